@@ -1,0 +1,28 @@
+/* What a stream of calls means. The shim, the replayer and `gpusync check` each feed one model, and
+ * ask its halves their questions: see check/gl/model.h and check/cl/model.h. It needs no driver,
+ * and trusts nothing in a call. One thread at a time may use a model. */
+#pragma once
+
+#include "check/cl/model.h"
+#include "check/gl/model.h"
+#include "proto/call.h"
+
+struct checker;
+
+struct model {
+    struct gl_model *gl;
+    struct cl_model *cl;
+};
+
+/* Without a checker the model only follows state. The checker must outlive it. */
+void model_init(struct model *model, struct checker *checker);
+void model_free(struct model *model);
+
+/* Before the driver sees the call. Offline it may already hold its return: do not rely on that. */
+void model_enter(struct model *model, const struct call *call);
+/* After it has returned, with its error, outputs and notes. */
+void model_return(struct model *model, const struct call *call);
+/* Whichever of the two the call's phase asks for. */
+void model_apply(struct model *model, const struct call *call);
+/* After the last call: reports what was still undecided. */
+void model_finish(struct model *model);

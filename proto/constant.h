@@ -1,0 +1,19 @@
+/* Names of the APIs' constants. GROUP_gl, GROUP_egl, GROUP_glx and GROUP_cl hold all the plain
+ * constants of an API; the other groups hold what one kind of parameter accepts. */
+#pragma once
+
+#include <stdint.h>
+
+#include "generated/identifiers.h"
+
+struct constant {
+    uint64_t value;
+    uint32_t name; /* an offset into constant_text, which spares the loader a relocation */
+};
+
+extern const char constant_text[];
+extern const struct constant constants[]; /* by group, then by value */
+extern const uint32_t constant_group_starts[CONSTANT_GROUP_COUNT + 1];
+
+/* NULL if the group has no such value. */
+const char *constant_name(enum constant_group group, uint64_t value);

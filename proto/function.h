@@ -1,0 +1,129 @@
+/* Descriptors of the API functions. The tables are generated from proto/api and never change at
+ * run time, so everything here is thread-safe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "generated/identifiers.h"
+#include "proto/word.h"
+
+enum api { API_GL, API_EGL, API_GLX, API_CL, API_COUNT };
+
+/* TYPE_VOID is no value, or plain bytes behind a pointer. Traces store these numbers. */
+enum type {
+    TYPE_VOID,
+    TYPE_CHAR,
+    TYPE_I8,
+    TYPE_U8,
+    TYPE_I16,
+    TYPE_U16,
+    TYPE_I32,
+    TYPE_U32,
+    TYPE_I64,
+    TYPE_U64,
+    TYPE_F32,
+    TYPE_F64,
+    TYPE_POINTER,
+    TYPE_COUNT
+};
+
+/* All but PASS_VALUE are pointers. Their word is the address that the program gave. */
+enum passing {
+    PASS_VALUE,
+    PASS_IN,       /* counted elements that the driver reads */
+    PASS_OUT,      /* counted elements that the driver writes; text ends at its NUL */
+    PASS_UPLOAD,   /* as PASS_IN, for contents of storage: read from a trace only on request */
+    PASS_READBACK, /* as PASS_OUT, for contents of storage: a replay compares them */
+    PASS_STRING,   /* ends at its NUL, unless it has a count that is not negative */
+    PASS_STRINGS,  /* counted strings, with optional lengths; one payload each */
+    PASS_LIST,     /* keys and values, up to a key of zero (EGL_NONE in EGL) */
+    PASS_OPAQUE,   /* never followed; a replay passes NULL */
+    PASS_CUSTOM,   /* left to the API's own code in shim/ and replay/ */
+};
+
+enum { NO_ARG = 0xff };
+
+struct param {
+    uint16_t name;  /* enum arg_key: the specification's name, an index into arg_names */
+    uint16_t key;   /* enum arg_key: what call_arg() finds it by; usually the name */
+    uint16_t group; /* enum constant_group that names its values */
+    /* A pointer's count is `scale` times argument `count_arg`, or `scale` alone, or by `rule`. */
+    uint16_t scale;
+    uint8_t count_arg;
+    uint8_t rule;        /* enum count_rule */
+    uint8_t lengths_arg; /* for PASS_STRINGS */
+    uint8_t type;        /* enum type: of the value, or of the elements pointed at */
+    uint8_t passing;     /* enum passing */
+    uint8_t object;      /* enum object_kind that the value or each element names */
+    bool bits;           /* a mask of `group` */
+};
+
+enum function_flags {
+    FUNCTION_UNSUPPORTED = 1 << 0, /* passed through; only its argument words are recorded */
+    FUNCTION_WORK = 1 << 1,        /* a dispatch, draw or enqueue: GPUSYNC_SYNC acts after it */
+    FUNCTION_QUERY = 1 << 2,       /* changes nothing, so a replay leaves it out by default */
+    FUNCTION_BLOCKS = 1 << 3,      /* may wait for the device */
+    FUNCTION_CREATES = 1 << 4,     /* the objects in its result and outputs are new */
+    FUNCTION_OBSERVATION = 1 << 5, /* no real function: something seen, such as a callback */
+    FUNCTION_HAS_INPUTS = 1 << 6,
+    FUNCTION_HAS_OUTPUTS = 1 << 7,
+};
+
+struct function {
+    const char *name;
+    const struct param *params; /* param_count of them, then the result */
+    /* Both are FUNCTION_COUNT for a function that only a trace describes. */
+    uint16_t id;
+    uint16_t canonical; /* what it is an alias of, or its own id: switch on this */
+    uint16_t signature;
+    uint16_t flags;
+    uint8_t api;
+    uint8_t param_count;
+};
+
+typedef uint64_t (*signature_caller)(void *address, const uint64_t *args);
+
+extern const struct function functions[FUNCTION_COUNT]; /* sorted by name */
+extern const char *const arg_names[ARG_KEY_COUNT];
+extern const char *const object_names[OBJECT_KIND_COUNT];
+extern const signature_caller signature_callers[];
+
+/* NULL if the tables lack it. */
+const struct function *function_find(const char *name);
+
+static inline const struct param *function_result(const struct function *function)
+{
+    return &function->params[function->param_count];
+}
+
+/* The position of a parameter, or -1. */
+static inline int function_param_index(const struct function *function, enum arg_key key)
+{
+    for (int i = 0; i < function->param_count; i++) {
+        if (function->params[i].key == key)
+            return i;
+    }
+    return -1;
+}
+
+/* Calls the code at `address`, which must have this function's signature. */
+static inline uint64_t function_invoke(const struct function *function, void *address,
+                                       const uint64_t *args)
+{
+    return signature_callers[function->signature](address, args);
+}
+
+/* The type of the argument word itself. */
+static inline enum type param_word_type(const struct param *param)
+{
+    return param->passing == PASS_VALUE ? param->type : TYPE_POINTER;
+}
+
+/* One for TYPE_VOID. */
+size_t type_size(enum type type);
+
+/* Element `index` of an array, as a word, and the reverse. The array need not be aligned. */
+uint64_t type_load(enum type type, const void *array, size_t index);
+void type_store(enum type type, void *array, size_t index, uint64_t word);

@@ -1,0 +1,37 @@
+/* Allocation that does not return on failure, so that callers need no error path. Use plain malloc
+ * instead where a size comes from the program's data and failure can be handled. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Called when memory runs out; must not return. The default prints a line and exits with status 2.
+ * The shim's handler abandons the recording and lets the program go on. */
+extern void (*memory_exhausted)(void);
+
+/* All of these are released with free(). */
+void *memory_zeroed(size_t size) __attribute__((malloc, returns_nonnull));
+void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+/* With a NUL after the copy. */
+void *memory_copy(const void *data, size_t size) __attribute__((malloc, returns_nonnull));
+char *memory_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *memory_vprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
+
+/* Allocations that end together. Zero is an empty arena. */
+struct arena {
+    struct arena_block *blocks;
+};
+
+/* Zeroed, and aligned as malloc's. */
+void *arena_alloc(struct arena *arena, size_t size) __attribute__((malloc, returns_nonnull));
+/* With a NUL after the copy. */
+void *arena_copy(struct arena *arena, const void *data, size_t size);
+void arena_release(struct arena *arena);
+
+static inline void arena_clear(struct arena *arena)
+{
+    if (arena->blocks)
+        arena_release(arena);
+}

@@ -1,0 +1,34 @@
+/* Host memory laid out in rows and slices. A trace stores the rows packed, so that padding is
+ * neither recorded nor compared and another driver may choose other pitches. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct region {
+    uint64_t skip; /* bytes from the pointer to the first row */
+    uint64_t row_size;
+    uint64_t rows; /* in each slice */
+    uint64_t slices;
+    uint64_t row_pitch;
+    uint64_t slice_pitch;
+};
+
+static inline struct region region_linear(uint64_t size)
+{
+    return (struct region){0, size, 1, 1, size, size};
+}
+
+/* The packed size, and the bytes from the pointer to the end of the last row. Both are UINT64_MAX
+ * on overflow. */
+uint64_t region_size(const struct region *region);
+uint64_t region_extent(const struct region *region);
+
+bool region_is_packed(const struct region *region);
+
+/* Copy `size` bytes, from `offset` in the packed form, out of or into the memory at `base`. The
+ * range must lie within region_size(). */
+void region_gather(const struct region *region, const void *base, uint64_t offset, uint64_t size,
+                   void *packed);
+void region_scatter(const struct region *region, void *base, uint64_t offset, uint64_t size,
+                    const void *packed);

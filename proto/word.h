@@ -1,0 +1,45 @@
+/* Every argument and result is one 64-bit word: an integer extended by its own sign rule, an
+ * address, or the bits of a float or double. */
+#pragma once
+
+#include <stdint.h>
+
+union word {
+    uint64_t bits;
+    uint32_t low_bits;
+    float f32;
+    double f64;
+    const void *constant;
+    void *pointer;
+};
+
+static inline uint64_t word_from_float(float value)
+{
+    return (union word){.f32 = value}.low_bits;
+}
+
+static inline float word_to_float(uint64_t word)
+{
+    return (union word){.low_bits = (uint32_t)word}.f32;
+}
+
+static inline uint64_t word_from_double(double value)
+{
+    return (union word){.f64 = value}.bits;
+}
+
+static inline double word_to_double(uint64_t word)
+{
+    return (union word){.bits = word}.f64;
+}
+
+static inline uint64_t word_from_pointer(const void *value)
+{
+    return (union word){.constant = value}.bits;
+}
+
+/* Only for words of this process: never for one from a trace. */
+static inline void *word_to_pointer(uint64_t word)
+{
+    return (union word){.bits = word}.pointer;
+}

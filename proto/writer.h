@@ -1,0 +1,33 @@
+/* Writes a trace. What a function here has taken is in the file when it returns, so a kill loses
+ * nothing. One thread at a time may use a writer. After a failure it takes nothing more, and what
+ * it had taken stays readable. */
+#pragma once
+
+#include "generated/trace.pb-c.h"
+#include "proto/call.h"
+
+struct writer;
+
+/* Creates a file that only its owner can read. NULL with errno set on failure, which is EEXIST if
+ * anything has that name. `run` marks the traces of one run of a program and its children. */
+struct writer *writer_create(const char *path, uint64_t run);
+
+/* The entry, with all the payloads that the call has so far. */
+void writer_enter(struct writer *writer, const struct call *call);
+/* The return, with the payloads from entry_payload_count on. */
+void writer_return(struct writer *writer, const struct call *call);
+/* Adds to the trace's facts. The writer describes functions by itself. */
+void writer_add_facts(struct writer *writer, const Pb__Facts *facts);
+
+/* The errno of the first failure, or 0. */
+int writer_failure(const struct writer *writer);
+
+/* Marks the trace as complete unless more is written: for _exit and exec. Async-signal-safe. */
+void writer_mark_end(struct writer *writer);
+
+/* Finishes the file and frees the writer. A trace closed as `incomplete` says that its recording
+ * stopped before the program did. Returns the errno of the first failure, or 0. */
+int writer_close(struct writer *writer, bool incomplete);
+
+/* In the child of a fork: lets go of the parent's file without changing it. */
+void writer_disown(struct writer *writer);

@@ -1,0 +1,108 @@
+/* What each API adds to the replayer, and what the replayer does for it. Each recorded thread has
+ * a thread of its own. They take turns, so nothing here needs a lock, except that `execute` may run
+ * beside other calls if it did so in the recording. */
+#pragma once
+
+#include "check/model.h"
+#include "proto/array.h"
+#include "proto/region.h"
+#include "replay/replayer.h"
+
+struct replay;
+
+/* One recorded call on its way to the driver. */
+struct invocation {
+    struct replay *replay;
+    /* Holds its result, error and outputs only once its phase has CALL_RETURNS: always in
+     * `finish`, and in the earlier steps unless it overlapped another or never returned. */
+    struct call *call;
+    uint64_t args[MAX_ARGS]; /* what the driver gets */
+    uint64_t result;
+    int32_t error;
+    /* Starts true for queries, unsupported functions and calls that are known to have failed. */
+    bool skip;
+    struct arena arena; /* lasts until the call is finished */
+    void *state;        /* for the backend; starts as NULL */
+};
+
+/* The steps of a call, in order. `self` is what `create` returned. */
+struct backend {
+    /* At the API's first call. NULL after replay_fail(). */
+    void *(*create)(struct replay *replay);
+    /* Before the model sees the entry, for every call. May change `skip`. */
+    void (*choose)(void *self, struct invocation *invocation);
+    /* The driver's name for a recorded object; asked for zero too. False if there is none. */
+    bool (*translate)(void *self, const struct invocation *invocation, enum object_kind kind,
+                      uint64_t recorded, uint64_t *actual);
+    /* Unless skipped. Host writes are in place, and so are the arguments that the descriptor
+     * describes; custom and opaque pointers are NULL. May still set `skip`. */
+    void (*prepare)(void *self, struct invocation *invocation);
+    /* Unless skipped. Calls the driver and sets `result` and `error`. */
+    void (*execute)(void *self, struct invocation *invocation);
+    /* For each object in the result or outputs of a FUNCTION_CREATES call that succeeded. */
+    void (*bind)(void *self, const struct invocation *invocation, enum object_kind kind,
+                 uint64_t recorded, uint64_t actual);
+    /* For every call, after the model has applied its return and before its readbacks are compared.
+     * Afterwards an `error` fails the replay, unless the recorded call failed too. */
+    void (*finish)(void *self, struct invocation *invocation);
+    /* After a FUNCTION_WORK call that --sync covers. */
+    void (*synchronise)(void *self, struct invocation *invocation, enum sync_mode mode);
+    /* After the last call, unless the replay failed. */
+    void (*destroy)(void *self);
+};
+
+extern const struct backend gl_backend; /* for EGL and GLX too */
+extern const struct backend cl_backend;
+
+const struct replay_options *replay_options(const struct replay *replay);
+const Pb__Facts *replay_facts(const struct replay *replay);
+struct model *replay_model(struct replay *replay);
+
+/* Ends the replay after this step, at the current call. Only the first failure is reported. */
+void replay_fail(struct replay *replay, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void replay_remark(struct replay *replay, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void replay_report_driver(struct replay *replay, const Pb__Driver *driver);
+
+/* The `size` bytes that the call uploads through argument `key`, which last as long as the call.
+ * NULL, after replay_fail(), unless the trace holds exactly that many. */
+const void *invocation_upload(struct invocation *invocation, enum arg_key key, uint64_t size);
+
+/* Zeroed memory for the driver to write, which lasts as long as the call. NULL, after
+ * replay_fail(), if the size is beyond this machine. */
+void *invocation_alloc(struct invocation *invocation, uint64_t size);
+
+/* What the driver gets for an argument that the function must have. */
+static inline uint64_t *invocation_arg(struct invocation *invocation, enum arg_key key)
+{
+    return &invocation->args[function_param_index(invocation->call->function, key)];
+}
+
+/* Bytes of a window, counted in its packed rows. */
+struct span {
+    uint64_t offset;
+    uint64_t size;
+};
+
+/* Host memory that stands for what a call read into, mapped or shared. Host writes whose origin is
+ * that call go into it, and readbacks are compared with it, each checked against the region. */
+struct window {
+    void *base; /* stays the backend's */
+    struct region region;
+    char object[96];              /* how a difference names it */
+    uint64_t object_offset;       /* of the first byte */
+    enum type type;               /* of the elements; TYPE_VOID if unknown */
+    bool writable;                /* accepts host writes */
+    bool filled;                  /* its storage got replay_options()->fill */
+    uint64_t ignored_bits;        /* of each element: what the specification leaves undefined */
+    ARRAY(struct span) undefined; /* not compared; in order and disjoint */
+};
+
+/* A zeroed window for call `origin`, for the backend to fill in, or the one that it already has.
+ * A PASS_READBACK argument gets one by itself, before `prepare`, which closes with the call. */
+struct window *replay_open_window(struct replay *replay, uint64_t origin);
+/* NULL if there is none. */
+struct window *replay_window(struct replay *replay, uint64_t origin);
+/* Takes effect once the current call's readbacks have been compared. */
+void replay_close_window(struct replay *replay, uint64_t origin);

@@ -1,0 +1,65 @@
+/* One intercepted call on its way through the shim, and what each API adds to the common path. */
+#pragma once
+
+#include "check/model.h"
+#include "generated/trace.pb-c.h"
+#include "proto/array.h"
+#include "proto/region.h"
+#include "proto/sync.h"
+
+struct frame {
+    struct call call;   /* as the program made it; hooks never change its arguments */
+    struct arena arena; /* lasts until the call has been recorded */
+    void *state;        /* for the API's hooks; starts as NULL */
+    /* The rest is the recorder's own. */
+    size_t payload_capacity;
+    int program_errno;
+    bool invoked;
+};
+
+/* The steps of a call, in order. Only `run` is required. "Locked" steps hold the recorder's lock:
+ * they may ask the model and use the watcher, and must not call the driver. When memory runs out,
+ * a step is abandoned and the recording stops. */
+struct api_hooks {
+    /* Unlocked, before the call has a number. */
+    void (*prepare)(struct frame *frame);
+    /* Locked. The call has its number and the inputs that its descriptor describes; the model has
+     * not seen it. Attaches custom inputs and host writes. */
+    void (*entering)(struct frame *frame, struct model *model);
+    /* Unlocked, with the entry in the trace. Calls frame_invoke() unless it refuses the call or
+     * this is an observation, sets call.error and attaches custom outputs and notes. */
+    void (*run)(struct frame *frame);
+    /* Locked. The call has its described outputs and the model has applied it. Attaches the
+     * readbacks that it completed. */
+    void (*leaving)(struct frame *frame, struct model *model);
+    /* Unlocked, after a FUNCTION_WORK call has been recorded, if GPUSYNC_SYNC covers it. */
+    void (*synchronise)(struct frame *frame, enum sync_mode mode);
+    /* In place of all the above once the recording has stopped, for what the hooks still owe the
+     * program. Calls frame_invoke() and allocates nothing. */
+    void (*run_unrecorded)(struct frame *frame);
+    /* In the child of a fork, which starts with a new model and trace: forgets the parent's. */
+    void (*forked)(void);
+};
+
+extern const struct api_hooks gl_hooks; /* for EGL and GLX too */
+extern const struct api_hooks cl_hooks;
+
+/* Passes the call to the driver and stores the result. `args` is call.args, or a copy in which a
+ * hook has put its own callback or output. Lookups such as eglGetProcAddress get our wrappers. */
+void frame_invoke(struct frame *frame, const uint64_t *args);
+
+/* The data is not copied: it must stay as it is until the end of the next locked step. */
+void frame_attach(struct frame *frame, struct payload payload);
+
+/* Attaches the region of the program's memory at `base` as the payload's data, packed. Returns
+ * false, and attaches nothing, if it cannot be read: a call that the driver will refuse may well
+ * have a wild pointer or size. */
+bool frame_attach_memory(struct frame *frame, struct payload payload, const void *base,
+                         struct region region);
+
+/* A Pb__GlNote or Pb__ClNote, and a build log or debug message. Both are copied. */
+void frame_attach_note(struct frame *frame, const ProtobufCMessage *note);
+void frame_attach_text(struct frame *frame, const char *text, size_t size);
+
+/* Whether reading these bytes of the program's is safe. */
+bool memory_is_readable(const void *data, uint64_t size);

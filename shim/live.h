@@ -1,0 +1,15 @@
+/* Checking while the program runs. */
+#pragma once
+
+struct checker;
+
+/* NULL unless the settings ask for checking or for GPUSYNC_SYNC=fix. Called at the first GL or CL
+ * call of each process, so the child of a fork calls it again and must drop what it inherited. */
+struct checker *live_start(void);
+
+/* Prints new findings and, under GPUSYNC_CHECK=abort, aborts at an error. With a checker, the
+ * recorder calls this under its lock after it has written each entry and each return. */
+void live_report(void);
+
+/* At exit, under the lock and after model_finish(): prints what was deferred, and the counts. */
+void live_finish(void);

@@ -1,0 +1,24 @@
+/* Finds the driver's functions, and gives the program our wrappers when it looks for them. All of
+ * it is thread-safe. Do not call it under the recorder's lock: it may take the loader's. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "proto/function.h"
+
+extern void *_Atomic lookup_cache[FUNCTION_COUNT];
+
+void *lookup_resolve(enum function_id id);
+
+/* The function that the wrapper of this name stands in front of, or NULL. */
+static inline void *lookup_real(enum function_id id)
+{
+    void *address = atomic_load_explicit(&lookup_cache[id], memory_order_acquire);
+    return address ? address : lookup_resolve(id);
+}
+
+/* The driver's own function, typed by the API's header: REAL(glGetError)(). */
+#define REAL(name) ((__typeof__(&name))lookup_real(FN_##name))
+
+/* What the program gets in place of `address`, which its lookup of `name` produced. */
+void *lookup_substitute(const char *name, void *address);

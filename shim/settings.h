@@ -1,0 +1,20 @@
+/* The GPUSYNC_* variables. They are read at the first GL or CL call and never change after it. */
+#pragma once
+
+#include "proto/sync.h"
+
+enum check_mode { CHECK_OFF, CHECK_ON, CHECK_ABORT, CHECK_DEEP };
+
+struct settings {
+    bool tracing;
+    const char *trace_path; /* NULL for the default name */
+    enum check_mode check;
+    struct sync_plan sync;
+    bool sources;
+    bool compare_mappings; /* GPUSYNC_WATCH=compare: do not use userfaultfd */
+};
+
+extern struct settings settings;
+
+/* A bad value gets one line on stderr and leaves the default. */
+void settings_load(void);

@@ -1,0 +1,33 @@
+/* Finds what the host wrote to memory that it shares with a driver: GL and CL mappings, host
+ * pointers and SVM. Guarded by the recorder's lock. */
+#pragma once
+
+#include "shim/frame.h"
+
+struct watch;
+
+struct watch_options {
+    uint64_t origin;      /* the call that shared the memory */
+    void *base;           /* the pointer that the program got */
+    struct region region; /* offsets below count in its packed rows */
+    bool undefined;       /* the replay's contents may differ from these, as after invalidation */
+};
+
+/* Starts from the present contents. Watches may overlap and may share pages. */
+struct watch *watch_begin(const struct watch_options *options);
+
+/* The memory must still be mapped. Accepts NULL. */
+void watch_end(struct watch *watch);
+
+/* Attaches to the call what the host has written in this range since it was last collected. Bytes
+ * that the device may have written instead become PAYLOAD_AMBIGUOUS_WRITE. */
+void watch_collect(struct watch *watch, struct frame *frame, uint64_t offset, uint64_t size);
+
+/* A command that may write this range is about to reach the driver. Collect the range first. */
+void watch_device_writes(struct watch *watch, uint64_t offset, uint64_t size);
+
+/* The host has waited for every such command, so what the ranges hold now is the device's work. */
+void watch_device_done(struct watch *watch);
+
+/* In the child of a fork: drops all watches without touching the parent's. */
+void watch_forget_all(void);
