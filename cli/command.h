@@ -1,0 +1,38 @@
+/* What the subcommands share: their entry points, exit statuses, arguments and messages. */
+#pragma once
+
+#include <argp.h>
+#include <stdint.h>
+
+enum status {
+    STATUS_OK,
+    STATUS_FOUND,      /* an error-level finding, or different results */
+    STATUS_BAD_INPUT,  /* bad usage or an unreadable file */
+    STATUS_UNFINISHED, /* the driver could not finish */
+};
+
+/* Each takes the words from its own name on, and returns the exit status. */
+int command_info(int argc, char **argv);
+
+/* Keys of options without a letter. A subcommand numbers its own from OPTION_OWN. */
+enum { OPTION_JSON = 0x100, OPTION_OWN };
+
+#define JSON_OPTION                                         \
+    {                                                       \
+        "json", OPTION_JSON, .doc = "Print one JSON object" \
+    }
+
+/* Exits after --help and after bad usage. `input` becomes the parser's state->input. */
+void parse_arguments(const struct argp *argp, int argc, char **argv, void *input);
+
+/* For the keys that a parser does not know: takes the one FILE, and insists on it. */
+error_t parse_trace_path(int key, char *arg, const struct argp_state *state, const char **path);
+
+/* The value of `option`, or a usage error. */
+uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most);
+
+/* One line on stderr, after "gpusync: ". The arguments may hold text from a trace. */
+void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, then exits with STATUS_BAD_INPUT. */
+_Noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,0 +1,15 @@
+/* The trace that a subcommand reads. */
+#pragma once
+
+#include "cli/command.h"
+#include "proto/reader.h"
+
+/* Says why and exits if it cannot be read. */
+struct trace *input_open(const char *path);
+
+/* Says on stderr if the trace has gaps or ends before its program did. */
+void input_tell_limits(const struct trace *trace, const char *path);
+
+/* Closes the trace, says what was damaged, and returns the exit status: damage turns STATUS_OK into
+ * STATUS_BAD_INPUT. */
+enum status input_close(struct trace *trace, const char *path, enum status status);

@@ -1,0 +1,65 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "proto/memory.h"
+#include "proto/version.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary; /* NULL for one that only gpusync itself runs */
+} commands[] = {
+    {"info", command_info, "Summarise a trace"},
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: gpusync COMMAND [ARGUMENT...]\n"
+          "Records, checks and replays the OpenGL and OpenCL calls of a program.\n\n",
+          stream);
+    for (size_t i = 0; i < LENGTH_OF(commands); i++) {
+        if (commands[i].summary)
+            fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    }
+    fputs("\nStart with `gpusync run -- PROGRAM`. `gpusync COMMAND --help` lists the options.\n\n"
+          "Exit status: 0 nothing wrong; 1 an error was found or results differ; 2 bad usage\n"
+          "or an unreadable file; 3 the driver could not finish.\n",
+          stream);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < LENGTH_OF(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+    }
+    refuse("there is no command \"%s\"; `gpusync --help` lists them", name);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const char *name = argv[0];
+    if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0) {
+        puts("gpusync " GPUSYNC_VERSION);
+        return STATUS_OK;
+    }
+    if (strcmp(name, "--help") != 0 && strcmp(name, "-h") != 0 && strcmp(name, "help") != 0)
+        return find_command(name)->run(argc, argv);
+    if (argc > 1)
+        return find_command(argv[1])->run(2, (char *[]){argv[1], "--help", NULL});
+    print_help(stdout);
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_BAD_INPUT;
+    }
+    int status = dispatch(argc - 1, argv + 1);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        refuse("cannot write the output: %s", strerror(errno));
+    return status;
+}

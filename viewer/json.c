@@ -1,0 +1,71 @@
+#include "viewer/json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "proto/array.h"
+
+/* The size of the character at the start, by jansson's own judgement; 0 if there is none. */
+static size_t character_size(const char *text, size_t available)
+{
+    unsigned char lead = *text;
+    if (lead < 0x80)
+        return 1;
+    size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    json_t *character = size <= available ? json_stringn(text, size) : NULL;
+    json_decref(character);
+    return character ? size : 0;
+}
+
+json_t *json_sized_text(const char *text, size_t size)
+{
+    static const char replacement[] = "\xef\xbf\xbd";
+    json_t *string = json_stringn(size ? text : "", size);
+    if (string)
+        return string;
+    ARRAY(char) valid = {0};
+    for (size_t at = 0; at < size;) {
+        size_t length = character_size(text + at, size - at);
+        if (length)
+            ARRAY_APPEND(&valid, text + at, length);
+        else
+            ARRAY_APPEND(&valid, replacement, strlen(replacement));
+        at += length ? length : 1;
+    }
+    string = json_stringn(valid.items, valid.count);
+    ARRAY_FREE(&valid);
+    return string;
+}
+
+json_t *json_text(const char *text)
+{
+    return text ? json_sized_text(text, strlen(text)) : json_null();
+}
+
+json_t *json_unsigned(uint64_t number)
+{
+    return number <= INT64_MAX ? json_integer((json_int_t)number)
+                               : json_sprintf("%" PRIu64, number);
+}
+
+static void print(json_t *value, size_t layout)
+{
+    /* One write for the whole value is much faster than json_dumpf's one for each token. */
+    char *text = json_dumps(value, layout | JSON_ENSURE_ASCII);
+    if (!text)
+        memory_exhausted();
+    else
+        puts(text);
+    free(text);
+    json_decref(value);
+}
+
+void json_print(json_t *value)
+{
+    print(value, JSON_INDENT(2));
+}
+
+void json_print_line(json_t *value)
+{
+    print(value, JSON_COMPACT);
+}

@@ -1,0 +1,17 @@
+/* JSON from text that may hold any byte. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+/* Bytes that are not UTF-8 become U+FFFD. NULL gives null. */
+json_t *json_text(const char *text);
+json_t *json_sized_text(const char *text, size_t size);
+
+/* A string of digits if it is too large for a signed 64-bit integer. */
+json_t *json_unsigned(uint64_t number);
+
+/* Prints `value` on stdout in ASCII, with a newline, and releases it. */
+void json_print(json_t *value);
+/* The same, on one line. */
+void json_print_line(json_t *value);
