@@ -1,0 +1,53 @@
+"""Gives each test a scratch folder and software drivers, and prints the last line."""
+
+import faulthandler
+import os
+import shutil
+
+import pytest
+
+from support import DEFAULT_DRIVER, DRIVERS
+
+TEST_TIME_LIMIT = 240
+MESA_VENDOR = "/usr/share/glvnd/egl_vendor.d/50_mesa.json"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): skip unless these are installed")
+    config.addinivalue_line("markers", "unsanitized(reason): skip when built with sanitizers")
+    for driver in DEFAULT_DRIVER.values():
+        os.environ.update(DRIVERS[driver])
+    os.environ["__EGL_VENDOR_LIBRARY_FILENAMES"] = MESA_VENDOR
+    os.environ["PIGLIT_PLATFORM"] = "surfaceless_egl"
+    for display in ("DISPLAY", "WAYLAND_DISPLAY"):
+        os.environ.pop(display, None)
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        for name in marker.args:
+            if not shutil.which(name):
+                pytest.skip(f"{name} is not installed; run `make setup`")
+    if (marker := item.get_closest_marker("unsanitized")) and "SANITIZER_RUNTIME" in os.environ:
+        pytest.skip(f"not under sanitizers: {marker.args[0]}")
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    faulthandler.dump_traceback_later(TEST_TIME_LIMIT, exit=True, file=2)
+    yield
+    faulthandler.cancel_dump_traceback_later()
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if not reporter or hasattr(config, "workerinput"):
+        return
+    passed, failed, errors, skipped, expected_failures = (
+        len(reporter.stats.get(outcome, ()))
+        for outcome in ("passed", "failed", "error", "skipped", "xfailed")
+    )
+    skipped += expected_failures
+    line = f"{passed} passed, {failed + errors} failed"
+    reporter.write_line(f"{line}, {skipped} skipped" if skipped else line)

@@ -1,0 +1,143 @@
+/* Sizes, data generators and the command line shared by the GL and CL workloads.
+ * A workload of the same name and scale prints the same checksum on both APIs. */
+#ifndef WORKLOAD_H
+#define WORKLOAD_H
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    LANES = 256,           /* invocations of the small "fold" kernel */
+    PAGE_WORDS = 1024,     /* 4 KiB */
+    BLOCK_WORDS = 1 << 20, /* 4 MiB: one upload or readback */
+    BLOCK_BYTES = 4 * BLOCK_WORDS,
+    MAPPED_WORDS = 1 << 24, /* 64 MiB */
+    MAPPED_BYTES = 4 * MAPPED_WORDS,
+    LANE_STRIDE = 61 * PAGE_WORDS, /* puts every lane on a page of its own */
+    CALLS_PER_DISPATCH = 10000,
+    REUPLOAD_BLOCKS = 4,
+    MAP_TOUCHED_PAGES = 164, /* 1% of 64 MiB */
+    PERSISTENT_TOUCHED_PAGES = 8,
+};
+
+typedef struct {
+    const char *name;
+    const char *unit; /* what one step of the scale does */
+    void (*run)(uint32_t scale);
+} Workload;
+
+static uint64_t checksum = UINT64_C(0xcbf29ce484222325);
+static double loop_seconds;
+
+static inline _Noreturn void die(const char *message)
+{
+    fprintf(stderr, "error: %s\n", message);
+    exit(1);
+}
+
+static inline double now_seconds(void)
+{
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return (double)t.tv_sec + (double)t.tv_nsec * 1e-9;
+}
+
+static inline void start_timer(void)
+{
+    loop_seconds = -now_seconds();
+}
+static inline void stop_timer(void)
+{
+    loop_seconds += now_seconds();
+}
+
+/* A position-weighted sum, cheap enough not to hide the cost of a readback. */
+static inline void add_to_checksum(const uint32_t *words, uint32_t count)
+{
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < count; i++)
+        sum += (uint64_t)words[i] * (2 * i + 1);
+    checksum = (checksum ^ sum) * UINT64_C(0x100000001b3);
+}
+
+static inline uint32_t *alloc_words(size_t count)
+{
+    uint32_t *words = calloc(count, sizeof *words);
+    if (!words)
+        die("out of memory");
+    return words;
+}
+
+static inline uint32_t next_random(uint64_t *state)
+{
+    *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (uint32_t)(*state >> 32);
+}
+
+/* A quantised random walk, like sensor data: LZ4 roughly halves it. */
+static inline uint32_t *make_float_block(uint64_t seed)
+{
+    uint32_t *block = alloc_words(BLOCK_WORDS);
+    float level = 1024.0f;
+    for (size_t i = 0; i < BLOCK_WORDS; i++) {
+        level += 0.125f * (float)((int)(next_random(&seed) % 17) - 8);
+        memcpy(&block[i], &level, sizeof level);
+    }
+    return block;
+}
+
+static inline uint32_t *make_random_block(uint64_t seed)
+{
+    uint32_t *block = alloc_words(BLOCK_WORDS);
+    for (size_t i = 0; i < BLOCK_WORDS; i++)
+        block[i] = next_random(&seed);
+    return block;
+}
+
+/* Changes every word, so no upload repeats, but keeps the compressibility. */
+static inline void refresh_block(uint32_t *block)
+{
+    for (size_t i = 0; i < BLOCK_WORDS; i++)
+        block[i]++;
+}
+
+/* The word that lane 0 of the fold kernel reads in a given step. */
+static inline uint32_t step_offset(uint32_t step)
+{
+    return step * 2654435761u;
+}
+
+/* Writes one word in each of `pages` pages: words that this step's fold reads. */
+static inline void touch_pages(uint32_t *mapping, uint32_t step, uint32_t pages)
+{
+    for (uint32_t lane = 0; lane < pages; lane++)
+        mapping[(step_offset(step) + lane * LANE_STRIDE) & (MAPPED_WORDS - 1)] = step + lane + 1;
+}
+
+static inline const Workload *parse_arguments(int argc, char **argv, const Workload *table,
+                                              size_t count, uint32_t *scale)
+{
+    if (argc == 3) {
+        char *end;
+        long long value = strtoll(argv[2], &end, 10);
+        *scale = (uint32_t)value;
+        for (size_t i = 0; i < count; i++)
+            if (!strcmp(argv[1], table[i].name) && !*end && value > 0 && value <= UINT32_MAX)
+                return &table[i];
+    }
+    fprintf(stderr, "usage: %s WORKLOAD SCALE\nEach step of SCALE is:\n", argv[0]);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stderr, "  %-14s %s\n", table[i].name, table[i].unit);
+    exit(2);
+}
+
+static inline void print_result(const Workload *workload, uint32_t scale)
+{
+    printf("%s scale=%" PRIu32 " checksum=%016" PRIx64 " seconds=%.6f\n", workload->name, scale,
+           checksum, loop_seconds);
+}
+
+#endif
