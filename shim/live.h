@@ -1,6 +1,8 @@
 /* Checking while the program runs. */
 #pragma once
 
+#include "proto/call.h"
+
 struct checker;
 
 /* NULL unless the settings ask for checking or for GPUSYNC_SYNC=fix. Called at the first GL or CL
@@ -10,6 +12,10 @@ struct checker *live_start(void);
 /* Prints new findings and, under GPUSYNC_CHECK=abort, aborts at an error. With a checker, the
  * recorder calls this under its lock after it has written each entry and each return. */
 void live_report(void);
+
+/* Lists a call that GPUSYNC_SYNC=fix has inserted before `before`. `mask` is the bits of a
+ * glMemoryBarrier, and otherwise 0. Under the recorder's lock. */
+void live_added(const struct call *before, enum function_id inserted, uint64_t mask);
 
 /* At exit, under the lock and after model_finish(): prints what was deferred, and the counts. */
 void live_finish(void);

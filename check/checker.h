@@ -1,0 +1,48 @@
+/* Collects the findings of the rules in check/gl and check/cl, and tells them what shaders do.
+ * One thread at a time may use a checker. A rule reads:
+ *
+ *     struct finding *finding = checker_report(checker, &(struct hazard){
+ *         &gl_rules[GL_RULE_MISSING_BARRIER], SEVERITY_ERROR, call_mark(call), write->call, bit});
+ *     if (!finding)
+ *         return;
+ *     const char *object = finding_object(finding, "buffer", name, label, block);
+ *     finding_summary(finding, "%s reads %s before ...", call->function->name, object);
+ *     finding_detail(finding, "written by", write->call, ", block %s", block);
+ *     finding_fix(finding, "glMemoryBarrier(%s) before call %" PRIu64, bit_name, call->number);
+ */
+#pragma once
+
+#include "check/facts.h"
+#include "check/finding.h"
+
+struct checker;
+struct suppressions;
+
+struct checker_options {
+    bool advice; /* report the rules that are on request */
+    bool strict; /* report what the references leave to a strict mode */
+    /* May be NULL; must outlive the checker. Whoever prints applies those that name a location. */
+    const struct suppressions *suppressions;
+    /* The front end, or NULL. Returns what pb__source_facts__unpack() would, or NULL. */
+    Pb__SourceFacts *(*analyse)(const Pb__Source *source);
+    /* Live only: asks for cl_model_tick() every few seconds from now on. */
+    void (*start_ticks)(void);
+};
+
+struct checker *checker_create(const struct checker_options *options);
+void checker_destroy(struct checker *checker); /* accepts NULL */
+
+const struct checker_options *checker_options(const struct checker *checker);
+
+/* Returns a new finding, which the rule must describe before it reports another, or NULL for a
+ * repeat or for what nobody wants. A repeat costs one lookup and no allocation. */
+struct finding *checker_report(struct checker *checker, const struct hazard *hazard);
+
+/* Never NULL, and lasts as long as the checker: without a front end, or where that fails, these
+ * are the declarations. Each call hashes the source, so keep the result. The first for a source
+ * waits for a compiler: ask only when a finding depends on the answer. */
+const Pb__SourceFacts *checker_facts(struct checker *checker, const Pb__Source *source);
+
+/* The findings so far, in order of discovery, and NULL past the last. They last as long as the
+ * checker, and their counts go on rising. */
+const struct finding *checker_finding(struct checker *checker, size_t index);

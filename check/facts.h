@@ -1,0 +1,58 @@
+/* What a shader or kernel does with each resource or argument: see proto/analysis.proto for the
+ * messages, and checker_facts() for how to get them. */
+#pragma once
+
+#include "generated/analysis.pb-c.h"
+
+enum language { LANGUAGE_GLSL, LANGUAGE_SPIRV, LANGUAGE_OPENCL_C };
+
+enum resource_kind {
+    RESOURCE_VALUE, /* a kernel argument that is passed by value */
+    RESOURCE_STORAGE_BLOCK,
+    RESOURCE_UNIFORM_BLOCK,
+    RESOURCE_IMAGE,
+    RESOURCE_SAMPLER,
+    RESOURCE_ATOMIC_COUNTER,
+    RESOURCE_GLOBAL_POINTER,
+    RESOURCE_CONSTANT_POINTER,
+    RESOURCE_LOCAL_POINTER,
+    RESOURCE_PIPE,
+};
+
+/* Zero for a resource whose contents are never touched, as when only its size is asked. */
+enum resource_use {
+    USE_READ = 1 << 0,          /* a plain or atomic load */
+    USE_WRITE = 1 << 1,         /* a plain or atomic store */
+    USE_ATOMIC = 1 << 2,        /* an atomic update, which sets neither of the above */
+    USE_ATOMIC_RESULT = 1 << 3, /* the value that such an update returns is used */
+    USE_ANY = USE_READ | USE_WRITE | USE_ATOMIC | USE_ATOMIC_RESULT,
+};
+
+/* Updates commute if they are all of one operation, unless that is ATOMIC_OTHER. */
+enum atomic_operation {
+    ATOMIC_ADD = 1 << 0, /* of integers; also subtraction, increment and decrement */
+    ATOMIC_MIN = 1 << 1,
+    ATOMIC_MAX = 1 << 2,
+    ATOMIC_AND = 1 << 3,
+    ATOMIC_OR = 1 << 4,
+    ATOMIC_XOR = 1 << 5,
+    ATOMIC_OTHER = 1 << 6, /* exchanges, floating point, or not known */
+};
+
+enum qualifier {
+    QUALIFIER_READONLY = 1 << 0,  /* also read_only, and a pointer to const or constant */
+    QUALIFIER_WRITEONLY = 1 << 1, /* also write_only */
+    QUALIFIER_COHERENT = 1 << 2,  /* also volatile */
+};
+
+/* `name` is as the driver's reflection gives it: subscripts are ignored. NULL if nothing is known,
+ * and then the shader may do anything with it. */
+const Pb__Resource *facts_resource(const Pb__SourceFacts *facts, enum resource_kind kind,
+                                   const char *name);
+
+/* The same, for a SPIR-V shader, which need not have names. */
+const Pb__Resource *facts_resource_at(const Pb__SourceFacts *facts, enum resource_kind kind,
+                                      uint32_t binding);
+
+/* NULL if nothing is known. Its arguments may be fewer than a trace sets. */
+const Pb__Kernel *facts_kernel(const Pb__SourceFacts *facts, const char *name);

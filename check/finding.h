@@ -1,0 +1,93 @@
+/* One fault, with all its repeats. */
+#pragma once
+
+#include "proto/array.h"
+#include "proto/call.h"
+
+enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };
+
+struct rule {
+    const char *name; /* stable, such as "gl-missing-barrier"; has a section in the manual */
+    bool advice;      /* about speed, not results: reported only on request */
+};
+
+/* Each API defines its own, indexed by an enum of its own and ended by one without a name. */
+extern const struct rule gl_rules[];
+extern const struct rule cl_rules[];
+
+/* What is remembered of a call. Zero is no call. */
+struct call_mark {
+    uint64_t number;
+    uint32_t site;
+    uint16_t function; /* enum function_id */
+};
+
+static inline struct call_mark call_mark(const struct call *call)
+{
+    return (struct call_mark){call->number, call->site, call->function->id};
+}
+
+/* "the host" for no call. */
+const char *call_mark_name(struct call_mark mark);
+
+/* Hazards are repeats if they differ only in their call numbers and `object`. */
+struct hazard {
+    const struct rule *rule;
+    enum severity severity;
+    struct call_mark call;
+    struct call_mark earlier; /* may be zero */
+    /* What else tells two faults at these sites apart, such as the missing bit and the shader: an
+     * interpreted program makes all its calls from one site. It must not grow with the run. */
+    uint64_t variant;
+    uint64_t object; /* any number that stands for the object, or 0 */
+};
+
+struct finding_detail {
+    const char *heading;
+    struct call_mark call;
+    char *text;
+};
+
+/* The strings are its own, and hold no control characters. */
+struct finding {
+    struct hazard hazard; /* the first */
+    uint64_t count;       /* of the calls that had it */
+    char *summary;
+    char *object;      /* such as: buffer 3 "particles". This and the next three may be NULL */
+    char *label;       /* particles */
+    char *shader_name; /* Particles */
+    char *fix;
+    ARRAY(struct finding_detail) details;
+};
+
+/* A rule describes a new finding through these, which copy what they get. Together they print
+ *
+ *   blur.c:88: error: SUMMARY [gl-missing-barrier]
+ *     written by  call 412 glDispatchCompute (blur.c:81), block Particles, bytes 0-65535
+ *     fix         FIX
+ */
+
+/* Names the object, for suppressions and JSON, and returns `buffer 3 "particles"` for use in the
+ * summary. `label` is the program's own and `shader_name` the block, uniform or kernel argument;
+ * either may be NULL. */
+const char *finding_object(struct finding *finding, const char *kind, uint64_t number,
+                           const char *label, const char *shader_name);
+
+/* Required. One clause that starts with the call's function and has no full stop. */
+void finding_summary(struct finding *finding, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* A line under a literal heading of at most 11 characters: "written by", "barrier at". Unless
+ * `call` is zero, "call 412 glDispatchCompute (blur.c:81)" comes first and the text follows it
+ * directly, so start the text with ", " or " ". */
+void finding_detail(struct finding *finding, const char *heading, struct call_mark call,
+                    const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+void finding_fix(struct finding *finding, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* "error", "warning" or "note". */
+const char *severity_name(enum severity severity);
+
+/* Frees what it owns, not the finding itself. */
+void finding_release(struct finding *finding);
