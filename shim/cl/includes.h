@@ -1,0 +1,8 @@
+#pragma once
+
+#include "shim/frame.h"
+
+/* Attaches a note with the files that these sources may reach by #include under these build
+ * options, if there are any. */
+void cl_attach_includes(struct frame *frame, const char *const *sources, size_t source_count,
+                        const char *options);
