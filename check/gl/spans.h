@@ -1,0 +1,65 @@
+/* Disjoint ranges in order, each with the last call that touched it. Zero is an empty set. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proto/array.h"
+
+/* From `start` up to, but not including, `end`. */
+struct range {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* Ends at UINT64_MAX on overflow. */
+static inline struct range range_at(uint64_t start, uint64_t size)
+{
+    return (struct range){start, size > UINT64_MAX - start ? UINT64_MAX : start + size};
+}
+
+static inline bool range_is_empty(struct range range)
+{
+    return range.start >= range.end;
+}
+
+static inline struct range range_common(struct range a, struct range b)
+{
+    return (struct range){a.start > b.start ? a.start : b.start, a.end < b.end ? a.end : b.end};
+}
+
+static inline bool range_covers(struct range outer, struct range inner)
+{
+    return outer.start <= inner.start && inner.end <= outer.end;
+}
+
+/* Enough of a call to name it in a finding. */
+struct stamp {
+    uint64_t call;
+    uint32_t site;
+    uint16_t function; /* enum function_id */
+};
+
+struct span {
+    struct range range;
+    struct stamp stamp;
+};
+
+struct spans {
+    ARRAY(struct span) list;
+};
+
+/* The span replaces whatever it overlaps. */
+void spans_put(struct spans *spans, struct span span);
+void spans_erase(struct spans *spans, struct range range);
+void spans_free(struct spans *spans);
+
+/* The first span that overlaps the range, and the one after `span`. NULL at the end. */
+const struct span *spans_first(const struct spans *spans, struct range range);
+const struct span *spans_next(const struct spans *spans, struct range range,
+                              const struct span *span);
+
+/* The spans are not clipped to the range. The set must not change during the loop. */
+#define SPANS_FOREACH(span, spans, range)                           \
+    for (const struct span *span = spans_first(spans, range); span; \
+         span = spans_next(spans, range, span))
