@@ -1,0 +1,258 @@
+#include "proto/cl/build.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/cl/text.h"
+
+/* What stands for the recording machine's root, within the folder. */
+#define ROOT "gpusync_root"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+static const char *const standard_options[] = {
+    "-cl-denorms-are-zero",
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-kernel-arg-info",
+    "-cl-mad-enable",
+    "-cl-no-signed-zero*",
+    "-cl-no-subgroup-ifp",
+    "-cl-opt-disable",
+    "-cl-single-precision-constant",
+    "-cl-std=*",
+    "-cl-strict-aliasing",
+    "-cl-uniform-work-group-size",
+    "-cl-unsafe-math-optimizations",
+    "-create-library",
+    "-enable-link-options",
+    "-spir-std=*",
+    "-w",
+    NULL,
+};
+/* Another compiler warns of other things, and -g needs OpenCL 2.0. */
+static const char *const same_vendor_options[] = {
+    "-Werror", "-g", "-O[0-5]", "-cl-nv-*", "-cl-intel-*", "-cl-arm-*", "-cl-ext=*", NULL,
+};
+
+static bool is_among(const char *word, const char *const *patterns)
+{
+    if (word[strspn(word, LETTERS "0123456789=.,+-")])
+        return false;
+    while (*patterns && fnmatch(*patterns, word, 0) != 0)
+        patterns++;
+    return *patterns != NULL;
+}
+
+/* Drivers disagree about quotes, so no way of splitting a value may yield an option or a file of
+ * options. A minus sign before a number or a space is neither. */
+static bool could_hide_option(const char *value)
+{
+    bool at_start = true;
+    for (; *value; value++) {
+        if (at_start && (*value == '@' || (*value == '-' && strspn(value + 1, LETTERS "-#\"'\\"))))
+            return true;
+        at_start = (unsigned char)*value <= ' ' || strchr("\"'\\", *value);
+    }
+    return false;
+}
+
+static void append(byte_array *text, const char *piece)
+{
+    ARRAY_APPEND(text, piece, strlen(piece));
+}
+
+static const char *take_text(struct arena *arena, byte_array *text)
+{
+    const char *copy = text->count ? arena_copy(arena, text->items, text->count) : "";
+    ARRAY_FREE(text);
+    return copy;
+}
+
+static const char *inner_path(struct arena *arena, const Pb__ClNote *note, const char *path)
+{
+    const char *resolved = cl_path_resolve(arena, note->directory, path);
+    const char *quote = strchr(resolved, ' ') ? "\"" : "";
+    byte_array text = {0};
+    append(&text, quote);
+    append(&text, ROOT);
+    append(&text, resolved);
+    append(&text, quote);
+    return take_text(arena, &text);
+}
+
+static bool leads_to_include(struct arena *arena, const Pb__ClNote *note, const char *path)
+{
+    path = cl_path_resolve(arena, "/", path);
+    size_t length = strlen(path);
+    for (size_t i = 0; i < note->n_includes; i++) {
+        const char *file = note->includes[i]->path;
+        if (strncmp(file, path, length) == 0 && (file[length] == '/' || file[length] == '\0'))
+            return true;
+    }
+    return false;
+}
+
+/* A macro may hold the absolute path of an included file or of its folder. */
+static const char *inner_definition(struct arena *arena, const Pb__ClNote *note, const char *value)
+{
+    const char *path = strchrnul(value, '=');
+    path += strspn(path, "=\\\"<");
+    if (*path != '/' ||
+        !leads_to_include(arena, note, arena_copy(arena, path, strcspn(path, "\\\">"))))
+        return value;
+    byte_array text = {0};
+    ARRAY_APPEND(&text, value, (size_t)(path - value));
+    append(&text, ROOT);
+    append(&text, path);
+    return take_text(arena, &text);
+}
+
+static void append_option(byte_array *text, struct cl_option option)
+{
+    append(text, text->count ? " " : "");
+    append(text, option.flag);
+    append(text, option.value ? " " : "");
+    append(text, option.value ? option.value : "");
+}
+
+static void keep_option(struct cl_build_options *result, byte_array *kept, struct cl_option option)
+{
+    if (option.value && (!*option.value || *option.value == '-' || could_hide_option(option.value)))
+        result->refused = option.value;
+    else
+        append_option(kept, option);
+}
+
+struct cl_build_options cl_build_options(struct arena *arena, const char *options,
+                                         const Pb__ClNote *note, bool same_vendor)
+{
+    struct cl_build_options result = {0};
+    byte_array kept = {0};
+    byte_array dropped = {0};
+    bool has_files = note && note->n_includes;
+    struct cl_option option;
+    for (const char *cursor = options; cl_option_next(arena, &cursor, &option);) {
+        if (!option.value) {
+            bool is_known = is_among(option.flag, standard_options) ||
+                            (same_vendor && is_among(option.flag, same_vendor_options));
+            append_option(is_known ? &kept : &dropped, option);
+        } else if (!*option.value) {
+            continue;
+        } else if (strcmp(option.flag, "-D") == 0 || strcmp(option.flag, "-U") == 0) {
+            if (has_files)
+                option.value = inner_definition(arena, note, option.value);
+            keep_option(&result, &kept, option);
+        } else if (has_files) {
+            option.value = inner_path(arena, note, cl_unquoted(arena, option.value));
+            keep_option(&result, &kept, option);
+        }
+    }
+    if (has_files) {
+        keep_option(&result, &kept, (struct cl_option){"-I", inner_path(arena, note, ".")});
+        keep_option(&result, &kept, (struct cl_option){"-I", "."});
+    }
+    result.kept = take_text(arena, &kept);
+    result.dropped = take_text(arena, &dropped);
+    return result;
+}
+
+const char *cl_build_source(struct arena *arena, const char *source)
+{
+    byte_array text = {0};
+    const char *rest = source;
+    const char *operand;
+    for (const char *cursor = source; (operand = cl_directive_next(&cursor, "include"));) {
+        if ((operand[0] == '"' || operand[0] == '<') && operand[1] == '/') {
+            ARRAY_APPEND(&text, rest, (size_t)(operand + 1 - rest));
+            append(&text, ROOT);
+            rest = operand + 1;
+        }
+    }
+    if (rest == source)
+        return source;
+    append(&text, rest);
+    return take_text(arena, &text);
+}
+
+bool cl_path_is_inner(const char *path)
+{
+    if (*path == '/')
+        return false;
+    for (; *path; path += strspn(path, "/")) {
+        size_t length = strcspn(path, "/");
+        if (length == 2 && strncmp(path, "..", 2) == 0)
+            return false;
+        path += length;
+    }
+    return true;
+}
+
+static bool write_all(int descriptor, const char *data, size_t size)
+{
+    ssize_t written = 0;
+    while (size && (written = write(descriptor, data, size)) > 0) {
+        data += written;
+        size -= (size_t)written;
+    }
+    return size == 0;
+}
+
+static bool write_file(struct arena *arena, const char *folder, const Pb__ClFile *file)
+{
+    char *path = memory_printf("%s/" ROOT "%s", folder, cl_path_resolve(arena, "/", file->path));
+    for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+    }
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    free(path);
+    if (descriptor < 0)
+        return false;
+    size_t size = file->contents.len;
+    const char *contents = size ? arena_copy(arena, file->contents.data, size) : "";
+    const char *source = cl_build_source(arena, contents);
+    bool written = write_all(descriptor, source, source == contents ? size : strlen(source));
+    return close(descriptor) == 0 && written;
+}
+
+char *cl_build_folder_create(const Pb__ClNote *note)
+{
+    const char *parent = getenv("TMPDIR");
+    char *folder = memory_printf("%s/gpusync-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
+    if (!mkdtemp(folder)) {
+        free(folder);
+        return NULL;
+    }
+    struct arena arena = {0};
+    bool written = true;
+    for (size_t i = 0; written && i < note->n_includes; i++)
+        written = write_file(&arena, folder, note->includes[i]);
+    int error = errno;
+    arena_clear(&arena);
+    if (written)
+        return folder;
+    cl_build_folder_remove(folder);
+    errno = error;
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    (void)remove(path);
+    return 0;
+}
+
+void cl_build_folder_remove(char *folder)
+{
+    enum { MAX_OPEN_FOLDERS = 16 };
+    if (folder)
+        nftw(folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    free(folder);
+}
