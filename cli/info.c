@@ -1,5 +1,6 @@
 #include "cli/input.h"
 #include "viewer/json.h"
+#include "viewer/summary.h"
 
 struct arguments {
     const char *path;
@@ -23,7 +24,13 @@ int command_info(int argc, char **argv)
     parse_arguments(&argp, argc, argv, &arguments);
 
     struct trace *trace = input_open(arguments.path);
-    json_print(json_pack("{s:o}", "calls", json_unsigned(trace_summary(trace)->calls)));
-    input_tell_limits(trace, arguments.path);
+    if (arguments.json) {
+        json_print(summary_json(trace));
+    } else {
+        text_buffer text = {0};
+        summary_put(&text, trace);
+        put_out(&text);
+        ARRAY_FREE(&text);
+    }
     return input_close(trace, arguments.path, STATUS_OK);
 }

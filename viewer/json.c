@@ -1,9 +1,7 @@
 #include "viewer/json.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-#include "proto/array.h"
+#include <math.h>
 
 /* The size of the character at the start, by jansson's own judgement; 0 if there is none. */
 static size_t character_size(const char *text, size_t available)
@@ -19,17 +17,16 @@ static size_t character_size(const char *text, size_t available)
 
 json_t *json_sized_text(const char *text, size_t size)
 {
-    static const char replacement[] = "\xef\xbf\xbd";
     json_t *string = json_stringn(size ? text : "", size);
     if (string)
         return string;
-    ARRAY(char) valid = {0};
+    text_buffer valid = {0};
     for (size_t at = 0; at < size;) {
         size_t length = character_size(text + at, size - at);
         if (length)
-            ARRAY_APPEND(&valid, text + at, length);
+            put_bytes(&valid, text + at, length);
         else
-            ARRAY_APPEND(&valid, replacement, strlen(replacement));
+            put(&valid, "\ufffd");
         at += length ? length : 1;
     }
     string = json_stringn(valid.items, valid.count);
@@ -46,6 +43,29 @@ json_t *json_unsigned(uint64_t number)
 {
     return number <= INT64_MAX ? json_integer((json_int_t)number)
                                : json_sprintf("%" PRIu64, number);
+}
+
+json_t *json_take(text_buffer *text)
+{
+    json_t *string = json_sized_text(text->items, text->count);
+    ARRAY_FREE(text);
+    return string;
+}
+
+json_t *json_word(enum type type, uint64_t word)
+{
+    if (type == TYPE_F32 || type == TYPE_F64) {
+        double real = type == TYPE_F32 ? word_to_float(word) : word_to_double(word);
+        if (isfinite(real))
+            return json_real(real);
+    } else if (type != TYPE_POINTER) {
+        return type == TYPE_U64 ? json_unsigned(word) : json_integer((json_int_t)word);
+    } else if (!word) {
+        return json_null();
+    }
+    text_buffer text = {0};
+    put_number(&text, type, word);
+    return json_take(&text);
 }
 
 static void print(json_t *value, size_t layout)

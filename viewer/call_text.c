@@ -1,0 +1,247 @@
+#include "viewer/call_text.h"
+
+enum { MAX_INLINE_TEXT = 100, MAX_INLINE_ELEMENTS = 16 };
+
+#define BOLD "\033[1m"
+#define FAINT "\033[2m"
+#define RED "\033[31m"
+#define PLAIN "\033[m"
+#define INDENT "    "
+
+struct printer {
+    text_buffer *text;
+    const struct call *call;
+    bool colour;
+};
+
+static inline void put_style(const struct printer *printer, const char *style)
+{
+    if (printer->colour)
+        put(printer->text, style);
+}
+
+static void put_value(const struct printer *printer, const struct param *param, uint64_t word)
+{
+    if (!put_symbol(printer->text, printer->call->function->api, param, word))
+        put_number(printer->text, param->type, word);
+}
+
+static bool fits_inline(const struct payload *payload)
+{
+    return payload->size <= MAX_INLINE_TEXT &&
+           !(payload->size && memchr(payload->data, '\n', payload->size));
+}
+
+static void put_size(text_buffer *text, uint64_t size)
+{
+    put(text, "<");
+    put_count(text, size, "byte");
+    put(text, ">");
+}
+
+static void put_string(text_buffer *text, const struct payload *payload)
+{
+    if (!fits_inline(payload)) {
+        put_size(text, payload->size);
+        return;
+    }
+    put(text, "\"");
+    put_escaped(text, payload->data, payload_text_size(payload));
+    put(text, "\"");
+}
+
+static void put_strings(const struct printer *printer, int arg)
+{
+    const char *separator = "{";
+    PAYLOAD_FOREACH (payload, printer->call) {
+        if (payload->role == PAYLOAD_ARGUMENT && payload->arg == arg) {
+            put(printer->text, separator);
+            put_string(printer->text, payload);
+            separator = ", ";
+        }
+    }
+    put(printer->text, "}");
+}
+
+/* Untyped bytes are usually handles or 32-bit values, so they are shown as such words. */
+static enum type untyped_unit(uint64_t size)
+{
+    return size == 8 ? TYPE_U64 : size % 4 == 0 ? TYPE_U32 : TYPE_U8;
+}
+
+static void put_elements(const struct printer *printer, const struct param *param,
+                         const struct payload *payload)
+{
+    text_buffer *text = printer->text;
+    enum type type = param->type == TYPE_VOID ? untyped_unit(payload->size) : param->type;
+    size_t count = payload->size / type_size(type);
+    put(text, "{");
+    for (size_t i = 0; i < count && i < MAX_INLINE_ELEMENTS; i++) {
+        uint64_t word = type_load(type, payload->data, i);
+        if (i)
+            put(text, ", ");
+        if (param->type == TYPE_VOID)
+            put_hex(text, word);
+        else if (param_names_element(param, i))
+            put_value(printer, param, word);
+        else
+            put_number(text, type, word);
+    }
+    if (count > MAX_INLINE_ELEMENTS) {
+        put(text, ", ... ");
+        put_decimal(text, count - MAX_INLINE_ELEMENTS);
+        put(text, " more");
+    }
+    put(text, "}");
+}
+
+static void put_pointer(const struct printer *printer, int arg, uint64_t address)
+{
+    const struct call *call = printer->call;
+    const struct param *param = &call->function->params[arg];
+    const struct payload *pointee = call_payload(call, PAYLOAD_ARGUMENT, arg);
+    const struct payload *upload = call_payload(call, PAYLOAD_UPLOAD, arg);
+    if (upload)
+        put_size(printer->text, upload->size);
+    else if (!pointee)
+        put_number(printer->text, TYPE_POINTER, address);
+    else if (param->passing == PASS_STRINGS)
+        put_strings(printer, arg);
+    else if (param_is_text(param))
+        put_string(printer->text, pointee);
+    else
+        put_elements(printer, param, pointee);
+}
+
+static void put_arguments(const struct printer *printer)
+{
+    const struct call *call = printer->call;
+    text_buffer *text = printer->text;
+    put(text, "(");
+    for (int i = 0; i < call->function->param_count; i++) {
+        const struct param *param = &call->function->params[i];
+        if (i)
+            put(text, ", ");
+        if (call->function->id != FUNCTION_COUNT) {
+            put(text, arg_names[param->name]);
+            put(text, " = ");
+        }
+        if (param->passing == PASS_VALUE)
+            put_value(printer, param, call->args[i]);
+        else
+            put_pointer(printer, i, call->args[i]);
+    }
+    put(text, ")");
+}
+
+static void put_outcome(const struct printer *printer)
+{
+    const struct call *call = printer->call;
+    const struct param *result = function_result(call->function);
+    text_buffer *text = printer->text;
+    bool result_is_error = call->error && result->group == GROUP_cl_error;
+    if (param_word_type(result) != TYPE_VOID && !result_is_error) {
+        put(text, " = ");
+        if (result->passing == PASS_VALUE)
+            put_value(printer, result, call->result);
+        else
+            put_pointer(printer, call->function->param_count, call->result);
+    }
+    if (call->error) {
+        put_style(printer, RED);
+        put(text, " failed with ");
+        put_error(text, call->function->api, call->error);
+        put_style(printer, PLAIN);
+    }
+}
+
+/* Sums up the run of like payloads that starts at `first`, and returns the last of them. */
+static struct payload *put_transfer(const struct printer *printer, struct payload *first)
+{
+    static const char *const verbs[PAYLOAD_ROLE_COUNT] = {
+        [PAYLOAD_HOST_WRITE] = INDENT "the host had written ",
+        [PAYLOAD_AMBIGUOUS_WRITE] = INDENT "the host or the device had written ",
+        [PAYLOAD_READBACK] = INDENT "read back ",
+    };
+    const struct call *call = printer->call;
+    text_buffer *text = printer->text;
+    struct payload *last = first;
+    uint64_t size = first->size;
+    while (last + 1 < call->payloads + call->payload_count && last[1].role == first->role &&
+           last[1].origin == first->origin)
+        size += (++last)->size;
+
+    put(text, verbs[first->role]);
+    put_count(text, size, "byte");
+    if (last != first) {
+        put(text, " in ");
+        put_count(text, last - first + 1, "range");
+    } else if (first->offset) {
+        put(text, " at offset ");
+        put_decimal(text, first->offset);
+    }
+    if (first->origin != call->number) {
+        put(text, " of the memory of call ");
+        put_decimal(text, first->origin);
+    }
+    put(text, "\n");
+    return last;
+}
+
+static bool is_long_string(const struct call *call, const struct payload *payload)
+{
+    return payload->role == PAYLOAD_ARGUMENT && payload->arg <= call->function->param_count &&
+           param_is_text(&call->function->params[payload->arg]) && !fits_inline(payload);
+}
+
+static void put_attachments(const struct printer *printer)
+{
+    const struct call *call = printer->call;
+    size_t shown_with_entry = call->phase == CALL_RETURNS ? call->entry_payload_count : 0;
+    PAYLOAD_FOREACH (payload, call) {
+        if ((size_t)(payload - call->payloads) < shown_with_entry)
+            continue;
+        if (payload->role == PAYLOAD_TEXT || is_long_string(call, payload))
+            put_quotation(printer->text, payload->data, payload_text_size(payload));
+        else if (payload->role > PAYLOAD_UPLOAD)
+            payload = put_transfer(printer, payload);
+    }
+}
+
+void call_put(text_buffer *text, const struct call *call, const char *location, bool colour)
+{
+    const struct printer printer = {text, call, colour};
+    const struct function *function = call->function;
+    if (call_is_numbered(call))
+        put_decimal(text, call->number);
+    else
+        put(text, call->inserted ? "+ inserted" : "+ observed");
+    if (call->thread) {
+        put(text, " @");
+        put_decimal(text, call->thread);
+    }
+    put(text, " ");
+    if (call->phase == CALL_RETURNS)
+        put(text, "... ");
+    put_style(&printer, BOLD);
+    if (function->id == FUNCTION_COUNT)
+        put_escaped(text, function->name, strlen(function->name));
+    else
+        put(text, function->name);
+    put_style(&printer, PLAIN);
+    put_arguments(&printer);
+    if (call->phase & CALL_RETURNS)
+        put_outcome(&printer);
+    else
+        put(text, " ...");
+    if (function->flags & FUNCTION_UNSUPPORTED)
+        put(text, " [unsupported]");
+    if (location) {
+        put_style(&printer, FAINT);
+        put(text, "  // ");
+        put(text, location);
+        put_style(&printer, PLAIN);
+    }
+    put(text, "\n");
+    put_attachments(&printer);
+}

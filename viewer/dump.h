@@ -1,0 +1,17 @@
+/* Lists a trace's calls on stdout. */
+#pragma once
+
+#include "proto/array.h"
+#include "proto/reader.h"
+
+struct dump_options {
+    uint64_t first_call;
+    uint64_t last_call;
+    ARRAY(const char *) functions; /* shell patterns; none means all */
+    ARRAY(uint32_t) threads;       /* none means all */
+    bool json;
+    bool colour;
+};
+
+/* Stops early at damage and when stdout fails. Returns how many calls it listed. */
+uint64_t dump_calls(struct trace *trace, const struct dump_options *options);

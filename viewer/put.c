@@ -1,0 +1,218 @@
+#include "viewer/put.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "proto/constant.h"
+#include "proto/text.h"
+
+enum { MAX_DIGITS = 20 };
+
+static const struct {
+    enum constant_group all;
+    enum constant_group errors;
+} api_groups[API_COUNT] = {
+    [API_GL] = {GROUP_gl, GROUP_ErrorCode},
+    [API_EGL] = {GROUP_egl, GROUP_egl},
+    [API_GLX] = {GROUP_glx, GROUP_none},
+    [API_CL] = {GROUP_cl, GROUP_cl_error},
+};
+
+void put_escaped(text_buffer *text, const char *bytes, size_t size)
+{
+    size_t plain = 0;
+    while (plain < size && bytes[plain] >= ' ' && bytes[plain] <= '~')
+        plain++;
+    if (plain)
+        put_bytes(text, bytes, plain);
+    if (plain < size) {
+        char *escaped = text_escape(bytes + plain, size - plain);
+        put(text, escaped);
+        free(escaped);
+    }
+}
+
+void put_quotation(text_buffer *text, const char *bytes, size_t size)
+{
+    for (size_t start = 0; start < size;) {
+        size_t end = start;
+        while (end < size && bytes[end] != '\n')
+            end++;
+        put(text, "    | ");
+        for (size_t at = start; at < end;) {
+            const char *tab = memchr(bytes + at, '\t', end - at);
+            size_t stop = tab ? (size_t)(tab - bytes) : end - (bytes[end - 1] == '\r');
+            put_escaped(text, bytes + at, stop - at);
+            put(text, tab ? "    " : "");
+            at = tab ? stop + 1 : end;
+        }
+        put(text, "\n");
+        start = end + 1;
+    }
+}
+
+static void put_list(text_buffer *text, const char *format, va_list args)
+{
+    char *raw = memory_vprintf(format, args);
+    put_escaped(text, raw, strlen(raw));
+    free(raw);
+}
+
+void put_format(text_buffer *text, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    put_list(text, format, args);
+    va_end(args);
+}
+
+void put_line(text_buffer *text, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    put_list(text, format, args);
+    va_end(args);
+    put(text, "\n");
+}
+
+static inline void put_digits(text_buffer *text, uint64_t number, unsigned base, size_t least)
+{
+    char digits[2 * MAX_DIGITS] = {0};
+    size_t count = 0;
+    do {
+        digits[MAX_DIGITS - ++count] = "0123456789abcdef"[number % base];
+        number /= base;
+    } while (number || count < least);
+    /* A copy of fixed size needs no call. */
+    ARRAY_RESERVE(text, MAX_DIGITS);
+    memcpy(text->items + text->count, digits + MAX_DIGITS - count, MAX_DIGITS);
+    text->count += count;
+}
+
+void put_decimal(text_buffer *text, uint64_t number)
+{
+    put_digits(text, number, 10, 1);
+}
+
+void put_hex(text_buffer *text, uint64_t number)
+{
+    put(text, "0x");
+    put_digits(text, number, 16, 1);
+}
+
+/* Finds the fewest decimals that give the value back. False if it needs an exponent or more digits
+ * than a double computes exactly. */
+static bool put_plain_real(text_buffer *text, double value, bool single)
+{
+    double size = fabs(value);
+    if (size != 0 && !(size >= 1e-4 && size < 1e9))
+        return false;
+    uint64_t scale = 1;
+    for (size_t decimals = 0; size * (double)scale < 1e15; decimals++, scale *= 10) {
+        int64_t scaled = llrint(size * (double)scale);
+        double rounded = (double)scaled / (double)scale;
+        if ((single ? (float)rounded : rounded) != size)
+            continue;
+        if (signbit(value))
+            put(text, "-");
+        put_decimal(text, (uint64_t)size);
+        if (decimals) {
+            put(text, ".");
+            put_digits(text, (uint64_t)scaled % scale, 10, decimals);
+        }
+        return true;
+    }
+    return false;
+}
+
+static void put_real(text_buffer *text, double value, bool single)
+{
+    if (put_plain_real(text, value, single))
+        return;
+    char digits[32];
+    for (int precision = single ? 6 : 15; precision <= (single ? 9 : 17); precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if ((single ? strtof(digits, NULL) : strtod(digits, NULL)) == value)
+            break;
+    }
+    put(text, digits);
+}
+
+void put_number(text_buffer *text, enum type type, uint64_t word)
+{
+    if (type == TYPE_F32) {
+        put_real(text, word_to_float(word), true);
+    } else if (type == TYPE_F64) {
+        put_real(text, word_to_double(word), false);
+    } else if (type == TYPE_POINTER) {
+        if (word)
+            put_hex(text, word);
+        else
+            put(text, "NULL");
+    } else if (type != TYPE_U64 && (int64_t)word < 0) {
+        put(text, "-");
+        put_decimal(text, -word);
+    } else {
+        put_decimal(text, word);
+    }
+}
+
+static bool put_mask(text_buffer *text, enum constant_group group, uint64_t mask)
+{
+    uint64_t unnamed = mask;
+    for (uint64_t rest = mask; rest; rest &= rest - 1) {
+        uint64_t bit = rest & -rest;
+        const char *name = constant_name(group, bit);
+        if (!name)
+            continue;
+        put(text, unnamed == mask ? "" : " | ");
+        put(text, name);
+        unnamed &= ~bit;
+    }
+    if (unnamed) {
+        put(text, unnamed == mask ? "" : " | ");
+        put_hex(text, unnamed);
+    }
+    return mask != 0;
+}
+
+bool put_symbol(text_buffer *text, enum api api, const struct param *param, uint64_t word)
+{
+    /* Below this, an API's constants share values, and a name from outside the group misleads. */
+    enum { FIRST_DISTINCT_CONSTANT = 0x200 };
+    if (param->group == GROUP_none || param->type == TYPE_F32 || param->type == TYPE_F64)
+        return false;
+    const char *name = constant_name(param->group, word);
+    if (!name && param->bits)
+        return put_mask(text, param->group, word);
+    if (!name && word >= FIRST_DISTINCT_CONSTANT && param->type == TYPE_U32)
+        name = constant_name(api_groups[api].all, word);
+    if (name)
+        put(text, name);
+    return name != NULL;
+}
+
+void put_error(text_buffer *text, enum api api, int32_t error)
+{
+    const char *name = constant_name(api_groups[api].errors, (uint64_t)error);
+    if (name)
+        put(text, name);
+    else
+        put_number(text, TYPE_I32, (uint64_t)error);
+}
+
+void put_count(text_buffer *text, uint64_t count, const char *noun)
+{
+    put_decimal(text, count);
+    put(text, " ");
+    put(text, noun);
+    if (count != 1)
+        put(text, "s");
+}
+
+bool put_out(text_buffer *text)
+{
+    size_t size = text->count;
+    text->count = 0;
+    return !size || fwrite(text->items, 1, size, stdout) == size;
+}
