@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/memory.h"
+#include "proto/text.h"
 
 void parse_arguments(const struct argp *argp, int argc, char **argv, void *input)
 {
@@ -39,12 +41,22 @@ uint64_t parse_number(const char *option, const char *text, uint64_t least, uint
     return number;
 }
 
+struct sync_plan parse_sync(const char *text)
+{
+    struct sync_plan plan;
+    if (!sync_plan_parse(&plan, text))
+        refuse("--sync takes " SYNC_PLAN_SYNTAX "; not \"%s\"", text);
+    return plan;
+}
+
 static void tell_list(const char *format, va_list args)
 {
-    char *line = memory_vprintf(format, args);
+    char *raw = memory_vprintf(format, args);
+    char *line = text_escape(raw, strlen(raw));
     fflush(stdout);
     fprintf(stderr, "gpusync: %s\n", line);
     free(line);
+    free(raw);
 }
 
 void tell(const char *format, ...)

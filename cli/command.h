@@ -2,7 +2,8 @@
 #pragma once
 
 #include <argp.h>
-#include <stdint.h>
+
+#include "proto/sync.h"
 
 enum status {
     STATUS_OK,
@@ -12,7 +13,12 @@ enum status {
 };
 
 /* Each takes the words from its own name on, and returns the exit status. */
+int command_run(int argc, char **argv);
 int command_info(int argc, char **argv);
+int command_dump(int argc, char **argv);
+int command_drivers(int argc, char **argv);
+int command_replay(int argc, char **argv);
+int command_worker(int argc, char **argv);
 
 /* Keys of options without a letter. A subcommand numbers its own from OPTION_OWN. */
 enum { OPTION_JSON = 0x100, OPTION_OWN };
@@ -20,6 +26,11 @@ enum { OPTION_JSON = 0x100, OPTION_OWN };
 #define JSON_OPTION                                         \
     {                                                       \
         "json", OPTION_JSON, .doc = "Print one JSON object" \
+    }
+
+#define SYNC_OPTION                                                                           \
+    {                                                                                         \
+        "sync", 's', "MODE", .doc = "After each dispatch, draw or enqueue: " SYNC_PLAN_SYNTAX \
     }
 
 /* Exits after --help and after bad usage. `input` becomes the parser's state->input. */
@@ -30,6 +41,9 @@ error_t parse_trace_path(int key, char *arg, const struct argp_state *state, con
 
 /* The value of `option`, or a usage error. */
 uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most);
+
+/* The value of --sync, or a usage error. */
+struct sync_plan parse_sync(const char *text);
 
 /* One line on stderr, after "gpusync: ". The arguments may hold text from a trace. */
 void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));

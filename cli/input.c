@@ -29,14 +29,17 @@ void input_tell_limits(const struct trace *trace, const char *path)
              facts->gaps[0]->subject);
 }
 
+enum status input_tell_damage(const char *damage, const char *path, enum status status)
+{
+    if (!damage)
+        return status;
+    tell("%s: %s", path, damage);
+    return status == STATUS_OK ? STATUS_BAD_INPUT : status;
+}
+
 enum status input_close(struct trace *trace, const char *path, enum status status)
 {
-    const char *damage = trace_damage(trace);
-    if (damage) {
-        tell("%s: %s", path, damage);
-        if (status == STATUS_OK)
-            status = STATUS_BAD_INPUT;
-    }
+    status = input_tell_damage(trace_damage(trace), path, status);
     trace_close(trace);
     return status;
 }

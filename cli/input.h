@@ -10,6 +10,9 @@ struct trace *input_open(const char *path);
 /* Says on stderr if the trace has gaps or ends before its program did. */
 void input_tell_limits(const struct trace *trace, const char *path);
 
-/* Closes the trace, says what was damaged, and returns the exit status: damage turns STATUS_OK into
- * STATUS_BAD_INPUT. */
+/* Says what was damaged, unless that is NULL, and returns the exit status: damage turns STATUS_OK
+ * into STATUS_BAD_INPUT. */
+enum status input_tell_damage(const char *damage, const char *path, enum status status);
+
+/* The same for the trace's own damage, and closes it. */
 enum status input_close(struct trace *trace, const char *path, enum status status);

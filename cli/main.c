@@ -4,13 +4,19 @@
 #include "cli/command.h"
 #include "proto/memory.h"
 #include "proto/version.h"
+#include "replay/job.h"
 
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
     const char *summary; /* NULL for one that only gpusync itself runs */
 } commands[] = {
+    {"run", command_run, "Record a program and check it"},
     {"info", command_info, "Summarise a trace"},
+    {"dump", command_dump, "List a trace's calls"},
+    {"drivers", command_drivers, "List the drivers that can replay here"},
+    {"replay", command_replay, "Run a trace again and compare the results"},
+    {WORKER_COMMAND, command_worker, NULL},
 };
 
 static void print_help(FILE *stream)

@@ -1,0 +1,72 @@
+#include "cli/command.h"
+#include "cli/replay_report.h"
+#include "proto/text.h"
+#include "viewer/json.h"
+
+enum { PROBE_SECONDS = 20 };
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+    if (key == ARGP_KEY_ARG)
+        refuse("`%s` takes no argument; leave out \"%s\"", state->name, arg);
+    if (key != OPTION_JSON)
+        return ARGP_ERR_UNKNOWN;
+    *(bool *)state->input = true;
+    return 0;
+}
+
+/* Adds to `json`, or prints if that is NULL. */
+static void list_device(const struct driver *driver, const struct found_device *device,
+                        json_t *json)
+{
+    if (json) {
+        json_array_append_new(json, device_json(driver, device));
+        return;
+    }
+    char *name = driver_device_name(driver, device->index);
+    char *line = text_printf("%-10s %s  %s; %s", name, family_name(driver->family), device->name,
+                             device->version);
+    puts(line);
+    free(line);
+    free(name);
+}
+
+static size_t list_driver(const struct driver *driver, json_t *json)
+{
+    struct job job = {0};
+    struct child_options options = {.timeout = PROBE_SECONDS, .silent = true};
+    job.requests[driver->family] =
+        (struct device_request){.search = SEARCH_ALL, .software = driver->software};
+    options.drivers[driver->family] = driver;
+
+    struct outcome outcome = child_run(&job, &options);
+    ARRAY_FOREACH (device, &outcome.devices)
+        list_device(driver, device, json);
+    if (outcome.kind != OUTCOME_FINISHED)
+        tell("%s does not start: %s", driver->name, outcome.message);
+    size_t count = outcome.devices.count;
+    outcome_free(&outcome);
+    return count;
+}
+
+int command_drivers(int argc, char **argv)
+{
+    static const struct argp_option options[] = {JSON_OPTION, {0}};
+    static const struct argp argp = {options, parse_option,
+                                     .doc = "List the drivers that can replay on this machine."};
+    bool as_json = false;
+    parse_arguments(&argp, argc, argv, &as_json);
+
+    driver_list drivers = drivers_find();
+    json_t *json = as_json ? json_array() : NULL;
+    size_t count = 0;
+    ARRAY_FOREACH (driver, &drivers)
+        count += list_driver(driver, json);
+    drivers_free(&drivers);
+    if (json)
+        json_print(json_pack("{s:o}", "drivers", json));
+    if (!count)
+        tell("no driver works here; Mesa's EGL (libegl-mesa0) and PoCL (pocl-opencl-icd) need no "
+             "GPU");
+    return STATUS_OK;
+}

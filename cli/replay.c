@@ -1,0 +1,195 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/input.h"
+#include "cli/replay_report.h"
+
+enum { OPTION_TIMEOUT = OPTION_OWN };
+enum { DEFAULT_TIMEOUT = 60, MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000 };
+
+struct arguments {
+    struct trial_options trial;
+    ARRAY(const char *) driver_names;
+    const char *output;
+    uint64_t repeat;
+    bool json;
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+    switch (key) {
+    case 'd':
+        ARRAY_PUSH(&arguments->driver_names, arg);
+        return 0;
+    case 's':
+        arguments->trial.sync = parse_sync(arg);
+        return 0;
+    case 'n':
+        arguments->repeat = parse_number("--repeat", arg, 1, MAX_REPEAT);
+        return 0;
+    case 'o':
+        arguments->output = arg;
+        return 0;
+    case OPTION_TIMEOUT:
+        arguments->trial.timeout = parse_number("--timeout", arg, 1, MAX_TIMEOUT);
+        return 0;
+    case OPTION_JSON:
+        arguments->json = true;
+        return 0;
+    default:
+        return parse_trace_path(key, arg, state, &arguments->trial.trace_path);
+    }
+}
+
+static void choose_driver(struct trial_options *trial, const char *name)
+{
+    const struct driver *named = NULL;
+    bool used = false;
+    ARRAY_FOREACH (driver, trial->drivers) {
+        unsigned index;
+        if (!driver_is_named(driver, name, &index))
+            continue;
+        named = driver;
+        if (!trace_uses_family(trial->summary, driver->family))
+            continue;
+        if (trial->choices[driver->family].driver)
+            refuse("a replay uses one %s driver; run it again for %s", family_name(driver->family),
+                   name);
+        trial->choices[driver->family] = (struct device_choice){driver, index};
+        used = true;
+    }
+    if (!named)
+        refuse("there is no driver \"%s\" here; `gpusync drivers` lists those that are", name);
+    if (!used)
+        refuse("%s is an %s driver, but %s has no such calls; pick another from `gpusync drivers`",
+               name, family_name(named->family), trial->trace_path);
+}
+
+/* The replay writes under another name, so that a failure to start leaves an old output alone. */
+static char *stage_output(const char *output, const char *input)
+{
+    struct stat old;
+    struct stat source;
+    if (stat(output, &old) == 0) {
+        if (!S_ISREG(old.st_mode))
+            refuse("%s is not a plain file; give -o a file's name", output);
+        if (stat(input, &source) == 0 && old.st_dev == source.st_dev && old.st_ino == source.st_ino)
+            refuse("%s is the trace being replayed; give -o another name", output);
+    }
+    return memory_printf("%s.%d.part", output, getpid());
+}
+
+static bool keep_output(const char *staged, const char *output, const struct outcome *outcome)
+{
+    int error = outcome->output_error;
+    if (!error && rename(staged, output) != 0)
+        error = errno;
+    if (error) {
+        unlink(staged);
+        tell("cannot write %s: %s; give -o another place", output, strerror(error));
+    }
+    return !error;
+}
+
+static enum status tell_missing(const struct trial_options *options, const struct trial *trial)
+{
+    const struct device_choice *choice = &options->choices[trial->missing];
+    if (!choice->driver) {
+        tell("no %s driver works here; install one, such as %s, which needs no GPU",
+             family_name(trial->missing),
+             trial->missing == FAMILY_CL ? "PoCL (pocl-opencl-icd)" : "Mesa (libegl-mesa0)");
+        return STATUS_UNFINISHED;
+    }
+    bool absent = trial->outcome.kind == OUTCOME_FINISHED;
+    char *name = driver_device_name(choice->driver, choice->index);
+    tell("%s does not start: %s; `gpusync drivers` lists what works here", name,
+         absent ? "it has no such device" : trial->outcome.message);
+    free(name);
+    return absent ? STATUS_BAD_INPUT : STATUS_UNFINISHED;
+}
+
+/* After the first run, and on its devices. Stops at one that the driver cannot finish. */
+static void repeat_trial(struct trial_options options, uint64_t runs, struct replay_report *report)
+{
+    memcpy(options.choices, report->trial.choices, sizeof options.choices);
+    options.output_path = NULL;
+    while (report->runs < runs && !replay_report_failure(report)) {
+        struct trial trial = trial_run(&options);
+        struct trial *kept = NULL;
+        if (trial.missing != FAMILY_COUNT && trial.outcome.kind == OUTCOME_FINISHED) {
+            trial.outcome.kind = OUTCOME_FAILED;
+            trial.outcome.message = "the device is gone";
+        }
+        report->runs++;
+        report->differing_runs += trial.outcome.differences.count > 0;
+        if (trial.outcome.differences.count && report->differing_runs == 1)
+            kept = &report->trial;
+        else if (trial.outcome.kind != OUTCOME_FINISHED)
+            kept = &report->unfinished;
+        outcome_free(kept ? &kept->outcome : &trial.outcome);
+        if (kept)
+            *kept = trial;
+    }
+}
+
+static enum status replay(const struct arguments *arguments, struct replay_report *report)
+{
+    const struct trial_options *options = &arguments->trial;
+    report->trial = trial_run(options);
+    report->runs = 1;
+    report->differing_runs = report->trial.outcome.differences.count > 0;
+    if (report->trial.missing != FAMILY_COUNT)
+        return tell_missing(options, &report->trial);
+    const struct outcome *first = &report->trial.outcome;
+    bool written =
+        !arguments->output || keep_output(options->output_path, arguments->output, first);
+    if (!written && !first->compared && first->kind == OUTCOME_FINISHED)
+        return STATUS_BAD_INPUT;
+
+    repeat_trial(*options, arguments->repeat, report);
+    (arguments->json ? replay_report_print_json : replay_report_print)(report);
+    if (replay_report_failure(report))
+        return STATUS_UNFINISHED;
+    return report->differing_runs ? STATUS_FOUND : written ? STATUS_OK : STATUS_BAD_INPUT;
+}
+
+int command_replay(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"driver", 'd', "NAME", .doc = "One from `gpusync drivers`; by default the recorded one"},
+        SYNC_OPTION,
+        {"repeat", 'n', "N", .doc = "Replay N times, to catch a race"},
+        {"output", 'o', "FILE", .doc = "Write a trace that holds this replay's results"},
+        {"timeout", OPTION_TIMEOUT, "SECONDS", .doc = "Give up on a call after this long (60)"},
+        JSON_OPTION,
+        {0},
+    };
+    static const struct argp argp = {
+        options, parse_option, "FILE",
+        .doc = "Run a trace again, and compare each result with what the program saw."};
+    driver_list drivers = drivers_find();
+    struct arguments arguments = {.trial = {&drivers, .timeout = DEFAULT_TIMEOUT}, .repeat = 1};
+    parse_arguments(&argp, argc, argv, &arguments);
+
+    const char *path = arguments.trial.trace_path;
+    struct trace *trace = input_open(path);
+    arguments.trial.summary = trace_summary(trace);
+    ARRAY_FOREACH (name, &arguments.driver_names)
+        choose_driver(&arguments.trial, *name);
+    char *staged = arguments.output ? stage_output(arguments.output, path) : NULL;
+    arguments.trial.output_path = staged;
+
+    input_tell_limits(trace, path);
+    struct replay_report report = {.summary = trace_summary(trace)};
+    enum status status = replay(&arguments, &report);
+    if (!trace_damage(trace))
+        status = input_tell_damage(report.trial.outcome.damage, path, status);
+
+    outcome_free(&report.trial.outcome);
+    outcome_free(&report.unfinished.outcome);
+    free(staged);
+    ARRAY_FREE(&arguments.driver_names);
+    drivers_free(&drivers);
+    return input_close(trace, path, status);
+}

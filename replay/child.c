@@ -1,0 +1,237 @@
+#include "replay/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "replay/recording.h"
+
+enum { TICKS_PER_SECOND = 10, TICKS_TO_DIE = 2 * TICKS_PER_SECOND, EXEC_FAILED = 127 };
+
+struct child {
+    const struct child_options *options;
+    struct job *job;
+    int job_file;
+    int journal;
+    pid_t id;
+};
+
+/* A replay must not be recorded, checked or synchronised by a setting meant for the program. */
+static void drop_recorder(void)
+{
+    for (char **setting = environ; *setting;) {
+        if (strncmp(*setting, "GPUSYNC_", strlen("GPUSYNC_")) != 0 || !strchr(*setting, '=')) {
+            setting++;
+            continue;
+        }
+        unsetenv(memory_copy(*setting, strcspn(*setting, "=")));
+        setting = environ;
+    }
+    setenv("LD_PRELOAD", preload_without_shim(), true);
+}
+
+/* Nothing is freed from here on, since exec follows. */
+static _Noreturn void become_worker(const struct child *child, pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(EXEC_FAILED);
+    drop_recorder();
+    /* Mesa's variables serve both families, and it is GL's choice that depends on them. */
+    for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
+        const struct driver *driver = child->options->drivers[family];
+        for (size_t i = 0; driver && i < driver->environment.count; i++) {
+            char *setting = driver->environment.items[i];
+            if (strchr(setting, '='))
+                putenv(setting);
+            else
+                unsetenv(setting);
+        }
+    }
+    int job_file = fcntl(child->job_file, F_DUPFD_CLOEXEC, JOURNAL_DESCRIPTOR + 1);
+    int journal = fcntl(child->journal, F_DUPFD_CLOEXEC, JOURNAL_DESCRIPTOR + 1);
+    int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (child->options->silent)
+        dup2(nothing, STDERR_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    dup2(job_file, JOB_DESCRIPTOR);
+    dup2(journal, JOURNAL_DESCRIPTOR);
+    execl("/proc/self/exe", "gpusync", WORKER_COMMAND, NULL);
+    _exit(EXEC_FAILED);
+}
+
+/* Counts ticks and not time, so that being suspended is no hang. False if it ran out of them. */
+static bool wait_while_progressing(const struct child *child, const sigset_t *signals,
+                                   uint64_t patience, int *status)
+{
+    static const struct timespec tick = {.tv_nsec = 1000000000 / TICKS_PER_SECOND};
+    uint64_t progress = 0;
+    for (uint64_t idle = 0; idle < patience;) {
+        if (waitpid(child->id, status, WNOHANG) != 0)
+            return true;
+        if (sigtimedwait(signals, NULL, &tick) < 0 && errno == EAGAIN)
+            idle++;
+        uint64_t now = child->job->progress.call + child->job->compared;
+        if (now != progress)
+            idle = 0;
+        progress = now;
+    }
+    return false;
+}
+
+static void end_with(struct outcome *outcome, enum outcome_kind kind, char *message)
+{
+    outcome->kind = kind;
+    outcome->message = arena_copy(&outcome->arena, message, strlen(message));
+    free(message);
+}
+
+static void supervise(const struct child *child, struct outcome *outcome)
+{
+    sigset_t signals;
+    sigset_t before;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+
+    unsigned timeout = child->options->timeout;
+    int status = 0;
+    if (!wait_while_progressing(child, &signals, (uint64_t)timeout * TICKS_PER_SECOND, &status)) {
+        kill(child->id, SIGKILL);
+        /* One that is stuck inside the kernel's driver cannot die, and is left behind. */
+        wait_while_progressing(child, &signals, TICKS_TO_DIE, &status);
+        end_with(outcome, OUTCOME_HUNG, memory_printf("no progress for %u s", timeout));
+    } else if (WIFSIGNALED(status)) {
+        end_with(outcome, OUTCOME_CRASHED,
+                 memory_printf("signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status))));
+    } else if (!child->job->done) {
+        end_with(outcome, OUTCOME_CRASHED,
+                 memory_printf("the process exited with status %d", WEXITSTATUS(status)));
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+
+    uint32_t function = child->job->progress.function;
+    if (outcome->kind != OUTCOME_FINISHED && (outcome->call = child->job->progress.call))
+        outcome->function = function < FUNCTION_COUNT ? functions[function].name : NULL;
+}
+
+static void take_entry(struct outcome *outcome, struct entry *entry, const char *first,
+                       const char *second)
+{
+    switch (entry->kind) {
+    case ENTRY_DEVICE:
+        ARRAY_PUSH(&outcome->devices,
+                   (struct found_device){entry->family, entry->number, first, second});
+        break;
+    case ENTRY_DIFFERENCE:
+        entry->comparison.function = first;
+        entry->comparison.object = second;
+        ARRAY_PUSH(&outcome->differences, (struct difference){entry->number, entry->comparison});
+        break;
+    case ENTRY_REMARK:
+        ARRAY_PUSH(&outcome->remarks, (struct remark){entry->number, second});
+        break;
+    case ENTRY_FAILURE:
+        /* It explains any crash that followed. */
+        outcome->kind = OUTCOME_FAILED;
+        outcome->call = entry->number;
+        outcome->function = *first ? first : NULL;
+        outcome->message = second;
+        break;
+    case ENTRY_DAMAGE:
+        outcome->damage = second;
+        break;
+    }
+}
+
+/* NULL if the worker died while writing it. */
+static const char *read_string(FILE *journal, struct arena *arena)
+{
+    char *line = NULL;
+    size_t capacity = 0;
+    ssize_t size = getdelim(&line, &capacity, '\0', journal);
+    const char *string = size > 0 && !line[size - 1] ? arena_copy(arena, line, size) : NULL;
+    free(line);
+    return string;
+}
+
+static void collect(const struct child *child, FILE *journal, struct outcome *outcome)
+{
+    rewind(journal);
+    struct entry entry;
+    while (fread(&entry, sizeof entry, 1, journal) == 1) {
+        const char *first = read_string(journal, &outcome->arena);
+        const char *second = read_string(journal, &outcome->arena);
+        if (!first || !second)
+            break;
+        take_entry(outcome, &entry, first, second);
+    }
+    outcome->compared = child->job->compared;
+    outcome->compared_bytes = child->job->compared_bytes;
+    outcome->undefined_bytes = child->job->undefined_bytes;
+    outcome->output_error = child->job->output_error;
+}
+
+static bool start(struct child *child, const struct job *job)
+{
+    if (child->job_file < 0 || write(child->job_file, job, sizeof *job) != sizeof *job)
+        return false;
+    child->job = mmap(NULL, sizeof *job, PROT_READ, MAP_SHARED, child->job_file, 0);
+    if (child->job == MAP_FAILED)
+        return false;
+    /* If it were ignored, as a parent can arrange, the worker's status would be lost. */
+    signal(SIGCHLD, SIG_DFL);
+    pid_t parent = getpid();
+    child->id = fork();
+    if (child->id == 0)
+        become_worker(child, parent);
+    return child->id > 0;
+}
+
+struct outcome child_run(const struct job *job, const struct child_options *options)
+{
+    struct outcome outcome = {0};
+    struct child child = {
+        .options = options,
+        .job = MAP_FAILED,
+        .job_file = memfd_create("job", MFD_CLOEXEC),
+        .journal = memfd_create("journal", MFD_CLOEXEC),
+    };
+    FILE *journal = fdopen(child.journal, "r");
+    if (journal && start(&child, job)) {
+        supervise(&child, &outcome);
+        collect(&child, journal, &outcome);
+    } else {
+        end_with(&outcome, OUTCOME_FAILED,
+                 memory_printf("cannot start a process: %s", strerror(errno)));
+    }
+    if (child.job != MAP_FAILED)
+        munmap(child.job, sizeof *job);
+    if (child.job_file >= 0)
+        close(child.job_file);
+    if (journal)
+        fclose(journal);
+    return outcome;
+}
+
+const struct found_device *outcome_device(const struct outcome *outcome, enum family family)
+{
+    ARRAY_FOREACH (device, &outcome->devices) {
+        if (device->family == family)
+            return device;
+    }
+    return NULL;
+}
+
+void outcome_free(struct outcome *outcome)
+{
+    ARRAY_FREE(&outcome->devices);
+    ARRAY_FREE(&outcome->differences);
+    ARRAY_FREE(&outcome->remarks);
+    arena_clear(&outcome->arena);
+}

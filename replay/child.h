@@ -1,0 +1,60 @@
+/* Runs a job in a worker process, under a watchdog. A driver's crash or hang is a result. */
+#pragma once
+
+#include "replay/job.h"
+
+enum outcome_kind {
+    OUTCOME_FINISHED,
+    OUTCOME_FAILED, /* the replayer knows why it could not go on */
+    OUTCOME_CRASHED,
+    OUTCOME_HUNG,
+};
+
+struct found_device {
+    enum family family;
+    unsigned index;
+    const char *name;
+    const char *version;
+};
+
+struct difference {
+    uint64_t position; /* among the run's comparisons */
+    struct comparison comparison;
+};
+
+struct remark {
+    uint64_t call;
+    const char *message;
+};
+
+/* Its strings are in `arena`, and may hold any byte. */
+struct outcome {
+    enum outcome_kind kind;
+    /* Unless it finished: where and why not. Before the first call, 0 and NULL. */
+    uint64_t call;
+    const char *function;
+    const char *message;
+
+    ARRAY(struct found_device) devices; /* the replay began only if each request found one */
+    ARRAY(struct difference) differences;
+    ARRAY(struct remark) remarks;
+    uint64_t compared;
+    uint64_t compared_bytes;
+    uint64_t undefined_bytes;
+    const char *damage; /* what could not be read of the trace, or NULL */
+    int output_error;   /* an errno */
+    struct arena arena;
+};
+
+struct child_options {
+    const struct driver *drivers[FAMILY_COUNT]; /* NULL for a family that is not used */
+    unsigned timeout;                           /* in seconds without progress */
+    bool silent; /* drops what the driver prints, which otherwise goes to stderr */
+};
+
+struct outcome child_run(const struct job *job, const struct child_options *options);
+
+/* NULL if the worker found none. */
+const struct found_device *outcome_device(const struct outcome *outcome, enum family family);
+
+void outcome_free(struct outcome *outcome);

@@ -1,0 +1,62 @@
+/* What passes between gpusync and a worker, which is a fresh copy of it that loads a driver. The
+ * worker inherits two files: the job, which both map, and the journal, to which it adds entries.
+ * Both outlive its crash. */
+#pragma once
+
+#include <limits.h>
+
+#include "replay/device.h"
+
+#define WORKER_COMMAND "worker"
+
+enum { JOB_DESCRIPTOR = 3, JOURNAL_DESCRIPTOR = 4 };
+
+enum device_search {
+    SEARCH_NOTHING,   /* the job does not use this family */
+    SEARCH_INDEX,     /* the device at `index` */
+    SEARCH_NAME,      /* the first called `name` */
+    SEARCH_PREFERRED, /* the same, or failing that the first of all */
+    SEARCH_ALL,       /* every device, for a listing */
+};
+
+struct device_request {
+    enum device_search search;
+    bool software;
+    unsigned index;
+    char name[DEVICE_TEXT_SIZE];
+};
+
+struct job {
+    struct device_request requests[FAMILY_COUNT];
+    char trace_path[PATH_MAX];  /* empty to look for devices only */
+    char output_path[PATH_MAX]; /* may be empty; must not exist */
+    struct sync_plan sync;
+    uint8_t fill;
+
+    /* The worker writes the rest. */
+    struct replay_progress progress;
+    _Atomic uint64_t compared;
+    uint64_t compared_bytes;
+    uint64_t undefined_bytes;
+    int output_error; /* an errno */
+    bool done;
+};
+
+enum entry_kind {
+    ENTRY_DEVICE,     /* the strings are its name and version */
+    ENTRY_DIFFERENCE, /* the function and the object */
+    ENTRY_REMARK,     /* nothing and the message */
+    ENTRY_FAILURE,    /* the function and the message */
+    ENTRY_DAMAGE,     /* nothing and the message */
+};
+
+/* Two strings follow it in the journal, each with its NUL. */
+struct entry {
+    enum entry_kind kind;
+    enum family family; /* of a device */
+    uint64_t number;    /* a device's index, how many comparisons came before, or else the call */
+    struct comparison comparison; /* its pointers mean nothing outside the worker */
+};
+
+/* The body of the hidden command. Returns only if gpusync did not start it. */
+void worker_serve(void);

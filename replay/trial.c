@@ -1,0 +1,186 @@
+#include "replay/trial.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+enum { SECOND_FILL = 0xa5 };
+
+struct attempt {
+    const struct driver *driver;
+    enum device_search search;
+};
+
+typedef ARRAY(struct attempt) attempt_list;
+
+bool trace_uses_family(const struct trace_summary *summary, enum family family)
+{
+    for (size_t i = 0; i < summary->function_count; i++) {
+        const struct function *function = summary->functions[i].function;
+        if (function->id != FUNCTION_COUNT && family_of(function->api) == family)
+            return true;
+    }
+    return false;
+}
+
+const Pb__Driver *trace_recorded_driver(const struct trace_summary *summary, enum family family)
+{
+    const char *api = family_name(family);
+    for (size_t i = 0; i < summary->facts->n_drivers; i++) {
+        if (strncmp(summary->facts->drivers[i]->api, api, strlen(api)) == 0)
+            return summary->facts->drivers[i];
+    }
+    return NULL;
+}
+
+/* The recorded driver by its name, then by its device's, then any. Each is tried by replaying on
+ * it, so the usual case loads one driver, once. */
+static attempt_list plan_attempts(const struct trial_options *options, enum family family)
+{
+    attempt_list attempts = {0};
+    if (options->choices[family].driver) {
+        ARRAY_PUSH(&attempts, (struct attempt){options->choices[family].driver, SEARCH_INDEX});
+        return attempts;
+    }
+    const Pb__Driver *recorded = trace_recorded_driver(options->summary, family);
+    ARRAY_FOREACH (driver, options->drivers) {
+        if (driver->family == family && recorded && driver_matches(driver, recorded))
+            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
+    }
+    ARRAY_FOREACH (driver, options->drivers) {
+        if (driver->family == family && recorded && !driver->mark)
+            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_NAME});
+    }
+    ARRAY_FOREACH (driver, options->drivers) {
+        if (driver->family == family && !(recorded && driver_matches(driver, recorded)))
+            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
+    }
+    return attempts;
+}
+
+static struct device_request make_request(const struct trial_options *options,
+                                          const struct attempt *attempt)
+{
+    const struct driver *driver = attempt->driver;
+    struct device_request request = {attempt->search, driver->software,
+                                     options->choices[driver->family].index, ""};
+    const Pb__Driver *recorded = trace_recorded_driver(options->summary, driver->family);
+    snprintf(request.name, sizeof request.name, "%s", recorded ? recorded->device : "");
+    return request;
+}
+
+/* The first family for which the worker found no device, or FAMILY_COUNT. */
+static enum family take_devices(struct trial *trial, const struct child_options *child)
+{
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        const struct found_device *device = outcome_device(&trial->outcome, family);
+        if (child->drivers[family] && !device)
+            return family;
+        if (device)
+            trial->choices[family] = (struct device_choice){child->drivers[family], device->index};
+    }
+    return FAMILY_COUNT;
+}
+
+/* Leaves `job` and `child` as they were for the last attempt. */
+static struct trial try_drivers(const struct trial_options *options, struct job *job,
+                                struct child_options *child)
+{
+    struct trial trial = {.missing = FAMILY_COUNT};
+    attempt_list attempts[FAMILY_COUNT] = {0};
+    size_t tried[FAMILY_COUNT] = {0};
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        if (!trace_uses_family(options->summary, family))
+            continue;
+        attempts[family] = plan_attempts(options, family);
+        if (!attempts[family].count)
+            trial.missing = family;
+    }
+    for (bool more = trial.missing == FAMILY_COUNT; more;) {
+        for (enum family family = 0; family < FAMILY_COUNT; family++) {
+            if (!attempts[family].count)
+                continue;
+            const struct attempt *attempt = &attempts[family].items[tried[family]];
+            child->drivers[family] = attempt->driver;
+            job->requests[family] = make_request(options, attempt);
+        }
+        outcome_free(&trial.outcome);
+        trial.outcome = child_run(job, child);
+        trial.missing = take_devices(&trial, child);
+        more =
+            trial.missing != FAMILY_COUNT && ++tried[trial.missing] < attempts[trial.missing].count;
+    }
+    for (enum family family = 0; family < FAMILY_COUNT; family++)
+        ARRAY_FREE(&attempts[family]);
+    return trial;
+}
+
+static bool may_show_unwritten_storage(const struct outcome *outcome)
+{
+    ARRAY_FOREACH (difference, &outcome->differences) {
+        if (difference->comparison.differing_as_filled)
+            return true;
+    }
+    return false;
+}
+
+/* Takes out of `first` the elements that held the fill in both runs, and returns how many those
+ * were. An element that really is wrong may equal one fill, but not both. */
+static uint64_t discount_unwritten(struct comparison *first, const struct comparison *second)
+{
+    if (!first->differing_as_filled || !second->differing_as_filled)
+        return 0;
+    uint64_t wrong_first = first->differing - first->differing_as_filled;
+    uint64_t wrong_second = second->differing - second->differing_as_filled;
+    if (!wrong_first && wrong_second) {
+        first->offset = second->offset;
+        first->expected = second->expected;
+        first->actual = second->actual;
+    }
+    uint64_t wrong = MAX(wrong_first, MIN(wrong_second, first->differing));
+    uint64_t unwritten = MAX(first->differing - wrong, second->differing_as_filled);
+    first->differing = wrong;
+    return unwritten;
+}
+
+static void leave_out_unwritten(struct outcome *outcome, const struct outcome *refilled)
+{
+    size_t kept = 0;
+    size_t next = 0;
+    ARRAY_FOREACH (difference, &outcome->differences) {
+        const struct difference *others = refilled->differences.items;
+        size_t count = refilled->differences.count;
+        while (next < count && others[next].position < difference->position)
+            next++;
+        struct comparison *comparison = &difference->comparison;
+        if (next < count && others[next].position == difference->position) {
+            uint64_t size = discount_unwritten(comparison, &others[next].comparison) *
+                            type_size(comparison->type);
+            size = MIN(size, outcome->compared_bytes);
+            outcome->undefined_bytes += size;
+            outcome->compared_bytes -= size;
+        }
+        if (comparison->differing)
+            outcome->differences.items[kept++] = *difference;
+    }
+    outcome->differences.count = kept;
+}
+
+struct trial trial_run(const struct trial_options *options)
+{
+    struct job job = {.sync = options->sync};
+    struct child_options child = {.timeout = options->timeout};
+    snprintf(job.trace_path, sizeof job.trace_path, "%s", options->trace_path);
+    if (options->output_path)
+        snprintf(job.output_path, sizeof job.output_path, "%s", options->output_path);
+
+    struct trial trial = try_drivers(options, &job, &child);
+    if (may_show_unwritten_storage(&trial.outcome)) {
+        job.fill = SECOND_FILL;
+        *job.output_path = '\0';
+        child.silent = true;
+        struct outcome refilled = child_run(&job, &child);
+        leave_out_unwritten(&trial.outcome, &refilled);
+        outcome_free(&refilled);
+    }
+    return trial;
+}

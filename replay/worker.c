@@ -1,0 +1,140 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/writer.h"
+#include "replay/job.h"
+
+struct worker {
+    struct job *job;
+    FILE *journal;
+    struct replay_devices devices;
+};
+
+static void note(struct worker *worker, const struct entry *entry, const char *first,
+                 const char *second)
+{
+    fwrite(entry, sizeof *entry, 1, worker->journal);
+    fprintf(worker->journal, "%s%c%s%c", first ? first : "", '\0', second ? second : "", '\0');
+    if (fflush(worker->journal) != 0)
+        memory_exhausted();
+}
+
+static void on_driver(void *user, const Pb__Driver *driver)
+{
+    (void)user, (void)driver;
+}
+
+static void on_compared(void *user, const struct comparison *comparison)
+{
+    struct worker *worker = user;
+    struct job *job = worker->job;
+    if (comparison->differing) {
+        struct entry entry = {ENTRY_DIFFERENCE, .number = job->compared, .comparison = *comparison};
+        note(worker, &entry, comparison->function, comparison->object);
+    }
+    job->compared_bytes += comparison->size - comparison->undefined;
+    job->undefined_bytes += comparison->undefined;
+    job->compared++;
+}
+
+static void on_remark(void *user, uint64_t call, const char *message)
+{
+    note(user, &(struct entry){ENTRY_REMARK, .number = call}, NULL, message);
+}
+
+static void on_failed(void *user, uint64_t call, const char *function, const char *message)
+{
+    note(user, &(struct entry){ENTRY_FAILURE, .number = call}, function, message);
+}
+
+/* Notes the devices that the search finds, and selects the last of them. */
+static bool find_device(struct worker *worker, enum family family, enum device_search search,
+                        bool any_name)
+{
+    const struct device_request *request = &worker->job->requests[family];
+    for (unsigned index = search == SEARCH_INDEX ? request->index : 0;; index++) {
+        struct device device;
+        enum device_state state =
+            device_open(family, request->software, index, &device, &worker->devices);
+        if (state == DEVICE_READY && (any_name || strcmp(device.name, request->name) == 0)) {
+            note(worker, &(struct entry){ENTRY_DEVICE, family, .number = index}, device.name,
+                 device.version);
+            if (search != SEARCH_ALL)
+                return true;
+        }
+        if (state == DEVICE_NONE || search == SEARCH_INDEX)
+            return false;
+    }
+}
+
+static bool find_devices(struct worker *worker)
+{
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        enum device_search search = worker->job->requests[family].search;
+        if (search == SEARCH_NOTHING)
+            continue;
+        bool by_name = search == SEARCH_NAME || search == SEARCH_PREFERRED;
+        if (by_name && find_device(worker, family, search, false))
+            continue;
+        if (search == SEARCH_NAME || !find_device(worker, family, search, true))
+            return false;
+    }
+    return true;
+}
+
+static void replay_trace(struct worker *worker)
+{
+    struct job *job = worker->job;
+    char *error;
+    struct trace *trace = trace_open(job->trace_path, &error);
+    if (!trace) {
+        note(worker, &(struct entry){.kind = ENTRY_DAMAGE}, NULL, error);
+        free(error);
+        return;
+    }
+    struct replay_options options = {
+        .devices = worker->devices,
+        .sync = job->sync,
+        .fill = job->fill,
+        .observer = {worker, on_driver, on_compared, on_remark, on_failed},
+        .progress = &job->progress,
+    };
+    if (*job->output_path &&
+        !(options.output = writer_create(job->output_path, trace_summary(trace)->run))) {
+        job->output_error = errno;
+        return;
+    }
+    bool finished = replay_run(trace, &options);
+    const char *damage = trace_damage(trace);
+    if (damage)
+        note(worker, &(struct entry){.kind = ENTRY_DAMAGE}, NULL, damage);
+    if (options.output)
+        job->output_error = writer_close(options.output, !finished || damage);
+}
+
+void worker_serve(void)
+{
+    struct stat status;
+    if (fstat(JOB_DESCRIPTOR, &status) != 0 || status.st_size != sizeof(struct job))
+        return;
+    struct worker worker = {
+        .job =
+            mmap(NULL, sizeof(struct job), PROT_READ | PROT_WRITE, MAP_SHARED, JOB_DESCRIPTOR, 0),
+        .journal = fdopen(JOURNAL_DESCRIPTOR, "a"),
+    };
+    if (worker.job == MAP_FAILED || !worker.journal)
+        return;
+    close(JOB_DESCRIPTOR);
+    fcntl(JOURNAL_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
+
+    if (find_devices(&worker) && *worker.job->trace_path)
+        replay_trace(&worker);
+    worker.job->done = true;
+    /* A driver's exit handlers may wait for work that the program never waited for. */
+    fflush(stdout);
+    _exit(0);
+}
