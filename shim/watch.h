@@ -11,6 +11,7 @@ struct watch_options {
     void *base;           /* the pointer that the program got */
     struct region region; /* offsets below count in its packed rows */
     bool undefined;       /* the replay's contents may differ from these, as after invalidation */
+    bool has_results;     /* a device command may have written some of the present contents */
 };
 
 /* Starts from the present contents. Watches may overlap and may share pages. */
@@ -20,7 +21,9 @@ struct watch *watch_begin(const struct watch_options *options);
 void watch_end(struct watch *watch);
 
 /* Attaches to the call what the host has written in this range since it was last collected. Bytes
- * that the device may have written instead become PAYLOAD_AMBIGUOUS_WRITE. */
+ * that the device may have written instead become PAYLOAD_AMBIGUOUS_WRITE. Ranges are cut to the
+ * watch, so a size of UINT64_MAX reaches its end. The payloads outlive a watch_end() in this step.
+ */
 void watch_collect(struct watch *watch, struct frame *frame, uint64_t offset, uint64_t size);
 
 /* A command that may write this range is about to reach the driver. Collect the range first. */
