@@ -15,16 +15,17 @@
 #include "check/facts.h"
 #include "check/finding.h"
 
+struct analysis;
 struct checker;
 struct suppressions;
 
 struct checker_options {
     bool advice; /* report the rules that are on request */
     bool strict; /* report what the references leave to a strict mode */
-    /* May be NULL; must outlive the checker. Whoever prints applies those that name a location. */
-    const struct suppressions *suppressions;
-    /* The front end, or NULL. Returns what pb__source_facts__unpack() would, or NULL. */
-    Pb__SourceFacts *(*analyse)(const Pb__Source *source);
+    /* Both may be NULL, and must outlive the checker. */
+    struct suppressions *suppressions;
+    struct analysis *analysis;
+    struct locator locator; /* needed with suppressions */
     /* Live only: asks for cl_model_tick() every few seconds from now on. */
     void (*start_ticks)(void);
 };
@@ -46,3 +47,14 @@ const Pb__SourceFacts *checker_facts(struct checker *checker, const Pb__Source *
 /* The findings so far, in order of discovery, and NULL past the last. They last as long as the
  * checker, and their counts go on rising. */
 const struct finding *checker_finding(struct checker *checker, size_t index);
+
+struct checker_totals {
+    size_t findings[SEVERITY_COUNT];
+    size_t suppressed;
+    size_t uncompiled_sources; /* those whose facts are only declarations */
+};
+
+struct checker_totals checker_totals(struct checker *checker);
+
+/* "2 errors, 1 warning, 3 suppressed", which the caller frees. */
+char *checker_totals_format(const struct checker_totals *totals);

@@ -56,3 +56,20 @@ const Pb__Resource *facts_resource_at(const Pb__SourceFacts *facts, enum resourc
 
 /* NULL if nothing is known. Its arguments may be fewer than a trace sets. */
 const Pb__Kernel *facts_kernel(const Pb__SourceFacts *facts, const char *name);
+
+/* For those who make facts. All of it is freed with the facts. */
+
+Pb__SourceFacts *facts_create(void);
+void facts_destroy(Pb__SourceFacts *facts); /* accepts NULL */
+
+/* The name need not end with a NUL. */
+Pb__Resource *facts_add_resource(Pb__SourceFacts *facts, const char *name, size_t length);
+Pb__Kernel *facts_add_kernel(Pb__SourceFacts *facts, const char *name, size_t length);
+Pb__Resource *facts_add_argument(Pb__Kernel *kernel, const char *name, size_t length);
+
+/* Sets `uses` and `atomics` to all that the resource's kind and qualifiers allow. */
+void facts_assume_uses(Pb__Resource *resource);
+
+/* GL_R32UI and the like, from GLSL's "r32ui" or SPIR-V's number for it; 0 if there is none. */
+uint32_t facts_image_format_named(const char *name, size_t length);
+uint32_t facts_image_format_numbered(uint32_t number);

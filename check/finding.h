@@ -5,6 +5,7 @@
 #include "proto/call.h"
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };
+enum { SEVERITY_COUNT = SEVERITY_ERROR + 1 };
 
 struct rule {
     const char *name; /* stable, such as "gl-missing-barrier"; has a section in the manual */
@@ -88,6 +89,22 @@ void finding_fix(struct finding *finding, const char *format, ...)
 
 /* "error", "warning" or "note". */
 const char *severity_name(enum severity severity);
+
+/* Gives a site's "blur.c:88", which lasts as long as `context`. */
+struct locator {
+    const char *(*locate)(void *context, uint32_t site);
+    void *context;
+};
+
+static inline const char *locator_locate(struct locator locator, uint32_t site)
+{
+    return locator.locate(locator.context, site);
+}
+
+/* The lines above, without the count. The caller frees both. */
+char *finding_format(const struct finding *finding, struct locator locator);
+/* The same from SUMMARY on, without the rule, on one line. */
+char *finding_message(const struct finding *finding, struct locator locator);
 
 /* Frees what it owns, not the finding itself. */
 void finding_release(struct finding *finding);

@@ -1,0 +1,27 @@
+/* Asks the analysis process, which holds the compilers and libdw so that their size, crashes and
+ * hangs stay out of ours. It starts at the first question, and again after it has died. One thread
+ * at a time may use it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "generated/analysis.pb-c.h"
+#include "generated/trace.pb-c.h"
+
+#define ANALYSIS_SUBCOMMAND "analyse"
+
+/* For one question. The process enforces it. */
+enum { ANALYSIS_SECONDS = 20 };
+
+struct analysis;
+
+/* `program` is the path of gpusync, and is copied. */
+struct analysis *analysis_create(const char *program);
+void analysis_destroy(struct analysis *analysis); /* accepts NULL */
+
+/* Both return NULL if there is no answer. The caller frees the result. */
+Pb__SourceFacts *analysis_facts(struct analysis *analysis, const Pb__Source *source);
+Pb__Line *analysis_line(struct analysis *analysis, const Pb__Module *module, uint64_t address);
+
+/* Whether it has given up, since the process does not start or keeps dying. */
+bool analysis_failed(const struct analysis *analysis);

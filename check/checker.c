@@ -1,0 +1,211 @@
+#include "check/checker.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "check/analysis.h"
+#include "check/declarations.h"
+#include "check/suppressions.h"
+#include "proto/map.h"
+
+enum {
+    /* From this many on, findings fold by their sites alone, which bounds their number. */
+    DISTINCT_FINDINGS = 1000,
+    SUPPRESSED_OBJECT_SLOTS = 1024,
+};
+
+struct entry {
+    struct finding finding;
+    uint64_t key;
+    uint64_t last_call;
+};
+
+struct checker {
+    struct checker_options options;
+    struct map entries;            /* by key, suppressed ones too; owns them */
+    ARRAY(struct entry *) visible; /* in order */
+    struct entry *newest;          /* still being described, and in neither of the above */
+    struct map facts;              /* by the source's hash */
+    struct checker_totals totals;
+    /* Suppressing one object must not hide the next at the same sites, so such hazards stay out of
+     * `entries`. This cache spares describing them each time. */
+    uint64_t suppressed_objects[SUPPRESSED_OBJECT_SLOTS];
+};
+
+struct checker *checker_create(const struct checker_options *options)
+{
+    struct checker *checker = memory_zeroed(sizeof *checker);
+    checker->options = *options;
+    return checker;
+}
+
+static void destroy_entry(void *value)
+{
+    struct entry *entry = value;
+    finding_release(&entry->finding);
+    free(entry);
+}
+
+static void destroy_facts(void *facts)
+{
+    facts_destroy(facts);
+}
+
+void checker_destroy(struct checker *checker)
+{
+    if (!checker)
+        return;
+    if (checker->newest)
+        destroy_entry(checker->newest);
+    map_free(&checker->entries, destroy_entry);
+    map_free(&checker->facts, destroy_facts);
+    ARRAY_FREE(&checker->visible);
+    free(checker);
+}
+
+const struct checker_options *checker_options(const struct checker *checker)
+{
+    return &checker->options;
+}
+
+static uint64_t hazard_key(const struct hazard *hazard, uint64_t variant)
+{
+    uint64_t words[] = {
+        word_from_pointer(hazard->rule),
+        (uint64_t)hazard->call.site << 32 | hazard->earlier.site,
+        (uint64_t)hazard->severity << 32 | (uint64_t)hazard->call.function << 16 |
+            hazard->earlier.function,
+        variant,
+    };
+    return XXH3_64bits(words, sizeof words);
+}
+
+static uint64_t object_key(uint64_t key, uint64_t object)
+{
+    return XXH3_64bits_withSeed(&object, sizeof object, key);
+}
+
+/* Files the newest finding, now that its rule has described it. */
+static void settle(struct checker *checker)
+{
+    struct entry *entry = checker->newest;
+    if (!entry)
+        return;
+    checker->newest = NULL;
+    const struct finding *finding = &entry->finding;
+    switch (suppressions_match(checker->options.suppressions, finding, checker->options.locator)) {
+    case SUPPRESSED_NOT:
+        ARRAY_PUSH(&checker->visible, entry);
+        checker->totals.findings[finding->hazard.severity]++;
+        break;
+    case SUPPRESSED_ALWAYS:
+        checker->totals.suppressed++;
+        break;
+    case SUPPRESSED_FOR_OBJECT: {
+        uint64_t key = object_key(entry->key, finding->hazard.object);
+        checker->suppressed_objects[key % SUPPRESSED_OBJECT_SLOTS] = key;
+        /* Under a key that no hazard has, so that it counts once. */
+        entry->key = ~entry->key;
+        checker->totals.suppressed += !map_get(&checker->entries, entry->key);
+        break;
+    }
+    }
+    struct entry *replaced = map_put(&checker->entries, entry->key, entry);
+    if (replaced)
+        destroy_entry(replaced);
+}
+
+static bool is_suppressed_object(const struct checker *checker, uint64_t key, uint64_t object)
+{
+    if (!checker->totals.suppressed || !object)
+        return false;
+    key = object_key(key, object);
+    return checker->suppressed_objects[key % SUPPRESSED_OBJECT_SLOTS] == key;
+}
+
+struct finding *checker_report(struct checker *checker, const struct hazard *hazard)
+{
+    if (hazard->rule->advice && !checker->options.advice)
+        return NULL;
+    settle(checker);
+    uint64_t key = hazard_key(hazard, hazard->variant);
+    struct entry *entry = map_get(&checker->entries, key);
+    if (!entry && checker->entries.count >= DISTINCT_FINDINGS) {
+        key = hazard_key(hazard, 0);
+        entry = map_get(&checker->entries, key);
+    }
+    if (is_suppressed_object(checker, key, hazard->object))
+        return NULL;
+    if (entry) {
+        entry->finding.count += entry->last_call != hazard->call.number;
+        entry->last_call = hazard->call.number;
+        return NULL;
+    }
+    entry = memory_zeroed(sizeof *entry);
+    *entry = (struct entry){{.hazard = *hazard, .count = 1}, key, hazard->call.number};
+    checker->newest = entry;
+    return &entry->finding;
+}
+
+const struct finding *checker_finding(struct checker *checker, size_t index)
+{
+    settle(checker);
+    return index < checker->visible.count ? &checker->visible.items[index]->finding : NULL;
+}
+
+static uint64_t hash_string(const char *text, uint64_t seed)
+{
+    return text && *text ? XXH3_64bits_withSeed(text, strlen(text), seed) : seed;
+}
+
+static uint64_t hash_source(const Pb__Source *source)
+{
+    uint64_t hash = hash_string(source->options, (uint64_t)source->language << 32 | source->stage);
+    for (size_t i = 0; i < source->n_files; i++) {
+        const Pb__SourceFile *file = source->files[i];
+        hash = XXH3_64bits_withSeed(file->contents.data, file->contents.len,
+                                    hash_string(file->path, hash));
+    }
+    return hash;
+}
+
+const Pb__SourceFacts *checker_facts(struct checker *checker, const Pb__Source *source)
+{
+    uint64_t hash = hash_source(source);
+    Pb__SourceFacts *facts = map_get(&checker->facts, hash);
+    if (facts)
+        return facts;
+    if (checker->options.analysis)
+        facts = analysis_facts(checker->options.analysis, source);
+    if (!facts) {
+        facts = declarations_read(source);
+        checker->totals.uncompiled_sources++;
+    }
+    map_put(&checker->facts, hash, facts);
+    return facts;
+}
+
+struct checker_totals checker_totals(struct checker *checker)
+{
+    settle(checker);
+    return checker->totals;
+}
+
+static char *append_count(char *text, size_t count, const char *noun, const char *plural_ending)
+{
+    if (!count)
+        return text;
+    char *longer = memory_printf("%s, %zu %s%s", text, count, noun, count > 1 ? plural_ending : "");
+    free(text);
+    return longer;
+}
+
+char *checker_totals_format(const struct checker_totals *totals)
+{
+    size_t errors = totals->findings[SEVERITY_ERROR];
+    char *text = errors ? memory_printf("%zu error%s", errors, errors > 1 ? "s" : "")
+                        : memory_printf("no errors");
+    text = append_count(text, totals->findings[SEVERITY_WARNING], "warning", "s");
+    text = append_count(text, totals->findings[SEVERITY_NOTE], "note", "s");
+    return append_count(text, totals->suppressed, "suppressed", "");
+}

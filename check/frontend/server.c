@@ -1,0 +1,54 @@
+#include "check/frontend/server.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "check/analysis.h"
+#include "check/channel.h"
+#include "check/debug_info.h"
+#include "check/facts.h"
+
+static void reset_process(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* A compiler's crash is an ordinary result here. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+}
+
+static Pb__SourceFacts *analyse(const Pb__Source *source)
+{
+    (void)source;
+    return NULL;
+}
+
+static ProtobufCMessage *answer(const Pb__Question *question, struct debug_info *debug_info)
+{
+    if (question->source)
+        return (ProtobufCMessage *)analyse(question->source);
+    Pb__Module module = PB__MODULE__INIT;
+    module.path = question->module;
+    module.build_id = question->build_id;
+    return (ProtobufCMessage *)debug_info_line(debug_info, &module, question->address);
+}
+
+void server_run(int socket)
+{
+    reset_process();
+    struct debug_info debug_info = {.run_time = time(NULL)};
+    ProtobufCMessage *question;
+    bool connected = true;
+    while (connected && channel_receive(socket, &pb__question__descriptor, &question)) {
+        alarm(ANALYSIS_SECONDS);
+        ProtobufCMessage *reply = question ? answer((Pb__Question *)question, &debug_info) : NULL;
+        alarm(0);
+        connected = channel_send(socket, reply);
+        protobuf_c_message_free_unpacked(reply, NULL);
+        protobuf_c_message_free_unpacked(question, NULL);
+    }
+    debug_info_release(&debug_info);
+}

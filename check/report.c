@@ -1,0 +1,41 @@
+#include "check/report.h"
+
+#include "check/analysis.h"
+#include "check/lines.h"
+#include "check/model.h"
+#include "check/suppressions.h"
+
+static const char *locate(void *lines, uint32_t site)
+{
+    return lines_location(lines, site);
+}
+
+struct report report_create(struct trace *trace, struct checker_options options)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    struct report report = {.lines = lines_open(summary->facts)};
+    report.locator = (struct locator){locate, report.lines};
+    options.locator = report.locator;
+    options.analysis = analysis_create("/proc/self/exe");
+    report.checker = checker_create(&options);
+
+    struct model model;
+    model_init(&model, report.checker);
+    trace_seek(trace, 0);
+    for (const struct call *call; (call = trace_next(trace));)
+        model_apply(&model, call);
+    /* What the trace leaves open may have been settled by calls that it lacks. */
+    if ((summary->ending == TRACE_COMPLETE || summary->ending == TRACE_KILLED) &&
+        !trace_damage(trace))
+        model_finish(&model);
+    model_free(&model);
+    return report;
+}
+
+void report_release(struct report *report)
+{
+    analysis_destroy(checker_options(report->checker)->analysis);
+    suppressions_destroy(checker_options(report->checker)->suppressions);
+    checker_destroy(report->checker);
+    lines_close(report->lines);
+}

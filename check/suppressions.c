@@ -1,0 +1,223 @@
+#include "check/suppressions.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "proto/text.h"
+
+enum { MAX_FILE_SIZE = 16 << 20, READ_SIZE = 1 << 16 };
+
+enum term { TERM_RULE, TERM_LOCATION, TERM_OBJECT, TERM_COUNT };
+
+static const char *const term_names[TERM_COUNT] = {"rule", "location", "object"};
+
+/* One line: it matches if each pattern that is not NULL does. */
+struct suppression {
+    const char *patterns[TERM_COUNT];
+};
+
+struct suppressions {
+    ARRAY(struct suppression) lines;
+    struct arena patterns;
+};
+
+static bool matches(const char *pattern, const char *text)
+{
+    return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);
+}
+
+static bool names_rule(const char *pattern, const struct rule *rules)
+{
+    while (rules->name && !matches(pattern, rules->name))
+        rules++;
+    return rules->name;
+}
+
+static bool names_any_rule(const char *pattern)
+{
+    return names_rule(pattern, gl_rules) || names_rule(pattern, cl_rules);
+}
+
+/* A word that ends at one of `ends`, or quoted text. NULL if the quote is not closed. */
+static const char *take_word(struct arena *arena, const char **line, const char *ends)
+{
+    const char *start = *line;
+    if (*start != '"' && *start != '\'') {
+        *line += strcspn(start, ends);
+        return arena_copy(arena, start, (size_t)(*line - start));
+    }
+    const char *close = strchr(start + 1, *start);
+    if (!close)
+        return NULL;
+    *line = close + 1;
+    return arena_copy(arena, start + 1, (size_t)(close - start - 1));
+}
+
+/* Returns what is wrong, or NULL. */
+static char *parse_term(struct arena *arena, const char **line, struct suppression *suppression)
+{
+    const char *word = take_word(arena, line, " \t:=#");
+    const char *pattern = word;
+    enum term term = TERM_RULE;
+    if (word && !names_any_rule(word)) {
+        while (term < TERM_COUNT && strcasecmp(word, term_names[term]) != 0)
+            term++;
+        if (term == TERM_COUNT)
+            return memory_printf("\"%s\" is not understood; write rule NAME, location FILE:LINE or "
+                                 "object NAME, with quotes around a name that has spaces",
+                                 word);
+        *line += strspn(*line, " \t:=");
+        pattern = **line == '#' ? "" : take_word(arena, line, " \t");
+    }
+    if (!pattern)
+        return memory_printf("a quotation mark lacks its partner; add it");
+    if (!*pattern)
+        return memory_printf("nothing follows \"%s\"; add a name or a pattern", word);
+    if (suppression->patterns[term])
+        return memory_printf("there are two of \"%s\"; give each its own line", term_names[term]);
+    if (term == TERM_RULE && !names_any_rule(pattern))
+        return memory_printf("there is no rule \"%s\"; use the name in a finding's brackets",
+                             pattern);
+    suppression->patterns[term] = pattern;
+    return NULL;
+}
+
+static char *parse_line(struct suppressions *suppressions, const char *line)
+{
+    struct suppression suppression = {0};
+    bool has_terms = false;
+    for (line += strspn(line, " \t"); *line && *line != '#'; line += strspn(line, " \t")) {
+        char *problem = parse_term(&suppressions->patterns, &line, &suppression);
+        if (problem)
+            return problem;
+        has_terms = true;
+    }
+    if (has_terms)
+        ARRAY_PUSH(&suppressions->lines, suppression);
+    return NULL;
+}
+
+static char *parse_text(struct suppressions *suppressions, const char *path, char *text)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    for (size_t number = 1; *text; number++) {
+        if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
+            text += strlen(byte_order_mark);
+        char *end = text + strcspn(text, "\r\n");
+        char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
+        char *problem = parse_line(suppressions, text);
+        if (problem) {
+            char *error = text_printf("%s:%zu: %s", path, number, problem);
+            free(problem);
+            return error;
+        }
+        text = next;
+    }
+    return NULL;
+}
+
+/* Returns 0 or an errno. */
+static int read_file(const char *path, byte_array *bytes)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (file < 0)
+        return errno;
+    ssize_t size;
+    do {
+        ARRAY_RESERVE(bytes, READ_SIZE);
+        size = TEMP_FAILURE_RETRY(read(file, bytes->items + bytes->count, READ_SIZE));
+        bytes->count += size > 0 ? (size_t)size : 0;
+    } while (size > 0 && bytes->count <= MAX_FILE_SIZE);
+    int failure = size < 0 ? errno : size > 0 ? EFBIG : 0;
+    close(file);
+    return failure;
+}
+
+struct suppressions *suppressions_load(const char *path, char **error)
+{
+    struct suppressions *suppressions = memory_zeroed(sizeof *suppressions);
+    byte_array bytes = {0};
+    int failure = read_file(path, &bytes);
+    ARRAY_PUSH(&bytes, '\0');
+    char *text = (char *)bytes.items;
+    if (failure)
+        *error = text_printf("cannot read the suppressions in %s: %s", path, strerror(failure));
+    else if (strlen(text) + 1 != bytes.count)
+        *error = text_printf("%s is not plain text; save the suppressions as UTF-8", path);
+    else
+        *error = parse_text(suppressions, path, text);
+    ARRAY_FREE(&bytes);
+    if (!*error)
+        return suppressions;
+    suppressions_destroy(suppressions);
+    return NULL;
+}
+
+void suppressions_destroy(struct suppressions *suppressions)
+{
+    if (!suppressions)
+        return;
+    ARRAY_FREE(&suppressions->lines);
+    arena_release(&suppressions->patterns);
+    free(suppressions);
+}
+
+/* With or without each leading folder. */
+static bool matches_path(const char *pattern, const char *path)
+{
+    while (!matches(pattern, path)) {
+        path = strchr(path, '/');
+        if (!path)
+            return false;
+        path++;
+    }
+    return true;
+}
+
+static bool matches_location(const char *pattern, const char *location)
+{
+    const char *line = strrchr(location, ':');
+    const char *end = line ? line : strrchr(location, '+');
+    char *file = memory_copy(location, end ? (size_t)(end - location) : 0);
+    bool matched = matches_path(pattern, location) || matches_path(pattern, file);
+    free(file);
+    return matched;
+}
+
+static bool matches_object(const char *pattern, const struct finding *finding)
+{
+    if (!finding->object)
+        return false;
+    char *unlabelled = memory_copy(finding->object, strcspn(finding->object, "\""));
+    if (finding->label)
+        unlabelled[strlen(unlabelled) - 1] = '\0';
+    bool matched = matches(pattern, unlabelled) || matches(pattern, finding->object) ||
+                   matches(pattern, finding->label) || matches(pattern, finding->shader_name);
+    free(unlabelled);
+    return matched;
+}
+
+enum suppressed suppressions_match(const struct suppressions *suppressions,
+                                   const struct finding *finding, struct locator locator)
+{
+    enum suppressed suppressed = SUPPRESSED_NOT;
+    if (!suppressions)
+        return suppressed;
+    ARRAY_FOREACH (line, &suppressions->lines) {
+        const char *rule = line->patterns[TERM_RULE];
+        const char *location = line->patterns[TERM_LOCATION];
+        const char *object = line->patterns[TERM_OBJECT];
+        if ((rule && !matches(rule, finding->hazard.rule->name)) ||
+            (object && !matches_object(object, finding)) ||
+            (location &&
+             !matches_location(location, locator_locate(locator, finding->hazard.call.site))))
+            continue;
+        if (!object)
+            return SUPPRESSED_ALWAYS;
+        suppressed = SUPPRESSED_FOR_OBJECT;
+    }
+    return suppressed;
+}

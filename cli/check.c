@@ -1,0 +1,153 @@
+#include "cli/check.h"
+
+#include <inttypes.h>
+
+#include "check/options.h"
+#include "cli/input.h"
+#include "viewer/json.h"
+
+enum { OPTION_STRICT = OPTION_OWN, OPTION_ADVICE, OPTION_SUPPRESS };
+
+struct arguments {
+    const char *path;
+    const char *suppressions_path;
+    bool json;
+    struct checker_options options;
+};
+
+struct checker_options check_options(struct checker_options given, const char *suppressions_path)
+{
+    char *error = checker_options_load(&given, suppressions_path);
+    if (error)
+        refuse("%s", error);
+    return given;
+}
+
+enum status check_status(const struct report *report)
+{
+    struct checker_totals totals = checker_totals(report->checker);
+    bool strict = checker_options(report->checker)->strict;
+    return totals.findings[SEVERITY_ERROR] || (strict && totals.findings[SEVERITY_WARNING])
+               ? STATUS_FOUND
+               : STATUS_OK;
+}
+
+static void print_text(const struct report *report, const struct trace_summary *summary)
+{
+    const struct finding *finding;
+    for (size_t i = 0; (finding = checker_finding(report->checker, i)); i++) {
+        char *text = finding_format(finding, report->locator);
+        fputs(text, stdout);
+        free(text);
+        if (finding->count > 1)
+            printf("  seen %" PRIu64 " times\n", finding->count);
+    }
+    struct checker_totals totals = checker_totals(report->checker);
+    char *counts = checker_totals_format(&totals);
+    printf("%s in %" PRIu64 " call%s\n", counts, summary->calls, summary->calls == 1 ? "" : "s");
+    free(counts);
+}
+
+static json_t *finding_json(const struct finding *finding, struct locator locator)
+{
+    const struct hazard *hazard = &finding->hazard;
+    struct call_mark earlier = hazard->earlier;
+    char *message = finding_message(finding, locator);
+    const struct {
+        const char *key;
+        json_t *value;
+    } fields[] = {
+        {"rule", json_text(hazard->rule->name)},
+        {"severity", json_text(severity_name(hazard->severity))},
+        {"call", json_unsigned(hazard->call.number)},
+        {"function", json_text(call_mark_name(hazard->call))},
+        {"location", json_text(locator_locate(locator, hazard->call.site))},
+        {"earlier_call", earlier.number ? json_unsigned(earlier.number) : json_null()},
+        {"earlier_function", json_text(earlier.number ? call_mark_name(earlier) : NULL)},
+        {"earlier_location",
+         json_text(earlier.number ? locator_locate(locator, earlier.site) : NULL)},
+        {"object", json_text(finding->object)},
+        {"label", json_text(finding->label)},
+        {"shader_name", json_text(finding->shader_name)},
+        {"count", json_unsigned(finding->count)},
+        {"message", json_text(message)},
+        {"fix", json_text(finding->fix)},
+    };
+    free(message);
+    json_t *object = json_object();
+    for (size_t i = 0; i < LENGTH_OF(fields); i++)
+        json_object_set_new(object, fields[i].key, fields[i].value);
+    return object;
+}
+
+static void print_json(const struct report *report)
+{
+    json_t *findings = json_array();
+    const struct finding *finding;
+    for (size_t i = 0; (finding = checker_finding(report->checker, i)); i++)
+        json_array_append_new(findings, finding_json(finding, report->locator));
+    struct checker_totals totals = checker_totals(report->checker);
+    json_print(json_pack("{s:o, s:o, s:o}", "findings", findings, "suppressed",
+                         json_unsigned(totals.suppressed), "uncompiled_sources",
+                         json_unsigned(totals.uncompiled_sources)));
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+    switch (key) {
+    case OPTION_JSON:
+        arguments->json = true;
+        return 0;
+    case OPTION_STRICT:
+        arguments->options.strict = true;
+        return 0;
+    case OPTION_ADVICE:
+        arguments->options.advice = true;
+        return 0;
+    case OPTION_SUPPRESS:
+        if (arguments->suppressions_path)
+            refuse("--suppress takes one file; join the two");
+        arguments->suppressions_path = arg;
+        return 0;
+    default:
+        return parse_trace_path(key, arg, state, &arguments->path);
+    }
+}
+
+int command_check(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"strict", OPTION_STRICT,
+         .doc = "Fail on warnings too, and warn where the specification is unclear"},
+        {"advice", OPTION_ADVICE, .doc = "Note barriers that order nothing or are too wide"},
+        {"suppress", OPTION_SUPPRESS, "FILE",
+         .doc = "Leave out the findings that FILE lists, in lines such as `rule NAME', "
+                "`location blur.c:88' or `object particles'"},
+        JSON_OPTION,
+        {0},
+    };
+    static const struct argp argp = {
+        options, parse_option, "FILE",
+        .doc = "Find missing barriers, events and waits in a trace. It needs no driver.\v"
+               "Exit status: 0 no errors; 1 an error; 2 bad usage or an unreadable file."};
+    struct arguments arguments = {0};
+    parse_arguments(&argp, argc, argv, &arguments);
+    struct checker_options settings = check_options(arguments.options, arguments.suppressions_path);
+
+    struct trace *trace = input_open(arguments.path);
+    struct report report = report_create(trace, settings);
+    if (arguments.json)
+        print_json(&report);
+    else
+        print_text(&report, trace_summary(trace));
+    size_t uncompiled = checker_totals(report.checker).uncompiled_sources;
+    if (uncompiled)
+        tell("%zu of the sources could not be compiled here, so only their declarations were "
+             "checked; OpenCL C needs clang",
+             uncompiled);
+    enum status status = check_status(&report);
+    report_release(&report);
+    input_tell_limits(trace, arguments.path);
+    return input_close(trace, arguments.path, status);
+}

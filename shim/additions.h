@@ -1,0 +1,18 @@
+/* The list of what GPUSYNC_SYNC=fix has added to the program. */
+#pragma once
+
+#include "check/finding.h"
+#include "proto/map.h"
+
+/* Zero is an empty list. */
+struct additions {
+    struct map by_key;
+    ARRAY(struct addition *) in_order;
+};
+
+/* Says so the first time at each site, and counts the rest. */
+void additions_add(struct additions *additions, struct call_mark before, enum function_id inserted,
+                   uint64_t mask, struct locator locator);
+
+/* Says how often each was repeated, or that nothing was added. */
+void additions_summarise(const struct additions *additions, struct locator locator);

@@ -1,0 +1,207 @@
+#include "shim/live.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "check/analysis.h"
+#include "check/location.h"
+#include "check/options.h"
+#include "proto/map.h"
+#include "shim/additions.h"
+#include "shim/recorder.h"
+#include "shim/say.h"
+#include "shim/settings.h"
+#include "shim/sites.h"
+
+enum { TICK_SECONDS = 2 };
+
+/* Guarded by the recorder's lock. */
+static struct {
+    struct checker *checker;
+    struct analysis *analysis;
+    struct map locations; /* by site */
+    struct additions additions;
+    size_t printed;
+    bool ticking;
+    bool finished;
+    bool analysis_missed; /* and the user has been told */
+} live;
+
+static char command_path[PATH_MAX]; /* empty if gpusync is in none of its places */
+
+/* Early, since a relative LD_PRELOAD means nothing after a chdir and dladdr() takes the loader's
+ * lock. Another library's constructor may still come first. */
+__attribute__((constructor)) static void find_command(void)
+{
+    static const char *const places[] = {"gpusync", "../bin/gpusync"};
+    static bool searched;
+    if (searched)
+        return;
+    searched = true;
+    int program_errno = errno;
+    Dl_info self;
+    char shim[PATH_MAX];
+    bool located = dladdr(&live, &self) && realpath(self.dli_fname, shim);
+    for (size_t i = 0; i < LENGTH_OF(places) && located && !*command_path; i++) {
+        snprintf(command_path, sizeof command_path, "%.*s%s", (int)(basename(shim) - shim), shim,
+                 places[i]);
+        if (access(command_path, X_OK) != 0)
+            *command_path = '\0';
+    }
+    errno = program_errno;
+}
+
+static const char *locate(void *unused, uint32_t site)
+{
+    (void)unused;
+    char *location = map_get(&live.locations, site);
+    if (location)
+        return location;
+    const Pb__Facts *facts = sites_facts();
+    const Pb__Module *module = location_module(facts, site);
+    Pb__Line *line = module && live.analysis
+                         ? analysis_line(live.analysis, module, facts->sites[site - 1]->address)
+                         : NULL;
+    location = location_format(facts, site, line);
+    pb__line__free_unpacked(line, NULL);
+    map_put(&live.locations, site, location);
+    return location;
+}
+
+static const struct locator locator = {.locate = locate};
+
+static void *tick(void *unused)
+{
+    pthread_setname_np(pthread_self(), "gpusync-stalls");
+    for (bool running = true; running;) {
+        sleep(TICK_SECONDS);
+        struct model *model = recorder_lock();
+        running = model && !live.finished;
+        if (running) {
+            cl_model_tick(model->cl);
+            live_report();
+        }
+        recorder_unlock();
+    }
+    return unused;
+}
+
+static void start_ticks(void)
+{
+    if (live.ticking || settings.check == CHECK_OFF)
+        return;
+    live.ticking = true;
+    /* The program's signals are not for this thread. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, tick, NULL) == 0)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* The child of a fork keeps its parent's. */
+static struct checker_options load_options(void)
+{
+    static struct checker_options options = {.start_ticks = start_ticks};
+    static bool loaded;
+    char *error = loaded ? NULL : checker_options_load(&options, NULL);
+    loaded = true;
+    if (error)
+        say("%s (going on without it)", error);
+    free(error);
+    return options;
+}
+
+struct checker *live_start(void)
+{
+    /* After a fork, the parent may have been in the middle of changing the rest. */
+    analysis_destroy(live.analysis);
+    memset(&live, 0, sizeof live);
+    if (settings.check == CHECK_OFF && settings.sync.mode != SYNC_FIX)
+        return NULL;
+    find_command();
+    live.analysis = *command_path ? analysis_create(command_path) : NULL;
+    struct checker_options options = load_options();
+    options.analysis = live.analysis;
+    options.locator = locator;
+    live.checker = checker_create(&options);
+    return live.checker;
+}
+
+static void say_if_analysis_is_missing(void)
+{
+    if (live.analysis_missed || (live.analysis && !analysis_failed(live.analysis)))
+        return;
+    live.analysis_missed = true;
+    say("cannot run gpusync for source lines and shader analysis; keep it beside libgpusync.so or "
+        "in ../bin");
+}
+
+/* Returns whether one of them should stop the program. */
+static bool print_new_findings(void)
+{
+    enum severity fatal = settings.strict ? SEVERITY_WARNING : SEVERITY_ERROR;
+    bool found_fatal = false;
+    for (const struct finding *finding; (finding = checker_finding(live.checker, live.printed));
+         live.printed++) {
+        char *text = finding_format(finding, locator);
+        say_verbatim(text, strlen(text));
+        free(text);
+        say_if_analysis_is_missing();
+        found_fatal |= finding->hazard.severity >= fatal;
+    }
+    return found_fatal;
+}
+
+void live_report(void)
+{
+    if (settings.check != CHECK_OFF && print_new_findings() && settings.check == CHECK_ABORT) {
+        say("stopping here, as GPUSYNC_CHECK=abort asks");
+        abort();
+    }
+}
+
+void live_added(const struct call *before, enum function_id inserted, uint64_t mask)
+{
+    additions_add(&live.additions, call_mark(before), inserted, mask, locator);
+}
+
+static void print_counts(void)
+{
+    const struct finding *finding;
+    for (size_t i = 0; (finding = checker_finding(live.checker, i)); i++) {
+        const struct hazard *hazard = &finding->hazard;
+        if (finding->count > 1)
+            say("%s [%s] at call %" PRIu64 " was seen %" PRIu64 " times",
+                locate(NULL, hazard->call.site), hazard->rule->name, hazard->call.number,
+                finding->count);
+    }
+    struct checker_totals totals = checker_totals(live.checker);
+    if (!live.printed && !totals.suppressed)
+        return;
+    char *counts = checker_totals_format(&totals);
+    say("%s", counts);
+    free(counts);
+}
+
+void live_finish(void)
+{
+    if (!live.checker || live.finished)
+        return;
+    live.finished = true;
+    if (settings.check != CHECK_OFF) {
+        print_new_findings();
+        print_counts();
+    }
+    if (settings.sync.mode == SYNC_FIX)
+        additions_summarise(&live.additions, locator);
+}
