@@ -9,4 +9,5 @@
 bool channel_send(int socket, const ProtobufCMessage *message);
 
 /* *message is NULL for "no answer", and otherwise the caller's to free. */
-bool channel_receive(int socket, const ProtobufCMessageDescriptor *type, ProtobufCMessage **message);
+bool channel_receive(int socket, const ProtobufCMessageDescriptor *type,
+                     ProtobufCMessage **message);

@@ -155,7 +155,7 @@ static bool find_scopes(Dwarf_Die *parent, Dwarf_Addr address, struct scopes *sc
 static bool is_wrapper_file(const char *path)
 {
     static const char *const patterns[] = {
-        "/usr/*include/*", "*/CL/*.hpp", "*/opencl.hpp", "*/cl2.hpp",
+        "/usr/*include/*", "*/CL/*.hpp", "*/opencl.hpp",  "*/cl2.hpp",
         "*/cl.hpp",        "*/boost/*",  "*/glbinding/*",
     };
     for (size_t i = 0; i < LENGTH_OF(patterns); i++) {

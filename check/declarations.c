@@ -69,7 +69,9 @@ static void skip_line(struct scanner *scanner, char stop, bool has_comments)
         has_comments &= !starts_with(rest, "//");
         if (has_comments && skip_block_comment(scanner))
             continue;
-        scanner->at += starts_with(rest, "\\\r\n") ? 3 : *rest.text == '\\' && rest.length > 1 ? 2 : 1;
+        scanner->at += starts_with(rest, "\\\r\n")             ? 3
+                       : *rest.text == '\\' && rest.length > 1 ? 2
+                                                               : 1;
     }
 }
 

@@ -11,7 +11,7 @@ struct report {
 };
 
 /* Reads the trace from its start to its end; it must outlive the report. The report supplies the
- * options' analysis and locator, and takes their suppressions. Only gpusync itself may call this: it is its own analysis
- * process. */
+ * options' analysis and locator, and takes their suppressions. Only gpusync itself may call this:
+ * it is its own analysis process. */
 struct report report_create(struct trace *trace, struct checker_options options);
 void report_release(struct report *report);

@@ -15,6 +15,8 @@ enum status {
 /* Each takes the words from its own name on, and returns the exit status. */
 int command_run(int argc, char **argv);
 int command_info(int argc, char **argv);
+int command_check(int argc, char **argv);
+int command_analyse(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_drivers(int argc, char **argv);
 int command_replay(int argc, char **argv);

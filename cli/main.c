@@ -13,6 +13,8 @@ static const struct command {
 } commands[] = {
     {"run", command_run, "Record a program and check it"},
     {"info", command_info, "Summarise a trace"},
+    {"check", command_check, "Find missing barriers, events and waits"},
+    {"analyse", command_analyse, NULL},
     {"dump", command_dump, "List a trace's calls"},
     {"drivers", command_drivers, "List the drivers that can replay here"},
     {"replay", command_replay, "Run a trace again and compare the results"},

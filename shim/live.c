@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "check/analysis.h"
@@ -149,7 +149,7 @@ static void say_if_analysis_is_missing(void)
 /* Returns whether one of them should stop the program. */
 static bool print_new_findings(void)
 {
-    enum severity fatal = settings.strict ? SEVERITY_WARNING : SEVERITY_ERROR;
+    enum severity fatal = checker_options(live.checker)->strict ? SEVERITY_WARNING : SEVERITY_ERROR;
     bool found_fatal = false;
     for (const struct finding *finding; (finding = checker_finding(live.checker, live.printed));
          live.printed++) {
