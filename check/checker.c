@@ -161,6 +161,7 @@ static uint64_t hash_string(const char *text, uint64_t seed)
 static uint64_t hash_source(const Pb__Source *source)
 {
     uint64_t hash = hash_string(source->options, (uint64_t)source->language << 32 | source->stage);
+    hash = hash_string(source->directory, hash);
     for (size_t i = 0; i < source->n_files; i++) {
         const Pb__SourceFile *file = source->files[i];
         hash = XXH3_64bits_withSeed(file->contents.data, file->contents.len,
