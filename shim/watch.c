@@ -18,6 +18,7 @@ enum {
     LONGEST_COPIED_WRITE = 64 << 10,
     /* Changes are whole words: half of a new float, on top of another driver's result, is junk. */
     WORD = 4,
+    LINE = 32 * WORD,
     /* Nearby changes share a payload: by the first gap as a rule, by the second once there are too
      * many. Only the second may span the device's results, and is ambiguous if it does. */
     NARROW_GAP = 12,
@@ -294,21 +295,38 @@ static void add_change(struct collection *collection, struct range change)
     collection->run_has_gaps = false;
 }
 
-/* From `at`, the first word of the block that differs, or with `differing` the first that does not.
- * `now` starts where the block does. */
-static uint64_t skip_words(const unsigned char *copy, const unsigned char *now, struct range block,
-                           uint64_t at, bool differing)
+/* How many of the words in a line differ. The fixed count lets the compiler use vectors. */
+static unsigned line_differences(const unsigned char *left, const unsigned char *right)
 {
-    while (at < block.end) {
-        const unsigned char *word = now + (at - block.start);
-        uint64_t size = WORD - at % WORD < block.end - at ? WORD - at % WORD : block.end - at;
-        bool differs = (size == WORD ? memcmp(copy + at, word, WORD) != 0
-                                     : memcmp(copy + at, word, size) != 0);
-        if (differs != differing)
-            break;
-        at += size;
+    unsigned count = 0;
+    for (size_t at = 0; at < LINE; at += WORD) {
+        uint32_t words[2];
+        memcpy(&words[0], left + at, WORD);
+        memcpy(&words[1], right + at, WORD);
+        count += words[0] != words[1];
     }
-    return at;
+    return count;
+}
+
+/* `now` holds the bytes of the block. */
+static void add_changes(struct collection *collection, struct range block, const unsigned char *now)
+{
+    PIECE_FOREACH (piece, block) {
+        const unsigned char *before = collection->watch->copy + piece.start;
+        const unsigned char *after = now + (piece.start - block.start);
+        if (piece.start % LINE == 0 && piece.end - piece.start >= LINE) {
+            unsigned differences = line_differences(before, after);
+            if (differences == 0 || differences == LINE / WORD) {
+                piece.end = piece.start + LINE;
+                if (differences)
+                    add_change(collection, piece);
+                continue;
+            }
+        }
+        piece = range_common(piece, range_at(piece.start / WORD * WORD, WORD));
+        if (memcmp(before, after, piece.end - piece.start) != 0)
+            add_change(collection, piece);
+    }
 }
 
 /* Reads the memory once: it may be slow, and another thread may be writing to it. */
@@ -317,16 +335,11 @@ static void collect_by_comparing(struct collection *collection, struct range ran
     static unsigned char now[4096];
     unsigned char *copy = collection->watch->copy;
     PIECE_FOREACH (block, range) {
-        block = range_common(block, range_at(block.start / WORD * WORD, sizeof now));
+        block = range_common(block, range_at(block.start / LINE * LINE, sizeof now));
         read_memory(collection->watch, block, now);
         if (memcmp(copy + block.start, now, block.end - block.start) == 0)
             continue;
-        for (uint64_t at = block.start; at < block.end;) {
-            uint64_t start = skip_words(copy, now, block, at, false);
-            at = skip_words(copy, now, block, start, true);
-            if (start < at)
-                add_change(collection, (struct range){start, at});
-        }
+        add_changes(collection, block, now);
         memcpy(copy + block.start, now, block.end - block.start);
     }
     attach_run(collection, copy);

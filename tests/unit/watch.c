@@ -1,0 +1,397 @@
+/* The watcher, by both methods, against a replay that applies what it attaches. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "shim/dirty_pages.h"
+#include "shim/settings.h"
+#include "shim/watch.h"
+
+#define PAGE ((size_t)4096)
+#define MIB ((size_t)1 << 20)
+#define SPACE (80 * MIB)
+
+struct settings settings;
+
+static unsigned char *memory;
+static unsigned char *replayed; /* by offset in the watch */
+static ARRAY(struct payload) attached;
+static uint64_t last_call;
+
+void frame_attach(struct frame *frame, struct payload payload)
+{
+    frame->call.payload_count++;
+    ARRAY_PUSH(&attached, payload);
+}
+
+struct totals {
+    size_t payloads;
+    uint64_t host;
+    uint64_t ambiguous;
+};
+
+static struct totals replay_attached(void)
+{
+    struct totals totals = {.payloads = attached.count};
+    ARRAY_FOREACH (payload, &attached) {
+        memcpy(replayed + payload->offset, payload->data, payload->size);
+        *(payload->role == PAYLOAD_HOST_WRITE ? &totals.host : &totals.ambiguous) += payload->size;
+    }
+    attached.count = 0;
+    return totals;
+}
+
+static struct totals collect(struct watch *watch, uint64_t offset, uint64_t size)
+{
+    watch_collect(watch, &(struct frame){.call.number = ++last_call}, offset, size);
+    return replay_attached();
+}
+
+static struct totals collect_all(struct watch *watch)
+{
+    return collect(watch, 0, UINT64_MAX);
+}
+
+static struct watch *begin(size_t start, size_t size, struct watch_options options)
+{
+    options.origin = ++last_call;
+    options.base = memory + start;
+    options.region = region_linear(size);
+    return watch_begin(&options);
+}
+
+static unsigned char *map_space(void)
+{
+    void *space = mmap(NULL, SPACE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(space, MAP_FAILED);
+    return space;
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    memory = map_space();
+    replayed = map_space();
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    return munmap(memory, SPACE) | munmap(replayed, SPACE);
+}
+
+static void require_dirty_pages(void)
+{
+    struct range page = range_at((uintptr_t)replayed, PAGE);
+    if (!dirty_pages_track(page))
+        skip();
+    dirty_pages_untrack(page);
+}
+
+static uint32_t next_random(uint32_t below)
+{
+    static uint64_t state = 1;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(state >> 33) % below;
+}
+
+static void reports_nothing_for_neighbours(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(100, MIB, (struct watch_options){0});
+    memory[99] = memory[100 + MIB] = 1;
+    assert_int_equal(collect_all(watch).payloads, 0);
+    memory[100] = memory[99 + MIB] = 1;
+    assert_int_equal(collect_all(watch).host, 8);
+    watch_end(watch);
+}
+
+static void keeps_writes_outside_the_asked_range(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, MIB, (struct watch_options){0});
+    memory[PAGE] = memory[PAGE + 512] = 7;
+    collect(watch, PAGE, 256);
+    assert_int_equal(replayed[PAGE], 7);
+    assert_int_equal(replayed[PAGE + 512], 0);
+    collect_all(watch);
+    assert_int_equal(replayed[PAGE + 512], 7);
+    assert_int_equal(collect_all(watch).payloads, 0);
+    watch_end(watch);
+}
+
+/* Otherwise the checker would see a write to a slot of a ring that a command is reading. */
+static void write_does_not_spill_into_a_range_in_use(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, MIB, (struct watch_options){0});
+    collect(watch, PAGE, 256);
+    memory[PAGE + 256] = 1;
+    assert_int_equal(collect_all(watch).host, 4);
+    watch_end(watch);
+}
+
+/* The device writes even words and the host odd ones. The replay's device writes nothing. */
+static void never_takes_results_for_host_writes(void **state)
+{
+    (void)state;
+    enum { WORDS = MIB / 4, START = 20 };
+    uint32_t *words = (uint32_t *)(memory + START);
+    static uint32_t expected[WORDS];
+    memset(expected, 0, sizeof expected);
+    struct watch *watch = begin(START, MIB, (struct watch_options){0});
+    for (uint32_t round = 1; round <= 40; round++) {
+        uint64_t offset = 4 * (uint64_t)next_random(WORDS / 2);
+        uint64_t size = 4 * (uint64_t)next_random(4000);
+        for (int i = 0; i < 50; i++) {
+            uint32_t index = next_random(WORDS / 2) * 2 + 1;
+            words[index] = expected[index] = round;
+        }
+        assert_int_equal(collect(watch, offset, size).ambiguous, 0);
+        watch_device_writes(watch, offset, size);
+        for (uint64_t index = (offset / 4 + 1) / 2 * 2; index < (offset + size) / 4; index += 2)
+            words[index] = round;
+        watch_device_done(watch);
+    }
+    assert_int_equal(collect_all(watch).ambiguous, 0);
+    assert_memory_equal(replayed, expected, MIB);
+    watch_end(watch);
+}
+
+static void changes_under_a_running_command_are_ambiguous(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, MIB, (struct watch_options){0});
+    watch_device_writes(watch, PAGE, 64);
+    memory[PAGE] = memory[PAGE + 64] = 1;
+    struct totals totals = collect_all(watch);
+    assert_int_equal(totals.ambiguous, 4);
+    assert_int_equal(totals.host, 4);
+    watch_end(watch);
+}
+
+static void leaves_earlier_results_out(void **state)
+{
+    (void)state;
+    memset(memory, 9, MIB);
+    struct watch *watch = begin(0, MIB, (struct watch_options){.has_results = true});
+    memory[5 * PAGE] = memory[5 * PAGE + 8] = 1;
+    struct totals totals = collect_all(watch);
+    assert_int_equal(totals.host, 8);
+    assert_int_equal(totals.ambiguous, 0);
+    watch_end(watch);
+}
+
+static void results_too_large_to_copy_are_ambiguous(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    struct watch *watch = begin(0, SPACE, (struct watch_options){.has_results = true});
+    memory[5 * PAGE] = 1;
+    struct totals totals = collect_all(watch);
+    assert_int_equal(totals.host, 0);
+    assert_int_equal(totals.ambiguous, PAGE);
+    watch_end(watch);
+}
+
+static void records_an_unchanged_value_in_undefined_memory(void **state)
+{
+    (void)state;
+    memset(replayed, 9, MIB);
+    struct watch *watch = begin(0, MIB, (struct watch_options){.undefined = true});
+    *(volatile unsigned char *)(memory + 3 * PAGE) = 0;
+    assert_int_equal(collect_all(watch).ambiguous, 0);
+    assert_int_equal(replayed[3 * PAGE], 0);
+    watch_end(watch);
+}
+
+static void overlapping_watches_each_see_a_write(void **state)
+{
+    (void)state;
+    struct watch *first = begin(0, MIB, (struct watch_options){0});
+    memory[MIB - PAGE] = 1;
+    struct watch *second = begin(MIB / 2, MIB, (struct watch_options){0});
+    assert_int_equal(collect_all(second).payloads, 0);
+    assert_int_equal(collect_all(first).payloads, 1);
+    memory[MIB - PAGE] = 2;
+    assert_int_equal(collect_all(first).payloads, 1);
+    assert_int_equal(collect_all(second).payloads, 1);
+    watch_end(first);
+    memory[MIB - PAGE] = 3;
+    assert_int_equal(collect_all(second).host, 4);
+    watch_end(second);
+}
+
+static void skips_the_padding_of_rows(void **state)
+{
+    (void)state;
+    struct region rows = {.row_size = 10, .rows = 3, .slices = 1, .row_pitch = 16};
+    struct watch *watch = watch_begin(&(struct watch_options){++last_call, memory, .region = rows});
+    memory[12] = 1;
+    memory[2 * 16 + 9] = 2;
+    assert_int_equal(collect_all(watch).host, 2);
+    assert_int_equal(replayed[29], 2);
+    watch_end(watch);
+}
+
+static void payloads_outlive_the_watch(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, PAGE, (struct watch_options){0});
+    memory[8] = 5;
+    watch_collect(watch, &(struct frame){.call.number = ++last_call}, 0, PAGE);
+    watch_end(watch);
+    struct watch_options same_step = {last_call, memory + PAGE, .region = region_linear(PAGE)};
+    watch_end(watch_begin(&same_step));
+    replay_attached();
+    assert_int_equal(replayed[8], 5);
+}
+
+static void scattered_writes_make_few_payloads(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, 8 * MIB, (struct watch_options){0});
+    for (size_t i = 0; i < 8 * MIB; i += 32)
+        memory[i] = 1;
+    assert_in_range(collect_all(watch).payloads, 1, 40000);
+    assert_memory_equal(replayed, memory, 8 * MIB);
+    watch_end(watch);
+}
+
+static atomic_bool written;
+
+static void *write_each_word_once(void *words)
+{
+    for (size_t i = 0; i < MIB; i++)
+        ((volatile uint32_t *)words)[i * 1031 % MIB] = (uint32_t)i + 1;
+    written = true;
+    return NULL;
+}
+
+static void loses_no_racing_write(void **state)
+{
+    (void)state;
+    pthread_t writer;
+    struct watch *watch = begin(0, 4 * MIB, (struct watch_options){0});
+    written = false;
+    assert_int_equal(pthread_create(&writer, NULL, write_each_word_once, memory), 0);
+    while (!written)
+        collect(watch, next_random(4 * MIB), next_random(MIB));
+    pthread_join(writer, NULL);
+    collect_all(watch);
+    assert_memory_equal(replayed, memory, 4 * MIB);
+    watch_end(watch);
+}
+
+static void sees_a_system_call_write(void **state)
+{
+    (void)state;
+    int ends[2];
+    struct watch *watch = begin(0, MIB, (struct watch_options){0});
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(write(ends[1], "data", 4), 4);
+    assert_int_equal(read(ends[0], memory + 9 * PAGE, 4), 4);
+    collect_all(watch);
+    assert_memory_equal(replayed + 9 * PAGE, "data", 4);
+    close(ends[0]);
+    close(ends[1]);
+    watch_end(watch);
+}
+
+static void child_leaves_the_parents_watch_alone(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, MIB, (struct watch_options){0});
+    memory[PAGE] = 1;
+    pid_t child = fork();
+    if (child == 0) {
+        watch_forget_all();
+        struct watch *own = begin(0, MIB, (struct watch_options){0});
+        memory[2 * PAGE] = 2;
+        _exit(collect_all(own).payloads != 1 || replayed[2 * PAGE] != 2);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    collect_all(watch);
+    assert_int_equal(replayed[PAGE], 1);
+    watch_end(watch);
+}
+
+static void survives_closed_descriptors(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    struct watch *watch = begin(0, MIB, (struct watch_options){0});
+    memory[PAGE] = 1;
+    int closed = 0;
+    for (int descriptor = 800; descriptor < 1024; descriptor++) {
+        int flags = fcntl(descriptor, F_GETFD);
+        assert_true(flags == -1 || flags == FD_CLOEXEC);
+        closed += close(descriptor) == 0;
+    }
+    assert_int_equal(closed, 2);
+    collect_all(watch);
+    memory[2 * PAGE] = 2;
+    assert_int_equal(collect_all(watch).host, 4);
+    assert_memory_equal(replayed, memory, MIB);
+    watch_end(watch);
+    watch_forget_all();
+}
+
+static void large_watch_copies_little(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    struct watch *watch = begin(0, SPACE, (struct watch_options){0});
+    size_t copied = 0;
+    for (size_t offset = 0; offset < SPACE; offset += 2 * PAGE)
+        memory[offset] = 1;
+    watch_collect(watch, &(struct frame){.call.number = ++last_call}, 0, SPACE);
+    ARRAY_FOREACH (payload, &attached)
+        copied += payload->data == memory + payload->offset ? 0 : payload->size;
+    assert_int_equal(replay_attached().host, SPACE / 2);
+    assert_in_range(copied, 0, 8 * MIB);
+    watch_end(watch);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest both[] = {
+        TEST(reports_nothing_for_neighbours),
+        TEST(keeps_writes_outside_the_asked_range),
+        TEST(write_does_not_spill_into_a_range_in_use),
+        TEST(never_takes_results_for_host_writes),
+        TEST(changes_under_a_running_command_are_ambiguous),
+        TEST(leaves_earlier_results_out),
+        TEST(records_an_unchanged_value_in_undefined_memory),
+        TEST(overlapping_watches_each_see_a_write),
+        TEST(skips_the_padding_of_rows),
+        TEST(payloads_outlive_the_watch),
+        TEST(scattered_writes_make_few_payloads),
+        TEST(loses_no_racing_write),
+        TEST(sees_a_system_call_write),
+        TEST(child_leaves_the_parents_watch_alone),
+    };
+    const struct CMUnitTest tracking_only[] = {
+        TEST(results_too_large_to_copy_are_ambiguous),
+        TEST(survives_closed_descriptors),
+        TEST(large_watch_copies_little),
+    };
+    int failures = cmocka_run_group_tests(both, NULL, NULL);
+    failures += cmocka_run_group_tests(tracking_only, NULL, NULL);
+    settings.compare_mappings = true;
+    return failures + cmocka_run_group_tests(both, NULL, NULL);
+}
