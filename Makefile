@@ -16,7 +16,8 @@ GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral
 PROJECT_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=300 \
 	$(foreach v,1_0 1_1 1_2 2_0 2_1 2_2,-DCL_USE_DEPRECATED_OPENCL_$(v)_APIS)
-PROJECT_CFLAGS := -std=gnu11 -pthread -fPIC -fvisibility=hidden -ffunction-sections $(WARNINGS)
+PROJECT_CFLAGS := -std=gnu11 -pthread -fPIC -fvisibility=hidden -ffunction-sections \
+	-ftls-model=initial-exec $(WARNINGS)
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(FILE_CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed
 

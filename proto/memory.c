@@ -10,21 +10,30 @@ struct arena_block {
     max_align_t data[];
 };
 
-static void exit_exhausted(void)
-{
-    fputs("gpusync: out of memory\n", stderr);
-    exit(2);
-}
+_Thread_local sigjmp_buf *memory_guard;
 
-void (*memory_exhausted)(void) = exit_exhausted;
+bool memory_guard_call(void (*function)(void *), void *argument)
+{
+    sigjmp_buf guard;
+    sigjmp_buf *outer = memory_guard;
+    if (sigsetjmp(guard, 0)) {
+        memory_guard = outer;
+        return false;
+    }
+    memory_guard = &guard;
+    function(argument);
+    memory_guard = outer;
+    return true;
+}
 
 static void *required(void *memory)
 {
-    if (!memory) {
-        memory_exhausted();
-        abort();
-    }
-    return memory;
+    if (memory)
+        return memory;
+    if (memory_guard)
+        siglongjmp(*memory_guard, 1);
+    fputs("gpusync: out of memory\n", stderr);
+    exit(2);
 }
 
 void *memory_zeroed(size_t size)

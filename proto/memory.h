@@ -2,14 +2,19 @@
  * instead where a size comes from the program's data and failure can be handled. */
 #pragma once
 
+#include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 
-/* Called when memory runs out; must not return. The default prints a line and exits with status 2.
- * The shim's handler abandons the recording and lets the program go on. */
-extern void (*memory_exhausted)(void);
+/* Where a thread goes when memory runs out. Without one it prints a line and exits with status 2,
+ * so all code in the shim runs under one. What was being changed then is best left alone. */
+extern _Thread_local sigjmp_buf *memory_guard;
+
+/* Calls `function` under a guard of its own. False if memory ran out. */
+bool memory_guard_call(void (*function)(void *), void *argument);
 
 /* All of these are released with free(). */
 void *memory_zeroed(size_t size) __attribute__((malloc, returns_nonnull));

@@ -1,0 +1,378 @@
+#include "proto/decoder.h"
+
+#include "proto/varint.h"
+
+enum {
+    MAX_COLUMNS = COLUMN_FIRST_ARG + MAX_ARGS,
+    MAX_EAGER_PAYLOAD = 1 << 30,
+    KEPT_BUFFERS = 4,
+};
+
+struct table {
+    size_t batch; /* the decoder's count of batches when these columns were set */
+    struct cursor columns[MAX_COLUMNS];
+};
+
+struct buffer {
+    void *data;
+    size_t size;
+};
+
+/* The call that a thread is making, and the memory behind its payloads. */
+struct slot {
+    struct call call;
+    bool open;      /* has entered and not returned */
+    bool announced; /* its entry has been given */
+    ARRAY(struct payload) payloads;
+    size_t detached; /* so many payloads no longer point into the batch */
+    word_array blocks;
+    size_t claimed_blocks;
+    ARRAY(struct buffer) buffers; /* kept from call to call, since fresh memory is slow */
+    size_t used_buffers;
+    struct arena arena;
+};
+
+struct decoder {
+    struct source *source;
+    const struct function *const *functions;
+    size_t function_count;
+    struct table *tables;
+
+    size_t next_batch;
+    size_t batches_loaded;
+    Pb__Batch *batch;
+    struct cursor steps;
+    struct cursor numbers;
+    struct cursor payloads;
+    struct cursor blocks;
+    size_t data_used;
+    bool malformed;
+    bool ended;
+    bool from_middle;   /* so returns may lack their entries */
+    bool discard_entry; /* the first one after a seek may lack payloads */
+
+    struct slot *slot;     /* the current thread's */
+    struct slot *returned; /* to be cleared at the next step */
+    struct slot *slots[MAX_THREADS];
+};
+
+static void slot_clear(struct slot *slot)
+{
+    slot->open = slot->announced = false;
+    slot->payloads.count = slot->detached = 0;
+    slot->blocks.count = slot->claimed_blocks = 0;
+    slot->used_buffers = 0;
+    while (slot->buffers.count > KEPT_BUFFERS)
+        free(slot->buffers.items[--slot->buffers.count].data);
+    arena_clear(&slot->arena);
+}
+
+/* Copies small payloads out of the batch, for a call that will outlast it. */
+static void slot_detach(struct slot *slot)
+{
+    for (; slot->detached < slot->payloads.count; slot->detached++) {
+        struct payload *payload = &slot->payloads.items[slot->detached];
+        if (payload->size <= MAX_INLINE_PAYLOAD)
+            payload->data = arena_copy(&slot->arena, payload->data, payload->size);
+    }
+}
+
+static struct slot *slot_of(struct decoder *decoder, uint32_t thread)
+{
+    if (!decoder->slots[thread]) {
+        decoder->slots[thread] = memory_zeroed(sizeof(struct slot));
+        decoder->slots[thread]->call.thread = thread;
+        ARRAY_RESERVE(&decoder->slots[thread]->payloads, 1);
+    }
+    return decoder->slots[thread];
+}
+
+struct decoder *decoder_create(struct source *source, const struct function *const *by_id,
+                               size_t id_count)
+{
+    struct decoder *decoder = memory_zeroed(sizeof *decoder);
+    decoder->source = source;
+    decoder->functions = by_id;
+    decoder->function_count = id_count;
+    decoder->tables = memory_zeroed(id_count * sizeof *decoder->tables);
+    decoder->slot = slot_of(decoder, 0);
+    return decoder;
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    for (size_t thread = 0; thread < MAX_THREADS; thread++) {
+        struct slot *slot = decoder->slots[thread];
+        if (!slot)
+            continue;
+        slot_clear(slot);
+        ARRAY_FOREACH (buffer, &slot->buffers)
+            free(buffer->data);
+        ARRAY_FREE(&slot->buffers);
+        ARRAY_FREE(&slot->payloads);
+        ARRAY_FREE(&slot->blocks);
+        free(slot);
+    }
+    pb__batch__free_unpacked(decoder->batch, NULL);
+    free(decoder->tables);
+    free(decoder);
+}
+
+static struct cursor cursor_of(ProtobufCBinaryData field)
+{
+    return (struct cursor){field.data, field.len, 0};
+}
+
+static void set_tables(struct decoder *decoder)
+{
+    decoder->batches_loaded++;
+    for (size_t i = 0; i < decoder->batch->n_tables; i++) {
+        const Pb__Table *packed = decoder->batch->tables[i];
+        if (packed->function >= decoder->function_count || !decoder->functions[packed->function])
+            continue;
+        struct table *table = &decoder->tables[packed->function];
+        *table = (struct table){.batch = decoder->batches_loaded};
+        for (size_t column = 0; column < packed->n_columns && column < MAX_COLUMNS; column++)
+            table->columns[column] = cursor_of(packed->columns[column]);
+    }
+}
+
+static bool load_next_batch(struct decoder *decoder)
+{
+    const word_array *offsets = &decoder->source->index.batch_offsets;
+    slot_detach(decoder->slot);
+    pb__batch__free_unpacked(decoder->batch, NULL);
+    decoder->batch = NULL;
+    if (decoder->next_batch < offsets->count)
+        decoder->batch = source_read_batch(decoder->source, offsets->items[decoder->next_batch++]);
+    if (!decoder->batch)
+        return false;
+    decoder->steps = cursor_of(decoder->batch->steps);
+    decoder->numbers = cursor_of(decoder->batch->numbers);
+    decoder->payloads = cursor_of(decoder->batch->payloads);
+    decoder->blocks = cursor_of(decoder->batch->blocks);
+    decoder->data_used = 0;
+    set_tables(decoder);
+    return true;
+}
+
+static void *take_buffer(struct slot *slot, size_t size)
+{
+    if (slot->used_buffers == slot->buffers.count)
+        ARRAY_PUSH(&slot->buffers, (struct buffer){0});
+    struct buffer *buffer = &slot->buffers.items[slot->used_buffers++];
+    if (buffer->size < size) {
+        free(buffer->data);
+        *buffer = (struct buffer){memory_resize(NULL, size, 1), size};
+    }
+    return buffer->data;
+}
+
+const void *decoder_load(struct decoder *decoder, const struct call *call, struct payload *payload)
+{
+    if (payload->data)
+        return payload->data;
+    struct slot *slot = decoder->slots[call->thread];
+    char *data = take_buffer(slot, payload->size);
+    const uint64_t *number = slot->blocks.items + payload->first_block;
+    for (uint64_t done = 0; done < payload->size; done += BLOCK_SIZE) {
+        size_t size = payload->size - done < BLOCK_SIZE ? payload->size - done : BLOCK_SIZE;
+        if (!source_read_block(decoder->source, *number++, data + done, size)) {
+            decoder->ended = true;
+            return NULL;
+        }
+    }
+    return payload->data = data;
+}
+
+static bool find_payload_data(struct decoder *decoder, struct payload *payload)
+{
+    struct slot *slot = decoder->slot;
+    size_t block_count = slot->blocks.count - slot->claimed_blocks;
+    payload->first_block = slot->claimed_blocks;
+    slot->claimed_blocks = slot->blocks.count;
+    if (payload->size <= MAX_INLINE_PAYLOAD) {
+        ProtobufCBinaryData data = decoder->batch->data;
+        if (padded_to_word(payload->size) > data.len - decoder->data_used)
+            return false;
+        payload->data = payload->size ? data.data + decoder->data_used : (const void *)"";
+        decoder->data_used += padded_to_word(payload->size);
+        return true;
+    }
+    if (block_count != (payload->size - 1) / BLOCK_SIZE + 1)
+        return false;
+    return payload->role >= PAYLOAD_UPLOAD ||
+           (payload->size <= MAX_EAGER_PAYLOAD && decoder_load(decoder, &slot->call, payload));
+}
+
+static void read_payload(struct decoder *decoder)
+{
+    uint64_t fields[2 + PAYLOAD_WORDS];
+    for (size_t i = 0; i < LENGTH_OF(fields); i++)
+        fields[i] = varint_get(&decoder->payloads, &decoder->malformed);
+    struct payload payload = {
+        .role = (enum payload_role)fields[0],
+        .arg = (uint8_t)fields[1],
+        .origin = fields[2],
+        .offset = fields[3],
+        .size = fields[4],
+    };
+    if (fields[0] < PAYLOAD_ROLE_COUNT && find_payload_data(decoder, &payload))
+        ARRAY_PUSH(&decoder->slot->payloads, payload);
+    else if (!decoder->discard_entry || payload.size <= MAX_INLINE_PAYLOAD)
+        decoder->malformed = true;
+}
+
+static struct cursor *columns_of(struct decoder *decoder, uint64_t function)
+{
+    if (function < decoder->function_count &&
+        decoder->tables[function].batch == decoder->batches_loaded)
+        return decoder->tables[function].columns;
+    decoder->malformed = true;
+    return NULL;
+}
+
+static void read_entry(struct decoder *decoder, uint64_t function, bool inserted)
+{
+    struct slot *slot = decoder->slot;
+    struct call *call = &slot->call;
+    struct cursor *columns = columns_of(decoder, function);
+    bool malformed = !columns || slot->open;
+    if (!malformed) {
+        call->function = decoder->functions[function];
+        call->number = column_get(&decoder->numbers, &malformed);
+        call->site = (uint32_t)column_get(&columns[COLUMN_SITE], &malformed);
+        for (size_t i = 0, count = call->function->param_count; i < count; i++)
+            call->args[i] = column_get(&columns[COLUMN_FIRST_ARG + i], &malformed);
+        call->inserted = inserted;
+        call->result = 0;
+        call->error = 0;
+        call->entry_payload_count = slot->payloads.count;
+        slot->open = !malformed;
+    }
+    decoder->malformed |= malformed;
+    if (decoder->discard_entry) {
+        decoder->discard_entry = false;
+        slot_clear(slot);
+    }
+}
+
+static struct call *read_return(struct decoder *decoder, uint64_t function)
+{
+    struct slot *slot = decoder->slot;
+    struct call *call = &slot->call;
+    struct cursor *columns = columns_of(decoder, function);
+    if (!columns)
+        return NULL;
+    uint64_t result = column_get(&columns[COLUMN_RESULT], &decoder->malformed);
+    uint64_t error = column_get(&columns[COLUMN_ERROR], &decoder->malformed);
+    if (!slot->open && decoder->from_middle) {
+        slot_clear(slot);
+        return NULL;
+    }
+    decoder->malformed |= !slot->open || call->function != decoder->functions[function];
+    if (decoder->malformed)
+        return NULL;
+    call->result = result;
+    call->error = (int32_t)error;
+    call->phase = slot->announced ? CALL_RETURNS : CALL_WHOLE;
+    call->payloads = slot->payloads.items;
+    call->payload_count = slot->payloads.count;
+    decoder->returned = slot;
+    return call;
+}
+
+/* The current thread's entry, if it has not been given: its return will not follow directly. */
+static struct call *leave_thread(struct decoder *decoder)
+{
+    struct slot *slot = decoder->slot;
+    slot_detach(slot);
+    if (!slot->open || slot->announced)
+        return NULL;
+    slot->announced = true;
+    /* A copy, so that the entry's payloads stay where they are when the return adds its own. */
+    struct call *call = &slot->call;
+    call->phase = CALL_ENTERS;
+    call->payload_count = call->entry_payload_count;
+    call->payloads = arena_copy(&slot->arena, slot->payloads.items,
+                                call->payload_count * sizeof *call->payloads);
+    return call;
+}
+
+static struct call *switch_thread(struct decoder *decoder, uint64_t thread)
+{
+    decoder->malformed |= thread >= MAX_THREADS;
+    if (decoder->malformed || thread == decoder->slot->call.thread)
+        return NULL;
+    struct call *entry = leave_thread(decoder);
+    decoder->slot = slot_of(decoder, (uint32_t)thread);
+    return entry;
+}
+
+/* Returns a call if this step completes something to give. */
+static struct call *read_step(struct decoder *decoder)
+{
+    uint64_t step = varint_get(&decoder->steps, &decoder->malformed);
+    uint64_t operand = step >> STEP_BITS;
+    enum step_kind kind = step & ((1 << STEP_BITS) - 1);
+    switch (kind) {
+    case STEP_ENTER:
+    case STEP_INSERTED:
+    case STEP_OBSERVED:
+        read_entry(decoder, operand, kind == STEP_INSERTED);
+        return NULL;
+    case STEP_RETURN:
+        return read_return(decoder, operand);
+    case STEP_THREAD:
+        return switch_thread(decoder, operand);
+    case STEP_REFERENCE:
+        ARRAY_PUSH(&decoder->slot->blocks, column_get(&decoder->blocks, &decoder->malformed));
+        return NULL;
+    case STEP_PAYLOAD:
+        read_payload(decoder);
+        return NULL;
+    }
+    decoder->malformed = true;
+    return NULL;
+}
+
+struct call *decoder_next(struct decoder *decoder)
+{
+    if (decoder->returned)
+        slot_clear(decoder->returned);
+    decoder->returned = NULL;
+    while (!decoder->ended) {
+        if (decoder->steps.left == 0) {
+            decoder->ended = !load_next_batch(decoder);
+            continue;
+        }
+        struct call *call = read_step(decoder);
+        if (call)
+            return call;
+        if (decoder->malformed) {
+            const uint64_t *offsets = decoder->source->index.batch_offsets.items;
+            source_damaged(decoder->source, offsets[decoder->next_batch - 1]);
+            decoder->ended = true;
+        }
+    }
+    /* At damage the return is lost, not missing: the call must not pass for one in flight. */
+    return decoder->source->damage ? NULL : leave_thread(decoder);
+}
+
+void decoder_seek(struct decoder *decoder, uint64_t number)
+{
+    const word_array *first_calls = &decoder->source->index.batch_first_calls;
+    size_t batch = first_calls->count ? first_calls->count - 1 : 0;
+    while (batch > 0 && (first_calls->items[batch] == 0 || first_calls->items[batch] >= number))
+        batch--;
+    for (size_t thread = 0; thread < MAX_THREADS; thread++) {
+        if (decoder->slots[thread])
+            slot_clear(decoder->slots[thread]);
+    }
+    decoder->next_batch = batch;
+    decoder->steps.left = 0;
+    decoder->malformed = decoder->ended = false;
+    decoder->from_middle = decoder->discard_entry = batch > 0;
+}

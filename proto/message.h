@@ -1,0 +1,20 @@
+/* Protobuf messages to and from bytes. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "proto/array.h"
+
+/* Messages of one type that follow one another read as their merger. */
+static inline void message_append(byte_array *bytes, const ProtobufCMessage *message)
+{
+    size_t size = protobuf_c_message_get_packed_size(message);
+    ARRAY_RESERVE(bytes, size);
+    bytes->count += protobuf_c_message_pack(message, bytes->items + bytes->count);
+}
+
+/* The field borrows the array's items. */
+static inline ProtobufCBinaryData message_field(const byte_array *bytes)
+{
+    return (ProtobufCBinaryData){bytes->count, bytes->items};
+}

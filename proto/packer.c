@@ -1,0 +1,289 @@
+#include "proto/packer.h"
+
+#include <errno.h>
+
+#include "proto/call.h"
+#include "proto/chunk.h"
+#include "proto/message.h"
+#include "proto/varint.h"
+
+enum { MAX_COLUMNS = COLUMN_FIRST_ARG + MAX_ARGS };
+
+struct table {
+    struct column_writer columns[MAX_COLUMNS];
+    ProtobufCBinaryData fields[MAX_COLUMNS];
+    Pb__Table message; /* has no columns while the batch has no call to the function */
+};
+
+struct packer {
+    struct index *index;
+    uint64_t offset;
+    chunk_sink sink;
+    void *user;
+    struct chunk_coder block_coder;
+    struct chunk_coder message_coder;
+    byte_array message;
+    byte_array stored;
+
+    /* The batch in the making. */
+    ARRAY(struct table *) tables; /* by function */
+    ARRAY(Pb__Table *) used_tables;
+    byte_array facts;
+    byte_array steps;
+    byte_array payloads;
+    byte_array data;
+    struct column_writer numbers;
+    struct column_writer blocks;
+    uint64_t first_call;
+    uint32_t thread;
+};
+
+struct packer *packer_create(struct index *index, uint64_t offset, chunk_sink sink, void *user)
+{
+    struct packer *packer = memory_zeroed(sizeof *packer);
+    *packer = (struct packer){.index = index, .offset = offset, .sink = sink, .user = user};
+    return packer;
+}
+
+void packer_destroy(struct packer *packer)
+{
+    if (!packer)
+        return;
+    ARRAY_FOREACH (table, &packer->tables) {
+        for (size_t i = 0; *table && i < MAX_COLUMNS; i++)
+            ARRAY_FREE(&(*table)->columns[i].bytes);
+        free(*table);
+    }
+    ARRAY_FREE(&packer->tables);
+    ARRAY_FREE(&packer->used_tables);
+    byte_array *arrays[] = {&packer->message,       &packer->stored,      &packer->facts,
+                            &packer->steps,         &packer->payloads,    &packer->data,
+                            &packer->numbers.bytes, &packer->blocks.bytes};
+    for (size_t i = 0; i < LENGTH_OF(arrays); i++)
+        free(arrays[i]->items);
+    chunk_coder_free(&packer->block_coder);
+    chunk_coder_free(&packer->message_coder);
+    free(packer);
+}
+
+uint64_t packer_offset(const struct packer *packer)
+{
+    return packer->offset;
+}
+
+static int put_chunk(struct packer *packer, const struct chunk_header *header, const void *stored)
+{
+    int error = packer->sink(packer->user, packer->offset, header, stored);
+    if (error)
+        return error;
+    if (header->type == CHUNK_BLOCK)
+        ARRAY_PUSH(&packer->index->block_offsets, packer->offset);
+    packer->offset += sizeof *header + header->stored_size;
+    return 0;
+}
+
+static int encode_chunk(struct packer *packer, enum chunk_type type, const void *data, size_t size)
+{
+    if (size > MAX_CHUNK_SIZE)
+        return EFBIG;
+    struct chunk_coder *coder = type == CHUNK_BLOCK ? &packer->block_coder : &packer->message_coder;
+    struct chunk_header header;
+    const void *stored =
+        chunk_encode(coder, type, data, size, &header, ARRAY_RESERVE(&packer->stored, size));
+    return put_chunk(packer, &header, stored);
+}
+
+static void put_step(struct packer *packer, const struct record *record, enum step_kind kind,
+                     uint64_t operand)
+{
+    uint32_t thread = record->tag >> RECORD_KIND_BITS;
+    if (thread != packer->thread) {
+        packer->thread = thread;
+        varint_put(&packer->steps, (uint64_t)thread << STEP_BITS | STEP_THREAD);
+    }
+    varint_put(&packer->steps, operand << STEP_BITS | kind);
+}
+
+static struct table *start_table(struct packer *packer, uint16_t function)
+{
+    while (packer->tables.count <= function)
+        ARRAY_PUSH(&packer->tables, NULL);
+    if (!packer->tables.items[function])
+        packer->tables.items[function] = memory_zeroed(sizeof(struct table));
+    struct table *table = packer->tables.items[function];
+    pb__table__init(&table->message);
+    table->message.function = function;
+    table->message.columns = table->fields;
+    table->message.n_columns = COLUMN_FIRST_ARG;
+    ARRAY_PUSH(&packer->used_tables, &table->message);
+    return table;
+}
+
+static struct table *table_of(struct packer *packer, uint16_t function)
+{
+    struct table *table = function < packer->tables.count ? packer->tables.items[function] : NULL;
+    return table && table->message.n_columns ? table : start_table(packer, function);
+}
+
+static int pack_entry(struct packer *packer, const struct record *record, enum step_kind kind)
+{
+    size_t arg_count = record->size / sizeof(uint64_t) - 1;
+    if (arg_count > MAX_ARGS)
+        return EBADMSG;
+    uint64_t number = record->words[0] >> SITE_BITS;
+    struct table *table = table_of(packer, record->subject);
+    put_step(packer, record, kind, record->subject);
+    column_put(&packer->numbers, number);
+    column_put(&table->columns[COLUMN_SITE], record->words[0] & ((1 << SITE_BITS) - 1));
+    for (size_t i = 0; i < arg_count; i++)
+        column_put(&table->columns[COLUMN_FIRST_ARG + i], record->words[1 + i]);
+    if (table->message.n_columns < COLUMN_FIRST_ARG + arg_count)
+        table->message.n_columns = COLUMN_FIRST_ARG + arg_count;
+    if (kind == STEP_ENTER) {
+        table->message.calls++;
+        if (!packer->first_call)
+            packer->first_call = number;
+    }
+    return 0;
+}
+
+static int pack_return(struct packer *packer, const struct record *record)
+{
+    bool has_words = record->size >= 2 * sizeof(uint64_t);
+    struct table *table = table_of(packer, record->subject);
+    put_step(packer, record, STEP_RETURN, record->subject);
+    column_put(&table->columns[COLUMN_RESULT], has_words ? record->words[0] : 0);
+    column_put(&table->columns[COLUMN_ERROR], has_words ? record->words[1] : 0);
+    return 0;
+}
+
+static int pack_payload(struct packer *packer, const struct record *record)
+{
+    size_t head_size = PAYLOAD_WORDS * sizeof(uint64_t);
+    if (record->size < head_size)
+        return EBADMSG;
+    put_step(packer, record, STEP_PAYLOAD, 0);
+    varint_put(&packer->payloads, record->subject >> 8);
+    varint_put(&packer->payloads, record->subject & 0xff);
+    for (size_t i = 0; i < PAYLOAD_WORDS; i++)
+        varint_put(&packer->payloads, record->words[i]);
+    ARRAY_APPEND(&packer->data, record->words + PAYLOAD_WORDS,
+                 padded_to_word(record->size - head_size));
+    return 0;
+}
+
+static int pack_reference(struct packer *packer, const struct record *record)
+{
+    if (record->size != sizeof(uint64_t))
+        return EBADMSG;
+    put_step(packer, record, STEP_REFERENCE, 0);
+    column_put(&packer->blocks, record->words[0]);
+    return 0;
+}
+
+static int pass_packed_block(struct packer *packer, const struct record *record)
+{
+    const struct chunk_header *header = (const void *)record->words;
+    if (record->size < sizeof *header || header->stored_size != record->size - sizeof *header)
+        return EBADMSG;
+    return put_chunk(packer, header, header + 1);
+}
+
+static int pack_record(struct packer *packer, const struct record *record)
+{
+    enum record_kind kind = record->tag & ((1 << RECORD_KIND_BITS) - 1);
+    switch (kind) {
+    case RECORD_ENTER:
+    case RECORD_INSERTED:
+    case RECORD_OBSERVED:
+        return pack_entry(packer, record, (enum step_kind)kind);
+    case RECORD_RETURN:
+        return pack_return(packer, record);
+    case RECORD_PAYLOAD:
+        return pack_payload(packer, record);
+    case RECORD_REFERENCE:
+        return pack_reference(packer, record);
+    case RECORD_FACTS:
+        ARRAY_APPEND(&packer->facts, record->words, record->size);
+        return 0;
+    case RECORD_BLOCK:
+        return encode_chunk(packer, CHUNK_BLOCK, record->words, record->size);
+    case RECORD_PACKED_BLOCK:
+        return pass_packed_block(packer, record);
+    }
+    return EBADMSG;
+}
+
+/* Lends the array's bytes to a message and empties it for the next batch. */
+static ProtobufCBinaryData take_bytes(byte_array *bytes)
+{
+    ProtobufCBinaryData field = message_field(bytes);
+    bytes->count = 0;
+    return field;
+}
+
+static ProtobufCBinaryData take_column(struct column_writer *column)
+{
+    column->last = 0;
+    return take_bytes(&column->bytes);
+}
+
+static int put_batch(struct packer *packer)
+{
+    if (packer->steps.count == 0 && packer->facts.count == 0)
+        return 0;
+    ARRAY_FOREACH (message, &packer->used_tables) {
+        struct table *table = packer->tables.items[(*message)->function];
+        for (size_t i = 0; i < table->message.n_columns; i++)
+            table->fields[i] = take_column(&table->columns[i]);
+    }
+    Pb__Batch batch = PB__BATCH__INIT;
+    batch.facts = take_bytes(&packer->facts);
+    batch.steps = take_bytes(&packer->steps);
+    batch.numbers = take_column(&packer->numbers);
+    batch.n_tables = packer->used_tables.count;
+    batch.tables = packer->used_tables.items;
+    batch.payloads = take_bytes(&packer->payloads);
+    batch.data = take_bytes(&packer->data);
+    batch.blocks = take_column(&packer->blocks);
+    batch.first_call = packer->first_call;
+
+    uint64_t offset = packer->offset;
+    packer->message.count = 0;
+    message_append(&packer->message, &batch.base);
+    int error = encode_chunk(packer, CHUNK_BATCH, packer->message.items, packer->message.count);
+    if (!error)
+        index_add_batch(packer->index, offset, &batch);
+
+    ARRAY_FOREACH (message, &packer->used_tables)
+        (*message)->n_columns = 0;
+    packer->used_tables.count = 0;
+    packer->first_call = 0;
+    return error;
+}
+
+int packer_pack(struct packer *packer, const void *records, size_t size)
+{
+    int error = 0;
+    packer->thread = MAX_THREADS;
+    for (size_t done = 0; done < size && !error;) {
+        const struct record *record = (const void *)((const char *)records + done);
+        if (size - done < sizeof *record || size - done < record_span(record->size)) {
+            error = EBADMSG;
+            break;
+        }
+        error = pack_record(packer, record);
+        done += record_span(record->size);
+    }
+    if (error && error != EBADMSG)
+        return error;
+    int batch_error = put_batch(packer);
+    return batch_error ? batch_error : error;
+}
+
+int packer_finish(struct packer *packer)
+{
+    packer->message.count = 0;
+    index_pack(packer->index, &packer->message);
+    return encode_chunk(packer, CHUNK_INDEX, packer->message.items, packer->message.count);
+}

@@ -1,0 +1,174 @@
+#include "proto/reader.h"
+
+#include "proto/decoder.h"
+
+enum { MAX_FUNCTION_NAME = 128 };
+
+struct trace {
+    struct source source;
+    Pb__Facts *facts;
+    ARRAY(const struct function *) functions; /* by the trace's ids */
+    ARRAY(struct function_calls) calls;
+    struct arena arena;
+    struct decoder *decoder;
+    struct trace_summary summary;
+};
+
+static enum api api_of(const char *name)
+{
+    return strncmp(name, "cl", 2) == 0    ? API_CL
+           : strncmp(name, "egl", 3) == 0 ? API_EGL
+           : strncmp(name, "glX", 3) == 0 ? API_GLX
+                                          : API_GL;
+}
+
+/* A function that our tables lack can still be printed, and named as unsupported. */
+static const struct function *describe_foreign(struct trace *trace, const Pb__Function *recorded)
+{
+    struct param *params = arena_alloc(&trace->arena, recorded->types.len * sizeof *params);
+    for (size_t i = 0; i < recorded->types.len; i++) {
+        if (recorded->types.data[i] >= TYPE_COUNT)
+            return NULL;
+        params[i].type = recorded->types.data[i];
+        params[i].count_arg = params[i].lengths_arg = NO_ARG;
+    }
+    struct function *function = arena_alloc(&trace->arena, sizeof *function);
+    *function = (struct function){
+        .name = recorded->name,
+        .params = params,
+        .id = FUNCTION_COUNT,
+        .canonical = FUNCTION_COUNT,
+        .flags = FUNCTION_UNSUPPORTED,
+        .api = api_of(recorded->name),
+        .param_count = (uint8_t)(recorded->types.len - 1),
+    };
+    return function;
+}
+
+static bool is_identifier(const char *name)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    return length > 0 && length <= MAX_FUNCTION_NAME && name[length] == '\0';
+}
+
+/* NULL if the description is not sound; a call to the function then counts as damage. */
+static const struct function *resolve(struct trace *trace, const Pb__Function *recorded)
+{
+    if (recorded->types.len - 1 > MAX_ARGS || !is_identifier(recorded->name))
+        return NULL;
+    const struct function *known = function_find(recorded->name);
+    if (known && known->param_count == recorded->types.len - 1)
+        return known;
+    return describe_foreign(trace, recorded);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct function_calls *)left)->function->name,
+                  ((const struct function_calls *)right)->function->name);
+}
+
+static void resolve_functions(struct trace *trace)
+{
+    const word_array *calls = &trace->source.index.function_calls;
+    ARRAY_RESERVE(&trace->calls, 1);
+    for (size_t i = 0; i < trace->facts->n_functions; i++) {
+        const Pb__Function *recorded = trace->facts->functions[i];
+        if (recorded->id >= MAX_TRACE_FUNCTIONS)
+            continue;
+        while (trace->functions.count <= recorded->id)
+            ARRAY_PUSH(&trace->functions, NULL);
+        if (trace->functions.items[recorded->id])
+            continue;
+        const struct function *function = resolve(trace, recorded);
+        trace->functions.items[recorded->id] = function;
+        if (function && recorded->id < calls->count && calls->items[recorded->id]) {
+            ARRAY_PUSH(&trace->calls,
+                       (struct function_calls){function, calls->items[recorded->id]});
+            trace->summary.calls += calls->items[recorded->id];
+        }
+    }
+    qsort(trace->calls.items, trace->calls.count, sizeof *trace->calls.items, compare_names);
+}
+
+static enum trace_ending ending_of(const struct source *source)
+{
+    if (source->header.stopped)
+        return TRACE_STOPPED;
+    if (source->being_written)
+        return TRACE_RECORDING;
+    return source->header.ended_at == source->header.ring_head + 1 ? TRACE_COMPLETE : TRACE_KILLED;
+}
+
+struct trace *trace_open(const char *path, char **error)
+{
+    struct trace *trace = memory_zeroed(sizeof *trace);
+    struct source *source = &trace->source;
+    *error = source_open(source, path);
+    if (*error)
+        goto failed;
+    trace->facts = pb__facts__unpack(NULL, source->index.facts.count, source->index.facts.items);
+    if (trace->facts)
+        resolve_functions(trace);
+    else
+        source_damaged(source, sizeof source->header);
+    if (source->damage && trace->summary.calls == 0) {
+        *error = memory_printf("%s", source->damage);
+        goto failed;
+    }
+    trace->decoder = decoder_create(source, trace->functions.items, trace->functions.count);
+    trace->summary.facts = trace->facts;
+    trace->summary.ending = ending_of(source);
+    trace->summary.run = source->header.run;
+    trace->summary.file_size = source->file_size;
+    trace->summary.functions = trace->calls.items;
+    trace->summary.function_count = trace->calls.count;
+    return trace;
+
+failed:
+    trace_close(trace);
+    return NULL;
+}
+
+void trace_close(struct trace *trace)
+{
+    if (!trace)
+        return;
+    decoder_destroy(trace->decoder);
+    arena_release(&trace->arena);
+    ARRAY_FREE(&trace->functions);
+    ARRAY_FREE(&trace->calls);
+    pb__facts__free_unpacked(trace->facts, NULL);
+    source_close(&trace->source);
+    free(trace);
+}
+
+const struct trace_summary *trace_summary(const struct trace *trace)
+{
+    return &trace->summary;
+}
+
+struct call *trace_next(struct trace *trace)
+{
+    return decoder_next(trace->decoder);
+}
+
+void trace_seek(struct trace *trace, uint64_t number)
+{
+    decoder_seek(trace->decoder, number);
+}
+
+const void *trace_load(struct trace *trace, const struct call *call, struct payload *payload)
+{
+    return decoder_load(trace->decoder, call, payload);
+}
+
+const char *trace_damage(const struct trace *trace)
+{
+    return trace->source.damage;
+}
+
+int trace_seal(struct trace *trace, const char *path, const Pb__Facts *facts)
+{
+    return source_seal(&trace->source, path, facts);
+}

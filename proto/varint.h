@@ -1,0 +1,58 @@
+/* Protobuf's varints, for the columns of a batch. A difference is zigzag-coded, as sint64 is. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proto/array.h"
+
+enum { MAX_VARINT_SIZE = 10 };
+
+static inline void varint_put(byte_array *bytes, uint64_t value)
+{
+    ARRAY_RESERVE(bytes, MAX_VARINT_SIZE);
+    unsigned char *next = bytes->items + bytes->count;
+    for (; value >= 0x80; value >>= 7)
+        *next++ = (unsigned char)(value | 0x80);
+    *next++ = (unsigned char)value;
+    bytes->count = (size_t)(next - bytes->items);
+}
+
+struct column_writer {
+    byte_array bytes;
+    uint64_t last;
+};
+
+static inline void column_put(struct column_writer *column, uint64_t value)
+{
+    uint64_t difference = value - column->last;
+    column->last = value;
+    varint_put(&column->bytes, difference << 1 ^ -(difference >> 63));
+}
+
+struct cursor {
+    const unsigned char *next;
+    size_t left;
+    uint64_t last;
+};
+
+/* Sets *malformed, and never clears it, if no whole varint is left. */
+static inline uint64_t varint_get(struct cursor *cursor, bool *malformed)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; cursor->left && shift < 64; shift += 7) {
+        unsigned char byte = *cursor->next++;
+        cursor->left--;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    *malformed = true;
+    return 0;
+}
+
+static inline uint64_t column_get(struct cursor *cursor, bool *malformed)
+{
+    uint64_t zigzag = varint_get(cursor, malformed);
+    return cursor->last += zigzag >> 1 ^ -(zigzag & 1);
+}

@@ -1,0 +1,226 @@
+#include "proto/writer.h"
+
+#include <errno.h>
+
+#include "proto/chunk.h"
+#include "proto/hash.h"
+#include "proto/map.h"
+#include "proto/ring.h"
+
+enum { KNOWN_BLOCKS = 1 << 16 };
+
+struct known_block {
+    struct hash hash;
+    uint64_t number; /* from 1 */
+};
+
+struct writer {
+    struct ring ring;
+    uint16_t function_ids[FUNCTION_COUNT]; /* in this trace, from 1; 0 until it is described */
+    struct map foreign_ids;                /* the same for functions that the tables lack */
+    uint16_t function_count;
+    uint64_t block_count;
+    struct known_block *known_blocks; /* the latest ones, each in one of two places */
+    struct chunk_coder coder;
+    byte_array block;
+};
+
+struct writer *writer_create(const char *path, uint64_t run)
+{
+    struct writer *writer = aligned_alloc(_Alignof(struct writer), sizeof *writer);
+    if (!writer)
+        return NULL;
+    memset(writer, 0, sizeof *writer);
+    int error = ring_open(&writer->ring, path, run);
+    if (error) {
+        free(writer);
+        errno = error;
+        return NULL;
+    }
+    return writer;
+}
+
+static void commit(struct writer *writer, struct record *record, enum record_kind kind,
+                   uint32_t thread, uint16_t subject, size_t size)
+{
+    *record =
+        (struct record){(uint32_t)size, subject, (uint16_t)(thread << RECORD_KIND_BITS | kind)};
+    ring_commit(&writer->ring, size);
+}
+
+void writer_add_facts(struct writer *writer, const Pb__Facts *facts)
+{
+    struct record *record = ring_reserve(&writer->ring, pb__facts__get_packed_size(facts));
+    if (record)
+        commit(writer, record, RECORD_FACTS, 0, 0, pb__facts__pack(facts, (void *)record->words));
+}
+
+static uint16_t describe_function(struct writer *writer, const struct function *function)
+{
+    uint8_t types[MAX_ARGS + 1];
+    for (size_t i = 0; i <= function->param_count; i++)
+        types[i] = param_word_type(&function->params[i]);
+    Pb__Function description = PB__FUNCTION__INIT;
+    description.id = ++writer->function_count;
+    description.name = (char *)function->name;
+    description.types = (ProtobufCBinaryData){function->param_count + 1u, types};
+    Pb__Facts facts = PB__FACTS__INIT;
+    facts.n_functions = 1;
+    facts.functions = (Pb__Function *[]){&description};
+    writer_add_facts(writer, &facts);
+    return writer->function_count;
+}
+
+static uint16_t foreign_function_id(struct writer *writer, const struct function *function)
+{
+    uint64_t key = word_from_pointer(function);
+    if (!map_get(&writer->foreign_ids, key))
+        map_put(&writer->foreign_ids, key, word_to_pointer(describe_function(writer, function)));
+    return (uint16_t)word_from_pointer(map_get(&writer->foreign_ids, key));
+}
+
+static inline uint16_t function_id(struct writer *writer, const struct function *function)
+{
+    if (function->id == FUNCTION_COUNT)
+        return foreign_function_id(writer, function);
+    if (!writer->function_ids[function->id])
+        writer->function_ids[function->id] = describe_function(writer, function);
+    return writer->function_ids[function->id];
+}
+
+/* The entry that has this hash, or else the older of the two where it may go. */
+static struct known_block *find_block(struct writer *writer, struct hash hash)
+{
+    if (!writer->known_blocks)
+        writer->known_blocks = memory_zeroed(KNOWN_BLOCKS * sizeof *writer->known_blocks);
+    struct known_block *places[] = {&writer->known_blocks[hash.low % KNOWN_BLOCKS],
+                                    &writer->known_blocks[hash.high % KNOWN_BLOCKS]};
+    for (size_t i = 0; i < LENGTH_OF(places); i++) {
+        if (memcmp(&places[i]->hash, &hash, sizeof hash) == 0)
+            return places[i];
+    }
+    struct known_block *older = places[places[1]->number < places[0]->number];
+    *older = (struct known_block){hash, 0};
+    return older;
+}
+
+/* Returns the block's number, or 0 after a failure. */
+static uint64_t store_block(struct writer *writer, const void *data, size_t size)
+{
+    struct record *record = ring_reserve(&writer->ring, sizeof(struct chunk_header) + size);
+    if (!record)
+        return 0;
+    /* A racing thread or device may change the original, so the hash is that of our copy. */
+    bool pack_here = ring_is_busy(&writer->ring);
+    void *copy = pack_here ? (void *)ARRAY_RESERVE(&writer->block, size) : record->words;
+    memcpy(copy, data, size);
+    struct known_block *known = find_block(writer, hash_bytes(copy, size, 0));
+    if (known->number)
+        return known->number;
+    if (pack_here) {
+        struct chunk_header *header = (void *)record->words;
+        if (chunk_encode(&writer->coder, CHUNK_BLOCK, copy, size, header, header + 1) == copy)
+            memcpy(header + 1, copy, size);
+        commit(writer, record, RECORD_PACKED_BLOCK, 0, 0, sizeof *header + header->stored_size);
+    } else {
+        commit(writer, record, RECORD_BLOCK, 0, 0, size);
+    }
+    return known->number = ++writer->block_count;
+}
+
+static void write_blocks(struct writer *writer, uint32_t thread, const struct payload *payload)
+{
+    for (uint64_t done = 0; done < payload->size; done += BLOCK_SIZE) {
+        size_t size = payload->size - done < BLOCK_SIZE ? payload->size - done : BLOCK_SIZE;
+        uint64_t number = store_block(writer, (const char *)payload->data + done, size);
+        struct record *record = number ? ring_reserve(&writer->ring, sizeof number) : NULL;
+        if (!record)
+            return;
+        record->words[0] = number;
+        commit(writer, record, RECORD_REFERENCE, thread, 0, sizeof number);
+    }
+}
+
+static void write_payload(struct writer *writer, uint32_t thread, const struct payload *payload)
+{
+    size_t inline_size = payload->size;
+    if (payload->size > MAX_INLINE_PAYLOAD) {
+        write_blocks(writer, thread, payload);
+        inline_size = 0;
+    }
+    size_t size = PAYLOAD_WORDS * sizeof(uint64_t) + inline_size;
+    struct record *record = ring_reserve(&writer->ring, size);
+    if (!record)
+        return;
+    record->words[(size - 1) / sizeof(uint64_t)] = 0; /* the padding */
+    record->words[0] = payload->origin;
+    record->words[1] = payload->offset;
+    record->words[2] = payload->size;
+    if (inline_size)
+        memcpy(record->words + PAYLOAD_WORDS, payload->data, inline_size);
+    commit(writer, record, RECORD_PAYLOAD, thread, (uint16_t)(payload->role << 8 | payload->arg),
+           size);
+}
+
+void writer_enter(struct writer *writer, const struct call *call)
+{
+    const struct function *function = call->function;
+    uint16_t id = function_id(writer, function);
+    for (size_t i = 0; i < call->payload_count; i++)
+        write_payload(writer, call->thread, &call->payloads[i]);
+    size_t size = (1 + function->param_count) * sizeof(uint64_t);
+    struct record *record = ring_reserve(&writer->ring, size);
+    if (!record)
+        return;
+    record->words[0] = call->number << SITE_BITS | (call->site >> SITE_BITS ? 0 : call->site);
+    for (size_t i = 0; i < function->param_count; i++)
+        record->words[1 + i] = call->args[i];
+    enum record_kind kind = call_is_numbered(call) ? RECORD_ENTER
+                            : call->inserted       ? RECORD_INSERTED
+                                                   : RECORD_OBSERVED;
+    commit(writer, record, kind, call->thread, id, size);
+}
+
+void writer_return(struct writer *writer, const struct call *call)
+{
+    uint16_t id = function_id(writer, call->function);
+    for (size_t i = call->entry_payload_count; i < call->payload_count; i++)
+        write_payload(writer, call->thread, &call->payloads[i]);
+    size_t size = call->result || call->error ? 2 * sizeof(uint64_t) : 0;
+    struct record *record = ring_reserve(&writer->ring, size);
+    if (!record)
+        return;
+    if (size) {
+        record->words[0] = call->result;
+        record->words[1] = (uint64_t)call->error;
+    }
+    commit(writer, record, RECORD_RETURN, call->thread, id, size);
+}
+
+int writer_failure(const struct writer *writer)
+{
+    return writer->ring.limit ? 0 : writer->ring.failure;
+}
+
+void writer_mark_end(struct writer *writer)
+{
+    writer->ring.header->ended_at = writer->ring.header->ring_head + 1;
+}
+
+int writer_close(struct writer *writer, bool incomplete)
+{
+    writer->ring.header->stopped = incomplete || writer_failure(writer);
+    writer_mark_end(writer);
+    int error = ring_close(&writer->ring);
+    map_free(&writer->foreign_ids, NULL);
+    free(writer->known_blocks);
+    chunk_coder_free(&writer->coder);
+    ARRAY_FREE(&writer->block);
+    free(writer);
+    return error;
+}
+
+void writer_disown(struct writer *writer)
+{
+    ring_disown(&writer->ring);
+}
