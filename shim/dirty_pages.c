@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "proto/file.h"
 
 /* The kernel's interface, under our own names, since older headers lack it. */
 enum {
@@ -56,21 +57,11 @@ struct range pages_around(struct range range)
     return (struct range){range.start & ~mask, (range.end + mask) & ~mask};
 }
 
-/* Moves the descriptor up, so that the program's own get the numbers that they would have had. */
 static struct descriptor descriptor_adopt(int number)
 {
-    enum { HIGHEST_START = 900 };
     struct descriptor descriptor = {.number = -1};
-    struct rlimit limit;
-    if (number < 0)
-        return descriptor;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        rlim_t start = limit.rlim_cur / 8 * 7;
-        descriptor.number =
-            fcntl(number, F_DUPFD_CLOEXEC, start < HIGHEST_START ? (int)start : HIGHEST_START);
-        fstat(descriptor.number, &descriptor.identity);
-    }
-    close(number);
+    if (number >= 0 && fstat(number, &descriptor.identity) == 0)
+        descriptor.number = descriptor_move_up(number);
     return descriptor;
 }
 

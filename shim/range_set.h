@@ -21,4 +21,4 @@ uint64_t range_set_missing(const struct range_set *set, struct range range);
 /* Walks the range in pieces, each of which starts as all that is left: the body shortens it. */
 #define PIECE_FOREACH(piece, whole)                          \
     for (struct range piece = whole; !range_is_empty(piece); \
-         (piece) = (struct range){(piece).end, (whole).end})
+         piece = (struct range){piece.end, (whole).end})

@@ -6,10 +6,11 @@
 
 #include "shim/dirty_pages.h"
 #include "shim/settings.h"
+#include "shim/tracker.h"
 
 enum {
     /* Below this, comparing is cheaper than the system calls. */
-    SMALLEST_TRACKED = 128 << 10,
+    SMALLEST_TRACKED = 256 << 10,
     /* Copies of tracked pages, in all watches together, stop at these sizes. The device's results
      * have the larger, since without a copy their pages are ambiguous. */
     HOST_COPY_BUDGET = 8 << 20,
@@ -32,8 +33,7 @@ struct watch {
     uint64_t size;
     unsigned char *copy; /* what a replay holds; only its `copied` parts are valid or resident */
     uint64_t lent_to;    /* the last call whose payloads point into the copy */
-    struct range pages;  /* that the kernel tracks; may be empty */
-    bool shares_pages;
+    struct tracker tracker;
     struct range_set dirty; /* tracked, and written since it was collected */
     struct range_set copied;
     struct range_set charged; /* pages of the copy that count against the budgets */
@@ -43,7 +43,6 @@ struct watch {
     bool reusable; /* its copy holds no pages that would escape the budgets */
 };
 
-static ARRAY(struct watch *) tracked;
 static uint64_t charged_bytes;
 static struct watch *ended; /* their copies may still be on loan */
 
@@ -77,90 +76,21 @@ static struct range to_offsets(const struct watch *watch, struct range addresses
 /* As range_set_cut(), for the tracked part. */
 static bool tracked_cut(const struct watch *watch, struct range *piece)
 {
-    struct range part = to_offsets(watch, watch->pages);
+    struct range part = to_offsets(watch, watch->tracker.pages);
     struct range_set set = {{&part, !range_is_empty(part), 1}};
     return range_set_cut(&set, piece);
 }
 
-static void mark_dirty(struct watch *watch, struct range pages)
+static void mark_dirty(void *owner, struct range pages)
 {
-    range_set_add(&watch->dirty, to_offsets(watch, range_common(pages, watch->pages)));
-}
-
-static void report_dirty(struct range pages, void *context)
-{
-    struct watch *watch = context;
-    if (!watch->shares_pages) {
-        mark_dirty(watch, pages);
-        return;
-    }
-    ARRAY_FOREACH (other, &tracked)
-        mark_dirty(*other, pages);
-}
-
-/* The pages of the watch that no other tracks, or with `shared` those that another does. */
-static struct range_set pages_by_sharing(const struct watch *watch, bool shared)
-{
-    struct range_set set = {0};
-    if (!shared)
-        range_set_add(&set, watch->pages);
-    ARRAY_FOREACH (other, &tracked) {
-        if (*other != watch)
-            (shared ? range_set_add
-                    : range_set_remove)(&set, range_common(watch->pages, (*other)->pages));
-    }
-    return set;
-}
-
-static void untrack(struct watch *watch)
-{
-    if (range_is_empty(watch->pages))
-        return;
-    struct range_set own = pages_by_sharing(watch, false);
-    ARRAY_FOREACH (pages, &own.list)
-        dirty_pages_untrack(*pages);
-    range_set_free(&own);
-    for (size_t i = 0; i < tracked.count; i++) {
-        if (tracked.items[i] == watch)
-            ARRAY_REMOVE(&tracked, i);
-    }
-    watch->pages = (struct range){0, 0};
+    struct watch *watch = owner;
+    range_set_add(&watch->dirty, to_offsets(watch, pages));
 }
 
 /* Brings `dirty` up to date for the range. */
 static void find_dirty(struct watch *watch, struct range range)
 {
-    struct range pages = range_common(pages_around(to_addresses(watch, range)), watch->pages);
-    if (range_is_empty(pages) || dirty_pages_take(pages, report_dirty, watch))
-        return;
-    report_dirty(pages, watch);
-    untrack(watch);
-}
-
-/* Leaves out a page that other data shares, whose writers are none of our business. */
-static void track(struct watch *watch)
-{
-    struct range pages = pages_within(to_addresses(watch, (struct range){0, watch->size}));
-    if (range_is_empty(pages))
-        return;
-    ARRAY_RESERVE(&tracked, 1);
-    ARRAY_FOREACH (other, &tracked) {
-        if (!range_is_empty(range_common(pages, (*other)->pages)))
-            (*other)->shares_pages = watch->shares_pages = true;
-    }
-    watch->pages = pages;
-    struct range_set shared = pages_by_sharing(watch, true);
-    bool tracking = true;
-    /* What the others have not yet collected must reach them, and not this watch. */
-    PIECE_FOREACH (piece, pages) {
-        bool is_shared = range_set_cut(&shared, &piece);
-        tracking = tracking && (is_shared ? dirty_pages_take(piece, report_dirty, watch)
-                                          : dirty_pages_track(piece));
-    }
-    range_set_free(&shared);
-    ARRAY_PUSH(&tracked, watch);
-    if (!tracking)
-        untrack(watch);
+    tracker_poll(&watch->tracker, pages_around(to_addresses(watch, range)));
 }
 
 /* The copy */
@@ -205,7 +135,8 @@ static void accept_contents(struct watch *watch, struct range range, uint64_t bu
 static void copy_divided_page(struct watch *watch, uint64_t offset)
 {
     struct range address = to_addresses(watch, (struct range){offset, offset});
-    struct range page = to_offsets(watch, range_common(pages_around(address), watch->pages));
+    struct range page =
+        to_offsets(watch, range_common(pages_around(address), watch->tracker.pages));
     if (watch->options.undefined || !range_set_missing(&watch->copied, page) ||
         !charge(watch, page, HOST_COPY_BUDGET))
         return;
@@ -223,7 +154,7 @@ static void copy_divided_page(struct watch *watch, uint64_t offset)
 
 static void copy_divided_pages(struct watch *watch, struct range range)
 {
-    if (range_is_empty(watch->pages))
+    if (range_is_empty(watch->tracker.pages))
         return;
     copy_divided_page(watch, range.start);
     copy_divided_page(watch, range.end);
@@ -345,11 +276,26 @@ static void collect_by_comparing(struct collection *collection, struct range ran
     attach_run(collection, copy);
 }
 
+/* A copy costs a page fault, which only small, repeated writes repay. */
+static bool is_often_written(const struct watch *watch, struct range range)
+{
+    static struct {
+        uint64_t origin;
+        uint64_t page;
+    } recent[1021];
+    uint64_t page = to_addresses(watch, range).start / page_size();
+    __typeof__(*recent) *entry = &recent[page % LENGTH_OF(recent)];
+    bool seen = entry->origin == watch->options.origin && entry->page == page;
+    entry->origin = watch->options.origin;
+    entry->page = page;
+    return seen && range.end - range.start <= LONGEST_COPIED_WRITE;
+}
+
 static void collect_whole(struct collection *collection, struct range range, bool is_tracked)
 {
     struct watch *watch = collection->watch;
-    bool copies = !is_tracked || (range.end - range.start <= LONGEST_COPIED_WRITE &&
-                                  charge(watch, range, HOST_COPY_BUDGET));
+    bool copies =
+        !is_tracked || (is_often_written(watch, range) && charge(watch, range, HOST_COPY_BUDGET));
     if (copies)
         copy_range(watch, range);
     collection->run = range;
@@ -362,15 +308,17 @@ struct watch *watch_begin(const struct watch_options *options)
     struct watch *watch = memory_zeroed(sizeof *watch);
     watch->options = *options;
     watch->size = region_size(&options->region);
+    struct range all = {0, watch->size};
     watch->copy = reclaim(options->origin, watch->size);
     if (!watch->copy)
         watch->copy = memory_resize(NULL, watch->size, 1);
     if (watch->size >= SMALLEST_TRACKED && region_is_packed(&options->region) &&
-        !settings.compare_mappings)
-        track(watch);
+        !settings.compare_mappings) {
+        /* This leaves out a page that other data shares, whose writers are none of our business. */
+        tracker_start(&watch->tracker, pages_within(to_addresses(watch, all)), mark_dirty, watch);
+    }
     if (options->undefined)
         return watch;
-    struct range all = {0, watch->size};
     if (options->has_results)
         range_set_add(&watch->results, all);
     accept_contents(watch, all, options->has_results ? RESULT_COPY_BUDGET : 0);
@@ -381,7 +329,8 @@ void watch_end(struct watch *watch)
 {
     if (!watch)
         return;
-    untrack(watch);
+    /* A buffer that only the host writes is likely to be mapped again, at the same address. */
+    tracker_stop(&watch->tracker, watch->results.list.count == 0);
     ARRAY_FOREACH (pages, &watch->charged.list)
         charged_bytes -= pages->end - pages->start;
     watch->reusable = watch->charged.list.count == 0;
@@ -439,7 +388,6 @@ void watch_device_done(struct watch *watch)
 
 void watch_forget_all(void)
 {
-    dirty_pages_forget();
-    tracked.count = 0;
+    tracker_forget_all();
     charged_bytes = 0;
 }

@@ -228,8 +228,26 @@ static void overlapping_watches_each_see_a_write(void **state)
     assert_int_equal(collect_all(second).payloads, 1);
     watch_end(first);
     memory[MIB - PAGE] = 3;
-    assert_int_equal(collect_all(second).host, 4);
+    assert_int_equal(collect_all(second).payloads, 1);
     watch_end(second);
+}
+
+static void mapping_again_starts_clean(void **state)
+{
+    (void)state;
+    for (unsigned char round = 1; round <= 12; round++) {
+        unsigned char *base = memory + round % 3 * MIB / 2;
+        if (round % 4 == 0) {
+            int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+            assert_ptr_equal(mmap(base, MIB / 4, PROT_READ | PROT_WRITE, flags, -1, 0), base);
+        }
+        base[PAGE] = round;
+        struct watch *watch = begin(base - memory, MIB, (struct watch_options){0});
+        base[2 * PAGE] = base[MIB - PAGE] = round;
+        assert_int_equal(collect_all(watch).payloads, 2);
+        assert_int_equal(replayed[2 * PAGE], round);
+        watch_end(watch);
+    }
 }
 
 static void skips_the_padding_of_rows(void **state)
@@ -378,6 +396,7 @@ int main(void)
         TEST(leaves_earlier_results_out),
         TEST(records_an_unchanged_value_in_undefined_memory),
         TEST(overlapping_watches_each_see_a_write),
+        TEST(mapping_again_starts_clean),
         TEST(skips_the_padding_of_rows),
         TEST(payloads_outlive_the_watch),
         TEST(scattered_writes_make_few_payloads),

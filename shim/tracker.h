@@ -1,0 +1,26 @@
+/* Shares the kernel's dirty pages among owners whose memory may overlap: the kernel reports each
+ * write only once. Guarded by the recorder's lock. */
+#pragma once
+
+#include "shim/range_set.h"
+
+/* Zero is a stopped one. It must not move while it runs. */
+struct tracker {
+    struct range pages; /* addresses; empty if the kernel refused them or has lost track */
+    void (*written)(void *owner, struct range pages);
+    void *owner;
+    bool overlapped;
+};
+
+void tracker_start(struct tracker *tracker, struct range pages,
+                   void (*written)(void *owner, struct range pages), void *owner);
+
+/* Tells every tracker of these pages which of them were written. */
+void tracker_poll(struct tracker *tracker, struct range pages);
+
+/* With `linger`, the pages stay protected for a while, which makes another start nearly free. The
+ * memory need not be mapped any more. */
+void tracker_stop(struct tracker *tracker, bool linger);
+
+/* In the child of a fork. */
+void tracker_forget_all(void);
