@@ -17,8 +17,8 @@ $(CL_PROGRAMS): PROGRAM_LIBS += -lOpenCL
 
 $(GL_PROGRAMS) $(CL_PROGRAMS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CPPFLAGS) -std=gnu11 -pthread $(WARNINGS) $(PROGRAM_CFLAGS) -MMD -MP -o $@ $< \
-		-Wl,--as-needed $(PROGRAM_LIBS) -ldl -lm
+	$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=gnu11 -pthread $(WARNINGS) $(PROGRAM_CFLAGS) \
+		-MMD -MP -o $@ $< -Wl,--as-needed $(PROGRAM_LIBS) -ldl -lm
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libtools.a $(BUILD)/libcore.a
 	$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(PROGRAM_LIBS) -lcmocka $(COMMAND_LIBS)

@@ -1,0 +1,42 @@
+# Each check of each file leaves a stamp, such as $(BUILD)/lint/shim/watch.c.tidy.
+
+LINT := $(BUILD)/lint
+sources_like = $(sort $(shell find proto check shim replay viewer cli tests -name '$(1)'))
+C_FILES := $(call sources_like,*.[ch])
+PYTHON_FILES := $(call sources_like,*.py)
+TYPED_FILES := $(filter-out tests/%,$(PYTHON_FILES))
+
+.PHONY: lint sanitize
+lint: $(LINT)/python.style $(LINT)/python.types $(C_FILES:%=$(LINT)/%.format) \
+	$(patsubst %,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
+
+$(LINT)/%.format: % .clang-format
+	@mkdir -p $(@D)
+	@clang-format --dry-run --Werror $<
+	@touch $@
+
+TIDY_FLAGS = $(PROJECT_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+$(LINT)/%.tidy: % .clang-tidy tests/.clang-tidy | $(GENERATED_HEADERS)
+	@mkdir -p $(@D)
+	@echo clang-tidy $<
+	@$(CC) $(PROJECT_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS)
+	@touch $@
+-include $(C_FILES:%=$(LINT)/%.tidy.d)
+
+$(LINT)/python.style: $(PYTHON_FILES) .flake8
+	@mkdir -p $(@D)
+	black --quiet --check --diff --line-length 100 $(PYTHON_FILES)
+	flake8 $(PYTHON_FILES)
+	@touch $@
+
+$(LINT)/python.types: $(TYPED_FILES)
+	@mkdir -p $(@D)
+	mypy --strict --cache-dir $(LINT)/mypy $^
+	@touch $@
+
+# The whole suite again, with the command, the shim and the unit tests under ASan and UBSan.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitize:
+	SANITIZER_RUNTIME=$$($(CC) -print-file-name=libasan.so) \
+		$(MAKE) --no-print-directory BUILD=$(BUILD)-sanitize CFLAGS='-O1 -g $(SANITIZERS)' test
