@@ -1,0 +1,110 @@
+"""`gpusync run`."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import GPUSYNC, ROOT, SHIM, environment, gpusync, gpusync_json, program, run
+
+IMAGE_LOOP = program("cases/gl/image_loop")
+
+pytestmark = pytest.mark.unsanitized("a sanitized shim must come after its runtime")
+
+
+def test_clean_run_leaves_a_trace_and_says_what_next():
+    result = gpusync("run", "--", IMAGE_LOOP, "fixed")
+    assert result.stdout == run(IMAGE_LOOP, "fixed").stdout
+    (trace,) = Path().glob("image_loop.*.gpusync")
+    assert "0 errors" in result.stderr and f"gpusync replay {trace}" in result.stderr
+
+
+def test_error_is_shown_once_and_sets_the_status():
+    result = gpusync("run", "-o", "bug", IMAGE_LOOP, "bug", status=1)
+    assert result.stderr.count("[gl-missing-barrier]") == 1 and "1 error," in result.stderr
+
+
+def test_source_lines_outlive_the_program():
+    shutil.copy(IMAGE_LOOP, "app")
+    gpusync("run", "-o", "t", "--sync", "flush", "./app", "fixed")
+    os.remove("app")
+    text = gpusync("dump", "t").stdout
+    assert "image_loop.c:" in text and text.count("+ inserted glFlush") == 99
+
+
+@pytest.mark.parametrize("options", [[], ["-o", "out.gpusync"]])
+def test_every_process_of_the_run_is_found_and_no_other(options):
+    gpusync("run", *options, IMAGE_LOOP, "fixed")
+    shutil.copy(next(Path().iterdir()), "out.1.gpusync")
+    script = f"mkdir moved; cd moved; {IMAGE_LOOP} fixed; {IMAGE_LOOP} bug"
+    report = gpusync_json("run", *options, "sh", "-c", script, status=1)
+    assert sorted(trace["errors"] for trace in report["traces"]) == [0, 1]
+    assert report["status"] == 0 and not list(Path("moved").iterdir())
+
+
+@pytest.mark.parametrize("ending, status", [("exit 7", 7), ("kill -ABRT $$", 134)])
+def test_programs_own_failure_comes_first(ending, status):
+    gpusync("run", "sh", "-c", f"{IMAGE_LOOP} bug; {ending}", status=status)
+
+
+def test_killed_run_is_sealed_and_stays_incomplete():
+    gpusync("run", "-o", "t", program("programs/gl/assorted_calls"), "bug", status=137)
+    info = gpusync_json("info", "t")
+    assert info["ending"] == "killed" and info["size"] < 100000
+
+
+def test_program_without_calls():
+    result = gpusync("run", "cat", stdin="through")
+    assert result.stdout == "through" and "no OpenGL or OpenCL call" in result.stderr
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "words", [["./absent"], ["-o", "absent/t", "touch", "ran"], ["-o", ".", "touch", "ran"]]
+)
+def test_run_that_cannot_start_gets_one_line(words):
+    assert gpusync("run", *words, status=2).stderr.count("\n") == 1
+    assert not Path("ran").exists()
+
+
+def test_environment_keeps_the_users_own():
+    own = {"LD_PRELOAD": f"libm.so.6:{SHIM}", "ASAN_OPTIONS": "verbosity=0"}
+    lines = gpusync("run", "env", env=own).stdout.splitlines()
+    assert f"LD_PRELOAD={SHIM.resolve()} libm.so.6" in lines and "PYOPENCL_NO_CACHE=1" in lines
+    assert "ASAN_OPTIONS=verify_asan_link_order=0:verbosity=0" in lines
+
+
+def test_sanitized_program_starts():
+    source = ROOT / "tests/cases/gl/image_loop.c"
+    run("cc", "-fsanitize=address", source, "-lepoxy", "-o", "app")
+    report = gpusync_json("run", "./app", "fixed", env={"ASAN_OPTIONS": "detect_leaks=0"}, status=0)
+    assert report["traces"][0]["calls"] > 200
+
+
+def test_installed_in_a_folder_with_a_space():
+    for source, folder in ((GPUSYNC, "my tools/bin"), (SHIM, "my tools/lib")):
+        os.makedirs(folder)
+        shutil.copy(source, folder)
+    assert run("my tools/bin/gpusync", "run", "--json", IMAGE_LOOP, "fixed").json["traces"]
+    os.remove("my tools/lib/libgpusync.so")
+    assert "libgpusync.so" in run("my tools/bin/gpusync", "run", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_signal_reaches_the_program_and_the_summary_follows(number):
+    script = f"{IMAGE_LOOP} fixed >/dev/null; echo ready; exec sleep 30"
+    with subprocess.Popen(
+        [GPUSYNC, "run", "sh", "-c", script],
+        env=environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout.readline() == "ready\n"
+        process.send_signal(number)
+        _, stderr = process.communicate(timeout=20)
+    assert process.returncode == 128 + number and "0 errors" in stderr
