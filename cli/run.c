@@ -1,6 +1,8 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "check/suppressions.h"
+#include "cli/check.h"
 #include "cli/input.h"
 #include "replay/recording.h"
 #include "viewer/json.h"
@@ -22,7 +24,7 @@ struct tally {
     size_t errors;
     size_t warnings;
     bool complete;
-    bool readable;
+    enum status status;
 };
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -61,7 +63,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static struct tally examine(const char *path)
 {
-    struct tally tally = {.path = path};
+    struct tally tally = {.path = path, .status = STATUS_BAD_INPUT};
     int failure = recording_seal(path);
     char *error;
     struct trace *trace = trace_open(path, &error);
@@ -76,9 +78,14 @@ static struct tally examine(const char *path)
     tally.calls = summary->calls;
     tally.size = summary->file_size;
     tally.complete = summary->ending == TRACE_COMPLETE;
-    // FINDINGS
+    struct report report = report_create(trace, check_options((struct checker_options){0}, NULL));
+    struct checker_totals totals = checker_totals(report.checker);
+    tally.errors = totals.findings[SEVERITY_ERROR];
+    tally.warnings = totals.findings[SEVERITY_WARNING];
+    enum status status = check_status(&report);
+    report_release(&report);
     input_tell_limits(trace, path);
-    tally.readable = input_close(trace, path, STATUS_OK) == STATUS_OK;
+    tally.status = input_close(trace, path, status);
     return tally;
 }
 
@@ -125,7 +132,7 @@ static void tell_next_step(const struct tally *tally)
 static enum status summarise(const struct recording *recording, json_t *json)
 {
     struct tally foremost = {0};
-    bool readable = true;
+    enum status status = STATUS_OK;
     size_t unshown = 0;
     ARRAY_FOREACH (path, &recording->traces) {
         struct tally tally = examine(*path);
@@ -137,12 +144,13 @@ static enum status summarise(const struct recording *recording, json_t *json)
             json_array_append_new(json, tally_json(&tally));
         if (needs_more_attention(&tally, &foremost))
             foremost = tally;
-        readable &= tally.readable;
+        if (status != STATUS_FOUND && tally.status != STATUS_OK)
+            status = tally.status;
     }
     if (unshown)
         tell("and %zu more without errors; --json lists them", unshown);
     tell_next_step(&foremost);
-    return foremost.errors ? STATUS_FOUND : readable ? STATUS_OK : STATUS_BAD_INPUT;
+    return status;
 }
 
 /* As a shell gives it. */
@@ -173,6 +181,9 @@ int command_run(int argc, char **argv)
                                      .doc = "Record a program and check its calls as it runs."};
     struct arguments arguments = {0};
     parse_arguments(&argp, argc, argv, &arguments);
+
+    /* A mistake in the checker's variables should not wait for the end of the run. */
+    suppressions_destroy(check_options((struct checker_options){0}, NULL).suppressions);
 
     struct recording recording;
     char *error = recording_run(&arguments.recording, &recording);
