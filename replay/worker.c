@@ -20,7 +20,7 @@ static void note(struct worker *worker, const struct entry *entry, const char *f
     fwrite(entry, sizeof *entry, 1, worker->journal);
     fprintf(worker->journal, "%s%c%s%c", first ? first : "", '\0', second ? second : "", '\0');
     if (fflush(worker->journal) != 0)
-        memory_exhausted();
+        _exit(EXIT_FAILURE);
 }
 
 static void on_driver(void *user, const Pb__Driver *driver)

@@ -68,15 +68,20 @@ json_t *json_word(enum type type, uint64_t word)
     return json_take(&text);
 }
 
+static int collect(const char *token, size_t size, void *text)
+{
+    put_bytes(text, token, size);
+    return 0;
+}
+
 static void print(json_t *value, size_t layout)
 {
     /* One write for the whole value is much faster than json_dumpf's one for each token. */
-    char *text = json_dumps(value, layout | JSON_ENSURE_ASCII);
-    if (!text)
-        memory_exhausted();
-    else
-        puts(text);
-    free(text);
+    text_buffer text = {0};
+    json_dump_callback(value, collect, &text, layout | JSON_ENSURE_ASCII);
+    put(&text, "\n");
+    put_out(&text);
+    ARRAY_FREE(&text);
     json_decref(value);
 }
 
