@@ -46,8 +46,8 @@ static inline void *array_grown(void *items, size_t *capacity, size_t needed, si
 #define ARRAY_FREE(array) (free((array)->items), memset(array, 0, sizeof *(array)))
 
 /* `item` points at each one in turn. */
-#define ARRAY_FOREACH(item, array)                         \
-    for (__typeof__((array)->items) item = (array)->items; \
+#define ARRAY_FOREACH(item, array)                           \
+    for (__typeof__(*(array)->items) *item = (array)->items; \
          (size_t)(item - (array)->items) < (array)->count; item++)
 
 typedef ARRAY(unsigned char) byte_array;

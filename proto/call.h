@@ -3,7 +3,10 @@
 
 #include "proto/function.h"
 
-enum { MAX_THREADS = 4096 };
+enum {
+    MAX_THREADS = 4096,
+    MAX_EAGER_PAYLOAD = 1 << 30, /* for the roles that a reader always loads */
+};
 
 /* Traces store these numbers. From PAYLOAD_UPLOAD on, a reader loads `data` only on request. */
 enum payload_role {

@@ -17,3 +17,12 @@ const char *constant_name(enum constant_group group, uint64_t value)
         bsearch(&value, constants + first, count, sizeof *constants, compare_value);
     return found ? constant_text + found->name : NULL;
 }
+
+const char *api_error_name(enum api api, int32_t error)
+{
+    static const enum constant_group groups[API_COUNT] = {[API_GL] = GROUP_gl,
+                                                          [API_EGL] = GROUP_egl,
+                                                          [API_GLX] = GROUP_none,
+                                                          [API_CL] = GROUP_cl_error};
+    return constant_name(groups[api], (uint64_t)error);
+}

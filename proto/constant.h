@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "generated/identifiers.h"
+#include "proto/function.h"
 
 struct constant {
     uint64_t value;
@@ -17,3 +17,6 @@ extern const uint32_t constant_group_starts[CONSTANT_GROUP_COUNT + 1];
 
 /* NULL if the group has no such value. */
 const char *constant_name(enum constant_group group, uint64_t value);
+
+/* The name of a call's `error`, or NULL. */
+const char *api_error_name(enum api api, int32_t error);

@@ -4,7 +4,6 @@
 
 enum {
     MAX_COLUMNS = COLUMN_FIRST_ARG + MAX_ARGS,
-    MAX_EAGER_PAYLOAD = 1 << 30,
     KEPT_BUFFERS = 4,
 };
 

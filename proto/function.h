@@ -53,7 +53,7 @@ struct param {
     uint16_t scale;
     uint8_t count_arg;
     uint8_t rule;        /* enum count_rule */
-    uint8_t lengths_arg; /* for PASS_STRINGS */
+    uint8_t lengths_arg; /* of PASS_STRINGS; for PASS_OUT, how many elements were written */
     uint8_t type;        /* enum type: of the value, or of the elements pointed at */
     uint8_t passing;     /* enum passing */
     uint8_t object;      /* enum object_kind that the value or each element names */
@@ -113,6 +113,13 @@ static inline uint64_t function_invoke(const struct function *function, void *ad
                                        const uint64_t *args)
 {
     return signature_callers[function->signature](address, args);
+}
+
+/* The key that ends a PASS_LIST argument. */
+static inline uint64_t function_list_end(const struct function *function)
+{
+    enum { EGL_LIST_END = 0x3038 };
+    return function->api == API_EGL ? EGL_LIST_END : 0;
 }
 
 /* The type of the argument word itself. */

@@ -70,13 +70,19 @@ char *memory_printf(const char *format, ...)
     return text;
 }
 
-void *arena_alloc(struct arena *arena, size_t size)
+void *arena_try_alloc(struct arena *arena, size_t size)
 {
-    struct arena_block *block =
-        required(size < PTRDIFF_MAX ? calloc(1, sizeof *block + size) : NULL);
+    struct arena_block *block = size < PTRDIFF_MAX ? calloc(1, sizeof *block + size) : NULL;
+    if (!block)
+        return NULL;
     block->next = arena->blocks;
     arena->blocks = block;
     return block->data;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    return required(arena_try_alloc(arena, size));
 }
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)

@@ -31,6 +31,8 @@ struct arena {
 
 /* Zeroed, and aligned as malloc's. */
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((malloc, returns_nonnull));
+/* The same, but NULL if there is no memory. */
+void *arena_try_alloc(struct arena *arena, size_t size) __attribute__((malloc));
 /* With a NUL after the copy. */
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 void arena_release(struct arena *arena);

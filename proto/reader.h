@@ -57,3 +57,6 @@ int trace_seal(struct trace *trace, const char *path, const Pb__Facts *facts);
 
 /* The run that wrote a file, or 0 if it is not a trace. Reads only the header. */
 uint64_t trace_run_of(const char *path);
+
+/* Whether another process is recording into the file. */
+bool trace_is_being_written(const char *path);

@@ -249,6 +249,9 @@ static char *open_header(struct source *source, const char *path)
     if (!S_ISREG(status.st_mode))
         return memory_printf("not a regular file; give the path of a .gpusync trace");
     source->file_size = (uint64_t)status.st_size;
+    struct flock lock = {.l_type = F_RDLCK, .l_len = 1};
+    source->being_written =
+        fcntl(source->descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     return read_header(source);
 }
 
@@ -257,9 +260,6 @@ char *source_open(struct source *source, const char *path)
     char *error = open_header(source, path);
     if (error)
         return error;
-    struct flock lock = {.l_type = F_RDLCK, .l_len = 1};
-    source->being_written =
-        fcntl(source->descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     find_chunks(source);
     return NULL;
 }
@@ -283,6 +283,14 @@ uint64_t trace_run_of(const char *path)
     free(error);
     source_close(&source);
     return run;
+}
+
+bool trace_is_being_written(const char *path)
+{
+    struct source source;
+    free(open_header(&source, path));
+    source_close(&source);
+    return source.being_written;
 }
 
 /* The facts go through the packer as a record would, so that a scan finds them too. */

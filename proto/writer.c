@@ -181,7 +181,7 @@ void writer_enter(struct writer *writer, const struct call *call)
     commit(writer, record, kind, call->thread, id, size);
 }
 
-void writer_return(struct writer *writer, const struct call *call)
+bool writer_return(struct writer *writer, const struct call *call)
 {
     uint16_t id = function_id(writer, call->function);
     for (size_t i = call->entry_payload_count; i < call->payload_count; i++)
@@ -189,17 +189,13 @@ void writer_return(struct writer *writer, const struct call *call)
     size_t size = call->result || call->error ? 2 * sizeof(uint64_t) : 0;
     struct record *record = ring_reserve(&writer->ring, size);
     if (!record)
-        return;
+        return false;
     if (size) {
         record->words[0] = call->result;
         record->words[1] = (uint64_t)call->error;
     }
     commit(writer, record, RECORD_RETURN, call->thread, id, size);
-}
-
-int writer_failure(const struct writer *writer)
-{
-    return writer->ring.limit ? 0 : writer->ring.failure;
+    return true;
 }
 
 void writer_mark_end(struct writer *writer)
@@ -209,7 +205,8 @@ void writer_mark_end(struct writer *writer)
 
 int writer_close(struct writer *writer, bool incomplete)
 {
-    writer->ring.header->stopped = incomplete || writer_failure(writer);
+    bool has_refused = writer->ring.limit == 0;
+    writer->ring.header->stopped = incomplete || has_refused;
     writer_mark_end(writer);
     int error = ring_close(&writer->ring);
     map_free(&writer->foreign_ids, NULL);

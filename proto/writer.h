@@ -14,13 +14,10 @@ struct writer *writer_create(const char *path, uint64_t run);
 
 /* The entry, with all the payloads that the call has so far. */
 void writer_enter(struct writer *writer, const struct call *call);
-/* The return, with the payloads from entry_payload_count on. */
-void writer_return(struct writer *writer, const struct call *call);
+/* The return, with the payloads from entry_payload_count on. False after any failure. */
+bool writer_return(struct writer *writer, const struct call *call);
 /* Adds to the trace's facts. The writer describes functions by itself. */
 void writer_add_facts(struct writer *writer, const Pb__Facts *facts);
-
-/* The errno of the first failure, or 0. */
-int writer_failure(const struct writer *writer);
 
 /* Marks the trace as complete unless more is written: for _exit and exec. Async-signal-safe. */
 void writer_mark_end(struct writer *writer);

@@ -23,6 +23,9 @@ struct invocation {
     bool skip;
     struct arena arena; /* lasts until the call is finished */
     void *state;        /* for the backend; starts as NULL */
+    /* The rest is the core's own. */
+    const char *unexplained; /* an argument that kept the call from being made */
+    bool has_own_window;
 };
 
 /* The steps of a call, in order. `self` is what `create` returned. */

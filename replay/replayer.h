@@ -23,11 +23,12 @@ struct comparison {
     enum type type;     /* of the elements, as far as the calls tell */
     uint64_t size;
     uint64_t undefined; /* bytes left out because nothing defines them */
-    uint64_t differing; /* elements; the rest describes the first of them */
+    uint64_t differing; /* elements; the next three fields describe one of them */
     uint64_t offset;    /* in bytes, within the object */
     uint64_t expected;  /* a word of `type` */
     uint64_t actual;
-    /* How many of the differing elements hold only the fill byte, in storage that got it. */
+    /* How many of the differing elements hold only the fill byte, in storage that got it. The
+     * one described is the first of the others, if there are any. */
     uint64_t differing_as_filled;
 };
 

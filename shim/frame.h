@@ -6,15 +6,18 @@
 #include "proto/array.h"
 #include "proto/region.h"
 #include "proto/sync.h"
+#include "shim/readable.h"
 
 struct frame {
     struct call call;   /* as the program made it; hooks never change its arguments */
     struct arena arena; /* lasts until the call has been recorded */
     void *state;        /* for the API's hooks; starts as NULL */
     /* The rest is the recorder's own. */
+    const void *caller;
     size_t payload_capacity;
     int program_errno;
     bool invoked;
+    bool lacks_memory; /* something that it points at could not be read */
 };
 
 /* The steps of a call, in order. Only `run` is required. "Locked" steps hold the recorder's lock:
@@ -60,6 +63,3 @@ bool frame_attach_memory(struct frame *frame, struct payload payload, const void
 /* A Pb__GlNote or Pb__ClNote, and a build log or debug message. Both are copied. */
 void frame_attach_note(struct frame *frame, const ProtobufCMessage *note);
 void frame_attach_text(struct frame *frame, const char *text, size_t size);
-
-/* Whether reading these bytes of the program's is safe. */
-bool memory_is_readable(const void *data, uint64_t size);

@@ -8,13 +8,19 @@
 
 extern void *_Atomic lookup_cache[FUNCTION_COUNT];
 
-void *lookup_resolve(enum function_id id);
+/* `caller` is an address in the code that wants the function, or NULL. */
+void *lookup_resolve(enum function_id id, const void *caller);
 
 /* The function that the wrapper of this name stands in front of, or NULL. */
-static inline void *lookup_real(enum function_id id)
+static inline void *lookup_real_for(enum function_id id, const void *caller)
 {
     void *address = atomic_load_explicit(&lookup_cache[id], memory_order_acquire);
-    return address ? address : lookup_resolve(id);
+    return address ? address : lookup_resolve(id, caller);
+}
+
+static inline void *lookup_real(enum function_id id)
+{
+    return lookup_real_for(id, NULL);
 }
 
 /* The driver's own function, typed by the API's header: REAL(glGetError)(). */
@@ -22,3 +28,7 @@ static inline void *lookup_real(enum function_id id)
 
 /* What the program gets in place of `address`, which its lookup of `name` produced. */
 void *lookup_substitute(const char *name, void *address);
+
+/* The same for dlsym, which must not hand a wrapper to a loader or a driver, nor show a program
+ * our export of a function that it otherwise lacks. Sets dlerror() if it returns NULL. */
+void *lookup_filter_dlsym(void *handle, const char *name, void *address, const void *caller);

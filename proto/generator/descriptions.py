@@ -27,6 +27,8 @@ def apply_spec(param: Param, verb: str, argument: str) -> None:
         param.object, param.group = argument, ""
     elif verb in ("enum", "bits"):
         param.group, param.bits = argument, verb == "bits"
+    elif verb == "type" and argument in TYPES.values():
+        param.type = argument
     elif verb == "as":
         param.key = argument
     else:

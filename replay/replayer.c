@@ -1,0 +1,235 @@
+/* The steps of each call of a replay: see struct backend. */
+#include <stdatomic.h>
+
+#include "proto/constant.h"
+#include "proto/writer.h"
+#include "replay/state.h"
+
+const struct replay_options *replay_options(const struct replay *replay)
+{
+    return replay->options;
+}
+
+const Pb__Facts *replay_facts(const struct replay *replay)
+{
+    return trace_summary(replay->trace)->facts;
+}
+
+struct model *replay_model(struct replay *replay)
+{
+    return &replay->model;
+}
+
+void replay_fail(struct replay *replay, const char *format, ...)
+{
+    if (atomic_exchange(&replay->failed, true))
+        return;
+    va_list args;
+    va_start(args, format);
+    char *message = memory_vprintf(format, args);
+    va_end(args);
+    const struct replay_observer *observer = &replay->options->observer;
+    observer->failed(observer->user, replay->call_number,
+                     replay->function ? replay->function->name : "", message);
+    free(message);
+}
+
+void replay_remark(struct replay *replay, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *message = memory_vprintf(format, args);
+    va_end(args);
+    const struct replay_observer *observer = &replay->options->observer;
+    observer->remark(observer->user, replay->call_number, message);
+    free(message);
+}
+
+void replay_report_driver(struct replay *replay, const Pb__Driver *driver)
+{
+    const struct replay_options *options = replay->options;
+    options->observer.driver(options->observer.user, driver);
+    if (options->output) {
+        Pb__Facts facts = PB__FACTS__INIT;
+        facts.n_drivers = 1;
+        facts.drivers = (Pb__Driver *[]){(Pb__Driver *)driver};
+        writer_add_facts(options->output, &facts);
+    }
+}
+
+const void *replay_load(struct replay *replay, const struct call *call, struct payload *payload)
+{
+    const void *data = trace_load(replay->trace, call, payload);
+    if (!data)
+        replay->failed = replay->is_damaged = true;
+    return data;
+}
+
+void replay_note_progress(struct replay *replay, const struct call *call)
+{
+    atomic_store_explicit(&replay->call_number, call->number, memory_order_relaxed);
+    atomic_store_explicit(&replay->function, call->function, memory_order_relaxed);
+    struct replay_progress *progress = replay->options->progress;
+    if (progress) {
+        atomic_store_explicit(&progress->call, call->number, memory_order_relaxed);
+        atomic_store_explicit(&progress->function, call->function->id, memory_order_relaxed);
+    }
+}
+
+static struct backend_instance *api_of(struct replay *replay, const struct call *call)
+{
+    return call->function->api == API_CL ? &replay->cl : &replay->gl;
+}
+
+static void copy_entry_to_output(struct replay *replay, const struct call *call)
+{
+    struct call entry = *call;
+    entry.payload_count = call->entry_payload_count;
+    PAYLOAD_FOREACH (payload, &entry) {
+        if (!replay_load(replay, call, payload))
+            return;
+    }
+    writer_enter(replay->options->output, &entry);
+}
+
+void replay_begin(struct invocation *invocation)
+{
+    struct replay *replay = invocation->replay;
+    struct call *call = invocation->call;
+    struct backend_instance *api = api_of(replay, call);
+    replay_note_progress(replay, call);
+    invocation->result = 0;
+    invocation->error = 0;
+    invocation->state = NULL;
+    invocation->unexplained = NULL;
+    invocation->skip =
+        call->error ||
+        call->function->flags & (FUNCTION_QUERY | FUNCTION_UNSUPPORTED | FUNCTION_OBSERVATION);
+    if (!api->self)
+        api->self = api->backend->create(replay);
+    if (replay->failed)
+        return;
+    if (replay->options->output)
+        copy_entry_to_output(replay, call);
+    windows_apply_writes(replay, call, 0, call->entry_payload_count);
+    api->backend->choose(api->self, invocation);
+    model_enter(&replay->model, call);
+    if (invocation->skip || replay->failed)
+        return;
+    invocation->unexplained = marshal_arguments(invocation, api);
+    invocation->skip = invocation->unexplained != NULL;
+    if (!invocation->skip && !replay->failed)
+        api->backend->prepare(api->self, invocation);
+}
+
+void replay_execute(struct invocation *invocation)
+{
+    struct backend_instance *api = api_of(invocation->replay, invocation->call);
+    if (!invocation->skip && !invocation->replay->failed)
+        api->backend->execute(api->self, invocation);
+}
+
+static void check_outcome(const struct invocation *invocation)
+{
+    struct replay *replay = invocation->replay;
+    const struct call *call = invocation->call;
+    if (call->error)
+        return;
+    if (invocation->unexplained) {
+        replay_fail(replay, "argument `%s` comes from something that the trace does not hold",
+                    invocation->unexplained);
+    } else if (invocation->error) {
+        const char *name = api_error_name(call->function->api, invocation->error);
+        replay_fail(replay,
+                    "the driver refused the call with %s (%d), though it succeeded when recorded",
+                    name ? name : "an error", invocation->error);
+    }
+}
+
+/* Compares the readbacks, and writes the return to the output with this run's in their place. */
+static void take_results(struct invocation *invocation)
+{
+    struct replay *replay = invocation->replay;
+    struct writer *output = replay->options->output;
+    struct call *call = invocation->call;
+    size_t kept = call->entry_payload_count;
+    for (size_t i = kept; i < call->payload_count && !replay->failed; i++) {
+        struct payload payload = call->payloads[i];
+        if (payload.role == PAYLOAD_READBACK)
+            payload.data = windows_compare(invocation, &payload);
+        else if (output)
+            replay_load(replay, call, &payload);
+        if (payload.data)
+            call->payloads[kept++] = payload;
+    }
+    call->payload_count = kept;
+    if (output && !replay->failed)
+        writer_return(output, call);
+}
+
+static void complete(struct invocation *invocation, const struct backend_instance *api)
+{
+    struct replay *replay = invocation->replay;
+    struct call *call = invocation->call;
+    bool succeeded = !invocation->skip && !invocation->error;
+    model_return(&replay->model, call);
+    if (succeeded && call->function->flags & FUNCTION_CREATES)
+        marshal_bind_created(invocation, api);
+    api->backend->finish(api->self, invocation);
+    check_outcome(invocation);
+    if (!replay->failed)
+        windows_apply_writes(replay, call, call->entry_payload_count, call->payload_count);
+    take_results(invocation);
+    if (succeeded && !replay->failed && call->function->flags & FUNCTION_WORK) {
+        enum sync_mode mode = sync_plan_at(&replay->options->sync, call->number);
+        if (mode != SYNC_NONE)
+            api->backend->synchronise(api->self, invocation, mode);
+    }
+}
+
+void replay_finish(struct invocation *invocation)
+{
+    struct replay *replay = invocation->replay;
+    struct call *call = invocation->call;
+    if (call->phase != CALL_WHOLE)
+        replay_note_progress(replay, call);
+    if (!replay->failed)
+        complete(invocation, api_of(replay, call));
+    if (invocation->has_own_window)
+        replay_close_window(replay, call->number);
+    invocation->has_own_window = false;
+    windows_close_pending(replay);
+    arena_clear(&invocation->arena);
+}
+
+static void copy_facts_to_output(struct replay *replay)
+{
+    Pb__Facts facts = *replay_facts(replay);
+    facts.n_functions = 0;
+    facts.n_drivers = 0;
+    writer_add_facts(replay->options->output, &facts);
+}
+
+bool replay_run(struct trace *trace, const struct replay_options *options)
+{
+    /* Calls that are still executing when this returns go on using it. */
+    struct replay *replay = memory_zeroed(sizeof *replay);
+    replay->trace = trace;
+    replay->options = options;
+    replay->gl.backend = &gl_backend;
+    replay->cl.backend = &cl_backend;
+    model_init(&replay->model, NULL);
+    if (options->output)
+        copy_facts_to_output(replay);
+    if (!relay_run(replay) || replay->failed)
+        return !replay->failed || replay->is_damaged;
+    if (replay->gl.self)
+        gl_backend.destroy(replay->gl.self);
+    if (replay->cl.self)
+        cl_backend.destroy(replay->cl.self);
+    bool finished = !replay->failed;
+    windows_free(replay);
+    model_free(&replay->model);
+    free(replay);
+    return finished;
+}

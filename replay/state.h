@@ -1,0 +1,60 @@
+/* The state of one replay, shared by the parts of the replayer's core. */
+#pragma once
+
+#include "proto/map.h"
+#include "replay/backend.h"
+
+struct backend_instance {
+    const struct backend *backend;
+    void *self; /* NULL until its API's first call */
+};
+
+struct replay {
+    struct trace *trace;
+    const struct replay_options *options;
+    struct model model;
+    struct backend_instance gl;
+    struct backend_instance cl;
+    /* The call that failures and remarks are about. A thread that is executing an overlapped call
+     * may raise either out of turn, so these three are atomic. */
+    _Atomic uint64_t call_number;
+    const struct function *_Atomic function;
+    _Atomic bool failed;
+    bool is_damaged;    /* it ended at damage, which is no failure of the driver */
+    struct map windows; /* by origin */
+    ARRAY(uint64_t) closing_windows;
+    bool has_mentioned_ambiguity;
+    bool has_mentioned_missing_window;
+};
+
+/* Puts the driver's form of each described argument in `args`. Returns NULL, or the name of the
+ * argument that the trace does not explain. */
+const char *marshal_arguments(struct invocation *invocation, const struct backend_instance *api);
+
+/* Tells the backend the driver's names for the objects that the call made. */
+void marshal_bind_created(struct invocation *invocation, const struct backend_instance *api);
+
+/* Applies the host writes among the call's payloads `first` to `end`. */
+void windows_apply_writes(struct replay *replay, struct call *call, size_t first, size_t end);
+
+/* Compares a readback with its window. Returns what this run has there, which lasts until the
+ * invocation is finished, or NULL if there is no such window. */
+const void *windows_compare(struct invocation *invocation, struct payload *readback);
+
+/* After a call's readbacks have been compared. */
+void windows_close_pending(struct replay *replay);
+void windows_free(struct replay *replay);
+
+/* One entry or return. The relay calls these in turn, on the recorded thread's stand-in. */
+void replay_begin(struct invocation *invocation);
+void replay_execute(struct invocation *invocation);
+void replay_finish(struct invocation *invocation);
+
+/* Gives every entry and return to the three above. Returns false if some are still executing. */
+bool relay_run(struct replay *replay);
+
+/* As trace_load(), and ends the replay at damage. */
+const void *replay_load(struct replay *replay, const struct call *call, struct payload *payload);
+
+/* Makes this the call that failures, remarks and the watchdog name. */
+void replay_note_progress(struct replay *replay, const struct call *call);

@@ -1,0 +1,118 @@
+/* The host memory that stands for what the program read into, mapped or shared. */
+#include <inttypes.h>
+
+#include "replay/compare.h"
+#include "replay/state.h"
+
+struct window *replay_window(struct replay *replay, uint64_t origin)
+{
+    return map_get(&replay->windows, origin);
+}
+
+struct window *replay_open_window(struct replay *replay, uint64_t origin)
+{
+    struct window *window = replay_window(replay, origin);
+    if (!window) {
+        window = memory_zeroed(sizeof *window);
+        map_put(&replay->windows, origin, window);
+    }
+    return window;
+}
+
+void replay_close_window(struct replay *replay, uint64_t origin)
+{
+    ARRAY_PUSH(&replay->closing_windows, origin);
+}
+
+static void window_destroy(void *value)
+{
+    struct window *window = value;
+    if (window)
+        ARRAY_FREE(&window->undefined);
+    free(window);
+}
+
+void windows_close_pending(struct replay *replay)
+{
+    ARRAY_FOREACH (origin, &replay->closing_windows)
+        window_destroy(map_remove(&replay->windows, *origin));
+    replay->closing_windows.count = 0;
+}
+
+void windows_free(struct replay *replay)
+{
+    map_free(&replay->windows, window_destroy);
+    ARRAY_FREE(&replay->closing_windows);
+}
+
+/* The window that holds the payload's range, with the payload loaded; otherwise NULL. */
+static struct window *window_for(struct replay *replay, const struct call *call,
+                                 struct payload *payload)
+{
+    struct window *window = replay_window(replay, payload->origin);
+    if (!window || !window->base) {
+        if (!replay->has_mentioned_missing_window) {
+            replay_remark(replay,
+                          "call %" PRIu64 " was not replayed, so data that passes through "
+                          "its memory is neither written nor compared",
+                          payload->origin);
+        }
+        replay->has_mentioned_missing_window = true;
+        return NULL;
+    }
+    uint64_t size = region_size(&window->region);
+    if (payload->offset > size || payload->size > size - payload->offset ||
+        (payload->role != PAYLOAD_READBACK && !window->writable)) {
+        replay_fail(replay,
+                    "the trace has %" PRIu64 " bytes at offset %" PRIu64 " that do not fit the "
+                    "memory of call %" PRIu64,
+                    payload->size, payload->offset, payload->origin);
+        return NULL;
+    }
+    return replay_load(replay, call, payload) ? window : NULL;
+}
+
+void windows_apply_writes(struct replay *replay, struct call *call, size_t first, size_t end)
+{
+    for (struct payload *payload = call->payloads + first; payload < call->payloads + end;
+         payload++) {
+        if (payload->role != PAYLOAD_HOST_WRITE && payload->role != PAYLOAD_AMBIGUOUS_WRITE)
+            continue;
+        const struct window *window = window_for(replay, call, payload);
+        if (!window)
+            continue;
+        region_scatter(&window->region, window->base, payload->offset, payload->size,
+                       payload->data);
+        if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && !replay->has_mentioned_ambiguity) {
+            replay->has_mentioned_ambiguity = true;
+            replay_remark(replay, "either the host or the device wrote some mapped bytes here; the "
+                                  "replay writes them as recorded, which can hide a difference");
+        }
+    }
+}
+
+const void *windows_compare(struct invocation *invocation, struct payload *readback)
+{
+    struct replay *replay = invocation->replay;
+    const struct call *call = invocation->call;
+    const struct window *window = window_for(replay, call, readback);
+    if (!window)
+        return NULL;
+    const void *actual = (const char *)window->base + window->region.skip + readback->offset;
+    if (!region_is_packed(&window->region)) {
+        void *packed = arena_alloc(&invocation->arena, readback->size);
+        region_gather(&window->region, window->base, readback->offset, readback->size, packed);
+        actual = packed;
+    }
+    struct comparison comparison = {
+        .call = call->number,
+        .function = call->function->name,
+        .site = call->site,
+        .origin = readback->origin,
+    };
+    const struct replay_options *options = replay->options;
+    compare_bytes(&comparison, window, readback->offset, readback->size, readback->data, actual,
+                  options->fill);
+    options->observer.compared(options->observer.user, &comparison);
+    return actual;
+}

@@ -1,0 +1,9 @@
+/* Attaches what a call's pointers point at, as far as its descriptor says how much that is. */
+#pragma once
+
+#include "shim/frame.h"
+
+void capture_inputs(struct frame *frame);
+
+/* After a call that succeeded. */
+void capture_outputs(struct frame *frame);

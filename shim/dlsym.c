@@ -1,0 +1,46 @@
+/* dlsym and dlvsym. Every name that is not an API's goes on to the next definition by a jump. */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "shim/libc.h"
+#include "shim/lookup.h"
+#include "shim/trampoline.h"
+
+/* Another preloaded library may have its own. */
+static void *next_definition(bool is_versioned)
+{
+    static void *_Atomic next[2];
+    if (!next[is_versioned])
+        next[is_versioned] = libc_dlsym()(RTLD_NEXT, is_versioned ? "dlvsym" : "dlsym");
+    return next[is_versioned];
+}
+
+static bool is_api_name(const char *name)
+{
+    if (name[0] == 'e' && name[1] == 'g')
+        name++;
+    return (name[0] == 'g' || name[0] == 'c') && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
+}
+
+static void *identity(void *value)
+{
+    return value;
+}
+
+void *dlsym_handler(unsigned is_versioned, void **args, const void *caller)
+{
+    void *handle = args[0];
+    const char *name = args[1];
+    void *next = next_definition(is_versioned);
+    if (handle == RTLD_NEXT || !name || !is_api_name(name) ||
+        (handle == RTLD_DEFAULT && !function_find(name)))
+        return next;
+    void *found = is_versioned ? ((dlvsym_function)next)(handle, name, args[2])
+                               : ((dlsym_function)next)(handle, name);
+    if (!found && handle == RTLD_DEFAULT)
+        return next;
+    int program_errno = errno;
+    args[0] = found ? lookup_filter_dlsym(handle, name, found, caller) : NULL;
+    errno = program_errno;
+    return (void *)identity;
+}

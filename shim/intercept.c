@@ -1,0 +1,169 @@
+/* The path of every call: see struct api_hooks for its steps. */
+#include "shim/intercept.h"
+
+#include <errno.h>
+
+#include "shim/capture.h"
+#include "shim/live.h"
+#include "shim/lookup.h"
+#include "shim/session.h"
+#include "shim/settings.h"
+#include "shim/sites.h"
+
+enum { USUAL_PAYLOADS = 8 };
+
+static void invoke_as_given(struct frame *frame)
+{
+    frame_invoke(frame, frame->call.args);
+}
+
+static const struct api_hooks insertion_hooks = {.run = invoke_as_given};
+
+static const struct api_hooks *hooks_for(const struct function *function)
+{
+    return function->api == API_CL ? &cl_hooks : &gl_hooks;
+}
+
+/* A call made inside another one borrows a number, so that no thread has two calls open. */
+static bool choose_thread(struct call *call)
+{
+    if (this_thread.open_calls > 0)
+        call->thread = threads_take_number();
+    else if (this_thread.numbered || threads_number_this())
+        call->thread = this_thread.number;
+    else
+        call->thread = MAX_THREADS;
+    return call->thread < MAX_THREADS;
+}
+
+/* Both of these return false if the session is over. */
+static bool enter(struct frame *frame, const struct api_hooks *hooks)
+{
+    struct call *call = &frame->call;
+    session_lock();
+    if (session.state != SESSION_ACTIVE || !choose_thread(call)) {
+        session_stop("too many threads are making calls");
+        return false;
+    }
+    this_thread.open_calls++;
+    call->number = session.calls += call_is_numbered(call);
+    call->site = sites_number(frame->caller, session.writer);
+    if (call->function->flags & FUNCTION_UNSUPPORTED)
+        recorder_gap(call->function->name, "is not supported: a replay leaves its calls out");
+    if (hooks->entering)
+        hooks->entering(frame, &session.model);
+    call->entry_payload_count = call->payload_count;
+    if (session.writer)
+        writer_enter(session.writer, call);
+    model_enter(&session.model, call);
+    if (session.checker)
+        live_report();
+    session_unlock();
+    return true;
+}
+
+static bool leave(struct frame *frame, const struct api_hooks *hooks)
+{
+    struct call *call = &frame->call;
+    call->phase = CALL_WHOLE;
+    session_lock();
+    if (--this_thread.open_calls > 0)
+        threads_release_number(call->thread);
+    bool is_active = session.state == SESSION_ACTIVE;
+    if (is_active) {
+        model_return(&session.model, call);
+        if (hooks->leaving)
+            hooks->leaving(frame, &session.model);
+        if (frame->lacks_memory && !call->error)
+            recorder_gap(call->function->name, "was given memory that gpusync could not read");
+        if (session.writer && !writer_return(session.writer, call))
+            session_drop_writer();
+        if (session.checker)
+            live_report();
+    }
+    session_unlock();
+    return is_active;
+}
+
+/* False if the session ended before the call reached the driver. */
+static bool record(struct frame *frame, const struct api_hooks *hooks)
+{
+    struct call *call = &frame->call;
+    uint16_t flags = call->function->flags;
+    if (hooks->prepare)
+        hooks->prepare(frame);
+    if (flags & FUNCTION_HAS_INPUTS)
+        capture_inputs(frame);
+    if (!enter(frame, hooks))
+        return false;
+    hooks->run(frame);
+    if (flags & FUNCTION_HAS_OUTPUTS && !call->error)
+        capture_outputs(frame);
+    if (leave(frame, hooks) && flags & FUNCTION_WORK && hooks->synchronise) {
+        enum sync_mode mode = sync_plan_at(&settings.sync, call->number);
+        if (mode != SYNC_NONE)
+            hooks->synchronise(frame, mode);
+    }
+    return true;
+}
+
+static bool record_guarded(struct frame *frame, const struct api_hooks *hooks)
+{
+    sigjmp_buf guard;
+    if (sigsetjmp(guard, 0)) {
+        session_abandon();
+        return frame->invoked;
+    }
+    memory_guard = &guard;
+    return record(frame, hooks);
+}
+
+static uint64_t pass(enum function_id id, const uint64_t *args, const void *caller, bool inserted)
+{
+    const struct function *function = &functions[id];
+    const struct api_hooks *hooks = inserted ? &insertion_hooks : hooks_for(function);
+    struct payload payloads[USUAL_PAYLOADS];
+    /* An initialiser would also clear the arguments that the function does not have. */
+    struct frame frame;
+    memset(&frame, 0, offsetof(struct frame, call.args));
+    memset(&frame.arena, 0, sizeof frame - offsetof(struct frame, arena));
+    frame.call.function = function;
+    frame.call.phase = CALL_ENTERS;
+    frame.call.inserted = inserted;
+    frame.call.payloads = payloads;
+    for (size_t i = 0; i < function->param_count; i++)
+        frame.call.args[i] = args[i];
+    frame.caller = caller;
+    frame.payload_capacity = USUAL_PAYLOADS;
+    frame.program_errno = errno;
+
+    bool is_active = session_is_active();
+    sigjmp_buf *outer_guard = memory_guard;
+    this_thread.depth++;
+    bool is_done = is_active && record_guarded(&frame, hooks);
+    memory_guard = outer_guard;
+    if (!is_done && !(function->flags & FUNCTION_OBSERVATION))
+        (hooks->run_unrecorded ? hooks->run_unrecorded : invoke_as_given)(&frame);
+    this_thread.depth--;
+    arena_clear(&frame.arena);
+    errno = frame.program_errno;
+    return frame.call.result;
+}
+
+uint64_t intercept(enum function_id id, const uint64_t *args, const void *return_address)
+{
+    if (this_thread.depth == 0)
+        return pass(id, args, return_address, false);
+    void *real = lookup_real_for(id, return_address);
+    return real ? function_invoke(&functions[id], real, args) : 0;
+}
+
+uint64_t recorder_insert(enum function_id id, const uint64_t *args)
+{
+    return pass(id, args, NULL, true);
+}
+
+void recorder_observe(enum function_id id, const uint64_t *args)
+{
+    pass(id, args, NULL, false);
+}

@@ -1,0 +1,17 @@
+/* The program and the libraries that are loaded. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Its pointers last while the module stays loaded. */
+struct module {
+    const char *path; /* as the loader has it: empty for the program */
+    uintptr_t bias;
+    const uint8_t *build_id; /* may be NULL */
+    size_t build_id_size;
+};
+
+/* False for an address outside any module. Safe under the recorder's lock. */
+bool module_find(const void *address, struct module *module);

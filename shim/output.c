@@ -1,0 +1,168 @@
+#include "shim/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/reader.h"
+#include "shim/process.h"
+#include "shim/say.h"
+#include "shim/settings.h"
+
+#define EXTENSION ".gpusync"
+
+enum { MAX_ATTEMPTS = 1000, LOCK_PAUSE_MICROSECONDS = 1000 };
+
+struct run {
+    uint64_t id;
+    const char *folder; /* NULL for the working directory */
+};
+
+static char *path;
+
+const char *output_path(void)
+{
+    return path;
+}
+
+static uint64_t new_run_id(void)
+{
+    uint64_t id = (uint64_t)getpid();
+    return getrandom(&id, sizeof id, GRND_NONBLOCK) == sizeof id ? id | 1 : id;
+}
+
+void output_join_run(void)
+{
+    const char *trace = getenv("GPUSYNC_TRACE");
+    if (!trace || !*trace || strcmp(trace, "off") == 0 || getenv("GPUSYNC_RUN"))
+        return;
+    char *folder = getcwd(NULL, 0);
+    char *value;
+    if (asprintf(&value, "%016" PRIx64 ":%s", new_run_id(), folder ? folder : ".") >= 0) {
+        setenv("GPUSYNC_RUN", value, 0);
+        free(value);
+    }
+    free(folder);
+}
+
+static struct run current_run(void)
+{
+    const char *value = getenv("GPUSYNC_RUN");
+    char *rest = NULL;
+    uint64_t id = value ? strtoull(value, &rest, 16) : 0;
+    return id && *rest == ':' ? (struct run){id, rest + 1} : (struct run){new_run_id(), NULL};
+}
+
+static char *in_folder(const char *folder, const char *name)
+{
+    return folder && *name != '/' ? memory_printf("%s/%s", folder, name)
+                                  : memory_printf("%s", name);
+}
+
+/* Only an earlier run's plain file gives way: a link or a device may lead anywhere. */
+static struct writer *create_replacing(const char *wanted, struct run run)
+{
+    struct stat status;
+    if (lstat(wanted, &status) == 0 && S_ISREG(status.st_mode) && trace_run_of(wanted) != run.id &&
+        !trace_is_being_written(wanted))
+        unlink(wanted);
+    path = memory_printf("%s", wanted);
+    return writer_create(path, run.id);
+}
+
+/* Processes of one run that start together must not each replace the other's file. The wait is
+ * bounded, since the program itself may hold this lock. */
+static int lock_folder_of(const char *wanted)
+{
+    char *copy = memory_printf("%s", wanted);
+    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(copy);
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        if (flock(folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            break;
+        usleep(LOCK_PAUSE_MICROSECONDS);
+    }
+    return folder;
+}
+
+/* STEM.PID.gpusync, or STEM.PID-2.gpusync and so on, since a process keeps its id across exec. */
+static struct writer *create_numbered(const char *stem, int length, const char *extension,
+                                      struct run run)
+{
+    for (int attempt = 1;; attempt++) {
+        free(path);
+        path = attempt == 1
+                   ? memory_printf("%.*s.%d%s", length, stem, getpid(), extension)
+                   : memory_printf("%.*s.%d-%d%s", length, stem, getpid(), attempt, extension);
+        struct writer *writer = writer_create(path, run.id);
+        if (writer || errno != EEXIST || attempt == MAX_ATTEMPTS)
+            return writer;
+    }
+}
+
+static struct writer *create_named(const char *wanted, struct run run)
+{
+    int lock = lock_folder_of(wanted);
+    struct writer *writer = create_replacing(wanted, run);
+    int error = errno;
+    if (lock >= 0) {
+        flock(lock, LOCK_UN);
+        close(lock);
+    }
+    errno = error;
+    if (writer || error != EEXIST)
+        return writer;
+    const char *name = strrchr(wanted, '/') ? strrchr(wanted, '/') + 1 : wanted;
+    const char *extension = strrchr(name, '.');
+    if (!extension || extension == name)
+        extension = name + strlen(name);
+    writer = create_numbered(wanted, (int)(extension - wanted), extension, run);
+    if (writer && trace_run_of(wanted) != run.id)
+        say("%s cannot be replaced, so the trace is %s", wanted, path);
+    return writer;
+}
+
+static struct writer *create_default(const char *folder, struct run run)
+{
+    char *stem =
+        in_folder(folder, *program_invocation_short_name ? program_invocation_short_name : "trace");
+    struct writer *writer = create_numbered(stem, (int)strlen(stem), EXTENSION, run);
+    free(stem);
+    if (writer && !run.folder && isatty(STDERR_FILENO))
+        say("recording to %s", path);
+    return writer;
+}
+
+struct writer *output_create(void)
+{
+    struct run run = current_run();
+    char *wanted = settings.trace_path ? in_folder(run.folder, settings.trace_path) : NULL;
+    struct stat status;
+    bool exists = wanted && stat(wanted, &status) == 0;
+    struct writer *writer = NULL;
+    if (!wanted || (exists && S_ISDIR(status.st_mode))) {
+        writer = create_default(wanted ? wanted : run.folder, run);
+    } else if (!exists || S_ISREG(status.st_mode)) {
+        writer = create_named(wanted, run);
+    } else {
+        say("%s is not a regular file, so nothing is recorded; set GPUSYNC_TRACE to a file or to "
+            "off",
+            wanted);
+        free(wanted);
+        return NULL;
+    }
+    if (writer) {
+        process_describe(writer);
+    } else {
+        say("cannot create %s (%s), so nothing is recorded; set GPUSYNC_TRACE to a writable path",
+            path, strerror(errno));
+    }
+    free(wanted);
+    return writer;
+}

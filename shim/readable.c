@@ -1,0 +1,69 @@
+#include "shim/readable.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "proto/word.h"
+
+enum { PAGE = 4096, REMEMBERED_PAGES = 4096, FEW_PAGES = 4 };
+
+/* A system call would cost more than the rest of a small call. A remembered page may have been
+ * unmapped since, but that matters only to a call that both dangles and is refused unread. */
+static _Atomic uint64_t readable_pages[REMEMBERED_PAGES];
+
+/* The kernel reads the signal set before it rejects the invalid first argument. */
+static bool probe(uint64_t page)
+{
+    return page != 0 && syscall(SYS_rt_sigprocmask, ~0, page * PAGE, NULL, _NSIG / 8) < 0 &&
+           errno != EFAULT;
+}
+
+static bool is_page_readable(uint64_t page)
+{
+    _Atomic uint64_t *place = &readable_pages[page % REMEMBERED_PAGES];
+    if (page != 0 && atomic_load_explicit(place, memory_order_relaxed) == page)
+        return true;
+    if (!probe(page))
+        return false;
+    atomic_store_explicit(place, page, memory_order_relaxed);
+    return true;
+}
+
+bool memory_is_readable(const void *data, uint64_t size)
+{
+    uint64_t start = word_from_pointer(data);
+    if (size == 0 || start + size < start)
+        return size == 0;
+    uint64_t first = start / PAGE;
+    uint64_t count = (start + size - 1) / PAGE - first + 1;
+    if (count <= 2)
+        return is_page_readable(first) && is_page_readable(first + count - 1);
+    /* This refuses device memory, and everything before Linux 5.14, so a refusal proves nothing. */
+    if (count > FEW_PAGES &&
+        madvise(word_to_pointer(first * PAGE), count * PAGE, MADV_POPULATE_READ) == 0)
+        return true;
+    for (uint64_t page = first + count; page-- > first;) {
+        if (!probe(page))
+            return false;
+    }
+    return true;
+}
+
+size_t readable_string_length(const char *text)
+{
+    for (size_t length = 0;;) {
+        uint64_t address = word_from_pointer(text) + length;
+        if (!is_page_readable(address / PAGE))
+            return SIZE_MAX;
+        size_t rest = PAGE - address % PAGE;
+        size_t part = strnlen(text + length, rest);
+        length += part;
+        if (part < rest)
+            return length;
+    }
+}

@@ -1,0 +1,5 @@
+/* Stands in front of functions that have no wrapper, so that calling one is never silent. */
+#pragma once
+
+/* Code that marks a gap in the trace and goes on to `address`. Thread-safe. */
+void *unknown_stub(const char *name, void *address);
