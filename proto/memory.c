@@ -26,14 +26,19 @@ bool memory_guard_call(void (*function)(void *), void *argument)
     return true;
 }
 
-static void *required(void *memory)
+void memory_exhausted(void)
 {
-    if (memory)
-        return memory;
     if (memory_guard)
         siglongjmp(*memory_guard, 1);
     fputs("gpusync: out of memory\n", stderr);
     exit(2);
+}
+
+static void *required(void *memory)
+{
+    if (!memory)
+        memory_exhausted();
+    return memory;
 }
 
 void *memory_zeroed(size_t size)

@@ -16,6 +16,9 @@ extern _Thread_local sigjmp_buf *memory_guard;
 /* Calls `function` under a guard of its own. False if memory ran out. */
 bool memory_guard_call(void (*function)(void *), void *argument);
 
+/* For an allocation of a library's that has failed. */
+_Noreturn void memory_exhausted(void);
+
 /* All of these are released with free(). */
 void *memory_zeroed(size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -5,11 +5,14 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/memory.h"
 #include "proto/reader.h"
 #include "shim/process.h"
 #include "shim/say.h"
