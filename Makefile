@@ -85,7 +85,7 @@ $(GENERATED)/identifiers.h $(GENERATED)/wrappers.c $(TABLE_SOURCES): $(GENERATED
 $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=proto --c_out=$(@D) $<
-.SECONDARY: $(SCHEMA_SOURCES)
+.SECONDARY: $(SCHEMA_SOURCES) $(GENERATED_HEADERS)
 
 clean:
 	rm -rf $(BUILD)

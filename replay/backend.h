@@ -83,7 +83,7 @@ static inline uint64_t *invocation_arg(struct invocation *invocation, enum arg_k
 }
 
 /* Bytes of a window, counted in its packed rows. */
-struct span {
+struct window_span {
     uint64_t offset;
     uint64_t size;
 };
@@ -93,13 +93,13 @@ struct span {
 struct window {
     void *base; /* stays the backend's */
     struct region region;
-    char object[96];              /* how a difference names it */
-    uint64_t object_offset;       /* of the first byte */
-    enum type type;               /* of the elements; TYPE_VOID if unknown */
-    bool writable;                /* accepts host writes */
-    bool filled;                  /* its storage got replay_options()->fill */
-    uint64_t ignored_bits;        /* of each element: what the specification leaves undefined */
-    ARRAY(struct span) undefined; /* not compared; in order and disjoint */
+    char object[96];        /* how a difference names it */
+    uint64_t object_offset; /* of the first byte */
+    enum type type;         /* of the elements; TYPE_VOID if unknown */
+    bool writable;          /* accepts host writes */
+    bool filled;            /* its storage got replay_options()->fill */
+    uint64_t ignored_bits;  /* of each element: what the specification leaves undefined */
+    ARRAY(struct window_span) undefined; /* not compared; in order and disjoint */
 };
 
 /* A zeroed window for call `origin`, for the backend to fill in, or the one that it already has.
