@@ -6,10 +6,9 @@ import shutil
 
 import pytest
 
-from support import DEFAULT_DRIVER, DRIVERS
+from support import DEFAULT_DRIVER, DRIVERS, HEADLESS
 
 TEST_TIME_LIMIT = 240
-MESA_VENDOR = "/usr/share/glvnd/egl_vendor.d/50_mesa.json"
 
 
 def pytest_configure(config):
@@ -17,10 +16,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "unsanitized(reason): skip when built with sanitizers")
     for driver in DEFAULT_DRIVER.values():
         os.environ.update(DRIVERS[driver])
-    os.environ["__EGL_VENDOR_LIBRARY_FILENAMES"] = MESA_VENDOR
-    os.environ["PIGLIT_PLATFORM"] = "surfaceless_egl"
-    for display in ("DISPLAY", "WAYLAND_DISPLAY"):
-        os.environ.pop(display, None)
+    for name, value in HEADLESS.items():
+        if value:
+            os.environ[name] = value
+        else:
+            os.environ.pop(name, None)
 
 
 def pytest_runtest_setup(item):

@@ -37,6 +37,14 @@ DRIVERS = {
 }
 DEFAULT_DRIVER = {"gl": "llvmpipe", "cl": "pocl"}
 
+# Hides the user's desktop and GPU, so that every machine runs the same drivers.
+HEADLESS = {
+    "__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json",
+    "PIGLIT_PLATFORM": "surfaceless_egl",
+    "DISPLAY": None,
+    "WAYLAND_DISPLAY": None,
+}
+
 
 @dataclass
 class Result:

@@ -1,0 +1,1 @@
+"""Runs piglit natively, recorded and replayed."""

@@ -1,0 +1,93 @@
+"""Runs piglit natively, recorded and replayed, and prints a table by group."""
+
+import argparse
+import os
+import resource
+import shlex
+import sys
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+from conformance.catalogue import PROFILES, choose
+from conformance.trial import Verdict, judge, kept_trace
+from support import PIGLIT
+
+REQUIRED_SHARE = 0.99
+LEGEND = """
+equal    what the test read back was compared, and the replay read the same
+no data  the replay finished, but the test read nothing back
+varies   the outcome or the data differs from run to run without a replay
+no pass  piglit skips or fails it, both natively and recorded
+named    the replay is not equal, and gpusync names what it does not support
+failed   the replay is not equal, and gpusync does not say why
+changed  recording changed the outcome
+"""
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="make conformance OPTIONS=", description=__doc__)
+    add = parser.add_argument
+    add("--api", choices=PROFILES, help="only this one")
+    add("--group", action="append", default=[], help="all tests of the groups that match")
+    add("--test", action="append", default=[], help="all tests whose names match, as in '*ssbo*'")
+    add("--sample", type=int, help="only this many tests of each API")
+    add("--seed", type=int, default=1)
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    add("--check", action="store_true", help="also list the checker's errors, and keep the traces")
+    return parser.parse_args()
+
+
+def print_details(test, judgement):
+    if judgement.reason:
+        print(f"{judgement.verdict.value}: {test.name}: {' '.join(judgement.reason.split())[:400]}")
+    for error in judgement.errors:
+        print(f"checker: {test.name}: call {error['call']}: {error['message']} [{error['rule']}]")
+    if judgement.reason or judgement.errors:
+        print(f"    {shlex.join(test.command)}")
+        if kept_trace(test).exists():
+            print(f"    {kept_trace(test)}")
+    sys.stdout.flush()
+
+
+def print_row(label, cells):
+    print(f"{label:40}" + "".join(f"{cell:>9}" for cell in cells))
+
+
+def report(api, groups):
+    """Prints the API's table, and returns whether it meets the requirement."""
+    total = sum(groups.values(), Counter())
+    print()
+    print_row("group", ["tests"] + [verdict.value for verdict in Verdict])
+    for group, counts in [*groups.items(), (f"all of {api}", total)]:
+        print_row(group, [counts.total()] + [counts[verdict] or "." for verdict in Verdict])
+    equal = total[Verdict.EQUAL]
+    compared = equal + total[Verdict.NAMED] + total[Verdict.FAILED]
+    share = equal / compared if compared else 1
+    print(f"{equal} of {compared} replay equal ({share:.1%}); {total[Verdict.CHANGED]} changed")
+    return share >= REQUIRED_SHARE and not total[Verdict.FAILED] and not total[Verdict.CHANGED]
+
+
+def main():
+    options = parse_arguments()
+    if not PIGLIT.is_dir():
+        sys.exit("piglit is not installed; run `make setup`")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    tests = [
+        test
+        for api in ([options.api] if options.api else PROFILES)
+        for test in choose(api, options.group, options.test, options.sample, options.seed)
+    ]
+    if not tests:
+        sys.exit("no test matches; a pattern must match the whole name, as '*ssbo*' does")
+    print(f"Running {len(tests)} tests", flush=True)
+    counts = defaultdict(lambda: defaultdict(Counter))
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for test, judgement in zip(tests, pool.map(lambda each: judge(each, options.check), tests)):
+            counts[test.api][test.group][judgement.verdict] += 1
+            print_details(test, judgement)
+    met = [report(api, groups) for api, groups in counts.items()]
+    print(LEGEND, end="")
+    sys.exit(not all(met))
+
+
+main()

@@ -1,0 +1,30 @@
+"""A quick sample of what `make conformance` runs."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from conformance.catalogue import choose
+from conformance.trial import Verdict, judge
+from support import PIGLIT
+
+pytestmark = pytest.mark.needs(str(PIGLIT / "bin/shader_runner"))
+
+
+@pytest.mark.parametrize(
+    "api, groups, size",
+    [
+        ("gl", ["arb_compute_shader", "arb_shader_storage_buffer_object", "arb_buffer_storage"], 9),
+        ("gl", [], 16),
+        ("cl", ["api", "custom"], 4),
+        ("cl", ["program"], 2),
+    ],
+    ids=["gl-compute", "gl-all", "cl-api", "cl-program"],
+)
+def test_sample(api, groups, size):
+    tests = choose(api, groups, sample=size)
+    with ThreadPoolExecutor(2) as pool:
+        judgements = dict(zip((test.name for test in tests), pool.map(judge, tests)))
+    faults = (Verdict.FAILED, Verdict.CHANGED)
+    assert {name: each for name, each in judgements.items() if each.verdict in faults} == {}
+    assert any(each.verdict == Verdict.EQUAL for each in judgements.values())
