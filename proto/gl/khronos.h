@@ -4,3 +4,8 @@
 
 #define GL_GLEXT_PROTOTYPES
 #include <GL/gl.h>
+
+#define EGL_EGLEXT_PROTOTYPES
+#define EGL_NO_X11
+#include <EGL/egl.h>
+#include <EGL/eglext.h>

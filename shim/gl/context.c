@@ -1,0 +1,130 @@
+#include "shim/gl/context.h"
+
+#include <pthread.h>
+
+#include "proto/gl/roles.h"
+#include "shim/lookup.h"
+
+_Thread_local struct context *current_context;
+
+/* The contexts that the program has not destroyed. The list holds a reference to each, and so does
+ * the thread in which it is current. */
+static struct context *contexts;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void release(struct context *context)
+{
+    if (context && --context->references == 0)
+        free(context);
+}
+
+/* Forgets one context, or with no handle all those of a display. */
+static void forget(enum api api, uint64_t display, uint64_t handle)
+{
+    for (struct context **link = &contexts; *link;) {
+        struct context *context = *link;
+        if (context->api == api &&
+            (handle ? context->handle == handle : context->display == display)) {
+            *link = context->next;
+            release(context);
+        } else {
+            link = &context->next;
+        }
+    }
+}
+
+static void make_current(enum api api, uint64_t handle)
+{
+    struct context *previous = current_context;
+    if (previous && (handle ? previous->handle == handle : previous->api != api))
+        return;
+    struct context *context = contexts;
+    while (context && (context->api != api || context->handle != handle))
+        context = context->next;
+    if (context)
+        context->references++;
+    current_context = context;
+    release(previous);
+}
+
+void contexts_follow(const struct call *call, bool recording)
+{
+    enum api api = call->function->api;
+    enum gl_role role = gl_call_role(call);
+    uint64_t display = call_arg(call, ARG_dpy);
+    uint64_t handle = call_arg(call, ARG_ctx);
+    struct context *created = NULL;
+    if (role == GL_ROLE_CREATE_CONTEXT && recording) {
+        created = memory_zeroed(sizeof *created);
+        *created = (struct context){
+            .api = api, .display = display, .handle = call->result, .references = 1};
+    }
+
+    pthread_mutex_lock(&lock);
+    /* Closing an X display ends its contexts unseen, so a new one may have an old handle. */
+    if (role == GL_ROLE_CREATE_CONTEXT)
+        forget(api, display, call->result);
+    else if ((role == GL_ROLE_DESTROY_CONTEXT && handle) || call_id(call) == FN_eglTerminate)
+        forget(api, display, handle);
+    else if (role == GL_ROLE_MAKE_CURRENT)
+        make_current(api, handle);
+    if (created) {
+        created->next = contexts;
+        contexts = created;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void contexts_forked(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    for (struct context *context = contexts; context; context = context->next)
+        context->described = false;
+}
+
+static bool can_be_asked(const struct context *context)
+{
+    return !context->in_primitive && !context->blind;
+}
+
+void context_invoke(struct context *context, struct frame *frame, const uint64_t *args)
+{
+    struct frame *outer = context->frame;
+    context->frame = frame;
+    frame_invoke(frame, args);
+    context->frame = outer;
+    if (!can_be_asked(context))
+        return;
+    GLenum error = REAL(glGetError)();
+    frame->call.error = (int32_t)error;
+    /* As in the driver, the first error stays until the program asks for it. */
+    if (error && !context->error)
+        context->error = error;
+}
+
+void context_give_error(struct context *context, struct frame *frame)
+{
+    frame_invoke(frame, frame->call.args);
+    /* Inside a primitive the answer is always zero. Any other shows that glBegin failed. */
+    if (context->in_primitive && frame->call.result == GL_NO_ERROR)
+        return;
+    context->in_primitive = false;
+    if (context->error)
+        frame->call.result = context->error;
+    context->error = GL_NO_ERROR;
+}
+
+bool context_begin_asking(struct context *context)
+{
+    context->asking = can_be_asked(context);
+    return context->asking;
+}
+
+void context_end_asking(struct context *context)
+{
+    GLenum error = REAL(glGetError)();
+    /* These are news about the context, which would have met the program's next call. */
+    if ((error == GL_CONTEXT_LOST || error == GL_OUT_OF_MEMORY) && !context->error)
+        context->error = error;
+    context->asking = false;
+}

@@ -1,0 +1,55 @@
+/* What the shim keeps for each of the program's contexts, outside the model: it is needed without
+ * the recorder's lock, and after the recording has stopped. */
+#pragma once
+
+#include "proto/gl/driver.h"
+#include "shim/frame.h"
+
+struct extent {
+    uint32_t width;
+    uint32_t height;
+};
+
+/* Belongs to the thread in which it is current. */
+struct context {
+    struct frame *frame; /* the call that the driver is running, or NULL */
+    GLenum error;        /* taken from the driver and owed to the program */
+    bool in_primitive;   /* between glBegin and glEnd, where asking for an error is one */
+    bool blind;          /* a display list may have begun a primitive */
+    bool asking;         /* the driver's messages are about our own calls */
+    bool client_arrays;  /* a vertex array has been in the program's memory */
+    bool described;      /* `driver` is filled in, and the trace has it */
+    struct gl_driver driver;
+    GLDEBUGPROC debug_callback;
+    const void *debug_user;
+    uint64_t draw_surface;
+    struct extent draw_size;
+
+    /* The rest is guarded by the lock of context.c. */
+    struct context *next;
+    enum api api;
+    uint64_t display;
+    uint64_t handle;
+    unsigned references;
+};
+
+/* NULL if the thread has none that we saw made current. */
+extern _Thread_local struct context *current_context __attribute__((tls_model("initial-exec")));
+
+/* Follows a call to EGL or GLX that has succeeded. Unless `recording`, it allocates nothing and
+ * leaves new contexts alone. */
+void contexts_follow(const struct call *call, bool recording);
+
+/* In the child of a fork. */
+void contexts_forked(void);
+
+/* Calls the driver and takes the error that this raised, if the context can be asked. */
+void context_invoke(struct context *context, struct frame *frame, const uint64_t *args);
+
+/* Answers the program's glGetError. */
+void context_give_error(struct context *context, struct frame *frame);
+
+/* Surround the shim's own calls to the driver, and discard their messages and errors. If the first
+ * returns false, the driver must not be asked now and the second is not called. */
+bool context_begin_asking(struct context *context);
+void context_end_asking(struct context *context);

@@ -1,0 +1,209 @@
+/* What OpenGL, EGL and GLX add to the recording of a call. */
+#include "proto/gl/roles.h"
+#include "shim/gl/context.h"
+#include "shim/gl/debug.h"
+#include "shim/gl/draws.h"
+#include "shim/gl/mappings.h"
+#include "shim/gl/programs.h"
+#include "shim/gl/transfers.h"
+#include "shim/gl/window_system.h"
+#include "shim/live.h"
+#include "shim/recorder.h"
+#include "shim/settings.h"
+
+/* frame->state is the payload of a draw's vertices, or this for a mapping of undefined bytes. */
+static char undefined_contents;
+
+/* Guarded by the recorder's lock. */
+static uint64_t latest_call;
+
+static void insert_barrier(const struct context *context, uint64_t bits)
+{
+    if (context->driver.has[GL_HAS_IMAGES])
+        recorder_insert(FN_glMemoryBarrier, &bits);
+}
+
+static void repair(const struct context *context, const struct call *call)
+{
+    struct model *model = recorder_lock();
+    struct gl_repair needed = {0};
+    if (sync_plan_at(&settings.sync, latest_call + 1) == SYNC_FIX)
+        needed = gl_model_repair(model->gl, call);
+    struct call next = *call;
+    next.number = latest_call + 1;
+    if (needed.barriers)
+        live_added(&next, FN_glMemoryBarrier, needed.barriers);
+    if (needed.finish)
+        live_added(&next, FN_glFinish, 0);
+    recorder_unlock();
+    if (needed.barriers)
+        insert_barrier(context, needed.barriers);
+    if (needed.finish)
+        recorder_insert(FN_glFinish, (uint64_t[]){0});
+}
+
+static void prepare(struct frame *frame)
+{
+    struct context *context = current_context;
+    if (!context || (frame->call.function->flags & FUNCTION_OBSERVATION))
+        return;
+    if (settings.sync.mode == SYNC_FIX && !context->in_primitive)
+        repair(context, &frame->call);
+    if (context->client_arrays && (frame->call.function->flags & FUNCTION_WORK))
+        frame->state = draws_copy_vertices(context, frame);
+}
+
+static void enter_work(struct frame *frame, const struct gl_context *state)
+{
+    if (frame->state)
+        frame_attach(frame, *(struct payload *)frame->state);
+    draws_attach_inputs(frame, state);
+}
+
+static void entering(struct frame *frame, struct model *model)
+{
+    const struct call *call = &frame->call;
+    enum gl_role role = gl_call_role(call);
+    bool works = call->function->flags & FUNCTION_WORK;
+    struct context *context = current_context;
+    latest_call = call->number;
+    const struct gl_context *state =
+        (role || works) && context ? gl_model_current(model->gl, call->thread) : NULL;
+    if (state && works)
+        enter_work(frame, state);
+    else if (state && role == GL_ROLE_TRANSFER)
+        transfers_attach_upload(frame, state);
+    else if (state && role == GL_ROLE_POINTER)
+        draws_follow_pointer(context, call, state);
+    else if (state && role == GL_ROLE_MAP && mappings_contents_undefined(call, state))
+        frame->state = &undefined_contents;
+    if (mappings_live)
+        mappings_entering(frame, model->gl);
+}
+
+/* Follows glBegin and glEnd, before the driver sees them. */
+static void follow_primitives(struct context *context, enum function_id id)
+{
+    /* After a list that begins a primitive and does not end it, any glCallList may do so. */
+    context->blind |= id == FN_glEndList && context->in_primitive;
+    context->in_primitive = id == FN_glBegin;
+}
+
+static void run_in_context(struct context *context, struct frame *frame)
+{
+    const struct call *call = &frame->call;
+    switch (call_id(call)) {
+    case FN_glGetError:
+        context_give_error(context, frame);
+        break;
+    case FN_glBegin:
+    case FN_glEnd:
+    case FN_glEndList:
+        follow_primitives(context, call_id(call));
+        context_invoke(context, frame, call->args);
+        break;
+    case FN_glDebugMessageCallback:
+        debug_set_callback(context, frame);
+        break;
+    case FN_glGetPointerv:
+        context_invoke(context, frame, call->args);
+        debug_hide_callback(context, call);
+        break;
+    case FN_glGetBooleanv:
+    case FN_glGetIntegerv:
+    case FN_glGetInteger64v:
+    case FN_glGetFloatv:
+    case FN_glGetDoublev:
+        context_invoke(context, frame, call->args);
+        programs_hide_binary_formats(call);
+        break;
+    default:
+        if (gl_call_role(call) == GL_ROLE_COMPILE)
+            programs_compile(context, frame);
+        else if (gl_call_role(call) == GL_ROLE_LINK)
+            programs_link(context, frame);
+        else
+            context_invoke(context, frame, call->args);
+    }
+}
+
+static void run_without_context(struct frame *frame)
+{
+    const struct function *function = frame->call.function;
+    frame_invoke(frame, frame->call.args);
+    if (function->flags & FUNCTION_WORK)
+        recorder_gap(function->name, "was called with no context that EGL or GLX had made current");
+}
+
+static void run(struct frame *frame)
+{
+    const struct function *function = frame->call.function;
+    if (function->flags & FUNCTION_OBSERVATION)
+        return;
+    if (function->api != API_GL)
+        window_system_run(frame);
+    else if (current_context)
+        run_in_context(current_context, frame);
+    else
+        run_without_context(frame);
+}
+
+static void leaving(struct frame *frame, struct model *model)
+{
+    const struct call *call = &frame->call;
+    enum gl_role role = gl_call_role(call);
+    if (mappings_live)
+        mappings_leaving(frame, model->gl);
+    const struct gl_context *state =
+        role && !call->error ? gl_model_current(model->gl, call->thread) : NULL;
+    if (state && role == GL_ROLE_TRANSFER)
+        transfers_attach_readback(frame, state);
+    else if (state && role == GL_ROLE_QUERY_RESULT)
+        transfers_attach_query_result(frame, state);
+    else if (state && role == GL_ROLE_MAP)
+        mappings_begin(frame, state, frame->state == &undefined_contents);
+}
+
+static void synchronise(struct frame *frame, enum sync_mode mode)
+{
+    const struct context *context = current_context;
+    if (!context || context->in_primitive || frame->call.error)
+        return;
+    if (mode == SYNC_BARRIER)
+        insert_barrier(context, GL_ALL_BARRIER_BITS);
+    else if (mode == SYNC_FINISH || mode == SYNC_FLUSH)
+        recorder_insert(mode == SYNC_FINISH ? FN_glFinish : FN_glFlush, (uint64_t[]){0});
+}
+
+static void run_unrecorded(struct frame *frame)
+{
+    const struct call *call = &frame->call;
+    struct context *context = current_context;
+    if (call->function->api != API_GL) {
+        window_system_run_unrecorded(frame);
+    } else if (context && call_id(call) == FN_glGetError) {
+        context->in_primitive = false;
+        context_give_error(context, frame);
+    } else {
+        frame_invoke(frame, call->args);
+        if (context && call_id(call) == FN_glGetPointerv)
+            debug_hide_callback(context, call);
+    }
+}
+
+static void forked(void)
+{
+    contexts_forked();
+    mappings_live = 0;
+    latest_call = 0;
+}
+
+const struct api_hooks gl_hooks = {
+    .prepare = prepare,
+    .entering = entering,
+    .run = run,
+    .leaving = leaving,
+    .synchronise = synchronise,
+    .run_unrecorded = run_unrecorded,
+    .forked = forked,
+};

@@ -1,0 +1,162 @@
+#include "shim/gl/mappings.h"
+
+#include "proto/gl/roles.h"
+#include "shim/guard.h"
+#include "shim/watch.h"
+
+/* The `user` of a mapping that the host may write is its watch. */
+
+size_t mappings_live;
+
+/* Bytes of the buffer as bytes of the mapping. */
+static struct range mapped_part(const struct gl_mapping *mapping, struct range range)
+{
+    range = range_common(range, range_at(mapping->offset, mapping->size));
+    if (range_is_empty(range))
+        return (struct range){0};
+    return (struct range){range.start - mapping->offset, range.end - mapping->offset};
+}
+
+static void collect(struct frame *frame, const struct gl_mapping *mapping, struct range range)
+{
+    range = range_common(range, range_at(0, mapping->size));
+    if (mapping->user && !range_is_empty(range))
+        watch_collect(mapping->user, frame, range.start, range.end - range.start);
+}
+
+static void collect_whole(struct frame *frame, const struct gl_mapping *mapping)
+{
+    collect(frame, mapping, range_at(0, mapping->size));
+}
+
+static void lend_to_device(const struct gl_mapping *mapping, struct range range)
+{
+    if (range_is_empty(range))
+        return;
+    if (mapping->user)
+        watch_device_writes(mapping->user, range.start, range.end - range.start);
+    guard_add(&(struct guard_options){
+        .api = API_GL,
+        .origin = mapping->call,
+        .base = word_to_pointer(mapping->pointer),
+        .offset = range.start,
+        .size = range.end - range.start,
+    });
+}
+
+static void collect_accessed(struct frame *frame, struct gl_model *model)
+{
+    const gl_access_array *accesses = gl_model_accesses(model, &frame->call);
+    ARRAY_FOREACH (access, accesses) {
+        const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
+        if (mapping)
+            collect(frame, mapping, mapped_part(mapping, access->range));
+    }
+    ARRAY_FOREACH (access, accesses) {
+        const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
+        if (mapping && (access->flags & GL_ACCESS_WRITES) &&
+            (mapping->access & GL_MAP_PERSISTENT_BIT))
+            lend_to_device(mapping, mapped_part(mapping, access->range));
+    }
+}
+
+static void collect_persistent(struct frame *frame, const struct gl_context *state)
+{
+    ARRAY_FOREACH (item, &state->group->mappings) {
+        /* Where the device is writing, a look would find only ambiguous bytes. */
+        if (((*item)->access & GL_MAP_PERSISTENT_BIT) && (*item)->device_writes.list.count == 0)
+            collect_whole(frame, *item);
+    }
+}
+
+static void end_mappings(struct frame *frame, struct gl_model *model)
+{
+    enum function_id id = call_id(&frame->call);
+    const gl_mapping_array *ending = gl_model_ending_mappings(model, &frame->call);
+    ARRAY_FOREACH (item, ending) {
+        guard_remove((*item)->call, 0, UINT64_MAX);
+        if (id == FN_glUnmapBuffer || id == FN_glUnmapNamedBuffer)
+            collect_whole(frame, *item);
+        watch_end((*item)->user);
+        (*item)->user = NULL;
+        mappings_live--;
+    }
+}
+
+void mappings_entering(struct frame *frame, struct gl_model *model)
+{
+    const struct call *call = &frame->call;
+    const struct gl_context *state = gl_model_current(model, call->thread);
+    if (state && gl_call_role(call) == GL_ROLE_FLUSH_MAPPING) {
+        const struct gl_buffer *buffer = gl_call_buffer(state, call);
+        if (buffer && buffer->mapping) {
+            collect(frame, buffer->mapping,
+                    range_at(call_arg(call, ARG_offset), call_arg(call, ARG_length)));
+        }
+    } else if (state && call_id(call) == FN_glMemoryBarrier) {
+        if (call->args[0] == GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT)
+            collect_persistent(frame, state);
+    } else if (state) {
+        collect_accessed(frame, model);
+    }
+    end_mappings(frame, model);
+}
+
+static void attach_readback(struct frame *frame, const struct gl_mapping *mapping,
+                            struct range range)
+{
+    if (!(mapping->access & GL_MAP_READ_BIT) || range_is_empty(range))
+        return;
+    frame_attach(frame, (struct payload){
+                            .role = PAYLOAD_READBACK,
+                            .arg = NO_ARG,
+                            .origin = mapping->call,
+                            .offset = range.start,
+                            .size = range.end - range.start,
+                            .data = word_to_pointer(mapping->pointer + range.start),
+                        });
+}
+
+void mappings_leaving(struct frame *frame, struct gl_model *model)
+{
+    const gl_arrival_array *arrivals = gl_model_arrivals(model);
+    ARRAY_FOREACH (arrival, arrivals) {
+        struct range range = arrival->range;
+        guard_remove(arrival->mapping->call, range.start, range.end - range.start);
+        if (arrival->visible)
+            attach_readback(frame, arrival->mapping, range);
+        if (arrival->last && arrival->mapping->user)
+            watch_device_done(arrival->mapping->user);
+    }
+}
+
+bool mappings_contents_undefined(const struct call *call, const struct gl_context *state)
+{
+    const GLbitfield invalidating = GL_MAP_INVALIDATE_BUFFER_BIT | GL_MAP_INVALIDATE_RANGE_BIT;
+    const struct gl_buffer *buffer = gl_call_buffer(state, call);
+    if (!buffer)
+        return false;
+    struct range range =
+        range_at(call_arg(call, ARG_offset), call_arg_or(call, ARG_length, buffer->size));
+    return (call_has(call, ARG_length) && (call_arg(call, ARG_access) & invalidating)) ||
+           spans_first(&buffer->unwritten, range);
+}
+
+void mappings_begin(struct frame *frame, const struct gl_context *state, bool undefined)
+{
+    const struct gl_buffer *buffer = gl_call_buffer(state, &frame->call);
+    struct gl_mapping *mapping = buffer ? buffer->mapping : NULL;
+    if (!mapping || mapping->call != frame->call.number)
+        return;
+    mappings_live++;
+    attach_readback(frame, mapping, range_at(0, mapping->size));
+    if (mapping->access & GL_MAP_WRITE_BIT) {
+        mapping->user = watch_begin(&(struct watch_options){
+            .origin = mapping->call,
+            .base = word_to_pointer(mapping->pointer),
+            .region = region_linear(mapping->size),
+            .undefined = undefined,
+            .has_results = buffer->has_results,
+        });
+    }
+}

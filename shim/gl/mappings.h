@@ -1,0 +1,19 @@
+/* Records what passes through mapped buffers, in both directions. All of it is locked. */
+#pragma once
+
+#include "shim/frame.h"
+
+/* How many mappings there are. With none, the first two functions have nothing to do. */
+extern size_t mappings_live;
+
+/* Attaches the host's writes to what the call reads, flushes or unmaps. */
+void mappings_entering(struct frame *frame, struct gl_model *model);
+
+/* Attaches what a wait has made visible in persistent mappings. */
+void mappings_leaving(struct frame *frame, struct gl_model *model);
+
+/* Before a call that maps: whether a replay may find other bytes in the range than the program. */
+bool mappings_contents_undefined(const struct call *call, const struct gl_context *state);
+
+/* After a call that has mapped a buffer. */
+void mappings_begin(struct frame *frame, const struct gl_context *state, bool undefined);
