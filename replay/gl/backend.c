@@ -1,0 +1,320 @@
+/* What OpenGL, EGL and GLX add to the replay of a call. */
+#include "replay/gl/alignment.h"
+#include "replay/gl/buffers.h"
+#include "replay/gl/draws.h"
+#include "replay/gl/failure.h"
+#include "replay/gl/fill.h"
+#include "replay/gl/names.h"
+#include "replay/gl/programs.h"
+#include "replay/gl/transfers.h"
+#include "replay/gl/window_system.h"
+
+#define WAIT_NANOSECONDS UINT64_C(1000000000)
+
+static void *create(struct replay *replay)
+{
+    struct gl_replay *self = memory_zeroed(sizeof *self);
+    self->replay = replay;
+    if (replay_gl_open(self))
+        return self;
+    free(self);
+    return NULL;
+}
+
+static void destroy(void *self)
+{
+    if (replay_gl_current)
+        DRIVER(glFinish)();
+    replay_gl_free_windows(self);
+    free(self);
+}
+
+static void choose(void *backend, struct invocation *invocation)
+{
+    struct gl_replay *self = backend;
+    const struct call *call = invocation->call;
+    if (self->mappings)
+        replay_gl_find_unmapped(self, invocation);
+    if (call->function->api != API_GL || !replay_gl_current ||
+        gl_call_role(call) == GL_ROLE_ANNOTATION || !call_is_numbered(call)) {
+        invocation->skip = true;
+        return;
+    }
+    switch (call_id(call)) {
+    /* Lists keep their names, and shader objects of this extension are never freed. */
+    case FN_glGenLists:
+    case FN_glDeleteObjectARB:
+        invocation->skip = true;
+        break;
+    case FN_glLinkProgram:
+    case FN_glProgramBinary:
+        invocation->skip |= replay_gl_build_failed(invocation);
+        break;
+    /* These do part of their work even when they fail. */
+    case FN_glEnd:
+    case FN_glCallList:
+    case FN_glCallLists:
+    case FN_glBindBuffersBase:
+    case FN_glBindBuffersRange:
+    case FN_glBindImageTextures:
+    case FN_glBindSamplers:
+    case FN_glBindTextures:
+    case FN_glBindVertexBuffers:
+    case FN_glVertexArrayVertexBuffers:
+        invocation->skip = (int64_t)call_arg(call, ARG_count) > GL_MODEL_BINDINGS;
+        break;
+    default:
+        break;
+    }
+}
+
+static bool translate(void *self, const struct invocation *invocation, enum object_kind kind,
+                      uint64_t recorded, uint64_t *actual)
+{
+    (void)self;
+    return replay_gl_translate(replay_gl_current, invocation->call, kind, recorded, actual);
+}
+
+static void bind(void *self, const struct invocation *invocation, enum object_kind kind,
+                 uint64_t recorded, uint64_t actual)
+{
+    (void)self, (void)invocation;
+    replay_gl_bind(replay_gl_current, kind, recorded, actual);
+}
+
+static void prepare_by_function(struct context *context, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    switch (call_id(call)) {
+    case FN_glBufferData:
+    case FN_glBufferStorage:
+    case FN_glNamedBufferData:
+    case FN_glNamedBufferStorage:
+        replay_gl_fill_buffer(context, invocation);
+        break;
+    case FN_glGetBufferSubData:
+    case FN_glGetNamedBufferSubData:
+        replay_gl_describe_buffer(context, invocation);
+        break;
+    case FN_glBindBufferRange:
+    case FN_glBindBuffersRange:
+    case FN_glTexBufferRange:
+    case FN_glTextureBufferRange:
+        replay_gl_align_ranges(context, invocation);
+        context->types_stale = true;
+        break;
+    case FN_glBindBufferBase:
+    case FN_glBindBuffersBase:
+    case FN_glBindProgramPipeline:
+    case FN_glUseProgram:
+        context->types_stale = true;
+        break;
+    case FN_glCopyImageSubData:
+        replay_gl_translate_images(context, invocation);
+        break;
+    case FN_glBeginQuery:
+    case FN_glBeginQueryIndexed:
+    case FN_glQueryCounter:
+        if (call_arg(call, ARG_target)) {
+            map_put(&context->query_targets, call_arg(call, ARG_id),
+                    word_to_pointer(call_arg(call, ARG_target)));
+        }
+        break;
+    case FN_glClientWaitSync:
+        if ((call->phase & CALL_RETURNS) && call->result == GL_TIMEOUT_EXPIRED)
+            *invocation_arg(invocation, ARG_timeout) = 0;
+        break;
+    default:
+        if (context->owner->relocated)
+            replay_gl_relocate(context, invocation);
+    }
+}
+
+static void prepare_work(struct context *context, struct invocation *invocation)
+{
+    if (context->types_stale)
+        replay_gl_learn_types(context, invocation);
+    if (call_has(invocation->call, ARG_mode))
+        replay_gl_prepare_draw(context, invocation);
+}
+
+static void prepare(void *self, struct invocation *invocation)
+{
+    (void)self;
+    struct context *context = replay_gl_current;
+    switch (gl_call_role(invocation->call)) {
+    case GL_ROLE_TRANSFER:
+        replay_gl_prepare_pixels(context, invocation);
+        break;
+    case GL_ROLE_POINTER:
+        replay_gl_prepare_pointer(context, invocation);
+        break;
+    case GL_ROLE_MAP:
+        replay_gl_describe_buffer(context, invocation);
+        break;
+    case GL_ROLE_QUERY_RESULT:
+        replay_gl_prepare_query(context, invocation);
+        break;
+    default:
+        if (invocation->call->function->flags & FUNCTION_WORK)
+            prepare_work(context, invocation);
+        else
+            prepare_by_function(context, invocation);
+    }
+}
+
+/* A pbuffer has one colour buffer, and drivers differ on whether that is the front or the back. */
+static GLenum other_color_buffer(GLenum buffer)
+{
+    static const GLenum pairs[][2] = {{GL_FRONT, GL_BACK}, {GL_FRONT_LEFT, GL_BACK_LEFT}};
+    for (size_t i = 0; i < LENGTH_OF(pairs); i++) {
+        if (buffer == pairs[i][0] || buffer == pairs[i][1])
+            return pairs[i][buffer == pairs[i][0]];
+    }
+    return buffer;
+}
+
+/* False unless the call selects colour buffers. */
+static bool select_other_color_buffers(struct invocation *invocation)
+{
+    uint64_t *last = &invocation->args[invocation->call->function->param_count];
+    switch (call_id(invocation->call)) {
+    case FN_glDrawBuffer:
+    case FN_glReadBuffer:
+    case FN_glNamedFramebufferDrawBuffer:
+    case FN_glNamedFramebufferReadBuffer:
+        last[-1] = other_color_buffer(last[-1]);
+        return true;
+    case FN_glDrawBuffers:
+    case FN_glNamedFramebufferDrawBuffers: {
+        struct elements recorded = call_elements(invocation->call, ARG_bufs);
+        GLenum *buffers = arena_alloc(&invocation->arena, recorded.count * sizeof *buffers);
+        for (size_t i = 0; i < recorded.count; i++) {
+            GLenum buffer = elements_at(recorded, i);
+            buffers[i] = other_color_buffer(buffer == GL_BACK ? GL_BACK_LEFT : buffer);
+        }
+        last[-1] = word_from_pointer(buffers);
+        return true;
+    }
+    default:
+        return false;
+    }
+}
+
+static void invoke(struct context *context, struct invocation *invocation)
+{
+    const struct function *function = invocation->call->function;
+    enum function_id id = function->canonical;
+    if (id == FN_glBegin || id == FN_glEnd || id == FN_glEndList)
+        context->in_primitive = id == FN_glBegin;
+
+    void *address = replay_gl_find(function->id);
+    if (!address) {
+        invocation->error = GL_INVALID_OPERATION;
+        return;
+    }
+    if (id == FN_glGetTexImage || id == FN_glGetCompressedTexImage)
+        replay_gl_get_image(invocation);
+    else if (context->misaligned && (function->flags & FUNCTION_WORK))
+        replay_gl_work_with_copies(context, invocation);
+    else
+        invocation->result = function_invoke(function, address, invocation->args);
+    invocation->error = context->in_primitive ? 0 : (int32_t)DRIVER(glGetError)();
+}
+
+static void execute(void *self, struct invocation *invocation)
+{
+    (void)self;
+    invoke(replay_gl_current, invocation);
+    if (invocation->error && select_other_color_buffers(invocation))
+        invoke(replay_gl_current, invocation);
+}
+
+static bool is_signalled(uint64_t status)
+{
+    return status == GL_ALREADY_SIGNALED || status == GL_CONDITION_SATISFIED;
+}
+
+/* Where the program saw a fence signalled, however it asked, the replay waits for it. */
+static void await_fence(struct context *context, const struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    bool seen = is_signalled(call->result) ||
+                elements_at(call_elements(call, ARG_values), 0) == GL_SIGNALED;
+    GLsync fence = word_to_pointer(replay_gl_name(context, OBJECT_gl_sync, call->args[0]));
+    uint64_t status = is_signalled(invocation->result) ? invocation->result : GL_TIMEOUT_EXPIRED;
+    while (seen && fence && status == GL_TIMEOUT_EXPIRED)
+        status = DRIVER(glClientWaitSync)(fence, GL_SYNC_FLUSH_COMMANDS_BIT, WAIT_NANOSECONDS);
+}
+
+static void finish_success(struct context *context, struct invocation *invocation)
+{
+    switch (gl_call_role(invocation->call)) {
+    case GL_ROLE_COMPILE:
+        replay_gl_check_shader(context, invocation);
+        break;
+    case GL_ROLE_LINK:
+        replay_gl_check_program(context, invocation);
+        break;
+    case GL_ROLE_QUERY_RESULT:
+        replay_gl_finish_query(context, invocation);
+        break;
+    default:
+        replay_gl_forget_deleted(context, invocation->call);
+        replay_gl_fill_images(context, invocation);
+    }
+}
+
+static void finish_in_context(struct context *context, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    enum gl_role role = gl_call_role(call);
+    if (invocation->error && !call->error)
+        replay_gl_fail_call(context, invocation);
+    else if (replay_gl_succeeded(invocation))
+        finish_success(context, invocation);
+
+    if (role == GL_ROLE_MAP)
+        replay_gl_open_mapping(context, invocation);
+    else if (role == GL_ROLE_TRANSFER || role == GL_ROLE_QUERY_RESULT)
+        replay_close_window(invocation->replay, call->number);
+    else if (call_id(call) == FN_glClientWaitSync || call_id(call) == FN_glGetSynciv)
+        await_fence(context, invocation);
+}
+
+static void finish(void *backend, struct invocation *invocation)
+{
+    struct gl_replay *self = backend;
+    if (invocation->call->function->api != API_GL)
+        replay_gl_window_call(self, invocation);
+    else if (replay_gl_current)
+        finish_in_context(replay_gl_current, invocation);
+    if (self->mappings)
+        replay_gl_update_mappings(self, invocation);
+}
+
+static void synchronise(void *self, struct invocation *invocation, enum sync_mode mode)
+{
+    (void)self, (void)invocation;
+    const struct context *context = replay_gl_current;
+    if (!context || context->in_primitive)
+        return;
+    if (mode == SYNC_FINISH)
+        DRIVER(glFinish)();
+    else if (mode == SYNC_FLUSH)
+        DRIVER(glFlush)();
+    else if (mode == SYNC_BARRIER && context->driver.has[GL_HAS_IMAGES])
+        DRIVER(glMemoryBarrier)(GL_ALL_BARRIER_BITS);
+}
+
+const struct backend gl_backend = {
+    .create = create,
+    .choose = choose,
+    .translate = translate,
+    .prepare = prepare,
+    .execute = execute,
+    .bind = bind,
+    .finish = finish,
+    .synchronise = synchronise,
+    .destroy = destroy,
+};

@@ -1,0 +1,23 @@
+/* Opens windows on what the program mapped or read of a buffer. */
+#pragma once
+
+#include "replay/gl/state.h"
+
+/* Before work: notes each storage buffer's element type from the block that it is bound to. */
+void replay_gl_learn_types(struct context *context, const struct invocation *invocation);
+
+/* Before glGetBufferSubData or a call that maps: names and describes the call's window. */
+void replay_gl_describe_buffer(struct context *context, struct invocation *invocation);
+
+/* After a call that maps. */
+void replay_gl_open_mapping(struct context *context, struct invocation *invocation);
+
+/* Before the model sees a call: lists in its `state` the mappings that it ends. */
+void replay_gl_find_unmapped(struct gl_replay *self, struct invocation *invocation);
+
+/* After the call: closes their windows, and updates those of the mappings that it waited for. */
+void replay_gl_update_mappings(struct gl_replay *self, struct invocation *invocation);
+
+/* `object` may be NULL. */
+void replay_gl_name_window(struct window *window, const struct gl_object *object,
+                           const char *otherwise);

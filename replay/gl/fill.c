@@ -1,0 +1,136 @@
+#include "replay/gl/fill.h"
+
+#include "replay/gl/names.h"
+
+static uint8_t take_fill(struct context *context)
+{
+    context->owner->filled = true;
+    return replay_options(context->owner->replay)->fill;
+}
+
+void replay_gl_fill_buffer(struct context *context, struct invocation *invocation)
+{
+    int64_t size = (int64_t)call_arg(invocation->call, ARG_size);
+    if (call_arg(invocation->call, ARG_data) || size <= 0)
+        return;
+    void *data = invocation_alloc(invocation, size);
+    uint8_t fill = take_fill(context);
+    if (data && fill)
+        memset(data, fill, size);
+    *invocation_arg(invocation, ARG_data) = word_from_pointer(data);
+}
+
+void replay_gl_fill_surface(struct context *context)
+{
+    float value = (float)take_fill(context) / UINT8_MAX;
+    DRIVER(glClearColor)(value, value, value, value);
+    DRIVER(glClear)(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT | GL_STENCIL_BUFFER_BIT);
+    DRIVER(glClearColor)(0, 0, 0, 0);
+}
+
+/* The driver accepts just one of these, by the class of the texture's format. */
+static void fill_level(struct context *context, GLuint texture, GLint level)
+{
+    static const GLenum pixels[][2] = {
+        {GL_RGBA, GL_UNSIGNED_BYTE},           {GL_RGBA_INTEGER, GL_UNSIGNED_INT},
+        {GL_DEPTH_COMPONENT, GL_UNSIGNED_INT}, {GL_DEPTH_STENCIL, GL_UNSIGNED_INT_24_8},
+        {GL_STENCIL_INDEX, GL_UNSIGNED_BYTE},
+    };
+    GLuint value[4];
+    memset(value, take_fill(context), sizeof value);
+    PFNGLCLEARTEXIMAGEPROC clear =
+        replay_gl_find(context->driver.es ? FN_glClearTexImageEXT : FN_glClearTexImage);
+    for (size_t i = 0; i < LENGTH_OF(pixels); i++) {
+        clear(texture, level, pixels[i][0], pixels[i][1], value[0] ? value : NULL);
+        if (!replay_gl_refused())
+            return;
+    }
+}
+
+static void fill_texture(struct context *context, const struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    const struct gl_texture *texture = gl_call_texture(replay_gl_state(invocation), call);
+    GLuint name = texture ? replay_gl_name(context, OBJECT_gl_texture, texture->object.name) : 0;
+    GLint first = (GLint)call_arg(call, ARG_level);
+    for (GLint i = 0; name && i < (GLint)call_arg_or(call, ARG_levels, 1); i++)
+        fill_level(context, name, first + i);
+}
+
+/* A copy from a texture depends on less state than a clear does. */
+static void fill_renderbuffer(struct context *context, const struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    GLuint name = call_has(call, ARG_renderbuffer)
+                      ? invocation->args[0]
+                      : (GLuint)gl_driver_integer(&context->driver, GL_RENDERBUFFER_BINDING);
+    GLenum format = call_arg(call, ARG_internalformat);
+    GLsizei samples = (GLsizei)call_arg(call, ARG_samples);
+    GLsizei width = (GLsizei)call_arg(call, ARG_width);
+    GLsizei height = (GLsizei)call_arg(call, ARG_height);
+    GLenum target = samples ? GL_TEXTURE_2D_MULTISAMPLE : GL_TEXTURE_2D;
+    GLint bound = gl_driver_integer(&context->driver, samples ? GL_TEXTURE_BINDING_2D_MULTISAMPLE
+                                                              : GL_TEXTURE_BINDING_2D);
+    GLuint texture = 0;
+    DRIVER(glGenTextures)(1, &texture);
+    DRIVER(glBindTexture)(target, texture);
+    if (samples) {
+        DRIVER(glTexStorage2DMultisample)(target, samples, format, width, height, GL_TRUE);
+    } else {
+        DRIVER(glTexStorage2D)(target, 1, format, width, height);
+        DRIVER(glTexParameteri)(target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+        DRIVER(glTexParameteri)(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    }
+    if (!replay_gl_refused()) {
+        fill_level(context, texture, 0);
+        DRIVER(glCopyImageSubData)
+        (texture, target, 0, 0, 0, 0, name, GL_RENDERBUFFER, 0, 0, 0, 0, width, height, 1);
+    }
+    DRIVER(glBindTexture)(target, bound);
+    DRIVER(glDeleteTextures)(1, &texture);
+    replay_gl_refused();
+}
+
+/* A clear would reach all the faces of a cube map, and the call makes only one. */
+static bool makes_empty_level(const struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    const struct gl_context *state = replay_gl_state(invocation);
+    GLenum target = call_arg(call, ARG_target);
+    return !call_arg(call, ARG_pixels) && !gl_context_buffer(state, GL_PIXEL_UNPACK_BUFFER) &&
+           (target < GL_TEXTURE_CUBE_MAP_POSITIVE_X || target > GL_TEXTURE_CUBE_MAP_NEGATIVE_Z);
+}
+
+void replay_gl_fill_images(struct context *context, const struct invocation *invocation)
+{
+    switch (call_id(invocation->call)) {
+    case FN_glTexImage1D:
+    case FN_glTexImage2D:
+    case FN_glTexImage3D:
+        if (makes_empty_level(invocation))
+            fill_texture(context, invocation);
+        break;
+    case FN_glTexImage2DMultisample:
+    case FN_glTexImage3DMultisample:
+    case FN_glTexStorage1D:
+    case FN_glTexStorage2D:
+    case FN_glTexStorage3D:
+    case FN_glTexStorage2DMultisample:
+    case FN_glTexStorage3DMultisample:
+    case FN_glTextureStorage1D:
+    case FN_glTextureStorage2D:
+    case FN_glTextureStorage3D:
+    case FN_glTextureStorage2DMultisample:
+    case FN_glTextureStorage3DMultisample:
+        fill_texture(context, invocation);
+        break;
+    case FN_glRenderbufferStorage:
+    case FN_glRenderbufferStorageMultisample:
+    case FN_glNamedRenderbufferStorage:
+    case FN_glNamedRenderbufferStorageMultisample:
+        fill_renderbuffer(context, invocation);
+        break;
+    default:
+        break;
+    }
+}

@@ -1,0 +1,82 @@
+/* What the OpenGL half of the replayer keeps. "Recorded" names and handles are those of the trace,
+ * and "actual" ones those of this driver. */
+#pragma once
+
+#include "proto/gl/driver.h"
+#include "proto/gl/roles.h"
+#include "replay/backend.h"
+
+struct gl_replay {
+    struct replay *replay;
+    EGLDisplay display;
+    struct map contexts; /* recorded handle -> struct context, unless it has been destroyed */
+    struct map surfaces; /* recorded handle -> struct surface */
+    struct map syncs;    /* recorded handle -> EGLSync */
+    struct context *all; /* each context that still exists, through `next` */
+    size_t mappings;     /* how many have a window */
+    bool filled;         /* some storage has got the fill, and may have passed it on */
+    bool relocated;      /* some program has other locations or indices than it had */
+    bool said_window;    /* the remarks have been made */
+    bool said_alignment;
+};
+
+/* Contexts that share objects. */
+struct group {
+    size_t references;
+    struct map names[OBJECT_KIND_COUNT]; /* recorded -> actual, as a pointer */
+    struct map relocations;              /* recorded program -> struct map; see programs.c */
+    struct map buffer_types;             /* recorded buffer -> enum type, as a pointer */
+};
+
+struct context {
+    struct gl_replay *owner;
+    struct context *next;
+    size_t references; /* one for its handle, and one while it is current */
+    EGLContext actual;
+    EGLenum client_api;
+    enum api window_system;
+    uint64_t display; /* recorded */
+    struct group *group;
+    struct map names[OBJECT_KIND_COUNT]; /* of the kinds that are not shared */
+    struct map query_targets;            /* recorded query -> GLenum, as a pointer */
+    Pb__GlFormat format;                 /* for GLX drawables */
+    uint64_t draw_surface;               /* recorded */
+    uint64_t read_surface;
+    bool reads_window;
+
+    /* From when it is first current. */
+    struct gl_driver driver;
+    struct arena arena;
+    const Pb__GlNote *recorded_limits; /* may be NULL */
+
+    bool in_primitive; /* between glBegin and glEnd, where the driver must not be asked anything */
+    bool misaligned;   /* a buffer range has been bound at an offset that this driver refuses */
+    bool types_stale;  /* the program or its storage buffers have changed since the last work */
+};
+
+/* Loads EGL and opens the chosen device. False after replay_fail(). */
+bool replay_gl_open(struct gl_replay *self);
+
+/* The driver's function, or NULL. An OpenGL function is never NULL. */
+void *replay_gl_find(enum function_id id);
+#define DRIVER(name) ((__typeof__(&name))replay_gl_find(FN_##name))
+
+/* The call's note, which lasts as long as the arena. Empty if it has none. */
+const Pb__GlNote *replay_gl_note(const struct call *call, struct arena *arena);
+
+/* The model's view of the context in which the call runs, or NULL. */
+static inline struct gl_context *replay_gl_state(const struct invocation *invocation)
+{
+    return gl_model_current(replay_model(invocation->replay)->gl, invocation->call->thread);
+}
+
+static inline bool replay_gl_succeeded(const struct invocation *invocation)
+{
+    return !invocation->skip && !invocation->error;
+}
+
+/* Discards the errors of the replayer's own calls, and returns whether there was one. */
+static inline bool replay_gl_refused(void)
+{
+    return DRIVER(glGetError)() != GL_NO_ERROR;
+}

@@ -1,0 +1,26 @@
+/* Pbuffers that stand in for the program's windows, pixmaps and pbuffers. */
+#pragma once
+
+#include "replay/gl/state.h"
+
+struct surface {
+    EGLSurface actual; /* made when it is first current, since only then is its size known */
+    EGLint width;
+    EGLint height;
+    bool is_window;
+    bool is_srgb;
+    bool has_format;
+    Pb__GlFormat format;
+};
+
+/* After a call that made a surface, and one that destroyed it. */
+void replay_gl_add_surface(struct gl_replay *self, struct invocation *invocation);
+void replay_gl_remove_surface(struct gl_replay *self, uint64_t recorded);
+
+/* The surface with a pbuffer of this size, or of its earlier one if `size` is NULL. One that no
+ * call made is a plain X window. NULL after replay_fail(). */
+struct surface *replay_gl_surface(const struct context *context, uint64_t recorded,
+                                  const Pb__GlSize *size);
+
+/* The value of `key` in a call's attribute list. */
+int64_t replay_gl_attribute(const struct call *call, int64_t key, int64_t otherwise);

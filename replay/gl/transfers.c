@@ -1,0 +1,154 @@
+#include "replay/gl/transfers.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "replay/gl/buffers.h"
+
+static void leave_out(struct window *window)
+{
+    ARRAY_PUSH(&window->undefined, (struct window_span){0, region_size(&window->region)});
+}
+
+/* It is the driver that will follow the pointer, so its word counts and not the model's. */
+static bool has_pixel_buffer(const struct context *context, bool packs)
+{
+    GLenum name = packs ? GL_PIXEL_PACK_BUFFER_BINDING : GL_PIXEL_UNPACK_BUFFER_BINDING;
+    GLint buffer = gl_driver_integer(&context->driver, name);
+    return !replay_gl_refused() && buffer;
+}
+
+static const void *unpacked_pixels(struct invocation *invocation,
+                                   const struct gl_transfer *transfer)
+{
+    const struct region *region = &transfer->region;
+    enum arg_key key = invocation->call->function->params[transfer->arg].key;
+    const void *packed = invocation_upload(invocation, key, region_size(region));
+    if (!packed || (region_is_packed(region) && region->skip == 0))
+        return packed;
+    void *pixels = invocation_alloc(invocation, region_extent(region));
+    if (pixels)
+        region_scatter(region, pixels, 0, region_size(region), packed);
+    return pixels;
+}
+
+static void describe_framebuffer(struct context *context, const struct invocation *invocation,
+                                 struct window *window)
+{
+    struct gl_replay *self = context->owner;
+    const struct gl_object *framebuffer = &replay_gl_state(invocation)->read_framebuffer->object;
+    replay_gl_name_window(window, framebuffer->name ? framebuffer : NULL,
+                          "the default framebuffer");
+    if (framebuffer->name || !context->reads_window)
+        return;
+    leave_out(window);
+    if (!self->said_window)
+        replay_remark(self->replay, "pixels read from a window are not compared, since they depend "
+                                    "on what covered it; draw to a framebuffer object to compare");
+    self->said_window = true;
+}
+
+static void *packed_pixels(struct context *context, struct invocation *invocation,
+                           const struct gl_transfer *transfer)
+{
+    const struct call *call = invocation->call;
+    uint64_t extent = region_extent(&transfer->region);
+    struct window *window = replay_open_window(invocation->replay, call->number);
+    window->base = invocation_alloc(invocation, extent);
+    if (!window->base)
+        return NULL;
+    window->region = transfer->region;
+    window->type = transfer->type;
+    window->filled = context->owner->filled;
+    if (call_arg(call, ARG_type) == GL_FLOAT_32_UNSIGNED_INT_24_8_REV) {
+        window->type = TYPE_U64;
+        window->ignored_bits = UINT64_C(0xffffff) << 40;
+    }
+    if (call_has(call, ARG_bufSize))
+        *invocation_arg(invocation, ARG_bufSize) = extent < INT_MAX ? extent : INT_MAX;
+
+    if (call_id(call) == FN_glReadPixels || call_id(call) == FN_glReadnPixels) {
+        describe_framebuffer(context, invocation, window);
+    } else {
+        const struct gl_texture *texture = gl_call_texture(replay_gl_state(invocation), call);
+        replay_gl_name_window(window, texture ? &texture->object : NULL, "a texture");
+    }
+    return window->base;
+}
+
+void replay_gl_prepare_pixels(struct context *context, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    struct gl_transfer transfer;
+    if (!gl_call_transfer(replay_gl_state(invocation), call, &transfer)) {
+        replay_fail(invocation->replay, "the trace does not say how large these pixels are");
+        return;
+    }
+    uint64_t *pointer = &invocation->args[transfer.arg];
+    if (has_pixel_buffer(context, transfer.packs)) {
+        *pointer = call->args[transfer.arg];
+    } else if (transfer.packs) {
+        invocation->skip = !transfer.sized || !call->args[transfer.arg];
+        if (!invocation->skip)
+            *pointer = word_from_pointer(packed_pixels(context, invocation, &transfer));
+    } else if (call->args[transfer.arg] && !transfer.sized) {
+        replay_fail(invocation->replay, "the trace lacks these pixels, whose format is unknown");
+    } else if (call->args[transfer.arg] && region_size(&transfer.region) > 0) {
+        *pointer = word_from_pointer(unpacked_pixels(invocation, &transfer));
+    }
+}
+
+void replay_gl_get_image(struct invocation *invocation)
+{
+    const uint64_t *args = invocation->args;
+    const struct window *window = replay_window(invocation->replay, invocation->call->number);
+    uint64_t extent = window ? region_extent(&window->region) : INT_MAX;
+    GLsizei size = extent < INT_MAX ? (GLsizei)extent : INT_MAX;
+    GLint level = (GLint)args[1];
+    if (call_id(invocation->call) == FN_glGetTexImage)
+        DRIVER(glGetnTexImageARB)(args[0], level, args[2], args[3], size, word_to_pointer(args[4]));
+    else
+        DRIVER(glGetnCompressedTexImageARB)(args[0], level, size, word_to_pointer(args[2]));
+}
+
+/* The specification lets the other queries count more than it takes, or measure time. */
+static bool is_repeatable(GLenum target)
+{
+    return target == GL_PRIMITIVES_GENERATED || target == GL_SAMPLES_PASSED ||
+           target == GL_ANY_SAMPLES_PASSED || target == GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN ||
+           target == GL_TRANSFORM_FEEDBACK_OVERFLOW ||
+           target == GL_TRANSFORM_FEEDBACK_STREAM_OVERFLOW;
+}
+
+void replay_gl_prepare_query(struct context *context, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    uint64_t *pointer = invocation_arg(invocation, ARG_params);
+    if (context->driver.has[GL_HAS_QUERY_BUFFERS] &&
+        gl_driver_integer(&context->driver, GL_QUERY_BUFFER_BINDING)) {
+        *pointer = call_arg(call, ARG_params);
+        return;
+    }
+    uint64_t query = call_arg(call, ARG_id);
+    struct window *window = replay_open_window(invocation->replay, call->number);
+    window->base = arena_alloc(&invocation->arena, sizeof(GLuint64));
+    window->type = call->function->params[function_param_index(call->function, ARG_params)].type;
+    window->region = region_linear(type_size(window->type));
+    snprintf(window->object, sizeof window->object, "query %" PRIu64, query);
+    if (!is_repeatable(word_from_pointer(map_get(&context->query_targets, query))))
+        leave_out(window);
+    *pointer = word_from_pointer(window->base);
+}
+
+void replay_gl_finish_query(struct context *context, const struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    if (call_arg(call, ARG_pname) != GL_QUERY_RESULT_AVAILABLE ||
+        !elements_at(call_elements(call, ARG_params), 0) ||
+        !replay_window(context->owner->replay, call->number))
+        return;
+    GLuint result;
+    DRIVER(glGetQueryObjectuiv)(invocation->args[0], GL_QUERY_RESULT, &result);
+    replay_gl_refused();
+}

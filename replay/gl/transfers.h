@@ -1,0 +1,14 @@
+/* Gives the driver memory for pixels and for the results of queries. */
+#pragma once
+
+#include "replay/gl/state.h"
+
+/* Before a call of GL_ROLE_TRANSFER, and one of GL_ROLE_QUERY_RESULT. */
+void replay_gl_prepare_pixels(struct context *context, struct invocation *invocation);
+void replay_gl_prepare_query(struct context *context, struct invocation *invocation);
+
+/* Runs glGetTexImage or glGetCompressedTexImage so that the driver keeps within the window. */
+void replay_gl_get_image(struct invocation *invocation);
+
+/* After a call of GL_ROLE_QUERY_RESULT: waits if the program saw that the result was there. */
+void replay_gl_finish_query(struct context *context, const struct invocation *invocation);
