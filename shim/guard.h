@@ -20,3 +20,13 @@ void guard_add(const struct guard_options *options);
 /* Gives bytes back to the host; a size of UINT64_MAX reaches the end. They need not be guarded. Do
  * it no later than the call that lets the program free them. */
 void guard_remove(uint64_t origin, uint64_t offset, uint64_t size);
+
+/* For the recorder's core, without the lock, and only if `guard_is_wanted`. */
+
+extern bool guard_is_wanted;
+
+/* This thread leaves the program's code for ours or the driver's. Records what has been seen. */
+void guard_pause(void);
+
+/* It goes back to the program's code. */
+void guard_resume(void);
