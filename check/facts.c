@@ -68,10 +68,9 @@ uint32_t facts_image_format_numbered(uint32_t number)
     return number - 1 < LENGTH_OF(image_formats) ? image_formats[number - 1].format : 0;
 }
 
-/* An opaque member of a structure, "lights[2].map", has the facts of the whole. */
 static bool names_variable(const char *reflected, const char *variable)
 {
-    size_t length = strcspn(reflected, "[.");
+    size_t length = strcspn(reflected, "[");
     return length && strncmp(reflected, variable, length) == 0 && !variable[length];
 }
 

@@ -7,7 +7,9 @@
 #include "check/analysis.h"
 #include "check/channel.h"
 #include "check/debug_info.h"
-#include "check/facts.h"
+#include "check/frontend/clang.h"
+#include "check/frontend/glsl.h"
+#include "check/frontend/spirv.h"
 
 static void reset_process(void)
 {
@@ -22,8 +24,14 @@ static void reset_process(void)
 
 static Pb__SourceFacts *analyse(const Pb__Source *source)
 {
-    (void)source;
-    return NULL;
+    if (!source->n_files)
+        return NULL;
+    if (source->language == LANGUAGE_OPENCL_C)
+        return clang_facts(source);
+    if (source->language == LANGUAGE_GLSL)
+        return glsl_facts(source);
+    ProtobufCBinaryData module = source->files[0]->contents;
+    return spirv_facts((const uint32_t *)module.data, module.len / sizeof(uint32_t), source->options);
 }
 
 static ProtobufCMessage *answer(const Pb__Question *question, struct debug_info *debug_info)

@@ -1,0 +1,77 @@
+#include "check/frontend/glsl.h"
+
+#include <GL/glcorearb.h>
+#include <glslang/Include/glslang_c_interface.h>
+#include <glslang/Public/resource_limits_c.h>
+
+#include "check/frontend/spirv.h"
+#include "proto/array.h"
+
+enum { DEFAULT_VERSION = 110, GENEROUS_LIMIT = 4096 };
+
+static const uint32_t stages[] = {
+    [GLSLANG_STAGE_VERTEX] = GL_VERTEX_SHADER,
+    [GLSLANG_STAGE_TESSCONTROL] = GL_TESS_CONTROL_SHADER,
+    [GLSLANG_STAGE_TESSEVALUATION] = GL_TESS_EVALUATION_SHADER,
+    [GLSLANG_STAGE_GEOMETRY] = GL_GEOMETRY_SHADER,
+    [GLSLANG_STAGE_FRAGMENT] = GL_FRAGMENT_SHADER,
+    [GLSLANG_STAGE_COMPUTE] = GL_COMPUTE_SHADER,
+};
+
+/* The driver has accepted the shader, so glslang's smaller limits must not refuse it. */
+static glslang_resource_t generous_limits(void)
+{
+    glslang_resource_t limits = *glslang_default_resource();
+    limits.max_atomic_counter_bindings = GENEROUS_LIMIT;
+    limits.max_combined_texture_image_units = GENEROUS_LIMIT;
+    limits.max_compute_work_group_size_x = GENEROUS_LIMIT;
+    limits.max_compute_work_group_size_y = GENEROUS_LIMIT;
+    limits.max_compute_work_group_size_z = GENEROUS_LIMIT;
+    limits.max_geometry_output_vertices = GENEROUS_LIMIT;
+    return limits;
+}
+
+Pb__SourceFacts *glsl_facts(const Pb__Source *source)
+{
+    static bool initialised;
+    initialised = initialised || glslang_initialize_process();
+    glslang_resource_t limits = generous_limits();
+    /* With no client and no target, it applies OpenGL's own rules, not those of its SPIR-V. */
+    glslang_input_t input = {
+        .language = GLSLANG_SOURCE_GLSL,
+        .default_version = DEFAULT_VERSION,
+        .default_profile = GLSLANG_NO_PROFILE,
+        .messages = GLSLANG_MSG_RELAXED_ERRORS_BIT,
+        .resource = &limits,
+    };
+    while (input.stage < LENGTH_OF(stages) && stages[input.stage] != source->stage)
+        input.stage++;
+    if (!initialised || input.stage == LENGTH_OF(stages))
+        return NULL;
+
+    struct arena texts = {0};
+    ARRAY(glslang_shader_t *) shaders = {0};
+    glslang_program_t *program = glslang_program_create();
+    bool compiled = true;
+    for (size_t i = 0; i < source->n_files && compiled; i++) {
+        ProtobufCBinaryData text = source->files[i]->contents;
+        input.code = arena_copy(&texts, text.data, text.len);
+        glslang_shader_t *shader = glslang_shader_create(&input);
+        ARRAY_PUSH(&shaders, shader);
+        compiled = glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input);
+        glslang_program_add_shader(program, shader);
+    }
+    Pb__SourceFacts *facts = NULL;
+    if (compiled && glslang_program_link(program, input.messages)) {
+        glslang_spv_options_t options = {.disable_optimizer = true};
+        glslang_program_SPIRV_generate_with_options(program, input.stage, &options);
+        facts = spirv_facts(glslang_program_SPIRV_get_ptr(program),
+                            glslang_program_SPIRV_get_size(program), "");
+    }
+    glslang_program_delete(program);
+    ARRAY_FOREACH (shader, &shaders)
+        glslang_shader_delete(*shader);
+    ARRAY_FREE(&shaders);
+    arena_release(&texts);
+    return facts;
+}
