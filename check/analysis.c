@@ -1,6 +1,5 @@
 #include "check/analysis.h"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,11 +7,9 @@
 #include "check/channel.h"
 #include "check/detach.h"
 #include "proto/array.h"
+#include "proto/file.h"
 
-enum {
-    MAX_FAILURES_IN_A_ROW = 3,
-    FIRST_DESCRIPTOR = 200, /* clear of those that a program expects to get */
-};
+enum { MAX_FAILURES_IN_A_ROW = 3 };
 
 /* Nothing else is passed on, LD_PRELOAD least of all. */
 static const char *const variables[] = {"PATH", "TMPDIR", "LD_LIBRARY_PATH", "GPUSYNC_CLANG"};
@@ -66,21 +63,12 @@ static void stop(struct analysis *analysis)
     analysis->process = NULL;
 }
 
-static int move_out_of_the_way(int descriptor)
-{
-    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, FIRST_DESCRIPTOR);
-    if (moved < 0)
-        return descriptor;
-    close(descriptor);
-    return moved;
-}
-
 static bool start(struct analysis *analysis)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    analysis->socket = move_out_of_the_way(ends[0]);
+    analysis->socket = descriptor_move_up(ends[0]);
     analysis->socket_inode = inode_of_socket(analysis->socket);
     analysis->owner = getpid();
     struct timeval patience = {.tv_sec = ANALYSIS_SECONDS + 5};

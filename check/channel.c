@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/memory.h"
+#include "proto/message.h"
 
 enum { MAX_MESSAGE_SIZE = 256 << 20 };
 
@@ -24,12 +24,13 @@ static bool transfer(int socket, void *data, size_t size, bool sending)
 
 bool channel_send(int socket, const ProtobufCMessage *message)
 {
-    uint64_t size = message ? protobuf_c_message_get_packed_size(message) : 0;
-    uint8_t *packed = memory_zeroed(size);
+    byte_array packed = {0};
     if (message)
-        protobuf_c_message_pack(message, packed);
-    bool sent = transfer(socket, &size, sizeof size, true) && transfer(socket, packed, size, true);
-    free(packed);
+        message_append(&packed, message);
+    uint64_t size = packed.count;
+    bool sent =
+        transfer(socket, &size, sizeof size, true) && transfer(socket, packed.items, size, true);
+    ARRAY_FREE(&packed);
     return sent;
 }
 

@@ -1,11 +1,9 @@
 #include "check/checker.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "check/analysis.h"
 #include "check/declarations.h"
 #include "check/suppressions.h"
+#include "proto/hash.h"
 #include "proto/map.h"
 
 enum {
@@ -77,12 +75,12 @@ static uint64_t hazard_key(const struct hazard *hazard, uint64_t variant)
             hazard->earlier.function,
         variant,
     };
-    return XXH3_64bits(words, sizeof words);
+    return hash_bytes(words, sizeof words, 0).low;
 }
 
 static uint64_t object_key(uint64_t key, uint64_t object)
 {
-    return XXH3_64bits_withSeed(&object, sizeof object, key);
+    return hash_bytes(&object, sizeof object, key).low;
 }
 
 /* Files the newest finding, now that its rule has described it. */
@@ -155,7 +153,7 @@ const struct finding *checker_finding(struct checker *checker, size_t index)
 
 static uint64_t hash_string(const char *text, uint64_t seed)
 {
-    return text && *text ? XXH3_64bits_withSeed(text, strlen(text), seed) : seed;
+    return text && *text ? hash_bytes(text, strlen(text), seed).low : seed;
 }
 
 static uint64_t hash_source(const Pb__Source *source)
@@ -164,8 +162,8 @@ static uint64_t hash_source(const Pb__Source *source)
     hash = hash_string(source->directory, hash);
     for (size_t i = 0; i < source->n_files; i++) {
         const Pb__SourceFile *file = source->files[i];
-        hash = XXH3_64bits_withSeed(file->contents.data, file->contents.len,
-                                    hash_string(file->path, hash));
+        hash =
+            hash_bytes(file->contents.data, file->contents.len, hash_string(file->path, hash)).low;
     }
     return hash;
 }

@@ -8,10 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "proto/array.h"
+#include "proto/hash.h"
 
 enum { MAX_BUILD_ID_SIZE = 64, MAX_SCOPE_DEPTH = 64 };
 
@@ -90,7 +88,7 @@ static Dwarf *dwarf_of(struct debug_info *info, const Pb__Module *module)
 {
     ProtobufCBinaryData id = module->build_id;
     uint64_t key =
-        XXH3_64bits_withSeed(module->path, strlen(module->path), XXH3_64bits(id.data, id.len));
+        hash_bytes(module->path, strlen(module->path), hash_bytes(id.data, id.len, 0).low).low;
     struct debug_file *file = map_get(&info->modules, key);
     if (file)
         return file->dwarf;

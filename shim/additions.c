@@ -2,10 +2,8 @@
 
 #include <inttypes.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "proto/constant.h"
+#include "proto/hash.h"
 #include "shim/say.h"
 
 struct addition {
@@ -31,7 +29,7 @@ void additions_add(struct additions *additions, struct call_mark before, enum fu
                    uint64_t mask, struct locator locator)
 {
     uint64_t words[] = {before.site, before.function, inserted, mask};
-    uint64_t key = XXH3_64bits(words, sizeof words);
+    uint64_t key = hash_bytes(words, sizeof words, 0).low;
     struct addition *addition = map_get(&additions->by_key, key);
     if (!addition) {
         addition = memory_zeroed(sizeof *addition);

@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,6 +11,7 @@
 #include "check/location.h"
 #include "check/options.h"
 #include "proto/map.h"
+#include "proto/thread.h"
 #include "shim/additions.h"
 #include "shim/recorder.h"
 #include "shim/say.h"
@@ -78,7 +77,6 @@ static const struct locator locator = {.locate = locate};
 
 static void *tick(void *unused)
 {
-    pthread_setname_np(pthread_self(), "gpusync-stalls");
     for (bool running = true; running;) {
         sleep(TICK_SECONDS);
         struct model *model = recorder_lock();
@@ -97,15 +95,7 @@ static void start_ticks(void)
     if (live.ticking || settings.check == CHECK_OFF)
         return;
     live.ticking = true;
-    /* The program's signals are not for this thread. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, tick, NULL) == 0)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    thread_start(tick, NULL, "gpusync-stalls");
 }
 
 /* The child of a fork keeps its parent's. */

@@ -27,9 +27,24 @@ enum {
 typedef ARRAY(const char *) word_list;
 
 static const char *const fixed_words[] = {
-    "clang", "-x", "cl", "-target", "spir64", "-emit-llvm", "-S", "-O1", "-w",
-    "-cl-kernel-arg-info", "-fdiscard-value-names", "-fgnu89-inline", "-fno-crash-diagnostics",
-    "-nostdlibinc", "-D__OPENCL_VERSION__=300", "-o", OUTPUT_NAME, SOURCE_NAME,
+    "clang",
+    "-x",
+    "cl",
+    "-target",
+    "spir64",
+    "-emit-llvm",
+    "-S",
+    "-O1",
+    "-w",
+    "-cl-kernel-arg-info",
+    "-fdiscard-value-names",
+    "-fgnu89-inline",
+    "-fno-crash-diagnostics",
+    "-nostdlibinc",
+    "-D__OPENCL_VERSION__=300",
+    "-o",
+    OUTPUT_NAME,
+    SOURCE_NAME,
 };
 
 static const char *joined(struct arena *arena, const char *first, const char *second)

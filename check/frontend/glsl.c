@@ -58,7 +58,8 @@ Pb__SourceFacts *glsl_facts(const Pb__Source *source)
         input.code = arena_copy(&texts, text.data, text.len);
         glslang_shader_t *shader = glslang_shader_create(&input);
         ARRAY_PUSH(&shaders, shader);
-        compiled = glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input);
+        compiled =
+            glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input);
         glslang_program_add_shader(program, shader);
     }
     Pb__SourceFacts *facts = NULL;

@@ -3,7 +3,14 @@
 #include "check/frontend/llvm.h"
 
 /* The lists of metadata that describe a kernel's arguments. */
-enum column { COLUMN_SPACE, COLUMN_ACCESS, COLUMN_TYPE, COLUMN_QUALIFIERS, COLUMN_NAME, COLUMN_COUNT };
+enum column {
+    COLUMN_SPACE,
+    COLUMN_ACCESS,
+    COLUMN_TYPE,
+    COLUMN_QUALIFIERS,
+    COLUMN_NAME,
+    COLUMN_COUNT
+};
 
 static const char *const column_keys[COLUMN_COUNT] = {
     "!kernel_arg_addr_space !", "!kernel_arg_access_qual !", "!kernel_arg_base_type !",
@@ -11,7 +18,8 @@ static const char *const column_keys[COLUMN_COUNT] = {
 };
 
 /* The list from its opening brace, or "". */
-static const char *find_column(const struct llvm_module *module, const char *header, const char *key)
+static const char *find_column(const struct llvm_module *module, const char *header,
+                               const char *key)
 {
     const char *reference = strstr(header, key);
     size_t number = reference ? strtoul(reference + strlen(key), NULL, 10) : SIZE_MAX;

@@ -102,7 +102,8 @@ static void read_instruction(struct arena *arena, struct llvm_body *body, const 
     if (instruction->result != NO_VALUE)
         value_at(body, instruction->result);
     const char *text = instruction->text = equals ? equals + strlen(" = ") : line;
-    const char *callee = starts_with(text, "call ") || starts_with(text, "tail call ") ? strchr(text, '@') : NULL;
+    const char *callee =
+        starts_with(text, "call ") || starts_with(text, "tail call ") ? strchr(text, '@') : NULL;
     const char *arguments = callee ? strchr(callee, '(') : NULL;
     if (arguments)
         instruction->callee = symbol_at(arena, callee);
@@ -224,7 +225,8 @@ static struct fate follow(struct llvm_module *module, struct llvm_body *body, si
     trail.arrivals = memory_zeroed(body->values.count * sizeof *trail.arrivals);
     ARRAY_PUSH(&trail.derived, parameter);
     for (size_t i = 0; i < trail.derived.count; i++) {
-        for (struct use *use = body->values.items[trail.derived.items[i]].uses; use; use = use->next)
+        for (struct use *use = body->values.items[trail.derived.items[i]].uses; use;
+             use = use->next)
             follow_use(&trail, use);
     }
     trail.fate.mixed |= trail.foreign_inputs != 0;

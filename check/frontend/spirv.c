@@ -32,6 +32,7 @@ struct module {
     struct id *ids;
     uint32_t bound;
     bool specialised; /* which code runs depends on constants that the program sets */
+    bool has_wide_integers;
     bool changed;
 };
 
@@ -58,8 +59,9 @@ static struct id *id_at(const struct module *module, instruction at, uint32_t in
 
 static size_t string_length(instruction at, uint32_t index)
 {
-    return index < length(at) ? strnlen((const char *)(at + index), sizeof *at * (length(at) - index))
-                              : 0;
+    return index < length(at)
+               ? strnlen((const char *)(at + index), sizeof *at * (length(at) - index))
+               : 0;
 }
 
 static void decorate(struct id *id, SpvDecoration decoration, uint32_t value, bool member)
@@ -89,6 +91,9 @@ static void declare(struct module *module, instruction at, const char *entry_poi
                               memcmp(at + 3, entry_point, strlen(entry_point)) == 0))
             id_at(module, at, 2)->reached = true;
         break;
+    case SpvOpCapability:
+        module->has_wide_integers |= word(at, 1) == SpvCapabilityInt64;
+        break;
     case SpvOpName:
         first->name_length = string_length(at, 2);
         first->name = first->name_length ? (const char *)(at + 2) : NULL;
@@ -109,6 +114,7 @@ static void declare(struct module *module, instruction at, const char *entry_poi
         break;
     case SpvOpConstantTrue ... SpvOpSpecConstantOp:
     case SpvOpLogicalAnd:
+    case SpvOpPhi:
     case SpvOpFunction:
         id_at(module, at, RESULT)->definition = at;
         break;
@@ -123,15 +129,28 @@ static void reach(struct module *module, struct id *id)
     id->reached = true;
 }
 
+static bool is_false(const struct module *module, instruction at, uint32_t index)
+{
+    return opcode(id_at(module, at, index)->definition) == SpvOpConstantFalse;
+}
+
+/* `false && x` comes in two forms. */
+static bool is_false_conjunction(const struct module *module, instruction at)
+{
+    if (opcode(at) == SpvOpLogicalAnd)
+        return is_false(module, at, FIRST) || is_false(module, at, FIRST + 1);
+    for (uint32_t i = FIRST; opcode(at) == SpvOpPhi && i < length(at); i += 2) {
+        if (!is_false(module, at, i) && id_at(module, at, i + 1)->reached)
+            return false;
+    }
+    return opcode(at) == SpvOpPhi;
+}
+
 /* glslang keeps the code under `if (DEBUG)`, which no driver runs. */
 static void reach_branches(struct module *module, instruction at)
 {
     instruction condition = id_at(module, at, 1)->definition;
-    SpvOp kind = opcode(condition);
-    for (uint32_t i = FIRST; opcode(condition) == SpvOpLogicalAnd && i <= FIRST + 1; i++) {
-        if (opcode(id_at(module, condition, i)->definition) == SpvOpConstantFalse)
-            kind = SpvOpConstantFalse;
-    }
+    SpvOp kind = is_false_conjunction(module, condition) ? SpvOpConstantFalse : opcode(condition);
     module->specialised |= kind >= SpvOpSpecConstantTrue && kind <= SpvOpSpecConstantOp;
     if (kind != SpvOpConstantFalse)
         reach(module, id_at(module, at, 2));
@@ -147,13 +166,13 @@ static void reach_successors(struct module *module, instruction at)
         reach_branches(module, at);
     else if (opcode(at) == SpvOpFunctionCall)
         reach(module, id_at(module, at, FIRST));
-    for (uint32_t i = 2; opcode(at) == SpvOpSwitch && i < length(at); i++) {
-        if (!id_at(module, at, i)->definition) /* a label, or a literal that does no harm */
-            reach(module, id_at(module, at, i));
-    }
+    /* Literals lie between a switch's labels. Where their width is in doubt, take every word. */
+    uint32_t step = module->has_wide_integers ? 1 : 2;
+    for (uint32_t i = 2; opcode(at) == SpvOpSwitch && i < length(at); i += step)
+        reach(module, id_at(module, at, i));
 }
 
-/* Returns the number of live instructions, and with `compact` keeps only those. */
+/* Returns the number of live instructions, and with `compact` puts them first. */
 static size_t sweep(struct module *module, bool compact)
 {
     size_t count = 0;
@@ -164,7 +183,8 @@ static size_t sweep(struct module *module, bool compact)
             live = id_at(module, *item, RESULT)->reached;
             in_first_block = true;
         } else if (opcode(*item) == SpvOpLabel) {
-            live = in_first_block ? live : id_at(module, *item, 1)->reached;
+            struct id *label = id_at(module, *item, 1);
+            live = label->reached |= in_first_block && live;
             in_first_block = false;
         }
         if (!live)

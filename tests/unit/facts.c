@@ -1,0 +1,339 @@
+/* What the front ends and the declarations say of shaders and kernels. */
+#include <GL/glcorearb.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "check/declarations.h"
+#include "check/frontend/clang.h"
+#include "check/frontend/glsl.h"
+#include "proto/memory.h"
+
+typedef Pb__SourceFacts *reader(const Pb__Source *source);
+
+/* "name=rw?" for each: read, write, atomic, its result, the operations, and ? unless certain. */
+static void describe(FILE *out, Pb__Resource *const *resources, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Pb__Resource *resource = resources[i];
+        fprintf(out, " %s=", resource->name);
+        for (int bit = 0; bit < 4; bit++) {
+            if (resource->uses & 1U << bit)
+                fputc("rwau"[bit], out);
+        }
+        for (int bit = 0; bit < 7; bit++) {
+            if (resource->atomics & 1U << bit)
+                fputc("+<>&|^x"[bit], out);
+        }
+        fputs(resource->certain ? " " : "? ", out);
+    }
+}
+
+/* Each word of `expected` must be in the description, except that "!name" must not be. */
+static void expect(Pb__SourceFacts *facts, const char *expected)
+{
+    assert_non_null(facts);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    describe(out, facts->resources, facts->n_resources);
+    for (size_t i = 0; i < facts->n_kernels; i++)
+        describe(out, facts->kernels[i]->arguments, facts->kernels[i]->n_arguments);
+    fclose(out);
+    while (*expected) {
+        int length = (int)strcspn(expected, " ");
+        bool absent = *expected == '!';
+        char *word =
+            memory_printf(" %.*s%s", length - absent, expected + absent, absent ? "=" : " ");
+        if ((strstr(text, word) == NULL) != absent)
+            fail_msg("%s%s in%s", absent ? "found" : "missed", word, text);
+        free(word);
+        expected += length + (expected[length] != '\0');
+    }
+    free(text);
+    facts_destroy(facts);
+}
+
+static Pb__SourceFile file_of(const char *path, const char *text)
+{
+    Pb__SourceFile file = PB__SOURCE_FILE__INIT;
+    file.path = (char *)path;
+    file.contents = (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+    return file;
+}
+
+static Pb__SourceFacts *shader(reader *read, uint32_t stage, const char *text, const char *second)
+{
+    Pb__SourceFile files[] = {file_of("", text), file_of("", second ? second : "")};
+    Pb__Source source = PB__SOURCE__INIT;
+    source.stage = stage;
+    source.files = (Pb__SourceFile *[]){&files[0], &files[1]};
+    source.n_files = second ? 2 : 1;
+    return read(&source);
+}
+
+static Pb__SourceFacts *compute(const char *body)
+{
+    char *text = memory_printf("#version 460\nlayout(local_size_x = 1) in;\n%s", body);
+    Pb__SourceFacts *facts = shader(glsl_facts, GL_COMPUTE_SHADER, text, NULL);
+    free(text);
+    return facts;
+}
+
+static Pb__SourceFacts *program(reader *read, const char *text, const char *options)
+{
+    Pb__SourceFile files[] = {file_of("", text),
+                              file_of("/app/include/put.h", "#define PUT(p) (*(p) = 1)\n")};
+    Pb__Source source = PB__SOURCE__INIT;
+    source.language = LANGUAGE_OPENCL_C;
+    source.options = (char *)options;
+    source.directory = "/app";
+    source.files = (Pb__SourceFile *[]){&files[0], &files[1]};
+    source.n_files = 2;
+    return read(&source);
+}
+
+static Pb__SourceFacts *kernel(const char *text, const char *options)
+{
+    if (!getenv("GPUSYNC_CLANG") && access("/usr/bin/clang", X_OK) != 0)
+        skip();
+    return program(clang_facts, text, options);
+}
+
+static void blocks_are_followed(void **state)
+{
+    (void)state;
+    expect(compute("buffer In { uint x[]; } a; buffer Out { vec4 y[]; }; buffer Both { uint z; };"
+                   "layout(shared) buffer Length { uint n[]; }; uniform Config { uint k; };"
+                   "buffer Many { uint m; } many[2]; buffer Part { float whole; }; uniform float f;"
+                   "void main() { y[a.x[k]].xy = vec2(n.length()); z++; many[1].m = 1;"
+                   "  modf(f, whole); }"),
+           "In=r Out=w Both=rw Length= Config=r Many=w Part=w");
+}
+
+static void images_are_followed_into_functions(void **state)
+{
+    (void)state;
+    expect(compute("layout(r32f) uniform image2D from, to[2], sized; uniform sampler2D tex, other;"
+                   "layout(r32ui) uniform uimage2D tally;"
+                   "void put(writeonly image2D image, vec4 v) { imageStore(image, ivec2(0), v); }"
+                   "vec4 get(sampler2D s) { return texelFetch(s, textureSize(other, 0), 0); }"
+                   "void main() { put(to[1], imageLoad(from, imageSize(sized)) + get(tex));"
+                   "  imageAtomicOr(tally, ivec2(0), 1u); }"),
+           "from=r to=w sized= tex=r other= tally=a|");
+}
+
+static void atomics_tell_their_operation_and_result(void **state)
+{
+    (void)state;
+    expect(compute("buffer Sum { uint s; }; buffer Slot { uint t; }; buffer Kept { uint u; };"
+                   "buffer Lock { uint l; }; buffer Range { int lo, hi; };"
+                   "layout(binding = 3) uniform atomic_uint counter, peeked;"
+                   "void main() { atomicAdd(s, atomicCounter(peeked)); uint i = atomicAdd(t, 1);"
+                   "  uint old = atomicXor(u, i); while (atomicCompSwap(l, 0, 1) != 0) {}"
+                   "  atomicMin(lo, 1); atomicMax(hi, 1); atomicCounterIncrement(counter); }"),
+           "Sum=a+ Slot=au+ Kept=a^ Lock=aux Range=a<> counter=a+ peeked=r");
+}
+
+static void code_that_cannot_run_does_nothing(void **state)
+{
+    (void)state;
+    expect(compute("buffer Data { uint d; }; buffer Out { uint o; }; const bool debug = false;"
+                   "void never() { d = 1; } void note() { d = 2; }\n#if 0\nd = 3;\n#endif\n"
+                   "void main() { if (debug) note(); if (debug && d > 0) d = 4;"
+                   "  switch (d) { case 7: o = 1; } }"),
+           "Data=r Out=w");
+}
+
+static void other_dialects_compile(void **state)
+{
+    (void)state;
+    expect(shader(glsl_facts, GL_FRAGMENT_SHADER,
+                  "#version 310 es\nlayout(binding = 0) buffer B { int b; };"
+                  "void main() { b = 1; }",
+                  NULL),
+           "B=w");
+    expect(shader(glsl_facts, GL_FRAGMENT_SHADER,
+                  "uniform sampler2D t; varying vec2 v;"
+                  "void main() { gl_FragColor = texture2D(t, v) * gl_Color; }",
+                  NULL),
+           "t=r");
+    expect(shader(glsl_facts, GL_VERTEX_SHADER, "#version 430\nvoid put(); void main() { put(); }",
+                  "#version 430\nbuffer B { int b; }; void put() { b = 1; }"),
+           "B=w");
+    assert_null(compute("not a shader"));
+}
+
+static void qualifiers_are_read(void **state)
+{
+    (void)state;
+    static const char text[] =
+        "#version 430\nlayout(local_size_x = 1) in;\n"
+        "layout(std430) /* writeonly */ readonly buffer In { uint x; };\n"
+        "coherent buffer Out { uint y; } outs[2];\n"
+        "layout(binding = 2, rg16i) writeonly uniform iimage2D image;\n"
+        "void main() { outs[0].y = x; imageStore(image, ivec2(0), ivec4(0)); }";
+    reader *readers[] = {glsl_facts, declarations_read};
+    for (size_t i = 0; i < LENGTH_OF(readers); i++) {
+        Pb__SourceFacts *facts = shader(readers[i], GL_COMPUTE_SHADER, text, NULL);
+        const Pb__Resource *image = facts_resource(facts, RESOURCE_IMAGE, "image");
+        assert_int_equal(facts_resource(facts, RESOURCE_STORAGE_BLOCK, "In")->qualifiers,
+                         QUALIFIER_READONLY);
+        assert_int_equal(facts_resource(facts, RESOURCE_STORAGE_BLOCK, "Out[1]")->qualifiers,
+                         QUALIFIER_COHERENT);
+        assert_int_equal(image->qualifiers, QUALIFIER_WRITEONLY);
+        assert_int_equal(image->image_format, GL_RG16I);
+        assert_null(facts_resource(facts, RESOURCE_STORAGE_BLOCK, "I"));
+        expect(facts, i == 0 ? "In=r Out=w image=w" : "In=r? Out=rwaux? image=w?");
+    }
+}
+
+static void declarations_under_conditions_promise_nothing(void **state)
+{
+    (void)state;
+    expect(
+        shader(declarations_read, GL_COMPUTE_SHADER,
+               "#define X readonly \\\n buffer Hidden { int h; };\n"
+               "#if A\nreadonly buffer Twice { int t; };\n#else\nbuffer Twice { int t; };\n#endif\n"
+               "#if B\nreadonly\n#endif\nbuffer Maybe { int m; };",
+               NULL),
+        "Twice=rwaux? Maybe=rwaux? !Hidden");
+    expect(program(declarations_read,
+                   "// kernel void fake(global int *no)\n"
+                   "__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void k(\n"
+                   " __global const float *restrict in, global int *const out, constant int c[],"
+                   " image2d_t image, write_only image2d_t target, const unsigned int n,\n"
+                   "#if A\n global int *extra,\n#endif\n global int *last) {}",
+                   ""),
+           "in=r? out=rwaux? c=r? image=r? target=w? n= !no !extra !last");
+}
+
+static void pointers_are_followed(void **state)
+{
+    (void)state;
+    expect(
+        kernel("typedef struct { int a[64]; } Big;"
+               "__attribute__((noinline)) global int *next(global int *p) { return p + 1; }"
+               "__attribute__((noinline)) void put(int v, global int *p) { *p = v; }"
+               "kernel void k(global int *in, global int *out, global int *both, global int *idle,"
+               "  global const int *cast, global Big *from, global Big *to, global int *walked, "
+               "int n) {"
+               "  put(*in, next(out)); *both += idle != 0; *(global int *)cast = 1; *to = *from;"
+               "  for (global int *p = walked; p < walked + n; p += n) *p = n; }",
+               ""),
+        "in=r out=w both=rw idle= cast=w from=r to=w walked=w n=");
+}
+
+static void builtins_are_known(void **state)
+{
+    (void)state;
+    expect(
+        kernel(
+            "kernel void k(global float *in, global float *out, global int *sum, global int *slot,"
+            "  global float *copied, local float *tile, image2d_t sized, image2d_t image,"
+            "  write_only image2d_t target, global float *part, global int *bits) {"
+            "  vstore4(vload4(0, in), atomic_inc(slot), out); atomic_add(sum, 2); atomic_dec(sum);"
+            "  async_work_group_copy(tile, copied, 4, 0); fract(*in, part); atomic_xor(bits, 1);"
+            "  write_imagef(target, get_image_dim(sized), read_imagef(image, (int2)0)); }",
+            ""),
+        "in=r out=w sum=a+ slot=au+ copied=r tile=w sized= image=r target=w part=w bits=a^");
+    expect(kernel("kernel void k(global atomic_int *flag, global atomic_int *top) {"
+                  "  atomic_fetch_max_explicit(top, atomic_load(flag), memory_order_relaxed); }",
+                  ""),
+           "flag=r top=a>");
+}
+
+static void doubtful_pointers_say_may(void **state)
+{
+    (void)state;
+    expect(kernel("kernel void k(global int *a, global int *b, int flip, global int *kept,"
+                  "  global const int *constant_kept, global ulong *table) {"
+                  "  *(flip ? a : b) = *(flip ? b : a); table[0] = (ulong)kept;"
+                  "  table[1] = (ulong)constant_kept; }",
+                  ""),
+           "a=rw? b=rw? kept=rwaux? constant_kept=r? table=w");
+}
+
+static void types_are_resolved(void **state)
+{
+    (void)state;
+    Pb__SourceFacts *facts = kernel("typedef float3 point; kernel void k(global point *p, constant "
+                                    "uint *c, local int *l, uint4 v) {}",
+                                    "");
+    static const struct {
+        const char *type;
+        enum resource_kind kind;
+    } expected[] = {{"float3*", RESOURCE_GLOBAL_POINTER},
+                    {"uint*", RESOURCE_CONSTANT_POINTER},
+                    {"int*", RESOURCE_LOCAL_POINTER},
+                    {"uint4", RESOURCE_VALUE}};
+    const Pb__Kernel *found = facts_kernel(facts, "k");
+    assert_int_equal(found->n_arguments, LENGTH_OF(expected));
+    for (size_t i = 0; i < LENGTH_OF(expected); i++) {
+        assert_string_equal(found->arguments[i]->type, expected[i].type);
+        assert_int_equal(found->arguments[i]->kind, expected[i].kind);
+    }
+    facts_destroy(facts);
+}
+
+static void options_and_included_files_count(void **state)
+{
+    (void)state;
+    static const char text[] =
+        "#include \"put.h\"\nkernel void k(global int *p) { if (MODE) PUT(p); }";
+    expect(kernel(text, "-I include -DMODE=1"), "p=w");
+    expect(kernel(text, "-I/app/include -D MODE=\"1 - 1\" -cl-nv-verbose"), "p=");
+    assert_null(kernel(text, "-I include"));
+}
+
+/* Any of these that reached clang would leave a file, or fail for want of one. */
+static void options_cannot_write_or_load(void **state)
+{
+    (void)state;
+    static const char text[] = "kernel void k(global int *p) { *p = 1; }";
+    static const char *const attempts[] = {
+        "-o %s/out",
+        "-MD -MF %s/out",
+        "-Xclang -dependency-file -Xclang %s/out -Xclang -MT -Xclang x",
+        "-Wp,-MD,%s/out",
+        "--serialize-diagnostics %s/out",
+        "-fplugin=%s/missing.so",
+        "-Xclang -load -Xclang %s/missing.so",
+        "@%s/missing",
+    };
+    expect(kernel(text, ""), "p=w");
+    char folder[] = "/tmp/gpusync-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    for (size_t i = 0; i < LENGTH_OF(attempts); i++) {
+        char *options = memory_printf(attempts[i], folder);
+        expect(kernel(text, options), "p=w");
+        free(options);
+    }
+    assert_int_equal(rmdir(folder), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_are_followed),
+        cmocka_unit_test(images_are_followed_into_functions),
+        cmocka_unit_test(atomics_tell_their_operation_and_result),
+        cmocka_unit_test(code_that_cannot_run_does_nothing),
+        cmocka_unit_test(other_dialects_compile),
+        cmocka_unit_test(qualifiers_are_read),
+        cmocka_unit_test(declarations_under_conditions_promise_nothing),
+        cmocka_unit_test(pointers_are_followed),
+        cmocka_unit_test(builtins_are_known),
+        cmocka_unit_test(doubtful_pointers_say_may),
+        cmocka_unit_test(types_are_resolved),
+        cmocka_unit_test(options_and_included_files_count),
+        cmocka_unit_test(options_cannot_write_or_load),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
