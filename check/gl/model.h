@@ -46,8 +46,8 @@ struct gl_transfer {
     enum type type;           /* of one component or packed pixel; TYPE_VOID if compressed */
 };
 
-/* False unless the call is a gl[Compressed]Tex[ture][Sub]Image*, glRead[n]Pixels or
- * glGet[n][Compressed]Tex[ture][Sub]Image. The region ignores any `bufSize`. */
+/* False unless the call is a gl[Compressed]Tex[ture][Sub]Image*, glRead[n]Pixels,
+ * glGet[n][Compressed]Tex[ture][Sub]Image, glDrawPixels, glBitmap or glPolygonStipple. The region ignores any `bufSize`. */
 bool gl_call_transfer(const struct gl_context *context, const struct call *call,
                       struct gl_transfer *transfer);
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "check/finding.h"
 #include "proto/array.h"
 
 /* From `start` up to, but not including, `end`. */
@@ -33,16 +34,9 @@ static inline bool range_covers(struct range outer, struct range inner)
     return outer.start <= inner.start && inner.end <= outer.end;
 }
 
-/* Enough of a call to name it in a finding. */
-struct stamp {
-    uint64_t call;
-    uint32_t site;
-    uint16_t function; /* enum function_id */
-};
-
 struct span {
     struct range range;
-    struct stamp stamp;
+    struct call_mark call;
 };
 
 struct spans {
@@ -52,6 +46,8 @@ struct spans {
 /* The span replaces whatever it overlaps. */
 void spans_put(struct spans *spans, struct span span);
 void spans_erase(struct spans *spans, struct range range);
+/* Removes the spans of calls up to number `last`. */
+void spans_forget(struct spans *spans, uint64_t last);
 void spans_free(struct spans *spans);
 
 /* The first span that overlaps the range, and the one after `span`. NULL at the end. */

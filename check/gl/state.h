@@ -12,12 +12,12 @@
 /* Above what any driver offers. State beyond them is ignored. */
 enum {
     GL_MODEL_BINDINGS = 256, /* texture units, image units and each kind of indexed binding */
-    GL_MODEL_ATTRIBS = 32,
+    GL_MODEL_GENERIC_ATTRIBS = 32,
     GL_MODEL_LEVELS = 20,
+    GL_MODEL_BINDERS = 4,
     GL_MODEL_COLORS = 16,
     GL_MODEL_FEEDBACKS = 8,
     GL_MODEL_STAGES = 6, /* by the position of their GL_*_SHADER_BIT */
-    GL_MODEL_BITS = 16,  /* barrier bits, by position */
 };
 
 /* Those before GL_KIND_SHARED_COUNT belong to a share group, and the rest to one context. */
@@ -42,6 +42,9 @@ struct gl_object {
     uint32_t name;
     size_t references;
     char *label; /* as the program gave it, so it may hold any byte; may be NULL */
+    /* Of a deleted shader or program, which keeps its name while it is in use: where that is. */
+    struct map *lingers_in;
+    uint64_t bound_at[GL_MODEL_BINDERS]; /* the last call that bound it, by gl_context.binder */
 };
 
 /* Memory on the device. A texture shares it with its views. */
@@ -60,7 +63,11 @@ struct gl_mapping {
     uint64_t size;
     GLbitfield access;          /* GL_MAP_*_BIT, for glMapBuffer too */
     struct spans device_writes; /* bytes of the buffer that no wait has made visible yet */
+    struct gl_timeline *writer; /* of the last of those, and NULL if there are none */
     struct spans unflushed;     /* bytes of the buffer; only with a checker */
+    struct span unseen_write;   /* one that `blind_wait` completed without a barrier */
+    struct call_mark blind_wait;
+    size_t index; /* in its group's `mappings` */
     void *user;                 /* for whoever feeds the model; starts as NULL */
 };
 
@@ -125,6 +132,20 @@ struct gl_framebuffer {
     GLenum read_buffer;
 };
 
+/* The arrays of the compatibility profile follow the generic attributes, each with a binding of
+ * its own at the same index. */
+enum gl_slot {
+    GL_SLOT_VERTEX = GL_MODEL_GENERIC_ATTRIBS,
+    GL_SLOT_NORMAL,
+    GL_SLOT_COLOR,
+    GL_SLOT_SECONDARY_COLOR,
+    GL_SLOT_FOG,
+    GL_SLOT_INDEX,
+    GL_SLOT_EDGE_FLAG,
+    GL_SLOT_TEXCOORD, /* and the rest, by texture unit */
+    GL_MODEL_ATTRIBS = GL_SLOT_TEXCOORD + 8
+};
+
 struct gl_attrib {
     uint32_t binding;
     uint32_t relative_offset;
@@ -146,17 +167,33 @@ struct gl_vertex_binding {
 
 struct gl_vertex_array {
     struct gl_object object;
-    uint32_t enabled; /* a bit for each attribute */
+    uint64_t enabled;   /* a bit for each attribute */
+    uint64_t in_memory; /* a bit for each one that gl*Pointer set without a buffer */
     struct gl_attrib attribs[GL_MODEL_ATTRIBS];
     struct gl_vertex_binding bindings[GL_MODEL_ATTRIBS];
     struct gl_buffer *elements;
 };
+
+/* A bit for each enabled attribute that is read from the program's memory. */
+static inline uint64_t gl_client_arrays(const struct gl_vertex_array *array)
+{
+    return array->enabled & array->in_memory;
+}
 
 struct gl_feedback {
     struct gl_object object;
     bool active;
     bool paused;
     struct gl_buffer_range buffers[GL_MODEL_FEEDBACKS];
+};
+
+struct gl_shader {
+    struct gl_object object;
+    GLenum type;
+    /* The rest is kept only with a checker. */
+    byte_array source;
+    byte_array compiled; /* the source as of the last compile, or a SPIR-V module */
+    char *entry_point;   /* NULL unless it is SPIR-V */
 };
 
 struct gl_program {
@@ -192,6 +229,8 @@ struct gl_group {
     struct map objects[GL_KIND_SHARED_COUNT];
     struct map fences;
     ARRAY(struct gl_mapping *) mappings; /* all the live ones */
+    ARRAY(struct gl_mapping *) written; /* those with `device_writes` */
+    ARRAY(struct gl_timeline *) timelines;
 };
 
 enum {
@@ -212,12 +251,26 @@ struct gl_switches {
     uint32_t restart_index;
 };
 
+/* What glPushClientAttrib saved. It holds references. */
+struct gl_client_state {
+    GLbitfield mask;
+    struct gl_pixel_store pack;
+    struct gl_pixel_store unpack;
+    struct gl_buffer *pack_buffer;
+    struct gl_buffer *unpack_buffer;
+    struct gl_buffer *array_buffer;
+    struct gl_vertex_array *vertex_array;
+    struct gl_vertex_array *contents; /* a copy of it */
+    uint32_t client_texture;
+};
+
 struct gl_context {
     uint64_t id;     /* from 1, never reused */
     uint64_t handle; /* the EGLContext or GLXContext */
     uint64_t display;
     enum api window_system;
     bool es;
+    uint32_t binder; /* contexts that share one are taken to share their bindings */
     size_t references;
     struct gl_group *group;
     struct gl_timeline *timeline;
@@ -236,6 +289,8 @@ struct gl_context {
     struct gl_pixel_store unpack;
     struct gl_switches switches;
     uint32_t active_texture; /* from 0 */
+    uint32_t client_texture;
+    ARRAY(struct gl_client_state) client_stack;
     struct gl_buffer *buffers[GL_MODEL_BUFFER_TARGETS];
     struct gl_buffer_range uniform_buffers[GL_MODEL_BINDINGS];
     struct gl_buffer_range storage_buffers[GL_MODEL_BINDINGS];
