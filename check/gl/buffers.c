@@ -185,6 +185,8 @@ static void allocate(const struct gl_step *step)
     if (!buffer)
         return;
     gl_mapping_end(step->model, buffer->mapping);
+    buffer->immutable = call_has(step->call, ARG_flags);
+    buffer->has_results = false;
     buffer->size = gl_arg(step, ARG_size);
     spans_erase(&buffer->unwritten, range_at(0, UINT64_MAX));
     if (!gl_arg(step, ARG_data))

@@ -80,7 +80,8 @@ enum gl_access_flags {
     GL_ACCESS_WRITES = 1 << 1,   /* may write */
     GL_ACCESS_WHOLE = 1 << 2,    /* touches all of the range, not only some part of it */
     GL_ACCESS_DISCARDS = 1 << 3, /* the earlier contents are unwanted */
-    GL_ACCESS_MAPS = 1 << 4,     /* the host will do it, through the mapping that this call makes */
+    GL_ACCESS_WAITS = 1 << 4, /* the call returns only when earlier accesses are done */
+    GL_ACCESS_MAPS = 1 << 5,     /* the host will do it, through the mapping that this call makes */
 };
 
 struct gl_access {
@@ -91,7 +92,7 @@ struct gl_access {
     uint32_t levels;    /* a bit for each level of the storage; 1 for a buffer */
     enum gl_path path;
     unsigned flags;
-    struct gl_resource *resource; /* what a shader calls it; NULL outside shaders */
+    struct gl_resource *resource; /* see check/gl/executable.h; NULL outside shaders */
 };
 
 typedef ARRAY(struct gl_access) gl_access_array;

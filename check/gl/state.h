@@ -2,11 +2,10 @@
  * A pointer into it lasts until the model sees another call, unless its comment says otherwise. */
 #pragma once
 
-#include <GL/glcorearb.h>
-
 #include "check/gl/spans.h"
 #include "generated/gl.pb-c.h"
 #include "proto/call.h"
+#include "proto/gl/khronos.h"
 #include "proto/map.h"
 
 /* Above what any driver offers. State beyond them is ignored. */
@@ -76,6 +75,8 @@ struct gl_buffer {
     struct gl_group *group;
     struct gl_storage *storage;
     uint64_t size;
+    bool immutable;
+    bool has_results; /* a command may have written it since its storage was made */
     struct gl_mapping *mapping; /* NULL unless mapped */
     struct spans unwritten;     /* bytes that nothing can have written */
 };
@@ -190,7 +191,6 @@ struct gl_feedback {
 struct gl_shader {
     struct gl_object object;
     GLenum type;
-    /* The rest is kept only with a checker. */
     byte_array source;
     byte_array compiled; /* the source as of the last compile, or a SPIR-V module */
     char *entry_point;   /* NULL unless it is SPIR-V */

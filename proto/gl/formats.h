@@ -1,9 +1,8 @@
 /* The sizes of OpenGL's data types and pixel formats. Each is zero for what is unknown. */
 #pragma once
 
-#include <GL/glcorearb.h>
-
 #include "proto/function.h"
+#include "proto/gl/khronos.h"
 
 /* Of a pixel in client memory, such as the value that glClearTexImage or glClearBufferData takes. */
 uint32_t gl_pixel_size(GLenum format, GLenum type);

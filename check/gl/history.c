@@ -1,0 +1,97 @@
+#include "check/gl/history.h"
+
+#include "check/gl/executable.h"
+
+/* Past these the oldest accesses are forgotten, which may hide a hazard but never invents one. */
+enum { MAX_TRACKS = 64, MAX_SPANS = 1024 };
+
+static void track_release(struct gl_track *track)
+{
+    if (track->resource)
+        gl_executable_release(track->resource->executable);
+    spans_free(&track->spans);
+}
+
+void gl_history_destroy(struct gl_history *history)
+{
+    if (!history)
+        return;
+    ARRAY_FOREACH (track, &history->tracks)
+        track_release(track);
+    ARRAY_FREE(&history->tracks);
+    free(history);
+}
+
+static struct gl_track *add_track(struct gl_history *history, const struct gl_track *like)
+{
+    if (like->resource)
+        like->resource->executable->references++;
+    if (history->tracks.count < MAX_TRACKS) {
+        ARRAY_PUSH(&history->tracks, *like);
+        return &history->tracks.items[history->tracks.count - 1];
+    }
+    struct gl_track *oldest = history->tracks.items;
+    ARRAY_FOREACH (track, &history->tracks) {
+        if (track->latest < oldest->latest)
+            oldest = track;
+    }
+    track_release(oldest);
+    *oldest = *like;
+    return oldest;
+}
+
+static struct gl_track *find_track(const struct gl_access *access, struct gl_timeline *timeline)
+{
+    struct gl_storage *storage = access->storage;
+    struct gl_resource *resource = access->flags & GL_ACCESS_WRITES ? access->resource : NULL;
+    unsigned flags = access->flags & ~(GL_ACCESS_DISCARDS | GL_ACCESS_WAITS);
+    GL_TRACK_FOREACH (track, storage) {
+        if (track->resource == resource && track->path == access->path && track->flags == flags &&
+            track->levels == access->levels && track->timeline == timeline)
+            return track;
+    }
+    if (!storage->history)
+        storage->history = memory_zeroed(sizeof *storage->history);
+    struct gl_track like = {timeline, resource, access->path, flags, access->levels, 0, {{0}}};
+    return add_track(storage->history, &like);
+}
+
+static void forget_older_half(struct gl_track *track)
+{
+    uint64_t earliest = track->latest;
+    ARRAY_FOREACH (span, &track->spans.list) {
+        if (span->call.number < earliest)
+            earliest = span->call.number;
+    }
+    spans_forget(&track->spans, earliest + (track->latest - earliest) / 2);
+}
+
+void gl_history_record(const struct gl_access *access, struct gl_timeline *timeline,
+                       struct call_mark call)
+{
+    struct gl_track *track = find_track(access, timeline);
+    if (track->spans.list.count >= MAX_SPANS)
+        forget_older_half(track);
+    gl_advance(&track->latest, call.number);
+    spans_put(&track->spans, (struct span){access->range, call});
+}
+
+void gl_history_erase(const struct gl_access *access)
+{
+    GL_TRACK_FOREACH (track, access->storage) {
+        if (!(track->levels & ~access->levels))
+            spans_erase(&track->spans, access->range);
+    }
+}
+
+const struct span *gl_track_overlap(const struct gl_track *track, const struct gl_access *access)
+{
+    const struct span *latest = NULL;
+    if (!(track->levels & access->levels))
+        return NULL;
+    SPANS_FOREACH (span, &track->spans, access->range) {
+        if (!latest || span->call.number > latest->call.number)
+            latest = span;
+    }
+    return latest;
+}
