@@ -174,9 +174,9 @@ static void access_allocation(const struct gl_step *step)
         return;
     /* The new size counts here, and gl_access_buffer() knows only the old one. */
     unsigned flags = GL_ACCESS_WRITES | GL_ACCESS_WHOLE | GL_ACCESS_DISCARDS;
-    ARRAY_PUSH(&step->model->accesses, (struct gl_access){&buffer->object, buffer, buffer->storage,
-                                                          range, 1, GL_PATH_BUFFER_UPDATE, flags,
-                                                          NULL});
+    ARRAY_PUSH(&step->model->accesses,
+               (struct gl_access){&buffer->object, buffer, buffer->storage, range, 1,
+                                  GL_PATH_BUFFER_UPDATE, flags, NULL});
 }
 
 static void allocate(const struct gl_step *step)

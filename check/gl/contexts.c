@@ -6,7 +6,6 @@
 #include "check/gl/timeline.h"
 
 enum {
-    EGL_OPENGL_API = 0x30A2,
     GLX_CONTEXT_PROFILE_MASK = 0x9126,
     GLX_CONTEXT_ES_PROFILE_BIT = 0x4,
 };
@@ -232,7 +231,9 @@ const struct gl_handler gl_context_handlers[] = {
      create_context,
      {FN_eglCreateContext, FN_glXCreateContext, FN_glXCreateNewContext,
       FN_glXCreateContextAttribsARB}},
-    {GL_ON_SUCCESS, destroy_contexts, {FN_eglDestroyContext, FN_eglTerminate, FN_glXDestroyContext}},
+    {GL_ON_SUCCESS,
+     destroy_contexts,
+     {FN_eglDestroyContext, FN_eglTerminate, FN_glXDestroyContext}},
     {GL_ON_SUCCESS,
      make_current,
      {FN_eglMakeCurrent, FN_eglReleaseThread, FN_glXMakeCurrent, FN_glXMakeContextCurrent}},

@@ -12,11 +12,12 @@ static struct gl_access *access_sampler(const struct gl_step *step,
                                         const struct gl_resource *resource)
 {
     const struct gl_context *context = step->context;
-    struct gl_texture *texture = gl_unit_texture(context, resource->binding, resource->target_index);
+    struct gl_texture *texture =
+        gl_unit_texture(context, resource->binding, resource->target_index);
     const struct gl_sampler *sampler = context->samplers[resource->binding];
     GLenum filter = sampler ? sampler->min_filter : texture->min_filter;
-    uint64_t last = filter == GL_NEAREST || filter == GL_LINEAR ? texture->base_level
-                                                                : texture->max_level;
+    uint64_t last =
+        filter == GL_NEAREST || filter == GL_LINEAR ? texture->base_level : texture->max_level;
     return gl_access_texture(step, texture, (struct range){texture->base_level, last + 1},
                              unbounded, GL_PATH_FETCH, GL_ACCESS_READS);
 }
@@ -29,7 +30,8 @@ static struct gl_access *access_resource(const struct gl_step *step,
         return access_sampler(step, resource);
     if (resource->path == GL_PATH_IMAGE) {
         const struct gl_image *image = &step->context->images[resource->binding];
-        return gl_access_image(step, image, GL_PATH_IMAGE, flags & gl_flags_of_access(image->access));
+        return gl_access_image(step, image, GL_PATH_IMAGE,
+                               flags & gl_flags_of_access(image->access));
     }
     const struct gl_buffer_range *bound = gl_resource_range(step->context, resource);
     struct range bytes = range_common(resource->bytes, (struct range){0, bound->size});
@@ -100,7 +102,8 @@ struct fetch {
 static void access_attrib(const struct gl_step *step, const struct gl_attrib *attrib,
                           struct fetch fetch)
 {
-    const struct gl_vertex_binding *binding = &step->context->vertex_array->bindings[attrib->binding];
+    const struct gl_vertex_binding *binding =
+        &step->context->vertex_array->bindings[attrib->binding];
     struct range elements = binding->divisor ? fetch.instances : fetch.vertices;
     bool whole = !binding->divisor && fetch.every_vertex;
     if (binding->divisor && elements.end != UINT64_MAX)
@@ -152,7 +155,8 @@ static void access_indices(const struct gl_step *step, struct range range, unsig
 
 static struct range index_bytes(const struct gl_step *step, uint64_t offset, uint64_t count)
 {
-    return range_at(offset, (uint32_t)count * (uint64_t)gl_attrib_size(1, (GLenum)gl_arg(step, ARG_type)));
+    return range_at(offset,
+                    (uint32_t)count * (uint64_t)gl_attrib_size(1, (GLenum)gl_arg(step, ARG_type)));
 }
 
 static void access_draw(const struct gl_step *step)
@@ -172,7 +176,8 @@ static void access_draw(const struct gl_step *step)
         fetch.vertices.start = lowest > 0 ? (uint64_t)lowest : 0;
         if (call_has(call, ARG_end))
             fetch.vertices.end = (uint64_t)(base + (uint32_t)call_arg(call, ARG_end)) + 1;
-        access_indices(step, index_bytes(step, call_arg(call, ARG_indices), count), GL_ACCESS_WHOLE);
+        access_indices(step, index_bytes(step, call_arg(call, ARG_indices), count),
+                       GL_ACCESS_WHOLE);
     }
     access_pipeline(step, fetch);
 }

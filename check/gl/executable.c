@@ -12,8 +12,7 @@ static const GLenum stage_types[GL_MODEL_STAGES] = {
     GL_TESS_CONTROL_SHADER, GL_TESS_EVALUATION_SHADER, GL_COMPUTE_SHADER,
 };
 
-#define SAMPLERS(shape) \
-    GL_SAMPLER_##shape, GL_INT_SAMPLER_##shape, GL_UNSIGNED_INT_SAMPLER_##shape
+#define SAMPLERS(shape) GL_SAMPLER_##shape, GL_INT_SAMPLER_##shape, GL_UNSIGNED_INT_SAMPLER_##shape
 
 static const struct {
     GLenum target;
@@ -47,8 +46,8 @@ static int sampler_target_index(GLenum type)
 static unsigned columns_of(GLenum type)
 {
     static const GLenum matrices[3][6] = {
-#define MATRICES(square, a, b)                                                          \
-    {GL_FLOAT_MAT##square,  GL_FLOAT_MAT##a,  GL_FLOAT_MAT##b,                          \
+#define MATRICES(square, a, b)                                 \
+    {GL_FLOAT_MAT##square,  GL_FLOAT_MAT##a,  GL_FLOAT_MAT##b, \
      GL_DOUBLE_MAT##square, GL_DOUBLE_MAT##a, GL_DOUBLE_MAT##b}
         MATRICES(2, 2x3, 2x4),
         MATRICES(3, 3x2, 3x4),
@@ -83,7 +82,9 @@ static bool is_padded_vec3_array(const Pb__GlVariable *member)
     bool single = member->type == GL_FLOAT_VEC3 || member->type == GL_INT_VEC3 ||
                   member->type == GL_UNSIGNED_INT_VEC3;
     return member->array_size == 0 &&
-           member->array_stride == (single ? 16 : member->type == GL_DOUBLE_VEC3 ? 32 : -1);
+           member->array_stride == (single                           ? 16
+                                    : member->type == GL_DOUBLE_VEC3 ? 32
+                                                                     : -1);
 }
 
 /* Drivers round a block's size up, and count one element of an open-ended array. */
@@ -105,7 +106,8 @@ static void measure_block(struct gl_resource *resource)
     }
     if (!open_ended && block->size > resource->needed_size + MOST_PADDING)
         resource->needed_size = block->size - MOST_PADDING;
-    resource->bytes.end = open_ended || (is_storage && !block->n_members) ? UINT64_MAX : block->size;
+    resource->bytes.end =
+        open_ended || (is_storage && !block->n_members) ? UINT64_MAX : block->size;
 }
 
 static void add_blocks(struct gl_executable *executable, Pb__GlBlock *const *blocks, size_t count,

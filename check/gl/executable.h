@@ -20,16 +20,16 @@ struct gl_resource {
     const Pb__GlBlock *block; /* NULL unless it is one */
     enum gl_path path;
     GLbitfield stages;
-    uint32_t binding;   /* the present one */
-    int target_index;   /* of a sampler */
-    int32_t location; /* of a sampler or an image */
+    uint32_t binding;       /* the present one */
+    int target_index;       /* of a sampler */
+    int32_t location;       /* of a sampler or an image */
     uint32_t elements_left; /* in its array, counting this one; they follow it */
-    struct range bytes; /* what it can reach, from the start of its bound range */
-    bool in_array;      /* it shares its facts with the other elements */
+    struct range bytes;     /* what it can reach, from the start of its bound range */
+    bool in_array;          /* it shares its facts with the other elements */
     struct gl_usage declared;
     struct gl_usage analysed; /* see gl_resource_usage() */
     bool is_analysed;
-    uint64_t needed_size;      /* of a block, without its padding and its open-ended array */
+    uint64_t needed_size;             /* of a block, without its padding and its open-ended array */
     const Pb__GlVariable *vec3_array; /* that array, if its elements are padded three-vectors */
 };
 

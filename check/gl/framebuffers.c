@@ -79,8 +79,8 @@ static void set_read_buffer(const struct gl_step *step)
 /* Sets the bit of the call's `index`, or all of them if it has none. */
 static void set_indexed(uint32_t *mask, const struct call *call, bool value)
 {
-    uint32_t bits = call_has(call, ARG_index) ? UINT32_C(1) << call_arg(call, ARG_index) % 32
-                                              : UINT32_MAX;
+    uint32_t bits =
+        call_has(call, ARG_index) ? UINT32_C(1) << call_arg(call, ARG_index) % 32 : UINT32_MAX;
     *mask = value ? *mask | bits : *mask & ~bits;
 }
 

@@ -32,4 +32,4 @@ const struct span *gl_track_overlap(const struct gl_track *track, const struct g
 
 #define GL_TRACK_FOREACH(track, storage) \
     if ((storage)->history)              \
-    ARRAY_FOREACH (track, &(storage)->history->tracks)
+        ARRAY_FOREACH (track, &(storage)->history->tracks)

@@ -125,7 +125,8 @@ const gl_mapping_array *gl_model_ending_mappings(struct gl_model *model, const s
     case FN_glDeleteBuffers: {
         struct elements names = call_elements(call, ARG_buffers);
         for (size_t i = 0; i < names.count; i++)
-            list_ending(model, (void *)gl_context_object(context, GL_KIND_BUFFER, elements_at(names, i)));
+            list_ending(model,
+                        (void *)gl_context_object(context, GL_KIND_BUFFER, elements_at(names, i)));
         break;
     }
     default:

@@ -47,7 +47,8 @@ struct gl_transfer {
 };
 
 /* False unless the call is a gl[Compressed]Tex[ture][Sub]Image*, glRead[n]Pixels,
- * glGet[n][Compressed]Tex[ture][Sub]Image, glDrawPixels, glBitmap or glPolygonStipple. The region ignores any `bufSize`. */
+ * glGet[n][Compressed]Tex[ture][Sub]Image, glDrawPixels, glBitmap or glPolygonStipple. The region
+ * ignores any `bufSize`. */
 bool gl_call_transfer(const struct gl_context *context, const struct call *call,
                       struct gl_transfer *transfer);
 
@@ -80,7 +81,7 @@ enum gl_access_flags {
     GL_ACCESS_WRITES = 1 << 1,   /* may write */
     GL_ACCESS_WHOLE = 1 << 2,    /* touches all of the range, not only some part of it */
     GL_ACCESS_DISCARDS = 1 << 3, /* the earlier contents are unwanted */
-    GL_ACCESS_WAITS = 1 << 4, /* the call returns only when earlier accesses are done */
+    GL_ACCESS_WAITS = 1 << 4,    /* the call returns only when earlier accesses are done */
     GL_ACCESS_MAPS = 1 << 5,     /* the host will do it, through the mapping that this call makes */
 };
 

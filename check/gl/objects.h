@@ -20,11 +20,11 @@ static inline void *gl_retain(void *object)
 }
 
 /* Makes the pointer at `slot` hold a reference to `object` in place of its present one. */
-#define GL_ASSIGN(slot, object)        \
-    do {                               \
-        void *replaced = *(slot);      \
-        *(slot) = gl_retain(object);   \
-        gl_release(replaced);          \
+#define GL_ASSIGN(slot, object)      \
+    do {                             \
+        void *replaced = *(slot);    \
+        *(slot) = gl_retain(object); \
+        gl_release(replaced);        \
     } while (0)
 
 /* A new object with one reference, which no name holds. */

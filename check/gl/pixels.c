@@ -2,15 +2,17 @@
 #include "check/gl/textures.h"
 #include "proto/gl/formats.h"
 
-enum { TYPE_BITMAP = 0x1A00, STIPPLE_SIDE = 32 };
+enum { STIPPLE_SIDE = 32 };
 
 static const struct {
     GLenum pack;
     GLenum unpack;
     size_t offset;
 } parameters[] = {
-#define PARAMETER(name, field) \
-    {GL_PACK_##name, GL_UNPACK_##name, offsetof(struct gl_pixel_store, field)}
+#define PARAMETER(name, field)                                                   \
+    {                                                                            \
+        GL_PACK_##name, GL_UNPACK_##name, offsetof(struct gl_pixel_store, field) \
+    }
     PARAMETER(ALIGNMENT, alignment),
     PARAMETER(ROW_LENGTH, row_length),
     PARAMETER(IMAGE_HEIGHT, image_height),
@@ -36,7 +38,8 @@ static void set_parameter(const struct gl_step *step)
         if (name != parameters[i].pack && name != parameters[i].unpack)
             continue;
         struct gl_context *context = step->context;
-        struct gl_pixel_store *store = name == parameters[i].pack ? &context->pack : &context->unpack;
+        struct gl_pixel_store *store =
+            name == parameters[i].pack ? &context->pack : &context->unpack;
         memcpy((char *)store + parameters[i].offset, &value, sizeof value);
     }
 }
@@ -77,15 +80,17 @@ static struct region lay_out(const struct gl_pixel_store *store, struct gl_box s
     };
     region.slice_pitch =
         product(region.row_pitch, store->image_height ? store->image_height : size.height);
-    region.skip = sum(sum(store->skip_pixels * unit_size, product(store->skip_rows, region.row_pitch)),
-                      product(store->skip_images, region.slice_pitch));
+    region.skip =
+        sum(sum(store->skip_pixels * unit_size, product(store->skip_rows, region.row_pitch)),
+            product(store->skip_images, region.slice_pitch));
     return region;
 }
 
 static struct region lay_out_bitmap(struct gl_pixel_store store, struct gl_box size)
 {
     store.row_length = (uint32_t)units_for(store.row_length ? store.row_length : size.width, 8);
-    size.width = size.width ? (uint32_t)units_for(store.skip_pixels % 8 + (uint64_t)size.width, 8) : 0;
+    size.width =
+        size.width ? (uint32_t)units_for(store.skip_pixels % 8 + (uint64_t)size.width, 8) : 0;
     store.skip_pixels /= 8;
     return lay_out(&store, size, 1);
 }
@@ -152,11 +157,11 @@ static void size_pixels(const struct call *call, const struct gl_texture *textur
     struct gl_box box = gl_call_box(call, texture);
     if (call_id(call) == FN_glPolygonStipple)
         box = (struct gl_box){.width = STIPPLE_SIDE, .height = STIPPLE_SIDE, .depth = 1};
-    GLenum type = (GLenum)call_arg_or(call, ARG_type, TYPE_BITMAP);
+    GLenum type = (GLenum)call_arg_or(call, ARG_type, GL_BITMAP);
     uint32_t pixel_size = gl_pixel_size((GLenum)call_arg(call, ARG_format), type);
     if (!box.width && !call_has(call, ARG_width))
         return;
-    if (type == TYPE_BITMAP) {
+    if (type == GL_BITMAP) {
         transfer->region = lay_out_bitmap(*store, box);
         transfer->type = TYPE_U8;
     } else if (pixel_size) {

@@ -67,7 +67,7 @@ struct gl_mapping {
     struct span unseen_write;   /* one that `blind_wait` completed without a barrier */
     struct call_mark blind_wait;
     size_t index; /* in its group's `mappings` */
-    void *user;                 /* for whoever feeds the model; starts as NULL */
+    void *user;   /* for whoever feeds the model; starts as NULL */
 };
 
 struct gl_buffer {
@@ -76,7 +76,7 @@ struct gl_buffer {
     struct gl_storage *storage;
     uint64_t size;
     bool immutable;
-    bool has_results; /* a command may have written it since its storage was made */
+    bool has_results;           /* a command may have written it since its storage was made */
     struct gl_mapping *mapping; /* NULL unless mapped */
     struct spans unwritten;     /* bytes that nothing can have written */
 };
@@ -229,7 +229,7 @@ struct gl_group {
     struct map objects[GL_KIND_SHARED_COUNT];
     struct map fences;
     ARRAY(struct gl_mapping *) mappings; /* all the live ones */
-    ARRAY(struct gl_mapping *) written; /* those with `device_writes` */
+    ARRAY(struct gl_mapping *) written;  /* those with `device_writes` */
     ARRAY(struct gl_timeline *) timelines;
 };
 

@@ -31,8 +31,8 @@ struct gl_access *gl_access_texture(const struct gl_step *step, struct gl_textur
         return NULL;
     if (texture->target == GL_TEXTURE_BUFFER) {
         struct gl_buffer_range texels = texture->texels;
-        struct gl_access *access =
-            gl_access_buffer(step, texels.buffer, range_at(texels.offset, texels.size), path, flags);
+        struct gl_access *access = gl_access_buffer(
+            step, texels.buffer, range_at(texels.offset, texels.size), path, flags);
         if (access)
             access->object = &texture->object;
         return access;
@@ -66,7 +66,8 @@ struct gl_box gl_call_box(const struct call *call, const struct gl_texture *text
         .depth = gl_extent(call, ARG_depth),
     };
     if (!call_has(call, ARG_width)) {
-        struct gl_level shape = texture ? gl_texture_level(texture, box.level) : (struct gl_level){0};
+        struct gl_level shape =
+            texture ? gl_texture_level(texture, box.level) : (struct gl_level){0};
         box.width = shape.width;
         box.height = shape.height;
         box.depth = shape.depth;
@@ -117,7 +118,8 @@ static bool access_pixel_buffer(const struct gl_step *step)
     return true;
 }
 
-/* Adds the access to where a texture's new contents come from, and returns whether there are any. */
+/* Adds the access to where a texture's new contents come from, and returns whether there are any.
+ */
 static bool access_source(const struct gl_step *step)
 {
     if (call_has(step->call, ARG_x)) {

@@ -293,7 +293,8 @@ static void make_view(const struct gl_step *step)
     view->first_level = parent->first_level + first_level;
     view->first_layer = parent->first_layer + first_layer;
 
-    for (uint32_t i = 0; i < gl_arg(step, ARG_numlevels) && first_level + i < GL_MODEL_LEVELS; i++) {
+    for (uint32_t i = 0; i < gl_arg(step, ARG_numlevels) && first_level + i < GL_MODEL_LEVELS;
+         i++) {
         struct gl_level shape = parent->levels[first_level + i];
         if (!shape.width)
             return;

@@ -2,8 +2,6 @@
 #include "check/gl/objects.h"
 #include "proto/gl/formats.h"
 
-enum { CLIENT_PIXEL_STORE_BIT = 1, CLIENT_VERTEX_ARRAY_BIT = 2, PRIMITIVE_RESTART_NV = 0x8558 };
-
 /* `size` and `type` are what a setter without those arguments means. */
 static const struct {
     enum function_id setter;
@@ -12,14 +10,14 @@ static const struct {
     GLint size;
     GLenum type;
 } fixed_arrays[] = {
-    {FN_glVertexPointer, 0x8074, GL_SLOT_VERTEX, 0, 0},
-    {FN_glNormalPointer, 0x8075, GL_SLOT_NORMAL, 3, 0},
-    {FN_glColorPointer, 0x8076, GL_SLOT_COLOR, 0, 0},
-    {FN_glIndexPointer, 0x8077, GL_SLOT_INDEX, 1, 0},
-    {FN_glTexCoordPointer, 0x8078, GL_SLOT_TEXCOORD, 0, 0},
-    {FN_glEdgeFlagPointer, 0x8079, GL_SLOT_EDGE_FLAG, 1, GL_UNSIGNED_BYTE},
-    {FN_glFogCoordPointer, 0x8457, GL_SLOT_FOG, 1, 0},
-    {FN_glSecondaryColorPointer, 0x845E, GL_SLOT_SECONDARY_COLOR, 0, 0},
+    {FN_glVertexPointer, GL_VERTEX_ARRAY, GL_SLOT_VERTEX, 0, 0},
+    {FN_glNormalPointer, GL_NORMAL_ARRAY, GL_SLOT_NORMAL, 3, 0},
+    {FN_glColorPointer, GL_COLOR_ARRAY, GL_SLOT_COLOR, 0, 0},
+    {FN_glIndexPointer, GL_INDEX_ARRAY, GL_SLOT_INDEX, 1, 0},
+    {FN_glTexCoordPointer, GL_TEXTURE_COORD_ARRAY, GL_SLOT_TEXCOORD, 0, 0},
+    {FN_glEdgeFlagPointer, GL_EDGE_FLAG_ARRAY, GL_SLOT_EDGE_FLAG, 1, GL_UNSIGNED_BYTE},
+    {FN_glFogCoordPointer, GL_FOG_COORD_ARRAY, GL_SLOT_FOG, 1, 0},
+    {FN_glSecondaryColorPointer, GL_SECONDARY_COLOR_ARRAY, GL_SLOT_SECONDARY_COLOR, 0, 0},
 };
 
 void gl_vertex_array_drop(struct gl_vertex_array *array, const struct gl_buffer *buffer)
@@ -97,7 +95,7 @@ static void set_fixed_array(const struct gl_step *step)
 {
     enum function_id id = call_id(step->call);
     uint64_t capability = gl_arg(step, ARG_array);
-    if (capability == PRIMITIVE_RESTART_NV)
+    if (capability == GL_PRIMITIVE_RESTART_NV)
         step->context->switches.primitive_restart = id == FN_glEnableClientState;
     for (size_t i = 0; i < LENGTH_OF(fixed_arrays); i++) {
         uint64_t slot = fixed_arrays[i].slot;
@@ -227,13 +225,13 @@ static void pop_client_state(const struct gl_step *step)
     if (!context->client_stack.count)
         return;
     struct gl_client_state *state = &context->client_stack.items[--context->client_stack.count];
-    if (state->mask & CLIENT_PIXEL_STORE_BIT) {
+    if (state->mask & GL_CLIENT_PIXEL_STORE_BIT) {
         context->pack = state->pack;
         context->unpack = state->unpack;
         restore_buffer(context, GL_PIXEL_PACK_BUFFER, state->pack_buffer);
         restore_buffer(context, GL_PIXEL_UNPACK_BUFFER, state->unpack_buffer);
     }
-    if (state->mask & CLIENT_VERTEX_ARRAY_BIT) {
+    if (state->mask & GL_CLIENT_VERTEX_ARRAY_BIT) {
         GL_ASSIGN(&context->vertex_array, state->vertex_array);
         copy_array(state->vertex_array, state->contents);
         restore_buffer(context, GL_ARRAY_BUFFER, state->array_buffer);

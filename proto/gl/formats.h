@@ -4,7 +4,8 @@
 #include "proto/function.h"
 #include "proto/gl/khronos.h"
 
-/* Of a pixel in client memory, such as the value that glClearTexImage or glClearBufferData takes. */
+/* Of a pixel in client memory, such as the value that glClearTexImage or glClearBufferData takes.
+ */
 uint32_t gl_pixel_size(GLenum format, GLenum type);
 
 /* What holds one component, or all of them for a packed type. Halves are TYPE_U16. */
