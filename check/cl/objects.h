@@ -2,8 +2,6 @@
  * pointer to one is good until the model's next step. Addresses are the recorded program's. */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "check/cl/intervals.h"
 #include "check/cl/order.h"
 #include "generated/analysis.pb-c.h"
@@ -25,6 +23,14 @@ struct cl_queue {
     struct cl_object object;
     uint64_t device;
     struct cl_timeline timeline;
+};
+
+struct cl_event {
+    struct cl_object object;
+    struct cl_queue *queue; /* NULL for a user event */
+    struct cl_stamp stamp;
+    cl_clock ancestors;
+    bool is_user;
 };
 
 enum cl_memory_kind {
@@ -55,8 +61,7 @@ struct cl_memory {
     uint64_t size;
     uint64_t host_address; /* of its first byte under CL_MEM_USE_HOST_PTR and for SVM, or 0 */
     struct cl_image image;
-    struct cl_storage *storage;
-    struct interval addresses;
+    struct cl_storage *storage; /* the root's */
 };
 
 struct cl_program {
@@ -68,7 +73,8 @@ struct cl_program {
 struct cl_routine {
     char *name;
     struct cl_program *program;
-    const Pb__Kernel *facts; /* see routine_facts() */
+    uint64_t name_hash;
+    const Pb__Kernel *facts; /* see cl_routine_facts() */
     bool analysed;
 };
 
@@ -93,6 +99,7 @@ struct cl_mapping {
     struct region host;   /* from `address` */
     struct region stored; /* from the start of the root */
     struct cl_stamp stamp;
+    uint64_t queue_number;
     struct interval addresses;
     struct interval extent;
 };

@@ -1,0 +1,301 @@
+/* Finds the earlier uses that nothing orders before a command. Where either waits for an unset user
+ * event, the host may yet order them by when it sets that event, so the verdict is put off. */
+#include "check/cl/rules.h"
+
+/* Limits on the work for one access and one user event. Both can only hide a fault. */
+enum { MAX_CANDIDATES = 1024, MAX_UNDECIDED = 1024 };
+
+struct search {
+    struct cl_model *model;
+    struct cl_history *history;
+    const struct cl_storage *storage; /* NULL for host memory */
+    struct cl_use use;
+    uint64_t begin;
+    uint64_t end;
+    void (*found)(struct search *search, const struct cl_conflict *conflict);
+    struct cl_conflict worst;
+};
+
+static void search_init(struct search *search, struct cl_model *model,
+                        const struct cl_access *access, struct cl_stamp stamp)
+{
+    struct cl_storage *storage = access->memory ? access->memory->storage : NULL;
+    struct cl_use *use = &search->use;
+    *use = cl_command_use(model, access, stamp);
+    if (use->routine && use->routine->analysed)
+        use->mode = cl_use_effect(model, use).mode;
+    search->model = model;
+    search->storage = storage;
+    search->history = storage ? &storage->history : &model->host;
+    search->worst.ground = CL_GROUND_NONE;
+
+    /* Only a transfer on a plain object and a single device is sure to affect just its bytes. */
+    bool is_exact = !storage || (use->role == CL_ROLE_TRANSFER && !storage->has_views &&
+                                 !model->has_several_devices);
+    search->begin = is_exact ? use->stored.skip : use->object_begin;
+    search->end = is_exact ? region_extent(&use->stored) : use->object_end;
+}
+
+static struct cl_party party_of(const struct cl_use *use)
+{
+    return (struct cl_party){*use, use->role == CL_ROLE_MAP ? (struct cl_stamp){0} : use->stamp};
+}
+
+static void consider(struct search *search, const struct cl_use *earlier)
+{
+    bool is_fine_grained = search->storage && search->storage->is_fine_grained;
+    enum cl_ground ground = cl_judge(search->model, earlier, &search->use, is_fine_grained);
+    if (!ground)
+        return;
+    if (earlier->role != CL_ROLE_MAP && cl_stamp_is_known(earlier->stamp))
+        ground = CL_GROUND_POLLED;
+    search->found(search, &(struct cl_conflict){party_of(earlier), party_of(&search->use), ground});
+}
+
+static void search_history(struct search *search)
+{
+    const struct cl_order *order = &search->model->order;
+    if (cl_history_is_covered(search->history, order))
+        return;
+    size_t budget = MAX_CANDIDATES;
+    for (int writes = 1; writes >= !(search->use.mode & CL_ACCESS_WRITES); writes--) {
+        INTERVALS_FOREACH (reach, &search->history->records[writes], search->begin, search->end) {
+            if (budget-- == 0)
+                return;
+            if (!cl_order_covers(order, cl_recorded_use(reach)->stamp))
+                consider(search, cl_recorded_use(reach));
+        }
+    }
+}
+
+static struct cl_use mapping_use(const struct cl_mapping *mapping)
+{
+    struct cl_use use = {
+        .stamp = mapping->stamp,
+        .call = mapping->call,
+        .stored = mapping->stored,
+        .queue_number = mapping->queue_number,
+        .argument = CL_NO_ARGUMENT,
+        .role = CL_ROLE_MAP,
+        .mode = cl_map_flags_write(mapping->flags) ? CL_ACCESS_WRITES : CL_ACCESS_READS,
+    };
+    cl_use_through(&use, mapping->memory);
+    return use;
+}
+
+static void search_mappings(struct search *search)
+{
+    size_t budget = MAX_CANDIDATES;
+    INTERVALS_FOREACH (extent, &search->storage->mappings, search->use.object_begin,
+                       search->use.object_end) {
+        if (budget-- == 0)
+            return;
+        struct cl_use use = mapping_use(INTERVAL_OWNER(extent, struct cl_mapping, extent));
+        consider(search, &use);
+    }
+}
+
+static bool is_undecided(const struct cl_conflict *conflict)
+{
+    return cl_stamp_is_held(conflict->earlier.use.stamp) ||
+           cl_stamp_is_held(conflict->later.use.stamp);
+}
+
+static void put_off(struct cl_model *model, const struct cl_conflict *conflict)
+{
+    if (model->undecided.count >= MAX_UNDECIDED)
+        return;
+    cl_use_hold(&conflict->earlier.use);
+    cl_use_hold(&conflict->later.use);
+    ARRAY_PUSH(&model->undecided, *conflict);
+}
+
+/* One access gets one finding: its gravest, and of those the latest. */
+static void keep_worst(struct search *search, const struct cl_conflict *conflict)
+{
+    const struct cl_conflict *worst = &search->worst;
+    if (conflict->later.use.queue_number && is_undecided(conflict))
+        put_off(search->model, conflict);
+    else if (conflict->ground > worst->ground ||
+             (conflict->ground == worst->ground &&
+              conflict->earlier.use.call.number > worst->earlier.use.call.number))
+        search->worst = *conflict;
+}
+
+/* Whatever is unordered with an unmap was already compared with its mapping, or will be with it. */
+static void end_mapping(struct search *search, const struct cl_mapping *mapping)
+{
+    ARRAY_FOREACH (conflict, &search->model->undecided) {
+        if (conflict->earlier.use.call.number == mapping->call.number)
+            conflict->earlier.end = search->use.stamp;
+        if (conflict->later.use.call.number == mapping->call.number)
+            conflict->later.end = search->use.stamp;
+    }
+    if (!cl_order_covers(&search->model->order, mapping->stamp) &&
+        !cl_stamp_is_known(mapping->stamp))
+        keep_worst(search, &(struct cl_conflict){{mapping_use(mapping), mapping->stamp},
+                                                 party_of(&search->use),
+                                                 CL_GROUND_OVERLAP});
+}
+
+static void check_access(struct cl_model *model, const struct cl_access *access,
+                         struct cl_stamp stamp)
+{
+    const struct cl_command *command = &model->command;
+    struct search search;
+    search_init(&search, model, access, stamp);
+    search.found = keep_worst;
+    if (!search.use.mode)
+        return;
+    if (command->unmapped) {
+        end_mapping(&search, command->unmapped);
+    } else {
+        search_history(&search);
+        if (search.storage && search.storage->mappings.count && command->role != CL_ROLE_FREE)
+            search_mappings(&search);
+    }
+    if (search.worst.ground)
+        cl_report_conflict(model, &search.worst);
+
+    /* A map is found among the mappings, and then through its unmap. */
+    if (command->role == CL_ROLE_MAP || (!search.storage && command->blocks))
+        return;
+    cl_history_record(search.history, model, &search.use, search.begin, search.end);
+    if (!search.storage)
+        cl_history_advance(search.history, &model->order, stamp);
+}
+
+/* The command's accesses, with those to host memory as accesses without an object. */
+static void visit_accesses(struct cl_model *model, struct cl_stamp stamp,
+                           void (*visit)(struct cl_model *, const struct cl_access *,
+                                         struct cl_stamp))
+{
+    const struct cl_command *command = &model->command;
+    ARRAY_FOREACH (access, &command->accesses) {
+        if (access->memory->kind != CL_KIND_PIPE)
+            visit(model, access, stamp);
+    }
+    for (size_t i = 0; i < LENGTH_OF(command->host); i++) {
+        if (command->host[i].mode)
+            visit(model, &command->host[i], stamp);
+    }
+}
+
+void cl_check_conflicts(struct cl_model *model, struct cl_stamp stamp)
+{
+    visit_accesses(model, stamp, check_access);
+}
+
+void cl_check_svm_free(struct cl_model *model, const struct call *call,
+                       struct cl_memory *allocation)
+{
+    struct search search = {
+        .model = model,
+        .history = &allocation->storage->history,
+        .use = {.call = call_mark(call),
+                .stored = region_linear(allocation->size),
+                .role = CL_ROLE_FREE,
+                .mode = CL_ACCESS_WRITES},
+        .end = allocation->size,
+        .found = keep_worst,
+    };
+    cl_use_through(&search.use, allocation);
+    cl_order_begin(&model->order, NULL, 0);
+    search_history(&search);
+    /* A command that is known to be complete has no more use for the memory. */
+    if (search.worst.ground > CL_GROUND_POLLED) {
+        cl_report_conflict(model, &search.worst);
+    } else if (allocation->object.holds) {
+        struct finding *finding = cl_report(model, CL_RULE_SVM_FREED_IN_USE,
+                                            cl_use_hazard(&search.use, SEVERITY_WARNING));
+        if (!finding)
+            return;
+        finding_summary(finding, "clSVMFree frees %s while a buffer made from it is alive",
+                        cl_name_used(finding, model, &search.use));
+        finding_fix(finding, "clReleaseMemObject on that buffer before call %" PRIu64,
+                    call->number);
+    }
+}
+
+static void drop_conflict(struct cl_model *model, const struct cl_conflict *conflict)
+{
+    cl_use_drop(&conflict->earlier.use, model);
+    cl_use_drop(&conflict->later.use, model);
+}
+
+/* What the host knows to be over now comes before whatever still waits for a user event. */
+static void excuse(struct cl_conflict *conflict, const struct cl_party *over,
+                   const struct cl_party *waiting)
+{
+    if (!conflict->ground || !over->end.lane || !cl_stamp_is_held(waiting->use.stamp))
+        return;
+    if (cl_stamp_is_waited(over->end))
+        conflict->ground = CL_GROUND_NONE;
+    else if (cl_stamp_is_known(over->end))
+        conflict->ground = CL_GROUND_POLLED;
+}
+
+void cl_conflicts_excuse(struct cl_model *model)
+{
+    ARRAY_FOREACH (conflict, &model->undecided) {
+        excuse(conflict, &conflict->earlier, &conflict->later);
+        excuse(conflict, &conflict->later, &conflict->earlier);
+    }
+}
+
+void cl_conflicts_decide(struct cl_model *model)
+{
+    size_t kept = 0;
+    ARRAY_FOREACH (conflict, &model->undecided) {
+        if (conflict->ground && is_undecided(conflict)) {
+            model->undecided.items[kept++] = *conflict;
+            continue;
+        }
+        if (conflict->ground)
+            cl_report_conflict(model, conflict);
+        drop_conflict(model, conflict);
+    }
+    model->undecided.count = kept;
+}
+
+void cl_conflicts_free(struct cl_model *model)
+{
+    ARRAY_FOREACH (conflict, &model->undecided)
+        drop_conflict(model, conflict);
+    ARRAY_FREE(&model->undecided);
+}
+
+static void repair_conflict(struct search *search, const struct cl_conflict *conflict)
+{
+    cl_repair_add(search->model, conflict->earlier.use.stamp.queue, false);
+}
+
+static void repair_access(struct cl_model *model, const struct cl_access *access,
+                          struct cl_stamp stamp)
+{
+    struct search search;
+    search_init(&search, model, access, stamp);
+    search.found = repair_conflict;
+    const struct cl_mapping *unmapped = model->command.unmapped;
+    if (!unmapped)
+        search_history(&search);
+    else if (!cl_order_covers(&model->order, unmapped->stamp))
+        cl_repair_add(model, unmapped->stamp.queue, false);
+}
+
+struct cl_repairs cl_model_repairs(struct cl_model *model, const struct call *call)
+{
+    model->repairs.count = 0;
+    if (!model->checker)
+        return (struct cl_repairs){0};
+    if (model->command_is_staged && model->command.call.number == call->number) {
+        cl_command_begin(model);
+        /* Behind a user event, the host may still be going to order it. */
+        if (!cl_clock_unset_gate(&model->order.working))
+            visit_accesses(model, (struct cl_stamp){0}, repair_access);
+    }
+    const struct cl_thread *thread = cl_model_thread(model, call->thread);
+    if (thread->wait.number == call->number)
+        cl_repair_flushes(model, thread);
+    return (struct cl_repairs){model->repairs.items, model->repairs.count};
+}

@@ -1,0 +1,147 @@
+#include "check/cl/history.h"
+
+#include "check/cl/state.h"
+
+/* Forgetting the oldest records can only hide a fault. */
+enum { MAX_RECORDS = 4096, MAX_FRONTIER = 256, SWEEP_SLACK = 8 };
+
+void cl_use_hold(const struct cl_use *use)
+{
+    if (use->routine)
+        use->routine->program->object.holds++;
+}
+
+void cl_use_drop(const struct cl_use *use, struct cl_model *model)
+{
+    if (use->routine)
+        cl_object_drop(model, &use->routine->program->object);
+}
+
+bool cl_history_is_covered(const struct cl_history *history, const struct cl_order *order)
+{
+    ARRAY_FOREACH (stamp, &history->frontier) {
+        if (!cl_order_covers(order, *stamp))
+            return false;
+    }
+    return true;
+}
+
+/* Lets the new command, and all of its queue's before it, stand for those that are there. */
+static struct cl_stamp widened(cl_clock *frontier, struct cl_stamp stamp)
+{
+    for (size_t i = frontier->count; i-- > 0;) {
+        if (frontier->items[i].queue == stamp.queue)
+            ARRAY_REMOVE(frontier, i);
+    }
+    if (frontier->count >= MAX_FRONTIER)
+        ARRAY_REMOVE(frontier, 0);
+    return (struct cl_stamp){stamp.queue, stamp.queue, stamp.position};
+}
+
+void cl_history_advance(struct cl_history *history, const struct cl_order *order,
+                        struct cl_stamp stamp)
+{
+    for (size_t i = history->frontier.count; i-- > 0;) {
+        if (cl_order_covers(order, history->frontier.items[i]))
+            ARRAY_REMOVE(&history->frontier, i);
+    }
+    if (history->frontier.count >= MAX_FRONTIER)
+        stamp = widened(&history->frontier, stamp);
+    ARRAY_PUSH(&history->frontier, stamp);
+}
+
+static struct intervals *records_for(struct cl_history *history, const struct cl_use *use)
+{
+    return &history->records[(use->mode & CL_ACCESS_WRITES) != 0];
+}
+
+static void forget(struct cl_history *history, struct cl_model *model, struct interval *reach)
+{
+    struct cl_record *record = INTERVAL_OWNER(reach, struct cl_record, reach);
+    intervals_remove(records_for(history, &record->use), reach);
+    if (map_get(&history->by_key, record->key) == record)
+        map_remove(&history->by_key, record->key);
+    cl_use_drop(&record->use, model);
+    free(record);
+}
+
+static size_t record_count(const struct cl_history *history)
+{
+    return history->records[0].count + history->records[1].count;
+}
+
+/* Forgets what is complete or no later than `position`. Returns the mean position of the rest. */
+static uint64_t forget_old(struct cl_history *history, struct cl_model *model, uint64_t position)
+{
+    __uint128_t sum = 0;
+    for (size_t i = 0; i < LENGTH_OF(history->records); i++) {
+        struct interval *next = intervals_next(&history->records[i], 0, UINT64_MAX, NULL);
+        while (next) {
+            struct interval *reach = next;
+            struct cl_stamp stamp = cl_recorded_use(reach)->stamp;
+            next = intervals_next(&history->records[i], 0, UINT64_MAX, reach);
+            if (stamp.position <= position || cl_stamp_is_waited(stamp))
+                forget(history, model, reach);
+            else
+                sum += stamp.position;
+        }
+    }
+    size_t count = record_count(history);
+    return count ? (uint64_t)(sum / count) : 0;
+}
+
+static void sweep(struct cl_history *history, struct cl_model *model)
+{
+    uint64_t mean = forget_old(history, model, 0);
+    while (record_count(history) > MAX_RECORDS)
+        mean = forget_old(history, model, mean);
+    history->swept_count = record_count(history);
+}
+
+/* Equal for uses of which the later one can stand for both. */
+static uint64_t key_of(const struct cl_use *use)
+{
+    const struct region *stored = &use->stored;
+    uint64_t words[] = {
+        word_from_pointer(use->stamp.lane) ^ (uint64_t)use->role << 56,
+        word_from_pointer(use->routine) ^ (uint64_t)use->argument << 48,
+        use->object_number,
+        stored->skip,
+        stored->row_size,
+        stored->rows ^ stored->slices << 32,
+        stored->row_pitch ^ stored->slice_pitch << 24,
+    };
+    uint64_t key = use->mode;
+    for (size_t i = 0; i < LENGTH_OF(words); i++)
+        key = ((key << 23 | key >> 41) ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return key;
+}
+
+void cl_history_record(struct cl_history *history, struct cl_model *model, const struct cl_use *use,
+                       uint64_t begin, uint64_t end)
+{
+    uint64_t key = key_of(use);
+    struct cl_record *record = map_get(&history->by_key, key);
+    cl_use_hold(use);
+    /* A later command may yet come before one that is held, and not before its predecessor. */
+    if (record && record->reach.begin == begin && record->reach.end == end &&
+        record->use.mode == use->mode &&
+        (!cl_stamp_is_held(use->stamp) || cl_stamp_is_held(record->use.stamp))) {
+        cl_use_drop(&record->use, model);
+        record->use = *use;
+        return;
+    }
+    if (record_count(history) >= 2 * history->swept_count + SWEEP_SLACK)
+        sweep(history, model);
+    record = memory_resize(NULL, 1, sizeof *record);
+    *record = (struct cl_record){{.begin = begin, .end = end}, key, *use};
+    intervals_add(records_for(history, use), &record->reach);
+    map_put(&history->by_key, key, record);
+}
+
+void cl_history_free(struct cl_history *history, struct cl_model *model)
+{
+    forget_old(history, model, UINT64_MAX);
+    map_free(&history->by_key, NULL);
+    ARRAY_FREE(&history->frontier);
+}

@@ -1,0 +1,293 @@
+/* Rules on what the host does to memory that it shares with the driver. */
+#include <CL/cl.h>
+
+#include "check/cl/geometry.h"
+#include "check/cl/rules.h"
+
+/* How many of the ranges that overlap another are looked at. More can only find more faults. */
+enum { MAX_NEIGHBOURS = 16 };
+
+static const char *sharing_of(const struct cl_memory *root)
+{
+    return root->kind == CL_KIND_SVM ? "coarse-grained SVM" : "CL_MEM_USE_HOST_PTR";
+}
+
+static const char *map_function_of(const struct cl_memory *root)
+{
+    if (root->kind == CL_KIND_SVM)
+        return "clEnqueueSVMMap";
+    return root->kind == CL_KIND_IMAGE ? "clEnqueueMapImage" : "clEnqueueMapBuffer";
+}
+
+/* Whether a command that is incomplete, or later than `position`, may write these host bytes. */
+static bool driver_may_write(const struct cl_model *model, uint64_t begin, uint64_t end,
+                             uint64_t position)
+{
+    size_t budget = MAX_NEIGHBOURS;
+    INTERVALS_FOREACH (reach, &model->host.records[1], begin, end) {
+        struct cl_stamp stamp = cl_recorded_use(reach)->stamp;
+        if (stamp.position > position || !cl_stamp_is_known(stamp) || budget-- == 0)
+            return true;
+    }
+    return intervals_next(&model->mappings, begin, end, NULL) ||
+           intervals_next(&model->host_pointers, begin, end, NULL);
+}
+
+static void check_source(struct cl_model *model, struct cl_transfer *transfer,
+                         struct call_mark evidence, const char *heading)
+{
+    if (!transfer->source_is_fixed || driver_may_write(model, transfer->source_begin,
+                                                       transfer->source_end, transfer->call.number))
+        return;
+    transfer->source_is_fixed = false;
+    struct finding *finding =
+        cl_report(model, CL_RULE_SOURCE_CHANGED,
+                  (struct hazard){.severity = SEVERITY_WARNING, .call = transfer->call});
+    if (!finding)
+        return;
+    finding_summary(finding,
+                    "%s is non-blocking, and the host changes its source before waiting for it",
+                    call_mark_name(transfer->call));
+    finding_detail(finding, heading, evidence, "%s", "");
+    finding_fix(finding,
+                "make call %" PRIu64 " blocking, or wait for its event before reusing the memory",
+                transfer->call.number);
+}
+
+static bool is_mapped(const struct cl_storage *storage, uint64_t begin, uint64_t end,
+                      bool for_writing)
+{
+    size_t budget = MAX_NEIGHBOURS;
+    struct region range = region_linear(end - begin);
+    range.skip = begin;
+    INTERVALS_FOREACH (extent, &storage->mappings, begin, end) {
+        const struct cl_mapping *mapping = INTERVAL_OWNER(extent, struct cl_mapping, extent);
+        if (budget-- == 0 || ((!for_writing || cl_map_flags_write(mapping->flags)) &&
+                              cl_regions_overlap(&mapping->stored, &range)))
+            return true;
+    }
+    return false;
+}
+
+/* It is a fault only if a command then uses the object: the host may be done with it. */
+static void note_touch(struct cl_storage *storage, uint64_t begin, uint64_t end)
+{
+    if (storage->is_fine_grained || begin >= end || is_mapped(storage, begin, end, true))
+        return;
+    if (storage->touched_begin == storage->touched_end || begin < storage->touched_begin)
+        storage->touched_begin = begin;
+    if (end > storage->touched_end)
+        storage->touched_end = end;
+}
+
+void cl_note_host_writes(struct cl_model *model, const struct call *call)
+{
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role != PAYLOAD_HOST_WRITE)
+            continue;
+        struct cl_transfer *transfer = map_get(&model->transfers, payload->origin);
+        if (transfer)
+            check_source(model, transfer, call_mark(call), "noticed at");
+        const struct cl_memory *root = map_get(&model->shared, payload->origin);
+        if (!root)
+            continue;
+        uint64_t end = interval_end(payload->offset, payload->size);
+        cl_contents_define(root->storage, payload->offset, end);
+        if (model->checker)
+            note_touch(root->storage, payload->offset, end);
+    }
+}
+
+static void check_target(struct cl_model *model, const struct cl_transfer *transfer,
+                         const struct call *access)
+{
+    struct finding *finding =
+        cl_report(model, CL_RULE_TARGET_USED_EARLY,
+                  (struct hazard){
+                      .severity = SEVERITY_ERROR, .call = transfer->call, .variant = access->site});
+    if (!finding)
+        return;
+    bool wrote = call_arg(access, ARG_wrote);
+    finding_summary(finding, "%s is non-blocking, and the host %s its memory before waiting for it",
+                    call_mark_name(transfer->call), wrote ? "writes" : "reads");
+    finding_detail(finding, wrote ? "written at" : "read at", call_mark(access), ", byte %" PRIu64,
+                   call_arg(access, ARG_offset));
+    finding_fix(finding, "make call %" PRIu64 " blocking, or clWaitForEvents on its event first",
+                transfer->call.number);
+}
+
+static void check_bare_read(struct cl_model *model, const struct cl_memory *root,
+                            const struct call *access)
+{
+    const struct cl_storage *storage = root->storage;
+    uint64_t offset = call_arg(access, ARG_offset);
+    if (storage->is_fine_grained || storage->last_write.number <= storage->fetched_at ||
+        storage->touched_begin != storage->touched_end ||
+        is_mapped(storage, offset, offset + 1, false))
+        return;
+    struct finding *finding = cl_report(model, CL_RULE_ACCESS_WITHOUT_MAP,
+                                        (struct hazard){.severity = SEVERITY_ERROR,
+                                                        .call = call_mark(access),
+                                                        .earlier = storage->last_write,
+                                                        .object = root->object.number});
+    if (!finding)
+        return;
+    finding_summary(
+        finding, "the host reads byte %" PRIu64 " of %s (%s) without mapping it", offset,
+        finding_object(finding, cl_object_noun(&root->object), root->object.number, NULL, NULL),
+        sharing_of(root));
+    finding_detail(finding, "written by", storage->last_write,
+                   ", perhaps only in the device's copy");
+    finding_fix(finding, "read it between %s with CL_MAP_READ and the unmap",
+                map_function_of(root));
+}
+
+void cl_check_host_access(struct cl_model *model, const struct call *call)
+{
+    uint64_t origin = call_arg(call, ARG_origin);
+    uint64_t offset = call_arg(call, ARG_offset);
+    bool wrote = call_arg(call, ARG_wrote);
+    struct cl_transfer *transfer = map_get(&model->transfers, origin);
+    if (transfer && transfer->fills_host)
+        check_target(model, transfer, call);
+    else if (transfer && wrote)
+        check_source(model, transfer, call_mark(call), "written at");
+
+    const struct cl_memory *root = map_get(&model->shared, origin);
+    if (!root || offset >= root->size)
+        return;
+    if (!wrote) {
+        check_bare_read(model, root, call);
+    } else if (!is_mapped(root->storage, offset, offset + 1, true)) {
+        note_touch(root->storage, offset, offset + 1);
+        root->storage->touched_by = call_mark(call);
+    }
+}
+
+static void report_touch(struct cl_model *model, const struct cl_memory *root,
+                         const struct cl_use *use)
+{
+    const struct cl_storage *storage = root->storage;
+    /* Most drivers copy at the first use, though they may as early as the creation. */
+    bool is_fresh = root->kind != CL_KIND_SVM && !storage->last_command.number;
+    bool is_sure = !is_fresh && use->role != CL_ROLE_MAP && cl_use_effect(model, use).is_certain;
+    struct hazard hazard = cl_use_hazard(use, is_sure ? SEVERITY_ERROR : SEVERITY_WARNING);
+    hazard.earlier = root->object.created;
+    struct finding *finding = cl_report(model, CL_RULE_ACCESS_WITHOUT_MAP, hazard);
+    if (!finding)
+        return;
+    finding_summary(finding, "%s uses %s (%s), whose memory the host wrote without mapping it",
+                    call_mark_name(use->call), cl_name_used(finding, model, use), sharing_of(root));
+    finding_detail(finding, "created by", root->object.created, "%s", "");
+    finding_detail(finding, "written", storage->touched_by,
+                   "%swithin bytes %" PRIu64 "-%" PRIu64 "; the device may not see that",
+                   storage->touched_by.number ? ", " : "", storage->touched_begin,
+                   storage->touched_end - 1);
+    cl_detail_use(finding, model, "used by", use);
+    finding_fix(finding, "write it between %s with CL_MAP_WRITE and the unmap",
+                map_function_of(root));
+}
+
+void cl_note_shared_addresses(struct cl_model *model, struct cl_memory *root)
+{
+    const struct interval *own = &root->storage->addresses;
+    size_t budget = MAX_NEIGHBOURS;
+    INTERVALS_FOREACH (addresses, &model->host_pointers, own->begin, own->end) {
+        if (budget-- == 0)
+            return;
+        cl_memory_at(addresses)->storage->shares_addresses = true;
+        root->storage->shares_addresses = true;
+    }
+}
+
+/* A program may reuse the memory of an object that it no longer uses and has not released. So the
+ * fault shows only when commands use both objects. */
+static void check_shared_addresses(struct cl_model *model, const struct cl_memory *root,
+                                   const struct cl_use *use)
+{
+    const struct cl_storage *own = root->storage;
+    size_t budget = MAX_NEIGHBOURS;
+    INTERVALS_FOREACH (addresses, &model->host_pointers, own->addresses.begin, own->addresses.end) {
+        const struct cl_memory *other = cl_memory_at(addresses);
+        if (budget-- == 0)
+            return;
+        if (other == root || other->storage->last_command.number <= root->object.created.number)
+            continue;
+        bool is_written = own->last_write.number > other->object.created.number ||
+                          other->storage->last_write.number > root->object.created.number;
+        struct hazard hazard = cl_use_hazard(use, is_written ? SEVERITY_ERROR : SEVERITY_WARNING);
+        hazard.earlier = other->object.created;
+        struct finding *finding = cl_report(model, CL_RULE_SHARED_HOST_POINTER, hazard);
+        if (!finding)
+            continue;
+        finding_summary(finding,
+                        "%s uses %s, whose CL_MEM_USE_HOST_PTR memory overlaps that of %s %" PRIu64
+                        "%s",
+                        call_mark_name(use->call), cl_name_used(finding, model, use),
+                        cl_object_noun(&other->object), other->object.number,
+                        is_written ? ", and one of them is written" : "");
+        finding_detail(finding, "created by", root->object.created, "%s", "");
+        finding_detail(finding, "overlaps", other->object.created, "%s", "");
+        finding_fix(finding, "use one buffer, with sub-buffers for its parts");
+    }
+}
+
+static void check_shared_access(struct cl_model *model, const struct cl_access *access,
+                                struct cl_stamp stamp)
+{
+    const struct cl_memory *root = access->memory->root;
+    struct cl_storage *storage = root->storage;
+    struct cl_use use = cl_command_use(model, access, stamp);
+    struct cl_effect effect = cl_use_effect(model, &use);
+    if (use.role == CL_ROLE_UNMAP || !effect.mode)
+        return;
+
+    /* A read or write with the object's own memory is the other way to bring a copy up to date. */
+    uint64_t pointer = model->command.host_pointer;
+    bool is_own_memory = pointer >= storage->addresses.begin && pointer < storage->addresses.end;
+    bool is_touched = storage->touched_begin < region_extent(&use.stored) &&
+                      use.stored.skip < storage->touched_end;
+    if (is_touched && !is_own_memory && (access->mode & effect.mode & CL_ACCESS_READS))
+        report_touch(model, root, &use);
+    if (is_touched) {
+        storage->touched_begin = storage->touched_end = 0;
+        storage->touched_by = (struct call_mark){0};
+    }
+
+    if (use.role == CL_ROLE_MAP || is_own_memory)
+        storage->fetched_at = use.call.number;
+    else if (effect.is_certain && (effect.mode & CL_ACCESS_WRITES))
+        storage->last_write = use.call;
+    storage->last_command = use.call;
+    if (storage->shares_addresses)
+        check_shared_addresses(model, root, &use);
+}
+
+static void describe_transfer(const struct cl_model *model, struct cl_transfer *transfer)
+{
+    const struct cl_command *command = &model->command;
+    const struct cl_access *source = &command->host[0];
+    bool is_fine_grained =
+        command->accesses.count && command->accesses.items[0].memory->storage->is_fine_grained;
+    transfer->fills_host = (command->role == CL_ROLE_MAP && !is_fine_grained) ||
+                           (command->host[1].mode && !source->mode);
+    if (!source->mode)
+        return;
+    transfer->source_begin = source->stored.skip;
+    transfer->source_end = region_extent(&source->stored);
+    /* The host may fill the source until it sets the user event that the write waits for. */
+    transfer->source_is_fixed =
+        !cl_stamp_is_held(transfer->stamp) &&
+        !driver_may_write(model, transfer->source_begin, transfer->source_end, UINT64_MAX);
+}
+
+void cl_check_host_memory(struct cl_model *model, struct cl_thread *thread)
+{
+    ARRAY_FOREACH (access, &model->command.accesses) {
+        const struct cl_memory *root = access->memory->root;
+        if (root->host_address && !root->storage->is_fine_grained)
+            check_shared_access(model, access, thread->stamp);
+    }
+    if (model->command.has_host_memory && !model->command.blocks)
+        describe_transfer(model, &thread->transfer);
+}

@@ -1,0 +1,161 @@
+/* The table of rules, and the words that their findings share. */
+#include "check/cl/rules.h"
+
+const struct rule cl_rules[] = {
+    [CL_RULE_MISSING_EVENT] = {.name = "cl-missing-event"},
+    [CL_RULE_POLLED_EVENT] = {.name = "cl-polled-event"},
+    [CL_RULE_CONCURRENT_USE] = {.name = "cl-concurrent-use"},
+    [CL_RULE_MISSING_FLUSH] = {.name = "cl-missing-flush"},
+    [CL_RULE_USE_WHILE_MAPPED] = {.name = "cl-use-while-mapped"},
+    [CL_RULE_SOURCE_CHANGED] = {.name = "cl-source-changed"},
+    [CL_RULE_TARGET_USED_EARLY] = {.name = "cl-target-used-early"},
+    [CL_RULE_ACCESS_WITHOUT_MAP] = {.name = "cl-access-without-map"},
+    [CL_RULE_SHARED_HOST_POINTER] = {.name = "cl-shared-host-pointer"},
+    [CL_RULE_SVM_FREED_IN_USE] = {.name = "cl-svm-freed-in-use"},
+    [CL_RULE_MEMORY_FLAGS] = {.name = "cl-memory-flags"},
+    [CL_RULE_IMAGE_QUALIFIERS] = {.name = "cl-image-qualifiers"},
+    [CL_RULE_IMAGE_ALIAS] = {.name = "cl-image-alias"},
+    [CL_RULE_VECTOR3_STRIDE] = {.name = "cl-vector3-stride"},
+    [CL_RULE_UNWRITTEN_READ] = {.name = "cl-unwritten-read"},
+    [CL_RULE_ENDLESS_WAIT] = {.name = "cl-endless-wait"},
+    [CL_RULE_EARLY_RELEASE] = {.name = "cl-early-release"},
+    [CL_RULE_BLOCKING_IN_CALLBACK] = {.name = "cl-blocking-in-callback"},
+    [CL_RULE_UNCERTAIN_ORDER] = {.name = "cl-uncertain-order"},
+    [CL_RULE_COUNT] = {0},
+};
+
+static const bool rests_on_order[CL_RULE_COUNT] = {
+    [CL_RULE_MISSING_EVENT] = true,     [CL_RULE_POLLED_EVENT] = true,
+    [CL_RULE_CONCURRENT_USE] = true,    [CL_RULE_MISSING_FLUSH] = true,
+    [CL_RULE_USE_WHILE_MAPPED] = true,  [CL_RULE_SOURCE_CHANGED] = true,
+    [CL_RULE_TARGET_USED_EARLY] = true, [CL_RULE_SVM_FREED_IN_USE] = true,
+};
+
+struct finding *cl_report(struct cl_model *model, enum cl_rule rule, struct hazard hazard)
+{
+    hazard.rule = &cl_rules[rule];
+    if (rests_on_order[rule] && (model->has_unknown_order || model->failed_at))
+        hazard.severity = SEVERITY_NOTE;
+    return checker_report(model->checker, &hazard);
+}
+
+static void report_uncertainty(struct cl_model *model, struct call_mark call, const char *cause)
+{
+    struct finding *finding = cl_report(model, CL_RULE_UNCERTAIN_ORDER,
+                                        (struct hazard){.severity = SEVERITY_NOTE, .call = call});
+    if (finding)
+        finding_summary(finding, "%s %s, so later findings about order are only notes",
+                        call_mark_name(call), cause);
+}
+
+void cl_doubt_order(struct cl_model *model, struct call_mark call)
+{
+    if (model->checker && !model->has_unknown_order)
+        report_uncertainty(model, call, "involves an event or queue that gpusync cannot follow");
+    model->has_unknown_order = true;
+}
+
+void cl_report_failure(struct cl_model *model, const struct call *call)
+{
+    report_uncertainty(
+        model, call_mark(call),
+        "shows an event with a negative status, after which a driver may do anything");
+}
+
+struct cl_effect cl_use_effect(struct cl_model *model, const struct cl_use *use)
+{
+    if (!use->routine)
+        return (struct cl_effect){use->mode, true, false};
+    const Pb__Resource *facts = cl_routine_facts(model, use->routine, use->argument);
+    if (!facts)
+        return (struct cl_effect){use->mode, false, false};
+    enum cl_access_mode mode = (facts->uses & (USE_READ | USE_ATOMIC) ? CL_ACCESS_READS : 0) |
+                               (facts->uses & (USE_WRITE | USE_ATOMIC) ? CL_ACCESS_WRITES : 0);
+    return (struct cl_effect){
+        .mode = facts->kind == RESOURCE_VALUE ? 0 : mode & use->mode,
+        .is_certain = facts->certain,
+        .is_atomic = (facts->uses & (USE_READ | USE_WRITE | USE_ATOMIC)) == USE_ATOMIC,
+    };
+}
+
+struct cl_use cl_command_use(const struct cl_model *model, const struct cl_access *access,
+                             struct cl_stamp stamp)
+{
+    const struct cl_command *command = &model->command;
+    struct cl_use use = {
+        .stamp = stamp,
+        .call = command->call,
+        .stored = access->stored,
+        .queue_number = command->queue->object.number,
+        .device = command->queue->device,
+        .routine = command->routine,
+        .argument = (uint16_t)access->argument,
+        .role = command->role,
+        .mode = access->mode,
+    };
+    if (access->memory)
+        cl_use_through(&use, access->memory);
+    /* From its map to its unmap the host may do what the flags allow. */
+    if (command->role == CL_ROLE_MAP || command->role == CL_ROLE_UNMAP)
+        use.mode |= cl_map_flags_write(command->map_flags) ? CL_ACCESS_WRITES : CL_ACCESS_READS;
+    return use;
+}
+
+struct hazard cl_use_hazard(const struct cl_use *use, enum severity severity)
+{
+    return (struct hazard){
+        .severity = severity,
+        .call = use->call,
+        .variant = use->routine ? use->routine->name_hash + use->argument : 0,
+        .object = use->object_number,
+    };
+}
+
+static const char *argument_name(struct cl_model *model, const struct cl_use *use)
+{
+    const Pb__Resource *facts =
+        use->routine ? cl_routine_facts(model, use->routine, use->argument) : NULL;
+    return facts && facts->name[0] ? facts->name : NULL;
+}
+
+const char *cl_name_used(struct finding *finding, struct cl_model *model, const struct cl_use *use)
+{
+    if (!use->object_number)
+        return "host memory";
+    return finding_object(finding, cl_memory_noun(use->kind), use->object_number, NULL,
+                          argument_name(model, use));
+}
+
+static char *describe_part(struct cl_model *model, const struct cl_use *use)
+{
+    const char *name = argument_name(model, use);
+    if (name)
+        return memory_printf("kernel %s, argument %u \"%s\"", use->routine->name, use->argument,
+                             name);
+    if (use->routine && use->argument != CL_NO_ARGUMENT)
+        return memory_printf("kernel %s, argument %u", use->routine->name, use->argument);
+    if (use->routine)
+        return memory_printf("kernel %s, through clSetKernelExecInfo", use->routine->name);
+    uint64_t end = region_extent(&use->stored);
+    if (!use->object_number)
+        return memory_printf("%" PRIu64 " bytes", region_size(&use->stored));
+    return memory_printf("%sbytes %" PRIu64 "-%" PRIu64,
+                         region_is_packed(&use->stored) ? "" : "a rectangle in ",
+                         use->stored.skip - use->object_begin, end - 1 - use->object_begin);
+}
+
+void cl_detail_use(struct finding *finding, struct cl_model *model, const char *heading,
+                   const struct cl_use *use)
+{
+    char *part = describe_part(model, use);
+    char *object = use->object_number
+                       ? memory_printf("%s %" PRIu64, cl_memory_noun(use->kind), use->object_number)
+                       : memory_printf("host memory");
+    if (use->queue_number)
+        finding_detail(finding, heading, use->call, " on queue %" PRIu64 ", %s, %s",
+                       use->queue_number, object, part);
+    else
+        finding_detail(finding, heading, use->call, ", %s, %s", object, part);
+    free(object);
+    free(part);
+}

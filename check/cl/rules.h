@@ -1,0 +1,127 @@
+/* The OpenCL rules. Those that take a model need it to have a checker, unless they say otherwise.
+ */
+#pragma once
+
+#include <inttypes.h>
+
+#include "check/checker.h"
+#include "check/cl/state.h"
+
+enum cl_rule {
+    CL_RULE_MISSING_EVENT,
+    CL_RULE_POLLED_EVENT,
+    CL_RULE_CONCURRENT_USE,
+    CL_RULE_MISSING_FLUSH,
+    CL_RULE_USE_WHILE_MAPPED,
+    CL_RULE_SOURCE_CHANGED,
+    CL_RULE_TARGET_USED_EARLY,
+    CL_RULE_ACCESS_WITHOUT_MAP,
+    CL_RULE_SHARED_HOST_POINTER,
+    CL_RULE_SVM_FREED_IN_USE,
+    CL_RULE_MEMORY_FLAGS,
+    CL_RULE_IMAGE_QUALIFIERS,
+    CL_RULE_IMAGE_ALIAS,
+    CL_RULE_VECTOR3_STRIDE,
+    CL_RULE_UNWRITTEN_READ,
+    CL_RULE_ENDLESS_WAIT,
+    CL_RULE_EARLY_RELEASE,
+    CL_RULE_BLOCKING_IN_CALLBACK,
+    CL_RULE_UNCERTAIN_ORDER,
+    CL_RULE_COUNT
+};
+
+/* rules.c */
+
+/* checker_report() for a hazard without its rule. Once the order is in doubt, findings that rest on
+ * it become notes. */
+struct finding *cl_report(struct cl_model *model, enum cl_rule rule, struct hazard hazard);
+/* The call brings order that the model cannot follow. Needs no checker. */
+void cl_doubt_order(struct cl_model *model, struct call_mark call);
+void cl_report_failure(struct cl_model *model, const struct call *call);
+
+/* What a use really does, within what its mode allows. */
+struct cl_effect {
+    enum cl_access_mode mode;
+    bool is_certain;
+    bool is_atomic; /* it only updates atomically */
+};
+
+struct cl_effect cl_use_effect(struct cl_model *model, const struct cl_use *use);
+/* An access of the command at hand. */
+struct cl_use cl_command_use(const struct cl_model *model, const struct cl_access *access,
+                             struct cl_stamp stamp);
+/* A hazard at this use, with no earlier call. */
+struct hazard cl_use_hazard(const struct cl_use *use, enum severity severity);
+/* finding_object() for what it uses. */
+const char *cl_name_used(struct finding *finding, struct cl_model *model, const struct cl_use *use);
+/* A line with its call, queue, and kernel argument or bytes. */
+void cl_detail_use(struct finding *finding, struct cl_model *model, const char *heading,
+                   const struct cl_use *use);
+
+/* conflicts.c */
+
+/* Why two uses that nothing orders are a fault, and how bad a one. */
+enum cl_ground {
+    CL_GROUND_NONE,
+    CL_GROUND_SIBLING_BYTES,
+    CL_GROUND_OTHER_DEVICE,
+    CL_GROUND_MAPPED_ELSEWHERE,
+    CL_GROUND_MAPPED_TWICE,
+    CL_GROUND_MIGRATION,
+    CL_GROUND_ATOMICS,
+    CL_GROUND_SVM_KERNEL,
+    CL_GROUND_UNKNOWN_KERNEL,
+    CL_GROUND_POLLED,
+    /* The rest are errors. */
+    CL_GROUND_WHOLE_OBJECT,
+    CL_GROUND_OVERLAP,
+};
+
+struct cl_party {
+    struct cl_use use;
+    struct cl_stamp end; /* the use's own stamp, or a map's unmap; zero until there is one */
+};
+
+struct cl_conflict {
+    struct cl_party earlier; /* by their calls */
+    struct cl_party later;
+    enum cl_ground ground;
+};
+
+/* Checks the command at hand against earlier ones, and records it. */
+void cl_check_conflicts(struct cl_model *model, struct cl_stamp stamp);
+/* Just before and just after a user event is set. They need no checker. */
+void cl_conflicts_excuse(struct cl_model *model);
+void cl_conflicts_decide(struct cl_model *model);
+void cl_conflicts_free(struct cl_model *model);
+void cl_check_svm_free(struct cl_model *model, const struct call *call,
+                       struct cl_memory *allocation);
+
+/* verdicts.c */
+
+enum cl_ground cl_judge(struct cl_model *model, const struct cl_use *earlier,
+                        const struct cl_use *later, bool is_fine_grained);
+void cl_report_conflict(struct cl_model *model, const struct cl_conflict *conflict);
+
+/* kernel_rules.c */
+
+void cl_check_kernel(struct cl_model *model, struct cl_stamp stamp);
+
+/* host_rules.c */
+
+/* Needs no checker. */
+void cl_note_host_writes(struct cl_model *model, const struct call *call);
+/* Before a new object's host memory joins model->host_pointers. */
+void cl_note_shared_addresses(struct cl_model *model, struct cl_memory *root);
+void cl_check_host_memory(struct cl_model *model, struct cl_thread *thread);
+void cl_check_host_access(struct cl_model *model, const struct call *call);
+
+/* wait_rules.c */
+
+void cl_check_wait_entry(struct cl_model *model, struct cl_thread *thread);
+void cl_check_flushes(struct cl_model *model, struct cl_thread *thread);
+void cl_check_open_waits(struct cl_model *model);
+void cl_check_last_release(struct cl_model *model, const struct call *call,
+                           const struct cl_object *object);
+void cl_repair_flushes(struct cl_model *model, const struct cl_thread *thread);
+void cl_repair_add(struct cl_model *model, const struct cl_lane *queue, bool only_flush);
