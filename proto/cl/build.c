@@ -136,6 +136,7 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
     byte_array kept = {0};
     byte_array dropped = {0};
     bool has_files = note && note->n_includes;
+    bool is_changed = has_files;
     struct cl_option option;
     for (const char *cursor = options; cl_option_next(arena, &cursor, &option);) {
         if (!option.value) {
@@ -143,7 +144,7 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
                             (same_vendor && is_among(option.flag, same_vendor_options));
             append_option(is_known ? &kept : &dropped, option);
         } else if (!*option.value) {
-            continue;
+            append_option(&dropped, option);
         } else if (strcmp(option.flag, "-D") == 0 || strcmp(option.flag, "-U") == 0) {
             if (has_files)
                 option.value = inner_definition(arena, note, option.value);
@@ -151,6 +152,8 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
         } else if (has_files) {
             option.value = inner_path(arena, note, cl_unquoted(arena, option.value));
             keep_option(&result, &kept, option);
+        } else {
+            is_changed = true;
         }
     }
     if (has_files) {
@@ -159,6 +162,9 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
     }
     result.kept = take_text(arena, &kept);
     result.dropped = take_text(arena, &dropped);
+    /* The very same text lets a driver find the build in its cache. */
+    if (!is_changed && !*result.dropped && !result.refused)
+        result.kept = options;
     return result;
 }
 

@@ -1,0 +1,140 @@
+#include "replay/cl/driver.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "proto/constant.h"
+
+#define ENTRY(driver, name) ((__typeof__(&name))(driver)->entries[FN_##name])
+
+enum { MAX_CHOICES = 256 };
+
+static bool load(struct cl_driver *driver, struct replay *replay)
+{
+    void *library = dlopen("libOpenCL.so.1", RTLD_NOW);
+    for (size_t id = 0; library && id < FUNCTION_COUNT; id++) {
+        if (functions[id].api == API_CL)
+            driver->entries[id] = dlsym(library, functions[id].name);
+    }
+    if (!driver->entries[FN_clEnqueueBarrierWithWaitList])
+        replay_fail(replay, "the trace needs libOpenCL.so.1, for OpenCL 1.2 or later; install an "
+                            "OpenCL driver and its loader");
+    return driver->entries[FN_clEnqueueBarrierWithWaitList] != NULL;
+}
+
+static bool choose_device(struct cl_driver *driver, struct replay_devices wanted)
+{
+    cl_platform_id platforms[MAX_CHOICES] = {0};
+    cl_device_id devices[MAX_CHOICES] = {0};
+    cl_uint count;
+    if (wanted.cl_platform >= MAX_CHOICES || wanted.cl_device >= MAX_CHOICES ||
+        ENTRY(driver, clGetPlatformIDs)(MAX_CHOICES, platforms, &count) ||
+        wanted.cl_platform >= count)
+        return false;
+    driver->platform = platforms[wanted.cl_platform];
+    if (ENTRY(driver, clGetDeviceIDs)(driver->platform, CL_DEVICE_TYPE_ALL, MAX_CHOICES, devices,
+                                      &count))
+        return false;
+    driver->device = devices[wanted.cl_device];
+    return wanted.cl_device < count;
+}
+
+static char *device_text(const struct cl_driver *driver, cl_device_info name,
+                         char text[CL_TEXT_SIZE])
+{
+    if (ENTRY(driver, clGetDeviceInfo)(driver->device, name, CL_TEXT_SIZE, text, NULL))
+        *text = '\0';
+    return text;
+}
+
+static unsigned parse_version(const char *text)
+{
+    char *end;
+    unsigned long major = strtoul(text + strcspn(text, "0123456789"), &end, 10);
+    return (unsigned)(100 * major + (*end == '.' ? 10 * strtoul(end + 1, NULL, 10) : 0));
+}
+
+static void describe(struct cl_driver *driver, struct replay *replay)
+{
+    char vendor[CL_TEXT_SIZE];
+    char api_version[CL_TEXT_SIZE];
+    char version[CL_TEXT_SIZE];
+    char platform[CL_TEXT_SIZE] = "";
+    ENTRY(driver, clGetPlatformInfo)
+    (driver->platform, CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
+    Pb__Driver facts = PB__DRIVER__INIT;
+    facts.api = "OpenCL";
+    facts.platform = platform;
+    facts.vendor = device_text(driver, CL_DEVICE_VENDOR, vendor);
+    facts.device = device_text(driver, CL_DEVICE_NAME, driver->name);
+    facts.version =
+        memory_printf("%s, driver %s", device_text(driver, CL_DEVICE_VERSION, api_version),
+                      device_text(driver, CL_DRIVER_VERSION, version));
+    replay_report_driver(replay, &facts);
+    free(facts.version);
+
+    driver->version = parse_version(api_version);
+    const Pb__Facts *recorded = replay_facts(replay);
+    for (size_t i = 0; i < recorded->n_drivers; i++)
+        driver->made_the_trace |= strcmp(recorded->drivers[i]->platform, platform) == 0;
+}
+
+bool cl_driver_open(struct cl_driver *driver, struct replay *replay)
+{
+    if (!load(driver, replay))
+        return false;
+    if (!choose_device(driver, replay_options(replay)->devices)) {
+        replay_fail(replay,
+                    "the OpenCL device is not there; `gpusync drivers` lists those that are");
+        return false;
+    }
+    describe(driver, replay);
+    return true;
+}
+
+uint64_t cl_driver_value(const struct cl_driver *driver, cl_device_info name)
+{
+    uint64_t value = 0;
+    size_t size = 0;
+    if (ENTRY(driver, clGetDeviceInfo)(driver->device, name, 0, NULL, &size) ||
+        size > sizeof value ||
+        ENTRY(driver, clGetDeviceInfo)(driver->device, name, size, &value, NULL))
+        return 0;
+    return value;
+}
+
+/* A loader has all functions, and jumps to nothing if the driver is too old for one. */
+static unsigned version_needed(enum function_id id)
+{
+    switch (id) {
+    case FN_clCreateCommandQueueWithProperties:
+    case FN_clCreateSamplerWithProperties:
+    case FN_clCreatePipe:
+    case FN_clSVMAlloc:
+    case FN_clSetKernelArgSVMPointer:
+    case FN_clSetKernelExecInfo:
+    case FN_clEnqueueSVMMemcpy:
+        return 200;
+    case FN_clCloneKernel:
+    case FN_clCreateProgramWithIL:
+    case FN_clEnqueueSVMMigrateMem:
+    case FN_clSetDefaultDeviceCommandQueue:
+        return 210;
+    case FN_clSetProgramSpecializationConstant:
+        return 220;
+    default:
+        return 100;
+    }
+}
+
+unsigned cl_driver_lacks(const struct cl_driver *driver, enum function_id id)
+{
+    unsigned needed = version_needed(id);
+    return needed > driver->version || !driver->entries[id] ? needed : 0;
+}
+
+const char *cl_error_name(int32_t error)
+{
+    const char *name = api_error_name(API_CL, error);
+    return name ? name : "an unknown error";
+}

@@ -1,0 +1,229 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "proto/cl/build.h"
+#include "replay/cl/replay.h"
+
+static const char *text_arg(struct invocation *invocation, const struct payload *payload)
+{
+    return payload ? arena_copy(&invocation->arena, payload->data, payload->size) : "";
+}
+
+static void prepare_source(struct invocation *invocation)
+{
+    const char **strings = cl_actual(invocation, ARG_strings);
+    size_t *lengths = cl_actual(invocation, ARG_lengths);
+    for (size_t i = 0; strings && i < call_arg(invocation->call, ARG_count); i++) {
+        const char *source = cl_build_source(&invocation->arena, strings[i]);
+        if (lengths && source != strings[i])
+            lengths[i] = strlen(source);
+        strings[i] = source;
+    }
+}
+
+/* The binary that the program got from an earlier call, as this driver makes it. */
+static const void *own_binary(struct cl_replay *cl, struct invocation *invocation,
+                              cl_program program, size_t *size)
+{
+    DRIVER(cl, clGetProgramInfo)(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL);
+    void *binary = invocation_alloc(invocation, *size);
+    if (binary)
+        DRIVER(cl, clGetProgramInfo)(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL);
+    return binary;
+}
+
+static void prepare_binary(struct cl_replay *cl, struct invocation *invocation)
+{
+    const Pb__ClNote *note = cl_note(invocation);
+    cl_program giver = note ? map_get(&cl->binary_givers, note->binary_origin) : NULL;
+    size_t *size = arena_alloc(&invocation->arena, sizeof *size);
+    const void **binary = arena_alloc(&invocation->arena, sizeof *binary);
+    if (giver) {
+        *binary = own_binary(cl, invocation, giver, size);
+    } else if (cl->driver.made_the_trace) {
+        *size = elements_at(call_elements(invocation->call, ARG_lengths), 0);
+        *binary = invocation_upload(invocation, ARG_binaries, *size);
+    } else {
+        replay_fail(cl->replay, "the program loaded a binary for another driver; record again with "
+                                "GPUSYNC_SOURCES=1, or with the program's cache emptied");
+    }
+    cl_pass(invocation, ARG_lengths, size);
+    cl_pass(invocation, ARG_binaries, binary);
+}
+
+/* Some drivers write each header to a file of that name. */
+static void check_header_names(struct cl_replay *cl, struct invocation *invocation)
+{
+    const char **names = cl_actual(invocation, ARG_header_include_names);
+    for (size_t i = 0; names && i < call_arg(invocation->call, ARG_num_input_headers); i++) {
+        if (!cl_path_is_inner(names[i]))
+            replay_fail(cl->replay, "the header name \"%s\" leads out of the compiler's folder",
+                        names[i]);
+    }
+}
+
+static void prepare_build(struct cl_replay *cl, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    const Pb__ClNote *note = cl_note(invocation);
+    int index = function_param_index(call->function, ARG_options);
+    const char *recorded = text_arg(invocation, call_payload(call, PAYLOAD_ARGUMENT, index));
+    struct cl_build_options options =
+        cl_build_options(&invocation->arena, recorded, note, cl->driver.made_the_trace);
+    if (options.refused) {
+        replay_fail(cl->replay, "a compiler could read \"%s\" in its options as a further option",
+                    options.refused);
+        return;
+    }
+    if (*options.dropped)
+        replay_remark(cl->replay, "left out the build options %s", options.dropped);
+    cl_pass(invocation, ARG_options, call->args[index] ? options.kept : NULL);
+    if (!note || !note->n_includes)
+        return;
+    cl_pass(invocation, ARG_options, options.kept);
+    cl_plan(invocation)->folder = cl_build_folder_create(note);
+    if (!cl_plan(invocation)->folder)
+        replay_fail(cl->replay, "cannot write the included files: %s; set TMPDIR", strerror(errno));
+}
+
+/* Relative paths keep the options the same from run to run, which drivers' caches depend on. */
+void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocation)
+{
+    static pthread_mutex_t directory_lock = PTHREAD_MUTEX_INITIALIZER;
+    struct cl_plan *plan = invocation->state;
+    pthread_mutex_lock(&directory_lock);
+    int before = open(".", O_PATH | O_CLOEXEC);
+    if (chdir(plan->folder) == 0)
+        cl_execute(cl, invocation);
+    else
+        invocation->error = CL_OUT_OF_HOST_MEMORY;
+    if (before >= 0) {
+        if (fchdir(before) != 0)
+            invocation->error = CL_OUT_OF_HOST_MEMORY;
+        close(before);
+    }
+    pthread_mutex_unlock(&directory_lock);
+    cl_build_folder_remove(plan->folder);
+    plan->folder = NULL;
+}
+
+static void prepare_argument(struct cl_replay *cl, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    const struct cl_object *object = cl_model_argument_object(cl->model, call);
+    struct cl_handle *handle = object ? cl_handle(cl, object->kind, object->handle) : NULL;
+    if (!handle)
+        return;
+    memcpy(cl_actual(invocation, ARG_arg_value), &handle->actual, sizeof handle->actual);
+    const struct cl_handle *kernel = cl_handle(cl, OBJECT_cl_kernel, call_arg(call, ARG_kernel));
+    uint64_t index = call_arg(call, ARG_arg_index);
+    if (kernel && index < kernel->parameters.count)
+        handle->use = kernel->parameters.items[index];
+}
+
+static void prepare_exec_info(struct cl_replay *cl, struct invocation *invocation)
+{
+    if (call_arg(invocation->call, ARG_param_name) == CL_KERNEL_EXEC_INFO_SVM_PTRS)
+        replay_fail(cl->replay,
+                    "the kernel follows SVM pointers that are stored in data, and those "
+                    "cannot be translated");
+    invocation->skip = true;
+}
+
+void cl_programs_prepare(struct cl_replay *cl, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    switch (call_id(call)) {
+    case FN_clSetKernelArg:
+        prepare_argument(cl, invocation);
+        return;
+    case FN_clSetKernelExecInfo:
+        prepare_exec_info(cl, invocation);
+        return;
+    case FN_clCreateProgramWithSource:
+        prepare_source(invocation);
+        return;
+    case FN_clCreateProgramWithBinary:
+        prepare_binary(cl, invocation);
+        break;
+    case FN_clCompileProgram:
+        check_header_names(cl, invocation);
+        prepare_build(cl, invocation);
+        break;
+    case FN_clBuildProgram:
+    case FN_clLinkProgram:
+        prepare_build(cl, invocation);
+        break;
+    case FN_clCreateProgramWithBuiltInKernels:
+        break;
+    default:
+        return;
+    }
+    if (call_arg(call, ARG_num_devices))
+        *invocation_arg(invocation, ARG_num_devices) = 1;
+}
+
+static void read_parameters(struct cl_replay *cl, uint64_t recorded)
+{
+    struct cl_handle *handle = cl_handle(cl, OBJECT_cl_kernel, recorded);
+    const struct cl_kernel *kernel = cl_model_kernel(cl->model, recorded);
+    const Pb__Source *source = kernel ? cl_program_source(kernel->routine->program) : NULL;
+    for (size_t i = 0; handle && source && i < source->n_files && !handle->parameters.count; i++) {
+        ProtobufCBinaryData contents = source->files[i]->contents;
+        char *text = memory_copy(contents.len ? (char *)contents.data : "", contents.len);
+        handle->parameters = cl_parameters_find(text, kernel->routine->name);
+        free(text);
+    }
+}
+
+/* Drivers list a program's kernels in different orders. */
+static void create_kernels_by_name(struct cl_replay *cl, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    const Pb__ClNote *note = cl_note(invocation);
+    const struct cl_handle *found = cl_handle(cl, OBJECT_cl_program, call_arg(call, ARG_program));
+    cl_program program = found ? word_to_pointer(found->actual) : NULL;
+    struct elements handles = call_elements(call, ARG_kernels);
+    for (size_t i = 0; program && note && i < note->n_kernels && i < handles.count; i++) {
+        cl_int error;
+        const char *name = note->kernels[i]->name;
+        cl_kernel kernel = DRIVER(cl, clCreateKernel)(program, name, &error);
+        if (error) {
+            replay_fail(cl->replay, "the kernel %s fails with %s", name, cl_error_name(error));
+            return;
+        }
+        cl_bind(cl, OBJECT_cl_kernel, elements_at(handles, i), word_from_pointer(kernel));
+        read_parameters(cl, elements_at(handles, i));
+    }
+}
+
+static void keep_binary_giver(struct cl_replay *cl, const struct call *call)
+{
+    const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_program, call_arg(call, ARG_program));
+    if (handle && call_arg(call, ARG_param_name) == CL_PROGRAM_BINARIES &&
+        DRIVER(cl, clRetainProgram)(word_to_pointer(handle->actual)) == CL_SUCCESS)
+        map_put(&cl->binary_givers, call->number, word_to_pointer(handle->actual));
+}
+
+void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    if (call->error || invocation->error)
+        return;
+    switch (call_id(call)) {
+    case FN_clCreateKernel:
+    case FN_clCloneKernel:
+        read_parameters(cl, call->result);
+        break;
+    case FN_clCreateKernelsInProgram:
+        create_kernels_by_name(cl, invocation);
+        break;
+    case FN_clGetProgramInfo:
+        keep_binary_giver(cl, call);
+        break;
+    default:
+        break;
+    }
+}

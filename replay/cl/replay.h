@@ -1,0 +1,122 @@
+/* The state and the parts of cl_backend. The functions are named after the steps of struct backend
+ * that call them, and each ignores the calls that are not its business. */
+#pragma once
+
+#include "generated/cl.pb-c.h"
+#include "proto/cl/transfers.h"
+#include "replay/cl/driver.h"
+#include "replay/cl/parameters.h"
+
+/* What stands for a recorded handle. It outlives the object, until the handle is used again. */
+struct cl_handle {
+    enum object_kind kind;
+    uint64_t actual;
+    struct cl_parameters parameters; /* of a kernel */
+    struct cl_parameter use;         /* of a memory object: what a kernel last took it as */
+    /* Of a sub-buffer that the driver could not align, and which is a buffer of its own instead. */
+    cl_mem parent;
+};
+
+/* Memory of the replay's that stands for a range of the recorded program's addresses. */
+struct cl_area {
+    uint64_t address;
+    uint64_t size;
+    unsigned char *base;
+    uint64_t origin; /* the call that mapped it; 0 for a mirror */
+    uint64_t root;   /* the call that made the storage of a mapping */
+};
+
+struct cl_replay {
+    struct replay *replay;
+    struct cl_model *model;
+    struct cl_driver driver;
+    struct map handles;
+    /* These four are by the number of a call. */
+    struct map svm;               /* the driver's pointer for a clSVMAlloc */
+    struct map binary_givers;     /* the cl_program, retained, whose binaries it asked for */
+    struct map awaited_events;    /* the cl_event, retained, that it set a callback on */
+    struct map awaited_deletions; /* a sem_t that the driver posts */
+    struct cl_transfers pending;
+    ARRAY(struct cl_area) mappings;
+    ARRAY(struct cl_area) mirrors;
+    bool has_filled;
+    bool has_stand_ins;
+};
+
+/* What `prepare` tells `execute`, in invocation->state. NULL there means the plain call. */
+struct cl_plan {
+    enum function_id function; /* with invocation->args laid out for it */
+    char *folder;              /* where a build must run, or NULL */
+    struct cl_copy *copies;    /* between stand-ins and their parents, around the command */
+    size_t copy_count;
+};
+
+/* backend.c */
+struct cl_plan *cl_plan(struct invocation *invocation);
+/* Has the driver get another call in place of the recorded one. */
+void cl_substitute(struct invocation *invocation, enum function_id function, const uint64_t *args);
+/* Makes the planned call, and sets `result` and `error`. */
+void cl_execute(const struct cl_replay *cl, struct invocation *invocation);
+/* NULL unless the recorded handle is known and of this kind. */
+struct cl_handle *cl_handle(const struct cl_replay *cl, enum object_kind kind, uint64_t recorded);
+struct cl_handle *cl_bind(struct cl_replay *cl, enum object_kind kind, uint64_t recorded,
+                          uint64_t actual);
+/* Lasts as long as the call. NULL if it has none. */
+const Pb__ClNote *cl_note(struct invocation *invocation);
+
+static inline void *cl_actual(struct invocation *invocation, enum arg_key key)
+{
+    return word_to_pointer(*invocation_arg(invocation, key));
+}
+
+static inline void cl_pass(struct invocation *invocation, enum arg_key key, const void *pointer)
+{
+    *invocation_arg(invocation, key) = word_from_pointer(pointer);
+}
+
+/* Whether the call reached the driver and succeeded, both now and in the recording. */
+static inline bool cl_succeeded(const struct invocation *invocation)
+{
+    return !invocation->skip && !invocation->error && !invocation->call->error;
+}
+
+/* contexts.c: contexts, queues and samplers. */
+void cl_contexts_prepare(struct cl_replay *cl, struct invocation *invocation);
+
+/* programs.c: programs and kernels. */
+void cl_programs_prepare(struct cl_replay *cl, struct invocation *invocation);
+void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocation);
+void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation);
+
+/* storage.c: buffers, images and SVM. */
+void cl_storage_prepare(struct cl_replay *cl, struct invocation *invocation);
+void cl_storage_finish(struct cl_replay *cl, struct invocation *invocation);
+/* Closes the windows on storage that the model has just seen end. */
+void cl_storage_forget_ended(struct cl_replay *cl);
+
+/* stand_ins.c: sub-buffers at offsets that the driver refuses. */
+void cl_stand_ins_choose(struct cl_replay *cl, struct invocation *invocation);
+void cl_stand_ins_prepare(struct cl_replay *cl, struct invocation *invocation);
+void cl_execute_with_copies(const struct cl_replay *cl, struct invocation *invocation);
+void cl_stand_ins_finish(struct cl_replay *cl, struct invocation *invocation);
+
+/* transfers.c: reads, writes and maps. */
+void cl_transfers_prepare(struct cl_replay *cl, struct invocation *invocation);
+void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation);
+
+/* host.c. The first two return NULL after replay_fail(). */
+/* The driver's pointer for these bytes of recorded SVM. */
+void *cl_svm_pointer(struct cl_replay *cl, uint64_t address, uint64_t size);
+/* Memory for these bytes of the program's, which overlaps other such memory as they did. */
+void *cl_host_pointer(struct cl_replay *cl, uint64_t address, uint64_t size);
+/* A window on the current call's memory, named and typed after `memory`, which may be NULL. */
+struct window *cl_open_window(struct cl_replay *cl, const struct call *call,
+                              const struct cl_memory *memory, void *base, struct region region);
+
+/* waits.c: where the program learnt of completion without waiting. */
+/* For the two calls that set a callback on an event or a memory object. */
+void cl_waits_choose(struct cl_replay *cl, struct invocation *invocation);
+void cl_waits_finish(struct cl_replay *cl, struct invocation *invocation);
+
+/* failures.c: says which feature or limit is behind a failed call, where that can be told. */
+void cl_explain_failure(struct cl_replay *cl, struct invocation *invocation);

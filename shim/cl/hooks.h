@@ -1,0 +1,68 @@
+/* The parts of cl_hooks. Those that take the model run under the recorder's lock, which guards
+ * their state; the others run without it. */
+#pragma once
+
+#include <CL/cl.h>
+
+#include "shim/lookup.h"
+#include "shim/recorder.h"
+
+static inline int cl_arg_index(const struct frame *frame, enum arg_key key)
+{
+    return function_param_index(frame->call.function, key);
+}
+
+static inline void *cl_pointer_arg(const struct frame *frame, enum arg_key key)
+{
+    return word_to_pointer(call_arg(&frame->call, key));
+}
+
+/* Attaches what an argument points at, in the role given. */
+static inline bool cl_attach_arg(struct frame *frame, enum payload_role role, enum arg_key key,
+                                 struct region region)
+{
+    const void *base = cl_pointer_arg(frame, key);
+    struct payload payload = {.role = role, .arg = (uint8_t)cl_arg_index(frame, key)};
+    return base && frame_attach_memory(frame, payload, base, region);
+}
+
+/* hooks.c: passes the call on with `args`, a copy that it may change, and sets call.error. */
+void cl_invoke(struct frame *frame, uint64_t *args);
+
+/* answers.c: as cl_invoke(), and attaches what the driver wrote to an array of uncertain length.
+ * False, having done nothing, if the function has no such array. */
+bool cl_invoke_for_answer(struct frame *frame, uint64_t *args);
+/* Asks a clGet*Info function, whose arguments before the last three are in `subject`. The answer
+ * lives in the frame and has a NUL after it; it is empty on failure. `size` may be NULL. */
+void *cl_ask(struct frame *frame, enum function_id id, const uint64_t *subject, size_t *size);
+void cl_record_devices(struct frame *frame, cl_context context);
+void cl_attach_build_logs(struct frame *frame, cl_program program);
+void cl_attach_kernel_names(struct frame *frame);
+
+/* callbacks.c: as cl_invoke(), with an observer in front of the program's callback. False, having
+ * done nothing, if the call has none. */
+bool cl_invoke_with_callback(struct frame *frame, uint64_t *args);
+bool cl_is_in_callback(void);
+
+/* programs.c */
+void cl_prepare_build(struct frame *frame);
+void cl_prepare_binaries(struct frame *frame);
+void cl_create_from_binaries(struct frame *frame, uint64_t *args);
+void cl_remember_binaries(struct frame *frame);
+void cl_programs_forget(void);
+
+/* transfers.c: commands that read or write host memory. */
+void cl_transfers_enter(struct frame *frame, struct cl_model *model);
+void cl_transfers_leave(struct frame *frame, struct cl_model *model);
+/* The result of this map will never be looked at, and its memory may go. */
+void cl_transfer_abandon(uint64_t call);
+void cl_transfers_forget(void);
+
+/* shared.c: mappings, host pointers and SVM. */
+void cl_shared_enter(struct frame *frame, struct cl_model *model);
+void cl_shared_leave(struct frame *frame, struct cl_model *model);
+void cl_shared_forget(void);
+
+/* sync.c */
+void cl_synchronise(struct frame *frame, enum sync_mode mode);
+void cl_repair(struct frame *frame);

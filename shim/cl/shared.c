@@ -1,0 +1,389 @@
+/* Watches the memory that the host and the driver share: mappings, host pointers and SVM. */
+#include "proto/cl/transfers.h"
+#include "shim/cl/hooks.h"
+#include "shim/guard.h"
+#include "shim/watch.h"
+
+/* Telling the host's bytes from results on the same page takes a copy of the mapping. For a large
+ * one that the program does not read, whole pages are recorded instead. */
+enum { LARGEST_COPIED_WRITE_MAP = 4 << 20 };
+
+/* Storage that lives in host memory. Outside a mapping only fine-grained SVM may be touched, but a
+ * program that does it anyway must replay as it ran. */
+struct block {
+    struct watch *watch;
+    struct watch_options options;
+    uint64_t handle;
+    size_t mappings;
+    bool is_svm, is_fine_grained;
+    uint64_t busy_begin, busy_end; /* what the driver may be writing; empty if nothing */
+};
+
+struct mapping {
+    struct watch *watch; /* from the map's completion to the unmap, if it is for writing */
+    struct watch_options options;
+    uint64_t root; /* the call that made the storage */
+    bool needs_watch;
+};
+
+/* Both are by the number of the call that made them. */
+static struct map blocks;
+static struct map mappings;
+static ARRAY(struct block *) busy_blocks;
+
+static uint64_t root_call(const struct cl_memory *memory)
+{
+    return memory->root->object.created.number;
+}
+
+static void begin_block(const struct call *call, const struct cl_model *model)
+{
+    bool is_svm = call_id(call) == FN_clSVMAlloc;
+    const struct cl_memory *memory = (is_svm ? cl_model_svm : cl_model_memory)(model, call->result);
+    if (!memory || memory->parent || !memory->host_address ||
+        (!is_svm && cl_model_svm(model, memory->host_address)))
+        return;
+    struct watch_options options = {call->number, word_to_pointer(memory->host_address),
+                                    region_linear(memory->size), .has_results = true};
+    if ((!is_svm && !cl_model_host_region(model, call, &options.region)) ||
+        !memory_is_readable(options.base, region_extent(&options.region)))
+        return;
+    struct block *block = memory_zeroed(sizeof *block);
+    block->is_svm = is_svm;
+    block->is_fine_grained = options.undefined = memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    block->handle = call->result;
+    block->options = options;
+    block->watch = watch_begin(&options);
+    map_put(&blocks, call->number, block);
+}
+
+static void end_mapping(uint64_t call)
+{
+    struct mapping *mapping = map_remove(&mappings, call);
+    if (!mapping)
+        return;
+    struct block *block = map_get(&blocks, mapping->root);
+    if (block)
+        block->mappings--;
+    cl_transfer_abandon(call);
+    watch_end(mapping->watch);
+    free(mapping);
+}
+
+static uint64_t any_mapping_of(uint64_t root)
+{
+    MAP_FOREACH (entry, &mappings) {
+        if (((struct mapping *)entry->value)->root == root)
+            return entry->key;
+    }
+    return 0;
+}
+
+static void end_storage(uint64_t root)
+{
+    for (uint64_t call; mappings.count && (call = any_mapping_of(root));)
+        end_mapping(call);
+    struct block *block = map_remove(&blocks, root);
+    if (!block)
+        return;
+    for (size_t i = busy_blocks.count; i-- > 0;) {
+        if (busy_blocks.items[i] == block)
+            ARRAY_REMOVE(&busy_blocks, i);
+    }
+    guard_remove(root, 0, UINT64_MAX);
+    watch_end(block->watch);
+    free(block);
+}
+
+/* The model would say so only afterwards, when the memory may be gone. */
+static void end_if_last_release(const struct cl_memory *memory)
+{
+    while (memory && memory->object.references + memory->object.holds == 1) {
+        if (!memory->parent)
+            end_storage(root_call(memory));
+        memory = memory->parent;
+    }
+}
+
+static void end_svm(const struct cl_model *model, uint64_t address)
+{
+    const struct cl_memory *memory = cl_model_svm(model, address);
+    if (memory && memory->host_address == address)
+        end_storage(root_call(memory));
+}
+
+static bool is_busy(const struct block *block)
+{
+    return block->busy_begin < block->busy_end;
+}
+
+static void mark_busy(struct block *block, uint64_t offset, uint64_t size)
+{
+    if (!size)
+        return;
+    if (!is_busy(block)) {
+        ARRAY_PUSH(&busy_blocks, block);
+        block->busy_begin = offset;
+    }
+    if (offset < block->busy_begin)
+        block->busy_begin = offset;
+    if (offset + size > block->busy_end)
+        block->busy_end = offset + size;
+    watch_device_writes(block->watch, offset, size);
+}
+
+/* Bytes caught halfway through a kernel's work must not be replayed as the host's. */
+static void collect_fine_grained(struct frame *frame, struct block *block, uint64_t offset,
+                                 uint64_t size)
+{
+    struct call *call = &frame->call;
+    size_t kept = call->payload_count;
+    watch_collect(block->watch, frame, offset, size);
+    for (size_t i = kept; i < call->payload_count; i++) {
+        if (call->payloads[i].role == PAYLOAD_HOST_WRITE)
+            call->payloads[kept++] = call->payloads[i];
+    }
+    if (kept < call->payload_count)
+        recorder_gap("fine-grained SVM",
+                     "changed while a command that may write it was pending; if the host wrote it, "
+                     "those bytes are missing");
+    call->payload_count = kept;
+}
+
+static bool transfers_own_memory(const struct call *call, const struct block *block)
+{
+    return call_arg(call, ARG_ptr) - word_from_pointer(block->options.base) <
+           region_extent(&block->options.region);
+}
+
+/* Calls `visit` with each range of a block that the command reaches. */
+static void visit_blocks(struct frame *frame, struct cl_accesses accesses,
+                         void (*visit)(struct frame *, struct block *, const struct cl_access *,
+                                       uint64_t offset, uint64_t size))
+{
+    for (size_t i = 0; i < accesses.count; i++) {
+        const struct cl_access *access = &accesses.items[i];
+        struct block *block = map_get(&blocks, root_call(access->memory));
+        if (!block)
+            continue;
+        uint64_t size = region_size(&block->options.region);
+        uint64_t end = region_extent(&access->stored);
+        if (region_is_packed(&block->options.region) && access->stored.skip <= end && end <= size)
+            visit(frame, block, access, access->stored.skip, end - access->stored.skip);
+        else
+            visit(frame, block, access, 0, size);
+    }
+}
+
+static void collect_block(struct frame *frame, struct block *block, const struct cl_access *access,
+                          uint64_t offset, uint64_t size)
+{
+    (void)access;
+    if (block->is_fine_grained)
+        collect_fine_grained(frame, block, offset, size);
+    else if (!is_busy(block) && !transfers_own_memory(&frame->call, block))
+        watch_collect(block->watch, frame, offset, size);
+}
+
+/* What goes through a mapping of a block is recorded with the mapping, so for the block it counts
+ * as the driver's work. */
+static void mark_block(struct frame *frame, struct block *block, const struct cl_access *access,
+                       uint64_t offset, uint64_t size)
+{
+    enum function_id id = call_id(&frame->call);
+    bool maps = cl_call_maps(&frame->call) || id == FN_clEnqueueSVMUnmap ||
+                id == FN_clEnqueueUnmapMemObject;
+    bool writes = access->mode & CL_ACCESS_WRITES;
+    bool hands_to_host = maps || transfers_own_memory(&frame->call, block);
+    if (block->is_fine_grained ? writes && !maps : writes || hands_to_host)
+        mark_busy(block, offset, size);
+    if (block->is_fine_grained || !region_is_packed(&block->options.region))
+        return;
+    if (hands_to_host)
+        guard_remove(block->options.origin, offset, size);
+    else if (!block->mappings)
+        guard_add(&(struct guard_options){API_CL, block->options.origin, block->options.base,
+                                          offset, size, .may_read = !writes});
+}
+
+static void enter_map(struct frame *frame, struct cl_accesses accesses)
+{
+    if (!accesses.count)
+        return;
+    const struct cl_access *access = accesses.items;
+    uint64_t flags = cl_map_flags_of(&frame->call);
+    uint64_t begin = access->stored.skip;
+    uint64_t run_end;
+    struct mapping *mapping = memory_zeroed(sizeof *mapping);
+    mapping->root = root_call(access->memory);
+    mapping->needs_watch = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) &&
+                           !(access->memory->root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER);
+    mapping->options.origin = frame->call.number;
+    mapping->options.has_results =
+        flags & CL_MAP_READ || region_size(&access->stored) <= LARGEST_COPIED_WRITE_MAP;
+    mapping->options.undefined =
+        flags & CL_MAP_WRITE_INVALIDATE_REGION ||
+        cl_memory_next_unwritten(access->memory, &begin, region_extent(&access->stored), &run_end);
+    map_put(&mappings, frame->call.number, mapping);
+    struct block *block = map_get(&blocks, mapping->root);
+    if (block)
+        block->mappings++;
+}
+
+static void enter_unmap(struct frame *frame, const struct cl_model *model)
+{
+    const struct cl_mapping *ending = cl_model_unmapped(model, &frame->call);
+    struct mapping *mapping = ending ? map_get(&mappings, ending->call.number) : NULL;
+    if (!mapping)
+        return;
+    frame->state = word_to_pointer(ending->call.number);
+    cl_transfer_abandon(ending->call.number);
+    if (mapping->watch)
+        watch_collect(mapping->watch, frame, 0, region_size(&mapping->options.region));
+    watch_end(mapping->watch);
+    mapping->watch = NULL;
+    mapping->needs_watch = false;
+    mapping->options.undefined = false;
+}
+
+static void check_svm_use(const struct call *call, const struct cl_model *model)
+{
+    uint64_t address = call_arg_or(call, ARG_svm_ptr, call_arg(call, ARG_arg_value));
+    if (address && !cl_model_svm(model, address))
+        recorder_gap("system SVM", "cannot be followed, so what kernels find there is missing");
+}
+
+void cl_shared_enter(struct frame *frame, struct cl_model *model)
+{
+    const struct call *call = &frame->call;
+    switch (call_id(call)) {
+    case FN_clReleaseMemObject:
+        end_if_last_release(cl_model_memory(model, call_arg(call, ARG_memobj)));
+        return;
+    case FN_clSVMFree:
+        end_svm(model, call_arg(call, ARG_svm_pointer));
+        return;
+    case FN_clEnqueueSVMFree:
+        for (size_t i = 0; i < call_elements(call, ARG_svm_pointers).count; i++)
+            end_svm(model, elements_at(call_elements(call, ARG_svm_pointers), i));
+        return;
+    case FN_clEnqueueUnmapMemObject:
+    case FN_clEnqueueSVMUnmap:
+        enter_unmap(frame, model);
+        break;
+    default:
+        break;
+    }
+    if (!(call->function->flags & FUNCTION_WORK) || !(blocks.count || cl_call_maps(call)))
+        return;
+    struct cl_accesses accesses = cl_model_accesses(model, call);
+    visit_blocks(frame, accesses, collect_block);
+    visit_blocks(frame, accesses, mark_block);
+    if (cl_call_maps(call))
+        enter_map(frame, accesses);
+}
+
+static void leave_map(const struct call *call, const struct cl_model *model)
+{
+    struct mapping *mapping = map_get(&mappings, call->number);
+    if (mapping && !call->error && cl_model_host_region(model, call, &mapping->options.region))
+        mapping->options.base = word_to_pointer(call_arg_or(call, ARG_svm_ptr, call->result));
+    else
+        end_mapping(call->number);
+}
+
+static void leave_unmap(const struct frame *frame, const struct cl_model *model)
+{
+    const struct cl_mapping *remaining =
+        frame->call.error ? cl_model_unmapped(model, &frame->call) : NULL;
+    struct mapping *mapping = map_get(&mappings, word_from_pointer(frame->state));
+    if (!remaining || !mapping)
+        end_mapping(word_from_pointer(frame->state));
+    else if (remaining->flags != CL_MAP_READ)
+        mapping->watch = watch_begin(&mapping->options);
+}
+
+static void watch_completed_maps(const struct cl_model *model)
+{
+    struct cl_completions completions = cl_model_completions(model);
+    for (size_t i = 0; i < completions.count; i++) {
+        struct mapping *mapping = map_get(&mappings, completions.items[i].call);
+        if (mapping && mapping->needs_watch && mapping->options.base &&
+            !completions.items[i].failed)
+            mapping->watch = watch_begin(&mapping->options);
+    }
+}
+
+static void settle_blocks(struct frame *frame, const struct cl_model *model)
+{
+    for (size_t i = busy_blocks.count; i-- > 0;) {
+        struct block *block = busy_blocks.items[i];
+        const struct cl_memory *memory =
+            (block->is_svm ? cl_model_svm : cl_model_memory)(model, block->handle);
+        if (!memory || !cl_memory_is_idle(memory) || (block->mappings && !block->is_fine_grained))
+            continue;
+        watch_device_done(block->watch);
+        if (block->is_fine_grained)
+            frame_attach_memory(frame,
+                                (struct payload){PAYLOAD_READBACK, .origin = block->options.origin,
+                                                 .offset = block->busy_begin},
+                                (char *)block->options.base + block->busy_begin,
+                                region_linear(block->busy_end - block->busy_begin));
+        block->busy_begin = block->busy_end = 0;
+        ARRAY_REMOVE(&busy_blocks, i);
+    }
+}
+
+static void leave_success(const struct call *call, const struct cl_model *model)
+{
+    switch (call_id(call)) {
+    case FN_clCreateBuffer:
+    case FN_clCreateBufferWithProperties:
+    case FN_clCreateImage:
+    case FN_clCreateImageWithProperties:
+    case FN_clCreateImage2D:
+    case FN_clCreateImage3D:
+    case FN_clSVMAlloc:
+        begin_block(call, model);
+        break;
+    case FN_clSetKernelArgSVMPointer:
+    case FN_clEnqueueSVMMap:
+    case FN_clEnqueueSVMMemFill:
+        check_svm_use(call, model);
+        break;
+    case FN_clSetKernelExecInfo:
+        if (call_arg(call, ARG_param_name) == CL_KERNEL_EXEC_INFO_SVM_PTRS)
+            recorder_gap("CL_KERNEL_EXEC_INFO_SVM_PTRS",
+                         "names pointers that are stored in data, which a replay cannot translate");
+        break;
+    default:
+        break;
+    }
+}
+
+void cl_shared_leave(struct frame *frame, struct cl_model *model)
+{
+    const struct call *call = &frame->call;
+    enum function_id id = call_id(call);
+    if (cl_call_maps(call))
+        leave_map(call, model);
+    else if (id == FN_clEnqueueUnmapMemObject || id == FN_clEnqueueSVMUnmap)
+        leave_unmap(frame, model);
+    if (!call->error)
+        leave_success(call, model);
+    /* A call that was open on another thread may have outlasted the last release. */
+    struct cl_ended ended = cl_model_ended(model);
+    for (size_t i = 0; i < ended.count; i++)
+        end_storage(ended.items[i]);
+    if (mappings.count)
+        watch_completed_maps(model);
+    if (busy_blocks.count &&
+        (cl_call_blocks(call) || id == FN_clGetEventInfo || id == FN_clOnEvent))
+        settle_blocks(frame, model);
+}
+
+void cl_shared_forget(void)
+{
+    blocks = mappings = (struct map){0};
+    busy_blocks.count = 0;
+}

@@ -1,0 +1,192 @@
+/* Records what commands take from host memory, and what they put there once the program knows. */
+#include "proto/cl/transfers.h"
+
+#include "proto/hash.h"
+#include "shim/cl/hooks.h"
+#include "shim/guard.h"
+
+/* A source is hashed again at this many waits, so that the cost stays linear in its size. */
+enum { SOURCE_CHECKS = 4 };
+
+static struct cl_transfers pending;
+
+/* The address in a pointer argument, or 0 if the device's own memory is meant. */
+static uint64_t host_address(const struct cl_model *model, const struct call *call,
+                             enum arg_key key)
+{
+    uint64_t address = key ? call_arg(call, key) : 0;
+    return call_id(call) == FN_clEnqueueSVMMemcpy && cl_model_svm(model, address) ? 0 : address;
+}
+
+static void expect_result(uint64_t call, uint64_t address, struct region region)
+{
+    struct cl_transfer *read = cl_transfers_add(&pending, call, true);
+    cl_transfer_place(read, address, region);
+    ARRAY_FOREACH (write, &pending) {
+        if (write->checks && cl_transfer_overlaps(write, read->begin, read->end))
+            write->checks = 0;
+    }
+}
+
+static uint64_t hash_of_last_payload(const struct frame *frame)
+{
+    const struct payload *payload = &frame->call.payloads[frame->call.payload_count - 1];
+    return hash_bytes(payload->data, payload->size, 0).low;
+}
+
+static void follow_source(struct frame *frame, uint64_t address, struct region region)
+{
+    /* A pending read will change the source, and the replayer passes that on by itself. */
+    if (cl_transfers_may_fill(&pending, address, address + region_extent(&region)))
+        return;
+    struct cl_transfer *write = cl_transfers_add(&pending, frame->call.number, false);
+    cl_transfer_place(write, address, region);
+    write->hash = hash_of_last_payload(frame);
+    write->checks = SOURCE_CHECKS;
+}
+
+static void attach_changed_sources(struct frame *frame, bool is_wait)
+{
+    ARRAY_FOREACH (write, &pending) {
+        struct payload payload = {.role = PAYLOAD_HOST_WRITE, .origin = write->call};
+        if (!write->checks ||
+            !frame_attach_memory(frame, payload, word_to_pointer(write->begin), write->region))
+            continue;
+        uint64_t hash = hash_of_last_payload(frame);
+        if (hash == write->hash)
+            frame->call.payload_count--;
+        write->hash = hash;
+        write->checks -= is_wait;
+    }
+}
+
+static void enter_command(struct frame *frame, const struct cl_model *model)
+{
+    const struct call *call = &frame->call;
+    struct cl_host_args args = cl_host_args(call);
+    struct region region;
+    if (cl_call_maps(call) && cl_map_flags_of(call) & CL_MAP_READ)
+        cl_transfers_add(&pending, call->number, true);
+    if (!args.source && !args.target)
+        return;
+    if (!cl_model_host_region(model, call, &region)) {
+        frame->lacks_memory = call_arg_or(call, ARG_size, 1) != 0;
+        return;
+    }
+    uint64_t source = host_address(model, call, args.source);
+    uint64_t target = host_address(model, call, args.target);
+    bool uploads = source && cl_attach_arg(frame, PAYLOAD_UPLOAD, args.source, region);
+    if (target)
+        expect_result(call->number, target, region);
+    else if (uploads && !cl_call_blocks(call))
+        follow_source(frame, source, region);
+}
+
+static void attach_initial_contents(struct frame *frame, const struct cl_model *model)
+{
+    const struct call *call = &frame->call;
+    uint64_t flags = call_arg(call, ARG_flags);
+    bool aliases_svm =
+        flags & CL_MEM_USE_HOST_PTR && cl_model_svm(model, call_arg(call, ARG_host_ptr));
+    struct region region;
+    if (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) && !aliases_svm &&
+        cl_model_host_region(model, call, &region))
+        cl_attach_arg(frame, PAYLOAD_UPLOAD, ARG_host_ptr, region);
+}
+
+static void attach_fill_color(struct frame *frame, const struct cl_model *model)
+{
+    const struct cl_memory *image = cl_model_memory(model, call_arg(&frame->call, ARG_image));
+    if (image)
+        cl_attach_arg(frame, PAYLOAD_ARGUMENT, ARG_fill_color,
+                      region_linear(image->image.channel_order == CL_DEPTH ? sizeof(cl_float)
+                                                                           : sizeof(cl_float4)));
+}
+
+void cl_transfers_enter(struct frame *frame, struct cl_model *model)
+{
+    const struct call *call = &frame->call;
+    unsigned flags = call->function->flags;
+    if (flags & FUNCTION_BLOCKS) {
+        if (pending.count && cl_call_blocks(call))
+            attach_changed_sources(frame, true);
+        enter_command(frame, model);
+    } else if (call_id(call) == FN_clSetUserEventStatus) {
+        attach_changed_sources(frame, false);
+    } else if (call_id(call) == FN_clEnqueueFillImage) {
+        attach_fill_color(frame, model);
+    } else if (!(flags & FUNCTION_WORK) && call_arg(call, ARG_host_ptr)) {
+        attach_initial_contents(frame, model);
+    }
+}
+
+static void leave_command(const struct call *call, const struct cl_model *model)
+{
+    struct cl_transfer *transfer = cl_transfers_find(&pending, call->number);
+    struct region region;
+    if (!transfer)
+        return;
+    if (call->error) {
+        cl_transfer_abandon(call->number);
+        return;
+    }
+    if (cl_call_maps(call) && cl_model_host_region(model, call, &region))
+        cl_transfer_place(transfer, call_arg_or(call, ARG_svm_ptr, call->result), region);
+    if (transfer->begin < transfer->end && !cl_call_blocks(call) &&
+        region_is_packed(&transfer->region))
+        guard_add(&(struct guard_options){API_CL, call->number, word_to_pointer(transfer->begin),
+                                          transfer->region.skip, region_size(&transfer->region),
+                                          .may_read = !transfer->fills_host});
+}
+
+static void end_transfer(struct cl_transfer *transfer)
+{
+    transfer->ended = true;
+    guard_remove(transfer->call, 0, UINT64_MAX);
+}
+
+static void attach_results(struct frame *frame, struct cl_completions completions)
+{
+    struct cl_transfer *results = arena_alloc(&frame->arena, completions.count * sizeof *results);
+    size_t count = 0;
+    for (size_t i = 0; i < completions.count; i++) {
+        struct cl_transfer *transfer = cl_transfers_find(&pending, completions.items[i].call);
+        if (!transfer)
+            continue;
+        end_transfer(transfer);
+        if (transfer->fills_host && transfer->begin < transfer->end && !completions.items[i].failed)
+            results[count++] = *transfer;
+    }
+    cl_transfers_sweep(&pending);
+    for (const struct cl_transfer *read = results; read < results + count; read++) {
+        /* What a later read may be overwriting right now is no result. */
+        if (!cl_transfers_may_fill(&pending, read->begin, read->end))
+            frame_attach_memory(frame, (struct payload){PAYLOAD_READBACK, .origin = read->call},
+                                word_to_pointer(read->begin), read->region);
+    }
+}
+
+void cl_transfers_leave(struct frame *frame, struct cl_model *model)
+{
+    if (!pending.count)
+        return;
+    if (frame->call.function->flags & FUNCTION_WORK)
+        leave_command(&frame->call, model);
+    struct cl_completions completions = cl_model_completions(model);
+    if (completions.count)
+        attach_results(frame, completions);
+}
+
+void cl_transfer_abandon(uint64_t call)
+{
+    struct cl_transfer *transfer = cl_transfers_find(&pending, call);
+    if (transfer) {
+        end_transfer(transfer);
+        cl_transfers_sweep(&pending);
+    }
+}
+
+void cl_transfers_forget(void)
+{
+    pending = (struct cl_transfers){0};
+}

@@ -1,0 +1,174 @@
+"""OpenCL programs of our own, recorded on PoCL and replayed there and on rusticl."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support import assert_replays_equal, cases, findings, gpusync, gpusync_json, program
+from support import record, run
+
+TRANSFERS, IMAGES, BUILDS = (program(f"programs/cl/{n}") for n in ("transfers", "images", "builds"))
+CASES = {case["name"]: case["program"] for case in cases("cl")}
+
+# Each scenario, and the call at which the program first sees a kernel's result.
+PORTABLE = {
+    (TRANSFERS, "rectangles"): "clEnqueueReadBufferRect",
+    (TRANSFERS, "waited"): "clWaitForEvents",
+    (TRANSFERS, "polled"): "clGetEventInfo",
+    (TRANSFERS, "called_back"): "clOnEvent",
+    (TRANSFERS, "relayed"): "clEnqueueReadBuffer",
+    (TRANSFERS, "filled_behind_gate"): "clEnqueueReadBuffer",
+    (TRANSFERS, "mapped"): "clFinish",
+    (TRANSFERS, "pinned"): "clFinish",
+    (TRANSFERS, "host_pointer"): "clEnqueueReadBuffer",
+    (TRANSFERS, "sub_buffer"): "clEnqueueReadBuffer",
+    (TRANSFERS, "refused"): None,
+    (IMAGES, "line"): "clEnqueueMapImage",
+    (IMAGES, "lines"): "clEnqueueMapImage",
+    (IMAGES, "plane"): "clEnqueueMapImage",
+    (IMAGES, "plane_in_host_memory"): "clEnqueueMapImage",
+    (IMAGES, "planes"): "clEnqueueMapImage",
+    (IMAGES, "volume"): "clEnqueueMapImage",
+    (IMAGES, "on_buffer"): "clEnqueueReadImage",
+    (IMAGES, "sampled"): None,
+    (BUILDS, "all_kernels"): None,
+    (BUILDS, "after_failure"): None,
+    (BUILDS, "own_binary"): None,
+}
+# rusticl has no SVM, and its clFinish returns early after a wait for an event.
+ON_POCL = ["coarse_svm", "fine_svm", "read_twice_to_one_place", "counts"]
+BUMP = "kernel void bump(global uint *data, uint amount) { data[get_global_id(0)] += %s; }\n"
+
+
+def name_of(scenario):
+    return scenario[1]
+
+
+def gaps(trace):
+    return str(gpusync_json("info", trace)["unsupported"])
+
+
+def replay_failure(trace, driver):
+    result = gpusync("replay", trace, "--driver", driver, status=3)
+    return result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    "scenario", [*PORTABLE, *((TRANSFERS, name) for name in ON_POCL)], ids=name_of
+)
+def test_scenario_is_unchanged_and_replays_equal(scenario):
+    recorded = record(*scenario, check=1)
+    assert (recorded.stdout, gaps(recorded.trace)) == (run(*scenario).stdout, "[]")
+    assert not findings(recorded.trace, ["error"])
+    assert_replays_equal(recorded.trace, "pocl")
+    if scenario in PORTABLE:
+        assert_replays_equal(recorded.trace, "rusticl")
+
+
+@pytest.mark.parametrize(
+    "scenario", [s for s in PORTABLE if PORTABLE[s] and s[0] == TRANSFERS], ids=name_of
+)
+def test_a_difference_shows_where_the_program_saw_it(scenario):
+    trace = record(*scenario, env={"SCENARIO_SKEW": 1}).trace
+    first = gpusync_json("replay", trace, "--driver", "rusticl", status=1)["differences"][0]
+    assert first["function"] == PORTABLE[scenario]
+    assert first["object"].endswith('"data"')
+    assert int(first["expected"]) == int(first["actual"]) + 1
+
+
+def test_a_difference_passes_from_a_pending_read_to_a_write():
+    trace = record(TRANSFERS, "relayed", env={"SCENARIO_SKEW": 1}).trace
+    differences = gpusync_json("replay", trace, "--driver", "rusticl", status=1)["differences"]
+    assert len(differences) == 3
+
+
+def test_rusticl_replays_on_pocl():
+    assert_replays_equal(record(IMAGES, "volume", driver="rusticl").trace, "pocl")
+
+
+@pytest.mark.parametrize("mode", ["finish", "flush", "barrier", "fix"])
+def test_forced_synchronisation_does_not_wait_behind_a_user_event(mode):
+    trace = record(TRANSFERS, "filled_behind_gate", sync=mode, timeout=20).trace
+    gpusync("replay", trace, "--sync", "finish")
+
+
+@pytest.mark.parametrize("mode", ["finish", "fix"])
+@pytest.mark.parametrize("case", ["ooo_kernels_no_event", "two_queues_no_event"])
+def test_forced_synchronisation_cures_a_race(case, mode):
+    record(CASES[case], "bug", sync=mode)
+
+
+def test_fix_flushes_the_queue_that_a_wait_depends_on():
+    record(CASES["cross_queue_no_flush"], "bug", sync="fix", driver="rusticl", timeout=20)
+
+
+@pytest.mark.parametrize(
+    "line, options",
+    [
+        ('#include "outer.h"', "-I kernels"),
+        ("#  include <outer.h>", "-I{folder}/kernels"),
+        ('#include "kernels/outer.h"', ""),
+        ('#include "{folder}/kernels/outer.h"', ""),
+        (
+            "#define S(x) #x\n#define X(x) S(x)\n#include X(HERE/outer.h)",
+            "-D HERE={folder}/kernels",
+        ),
+    ],
+)
+def test_included_files_travel_in_the_trace(line, options, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("program")
+    files = {folder / "kernels/outer.h": '#include "../inner.h"\n', folder / "inner.h": BUMP % "7"}
+    for path, text in files.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    source, options = (text.format(folder=folder) for text in (line + "\n", options))
+    trace = record(BUILDS, "given", source, options, cwd=folder).trace
+    for path in files:
+        path.unlink()
+    os.mkdir("scratch")
+    gpusync("replay", trace, "--driver", "rusticl", env={"TMPDIR": Path("scratch").absolute()})
+    assert not os.listdir("scratch")
+
+
+def test_compile_and_link():
+    assert_replays_equal(record(BUILDS, "linked", "bump.h").trace, "rusticl")
+
+
+def test_a_header_name_may_not_leave_the_compilers_folder():
+    trace = record(BUILDS, "linked", "a/../bump.h", driver="rusticl", status=None).trace
+    assert "a/../bump.h" in replay_failure(trace, "pocl")
+
+
+def test_a_cached_binary_is_named_and_can_be_refused():
+    run(BUILDS, "cached", "cache")
+    warm = record(BUILDS, "cached", "cache")
+    assert "GPUSYNC_SOURCES=1" in warm.stderr and "clCreateProgramWithBinary" in gaps(warm.trace)
+    assert_replays_equal(warm.trace, "pocl")
+    assert "GPUSYNC_SOURCES=1" in replay_failure(warm.trace, "rusticl")
+    cold = record(BUILDS, "cached", "cache", env={"GPUSYNC_SOURCES": 1})
+    assert_replays_equal(cold.trace, "rusticl")
+
+
+def test_a_failed_build_is_named_with_its_log():
+    source = "#ifndef POCL_DEVICE_ADDRESS_BITS\n#error only for PoCL\n#endif\n" + BUMP % "amount"
+    assert "only for PoCL" in replay_failure(record(BUILDS, "given", source, "").trace, "rusticl")
+
+
+@pytest.mark.parametrize(
+    "command, words",
+    [
+        ((TRANSFERS, "coarse_svm"), "shared virtual memory"),
+        ((TRANSFERS, "largest_group"), "CL_KERNEL_WORK_GROUP_SIZE"),
+        ((CASES["ooo_kernels_no_event"], "fixed"), "out-of-order queues"),
+    ],
+    ids=["svm", "limit", "queue"],
+)
+def test_what_a_driver_lacks_is_named(command, words):
+    assert words in replay_failure(record(*command).trace, "rusticl")
+
+
+def test_a_native_kernel_runs_and_is_marked():
+    recorded = record(TRANSFERS, "native_kernel")
+    for text in (recorded.stderr, gaps(recorded.trace), replay_failure(recorded.trace, "pocl")):
+        assert "clEnqueueNativeKernel" in text

@@ -1,0 +1,106 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <unistd.h>
+
+#include "proto/cl/build.h"
+#include "proto/cl/transfers.h"
+#include "replay/cl/parameters.h"
+
+static struct arena arena;
+
+static void options_cannot_name_a_plug_in_or_an_output(void **state)
+{
+    (void)state;
+    struct cl_build_options options = cl_build_options(
+        &arena, "-DA=1 -Xclang -load -Xclang x.so -fplugin=x.so -o out @file -cl-mad-enable", NULL,
+        true);
+    assert_string_equal(options.kept, "-D A=1 -cl-mad-enable");
+    assert_null(options.refused);
+
+    static const char *const hidden[] = {
+        "-D\"A=1 -fplugin=x.so\"", "-D -fplugin=x.so",   "-DA=\"x\"-load", "-D @file",
+        "-DA=\\ -o\\ out",         "-U \"A\t--output\"",
+    };
+    for (size_t i = 0; i < LENGTH_OF(hidden); i++) {
+        options = cl_build_options(&arena, hidden[i], NULL, true);
+        assert_non_null(options.refused);
+        assert_string_equal(options.kept, "");
+    }
+}
+
+static void vendor_options_stay_with_their_vendor(void **state)
+{
+    (void)state;
+    const char *text = "-DA=\"1 - 2\"  -DB=-1 -cl-nv-verbose";
+    assert_string_equal(cl_build_options(&arena, text, NULL, true).kept, text);
+    struct cl_build_options options = cl_build_options(&arena, text, NULL, false);
+    assert_string_equal(options.kept, "-D A=\"1 - 2\" -D B=-1");
+    assert_string_equal(options.dropped, "-cl-nv-verbose");
+}
+
+static void included_files_stay_in_their_folder(void **state)
+{
+    (void)state;
+    Pb__ClFile file = PB__CL_FILE__INIT;
+    file.path = "../../a/../../escaped.h";
+    Pb__ClNote note = PB__CL_NOTE__INIT;
+    note.includes = (Pb__ClFile *[]){&file};
+    note.n_includes = 1;
+    char *folder = cl_build_folder_create(&note);
+    assert_non_null(folder);
+    char *path = memory_printf("%s/gpusync_root/escaped.h", folder);
+    assert_int_equal(access(path, F_OK), 0);
+    cl_build_folder_remove(folder);
+    assert_int_equal(access(path, F_OK), -1);
+    free(path);
+    assert_string_equal(cl_build_options(&arena, "-I ../../..", &note, false).kept,
+                        "-I gpusync_root/ -I gpusync_root/ -I .");
+}
+
+static void runs_follow_the_rows_of_a_pending_read(void **state)
+{
+    (void)state;
+    struct cl_transfers pending = {0};
+    cl_transfer_place(cl_transfers_add(&pending, 1, true), 102, (struct region){1, 2, 2, 2, 3, 8});
+    char picture[21] = "";
+    for (uint64_t at = 0, run; at < 20; at += run) {
+        bool filled;
+        run = cl_transfers_run(&pending, 100 + at, 20 - at, &filled);
+        memset(picture + at, filled ? '#' : '.', run);
+    }
+    assert_string_equal(picture, "...##.##...##.##....");
+    ARRAY_FREE(&pending);
+}
+
+static void parameters_are_read_off_the_source(void **state)
+{
+    (void)state;
+    struct cl_parameters found =
+        cl_parameters_find("void add2(int x); kernel void add (global const float4 *a /* int, */,\n"
+                           "global unsigned char *b2, // long\n global real *c, ARGS(d), int e)",
+                           "add");
+    assert_int_equal(found.count, 3);
+    assert_int_equal(found.items[0].type, TYPE_F32);
+    assert_int_equal(found.items[1].type, TYPE_U8);
+    assert_string_equal(found.items[1].name, "b2");
+    assert_int_equal(found.items[2].type, TYPE_VOID);
+    ARRAY_FREE(&found);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(options_cannot_name_a_plug_in_or_an_output),
+        cmocka_unit_test(vendor_options_stay_with_their_vendor),
+        cmocka_unit_test(included_files_stay_in_their_folder),
+        cmocka_unit_test(runs_follow_the_rows_of_a_pending_read),
+        cmocka_unit_test(parameters_are_read_off_the_source),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_clear(&arena);
+    return failures;
+}
