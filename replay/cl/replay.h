@@ -3,7 +3,7 @@
 #pragma once
 
 #include "generated/cl.pb-c.h"
-#include "proto/cl/transfers.h"
+#include "proto/cl/pending.h"
 #include "replay/cl/driver.h"
 #include "replay/cl/parameters.h"
 
@@ -36,7 +36,7 @@ struct cl_replay {
     struct map binary_givers;     /* the cl_program, retained, whose binaries it asked for */
     struct map awaited_events;    /* the cl_event, retained, that it set a callback on */
     struct map awaited_deletions; /* a sem_t that the driver posts */
-    struct cl_transfers pending;
+    struct cl_pending_list pending;
     ARRAY(struct cl_area) mappings;
     ARRAY(struct cl_area) mirrors;
     bool has_filled;

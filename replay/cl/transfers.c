@@ -26,7 +26,7 @@ static void scatter_around_reads(const struct cl_replay *cl, uint64_t address,
         uint64_t offset = cl_region_row(region, row);
         for (uint64_t end = offset + region->row_size, run; offset < end; offset += run) {
             bool filled;
-            run = cl_transfers_run(&cl->pending, address + offset, end - offset, &filled);
+            run = cl_pending_run(&cl->pending, address + offset, end - offset, &filled);
             if (!filled)
                 memcpy(base + offset, contents, run);
             contents += run;
@@ -44,7 +44,7 @@ static void *stage(struct cl_replay *cl, const struct call *call, struct region 
         return NULL;
     }
     region_scatter(&region, staging, 0, region_size(&region), contents);
-    cl_transfers_add(&cl->pending, call->number, false)->staging = staging;
+    cl_pending_add(&cl->pending, call->number, false)->staging = staging;
     cl_open_window(cl, call, NULL, staging, region)->writable = true;
     return staging;
 }
@@ -61,7 +61,7 @@ static const void *source_for(struct cl_replay *cl, struct invocation *invocatio
     if (!contents)
         return NULL;
     bool reads_host = args.target && !is_svm_copy_side(cl, call, args.target);
-    if (reads_host || cl_transfers_may_fill(&cl->pending, address, address + extent)) {
+    if (reads_host || cl_pending_may_fill(&cl->pending, address, address + extent)) {
         void *base = cl_host_pointer(cl, address, extent);
         if (base)
             scatter_around_reads(cl, address, &region, base, contents);
@@ -80,7 +80,7 @@ static void *target_for(struct cl_replay *cl, const struct call *call, enum arg_
         return cl_svm_pointer(cl, address, region_extent(&region));
     void *base = cl_host_pointer(cl, address, region_extent(&region));
     if (base) {
-        cl_transfer_place(cl_transfers_add(&cl->pending, call->number, true), address, region);
+        cl_pending_place(cl_pending_add(&cl->pending, call->number, true), address, region);
         cl_open_window(cl, call, subject_of(cl, call), base, region);
     }
     return base;
@@ -97,7 +97,7 @@ static struct cl_area *mapping_of(const struct cl_replay *cl, uint64_t origin)
 
 static void end_transfer(struct cl_replay *cl, uint64_t call, bool frees_staging)
 {
-    struct cl_transfer *transfer = cl_transfers_find(&cl->pending, call);
+    struct cl_pending *transfer = cl_pending_find(&cl->pending, call);
     if (!transfer)
         return;
     transfer->ended = true;
@@ -128,7 +128,7 @@ void cl_transfers_prepare(struct cl_replay *cl, struct invocation *invocation)
     if (call_id(call) == FN_clEnqueueUnmapMemObject || call_id(call) == FN_clEnqueueSVMUnmap)
         prepare_unmap(cl, invocation);
     if (cl_call_maps(call))
-        cl_transfers_add(&cl->pending, call->number, true);
+        cl_pending_add(&cl->pending, call->number, true);
     if (!args.source && !args.target)
         return;
     /* Some drivers accept an empty transfer, if it has its pointers. */
@@ -180,9 +180,9 @@ static void finish_map(struct cl_replay *cl, struct invocation *invocation)
     ARRAY_PUSH(&cl->mappings, mapping);
     cl_open_window(cl, call, memory, mapping.base, region)->writable =
         cl_map_flags_of(call) != CL_MAP_READ;
-    struct cl_transfer *transfer = cl_transfers_find(&cl->pending, call->number);
+    struct cl_pending *transfer = cl_pending_find(&cl->pending, call->number);
     if (transfer && mapping.size)
-        cl_transfer_place(transfer, mapping.address, region);
+        cl_pending_place(transfer, mapping.address, region);
 }
 
 void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation)
@@ -200,5 +200,5 @@ void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation)
     for (size_t i = 0; i < completions.count; i++)
         end_transfer(cl, completions.items[i].call, !completions.items[i].failed && !call->error);
     if (has_failed || completions.count)
-        cl_transfers_sweep(&cl->pending);
+        cl_pending_sweep(&cl->pending);
 }

@@ -1,5 +1,5 @@
 /* Watches the memory that the host and the driver share: mappings, host pointers and SVM. */
-#include "proto/cl/transfers.h"
+#include "proto/cl/pending.h"
 #include "shim/cl/hooks.h"
 #include "shim/guard.h"
 #include "shim/watch.h"

@@ -1,5 +1,5 @@
 /* Records what commands take from host memory, and what they put there once the program knows. */
-#include "proto/cl/transfers.h"
+#include "proto/cl/pending.h"
 
 #include "proto/hash.h"
 #include "shim/cl/hooks.h"
@@ -8,7 +8,7 @@
 /* A source is hashed again at this many waits, so that the cost stays linear in its size. */
 enum { SOURCE_CHECKS = 4 };
 
-static struct cl_transfers pending;
+static struct cl_pending_list pending;
 
 /* The address in a pointer argument, or 0 if the device's own memory is meant. */
 static uint64_t host_address(const struct cl_model *model, const struct call *call,
@@ -20,10 +20,10 @@ static uint64_t host_address(const struct cl_model *model, const struct call *ca
 
 static void expect_result(uint64_t call, uint64_t address, struct region region)
 {
-    struct cl_transfer *read = cl_transfers_add(&pending, call, true);
-    cl_transfer_place(read, address, region);
+    struct cl_pending *read = cl_pending_add(&pending, call, true);
+    cl_pending_place(read, address, region);
     ARRAY_FOREACH (write, &pending) {
-        if (write->checks && cl_transfer_overlaps(write, read->begin, read->end))
+        if (write->checks && cl_pending_overlaps(write, read->begin, read->end))
             write->checks = 0;
     }
 }
@@ -37,10 +37,10 @@ static uint64_t hash_of_last_payload(const struct frame *frame)
 static void follow_source(struct frame *frame, uint64_t address, struct region region)
 {
     /* A pending read will change the source, and the replayer passes that on by itself. */
-    if (cl_transfers_may_fill(&pending, address, address + region_extent(&region)))
+    if (cl_pending_may_fill(&pending, address, address + region_extent(&region)))
         return;
-    struct cl_transfer *write = cl_transfers_add(&pending, frame->call.number, false);
-    cl_transfer_place(write, address, region);
+    struct cl_pending *write = cl_pending_add(&pending, frame->call.number, false);
+    cl_pending_place(write, address, region);
     write->hash = hash_of_last_payload(frame);
     write->checks = SOURCE_CHECKS;
 }
@@ -66,7 +66,7 @@ static void enter_command(struct frame *frame, const struct cl_model *model)
     struct cl_host_args args = cl_host_args(call);
     struct region region;
     if (cl_call_maps(call) && cl_map_flags_of(call) & CL_MAP_READ)
-        cl_transfers_add(&pending, call->number, true);
+        cl_pending_add(&pending, call->number, true);
     if (!args.source && !args.target)
         return;
     if (!cl_model_host_region(model, call, &region)) {
@@ -122,7 +122,7 @@ void cl_transfers_enter(struct frame *frame, struct cl_model *model)
 
 static void leave_command(const struct call *call, const struct cl_model *model)
 {
-    struct cl_transfer *transfer = cl_transfers_find(&pending, call->number);
+    struct cl_pending *transfer = cl_pending_find(&pending, call->number);
     struct region region;
     if (!transfer)
         return;
@@ -131,7 +131,7 @@ static void leave_command(const struct call *call, const struct cl_model *model)
         return;
     }
     if (cl_call_maps(call) && cl_model_host_region(model, call, &region))
-        cl_transfer_place(transfer, call_arg_or(call, ARG_svm_ptr, call->result), region);
+        cl_pending_place(transfer, call_arg_or(call, ARG_svm_ptr, call->result), region);
     if (transfer->begin < transfer->end && !cl_call_blocks(call) &&
         region_is_packed(&transfer->region))
         guard_add(&(struct guard_options){API_CL, call->number, word_to_pointer(transfer->begin),
@@ -139,7 +139,7 @@ static void leave_command(const struct call *call, const struct cl_model *model)
                                           .may_read = !transfer->fills_host});
 }
 
-static void end_transfer(struct cl_transfer *transfer)
+static void end_transfer(struct cl_pending *transfer)
 {
     transfer->ended = true;
     guard_remove(transfer->call, 0, UINT64_MAX);
@@ -147,20 +147,20 @@ static void end_transfer(struct cl_transfer *transfer)
 
 static void attach_results(struct frame *frame, struct cl_completions completions)
 {
-    struct cl_transfer *results = arena_alloc(&frame->arena, completions.count * sizeof *results);
+    struct cl_pending *results = arena_alloc(&frame->arena, completions.count * sizeof *results);
     size_t count = 0;
     for (size_t i = 0; i < completions.count; i++) {
-        struct cl_transfer *transfer = cl_transfers_find(&pending, completions.items[i].call);
+        struct cl_pending *transfer = cl_pending_find(&pending, completions.items[i].call);
         if (!transfer)
             continue;
         end_transfer(transfer);
         if (transfer->fills_host && transfer->begin < transfer->end && !completions.items[i].failed)
             results[count++] = *transfer;
     }
-    cl_transfers_sweep(&pending);
-    for (const struct cl_transfer *read = results; read < results + count; read++) {
+    cl_pending_sweep(&pending);
+    for (const struct cl_pending *read = results; read < results + count; read++) {
         /* What a later read may be overwriting right now is no result. */
-        if (!cl_transfers_may_fill(&pending, read->begin, read->end))
+        if (!cl_pending_may_fill(&pending, read->begin, read->end))
             frame_attach_memory(frame, (struct payload){PAYLOAD_READBACK, .origin = read->call},
                                 word_to_pointer(read->begin), read->region);
     }
@@ -179,14 +179,14 @@ void cl_transfers_leave(struct frame *frame, struct cl_model *model)
 
 void cl_transfer_abandon(uint64_t call)
 {
-    struct cl_transfer *transfer = cl_transfers_find(&pending, call);
+    struct cl_pending *transfer = cl_pending_find(&pending, call);
     if (transfer) {
         end_transfer(transfer);
-        cl_transfers_sweep(&pending);
+        cl_pending_sweep(&pending);
     }
 }
 
 void cl_transfers_forget(void)
 {
-    pending = (struct cl_transfers){0};
+    pending = (struct cl_pending_list){0};
 }

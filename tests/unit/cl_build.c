@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "proto/cl/build.h"
-#include "proto/cl/transfers.h"
+#include "proto/cl/pending.h"
 #include "replay/cl/parameters.h"
 
 static struct arena arena;
@@ -64,12 +64,12 @@ static void included_files_stay_in_their_folder(void **state)
 static void runs_follow_the_rows_of_a_pending_read(void **state)
 {
     (void)state;
-    struct cl_transfers pending = {0};
-    cl_transfer_place(cl_transfers_add(&pending, 1, true), 102, (struct region){1, 2, 2, 2, 3, 8});
+    struct cl_pending_list pending = {0};
+    cl_pending_place(cl_pending_add(&pending, 1, true), 102, (struct region){1, 2, 2, 2, 3, 8});
     char picture[21] = "";
     for (uint64_t at = 0, run; at < 20; at += run) {
         bool filled;
-        run = cl_transfers_run(&pending, 100 + at, 20 - at, &filled);
+        run = cl_pending_run(&pending, 100 + at, 20 - at, &filled);
         memset(picture + at, filled ? '#' : '.', run);
     }
     assert_string_equal(picture, "...##.##...##.##....");

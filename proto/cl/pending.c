@@ -1,4 +1,4 @@
-#include "proto/cl/transfers.h"
+#include "proto/cl/pending.h"
 
 #include <CL/cl.h>
 
@@ -45,13 +45,13 @@ bool cl_call_blocks(const struct call *call)
     return true;
 }
 
-struct cl_transfer *cl_transfers_add(struct cl_transfers *transfers, uint64_t call, bool fills_host)
+struct cl_pending *cl_pending_add(struct cl_pending_list *transfers, uint64_t call, bool fills_host)
 {
-    ARRAY_PUSH(transfers, (struct cl_transfer){.call = call, .fills_host = fills_host});
+    ARRAY_PUSH(transfers, (struct cl_pending){.call = call, .fills_host = fills_host});
     return &transfers->items[transfers->count - 1];
 }
 
-void cl_transfer_place(struct cl_transfer *transfer, uint64_t address, struct region region)
+void cl_pending_place(struct cl_pending *transfer, uint64_t address, struct region region)
 {
     transfer->region = region;
     transfer->begin = address;
@@ -62,20 +62,20 @@ void cl_transfer_place(struct cl_transfer *transfer, uint64_t address, struct re
 static int compare_call(const void *key, const void *item)
 {
     uint64_t call = *(const uint64_t *)key;
-    uint64_t other = ((const struct cl_transfer *)item)->call;
+    uint64_t other = ((const struct cl_pending *)item)->call;
     return (call > other) - (call < other);
 }
 
-struct cl_transfer *cl_transfers_find(const struct cl_transfers *transfers, uint64_t call)
+struct cl_pending *cl_pending_find(const struct cl_pending_list *transfers, uint64_t call)
 {
     if (!transfers->count)
         return NULL;
-    struct cl_transfer *found =
+    struct cl_pending *found =
         bsearch(&call, transfers->items, transfers->count, sizeof *found, compare_call);
     return found && !found->ended ? found : NULL;
 }
 
-void cl_transfers_sweep(struct cl_transfers *transfers)
+void cl_pending_sweep(struct cl_pending_list *transfers)
 {
     size_t kept = 0;
     ARRAY_FOREACH (transfer, transfers) {
@@ -85,16 +85,16 @@ void cl_transfers_sweep(struct cl_transfers *transfers)
     transfers->count = kept;
 }
 
-bool cl_transfers_may_fill(const struct cl_transfers *transfers, uint64_t begin, uint64_t end)
+bool cl_pending_may_fill(const struct cl_pending_list *transfers, uint64_t begin, uint64_t end)
 {
     ARRAY_FOREACH (transfer, transfers) {
-        if (transfer->fills_host && cl_transfer_overlaps(transfer, begin, end))
+        if (transfer->fills_host && cl_pending_overlaps(transfer, begin, end))
             return true;
     }
     return false;
 }
 
-/* As cl_transfers_run(), for one region and an offset below its extent. */
+/* As cl_pending_run(), for one region and an offset below its extent. */
 static uint64_t run_in_region(const struct region *region, uint64_t offset, bool *inside)
 {
     *inside = false;
@@ -111,12 +111,12 @@ static uint64_t run_in_region(const struct region *region, uint64_t offset, bool
     return row + 1 < region->rows ? region->row_pitch - column : region->slice_pitch - in_slice;
 }
 
-uint64_t cl_transfers_run(const struct cl_transfers *transfers, uint64_t address, uint64_t limit,
-                          bool *filled)
+uint64_t cl_pending_run(const struct cl_pending_list *transfers, uint64_t address, uint64_t limit,
+                        bool *filled)
 {
     *filled = false;
     ARRAY_FOREACH (transfer, transfers) {
-        if (!transfer->fills_host || !cl_transfer_overlaps(transfer, address, address + limit))
+        if (!transfer->fills_host || !cl_pending_overlaps(transfer, address, address + limit))
             continue;
         uint64_t run = transfer->begin > address
                            ? transfer->begin - address

@@ -20,7 +20,7 @@ uint64_t cl_map_flags_of(const struct call *call);
 /* Whether the call returns only when its command, or all that it waits for, is complete. */
 bool cl_call_blocks(const struct call *call);
 
-struct cl_transfer {
+struct cl_pending {
     uint64_t call;
     uint64_t begin, end; /* from the pointer to the end of the last row */
     struct region region;
@@ -32,31 +32,31 @@ struct cl_transfer {
 };
 
 /* In order of their calls. Zero is empty. */
-struct cl_transfers {
-    struct cl_transfer *items;
+struct cl_pending_list {
+    struct cl_pending *items;
     size_t count;
     size_t capacity;
 };
 
 /* The result is good until the next addition or sweep. */
-struct cl_transfer *cl_transfers_add(struct cl_transfers *transfers, uint64_t call,
-                                     bool fills_host);
-void cl_transfer_place(struct cl_transfer *transfer, uint64_t address, struct region region);
+struct cl_pending *cl_pending_add(struct cl_pending_list *transfers, uint64_t call,
+                                  bool fills_host);
+void cl_pending_place(struct cl_pending *transfer, uint64_t address, struct region region);
 /* NULL if there is none, or if it has ended. */
-struct cl_transfer *cl_transfers_find(const struct cl_transfers *transfers, uint64_t call);
+struct cl_pending *cl_pending_find(const struct cl_pending_list *transfers, uint64_t call);
 /* Drops those that have ended. */
-void cl_transfers_sweep(struct cl_transfers *transfers);
+void cl_pending_sweep(struct cl_pending_list *transfers);
 
-static inline bool cl_transfer_overlaps(const struct cl_transfer *transfer, uint64_t begin,
-                                        uint64_t end)
+static inline bool cl_pending_overlaps(const struct cl_pending *transfer, uint64_t begin,
+                                       uint64_t end)
 {
     return transfer->begin < end && begin < transfer->end && !transfer->ended;
 }
 
 /* Whether a pending read or map may still write between these addresses. */
-bool cl_transfers_may_fill(const struct cl_transfers *transfers, uint64_t begin, uint64_t end);
+bool cl_pending_may_fill(const struct cl_pending_list *transfers, uint64_t begin, uint64_t end);
 
 /* The length, at most `limit`, of the run of bytes from `address` that pending reads and maps
  * either all fill or all leave alone. *filled says which. */
-uint64_t cl_transfers_run(const struct cl_transfers *transfers, uint64_t address, uint64_t limit,
-                          bool *filled);
+uint64_t cl_pending_run(const struct cl_pending_list *transfers, uint64_t address, uint64_t limit,
+                        bool *filled);
