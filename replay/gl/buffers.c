@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "check/gl/executable.h"
+
 /* The scalars of each run of GLSL types. */
 static const struct {
     GLenum first;
