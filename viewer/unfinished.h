@@ -6,7 +6,7 @@
 
 struct unfinished {
     struct open_calls in_flight;
-    ARRAY(struct call_note) pending; /* work not seen complete: the oldest few of each queue */
+    ARRAY(struct call_note) pending; /* work not seen complete: only the oldest few */
     struct call_note last;           /* the last call to be entered; zero if there is none */
 };
 
