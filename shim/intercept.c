@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "shim/capture.h"
+#include "shim/guard.h"
 #include "shim/live.h"
 #include "shim/lookup.h"
 #include "shim/session.h"
@@ -152,10 +153,16 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const void *call
 
 uint64_t intercept(enum function_id id, const uint64_t *args, const void *return_address)
 {
-    if (this_thread.depth == 0)
+    if (this_thread.depth > 0) {
+        void *real = lookup_real_for(id, return_address);
+        return real ? function_invoke(&functions[id], real, args) : 0;
+    }
+    if (!guard_is_wanted)
         return pass(id, args, return_address, false);
-    void *real = lookup_real_for(id, return_address);
-    return real ? function_invoke(&functions[id], real, args) : 0;
+    guard_pause();
+    uint64_t result = pass(id, args, return_address, false);
+    guard_resume();
+    return result;
 }
 
 uint64_t recorder_insert(enum function_id id, const uint64_t *args)
@@ -165,5 +172,12 @@ uint64_t recorder_insert(enum function_id id, const uint64_t *args)
 
 void recorder_observe(enum function_id id, const uint64_t *args)
 {
+    if (guard_is_wanted)
+        guard_pause();
     pass(id, args, NULL, false);
+}
+
+void recorder_observe_at(enum function_id id, const uint64_t *args, const void *site)
+{
+    pass(id, args, site, false);
 }

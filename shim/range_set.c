@@ -62,17 +62,21 @@ void range_set_free(struct range_set *set)
     ARRAY_FREE(&set->list);
 }
 
-bool range_set_cut(const struct range_set *set, struct range *piece)
+bool range_cut(struct range range, struct range *piece)
 {
-    size_t index = first_after(set, piece->start);
-    if (index == set->list.count)
+    if (range_is_empty(range) || range.end <= piece->start)
         return false;
-    const struct range *next = &set->list.items[index];
-    bool held = next->start <= piece->start;
-    uint64_t change = held ? next->end : next->start;
+    bool held = range.start <= piece->start;
+    uint64_t change = held ? range.end : range.start;
     if (change < piece->end)
         piece->end = change;
     return held;
+}
+
+bool range_set_cut(const struct range_set *set, struct range *piece)
+{
+    size_t index = first_after(set, piece->start);
+    return index < set->list.count && range_cut(set->list.items[index], piece);
 }
 
 uint64_t range_set_missing(const struct range_set *set, struct range range)

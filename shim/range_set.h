@@ -14,6 +14,8 @@ void range_set_free(struct range_set *set);
 
 /* Whether the set holds the first byte of `piece`. Shortens `piece` to where that stays so. */
 bool range_set_cut(const struct range_set *set, struct range *piece);
+/* The same for a single range. */
+bool range_cut(struct range range, struct range *piece);
 
 /* How many bytes of the range the set lacks. */
 uint64_t range_set_missing(const struct range_set *set, struct range range);

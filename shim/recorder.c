@@ -3,6 +3,7 @@
 #include "proto/hash.h"
 #include "proto/map.h"
 #include "proto/message.h"
+#include "shim/guard.h"
 #include "shim/say.h"
 #include "shim/session.h"
 
@@ -75,6 +76,8 @@ int recorder_callback_begin(void)
 
 void recorder_callback_end(int token)
 {
+    if (guard_is_wanted)
+        guard_pause();
     this_thread.depth = token;
 }
 

@@ -21,6 +21,8 @@ uint64_t recorder_insert(enum function_id id, const uint64_t *args);
 
 /* Records an observation, which goes through the hooks and the model. Not under the lock. */
 void recorder_observe(enum function_id id, const uint64_t *args);
+/* The same, for what the program did earlier at `site`, which is a return address. */
+void recorder_observe_at(enum function_id id, const uint64_t *args, const void *site);
 
 /* Surround a call to one of the program's callbacks, so that the calls it makes are recorded even
  * when the driver runs it inside another call. */

@@ -76,9 +76,7 @@ static struct range to_offsets(const struct watch *watch, struct range addresses
 /* As range_set_cut(), for the tracked part. */
 static bool tracked_cut(const struct watch *watch, struct range *piece)
 {
-    struct range part = to_offsets(watch, watch->tracker.pages);
-    struct range_set set = {{&part, !range_is_empty(part), 1}};
-    return range_set_cut(&set, piece);
+    return range_cut(to_offsets(watch, watch->tracker.pages), piece);
 }
 
 static void mark_dirty(void *owner, struct range pages)
