@@ -72,6 +72,7 @@ static struct cl_use mapping_use(const struct cl_mapping *mapping)
 {
     struct cl_use use = {
         .stamp = mapping->stamp,
+        .start = mapping->stamp,
         .call = mapping->call,
         .stored = mapping->stored,
         .queue_number = mapping->queue_number,
@@ -97,8 +98,8 @@ static void search_mappings(struct search *search)
 
 static bool is_undecided(const struct cl_conflict *conflict)
 {
-    return cl_stamp_is_held(conflict->earlier.use.stamp) ||
-           cl_stamp_is_held(conflict->later.use.stamp);
+    return cl_stamp_is_held(conflict->earlier.use.start) ||
+           cl_stamp_is_held(conflict->later.use.start);
 }
 
 static void put_off(struct cl_model *model, const struct cl_conflict *conflict)
@@ -131,11 +132,14 @@ static void end_mapping(struct search *search, const struct cl_mapping *mapping)
         if (conflict->later.use.call.number == mapping->call.number)
             conflict->later.end = search->use.stamp;
     }
-    if (!cl_order_covers(&search->model->order, mapping->stamp) &&
-        !cl_stamp_is_known(mapping->stamp))
-        keep_worst(search, &(struct cl_conflict){{mapping_use(mapping), mapping->stamp},
-                                                 party_of(&search->use),
-                                                 CL_GROUND_OVERLAP});
+    if (cl_order_covers(&search->model->order, mapping->stamp) || cl_stamp_is_known(mapping->stamp))
+        return;
+    struct cl_conflict early = {
+        {mapping_use(mapping), mapping->stamp}, party_of(&search->use), CL_GROUND_OVERLAP};
+    early.later.use.start = search->use.stamp;
+    /* Setting a user event cannot make up for an unmap that ends first. */
+    early.later.end = (struct cl_stamp){0};
+    keep_worst(search, &early);
 }
 
 static void check_access(struct cl_model *model, const struct cl_access *access,
@@ -227,7 +231,7 @@ static void drop_conflict(struct cl_model *model, const struct cl_conflict *conf
 static void excuse(struct cl_conflict *conflict, const struct cl_party *over,
                    const struct cl_party *waiting)
 {
-    if (!conflict->ground || !over->end.lane || !cl_stamp_is_held(waiting->use.stamp))
+    if (!conflict->ground || !over->end.lane || !cl_stamp_is_held(waiting->use.start))
         return;
     if (cl_stamp_is_waited(over->end))
         conflict->ground = CL_GROUND_NONE;

@@ -123,10 +123,9 @@ void cl_history_record(struct cl_history *history, struct cl_model *model, const
     uint64_t key = key_of(use);
     struct cl_record *record = map_get(&history->by_key, key);
     cl_use_hold(use);
-    /* A later command may yet come before one that is held, and not before its predecessor. */
+    /* Through a user event, a later command may yet come between the two. */
     if (record && record->reach.begin == begin && record->reach.end == end &&
-        record->use.mode == use->mode &&
-        (!cl_stamp_is_held(use->stamp) || cl_stamp_is_held(record->use.stamp))) {
+        record->use.mode == use->mode && !cl_order_holds_any(&model->order)) {
         cl_use_drop(&record->use, model);
         record->use = *use;
         return;

@@ -16,6 +16,7 @@ enum cl_role {
 /* An access as it is remembered. It outlives the queue and the memory object. */
 struct cl_use {
     struct cl_stamp stamp;
+    struct cl_stamp start; /* the same, except that an unmap's use starts with its map */
     struct call_mark call;
     struct region stored;
     uint64_t object_begin; /* of the object that it went through, in the root */

@@ -84,6 +84,7 @@ struct cl_use cl_command_use(const struct cl_model *model, const struct cl_acces
     const struct cl_command *command = &model->command;
     struct cl_use use = {
         .stamp = stamp,
+        .start = command->unmapped ? command->unmapped->stamp : stamp,
         .call = command->call,
         .stored = access->stored,
         .queue_number = command->queue->object.number,
