@@ -126,10 +126,6 @@ static void choose(void *self, struct invocation *invocation)
     case FN_clCreateKernelsInProgram:
         invocation->skip = true;
         break;
-    case FN_clSetEventCallback:
-    case FN_clSetMemObjectDestructorCallback:
-        cl_waits_choose(cl, invocation);
-        break;
     /* A link that fails may still give a program, to hold its log. */
     case FN_clRetainProgram:
     case FN_clReleaseProgram:
@@ -138,6 +134,7 @@ static void choose(void *self, struct invocation *invocation)
     default:
         break;
     }
+    cl_waits_choose(cl, invocation);
     if (cl->has_stand_ins)
         cl_stand_ins_choose(cl, invocation);
 }

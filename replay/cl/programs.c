@@ -119,8 +119,12 @@ static void prepare_argument(struct cl_replay *cl, struct invocation *invocation
     memcpy(cl_actual(invocation, ARG_arg_value), &handle->actual, sizeof handle->actual);
     const struct cl_handle *kernel = cl_handle(cl, OBJECT_cl_kernel, call_arg(call, ARG_kernel));
     uint64_t index = call_arg(call, ARG_arg_index);
-    if (kernel && index < kernel->parameters.count)
-        handle->use = kernel->parameters.items[index];
+    if (!kernel || index >= kernel->parameters.count || object->kind != OBJECT_cl_mem)
+        return;
+    handle->use = kernel->parameters.items[index];
+    const struct cl_memory *parent = ((const struct cl_memory *)object)->parent;
+    if (parent && (handle = cl_handle(cl, OBJECT_cl_mem, parent->object.handle)))
+        handle->use.type = kernel->parameters.items[index].type;
 }
 
 static void prepare_exec_info(struct cl_replay *cl, struct invocation *invocation)

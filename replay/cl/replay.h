@@ -15,6 +15,7 @@ struct cl_handle {
     struct cl_parameter use;         /* of a memory object: what a kernel last took it as */
     /* Of a sub-buffer that the driver could not align, and which is a buffer of its own instead. */
     cl_mem parent;
+    bool was_released_idle; /* the host knew a memory object's commands to be complete */
 };
 
 /* Memory of the replay's that stands for a range of the recorded program's addresses. */
@@ -114,7 +115,6 @@ struct window *cl_open_window(struct cl_replay *cl, const struct call *call,
                               const struct cl_memory *memory, void *base, struct region region);
 
 /* waits.c: where the program learnt of completion without waiting. */
-/* For the two calls that set a callback on an event or a memory object. */
 void cl_waits_choose(struct cl_replay *cl, struct invocation *invocation);
 void cl_waits_finish(struct cl_replay *cl, struct invocation *invocation);
 

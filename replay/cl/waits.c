@@ -49,10 +49,22 @@ static void await_deletion(struct cl_replay *cl, const struct call *call)
         free(deleted);
 }
 
+static void note_release(struct cl_replay *cl, const struct call *call)
+{
+    const struct cl_memory *memory = cl_model_memory(cl->model, call_arg(call, ARG_memobj));
+    struct cl_handle *handle = cl_handle(cl, OBJECT_cl_mem, call_arg(call, ARG_memobj));
+    if (memory && handle)
+        handle->was_released_idle = cl_memory_is_idle(memory) && !memory->object.holds;
+}
+
+/* All that a deletion tells is that the object's commands are complete, which may be no news. */
 static void wait_for_deletion(struct cl_replay *cl, const struct call *call)
 {
+    const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_mem, call_arg(call, ARG_memobj));
     sem_t *deleted = map_remove(&cl->awaited_deletions, call_arg(call, ARG_origin));
-    struct timespec limit = {.tv_sec = time(NULL) + DELETION_SECONDS};
+    struct timespec limit = {0};
+    if (handle && !handle->was_released_idle)
+        limit.tv_sec = time(NULL) + DELETION_SECONDS;
     if (deleted && sem_timedwait(deleted, &limit) == 0)
         free(deleted);
 }
@@ -83,11 +95,21 @@ void cl_waits_choose(struct cl_replay *cl, struct invocation *invocation)
 {
     if (invocation->skip)
         return;
-    if (call_id(invocation->call) == FN_clSetEventCallback)
+    switch (call_id(invocation->call)) {
+    case FN_clSetEventCallback:
         await_event(cl, invocation->call);
-    else
+        invocation->skip = true;
+        break;
+    case FN_clSetMemObjectDestructorCallback:
         await_deletion(cl, invocation->call);
-    invocation->skip = true;
+        invocation->skip = true;
+        break;
+    case FN_clReleaseMemObject:
+        note_release(cl, invocation->call);
+        break;
+    default:
+        break;
+    }
 }
 
 void cl_waits_finish(struct cl_replay *cl, struct invocation *invocation)

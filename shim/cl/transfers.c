@@ -60,6 +60,17 @@ static void attach_changed_sources(struct frame *frame, bool is_wait)
     }
 }
 
+/* Later commands may change a source that is SVM, or the written object's own host memory. */
+static bool is_device_storage(const struct cl_model *model, const struct call *call,
+                              uint64_t address)
+{
+    const struct cl_memory *memory =
+        cl_model_memory(model, call_arg_or(call, ARG_buffer, call_arg(call, ARG_image)));
+    return cl_model_svm(model, address) ||
+           (memory && memory->root->host_address &&
+            address - memory->root->host_address < memory->root->size);
+}
+
 static void enter_command(struct frame *frame, const struct cl_model *model)
 {
     const struct call *call = &frame->call;
@@ -78,7 +89,7 @@ static void enter_command(struct frame *frame, const struct cl_model *model)
     bool uploads = source && cl_attach_arg(frame, PAYLOAD_UPLOAD, args.source, region);
     if (target)
         expect_result(call->number, target, region);
-    else if (uploads && !cl_call_blocks(call))
+    else if (uploads && !cl_call_blocks(call) && !is_device_storage(model, call, source))
         follow_source(frame, source, region);
 }
 
