@@ -50,7 +50,7 @@ def test_the_program_is_unchanged_and_its_trace_whole(steps, calls):
 def test_a_kill_loses_no_call(steps, calls):
     trace = record(LIFETIME, *steps.split(), "kill", status=-9).trace
     assert summary(trace) == (calls, False)
-    assert gpusync("dump", trace).stdout.count("clGetMemObjectInfo") == calls
+    assert gpusync("dump", trace).stdout.count("CL_INVALID_MEM_OBJECT") == calls
     assert trace.stat().st_size < 200_000 + 30 * calls
 
 
