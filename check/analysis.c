@@ -1,5 +1,6 @@
 #include "check/analysis.h"
 
+#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -102,6 +103,8 @@ static void *ask(struct analysis *analysis, const Pb__Question *question,
 {
     if (analysis_failed(analysis))
         return NULL;
+    int cancellation; /* the caller may hold a lock */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     bool sent = is_connected(analysis) && channel_send(analysis->socket, &question->base);
     if (!sent) {
         stop(analysis);
@@ -114,6 +117,7 @@ static void *ask(struct analysis *analysis, const Pb__Question *question,
         analysis->failures++;
         stop(analysis);
     }
+    pthread_setcancelstate(cancellation, NULL);
     return answer;
 }
 

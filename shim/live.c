@@ -13,8 +13,8 @@
 #include "proto/map.h"
 #include "proto/thread.h"
 #include "shim/additions.h"
-#include "shim/recorder.h"
 #include "shim/say.h"
+#include "shim/session.h"
 #include "shim/settings.h"
 #include "shim/sites.h"
 
@@ -28,7 +28,6 @@ static struct {
     struct additions additions;
     size_t printed;
     bool ticking;
-    bool finished;
     bool analysis_missed; /* and the user has been told */
 } live;
 
@@ -75,17 +74,21 @@ static const char *locate(void *unused, uint32_t site)
 
 static const struct locator locator = {.locate = locate};
 
-static void *tick(void *unused)
+static void tick(void *unused)
 {
-    for (bool running = true; running;) {
-        sleep(TICK_SECONDS);
-        struct model *model = recorder_lock();
-        running = model && !live.finished;
-        if (running) {
-            cl_model_tick(model->cl);
-            live_report();
-        }
-        recorder_unlock();
+    (void)unused;
+    cl_model_tick(session.model.cl);
+    live_report();
+}
+
+static void *keep_ticking(void *unused)
+{
+    for (sleep(TICK_SECONDS); session.state == SESSION_ACTIVE; sleep(TICK_SECONDS)) {
+        session_lock();
+        if (session.state == SESSION_ACTIVE && !memory_guard_call(tick, NULL))
+            session_abandon();
+        else
+            session_unlock();
     }
     return unused;
 }
@@ -95,7 +98,7 @@ static void start_ticks(void)
     if (live.ticking || settings.check == CHECK_OFF)
         return;
     live.ticking = true;
-    thread_start(tick, NULL, "gpusync-stalls");
+    thread_start(keep_ticking, NULL, "gpusync-stalls");
 }
 
 /* The child of a fork keeps its parent's. */
@@ -185,9 +188,6 @@ static void print_counts(void)
 
 void live_finish(void)
 {
-    if (!live.checker || live.finished)
-        return;
-    live.finished = true;
     if (settings.check != CHECK_OFF) {
         print_new_findings();
         print_counts();

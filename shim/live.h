@@ -17,5 +17,5 @@ void live_report(void);
  * glMemoryBarrier, and otherwise 0. Under the recorder's lock. */
 void live_added(const struct call *before, enum function_id inserted, uint64_t mask);
 
-/* At exit, under the lock and after model_finish(): prints what was deferred, and the counts. */
+/* At exit, under the lock and after model_finish(): prints the last findings and the counts. */
 void live_finish(void);

@@ -3,7 +3,6 @@
 #include "check/frontend/clang.h"
 
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -70,11 +69,6 @@ static bool add_options(word_list *words, struct arena *arena, const char *optio
     return has_version;
 }
 
-static void limit(int resource, rlim_t bytes)
-{
-    setrlimit(resource, &(struct rlimit){bytes, bytes});
-}
-
 static _Noreturn void become_clang(const char *folder, const char **words, unsigned seconds)
 {
     const char *chosen = getenv("GPUSYNC_CLANG");
@@ -82,8 +76,6 @@ static _Noreturn void become_clang(const char *folder, const char **words, unsig
     if (chdir(folder) != 0 || setenv("TMPDIR", folder, true) != 0 ||
         !freopen("/dev/null", "r", stdin))
         _exit(STATUS_NOT_RUN);
-    limit(RLIMIT_FSIZE, (rlim_t)256 << 20);
-    limit(RLIMIT_DATA, (rlim_t)4 << 30);
     alarm(seconds);
     if (chosen && *chosen) {
         words[0] = absolute ? absolute : chosen;

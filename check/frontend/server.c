@@ -11,6 +11,10 @@
 #include "check/frontend/glsl.h"
 #include "check/frontend/spirv.h"
 
+/* A few lines of macros can expand without end. Clang inherits both. */
+#define MAX_FILE_SIZE ((rlim_t)256 << 20)
+#define MAX_MEMORY ((rlim_t)4 << 30)
+
 static void reset_process(void)
 {
     for (int number = 1; number < NSIG; number++)
@@ -20,6 +24,10 @@ static void reset_process(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
     /* A compiler's crash is an ordinary result here. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){MAX_FILE_SIZE, MAX_FILE_SIZE});
+#ifndef __SANITIZE_ADDRESS__ /* which reserves terabytes */
+    setrlimit(RLIMIT_DATA, &(struct rlimit){MAX_MEMORY, MAX_MEMORY});
+#endif
 }
 
 static Pb__SourceFacts *analyse(const Pb__Source *source)
