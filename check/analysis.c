@@ -10,8 +10,6 @@
 #include "proto/array.h"
 #include "proto/file.h"
 
-enum { MAX_FAILURES_IN_A_ROW = 3 };
-
 /* Nothing else is passed on, LD_PRELOAD least of all. */
 static const char *const variables[] = {"PATH", "TMPDIR", "LD_LIBRARY_PATH", "GPUSYNC_CLANG"};
 
@@ -22,7 +20,7 @@ struct analysis {
     pid_t owner;
     int socket;
     ino_t socket_inode;
-    int failures;
+    bool failed;
 };
 
 struct analysis *analysis_create(const char *program)
@@ -79,7 +77,11 @@ static bool start(struct analysis *analysis)
     close(ends[1]);
     if (!analysis->process)
         close(analysis->socket);
-    return analysis->process;
+    ProtobufCMessage *greeting = NULL;
+    bool greeted =
+        analysis->process && channel_receive(analysis->socket, &pb__line__descriptor, &greeting);
+    protobuf_c_message_free_unpacked(greeting, NULL);
+    return greeted;
 }
 
 void analysis_destroy(struct analysis *analysis)
@@ -95,28 +97,25 @@ void analysis_destroy(struct analysis *analysis)
 
 bool analysis_failed(const struct analysis *analysis)
 {
-    return analysis->failures >= MAX_FAILURES_IN_A_ROW;
+    return analysis->failed;
 }
 
 static void *ask(struct analysis *analysis, const Pb__Question *question,
                  const ProtobufCMessageDescriptor *answer_type)
 {
-    if (analysis_failed(analysis))
+    if (analysis->failed)
         return NULL;
     int cancellation; /* the caller may hold a lock */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     bool sent = is_connected(analysis) && channel_send(analysis->socket, &question->base);
     if (!sent) {
         stop(analysis);
-        sent = start(analysis) && channel_send(analysis->socket, &question->base);
+        analysis->failed = !start(analysis);
+        sent = !analysis->failed && channel_send(analysis->socket, &question->base);
     }
     ProtobufCMessage *answer = NULL;
-    if (sent && channel_receive(analysis->socket, answer_type, &answer)) {
-        analysis->failures = 0;
-    } else {
-        analysis->failures++;
+    if (!sent || !channel_receive(analysis->socket, answer_type, &answer))
         stop(analysis);
-    }
     pthread_setcancelstate(cancellation, NULL);
     return answer;
 }

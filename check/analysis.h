@@ -23,5 +23,5 @@ void analysis_destroy(struct analysis *analysis); /* accepts NULL */
 Pb__SourceFacts *analysis_facts(struct analysis *analysis, const Pb__Source *source);
 Pb__Line *analysis_line(struct analysis *analysis, const Pb__Module *module, uint64_t address);
 
-/* Whether it has given up, since the process does not start or keeps dying. */
+/* Whether it has given up, since the process does not start. */
 bool analysis_failed(const struct analysis *analysis);

@@ -72,7 +72,9 @@ def test_strict_fails_on_warnings():
     assert ": warning: " in gpusync("check", trace).stdout
     gpusync("check", "--strict", trace, status=1)
     gpusync("check", trace, env={"GPUSYNC_STRICT": 1}, status=1)
-    assert "set it to 0 or 1" in gpusync("check", trace, env={"GPUSYNC_STRICT": "y"}, status=2).stderr
+    assert (
+        "set it to 0 or 1" in gpusync("check", trace, env={"GPUSYNC_STRICT": "y"}, status=2).stderr
+    )
 
 
 def test_advice_is_on_request():
@@ -219,7 +221,9 @@ def test_no_analysis_process_starts_without_need():
 @pytest.mark.parametrize("role", [[], ["adopt-orphans"]])
 @pytest.mark.parametrize("command", [None, "exit", "echo garbage, and more of it >&0"])
 def test_checking_goes_on_without_an_analysis_process(role, command):
-    result = run_installed(*role, "watch", "fault=a", "other-fault", "expect-alone", command=command)
+    result = run_installed(
+        *role, "watch", "fault=a", "other-fault", "expect-alone", command=command
+    )
     assert len(re.findall(r"^checked\+0x\w+: \w+: .* may ", result.stderr, re.MULTILINE)) == 2
     assert result.stderr.count("keep it beside libgpusync.so") == 1
 

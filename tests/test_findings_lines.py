@@ -1,5 +1,6 @@
 """Source lines of calls, for programs built in the ways that people build them."""
 
+import json
 import os
 import socket
 from pathlib import Path
@@ -42,7 +43,8 @@ def build(*options, compiler="cc", source=SOURCE):
 
 
 def locations(trace, **options):
-    return [call["location"] for call in gpusync("dump", "--json", trace, **options).json["calls"]]
+    lines = gpusync("dump", "--json", trace, **options).stdout.splitlines()
+    return [json.loads(line)["location"] for line in lines]
 
 
 def has_only_addresses(trace, **options):

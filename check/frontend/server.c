@@ -58,7 +58,7 @@ void server_run(int socket)
     reset_process();
     struct debug_info debug_info = {.run_time = time(NULL)};
     ProtobufCMessage *question;
-    bool connected = true;
+    bool connected = channel_send(socket, NULL);
     while (connected && channel_receive(socket, &pb__question__descriptor, &question)) {
         alarm(ANALYSIS_SECONDS);
         ProtobufCMessage *reply = question ? answer((Pb__Question *)question, &debug_info) : NULL;
