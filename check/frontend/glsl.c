@@ -6,6 +6,7 @@
 
 #include "check/frontend/spirv.h"
 #include "proto/array.h"
+#include "proto/cl/text.h"
 
 enum { DEFAULT_VERSION = 110, GENEROUS_LIMIT = 4096 };
 
@@ -31,6 +32,70 @@ static glslang_resource_t generous_limits(void)
     return limits;
 }
 
+/* The start of `word` in the rest of a line, or NULL. */
+static char *find_in_line(const char *line, const char *word)
+{
+    return memmem(line, strcspn(line, "\n"), word, strlen(word));
+}
+
+/* A copy that does not insist on extensions: glslang lacks some whose features it has. */
+static const char *lenient_text(struct arena *arena, ProtobufCBinaryData original)
+{
+    char *text = arena_copy(arena, original.data, original.len);
+    const char *operand;
+    for (const char *cursor = text; (operand = cl_directive_next(&cursor, "extension"));) {
+        char *behaviour = find_in_line(operand, "require");
+        if (behaviour)
+            memmove(behaviour, "enable ", strlen("require"));
+    }
+    return text;
+}
+
+static bool is_es(const char *text)
+{
+    const char *version = cl_directive_next(&text, "version");
+    return version && (find_in_line(version, "es") || find_in_line(version, "100"));
+}
+
+/* With the latest version in place of its own. */
+static const char *modern_text(struct arena *arena, const char *text)
+{
+    static const char latest[] = "#version 460 compatibility\n";
+    const char *rest = text;
+    if (!cl_directive_next(&rest, "version"))
+        rest = text;
+    char *modern = arena_alloc(arena, sizeof latest + strlen(rest));
+    stpcpy(stpcpy(modern, latest), rest);
+    return modern;
+}
+
+static Pb__SourceFacts *compile(glslang_input_t input, const char *const *texts, size_t count)
+{
+    ARRAY(glslang_shader_t *) shaders = {0};
+    glslang_program_t *program = glslang_program_create();
+    bool compiled = true;
+    for (size_t i = 0; i < count && compiled; i++) {
+        input.code = texts[i];
+        glslang_shader_t *shader = glslang_shader_create(&input);
+        ARRAY_PUSH(&shaders, shader);
+        compiled =
+            glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input);
+        glslang_program_add_shader(program, shader);
+    }
+    Pb__SourceFacts *facts = NULL;
+    if (compiled && glslang_program_link(program, input.messages)) {
+        glslang_spv_options_t options = {.disable_optimizer = true};
+        glslang_program_SPIRV_generate_with_options(program, input.stage, &options);
+        facts = spirv_facts(glslang_program_SPIRV_get_ptr(program),
+                            glslang_program_SPIRV_get_size(program), "");
+    }
+    glslang_program_delete(program);
+    ARRAY_FOREACH (shader, &shaders)
+        glslang_shader_delete(*shader);
+    ARRAY_FREE(&shaders);
+    return facts;
+}
+
 Pb__SourceFacts *glsl_facts(const Pb__Source *source)
 {
     static bool initialised;
@@ -49,30 +114,18 @@ Pb__SourceFacts *glsl_facts(const Pb__Source *source)
     if (!initialised || input.stage == LENGTH_OF(stages))
         return NULL;
 
-    struct arena texts = {0};
-    ARRAY(glslang_shader_t *) shaders = {0};
-    glslang_program_t *program = glslang_program_create();
-    bool compiled = true;
-    for (size_t i = 0; i < source->n_files && compiled; i++) {
-        ProtobufCBinaryData text = source->files[i]->contents;
-        input.code = arena_copy(&texts, text.data, text.len);
-        glslang_shader_t *shader = glslang_shader_create(&input);
-        ARRAY_PUSH(&shaders, shader);
-        compiled =
-            glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input);
-        glslang_program_add_shader(program, shader);
+    struct arena arena = {0};
+    const char **texts = arena_alloc(&arena, source->n_files * sizeof *texts);
+    for (size_t i = 0; i < source->n_files; i++)
+        texts[i] = lenient_text(&arena, source->files[i]->contents);
+    Pb__SourceFacts *facts = compile(input, texts, source->n_files);
+    /* Drivers offer compute shaders and much else as extensions to old versions; glslang does not.
+     */
+    if (!facts && !is_es(texts[0])) {
+        for (size_t i = 0; i < source->n_files; i++)
+            texts[i] = modern_text(&arena, texts[i]);
+        facts = compile(input, texts, source->n_files);
     }
-    Pb__SourceFacts *facts = NULL;
-    if (compiled && glslang_program_link(program, input.messages)) {
-        glslang_spv_options_t options = {.disable_optimizer = true};
-        glslang_program_SPIRV_generate_with_options(program, input.stage, &options);
-        facts = spirv_facts(glslang_program_SPIRV_get_ptr(program),
-                            glslang_program_SPIRV_get_size(program), "");
-    }
-    glslang_program_delete(program);
-    ARRAY_FOREACH (shader, &shaders)
-        glslang_shader_delete(*shader);
-    ARRAY_FREE(&shaders);
-    arena_release(&texts);
+    arena_release(&arena);
     return facts;
 }

@@ -3,5 +3,5 @@
 
 #include "check/facts.h"
 
-/* NULL if glslang cannot compile them. */
+/* There must be at least one file. NULL if glslang cannot compile them. */
 Pb__SourceFacts *glsl_facts(const Pb__Source *source);

@@ -167,6 +167,13 @@ static void other_dialects_compile(void **state)
     expect(shader(glsl_facts, GL_VERTEX_SHADER, "#version 430\nvoid put(); void main() { put(); }",
                   "#version 430\nbuffer B { int b; }; void put() { b = 1; }"),
            "B=w");
+    expect(shader(glsl_facts, GL_COMPUTE_SHADER,
+                  "#version 330\n#extension GL_ARB_compute_shader : require\n"
+                  "#extension GL_ARB_arrays_of_arrays : require\n"
+                  "layout(local_size_x = 1) in; layout(binding = 0) uniform atomic_uint c[2][2];"
+                  "void main() { atomicCounterIncrement(c[1][1]); }",
+                  NULL),
+           "c=a+");
     assert_null(compute("not a shader"));
 }
 

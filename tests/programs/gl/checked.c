@@ -65,7 +65,8 @@ static void replace_sockets(const char *path)
 {
     int file = open(path, O_WRONLY | O_CREAT, 0600);
     for (int descriptor = 3; descriptor < 2048; descriptor++) {
-        if (isfdtype(descriptor, S_IFSOCK) == 1)
+        struct stat status;
+        if (fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode))
             dup2(file, descriptor);
     }
 }
