@@ -11,7 +11,7 @@
 #include "proto/array.h"
 #include "proto/hash.h"
 
-enum { MAX_BUILD_ID_SIZE = 64, MAX_SCOPE_DEPTH = 64 };
+enum { MAX_BUILD_ID_SIZE = 64, MAX_SCOPE_DEPTH = 64, SHORT_HELPER_LINES = 20 };
 
 struct debug_file {
     Elf *elf;
@@ -182,7 +182,17 @@ struct position {
     const char *function;
 };
 
-/* The line of an instruction or, while that is in a wrapper that was inlined, of its caller. */
+/* Whether the line that called an inlined function says more than the line within it. */
+static bool is_helper(Dwarf_Die *inlined, struct position within, const char *calling_file)
+{
+    int first_line = 0;
+    dwarf_decl_line(inlined, &first_line);
+    return !within.line || is_wrapper_file(within.file) ||
+           (strcmp(within.file, calling_file) != 0 &&
+            within.line <= first_line + SHORT_HELPER_LINES);
+}
+
+/* The line of an instruction or, while that is in a helper that was inlined, of its caller. */
 static struct position find_position(Dwarf_Die *unit, Dwarf_Addr address, struct scopes *scopes)
 {
     struct position position = {0};
@@ -196,10 +206,11 @@ static struct position find_position(Dwarf_Die *unit, Dwarf_Addr address, struct
         if (dwarf_tag(scope) == DW_TAG_lexical_block)
             continue;
         position.function = dwarf_diename(scope);
-        if (dwarf_tag(scope) != DW_TAG_inlined_subroutine ||
-            (position.line && !is_wrapper_file(position.file)))
+        const char *caller = dwarf_filesrc(files, number_of(scope, DW_AT_call_file), NULL, NULL);
+        if (dwarf_tag(scope) != DW_TAG_inlined_subroutine || !caller ||
+            !is_helper(scope, position, caller))
             break;
-        position.file = dwarf_filesrc(files, number_of(scope, DW_AT_call_file), NULL, NULL);
+        position.file = caller;
         position.line = (int)number_of(scope, DW_AT_call_line);
     }
     return position;

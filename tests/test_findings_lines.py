@@ -9,36 +9,37 @@ import pytest
 
 from support import gpusync, record, run
 
-SOURCE = """\
-#include "boost/wrapper.h"
-static inline __attribute__((always_inline)) void helper(cl_uint *count)
-{
-    clGetPlatformIDs(0, NULL, count);
-}
-int main(void)
-{
-    cl_uint count;
-    clGetPlatformIDs(0, NULL, &count);
-    helper(&count);
-    wrapper(&count);
-    return count == 0;
-}
-"""
-WRAPPER = """\
+
+def inlined(name, lines=1):
+    head = f"static inline __attribute__((always_inline)) void {name}(cl_uint *count) {{"
+    return head + "\n" * lines + "clGetPlatformIDs(0, NULL, count); }\n"
+
+
+SOURCE = f"""\
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-static inline __attribute__((always_inline)) void wrapper(cl_uint *count)
-{
-    clGetPlatformIDs(0, NULL, count);
-}
+#include "boost/wrapper.h"
+#include "mine.h"
+{inlined("beside")}
+int main(void)
+{{
+    cl_uint count;
+    clGetPlatformIDs(0, NULL, &count);
+    beside(&count);
+    wrapper(&count);
+    brief(&count);
+    lengthy(&count);
+    return count == 0;
+}}
 """
-LINES = ["src/app.c:9", "src/app.c:4", "src/app.c:11"]
+LINES = ["src/app.c:11", "src/app.c:6", "src/app.c:13", "src/app.c:14", "src/mine.h:33"]
 
 
 def build(*options, compiler="cc", source=SOURCE):
     os.makedirs("src/boost", exist_ok=True)
     Path("src/app.c").write_text(source)
-    Path("src/boost/wrapper.h").write_text(WRAPPER)
+    Path("src/boost/wrapper.h").write_text(inlined("wrapper", 30))
+    Path("src/mine.h").write_text(inlined("brief") + inlined("lengthy", 30))
     run(compiler, *options, "src/app.c", "-o", "app", "-lOpenCL")
 
 
@@ -61,7 +62,7 @@ def has_only_addresses(trace, **options):
         pytest.param("clang", "-g -O2", marks=pytest.mark.needs("clang")),
     ],
 )
-def test_lines_pass_over_inlined_wrappers(compiler, options):
+def test_lines_pass_over_inlined_helpers(compiler, options):
     build(*options.split(), compiler=compiler)
     assert locations(record("./app").trace) == LINES
 
