@@ -76,6 +76,8 @@ static char *stage_output(const char *output, const char *input)
             refuse("%s is not a plain file; give -o a file's name", output);
         if (stat(input, &source) == 0 && old.st_dev == source.st_dev && old.st_ino == source.st_ino)
             refuse("%s is the trace being replayed; give -o another name", output);
+        if (trace_is_being_written(output))
+            refuse("a program is recording into %s; give -o another name", output);
     }
     return memory_printf("%s.%d.part", output, getpid());
 }

@@ -124,6 +124,8 @@ static void tell_next_step(const struct tally *tally)
     if (tally->errors)
         tell("next: mend the first error and run again; `gpusync check %s` lists them",
              tally->path);
+    else if (tally->warnings)
+        tell("next: `gpusync check %s` lists the warnings", tally->path);
     else if (tally->calls)
         tell("next: `gpusync replay %s --driver NAME` tries one of `gpusync drivers`", tally->path);
 }

@@ -113,6 +113,12 @@ def test_difference_is_reported_with_both_values(differing_trace):
     assert "one_kernel.c:" in text and "at byte 20" in text and "recorded 9, replayed 5" in text
 
 
+def test_dump_names_opencl_constants_and_answers(differing_trace):
+    text = gpusync("dump", differing_trace).stdout
+    assert 'param_value = "OpenCL ' in text and "properties = {CL_QUEUE_PROPERTIES, 0, 0}" in text
+    assert "flags = CL_MEM_READ_WRITE" in text and "= CL_SUCCESS" in text
+
+
 def test_output_holds_the_replays_results(differing_trace):
     Path("out").write_text("old")
     gpusync("replay", differing_trace, "--driver=rusticl", "-o", "out", status=1)

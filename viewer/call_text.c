@@ -1,5 +1,7 @@
 #include "viewer/call_text.h"
 
+#include <ctype.h>
+
 enum { MAX_INLINE_TEXT = 100, MAX_INLINE_ELEMENTS = 16 };
 
 #define BOLD "\033[1m"
@@ -95,6 +97,25 @@ static void put_elements(const struct printer *printer, const struct param *para
     put(text, "}");
 }
 
+/* As the answer to a query may be. Up to a word's size, it could be a number. */
+static bool looks_like_text(const struct param *param, const struct payload *payload)
+{
+    const char *bytes = payload->data;
+    size_t size = payload_text_size(payload);
+    if (param->type != TYPE_VOID || size < sizeof(uint64_t) || size == payload->size)
+        return false;
+    for (size_t i = 0; i < size; i++) {
+        if (!isprint((unsigned char)bytes[i]) && !isspace((unsigned char)bytes[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool is_text(const struct param *param, const struct payload *payload)
+{
+    return param_is_text(param) || looks_like_text(param, payload);
+}
+
 static void put_pointer(const struct printer *printer, int arg, uint64_t address)
 {
     const struct call *call = printer->call;
@@ -107,7 +128,7 @@ static void put_pointer(const struct printer *printer, int arg, uint64_t address
         put_number(printer->text, TYPE_POINTER, address);
     else if (param->passing == PASS_STRINGS)
         put_strings(printer, arg);
-    else if (param_is_text(param))
+    else if (is_text(param, pointee))
         put_string(printer->text, pointee);
     else
         put_elements(printer, param, pointee);
@@ -191,7 +212,7 @@ static struct payload *put_transfer(const struct printer *printer, struct payloa
 static bool is_long_string(const struct call *call, const struct payload *payload)
 {
     return payload->role == PAYLOAD_ARGUMENT && payload->arg <= call->function->param_count &&
-           param_is_text(&call->function->params[payload->arg]) && !fits_inline(payload);
+           !fits_inline(payload) && is_text(&call->function->params[payload->arg], payload);
 }
 
 static void put_attachments(const struct printer *printer)

@@ -180,12 +180,14 @@ bool put_symbol(text_buffer *text, enum api api, const struct param *param, uint
 {
     /* Below this, an API's constants share values, and a name from outside the group misleads. */
     enum { FIRST_DISTINCT_CONSTANT = 0x200 };
-    if (param->group == GROUP_none || param->type == TYPE_F32 || param->type == TYPE_F64)
+    bool is_key = param->passing == PASS_LIST;
+    if ((param->group == GROUP_none && !is_key) || param->type == TYPE_F32 ||
+        param->type == TYPE_F64)
         return false;
     const char *name = constant_name(param->group, word);
     if (!name && param->bits)
         return put_mask(text, param->group, word);
-    if (!name && word >= FIRST_DISTINCT_CONSTANT && param->type == TYPE_U32)
+    if (!name && word >= FIRST_DISTINCT_CONSTANT && (param->type == TYPE_U32 || is_key))
         name = constant_name(api_groups[api].all, word);
     if (name)
         put(text, name);
