@@ -323,6 +323,14 @@ struct watch *watch_begin(const struct watch_options *options)
     return watch;
 }
 
+void watch_range_undefined(struct watch *watch, uint64_t offset, uint64_t size)
+{
+    struct range range = watch_range(watch, offset, size);
+    watch->options.undefined = true;
+    range_set_remove(&watch->copied, range);
+    range_set_remove(&watch->results, range);
+}
+
 void watch_end(struct watch *watch)
 {
     if (!watch)
@@ -374,14 +382,22 @@ void watch_device_writes(struct watch *watch, uint64_t offset, uint64_t size)
     range_set_add(&watch->results, range);
 }
 
+void watch_range_done(struct watch *watch, uint64_t offset, uint64_t size)
+{
+    struct range range = watch_range(watch, offset, size);
+    /* A real GPU dirties no page, so all that it may have written is read again. */
+    PIECE_FOREACH (piece, range) {
+        if (range_set_cut(&watch->pending, &piece)) {
+            find_dirty(watch, piece);
+            accept_contents(watch, piece, RESULT_COPY_BUDGET);
+        }
+    }
+    range_set_remove(&watch->pending, range);
+}
+
 void watch_device_done(struct watch *watch)
 {
-    /* A real GPU dirties no page, so all that it may have written is read again. */
-    ARRAY_FOREACH (range, &watch->pending.list) {
-        find_dirty(watch, *range);
-        accept_contents(watch, *range, RESULT_COPY_BUDGET);
-    }
-    watch->pending.list.count = 0;
+    watch_range_done(watch, 0, watch->size);
 }
 
 void watch_forget_all(void)

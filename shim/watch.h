@@ -10,14 +10,18 @@ struct watch_options {
     uint64_t origin;      /* the call that shared the memory */
     void *base;           /* the pointer that the program got */
     struct region region; /* offsets below count in its packed rows */
-    bool undefined;       /* the replay's contents may differ from these, as after invalidation */
+    bool undefined;       /* all of a replay's contents may differ, as after invalidation */
     bool has_results;     /* a device command may have written some of the present contents */
 };
 
 /* Starts from the present contents. Watches may overlap and may share pages. */
 struct watch *watch_begin(const struct watch_options *options);
 
-/* The memory must still be mapped. Accepts NULL. */
+/* Just after watch_begin(), where only a part is undefined: the rest may hold results, which
+ * `undefined` would record as the host's. */
+void watch_range_undefined(struct watch *watch, uint64_t offset, uint64_t size);
+
+/* The memory may be gone already. Accepts NULL. */
 void watch_end(struct watch *watch);
 
 /* Attaches to the call what the host has written in this range since it was last collected. Bytes
@@ -31,6 +35,8 @@ void watch_device_writes(struct watch *watch, uint64_t offset, uint64_t size);
 
 /* The host has waited for every such command, so what the ranges hold now is the device's work. */
 void watch_device_done(struct watch *watch);
+/* The same for one range, while commands may still be writing others. */
+void watch_range_done(struct watch *watch, uint64_t offset, uint64_t size);
 
 /* In the child of a fork: drops all watches without touching the parent's. */
 void watch_forget_all(void);

@@ -177,6 +177,12 @@ static void changes_under_a_running_command_are_ambiguous(void **state)
     struct totals totals = collect_all(watch);
     assert_int_equal(totals.ambiguous, 4);
     assert_int_equal(totals.host, 4);
+
+    watch_range_done(watch, PAGE, 32);
+    memory[PAGE] = memory[PAGE + 32] = memory[PAGE + 36] = 2;
+    totals = collect_all(watch);
+    assert_int_equal(totals.ambiguous, 8);
+    assert_int_equal(totals.host, 4);
     watch_end(watch);
 }
 
@@ -212,6 +218,18 @@ static void records_an_unchanged_value_in_undefined_memory(void **state)
     *(volatile unsigned char *)(memory + 3 * PAGE) = 0;
     assert_int_equal(collect_all(watch).ambiguous, 0);
     assert_int_equal(replayed[3 * PAGE], 0);
+    watch_end(watch);
+}
+
+static void leaves_results_out_of_partly_undefined_memory(void **state)
+{
+    (void)state;
+    memset(memory, 9, 2 * PAGE);
+    struct watch *watch = begin(0, 2 * PAGE, (struct watch_options){.has_results = true});
+    watch_range_undefined(watch, PAGE, PAGE);
+    assert_int_equal(collect_all(watch).host, PAGE);
+    assert_int_equal(replayed[PAGE - 1], 0);
+    assert_int_equal(replayed[PAGE], 9);
     watch_end(watch);
 }
 
@@ -395,6 +413,7 @@ int main(void)
         TEST(changes_under_a_running_command_are_ambiguous),
         TEST(leaves_earlier_results_out),
         TEST(records_an_unchanged_value_in_undefined_memory),
+        TEST(leaves_results_out_of_partly_undefined_memory),
         TEST(overlapping_watches_each_see_a_write),
         TEST(mapping_again_starts_clean),
         TEST(skips_the_padding_of_rows),
