@@ -100,6 +100,7 @@ struct window {
     bool filled;            /* its storage got replay_options()->fill */
     uint64_t ignored_bits;  /* of each element: what the specification leaves undefined */
     ARRAY(struct window_span) undefined; /* not compared; in order and disjoint */
+    unsigned char *settled;              /* the replayer's own: see replay_window_lend() */
 };
 
 /* A zeroed window for call `origin`, for the backend to fill in, or the one that it already has.
@@ -107,5 +108,10 @@ struct window {
 struct window *replay_open_window(struct replay *replay, uint64_t origin);
 /* NULL if there is none. */
 struct window *replay_window(struct replay *replay, uint64_t origin);
+/* A command that may write the window's memory is about to reach the driver. From now on, bytes
+ * that the device changes are safe from ambiguous writes. Only for a linear region. */
+void replay_window_lend(struct window *window);
+/* The host has waited for every command that may write these bytes of a lent window. */
+void replay_window_settle(struct window *window, uint64_t offset, uint64_t size);
 /* Takes effect once the current call's readbacks have been compared. */
 void replay_close_window(struct replay *replay, uint64_t origin);

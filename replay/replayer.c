@@ -111,7 +111,7 @@ void replay_begin(struct invocation *invocation)
         return;
     if (replay->options->output)
         copy_entry_to_output(replay, call);
-    windows_apply_writes(replay, call, 0, call->entry_payload_count);
+    windows_apply_writes(invocation, api, 0, call->entry_payload_count);
     api->backend->choose(api->self, invocation);
     model_enter(&replay->model, call);
     if (invocation->skip || replay->failed)
@@ -178,7 +178,7 @@ static void complete(struct invocation *invocation, const struct backend_instanc
     api->backend->finish(api->self, invocation);
     check_outcome(invocation);
     if (!replay->failed)
-        windows_apply_writes(replay, call, call->entry_payload_count, call->payload_count);
+        windows_apply_writes(invocation, api, call->entry_payload_count, call->payload_count);
     take_results(invocation);
     if (succeeded && !replay->failed && call->function->flags & FUNCTION_WORK) {
         enum sync_mode mode = sync_plan_at(&replay->options->sync, call->number);

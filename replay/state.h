@@ -35,7 +35,8 @@ const char *marshal_arguments(struct invocation *invocation, const struct backen
 void marshal_bind_created(struct invocation *invocation, const struct backend_instance *api);
 
 /* Applies the host writes among the call's payloads `first` to `end`. */
-void windows_apply_writes(struct replay *replay, struct call *call, size_t first, size_t end);
+void windows_apply_writes(struct invocation *invocation, const struct backend_instance *api,
+                          size_t first, size_t end);
 
 /* Compares a readback with its window. Returns what this run has there, which lasts until the
  * invocation is finished, or NULL if there is no such window. */

@@ -27,8 +27,10 @@ void replay_close_window(struct replay *replay, uint64_t origin)
 static void window_destroy(void *value)
 {
     struct window *window = value;
-    if (window)
-        ARRAY_FREE(&window->undefined);
+    if (!window)
+        return;
+    ARRAY_FREE(&window->undefined);
+    free(window->settled);
     free(window);
 }
 
@@ -72,8 +74,42 @@ static struct window *window_for(struct replay *replay, const struct call *call,
     return replay_load(replay, call, payload) ? window : NULL;
 }
 
-void windows_apply_writes(struct replay *replay, struct call *call, size_t first, size_t end)
+void replay_window_lend(struct window *window)
 {
+    if (window->writable && !window->settled)
+        window->settled = memory_copy(window->base, region_size(&window->region));
+}
+
+void replay_window_settle(struct window *window, uint64_t offset, uint64_t size)
+{
+    uint64_t total = region_size(&window->region);
+    if (window->settled && offset <= total && size <= total - offset)
+        memcpy(window->settled + offset, (char *)window->base + offset, size);
+}
+
+/* Bytes that this run's device has changed are its own, whatever the recording saw half done. */
+static void write_around_device(const struct window *window, const struct payload *payload)
+{
+    enum { WORD = 4 };
+    unsigned char *memory = window->base;
+    const unsigned char *data = payload->data;
+    uint64_t total = region_size(&window->region);
+    for (uint64_t at = payload->offset, end = at + payload->size, next; at < end; at = next) {
+        uint64_t word = at - at % WORD;
+        next = word + WORD < end ? word + WORD : end;
+        if (memcmp(memory + word, window->settled + word,
+                   total - word < WORD ? total - word : WORD))
+            continue;
+        memcpy(memory + at, data + (at - payload->offset), next - at);
+        memcpy(window->settled + at, data + (at - payload->offset), next - at);
+    }
+}
+
+void windows_apply_writes(struct invocation *invocation, const struct backend_instance *api,
+                          size_t first, size_t end)
+{
+    struct replay *replay = invocation->replay;
+    struct call *call = invocation->call;
     for (struct payload *payload = call->payloads + first; payload < call->payloads + end;
          payload++) {
         if (payload->role != PAYLOAD_HOST_WRITE && payload->role != PAYLOAD_AMBIGUOUS_WRITE)
@@ -81,12 +117,19 @@ void windows_apply_writes(struct replay *replay, struct call *call, size_t first
         const struct window *window = window_for(replay, call, payload);
         if (!window)
             continue;
-        region_scatter(&window->region, window->base, payload->offset, payload->size,
-                       payload->data);
+        if (window->settled && payload->role == PAYLOAD_AMBIGUOUS_WRITE) {
+            api->backend->synchronise(api->self, invocation, SYNC_FINISH);
+            write_around_device(window, payload);
+        } else {
+            region_scatter(&window->region, window->base, payload->offset, payload->size,
+                           payload->data);
+            if (window->settled)
+                memcpy(window->settled + payload->offset, payload->data, payload->size);
+        }
         if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && !replay->has_mentioned_ambiguity) {
             replay->has_mentioned_ambiguity = true;
             replay_remark(replay, "either the host or the device wrote some mapped bytes here; the "
-                                  "replay writes them as recorded, which can hide a difference");
+                                  "replay waits and writes them, which can hide a difference");
         }
     }
 }

@@ -21,11 +21,13 @@ static void *create(struct replay *replay)
     return NULL;
 }
 
-static void destroy(void *self)
+static void destroy(void *backend)
 {
+    struct gl_replay *self = backend;
     if (replay_gl_current)
         DRIVER(glFinish)();
     replay_gl_free_windows(self);
+    map_free(&self->unrepeatable, replay_gl_free_unrepeatable);
     free(self);
 }
 
@@ -120,6 +122,12 @@ static void prepare_by_function(struct context *context, struct invocation *invo
                     word_to_pointer(call_arg(call, ARG_target)));
         }
         break;
+    case FN_glGetQueryBufferObjectiv:
+    case FN_glGetQueryBufferObjectuiv:
+    case FN_glGetQueryBufferObjecti64v:
+    case FN_glGetQueryBufferObjectui64v:
+        replay_gl_note_query_write(context, invocation);
+        break;
     case FN_glClientWaitSync:
         if ((call->phase & CALL_RETURNS) && call->result == GL_TIMEOUT_EXPIRED)
             *invocation_arg(invocation, ARG_timeout) = 0;
@@ -142,6 +150,8 @@ static void prepare(void *self, struct invocation *invocation)
 {
     (void)self;
     struct context *context = replay_gl_current;
+    if (context->owner->mappings)
+        replay_gl_lend_mappings(invocation);
     switch (gl_call_role(invocation->call)) {
     case GL_ROLE_TRANSFER:
         replay_gl_prepare_pixels(context, invocation);

@@ -70,6 +70,45 @@ void replay_gl_name_window(struct window *window, const struct gl_object *object
     free(name);
 }
 
+void replay_gl_note_unrepeatable(struct context *context, const struct gl_buffer *buffer,
+                                 struct range range)
+{
+    struct map *all = &context->owner->unrepeatable;
+    struct spans *spans = map_get(all, buffer->storage->id);
+    if (!spans)
+        map_put(all, buffer->storage->id, spans = memory_zeroed(sizeof *spans));
+    spans_put(spans, (struct span){.range = range});
+}
+
+void replay_gl_free_unrepeatable(void *spans)
+{
+    spans_free(spans);
+    free(spans);
+}
+
+static void add_spans(struct spans *sum, const struct spans *spans, struct range range)
+{
+    SPANS_FOREACH (span, spans, range)
+        spans_put(sum, (struct span){.range = range_common(span->range, range)});
+}
+
+static void leave_out_undefined(const struct gl_replay *self, struct window *window,
+                                const struct gl_buffer *buffer, uint64_t size)
+{
+    struct range range = range_at(window->object_offset, size);
+    const struct spans *unrepeatable = map_get(&self->unrepeatable, buffer->storage->id);
+    struct spans sum = {0};
+    add_spans(&sum, &buffer->unwritten, range);
+    if (unrepeatable)
+        add_spans(&sum, unrepeatable, range);
+    window->undefined.count = 0;
+    ARRAY_FOREACH (span, &sum.list) {
+        ARRAY_PUSH(&window->undefined, (struct window_span){span->range.start - range.start,
+                                                            span->range.end - span->range.start});
+    }
+    spans_free(&sum);
+}
+
 void replay_gl_describe_buffer(struct context *context, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
@@ -85,12 +124,7 @@ void replay_gl_describe_buffer(struct context *context, struct invocation *invoc
         window->type = type;
 
     uint64_t size = call_arg_or(call, ARG_size, call_arg_or(call, ARG_length, buffer->size));
-    struct range range = range_at(window->object_offset, size);
-    SPANS_FOREACH (span, &buffer->unwritten, range) {
-        struct range part = range_common(span->range, range);
-        ARRAY_PUSH(&window->undefined,
-                   (struct window_span){part.start - range.start, part.end - part.start});
-    }
+    leave_out_undefined(context->owner, window, buffer, size);
 }
 
 /* The model follows the trace, so only the driver can vouch for the size. */
@@ -129,6 +163,18 @@ void replay_gl_open_mapping(struct context *context, struct invocation *invocati
     context->owner->mappings++;
 }
 
+void replay_gl_lend_mappings(const struct invocation *invocation)
+{
+    const gl_access_array *accesses =
+        gl_model_accesses(replay_model(invocation->replay)->gl, invocation->call);
+    ARRAY_FOREACH (access, accesses) {
+        const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
+        struct window *window = mapping ? replay_window(invocation->replay, mapping->call) : NULL;
+        if (window && window->base && (access->flags & GL_ACCESS_WRITES))
+            replay_window_lend(window);
+    }
+}
+
 void replay_gl_find_unmapped(struct gl_replay *self, struct invocation *invocation)
 {
     const gl_mapping_array *ending =
@@ -154,9 +200,12 @@ void replay_gl_update_mappings(struct gl_replay *self, struct invocation *invoca
     const gl_arrival_array *arrivals = gl_model_arrivals(replay_model(self->replay)->gl);
     ARRAY_FOREACH (arrival, arrivals) {
         struct window *window = replay_window(self->replay, arrival->mapping->call);
-        if (window && arrival->mapping->call != invocation->call->number) {
-            window->undefined.count = 0;
-            window->filled = self->filled;
-        }
+        if (!window)
+            continue;
+        replay_window_settle(window, arrival->range.start,
+                             arrival->range.end - arrival->range.start);
+        window->filled = self->filled;
+        if (arrival->mapping->call != invocation->call->number)
+            leave_out_undefined(self, window, arrival->mapping->buffer, arrival->mapping->size);
     }
 }

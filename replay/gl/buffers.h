@@ -12,6 +12,14 @@ void replay_gl_describe_buffer(struct context *context, struct invocation *invoc
 /* After a call that maps. */
 void replay_gl_open_mapping(struct context *context, struct invocation *invocation);
 
+/* Before any call, while there are mappings. */
+void replay_gl_lend_mappings(const struct invocation *invocation);
+
+/* These bytes hold something that no replay can repeat, such as a time, and are not compared. */
+void replay_gl_note_unrepeatable(struct context *context, const struct gl_buffer *buffer,
+                                 struct range range);
+void replay_gl_free_unrepeatable(void *spans);
+
 /* Before the model sees a call: lists in its `state` the mappings that it ends. */
 void replay_gl_find_unmapped(struct gl_replay *self, struct invocation *invocation);
 

@@ -217,17 +217,14 @@ static void bind_locations(PFNGLBINDATTRIBLOCATIONPROC bind, GLuint program,
 
 /* Vertex arrays and draw buffers are set up apart from any program, so the locations of attributes
  * and fragment outputs cannot be translated. The linker is told to use the recorded ones. */
-static const Pb__GlProgram *relink(struct context *context, GLuint name,
-                                   const Pb__GlProgram *recorded, const Pb__GlProgram *actual,
-                                   struct arena *arena)
+static void relink(GLuint name, const Pb__GlProgram *recorded, const Pb__GlProgram *actual,
+                   struct arena *arena)
 {
     if (moved_input(recorded, actual))
         bind_locations(DRIVER(glBindAttribLocation), name, VARIABLES(recorded, inputs), arena);
     if (moved_output(recorded, actual))
         bind_locations(DRIVER(glBindFragDataLocation), name, VARIABLES(recorded, outputs), arena);
     DRIVER(glLinkProgram)(name);
-    replay_gl_refused();
-    return gl_driver_reflect(&context->driver, name, arena);
 }
 
 static void fail_link(struct context *context, struct invocation *invocation, GLuint name)
@@ -248,10 +245,12 @@ void replay_gl_check_program(struct context *context, struct invocation *invocat
     if (!recorded || !recorded->linked)
         return;
     GLuint name = call_has(call, ARG_program) ? invocation->args[0] : invocation->result;
-    const Pb__GlProgram *actual = gl_driver_reflect(&context->driver, name, arena);
+    const Pb__GlProgram *actual = gl_driver_reflect(&context->driver, call, name, arena);
     if (call_id(call) == FN_glLinkProgram &&
-        (moved_input(recorded, actual) || moved_output(recorded, actual)))
-        actual = relink(context, name, recorded, actual, arena);
+        (moved_input(recorded, actual) || moved_output(recorded, actual))) {
+        relink(name, recorded, actual, arena);
+        actual = gl_driver_reflect(&context->driver, call, name, arena);
+    }
     replay_gl_refused();
 
     const char *moved = moved_input(recorded, actual);

@@ -9,14 +9,15 @@
 struct gl_replay {
     struct replay *replay;
     EGLDisplay display;
-    struct map contexts; /* recorded handle -> struct context, unless it has been destroyed */
-    struct map surfaces; /* recorded handle -> struct surface */
-    struct map syncs;    /* recorded handle -> EGLSync */
-    struct context *all; /* each context that still exists, through `next` */
-    size_t mappings;     /* how many have a window */
-    bool filled;         /* some storage has got the fill, and may have passed it on */
-    bool relocated;      /* some program has other locations or indices than it had */
-    bool said_window;    /* the remarks have been made */
+    struct map contexts;     /* recorded handle -> struct context, unless it has been destroyed */
+    struct map surfaces;     /* recorded handle -> struct surface */
+    struct map syncs;        /* recorded handle -> EGLSync */
+    struct map unrepeatable; /* the id of a buffer's storage -> struct spans */
+    struct context *all;     /* each context that still exists, through `next` */
+    size_t mappings;         /* how many have a window */
+    bool filled;             /* some storage has got the fill, and may have passed it on */
+    bool relocated;          /* some program has other locations or indices than it had */
+    bool said_window;        /* the remarks have been made */
     bool said_alignment;
 };
 

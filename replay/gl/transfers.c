@@ -113,12 +113,27 @@ void replay_gl_get_image(struct invocation *invocation)
 }
 
 /* The specification lets the other queries count more than it takes, or measure time. */
-static bool is_repeatable(GLenum target)
+static bool is_repeatable(const struct context *context, const struct call *call)
 {
+    GLenum target = word_from_pointer(map_get(&context->query_targets, call_arg(call, ARG_id)));
+    if (call_arg(call, ARG_pname) != GL_QUERY_RESULT)
+        return false;
     return target == GL_PRIMITIVES_GENERATED || target == GL_SAMPLES_PASSED ||
            target == GL_ANY_SAMPLES_PASSED || target == GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN ||
            target == GL_TRANSFORM_FEEDBACK_OVERFLOW ||
            target == GL_TRANSFORM_FEEDBACK_STREAM_OVERFLOW;
+}
+
+void replay_gl_note_query_write(struct context *context, const struct invocation *invocation)
+{
+    if (is_repeatable(context, invocation->call))
+        return;
+    const gl_access_array *accesses =
+        gl_model_accesses(replay_model(invocation->replay)->gl, invocation->call);
+    ARRAY_FOREACH (access, accesses) {
+        if (access->buffer)
+            replay_gl_note_unrepeatable(context, access->buffer, access->range);
+    }
 }
 
 void replay_gl_prepare_query(struct context *context, struct invocation *invocation)
@@ -128,15 +143,15 @@ void replay_gl_prepare_query(struct context *context, struct invocation *invocat
     if (context->driver.has[GL_HAS_QUERY_BUFFERS] &&
         gl_driver_integer(&context->driver, GL_QUERY_BUFFER_BINDING)) {
         *pointer = call_arg(call, ARG_params);
+        replay_gl_note_query_write(context, invocation);
         return;
     }
-    uint64_t query = call_arg(call, ARG_id);
     struct window *window = replay_open_window(invocation->replay, call->number);
     window->base = arena_alloc(&invocation->arena, sizeof(GLuint64));
     window->type = call->function->params[function_param_index(call->function, ARG_params)].type;
     window->region = region_linear(type_size(window->type));
-    snprintf(window->object, sizeof window->object, "query %" PRIu64, query);
-    if (!is_repeatable(word_from_pointer(map_get(&context->query_targets, query))))
+    snprintf(window->object, sizeof window->object, "query %" PRIu64, call_arg(call, ARG_id));
+    if (!is_repeatable(context, call))
         leave_out(window);
     *pointer = word_from_pointer(window->base);
 }

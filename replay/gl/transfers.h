@@ -7,6 +7,9 @@
 void replay_gl_prepare_pixels(struct context *context, struct invocation *invocation);
 void replay_gl_prepare_query(struct context *context, struct invocation *invocation);
 
+/* Before a call that writes about a query to a buffer. */
+void replay_gl_note_query_write(struct context *context, const struct invocation *invocation);
+
 /* Runs glGetTexImage or glGetCompressedTexImage so that the driver keeps within the window. */
 void replay_gl_get_image(struct invocation *invocation);
 
