@@ -107,7 +107,9 @@ static uint32_t at_least_zero(uint64_t word)
 
 size_t gl_draw_count(const struct call *call)
 {
-    return call_has(call, ARG_drawcount) ? call_elements(call, ARG_count).count : 1;
+    if (!call_has(call, ARG_drawcount))
+        return 1;
+    return call_arg(call, ARG_count) ? at_least_zero(call_arg(call, ARG_drawcount)) : 0;
 }
 
 /* An argument, or an element of it where the call makes many draws. */
@@ -119,7 +121,7 @@ static uint64_t draw_arg(const struct call *call, const uint64_t *args, enum arg
         return 0;
     if (!call_has(call, ARG_drawcount))
         return args[arg];
-    if (!args[arg] || index >= call_elements(call, key).count)
+    if (!args[arg])
         return 0;
     return type_load(call->function->params[arg].type, word_to_pointer(args[arg]), index);
 }

@@ -4,7 +4,7 @@
 
 #include "generated/gl.pb-c.h"
 #include "generated/trace.pb-c.h"
-#include "proto/function.h"
+#include "proto/call.h"
 #include "proto/gl/khronos.h"
 #include "proto/memory.h"
 
@@ -54,5 +54,6 @@ bool gl_driver_built(const struct gl_driver *driver, enum object_kind kind, GLui
 char *gl_driver_log(const struct gl_driver *driver, enum object_kind kind, GLuint name,
                     struct arena *arena);
 
-Pb__GlProgram *gl_driver_reflect(const struct gl_driver *driver, GLuint program,
-                                 struct arena *arena);
+/* Right after `link`, the call that linked the program. */
+Pb__GlProgram *gl_driver_reflect(const struct gl_driver *driver, const struct call *link,
+                                 GLuint program, struct arena *arena);

@@ -8,6 +8,7 @@ struct reflector {
     const struct gl_driver *driver;
     struct arena *arena;
     GLuint program;
+    GLbitfield stages; /* all of them if they are unknown */
 };
 
 struct resource {
@@ -37,7 +38,7 @@ static const struct stage {
 #undef STAGE
 };
 
-enum { INDEX_TEXT_SIZE = sizeof "[4294967295]", LARGEST_UNIFORM_WORDS = 32 };
+enum { INDEX_TEXT_SIZE = sizeof "[4294967295]", LARGEST_UNIFORM_WORDS = 32, MOST_SHADERS = 256 };
 
 static GLint property(const struct reflector *self, struct resource resource, GLenum name)
 {
@@ -74,7 +75,8 @@ static GLbitfield resource_stages(const struct reflector *self, struct resource 
         if (self->driver->has[stage->feature] && property(self, resource, stage->referenced))
             bits |= stage->bit;
     }
-    return bits;
+    /* Mesa says of some storage blocks that no stage uses them, though one does. */
+    return bits ? bits : self->stages;
 }
 
 static void *new_list(const struct reflector *self, size_t count)
@@ -207,7 +209,7 @@ static void reflect_plain_uniforms(const struct reflector *self, Pb__GlProgram *
         GL_CALL(self->driver, glGetActiveUniform)
         (self->program, i, longest, NULL, &size, &variable->type, variable->name);
         variable->array_size = size;
-        variable->stages = GL_ALL_SHADER_BITS;
+        variable->stages = self->stages;
         GLint first = GL_CALL(self->driver, glGetUniformLocation)(self->program, variable->name);
         if (first < 0)
             continue;
@@ -304,21 +306,38 @@ static void reflect_subroutines(const struct reflector *self, Pb__GlProgram *pro
     }
 }
 
-/* Asking for the work-group size of any other program is an error, and no query gives the stages
- * of a program whose shaders have been detached. So the stages of its resources have to tell. */
-static bool is_compute(const Pb__GlProgram *program)
+static GLbitfield stage_bit(GLenum shader)
 {
-    GLbitfield bits = 0;
-    for (size_t i = 0; i < program->n_uniforms; i++)
-        bits |= program->uniforms[i]->stages;
-    for (size_t i = 0; i < program->n_storage_blocks; i++)
-        bits |= program->storage_blocks[i]->stages;
-    return bits == GL_COMPUTE_SHADER_BIT;
+    for (const struct stage *stage = stages; stage < stages + LENGTH_OF(stages); stage++) {
+        if (stage->shader == shader)
+            return stage->bit;
+    }
+    return 0;
 }
 
-Pb__GlProgram *gl_driver_reflect(const struct gl_driver *driver, GLuint name, struct arena *arena)
+/* No query gives the stages of a program itself. */
+static GLbitfield linked_stages(const struct gl_driver *driver, const struct call *link,
+                                GLuint program)
 {
-    const struct reflector self = {driver, arena, name};
+    const GLbitfield all = (1u << LENGTH_OF(stages)) - 1;
+    if (call_id(link) != FN_glLinkProgram)
+        return call_has(link, ARG_type) ? stage_bit(call_arg(link, ARG_type)) : all;
+    GLuint shaders[MOST_SHADERS];
+    GLsizei count = 0;
+    GLbitfield bits = 0;
+    GL_CALL(driver, glGetAttachedShaders)(program, MOST_SHADERS, &count, shaders);
+    for (GLsizei i = 0; i < count; i++) {
+        GLint type = 0;
+        GL_CALL(driver, glGetShaderiv)(shaders[i], GL_SHADER_TYPE, &type);
+        bits |= stage_bit(type);
+    }
+    return count < MOST_SHADERS ? bits : all;
+}
+
+Pb__GlProgram *gl_driver_reflect(const struct gl_driver *driver, const struct call *link,
+                                 GLuint name, struct arena *arena)
+{
+    const struct reflector self = {driver, arena, name, linked_stages(driver, link, name)};
     Pb__GlProgram *program = arena_alloc(arena, sizeof *program);
     pb__gl_program__init(program);
     program->linked = gl_driver_built(driver, OBJECT_gl_program, name);
@@ -341,7 +360,7 @@ Pb__GlProgram *gl_driver_reflect(const struct gl_driver *driver, GLuint name, st
     }
     if (driver->has[GL_HAS_SUBROUTINES])
         reflect_subroutines(&self, program);
-    if (is_compute(program)) {
+    if (self.stages == GL_COMPUTE_SHADER_BIT) {
         GLint *size = new_numbers(&self, &program->n_work_group_size, 3);
         GL_CALL(driver, glGetProgramiv)(name, GL_COMPUTE_WORK_GROUP_SIZE, size);
         program->work_group_size = (uint32_t *)size;

@@ -10,6 +10,17 @@ void draws_follow_pointer(struct context *context, const struct call *call,
                               !gl_context_buffer(state, GL_ARRAY_BUFFER) && !context->driver.core;
 }
 
+/* Those of a call that makes many draws. */
+static bool lists_are_readable(const struct call *call)
+{
+    for (int arg = 0; arg < call->function->param_count; arg++) {
+        if (call->function->params[arg].passing == PASS_IN && call->args[arg] &&
+            !memory_is_readable(word_to_pointer(call->args[arg]), call_pointee_size(call, arg)))
+            return false;
+    }
+    return true;
+}
+
 static bool indices_are_readable(const struct call *call)
 {
     size_t size = gl_draw_index_size(call);
@@ -27,7 +38,7 @@ static bool measure(struct gl_client_arrays *arrays, const struct gl_driver *dri
 {
     const struct call *call = &frame->call;
     gl_client_arrays_find(arrays, driver);
-    if (arrays->count == 0)
+    if (arrays->count == 0 || !lists_are_readable(call))
         return false;
     if (call_has(call, ARG_indices) &&
         !gl_driver_integer(driver, GL_ELEMENT_ARRAY_BUFFER_BINDING) && !indices_are_readable(call))
@@ -93,7 +104,7 @@ void draws_attach_inputs(struct frame *frame, const struct gl_context *state)
     if (!call_has(call, ARG_mode))
         return;
     int arg = function_param_index(call->function, ARG_indices);
-    if (arg >= 0 && !state->vertex_array->elements)
+    if (arg >= 0 && !state->vertex_array->elements && lists_are_readable(call))
         attach_indices(frame, arg);
     arg = function_param_index(call->function, ARG_indirect);
     if (arg >= 0 && !gl_context_buffer(state, GL_DRAW_INDIRECT_BUFFER)) {

@@ -56,7 +56,7 @@ void programs_link(struct context *context, struct frame *frame)
     if (!name || !begin_asking(context, call))
         return;
     Pb__GlNote note = PB__GL_NOTE__INIT;
-    note.program = gl_driver_reflect(&context->driver, name, &frame->arena);
+    note.program = gl_driver_reflect(&context->driver, call, name, &frame->arena);
     attach_outcome(context, frame, &note, name);
     if (is_binary && note.program->linked) {
         recorder_gap("glProgramBinary",
