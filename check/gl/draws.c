@@ -49,8 +49,11 @@ static void access_program(const struct gl_step *step, const struct gl_program *
         if (!(resource->stages & stages) || resource->binding >= GL_MODEL_BINDINGS)
             continue;
         struct gl_access *access = access_resource(step, resource);
-        if (access)
-            access->resource = resource;
+        if (!access)
+            continue;
+        access->resource = resource;
+        if ((resource->stages & stages) == GL_FRAGMENT_SHADER_BIT)
+            access->flags |= GL_ACCESS_FRAGMENT;
     }
 }
 

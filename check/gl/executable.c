@@ -3,9 +3,7 @@
 #include "check/checker.h"
 #include "check/declarations.h"
 #include "check/gl/textures.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "proto/hash.h"
 
 static const GLenum stage_types[GL_MODEL_STAGES] = {
     GL_VERTEX_SHADER,       GL_FRAGMENT_SHADER,        GL_GEOMETRY_SHADER,
@@ -171,7 +169,7 @@ static void add_shader(struct gl_executable *executable, const struct gl_shader 
                    (ProtobufCBinaryData){size, memory_copy(shader->compiled.items, size)});
         if (shader->entry_point && !stage->entry_point)
             stage->entry_point = memory_printf("%s", shader->entry_point);
-        executable->identity = XXH64(shader->compiled.items, size, executable->identity);
+        executable->identity = hash_bytes(shader->compiled.items, size, executable->identity).low;
     }
 }
 

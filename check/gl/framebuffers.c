@@ -104,12 +104,6 @@ static void set_switch(const struct gl_step *step)
     case GL_RASTERIZER_DISCARD:
         switches->rasterizer_discard = on;
         break;
-    case GL_PRIMITIVE_RESTART:
-        switches->primitive_restart = on;
-        break;
-    case GL_PRIMITIVE_RESTART_FIXED_INDEX:
-        switches->fixed_restart_index = on;
-        break;
     default:
         break;
     }
@@ -120,11 +114,6 @@ static void set_color_mask(const struct gl_step *step)
     const uint64_t *channels = step->call->args + step->call->function->param_count - 4;
     set_indexed(&step->context->switches.color_writes, step->call,
                 channels[0] || channels[1] || channels[2] || channels[3]);
-}
-
-static void set_restart_index(const struct gl_step *step)
-{
-    step->context->switches.restart_index = (uint32_t)gl_arg(step, ARG_index);
 }
 
 static void access_color(const struct gl_step *step, const struct gl_framebuffer *framebuffer,
@@ -237,7 +226,6 @@ const struct gl_handler gl_framebuffer_handlers[] = {
     {GL_ON_SUCCESS, set_read_buffer, {FN_glReadBuffer, FN_glNamedFramebufferReadBuffer}},
     {GL_ON_SUCCESS, set_switch, {FN_glEnable, FN_glDisable, FN_glEnablei, FN_glDisablei}},
     {GL_ON_SUCCESS, set_color_mask, {FN_glColorMask, FN_glColorMaski}},
-    {GL_ON_SUCCESS, set_restart_index, {FN_glPrimitiveRestartIndex}},
     {GL_ON_ACCESS,
      access_clear,
      {FN_glClear, FN_glClearBufferiv, FN_glClearBufferuiv, FN_glClearBufferfv, FN_glClearBufferfi,

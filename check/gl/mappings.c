@@ -1,6 +1,7 @@
 #include "check/gl/mappings.h"
 
 #include "check/gl/contexts.h"
+#include "check/gl/host.h"
 #include "check/gl/objects.h"
 
 static void leave_written(struct gl_group *group, struct gl_mapping *mapping)
@@ -19,6 +20,8 @@ void gl_mapping_end(struct gl_model *model, struct gl_mapping *mapping)
         return;
     struct gl_buffer *buffer = mapping->buffer;
     struct gl_group *group = buffer->group;
+    if (model->checker)
+        gl_host_settle(model, mapping, gl_mapping_range(mapping));
     leave_written(group, mapping);
     group->mappings.items[group->mappings.count - 1]->index = mapping->index;
     ARRAY_REMOVE(&group->mappings, mapping->index);
@@ -80,6 +83,7 @@ static void map(const struct gl_step *step)
     *mapping = (struct gl_mapping){
         .buffer = gl_retain(buffer),
         .call = call->number,
+        .mark = call_mark(call),
         .pointer = call->result,
         .offset = range.start,
         .size = range.end - range.start,
@@ -91,6 +95,30 @@ static void map(const struct gl_step *step)
     map_put(&step->model->mappings, call->number, mapping);
     if (mapping->access & GL_MAP_PERSISTENT_BIT && mapping->access & GL_MAP_WRITE_BIT)
         spans_erase(&buffer->unwritten, range);
+    GLbitfield later = GL_MAP_PERSISTENT_BIT | GL_MAP_FLUSH_EXPLICIT_BIT;
+    if (step->model->checker && (mapping->access & (GL_MAP_WRITE_BIT | later)) == GL_MAP_WRITE_BIT)
+        gl_host_check_handover(step, mapping, range);
+}
+
+static void flush_range(const struct gl_step *step)
+{
+    const struct gl_buffer *buffer = gl_call_buffer(step->context, step->call);
+    struct gl_mapping *mapping = buffer ? buffer->mapping : NULL;
+    if (!mapping || !step->model->checker)
+        return;
+    struct range range =
+        range_at(mapping->offset + gl_arg(step, ARG_offset), gl_arg(step, ARG_length));
+    range = range_common(range, gl_mapping_range(mapping));
+    mapping->was_flushed = true;
+    spans_erase(&mapping->unflushed, range);
+    if (!(mapping->access & GL_MAP_PERSISTENT_BIT))
+        gl_host_check_handover(step, mapping, range);
+}
+
+static void observe_touch(const struct gl_step *step)
+{
+    if (step->model->checker)
+        gl_host_check_touch(step->model, step->call);
 }
 
 static void list_ending(struct gl_model *model, const struct gl_buffer *buffer)
@@ -148,6 +176,8 @@ void gl_mapping_note_write(const struct gl_step *step, struct gl_mapping *mappin
     range = range_common(range, gl_mapping_range(mapping));
     if (range_is_empty(range))
         return;
+    if (step->model->checker)
+        gl_host_settle(step->model, mapping, range);
     if (!mapping->writer)
         ARRAY_PUSH(&mapping->buffer->group->written, mapping);
     mapping->writer = step->context->timeline;
@@ -166,11 +196,14 @@ static void arrive(const struct gl_step *step, struct gl_mapping *mapping,
     ARRAY_FOREACH (write, &mapping->device_writes.list) {
         if (write->call.number > point->call)
             continue;
+        if (step->model->checker)
+            gl_host_note_arrival(step, mapping, write, point);
         struct range range = {write->range.start - mapping->offset,
                               write->range.end - mapping->offset};
         bool visible = write->call.number <= settled && mapping->access & GL_MAP_READ_BIT;
         ARRAY_PUSH(arrivals, (struct gl_arrival){mapping, range, visible, last});
     }
+    mapping->pipelined = !last;
     spans_forget(&mapping->device_writes, settled);
 }
 
@@ -205,5 +238,7 @@ const struct gl_handler gl_mapping_handlers[] = {
      unmap,
      {FN_glUnmapBuffer, FN_glUnmapNamedBuffer, FN_glBufferData, FN_glNamedBufferData,
       FN_glBufferStorage, FN_glNamedBufferStorage}},
+    {GL_ON_SUCCESS, flush_range, {FN_glFlushMappedBufferRange, FN_glFlushMappedNamedBufferRange}},
+    {GL_ON_ENTRY, observe_touch, {FN_glHostAccessed}},
     {0},
 };

@@ -1,10 +1,11 @@
 #include "check/gl/model.h"
 
-#include "check/checker.h"
+#include "check/gl/advice.h"
 #include "check/gl/contexts.h"
+#include "check/gl/hazards.h"
+#include "check/gl/host.h"
+#include "check/gl/layout.h"
 #include "check/gl/mappings.h"
-
-const struct rule gl_rules[] = {{0}};
 
 static const struct gl_handler *const handler_tables[] = {
     gl_buffer_handlers,  gl_context_handlers, gl_draw_handlers,     gl_framebuffer_handlers,
@@ -39,7 +40,6 @@ void gl_model_destroy(struct gl_model *model)
     gl_contexts_free(model);
     map_free(&model->mappings, NULL);
     map_free(&model->barrier_sites, free);
-    map_free(&model->open_waits, free);
     ARRAY_FREE(&model->accesses);
     ARRAY_FREE(&model->ending);
     ARRAY_FREE(&model->arrivals);
@@ -50,7 +50,8 @@ void gl_model_destroy(struct gl_model *model)
 static bool begin_step(struct gl_step *step, struct gl_model *model, const struct call *call)
 {
     *step = (struct gl_step){model, model->threads[call->thread].context, call};
-    return step->context || call->function->api != API_GL;
+    return step->context || call->function->api != API_GL ||
+           call->function->flags & FUNCTION_OBSERVATION;
 }
 
 const gl_access_array *gl_model_accesses(struct gl_model *model, const struct call *call)
@@ -78,10 +79,42 @@ static void apply_access(const struct gl_step *step, const struct gl_access *acc
         gl_mapping_note_write(step, buffer->mapping, access->range);
 }
 
+static void check_access(const struct gl_step *step, const struct gl_access *access)
+{
+    if (access->buffer && access->buffer->mapping)
+        gl_host_check_use(step, access);
+    if (step->call->error)
+        return;
+    if (access->resource)
+        gl_check_layout(step, access);
+    struct gl_conflict conflict = gl_find_conflict(step, access, false);
+    if (conflict.track)
+        gl_report_conflict(step, access, &conflict);
+}
+
+/* A command has no conflict with itself, so all its accesses are judged before any is recorded. */
+static void follow_accesses(const struct gl_step *step)
+{
+    struct gl_model *model = step->model;
+    const gl_access_array *accesses = gl_model_accesses(model, step->call);
+    for (size_t i = 0; model->checker && i < accesses->count; i++)
+        check_access(step, &accesses->items[i]);
+    if (step->call->error)
+        return;
+    gl_advance(&model->last_access, step->call->number);
+    ARRAY_FOREACH (access, accesses) {
+        apply_access(step, access);
+        if (model->checker)
+            gl_record_access(step, access);
+    }
+}
+
 void gl_model_enter(struct gl_model *model, const struct call *call)
 {
     gl_action action = model->actions[call_id(call)][GL_ON_ENTRY];
     struct gl_step step;
+    if (call->payload_count && model->mappings.count && model->checker)
+        gl_host_check_writes(model, call);
     if (action && begin_step(&step, model, call))
         action(&step);
 }
@@ -92,24 +125,41 @@ void gl_model_return(struct gl_model *model, const struct call *call)
     gl_action action = actions[call->error ? GL_ON_FAILURE : GL_ON_SUCCESS];
     struct gl_step step;
     model->arrivals.count = 0;
-    if (!begin_step(&step, model, call))
+    if ((!action && !actions[GL_ON_ACCESS]) || !begin_step(&step, model, call))
         return;
-    if (actions[GL_ON_ACCESS] && !call->error) {
-        ARRAY_FOREACH (access, gl_model_accesses(model, call))
-            apply_access(&step, access);
-    }
+    if (actions[GL_ON_ACCESS])
+        follow_accesses(&step);
     if (action)
         action(&step);
 }
 
 void gl_model_finish(struct gl_model *model)
 {
-    (void)model;
+    if (!model->checker)
+        return;
+    gl_timelines_finish(model);
+    MAP_FOREACH (entry, &model->mappings)
+        gl_host_settle(model, entry->value, gl_mapping_range(entry->value));
+    gl_advice_finish(model);
 }
 
 struct gl_repair gl_model_repair(struct gl_model *model, const struct call *call)
 {
-    (void)model;
-    (void)call;
-    return (struct gl_repair){0};
+    struct gl_step step;
+    if (!begin_step(&step, model, call) || !step.context)
+        return (struct gl_repair){0};
+    const gl_access_array *accesses = gl_model_accesses(model, call);
+    struct gl_repair repair = gl_host_repair(&step);
+    ARRAY_FOREACH (access, accesses) {
+        struct gl_conflict conflict = gl_find_conflict(&step, access, true);
+        if (conflict.track && conflict.rule != GL_RULE_CONTEXT_NO_FENCE &&
+            conflict.rule != GL_RULE_CONTEXT_NO_REBIND)
+            repair.barriers |= gl_path_bits(access->path);
+    }
+    struct gl_timeline *timeline = step.context->timeline;
+    for (uint64_t paths = gl_barrier_paths(repair.barriers); paths;)
+        timeline->repairs[gl_take_bit(&paths)] = model->last_access + 1;
+    if (repair.finish)
+        timeline->repaired_finish = model->last_access + 1;
+    return repair;
 }

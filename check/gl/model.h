@@ -83,6 +83,7 @@ enum gl_access_flags {
     GL_ACCESS_DISCARDS = 1 << 3, /* the earlier contents are unwanted */
     GL_ACCESS_WAITS = 1 << 4,    /* the call returns only when earlier accesses are done */
     GL_ACCESS_MAPS = 1 << 5,     /* the host will do it, through the mapping that this call makes */
+    GL_ACCESS_FRAGMENT = 1 << 6, /* only a fragment shader does it */
 };
 
 struct gl_access {

@@ -59,8 +59,7 @@ void gl_storage_release(struct gl_storage *storage)
 static void init_vertex_array(struct gl_vertex_array *array)
 {
     for (uint32_t i = 0; i < GL_MODEL_ATTRIBS; i++) {
-        array->attribs[i] =
-            (struct gl_attrib){i, 0, 16, FN_glVertexAttribPointer, 4, GL_FLOAT, false};
+        array->attribs[i] = (struct gl_attrib){i, 0, 16};
         array->bindings[i].stride = 16;
     }
 }

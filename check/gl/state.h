@@ -63,11 +63,15 @@ struct gl_mapping {
     GLbitfield access;          /* GL_MAP_*_BIT, for glMapBuffer too */
     struct spans device_writes; /* bytes of the buffer that no wait has made visible yet */
     struct gl_timeline *writer; /* of the last of those, and NULL if there are none */
-    struct spans unflushed;     /* bytes of the buffer; only with a checker */
-    struct span unseen_write;   /* one that `blind_wait` completed without a barrier */
+    size_t index;               /* in its group's `mappings` */
+    void *user;                 /* for whoever feeds the model; starts as NULL */
+    /* The rest is for the rules. Ranges are bytes of the buffer. */
+    struct call_mark mark;
+    struct spans unflushed;
+    bool was_flushed;
+    bool pipelined;           /* the last wait left later writes pending */
+    struct span unseen_write; /* one that `blind_wait` completed without a barrier */
     struct call_mark blind_wait;
-    size_t index; /* in its group's `mappings` */
-    void *user;   /* for whoever feeds the model; starts as NULL */
 };
 
 struct gl_buffer {
@@ -151,16 +155,10 @@ struct gl_attrib {
     uint32_t binding;
     uint32_t relative_offset;
     uint32_t element_size; /* in bytes */
-    /* As the program gave them. `setter` is the canonical function, such as
-     * FN_glVertexAttribIPointer, and `size` may be GL_BGRA. */
-    enum function_id setter;
-    GLint size;
-    GLenum type;
-    bool normalized;
 };
 
 struct gl_vertex_binding {
-    struct gl_buffer *buffer; /* if NULL, `offset` is an address in the program's memory */
+    struct gl_buffer *buffer; /* NULL for an array in the program's memory */
     uint64_t offset;
     uint32_t stride; /* the effective one */
     uint32_t divisor;
@@ -168,18 +166,11 @@ struct gl_vertex_binding {
 
 struct gl_vertex_array {
     struct gl_object object;
-    uint64_t enabled;   /* a bit for each attribute */
-    uint64_t in_memory; /* a bit for each one that gl*Pointer set without a buffer */
+    uint64_t enabled; /* a bit for each attribute */
     struct gl_attrib attribs[GL_MODEL_ATTRIBS];
     struct gl_vertex_binding bindings[GL_MODEL_ATTRIBS];
     struct gl_buffer *elements;
 };
-
-/* A bit for each enabled attribute that is read from the program's memory. */
-static inline uint64_t gl_client_arrays(const struct gl_vertex_array *array)
-{
-    return array->enabled & array->in_memory;
-}
 
 struct gl_feedback {
     struct gl_object object;
@@ -246,9 +237,6 @@ struct gl_switches {
     bool depth_test;
     bool stencil_test;
     bool rasterizer_discard;
-    bool primitive_restart;
-    bool fixed_restart_index;
-    uint32_t restart_index;
 };
 
 /* What glPushClientAttrib saved. It holds references. */

@@ -5,7 +5,7 @@
 
 struct gl_step {
     struct gl_model *model;
-    struct gl_context *context; /* NULL only in a handler of EGL or GLX */
+    struct gl_context *context; /* NULL only for EGL, GLX and observations */
     const struct call *call;
 };
 
@@ -41,7 +41,9 @@ extern const struct gl_handler gl_vertex_handlers[];
 
 struct gl_thread {
     struct gl_context *context;
-    bool desktop; /* what eglBindAPI chose */
+    bool desktop;          /* what eglBindAPI chose */
+    struct call_mark wait; /* one that is open, on `fence`, and that could hang */
+    uint64_t fence;
 };
 
 struct gl_model {
@@ -49,10 +51,10 @@ struct gl_model {
     bool advice;
     bool strict;
     uint64_t last_id;
+    uint64_t last_access; /* the latest call whose accesses were recorded */
     struct map contexts;
     struct map mappings;      /* by the number of their call */
     struct map barrier_sites; /* struct gl_barrier_site, only for advice */
-    struct map open_waits;    /* struct gl_open_wait, by thread */
     gl_access_array accesses;
     gl_mapping_array ending;
     gl_arrival_array arrivals;

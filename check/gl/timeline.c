@@ -1,6 +1,10 @@
 #include "check/gl/timeline.h"
 
+#include <inttypes.h>
+
+#include "check/gl/advice.h"
 #include "check/gl/mappings.h"
+#include "check/gl/rules.h"
 
 enum {
     /* With NVIDIA's bit for shader pointers. */
@@ -31,7 +35,6 @@ struct gl_timeline *gl_timeline_create(struct gl_group *group, const struct call
 void gl_timeline_end(struct gl_timeline *timeline)
 {
     timeline->flushed = UINT64_MAX;
-    timeline->drained = UINT64_MAX;
     ARRAY_FREE(&timeline->awaited);
 }
 
@@ -69,6 +72,22 @@ uint64_t gl_barrier_paths(GLbitfield bits)
            (bits & MIPMAP_BITS ? 1U << GL_PATH_MIPMAP : 0);
 }
 
+static void report_invalid_bits(const struct gl_step *step, GLbitfield bits, GLbitfield allowed)
+{
+    const char *name = step->call->function->name;
+    struct gl_fault fault = {GL_RULE_INVALID_BARRIER, SEVERITY_ERROR,
+                             .call = call_mark(step->call)};
+    struct finding *finding = gl_report(step->model->checker, &fault);
+    if (!finding)
+        return;
+    finding_summary(finding, "%s has invalid bits in its mask 0x%x, so it orders nothing", name,
+                    bits);
+    if (bits & ~KNOWN_BITS || !(bits & ~allowed))
+        finding_fix(finding, "use only barrier bits that this context has, or GL_ALL_BARRIER_BITS");
+    else
+        finding_fix(finding, "glMemoryBarrier(%s)", gl_bits_text(bits).text);
+}
+
 static void issue_barrier(const struct gl_step *step)
 {
     const struct call *call = step->call;
@@ -76,14 +95,19 @@ static void issue_barrier(const struct gl_step *step)
     bool by_region = call_id(call) == FN_glMemoryBarrierByRegion;
     GLbitfield allowed = by_region ? REGION_BITS : KNOWN_BITS;
     GLbitfield bits = (GLbitfield)call->args[0];
-    if (call->error || (bits != GL_ALL_BARRIER_BITS && bits & ~allowed))
-        return;
-    if (!bits)
+    bool invalid =
+        call->error == GL_INVALID_VALUE || (bits != GL_ALL_BARRIER_BITS && bits & ~allowed);
+    if (invalid && step->model->checker)
+        report_invalid_bits(step, bits, allowed);
+    if (invalid || call->error || !bits)
         return;
     timeline->last_barrier = call_mark(call);
     timeline->last_bits = bits;
     uint64_t *barriers = by_region ? timeline->region_barriers : timeline->barriers;
-    for (uint64_t paths = by_region ? bits & allowed : gl_barrier_paths(bits); paths;)
+    uint64_t paths = by_region ? bits & allowed : gl_barrier_paths(bits);
+    if (step->model->advice)
+        gl_advice_note_barrier(step, paths);
+    while (paths)
         barriers[gl_take_bit(&paths)] = call->number;
 }
 
@@ -170,6 +194,55 @@ static void delete_fence(const struct gl_step *step)
         fence_destroy(map_remove(fences, gl_arg(step, ARG_sync)));
 }
 
+static void begin_wait(const struct gl_step *step)
+{
+    struct gl_thread *thread = &step->model->threads[step->call->thread];
+    if (gl_arg(step, ARG_flags) & GL_SYNC_FLUSH_COMMANDS_BIT)
+        flush(step);
+    if (step->model->checker && step->call->function->api == API_GL && gl_arg(step, ARG_timeout)) {
+        thread->wait = call_mark(step->call);
+        thread->fence = gl_arg(step, ARG_sync);
+    }
+}
+
+/* At the end of the wait, because the fence's own context may flush it meanwhile. */
+static void end_wait(struct gl_model *model, struct gl_thread *thread)
+{
+    struct call_mark wait = thread->wait;
+    thread->wait = (struct call_mark){0};
+    if (!wait.number || !thread->context)
+        return;
+    const struct fence *fence = map_get(&thread->context->group->fences, thread->fence);
+    if (!fence || fence->points.items[0].timeline->flushed > fence->call.number)
+        return;
+    bool own = fence->points.items[0].timeline == thread->context->timeline;
+    if (own && functions[wait.function].canonical == FN_glWaitSync)
+        return;
+    struct gl_fault fault = {GL_RULE_UNFLUSHED_FENCE, SEVERITY_WARNING, wait,
+                             .earlier = fence->call};
+    struct finding *finding = gl_report(model->checker, &fault);
+    if (!finding)
+        return;
+    finding_summary(finding, "%s waits on a fence that was never flushed, so it need not signal",
+                    call_mark_name(wait));
+    finding_detail(finding, "made by", fence->call, " in %s context", own ? "this" : "another");
+    if (own)
+        finding_fix(finding, "wait with GL_SYNC_FLUSH_COMMANDS_BIT");
+    else
+        finding_fix(finding, "glFlush after call %" PRIu64 ", in that context", fence->call.number);
+}
+
+void gl_timelines_finish(struct gl_model *model)
+{
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        end_wait(model, &model->threads[i]);
+}
+
+static void abandon_wait(const struct gl_step *step)
+{
+    step->model->threads[step->call->thread].wait = (struct call_mark){0};
+}
+
 static bool shows_signalled(const struct call *call)
 {
     switch (call_id(call)) {
@@ -189,6 +262,7 @@ static bool shows_signalled(const struct call *call)
 static void observe_fence(const struct gl_step *step)
 {
     const struct fence *fence = find_fence(step);
+    end_wait(step->model, &step->model->threads[step->call->thread]);
     if (fence && shows_signalled(step->call))
         complete_all(step, &fence->points);
 }
@@ -201,7 +275,7 @@ static void await_point(struct gl_timeline *timeline, const struct gl_point *poi
         const struct gl_point *known = &timeline->awaited.items[i];
         if (known->timeline == point->timeline && known->call >= point->call)
             return;
-        if (known->timeline == point->timeline || known->timeline->drained == UINT64_MAX)
+        if (known->timeline == point->timeline || known->call <= known->timeline->drained)
             ARRAY_REMOVE(&timeline->awaited, i);
     }
     ARRAY_PUSH(&timeline->awaited, *point);
@@ -210,13 +284,27 @@ static void await_point(struct gl_timeline *timeline, const struct gl_point *poi
 static void await_fence(const struct gl_step *step)
 {
     const struct fence *fence = find_fence(step);
+    end_wait(step->model, &step->model->threads[step->call->thread]);
     if (!fence || !step->context)
         return;
     ARRAY_FOREACH (point, &fence->points)
         await_point(step->context->timeline, point);
 }
 
+/* A window's pixels have no storage in the model, but having them shows that the draws are done. */
+static void read_window(const struct gl_step *step)
+{
+    const struct gl_context *context = step->context;
+    if (context->read_framebuffer->object.name || gl_context_buffer(context, GL_PIXEL_PACK_BUFFER))
+        return;
+    flush(step);
+    gl_advance(&context->timeline->drained, step->call->number);
+}
+
 const struct gl_handler gl_timeline_handlers[] = {
+    {GL_ON_SUCCESS, read_window, {FN_glReadPixels, FN_glReadnPixels}},
+    {GL_ON_ENTRY, begin_wait, {FN_glClientWaitSync, FN_glWaitSync, FN_eglClientWaitSync}},
+    {GL_ON_FAILURE, abandon_wait, {FN_glClientWaitSync, FN_glWaitSync}},
     {GL_ON_SUCCESS, issue_barrier, {FN_glMemoryBarrier, FN_glMemoryBarrierByRegion}},
     {GL_ON_FAILURE, issue_barrier, {FN_glMemoryBarrier, FN_glMemoryBarrierByRegion}},
     {GL_ON_ENTRY,

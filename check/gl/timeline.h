@@ -13,6 +13,13 @@ struct gl_point {
 
 typedef ARRAY(struct gl_point) gl_point_array;
 
+/* For check/gl/advice.c: the barriers that serve one path. */
+struct gl_credit {
+    struct gl_barrier_site *site; /* of the latest */
+    uint64_t latest;
+    uint64_t needed; /* the last that something relied on */
+};
+
 /* Its group owns it, so that it outlives its context. */
 struct gl_timeline {
     struct gl_group *group;
@@ -24,15 +31,21 @@ struct gl_timeline {
     uint64_t flushed;
     uint64_t completed; /* the host has seen glFinish return, or a fence signalled */
     struct call_mark completed_by;
-    uint64_t drained;       /* the same, or it has been given a command's results */
-    gl_point_array awaited; /* by glWaitSync: at most one for each other context */
+    uint64_t drained;                /* the same, or it has been given a command's results */
+    gl_point_array awaited;          /* by glWaitSync: at most one for each other context */
+    uint64_t repairs[GL_PATH_COUNT]; /* as `barriers`, for what gl_model_repair() asked for */
+    uint64_t repaired_finish;
+    struct gl_credit credits[GL_PATH_COUNT];
 };
 
 struct gl_timeline *gl_timeline_create(struct gl_group *group, const struct call *call);
-/* Its context is gone, and so are its commands. */
+/* Its context is gone, which flushes its commands but need not wait for them. */
 void gl_timeline_end(struct gl_timeline *timeline);
 /* With the group's fences. */
 void gl_timelines_free(struct gl_group *group);
+
+/* Judges the waits that never returned. */
+void gl_timelines_finish(struct gl_model *model);
 
 static inline void gl_advance(uint64_t *number, uint64_t to)
 {

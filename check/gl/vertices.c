@@ -62,12 +62,9 @@ static void enable_attrib(const struct gl_step *step)
 
 static void describe(struct gl_attrib *attrib, const struct call *call, GLint size, GLenum type)
 {
-    attrib->setter = call_id(call);
-    attrib->size = (GLint)call_arg_or(call, ARG_size, (uint64_t)size);
-    attrib->type = (GLenum)call_arg_or(call, ARG_type, type);
-    attrib->normalized = call_arg(call, ARG_normalized);
     attrib->relative_offset = (uint32_t)call_arg(call, ARG_relativeoffset);
-    attrib->element_size = gl_attrib_size(attrib->size, attrib->type);
+    attrib->element_size = gl_attrib_size((GLint)call_arg_or(call, ARG_size, (uint64_t)size),
+                                          (GLenum)call_arg_or(call, ARG_type, type));
 }
 
 static void point_at(const struct gl_step *step, uint64_t slot, GLint size, GLenum type)
@@ -82,7 +79,6 @@ static void point_at(const struct gl_step *step, uint64_t slot, GLint size, GLen
     binding->stride = gl_extent(step->call, ARG_stride);
     if (!binding->stride)
         binding->stride = attrib->element_size;
-    set_bit(&array->in_memory, slot, !binding->buffer && binding->offset);
 }
 
 static void set_pointer(const struct gl_step *step)
@@ -95,8 +91,6 @@ static void set_fixed_array(const struct gl_step *step)
 {
     enum function_id id = call_id(step->call);
     uint64_t capability = gl_arg(step, ARG_array);
-    if (capability == GL_PRIMITIVE_RESTART_NV)
-        step->context->switches.primitive_restart = id == FN_glEnableClientState;
     for (size_t i = 0; i < LENGTH_OF(fixed_arrays); i++) {
         uint64_t slot = fixed_arrays[i].slot;
         if (slot == GL_SLOT_TEXCOORD)
@@ -124,11 +118,8 @@ static void set_format(const struct gl_step *step)
 
 static void connect(struct gl_vertex_array *array, uint64_t attrib, uint64_t binding)
 {
-    if (attrib >= GL_MODEL_GENERIC_ATTRIBS || binding >= GL_MODEL_GENERIC_ATTRIBS ||
-        array->attribs[attrib].binding == binding)
-        return;
-    array->attribs[attrib].binding = (uint32_t)binding;
-    set_bit(&array->in_memory, attrib, false);
+    if (attrib < GL_MODEL_GENERIC_ATTRIBS && binding < GL_MODEL_GENERIC_ATTRIBS)
+        array->attribs[attrib].binding = (uint32_t)binding;
 }
 
 static void set_binding(const struct gl_step *step)
@@ -156,7 +147,6 @@ static void attach_buffer(const struct gl_step *step, uint64_t index, uint64_t n
     GL_ASSIGN(&binding->buffer, gl_obtain_to_bind(step, GL_KIND_BUFFER, name));
     binding->offset = offset;
     binding->stride = (uint32_t)stride;
-    set_bit(&array->in_memory, index, false);
 }
 
 static void bind_buffer(const struct gl_step *step)

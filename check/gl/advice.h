@@ -1,0 +1,13 @@
+/* Which bits of each barrier ordered anything. A barrier in a loop needs a bit if any of its rounds
+ * did, so the verdicts come at the end. Only for a model with `advice`. */
+#pragma once
+
+#include "check/gl/timeline.h"
+
+/* The step's call is a valid barrier that serves these paths. */
+void gl_advice_note_barrier(const struct gl_step *step, uint64_t paths);
+
+/* A barrier after call `earlier` has kept it from conflicting with an access by this path. */
+void gl_advice_credit(struct gl_timeline *timeline, enum gl_path path, uint64_t earlier);
+
+void gl_advice_finish(struct gl_model *model);

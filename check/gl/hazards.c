@@ -1,0 +1,306 @@
+#include "check/gl/hazards.h"
+
+#include "check/gl/advice.h"
+
+enum {
+    /* The paths whose reads a shader's later write can overtake. */
+    SHADER_READS = 1 << GL_PATH_VERTEX | 1 << GL_PATH_ELEMENT | 1 << GL_PATH_UNIFORM |
+                   1 << GL_PATH_FETCH | 1 << GL_PATH_IMAGE | 1 << GL_PATH_COUNTER |
+                   1 << GL_PATH_STORAGE,
+    PIPELINE_WRITES = 1 << GL_PATH_FRAMEBUFFER | 1 << GL_PATH_FEEDBACK,
+};
+
+/* An access and the latest overlapping one of a track. */
+struct pair {
+    const struct gl_step *step;
+    const struct gl_access *access;
+    const struct gl_track *track;
+    const struct span *span;
+};
+
+static const struct gl_conflict no_conflict;
+
+static bool is_among(enum gl_path path, unsigned paths)
+{
+    return paths >> path & 1;
+}
+
+static bool is_shader_write(const struct gl_access *access)
+{
+    return access->resource && access->flags & GL_ACCESS_WRITES;
+}
+
+/* This is where shaders are analysed, so it comes after every test that needs no analysis. */
+static struct gl_conflict weigh(struct pair pair, enum gl_rule rule)
+{
+    struct checker *checker = pair.step->model->checker;
+    unsigned flags = pair.access->flags;
+    if (flags & GL_ACCESS_DISCARDS)
+        flags |= GL_ACCESS_WRITES;
+    return (struct gl_conflict){
+        pair.track,
+        pair.span,
+        rule,
+        SEVERITY_WARNING,
+        gl_usage_of(checker, pair.track->resource, pair.track->flags),
+        gl_usage_of(checker, pair.access->resource, flags),
+    };
+}
+
+static bool atomics_commute(struct gl_usage a, struct gl_usage b)
+{
+    uint32_t operations = a.atomics | b.atomics;
+    return (a.uses | b.uses) == USE_ATOMIC && operations != ATOMIC_OTHER &&
+           __builtin_popcount(operations) == 1;
+}
+
+/* Whether a barrier came between that a reader of the specification might take for the right one.
+ */
+static bool has_plausible_barrier(struct pair pair)
+{
+    const struct gl_timeline *timeline = pair.track->timeline;
+    uint64_t write = pair.span->call.number;
+    enum gl_path path = pair.access->path;
+    if (path == GL_PATH_COPY_IMAGE || path == GL_PATH_MIPMAP)
+        return timeline->last_barrier.number > write;
+    bool transfers = path == GL_PATH_FRAMEBUFFER && !(pair.access->flags & GL_ACCESS_WRITES);
+    return transfers && (timeline->barriers[GL_PATH_TEXTURE_UPDATE] > write ||
+                         timeline->barriers[GL_PATH_PIXEL_BUFFER] > write);
+}
+
+/* A shader may have written any part of its range, so only an access to all of it must hit. */
+static bool surely_overwrites(struct pair pair)
+{
+    unsigned flags = pair.access->flags;
+    return flags & (GL_ACCESS_WHOLE | GL_ACCESS_MAPS) && !(flags & GL_ACCESS_DISCARDS) &&
+           range_covers(pair.access->range, pair.span->range);
+}
+
+static struct gl_conflict after_shader_write(struct pair pair, struct gl_conflict conflict)
+{
+    struct gl_usage earlier = conflict.earlier;
+    struct gl_usage later = conflict.later;
+    bool only_atomics = !((earlier.uses | later.uses) & (USE_READ | USE_WRITE)) &&
+                        pair.track->path == pair.access->path;
+    if (!later.uses || (only_atomics && atomics_commute(earlier, later)))
+        return no_conflict;
+    if (pair.span->call.number < pair.track->timeline->completed)
+        conflict.rule = GL_RULE_WAIT_WITHOUT_BARRIER;
+    else if (only_atomics)
+        conflict.rule = GL_RULE_UNORDERED_ATOMICS;
+    else if (!gl_usage_reads(later))
+        conflict.rule = GL_RULE_WRITE_AFTER_WRITE;
+
+    bool overlaps = conflict.rule == GL_RULE_MISSING_BARRIER ||
+                    (conflict.rule == GL_RULE_WRITE_AFTER_WRITE && surely_overwrites(pair));
+    if (overlaps && earlier.certain && later.certain && !(earlier.coherent && later.coherent) &&
+        !has_plausible_barrier(pair))
+        conflict.severity = SEVERITY_ERROR;
+    return conflict;
+}
+
+/* Whether the access is a shader's write that could overtake the earlier one, if that is a read. */
+static bool may_overtake(struct pair pair)
+{
+    uint32_t levels = pair.track->levels;
+    if (!is_shader_write(pair.access) || pair.span->call.number < pair.track->timeline->drained)
+        return false;
+    /* OpenGL ES gives this bit no power over earlier reads. */
+    if (pair.access->path == GL_PATH_COUNTER && pair.step->context->es)
+        return false;
+    /* A pass that builds a pyramid has every level in its sampler, and reads just one. */
+    return pair.access->levels & levels & -levels;
+}
+
+/* The conflict that the pair has unless the right barrier lies between. */
+static struct gl_conflict judge_unordered(struct pair pair)
+{
+    const struct gl_track *track = pair.track;
+    bool overtakes = may_overtake(pair);
+    if (!track->resource && !overtakes)
+        return no_conflict;
+    struct gl_conflict conflict = weigh(pair, GL_RULE_MISSING_BARRIER);
+    if (track->resource && gl_usage_writes(conflict.earlier))
+        return after_shader_write(pair, conflict);
+    if (!overtakes || !conflict.earlier.uses || !gl_usage_writes(conflict.later))
+        return no_conflict;
+    conflict.rule =
+        is_among(track->path, SHADER_READS) ? GL_RULE_WRITE_AFTER_READ : GL_RULE_WRITE_AFTER_WRITE;
+    return conflict;
+}
+
+/* The driver orders everything else by itself. */
+static bool may_need_barrier(const struct gl_model *model, const struct gl_track *track,
+                             const struct gl_access *access)
+{
+    if (track->resource)
+        return true;
+    return is_shader_write(access) && (is_among(track->path, SHADER_READS) ||
+                                       (model->strict && track->flags & GL_ACCESS_WRITES &&
+                                        is_among(track->path, PIPELINE_WRITES)));
+}
+
+/* `barrier` is the last one in the access's context that serves it. */
+static struct gl_conflict judge_in_context(struct pair pair, uint64_t barrier)
+{
+    const struct gl_model *model = pair.step->model;
+    const struct gl_access *access = pair.access;
+    struct gl_timeline *timeline = pair.track->timeline;
+    if ((pair.track->latest < barrier && !model->advice) ||
+        !may_need_barrier(model, pair.track, access))
+        return no_conflict;
+    if (pair.track->flags & GL_ACCESS_FRAGMENT &&
+        (access->flags & GL_ACCESS_FRAGMENT || access->path == GL_PATH_FRAMEBUFFER))
+        gl_advance(&barrier, timeline->region_barriers[access->path]);
+    pair.span = gl_track_overlap(pair.track, access);
+    if (!pair.span)
+        return no_conflict;
+    if (pair.span->call.number >= barrier)
+        return judge_unordered(pair);
+    if (model->advice && judge_unordered(pair).track)
+        gl_advice_credit(timeline, access->path, pair.span->call.number);
+    return no_conflict;
+}
+
+/* The last call that bound the object, or what holds it, in the access's context. */
+static uint64_t last_binding(const struct gl_step *step, const struct gl_access *access)
+{
+    const struct gl_context *context = step->context;
+    const struct call *call = step->call;
+    if (call_has(call, ARG_buffer) || call_has(call, ARG_texture) ||
+        call_has(call, ARG_readBuffer) || call_has(call, ARG_srcName) ||
+        call_has(call, ARG_readFramebuffer))
+        return UINT64_MAX;
+    uint64_t bound = access->object->bound_at[context->binder];
+    if (access->buffer)
+        gl_advance(&bound, access->buffer->object.bound_at[context->binder]);
+    if (access->path == GL_PATH_VERTEX || access->path == GL_PATH_ELEMENT)
+        gl_advance(&bound, context->vertex_array->object.bound_at[context->binder]);
+    if (access->path == GL_PATH_FRAMEBUFFER) {
+        gl_advance(&bound, context->draw_framebuffer->object.bound_at[context->binder]);
+        gl_advance(&bound, context->read_framebuffer->object.bound_at[context->binder]);
+    }
+    return bound;
+}
+
+/* An upload to one part of an object may have nothing to do with a draw that has all of it bound.
+ */
+static bool surely_meet(struct pair pair, struct gl_usage later)
+{
+    const struct gl_track *track = pair.track;
+    bool wrote_all = track->flags & (GL_ACCESS_WHOLE | GL_ACCESS_MAPS);
+    bool uses_all = pair.access->flags & (GL_ACCESS_WHOLE | GL_ACCESS_MAPS);
+    if (!gl_usage_reads(later))
+        return wrote_all ? uses_all : surely_overwrites(pair);
+    if (track->resource || is_among(track->path, PIPELINE_WRITES) || uses_all)
+        return true;
+    return wrote_all &&
+           (!pair.access->buffer || range_covers(pair.span->range, pair.access->range));
+}
+
+static struct gl_conflict judge_unfenced(struct pair pair)
+{
+    struct gl_conflict conflict = weigh(pair, GL_RULE_CONTEXT_NO_FENCE);
+    struct gl_usage earlier = conflict.earlier;
+    struct gl_usage later = conflict.later;
+    if (!earlier.uses || !later.uses || !(gl_usage_writes(earlier) || gl_usage_writes(later)) ||
+        atomics_commute(earlier, later))
+        return no_conflict;
+    if (gl_usage_writes(earlier) && earlier.certain && later.certain && surely_meet(pair, later))
+        conflict.severity = SEVERITY_ERROR;
+    return conflict;
+}
+
+static struct gl_conflict judge_across_contexts(struct pair pair, uint64_t barrier)
+{
+    const struct gl_access *access = pair.access;
+    struct gl_timeline *own = pair.step->context->timeline;
+    struct gl_timeline *other = pair.track->timeline;
+    if (!((pair.track->flags | access->flags) & GL_ACCESS_WRITES) ||
+        access->flags & GL_ACCESS_DISCARDS)
+        return no_conflict;
+    pair.span = gl_track_overlap(pair.track, access);
+    if (!pair.span)
+        return no_conflict;
+    uint64_t call = pair.span->call.number;
+    if (call >= gl_timeline_follows(own, other))
+        return judge_unfenced(pair);
+
+    /* The specification does not say which of the two contexts issues the barrier. */
+    gl_advance(&barrier, other->barriers[access->path]);
+    bool lacks_barrier = pair.track->resource && call >= barrier;
+    if (pair.track->resource && pair.step->model->advice)
+        gl_advice_credit(other->barriers[access->path] > call ? other : own, access->path, call);
+    if (!(pair.track->flags & GL_ACCESS_WRITES) ||
+        (!lacks_barrier && last_binding(pair.step, access) > call))
+        return no_conflict;
+    struct gl_conflict conflict =
+        weigh(pair, lacks_barrier ? GL_RULE_WAIT_WITHOUT_BARRIER : GL_RULE_CONTEXT_NO_REBIND);
+    bool depends = lacks_barrier
+                       ? conflict.later.uses && !atomics_commute(conflict.earlier, conflict.later)
+                       : gl_usage_reads(conflict.later);
+    return gl_usage_writes(conflict.earlier) && depends ? conflict : no_conflict;
+}
+
+static bool is_worse(const struct gl_conflict *conflict, const struct gl_conflict *than)
+{
+    if (!than->track || conflict->severity != than->severity)
+        return !than->track || conflict->severity > than->severity;
+    return conflict->span->call.number > than->span->call.number;
+}
+
+struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_access *access,
+                                    bool repairing)
+{
+    const struct gl_timeline *timeline = step->context->timeline;
+    struct gl_conflict worst = no_conflict;
+    bool matters = access->flags & GL_ACCESS_DISCARDS
+                       ? step->model->strict
+                       : access->flags & (GL_ACCESS_READS | GL_ACCESS_WRITES);
+    if (!matters)
+        return worst;
+    uint64_t barrier = timeline->barriers[access->path];
+    if (repairing)
+        gl_advance(&barrier, timeline->repairs[access->path]);
+    GL_TRACK_FOREACH (track, access->storage) {
+        if (track->path == GL_PATH_CLIENT)
+            continue;
+        struct pair pair = {step, access, track, NULL};
+        struct gl_conflict conflict = track->timeline == timeline
+                                          ? judge_in_context(pair, barrier)
+                                          : judge_across_contexts(pair, barrier);
+        if (conflict.track && is_worse(&conflict, &worst))
+            worst = conflict;
+    }
+    return worst;
+}
+
+/* Whoever has a command's results knows that it is done, and so are those before it. */
+static void drain(const struct gl_step *step, const struct gl_access *access)
+{
+    struct gl_timeline *timeline = step->context->timeline;
+    gl_advance(&timeline->flushed, step->call->number);
+    GL_TRACK_FOREACH (track, access->storage) {
+        if (track->timeline != timeline || track->latest < timeline->drained ||
+            (track->flags & (GL_ACCESS_WRITES | GL_ACCESS_MAPS)) != GL_ACCESS_WRITES)
+            continue;
+        const struct span *span = gl_track_overlap(track, access);
+        if (span)
+            gl_advance(&timeline->drained, span->call.number + 1);
+    }
+}
+
+void gl_record_access(const struct gl_step *step, const struct gl_access *access)
+{
+    unsigned flags = access->flags;
+    bool only_writes = (flags & (GL_ACCESS_READS | GL_ACCESS_WRITES)) == GL_ACCESS_WRITES;
+    if (flags & GL_ACCESS_WAITS && !only_writes)
+        drain(step, access);
+    /* What the driver has put in order after the earlier accesses stands for them from now on. */
+    if (flags & GL_ACCESS_DISCARDS ||
+        (flags & GL_ACCESS_WRITES && flags & (GL_ACCESS_WHOLE | GL_ACCESS_WAITS)))
+        gl_history_erase(access);
+    if (flags & GL_ACCESS_WRITES ||
+        (flags & (GL_ACCESS_READS | GL_ACCESS_WAITS)) == GL_ACCESS_READS)
+        gl_history_record(access, step->context->timeline, call_mark(step->call));
+}

@@ -1,0 +1,201 @@
+#include "check/gl/layout.h"
+
+#include <inttypes.h>
+
+#include "check/gl/draws.h"
+#include "check/gl/rules.h"
+#include "proto/constant.h"
+
+/* As gl_report(), and NULL if the shader never touches the resource. */
+static struct finding *report(const struct gl_step *step, const struct gl_access *access,
+                              enum gl_rule rule, enum severity severity)
+{
+    if (!gl_resource_usage(access->resource, step->model->checker)->uses)
+        return NULL;
+    struct gl_fault fault = {rule, severity, call_mark(step->call), .access = access};
+    return gl_report(step->model->checker, &fault);
+}
+
+static void report_small_range(const struct gl_step *step, const struct gl_access *access,
+                               uint64_t size)
+{
+    const struct gl_resource *resource = access->resource;
+    struct finding *finding = report(step, access, GL_RULE_RANGE_TOO_SMALL, SEVERITY_ERROR);
+    if (!finding)
+        return;
+    finding_summary(finding, "%s has %" PRIu64 " bytes of %s bound for %s, whose size is %" PRIu64,
+                    step->call->function->name, size, finding->object,
+                    gl_resource_text(resource).text, resource->block->size);
+    const Pb__GlVariable *widest = NULL;
+    for (size_t i = 0; i < resource->block->n_members; i++) {
+        const Pb__GlVariable *member = resource->block->members[i];
+        if (member->array_size > (widest ? widest->array_size : 1))
+            widest = member;
+    }
+    if (widest)
+        finding_detail(finding, "layout", (struct call_mark){0},
+                       "%s has %u elements with a stride of %d bytes, from offset %d", widest->name,
+                       widest->array_size, widest->array_stride, widest->offset);
+    finding_fix(finding, "bind at least %" PRIu64 " bytes, laid out as the block is",
+                resource->block->size);
+}
+
+/* The invocations in one work group of a dispatch, and in all of it. Zero where unknown. */
+struct invocations {
+    uint64_t group;
+    uint64_t total;
+};
+
+static struct invocations count_invocations(const struct call *call, const Pb__GlProgram *program)
+{
+    struct invocations count = {1, 1};
+    bool given = call_has(call, ARG_group_size_x);
+    if (!call_has(call, ARG_num_groups_x) || (!given && program->n_work_group_size != 3))
+        return (struct invocations){0};
+    for (size_t i = 0; i < 3; i++) {
+        uint64_t size = given ? call->args[3 + i] : program->work_group_size[i];
+        count.group *= size;
+        count.total *= size * call->args[i];
+    }
+    return count;
+}
+
+static void check_stride(const struct gl_step *step, const struct gl_access *access, uint64_t size)
+{
+    const struct gl_resource *resource = access->resource;
+    const Pb__GlVariable *array = resource->vec3_array;
+    uint64_t stride = (uint64_t)array->array_stride;
+    uint64_t packed = stride / 4 * 3;
+    uint64_t bytes = size > (uint32_t)array->offset ? size - (uint32_t)array->offset : 0;
+    if (bytes <= packed || bytes % packed)
+        return;
+    struct invocations count = count_invocations(step->call, resource->executable->note->program);
+    bool one_each = bytes / packed == count.total;
+    /* The last element needs no padding. */
+    bool just_fits = bytes + stride - packed == count.total * stride;
+    if (just_fits || (!one_each && bytes % stride == 0))
+        return;
+    /* In a small dispatch, the last group's idle invocations can make the same ratio. */
+    bool sure = bytes % stride ? bytes < count.total * stride : count.total / 4 >= count.group;
+    struct finding *finding =
+        report(step, access, GL_RULE_ARRAY_STRIDE, sure ? SEVERITY_ERROR : SEVERITY_WARNING);
+    if (!finding)
+        return;
+    finding_summary(finding,
+                    "%s has %s sized for %" PRIu64 " elements of %" PRIu64
+                    " bytes, but %s in %s has a stride of %" PRIu64,
+                    step->call->function->name, finding->object, bytes / packed, packed,
+                    array->name, gl_resource_text(resource).text, stride);
+    finding_detail(finding, "layout", (struct call_mark){0},
+                   "its %" PRIu64 " bytes hold only %" PRIu64 " elements%s", bytes, bytes / stride,
+                   one_each ? ", fewer than the dispatch has invocations" : "");
+    finding_fix(finding,
+                "give each element %" PRIu64 " bytes on the host, or declare an array of scalars",
+                stride);
+}
+
+static void check_block(const struct gl_step *step, const struct gl_access *access)
+{
+    const struct gl_resource *resource = access->resource;
+    uint64_t size = access->range.end - access->range.start;
+    if (size < resource->needed_size)
+        report_small_range(step, access, size);
+    else if (resource->vec3_array)
+        check_stride(step, access, size);
+}
+
+static struct gl_text format_text(GLenum format)
+{
+    const char *name = constant_name(GROUP_gl, format);
+    return name ? gl_text("%s", name) : gl_text("0x%x", format);
+}
+
+static void check_image_format(const struct gl_step *step, const struct gl_access *access,
+                               GLenum bound)
+{
+    struct gl_resource *resource = access->resource;
+    if (resource->declared.image_format == bound)
+        return;
+    GLenum declared = gl_resource_usage(resource, step->model->checker)->image_format;
+    if (!declared || declared == bound)
+        return;
+    struct finding *finding = report(step, access, GL_RULE_IMAGE_FORMAT, SEVERITY_ERROR);
+    if (!finding)
+        return;
+    finding_summary(
+        finding, "%s has %s in image unit %u with the format %s, but %s is declared as %s",
+        step->call->function->name, finding->object, resource->binding, format_text(bound).text,
+        gl_resource_text(resource).text, format_text(declared).text);
+    finding_fix(finding, "give glBindImageTexture the format %s, or change the layout qualifier",
+                format_text(declared).text);
+}
+
+static void check_image_access(const struct gl_step *step, const struct gl_access *access,
+                               GLenum promise)
+{
+    struct gl_resource *resource = access->resource;
+    unsigned allowed = gl_flags_of_access(promise);
+    if (!(gl_flags_of_uses(resource->declared.uses) & ~allowed))
+        return;
+    const struct gl_usage *usage = gl_resource_usage(resource, step->model->checker);
+    if (!usage->certain || !(gl_flags_of_uses(usage->uses) & ~allowed))
+        return;
+    struct finding *finding = report(step, access, GL_RULE_IMAGE_ACCESS, SEVERITY_ERROR);
+    if (!finding)
+        return;
+    finding_summary(finding, "%s %s %s as %s, but image unit %u is bound as %s",
+                    step->call->function->name, gl_usage_verb(*usage), finding->object,
+                    gl_resource_text(resource).text, resource->binding,
+                    promise == GL_READ_ONLY ? "GL_READ_ONLY" : "GL_WRITE_ONLY");
+    finding_fix(finding, "give glBindImageTexture the access GL_READ_WRITE");
+}
+
+static bool is_written_by_call(const struct gl_step *step, const struct gl_storage *storage)
+{
+    ARRAY_FOREACH (access, &step->model->accesses) {
+        if (access->storage == storage &&
+            gl_usage_writes(gl_usage_of(step->model->checker, access->resource, access->flags)))
+            return true;
+    }
+    return false;
+}
+
+static void check_written(const struct gl_step *step, const struct gl_access *access)
+{
+    const struct span *gap = spans_first(&access->buffer->unwritten, access->range);
+    if (!gap || !range_covers(gap->range, access->range))
+        return;
+    struct gl_usage usage = gl_usage_of(step->model->checker, access->resource, access->flags);
+    if (!usage.certain || !gl_usage_reads(usage))
+        return;
+    bool scratch = is_written_by_call(step, access->storage);
+    struct gl_fault fault = {GL_RULE_UNINITIALISED_READ,
+                             scratch ? SEVERITY_NOTE : SEVERITY_WARNING,
+                             call_mark(step->call),
+                             access,
+                             gap->call,
+                             NULL};
+    struct finding *finding = gl_report(step->model->checker, &fault);
+    if (!finding)
+        return;
+    finding_summary(finding, "%s reads %s as %s, but nothing %shas written it",
+                    step->call->function->name, finding->object,
+                    gl_resource_text(access->resource).text, scratch ? "else " : "");
+    finding_detail(finding, "emptied by", gap->call, ", %s",
+                   gl_range_text(access, gap->range, 1).text);
+    finding_fix(finding, "upload or clear it before call %" PRIu64 "%s", step->call->number,
+                scratch ? ", unless the shader writes each part before it reads it" : "");
+}
+
+void gl_check_layout(const struct gl_step *step, const struct gl_access *access)
+{
+    if (access->resource->block) {
+        check_block(step, access);
+    } else if (access->path == GL_PATH_IMAGE) {
+        const struct gl_image *image = &step->context->images[access->resource->binding];
+        check_image_format(step, access, image->format);
+        check_image_access(step, access, image->access);
+    }
+    if (access->buffer && access->buffer->unwritten.list.count && access->flags & GL_ACCESS_READS)
+        check_written(step, access);
+}

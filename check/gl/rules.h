@@ -1,0 +1,83 @@
+/* The OpenGL rules, and the words that their findings share. docs/rules-gl.md explains each. */
+#pragma once
+
+#include "check/checker.h"
+#include "check/gl/executable.h"
+#include "check/gl/step.h"
+
+enum gl_rule {
+    GL_RULE_MISSING_BARRIER,
+    GL_RULE_WRITE_AFTER_WRITE,
+    GL_RULE_WRITE_AFTER_READ,
+    GL_RULE_UNORDERED_ATOMICS,
+    GL_RULE_WAIT_WITHOUT_BARRIER,
+    GL_RULE_INVALID_BARRIER,
+    GL_RULE_CONTEXT_NO_FENCE,
+    GL_RULE_CONTEXT_NO_REBIND,
+    GL_RULE_UNFLUSHED_FENCE,
+    GL_RULE_USE_WHILE_MAPPED,
+    GL_RULE_UNSYNCHRONIZED_MAP,
+    GL_RULE_MAPPED_NO_BARRIER,
+    GL_RULE_MAPPED_NO_FENCE,
+    GL_RULE_MAPPED_OVERWRITE,
+    GL_RULE_MAPPED_NO_FLUSH,
+    GL_RULE_RANGE_TOO_SMALL,
+    GL_RULE_ARRAY_STRIDE,
+    GL_RULE_IMAGE_FORMAT,
+    GL_RULE_IMAGE_ACCESS,
+    GL_RULE_UNINITIALISED_READ,
+    GL_RULE_UNNEEDED_BARRIER,
+    GL_RULE_WIDE_BARRIER,
+    GL_RULE_COUNT
+};
+
+/* A short text that needs no freeing. */
+struct gl_text {
+    char text[600];
+};
+
+struct gl_text gl_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* "GL_UNIFORM_BARRIER_BIT | GL_COMMAND_BARRIER_BIT" */
+struct gl_text gl_bits_text(GLbitfield bits);
+
+/* "bytes 0-1023" or "level 2, layers 0-5", of the storage that the access reaches. */
+struct gl_text gl_range_text(const struct gl_access *access, struct range range, uint32_t levels);
+
+/* "block Particles" or "image result". */
+struct gl_text gl_resource_text(const struct gl_resource *resource);
+
+/* "as vertex data", or "" where the function's name says it all. With a space in front. */
+const char *gl_path_text(enum gl_path path);
+
+/* The bits to suggest before an access by this path. */
+GLbitfield gl_path_bits(enum gl_path path);
+
+/* A fault in one access. `earlier` and `earlier_resource` may be zero. */
+struct gl_fault {
+    enum gl_rule rule;
+    enum severity severity;
+    struct call_mark call;
+    const struct gl_access *access;
+    struct call_mark earlier;
+    const struct gl_resource *earlier_resource;
+};
+
+/* As checker_report(). A new finding has its object named, and that name in `object`. */
+struct finding *gl_report(struct checker *checker, const struct gl_fault *fault);
+
+/* What an access with these flags really does. `resource` is NULL outside shaders. */
+struct gl_usage gl_usage_of(struct checker *checker, struct gl_resource *resource, unsigned flags);
+
+static inline bool gl_usage_writes(struct gl_usage usage)
+{
+    return usage.uses & (USE_WRITE | USE_ATOMIC);
+}
+
+static inline bool gl_usage_reads(struct gl_usage usage)
+{
+    return usage.uses & (USE_READ | USE_ATOMIC);
+}
+
+/* "reads", "may write" and so on. */
+const char *gl_usage_verb(struct gl_usage usage);
