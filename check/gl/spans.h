@@ -56,6 +56,6 @@ const struct span *spans_next(const struct spans *spans, struct range range,
                               const struct span *span);
 
 /* The spans are not clipped to the range. The set must not change during the loop. */
-#define SPANS_FOREACH(span, spans, range)                           \
-    for (const struct span *span = spans_first(spans, range); span; \
-         span = spans_next(spans, range, span))
+#define SPANS_FOREACH(item, spans, range)                           \
+    for (const struct span *item = spans_first(spans, range); item; \
+         item = spans_next(spans, range, item))
