@@ -116,8 +116,8 @@ def run(*command, driver=None, env=None, status=0, timeout=TIME_LIMIT, cwd=None,
     if status is None or result.status in (status if isinstance(status, tuple) else (status,)):
         return result
     if result.status == UNSUPPORTED:
-        reason = stderr.strip().rpartition("\n")[2]
-        raise SkipTest(f"{Path(command[0]).name} on {driver or 'the default driver'}: {reason}")
+        reason = stderr.strip().rpartition("\n")[2].removeprefix("skipped: ")
+        raise SkipTest(f"{Path(command[0]).name}{f' on {driver}' if driver else ''}: {reason}")
     raise AssertionError(result)
 
 

@@ -28,8 +28,11 @@ include $(filter-out tests/tests.mk,$(sort $(wildcard tests/*.mk)))
 
 PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest --numprocesses=auto --maxprocesses=8
 
-.PHONY: test test-programs
+.PHONY: test test-programs test-gpu
 test-programs: $(TEST_PROGRAMS)
 
 test: all test-programs
 	$(PYTEST) $(TESTS)
+
+test-gpu: all $(GL_PROGRAMS) $(CL_PROGRAMS)
+	BUILD=$(BUILD) $(PYTHON) -B tests/gpu.py $(OPTIONS)

@@ -98,7 +98,18 @@ static inline cl_uint choose_spin(void)
     return type & CL_DEVICE_TYPE_GPU ? 2 : 1u << 14;
 }
 
-/* Opens the first platform that has a device. Returns true for the fixed form. */
+/* CASE_PLATFORM, if set, is a part of the wanted platform's name. */
+static inline bool is_wanted(cl_platform_id platform)
+{
+    const char *wanted = getenv("CASE_PLATFORM");
+    char name[256] = "";
+
+    if (wanted)
+        clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    return !wanted || strstr(name, wanted);
+}
+
+/* Opens the first wanted platform that has a device. Returns true for the fixed form. */
 static inline bool start(int argc, char **argv)
 {
     cl_platform_id platforms[MAX_OBJECTS];
@@ -112,7 +123,8 @@ static inline bool start(int argc, char **argv)
     }
     require(clGetPlatformIDs(MAX_OBJECTS, platforms, &count) == CL_SUCCESS, "a platform");
     for (cl_uint i = 0; i < count && i < MAX_OBJECTS && !env.device; i++) {
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &env.device, NULL) != CL_SUCCESS)
+        if (!is_wanted(platforms[i]) ||
+            clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &env.device, NULL) != CL_SUCCESS)
             env.device = NULL;
     }
     require(env.device != NULL, "a device");
