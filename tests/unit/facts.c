@@ -1,6 +1,7 @@
 /* What the front ends and the declarations say of shaders and kernels. */
 #include <GL/glcorearb.h>
 #include <setjmp.h>
+#include <spirv/unified1/spirv.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include "check/declarations.h"
 #include "check/frontend/clang.h"
 #include "check/frontend/glsl.h"
+#include "check/frontend/spirv.h"
 #include "proto/memory.h"
 
 typedef Pb__SourceFacts *reader(const Pb__Source *source);
@@ -221,6 +223,61 @@ static void declarations_under_conditions_promise_nothing(void **state)
            "in=r? out=rwaux? c=r? image=r? target=w? n= !no !extra !last");
 }
 
+#define OP(name, ...)                                                                             \
+    (sizeof((uint32_t[]){0, __VA_ARGS__}) / sizeof(uint32_t) << SpvWordCountShift | SpvOp##name), \
+        ##__VA_ARGS__
+
+static void spirv_is_read_by_entry_point_and_binding(void **state)
+{
+    (void)state;
+    enum {
+        VOID = 1,
+        SIGNATURE,
+        UINT,
+        BLOCK,
+        POINTER,
+        DATA,
+        GET,
+        PUT,
+        VALUE,
+        FIRST,
+        SECOND,
+        ZERO,
+        BOUND
+    };
+    /* clang-format off */
+    static const uint32_t words[] = {
+        SpvMagicNumber, SpvVersion, 0, BOUND, 0,
+        OP(EntryPoint, SpvExecutionModelGLCompute, GET, 'g'),
+        OP(EntryPoint, SpvExecutionModelGLCompute, PUT, 'p'),
+        OP(Decorate, DATA, SpvDecorationBinding, 5),
+        OP(TypeVoid, VOID), OP(TypeFunction, SIGNATURE, VOID), OP(TypeInt, UINT, 32, 0),
+        OP(TypeStruct, BLOCK, UINT), OP(TypePointer, POINTER, SpvStorageClassStorageBuffer, BLOCK),
+        OP(ConstantNull, BLOCK, ZERO), OP(Variable, POINTER, DATA, SpvStorageClassStorageBuffer),
+        OP(Function, VOID, GET, 0, SIGNATURE), OP(Label, FIRST), OP(Load, BLOCK, VALUE, DATA),
+        OP(Return), OP(FunctionEnd),
+        OP(Function, VOID, PUT, 0, SIGNATURE), OP(Label, SECOND), OP(Store, DATA, ZERO),
+        OP(Return), OP(FunctionEnd),
+    };
+    /* clang-format on */
+    Pb__SourceFacts *facts = spirv_facts(words, LENGTH_OF(words), "g");
+    assert_non_null(facts_resource_at(facts, RESOURCE_STORAGE_BLOCK, 5));
+    assert_null(facts_resource_at(facts, RESOURCE_STORAGE_BLOCK, 0));
+    expect(facts, "=r");
+    expect(spirv_facts(words, LENGTH_OF(words), "p"), "=w");
+    assert_null(spirv_facts(words, LENGTH_OF(words), "main"));
+    assert_null(spirv_facts(words, LENGTH_OF(words) - 1, "g"));
+
+    for (size_t i = 0; i < LENGTH_OF(words); i++) {
+        uint32_t *damaged = memory_copy(words, sizeof words);
+        damaged[i] = UINT32_MAX;
+        facts = spirv_facts(damaged, LENGTH_OF(words), "");
+        assert_true(!facts || facts->n_resources <= 1);
+        facts_destroy(facts);
+        free(damaged);
+    }
+}
+
 static void pointers_are_followed(void **state)
 {
     (void)state;
@@ -335,6 +392,7 @@ int main(void)
         cmocka_unit_test(other_dialects_compile),
         cmocka_unit_test(qualifiers_are_read),
         cmocka_unit_test(declarations_under_conditions_promise_nothing),
+        cmocka_unit_test(spirv_is_read_by_entry_point_and_binding),
         cmocka_unit_test(pointers_are_followed),
         cmocka_unit_test(builtins_are_known),
         cmocka_unit_test(doubtful_pointers_say_may),

@@ -1,0 +1,64 @@
+/* Folding of repeats, and its bounds. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "check/checker.h"
+
+static const struct rule rule = {.name = "test-rule"};
+
+/* Returns whether the finding is new. */
+static bool report(struct checker *checker, uint64_t call, uint32_t site, uint64_t variant)
+{
+    struct hazard hazard = {
+        &rule, SEVERITY_ERROR, {call, site, 0}, .variant = variant, .object = call};
+    struct finding *finding = checker_report(checker, &hazard);
+    if (finding)
+        finding_summary(finding, "fault");
+    return finding;
+}
+
+static void repeats_are_counted_once_a_call(void **state)
+{
+    (void)state;
+    struct checker *checker = checker_create(&(struct checker_options){0});
+    assert_true(report(checker, 1, 1, 0));
+    assert_false(report(checker, 1, 1, 0));
+    assert_false(report(checker, 2, 1, 0));
+    assert_true(report(checker, 3, 2, 0));
+    assert_true(report(checker, 4, 1, 7));
+    assert_int_equal(checker_finding(checker, 0)->count, 2);
+    assert_int_equal(checker_finding(checker, 0)->hazard.call.number, 1);
+    assert_int_equal(checker_totals(checker).findings[SEVERITY_ERROR], 3);
+    assert_null(checker_finding(checker, 3));
+    checker_destroy(checker);
+}
+
+static void endless_variants_fold_without_hiding_a_new_site(void **state)
+{
+    (void)state;
+    enum { CALLS = 100000 };
+    struct checker *checker = checker_create(&(struct checker_options){0});
+    for (uint64_t call = 1; call <= CALLS; call++)
+        report(checker, call, 1, call);
+    uint64_t counted = 0;
+    size_t distinct = 0;
+    for (; checker_finding(checker, distinct); distinct++)
+        counted += checker_finding(checker, distinct)->count;
+    assert_int_equal(counted, CALLS);
+    assert_in_range(distinct, 1000, 1001);
+    assert_true(report(checker, CALLS + 1, 2, 0));
+    checker_destroy(checker);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(repeats_are_counted_once_a_call),
+        cmocka_unit_test(endless_variants_fold_without_hiding_a_new_site),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
