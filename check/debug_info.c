@@ -131,6 +131,7 @@ struct scopes {
     int count;
 };
 
+// NOLINTNEXTLINE(misc-no-recursion): the depth is bounded
 static bool find_scopes(Dwarf_Die *parent, Dwarf_Addr address, struct scopes *scopes, int depth)
 {
     Dwarf_Die child;

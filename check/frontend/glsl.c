@@ -44,9 +44,10 @@ static const char *lenient_text(struct arena *arena, ProtobufCBinaryData origina
     char *text = arena_copy(arena, original.data, original.len);
     const char *operand;
     for (const char *cursor = text; (operand = cl_directive_next(&cursor, "extension"));) {
+        static const char enable[sizeof "require" - 1] = "enable ";
         char *behaviour = find_in_line(operand, "require");
         if (behaviour)
-            memmove(behaviour, "enable ", strlen("require"));
+            memcpy(behaviour, enable, sizeof enable);
     }
     return text;
 }

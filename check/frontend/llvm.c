@@ -172,6 +172,8 @@ static void apply(struct trail *trail, const struct instruction *instruction, st
         trail->fate.uses |= USE_ATOMIC_RESULT;
 }
 
+// NOLINTBEGIN(misc-no-recursion): the depth is bounded
+
 static void follow_call(struct trail *trail, const struct use *use)
 {
     ARRAY_FOREACH (function, &trail->module->functions) {
@@ -192,6 +194,10 @@ static void follow_call(struct trail *trail, const struct use *use)
 static void follow_use(struct trail *trail, const struct use *use)
 {
     const char *text = use->by->text;
+    /* As a number it may become an offset from another pointer. */
+    trail->fate.mixed |= starts_with(text, "ptrtoint ");
+    if (starts_with(text, "getelementptr ") && use->position != 1)
+        return;
     if (use->by->callee)
         follow_call(trail, use);
     else if (starts_with(text, "load "))
@@ -234,6 +240,8 @@ static struct fate follow(struct llvm_module *module, struct llvm_body *body, si
     free(trail.arrivals);
     return *start->fate = trail.fate;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 void llvm_follow_parameter(struct llvm_module *module, const struct llvm_function *function,
                            size_t parameter, Pb__Resource *resource)

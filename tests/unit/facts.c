@@ -322,6 +322,10 @@ static void doubtful_pointers_say_may(void **state)
                   "  table[1] = (ulong)constant_kept; }",
                   ""),
            "a=rw? b=rw? kept=rwaux? constant_kept=r? table=w");
+    expect(kernel("kernel void k(global char *text, global int *tally) {"
+                  "  global char *end = text; while (*end) end++; tally[end - text]++; }",
+                  ""),
+           "text=r? tally=rw");
 }
 
 static void types_are_resolved(void **state)
