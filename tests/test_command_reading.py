@@ -7,6 +7,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -177,3 +178,14 @@ def test_dump_is_quiet_when_the_pipe_closes(long_trace, prelude):
 def test_full_disk_is_an_error(trace):
     dump = shlex.join([str(GPUSYNC), "dump", str(trace)])
     assert_one_line(run("sh", "-c", f"{dump} >/dev/full", status=2), "No space")
+
+
+def test_every_command_mentions_a_gap():
+    call = "clCreateFromGLBuffer"
+    script = f"import ctypes; ctypes.CDLL('libOpenCL.so.1').{call}(None, 0, 0, None)"
+    trace = record(sys.executable, "-c", script).trace
+    assert [gap["subject"] for gap in gpusync_json("info", trace)["unsupported"]] == [call]
+    assert re.search(f"^unsupported +{call}", gpusync("info", trace).stdout, re.M)
+    for command in ("dump", "check", "replay"):
+        assert f"has a gap: {call}" in gpusync(command, trace).stderr
+    assert "nothing was compared" in gpusync("replay", trace).stdout
