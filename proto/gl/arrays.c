@@ -109,7 +109,7 @@ size_t gl_draw_count(const struct call *call)
 {
     if (!call_has(call, ARG_drawcount))
         return 1;
-    return call_arg(call, ARG_count) ? at_least_zero(call_arg(call, ARG_drawcount)) : 0;
+    return call_arg_or(call, ARG_count, 1) ? at_least_zero(call_arg(call, ARG_drawcount)) : 0;
 }
 
 /* An argument, or an element of it where the call makes many draws. */
@@ -132,6 +132,8 @@ struct gl_draw gl_draw_at(const struct call *call, const uint64_t *args, size_t 
         .first = at_least_zero(draw_arg(call, args, ARG_first, index)),
         .count = at_least_zero(draw_arg(call, args, ARG_count, index)),
         .base_vertex = (int32_t)draw_arg(call, args, ARG_basevertex, index),
+        .instances = at_least_zero(call_arg_or(call, ARG_instancecount, 1)),
+        .base_instance = call_arg(call, ARG_baseinstance),
         .indices = word_to_pointer(draw_arg(call, args, ARG_indices, index)),
     };
 }
@@ -151,41 +153,45 @@ uint64_t gl_draw_indices_size(const struct call *call, const uint64_t *args)
     return count * gl_draw_index_size(call);
 }
 
-uint64_t gl_draw_commands_size(const struct call *call)
+static size_t command_size(const struct call *call)
 {
-    uint64_t command_size = (call_has(call, ARG_type) ? 5 : 4) * sizeof(GLuint);
-    uint64_t count = at_least_zero(call_arg_or(call, ARG_drawcount, 1));
-    uint64_t stride = at_least_zero(call_arg(call, ARG_stride));
-    return count ? (count - 1) * (stride ? stride : command_size) + command_size : 0;
+    return (call_has(call, ARG_type) ? 5 : 4) * sizeof(GLuint);
 }
 
-static GLint element_buffer_parameter(const struct gl_driver *driver, GLenum name)
+uint64_t gl_draw_commands_size(const struct call *call)
+{
+    uint64_t count = gl_draw_count(call);
+    uint64_t stride = at_least_zero(call_arg(call, ARG_stride));
+    return count ? (count - 1) * (stride ? stride : command_size(call)) + command_size(call) : 0;
+}
+
+static GLint buffer_parameter(const struct gl_driver *driver, GLenum target, GLenum name)
 {
     GLint value = 0;
-    GL_CALL(driver, glGetBufferParameteriv)(GL_ELEMENT_ARRAY_BUFFER, name, &value);
+    GL_CALL(driver, glGetBufferParameteriv)(target, name, &value);
     return value;
 }
 
 /* NULL where reading them would be an error. */
-static const void *read_element_buffer(const struct gl_driver *driver, uint64_t offset,
-                                       uint64_t size, struct arena *arena)
+static const void *read_buffer(const struct gl_driver *driver, GLenum target, uint64_t offset,
+                               uint64_t size, struct arena *arena)
 {
-    uint64_t total = element_buffer_parameter(driver, GL_BUFFER_SIZE);
+    uint64_t total = buffer_parameter(driver, target, GL_BUFFER_SIZE);
     if (offset > total || size > total - offset || (driver->es && !driver->has[GL_HAS_GL3]) ||
-        element_buffer_parameter(driver, GL_BUFFER_MAPPED))
+        buffer_parameter(driver, target, GL_BUFFER_MAPPED))
         return NULL;
     void *copy = arena_alloc(arena, size);
     if (!driver->es) {
         GL_CALL(driver, glGetBufferSubData)
-        (GL_ELEMENT_ARRAY_BUFFER, (GLintptr)offset, (GLsizeiptr)size, copy);
+        (target, (GLintptr)offset, (GLsizeiptr)size, copy);
         return copy;
     }
-    const void *mapped = GL_CALL(driver, glMapBufferRange)(
-        GL_ELEMENT_ARRAY_BUFFER, (GLintptr)offset, (GLsizeiptr)size, GL_MAP_READ_BIT);
+    const void *mapped = GL_CALL(driver, glMapBufferRange)(target, (GLintptr)offset,
+                                                           (GLsizeiptr)size, GL_MAP_READ_BIT);
     if (!mapped)
         return NULL;
     memcpy(copy, mapped, size);
-    GL_CALL(driver, glUnmapBuffer)(GL_ELEMENT_ARRAY_BUFFER);
+    GL_CALL(driver, glUnmapBuffer)(target);
     return copy;
 }
 
@@ -214,7 +220,8 @@ static bool include_indices(struct gl_elements *used, const struct gl_driver *dr
         return true;
     const void *indices = draw.indices;
     if (gl_driver_integer(driver, GL_ELEMENT_ARRAY_BUFFER_BINDING))
-        indices = read_element_buffer(driver, word_from_pointer(indices), draw.count * size, arena);
+        indices = read_buffer(driver, GL_ELEMENT_ARRAY_BUFFER, word_from_pointer(indices),
+                              draw.count * size, arena);
     if (!indices)
         return false;
     enum type type = gl_component_type(call_arg(call, ARG_type));
@@ -235,34 +242,80 @@ static void measure(struct gl_client_array *array, struct gl_elements used)
     array->length = used.last < used.first ? 0 : (used.last - used.first) * stride + size;
 }
 
+/* The draw that an indirect command describes. */
+static struct gl_draw commanded_draw(const struct call *call, const char *commands, size_t index)
+{
+    GLuint words[5] = {0};
+    size_t stride = at_least_zero(call_arg(call, ARG_stride));
+    size_t size = command_size(call);
+    memcpy(words, commands + index * (stride ? stride : size), size);
+    struct gl_draw draw = {.count = words[0], .instances = words[1]};
+    if (call_has(call, ARG_type)) {
+        draw.indices = word_to_pointer(words[2] * gl_draw_index_size(call));
+        draw.base_vertex = (int32_t)words[3];
+        draw.base_instance = words[4];
+    } else {
+        draw.first = words[2];
+        draw.base_instance = words[3];
+    }
+    return draw;
+}
+
+/* NULL if they cannot be read, or if the driver will refuse them. */
+static const char *read_commands(const struct gl_driver *driver, const struct call *call,
+                                 const uint64_t *args, struct arena *arena)
+{
+    uint64_t pointer = args[function_param_index(call->function, ARG_indirect)];
+    if (driver->es || call_has(call, ARG_maxdrawcount) ||
+        (call_has(call, ARG_type) && !gl_driver_integer(driver, GL_ELEMENT_ARRAY_BUFFER_BINDING)))
+        return NULL;
+    if (!gl_driver_integer(driver, GL_DRAW_INDIRECT_BUFFER_BINDING))
+        return word_to_pointer(pointer);
+    return read_buffer(driver, GL_DRAW_INDIRECT_BUFFER, pointer, gl_draw_commands_size(call),
+                       arena);
+}
+
+static void include_instances(struct gl_elements *used, uint32_t divisor, struct gl_draw draw)
+{
+    if (divisor && draw.instances) {
+        include(used, draw.base_instance);
+        include(used, (int64_t)draw.base_instance + (draw.instances - 1) / divisor);
+    }
+}
+
 bool gl_client_arrays_measure(struct gl_client_arrays *arrays, const struct gl_driver *driver,
                               const struct call *call, const uint64_t *args, struct arena *arena)
 {
-    if (!call_has(call, ARG_count))
+    static const struct gl_elements none = {INT64_MAX, INT64_MIN};
+    const char *commands =
+        call_has(call, ARG_indirect) ? read_commands(driver, call, args, arena) : NULL;
+    if (!commands && !call_has(call, ARG_count))
         return false;
-    struct gl_elements vertices = {INT64_MAX, INT64_MIN};
+    struct gl_elements instances[GL_SLOT_COUNT];
+    arrays->vertices = none;
+    for (size_t k = 0; k < GL_SLOT_COUNT; k++)
+        instances[k] = none;
+
     for (size_t i = 0; i < gl_draw_count(call); i++) {
-        struct gl_draw draw = gl_draw_at(call, args, i);
+        struct gl_draw draw =
+            commands ? commanded_draw(call, commands, i) : gl_draw_at(call, args, i);
         if (draw.count == 0)
             continue;
-        if (!call_has(call, ARG_indices)) {
-            include(&vertices, draw.first);
-            include(&vertices, (int64_t)draw.first + draw.count - 1);
-        } else if (!include_indices(&vertices, driver, call, draw, arena)) {
+        if (!call_has(call, ARG_type)) {
+            include(&arrays->vertices, draw.first);
+            include(&arrays->vertices, (int64_t)draw.first + draw.count - 1);
+        } else if (!include_indices(&arrays->vertices, driver, call, draw, arena)) {
             return false;
         }
+        for (size_t k = 0; k < arrays->count; k++)
+            include_instances(&instances[k], arrays->items[k].divisor, draw);
     }
-    int64_t base = (GLuint)call_arg(call, ARG_baseinstance);
-    int64_t instances = at_least_zero(call_arg_or(call, ARG_instancecount, 1));
-    arrays->vertices = vertices;
     arrays->upload_size = 0;
-    for (size_t i = 0; i < arrays->count; i++) {
-        struct gl_client_array *array = &arrays->items[i];
-        int64_t divisor = (GLuint)array->divisor;
-        int64_t steps = divisor ? (instances + divisor - 1) / divisor : 0;
-        measure(array, divisor ? (struct gl_elements){base, base + steps - 1} : vertices);
+    for (size_t k = 0; k < arrays->count; k++) {
+        struct gl_client_array *array = &arrays->items[k];
+        measure(array, array->divisor ? instances[k] : arrays->vertices);
         array->position = (arrays->upload_size + 7) / 8 * 8;
         arrays->upload_size = array->position + array->length;
     }
-    return vertices.first >= 0;
+    return arrays->vertices.first >= 0;
 }

@@ -48,6 +48,8 @@ struct gl_draw {
     uint32_t first;
     uint32_t count;
     int32_t base_vertex;
+    uint32_t instances;
+    uint32_t base_instance;
     const void *indices; /* or their offset in the element buffer */
 };
 
@@ -65,7 +67,7 @@ uint64_t gl_draw_indices_size(const struct call *call, const uint64_t *args);
 /* The bytes that an indirect draw reads from its pointer. */
 uint64_t gl_draw_commands_size(const struct call *call);
 
-/* Works out which bytes the draw reads. Indices in a buffer are read from it, which may
- * wait for the device. False if only the device knows which vertices it will read. */
+/* Works out which bytes the draw reads. Indices and commands in a buffer are read from it, which
+ * may wait for the device. False if only the device knows which vertices it will read. */
 bool gl_client_arrays_measure(struct gl_client_arrays *arrays, const struct gl_driver *driver,
                               const struct call *call, const uint64_t *args, struct arena *arena);

@@ -12,6 +12,7 @@ static const struct kind {
     [OBJECT_gl_texture] = {FN_glGenTextures, FN_glDeleteTextures, true, false},
     [OBJECT_gl_renderbuffer] = {FN_glGenRenderbuffers, FN_glDeleteRenderbuffers, true, false},
     [OBJECT_gl_sampler] = {FN_glGenSamplers, FN_glDeleteSamplers, true, false},
+    [OBJECT_gl_assembly_program] = {FN_glGenProgramsARB, FN_glDeleteProgramsARB, true, false},
     [OBJECT_gl_framebuffer] = {FN_glGenFramebuffers, FN_glDeleteFramebuffers, true, true},
     [OBJECT_gl_query] = {FN_glGenQueries, FN_glDeleteQueries, true, true},
     [OBJECT_gl_vertex_array] = {FN_glGenVertexArrays, FN_glDeleteVertexArrays, true, true},

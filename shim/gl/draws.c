@@ -43,6 +43,11 @@ static bool measure(struct gl_client_arrays *arrays, const struct gl_driver *dri
     if (call_has(call, ARG_indices) &&
         !gl_driver_integer(driver, GL_ELEMENT_ARRAY_BUFFER_BINDING) && !indices_are_readable(call))
         return false;
+    if (call_has(call, ARG_indirect) && !driver->es &&
+        !gl_driver_integer(driver, GL_DRAW_INDIRECT_BUFFER_BINDING) &&
+        !memory_is_readable(word_to_pointer(call_arg(call, ARG_indirect)),
+                            gl_draw_commands_size(call)))
+        return false;
     if (gl_client_arrays_measure(arrays, driver, call, call->args, &frame->arena))
         return true;
     recorder_gap(call->function->name,
@@ -69,7 +74,9 @@ struct payload *draws_copy_vertices(struct context *context, struct frame *frame
         if (!memory_is_readable(array->pointer, array->length))
             array->length = 0;
     }
-    char *vertices = arena_alloc(&frame->arena, arrays.upload_size);
+    char *vertices = arena_try_alloc(&frame->arena, arrays.upload_size);
+    if (!vertices)
+        return NULL;
     for (size_t i = 0; i < arrays.count; i++) {
         const struct gl_client_array *array = &arrays.items[i];
         if (array->length)

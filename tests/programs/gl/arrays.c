@@ -83,11 +83,13 @@ static void instances(void)
 static void indirect_commands(void)
 {
     begin();
-    glBindBuffer(GL_ARRAY_BUFFER, make_buffer(sizeof vertices, vertices));
-    glVertexAttribPointer(0, 1, GL_FLOAT, GL_FALSE, sizeof *vertices, NULL);
-    glVertexAttribIPointer(1, 1, GL_UNSIGNED_INT, sizeof *vertices, (void *)4);
     glMultiDrawArraysIndirect(GL_POINTS, (const GLuint[]){1, 1, 8, 0, 1, 1, 99, 0}, 2, 0);
     EXPECT(pixel_at(8, 0) == 1008 && pixel_at(99, 0) == 1099);
+
+    glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, make_buffer(4, (const GLushort[]){1, 30}));
+    glBindBuffer(GL_DRAW_INDIRECT_BUFFER, make_buffer(24, (const GLuint[]){0, 1, 1, 1, 200, 0}));
+    glDrawElementsIndirect(GL_POINTS, GL_UNSIGNED_SHORT, (void *)4);
+    EXPECT(pixel_at(230, 0) == 1230);
 }
 
 static GLuint color_at(GLint x)
