@@ -1,5 +1,7 @@
 /* Finds the earlier uses that nothing orders before a command. Where either waits for an unset user
  * event, the host may yet order them by when it sets that event, so the verdict is put off. */
+#include <CL/cl.h>
+
 #include "check/cl/rules.h"
 
 /* Limits on the work for one access and one user event. Both can only hide a fault. */
@@ -190,6 +192,31 @@ void cl_check_conflicts(struct cl_model *model, struct cl_stamp stamp)
     visit_accesses(model, stamp, check_access);
 }
 
+/* For a call that acts at once, after nothing but what the host has waited for. */
+static void search_from_host(struct search *search)
+{
+    search->begin = search->use.stored.skip;
+    search->end = region_extent(&search->use.stored);
+    search->found = keep_worst;
+    cl_order_begin(&search->model->order, NULL, 0);
+    search_history(search);
+}
+
+void cl_check_creation(struct cl_model *model, const struct call *call)
+{
+    struct search search = {
+        .model = model,
+        .history = &model->host,
+        .use = {.call = call_mark(call), .role = CL_ROLE_TRANSFER, .mode = CL_ACCESS_READS}};
+    if (!(call_arg(call, ARG_flags) & CL_MEM_COPY_HOST_PTR) ||
+        !cl_model_host_region(model, call, &search.use.stored))
+        return;
+    search.use.stored.skip = call_arg(call, ARG_host_ptr);
+    search_from_host(&search);
+    if (search.worst.ground)
+        cl_report_conflict(model, &search.worst);
+}
+
 void cl_check_svm_free(struct cl_model *model, const struct call *call,
                        struct cl_memory *allocation)
 {
@@ -200,12 +227,9 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
                 .stored = region_linear(allocation->size),
                 .role = CL_ROLE_FREE,
                 .mode = CL_ACCESS_WRITES},
-        .end = allocation->size,
-        .found = keep_worst,
     };
     cl_use_through(&search.use, allocation);
-    cl_order_begin(&model->order, NULL, 0);
-    search_history(&search);
+    search_from_host(&search);
     /* A command that is known to be complete has no more use for the memory. */
     if (search.worst.ground > CL_GROUND_POLLED) {
         cl_report_conflict(model, &search.worst);

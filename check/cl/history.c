@@ -3,7 +3,7 @@
 #include "check/cl/state.h"
 
 /* Forgetting the oldest records can only hide a fault. */
-enum { MAX_RECORDS = 4096, MAX_FRONTIER = 256, SWEEP_SLACK = 8 };
+enum { MAX_RECORDS = 4096, MAX_FRONTIER = 256, SWEEP_SLACK = 4 };
 
 void cl_use_hold(const struct cl_use *use)
 {
@@ -70,7 +70,15 @@ static size_t record_count(const struct cl_history *history)
     return history->records[0].count + history->records[1].count;
 }
 
-/* Forgets what is complete or no later than `position`. Returns the mean position of the rest. */
+static bool is_superseded(const struct cl_history *history, struct interval *reach)
+{
+    const struct cl_record *record = INTERVAL_OWNER(reach, struct cl_record, reach);
+    const struct cl_record *newest = map_get(&history->by_key, record->key);
+    return newest && newest != record && !cl_stamp_is_held(newest->use.stamp);
+}
+
+/* Forgets what no longer matters, and what is no later than `position`. Returns the mean position
+ * of the rest. */
 static uint64_t forget_old(struct cl_history *history, struct cl_model *model, uint64_t position)
 {
     __uint128_t sum = 0;
@@ -80,7 +88,8 @@ static uint64_t forget_old(struct cl_history *history, struct cl_model *model, u
             struct interval *reach = next;
             struct cl_stamp stamp = cl_recorded_use(reach)->stamp;
             next = intervals_next(&history->records[i], 0, UINT64_MAX, reach);
-            if (stamp.position <= position || cl_stamp_is_waited(stamp))
+            if (stamp.position <= position || cl_stamp_is_waited(stamp) ||
+                is_superseded(history, reach))
                 forget(history, model, reach);
             else
                 sum += stamp.position;

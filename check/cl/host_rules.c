@@ -36,8 +36,10 @@ static bool driver_may_write(const struct cl_model *model, uint64_t begin, uint6
 static void check_source(struct cl_model *model, struct cl_transfer *transfer,
                          struct call_mark evidence, const char *heading)
 {
-    if (!transfer->source_is_fixed || driver_may_write(model, transfer->source_begin,
-                                                       transfer->source_end, transfer->call.number))
+    /* The host may fill the source until it sets the user event that the write waits for. */
+    if (!transfer->source_is_fixed || cl_stamp_is_held(transfer->stamp) ||
+        driver_may_write(model, transfer->source_begin, transfer->source_end,
+                         transfer->call.number))
         return;
     transfer->source_is_fixed = false;
     struct finding *finding =
@@ -275,9 +277,7 @@ static void describe_transfer(const struct cl_model *model, struct cl_transfer *
         return;
     transfer->source_begin = source->stored.skip;
     transfer->source_end = region_extent(&source->stored);
-    /* The host may fill the source until it sets the user event that the write waits for. */
     transfer->source_is_fixed =
-        !cl_stamp_is_held(transfer->stamp) &&
         !driver_may_write(model, transfer->source_begin, transfer->source_end, UINT64_MAX);
 }
 

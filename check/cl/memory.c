@@ -137,6 +137,8 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
         return;
     if (wanted.parent && interval_end(wanted.offset, wanted.size) > wanted.parent->size)
         return;
+    if (model->checker)
+        cl_check_creation(model, call);
     if (wanted.parent)
         wanted.parent->object.holds++;
 

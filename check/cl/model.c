@@ -75,7 +75,11 @@ static void note_unsupported(struct cl_model *model, const struct call *call)
     if (!call_has(call, ARG_event_wait_list))
         return;
     model->has_unknown_effects = true;
-    if (call_arg(call, ARG_event_wait_list) || call_arg(call, ARG_blocking))
+    /* Other commands may bring order of their own, as semaphores do. */
+    enum function_id id = call_id(call);
+    bool is_plain = id == FN_clEnqueueNativeKernel || id == FN_clEnqueueAcquireGLObjects ||
+                    id == FN_clEnqueueReleaseGLObjects;
+    if (!is_plain || call_arg(call, ARG_event_wait_list))
         cl_doubt_order(model, call_mark(call));
 }
 

@@ -81,7 +81,8 @@ struct cl_ended {
 
 struct cl_ended cl_model_ended(const struct cl_model *model);
 
-/* Whether the host knows that every command on this object's storage is complete. */
+/* Whether the host knows that every command on this object's storage is complete. After hundreds of
+ * unordered commands it may take a wait for their whole queue to show that. */
 bool cl_memory_is_idle(const struct cl_memory *memory);
 
 /* Whether a wait for all of the queue's commands would wait for an unset user event. */

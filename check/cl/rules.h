@@ -94,6 +94,8 @@ void cl_check_conflicts(struct cl_model *model, struct cl_stamp stamp);
 void cl_conflicts_excuse(struct cl_model *model);
 void cl_conflicts_decide(struct cl_model *model);
 void cl_conflicts_free(struct cl_model *model);
+/* A call that makes an object from host memory reads it at once. */
+void cl_check_creation(struct cl_model *model, const struct call *call);
 void cl_check_svm_free(struct cl_model *model, const struct call *call,
                        struct cl_memory *allocation);
 
