@@ -39,6 +39,11 @@ const char *cl_object_noun(const struct cl_object *object);
  * it has no source. */
 const Pb__Source *cl_program_source(const struct cl_program *program);
 
+/* What the kernel does with an argument, or NULL if nothing is known. May wait for a compiler. The
+ * answer is kept, so use one checker for a model: its own, if it has one. */
+const Pb__Resource *cl_routine_facts(struct checker *checker, struct cl_routine *routine,
+                                     uint32_t argument);
+
 /* 0 for an unknown format. */
 uint32_t cl_pixel_size(uint32_t channel_order, uint32_t channel_type);
 

@@ -191,26 +191,26 @@ static struct cl_routine *routine_named(struct cl_program *program, const char *
     return routine;
 }
 
-static const Pb__Kernel *find_facts(struct cl_model *model, struct cl_build *build,
+static const Pb__Kernel *find_facts(struct checker *checker, struct cl_build *build,
                                     const char *name)
 {
     if (!build->files.count)
         return NULL;
     if (!build->facts)
-        build->facts = checker_facts(model->checker, &build->source);
+        build->facts = checker_facts(checker, &build->source);
     return facts_kernel(build->facts, name);
 }
 
-const Pb__Resource *cl_routine_facts(struct cl_model *model, struct cl_routine *routine,
+const Pb__Resource *cl_routine_facts(struct checker *checker, struct cl_routine *routine,
                                      uint32_t argument)
 {
     if (argument == CL_NO_ARGUMENT)
         return NULL;
     if (!routine->analysed) {
         struct cl_build *build = routine->program->build;
-        routine->facts = find_facts(model, build, routine->name);
+        routine->facts = find_facts(checker, build, routine->name);
         for (size_t i = 0; !routine->facts && i < build->linked.count; i++)
-            routine->facts = find_facts(model, build->linked.items[i]->build, routine->name);
+            routine->facts = find_facts(checker, build->linked.items[i]->build, routine->name);
         routine->analysed = true;
     }
     const Pb__Kernel *facts = routine->facts;

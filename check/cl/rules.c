@@ -66,7 +66,7 @@ struct cl_effect cl_use_effect(struct cl_model *model, const struct cl_use *use)
 {
     if (!use->routine)
         return (struct cl_effect){use->mode, true, false};
-    const Pb__Resource *facts = cl_routine_facts(model, use->routine, use->argument);
+    const Pb__Resource *facts = cl_routine_facts(model->checker, use->routine, use->argument);
     if (!facts)
         return (struct cl_effect){use->mode, false, false};
     enum cl_access_mode mode = (facts->uses & (USE_READ | USE_ATOMIC) ? CL_ACCESS_READS : 0) |
@@ -115,7 +115,7 @@ struct hazard cl_use_hazard(const struct cl_use *use, enum severity severity)
 static const char *argument_name(struct cl_model *model, const struct cl_use *use)
 {
     const Pb__Resource *facts =
-        use->routine ? cl_routine_facts(model, use->routine, use->argument) : NULL;
+        use->routine ? cl_routine_facts(model->checker, use->routine, use->argument) : NULL;
     return facts && facts->name[0] ? facts->name : NULL;
 }
 

@@ -152,9 +152,6 @@ void cl_kernels_create(struct cl_model *model, const struct call *call);
 void cl_kernel_set_argument(struct cl_model *model, const struct call *call);
 void cl_kernel_set_exec_info(struct cl_model *model, const struct call *call);
 struct cl_object *cl_kernel_clear(struct cl_kernel *kernel);
-/* What the kernel does with an argument, or NULL if nothing is known. May wait for a compiler. */
-const Pb__Resource *cl_routine_facts(struct cl_model *model, struct cl_routine *routine,
-                                     uint32_t argument);
 
 /* command.c */
 
