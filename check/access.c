@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "check/cl/geometry.h"
-#include "check/cl/state.h"
 #include "check/gl/executable.h"
 #include "check/gl/objects.h"
 #include "check/gl/textures.h"
@@ -117,7 +116,7 @@ const Pb__Resource *kernel_argument_facts(struct model *model, struct checker *c
     const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
     if (!kernel || !checker)
         return NULL;
-    return cl_routine_facts(&(struct cl_model){.checker = checker}, kernel->routine, argument);
+    return cl_routine_facts(checker, kernel->routine, argument);
 }
 
 static struct access from_cl(const struct cl_access *access, struct model *model,
