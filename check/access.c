@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "check/cl/geometry.h"
+#include "check/cl/state.h"
 #include "check/gl/executable.h"
 #include "check/gl/objects.h"
 #include "check/gl/textures.h"
