@@ -5,7 +5,7 @@
 #include "cli/replay_report.h"
 
 enum { OPTION_TIMEOUT = OPTION_OWN };
-enum { DEFAULT_TIMEOUT = 60, MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000 };
+enum { MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000 };
 
 struct arguments {
     struct trial_options trial;
@@ -163,7 +163,8 @@ int command_replay(int argc, char **argv)
         SYNC_OPTION,
         {"repeat", 'n', "N", .doc = "Replay N times, to catch a race"},
         {"output", 'o', "FILE", .doc = "Write a trace that holds this replay's results"},
-        {"timeout", OPTION_TIMEOUT, "SECONDS", .doc = "Give up on a call after this long (60)"},
+        {"timeout", OPTION_TIMEOUT, "SECONDS",
+         .doc = "Give up on a call after this long; by default 60, or 600 for a build"},
         JSON_OPTION,
         {0},
     };
@@ -171,7 +172,7 @@ int command_replay(int argc, char **argv)
         options, parse_option, "FILE",
         .doc = "Run a trace again, and compare each result with what the program saw."};
     driver_list drivers = drivers_find();
-    struct arguments arguments = {.trial = {&drivers, .timeout = DEFAULT_TIMEOUT}, .repeat = 1};
+    struct arguments arguments = {.trial = {.drivers = &drivers}, .repeat = 1};
     parse_arguments(&argp, argc, argv, &arguments);
 
     const char *path = arguments.trial.trace_path;

@@ -11,7 +11,8 @@
 
 #include "replay/recording.h"
 
-enum { TICKS_PER_SECOND = 10, TICKS_TO_DIE = 2 * TICKS_PER_SECOND, EXEC_FAILED = 127 };
+enum { TICKS_PER_SECOND = 10, SECONDS_TO_DIE = 2, EXEC_FAILED = 127 };
+enum { CALL_SECONDS = 60, BUILD_SECONDS = 600 };
 
 struct child {
     const struct child_options *options;
@@ -65,13 +66,33 @@ static _Noreturn void become_worker(const struct child *child, pid_t parent)
     _exit(EXEC_FAILED);
 }
 
+static unsigned seconds_allowed(const struct child *child)
+{
+    if (child->options->timeout)
+        return child->options->timeout;
+    uint32_t function = child->job->progress.function;
+    if (!child->job->progress.call || function >= FUNCTION_COUNT)
+        return CALL_SECONDS;
+    /* Real programs' kernels take minutes to compile. */
+    switch (functions[function].canonical) {
+    case FN_clBuildProgram:
+    case FN_clCompileProgram:
+    case FN_clLinkProgram:
+    case FN_glCompileShader:
+    case FN_glLinkProgram:
+    case FN_glCreateShaderProgramv:
+        return BUILD_SECONDS;
+    default:
+        return CALL_SECONDS;
+    }
+}
+
 /* Counts ticks and not time, so that being suspended is no hang. False if it ran out of them. */
-static bool wait_while_progressing(const struct child *child, const sigset_t *signals,
-                                   uint64_t patience, int *status)
+static bool wait_while_progressing(const struct child *child, const sigset_t *signals, int *status)
 {
     static const struct timespec tick = {.tv_nsec = 1000000000 / TICKS_PER_SECOND};
     uint64_t progress = 0;
-    for (uint64_t idle = 0; idle < patience;) {
+    for (uint64_t idle = 0; idle < (uint64_t)seconds_allowed(child) * TICKS_PER_SECOND;) {
         if (waitpid(child->id, status, WNOHANG) != 0)
             return true;
         if (sigtimedwait(signals, NULL, &tick) < 0 && errno == EAGAIN)
@@ -99,13 +120,14 @@ static void supervise(const struct child *child, struct outcome *outcome)
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, &before);
 
-    unsigned timeout = child->options->timeout;
     int status = 0;
-    if (!wait_while_progressing(child, &signals, (uint64_t)timeout * TICKS_PER_SECOND, &status)) {
+    if (!wait_while_progressing(child, &signals, &status)) {
         kill(child->id, SIGKILL);
         /* One that is stuck inside the kernel's driver cannot die, and is left behind. */
-        wait_while_progressing(child, &signals, TICKS_TO_DIE, &status);
-        end_with(outcome, OUTCOME_HUNG, memory_printf("no progress for %u s", timeout));
+        sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = SECONDS_TO_DIE});
+        waitpid(child->id, NULL, WNOHANG);
+        end_with(outcome, OUTCOME_HUNG,
+                 memory_printf("no progress for %u s", seconds_allowed(child)));
     } else if (WIFSIGNALED(status)) {
         end_with(outcome, OUTCOME_CRASHED,
                  memory_printf("signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status))));

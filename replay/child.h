@@ -48,8 +48,8 @@ struct outcome {
 
 struct child_options {
     const struct driver *drivers[FAMILY_COUNT]; /* NULL for a family that is not used */
-    unsigned timeout;                           /* in seconds without progress */
-    bool silent; /* drops what the driver prints, which otherwise goes to stderr */
+    unsigned timeout; /* in seconds without progress; 0 for a default that suits each call */
+    bool silent;      /* drops what the driver prints, which otherwise goes to stderr */
 };
 
 struct outcome child_run(const struct job *job, const struct child_options *options);

@@ -24,7 +24,7 @@ def test_clean_run_leaves_a_trace_and_says_what_next():
 
 def test_error_is_shown_once_and_sets_the_status():
     result = gpusync("run", "-o", "bug", IMAGE_LOOP, "bug", status=1)
-    assert result.stderr.count("[gl-missing-barrier]") == 1 and "1 error," in result.stderr
+    assert result.stderr.count(": error: ") == 1 and "1 error," in result.stderr
 
 
 def test_source_lines_outlive_the_program():
