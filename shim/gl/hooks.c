@@ -9,13 +9,11 @@
 #include "shim/gl/window_system.h"
 #include "shim/live.h"
 #include "shim/recorder.h"
+#include "shim/session.h"
 #include "shim/settings.h"
+#include "shim/sites.h"
 
-/* frame->state is the payload of a draw's vertices, or this for a mapping of undefined bytes. */
-static char undefined_contents;
-
-/* Guarded by the recorder's lock. */
-static uint64_t latest_call;
+/* frame->state is the payload of a draw's vertices, or the undefined ranges of a call that maps. */
 
 static void insert_barrier(const struct context *context, uint64_t bits)
 {
@@ -23,14 +21,17 @@ static void insert_barrier(const struct context *context, uint64_t bits)
         recorder_insert(FN_glMemoryBarrier, &bits);
 }
 
-static void repair(const struct context *context, const struct call *call)
+static void repair(const struct context *context, const struct frame *frame)
 {
     struct model *model = recorder_lock();
     struct gl_repair needed = {0};
-    if (sync_plan_at(&settings.sync, latest_call + 1) == SYNC_FIX)
-        needed = gl_model_repair(model->gl, call);
-    struct call next = *call;
-    next.number = latest_call + 1;
+    struct call next = frame->call;
+    next.number = session.calls + 1;
+    next.thread = this_thread.number;
+    if (session.state == SESSION_ACTIVE && sync_plan_at(&settings.sync, next.number) == SYNC_FIX) {
+        next.site = sites_number(frame->caller, session.writer);
+        needed = gl_model_repair(model->gl, &next);
+    }
     if (needed.barriers)
         live_added(&next, FN_glMemoryBarrier, needed.barriers);
     if (needed.finish)
@@ -48,7 +49,7 @@ static void prepare(struct frame *frame)
     if (!context || (frame->call.function->flags & FUNCTION_OBSERVATION))
         return;
     if (settings.sync.mode == SYNC_FIX && !context->in_primitive)
-        repair(context, &frame->call);
+        repair(context, frame);
     if (context->client_arrays && (frame->call.function->flags & FUNCTION_WORK))
         frame->state = draws_copy_vertices(context, frame);
 }
@@ -66,7 +67,6 @@ static void entering(struct frame *frame, struct model *model)
     enum gl_role role = gl_call_role(call);
     bool works = call->function->flags & FUNCTION_WORK;
     struct context *context = current_context;
-    latest_call = call->number;
     const struct gl_context *state =
         (role || works) && context ? gl_model_current(model->gl, call->thread) : NULL;
     if (state && works)
@@ -75,8 +75,8 @@ static void entering(struct frame *frame, struct model *model)
         transfers_attach_upload(frame, state);
     else if (state && role == GL_ROLE_POINTER)
         draws_follow_pointer(context, call, state);
-    else if (state && role == GL_ROLE_MAP && mappings_contents_undefined(call, state))
-        frame->state = &undefined_contents;
+    else if (state && role == GL_ROLE_MAP)
+        frame->state = mappings_find_undefined(frame, state);
     if (mappings_live)
         mappings_entering(frame, model->gl);
 }
@@ -161,7 +161,7 @@ static void leaving(struct frame *frame, struct model *model)
     else if (state && role == GL_ROLE_QUERY_RESULT)
         transfers_attach_query_result(frame, state);
     else if (state && role == GL_ROLE_MAP)
-        mappings_begin(frame, state, frame->state == &undefined_contents);
+        mappings_begin(frame, state, frame->state);
 }
 
 static void synchronise(struct frame *frame, enum sync_mode mode)
@@ -195,7 +195,6 @@ static void forked(void)
 {
     contexts_forked();
     mappings_live = 0;
-    latest_call = 0;
 }
 
 const struct api_hooks gl_hooks = {

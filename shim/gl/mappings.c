@@ -125,24 +125,38 @@ void mappings_leaving(struct frame *frame, struct gl_model *model)
         guard_remove(arrival->mapping->call, range.start, range.end - range.start);
         if (arrival->visible)
             attach_readback(frame, arrival->mapping, range);
-        if (arrival->last && arrival->mapping->user)
-            watch_device_done(arrival->mapping->user);
+        if (arrival->mapping->user)
+            watch_range_done(arrival->mapping->user, range.start, range.end - range.start);
     }
 }
 
-bool mappings_contents_undefined(const struct call *call, const struct gl_context *state)
+struct range *mappings_find_undefined(struct frame *frame, const struct gl_context *state)
 {
     const GLbitfield invalidating = GL_MAP_INVALIDATE_BUFFER_BIT | GL_MAP_INVALIDATE_RANGE_BIT;
+    const struct call *call = &frame->call;
     const struct gl_buffer *buffer = gl_call_buffer(state, call);
     if (!buffer)
-        return false;
-    struct range range =
+        return NULL;
+    struct range mapped =
         range_at(call_arg(call, ARG_offset), call_arg_or(call, ARG_length, buffer->size));
-    return (call_has(call, ARG_length) && (call_arg(call, ARG_access) & invalidating)) ||
-           spans_first(&buffer->unwritten, range);
+    if (call_has(call, ARG_length) && (call_arg(call, ARG_access) & invalidating)) {
+        const struct range whole[2] = {{0, mapped.end - mapped.start}};
+        return arena_copy(&frame->arena, whole, sizeof whole);
+    }
+    size_t count = 0;
+    SPANS_FOREACH (span, &buffer->unwritten, mapped)
+        count++;
+    struct range *parts = count ? arena_alloc(&frame->arena, (count + 1) * sizeof *parts) : NULL;
+    const struct span *span = spans_first(&buffer->unwritten, mapped);
+    for (size_t i = 0; i < count; i++, span++) {
+        struct range part = range_common(span->range, mapped);
+        parts[i] = (struct range){part.start - mapped.start, part.end - mapped.start};
+    }
+    return parts;
 }
 
-void mappings_begin(struct frame *frame, const struct gl_context *state, bool undefined)
+void mappings_begin(struct frame *frame, const struct gl_context *state,
+                    const struct range *undefined)
 {
     const struct gl_buffer *buffer = gl_call_buffer(state, &frame->call);
     struct gl_mapping *mapping = buffer ? buffer->mapping : NULL;
@@ -150,13 +164,16 @@ void mappings_begin(struct frame *frame, const struct gl_context *state, bool un
         return;
     mappings_live++;
     attach_readback(frame, mapping, range_at(0, mapping->size));
-    if (mapping->access & GL_MAP_WRITE_BIT) {
-        mapping->user = watch_begin(&(struct watch_options){
-            .origin = mapping->call,
-            .base = word_to_pointer(mapping->pointer),
-            .region = region_linear(mapping->size),
-            .undefined = undefined,
-            .has_results = buffer->has_results,
-        });
-    }
+    if (!(mapping->access & GL_MAP_WRITE_BIT))
+        return;
+    bool is_all_undefined = undefined && range_covers(*undefined, range_at(0, mapping->size));
+    mapping->user = watch_begin(&(struct watch_options){
+        .origin = mapping->call,
+        .base = word_to_pointer(mapping->pointer),
+        .region = region_linear(mapping->size),
+        .undefined = is_all_undefined,
+        .has_results = buffer->has_results,
+    });
+    for (; undefined && !is_all_undefined && !range_is_empty(*undefined); undefined++)
+        watch_range_undefined(mapping->user, undefined->start, undefined->end - undefined->start);
 }

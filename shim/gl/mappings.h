@@ -12,8 +12,10 @@ void mappings_entering(struct frame *frame, struct gl_model *model);
 /* Attaches what a wait has made visible in persistent mappings. */
 void mappings_leaving(struct frame *frame, struct gl_model *model);
 
-/* Before a call that maps: whether a replay may find other bytes in the range than the program. */
-bool mappings_contents_undefined(const struct call *call, const struct gl_context *state);
+/* Before a call that maps: the parts of the mapping in which a replay may find other bytes than the
+ * program does, up to an empty one. NULL if there are none. */
+struct range *mappings_find_undefined(struct frame *frame, const struct gl_context *state);
 
 /* After a call that has mapped a buffer. */
-void mappings_begin(struct frame *frame, const struct gl_context *state, bool undefined);
+void mappings_begin(struct frame *frame, const struct gl_context *state,
+                    const struct range *undefined);
