@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import function_lists
 from support import assert_replays_equal, cases, findings, gpusync, gpusync_json, program
 from support import record, run
 
@@ -20,6 +21,7 @@ PORTABLE = {
     (TRANSFERS, "relayed"): "clEnqueueReadBuffer",
     (TRANSFERS, "filled_behind_gate"): "clEnqueueReadBuffer",
     (TRANSFERS, "mapped"): "clFinish",
+    (TRANSFERS, "mapped_half_written"): "clEnqueueReadBuffer",
     (TRANSFERS, "pinned"): "clFinish",
     (TRANSFERS, "host_pointer"): "clEnqueueReadBuffer",
     (TRANSFERS, "sub_buffer"): "clEnqueueReadBuffer",
@@ -35,9 +37,10 @@ PORTABLE = {
     (BUILDS, "all_kernels"): None,
     (BUILDS, "after_failure"): None,
     (BUILDS, "own_binary"): None,
+    (BUILDS, "two_devices"): None,
 }
 # rusticl has no SVM, and its clFinish returns early after a wait for an event.
-ON_POCL = ["coarse_svm", "fine_svm", "read_twice_to_one_place", "counts"]
+ON_POCL = ["coarse_svm", "fine_svm", "fine_svm_in_use", "read_twice_to_one_place", "counts"]
 BUMP = "kernel void bump(global uint *data, uint amount) { data[get_global_id(0)] += %s; }\n"
 
 
@@ -61,7 +64,7 @@ def test_scenario_is_unchanged_and_replays_equal(scenario):
     recorded = record(*scenario, check=1)
     assert (recorded.stdout, gaps(recorded.trace)) == (run(*scenario).stdout, "[]")
     assert not findings(recorded.trace, ["error"])
-    assert_replays_equal(recorded.trace, "pocl")
+    assert not assert_replays_equal(recorded.trace, "pocl")["undefined_bytes"]
     if scenario in PORTABLE:
         assert_replays_equal(recorded.trace, "rusticl")
 
@@ -73,8 +76,11 @@ def test_a_difference_shows_where_the_program_saw_it(scenario):
     trace = record(*scenario, env={"SCENARIO_SKEW": 1}).trace
     first = gpusync_json("replay", trace, "--driver", "rusticl", status=1)["differences"][0]
     assert first["function"] == PORTABLE[scenario]
-    assert first["object"].endswith('"data"') or scenario[1] == "sub_buffer"
-    assert first["type"] == "uint32" and first["expected"] - first["actual"] in (1, 2)
+    assert first["object"].endswith('"data"') or scenario[1] in (
+        "sub_buffer",
+        "mapped_half_written",
+    )
+    assert first["expected"] - first["actual"] in (1, 2)
 
 
 def test_a_difference_passes_from_a_pending_read_to_a_write():
@@ -135,6 +141,15 @@ def test_compile_and_link():
     assert_replays_equal(record(BUILDS, "linked", "bump.h").trace, "rusticl")
 
 
+@pytest.mark.needs("spirv-as")
+def test_intermediate_language():
+    module = Path(__file__).parent / "programs/cl/bump.spvasm"
+    run("spirv-as", "--target-env", "spv1.0", module, "-o", "bump.spv")
+    trace = record(BUILDS, "intermediate", "bump.spv", driver="clover").trace
+    assert_replays_equal(trace, "clover")
+    assert "intermediate language" in replay_failure(trace, "pocl")
+
+
 def test_a_header_name_may_not_leave_the_compilers_folder():
     trace = record(BUILDS, "linked", "a/../bump.h", driver="rusticl", status=None).trace
     assert "a/../bump.h" in replay_failure(trace, "pocl")
@@ -172,3 +187,9 @@ def test_a_native_kernel_runs_and_is_marked():
     recorded = record(TRANSFERS, "native_kernel")
     for text in (recorded.stderr, gaps(recorded.trace), replay_failure(recorded.trace, "pocl")):
         assert "clEnqueueNativeKernel" in text
+
+
+def test_the_manual_lists_what_is_supported():
+    text = function_lists.document("opencl").read_text(encoding="utf-8")
+    assert text == function_lists.current_text("opencl"), "run tests/function_lists.py"
+    assert "| `clEnqueueNativeKernel` |" in text

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-import opengl_support
+import function_lists
 from support import ROOT, assert_replays_equal, cases, gpusync, gpusync_json, program, record
 
 FOREIGN = {"LD_PRELOAD": program("layers/foreign_gl.so")}
@@ -132,7 +132,7 @@ def test_mpv(output):
 
 
 def test_the_manual_lists_what_is_supported():
-    text = opengl_support.DOCUMENT.read_text(encoding="utf-8")
-    assert text == opengl_support.current_text(), "run tests/opengl_support.py"
+    text = function_lists.document("opengl").read_text(encoding="utf-8")
+    assert text == function_lists.current_text("opengl"), "run tests/function_lists.py"
     assert "| OpenGL 4.6, core profile | 657 | none |" in text
     assert "| OpenGL ES 3.2 | 358 | none |" in text

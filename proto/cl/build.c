@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "proto/cl/text.h"
+#include "proto/hash.h"
 
 /* What stands for the recording machine's root, within the folder. */
 #define ROOT "gpusync_root"
@@ -129,6 +131,18 @@ static void keep_option(struct cl_build_options *result, byte_array *kept, struc
         append_option(kept, option);
 }
 
+/* Some drivers' caches know a build only by its source and options, and not by what it includes. */
+static const char *fingerprint(struct arena *arena, const Pb__ClNote *note)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < note->n_includes; i++)
+        hash =
+            hash_bytes(note->includes[i]->contents.data, note->includes[i]->contents.len, hash).low;
+    char text[sizeof "GPUSYNC_FILES_" + 2 * sizeof hash];
+    int length = snprintf(text, sizeof text, "GPUSYNC_FILES_%016" PRIx64, hash);
+    return arena_copy(arena, text, (size_t)length);
+}
+
 struct cl_build_options cl_build_options(struct arena *arena, const char *options,
                                          const Pb__ClNote *note, bool same_vendor)
 {
@@ -159,6 +173,7 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
     if (has_files) {
         keep_option(&result, &kept, (struct cl_option){"-I", inner_path(arena, note, ".")});
         keep_option(&result, &kept, (struct cl_option){"-I", "."});
+        keep_option(&result, &kept, (struct cl_option){"-D", fingerprint(arena, note)});
     }
     result.kept = take_text(arena, &kept);
     result.dropped = take_text(arena, &dropped);

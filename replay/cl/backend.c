@@ -151,11 +151,10 @@ static void prepare(void *self, struct invocation *invocation)
     cl_storage_forget_ended(cl);
 
     const struct cl_plan *plan = invocation->state;
-    unsigned needed =
-        cl_driver_lacks(&cl->driver, plan ? plan->function : call_id(invocation->call));
-    if (needed)
-        replay_fail(cl->replay, "it needs OpenCL %u.%u, which %s lacks", needed / 100,
-                    needed / 10 % 10, cl->driver.name);
+    enum function_id id = plan ? plan->function : call_id(invocation->call);
+    if (!cl->driver.entries[id] && !invocation->skip)
+        replay_fail(cl->replay, "it needs OpenCL %u.%u, which %s lacks",
+                    cl_version_needed(id) / 100, cl_version_needed(id) / 10 % 10, cl->driver.name);
 }
 
 void cl_execute(const struct cl_replay *cl, struct invocation *invocation)

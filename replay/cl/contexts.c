@@ -63,7 +63,7 @@ void cl_contexts_prepare(struct cl_replay *cl, struct invocation *invocation)
         prepare_queue(cl, invocation);
         break;
     case FN_clCreateSamplerWithProperties:
-        if (cl_driver_lacks(&cl->driver, FN_clCreateSamplerWithProperties))
+        if (!DRIVER(cl, clCreateSamplerWithProperties))
             prepare_old_sampler(invocation);
         break;
     /* Drivers have let these two of OpenCL 1.0 decay. */

@@ -73,38 +73,12 @@ static void describe(struct cl_driver *driver, struct replay *replay)
     replay_report_driver(replay, &facts);
     free(facts.version);
 
-    driver->version = parse_version(api_version);
     const Pb__Facts *recorded = replay_facts(replay);
     for (size_t i = 0; i < recorded->n_drivers; i++)
         driver->made_the_trace |= strcmp(recorded->drivers[i]->platform, platform) == 0;
 }
 
-bool cl_driver_open(struct cl_driver *driver, struct replay *replay)
-{
-    if (!load(driver, replay))
-        return false;
-    if (!choose_device(driver, replay_options(replay)->devices)) {
-        replay_fail(replay,
-                    "the OpenCL device is not there; `gpusync drivers` lists those that are");
-        return false;
-    }
-    describe(driver, replay);
-    return true;
-}
-
-uint64_t cl_driver_value(const struct cl_driver *driver, cl_device_info name)
-{
-    uint64_t value = 0;
-    size_t size = 0;
-    if (ENTRY(driver, clGetDeviceInfo)(driver->device, name, 0, NULL, &size) ||
-        size > sizeof value ||
-        ENTRY(driver, clGetDeviceInfo)(driver->device, name, size, &value, NULL))
-        return 0;
-    return value;
-}
-
-/* A loader has all functions, and jumps to nothing if the driver is too old for one. */
-static unsigned version_needed(enum function_id id)
+unsigned cl_version_needed(enum function_id id)
 {
     switch (id) {
     case FN_clCreateCommandQueueWithProperties:
@@ -127,10 +101,43 @@ static unsigned version_needed(enum function_id id)
     }
 }
 
-unsigned cl_driver_lacks(const struct cl_driver *driver, enum function_id id)
+/* A loader has all functions, and jumps to nothing if the driver is too old for one. */
+static void drop_newer_functions(struct cl_driver *driver, unsigned version)
 {
-    unsigned needed = version_needed(id);
-    return needed > driver->version || !driver->entries[id] ? needed : 0;
+    for (size_t id = 0; id < FUNCTION_COUNT; id++) {
+        if (cl_version_needed(id) > version)
+            driver->entries[id] = NULL;
+    }
+    if (!driver->entries[FN_clCreateProgramWithIL])
+        driver->entries[FN_clCreateProgramWithIL] =
+            ENTRY(driver, clGetExtensionFunctionAddressForPlatform)(driver->platform,
+                                                                    "clCreateProgramWithILKHR");
+}
+
+bool cl_driver_open(struct cl_driver *driver, struct replay *replay)
+{
+    if (!load(driver, replay))
+        return false;
+    if (!choose_device(driver, replay_options(replay)->devices)) {
+        replay_fail(replay,
+                    "the OpenCL device is not there; `gpusync drivers` lists those that are");
+        return false;
+    }
+    describe(driver, replay);
+    char version[CL_TEXT_SIZE];
+    drop_newer_functions(driver, parse_version(device_text(driver, CL_DEVICE_VERSION, version)));
+    return true;
+}
+
+uint64_t cl_driver_value(const struct cl_driver *driver, cl_device_info name)
+{
+    uint64_t value = 0;
+    size_t size = 0;
+    if (ENTRY(driver, clGetDeviceInfo)(driver->device, name, 0, NULL, &size) ||
+        size > sizeof value ||
+        ENTRY(driver, clGetDeviceInfo)(driver->device, name, size, &value, NULL))
+        return 0;
+    return value;
 }
 
 const char *cl_error_name(int32_t error)

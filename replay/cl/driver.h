@@ -11,9 +11,8 @@ struct cl_driver {
     cl_platform_id platform;
     cl_device_id device;
     char name[CL_TEXT_SIZE];
-    unsigned version;    /* such as 120 */
-    bool made_the_trace; /* the recording ran on a platform of the same name */
-    void *entries[FUNCTION_COUNT];
+    bool made_the_trace;           /* the recording ran on a platform of the same name */
+    void *entries[FUNCTION_COUNT]; /* NULL for what the driver lacks */
 };
 
 /* The driver's function, typed by the API's header: DRIVER(cl, clFlush)(queue). */
@@ -25,7 +24,7 @@ bool cl_driver_open(struct cl_driver *driver, struct replay *replay);
 /* A numeric property of the device; 0 if it has none. */
 uint64_t cl_driver_value(const struct cl_driver *driver, cl_device_info name);
 
-/* The version that a function needs, if the driver is older; otherwise 0. */
-unsigned cl_driver_lacks(const struct cl_driver *driver, enum function_id id);
+/* Such as 210. A function that every driver has counts as 100. */
+unsigned cl_version_needed(enum function_id id);
 
 const char *cl_error_name(int32_t error);

@@ -91,6 +91,10 @@ void cl_explain_failure(struct cl_replay *cl, struct invocation *invocation)
     case FN_clLinkProgram:
         explain_build(cl, invocation, word_to_pointer(invocation->result));
         break;
+    case FN_clCreateProgramWithIL:
+        replay_fail(cl->replay, "%s refuses the program's intermediate language with %s",
+                    cl->driver.name, cl_error_name(invocation->error));
+        break;
     case FN_clEnqueueNDRangeKernel:
         explain_launch(cl, invocation);
         break;

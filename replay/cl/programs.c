@@ -109,13 +109,23 @@ void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocat
     plan->folder = NULL;
 }
 
+/* The recorded driver did not look at the handle, but another might follow it. */
+static bool passes_released_memory(const struct cl_replay *cl, const struct call *call)
+{
+    struct elements bytes = call_elements(call, ARG_arg_value);
+    return bytes.count == sizeof(cl_mem) &&
+           cl_handle(cl, OBJECT_cl_mem, type_load(TYPE_POINTER, bytes.data, 0));
+}
+
 static void prepare_argument(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     const struct cl_object *object = cl_model_argument_object(cl->model, call);
     struct cl_handle *handle = object ? cl_handle(cl, object->kind, object->handle) : NULL;
-    if (!handle)
+    if (!handle) {
+        invocation->skip = passes_released_memory(cl, call);
         return;
+    }
     memcpy(cl_actual(invocation, ARG_arg_value), &handle->actual, sizeof handle->actual);
     const struct cl_handle *kernel = cl_handle(cl, OBJECT_cl_kernel, call_arg(call, ARG_kernel));
     uint64_t index = call_arg(call, ARG_arg_index);

@@ -173,8 +173,33 @@ static void prepare_fill_color(struct invocation *invocation)
         cl_pass(invocation, ARG_fill_color, memcpy(color, recorded.data, recorded.count));
 }
 
+/* The host may write fine-grained SVM while a command does, and the trace cannot tell them apart.
+ */
+static void lend_fine_grained(struct cl_replay *cl, const struct call *call)
+{
+    struct cl_accesses accesses = cl_model_accesses(cl->model, call);
+    for (size_t i = 0; i < accesses.count; i++) {
+        const struct cl_memory *root = accesses.items[i].memory->root;
+        struct window *window = replay_window(cl->replay, root->object.created.number);
+        if (window && root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER)
+            replay_window_lend(window);
+    }
+}
+
+/* The recorder samples fine-grained SVM just when the host has waited for its commands. */
+static void settle_fine_grained(struct cl_replay *cl, const struct call *call)
+{
+    PAYLOAD_FOREACH (payload, call) {
+        struct window *window = replay_window(cl->replay, payload->origin);
+        if (payload->role == PAYLOAD_READBACK && window)
+            replay_window_settle(window, payload->offset, payload->size);
+    }
+}
+
 void cl_storage_prepare(struct cl_replay *cl, struct invocation *invocation)
 {
+    if (cl->svm.count && invocation->call->function->flags & FUNCTION_WORK)
+        lend_fine_grained(cl, invocation->call);
     switch (call_id(invocation->call)) {
     case FN_clCreateBuffer:
     case FN_clCreateBufferWithProperties:
@@ -237,6 +262,8 @@ static void finish_svm_allocation(struct cl_replay *cl, struct invocation *invoc
 void cl_storage_finish(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
+    if (cl->svm.count)
+        settle_fine_grained(cl, call);
     if (call_id(call) == FN_clSVMAlloc && cl_succeeded(invocation))
         finish_svm_allocation(cl, invocation);
     else if (call_arg(call, ARG_host_ptr) && !cl_succeeded(invocation))

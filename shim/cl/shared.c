@@ -24,6 +24,7 @@ struct mapping {
     struct watch_options options;
     uint64_t root; /* the call that made the storage */
     bool needs_watch;
+    ARRAY(struct range) unwritten;
 };
 
 /* Both are by the number of the call that made them. */
@@ -67,6 +68,7 @@ static void end_mapping(uint64_t call)
         block->mappings--;
     cl_transfer_abandon(call);
     watch_end(mapping->watch);
+    ARRAY_FREE(&mapping->unwritten);
     free(mapping);
 }
 
@@ -132,24 +134,6 @@ static void mark_busy(struct block *block, uint64_t offset, uint64_t size)
     watch_device_writes(block->watch, offset, size);
 }
 
-/* Bytes caught halfway through a kernel's work must not be replayed as the host's. */
-static void collect_fine_grained(struct frame *frame, struct block *block, uint64_t offset,
-                                 uint64_t size)
-{
-    struct call *call = &frame->call;
-    size_t kept = call->payload_count;
-    watch_collect(block->watch, frame, offset, size);
-    for (size_t i = kept; i < call->payload_count; i++) {
-        if (call->payloads[i].role == PAYLOAD_HOST_WRITE)
-            call->payloads[kept++] = call->payloads[i];
-    }
-    if (kept < call->payload_count)
-        recorder_gap("fine-grained SVM",
-                     "changed while a command that may write it was pending; if the host wrote it, "
-                     "those bytes are missing");
-    call->payload_count = kept;
-}
-
 static bool transfers_own_memory(const struct call *call, const struct block *block)
 {
     return call_arg(call, ARG_ptr) - word_from_pointer(block->options.base) <
@@ -179,9 +163,7 @@ static void collect_block(struct frame *frame, struct block *block, const struct
                           uint64_t offset, uint64_t size)
 {
     (void)access;
-    if (block->is_fine_grained)
-        collect_fine_grained(frame, block, offset, size);
-    else if (!is_busy(block) && !transfers_own_memory(&frame->call, block))
+    if (block->is_fine_grained || !(is_busy(block) || transfers_own_memory(&frame->call, block)))
         watch_collect(block->watch, frame, offset, size);
 }
 
@@ -206,14 +188,27 @@ static void mark_block(struct frame *frame, struct block *block, const struct cl
                                           offset, size, .may_read = !writes});
 }
 
+/* A replay has other bytes there, so the host may have written one without changing it. */
+static void find_unwritten(struct mapping *mapping, const struct cl_access *access)
+{
+    uint64_t first = access->stored.skip;
+    uint64_t end = region_extent(&access->stored);
+    uint64_t run_end;
+    for (uint64_t begin = first; cl_memory_next_unwritten(access->memory, &begin, end, &run_end);
+         begin = run_end) {
+        if (begin == first && run_end >= end)
+            mapping->options.undefined = true;
+        else if (region_is_packed(&access->stored))
+            ARRAY_PUSH(&mapping->unwritten, (struct range){begin - first, run_end - first});
+    }
+}
+
 static void enter_map(struct frame *frame, struct cl_accesses accesses)
 {
     if (!accesses.count)
         return;
     const struct cl_access *access = accesses.items;
     uint64_t flags = cl_map_flags_of(&frame->call);
-    uint64_t begin = access->stored.skip;
-    uint64_t run_end;
     struct mapping *mapping = memory_zeroed(sizeof *mapping);
     mapping->root = root_call(access->memory);
     mapping->needs_watch = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) &&
@@ -221,9 +216,9 @@ static void enter_map(struct frame *frame, struct cl_accesses accesses)
     mapping->options.origin = frame->call.number;
     mapping->options.has_results =
         flags & CL_MAP_READ || region_size(&access->stored) <= LARGEST_COPIED_WRITE_MAP;
-    mapping->options.undefined =
-        flags & CL_MAP_WRITE_INVALIDATE_REGION ||
-        cl_memory_next_unwritten(access->memory, &begin, region_extent(&access->stored), &run_end);
+    mapping->options.undefined = flags & CL_MAP_WRITE_INVALIDATE_REGION;
+    if (mapping->needs_watch && !mapping->options.undefined)
+        find_unwritten(mapping, access);
     map_put(&mappings, frame->call.number, mapping);
     struct block *block = map_get(&blocks, mapping->root);
     if (block)
@@ -308,9 +303,12 @@ static void watch_completed_maps(const struct cl_model *model)
     struct cl_completions completions = cl_model_completions(model);
     for (size_t i = 0; i < completions.count; i++) {
         struct mapping *mapping = map_get(&mappings, completions.items[i].call);
-        if (mapping && mapping->needs_watch && mapping->options.base &&
-            !completions.items[i].failed)
-            mapping->watch = watch_begin(&mapping->options);
+        if (!mapping || !mapping->needs_watch || !mapping->options.base ||
+            completions.items[i].failed)
+            continue;
+        mapping->watch = watch_begin(&mapping->options);
+        ARRAY_FOREACH (range, &mapping->unwritten)
+            watch_range_undefined(mapping->watch, range->start, range->end - range->start);
     }
 }
 

@@ -57,8 +57,8 @@ static void included_files_stay_in_their_folder(void **state)
     cl_build_folder_remove(folder);
     assert_int_equal(access(path, F_OK), -1);
     free(path);
-    assert_string_equal(cl_build_options(&arena, "-I ../../..", &note, false).kept,
-                        "-I gpusync_root/ -I gpusync_root/ -I .");
+    assert_non_null(strstr(cl_build_options(&arena, "-I ../../etc", &note, false).kept,
+                           "-I gpusync_root/etc "));
 }
 
 static void runs_follow_the_rows_of_a_pending_read(void **state)

@@ -120,16 +120,55 @@ static void cached(void)
     run_bump(built(program ? program : from_source(bump_source), NULL));
 }
 
+/* intermediate FILE */
+static void intermediate(void)
+{
+    cl_int status;
+    cl_platform_id platform;
+    FILE *file = fopen(arguments[0], "r");
+    require(file, "a SPIR-V module");
+    size_t size = fread(binary, 1, sizeof binary, file);
+    fclose(file);
+    CHECK(clGetDeviceInfo(env.device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL));
+    __typeof__(&clCreateProgramWithIL) create =
+        clGetExtensionFunctionAddressForPlatform(platform, "clCreateProgramWithILKHR");
+    require(create, "cl_khr_il_program");
+    cl_program program = create(env.context, binary, size, &status);
+    CHECK(status);
+    run_bump(built(program, NULL));
+}
+
+/* One buffer passes from a device to another, and each runs a clone of the kernel. */
+static void two_devices(void)
+{
+    const cl_device_partition_property halves[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 1,
+                                                   CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    cl_int status;
+    cl_device_id devices[2];
+    require(clCreateSubDevices(env.device, halves, 2, devices, NULL) == CL_SUCCESS, "sub-devices");
+    CHECK(clReleaseContext(env.context));
+    env.context = clCreateContext(NULL, 2, devices, NULL, NULL, &status);
+    CHECK(status);
+    cl_program program = from_source(bump_source);
+    CHECK(clBuildProgram(program, 2, devices, NULL, NULL, NULL));
+    cl_kernel kernel = clCreateKernel(program, "bump", &status);
+    CHECK(status);
+    cl_mem data = make_ramp(0, 0);
+    for (cl_uint i = 0; i < 2; i++) {
+        env.device = devices[i];
+        queue = make_queue(IN_ORDER);
+        CHECK(clEnqueueMigrateMemObjects(queue, 1, &data, 0, 0, NULL, NULL));
+        bump_with(clCloneKernel(kernel, NULL), data, 7);
+        read_ramp("data", queue, data, 7 * (i + 1));
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct scenario scenarios[] = {
-        SCENARIO(given),
-        SCENARIO(linked),
-        SCENARIO(all_kernels),
-        SCENARIO(after_failure),
-        SCENARIO(own_binary),
-        SCENARIO(cached),
-        {0},
+        SCENARIO(given),         SCENARIO(linked),      SCENARIO(all_kernels),
+        SCENARIO(after_failure), SCENARIO(own_binary),  SCENARIO(cached),
+        SCENARIO(intermediate),  SCENARIO(two_devices), {0},
     };
     return run_scenario(argc, argv, scenarios);
 }

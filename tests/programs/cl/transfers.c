@@ -239,6 +239,32 @@ static void fine_svm(void)
     clSVMFree(env.context, svm);
 }
 
+/* The host fills one half while a kernel that may write all of it works on the other. */
+static void fine_svm_in_use(void)
+{
+    cl_uint *svm = make_svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+    fill_ramp(svm, 0);
+    bump_svm(svm, 7);
+    fill_ramp(svm + COUNT, 100);
+    bump_svm(svm + COUNT, 7);
+    CHECK(clFinish(queue));
+    expect_ramp("first", svm, 7);
+    expect_ramp("second", svm + COUNT, 107);
+}
+
+/* Zeros that the host writes over memory that happened to be zero must reach a replay. */
+static void mapped_half_written(void)
+{
+    cl_mem data = make_buffer(0, 2 * (size_t)BYTES, NULL);
+    CHECK(clEnqueueCopyBuffer(queue, bumped_ramp(7), data, 0, 0, BYTES, 0, NULL, NULL));
+    cl_uint *view = clEnqueueMapBuffer(queue, data, CL_TRUE, CL_MAP_WRITE, 0, 2 * (size_t)BYTES, 0,
+                                       NULL, NULL, NULL);
+    memset(view + COUNT, 0, BYTES);
+    unmap(data, view);
+    CHECK(clEnqueueReadBuffer(queue, data, CL_TRUE, 0, sizeof host, host, 0, NULL, NULL));
+    expect_ramp("first", host, 7);
+}
+
 static void refused(void)
 {
     cl_mem data = bumped_ramp(7);
@@ -309,6 +335,8 @@ int main(int argc, char **argv)
         SCENARIO(sub_buffer),
         SCENARIO(coarse_svm),
         SCENARIO(fine_svm),
+        SCENARIO(fine_svm_in_use),
+        SCENARIO(mapped_half_written),
         SCENARIO(refused),
         SCENARIO(counts),
         SCENARIO(native_kernel),

@@ -1,4 +1,4 @@
-"""Works out from the descriptor tables what docs/opengl.md lists. Run it to update that file."""
+"""Works out the lists in docs/opengl.md and docs/opencl.md. Run it to update them."""
 
 import re
 import sys
@@ -7,9 +7,8 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-DOCUMENT = ROOT / "docs/opengl.md"
 REGISTRY = Path("/usr/share/khronos-api")
-MARK = "<!-- tests/opengl_support.py writes the rest of this file. -->\n"
+MARK = "<!-- tests/function_lists.py writes the rest of this file. -->\n"
 
 
 def load_functions():
@@ -62,20 +61,49 @@ def extensions():
     return {name: names for name, names in sorted(found.items()) if names}
 
 
-def generate():
-    supported = {name for name, f in load_functions().items() if "unsupported" not in f.tags}
-    lines = ["", "| Version | Functions | Not supported |", "|---|---|---|"]
-    for version, names in versions().items():
+def table(supported, groups):
+    yield from ["", "| Version | Functions | Not supported |", "|---|---|---|"]
+    for version, names in groups.items():
         missing = ", ".join(f"`{name}`" for name in sorted(names - supported))
-        lines.append(f"| {version} | {len(names)} | {missing or 'none'} |")
-    whole = ", ".join(name for name, names in extensions().items() if names <= supported)
-    lines += ["", "Every function of these extensions is supported:", ""]
-    return "\n".join([*lines, *textwrap.wrap(whole + ".", 100), ""])
+        yield f"| {version} | {len(names)} | {missing or 'none'} |"
 
 
-def current_text():
-    return DOCUMENT.read_text(encoding="utf-8").partition(MARK)[0] + MARK + generate()
+def paragraph(introduction, names):
+    return ["", introduction, "", *textwrap.wrap(", ".join(names) + ".", 100)]
+
+
+def opengl_lists(supported):
+    yield from table(supported, versions())
+    whole = [name for name, names in extensions().items() if names <= supported]
+    yield from paragraph("Every function of these extensions is supported:", whole)
+
+
+def cl_functions(*headers):
+    text = "".join(Path("/usr/include/CL", name).read_text(encoding="utf-8") for name in headers)
+    return set(re.findall(r"CL_API_CALL\s+(cl\w+)\s*\(", text))
+
+
+def opencl_lists(supported):
+    yield from table(supported, {"OpenCL 1.0 to 3.0": cl_functions("cl.h")})
+    others = cl_functions("cl_ext.h", "cl_gl.h", "cl_egl.h")
+    yield from paragraph(
+        "Only these functions of extensions are supported:", sorted(others & supported)
+    )
+
+
+LISTS = {"opengl": opengl_lists, "opencl": opencl_lists}
+
+
+def document(api):
+    return ROOT / f"docs/{api}.md"
+
+
+def current_text(api):
+    supported = {name for name, f in load_functions().items() if "unsupported" not in f.tags}
+    head = document(api).read_text(encoding="utf-8").partition(MARK)[0]
+    return head + MARK + "\n".join([*LISTS[api](supported), ""])
 
 
 if __name__ == "__main__":
-    DOCUMENT.write_text(current_text(), encoding="utf-8")
+    for name in LISTS:
+        document(name).write_text(current_text(name), encoding="utf-8")
