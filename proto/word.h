@@ -2,6 +2,7 @@
  * address, or the bits of a float or double. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 union word {
@@ -42,4 +43,14 @@ static inline uint64_t word_from_pointer(const void *value)
 static inline void *word_to_pointer(uint64_t word)
 {
     return (union word){.bits = word}.pointer;
+}
+
+/* For a call's few arguments. The empty asm keeps the compiler from making this a `rep movs`, which
+ * takes longer to start than the whole loop. */
+static inline void words_copy(uint64_t *to, const uint64_t *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        to[i] = from[i];
+        __asm__("" : "+r"(i));
+    }
 }

@@ -173,8 +173,7 @@ void writer_enter(struct writer *writer, const struct call *call)
     if (!record)
         return;
     record->words[0] = call->number << SITE_BITS | (call->site >> SITE_BITS ? 0 : call->site);
-    for (size_t i = 0; i < function->param_count; i++)
-        record->words[1 + i] = call->args[i];
+    words_copy(record->words + 1, call->args, function->param_count);
     enum record_kind kind = call_is_numbered(call) ? RECORD_ENTER
                             : call->inserted       ? RECORD_INSERTED
                                                    : RECORD_OBSERVED;

@@ -132,8 +132,7 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const void *call
     frame.call.phase = CALL_ENTERS;
     frame.call.inserted = inserted;
     frame.call.payloads = payloads;
-    for (size_t i = 0; i < function->param_count; i++)
-        frame.call.args[i] = args[i];
+    words_copy(frame.call.args, args, function->param_count);
     frame.caller = caller;
     frame.payload_capacity = USUAL_PAYLOADS;
     frame.program_errno = errno;
