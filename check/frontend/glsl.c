@@ -58,10 +58,11 @@ static bool is_es(const char *text)
     return version && (find_in_line(version, "es") || find_in_line(version, "100"));
 }
 
-/* With the latest version in place of its own. */
+/* With the latest version in place of its own, and glslang's name for NVIDIA's float atomics. */
 static const char *modern_text(struct arena *arena, const char *text)
 {
-    static const char latest[] = "#version 460 compatibility\n";
+    static const char latest[] = "#version 460 compatibility\n"
+                                 "#extension GL_EXT_shader_atomic_float : enable\n";
     const char *rest = text;
     if (!cl_directive_next(&rest, "version"))
         rest = text;

@@ -176,6 +176,11 @@ static void other_dialects_compile(void **state)
                   "void main() { atomicCounterIncrement(c[1][1]); }",
                   NULL),
            "c=a+");
+    expect(shader(glsl_facts, GL_FRAGMENT_SHADER,
+                  "#version 430\n#extension GL_NV_shader_atomic_float : require\n"
+                  "buffer B { float b; }; void main() { atomicAdd(b, 1.0); }",
+                  NULL),
+           "B=ax");
     assert_null(compute("not a shader"));
 }
 
