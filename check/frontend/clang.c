@@ -84,7 +84,7 @@ static _Noreturn void become_clang(const char *folder, const char **words, unsig
     }
     execvp(words[0], (char **)words);
     for (int version = NEWEST_CLANG; version >= OLDEST_CLANG; version--) {
-        char name[sizeof "clang-99"];
+        char name[sizeof "clang-2147483647"];
         snprintf(name, sizeof name, "clang-%d", version);
         words[0] = name;
         execvp(name, (char **)words);
