@@ -87,7 +87,7 @@ def test_a_rebuilt_program_gives_no_wrong_line(build_id):
 
 def test_run_stores_lines_in_the_trace():
     build("-g")
-    gpusync("run", "-o", "app.gpusync", "--", "./app")
+    gpusync("run", "-o", "app.gpusync", "--", "./app", env={"ASAN_OPTIONS": "detect_leaks=0"})
     os.remove("app")
     assert locations("app.gpusync") == LINES
 
