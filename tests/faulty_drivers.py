@@ -1,0 +1,31 @@
+"""Selects the drivers of tests/faulty, for a program and for gpusync."""
+
+import json
+from pathlib import Path
+
+from support import DEFAULT_DRIVER, program
+
+
+def faulty(api, fault, start=1, vendor=None):
+    """The variables that give a program a driver with this fault, from its `start`-th chance on."""
+    variables = {"FAULT": fault, "FAULT_FROM": start}
+    if api == "cl":
+        return variables | {"OPENCL_LAYERS": program("faulty/cl.so")}
+    description = Path("faulty.json").absolute()
+    library = {"library_path": str(program("faulty/gl.so"))}
+    description.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": library}))
+    variables |= {"FAULTY_VENDOR": vendor} if vendor else {}
+    return variables | {"__EGL_VENDOR_LIBRARY_FILENAMES": description}
+
+
+def configure(text):
+    """The variables that give gpusync this file of drivers."""
+    path = Path("drivers.ini").absolute()
+    path.write_text(text, encoding="utf-8", newline="")
+    return {"GPUSYNC_DRIVERS": path}
+
+
+def configure_faulty(api, fault, base=None, **options):
+    """The variables that give gpusync the same driver as faulty(), under the name `faulty`."""
+    lines = [f"env = {name}={value}\n" for name, value in faulty(api, fault, **options).items()]
+    return configure(f"[faulty]\ndriver = {base or DEFAULT_DRIVER[api]}\n{''.join(lines)}")
