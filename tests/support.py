@@ -82,6 +82,9 @@ def cases(api):
 def environment(driver=None, env=None):
     """Ours, without the user's gpusync settings. A value of None in `env` removes a variable."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("GPUSYNC_")}
+    if SANITIZER:
+        # `gpusync run` puts the shim first in LD_PRELOAD.
+        inherited["ASAN_OPTIONS"] = "verify_asan_link_order=0"
     merged = inherited | (DRIVERS[driver] if driver else {}) | (env or {})
     return {key: str(value) for key, value in merged.items() if value is not None}
 
@@ -128,6 +131,7 @@ def preload(**settings):
         return variables | {"LD_PRELOAD": str(SHIM)}
     # The program's and the driver's leaks and signal handlers are their own.
     options = "detect_leaks=0:handle_segv=0:alloc_dealloc_mismatch=0:allocator_may_return_null=1"
+    options += ":verify_asan_link_order=0"
     return variables | {"LD_PRELOAD": f"{SANITIZER} {SHIM}", "ASAN_OPTIONS": options}
 
 
