@@ -1,4 +1,5 @@
 #include "proto/cl/forcing.h"
+#include "proto/note.h"
 #include "replay/cl/replay.h"
 
 static void *create(struct replay *replay)
@@ -72,25 +73,9 @@ static bool translate(void *self, const struct invocation *invocation, enum obje
     return *actual || !recorded;
 }
 
-static void *allocate(void *arena, size_t size)
-{
-    return arena_alloc(arena, size);
-}
-
-static void keep(void *arena, void *memory)
-{
-    (void)arena, (void)memory;
-}
-
 const Pb__ClNote *cl_note(struct invocation *invocation)
 {
-    PAYLOAD_FOREACH (payload, invocation->call) {
-        if (payload->role == PAYLOAD_NOTE) {
-            ProtobufCAllocator allocator = {allocate, keep, &invocation->arena};
-            return pb__cl_note__unpack(&allocator, payload->size, payload->data);
-        }
-    }
-    return NULL;
+    return call_note(invocation->call, &pb__cl_note__descriptor, &invocation->arena);
 }
 
 struct cl_plan *cl_plan(struct invocation *invocation)

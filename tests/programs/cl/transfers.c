@@ -182,6 +182,7 @@ static void sub_buffer(void)
 {
     const cl_uint pattern = 5;
     size_t offset = device_value(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+    require(offset > 0, "sub-buffers");
     cl_mem parent = make_buffer(0, offset + BYTES, NULL);
     cl_mem part = make_sub_buffer(parent, offset, BYTES);
     CHECK(clEnqueueFillBuffer(queue, parent, &pattern, sizeof pattern, 0, offset, 0, NULL, NULL));

@@ -1,0 +1,11 @@
+/* Reads the note on a call. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "proto/call.h"
+#include "proto/memory.h"
+
+/* The first note that parses as this kind of message, in the arena; or NULL. */
+void *call_note(const struct call *call, const ProtobufCMessageDescriptor *kind,
+                struct arena *arena);
