@@ -11,8 +11,8 @@ static void keep(void *arena, void *memory)
     (void)memory;
 }
 
-void *call_note(const struct call *call, const ProtobufCMessageDescriptor *kind,
-                struct arena *arena)
+void *note_unpack(const struct call *call, const ProtobufCMessageDescriptor *kind,
+                  struct arena *arena)
 {
     ProtobufCAllocator allocator = {allocate, keep, arena};
     void *note = NULL;

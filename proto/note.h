@@ -7,5 +7,5 @@
 #include "proto/memory.h"
 
 /* The first note that parses as this kind of message, in the arena; or NULL. */
-void *call_note(const struct call *call, const ProtobufCMessageDescriptor *kind,
-                struct arena *arena);
+void *note_unpack(const struct call *call, const ProtobufCMessageDescriptor *kind,
+                  struct arena *arena);

@@ -75,7 +75,7 @@ static bool translate(void *self, const struct invocation *invocation, enum obje
 
 const Pb__ClNote *cl_note(struct invocation *invocation)
 {
-    return call_note(invocation->call, &pb__cl_note__descriptor, &invocation->arena);
+    return note_unpack(invocation->call, &pb__cl_note__descriptor, &invocation->arena);
 }
 
 struct cl_plan *cl_plan(struct invocation *invocation)

@@ -62,12 +62,13 @@ static inline cl_event make_user_event(void)
 
 static inline int run_scenario(int argc, char **argv, const struct scenario *scenarios)
 {
-    while (scenarios->name && (argc < 2 || strcmp(argv[1], scenarios->name) != 0))
-        scenarios++;
-    if (!scenarios->name) {
-        fprintf(stderr, "usage: %s SCENARIO\n", argv[0]);
-        return EXIT_BROKEN;
+    /* Without arguments it lists them. */
+    for (; scenarios->name && (argc < 2 || strcmp(argv[1], scenarios->name) != 0); scenarios++) {
+        if (argc < 2)
+            puts(scenarios->name);
     }
+    if (!scenarios->name)
+        return argc < 2 ? EXIT_SUCCESS : EXIT_BROKEN;
     arguments = argv + 2;
     skew = getenv("SCENARIO_SKEW") != NULL;
     start(2, (char *[]){argv[0], "fixed"});

@@ -1,0 +1,35 @@
+"""OpenCL programs that others wrote."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import assert_replays_equal, gpusync, record, run
+
+FFMPEG = """ffmpeg -loglevel error -init_hw_device opencl=d:0.0 -filter_hw_device d -f lavfi
+    -i testsrc2=s=64x48:d=0.2 -vf format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p
+    -f md5 -""".split()
+PYOPENCL = [sys.executable, Path(__file__).parent / "programs/cl/pyopencl_sums.py"]
+
+
+@pytest.mark.needs("ffmpeg")
+def test_ffmpeg():
+    recorded = record(*FFMPEG)
+    assert recorded.stdout == run(*FFMPEG).stdout and "MD5=" in recorded.stdout
+    assert_replays_equal(recorded.trace)
+
+
+@pytest.mark.needs("clblast_test_xaxpy")
+def test_clblast():
+    recorded = record("clblast_test_xaxpy", "-q", timeout=120)
+    assert "test(s) passed" in recorded.stdout
+    assert_replays_equal(recorded.trace)
+
+
+@pytest.mark.unsanitized("`gpusync run` does not preload the sanitizer's runtime")
+def test_pyopencl_replays_on_another_vendor():
+    pytest.importorskip("pyopencl")
+    result = gpusync("run", "-o", "sums.gpusync", "--", *PYOPENCL)
+    assert "332833500" in result.stdout
+    assert_replays_equal("sums.gpusync", "rusticl")
