@@ -97,8 +97,8 @@ static void write_around_device(const struct window *window, const struct payloa
     for (uint64_t at = payload->offset, end = at + payload->size, next; at < end; at = next) {
         uint64_t word = at - at % WORD;
         next = word + WORD < end ? word + WORD : end;
-        if (memcmp(memory + word, window->settled + word,
-                   total - word < WORD ? total - word : WORD))
+        size_t size = total - word < WORD ? total - word : WORD;
+        if (memcmp(memory + word, window->settled + word, size) != 0)
             continue;
         memcpy(memory + at, data + (at - payload->offset), next - at);
         memcpy(window->settled + at, data + (at - payload->offset), next - at);

@@ -56,4 +56,4 @@ char *gl_driver_log(const struct gl_driver *driver, enum object_kind kind, GLuin
 
 /* Right after `link`, the call that linked the program. */
 Pb__GlProgram *gl_driver_reflect(const struct gl_driver *driver, const struct call *link,
-                                 GLuint program, struct arena *arena);
+                                 GLuint name, struct arena *arena);

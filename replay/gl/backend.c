@@ -142,6 +142,8 @@ static void prepare_work(struct context *context, struct invocation *invocation)
 {
     if (context->types_stale)
         replay_gl_learn_types(context, invocation);
+    if (context->owner->unrepeatable.count)
+        replay_gl_mention_unrepeatable(context->owner, invocation);
     if (call_has(invocation->call, ARG_mode))
         replay_gl_prepare_draw(context, invocation);
 }

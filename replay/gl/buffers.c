@@ -80,6 +80,22 @@ void replay_gl_note_unrepeatable(struct context *context, const struct gl_buffer
     spans_put(spans, (struct span){.range = range});
 }
 
+void replay_gl_mention_unrepeatable(struct gl_replay *self, const struct invocation *invocation)
+{
+    const gl_access_array *accesses =
+        gl_model_accesses(replay_model(self->replay)->gl, invocation->call);
+    ARRAY_FOREACH (access, accesses) {
+        const struct spans *spans = map_get(&self->unrepeatable, access->storage->id);
+        if (self->said_unrepeatable || !spans || !(access->flags & GL_ACCESS_READS) ||
+            !spans_first(spans, access->range))
+            continue;
+        replay_remark(self->replay,
+                      "this call reads a query's time, statistics or availability from "
+                      "a buffer; a replay cannot repeat that, so later results may differ");
+        self->said_unrepeatable = true;
+    }
+}
+
 void replay_gl_free_unrepeatable(void *spans)
 {
     spans_free(spans);

@@ -20,6 +20,9 @@ void replay_gl_note_unrepeatable(struct context *context, const struct gl_buffer
                                  struct range range);
 void replay_gl_free_unrepeatable(void *spans);
 
+/* Before work: tells the user if it reads such bytes. */
+void replay_gl_mention_unrepeatable(struct gl_replay *self, const struct invocation *invocation);
+
 /* Before the model sees a call: lists in its `state` the mappings that it ends. */
 void replay_gl_find_unmapped(struct gl_replay *self, struct invocation *invocation);
 

@@ -28,6 +28,16 @@ void replay_gl_fill_surface(struct context *context)
     DRIVER(glClearColor)(0, 0, 0, 0);
 }
 
+/* Mesa crashes when it clears a texture that it chose to compress. OpenGL ES leaves it no choice.
+ */
+static bool is_compressed(const struct context *context, GLuint texture, GLint level)
+{
+    GLint compressed = GL_FALSE;
+    if (!context->driver.es)
+        DRIVER(glGetTextureLevelParameteriv)(texture, level, GL_TEXTURE_COMPRESSED, &compressed);
+    return !replay_gl_refused() && compressed;
+}
+
 /* The driver accepts just one of these, by the class of the texture's format. */
 static void fill_level(struct context *context, GLuint texture, GLint level)
 {
@@ -36,6 +46,8 @@ static void fill_level(struct context *context, GLuint texture, GLint level)
         {GL_DEPTH_COMPONENT, GL_UNSIGNED_INT}, {GL_DEPTH_STENCIL, GL_UNSIGNED_INT_24_8},
         {GL_STENCIL_INDEX, GL_UNSIGNED_BYTE},
     };
+    if (is_compressed(context, texture, level))
+        return;
     GLuint value[4];
     memset(value, take_fill(context), sizeof value);
     PFNGLCLEARTEXIMAGEPROC clear =

@@ -19,6 +19,7 @@ struct gl_replay {
     bool relocated;          /* some program has other locations or indices than it had */
     bool said_window;        /* the remarks have been made */
     bool said_alignment;
+    bool said_unrepeatable;
 };
 
 /* Contexts that share objects. */

@@ -75,7 +75,8 @@ static void egl_errors(void)
 {
     PFNEGLGETERRORPROC get_error = (PFNEGLGETERRORPROC)eglGetProcAddress("eglGetError");
     EXPECT(!eglBindAPI(0x1234));
-    EXPECT(get_error() == EGL_BAD_PARAMETER && get_error() == EGL_SUCCESS);
+    EXPECT(get_error() == EGL_BAD_PARAMETER);
+    EXPECT(get_error() == EGL_SUCCESS);
     EXPECT(!eglBindAPI(0x1234) && eglBindAPI(EGL_OPENGL_API));
     EXPECT(get_error() == EGL_SUCCESS);
     compute_something();

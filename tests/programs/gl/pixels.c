@@ -45,6 +45,7 @@ static void compressed(void)
 {
     GLubyte blocks[32];
     bind_new_texture(GL_TEXTURE_2D);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_COMPRESSED_RED, 16, 16, 0, GL_RED, GL_UNSIGNED_BYTE, NULL);
     glCompressedTexImage2D(GL_TEXTURE_2D, 0, GL_COMPRESSED_RED_RGTC1, 8, 8, 0, 32, pattern);
     glCompressedTexSubImage2D(GL_TEXTURE_2D, 0, 4, 4, 4, 4, GL_COMPRESSED_RED_RGTC1, 8, pattern);
     glGetCompressedTexImage(GL_TEXTURE_2D, 0, blocks);
