@@ -210,11 +210,19 @@ static const Pb__Resource *find_facts(const struct gl_resource *resource, size_t
 static struct gl_usage usage_from(const struct gl_resource *resource,
                                   const Pb__SourceFacts *const facts[GL_MODEL_STAGES])
 {
+    const Pb__Resource *found[GL_MODEL_STAGES];
+    bool anywhere = false;
+    for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
+        found[i] = resource->stages >> i & 1 ? find_facts(resource, i, facts[i]) : NULL;
+        anywhere |= found[i] != NULL;
+    }
     struct gl_usage usage = {.certain = true, .coherent = true};
     for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
-        if (!(resource->stages >> i & 1))
+        const Pb__Resource *known = found[i];
+        bool absent = anywhere && facts[i] && facts[i]->compiled;
+        if (!(resource->stages >> i & 1) || (known ? !known->uses : absent))
             continue;
-        const Pb__Resource *known = find_facts(resource, i, facts[i]);
+        usage.stages |= 1U << i;
         usage.uses |= known ? known->uses : USE_ANY;
         usage.atomics |= known ? known->atomics : ATOMIC_OTHER;
         usage.certain &= known && known->certain;
@@ -228,6 +236,21 @@ static struct gl_usage usage_from(const struct gl_resource *resource,
     return usage;
 }
 
+/* Some drivers cannot say which stages have a block, and name them all. */
+static void narrow_stages(struct gl_resource *resource)
+{
+    size_t length = strcspn(resource->name, "[.");
+    GLbitfield naming = 0;
+    for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
+        ARRAY_FOREACH (file, &resource->executable->stages[i].files) {
+            if (memmem(file->data, file->len, resource->name, length))
+                naming |= 1U << i;
+        }
+    }
+    if (resource->stages & naming)
+        resource->stages &= naming;
+}
+
 static bool can_be_written(const struct gl_resource *resource)
 {
     return resource->path != GL_PATH_UNIFORM && resource->path != GL_PATH_FETCH;
@@ -236,8 +259,11 @@ static bool can_be_written(const struct gl_resource *resource)
 static void read_declarations(struct gl_executable *executable)
 {
     GLbitfield stages = 0;
-    ARRAY_FOREACH (resource, &executable->resources)
+    ARRAY_FOREACH (resource, &executable->resources) {
+        if (resource->block && __builtin_popcount(resource->stages) > 1)
+            narrow_stages(resource);
         stages |= can_be_written(resource) ? resource->stages : 0;
+    }
 
     struct arena arena = {0};
     Pb__SourceFacts *facts[GL_MODEL_STAGES] = {0};

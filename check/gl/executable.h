@@ -8,7 +8,8 @@
 struct gl_usage {
     uint32_t uses;
     uint32_t atomics;
-    bool certain; /* otherwise `uses` is only what it may do */
+    GLbitfield stages; /* those that have any of `uses` */
+    bool certain;      /* otherwise `uses` is only what it may do */
     bool coherent;
     GLenum image_format; /* as declared, or 0 */
 };

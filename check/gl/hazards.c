@@ -140,6 +140,22 @@ static bool may_need_barrier(const struct gl_model *model, const struct gl_track
                                         is_among(track->path, PIPELINE_WRITES)));
 }
 
+static bool is_fragment_only(struct pair pair, struct gl_resource *resource, unsigned flags)
+{
+    struct checker *checker = pair.step->model->checker;
+    return flags & GL_ACCESS_FRAGMENT ||
+           (resource && gl_resource_usage(resource, checker)->stages == GL_FRAGMENT_SHADER_BIT);
+}
+
+static bool is_ordered_by_region(struct pair pair)
+{
+    const struct gl_access *access = pair.access;
+    return pair.track->timeline->region_barriers[access->path] > pair.span->call.number &&
+           is_fragment_only(pair, pair.track->resource, pair.track->flags) &&
+           (access->path == GL_PATH_FRAMEBUFFER ||
+            is_fragment_only(pair, access->resource, access->flags));
+}
+
 /* `barrier` is the last one in the access's context that serves it. */
 static struct gl_conflict judge_in_context(struct pair pair, uint64_t barrier)
 {
@@ -149,13 +165,10 @@ static struct gl_conflict judge_in_context(struct pair pair, uint64_t barrier)
     if ((pair.track->latest < barrier && !model->advice) ||
         !may_need_barrier(model, pair.track, access))
         return no_conflict;
-    if (pair.track->flags & GL_ACCESS_FRAGMENT &&
-        (access->flags & GL_ACCESS_FRAGMENT || access->path == GL_PATH_FRAMEBUFFER))
-        gl_advance(&barrier, timeline->region_barriers[access->path]);
     pair.span = gl_track_overlap(pair.track, access);
     if (!pair.span)
         return no_conflict;
-    if (pair.span->call.number >= barrier)
+    if (pair.span->call.number >= barrier && !is_ordered_by_region(pair))
         return judge_unordered(pair);
     if (model->advice && judge_unordered(pair).track)
         gl_advice_credit(timeline, access->path, pair.span->call.number);

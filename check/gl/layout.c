@@ -16,6 +16,15 @@ static struct finding *report(const struct gl_step *step, const struct gl_access
     return gl_report(step->model->checker, &fault);
 }
 
+/* Reflection calls an array by its first element. */
+static struct gl_text array_text(const Pb__GlVariable *array)
+{
+    size_t length = strlen(array->name);
+    if (length > 3 && !strcmp(array->name + length - 3, "[0]"))
+        length -= 3;
+    return gl_text("%.*s[]", (int)length, array->name);
+}
+
 static void report_small_range(const struct gl_step *step, const struct gl_access *access,
                                uint64_t size)
 {
@@ -34,8 +43,9 @@ static void report_small_range(const struct gl_step *step, const struct gl_acces
     }
     if (widest)
         finding_detail(finding, "layout", (struct call_mark){0},
-                       "%s has %u elements with a stride of %d bytes, from offset %d", widest->name,
-                       widest->array_size, widest->array_stride, widest->offset);
+                       "%s has %u elements with a stride of %d bytes, from offset %d",
+                       array_text(widest).text, widest->array_size, widest->array_stride,
+                       widest->offset);
     finding_fix(finding, "bind at least %" PRIu64 " bytes, laid out as the block is",
                 resource->block->size);
 }
@@ -85,7 +95,7 @@ static void check_stride(const struct gl_step *step, const struct gl_access *acc
                     "%s has %s sized for %" PRIu64 " elements of %" PRIu64
                     " bytes, but %s in %s has a stride of %" PRIu64,
                     step->call->function->name, finding->object, bytes / packed, packed,
-                    array->name, gl_resource_text(resource).text, stride);
+                    array_text(array).text, gl_resource_text(resource).text, stride);
     finding_detail(finding, "layout", (struct call_mark){0},
                    "its %" PRIu64 " bytes hold only %" PRIu64 " elements%s", bytes, bytes / stride,
                    one_each ? ", fewer than the dispatch has invocations" : "");
