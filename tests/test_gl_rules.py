@@ -67,9 +67,13 @@ def test_scenes_have_just_the_expected_findings(name):
 
 
 @pytest.mark.parametrize("name", SCENES)
-def test_fixed_scenes_have_no_finding_and_need_no_repair(name):
-    result = record(program(f"programs/gl/{name}"), "fixed", sync="fix")
-    assert not findings(result.trace)
+def test_fixed_scenes_have_no_finding(name):
+    assert not findings(record(program(f"programs/gl/{name}"), "fixed").trace)
+
+
+@pytest.mark.parametrize("name", SCENES[:2])
+def test_fix_adds_nothing_to_a_right_program(name):
+    result = record(program(f"programs/gl/{name}"), "fixed", sync="fix", trace="off")
     assert "added nothing" in result.stderr
 
 

@@ -29,6 +29,7 @@ static void indices_and_commands(void)
 
     glBindBuffer(GL_DISPATCH_INDIRECT_BUFFER, written_buffer());
     need(GL_COMMAND_BARRIER_BIT);
+    bound_buffer();
     use(reader());
     /* expect error gl-missing-barrier GL_COMMAND_BARRIER_BIT */
     glDispatchComputeIndirect(0);

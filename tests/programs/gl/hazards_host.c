@@ -10,7 +10,8 @@ enum {
 
 static GLuint *map_new(size_t size, GLbitfield access)
 {
-    make_storage_buffer(size, NULL, access & ~GL_MAP_FLUSH_EXPLICIT_BIT);
+    make_storage_buffer(size, size <= sizeof scratch ? scratch : NULL,
+                        access & ~GL_MAP_FLUSH_EXPLICIT_BIT);
     return map_buffer(GL_SHADER_STORAGE_BUFFER, size, access);
 }
 
@@ -76,7 +77,6 @@ static void results(void)
     glMemoryBarrier(GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT);
     /* expect warning gl-mapped-no-barrier GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT */
     glClientWaitSync(fence, GL_SYNC_FLUSH_COMMANDS_BIT, UINT32_MAX);
-    glUnmapBuffer(GL_SHADER_STORAGE_BUFFER);
 }
 
 static void unsynchronized_appends(void)
