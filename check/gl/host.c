@@ -72,6 +72,26 @@ static struct gl_conflict find_overwritten(const struct gl_model *model,
     return worst;
 }
 
+/* The latest command from call `since` on that really writes what the access covers. */
+static struct gl_conflict find_writer(const struct gl_model *model, const struct gl_access *access,
+                                      uint64_t since)
+{
+    struct gl_conflict latest = {0};
+    GL_TRACK_FOREACH (track, access->storage) {
+        if ((track->flags & (GL_ACCESS_WRITES | GL_ACCESS_MAPS)) != GL_ACCESS_WRITES)
+            continue;
+        const struct span *span = gl_track_overlap(track, access);
+        if (!span || span->call.number < since)
+            continue;
+        struct gl_usage usage = gl_usage_of(model->checker, track->resource, track->flags);
+        if (gl_usage_writes(usage)) {
+            latest = (struct gl_conflict){track, span, .earlier = usage};
+            since = span->call.number;
+        }
+    }
+    return latest;
+}
+
 /* Returns a new finding with all but its summary, or NULL. */
 static struct finding *report_pending(const struct gl_model *model, const struct call *call,
                                       const struct gl_access *access, struct gl_conflict conflict)
@@ -103,6 +123,9 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
         return;
     struct range outer = {mapping->offset + inside.start, mapping->offset + inside.end};
     struct gl_access write = host_access(mapping->buffer, outer, GL_ACCESS_WRITES);
+    /* The recorder goes by declarations, so the shaders may show that only the host can have. */
+    if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && find_writer(model, &write, 0).track)
+        return;
     if (mapping->size >= SMALLEST_PAGED &&
         (!inside.start || (mapping->pointer + inside.start) % PAGE == 0) &&
         (inside.end == mapping->size || (mapping->pointer + inside.end) % PAGE == 0))
@@ -127,8 +150,9 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
 void gl_host_check_writes(struct gl_model *model, const struct call *call)
 {
     PAYLOAD_FOREACH (payload, call) {
-        struct gl_mapping *mapping =
-            payload->role == PAYLOAD_HOST_WRITE ? map_get(&model->mappings, payload->origin) : NULL;
+        if (payload->role != PAYLOAD_HOST_WRITE && payload->role != PAYLOAD_AMBIGUOUS_WRITE)
+            continue;
+        struct gl_mapping *mapping = map_get(&model->mappings, payload->origin);
         if (mapping && mapping->access & GL_MAP_PERSISTENT_BIT)
             check_write(model, call, mapping, payload);
     }
@@ -153,26 +177,6 @@ void gl_host_check_handover(const struct gl_step *step, const struct gl_mapping 
                             finding->object);
     }
     gl_history_record(&write, step->context->timeline, call_mark(step->call));
-}
-
-/* The latest pending command that really writes what the access covers. */
-static struct gl_conflict find_writer(const struct gl_model *model, const struct gl_access *access,
-                                      uint64_t since)
-{
-    struct gl_conflict latest = {0};
-    GL_TRACK_FOREACH (track, access->storage) {
-        if ((track->flags & (GL_ACCESS_WRITES | GL_ACCESS_MAPS)) != GL_ACCESS_WRITES)
-            continue;
-        const struct span *span = gl_track_overlap(track, access);
-        if (!span || span->call.number < since)
-            continue;
-        struct gl_usage usage = gl_usage_of(model->checker, track->resource, track->flags);
-        if (gl_usage_writes(usage)) {
-            latest = (struct gl_conflict){track, span, .earlier = usage};
-            since = span->call.number;
-        }
-    }
-    return latest;
 }
 
 void gl_host_check_touch(struct gl_model *model, const struct call *call)
@@ -279,8 +283,9 @@ void gl_host_note_arrival(const struct gl_step *step, struct gl_mapping *mapping
         write->call.number < timeline->completed)
         return;
     struct gl_access read = host_access(mapping->buffer, write->range, GL_ACCESS_READS);
-    uint64_t since =
-        timeline->completed > point->client_barrier ? timeline->completed : point->client_barrier;
+    uint64_t since = mapping->call;
+    gl_advance(&since, timeline->completed);
+    gl_advance(&since, point->client_barrier);
     struct gl_conflict conflict = find_writer(step->model, &read, since);
     if (conflict.track) {
         mapping->blind_wait = call_mark(step->call);

@@ -177,9 +177,6 @@ static void nothing_is_touched(void)
     run(kernel(DATA_BLOCK, "sink = uint(data.length());"));
     use(reader());
     glDispatchCompute(0, 1, 1);
-    glDispatchCompute(UINT32_MAX, 1, 1);
-    if (glGetError() != GL_INVALID_VALUE)
-        die(STATUS_ERROR, "an oversized dispatch was accepted");
     bound_buffer();
     run(reader());
     glFinish();

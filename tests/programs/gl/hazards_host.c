@@ -107,6 +107,14 @@ static void still_mapped(void)
     glGetError();
 }
 
+static void failed_calls(void)
+{
+    written_buffer();
+    glDispatchCompute(UINT32_MAX, 1, 1);
+    if (glGetError() != GL_INVALID_VALUE)
+        die(STATUS_ERROR, "an oversized dispatch was accepted");
+}
+
 static void own_fence(void)
 {
     GLsync fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
@@ -176,9 +184,8 @@ static void unrelated_contexts(void)
 int main(int argc, char **argv)
 {
     static void (*const scenes[])(void) = {
-        flushes,      streams,   results,  unsynchronized_appends,
-        still_mapped, own_fence, contexts, unrelated_contexts,
-        NULL,
+        flushes,      streams,   results,  unsynchronized_appends, still_mapped,
+        failed_calls, own_fence, contexts, unrelated_contexts,     NULL,
     };
     return run_scenes(argc, argv, scenes);
 }
