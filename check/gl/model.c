@@ -7,10 +7,20 @@
 #include "check/gl/layout.h"
 #include "check/gl/mappings.h"
 
-static const struct gl_handler *const handler_tables[] = {
-    gl_buffer_handlers,  gl_context_handlers, gl_draw_handlers,     gl_framebuffer_handlers,
-    gl_mapping_handlers, gl_object_handlers,  gl_pixel_handlers,    gl_program_handlers,
-    gl_texel_handlers,   gl_texture_handlers, gl_timeline_handlers, gl_vertex_handlers,
+const struct gl_handler *const gl_handler_tables[] = {
+    gl_buffer_handlers,
+    gl_context_handlers,
+    gl_draw_handlers,
+    gl_framebuffer_handlers,
+    gl_mapping_handlers,
+    gl_object_handlers,
+    gl_pixel_handlers,
+    gl_program_handlers,
+    gl_texel_handlers,
+    gl_texture_handlers,
+    gl_timeline_handlers,
+    gl_vertex_handlers,
+    NULL,
 };
 
 static void add_handlers(struct gl_model *model, const struct gl_handler *table)
@@ -27,8 +37,8 @@ struct gl_model *gl_model_create(struct checker *checker)
     model->checker = checker;
     model->advice = checker && checker_options(checker)->advice;
     model->strict = checker && checker_options(checker)->strict;
-    for (size_t i = 0; i < LENGTH_OF(handler_tables); i++)
-        add_handlers(model, handler_tables[i]);
+    for (size_t i = 0; gl_handler_tables[i]; i++)
+        add_handlers(model, gl_handler_tables[i]);
     return model;
 }
 

@@ -38,6 +38,7 @@ extern const struct gl_handler gl_texel_handlers[];
 extern const struct gl_handler gl_texture_handlers[];
 extern const struct gl_handler gl_timeline_handlers[];
 extern const struct gl_handler gl_vertex_handlers[];
+extern const struct gl_handler *const gl_handler_tables[]; /* all of those, then NULL */
 
 struct gl_thread {
     struct gl_context *context;
