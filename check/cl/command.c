@@ -4,7 +4,7 @@
 #include "check/cl/geometry.h"
 #include "check/cl/state.h"
 
-struct shape {
+struct cl_shape {
     enum cl_role role;
     enum cl_placement placement; /* CL_AFTER_EARLIER counts only without a wait list */
     enum arg_key blocking;
@@ -24,14 +24,14 @@ struct shape {
     {                                                                                          \
         ARG_##object, 0, ARG_##side##_origin, ARG_##side##_row_pitch, ARG_##side##_slice_pitch \
     }
-#define SHAPE(function, ...)                \
-    [FN_##function] = &(const struct shape) \
-    {                                       \
-        __VA_ARGS__                         \
+#define SHAPE(function, ...)                   \
+    [FN_##function] = &(const struct cl_shape) \
+    {                                          \
+        __VA_ARGS__                            \
     }
 #define TRANSFER(function, ...) SHAPE(function, .role = CL_ROLE_TRANSFER, __VA_ARGS__)
 
-static const struct shape *const shapes[FUNCTION_COUNT + 1] = {
+const struct cl_shape *const cl_shapes[FUNCTION_COUNT + 1] = {
     TRANSFER(clEnqueueReadBuffer, .blocking = ARG_blocking_read, .source = RANGE(buffer, offset)),
     TRANSFER(clEnqueueReadBufferRect, .blocking = ARG_blocking_read,
              .source = RECTANGLE(buffer, buffer)),
@@ -73,20 +73,15 @@ static const struct shape *const shapes[FUNCTION_COUNT + 1] = {
     SHAPE(clEnqueueWaitForEvents, .placement = CL_BEFORE_LATER),
 };
 
-bool cl_call_is_enqueue(const struct call *call)
-{
-    return shapes[call_id(call)] != NULL;
-}
-
-static void add_access(struct cl_command *command, struct cl_memory *memory, struct region stored,
-                       enum cl_access_mode mode, uint32_t argument)
+static inline void add_access(struct cl_command *command, struct cl_memory *memory,
+                              struct region stored, enum cl_access_mode mode, uint32_t argument)
 {
     if (stored.row_size)
         ARRAY_PUSH(&command->accesses, (struct cl_access){memory, stored, mode, argument});
 }
 
-static void add_whole(struct cl_command *command, struct cl_memory *memory,
-                      enum cl_access_mode mode, uint32_t argument)
+static inline void add_whole(struct cl_command *command, struct cl_memory *memory,
+                             enum cl_access_mode mode, uint32_t argument)
 {
     if (memory)
         add_access(command, memory, cl_memory_region(memory), mode, argument);
@@ -94,7 +89,7 @@ static void add_whole(struct cl_command *command, struct cl_memory *memory,
 
 /* The size of the image's side of a copy between a buffer and an image. */
 static uint64_t pixel_bytes(const struct cl_model *model, const struct call *call,
-                            const struct shape *shape)
+                            const struct cl_shape *shape)
 {
     const struct cl_place *place = shape->source.offset ? &shape->target : &shape->source;
     if (!place->origin)
@@ -110,7 +105,7 @@ static void add_place(struct cl_model *model, const struct call *call, const str
     if (!place->object)
         return;
     struct cl_memory *memory = cl_model_memory(model, call_arg(call, place->object));
-    uint64_t size = place->offset ? pixel_bytes(model, call, shapes[call_id(call)]) : 0;
+    uint64_t size = place->offset ? pixel_bytes(model, call, cl_shapes[call_id(call)]) : 0;
     struct region stored;
     if (memory && cl_place_region(place, call, memory, size, &stored))
         add_access(&model->command, memory, stored, mode, CL_NO_ARGUMENT);
@@ -131,7 +126,7 @@ static void add_pointer(struct cl_model *model, uint64_t address, struct region 
 }
 
 static void decode_transfer(struct cl_model *model, const struct call *call,
-                            const struct shape *shape)
+                            const struct cl_shape *shape)
 {
     struct region host;
     if (call_id(call) == FN_clEnqueueSVMMemFill) {
@@ -151,7 +146,8 @@ static void decode_transfer(struct cl_model *model, const struct call *call,
     add_place(model, call, &shape->target, CL_ACCESS_WRITES);
 }
 
-static void decode_map(struct cl_model *model, const struct call *call, const struct shape *shape)
+static void decode_map(struct cl_model *model, const struct call *call,
+                       const struct cl_shape *shape)
 {
     uint64_t flags = call_arg_or(call, ARG_map_flags, call_arg(call, ARG_flags));
     enum cl_access_mode mode = flags & CL_MAP_WRITE_INVALIDATE_REGION ? 0 : CL_ACCESS_READS;
@@ -193,7 +189,8 @@ static void decode_lists(struct cl_model *model, const struct call *call, enum c
     }
 }
 
-static void add_argument(struct cl_command *command, struct cl_memory *memory, uint32_t argument)
+static inline void add_argument(struct cl_command *command, struct cl_memory *memory,
+                                uint32_t argument)
 {
     if (!memory)
         return;
@@ -212,23 +209,36 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
         return;
     }
     command->routine = kernel->routine;
+    bool has_thirds = false;
     ARRAY_FOREACH (argument, &kernel->arguments) {
         if (!argument->value)
             continue;
         struct cl_memory *memory = argument->is_svm
                                        ? cl_model_svm(model, argument->value)
                                        : cl_object_find(model, OBJECT_cl_mem, argument->value);
+        has_thirds |= memory && memory->size % 3 == 0;
         add_argument(command, memory, (uint32_t)(argument - kernel->arguments.items));
     }
     ARRAY_FOREACH (address, &kernel->svm_pointers)
         add_argument(command, cl_model_svm(model, *address), CL_NO_ARGUMENT);
 
+    /* Only the rule on vectors of three needs these. */
     command->work_items = 1;
-    if (model->checker) {
+    if (model->checker && has_thirds) {
         struct elements sizes = call_elements(call, ARG_global_work_size);
         for (size_t i = 0; i < sizes.count; i++)
             command->work_items *= elements_at(sizes, i);
     }
+}
+
+/* Searches from the end, where every enqueue has its events. */
+static uint64_t trailing_arg(const struct call *call, enum arg_key key)
+{
+    for (int i = call->function->param_count; i-- > 0;) {
+        if (call->function->params[i].key == key)
+            return call->args[i];
+    }
+    return 0;
 }
 
 static void decode_waits(struct cl_model *model, const struct call *call)
@@ -236,7 +246,7 @@ static void decode_waits(struct cl_model *model, const struct call *call)
     struct cl_command *command = &model->command;
     enum arg_key key =
         call_id(call) == FN_clEnqueueWaitForEvents ? ARG_event_list : ARG_event_wait_list;
-    if (!call_arg(call, key))
+    if (!trailing_arg(call, key))
         return;
     struct elements handles = call_elements(call, key);
     if (handles.count)
@@ -250,7 +260,7 @@ static void decode_waits(struct cl_model *model, const struct call *call)
     }
 }
 
-static void reset(struct cl_command *command, const struct call *call, const struct shape *shape)
+static void reset(struct cl_command *command, const struct call *call, const struct cl_shape *shape)
 {
     command->call = call_mark(call);
     command->thread = call->thread;
@@ -258,7 +268,7 @@ static void reset(struct cl_command *command, const struct call *call, const str
     command->placement = shape->placement;
     command->has_host_memory = shape->blocking != 0;
     command->blocks = shape->blocking && call_arg(call, shape->blocking);
-    command->has_event = call_arg(call, ARG_event) != 0;
+    command->has_event = trailing_arg(call, ARG_event) != 0;
     command->has_unknown_order = command->has_unknown_effects = false;
     command->waits.count = command->accesses.count = 0;
     command->host[0].mode = command->host[1].mode = 0;
@@ -270,7 +280,7 @@ static void reset(struct cl_command *command, const struct call *call, const str
 void cl_command_decode(struct cl_model *model, const struct call *call)
 {
     struct cl_command *command = &model->command;
-    const struct shape *shape = shapes[call_id(call)];
+    const struct cl_shape *shape = cl_shapes[call_id(call)];
     reset(command, call, shape);
     command->queue = cl_object_find(model, OBJECT_cl_queue, call_arg(call, ARG_command_queue));
     decode_waits(model, call);

@@ -144,37 +144,51 @@ static void end_mapping(struct search *search, const struct cl_mapping *mapping)
     keep_worst(search, &early);
 }
 
+static void compare(struct search *search)
+{
+    const struct cl_command *command = &search->model->command;
+    search->found = keep_worst;
+    if (command->unmapped) {
+        end_mapping(search, command->unmapped);
+    } else {
+        search_history(search);
+        if (search->storage && command->role != CL_ROLE_FREE)
+            search_mappings(search);
+    }
+    if (search->worst.ground)
+        cl_report_conflict(search->model, &search->worst);
+}
+
 static void check_access(struct cl_model *model, const struct cl_access *access,
                          struct cl_stamp stamp)
 {
     const struct cl_command *command = &model->command;
+    struct cl_storage *storage = access->memory ? access->memory->storage : NULL;
+    struct cl_history *history = storage ? &storage->history : &model->host;
     struct search search;
-    search_init(&search, model, access, stamp);
-    search.found = keep_worst;
-    if (!search.use.mode)
-        return;
-    if (command->unmapped) {
-        end_mapping(&search, command->unmapped);
-    } else {
-        search_history(&search);
-        if (search.storage && search.storage->mappings.count && command->role != CL_ROLE_FREE)
-            search_mappings(&search);
+    if ((storage && storage->mappings.count) || !cl_history_is_covered(history, &model->order)) {
+        search_init(&search, model, access, stamp);
+        compare(&search);
     }
-    if (search.worst.ground)
-        cl_report_conflict(model, &search.worst);
 
     /* A map is found among the mappings, and then through its unmap. */
-    if (command->role == CL_ROLE_MAP || (!search.storage && command->blocks))
+    if (command->role == CL_ROLE_MAP || (!storage && command->blocks))
         return;
-    cl_history_record(search.history, model, &search.use, search.begin, search.end);
-    if (!search.storage)
-        cl_history_advance(search.history, &model->order, stamp);
+    uint64_t key = cl_history_key(command, access, stamp.lane);
+    if (!cl_history_renew(history, model, key, stamp)) {
+        search_init(&search, model, access, stamp);
+        cl_history_record(
+            history, model,
+            &(struct cl_record){{.begin = search.begin, .end = search.end}, key, search.use});
+    }
+    if (!storage)
+        cl_history_advance(history, &model->order, stamp);
 }
 
 /* The command's accesses, with those to host memory as accesses without an object. */
-static void visit_accesses(struct cl_model *model, struct cl_stamp stamp,
-                           void (*visit)(struct cl_model *, const struct cl_access *,
-                                         struct cl_stamp))
+static inline void visit_accesses(struct cl_model *model, struct cl_stamp stamp,
+                                  void (*visit)(struct cl_model *, const struct cl_access *,
+                                                struct cl_stamp))
 {
     const struct cl_command *command = &model->command;
     ARRAY_FOREACH (access, &command->accesses) {

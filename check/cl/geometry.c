@@ -147,13 +147,6 @@ struct region cl_image_region(const struct cl_image *image)
     return box(image->extent, image->pixel_size, image->row_pitch, image->slice_pitch);
 }
 
-struct region cl_memory_region(const struct cl_memory *memory)
-{
-    struct region region = region_linear(memory->size);
-    region.skip = memory->offset;
-    return region;
-}
-
 static bool read_triple(const struct call *call, enum arg_key key, uint64_t triple[3])
 {
     struct elements elements = call_elements(call, key);

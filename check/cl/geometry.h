@@ -23,9 +23,16 @@ struct cl_image_request {
 
 bool cl_image_requested(const struct call *call, struct cl_image_request *request);
 
-/* All of an image or object, from the start of its own storage or of the root's. */
+/* All of an image, from its own start. */
 struct region cl_image_region(const struct cl_image *image);
-struct region cl_memory_region(const struct cl_memory *memory);
+
+/* All of an object, from the start of its root. */
+static inline struct region cl_memory_region(const struct cl_memory *memory)
+{
+    struct region region = region_linear(memory->size);
+    region.skip = memory->offset;
+    return region;
+}
 
 /* From the start of the root; false if it is not within the object. A place with an offset takes
  * the call's size, or else `size`. */

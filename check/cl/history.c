@@ -17,15 +17,6 @@ void cl_use_drop(const struct cl_use *use, struct cl_model *model)
         cl_object_drop(model, &use->routine->program->object);
 }
 
-bool cl_history_is_covered(const struct cl_history *history, const struct cl_order *order)
-{
-    ARRAY_FOREACH (stamp, &history->frontier) {
-        if (!cl_order_covers(order, *stamp))
-            return false;
-    }
-    return true;
-}
-
 /* Lets the new command, and all of its queue's before it, stand for those that are there. */
 static struct cl_stamp widened(cl_clock *frontier, struct cl_stamp stamp)
 {
@@ -38,8 +29,8 @@ static struct cl_stamp widened(cl_clock *frontier, struct cl_stamp stamp)
     return (struct cl_stamp){stamp.queue, stamp.queue, stamp.position};
 }
 
-void cl_history_advance(struct cl_history *history, const struct cl_order *order,
-                        struct cl_stamp stamp)
+void cl_history_merge(struct cl_history *history, const struct cl_order *order,
+                      struct cl_stamp stamp)
 {
     for (size_t i = history->frontier.count; i-- > 0;) {
         if (cl_order_covers(order, history->frontier.items[i]))
@@ -107,44 +98,48 @@ static void sweep(struct cl_history *history, struct cl_model *model)
     history->swept_count = record_count(history);
 }
 
-/* Equal for uses of which the later one can stand for both. */
-static uint64_t key_of(const struct cl_use *use)
+static uint64_t mixed(uint64_t key, uint64_t word)
 {
-    const struct region *stored = &use->stored;
-    uint64_t words[] = {
-        word_from_pointer(use->stamp.lane) ^ (uint64_t)use->role << 56,
-        word_from_pointer(use->routine) ^ (uint64_t)use->argument << 48,
-        use->object_number,
-        stored->skip,
-        stored->row_size,
-        stored->rows ^ stored->slices << 32,
-        stored->row_pitch ^ stored->slice_pitch << 24,
-    };
-    uint64_t key = use->mode;
-    for (size_t i = 0; i < LENGTH_OF(words); i++)
-        key = ((key << 23 | key >> 41) ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return key;
+    __uint128_t product = (__uint128_t)(key ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-void cl_history_record(struct cl_history *history, struct cl_model *model, const struct cl_use *use,
-                       uint64_t begin, uint64_t end)
+uint64_t cl_history_key(const struct cl_command *command, const struct cl_access *access,
+                        const struct cl_lane *lane)
 {
-    uint64_t key = key_of(use);
+    uint64_t key = mixed(word_from_pointer(lane), (uint64_t)access->argument << 48);
+    key = mixed(key, access->memory ? access->memory->object.number : 0);
+    if (command->routine)
+        return mixed(key, word_from_pointer(command->routine));
+    const struct region *stored = &access->stored;
+    key = mixed(mixed(key, command->role << 8 | access->mode), stored->skip);
+    key = mixed(mixed(key, stored->row_size), stored->rows ^ stored->slices << 32);
+    return mixed(key, stored->row_pitch ^ stored->slice_pitch << 32);
+}
+
+bool cl_history_renew(struct cl_history *history, const struct cl_model *model, uint64_t key,
+                      struct cl_stamp stamp)
+{
     struct cl_record *record = map_get(&history->by_key, key);
-    cl_use_hold(use);
     /* Through a user event, a later command may yet come between the two. */
-    if (record && record->reach.begin == begin && record->reach.end == end &&
-        record->use.mode == use->mode && !cl_order_holds_any(&model->order)) {
-        cl_use_drop(&record->use, model);
-        record->use = *use;
-        return;
-    }
+    if (!record || cl_order_holds_any(&model->order))
+        return false;
+    record->use.stamp = record->use.start = stamp;
+    record->use.call = model->command.call;
+    record->use.queue_number = model->command.queue->object.number;
+    record->use.device = model->command.queue->device;
+    return true;
+}
+
+void cl_history_record(struct cl_history *history, struct cl_model *model,
+                       const struct cl_record *wanted)
+{
     if (record_count(history) >= 2 * history->swept_count + SWEEP_SLACK)
         sweep(history, model);
-    record = memory_resize(NULL, 1, sizeof *record);
-    *record = (struct cl_record){{.begin = begin, .end = end}, key, *use};
-    intervals_add(records_for(history, use), &record->reach);
-    map_put(&history->by_key, key, record);
+    struct cl_record *record = memory_copy(wanted, sizeof *wanted);
+    cl_use_hold(&record->use);
+    intervals_add(records_for(history, &record->use), &record->reach);
+    map_put(&history->by_key, record->key, record);
 }
 
 void cl_history_free(struct cl_history *history, struct cl_model *model)

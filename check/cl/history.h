@@ -45,15 +45,41 @@ struct cl_history {
     size_t swept_count;
 };
 
+struct cl_command;
 struct cl_model;
 
 /* Whether every use happens before the working clock. */
-bool cl_history_is_covered(const struct cl_history *history, const struct cl_order *order);
+static inline bool cl_history_is_covered(const struct cl_history *history,
+                                         const struct cl_order *order)
+{
+    ARRAY_FOREACH (stamp, &history->frontier) {
+        if (!cl_order_covers(order, *stamp))
+            return false;
+    }
+    return true;
+}
+
+void cl_history_merge(struct cl_history *history, const struct cl_order *order,
+                      struct cl_stamp stamp);
+
 /* Puts the command of the working clock in the frontier, in place of what it comes after. */
-void cl_history_advance(struct cl_history *history, const struct cl_order *order,
-                        struct cl_stamp stamp);
-void cl_history_record(struct cl_history *history, struct cl_model *model, const struct cl_use *use,
-                       uint64_t begin, uint64_t end);
+static inline void cl_history_advance(struct cl_history *history, const struct cl_order *order,
+                                      struct cl_stamp stamp)
+{
+    if (history->frontier.count == 1 && history->frontier.items[0].lane == stamp.lane)
+        history->frontier.items[0] = stamp;
+    else
+        cl_history_merge(history, order, stamp);
+}
+
+/* Equal for accesses of which the later one can stand for both. */
+uint64_t cl_history_key(const struct cl_command *command, const struct cl_access *access,
+                        const struct cl_lane *lane);
+/* Lets the command at hand take over the record with this key, if that is possible. */
+bool cl_history_renew(struct cl_history *history, const struct cl_model *model, uint64_t key,
+                      struct cl_stamp stamp);
+void cl_history_record(struct cl_history *history, struct cl_model *model,
+                       const struct cl_record *wanted);
 void cl_history_free(struct cl_history *history, struct cl_model *model);
 
 static inline const struct cl_use *cl_recorded_use(struct interval *reach)

@@ -209,11 +209,6 @@ bool cl_memory_is_idle(const struct cl_memory *memory)
     return true;
 }
 
-bool cl_map_flags_write(uint64_t flags)
-{
-    return flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION);
-}
-
 void cl_mapping_create(struct cl_model *model, const struct call *call,
                        const struct cl_thread *thread)
 {

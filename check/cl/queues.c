@@ -113,6 +113,7 @@ static void keep_for_return(struct cl_model *model, struct cl_thread *thread, st
     const struct cl_command *command = &model->command;
     thread->submitted = command->call.number;
     thread->stamp = stamp;
+    thread->has_event = command->has_event;
     if (command->has_event)
         cl_order_save(&model->order, &thread->ancestors, stamp.lane);
     if (command->blocks)
@@ -141,12 +142,17 @@ void cl_command_submit(struct cl_model *model)
     if (model->checker && command->role != CL_ROLE_NONE) {
         if (command->routine)
             cl_check_kernel(model, stamp);
-        cl_check_host_memory(model, thread);
+        if (model->shared.count || command->has_host_memory)
+            cl_check_host_memory(model, thread);
         cl_check_conflicts(model, stamp);
     }
-    ARRAY_FOREACH (access, &command->accesses)
+    bool is_all_written = command->role != CL_ROLE_MIGRATION;
+    ARRAY_FOREACH (access, &command->accesses) {
         cl_history_advance(&access->memory->storage->history, &model->order, stamp);
-    cl_contents_apply(model, command);
+        is_all_written &= access->memory->storage->is_all_written;
+    }
+    if (!is_all_written)
+        cl_contents_apply(model, command);
     if (command->unmapped)
         cl_mapping_destroy(model, command->unmapped);
     if (command->role == CL_ROLE_FREE)
@@ -176,9 +182,8 @@ void cl_enqueue_return(struct cl_model *model, const struct call *call)
     thread->submitted = 0;
     if (!call->error && thread->is_mapping)
         cl_mapping_create(model, call, thread);
-    uint64_t event = call_arg(call, ARG_event) ? elements_at(call_elements(call, ARG_event), 0) : 0;
-    if (event)
-        cl_event_create(model, call, event, thread);
+    if (thread->has_event)
+        cl_event_create(model, call, elements_at(call_elements(call, ARG_event), 0), thread);
 
     if (thread->wait.number == call->number) {
         cl_wait_return(model, call);

@@ -1,6 +1,8 @@
 /* The inside of the OpenCL model, and what its parts do for each other. */
 #pragma once
 
+#include <CL/cl.h>
+
 #include "check/cl/history.h"
 #include "check/cl/model.h"
 
@@ -53,10 +55,11 @@ struct cl_command {
 
 /* What a thread's open call carries from its entry to its return. */
 struct cl_thread {
-    uint64_t submitted; /* the enqueue that the next five describe */
+    uint64_t submitted; /* the enqueue that the rest of this group describes */
     struct cl_stamp stamp;
     cl_clock ancestors;
     struct cl_transfer transfer; /* its `call` is zero if there is none */
+    bool has_event;
     bool is_mapping;
     struct region mapped;
 
@@ -134,7 +137,11 @@ void cl_svm_free(struct cl_model *model, struct cl_memory *allocation);
 void cl_mapping_create(struct cl_model *model, const struct call *call,
                        const struct cl_thread *thread);
 void cl_mapping_destroy(struct cl_model *model, struct cl_mapping *mapping);
-bool cl_map_flags_write(uint64_t flags);
+
+static inline bool cl_map_flags_write(uint64_t flags)
+{
+    return flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION);
+}
 
 /* contents.c */
 
@@ -155,7 +162,13 @@ struct cl_object *cl_kernel_clear(struct cl_kernel *kernel);
 
 /* command.c */
 
-bool cl_call_is_enqueue(const struct call *call);
+extern const struct cl_shape *const cl_shapes[FUNCTION_COUNT + 1];
+
+static inline bool cl_call_is_enqueue(const struct call *call)
+{
+    return cl_shapes[call_id(call)] != NULL;
+}
+
 /* Fills in model->command, which must not be staged. */
 void cl_command_decode(struct cl_model *model, const struct call *call);
 
@@ -173,8 +186,18 @@ void cl_command_submit(struct cl_model *model);
 /* waits.c */
 
 /* Whether an enqueue made a command, or a wait ended: either may report that a command failed. */
-bool cl_call_took_effect(const struct call *call);
-struct cl_thread *cl_model_thread(struct cl_model *model, uint32_t thread);
+static inline bool cl_call_took_effect(const struct call *call)
+{
+    return !call->error || call->error == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+}
+
+static inline struct cl_thread *cl_model_thread(struct cl_model *model, uint32_t thread)
+{
+    while (model->threads.count <= thread)
+        ARRAY_PUSH(&model->threads, (struct cl_thread){0});
+    return &model->threads.items[thread];
+}
+
 /* `thread` is NULL for a user event. */
 void cl_event_create(struct cl_model *model, const struct call *call, uint64_t handle,
                      const struct cl_thread *thread);

@@ -9,18 +9,6 @@ struct cl_callback {
     cl_clock complete;
 };
 
-bool cl_call_took_effect(const struct call *call)
-{
-    return !call->error || call->error == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-}
-
-struct cl_thread *cl_model_thread(struct cl_model *model, uint32_t thread)
-{
-    while (model->threads.count <= thread)
-        ARRAY_PUSH(&model->threads, (struct cl_thread){0});
-    return &model->threads.items[thread];
-}
-
 void cl_event_create(struct cl_model *model, const struct call *call, uint64_t handle,
                      const struct cl_thread *thread)
 {
