@@ -69,6 +69,20 @@ static void fill_texture(struct context *context, const struct invocation *invoc
         fill_level(context, name, first + i);
 }
 
+/* Mesa accepts formats that it cannot draw to, gives them no storage, and crashes in a copy. */
+static bool has_storage(const struct context *context, GLuint renderbuffer)
+{
+    static const GLenum sizes[] = {GL_RENDERBUFFER_RED_SIZE, GL_RENDERBUFFER_DEPTH_SIZE,
+                                   GL_RENDERBUFFER_STENCIL_SIZE};
+    GLint bound = gl_driver_integer(&context->driver, GL_RENDERBUFFER_BINDING);
+    GLint bits = 0;
+    DRIVER(glBindRenderbuffer)(GL_RENDERBUFFER, renderbuffer);
+    for (size_t i = 0; i < LENGTH_OF(sizes) && bits == 0; i++)
+        DRIVER(glGetRenderbufferParameteriv)(GL_RENDERBUFFER, sizes[i], &bits);
+    DRIVER(glBindRenderbuffer)(GL_RENDERBUFFER, bound);
+    return bits > 0;
+}
+
 /* A copy from a texture depends on less state than a clear does. */
 static void fill_renderbuffer(struct context *context, const struct invocation *invocation)
 {
@@ -76,6 +90,8 @@ static void fill_renderbuffer(struct context *context, const struct invocation *
     GLuint name = call_has(call, ARG_renderbuffer)
                       ? invocation->args[0]
                       : (GLuint)gl_driver_integer(&context->driver, GL_RENDERBUFFER_BINDING);
+    if (!has_storage(context, name))
+        return;
     GLenum format = call_arg(call, ARG_internalformat);
     GLsizei samples = (GLsizei)call_arg(call, ARG_samples);
     GLsizei width = (GLsizei)call_arg(call, ARG_width);

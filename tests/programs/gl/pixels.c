@@ -66,6 +66,8 @@ static void direct_state_access(void)
     EXPECT(texel == 55);
 
     glCreateRenderbuffers(1, &renderbuffer);
+    glNamedRenderbufferStorage(renderbuffer, GL_RGB9_E5, 16, 16);
+    glGetError(); /* a driver need not accept that format */
     glNamedRenderbufferStorage(renderbuffer, GL_R32UI, 2, 1);
     glCreateFramebuffers(1, &framebuffer);
     glNamedFramebufferRenderbuffer(framebuffer, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER,
