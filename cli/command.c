@@ -8,14 +8,35 @@
 #include "proto/memory.h"
 #include "proto/text.h"
 
+/* argp would give bad usage two lines, and once silenced it gives no help either. */
+static error_t parse_common(int key, char *arg, struct argp_state *state)
+{
+    (void)arg;
+    if (key == ARGP_KEY_ERROR) {
+        /* Within a run of letters, argp has not yet passed the word. */
+        char **word = &state->argv[state->next - 1];
+        refuse("%s is no option here, or lacks its value; see `%s --help`",
+               **word == '-' || !word[1] ? word[0] : word[1], state->name);
+    }
+    if (key == 'h') {
+        argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP, state->name);
+        exit(STATUS_OK);
+    }
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = state->input;
+    return key == ARGP_KEY_INIT ? 0 : ARGP_ERR_UNKNOWN;
+}
+
 void parse_arguments(const struct argp *argp, int argc, char **argv, void *input)
 {
+    static const struct argp_option options[] = {{"help", 'h', .doc = "Show this", .group = -1},
+                                                 {0}};
     static char name[64];
     snprintf(name, sizeof name, "gpusync %s", argv[0]);
     argv[0] = name;
-    argp_err_exit_status = STATUS_BAD_INPUT;
-    if (argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, input) != 0)
-        refuse("cannot read the arguments; see `%s --help`", name);
+    const struct argp whole = {options, parse_common,
+                               .children = (struct argp_child[]){{.argp = argp}, {0}}};
+    argp_parse(&whole, argc, argv, ARGP_IN_ORDER | ARGP_NO_ERRS | ARGP_NO_HELP, NULL, input);
 }
 
 error_t parse_trace_path(int key, char *arg, const struct argp_state *state, const char **path)

@@ -21,6 +21,7 @@ int command_dump(int argc, char **argv);
 int command_drivers(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_worker(int argc, char **argv);
+int command_remote(int argc, char **argv);
 
 /* Keys of options without a letter. A subcommand numbers its own from OPTION_OWN. */
 enum { OPTION_JSON = 0x100, OPTION_OWN };

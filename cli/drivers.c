@@ -1,9 +1,19 @@
+#include "cli/drivers.h"
+
 #include "cli/command.h"
 #include "cli/replay_report.h"
 #include "proto/text.h"
+#include "replay/configuration.h"
 #include "viewer/json.h"
 
-enum { PROBE_SECONDS = 20 };
+driver_list load_drivers(void)
+{
+    driver_list drivers = drivers_find();
+    char *error = drivers_configure(&drivers);
+    if (error)
+        refuse("%s", error);
+    return drivers;
+}
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
@@ -33,13 +43,7 @@ static void list_device(const struct driver *driver, const struct found_device *
 
 static size_t list_driver(const struct driver *driver, json_t *json)
 {
-    struct job job = {0};
-    struct child_options options = {.timeout = PROBE_SECONDS, .silent = true};
-    job.requests[driver->family] =
-        (struct device_request){.search = SEARCH_ALL, .software = driver->software};
-    options.drivers[driver->family] = driver;
-
-    struct outcome outcome = child_run(&job, &options);
+    struct outcome outcome = child_list_devices(driver);
     ARRAY_FOREACH (device, &outcome.devices)
         list_device(driver, device, json);
     if (outcome.kind != OUTCOME_FINISHED)
@@ -57,7 +61,7 @@ int command_drivers(int argc, char **argv)
     bool as_json = false;
     parse_arguments(&argp, argc, argv, &as_json);
 
-    driver_list drivers = drivers_find();
+    driver_list drivers = load_drivers();
     json_t *json = as_json ? json_array() : NULL;
     size_t count = 0;
     ARRAY_FOREACH (driver, &drivers)

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "proto/memory.h"
 #include "proto/version.h"
-#include "replay/job.h"
+#include "replay/launcher.h"
 
 static const struct command {
     const char *name;
@@ -19,6 +19,7 @@ static const struct command {
     {"drivers", command_drivers, "List the drivers that can replay here"},
     {"replay", command_replay, "Run a trace again and compare the results"},
     {WORKER_COMMAND, command_worker, NULL},
+    {REMOTE_COMMAND, command_remote, NULL},
 };
 
 static void print_help(FILE *stream)

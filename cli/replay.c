@@ -1,8 +1,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/drivers.h"
 #include "cli/input.h"
 #include "cli/replay_report.h"
+#include "replay/scratch.h"
 
 enum { OPTION_TIMEOUT = OPTION_OWN };
 enum { MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000 };
@@ -32,7 +34,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         arguments->output = arg;
         return 0;
     case OPTION_TIMEOUT:
-        arguments->trial.timeout = parse_number("--timeout", arg, 1, MAX_TIMEOUT);
+        arguments->trial.limits.all = parse_number("--timeout", arg, 1, MAX_TIMEOUT);
         return 0;
     case OPTION_JSON:
         arguments->json = true;
@@ -67,7 +69,7 @@ static void choose_driver(struct trial_options *trial, const char *name)
 }
 
 /* The replay writes under another name, so that a failure to start leaves an old output alone. */
-static char *stage_output(const char *output, const char *input)
+static const char *stage_output(const char *output, const char *input)
 {
     struct stat old;
     struct stat source;
@@ -79,7 +81,7 @@ static char *stage_output(const char *output, const char *input)
         if (trace_is_being_written(output))
             refuse("a program is recording into %s; give -o another name", output);
     }
-    return memory_printf("%s.%d.part", output, getpid());
+    return scratch_adopt(memory_printf("%s.%d.part", output, getpid()));
 }
 
 static bool keep_output(const char *staged, const char *output, const struct outcome *outcome)
@@ -87,10 +89,8 @@ static bool keep_output(const char *staged, const char *output, const struct out
     int error = outcome->output_error;
     if (!error && rename(staged, output) != 0)
         error = errno;
-    if (error) {
-        unlink(staged);
+    if (error)
         tell("cannot write %s: %s; give -o another place", output, strerror(error));
-    }
     return !error;
 }
 
@@ -171,7 +171,7 @@ int command_replay(int argc, char **argv)
     static const struct argp argp = {
         options, parse_option, "FILE",
         .doc = "Run a trace again, and compare each result with what the program saw."};
-    driver_list drivers = drivers_find();
+    driver_list drivers = load_drivers();
     struct arguments arguments = {.trial = {.drivers = &drivers}, .repeat = 1};
     parse_arguments(&argp, argc, argv, &arguments);
 
@@ -180,8 +180,8 @@ int command_replay(int argc, char **argv)
     arguments.trial.summary = trace_summary(trace);
     ARRAY_FOREACH (name, &arguments.driver_names)
         choose_driver(&arguments.trial, *name);
-    char *staged = arguments.output ? stage_output(arguments.output, path) : NULL;
-    arguments.trial.output_path = staged;
+    if (arguments.output)
+        arguments.trial.output_path = stage_output(arguments.output, path);
 
     input_tell_limits(trace, path);
     struct replay_report report = {.summary = trace_summary(trace)};
@@ -191,7 +191,6 @@ int command_replay(int argc, char **argv)
 
     outcome_free(&report.trial.outcome);
     outcome_free(&report.unfinished.outcome);
-    free(staged);
     ARRAY_FREE(&arguments.driver_names);
     drivers_free(&drivers);
     return input_close(trace, path, status);

@@ -9,10 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "replay/launcher.h"
 #include "replay/recording.h"
 
 enum { TICKS_PER_SECOND = 10, SECONDS_TO_DIE = 2, EXEC_FAILED = 127 };
-enum { CALL_SECONDS = 60, BUILD_SECONDS = 600 };
+enum { CALL_SECONDS = 60, BUILD_SECONDS = 600, LISTING_SECONDS = 20 };
 
 struct child {
     const struct child_options *options;
@@ -22,8 +23,7 @@ struct child {
     pid_t id;
 };
 
-/* A replay must not be recorded, checked or synchronised by a setting meant for the program. */
-static void drop_recorder(void)
+void child_drop_recorder(void)
 {
     for (char **setting = environ; *setting;) {
         if (strncmp(*setting, "GPUSYNC_", strlen("GPUSYNC_")) != 0 || !strchr(*setting, '=')) {
@@ -42,7 +42,7 @@ static _Noreturn void become_worker(const struct child *child, pid_t parent)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(EXEC_FAILED);
-    drop_recorder();
+    child_drop_recorder();
     /* Mesa's variables serve both families, and it is GL's choice that depends on them. */
     for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
         const struct driver *driver = child->options->drivers[family];
@@ -68,8 +68,9 @@ static _Noreturn void become_worker(const struct child *child, pid_t parent)
 
 static unsigned seconds_allowed(const struct child *child)
 {
-    if (child->options->timeout)
-        return child->options->timeout;
+    const struct time_limits *limits = &child->options->limits;
+    if (limits->all)
+        return limits->all;
     uint32_t function = child->job->progress.function;
     if (!child->job->progress.call || function >= FUNCTION_COUNT)
         return CALL_SECONDS;
@@ -83,7 +84,7 @@ static unsigned seconds_allowed(const struct child *child)
     case FN_glCreateShaderProgramv:
         return BUILD_SECONDS;
     default:
-        return CALL_SECONDS;
+        return limits->work ? limits->work : CALL_SECONDS;
     }
 }
 
@@ -105,14 +106,16 @@ static bool wait_while_progressing(const struct child *child, const sigset_t *si
     return false;
 }
 
-static void end_with(struct outcome *outcome, enum outcome_kind kind, char *message)
+void job_end(struct job *job, enum outcome_kind kind, const char *format, ...)
 {
-    outcome->kind = kind;
-    outcome->message = arena_copy(&outcome->arena, message, strlen(message));
-    free(message);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(job->ending_message, sizeof job->ending_message, format, args);
+    va_end(args);
+    job->ending = kind;
 }
 
-static void supervise(const struct child *child, struct outcome *outcome)
+static void supervise(const struct child *child, struct job *job)
 {
     sigset_t signals;
     sigset_t before;
@@ -121,34 +124,32 @@ static void supervise(const struct child *child, struct outcome *outcome)
     sigprocmask(SIG_BLOCK, &signals, &before);
 
     int status = 0;
-    if (!wait_while_progressing(child, &signals, &status)) {
+    bool hung = !wait_while_progressing(child, &signals, &status);
+    *job = *child->job;
+    if (hung) {
         kill(child->id, SIGKILL);
         /* One that is stuck inside the kernel's driver cannot die, and is left behind. */
         sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = SECONDS_TO_DIE});
         waitpid(child->id, NULL, WNOHANG);
-        end_with(outcome, OUTCOME_HUNG,
-                 memory_printf("no progress for %u s", seconds_allowed(child)));
+        job_end(job, OUTCOME_HUNG, "no progress for %u s", seconds_allowed(child));
     } else if (WIFSIGNALED(status)) {
-        end_with(outcome, OUTCOME_CRASHED,
-                 memory_printf("signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status))));
-    } else if (!child->job->done) {
-        end_with(outcome, OUTCOME_CRASHED,
-                 memory_printf("the process exited with status %d", WEXITSTATUS(status)));
+        job_end(job, OUTCOME_CRASHED, "signal %d (%s)", WTERMSIG(status),
+                strsignal(WTERMSIG(status)));
+    } else if (!job->done) {
+        job_end(job, OUTCOME_CRASHED, "the process exited with status %d", WEXITSTATUS(status));
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
-
-    uint32_t function = child->job->progress.function;
-    if (outcome->kind != OUTCOME_FINISHED && (outcome->call = child->job->progress.call))
-        outcome->function = function < FUNCTION_COUNT ? functions[function].name : NULL;
 }
 
 static void take_entry(struct outcome *outcome, struct entry *entry, const char *first,
                        const char *second)
 {
+    if (entry->family >= FAMILY_COUNT || entry->comparison.type >= TYPE_COUNT)
+        return;
     switch (entry->kind) {
     case ENTRY_DEVICE:
-        ARRAY_PUSH(&outcome->devices,
-                   (struct found_device){entry->family, entry->number, first, second});
+        ARRAY_PUSH(&outcome->devices, (struct found_device){entry->family, entry->number, first,
+                                                            second, entry->on_cpu});
         break;
     case ENTRY_DIFFERENCE:
         entry->comparison.function = first;
@@ -182,7 +183,22 @@ static const char *read_string(FILE *journal, struct arena *arena)
     return string;
 }
 
-static void collect(const struct child *child, FILE *journal, struct outcome *outcome)
+static void collect(const struct job *job, struct outcome *outcome)
+{
+    outcome->kind = job->ending;
+    outcome->compared = job->compared;
+    outcome->compared_bytes = job->compared_bytes;
+    outcome->undefined_bytes = job->undefined_bytes;
+    outcome->output_error = job->output_error;
+    if (job->ending == OUTCOME_FINISHED)
+        return;
+    outcome->message = arena_copy(&outcome->arena, job->ending_message, sizeof job->ending_message);
+    outcome->call = job->progress.call;
+    if (outcome->call && job->progress.function < FUNCTION_COUNT)
+        outcome->function = functions[job->progress.function].name;
+}
+
+static void read_journal(FILE *journal, struct outcome *outcome)
 {
     rewind(journal);
     struct entry entry;
@@ -193,10 +209,6 @@ static void collect(const struct child *child, FILE *journal, struct outcome *ou
             break;
         take_entry(outcome, &entry, first, second);
     }
-    outcome->compared = child->job->compared;
-    outcome->compared_bytes = child->job->compared_bytes;
-    outcome->undefined_bytes = child->job->undefined_bytes;
-    outcome->output_error = child->job->output_error;
 }
 
 static bool start(struct child *child, const struct job *job)
@@ -215,30 +227,61 @@ static bool start(struct child *child, const struct job *job)
     return child->id > 0;
 }
 
-struct outcome child_run(const struct job *job, const struct child_options *options)
+void child_work(struct job *job, const struct child_options *options, FILE *journal)
 {
-    struct outcome outcome = {0};
     struct child child = {
         .options = options,
         .job = MAP_FAILED,
         .job_file = memfd_create("job", MFD_CLOEXEC),
-        .journal = memfd_create("journal", MFD_CLOEXEC),
+        .journal = fileno(journal),
     };
-    FILE *journal = fdopen(child.journal, "r");
-    if (journal && start(&child, job)) {
-        supervise(&child, &outcome);
-        collect(&child, journal, &outcome);
-    } else {
-        end_with(&outcome, OUTCOME_FAILED,
-                 memory_printf("cannot start a process: %s", strerror(errno)));
-    }
+    if (start(&child, job))
+        supervise(&child, job);
+    else
+        job_end(job, OUTCOME_FAILED, "cannot start a process: %s", strerror(errno));
     if (child.job != MAP_FAILED)
         munmap(child.job, sizeof *job);
     if (child.job_file >= 0)
         close(child.job_file);
-    if (journal)
+}
+
+static const struct driver *launched_driver(const struct child_options *options)
+{
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        if (options->drivers[family] && options->drivers[family]->launcher.count)
+            return options->drivers[family];
+    }
+    return NULL;
+}
+
+struct outcome child_run(const struct job *job, const struct child_options *options)
+{
+    struct outcome outcome = {0};
+    struct job result = *job;
+    const struct driver *launched = launched_driver(options);
+    FILE *journal = fdopen(memfd_create("journal", MFD_CLOEXEC), "r+");
+    if (!journal)
+        job_end(&result, OUTCOME_FAILED, "cannot open a file: %s", strerror(errno));
+    else if (launched)
+        launcher_work(launched, &result, options, journal);
+    else
+        child_work(&result, options, journal);
+    collect(&result, &outcome);
+    if (journal) {
+        read_journal(journal, &outcome);
         fclose(journal);
+    }
     return outcome;
+}
+
+struct outcome child_list_devices(const struct driver *driver)
+{
+    struct job job = {0};
+    struct child_options options = {.limits.all = LISTING_SECONDS, .silent = true};
+    job.requests[driver->family] =
+        (struct device_request){.search = SEARCH_ALL, .software = driver->software};
+    options.drivers[driver->family] = driver;
+    return child_run(&job, &options);
 }
 
 const struct found_device *outcome_device(const struct outcome *outcome, enum family family)

@@ -1,20 +1,16 @@
 /* Runs a job in a worker process, under a watchdog. A driver's crash or hang is a result. */
 #pragma once
 
-#include "replay/job.h"
+#include <stdio.h>
 
-enum outcome_kind {
-    OUTCOME_FINISHED,
-    OUTCOME_FAILED, /* the replayer knows why it could not go on */
-    OUTCOME_CRASHED,
-    OUTCOME_HUNG,
-};
+#include "replay/job.h"
 
 struct found_device {
     enum family family;
     unsigned index;
     const char *name;
     const char *version;
+    bool on_cpu;
 };
 
 struct difference {
@@ -46,13 +42,31 @@ struct outcome {
     struct arena arena;
 };
 
+/* In seconds without progress; 0 for a default that suits each call. */
+struct time_limits {
+    unsigned all;
+    unsigned work; /* for what is neither a build nor the driver's start, unless `all` is set */
+};
+
 struct child_options {
     const struct driver *drivers[FAMILY_COUNT]; /* NULL for a family that is not used */
-    unsigned timeout; /* in seconds without progress; 0 for a default that suits each call */
-    bool silent;      /* drops what the driver prints, which otherwise goes to stderr */
+    struct time_limits limits;
+    bool silent; /* drops what the driver prints, which otherwise goes to stderr */
 };
 
 struct outcome child_run(const struct job *job, const struct child_options *options);
+
+/* The part of that which needs the driver's machine. It fills in the rest of the job. */
+void child_work(struct job *job, const struct child_options *options, FILE *journal);
+
+/* An outcome with all of the driver's devices. */
+struct outcome child_list_devices(const struct driver *driver);
+
+/* Between fork and exec: removes the settings that were meant for a recorded program. */
+void child_drop_recorder(void);
+
+void job_end(struct job *job, enum outcome_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* NULL if the worker found none. */
 const struct found_device *outcome_device(const struct outcome *outcome, enum family family);

@@ -13,6 +13,12 @@ enum { MAX_DEVICES = 64 };
 #define LOAD(library, name) ((__typeof__(&(name)))dlsym(library, #name))
 #define LOAD_EXTENSION(egl, type, name) ((type)LOAD(egl, eglGetProcAddress)(#name))
 
+/* Only the name tells: Clover calls them GPUs, and zink on EGL's software device may use one. */
+static bool is_mesa_on_cpu(const struct device *device)
+{
+    return strstr(device->name, "llvmpipe") || strstr(device->name, "softpipe");
+}
+
 static bool describe_context(void *egl, EGLDisplay display, EGLenum api, struct device *device)
 {
     static const EGLint es2[] = {EGL_CONTEXT_MAJOR_VERSION, 2, EGL_NONE};
@@ -29,6 +35,7 @@ static bool describe_context(void *egl, EGLDisplay display, EGLenum api, struct 
         PFNGLGETSTRINGPROC get_string = LOAD_EXTENSION(egl, PFNGLGETSTRINGPROC, glGetString);
         snprintf(device->name, sizeof device->name, "%s", get_string(GL_RENDERER));
         snprintf(device->version, sizeof device->version, "%s", get_string(GL_VERSION));
+        device->on_cpu = is_mesa_on_cpu(device);
     }
     LOAD(egl, eglReleaseThread)();
     LOAD(egl, eglDestroyContext)(display, context);
@@ -80,6 +87,9 @@ static enum device_state describe_cl(void *cl, cl_device_id handle, struct devic
     get_info(handle, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
     get_info(handle, CL_DEVICE_NAME, sizeof device->name - 1, device->name, NULL);
     get_info(handle, CL_DEVICE_VERSION, sizeof device->version - 1, device->version, NULL);
+    cl_device_type type = 0;
+    get_info(handle, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+    device->on_cpu = type & CL_DEVICE_TYPE_CPU || is_mesa_on_cpu(device);
     return available ? DEVICE_READY : DEVICE_BROKEN;
 }
 

@@ -10,6 +10,7 @@ enum { DEVICE_TEXT_SIZE = 256 };
 struct device {
     char name[DEVICE_TEXT_SIZE];
     char version[DEVICE_TEXT_SIZE];
+    bool on_cpu; /* so that a fault in it cannot take a desktop down */
 };
 
 enum device_state {

@@ -61,9 +61,30 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+void string_list_add(string_list *list, const char *string)
+{
+    ARRAY_PUSH(list, memory_printf("%s", string));
+}
+
+void string_list_free(string_list *list)
+{
+    ARRAY_FOREACH (string, list)
+        free(*string);
+    ARRAY_FREE(list);
+}
+
+const struct driver *drivers_named(const driver_list *drivers, enum family family, const char *name)
+{
+    ARRAY_FOREACH (driver, drivers) {
+        if (driver->family == family && strcmp(driver->name, name) == 0)
+            return driver;
+    }
+    return NULL;
+}
+
 static void change(struct driver *driver, const char *setting)
 {
-    ARRAY_PUSH(&driver->environment, memory_printf("%s", setting));
+    string_list_add(&driver->environment, setting);
 }
 
 /* Drops what a shell may still hold from selecting one of Mesa's drivers. */
@@ -83,10 +104,8 @@ static void clear_selection(struct driver *driver)
 static struct driver *add_driver(driver_list *drivers, enum family family,
                                  const struct known_driver *known)
 {
-    ARRAY_FOREACH (other, drivers) {
-        if (other->family == family && strcmp(other->name, known->name) == 0)
-            return NULL;
-    }
+    if (drivers_named(drivers, family, known->name))
+        return NULL;
     struct driver driver = {memory_printf("%s", known->name), family, .mark = known->mark};
     clear_selection(&driver);
     for (const char *const *setting = known->settings; *setting; setting++)
@@ -243,9 +262,9 @@ driver_list drivers_find(void)
 void drivers_free(driver_list *drivers)
 {
     ARRAY_FOREACH (driver, drivers) {
-        ARRAY_FOREACH (setting, &driver->environment)
-            free(*setting);
-        ARRAY_FREE(&driver->environment);
+        string_list_free(&driver->environment);
+        string_list_free(&driver->launcher);
+        free(driver->remote_name);
         free(driver->name);
     }
     ARRAY_FREE(drivers);

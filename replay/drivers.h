@@ -8,16 +8,23 @@
 
 enum family { FAMILY_GL, FAMILY_CL, FAMILY_COUNT };
 
-/* NAME=VALUE sets a variable, and NAME alone removes it. */
-typedef ARRAY(char *) environment_changes;
+/* Owns its strings. */
+typedef ARRAY(char *) string_list;
+
+void string_list_add(string_list *list, const char *string);
+void string_list_free(string_list *list);
 
 /* Its first device goes by the driver's name, and the others by NAME:1, NAME:2 and so on. */
 struct driver {
     char *name;
     enum family family;
-    bool software;    /* for GL: uses EGL's software device instead of the others */
-    const char *mark; /* what its device's or platform's name starts with; NULL if unknown */
-    environment_changes environment;
+    bool software;           /* for GL: uses EGL's software device instead of the others */
+    const char *mark;        /* what its device's or platform's name starts with; NULL if unknown */
+    string_list environment; /* NAME=VALUE sets a variable, and NAME alone removes it */
+    /* For one on another machine: the command that starts gpusync there, and the driver there that
+     * `environment` adds to, or "" for none. */
+    string_list launcher;
+    char *remote_name;
 };
 
 /* In order of preference. One name may serve both families. */
@@ -25,6 +32,10 @@ typedef ARRAY(struct driver) driver_list;
 
 driver_list drivers_find(void);
 void drivers_free(driver_list *drivers);
+
+/* NULL if there is none. */
+const struct driver *drivers_named(const driver_list *drivers, enum family family,
+                                   const char *name);
 
 /* Whether `name` is the driver's own or one of its devices', whose index it then stores. */
 bool driver_is_named(const struct driver *driver, const char *name, unsigned *device);

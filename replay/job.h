@@ -26,6 +26,14 @@ struct device_request {
     char name[DEVICE_TEXT_SIZE];
 };
 
+enum outcome_kind {
+    OUTCOME_FINISHED,
+    OUTCOME_FAILED, /* gpusync knows why it could not go on */
+    OUTCOME_CRASHED,
+    OUTCOME_HUNG,
+};
+
+/* It holds no pointers, since it may travel to another machine. */
 struct job {
     struct device_request requests[FAMILY_COUNT];
     char trace_path[PATH_MAX];  /* empty to look for devices only */
@@ -40,6 +48,10 @@ struct job {
     uint64_t undefined_bytes;
     int output_error; /* an errno */
     bool done;
+
+    /* Or, for these, its watchdog. */
+    enum outcome_kind ending;
+    char ending_message[256];
 };
 
 enum entry_kind {
@@ -54,6 +66,7 @@ enum entry_kind {
 struct entry {
     enum entry_kind kind;
     enum family family; /* of a device */
+    uint8_t on_cpu;     /* the same */
     uint64_t number;    /* a device's index, how many comparisons came before, or else the call */
     struct comparison comparison; /* its pointers mean nothing outside the worker */
 };

@@ -32,8 +32,8 @@ const Pb__Driver *trace_recorded_driver(const struct trace_summary *summary, enu
     return NULL;
 }
 
-/* The recorded driver by its name, then by its device's, then any. Each is tried by replaying on
- * it, so the usual case loads one driver, once. */
+/* The recorded driver by its name, then by its device's, then any on this machine. Each is tried by
+ * replaying on it, so the usual case loads one driver, once. */
 static attempt_list plan_attempts(const struct trial_options *options, enum family family)
 {
     attempt_list attempts = {0};
@@ -47,11 +47,12 @@ static attempt_list plan_attempts(const struct trial_options *options, enum fami
             ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
     }
     ARRAY_FOREACH (driver, options->drivers) {
-        if (driver->family == family && recorded && !driver->mark)
+        if (driver->family == family && recorded && !driver->mark && !driver->launcher.count)
             ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_NAME});
     }
     ARRAY_FOREACH (driver, options->drivers) {
-        if (driver->family == family && !(recorded && driver_matches(driver, recorded)))
+        if (driver->family == family && !driver->launcher.count &&
+            !(recorded && driver_matches(driver, recorded)))
             ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
     }
     return attempts;
@@ -168,7 +169,7 @@ static void leave_out_unwritten(struct outcome *outcome, const struct outcome *r
 struct trial trial_run(const struct trial_options *options)
 {
     struct job job = {.sync = options->sync};
-    struct child_options child = {.timeout = options->timeout};
+    struct child_options child = {.limits = options->limits, .silent = options->silent};
     snprintf(job.trace_path, sizeof job.trace_path, "%s", options->trace_path);
     if (options->output_path)
         snprintf(job.output_path, sizeof job.output_path, "%s", options->output_path);

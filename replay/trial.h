@@ -16,7 +16,8 @@ struct trial_options {
     struct device_choice choices[FAMILY_COUNT];
     struct sync_plan sync;
     const char *output_path; /* may be NULL; must not exist */
-    unsigned timeout;        /* as in struct child_options */
+    struct time_limits limits;
+    bool silent; /* as in struct child_options */
 };
 
 struct trial {

@@ -61,8 +61,8 @@ static bool find_device(struct worker *worker, enum family family, enum device_s
         enum device_state state =
             device_open(family, request->software, index, &device, &worker->devices);
         if (state == DEVICE_READY && (any_name || strcmp(device.name, request->name) == 0)) {
-            note(worker, &(struct entry){ENTRY_DEVICE, family, .number = index}, device.name,
-                 device.version);
+            note(worker, &(struct entry){ENTRY_DEVICE, family, device.on_cpu, .number = index},
+                 device.name, device.version);
             if (search != SEARCH_ALL)
                 return true;
         }

@@ -41,6 +41,7 @@ DEFAULT_DRIVER = {"gl": "llvmpipe", "cl": "pocl"}
 HEADLESS = {
     "__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json",
     "PIGLIT_PLATFORM": "surfaceless_egl",
+    "XDG_CONFIG_HOME": "/nonexistent",
     "DISPLAY": None,
     "WAYLAND_DISPLAY": None,
 }
