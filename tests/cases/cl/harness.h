@@ -188,9 +188,10 @@ static inline cl_mem make_buffer(cl_mem_flags flags, size_t size, void *host)
 static inline cl_mem make_sub_buffer(cl_mem parent, size_t origin, size_t size)
 {
     const cl_buffer_region region = {origin, size};
+    const cl_ulong alignment = device_value(CL_DEVICE_MEM_BASE_ADDR_ALIGN);
     cl_int status;
 
-    require(origin * 8 % device_value(CL_DEVICE_MEM_BASE_ADDR_ALIGN) == 0, "finer sub-buffers");
+    require(alignment && origin * 8 % alignment == 0, "finer sub-buffers");
     cl_mem part = clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
     return keep_mem(part, status);
 }
