@@ -74,6 +74,8 @@ static inline bool has_between(const struct op *ops, size_t earlier, size_t late
 static inline bool is_done(const struct op *ops, size_t earlier, size_t later)
 {
     unsigned context = ops[earlier].context;
+    if (ops[earlier].effects & RETURNS)
+        return true;
     for (size_t i = earlier + 1; i < later; i++) {
         if (ops[i].type == OP_FINISH && (ops[i].context == context ||
                                          has_between(ops, earlier, i, OP_AWAIT_OTHER, !context, 0)))
