@@ -124,7 +124,7 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
     struct range outer = {mapping->offset + inside.start, mapping->offset + inside.end};
     struct gl_access write = host_access(mapping->buffer, outer, GL_ACCESS_WRITES);
     /* The recorder goes by declarations, so the shaders may show that only the host can have. */
-    if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && find_writer(model, &write, 0).track)
+    if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && find_writer(model, &write, mapping->call).track)
         return;
     if (mapping->size >= SMALLEST_PAGED &&
         (!inside.start || (mapping->pointer + inside.start) % PAGE == 0) &&

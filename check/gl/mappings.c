@@ -190,20 +190,19 @@ static void arrive(const struct gl_step *step, struct gl_mapping *mapping,
     gl_arrival_array *arrivals = &step->model->arrivals;
     bool needs_barrier = gl_mapping_needs_barrier(mapping);
     uint64_t settled = needs_barrier ? point->client_barrier : point->call;
-    bool last = true;
-    ARRAY_FOREACH (write, &mapping->device_writes.list)
-        last &= write->call.number <= point->call;
+    mapping->pipelined = false;
     ARRAY_FOREACH (write, &mapping->device_writes.list) {
-        if (write->call.number > point->call)
+        if (write->call.number > point->call) {
+            mapping->pipelined = true;
             continue;
+        }
         if (step->model->checker)
             gl_host_note_arrival(step, mapping, write, point);
         struct range range = {write->range.start - mapping->offset,
                               write->range.end - mapping->offset};
         bool visible = write->call.number <= settled && mapping->access & GL_MAP_READ_BIT;
-        ARRAY_PUSH(arrivals, (struct gl_arrival){mapping, range, visible, last});
+        ARRAY_PUSH(arrivals, (struct gl_arrival){mapping, range, visible});
     }
-    mapping->pipelined = !last;
     spans_forget(&mapping->device_writes, settled);
 }
 

@@ -115,7 +115,6 @@ struct gl_arrival {
     struct gl_mapping *mapping;
     struct range range; /* in the mapping */
     bool visible;       /* it can be read, and it is coherent or had its barrier */
-    bool last;          /* no command that may write this mapping is left */
 };
 
 typedef ARRAY(struct gl_arrival) gl_arrival_array;

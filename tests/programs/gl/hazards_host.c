@@ -77,6 +77,9 @@ static void results(void)
     glMemoryBarrier(GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT);
     /* expect warning gl-mapped-no-barrier GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT */
     glClientWaitSync(fence, GL_SYNC_FLUSH_COMMANDS_BIT, UINT32_MAX);
+    GLint buffer;
+    glGetIntegeri_v(GL_SHADER_STORAGE_BUFFER_BINDING, 0, &buffer);
+    glUnmapNamedBuffer((GLuint)buffer);
 }
 
 static void unsynchronized_appends(void)
