@@ -82,9 +82,8 @@ class Trial:
         self.time_limit = NATIVE_TIME_LIMIT + 5 * saved["seconds"]
         return saved["outcome"]
 
-    def data_varies(self, differences):
-        """Whether the program itself reads other data, from run to run, at the first difference."""
-        call = min(difference["call"] for difference in differences)
+    def data_varies(self, call):
+        """Whether the program itself reads other data, from run to run, at this call."""
         again = self.folder / "again.gpusync"
 
         def digest(trace):
@@ -105,9 +104,13 @@ class Trial:
             return Judgement(Verdict.EQUAL if report["compared"] else Verdict.NOTHING_COMPARED)
         if result.status == 1 and report.get("differences"):
             reason = "call {call} {function}: {object} at {offset} is {actual}, not {expected}"
-            reason = reason.format(**report["differences"][0])
-            if self.data_varies(report["differences"]):
+            first = min(report["differences"], key=lambda difference: difference["call"])
+            reason = reason.format(**first)
+            if self.data_varies(first["call"]):
                 return Judgement(Verdict.VARIES, reason)
+            for note in report["notes"]:
+                if "may differ" in note["message"] and note["call"] <= first["call"]:
+                    return Judgement(Verdict.NAMED, f"{note['message']}; {reason}")
         elif report.get("failure"):
             reason = "call {call} {function}: {message}".format(**report["failure"])
         else:
