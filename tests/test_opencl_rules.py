@@ -60,6 +60,8 @@ SCENARIOS = {
         "svm_written_without_map": ("access-without-map", "error", KERNEL),
         "svm_used_while_mapped": ("use-while-mapped", "error", KERNEL),
         "svm_freed_early": ("svm-freed-in-use", "error", "clSVMFree"),
+        "svm_freed_after_its_buffer": ("svm-freed-in-use", "error", "clSVMFree"),
+        "source_reused_after_release": ("source-changed", "warning", "clEnqueueWriteBuffer"),
         "kernel_reads_write_only": ("memory-flags", "warning", KERNEL),
         "sub_buffer_inherits_read_only": ("memory-flags", "error", KERNEL),
         "input_never_written": ("unwritten-read", "warning", KERNEL),

@@ -45,6 +45,10 @@ static struct cl_party party_of(const struct cl_use *use)
 
 static void consider(struct search *search, const struct cl_use *earlier)
 {
+    /* The program may have learnt from that callback that the buffer's commands are over. */
+    if (search->storage && search->storage->has_destructor && earlier->kind != CL_KIND_SVM &&
+        search->use.role == CL_ROLE_FREE)
+        return;
     bool is_fine_grained = search->storage && search->storage->is_fine_grained;
     enum cl_ground ground = cl_judge(search->model, earlier, &search->use, is_fine_grained);
     if (!ground)
@@ -152,7 +156,9 @@ static void compare(struct search *search)
         end_mapping(search, command->unmapped);
     } else {
         search_history(search);
-        if (search->storage && command->role != CL_ROLE_FREE)
+        /* A mapped pointer may be the host pointer of a read or write. */
+        bool is_host_side = command->host_pointer && search->use.kind == CL_KIND_SVM;
+        if (search->storage && command->role != CL_ROLE_FREE && !is_host_side)
             search_mappings(search);
     }
     if (search->worst.ground)
@@ -237,6 +243,7 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
     struct search search = {
         .model = model,
         .history = &allocation->storage->history,
+        .storage = allocation->storage,
         .use = {.call = call_mark(call),
                 .stored = region_linear(allocation->size),
                 .role = CL_ROLE_FREE,
@@ -244,8 +251,7 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
     };
     cl_use_through(&search.use, allocation);
     search_from_host(&search);
-    /* A command that is known to be complete has no more use for the memory. */
-    if (search.worst.ground > CL_GROUND_POLLED) {
+    if (search.worst.ground) {
         cl_report_conflict(model, &search.worst);
     } else if (allocation->object.holds) {
         struct finding *finding = cl_report(model, CL_RULE_SVM_FREED_IN_USE,

@@ -36,8 +36,10 @@ void cl_history_merge(struct cl_history *history, const struct cl_order *order,
         if (cl_order_covers(order, history->frontier.items[i]))
             ARRAY_REMOVE(&history->frontier, i);
     }
-    if (history->frontier.count >= MAX_FRONTIER)
+    if (history->frontier.count >= MAX_FRONTIER) {
         stamp = widened(&history->frontier, stamp);
+        history->was_widened = true;
+    }
     ARRAY_PUSH(&history->frontier, stamp);
 }
 

@@ -43,6 +43,7 @@ struct cl_history {
     struct intervals records[2]; /* by whether they may write; only with a checker */
     struct map by_key;
     size_t swept_count;
+    bool was_widened; /* the frontier may stand for other commands too */
 };
 
 struct cl_command;

@@ -188,6 +188,7 @@ struct cl_object *cl_memory_clear(struct cl_model *model, struct cl_memory *memo
         return &memory->parent->object;
     ARRAY_PUSH(&model->ended, memory->object.created.number);
     remove_addresses(model, memory);
+    cl_callback_expect_deletion(model, memory->storage);
     cl_history_free(&memory->storage->history, model);
     cl_contents_forget(memory->storage);
     free(memory->storage);

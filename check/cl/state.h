@@ -13,6 +13,8 @@ struct cl_storage {
     struct intervals written; /* disjoint and apart; each is allocated with malloc */
     bool is_all_written;
     bool has_views;
+    bool has_destructor;      /* a callback, on any of its objects */
+    uint64_t root_destructor; /* the call that asked for the root's first one to run, or 0 */
     bool is_fine_grained;
     struct intervals mappings; /* by the extent of the mapped object */
     struct interval addresses; /* empty unless the host can reach it */
@@ -214,6 +216,8 @@ void cl_wait_return(struct cl_model *model, const struct call *call);
 /* A callback for this call will show that the working clock is complete. */
 void cl_callback_expect(struct cl_model *model, struct call_mark call);
 void cl_callback_request(struct cl_model *model, const struct call *call);
+/* A root is deleted, and its callback runs, only when the commands on its storage are complete. */
+void cl_callback_expect_deletion(struct cl_model *model, const struct cl_storage *storage);
 void cl_callback_cancel(struct cl_model *model, uint64_t call);
 void cl_callback_begin(struct cl_model *model, const struct call *call);
 void cl_waits_free(struct cl_model *model);

@@ -176,6 +176,19 @@ void cl_callback_request(struct cl_model *model, const struct call *call)
         call_arg(call, ARG_command_exec_callback_type) == CL_COMPLETE)
         begin_with_event(model, call);
     cl_callback_expect(model, call_mark(call));
+    const struct cl_memory *memory = cl_model_memory(model, call_arg(call, ARG_memobj));
+    if (memory)
+        memory->storage->has_destructor = true;
+    if (memory && !memory->parent)
+        memory->storage->root_destructor = call->number;
+}
+
+void cl_callback_expect_deletion(struct cl_model *model, const struct cl_storage *storage)
+{
+    struct cl_callback *callback = map_get(&model->callbacks, storage->root_destructor);
+    const cl_clock *commands = &storage->history.frontier;
+    if (callback && commands->count && !storage->history.was_widened)
+        ARRAY_APPEND(&callback->complete, commands->items, commands->count);
 }
 
 void cl_callback_cancel(struct cl_model *model, uint64_t call)

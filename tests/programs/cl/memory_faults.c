@@ -1,4 +1,6 @@
 /* Faults in how the host and single kernels use memory. */
+#include <semaphore.h>
+
 #include "tests/programs/cl/faults.h"
 
 static _Alignas(4096) cl_uint backing[2 * COUNT];
@@ -100,6 +102,7 @@ static void svm_used_while_mapped(bool fixed)
     cl_uint *shared = allocate_svm();
     CHECK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, shared, BYTES, 0, NULL, NULL));
     fill_ramp(shared, 5);
+    CHECK(clEnqueueWriteBuffer(queue, make_ramp(0, 0), CL_TRUE, 0, BYTES, shared, 0, NULL, NULL));
     if (!fixed)
         bump_svm(queue, shared);
     CHECK(clEnqueueSVMUnmap(queue, shared, 0, NULL, NULL));
@@ -117,6 +120,46 @@ static void svm_freed_early(bool fixed)
         CHECK(clFinish(queue));
     finish_unseen(queue);
     clSVMFree(env.context, shared);
+}
+
+static sem_t deleted;
+
+static void CL_CALLBACK post(cl_mem memory, void *unused)
+{
+    (void)memory;
+    (void)unused;
+    sem_post(&deleted);
+}
+
+/* The fixed form learns from the buffer's destructor callback that its commands are over. */
+static void release_after_commands(cl_command_queue queue, cl_mem buffer, bool fixed)
+{
+    sem_init(&deleted, 0, 0);
+    if (fixed)
+        CHECK(clSetMemObjectDestructorCallback(buffer, post, NULL));
+    CHECK(clReleaseMemObject(buffer));
+    finish_unseen(queue);
+    if (fixed)
+        sem_wait(&deleted);
+}
+
+static void svm_freed_after_its_buffer(bool fixed)
+{
+    cl_command_queue queue = make_queue(IN_ORDER);
+    cl_uint *shared = allocate_svm();
+    cl_mem buffer = clCreateBuffer(env.context, CL_MEM_USE_HOST_PTR, BYTES, shared, NULL);
+    fill(queue, buffer, 0, BYTES);
+    release_after_commands(queue, buffer, fixed);
+    clSVMFree(env.context, shared);
+}
+
+static void source_reused_after_release(bool fixed)
+{
+    cl_command_queue queue = make_queue(IN_ORDER);
+    cl_mem buffer = clCreateBuffer(env.context, 0, BYTES, NULL, NULL);
+    CHECK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, BYTES, backing, 0, NULL, NULL));
+    release_after_commands(queue, buffer, fixed);
+    fill_ramp(backing, 5);
 }
 
 static void kernel_reads_write_only(bool fixed)
@@ -196,6 +239,8 @@ int main(int argc, char **argv)
         SCENARIO(svm_written_without_map),
         SCENARIO(svm_used_while_mapped),
         SCENARIO(svm_freed_early),
+        SCENARIO(svm_freed_after_its_buffer),
+        SCENARIO(source_reused_after_release),
         SCENARIO(kernel_reads_write_only),
         SCENARIO(sub_buffer_inherits_read_only),
         SCENARIO(input_never_written),
