@@ -93,8 +93,8 @@ static int encode_chunk(struct packer *packer, enum chunk_type type, const void 
     return put_chunk(packer, &header, stored);
 }
 
-static void put_step(struct packer *packer, const struct record *record, enum step_kind kind,
-                     uint64_t operand)
+static inline void put_step(struct packer *packer, const struct record *record, enum step_kind kind,
+                            uint64_t operand)
 {
     uint32_t thread = record->tag >> RECORD_KIND_BITS;
     if (thread != packer->thread) {
@@ -104,7 +104,7 @@ static void put_step(struct packer *packer, const struct record *record, enum st
     varint_put(&packer->steps, operand << STEP_BITS | kind);
 }
 
-static struct table *start_table(struct packer *packer, uint16_t function)
+__attribute__((cold)) static struct table *start_table(struct packer *packer, uint16_t function)
 {
     while (packer->tables.count <= function)
         ARRAY_PUSH(&packer->tables, NULL);
@@ -119,7 +119,7 @@ static struct table *start_table(struct packer *packer, uint16_t function)
     return table;
 }
 
-static struct table *table_of(struct packer *packer, uint16_t function)
+static inline struct table *table_of(struct packer *packer, uint16_t function)
 {
     struct table *table = function < packer->tables.count ? packer->tables.items[function] : NULL;
     return table && table->message.n_columns ? table : start_table(packer, function);

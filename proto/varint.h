@@ -10,12 +10,14 @@ enum { MAX_VARINT_SIZE = 10 };
 
 static inline void varint_put(byte_array *bytes, uint64_t value)
 {
-    ARRAY_RESERVE(bytes, MAX_VARINT_SIZE);
-    unsigned char *next = bytes->items + bytes->count;
+    if (bytes->capacity - bytes->count < MAX_VARINT_SIZE)
+        ARRAY_RESERVE(bytes, MAX_VARINT_SIZE);
+    unsigned char *items = bytes->items;
+    size_t count = bytes->count;
     for (; value >= 0x80; value >>= 7)
-        *next++ = (unsigned char)(value | 0x80);
-    *next++ = (unsigned char)value;
-    bytes->count = (size_t)(next - bytes->items);
+        items[count++] = (unsigned char)(value | 0x80);
+    items[count] = (unsigned char)value;
+    bytes->count = count + 1;
 }
 
 struct column_writer {

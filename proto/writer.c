@@ -55,7 +55,8 @@ void writer_add_facts(struct writer *writer, const Pb__Facts *facts)
         commit(writer, record, RECORD_FACTS, 0, 0, pb__facts__pack(facts, (void *)record->words));
 }
 
-static uint16_t describe_function(struct writer *writer, const struct function *function)
+__attribute__((cold)) static uint16_t describe_function(struct writer *writer,
+                                                        const struct function *function)
 {
     uint8_t types[MAX_ARGS + 1];
     for (size_t i = 0; i <= function->param_count; i++)
@@ -71,7 +72,8 @@ static uint16_t describe_function(struct writer *writer, const struct function *
     return writer->function_count;
 }
 
-static uint16_t foreign_function_id(struct writer *writer, const struct function *function)
+__attribute__((cold)) static uint16_t foreign_function_id(struct writer *writer,
+                                                          const struct function *function)
 {
     uint64_t key = word_from_pointer(function);
     if (!map_get(&writer->foreign_ids, key))

@@ -41,16 +41,16 @@ static bool choose_thread(struct call *call)
 static bool enter(struct frame *frame, const struct api_hooks *hooks)
 {
     struct call *call = &frame->call;
-    session_lock();
+    lock_take();
     if (session.state != SESSION_ACTIVE || !choose_thread(call)) {
         session_stop("too many threads are making calls");
         return false;
     }
     this_thread.open_calls++;
     call->number = session.calls += call_is_numbered(call);
-    call->site = sites_number(frame->caller, session.writer);
+    call->site = sites_number(call->function->id, frame->caller, session.writer);
     if (call->function->flags & FUNCTION_UNSUPPORTED)
-        recorder_gap(call->function->name, "is not supported: a replay leaves its calls out");
+        recorder_gap(call->function->name, "is not supported, so a replay cannot repeat it");
     if (hooks->entering)
         hooks->entering(frame, &session.model);
     call->entry_payload_count = call->payload_count;
@@ -59,7 +59,7 @@ static bool enter(struct frame *frame, const struct api_hooks *hooks)
     model_enter(&session.model, call);
     if (session.checker)
         live_report();
-    session_unlock();
+    lock_release();
     return true;
 }
 
@@ -67,7 +67,7 @@ static bool leave(struct frame *frame, const struct api_hooks *hooks)
 {
     struct call *call = &frame->call;
     call->phase = CALL_WHOLE;
-    session_lock();
+    lock_take();
     if (--this_thread.open_calls > 0)
         threads_release_number(call->thread);
     bool is_active = session.state == SESSION_ACTIVE;
@@ -82,7 +82,7 @@ static bool leave(struct frame *frame, const struct api_hooks *hooks)
         if (session.checker)
             live_report();
     }
-    session_unlock();
+    lock_release();
     return is_active;
 }
 

@@ -84,11 +84,11 @@ static void tick(void *unused)
 static void *keep_ticking(void *unused)
 {
     for (sleep(TICK_SECONDS); session.state == SESSION_ACTIVE; sleep(TICK_SECONDS)) {
-        session_lock();
+        lock_take();
         if (session.state == SESSION_ACTIVE && !memory_guard_call(tick, NULL))
             session_abandon();
         else
-            session_unlock();
+            lock_release();
     }
     return unused;
 }

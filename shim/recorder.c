@@ -12,13 +12,13 @@ static struct map noted;
 
 struct model *recorder_lock(void)
 {
-    session_lock();
+    lock_take();
     return &session.model;
 }
 
 void recorder_unlock(void)
 {
-    session_unlock();
+    lock_release();
 }
 
 static bool is_new(const void *identity, size_t size)
@@ -32,7 +32,7 @@ static bool add_once(const Pb__Facts *facts, const void *identity, size_t size)
 {
     bool was_locked = this_thread.locked;
     if (!was_locked)
-        session_lock();
+        lock_take();
     bool added = is_new(identity, size) && session.writer;
     if (added) {
         for (size_t i = 0; i < facts->n_gaps; i++)
@@ -40,7 +40,7 @@ static bool add_once(const Pb__Facts *facts, const void *identity, size_t size)
         writer_add_facts(session.writer, facts);
     }
     if (!was_locked)
-        session_unlock();
+        lock_release();
     return added;
 }
 

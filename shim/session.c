@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "shim/live.h"
@@ -11,7 +12,7 @@
 #include "shim/sites.h"
 #include "shim/watch.h"
 
-struct session session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+struct session session;
 
 /* The process whose trace is open, or 0. */
 static _Atomic pid_t owner;
@@ -22,7 +23,8 @@ static void in_child_of_fork(void)
     if (session.writer)
         writer_disown(session.writer);
     owner = 0;
-    session = (struct session){.lock = PTHREAD_MUTEX_INITIALIZER};
+    session = (struct session){0};
+    lock_reset();
     recorder_forget();
     threads_forget();
     sites_forget();
@@ -54,11 +56,11 @@ bool session_start(void)
 {
     int program_errno = errno;
     this_thread.depth++;
-    session_lock();
+    lock_take();
     if (session.state == SESSION_UNSTARTED && !memory_guard_call(start, NULL))
         session_abandon();
     else
-        session_unlock();
+        lock_release();
     this_thread.depth--;
     errno = program_errno;
     return session.state == SESSION_ACTIVE;
@@ -84,12 +86,12 @@ void session_drop_writer(void)
 void session_stop(const char *reason)
 {
     if (!this_thread.locked)
-        session_lock();
+        lock_take();
     if (atomic_exchange(&session.state, SESSION_OVER) != SESSION_OVER) {
         say("%s, so recording and checking end at call %" PRIu64, reason, session.calls);
         close_writer(true);
     }
-    session_unlock();
+    lock_release();
 }
 
 static void finish_checking(void *unused)
@@ -107,7 +109,7 @@ void session_end(void)
         return;
     }
     this_thread.depth++;
-    session_lock();
+    lock_take();
     if (atomic_exchange(&session.state, SESSION_OVER) == SESSION_ACTIVE) {
         if (session.checker)
             memory_guard_call(finish_checking, NULL);
@@ -116,7 +118,7 @@ void session_end(void)
             say("cannot finish %s (%s), though it holds every call", output_path(),
                 strerror(error));
     }
-    session_unlock();
+    lock_release();
     this_thread.depth--;
 }
 

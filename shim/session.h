@@ -1,17 +1,15 @@
 /* The state of this process's recording, for the shim's core. Hooks use shim/recorder.h. */
 #pragma once
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "proto/writer.h"
+#include "shim/lock.h"
 #include "shim/recorder.h"
-#include "shim/threads.h"
 
 enum session_state { SESSION_UNSTARTED, SESSION_ACTIVE, SESSION_OVER };
 
 struct session {
-    pthread_mutex_t lock;
     _Atomic enum session_state state;
     /* Guarded by the lock. */
     struct writer *writer; /* NULL if no trace is wanted, or once it cannot be written */
@@ -21,18 +19,6 @@ struct session {
 };
 
 extern struct session session;
-
-static inline void session_lock(void)
-{
-    this_thread.locked = true;
-    pthread_mutex_lock(&session.lock);
-}
-
-static inline void session_unlock(void)
-{
-    pthread_mutex_unlock(&session.lock);
-    this_thread.locked = false;
-}
 
 bool session_start(void);
 

@@ -1,15 +1,17 @@
 #include "shim/sites.h"
 
 #include "proto/array.h"
+#include "proto/map.h"
 #include "proto/writer.h"
 #include "shim/module.h"
 
 /* Only a program that generates code without end has more. */
 enum { MAX_SITES = 1 << 18 };
 
-struct map site_numbers;
+struct latest_site latest_sites[FUNCTION_COUNT];
 
 static struct {
+    struct map site_numbers;   /* by return address */
     struct map module_numbers; /* by load bias */
     ARRAY(Pb__Module *) modules;
     ARRAY(Pb__Site *) sites;
@@ -42,10 +44,11 @@ static uint32_t module_number(const struct module *module, Pb__Facts *news)
     return (uint32_t)known.modules.count;
 }
 
-uint32_t sites_add(const void *return_address, struct writer *writer)
+uint32_t sites_find(const void *return_address, struct writer *writer)
 {
-    if (!return_address || known.sites.count == MAX_SITES)
-        return 0;
+    const void *number = map_get(&known.site_numbers, word_from_pointer(return_address));
+    if (number || !return_address || known.sites.count == MAX_SITES)
+        return (uint32_t)word_from_pointer(number);
     Pb__Facts news = PB__FACTS__INIT;
     Pb__Site *site = memory_zeroed(sizeof *site);
     pb__site__init(site);
@@ -54,7 +57,8 @@ uint32_t sites_add(const void *return_address, struct writer *writer)
         site->module = module_number(&module, &news);
     site->address = word_from_pointer(return_address) - module.bias;
     ARRAY_PUSH(&known.sites, site);
-    map_put(&site_numbers, word_from_pointer(return_address), word_to_pointer(known.sites.count));
+    map_put(&known.site_numbers, word_from_pointer(return_address),
+            word_to_pointer(known.sites.count));
     news.n_sites = 1;
     news.sites = &site;
     if (writer)
@@ -75,6 +79,6 @@ const Pb__Facts *sites_facts(void)
 /* Another thread may have been changing these at the fork, so nothing is freed. */
 void sites_forget(void)
 {
-    site_numbers = (struct map){0};
+    memset(latest_sites, 0, sizeof latest_sites);
     memset(&known, 0, sizeof known);
 }

@@ -2,20 +2,26 @@
 #pragma once
 
 #include "generated/trace.pb-c.h"
-#include "proto/map.h"
-#include "proto/word.h"
+#include "proto/function.h"
 
 struct writer;
 
-extern struct map site_numbers; /* by return address */
+struct latest_site {
+    const void *return_address;
+    uint32_t number;
+};
 
-uint32_t sites_add(const void *return_address, struct writer *writer);
+extern struct latest_site latest_sites[FUNCTION_COUNT];
+
+uint32_t sites_find(const void *return_address, struct writer *writer);
 
 /* 0 for NULL. Describes a new site to `writer`, unless that is NULL. */
-static inline uint32_t sites_number(const void *return_address, struct writer *writer)
+static inline uint32_t sites_number(enum function_id id, const void *return_address,
+                                    struct writer *writer)
 {
-    const void *number = map_get(&site_numbers, word_from_pointer(return_address));
-    return number ? (uint32_t)word_from_pointer(number) : sites_add(return_address, writer);
+    if (latest_sites[id].return_address != return_address)
+        latest_sites[id] = (struct latest_site){return_address, sites_find(return_address, writer)};
+    return latest_sites[id].number;
 }
 
 /* The modules and sites so far, as a trace's facts hold them. Valid while the lock is held. */

@@ -28,10 +28,10 @@ static void on_thread_exit(void *unused)
     (void)unused;
     if (!this_thread.numbered || this_thread.open_calls > 0)
         return;
-    session_lock();
+    lock_take();
     threads_release_number(this_thread.number);
     this_thread.numbered = false;
-    session_unlock();
+    lock_release();
 }
 
 bool threads_number_this(void)

@@ -29,7 +29,7 @@ static void repair(const struct context *context, const struct frame *frame)
     next.number = session.calls + 1;
     next.thread = this_thread.number;
     if (session.state == SESSION_ACTIVE && sync_plan_at(&settings.sync, next.number) == SYNC_FIX) {
-        next.site = sites_number(frame->caller, session.writer);
+        next.site = sites_number(next.function->id, frame->caller, session.writer);
         needed = gl_model_repair(model->gl, &next);
     }
     if (needed.barriers)
