@@ -89,6 +89,19 @@ def test_a_difference_passes_from_a_pending_read_to_a_write():
     assert len(differences) == 3
 
 
+def test_the_padding_of_three_component_vectors_is_not_compared():
+    source = """kernel void bump(global uint3 *data, uint amount) {
+        size_t i = get_global_id(0);
+    #ifndef POCL_DEVICE_ADDRESS_BITS
+        amount += i % 4 == 3 || i == 5;
+    #endif
+        ((global uint *)data)[i] += amount;
+    }"""
+    trace = record(BUILDS, "given", source, "").trace
+    (difference,) = gpusync_json("replay", trace, "--driver", "rusticl", status=1)["differences"]
+    assert (difference["offset"], difference["differing"]) == (20, 1)
+
+
 def test_rusticl_replays_on_pocl():
     assert_replays_equal(record(IMAGES, "volume", driver="rusticl").trace, "pocl")
 

@@ -98,6 +98,16 @@ static const struct {
     {CL_FLOAT, TYPE_F32, 0},
 };
 
+/* Storing a vector of three leaves anything in the fourth place. */
+static void leave_out_padding(struct window *window)
+{
+    uint64_t size = type_size(window->type);
+    uint64_t stride = 4 * size;
+    for (uint64_t at = 3 * size - window->object_offset % stride; at < window->region.row_size;
+         at += stride)
+        ARRAY_PUSH(&window->undefined, (struct window_span){at, size});
+}
+
 static void describe_object(const struct cl_replay *cl, const struct call *call,
                             const struct cl_memory *memory, struct window *window)
 {
@@ -115,6 +125,8 @@ static void describe_object(const struct cl_replay *cl, const struct call *call,
         svm_address ? svm_address - memory->host_address : call_arg(call, ARG_offset);
     if ((window->object_offset | window->region.row_size) % type_size(use.type) == 0)
         window->type = use.type;
+    if (window->type && use.is_triple && !call_has(call, ARG_region))
+        leave_out_padding(window);
     for (size_t i = 0; memory->kind == CL_KIND_IMAGE && i < LENGTH_OF(channel_types); i++) {
         if (channel_types[i].channel == memory->image.channel_type) {
             window->type = channel_types[i].type;

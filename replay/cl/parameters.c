@@ -21,11 +21,14 @@ static const struct {
 /* A parameter's last word is its name, so the one before may be part of its type. */
 static void add_word(struct cl_parameter *parameter, const char *word, size_t length)
 {
-    parameter->name[strcspn(parameter->name, DIGITS)] = '\0';
+    char *width = parameter->name + strcspn(parameter->name, DIGITS);
+    bool is_triple = strcmp(width, "3") == 0;
+    *width = '\0';
     for (size_t i = 0; i < LENGTH_OF(scalars); i++) {
-        if (strcmp(parameter->name, scalars[i].name) == 0)
-            parameter->type =
-                parameter->type == TYPE_U32 ? scalars[i].unsigned_type : scalars[i].type;
+        if (strcmp(parameter->name, scalars[i].name) != 0)
+            continue;
+        parameter->type = parameter->type == TYPE_U32 ? scalars[i].unsigned_type : scalars[i].type;
+        parameter->is_triple = is_triple;
     }
     (void)snprintf(parameter->name, sizeof parameter->name, "%.*s", (int)length, word);
 }

@@ -7,6 +7,7 @@
 
 struct cl_parameter {
     enum type type; /* TYPE_VOID unless it is spelt out as a scalar or vector type */
+    bool is_triple; /* a vector of three, which takes the room of four */
     char name[32];
 };
 
