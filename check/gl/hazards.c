@@ -76,6 +76,21 @@ static bool surely_overwrites(struct pair pair)
            range_covers(pair.access->range, pair.span->range);
 }
 
+/* Whether something has been drawn over the write since, so that none of it need be left. */
+static bool was_drawn_over(struct pair pair)
+{
+    GL_TRACK_FOREACH (track, pair.access->storage) {
+        if (track->path != GL_PATH_FRAMEBUFFER || !(track->flags & GL_ACCESS_WRITES) ||
+            !(track->levels & pair.track->levels))
+            continue;
+        const struct span *draw = gl_track_overlap(track, pair.access);
+        if (draw && draw->call.number > pair.span->call.number &&
+            range_covers(draw->range, pair.span->range))
+            return true;
+    }
+    return false;
+}
+
 static struct gl_conflict after_shader_write(struct pair pair, struct gl_conflict conflict)
 {
     struct gl_usage earlier = conflict.earlier;
@@ -94,7 +109,7 @@ static struct gl_conflict after_shader_write(struct pair pair, struct gl_conflic
     bool overlaps = conflict.rule == GL_RULE_MISSING_BARRIER ||
                     (conflict.rule == GL_RULE_WRITE_AFTER_WRITE && surely_overwrites(pair));
     if (overlaps && earlier.certain && later.certain && !(earlier.coherent && later.coherent) &&
-        !has_plausible_barrier(pair))
+        !has_plausible_barrier(pair) && !was_drawn_over(pair))
         conflict.severity = SEVERITY_ERROR;
     return conflict;
 }
@@ -162,8 +177,7 @@ static struct gl_conflict judge_in_context(struct pair pair, uint64_t barrier)
     const struct gl_model *model = pair.step->model;
     const struct gl_access *access = pair.access;
     struct gl_timeline *timeline = pair.track->timeline;
-    if ((pair.track->latest < barrier && !model->advice) ||
-        !may_need_barrier(model, pair.track, access))
+    if (!may_need_barrier(model, pair.track, access))
         return no_conflict;
     pair.span = gl_track_overlap(pair.track, access);
     if (!pair.span)
@@ -276,7 +290,8 @@ struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_
     if (repairing)
         gl_advance(&barrier, timeline->repairs[access->path]);
     GL_TRACK_FOREACH (track, access->storage) {
-        if (track->path == GL_PATH_CLIENT)
+        bool ordered = track->timeline == timeline && track->latest < barrier;
+        if ((ordered && !step->model->advice) || track->path == GL_PATH_CLIENT)
             continue;
         struct pair pair = {step, access, track, NULL};
         struct gl_conflict conflict = track->timeline == timeline

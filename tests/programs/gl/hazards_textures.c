@@ -152,10 +152,14 @@ static void framebuffers(void)
     glReadPixels(0, 0, 1, 1, GL_RED_INTEGER, GL_UNSIGNED_INT, scratch);
 
     bind_new_framebuffer(written_texture());
-    need(GL_FRAMEBUFFER_BARRIER_BIT);
+    barrier_if_fixed(GL_FRAMEBUFFER_BARRIER_BIT);
     glUseProgram(cover_program("out uint p; void main() { p = 1u; }"));
     /* expect warning gl-write-after-write GL_FRAMEBUFFER_BARRIER_BIT */
     glDrawArrays(GL_TRIANGLES, 0, 3);
+    need(GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
+    use(load);
+    /* expect warning gl-missing-barrier GL_SHADER_IMAGE_ACCESS_BARRIER_BIT */
+    glDispatchCompute(1, 1, 1);
 
     bind_new_framebuffer(written_texture());
     need(GL_FRAMEBUFFER_BARRIER_BIT);
