@@ -15,11 +15,6 @@ struct gl_context *gl_model_current(const struct gl_model *model, uint32_t threa
     return thread < MAX_THREADS ? model->threads[thread].context : NULL;
 }
 
-struct gl_context *gl_model_context(const struct gl_model *model, uint64_t handle)
-{
-    return map_get(&model->contexts, handle);
-}
-
 static void group_release(struct gl_model *model, struct gl_group *group)
 {
     if (--group->references)
@@ -109,7 +104,7 @@ static void create_context(const struct gl_step *step)
         return;
     /* Each function has its own name for the context to share with. */
     int share_arg = call_id(call) == FN_glXCreateNewContext ? 3 : 2;
-    const struct gl_context *shared = gl_model_context(model, call->args[share_arg]);
+    const struct gl_context *shared = map_get(&model->contexts, call->args[share_arg]);
     struct gl_group *group = shared ? shared->group : memory_zeroed(sizeof *group);
     if (!shared)
         group->id = ++model->last_id;
@@ -177,7 +172,7 @@ static void make_current(const struct gl_step *step)
         thread->desktop = false;
     if (thread->context && !replaces(step->call, thread->context))
         return;
-    struct gl_context *next = gl_model_context(step->model, gl_arg(step, ARG_ctx));
+    struct gl_context *next = map_get(&step->model->contexts, gl_arg(step, ARG_ctx));
     if (next)
         next->references++;
     context_release(step->model, thread->context);

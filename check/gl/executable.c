@@ -196,9 +196,13 @@ static Pb__Source source_of(const struct gl_executable *executable, size_t index
 static const Pb__Resource *find_facts(const struct gl_resource *resource, size_t stage,
                                       const Pb__SourceFacts *facts)
 {
-    enum resource_kind kind = resource->path == GL_PATH_STORAGE ? RESOURCE_STORAGE_BLOCK
-                              : resource->path == GL_PATH_IMAGE ? RESOURCE_IMAGE
-                                                                : RESOURCE_ATOMIC_COUNTER;
+    static const enum resource_kind kinds[GL_PATH_COUNT] = {
+        [GL_PATH_STORAGE] = RESOURCE_STORAGE_BLOCK,
+        [GL_PATH_UNIFORM] = RESOURCE_UNIFORM_BLOCK,
+        [GL_PATH_IMAGE] = RESOURCE_IMAGE,
+        [GL_PATH_COUNTER] = RESOURCE_ATOMIC_COUNTER,
+    };
+    enum resource_kind kind = kinds[resource->path];
     if (!facts)
         return NULL;
     if (resource->executable->stages[stage].entry_point)
@@ -274,11 +278,12 @@ static void read_declarations(struct gl_executable *executable)
         }
     }
     ARRAY_FOREACH (resource, &executable->resources) {
-        resource->is_analysed = !can_be_written(resource);
-        resource->analysed = (struct gl_usage){.uses = USE_READ, .certain = true};
-        resource->declared = resource->is_analysed
-                                 ? resource->analysed
-                                 : usage_from(resource, (const Pb__SourceFacts *const *)facts);
+        resource->declared = can_be_written(resource)
+                                 ? usage_from(resource, (const Pb__SourceFacts *const *)facts)
+                                 : (struct gl_usage){.uses = USE_READ, .certain = true};
+        /* A sampler is active only if it is used, but a block may be active anyway. */
+        resource->is_analysed = resource->path == GL_PATH_FETCH;
+        resource->analysed = resource->declared;
     }
     for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
         if (facts[i])
@@ -304,6 +309,10 @@ const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct ch
         facts[i] = stage->facts;
     }
     resource->analysed = usage_from(resource, facts);
+    if (!can_be_written(resource) && resource->analysed.uses) {
+        resource->analysed.uses = USE_READ;
+        resource->analysed.certain = true;
+    }
     resource->is_analysed = true;
     return &resource->analysed;
 }

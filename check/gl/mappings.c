@@ -181,6 +181,8 @@ void gl_mapping_note_write(const struct gl_step *step, struct gl_mapping *mappin
     if (!mapping->writer)
         ARRAY_PUSH(&mapping->buffer->group->written, mapping);
     mapping->writer = step->context->timeline;
+    if (!mapping->first_write)
+        mapping->first_write = step->call->number;
     spans_put(&mapping->device_writes, (struct span){range, call_mark(step->call)});
 }
 
@@ -193,7 +195,7 @@ static void arrive(const struct gl_step *step, struct gl_mapping *mapping,
     mapping->pipelined = false;
     ARRAY_FOREACH (write, &mapping->device_writes.list) {
         if (write->call.number > point->call) {
-            mapping->pipelined = true;
+            mapping->pipelined = mapping->first_write < point->call;
             continue;
         }
         if (step->model->checker)

@@ -18,13 +18,10 @@ void gl_model_finish(struct gl_model *model);
 /* Contexts and objects. Each of these returns NULL if there is none, and accepts a NULL context. */
 
 struct gl_context *gl_model_current(const struct gl_model *model, uint32_t thread);
-struct gl_context *gl_model_context(const struct gl_model *model, uint64_t handle);
 
 struct gl_object *gl_context_object(const struct gl_context *context, enum gl_kind kind,
                                     uint64_t name);
 struct gl_buffer *gl_context_buffer(const struct gl_context *context, GLenum target);
-/* On the active unit. A face stands for its cube map. */
-struct gl_texture *gl_context_texture(const struct gl_context *context, GLenum target);
 
 /* What a call works on, by its `buffer` or `texture` argument or else by its `target`. */
 struct gl_buffer *gl_call_buffer(const struct gl_context *context, const struct call *call);

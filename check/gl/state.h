@@ -69,7 +69,8 @@ struct gl_mapping {
     struct call_mark mark;
     struct spans unflushed;
     bool was_flushed;
-    bool pipelined;           /* the last wait left later writes pending */
+    uint64_t first_write;     /* by the device */
+    bool pipelined;           /* the last wait was for one write and left a later one pending */
     struct span unseen_write; /* one that `blind_wait` completed without a barrier */
     struct call_mark blind_wait;
 };

@@ -218,11 +218,7 @@ static void access_mipmaps(const struct gl_step *step)
 }
 
 const struct gl_handler gl_texel_handlers[] = {
-    {GL_ON_ACCESS,
-     access_definition,
-     {FN_glTexImage1D, FN_glTexImage2D, FN_glTexImage3D, FN_glCompressedTexImage1D,
-      FN_glCompressedTexImage2D, FN_glCompressedTexImage3D, FN_glCopyTexImage1D,
-      FN_glCopyTexImage2D, FN_glTexImage2DMultisample, FN_glTexImage3DMultisample}},
+    {GL_ON_ACCESS, access_definition, {GL_LEVEL_DEFINERS}},
     {GL_ON_ACCESS,
      access_update,
      {FN_glTexSubImage1D, FN_glTexSubImage2D, FN_glTexSubImage3D, FN_glTextureSubImage1D,

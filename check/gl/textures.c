@@ -38,7 +38,7 @@ void gl_default_textures_create(const struct gl_step *step)
     }
 }
 
-struct gl_texture *gl_context_texture(const struct gl_context *context, GLenum target)
+static struct gl_texture *bound_texture(const struct gl_context *context, GLenum target)
 {
     int index = gl_texture_target_index(target);
     if (!context || index < 0 || context->active_texture >= GL_MODEL_BINDINGS)
@@ -49,7 +49,7 @@ struct gl_texture *gl_context_texture(const struct gl_context *context, GLenum t
 struct gl_texture *gl_call_texture(const struct gl_context *context, const struct call *call)
 {
     if (!call_has(call, ARG_texture))
-        return gl_context_texture(context, (GLenum)call_arg(call, ARG_target));
+        return bound_texture(context, (GLenum)call_arg(call, ARG_target));
     uint64_t name = call_arg(call, ARG_texture);
     return (struct gl_texture *)gl_context_object(context, GL_KIND_TEXTURE, name);
 }
@@ -340,11 +340,7 @@ const struct gl_handler gl_texture_handlers[] = {
      set_sampler_parameter,
      {FN_glSamplerParameteri, FN_glSamplerParameterf, FN_glSamplerParameteriv,
       FN_glSamplerParameterfv, FN_glSamplerParameterIiv, FN_glSamplerParameterIuiv}},
-    {GL_ON_SUCCESS,
-     define_level,
-     {FN_glTexImage1D, FN_glTexImage2D, FN_glTexImage3D, FN_glCompressedTexImage1D,
-      FN_glCompressedTexImage2D, FN_glCompressedTexImage3D, FN_glCopyTexImage1D,
-      FN_glCopyTexImage2D, FN_glTexImage2DMultisample, FN_glTexImage3DMultisample}},
+    {GL_ON_SUCCESS, define_level, {GL_LEVEL_DEFINERS}},
     {GL_ON_SUCCESS,
      allocate_texture,
      {FN_glTexStorage1D, FN_glTexStorage2D, FN_glTexStorage3D, FN_glTexStorage2DMultisample,

@@ -3,6 +3,12 @@
 
 #include "check/gl/step.h"
 
+/* The functions that give one level a new size and format. */
+#define GL_LEVEL_DEFINERS                                                          \
+    FN_glTexImage1D, FN_glTexImage2D, FN_glTexImage3D, FN_glCompressedTexImage1D,  \
+        FN_glCompressedTexImage2D, FN_glCompressedTexImage3D, FN_glCopyTexImage1D, \
+        FN_glCopyTexImage2D, FN_glTexImage2DMultisample, FN_glTexImage3DMultisample
+
 /* The position of a target in a texture unit, or -1. A face stands for its cube map. */
 int gl_texture_target_index(GLenum target);
 

@@ -173,8 +173,9 @@ static void weaker_findings(void)
 
 static void nothing_is_touched(void)
 {
-    written_buffer();
-    run(kernel(DATA_BLOCK, "sink = uint(data.length());"));
+    glBindBufferBase(GL_UNIFORM_BUFFER, 0, written_buffer());
+    run(kernel(DATA_BLOCK "layout(std140, binding = 0) uniform Unused { vec4 u[256]; };",
+               "sink = uint(data.length());"));
     use(reader());
     glDispatchCompute(0, 1, 1);
     bound_buffer();
