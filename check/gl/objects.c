@@ -96,6 +96,7 @@ static void clear_buffer(struct gl_buffer *buffer)
     spans_free(&buffer->unwritten);
 }
 
+// NOLINTBEGIN(misc-no-recursion): see gl_release()
 static void clear_texture(struct gl_texture *texture)
 {
     gl_storage_release(texture->storage);
@@ -161,6 +162,7 @@ void gl_object_destroy(void *object)
     free(header->label);
     free(object);
 }
+// NOLINTEND(misc-no-recursion)
 
 /* Takes away the reference that an object's name holds, unless that is gone already. */
 static void release_name(void *named)

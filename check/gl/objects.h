@@ -6,6 +6,7 @@
 /* These take a pointer to any struct that starts with a gl_object, or NULL. */
 void gl_object_destroy(void *object);
 
+// NOLINTNEXTLINE(misc-no-recursion): no kind holds its own, so the depth is at most three
 static inline void gl_release(void *object)
 {
     if (object && --((struct gl_object *)object)->references == 0)
