@@ -31,11 +31,6 @@ enum { OPTION_JSON = 0x100, OPTION_OWN };
         "json", OPTION_JSON, .doc = "Print one JSON object" \
     }
 
-#define SYNC_OPTION                                                                           \
-    {                                                                                         \
-        "sync", 's', "MODE", .doc = "After each dispatch, draw or enqueue: " SYNC_PLAN_SYNTAX \
-    }
-
 /* Exits after --help and after bad usage. `input` becomes the parser's state->input. */
 void parse_arguments(const struct argp *argp, int argc, char **argv, void *input);
 

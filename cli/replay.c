@@ -26,6 +26,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         return 0;
     case 's':
         arguments->trial.sync = parse_sync(arg);
+        if (arguments->trial.sync.mode == SYNC_FIX)
+            refuse(
+                "a replay cannot use --sync fix; use --sync finish, or `gpusync run --sync fix`");
         return 0;
     case 'n':
         arguments->repeat = parse_number("--repeat", arg, 1, MAX_REPEAT);
@@ -160,7 +163,8 @@ int command_replay(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"driver", 'd', "NAME", .doc = "One from `gpusync drivers`; by default the recorded one"},
-        SYNC_OPTION,
+        {"sync", 's', "MODE[:FIRST-LAST]",
+         .doc = "finish, flush or barrier after each dispatch, draw or enqueue"},
         {"repeat", 'n', "N", .doc = "Replay N times, to catch a race"},
         {"output", 'o', "FILE", .doc = "Write a trace that holds this replay's results"},
         {"timeout", OPTION_TIMEOUT, "SECONDS",

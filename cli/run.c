@@ -172,7 +172,7 @@ int command_run(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"output", 'o', "FILE", .doc = "The trace to write; by default NAME.PID.gpusync"},
-        SYNC_OPTION,
+        {"sync", 's', "MODE", .doc = "After each dispatch, draw or enqueue: " SYNC_PLAN_SYNTAX},
         {"check", OPTION_CHECK, "MODE",
          .doc = "abort stops at the first error; deep also watches the host's reads and writes"},
         {"sources", OPTION_SOURCES, .doc = "Refuse cached binaries, so that the trace has sources"},

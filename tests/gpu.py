@@ -119,6 +119,21 @@ def record_fixed(driver, case, trace):
     assert findings(trace) == [], findings(trace)
 
 
+def scenarios(driver):
+    """The commands of the OpenCL test programs' scenarios, by the names of their traces."""
+    found = {}
+    for name in ("transfers", "images") if driver.api == "cl" else ():
+        executable = program(f"programs/cl/{name}")
+        for scenario in set(run(executable).stdout.split()) - {"native_kernel", "largest_group"}:
+            found[f"{name}-{scenario}"] = (executable, scenario)
+    return dict(sorted(found.items()))
+
+
+def record_scenario(driver, command, trace):
+    run(*command, env=driver.env)
+    assert_replays_equal(record(*command, trace=trace, env=driver.env).trace, driver.name)
+
+
 def record_ffmpeg(driver, trace):
     try:
         listing = run("ffmpeg", "-v", "debug", "-init_hw_device", "opencl=d:9.9", status=None)
@@ -136,7 +151,8 @@ def record_ffmpeg(driver, trace):
 def replay(driver, trace):
     if trace.stem not in (WRONG_RUN, "ffmpeg"):
         # This skips a case that needs what the driver lacks.
-        run(program(f"cases/{driver.api}/{trace.stem}"), "fixed", env=driver.env, status=(0, WRONG))
+        case = (program(f"cases/{driver.api}/{trace.stem}"), "fixed")
+        run(*scenarios(driver).get(trace.stem, case), env=driver.env, status=(0, WRONG))
         return f"{assert_replays_equal(trace, driver.name)['compared']} compared"
     report = gpusync_json("replay", trace, "--driver", driver.name)
     assert report["compared"], report
@@ -173,13 +189,16 @@ def record_checks(driver, folder):
         if case["name"] == "image_loop":
             trace = folder / f"{WRONG_RUN}.gpusync"
             yield f"record {WRONG_RUN}", partial(record_wrong_run, driver, case, trace)
+    for name, command in scenarios(driver).items():
+        trace = folder / f"{name}.gpusync"
+        yield f"record {name}", partial(record_scenario, driver, command, trace)
     if driver.api == "cl":
         yield "record ffmpeg", partial(record_ffmpeg, driver, folder / "ffmpeg.gpusync")
 
 
 def replay_checks(driver, folder):
     """Takes only the names that record_checks() gives, from the other drivers."""
-    names = [case["name"] for case in cases(driver.api)] + ["ffmpeg"]
+    names = [case["name"] for case in cases(driver.api)] + ["ffmpeg", *scenarios(driver)]
     if driver.name in SOFTWARE:
         names.append(WRONG_RUN)
     for trace in sorted(folder.glob(f"{driver.api}-*/*.gpusync")):

@@ -118,6 +118,11 @@ def test_forced_synchronisation_cures_a_race(case, mode):
     record(CASES[case], "bug", sync=mode)
 
 
+def test_a_replay_refuses_fix():
+    trace = record(TRANSFERS, "waited").trace
+    assert "--sync finish" in gpusync("replay", trace, "--sync", "fix", status=2).stderr
+
+
 def test_fix_flushes_the_queue_that_a_wait_depends_on():
     record(CASES["cross_queue_no_flush"], "bug", sync="fix", driver="rusticl", timeout=20)
 

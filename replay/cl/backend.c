@@ -197,7 +197,7 @@ static void synchronise(void *self, struct invocation *invocation, enum sync_mod
     uint64_t recorded = call_arg(invocation->call, ARG_command_queue);
     const struct cl_queue *queue = cl_model_queue(cl->model, recorded);
     const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, recorded);
-    if (!queue || !handle || mode == SYNC_FIX)
+    if (!queue || !handle)
         return;
     enum function_id id = cl_sync_function(mode, cl_queue_is_held(queue));
     function_invoke(&functions[id], cl->driver.entries[id], &handle->actual);

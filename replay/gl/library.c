@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 
+#include "proto/note.h"
 #include "replay/gl/state.h"
 
 enum { MAX_DEVICES = 64 };
@@ -62,27 +63,9 @@ bool replay_gl_open(struct gl_replay *self)
            require(self, "EGL_KHR_surfaceless_context");
 }
 
-static void *allocate(void *arena, size_t size)
-{
-    return arena_alloc(arena, size);
-}
-
-static void keep(void *arena, void *memory)
-{
-    (void)arena;
-    (void)memory;
-}
-
 const Pb__GlNote *replay_gl_note(const struct call *call, struct arena *arena)
 {
     static const Pb__GlNote empty = PB__GL_NOTE__INIT;
-    ProtobufCAllocator allocator = {allocate, keep, arena};
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role != PAYLOAD_NOTE)
-            continue;
-        const Pb__GlNote *note = pb__gl_note__unpack(&allocator, payload->size, payload->data);
-        if (note)
-            return note;
-    }
-    return &empty;
+    const Pb__GlNote *note = note_unpack(call, &pb__gl_note__descriptor, arena);
+    return note ? note : &empty;
 }
