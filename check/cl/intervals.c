@@ -3,10 +3,11 @@
 
 enum { LEFT, RIGHT };
 
-/* The priority is a hash of the serial, so every run builds the same tree. */
+/* It depends on the node's address, so that a trace cannot choose ranges that make the tree deep.
+ */
 static uint64_t priority(const struct interval *node)
 {
-    uint64_t bits = node->serial * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t bits = (node->serial + (uintptr_t)node) * UINT64_C(0x9e3779b97f4a7c15);
     return (bits ^ bits >> 32) * UINT64_C(0xd6e8feb86659fd93);
 }
 
@@ -26,6 +27,7 @@ static struct interval *updated(struct interval *node)
     return node;
 }
 
+// NOLINTBEGIN(misc-no-recursion): the depth is logarithmic
 static struct interval *with(struct interval *tree, struct interval *node)
 {
     if (!tree)
@@ -89,6 +91,7 @@ static struct interval *search(struct interval *tree, uint64_t begin, uint64_t e
     }
     return NULL;
 }
+// NOLINTEND(misc-no-recursion)
 
 struct interval *intervals_next(const struct intervals *set, uint64_t begin, uint64_t end,
                                 const struct interval *previous)
