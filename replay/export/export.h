@@ -1,0 +1,25 @@
+/* Writes a trace as a C program that stands alone. It needs no driver. */
+#pragma once
+
+#include "proto/reader.h"
+
+/* With only `path` set, the program names no path, user or host beyond what the recorded shaders
+ * and their -D options hold. */
+struct export_options {
+    const char *path;       /* the C file; large data goes beside it, with .bin in place of .c */
+    struct trace *expected; /* a replay's output, whose results count instead; may be NULL */
+    bool with_command_line; /* the opening comment quotes the recorded one */
+};
+
+/* Release it with export_result_free(). */
+struct export_result {
+    char *error;     /* NULL, or one line on why nothing was written */
+    char *data_path; /* NULL if the program needs no data file */
+    uint64_t checks; /* how many results the program compares */
+    bool merged_threads;
+};
+
+/* Rewinds both traces. Replaces the files only if it succeeds. */
+struct export_result export_program(struct trace *trace, const struct export_options *options);
+
+void export_result_free(struct export_result *result);
