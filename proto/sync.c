@@ -13,6 +13,11 @@ static const char *const mode_names[] = {
     [SYNC_FIX] = "fix",
 };
 
+const char *sync_mode_name(enum sync_mode mode)
+{
+    return mode_names[mode];
+}
+
 /* Reads `separator` and a number. Returns what follows them, or NULL. */
 static const char *parse_number(const char *text, char separator, uint64_t *number)
 {

@@ -17,6 +17,9 @@ struct sync_plan {
 
 bool sync_plan_parse(struct sync_plan *plan, const char *text);
 
+/* Not for SYNC_NONE. */
+const char *sync_mode_name(enum sync_mode mode);
+
 static inline enum sync_mode sync_plan_at(const struct sync_plan *plan, uint64_t call)
 {
     return call >= plan->first_call && call <= plan->last_call ? plan->mode : SYNC_NONE;

@@ -56,9 +56,9 @@ static _Noreturn void become_worker(const struct child *child, pid_t parent)
     }
     int job_file = fcntl(child->job_file, F_DUPFD_CLOEXEC, JOURNAL_DESCRIPTOR + 1);
     int journal = fcntl(child->journal, F_DUPFD_CLOEXEC, JOURNAL_DESCRIPTOR + 1);
-    int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (child->options->silent)
-        dup2(nothing, STDERR_FILENO);
+    const char *log = child->options->silent ? "/dev/null" : child->options->log_path;
+    if (log)
+        dup2(open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     dup2(job_file, JOB_DESCRIPTOR);
     dup2(journal, JOURNAL_DESCRIPTOR);
@@ -88,22 +88,28 @@ static unsigned seconds_allowed(const struct child *child)
     }
 }
 
-/* Counts ticks and not time, so that being suspended is no hang. False if it ran out of them. */
-static bool wait_while_progressing(const struct child *child, const sigset_t *signals, int *status)
+/* Counts ticks and not time, so that being suspended is no hang. Returns the seconds that it ran
+ * out of, or 0. */
+static unsigned wait_while_progressing(const struct child *child, const sigset_t *signals,
+                                       int *status)
 {
     static const struct timespec tick = {.tv_nsec = 1000000000 / TICKS_PER_SECOND};
+    unsigned total = child->options->limits.total;
     uint64_t progress = 0;
+    uint64_t ticks = 0;
     for (uint64_t idle = 0; idle < (uint64_t)seconds_allowed(child) * TICKS_PER_SECOND;) {
         if (waitpid(child->id, status, WNOHANG) != 0)
-            return true;
+            return 0;
         if (sigtimedwait(signals, NULL, &tick) < 0 && errno == EAGAIN)
-            idle++;
+            idle++, ticks++;
+        if (total && ticks >= (uint64_t)total * TICKS_PER_SECOND)
+            return total;
         uint64_t now = child->job->progress.call + child->job->compared;
         if (now != progress)
             idle = 0;
         progress = now;
     }
-    return false;
+    return seconds_allowed(child);
 }
 
 void job_end(struct job *job, enum outcome_kind kind, const char *format, ...)
@@ -124,14 +130,14 @@ static void supervise(const struct child *child, struct job *job)
     sigprocmask(SIG_BLOCK, &signals, &before);
 
     int status = 0;
-    bool hung = !wait_while_progressing(child, &signals, &status);
+    unsigned overrun = wait_while_progressing(child, &signals, &status);
     *job = *child->job;
-    if (hung) {
+    if (overrun) {
         kill(child->id, SIGKILL);
         /* One that is stuck inside the kernel's driver cannot die, and is left behind. */
         sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = SECONDS_TO_DIE});
         waitpid(child->id, NULL, WNOHANG);
-        job_end(job, OUTCOME_HUNG, "no progress for %u s", seconds_allowed(child));
+        job_end(job, OUTCOME_HUNG, "not done after %u s", overrun);
     } else if (WIFSIGNALED(status)) {
         job_end(job, OUTCOME_CRASHED, "signal %d (%s)", WTERMSIG(status),
                 strsignal(WTERMSIG(status)));

@@ -45,13 +45,15 @@ struct outcome {
 /* In seconds without progress; 0 for a default that suits each call. */
 struct time_limits {
     unsigned all;
-    unsigned work; /* for what is neither a build nor the driver's start, unless `all` is set */
+    unsigned work;  /* for what is neither a build nor the driver's start, unless `all` is set */
+    unsigned total; /* for the whole run, whatever its progress */
 };
 
 struct child_options {
     const struct driver *drivers[FAMILY_COUNT]; /* NULL for a family that is not used */
     struct time_limits limits;
-    bool silent; /* drops what the driver prints, which otherwise goes to stderr */
+    const char *log_path; /* unless NULL, gets what a driver on this machine prints */
+    bool silent;          /* drops what the driver prints, which otherwise goes to stderr */
 };
 
 struct outcome child_run(const struct job *job, const struct child_options *options);

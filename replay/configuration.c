@@ -98,7 +98,7 @@ static void add_all(string_list *list, const string_list *more)
 /* Behind a launcher, only the other side knows whether the base serves the family. */
 static void add_driver(driver_list *drivers, const struct section *section, enum family family)
 {
-    struct driver driver = {.family = family};
+    struct driver driver = {.family = family, .is_configured = true};
     if (section->launcher.count) {
         add_all(&driver.launcher, &section->launcher);
         string_list_add(&driver.launcher, section->program ? section->program : "gpusync");

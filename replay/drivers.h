@@ -20,6 +20,7 @@ struct driver {
     enum family family;
     bool software;           /* for GL: uses EGL's software device instead of the others */
     const char *mark;        /* what its device's or platform's name starts with; NULL if unknown */
+    bool is_configured;      /* by the user, and not found installed */
     string_list environment; /* NAME=VALUE sets a variable, and NAME alone removes it */
     /* For one on another machine: the command that starts gpusync there, and the driver there that
      * `environment` adds to, or "" for none. */

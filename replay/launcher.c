@@ -129,7 +129,7 @@ static bool send_request(FILE *to, const struct job *job, const struct child_opt
     set_path(request.output_path, *job->output_path ? "-" : "");
     send_job(to, &request);
     fwrite(&options->limits, sizeof options->limits, 1, to);
-    fputc(options->silent, to);
+    fputc(options->silent || options->log_path, to);
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
         if (job->requests[family].search != SEARCH_NOTHING)
             send_driver(to, options->drivers[family]);

@@ -169,7 +169,8 @@ static void leave_out_unwritten(struct outcome *outcome, const struct outcome *r
 struct trial trial_run(const struct trial_options *options)
 {
     struct job job = {.sync = options->sync};
-    struct child_options child = {.limits = options->limits, .silent = options->silent};
+    struct child_options child = {
+        .limits = options->limits, .log_path = options->log_path, .silent = options->silent};
     snprintf(job.trace_path, sizeof job.trace_path, "%s", options->trace_path);
     if (options->output_path)
         snprintf(job.output_path, sizeof job.output_path, "%s", options->output_path);

@@ -17,7 +17,8 @@ struct trial_options {
     struct sync_plan sync;
     const char *output_path; /* may be NULL; must not exist */
     struct time_limits limits;
-    bool silent; /* as in struct child_options */
+    const char *log_path; /* these two as in struct child_options */
+    bool silent;
 };
 
 struct trial {
