@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "shim/deepbind.h"
 #include "shim/libc.h"
 #include "shim/lookup.h"
 #include "shim/trampoline.h"
@@ -32,6 +33,8 @@ void *dlsym_handler(unsigned is_versioned, void **args, const void *caller)
     void *handle = args[0];
     const char *name = args[1];
     void *next = next_definition(is_versioned);
+    if (handle != RTLD_NEXT && handle != RTLD_DEFAULT)
+        deepbind_redirect();
     if (handle == RTLD_NEXT || !name || !is_api_name(name) ||
         (handle == RTLD_DEFAULT && !function_find(name)))
         return next;

@@ -40,6 +40,8 @@ struct api_hooks {
     /* In place of all the above once the recording has stopped, for what the hooks still owe the
      * program. Calls frame_invoke() and allocates nothing. */
     void (*run_unrecorded)(struct frame *frame);
+    /* Unlocked, as a thread that has made calls ends, before another can have its number. */
+    void (*thread_ending)(void);
     /* In the child of a fork, which starts with a new model and trace: forgets the parent's. */
     void (*forked)(void);
 };

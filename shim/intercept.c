@@ -164,6 +164,21 @@ uint64_t intercept(enum function_id id, const uint64_t *args, const void *return
     return result;
 }
 
+static void leave_skipped(void *argument)
+{
+    struct frame *frame = argument;
+    leave(frame, hooks_for(frame->call.function));
+}
+
+void recorder_end_skipped(struct frame *frame)
+{
+    int program_errno = errno;
+    if (!memory_guard_call(leave_skipped, frame))
+        session_abandon();
+    arena_clear(&frame->arena);
+    errno = program_errno;
+}
+
 uint64_t recorder_insert(enum function_id id, const uint64_t *args)
 {
     return pass(id, args, NULL, true);

@@ -14,7 +14,7 @@ static bool is_same(const char *left, const char *right)
     return *left == *right;
 }
 
-static const void *dynamic_entry(const struct link_map *library, ElfW(Sxword) tag)
+const void *libc_dynamic_entry(const struct link_map *library, ElfW(Sxword) tag)
 {
     for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == tag)
@@ -34,9 +34,9 @@ static bool is_c_library(const struct link_map *library)
 /* Looks in the library's GNU hash table. */
 static void *find_in(const struct link_map *library, const char *name)
 {
-    const uint32_t *table = dynamic_entry(library, DT_GNU_HASH);
-    const ElfW(Sym) *symbols = dynamic_entry(library, DT_SYMTAB);
-    const char *names = dynamic_entry(library, DT_STRTAB);
+    const uint32_t *table = libc_dynamic_entry(library, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = libc_dynamic_entry(library, DT_SYMTAB);
+    const char *names = libc_dynamic_entry(library, DT_STRTAB);
     if (!table || !symbols || !names)
         return NULL;
     uint32_t bucket_count = table[0];

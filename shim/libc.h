@@ -2,8 +2,13 @@
  * constructor has run, and finding them takes no lock and no memory. */
 #pragma once
 
+#include <link.h>
+
 typedef void *(*dlsym_function)(void *handle, const char *name);
 typedef void *(*dlvsym_function)(void *handle, const char *name, const char *version);
 
 dlsym_function libc_dlsym(void);
 dlvsym_function libc_dlvsym(void);
+
+/* The value of a tag in a loaded module's dynamic section, or NULL. */
+const void *libc_dynamic_entry(const struct link_map *library, ElfW(Sxword) tag);

@@ -25,7 +25,7 @@ static const struct {
     {"libGLX.so.0", "libGLX.so", API_GLX},      {"libOpenCL.so.1", "libOpenCL", API_CL},
 };
 
-static bool is_front_library(const char *path)
+bool lookup_is_front_library(const char *path)
 {
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     for (size_t i = 0; i < LENGTH_OF(front_libraries); i++) {
@@ -38,7 +38,7 @@ static bool is_front_library(const char *path)
 static bool lies_in_front_library(const void *address)
 {
     struct module module;
-    return module_find(address, &module) && is_front_library(module.path);
+    return module_find(address, &module) && lookup_is_front_library(module.path);
 }
 
 static bool is_ours(const void *address)
@@ -90,7 +90,7 @@ static void *find_beside_known(const struct function *function)
     struct module module;
     for (size_t id = 0; id < FUNCTION_COUNT; id++) {
         if (functions[id].api == function->api && lookup_cache[id] &&
-            module_find(lookup_cache[id], &module) && is_front_library(module.path))
+            module_find(lookup_cache[id], &module) && lookup_is_front_library(module.path))
             return find_in_library(module.path, RTLD_NOLOAD, function->name);
     }
     return NULL;
@@ -160,7 +160,7 @@ static bool is_front_handle(void *handle)
 {
     struct link_map *library;
     return handle != RTLD_DEFAULT && dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0 &&
-           is_front_library(library->l_name);
+           lookup_is_front_library(library->l_name);
 }
 
 void *lookup_filter_dlsym(void *handle, const char *name, void *address, const void *caller)

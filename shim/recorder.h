@@ -28,3 +28,6 @@ void recorder_observe_at(enum function_id id, const uint64_t *args, const void *
  * when the driver runs it inside another call. */
 int recorder_callback_begin(void);
 void recorder_callback_end(int token);
+
+/* Records the return of a call that the program is leaving from inside a callback. */
+void recorder_end_skipped(struct frame *frame);

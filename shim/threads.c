@@ -28,6 +28,7 @@ static void on_thread_exit(void *unused)
     (void)unused;
     if (!this_thread.numbered || this_thread.open_calls > 0)
         return;
+    gl_hooks.thread_ending();
     lock_take();
     threads_release_number(this_thread.number);
     this_thread.numbered = false;

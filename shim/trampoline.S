@@ -41,6 +41,23 @@ forward:
     .cfi_endproc
     .size forward, . - forward
 
+/* See escape.c. */
+    .globl escape_call
+    .hidden escape_call
+    .type escape_call, @function
+escape_call:
+    .cfi_startproc
+    .cfi_personality 0x1b, escape_personality /* four signed bytes, relative to themselves */
+    endbr64
+    sub $8, %rsp
+    .cfi_adjust_cfa_offset 8
+    call *%rsi
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    ret
+    .cfi_endproc
+    .size escape_call, . - escape_call
+
 /* Each entry has the index after that of the one before it. */
     .macro entry handler
     endbr64
@@ -61,6 +78,7 @@ forward:
     .set index, 0
     exported dlsym, dlsym_handler
     exported dlvsym, dlsym_handler
+    exported dlopen, dlopen_handler
 
     .set index, 0
 #define ENDING(name) exported name, process_ending_handler;

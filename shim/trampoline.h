@@ -7,16 +7,18 @@
 #define UNKNOWN_STUB_SIZE 32
 
 /* The functions after which no exit handler of ours will run. */
-#define PROCESS_ENDINGS(X)                                                                       \
-    X(_exit)                                                                                     \
-    X(_Exit) X(quick_exit) X(execl) X(execle) X(execlp) X(execv) X(execve) X(execveat) X(execvp) \
-        X(execvpe) X(fexecve)
+#define PROCESS_ENDINGS(X)                                                                         \
+    X(_exit)                                                                                       \
+    X(_Exit)                                                                                       \
+    X(quick_exit) X(execl) X(execle) X(execlp) X(execv) X(execve) X(execveat) X(execvp) X(execvpe) \
+        X(fexecve)
 
 #ifndef __ASSEMBLER__
 
 /* A handler gets its entry's index, the first six integer arguments, which it may change, and the
  * return address. It returns the code to run. */
 void *dlsym_handler(unsigned is_versioned, void **args, const void *caller);
+void *dlopen_handler(unsigned index, void **args, const void *caller);
 void *process_ending_handler(unsigned index, void **args, const void *caller);
 void *unknown_stub_handler(unsigned index, void **args, const void *caller);
 

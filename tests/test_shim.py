@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -144,13 +145,23 @@ def test_every_kind_of_lookup_is_seen_and_unchanged(order):
     assert "glInventedForThisTest" in recorded.stderr and "glNeverCalled" not in recorded.stderr
 
 
+@pytest.mark.unsanitized("the sanitizer refuses RTLD_DEEPBIND")
+def test_a_module_that_prefers_its_own_dependencies_is_seen():
+    script = (
+        "import ctypes, os, sys; print(ctypes.CDLL(sys.argv[1], os.RTLD_DEEPBIND).plugin_run())"
+    )
+    result = record(sys.executable, "-c", script, program("programs/plain/deep_plugin"))
+    assert result.stdout == "-72\n"
+    assert gpusync_json("info", result.trace)["functions"] == {"clFlush": 1, "clFinish": 1}
+
+
 @pytest.mark.unsanitized("the sanitizer adds libraries and symbols")
 def test_the_shim_shows_only_the_apis_and_needs_only_libc():
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", SHIM).stdout.split()
     others = {name for name in symbols if not re.match(r"(e?gl|cl)[A-Z]", name)}
     assert others == set(
-        "dlsym dlvsym _exit _Exit quick_exit execl execle execlp execv execve execveat execvp"
-        " execvpe fexecve".split()
+        "dlopen dlsym dlvsym _exit _Exit quick_exit execl execle execlp execv execve execveat"
+        " execvp execvpe fexecve".split()
     )
     needed = re.findall(r"NEEDED\s+(\S+)", run("objdump", "-p", SHIM).stdout)
     assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}

@@ -1,5 +1,6 @@
 #include "check/gl/contexts.h"
 
+#include "check/gl/lists.h"
 #include "check/gl/mappings.h"
 #include "check/gl/objects.h"
 #include "check/gl/textures.h"
@@ -25,6 +26,7 @@ static void group_release(struct gl_model *model, struct gl_group *group)
     ARRAY_FREE(&group->written);
     for (size_t kind = 0; kind < GL_KIND_SHARED_COUNT; kind++)
         gl_names_free(&group->objects[kind]);
+    map_free(&group->lists, gl_list_free);
     gl_timelines_free(group);
     free(group);
 }
@@ -43,6 +45,8 @@ static void context_release(struct gl_model *model, struct gl_context *context)
     ARRAY_FOREACH (state, &context->client_stack)
         gl_client_state_release(state);
     ARRAY_FREE(&context->client_stack);
+    gl_attrib_stack_free(context);
+    gl_list_free(context->listing.open);
     gl_release(context->vertex_array);
     gl_release(context->feedback);
     gl_release(context->draw_framebuffer);
@@ -156,6 +160,8 @@ static void destroy_contexts(const struct gl_step *step)
 static bool replaces(const struct call *call, const struct gl_context *current)
 {
     enum function_id id = call_id(call);
+    if (id == FN_eglThreadEnded)
+        return current;
     if (!current || (id != FN_eglMakeCurrent && id != FN_eglReleaseThread &&
                      id != FN_glXMakeCurrent && id != FN_glXMakeContextCurrent))
         return false;
@@ -177,6 +183,13 @@ static void make_current(const struct gl_step *step)
         next->references++;
     context_release(step->model, thread->context);
     thread->context = next;
+}
+
+static void end_thread(const struct gl_step *step)
+{
+    struct gl_thread *thread = &step->model->threads[step->call->thread];
+    context_release(step->model, thread->context);
+    *thread = (struct gl_thread){0};
 }
 
 static void bind_api(const struct gl_step *step)
@@ -232,6 +245,7 @@ const struct gl_handler gl_context_handlers[] = {
     {GL_ON_SUCCESS,
      make_current,
      {FN_eglMakeCurrent, FN_eglReleaseThread, FN_glXMakeCurrent, FN_glXMakeContextCurrent}},
+    {GL_ON_SUCCESS, end_thread, {FN_eglThreadEnded}},
     {GL_ON_SUCCESS, bind_api, {FN_eglBindAPI}},
     {0},
 };

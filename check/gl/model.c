@@ -5,22 +5,17 @@
 #include "check/gl/hazards.h"
 #include "check/gl/host.h"
 #include "check/gl/layout.h"
+#include "check/gl/lists.h"
 #include "check/gl/mappings.h"
 
 const struct gl_handler *const gl_handler_tables[] = {
-    gl_buffer_handlers,
-    gl_context_handlers,
-    gl_draw_handlers,
-    gl_framebuffer_handlers,
-    gl_mapping_handlers,
-    gl_object_handlers,
-    gl_pixel_handlers,
-    gl_program_handlers,
-    gl_texel_handlers,
-    gl_texture_handlers,
-    gl_timeline_handlers,
-    gl_vertex_handlers,
-    NULL,
+    gl_buffer_handlers,  gl_context_handlers,
+    gl_draw_handlers,    gl_framebuffer_handlers,
+    gl_list_handlers,    gl_mapping_handlers,
+    gl_object_handlers,  gl_pixel_handlers,
+    gl_program_handlers, gl_texel_handlers,
+    gl_texture_handlers, gl_timeline_handlers,
+    gl_vertex_handlers,  NULL,
 };
 
 static void add_handlers(struct gl_model *model, const struct gl_handler *table)
@@ -69,8 +64,11 @@ const gl_access_array *gl_model_accesses(struct gl_model *model, const struct ca
     gl_action collect = model->actions[call_id(call)][GL_ON_ACCESS];
     struct gl_step step;
     model->accesses.count = 0;
-    if (collect && begin_step(&step, model, call))
+    if (collect && begin_step(&step, model, call)) {
         collect(&step);
+        if (step.context && step.context->listing.open)
+            gl_list_limit_accesses(&step);
+    }
     return &model->accesses;
 }
 
@@ -136,6 +134,8 @@ void gl_model_return(struct gl_model *model, const struct call *call)
     struct gl_step step;
     model->arrivals.count = 0;
     if ((!action && !actions[GL_ON_ACCESS]) || !begin_step(&step, model, call))
+        return;
+    if (step.context && step.context->listing.open && gl_list_defers(&step))
         return;
     if (actions[GL_ON_ACCESS])
         follow_accesses(&step);

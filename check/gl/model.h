@@ -34,6 +34,16 @@ char *gl_object_describe(const struct gl_object *object);
 
 /* Pixel transfers */
 
+struct gl_store_parameter {
+    GLenum pack;
+    GLenum unpack;
+    size_t offset; /* of its uint32_t in struct gl_pixel_store */
+};
+
+enum { GL_STORE_PARAMETERS = 10 };
+
+extern const struct gl_store_parameter gl_store_parameters[GL_STORE_PARAMETERS];
+
 struct gl_transfer {
     int arg;                  /* the position of the pointer argument */
     bool packs;               /* the driver writes the pixels */

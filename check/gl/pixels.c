@@ -4,11 +4,7 @@
 
 enum { STIPPLE_SIDE = 32 };
 
-static const struct {
-    GLenum pack;
-    GLenum unpack;
-    size_t offset;
-} parameters[] = {
+const struct gl_store_parameter gl_store_parameters[GL_STORE_PARAMETERS] = {
 #define PARAMETER(name, field)                                                   \
     {                                                                            \
         GL_PACK_##name, GL_UNPACK_##name, offsetof(struct gl_pixel_store, field) \
@@ -34,13 +30,13 @@ static void set_parameter(const struct gl_step *step)
         float given = word_to_float(value);
         value = given > 0 && given < (float)INT32_MAX ? (uint32_t)(given + 0.5F) : 0;
     }
-    for (size_t i = 0; i < LENGTH_OF(parameters); i++) {
-        if (name != parameters[i].pack && name != parameters[i].unpack)
+    for (size_t i = 0; i < GL_STORE_PARAMETERS; i++) {
+        if (name != gl_store_parameters[i].pack && name != gl_store_parameters[i].unpack)
             continue;
         struct gl_context *context = step->context;
         struct gl_pixel_store *store =
-            name == parameters[i].pack ? &context->pack : &context->unpack;
-        memcpy((char *)store + parameters[i].offset, &value, sizeof value);
+            name == gl_store_parameters[i].pack ? &context->pack : &context->unpack;
+        memcpy((char *)store + gl_store_parameters[i].offset, &value, sizeof value);
     }
 }
 

@@ -16,6 +16,8 @@ struct gl_program *gl_call_program(const struct gl_context *context, const struc
 {
     if (call_has(call, ARG_program))
         return (void *)gl_context_object(context, GL_KIND_PROGRAM, call_arg(call, ARG_program));
+    if (context && context->listing.program && !context->listing.executes)
+        return (void *)gl_context_object(context, GL_KIND_PROGRAM, context->listing.program);
     return context ? program_in_use(context) : NULL;
 }
 

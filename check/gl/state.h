@@ -220,6 +220,7 @@ struct gl_group {
     size_t references;
     struct map objects[GL_KIND_SHARED_COUNT];
     struct map fences;
+    struct map lists;                    /* struct gl_list, by name */
     ARRAY(struct gl_mapping *) mappings; /* all the live ones */
     ARRAY(struct gl_mapping *) written;  /* those with `device_writes` */
     ARRAY(struct gl_timeline *) timelines;
@@ -253,6 +254,16 @@ struct gl_client_state {
     uint32_t client_texture;
 };
 
+/* A context's part in display lists. */
+struct gl_listing {
+    struct gl_list *open; /* between glNewList and glEndList, and otherwise NULL */
+    bool executes;        /* as well as compiles */
+    uint32_t program;     /* the last that the open list uses, or 0 */
+    uint32_t base;
+    uint32_t depth; /* of the lists that are running */
+    uint32_t steps;
+};
+
 struct gl_context {
     uint64_t id;     /* from 1, never reused */
     uint64_t handle; /* the EGLContext or GLXContext */
@@ -280,6 +291,8 @@ struct gl_context {
     uint32_t active_texture; /* from 0 */
     uint32_t client_texture;
     ARRAY(struct gl_client_state) client_stack;
+    ARRAY(struct gl_attrib_state *) attrib_stack;
+    struct gl_listing listing;
     struct gl_buffer *buffers[GL_MODEL_BUFFER_TARGETS];
     struct gl_buffer_range uniform_buffers[GL_MODEL_BINDINGS];
     struct gl_buffer_range storage_buffers[GL_MODEL_BINDINGS];

@@ -30,6 +30,7 @@ extern const struct gl_handler gl_buffer_handlers[];
 extern const struct gl_handler gl_context_handlers[];
 extern const struct gl_handler gl_draw_handlers[];
 extern const struct gl_handler gl_framebuffer_handlers[];
+extern const struct gl_handler gl_list_handlers[];
 extern const struct gl_handler gl_mapping_handlers[];
 extern const struct gl_handler gl_object_handlers[];
 extern const struct gl_handler gl_pixel_handlers[];

@@ -35,6 +35,7 @@ static void choose(void *backend, struct invocation *invocation)
 {
     struct gl_replay *self = backend;
     const struct call *call = invocation->call;
+    self->latest_call = call->number;
     if (self->mappings)
         replay_gl_find_unmapped(self, invocation);
     if (call->function->api != API_GL || !replay_gl_current ||
@@ -133,6 +134,8 @@ static void prepare_by_function(struct context *context, struct invocation *invo
             *invocation_arg(invocation, ARG_timeout) = 0;
         break;
     default:
+        /* Not later: while the call runs, another thread may be given one of the names. */
+        replay_gl_forget_deleted(context, call);
         if (context->owner->relocated)
             replay_gl_relocate(context, invocation);
     }
@@ -225,12 +228,10 @@ static void invoke(struct context *context, struct invocation *invocation)
         invocation->error = GL_INVALID_OPERATION;
         return;
     }
-    if (id == FN_glGetTexImage || id == FN_glGetCompressedTexImage)
-        replay_gl_get_image(invocation);
-    else if (context->misaligned && (function->flags & FUNCTION_WORK))
+    if (context->misaligned && (function->flags & FUNCTION_WORK))
         replay_gl_work_with_copies(context, invocation);
     else
-        invocation->result = function_invoke(function, address, invocation->args);
+        invocation->result = replay_gl_invoke_bounded(invocation, address);
     invocation->error = context->in_primitive ? 0 : (int32_t)DRIVER(glGetError)();
 }
 
@@ -272,7 +273,6 @@ static void finish_success(struct context *context, struct invocation *invocatio
         replay_gl_finish_query(context, invocation);
         break;
     default:
-        replay_gl_forget_deleted(context, invocation->call);
         replay_gl_fill_images(context, invocation);
     }
 }

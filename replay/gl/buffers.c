@@ -89,9 +89,10 @@ void replay_gl_mention_unrepeatable(struct gl_replay *self, const struct invocat
         if (self->said_unrepeatable || !spans || !(access->flags & GL_ACCESS_READS) ||
             !spans_first(spans, access->range))
             continue;
-        replay_remark(self->replay,
-                      "this call reads a query's time, statistics or availability from "
-                      "a buffer; a replay cannot repeat that, so later results may differ");
+        replay_remark(
+            self->replay,
+            "this call reads a window's pixels or a query's time, statistics or "
+            "availability from a buffer; a replay cannot repeat that, so later results may differ");
         self->said_unrepeatable = true;
     }
 }

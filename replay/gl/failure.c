@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "proto/constant.h"
+#include "replay/gl/transfers.h"
 
 static void append(char **text, char *more)
 {
@@ -79,7 +80,7 @@ void replay_gl_fail_call(struct context *context, struct invocation *invocation)
     DRIVER(glDebugMessageCallback)(append_message, &text);
     DRIVER(glEnable)(GL_DEBUG_OUTPUT_SYNCHRONOUS);
     DRIVER(glEnable)(GL_DEBUG_OUTPUT);
-    function_invoke(function, replay_gl_find(function->id), invocation->args);
+    replay_gl_invoke_bounded(invocation, replay_gl_find(function->id));
     DRIVER(glDebugMessageCallback)(NULL, NULL);
     append_lower_limits(&text, context, invocation->call);
     replay_fail(invocation->replay, "%s", text);

@@ -1,31 +1,48 @@
 #include "replay/gl/fill.h"
 
+#include "check/gl/textures.h"
+#include "proto/gl/formats.h"
 #include "replay/gl/names.h"
 
-static uint8_t take_fill(struct context *context)
+static uint8_t take_fill(const struct context *context)
 {
     context->owner->filled = true;
     return replay_options(context->owner->replay)->fill;
 }
 
+void *replay_gl_fill_memory(struct context *context, struct invocation *invocation, uint64_t size)
+{
+    void *data = invocation_alloc(invocation, size);
+    uint8_t fill = take_fill(context);
+    return data && fill ? memset(data, fill, size) : data;
+}
+
 void replay_gl_fill_buffer(struct context *context, struct invocation *invocation)
 {
     int64_t size = (int64_t)call_arg(invocation->call, ARG_size);
-    if (call_arg(invocation->call, ARG_data) || size <= 0)
-        return;
-    void *data = invocation_alloc(invocation, size);
-    uint8_t fill = take_fill(context);
-    if (data && fill)
-        memset(data, fill, size);
-    *invocation_arg(invocation, ARG_data) = word_from_pointer(data);
+    if (!call_arg(invocation->call, ARG_data) && size > 0) {
+        *invocation_arg(invocation, ARG_data) =
+            word_from_pointer(replay_gl_fill_memory(context, invocation, size));
+    }
 }
 
-void replay_gl_fill_surface(struct context *context)
+/* In a context of its own, since a clear depends on much of the program's state. */
+void replay_gl_fill_surface(const struct context *context, EGLSurface surface)
 {
+    EGLDisplay display = context->owner->display;
+    const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 2, EGL_NONE};
     float value = (float)take_fill(context) / UINT8_MAX;
-    DRIVER(glClearColor)(value, value, value, value);
-    DRIVER(glClear)(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT | GL_STENCIL_BUFFER_BIT);
-    DRIVER(glClearColor)(0, 0, 0, 0);
+    DRIVER(eglBindAPI)(context->client_api);
+    EGLContext own = DRIVER(eglCreateContext)(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, version);
+    if (!own)
+        return;
+    if (DRIVER(eglMakeCurrent)(display, surface, surface, own)) {
+        DRIVER(glClearColor)(value, value, value, value);
+        DRIVER(glClear)(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT | GL_STENCIL_BUFFER_BIT);
+        DRIVER(glFinish)();
+        DRIVER(eglMakeCurrent)(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
+    }
+    DRIVER(eglDestroyContext)(display, own);
 }
 
 /* Mesa crashes when it clears a texture that it chose to compress. OpenGL ES leaves it no choice.
@@ -59,13 +76,75 @@ static void fill_level(struct context *context, GLuint texture, GLint level)
     }
 }
 
-static void fill_texture(struct context *context, const struct invocation *invocation)
+/* Of the texture that is bound to `target`. */
+static void upload_blocks(struct context *context, struct invocation *invocation, GLenum target,
+                          GLint level, struct gl_level shape)
+{
+    struct gl_block block = gl_compressed_block(shape.format);
+    if (!block.size)
+        return;
+    bool is_flat = target == GL_TEXTURE_2D || target == GL_TEXTURE_CUBE_MAP;
+    GLsizei width = (GLsizei)shape.width;
+    GLsizei height = (GLsizei)shape.height;
+    GLsizei depth = is_flat ? 1 : (GLsizei)shape.depth;
+    uint64_t blocks = ((uint64_t)shape.width + block.width - 1) / block.width *
+                      (((uint64_t)shape.height + block.height - 1) / block.height);
+    GLsizei size;
+    if (__builtin_mul_overflow(blocks, (uint64_t)depth * block.size, &size))
+        return;
+    const void *data = replay_gl_fill_memory(context, invocation, size);
+    if (data && !is_flat) {
+        DRIVER(glCompressedTexSubImage3D)
+        (target, level, 0, 0, 0, width, height, depth, shape.format, size, data);
+    }
+    for (GLenum face = 0; data && is_flat && face < shape.depth; face++) {
+        GLenum image = target == GL_TEXTURE_2D ? target : GL_TEXTURE_CUBE_MAP_POSITIVE_X + face;
+        DRIVER(glCompressedTexSubImage2D)
+        (image, level, 0, 0, width, height, shape.format, size, data);
+    }
+}
+
+static void fill_compressed(struct context *context, struct invocation *invocation,
+                            const struct gl_texture *texture, GLuint name)
+{
+    const struct gl_context *state = replay_gl_state(invocation);
+    int index = gl_texture_target_index(texture->target);
+    if (index < 0 || state->active_texture >= GL_MODEL_BINDINGS)
+        return;
+    const struct gl_object *bound = &gl_unit_texture(state, state->active_texture, index)->object;
+    GLuint bound_name = replay_gl_name(context, OBJECT_gl_texture, bound->name);
+    if (bound->name && !bound_name)
+        return;
+    /* Without a block size, no pixel-store state applies to compressed pixels. */
+    GLint block_size = gl_driver_integer(&context->driver, GL_UNPACK_COMPRESSED_BLOCK_SIZE);
+    GLint buffer = gl_driver_integer(&context->driver, GL_PIXEL_UNPACK_BUFFER_BINDING);
+    DRIVER(glPixelStorei)(GL_UNPACK_COMPRESSED_BLOCK_SIZE, 0);
+    DRIVER(glBindBuffer)(GL_PIXEL_UNPACK_BUFFER, 0);
+    DRIVER(glBindTexture)(texture->target, name);
+    uint64_t first = call_arg(invocation->call, ARG_level);
+    uint64_t end = first + gl_extent(invocation->call, ARG_levels);
+    for (uint64_t level = first; level < end && gl_texture_level(texture, level).width; level++)
+        upload_blocks(context, invocation, texture->target, (GLint)level, texture->levels[level]);
+    DRIVER(glBindTexture)(texture->target, bound_name);
+    DRIVER(glBindBuffer)(GL_PIXEL_UNPACK_BUFFER, buffer);
+    DRIVER(glPixelStorei)(GL_UNPACK_COMPRESSED_BLOCK_SIZE, block_size);
+    replay_gl_refused();
+}
+
+static void fill_texture(struct context *context, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
-    const struct gl_texture *texture = gl_call_texture(replay_gl_state(invocation), call);
+    const struct gl_context *state = replay_gl_state(invocation);
+    const struct gl_texture *texture = gl_call_texture(state, call);
     GLuint name = texture ? replay_gl_name(context, OBJECT_gl_texture, texture->object.name) : 0;
+    if (!name || state->listing.open)
+        return;
+    if (gl_compressed_block(call_arg(call, ARG_internalformat)).size) {
+        fill_compressed(context, invocation, texture, name);
+        return;
+    }
     GLint first = (GLint)call_arg(call, ARG_level);
-    for (GLint i = 0; name && i < (GLint)call_arg_or(call, ARG_levels, 1); i++)
+    for (GLint i = 0; i < (GLint)call_arg_or(call, ARG_levels, 1); i++)
         fill_level(context, name, first + i);
 }
 
@@ -90,7 +169,8 @@ static void fill_renderbuffer(struct context *context, const struct invocation *
     GLuint name = call_has(call, ARG_renderbuffer)
                       ? invocation->args[0]
                       : (GLuint)gl_driver_integer(&context->driver, GL_RENDERBUFFER_BINDING);
-    if (!has_storage(context, name))
+    const struct gl_context *state = replay_gl_state(invocation);
+    if (!state || state->listing.open || !has_storage(context, name))
         return;
     GLenum format = call_arg(call, ARG_internalformat);
     GLsizei samples = (GLsizei)call_arg(call, ARG_samples);
@@ -119,17 +199,38 @@ static void fill_renderbuffer(struct context *context, const struct invocation *
     replay_gl_refused();
 }
 
-/* A clear would reach all the faces of a cube map, and the call makes only one. */
-static bool makes_empty_level(const struct invocation *invocation)
+/* A clear needs a name, would reach all the faces of a cube map, and would join an open list. */
+static bool can_be_cleared(const struct gl_context *state, const struct call *call)
+{
+    const struct gl_texture *texture = gl_call_texture(state, call);
+    return texture && texture->object.name && gl_cube_face(call_arg(call, ARG_target)) < 0 &&
+           !state->listing.open && !call_has(call, ARG_imageSize);
+}
+
+void replay_gl_fill_pixels(struct context *context, struct invocation *invocation,
+                           const struct gl_transfer *transfer)
 {
     const struct call *call = invocation->call;
     const struct gl_context *state = replay_gl_state(invocation);
-    GLenum target = call_arg(call, ARG_target);
-    return !call_arg(call, ARG_pixels) && !gl_context_buffer(state, GL_PIXEL_UNPACK_BUFFER) &&
-           (target < GL_TEXTURE_CUBE_MAP_POSITIVE_X || target > GL_TEXTURE_CUBE_MAP_NEGATIVE_Z);
+    if (!transfer->sized || !call_has(call, ARG_internalformat) || !gl_call_texture(state, call) ||
+        can_be_cleared(state, call))
+        return;
+    uint64_t size = region_extent(&transfer->region);
+    if (size < gl_extent(call, ARG_imageSize))
+        size = gl_extent(call, ARG_imageSize);
+    invocation->args[transfer->arg] =
+        word_from_pointer(replay_gl_fill_memory(context, invocation, size));
 }
 
-void replay_gl_fill_images(struct context *context, const struct invocation *invocation)
+static bool makes_empty_level(const struct invocation *invocation)
+{
+    const struct gl_context *state = replay_gl_state(invocation);
+    return !call_arg(invocation->call, ARG_pixels) &&
+           !gl_context_buffer(state, GL_PIXEL_UNPACK_BUFFER) &&
+           can_be_cleared(state, invocation->call);
+}
+
+void replay_gl_fill_images(struct context *context, struct invocation *invocation)
 {
     switch (call_id(invocation->call)) {
     case FN_glTexImage1D:

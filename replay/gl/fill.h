@@ -1,5 +1,5 @@
 /* Gives replay_options()->fill to storage that the program made without contents, so that a replay
- * is repeatable. Textures that the driver cannot clear, such as compressed ones, are left alone. */
+ * is repeatable. */
 #pragma once
 
 #include "replay/gl/state.h"
@@ -7,8 +7,16 @@
 /* Before glBufferData and its kin. */
 void replay_gl_fill_buffer(struct context *context, struct invocation *invocation);
 
-/* After any call that has succeeded. */
-void replay_gl_fill_images(struct context *context, const struct invocation *invocation);
+/* Before a transfer of pixels, with no pixel buffer: memory for the driver to write to. NULL after
+ * replay_fail(). */
+void *replay_gl_fill_memory(struct context *context, struct invocation *invocation, uint64_t size);
 
-/* The default framebuffer of a context that is still in its initial state. */
-void replay_gl_fill_surface(struct context *context);
+/* The same, for a call that gives no pixels: gives it some if its level cannot be cleared later. */
+void replay_gl_fill_pixels(struct context *context, struct invocation *invocation,
+                           const struct gl_transfer *transfer);
+
+/* After any call that has succeeded. */
+void replay_gl_fill_images(struct context *context, struct invocation *invocation);
+
+/* A new pbuffer. It leaves the thread with no current context. */
+void replay_gl_fill_surface(const struct context *context, EGLSurface surface);

@@ -15,5 +15,5 @@ void replay_gl_bind(struct context *context, enum object_kind kind, uint64_t rec
 /* The two names of glCopyImageSubData, whose kinds depend on other arguments. */
 void replay_gl_translate_images(struct context *context, struct invocation *invocation);
 
-/* After any call: forgets the names that it deleted. */
+/* Once any call has its arguments: forgets the names that it deletes. */
 void replay_gl_forget_deleted(struct context *context, const struct call *call);

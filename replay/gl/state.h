@@ -14,6 +14,7 @@ struct gl_replay {
     struct map syncs;        /* recorded handle -> EGLSync */
     struct map unrepeatable; /* the id of a buffer's storage -> struct spans */
     struct context *all;     /* each context that still exists, through `next` */
+    uint64_t latest_call;    /* the highest number that has entered */
     size_t mappings;         /* how many have a window */
     bool filled;             /* some storage has got the fill, and may have passed it on */
     bool relocated;          /* some program has other locations or indices than it had */
@@ -33,7 +34,8 @@ struct group {
 struct context {
     struct gl_replay *owner;
     struct context *next;
-    size_t references; /* one for its handle, and one while it is current */
+    size_t references;   /* one for its handle, and one while it is current */
+    uint64_t made_after; /* the latest call to have entered when its own returned */
     EGLContext actual;
     EGLenum client_api;
     enum api window_system;

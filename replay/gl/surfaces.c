@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "replay/gl/fill.h"
+
 enum { MAX_CONFIGS = 1024 };
 
 int64_t replay_gl_attribute(const struct call *call, int64_t key, int64_t otherwise)
@@ -127,5 +129,6 @@ struct surface *replay_gl_surface(const struct context *context, uint64_t record
                     height, surface->is_srgb ? " in sRGB" : "");
         return NULL;
     }
+    replay_gl_fill_surface(context, surface->actual);
     return surface;
 }

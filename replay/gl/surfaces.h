@@ -18,7 +18,7 @@ void replay_gl_add_surface(struct gl_replay *self, struct invocation *invocation
 void replay_gl_remove_surface(struct gl_replay *self, uint64_t recorded);
 
 /* The surface with a pbuffer of this size, or of its earlier one if `size` is NULL. One that no
- * call made is a plain X window. NULL after replay_fail(). */
+ * call made is a plain X window. It may release the current context. NULL after replay_fail(). */
 struct surface *replay_gl_surface(const struct context *context, uint64_t recorded,
                                   const Pb__GlSize *size);
 

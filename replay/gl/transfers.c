@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "replay/gl/buffers.h"
+#include "replay/gl/fill.h"
 
 static void leave_out(struct window *window)
 {
@@ -17,6 +18,24 @@ static bool has_pixel_buffer(const struct context *context, bool packs)
     GLenum name = packs ? GL_PIXEL_PACK_BUFFER_BINDING : GL_PIXEL_UNPACK_BUFFER_BINDING;
     GLint buffer = gl_driver_integer(&context->driver, name);
     return !replay_gl_refused() && buffer;
+}
+
+/* The model sizes the memory, and a trace can make the driver ignore a call that the model took. */
+static bool has_modelled_store(const struct gl_context *state, bool packs)
+{
+    bool agrees = state != NULL;
+    for (size_t i = 0; agrees && i < GL_STORE_PARAMETERS; i++) {
+        const struct gl_store_parameter *parameter = &gl_store_parameters[i];
+        uint32_t modelled;
+        memcpy(&modelled, (const char *)(packs ? &state->pack : &state->unpack) + parameter->offset,
+               sizeof modelled);
+        /* A driver that lacks the parameter leaves the answer alone. */
+        GLint actual = (GLint)modelled;
+        DRIVER(glGetIntegerv)(packs ? parameter->pack : parameter->unpack, &actual);
+        agrees = (uint32_t)actual == modelled;
+    }
+    replay_gl_refused();
+    return agrees;
 }
 
 static const void *unpacked_pixels(struct invocation *invocation,
@@ -33,20 +52,43 @@ static const void *unpacked_pixels(struct invocation *invocation,
     return pixels;
 }
 
-static void describe_framebuffer(struct context *context, const struct invocation *invocation,
-                                 struct window *window)
+static bool reads_pixels(const struct call *call)
+{
+    return call_id(call) == FN_glReadPixels || call_id(call) == FN_glReadnPixels;
+}
+
+/* Says so, the first time. */
+static bool reads_window(struct context *context, const struct invocation *invocation)
 {
     struct gl_replay *self = context->owner;
-    const struct gl_object *framebuffer = &replay_gl_state(invocation)->read_framebuffer->object;
-    replay_gl_name_window(window, framebuffer->name ? framebuffer : NULL,
-                          "the default framebuffer");
-    if (framebuffer->name || !context->reads_window)
-        return;
-    leave_out(window);
+    const struct gl_context *state = replay_gl_state(invocation);
+    if (!context->reads_window || !state || state->read_framebuffer->object.name)
+        return false;
     if (!self->said_window)
         replay_remark(self->replay, "pixels read from a window are not compared, since they depend "
                                     "on what covered it; draw to a framebuffer object to compare");
     self->said_window = true;
+    return true;
+}
+
+static void note_unrepeatable_writes(struct context *context, const struct invocation *invocation)
+{
+    const gl_access_array *accesses =
+        gl_model_accesses(replay_model(invocation->replay)->gl, invocation->call);
+    ARRAY_FOREACH (access, accesses) {
+        if (access->buffer)
+            replay_gl_note_unrepeatable(context, access->buffer, access->range);
+    }
+}
+
+static void describe_framebuffer(struct context *context, const struct invocation *invocation,
+                                 struct window *window)
+{
+    const struct gl_object *framebuffer = &replay_gl_state(invocation)->read_framebuffer->object;
+    replay_gl_name_window(window, framebuffer->name ? framebuffer : NULL,
+                          "the default framebuffer");
+    if (reads_window(context, invocation))
+        leave_out(window);
 }
 
 static void *packed_pixels(struct context *context, struct invocation *invocation,
@@ -55,7 +97,9 @@ static void *packed_pixels(struct context *context, struct invocation *invocatio
     const struct call *call = invocation->call;
     uint64_t extent = region_extent(&transfer->region);
     struct window *window = replay_open_window(invocation->replay, call->number);
-    window->base = invocation_alloc(invocation, extent);
+    /* Pixels from outside the framebuffer are undefined, and drivers leave them unwritten. */
+    window->base = reads_pixels(call) ? replay_gl_fill_memory(context, invocation, extent)
+                                      : invocation_alloc(invocation, extent);
     if (!window->base)
         return NULL;
     window->region = transfer->region;
@@ -68,7 +112,7 @@ static void *packed_pixels(struct context *context, struct invocation *invocatio
     if (call_has(call, ARG_bufSize))
         *invocation_arg(invocation, ARG_bufSize) = extent < INT_MAX ? extent : INT_MAX;
 
-    if (call_id(call) == FN_glReadPixels || call_id(call) == FN_glReadnPixels) {
+    if (reads_pixels(call)) {
         describe_framebuffer(context, invocation, window);
     } else {
         const struct gl_texture *texture = gl_call_texture(replay_gl_state(invocation), call);
@@ -88,6 +132,10 @@ void replay_gl_prepare_pixels(struct context *context, struct invocation *invoca
     uint64_t *pointer = &invocation->args[transfer.arg];
     if (has_pixel_buffer(context, transfer.packs)) {
         *pointer = call->args[transfer.arg];
+        if (reads_pixels(call) && reads_window(context, invocation))
+            note_unrepeatable_writes(context, invocation);
+    } else if (!has_modelled_store(replay_gl_state(invocation), transfer.packs)) {
+        replay_fail(invocation->replay, "the driver's pixel-store state is not the trace's");
     } else if (transfer.packs) {
         invocation->skip = !transfer.sized || !call->args[transfer.arg];
         if (!invocation->skip)
@@ -96,10 +144,12 @@ void replay_gl_prepare_pixels(struct context *context, struct invocation *invoca
         replay_fail(invocation->replay, "the trace lacks these pixels, whose format is unknown");
     } else if (call->args[transfer.arg] && region_size(&transfer.region) > 0) {
         *pointer = word_from_pointer(unpacked_pixels(invocation, &transfer));
+    } else if (!call->args[transfer.arg]) {
+        replay_gl_fill_pixels(context, invocation, &transfer);
     }
 }
 
-void replay_gl_get_image(struct invocation *invocation)
+static void get_image(struct invocation *invocation)
 {
     const uint64_t *args = invocation->args;
     const struct window *window = replay_window(invocation->replay, invocation->call->number);
@@ -110,6 +160,16 @@ void replay_gl_get_image(struct invocation *invocation)
         DRIVER(glGetnTexImageARB)(args[0], level, args[2], args[3], size, word_to_pointer(args[4]));
     else
         DRIVER(glGetnCompressedTexImageARB)(args[0], level, size, word_to_pointer(args[2]));
+}
+
+uint64_t replay_gl_invoke_bounded(struct invocation *invocation, void *address)
+{
+    const struct function *function = invocation->call->function;
+    if (function->canonical != FN_glGetTexImage &&
+        function->canonical != FN_glGetCompressedTexImage)
+        return function_invoke(function, address, invocation->args);
+    get_image(invocation);
+    return 0;
 }
 
 /* The specification lets the other queries count more than it takes, or measure time. */
@@ -126,14 +186,8 @@ static bool is_repeatable(const struct context *context, const struct call *call
 
 void replay_gl_note_query_write(struct context *context, const struct invocation *invocation)
 {
-    if (is_repeatable(context, invocation->call))
-        return;
-    const gl_access_array *accesses =
-        gl_model_accesses(replay_model(invocation->replay)->gl, invocation->call);
-    ARRAY_FOREACH (access, accesses) {
-        if (access->buffer)
-            replay_gl_note_unrepeatable(context, access->buffer, access->range);
-    }
+    if (!is_repeatable(context, invocation->call))
+        note_unrepeatable_writes(context, invocation);
 }
 
 void replay_gl_prepare_query(struct context *context, struct invocation *invocation)

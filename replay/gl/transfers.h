@@ -10,8 +10,8 @@ void replay_gl_prepare_query(struct context *context, struct invocation *invocat
 /* Before a call that writes about a query to a buffer. */
 void replay_gl_note_query_write(struct context *context, const struct invocation *invocation);
 
-/* Runs glGetTexImage or glGetCompressedTexImage so that the driver keeps within the window. */
-void replay_gl_get_image(struct invocation *invocation);
+/* Calls the driver. One that reads a whole texture is made to keep within the window. */
+uint64_t replay_gl_invoke_bounded(struct invocation *invocation, void *address);
 
 /* After a call of GL_ROLE_QUERY_RESULT: waits if the program saw that the result was there. */
 void replay_gl_finish_query(struct context *context, const struct invocation *invocation);

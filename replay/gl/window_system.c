@@ -1,6 +1,5 @@
 #include "replay/gl/window_system.h"
 
-#include "replay/gl/fill.h"
 #include "replay/gl/programs.h"
 #include "replay/gl/surfaces.h"
 
@@ -147,6 +146,7 @@ static void create_context(struct gl_replay *self, struct invocation *invocation
         .owner = self,
         .next = self->all,
         .references = 1,
+        .made_after = self->latest_call,
         .actual = actual,
         .client_api = request.api,
         .window_system = call->function->api,
@@ -161,15 +161,23 @@ static void create_context(struct gl_replay *self, struct invocation *invocation
     release(map_put(&self->contexts, call->result, context));
 }
 
-static void terminate(struct gl_replay *self, uint64_t display)
+/* While the call ran, another thread may have been given the handle that it freed. */
+static void destroy_context(struct gl_replay *self, const struct call *call, uint64_t handle)
+{
+    const struct context *context = map_get(&self->contexts, handle);
+    if (context && context->made_after < call->number)
+        release(map_remove(&self->contexts, handle));
+}
+
+static void terminate(struct gl_replay *self, const struct call *call)
 {
     ARRAY(uint64_t) handles = {0};
     MAP_FOREACH (entry, &self->contexts) {
-        if (((struct context *)entry->value)->display == display)
+        if (((struct context *)entry->value)->display == call->args[0])
             ARRAY_PUSH(&handles, entry->key);
     }
     ARRAY_FOREACH (handle, &handles)
-        release(map_remove(&self->contexts, *handle));
+        destroy_context(self, call, *handle);
     ARRAY_FREE(&handles);
 }
 
@@ -229,18 +237,13 @@ static void make_current(struct gl_replay *self, struct invocation *invocation)
     }
     context->draw_surface = gl_call_draw_surface(call);
     context->read_surface = gl_call_read_surface(call);
-    const struct surface *known = map_get(&self->surfaces, context->draw_surface);
-    bool is_new_surface = context->draw_surface && (!known || !known->actual);
     if (!attach_surfaces(context, replay_gl_note(call, &invocation->arena)))
         return;
     context->references++;
     release(replay_gl_current);
     replay_gl_current = context;
-    if (context->driver.find)
-        return;
-    first_use(context, call);
-    if (is_new_surface)
-        replay_gl_fill_surface(context);
+    if (!context->driver.find)
+        first_use(context, call);
 }
 
 static void swap(struct context *context, struct invocation *invocation)
@@ -285,8 +288,13 @@ static void other_call(struct gl_replay *self, const struct call *call)
     case FN_eglBindAPI:
         bound_api = call->args[0];
         break;
+    case FN_eglThreadEnded:
+        if (replay_gl_current)
+            release_current(self, replay_gl_current->window_system);
+        bound_api = EGL_OPENGL_ES_API;
+        break;
     case FN_eglTerminate:
-        terminate(self, call->args[0]);
+        terminate(self, call);
         break;
     case FN_eglWaitClient:
     case FN_eglWaitGL:
@@ -313,7 +321,7 @@ void replay_gl_window_call(struct gl_replay *self, struct invocation *invocation
         create_context(self, invocation);
         break;
     case GL_ROLE_DESTROY_CONTEXT:
-        release(map_remove(&self->contexts, call_arg(call, ARG_ctx)));
+        destroy_context(self, call, call_arg(call, ARG_ctx));
         break;
     case GL_ROLE_MAKE_CURRENT:
         make_current(self, invocation);

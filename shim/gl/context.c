@@ -10,6 +10,7 @@ _Thread_local struct context *current_context;
 /* The contexts that the program has not destroyed. The list holds a reference to each, and so does
  * the thread in which it is current. */
 static struct context *contexts;
+static _Atomic uint64_t made;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void release(struct context *context)
@@ -18,12 +19,12 @@ static void release(struct context *context)
         free(context);
 }
 
-/* Forgets one context, or with no handle all those of a display. */
-static void forget(enum api api, uint64_t display, uint64_t handle)
+/* Forgets one context, or with no handle all those of a display, among the first `count` made. */
+static void forget(enum api api, uint64_t display, uint64_t handle, uint64_t count)
 {
     for (struct context **link = &contexts; *link;) {
         struct context *context = *link;
-        if (context->api == api &&
+        if (context->api == api && context->serial < count &&
             (handle ? context->handle == handle : context->display == display)) {
             *link = context->next;
             release(context);
@@ -47,7 +48,12 @@ static void make_current(enum api api, uint64_t handle)
     release(previous);
 }
 
-void contexts_follow(const struct call *call, bool recording)
+uint64_t contexts_made(void)
+{
+    return made;
+}
+
+void contexts_follow(const struct call *call, uint64_t earlier, bool recording)
 {
     enum api api = call->function->api;
     enum gl_role role = gl_call_role(call);
@@ -63,15 +69,24 @@ void contexts_follow(const struct call *call, bool recording)
     pthread_mutex_lock(&lock);
     /* Closing an X display ends its contexts unseen, so a new one may have an old handle. */
     if (role == GL_ROLE_CREATE_CONTEXT)
-        forget(api, display, call->result);
+        forget(api, display, call->result, made);
     else if ((role == GL_ROLE_DESTROY_CONTEXT && handle) || call_id(call) == FN_eglTerminate)
-        forget(api, display, handle);
+        forget(api, display, handle, earlier);
     else if (role == GL_ROLE_MAKE_CURRENT)
         make_current(api, handle);
     if (created) {
+        created->serial = made++;
         created->next = contexts;
         contexts = created;
     }
+    pthread_mutex_unlock(&lock);
+}
+
+void contexts_end_thread(void)
+{
+    pthread_mutex_lock(&lock);
+    release(current_context);
+    current_context = NULL;
     pthread_mutex_unlock(&lock);
 }
 
@@ -87,19 +102,24 @@ static bool can_be_asked(const struct context *context)
     return !context->in_primitive && !context->blind;
 }
 
+void context_take_error(struct context *context, struct call *call)
+{
+    if (!can_be_asked(context))
+        return;
+    GLenum error = REAL(glGetError)();
+    call->error = (int32_t)error;
+    /* As in the driver, the first error stays until the program asks for it. */
+    if (error && !context->error)
+        context->error = error;
+}
+
 void context_invoke(struct context *context, struct frame *frame, const uint64_t *args)
 {
     struct frame *outer = context->frame;
     context->frame = frame;
     frame_invoke(frame, args);
     context->frame = outer;
-    if (!can_be_asked(context))
-        return;
-    GLenum error = REAL(glGetError)();
-    frame->call.error = (int32_t)error;
-    /* As in the driver, the first error stays until the program asks for it. */
-    if (error && !context->error)
-        context->error = error;
+    context_take_error(context, &frame->call);
 }
 
 void context_give_error(struct context *context, struct frame *frame)

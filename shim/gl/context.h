@@ -30,20 +30,29 @@ struct context {
     enum api api;
     uint64_t display;
     uint64_t handle;
+    uint64_t serial; /* how many were made before it */
     unsigned references;
 };
 
 /* NULL if the thread has none that we saw made current. */
 extern _Thread_local struct context *current_context __attribute__((tls_model("initial-exec")));
 
-/* Follows a call to EGL or GLX that has succeeded. Unless `recording`, it allocates nothing and
- * leaves new contexts alone. */
-void contexts_follow(const struct call *call, bool recording);
+uint64_t contexts_made(void);
+
+/* Follows a call to EGL or GLX that has succeeded. `earlier` is contexts_made() from before it:
+ * while it ran, another thread may have been given the handle that it freed. Unless `recording`,
+ * it allocates nothing and leaves new contexts alone. */
+void contexts_follow(const struct call *call, uint64_t earlier, bool recording);
+
+void contexts_end_thread(void);
 
 /* In the child of a fork. */
 void contexts_forked(void);
 
-/* Calls the driver and takes the error that this raised, if the context can be asked. */
+/* Takes the error that the call raised, if the context can be asked. */
+void context_take_error(struct context *context, struct call *call);
+
+/* Calls the driver, and then takes the error. */
 void context_invoke(struct context *context, struct frame *frame, const uint64_t *args);
 
 /* Answers the program's glGetError. */

@@ -1,23 +1,60 @@
 #include "shim/gl/debug.h"
 
+#include "shim/escape.h"
 #include "shim/recorder.h"
+
+struct delivery {
+    struct context *context;
+    struct frame *frame; /* the call that raised the message, or NULL */
+    GLenum source;
+    GLenum type;
+    GLuint id;
+    GLenum severity;
+    GLsizei length;
+    const GLchar *message;
+};
+
+static void deliver(void *argument)
+{
+    const struct delivery *it = argument;
+    it->context->debug_callback(it->source, it->type, it->id, it->severity, it->length, it->message,
+                                it->context->debug_user);
+}
+
+/* A driver may set its error before or after it tells the callback. */
+static void end_skipped_call(void *argument)
+{
+    const struct delivery *it = argument;
+    if (!it->frame)
+        return;
+    it->context->frame = NULL;
+    context_take_error(it->context, &it->frame->call);
+    if (!it->frame->call.error && it->source == GL_DEBUG_SOURCE_API &&
+        it->type == GL_DEBUG_TYPE_ERROR)
+        it->frame->call.error = GL_INVALID_OPERATION;
+    recorder_end_skipped(it->frame);
+}
 
 static void APIENTRY relay(GLenum source, GLenum type, GLuint id, GLenum severity, GLsizei length,
                            const GLchar *message, const void *user)
 {
-    const struct context *context = user;
+    struct context *context = (struct context *)user;
     bool is_own_thread = context == current_context;
     if (is_own_thread && context->asking)
         return;
-    if (is_own_thread && context->frame) {
-        frame_attach_text(context->frame, message,
-                          length < 0 ? strlen(message) : strnlen(message, length));
+    struct frame *frame = is_own_thread ? context->frame : NULL;
+    if (frame) {
+        frame_attach_text(frame, message, length < 0 ? strlen(message) : strnlen(message, length));
     } else {
         uint64_t args[] = {source, type, id, severity, length, word_from_pointer(message)};
         recorder_observe(FN_glDebugMessageArrived, args);
     }
     int token = recorder_callback_begin();
-    context->debug_callback(source, type, id, severity, length, message, context->debug_user);
+    sigjmp_buf *guard = memory_guard;
+    memory_guard = NULL;
+    escape_watch(deliver, end_skipped_call,
+                 &(struct delivery){context, frame, source, type, id, severity, length, message});
+    memory_guard = guard;
     recorder_callback_end(token);
 }
 

@@ -204,5 +204,6 @@ const struct api_hooks gl_hooks = {
     .leaving = leaving,
     .synchronise = synchronise,
     .run_unrecorded = run_unrecorded,
+    .thread_ending = window_system_end_thread,
     .forked = forked,
 };

@@ -96,6 +96,8 @@ void mappings_entering(struct frame *frame, struct gl_model *model)
     } else if (state && call_id(call) == FN_glMemoryBarrier) {
         if (call->args[0] == GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT)
             collect_persistent(frame, state);
+    } else if (state && (call_id(call) == FN_glCallList || call_id(call) == FN_glCallLists)) {
+        collect_persistent(frame, state);
     } else if (state) {
         collect_accessed(frame, model);
     }

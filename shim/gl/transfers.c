@@ -1,5 +1,6 @@
 #include "shim/gl/transfers.h"
 
+#include "check/gl/textures.h"
 #include "shim/recorder.h"
 
 /* NULL unless the pixels are in the program's memory. */
@@ -21,12 +22,22 @@ void transfers_attach_upload(struct frame *frame, const struct gl_context *state
     frame_attach_memory(frame, upload, pixels, transfer.region);
 }
 
+/* The driver then writes nothing. Below a defined level, it may have made mipmaps unasked. */
+static bool reads_undefined_level(const struct call *call, const struct gl_context *state)
+{
+    const struct gl_texture *texture = gl_call_texture(state, call);
+    return texture && !call_has(call, ARG_width) && !texture->levels[0].width &&
+           !gl_texture_level(texture, call_arg(call, ARG_level)).width;
+}
+
 void transfers_attach_readback(struct frame *frame, const struct gl_context *state)
 {
     const struct call *call = &frame->call;
     struct gl_transfer transfer;
     const void *pixels = find_pixels(call, state, &transfer);
     if (!pixels)
+        return;
+    if (!transfer.sized && reads_undefined_level(call, state))
         return;
     if (!transfer.sized) {
         recorder_gap(call->function->name,

@@ -11,6 +11,8 @@
 /* Taken from EGL and owed to the program, until the thread's next call to EGL. */
 static _Thread_local EGLint owed_egl_error;
 
+static _Thread_local bool has_chosen_api;
+
 static uint32_t config_attribute(const struct call *call, EGLint egl_name, int glx_name)
 {
     void *display = word_to_pointer(call_arg(call, ARG_dpy));
@@ -122,13 +124,15 @@ void window_system_run(struct frame *frame)
 {
     struct call *call = &frame->call;
     bool is_egl = call->function->api == API_EGL;
+    uint64_t earlier = contexts_made();
+    has_chosen_api |= call_id(call) == FN_eglBindAPI;
     invoke(frame);
     if (!gl_window_call_succeeded(call)) {
         if (is_egl)
             take_egl_error(call);
         return;
     }
-    contexts_follow(call, true);
+    contexts_follow(call, earlier, true);
     switch (gl_call_role(call)) {
     case GL_ROLE_CREATE_CONTEXT:
         /* A plain X window has no configuration but that of its context. */
@@ -155,7 +159,15 @@ void window_system_run(struct frame *frame)
 
 void window_system_run_unrecorded(struct frame *frame)
 {
+    uint64_t earlier = contexts_made();
     invoke(frame);
     if (gl_window_call_succeeded(&frame->call))
-        contexts_follow(&frame->call, false);
+        contexts_follow(&frame->call, earlier, false);
+}
+
+void window_system_end_thread(void)
+{
+    if (current_context || has_chosen_api)
+        recorder_observe(FN_eglThreadEnded, (uint64_t[]){0});
+    contexts_end_thread();
 }

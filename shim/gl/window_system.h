@@ -6,3 +6,4 @@
 /* As the hooks of the same names. */
 void window_system_run(struct frame *frame);
 void window_system_run_unrecorded(struct frame *frame);
+void window_system_end_thread(void);

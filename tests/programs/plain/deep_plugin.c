@@ -1,0 +1,11 @@
+/* For a program that opens it with RTLD_DEEPBIND. It finds functions by linking and by dlsym. */
+#include <dlfcn.h>
+
+int clFlush(void *queue);
+int plugin_run(void);
+
+int plugin_run(void)
+{
+    int (*finish)(void *) = (int (*)(void *))dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), "clFinish");
+    return clFlush(0) + finish(0);
+}
