@@ -9,6 +9,9 @@
 enum {
     /* From this many on, findings fold by their sites alone, which bounds their number. */
     DISTINCT_FINDINGS = 1000,
+    /* Two calls of one helper differ only in their objects, but so do the turns of a loop that
+     * makes a new object each time. */
+    DISTINCT_OBJECTS = 4,
     SUPPRESSED_OBJECT_SLOTS = 1024,
 };
 
@@ -16,6 +19,8 @@ struct entry {
     struct finding finding;
     uint64_t key;
     uint64_t last_call;
+    struct entry *first; /* the one with the same key on another object; NULL if this is it */
+    size_t objects;      /* in that first one: how many have a visible finding */
 };
 
 struct checker {
@@ -78,9 +83,9 @@ static uint64_t hazard_key(const struct hazard *hazard, uint64_t variant)
     return hash_bytes(words, sizeof words, 0).low;
 }
 
-static uint64_t object_key(uint64_t key, uint64_t object)
+static uint64_t mix(uint64_t key, uint64_t word)
 {
-    return hash_bytes(&object, sizeof object, key).low;
+    return hash_bytes(&word, sizeof word, key).low;
 }
 
 /* Files the newest finding, now that its rule has described it. */
@@ -91,24 +96,26 @@ static void settle(struct checker *checker)
         return;
     checker->newest = NULL;
     const struct finding *finding = &entry->finding;
+    uint64_t slot = entry->first ? mix(entry->key, finding->hazard.object) : entry->key;
     switch (suppressions_match(checker->options.suppressions, finding, checker->options.locator)) {
     case SUPPRESSED_NOT:
         ARRAY_PUSH(&checker->visible, entry);
         checker->totals.findings[finding->hazard.severity]++;
+        (entry->first ? entry->first : entry)->objects++;
         break;
     case SUPPRESSED_ALWAYS:
         checker->totals.suppressed++;
         break;
     case SUPPRESSED_FOR_OBJECT: {
-        uint64_t key = object_key(entry->key, finding->hazard.object);
+        uint64_t key = mix(entry->key, finding->hazard.object);
         checker->suppressed_objects[key % SUPPRESSED_OBJECT_SLOTS] = key;
         /* Under a key that no hazard has, so that it counts once. */
-        entry->key = ~entry->key;
-        checker->totals.suppressed += !map_get(&checker->entries, entry->key);
+        slot = ~entry->key;
+        checker->totals.suppressed += !map_get(&checker->entries, slot);
         break;
     }
     }
-    struct entry *replaced = map_put(&checker->entries, entry->key, entry);
+    struct entry *replaced = map_put(&checker->entries, slot, entry);
     if (replaced)
         destroy_entry(replaced);
 }
@@ -117,7 +124,7 @@ static bool is_suppressed_object(const struct checker *checker, uint64_t key, ui
 {
     if (!checker->totals.suppressed || !object)
         return false;
-    key = object_key(key, object);
+    key = mix(key, object);
     return checker->suppressed_objects[key % SUPPRESSED_OBJECT_SLOTS] == key;
 }
 
@@ -134,13 +141,20 @@ struct finding *checker_report(struct checker *checker, const struct hazard *haz
     }
     if (is_suppressed_object(checker, key, hazard->object))
         return NULL;
+    struct entry *first = entry;
+    if (first && first->objects && first->finding.hazard.object != hazard->object) {
+        entry = map_get(&checker->entries, mix(key, hazard->object));
+        if (!entry &&
+            (first->objects == DISTINCT_OBJECTS || checker->entries.count >= DISTINCT_FINDINGS))
+            entry = first;
+    }
     if (entry) {
         entry->finding.count += entry->last_call != hazard->call.number;
         entry->last_call = hazard->call.number;
         return NULL;
     }
     entry = memory_zeroed(sizeof *entry);
-    *entry = (struct entry){{.hazard = *hazard, .count = 1}, key, hazard->call.number};
+    *entry = (struct entry){{.hazard = *hazard, .count = 1}, key, hazard->call.number, first, 0};
     checker->newest = entry;
     return &entry->finding;
 }
@@ -160,6 +174,11 @@ static uint64_t hash_source(const Pb__Source *source)
 {
     uint64_t hash = hash_string(source->options, (uint64_t)source->language << 32 | source->stage);
     hash = hash_string(source->directory, hash);
+    for (size_t i = 0; i < source->n_settings; i++) {
+        const Pb__Setting *setting = source->settings[i];
+        hash = mix(hash_string(setting->name, hash),
+                   (uint64_t)setting->value << 1 | setting->is_initial);
+    }
     for (size_t i = 0; i < source->n_files; i++) {
         const Pb__SourceFile *file = source->files[i];
         hash =

@@ -150,6 +150,20 @@ Pb__Kernel *facts_add_kernel(Pb__SourceFacts *facts, const char *name, size_t le
     return facts->kernels[facts->n_kernels++] = kernel;
 }
 
+void facts_add_switch(Pb__SourceFacts *facts, const char *name, size_t length)
+{
+    facts->switches = memory_resize(facts->switches, facts->n_switches + 1, sizeof(char *));
+    facts->switches[facts->n_switches++] = memory_copy(name, length);
+}
+
+void facts_add_element(Pb__Resource *array, const Pb__Resource *element)
+{
+    Pb__Resource *copy = add_resource(&array->elements, &array->n_elements, "", 0);
+    copy->uses = element->uses;
+    copy->atomics = element->atomics;
+    copy->certain = element->certain;
+}
+
 void facts_assume_uses(Pb__Resource *resource)
 {
     static const uint8_t possible[] = {

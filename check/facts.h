@@ -66,6 +66,9 @@ void facts_destroy(Pb__SourceFacts *facts); /* accepts NULL */
 Pb__Resource *facts_add_resource(Pb__SourceFacts *facts, const char *name, size_t length);
 Pb__Kernel *facts_add_kernel(Pb__SourceFacts *facts, const char *name, size_t length);
 Pb__Resource *facts_add_argument(Pb__Kernel *kernel, const char *name, size_t length);
+void facts_add_switch(Pb__SourceFacts *facts, const char *name, size_t length);
+/* Copies the uses of `element`. */
+void facts_add_element(Pb__Resource *array, const Pb__Resource *element);
 
 /* Sets `uses` and `atomics` to all that the resource's kind and qualifiers allow. */
 void facts_assume_uses(Pb__Resource *resource);

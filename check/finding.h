@@ -31,7 +31,8 @@ static inline struct call_mark call_mark(const struct call *call)
 /* "the host" for no call. */
 const char *call_mark_name(struct call_mark mark);
 
-/* Hazards are repeats if they differ only in their call numbers and `object`. */
+/* Hazards are repeats if they differ only in their call numbers. After the first few objects, a
+ * different `object` is a repeat too. */
 struct hazard {
     const struct rule *rule;
     enum severity severity;

@@ -28,6 +28,7 @@ static struct {
     struct additions additions;
     size_t printed;
     bool ticking;
+    bool found_fatal;
     bool analysis_missed; /* and the user has been told */
 } live;
 
@@ -139,28 +140,34 @@ static void say_if_analysis_is_missing(void)
         "in ../bin");
 }
 
-/* Returns whether one of them should stop the program. */
-static bool print_new_findings(void)
+static void print_new_findings(void)
 {
     enum severity fatal = checker_options(live.checker)->strict ? SEVERITY_WARNING : SEVERITY_ERROR;
-    bool found_fatal = false;
     for (const struct finding *finding; (finding = checker_finding(live.checker, live.printed));
          live.printed++) {
         char *text = finding_format(finding, locator);
         say_verbatim(text, strlen(text));
         free(text);
         say_if_analysis_is_missing();
-        found_fatal |= finding->hazard.severity >= fatal;
+        live.found_fatal |= finding->hazard.severity >= fatal;
     }
-    return found_fatal;
+}
+
+void live_stop_if_asked(void)
+{
+    if (live.found_fatal && settings.check == CHECK_ABORT) {
+        live.found_fatal = false;
+        say("stopping here, as GPUSYNC_CHECK=abort asks");
+        abort();
+    }
 }
 
 void live_report(void)
 {
-    if (settings.check != CHECK_OFF && print_new_findings() && settings.check == CHECK_ABORT) {
-        say("stopping here, as GPUSYNC_CHECK=abort asks");
-        abort();
-    }
+    if (settings.check == CHECK_OFF)
+        return;
+    print_new_findings();
+    live_stop_if_asked();
 }
 
 void live_added(const struct call *before, enum function_id inserted, uint64_t mask)

@@ -19,3 +19,6 @@ void live_added(const struct call *before, enum function_id inserted, uint64_t m
 
 /* At exit, under the lock and after model_finish(): prints the last findings and the counts. */
 void live_finish(void);
+
+/* Under GPUSYNC_CHECK=abort, stops the program if live_finish() has found an error. */
+void live_stop_if_asked(void);

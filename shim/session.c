@@ -117,6 +117,7 @@ void session_end(void)
         if (error)
             say("cannot finish %s (%s), though it holds every call", output_path(),
                 strerror(error));
+        live_stop_if_asked();
     }
     lock_release();
     this_thread.depth--;

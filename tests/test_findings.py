@@ -52,12 +52,13 @@ def test_live_and_offline_print_the_same_folded_finding():
 
 
 def test_json(trace):
-    first, second = findings(trace)
+    first, right, second = findings(trace)
     assert first["call"] == first["earlier_call"] + 1
     assert "GL_SHADER_STORAGE_BARRIER_BIT" in first["message"]
-    expected = {"rule": RULE, "severity": "error", "function": "glDispatchCompute", "count": 2}
+    expected = {"rule": RULE, "severity": "error", "function": "glDispatchCompute", "count": 1}
     expected |= {"location": FAULT, "earlier_location": WRITE, "object": 'buffer 1 "left side"'}
     assert first.items() >= expected.items()
+    assert (right["location"], right["label"]) == (FAULT, "right")
     assert (second["location"], second["count"]) == (OTHER_FAULT, 1)
 
 
@@ -126,21 +127,21 @@ LEFT, RIGHT, OTHER = (FAULT, "left side"), (FAULT, "right"), (OTHER_FAULT, "othe
 @pytest.mark.parametrize(
     "text, left",
     [
-        ("", [LEFT, OTHER]),
+        ("", [LEFT, RIGHT, OTHER]),
         (f"rule {RULE}", []),
         (RULE, []),
-        ("rule cl-*", [LEFT, OTHER]),
+        ("rule cl-*", [LEFT, RIGHT, OTHER]),
         (f"location {FAULT}", [OTHER]),
-        (f"location {Path(OTHER_FAULT).name}", [LEFT]),
-        (f"location {FAULT[:-1]}", [LEFT, OTHER]),
+        (f"location {Path(OTHER_FAULT).name}", [LEFT, RIGHT]),
+        (f"location {FAULT[:-1]}", [LEFT, RIGHT, OTHER]),
         ("location checked.c", []),
-        ("location hecked.c", [LEFT, OTHER]),
+        ("location hecked.c", [LEFT, RIGHT, OTHER]),
         ("location programs/*", []),
         ("object Tally", []),
         ('object "left side"', [RIGHT, OTHER]),
         ("object 'buffer 1'\nobject right", [OTHER]),
-        (f"object other location {FAULT}", [LEFT, OTHER]),
-        (f"\ufeff# why\r\n\r\n\tRule: {RULE}  object = other # ours\r\n", [LEFT]),
+        (f"object other location {FAULT}", [LEFT, RIGHT, OTHER]),
+        (f"\ufeff# why\r\n\r\n\tRule: {RULE}  object = other # ours\r\n", [LEFT, RIGHT]),
         ("object other\robject left*\r", [RIGHT]),
     ],
 )
@@ -148,7 +149,7 @@ def test_suppressions(trace, text, left):
     Path("known").write_bytes(text.encode())
     result = gpusync("check", "--suppress", "known", trace, status=1 if left else 0)
     assert errors(result.stdout) == left
-    assert ("suppressed" in result.stdout) == (left != [LEFT, OTHER])
+    assert ("suppressed" in result.stdout) == (left != [LEFT, RIGHT, OTHER])
 
 
 @pytest.mark.parametrize(

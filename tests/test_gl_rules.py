@@ -14,7 +14,7 @@ WARNINGS = {
     "context_unflushed_fence",
 }
 FAULTY = [case for case in cases("gl") if case["kind"] not in ("clean", INSIDE_SHADERS)]
-SCENES = ["hazards_buffers", "hazards_textures", "hazards_host"]
+SCENES = ["hazards_buffers", "hazards_textures", "hazards_shaders", "hazards_host"]
 BARRIER_RULES = "missing-barrier|write-after-|unordered-atomics|wait-without|mapped-no-barrier"
 
 
@@ -71,13 +71,13 @@ def test_fixed_scenes_have_no_finding(name):
     assert not findings(record(program(f"programs/gl/{name}"), "fixed").trace)
 
 
-@pytest.mark.parametrize("name", SCENES[:2])
+@pytest.mark.parametrize("name", SCENES[:3])
 def test_fix_adds_nothing_to_a_right_program(name):
     result = record(program(f"programs/gl/{name}"), "fixed", sync="fix", trace="off")
     assert "added nothing" in result.stderr
 
 
-@pytest.mark.parametrize("name", SCENES[:2])
+@pytest.mark.parametrize("name", SCENES[:3])
 def test_fix_adds_each_missing_bit(name):
     result = record(program(f"programs/gl/{name}"), "bug", sync="fix", trace="off")
     added = dict(re.findall(r":(\d+): added glMemoryBarrier\((.*)\) before", result.stderr))

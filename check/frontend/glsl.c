@@ -71,12 +71,13 @@ static const char *modern_text(struct arena *arena, const char *text)
     return modern;
 }
 
-static Pb__SourceFacts *compile(glslang_input_t input, const char *const *texts, size_t count)
+static Pb__SourceFacts *compile(glslang_input_t input, const char *const *texts,
+                                const Pb__Source *source)
 {
     ARRAY(glslang_shader_t *) shaders = {0};
     glslang_program_t *program = glslang_program_create();
     bool compiled = true;
-    for (size_t i = 0; i < count && compiled; i++) {
+    for (size_t i = 0; i < source->n_files && compiled; i++) {
         input.code = texts[i];
         glslang_shader_t *shader = glslang_shader_create(&input);
         ARRAY_PUSH(&shaders, shader);
@@ -89,7 +90,7 @@ static Pb__SourceFacts *compile(glslang_input_t input, const char *const *texts,
         glslang_spv_options_t options = {.disable_optimizer = true};
         glslang_program_SPIRV_generate_with_options(program, input.stage, &options);
         facts = spirv_facts(glslang_program_SPIRV_get_ptr(program),
-                            glslang_program_SPIRV_get_size(program), "");
+                            glslang_program_SPIRV_get_size(program), source);
     }
     glslang_program_delete(program);
     ARRAY_FOREACH (shader, &shaders)
@@ -120,13 +121,13 @@ Pb__SourceFacts *glsl_facts(const Pb__Source *source)
     const char **texts = arena_alloc(&arena, source->n_files * sizeof *texts);
     for (size_t i = 0; i < source->n_files; i++)
         texts[i] = lenient_text(&arena, source->files[i]->contents);
-    Pb__SourceFacts *facts = compile(input, texts, source->n_files);
+    Pb__SourceFacts *facts = compile(input, texts, source);
     /* Drivers offer compute shaders and much else as extensions to old versions; glslang does not.
      */
     if (!facts && !is_es(texts[0])) {
         for (size_t i = 0; i < source->n_files; i++)
             texts[i] = modern_text(&arena, texts[i]);
-        facts = compile(input, texts, source->n_files);
+        facts = compile(input, texts, source);
     }
     arena_release(&arena);
     return facts;

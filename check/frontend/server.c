@@ -39,8 +39,7 @@ static Pb__SourceFacts *analyse(const Pb__Source *source)
     if (source->language == LANGUAGE_GLSL)
         return glsl_facts(source);
     ProtobufCBinaryData module = source->files[0]->contents;
-    return spirv_facts((const uint32_t *)module.data, module.len / sizeof(uint32_t),
-                       source->options);
+    return spirv_facts((const uint32_t *)module.data, module.len / sizeof(uint32_t), source);
 }
 
 static ProtobufCMessage *answer(const Pb__Question *question, struct debug_info *debug_info)

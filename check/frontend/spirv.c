@@ -1,61 +1,14 @@
 #include "check/frontend/spirv.h"
 
-#include <spirv/unified1/spirv.h>
+#include "check/frontend/spirv_code.h"
 
-#include "proto/array.h"
-
-enum { HEADER_WORDS = 5, BOUND_WORD = 3, MAX_IDS = 1 << 22, MAX_ARRAY_DEPTH = 16 };
-
-/* Where the operands of an instruction with a type and a result are. */
-enum { TYPE = 1, RESULT = 2, FIRST = 3 };
-
-typedef const uint32_t *instruction;
-
-struct id {
-    instruction definition; /* of types, constants, variables and functions */
-    const char *name;
-    size_t name_length;
-    uint32_t qualifiers;
-    uint32_t readonly_members;
-    uint32_t writeonly_members;
-    int32_t binding;
-    bool has_binding;
-    bool buffer_block;
-    bool reached; /* a function or a block that can run */
-    bool used;
-    uint32_t derived_from; /* the variable last followed to here */
+enum {
+    HEADER_WORDS = 5,
+    BOUND_WORD = 3,
+    MAX_IDS = 1 << 22,
+    MAX_ARRAY_DEPTH = 16,
+    MAX_ELEMENTS = 32
 };
-
-struct module {
-    ARRAY(instruction) code; /* after find_live_code(), only what can run */
-    ARRAY(instruction) variables;
-    struct id *ids;
-    uint32_t bound;
-    bool specialised; /* which code runs depends on constants that the program sets */
-    bool has_wide_integers;
-    bool changed;
-};
-
-static SpvOp opcode(instruction at)
-{
-    return at ? *at & SpvOpCodeMask : SpvOpNop;
-}
-
-static uint32_t length(instruction at)
-{
-    return at ? *at >> SpvWordCountShift : 0;
-}
-
-static uint32_t word(instruction at, uint32_t index)
-{
-    return index < length(at) ? at[index] : 0;
-}
-
-/* Id 0 is never valid, so it stands for each one that is not. */
-static struct id *id_at(const struct module *module, instruction at, uint32_t index)
-{
-    return &module->ids[word(at, index) < module->bound ? word(at, index) : 0];
-}
 
 static size_t string_length(instruction at, uint32_t index)
 {
@@ -113,97 +66,29 @@ static void declare(struct module *module, instruction at, const char *entry_poi
         id_at(module, at, RESULT)->definition = at;
         break;
     case SpvOpConstantTrue ... SpvOpSpecConstantOp:
-    case SpvOpLogicalAnd:
+    case SpvOpLoad:
+    case SpvOpBitcast:
+    case SpvOpIAdd ... SpvOpSMod:
+    case SpvOpLogicalEqual ... SpvOpSLessThanEqual:
+    case SpvOpBitwiseXor ... SpvOpBitwiseAnd:
     case SpvOpPhi:
     case SpvOpFunction:
         id_at(module, at, RESULT)->definition = at;
         break;
+    case SpvOpStore:
+        first->stores++;
+        first->store = at;
+        break;
+    case SpvOpFunctionCall:
+    case SpvOpExtInst:
+    case SpvOpAccessChain:
+    case SpvOpCopyMemory:
+        for (uint32_t i = 1; i < length(at); i++)
+            id_at(module, at, i)->stores += 2;
+        break;
     default:
         break;
     }
-}
-
-static void reach(struct module *module, struct id *id)
-{
-    module->changed |= !id->reached;
-    id->reached = true;
-}
-
-static bool is_false(const struct module *module, instruction at, uint32_t index)
-{
-    return opcode(id_at(module, at, index)->definition) == SpvOpConstantFalse;
-}
-
-/* `false && x` comes in two forms. */
-static bool is_false_conjunction(const struct module *module, instruction at)
-{
-    if (opcode(at) == SpvOpLogicalAnd)
-        return is_false(module, at, FIRST) || is_false(module, at, FIRST + 1);
-    for (uint32_t i = FIRST; opcode(at) == SpvOpPhi && i < length(at); i += 2) {
-        if (!is_false(module, at, i) && id_at(module, at, i + 1)->reached)
-            return false;
-    }
-    return opcode(at) == SpvOpPhi;
-}
-
-/* glslang keeps the code under `if (DEBUG)`, which no driver runs. */
-static void reach_branches(struct module *module, instruction at)
-{
-    instruction condition = id_at(module, at, 1)->definition;
-    SpvOp kind = is_false_conjunction(module, condition) ? SpvOpConstantFalse : opcode(condition);
-    module->specialised |= kind >= SpvOpSpecConstantTrue && kind <= SpvOpSpecConstantOp;
-    if (kind != SpvOpConstantFalse)
-        reach(module, id_at(module, at, 2));
-    if (kind != SpvOpConstantTrue)
-        reach(module, id_at(module, at, 3));
-}
-
-static void reach_successors(struct module *module, instruction at)
-{
-    if (opcode(at) == SpvOpBranch)
-        reach(module, id_at(module, at, 1));
-    else if (opcode(at) == SpvOpBranchConditional)
-        reach_branches(module, at);
-    else if (opcode(at) == SpvOpFunctionCall)
-        reach(module, id_at(module, at, FIRST));
-    /* Literals lie between a switch's labels. Where their width is in doubt, take every word. */
-    uint32_t step = module->has_wide_integers ? 1 : 2;
-    for (uint32_t i = 2; opcode(at) == SpvOpSwitch && i < length(at); i += step)
-        reach(module, id_at(module, at, i));
-}
-
-/* Returns the number of live instructions, and with `compact` puts them first. */
-static size_t sweep(struct module *module, bool compact)
-{
-    size_t count = 0;
-    bool live = false;
-    bool in_first_block = false;
-    ARRAY_FOREACH (item, &module->code) {
-        if (opcode(*item) == SpvOpFunction) {
-            live = id_at(module, *item, RESULT)->reached;
-            in_first_block = true;
-        } else if (opcode(*item) == SpvOpLabel) {
-            struct id *label = id_at(module, *item, 1);
-            live = label->reached |= in_first_block && live;
-            in_first_block = false;
-        }
-        if (!live)
-            continue;
-        reach_successors(module, *item);
-        if (compact)
-            module->code.items[count] = *item;
-        count++;
-    }
-    return count;
-}
-
-static void find_live_code(struct module *module)
-{
-    do {
-        module->changed = false;
-        sweep(module, false);
-    } while (module->changed);
-    module->code.count = sweep(module, true);
 }
 
 /* Literals look like ids, so the instructions that have them are listed. */
@@ -258,23 +143,26 @@ static void find_used_values(struct module *module)
 /* One variable, on its way through the code. */
 struct trail {
     struct module *module;
+    uint32_t number;
     uint32_t variable;
     Pb__Resource *resource;
-    bool opaque; /* loading it gives a handle, not contents */
+    const uint32_t *element; /* the only one of an array to follow; NULL for all */
+    bool opaque;             /* loading it gives a handle, not contents */
     bool lost;
+    bool any_element; /* some use does not show which it is of */
 };
 
 static bool is_derived(const struct trail *trail, instruction at, uint32_t index)
 {
-    return id_at(trail->module, at, index)->derived_from == trail->variable;
+    return id_at(trail->module, at, index)->derived_from == trail->number;
 }
 
 static void derive(struct trail *trail, instruction at, uint32_t index)
 {
     struct id *id = id_at(trail->module, at, index);
-    if (id == trail->module->ids || id->derived_from == trail->variable)
+    if (id == trail->module->ids || id->derived_from == trail->number)
         return;
-    id->derived_from = trail->variable;
+    id->derived_from = trail->number;
     trail->module->changed = true;
 }
 
@@ -311,6 +199,17 @@ static void follow_call(struct trail *trail, instruction call, uint32_t index)
         derive(trail, at, RESULT);
     else
         trail->lost = true;
+}
+
+static bool picks_other_element(struct trail *trail, instruction at, uint32_t index)
+{
+    if (!trail->element || word(at, index) != trail->variable)
+        return false;
+    struct scalar picked = {0};
+    if (opcode(at) == SpvOpAccessChain)
+        picked = spirv_evaluate(trail->module, at, FIRST + 1);
+    trail->any_element |= !picked.known;
+    return picked.known && picked.value != *trail->element;
 }
 
 /* Operand `index` is the variable or comes from it. */
@@ -373,14 +272,21 @@ static void follow_instruction(struct trail *trail, instruction at)
     /* The operands after an image's coordinates include a literal mask. */
     bool is_image = opcode(at) >= SpvOpImageSampleImplicitLod && opcode(at) <= SpvOpImageWrite;
     for (uint32_t i = 1; i < length(at) && (i <= FIRST || !is_image); i++) {
-        if (is_derived(trail, at, i) && is_value_operand(at, i))
+        if (is_derived(trail, at, i) && is_value_operand(at, i) &&
+            !picks_other_element(trail, at, i))
             follow_operand(trail, at, i);
     }
 }
 
-static void follow(struct module *module, instruction variable, Pb__Resource *resource)
+/* Returns whether the result holds for that `element` alone, if there is one. */
+static bool follow(struct module *module, instruction variable, Pb__Resource *resource,
+                   const uint32_t *element)
 {
-    struct trail trail = {module, word(variable, RESULT), resource,
+    struct trail trail = {module,
+                          ++module->trails,
+                          word(variable, RESULT),
+                          resource,
+                          element,
                           .opaque = word(variable, FIRST) == SpvStorageClassUniformConstant};
     derive(&trail, variable, RESULT);
     do {
@@ -392,6 +298,24 @@ static void follow(struct module *module, instruction variable, Pb__Resource *re
         facts_assume_uses(resource);
     else
         resource->certain = !module->specialised || !resource->uses;
+    return !trail.any_element;
+}
+
+/* One element of an array may be a shader's input, and another its output. */
+static void add_elements(struct module *module, instruction variable, Pb__Resource *resource)
+{
+    instruction array = id_at(module, id_at(module, variable, TYPE)->definition, 3)->definition;
+    if (opcode(array) != SpvOpTypeArray ||
+        opcode(id_at(module, array, 2)->definition) == SpvOpTypeArray)
+        return;
+    struct scalar count = spirv_evaluate(module, array, 3);
+    for (uint32_t i = 0; count.known && count.value <= MAX_ELEMENTS && i < count.value; i++) {
+        Pb__Resource element = *resource;
+        element.uses = element.atomics = 0;
+        if (!follow(module, variable, &element, &i))
+            return;
+        facts_add_element(resource, &element);
+    }
 }
 
 static const struct id *element_type(const struct module *module, instruction variable)
@@ -441,31 +365,39 @@ static void add_variable(Pb__SourceFacts *facts, struct module *module, instruct
         resource->qualifiers |= QUALIFIER_WRITEONLY;
     if (kind == RESOURCE_IMAGE)
         resource->image_format = facts_image_format_numbered(word(type->definition, FORMAT_WORD));
-    follow(module, variable, resource);
+    follow(module, variable, resource, NULL);
+    add_elements(module, variable, resource);
 }
 
-Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const char *entry_point)
+Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Source *source)
 {
     if (count < HEADER_WORDS || words[0] != SpvMagicNumber || words[BOUND_WORD] > MAX_IDS)
         return NULL;
-    struct module module = {.bound = words[BOUND_WORD]};
+    struct module module = {.bound = words[BOUND_WORD],
+                            .settings = source->settings,
+                            .setting_count = source->n_settings};
     module.ids = memory_zeroed((module.bound + 1) * sizeof *module.ids);
     size_t at = HEADER_WORDS;
     for (; at < count && length(words + at) && length(words + at) <= count - at;
          at += length(words + at)) {
-        declare(&module, words + at, entry_point);
+        declare(&module, words + at, source->options);
         ARRAY_PUSH(&module.code, words + at);
     }
     /* The last instruction also ends each search for a function's parameters. */
     bool whole = at == count && module.code.count &&
                  opcode(module.code.items[module.code.count - 1]) == SpvOpFunctionEnd;
-    find_live_code(&module);
+    spirv_find_live_code(&module);
     Pb__SourceFacts *facts = whole && module.code.count ? facts_create() : NULL;
     if (facts) {
         facts->compiled = true;
         find_used_values(&module);
         ARRAY_FOREACH (variable, &module.variables)
             add_variable(facts, &module, *variable);
+        ARRAY_FOREACH (variable, &module.variables) {
+            const struct id *uniform = id_at(&module, *variable, RESULT);
+            if (uniform->consulted && uniform->name)
+                facts_add_switch(facts, uniform->name, uniform->name_length);
+        }
     }
     ARRAY_FREE(&module.code);
     ARRAY_FREE(&module.variables);

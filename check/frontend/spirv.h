@@ -3,5 +3,6 @@
 
 #include "check/facts.h"
 
-/* An empty `entry_point` stands for all of them. NULL if the module is malformed. */
-Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const char *entry_point);
+/* `source` gives the settings and the entry point, which stands for all of them if it is empty.
+ * NULL if the module is malformed. */
+Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Source *source);

@@ -52,6 +52,7 @@ static void access_program(const struct gl_step *step, const struct gl_program *
         if (!access)
             continue;
         access->resource = resource;
+        access->flags |= program->executable->variants.current << GL_ACCESS_VARIANT_SHIFT;
         if ((resource->stages & stages) == GL_FRAGMENT_SHADER_BIT)
             access->flags |= GL_ACCESS_FRAGMENT;
     }
@@ -126,10 +127,9 @@ static uint64_t attribs_in_use(const struct gl_context *context)
     const struct gl_program *program = context->program;
     if (!program && context->pipeline)
         program = context->pipeline->stages[0];
-    /* In the compatibility profile, attribute 0 also stands for the vertex position. */
     uint64_t fixed = UINT64_MAX << GL_MODEL_GENERIC_ATTRIBS;
-    uint64_t generic = program && program->executable ? program->executable->inputs : 0;
-    return context->vertex_array->enabled & (fixed | (generic ? generic : 1));
+    uint64_t generic = program && program->executable ? program->executable->inputs : 1;
+    return context->vertex_array->enabled & (fixed | generic);
 }
 
 static void access_pipeline(const struct gl_step *step, struct fetch fetch)

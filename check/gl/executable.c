@@ -112,6 +112,7 @@ static void add_blocks(struct gl_executable *executable, Pb__GlBlock *const *blo
                        enum gl_path path)
 {
     for (size_t i = 0; i < count; i++) {
+        const char *subscript = strchr(blocks[i]->name, '[');
         struct gl_resource resource = {
             .executable = executable,
             .name = blocks[i]->name,
@@ -119,7 +120,8 @@ static void add_blocks(struct gl_executable *executable, Pb__GlBlock *const *blo
             .path = path,
             .stages = blocks[i]->stages,
             .binding = blocks[i]->binding,
-            .in_array = strchr(blocks[i]->name, '['),
+            .in_array = subscript,
+            .element = subscript ? (uint32_t)strtoul(subscript + 1, NULL, 10) : UINT32_MAX,
         };
         measure_block(&resource);
         ARRAY_PUSH(&executable->resources, resource);
@@ -154,6 +156,7 @@ static void add_uniform(struct gl_executable *executable, const Pb__GlVariable *
         resource.binding = (uint32_t)uniform->bindings[i];
         resource.location = i < uniform->n_locations ? uniform->locations[i] : -1;
         resource.elements_left = (uint32_t)(count - i);
+        resource.element = resource.path == GL_PATH_COUNTER ? UINT32_MAX : (uint32_t)i;
         ARRAY_PUSH(&executable->resources, resource);
     }
 }
@@ -197,9 +200,8 @@ static const Pb__Resource *find_facts(const struct gl_resource *resource, size_t
                                       const Pb__SourceFacts *facts)
 {
     static const enum resource_kind kinds[GL_PATH_COUNT] = {
-        [GL_PATH_STORAGE] = RESOURCE_STORAGE_BLOCK,
-        [GL_PATH_UNIFORM] = RESOURCE_UNIFORM_BLOCK,
-        [GL_PATH_IMAGE] = RESOURCE_IMAGE,
+        [GL_PATH_STORAGE] = RESOURCE_STORAGE_BLOCK,  [GL_PATH_UNIFORM] = RESOURCE_UNIFORM_BLOCK,
+        [GL_PATH_FETCH] = RESOURCE_SAMPLER,          [GL_PATH_IMAGE] = RESOURCE_IMAGE,
         [GL_PATH_COUNTER] = RESOURCE_ATOMIC_COUNTER,
     };
     enum resource_kind kind = kinds[resource->path];
@@ -208,6 +210,11 @@ static const Pb__Resource *find_facts(const struct gl_resource *resource, size_t
     if (resource->executable->stages[stage].entry_point)
         return facts_resource_at(facts, kind, resource->binding);
     return facts_resource(facts, kind, resource->name);
+}
+
+static bool can_be_written(const struct gl_resource *resource)
+{
+    return resource->path != GL_PATH_UNIFORM && resource->path != GL_PATH_FETCH;
 }
 
 /* Joins what each stage that has the resource does with it. */
@@ -221,8 +228,12 @@ static struct gl_usage usage_from(const struct gl_resource *resource,
         anywhere |= found[i] != NULL;
     }
     struct gl_usage usage = {.certain = true, .coherent = true};
+    bool is_shared = false;
     for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
-        const Pb__Resource *known = found[i];
+        const Pb__Resource *whole = found[i];
+        const Pb__Resource *known = whole && resource->element < whole->n_elements
+                                        ? whole->elements[resource->element]
+                                        : whole;
         bool absent = anywhere && facts[i] && facts[i]->compiled;
         if (!(resource->stages >> i & 1) || (known ? !known->uses : absent))
             continue;
@@ -230,13 +241,18 @@ static struct gl_usage usage_from(const struct gl_resource *resource,
         usage.uses |= known ? known->uses : USE_ANY;
         usage.atomics |= known ? known->atomics : ATOMIC_OTHER;
         usage.certain &= known && known->certain;
-        usage.coherent &= known && known->qualifiers & QUALIFIER_COHERENT;
-        if (known && known->image_format)
-            usage.image_format = known->image_format;
+        usage.coherent &= whole && whole->qualifiers & QUALIFIER_COHERENT;
+        if (whole && whole->image_format)
+            usage.image_format = whole->image_format;
+        is_shared |= resource->in_array && known == whole;
     }
     /* One element may be the input and another the output. */
-    if (resource->in_array && usage.uses & USE_READ && usage.uses & (USE_WRITE | USE_ATOMIC))
+    if (is_shared && usage.uses & USE_READ && usage.uses & (USE_WRITE | USE_ATOMIC))
         usage.certain = false;
+    if (!can_be_written(resource) && usage.uses) {
+        usage.uses = USE_READ;
+        usage.certain = true;
+    }
     return usage;
 }
 
@@ -253,11 +269,6 @@ static void narrow_stages(struct gl_resource *resource)
     }
     if (resource->stages & naming)
         resource->stages &= naming;
-}
-
-static bool can_be_written(const struct gl_resource *resource)
-{
-    return resource->path != GL_PATH_UNIFORM && resource->path != GL_PATH_FETCH;
 }
 
 static void read_declarations(struct gl_executable *executable)
@@ -281,9 +292,6 @@ static void read_declarations(struct gl_executable *executable)
         resource->declared = can_be_written(resource)
                                  ? usage_from(resource, (const Pb__SourceFacts *const *)facts)
                                  : (struct gl_usage){.uses = USE_READ, .certain = true};
-        /* A sampler is active only if it is used, but a block may be active anyway. */
-        resource->is_analysed = resource->path == GL_PATH_FETCH;
-        resource->analysed = resource->declared;
     }
     for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
         if (facts[i])
@@ -292,29 +300,68 @@ static void read_declarations(struct gl_executable *executable)
     arena_clear(&arena);
 }
 
+static const Pb__SourceFacts *stage_facts(struct gl_executable *executable, size_t index,
+                                          unsigned variant, struct checker *checker)
+{
+    struct gl_stage *stage = &executable->stages[index];
+    if (!stage->files.count)
+        return NULL;
+    struct arena arena = {0};
+    Pb__Source source = source_of(executable, index, &arena);
+    if (!stage->facts)
+        stage->facts = checker_facts(checker, &source);
+    if (variant)
+        gl_variant_describe(&executable->variants, variant, stage->facts, &source, &arena);
+    const Pb__SourceFacts *facts =
+        source.n_settings ? checker_facts(checker, &source) : stage->facts;
+    arena_release(&arena);
+    return facts;
+}
+
+static struct gl_usage analyse(const struct gl_resource *resource, unsigned variant,
+                               struct checker *checker)
+{
+    const Pb__SourceFacts *facts[GL_MODEL_STAGES] = {0};
+    for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
+        if (resource->stages >> i & 1)
+            facts[i] = stage_facts(resource->executable, i, variant, checker);
+    }
+    return usage_from(resource, facts);
+}
+
 const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct checker *checker)
 {
-    if (resource->is_analysed)
-        return &resource->analysed;
-    struct gl_executable *executable = resource->executable;
-    const Pb__SourceFacts *facts[GL_MODEL_STAGES];
-    for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
-        struct gl_stage *stage = &executable->stages[i];
-        if (resource->stages >> i & 1 && stage->files.count && !stage->facts) {
-            struct arena arena = {0};
-            Pb__Source source = source_of(executable, i, &arena);
-            stage->facts = checker_facts(checker, &source);
-            arena_clear(&arena);
-        }
-        facts[i] = stage->facts;
-    }
-    resource->analysed = usage_from(resource, facts);
-    if (!can_be_written(resource) && resource->analysed.uses) {
-        resource->analysed.uses = USE_READ;
-        resource->analysed.certain = true;
-    }
+    if (!resource->is_analysed)
+        resource->analysed = analyse(resource, 0, checker);
     resource->is_analysed = true;
     return &resource->analysed;
+}
+
+const struct gl_usage *gl_variant_usage(struct gl_resource *resource, unsigned variant,
+                                        struct checker *checker)
+{
+    if (!variant)
+        return gl_resource_usage(resource, checker);
+    struct gl_executable *executable = resource->executable;
+    uint64_t key = (uint64_t)(resource - executable->resources.items) << 32 | variant;
+    struct gl_usage *usage = map_get(&executable->variant_usages, key);
+    if (!usage) {
+        struct gl_usage found = analyse(resource, variant, checker);
+        usage = memory_copy(&found, sizeof found);
+        map_put(&executable->variant_usages, key, usage);
+    }
+    return usage;
+}
+
+/* In the compatibility profile, attribute 0 also stands for the vertex position. */
+static bool has_fixed_position(const struct gl_executable *executable)
+{
+    const Pb__GlProgram *program = executable->note->program;
+    for (size_t i = 0; i < program->n_inputs; i++) {
+        if (strcmp(program->inputs[i]->name, "gl_Vertex") == 0)
+            return true;
+    }
+    return !executable->inputs && !executable->stages[0].files.count;
 }
 
 struct gl_executable *gl_executable_create(const struct call *call,
@@ -345,6 +392,9 @@ struct gl_executable *gl_executable_create(const struct call *call,
             map_put(&executable->units, (uint64_t)resource->location, resource);
     }
     read_declarations(executable);
+    gl_variants_init(&executable->variants, program);
+    if (has_fixed_position(executable))
+        executable->inputs |= 1;
     return executable;
 }
 
@@ -359,7 +409,16 @@ void gl_executable_release(struct gl_executable *executable)
         free(executable->stages[i].entry_point);
     }
     map_free(&executable->units, NULL);
+    map_free(&executable->variant_usages, free);
+    gl_variants_free(&executable->variants);
     ARRAY_FREE(&executable->resources);
     pb__gl_note__free_unpacked(executable->note, NULL);
     free(executable);
+}
+
+void gl_program_drop_executable(struct gl_program *program)
+{
+    if (program->executable)
+        program->executable->program = NULL;
+    gl_executable_release(program->executable);
 }

@@ -32,14 +32,14 @@ static void describe_earlier(struct finding *finding, const struct gl_access *ac
                              const struct gl_conflict *conflict)
 {
     const struct gl_track *track = conflict->track;
-    struct gl_text how = track->resource ? gl_text(", %s", gl_resource_text(track->resource).text)
+    struct gl_text how = track->resource ? gl_text(", %s", gl_shader_text(track->resource).text)
                                          : gl_text("%s", gl_path_text(track->path));
     finding_detail(finding, gl_usage_writes(conflict->earlier) ? "written by" : "read by",
                    conflict->span->call, "%s, %s", how.text,
                    gl_range_text(access, conflict->span->range, track->levels).text);
     struct gl_text range = gl_range_text(access, access->range, access->levels);
     if (access->resource)
-        range = gl_text("%s, %s", gl_resource_text(access->resource).text, range.text);
+        range = gl_text("%s, %s", gl_shader_text(access->resource).text, range.text);
     bool unproven =
         conflict->severity != SEVERITY_ERROR && conflict->rule == GL_RULE_WRITE_AFTER_WRITE;
     finding_detail(finding, "used here", (struct call_mark){0}, "%s%s", range.text,

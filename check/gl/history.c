@@ -45,6 +45,8 @@ static struct gl_track *find_track(const struct gl_access *access, struct gl_tim
     struct gl_storage *storage = access->storage;
     struct gl_resource *resource = access->flags & GL_ACCESS_WRITES ? access->resource : NULL;
     unsigned flags = access->flags & ~(GL_ACCESS_DISCARDS | GL_ACCESS_WAITS);
+    if (!resource)
+        flags &= (1U << GL_ACCESS_VARIANT_SHIFT) - 1;
     GL_TRACK_FOREACH (track, storage) {
         if (track->resource == resource && track->path == access->path && track->flags == flags &&
             track->levels == access->levels && track->timeline == timeline)

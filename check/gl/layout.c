@@ -6,11 +6,17 @@
 #include "check/gl/rules.h"
 #include "proto/constant.h"
 
+static const struct gl_usage *usage_of(const struct gl_step *step, const struct gl_access *access)
+{
+    return gl_variant_usage(access->resource, access->flags >> GL_ACCESS_VARIANT_SHIFT,
+                            step->model->checker);
+}
+
 /* As gl_report(), and NULL if the shader never touches the resource. */
 static struct finding *report(const struct gl_step *step, const struct gl_access *access,
                               enum gl_rule rule, enum severity severity)
 {
-    if (!gl_resource_usage(access->resource, step->model->checker)->uses)
+    if (!usage_of(step, access)->uses)
         return NULL;
     struct gl_fault fault = {rule, severity, call_mark(step->call), .access = access};
     return gl_report(step->model->checker, &fault);
@@ -126,7 +132,7 @@ static void check_image_format(const struct gl_step *step, const struct gl_acces
     struct gl_resource *resource = access->resource;
     if (resource->declared.image_format == bound)
         return;
-    GLenum declared = gl_resource_usage(resource, step->model->checker)->image_format;
+    GLenum declared = usage_of(step, access)->image_format;
     if (!declared || declared == bound)
         return;
     struct finding *finding = report(step, access, GL_RULE_IMAGE_FORMAT, SEVERITY_ERROR);
@@ -147,7 +153,7 @@ static void check_image_access(const struct gl_step *step, const struct gl_acces
     unsigned allowed = gl_flags_of_access(promise);
     if (!(gl_flags_of_uses(resource->declared.uses) & ~allowed))
         return;
-    const struct gl_usage *usage = gl_resource_usage(resource, step->model->checker);
+    const struct gl_usage *usage = usage_of(step, access);
     if (!usage->certain || !(gl_flags_of_uses(usage->uses) & ~allowed))
         return;
     struct finding *finding = report(step, access, GL_RULE_IMAGE_ACCESS, SEVERITY_ERROR);

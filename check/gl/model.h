@@ -93,6 +93,9 @@ enum gl_access_flags {
     GL_ACCESS_FRAGMENT = 1 << 6, /* only a fragment shader does it */
 };
 
+/* The flags of a shader's access have its variant from this bit on: see variants.h. */
+enum { GL_ACCESS_VARIANT_SHIFT = 8 };
+
 struct gl_access {
     struct gl_object *object; /* the buffer, texture or renderbuffer */
     struct gl_buffer *buffer; /* the buffer that holds the storage, or NULL */

@@ -112,7 +112,7 @@ static void clear_shader(struct gl_shader *shader)
 
 static void clear_program(struct gl_program *program)
 {
-    gl_executable_release(program->executable);
+    gl_program_drop_executable(program);
     ARRAY_FOREACH (shader, &program->shaders)
         gl_release(*shader);
     ARRAY_FREE(&program->shaders);

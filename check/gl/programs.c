@@ -115,8 +115,10 @@ static void install(struct gl_program *program, struct gl_executable *executable
 {
     if (!executable)
         return;
-    gl_executable_release(program->executable);
+    gl_program_drop_executable(program);
     program->executable = executable;
+    executable->program = program;
+    executable->program_name = program->object.name;
     program->reflection = executable->note->program;
 }
 
@@ -179,20 +181,33 @@ static void set_block_binding(const struct gl_step *step)
             (uint32_t)step->call->args[2];
 }
 
-static void set_unit(const struct gl_step *step)
+static void set_integer(const struct gl_step *step)
 {
     const struct call *call = step->call;
     const struct gl_program *program = gl_call_program(step->context, call);
     if (!program || !program->executable)
         return;
-    struct gl_resource *first = map_get(&program->executable->units, call_arg(call, ARG_location));
-    if (!first)
-        return;
+    uint64_t location = call_arg(call, ARG_location);
     struct elements units = call_elements(call, ARG_value);
+    struct gl_resource *first = map_get(&program->executable->units, location);
+    if (!first) {
+        if (units.count || call_has(call, ARG_v0))
+            gl_variants_set(&program->executable->variants, location,
+                            (uint32_t)call_arg_or(call, ARG_v0, elements_at(units, 0)));
+        return;
+    }
     for (size_t i = 0; i < units.count && i < first->elements_left; i++)
         first[i].binding = (uint32_t)elements_at(units, i);
     if (call_has(call, ARG_v0))
         first->binding = (uint32_t)call_arg(call, ARG_v0);
+}
+
+/* A boolean can be set from a float too. */
+static void set_float(const struct gl_step *step)
+{
+    const struct gl_program *program = gl_call_program(step->context, step->call);
+    if (program && program->executable)
+        gl_variants_set(&program->executable->variants, gl_arg(step, ARG_location), UINT64_MAX);
 }
 
 const struct gl_handler gl_program_handlers[] = {
@@ -211,7 +226,11 @@ const struct gl_handler gl_program_handlers[] = {
     {GL_ON_SUCCESS, fill_pipeline, {FN_glUseProgramStages, FN_glActiveShaderProgram}},
     {GL_ON_SUCCESS, set_block_binding, {FN_glUniformBlockBinding, FN_glShaderStorageBlockBinding}},
     {GL_ON_SUCCESS,
-     set_unit,
-     {FN_glUniform1i, FN_glUniform1iv, FN_glProgramUniform1i, FN_glProgramUniform1iv}},
+     set_integer,
+     {FN_glUniform1i, FN_glUniform1iv, FN_glProgramUniform1i, FN_glProgramUniform1iv,
+      FN_glUniform1ui, FN_glUniform1uiv, FN_glProgramUniform1ui, FN_glProgramUniform1uiv}},
+    {GL_ON_SUCCESS,
+     set_float,
+     {FN_glUniform1f, FN_glUniform1fv, FN_glProgramUniform1f, FN_glProgramUniform1fv}},
     {0},
 };

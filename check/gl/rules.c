@@ -112,6 +112,14 @@ struct gl_text gl_resource_text(const struct gl_resource *resource)
     return gl_text("%s %s", noun, resource->name);
 }
 
+struct gl_text gl_shader_text(const struct gl_resource *resource)
+{
+    const struct gl_executable *executable = resource->executable;
+    const char *label = executable->program ? executable->program->object.label : NULL;
+    return gl_text("program %u%s, %s", executable->program_name,
+                   label ? gl_text(" \"%s\"", label).text : "", gl_resource_text(resource).text);
+}
+
 static uint64_t identity_of(const struct gl_resource *resource)
 {
     if (!resource)
@@ -148,7 +156,7 @@ struct gl_usage gl_usage_of(struct checker *checker, struct gl_resource *resourc
         (flags & GL_ACCESS_READS ? USE_READ : 0) | (flags & GL_ACCESS_WRITES ? USE_WRITE : 0);
     if (!resource)
         return (struct gl_usage){.uses = allowed, .certain = true};
-    struct gl_usage usage = *gl_resource_usage(resource, checker);
+    struct gl_usage usage = *gl_variant_usage(resource, flags >> GL_ACCESS_VARIANT_SHIFT, checker);
     if (allowed != (USE_READ | USE_WRITE))
         usage.uses &= allowed;
     return usage;

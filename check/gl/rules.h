@@ -47,6 +47,9 @@ struct gl_text gl_range_text(const struct gl_access *access, struct range range,
 /* "block Particles" or "image result". */
 struct gl_text gl_resource_text(const struct gl_resource *resource);
 
+/* The same after `program 3 "blur", `, which tells apart calls that one helper makes. */
+struct gl_text gl_shader_text(const struct gl_resource *resource);
+
 /* "as vertex data", or "" where the function's name says it all. With a space in front. */
 const char *gl_path_text(enum gl_path path);
 

@@ -14,7 +14,7 @@ static const struct rule rule = {.name = "test-rule"};
 static bool report(struct checker *checker, uint64_t call, uint32_t site, uint64_t variant)
 {
     struct hazard hazard = {
-        &rule, SEVERITY_ERROR, {call, site, 0}, .variant = variant, .object = call};
+        &rule, SEVERITY_ERROR, {call, site, 0}, .variant = variant, .object = 1};
     struct finding *finding = checker_report(checker, &hazard);
     if (finding)
         finding_summary(finding, "fault");
@@ -34,6 +34,19 @@ static void repeats_are_counted_once_a_call(void **state)
     assert_int_equal(checker_finding(checker, 0)->hazard.call.number, 1);
     assert_int_equal(checker_totals(checker).findings[SEVERITY_ERROR], 3);
     assert_null(checker_finding(checker, 3));
+    checker_destroy(checker);
+}
+
+static void the_first_objects_have_findings_of_their_own(void **state)
+{
+    (void)state;
+    struct checker *checker = checker_create(&(struct checker_options){0});
+    for (uint64_t call = 1; call <= 20; call++)
+        checker_report(checker, &(struct hazard){
+                                    &rule, SEVERITY_ERROR, {call, 1, 0}, .object = 1 + call % 10});
+    assert_int_equal(checker_totals(checker).findings[SEVERITY_ERROR], 4);
+    assert_int_equal(checker_finding(checker, 0)->count, 14);
+    assert_int_equal(checker_finding(checker, 3)->count, 2);
     checker_destroy(checker);
 }
 
@@ -58,6 +71,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(repeats_are_counted_once_a_call),
+        cmocka_unit_test(the_first_objects_have_findings_of_their_own),
         cmocka_unit_test(endless_variants_fold_without_hiding_a_new_site),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -265,18 +265,18 @@ static void spirv_is_read_by_entry_point_and_binding(void **state)
         OP(Return), OP(FunctionEnd),
     };
     /* clang-format on */
-    Pb__SourceFacts *facts = spirv_facts(words, LENGTH_OF(words), "g");
+    Pb__SourceFacts *facts = spirv_facts(words, LENGTH_OF(words), &(Pb__Source){.options = "g"});
     assert_non_null(facts_resource_at(facts, RESOURCE_STORAGE_BLOCK, 5));
     assert_null(facts_resource_at(facts, RESOURCE_STORAGE_BLOCK, 0));
     expect(facts, "=r");
-    expect(spirv_facts(words, LENGTH_OF(words), "p"), "=w");
-    assert_null(spirv_facts(words, LENGTH_OF(words), "main"));
-    assert_null(spirv_facts(words, LENGTH_OF(words) - 1, "g"));
+    expect(spirv_facts(words, LENGTH_OF(words), &(Pb__Source){.options = "p"}), "=w");
+    assert_null(spirv_facts(words, LENGTH_OF(words), &(Pb__Source){.options = "main"}));
+    assert_null(spirv_facts(words, LENGTH_OF(words) - 1, &(Pb__Source){.options = "g"}));
 
     for (size_t i = 0; i < LENGTH_OF(words); i++) {
         uint32_t *damaged = memory_copy(words, sizeof words);
         damaged[i] = UINT32_MAX;
-        facts = spirv_facts(damaged, LENGTH_OF(words), "");
+        facts = spirv_facts(damaged, LENGTH_OF(words), &(Pb__Source){.options = ""});
         assert_true(!facts || facts->n_resources <= 1);
         facts_destroy(facts);
         free(damaged);

@@ -24,9 +24,13 @@ static void use_new_buffer(const char *label)
 
 static void fault(const char *label)
 {
-    use_new_buffer(label);
+    static char last[64];
+    if (strcmp(label, last) != 0 || !*label)
+        use_new_buffer(label);
+    (void)snprintf(last, sizeof last, "%s", label);
     glDispatchCompute(1, 1, 1); /* the write */
     glDispatchCompute(1, 1, 1); /* the fault */
+    glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
     puts("passed the fault");
 }
 
