@@ -12,22 +12,12 @@
 #include <unistd.h>
 
 #include "check/lines.h"
+#include "proto/folder.h"
 #include "proto/reader.h"
+#include "replay/caches.h"
 
 #define SHIM_NAME "libgpusync.so"
 #define TRACE_EXTENSION ".gpusync"
-
-/* A warm cache of program binaries would leave the trace without source. NULL removes a variable.
- */
-static const struct {
-    const char *name;
-    const char *value;
-} cache_switches[] = {
-    {"PYOPENCL_NO_CACHE", "1"},    {"OPENCV_OPENCL_CACHE_ENABLE", "0"},
-    {"GMX_OCL_NOGENCACHE", "1"},   {"AF_JIT_KERNEL_CACHE_DIRECTORY", "/dev/null"},
-    {"CLFFT_CACHE_PATH", NULL},    {"GPUARRAY_CACHE_PATH", NULL},
-    {"VIENNACL_CACHE_PATH", NULL},
-};
 
 static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
@@ -114,12 +104,6 @@ static void apply_settings(const struct recording_options *options)
         setenv("GPUSYNC_SYNC", options->sync, true);
     if (options->sources)
         setenv("GPUSYNC_SOURCES", "1", true);
-    for (size_t i = 0; i < LENGTH_OF(cache_switches); i++) {
-        if (cache_switches[i].value)
-            setenv(cache_switches[i].name, cache_switches[i].value, false);
-        else
-            unsetenv(cache_switches[i].name);
-    }
 }
 
 /* Returns the run's mark, or 0 with errno set. The paths are absolute, as the program may move. */
@@ -240,8 +224,10 @@ char *recording_run(const struct recording_options *options, struct recording *r
     if (error || (error = preload_shim()))
         goto done;
     apply_settings(options);
+    char *cache_view = caches_turn_off(options->command);
     uint64_t run = announce_run(output);
     int failure = run ? run_program(options, &recording->wait_status) : errno;
+    folder_remove(cache_view);
     if (failure)
         error = memory_printf("cannot run %s: %s; check its name and path", options->command[0],
                               strerror(failure));

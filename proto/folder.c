@@ -1,0 +1,32 @@
+#include "proto/folder.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/memory.h"
+
+char *folder_create_private(void)
+{
+    const char *parent = getenv("TMPDIR");
+    char *folder = memory_printf("%s/gpusync-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
+    if (mkdtemp(folder))
+        return folder;
+    free(folder);
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    (void)remove(path);
+    return 0;
+}
+
+void folder_remove(char *folder)
+{
+    enum { MAX_OPEN_FOLDERS = 16 };
+    if (folder)
+        nftw(folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    free(folder);
+}
