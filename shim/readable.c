@@ -54,6 +54,13 @@ bool memory_is_readable(const void *data, uint64_t size)
     return true;
 }
 
+bool memory_is_still_readable(const void *data, uint64_t size)
+{
+    uint64_t first = word_from_pointer(data) / PAGE;
+    uint64_t last = (word_from_pointer(data) + size - 1) / PAGE;
+    return size == 0 || (probe(first) && (last == first || probe(last)));
+}
+
 size_t readable_string_length(const char *text)
 {
     for (size_t length = 0;;) {

@@ -1,6 +1,7 @@
 """OpenCL programs of our own, recorded on PoCL and replayed there and on rusticl."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,9 @@ PORTABLE = {
     (BUILDS, "after_failure"): None,
     (BUILDS, "own_binary"): None,
     (BUILDS, "two_devices"): None,
+    (BUILDS, "kernel_from_build_callback"): None,
+    (BUILDS, "kernel_from_link_callback"): None,
+    (BUILDS, "binary_of_earlier_build"): None,
 }
 # rusticl has no SVM, and its clFinish returns early after a wait for an event.
 ON_POCL = ["coarse_svm", "fine_svm", "fine_svm_in_use", "read_twice_to_one_place", "counts"]
@@ -153,6 +157,33 @@ def test_included_files_travel_in_the_trace(line, options, tmp_path_factory):
     os.mkdir("scratch")
     gpusync("replay", trace, "--driver", "rusticl", env={"TMPDIR": Path("scratch").absolute()})
     assert not os.listdir("scratch")
+
+
+@pytest.mark.parametrize(
+    "line, options, driver",
+    [
+        ('#include "../right.h"', "", "pocl"),
+        ('#include "../right.h"', "-I ../empty", "pocl"),
+        ('/* a\n comment */ # /**/ include \\\n "../right.h"', "", "pocl"),
+        ('#include "../marked.h"', "", "pocl"),
+        ('#include "near.h"', "-I ../other", "pocl"),
+        ('#include "near.h"', "-I ../other", "rusticl"),
+        ("#include <near.h>", "-I ../other", "pocl"),
+        ("#include <far.h>", "-I ../other", "rusticl"),
+    ],
+)
+def test_the_trace_holds_the_file_that_the_compiler_found(line, options, driver):
+    right, wrong = BUMP % "7", BUMP % "8"
+    files = {"right.h": right, "marked.h": '\ufeff#include "right.h"\n', "empty/unused.h": ""}
+    files |= {"work/near.h": right, "other/near.h": wrong}
+    files |= {"work/far.h": wrong, "other/far.h": right}
+    for name, text in files.items():
+        path = Path("tree", name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    trace = record(BUILDS, "given", line + "\n", options, cwd="tree/work", driver=driver).trace
+    shutil.rmtree("tree")
+    assert_replays_equal(trace, "rusticl")
 
 
 def test_compile_and_link():

@@ -1,5 +1,6 @@
 """OpenCL programs that others wrote."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -25,6 +26,28 @@ def test_clblast():
     recorded = record("clblast_test_xaxpy", "-q", timeout=120)
     assert "test(s) passed" in recorded.stdout
     assert_replays_equal(recorded.trace)
+
+
+@pytest.mark.needs("clinfo")
+def test_clinfo():
+    """It releases contexts that PoCL gave along with an error."""
+    recorded = record("clinfo")
+    assert recorded.stdout.count("\n") == run("clinfo").stdout.count("\n") > 50
+    gpusync("replay", recorded.trace, "--driver", "pocl")
+
+
+def test_run_hides_only_hashcats_cache_and_leaves_it_alone():
+    for name in ("cache/hashcat/old", "cache/driver/old"):
+        Path(name).parent.mkdir(parents=True)
+        Path(name).touch()
+    os.mkdir("scratch")
+    script = "cd $XDG_CACHE_HOME; echo */*; mkdir hashcat; touch hashcat/new driver/new"
+    Path("hashcat").write_text(f"#!/bin/sh\n{script}\n", encoding="utf-8")
+    os.chmod("hashcat", 0o700)
+    env = {"XDG_CACHE_HOME": Path("cache").absolute(), "TMPDIR": Path("scratch").absolute()}
+    assert gpusync("run", "--", "nice", "./hashcat", env=env).stdout == "driver/old\n"
+    assert os.listdir("cache/hashcat") == ["old"] and not os.listdir("scratch")
+    assert sorted(os.listdir("cache/driver")) == ["new", "old"]
 
 
 @pytest.mark.unsanitized("`gpusync run` does not preload the sanitizer's runtime")

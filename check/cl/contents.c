@@ -98,6 +98,12 @@ static bool is_plain_copy(const struct cl_command *command)
            region_is_packed(&accesses[0].stored) && region_is_packed(&accesses[1].stored);
 }
 
+bool cl_memory_may_hold_results(const struct cl_memory *memory)
+{
+    /* Reads from other objects can land in storage that has a host address. */
+    return memory->storage->has_results || memory->root->host_address;
+}
+
 void cl_contents_apply(struct cl_model *model, const struct cl_command *command)
 {
     /* Behind a user event, a copy may get what is written after it was enqueued. */

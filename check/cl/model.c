@@ -159,6 +159,7 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
         cl_kernel_set_exec_info(model, call);
         break;
     case FN_clGetEventInfo:
+    case FN_clGetEventProfilingInfo:
         cl_event_polled(model, call);
         break;
     case FN_clOnEvent:
@@ -205,7 +206,12 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
     case FN_clCreateProgramWithIL:
     case FN_clCreateProgramWithSource:
     case FN_clLinkProgram:
-        cl_program_create(model, call);
+        cl_program_create(model, call, call->result);
+        break;
+    /* A link's callback may use the program before the link returns it. */
+    case FN_clOnProgramBuilt:
+        if (!cl_model_program(model, call_arg(call, ARG_program)))
+            cl_program_create(model, call, call_arg(call, ARG_program));
         break;
     case FN_clCloneKernel:
     case FN_clCreateKernel:

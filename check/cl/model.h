@@ -93,6 +93,9 @@ bool cl_memory_is_idle(const struct cl_memory *memory);
 /* Whether a wait for all of the queue's commands would wait for an unset user event. */
 bool cl_queue_is_held(const struct cl_queue *queue);
 
+/* False if all that the storage holds came straight from the host. */
+bool cl_memory_may_hold_results(const struct cl_memory *memory);
+
 /* Finds the first run of bytes within [*begin, end) of the root that nothing can have written.
  * Stores it as [*begin, *run_end), or returns false. */
 bool cl_memory_next_unwritten(const struct cl_memory *memory, uint64_t *begin, uint64_t end,

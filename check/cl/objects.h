@@ -2,10 +2,10 @@
  * pointer to one is good until the model's next step. Addresses are the recorded program's. */
 #pragma once
 
-#include "check/cl/intervals.h"
 #include "check/cl/order.h"
 #include "generated/analysis.pb-c.h"
 #include "proto/call.h"
+#include "proto/intervals.h"
 #include "proto/map.h"
 #include "proto/region.h"
 

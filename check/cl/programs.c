@@ -93,9 +93,9 @@ static void link_inputs(struct cl_model *model, struct cl_build *build, const st
     }
 }
 
-void cl_program_create(struct cl_model *model, const struct call *call)
+void cl_program_create(struct cl_model *model, const struct call *call, uint64_t handle)
 {
-    if (!call->result)
+    if (!handle)
         return;
     struct cl_build *build = memory_zeroed(sizeof *build);
     pb__source__init(&build->source);
@@ -106,7 +106,7 @@ void cl_program_create(struct cl_model *model, const struct call *call)
         read_text(build, call);
     link_inputs(model, build, call);
     struct cl_program *program =
-        cl_object_create(model, call, OBJECT_cl_program, call->result, sizeof *program);
+        cl_object_create(model, call, OBJECT_cl_program, handle, sizeof *program);
     program->build = build;
 }
 

@@ -147,9 +147,12 @@ void cl_command_submit(struct cl_model *model)
         cl_check_conflicts(model, stamp);
     }
     bool is_all_written = command->role != CL_ROLE_MIGRATION;
+    bool is_kernel_or_copy = command->role == CL_ROLE_KERNEL || command->accesses.count > 1;
     ARRAY_FOREACH (access, &command->accesses) {
-        cl_history_advance(&access->memory->storage->history, &model->order, stamp);
-        is_all_written &= access->memory->storage->is_all_written;
+        struct cl_storage *storage = access->memory->storage;
+        cl_history_advance(&storage->history, &model->order, stamp);
+        is_all_written &= storage->is_all_written;
+        storage->has_results |= is_kernel_or_copy && access->mode & CL_ACCESS_WRITES;
     }
     if (!is_all_written)
         cl_contents_apply(model, command);

@@ -12,6 +12,7 @@ struct cl_storage {
     struct cl_history history;
     struct intervals written; /* disjoint and apart; each is allocated with malloc */
     bool is_all_written;
+    bool has_results; /* a kernel or a copy may have written it */
     bool has_views;
     bool has_destructor;      /* a callback, on any of its objects */
     uint64_t root_destructor; /* the call that asked for the root's first one to run, or 0 */
@@ -154,7 +155,7 @@ void cl_contents_forget(struct cl_storage *storage);
 
 /* programs.c */
 
-void cl_program_create(struct cl_model *model, const struct call *call);
+void cl_program_create(struct cl_model *model, const struct call *call, uint64_t handle);
 void cl_program_build(struct cl_model *model, const struct call *call);
 void cl_program_clear(struct cl_model *model, struct cl_program *program);
 void cl_kernels_create(struct cl_model *model, const struct call *call);

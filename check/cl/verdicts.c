@@ -27,7 +27,7 @@ static const struct {
     [CL_GROUND_UNKNOWN_KERNEL] = {CL_RULE_MISSING_EVENT,
                                   "what the kernel does with this argument is not known"},
     [CL_GROUND_POLLED] = {CL_RULE_POLLED_EVENT,
-                          "clGetEventInfo gave CL_COMPLETE, but is not a synchronization point"},
+                          "a query showed the event complete, but is not a synchronization point"},
     [CL_GROUND_WHOLE_OBJECT] = {CL_RULE_MISSING_EVENT, "a kernel counts as using the whole object"},
     [CL_GROUND_OVERLAP] = {CL_RULE_MISSING_EVENT, NULL},
 };

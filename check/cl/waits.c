@@ -3,6 +3,7 @@
 
 #include "check/cl/rules.h"
 #include "check/cl/state.h"
+#include "proto/cl/pending.h"
 
 struct cl_callback {
     struct call_mark call;
@@ -85,12 +86,7 @@ void cl_user_event_set(struct cl_model *model, const struct call *call)
 
 void cl_event_polled(struct cl_model *model, const struct call *call)
 {
-    if (call_arg(call, ARG_param_name) != CL_EVENT_COMMAND_EXECUTION_STATUS)
-        return;
-    struct elements bytes = call_elements(call, ARG_param_value);
-    if (bytes.count < sizeof(cl_int))
-        return;
-    int32_t status = (int32_t)type_load(TYPE_I32, bytes.data, 0);
+    int32_t status = cl_polled_status(call);
     const struct cl_event *event = status <= CL_COMPLETE ? begin_with_event(model, call) : NULL;
     if (!event || event->is_user)
         return;

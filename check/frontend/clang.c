@@ -170,7 +170,7 @@ Pb__SourceFacts *clang_facts(const Pb__Source *source)
     if (folder && write_source(&arena, folder, source->files[0]->contents) &&
         compile(&arena, folder, options.kept))
         facts = read_output(&arena, folder);
-    cl_build_folder_remove(folder);
+    folder_remove(folder);
     arena_release(&arena);
     return facts;
 }

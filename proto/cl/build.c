@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -224,13 +223,20 @@ static bool write_all(int descriptor, const char *data, size_t size)
     return size == 0;
 }
 
-static bool write_file(struct arena *arena, const char *folder, const Pb__ClFile *file)
+/* Makes the folders that lead to a recorded path, and returns its place, which the caller frees. */
+static char *make_way(struct arena *arena, const char *folder, const char *recorded)
 {
-    char *path = memory_printf("%s/" ROOT "%s", folder, cl_path_resolve(arena, "/", file->path));
+    char *path = memory_printf("%s/" ROOT "%s", folder, cl_path_resolve(arena, "/", recorded));
     for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(path, S_IRWXU);
     }
+    return path;
+}
+
+static bool write_file(struct arena *arena, const char *folder, const Pb__ClFile *file)
+{
+    char *path = make_way(arena, folder, file->path);
     int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
     free(path);
     if (descriptor < 0)
@@ -244,13 +250,15 @@ static bool write_file(struct arena *arena, const char *folder, const Pb__ClFile
 
 char *cl_build_folder_create(const Pb__ClNote *note)
 {
-    const char *parent = getenv("TMPDIR");
-    char *folder = memory_printf("%s/gpusync-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
-    if (!mkdtemp(folder)) {
-        free(folder);
+    char *folder = folder_create_private();
+    if (!folder)
         return NULL;
-    }
     struct arena arena = {0};
+    for (size_t i = 0; i < note->n_folders; i++) {
+        char *path = make_way(&arena, folder, note->folders[i]);
+        mkdir(path, S_IRWXU);
+        free(path);
+    }
     bool written = true;
     for (size_t i = 0; written && i < note->n_includes; i++)
         written = write_file(&arena, folder, note->includes[i]);
@@ -258,22 +266,7 @@ char *cl_build_folder_create(const Pb__ClNote *note)
     arena_clear(&arena);
     if (written)
         return folder;
-    cl_build_folder_remove(folder);
+    folder_remove(folder);
     errno = error;
     return NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)kind, (void)walk;
-    (void)remove(path);
-    return 0;
-}
-
-void cl_build_folder_remove(char *folder)
-{
-    enum { MAX_OPEN_FOLDERS = 16 };
-    if (folder)
-        nftw(folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    free(folder);
 }

@@ -6,6 +6,7 @@
 
 #include "generated/cl.pb-c.h"
 #include "proto/array.h"
+#include "proto/folder.h"
 
 /* The strings live in the arena. */
 struct cl_build_options {
@@ -26,8 +27,6 @@ const char *cl_build_source(struct arena *arena, const char *source);
 /* Whether a path stays below the folder that it starts from. */
 bool cl_path_is_inner(const char *path);
 
-/* A new private folder with the note's included files. NULL, with errno set, on failure. */
+/* A new private folder with the note's included files, for folder_remove(). NULL, with errno set,
+ * on failure. */
 char *cl_build_folder_create(const Pb__ClNote *note);
-
-/* Also frees the name. Accepts NULL. */
-void cl_build_folder_remove(char *folder);

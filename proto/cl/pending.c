@@ -2,6 +2,8 @@
 
 #include <CL/cl.h>
 
+#include "proto/memory.h"
+
 struct cl_host_args cl_host_args(const struct call *call)
 {
     switch (call_id(call)) {
@@ -45,53 +47,74 @@ bool cl_call_blocks(const struct call *call)
     return true;
 }
 
+int32_t cl_polled_status(const struct call *call)
+{
+    uint64_t name = call_arg(call, ARG_param_name);
+    struct elements bytes = call_elements(call, ARG_param_value);
+    if (call_id(call) == FN_clGetEventInfo && name == CL_EVENT_COMMAND_EXECUTION_STATUS &&
+        bytes.count >= sizeof(cl_int))
+        return (int32_t)type_load(TYPE_I32, bytes.data, 0);
+    /* Only a complete command has an end. A driver without timers answers zero at any time. */
+    bool has_ended = call_id(call) == FN_clGetEventProfilingInfo &&
+                     (name == CL_PROFILING_COMMAND_END || name == CL_PROFILING_COMMAND_COMPLETE) &&
+                     bytes.count >= sizeof(cl_ulong) && type_load(TYPE_U64, bytes.data, 0);
+    return has_ended ? CL_COMPLETE : CL_QUEUED;
+}
+
 struct cl_pending *cl_pending_add(struct cl_pending_list *transfers, uint64_t call, bool fills_host)
 {
-    ARRAY_PUSH(transfers, (struct cl_pending){.call = call, .fills_host = fills_host});
-    return &transfers->items[transfers->count - 1];
+    cl_pending_remove(transfers, call);
+    struct cl_pending *transfer = memory_zeroed(sizeof *transfer);
+    transfer->call = call;
+    transfer->fills_host = fills_host;
+    map_put(&transfers->by_call, call, transfer);
+    return transfer;
 }
 
-void cl_pending_place(struct cl_pending *transfer, uint64_t address, struct region region)
+void cl_pending_place(struct cl_pending_list *transfers, struct cl_pending *transfer,
+                      uint64_t address, struct region region)
 {
+    cl_pending_unplace(transfers, transfer);
     transfer->region = region;
-    transfer->begin = address;
-    if (__builtin_add_overflow(address, region_extent(&region), &transfer->end))
-        transfer->end = address;
+    transfer->addresses.begin = address;
+    if (__builtin_add_overflow(address, region_extent(&region), &transfer->addresses.end))
+        transfer->addresses.end = address;
+    if (cl_pending_is_placed(transfer))
+        intervals_add(&transfers->placed[transfer->fills_host], &transfer->addresses);
 }
 
-static int compare_call(const void *key, const void *item)
+void cl_pending_unplace(struct cl_pending_list *transfers, struct cl_pending *transfer)
 {
-    uint64_t call = *(const uint64_t *)key;
-    uint64_t other = ((const struct cl_pending *)item)->call;
-    return (call > other) - (call < other);
+    if (cl_pending_is_placed(transfer))
+        intervals_remove(&transfers->placed[transfer->fills_host], &transfer->addresses);
+    transfer->addresses.end = transfer->addresses.begin;
 }
 
-struct cl_pending *cl_pending_find(const struct cl_pending_list *transfers, uint64_t call)
+void cl_pending_remove(struct cl_pending_list *transfers, uint64_t call)
 {
-    if (!transfers->count)
-        return NULL;
-    struct cl_pending *found =
-        bsearch(&call, transfers->items, transfers->count, sizeof *found, compare_call);
-    return found && !found->ended ? found : NULL;
+    struct cl_pending *transfer = map_remove(&transfers->by_call, call);
+    if (transfer)
+        cl_pending_unplace(transfers, transfer);
+    free(transfer);
 }
 
-void cl_pending_sweep(struct cl_pending_list *transfers)
+void cl_pending_free(struct cl_pending_list *transfers)
 {
-    size_t kept = 0;
-    ARRAY_FOREACH (transfer, transfers) {
-        if (!transfer->ended)
-            transfers->items[kept++] = *transfer;
-    }
-    transfers->count = kept;
+    map_free(&transfers->by_call, free);
+    *transfers = (struct cl_pending_list){0};
+}
+
+struct cl_pending *cl_pending_next(const struct cl_pending_list *transfers, bool fills_host,
+                                   uint64_t begin, uint64_t end, const struct cl_pending *previous)
+{
+    struct interval *found = intervals_next(&transfers->placed[fills_host], begin, end,
+                                            previous ? &previous->addresses : NULL);
+    return found ? INTERVAL_OWNER(found, struct cl_pending, addresses) : NULL;
 }
 
 bool cl_pending_may_fill(const struct cl_pending_list *transfers, uint64_t begin, uint64_t end)
 {
-    ARRAY_FOREACH (transfer, transfers) {
-        if (transfer->fills_host && cl_pending_overlaps(transfer, begin, end))
-            return true;
-    }
-    return false;
+    return cl_pending_next(transfers, true, begin, end, NULL) != NULL;
 }
 
 /* As cl_pending_run(), for one region and an offset below its extent. */
@@ -115,12 +138,10 @@ uint64_t cl_pending_run(const struct cl_pending_list *transfers, uint64_t addres
                         bool *filled)
 {
     *filled = false;
-    ARRAY_FOREACH (transfer, transfers) {
-        if (!transfer->fills_host || !cl_pending_overlaps(transfer, address, address + limit))
-            continue;
-        uint64_t run = transfer->begin > address
-                           ? transfer->begin - address
-                           : run_in_region(&transfer->region, address - transfer->begin, filled);
+    CL_PENDING_FOREACH (transfer, transfers, true, address, address + limit) {
+        uint64_t begin = transfer->addresses.begin;
+        uint64_t run = begin > address ? begin - address
+                                       : run_in_region(&transfer->region, address - begin, filled);
         if (run && run < limit)
             limit = run;
         if (*filled)

@@ -2,8 +2,9 @@
  * them. Addresses are the recorded program's. */
 #pragma once
 
-#include "proto/array.h"
 #include "proto/call.h"
+#include "proto/intervals.h"
+#include "proto/map.h"
 #include "proto/region.h"
 
 /* The arguments through which a command reads and writes host memory; ARG_unknown for none. */
@@ -20,38 +21,53 @@ uint64_t cl_map_flags_of(const struct call *call);
 /* Whether the call returns only when its command, or all that it waits for, is complete. */
 bool cl_call_blocks(const struct call *call);
 
+/* The execution status that a query showed its event to have; CL_QUEUED if it showed none. */
+int32_t cl_polled_status(const struct call *call);
+
 struct cl_pending {
     uint64_t call;
-    uint64_t begin, end; /* from the pointer to the end of the last row */
+    struct interval addresses; /* from the pointer to the end of the last row; empty if unplaced */
     struct region region;
     bool fills_host; /* a read or a map */
-    bool ended;
     uint64_t hash;   /* the recorder's: of a source */
     unsigned checks; /* the recorder's: how many more times to see whether a source has changed */
     void *staging;   /* the replayer's: its copy of a source */
 };
 
-/* In order of their calls. Zero is empty. */
+/* Owns its transfers. Zero is empty. */
 struct cl_pending_list {
-    struct cl_pending *items;
-    size_t count;
-    size_t capacity;
+    struct map by_call;
+    struct intervals placed[2]; /* by fills_host */
 };
 
-/* The result is good until the next addition or sweep. */
+/* It starts unplaced, and replaces an earlier one of that call. */
 struct cl_pending *cl_pending_add(struct cl_pending_list *transfers, uint64_t call,
                                   bool fills_host);
-void cl_pending_place(struct cl_pending *transfer, uint64_t address, struct region region);
-/* NULL if there is none, or if it has ended. */
-struct cl_pending *cl_pending_find(const struct cl_pending_list *transfers, uint64_t call);
-/* Drops those that have ended. */
-void cl_pending_sweep(struct cl_pending_list *transfers);
+void cl_pending_place(struct cl_pending_list *transfers, struct cl_pending *transfer,
+                      uint64_t address, struct region region);
+void cl_pending_unplace(struct cl_pending_list *transfers, struct cl_pending *transfer);
+/* Does nothing if the call has none. */
+void cl_pending_remove(struct cl_pending_list *transfers, uint64_t call);
+void cl_pending_free(struct cl_pending_list *transfers);
 
-static inline bool cl_pending_overlaps(const struct cl_pending *transfer, uint64_t begin,
-                                       uint64_t end)
+static inline struct cl_pending *cl_pending_find(const struct cl_pending_list *transfers,
+                                                 uint64_t call)
 {
-    return transfer->begin < end && begin < transfer->end && !transfer->ended;
+    return map_get(&transfers->by_call, call);
 }
+
+static inline bool cl_pending_is_placed(const struct cl_pending *transfer)
+{
+    return transfer->addresses.begin < transfer->addresses.end;
+}
+
+/* The next after `previous`, which may be NULL or unplaced since, that overlaps [begin, end). */
+struct cl_pending *cl_pending_next(const struct cl_pending_list *transfers, bool fills_host,
+                                   uint64_t begin, uint64_t end, const struct cl_pending *previous);
+
+#define CL_PENDING_FOREACH(item, transfers, fills_host, begin, end) \
+    for (struct cl_pending *item = NULL;                            \
+         (item = cl_pending_next(transfers, fills_host, begin, end, item));)
 
 /* Whether a pending read or map may still write between these addresses. */
 bool cl_pending_may_fill(const struct cl_pending_list *transfers, uint64_t begin, uint64_t end);

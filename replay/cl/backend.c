@@ -26,10 +26,11 @@ static void destroy(void *self)
     struct cl_replay *cl = self;
     map_free(&cl->handles, free_handle);
     map_free(&cl->svm, NULL);
-    map_free(&cl->binary_givers, NULL);
+    map_free(&cl->given_binaries, free);
+    map_free(&cl->links, NULL);
     map_free(&cl->awaited_events, NULL);
     map_free(&cl->awaited_deletions, NULL);
-    ARRAY_FREE(&cl->pending);
+    cl_pending_free(&cl->pending);
     ARRAY_FREE(&cl->mappings);
     ARRAY_FREE(&cl->mirrors);
     free(cl);
@@ -116,6 +117,11 @@ static void choose(void *self, struct invocation *invocation)
     case FN_clReleaseProgram:
         invocation->skip |= !cl_handle(cl, OBJECT_cl_program, call->args[0]);
         break;
+    /* PoCL gives a context even where it finds no device. */
+    case FN_clRetainContext:
+    case FN_clReleaseContext:
+        invocation->skip |= !cl_handle(cl, OBJECT_cl_context, call->args[0]);
+        break;
     default:
         break;
     }
@@ -162,6 +168,8 @@ void cl_execute(const struct cl_replay *cl, struct invocation *invocation)
 static void execute(void *self, struct invocation *invocation)
 {
     const struct cl_plan *plan = invocation->state;
+    if (plan && plan->is_done)
+        return;
     if (plan && plan->folder)
         cl_execute_in_folder(self, invocation);
     else if (plan && plan->copy_count)

@@ -23,25 +23,44 @@ static void prepare_source(struct invocation *invocation)
     }
 }
 
-/* The binary that the program got from an earlier call, as this driver makes it. */
-static const void *own_binary(struct cl_replay *cl, struct invocation *invocation,
-                              cl_program program, size_t *size)
+static const struct cl_binary *take_binary(struct cl_replay *cl, uint64_t origin)
 {
-    DRIVER(cl, clGetProgramInfo)(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL);
-    void *binary = invocation_alloc(invocation, *size);
-    if (binary)
-        DRIVER(cl, clGetProgramInfo)(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL);
+    struct cl_binary *binary = map_get(&cl->given_binaries, origin);
+    if (!binary || !binary->program)
+        return binary;
+    cl_program program = binary->program;
+    size_t size = 0;
+    DRIVER(cl, clGetProgramInfo)(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    binary = memory_zeroed(sizeof *binary + size);
+    binary->size = size;
+    void *bytes = binary->bytes;
+    DRIVER(cl, clGetProgramInfo)(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, NULL);
+    DRIVER(cl, clReleaseProgram)(program);
+    free(map_put(&cl->given_binaries, origin, binary));
     return binary;
+}
+
+static void take_binaries_of(struct cl_replay *cl, cl_program program)
+{
+    ARRAY(uint64_t) origins = {0};
+    MAP_FOREACH (entry, &cl->given_binaries) {
+        if (((const struct cl_binary *)entry->value)->program == program)
+            ARRAY_PUSH(&origins, entry->key);
+    }
+    ARRAY_FOREACH (origin, &origins)
+        take_binary(cl, *origin);
+    ARRAY_FREE(&origins);
 }
 
 static void prepare_binary(struct cl_replay *cl, struct invocation *invocation)
 {
     const Pb__ClNote *note = cl_note(invocation);
-    cl_program giver = note ? map_get(&cl->binary_givers, note->binary_origin) : NULL;
+    const struct cl_binary *own = note ? take_binary(cl, note->binary_origin) : NULL;
     size_t *size = arena_alloc(&invocation->arena, sizeof *size);
     const void **binary = arena_alloc(&invocation->arena, sizeof *binary);
-    if (giver) {
-        *binary = own_binary(cl, invocation, giver, size);
+    if (own) {
+        *size = own->size;
+        *binary = own->bytes;
     } else if (cl->driver.made_the_trace) {
         *size = elements_at(call_elements(invocation->call, ARG_lengths), 0);
         *binary = invocation_upload(invocation, ARG_binaries, *size);
@@ -54,17 +73,20 @@ static void prepare_binary(struct cl_replay *cl, struct invocation *invocation)
 }
 
 /* Some drivers write each header to a file of that name. */
-static void check_header_names(struct cl_replay *cl, struct invocation *invocation)
+static bool check_header_names(struct cl_replay *cl, struct invocation *invocation)
 {
     const char **names = cl_actual(invocation, ARG_header_include_names);
     for (size_t i = 0; names && i < call_arg(invocation->call, ARG_num_input_headers); i++) {
-        if (!cl_path_is_inner(names[i]))
+        if (!cl_path_is_inner(names[i])) {
             replay_fail(cl->replay, "the header name \"%s\" leads out of the compiler's folder",
                         names[i]);
+            return false;
+        }
     }
+    return true;
 }
 
-static void prepare_build(struct cl_replay *cl, struct invocation *invocation)
+static bool prepare_options(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     const Pb__ClNote *note = cl_note(invocation);
@@ -75,17 +97,18 @@ static void prepare_build(struct cl_replay *cl, struct invocation *invocation)
     if (options.refused) {
         replay_fail(cl->replay, "a compiler could read \"%s\" in its options as a further option",
                     options.refused);
-        return;
+        return false;
     }
     if (*options.dropped)
         replay_remark(cl->replay, "left out the build options %s", options.dropped);
     cl_pass(invocation, ARG_options, call->args[index] ? options.kept : NULL);
     if (!note || !note->n_includes)
-        return;
+        return true;
     cl_pass(invocation, ARG_options, options.kept);
     cl_plan(invocation)->folder = cl_build_folder_create(note);
     if (!cl_plan(invocation)->folder)
         replay_fail(cl->replay, "cannot write the included files: %s; set TMPDIR", strerror(errno));
+    return cl_plan(invocation)->folder != NULL;
 }
 
 /* Relative paths keep the options the same from run to run, which drivers' caches depend on. */
@@ -105,8 +128,41 @@ void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocat
         close(before);
     }
     pthread_mutex_unlock(&directory_lock);
-    cl_build_folder_remove(plan->folder);
+    folder_remove(plan->folder);
     plan->folder = NULL;
+}
+
+/* The callback of a build may use its outcome before the build returns, so no later call may start
+ * beside it. */
+static void build_now(struct cl_replay *cl, struct invocation *invocation)
+{
+    struct cl_plan *plan = cl_plan(invocation);
+    if (plan->folder)
+        cl_execute_in_folder(cl, invocation);
+    else
+        cl_execute(cl, invocation);
+    plan->is_done = true;
+    if (call_id(invocation->call) == FN_clLinkProgram && !invocation->error && invocation->result)
+        map_put(&cl->links, invocation->call->number, word_to_pointer(invocation->result));
+}
+
+static void prepare_build(struct cl_replay *cl, struct invocation *invocation)
+{
+    const struct call *call = invocation->call;
+    if (call_has(call, ARG_header_include_names) && !check_header_names(cl, invocation))
+        return;
+    if (!prepare_options(cl, invocation))
+        return;
+    if (call_has(call, ARG_program))
+        take_binaries_of(cl, cl_actual(invocation, ARG_program));
+    if (call_arg(call, ARG_pfn_notify))
+        build_now(cl, invocation);
+}
+
+static void use_one_device(struct invocation *invocation)
+{
+    if (call_arg(invocation->call, ARG_num_devices))
+        *invocation_arg(invocation, ARG_num_devices) = 1;
 }
 
 /* The recorded driver did not look at the handle, but another might follow it. */
@@ -148,35 +204,32 @@ static void prepare_exec_info(struct cl_replay *cl, struct invocation *invocatio
 
 void cl_programs_prepare(struct cl_replay *cl, struct invocation *invocation)
 {
-    const struct call *call = invocation->call;
-    switch (call_id(call)) {
+    switch (call_id(invocation->call)) {
     case FN_clSetKernelArg:
         prepare_argument(cl, invocation);
-        return;
+        break;
     case FN_clSetKernelExecInfo:
         prepare_exec_info(cl, invocation);
-        return;
+        break;
     case FN_clCreateProgramWithSource:
         prepare_source(invocation);
-        return;
+        break;
     case FN_clCreateProgramWithBinary:
+        use_one_device(invocation);
         prepare_binary(cl, invocation);
         break;
-    case FN_clCompileProgram:
-        check_header_names(cl, invocation);
-        prepare_build(cl, invocation);
-        break;
     case FN_clBuildProgram:
+    case FN_clCompileProgram:
     case FN_clLinkProgram:
+        use_one_device(invocation);
         prepare_build(cl, invocation);
         break;
     case FN_clCreateProgramWithBuiltInKernels:
+        use_one_device(invocation);
         break;
     default:
-        return;
+        break;
     }
-    if (call_arg(call, ARG_num_devices))
-        *invocation_arg(invocation, ARG_num_devices) = 1;
 }
 
 static void read_parameters(struct cl_replay *cl, uint64_t recorded)
@@ -213,12 +266,22 @@ static void create_kernels_by_name(struct cl_replay *cl, struct invocation *invo
     }
 }
 
-static void keep_binary_giver(struct cl_replay *cl, const struct call *call)
+static void promise_binary(struct cl_replay *cl, const struct call *call)
 {
     const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_program, call_arg(call, ARG_program));
-    if (handle && call_arg(call, ARG_param_name) == CL_PROGRAM_BINARIES &&
-        DRIVER(cl, clRetainProgram)(word_to_pointer(handle->actual)) == CL_SUCCESS)
-        map_put(&cl->binary_givers, call->number, word_to_pointer(handle->actual));
+    if (!handle || call_arg(call, ARG_param_name) != CL_PROGRAM_BINARIES ||
+        DRIVER(cl, clRetainProgram)(word_to_pointer(handle->actual)) != CL_SUCCESS)
+        return;
+    struct cl_binary *binary = memory_zeroed(sizeof *binary);
+    binary->program = word_to_pointer(handle->actual);
+    free(map_put(&cl->given_binaries, call->number, binary));
+}
+
+static void bind_linked(struct cl_replay *cl, const struct call *call)
+{
+    cl_program program = map_get(&cl->links, call_arg(call, ARG_origin));
+    if (program)
+        cl_bind(cl, OBJECT_cl_program, call_arg(call, ARG_program), word_from_pointer(program));
 }
 
 void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation)
@@ -235,7 +298,13 @@ void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation)
         create_kernels_by_name(cl, invocation);
         break;
     case FN_clGetProgramInfo:
-        keep_binary_giver(cl, call);
+        promise_binary(cl, call);
+        break;
+    case FN_clOnProgramBuilt:
+        bind_linked(cl, call);
+        break;
+    case FN_clLinkProgram:
+        map_remove(&cl->links, call->number);
         break;
     default:
         break;

@@ -27,14 +27,23 @@ struct cl_area {
     uint64_t root;   /* the call that made the storage of a mapping */
 };
 
+/* What this driver has for a binary that the program asked for. Making it can take long, so that is
+ * put off until it is loaded or the program is built anew. */
+struct cl_binary {
+    cl_program program; /* retained; NULL once the bytes have been taken */
+    size_t size;
+    unsigned char bytes[];
+};
+
 struct cl_replay {
     struct replay *replay;
     struct cl_model *model;
     struct cl_driver driver;
     struct map handles;
-    /* These four are by the number of a call. */
+    /* These five are by the number of a call. */
     struct map svm;               /* the driver's pointer for a clSVMAlloc */
-    struct map binary_givers;     /* the cl_program, retained, whose binaries it asked for */
+    struct map given_binaries;    /* the struct cl_binary that it asked for */
+    struct map links;             /* the cl_program that a link made, until the link returns */
     struct map awaited_events;    /* the cl_event, retained, that it set a callback on */
     struct map awaited_deletions; /* a sem_t that the driver posts */
     struct cl_pending_list pending;
@@ -50,6 +59,7 @@ struct cl_plan {
     char *folder;              /* where a build must run, or NULL */
     struct cl_copy *copies;    /* between stand-ins and their parents, around the command */
     size_t copy_count;
+    bool is_done; /* `prepare` has made the call */
 };
 
 /* backend.c */

@@ -80,7 +80,8 @@ static void *target_for(struct cl_replay *cl, const struct call *call, enum arg_
         return cl_svm_pointer(cl, address, region_extent(&region));
     void *base = cl_host_pointer(cl, address, region_extent(&region));
     if (base) {
-        cl_pending_place(cl_pending_add(&cl->pending, call->number, true), address, region);
+        cl_pending_place(&cl->pending, cl_pending_add(&cl->pending, call->number, true), address,
+                         region);
         cl_open_window(cl, call, subject_of(cl, call), base, region);
     }
     return base;
@@ -100,9 +101,9 @@ static void end_transfer(struct cl_replay *cl, uint64_t call, bool frees_staging
     struct cl_pending *transfer = cl_pending_find(&cl->pending, call);
     if (!transfer)
         return;
-    transfer->ended = true;
     if (frees_staging)
         free(transfer->staging);
+    cl_pending_remove(&cl->pending, call);
     if (!mapping_of(cl, call))
         replay_close_window(cl->replay, call);
 }
@@ -182,7 +183,7 @@ static void finish_map(struct cl_replay *cl, struct invocation *invocation)
         cl_map_flags_of(call) != CL_MAP_READ;
     struct cl_pending *transfer = cl_pending_find(&cl->pending, call->number);
     if (transfer && mapping.size)
-        cl_pending_place(transfer, mapping.address, region);
+        cl_pending_place(&cl->pending, transfer, mapping.address, region);
 }
 
 void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation)
@@ -190,15 +191,12 @@ void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation)
     const struct call *call = invocation->call;
     if (cl_call_maps(call) && cl_succeeded(invocation))
         finish_map(cl, invocation);
-    if (!cl->pending.count)
+    if (!cl->pending.by_call.count)
         return;
-    bool has_failed = call->error && call->function->flags & FUNCTION_WORK;
-    if (has_failed)
+    if (call->error && call->function->flags & FUNCTION_WORK)
         end_transfer(cl, call->number, invocation->error != CL_SUCCESS);
     /* After a failure the replay has not waited as the program did, so a source may be in use. */
     struct cl_completions completions = cl_model_completions(cl->model);
     for (size_t i = 0; i < completions.count; i++)
         end_transfer(cl, completions.items[i].call, !completions.items[i].failed && !call->error);
-    if (has_failed || completions.count)
-        cl_pending_sweep(&cl->pending);
 }

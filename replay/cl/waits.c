@@ -69,13 +69,6 @@ static void wait_for_deletion(struct cl_replay *cl, const struct call *call)
         free(deleted);
 }
 
-static bool shows_completion(const struct call *call)
-{
-    struct elements answer = call_elements(call, ARG_param_value);
-    return call_arg(call, ARG_param_name) == CL_EVENT_COMMAND_EXECUTION_STATUS &&
-           answer.count == sizeof(cl_int) && type_load(TYPE_I32, answer.data, 0) == CL_COMPLETE;
-}
-
 static void wait_for_polled(struct cl_replay *cl, const struct call *call)
 {
     cl_event event = actual_of(cl, call, OBJECT_cl_event, ARG_event);
@@ -119,7 +112,8 @@ void cl_waits_finish(struct cl_replay *cl, struct invocation *invocation)
         return;
     switch (call_id(call)) {
     case FN_clGetEventInfo:
-        if (shows_completion(call))
+    case FN_clGetEventProfilingInfo:
+        if (cl_polled_status(call) == CL_COMPLETE)
             wait_for_polled(cl, call);
         break;
     case FN_clOnEvent:

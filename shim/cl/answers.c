@@ -86,20 +86,30 @@ static struct elements ask_devices(struct frame *frame, enum function_id id, voi
     return (struct elements){devices, size / sizeof(cl_device_id), TYPE_POINTER};
 }
 
+static char *platform_name(struct frame *frame, uint64_t device)
+{
+    const uint64_t *platform = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+    return ask_object(frame, FN_clGetPlatformInfo, *platform, CL_PLATFORM_NAME);
+}
+
+const char *cl_platform_of(struct frame *frame, cl_program program)
+{
+    struct elements devices = ask_devices(frame, FN_clGetProgramInfo, program, CL_PROGRAM_DEVICES);
+    return devices.count ? platform_name(frame, elements_at(devices, 0)) : "";
+}
+
 void cl_record_devices(struct frame *frame, cl_context context)
 {
     struct elements devices = ask_devices(frame, FN_clGetContextInfo, context, CL_CONTEXT_DEVICES);
     for (size_t i = 0; i < devices.count; i++) {
         uint64_t device = elements_at(devices, i);
-        const uint64_t *platform =
-            ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
         const char *api_version = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_VERSION);
         const char *version = ask_object(frame, FN_clGetDeviceInfo, device, CL_DRIVER_VERSION);
         Pb__Driver driver = PB__DRIVER__INIT;
         driver.api = "OpenCL";
         driver.vendor = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_VENDOR);
         driver.device = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_NAME);
-        driver.platform = ask_object(frame, FN_clGetPlatformInfo, *platform, CL_PLATFORM_NAME);
+        driver.platform = platform_name(frame, device);
         driver.version = memory_printf("%s, driver %s", api_version, version);
         recorder_driver(&driver);
         free(driver.version);

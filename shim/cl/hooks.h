@@ -35,6 +35,8 @@ bool cl_invoke_for_answer(struct frame *frame, uint64_t *args);
 /* Asks a clGet*Info function, whose arguments before the last three are in `subject`. The answer
  * lives in the frame and has a NUL after it; it is empty on failure. `size` may be NULL. */
 void *cl_ask(struct frame *frame, enum function_id id, const uint64_t *subject, size_t *size);
+/* Its name, which lives in the frame. */
+const char *cl_platform_of(struct frame *frame, cl_program program);
 void cl_record_devices(struct frame *frame, cl_context context);
 void cl_attach_build_logs(struct frame *frame, cl_program program);
 void cl_attach_kernel_names(struct frame *frame);
@@ -54,8 +56,12 @@ void cl_programs_forget(void);
 /* transfers.c: commands that read or write host memory. */
 void cl_transfers_enter(struct frame *frame, struct cl_model *model);
 void cl_transfers_leave(struct frame *frame, struct cl_model *model);
-/* The result of this map will never be looked at, and its memory may go. */
-void cl_transfer_abandon(uint64_t call);
+/* The recorder will not look at this command's host memory again. */
+void cl_transfer_end(uint64_t call);
+/* The same for all that use these bytes, which the driver is about to take back. */
+void cl_transfers_end_within(const void *base, uint64_t size);
+/* See cl_pending_run(). */
+uint64_t cl_transfers_run(const void *address, uint64_t limit, bool *filled);
 void cl_transfers_forget(void);
 
 /* shared.c: mappings, host pointers and SVM. */

@@ -29,6 +29,7 @@ struct search {
     ARRAY(const char *) folders;
     ARRAY(struct macro) macros;
     ARRAY(Pb__ClFile *) files;
+    ARRAY(char *) passed_folders;
 };
 
 static bool has_file(const struct search *search, const char *path)
@@ -57,17 +58,27 @@ static bool read_file(struct search *search, const char *path, ProtobufCBinaryDa
     return true;
 }
 
+/* "a/../b.h" is found only where "a" exists, even if no included file is in it. */
+static void note_passed_folders(struct search *search, const char *path)
+{
+    for (const char *step = path; (step = strstr(step, "/../")); step++) {
+        const char *before = arena_copy(search->arena, path, (size_t)(step - path));
+        ARRAY_PUSH(&search->passed_folders, cl_path_resolve(search->arena, "/", before));
+    }
+}
+
 static bool take_from(struct search *search, const char *folder, const char *name)
 {
     Pb__ClFile file = PB__CL_FILE__INIT;
     file.path = cl_path_resolve(search->arena, folder, name);
-    if (has_file(search, file.path))
-        return true;
     /* The kernel, unlike cl_path_resolve(), follows a symbolic link before "..". */
     char *joined = memory_printf("%s/%s", *name == '/' ? "" : folder, name);
-    bool found = read_file(search, joined, &file.contents);
-    free(joined);
+    bool is_known = has_file(search, file.path);
+    bool found = is_known || read_file(search, joined, &file.contents);
     if (found)
+        note_passed_folders(search, joined);
+    free(joined);
+    if (found && !is_known)
         ARRAY_PUSH(&search->files, arena_copy(search->arena, &file, sizeof file));
     return found;
 }
@@ -169,15 +180,17 @@ static void read_options(struct search *search, const char *options)
 }
 
 void cl_attach_includes(struct frame *frame, const char *const *sources, size_t source_count,
-                        const char *options)
+                        const char *options, bool directory_first)
 {
     char *directory = arena_alloc(&frame->arena, PATH_MAX);
     if (!getcwd(directory, PATH_MAX))
         memcpy(directory, "/", 2);
     struct search search = {.arena = &frame->arena, .directory = directory};
+    if (directory_first)
+        ARRAY_PUSH(&search.folders, directory);
     read_options(&search, options);
     for (size_t i = 0; i < source_count; i++)
-        scan(&search, sources[i], NULL);
+        scan(&search, sources[i], directory);
     for (size_t i = 0; i < search.files.count; i++) {
         const Pb__ClFile *file = search.files.items[i];
         scan(&search, (const char *)file->contents.data,
@@ -188,9 +201,12 @@ void cl_attach_includes(struct frame *frame, const char *const *sources, size_t 
         note.directory = directory;
         note.includes = search.files.items;
         note.n_includes = search.files.count;
+        note.folders = search.passed_folders.items;
+        note.n_folders = search.passed_folders.count;
         frame_attach_note(frame, &note.base);
     }
     ARRAY_FREE(&search.folders);
     ARRAY_FREE(&search.macros);
     ARRAY_FREE(&search.files);
+    ARRAY_FREE(&search.passed_folders);
 }

@@ -34,8 +34,10 @@ void cl_prepare_build(struct frame *frame)
     sources[0] = source_of(frame, call_arg(&frame->call, ARG_program));
     for (size_t i = 0; i < count; i++)
         sources[i + 1] = source_of(frame, word_from_pointer(headers[i]));
+    bool is_pocl = *sources[0] && strcmp(cl_platform_of(frame, cl_pointer_arg(frame, ARG_program)),
+                                         "Portable Computing Language") == 0;
     cl_attach_includes(frame, sources, count + 1,
-                       readable_string(cl_pointer_arg(frame, ARG_options)));
+                       readable_string(cl_pointer_arg(frame, ARG_options)), is_pocl);
 }
 
 void cl_remember_binaries(struct frame *frame)

@@ -4,10 +4,6 @@
 #include "shim/guard.h"
 #include "shim/watch.h"
 
-/* Telling the host's bytes from results on the same page takes a copy of the mapping. For a large
- * one that the program does not read, whole pages are recorded instead. */
-enum { LARGEST_COPIED_WRITE_MAP = 4 << 20 };
-
 /* Storage that lives in host memory. Outside a mapping only fine-grained SVM may be touched, but a
  * program that does it anyway must replay as it ran. */
 struct block {
@@ -58,6 +54,12 @@ static void begin_block(const struct call *call, const struct cl_model *model)
     map_put(&blocks, call->number, block);
 }
 
+/* A program may free a host pointer before it releases the object, and get away with that. */
+static bool is_still_there(const struct watch_options *options)
+{
+    return memory_is_still_readable(options->base, region_extent(&options->region));
+}
+
 static void end_mapping(uint64_t call)
 {
     struct mapping *mapping = map_remove(&mappings, call);
@@ -66,7 +68,7 @@ static void end_mapping(uint64_t call)
     struct block *block = map_get(&blocks, mapping->root);
     if (block)
         block->mappings--;
-    cl_transfer_abandon(call);
+    cl_transfer_end(call);
     watch_end(mapping->watch);
     ARRAY_FREE(&mapping->unwritten);
     free(mapping);
@@ -81,10 +83,8 @@ static uint64_t any_mapping_of(uint64_t root)
     return 0;
 }
 
-static void end_storage(uint64_t root)
+static void end_block(uint64_t root)
 {
-    for (uint64_t call; mappings.count && (call = any_mapping_of(root));)
-        end_mapping(call);
     struct block *block = map_remove(&blocks, root);
     if (!block)
         return;
@@ -95,6 +95,13 @@ static void end_storage(uint64_t root)
     guard_remove(root, 0, UINT64_MAX);
     watch_end(block->watch);
     free(block);
+}
+
+static void end_storage(uint64_t root)
+{
+    for (uint64_t call; mappings.count && (call = any_mapping_of(root));)
+        end_mapping(call);
+    end_block(root);
 }
 
 /* The model would say so only afterwards, when the memory may be gone. */
@@ -110,8 +117,10 @@ static void end_if_last_release(const struct cl_memory *memory)
 static void end_svm(const struct cl_model *model, uint64_t address)
 {
     const struct cl_memory *memory = cl_model_svm(model, address);
-    if (memory && memory->host_address == address)
-        end_storage(root_call(memory));
+    if (!memory || memory->host_address != address)
+        return;
+    cl_transfers_end_within(word_to_pointer(address), memory->size);
+    end_storage(root_call(memory));
 }
 
 static bool is_busy(const struct block *block)
@@ -138,6 +147,15 @@ static bool transfers_own_memory(const struct call *call, const struct block *bl
 {
     return call_arg(call, ARG_ptr) - word_from_pointer(block->options.base) <
            region_extent(&block->options.region);
+}
+
+static void end_vanished_blocks(struct cl_accesses accesses)
+{
+    for (size_t i = 0; i < accesses.count; i++) {
+        const struct block *block = map_get(&blocks, root_call(accesses.items[i].memory));
+        if (block && !block->is_svm && !is_still_there(&block->options))
+            end_block(block->options.origin);
+    }
 }
 
 /* Calls `visit` with each range of a block that the command reaches. */
@@ -214,8 +232,7 @@ static void enter_map(struct frame *frame, struct cl_accesses accesses)
     mapping->needs_watch = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) &&
                            !(access->memory->root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER);
     mapping->options.origin = frame->call.number;
-    mapping->options.has_results =
-        flags & CL_MAP_READ || region_size(&access->stored) <= LARGEST_COPIED_WRITE_MAP;
+    mapping->options.has_results = cl_memory_may_hold_results(access->memory);
     mapping->options.undefined = flags & CL_MAP_WRITE_INVALIDATE_REGION;
     if (mapping->needs_watch && !mapping->options.undefined)
         find_unwritten(mapping, access);
@@ -225,6 +242,21 @@ static void enter_map(struct frame *frame, struct cl_accesses accesses)
         block->mappings++;
 }
 
+/* Leaves out what pending reads are bringing, which a replay's own reads will bring too. */
+static void collect_mapping(struct frame *frame, const struct mapping *mapping)
+{
+    const struct region *region = &mapping->options.region;
+    const char *base = mapping->options.base;
+    uint64_t size = region_size(region);
+    for (uint64_t at = 0, run = size; at < size; at += run) {
+        bool filled = false;
+        if (region_is_packed(region))
+            run = cl_transfers_run(base + region->skip + at, size - at, &filled);
+        if (!filled)
+            watch_collect(mapping->watch, frame, at, run);
+    }
+}
+
 static void enter_unmap(struct frame *frame, const struct cl_model *model)
 {
     const struct cl_mapping *ending = cl_model_unmapped(model, &frame->call);
@@ -232,9 +264,11 @@ static void enter_unmap(struct frame *frame, const struct cl_model *model)
     if (!mapping)
         return;
     frame->state = word_to_pointer(ending->call.number);
-    cl_transfer_abandon(ending->call.number);
-    if (mapping->watch)
-        watch_collect(mapping->watch, frame, 0, region_size(&mapping->options.region));
+    cl_transfer_end(ending->call.number);
+    if (mapping->watch && is_still_there(&mapping->options))
+        collect_mapping(frame, mapping);
+    if (!(ending->memory->root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER))
+        cl_transfers_end_within(mapping->options.base, region_extent(&mapping->options.region));
     watch_end(mapping->watch);
     mapping->watch = NULL;
     mapping->needs_watch = false;
@@ -272,6 +306,7 @@ void cl_shared_enter(struct frame *frame, struct cl_model *model)
     if (!(call->function->flags & FUNCTION_WORK) || !(blocks.count || cl_call_maps(call)))
         return;
     struct cl_accesses accesses = cl_model_accesses(model, call);
+    end_vanished_blocks(accesses);
     visit_blocks(frame, accesses, collect_block);
     visit_blocks(frame, accesses, mark_block);
     if (cl_call_maps(call))
@@ -294,7 +329,7 @@ static void leave_unmap(const struct frame *frame, const struct cl_model *model)
     struct mapping *mapping = map_get(&mappings, word_from_pointer(frame->state));
     if (!remaining || !mapping)
         end_mapping(word_from_pointer(frame->state));
-    else if (remaining->flags != CL_MAP_READ)
+    else if (remaining->flags != CL_MAP_READ && is_still_there(&mapping->options))
         mapping->watch = watch_begin(&mapping->options);
 }
 
@@ -304,7 +339,7 @@ static void watch_completed_maps(const struct cl_model *model)
     for (size_t i = 0; i < completions.count; i++) {
         struct mapping *mapping = map_get(&mappings, completions.items[i].call);
         if (!mapping || !mapping->needs_watch || !mapping->options.base ||
-            completions.items[i].failed)
+            completions.items[i].failed || !is_still_there(&mapping->options))
             continue;
         mapping->watch = watch_begin(&mapping->options);
         ARRAY_FOREACH (range, &mapping->unwritten)
@@ -320,6 +355,10 @@ static void settle_blocks(struct frame *frame, const struct cl_model *model)
             (block->is_svm ? cl_model_svm : cl_model_memory)(model, block->handle);
         if (!memory || !cl_memory_is_idle(memory) || (block->mappings && !block->is_fine_grained))
             continue;
+        if (!is_still_there(&block->options)) {
+            end_block(block->options.origin);
+            continue;
+        }
         watch_device_done(block->watch);
         if (block->is_fine_grained)
             frame_attach_memory(frame,
@@ -376,7 +415,7 @@ void cl_shared_leave(struct frame *frame, struct cl_model *model)
     if (mappings.count)
         watch_completed_maps(model);
     if (busy_blocks.count &&
-        (cl_call_blocks(call) || id == FN_clGetEventInfo || id == FN_clOnEvent))
+        (cl_call_blocks(call) || id == FN_clOnEvent || cl_polled_status(call) <= CL_COMPLETE))
         settle_blocks(frame, model);
 }
 

@@ -21,11 +21,22 @@ static uint64_t host_address(const struct cl_model *model, const struct call *ca
 static void expect_result(uint64_t call, uint64_t address, struct region region)
 {
     struct cl_pending *read = cl_pending_add(&pending, call, true);
-    cl_pending_place(read, address, region);
-    ARRAY_FOREACH (write, &pending) {
-        if (write->checks && cl_pending_overlaps(write, read->begin, read->end))
-            write->checks = 0;
-    }
+    cl_pending_place(&pending, read, address, region);
+    CL_PENDING_FOREACH (write, &pending, false, read->addresses.begin, read->addresses.end)
+        cl_pending_unplace(&pending, write);
+}
+
+static char *memory_of(const struct cl_pending *transfer)
+{
+    return word_to_pointer(transfer->addresses.begin);
+}
+
+/* A program that frees it too early often gets away with that, and so it must here. */
+static bool has_its_memory(const struct cl_pending *transfer)
+{
+    uint64_t skip = transfer->region.skip;
+    return memory_is_still_readable(memory_of(transfer) + skip,
+                                    region_extent(&transfer->region) - skip);
 }
 
 static uint64_t hash_of_last_payload(const struct frame *frame)
@@ -40,23 +51,31 @@ static void follow_source(struct frame *frame, uint64_t address, struct region r
     if (cl_pending_may_fill(&pending, address, address + region_extent(&region)))
         return;
     struct cl_pending *write = cl_pending_add(&pending, frame->call.number, false);
-    cl_pending_place(write, address, region);
+    cl_pending_place(&pending, write, address, region);
     write->hash = hash_of_last_payload(frame);
     write->checks = SOURCE_CHECKS;
 }
 
+/* Returns whether the source is worth another look. */
+static bool attach_if_changed(struct frame *frame, struct cl_pending *write, bool is_wait)
+{
+    struct payload payload = {.role = PAYLOAD_HOST_WRITE, .origin = write->call};
+    if (!has_its_memory(write) ||
+        !frame_attach_memory(frame, payload, memory_of(write), write->region))
+        return false;
+    uint64_t hash = hash_of_last_payload(frame);
+    if (hash == write->hash)
+        frame->call.payload_count--;
+    write->hash = hash;
+    write->checks -= is_wait;
+    return write->checks > 0;
+}
+
 static void attach_changed_sources(struct frame *frame, bool is_wait)
 {
-    ARRAY_FOREACH (write, &pending) {
-        struct payload payload = {.role = PAYLOAD_HOST_WRITE, .origin = write->call};
-        if (!write->checks ||
-            !frame_attach_memory(frame, payload, word_to_pointer(write->begin), write->region))
-            continue;
-        uint64_t hash = hash_of_last_payload(frame);
-        if (hash == write->hash)
-            frame->call.payload_count--;
-        write->hash = hash;
-        write->checks -= is_wait;
+    CL_PENDING_FOREACH (write, &pending, false, 0, UINT64_MAX) {
+        if (!attach_if_changed(frame, write, is_wait))
+            cl_pending_unplace(&pending, write);
     }
 }
 
@@ -119,7 +138,7 @@ void cl_transfers_enter(struct frame *frame, struct cl_model *model)
     const struct call *call = &frame->call;
     unsigned flags = call->function->flags;
     if (flags & FUNCTION_BLOCKS) {
-        if (pending.count && cl_call_blocks(call))
+        if (pending.by_call.count && cl_call_blocks(call))
             attach_changed_sources(frame, true);
         enter_command(frame, model);
     } else if (call_id(call) == FN_clSetUserEventStatus) {
@@ -138,22 +157,16 @@ static void leave_command(const struct call *call, const struct cl_model *model)
     if (!transfer)
         return;
     if (call->error) {
-        cl_transfer_abandon(call->number);
+        cl_transfer_end(call->number);
         return;
     }
     if (cl_call_maps(call) && cl_model_host_region(model, call, &region))
-        cl_pending_place(transfer, call_arg_or(call, ARG_svm_ptr, call->result), region);
-    if (transfer->begin < transfer->end && !cl_call_blocks(call) &&
+        cl_pending_place(&pending, transfer, call_arg_or(call, ARG_svm_ptr, call->result), region);
+    if (cl_pending_is_placed(transfer) && !cl_call_blocks(call) &&
         region_is_packed(&transfer->region))
-        guard_add(&(struct guard_options){API_CL, call->number, word_to_pointer(transfer->begin),
+        guard_add(&(struct guard_options){API_CL, call->number, memory_of(transfer),
                                           transfer->region.skip, region_size(&transfer->region),
                                           .may_read = !transfer->fills_host});
-}
-
-static void end_transfer(struct cl_pending *transfer)
-{
-    transfer->ended = true;
-    guard_remove(transfer->call, 0, UINT64_MAX);
 }
 
 static void attach_results(struct frame *frame, struct cl_completions completions)
@@ -164,22 +177,22 @@ static void attach_results(struct frame *frame, struct cl_completions completion
         struct cl_pending *transfer = cl_pending_find(&pending, completions.items[i].call);
         if (!transfer)
             continue;
-        end_transfer(transfer);
-        if (transfer->fills_host && transfer->begin < transfer->end && !completions.items[i].failed)
+        if (transfer->fills_host && cl_pending_is_placed(transfer) && !completions.items[i].failed)
             results[count++] = *transfer;
+        cl_transfer_end(transfer->call);
     }
-    cl_pending_sweep(&pending);
     for (const struct cl_pending *read = results; read < results + count; read++) {
         /* What a later read may be overwriting right now is no result. */
-        if (!cl_pending_may_fill(&pending, read->begin, read->end))
+        if (!cl_pending_may_fill(&pending, read->addresses.begin, read->addresses.end) &&
+            (read->call == frame->call.number || has_its_memory(read)))
             frame_attach_memory(frame, (struct payload){PAYLOAD_READBACK, .origin = read->call},
-                                word_to_pointer(read->begin), read->region);
+                                memory_of(read), read->region);
     }
 }
 
 void cl_transfers_leave(struct frame *frame, struct cl_model *model)
 {
-    if (!pending.count)
+    if (!pending.by_call.count)
         return;
     if (frame->call.function->flags & FUNCTION_WORK)
         leave_command(&frame->call, model);
@@ -188,13 +201,26 @@ void cl_transfers_leave(struct frame *frame, struct cl_model *model)
         attach_results(frame, completions);
 }
 
-void cl_transfer_abandon(uint64_t call)
+void cl_transfer_end(uint64_t call)
 {
-    struct cl_pending *transfer = cl_pending_find(&pending, call);
-    if (transfer) {
-        end_transfer(transfer);
-        cl_pending_sweep(&pending);
+    if (cl_pending_find(&pending, call))
+        guard_remove(call, 0, UINT64_MAX);
+    cl_pending_remove(&pending, call);
+}
+
+void cl_transfers_end_within(const void *base, uint64_t size)
+{
+    uint64_t begin = word_from_pointer(base);
+    for (int fills_host = false; fills_host <= true; fills_host++) {
+        const struct cl_pending *transfer;
+        while ((transfer = cl_pending_next(&pending, fills_host, begin, begin + size, NULL)))
+            cl_transfer_end(transfer->call);
     }
+}
+
+uint64_t cl_transfers_run(const void *address, uint64_t limit, bool *filled)
+{
+    return cl_pending_run(&pending, word_from_pointer(address), limit, filled);
 }
 
 void cl_transfers_forget(void)

@@ -54,7 +54,7 @@ static void included_files_stay_in_their_folder(void **state)
     assert_non_null(folder);
     char *path = memory_printf("%s/gpusync_root/escaped.h", folder);
     assert_int_equal(access(path, F_OK), 0);
-    cl_build_folder_remove(folder);
+    folder_remove(folder);
     assert_int_equal(access(path, F_OK), -1);
     free(path);
     assert_non_null(strstr(cl_build_options(&arena, "-I ../../etc", &note, false).kept,
@@ -65,7 +65,8 @@ static void runs_follow_the_rows_of_a_pending_read(void **state)
 {
     (void)state;
     struct cl_pending_list pending = {0};
-    cl_pending_place(cl_pending_add(&pending, 1, true), 102, (struct region){1, 2, 2, 2, 3, 8});
+    cl_pending_place(&pending, cl_pending_add(&pending, 1, true), 102,
+                     (struct region){1, 2, 2, 2, 3, 8});
     char picture[21] = "";
     for (uint64_t at = 0, run; at < 20; at += run) {
         bool filled;
@@ -73,7 +74,7 @@ static void runs_follow_the_rows_of_a_pending_read(void **state)
         memset(picture + at, filled ? '#' : '.', run);
     }
     assert_string_equal(picture, "...##.##...##.##....");
-    ARRAY_FREE(&pending);
+    cl_pending_free(&pending);
 }
 
 static void parameters_are_read_off_the_source(void **state)

@@ -85,13 +85,49 @@ static void after_failure(void)
     run_bump(program);
 }
 
-static size_t make_binary(void)
+static void CL_CALLBACK take_kernel(cl_program program, void *kernel)
+{
+    *(cl_kernel volatile *)kernel = clCreateKernel(program, "bump", NULL);
+}
+
+static void run_when_taken(cl_kernel volatile *kernel)
+{
+    while (!*kernel)
+        continue;
+    cl_mem data = make_ramp(0, 0);
+    bump_with(*kernel, data, 7);
+    read_ramp("data", queue, data, 7);
+}
+
+static void kernel_from_build_callback(void)
+{
+    static cl_kernel kernel;
+    CHECK(clBuildProgram(from_source(bump_source), 0, NULL, NULL, take_kernel, &kernel));
+    run_when_taken(&kernel);
+}
+
+static void kernel_from_link_callback(void)
+{
+    static cl_kernel kernel;
+    cl_program part = from_source(bump_source);
+    CHECK(clCompileProgram(part, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    clLinkProgram(env.context, 0, NULL, NULL, 1, &part, take_kernel, &kernel, NULL);
+    run_when_taken(&kernel);
+}
+
+static size_t take_binary(cl_program program)
 {
     size_t size;
-    cl_program program = built(from_source(bump_source), NULL);
     CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
     require(size <= sizeof binary, "smaller binaries");
     CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(void *), (void *[]){binary}, NULL));
+    return size;
+}
+
+static size_t make_binary(void)
+{
+    cl_program program = built(from_source(bump_source), NULL);
+    size_t size = take_binary(program);
     CHECK(clReleaseProgram(program));
     return size;
 }
@@ -105,6 +141,15 @@ static cl_program from_binary(size_t size)
 static void own_binary(void)
 {
     run_bump(built(from_binary(make_binary()), NULL));
+}
+
+static void binary_of_earlier_build(void)
+{
+    cl_program program = from_source(
+        "kernel void bump(global uint *data, uint amount) { data[get_global_id(0)] += N; }");
+    size_t size = take_binary(built(program, "-DN=7"));
+    built(program, "-DN=8");
+    run_bump(built(from_binary(size), NULL));
 }
 
 /* cached FILE: as libraries do, with the source to fall back on. */
@@ -166,9 +211,18 @@ static void two_devices(void)
 int main(int argc, char **argv)
 {
     const struct scenario scenarios[] = {
-        SCENARIO(given),         SCENARIO(linked),      SCENARIO(all_kernels),
-        SCENARIO(after_failure), SCENARIO(own_binary),  SCENARIO(cached),
-        SCENARIO(intermediate),  SCENARIO(two_devices), {0},
+        SCENARIO(given),
+        SCENARIO(linked),
+        SCENARIO(all_kernels),
+        SCENARIO(after_failure),
+        SCENARIO(own_binary),
+        SCENARIO(cached),
+        SCENARIO(intermediate),
+        SCENARIO(two_devices),
+        SCENARIO(kernel_from_build_callback),
+        SCENARIO(kernel_from_link_callback),
+        SCENARIO(binary_of_earlier_build),
+        {0},
     };
     return run_scenario(argc, argv, scenarios);
 }

@@ -1,5 +1,5 @@
 /* A treap, in which each node knows the furthest end below it. */
-#include "check/cl/intervals.h"
+#include "proto/intervals.h"
 
 enum { LEFT, RIGHT };
 
