@@ -85,9 +85,10 @@ def test_a_rebuilt_program_gives_no_wrong_line(build_id):
     assert has_only_addresses(trace)
 
 
+@pytest.mark.unsanitized("a sanitized shim must come after its runtime")
 def test_run_stores_lines_in_the_trace():
     build("-g")
-    gpusync("run", "-o", "app.gpusync", "--", "./app", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    gpusync("run", "-o", "app.gpusync", "--", "./app")
     os.remove("app")
     assert locations("app.gpusync") == LINES
 
