@@ -189,6 +189,8 @@ static uint64_t hash_source(const Pb__Source *source)
 
 const Pb__SourceFacts *checker_facts(struct checker *checker, const Pb__Source *source)
 {
+    if (checker->options.lender)
+        checker = checker->options.lender;
     uint64_t hash = hash_source(source);
     Pb__SourceFacts *facts = map_get(&checker->facts, hash);
     if (facts)

@@ -26,6 +26,7 @@ struct checker_options {
     struct suppressions *suppressions;
     struct analysis *analysis;
     struct locator locator; /* needed with suppressions */
+    struct checker *lender; /* unless NULL, answers checker_facts() instead and outlives this one */
     /* Live only: asks for cl_model_tick() every few seconds from now on. */
     void (*start_ticks)(void);
 };

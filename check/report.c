@@ -25,8 +25,7 @@ struct report report_create(struct trace *trace, struct checker_options options)
     for (const struct call *call; (call = trace_next(trace));)
         model_apply(&model, call);
     /* What the trace leaves open may have been settled by calls that it lacks. */
-    if ((summary->ending == TRACE_COMPLETE || summary->ending == TRACE_KILLED) &&
-        !trace_damage(trace))
+    if (trace_is_whole(trace))
         model_finish(&model);
     model_free(&model);
     return report;

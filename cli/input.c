@@ -1,5 +1,7 @@
 #include "cli/input.h"
 
+#include <sys/stat.h>
+
 static const char *const ending_warnings[] = {
     [TRACE_KILLED] = "the program was killed or crashed; `gpusync info` shows what it was doing",
     [TRACE_STOPPED] = "the recording stopped before the program did, so later calls are missing",
@@ -42,4 +44,18 @@ enum status input_close(struct trace *trace, const char *path, enum status statu
     status = input_tell_damage(trace_damage(trace), path, status);
     trace_close(trace);
     return status;
+}
+
+void input_guard_output(const char *path, const char *output)
+{
+    struct stat old;
+    struct stat source;
+    if (stat(output, &old) != 0)
+        return;
+    if (!S_ISREG(old.st_mode))
+        refuse("%s is not a plain file; give -o a file's name", output);
+    if (stat(path, &source) == 0 && old.st_dev == source.st_dev && old.st_ino == source.st_ino)
+        refuse("%s is the trace being read; give -o another name", output);
+    if (trace_is_being_written(output))
+        refuse("a program is recording into %s; give -o another name", output);
 }

@@ -16,3 +16,7 @@ enum status input_tell_damage(const char *damage, const char *path, enum status 
 
 /* The same for the trace's own damage, and closes it. */
 enum status input_close(struct trace *trace, const char *path, enum status status);
+
+/* Says why and exits if `output` must not be replaced by something made from the trace at `path`.
+ */
+void input_guard_output(const char *path, const char *output);

@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/drivers.h"
@@ -69,22 +68,6 @@ static void choose_driver(struct trial_options *trial, const char *name)
     if (!used)
         refuse("%s is an %s driver, but %s has no such calls; pick another from `gpusync drivers`",
                name, family_name(named->family), trial->trace_path);
-}
-
-/* The replay writes under another name, so that a failure to start leaves an old output alone. */
-static const char *stage_output(const char *output, const char *input)
-{
-    struct stat old;
-    struct stat source;
-    if (stat(output, &old) == 0) {
-        if (!S_ISREG(old.st_mode))
-            refuse("%s is not a plain file; give -o a file's name", output);
-        if (stat(input, &source) == 0 && old.st_dev == source.st_dev && old.st_ino == source.st_ino)
-            refuse("%s is the trace being replayed; give -o another name", output);
-        if (trace_is_being_written(output))
-            refuse("a program is recording into %s; give -o another name", output);
-    }
-    return scratch_adopt(memory_printf("%s.%d.part", output, getpid()));
 }
 
 static bool keep_output(const char *staged, const char *output, const struct outcome *outcome)
@@ -184,8 +167,12 @@ int command_replay(int argc, char **argv)
     arguments.trial.summary = trace_summary(trace);
     ARRAY_FOREACH (name, &arguments.driver_names)
         choose_driver(&arguments.trial, *name);
-    if (arguments.output)
-        arguments.trial.output_path = stage_output(arguments.output, path);
+    if (arguments.output) {
+        input_guard_output(path, arguments.output);
+        /* Under another name, so that a failure to start leaves an old output alone. */
+        arguments.trial.output_path =
+            scratch_adopt(memory_printf("%s.%d.part", arguments.output, getpid()));
+    }
 
     input_tell_limits(trace, path);
     struct replay_report report = {.summary = trace_summary(trace)};

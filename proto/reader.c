@@ -168,6 +168,12 @@ const char *trace_damage(const struct trace *trace)
     return trace->source.damage;
 }
 
+bool trace_is_whole(const struct trace *trace)
+{
+    enum trace_ending ending = trace->summary.ending;
+    return (ending == TRACE_COMPLETE || ending == TRACE_KILLED) && !trace_damage(trace);
+}
+
 int trace_seal(struct trace *trace, const char *path, const Pb__Facts *facts)
 {
     return source_seal(&trace->source, path, facts);

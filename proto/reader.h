@@ -51,6 +51,9 @@ const void *trace_load(struct trace *trace, const struct call *call, struct payl
 /* One line on what could not be read so far and what to do, or NULL. Ask after the last read. */
 const char *trace_damage(const struct trace *trace);
 
+/* Whether it holds every call that the program made. Ask after the last read. */
+bool trace_is_whole(const struct trace *trace);
+
 /* Rewrites the end of the trace's file so that it holds `facts` too (which may be NULL) and, after
  * a kill, no longer holds the ring. Returns 0 or an errno. Close the trace afterwards. */
 int trace_seal(struct trace *trace, const char *path, const Pb__Facts *facts);

@@ -168,7 +168,7 @@ static void leave_out_unwritten(struct outcome *outcome, const struct outcome *r
 
 struct trial trial_run(const struct trial_options *options)
 {
-    struct job job = {.sync = options->sync};
+    struct job job = {.sync = options->sync, .fill = options->expose_unwritten ? SECOND_FILL : 0};
     struct child_options child = {
         .limits = options->limits, .log_path = options->log_path, .silent = options->silent};
     snprintf(job.trace_path, sizeof job.trace_path, "%s", options->trace_path);
@@ -176,7 +176,7 @@ struct trial trial_run(const struct trial_options *options)
         snprintf(job.output_path, sizeof job.output_path, "%s", options->output_path);
 
     struct trial trial = try_drivers(options, &job, &child);
-    if (may_show_unwritten_storage(&trial.outcome)) {
+    if (!options->expose_unwritten && may_show_unwritten_storage(&trial.outcome)) {
         job.fill = SECOND_FILL;
         *job.output_path = '\0';
         child.silent = true;

@@ -17,7 +17,8 @@ struct trial_options {
     struct sync_plan sync;
     const char *output_path; /* may be NULL; must not exist */
     struct time_limits limits;
-    const char *log_path; /* these two as in struct child_options */
+    bool expose_unwritten; /* fills such storage with another byte, and compares it too */
+    const char *log_path;  /* these two as in struct child_options */
     bool silent;
 };
 
