@@ -8,9 +8,6 @@
 #include "check/gl/objects.h"
 #include "check/gl/textures.h"
 
-/* Keeps the identities of the two APIs apart. */
-#define CL_IDENTITY (UINT64_C(1) << 63)
-
 char *store_name(const struct store *store)
 {
     if (store->label)
@@ -46,7 +43,7 @@ static struct store store_of_gl_access(const struct gl_access *access, const str
     /* A buffer texture goes by the name of its buffer. */
     const struct gl_object *object = access->buffer ? &access->buffer->object : access->object;
     struct store store = {
-        .id = (access->storage->id << 32 | object->name) & ~CL_IDENTITY,
+        .id = gl_store_id(access->storage, object),
         .storage = access->storage->id,
         .noun = gl_kind_name(object->kind),
         .number = object->name,
@@ -59,6 +56,17 @@ static struct store store_of_gl_access(const struct gl_access *access, const str
     else
         store.region = region_linear(access->buffer->size);
     return store;
+}
+
+/* Whatever is drawn has been interpolated, and a mipmap filtered. */
+static bool is_inexact(const struct gl_access *access)
+{
+    if (!access->resource)
+        return access->path == GL_PATH_FRAMEBUFFER || access->path == GL_PATH_FEEDBACK ||
+               access->path == GL_PATH_MIPMAP;
+    const Pb__SourceFacts *facts =
+        access->resource->executable->stages[__builtin_ctz(GL_COMPUTE_SHADER_BIT)].facts;
+    return !facts || !facts->exact;
 }
 
 static struct access from_gl(const struct gl_access *access, struct checker *checker,
@@ -88,6 +96,7 @@ static struct access from_gl(const struct gl_access *access, struct checker *che
         .path = paths[access->path],
         .binding = resource ? (int64_t)resource->binding : -1,
         .name = resource ? resource->name : NULL,
+        .inexact = is_inexact(access),
         .gl = access,
     };
 }
@@ -141,6 +150,8 @@ static struct access from_cl(const struct cl_access *access, struct model *model
     neutral.path = "argument";
     neutral.binding = access->argument;
     const Pb__Resource *facts = kernel_argument_facts(model, checker, call, access->argument);
+    const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
+    neutral.inexact = !facts || !kernel->routine->facts->exact;
     if (facts) {
         /* A kernel does what it does, whatever the object's flags allow. */
         neutral.name = facts->name;

@@ -19,6 +19,15 @@ struct store {
     struct image image; /* zero for a buffer */
 };
 
+/* An OpenCL store's id is this plus the number of the call that made it. */
+#define CL_IDENTITY (UINT64_C(1) << 63)
+
+/* Its low half is the object's name. */
+static inline uint64_t gl_store_id(const struct gl_storage *storage, const struct gl_object *object)
+{
+    return (storage->id << 32 | object->name) & ~CL_IDENTITY;
+}
+
 /* `buffer 3 "particles"`, not escaped. The caller frees it. */
 char *store_name(const struct store *store);
 
@@ -38,6 +47,7 @@ struct access {
     const char *path;   /* "storage block", "vertex data", "argument"; NULL for a plain transfer */
     int64_t binding;    /* a shader's binding point, a kernel's argument position, or -1 */
     const char *name;   /* in the shader; may be NULL */
+    bool inexact;       /* drivers may round what it writes differently; true without a checker */
     /* One of these is the model's own account. */
     const struct gl_access *gl;
     const struct cl_access *cl;

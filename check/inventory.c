@@ -1,5 +1,7 @@
 #include "check/inventory.h"
 
+#include <sys/param.h>
+
 #include "check/gl/draws.h"
 #include "check/gl/textures.h"
 #include "proto/cl/pending.h"
@@ -186,9 +188,8 @@ static const struct layout *layout_of_access(struct inventory *inventory, const 
 }
 
 static void note_binding(struct inventory *inventory, const struct call *call,
-                         const struct access *access)
+                         const struct access *access, const struct layout *layout)
 {
-    const struct layout *layout = layout_of_access(inventory, call, access);
     if (!layout)
         return;
     binding_array *bindings = map_get(&inventory->bindings, access->store.storage);
@@ -228,6 +229,19 @@ struct binding inventory_binding(const struct inventory *inventory, uint64_t sto
         }
     }
     return best;
+}
+
+/* A staging buffer takes the layout of what is copied to it. */
+static void note_copy(struct inventory *inventory, const struct call *call,
+                      const struct access *from, const struct access *to)
+{
+    if (from->mode != (ACCESS_READS | ACCESS_WHOLE) || to->mode != (ACCESS_WRITES | ACCESS_WHOLE) ||
+        from->store.image.width || to->store.image.width)
+        return;
+    struct binding source =
+        inventory_binding(inventory, from->store.storage, from->range, call->number);
+    if (source.range.start == from->range.start)
+        note_binding(inventory, call, to, source.layout);
 }
 
 static void expect(struct inventory *inventory, const struct call *call, struct transfer transfer)
@@ -331,8 +345,10 @@ static void enter(struct inventory *inventory, const struct call *call)
     accesses_collect(accesses, &inventory->model, inventory->checker, call);
     ARRAY_FOREACH (access, accesses) {
         note_store(inventory, &access->store, call->number);
-        note_binding(inventory, call, access);
+        note_binding(inventory, call, access, layout_of_access(inventory, call, access));
     }
+    if (accesses->count == 2)
+        note_copy(inventory, call, &accesses->items[0], &accesses->items[1]);
     if (call->function->api == API_CL)
         expect_cl(inventory, call);
     else
@@ -367,9 +383,36 @@ static void forget(struct inventory *inventory, uint64_t origin, unsigned life)
         free(map_remove(&inventory->transfers, origin));
 }
 
+/* The item knows its lowest level. The size of another tells its layers from its slices. */
+static void collect_capture(struct inventory *inventory, const struct call *call,
+                            struct payload *payload)
+{
+    const struct item *item = inventory_find(inventory, payload->origin);
+    if (!item)
+        return;
+    const struct store *store = &item->store;
+    struct sample sample = {payload,       item,         call->number, call->number,
+                            store->region, payload->arg, store->image};
+    struct image *image = &sample.image;
+    uint32_t halvings = sample.level - store->level;
+    if (halvings && halvings < 32 && image_pixel_size(image)) {
+        image->width = MAX(image->width >> halvings, 1);
+        uint64_t row = image->width * image_pixel_size(image);
+        image->height = MAX(image->depth > 1 ? image->height >> halvings : payload->size / row, 1);
+        image->depth = payload->size / row / image->height;
+        sample.region =
+            (struct region){0, row, image->height, image->depth, row, row * image->height};
+    }
+    ARRAY_PUSH(&inventory->step.samples, sample);
+}
+
 static void collect_samples(struct inventory *inventory, const struct call *call)
 {
     PAYLOAD_FOREACH (payload, call) {
+        if (payload->role == PAYLOAD_CAPTURE) {
+            collect_capture(inventory, call, payload);
+            continue;
+        }
         bool is_upload = payload->role == PAYLOAD_UPLOAD;
         const struct transfer *transfer =
             map_get(&inventory->transfers, is_upload ? call->number : payload->origin);
@@ -383,8 +426,10 @@ static void collect_samples(struct inventory *inventory, const struct call *call
             sample.as_of = call->number - !is_upload;
         ARRAY_PUSH(&inventory->step.samples, sample);
     }
-    ARRAY_FOREACH (sample, &inventory->step.samples)
-        forget(inventory, sample->origin, UNTIL_READBACK);
+    ARRAY_FOREACH (sample, &inventory->step.samples) {
+        if (sample->payload->role != PAYLOAD_CAPTURE)
+            forget(inventory, sample->origin, UNTIL_READBACK);
+    }
     if (call_is_numbered(call))
         forget(inventory, call->number, UNTIL_RETURN);
 }

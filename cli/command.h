@@ -20,6 +20,7 @@ int command_analyse(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_drivers(int argc, char **argv);
 int command_replay(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_reduce(int argc, char **argv);
 int command_worker(int argc, char **argv);
 int command_remote(int argc, char **argv);

@@ -23,7 +23,9 @@ void input_tell_limits(const struct trace *trace, const char *path)
     const Pb__Facts *facts = summary->facts;
     /* A file that was cut short also lacks its ending, which says nothing about the program. */
     if (summary->ending != TRACE_COMPLETE && !trace_damage(trace))
-        tell("%s: %s", path, ending_warnings[summary->ending]);
+        tell("%s: %s", path,
+             facts->replayed ? "the replay stopped early, so later calls are missing"
+                             : ending_warnings[summary->ending]);
     if (facts->n_gaps == 1)
         tell("%s has a gap: %s: %s", path, facts->gaps[0]->subject, facts->gaps[0]->reason);
     else if (facts->n_gaps > 1)

@@ -18,6 +18,7 @@ static const struct command {
     {"dump", command_dump, "List a trace's calls"},
     {"drivers", command_drivers, "List the drivers that can replay here"},
     {"replay", command_replay, "Run a trace again and compare the results"},
+    {"diff", command_diff, "Find where two runs differ"},
     {"reduce", command_reduce, "Find a small trace that fails in the same way"},
     {WORKER_COMMAND, command_worker, NULL},
     {REMOTE_COMMAND, command_remote, NULL},

@@ -2,6 +2,7 @@
 
 #include "cli/drivers.h"
 #include "cli/input.h"
+#include "cli/probes.h"
 #include "cli/replay_report.h"
 #include "replay/scratch.h"
 
@@ -10,6 +11,7 @@ enum { MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000 };
 
 struct arguments {
     struct trial_options trial;
+    struct probe_arguments probes;
     ARRAY(const char *) driver_names;
     const char *output;
     uint64_t repeat;
@@ -20,6 +22,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
     struct arguments *arguments = state->input;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->probes;
+        return 0;
     case 'd':
         ARRAY_PUSH(&arguments->driver_names, arg);
         return 0;
@@ -102,6 +107,7 @@ static void repeat_trial(struct trial_options options, uint64_t runs, struct rep
 {
     memcpy(options.choices, report->trial.choices, sizeof options.choices);
     options.output_path = NULL;
+    options.probes.poison = false;
     while (report->runs < runs && !replay_report_failure(report)) {
         struct trial trial = trial_run(&options);
         struct trial *kept = NULL;
@@ -110,11 +116,13 @@ static void repeat_trial(struct trial_options options, uint64_t runs, struct rep
             trial.outcome.message = "the device is gone";
         }
         report->runs++;
-        report->differing_runs += trial.outcome.differences.count > 0;
-        if (trial.outcome.differences.count && report->differing_runs == 1)
+        report->differing_runs += trial.outcome.results.differences.count > 0;
+        if (trial.outcome.results.differences.count && report->differing_runs == 1)
             kept = &report->trial;
         else if (trial.outcome.kind != OUTCOME_FINISHED)
             kept = &report->unfinished;
+        if (kept == &report->trial && kept->outcome.faults.count)
+            kept = NULL;
         outcome_free(kept ? &kept->outcome : &trial.outcome);
         if (kept)
             *kept = trial;
@@ -126,20 +134,21 @@ static enum status replay(const struct arguments *arguments, struct replay_repor
     const struct trial_options *options = &arguments->trial;
     report->trial = trial_run(options);
     report->runs = 1;
-    report->differing_runs = report->trial.outcome.differences.count > 0;
+    report->differing_runs = report->trial.outcome.results.differences.count > 0;
     if (report->trial.missing != FAMILY_COUNT)
         return tell_missing(options, &report->trial);
     const struct outcome *first = &report->trial.outcome;
     bool written =
         !arguments->output || keep_output(options->output_path, arguments->output, first);
-    if (!written && !first->compared && first->kind == OUTCOME_FINISHED)
+    if (!written && !first->results.compared && first->kind == OUTCOME_FINISHED)
         return STATUS_BAD_INPUT;
 
     repeat_trial(*options, arguments->repeat, report);
     (arguments->json ? replay_report_print_json : replay_report_print)(report);
     if (replay_report_failure(report))
         return STATUS_UNFINISHED;
-    return report->differing_runs ? STATUS_FOUND : written ? STATUS_OK : STATUS_BAD_INPUT;
+    bool has_found = report->differing_runs || report->trial.outcome.faults.count;
+    return has_found ? STATUS_FOUND : written ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
 int command_replay(int argc, char **argv)
@@ -155,9 +164,11 @@ int command_replay(int argc, char **argv)
         JSON_OPTION,
         {0},
     };
+    static const struct argp_child children[] = {{.argp = &probes_argp, .group = 1}, {0}};
     static const struct argp argp = {
         options, parse_option, "FILE",
-        .doc = "Run a trace again, and compare each result with what the program saw."};
+        .doc = "Run a trace again, and compare each result with what the program saw.",
+        .children = children};
     driver_list drivers = load_drivers();
     struct arguments arguments = {.trial = {.drivers = &drivers}, .repeat = 1};
     parse_arguments(&argp, argc, argv, &arguments);
@@ -165,6 +176,10 @@ int command_replay(int argc, char **argv)
     const char *path = arguments.trial.trace_path;
     struct trace *trace = input_open(path);
     arguments.trial.summary = trace_summary(trace);
+    arguments.trial.probes = resolve_probes(&arguments.probes, path);
+    if (arguments.trial.probes.capture.last_call && !arguments.output &&
+        !trace_summary(trace)->facts->replayed)
+        refuse("--capture needs somewhere to put the contents; add -o FILE");
     ARRAY_FOREACH (name, &arguments.driver_names)
         choose_driver(&arguments.trial, *name);
     if (arguments.output) {
@@ -175,7 +190,8 @@ int command_replay(int argc, char **argv)
     }
 
     input_tell_limits(trace, path);
-    struct replay_report report = {.summary = trace_summary(trace)};
+    struct replay_report report = {.summary = trace_summary(trace),
+                                   .probes = arguments.trial.probes};
     enum status status = replay(&arguments, &report);
     if (!trace_damage(trace))
         status = input_tell_damage(report.trial.outcome.damage, path, status);

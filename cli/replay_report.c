@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
-#include "check/lines.h"
-#include "viewer/json.h"
+#include "cli/results.h"
 
-enum { MAX_DIFFERENCES_SHOWN = 10, MAX_REMARKS_SHOWN = 10 };
+enum { MAX_REMARKS_SHOWN = 10 };
 
 static const struct {
     const char *key;
@@ -17,11 +16,9 @@ static const struct {
     [OUTCOME_HUNG] = {"hung", "hung"},
 };
 
-static const char *const type_names[TYPE_COUNT] = {
-    [TYPE_VOID] = "byte",  [TYPE_CHAR] = "byte",  [TYPE_I8] = "int8",         [TYPE_U8] = "uint8",
-    [TYPE_I16] = "int16",  [TYPE_U16] = "uint16", [TYPE_I32] = "int32",       [TYPE_U32] = "uint32",
-    [TYPE_I64] = "int64",  [TYPE_U64] = "uint64", [TYPE_POINTER] = "pointer", [TYPE_F32] = "float",
-    [TYPE_F64] = "double",
+static const char *const fault_names[] = {
+    [FAULT_OUT_OF_BOUNDS] = "out-of-bounds",
+    [FAULT_UNINITIALISED] = "uninitialised",
 };
 
 const struct outcome *replay_report_failure(const struct replay_report *report)
@@ -45,23 +42,6 @@ static void put_drivers(text_buffer *text, const struct replay_report *report)
     }
 }
 
-static void put_difference(text_buffer *text, const struct comparison *difference,
-                           struct lines *lines)
-{
-    put_format(text, "%s: call %" PRIu64 " %s: %s differs at byte %" PRIu64,
-               lines_location(lines, difference->site), difference->call, difference->function,
-               difference->object, difference->offset);
-    if (difference->origin != difference->call)
-        put_format(text, ", as read by call %" PRIu64, difference->origin);
-    put(text, "\n  recorded ");
-    put_number(text, difference->type, difference->expected);
-    put(text, ", replayed ");
-    put_number(text, difference->type, difference->actual);
-    put_line(text, " (%s); %" PRIu64 " of %" PRIu64 " elements %s", type_names[difference->type],
-             difference->differing, difference->size / type_size(difference->type),
-             difference->differing == 1 ? "differs" : "differ");
-}
-
 static void put_details(text_buffer *text, const struct replay_report *report)
 {
     const struct outcome *outcome = &report->trial.outcome;
@@ -73,11 +53,11 @@ static void put_details(text_buffer *text, const struct replay_report *report)
                  outcome->remarks.count - MAX_REMARKS_SHOWN);
 
     struct lines *lines = lines_open(report->summary->facts);
-    for (size_t i = 0; i < outcome->differences.count && i < MAX_DIFFERENCES_SHOWN; i++)
-        put_difference(text, &outcome->differences.items[i].comparison, lines);
-    if (outcome->differences.count > MAX_DIFFERENCES_SHOWN)
-        put_line(text, "... and %zu more; --json lists all the differences",
-                 outcome->differences.count - MAX_DIFFERENCES_SHOWN);
+    ARRAY_FOREACH (fault, &outcome->faults)
+        put_line(text, "%s: error: call %" PRIu64 " %s: %s [%s]",
+                 lines_location(lines, fault->site), fault->call, fault->function, fault->message,
+                 fault_names[fault->kind]);
+    put_differences(text, &outcome->results, lines, (const char *[]){"recorded", "replayed"});
     lines_close(lines);
 }
 
@@ -100,25 +80,13 @@ static void put_failure(text_buffer *text, const struct outcome *outcome)
 static void put_verdict(text_buffer *text, const struct replay_report *report)
 {
     const struct outcome *outcome = &report->trial.outcome;
-    bool whole = outcome->kind == OUTCOME_FINISHED && !outcome->damage;
-    if (!outcome->compared) {
-        put(text, whole ? "nothing was compared: the trace holds nothing that the program read back"
-                        : "nothing was compared");
-    } else {
-        put_count(text, outcome->compared, "result");
-        put(text, " compared (");
-        put_count(text, outcome->compared_bytes, "byte");
-        put(text, whole ? "): " : ") before the replay stopped: ");
-        if (outcome->differences.count)
-            put_format(text, "%zu different", outcome->differences.count);
-        else
-            put(text, outcome->compared_bytes ? "all equal" : "none of it is defined");
-    }
-    put(text, "\n");
-    if (outcome->undefined_bytes) {
-        put_count(text, outcome->undefined_bytes, "byte");
-        put(text, " left out as never written or undefined\n");
-    }
+    bool finished = outcome->kind == OUTCOME_FINISHED && !outcome->damage;
+    put_totals(text, &outcome->results, finished && !report->probes.last_call);
+    if (finished && !outcome->faults.count && (report->probes.guard || report->probes.poison))
+        put_line(text, "%s found no fault",
+                 !report->probes.poison ? "guards"
+                 : report->probes.guard ? "guards and poison"
+                                        : "poison");
     if (report->runs > 1)
         put_line(text, "%" PRIu64 " of %" PRIu64 " runs differed from the recording",
                  report->differing_runs, report->runs);
@@ -145,28 +113,16 @@ static json_t *drivers_json(const struct trial *trial)
     return list;
 }
 
-static json_t *differences_json(const struct replay_report *report)
+static json_t *faults_json(const struct outcome *outcome, struct lines *lines)
 {
-    struct lines *lines = lines_open(report->summary->facts);
     json_t *list = json_array();
-    ARRAY_FOREACH (item, &report->trial.outcome.differences) {
-        const struct comparison *difference = &item->comparison;
-        enum type type = difference->type;
-        json_t *object = json_object();
-        json_object_set_new(object, "call", json_unsigned(difference->call));
-        json_object_set_new(object, "function", json_text(difference->function));
-        json_object_set_new(object, "location", json_text(lines_location(lines, difference->site)));
-        json_object_set_new(object, "origin", json_unsigned(difference->origin));
-        json_object_set_new(object, "object", json_text(difference->object));
-        json_object_set_new(object, "offset", json_unsigned(difference->offset));
-        json_object_set_new(object, "type", json_string(type_names[type]));
-        json_object_set_new(object, "expected", json_word(type, difference->expected));
-        json_object_set_new(object, "actual", json_word(type, difference->actual));
-        json_object_set_new(object, "differing", json_unsigned(difference->differing));
-        json_object_set_new(object, "elements", json_unsigned(difference->size / type_size(type)));
-        json_array_append_new(list, object);
-    }
-    lines_close(lines);
+    ARRAY_FOREACH (fault, &outcome->faults)
+        json_array_append_new(
+            list,
+            json_pack("{s:s, s:o, s:o, s:o, s:o, s:o}", "kind", fault_names[fault->kind], "call",
+                      json_unsigned(fault->call), "function", json_text(fault->function),
+                      "location", json_text(lines_location(lines, fault->site)), "object",
+                      json_text(fault->object), "message", json_text(fault->message)));
     return list;
 }
 
@@ -207,10 +163,10 @@ void replay_report_print_json(const struct replay_report *report)
     json_object_set_new(object, "outcome",
                         json_string(endings[failure ? failure->kind : OUTCOME_FINISHED].key));
     json_object_set_new(object, "failure", failure_json(failure));
-    json_object_set_new(object, "compared", json_unsigned(outcome->compared));
-    json_object_set_new(object, "compared_bytes", json_unsigned(outcome->compared_bytes));
-    json_object_set_new(object, "undefined_bytes", json_unsigned(outcome->undefined_bytes));
-    json_object_set_new(object, "differences", differences_json(report));
+    struct lines *lines = lines_open(report->summary->facts);
+    results_add_json(object, &outcome->results, lines);
+    json_object_set_new(object, "faults", faults_json(outcome, lines));
+    lines_close(lines);
     json_object_set_new(object, "notes", notes_json(outcome));
     json_object_set_new(object, "runs", json_unsigned(report->runs));
     json_object_set_new(object, "differing_runs", json_unsigned(report->differing_runs));

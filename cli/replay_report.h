@@ -7,6 +7,7 @@
 
 struct replay_report {
     const struct trace_summary *summary;
+    struct probes probes;
     struct trial trial;      /* the first run that differed, or else the first */
     struct trial unfinished; /* a later run, if the driver could not finish it; else zero */
     uint64_t runs;

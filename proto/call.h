@@ -26,6 +26,9 @@ enum payload_role {
     /* Bytes that the program got, at `offset` in the packed rows that call `origin` read or
      * mapped. The origin is this call, or an earlier one that this call waited for. */
     PAYLOAD_READBACK,
+    /* Only in a replay's output: all that a store held after this call, with its rows packed.
+     * `origin` is the store's id (see check/access.h) and `arg` its level. */
+    PAYLOAD_CAPTURE,
     PAYLOAD_ROLE_COUNT
 };
 
@@ -38,6 +41,12 @@ struct payload {
     const void *data;   /* has no closing NUL; see trace_load() for when it is NULL */
     size_t first_block; /* the reader's own */
 };
+
+/* Whether two readbacks or captures of one call count their offsets in the same bytes. */
+static inline bool payloads_share_subject(const struct payload *a, const struct payload *b)
+{
+    return a->role == b->role && a->origin == b->origin && a->arg == b->arg;
+}
 
 /* A reader gives a call once, with both phases, unless another thread did something while it ran.
  * Then it gives the entry, and later the return with everything. A call that was in flight when

@@ -3,12 +3,17 @@
  * beside other calls if it did so in the recording. */
 #pragma once
 
-#include "check/model.h"
+#include "check/access.h"
 #include "proto/array.h"
 #include "proto/region.h"
 #include "replay/replayer.h"
 
 struct replay;
+
+struct capture_target {
+    uint64_t store; /* the id of a struct store */
+    uint32_t level;
+};
 
 /* One recorded call on its way to the driver. */
 struct invocation {
@@ -26,7 +31,13 @@ struct invocation {
     /* The rest is the core's own. */
     const char *unexplained; /* an argument that kept the call from being made */
     bool has_own_window;
+    ARRAY(struct capture_target) targets; /* what to capture after it */
+    ARRAY(struct payload) results;        /* those of its return, as this run has them */
+    bool differs;
 };
+
+#define NO_SUCH_STORE "it does not exist at this call, or not in this context"
+#define UNREADABLE_STORE "the driver cannot read it back as it is stored"
 
 /* The steps of a call, in order. `self` is what `create` returned. */
 struct backend {
@@ -50,6 +61,11 @@ struct backend {
     void (*finish)(void *self, struct invocation *invocation);
     /* After a FUNCTION_WORK call that --sync covers. */
     void (*synchronise)(void *self, struct invocation *invocation, enum sync_mode mode);
+    /* Waits for all the work that can finish. */
+    void (*drain)(void *self);
+    /* After that: gives the target's contents to invocation_capture(). Returns NULL, or why it
+     * cannot. */
+    const char *(*capture)(void *self, struct invocation *invocation, struct capture_target target);
     /* After the last call, unless the replay failed. */
     void (*destroy)(void *self);
 };
@@ -76,6 +92,10 @@ const void *invocation_upload(struct invocation *invocation, enum arg_key key, u
  * replay_fail(), if the size is beyond this machine. */
 void *invocation_alloc(struct invocation *invocation, uint64_t size);
 
+/* The contents must last as long as the call. */
+void invocation_capture(struct invocation *invocation, struct capture_target target,
+                        const void *contents, uint64_t size);
+
 /* What the driver gets for an argument that the function must have. */
 static inline uint64_t *invocation_arg(struct invocation *invocation, enum arg_key key)
 {
@@ -93,12 +113,7 @@ struct window_span {
 struct window {
     void *base; /* stays the backend's */
     struct region region;
-    char object[96];        /* how a difference names it */
-    uint64_t object_offset; /* of the first byte */
-    enum type type;         /* of the elements; TYPE_VOID if unknown */
-    bool writable;          /* accepts host writes */
-    bool filled;            /* its storage got replay_options()->fill */
-    uint64_t ignored_bits;  /* of each element: what the specification leaves undefined */
+    bool writable;                       /* accepts host writes */
     ARRAY(struct window_span) undefined; /* not compared; in order and disjoint */
     unsigned char *settled;              /* the replayer's own: see replay_window_lend() */
 };

@@ -150,17 +150,17 @@ static void supervise(const struct child *child, struct job *job)
 static void take_entry(struct outcome *outcome, struct entry *entry, const char *first,
                        const char *second)
 {
-    if (entry->family >= FAMILY_COUNT || entry->comparison.type >= TYPE_COUNT)
+    if (entry->family >= FAMILY_COUNT || entry->function >= FUNCTION_COUNT)
         return;
     switch (entry->kind) {
     case ENTRY_DEVICE:
         ARRAY_PUSH(&outcome->devices, (struct found_device){entry->family, entry->number, first,
                                                             second, entry->on_cpu});
         break;
-    case ENTRY_DIFFERENCE:
-        entry->comparison.function = first;
-        entry->comparison.object = second;
-        ARRAY_PUSH(&outcome->differences, (struct difference){entry->number, entry->comparison});
+    case ENTRY_OVERRUN:
+        ARRAY_PUSH(&outcome->faults,
+                   (struct fault){FAULT_OUT_OF_BOUNDS, entry->number,
+                                  functions[entry->function].name, entry->site, first, second});
         break;
     case ENTRY_REMARK:
         ARRAY_PUSH(&outcome->remarks, (struct remark){entry->number, second});
@@ -192,9 +192,10 @@ static const char *read_string(FILE *journal, struct arena *arena)
 static void collect(const struct job *job, struct outcome *outcome)
 {
     outcome->kind = job->ending;
-    outcome->compared = job->compared;
-    outcome->compared_bytes = job->compared_bytes;
-    outcome->undefined_bytes = job->undefined_bytes;
+    outcome->results.compared = job->compared;
+    outcome->results.compared_bytes = job->compared_bytes;
+    outcome->results.undefined_bytes = job->undefined_bytes;
+    outcome->differs = job->differs;
     outcome->output_error = job->output_error;
     if (job->ending == OUTCOME_FINISHED)
         return;
@@ -299,10 +300,22 @@ const struct found_device *outcome_device(const struct outcome *outcome, enum fa
     return NULL;
 }
 
+void outcome_remark(struct outcome *outcome, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *message = memory_vprintf(format, args);
+    va_end(args);
+    ARRAY_PUSH(&outcome->remarks,
+               (struct remark){0, arena_copy(&outcome->arena, message, strlen(message))});
+    free(message);
+}
+
 void outcome_free(struct outcome *outcome)
 {
     ARRAY_FREE(&outcome->devices);
-    ARRAY_FREE(&outcome->differences);
+    ARRAY_FREE(&outcome->faults);
+    results_free(&outcome->results);
     ARRAY_FREE(&outcome->remarks);
     arena_clear(&outcome->arena);
 }

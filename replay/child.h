@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "replay/diff/results.h"
 #include "replay/job.h"
 
 struct found_device {
@@ -11,11 +12,6 @@ struct found_device {
     const char *name;
     const char *version;
     bool on_cpu;
-};
-
-struct difference {
-    uint64_t position; /* among the run's comparisons */
-    struct comparison comparison;
 };
 
 struct remark {
@@ -32,11 +28,10 @@ struct outcome {
     const char *message;
 
     ARRAY(struct found_device) devices; /* the replay began only if each request found one */
-    ARRAY(struct difference) differences;
     ARRAY(struct remark) remarks;
-    uint64_t compared;
-    uint64_t compared_bytes;
-    uint64_t undefined_bytes;
+    ARRAY(struct fault) faults;
+    bool differs; /* in some bit; child_run() gives only this and the counts of the results */
+    struct results results;
     const char *damage; /* what could not be read of the trace, or NULL */
     int output_error;   /* an errno */
     struct arena arena;
@@ -72,5 +67,9 @@ void job_end(struct job *job, enum outcome_kind kind, const char *format, ...)
 
 /* NULL if the worker found none. */
 const struct found_device *outcome_device(const struct outcome *outcome, enum family family);
+
+/* About no call in particular. */
+void outcome_remark(struct outcome *outcome, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 void outcome_free(struct outcome *outcome);

@@ -38,14 +38,18 @@ struct job {
     struct device_request requests[FAMILY_COUNT];
     char trace_path[PATH_MAX];  /* empty to look for devices only */
     char output_path[PATH_MAX]; /* may be empty; must not exist */
+    bool is_sparse; /* it gets only the results that differ, and is not made if none does */
     struct sync_plan sync;
+    struct probes probes;
     uint8_t fill;
+    bool excuses_fill; /* what merely holds it is no difference from a run with zeros */
 
     /* The worker writes the rest. */
     struct replay_progress progress;
     _Atomic uint64_t compared;
     uint64_t compared_bytes;
     uint64_t undefined_bytes;
+    bool differs;
     int output_error; /* an errno */
     bool done;
 
@@ -55,11 +59,11 @@ struct job {
 };
 
 enum entry_kind {
-    ENTRY_DEVICE,     /* the strings are its name and version */
-    ENTRY_DIFFERENCE, /* the function and the object */
-    ENTRY_REMARK,     /* nothing and the message */
-    ENTRY_FAILURE,    /* the function and the message */
-    ENTRY_DAMAGE,     /* nothing and the message */
+    ENTRY_DEVICE,  /* the strings are its name and version */
+    ENTRY_OVERRUN, /* the object and the message */
+    ENTRY_REMARK,  /* nothing and the message */
+    ENTRY_FAILURE, /* the function and the message */
+    ENTRY_DAMAGE,  /* nothing and the message */
 };
 
 /* Two strings follow it in the journal, each with its NUL. */
@@ -67,8 +71,9 @@ struct entry {
     enum entry_kind kind;
     enum family family; /* of a device */
     uint8_t on_cpu;     /* the same */
-    uint64_t number;    /* a device's index, how many comparisons came before, or else the call */
-    struct comparison comparison; /* its pointers mean nothing outside the worker */
+    uint64_t number;    /* a device's index, or else the call */
+    uint32_t function;  /* of an overrun: its enum function_id, */
+    uint32_t site;      /* and its site */
 };
 
 /* The body of the hidden command. Returns only if gpusync did not start it. */

@@ -106,7 +106,6 @@ static void *marshal_readback(struct invocation *invocation, int arg)
         invocation->has_own_window = true;
         window->base = memory;
         window->region = region_linear(size);
-        window->type = call->function->params[arg].type;
     }
     return memory;
 }

@@ -55,13 +55,14 @@ static struct runner *runner_for(struct relay *relay, uint32_t thread)
 /* Reads on if need be. After the last call it is the coordinator's turn. */
 static struct runner *whose_turn(struct relay *relay)
 {
-    while (!relay->replay->failed && (!relay->next || relay->next->inserted)) {
+    bool goes_on = !relay->replay->failed && !relay->replay->has_stopped;
+    while (goes_on && (!relay->next || relay->next->inserted)) {
         relay->next = trace_next(relay->replay->trace);
         if (!relay->next)
             break;
     }
     struct runner *runner = NULL;
-    if (relay->next && !relay->replay->failed)
+    if (relay->next && goes_on)
         runner = runner_for(relay, relay->next->thread);
     relay->ended = !runner;
     return runner ? runner : &relay->coordinator;
@@ -117,7 +118,8 @@ static void *run(void *argument)
 static bool settle(struct relay *relay)
 {
     struct replay *replay = relay->replay;
-    bool must_wait = !replay->failed && trace_summary(replay->trace)->ending == TRACE_KILLED;
+    bool must_wait = !replay->failed && !replay->has_stopped &&
+                     trace_summary(replay->trace)->ending == TRACE_KILLED;
     bool settled = true;
     for (size_t thread = 0; thread < MAX_THREADS; thread++) {
         struct runner *runner = relay->runners[thread];
@@ -140,6 +142,8 @@ static void dismiss_runners(struct relay *relay)
         sem_post(&runner->turn);
         pthread_join(runner->thread, NULL);
         arena_clear(&runner->invocation.arena);
+        ARRAY_FREE(&runner->invocation.targets);
+        ARRAY_FREE(&runner->invocation.results);
         free(runner);
     }
 }

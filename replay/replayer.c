@@ -113,6 +113,8 @@ void replay_begin(struct invocation *invocation)
         copy_entry_to_output(replay, call);
     windows_apply_writes(invocation, api, 0, call->entry_payload_count);
     api->backend->choose(api->self, invocation);
+    if (replay->options->probes.capture.last_call)
+        capture_choose(invocation);
     model_enter(&replay->model, call);
     if (invocation->skip || replay->failed)
         return;
@@ -146,25 +148,41 @@ static void check_outcome(const struct invocation *invocation)
     }
 }
 
-/* Compares the readbacks, and writes the return to the output with this run's in their place. */
+/* Compares the results, and writes the return to the output with this run's in their place. */
 static void take_results(struct invocation *invocation)
 {
     struct replay *replay = invocation->replay;
     struct writer *output = replay->options->output;
     struct call *call = invocation->call;
-    size_t kept = call->entry_payload_count;
-    for (size_t i = kept; i < call->payload_count && !replay->failed; i++) {
-        struct payload payload = call->payloads[i];
-        if (payload.role == PAYLOAD_READBACK)
-            payload.data = windows_compare(invocation, &payload);
-        else if (output)
-            replay_load(replay, call, &payload);
-        if (payload.data)
-            call->payloads[kept++] = payload;
+    invocation->results.count = 0;
+    invocation->differs = false;
+    for (size_t i = call->entry_payload_count; i < call->payload_count && !replay->failed; i++) {
+        struct payload *payload = &call->payloads[i];
+        if (payload->role == PAYLOAD_READBACK)
+            windows_compare(invocation, payload);
+        else if (output && payload->role != PAYLOAD_CAPTURE && replay_load(replay, call, payload))
+            ARRAY_PUSH(&invocation->results, *payload);
     }
-    call->payload_count = kept;
-    if (output && !replay->failed)
-        writer_return(output, call);
+    if (invocation->targets.count && !replay->failed)
+        capture_take(invocation);
+    if (replay->failed || !(output || invocation->differs))
+        return;
+    struct call own = *call;
+    own.payloads = invocation->results.items;
+    own.payload_count = invocation->results.count;
+    own.entry_payload_count = 0;
+    if (output)
+        writer_return(output, &own);
+    if (invocation->differs)
+        replay->options->observer.differed(replay->options->observer.user, &own);
+}
+
+void replay_drain(struct replay *replay)
+{
+    if (replay->gl.self)
+        gl_backend.drain(replay->gl.self);
+    if (replay->cl.self)
+        cl_backend.drain(replay->cl.self);
 }
 
 static void complete(struct invocation *invocation, const struct backend_instance *api)
@@ -184,6 +202,11 @@ static void complete(struct invocation *invocation, const struct backend_instanc
         enum sync_mode mode = sync_plan_at(&replay->options->sync, call->number);
         if (mode != SYNC_NONE)
             api->backend->synchronise(api->self, invocation, mode);
+    }
+    if (call->number == replay->options->probes.last_call && call_is_numbered(call) &&
+        !replay->failed) {
+        replay_drain(replay);
+        replay->has_stopped = true;
     }
 }
 
@@ -207,6 +230,7 @@ static void copy_facts_to_output(struct replay *replay)
     Pb__Facts facts = *replay_facts(replay);
     facts.n_functions = 0;
     facts.n_drivers = 0;
+    facts.n_unwritten = 0;
     writer_add_facts(replay->options->output, &facts);
 }
 
@@ -229,6 +253,8 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
         cl_backend.destroy(replay->cl.self);
     bool finished = !replay->failed;
     windows_free(replay);
+    map_free(&replay->overrun, NULL);
+    map_free(&replay->guard_gaps, NULL);
     model_free(&replay->model);
     free(replay);
     return finished;

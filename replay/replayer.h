@@ -3,6 +3,7 @@
 
 #include "proto/reader.h"
 #include "proto/sync.h"
+#include "replay/probes.h"
 
 /* Which device replays each API. The environment has already chosen the driver's libraries. */
 struct replay_devices {
@@ -11,32 +12,17 @@ struct replay_devices {
     unsigned cl_device; /* of that platform, among CL_DEVICE_TYPE_ALL */
 };
 
-enum { ELEMENT_MAX_SIZE = 8 };
-
-/* The outcome of comparing one result. */
-struct comparison {
-    uint64_t call; /* where the program got it */
-    const char *function;
-    uint32_t site;
-    uint64_t origin;    /* the call that asked for it */
-    const char *object; /* such as `buffer 3 "particles"` */
-    enum type type;     /* of the elements, as far as the calls tell */
-    uint64_t size;
-    uint64_t undefined; /* bytes left out because nothing defines them */
-    uint64_t differing; /* elements; the next three fields describe one of them */
-    uint64_t offset;    /* in bytes, within the object */
-    uint64_t expected;  /* a word of `type` */
-    uint64_t actual;
-    /* How many of the differing elements hold only the fill byte, in storage that got it. The
-     * one described is the first of the others, if there are any. */
-    uint64_t differing_as_filled;
-};
-
 /* Its functions are called by one thread at a time, and keep no pointer that they are given. */
 struct replay_observer {
     void *user;
     void (*driver)(void *user, const Pb__Driver *driver);
-    void (*compared)(void *user, const struct comparison *comparison);
+    /* A result of `size` bytes, of which nothing defines `undefined`. */
+    void (*compared)(void *user, uint64_t size, uint64_t undefined);
+    /* A call whose results are not bit for bit the trace's, with this run's in their place. It has
+     * only the payloads of its return. */
+    void (*differed)(void *user, const struct call *call);
+    /* A guard shows that the call wrote out of bounds. */
+    void (*overrun)(void *user, const struct call *call, const char *object, const char *message);
     /* Something that the user should know, though the replay goes on. */
     void (*remark)(void *user, uint64_t call, const char *message);
     /* The driver cannot go on: a missing feature, a failed build, a call that it refused. The
@@ -53,10 +39,11 @@ struct replay_progress {
 struct replay_options {
     struct replay_devices devices;
     struct sync_plan sync;
-    uint8_t fill; /* for storage that the program made without contents */
+    struct probes probes; /* the tolerance and poison are for others */
+    uint8_t fill;         /* for storage that the program made without contents */
     struct replay_observer observer;
     struct replay_progress *progress; /* may be NULL */
-    struct writer *output;            /* may be NULL; gets the trace with this run's readbacks */
+    struct writer *output;            /* may be NULL; gets the trace with this run's results */
 };
 
 /* False if the driver could not finish. Damage ends the replay early: see trace_damage(). The

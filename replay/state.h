@@ -21,8 +21,11 @@ struct replay {
     const struct function *_Atomic function;
     _Atomic bool failed;
     bool is_damaged;    /* it ended at damage, which is no failure of the driver */
+    bool has_stopped;   /* at the last call of a prefix */
+    struct map overrun; /* the stores whose guards have been reported, by id */
     struct map windows; /* by origin */
     ARRAY(uint64_t) closing_windows;
+    struct map guard_gaps; /* those that have been mentioned */
     bool has_mentioned_ambiguity;
     bool has_mentioned_missing_window;
 };
@@ -38,9 +41,16 @@ void marshal_bind_created(struct invocation *invocation, const struct backend_in
 void windows_apply_writes(struct invocation *invocation, const struct backend_instance *api,
                           size_t first, size_t end);
 
-/* Compares a readback with its window. Returns what this run has there, which lasts until the
- * invocation is finished, or NULL if there is no such window. */
-const void *windows_compare(struct invocation *invocation, struct payload *readback);
+/* Adds what this run has in place of a readback to the invocation's results, less the bytes that
+ * are undefined, and notes whether it differs. */
+void windows_compare(struct invocation *invocation, struct payload *readback);
+
+/* Before the model sees a call's entry, and after its results have been taken. */
+void capture_choose(struct invocation *invocation);
+void capture_take(struct invocation *invocation);
+
+/* Waits for the work of both APIs. */
+void replay_drain(struct replay *replay);
 
 /* After a call's readbacks have been compared. */
 void windows_close_pending(struct replay *replay);

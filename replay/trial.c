@@ -1,9 +1,8 @@
 #include "replay/trial.h"
 
 #include <stdio.h>
-#include <sys/param.h>
 
-enum { SECOND_FILL = 0xa5 };
+#include "replay/poison.h"
 
 struct attempt {
     const struct driver *driver;
@@ -115,74 +114,22 @@ static struct trial try_drivers(const struct trial_options *options, struct job 
     return trial;
 }
 
-static bool may_show_unwritten_storage(const struct outcome *outcome)
-{
-    ARRAY_FOREACH (difference, &outcome->differences) {
-        if (difference->comparison.differing_as_filled)
-            return true;
-    }
-    return false;
-}
-
-/* Takes out of `first` the elements that held the fill in both runs, and returns how many those
- * were. An element that really is wrong may equal one fill, but not both. */
-static uint64_t discount_unwritten(struct comparison *first, const struct comparison *second)
-{
-    if (!first->differing_as_filled || !second->differing_as_filled)
-        return 0;
-    uint64_t wrong_first = first->differing - first->differing_as_filled;
-    uint64_t wrong_second = second->differing - second->differing_as_filled;
-    if (!wrong_first && wrong_second) {
-        first->offset = second->offset;
-        first->expected = second->expected;
-        first->actual = second->actual;
-    }
-    uint64_t wrong = MAX(wrong_first, MIN(wrong_second, first->differing));
-    uint64_t unwritten = MAX(first->differing - wrong, second->differing_as_filled);
-    first->differing = wrong;
-    return unwritten;
-}
-
-static void leave_out_unwritten(struct outcome *outcome, const struct outcome *refilled)
-{
-    size_t kept = 0;
-    size_t next = 0;
-    ARRAY_FOREACH (difference, &outcome->differences) {
-        const struct difference *others = refilled->differences.items;
-        size_t count = refilled->differences.count;
-        while (next < count && others[next].position < difference->position)
-            next++;
-        struct comparison *comparison = &difference->comparison;
-        if (next < count && others[next].position == difference->position) {
-            uint64_t size = discount_unwritten(comparison, &others[next].comparison) *
-                            type_size(comparison->type);
-            size = MIN(size, outcome->compared_bytes);
-            outcome->undefined_bytes += size;
-            outcome->compared_bytes -= size;
-        }
-        if (comparison->differing)
-            outcome->differences.items[kept++] = *difference;
-    }
-    outcome->differences.count = kept;
-}
-
 struct trial trial_run(const struct trial_options *options)
 {
-    struct job job = {.sync = options->sync, .fill = options->expose_unwritten ? SECOND_FILL : 0};
+    struct job job = {.sync = options->sync,
+                      .probes = options->probes,
+                      .fill = options->expose_unwritten ? WITNESS_FILL : 0};
     struct child_options child = {
         .limits = options->limits, .log_path = options->log_path, .silent = options->silent};
     snprintf(job.trace_path, sizeof job.trace_path, "%s", options->trace_path);
     if (options->output_path)
         snprintf(job.output_path, sizeof job.output_path, "%s", options->output_path);
 
+    measure_prepare(&job);
     struct trial trial = try_drivers(options, &job, &child);
-    if (!options->expose_unwritten && may_show_unwritten_storage(&trial.outcome)) {
-        job.fill = SECOND_FILL;
-        *job.output_path = '\0';
-        child.silent = true;
-        struct outcome refilled = child_run(&job, &child);
-        leave_out_unwritten(&trial.outcome, &refilled);
-        outcome_free(&refilled);
-    }
+    measure_finish(&job, &child, &trial.outcome);
+    if (options->probes.poison && trial.missing == FAMILY_COUNT &&
+        trial.outcome.kind == OUTCOME_FINISHED)
+        poison_run(&job, &child, &trial.outcome);
     return trial;
 }

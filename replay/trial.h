@@ -15,6 +15,7 @@ struct trial_options {
     const struct trace_summary *summary;
     struct device_choice choices[FAMILY_COUNT];
     struct sync_plan sync;
+    struct probes probes;
     const char *output_path; /* may be NULL; must not exist */
     struct time_limits limits;
     bool expose_unwritten; /* fills such storage with another byte, and compares it too */

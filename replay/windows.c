@@ -1,7 +1,7 @@
 /* The host memory that stands for what the program read into, mapped or shared. */
 #include <inttypes.h>
+#include <sys/param.h>
 
-#include "replay/compare.h"
 #include "replay/state.h"
 
 struct window *replay_window(struct replay *replay, uint64_t origin)
@@ -134,28 +134,42 @@ void windows_apply_writes(struct invocation *invocation, const struct backend_in
     }
 }
 
-const void *windows_compare(struct invocation *invocation, struct payload *readback)
+/* `actual` is this run's form of the whole readback. Returns the size of the part. */
+static uint64_t take_part(struct invocation *invocation, const struct payload *readback,
+                          const char *actual, struct range range)
+{
+    if (range_is_empty(range))
+        return 0;
+    struct payload part = *readback;
+    uint64_t skip = range.start - readback->offset;
+    part.offset = range.start;
+    part.size = range.end - range.start;
+    part.data = actual + skip;
+    invocation->differs |= memcmp(part.data, (const char *)readback->data + skip, part.size) != 0;
+    ARRAY_PUSH(&invocation->results, part);
+    return part.size;
+}
+
+void windows_compare(struct invocation *invocation, struct payload *readback)
 {
     struct replay *replay = invocation->replay;
-    const struct call *call = invocation->call;
-    const struct window *window = window_for(replay, call, readback);
+    const struct window *window = window_for(replay, invocation->call, readback);
     if (!window)
-        return NULL;
+        return;
     const void *actual = (const char *)window->base + window->region.skip + readback->offset;
     if (!region_is_packed(&window->region)) {
         void *packed = arena_alloc(&invocation->arena, readback->size);
         region_gather(&window->region, window->base, readback->offset, readback->size, packed);
         actual = packed;
     }
-    struct comparison comparison = {
-        .call = call->number,
-        .function = call->function->name,
-        .site = call->site,
-        .origin = readback->origin,
-    };
-    const struct replay_options *options = replay->options;
-    compare_bytes(&comparison, window, readback->offset, readback->size, readback->data, actual,
-                  options->fill);
-    options->observer.compared(options->observer.user, &comparison);
-    return actual;
+    struct range rest = range_at(readback->offset, readback->size);
+    uint64_t defined = 0;
+    ARRAY_FOREACH (span, &window->undefined) {
+        defined +=
+            take_part(invocation, readback, actual, range_common(rest, range_at(0, span->offset)));
+        rest.start = MAX(rest.start, span->offset + span->size);
+    }
+    defined += take_part(invocation, readback, actual, rest);
+    const struct replay_observer *observer = &replay->options->observer;
+    observer->compared(observer->user, readback->size, readback->size - defined);
 }

@@ -12,6 +12,8 @@ struct worker {
     struct job *job;
     FILE *journal;
     struct replay_devices devices;
+    uint64_t run;
+    struct writer *output; /* a sparse one is made at the first difference */
 };
 
 static void note(struct worker *worker, const struct entry *entry, const char *first,
@@ -28,17 +30,45 @@ static void on_driver(void *user, const Pb__Driver *driver)
     (void)user, (void)driver;
 }
 
-static void on_compared(void *user, const struct comparison *comparison)
+static void on_compared(void *user, uint64_t size, uint64_t undefined)
+{
+    struct job *job = ((struct worker *)user)->job;
+    job->compared_bytes += size - undefined;
+    job->undefined_bytes += undefined;
+    job->compared++;
+}
+
+static bool open_output(struct worker *worker)
+{
+    struct job *job = worker->job;
+    if (worker->output || job->output_error)
+        return worker->output != NULL;
+    if (!(worker->output = writer_create(job->output_path, worker->run))) {
+        job->output_error = errno;
+        return false;
+    }
+    Pb__Facts facts = PB__FACTS__INIT;
+    facts.replayed = true;
+    writer_add_facts(worker->output, &facts);
+    return true;
+}
+
+static void on_differed(void *user, const struct call *call)
 {
     struct worker *worker = user;
-    struct job *job = worker->job;
-    if (comparison->differing) {
-        struct entry entry = {ENTRY_DIFFERENCE, .number = job->compared, .comparison = *comparison};
-        note(worker, &entry, comparison->function, comparison->object);
-    }
-    job->compared_bytes += comparison->size - comparison->undefined;
-    job->undefined_bytes += comparison->undefined;
-    job->compared++;
+    worker->job->differs = true;
+    if (!worker->job->is_sparse || !open_output(worker))
+        return;
+    struct call entry = *call;
+    entry.payload_count = 0;
+    writer_enter(worker->output, &entry);
+    writer_return(worker->output, call);
+}
+
+static void on_overrun(void *user, const struct call *call, const char *object, const char *message)
+{
+    struct entry entry = {ENTRY_OVERRUN, .number = call->number, call->function->id, call->site};
+    note(user, &entry, object, message);
 }
 
 static void on_remark(void *user, uint64_t call, const char *message)
@@ -99,21 +129,24 @@ static void replay_trace(struct worker *worker)
     struct replay_options options = {
         .devices = worker->devices,
         .sync = job->sync,
+        .probes = job->probes,
         .fill = job->fill,
-        .observer = {worker, on_driver, on_compared, on_remark, on_failed},
+        .observer = {worker, on_driver, on_compared, on_differed, on_overrun, on_remark, on_failed},
         .progress = &job->progress,
     };
-    if (*job->output_path &&
-        !(options.output = writer_create(job->output_path, trace_summary(trace)->run))) {
-        job->output_error = errno;
-        return;
+    worker->run = trace_summary(trace)->run;
+    if (*job->output_path && !job->is_sparse) {
+        if (!open_output(worker))
+            return;
+        options.output = worker->output;
     }
     bool finished = replay_run(trace, &options);
     const char *damage = trace_damage(trace);
     if (damage)
         note(worker, &(struct entry){.kind = ENTRY_DAMAGE}, NULL, damage);
-    if (options.output)
-        job->output_error = writer_close(options.output, !finished || damage);
+    bool is_prefix = job->probes.last_call && job->probes.last_call < trace_summary(trace)->calls;
+    if (worker->output)
+        job->output_error = writer_close(worker->output, !finished || damage || is_prefix);
 }
 
 void worker_serve(void)

@@ -80,10 +80,7 @@ def test_a_difference_shows_where_the_program_saw_it(scenario):
     trace = record(*scenario, env={"SCENARIO_SKEW": 1}).trace
     first = gpusync_json("replay", trace, "--driver", "rusticl", status=1)["differences"][0]
     assert first["function"] == PORTABLE[scenario]
-    assert first["object"].endswith('"data"') or scenario[1] in (
-        "sub_buffer",
-        "mapped_half_written",
-    )
+    assert first["element"].startswith("data[")
     assert first["expected"] - first["actual"] in (1, 2)
 
 

@@ -70,6 +70,7 @@ static json_t *payloads_json(const struct call *call)
         [PAYLOAD_HOST_WRITE] = "host_write",
         [PAYLOAD_AMBIGUOUS_WRITE] = "ambiguous_write",
         [PAYLOAD_READBACK] = "readback",
+        [PAYLOAD_CAPTURE] = "capture",
     };
     json_t *list = json_array();
     PAYLOAD_FOREACH (payload, call) {

@@ -183,6 +183,7 @@ static struct payload *put_transfer(const struct printer *printer, struct payloa
         [PAYLOAD_HOST_WRITE] = INDENT "the host had written ",
         [PAYLOAD_AMBIGUOUS_WRITE] = INDENT "the host or the device had written ",
         [PAYLOAD_READBACK] = INDENT "read back ",
+        [PAYLOAD_CAPTURE] = INDENT "a replay captured ",
     };
     const struct call *call = printer->call;
     text_buffer *text = printer->text;
@@ -201,7 +202,7 @@ static struct payload *put_transfer(const struct printer *printer, struct payloa
         put(text, " at offset ");
         put_decimal(text, first->offset);
     }
-    if (first->origin != call->number) {
+    if (first->origin != call->number && first->role != PAYLOAD_CAPTURE) {
         put(text, " of the memory of call ");
         put_decimal(text, first->origin);
     }

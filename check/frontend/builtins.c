@@ -71,3 +71,28 @@ struct effect builtin_instruction_effect(const char *text, size_t position)
     free(name);
     return effect;
 }
+
+static bool has_any(const char *text, const char *const *words)
+{
+    for (; *words; words++) {
+        if (strstr(text, *words))
+            return true;
+    }
+    return false;
+}
+
+/* A lone sum, product or conversion is correctly rounded. Clang marks those that may be fused. */
+bool builtin_is_inexact(const char *text, const char *callee)
+{
+    static const char *const loose[] = {"fdiv ",     "frem ",      " fast ",
+                                        " reassoc ", " contract ", NULL};
+    static const char *const reals[] = {"float", "double", "half", NULL};
+    /* As they are mangled, after the length of the name. */
+    static const char *const exact[] = {
+        "4fabs",   "4fmin",     "4fmax",    "3min",  "3max",   "5clamp",  "5floor",
+        "4ceil",   "5trunc",    "4rint",    "3fma",  "5round", "5isnan",  "5isinf",
+        "6select", "8copysign", "convert_", "vload", "vstore", "shuffle", "async_work",
+        "6printf", "llvm.mem",  "lifetime", NULL,
+    };
+    return has_any(text, loose) || (callee && has_any(text, reals) && !has_any(callee, exact));
+}

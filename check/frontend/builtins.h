@@ -16,3 +16,6 @@ struct effect builtin_effect(const char *symbol, size_t position);
 
 /* For an operand of the text of an `atomicrmw` or `cmpxchg` instruction. */
 struct effect builtin_instruction_effect(const char *text, size_t position);
+
+/* Whether drivers may round an instruction differently. `callee` is NULL unless it is a call. */
+bool builtin_is_inexact(const char *text, const char *callee);

@@ -80,6 +80,7 @@ static void add_kernel(Pb__SourceFacts *facts, struct llvm_module *module,
                        const struct llvm_function *function)
 {
     Pb__Kernel *kernel = facts_add_kernel(facts, function->name, strlen(function->name));
+    kernel->exact = llvm_is_exact(module, function);
     const char *columns[COLUMN_COUNT];
     for (int i = 0; i < COLUMN_COUNT; i++)
         columns[i] = find_column(module, function->header, column_keys[i]);

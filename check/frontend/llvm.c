@@ -37,6 +37,8 @@ struct value {
 
 struct llvm_body {
     ARRAY(struct value) values; /* by number: the parameters come first */
+    ARRAY(const struct instruction *) instructions;
+    enum { UNJUDGED, EXACT, INEXACT } exactness;
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -108,6 +110,7 @@ static void read_instruction(struct arena *arena, struct llvm_body *body, const 
     if (arguments)
         instruction->callee = symbol_at(arena, callee);
     read_operands(arena, body, instruction, arguments ? arguments + 1 : text);
+    ARRAY_PUSH(&body->instructions, instruction);
 }
 
 void llvm_module_read(struct llvm_module *module, char *text)
@@ -130,8 +133,10 @@ void llvm_module_read(struct llvm_module *module, char *text)
 
 void llvm_module_release(struct llvm_module *module)
 {
-    ARRAY_FOREACH (function, &module->functions)
+    ARRAY_FOREACH (function, &module->functions) {
         ARRAY_FREE(&function->body->values);
+        ARRAY_FREE(&function->body->instructions);
+    }
     ARRAY_FREE(&module->functions);
     ARRAY_FREE(&module->metadata);
     arena_release(&module->arena);
@@ -241,6 +246,26 @@ static struct fate follow(struct llvm_module *module, struct llvm_body *body, si
     return *start->fate = trail.fate;
 }
 
+static bool is_exact(const struct llvm_module *module, struct llvm_body *body, int depth)
+{
+    if (body->exactness != UNJUDGED || depth > MAX_CALL_DEPTH)
+        return body->exactness == EXACT;
+    body->exactness = INEXACT;
+    ARRAY_FOREACH (item, &body->instructions) {
+        const char *callee = (*item)->callee;
+        struct llvm_body *called = NULL;
+        for (size_t i = 0; callee && !called && i < module->functions.count; i++) {
+            if (strcmp(module->functions.items[i].name, callee) == 0)
+                called = module->functions.items[i].body;
+        }
+        if (called ? !is_exact(module, called, depth + 1)
+                   : builtin_is_inexact((*item)->text, callee))
+            return false;
+    }
+    body->exactness = EXACT;
+    return true;
+}
+
 // NOLINTEND(misc-no-recursion)
 
 void llvm_follow_parameter(struct llvm_module *module, const struct llvm_function *function,
@@ -255,4 +280,9 @@ void llvm_follow_parameter(struct llvm_module *module, const struct llvm_functio
     resource->uses = fate.mixed ? fate.uses & resource->uses : fate.uses;
     resource->atomics = resource->uses & USE_ATOMIC ? fate.atomics : 0;
     resource->certain = !fate.mixed || !resource->uses;
+}
+
+bool llvm_is_exact(const struct llvm_module *module, const struct llvm_function *function)
+{
+    return is_exact(module, function->body, 0);
 }

@@ -26,3 +26,6 @@ void llvm_module_release(struct llvm_module *module);
 /* Sets what the function does with a parameter, of which `resource` has the kind and qualifiers. */
 void llvm_follow_parameter(struct llvm_module *module, const struct llvm_function *function,
                            size_t parameter, Pb__Resource *resource);
+
+/* Whether OpenCL C fixes every bit of what the function computes. */
+bool llvm_is_exact(const struct llvm_module *module, const struct llvm_function *function);

@@ -369,6 +369,25 @@ static void add_variable(Pb__SourceFacts *facts, struct module *module, instruct
     add_elements(module, variable, resource);
 }
 
+/* GLSL lets a driver choose how even a sum rounds, and fuse it with a product. */
+static bool is_inexact(const struct module *module, instruction at)
+{
+    instruction type = id_at(module, at, TYPE)->definition;
+    for (int depth = 0; depth < 2 && opcode(type) >= SpvOpTypeVector; depth++)
+        type = id_at(module, type, 2)->definition;
+    switch (opcode(at)) {
+    case SpvOpImageSampleImplicitLod ... SpvOpImageSampleProjDrefExplicitLod:
+    case SpvOpConvertSToF ... SpvOpFConvert:
+    case SpvOpIAdd ... SpvOpDot:
+    case SpvOpDPdx ... SpvOpFwidthCoarse:
+    case SpvOpAtomicFAddEXT:
+    case SpvOpExtInst:
+        return opcode(type) == SpvOpTypeFloat;
+    default:
+        return false;
+    }
+}
+
 Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Source *source)
 {
     if (count < HEADER_WORDS || words[0] != SpvMagicNumber || words[BOUND_WORD] > MAX_IDS)
@@ -390,6 +409,9 @@ Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Sour
     Pb__SourceFacts *facts = whole && module.code.count ? facts_create() : NULL;
     if (facts) {
         facts->compiled = true;
+        facts->exact = true;
+        ARRAY_FOREACH (item, &module.code)
+            facts->exact &= !is_inexact(&module, *item);
         find_used_values(&module);
         ARRAY_FOREACH (variable, &module.variables)
             add_variable(facts, &module, *variable);

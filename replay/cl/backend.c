@@ -13,18 +13,11 @@ static void *create(struct replay *replay)
     return NULL;
 }
 
-static void free_handle(void *handle)
-{
-    if (handle)
-        ARRAY_FREE(&((struct cl_handle *)handle)->parameters);
-    free(handle);
-}
-
 /* Commands that the program never waited for may still be running, so their memory stays. */
 static void destroy(void *self)
 {
     struct cl_replay *cl = self;
-    map_free(&cl->handles, free_handle);
+    map_free(&cl->handles, free);
     map_free(&cl->svm, NULL);
     map_free(&cl->given_binaries, free);
     map_free(&cl->links, NULL);
@@ -48,7 +41,7 @@ struct cl_handle *cl_bind(struct cl_replay *cl, enum object_kind kind, uint64_t 
     struct cl_handle *handle = memory_zeroed(sizeof *handle);
     handle->kind = kind;
     handle->actual = actual;
-    free_handle(map_put(&cl->handles, recorded, handle));
+    free(map_put(&cl->handles, recorded, handle));
     return handle;
 }
 
@@ -146,6 +139,8 @@ static void prepare(void *self, struct invocation *invocation)
     if (!cl->driver.entries[id] && !invocation->skip)
         replay_fail(cl->replay, "it needs OpenCL %u.%u, which %s lacks",
                     cl_version_needed(id) / 100, cl_version_needed(id) / 10 % 10, cl->driver.name);
+    else if (replay_options(cl->replay)->probes.guard)
+        cl_guards_prepare(cl, invocation);
 }
 
 void cl_execute(const struct cl_replay *cl, struct invocation *invocation)
@@ -186,9 +181,10 @@ static void finish(void *self, struct invocation *invocation)
     if (call_id(call) == FN_clSetKernelArg && !invocation->error)
         return;
     if (call->error && flags & FUNCTION_CREATES && function_result(call->function)->object)
-        free_handle(map_remove(&cl->handles, call->result));
+        free(map_remove(&cl->handles, call->result));
     if (flags & FUNCTION_UNSUPPORTED && !(flags & FUNCTION_QUERY) && !call->error)
         replay_fail(cl->replay, "it cannot be recorded, and later results may depend on it");
+    cl_guards_finish(cl, invocation);
     cl_programs_finish(cl, invocation);
     cl_storage_finish(cl, invocation);
     cl_storage_forget_ended(cl);
@@ -220,5 +216,7 @@ const struct backend cl_backend = {
     .bind = bind,
     .finish = finish,
     .synchronise = synchronise,
+    .drain = cl_drain,
+    .capture = cl_capture,
     .destroy = destroy,
 };

@@ -1,6 +1,5 @@
 /* The replay's stand-in for the program's address space. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "replay/cl/replay.h"
@@ -75,77 +74,11 @@ void *cl_host_pointer(struct cl_replay *cl, uint64_t address, uint64_t size)
     return pointer;
 }
 
-static const struct {
-    cl_channel_type channel;
-    enum type type;
-    uint64_t ignored_bits;
-} channel_types[] = {
-    {CL_SNORM_INT8, TYPE_I8, 0},
-    {CL_SNORM_INT16, TYPE_I16, 0},
-    {CL_UNORM_INT8, TYPE_U8, 0},
-    {CL_UNORM_INT16, TYPE_U16, 0},
-    {CL_UNORM_SHORT_565, TYPE_U16, 0},
-    {CL_UNORM_SHORT_555, TYPE_U16, 0x8000},
-    {CL_UNORM_INT_101010, TYPE_U32, 0xc0000000},
-    {CL_UNORM_INT_101010_2, TYPE_U32, 0},
-    {CL_SIGNED_INT8, TYPE_I8, 0},
-    {CL_SIGNED_INT16, TYPE_I16, 0},
-    {CL_SIGNED_INT32, TYPE_I32, 0},
-    {CL_UNSIGNED_INT8, TYPE_U8, 0},
-    {CL_UNSIGNED_INT16, TYPE_U16, 0},
-    {CL_UNSIGNED_INT32, TYPE_U32, 0},
-    {CL_HALF_FLOAT, TYPE_U16, 0},
-    {CL_FLOAT, TYPE_F32, 0},
-};
-
-/* Storing a vector of three leaves anything in the fourth place. */
-static void leave_out_padding(struct window *window)
-{
-    uint64_t size = type_size(window->type);
-    uint64_t stride = 4 * size;
-    for (uint64_t at = 3 * size - window->object_offset % stride; at < window->region.row_size;
-         at += stride)
-        ARRAY_PUSH(&window->undefined, (struct window_span){at, size});
-}
-
-static void describe_object(const struct cl_replay *cl, const struct call *call,
-                            const struct cl_memory *memory, struct window *window)
-{
-    const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_mem, memory->object.handle);
-    struct cl_parameter use =
-        handle && memory->kind != CL_KIND_SVM ? handle->use : (struct cl_parameter){0};
-    uint64_t size = region_size(&window->region);
-    bool is_part = call_has(call, ARG_region) && size != memory->size;
-    (void)snprintf(window->object, sizeof window->object,
-                   *use.name ? "%s%s %" PRIu64 " \"%s\"" : "%s%s %" PRIu64 "%s",
-                   is_part ? "a rectangle of " : "", cl_object_noun(&memory->object),
-                   memory->object.number, use.name);
-    uint64_t svm_address = call_arg_or(call, ARG_svm_ptr, call_arg(call, ARG_src_ptr));
-    window->object_offset =
-        svm_address ? svm_address - memory->host_address : call_arg(call, ARG_offset);
-    if ((window->object_offset | window->region.row_size) % type_size(use.type) == 0)
-        window->type = use.type;
-    if (window->type && use.is_triple && !call_has(call, ARG_region))
-        leave_out_padding(window);
-    for (size_t i = 0; memory->kind == CL_KIND_IMAGE && i < LENGTH_OF(channel_types); i++) {
-        if (channel_types[i].channel == memory->image.channel_type) {
-            window->type = channel_types[i].type;
-            window->ignored_bits = channel_types[i].ignored_bits;
-        }
-    }
-}
-
-struct window *cl_open_window(struct cl_replay *cl, const struct call *call,
-                              const struct cl_memory *memory, void *base, struct region region)
+struct window *cl_open_window(struct cl_replay *cl, const struct call *call, void *base,
+                              struct region region)
 {
     struct window *window = replay_open_window(cl->replay, call->number);
     window->base = base;
     window->region = region;
-    /* Copies and kernels carry the fill from one object to another. */
-    window->filled = cl->has_filled;
-    if (memory)
-        describe_object(cl, call, memory, window);
-    else
-        strcpy(window->object, "host memory");
     return window;
 }

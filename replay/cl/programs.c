@@ -183,14 +183,6 @@ static void prepare_argument(struct cl_replay *cl, struct invocation *invocation
         return;
     }
     memcpy(cl_actual(invocation, ARG_arg_value), &handle->actual, sizeof handle->actual);
-    const struct cl_handle *kernel = cl_handle(cl, OBJECT_cl_kernel, call_arg(call, ARG_kernel));
-    uint64_t index = call_arg(call, ARG_arg_index);
-    if (!kernel || index >= kernel->parameters.count || object->kind != OBJECT_cl_mem)
-        return;
-    handle->use = kernel->parameters.items[index];
-    const struct cl_memory *parent = ((const struct cl_memory *)object)->parent;
-    if (parent && (handle = cl_handle(cl, OBJECT_cl_mem, parent->object.handle)))
-        handle->use.type = kernel->parameters.items[index].type;
 }
 
 static void prepare_exec_info(struct cl_replay *cl, struct invocation *invocation)
@@ -232,19 +224,6 @@ void cl_programs_prepare(struct cl_replay *cl, struct invocation *invocation)
     }
 }
 
-static void read_parameters(struct cl_replay *cl, uint64_t recorded)
-{
-    struct cl_handle *handle = cl_handle(cl, OBJECT_cl_kernel, recorded);
-    const struct cl_kernel *kernel = cl_model_kernel(cl->model, recorded);
-    const Pb__Source *source = kernel ? cl_program_source(kernel->routine->program) : NULL;
-    for (size_t i = 0; handle && source && i < source->n_files && !handle->parameters.count; i++) {
-        ProtobufCBinaryData contents = source->files[i]->contents;
-        char *text = memory_copy(contents.len ? (char *)contents.data : "", contents.len);
-        handle->parameters = cl_parameters_find(text, kernel->routine->name);
-        free(text);
-    }
-}
-
 /* Drivers list a program's kernels in different orders. */
 static void create_kernels_by_name(struct cl_replay *cl, struct invocation *invocation)
 {
@@ -262,7 +241,6 @@ static void create_kernels_by_name(struct cl_replay *cl, struct invocation *invo
             return;
         }
         cl_bind(cl, OBJECT_cl_kernel, elements_at(handles, i), word_from_pointer(kernel));
-        read_parameters(cl, elements_at(handles, i));
     }
 }
 
@@ -290,10 +268,6 @@ void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation)
     if (call->error || invocation->error)
         return;
     switch (call_id(call)) {
-    case FN_clCreateKernel:
-    case FN_clCloneKernel:
-        read_parameters(cl, call->result);
-        break;
     case FN_clCreateKernelsInProgram:
         create_kernels_by_name(cl, invocation);
         break;

@@ -5,14 +5,11 @@
 #include "generated/cl.pb-c.h"
 #include "proto/cl/pending.h"
 #include "replay/cl/driver.h"
-#include "replay/cl/parameters.h"
 
 /* What stands for a recorded handle. It outlives the object, until the handle is used again. */
 struct cl_handle {
     enum object_kind kind;
     uint64_t actual;
-    struct cl_parameters parameters; /* of a kernel */
-    struct cl_parameter use;         /* of a memory object: what a kernel last took it as */
     /* Of a sub-buffer that the driver could not align, and which is a buffer of its own instead. */
     cl_mem parent;
     bool was_released_idle; /* the host knew a memory object's commands to be complete */
@@ -49,7 +46,6 @@ struct cl_replay {
     struct cl_pending_list pending;
     ARRAY(struct cl_area) mappings;
     ARRAY(struct cl_area) mirrors;
-    bool has_filled;
     bool has_stand_ins;
 };
 
@@ -59,6 +55,7 @@ struct cl_plan {
     char *folder;              /* where a build must run, or NULL */
     struct cl_copy *copies;    /* between stand-ins and their parents, around the command */
     size_t copy_count;
+    struct cl_guard *guards;
     bool is_done; /* `prepare` has made the call */
 };
 
@@ -120,13 +117,24 @@ void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation);
 void *cl_svm_pointer(struct cl_replay *cl, uint64_t address, uint64_t size);
 /* Memory for these bytes of the program's, which overlaps other such memory as they did. */
 void *cl_host_pointer(struct cl_replay *cl, uint64_t address, uint64_t size);
-/* A window on the current call's memory, named and typed after `memory`, which may be NULL. */
-struct window *cl_open_window(struct cl_replay *cl, const struct call *call,
-                              const struct cl_memory *memory, void *base, struct region region);
+/* A window on the current call's memory. */
+struct window *cl_open_window(struct cl_replay *cl, const struct call *call, void *base,
+                              struct region region);
 
 /* waits.c: where the program learnt of completion without waiting. */
 void cl_waits_choose(struct cl_replay *cl, struct invocation *invocation);
 void cl_waits_finish(struct cl_replay *cl, struct invocation *invocation);
+
+/* capture.c. The first two are steps of struct backend. */
+void cl_drain(void *self);
+const char *cl_capture(void *self, struct invocation *invocation, struct capture_target target);
+/* NULL for SVM. */
+cl_mem cl_actual_memory(const struct cl_replay *cl, const struct cl_memory *memory);
+cl_context cl_context_of(const struct cl_replay *cl, cl_mem memory);
+
+/* guard.c: only under --guard. */
+void cl_guards_prepare(struct cl_replay *cl, struct invocation *invocation);
+void cl_guards_finish(struct cl_replay *cl, struct invocation *invocation);
 
 /* failures.c: says which feature or limit is behind a failed call, where that can be told. */
 void cl_explain_failure(struct cl_replay *cl, struct invocation *invocation);

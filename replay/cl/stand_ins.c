@@ -27,13 +27,12 @@ static bool is_misaligned(const struct cl_replay *cl, const struct call *call,
 static void prepare_creation(struct cl_replay *cl, struct invocation *invocation)
 {
     cl_buffer_region region;
-    cl_context context;
-    if (is_misaligned(cl, invocation->call, &region) &&
-        !DRIVER(cl, clGetMemObjectInfo)(cl_actual(invocation, ARG_buffer), CL_MEM_CONTEXT,
-                                        sizeof(cl_context), &context, NULL))
+    if (is_misaligned(cl, invocation->call, &region)) {
+        cl_context context = cl_context_of(cl, cl_actual(invocation, ARG_buffer));
         cl_substitute(
             invocation, FN_clCreateBuffer,
             (uint64_t[]){word_from_pointer(context), CL_MEM_READ_WRITE, region.size, 0, 0});
+    }
 }
 
 static void finish_creation(struct cl_replay *cl, const struct call *call)

@@ -47,7 +47,6 @@ static void pass_fill(struct cl_replay *cl, struct invocation *invocation, uint6
     uint8_t fill = replay_options(cl->replay)->fill;
     if (contents && fill)
         memset(contents, fill, size);
-    cl->has_filled = true;
     pass_packed(invocation, contents);
 }
 
@@ -63,7 +62,7 @@ static void pass_host_memory(struct cl_replay *cl, struct invocation *invocation
     const void *contents = invocation_upload(invocation, ARG_host_ptr, region_size(&region));
     if (contents)
         region_scatter(&region, base, 0, region_size(&region), contents);
-    cl_open_window(cl, call, NULL, base, region)->writable = true;
+    cl_open_window(cl, call, base, region)->writable = true;
 }
 
 /* False if the image takes its storage from another object. */
@@ -245,7 +244,6 @@ static void fill_svm(struct cl_replay *cl, cl_context context, void *base, size_
     (queue, base, &replay_options(cl->replay)->fill, 1, size, 0, NULL, NULL);
     DRIVER(cl, clFinish)(queue);
     DRIVER(cl, clReleaseCommandQueue)(queue);
-    cl->has_filled = true;
 }
 
 static void finish_svm_allocation(struct cl_replay *cl, struct invocation *invocation)
@@ -255,8 +253,7 @@ static void finish_svm_allocation(struct cl_replay *cl, struct invocation *invoc
     uint64_t size = call_arg(call, ARG_size);
     fill_svm(cl, cl_actual(invocation, ARG_context), base, size);
     map_put(&cl->svm, call->number, base);
-    cl_open_window(cl, call, cl_model_svm(cl->model, call->result), base, region_linear(size))
-        ->writable = true;
+    cl_open_window(cl, call, base, region_linear(size))->writable = true;
 }
 
 void cl_storage_finish(struct cl_replay *cl, struct invocation *invocation)

@@ -3,10 +3,10 @@
 #include "check/cl/geometry.h"
 #include "replay/cl/replay.h"
 
-/* What the command reads or maps; NULL for host memory. */
+/* What the command maps. */
 static const struct cl_memory *subject_of(const struct cl_replay *cl, const struct call *call)
 {
-    uint64_t address = call_arg_or(call, ARG_svm_ptr, call_arg(call, ARG_src_ptr));
+    uint64_t address = call_arg(call, ARG_svm_ptr);
     if (address)
         return cl_model_svm(cl->model, address);
     return cl_model_memory(cl->model, call_arg_or(call, ARG_buffer, call_arg(call, ARG_image)));
@@ -45,7 +45,7 @@ static void *stage(struct cl_replay *cl, const struct call *call, struct region 
     }
     region_scatter(&region, staging, 0, region_size(&region), contents);
     cl_pending_add(&cl->pending, call->number, false)->staging = staging;
-    cl_open_window(cl, call, NULL, staging, region)->writable = true;
+    cl_open_window(cl, call, staging, region)->writable = true;
     return staging;
 }
 
@@ -82,7 +82,7 @@ static void *target_for(struct cl_replay *cl, const struct call *call, enum arg_
     if (base) {
         cl_pending_place(&cl->pending, cl_pending_add(&cl->pending, call->number, true), address,
                          region);
-        cl_open_window(cl, call, subject_of(cl, call), base, region);
+        cl_open_window(cl, call, base, region);
     }
     return base;
 }
@@ -179,8 +179,7 @@ static void finish_map(struct cl_replay *cl, struct invocation *invocation)
         .root = memory->root->object.created.number,
     };
     ARRAY_PUSH(&cl->mappings, mapping);
-    cl_open_window(cl, call, memory, mapping.base, region)->writable =
-        cl_map_flags_of(call) != CL_MAP_READ;
+    cl_open_window(cl, call, mapping.base, region)->writable = cl_map_flags_of(call) != CL_MAP_READ;
     struct cl_pending *transfer = cl_pending_find(&cl->pending, call->number);
     if (transfer && mapping.size)
         cl_pending_place(&cl->pending, transfer, mapping.address, region);

@@ -1,5 +1,6 @@
 #include "replay/gl/alignment.h"
 
+#include "replay/gl/capture.h"
 #include "replay/gl/names.h"
 
 /* No driver may ask for more than this. */
@@ -51,10 +52,9 @@ void replay_gl_align_ranges(struct context *context, struct invocation *invocati
 }
 
 struct copy {
-    GLuint original;
-    GLuint scratch;
-    GLintptr offset;
-    GLsizeiptr size;
+    struct buffer_place original;
+    struct buffer_place scratch;
+    uint64_t size;
     bool written;
 };
 
@@ -63,23 +63,6 @@ struct copier {
     const gl_access_array *accesses;
     ARRAY(struct copy) copies;
 };
-
-static void copy_range(const struct context *context, const struct copy *copy, bool back)
-{
-    GLint read = gl_driver_integer(&context->driver, GL_COPY_READ_BUFFER_BINDING);
-    GLint write = gl_driver_integer(&context->driver, GL_COPY_WRITE_BUFFER_BINDING);
-    if (context->driver.has[GL_HAS_IMAGES])
-        DRIVER(glMemoryBarrier)(GL_BUFFER_UPDATE_BARRIER_BIT);
-    DRIVER(glBindBuffer)(GL_COPY_READ_BUFFER, back ? copy->scratch : copy->original);
-    DRIVER(glBindBuffer)(GL_COPY_WRITE_BUFFER, back ? copy->original : copy->scratch);
-    if (!back)
-        DRIVER(glBufferData)(GL_COPY_WRITE_BUFFER, copy->size, NULL, GL_STREAM_COPY);
-    DRIVER(glCopyBufferSubData)
-    (GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, back ? 0 : copy->offset, back ? copy->offset : 0,
-     copy->size);
-    DRIVER(glBindBuffer)(GL_COPY_READ_BUFFER, read);
-    DRIVER(glBindBuffer)(GL_COPY_WRITE_BUFFER, write);
-}
 
 /* A buffer that holds the range, or zero if the work does not use it or it needs no copy. */
 static GLuint make_copy(struct copier *self, GLenum target, const struct gl_buffer_range *bound)
@@ -96,15 +79,15 @@ static GLuint make_copy(struct copier *self, GLenum target, const struct gl_buff
     if (!uses)
         return 0;
     struct copy copy = {
-        .original = replay_gl_name(self->context, OBJECT_gl_buffer, bound->buffer->object.name),
-        .offset = (GLintptr)range.start,
-        .size = (GLsizeiptr)(range.end - range.start),
+        .original = {replay_gl_name(self->context, OBJECT_gl_buffer, bound->buffer->object.name),
+                     range.start},
+        .scratch = {replay_gl_make_buffer(self->context, range.end - range.start, NULL), 0},
+        .size = range.end - range.start,
         .written = target != GL_UNIFORM_BUFFER && (uses & GL_ACCESS_WRITES),
     };
-    DRIVER(glGenBuffers)(1, &copy.scratch);
-    copy_range(self->context, &copy, false);
+    replay_gl_copy_buffer(self->context, copy.original, copy.scratch, copy.size);
     ARRAY_PUSH(&self->copies, copy);
-    return copy.scratch;
+    return copy.scratch.buffer;
 }
 
 static void copy_blocks(struct copier *self, GLenum target, GLenum binding,
@@ -152,8 +135,8 @@ void replay_gl_work_with_copies(struct context *context, struct invocation *invo
     function_invoke(function, replay_gl_find(function->id), invocation->args);
     ARRAY_FOREACH (copy, &self.copies) {
         if (copy->written)
-            copy_range(context, copy, true);
-        DRIVER(glDeleteBuffers)(1, &copy->scratch);
+            replay_gl_copy_buffer(context, copy->scratch, copy->original, copy->size);
+        DRIVER(glDeleteBuffers)(1, &copy->scratch.buffer);
     }
     ARRAY_FREE(&self.copies);
 }

@@ -1,9 +1,11 @@
 /* What OpenGL, EGL and GLX add to the replay of a call. */
 #include "replay/gl/alignment.h"
 #include "replay/gl/buffers.h"
+#include "replay/gl/capture.h"
 #include "replay/gl/draws.h"
 #include "replay/gl/failure.h"
 #include "replay/gl/fill.h"
+#include "replay/gl/guard.h"
 #include "replay/gl/names.h"
 #include "replay/gl/programs.h"
 #include "replay/gl/transfers.h"
@@ -104,13 +106,6 @@ static void prepare_by_function(struct context *context, struct invocation *invo
     case FN_glTexBufferRange:
     case FN_glTextureBufferRange:
         replay_gl_align_ranges(context, invocation);
-        context->types_stale = true;
-        break;
-    case FN_glBindBufferBase:
-    case FN_glBindBuffersBase:
-    case FN_glBindProgramPipeline:
-    case FN_glUseProgram:
-        context->types_stale = true;
         break;
     case FN_glCopyImageSubData:
         replay_gl_translate_images(context, invocation);
@@ -143,8 +138,6 @@ static void prepare_by_function(struct context *context, struct invocation *invo
 
 static void prepare_work(struct context *context, struct invocation *invocation)
 {
-    if (context->types_stale)
-        replay_gl_learn_types(context, invocation);
     if (context->owner->unrepeatable.count)
         replay_gl_mention_unrepeatable(context->owner, invocation);
     if (call_has(invocation->call, ARG_mode))
@@ -230,6 +223,8 @@ static void invoke(struct context *context, struct invocation *invocation)
     }
     if (context->misaligned && (function->flags & FUNCTION_WORK))
         replay_gl_work_with_copies(context, invocation);
+    else if (function->flags & FUNCTION_WORK && replay_options(invocation->replay)->probes.guard)
+        replay_gl_work_with_guards(context, invocation);
     else
         invocation->result = replay_gl_invoke_bounded(invocation, address);
     invocation->error = context->in_primitive ? 0 : (int32_t)DRIVER(glGetError)();
@@ -328,5 +323,7 @@ const struct backend gl_backend = {
     .bind = bind,
     .finish = finish,
     .synchronise = synchronise,
+    .drain = replay_gl_drain,
+    .capture = replay_gl_capture,
     .destroy = destroy,
 };

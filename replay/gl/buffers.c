@@ -1,75 +1,5 @@
 #include "replay/gl/buffers.h"
 
-#include <stdio.h>
-
-#include "check/gl/executable.h"
-
-/* The scalars of each run of GLSL types. */
-static const struct {
-    GLenum first;
-    GLenum last;
-    enum type type;
-} scalars[] = {
-    {GL_INT, GL_INT, TYPE_I32},
-    {GL_UNSIGNED_INT, GL_UNSIGNED_INT, TYPE_U32},
-    {GL_FLOAT, GL_FLOAT, TYPE_F32},
-    {GL_DOUBLE, GL_DOUBLE, TYPE_F64},
-    {GL_INT64_ARB, GL_INT64_ARB, TYPE_I64},
-    {GL_UNSIGNED_INT64_ARB, GL_UNSIGNED_INT64_ARB, TYPE_U64},
-    {GL_FLOAT_VEC2, GL_FLOAT_VEC4, TYPE_F32},
-    {GL_INT_VEC2, GL_INT_VEC4, TYPE_I32},
-    {GL_BOOL, GL_BOOL_VEC4, TYPE_U32},
-    {GL_FLOAT_MAT2, GL_FLOAT_MAT4, TYPE_F32},
-    {GL_FLOAT_MAT2x3, GL_FLOAT_MAT4x3, TYPE_F32},
-    {GL_UNSIGNED_INT_VEC2, GL_UNSIGNED_INT_VEC4, TYPE_U32},
-    {GL_DOUBLE_MAT2, GL_DOUBLE_MAT4x3, TYPE_F64},
-    {GL_DOUBLE_VEC2, GL_DOUBLE_VEC4, TYPE_F64},
-};
-
-static enum type scalar_type(GLenum type)
-{
-    for (size_t i = 0; i < LENGTH_OF(scalars); i++) {
-        if (type >= scalars[i].first && type <= scalars[i].last)
-            return scalars[i].type;
-    }
-    return TYPE_VOID;
-}
-
-/* TYPE_VOID unless all the members agree. */
-static enum type block_type(const Pb__GlBlock *block)
-{
-    enum type type = block->n_members ? scalar_type(block->members[0]->type) : TYPE_VOID;
-    for (size_t i = 1; i < block->n_members; i++) {
-        if (scalar_type(block->members[i]->type) != type)
-            return TYPE_VOID;
-    }
-    return type;
-}
-
-void replay_gl_learn_types(struct context *context, const struct invocation *invocation)
-{
-    context->types_stale = false;
-    const gl_access_array *accesses =
-        gl_model_accesses(replay_model(invocation->replay)->gl, invocation->call);
-    ARRAY_FOREACH (access, accesses) {
-        if (access->path != GL_PATH_STORAGE || !access->resource || !access->resource->block)
-            continue;
-        enum type type = block_type(access->resource->block);
-        if (type == TYPE_VOID)
-            map_remove(&context->group->buffer_types, access->object->name);
-        else
-            map_put(&context->group->buffer_types, access->object->name, word_to_pointer(type));
-    }
-}
-
-void replay_gl_name_window(struct window *window, const struct gl_object *object,
-                           const char *otherwise)
-{
-    char *name = object ? gl_object_describe(object) : NULL;
-    snprintf(window->object, sizeof window->object, "%s", name ? name : otherwise);
-    free(name);
-}
-
 void replay_gl_note_unrepeatable(struct context *context, const struct gl_buffer *buffer,
                                  struct range range)
 {
@@ -110,9 +40,8 @@ static void add_spans(struct spans *sum, const struct spans *spans, struct range
 }
 
 static void leave_out_undefined(const struct gl_replay *self, struct window *window,
-                                const struct gl_buffer *buffer, uint64_t size)
+                                const struct gl_buffer *buffer, struct range range)
 {
-    struct range range = range_at(window->object_offset, size);
     const struct spans *unrepeatable = map_get(&self->unrepeatable, buffer->storage->id);
     struct spans sum = {0};
     add_spans(&sum, &buffer->unwritten, range);
@@ -131,17 +60,10 @@ void replay_gl_describe_buffer(struct context *context, struct invocation *invoc
     const struct call *call = invocation->call;
     const struct gl_buffer *buffer = gl_call_buffer(replay_gl_state(invocation), call);
     struct window *window = replay_open_window(invocation->replay, call->number);
-    replay_gl_name_window(window, buffer ? &buffer->object : NULL, "a buffer");
-    window->object_offset = call_arg(call, ARG_offset);
-    window->filled = context->owner->filled;
     if (!buffer)
         return;
-    enum type type = word_from_pointer(map_get(&context->group->buffer_types, buffer->object.name));
-    if (window->object_offset % type_size(type) == 0)
-        window->type = type;
-
     uint64_t size = call_arg_or(call, ARG_size, call_arg_or(call, ARG_length, buffer->size));
-    leave_out_undefined(context->owner, window, buffer, size);
+    leave_out_undefined(context->owner, window, buffer, range_at(call_arg(call, ARG_offset), size));
 }
 
 /* The model follows the trace, so only the driver can vouch for the size. */
@@ -221,8 +143,8 @@ void replay_gl_update_mappings(struct gl_replay *self, struct invocation *invoca
             continue;
         replay_window_settle(window, arrival->range.start,
                              arrival->range.end - arrival->range.start);
-        window->filled = self->filled;
         if (arrival->mapping->call != invocation->call->number)
-            leave_out_undefined(self, window, arrival->mapping->buffer, arrival->mapping->size);
+            leave_out_undefined(self, window, arrival->mapping->buffer,
+                                range_at(arrival->mapping->offset, arrival->mapping->size));
     }
 }

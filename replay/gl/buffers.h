@@ -3,10 +3,7 @@
 
 #include "replay/gl/state.h"
 
-/* Before work: notes each storage buffer's element type from the block that it is bound to. */
-void replay_gl_learn_types(struct context *context, const struct invocation *invocation);
-
-/* Before glGetBufferSubData or a call that maps: names and describes the call's window. */
+/* Before glGetBufferSubData or a call that maps: opens its window, less what is undefined. */
 void replay_gl_describe_buffer(struct context *context, struct invocation *invocation);
 
 /* After a call that maps. */
@@ -28,7 +25,3 @@ void replay_gl_find_unmapped(struct gl_replay *self, struct invocation *invocati
 
 /* After the call: closes their windows, and updates those of the mappings that it waited for. */
 void replay_gl_update_mappings(struct gl_replay *self, struct invocation *invocation);
-
-/* `object` may be NULL. */
-void replay_gl_name_window(struct window *window, const struct gl_object *object,
-                           const char *otherwise);

@@ -4,16 +4,15 @@
 #include "proto/gl/formats.h"
 #include "replay/gl/names.h"
 
-static uint8_t take_fill(const struct context *context)
+static uint8_t fill_of(const struct context *context)
 {
-    context->owner->filled = true;
     return replay_options(context->owner->replay)->fill;
 }
 
 void *replay_gl_fill_memory(struct context *context, struct invocation *invocation, uint64_t size)
 {
     void *data = invocation_alloc(invocation, size);
-    uint8_t fill = take_fill(context);
+    uint8_t fill = fill_of(context);
     return data && fill ? memset(data, fill, size) : data;
 }
 
@@ -31,7 +30,7 @@ void replay_gl_fill_surface(const struct context *context, EGLSurface surface)
 {
     EGLDisplay display = context->owner->display;
     const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 2, EGL_NONE};
-    float value = (float)take_fill(context) / UINT8_MAX;
+    float value = (float)fill_of(context) / UINT8_MAX;
     DRIVER(eglBindAPI)(context->client_api);
     EGLContext own = DRIVER(eglCreateContext)(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, version);
     if (!own)
@@ -66,7 +65,7 @@ static void fill_level(struct context *context, GLuint texture, GLint level)
     if (is_compressed(context, texture, level))
         return;
     GLuint value[4];
-    memset(value, take_fill(context), sizeof value);
+    memset(value, fill_of(context), sizeof value);
     PFNGLCLEARTEXIMAGEPROC clear =
         replay_gl_find(context->driver.es ? FN_glClearTexImageEXT : FN_glClearTexImage);
     for (size_t i = 0; i < LENGTH_OF(pixels); i++) {

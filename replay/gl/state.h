@@ -16,7 +16,6 @@ struct gl_replay {
     struct context *all;     /* each context that still exists, through `next` */
     uint64_t latest_call;    /* the highest number that has entered */
     size_t mappings;         /* how many have a window */
-    bool filled;             /* some storage has got the fill, and may have passed it on */
     bool relocated;          /* some program has other locations or indices than it had */
     bool said_window;        /* the remarks have been made */
     bool said_alignment;
@@ -28,7 +27,6 @@ struct group {
     size_t references;
     struct map names[OBJECT_KIND_COUNT]; /* recorded -> actual, as a pointer */
     struct map relocations;              /* recorded program -> struct map; see programs.c */
-    struct map buffer_types;             /* recorded buffer -> enum type, as a pointer */
 };
 
 struct context {
@@ -55,7 +53,6 @@ struct context {
 
     bool in_primitive; /* between glBegin and glEnd, where the driver must not be asked anything */
     bool misaligned;   /* a buffer range has been bound at an offset that this driver refuses */
-    bool types_stale;  /* the program or its storage buffers have changed since the last work */
 };
 
 /* Loads EGL and opens the chosen device. False after replay_fail(). */

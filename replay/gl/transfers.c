@@ -1,8 +1,6 @@
 #include "replay/gl/transfers.h"
 
-#include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 
 #include "replay/gl/buffers.h"
 #include "replay/gl/fill.h"
@@ -81,16 +79,6 @@ static void note_unrepeatable_writes(struct context *context, const struct invoc
     }
 }
 
-static void describe_framebuffer(struct context *context, const struct invocation *invocation,
-                                 struct window *window)
-{
-    const struct gl_object *framebuffer = &replay_gl_state(invocation)->read_framebuffer->object;
-    replay_gl_name_window(window, framebuffer->name ? framebuffer : NULL,
-                          "the default framebuffer");
-    if (reads_window(context, invocation))
-        leave_out(window);
-}
-
 static void *packed_pixels(struct context *context, struct invocation *invocation,
                            const struct gl_transfer *transfer)
 {
@@ -103,21 +91,10 @@ static void *packed_pixels(struct context *context, struct invocation *invocatio
     if (!window->base)
         return NULL;
     window->region = transfer->region;
-    window->type = transfer->type;
-    window->filled = context->owner->filled;
-    if (call_arg(call, ARG_type) == GL_FLOAT_32_UNSIGNED_INT_24_8_REV) {
-        window->type = TYPE_U64;
-        window->ignored_bits = UINT64_C(0xffffff) << 40;
-    }
     if (call_has(call, ARG_bufSize))
         *invocation_arg(invocation, ARG_bufSize) = extent < INT_MAX ? extent : INT_MAX;
-
-    if (reads_pixels(call)) {
-        describe_framebuffer(context, invocation, window);
-    } else {
-        const struct gl_texture *texture = gl_call_texture(replay_gl_state(invocation), call);
-        replay_gl_name_window(window, texture ? &texture->object : NULL, "a texture");
-    }
+    if (reads_pixels(call) && reads_window(context, invocation))
+        leave_out(window);
     return window->base;
 }
 
@@ -202,9 +179,8 @@ void replay_gl_prepare_query(struct context *context, struct invocation *invocat
     }
     struct window *window = replay_open_window(invocation->replay, call->number);
     window->base = arena_alloc(&invocation->arena, sizeof(GLuint64));
-    window->type = call->function->params[function_param_index(call->function, ARG_params)].type;
-    window->region = region_linear(type_size(window->type));
-    snprintf(window->object, sizeof window->object, "query %" PRIu64, call_arg(call, ARG_id));
+    enum type type = call->function->params[function_param_index(call->function, ARG_params)].type;
+    window->region = region_linear(type_size(type));
     if (!is_repeatable(context, call))
         leave_out(window);
     *pointer = word_from_pointer(window->base);

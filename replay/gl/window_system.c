@@ -34,7 +34,6 @@ static void free_context(struct context *context)
     if (--group->references == 0) {
         free_names(group->names);
         map_free(&group->relocations, replay_gl_free_relocations);
-        map_free(&group->buffer_types, NULL);
         free(group);
     }
     free_names(context->names);

@@ -58,8 +58,8 @@ static struct trial replay(struct judge *judge, struct trial_options options, co
 static uint64_t count_differing(const struct outcome *outcome)
 {
     uint64_t count = 0;
-    ARRAY_FOREACH (difference, &outcome->differences)
-        count += difference->comparison.differing;
+    ARRAY_FOREACH (difference, &outcome->results.differences)
+        count += difference->differing;
     return count;
 }
 
@@ -126,7 +126,7 @@ static bool observe(struct judge *judge, const char *path, struct failure *seen)
     struct trial trial = replay(judge, judge->suspect, path);
     const struct outcome *outcome = &trial.outcome;
     bool stopped = outcome->kind != OUTCOME_FINISHED && outcome->function;
-    bool differs = outcome->differences.count;
+    bool differs = outcome->results.differences.count;
     if (stopped && (!differs || outcome->kind != OUTCOME_FAILED)) {
         const struct function *function = function_find(outcome->function);
         *seen = (struct failure){FAILURE_STOP,
@@ -134,8 +134,9 @@ static bool observe(struct judge *judge, const char *path, struct failure *seen)
                                  .ending = outcome->kind,
                                  .message = say(judge, "%s", outcome->message)};
     } else if (differs) {
-        struct comparison first = outcome->differences.items[0].comparison;
+        struct difference first = outcome->results.differences.items[0];
         first.function = say(judge, "%s", first.function);
+        first.element = say(judge, "%s", first.element);
         first.object = say(judge, "%s", first.object);
         *seen = (struct failure){
             FAILURE_DIFFERENCE, {first.call, first.site, 0}, first.origin, .difference = first};
@@ -165,8 +166,8 @@ static bool is_like(const struct failure *seen, const struct failure *wanted)
 
 static bool is_same(const struct failure *seen, const struct failure *wanted, enum leeway leeway)
 {
-    const struct comparison *a = &seen->difference;
-    const struct comparison *b = &wanted->difference;
+    const struct difference *a = &seen->difference;
+    const struct difference *b = &wanted->difference;
     if (seen->kind != FAILURE_DIFFERENCE)
         return true;
     return seen->call.number == wanted->call.number && seen->earlier_call == wanted->earlier_call &&

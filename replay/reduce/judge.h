@@ -11,7 +11,7 @@ struct failure {
     struct call_mark call; /* where it shows; zero for a test */
     uint64_t earlier_call; /* a finding's other call, or the one that asked for the result; or 0 */
     struct hazard hazard;
-    struct comparison difference;
+    struct difference difference;
     enum outcome_kind ending; /* of a stop: a crash, a hang or a refusal */
     const char *message;      /* the same */
 };

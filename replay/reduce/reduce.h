@@ -17,7 +17,7 @@ struct reduction {
     const char *suspect;   /* the driver that it fails on, or NULL */
     const char *reference; /* the driver whose results it holds, or NULL */
     /* For a difference: the first, in the output's call numbers. Otherwise zero. */
-    struct comparison difference;
+    struct difference difference;
     unsigned runs, failing_runs; /* of the latest count; zero if there was none */
     struct arena arena;
 };

@@ -9,10 +9,11 @@
 #include "proto/call.h"
 #include "proto/constant.h"
 #include "proto/map.h"
+#include "proto/memory.h"
 #include "proto/planes.h"
 #include "proto/region.h"
 #include "proto/sync.h"
-#include "replay/compare.h"
+#include "replay/diff/tolerance.h"
 
 static void a_map_agrees_with_an_array(void **state)
 {
@@ -94,22 +95,46 @@ static void sync_plans_are_read_strictly(void **state)
         assert_false(sync_plan_parse(&plan, wrong[i]));
 }
 
-static void a_comparison_names_the_first_real_difference(void **state)
+static void floats_agree_within_their_tolerance(void **state)
 {
     (void)state;
-    const uint32_t expected[] = {1, 2, 3, 4, 5, 6};
-    const uint32_t actual[] = {9, 2, 0, 0xff000004, 7, 8};
-    struct window window = {.object_offset = 100, .filled = true, .ignored_bits = 0xff000000};
-    ARRAY_PUSH(&window.undefined, (struct window_span){0, 4});
-    struct comparison result = {0};
-    compare_bytes(&result, &window, 0, sizeof actual, expected, actual, 0);
-    assert_int_equal(result.undefined, 4);
-    assert_int_equal(result.differing, 3);
-    assert_int_equal(result.differing_as_filled, 1);
-    assert_int_equal(result.offset, 116);
-    assert_int_equal(result.expected, 5);
-    assert_int_equal(result.actual, 7);
-    ARRAY_FREE(&window.undefined);
+    const struct scalar single = scalar_plain(ENCODING_FLOAT, 4);
+    const struct {
+        struct scalar scalar;
+        uint64_t a, b;
+        struct tolerance tolerance;
+        bool agree;
+    } pairs[] = {
+        {single, 0x3f800000, 0x3f800020, {0}, true},
+        {single, 0x3f800000, 0x3f800021, {0}, false},
+        {single, 0x3f800000, 0x3f800001, {.has_ulps = true}, false},
+        {single, 0x3f800000, 0x3fc00000, {.absolute = 0.5}, true},
+        {single, 0x3f800000, 0x3fc00000, {.relative = 0.3}, false},
+        {single, 0x3f800000, 0x3fc00000, {.relative = 0.34}, true},
+        {single, 0x3f800000, 0xbf800000, {0}, false},
+        {single, 0x80000000, 0, {.has_ulps = true}, true},
+        {single, 0x80000000, 0, {.exact = true}, false},
+        {single, 0x007fffff, 0, {0}, true}, /* a flushed denormal */
+        {single, 0x00800000, 0, {0}, false},
+        {single, 0x7fc00000, 0xffc00001, {0}, true}, /* two NaNs */
+        {single, 0x7fc00000, 0x7f800000, {0}, false},
+        {single, 0x7f7fffff, 0x7f800000, {.relative = 1}, false},
+        {scalar_plain(ENCODING_FLOAT, 2), 0x3c00, 0x3c02, {0}, true},
+        {scalar_plain(ENCODING_FLOAT, 2), 0x3c00, 0x3c03, {0}, false},
+        {scalar_plain(ENCODING_FLOAT, 8),
+         word_from_double(-1),
+         word_from_double(-1) + 32,
+         {0},
+         true},
+        {scalar_plain(ENCODING_SNORM, 1), 0xff, 0, {0}, true},
+        {scalar_plain(ENCODING_UNORM, 1), 7, 9, {0}, false},
+        {scalar_plain(ENCODING_UINT, 8), UINT64_MAX, UINT64_MAX - 1, {.absolute = 9}, false},
+    };
+    for (size_t i = 0; i < LENGTH_OF(pairs); i++) {
+        if (tolerance_measure(&pairs[i].tolerance, pairs[i].scalar, &pairs[i].a, &pairs[i].b)
+                .tolerated != pairs[i].agree)
+            fail_msg("pair %zu", i);
+    }
 }
 
 int main(void)
@@ -120,7 +145,7 @@ int main(void)
         cmocka_unit_test(planes_keep_every_byte),
         cmocka_unit_test(descriptors_size_and_name_arguments),
         cmocka_unit_test(sync_plans_are_read_strictly),
-        cmocka_unit_test(a_comparison_names_the_first_real_difference),
+        cmocka_unit_test(floats_agree_within_their_tolerance),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

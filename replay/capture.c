@@ -1,0 +1,63 @@
+/* Adds the contents of stores to a replay's results. */
+#include "replay/state.h"
+
+static void add_target(struct invocation *invocation, struct capture_target target)
+{
+    ARRAY_FOREACH (known, &invocation->targets) {
+        if (known->store == target.store && known->level == target.level)
+            return;
+    }
+    ARRAY_PUSH(&invocation->targets, target);
+}
+
+void capture_choose(struct invocation *invocation)
+{
+    const struct capture_plan *plan = &invocation->replay->options->probes.capture;
+    const struct call *call = invocation->call;
+    invocation->targets.count = 0;
+    if (call->number < plan->first_call || call->number > plan->last_call ||
+        !call_is_numbered(call))
+        return;
+    if (plan->store) {
+        add_target(invocation, (struct capture_target){plan->store, plan->level});
+        return;
+    }
+    access_array accesses = {0};
+    accesses_collect(&accesses, &invocation->replay->model, NULL, call);
+    ARRAY_FOREACH (access, &accesses) {
+        uint32_t levels = access->mode & ACCESS_WRITES ? access->levels + !access->levels : 0;
+        for (; levels; levels &= levels - 1)
+            add_target(invocation,
+                       (struct capture_target){access->store.id, __builtin_ctz(levels)});
+    }
+    ARRAY_FREE(&accesses);
+}
+
+void capture_take(struct invocation *invocation)
+{
+    struct replay *replay = invocation->replay;
+    replay_drain(replay);
+    ARRAY_FOREACH (target, &invocation->targets) {
+        const struct backend_instance *api =
+            target->store & CL_IDENTITY ? &replay->cl : &replay->gl;
+        const char *obstacle =
+            api->self ? api->backend->capture(api->self, invocation, *target) : NO_SUCH_STORE;
+        if (obstacle)
+            replay_remark(replay, "an object was not captured, since %s", obstacle);
+    }
+}
+
+void invocation_capture(struct invocation *invocation, struct capture_target target,
+                        const void *contents, uint64_t size)
+{
+    struct replay *replay = invocation->replay;
+    struct payload capture = {PAYLOAD_CAPTURE, target.level, target.store, 0, size, contents, 0};
+    ARRAY_PUSH(&invocation->results, capture);
+    PAYLOAD_FOREACH (payload, invocation->call) {
+        if (!payloads_share_subject(payload, &capture) || payload->size != size ||
+            !replay_load(replay, invocation->call, payload))
+            continue;
+        invocation->differs |= memcmp(payload->data, contents, size) != 0;
+        replay->options->observer.compared(replay->options->observer.user, size, 0);
+    }
+}

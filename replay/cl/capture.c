@@ -1,0 +1,123 @@
+/* Reads a whole memory object, on a queue that the program does not know. */
+#include "replay/cl/replay.h"
+
+void cl_drain(void *self)
+{
+    const struct cl_replay *cl = self;
+    /* A command may wait for one that its own queue has not submitted. */
+    for (int pass = 0; pass < 2; pass++) {
+        MAP_FOREACH (entry, &cl->handles) {
+            const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, entry->key);
+            const struct cl_queue *queue = handle ? cl_model_queue(cl->model, entry->key) : NULL;
+            if (queue && pass == 0)
+                DRIVER(cl, clFlush)(word_to_pointer(handle->actual));
+            else if (queue && !cl_queue_is_held(queue))
+                DRIVER(cl, clFinish)(word_to_pointer(handle->actual));
+        }
+    }
+}
+
+cl_mem cl_actual_memory(const struct cl_replay *cl, const struct cl_memory *memory)
+{
+    const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_mem, memory->object.handle);
+    return handle && memory->kind != CL_KIND_SVM ? word_to_pointer(handle->actual) : NULL;
+}
+
+cl_context cl_context_of(const struct cl_replay *cl, cl_mem memory)
+{
+    cl_context context = NULL;
+    DRIVER(cl, clGetMemObjectInfo)(memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
+    return context;
+}
+
+static const struct cl_memory *find_memory(const struct cl_replay *cl, uint64_t store)
+{
+    MAP_FOREACH (entry, &cl->handles) {
+        const struct cl_memory *memory = cl_model_memory(cl->model, entry->key);
+        if (memory && store_of_cl_memory(memory).id == store && cl_actual_memory(cl, memory))
+            return memory;
+    }
+    return NULL;
+}
+
+/* A sub-buffer is read through its parent, since a stand-in may be stale. */
+static cl_int read_memory(const struct cl_replay *cl, cl_command_queue queue,
+                          const struct cl_memory *memory, size_t size, void *contents)
+{
+    static const size_t origin[3];
+    const size_t *extent = memory->image.extent;
+    bool is_image = memory->kind == CL_KIND_IMAGE;
+    cl_mem source = cl_actual_memory(cl, is_image ? memory : memory->root);
+    if (!(memory->root->flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) &&
+        (is_image ? DRIVER(cl, clEnqueueReadImage)(queue, source, CL_TRUE, origin, extent, 0, 0,
+                                                   contents, 0, NULL, NULL)
+                  : DRIVER(cl, clEnqueueReadBuffer)(queue, source, CL_TRUE, memory->offset, size,
+                                                    contents, 0, NULL, NULL)) == CL_SUCCESS)
+        return CL_SUCCESS;
+
+    cl_int error;
+    cl_mem copy = DRIVER(cl, clCreateBuffer)(cl_context_of(cl, source), 0, size, NULL, &error);
+    if (error)
+        return error;
+    error = is_image ? DRIVER(cl, clEnqueueCopyImageToBuffer)(queue, source, copy, origin, extent,
+                                                              0, 0, NULL, NULL)
+                     : DRIVER(cl, clEnqueueCopyBuffer)(queue, source, copy, memory->offset, 0, size,
+                                                       0, NULL, NULL);
+    if (!error)
+        error =
+            DRIVER(cl, clEnqueueReadBuffer)(queue, copy, CL_TRUE, 0, size, contents, 0, NULL, NULL);
+    DRIVER(cl, clReleaseMemObject)(copy);
+    return error;
+}
+
+static const char *capture_memory(const struct cl_replay *cl, struct invocation *invocation,
+                                  struct capture_target target, const struct cl_memory *memory)
+{
+    struct region region = store_of_cl_memory(memory).region;
+    uint64_t size = region_size(&region);
+    if (!size || memory->kind == CL_KIND_PIPE)
+        return UNREADABLE_STORE;
+    void *contents = invocation_alloc(invocation, size);
+    cl_command_queue queue = DRIVER(cl, clCreateCommandQueue)(
+        cl_context_of(cl, cl_actual_memory(cl, memory)), cl->driver.device, 0, NULL);
+    bool has_read = contents && queue && !read_memory(cl, queue, memory, size, contents);
+    if (queue)
+        DRIVER(cl, clReleaseCommandQueue)(queue);
+    if (has_read)
+        invocation_capture(invocation, target, contents, size);
+    return has_read ? NULL : UNREADABLE_STORE;
+}
+
+/* An allocation does not tell its context, so this takes any queue that accepts it. */
+static const char *capture_svm(const struct cl_replay *cl, struct invocation *invocation,
+                               struct capture_target target, const struct window *window)
+{
+    uint64_t size = region_size(&window->region);
+    void *contents = invocation_alloc(invocation, size);
+    MAP_FOREACH (entry, &cl->handles) {
+        const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, entry->key);
+        const struct cl_queue *queue = handle ? cl_model_queue(cl->model, entry->key) : NULL;
+        if (!contents || !queue || cl_queue_is_held(queue) ||
+            DRIVER(cl, clEnqueueSVMMemcpy)(word_to_pointer(handle->actual), CL_TRUE, contents,
+                                           window->base, size, 0, NULL, NULL))
+            continue;
+        invocation_capture(invocation, target, contents, size);
+        return NULL;
+    }
+    return UNREADABLE_STORE;
+}
+
+const char *cl_capture(void *self, struct invocation *invocation, struct capture_target target)
+{
+    const struct cl_replay *cl = self;
+    const struct cl_queue *queue =
+        cl_model_queue(cl->model, call_arg(invocation->call, ARG_command_queue));
+    if (queue && cl_queue_is_held(queue))
+        return "the queue is waiting for a user event";
+    uint64_t origin = target.store ^ CL_IDENTITY;
+    const struct window *window = replay_window(cl->replay, origin);
+    if (window && map_get(&cl->svm, origin))
+        return capture_svm(cl, invocation, target, window);
+    const struct cl_memory *memory = target.level ? NULL : find_memory(cl, target.store);
+    return memory ? capture_memory(cl, invocation, target, memory) : NO_SUCH_STORE;
+}

@@ -1,0 +1,16 @@
+/* Whether two numbers with different bits are close enough. */
+#pragma once
+
+#include "check/layout/scalar.h"
+#include "replay/probes.h"
+
+struct distance {
+    bool tolerated;
+    bool is_float;    /* or a normalised integer, which counts from 0 to 1 below */
+    uint64_t ulps;    /* 0 for an integer, and unless both are finite */
+    double error;     /* infinite if just one is finite */
+    double magnitude; /* of the larger that is finite */
+};
+
+struct distance tolerance_measure(const struct tolerance *tolerance, struct scalar scalar,
+                                  const void *expected, const void *actual);

@@ -1,0 +1,29 @@
+/* For one dispatch, a guarded buffer is copied between two pads, and copied back afterwards. So a
+ * stray write is caught whatever lies beside the real buffer, and lands nowhere. */
+#pragma once
+
+#include "replay/backend.h"
+
+/* A multiple of any driver's alignment for a buffer's range. */
+enum { PAD_SIZE = 64 << 10 };
+
+struct guarded {
+    struct store store;
+    uint64_t size;    /* of what the shader or kernel was given */
+    const char *user; /* such as "kernel fill" or "block Particles"; lasts as long as the call */
+    uint32_t pads[2][PAD_SIZE / sizeof(uint32_t)]; /* before and after */
+};
+
+/* Whether one of the accesses, other than `access`, touches its bytes by another route. A copy
+ * would then part the two. */
+bool guard_is_aliased(const access_array *accesses, const struct access *access);
+
+/* With its pads made, and lasting as long as the call. */
+struct guarded *guard_create(struct invocation *invocation, const struct access *access,
+                             uint64_t size, const char *noun, const char *name);
+
+/* Once the pads have been read back: reports a change. */
+void guard_check(struct invocation *invocation, const struct guarded *guarded);
+
+/* Tells the user, once for each literal, of something that goes unguarded. */
+void guard_mention_gap(struct replay *replay, const char *what);

@@ -1,0 +1,49 @@
+/* What a replay measures, beyond running the calls. Zero is a plain replay. It holds no pointers,
+ * since it may travel to another machine. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Two floats agree if any of these allows it. Zero is the default of docs/comparing.md. */
+struct tolerance {
+    bool exact; /* every bit counts, even of a NaN or a zero */
+    bool has_ulps;
+    uint64_t ulps;
+    double absolute;
+    double relative; /* to the larger of the two */
+};
+
+/* After each of these calls the replay waits for the device, and adds contents to its output. */
+struct capture_plan {
+    uint64_t first_call;
+    uint64_t last_call; /* 0 for no captures */
+    uint64_t store;     /* the id of a struct store, or 0 for all that the call may write */
+    uint32_t level;     /* of that store */
+};
+
+struct probes {
+    uint64_t last_call; /* once it has returned, finish outstanding work and stop; 0 for never */
+    struct capture_plan capture;
+    struct tolerance tolerance;
+    bool guard;  /* waits around each dispatch, and keeps stray writes from landing */
+    bool poison; /* takes more runs, after the one whose results are reported */
+};
+
+/* Captures what `call` may write, and adds no wait before it. */
+static inline struct probes probes_of_prefix(uint64_t call)
+{
+    return (struct probes){.last_call = call, .capture = {.first_call = call, .last_call = call}};
+}
+
+enum fault_kind { FAULT_OUT_OF_BOUNDS, FAULT_UNINITIALISED };
+
+/* An error of the program's that guards or poison have shown. */
+struct fault {
+    enum fault_kind kind;
+    uint64_t call; /* the one that wrote out of bounds, or that got the dependent result */
+    const char *function;
+    uint32_t site;
+    const char *object;  /* empty if poison made the replay crash or hang */
+    const char *message; /* one sentence, which names the object */
+};
