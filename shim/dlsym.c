@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "shim/deepbind.h"
+#include "shim/imports.h"
 #include "shim/libc.h"
 #include "shim/lookup.h"
 #include "shim/trampoline.h"
@@ -16,13 +16,6 @@ static void *next_definition(bool is_versioned)
     return next[is_versioned];
 }
 
-static bool is_api_name(const char *name)
-{
-    if (name[0] == 'e' && name[1] == 'g')
-        name++;
-    return (name[0] == 'g' || name[0] == 'c') && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
-}
-
 static void *identity(void *value)
 {
     return value;
@@ -34,8 +27,8 @@ void *dlsym_handler(unsigned is_versioned, void **args, const void *caller)
     const char *name = args[1];
     void *next = next_definition(is_versioned);
     if (handle != RTLD_NEXT && handle != RTLD_DEFAULT)
-        deepbind_redirect();
-    if (handle == RTLD_NEXT || !name || !is_api_name(name) ||
+        imports_correct_opened();
+    if (handle == RTLD_NEXT || !name || !lookup_is_api_name(name) ||
         (handle == RTLD_DEFAULT && !function_find(name)))
         return next;
     void *found = is_versioned ? ((dlvsym_function)next)(handle, name, args[2])

@@ -21,7 +21,7 @@ static int looked_up_name(const struct call *call)
     }
 }
 
-/* Only a weak reference to our export gets here: the program would have found it NULL. */
+/* Without our export, the program would have found the function missing. */
 static uint64_t refuse(const struct function *function)
 {
     enum { INVALID_CL_OPERATION = -59 };

@@ -14,9 +14,9 @@ static bool is_same(const char *left, const char *right)
     return *left == *right;
 }
 
-const void *libc_dynamic_entry(const struct link_map *library, ElfW(Sxword) tag)
+const void *libc_dynamic_entry(const ElfW(Dyn) * entries, ElfW(Sxword) tag)
 {
-    for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
+    for (const ElfW(Dyn) *entry = entries; entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == tag)
             return word_to_pointer(entry->d_un.d_ptr);
     }
@@ -34,9 +34,9 @@ static bool is_c_library(const struct link_map *library)
 /* Looks in the library's GNU hash table. */
 static void *find_in(const struct link_map *library, const char *name)
 {
-    const uint32_t *table = libc_dynamic_entry(library, DT_GNU_HASH);
-    const ElfW(Sym) *symbols = libc_dynamic_entry(library, DT_SYMTAB);
-    const char *names = libc_dynamic_entry(library, DT_STRTAB);
+    const uint32_t *table = libc_dynamic_entry(library->l_ld, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = libc_dynamic_entry(library->l_ld, DT_SYMTAB);
+    const char *names = libc_dynamic_entry(library->l_ld, DT_STRTAB);
     if (!table || !symbols || !names)
         return NULL;
     uint32_t bucket_count = table[0];

@@ -11,4 +11,4 @@ dlsym_function libc_dlsym(void);
 dlvsym_function libc_dlvsym(void);
 
 /* The value of a tag in a loaded module's dynamic section, or NULL. */
-const void *libc_dynamic_entry(const struct link_map *library, ElfW(Sxword) tag);
+const void *libc_dynamic_entry(const ElfW(Dyn) * entries, ElfW(Sxword) tag);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "proto/version.h"
+#include "shim/imports.h"
 #include "shim/libc.h"
 #include "shim/output.h"
 #include "shim/session.h"
@@ -106,6 +107,7 @@ __attribute__((constructor)) static void at_load(int argc, char **argv)
         command[command_length] = argv[command_length];
     for (size_t i = 0; i < LENGTH_OF(endings); i++)
         ending(i);
+    imports_correct_all();
     dlerror();
     output_join_run();
     /* Registered this early, and for no library, it runs after every destructor. */

@@ -2,11 +2,12 @@
 
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
 import function_lists
-from support import ROOT, assert_replays_equal, cases, gpusync, gpusync_json, program, record
+from support import ROOT, assert_replays_equal, cases, gpusync, gpusync_json, program, record, run
 
 FOREIGN = {"LD_PRELOAD": program("layers/foreign_gl.so")}
 on_foreign_driver = pytest.mark.unsanitized("the layer must be the first library")
@@ -110,7 +111,9 @@ def test_logs_and_messages_are_kept():
 def test_windowed_program_replays_without_a_display(name):
     result = record("xvfb-run", "-a", program(f"programs/gl/{name}"))
     assert result.stdout.startswith("64 by 48: 1 1 1\n") and result.stdout.endswith(": 2 2 2\n")
-    assert assert_complete_and_equal(result)["compared"] >= 4
+    report = assert_complete_and_equal(result)
+    assert report["compared"] >= 6
+    assert report["undefined_bytes"] == 2 * 2 * 4, "a frame reads a window's pixel in two ways"
 
 
 def test_moderngl():
@@ -120,15 +123,39 @@ def test_moderngl():
     assert_complete_and_equal(result, "zink")
 
 
+def mpv(output, *more):
+    options = "--no-config --gpu-api=opengl --gpu-context=x11egl --gpu-sw=yes --scale=ewa_lanczos"
+    video = "av://lavfi:testsrc2=s=160x120"
+    return ["xvfb-run", "-a", "mpv", f"--vo={output}", *options.split(), *more, video]
+
+
 @pytest.mark.needs("xvfb-run", "mpv")
 @pytest.mark.parametrize("output", ["gpu", "gpu-next"])
 def test_mpv(output):
-    options = "--no-config --gpu-api=opengl --gpu-context=x11egl --gpu-sw=yes --frames=3"
-    video = ["--scale=ewa_lanczos", "av://lavfi:testsrc2=s=160x120"]
-    result = record("xvfb-run", "-a", "mpv", f"--vo={output}", *options.split(), *video)
+    result = record(*mpv(output, "--frames=3"))
     assert f"VO: [{output}]" in result.stdout and "gpusync" not in result.stderr
     assert gpusync_json("info", result.trace)["functions"]["eglSwapBuffers"] >= 3
     gpusync("replay", result.trace)
+
+
+SCREENSHOT = """
+mp.register_event("playback-restart", function()
+    mp.commandv("screenshot-to-file", "picture.png", "window")
+    mp.command("quit")
+end)
+"""
+
+
+@pytest.mark.needs("xvfb-run", "mpv")
+@pytest.mark.parametrize("output", ["gpu", "gpu-next"])
+def test_mpv_draws_the_same_picture_while_recorded(output):
+    Path("screenshot.lua").write_text(SCREENSHOT, encoding="utf-8")
+    command = mpv(output, "--pause", "--script=screenshot.lua", "--geometry=240x180")
+    run(*command)
+    native = Path("picture.png").rename("native.png").read_bytes()
+    result = record(*command)
+    assert len(native) > 5000 and Path("picture.png").read_bytes() == native
+    assert assert_complete_and_equal(result)["compared_bytes"] >= 240 * 180 * 4
 
 
 def test_the_manual_lists_what_is_supported():

@@ -29,3 +29,9 @@ def test_what_nothing_wrote_is_no_difference(scene):
 def test_pixel_store_state_that_the_driver_ignored_sizes_nothing():
     result = gpusync("replay", record_scene("ignored_store").trace, status=3)
     assert "pixel-store state" in result.stdout + result.stderr
+
+
+def test_a_context_from_before_a_fork_is_named():
+    result = record_scene("forked", driver="softpipe", env={"MESA_SHADER_CACHE_DISABLE": "true"})
+    assert result.stderr.count("before a fork") == 1
+    assert_replays_equal(result.trace)

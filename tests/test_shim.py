@@ -155,6 +155,15 @@ def test_a_module_that_prefers_its_own_dependencies_is_seen():
     assert gpusync_json("info", result.trace)["functions"] == {"clFlush": 1, "clFinish": 1}
 
 
+@pytest.mark.unsanitized("the sanitizer must be the first library")
+@pytest.mark.parametrize("libraries", ["{shim}", "{shim} {own}"])
+def test_a_librarys_own_pointers_and_weak_imports_are_not_captured(libraries):
+    own = program("programs/plain/own_pointers")
+    script = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).plugin_run())"
+    variables = {"LD_PRELOAD": libraries.format(shim=SHIM, own=own)}
+    assert record(sys.executable, "-c", script, own, env=variables).stdout == "42\n"
+
+
 @pytest.mark.unsanitized("the sanitizer adds libraries and symbols")
 def test_the_shim_shows_only_the_apis_and_needs_only_libc():
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", SHIM).stdout.split()

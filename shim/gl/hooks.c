@@ -69,7 +69,10 @@ static void entering(struct frame *frame, struct model *model)
     struct context *context = current_context;
     const struct gl_context *state =
         (role || works) && context ? gl_model_current(model->gl, call->thread) : NULL;
-    if (state && works)
+    if (context && !state && works)
+        recorder_gap(call->function->name,
+                     "was called in a context from before a fork, which this trace lacks");
+    else if (state && works)
         enter_work(frame, state);
     else if (state && role == GL_ROLE_TRANSFER)
         transfers_attach_upload(frame, state);

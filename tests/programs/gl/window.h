@@ -31,6 +31,11 @@ static inline void draw_frame(GLuint frame, GLint width, GLint height)
     glBindFramebuffer(GL_READ_FRAMEBUFFER, 0);
     glReadBuffer(GL_BACK);
     glReadPixels(width - 1, height - 1, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+    GLuint buffer = make_buffer(sizeof pixel, NULL);
+    glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer);
+    glReadPixels(width - 1, height - 1, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
+    read_buffer(buffer, sizeof pixel, pixel);
 
     /* Back again, to where a replay compares it: this needs a stand-in of the window's size. */
     glBindFramebuffer(GL_DRAW_FRAMEBUFFER, own);

@@ -1,0 +1,12 @@
+/* Corrects what the loader has bound a module's imports to, where preloading gets it wrong:
+ * - A module opened with RTLD_DEEPBIND prefers its own dependencies to our functions.
+ * - A library's pointer variable with a function's name would be our code, which it cannot set.
+ * - A weak import would find our function although the program has no library with it. */
+#pragma once
+
+/* For the modules that the program started with. */
+void imports_correct_all(void);
+
+/* For those that this thread has just opened. Call it before a dlsym on a handle, which is how a
+ * program enters one. */
+void imports_correct_opened(void);
