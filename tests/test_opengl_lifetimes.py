@@ -35,3 +35,11 @@ def test_a_context_from_before_a_fork_is_named():
     result = record_scene("forked", driver="softpipe", env={"MESA_SHADER_CACHE_DISABLE": "true"})
     assert result.stderr.count("before a fork") == 1
     assert_replays_equal(result.trace)
+
+
+@pytest.mark.parametrize("api", ["es", "desktop"])
+def test_arrays_are_recorded_without_shaders(api):
+    variables = {"MESA_GL_VERSION_OVERRIDE": "1.5", "MESA_DEBUG": "1"}
+    result = record_scene(f"fixed_function/{api}", env=variables)
+    assert "User error" not in result.stderr
+    assert assert_complete_and_equal(result)["undefined_bytes"] == 0

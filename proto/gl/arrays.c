@@ -22,14 +22,16 @@ static const struct fixed_array {
     {FN_glTexCoordPointer, SIZED(TEXTURE_COORD)},
     {FN_glVertexPointer, SIZED(VERTEX)},
     {FN_glColorPointer, SIZED(COLOR)},
-    {FN_glSecondaryColorPointer, SIZED(SECONDARY_COLOR)},
     {FN_glNormalPointer, STATE(NORMAL), GL_NORMAL_ARRAY_TYPE, 0, 3},
+    {FN_glSecondaryColorPointer, SIZED(SECONDARY_COLOR)},
     {FN_glFogCoordPointer, STATE(FOG_COORD), GL_FOG_COORD_ARRAY_TYPE, 0, 1},
     {FN_glIndexPointer, STATE(INDEX), GL_INDEX_ARRAY_TYPE, 0, 1},
     {FN_glEdgeFlagPointer, STATE(EDGE_FLAG), 0, 0, 1},
 #undef SIZED
 #undef STATE
 };
+
+enum { ES_FIXED_ARRAYS = 4 }; /* OpenGL ES 1 has the first of those */
 
 static GLint attribute(const struct gl_driver *driver, GLuint index, GLenum name)
 {
@@ -81,18 +83,19 @@ static void find_fixed(struct gl_client_arrays *arrays, const struct gl_driver *
 void gl_client_arrays_find(struct gl_client_arrays *arrays, const struct gl_driver *driver)
 {
     arrays->count = 0;
-    if (driver->core || !driver->has[GL_HAS_SHADERS])
+    if (driver->core)
         return;
-    GLint count = gl_driver_integer(driver, GL_MAX_VERTEX_ATTRIBS);
+    bool has_shaders = driver->has[GL_HAS_SHADERS];
+    GLint count = has_shaders ? gl_driver_integer(driver, GL_MAX_VERTEX_ATTRIBS) : 0;
     for (GLint i = 0; i < count && i < GL_SLOT_FIXED; i++)
         find_generic(arrays, driver, i);
-    if (driver->es)
+    if (driver->es && has_shaders)
         return;
-    for (unsigned i = 1; i < LENGTH_OF(fixed_arrays); i++)
+    for (unsigned i = 1; i < (driver->es ? ES_FIXED_ARRAYS : LENGTH_OF(fixed_arrays)); i++)
         find_fixed(arrays, driver, &fixed_arrays[i], GL_SLOT_FIXED + i);
 
     GLenum active = gl_driver_integer(driver, GL_CLIENT_ACTIVE_TEXTURE);
-    count = gl_driver_integer(driver, GL_MAX_TEXTURE_COORDS);
+    count = gl_driver_integer(driver, has_shaders ? GL_MAX_TEXTURE_COORDS : GL_MAX_TEXTURE_UNITS);
     for (GLint i = 0; i < count && GL_SLOT_TEXTURE_COORDS + i < GL_SLOT_COUNT; i++) {
         GL_CALL(driver, glClientActiveTexture)(GL_TEXTURE0 + i);
         find_fixed(arrays, driver, &fixed_arrays[0], GL_SLOT_TEXTURE_COORDS + i);

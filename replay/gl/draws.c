@@ -63,7 +63,9 @@ static void point_arrays(const struct gl_driver *driver, const struct gl_client_
                          const void *vertices)
 {
     GLint buffer = gl_driver_integer(driver, GL_ARRAY_BUFFER_BINDING);
-    GLint unit = driver->es ? 0 : gl_driver_integer(driver, GL_CLIENT_ACTIVE_TEXTURE);
+    GLint unit = driver->es && driver->has[GL_HAS_SHADERS]
+                     ? 0
+                     : gl_driver_integer(driver, GL_CLIENT_ACTIVE_TEXTURE);
     DRIVER(glBindBuffer)(GL_ARRAY_BUFFER, 0);
     for (size_t i = 0; i < arrays->count; i++) {
         const struct gl_client_array *array = &arrays->items[i];
