@@ -55,6 +55,7 @@ int trace_rewrite(struct trace *trace, const char *path, Pb__Facts facts, call_e
     if (!writer)
         return errno;
     facts.n_functions = 0;
+    facts.n_unwritten = 0;
     writer_add_facts(writer, &facts);
 
     struct arena arena = {0};

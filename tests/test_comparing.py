@@ -7,6 +7,7 @@ import pytest
 from support import gpusync, gpusync_json, program, record
 
 ONE_KERNEL = program("programs/cl/one_kernel")
+NEVER_WRITTEN = program("programs/cl/mostly_unwritten")
 ONE_SHADER = program("programs/gl/one_shader")
 # PoCL defines this macro, and other drivers do not.
 ON_POCL = "\n#ifdef POCL_DEVICE_ADDRESS_BITS\n{}\n#else\n{}\n#endif\n"
@@ -118,6 +119,14 @@ def test_diff_knows_what_the_replay_never_wrote():
     assert has(found, element="data[600]", expected=0, actual=7, differing=1)
 
 
+def test_two_recordings_differ_only_where_something_wrote():
+    for name, garbage in ("a", 0x33), ("b", 0x44):
+        record(NEVER_WRITTEN, name, trace=name, env={"MALLOC_PERTURB_": garbage})
+    report = gpusync_json("diff", "a", "b", status=1)
+    assert report["undefined_bytes"] > 2000
+    assert [(item["offset"], item["differing"]) for item in report["differences"]] == [(8, 1)]
+
+
 def test_bad_requests_get_one_line():
     gl = shader_trace("")
     cl = record(ONE_KERNEL, "", trace="cl").trace
@@ -148,7 +157,9 @@ def test_opencl_faults_are_caught(name, kind, function, words):
     option = "--poison" if kind == "uninitialised" else "--guard"
     for driver in "pocl", "rusticl":
         (fault,) = gpusync_json("replay", trace, option, "-d", driver, status=1)["faults"]
-        assert has(fault, kind=kind, call=calls_of(trace, function)[0]) and words in fault["message"]
+        assert (
+            has(fault, kind=kind, call=calls_of(trace, function)[0]) and words in fault["message"]
+        )
     trace = record(program(f"cases/cl/{name}"), "fixed").trace
     assert "found no fault" in gpusync("replay", trace, "--guard", "--poison").stdout
 

@@ -37,6 +37,11 @@ __attribute__((format(printf, 2, 3))) static void give_up(struct differ *self, c
     free(line);
 }
 
+static bool is_replayed(const struct run *run)
+{
+    return trace_summary(run->trace)->facts->replayed;
+}
+
 static void advance(struct run *run)
 {
     do {
@@ -142,8 +147,9 @@ static struct range range_of(const struct payload *payload)
     return range_at(payload->offset, payload->size);
 }
 
-static void explain_zeros(struct differ *self, const struct payload *result, struct piece *piece)
+static void explain_fill(struct differ *self, const struct payload *result, struct piece *piece)
 {
+    piece->are_recorded = !is_replayed(&self->expected) && !is_replayed(&self->actual);
     if (!self->zeroed)
         return;
     piece->zeroed = self->zeroed == &self->actual ? piece->actual : piece->expected;
@@ -202,7 +208,7 @@ static void compare_result(struct differ *self, struct payload *result)
             continue;
         if (!comparer.guide)
             comparer = start_comparer(self, result);
-        explain_zeros(self, result, &piece);
+        explain_fill(self, result, &piece);
         element_comparer_add(&comparer, &piece);
     }
     results->compared += shared || result->role == PAYLOAD_READBACK;
@@ -299,9 +305,8 @@ static void compare_runs(struct differ *self)
 
 static void find_zeroed_run(struct differ *self)
 {
-    bool first = trace_summary(self->expected.trace)->facts->replayed;
-    bool second = trace_summary(self->actual.trace)->facts->replayed;
-    if (first == second && !self->options->fill)
+    bool first = is_replayed(&self->expected);
+    if (first == is_replayed(&self->actual) && !self->options->fill)
         return;
     self->zeroed = first ? &self->expected : &self->actual;
     read_marks(self, trace_summary(self->zeroed->trace)->facts);

@@ -90,10 +90,14 @@ static bool took_fill(const struct element_comparer *self, const struct piece *p
 static bool is_unwritten(struct element_comparer *self, const struct piece *piece,
                          struct scalar scalar, size_t at)
 {
+    struct range range = range_at(piece->range.start + at, scalar.size);
+    if (piece->are_recorded)
+        return self->sample.item &&
+               !guide_is_written(self->guide, self->sample.item,
+                                 range_at(stored_at(&self->sample, range.start), scalar.size));
     uint64_t mask = differing_bytes(scalar, piece->expected + at, piece->actual + at);
     if (!piece->zeroed || !mask || scalar_bits(scalar, piece->zeroed + at) & mask)
         return false;
-    struct range range = range_at(piece->range.start + at, scalar.size);
     if (piece->filled ? !took_fill(self, piece, scalar, at, mask)
                       : !piece->marks || !spans_first(piece->marks, range)) {
         self->has_suspect_zero = true;
@@ -204,8 +208,8 @@ void element_comparer_finish(struct element_comparer *comparer, uint64_t size, c
         sum.element = arena_copy(&results->arena, sum.element, strlen(sum.element));
         free(object);
         sum.store = item ? item->store.id : 0;
-        sum.inexact = item ? map_get(&comparer->guide->inexact, item->store.storage) != NULL
-                           : comparer->sample.image.width != 0;
+        sum.inexact =
+            item ? guide_is_inexact(comparer->guide, item) : comparer->sample.image.width != 0;
         sum.differing = comparer->beyond.differing;
         sum.tolerated = comparer->within.differing;
         sum.elements =

@@ -10,6 +10,7 @@ struct piece {
     struct range range; /* as a payload's offset counts */
     const unsigned char *expected;
     const unsigned char *actual;
+    bool are_recorded; /* neither comes from a replay */
     /* Those of the two that come from a replay with a fill of zero, if the other has another fill
      * or none; else NULL. Either `filled` or `marks` may then show that nothing wrote a zero. */
     const unsigned char *zeroed;

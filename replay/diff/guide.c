@@ -13,17 +13,56 @@ static struct checker *shared_checker(void)
     return checker;
 }
 
-static void spread_inexactness(struct guide *guide, const access_array *accesses)
+struct past {
+    bool inexact;
+    struct spans written;
+};
+
+static struct past *past_of(struct guide *guide, const struct store *store)
+{
+    struct past *past = map_get(&guide->pasts, store->storage);
+    if (!past)
+        map_put(&guide->pasts, store->storage, past = memory_zeroed(sizeof *past));
+    return past;
+}
+
+static void note_writes(struct guide *guide, const struct call *call, const struct step *step)
 {
     bool reads_inexact = false;
-    ARRAY_FOREACH (access, accesses) {
-        if (access->mode & ACCESS_READS && map_get(&guide->inexact, access->store.storage))
-            reads_inexact = true;
+    ARRAY_FOREACH (access, &step->accesses)
+        reads_inexact |= access->mode & ACCESS_READS && past_of(guide, &access->store)->inexact;
+    ARRAY_FOREACH (access, &step->accesses) {
+        bool only_allocates = access->mode & ACCESS_DISCARDS && !call_arg_or(call, ARG_data, true);
+        if (!(access->mode & ACCESS_WRITES) || only_allocates)
+            continue;
+        struct past *past = past_of(guide, &access->store);
+        past->inexact |= reads_inexact || access->inexact;
+        spans_put(&past->written, (struct span){.range = access->range});
     }
-    ARRAY_FOREACH (access, accesses) {
-        if (access->mode & ACCESS_WRITES && (reads_inexact || access->inexact))
-            map_put(&guide->inexact, access->store.storage, guide);
+    ARRAY_FOREACH (sample, &step->samples) {
+        struct range range = {sample->region.skip, region_extent(&sample->region)};
+        if (sample->item && sample->payload->role < PAYLOAD_READBACK)
+            spans_put(&past_of(guide, &sample->item->store)->written,
+                      (struct span){.range = range});
     }
+}
+
+bool guide_is_inexact(const struct guide *guide, const struct item *item)
+{
+    const struct past *past = map_get(&guide->pasts, item->store.storage);
+    return past && past->inexact;
+}
+
+bool guide_is_written(const struct guide *guide, const struct item *item, struct range range)
+{
+    const struct past *past = map_get(&guide->pasts, item->store.storage);
+    return item->store.image.width || (past && spans_first(&past->written, range));
+}
+
+static void past_destroy(void *past)
+{
+    spans_free(&((struct past *)past)->written);
+    free(past);
 }
 
 static bool reach(struct guide *guide, uint64_t steps)
@@ -38,7 +77,7 @@ static bool reach(struct guide *guide, uint64_t steps)
         if (!guide->trace || !(call = trace_next(guide->trace)))
             return false;
         guide->step = inventory_step(guide->inventory, call);
-        spread_inexactness(guide, &guide->step->accesses);
+        note_writes(guide, call, guide->step);
     }
     return true;
 }
@@ -59,5 +98,5 @@ void guide_free(struct guide *guide)
         inventory_destroy(guide->inventory);
     if (guide->trace)
         trace_close(guide->trace);
-    map_free(&guide->inexact, NULL);
+    map_free(&guide->pasts, past_destroy);
 }

@@ -12,11 +12,16 @@ struct guide {
     struct inventory *inventory;
     const struct step *step;
     uint64_t steps;
-    struct map inexact; /* the storage that inexact operations can have reached */
+    struct map pasts; /* by storage */
 };
 
 /* What a payload holds, of the call that trace_next() gave the `steps`th time, which may not be
  * less than before. It is zero if nothing is known. */
 struct sample guide_sample(struct guide *guide, uint64_t steps, const struct payload *payload);
+
+/* As of that call: whether inexact operations can have reached the item, and whether anything can
+ * have written these bytes of its storage. */
+bool guide_is_inexact(const struct guide *guide, const struct item *item);
+bool guide_is_written(const struct guide *guide, const struct item *item, struct range range);
 
 void guide_free(struct guide *guide);

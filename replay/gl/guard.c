@@ -44,6 +44,13 @@ static bool may_ask_length(const struct gl_executable *executable)
     return !has_source;
 }
 
+/* There a stray write is no error. */
+static bool is_robust(const struct context *context)
+{
+    GLint flags = gl_driver_integer(&context->driver, GL_CONTEXT_FLAGS);
+    return !replay_gl_refused() && flags & GL_CONTEXT_FLAG_ROBUST_ACCESS_BIT;
+}
+
 static void bind_block(const struct context *context, GLuint binding, struct buffer_place place,
                        uint64_t size)
 {
@@ -113,7 +120,7 @@ void replay_gl_work_with_guards(struct context *context, struct invocation *invo
     const struct function *function = invocation->call->function;
     ARRAY(struct gl_guard) guards = {0};
     access_array accesses = {0};
-    if (!context->in_primitive && context->driver.has[GL_HAS_STORAGE_BLOCKS])
+    if (!context->in_primitive && context->driver.has[GL_HAS_STORAGE_BLOCKS] && !is_robust(context))
         accesses_collect(&accesses, replay_model(invocation->replay), NULL, invocation->call);
     ARRAY_FOREACH (access, &accesses) {
         struct gl_guard guard;

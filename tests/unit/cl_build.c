@@ -8,7 +8,6 @@
 
 #include "proto/cl/build.h"
 #include "proto/cl/pending.h"
-#include "replay/cl/parameters.h"
 
 static struct arena arena;
 
@@ -77,21 +76,6 @@ static void runs_follow_the_rows_of_a_pending_read(void **state)
     cl_pending_free(&pending);
 }
 
-static void parameters_are_read_off_the_source(void **state)
-{
-    (void)state;
-    struct cl_parameters found =
-        cl_parameters_find("void add2(int x); kernel void add (global const float4 *a /* int, */,\n"
-                           "global unsigned char *b2, // long\n global real *c, ARGS(d), int e)",
-                           "add");
-    assert_int_equal(found.count, 3);
-    assert_int_equal(found.items[0].type, TYPE_F32);
-    assert_int_equal(found.items[1].type, TYPE_U8);
-    assert_string_equal(found.items[1].name, "b2");
-    assert_int_equal(found.items[2].type, TYPE_VOID);
-    ARRAY_FREE(&found);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,7 +83,6 @@ int main(void)
         cmocka_unit_test(vendor_options_stay_with_their_vendor),
         cmocka_unit_test(included_files_stay_in_their_folder),
         cmocka_unit_test(runs_follow_the_rows_of_a_pending_read),
-        cmocka_unit_test(parameters_are_read_off_the_source),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     arena_clear(&arena);
