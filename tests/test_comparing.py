@@ -164,6 +164,11 @@ def test_opencl_faults_are_caught(name, kind, function, words):
     assert "found no fault" in gpusync("replay", trace, "--guard", "--poison").stdout
 
 
+def test_guards_do_not_wait_for_a_user_event():
+    trace = record(program("cases/cl/user_event_never_set"), "fixed").trace
+    assert "waits for a user event" in gpusync("replay", trace, "--guard", "--timeout=20").stdout
+
+
 def test_a_write_before_the_start_is_caught():
     trace = record(ONE_KERNEL, "data[i] = 1;" + ON_POCL.format("", "if (!i) data[-3] = 1;")).trace
     (fault,) = faults(trace, "--guard", "--driver=rusticl")

@@ -74,17 +74,32 @@ static bool add_guard(struct cl_replay *cl, struct invocation *invocation,
     return true;
 }
 
+/* After a drain, only a user event can be behind that. */
+static bool has_open_wait(const struct cl_replay *cl, struct invocation *invocation)
+{
+    const cl_event *events = cl_actual(invocation, ARG_event_wait_list);
+    for (size_t i = 0; events && i < *invocation_arg(invocation, ARG_num_events_in_wait_list);
+         i++) {
+        cl_int status = CL_QUEUED;
+        DRIVER(cl, clGetEventInfo)
+        (events[i], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+        if (status != CL_COMPLETE)
+            return true;
+    }
+    return false;
+}
+
 void cl_guards_prepare(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     const struct cl_queue *queue = cl_model_queue(cl->model, call_arg(call, ARG_command_queue));
-    if (!queue || !call_has(call, ARG_kernel) || invocation->skip)
+    if (!queue || !cl_model_kernel(cl->model, call_arg(call, ARG_kernel)) || invocation->skip)
         return;
-    if (cl_queue_is_held(queue)) {
+    cl_drain(cl);
+    if (cl_queue_is_held(queue) || has_open_wait(cl, invocation)) {
         guard_mention_gap(cl->replay, "a kernel that waits for a user event");
         return;
     }
-    cl_drain(cl);
     access_array accesses = {0};
     accesses_collect(&accesses, replay_model(cl->replay), NULL, call);
     ARRAY_FOREACH (access, &accesses) {
