@@ -150,6 +150,19 @@ Pb__Kernel *facts_add_kernel(Pb__SourceFacts *facts, const char *name, size_t le
     return facts->kernels[facts->n_kernels++] = kernel;
 }
 
+Pb__Kernel *facts_add_case(Pb__Kernel *kernel, uint32_t argument, uint32_t value)
+{
+    Pb__Case *added = memory_zeroed(sizeof *added);
+    pb__case__init(added);
+    added->argument = argument;
+    added->value = value;
+    added->kernel = memory_zeroed(sizeof *added->kernel);
+    pb__kernel__init(added->kernel);
+    kernel->cases = memory_resize(kernel->cases, kernel->n_cases + 1, sizeof(Pb__Case *));
+    kernel->cases[kernel->n_cases++] = added;
+    return added->kernel;
+}
+
 void facts_add_switch(Pb__SourceFacts *facts, const char *name, size_t length)
 {
     facts->switches = memory_resize(facts->switches, facts->n_switches + 1, sizeof(char *));

@@ -45,6 +45,9 @@ enum qualifier {
     QUALIFIER_COHERENT = 1 << 2,  /* also volatile */
 };
 
+/* A kernel has cases only for its first arguments, and their smallest values. */
+enum { CASE_ARGUMENTS = 16, CASE_VALUES = 4 };
+
 /* `name` is as the driver's reflection gives it: subscripts are ignored. NULL if nothing is known,
  * and then the shader may do anything with it. */
 const Pb__Resource *facts_resource(const Pb__SourceFacts *facts, enum resource_kind kind,
@@ -66,6 +69,7 @@ void facts_destroy(Pb__SourceFacts *facts); /* accepts NULL */
 Pb__Resource *facts_add_resource(Pb__SourceFacts *facts, const char *name, size_t length);
 Pb__Kernel *facts_add_kernel(Pb__SourceFacts *facts, const char *name, size_t length);
 Pb__Resource *facts_add_argument(Pb__Kernel *kernel, const char *name, size_t length);
+Pb__Kernel *facts_add_case(Pb__Kernel *kernel, uint32_t argument, uint32_t value);
 void facts_add_switch(Pb__SourceFacts *facts, const char *name, size_t length);
 /* Copies the uses of `element`. */
 void facts_add_element(Pb__Resource *array, const Pb__Resource *element);

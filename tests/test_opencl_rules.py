@@ -1,6 +1,7 @@
 """The OpenCL rules, on real programs and drivers: each fault is found, and nothing else is."""
 
 import re
+import signal
 import subprocess
 import time
 
@@ -63,6 +64,9 @@ SCENARIOS = {
         "svm_freed_after_its_buffer": ("svm-freed-in-use", "error", "clSVMFree"),
         "source_reused_after_release": ("source-changed", "warning", "clEnqueueWriteBuffer"),
         "kernel_reads_write_only": ("memory-flags", "warning", KERNEL),
+        "write_under_flag": ("memory-flags", "error", KERNEL),
+        "write_in_case": ("memory-flags", "error", KERNEL),
+        "write_in_one_direction": ("memory-flags", "error", KERNEL),
         "sub_buffer_inherits_read_only": ("memory-flags", "error", KERNEL),
         "input_never_written": ("unwritten-read", "warning", KERNEL),
         "int3_for_each_work_item": ("vector3-stride", "warning", KERNEL),
@@ -127,6 +131,13 @@ def test_endless_wait_is_a_warning_live_and_an_error_after_the_kill(tmp_path):
     (found,) = findings(trace)
     assert (found["severity"], found["function"]) == ("error", "clFinish")
     assert "user event" in found["message"]
+
+
+def test_abort_stops_for_an_error_that_shows_only_at_exit():
+    command = program("programs/cl/order_faults"), "exit_during_endless_wait"
+    result = record(*command, "bug", check="abort", status=-signal.SIGABRT)
+    assert [found["rule"] for found in findings(result.trace)] == ["cl-endless-wait"]
+    record(*command, "fixed", check="abort")
 
 
 @each_scenario

@@ -209,6 +209,7 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
         return;
     }
     command->routine = kernel->routine;
+    command->switches = kernel->switches;
     bool has_thirds = false;
     ARRAY_FOREACH (argument, &kernel->arguments) {
         if (!argument->value)

@@ -112,7 +112,7 @@ uint64_t cl_history_key(const struct cl_command *command, const struct cl_access
     uint64_t key = mixed(word_from_pointer(lane), (uint64_t)access->argument << 48);
     key = mixed(key, access->memory ? access->memory->object.number : 0);
     if (command->routine)
-        return mixed(key, word_from_pointer(command->routine));
+        return mixed(mixed(key, command->switches), word_from_pointer(command->routine));
     const struct region *stored = &access->stored;
     key = mixed(mixed(key, command->role << 8 | access->mode), stored->skip);
     key = mixed(mixed(key, stored->row_size), stored->rows ^ stored->slices << 32);

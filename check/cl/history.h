@@ -25,6 +25,7 @@ struct cl_use {
     uint64_t queue_number;
     uint64_t device;
     struct cl_routine *routine; /* for a kernel; whoever keeps the use holds its program */
+    cl_switches switches;
     uint16_t argument;
     uint8_t role; /* enum cl_role */
     uint8_t mode; /* enum cl_access_mode */

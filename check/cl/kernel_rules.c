@@ -18,6 +18,7 @@ static const Pb__Resource *facts_of(const struct launch *launch, const struct cl
 static struct cl_effect effect_of(const struct launch *launch, const struct cl_access *access)
 {
     struct cl_use use = {.routine = launch->command->routine,
+                         .switches = launch->command->switches,
                          .argument = (uint16_t)access->argument,
                          .mode = CL_ACCESS_READS | CL_ACCESS_WRITES};
     return cl_use_effect(launch->model, &use);

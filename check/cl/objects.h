@@ -83,8 +83,14 @@ struct cl_argument {
     bool is_svm;
 };
 
+/* Four bits for each of a kernel's first arguments: its value plus one, or 0 if the kernel can have
+ * no case for that value. */
+typedef uint64_t cl_switches;
+enum { CL_SWITCH_BITS = 4, CL_SWITCH_MASK = (1 << CL_SWITCH_BITS) - 1 };
+
 struct cl_kernel {
     struct cl_object object;
+    cl_switches switches;
     struct cl_routine *routine;
     ARRAY(struct cl_argument) arguments;
     ARRAY(uint64_t) svm_pointers; /* from clSetKernelExecInfo */

@@ -223,7 +223,7 @@ static void kernel_create(struct cl_model *model, const struct call *call, uint6
 {
     if (!handle)
         return;
-    struct cl_kernel wanted = {.routine = routine};
+    struct cl_kernel wanted = {.routine = routine, .switches = original ? original->switches : 0};
     routine->program->object.holds++;
     routine->program->build->kernel_count++;
     if (original && original->arguments.count)
@@ -291,6 +291,18 @@ struct cl_object *cl_model_argument_object(const struct cl_model *model, const s
     return may_be_passed ? object : NULL;
 }
 
+static cl_switches switch_of(const struct call *call)
+{
+    uint64_t value = 0;
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role != PAYLOAD_ARGUMENT || !payload->size || payload->size > sizeof value)
+            continue;
+        memcpy(&value, payload->data, payload->size);
+        return value < CASE_VALUES ? value + 1 : 0;
+    }
+    return 0;
+}
+
 void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
 {
     /* The most frequent call of all goes by position. */
@@ -304,6 +316,10 @@ void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
     bool is_svm = call_id(call) == FN_clSetKernelArgSVMPointer;
     kernel->arguments.items[index] =
         (struct cl_argument){is_svm ? call->args[SVM_POINTER] : argument_word(call), is_svm};
+    if (model->checker && index < CASE_ARGUMENTS) {
+        kernel->switches &= ~((cl_switches)CL_SWITCH_MASK << index * CL_SWITCH_BITS);
+        kernel->switches |= switch_of(call) << index * CL_SWITCH_BITS;
+    }
 }
 
 void cl_kernel_set_exec_info(struct cl_model *model, const struct call *call)

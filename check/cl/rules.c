@@ -62,6 +62,21 @@ void cl_report_failure(struct cl_model *model, const struct call *call)
         "shows an event with a negative status, after which a driver may do anything");
 }
 
+/* The kernel does only what each case that applies to the launch allows. */
+static void narrow_by_cases(const struct cl_use *use, uint32_t *uses, bool *is_certain)
+{
+    const Pb__Kernel *kernel = use->routine->facts;
+    for (size_t i = 0; i < kernel->n_cases; i++) {
+        const Pb__Case *item = kernel->cases[i];
+        if (item->argument >= CASE_ARGUMENTS || !item->kernel ||
+            use->argument >= item->kernel->n_arguments ||
+            (use->switches >> item->argument * CL_SWITCH_BITS & CL_SWITCH_MASK) != item->value + 1)
+            continue;
+        *uses &= item->kernel->arguments[use->argument]->uses;
+        *is_certain |= item->kernel->arguments[use->argument]->certain;
+    }
+}
+
 struct cl_effect cl_use_effect(struct cl_model *model, const struct cl_use *use)
 {
     if (!use->routine)
@@ -69,12 +84,15 @@ struct cl_effect cl_use_effect(struct cl_model *model, const struct cl_use *use)
     const Pb__Resource *facts = cl_routine_facts(model->checker, use->routine, use->argument);
     if (!facts)
         return (struct cl_effect){use->mode, false, false};
-    enum cl_access_mode mode = (facts->uses & (USE_READ | USE_ATOMIC) ? CL_ACCESS_READS : 0) |
-                               (facts->uses & (USE_WRITE | USE_ATOMIC) ? CL_ACCESS_WRITES : 0);
+    uint32_t uses = facts->uses;
+    bool is_certain = facts->certain;
+    narrow_by_cases(use, &uses, &is_certain);
+    enum cl_access_mode mode = (uses & (USE_READ | USE_ATOMIC) ? CL_ACCESS_READS : 0) |
+                               (uses & (USE_WRITE | USE_ATOMIC) ? CL_ACCESS_WRITES : 0);
     return (struct cl_effect){
         .mode = facts->kind == RESOURCE_VALUE ? 0 : mode & use->mode,
-        .is_certain = facts->certain,
-        .is_atomic = (facts->uses & (USE_READ | USE_WRITE | USE_ATOMIC)) == USE_ATOMIC,
+        .is_certain = is_certain,
+        .is_atomic = (uses & (USE_READ | USE_WRITE | USE_ATOMIC)) == USE_ATOMIC,
     };
 }
 
@@ -90,6 +108,7 @@ struct cl_use cl_command_use(const struct cl_model *model, const struct cl_acces
         .queue_number = command->queue->object.number,
         .device = command->queue->device,
         .routine = command->routine,
+        .switches = command->switches,
         .argument = (uint16_t)access->argument,
         .role = command->role,
         .mode = access->mode,

@@ -51,6 +51,7 @@ struct cl_command {
     struct cl_access host[2];
     uint64_t host_pointer;
     struct cl_routine *routine;
+    cl_switches switches;
     uint64_t work_items;
     uint64_t map_flags;
     struct cl_mapping *unmapped;

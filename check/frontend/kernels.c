@@ -1,6 +1,7 @@
 #include "check/frontend/kernels.h"
 
 #include "check/frontend/llvm.h"
+#include "check/frontend/llvm_branches.h"
 
 /* The lists of metadata that describe a kernel's arguments. */
 enum column {
@@ -76,10 +77,9 @@ static uint32_t qualifiers_of(const char *const *cells)
     return qualifiers;
 }
 
-static void add_kernel(Pb__SourceFacts *facts, struct llvm_module *module,
-                       const struct llvm_function *function)
+static void describe_kernel(Pb__Kernel *kernel, struct llvm_module *module,
+                            const struct llvm_function *function)
 {
-    Pb__Kernel *kernel = facts_add_kernel(facts, function->name, strlen(function->name));
     kernel->exact = llvm_is_exact(module, function);
     const char *columns[COLUMN_COUNT];
     for (int i = 0; i < COLUMN_COUNT; i++)
@@ -102,16 +102,41 @@ static void add_kernel(Pb__SourceFacts *facts, struct llvm_module *module,
     }
 }
 
+/* Each case is read as one more function of the module, which it then leaves again. */
+static void add_cases(Pb__Kernel *kernel, struct llvm_module *module, const char *definition)
+{
+    const char *end = strstr(definition, "\n}");
+    for (uint32_t i = 0; end && i < kernel->n_arguments && i < CASE_ARGUMENTS; i++) {
+        for (uint32_t value = 0;
+             kernel->arguments[i]->kind == RESOURCE_VALUE && value < CASE_VALUES; value++) {
+            char *text = memory_copy(definition, (size_t)(end - definition));
+            if (llvm_blank_untaken(text, i, value)) {
+                llvm_module_read(module, text);
+                describe_kernel(facts_add_case(kernel, i, value), module,
+                                &module->functions.items[module->functions.count - 1]);
+                llvm_module_drop_last(module);
+            }
+            free(text);
+        }
+    }
+}
+
 Pb__SourceFacts *kernels_read(char *text)
 {
     struct llvm_module module = {0};
+    char *uncut = memory_copy(text, strlen(text));
     llvm_module_read(&module, text);
     Pb__SourceFacts *facts = facts_create();
     facts->compiled = true;
-    ARRAY_FOREACH (function, &module.functions) {
-        if (strstr(function->header, " spir_kernel "))
-            add_kernel(facts, &module, function);
+    for (size_t i = 0; i < module.functions.count; i++) {
+        struct llvm_function function = module.functions.items[i];
+        if (!strstr(function.header, " spir_kernel "))
+            continue;
+        Pb__Kernel *kernel = facts_add_kernel(facts, function.name, strlen(function.name));
+        describe_kernel(kernel, &module, &function);
+        add_cases(kernel, &module, uncut + (function.header - text));
     }
+    free(uncut);
     llvm_module_release(&module);
     return facts;
 }

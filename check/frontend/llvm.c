@@ -131,12 +131,17 @@ void llvm_module_read(struct llvm_module *module, char *text)
     }
 }
 
+void llvm_module_drop_last(struct llvm_module *module)
+{
+    struct llvm_body *body = module->functions.items[--module->functions.count].body;
+    ARRAY_FREE(&body->values);
+    ARRAY_FREE(&body->instructions);
+}
+
 void llvm_module_release(struct llvm_module *module)
 {
-    ARRAY_FOREACH (function, &module->functions) {
-        ARRAY_FREE(&function->body->values);
-        ARRAY_FREE(&function->body->instructions);
-    }
+    while (module->functions.count)
+        llvm_module_drop_last(module);
     ARRAY_FREE(&module->functions);
     ARRAY_FREE(&module->metadata);
     arena_release(&module->arena);

@@ -19,8 +19,9 @@ struct llvm_module {
     struct arena arena;
 };
 
-/* Cuts `text` into lines, which must outlive the module. */
+/* Adds the functions of `text`, and cuts it into lines, which must outlive them. */
 void llvm_module_read(struct llvm_module *module, char *text);
+void llvm_module_drop_last(struct llvm_module *module); /* of its functions */
 void llvm_module_release(struct llvm_module *module);
 
 /* Sets what the function does with a parameter, of which `resource` has the kind and qualifiers. */

@@ -168,6 +168,39 @@ static void kernel_reads_write_only(bool fixed)
          make_ramp(fixed ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY, 0));
 }
 
+/* The statement writes `a` if `mode` is 2, and only reads it if `mode` is 0. */
+static void launch_with_mode(const char *statement, bool fixed)
+{
+    char source[512];
+    (void)snprintf(source, sizeof source,
+                   "kernel void pick(global uint *a, global uint *b, uint mode)"
+                   "{ size_t i = get_global_id(0); %s }",
+                   statement);
+    cl_kernel kernel = make_kernel(source, "pick", NULL);
+    cl_command_queue queue = make_queue(IN_ORDER);
+    set_mem(kernel, 0, make_ramp(CL_MEM_READ_ONLY, 0));
+    set_mem(kernel, 1, make_ramp(0, 0));
+    set_uint(kernel, 2, fixed ? 0 : 2);
+    launch(queue, kernel, GROUP, NULL, NULL);
+}
+
+static void write_under_flag(bool fixed)
+{
+    launch_with_mode("b[i] = a[i]; if (mode && i < 4) a[i] = 0;", fixed);
+}
+
+static void write_in_case(bool fixed)
+{
+    launch_with_mode("switch (mode) { case 0: b[i] = a[i]; break; case 1: b[i]++; break;"
+                     "case 2: a[i] *= 3; break; default: a[0] = b[1]; }",
+                     fixed);
+}
+
+static void write_in_one_direction(bool fixed)
+{
+    launch_with_mode("if (mode > 1) a[i] = b[i]; else b[i] = a[i];", fixed);
+}
+
 static void sub_buffer_inherits_read_only(bool fixed)
 {
     cl_mem whole = make_ramp(fixed ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY, 0);
@@ -242,6 +275,9 @@ int main(int argc, char **argv)
         SCENARIO(svm_freed_after_its_buffer),
         SCENARIO(source_reused_after_release),
         SCENARIO(kernel_reads_write_only),
+        SCENARIO(write_under_flag),
+        SCENARIO(write_in_case),
+        SCENARIO(write_in_one_direction),
         SCENARIO(sub_buffer_inherits_read_only),
         SCENARIO(input_never_written),
         SCENARIO(int3_for_each_work_item),

@@ -1,5 +1,7 @@
 /* Faults of order between commands. */
+#include <pthread.h>
 #include <semaphore.h>
+#include <unistd.h>
 
 #include "tests/programs/cl/faults.h"
 
@@ -207,6 +209,26 @@ static void unmapped_while_kernel_is_held(bool fixed)
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
+static void *finish_queue(void *queue)
+{
+    CHECK(clFinish(queue));
+    return NULL;
+}
+
+/* The program exits while another thread waits, so the error shows only at the very end. */
+static void exit_during_endless_wait(bool fixed)
+{
+    cl_command_queue queue = make_queue(IN_ORDER);
+    cl_event gate = make_user_event();
+    pthread_t waiter;
+    CHECK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
+    if (fixed)
+        CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    require(pthread_create(&waiter, NULL, finish_queue, queue) == 0, "threads");
+    sleep(1);
+    exit(EXIT_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -227,6 +249,7 @@ int main(int argc, char **argv)
         SCENARIO(migration_beside_kernel),
         SCENARIO(unmap_on_another_queue),
         SCENARIO(unmapped_while_kernel_is_held),
+        SCENARIO(exit_during_endless_wait),
         {0},
     };
     return run_scenario(argc, argv, scenarios);
