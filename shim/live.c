@@ -193,12 +193,21 @@ static void print_counts(void)
     free(counts);
 }
 
+static bool has_faults(void)
+{
+    struct checker_totals totals = checker_totals(live.checker);
+    return totals.findings[SEVERITY_ERROR] || totals.findings[SEVERITY_WARNING];
+}
+
 void live_finish(void)
 {
     if (settings.check != CHECK_OFF) {
         print_new_findings();
         print_counts();
     }
-    if (settings.sync.mode == SYNC_FIX)
-        additions_summarise(&live.additions, locator);
+    if (settings.sync.mode != SYNC_FIX)
+        return;
+    additions_summarise(&live.additions, locator);
+    if (!live.additions.in_order.count && settings.check == CHECK_OFF && has_faults())
+        say("the program has faults that no added call can mend; GPUSYNC_CHECK=1 shows them");
 }

@@ -108,6 +108,13 @@ def test_fix_makes_a_case_right_with_nothing_to_spare(name, addition):
     assert re.findall(r"added (.* times)", stderr) == [addition]
 
 
+def test_fix_says_when_it_cannot_help():
+    case = program("cases/gl/context_no_fence")
+    for form in "bug", "fixed":
+        stderr = record(case, form, sync="fix", trace="off", status=(0, 1)).stderr
+        assert ("no added call can mend" in stderr) == (form == "bug")
+
+
 def advice(name, form):
     trace = record(program(f"cases/gl/{name}"), form, status=(0, 1)).trace
     found = gpusync_json("check", "--advice", trace)["findings"]

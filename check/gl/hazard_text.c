@@ -32,8 +32,9 @@ static void describe_earlier(struct finding *finding, const struct gl_access *ac
                              const struct gl_conflict *conflict)
 {
     const struct gl_track *track = conflict->track;
-    struct gl_text how = track->resource ? gl_text(", %s", gl_shader_text(track->resource).text)
-                                         : gl_text("%s", gl_path_text(track->path));
+    const struct gl_resource *resource = track->resource ? track->resource : track->reader;
+    struct gl_text how = resource ? gl_text(", %s", gl_shader_text(resource).text)
+                                  : gl_text("%s", gl_path_text(track->path));
     finding_detail(finding, gl_usage_writes(conflict->earlier) ? "written by" : "read by",
                    conflict->span->call, "%s, %s", how.text,
                    gl_range_text(access, conflict->span->range, track->levels).text);

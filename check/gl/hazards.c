@@ -42,7 +42,7 @@ static struct gl_conflict weigh(struct pair pair, enum gl_rule rule)
         pair.span,
         rule,
         SEVERITY_WARNING,
-        gl_usage_of(checker, pair.track->resource, pair.track->flags),
+        gl_track_usage(pair.track, checker),
         gl_usage_of(checker, pair.access->resource, flags),
     };
 }

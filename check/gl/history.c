@@ -1,12 +1,20 @@
 #include "check/gl/history.h"
 
-#include "check/gl/executable.h"
+#include "check/gl/rules.h"
 
 /* Past these the oldest accesses are forgotten, which may hide a hazard but never invents one. */
 enum { MAX_TRACKS = 64, MAX_SPANS = 1024 };
 
+static void drop_reader(struct gl_track *track)
+{
+    if (track->reader)
+        gl_executable_release(track->reader->executable);
+    track->reader = NULL;
+}
+
 static void track_release(struct gl_track *track)
 {
+    drop_reader(track);
     if (track->resource)
         gl_executable_release(track->resource->executable);
     spans_free(&track->spans);
@@ -54,7 +62,7 @@ static struct gl_track *find_track(const struct gl_access *access, struct gl_tim
     }
     if (!storage->history)
         storage->history = memory_zeroed(sizeof *storage->history);
-    struct gl_track like = {timeline, resource, access->path, flags, access->levels, 0, {{0}}};
+    struct gl_track like = {timeline, resource, access->path, flags, .levels = access->levels};
     return add_track(storage->history, &like);
 }
 
@@ -72,6 +80,13 @@ void gl_history_record(const struct gl_access *access, struct gl_timeline *timel
                        struct call_mark call)
 {
     struct gl_track *track = find_track(access, timeline);
+    if (!track->latest && !track->resource && access->resource) {
+        track->reader = access->resource;
+        track->reader->executable->references++;
+        track->reader_flags = access->flags;
+    } else if (track->reader != access->resource || track->reader_flags != access->flags) {
+        drop_reader(track);
+    }
     if (track->spans.list.count >= MAX_SPANS)
         forget_older_half(track);
     gl_advance(&track->latest, call.number);
@@ -84,6 +99,12 @@ void gl_history_erase(const struct gl_access *access)
         if (!(track->levels & ~access->levels))
             spans_erase(&track->spans, access->range);
     }
+}
+
+struct gl_usage gl_track_usage(const struct gl_track *track, struct checker *checker)
+{
+    return track->reader ? gl_usage_of(checker, track->reader, track->reader_flags)
+                         : gl_usage_of(checker, track->resource, track->flags);
 }
 
 const struct span *gl_track_overlap(const struct gl_track *track, const struct gl_access *access)

@@ -1,6 +1,7 @@
 /* The accesses to one storage that later ones may conflict with. Its size has a fixed bound. */
 #pragma once
 
+#include "check/gl/executable.h"
 #include "check/gl/timeline.h"
 
 /* The accesses that are alike in all but their range and their call. An access to a resource that
@@ -13,6 +14,9 @@ struct gl_track {
     uint32_t levels;
     uint64_t latest; /* no span has a later call */
     struct spans spans;
+    /* Reads share a track. While they are all of one resource and variant, these say which. */
+    struct gl_resource *reader; /* holds a reference too */
+    unsigned reader_flags;
 };
 
 struct gl_history {
@@ -26,6 +30,9 @@ void gl_history_record(const struct gl_access *access, struct gl_timeline *timel
 
 /* Drops what is known of the texels or bytes that the access covers. */
 void gl_history_erase(const struct gl_access *access);
+
+/* What the track's accesses really do. */
+struct gl_usage gl_track_usage(const struct gl_track *track, struct checker *checker);
 
 /* The latest span of the track that the access overlaps, or NULL. */
 const struct span *gl_track_overlap(const struct gl_track *track, const struct gl_access *access);

@@ -64,7 +64,7 @@ static struct gl_conflict find_overwritten(const struct gl_model *model,
         bool hits = track->flags & GL_ACCESS_WHOLE || range_covers(outer, use->range);
         if (!hits && !rewrites_input(write, track->timeline, use))
             continue;
-        struct gl_usage usage = gl_usage_of(model->checker, track->resource, track->flags);
+        struct gl_usage usage = gl_track_usage(track, model->checker);
         if (usage.uses)
             worst = (struct gl_conflict){track, use, .earlier = usage,
                                          .severity = hits ? SEVERITY_ERROR : SEVERITY_WARNING};
@@ -83,7 +83,7 @@ static struct gl_conflict find_writer(const struct gl_model *model, const struct
         const struct span *span = gl_track_overlap(track, access);
         if (!span || span->call.number < since)
             continue;
-        struct gl_usage usage = gl_usage_of(model->checker, track->resource, track->flags);
+        struct gl_usage usage = gl_track_usage(track, model->checker);
         if (gl_usage_writes(usage)) {
             latest = (struct gl_conflict){track, span, .earlier = usage};
             since = span->call.number;
@@ -142,7 +142,9 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
                         "still be using",
                         call->function->name, gl_range_text(&write, outer, 1).text,
                         finding->object);
-    gl_history_record(&write, mapping->buffer->group->timelines.items[0], call_mark(call));
+    /* What fills a whole ring at the start is no one command's input. */
+    if (inside.end - inside.start < mapping->size)
+        gl_history_record(&write, mapping->buffer->group->timelines.items[0], call_mark(call));
     if (!(mapping->access & GL_MAP_COHERENT_BIT))
         spans_put(&mapping->unflushed, (struct span){write.range, call_mark(call)});
 }

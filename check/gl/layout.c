@@ -4,6 +4,8 @@
 
 #include "check/gl/draws.h"
 #include "check/gl/rules.h"
+#include "check/gl/textures.h"
+#include "check/layout/layout.h"
 #include "proto/constant.h"
 
 static const struct gl_usage *usage_of(const struct gl_step *step, const struct gl_access *access)
@@ -146,6 +148,42 @@ static void check_image_format(const struct gl_step *step, const struct gl_acces
                 format_text(declared).text);
 }
 
+/* Zero unless it is a format that an image can have. */
+static uint64_t texel_size(GLenum format)
+{
+    for (uint32_t number = 1; facts_image_format_numbered(number); number++) {
+        if (facts_image_format_numbered(number) != format)
+            continue;
+        struct image image = image_of_gl_format(format);
+        return image_pixel_size(&image);
+    }
+    return 0;
+}
+
+static void check_texel_size(const struct gl_step *step, const struct gl_access *access,
+                             const struct gl_image *image)
+{
+    GLenum stored = gl_texture_level(image->texture, access->buffer ? 0 : image->level).format;
+    if (stored == image->format)
+        return;
+    uint64_t size = texel_size(stored);
+    uint64_t bound_size = texel_size(image->format);
+    struct finding *finding = size && bound_size && size != bound_size
+                                  ? report(step, access, GL_RULE_IMAGE_FORMAT, SEVERITY_ERROR)
+                                  : NULL;
+    if (!finding)
+        return;
+    finding_summary(finding,
+                    "%s has %s in image unit %u with the format %s, but it is stored as %s",
+                    step->call->function->name, finding->object, access->resource->binding,
+                    format_text(image->format).text, format_text(stored).text);
+    finding_detail(finding, "layout", (struct call_mark){0},
+                   "%s takes texels of %" PRIu64 " bytes, and they have %" PRIu64,
+                   gl_resource_text(access->resource).text, bound_size, size);
+    finding_fix(finding,
+                "give the texture, glBindImageTexture and the layout qualifier one format");
+}
+
 static void check_image_access(const struct gl_step *step, const struct gl_access *access,
                                GLenum promise)
 {
@@ -176,10 +214,21 @@ static bool is_written_by_call(const struct gl_step *step, const struct gl_stora
     return false;
 }
 
+/* A sampler does not count, since programs bind blank textures to those that they do not need. */
+static struct span find_unwritten(const struct gl_access *access)
+{
+    if (!access->buffer && access->path == GL_PATH_IMAGE)
+        return (struct span){access->range, access->storage->emptied};
+    if (!access->buffer || !access->buffer->unwritten.list.count)
+        return (struct span){0};
+    const struct span *gap = spans_first(&access->buffer->unwritten, access->range);
+    return gap && range_covers(gap->range, access->range) ? *gap : (struct span){0};
+}
+
 static void check_written(const struct gl_step *step, const struct gl_access *access)
 {
-    const struct span *gap = spans_first(&access->buffer->unwritten, access->range);
-    if (!gap || !range_covers(gap->range, access->range))
+    struct span gap = find_unwritten(access);
+    if (!gap.call.number)
         return;
     struct gl_usage usage = gl_usage_of(step->model->checker, access->resource, access->flags);
     if (!usage.certain || !gl_usage_reads(usage))
@@ -189,7 +238,7 @@ static void check_written(const struct gl_step *step, const struct gl_access *ac
                              scratch ? SEVERITY_NOTE : SEVERITY_WARNING,
                              call_mark(step->call),
                              access,
-                             gap->call,
+                             gap.call,
                              NULL};
     struct finding *finding = gl_report(step->model->checker, &fault);
     if (!finding)
@@ -197,8 +246,8 @@ static void check_written(const struct gl_step *step, const struct gl_access *ac
     finding_summary(finding, "%s reads %s as %s, but nothing %shas written it",
                     step->call->function->name, finding->object,
                     gl_resource_text(access->resource).text, scratch ? "else " : "");
-    finding_detail(finding, "emptied by", gap->call, ", %s",
-                   gl_range_text(access, gap->range, 1).text);
+    finding_detail(finding, "emptied by", gap.call, ", %s",
+                   gl_range_text(access, gap.range, access->levels).text);
     finding_fix(finding, "upload or clear it before call %" PRIu64 "%s", step->call->number,
                 scratch ? ", unless the shader writes each part before it reads it" : "");
 }
@@ -210,8 +259,9 @@ void gl_check_layout(const struct gl_step *step, const struct gl_access *access)
     } else if (access->path == GL_PATH_IMAGE) {
         const struct gl_image *image = &step->context->images[access->resource->binding];
         check_image_format(step, access, image->format);
+        check_texel_size(step, access, image);
         check_image_access(step, access, image->access);
     }
-    if (access->buffer && access->buffer->unwritten.list.count && access->flags & GL_ACCESS_READS)
+    if (access->flags & GL_ACCESS_READS)
         check_written(step, access);
 }

@@ -191,7 +191,7 @@ static void set_integer(const struct gl_step *step)
     struct elements units = call_elements(call, ARG_value);
     struct gl_resource *first = map_get(&program->executable->units, location);
     if (!first) {
-        if (units.count || call_has(call, ARG_v0))
+        if (step->model->checker && (units.count || call_has(call, ARG_v0)))
             gl_variants_set(&program->executable->variants, location,
                             (uint32_t)call_arg_or(call, ARG_v0, elements_at(units, 0)));
         return;
@@ -205,6 +205,8 @@ static void set_integer(const struct gl_step *step)
 /* A boolean can be set from a float too. */
 static void set_float(const struct gl_step *step)
 {
+    if (!step->model->checker)
+        return;
     const struct gl_program *program = gl_call_program(step->context, step->call);
     if (program && program->executable)
         gl_variants_set(&program->executable->variants, gl_arg(step, ARG_location), UINT64_MAX);

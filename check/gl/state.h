@@ -51,6 +51,7 @@ struct gl_storage {
     uint64_t id; /* from 1, never reused */
     size_t references;
     struct gl_history *history; /* only with a checker */
+    struct call_mark emptied;   /* the glTexStorage* call, until something may have written it */
 };
 
 /* Lasts until a call that gl_model_ending_mappings() names it for has entered. */

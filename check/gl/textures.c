@@ -254,6 +254,7 @@ static void allocate(struct gl_texture *texture, const struct call *call)
 {
     if (!texture)
         return;
+    texture->storage->emptied = call_mark(call);
     memset(texture->levels, 0, sizeof texture->levels);
     texture->levels[0] = given_shape(call, texture);
     define_chain(texture, 0, gl_extent(call, ARG_levels) - 1);

@@ -155,11 +155,71 @@ static void vertex_pulling(void)
     glDrawArrays(GL_POINTS, 0, 1);
 }
 
+static void reads_that_never_happen(void)
+{
+    const char *block = "layout(std430, binding = 0) readonly buffer Data { uint data[]; };";
+    bound_buffer();
+    run(kernel(block, "sink = uint(data.length());"));
+    run(writer());
+
+    bound_buffer();
+    run(kernel(block, "sink = data[0];"));
+    need(GL_SHADER_STORAGE_BARRIER_BIT);
+    use(writer());
+    /* expect warning gl-write-after-read block Data */
+    glDispatchCompute(1, 1, 1);
+}
+
+static void blank_and_mismatched_images(void)
+{
+    GLuint texture = make_texture(1, 1);
+    if (!bug)
+        glClearTexImage(texture, 0, GL_RED_INTEGER, GL_UNSIGNED_INT, NULL);
+    glBindImageTexture(0, texture, 0, GL_FALSE, 0, GL_READ_ONLY, GL_RGBA8UI);
+    use(kernel("layout(rgba8ui) readonly uniform uimage2D image;",
+               "sink = imageLoad(image, ivec2(0)).x;"));
+    /* expect warning gl-uninitialised-read glTexStorage2D */
+    glDispatchCompute(1, 1, 1);
+
+    glBindImageTexture(0, make_state_texture(), 0, GL_FALSE, 0, GL_WRITE_ONLY,
+                       bug ? GL_RGBA32UI : GL_RG16UI);
+    use(kernel("writeonly uniform uimage2D image;", "imageStore(image, ivec2(0), uvec4(1));"));
+    /* expect error gl-image-format stored as GL_R32UI */
+    glDispatchCompute(1, 1, 1);
+}
+
+/* All of the ring is bound, and a uniform picks the slot. */
+static void ring_in_one_binding(void)
+{
+    enum { SLOTS = 3 };
+    const GLbitfield flags = GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
+    make_storage_buffer(BYTES, NULL, flags);
+    GLuint *ring = map_buffer(GL_SHADER_STORAGE_BUFFER, BYTES, flags);
+    GLuint program = kernel(MODE DATA_BLOCK, "sink = data[mode];");
+    GLsync fences[SLOTS] = {0};
+    for (int frame = 0; frame < 3 * SLOTS; frame++) {
+        int slot = frame % SLOTS;
+        if (fences[slot])
+            glClientWaitSync(fences[slot], GL_SYNC_FLUSH_COMMANDS_BIT, GL_TIMEOUT_IGNORED);
+        ring[slot] = (GLuint)frame + 1;
+        glProgramUniform1i(program, 0, slot);
+        run(program);
+        fences[slot] = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static void (*const scenes[])(void) = {
-        branches, branches_that_may_be_taken,  arrays_of_blocks,
-        samplers, rebound_block_in_a_pipeline, vertex_pulling,
+        branches,
+        branches_that_may_be_taken,
+        arrays_of_blocks,
+        samplers,
+        rebound_block_in_a_pipeline,
+        vertex_pulling,
+        reads_that_never_happen,
+        blank_and_mismatched_images,
+        ring_in_one_binding,
         NULL,
     };
     return run_scenes(argc, argv, scenes);
