@@ -27,7 +27,7 @@ SHIM_LDFLAGS := -shared -Wl,--exclude-libs,ALL,-Bsymbolic,-z,nodelete,-z,now
 GLSLANG_LIBS := -Wl,--start-group -lglslang -lMachineIndependent -lGenericCodeGen -lOSDependent \
 	-lOGLCompiler -lSPIRV -lglslang-default-resource-limits -lSPIRV-Tools-opt -lSPIRV-Tools \
 	-Wl,--end-group -lstdc++
-COMMAND_LIBS := -llz4 -lprotobuf-c -ljansson -linih -ldw -lelf -lepoxy $(GLSLANG_LIBS) -ldl -lm
+COMMAND_LIBS := -llz4 -lprotobuf-c -ljansson -lpng -lz -linih -ldw -lelf -lepoxy $(GLSLANG_LIBS) -ldl -lm
 
 objects_in = $(patsubst %,$(BUILD)/%.o,$(basename $(sort $(shell find $(1) -name '*.[cS]'))))
 
@@ -70,6 +70,7 @@ $(GENERATED)/%.o: $(GENERATED)/%.c | $(GENERATED_HEADERS)
 # Thousands of one-line functions gain nothing from slow passes, debug data or sanitizers.
 $(GENERATED)/wrappers.o $(GENERATED)/callers.o: FILE_CFLAGS := -O1 -g0 -fno-sanitize=all
 $(BUILD)/proto/hash_avx2.o: FILE_CFLAGS := -O3 -mavx2
+$(BUILD)/viewer/page/assets.o: $(wildcard viewer/page/*.js viewer/page/*.css viewer/page/*.html)
 $(BUILD)/proto/planes.o: FILE_CFLAGS := -O3
 # A sanitizer's own start-up calls dlsym, before instrumented code can run.
 $(BUILD)/shim/dlsym.o $(BUILD)/shim/libc.o: FILE_CFLAGS := -fno-sanitize=all

@@ -250,7 +250,7 @@ static void expect(struct inventory *inventory, const struct call *call, struct 
     free(map_put(&inventory->transfers, call->number, memory_copy(&transfer, sizeof transfer)));
 }
 
-static bool uploads(const struct call *call)
+bool call_uploads(const struct call *call)
 {
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_UPLOAD)
@@ -321,14 +321,14 @@ static void expect_cl(struct inventory *inventory, const struct call *call)
     struct cl_host_args host = cl_host_args(call);
     if (!accesses->count || !(host.source || host.target || cl_call_maps(call)))
         return;
-    const struct access *access = &accesses->items[uploads(call) ? accesses->count - 1 : 0];
+    const struct access *access = &accesses->items[call_uploads(call) ? accesses->count - 1 : 0];
     struct transfer transfer = {
         {.item = inventory_find(inventory, access->store.id),
          .region = access->cl->stored,
          .image = access->store.image},
-        cl_call_maps(call) ? FOREVER
-        : uploads(call)    ? UNTIL_RETURN
-                           : UNTIL_READBACK,
+        cl_call_maps(call)   ? FOREVER
+        : call_uploads(call) ? UNTIL_RETURN
+                             : UNTIL_READBACK,
     };
     if (transfer.sample.image.width) {
         struct elements extent = call_elements(call, ARG_region);

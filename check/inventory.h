@@ -61,6 +61,9 @@ const struct item *inventory_item(const struct inventory *inventory, size_t inde
 /* By the id of its store, or NULL. */
 const struct item *inventory_find(const struct inventory *inventory, uint64_t id);
 
+/* Whether it hands contents to the driver. */
+bool call_uploads(const struct call *call);
+
 /* A shader's view of part of a buffer. */
 struct binding {
     const struct layout *layout; /* lasts as long as the inventory */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "proto/memory.h"
 #include "proto/text.h"
@@ -62,12 +63,35 @@ uint64_t parse_number(const char *option, const char *text, uint64_t least, uint
     return number;
 }
 
+void parse_range(const char *option, char *text, uint64_t *first, uint64_t *last)
+{
+    char *second = strchr(text, '-');
+    if (second)
+        *second++ = '\0';
+    else
+        second = text;
+    if (*text || second == text)
+        *first = parse_number(option, text, 0, UINT64_MAX);
+    if (*second)
+        *last = parse_number(option, second, 0, UINT64_MAX);
+    if (*first > *last)
+        refuse("%s takes the lower number first, as in %s-%s", option, second, text);
+}
+
 struct sync_plan parse_sync(const char *text)
 {
     struct sync_plan plan;
     if (!sync_plan_parse(&plan, text))
         refuse("--sync takes " SYNC_PLAN_SYNTAX "; not \"%s\"", text);
     return plan;
+}
+
+bool colour_is_wanted(void)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(refusal && *refusal) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 static void tell_list(const char *format, va_list args)

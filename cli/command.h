@@ -18,6 +18,8 @@ int command_info(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_analyse(int argc, char **argv);
 int command_dump(int argc, char **argv);
+int command_show(int argc, char **argv);
+int command_view(int argc, char **argv);
 int command_drivers(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_diff(int argc, char **argv);
@@ -42,8 +44,14 @@ error_t parse_trace_path(int key, char *arg, const struct argp_state *state, con
 /* The value of `option`, or a usage error. */
 uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most);
 
+/* "40", "40-60", "40-" or "-60", or a usage error. An open end stays as it is. Changes `text`. */
+void parse_range(const char *option, char *text, uint64_t *first, uint64_t *last);
+
 /* The value of --sync, or a usage error. */
 struct sync_plan parse_sync(const char *text);
+
+/* Whether stdout is a terminal whose user wants it. */
+bool colour_is_wanted(void);
 
 /* One line on stderr, after "gpusync: ". The arguments may hold text from a trace. */
 void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,27 +1,14 @@
-#include <unistd.h>
-
-#include "cli/input.h"
 #include "viewer/dump.h"
+#include "cli/check.h"
+#include "cli/input.h"
+
+enum { OPTION_CONTEXT = OPTION_OWN };
 
 struct arguments {
     const char *path;
+    bool accesses;
     struct dump_options dump;
 };
-
-static void parse_range(char *text, struct dump_options *dump)
-{
-    char *last = strchr(text, '-');
-    if (last)
-        *last++ = '\0';
-    else
-        last = text;
-    if (*text || last == text)
-        dump->first_call = parse_number("--calls", text, 0, UINT64_MAX);
-    if (*last)
-        dump->last_call = parse_number("--calls", last, 0, UINT64_MAX);
-    if (dump->first_call > dump->last_call)
-        refuse("--calls takes the lower number first, as in %s-%s", last, text);
-}
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
@@ -29,7 +16,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     struct dump_options *dump = &arguments->dump;
     switch (key) {
     case 'c':
-        parse_range(arg, dump);
+        parse_range("--calls", arg, &dump->first_call, &dump->last_call);
         return 0;
     case 'f':
         while (arg)
@@ -40,6 +27,20 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
             ARRAY_PUSH(&dump->threads,
                        parse_number("--thread", strsep(&arg, ","), 0, MAX_THREADS - 1));
         return 0;
+    case 'q':
+    case OPTION_CONTEXT:
+        for (const char *noun = key == 'q' ? "queue" : "context"; arg;) {
+            uint64_t number = parse_number(key == 'q' ? "--queue" : "--context", strsep(&arg, ","),
+                                           1, UINT64_MAX);
+            ARRAY_PUSH(&dump->lanes, (struct selector){noun, strlen(noun), number});
+        }
+        return 0;
+    case 'O':
+        ARRAY_PUSH(&dump->objects, selector_parse(arg));
+        return 0;
+    case 'a':
+        arguments->accesses = true;
+        return 0;
     case OPTION_JSON:
         dump->json = true;
         return 0;
@@ -48,20 +49,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
-static bool colour_is_wanted(void)
-{
-    const char *refusal = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-    return isatty(STDOUT_FILENO) && !(refusal && *refusal) &&
-           !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
 int command_dump(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"calls", 'c', "RANGE", .doc = "Only these calls: 40, 40-60, 40- or -60"},
         {"function", 'f', "PATTERN,...", .doc = "Only these functions, as in 'glDispatch*'"},
         {"thread", 't', "N,...", .doc = "Only these threads; the first is 0"},
+        {"queue", 'q', "N,...", .doc = "Only the calls on these OpenCL queues; the first is 1"},
+        {"context", OPTION_CONTEXT, "N,...", .doc = "Only those in these OpenGL contexts"},
+        {"object", 'O', "NAME", .doc = "Only those that name or touch it: buffer:3, or a label"},
+        {"accesses", 'a', .doc = "Add what each call reads and writes"},
         {"json", OPTION_JSON, .doc = "Print one JSON object a line"},
         {0},
     };
@@ -71,10 +68,18 @@ int command_dump(int argc, char **argv)
     parse_arguments(&argp, argc, argv, &arguments);
 
     struct trace *trace = input_open(arguments.path);
+    struct report report = {0};
+    if (arguments.accesses)
+        report = report_create(trace, (struct checker_options){0});
+    arguments.dump.checker = report.checker;
     if (dump_calls(trace, &arguments.dump) == 0 && trace_summary(trace)->calls)
         tell("no call matches; `gpusync info` shows what %s holds", arguments.path);
     ARRAY_FREE(&arguments.dump.functions);
     ARRAY_FREE(&arguments.dump.threads);
+    ARRAY_FREE(&arguments.dump.lanes);
+    ARRAY_FREE(&arguments.dump.objects);
+    if (report.checker)
+        report_release(&report);
     input_tell_limits(trace, arguments.path);
     return input_close(trace, arguments.path, STATUS_OK);
 }

@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 static const char *const ending_warnings[] = {
@@ -15,6 +16,25 @@ struct trace *input_open(const char *path)
     if (!trace)
         refuse("%s: %s", path, error);
     return trace;
+}
+
+FILE *output_open(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return stdout;
+    struct stat old;
+    if (stat(path, &old) == 0 && S_ISREG(old.st_mode) && trace_run_of(path))
+        refuse("%s is a trace; give -o another name", path);
+    FILE *stream = fopen(path, "we");
+    if (!stream)
+        refuse("cannot write %s: %s; give -o another place", path, strerror(errno));
+    return stream;
+}
+
+void output_close(FILE *stream, const char *path)
+{
+    if (stream != stdout && (ferror(stream) | fclose(stream)))
+        refuse("cannot write %s: %s; give -o another place", path, strerror(errno));
 }
 
 void input_tell_limits(const struct trace *trace, const char *path)

@@ -1,11 +1,18 @@
-/* The trace that a subcommand reads. */
+/* The trace that a subcommand reads, and the file that it writes. */
 #pragma once
+
+#include <stdio.h>
 
 #include "cli/command.h"
 #include "proto/reader.h"
 
 /* Says why and exits if it cannot be read. */
 struct trace *input_open(const char *path);
+
+/* Opens a file for what a command makes of a trace, or stdout for "-". Both say why and exit if
+ * they fail, and the first refuses to replace a trace. */
+FILE *output_open(const char *path);
+void output_close(FILE *stream, const char *path);
 
 /* Says on stderr if the trace has gaps or ends before its program did. */
 void input_tell_limits(const struct trace *trace, const char *path);

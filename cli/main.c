@@ -16,6 +16,8 @@ static const struct command {
     {"check", command_check, "Find missing barriers, events and waits"},
     {"analyse", command_analyse, NULL},
     {"dump", command_dump, "List a trace's calls"},
+    {"show", command_show, "Show a buffer, an image or a shader as of a call"},
+    {"view", command_view, "Write a page with the calls, the data and the findings"},
     {"drivers", command_drivers, "List the drivers that can replay here"},
     {"replay", command_replay, "Run a trace again and compare the results"},
     {"diff", command_diff, "Find where two runs differ"},

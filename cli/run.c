@@ -8,7 +8,7 @@
 #include "viewer/json.h"
 #include "viewer/summary.h"
 
-enum { OPTION_CHECK = OPTION_OWN, OPTION_SOURCES };
+enum { OPTION_CHECK = OPTION_OWN, OPTION_SOURCES, OPTION_TIMES };
 enum { SIGNAL_STATUS_BASE = 128, MAX_TRACES_SHOWN = 10 };
 
 struct arguments {
@@ -46,6 +46,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         return 0;
     case OPTION_SOURCES:
         recording->sources = true;
+        return 0;
+    case OPTION_TIMES:
+        recording->times = true;
         return 0;
     case OPTION_JSON:
         arguments->json = recording->output_to_stderr = true;
@@ -176,6 +179,7 @@ int command_run(int argc, char **argv)
         {"check", OPTION_CHECK, "MODE",
          .doc = "abort stops at the first error; deep also watches the host's reads and writes"},
         {"sources", OPTION_SOURCES, .doc = "Refuse cached binaries, so that the trace has sources"},
+        {"times", OPTION_TIMES, .doc = "Record device times; this changes the program's timing"},
         {"json", OPTION_JSON, .doc = "Print one JSON object; the program's output goes to stderr"},
         {0},
     };

@@ -104,6 +104,8 @@ static void apply_settings(const struct recording_options *options)
         setenv("GPUSYNC_SYNC", options->sync, true);
     if (options->sources)
         setenv("GPUSYNC_SOURCES", "1", true);
+    if (options->times)
+        setenv("GPUSYNC_TIMES", "1", true);
 }
 
 /* Returns the run's mark, or 0 with errno set. The paths are absolute, as the program may move. */

@@ -37,6 +37,8 @@ struct api_hooks {
     void (*leaving)(struct frame *frame, struct model *model);
     /* Unlocked, after a FUNCTION_WORK call has been recorded, if GPUSYNC_SYNC covers it. */
     void (*synchronise)(struct frame *frame, enum sync_mode mode);
+    /* Unlocked, after each of the program's calls has been recorded, under GPUSYNC_TIMES. */
+    void (*collect_times)(struct frame *frame);
     /* In place of all the above once the recording has stopped, for what the hooks still owe the
      * program. Calls frame_invoke() and allocates nothing. */
     void (*run_unrecorded)(struct frame *frame);

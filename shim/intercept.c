@@ -100,11 +100,15 @@ static bool record(struct frame *frame, const struct api_hooks *hooks)
     hooks->run(frame);
     if (flags & FUNCTION_HAS_OUTPUTS && !call->error)
         capture_outputs(frame);
-    if (leave(frame, hooks) && flags & FUNCTION_WORK && hooks->synchronise) {
+    if (!leave(frame, hooks))
+        return true;
+    if (flags & FUNCTION_WORK && hooks->synchronise) {
         enum sync_mode mode = sync_plan_at(&settings.sync, call->number);
         if (mode != SYNC_NONE)
             hooks->synchronise(frame, mode);
     }
+    if (settings.times && call_is_numbered(call))
+        hooks->collect_times(frame);
     return true;
 }
 

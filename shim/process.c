@@ -38,6 +38,7 @@ static const char *const driver_variables[] = {
     "mesa_glthread",
     "GPUSYNC_SYNC",
     "GPUSYNC_SOURCES",
+    "GPUSYNC_TIMES",
     "GPUSYNC_CHECK",
 };
 

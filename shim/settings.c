@@ -12,7 +12,8 @@
 struct settings settings;
 
 static const char *const known_names[] = {
-    "TRACE", "CHECK", "SYNC", "SOURCES", "WATCH", "ADVICE", "STRICT", "SUPPRESS", "CLANG", "RUN",
+    "TRACE",  "CHECK",  "SYNC",     "SOURCES", "TIMES", "WATCH",
+    "ADVICE", "STRICT", "SUPPRESS", "CLANG",   "RUN",
 };
 
 static void reject(const char *name, const char *expected)
@@ -62,6 +63,7 @@ void settings_load(void)
         .check = read_choice("GPUSYNC_CHECK", (const char *[]){"0", "1", "abort", "deep", NULL},
                              "1, abort, deep or 0"),
         .sources = read_switch("GPUSYNC_SOURCES"),
+        .times = read_switch("GPUSYNC_TIMES"),
         .compare_mappings = read_choice("GPUSYNC_WATCH", (const char *[]){"auto", "compare", NULL},
                                         "auto or compare"),
     };

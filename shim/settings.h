@@ -11,6 +11,7 @@ struct settings {
     enum check_mode check;
     struct sync_plan sync;
     bool sources;
+    bool times;
     bool compare_mappings; /* GPUSYNC_WATCH=compare: do not use userfaultfd */
 };
 

@@ -7,7 +7,7 @@ PYTHON_FILES := $(call sources_like,*.py)
 TYPED_FILES := $(filter-out tests/%,$(PYTHON_FILES))
 
 .PHONY: lint sanitize
-lint: $(LINT)/python.style $(LINT)/python.types $(C_FILES:%=$(LINT)/%.format) \
+lint: $(LINT)/python.style $(LINT)/python.types $(LINT)/page $(C_FILES:%=$(LINT)/%.format) \
 	$(patsubst %,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
 
 $(LINT)/%.format: % .clang-format
@@ -33,6 +33,13 @@ $(LINT)/python.style: $(PYTHON_FILES) .flake8
 $(LINT)/python.types: $(TYPED_FILES)
 	@mkdir -p $(@D)
 	mypy --strict --cache-dir $(LINT)/mypy $^
+	@touch $@
+
+# A Node.js that is not Debian's does not look where Debian keeps eslint's modules.
+$(LINT)/page: $(wildcard viewer/page/*.[jt]s) viewer/page/tsconfig.json viewer/page/.eslintrc.yml
+	@mkdir -p $(@D)
+	NODE_PATH=/usr/share/nodejs eslint --format unix viewer/page
+	tsc --project viewer/page
 	@touch $@
 
 # The whole suite again, with the command, the shim and the unit tests under ASan and UBSan.

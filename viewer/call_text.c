@@ -13,6 +13,7 @@ enum { MAX_INLINE_TEXT = 100, MAX_INLINE_ELEMENTS = 16 };
 struct printer {
     text_buffer *text;
     const struct call *call;
+    const named_array *names;
     bool colour;
 };
 
@@ -22,9 +23,20 @@ static inline void put_style(const struct printer *printer, const char *style)
         put(printer->text, style);
 }
 
+/* An OpenGL object's number is its name already. */
+static void put_object(const struct printer *printer, const struct named *object)
+{
+    put_name(printer->text, printer->call->function->api == API_CL ? object->noun : NULL,
+             object->number, object->label);
+}
+
 static void put_value(const struct printer *printer, const struct param *param, uint64_t word)
 {
-    if (!put_symbol(printer->text, printer->call->function->api, param, word))
+    const struct named *object =
+        param->object ? named_find(printer->names, param->object, word) : NULL;
+    if (object)
+        put_object(printer, object);
+    else if (!put_symbol(printer->text, printer->call->function->api, param, word))
         put_number(printer->text, param->type, word);
 }
 
@@ -82,7 +94,11 @@ static void put_elements(const struct printer *printer, const struct param *para
         uint64_t word = type_load(type, payload->data, i);
         if (i)
             put(text, ", ");
-        if (param->type == TYPE_VOID)
+        const struct named *memory =
+            param->type == TYPE_VOID ? named_find(printer->names, OBJECT_cl_mem, word) : NULL;
+        if (memory)
+            put_object(printer, memory);
+        else if (param->type == TYPE_VOID)
             put_hex(text, word);
         else if (param_names_element(param, i))
             put_value(printer, param, word);
@@ -230,9 +246,10 @@ static void put_attachments(const struct printer *printer)
     }
 }
 
-void call_put(text_buffer *text, const struct call *call, const char *location, bool colour)
+void call_put(text_buffer *text, const struct call *call, const named_array *names,
+              const char *location, bool colour)
 {
-    const struct printer printer = {text, call, colour};
+    const struct printer printer = {text, call, names, colour};
     const struct function *function = call->function;
     if (call_is_numbered(call))
         put_decimal(text, call->number);

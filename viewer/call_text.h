@@ -4,10 +4,12 @@
 #include <jansson.h>
 
 #include "proto/call.h"
-#include "viewer/put.h"
+#include "viewer/walk.h"
 
-/* One line, then indented ones for sources, logs and mapped memory. `location` may be NULL. */
-void call_put(text_buffer *text, const struct call *call, const char *location, bool colour);
+/* One line, then indented ones for sources, logs and mapped memory. `location` and `names` may be
+ * NULL. */
+void call_put(text_buffer *text, const struct call *call, const named_array *names,
+              const char *location, bool colour);
 
 json_t *call_json(const struct call *call, const char *location);
 

@@ -7,12 +7,19 @@
 #include "viewer/call_text.h"
 #include "viewer/json.h"
 #include "viewer/open_calls.h"
+#include "viewer/sources.h"
+#include "viewer/values.h"
 
 enum { WRITE_SIZE = 64 << 10 };
+
+/* Names need every call from the start, so a listing that begins later than this has none. */
+enum { MAX_CALLS_READ_FOR_NAMES = 250000 };
 
 struct dump {
     const struct dump_options *options;
     struct lines *lines;
+    struct walk walk; /* only its trace is set unless it has an inventory */
+    struct values values;
     struct map chosen_functions; /* by address */
     struct open_calls open;      /* of those listed */
     text_buffer text;
@@ -29,6 +36,44 @@ static void choose_functions(struct dump *dump, const struct trace_summary *summ
     }
 }
 
+static bool needs_inventory(const struct dump_options *options, const struct trace_summary *summary)
+{
+    bool has_names = false;
+    for (size_t i = 0; i < summary->function_count; i++) {
+        const struct function *function = summary->functions[i].function;
+        has_names |= function->api == API_CL || function->canonical == FN_glObjectLabel;
+    }
+    return options->lanes.count || options->objects.count || options->checker ||
+           (has_names && options->first_call <= MAX_CALLS_READ_FOR_NAMES);
+}
+
+static bool is_on_lane(const struct dump *dump)
+{
+    ARRAY_FOREACH (selector, &dump->options->lanes) {
+        const struct lane *lane = dump->walk.step->lane;
+        if (lane && selector_matches(selector, lane->noun, lane->number, NULL))
+            return true;
+    }
+    return dump->options->lanes.count == 0;
+}
+
+static bool concerns_objects(const struct dump *dump)
+{
+    const struct walk *walk = &dump->walk;
+    bool found = dump->options->objects.count == 0;
+    ARRAY_FOREACH (selector, &dump->options->objects) {
+        ARRAY_FOREACH (object, &walk->names)
+            found |= selector_matches(selector, object->noun, object->number, object->label);
+        ARRAY_FOREACH (access, &walk->step->accesses)
+            found |= selector_matches_access(selector, access);
+        ARRAY_FOREACH (sample, &walk->step->samples) {
+            const struct store *store = sample->item ? &sample->item->store : NULL;
+            found |= store && selector_matches(selector, store->noun, store->number, store->label);
+        }
+    }
+    return found;
+}
+
 static bool is_chosen(const struct dump *dump, const struct call *call)
 {
     const struct dump_options *options = dump->options;
@@ -37,6 +82,8 @@ static bool is_chosen(const struct dump *dump, const struct call *call)
     if (options->functions.count &&
         !map_get(&dump->chosen_functions, word_from_pointer(call->function)))
         return false;
+    if (!is_on_lane(dump) || !concerns_objects(dump))
+        return false;
     ARRAY_FOREACH (thread, &options->threads) {
         if (*thread == call->thread)
             return true;
@@ -44,15 +91,54 @@ static bool is_chosen(const struct dump *dump, const struct call *call)
     return options->threads.count == 0;
 }
 
+static void put_uses(struct dump *dump)
+{
+    text_buffer *text = &dump->text;
+    ARRAY_FOREACH (access, &dump->walk.step->accesses) {
+        put_format(text, "    %s ", access_verb(access));
+        put_store(text, &access->store);
+        put(text, ": ");
+        put_access_place(text, access);
+        put(text, "\n");
+    }
+    put_values(text, &dump->values, &dump->walk, "    with ", "\n");
+    source_array sources = {0};
+    if (dump->options->sources)
+        sources_of_call(&sources, &dump->walk);
+    put_sources(text, &sources);
+    ARRAY_FREE(&sources);
+}
+
+static void add_uses(json_t *call, const struct step *step)
+{
+    json_t *accesses = json_array();
+    ARRAY_FOREACH (access, &step->accesses) {
+        char *name = store_name(&access->store);
+        json_array_append_new(
+            accesses,
+            json_pack("{s:o, s:b, s:b, s:o, s:o, s:o, s:o}", "object", json_text(name), "reads",
+                      access->mode & ACCESS_READS, "writes", access->mode & ACCESS_WRITES, "start",
+                      json_unsigned(access->range.start), "end", json_unsigned(access->range.end),
+                      "path", json_text(access->path), "name", json_text(access->name)));
+        free(name);
+    }
+    json_object_set_new(call, "accesses", accesses);
+}
+
 /* False once stdout has failed. */
 static bool list_call(struct dump *dump, const struct call *call)
 {
     const char *location = call->site ? lines_location(dump->lines, call->site) : NULL;
     if (dump->options->json) {
-        json_print_line(call_json(call, location));
+        json_t *object = call_json(call, location);
+        if (dump->options->checker)
+            add_uses(object, dump->walk.step);
+        json_print_line(object);
         return !ferror(stdout);
     }
-    call_put(&dump->text, call, location, dump->options->colour);
+    call_put(&dump->text, call, &dump->walk.names, location, dump->options->colour);
+    if (dump->options->checker)
+        put_uses(dump);
     return dump->text.count < WRITE_SIZE || put_out(&dump->text);
 }
 
@@ -66,16 +152,30 @@ static void list_unfinished(struct dump *dump)
     }
 }
 
+static const struct call *next_call(struct dump *dump)
+{
+    if (!dump->walk.inventory)
+        return trace_next(dump->walk.trace);
+    if (walk_next(&dump->walk) && dump->options->checker)
+        values_follow(&dump->values, &dump->walk);
+    return dump->walk.call;
+}
+
 uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
 {
     const struct trace_summary *summary = trace_summary(trace);
     struct dump dump = {.options = options, .lines = lines_open(summary->facts)};
     choose_functions(&dump, summary);
-    trace_seek(trace, options->first_call);
+    if (needs_inventory(options, summary)) {
+        dump.walk = walk_begin(trace, options->checker);
+    } else {
+        dump.walk.trace = trace;
+        trace_seek(trace, options->first_call);
+    }
 
     uint64_t listed = 0;
     const struct call *call;
-    while ((call = trace_next(trace))) {
+    while ((call = next_call(&dump))) {
         if (call->number > options->last_call && call->phase & CALL_ENTERS &&
             !dump.open.calls.count)
             break;
@@ -90,6 +190,9 @@ uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
         list_unfinished(&dump);
     put_out(&dump.text);
 
+    if (dump.walk.inventory)
+        walk_end(&dump.walk);
+    values_free(&dump.values);
     ARRAY_FREE(&dump.text);
     ARRAY_FREE(&dump.open.calls);
     map_free(&dump.chosen_functions, NULL);

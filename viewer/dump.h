@@ -1,14 +1,18 @@
 /* Lists a trace's calls on stdout. */
 #pragma once
 
-#include "proto/array.h"
-#include "proto/reader.h"
+#include "viewer/walk.h"
 
 struct dump_options {
     uint64_t first_call;
     uint64_t last_call;
-    ARRAY(const char *) functions; /* shell patterns; none means all */
-    ARRAY(uint32_t) threads;       /* none means all */
+    ARRAY(const char *) functions;  /* shell patterns; none means all */
+    ARRAY(uint32_t) threads;        /* none means all */
+    ARRAY(struct selector) lanes;   /* the same */
+    ARRAY(struct selector) objects; /* the same */
+    /* Unless it is NULL, adds what each call reads and writes. */
+    struct checker *checker;
+    bool sources; /* adds the shaders or the kernel that each call runs */
     bool json;
     bool colour;
 };

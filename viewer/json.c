@@ -52,6 +52,15 @@ json_t *json_take(text_buffer *text)
     return string;
 }
 
+json_t *json_escaped(const char *text)
+{
+    text_buffer escaped = {0};
+    if (!text)
+        return json_null();
+    put_escaped(&escaped, text, strlen(text));
+    return json_take(&escaped);
+}
+
 json_t *json_word(enum type type, uint64_t word)
 {
     if (type == TYPE_F32 || type == TYPE_F64) {

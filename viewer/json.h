@@ -8,6 +8,8 @@
 /* Bytes that are not UTF-8 become U+FFFD. NULL gives null. */
 json_t *json_text(const char *text);
 json_t *json_sized_text(const char *text, size_t size);
+/* As a terminal would show it. NULL gives null. */
+json_t *json_escaped(const char *text);
 /* Frees the buffer. */
 json_t *json_take(text_buffer *text);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "check/layout/scalar.h"
 #include "proto/constant.h"
 #include "proto/text.h"
 
@@ -32,22 +33,26 @@ void put_escaped(text_buffer *text, const char *bytes, size_t size)
     }
 }
 
+void put_source_line(text_buffer *text, const char *bytes, size_t size)
+{
+    size -= size && bytes[size - 1] == '\r';
+    for (size_t at = 0; at < size;) {
+        const char *tab = memchr(bytes + at, '\t', size - at);
+        size_t stop = tab ? (size_t)(tab - bytes) : size;
+        put_escaped(text, bytes + at, stop - at);
+        put(text, tab ? "    " : "");
+        at = stop + 1;
+    }
+    put(text, "\n");
+}
+
 void put_quotation(text_buffer *text, const char *bytes, size_t size)
 {
-    for (size_t start = 0; start < size;) {
-        size_t end = start;
-        while (end < size && bytes[end] != '\n')
-            end++;
+    for (size_t start = 0, length; start < size; start += length + 1) {
+        const char *newline = memchr(bytes + start, '\n', size - start);
+        length = newline ? (size_t)(newline - bytes) - start : size - start;
         put(text, "    | ");
-        for (size_t at = start; at < end;) {
-            const char *tab = memchr(bytes + at, '\t', end - at);
-            size_t stop = tab ? (size_t)(tab - bytes) : end - (bytes[end - 1] == '\r');
-            put_escaped(text, bytes + at, stop - at);
-            put(text, tab ? "    " : "");
-            at = tab ? stop + 1 : end;
-        }
-        put(text, "\n");
-        start = end + 1;
+        put_source_line(text, bytes + start, length);
     }
 }
 
@@ -127,15 +132,8 @@ static bool put_plain_real(text_buffer *text, double value, bool single)
 
 static void put_real(text_buffer *text, double value, bool single)
 {
-    if (put_plain_real(text, value, single))
-        return;
-    char digits[32];
-    for (int precision = single ? 6 : 15; precision <= (single ? 9 : 17); precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, value);
-        if ((single ? strtof(digits, NULL) : strtod(digits, NULL)) == value)
-            break;
-    }
-    put(text, digits);
+    if (!put_plain_real(text, value, single))
+        put(text, real_format(value, single).text);
 }
 
 void put_number(text_buffer *text, enum type type, uint64_t word)

@@ -17,8 +17,9 @@ static inline void put(text_buffer *text, const char *string)
     put_bytes(text, string, strlen(string));
 }
 
-/* These four take untrusted text, and escape it. A quotation keeps its lines, indented. */
+/* These five take untrusted text, and escape it. A quotation keeps its lines, indented. */
 void put_escaped(text_buffer *text, const char *bytes, size_t size);
+void put_source_line(text_buffer *text, const char *bytes, size_t size); /* adds the newline */
 void put_quotation(text_buffer *text, const char *bytes, size_t size);
 void put_format(text_buffer *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void put_line(text_buffer *text, const char *format, ...) __attribute__((format(printf, 2, 3)));

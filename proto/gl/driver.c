@@ -28,6 +28,7 @@ static const struct {
     [GL_HAS_STORAGE_BLOCKS] = {43, 31, "GL_ARB_shader_storage_buffer_object"},
     [GL_HAS_INTERFACE_QUERY] = {43, 31, "GL_ARB_program_interface_query"},
     [GL_HAS_QUERY_BUFFERS] = {44, NEVER, "GL_ARB_query_buffer_object"},
+    [GL_HAS_TIMERS] = {33, NEVER, "GL_ARB_timer_query"},
 };
 
 static const struct {

@@ -96,11 +96,16 @@ static void run(struct frame *frame)
 
     uint64_t args[MAX_ARGS];
     memcpy(args, call->args, call->function->param_count * sizeof *args);
+    bool is_timed = settings.times && !(flags & FUNCTION_UNSUPPORTED);
+    if (is_timed)
+        cl_times_prepare(frame, args);
     if (call_id(call) == FN_clCreateProgramWithBinary)
         cl_create_from_binaries(frame, args);
     else if (flags & FUNCTION_UNSUPPORTED ||
              !(cl_invoke_with_callback(frame, args) || cl_invoke_for_answer(frame, args)))
         cl_invoke(frame, args);
+    if (is_timed)
+        cl_times_follow(frame, args);
     learn_from_driver(frame);
 }
 
@@ -117,6 +122,7 @@ static void forked(void)
     cl_programs_forget();
     cl_transfers_forget();
     cl_shared_forget();
+    cl_times_forget();
 }
 
 const struct api_hooks cl_hooks = {
@@ -125,5 +131,6 @@ const struct api_hooks cl_hooks = {
     .run = run,
     .leaving = leaving,
     .synchronise = cl_synchronise,
+    .collect_times = cl_times_collect,
     .forked = forked,
 };

@@ -69,6 +69,12 @@ void cl_shared_enter(struct frame *frame, struct cl_model *model);
 void cl_shared_leave(struct frame *frame, struct cl_model *model);
 void cl_shared_forget(void);
 
+/* times.c: the first two surround the call to the driver, with the arguments that it gets. */
+void cl_times_prepare(struct frame *frame, uint64_t *args);
+void cl_times_follow(struct frame *frame, const uint64_t *args);
+void cl_times_collect(struct frame *frame);
+void cl_times_forget(void);
+
 /* sync.c */
 void cl_synchronise(struct frame *frame, enum sync_mode mode);
 void cl_repair(struct frame *frame);

@@ -15,8 +15,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void release(struct context *context)
 {
-    if (context && --context->references == 0)
-        free(context);
+    if (!context || --context->references)
+        return;
+    ARRAY_FREE(&context->timers);
+    free(context);
 }
 
 /* Forgets one context, or with no handle all those of a display, among the first `count` made. */

@@ -10,6 +10,12 @@ struct extent {
     uint32_t height;
 };
 
+/* The queries before and after a call, under GPUSYNC_TIMES. */
+struct timer {
+    uint64_t call;
+    GLuint queries[2];
+};
+
 /* Belongs to the thread in which it is current. */
 struct context {
     struct frame *frame; /* the call that the driver is running, or NULL */
@@ -24,6 +30,7 @@ struct context {
     const void *debug_user;
     uint64_t draw_surface;
     struct extent draw_size;
+    ARRAY(struct timer) timers; /* whose results are still to come */
 
     /* The rest is guarded by the lock of context.c. */
     struct context *next;

@@ -5,6 +5,7 @@
 #include "shim/gl/draws.h"
 #include "shim/gl/mappings.h"
 #include "shim/gl/programs.h"
+#include "shim/gl/times.h"
 #include "shim/gl/transfers.h"
 #include "shim/gl/window_system.h"
 #include "shim/live.h"
@@ -125,6 +126,8 @@ static void run_in_context(struct context *context, struct frame *frame)
             programs_compile(context, frame);
         else if (gl_call_role(call) == GL_ROLE_LINK)
             programs_link(context, frame);
+        else if (settings.times && call->function->flags & FUNCTION_WORK)
+            times_invoke(context, frame);
         else
             context_invoke(context, frame, call->args);
     }
@@ -206,6 +209,7 @@ const struct api_hooks gl_hooks = {
     .run = run,
     .leaving = leaving,
     .synchronise = synchronise,
+    .collect_times = times_collect,
     .run_unrecorded = run_unrecorded,
     .thread_ending = window_system_end_thread,
     .forked = forked,

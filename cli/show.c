@@ -1,0 +1,381 @@
+#include "viewer/show.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/check.h"
+#include "cli/input.h"
+#include "viewer/dump.h"
+#include "viewer/export.h"
+#include "viewer/json.h"
+
+enum {
+    OPTION_AS = OPTION_OWN,
+    OPTION_OFFSET,
+    OPTION_LEVEL,
+    OPTION_MEMBER,
+    OPTION_FORMAT,
+    OPTION_RANGE,
+    OPTION_WIDTH,
+    OPTION_HISTORY,
+};
+
+enum format { FORMAT_RAW, FORMAT_CSV, FORMAT_NPY, FORMAT_PNG };
+
+struct arguments {
+    const char *path;
+    const char *object;
+    uint64_t call; /* 0 for the last */
+    uint32_t level;
+    const char *type;
+    uint64_t offset;
+    struct range rows; /* empty for the usual */
+    const char *member;
+    const char *output;
+    const char *format;
+    struct levels levels; /* both zero to have them chosen */
+    uint64_t width;
+    bool history;
+    bool json;
+};
+
+static struct levels parse_levels(const char *text)
+{
+    char *end;
+    struct levels levels = {strtod(text, &end), NAN};
+    if (end != text && *end == ':')
+        levels.high = strtod(end + 1, &end);
+    if (*end || !(levels.low < levels.high) || !isfinite(levels.high - levels.low))
+        refuse("--range takes two numbers, the lower first, as in 0:255; not \"%s\"", text);
+    return levels;
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+    switch (key) {
+    case 'c':
+        arguments->call = parse_number("--call", arg, 1, UINT64_MAX);
+        return 0;
+    case 'r':
+        arguments->rows = (struct range){0, UINT64_MAX};
+        parse_range("--rows", arg, &arguments->rows.start, &arguments->rows.end);
+        arguments->rows.end = range_at(arguments->rows.end, 1).end;
+        return 0;
+    case 'o':
+        arguments->output = arg;
+        return 0;
+    case OPTION_AS:
+        arguments->type = arg;
+        return 0;
+    case OPTION_OFFSET:
+        arguments->offset = parse_number("--offset", arg, 0, INT64_MAX);
+        return 0;
+    case OPTION_LEVEL:
+        arguments->level = parse_number("--level", arg, 0, GL_MODEL_LEVELS - 1);
+        return 0;
+    case OPTION_MEMBER:
+        arguments->member = arg;
+        return 0;
+    case OPTION_FORMAT:
+        arguments->format = arg;
+        return 0;
+    case OPTION_RANGE:
+        arguments->levels = parse_levels(arg);
+        return 0;
+    case OPTION_WIDTH:
+        arguments->width = parse_number("--width", arg, 1, INT32_MAX);
+        return 0;
+    case OPTION_HISTORY:
+        arguments->history = true;
+        return 0;
+    case OPTION_JSON:
+        arguments->json = true;
+        return 0;
+    default:
+        if (key != ARGP_KEY_ARG || !arguments->path)
+            return parse_trace_path(key, arg, state, &arguments->path);
+        if (arguments->object)
+            refuse("`gpusync show` takes one object; quote \"%s %s\", or join them with a colon",
+                   arguments->object, arg);
+        arguments->object = arg;
+        return 0;
+    }
+}
+
+static enum format format_of(const struct arguments *arguments)
+{
+    static const char *const names[] = {"raw", "csv", "npy", "png"};
+    const char *dot = strrchr(arguments->output, '.');
+    const char *name = arguments->format ? arguments->format : dot ? dot + 1 : "";
+    for (enum format format = 0; format < LENGTH_OF(names); format++) {
+        if (strcasecmp(name, names[format]) == 0)
+            return format;
+    }
+    if (arguments->format || strcmp(name, "bin") != 0)
+        refuse("end the output's name with .raw, .csv, .npy or .png, or give --format one of them");
+    return FORMAT_RAW;
+}
+
+static void check_arguments(const struct arguments *arguments)
+{
+    if (!arguments->object && (arguments->output || arguments->history || arguments->type ||
+                               (arguments->json && !arguments->call)))
+        refuse("name an object too; `gpusync show %s` lists them", arguments->path);
+    if (arguments->offset && !arguments->type)
+        refuse("--offset says where the type of --as starts; give both");
+    if (arguments->format && !arguments->output)
+        refuse("--format needs -o FILE, or -o - for stdout");
+    if (arguments->output && (arguments->json || arguments->history))
+        refuse("-o writes contents; redirect stdout to keep --json or --history");
+    if (arguments->output)
+        format_of(arguments);
+}
+
+/* One call, or all that concern an object. */
+static void show_calls(struct trace *trace, const struct arguments *arguments,
+                       struct checker *checker)
+{
+    struct dump_options options = {
+        .first_call = arguments->history ? 0 : arguments->call,
+        .last_call = arguments->call ? arguments->call : UINT64_MAX,
+        .checker = checker,
+        .sources = !arguments->history,
+        .json = arguments->json,
+        .colour = colour_is_wanted(),
+    };
+    if (arguments->history)
+        ARRAY_PUSH(&options.objects, selector_parse(arguments->object));
+    if (!dump_calls(trace, &options) && arguments->history && !trace_damage(trace))
+        refuse("no call concerns \"%s\"; `gpusync show %s` lists the objects", arguments->object,
+               arguments->path);
+    ARRAY_FREE(&options.objects);
+}
+
+/* Keeps only the sheets of that name. */
+static void choose_member(struct sheets *sheets, const char *member)
+{
+    size_t kept = 0;
+    ARRAY_FOREACH (sheet, &sheets->list) {
+        if (strcmp(sheet->table->name, member) == 0)
+            sheets->list.items[kept++] = *sheet;
+        else
+            ARRAY_FREE(&sheet->columns);
+    }
+    sheets->list.count = kept;
+}
+
+static struct sheet largest_sheet(const struct showing *showing)
+{
+    struct sheet largest = {0};
+    uint64_t most = 0;
+    ARRAY_FOREACH (sheet, &showing->sheets->list) {
+        uint64_t size = (sheet->rows.end - sheet->rows.start) * sheet->table->stride;
+        if (size > most) {
+            most = size;
+            largest = *sheet;
+        }
+    }
+    if (showing->sheets->list.count > 1)
+        tell("writing %s, the largest of %zu parts; --member NAME picks another",
+             *largest.table->name ? largest.table->name : "the members",
+             showing->sheets->list.count);
+    if (!range_is_empty(showing->rows))
+        largest.rows = range_common(largest.rows, showing->rows);
+    if (range_is_empty(largest.rows))
+        refuse("none of its rows is among --rows");
+    return largest;
+}
+
+static void write_picture(FILE *stream, const struct arguments *arguments,
+                          const struct sheet *sheet)
+{
+    struct levels levels = arguments->levels;
+    if (levels.low == levels.high) {
+        levels = sheet_levels(sheet);
+        tell("black is %g and white is %g; --range LOW:HIGH changes that", levels.low, levels.high);
+    }
+    if (!export_png(stream, sheet, arguments->width ? arguments->width : sheet->table->width,
+                    levels))
+        refuse("the picture is too large for PNG; choose a part with --rows");
+}
+
+static void write_file(const struct arguments *arguments, const struct showing *showing)
+{
+    enum format format = format_of(arguments);
+    struct sheet sheet = format == FORMAT_RAW ? (struct sheet){0} : largest_sheet(showing);
+    if (format == FORMAT_PNG && !sheet.table->width && !arguments->width)
+        refuse("a buffer has no width; give --width PIXELS to draw it");
+    text_buffer provenance = {0};
+    put_provenance(&provenance, showing);
+    fwrite(provenance.items, 1, provenance.count, stderr);
+    ARRAY_FREE(&provenance);
+
+    FILE *stream = output_open(arguments->output);
+    const struct contents *contents = showing->contents;
+    if (format == FORMAT_RAW)
+        fwrite(contents->data, 1, contents->range.end - contents->range.start, stream);
+    else if (format == FORMAT_PNG)
+        write_picture(stream, arguments, &sheet);
+    else
+        (format == FORMAT_CSV ? export_csv : export_npy)(stream, &sheet);
+    output_close(stream, arguments->output);
+}
+
+static struct sheets lay_out(const struct arguments *arguments, const struct showing *showing,
+                             const struct inventory *inventory)
+{
+    const struct contents *contents = showing->contents;
+    const struct store *store = &showing->object->store;
+    struct bytes bytes = {contents->data, contents->range, &contents->known, contents->range.start};
+    struct sheets sheets;
+    if (arguments->type) {
+        struct layout *layout = layout_of_type("element", arguments->type, NULL);
+        if (!layout)
+            refuse("--as takes a type such as float, uvec3, half4, 'uint[3]' or "
+                   "'vec3 position; float mass'; not \"%s\"",
+                   arguments->type);
+        layout->origin = "--as";
+        sheets = sheets_create_as(bytes, layout, bytes.origin + arguments->offset);
+    } else {
+        sheets = sheets_create(bytes, &store->image, inventory, store->storage, showing->call);
+    }
+    if (arguments->member)
+        choose_member(&sheets, arguments->member);
+    if (!sheets.list.count)
+        refuse("it has nothing at that --%s", arguments->member ? "member" : "offset");
+    return sheets;
+}
+
+static enum status show_contents(struct trace *trace, const struct arguments *arguments,
+                                 struct showing showing)
+{
+    const struct found *object = showing.object;
+    struct walk walk = walk_begin(trace, showing.report->checker);
+    struct contents contents = contents_read(&walk, &object->store, showing.call);
+    if (!contents.data)
+        refuse("%.*s is empty, too large, or in a format that cannot be shown; try --history",
+               (int)object->name.count, object->name.items);
+    showing.contents = &contents;
+    struct sheets sheets = lay_out(arguments, &showing, walk.inventory);
+    showing.sheets = &sheets;
+    if (arguments->output)
+        write_file(arguments, &showing);
+    else
+        (arguments->json ? show_print_json : show_print)(&showing);
+    sheets_free(&sheets);
+    contents_free(&contents);
+    walk_end(&walk);
+    return STATUS_OK;
+}
+
+static void show_sources(const struct arguments *arguments, struct found *object)
+{
+    if (arguments->output)
+        refuse("-o is for buffers and images; redirect stdout to keep a source");
+    if (arguments->json) {
+        json_print(json_pack("{s:o, s:o}", "object", json_take(&object->name), "source",
+                             json_take(&object->sources)));
+        return;
+    }
+    put(&object->name, "\n");
+    put_out(&object->name);
+    put_out(&object->sources);
+}
+
+static enum status show_object(struct trace *trace, const struct arguments *arguments,
+                               const struct report *report)
+{
+    uint64_t call = arguments->call ? arguments->call : trace_summary(trace)->calls;
+    struct selector selector = selector_parse(arguments->object);
+    struct walk walk = walk_begin(trace, report->checker);
+    struct found object = object_find(&walk, &selector, call, arguments->level);
+    walk_end(&walk);
+    if (!object.name.count)
+        refuse("there is no buffer, image, shader or kernel \"%s\"%s; `gpusync show %s` lists them",
+               arguments->object, arguments->level == UINT32_MAX ? "" : " with that level",
+               arguments->path);
+    enum status status = STATUS_OK;
+    /* By the end of a run it may be gone, and no replay could then read it. */
+    if (object.store.id)
+        status = show_contents(trace, arguments,
+                               (struct showing){&object, arguments->call ? call : object.call,
+                                                .rows = arguments->rows, .report = report});
+    else
+        show_sources(arguments, &object);
+    found_free(&object);
+    return status;
+}
+
+/* A few rows of each, so that the layouts show. */
+static void show_buffers_of_call(struct trace *trace, struct arguments arguments,
+                                 const struct report *report)
+{
+    enum { ROWS = 4 };
+    struct walk walk = walk_begin(trace, NULL);
+    found_array buffers = buffers_of_call(&walk, arguments.call);
+    walk_end(&walk);
+    struct range rows = range_is_empty(arguments.rows) ? range_at(0, ROWS) : arguments.rows;
+    ARRAY_FOREACH (buffer, &buffers) {
+        putchar('\n');
+        show_contents(trace, &arguments,
+                      (struct showing){buffer, arguments.call, .rows = rows, .report = report});
+        found_free(buffer);
+    }
+    ARRAY_FREE(&buffers);
+}
+
+static void list_objects(struct trace *trace, struct checker *checker)
+{
+    text_buffer text = {0};
+    struct walk walk = walk_begin(trace, checker);
+    put_objects(&text, &walk);
+    put_out(&text);
+    walk_end(&walk);
+    ARRAY_FREE(&text);
+}
+
+int command_show(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"call", 'c', "N", .doc = "As it was after this call; by default after its last use"},
+        {"history", OPTION_HISTORY, .doc = "List the calls that name or touch it"},
+        {"as", OPTION_AS, "TYPE", .doc = "An array of: float, uvec3, 'uint[3]', 'vec2 a; int b'"},
+        {"offset", OPTION_OFFSET, "BYTE", .doc = "Where that array starts"},
+        {"level", OPTION_LEVEL, "N", .doc = "A texture's mipmap level"},
+        {"member", OPTION_MEMBER, "NAME", .doc = "Only this array of a block"},
+        {"rows", 'r', "RANGE", .doc = "These elements: 40, 40-60, or 0- for all"},
+        {"output", 'o', "FILE", .doc = "Write FILE.raw, FILE.csv, FILE.npy or FILE.png"},
+        {"format", OPTION_FORMAT, "KIND", .doc = "raw, csv, npy or png, whatever the name"},
+        {"range", OPTION_RANGE, "LOW:HIGH", .doc = "The values that are black and white in a PNG"},
+        {"width", OPTION_WIDTH, "PIXELS", .doc = "Draw a buffer as a PNG this wide"},
+        JSON_OPTION,
+        {0},
+    };
+    static const struct argp argp = {
+        options, parse_option, "FILE [OBJECT]",
+        .doc = "Show a buffer or image by its layout, or a shader or kernel.\v"
+               "OBJECT is such as buffer:3, texture:1 or program:2, a label, a kernel's name, or "
+               "the name of a block or argument. Without one it lists them or, with --call, shows "
+               "what that call touches and runs."};
+    struct arguments arguments = {.level = UINT32_MAX};
+    parse_arguments(&argp, argc, argv, &arguments);
+    check_arguments(&arguments);
+
+    struct trace *trace = input_open(arguments.path);
+    if (arguments.call > trace_summary(trace)->calls)
+        refuse("%s has only %" PRIu64 " calls", arguments.path, trace_summary(trace)->calls);
+    struct report report = report_create(trace, check_options((struct checker_options){0}, NULL));
+    enum status status = STATUS_OK;
+    if (arguments.history || (arguments.call && !arguments.object))
+        show_calls(trace, &arguments, report.checker);
+    else if (arguments.object)
+        status = show_object(trace, &arguments, &report);
+    else
+        list_objects(trace, report.checker);
+    if (arguments.call && !arguments.object && !arguments.json)
+        show_buffers_of_call(trace, arguments, &report);
+    report_release(&report);
+    input_tell_limits(trace, arguments.path);
+    return input_close(trace, arguments.path, status);
+}

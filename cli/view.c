@@ -1,0 +1,144 @@
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/check.h"
+#include "cli/input.h"
+#include "viewer/page.h"
+#include "viewer/perfetto.h"
+
+enum { OPTION_PERFETTO = OPTION_OWN, OPTION_VERDICT, OPTION_ANONYMOUS };
+
+struct arguments {
+    struct page_options page;
+    const char *output;
+    const char *verdict_path;
+    bool perfetto;
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+    struct page_options *page = &arguments->page;
+    switch (key) {
+    case 'o':
+        arguments->output = arg;
+        return 0;
+    case 'c':
+        parse_range("--calls", arg, &page->first_call, &page->last_call);
+        return 0;
+    case OPTION_PERFETTO:
+        arguments->perfetto = true;
+        return 0;
+    case OPTION_VERDICT:
+        arguments->verdict_path = arg;
+        return 0;
+    case OPTION_ANONYMOUS:
+        page->anonymous = true;
+        return 0;
+    default:
+        if (key == ARGP_KEY_ARG && page->other_name)
+            refuse("`gpusync view` shows one run or two; run it again for %s", arg);
+        return parse_trace_path(key, arg, state, page->name ? &page->other_name : &page->name);
+    }
+}
+
+static json_t *load_verdict(const char *path)
+{
+    json_error_t error;
+    json_t *verdict = json_load_file(path, 0, &error);
+    if (!json_is_string(json_object_get(verdict, "verdict")))
+        refuse("%s: %s; `gpusync triage --json FILE` prints what --verdict takes", path,
+               verdict ? "it holds no verdict" : error.text);
+    return verdict;
+}
+
+/* In the present folder, since the trace's may be someone else's. */
+static char *default_output(const char *trace_path, const char *extension)
+{
+    const char *name = basename(trace_path);
+    const char *dot = strrchr(name, '.');
+    size_t length = dot && strcmp(dot, ".gpusync") == 0 ? (size_t)(dot - name) : strlen(name);
+    return memory_printf("./%.*s.%s", (int)length, name, extension);
+}
+
+static bool has_desktop(void)
+{
+    const char *x = getenv("DISPLAY");
+    const char *wayland = getenv("WAYLAND_DISPLAY");
+    return (x && *x) || (wayland && *wayland);
+}
+
+/* Does not wait: xdg-open may last as long as the browser. */
+static void open_page(char *path)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    char *command[] = {"xdg-open", path, NULL};
+    if (posix_spawnp(NULL, *command, &actions, &attributes, command, environ) != 0)
+        tell("cannot run xdg-open; open the page in a browser");
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+}
+
+static void write_view(const struct arguments *arguments, struct trace *trace)
+{
+    const struct page_options *page = &arguments->page;
+    struct checker_options settings = check_options((struct checker_options){0}, NULL);
+    char *usual = default_output(page->name, arguments->perfetto ? "perfetto.json" : "html");
+    const char *path = arguments->output ? arguments->output : usual;
+    FILE *stream = output_open(path);
+    struct report report = report_create(trace, settings);
+    const char *remark = "";
+    if (!arguments->perfetto && page_write(stream, trace, &report, page))
+        remark = "; not everything fits, and the page says how to get the rest";
+    if (arguments->perfetto &&
+        !perfetto_write(stream, trace, &report, page->first_call, page->last_call))
+        remark = ", which has only the order of calls; `gpusync run --times` records device times";
+    output_close(stream, path);
+    if (stream != stdout)
+        tell("wrote %s%s", path, remark);
+    if (!arguments->output && !arguments->perfetto && has_desktop())
+        open_page(usual);
+    report_release(&report);
+    free(usual);
+}
+
+int command_view(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"output", 'o', "PAGE", .doc = "Write this file, and do not open it"},
+        {"calls", 'c', "RANGE", .doc = "Spend the page's room on these calls: 40000-60000"},
+        {"verdict", OPTION_VERDICT, "JSON", .doc = "Put first what `gpusync triage --json` said"},
+        {"anonymous", OPTION_ANONYMOUS, .doc = "Leave out absolute paths and user names"},
+        {"perfetto", OPTION_PERFETTO, .doc = "Write a timeline for ui.perfetto.dev instead"},
+        {0},
+    };
+    static const struct argp argp = {
+        options, parse_option, "FILE [OTHER]",
+        .doc = "Write one HTML file that shows a trace's findings, timeline, calls and data, and "
+               "open it if there is a desktop.\vOTHER is a second run, or the output of `gpusync "
+               "replay -o`. Its data is shown beside the first's."};
+    struct arguments arguments = {.page.last_call = UINT64_MAX};
+    struct page_options *page = &arguments.page;
+    parse_arguments(&argp, argc, argv, &arguments);
+    if (arguments.perfetto && (page->other_name || arguments.verdict_path || page->anonymous))
+        refuse("--perfetto takes one trace, and neither --verdict nor --anonymous");
+
+    struct trace *trace = input_open(page->name);
+    page->other = page->other_name ? input_open(page->other_name) : NULL;
+    page->verdict = arguments.verdict_path ? load_verdict(arguments.verdict_path) : NULL;
+    write_view(&arguments, trace);
+    json_decref(page->verdict);
+    input_tell_limits(trace, page->name);
+    enum status status = input_close(trace, page->name, STATUS_OK);
+    if (page->other)
+        status = input_close(page->other, page->other_name, status);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* What a buffer or image held after a call, as far as a trace tells. */
+#pragma once
+
+#include "viewer/walk.h"
+
+/* Ranges count as the store's storage does, but with an image's rows packed. */
+struct contents {
+    uint8_t *data; /* of `range`; zero where it is not known */
+    struct range range;
+    struct spans known;   /* with the call whose payload told; call 0 stands for a replay */
+    struct spans missing; /* what the device may have written, and the trace does not hold */
+};
+
+/* Takes the walk to its end. `data` is NULL if the store is empty or too large. */
+struct contents contents_read(struct walk *walk, const struct store *store, uint64_t call);
+
+/* Fills in what is missing, or everything, from the same store's contents in a replay. */
+void contents_complete(struct contents *contents, const struct contents *replayed, bool everything);
+
+void contents_free(struct contents *contents);
+
+uint64_t spans_size(const struct spans *spans);

@@ -1,0 +1,19 @@
+/* The page around its data, as two strings. The scripts share one scope, and main.js comes last. */
+	.section .rodata
+	.globl page_head, page_tail
+	.hidden page_head, page_tail
+
+page_head:
+	.incbin "viewer/page/page.html"
+	.ascii "<style>\n"
+	.incbin "viewer/page/style.css"
+	.asciz "</style>\n<script type=\"application/json\" id=\"data\">"
+
+page_tail:
+	.ascii "</script>\n<script>\n"
+	.irp name, base, list, calls, timeline, pictures, samples, notices, main
+	.incbin "viewer/page/\name\().js"
+	.endr
+	.asciz "</script>\n"
+
+	.section .note.GNU-stack, "", @progbits

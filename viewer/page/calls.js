@@ -1,0 +1,212 @@
+/* exported CallList */
+
+/** The blocks in order, with a segment of one row for each gap. */
+function listSegments() {
+  /** @type {Segment[]} */
+  const segments = [];
+  let firstRow = 0;
+  let next = 1;
+  const end = { start: data.run.calls + 1, end: 0, rows: 0, blob: -1 };
+  for (const block of [...data.blocks, end]) {
+    if (block.start > next)
+      segments.push({ start: next, end: block.start, rows: 1, blob: -1, firstRow: firstRow++ });
+    if (block.rows) segments.push({ ...block, firstRow });
+    firstRow += block.rows;
+    next = block.end;
+  }
+  return segments;
+}
+
+/**
+ * Reads what put_row() in calls.c writes.
+ * @param {Segment} segment @param {string} text
+ */
+function parseRows(segment, text) {
+  let call = segment.start;
+  return text.split("\x1e", segment.rows).map((record) => {
+    const [advance, kind, lane, location, code, values, accesses, lines] = record.split("\t");
+    const lineEnd = lines.indexOf("\n");
+    const nameEnd = lines.indexOf("(");
+    const nameStart = lines.lastIndexOf(" ", nameEnd) + 1;
+    const prefix = lines.slice(0, nameStart);
+    call += Number(advance);
+    return /** @type {Row} */ ({
+      call,
+      isEntry: !/[+.]/.test(prefix),
+      kind: KINDS[Number(kind)] || "query",
+      lane: data.lanes[Number(lane)],
+      location: data.locations[Number(location) - 1] || "",
+      code: data.codes[Number(code) - 1],
+      values,
+      accesses: accesses.split("\x1f").slice(0, -1).map(parseAccess),
+      prefix,
+      name: lines.slice(nameStart, nameEnd),
+      rest: lines.slice(nameEnd, lineEnd),
+      attachments: lines.slice(lineEnd + 1).replace(/^ {4}(\| )?/gm, ""),
+    });
+  });
+}
+
+/** @param {string} text */
+function parseAccess(text) {
+  const [storage, verb, name, place] = text.split("\x1d");
+  return { storage: Number(storage), verb, name, place };
+}
+
+/** The worst finding for each call that has one or led to one. */
+function severitiesByCall() {
+  /** @type {Map<number, string>} */
+  const severities = new Map();
+  for (const { at, earlier, severity } of data.findings)
+    for (const cited of [at, earlier])
+      if (cited && !severities.has(cited.call)) severities.set(cited.call, severity);
+  return severities;
+}
+
+class CallList {
+  /** @param {(call: number) => void} onChoose */
+  constructor(onChoose) {
+    this.onChoose = onChoose;
+    this.segments = listSegments();
+    this.total = this.segments.reduce((sum, segment) => sum + segment.rows, 0);
+    this.severities = severitiesByCall();
+    /** @type {Map<Segment, Promise<Row[]>>} */
+    this.loading = new Map();
+    /** @type {Map<Segment, Row[]>} */
+    this.loaded = new Map();
+    /** @type {number[] | null} The rows that a search found. */
+    this.matches = null;
+    this.chosen = -1;
+    this.list = new LongList(byId("call-list"), (position) => this.makeRow(position));
+    this.list.setCount(this.total);
+  }
+
+  /** Where the chosen row is listed, or else the one before it. */
+  get position() {
+    const { matches, chosen } = this;
+    return matches ? firstWhere(matches.length, (i) => matches[i] > chosen) - 1 : chosen;
+  }
+
+  /** @param {number} index */
+  segmentOfRow(index) {
+    const { segments } = this;
+    return segments[firstWhere(segments.length, (i) => segments[i].firstRow > index) - 1];
+  }
+
+  /** @param {Segment} segment */
+  load(segment) {
+    const MAX_KEPT = 16;
+    let rows = this.loading.get(segment);
+    if (rows) return rows;
+    rows = inflateText(segment.blob).then((text) => {
+      const parsed = parseRows(segment, text);
+      this.loaded.set(segment, parsed);
+      const [oldest] = this.loaded.keys();
+      if (this.loaded.size > MAX_KEPT + this.list.rows.childElementCount) {
+        this.loaded.delete(oldest);
+        this.loading.delete(oldest);
+      }
+      this.list.draw();
+      return parsed;
+    });
+    this.loading.set(segment, rows);
+    return rows;
+  }
+
+  /** @param {number} position */
+  makeRow(position) {
+    const index = this.matches ? this.matches[position] : position;
+    const segment = this.segmentOfRow(index);
+    if (segment.blob < 0) {
+      const range = `${segment.start}-${segment.end - 1}`;
+      const gap = element("div", "row gap", "Left out: ", command("view", `--calls ${range}`));
+      return Object.assign(gap, { onclick: () => this.onChoose(segment.start) });
+    }
+    const rows = this.loaded.get(segment);
+    if (!rows) {
+      this.load(segment);
+      return element("div", "row");
+    }
+    const row = rows[index - segment.firstRow];
+    const brief = row.rest.replace(/(^\(|, )\w+ = /g, "$1");
+    const made = element(
+      "div",
+      `row ${this.severities.get(row.call) || ""} ${row.isEntry ? "" : "quiet"}`,
+      element("span", "number", row.prefix.includes("+") ? "" : String(row.call)),
+      element("i", `swatch ${row.kind}`),
+      element("span", "text", row.prefix, element("b", "", row.name), brief)
+    );
+    made.setAttribute("role", "option");
+    made.setAttribute("aria-selected", String(index === this.chosen));
+    made.onmousedown = () => this.onChoose(row.call);
+    return made;
+  }
+
+  /**
+   * Marks a call, and gives its row unless it is left out.
+   * @param {number} call
+   */
+  async choose(call) {
+    const segment = this.segments.find(({ end }) => call < end);
+    if (!segment) return undefined;
+    const rows = segment.blob < 0 ? [] : await this.load(segment);
+    const at = rows.findIndex((row) => row.call === call && row.isEntry);
+    this.chosen = segment.firstRow + Math.max(at, 0);
+    this.list.reveal(this.position);
+    if (at < 0) return undefined;
+    // A return that came apart from its entry has the results.
+    const end = rows.find((row) => row.call === call && row.prefix.includes("..."));
+    const { rest, attachments } = end || { ...rows[at], attachments: "" };
+    return { ...rows[at], rest, attachments: rows[at].attachments + attachments };
+  }
+
+  /**
+   * Chooses the call that is listed so many rows on.
+   * @param {number} distance
+   */
+  async move(distance) {
+    const { matches } = this;
+    const first = clamp(this.position + distance, 0, this.list.count - 1);
+    for (let at = first; at >= 0 && at < this.list.count; at += Math.sign(distance)) {
+      const index = matches ? matches[at] : at;
+      const segment = this.segmentOfRow(index);
+      const row =
+        segment.blob < 0
+          ? { call: segment.start, isEntry: true }
+          : (await this.load(segment))[index - segment.firstRow];
+      if (row.isEntry) return this.onChoose(row.call);
+    }
+    return undefined;
+  }
+
+  /**
+   * Lists only the calls that mention the text, or without one those that are no queries.
+   * @param {string} text @param {boolean} withQueries
+   */
+  async filter(text, withQueries) {
+    const wanted = /^\s*\d*\s*$/.test(text) ? "" : text.trim().toLowerCase();
+    /** @type {number[]} */
+    const matches = [];
+    const own = (this.matches = wanted || !withQueries ? matches : null);
+    /** @param {string} name */
+    const has = (name) => name.toLowerCase().includes(wanted);
+    const locations = [false, ...data.locations.map(has)];
+    const codes = [false, ...data.codes.map((code) => has(code.name))];
+    for (const { blob, rows, firstRow } of own ? this.segments : []) {
+      const records = blob < 0 ? [] : (await inflateText(blob)).toLowerCase().split("\x1e", rows);
+      if (this.matches !== own) return;
+      if (blob < 0) matches.push(firstRow);
+      records.forEach((record, i) => {
+        const [, kind, , location, code] = record.split("\t", 5);
+        const mentions = record.includes(wanted) || locations[+location] || codes[+code];
+        if (wanted ? mentions : kind !== "-1") matches.push(firstRow + i);
+      });
+      byId("found").textContent = wanted && "Searching";
+      this.list.setCount(matches.length);
+    }
+    const gaps = this.segments.filter(({ blob }) => blob < 0).length;
+    byId("found").textContent = wanted && counted(matches.length - gaps, "call");
+    this.list.setCount(own ? matches.length : this.total);
+    this.list.reveal(this.position);
+  }
+}

@@ -1,0 +1,63 @@
+/* How the files that write the page share the work. types.d.ts describes what they produce. */
+#pragma once
+
+#include "viewer/page.h"
+#include "viewer/walk.h"
+
+/* Compressed bytes. Base64 adds a third, which keeps a page under 10 MB. Contents get what the
+ * others leave. */
+enum {
+    PAGE_BUDGET = 6500000,
+    CALLS_BUDGET = 3500000,
+    MARKS_BUDGET = 600000,
+    SOURCES_BUDGET = 500000,
+};
+
+struct page {
+    struct trace *trace;
+    const struct report *report;
+    const struct page_options *options;
+    struct range calls; /* that the options ask for */
+    json_t *data;
+    bool is_cut;
+    ARRAY(uint64_t) cited; /* the calls that the top of the page leads to, in order */
+
+    json_t *blobs;
+    struct map blobs_by_hash;
+    size_t spent;
+    ARRAY(char *) users; /* whose names an anonymous page leaves out */
+};
+
+void page_cite(struct page *page, uint64_t call);
+bool page_cites(const struct page *page, struct range calls);
+
+/* Equal for the stores that share storage, and small enough for a script. */
+static inline uint64_t page_storage(const struct store *store)
+{
+    return (uint32_t)store->storage * UINT64_C(2) + (store->storage >> 63);
+}
+
+/* blobs.c */
+
+/* Compresses the bytes into the page and returns their position, taking their size from *budget.
+ * -1 if they do not fit. */
+int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget);
+
+void page_find_users(struct page *page, const Pb__Facts *facts);
+/* Both do nothing unless the page is anonymous. */
+void page_scrub(const struct page *page, text_buffer *text);
+void page_scrub_json(const struct page *page, json_t *value);
+
+/* calls.c */
+
+struct call_list *call_list_create(struct page *page);
+void call_list_follow(struct call_list *list, struct walk *walk);
+/* Adds it to the page, and frees it. */
+void call_list_finish(struct call_list *list, const struct inventory *inventory);
+
+/* samples.c */
+
+struct sample_list *sample_list_create(struct page *page);
+void sample_list_follow(struct sample_list *list, const struct walk *walk);
+/* As above. It reads the traces again. */
+void sample_list_finish(struct sample_list *list, const struct inventory *inventory);

@@ -1,0 +1,163 @@
+// The data that the C files of this folder put in the page. A blob is a position in `blobs`, or -1
+// for one that did not fit; other positions count from 1, and 0 is none.
+
+interface PageData {
+  run: Run;
+  other: Run | null;
+  verdict: Verdict | null;
+  findings: Finding[];
+  moreFindings: number;
+  damage: string | null;
+  /** Runs of rows, for the calls from `start` up to `end`. */
+  blocks: { start: number; end: number; rows: number; blob: number }[];
+  locations: string[];
+  codes: { name: string; files: { title: string; blob: number }[] }[];
+  lanes: string[];
+  labels: string[];
+  /** Blobs of `struct mark`, and the first call that they lack, or 0. */
+  marks: number[];
+  marksEnd: number;
+  samples: Sample[];
+  unlisted: number;
+  compared: number;
+  differing: number;
+  /** Compressed with zlib, in base64. */
+  blobs: string[];
+}
+
+/** As `gpusync info --json` prints it, with the file's name. */
+interface Run {
+  name: string;
+  process: { command: string[] } | null;
+  drivers: { api: string; device: string; platform: string; version: string }[];
+  calls: number;
+  ending: string;
+  unsupported: { subject: string; reason: string; call: number }[];
+  in_flight: Cited[];
+  not_awaited: Cited[];
+}
+
+interface Verdict {
+  verdict: string;
+  message?: string;
+  details?: string | null;
+  workaround?: string | null;
+  next_step?: string | null;
+  location?: string | null;
+  evidence?: { driver: string | null; experiment: string; result: string }[];
+  call?: number | null;
+  function?: string | null;
+}
+
+interface Cited {
+  call: number;
+  function: string;
+  location?: string;
+  kernel?: string | null;
+}
+
+interface Finding {
+  severity: string;
+  rule: string;
+  summary: string;
+  at: Cited | null;
+  earlier: Cited | null;
+  details: { heading: string; at: Cited | null; text: string }[];
+  fix: string | null;
+  object: string | null;
+  count: number;
+}
+
+/** `size` bytes from `start`, which came with `call` and which call `origin` asked for. */
+interface Sample {
+  call: number;
+  origin: number;
+  asOf: number;
+  role: string;
+  name: string;
+  selector: string | null;
+  storage: number;
+  start: number;
+  size: number;
+  paired: boolean;
+  differs: boolean;
+  differing?: number;
+  firstDifference?: string;
+  sheets: Sheet[];
+}
+
+/** Its blobs hold `shownRows` values for each column in turn, each padded to 8 bytes. */
+interface Sheet {
+  name: string;
+  shape: string;
+  layout: string | null;
+  array: boolean;
+  offset: number;
+  stride: number;
+  rows: number;
+  width: number;
+  height: number;
+  columns: Column[];
+  firstRow: number;
+  shownRows: number;
+  blob: number;
+  otherBlob: number;
+  cut: boolean;
+}
+
+interface Column {
+  /** Null for padding. */
+  name: string | null;
+  type: string;
+  offset: number;
+  size: number;
+  code: "i1" | "u1" | "i2" | "u2" | "i4" | "u4" | "i8" | "u8" | "f4" | "f8";
+  /** The value that stands for 1.0, or 0. */
+  scale: number;
+  /** 0 to 3 for red, green, blue and alpha. */
+  channel: number;
+}
+
+// What the scripts make of it.
+
+interface Row {
+  call: number;
+  /** Whether it is the call itself, not its late return or something seen after it. */
+  isEntry: boolean;
+  kind: string;
+  lane: string;
+  location: string;
+  code: PageData["codes"][0] | undefined;
+  values: string;
+  accesses: { storage: number; verb: string; name: string; place: string }[];
+  /** Its line in a dump, cut around the function's name, and the lines after it. */
+  prefix: string;
+  name: string;
+  rest: string;
+  attachments: string;
+}
+
+/** Rows of the list of calls. Without a blob, one row that stands for the calls left out. */
+interface Segment {
+  start: number;
+  end: number;
+  rows: number;
+  blob: number;
+  firstRow: number;
+}
+
+/** For each column, the values of the rows that are shown. */
+type Values = ArrayLike<number | bigint>[];
+
+interface Shown {
+  sample: Sample;
+  sheet: Sheet;
+  /** Two if the second run differs. */
+  runs: Values[];
+}
+
+type Child = Node | string | false | null | undefined;
+
+declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {
+  constructor(format: "deflate");
+}

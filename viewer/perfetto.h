@@ -1,0 +1,11 @@
+/* Writes a timeline in the Trace Event Format, which Perfetto and chrome://tracing open. */
+#pragma once
+
+#include <stdio.h>
+
+#include "check/report.h"
+
+/* `report` is the trace's. Returns whether the trace has device times: without them, each call
+ * takes a microsecond. Check the stream for errors afterwards. */
+bool perfetto_write(FILE *stream, struct trace *trace, const struct report *report,
+                    uint64_t first_call, uint64_t last_call);

@@ -1,0 +1,63 @@
+/* Reads a trace from its start with an inventory, and names the objects in each call. */
+#pragma once
+
+#include "check/inventory.h"
+#include "proto/reader.h"
+#include "viewer/put.h"
+
+/* An object that a call's arguments or result refer to. */
+struct named {
+    enum object_kind kind;
+    uint64_t word;
+    const char *noun;
+    uint64_t number;
+    const char *label; /* a kernel's is its function; may be NULL, and may hold any byte */
+    uint64_t created;  /* the call that made an OpenCL object */
+};
+
+typedef ARRAY(struct named) named_array;
+
+struct walk {
+    struct trace *trace;
+    struct checker *checker;
+    struct inventory *inventory;
+    /* These last until the next call. */
+    struct call *call;
+    const struct step *step;
+    named_array names;
+    struct arena labels;
+};
+
+/* `checker` is as in accesses_collect(). */
+struct walk walk_begin(struct trace *trace, struct checker *checker);
+/* False at the end. */
+bool walk_next(struct walk *walk);
+void walk_end(struct walk *walk);
+
+/* NULL if there is none, or if `names` is. */
+const struct named *named_find(const named_array *names, enum object_kind kind, uint64_t word);
+
+/* `buffer 3 "particles"`. The noun and the label may be NULL. */
+void put_name(text_buffer *text, const char *noun, uint64_t number, const char *label);
+
+static inline void put_store(text_buffer *text, const struct store *store)
+{
+    put_name(text, store->noun, store->number, store->label);
+}
+
+/* "writes", "reads and writes", "maps". */
+const char *access_verb(const struct access *access);
+/* "bytes 0-255, storage block 2 (Cells)". */
+void put_access_place(text_buffer *text, const struct access *access);
+
+/* An object as a user spells it: "buffer 3", "buffer:3", a label, or a name in a shader. */
+struct selector {
+    const char *text;
+    size_t noun_length; /* zero if it has no number */
+    uint64_t number;
+};
+
+struct selector selector_parse(const char *text);
+bool selector_matches(const struct selector *selector, const char *noun, uint64_t number,
+                      const char *label);
+bool selector_matches_access(const struct selector *selector, const struct access *access);
