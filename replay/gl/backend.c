@@ -213,6 +213,7 @@ static void invoke(struct context *context, struct invocation *invocation)
 {
     const struct function *function = invocation->call->function;
     enum function_id id = function->canonical;
+    context->blind |= id == FN_glEndList && context->in_primitive;
     if (id == FN_glBegin || id == FN_glEnd || id == FN_glEndList)
         context->in_primitive = id == FN_glBegin;
 
@@ -227,7 +228,7 @@ static void invoke(struct context *context, struct invocation *invocation)
         replay_gl_work_with_guards(context, invocation);
     else
         invocation->result = replay_gl_invoke_bounded(invocation, address);
-    invocation->error = context->in_primitive ? 0 : (int32_t)DRIVER(glGetError)();
+    invocation->error = context->in_primitive || context->blind ? 0 : (int32_t)DRIVER(glGetError)();
 }
 
 static void execute(void *self, struct invocation *invocation)
@@ -280,6 +281,12 @@ static void finish_in_context(struct context *context, struct invocation *invoca
         replay_gl_fail_call(context, invocation);
     else if (replay_gl_succeeded(invocation))
         finish_success(context, invocation);
+
+    /* Inside a primitive the answer is always zero, so glBegin failed, and did here too. */
+    if (call_id(call) == FN_glGetError && call->result && context->in_primitive) {
+        context->in_primitive = false;
+        replay_gl_refused();
+    }
 
     if (role == GL_ROLE_MAP)
         replay_gl_open_mapping(context, invocation);

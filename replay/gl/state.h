@@ -52,6 +52,7 @@ struct context {
     const Pb__GlNote *recorded_limits; /* may be NULL */
 
     bool in_primitive; /* between glBegin and glEnd, where the driver must not be asked anything */
+    bool blind;        /* a display list may begin one, so the trace has no errors from here on */
     bool misaligned;   /* a buffer range has been bound at an offset that this driver refuses */
 };
 

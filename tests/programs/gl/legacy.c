@@ -97,11 +97,47 @@ static void mapping_read_by_a_list(void)
     }
 }
 
+static void draw_and_read(void (*begin)(void))
+{
+    prepare_drawing();
+    glUseProgram(cover_program("out uint pixel; void main() { pixel = 1u; }"));
+    begin();
+    glEnd();
+    EXPECT(pixel_at(0, 0) == 0);
+}
+
+static void begin_twice(void)
+{
+    glBegin(0x1234);
+    EXPECT(glGetError() == GL_INVALID_ENUM);
+    glBegin(GL_POINTS);
+}
+
+static void failed_primitive(void)
+{
+    draw_and_read(begin_twice);
+}
+
+static void begin_in_a_list(void)
+{
+    glNewList(1, GL_COMPILE);
+    glBegin(GL_POINTS);
+    glEndList();
+    glCallList(1);
+}
+
+static void primitive_begun_by_a_list(void)
+{
+    draw_and_read(begin_in_a_list);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
         {"compiled_binding", compiled_binding, COMPATIBILITY},
         {"compiled_definition", compiled_definition, COMPATIBILITY},
+        {"failed_primitive", failed_primitive, COMPATIBILITY},
+        {"primitive_begun_by_a_list", primitive_begun_by_a_list, COMPATIBILITY},
         {"pushed_binding", pushed_binding, COMPATIBILITY},
         {"mapping_read_by_a_list", mapping_read_by_a_list, COMPATIBILITY},
     };
