@@ -22,6 +22,7 @@ static const struct command {
     {"replay", command_replay, "Run a trace again and compare the results"},
     {"diff", command_diff, "Find where two runs differ"},
     {"reduce", command_reduce, "Find a small trace that fails in the same way"},
+    {"triage", command_triage, "Say whether the program or a driver is at fault"},
     {WORKER_COMMAND, command_worker, NULL},
     {REMOTE_COMMAND, command_remote, NULL},
 };

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "replay/launcher.h"
@@ -88,22 +89,30 @@ static unsigned seconds_allowed(const struct child *child)
     }
 }
 
+static time_t cpu_seconds_used(const struct child *child)
+{
+    clockid_t clock;
+    struct timespec used = {0};
+    if (clock_getcpuclockid(child->id, &clock) == 0)
+        clock_gettime(clock, &used);
+    return used.tv_sec;
+}
+
 /* Counts ticks and not time, so that being suspended is no hang. Returns the seconds that it ran
  * out of, or 0. */
 static unsigned wait_while_progressing(const struct child *child, const sigset_t *signals,
                                        int *status)
 {
     static const struct timespec tick = {.tv_nsec = 1000000000 / TICKS_PER_SECOND};
-    unsigned total = child->options->limits.total;
+    unsigned cpu = child->options->limits.cpu;
     uint64_t progress = 0;
-    uint64_t ticks = 0;
     for (uint64_t idle = 0; idle < (uint64_t)seconds_allowed(child) * TICKS_PER_SECOND;) {
         if (waitpid(child->id, status, WNOHANG) != 0)
             return 0;
         if (sigtimedwait(signals, NULL, &tick) < 0 && errno == EAGAIN)
-            idle++, ticks++;
-        if (total && ticks >= (uint64_t)total * TICKS_PER_SECOND)
-            return total;
+            idle++;
+        if (cpu && cpu_seconds_used(child) >= cpu)
+            return cpu;
         uint64_t now = child->job->progress.call + child->job->compared;
         if (now != progress)
             idle = 0;

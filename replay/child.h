@@ -40,8 +40,8 @@ struct outcome {
 /* In seconds without progress; 0 for a default that suits each call. */
 struct time_limits {
     unsigned all;
-    unsigned work;  /* for what is neither a build nor the driver's start, unless `all` is set */
-    unsigned total; /* for the whole run, whatever its progress */
+    unsigned work; /* for what is neither a build nor the driver's start, unless `all` is set */
+    unsigned cpu;  /* of processor time for the whole run, whatever its progress; 0 for no limit */
 };
 
 struct child_options {

@@ -41,7 +41,12 @@ static const struct known_driver cl_vendors[] = {
     {"pocl", "pocl", "Portable Computing Language", {NULL}},
     {"RusticlOpenCL", "rusticl", "rusticl", {"RUSTICL_ENABLE=llvmpipe,iris,radeonsi,nouveau"}},
     {"MesaOpenCL", "clover", "Clover", {"LP_CL=1"}},
-    {"oclgrind", "oclgrind", "Oclgrind", {NULL}},
+    /* Without these its compiler refuses all of OpenCL C 3.0. */
+    {"oclgrind",
+     "oclgrind",
+     "Oclgrind",
+     {"OCLGRIND_BUILD_OPTIONS=-cl-ext=+__opencl_c_fp64,+__opencl_c_images,"
+      "+__opencl_c_3d_image_writes,+__opencl_c_read_write_images"}},
 };
 
 const char *family_name(enum family family)

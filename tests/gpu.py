@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from unittest import SkipTest
 
+from faulty_drivers import configure_faulty, faulty
 from support import DEFAULT_DRIVER, DRIVERS, HEADLESS, assert_replays_equal, cases
 from support import findings, gpusync, gpusync_json, program, record, run
 
@@ -168,7 +169,26 @@ def replay(driver, trace):
     return text
 
 
+def check_triage(driver):
+    """The layer swallows every barrier of a correct program, so the fault is the driver's."""
+    vendor = "libEGL_nvidia.so.0" if driver.name.startswith("nvidia") else None
+    variables = driver.env | faulty("gl", "no-barrier", vendor=vendor)
+    for _ in range(TRIES):
+        result = record(program("cases/gl/image_loop"), "fixed", env=variables, status=(0, WRONG))
+        if result.status == WRONG:
+            break
+    else:
+        raise SkipTest("this driver needs no barrier there")
+    variables = configure_faulty("gl", "no-barrier", base=driver.name, vendor=vendor)
+    report = gpusync_json("triage", result.trace, "--driver=faulty", env=variables, timeout=400)
+    assert (report["verdict"], report["driver"]) == ("driver", "faulty"), report["message"]
+    assert report["sync"]["mode"] in ("flush", "finish"), report["sync"]
+    return f"{report['message']} {report['workaround']}; {report['replays']} replays"
+
+
 def live_checks(driver):
+    if driver.api == "gl":
+        yield "triage without barriers", partial(check_triage, driver)
     for method in ("auto", "compare"):
         yield f"watcher, {method}", partial(check_watcher, driver, method)
         for name in ("map", "persistent") if driver.api == "gl" else ("map",):

@@ -112,11 +112,14 @@ def test_launcher_that_fails_is_named(trace):
 @pytest.mark.needs("ssh", SSHD)
 def test_driver_behind_ssh(trace, ssh):
     launcher = f"launcher = {ssh}\ngpusync = {GPUSYNC}\n"
-    text = configure_faulty("gl", "lost-update")["GPUSYNC_DRIVERS"].read_text()
+    text = configure_faulty("gl", "skipped-launch", start=99)["GPUSYNC_DRIVERS"].read_text()
     variables = configure(text + launcher)
     report = gpusync_json("replay", trace, "-d", "faulty", "-o", "out", env=variables, status=1)
-    assert report["differences"][0]["actual"] == 50
-    assert gpusync_json("replay", "out", "-d", "llvmpipe")["differences"][0]["expected"] == 50
+    assert report["differences"][0]["actual"] == 98
+    assert gpusync_json("replay", "out", "-d", "llvmpipe")["differences"][0]["expected"] == 98
+    counted = record(program("programs/gl/triaged"), "plain", "data[i] += 1u;", 99).trace
+    verdict = gpusync_json("triage", counted, "-d", "faulty", "-n2", env=variables, timeout=200)
+    assert (verdict["verdict"], verdict["driver"]) == ("driver", "faulty")
     assert not list(Path("remote").iterdir())
 
 

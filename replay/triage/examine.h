@@ -1,0 +1,13 @@
+/* Looks into one failure, and gathers the clues that the rules need. */
+#pragma once
+
+#include "replay/triage/inquiry.h"
+
+/* `run` is one of the source's, and crashed, hung, or is unlike another source's or its own. */
+struct conclusion examine(struct inquiry *inquiry, struct source *source, const struct run *run);
+
+/* Blames the program for it. */
+struct conclusion conclusion_of_finding(struct inquiry *inquiry, const struct finding *finding);
+
+/* One line. */
+const char *finding_describe(struct inquiry *inquiry, const struct finding *finding);

@@ -1,0 +1,60 @@
+#include "replay/triage/traits.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "proto/memory.h"
+
+#define OWN "uint i = gl_GlobalInvocationID.x; "
+
+static void sources_have_their_traits(void **state)
+{
+    static const struct {
+        const char *source;
+        struct launch launch;
+        unsigned traits;
+    } samples[] = {
+        {OWN "a[i] += 1u; /* shared */ // a[0]", {.dimensions = 1}, 0},
+        {OWN "a[i] += 1u;", {.dimensions = 2}, TRAIT_MAY_RACE},
+        {OWN "a[i] = a[i + 1u];", {.dimensions = 1}, TRAIT_MAY_RACE},
+        {OWN "i >>= 1; a[i] = 1u;", {.dimensions = 1}, TRAIT_MAY_RACE},
+        {OWN "--i; a[i] = 1u;", {.dimensions = 1}, TRAIT_MAY_RACE},
+        {OWN "void f(uint i) { a[i] = 1u; }", {.dimensions = 1}, TRAIT_MAY_RACE},
+        {OWN "if (i <= 3u && i == 2u) a[i] = 1u;", {.dimensions = 1}, 0},
+        {"shared uint t;", {.dimensions = 1}, TRAIT_MAY_RACE},
+        {"imageStore(m, ivec2(gl_GlobalInvocationID.xy), v);", {.dimensions = 2}, 0},
+        {"imageStore(m, ivec2(gl_GlobalInvocationID), v);", {.dimensions = 3}, TRAIT_MAY_RACE},
+        {"{ atomicAdd(n, 1u); atomicAdd(n, 2u); }", {0}, 0},
+        {"{ atomicAdd(n, 1u); atomicMax(n, 2u); }", {0}, TRAIT_ATOMIC_ORDER},
+        {"{ slot = atomicAdd(n, 1u); }", {0}, TRAIT_ATOMIC_ORDER},
+        {"x = y / 2 + z % n;", {0}, TRAIT_UNSPECIFIED},
+        {"float x = y + 1.0;", {0}, TRAIT_ROUNDS},
+        {"kernel void a(global float *x) { *x = sin(*x); } kernel void b() { for (;;); }",
+         {.kernel = "b"},
+         TRAIT_MAY_RACE | TRAIT_LOOPS},
+        {"kernel void k() { n = get_local_size(0); }",
+         {"k", .has_chosen_group = true},
+         TRAIT_MAY_RACE | TRAIT_UNSPECIFIED},
+        {"#ifdef cl_khr_fp16\n#pragma OPENCL\n#endif", {0}, 0},
+        {"#ifdef __AMD__\nn = 64;\n#endif", {0}, TRAIT_UNSPECIFIED},
+        {"a[ /* never closed", {0}, TRAIT_MAY_RACE},
+    };
+    (void)state;
+    for (size_t i = 0; i < LENGTH_OF(samples); i++) {
+        ProtobufCBinaryData file = {strlen(samples[i].source), (uint8_t *)samples[i].source};
+        unsigned traits = traits_of_source(&file, 1, samples[i].launch);
+        if (traits != samples[i].traits)
+            fail_msg("%s: %#x", samples[i].source, traits);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(sources_have_their_traits)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
