@@ -2,6 +2,16 @@
 
 #include <stdlib.h>
 
+static const struct {
+    enum constant_group all;
+    enum constant_group errors;
+} api_groups[API_COUNT] = {
+    [API_GL] = {GROUP_gl, GROUP_ErrorCode},
+    [API_EGL] = {GROUP_egl, GROUP_egl},
+    [API_GLX] = {GROUP_glx, GROUP_none},
+    [API_CL] = {GROUP_cl, GROUP_cl_error},
+};
+
 static int compare_value(const void *wanted, const void *constant)
 {
     uint64_t left = *(const uint64_t *)wanted;
@@ -20,9 +30,36 @@ const char *constant_name(enum constant_group group, uint64_t value)
 
 const char *api_error_name(enum api api, int32_t error)
 {
-    static const enum constant_group groups[API_COUNT] = {[API_GL] = GROUP_gl,
-                                                          [API_EGL] = GROUP_egl,
-                                                          [API_GLX] = GROUP_none,
-                                                          [API_CL] = GROUP_cl_error};
-    return constant_name(groups[api], (uint64_t)error);
+    return constant_name(api_groups[api].errors, (uint64_t)error);
+}
+
+static void name_bits(struct symbol *symbol, enum constant_group group, uint64_t mask)
+{
+    for (; mask; mask &= mask - 1) {
+        const char *name = constant_name(group, mask & -mask);
+        if (name)
+            symbol->names[symbol->count++] = name;
+        else
+            symbol->unnamed |= mask & -mask;
+    }
+}
+
+bool symbol_find(struct symbol *symbol, enum api api, const struct param *param, uint64_t word)
+{
+    /* Below this, an API's constants share values, and a name from outside the group misleads. */
+    enum { FIRST_DISTINCT_CONSTANT = 0x200 };
+    bool is_key = param->passing == PASS_LIST;
+    if ((param->group == GROUP_none && !is_key) || param->type == TYPE_F32 ||
+        param->type == TYPE_F64)
+        return false;
+    symbol->count = symbol->unnamed = 0;
+    const char *name = constant_name(param->group, word);
+    if (!name && param->bits) {
+        name_bits(symbol, param->group, word);
+        return word != 0;
+    }
+    if (!name && word >= FIRST_DISTINCT_CONSTANT && (param->type == TYPE_U32 || is_key))
+        name = constant_name(api_groups[api].all, word);
+    symbol->names[symbol->count++] = name;
+    return name != NULL;
 }

@@ -20,3 +20,13 @@ const char *constant_name(enum constant_group group, uint64_t value);
 
 /* The name of a call's `error`, or NULL. */
 const char *api_error_name(enum api api, int32_t error);
+
+/* A constant, or a mask: the union of its named bits and the others. */
+struct symbol {
+    const char *names[64];
+    size_t count;
+    uint64_t unnamed;
+};
+
+/* For a value of `param`, or one of its elements. False if it is a plain number or has no name. */
+bool symbol_find(struct symbol *symbol, enum api api, const struct param *param, uint64_t word);

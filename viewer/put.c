@@ -9,16 +9,6 @@
 
 enum { MAX_DIGITS = 20 };
 
-static const struct {
-    enum constant_group all;
-    enum constant_group errors;
-} api_groups[API_COUNT] = {
-    [API_GL] = {GROUP_gl, GROUP_ErrorCode},
-    [API_EGL] = {GROUP_egl, GROUP_egl},
-    [API_GLX] = {GROUP_glx, GROUP_none},
-    [API_CL] = {GROUP_cl, GROUP_cl_error},
-};
-
 void put_escaped(text_buffer *text, const char *bytes, size_t size)
 {
     size_t plain = 0;
@@ -155,46 +145,25 @@ void put_number(text_buffer *text, enum type type, uint64_t word)
     }
 }
 
-static bool put_mask(text_buffer *text, enum constant_group group, uint64_t mask)
-{
-    uint64_t unnamed = mask;
-    for (uint64_t rest = mask; rest; rest &= rest - 1) {
-        uint64_t bit = rest & -rest;
-        const char *name = constant_name(group, bit);
-        if (!name)
-            continue;
-        put(text, unnamed == mask ? "" : " | ");
-        put(text, name);
-        unnamed &= ~bit;
-    }
-    if (unnamed) {
-        put(text, unnamed == mask ? "" : " | ");
-        put_hex(text, unnamed);
-    }
-    return mask != 0;
-}
-
 bool put_symbol(text_buffer *text, enum api api, const struct param *param, uint64_t word)
 {
-    /* Below this, an API's constants share values, and a name from outside the group misleads. */
-    enum { FIRST_DISTINCT_CONSTANT = 0x200 };
-    bool is_key = param->passing == PASS_LIST;
-    if ((param->group == GROUP_none && !is_key) || param->type == TYPE_F32 ||
-        param->type == TYPE_F64)
+    struct symbol symbol;
+    if (!symbol_find(&symbol, api, param, word))
         return false;
-    const char *name = constant_name(param->group, word);
-    if (!name && param->bits)
-        return put_mask(text, param->group, word);
-    if (!name && word >= FIRST_DISTINCT_CONSTANT && (param->type == TYPE_U32 || is_key))
-        name = constant_name(api_groups[api].all, word);
-    if (name)
-        put(text, name);
-    return name != NULL;
+    for (size_t i = 0; i < symbol.count; i++) {
+        put(text, i ? " | " : "");
+        put(text, symbol.names[i]);
+    }
+    if (symbol.unnamed) {
+        put(text, symbol.count ? " | " : "");
+        put_hex(text, symbol.unnamed);
+    }
+    return true;
 }
 
 void put_error(text_buffer *text, enum api api, int32_t error)
 {
-    const char *name = constant_name(api_groups[api].errors, (uint64_t)error);
+    const char *name = api_error_name(api, error);
     if (name)
         put(text, name);
     else

@@ -91,16 +91,8 @@ static void choose(void *self, struct invocation *invocation)
 {
     struct cl_replay *cl = self;
     const struct call *call = invocation->call;
+    invocation->skip = !cl_call_is_repeated(call);
     switch (call_id(call)) {
-    /* One device stands for all. */
-    case FN_clCreateSubDevices:
-    case FN_clRetainDevice:
-    case FN_clReleaseDevice:
-    /* These change no result. */
-    case FN_clUnloadCompiler:
-    case FN_clUnloadPlatformCompiler:
-    case FN_clSetContextDestructorCallback:
-    case FN_clSetProgramReleaseCallback:
     /* This is done in `finish`. */
     case FN_clCreateKernelsInProgram:
         invocation->skip = true;

@@ -1,15 +1,5 @@
 #include "replay/cl/replay.h"
 
-static uint64_t property_or(const struct call *call, uint64_t key, uint64_t otherwise)
-{
-    struct elements list = call_elements(call, ARG_properties);
-    for (size_t i = 0; elements_at(list, i); i += 2) {
-        if (elements_at(list, i) == key)
-            return elements_at(list, i + 1);
-    }
-    return otherwise;
-}
-
 static void prepare_context(struct cl_replay *cl, struct invocation *invocation)
 {
     uint64_t list[] = {CL_CONTEXT_PLATFORM, word_from_pointer(cl->driver.platform), 0};
@@ -18,17 +8,12 @@ static void prepare_context(struct cl_replay *cl, struct invocation *invocation)
                   (uint64_t[]){properties, 1, word_from_pointer(&cl->driver.device), 0, 0, 0});
 }
 
-/* Hints and vendors' properties are left out. */
 static void prepare_queue(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
-    uint64_t bits = call_id(call) == FN_clCreateCommandQueue
-                        ? call_arg(call, ARG_properties)
-                        : property_or(call, CL_QUEUE_PROPERTIES, 0);
-    bits &= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE |
-            CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+    uint64_t bits = cl_queue_bits(call);
     if (bits & CL_QUEUE_ON_DEVICE) {
-        uint64_t size = property_or(call, CL_QUEUE_SIZE, 0);
+        uint64_t size = cl_call_property(call, CL_QUEUE_SIZE, 0);
         uint64_t list[] = {CL_QUEUE_PROPERTIES, bits, size ? CL_QUEUE_SIZE : 0, size, 0};
         cl_pass(invocation, ARG_properties, arena_copy(&invocation->arena, list, sizeof list));
         cl_plan(invocation)->function = FN_clCreateCommandQueueWithProperties;
@@ -46,9 +31,10 @@ static void prepare_old_sampler(struct invocation *invocation)
     const struct call *call = invocation->call;
     cl_substitute(invocation, FN_clCreateSampler,
                   (uint64_t[]){*invocation_arg(invocation, ARG_context),
-                               property_or(call, CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE),
-                               property_or(call, CL_SAMPLER_ADDRESSING_MODE, CL_ADDRESS_CLAMP),
-                               property_or(call, CL_SAMPLER_FILTER_MODE, CL_FILTER_NEAREST), 0});
+                               cl_call_property(call, CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE),
+                               cl_call_property(call, CL_SAMPLER_ADDRESSING_MODE, CL_ADDRESS_CLAMP),
+                               cl_call_property(call, CL_SAMPLER_FILTER_MODE, CL_FILTER_NEAREST),
+                               0});
 }
 
 void cl_contexts_prepare(struct cl_replay *cl, struct invocation *invocation)

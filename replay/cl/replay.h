@@ -5,6 +5,7 @@
 #include "generated/cl.pb-c.h"
 #include "proto/cl/pending.h"
 #include "replay/cl/driver.h"
+#include "replay/cl/policy.h"
 
 /* What stands for a recorded handle. It outlives the object, until the handle is used again. */
 struct cl_handle {

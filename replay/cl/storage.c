@@ -2,13 +2,6 @@
 
 #include "replay/cl/replay.h"
 
-enum {
-    STANDARD_FLAGS = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY |
-                     CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR |
-                     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS |
-                     CL_MEM_KERNEL_READ_AND_WRITE
-};
-
 static bool fits_device(struct cl_replay *cl, uint64_t size)
 {
     uint64_t limit = cl_driver_value(&cl->driver, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
@@ -91,7 +84,7 @@ static void drop_properties(struct cl_replay *cl, struct invocation *invocation)
 static void prepare_creation(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
-    uint64_t flags = *invocation_arg(invocation, ARG_flags) &= STANDARD_FLAGS;
+    uint64_t flags = *invocation_arg(invocation, ARG_flags) &= CL_STANDARD_MEM_FLAGS;
     struct region region;
     if (prepare_image_parent(cl, invocation) && cl_model_host_region(cl->model, call, &region) &&
         fits_device(cl, region_size(&region))) {

@@ -3,15 +3,6 @@
 #include "check/cl/geometry.h"
 #include "replay/cl/replay.h"
 
-/* What the command maps. */
-static const struct cl_memory *subject_of(const struct cl_replay *cl, const struct call *call)
-{
-    uint64_t address = call_arg(call, ARG_svm_ptr);
-    if (address)
-        return cl_model_svm(cl->model, address);
-    return cl_model_memory(cl->model, call_arg_or(call, ARG_buffer, call_arg(call, ARG_image)));
-}
-
 static bool is_svm_copy_side(const struct cl_replay *cl, const struct call *call, enum arg_key key)
 {
     return call_id(call) == FN_clEnqueueSVMMemcpy && cl_model_svm(cl->model, call_arg(call, key));
@@ -163,7 +154,7 @@ static struct region with_own_pitches(struct invocation *invocation, const struc
 static void finish_map(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
-    const struct cl_memory *memory = subject_of(cl, call);
+    const struct cl_memory *memory = cl_call_subject(cl->model, call);
     struct region recorded;
     if (!memory || !cl_model_host_region(cl->model, call, &recorded))
         return;

@@ -40,37 +40,7 @@ static void choose(void *backend, struct invocation *invocation)
     self->latest_call = call->number;
     if (self->mappings)
         replay_gl_find_unmapped(self, invocation);
-    if (call->function->api != API_GL || !replay_gl_current ||
-        gl_call_role(call) == GL_ROLE_ANNOTATION || !call_is_numbered(call)) {
-        invocation->skip = true;
-        return;
-    }
-    switch (call_id(call)) {
-    /* Lists keep their names, and shader objects of this extension are never freed. */
-    case FN_glGenLists:
-    case FN_glDeleteObjectARB:
-        invocation->skip = true;
-        break;
-    case FN_glLinkProgram:
-    case FN_glProgramBinary:
-        invocation->skip |= replay_gl_build_failed(invocation);
-        break;
-    /* These do part of their work even when they fail. */
-    case FN_glEnd:
-    case FN_glCallList:
-    case FN_glCallLists:
-    case FN_glBindBuffersBase:
-    case FN_glBindBuffersRange:
-    case FN_glBindImageTextures:
-    case FN_glBindSamplers:
-    case FN_glBindTextures:
-    case FN_glBindVertexBuffers:
-    case FN_glVertexArrayVertexBuffers:
-        invocation->skip = (int64_t)call_arg(call, ARG_count) > GL_MODEL_BINDINGS;
-        break;
-    default:
-        break;
-    }
+    invocation->skip = !replay_gl_current || !gl_call_is_repeated(call, &invocation->arena);
 }
 
 static bool translate(void *self, const struct invocation *invocation, enum object_kind kind,
@@ -239,19 +209,13 @@ static void execute(void *self, struct invocation *invocation)
         invoke(replay_gl_current, invocation);
 }
 
-static bool is_signalled(uint64_t status)
-{
-    return status == GL_ALREADY_SIGNALED || status == GL_CONDITION_SATISFIED;
-}
-
 /* Where the program saw a fence signalled, however it asked, the replay waits for it. */
 static void await_fence(struct context *context, const struct invocation *invocation)
 {
     const struct call *call = invocation->call;
-    bool seen = is_signalled(call->result) ||
-                elements_at(call_elements(call, ARG_values), 0) == GL_SIGNALED;
+    bool seen = gl_call_saw_signal(call);
     GLsync fence = word_to_pointer(replay_gl_name(context, OBJECT_gl_sync, call->args[0]));
-    uint64_t status = is_signalled(invocation->result) ? invocation->result : GL_TIMEOUT_EXPIRED;
+    uint64_t status = gl_is_signalled(invocation->result) ? invocation->result : GL_TIMEOUT_EXPIRED;
     while (seen && fence && status == GL_TIMEOUT_EXPIRED)
         status = DRIVER(glClientWaitSync)(fence, GL_SYNC_FLUSH_COMMANDS_BIT, WAIT_NANOSECONDS);
 }

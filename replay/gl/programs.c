@@ -4,21 +4,13 @@
 #include "replay/gl/names.h"
 
 /* A program's relocations map each number that differs here to its actual value, which is -1 for
- * something inactive. These keep apart the numbers of each kind. */
-enum numbering {
-    UNIFORM_LOCATION,
-    UNIFORM_BLOCK,
-    STORAGE_BLOCK,
-    SUBROUTINE_LOCATION,
-    SUBROUTINE_INDEX,
-};
-
-static uint64_t relocation_key(enum numbering numbering, GLenum stage, int32_t recorded)
+ * something inactive. */
+static uint64_t relocation_key(enum gl_numbering numbering, GLenum stage, int32_t recorded)
 {
     return (uint64_t)numbering << 56 | (uint64_t)(uint16_t)stage << 32 | (uint32_t)recorded;
 }
 
-static void relocation_add(struct map *relocations, enum numbering numbering, GLenum stage,
+static void relocation_add(struct map *relocations, enum gl_numbering numbering, GLenum stage,
                            int32_t recorded, int32_t actual)
 {
     if (recorded != actual && recorded >= 0) {
@@ -27,7 +19,7 @@ static void relocation_add(struct map *relocations, enum numbering numbering, GL
     }
 }
 
-static int32_t relocated(const struct map *relocations, enum numbering numbering, GLenum stage,
+static int32_t relocated(const struct map *relocations, enum gl_numbering numbering, GLenum stage,
                          int32_t recorded)
 {
     const void *actual = map_get(relocations, relocation_key(numbering, stage, recorded));
@@ -85,7 +77,7 @@ static int32_t location_of(const Pb__GlVariable *variable, size_t element)
 }
 
 /* What has no name comes from SPIR-V, where every location is explicit. */
-static void relocate_variables(struct map *relocations, enum numbering numbering, GLenum stage,
+static void relocate_variables(struct map *relocations, enum gl_numbering numbering, GLenum stage,
                                struct variables recorded, struct variables actual)
 {
     for (size_t i = 0; i < recorded.count; i++) {
@@ -130,8 +122,8 @@ static void check_layout(struct replay *replay, const Pb__GlBlock *recorded,
 }
 
 static void relocate_blocks(struct replay *replay, struct map *relocations,
-                            enum numbering numbering, Pb__GlBlock **recorded, size_t recorded_count,
-                            Pb__GlBlock **actual, size_t actual_count)
+                            enum gl_numbering numbering, Pb__GlBlock **recorded,
+                            size_t recorded_count, Pb__GlBlock **actual, size_t actual_count)
 {
     for (size_t i = 0; i < recorded_count; i++) {
         if (!*recorded[i]->name)
@@ -152,9 +144,9 @@ static void relocate_subroutines(struct map *relocations, const Pb__GlSubroutine
         if (program->subroutines[i]->stage == recorded->stage)
             actual = program->subroutines[i];
     }
-    relocate_variables(relocations, SUBROUTINE_LOCATION, recorded->stage,
+    relocate_variables(relocations, NUMBERING_SUBROUTINE_LOCATION, recorded->stage,
                        VARIABLES(recorded, uniforms), VARIABLES(actual, uniforms));
-    relocate_variables(relocations, SUBROUTINE_INDEX, recorded->stage,
+    relocate_variables(relocations, NUMBERING_SUBROUTINE_INDEX, recorded->stage,
                        VARIABLES(recorded, functions), VARIABLES(actual, functions));
 }
 
@@ -163,11 +155,11 @@ static void store_relocations(struct context *context, uint64_t name, const Pb__
 {
     struct replay *replay = context->owner->replay;
     struct map found = {0};
-    relocate_variables(&found, UNIFORM_LOCATION, 0, VARIABLES(recorded, uniforms),
+    relocate_variables(&found, NUMBERING_UNIFORM_LOCATION, 0, VARIABLES(recorded, uniforms),
                        VARIABLES(actual, uniforms));
-    relocate_blocks(replay, &found, UNIFORM_BLOCK, recorded->uniform_blocks,
+    relocate_blocks(replay, &found, NUMBERING_UNIFORM_BLOCK, recorded->uniform_blocks,
                     recorded->n_uniform_blocks, actual->uniform_blocks, actual->n_uniform_blocks);
-    relocate_blocks(replay, &found, STORAGE_BLOCK, recorded->storage_blocks,
+    relocate_blocks(replay, &found, NUMBERING_STORAGE_BLOCK, recorded->storage_blocks,
                     recorded->n_storage_blocks, actual->storage_blocks, actual->n_storage_blocks);
     for (size_t i = 0; i < recorded->n_subroutines; i++)
         relocate_subroutines(&found, recorded->subroutines[i], actual);
@@ -276,12 +268,6 @@ void replay_gl_check_shader(struct context *context, struct invocation *invocati
     replay_gl_fail_build(context, "the shader does not compile", log);
 }
 
-bool replay_gl_build_failed(struct invocation *invocation)
-{
-    const Pb__GlProgram *recorded = replay_gl_note(invocation->call, &invocation->arena)->program;
-    return recorded && !recorded->linked;
-}
-
 static const struct gl_program *stage_program(const struct gl_context *state, GLenum stage)
 {
     static const GLenum stages[GL_MODEL_STAGES] = {
@@ -308,10 +294,10 @@ static void relocate_selection(const struct map *relocations, struct invocation 
 
     struct elements recorded = call_elements(invocation->call, ARG_indices);
     for (size_t i = 0; i < recorded.count; i++) {
-        int32_t location = relocated(relocations, SUBROUTINE_LOCATION, stage, (int32_t)i);
+        int32_t location = relocated(relocations, NUMBERING_SUBROUTINE_LOCATION, stage, (int32_t)i);
         int32_t index = (int32_t)elements_at(recorded, i);
         if (location >= 0 && location < count)
-            indices[location] = relocated(relocations, SUBROUTINE_INDEX, stage, index);
+            indices[location] = relocated(relocations, NUMBERING_SUBROUTINE_INDEX, stage, index);
     }
     *invocation_arg(invocation, ARG_count) = count;
     *invocation_arg(invocation, ARG_indices) = word_from_pointer(indices);
@@ -321,15 +307,8 @@ void replay_gl_relocate(struct context *context, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     bool selects = call_id(call) == FN_glUniformSubroutinesuiv;
-    enum numbering numbering = UNIFORM_LOCATION;
-    enum arg_key key = ARG_location;
-    if (call_id(call) == FN_glUniformBlockBinding) {
-        numbering = UNIFORM_BLOCK;
-        key = ARG_uniformBlockIndex;
-    } else if (call_id(call) == FN_glShaderStorageBlockBinding) {
-        numbering = STORAGE_BLOCK;
-        key = ARG_storageBlockIndex;
-    }
+    enum arg_key key;
+    enum gl_numbering numbering = gl_call_numbering(call, &key);
     const struct gl_context *state = replay_gl_state(invocation);
     if (!state || !(selects || call_has(call, key)))
         return;

@@ -3,9 +3,6 @@
 
 #include "replay/gl/state.h"
 
-/* Whether the call's note shows that the compile or link failed when it was recorded. */
-bool replay_gl_build_failed(struct invocation *invocation);
-
 /* After a call that compiled a shader, and one that linked a program. */
 void replay_gl_check_shader(struct context *context, struct invocation *invocation);
 void replay_gl_check_program(struct context *context, struct invocation *invocation);

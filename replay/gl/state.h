@@ -5,6 +5,7 @@
 #include "proto/gl/driver.h"
 #include "proto/gl/roles.h"
 #include "replay/backend.h"
+#include "replay/gl/policy.h"
 
 struct gl_replay {
     struct replay *replay;

@@ -6,16 +6,6 @@
 
 enum { MAX_CONFIGS = 1024 };
 
-int64_t replay_gl_attribute(const struct call *call, int64_t key, int64_t otherwise)
-{
-    struct elements list = call_elements(call, ARG_attrib_list);
-    for (size_t i = 0; i + 1 < list.count; i += 2) {
-        if ((int64_t)elements_at(list, i) == key)
-            otherwise = (int64_t)elements_at(list, i + 1);
-    }
-    return otherwise;
-}
-
 static struct surface *add(struct gl_replay *self, uint64_t recorded, bool is_window)
 {
     replay_gl_remove_surface(self, recorded);
@@ -30,7 +20,7 @@ void replay_gl_add_surface(struct gl_replay *self, struct invocation *invocation
     const struct call *call = invocation->call;
     struct surface *surface = add(self, call->result, gl_call_role(call) == GL_ROLE_CREATE_WINDOW);
     const Pb__GlFormat *format = replay_gl_note(call, &invocation->arena)->format;
-    surface->is_srgb = replay_gl_attribute(call, EGL_GL_COLORSPACE, 0) == EGL_GL_COLORSPACE_SRGB;
+    surface->is_srgb = gl_call_attribute(call, EGL_GL_COLORSPACE, 0) == EGL_GL_COLORSPACE_SRGB;
     surface->has_format = format;
     if (format)
         surface->format = *format;

@@ -21,6 +21,3 @@ void replay_gl_remove_surface(struct gl_replay *self, uint64_t recorded);
  * call made is a plain X window. It may release the current context. NULL after replay_fail(). */
 struct surface *replay_gl_surface(const struct context *context, uint64_t recorded,
                                   const Pb__GlSize *size);
-
-/* The value of `key` in a call's attribute list. */
-int64_t replay_gl_attribute(const struct call *call, int64_t key, int64_t otherwise);

@@ -149,16 +149,10 @@ uint64_t replay_gl_invoke_bounded(struct invocation *invocation, void *address)
     return 0;
 }
 
-/* The specification lets the other queries count more than it takes, or measure time. */
 static bool is_repeatable(const struct context *context, const struct call *call)
 {
-    GLenum target = word_from_pointer(map_get(&context->query_targets, call_arg(call, ARG_id)));
-    if (call_arg(call, ARG_pname) != GL_QUERY_RESULT)
-        return false;
-    return target == GL_PRIMITIVES_GENERATED || target == GL_SAMPLES_PASSED ||
-           target == GL_ANY_SAMPLES_PASSED || target == GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN ||
-           target == GL_TRANSFORM_FEEDBACK_OVERFLOW ||
-           target == GL_TRANSFORM_FEEDBACK_STREAM_OVERFLOW;
+    void *target = map_get(&context->query_targets, call_arg(call, ARG_id));
+    return gl_query_is_repeatable(call, word_from_pointer(target));
 }
 
 void replay_gl_note_query_write(struct context *context, const struct invocation *invocation)

@@ -3,15 +3,6 @@
 #include "replay/gl/programs.h"
 #include "replay/gl/surfaces.h"
 
-/* From GLX_ARB_create_context, whose bits have the same values as EGL's. */
-enum {
-    GLX_MAJOR_VERSION = 0x2091,
-    GLX_MINOR_VERSION = 0x2092,
-    GLX_FLAGS = 0x2094,
-    GLX_PROFILE_MASK = 0x9126,
-    GLX_ES_PROFILE_BIT = 4,
-};
-
 _Thread_local struct context *replay_gl_current;
 
 /* What eglBindAPI last chose in this thread. */
@@ -60,63 +51,13 @@ void replay_gl_free_windows(struct gl_replay *self)
     replay_gl_current = NULL;
 }
 
-/* What a program asked of a context, as far as it can change a result. */
-struct request {
-    EGLenum api;
-    EGLint major;
-    EGLint minor;
-    EGLint profile;
-    EGLint flags;
-};
-
-static struct request read_request(const struct call *call)
-{
-    bool egl = call->function->api == API_EGL;
-    struct request request = {
-        .major = (EGLint)replay_gl_attribute(
-            call, egl ? EGL_CONTEXT_MAJOR_VERSION : GLX_MAJOR_VERSION, 1),
-        .minor = (EGLint)replay_gl_attribute(
-            call, egl ? EGL_CONTEXT_MINOR_VERSION : GLX_MINOR_VERSION, 0),
-        .profile = (EGLint)replay_gl_attribute(
-            call, egl ? EGL_CONTEXT_OPENGL_PROFILE_MASK : GLX_PROFILE_MASK,
-            EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT),
-        .flags = (EGLint)replay_gl_attribute(call, egl ? EGL_CONTEXT_FLAGS_KHR : GLX_FLAGS, 0),
-    };
-    bool es = egl ? bound_api != EGL_OPENGL_API : request.profile == GLX_ES_PROFILE_BIT;
-    request.api = es ? EGL_OPENGL_ES_API : EGL_OPENGL_API;
-    request.flags &= ~EGL_CONTEXT_OPENGL_DEBUG_BIT_KHR;
-    if (replay_gl_attribute(call, EGL_CONTEXT_OPENGL_FORWARD_COMPATIBLE, 0))
-        request.flags |= EGL_CONTEXT_OPENGL_FORWARD_COMPATIBLE_BIT_KHR;
-    if (replay_gl_attribute(call, EGL_CONTEXT_OPENGL_ROBUST_ACCESS, 0) ||
-        replay_gl_attribute(call, EGL_CONTEXT_OPENGL_ROBUST_ACCESS_EXT, 0))
-        request.flags |= EGL_CONTEXT_OPENGL_ROBUST_ACCESS_BIT_KHR;
-    return request;
-}
-
-static EGLContext request_context(struct gl_replay *self, struct request request, EGLContext share)
+static EGLContext request_context(struct gl_replay *self, struct gl_request request,
+                                  EGLContext share)
 {
     bool es = request.api == EGL_OPENGL_ES_API;
     bool robust = request.flags & EGL_CONTEXT_OPENGL_ROBUST_ACCESS_BIT_KHR;
-    bool has_profile = !es && (request.major > 3 || (request.major == 3 && request.minor >= 2));
-    const struct {
-        EGLint key;
-        EGLint value;
-    } wanted[] = {
-        {EGL_CONTEXT_MAJOR_VERSION, request.major},
-        {EGL_CONTEXT_MINOR_VERSION, request.minor},
-        {EGL_CONTEXT_OPENGL_PROFILE_MASK, has_profile ? request.profile : 0},
-        {EGL_CONTEXT_FLAGS_KHR, es ? 0 : request.flags},
-        {EGL_CONTEXT_OPENGL_ROBUST_ACCESS_EXT, es && robust},
-    };
-    EGLint list[2 * LENGTH_OF(wanted) + 1];
-    EGLint *end = list;
-    for (size_t i = 0; i < LENGTH_OF(wanted); i++) {
-        if (wanted[i].value) {
-            *end++ = wanted[i].key;
-            *end++ = wanted[i].value;
-        }
-    }
-    *end = EGL_NONE;
+    EGLint list[GL_REQUEST_ROOM];
+    gl_request_attributes(request, list);
 
     EGLContext context = EGL_NO_CONTEXT;
     if (DRIVER(eglBindAPI)(request.api))
@@ -126,7 +67,7 @@ static EGLContext request_context(struct gl_replay *self, struct request request
                                   ? " in the core profile"
                                   : " in the compatibility profile";
         replay_fail(self->replay, "the driver lacks OpenGL%s %d.%d%s%s", es ? " ES" : "",
-                    request.major, request.minor, has_profile ? profile : "",
+                    request.major, request.minor, request.profile ? profile : "",
                     robust ? " with robust access" : "");
     }
     return context;
@@ -136,7 +77,7 @@ static void create_context(struct gl_replay *self, struct invocation *invocation
 {
     const struct call *call = invocation->call;
     const struct context *share = map_get(&self->contexts, gl_call_shared_context(call));
-    struct request request = read_request(call);
+    struct gl_request request = gl_request_of(call, bound_api);
     EGLContext actual = request_context(self, request, share ? share->actual : EGL_NO_CONTEXT);
     if (!actual)
         return;
@@ -275,8 +216,7 @@ static void use_sync(struct gl_replay *self, const struct call *call)
         DRIVER(eglDestroySync)(self->display, map_remove(&self->syncs, call_arg(call, ARG_sync)));
     } else if (call_id(call) == FN_eglWaitSync) {
         DRIVER(eglWaitSync)(self->display, sync, 0);
-    } else if (call->result == EGL_CONDITION_SATISFIED ||
-               elements_at(call_elements(call, ARG_value), 0) == EGL_SIGNALED) {
+    } else if (gl_call_saw_signal(call)) {
         DRIVER(eglClientWaitSync)(self->display, sync, EGL_SYNC_FLUSH_COMMANDS_BIT, EGL_FOREVER);
     }
 }
