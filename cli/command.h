@@ -25,6 +25,7 @@ int command_replay(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_reduce(int argc, char **argv);
 int command_triage(int argc, char **argv);
+int command_export(int argc, char **argv);
 int command_worker(int argc, char **argv);
 int command_remote(int argc, char **argv);
 

@@ -23,6 +23,7 @@ static const struct command {
     {"diff", command_diff, "Find where two runs differ"},
     {"reduce", command_reduce, "Find a small trace that fails in the same way"},
     {"triage", command_triage, "Say whether the program or a driver is at fault"},
+    {"export", command_export, "Write a trace as a C program that checks its results"},
     {WORKER_COMMAND, command_worker, NULL},
     {REMOTE_COMMAND, command_remote, NULL},
 };

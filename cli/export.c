@@ -1,0 +1,71 @@
+#include "replay/export/export.h"
+#include "cli/input.h"
+
+enum { OPTION_COMMAND_LINE = OPTION_OWN };
+
+struct arguments {
+    const char *path;
+    const char *expected_path;
+    struct export_options options;
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+    switch (key) {
+    case 'o':
+        arguments->options.path = arg;
+        return 0;
+    case 'e':
+        arguments->expected_path = arg;
+        return 0;
+    case OPTION_COMMAND_LINE:
+        arguments->options.with_command_line = true;
+        return 0;
+    default:
+        return parse_trace_path(key, arg, state, &arguments->path);
+    }
+}
+
+static void tell_result(const struct export_result *result, const char *path)
+{
+    if (result->data_path)
+        tell("wrote %s, with its data in %s", path, result->data_path);
+    else
+        tell("wrote %s", path);
+    if (result->merged_threads)
+        tell("several threads made the calls, and one makes them in the program");
+    if (!result->checks)
+        tell("the trace holds no result to compare, so the program shows only a crash or a hang");
+}
+
+int command_export(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"output", 'o', "FILE.c", .doc = "The program to write; large data goes to FILE.bin"},
+        {"expect", 'e', "TRACE",
+         .doc = "Expect these results, from `gpusync replay FILE -o TRACE`"},
+        {"command-line", OPTION_COMMAND_LINE, .doc = "Quote the recorded command line at the top"},
+        {0},
+    };
+    static const struct argp argp = {options, parse_option, "FILE",
+                                     .doc =
+                                         "Write a trace as a C program that checks its results."};
+    struct arguments arguments = {0};
+    parse_arguments(&argp, argc, argv, &arguments);
+    if (!arguments.options.path)
+        refuse("say where the program goes, as in `gpusync export %s -o repro.c`", arguments.path);
+
+    struct trace *trace = input_open(arguments.path);
+    if (arguments.expected_path)
+        arguments.options.expected = input_open(arguments.expected_path);
+    struct export_result result = export_program(trace, &arguments.options);
+    if (result.error)
+        refuse("%s: %s", arguments.path, result.error);
+    input_tell_limits(trace, arguments.path);
+    tell_result(&result, arguments.options.path);
+    export_result_free(&result);
+    if (arguments.expected_path)
+        trace_close(arguments.options.expected);
+    return input_close(trace, arguments.path, STATUS_OK);
+}

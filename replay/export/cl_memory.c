@@ -1,0 +1,420 @@
+/* Buffers, images and SVM, and the host memory that commands use. Where the recorded program's
+ * addresses overlapped while they were in use, the exported program's do. */
+#include <inttypes.h>
+
+#include "proto/cl/pending.h"
+#include "replay/cl/policy.h"
+#include "replay/export/exporter.h"
+
+enum { PAGE = 4096 };
+
+static struct range addresses_of(const struct view *view)
+{
+    return range_at(view->address, region_extent(&view->region));
+}
+
+/* The latest memory in use that overlaps these addresses, or NULL. With `pending_only`, one that a
+ * read has yet to fill. */
+static struct view *find_area(const struct exporter *exporter, struct range range,
+                              bool pending_only)
+{
+    for (size_t i = exporter->cl.areas.count; i-- > 0;) {
+        struct view *area = exporter->cl.areas.items[i];
+        if (!range_is_empty(range_common(addresses_of(area), range)) &&
+            (area->is_pending || !pending_only))
+            return area;
+    }
+    return NULL;
+}
+
+static void add_area(struct exporter *exporter, struct view *view, uint64_t address, uint64_t root)
+{
+    view->address = address;
+    view->root = root;
+    view->variable->last_use = SIZE_MAX;
+    ARRAY_PUSH(&exporter->cl.areas, view);
+}
+
+/* How far into the area's variable the range starts. An array grows to hold it. */
+static uint64_t offset_in(struct exporter *exporter, const struct view *area, struct range range)
+{
+    struct variable *variable = area->variable;
+    uint64_t base = area->address - area->start;
+    if (area->row_pitch || range.start < base ||
+        (!variable->length && range.end > addresses_of(area).end))
+        export_refuse(exporter,
+                      "its memory partly overlaps that of call %" PRIu64 ", which is still in use",
+                      area->origin);
+    else if (variable->length && (range.end - base - 1) / variable->unit >= variable->length)
+        variable->length = (range.end - base - 1) / variable->unit + 1;
+    return range.start - base;
+}
+
+static const char *pointer_into(struct exporter *exporter, const struct view *area,
+                                struct range range)
+{
+    struct pointer base = {area->variable->ref, area->variable->unit};
+    return pointer_plus(exporter, base, offset_in(exporter, area, range));
+}
+
+/* A view of the program's own memory at this address. */
+static struct view *open_host(struct exporter *exporter, uint64_t address, struct region region,
+                              enum type type, const char *label, const char *noun)
+{
+    struct range range = range_at(address, region_extent(&region));
+    const struct view *area = find_area(exporter, range, false);
+    if (!area)
+        return view_open(exporter, data_array(exporter, range.end - range.start, type, label, noun),
+                         region, type);
+    struct variable *variable = area->variable;
+    uint64_t start = offset_in(exporter, area, range);
+    struct view *view = view_open(exporter, variable, region, type);
+    view->start = start;
+    return view;
+}
+
+static const char *svm_pointer(struct exporter *exporter, uint64_t address)
+{
+    const struct cl_memory *svm = cl_model_svm(exporter->model.cl, address);
+    const struct view *view = svm ? map_get(&exporter->views, svm->object.created.number) : NULL;
+    if (view)
+        return pointer_into(exporter, view, range_at(address, 1));
+    if (address)
+        export_refuse(exporter,
+                      "it uses memory that clSVMAlloc did not give, which cannot be recorded");
+    return "NULL";
+}
+
+/* The name and type of what a command moves. */
+static struct lesson contents_of(struct exporter *exporter, const struct cl_memory *memory)
+{
+    if (!memory)
+        return (struct lesson){.type = TYPE_U8};
+    struct lesson lesson = *object_lesson(exporter, OBJECT_cl_mem, memory->object.handle);
+    const struct cl_channel *channel = cl_memory_channel(memory);
+    lesson.type =
+        channel ? channel->type : data_type(lesson.type, call_arg(exporter->call, ARG_offset));
+    return lesson;
+}
+
+static void leave_out_undefined(struct exporter *exporter, struct view *view,
+                                const struct cl_memory *memory)
+{
+    const struct call *call = exporter->call;
+    const struct cl_channel *channel = memory ? cl_memory_channel(memory) : NULL;
+    if (channel && channel->ignored_bits)
+        export_refuse(exporter,
+                      "its pixels have undefined bits, which the program cannot leave out");
+    if (!memory || !call_has(call, ARG_offset))
+        return;
+    uint64_t offset = call_arg(call, ARG_offset), size = region_size(&view->region);
+    struct range range = range_at(memory->offset + offset, size);
+    for (uint64_t begin = range.start, end;
+         cl_memory_next_unwritten(memory, &begin, range.end, &end); begin = end)
+        spans_put(&view->undefined,
+                  (struct span){.range = {begin - range.start, end - range.start}});
+    /* Storing a vector of three leaves anything in the fourth place. */
+    uint64_t unit = type_size(view->type);
+    if (contents_of(exporter, memory).is_triple && size <= MAX_EAGER_PAYLOAD) {
+        for (uint64_t at = 3 * unit - offset % (4 * unit); at < size; at += 4 * unit)
+            spans_put(&view->undefined, (struct span){.range = range_at(at, unit)});
+    }
+}
+
+static void pass_target(struct exporter *exporter, enum arg_key key, struct region region)
+{
+    const struct call *call = exporter->call;
+    const struct cl_memory *memory = cl_call_subject(exporter->model.cl, call);
+    struct lesson contents = contents_of(exporter, memory);
+    struct view *view =
+        open_host(exporter, call_arg(call, key), region, data_type(contents.type, region.row_size),
+                  contents.name, "result");
+    view->is_pending = true;
+    add_area(exporter, view, call_arg(call, key), 0);
+    leave_out_undefined(exporter, view, memory);
+    export_pass(exporter, key, view_pointer(exporter, view));
+    exporter->script.paragraph_is_due = true;
+}
+
+static void pass_source(struct exporter *exporter, enum arg_key key, struct region region)
+{
+    const struct call *call = exporter->call;
+    struct range range = range_at(call_arg(call, key), region_extent(&region));
+    const struct view *read = find_area(exporter, range, true);
+    struct lesson contents = contents_of(exporter, cl_call_subject(exporter->model.cl, call));
+    if (!read)
+        export_pass_upload(
+            exporter, key, region,
+            (struct data){.type = contents.type, contents.name, "data", !cl_call_blocks(call)});
+    else if (range_covers(addresses_of(read), range) &&
+             region_size(&read->region) == region_extent(&read->region))
+        export_pass(exporter, key, pointer_into(exporter, read, range));
+    else
+        export_refuse(exporter, "call %" PRIu64 " has yet to fill a part of what it writes",
+                      read->origin);
+}
+
+static void pass_side(struct exporter *exporter, enum arg_key key, struct region region,
+                      void (*pass)(struct exporter *, enum arg_key, struct region))
+{
+    uint64_t address = key ? call_arg(exporter->call, key) : 0;
+    if (address && call_id(exporter->call) == FN_clEnqueueSVMMemcpy &&
+        cl_model_svm(exporter->model.cl, address))
+        export_pass(exporter, key, svm_pointer(exporter, address));
+    else if (address)
+        pass(exporter, key, region);
+}
+
+static struct region host_region(struct exporter *exporter)
+{
+    struct region region = region_linear(0);
+    if (!cl_model_host_region(exporter->model.cl, exporter->call, &region) &&
+        call_arg_or(exporter->call, ARG_size, 1))
+        export_refuse(exporter, "the trace does not say how much memory it uses");
+    return region;
+}
+
+static struct variable *pass_pitch(struct exporter *exporter, enum arg_key key, const char *noun)
+{
+    struct variable *pitch = export_variable(exporter, "size_t", NULL, noun);
+    export_pass(exporter, key, TEXT("&%s", pitch->ref));
+    return pitch;
+}
+
+static void say_map(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    const struct cl_memory *memory = cl_call_subject(exporter->model.cl, call);
+    struct lesson contents = contents_of(exporter, memory);
+    bool is_image = call_id(call) == FN_clEnqueueMapImage;
+    struct region region = call->phase & CALL_RETURNS ? host_region(exporter) : region_linear(0);
+    struct view *view =
+        view_map(exporter, region, is_image ? TYPE_U8 : contents.type, contents.name);
+    view->type = contents.type;
+    if (is_image && memory) {
+        view->row_pitch = pass_pitch(exporter, ARG_image_row_pitch, "row_pitch");
+        view->slice_pitch = pass_pitch(exporter, ARG_image_slice_pitch, "slice_pitch");
+        if (memory->image.type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
+            view->row_pitch = view->slice_pitch;
+    }
+    view->is_pending = true;
+    add_area(exporter, view, call->result, memory ? memory->root->object.created.number : 0);
+    leave_out_undefined(exporter, view, memory);
+    export_with_status(exporter, view->variable, export_invocation(exporter));
+}
+
+/* Its variable may serve again once no other area is in it. */
+static void remove_area(struct exporter *exporter, size_t index)
+{
+    struct view **areas = exporter->cl.areas.items;
+    struct variable *variable = areas[index]->variable;
+    size_t count = --exporter->cl.areas.count;
+    memmove(areas + index, areas + index + 1, (count - index) * sizeof(struct view *));
+    bool is_needed = variable->is_placed;
+    for (size_t i = 0; i < count; i++)
+        is_needed |= areas[i]->variable == variable;
+    if (!is_needed)
+        variable->last_use = exporter->script.statements.count - 1;
+}
+
+static void pass_mapping(struct exporter *exporter)
+{
+    const struct cl_mapping *mapping = cl_model_unmapped(exporter->model.cl, exporter->call);
+    for (size_t i = 0; mapping && i < exporter->cl.areas.count; i++) {
+        if (exporter->cl.areas.items[i]->origin == mapping->call.number) {
+            export_pass(exporter, ARG_mapped_ptr, exporter->cl.areas.items[i]->variable->ref);
+            remove_area(exporter, i);
+            return;
+        }
+    }
+    export_refuse(exporter, "the trace lacks the call that mapped its memory");
+}
+
+static const char *constant_or_number(struct exporter *exporter, uint64_t word)
+{
+    return literal_argument(&exporter->script, FN_clCreateImage, ARG_image_format, (uint32_t)word);
+}
+
+static void pass_image_shape(struct exporter *exporter)
+{
+    static const char *const sizes[] = {"width",      "height",    "depth",
+                                        "array_size", "row_pitch", "slice_pitch"};
+    struct elements format = call_elements(exporter->call, ARG_image_format);
+    struct elements words = call_elements(exporter->call, ARG_image_desc);
+    export_pass(exporter, ARG_image_format,
+                TEXT("&(cl_image_format){%s, %s}",
+                     constant_or_number(exporter, elements_at(format, 0)),
+                     constant_or_number(exporter, elements_at(format, 1))));
+    const char *fields =
+        TEXT(".image_type = %s", constant_or_number(exporter, elements_at(words, 0)));
+    for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
+        if (elements_at(words, i + 1))
+            fields =
+                TEXT("%s, .image_%s = %s", fields, sizes[i], NUMBER(elements_at(words, i + 1)));
+    }
+    uint64_t parent = elements_at(words, offsetof(cl_image_desc, buffer) / sizeof(uint64_t));
+    if (parent)
+        fields = TEXT("%s, .buffer = %s", fields, object_code(exporter, OBJECT_cl_mem, parent));
+    export_pass(exporter, ARG_image_desc, TEXT("&(cl_image_desc){%s}", fields));
+}
+
+static void pass_host_memory(struct exporter *exporter, const struct lesson *lesson)
+{
+    const struct call *call = exporter->call;
+    uint64_t address = call_arg(call, ARG_host_ptr);
+    struct region region = host_region(exporter);
+    struct view *view =
+        open_host(exporter, address, region, data_type(lesson->type, address | region.row_size),
+                  lesson->name, "memory");
+    if (view->variable->last_use != SIZE_MAX) {
+        view->variable->is_placed = true;
+        view->variable->page_offset = address % PAGE;
+    }
+    add_area(exporter, view, address, call->number);
+    struct payload *contents =
+        call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, ARG_host_ptr));
+    if (contents && contents->size == region_size(&region) && contents->offset == 0)
+        view_write(exporter, view, contents);
+    else if (!cl_model_svm(exporter->model.cl, address))
+        export_refuse(exporter, "the trace lacks the contents of its memory");
+    export_pass(exporter, ARG_host_ptr, view_pointer(exporter, view));
+}
+
+static void say_creation(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    uint64_t flags = call_arg(call, ARG_flags) & CL_STANDARD_MEM_FLAGS;
+    bool is_image = call_has(call, ARG_image_format);
+    if (elements_at(call_elements(call, ARG_properties), 0))
+        export_refuse(exporter, "its properties belong to an extension that cannot be recorded");
+    if (is_image)
+        pass_image_shape(exporter);
+    export_pass(exporter, ARG_flags,
+                literal_argument(&exporter->script, FN_clCreateBuffer, ARG_flags, flags));
+    const struct object *made =
+        object_create(exporter, OBJECT_cl_mem, call->result, is_image ? "image" : NULL);
+    if (call_arg(call, ARG_host_ptr) && flags & CL_MEM_USE_HOST_PTR)
+        pass_host_memory(exporter, made->lesson);
+    else if (call_arg(call, ARG_host_ptr))
+        export_pass_upload(exporter, ARG_host_ptr, host_region(exporter),
+                           (struct data){.type = made->lesson->type, made->lesson->name, "data"});
+    if (flags & CL_MEM_COPY_HOST_PTR) {
+        int arg = function_param_index(call->function, ARG_host_ptr);
+        exporter->args[arg] = TEXT("(void *)(%s)", export_argument(exporter, arg));
+    }
+    export_with_status(exporter, made->variable, export_invocation(exporter));
+}
+
+static void say_svm_allocation(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    struct view *view =
+        view_map(exporter, region_linear(call_arg(call, ARG_size)), TYPE_U32, "svm");
+    add_area(exporter, view, call->result, call->number);
+    SAY("%s = %s;\nREQUIRE(%s);", view->variable->ref, export_invocation(exporter),
+        view->variable->ref);
+}
+
+static void pass_svm(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    if (call_arg(call, ARG_pfn_free_func))
+        export_refuse(exporter, "a callback frees its memory; send the trace instead");
+    static const enum arg_key keys[] = {ARG_svm_ptr, ARG_svm_pointer, ARG_arg_value};
+    for (size_t i = 0; i < LENGTH_OF(keys); i++)
+        export_pass(exporter, keys[i], svm_pointer(exporter, call_arg(call, keys[i])));
+    struct elements list = call_elements(call, ARG_svm_pointers);
+    const char *pointers = "";
+    for (size_t i = 0; i < list.count; i++)
+        pointers =
+            TEXT("%s%s%s", pointers, i ? ", " : "", svm_pointer(exporter, elements_at(list, i)));
+    if (list.count)
+        export_pass(exporter, ARG_svm_pointers,
+                    TEXT("(%svoid *[]){%s}", call_has(call, ARG_sizes) ? "const " : "", pointers));
+}
+
+static void prepare_command(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    struct cl_host_args args = cl_host_args(call);
+    if (args.source || args.target) {
+        struct region region = host_region(exporter);
+        pass_side(exporter, args.source, region, pass_source);
+        pass_side(exporter, args.target, region, pass_target);
+    }
+    if (call_id(call) == FN_clEnqueueSVMMap) {
+        struct view *view = open_host(exporter, call_arg(call, ARG_svm_ptr), host_region(exporter),
+                                      TYPE_U32, NULL, "result");
+        view->address = call_arg(call, ARG_svm_ptr);
+    }
+    pass_svm(exporter);
+}
+
+static void pass_fill_color(struct exporter *exporter)
+{
+    struct elements recorded = call_elements(exporter->call, ARG_fill_color);
+    unsigned char color[sizeof(cl_float4)] = {0};
+    if (recorded.count && recorded.count <= sizeof color)
+        memcpy(color, recorded.data, recorded.count);
+    export_pass(exporter, ARG_fill_color,
+                data_pointer(exporter, (struct data){color, sizeof color, .noun = "color"}).code);
+}
+
+bool export_cl_memory_call(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    if (call_has(call, ARG_host_ptr)) {
+        say_creation(exporter);
+        return true;
+    }
+    switch (call_id(call)) {
+    case FN_clSVMAlloc:
+        say_svm_allocation(exporter);
+        return true;
+    case FN_clEnqueueMapBuffer:
+    case FN_clEnqueueMapImage:
+        say_map(exporter);
+        return true;
+    case FN_clEnqueueUnmapMemObject:
+        pass_mapping(exporter);
+        return false;
+    case FN_clEnqueueFillImage:
+        pass_fill_color(exporter);
+        return false;
+    case FN_clCreateSubBuffer: {
+        struct elements bytes = call_elements(call, ARG_buffer_create_info);
+        struct elements words = {bytes.data, bytes.count / sizeof(size_t), TYPE_U64};
+        export_pass(exporter, ARG_buffer_create_info,
+                    TEXT("&(cl_buffer_region){%s, %s}", NUMBER(elements_at(words, 0)),
+                         NUMBER(elements_at(words, 1))));
+        return false;
+    }
+    default:
+        prepare_command(exporter);
+        return false;
+    }
+}
+
+static bool has_ended(const struct view *area, struct cl_ended ended)
+{
+    for (size_t i = 0; i < ended.count; i++) {
+        if (area->root == ended.items[i])
+            return true;
+    }
+    return !area->root && !area->is_pending;
+}
+
+void export_cl_finished(struct exporter *exporter)
+{
+    struct cl_completions completions = cl_model_completions(exporter->model.cl);
+    struct cl_ended ended = cl_model_ended(exporter->model.cl);
+    for (size_t i = 0; i < completions.count; i++) {
+        struct view *view = map_get(&exporter->views, completions.items[i].call);
+        if (view)
+            view->is_pending = false;
+    }
+    for (size_t i = completions.count || ended.count ? exporter->cl.areas.count : 0; i-- > 0;) {
+        if (has_ended(exporter->cl.areas.items[i], ended))
+            remove_area(exporter, i);
+    }
+}

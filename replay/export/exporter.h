@@ -1,0 +1,216 @@
+/* The state and the parts of an export. It goes through the trace twice. The first pass only learns
+ * what later calls tell of each object, so that the second can name and type it from the start. */
+#pragma once
+
+#include <stdio.h>
+
+#include "check/gl/spans.h"
+#include "check/model.h"
+#include "generated/cl.pb-c.h"
+#include "replay/cl/parameters.h"
+#include "replay/export/export.h"
+#include "replay/export/literal.h"
+
+/* What the first pass learns of an object. */
+struct lesson {
+    const char *name; /* may be NULL, and may hold any byte */
+    enum type type;   /* of its contents */
+    bool is_triple;   /* they are vectors of three with the room of four */
+    /* Of an OpenCL program that includes files. */
+    const Pb__ClNote *build;
+    const char *options;
+    uint64_t build_hash;
+};
+
+struct lessons {
+    ARRAY(struct lesson *) list; /* in the order in which the objects are made */
+    struct arena arena;
+};
+
+struct object {
+    struct variable *variable;
+    struct lesson *lesson;
+    uint32_t target;                 /* of a query */
+    uint64_t link;                   /* the call that last linked a program */
+    struct cl_parameters parameters; /* of a kernel; the items are in the script's arena */
+    bool was_released_busy;          /* commands on a memory object may have been running */
+};
+
+/* The exported program's memory for what a call read into, mapped or shared. */
+struct view {
+    uint64_t origin;           /* that call */
+    struct variable *variable; /* NULL if nothing in it can be compared */
+    uint64_t start;            /* bytes into the variable */
+    struct region region;
+    struct variable *row_pitch, *slice_pitch; /* NULL unless the driver chooses them */
+    enum type type;
+    struct spans undefined; /* bytes of the packed rows that are not compared */
+    uint64_t address;       /* the recorded program's, in OpenCL */
+    uint64_t root;          /* the call that made the OpenCL storage that it ends with, or 0 */
+    bool is_pending;        /* an OpenCL command has yet to fill it */
+};
+
+struct exporter {
+    struct trace *trace;
+    const struct export_options *options;
+    struct export_result result;
+    struct lessons *lessons;
+    bool is_learning;
+    struct model model;
+    struct script script;
+
+    struct call *call;
+    const char *args[MAX_ARGS]; /* code for its arguments; NULL leaves one to its descriptor */
+    struct {
+        bool creates;
+        uint32_t thread;
+    } last; /* of the calls that have been said */
+
+    struct map objects; /* see object_key() */
+    size_t object_count;
+    struct map views;           /* by origin */
+    struct map memos;           /* variables, by a hash of what they hold */
+    struct call *expected_call; /* how far the trace of expected results has been read */
+    struct {
+        FILE *file;
+        const char *path; /* until the export has succeeded */
+        struct variable *variable;
+        uint64_t size;
+        struct map offsets; /* by hash; each is one too high */
+        uint64_t spelt_out; /* how many elements are in the C file instead */
+    } data;
+
+    struct {
+        struct map contexts;                /* by recorded handle; see gl_contexts.c */
+        struct map groups;                  /* a context's variable, by the model's id */
+        struct map surfaces;                /* by recorded handle */
+        struct map bound_apis;              /* by thread */
+        struct map made_current;            /* by thread: what it has made current */
+        const struct made_current *current; /* in the exported program */
+        bool in_primitive;
+    } gl;
+    struct {
+        struct variable *status;
+        ARRAY(struct view *) areas; /* the views whose addresses are in use */
+        ARRAY(uint64_t) queues;     /* recorded */
+        struct map awaited;         /* an event's variable, by the call that set a callback */
+    } cl;
+};
+
+#define TEXT(...) script_text(&exporter->script, __VA_ARGS__)
+#define NUMBER(number) script_number(&exporter->script, (int64_t)(number))
+#define SAY(...) script_say(&exporter->script, __VA_ARGS__)
+
+/* export.c */
+
+/* Ends the export after the present call. Only the first reason counts. */
+void export_refuse(struct exporter *exporter, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* objects.c. The kinds are those of the descriptors. */
+
+/* A variable for the present call's site. */
+struct variable *export_variable(struct exporter *exporter, const char *type, const char *label,
+                                 const char *noun);
+/* `noun` may be NULL for the kind's own. */
+struct object *object_create(struct exporter *exporter, enum object_kind kind, uint64_t recorded,
+                             const char *noun);
+/* NULL if there is none. */
+struct object *object_find(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
+void object_forget(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
+/* Its variable, or zero. Refuses the export if the trace never made it. */
+const char *object_code(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
+const char *object_type(enum object_kind kind);
+/* An empty lesson if there is no such object. */
+const struct lesson *object_lesson(struct exporter *exporter, enum object_kind kind,
+                                   uint64_t recorded);
+/* Each of the two is kept unless it is NULL or TYPE_VOID, or one is known. Accepts NULL. */
+void object_learn(struct exporter *exporter, struct object *object, const char *name,
+                  enum type type);
+
+/* arguments.c */
+
+/* Does nothing if the function lacks the argument. */
+void export_pass(struct exporter *exporter, enum arg_key key, const char *code);
+const char *export_argument(struct exporter *exporter, int arg);
+/* The present call as an expression. */
+const char *export_invocation(struct exporter *exporter);
+/* The same as a statement, with what it makes in new variables and its status checked. */
+void export_plainly(struct exporter *exporter, const char *noun);
+/* Assigns an expression that sets the OpenCL status, and checks that. */
+void export_with_status(struct exporter *exporter, const struct variable *target, const char *code);
+/* The call's strings in argument `key`, joined. The caller frees them. */
+byte_array export_joined_strings(const struct call *call, enum arg_key key);
+/* Passes the text in place of those strings. */
+void export_pass_source(struct exporter *exporter, enum arg_key key, const byte_array *source,
+                        const char *label);
+
+/* data.c */
+
+struct data {
+    const void *bytes;
+    uint64_t size;
+    enum type type; /* TYPE_VOID if unknown */
+    const char *label, *noun;
+    bool is_lasting; /* it is needed beyond the next statement */
+};
+
+/* Code for a pointer to constant bytes, and the size of what it counts in. */
+struct pointer {
+    const char *code;
+    size_t unit;
+};
+
+struct pointer data_pointer(struct exporter *exporter, struct data data);
+const char *pointer_plus(struct exporter *exporter, struct pointer pointer, uint64_t offset);
+/* An array for `size` bytes. */
+struct variable *data_array(struct exporter *exporter, uint64_t size, enum type type,
+                            const char *label, const char *noun);
+/* The type itself if it divides the size; for TYPE_VOID, the widest likely one. */
+enum type data_type(enum type type, uint64_t size);
+/* Passes the upload of argument `key`, laid out as the region. `data` says all but its bytes. */
+void export_pass_upload(struct exporter *exporter, enum arg_key key, struct region region,
+                        struct data data);
+/* The payload's bytes; NULL after export_refuse(). */
+const void *export_load(struct exporter *exporter, struct payload *payload);
+
+/* views.c */
+
+/* For the present call. */
+struct view *view_open(struct exporter *exporter, struct variable *variable, struct region region,
+                       enum type type);
+/* The same, with a pointer variable that the call is to set. */
+struct view *view_map(struct exporter *exporter, struct region region, enum type type,
+                      const char *label);
+void view_destroy(void *view);
+const char *view_pointer(struct exporter *exporter, const struct view *view);
+/* Copies the payload's bytes into the view. */
+void view_write(struct exporter *exporter, const struct view *view, struct payload *payload);
+/* Repeats the host's writes among the call's payloads `first` to `end`, and checks its reads. */
+void views_follow(struct exporter *exporter, size_t first, size_t end);
+
+/* Each API's part in a call: before the model sees it, after that, and after its payloads. */
+
+void export_gl_call(struct exporter *exporter);
+void export_gl_returned(struct exporter *exporter);
+void export_cl_call(struct exporter *exporter);
+void export_cl_finished(struct exporter *exporter);
+
+/* gl_contexts.c */
+void export_window_call(struct exporter *exporter);
+/* Makes the context of the call's thread current. False if it has none. */
+bool export_use_context(struct exporter *exporter);
+void export_gl_check_errors(struct exporter *exporter);
+/* Of the current context. What covered a window decides its pixels. */
+bool export_reads_window(const struct exporter *exporter);
+
+/* gl_programs.c. Each returns whether it has said the call. */
+bool export_gl_program_call(struct exporter *exporter, const struct gl_context *context);
+
+/* cl_memory.c, cl_programs.c. The same. */
+bool export_cl_memory_call(struct exporter *exporter);
+bool export_cl_program_call(struct exporter *exporter);
+
+/* cl_includes.c: appends the source with the files that it includes in place. */
+void export_expand_includes(struct exporter *exporter, const struct lesson *lesson,
+                            const char *source, byte_array *expanded);

@@ -1,0 +1,197 @@
+/* The host's writes to memory that it shares with the driver, and the checks of what it read. */
+#include <inttypes.h>
+
+#include "replay/export/exporter.h"
+
+typedef ARRAY(struct range) range_list;
+
+struct view *view_open(struct exporter *exporter, struct variable *variable, struct region region,
+                       enum type type)
+{
+    struct view *view = memory_zeroed(sizeof *view);
+    *view = (struct view){exporter->call->number, variable, .region = region, .type = type};
+    view_destroy(map_put(&exporter->views, view->origin, view));
+    return view;
+}
+
+struct view *view_map(struct exporter *exporter, struct region region, enum type type,
+                      const char *label)
+{
+    const char *pointer = script_keep(&exporter->script, TEXT("%s *", c_types[type].name));
+    struct variable *variable = export_variable(exporter, pointer, label, "mapping");
+    variable->unit = type_size(type);
+    exporter->script.paragraph_is_due = true;
+    return view_open(exporter, variable, region, type);
+}
+
+void view_destroy(void *view)
+{
+    if (view)
+        spans_free(&((struct view *)view)->undefined);
+    free(view);
+}
+
+static const char *bytes_into(struct exporter *exporter, const struct view *view, uint64_t offset)
+{
+    struct pointer base = {view->variable->ref, view->variable->unit};
+    return pointer_plus(exporter, base, view->start + offset);
+}
+
+const char *view_pointer(struct exporter *exporter, const struct view *view)
+{
+    return bytes_into(exporter, view, 0);
+}
+
+static bool is_contiguous(const struct view *view)
+{
+    return !view->row_pitch && region_is_packed(&view->region);
+}
+
+/* Where byte `offset` of the packed rows is. */
+static const char *place_of(struct exporter *exporter, const struct view *view, uint64_t offset)
+{
+    const struct region *region = &view->region;
+    if (is_contiguous(view))
+        return bytes_into(exporter, view, region->skip + offset);
+    uint64_t column = offset % region->row_size;
+    uint64_t row = offset / region->row_size % region->rows;
+    uint64_t slice = offset / region->row_size / region->rows;
+    if (!view->row_pitch)
+        return bytes_into(exporter, view,
+                          region->skip + slice * region->slice_pitch + row * region->row_pitch +
+                              column);
+    const char *place = TEXT("%s + %s * (%s)", bytes_into(exporter, view, column),
+                             view->row_pitch->ref, NUMBER(row));
+    return region->slices > 1 ? TEXT("%s + %s * (%s)", place, view->slice_pitch->ref, NUMBER(slice))
+                              : place;
+}
+
+/* Adds the range in pieces that each lie together in memory. */
+static void add_rows(range_list *pieces, const struct view *view, struct range range)
+{
+    uint64_t row = is_contiguous(view) ? UINT64_MAX : view->region.row_size;
+    while (!range_is_empty(range)) {
+        struct range piece = range_common(range, range_at(range.start - range.start % row, row));
+        ARRAY_PUSH(pieces, piece);
+        range.start = piece.end;
+    }
+}
+
+/* The widest type, up to the view's own, that no piece cuts through. */
+static enum type type_of_pieces(const struct view *view, const struct payload *payload,
+                                const range_list *pieces)
+{
+    uint64_t edges = payload->offset | payload->size;
+    ARRAY_FOREACH (piece, pieces)
+        edges |= piece->start | piece->end;
+    return data_type(view->type, edges);
+}
+
+/* Says `format` for each piece, with its place in the view, its place in the data, and its size in
+ * units of `unit` bytes. */
+static void say_pieces(struct exporter *exporter, const struct view *view, const range_list *pieces,
+                       uint64_t offset, struct data data, const char *format, size_t unit)
+{
+    data.is_lasting = pieces->count > 1 || pieces->items[0].start != offset;
+    struct pointer pointer = data_pointer(exporter, data);
+    ARRAY_FOREACH (piece, pieces) {
+        SAY(format, place_of(exporter, view, piece->start),
+            pointer_plus(exporter, pointer, piece->start - offset),
+            NUMBER((piece->end - piece->start) / unit));
+    }
+}
+
+void view_write(struct exporter *exporter, const struct view *view, struct payload *payload)
+{
+    if (exporter->is_learning || !payload->size)
+        return;
+    range_list pieces = {0};
+    add_rows(&pieces, view, range_at(payload->offset, payload->size));
+    struct data data = {export_load(exporter, payload), payload->size,
+                        type_of_pieces(view, payload, &pieces), .noun = "written"};
+    say_pieces(exporter, view, &pieces, payload->offset, data, "memcpy(%s, %s, %s);", 1);
+    ARRAY_FREE(&pieces);
+}
+
+static struct payload *same_readback(const struct call *other, const struct call *call,
+                                     const struct payload *readback)
+{
+    if (other->number != call->number || call_id(other) != call_id(call))
+        return NULL;
+    PAYLOAD_FOREACH (payload, other) {
+        if (payload->role == PAYLOAD_READBACK && payload->origin == readback->origin &&
+            payload->offset == readback->offset && payload->size == readback->size)
+            return payload;
+    }
+    return NULL;
+}
+
+/* NULL after export_refuse(). */
+static const void *expected_bytes(struct exporter *exporter, struct payload *readback)
+{
+    struct trace *trace = exporter->options->expected;
+    if (!trace)
+        return export_load(exporter, readback);
+    struct call **other = &exporter->expected_call;
+    struct payload *payload = *other ? same_readback(*other, exporter->call, readback) : NULL;
+    while (!payload && (*other = trace_next(trace)))
+        payload = same_readback(*other, exporter->call, readback);
+    const void *bytes = payload ? trace_load(trace, *other, payload) : NULL;
+    if (!bytes)
+        export_refuse(exporter, "the expected results lack what it read; make them from this trace "
+                                "with `gpusync replay --driver NAME -o FILE`");
+    return bytes;
+}
+
+static void check(struct exporter *exporter, const struct view *view, struct payload *readback)
+{
+    struct range rest = range_at(readback->offset, readback->size);
+    range_list pieces = {0};
+    SPANS_FOREACH (span, &view->undefined, range_at(readback->offset, readback->size)) {
+        add_rows(&pieces, view, (struct range){rest.start, span->range.start});
+        rest.start = span->range.end;
+    }
+    add_rows(&pieces, view, rest);
+    if (pieces.count) {
+        enum type type = type_of_pieces(view, readback, &pieces);
+        struct data data = {expected_bytes(exporter, readback), readback->size, type,
+                            .noun = "expected"};
+        say_pieces(exporter, view, &pieces, readback->offset, data,
+                   TEXT("expect_%s(__LINE__, %%s, %%s, %%s);", c_types[type].word),
+                   type_size(type));
+        exporter->result.checks++;
+    }
+    ARRAY_FREE(&pieces);
+}
+
+static void follow(struct exporter *exporter, struct payload *payload)
+{
+    const struct view *view = map_get(&exporter->views, payload->origin);
+    bool is_read = payload->role == PAYLOAD_READBACK;
+    if (payload->role == PAYLOAD_AMBIGUOUS_WRITE)
+        export_refuse(exporter,
+                      "either the host or the device changed mapped memory before it, and "
+                      "a program cannot repeat that; `gpusync check` may say why");
+    else if (!view && !is_read)
+        export_refuse(exporter,
+                      "the host changed memory that call %" PRIu64 " was still using; "
+                      "see `gpusync check`",
+                      payload->origin);
+    else if (!view || !view->variable)
+        return;
+    else if (range_at(payload->offset, payload->size).end > region_size(&view->region))
+        export_refuse(exporter, "its data does not fit the memory of call %" PRIu64,
+                      payload->origin);
+    else if (!is_read)
+        view_write(exporter, view, payload);
+    else if (!exporter->is_learning)
+        check(exporter, view, payload);
+}
+
+void views_follow(struct exporter *exporter, size_t first, size_t end)
+{
+    for (size_t i = first; i < end && !exporter->result.error; i++) {
+        if (exporter->call->payloads[i].role > PAYLOAD_UPLOAD)
+            follow(exporter, &exporter->call->payloads[i]);
+    }
+}

@@ -1,0 +1,91 @@
+"""Exports every fixed case and a sample of piglit, and runs each on the driver that recorded it."""
+
+import argparse
+import re
+import resource
+import shutil
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from conformance.catalogue import Piglit, choose
+from conformance.trial import file_name
+from exported import build, export, run_exported
+from support import BUILD, DEFAULT_DRIVER, HEADLESS, PIGLIT, cases, gpusync, record
+
+OUTPUT = BUILD / "export-sweep"
+LEGEND = """
+passes    it compiled without a warning under gcc and clang, compared results, and exited with 0
+no data   the same, but the test read nothing back
+refused   gpusync said in one line what it cannot export
+no trace  the test does not pass here, or its replay is not equal
+failed    anything else
+"""
+
+
+def fixed_cases(api):
+    return [
+        Piglit(api, "cases", f"{api}/{row['name']}", (row["program"], "fixed"))
+        for row in cases(api)
+    ]
+
+
+def record_once(test, folder, settings):
+    """The trace of a run that passed and that replays equal, or None. Later sweeps reuse it."""
+    trace, usable = folder / "trace.gpusync", folder / "usable"
+    if not usable.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        result = record(*test.command, trace=trace, cwd=folder, status=None, **settings)
+        passes = result.status == 0 and '"result": "skip"' not in result.stdout[-100:]
+        replay = ("replay", "--driver", settings["driver"], trace)
+        passes = passes and gpusync(*replay, status=None, env=HEADLESS).status == 0
+        usable.write_text("yes" * passes)
+    return trace if usable.read_text() else None
+
+
+def judge(test):
+    folder = OUTPUT / file_name(test)
+    settings = {"driver": DEFAULT_DRIVER[test.api], "env": HEADLESS | {"PIGLIT_SOURCE_DIR": PIGLIT}}
+    try:
+        trace = record_once(test, folder, settings)
+    except AssertionError:
+        trace = None
+    if not trace:
+        return "no trace", ""
+    try:
+        result = export(trace, folder=folder, status=(0, 2))
+        if result.status == 2:
+            return "refused", result.stderr.partition(".gpusync: ")[2]
+        build(folder, also_clang=True)
+        return "passes" if "PASS" in run_exported(folder, **settings).stdout else "no data", ""
+    except AssertionError as error:
+        return "failed", f"{folder}: {str(error).partition(' gave ')[2] or error}"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make export-sweep OPTIONS=", description=__doc__)
+    parser.add_argument("--sample", type=int, default=60, help="piglit tests of each API")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", help="a regular expression for the tests' names")
+    options = parser.parse_args()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    groups = {f"{api} cases": fixed_cases(api) for api in DEFAULT_DRIVER}
+    for api in DEFAULT_DRIVER if options.sample else ():
+        groups[f"{api} piglit"] = choose(api, sample=options.sample, seed=options.seed)
+    is_good = True
+    for group, tests in groups.items():
+        tests = [test for test in tests if re.search(options.only, test.name)]
+        counts = Counter()
+        with ThreadPoolExecutor(2) as pool:
+            for test, (verdict, reason) in zip(tests, pool.map(judge, tests)):
+                counts[verdict] += 1
+                if reason:
+                    print(f"  {verdict}: {test.name}: {' '.join(reason.split())[:500]}", flush=True)
+        print(f"{group}: " + ", ".join(f"{n} {verdict}" for verdict, n in counts.most_common()))
+        is_good &= not counts["failed"] and ("piglit" in group or counts["passes"] == len(tests))
+    print(LEGEND, end="")
+    sys.exit(not is_good)
+
+
+main()
