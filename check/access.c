@@ -129,6 +129,20 @@ const Pb__Resource *kernel_argument_facts(struct model *model, struct checker *c
     return cl_routine_facts(checker, kernel->routine, argument);
 }
 
+struct layout *kernel_argument_layout(const struct model *model, const struct call *call,
+                                      const Pb__Resource *facts)
+{
+    const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
+    char *type = memory_copy(facts->type, strcspn(facts->type, "*"));
+    struct layout *layout =
+        layout_of_type(facts->name, type, cl_program_source(kernel->routine->program));
+    free(type);
+    if (layout)
+        layout->origin =
+            layout_printf(layout, "argument %s of kernel %s", facts->name, kernel->routine->name);
+    return layout;
+}
+
 static struct access from_cl(const struct cl_access *access, struct model *model,
                              struct checker *checker, const struct call *call)
 {

@@ -73,3 +73,6 @@ struct store store_of_cl_memory(const struct cl_memory *memory);
 /* What the kernel of an enqueue does with an argument, or NULL. */
 const Pb__Resource *kernel_argument_facts(struct model *model, struct checker *checker,
                                           const struct call *call, uint32_t argument);
+/* Of that argument, or of what it points at; NULL if it cannot be told. The caller destroys it. */
+struct layout *kernel_argument_layout(const struct model *model, const struct call *call,
+                                      const Pb__Resource *facts);

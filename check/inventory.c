@@ -138,21 +138,6 @@ static const struct item *note_store(struct inventory *inventory, struct store *
     return item;
 }
 
-static struct layout *layout_of_argument(struct inventory *inventory, const struct call *call,
-                                         const Pb__Resource *facts)
-{
-    const struct cl_kernel *kernel =
-        cl_model_kernel(inventory->model.cl, call_arg(call, ARG_kernel));
-    char *type = memory_copy(facts->type, strcspn(facts->type, "*"));
-    struct layout *layout =
-        layout_of_type(facts->name, type, cl_program_source(kernel->routine->program));
-    free(type);
-    if (layout)
-        layout->origin =
-            layout_printf(layout, "argument %s of kernel %s", facts->name, kernel->routine->name);
-    return layout;
-}
-
 static uint64_t block_key(const struct gl_resource *resource)
 {
     uint64_t identity = resource->executable->identity;
@@ -180,8 +165,8 @@ static const struct layout *layout_of_access(struct inventory *inventory, const 
     struct layout **slot = map_get(&inventory->layouts, key);
     if (!slot) {
         slot = memory_zeroed(sizeof *slot);
-        *slot =
-            facts ? layout_of_argument(inventory, call, facts) : layout_of_block(resource->block);
+        *slot = facts ? kernel_argument_layout(&inventory->model, call, facts)
+                      : layout_of_block(resource->block);
         map_put(&inventory->layouts, key, slot);
     }
     return *slot;

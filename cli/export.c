@@ -1,5 +1,6 @@
 #include "replay/export/export.h"
 #include "cli/input.h"
+#include "cli/probes.h"
 
 enum { OPTION_COMMAND_LINE = OPTION_OWN };
 
@@ -13,6 +14,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
     struct arguments *arguments = state->input;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->options.tolerance;
+        return 0;
     case 'o':
         arguments->options.path = arg;
         return 0;
@@ -48,9 +52,10 @@ int command_export(int argc, char **argv)
         {"command-line", OPTION_COMMAND_LINE, .doc = "Quote the recorded command line at the top"},
         {0},
     };
+    static const struct argp_child children[] = {{.argp = &tolerance_argp}, {0}};
     static const struct argp argp = {options, parse_option, "FILE",
-                                     .doc =
-                                         "Write a trace as a C program that checks its results."};
+                                     .doc = "Write a trace as a C program that checks its results.",
+                                     .children = children};
     struct arguments arguments = {0};
     parse_arguments(&argp, argc, argv, &arguments);
     if (!arguments.options.path)

@@ -1,17 +1,6 @@
 #include "replay/diff/guide.h"
 
-#include "check/analysis.h"
-#include "check/checker.h"
-
-/* It lasts as long as the process, so that many comparisons compile each source once. */
-static struct checker *shared_checker(void)
-{
-    static struct checker *checker;
-    if (!checker)
-        checker = checker_create(
-            &(struct checker_options){.analysis = analysis_create("/proc/self/exe")});
-    return checker;
-}
+#include "replay/shared_checker.h"
 
 struct past {
     bool inexact;

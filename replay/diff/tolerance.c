@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* Each is twice what one driver may be off by: see docs/comparing.md. */
-enum { FLOAT_ULPS = 32, SMALL_FLOAT_ULPS = 2, NORMALISED_STEPS = 1 };
-
 static uint64_t allowed_ulps(const struct tolerance *tolerance, struct scalar scalar)
 {
     if (tolerance->has_ulps)

@@ -4,6 +4,9 @@
 #include "check/layout/scalar.h"
 #include "replay/probes.h"
 
+/* Each is twice what one driver may be off by: see docs/comparing.md. */
+enum { FLOAT_ULPS = 32, SMALL_FLOAT_ULPS = 2, NORMALISED_STEPS = 1 };
+
 struct distance {
     bool tolerated;
     bool is_float;    /* or a normalised integer, which counts from 0 to 1 below */

@@ -61,8 +61,9 @@ static const char *array_code(struct exporter *exporter, int arg)
         (param->type != TYPE_VOID && elements.count <= MAX_LISTED))
         return listed(exporter, param, elements);
     struct data data = {elements.data, size, param->type, .noun = "values"};
-    const char *code = data_pointer(exporter, data).code;
-    return param->type == TYPE_VOID ? code : TEXT("(const void *)(%s)", code);
+    struct pointer pointer = data_pointer(exporter, data);
+    bool fits = param->type == TYPE_VOID || param->type == pointer.type;
+    return fits ? pointer.code : TEXT("(const void *)(%s)", pointer.code);
 }
 
 static const char *list_code(struct exporter *exporter, const struct param *param)

@@ -1,6 +1,7 @@
 /* Buffers, images and SVM, and the host memory that commands use. Where the recorded program's
  * addresses overlapped while they were in use, the exported program's do. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "proto/cl/pending.h"
 #include "replay/cl/policy.h"
@@ -53,7 +54,7 @@ static uint64_t offset_in(struct exporter *exporter, const struct view *area, st
 static const char *pointer_into(struct exporter *exporter, const struct view *area,
                                 struct range range)
 {
-    struct pointer base = {area->variable->ref, area->variable->unit};
+    struct pointer base = {area->variable->ref, .unit = area->variable->unit};
     return pointer_plus(exporter, base, offset_in(exporter, area, range));
 }
 
@@ -85,40 +86,63 @@ static const char *svm_pointer(struct exporter *exporter, uint64_t address)
     return "NULL";
 }
 
+static enum type channel_type(const struct image *image)
+{
+    struct layout *layout = layout_of_image(image);
+    enum type type = layout_type(layout);
+    layout_destroy(layout);
+    return type;
+}
+
 /* The name and type of what a command moves. */
 static struct lesson contents_of(struct exporter *exporter, const struct cl_memory *memory)
 {
     if (!memory)
         return (struct lesson){.type = TYPE_U8};
     struct lesson lesson = *object_lesson(exporter, OBJECT_cl_mem, memory->object.handle);
-    const struct cl_channel *channel = cl_memory_channel(memory);
-    lesson.type =
-        channel ? channel->type : data_type(lesson.type, call_arg(exporter->call, ARG_offset));
+    struct image image = store_of_cl_memory(memory).image;
+    lesson.type = data_type(image.width ? channel_type(&image) : lesson.type,
+                            call_arg(exporter->call, ARG_offset));
     return lesson;
+}
+
+/* Storing a structure or a vector of three may leave anything in its padding. */
+static void leave_out_padding(struct view *view, const struct table *rows, struct range range)
+{
+    for (uint64_t row = range.start - range.start % rows->stride; row < range.end;
+         row += rows->stride) {
+        uint64_t end = 0;
+        size_t before = view->undefined.list.count;
+        ARRAY_FOREACH (field, &rows->fields) {
+            view_leave_out(view, (struct range){row + end, row + field->offset}, range);
+            end = MAX(end, field->offset + field->scalar.size);
+        }
+        view_leave_out(view, (struct range){row + end, row + rows->stride}, range);
+        if (row >= range.start && view->undefined.list.count == before)
+            return;
+    }
 }
 
 static void leave_out_undefined(struct exporter *exporter, struct view *view,
                                 const struct cl_memory *memory)
 {
     const struct call *call = exporter->call;
-    const struct cl_channel *channel = memory ? cl_memory_channel(memory) : NULL;
-    if (channel && channel->ignored_bits)
+    if (!memory || exporter->is_learning)
+        return;
+    if (memory->image.channel_type == CL_UNORM_SHORT_555 ||
+        memory->image.channel_type == CL_UNORM_INT_101010)
         export_refuse(exporter,
                       "its pixels have undefined bits, which the program cannot leave out");
-    if (!memory || !call_has(call, ARG_offset))
+    uint64_t size = region_size(&view->region);
+    if (!call_has(call, ARG_offset) || size > MAX_EAGER_PAYLOAD)
         return;
-    uint64_t offset = call_arg(call, ARG_offset), size = region_size(&view->region);
-    struct range range = range_at(memory->offset + offset, size);
+    const struct table *rows = contents_of(exporter, memory).rows;
+    if (rows && rows->fields.count < MAX_FIELDS)
+        leave_out_padding(view, rows, range_at(call_arg(call, ARG_offset), size));
+    struct range range = range_at(memory->offset + call_arg(call, ARG_offset), size);
     for (uint64_t begin = range.start, end;
          cl_memory_next_unwritten(memory, &begin, range.end, &end); begin = end)
-        spans_put(&view->undefined,
-                  (struct span){.range = {begin - range.start, end - range.start}});
-    /* Storing a vector of three leaves anything in the fourth place. */
-    uint64_t unit = type_size(view->type);
-    if (contents_of(exporter, memory).is_triple && size <= MAX_EAGER_PAYLOAD) {
-        for (uint64_t at = 3 * unit - offset % (4 * unit); at < size; at += 4 * unit)
-            spans_put(&view->undefined, (struct span){.range = range_at(at, unit)});
-    }
+        view_leave_out(view, (struct range){begin, end}, range);
 }
 
 static void pass_target(struct exporter *exporter, enum arg_key key, struct region region)
@@ -235,6 +259,12 @@ static const char *constant_or_number(struct exporter *exporter, uint64_t word)
     return literal_argument(&exporter->script, FN_clCreateImage, ARG_image_format, (uint32_t)word);
 }
 
+static uint64_t image_parent(const struct call *call)
+{
+    return elements_at(call_elements(call, ARG_image_desc),
+                       offsetof(cl_image_desc, buffer) / sizeof(uint64_t));
+}
+
 static void pass_image_shape(struct exporter *exporter)
 {
     static const char *const sizes[] = {"width",      "height",    "depth",
@@ -252,7 +282,7 @@ static void pass_image_shape(struct exporter *exporter)
             fields =
                 TEXT("%s, .image_%s = %s", fields, sizes[i], NUMBER(elements_at(words, i + 1)));
     }
-    uint64_t parent = elements_at(words, offsetof(cl_image_desc, buffer) / sizeof(uint64_t));
+    uint64_t parent = image_parent(exporter->call);
     if (parent)
         fields = TEXT("%s, .buffer = %s", fields, object_code(exporter, OBJECT_cl_mem, parent));
     export_pass(exporter, ARG_image_desc, TEXT("&(cl_image_desc){%s}", fields));
@@ -280,6 +310,16 @@ static void pass_host_memory(struct exporter *exporter, const struct lesson *les
     export_pass(exporter, ARG_host_ptr, view_pointer(exporter, view));
 }
 
+/* Returns the flag that they need. */
+static uint64_t pass_zeros(struct exporter *exporter, const struct lesson *lesson)
+{
+    struct region region = host_region(exporter);
+    uint64_t size = region_extent(&region);
+    export_pass(exporter, ARG_host_ptr,
+                data_zeros(exporter, size, data_type(lesson->type, size))->ref);
+    return CL_MEM_COPY_HOST_PTR;
+}
+
 static void say_creation(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
@@ -289,8 +329,6 @@ static void say_creation(struct exporter *exporter)
         export_refuse(exporter, "its properties belong to an extension that cannot be recorded");
     if (is_image)
         pass_image_shape(exporter);
-    export_pass(exporter, ARG_flags,
-                literal_argument(&exporter->script, FN_clCreateBuffer, ARG_flags, flags));
     const struct object *made =
         object_create(exporter, OBJECT_cl_mem, call->result, is_image ? "image" : NULL);
     if (call_arg(call, ARG_host_ptr) && flags & CL_MEM_USE_HOST_PTR)
@@ -298,10 +336,10 @@ static void say_creation(struct exporter *exporter)
     else if (call_arg(call, ARG_host_ptr))
         export_pass_upload(exporter, ARG_host_ptr, host_region(exporter),
                            (struct data){.type = made->lesson->type, made->lesson->name, "data"});
-    if (flags & CL_MEM_COPY_HOST_PTR) {
-        int arg = function_param_index(call->function, ARG_host_ptr);
-        exporter->args[arg] = TEXT("(void *)(%s)", export_argument(exporter, arg));
-    }
+    else if (exporter->fills && !image_parent(call))
+        flags |= pass_zeros(exporter, made->lesson);
+    export_pass(exporter, ARG_flags,
+                literal_argument(&exporter->script, FN_clCreateBuffer, ARG_flags, flags));
     export_with_status(exporter, made->variable, export_invocation(exporter));
 }
 

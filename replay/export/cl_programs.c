@@ -5,6 +5,7 @@
 #include "proto/hash.h"
 #include "proto/note.h"
 #include "replay/export/exporter.h"
+#include "replay/shared_checker.h"
 
 static const char *text_argument(struct exporter *exporter, enum arg_key key)
 {
@@ -113,41 +114,52 @@ static void say_kernels(struct exporter *exporter)
         say_kernel(exporter, elements_at(handles, i), note->kernels[i]->name);
 }
 
-static struct cl_parameter parameter_of(struct exporter *exporter)
+/* The name and layout of a kernel's parameter. Either may be NULL. */
+struct parameter {
+    const char *name;
+    const struct layout *layout;
+};
+
+static struct parameter parameter_of(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
-    struct object *kernel = object_find(exporter, OBJECT_cl_kernel, call->args[0]);
-    if (kernel && !kernel->parameters.items) {
-        struct cl_parameters found =
-            cl_parameters_of(cl_model_kernel(exporter->model.cl, call->args[0]));
-        ARRAY_RESERVE(&found, 0);
-        kernel->parameters.count = found.count;
-        kernel->parameters.items =
-            arena_copy(&exporter->script.arena, found.items, found.count * sizeof *found.items);
-        ARRAY_FREE(&found);
-    }
-    uint64_t index = call_arg(call, ARG_arg_index);
-    return kernel && index < kernel->parameters.count ? kernel->parameters.items[index]
-                                                      : (struct cl_parameter){0};
+    const Pb__Resource *facts = kernel_argument_facts(&exporter->model, shared_checker(), call,
+                                                      call_arg(call, ARG_arg_index));
+    if (!facts)
+        return (struct parameter){0};
+    struct map *layouts = &exporter->lessons->layouts;
+    struct layout *layout = map_get(layouts, word_from_pointer(facts));
+    if (!layout && (layout = kernel_argument_layout(&exporter->model, call, facts)))
+        map_put(layouts, word_from_pointer(facts), layout);
+    return (struct parameter){facts->name, layout};
 }
 
 static void learn_use(struct exporter *exporter, const struct cl_memory *memory,
-                      struct cl_parameter parameter)
+                      struct parameter parameter)
 {
+    enum type type = layout_type(parameter.layout);
     struct object *object = object_find(exporter, OBJECT_cl_mem, memory->object.handle);
-    if (object && !object->lesson->name)
-        object->lesson->is_triple = parameter.is_triple;
-    object_learn(exporter, object, parameter.name, parameter.type);
+    if (!object)
+        return;
+    struct lesson *lesson = object->lesson;
+    const struct table *rows = parameter.layout ? parameter.layout->tables.items : NULL;
+    if (!lesson->is_used)
+        lesson->rows = rows;
+    else if (lesson->rows && (!rows || rows->stride != lesson->rows->stride ||
+                              rows->fields.count != lesson->rows->fields.count))
+        lesson->rows = NULL;
+    lesson->is_used = true;
+    object_learn(exporter, object, parameter.name, type);
     if (memory->parent)
         object_learn(exporter, object_find(exporter, OBJECT_cl_mem, memory->parent->object.handle),
-                     NULL, parameter.type);
+                     NULL, type);
 }
 
 static void say_argument(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     const struct cl_object *object = cl_model_argument_object(exporter->model.cl, call);
-    struct cl_parameter parameter = parameter_of(exporter);
+    struct parameter parameter = parameter_of(exporter);
     struct elements value = call_elements(call, ARG_arg_value);
     if (object) {
         const char *handle = object_code(exporter, object->kind, object->handle);
@@ -162,11 +174,15 @@ static void say_argument(struct exporter *exporter)
     if (value.count == sizeof(void *) &&
         object_find(exporter, OBJECT_cl_mem, type_load(TYPE_POINTER, value.data, 0)))
         return;
-    struct data data = {value.data, value.count, parameter.type, parameter.name, .noun = "value"};
+    struct data data = {value.data, value.count, layout_type(parameter.layout), parameter.name,
+                        .noun = "value"};
     if (value.count && value.count == call_arg(call, ARG_arg_size))
         export_pass(exporter, ARG_arg_value, data_pointer(exporter, data).code);
-    SAY(*parameter.name ? "CHECK(%s); /* %s */" : "CHECK(%s);%s", export_invocation(exporter),
-        parameter.name);
+    if (parameter.name && *parameter.name)
+        SAY("CHECK(%s); /* %s */", export_invocation(exporter),
+            literal_comment(&exporter->script, parameter.name));
+    else
+        SAY("CHECK(%s);", export_invocation(exporter));
 }
 
 bool export_cl_program_call(struct exporter *exporter)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "proto/hash.h"
@@ -17,6 +18,7 @@ enum {
 };
 
 enum { FILE_ALIGNMENT = 16 };
+#define NOTHING "(char[1]){0}"
 #define MAX_HOST_MEMORY (UINT64_C(1) << 33)
 
 enum type data_type(enum type type, uint64_t size)
@@ -34,6 +36,17 @@ struct variable *data_array(struct exporter *exporter, uint64_t size, enum type 
     array->unit = type_size(type);
     array->length = size ? (size - 1) / array->unit + 1 : 1;
     return array;
+}
+
+struct variable *data_zeros(struct exporter *exporter, uint64_t size, enum type type)
+{
+    struct variable **zeros = &exporter->data.zeros[type];
+    struct variable *wanted = data_array(exporter, size, type, NULL, "zeros");
+    if (!*zeros)
+        *zeros = wanted;
+    (*zeros)->length = MAX((*zeros)->length, wanted->length);
+    (*zeros)->last_use = SIZE_MAX;
+    return *zeros;
 }
 
 const char *pointer_plus(struct exporter *exporter, struct pointer pointer, uint64_t offset)
@@ -78,7 +91,8 @@ static const char *spell(struct exporter *exporter, struct elements elements, bo
 
 static const char *compound_literal(struct exporter *exporter, struct elements elements)
 {
-    return TEXT("(%s[]){%s}", c_types[elements.type].name, spell(exporter, elements, false));
+    return TEXT(elements.count == 1 ? "&(%s){%s}" : "(%s[]){%s}", c_types[elements.type].name,
+                spell(exporter, elements, false));
 }
 
 /* How many elements repeat throughout, or zero. */
@@ -176,48 +190,59 @@ static struct pointer in_file(struct exporter *exporter, struct data data, uint6
         map_put(&exporter->data.offsets, hash, word_to_pointer(offset + 1));
         exporter->data.size += data.size + gap;
     }
-    return (struct pointer){TEXT("%s + %s", exporter->data.variable->ref, NUMBER(offset)), 1};
+    return (struct pointer){TEXT("%s + %s", exporter->data.variable->ref, NUMBER(offset)), 1,
+                            TYPE_VOID, false};
 }
 
-/* NULL if it belongs in the file. */
-static struct variable *in_variable(struct exporter *exporter, struct data data,
-                                    struct elements elements)
+static struct variable *spelt_out(struct exporter *exporter, struct data data,
+                                  struct elements elements)
 {
-    bool is_zero = period_of(elements) == 1 && elements_at(elements, 0) == 0;
-    const char *element = formula(exporter, elements);
-    if (!element && (elements.count > MAX_ARRAY || exporter->data.spelt_out > MAX_SPELT_OUT))
-        return NULL;
-    struct variable *array = data_array(exporter, data.size, elements.type,
-                                        is_zero ? NULL : data.label, is_zero ? "zeros" : data.noun);
-    if (is_zero || data.is_lasting || !element)
-        array->last_use = SIZE_MAX;
-    if (element && !is_zero) {
-        SAY("for (long k = 0; k < %zu; k++)\n    %s[k] = %s;", elements.count, array->ref, element);
-    } else if (!is_zero) {
-        const char *list = spell(exporter, elements, true);
-        array->value = script_keep(
-            &exporter->script, TEXT(elements.count > MAX_LISTED ? " {\n    %s\n}" : " {%s}", list));
-        exporter->data.spelt_out += elements.count;
+    struct variable *array = data_array(exporter, data.size, elements.type, data.label, data.noun);
+    const char *format = elements.count > MAX_LISTED ? " {\n    %s\n}" : " {%s}";
+    array->value = script_keep(&exporter->script, TEXT(format, spell(exporter, elements, true)));
+    exporter->data.spelt_out += elements.count;
+    return array;
+}
+
+/* Data that one site uses just once is filled where it is used, so that it may step in a loop. */
+static struct variable *computed(struct exporter *exporter, struct data data,
+                                 struct elements elements, const char *element, uint64_t hash)
+{
+    uint64_t key = hash + exporter->call->site;
+    struct variable *array = map_get(&exporter->memos, key);
+    if (array) {
+        script_hoist(&exporter->script, array);
+        return array;
     }
+    map_put(&exporter->memos, key,
+            array = data_array(exporter, data.size, elements.type, data.label, data.noun));
+    array->filled_at = exporter->script.statements.count;
+    SAY("for (long k = 0; k < %zu; k++)\n    %s[k] = %s;", elements.count, array->ref, element);
+    if (data.is_lasting)
+        script_hoist(&exporter->script, array);
     return array;
 }
 
 struct pointer data_pointer(struct exporter *exporter, struct data data)
 {
     if (exporter->is_learning || exporter->result.error || data.size == 0)
-        return (struct pointer){"\"\"", 1};
+        return (struct pointer){NOTHING, 1, TYPE_VOID, false};
     struct elements elements = elements_of(data);
     if (elements.count <= MAX_LISTED && !data.is_lasting)
-        return (struct pointer){compound_literal(exporter, elements), type_size(elements.type)};
+        return (struct pointer){compound_literal(exporter, elements), type_size(elements.type),
+                                elements.type, false};
     uint64_t hash = hash_bytes(data.bytes, data.size, elements.type).low;
-    struct variable *array = map_get(&exporter->memos, hash);
-    if (!array && !map_get(&exporter->data.offsets, hash))
-        array = in_variable(exporter, data, elements);
+    const char *element = formula(exporter, elements);
+    struct variable *array = element ? NULL : map_get(&exporter->memos, hash);
+    if (period_of(elements) == 1 && elements_at(elements, 0) == 0)
+        array = data_zeros(exporter, data.size, elements.type);
+    else if (element)
+        array = computed(exporter, data, elements, element, hash);
+    else if (!array && elements.count <= MAX_ARRAY && exporter->data.spelt_out < MAX_SPELT_OUT)
+        map_put(&exporter->memos, hash, array = spelt_out(exporter, data, elements));
     if (!array)
         return in_file(exporter, data, hash);
-    if (array->last_use == SIZE_MAX)
-        map_put(&exporter->memos, hash, array);
-    return (struct pointer){array->ref, array->unit};
+    return (struct pointer){array->ref, array->unit, elements.type, array->value != NULL};
 }
 
 const void *export_load(struct exporter *exporter, struct payload *payload)
@@ -235,7 +260,7 @@ void export_pass_upload(struct exporter *exporter, enum arg_key key, struct regi
     struct payload *payload =
         call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, key));
     uint64_t size = region_size(&region);
-    export_pass(exporter, key, "\"\"");
+    export_pass(exporter, key, NOTHING);
     if (size && (!payload || payload->size != size))
         export_refuse(exporter, "the trace lacks the %" PRIu64 " bytes of `%s`", size,
                       arg_names[key]);
@@ -253,5 +278,7 @@ void export_pass_upload(struct exporter *exporter, enum arg_key key, struct regi
             export_refuse(exporter, "it needs %" PRIu64 " bytes of host memory", data.size);
         data.bytes = spread;
     }
-    export_pass(exporter, key, data_pointer(exporter, data).code);
+    struct pointer pointer = data_pointer(exporter, data);
+    bool must_be_plain = key == ARG_host_ptr && pointer.is_const;
+    export_pass(exporter, key, must_be_plain ? TEXT("(void *)%s", pointer.code) : pointer.code);
 }

@@ -18,17 +18,21 @@ void export_refuse(struct exporter *exporter, const char *format, ...)
     free(reason);
 }
 
-/* A paragraph starts where the program goes on to make objects. */
+/* A paragraph starts where the program goes on to make objects or to set a kernel's arguments. */
 static void note_statements(struct exporter *exporter, struct statement *first)
 {
     const struct call *call = exporter->call;
     bool creates = (call->function->flags & (FUNCTION_CREATES | FUNCTION_WORK)) == FUNCTION_CREATES;
-    first->opens_paragraph |= creates && !exporter->last.creates;
-    if (first > exporter->script.statements.items && call->thread != exporter->last.thread &&
-        call_is_numbered(call))
+    enum topic topic = creates                         ? TOPIC_OBJECTS
+                       : call_has(call, ARG_arg_index) ? TOPIC_ARGUMENTS
+                                                       : TOPIC_OTHER;
+    first->opens_paragraph |= topic != TOPIC_OTHER && topic != exporter->last.topic;
+    exporter->last.topic = topic;
+    if (!call_is_numbered(call))
+        return;
+    if (first > exporter->script.statements.items && call->thread != exporter->last.thread)
         exporter->result.merged_threads = true;
-    exporter->last.creates = creates;
-    exporter->last.thread = call_is_numbered(call) ? call->thread : exporter->last.thread;
+    exporter->last.thread = call->thread;
 }
 
 static void say_call(struct exporter *exporter)
@@ -38,7 +42,7 @@ static void say_call(struct exporter *exporter)
     memset(exporter->args, 0, sizeof exporter->args);
     if ((flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED && !call->error)
         export_refuse(exporter, "it cannot be recorded, and later results may depend on it");
-    views_follow(exporter, 0, call->entry_payload_count);
+    views_write(exporter, 0, call->entry_payload_count);
     (call->function->api == API_CL ? export_cl_call : export_gl_call)(exporter);
     model_enter(&exporter->model, call);
 }
@@ -49,7 +53,8 @@ static void say_outcome(struct exporter *exporter)
     model_return(&exporter->model, call);
     if (call->function->api != API_CL)
         export_gl_returned(exporter);
-    views_follow(exporter, call->entry_payload_count, call->payload_count);
+    views_write(exporter, call->entry_payload_count, call->payload_count);
+    views_check(exporter);
     if (call->function->api == API_CL)
         export_cl_finished(exporter);
 }
@@ -190,7 +195,6 @@ static void append_head(struct exporter *exporter, byte_array *file)
     struct script *script = &exporter->script;
     const Pb__Process *process = trace_summary(exporter->trace)->facts->process;
     append_usage(exporter, file);
-    append(file, " *\n");
     if (exporter->options->with_command_line && process) {
         append(file, " * The command was");
         for (size_t i = 0; i < process->n_command; i++)
@@ -239,6 +243,7 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
                                      struct lessons *lessons, bool is_learning)
 {
     struct exporter exporter = {trace, options, .lessons = lessons, .is_learning = is_learning};
+    exporter.fills = trace_summary(options->expected ? options->expected : trace)->facts->replayed;
     model_init(&exporter.model, NULL);
     export_calls(&exporter);
     if (exporter.data.file && fclose(exporter.data.file) != 0)
@@ -247,6 +252,11 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
         write_files(&exporter);
     exporter_free(&exporter);
     return exporter.result;
+}
+
+static void destroy_layout(void *layout)
+{
+    layout_destroy(layout);
 }
 
 struct export_result export_program(struct trace *trace, const struct export_options *options)
@@ -258,6 +268,7 @@ struct export_result export_program(struct trace *trace, const struct export_opt
     if (!result.error)
         result = run_pass(trace, options, &lessons, false);
     ARRAY_FREE(&lessons.list);
+    map_free(&lessons.layouts, destroy_layout);
     arena_clear(&lessons.arena);
     return result;
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "proto/reader.h"
+#include "replay/probes.h"
 
 /* With only `path` set, the program names no path, user or host beyond what the recorded shaders
  * and their -D options hold. */
 struct export_options {
     const char *path;       /* the C file; large data goes beside it, with .bin in place of .c */
     struct trace *expected; /* a replay's output, whose results count instead; may be NULL */
+    struct tolerance tolerance;
     bool with_command_line; /* the opening comment quotes the recorded one */
 };
 

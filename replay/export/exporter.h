@@ -4,18 +4,17 @@
 
 #include <stdio.h>
 
-#include "check/gl/spans.h"
-#include "check/model.h"
+#include "check/access.h"
 #include "generated/cl.pb-c.h"
-#include "replay/cl/parameters.h"
 #include "replay/export/export.h"
 #include "replay/export/literal.h"
 
 /* What the first pass learns of an object. */
 struct lesson {
-    const char *name; /* may be NULL, and may hold any byte */
-    enum type type;   /* of its contents */
-    bool is_triple;   /* they are vectors of three with the room of four */
+    const char *name;         /* may be NULL, and may hold any byte */
+    enum type type;           /* of its contents */
+    const struct table *rows; /* of an OpenCL buffer that kernels take as one type; else NULL */
+    bool is_used;             /* by a shader or a kernel */
     /* Of an OpenCL program that includes files. */
     const Pb__ClNote *build;
     const char *options;
@@ -24,16 +23,16 @@ struct lesson {
 
 struct lessons {
     ARRAY(struct lesson *) list; /* in the order in which the objects are made */
+    struct map layouts;          /* of kernels' arguments, by their facts */
     struct arena arena;
 };
 
 struct object {
     struct variable *variable;
     struct lesson *lesson;
-    uint32_t target;                 /* of a query */
-    uint64_t link;                   /* the call that last linked a program */
-    struct cl_parameters parameters; /* of a kernel; the items are in the script's arena */
-    bool was_released_busy;          /* commands on a memory object may have been running */
+    uint32_t target;        /* of a query */
+    uint64_t link;          /* the call that last linked a program */
+    bool was_released_busy; /* commands on a memory object may have been running */
 };
 
 /* The exported program's memory for what a call read into, mapped or shared. */
@@ -50,33 +49,36 @@ struct view {
     bool is_pending;        /* an OpenCL command has yet to fill it */
 };
 
+enum topic { TOPIC_OTHER, TOPIC_OBJECTS, TOPIC_ARGUMENTS };
+
 struct exporter {
     struct trace *trace;
     const struct export_options *options;
     struct export_result result;
     struct lessons *lessons;
     bool is_learning;
+    bool fills; /* the results are a replay's, which gives zeros to storage without contents */
     struct model model;
     struct script script;
 
     struct call *call;
     const char *args[MAX_ARGS]; /* code for its arguments; NULL leaves one to its descriptor */
     struct {
-        bool creates;
+        enum topic topic;
         uint32_t thread;
     } last; /* of the calls that have been said */
 
     struct map objects; /* see object_key() */
     size_t object_count;
-    struct map views;           /* by origin */
-    struct map memos;           /* variables, by a hash of what they hold */
-    struct call *expected_call; /* how far the trace of expected results has been read */
+    struct map views; /* by origin */
+    struct map memos; /* variables, by a hash of what they hold */
     struct {
         FILE *file;
         const char *path; /* until the export has succeeded */
         struct variable *variable;
         uint64_t size;
         struct map offsets; /* by hash; each is one too high */
+        struct variable *zeros[TYPE_COUNT];
         uint64_t spelt_out; /* how many elements are in the C file instead */
     } data;
 
@@ -128,6 +130,9 @@ const struct lesson *object_lesson(struct exporter *exporter, enum object_kind k
 void object_learn(struct exporter *exporter, struct object *object, const char *name,
                   enum type type);
 
+/* The type of all of a layout's numbers, or TYPE_VOID. Accepts NULL. */
+enum type layout_type(const struct layout *layout);
+
 /* arguments.c */
 
 /* Does nothing if the function lacks the argument. */
@@ -155,10 +160,12 @@ struct data {
     bool is_lasting; /* it is needed beyond the next statement */
 };
 
-/* Code for a pointer to constant bytes, and the size of what it counts in. */
+/* Code for a pointer, and the size of what it counts in. */
 struct pointer {
     const char *code;
     size_t unit;
+    enum type type; /* TYPE_VOID if it is not that of the data */
+    bool is_const;
 };
 
 struct pointer data_pointer(struct exporter *exporter, struct data data);
@@ -166,6 +173,8 @@ const char *pointer_plus(struct exporter *exporter, struct pointer pointer, uint
 /* An array for `size` bytes. */
 struct variable *data_array(struct exporter *exporter, uint64_t size, enum type type,
                             const char *label, const char *noun);
+/* Writable, so that they take no room in the program's file. */
+struct variable *data_zeros(struct exporter *exporter, uint64_t size, enum type type);
 /* The type itself if it divides the size; for TYPE_VOID, the widest likely one. */
 enum type data_type(enum type type, uint64_t size);
 /* Passes the upload of argument `key`, laid out as the region. `data` says all but its bytes. */
@@ -183,11 +192,15 @@ struct view *view_open(struct exporter *exporter, struct variable *variable, str
 struct view *view_map(struct exporter *exporter, struct region region, enum type type,
                       const char *label);
 void view_destroy(void *view);
+/* Leaves a part of what the view shows, which is `whole`, out of the checks. */
+void view_leave_out(struct view *view, struct range part, struct range whole);
 const char *view_pointer(struct exporter *exporter, const struct view *view);
 /* Copies the payload's bytes into the view. */
 void view_write(struct exporter *exporter, const struct view *view, struct payload *payload);
-/* Repeats the host's writes among the call's payloads `first` to `end`, and checks its reads. */
-void views_follow(struct exporter *exporter, size_t first, size_t end);
+/* Repeats the host's writes among the call's payloads `first` to `end`. */
+void views_write(struct exporter *exporter, size_t first, size_t end);
+/* Checks what the call brought to the host. */
+void views_check(struct exporter *exporter);
 
 /* Each API's part in a call: before the model sees it, after that, and after its payloads. */
 

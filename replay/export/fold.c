@@ -39,22 +39,39 @@ static struct variable *find_stand_in(struct map *kinds, struct variable *variab
     return variable;
 }
 
+static bool is_needed(const struct script *script, size_t position)
+{
+    const struct statement *statement = &script->statements.items[position];
+    if (!statement->is_optional)
+        return statement->form;
+    return script->fillings.items[statement->first].variable->last_use > position;
+}
+
+/* Also drops the statements that are not needed. */
 static void share_variables(struct script *script)
 {
     struct map kinds = {0};
+    size_t kept = 0;
+    bool opens_paragraph = false;
     for (size_t position = 0; position < script->statements.count; position++) {
-        const struct statement *statement = &script->statements.items[position];
-        for (size_t i = 0; i < statement->count; i++) {
-            struct filling *filling = &script->fillings.items[statement->first + i];
+        struct statement statement = script->statements.items[position];
+        statement.opens_paragraph |= opens_paragraph;
+        opens_paragraph = statement.opens_paragraph && !is_needed(script, position);
+        if (!is_needed(script, position))
+            continue;
+        script->statements.items[kept++] = statement;
+        for (size_t i = 0; i < statement.count; i++) {
+            struct filling *filling = &script->fillings.items[statement.first + i];
             struct variable *variable = filling->variable;
             if (!variable)
                 continue;
             if (!variable->stand_in)
                 variable->stand_in = find_stand_in(&kinds, variable, position);
             filling->variable = variable->stand_in;
-            filling->variable->is_read |= i > 0 || strncmp(statement->form, HOLE " = ", 4) != 0;
+            filling->variable->is_read |= i > 0 || !statement_assigns(&statement);
         }
     }
+    script->statements.count = kept;
     map_free(&kinds, free);
 }
 

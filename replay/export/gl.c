@@ -21,8 +21,13 @@ static void learn_from_accesses(struct exporter *exporter)
             continue;
         enum object_kind kind =
             access->object->kind == GL_KIND_BUFFER ? OBJECT_gl_buffer : OBJECT_gl_texture;
-        object_learn(exporter, object_find(exporter, kind, access->object->name), resource->name,
-                     resource->block ? gl_block_type(resource->block) : TYPE_VOID);
+        struct object *object = object_find(exporter, kind, access->object->name);
+        if (!object || object->lesson->is_used)
+            continue;
+        struct layout *layout = resource->block ? layout_of_block(resource->block) : NULL;
+        object_learn(exporter, object, resource->name, layout_type(layout));
+        object->lesson->is_used = true;
+        layout_destroy(layout);
     }
 }
 
@@ -65,7 +70,6 @@ static void pass_result(struct exporter *exporter, enum arg_key key, struct regi
     struct variable *array = data_array(exporter, region_extent(&region), type, label, "result");
     view_open(exporter, array, region, type);
     export_pass(exporter, key, array->ref);
-    exporter->script.paragraph_is_due = true;
 }
 
 static void leave_out_results(struct exporter *exporter)
@@ -77,11 +81,8 @@ static void leave_out_unwritten(struct view *view, const struct gl_buffer *buffe
 {
     struct range range = range_at(offset, region_size(&view->region));
     spans_free(&view->undefined);
-    SPANS_FOREACH (span, &buffer->unwritten, range) {
-        struct range part = range_common(span->range, range);
-        spans_put(&view->undefined,
-                  (struct span){.range = {part.start - offset, part.end - offset}});
-    }
+    SPANS_FOREACH (span, &buffer->unwritten, range)
+        view_leave_out(view, span->range, range);
 }
 
 static void prepare_pixels(struct exporter *exporter, const struct gl_context *context)
@@ -241,6 +242,9 @@ static bool prepare_by_function(struct exporter *exporter, const struct gl_conte
     case FN_glGetNamedBufferSubData:
         if (call_arg(call, ARG_data))
             prepare_contents(exporter, context);
+        else if (exporter->fills)
+            export_pass(exporter, ARG_data,
+                        data_zeros(exporter, call_arg(call, ARG_size), TYPE_U8)->ref);
         return true;
     case FN_glCopyImageSubData:
         pass_image(exporter, ARG_srcName, ARG_srcTarget);

@@ -19,10 +19,10 @@ static const char *stage_name(struct exporter *exporter, GLenum type)
     return end ? TEXT("%.*s", (int)(end - name - strlen("GL_")), name + strlen("GL_")) : NULL;
 }
 
-static void pass_source(struct exporter *exporter, enum arg_key key, const char *label)
+static void pass_source(struct exporter *exporter, const char *label)
 {
-    byte_array source = export_joined_strings(exporter->call, key);
-    export_pass_source(exporter, key, &source, label);
+    byte_array source = export_joined_strings(exporter->call, ARG_string);
+    export_pass_source(exporter, ARG_string, &source, label);
     ARRAY_FREE(&source);
 }
 
@@ -51,12 +51,69 @@ static bool has_outputs_apart(const Pb__GlProgram *program)
     return false;
 }
 
+static uint64_t location_key(const struct object *program, int32_t location)
+{
+    return hash_bytes(&location, sizeof location, ~program->link).low;
+}
+
+/* What has no name comes from SPIR-V, where every location is explicit. */
+static void say_locations(struct exporter *exporter, const struct object *program,
+                          const Pb__GlVariable *uniform)
+{
+    struct script *script = &exporter->script;
+    const char *subscript = strrchr(uniform->name, '[');
+    size_t length = subscript && strcmp(subscript, "[0]") == 0 ? (size_t)(subscript - uniform->name)
+                                                               : strlen(uniform->name);
+    for (size_t i = 0; length && i < uniform->n_locations; i++) {
+        if (uniform->locations[i] < 0)
+            continue;
+        const char *name = TEXT(i ? "%.*s[%zu]" : "%.*s", (int)length, uniform->name, i);
+        struct variable *location = export_variable(exporter, "GLint", name, "location");
+        map_put(&exporter->memos, location_key(program, uniform->locations[i]), location);
+        SAY("%s = glGetUniformLocation(%s, %s);", location->ref, program->variable->ref,
+            quoted(exporter, name));
+        script->statements.items[script->statements.count - 1].is_optional = true;
+    }
+}
+
+static size_t count_standard_layouts(const byte_array *source)
+{
+    size_t count = 0;
+    for (size_t i = 0; i + strlen("std140") <= source->count; i++)
+        count += !memcmp(source->items + i, "std140", strlen("std140")) ||
+                 !memcmp(source->items + i, "std430", strlen("std430"));
+    return count;
+}
+
+/* The recorded data suits only the recorded offsets. */
+static void require_offsets(struct exporter *exporter, const struct object *program,
+                            const char *interface, Pb__GlBlock **blocks, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Pb__GlVariable *last = NULL;
+        for (size_t k = 0; k < blocks[i]->n_members; k++) {
+            if (blocks[i]->members[k]->offset > (last ? last->offset : 0))
+                last = blocks[i]->members[k];
+        }
+        if (last && *last->name)
+            SAY("REQUIRE(member_offset(%s, %s, %s) == %d);", program->variable->ref, interface,
+                quoted(exporter, last->name), last->offset);
+    }
+}
+
 static void say_link(struct exporter *exporter, const struct gl_context *context,
                      const Pb__GlProgram *linked)
 {
     const struct call *call = exporter->call;
+    const struct gl_program *state =
+        call_has(call, ARG_program) ? gl_call_program(context, call) : NULL;
+    byte_array source = export_joined_strings(call, ARG_strings);
+    size_t standard_layouts = count_standard_layouts(&source);
+    for (size_t i = 0; state && i < state->shaders.count; i++)
+        standard_layouts += count_standard_layouts(&state->shaders.items[i]->compiled);
     if (call_id(call) == FN_glCreateShaderProgramv)
-        pass_source(exporter, ARG_strings, stage_name(exporter, call_arg(call, ARG_type)));
+        export_pass_source(exporter, ARG_strings, &source, stage_name(exporter, call->args[0]));
+    ARRAY_FREE(&source);
     if (call_id(call) == FN_glLinkProgram && linked) {
         bind_locations(exporter, "glBindAttribLocation", GL_VERTEX_SHADER_BIT, linked->inputs,
                        linked->n_inputs);
@@ -65,48 +122,27 @@ static void say_link(struct exporter *exporter, const struct gl_context *context
                            linked->outputs, linked->n_outputs);
     }
     export_plainly(exporter, NULL);
+
     struct object *program =
         object_find(exporter, OBJECT_gl_program, call_arg_or(call, ARG_program, call->result));
-    if (program && (!linked || linked->linked)) {
-        program->link = call->number;
-        SAY("check_program(%s);", program->variable->ref);
+    if (!program || !linked || !linked->linked)
+        return;
+    program->link = call->number;
+    SAY("check_built(%s);", program->variable->ref);
+    for (size_t i = 0; i < linked->n_uniforms; i++)
+        say_locations(exporter, program, linked->uniforms[i]);
+    if (standard_layouts < linked->n_uniform_blocks + linked->n_storage_blocks) {
+        require_offsets(exporter, program, "GL_UNIFORM", linked->uniform_blocks,
+                        linked->n_uniform_blocks);
+        require_offsets(exporter, program, "GL_BUFFER_VARIABLE", linked->storage_blocks,
+                        linked->n_storage_blocks);
     }
 }
 
-/* The name of what has this location, or NULL. What has none comes from SPIR-V. */
-static const char *uniform_at(struct exporter *exporter, const Pb__GlProgram *program,
-                              int32_t location)
+static void pass_location(struct exporter *exporter, const struct object *program)
 {
-    for (size_t i = 0; i < program->n_uniforms && location >= 0; i++) {
-        const Pb__GlVariable *uniform = program->uniforms[i];
-        for (size_t element = 0; *uniform->name && element < uniform->n_locations; element++) {
-            const char *subscript = strrchr(uniform->name, '[');
-            if (uniform->locations[element] != location)
-                continue;
-            if (element == 0)
-                return uniform->name;
-            size_t length = subscript && strcmp(subscript, "[0]") == 0
-                                ? (size_t)(subscript - uniform->name)
-                                : strlen(uniform->name);
-            return TEXT("%.*s[%zu]", (int)length, uniform->name, element);
-        }
-    }
-    return NULL;
-}
-
-static void pass_location(struct exporter *exporter, const struct object *program,
-                          const Pb__GlProgram *reflection)
-{
-    uint64_t words[] = {program->link, call_arg(exporter->call, ARG_location)};
-    uint64_t key = hash_bytes(words, sizeof words, TYPE_COUNT + 1).low;
-    struct variable *location = map_get(&exporter->memos, key);
-    const char *name = location ? NULL : uniform_at(exporter, reflection, (int32_t)words[1]);
-    if (name) {
-        map_put(&exporter->memos, key,
-                location = export_variable(exporter, "GLint", name, "location"));
-        SAY("%s = glGetUniformLocation(%s, %s);", location->ref, program->variable->ref,
-            quoted(exporter, name));
-    }
+    int32_t recorded = (int32_t)call_arg(exporter->call, ARG_location);
+    const struct variable *location = map_get(&exporter->memos, location_key(program, recorded));
     if (location)
         export_pass(exporter, ARG_location, location->ref);
 }
@@ -124,7 +160,7 @@ static void pass_linked_number(struct exporter *exporter, const struct gl_contex
     const Pb__GlProgram *linked = state->reflection;
     uint64_t index = call_arg(call, key);
     if (numbering == NUMBERING_UNIFORM_LOCATION)
-        pass_location(exporter, program, linked);
+        pass_location(exporter, program);
     else if (numbering == NUMBERING_UNIFORM_BLOCK && index < linked->n_uniform_blocks &&
              *linked->uniform_blocks[index]->name)
         export_pass(exporter, key,
@@ -149,7 +185,7 @@ bool export_gl_program_call(struct exporter *exporter, const struct gl_context *
     if (gl_call_role(call) == GL_ROLE_COMPILE) {
         export_plainly(exporter, NULL);
         if (!note || !note->shader || note->shader->compiled)
-            SAY("check_shader(%s);", object_code(exporter, OBJECT_gl_shader, call->args[0]));
+            SAY("check_built(%s);", object_code(exporter, OBJECT_gl_shader, call->args[0]));
         return true;
     }
     switch (call_id(call)) {
@@ -159,8 +195,7 @@ bool export_gl_program_call(struct exporter *exporter, const struct gl_context *
                      stage_name(exporter, call->args[0]), TYPE_VOID);
         return true;
     case FN_glShaderSource:
-        pass_source(exporter, ARG_string,
-                    object_lesson(exporter, OBJECT_gl_shader, call->args[0])->name);
+        pass_source(exporter, object_lesson(exporter, OBJECT_gl_shader, call->args[0])->name);
         return false;
     /* say_link() binds all that matter. */
     case FN_glBindAttribLocation:

@@ -37,18 +37,33 @@ static size_t find_break(const char *line, size_t room)
     return best;
 }
 
+/* The column of what is in the innermost bracket that is open at `end`, or zero. */
+static size_t open_column(const char *line, size_t end)
+{
+    size_t columns[COLUMNS], depth = 0;
+    for (size_t at = 0; at < end && at < COLUMNS; at++) {
+        if (line[at] == '"')
+            at = (size_t)(string_end(line + at) - line);
+        else if (strchr("({", line[at]))
+            columns[depth++] = at + 1;
+        else if (strchr(")}", line[at]) && depth)
+            depth--;
+    }
+    return depth ? columns[depth - 1] : 0;
+}
+
 static void append_line(byte_array *text, int indent, const char *line)
 {
-    size_t margin = strspn(line, " ");
-    size_t bracket = strcspn(line, "(");
-    size_t hanging = indent + margin;
-    if (line[bracket])
-        hanging = indent + (bracket < COLUMNS / 2 ? bracket + 1 : margin + INDENT);
+    int margin = indent + (int)strspn(line, " ");
     for (size_t end; indent + strnlen(line, COLUMNS + 1) > COLUMNS &&
                      (end = find_break(line, COLUMNS - indent));
          line += end + 1) {
         append_format(text, "%*s%.*s\n", indent, "", (int)end, line);
-        indent = (int)hanging;
+        int column = (int)open_column(line, end);
+        if (column)
+            indent = indent + column < COLUMNS * 3 / 5 ? indent + column : margin + INDENT;
+        else
+            indent += (int)strspn(line, " ");
     }
     append_format(text, "%*s%s\n", indent, "", line);
 }
@@ -143,10 +158,12 @@ static void print_statement(struct printer *printer, const struct statement *sta
         if (!variable || variable->is_declared || !variable->is_read)
             continue;
         name_variable(printer, variable);
-        if (i == 0 && strncmp(statement->form, HOLE " = ", 4) == 0)
+        if (i == 0 && statement_assigns(statement))
             type = type_prefix(script, variable);
         else
             declare(printer, variable);
+        if (variable->setup.form)
+            append_lines(script, &printer->body, INDENT, fill_form(script, &variable->setup));
     }
     append_lines(script, &printer->body, INDENT,
                  script_text(script, "%s%s", type, fill_form(script, statement)));

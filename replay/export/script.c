@@ -115,3 +115,12 @@ void script_say(struct script *script, const char *format, ...)
     ARRAY_FREE(&form);
     free(code);
 }
+
+void script_hoist(struct script *script, struct variable *array)
+{
+    struct statement *filling = &script->statements.items[array->filled_at];
+    if (!array->setup.form)
+        array->setup = *filling;
+    filling->form = NULL;
+    array->last_use = SIZE_MAX;
+}

@@ -7,6 +7,15 @@
 #include "proto/function.h"
 #include "proto/map.h"
 
+struct statement {
+    const char *form; /* equal forms are one pointer; NULL once it has been moved */
+    size_t first;     /* among the script's fillings */
+    uint32_t count;
+    uint8_t depth; /* of the loops in it */
+    bool opens_paragraph;
+    bool is_optional; /* it goes unless a later one uses its first variable */
+};
+
 /* Its strings must last as long as the script. */
 struct variable {
     const char *ref;   /* stands for it in code */
@@ -19,7 +28,9 @@ struct variable {
     size_t page_offset;
     /* Like variables from one site in the program are one, unless their lives overlap. */
     uint32_t site;
-    size_t last_use; /* a statement's position; SIZE_MAX to keep it apart */
+    size_t last_use;        /* a statement's position; SIZE_MAX to keep it apart */
+    size_t filled_at;       /* the position of the statement that fills an array */
+    struct statement setup; /* that statement, if it is to follow the declaration */
     /* The rest is for folding and printing. */
     struct variable *stand_in;
     bool is_read;
@@ -34,13 +45,11 @@ struct filling {
 
 #define HOLE "\1"
 
-struct statement {
-    const char *form; /* equal forms are one pointer */
-    size_t first;     /* among the script's fillings */
-    uint32_t count;
-    uint8_t depth; /* of the loops in it */
-    bool opens_paragraph;
-};
+/* Whether it starts by giving its first variable a value. */
+static inline bool statement_assigns(const struct statement *statement)
+{
+    return strncmp(statement->form, HOLE " = ", strlen(HOLE " = ")) == 0;
+}
 
 /* Zero is an empty one. */
 struct script {
@@ -68,6 +77,9 @@ struct variable *script_variable(struct script *script, struct variable wanted);
 /* Adds a statement, which may have several lines. */
 void script_say(struct script *script, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Has an array filled just once, where it is declared. */
+void script_hoist(struct script *script, struct variable *array);
 
 /* The script's own copy of a form. */
 const char *script_form(struct script *script, const byte_array *form);

@@ -1,6 +1,9 @@
 /* The host's writes to memory that it shares with the driver, and the checks of what it read. */
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
+#include "replay/diff/tolerance.h"
 #include "replay/export/exporter.h"
 
 typedef ARRAY(struct range) range_list;
@@ -31,9 +34,17 @@ void view_destroy(void *view)
     free(view);
 }
 
+void view_leave_out(struct view *view, struct range part, struct range whole)
+{
+    part = range_common(part, whole);
+    if (!range_is_empty(part))
+        spans_put(&view->undefined,
+                  (struct span){.range = {part.start - whole.start, part.end - whole.start}});
+}
+
 static const char *bytes_into(struct exporter *exporter, const struct view *view, uint64_t offset)
 {
-    struct pointer base = {view->variable->ref, view->variable->unit};
+    struct pointer base = {view->variable->ref, .unit = view->variable->unit};
     return pointer_plus(exporter, base, view->start + offset);
 }
 
@@ -113,85 +124,103 @@ void view_write(struct exporter *exporter, const struct view *view, struct paylo
     ARRAY_FREE(&pieces);
 }
 
-static struct payload *same_readback(const struct call *other, const struct call *call,
-                                     const struct payload *readback)
+/* The last two arguments of an expect_near helper, or NULL. A relative bound of half an epsilon for
+ * each ULP allows no more than a replay does. */
+static const char *bounds(struct exporter *exporter, enum type type)
 {
-    if (other->number != call->number || call_id(other) != call_id(call))
+    const struct tolerance *tolerance = &exporter->options->tolerance;
+    if (tolerance->exact || (type != TYPE_F32 && type != TYPE_F64))
         return NULL;
-    PAYLOAD_FOREACH (payload, other) {
-        if (payload->role == PAYLOAD_READBACK && payload->origin == readback->origin &&
-            payload->offset == readback->offset && payload->size == readback->size)
-            return payload;
-    }
-    return NULL;
+    double epsilon = type == TYPE_F32 ? FLT_EPSILON : DBL_EPSILON;
+    double ulps = (double)(tolerance->has_ulps ? tolerance->ulps : FLOAT_ULPS);
+    return TEXT("%.3g, %.3g", fmax(tolerance->relative, ulps * epsilon / 2), tolerance->absolute);
 }
 
-/* NULL after export_refuse(). */
-static const void *expected_bytes(struct exporter *exporter, struct payload *readback)
+static bool fits(struct exporter *exporter, const struct view *view, const struct payload *payload)
 {
-    struct trace *trace = exporter->options->expected;
-    if (!trace)
-        return export_load(exporter, readback);
-    struct call **other = &exporter->expected_call;
-    struct payload *payload = *other ? same_readback(*other, exporter->call, readback) : NULL;
-    while (!payload && (*other = trace_next(trace)))
-        payload = same_readback(*other, exporter->call, readback);
-    const void *bytes = payload ? trace_load(trace, *other, payload) : NULL;
-    if (!bytes)
-        export_refuse(exporter, "the expected results lack what it read; make them from this trace "
-                                "with `gpusync replay --driver NAME -o FILE`");
-    return bytes;
+    if (range_at(payload->offset, payload->size).end > region_size(&view->region))
+        export_refuse(exporter, "its data does not fit the memory of call %" PRIu64,
+                      payload->origin);
+    return !exporter->result.error;
 }
 
-static void check(struct exporter *exporter, const struct view *view, struct payload *readback)
+/* The readback is one of `call` in `trace`. */
+static void check(struct exporter *exporter, struct trace *trace, const struct call *call,
+                  struct payload *readback)
 {
-    struct range rest = range_at(readback->offset, readback->size);
+    const struct view *view = map_get(&exporter->views, readback->origin);
+    if (!view || !view->variable || !fits(exporter, view, readback))
+        return;
+    struct range whole = range_at(readback->offset, readback->size), rest = whole;
     range_list pieces = {0};
-    SPANS_FOREACH (span, &view->undefined, range_at(readback->offset, readback->size)) {
+    SPANS_FOREACH (span, &view->undefined, whole) {
         add_rows(&pieces, view, (struct range){rest.start, span->range.start});
         rest.start = span->range.end;
     }
     add_rows(&pieces, view, rest);
-    if (pieces.count) {
-        enum type type = type_of_pieces(view, readback, &pieces);
-        struct data data = {expected_bytes(exporter, readback), readback->size, type,
-                            .noun = "expected"};
-        say_pieces(exporter, view, &pieces, readback->offset, data,
-                   TEXT("expect_%s(__LINE__, %%s, %%s, %%s);", c_types[type].word),
-                   type_size(type));
-        exporter->result.checks++;
-    }
+    if (!pieces.count)
+        return;
+    enum type type = type_of_pieces(view, readback, &pieces);
+    struct data data = {trace_load(trace, call, readback), readback->size, type,
+                        .noun = "expected"};
+    if (!data.bytes)
+        export_refuse(exporter, "its results are damaged");
+    const char *near = bounds(exporter, type);
+    const char *format =
+        near ? TEXT("expect_near_%s(__LINE__, %%s, %%s, %%s, %s);", c_types[type].word, near)
+             : TEXT("expect_%s(__LINE__, %%s, %%s, %%s);", c_types[type].word);
+    say_pieces(exporter, view, &pieces, readback->offset, data, format, type_size(type));
+    exporter->result.checks++;
     ARRAY_FREE(&pieces);
 }
 
-static void follow(struct exporter *exporter, struct payload *payload)
+/* The present call in the trace of expected results; NULL after export_refuse(). */
+static const struct call *find_expected(struct exporter *exporter)
 {
-    const struct view *view = map_get(&exporter->views, payload->origin);
-    bool is_read = payload->role == PAYLOAD_READBACK;
-    if (payload->role == PAYLOAD_AMBIGUOUS_WRITE)
-        export_refuse(exporter,
-                      "either the host or the device changed mapped memory before it, and "
-                      "a program cannot repeat that; `gpusync check` may say why");
-    else if (!view && !is_read)
-        export_refuse(exporter,
-                      "the host changed memory that call %" PRIu64 " was still using; "
-                      "see `gpusync check`",
-                      payload->origin);
-    else if (!view || !view->variable)
-        return;
-    else if (range_at(payload->offset, payload->size).end > region_size(&view->region))
-        export_refuse(exporter, "its data does not fit the memory of call %" PRIu64,
-                      payload->origin);
-    else if (!is_read)
-        view_write(exporter, view, payload);
-    else if (!exporter->is_learning)
-        check(exporter, view, payload);
+    const struct call *call = exporter->call;
+    for (const struct call *other; (other = trace_next(exporter->options->expected));) {
+        if (other->phase & CALL_RETURNS && !other->inserted && other->number == call->number &&
+            other->thread == call->thread && call_id(other) == call_id(call))
+            return other;
+    }
+    export_refuse(exporter, "the expected results lack it; make them from this trace with "
+                            "`gpusync replay --driver NAME -o FILE`");
+    return NULL;
 }
 
-void views_follow(struct exporter *exporter, size_t first, size_t end)
+void views_check(struct exporter *exporter)
 {
-    for (size_t i = first; i < end && !exporter->result.error; i++) {
-        if (exporter->call->payloads[i].role > PAYLOAD_UPLOAD)
-            follow(exporter, &exporter->call->payloads[i]);
+    const struct call *call = exporter->call;
+    struct trace *expected = exporter->options->expected;
+    bool reads = false;
+    PAYLOAD_FOREACH (payload, call)
+        reads |= payload->role == PAYLOAD_READBACK;
+    if (!reads || exporter->is_learning || (expected && !(call = find_expected(exporter))))
+        return;
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role == PAYLOAD_READBACK)
+            check(exporter, expected ? expected : exporter->trace, call, payload);
+    }
+    exporter->script.paragraph_is_due = true;
+}
+
+void views_write(struct exporter *exporter, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        struct payload *payload = &exporter->call->payloads[i];
+        const struct view *view = map_get(&exporter->views, payload->origin);
+        if (payload->role == PAYLOAD_AMBIGUOUS_WRITE)
+            export_refuse(exporter,
+                          "either the host or the device changed mapped memory before it, "
+                          "and a program cannot repeat that; `gpusync check` may say why");
+        else if (payload->role != PAYLOAD_HOST_WRITE)
+            continue;
+        else if (!view || !view->variable)
+            export_refuse(exporter,
+                          "the host changed memory that call %" PRIu64
+                          " was still using; see `gpusync check`",
+                          payload->origin);
+        else if (fits(exporter, view, payload))
+            view_write(exporter, view, payload);
     }
 }
