@@ -126,7 +126,9 @@ struct window *replay_window(struct replay *replay, uint64_t origin);
 /* A command that may write the window's memory is about to reach the driver. From now on, bytes
  * that the device changes are safe from ambiguous writes. Only for a linear region. */
 void replay_window_lend(struct window *window);
-/* The host has waited for every command that may write these bytes of a lent window. */
-void replay_window_settle(struct window *window, uint64_t offset, uint64_t size);
+/* The call has waited for every command that may write these bytes of a lent window. Those that the
+ * device left alone get the values that the call found there, since the host may have written them.
+ */
+void replay_window_settle(struct invocation *invocation, uint64_t origin, struct range range);
 /* Takes effect once the current call's readbacks have been compared. */
 void replay_close_window(struct replay *replay, uint64_t origin);

@@ -80,29 +80,55 @@ void replay_window_lend(struct window *window)
         window->settled = memory_copy(window->base, region_size(&window->region));
 }
 
-void replay_window_settle(struct window *window, uint64_t offset, uint64_t size)
-{
-    uint64_t total = region_size(&window->region);
-    if (window->settled && offset <= total && size <= total - offset)
-        memcpy(window->settled + offset, (char *)window->base + offset, size);
-}
-
-/* Bytes that this run's device has changed are its own, whatever the recording saw half done. */
-static void write_around_device(const struct window *window, const struct payload *payload)
+/* Bytes that this run's device has changed are its own, whatever the recording saw half done.
+ * Returns whether it changed any others. */
+static bool write_around_device(const struct window *window, const struct payload *payload)
 {
     enum { WORD = 4 };
     unsigned char *memory = window->base;
     const unsigned char *data = payload->data;
     uint64_t total = region_size(&window->region);
+    if (memcmp(memory + payload->offset, data, payload->size) == 0)
+        return false;
+    bool changed = false;
     for (uint64_t at = payload->offset, end = at + payload->size, next; at < end; at = next) {
         uint64_t word = at - at % WORD;
         next = word + WORD < end ? word + WORD : end;
         size_t size = total - word < WORD ? total - word : WORD;
         if (memcmp(memory + word, window->settled + word, size) != 0)
             continue;
+        changed |= memcmp(memory + at, data + (at - payload->offset), next - at) != 0;
         memcpy(memory + at, data + (at - payload->offset), next - at);
         memcpy(window->settled + at, data + (at - payload->offset), next - at);
     }
+    return changed;
+}
+
+static void mention_ambiguity(struct replay *replay)
+{
+    if (!replay->has_mentioned_ambiguity) {
+        replay_remark(replay, "either the host or the device wrote some mapped bytes here; the "
+                              "replay waits and writes them, which can hide a difference");
+    }
+    replay->has_mentioned_ambiguity = true;
+}
+
+void replay_window_settle(struct invocation *invocation, uint64_t origin, struct range range)
+{
+    struct replay *replay = invocation->replay;
+    struct window *window = replay_window(replay, origin);
+    if (!window || !window->settled || range.end > region_size(&window->region))
+        return;
+    PAYLOAD_FOREACH (payload, invocation->call) {
+        bool is_sample =
+            payload->role == PAYLOAD_READBACK || payload->role == PAYLOAD_AMBIGUOUS_WRITE;
+        if (is_sample && payload->origin == origin &&
+            range_covers(range, range_at(payload->offset, payload->size)) &&
+            window_for(replay, invocation->call, payload) && write_around_device(window, payload))
+            mention_ambiguity(replay);
+    }
+    memcpy(window->settled + range.start, (char *)window->base + range.start,
+           range.end - range.start);
 }
 
 void windows_apply_writes(struct invocation *invocation, const struct backend_instance *api,
@@ -118,6 +144,9 @@ void windows_apply_writes(struct invocation *invocation, const struct backend_in
         if (!window)
             continue;
         if (window->settled && payload->role == PAYLOAD_AMBIGUOUS_WRITE) {
+            /* What came with the return was found by a wait, which has settled it. */
+            if (payload >= call->payloads + call->entry_payload_count)
+                continue;
             api->backend->synchronise(api->self, invocation, SYNC_FINISH);
             write_around_device(window, payload);
         } else {
@@ -126,11 +155,8 @@ void windows_apply_writes(struct invocation *invocation, const struct backend_in
             if (window->settled)
                 memcpy(window->settled + payload->offset, payload->data, payload->size);
         }
-        if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && !replay->has_mentioned_ambiguity) {
-            replay->has_mentioned_ambiguity = true;
-            replay_remark(replay, "either the host or the device wrote some mapped bytes here; the "
-                                  "replay waits and writes them, which can hide a difference");
-        }
+        if (payload->role == PAYLOAD_AMBIGUOUS_WRITE)
+            mention_ambiguity(replay);
     }
 }
 

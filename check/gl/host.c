@@ -151,7 +151,8 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
 
 void gl_host_check_writes(struct gl_model *model, const struct call *call)
 {
-    PAYLOAD_FOREACH (payload, call) {
+    for (size_t i = 0; i < call->entry_payload_count; i++) {
+        const struct payload *payload = &call->payloads[i];
         if (payload->role != PAYLOAD_HOST_WRITE && payload->role != PAYLOAD_AMBIGUOUS_WRITE)
             continue;
         struct gl_mapping *mapping = map_get(&model->mappings, payload->origin);

@@ -179,12 +179,12 @@ static void lend_fine_grained(struct cl_replay *cl, const struct call *call)
 }
 
 /* The recorder samples fine-grained SVM just when the host has waited for its commands. */
-static void settle_fine_grained(struct cl_replay *cl, const struct call *call)
+static void settle_fine_grained(struct invocation *invocation)
 {
-    PAYLOAD_FOREACH (payload, call) {
-        struct window *window = replay_window(cl->replay, payload->origin);
-        if (payload->role == PAYLOAD_READBACK && window)
-            replay_window_settle(window, payload->offset, payload->size);
+    PAYLOAD_FOREACH (payload, invocation->call) {
+        if (payload->role == PAYLOAD_READBACK)
+            replay_window_settle(invocation, payload->origin,
+                                 range_at(payload->offset, payload->size));
     }
 }
 
@@ -253,7 +253,7 @@ void cl_storage_finish(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     if (cl->svm.count)
-        settle_fine_grained(cl, call);
+        settle_fine_grained(invocation);
     if (call_id(call) == FN_clSVMAlloc && cl_succeeded(invocation))
         finish_svm_allocation(cl, invocation);
     else if (call_arg(call, ARG_host_ptr) && !cl_succeeded(invocation))

@@ -141,8 +141,7 @@ void replay_gl_update_mappings(struct gl_replay *self, struct invocation *invoca
         struct window *window = replay_window(self->replay, arrival->mapping->call);
         if (!window)
             continue;
-        replay_window_settle(window, arrival->range.start,
-                             arrival->range.end - arrival->range.start);
+        replay_window_settle(invocation, arrival->mapping->call, arrival->range);
         if (arrival->mapping->call != invocation->call->number)
             leave_out_undefined(self, window, arrival->mapping->buffer,
                                 range_at(arrival->mapping->offset, arrival->mapping->size));

@@ -125,8 +125,11 @@ void mappings_leaving(struct frame *frame, struct gl_model *model)
     ARRAY_FOREACH (arrival, arrivals) {
         struct range range = arrival->range;
         guard_remove(arrival->mapping->call, range.start, range.end - range.start);
+        /* The host may have written beside the device. Either payload lets a replay find out. */
         if (arrival->visible)
             attach_readback(frame, arrival->mapping, range);
+        else
+            collect(frame, arrival->mapping, range);
         if (arrival->mapping->user)
             watch_range_done(arrival->mapping->user, range.start, range.end - range.start);
     }

@@ -124,6 +124,28 @@ static void persistent_side_by_side(void)
     EXPECT(words[0] == 20 * WIDTH && device_sees(1, 20) == 20);
 }
 
+/* The same, after the last command that may write there and before the wait for it. */
+static void write_beside_running_command(GLbitfield access)
+{
+    GLuint *words = map_source(access, access);
+    glUseProgram(step_program());
+    glDispatchCompute(GROUPS, 1, 1);
+    glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+    words[WIDTH + 3] = 33;
+    wait_for_gpu();
+    EXPECT(device_sees(0, 0) == WIDTH && device_sees(1, 3) == 33);
+}
+
+static void persistent_before_wait(void)
+{
+    write_beside_running_command(coherent | GL_MAP_READ_BIT);
+}
+
+static void write_only_before_wait(void)
+{
+    write_beside_running_command(coherent);
+}
+
 static void system_call(void)
 {
     const GLuint value = 1234;
@@ -177,6 +199,8 @@ int main(int argc, char **argv)
         {"persistent_flushed", persistent_flushed, CORE},
         {"persistent_both_ways", persistent_both_ways, CORE},
         {"persistent_side_by_side", persistent_side_by_side, CORE},
+        {"persistent_before_wait", persistent_before_wait, CORE},
+        {"write_only_before_wait", write_only_before_wait, CORE},
         {"system_call", system_call, CORE},
         {"own_fault_handler", own_fault_handler, CORE},
         {"deleted_while_mapped", deleted_while_mapped, CORE},
