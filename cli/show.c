@@ -289,7 +289,7 @@ static enum status show_object(struct trace *trace, const struct arguments *argu
     uint64_t call = arguments->call ? arguments->call : trace_summary(trace)->calls;
     struct selector selector = selector_parse(arguments->object);
     struct walk walk = walk_begin(trace, report->checker);
-    struct found object = object_find(&walk, &selector, call, arguments->level);
+    struct found object = object_choose(&walk, &selector, call, arguments->level);
     walk_end(&walk);
     if (!object.name.count)
         refuse("there is no buffer, image, shader or kernel \"%s\"%s; `gpusync show %s` lists them",

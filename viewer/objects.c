@@ -36,8 +36,8 @@ static void take_sources(struct found *found, struct walk *walk, const struct na
     ARRAY_FREE(&sources);
 }
 
-struct found object_find(struct walk *walk, const struct selector *selector, uint64_t call,
-                         uint32_t level)
+struct found object_choose(struct walk *walk, const struct selector *selector, uint64_t call,
+                           uint32_t level)
 {
     struct found found = {0};
     size_t items = 0;

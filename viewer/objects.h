@@ -12,8 +12,8 @@ struct found {
 
 /* The last match up to `call`, since names are reused, or failing that the first after it. `level`
  * is a texture's, or UINT32_MAX for its lowest. */
-struct found object_find(struct walk *walk, const struct selector *selector, uint64_t call,
-                         uint32_t level);
+struct found object_choose(struct walk *walk, const struct selector *selector, uint64_t call,
+                           uint32_t level);
 void found_free(struct found *found);
 
 typedef ARRAY(struct found) found_array;
