@@ -177,7 +177,7 @@ static struct element_comparer start_comparer(struct differ *self, const struct 
         .difference = {call->number,
                        arena_copy(&self->diff.results.arena, call->function->name,
                                   strlen(call->function->name)),
-                       call->site, captured ? call->number : result->origin, captured},
+                       call->site, captured ? call->number : result->origin, .captured = captured},
     };
 }
 
