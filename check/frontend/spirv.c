@@ -79,9 +79,12 @@ static void declare(struct module *module, instruction at, const char *entry_poi
         first->stores++;
         first->store = at;
         break;
+    case SpvOpAccessChain:
+        id_at(module, at, RESULT)->definition = at;
+        id_at(module, at, FIRST)->stores += 2;
+        break;
     case SpvOpFunctionCall:
     case SpvOpExtInst:
-    case SpvOpAccessChain:
     case SpvOpCopyMemory:
         for (uint32_t i = 1; i < length(at); i++)
             id_at(module, at, i)->stores += 2;
@@ -388,13 +391,15 @@ static bool is_inexact(const struct module *module, instruction at)
     }
 }
 
-Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Source *source)
+static Pb__SourceFacts *read_module(const uint32_t *words, size_t count, const Pb__Source *source,
+                                    struct scalar block_value, bool *consulted_block)
 {
     if (count < HEADER_WORDS || words[0] != SpvMagicNumber || words[BOUND_WORD] > MAX_IDS)
         return NULL;
     struct module module = {.bound = words[BOUND_WORD],
                             .settings = source->settings,
-                            .setting_count = source->n_settings};
+                            .setting_count = source->n_settings,
+                            .block_value = block_value};
     module.ids = memory_zeroed((module.bound + 1) * sizeof *module.ids);
     size_t at = HEADER_WORDS;
     for (; at < count && length(words + at) && length(words + at) <= count - at;
@@ -421,8 +426,35 @@ Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Sour
                 facts_add_switch(facts, uniform->name, uniform->name_length);
         }
     }
+    *consulted_block = module.consulted_block;
     ARRAY_FREE(&module.code);
     ARRAY_FREE(&module.variables);
     free(module.ids);
+    return facts;
+}
+
+static void doubt_if_avoided(Pb__Resource *resource, const Pb__Resource *supposed)
+{
+    const uint32_t writes = USE_WRITE | USE_ATOMIC;
+    uint32_t decisive = resource->uses & writes ? writes : USE_READ;
+    if (!resource->uses || supposed->uses & decisive)
+        return;
+    resource->certain = false;
+    for (size_t i = 0; i < resource->n_elements; i++)
+        resource->elements[i]->certain = !resource->elements[i]->uses;
+}
+
+/* Nobody knows what a uniform block holds, so a use that a flag there can turn off is in doubt. */
+Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Source *source)
+{
+    bool has_flags = false;
+    Pb__SourceFacts *facts = read_module(words, count, source, (struct scalar){0}, &has_flags);
+    for (uint32_t flag = 0; facts && has_flags && flag <= 1; flag++) {
+        Pb__SourceFacts *supposed =
+            read_module(words, count, source, (struct scalar){true, flag}, &has_flags);
+        for (size_t i = 0; supposed && i < facts->n_resources; i++)
+            doubt_if_avoided(facts->resources[i], supposed->resources[i]);
+        facts_destroy(supposed);
+    }
     return facts;
 }

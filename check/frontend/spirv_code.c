@@ -58,6 +58,13 @@ static const Pb__Setting *find_setting(const struct module *module, const struct
     return NULL;
 }
 
+static bool is_uniform_block(const struct module *module, instruction variable)
+{
+    const struct id *type = id_at(module, id_at(module, variable, TYPE)->definition, 3);
+    return opcode(variable) == SpvOpVariable && word(variable, FIRST) == SpvStorageClassUniform &&
+           opcode(type->definition) == SpvOpTypeStruct && !type->buffer_block;
+}
+
 // NOLINTBEGIN(misc-no-recursion): the depth is bounded
 
 static struct scalar evaluate(struct module *module, instruction user, uint32_t index, int depth);
@@ -66,6 +73,11 @@ static struct scalar evaluate_variable(struct module *module, struct id *id, int
 {
     enum { STORED = 2, INITIALISER = FIRST + 1 };
     instruction variable = id->definition;
+    if (opcode(variable) == SpvOpAccessChain &&
+        is_uniform_block(module, id_at(module, variable, FIRST)->definition)) {
+        module->consulted_block = true;
+        return module->block_value;
+    }
     if (opcode(variable) != SpvOpVariable)
         return unknown;
     bool is_initialised = length(variable) > INITIALISER;

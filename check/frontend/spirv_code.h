@@ -12,6 +12,11 @@ enum { TYPE = 1, RESULT = 2, FIRST = 3 };
 
 typedef const uint32_t *instruction;
 
+struct scalar {
+    bool known;
+    uint32_t value;
+};
+
 struct id {
     instruction
         definition; /* of types, constants, variables, functions and what conditions are made of */
@@ -39,6 +44,8 @@ struct module {
     uint32_t trails;
     Pb__Setting *const *settings;
     size_t setting_count;
+    struct scalar block_value; /* supposed for each member of a uniform block */
+    bool consulted_block;
     bool specialised; /* which code runs depends on constants that the program sets */
     bool has_wide_integers;
     bool changed;
@@ -64,11 +71,6 @@ static inline struct id *id_at(const struct module *module, instruction at, uint
 {
     return &module->ids[word(at, index) < module->bound ? word(at, index) : 0];
 }
-
-struct scalar {
-    bool known;
-    uint32_t value;
-};
 
 /* Operand `index`, as far as constants and the module's settings decide it. */
 struct scalar spirv_evaluate(struct module *module, instruction at, uint32_t index);

@@ -87,6 +87,24 @@ static void branches_that_may_be_taken(void)
     glGetNamedBufferSubData(buffer, 0, 4, scratch);
 }
 
+static void flag_in_a_block(void)
+{
+    const char *blocks = "layout(std140, binding = 0) uniform Flags { uint log; };" DATA_BLOCK;
+    glBindBufferBase(GL_UNIFORM_BUFFER, 0, make_buffer(16, NULL));
+    GLuint buffer = bound_buffer();
+    run(kernel(blocks, "if (log != 0u) data[0] = 1u;"));
+    need(GL_BUFFER_UPDATE_BARRIER_BIT);
+    /* expect warning gl-missing-barrier may have written */
+    glGetNamedBufferSubData(buffer, 0, 4, scratch);
+
+    buffer = bound_buffer();
+    run(kernel(blocks,
+               "if (gl_WorkGroupID.x > log) return; if (log != 0u) data[0]++; else data[0] = 1u;"));
+    need(GL_BUFFER_UPDATE_BARRIER_BIT);
+    /* expect error gl-missing-barrier GL_BUFFER_UPDATE_BARRIER_BIT */
+    glGetNamedBufferSubData(buffer, 0, 4, scratch);
+}
+
 static void arrays_of_blocks(void)
 {
     GLuint input = buffer_at(0);
@@ -213,6 +231,7 @@ int main(int argc, char **argv)
     static void (*const scenes[])(void) = {
         branches,
         branches_that_may_be_taken,
+        flag_in_a_block,
         arrays_of_blocks,
         samplers,
         rebound_block_in_a_pipeline,
