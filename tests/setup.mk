@@ -9,6 +9,7 @@ ifeq ($(MAKE_RESTARTS)$(findstring n,$(firstword -$(MAKEFLAGS))),)
 $(BUILD)/setup.done: packages
 packages:
 	@tests/install-packages packages.txt
+	@tests/unpack-sshd $(BUILD)/sshd
 endif
 $(BUILD)/setup.done:
 	@mkdir -p $(@D)

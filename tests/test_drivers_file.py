@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -12,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from faulty_drivers import configure, configure_faulty, faulty
-from support import GPUSYNC, environment, gpusync, gpusync_json, program, record, run
+from support import BUILD, GPUSYNC, environment, gpusync, gpusync_json, program, record, run
 
-SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin") or "sshd"
+UNPACKED_SSHD = BUILD / "sshd/usr/sbin/sshd"
+SSHD = str(UNPACKED_SSHD if UNPACKED_SSHD.exists() else "/usr/sbin/sshd")
 
 
 @pytest.fixture(scope="module", name="trace")
@@ -50,9 +50,20 @@ def own_sshd(tmp_path):
         f"AuthorizedKeysFile {tmp_path}/user.pub\nAuthenticationMethods publickey\n"
         f"SetEnv TMPDIR={tmp_path}/remote\n"
     )
+    variables = {}
     if os.geteuid() == 0:
-        Path("/run/sshd").mkdir(exist_ok=True)  # its service makes this, where one runs
-    with subprocess.Popen([SSHD, "-D", "-e", "-f", tmp_path / "sshd_config"]) as server:
+        # As root it wants the folder and the account that installing it would have made.
+        Path("/run/sshd").mkdir(exist_ok=True)
+        Path("passwd").write_text(
+            f"root:*:0:0::{tmp_path}:/bin/sh\nsshd:*:65534:65534::/:/bin/false\n"
+        )
+        variables = {
+            "LD_PRELOAD": "libnss_wrapper.so",
+            "NSS_WRAPPER_PASSWD": tmp_path / "passwd",
+            "NSS_WRAPPER_GROUP": "/etc/group",
+        }
+    command = [SSHD, "-D", "-e", "-f", tmp_path / "sshd_config"]
+    with subprocess.Popen(command, env=environment(env=variables)) as server:
         try:
             wait_until(lambda: is_listening(port))
             yield (

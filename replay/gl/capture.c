@@ -39,10 +39,30 @@ void replay_gl_copy_buffer(const struct context *context, struct buffer_place fr
     rebind(context, GL_COPY_WRITE_BUFFER, write);
 }
 
-/* By way of a copy, since the buffer itself may be mapped, or may not allow it. */
+/* A driver whose copies are wrong must not seem to have wrong contents too. */
+static bool read_directly(const struct context *context, struct buffer_place from, uint64_t size,
+                          void *contents)
+{
+    if (context->driver.es)
+        return false;
+    if (context->driver.has[GL_HAS_IMAGES])
+        DRIVER(glMemoryBarrier)(GL_BUFFER_UPDATE_BARRIER_BIT);
+    GLuint bound = rebind(context, GL_COPY_READ_BUFFER, from.buffer);
+    GLint is_mapped = GL_TRUE;
+    DRIVER(glGetBufferParameteriv)(GL_COPY_READ_BUFFER, GL_BUFFER_MAPPED, &is_mapped);
+    if (!is_mapped)
+        DRIVER(glGetBufferSubData)
+    (GL_COPY_READ_BUFFER, (GLintptr)from.offset, (GLsizeiptr)size, contents);
+    rebind(context, GL_COPY_READ_BUFFER, bound);
+    return !is_mapped;
+}
+
+/* By way of a copy if the buffer itself is mapped, or may not allow it. */
 bool replay_gl_read_buffer(const struct context *context, struct buffer_place from, uint64_t size,
                            void *contents)
 {
+    if (read_directly(context, from, size, contents))
+        return !replay_gl_refused();
     GLuint copy = replay_gl_make_buffer(context, size, NULL);
     replay_gl_copy_buffer(context, from, (struct buffer_place){copy, 0}, size);
     GLuint bound = rebind(context, GL_COPY_READ_BUFFER, copy);

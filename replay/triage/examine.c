@@ -215,6 +215,9 @@ static const char *describe_failure(const struct failure *failure, enum verdict 
     const char *name =
         failure->source->kind == SOURCE_RECORDING ? "The recorded run" : failure->source->name;
     const char *call = describe_call(inquiry, failure->call);
+    if (run_broke(failure->run) && failure->source->kind == SOURCE_RECORDING)
+        return inquiry_text(inquiry, "The program crashed, or was killed, before the end of %s.",
+                            call);
     if (run_broke(failure->run))
         return inquiry_text(inquiry, "%s %s in %s: %s.", name,
                             failure->clues & CLUE_HANGS ? "is stuck" : "crashes", call,
@@ -307,7 +310,7 @@ struct conclusion examine(struct inquiry *inquiry, struct source *source, const 
     const struct vote *vote = &failure.vote;
     bool is_about_data = start && !start->runs_code && failure.clues & CLUE_DIFFERS;
     failure.clues |=
-        (vote->opponent ? CLUE_OPPOSED : 0) |
+        (vote->opponent ? CLUE_OPPOSED : 0) | (vote->has_ally ? CLUE_ALLIED : 0) |
         (vote->is_lost || (is_about_data && vote->is_lost_on_data) ? CLUE_OUTVOTED : 0) |
         (source->kind == SOURCE_RECORDING ? CLUE_ONLY_RECORDED : 0) |
         (source_is_steady(source) ? 0 : CLUE_UNSTEADY) | (inquiry->is_guarded ? CLUE_GUARDED : 0) |

@@ -1,5 +1,6 @@
 #include "replay/triage/inquiry.h"
 
+#include <signal.h>
 #include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
@@ -98,6 +99,8 @@ static void take_trial(struct inquiry *inquiry, struct run *run, const struct tr
     if (trial->missing != FAMILY_COUNT || (run_broke(run) && !run->call)) {
         run->kind = OUTCOME_FAILED;
         run->message = *message ? run->message : "a device is missing";
+    } else if (strstr(message, strsignal(SIGKILL))) {
+        run->kind = OUTCOME_FAILED; /* by a user, or for want of memory */
     } else if (outcome->output_error) {
         run->kind = OUTCOME_FAILED;
         run->message = inquiry_text(inquiry, "cannot keep the results: %s; set TMPDIR",
@@ -202,8 +205,9 @@ bool inquiry_goes_wrong(struct inquiry *inquiry, const struct source *source,
 
 const char *run_describe(struct inquiry *inquiry, const struct run *run)
 {
-    static const char *const endings[] = {
-        [OUTCOME_FAILED] = "cannot go on", [OUTCOME_CRASHED] = "crashes", [OUTCOME_HUNG] = "hangs"};
+    static const char *const endings[] = {[OUTCOME_FAILED] = "cannot go on",
+                                          [OUTCOME_CRASHED] = "crashes",
+                                          [OUTCOME_HUNG] = "times out"};
     if (run->kind != OUTCOME_FINISHED && !run->call)
         return inquiry_text(inquiry, "cannot start: %s", run->message);
     if (run->kind != OUTCOME_FINISHED)

@@ -64,8 +64,9 @@ struct inquiry {
     ARRAY(struct source) sources;
     double longest_seconds; /* of the suspects' runs that finished */
     unsigned least_patience;
-    bool is_guarded; /* guards and poison have run to the end, and found nothing */
-    bool is_cleared; /* so has Oclgrind */
+    bool is_guarded;  /* guards and poison have run to the end, and found nothing */
+    bool has_overrun; /* though perhaps only on another driver */
+    bool is_cleared;  /* Oclgrind has run to the end, and found nothing */
 };
 
 /* Escaped, and lasts as long as the result. */

@@ -49,7 +49,7 @@ static const struct ruling rulings[] = {
      "take that out of the first bad call's code, and record again"},
     {0, CLUE_GUARDED, VERDICT_INCONCLUSIVE, "No driver could run the trace with guards and poison.",
      "install a software driver that can replay it, or raise --timeout"},
-    {CLUE_CRASHES | CLUE_CLEARED, 0, VERDICT_DRIVER,
+    {CLUE_CRASHES | CLUE_CLEARED, CLUE_ALLIED, VERDICT_DRIVER,
      "Guards and Oclgrind find no fault in the kernels.", NULL},
     {CLUE_OUTVOTED, 0, VERDICT_DRIVER, "Independent drivers agree against it.", NULL},
     {0, 0, VERDICT_INCONCLUSIVE, "Too few independent drivers agree to say which is right.",

@@ -6,22 +6,23 @@
 
 /* They share a mask with the traits of the code that the failure depends on. */
 enum clue {
-    CLUE_DIFFERS = (TRAIT_ALL + 1) << 0,
-    CLUE_CRASHES = CLUE_DIFFERS << 1,
-    CLUE_HANGS = CLUE_DIFFERS << 2,
-    CLUE_IN_BUILD = CLUE_DIFFERS << 3,
-    CLUE_SLIGHT = CLUE_DIFFERS << 4,        /* the difference is of a size that rounding makes */
-    CLUE_ONLY_RECORDED = CLUE_DIFFERS << 5, /* no replay shows it */
-    CLUE_UNSTEADY = CLUE_DIFFERS << 6,      /* repeating or synchronising changes some result */
-    CLUE_CURED = CLUE_DIFFERS << 7,         /* by synchronisation, beyond chance */
-    CLUE_REPAIRED = CLUE_DIFFERS << 8,      /* by just what a warning asks for */
-    CLUE_OPPOSED = CLUE_DIFFERS << 9,       /* another driver does not fail so */
-    CLUE_OUTVOTED = CLUE_DIFFERS << 10, /* independent ones agree against it, and none with it */
-    CLUE_GUARDED = CLUE_DIFFERS << 11,  /* guards and poison found nothing */
-    CLUE_CLEARED = CLUE_DIFFERS << 12,  /* nor did Oclgrind */
-    CLUE_GAP = CLUE_DIFFERS << 13,      /* the trace lacks something before the failure */
-    CLUE_WARNING = CLUE_DIFFERS << 14,  /* it depends on a call with a warning... */
-    CLUE_ORDER_WARNING = CLUE_DIFFERS << 15, /* ...which is about order */
+    CLUE_DIFFERS = 1 << 8,
+    CLUE_CRASHES = 1 << 9,
+    CLUE_HANGS = 1 << 10,
+    CLUE_IN_BUILD = 1 << 11,
+    CLUE_SLIGHT = 1 << 12,        /* the difference is of a size that rounding makes */
+    CLUE_ONLY_RECORDED = 1 << 13, /* no replay shows it */
+    CLUE_UNSTEADY = 1 << 14,      /* repeating or synchronising changes some result */
+    CLUE_CURED = 1 << 15,         /* by synchronisation, beyond chance */
+    CLUE_REPAIRED = 1 << 16,      /* by just what a warning asks for */
+    CLUE_OPPOSED = 1 << 17,       /* another driver does not fail so */
+    CLUE_ALLIED = 1 << 18,        /* an independent one does */
+    CLUE_OUTVOTED = 1 << 19,      /* independent ones agree against it, and none with it */
+    CLUE_GUARDED = 1 << 20,       /* guards and poison found nothing */
+    CLUE_CLEARED = 1 << 21,       /* nor did Oclgrind */
+    CLUE_GAP = 1 << 22,           /* the trace lacks something before the failure */
+    CLUE_WARNING = 1 << 23,       /* it depends on a call with a warning... */
+    CLUE_ORDER_WARNING = 1 << 24, /* ...which is about order */
 };
 
 struct ruling {

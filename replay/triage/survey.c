@@ -84,43 +84,50 @@ static void repeat(struct inquiry *inquiry, struct source *source)
                             : "changes nothing");
 }
 
-/* True if the run reached the end and found nothing. */
-static bool passes(struct inquiry *inquiry, const struct source *source, const char *experiment,
-                   struct probes probes)
+static struct run run_probed(struct inquiry *inquiry, const struct source *source,
+                             const char *experiment, struct probes probes)
 {
-    struct run run = inquiry_replay(inquiry, source, experiment, (struct plan){.probes = probes});
-    const struct fault *fault = &run.fault;
+    /* With a finish after all work, a fault of order cannot pass for one of these. */
+    struct plan plan = {{SYNC_FINISH, 0, UINT64_MAX}, .probes = probes};
+    struct run run = inquiry_replay(inquiry, source, experiment, plan);
+    const char *result = run_finished(&run) ? "no fault" : run_describe(inquiry, &run);
+    inquiry_add_row(inquiry, source, experiment, 1, run.fault.message ? run.fault.message : result);
     run_discard(&run);
-    inquiry_add_row(inquiry, source, experiment, 1,
-                    fault->message       ? fault->message
-                    : run_finished(&run) ? "no fault"
-                                         : run_describe(inquiry, &run));
-    if (!fault->message)
-        return run_finished(&run);
-    inquiry_conclude(
-        inquiry,
-        (struct conclusion){
-            VERDICT_APPLICATION,
-            .message = inquiry_text(
-                inquiry, "The program is at fault, at call %" PRIu64 " %s%s: %s.", fault->call,
-                fault->function, fault->kind == FAULT_OUT_OF_BOUNDS ? ", out of bounds" : "",
-                fault->message),
-            .call = call_mark_named(fault->call, fault->function, fault->site),
-        });
-    return false;
+    return run;
 }
 
-/* A driver that finished serves best, but guards may also keep one from crashing. */
+static void conclude_from_fault(struct inquiry *inquiry, const struct fault *fault)
+{
+    const char *message =
+        inquiry_text(inquiry, "The program is at fault, at call %" PRIu64 " %s%s: %s.", fault->call,
+                     fault->function, fault->kind == FAULT_OUT_OF_BOUNDS ? ", out of bounds" : "",
+                     fault->message);
+    inquiry_conclude(inquiry, (struct conclusion){VERDICT_APPLICATION, .message = message,
+                                                  .call = call_mark_named(
+                                                      fault->call, fault->function, fault->site)});
+}
+
+/* The instruments run on a driver, whose own fault could pass for the program's. So what one shows
+ * stands unless the next finds nothing. */
 static void guard_and_poison(struct inquiry *inquiry, enum outcome_kind kind)
 {
+    struct fault fault = {0};
     ARRAY_FOREACH (source, &inquiry->sources) {
         if (inquiry->is_guarded || is_settled(inquiry))
             return;
-        if (source->kind == SOURCE_DEVICE && source->first.path && source->first.kind == kind)
-            inquiry->is_guarded =
-                passes(inquiry, source, "guards", (struct probes){.guard = true}) &&
-                passes(inquiry, source, "poison", (struct probes){.poison = true});
+        if (source->kind != SOURCE_DEVICE || !source->first.path || source->first.kind != kind)
+            continue;
+        struct run run = run_probed(inquiry, source, "guards", (struct probes){.guard = true});
+        inquiry->has_overrun |= run.fault.message != NULL;
+        if (run_finished(&run) && !run.fault.message)
+            run = run_probed(inquiry, source, "poison", (struct probes){.poison = true});
+        inquiry->is_guarded = run_finished(&run) && !run.fault.message;
+        if (fault.message && run.fault.message)
+            break;
+        fault = fault.message ? fault : run.fault;
     }
+    if (fault.message && !inquiry->is_guarded)
+        conclude_from_fault(inquiry, &fault);
 }
 
 static const struct source *find_broken(const struct inquiry *inquiry, enum outcome_kind kind)
@@ -139,6 +146,8 @@ static const char *find_danger(const struct inquiry *inquiry)
         return "the program was stuck or crashed in a call";
     if (find_broken(inquiry, OUTCOME_HUNG) || find_broken(inquiry, OUTCOME_CRASHED))
         return "the trace hangs or crashes another driver";
+    if (inquiry->has_overrun)
+        return "the trace writes out of bounds on another driver";
     return inquiry->is_guarded ? NULL : "no software driver has shown the trace to be harmless";
 }
 
@@ -159,7 +168,7 @@ static void survey_software(struct inquiry *inquiry)
         }
     }
     guard_and_poison(inquiry, OUTCOME_FINISHED);
-    guard_and_poison(inquiry, OUTCOME_CRASHED);
+    guard_and_poison(inquiry, OUTCOME_CRASHED); /* guards may keep it from crashing */
     ARRAY_FOREACH (source, &inquiry->sources) {
         if (!source->on_cpu || source->is_oclgrind || !source->first.path)
             continue;

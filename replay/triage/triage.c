@@ -82,9 +82,8 @@ static void examine_recording(struct inquiry *inquiry, struct source *recording)
 {
     struct call_mark in_flight = inquiry->flow.in_flight;
     if (in_flight.number) {
-        recording->first =
-            (struct run){OUTCOME_HUNG, in_flight.number, call_mark_name(in_flight),
-                         "it was killed or crashed there", .path = recording->first.path};
+        recording->first = (struct run){OUTCOME_HUNG, in_flight.number, call_mark_name(in_flight),
+                                        .path = recording->first.path};
     } else {
         ARRAY_FOREACH (source, &inquiry->sources) {
             if (source->kind != SOURCE_RECORDING && source->family == recording->family &&

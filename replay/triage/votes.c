@@ -25,10 +25,9 @@ static struct vote vote_against(struct inquiry *inquiry, const struct source *so
             return (struct vote){0};
     }
     uint64_t call = run_broke(run) ? run->call : vote.contrast.first.call;
-    bool has_ally = false;
     ARRAY_FOREACH (voter, &inquiry->sources) {
         bool is_foreign = voter->compiler != source->compiler && voter->family == source->family;
-        has_ally |=
+        vote.has_ally |=
             is_foreign && voter->is_suspect && run_broke(run) && voter->first.kind == run->kind;
         if (voter == opponent || !may_vote(inquiry, voter, source))
             continue;
@@ -36,11 +35,11 @@ static struct vote vote_against(struct inquiry *inquiry, const struct source *so
             vote.is_lost |= voter->compiler != opponent->compiler;
             vote.is_lost_on_data |= strcmp(voter->device, opponent->device) != 0;
         } else if (is_foreign && !run_broke(run)) {
-            has_ally |= agree_until(inquiry, &voter->first, run, call);
+            vote.has_ally |= agree_until(inquiry, &voter->first, run, call);
         }
     }
-    vote.is_lost &= !has_ally;
-    vote.is_lost_on_data &= !has_ally;
+    vote.is_lost &= !vote.has_ally;
+    vote.is_lost_on_data &= !vote.has_ally;
     return vote;
 }
 

@@ -6,7 +6,8 @@
 struct vote {
     const struct source *opponent; /* the best supported of those that do not fail so, or NULL */
     struct contrast contrast;      /* with its results, unless the run crashed or hung */
-    /* Another agrees with the opponent, and none that is independent sides with the run. */
+    bool has_ally;                 /* an independent one fails in the same way */
+    /* There is no ally, and another agrees with the opponent: */
     bool is_lost;         /* with compilers that differ */
     bool is_lost_on_data; /* with devices that differ, which is enough where no code runs */
 };
