@@ -63,7 +63,7 @@ static inline uint32_t length(instruction at)
 
 static inline uint32_t word(instruction at, uint32_t index)
 {
-    return index < length(at) ? at[index] : 0;
+    return at && index < length(at) ? at[index] : 0;
 }
 
 /* Id 0 is never valid, so it stands for each one that is not. */
