@@ -29,6 +29,7 @@ PLATFORMS = {
     "clover": "Clover",
 }
 WRONG = 1  # a case's exit status for a wrong result
+REFUSED = 2  # and for a call that the driver refused
 TRIES = 5  # for a race to show
 WRONG_RUN = "image_loop-bug"
 FFMPEG = """
@@ -130,8 +131,15 @@ def scenarios(driver):
     return dict(sorted(found.items()))
 
 
+def require_scenario(driver, command):
+    native = run(*command, env=driver.env, status=(0, WRONG, REFUSED))
+    if native.status:
+        reason = (native.stdout + native.stderr).strip().rpartition("\n")[2]
+        raise SkipTest(f"it fails on this driver without gpusync: {reason}")
+
+
 def record_scenario(driver, command, trace):
-    run(*command, env=driver.env)
+    require_scenario(driver, command)
     assert_replays_equal(record(*command, trace=trace, env=driver.env).trace, driver.name)
 
 
@@ -152,8 +160,11 @@ def record_ffmpeg(driver, trace):
 def replay(driver, trace):
     if trace.stem not in (WRONG_RUN, "ffmpeg"):
         # This skips a case that needs what the driver lacks.
-        case = (program(f"cases/{driver.api}/{trace.stem}"), "fixed")
-        run(*scenarios(driver).get(trace.stem, case), env=driver.env, status=(0, WRONG))
+        if scenario := scenarios(driver).get(trace.stem):
+            require_scenario(driver, scenario)
+        else:
+            case = program(f"cases/{driver.api}/{trace.stem}")
+            run(case, "fixed", env=driver.env, status=(0, WRONG))
         return f"{assert_replays_equal(trace, driver.name)['compared']} compared"
     report = gpusync_json("replay", trace, "--driver", driver.name)
     assert report["compared"], report
