@@ -8,6 +8,11 @@
 #include "check/gl/objects.h"
 #include "check/gl/textures.h"
 
+enum api store_api(const struct store *store)
+{
+    return store->id & CL_IDENTITY ? API_CL : API_GL;
+}
+
 char *store_name(const struct store *store)
 {
     if (store->label)

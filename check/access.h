@@ -28,6 +28,8 @@ static inline uint64_t gl_store_id(const struct gl_storage *storage, const struc
     return (storage->id << 32 | object->name) & ~CL_IDENTITY;
 }
 
+enum api store_api(const struct store *store);
+
 /* `buffer 3 "particles"`, not escaped. The caller frees it. */
 char *store_name(const struct store *store);
 

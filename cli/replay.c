@@ -1,3 +1,5 @@
+#include "cli/replay.h"
+
 #include <unistd.h>
 
 #include "cli/drivers.h"
@@ -149,6 +151,41 @@ static enum status replay(const struct arguments *arguments, struct replay_repor
         return STATUS_UNFINISHED;
     bool has_found = report->differing_runs || report->trial.outcome.faults.count;
     return has_found ? STATUS_FOUND : written ? STATUS_OK : STATUS_BAD_INPUT;
+}
+
+struct trace *replay_capture(const char *path, const struct trace_summary *summary,
+                             const struct store *store, uint64_t call, char **driver)
+{
+    driver_list drivers = load_drivers();
+    struct trial_options options = {
+        .drivers = &drivers,
+        .trace_path = path,
+        .summary = summary,
+        .probes = {.last_call = call, .capture = {call, call, store->id, store->level}},
+        .output_path = scratch_path(),
+        .silent = true,
+    };
+    if (!options.output_path)
+        refuse("cannot make a temporary file: %s; set TMPDIR", strerror(errno));
+    if (*driver)
+        choose_driver(&options, *driver);
+    struct trial trial = trial_run(&options);
+    const struct outcome *outcome = &trial.outcome;
+    struct trace *output = NULL;
+    *driver = NULL;
+    if (trial.missing != FAMILY_COUNT) {
+        tell_missing(&options, &trial);
+    } else if (outcome->kind != OUTCOME_FINISHED || outcome->output_error) {
+        tell("the replay did not get to the contents: %s; try another --driver",
+             outcome->output_error ? strerror(outcome->output_error) : outcome->message);
+    } else {
+        const struct device_choice *choice = &trial.choices[family_of(store_api(store))];
+        *driver = driver_device_name(choice->driver, choice->index);
+        output = input_open(options.output_path);
+    }
+    outcome_free(&trial.outcome);
+    drivers_free(&drivers);
+    return output;
 }
 
 int command_replay(int argc, char **argv)

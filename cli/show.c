@@ -5,6 +5,7 @@
 
 #include "cli/check.h"
 #include "cli/input.h"
+#include "cli/replay.h"
 #include "viewer/dump.h"
 #include "viewer/export.h"
 #include "viewer/json.h"
@@ -18,6 +19,7 @@ enum {
     OPTION_RANGE,
     OPTION_WIDTH,
     OPTION_HISTORY,
+    OPTION_NO_REPLAY,
 };
 
 enum format { FORMAT_RAW, FORMAT_CSV, FORMAT_NPY, FORMAT_PNG };
@@ -35,6 +37,8 @@ struct arguments {
     const char *format;
     struct levels levels; /* both zero to have them chosen */
     uint64_t width;
+    char *driver;
+    bool no_replay;
     bool history;
     bool json;
 };
@@ -86,6 +90,12 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     case OPTION_WIDTH:
         arguments->width = parse_number("--width", arg, 1, INT32_MAX);
         return 0;
+    case 'd':
+        arguments->driver = arg;
+        return 0;
+    case OPTION_NO_REPLAY:
+        arguments->no_replay = true;
+        return 0;
     case OPTION_HISTORY:
         arguments->history = true;
         return 0;
@@ -122,6 +132,8 @@ static void check_arguments(const struct arguments *arguments)
     if (!arguments->object && (arguments->output || arguments->history || arguments->type ||
                                (arguments->json && !arguments->call)))
         refuse("name an object too; `gpusync show %s` lists them", arguments->path);
+    if (arguments->driver && arguments->no_replay)
+        refuse("--driver asks for a replay; leave out it or --no-replay");
     if (arguments->offset && !arguments->type)
         refuse("--offset says where the type of --as starts; give both");
     if (arguments->format && !arguments->output)
@@ -247,6 +259,25 @@ static struct sheets lay_out(const struct arguments *arguments, const struct sho
     return sheets;
 }
 
+/* Returns the name of the driver, which the caller frees, or NULL if the replay failed. */
+static char *complete_by_replay(struct contents *contents, const struct trace *trace,
+                                const struct arguments *arguments, const struct showing *showing)
+{
+    const struct store *store = &showing->object->store;
+    char *driver = arguments->driver;
+    struct trace *output =
+        replay_capture(arguments->path, trace_summary(trace), store, showing->call, &driver);
+    if (!output)
+        return NULL;
+    struct walk walk = walk_begin(output, showing->report->checker);
+    struct contents replayed = contents_read(&walk, store, showing->call);
+    contents_complete(contents, &replayed, arguments->driver);
+    contents_free(&replayed);
+    walk_end(&walk);
+    trace_close(output);
+    return driver;
+}
+
 static enum status show_contents(struct trace *trace, const struct arguments *arguments,
                                  struct showing showing)
 {
@@ -256,17 +287,25 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
     if (!contents.data)
         refuse("%.*s is empty, too large, or in a format that cannot be shown; try --history",
                (int)object->name.count, object->name.items);
+    bool replays = arguments->driver || (contents.missing.list.count && !arguments->no_replay);
+    char *driver = replays ? complete_by_replay(&contents, trace, arguments, &showing) : NULL;
+    showing.driver = driver;
+    showing.is_replay = trace_summary(trace)->facts->replayed;
     showing.contents = &contents;
     struct sheets sheets = lay_out(arguments, &showing, walk.inventory);
     showing.sheets = &sheets;
-    if (arguments->output)
+    if (arguments->output && replays && !driver)
+        tell("%s is not written; --no-replay writes what the trace holds", arguments->output);
+    else if (arguments->output)
         write_file(arguments, &showing);
     else
         (arguments->json ? show_print_json : show_print)(&showing);
     sheets_free(&sheets);
     contents_free(&contents);
     walk_end(&walk);
-    return STATUS_OK;
+    enum status status = replays && !driver ? STATUS_UNFINISHED : STATUS_OK;
+    free(driver);
+    return status;
 }
 
 static void show_sources(const struct arguments *arguments, struct found *object)
@@ -312,6 +351,7 @@ static void show_buffers_of_call(struct trace *trace, struct arguments arguments
                                  const struct report *report)
 {
     enum { ROWS = 4 };
+    arguments.no_replay = !arguments.driver;
     struct walk walk = walk_begin(trace, NULL);
     found_array buffers = buffers_of_call(&walk, arguments.call);
     walk_end(&walk);
@@ -340,6 +380,8 @@ int command_show(int argc, char **argv)
     static const struct argp_option options[] = {
         {"call", 'c', "N", .doc = "As it was after this call; by default after its last use"},
         {"history", OPTION_HISTORY, .doc = "List the calls that name or touch it"},
+        {"driver", 'd', "NAME", .doc = "Take the contents from a replay on this driver"},
+        {"no-replay", OPTION_NO_REPLAY, .doc = "Show only what the trace itself holds"},
         {"as", OPTION_AS, "TYPE", .doc = "An array of: float, uvec3, 'uint[3]', 'vec2 a; int b'"},
         {"offset", OPTION_OFFSET, "BYTE", .doc = "Where that array starts"},
         {"level", OPTION_LEVEL, "N", .doc = "A texture's mipmap level"},

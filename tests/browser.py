@@ -70,11 +70,10 @@ class Browser:
         return answer["result"].get("value")
 
     def wait_for(self, script):
-        deadline = time.monotonic() + TIME_LIMIT
-        while not (value := self.evaluate(script)):
+        deadline = time.monotonic() + TIME_LIMIT / 3
+        while not self.evaluate(f"Boolean({script})"):
             assert time.monotonic() < deadline and not self.problems, (script, self.problems)
             time.sleep(0.01)
-        return value
 
     def open(self, path, fragment="", scheme="light", width=1440, height=900):
         """Returns the number of the call that the page has chosen."""
@@ -84,7 +83,8 @@ class Browser:
         self.send("Emulation.setEmulatedMedia", features=features)
         self.send("Page.navigate", url="about:blank")
         self.send("Page.navigate", url=Path(path).absolute().as_uri() + fragment)
-        return int(self.wait_for("document.body?.dataset.call"))
+        self.wait_for("document.body?.dataset.call")
+        return int(self.evaluate("document.body.dataset.call"))
 
     def wait_for_call(self, call):
         self.wait_for(f"document.body.dataset.call === '{call}'")

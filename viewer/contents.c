@@ -51,7 +51,7 @@ static void take_row(struct reader *reader, const struct sample *sample, struct 
 {
     struct contents *contents = &reader->contents;
     struct call_mark call = call_mark(reader->walk->call);
-    bool is_write = sample->payload->role != PAYLOAD_READBACK;
+    bool is_write = sample->payload->role < PAYLOAD_READBACK;
     struct range range = range_common(row, contents->range);
     if (is_write && call.number > reader->call)
         note_write(reader, range, false);
@@ -90,7 +90,7 @@ static void follow_sample(struct reader *reader, const struct sample *sample)
     const uint8_t *data =
         size ? trace_load(reader->walk->trace, reader->walk->call, payload) : NULL;
     if (!data || region_extent(&region) == UINT64_MAX) {
-        if (payload->role != PAYLOAD_READBACK)
+        if (payload->role < PAYLOAD_READBACK)
             note_write(reader, reader->contents.range, true);
         return;
     }

@@ -8,11 +8,12 @@
 
 enum { MAX_CALLS_NAMED = 3 };
 
-static void put_recorded(text_buffer *text, const struct spans *known, uint64_t size)
+static void put_recorded(text_buffer *text, const char *heading, const struct spans *known,
+                         uint64_t size)
 {
     uint64_t named[MAX_CALLS_NAMED];
     size_t count = 0;
-    put_format(text, HEADING, "recorded");
+    put_format(text, HEADING, heading);
     put_count(text, size, "byte");
     ARRAY_FOREACH (span, &known->list) {
         bool is_new = span->call.number;
@@ -57,7 +58,8 @@ void put_provenance(text_buffer *text, const struct showing *showing)
     put(text, "\n");
     struct shares shares = shares_of(showing->contents);
     if (shares.recorded)
-        put_recorded(text, &showing->contents->known, shares.recorded);
+        put_recorded(text, showing->is_replay ? "replayed" : "recorded", &showing->contents->known,
+                     shares.recorded);
     if (shares.replayed)
         put_line(text, HEADING "%" PRIu64 " bytes come from a replay on %s, not from the recording",
                  "replayed", shares.replayed, showing->driver);

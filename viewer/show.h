@@ -14,6 +14,7 @@ struct showing {
     const struct sheets *sheets;
     struct range rows; /* of each sheet */
     const struct report *report;
+    bool is_replay; /* the trace itself is a replay's output */
 };
 
 /* Which object it is, and where its bytes come from. */

@@ -188,6 +188,7 @@ class CallList {
     /** @type {number[]} */
     const matches = [];
     const own = (this.matches = wanted || !withQueries ? matches : null);
+    if (own) this.list.setCount(0);
     /** @param {string} name */
     const has = (name) => name.toLowerCase().includes(wanted);
     const locations = [false, ...data.locations.map(has)];

@@ -1,5 +1,6 @@
 /* The contents in the page: what was uploaded and read back, decoded into columns. Layouts are
- * known only after the last call, so the walk takes notes and the chosen payloads are read again. */
+ * known only after the last call, so the walk takes notes and the chosen payloads are read again.
+ */
 #include <inttypes.h>
 
 #include "proto/hash.h"
@@ -20,10 +21,10 @@ enum {
 };
 
 struct note {
-    struct sample sample; /* its `payload` is gone, and the next member is a copy */
+    struct sample sample; /* its `payload` goes with the call; the next member is a copy */
     struct payload payload;
     uint64_t call;
-    uint64_t key;
+    uint64_t subject;
     bool differs;
     bool is_important;
 };
@@ -34,16 +35,21 @@ struct sample_list {
     struct map latest; /* a position in `notes` from 1, by item */
     size_t important;
     uint64_t total;
-    struct map others; /* the hash of each of the second run's payloads, by key */
+    struct map others; /* the second run's subjects, and its payloads' hashes by key */
     uint64_t compared, differing;
 };
 
-/* The same for a payload and its counterpart in another run. */
-static uint64_t key_of(const struct call *call, const struct payload *payload)
+/* The same for the payloads that count their offsets in the same bytes, in any run. */
+static uint64_t subject_of(const struct call *call, const struct payload *payload)
 {
-    uint64_t parts[] = {call->number,    call_id(call),   payload->role,
-                        payload->origin, payload->offset, payload->size};
+    uint64_t parts[] = {call->number, call_id(call), payload->role, payload->origin, payload->arg};
     return hash_bytes(parts, sizeof parts, 0).low;
+}
+
+static uint64_t key_of(uint64_t subject, const struct payload *payload)
+{
+    return hash_bytes((uint64_t[]){payload->offset, payload->size}, 2 * sizeof subject, subject)
+        .low;
 }
 
 static void *hash_of(struct trace *trace, const struct call *call, struct payload *payload)
@@ -63,8 +69,10 @@ struct sample_list *sample_list_create(struct page *page)
         PAYLOAD_FOREACH (payload, call) {
             bool counts = payload->role >= PAYLOAD_UPLOAD && call->phase & CALL_RETURNS;
             void *hash = counts ? hash_of(other, call, payload) : NULL;
-            if (hash)
-                map_put(&list->others, key_of(call, payload), hash);
+            if (!hash)
+                continue;
+            map_put(&list->others, subject_of(call, payload), list);
+            map_put(&list->others, key_of(subject_of(call, payload), payload), hash);
         }
     }
     return list;
@@ -84,15 +92,58 @@ static void keep(struct sample_list *list, const struct note *note)
     }
 }
 
+/* The note's bytes as a trace has them, which the caller frees. A replay leaves out those that are
+ * undefined, and they are taken from `otherwise`, unless that is NULL. NULL if there are none. */
+static uint8_t *load(struct trace *trace, const struct note *note, const void *otherwise)
+{
+    struct range wanted = range_at(note->payload.offset, note->payload.size);
+    uint8_t *bytes = NULL;
+    bool is_open = false;
+    trace_seek(trace, note->call);
+    for (const struct call *call; (call = trace_next(trace));) {
+        if (call->number > note->call && !is_open)
+            break;
+        if (call->number != note->call)
+            continue;
+        is_open = !(call->phase & CALL_RETURNS);
+        PAYLOAD_FOREACH (payload, call) {
+            struct range part = range_common(wanted, range_at(payload->offset, payload->size));
+            bool counts = !range_is_empty(part) && subject_of(call, payload) == note->subject &&
+                          (otherwise || range_covers(part, wanted));
+            const uint8_t *data = counts ? trace_load(trace, call, payload) : NULL;
+            if (!data)
+                continue;
+            data += part.start - payload->offset;
+            bytes = bytes ? bytes : memory_copy(otherwise ? otherwise : data, note->payload.size);
+            memcpy(bytes + (part.start - wanted.start), data, part.end - part.start);
+        }
+    }
+    return bytes;
+}
+
+static bool differs(const struct sample_list *list, const struct walk *walk,
+                    const struct note *note)
+{
+    struct payload *payload = note->sample.payload;
+    void *hash = map_get(&list->others, key_of(note->subject, payload));
+    if (hash)
+        return hash != hash_of(walk->trace, walk->call, payload);
+    const void *ours = trace_load(walk->trace, walk->call, payload);
+    uint8_t *theirs = ours ? load(list->page->options->other, note, ours) : NULL;
+    bool found = theirs && memcmp(ours, theirs, payload->size) != 0;
+    free(theirs);
+    return found;
+}
+
 void sample_list_follow(struct sample_list *list, const struct walk *walk)
 {
     const struct call *call = walk->call;
     ARRAY_FOREACH (sample, &walk->step->samples) {
         struct note note = {*sample, *sample->payload, call->number,
-                            .key = key_of(call, sample->payload)};
-        void *other = map_get(&list->others, note.key);
-        note.differs = other && other != hash_of(walk->trace, call, sample->payload);
-        list->compared += other != NULL;
+                            .subject = subject_of(call, sample->payload)};
+        bool is_paired = map_get(&list->others, note.subject);
+        note.differs = is_paired && differs(list, walk, &note);
+        list->compared += is_paired;
         list->differing += note.differs;
         list->total++;
         note.is_important = list->important < MAX_IMPORTANT &&
@@ -105,29 +156,10 @@ void sample_list_follow(struct sample_list *list, const struct walk *walk)
     }
 }
 
-/* Lasts until the trace is read again. NULL if it has no such payload. */
-static const uint8_t *load(struct trace *trace, const struct note *note)
-{
-    trace_seek(trace, note->call);
-    bool is_open = false;
-    for (const struct call *call; (call = trace_next(trace));) {
-        if (call->number > note->call && !is_open)
-            break;
-        if (call->number != note->call)
-            continue;
-        is_open = !(call->phase & CALL_RETURNS);
-        PAYLOAD_FOREACH (payload, call) {
-            if (key_of(call, payload) == note->key)
-                return trace_load(trace, call, payload);
-        }
-    }
-    return NULL;
-}
-
 /* One payload, and the second run's if that differs. */
 struct pair {
     struct sheets sheets;
-    const uint8_t *other;
+    uint8_t *other;
     uint64_t focus; /* the first byte that matters */
 };
 
@@ -139,7 +171,8 @@ static struct sheets lay_out(const struct note *note, const uint8_t *data,
     if (sample->image.width || !sample->item || !region_is_packed(&sample->region))
         return sheets_create(bytes, &sample->image, NULL, 0, 0);
     const struct store *store = &sample->item->store;
-    bytes.range = range_at(range_at(sample->region.skip, bytes.range.start).end, note->payload.size);
+    bytes.range =
+        range_at(range_at(sample->region.skip, bytes.range.start).end, note->payload.size);
     bytes.origin = store->region.skip;
     return sheets_create(bytes, NULL, inventory, store->storage, sample->as_of);
 }
@@ -163,7 +196,8 @@ static void compare(struct pair *pair, json_t *object)
                 const uint8_t *theirs = sheet_cell(&other, row, field);
                 bool is_alias = !sheet->origin && field != sheet->table->fields.items;
                 if (!ours || is_alias ||
-                    scalar_bits(field->scalar, ours) == scalar_bits(field->scalar, theirs) || count++)
+                    scalar_bits(field->scalar, ours) == scalar_bits(field->scalar, theirs) ||
+                    count++)
                     continue;
                 pair->focus = sheet->bytes.range.start + (uint64_t)(ours - sheet->bytes.data);
                 text_buffer text = {0};
@@ -201,7 +235,8 @@ static json_t *describe(const struct sheet *sheet)
     json_t *object = sheet_json(sheet);
     size_t field = 0;
     ARRAY_FOREACH (column, &sheet->columns) {
-        json_t *item = json_array_get(json_object_get(object, "columns"), column - sheet->columns.items);
+        json_t *item =
+            json_array_get(json_object_get(object, "columns"), column - sheet->columns.items);
         json_object_update_new(
             item, json_pack("{s:s, s:o, s:I}", "code", type_code(scalar_type(column->scalar)),
                             "scale", json_unsigned(scalar_full_scale(column->scalar)), "channel",
@@ -253,11 +288,11 @@ static void embed(struct sample_list *list, const struct note *note, json_t *obj
                   const struct inventory *inventory, size_t budget)
 {
     struct page *page = list->page;
-    const uint8_t *data = load(page->trace, note);
+    uint8_t *data = load(page->trace, note, NULL);
     if (!data)
         return;
     struct pair pair = {lay_out(note, data, inventory),
-                        .other = note->differs ? load(page->options->other, note) : NULL};
+                        .other = note->differs ? load(page->options->other, note, data) : NULL};
     if (pair.other)
         compare(&pair, object);
     json_t *sheets = json_object_get(object, "sheets");
@@ -267,6 +302,8 @@ static void embed(struct sample_list *list, const struct note *note, json_t *obj
         json_object_set_new(object, "start", json_unsigned(bytes->range.start - bytes->origin));
     }
     sheets_free(&pair.sheets);
+    free(pair.other);
+    free(data);
 }
 
 static json_t *note_json(const struct sample_list *list, const struct note *note)
@@ -286,11 +323,12 @@ static json_t *note_json(const struct sample_list *list, const struct note *note
         json_unsigned(note->sample.as_of), "role",
         role == PAYLOAD_UPLOAD    ? "uploaded"
         : role < PAYLOAD_READBACK ? "written by the host"
+        : role == PAYLOAD_CAPTURE ? "replayed"
                                   : "read back",
         "name", json_take(&name), "selector",
         item ? json_sprintf("'%s %" PRIu64 "'", item->store.noun, item->store.number) : json_null(),
         "storage", json_unsigned(item ? page_storage(&item->store) : 0), "start", 0, "size",
-        json_unsigned(note->payload.size), "paired", map_get(&list->others, note->key) != NULL,
+        json_unsigned(note->payload.size), "paired", map_get(&list->others, note->subject) != NULL,
         "differs", note->differs, "sheets");
 }
 
@@ -320,11 +358,10 @@ void sample_list_finish(struct sample_list *list, const struct inventory *invent
         json_array_append_new(samples, object);
     }
     page->is_cut |= count < list->total;
-    json_object_update_new(page->data,
-                           json_pack("{s:o, s:o, s:o, s:o}", "samples", samples, "unlisted",
-                                     json_unsigned(list->total - count), "compared",
-                                     json_unsigned(list->compared), "differing",
-                                     json_unsigned(list->differing)));
+    json_object_update_new(page->data, json_pack("{s:o, s:o, s:o, s:o}", "samples", samples,
+                                                 "unlisted", json_unsigned(list->total - count),
+                                                 "compared", json_unsigned(list->compared),
+                                                 "differing", json_unsigned(list->differing)));
     ARRAY_FREE(&list->notes);
     map_free(&list->latest, NULL);
     map_free(&list->others, NULL);

@@ -101,7 +101,7 @@ function makeStride({ columns, stride }) {
       "span",
       name === null ? "padding" : `series-${channel % SERIES}`,
       element("b", "", name === null ? "" : `${name} `),
-      type,
+      (name === null || columns.length <= 4) && type,
       element("small", "", String(offset))
     );
     box.style.flex = String(size);
@@ -151,38 +151,36 @@ function makeTable(shown) {
   const { sheet, runs } = shown;
   const last = sheet.shownRows - 1;
   let picked = -1;
-  /** @param {(run: Values, index: number) => HTMLElement} make */
-  const acrossRuns = (make) =>
-    runs.flatMap((run) =>
-      sheet.columns.map((_, index) => {
-        const cell = make(run, index);
-        cell.classList.toggle("divides", index === 0);
-        return cell;
-      })
-    );
+  // A field in which the runs differ has a column for each.
+  const places = sheet.columns.flatMap((_, index) => {
+    let differs = false;
+    for (let row = 0; runs[1] && row <= last && !differs; row++)
+      differs = cellDiffers(shown, row, index);
+    const titles = differs ? ["this run", "other"] : [""];
+    return titles.map((title, which) => ({ run: runs[which], index, title }));
+  });
   const heading = element(
     "div",
     "row heading",
     element("span", "", sheet.width ? "pixel" : "index"),
     element("span", "", "byte"),
-    ...acrossRuns((run, index) => {
+    ...places.map(({ index, title }) => {
       const { name, type, offset } = sheet.columns[index];
       return element(
         "span",
         name === null ? "padding" : "",
-        runs[1] &&
-          element("small", "run", index ? "\u00a0" : run === runs[0] ? "this run" : "other"),
+        title && element("small", "run", title),
         name === null ? type : name,
         element("small", "", name === null ? `+${offset}` : `${type} +${offset}`)
       );
     })
   );
   const table = Object.assign(element("div", "table"), { tabIndex: 0 });
-  const widths = sheet.columns.map((_, index) => columnWidth(shown, index)).join(" ");
+  const widths = places.map(({ index }) => columnWidth(shown, index)).join(" ");
   const first = [rowName(sheet, last), String(rowOffset(sheet, last))]
     .map((text) => `${Math.max(text.length, 5) + 2}ch`)
     .join(" ");
-  table.style.setProperty("--columns", `${first} ${runs.map(() => widths).join(" ")}`);
+  table.style.setProperty("--columns", `${first} ${widths}`);
   const list = new LongList(
     table,
     (row) =>
@@ -191,7 +189,7 @@ function makeTable(shown) {
         row === picked ? "row picked" : "row",
         element("span", "quiet", rowName(sheet, row)),
         element("span", "quiet", String(rowOffset(sheet, row))),
-        ...acrossRuns((run, index) => makeCell(shown, run, row, index))
+        ...places.map(({ run, index }) => makeCell(shown, run, row, index))
       ),
     heading
   );
@@ -269,7 +267,9 @@ function makeComparison({ paired, differs, differing, firstDifference }) {
   return element(
     "p",
     "differs",
-    count ? `${count}; the first, ${firstDifference}.` : "The runs differ."
+    count
+      ? `${count}: ${firstDifference}${differing === 1 ? "." : ", and so on."}`
+      : "The runs differ."
   );
 }
 

@@ -257,7 +257,7 @@ class Timeline {
       let label = this.label(i)
         .replace(/^(clEnqueue|glX?|egl|cl)(?=[A-Z])/, "")
         .slice(0, 40);
-      while (label.length > 2 && pen.measureText(label).width > width - 8)
+      while (label.length > 2 && pen.measureText(label).width > width - 12)
         label = `${label.slice(0, -2)}\u2026`;
       pen.fillStyle = ink;
       pen.fillText(label, x + 1.5 + width / 2, y + height / 2 + 0.5);
