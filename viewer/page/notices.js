@@ -150,5 +150,14 @@ function listNotices() {
     const text = ["No missing barrier, event or wait. If a result is wrong, try "];
     notices.push({ node: card("fine", "no findings", [...text, command("triage", "")]) });
   }
+  const gap = listSegments().find(({ blob }) => blob < 0);
+  if (gap) {
+    const range = `${gap.start}-${gap.end - 1}`;
+    const text = [
+      `Calls ${range} are left out of this page: `,
+      command("view", `--calls ${range}`),
+    ];
+    notices.push({ node: card("note", "in part", text) });
+  }
   return notices;
 }
