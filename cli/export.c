@@ -31,6 +31,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
+static struct trace *open_guarded(const char *path, const char *output)
+{
+    struct trace *trace = input_open(path);
+    char *data_path = export_data_path(output);
+    input_guard_output(path, output);
+    input_guard_output(path, data_path);
+    free(data_path);
+    return trace;
+}
+
 static void tell_result(const struct export_result *result, const char *path)
 {
     if (result->data_path)
@@ -61,9 +71,9 @@ int command_export(int argc, char **argv)
     if (!arguments.options.path)
         refuse("say where the program goes, as in `gpusync export %s -o repro.c`", arguments.path);
 
-    struct trace *trace = input_open(arguments.path);
+    struct trace *trace = open_guarded(arguments.path, arguments.options.path);
     if (arguments.expected_path)
-        arguments.options.expected = input_open(arguments.expected_path);
+        arguments.options.expected = open_guarded(arguments.expected_path, arguments.options.path);
     struct export_result result = export_program(trace, &arguments.options);
     if (result.error)
         refuse("%s: %s", arguments.path, result.error);

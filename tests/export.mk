@@ -1,3 +1,3 @@
 .PHONY: export-sweep
-export-sweep: all $(filter $(BUILD)/tests/cases/%,$(TEST_PROGRAMS))
+export-sweep: all $(GL_PROGRAMS) $(CL_PROGRAMS)
 	@BUILD=$(BUILD) $(PYTHON) -B -u tests/export_sweep.py $(OPTIONS)

@@ -1,4 +1,4 @@
-"""Exports every fixed case and a sample of piglit, and runs each on the driver that recorded it."""
+"""Exports the fixed cases, our scenes and some of piglit, and runs each on its own driver."""
 
 import argparse
 import re
@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from conformance.catalogue import Piglit, choose
 from conformance.trial import file_name
 from exported import build, export, run_exported
-from support import BUILD, DEFAULT_DRIVER, HEADLESS, PIGLIT, cases, gpusync, record
+from support import BUILD, DEFAULT_DRIVER, HEADLESS, PIGLIT, cases, gpusync, program, record, run
 
 OUTPUT = BUILD / "export-sweep"
 LEGEND = """
@@ -27,6 +27,15 @@ def fixed_cases(api):
     return [
         Piglit(api, "cases", f"{api}/{row['name']}", (row["program"], "fixed"))
         for row in cases(api)
+    ]
+
+
+def scenes(api, *names):
+    """Each of these programs lists its scenes when it has no argument."""
+    return [
+        Piglit(api, "scenes", f"{api}/{name}/{scene}", (program(f"programs/{api}/{name}"), scene))
+        for name in names
+        for scene in run(program(f"programs/{api}/{name}"), status=None).stdout.split()
     ]
 
 
@@ -71,6 +80,8 @@ def main():
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     groups = {f"{api} cases": fixed_cases(api) for api in DEFAULT_DRIVER}
+    groups["gl scenes"] = scenes("gl", "pixels", "mappings", "errors", "portable", "threads")
+    groups["cl scenes"] = scenes("cl", "transfers", "images", "builds")
     for api in DEFAULT_DRIVER if options.sample else ():
         groups[f"{api} piglit"] = choose(api, sample=options.sample, seed=options.seed)
     is_good = True
@@ -83,7 +94,7 @@ def main():
                 if reason:
                     print(f"  {verdict}: {test.name}: {' '.join(reason.split())[:500]}", flush=True)
         print(f"{group}: " + ", ".join(f"{n} {verdict}" for verdict, n in counts.most_common()))
-        is_good &= not counts["failed"] and ("piglit" in group or counts["passes"] == len(tests))
+        is_good &= not counts["failed"] and ("cases" not in group or counts["passes"] == len(tests))
     print(LEGEND, end="")
     sys.exit(not is_good)
 

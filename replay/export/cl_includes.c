@@ -3,6 +3,8 @@
 #include "proto/cl/text.h"
 #include "replay/export/exporter.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum { MAX_DEPTH = 64, MAX_SIZE = 64 << 20 };
 
 struct expansion {
@@ -66,6 +68,8 @@ static void include(struct expansion *expansion, size_t index)
     char *source =
         arena_copy(expansion->arena, file->contents.len ? (char *)file->contents.data : "",
                    file->contents.len);
+    source +=
+        strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
     bool is_once = take_pragma_once(source);
     if (is_once)
         append_format(expansion->text, "#ifndef INCLUDED_FILE_%zu\n#define INCLUDED_FILE_%zu\n",

@@ -160,12 +160,16 @@ static const char *formula(struct exporter *exporter, struct elements elements)
                                   : integer_ramp(exporter, elements);
 }
 
-static void open_file(struct exporter *exporter)
+char *export_data_path(const char *path)
 {
-    const char *path = exporter->options->path;
     size_t length = strlen(path);
     length -= length > 2 && strcmp(path + length - 2, ".c") == 0 ? 2 : 0;
-    exporter->result.data_path = memory_printf("%.*s.bin", (int)length, path);
+    return memory_printf("%.*s.bin", (int)length, path);
+}
+
+static void open_file(struct exporter *exporter)
+{
+    exporter->result.data_path = export_data_path(exporter->options->path);
     exporter->data.path =
         scratch_adopt(memory_printf("%s.%d", exporter->result.data_path, getpid()));
     exporter->data.file = fopen(exporter->data.path, "wbxe");

@@ -7,7 +7,7 @@
 /* With only `path` set, the program names no path, user or host beyond what the recorded shaders
  * and their -D options hold. */
 struct export_options {
-    const char *path;       /* the C file; large data goes beside it, with .bin in place of .c */
+    const char *path;       /* the C file */
     struct trace *expected; /* a replay's output, whose results count instead; may be NULL */
     struct tolerance tolerance;
     bool with_command_line; /* the opening comment quotes the recorded one */
@@ -25,3 +25,6 @@ struct export_result {
 struct export_result export_program(struct trace *trace, const struct export_options *options);
 
 void export_result_free(struct export_result *result);
+
+/* Where the data of the program at `path` goes, if it has any. The caller frees it. */
+char *export_data_path(const char *path);

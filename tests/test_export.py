@@ -1,0 +1,151 @@
+"""Exports traces as C, then builds and runs the programs. `make export-sweep` does many more."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from exported import build, export, run_exported
+from faulty_drivers import faulty
+from support import PIGLIT, gpusync, program, record
+
+BUILDS = program("programs/cl/builds")
+BUMP = "kernel void bump(global uint *data, uint amount) { data[get_global_id(0)] += 7; }\n"
+
+
+def exported(name, *arguments, **options):
+    """The source, once the program has passed on the driver that recorded it."""
+    export(record(program(name), *arguments, **options).trace)
+    source = build()
+    assert "PASS" in run_exported().stdout
+    return source
+
+
+def export_with_right_results(trace, reference):
+    gpusync("replay", trace, "--driver", reference, "-o", "right.gpusync", status=1)
+    export(trace, "--expect", "right.gpusync")
+    return build(also_clang=True)
+
+
+def refusal(trace, *options):
+    message = export(trace, *options, status=2).stderr
+    assert message.count("\n") == 1 and not list(Path().glob("repro*"))
+    return message
+
+
+def test_image_loop_is_short_and_shows_the_fault():
+    fault = faulty("gl", "lost-update")
+    trace = record(program("cases/gl/image_loop"), "fixed", env=fault, status=1).trace
+    source = export_with_right_results(trace, "llvmpipe")
+    assert source.count("\n") < 120
+    assert "i < 99" in source and "tally_texture" in source and "GL_ALL_BARRIER_BITS" in source
+    assert "expected 99, actual 50" in run_exported(env=fault, status=1).stdout
+    run_exported()
+    run_exported(env={"MESA_GL_VERSION_OVERRIDE": "3.3"}, status=2)
+
+
+def test_calls_struct_fails_on_rusticl_alone():
+    tester = PIGLIT / "bin/cl-program-tester"
+    if not tester.exists():
+        pytest.skip("piglit is not installed; run `make setup`")
+    test = PIGLIT / "tests/cl/program/execute/calls-struct.cl"
+    recorded = record(tester, test, driver="rusticl", status=(0, 1))
+    if recorded.status == 0:
+        pytest.skip("this rusticl has been mended")
+    export_with_right_results(recorded.trace, "pocl")
+    run_exported(driver="rusticl", status=1)
+    run_exported(driver="pocl")
+
+
+@pytest.mark.parametrize(
+    "name, scene",
+    [
+        ("gl/mappings", "persistent_side_by_side"),
+        ("cl/transfers", "rectangles"),
+        ("cl/transfers", "relayed"),
+        ("cl/transfers", "called_back"),
+        ("cl/transfers", "host_pointer"),
+        ("cl/images", "volume"),
+    ],
+)
+def test_host_memory(name, scene):
+    exported(f"programs/{name}", scene)
+
+
+@pytest.mark.parametrize("scene", ["waited", "mapped", "pinned"])
+def test_a_late_result_is_really_compared(scene):
+    exported("programs/cl/transfers", scene)
+    run_exported(env=faulty("cl", "skipped-launch"), status=1)
+
+
+@pytest.mark.parametrize("scene", ["uniform_locations", "block_indices", "attribute_locations"])
+def test_a_linkers_numbers_are_asked_for(scene):
+    exported("programs/gl/portable", scene)
+    run_exported(env={"LD_PRELOAD": program("layers/foreign_gl.so")})
+
+
+def test_threads_are_merged_and_the_program_says_so():
+    assert "Several threads" in exported("cases/gl/context_no_fence", "fixed")
+
+
+def test_loops_nest_and_step():
+    source = exported("programs/gl/exported", "loops")
+    assert "glUniform1ui(amount_location, 100 + 7 * j - 2 * i);" in source
+    assert source.count("glDispatchCompute") == source.count("glFenceSync") == 1
+
+
+def test_text_stays_text():
+    trace = record(program("programs/gl/exported"), "odd_text").trace
+    export(trace)
+    build(also_clang=True)
+    again = record("./repro", trace="again.gpusync").trace
+    sources = [
+        re.findall(r"^ +\|.*", gpusync("dump", each, "-f", "glShaderSource").stdout, re.MULTILINE)
+        for each in (trace, again)
+    ]
+    assert sources[0] == sources[1] and len(sources[0]) == 6
+
+
+def test_large_data_is_in_one_file():
+    assert len(exported("programs/gl/exported", "large_data")) < 5000
+    assert Path("repro.bin").stat().st_size == 4 << 16
+    Path("repro.bin").unlink()
+    run_exported(status=2)
+
+
+def test_included_files_are_put_in_place(tmp_path):
+    Path("kernels").mkdir()
+    Path("kernels/outer.h").write_text('#include "../inner.h"\n/*\n#include "../inner.h"\n*/\n')
+    Path("inner.h").write_text('#pragma once\n#include "kernels/outer.h"\n/* once */' + BUMP)
+    source = f'#include <outer.h>\n#include "{tmp_path}/inner.h"\n'
+    export(record(BUILDS, "given", source, f"-I {tmp_path}/kernels").trace)
+    Path("inner.h").unlink()
+    assert str(tmp_path) not in build()
+    assert "PASS" in run_exported().stdout
+
+
+def test_the_call_that_crashed_is_exported():
+    fault = faulty("gl", "crash")
+    export(record(program("cases/gl/image_loop"), "fixed", env=fault, status=None).trace)
+    build()
+    assert run_exported(env=fault, status=None).status < 0
+    run_exported()
+
+
+def test_what_cannot_be_repeated_is_refused():
+    trace = record(program("programs/gl/portable"), "subroutines").trace
+    assert "glUniformSubroutinesuiv" in refusal(trace)
+
+
+def test_the_results_of_another_program_are_refused():
+    trace = record(program("cases/gl/image_loop"), "fixed").trace
+    other = record(program("programs/gl/exported"), "loops", trace="other.gpusync").trace
+    assert "gpusync replay" in refusal(trace, "--expect", other)
+
+
+@pytest.mark.parametrize("name, output", [("a.c", "a.c"), ("a.bin", "a.c")])
+def test_a_trace_is_not_overwritten(name, output):
+    trace = record(program("programs/gl/exported"), "large_data", trace=name).trace
+    before = trace.read_bytes()
+    gpusync("export", trace, "-o", output, status=2)
+    assert trace.read_bytes() == before
