@@ -1,4 +1,6 @@
 #include "replay/export/export.h"
+#include <stdlib.h>
+
 #include "cli/input.h"
 #include "cli/probes.h"
 

@@ -60,9 +60,9 @@ def test_calls_struct_fails_on_rusticl_alone():
 @pytest.mark.parametrize(
     "name, scene",
     [
-        ("gl/mappings", "persistent_side_by_side"),
+        ("gl/mappings", "persistent_both_ways"),
         ("cl/transfers", "rectangles"),
-        ("cl/transfers", "relayed"),
+        ("cl/transfers", "read_twice_to_one_place"),
         ("cl/transfers", "called_back"),
         ("cl/transfers", "host_pointer"),
         ("cl/images", "volume"),
@@ -132,9 +132,16 @@ def test_the_call_that_crashed_is_exported():
     run_exported()
 
 
-def test_what_cannot_be_repeated_is_refused():
-    trace = record(program("programs/gl/portable"), "subroutines").trace
-    assert "glUniformSubroutinesuiv" in refusal(trace)
+@pytest.mark.parametrize(
+    "name, scene, words",
+    [
+        ("gl/portable", "subroutines", "glUniformSubroutinesuiv"),
+        ("cl/transfers", "relayed", "has yet to fill"),
+        ("cl/transfers", "filled_behind_gate", "was still using"),
+    ],
+)
+def test_what_cannot_be_repeated_is_refused(name, scene, words):
+    assert words in refusal(record(program(f"programs/{name}"), scene).trace)
 
 
 def test_the_results_of_another_program_are_refused():

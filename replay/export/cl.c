@@ -1,4 +1,6 @@
 /* What OpenCL adds to the export of a call. One device stands for all. */
+#include <inttypes.h>
+
 #include "proto/cl/pending.h"
 #include "replay/cl/policy.h"
 #include "replay/export/exporter.h"
@@ -146,4 +148,22 @@ void export_cl_call(struct exporter *exporter)
     }
     if (!say_otherwise(exporter))
         export_plainly(exporter, NULL);
+}
+
+void export_cl_guard_order(struct exporter *exporter, const struct call *waiting)
+{
+    struct cl_model *model = exporter->model.cl;
+    if (waiting->function->api != API_CL || exporter->call->function->api != API_CL ||
+        !cl_call_blocks(waiting))
+        return;
+    const struct cl_memory *subject = cl_call_subject(model, waiting);
+    struct cl_accesses accesses = cl_model_accesses(model, exporter->call);
+    for (size_t i = 0; subject && i < accesses.count; i++) {
+        if (accesses.items[i].memory->root == subject->root &&
+            (accesses.items[i].mode & CL_ACCESS_WRITES || cl_host_args(waiting).source))
+            export_refuse(exporter,
+                          "it uses the memory of call %" PRIu64
+                          " while another thread waits in that",
+                          waiting->number);
+    }
 }

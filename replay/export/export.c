@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "replay/export/exporter.h"
 
@@ -87,16 +88,24 @@ static bool gives_back(const struct call *call)
 static void export_calls(struct exporter *exporter)
 {
     struct call **unsaid = memory_zeroed(MAX_THREADS * sizeof(struct call *));
+    size_t threads = 0;
     trace_seek(exporter->trace, 0);
     for (struct call *call; !exporter->result.error && (call = trace_next(exporter->trace));) {
         if (call->inserted)
             continue;
         bool is_said = call->phase == CALL_RETURNS && !unsaid[call->thread];
         unsaid[call->thread] = call->phase == CALL_ENTERS && !gives_back(call) ? call : NULL;
-        if (!unsaid[call->thread])
-            export_call(exporter, call, is_said);
+        threads = MAX(threads, call->thread + 1);
+        if (unsaid[call->thread])
+            continue;
+        exporter->call = call;
+        for (size_t i = 0; i < threads; i++) {
+            if (unsaid[i])
+                export_cl_guard_order(exporter, unsaid[i]);
+        }
+        export_call(exporter, call, is_said);
     }
-    for (size_t i = 0; i < MAX_THREADS && !exporter->result.error; i++) {
+    for (size_t i = 0; i < threads && !exporter->result.error; i++) {
         if (unsaid[i])
             export_call(exporter, unsaid[i], false);
     }

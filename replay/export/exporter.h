@@ -209,6 +209,9 @@ void export_gl_returned(struct exporter *exporter);
 void export_cl_call(struct exporter *exporter);
 void export_cl_finished(struct exporter *exporter);
 
+/* cl.c: refuses the export if the call may not be said before `waiting`, of another thread. */
+void export_cl_guard_order(struct exporter *exporter, const struct call *waiting);
+
 /* gl_contexts.c */
 void export_window_call(struct exporter *exporter);
 /* Makes the context of the call's thread current. False if it has none. */

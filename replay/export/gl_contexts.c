@@ -94,14 +94,14 @@ static const char *attribute_list(struct exporter *exporter, const EGLint *list)
             value = list[1] & EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT
                         ? "EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT"
                         : "EGL_CONTEXT_OPENGL_COMPATIBILITY_PROFILE_BIT";
-        append_format(&text, "%s, %s, ",
+        append_format(&text, "%s%s, %s,", list[0] == EGL_CONTEXT_MINOR_VERSION ? " " : "\n    ",
                       list[0] == EGL_CONTEXT_MAJOR_VERSION
                           ? "EGL_CONTEXT_MAJOR_VERSION"
                           : literal_argument(&exporter->script, FN_eglCreateContext,
                                              ARG_attrib_list, list[0]),
                       value);
     }
-    return TEXT("(EGLint[]){\n    %sEGL_NONE}", script_take(&exporter->script, &text));
+    return TEXT("(EGLint[]){%s EGL_NONE}", script_take(&exporter->script, &text));
 }
 
 static void create_context(struct exporter *exporter, struct context *context, uint64_t group)

@@ -74,7 +74,7 @@ const char *literal_value(struct script *script, enum api api, const struct para
     struct symbol symbol;
     if (is_truth(api, param))
         return word ? "GL_TRUE" : "GL_FALSE";
-    if (!symbol_find(&symbol, api, param, word))
+    if ((param->bits && !word) || !symbol_find(&symbol, api, param, word))
         return literal_number(script, param->type, word, false);
     byte_array text = {0};
     for (size_t i = 0; i < symbol.count; i++)

@@ -23,15 +23,16 @@ struct printer {
 static size_t find_break(const char *line, size_t room)
 {
     size_t best = 0;
-    int depth = 0, best_depth = 0;
+    int depth = 0, best_rank = 0;
     for (size_t at = 0; line[at] && (at < room || !best); at++) {
         if (line[at] == '"')
             at = (size_t)(string_end(line + at) - line);
         depth += !!strchr("({", line[at]) - !!strchr(")}", line[at]);
+        int rank = depth + (line[at] == '|');
         if (strchr(",|", line[at]) && line[at + 1] == ' ' &&
-            (depth <= best_depth || best < room / 3)) {
+            (rank <= best_rank || best < room / 3)) {
             best = at + 1;
-            best_depth = depth;
+            best_rank = rank;
         }
     }
     return best;

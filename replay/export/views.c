@@ -216,9 +216,7 @@ void views_write(struct exporter *exporter, size_t first, size_t end)
         else if (payload->role != PAYLOAD_HOST_WRITE)
             continue;
         else if (!view || !view->variable)
-            export_refuse(exporter,
-                          "the host changed memory that call %" PRIu64
-                          " was still using; see `gpusync check`",
+            export_refuse(exporter, "the host changed memory that call %" PRIu64 " was still using",
                           payload->origin);
         else if (fits(exporter, view, payload))
             view_write(exporter, view, payload);
