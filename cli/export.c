@@ -49,8 +49,10 @@ static void tell_result(const struct export_result *result, const char *path)
         tell("wrote %s, with its data in %s", path, result->data_path);
     else
         tell("wrote %s", path);
-    if (result->merged_threads)
-        tell("several threads made the calls, and one makes them in the program");
+    for (size_t i = 0; i < CAVEAT_COUNT; i++) {
+        if (result->caveats[i])
+            tell("note: %s", export_caveats[i]);
+    }
     if (!result->checks)
         tell("the trace holds no result to compare, so the program shows only a crash or a hang");
 }

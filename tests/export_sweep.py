@@ -18,6 +18,7 @@ LEGEND = """
 passes    it compiled without a warning under gcc and clang, compared results, and exited with 0
 no data   the same, but the test read nothing back
 refused   gpusync said in one line what it cannot export
+named     it exits with 1, and gpusync had said what the trace may lack
 no trace  the test does not pass here, or its replay is not equal
 failed    anything else
 """
@@ -67,7 +68,11 @@ def judge(test):
         if result.status == 2:
             return "refused", result.stderr.partition(".gpusync: ")[2]
         build(folder, also_clang=True)
-        return "passes" if "PASS" in run_exported(folder, **settings).stdout else "no data", ""
+        may_differ = "host write" in result.stderr
+        ran = run_exported(folder, status=(0, 1) if may_differ else 0, **settings)
+        if ran.status:
+            return "named", result.stderr.partition("note: ")[2]
+        return "passes" if "PASS" in ran.stdout else "no data", ""
     except AssertionError as error:
         return "failed", f"{folder}: {str(error).partition(' gave ')[2] or error}"
 
@@ -80,7 +85,7 @@ def main():
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     groups = {f"{api} cases": fixed_cases(api) for api in DEFAULT_DRIVER}
-    groups["gl scenes"] = scenes("gl", "pixels", "mappings", "errors", "portable", "threads")
+    groups["gl scenes"] = scenes("gl", "pixels", "arrays", "mappings", "errors", "portable", "threads")
     groups["cl scenes"] = scenes("cl", "transfers", "images", "builds")
     for api in DEFAULT_DRIVER if options.sample else ():
         groups[f"{api} piglit"] = choose(api, sample=options.sample, seed=options.seed)

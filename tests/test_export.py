@@ -66,9 +66,10 @@ def test_calls_struct_fails_on_rusticl_alone():
         ("cl/transfers", "called_back"),
         ("cl/transfers", "host_pointer"),
         ("cl/images", "volume"),
+        ("cl/builds", "kernel_from_link_callback"),
     ],
 )
-def test_host_memory(name, scene):
+def test_scene_passes(name, scene):
     exported(f"programs/{name}", scene)
 
 
@@ -85,7 +86,12 @@ def test_a_linkers_numbers_are_asked_for(scene):
 
 
 def test_threads_are_merged_and_the_program_says_so():
-    assert "Several threads" in exported("cases/gl/context_no_fence", "fixed")
+    assert "several threads" in exported("cases/gl/context_no_fence", "fixed")
+
+
+def test_writes_that_a_trace_may_lack_are_named():
+    trace = record(program("programs/gl/mappings"), "persistent_before_wait").trace
+    assert "host write" in export(trace).stderr and "host write" in build()
 
 
 def test_loops_nest_and_step():

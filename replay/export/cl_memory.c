@@ -349,6 +349,8 @@ static void say_svm_allocation(struct exporter *exporter)
     struct view *view =
         view_map(exporter, region_linear(call_arg(call, ARG_size)), TYPE_U32, "svm");
     add_area(exporter, view, call->result, call->number);
+    if (call_arg(call, ARG_flags) & CL_MEM_SVM_FINE_GRAIN_BUFFER)
+        exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
     SAY("%s = %s;\nREQUIRE(%s);", view->variable->ref, export_invocation(exporter),
         view->variable->ref);
 }

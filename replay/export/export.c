@@ -4,6 +4,13 @@
 
 #include "replay/export/exporter.h"
 
+const char *const export_caveats[CAVEAT_COUNT] = {
+    [CAVEAT_THREADS] =
+        "several threads made these calls, and here one makes them in the same order",
+    [CAVEAT_SHARED_WRITES] =
+        "any host write to mapped memory that a running command could write is missing",
+};
+
 void export_refuse(struct exporter *exporter, const char *format, ...)
 {
     if (exporter->result.error)
@@ -32,7 +39,7 @@ static void note_statements(struct exporter *exporter, struct statement *first)
     if (!call_is_numbered(call))
         return;
     if (first > exporter->script.statements.items && call->thread != exporter->last.thread)
-        exporter->result.merged_threads = true;
+        exporter->result.caveats[CAVEAT_THREADS] = true;
     exporter->last.thread = call->thread;
 }
 
@@ -84,6 +91,20 @@ static bool gives_back(const struct call *call)
     return false;
 }
 
+/* The call is about to be said while another thread's is not. A build's callback may use the
+ * program before the build returns. */
+static void overtake(struct exporter *exporter, struct call *call, struct call **unsaid)
+{
+    if (call_id(call) == FN_clOnProgramBuilt && call_arg(call, ARG_origin) == (*unsaid)->number) {
+        (*unsaid)->result = call_arg(call, ARG_program);
+        export_call(exporter, *unsaid, false);
+        *unsaid = NULL;
+    } else {
+        exporter->call = call;
+        export_cl_guard_order(exporter, *unsaid);
+    }
+}
+
 /* One thread makes all the calls, most of them where they returned. The rest come last. */
 static void export_calls(struct exporter *exporter)
 {
@@ -98,10 +119,9 @@ static void export_calls(struct exporter *exporter)
         threads = MAX(threads, call->thread + 1);
         if (unsaid[call->thread])
             continue;
-        exporter->call = call;
         for (size_t i = 0; i < threads; i++) {
             if (unsaid[i])
-                export_cl_guard_order(exporter, unsaid[i]);
+                overtake(exporter, call, &unsaid[i]);
         }
         export_call(exporter, call, is_said);
     }
@@ -125,7 +145,8 @@ static void exporter_free(struct exporter *exporter)
     struct map *maps[] = {
         &exporter->objects,       &exporter->memos,           &exporter->data.offsets,
         &exporter->gl.contexts,   &exporter->gl.groups,       &exporter->gl.surfaces,
-        &exporter->gl.bound_apis, &exporter->gl.made_current, &exporter->cl.awaited,
+        &exporter->gl.bound_apis, &exporter->gl.made_current, &exporter->gl.pointer_calls,
+        &exporter->cl.awaited,
     };
     for (size_t i = 0; i < LENGTH_OF(maps); i++)
         map_free(maps[i], NULL);
@@ -213,10 +234,10 @@ static void append_head(struct exporter *exporter, byte_array *file)
     append_drivers(script, file, "Recorded by gpusync on", exporter->trace);
     if (exporter->options->expected)
         append_drivers(script, file, "Expects the results of", exporter->options->expected);
-    if (exporter->result.merged_threads)
-        append(
-            file,
-            " * Several threads made these calls. Here one makes them all, in the same order.\n");
+    for (size_t i = 0; i < CAVEAT_COUNT; i++) {
+        if (exporter->result.caveats[i])
+            append_format(file, " * Note: %s.\n", export_caveats[i]);
+    }
     append(file, " */\n");
     if (exporter->cl.status)
         append(file, "#define CL_TARGET_OPENCL_VERSION 300\n"

@@ -13,12 +13,17 @@ struct export_options {
     bool with_command_line; /* the opening comment quotes the recorded one */
 };
 
+/* How a program may differ from the recorded one. Its opening comment says so too. */
+enum export_caveat { CAVEAT_THREADS, CAVEAT_SHARED_WRITES, CAVEAT_COUNT };
+
+extern const char *const export_caveats[CAVEAT_COUNT];
+
 /* Release it with export_result_free(). */
 struct export_result {
     char *error;     /* NULL, or one line on why nothing was written */
     char *data_path; /* NULL if the program needs no data file */
     uint64_t checks; /* how many results the program compares */
-    bool merged_threads;
+    bool caveats[CAVEAT_COUNT];
 };
 
 /* Rewinds both traces. Replaces the files only if it succeeds. */

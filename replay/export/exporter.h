@@ -89,6 +89,7 @@ struct exporter {
         struct map bound_apis;              /* by thread */
         struct map made_current;            /* by thread: what it has made current */
         const struct made_current *current; /* in the exported program */
+        struct map pointer_calls;           /* by slot; see gl_arrays.c */
         bool in_primitive;
     } gl;
     struct {
@@ -219,6 +220,12 @@ bool export_use_context(struct exporter *exporter);
 void export_gl_check_errors(struct exporter *exporter);
 /* Of the current context. What covered a window decides its pixels. */
 bool export_reads_window(const struct exporter *exporter);
+
+/* gl_arrays.c: at a call that sets an array without a buffer, and before a draw from such arrays.
+ */
+void export_note_pointer(struct exporter *exporter, const struct gl_context *context);
+void export_point_arrays(struct exporter *exporter, const struct gl_context *context,
+                         struct payload *upload);
 
 /* gl_programs.c. Each returns whether it has said the call. */
 bool export_gl_program_call(struct exporter *exporter, const struct gl_context *context);

@@ -182,9 +182,10 @@ static void prepare_draw(struct exporter *exporter, const struct gl_context *con
 {
     const struct call *call = exporter->call;
     bool is_many = call_has(call, ARG_drawcount);
-    if (call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, ARG_mode)))
-        export_refuse(exporter,
-                      "it draws from vertex arrays in the program's memory; put them in buffers");
+    struct payload *vertices =
+        call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, ARG_mode));
+    if (vertices)
+        export_point_arrays(exporter, context, vertices);
     if (call_has(call, ARG_indirect) && !gl_context_buffer(context, GL_DRAW_INDIRECT_BUFFER))
         export_pass_upload(exporter, ARG_indirect, region_linear(gl_draw_commands_size(call)),
                            (struct data){.noun = "commands"});
@@ -276,6 +277,8 @@ static bool prepare(struct exporter *exporter, const struct gl_context *context)
     case GL_ROLE_POINTER:
         if (gl_context_buffer(context, GL_ARRAY_BUFFER))
             pass_offset(exporter, ARG_pointer);
+        else
+            export_note_pointer(exporter, context);
         return true;
     case GL_ROLE_MAP:
         say_map(exporter, context);
@@ -343,6 +346,8 @@ void export_gl_returned(struct exporter *exporter)
     const gl_arrival_array *arrivals = gl_model_arrivals(exporter->model.gl);
     ARRAY_FOREACH (arrival, arrivals) {
         struct view *view = map_get(&exporter->views, arrival->mapping->call);
+        if (arrival->mapping->access & GL_MAP_WRITE_BIT)
+            exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
         if (view && view->origin != exporter->call->number)
             leave_out_unwritten(view, arrival->mapping->buffer, arrival->mapping->offset);
     }

@@ -209,7 +209,8 @@ void views_write(struct exporter *exporter, size_t first, size_t end)
     for (size_t i = first; i < end; i++) {
         struct payload *payload = &exporter->call->payloads[i];
         const struct view *view = map_get(&exporter->views, payload->origin);
-        if (payload->role == PAYLOAD_AMBIGUOUS_WRITE)
+        /* What a wait found, on its return, is taken for the device's work. */
+        if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && i < exporter->call->entry_payload_count)
             export_refuse(exporter,
                           "either the host or the device changed mapped memory before it, "
                           "and a program cannot repeat that; `gpusync check` may say why");
