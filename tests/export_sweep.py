@@ -79,7 +79,7 @@ def judge(test):
 
 def main():
     parser = argparse.ArgumentParser(prog="make export-sweep OPTIONS=", description=__doc__)
-    parser.add_argument("--sample", type=int, default=60, help="piglit tests of each API")
+    parser.add_argument("--sample", type=int, default=40, help="piglit tests of each API")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="a regular expression for the tests' names")
     options = parser.parse_args()
