@@ -114,7 +114,7 @@ def test_planted_fault(api, fault, timed):
 
 def test_replays_grow_with_the_logarithm():
     counts = []
-    for length in (32, 1024, 32768):
+    for length in (8, 128, 2048):
         trace = record(TRIAGED, "plain", COUNT_UP, length).trace
         start = length // 3
         variables = configure_faulty("gl", "skipped-launch", start=start)
@@ -122,4 +122,4 @@ def test_replays_grow_with_the_logarithm():
         assert report["call"] == calls_to(trace, "glDispatchCompute")[start - 1]
         counts.append(report["replays"])
     print(counts)
-    assert counts[1] - counts[0] <= 12 and counts[2] - counts[1] <= 12
+    assert counts[1] - counts[0] <= 10 and counts[2] - counts[1] <= 10

@@ -259,7 +259,7 @@ static struct conclusion rule_on(struct failure *failure)
         ruling->verdict, .call = failure->call, .next_step = ruling->next_step,
         .suspects_race = ruling->present & (TRAIT_MAY_RACE | TRAIT_ATOMIC_ORDER)};
     const char *opening = ruling->verdict == VERDICT_DRIVER ? "The program is valid. " : "";
-    if (ruling->present & (CLUE_REPAIRED | CLUE_WARNING)) {
+    if (failure->warning && ruling->present & (CLUE_REPAIRED | CLUE_WARNING)) {
         struct conclusion warned = conclusion_of_finding(inquiry, failure->warning);
         conclusion.details = warned.details;
         if (ruling->verdict == VERDICT_APPLICATION) {

@@ -88,20 +88,25 @@ static bool finds_kernel(cursor at, const char *name)
     return false;
 }
 
-/* Past gl_GlobalInvocationID with enough components to tell invocations apart, perhaps converted;
- * NULL if that is not there. */
-static cursor skip_own_id(cursor at, unsigned dimensions)
+/* Past gl_GlobalInvocationID with enough components to tell invocations apart; NULL if that is not
+ * there. */
+static cursor skip_bare_id(cursor at, unsigned dimensions)
 {
-    if (is(at[0], "@(?(u)int|[iu]vec[23])") && is_mark(at[1], "(")) {
-        bool keeps_all = is(at[0], "*3") || dimensions <= (is(at[0], "*2") ? 2 : 1);
-        cursor end = keeps_all && !is_mark(at[3], "(") ? skip_own_id(at + 2, dimensions) : NULL;
-        return end && is_mark(*end, ")") ? end + 1 : NULL;
-    }
     if (!is(at[0], "gl_GlobalInvocationID"))
         return NULL;
     if (!is_mark(at[1], "."))
         return at + 1;
     return is(at[2], "x?(y|yz)") && strlen(at[2]) >= dimensions ? at + 3 : NULL;
+}
+
+/* The same, perhaps converted. */
+static cursor skip_own_id(cursor at, unsigned dimensions)
+{
+    if (!is(at[0], "@(?(u)int|[iu]vec[23])") || !is_mark(at[1], "("))
+        return skip_bare_id(at, dimensions);
+    bool keeps_all = is(at[0], "*3") || dimensions <= (is(at[0], "*2") ? 2 : 1);
+    cursor end = keeps_all ? skip_bare_id(at + 2, dimensions) : NULL;
+    return end && is_mark(*end, ")") ? end + 1 : NULL;
 }
 
 static bool is_assigned(cursor at)
