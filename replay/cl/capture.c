@@ -1,6 +1,15 @@
 /* Reads a whole memory object, on a queue that the program does not know. */
 #include "replay/cl/replay.h"
 
+/* In rusticl 22.3, a clFinish that directly follows a clFlush does not wait. */
+static void await_queue(const struct cl_replay *cl, cl_command_queue queue)
+{
+    cl_event marker;
+    if (DRIVER(cl, clEnqueueMarker)(queue, &marker) == CL_SUCCESS)
+        DRIVER(cl, clReleaseEvent)(marker);
+    DRIVER(cl, clFinish)(queue);
+}
+
 void cl_drain(void *self)
 {
     const struct cl_replay *cl = self;
@@ -12,7 +21,7 @@ void cl_drain(void *self)
             if (queue && pass == 0)
                 DRIVER(cl, clFlush)(word_to_pointer(handle->actual));
             else if (queue && !cl_queue_is_held(queue))
-                DRIVER(cl, clFinish)(word_to_pointer(handle->actual));
+                await_queue(cl, word_to_pointer(handle->actual));
         }
     }
 }
