@@ -26,6 +26,7 @@ int command_diff(int argc, char **argv);
 int command_reduce(int argc, char **argv);
 int command_triage(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_report(int argc, char **argv);
 int command_worker(int argc, char **argv);
 int command_remote(int argc, char **argv);
 

@@ -21,9 +21,10 @@ static const struct command {
     {"drivers", command_drivers, "List the drivers that can replay here"},
     {"replay", command_replay, "Run a trace again and compare the results"},
     {"diff", command_diff, "Find where two runs differ"},
-    {"reduce", command_reduce, "Find a small trace that fails in the same way"},
     {"triage", command_triage, "Say whether the program or a driver is at fault"},
+    {"reduce", command_reduce, "Find a small trace that fails in the same way"},
     {"export", command_export, "Write a trace as a C program that checks its results"},
+    {"report", command_report, "Write a zip for a ticket"},
     {WORKER_COMMAND, command_worker, NULL},
     {REMOTE_COMMAND, command_remote, NULL},
 };

@@ -6,6 +6,9 @@
 #include "cli/check.h"
 #include "cli/drivers.h"
 #include "cli/input.h"
+#include "cli/probes.h"
+#include "cli/triage.h"
+#include "replay/reduce/references.h"
 #include "viewer/json.h"
 #include "viewer/summary.h"
 
@@ -13,62 +16,140 @@ enum { OPTION_TIMEOUT = OPTION_OWN };
 enum { MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000, SECONDS_BETWEEN_LINES = 2 };
 
 struct arguments {
-    struct reduce_arguments shared;
+    struct reduce_setup setup;
     bool json;
 };
 
 static error_t parse_shared_option(int key, char *arg, struct argp_state *state)
 {
-    struct reduce_arguments *arguments = state->input;
+    struct reduce_setup *setup = state->input;
     switch (key) {
     case 'd':
-        ARRAY_PUSH(&arguments->driver_names, arg);
+        ARRAY_PUSH(&setup->driver_names, arg);
+        return 0;
+    case 'r':
+        ARRAY_PUSH(&setup->reference_names, arg);
         return 0;
     case 'n':
-        arguments->options.repeats = parse_number("--repeat", arg, 1, MAX_REPEAT);
+        setup->options.repeats = parse_number("--repeat", arg, 1, MAX_REPEAT);
         return 0;
     case 'o':
-        arguments->output = arg;
+        setup->output = arg;
         return 0;
     case OPTION_TIMEOUT:
-        arguments->options.timeout = parse_number("--timeout", arg, 1, MAX_TIMEOUT);
+        setup->options.timeout = parse_number("--timeout", arg, 1, MAX_TIMEOUT);
+        return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &setup->options.tolerance;
         return 0;
     case ARGP_KEY_SUCCESS:
-        if (!arguments->output || !*arguments->output)
+        if (!setup->output || !*setup->output)
             refuse("name the file to write with -o");
-        input_guard_output(arguments->path, arguments->output);
+        input_guard_output(setup->path, setup->output);
         return 0;
     default:
-        return parse_trace_path(key, arg, state, &arguments->path);
+        return parse_trace_path(key, arg, state, &setup->path);
     }
 }
 
 static const struct argp_option shared_options[] = {
     {"output", 'o', "FILE", .doc = "The file to write"},
-    {"driver", 'd', "NAME", .doc = "The driver that fails; give several to compare only those"},
+    {"driver", 'd', "NAME", .doc = "The driver that fails; of several, the one that triage blames"},
+    {"reference", 'r', "NAME", .doc = "A driver that is right; by default one on the CPU"},
     {"repeat", 'n', "N", .doc = "How many runs a rare failure may take to show"},
     {"timeout", OPTION_TIMEOUT, "SECONDS", .doc = "Take a call that lasts this long for a hang"},
     {0},
 };
 
-const struct argp reduce_argp = {shared_options, parse_shared_option, .args_doc = "FILE"};
+static const struct argp_child shared_children[] = {{.argp = &tolerance_argp}, {0}};
 
-struct device_choice device_named(const struct reduce_options *options, const char *name)
+const struct argp reduce_argp = {shared_options, parse_shared_option, "FILE",
+                                 .children = shared_children};
+
+/* It has no driver if the trace can use none of that name. */
+static struct device_choice find_device(const struct reduce_options *options, const char *name)
 {
-    const struct driver *unused = NULL;
     ARRAY_FOREACH (driver, options->drivers) {
         unsigned index;
-        if (!driver_is_named(driver, name, &index))
-            continue;
-        if (trace_uses_family(trace_summary(options->trace), driver->family))
+        if (driver_is_named(driver, name, &index) &&
+            trace_uses_family(trace_summary(options->trace), driver->family))
             return (struct device_choice){driver, index};
-        unused = driver;
     }
-    if (!unused)
-        refuse("there is no driver \"%s\" here; `gpusync drivers` lists those that are", name);
-    refuse("%s is an %s driver, but the trace has no such calls; pick another from `gpusync "
-           "drivers`",
-           name, family_name(unused->family));
+    return (struct device_choice){0};
+}
+
+static struct device_choice require_device(const struct reduce_options *options, const char *name)
+{
+    struct device_choice choice = find_device(options, name);
+    if (!choice.driver)
+        refuse("no driver \"%s\" here has this trace's API; `gpusync drivers` lists them", name);
+    return choice;
+}
+
+void reduce_setup_open(struct reduce_setup *setup)
+{
+    struct reduce_options *options = &setup->options;
+    setup->drivers = load_drivers();
+    options->drivers = &setup->drivers;
+    options->trace = input_open(setup->path);
+    options->output_path = setup->output;
+    ARRAY_FOREACH (name, &setup->driver_names)
+        require_device(options, *name);
+    ARRAY_FOREACH (name, &setup->reference_names)
+        ARRAY_PUSH(&options->references, require_device(options, *name));
+    setup->report = report_create(options->trace, check_options((struct checker_options){0}, NULL));
+    options->report = &setup->report;
+    input_tell_limits(options->trace, setup->path);
+}
+
+enum status reduce_setup_close(struct reduce_setup *setup, enum status status)
+{
+    report_release(&setup->report);
+    ARRAY_FREE(&setup->options.references);
+    ARRAY_FREE(&setup->driver_names);
+    ARRAY_FREE(&setup->reference_names);
+    drivers_free(&setup->drivers);
+    return input_close(setup->options.trace, setup->path, status);
+}
+
+struct triage reduce_triage(const struct reduce_setup *setup, struct trace *trace, const char *path,
+                            const struct report *report)
+{
+    return triage_aloud((struct triage_options){
+        .drivers = &setup->drivers,
+        .trace = trace,
+        .trace_path = path,
+        .report = report,
+        .driver_names = setup->driver_names,
+        .tolerance = setup->options.tolerance,
+        .repeats = setup->options.repeats > 1 ? setup->options.repeats : 0,
+        .timeout = setup->options.timeout,
+    });
+}
+
+const char *reduce_choose_drivers(struct reduce_setup *setup, const struct conclusion *conclusion)
+{
+    struct reduce_options *options = &setup->options;
+    const name_list *names = &setup->driver_names;
+    if (conclusion && conclusion->driver) {
+        options->suspect = find_device(options, conclusion->driver);
+        if (!options->suspect.driver)
+            return "the driver that fails is not on this machine";
+    } else if (conclusion && check_status(&setup->report) == STATUS_FOUND) {
+        return NULL;
+    } else if (names->count && !options->test_command) {
+        options->suspect = find_device(options, names->items[0]);
+    } else if (conclusion && conclusion->verdict > VERDICT_PRECISION) {
+        options->suspect.driver = references_likeliest(options);
+    }
+    ARRAY_FOREACH (name, names) {
+        struct device_choice choice = find_device(options, *name);
+        if (choice.driver == options->suspect.driver && choice.index == options->suspect.index)
+            options->suspect_is_named = true;
+        else
+            ARRAY_PUSH(&options->references, choice);
+    }
+    return NULL;
 }
 
 /* "12 calls (3.4 kB)", which the caller frees. */
@@ -84,13 +165,15 @@ static char *format_extent(uint64_t calls, uint64_t size)
 static void tell_progress(const struct reduction *reduction, const char *stage)
 {
     static time_t last_time;
+    static uint64_t last_calls;
     if (!reduction->candidates)
         tell("reducing: %s", reduction->failure);
-    else if (reduction->candidates > 1 && time(NULL) - last_time < SECONDS_BETWEEN_LINES)
+    else if (reduction->calls > last_calls / 2 && time(NULL) - last_time < SECONDS_BETWEEN_LINES)
         return;
     last_time = time(NULL);
+    last_calls = reduction->calls;
     char *extent = format_extent(reduction->calls, reduction->size);
-    tell("%s: %s after %u candidates", stage, extent, reduction->candidates);
+    tell("%s: %s, %u tried", stage, extent, reduction->candidates);
     free(extent);
 }
 
@@ -108,21 +191,23 @@ struct reduction reduce_aloud(struct reduce_options options)
     return reduction;
 }
 
-static void choose_drivers(struct reduce_arguments *arguments)
+static const char *choose_drivers(struct reduce_setup *setup)
 {
-    struct reduce_options *options = &arguments->options;
-    ARRAY_FOREACH (name, &arguments->driver_names) {
-        struct device_choice choice = device_named(options, *name);
-        if (options->suspect.driver || options->test_command)
-            ARRAY_PUSH(&options->references, choice);
-        else
-            options->suspect = choice;
-    }
+    size_t names = setup->driver_names.count;
+    if (setup->options.test_command || names == 1 ||
+        (!names && check_status(&setup->report) == STATUS_FOUND))
+        return reduce_choose_drivers(setup, NULL);
+    struct triage triage = reduce_triage(setup, setup->options.trace, setup->path, &setup->report);
+    if (triage.error)
+        refuse("%s", triage.error);
+    const char *obstacle = reduce_choose_drivers(setup, &triage.conclusion);
+    triage_free(&triage);
+    return obstacle;
 }
 
-static void print_text(const struct reduction *reduction, const struct reduce_arguments *arguments)
+static void print_text(const struct reduction *reduction, const struct reduce_setup *setup)
 {
-    const struct trace_summary *summary = trace_summary(arguments->options.trace);
+    const struct trace_summary *summary = trace_summary(setup->options.trace);
     char *before = format_extent(summary->calls, summary->file_size);
     char *after = format_extent(reduction->calls, reduction->size);
     printf("reduced %s to %s\n%s\n", before, after, reduction->failure);
@@ -149,9 +234,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
     struct arguments *arguments = state->input;
     if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &arguments->shared;
+        state->child_inputs[0] = &arguments->setup;
     else if (key == 't')
-        arguments->shared.options.test_command = arg;
+        arguments->setup.options.test_command = arg;
     else if (key == OPTION_JSON)
         arguments->json = true;
     else
@@ -176,31 +261,19 @@ int command_reduce(int argc, char **argv)
     struct arguments arguments = {0};
     parse_arguments(&argp, argc, argv, &arguments);
 
-    struct reduce_arguments *shared = &arguments.shared;
-    struct reduce_options *options = &shared->options;
-    driver_list drivers = load_drivers();
-    options->drivers = &drivers;
-    options->trace = input_open(shared->path);
-    options->output_path = shared->output;
-    struct report report =
-        report_create(options->trace, check_options((struct checker_options){0}, NULL));
-    options->report = &report;
-    input_tell_limits(options->trace, shared->path);
-    choose_drivers(shared);
-
-    struct reduction reduction = reduce_aloud(*options);
+    struct reduce_setup *setup = &arguments.setup;
+    reduce_setup_open(setup);
+    const char *obstacle = choose_drivers(setup);
+    if (obstacle)
+        refuse("%s; reduce the trace where it is", obstacle);
+    struct reduction reduction = reduce_aloud(setup->options);
     if (reduction.error)
         tell("%s", reduction.error);
     else if (arguments.json)
         print_json(&reduction);
     else
-        print_text(&reduction, shared);
-
+        print_text(&reduction, setup);
+    enum status status = reduction.error ? STATUS_BAD_INPUT : STATUS_OK;
     arena_clear(&reduction.arena);
-    report_release(&report);
-    ARRAY_FREE(&options->references);
-    ARRAY_FREE(&shared->driver_names);
-    drivers_free(&drivers);
-    return input_close(options->trace, shared->path,
-                       reduction.error ? STATUS_BAD_INPUT : STATUS_OK);
+    return reduce_setup_close(setup, status);
 }

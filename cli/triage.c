@@ -1,4 +1,4 @@
-#include "replay/triage/triage.h"
+#include "cli/triage.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -56,6 +56,15 @@ static void show_progress(const char *driver, const char *experiment)
     else if (strcmp(line, shown) != 0)
         tell("%s", line);
     memcpy(shown, line, sizeof shown);
+}
+
+struct triage triage_aloud(struct triage_options options)
+{
+    options.progress = show_progress;
+    struct triage triage = triage_run(&options);
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+    return triage;
 }
 
 /* Breaks lines between words, and indents the later ones as far as the heading reaches. */
@@ -129,7 +138,7 @@ int command_triage(int argc, char **argv)
         "usage "
         "or an unreadable file; 3 no driver can replay the trace.",
         .children = children};
-    struct arguments arguments = {.triage.progress = show_progress};
+    struct arguments arguments = {0};
     parse_arguments(&argp, argc, argv, &arguments);
 
     struct triage_options *settings = &arguments.triage;
@@ -141,9 +150,7 @@ int command_triage(int argc, char **argv)
     settings->report = &report;
     input_tell_limits(settings->trace, settings->trace_path);
 
-    struct triage triage = triage_run(settings);
-    if (isatty(STDERR_FILENO))
-        fputs("\r\033[K", stderr);
+    struct triage triage = triage_aloud(*settings);
     if (triage.error)
         refuse("%s", triage.error);
     if (arguments.json)

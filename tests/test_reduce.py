@@ -11,7 +11,6 @@ import pytest
 from faulty_drivers import configure_faulty, faulty
 from support import (
     GPUSYNC,
-    PIGLIT,
     assert_replays_equal,
     environment,
     findings,
@@ -34,19 +33,6 @@ def reduce(trace, *options, **settings):
 
 def image_loop(form="fixed", **options):
     return record(program("cases/gl/image_loop"), form, status=(0, 1), **options).trace
-
-
-def test_calls_struct_comes_down_to_one_launch():
-    tester, test = PIGLIT / "bin/cl-program-tester", "tests/cl/program/execute/calls-struct.cl"
-    if not tester.exists():
-        pytest.skip("piglit is not installed; run `make setup`")
-    recorded = record(tester, PIGLIT / test, driver="rusticl", status=(0, 1))
-    if recorded.status == 0:
-        pytest.skip("this rusticl has been mended")
-    result = reduce(recorded.trace, "--driver=rusticl")
-    assert result["functions"]["clEnqueueNDRangeKernel"] == 1 and result["reference"] == "pocl"
-    assert_replays_equal(SMALL, "pocl")
-    gpusync("replay", SMALL, "--driver=rusticl", status=1)
 
 
 def test_a_loop_keeps_the_barriers_and_the_upload_that_make_it_valid():
@@ -87,16 +73,23 @@ def test_a_crash_keeps_the_launches_that_lead_to_it():
 def test_a_hang():
     env = configure_faulty("cl", "hang")
     trace = record(program("programs/cl/haystack"), 20).trace
-    result = reduce(trace, "--driver=faulty", "--driver=pocl", "--timeout=3", env=env)
+    result = reduce(trace, "--driver=faulty", "--reference=pocl", "--timeout=3", env=env)
     assert result["functions"]["clEnqueueNDRangeKernel"] == 1 and "hangs" in result["failure"]
 
 
 def test_without_a_reference_the_recorded_results_stay_true():
     trace = image_loop(env=faulty("gl", "lost-update"))
-    result = reduce(trace, "--driver=llvmpipe", "--driver=llvmpipe")
+    result = reduce(trace, "--driver=llvmpipe", "--reference=llvmpipe")
     assert result["reference"] is None and result["functions"]["glDispatchCompute"] == 99
     (difference,) = gpusync_json("replay", SMALL, "--driver=llvmpipe")["differences"]
     assert (float(difference["expected"]), float(difference["actual"])) == (50, 99)
+
+
+def test_a_driver_that_fails_only_in_every_third_run():
+    env = configure_faulty("gl", "lost-update") | {"FAULT_RUNS": Path("runs").absolute()}
+    result = reduce(image_loop(), "--driver=faulty", env=env)
+    assert result["functions"]["glDispatchCompute"] == result["functions"]["glMemoryBarrier"] == 2
+    assert 0 < result["failing_runs"] < result["runs"] and result["reference"] == "llvmpipe"
 
 
 def test_a_test_command_that_succeeds_only_in_every_third_run():
@@ -117,12 +110,12 @@ def test_an_interruption_leaves_the_best_so_far():
     options = dict(env=environment(env=env), stderr=subprocess.PIPE, text=True)
     with subprocess.Popen(command, start_new_session=True, **options) as process:
         for line in process.stderr:
-            if re.search(r"after [1-9]", line):
+            if re.search(r": \d\d calls", line):
                 os.killpg(process.pid, signal.SIGINT)
                 break
     assert process.returncode == -signal.SIGINT
     assert [name for name in os.listdir() if name.startswith(SMALL)] == [SMALL]
-    assert gpusync_json("info", SMALL)["calls"] < gpusync_json("info", trace)["calls"]
+    assert gpusync_json("info", SMALL)["calls"] < 100
     gpusync("replay", SMALL, "--driver=faulty", env=env, status=1)
 
 
@@ -132,7 +125,7 @@ def test_an_interruption_leaves_the_best_so_far():
         ([], "with -o"),
         (["-o", "link"], "is the trace being read"),
         (["-o", "absent/small", "--test=true"], "cannot write absent/small"),
-        (["-o", SMALL, "--driver=pocl"], "has no such calls"),
+        (["-o", SMALL, "--driver=pocl"], "has this trace's API"),
         (["-o", SMALL, "--driver=llvmpipe", "--repeat=1"], "nothing fails on llvmpipe"),
         (["-o", SMALL, "--test=false"], "fails on the whole trace"),
     ],

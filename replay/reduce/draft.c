@@ -145,6 +145,7 @@ int draft_write(const struct draft *draft, struct trace *trace, const struct out
         gaps[i]->call = draft_number(draft, outline, gaps[i]->call);
     }
     facts.gaps = gaps;
+    facts.n_unwritten = 0;
     int error = trace_rewrite(trace, path, facts, edit, editor);
     arena_clear(&arena);
     return error;

@@ -117,12 +117,23 @@ static bool passes_test(const char *command, const char *path)
     return status == 0;
 }
 
+static bool ask_for_name(struct judge *judge)
+{
+    const char *name = judge->reduction->suspect;
+    judge->reduction->error =
+        say(judge, "the trace may hang or harm %s; to run it there all the same, give --driver %s",
+            name, name);
+    return false;
+}
+
 /* One run of the test or the suspect. Only a run's first failure counts. */
 static bool observe(struct judge *judge, const char *path, struct failure *seen)
 {
     *seen = (struct failure){.kind = FAILURE_TEST};
     if (judge->options->test_command)
         return passes_test(judge->options->test_command, path);
+    if (judge->reduction->error)
+        return false;
     struct trial trial = replay(judge, judge->suspect, path);
     const struct outcome *outcome = &trial.outcome;
     bool stopped = outcome->kind != OUTCOME_FINISHED && outcome->function;
@@ -141,8 +152,14 @@ static bool observe(struct judge *judge, const char *path, struct failure *seen)
         *seen = (struct failure){
             FAILURE_DIFFERENCE, {first.call, first.site, 0}, first.origin, .difference = first};
     }
+    if (trial.missing != FAMILY_COUNT)
+        judge->reduction->error =
+            say(judge, "%s does not start; `gpusync drivers` lists what works",
+                judge->reduction->suspect);
+    else if (judge->spares_suspect && outcome->kind >= OUTCOME_CRASHED)
+        ask_for_name(judge);
     outcome_free(&trial.outcome);
-    return stopped || differs;
+    return (stopped || differs) && !judge->reduction->error;
 }
 
 static bool runs_or_waits(struct call_mark call)
@@ -251,6 +268,8 @@ static bool adopt_candidate(struct judge *judge)
     reduction->calls = trace_summary(trace)->calls;
     reduction->size = trace_summary(trace)->file_size;
     reduction->failure = describe(judge);
+    reduction->ending = judge->failure.ending;
+    reduction->hang_seconds = judge->suspect.limits.work;
     reduction->difference = judge->failure.difference;
     return true;
 }
@@ -356,23 +375,29 @@ static bool find_reference(struct judge *judge)
 {
     const struct reduce_options *options = judge->options;
     unsigned runs = options->repeats ? options->repeats : FIRST_PATIENCE;
-    struct references references = {options, .common = judge->reference};
+    if (judge->spares_suspect && trace_summary(options->trace)->ending != TRACE_COMPLETE)
+        return ask_for_name(judge);
+    struct references references = {options, judge->reference,
+                                    .with_suspect = !judge->spares_suspect};
+    bool has_finished = false; /* on some reference, so the suspect has had its chances */
     while (references_next(&references, &judge->reference)) {
         time_t start = time(NULL);
         judge->has_reference = record_results(judge) != NO_ANSWER;
         if (!judge->has_reference)
             continue;
         unsigned seconds = SPARE_SECONDS + SLOWDOWN * (unsigned)(time(NULL) - start);
-        if (find_failure(judge, runs)) {
+        if (find_failure(judge, has_finished ? 1 : runs)) {
             judge->reference.limits.work = seconds;
             judge->suspect.limits.work = judge->failure.ending == OUTCOME_HUNG ? seconds : 0;
             judge->reduction->reference = say(judge, "%s", references.name);
             return true;
         }
-        runs = 1;
+        has_finished = true;
     }
     judge->has_reference = false;
-    return find_failure(judge, runs);
+    if (judge->spares_suspect)
+        return !has_finished && ask_for_name(judge);
+    return find_failure(judge, has_finished ? 1 : runs);
 }
 
 static bool choose_finding(struct judge *judge)
@@ -407,6 +432,7 @@ bool judge_open(struct judge *judge)
         char *name = driver_device_name(options->suspect.driver, options->suspect.index);
         judge->reduction->suspect = say(judge, "%s", name);
         free(name);
+        judge->spares_suspect = !options->suspect_is_named && !runs_on_cpu(options->suspect);
     }
 
     size_t count = judge->outline.nodes.count;

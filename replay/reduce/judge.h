@@ -32,6 +32,7 @@ struct judge {
     struct failure failure; /* in its numbers */
 
     bool has_reference;
+    bool spares_suspect; /* it is hardware that the user has not named */
     struct trial_options reference;
     struct trial_options suspect;
     const char *draft_path;

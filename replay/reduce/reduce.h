@@ -18,6 +18,8 @@ struct reduction {
     const char *reference; /* the driver whose results it holds, or NULL */
     /* For a difference: the first, in the output's call numbers. Otherwise zero. */
     struct difference difference;
+    enum outcome_kind ending;    /* of a run on the suspect */
+    unsigned hang_seconds;       /* seconds without progress that make a hang; 0 for the default */
     unsigned runs, failing_runs; /* of the latest count; zero if there was none */
     struct arena arena;
 };
@@ -32,6 +34,8 @@ struct reduce_options {
      * there is one, or else the gravest finding. */
     const char *test_command;
     struct device_choice suspect;
+    bool suspect_is_named; /* by the user: otherwise hardware is spared what may hang it */
+    struct tolerance tolerance;
 
     device_list references; /* empty for any that runs on the CPU; no other hardware is used */
     unsigned repeats;       /* runs that a failure may take to show; 0 to find out */

@@ -1,24 +1,41 @@
 #include "replay/reduce/references.h"
 
-static bool runs_on_cpu(const struct driver *driver)
+bool runs_on_cpu(struct device_choice choice)
 {
-    if (driver->launcher.count)
+    if (choice.driver->launcher.count)
         return false;
-    struct outcome outcome = child_list_devices(driver);
-    bool on_cpu = outcome.devices.count && outcome.devices.items[0].index == 0 &&
-                  outcome.devices.items[0].on_cpu;
+    struct outcome outcome = child_list_devices(choice.driver);
+    bool on_cpu = false;
+    ARRAY_FOREACH (device, &outcome.devices)
+        on_cpu |= device->index == choice.index && device->on_cpu;
     outcome_free(&outcome);
     return on_cpu;
 }
 
+const struct driver *references_likeliest(const struct reduce_options *options)
+{
+    const struct trace_summary *summary = trace_summary(options->trace);
+    const struct driver *likeliest = NULL;
+    ARRAY_FOREACH (driver, options->drivers) {
+        const Pb__Driver *recorded = trace_recorded_driver(summary, driver->family);
+        if (recorded && (!likeliest || driver_matches(driver, recorded)) &&
+            runs_on_cpu((struct device_choice){driver, 0}))
+            likeliest = driver;
+    }
+    return likeliest;
+}
+
 struct trial_options references_common(const struct reduce_options *options)
 {
-    struct trial_options trial = {
-        .drivers = options->drivers, .limits.all = options->timeout, .silent = true};
+    struct trial_options trial = {.drivers = options->drivers,
+                                  .probes.tolerance = options->tolerance,
+                                  .limits.all = options->timeout,
+                                  .silent = true};
     const struct trace_summary *summary = trace_summary(options->trace);
     bool is_mixed = trace_uses_family(summary, FAMILY_GL) && trace_uses_family(summary, FAMILY_CL);
     ARRAY_FOREACH (driver, options->drivers) {
-        if (is_mixed && !trial.choices[driver->family].driver && runs_on_cpu(driver))
+        if (is_mixed && !trial.choices[driver->family].driver &&
+            runs_on_cpu((struct device_choice){driver, 0}))
             trial.choices[driver->family].driver = driver;
     }
     return trial;
@@ -34,7 +51,7 @@ static bool may_refer_to(const struct references *references, struct device_choi
         return false;
     if (choice.driver == suspect && choice.index == options->suspect.index)
         return false;
-    return options->references.count || runs_on_cpu(choice.driver);
+    return options->references.count || runs_on_cpu(choice);
 }
 
 static bool refer_to(struct references *references, struct trial_options *trial,
@@ -68,6 +85,6 @@ bool references_next(struct references *references, struct trial_options *trial)
         if (may_refer_to(references, choice) && refer_to(references, trial, choice, SYNC_NONE))
             return true;
     }
-    return references->position++ == count && options->suspect.driver &&
+    return references->position++ == count && references->with_suspect && options->suspect.driver &&
            refer_to(references, trial, options->suspect, SYNC_FINISH);
 }

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,12 +16,26 @@ static inline bool has_fault(const char *name)
     return chosen && strcmp(chosen, name) == 0;
 }
 
+/* With FAULT_RUNS, which names a file to count them in, only every third process has the fault. */
+static inline bool is_bad_run(void)
+{
+    static long run;
+    const char *path = getenv("FAULT_RUNS");
+    FILE *tally = path && !run ? fopen(path, "a") : NULL;
+    if (tally) {
+        fputc('|', tally);
+        run = ftell(tally);
+        fclose(tally);
+    }
+    return run % 3 == 0;
+}
+
 /* Whether the fault strikes now: from its FAULT_FROM-th chance on, or always. */
 static inline bool strikes(const char *name)
 {
     static _Atomic long chances;
     const char *from = getenv("FAULT_FROM");
-    return has_fault(name) && ++chances >= (from ? strtol(from, NULL, 10) : 0);
+    return has_fault(name) && is_bad_run() && ++chances >= (from ? strtol(from, NULL, 10) : 0);
 }
 
 static inline void before_build(void)
