@@ -179,7 +179,7 @@ static void choose_member(struct sheets *sheets, const char *member)
 
 static struct sheet largest_sheet(const struct showing *showing)
 {
-    struct sheet largest = {0};
+    struct sheet largest = showing->sheets->list.items[0];
     uint64_t most = 0;
     ARRAY_FOREACH (sheet, &showing->sheets->list) {
         uint64_t size = (sheet->rows.end - sheet->rows.start) * sheet->table->stride;

@@ -74,7 +74,7 @@ def test_two_runs_and_a_verdict(page):
     Path("verdict.json").write_text(json.dumps(verdict))
     page.open(view(layouts("bug"), layouts("fixed"), "--verdict", "verdict.json"))
     first, second = page.texts(".notice")
-    assert "The driver is at fault. <b>wrong</b>" in first
+    assert first.startswith("verdict<b>wrong</b>")
     assert "differ in 2 of 5" in second and "particles[3].position.y is 300 here and 1.5" in second
     page.press("n")
     page.wait_for("document.querySelector('span.differs')")

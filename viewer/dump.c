@@ -18,7 +18,7 @@ enum { MAX_CALLS_READ_FOR_NAMES = 250000 };
 struct dump {
     const struct dump_options *options;
     struct lines *lines;
-    struct walk walk; /* only its trace is set unless it has an inventory */
+    struct walk walk; /* without an inventory, it has a trace and an empty step */
     struct values values;
     struct map chosen_functions; /* by address */
     struct open_calls open;      /* of those listed */
@@ -169,7 +169,8 @@ uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
     if (needs_inventory(options, summary)) {
         dump.walk = walk_begin(trace, options->checker);
     } else {
-        dump.walk.trace = trace;
+        static const struct step nothing;
+        dump.walk = (struct walk){trace, .step = &nothing};
         trace_seek(trace, options->first_call);
     }
 

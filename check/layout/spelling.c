@@ -123,19 +123,22 @@ static struct shape built_in(struct parser *parser, const char *word)
     unsigned long count = strtoul(word + length, &end, 10);
     if (*end || count == 1 || (count > 4 && count != 8 && count != 16))
         return shape;
-    if (length == 3 && strncmp(word, "mat", 3) == 0 && count) {
-        struct shape column = built_in(parser, layout_printf(parser->layout, "vec%lu", count));
-        append(parser, &shape, &column, "", count);
-        failure(&column);
-    }
+    bool is_matrix = is((struct token){word, length}, "mat");
+    struct token stem = {is_matrix ? "vec" : word, length};
     for (size_t i = 0; i < LENGTH_OF(stems); i++) {
-        if (!is((struct token){word, length}, stems[i].stem) || (stems[i].is_glsl && !count))
+        if (!is(stem, stems[i].stem) || (stems[i].is_glsl && !count))
             continue;
         count += !count;
         table_add_vector(parser->layout, &shape.table, "", 0,
                          scalar_plain(stems[i].encoding, stems[i].size), count);
         shape.alignment = (count + (count == 3)) * stems[i].size;
         shape.table.stride = stems[i].is_glsl ? count * stems[i].size : shape.alignment;
+    }
+    if (is_matrix && shape.alignment) {
+        struct shape column = shape;
+        shape = (struct shape){0};
+        append(parser, &shape, &column, "", count);
+        failure(&column);
     }
     return shape;
 }

@@ -63,12 +63,8 @@ function makeEvidence(evidence) {
 
 /** @param {Verdict} verdict @returns {Notice} */
 function verdictNotice({ verdict, message, call, function: name, evidence = [], ...rest }) {
-  const [tone, headline] = new Map([
-    ["application", ["error", "The program is at fault."]],
-    ["driver", ["error", "The driver is at fault."]],
-    ["precision", ["fine", "The results differ only in rounding."]],
-    ["consistent", ["fine", "The results agree."]],
-  ]).get(verdict) || ["warning", "Inconclusive."];
+  const isFine = verdict === "consistent" || verdict === "precision";
+  const tone = isFine ? "fine" : verdict === "inconclusive" ? "warning" : "error";
   /** @type {Child[][]} */
   const lines = [
     ["at", !!call && citation({ call, function: name || "", location: rest.location || "" })],
@@ -77,7 +73,7 @@ function verdictNotice({ verdict, message, call, function: name, evidence = [], 
     ["next", rest.next_step],
     ["evidence", evidence.length > 0 && makeEvidence(evidence)],
   ].filter(([, text]) => text);
-  const node = card(tone, "verdict", [element("b", "", headline), ` ${message || ""}`], lines);
+  const node = card(tone, "verdict", [element("b", "", message || verdict)], lines);
   return { node, call: call || undefined };
 }
 
