@@ -85,7 +85,9 @@ def main():
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     groups = {f"{api} cases": fixed_cases(api) for api in DEFAULT_DRIVER}
-    groups["gl scenes"] = scenes("gl", "pixels", "arrays", "mappings", "errors", "portable", "threads")
+    groups["gl scenes"] = scenes(
+        "gl", "pixels", "arrays", "mappings", "errors", "portable", "threads"
+    )
     groups["cl scenes"] = scenes("cl", "transfers", "images", "builds")
     for api in DEFAULT_DRIVER if options.sample else ():
         groups[f"{api} piglit"] = choose(api, sample=options.sample, seed=options.seed)

@@ -1,6 +1,7 @@
 """Exports traces as C, then builds and runs the programs. `make export-sweep` does many more."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,25 @@ def test_a_late_result_is_really_compared(scene):
 def test_a_linkers_numbers_are_asked_for(scene):
     exported("programs/gl/portable", scene)
     run_exported(env={"LD_PRELOAD": program("layers/foreign_gl.so")})
+
+
+READ_UNWRITTEN = """
+import numpy, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(False))
+pixel = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+image = cl.Image(queue.context, cl.mem_flags.READ_WRITE, pixel, (8, 8))
+cl.enqueue_copy(queue, numpy.empty(256, "f"), image, origin=(0, 0), region=(8, 8))
+with cl.SVM(cl.csvm_empty(queue.context, 10, "f")).map_ro(queue):
+    pass
+"""
+
+
+def test_unwritten_images_and_svm_are_not_compared():
+    pytest.importorskip("pyopencl")
+    export(record(sys.executable, "-c", READ_UNWRITTEN).trace)
+    source = build()
+    assert "clEnqueueReadImage" in source and "clEnqueueSVMMap" in source
+    assert "expect_" not in source
 
 
 def test_threads_are_merged_and_the_program_says_so():

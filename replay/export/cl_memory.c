@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "check/cl/geometry.h"
 #include "proto/cl/pending.h"
 #include "replay/cl/policy.h"
 #include "replay/export/exporter.h"
@@ -123,6 +124,18 @@ static void leave_out_padding(struct view *view, const struct table *rows, struc
     }
 }
 
+static void leave_out_unwritten(struct view *view, const struct cl_memory *memory,
+                                const struct region *stored)
+{
+    for (uint64_t row = 0; stored->row_size && row < stored->rows * stored->slices; row++) {
+        struct range range = range_at(cl_region_row(stored, row), stored->row_size);
+        uint64_t shift = row * stored->row_size - range.start;
+        for (uint64_t begin = range.start, end;
+             cl_memory_next_unwritten(memory, &begin, range.end, &end); begin = end)
+            spans_put(&view->undefined, (struct span){.range = {begin + shift, end + shift}});
+    }
+}
+
 static void leave_out_undefined(struct exporter *exporter, struct view *view,
                                 const struct cl_memory *memory)
 {
@@ -134,15 +147,16 @@ static void leave_out_undefined(struct exporter *exporter, struct view *view,
         export_refuse(exporter,
                       "its pixels have undefined bits, which the program cannot leave out");
     uint64_t size = region_size(&view->region);
-    if (!call_has(call, ARG_offset) || size > MAX_EAGER_PAYLOAD)
+    if (size > MAX_EAGER_PAYLOAD)
         return;
     const struct table *rows = contents_of(exporter, memory).rows;
-    if (rows && rows->fields.count < MAX_FIELDS)
+    if (rows && rows->fields.count < MAX_FIELDS && call_has(call, ARG_offset))
         leave_out_padding(view, rows, range_at(call_arg(call, ARG_offset), size));
-    struct range range = range_at(memory->offset + call_arg(call, ARG_offset), size);
-    for (uint64_t begin = range.start, end;
-         cl_memory_next_unwritten(memory, &begin, range.end, &end); begin = end)
-        view_leave_out(view, (struct range){begin, end}, range);
+    struct cl_accesses accesses = cl_model_accesses(exporter->model.cl, call);
+    for (size_t i = 0; i < accesses.count; i++) {
+        if (accesses.items[i].memory == memory && region_size(&accesses.items[i].stored) == size)
+            leave_out_unwritten(view, memory, &accesses.items[i].stored);
+    }
 }
 
 static void pass_target(struct exporter *exporter, enum arg_key key, struct region region)
@@ -385,7 +399,7 @@ static void prepare_command(struct exporter *exporter)
     if (call_id(call) == FN_clEnqueueSVMMap) {
         struct view *view = open_host(exporter, call_arg(call, ARG_svm_ptr), host_region(exporter),
                                       TYPE_U32, NULL, "result");
-        view->address = call_arg(call, ARG_svm_ptr);
+        leave_out_undefined(exporter, view, cl_call_subject(exporter->model.cl, call));
     }
     pass_svm(exporter);
 }

@@ -44,6 +44,18 @@ static void learn_includes(struct exporter *exporter, struct lesson *lesson)
     lesson->build = note;
     lesson->build_hash = hash;
     lesson->options = arena_copy(arena, options, strlen(options));
+
+    /* Any refusal should come before a compiler is asked about the kernels. */
+    const struct cl_program *program = cl_model_program(exporter->model.cl, call->args[0]);
+    const Pb__Source *source = program ? cl_program_source(program) : NULL;
+    ProtobufCBinaryData text =
+        source && source->n_files ? source->files[0]->contents : (ProtobufCBinaryData){0};
+    byte_array expanded = {0};
+    if (text.len)
+        export_expand_includes(exporter, lesson,
+                               arena_copy(&exporter->script.scratch, text.data, text.len),
+                               &expanded);
+    ARRAY_FREE(&expanded);
 }
 
 /* Paths go, since the files are in the source. So do options that could make a compiler do harm. */

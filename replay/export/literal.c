@@ -52,7 +52,7 @@ const char *literal_number(struct script *script, enum type type, uint64_t word,
         return word ? script_text(script, "(void *)%" PRId64, (int64_t)word) : "NULL";
     /* As the type has it, whatever a trace holds in the other bits. */
     word = type_load(type, &word, 0);
-    if ((type == TYPE_U32 || type == TYPE_U64) && word > INT32_MAX)
+    if ((type == TYPE_U32 || type == TYPE_U64) && word >= STEPPING_LIMIT)
         return script_text(script, "%#" PRIx64, word);
     return integer(script, (int64_t)word, fixed);
 }

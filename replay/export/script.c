@@ -8,9 +8,6 @@
 #define NUMBER_MARK "\2"
 #define VARIABLE_MARK "\3"
 
-/* Below this, no step of a loop's arithmetic overflows an int. */
-enum { STEPPING_LIMIT = 1 << 30 };
-
 void script_free(struct script *script)
 {
     ARRAY_FREE(&script->statements);

@@ -64,6 +64,9 @@ struct script {
 
 void script_free(struct script *script);
 
+/* Below this, no step of a loop's arithmetic overflows an int. */
+enum { STEPPING_LIMIT = 1 << 30 };
+
 /* These two return code that lasts until the scratch arena is cleared. */
 const char *script_text(struct script *script, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
