@@ -147,6 +147,7 @@ static struct statement make_loop(struct script *script, const struct statement 
         loop.count += body[i].count;
         loop.depth = body[i].depth > loop.depth ? body[i].depth : loop.depth;
     }
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): count_rounds() bounds the depth
     char counter = counters[loop.depth++];
     bool has_braces = period > 1 || strchr(body->form, '\n');
     byte_array form = {0};
