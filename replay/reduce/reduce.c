@@ -319,7 +319,8 @@ static void remove_all(struct reducer *reducer)
 struct reduction reduce_run(const struct reduce_options *options)
 {
     struct reduction reduction = {0};
-    struct reducer reducer = {.judge = {options, &reduction}, .outline = &reducer.judge.outline};
+    struct reducer reducer = {.judge = {.options = options, .reduction = &reduction},
+                              .outline = &reducer.judge.outline};
     if (judge_open(&reducer.judge)) {
         if (options->progress)
             options->progress(&reduction, "slicing");
