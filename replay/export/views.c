@@ -103,6 +103,8 @@ static enum type type_of_pieces(const struct view *view, const struct payload *p
 static void say_pieces(struct exporter *exporter, const struct view *view, const range_list *pieces,
                        uint64_t offset, struct data data, const char *format, size_t unit)
 {
+    if (!pieces->count)
+        return;
     data.is_lasting = pieces->count > 1 || pieces->items[0].start != offset;
     struct pointer pointer = data_pointer(exporter, data);
     ARRAY_FOREACH (piece, pieces) {
