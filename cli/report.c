@@ -205,6 +205,10 @@ static void write_program(struct bundle *bundle)
         FALL_SHORT(bundle, "There is no C program: %s.", result.error);
     else
         bundle->ticket.program = read_text(options.path);
+    for (size_t i = 0; i < CAVEAT_COUNT; i++) {
+        if (result.caveats[i])
+            FALL_SHORT(bundle, PROGRAM_FILE " is not exact: %s.", export_caveats[i]);
+    }
     export_result_free(&result);
 }
 
