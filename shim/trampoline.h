@@ -7,11 +7,11 @@
 #define UNKNOWN_STUB_SIZE 32
 
 /* The functions after which no exit handler of ours will run. */
-#define PROCESS_ENDINGS(X)                                                                         \
-    X(_exit)                                                                                       \
-    X(_Exit)                                                                                       \
-    X(quick_exit) X(execl) X(execle) X(execlp) X(execv) X(execve) X(execveat) X(execvp) X(execvpe) \
-        X(fexecve)
+#define PROCESS_ENDINGS(X) \
+    X(_exit)               \
+    X(_Exit)               \
+    X(quick_exit)          \
+    X(execl) X(execle) X(execlp) X(execv) X(execve) X(execveat) X(execvp) X(execvpe) X(fexecve)
 
 #ifndef __ASSEMBLER__
 

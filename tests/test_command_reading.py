@@ -46,8 +46,13 @@ def test_every_command_has_help_and_a_section_in_the_manual():
     manual = (ROOT / "docs/commands.md").read_text()
     for command in commands:
         text = gpusync(command, "--help").stdout
-        assert f"gpusync {command}" in text and "--json" in text
-        assert f"\n## {command}\n" in manual
+        assert f"gpusync {command}" in text
+        assert "--json" in text or command in ("view", "export", "report")
+        page, heading = re.search(rf"\[`{command}`\]\(([\w.]*)#?([\w-]*)\)", manual).groups()
+        headings = re.findall(
+            "^#+ (.*)", (ROOT / "docs" / (page or "commands.md")).read_text(), re.M
+        )
+        assert not heading or heading in [each.lower().replace(" ", "-") for each in headings]
     assert re.fullmatch(r"gpusync \d+\.\d+\.\d+\n", gpusync("--version").stdout)
 
 

@@ -110,7 +110,11 @@ def test_difference_is_reported_with_both_values(differing_trace):
     assert wanted.items() <= difference.items() and difference["differing"] == 1
     assert (report["compared"], report["runs"], report["differing_runs"]) == (1, 2, 2)
     text = gpusync("replay", differing_trace, "--driver=rusticl", status=1).stdout
-    assert "one_kernel.c:" in text and "at data[5] (byte 20)" in text and "recorded 9, replayed 5" in text
+    assert (
+        "one_kernel.c:" in text
+        and "at data[5] (byte 20)" in text
+        and "recorded 9, replayed 5" in text
+    )
 
 
 def test_dump_names_opencl_constants_and_answers(differing_trace):

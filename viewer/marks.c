@@ -66,7 +66,8 @@ void marker_follow(struct marker *marker, struct walk *walk)
     if (!marker->kind)
         return;
     put_label(marker, walk);
-    void *fence = call_has(call, ARG_sync) ? map_get(&marker->fences, call_arg(call, ARG_sync)) : NULL;
+    void *fence =
+        call_has(call, ARG_sync) ? map_get(&marker->fences, call_arg(call, ARG_sync)) : NULL;
     if (fence)
         ARRAY_PUSH(&marker->awaited, word_from_pointer(fence));
     ARRAY_FOREACH (object, &walk->names) {

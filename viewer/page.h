@@ -8,7 +8,7 @@
 
 /* All but `name` may be zero. */
 struct page_options {
-    const char *name; /* the trace's file, for the commands that the page suggests */
+    const char *name;    /* the trace's file, for the commands that the page suggests */
     struct trace *other; /* a second run, whose data is shown beside the first's */
     const char *other_name;
     json_t *verdict;     /* as `gpusync triage --json` prints it */

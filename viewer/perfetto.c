@@ -20,8 +20,8 @@ struct slice {
 struct writer {
     FILE *stream;
     const struct report *report;
-    struct map slices;             /* by call; also for those that findings cite */
-    uint64_t origins[API_COUNT];   /* the earliest time on each API's clock */
+    struct map slices;           /* by call; also for those that findings cite */
+    uint64_t origins[API_COUNT]; /* the earliest time on each API's clock */
     bool has_times;
     ARRAY(uint64_t) lane_ends;
     uint64_t latest; /* the end of all slices so far */
@@ -101,7 +101,8 @@ static void place(struct writer *writer, struct slice *slice, const struct call 
 
 static void write_call(struct writer *writer, const struct walk *walk, const struct marker *marker)
 {
-    static const char *const categories[] = {"call", "work", "transfer", "barrier", "wait", "signal"};
+    static const char *const categories[] = {"call",    "work", "transfer",
+                                             "barrier", "wait", "signal"};
     const struct call *call = walk->call;
     struct slice *slice = slice_of(writer, call->number);
     slice->lane = walk->step->lane ? walk->step->lane->index + 1 : 0;
@@ -132,13 +133,13 @@ static void write_findings(struct writer *writer)
         if (!slice->is_placed)
             continue;
         char *message = finding_message(finding, writer->report->locator);
-        write_event(writer,
-                    json_pack("{s:s, s:s, s:s, s:o, s:{s:o}}", "ph", "i", "s", "t", "cat",
-                              "finding", "name",
-                              json_sprintf("%s: %s", severity_name(hazard->severity),
-                                           hazard->rule->name),
-                              "args", "message", json_text(message)),
-                    slice->lane, slice->time.start);
+        write_event(
+            writer,
+            json_pack("{s:s, s:s, s:s, s:o, s:{s:o}}", "ph", "i", "s", "t", "cat", "finding",
+                      "name",
+                      json_sprintf("%s: %s", severity_name(hazard->severity), hazard->rule->name),
+                      "args", "message", json_text(message)),
+            slice->lane, slice->time.start);
         free(message);
         write_flow(writer, hazard->rule->name, hazard->earlier.number, hazard->call.number);
     }
@@ -146,10 +147,10 @@ static void write_findings(struct writer *writer)
 
 static void name_lane(const struct writer *writer, size_t lane, json_t *name)
 {
-    write_event(writer,
-                json_pack("{s:s, s:s, s:{s:o}}", "ph", "M", "name", "thread_name", "args", "name",
-                          name),
-                lane, 0);
+    write_event(
+        writer,
+        json_pack("{s:s, s:s, s:{s:o}}", "ph", "M", "name", "thread_name", "args", "name", name),
+        lane, 0);
 }
 
 bool perfetto_write(FILE *stream, struct trace *trace, const struct report *report,

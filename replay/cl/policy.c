@@ -45,4 +45,3 @@ const struct cl_memory *cl_call_subject(const struct cl_model *model, const stru
         return cl_model_svm(model, address);
     return cl_model_memory(model, call_arg_or(call, ARG_buffer, call_arg(call, ARG_image)));
 }
-

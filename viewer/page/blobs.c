@@ -74,7 +74,8 @@ void page_find_users(struct page *page, const Pb__Facts *facts)
         find_user(page, facts->lines[i]->file);
 }
 
-/* The length of an absolute path's folders, if one starts here. It may follow an option's letter. */
+/* The length of an absolute path's folders, if one starts here. It may follow an option's letter.
+ */
 static size_t folders_at(const char *text, size_t at)
 {
     bool follows_option = at >= 2 && text[at - 2] == '-' && isalpha((unsigned char)text[at - 1]);

@@ -50,9 +50,9 @@ static json_t *finding_json(struct page *page, const struct finding *finding)
     const struct hazard *hazard = &finding->hazard;
     json_t *details = json_array();
     ARRAY_FOREACH (detail, &finding->details) {
-        json_array_append_new(details,
-                              json_pack("{s:s, s:o, s:o}", "heading", detail->heading, "at",
-                                        mark_json(page, detail->call), "text", json_text(detail->text)));
+        json_array_append_new(details, json_pack("{s:s, s:o, s:o}", "heading", detail->heading,
+                                                 "at", mark_json(page, detail->call), "text",
+                                                 json_text(detail->text)));
     }
     return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "severity",
                      severity_name(hazard->severity), "rule", hazard->rule->name, "summary",
