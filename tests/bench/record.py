@@ -97,8 +97,9 @@ def report(api, name, samples):
         if way != "apitrace" and added.get("apitrace", 0) > 0:
             ratio = f"{added['apitrace'] / added[way]:.1f}×" if added[way] > 0 else "within noise"
         memory = statistics.median(run.memory - base.memory for run, base in zip(runs, native))
+        rounded = float(f"{added[way] / scale / unit_seconds:.3g}")
         print(
-            f"| {api} {name} | {way} | {added[way] / scale / unit_seconds:.3g} {unit} | {ratio}"
+            f"| {api} {name} | {way} | {rounded:g} {unit} | {ratio}"
             f" | {runs[0].file_size / 1e6:.3g} MB | {memory / 2**20:.0f} MiB |",
             flush=True,
         )
