@@ -1,10 +1,13 @@
 """gpusync report, and the walk-through in docs/tickets.md."""
 
+import base64
+import json
 import os
 import re
 import shutil
 import socket
 import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -28,6 +31,19 @@ def prose(markdown):
     """What a tracker would interpret: all but code blocks and code spans."""
     text = re.sub(r"^(`{3,}).*?^\1$", "", markdown, flags=re.M | re.S)
     return re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", text)
+
+
+def disclosed():
+    """The secrets in any member of the bundle, compressed or not."""
+    texts = [path.read_bytes().decode("latin-1") for path in Path("bundle").iterdir()]
+    page = Path("bundle/view.html").read_text(encoding="utf-8")
+    for blob in json.loads(re.search(r'"blobs":(\[.*?\])', page)[1]):
+        texts += [zlib.decompress(base64.b64decode(blob)).decode("latin-1")]
+    for path in Path("bundle").glob("*.gpusync"):
+        for command in ["info"], ["dump", "-a"], ["dump", "-a", "--json"]:
+            texts += [gpusync(*command, path).stdout]
+    secrets = [USER, f"@{socket.gethostname()}", os.getcwd(), str(ROOT), "/private"]
+    return {secret for secret in secrets for text in texts if secret in text}
 
 
 @pytest.mark.needs("unzip")
@@ -83,14 +99,6 @@ def test_names_and_paths_are_left_out(tmp_path):
     shutil.rmtree(home / "headers")
     env = configure_faulty("cl", "skipped-launch")
 
-    def disclosed():
-        texts = [path.read_bytes().decode("latin-1") for path in Path("bundle").iterdir()]
-        for path in Path("bundle").glob("*.gpusync"):
-            texts += [gpusync(command, path).stdout for command in ("dump", "info")]
-            texts += [gpusync("dump", "--json", path).stdout]
-        secrets = [USER, f"@{host}", str(tmp_path), str(ROOT), "/private"]
-        return {secret for secret in secrets for text in texts if secret in text}
-
     text = report(trace, "--driver=faulty", env=env)
     assert "could not be done" not in text and not disclosed()
     gpusync("replay", "bundle/trace.gpusync", "--driver=pocl")
@@ -99,6 +107,16 @@ def test_names_and_paths_are_left_out(tmp_path):
     assert "was not reduced" in report(trace, "--driver=pocl") and not disclosed()
     assert "the command line" in report(trace, "--driver=pocl", "--keep-paths")
     assert {USER, str(tmp_path), "/private"} <= disclosed()
+
+
+def test_names_and_paths_are_left_out_of_labels_and_comments():
+    text = f"in /home/{USER} by {USER}@{socket.gethostname()} from /srv/private/add.comp"
+    trace = record(program("programs/gl/exported"), "annotated", env={"TEXT": text}).trace
+    assert "was not reduced" in report(trace, "--driver=llvmpipe") and not disclosed()
+    assert "in user by user@host from add.comp" in Path("bundle/repro.c").read_text()
+    gpusync("replay", "bundle/trace.gpusync", "--driver=llvmpipe")
+    report(trace, "--driver=llvmpipe", "--keep-paths")
+    assert {USER, str(ROOT), "/private"} <= disclosed()
 
 
 def test_text_from_the_trace_stays_text():

@@ -20,6 +20,12 @@ enum reading {
     READ_CODE,
 };
 
+/* How far a source has been read. A comment may go on in the next of its strings. */
+struct scan {
+    enum reading reading;
+    const char *closer; /* of the comment or string that is open, or NULL */
+};
+
 static void add_name(struct disguise *disguise, const char *name, size_t length, const char *shown)
 {
     ARRAY_FOREACH (alias, &disguise->names) {
@@ -156,6 +162,17 @@ static const char *skip_folders(const char *at, const char *end)
     return last;
 }
 
+/* All that would stay of a home folder is its user's name. */
+static void learn_home(struct disguise *disguise, const char *at, const char *end)
+{
+    if (!starts_with(at, end, "/home/") || skip_folders(at, end) != at + strlen("/home/"))
+        return;
+    const char *name = at + strlen("/home/");
+    for (at = name; at < end && !strchr("/" PATH_ENDS, *at);)
+        at++;
+    add_name(disguise, name, (size_t)(at - name), "user");
+}
+
 /* The alias whose real form starts at `at` and ends with a word or a folder's name; or NULL. */
 static const struct alias *find_alias(const struct alias *aliases, size_t count, const char *at,
                                       const char *end)
@@ -176,6 +193,7 @@ static void put_disguised(struct disguise *disguise, byte_array *out, const char
     for (const char *at = start; at < end;) {
         const struct alias *alias = NULL;
         if (reading != READ_CODE && starts_path(start, at)) {
+            learn_home(disguise, at, end);
             alias = find_alias(disguise->folders.items, disguise->folders.count, at, end);
             at = alias || reading != READ_PROSE ? at : skip_folders(at, end);
         }
@@ -202,40 +220,46 @@ static const char *find_or_end(const char *text, const char *end, const char *wa
 
 /* Only comments, strings and the operands of #include are free to change. */
 static void put_source(struct disguise *disguise, byte_array *out, const char *code,
-                       const char *end)
+                       const char *end, struct scan *scan)
 {
     static const char *const brackets[][2] = {
         {"/*", "*/"}, {"//", "\n"}, {"\"", "\""}, {"include <", ">"}, {"include<", ">"}};
-    enum reading reading = READ_CODE;
     for (const char *at = code; at < end;) {
         size_t kind = 0;
         while (kind < LENGTH_OF(brackets) && !starts_with(at, end, brackets[kind][0]))
             kind++;
-        if (kind < LENGTH_OF(brackets) && (at == code || at[-1] != '\'')) {
-            const char *inside = at + strlen(brackets[kind][0]);
-            put_disguised(disguise, out, code, inside, reading);
-            code = find_or_end(inside, end, brackets[kind][1]);
-            put_disguised(disguise, out, inside, code, READ_PROSE);
-            at = code == end || *code == '\n' ? code : code + strlen(brackets[kind][1]);
+        if (scan->closer) {
+            code = find_or_end(at, end, scan->closer);
+            put_disguised(disguise, out, at, code, READ_PROSE);
+            if (code == end)
+                return;
+            at = *code == '\n' ? code : code + strlen(scan->closer);
+            scan->closer = NULL;
+        } else if (kind < LENGTH_OF(brackets) && (at == code || at[-1] != '\'')) {
+            at += strlen(brackets[kind][0]);
+            put_disguised(disguise, out, code, at, scan->reading);
+            code = at;
+            scan->closer = brackets[kind][1];
         } else if (*at == '#' || *at == '\n') {
-            put_disguised(disguise, out, code, at, reading);
-            reading = *at == '#' ? READ_DIRECTIVE : READ_CODE;
+            put_disguised(disguise, out, code, at, scan->reading);
+            scan->reading = *at == '#' ? READ_DIRECTIVE : READ_CODE;
             code = at++;
         } else {
             at++;
         }
     }
-    put_disguised(disguise, out, code, end, reading);
+    put_disguised(disguise, out, code, end, scan->reading);
 }
 
+/* `scan` is NULL for prose. */
 static ProtobufCBinaryData disguised(struct disguise *disguise, const void *data, size_t size,
-                                     bool is_source, struct arena *arena)
+                                     struct scan *scan, struct arena *arena)
 {
     byte_array out = {0};
     const char *text = size ? data : "";
     ARRAY_RESERVE(&out, size);
-    if (is_source)
-        put_source(disguise, &out, text, text + size);
+    if (scan)
+        put_source(disguise, &out, text, text + size, scan);
     else
         put_disguised(disguise, &out, text, text + size, READ_PROSE);
     ProtobufCBinaryData result = {out.count, arena_copy(arena, out.items, out.count)};
@@ -245,7 +269,7 @@ static ProtobufCBinaryData disguised(struct disguise *disguise, const void *data
 
 static char *disguised_string(struct disguise *disguise, const char *text)
 {
-    return (char *)disguised(disguise, text, strlen(text), false, &disguise->arena).data;
+    return (char *)disguised(disguise, text, strlen(text), NULL, &disguise->arena).data;
 }
 
 const char *disguise_text(struct disguise *disguise, const char *text)
@@ -268,7 +292,7 @@ bool payload_is_source(const struct call *call, const struct payload *payload)
 }
 
 static void edit_argument(struct disguise *disguise, struct call *call, struct payload *payload,
-                          struct arena *arena)
+                          struct scan *scan, struct arena *arena)
 {
     const struct param *param = &call->function->params[payload->arg];
     bool is_source = payload_is_source(call, payload);
@@ -278,7 +302,8 @@ static void edit_argument(struct disguise *disguise, struct call *call, struct p
                     param->key != ARG_kernel_name && param->key != ARG_pEntryPoint;
     if (!is_source && !is_answer && !is_prose && param->key != ARG_header_include_names)
         return;
-    ProtobufCBinaryData text = disguised(disguise, payload->data, payload->size, is_source, arena);
+    ProtobufCBinaryData text =
+        disguised(disguise, payload->data, payload->size, is_source ? scan : NULL, arena);
     if (is_prose && param->count_arg != NO_ARG && call->args[param->count_arg] == payload->size)
         call->args[param->count_arg] = text.len;
     payload->data = text.data;
@@ -288,13 +313,14 @@ static void edit_argument(struct disguise *disguise, struct call *call, struct p
 static bool edit_call(void *user, struct call *call, struct arena *arena)
 {
     struct disguise *disguise = user;
+    struct scan scan = {.reading = READ_CODE};
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_ARGUMENT && payload->arg < call->function->param_count)
-            edit_argument(disguise, call, payload, arena);
+            edit_argument(disguise, call, payload, &scan, arena);
         /* A log may quote anything at all. */
         if (payload->role == PAYLOAD_TEXT) {
             ProtobufCBinaryData log =
-                disguised(disguise, payload->data, payload->size, false, arena);
+                disguised(disguise, payload->data, payload->size, NULL, arena);
             payload->data = log.data;
             payload->size = log.len;
         }
@@ -306,7 +332,8 @@ static bool edit_call(void *user, struct call *call, struct arena *arena)
     for (size_t i = 0; i < note->n_includes; i++) {
         Pb__ClFile *file = note->includes[i];
         file->path = disguised_string(disguise, file->path);
-        file->contents = disguised(disguise, file->contents.data, file->contents.len, true, arena);
+        scan = (struct scan){.reading = READ_CODE};
+        file->contents = disguised(disguise, file->contents.data, file->contents.len, &scan, arena);
     }
     rewrite_note(call, &note->base, arena);
     return true;

@@ -26,6 +26,31 @@ static void odd_text(void)
     }
 }
 
+/* The variable TEXT goes wherever a program may say who built it, and from what. */
+static void annotated(void)
+{
+    const char *text = getenv("TEXT");
+    text = text ? text : "";
+    const char *pieces[] = {"#version 430\n// ", text, "\n/* ", text, " */\n", add_source};
+    GLuint shader = glCreateShader(GL_COMPUTE_SHADER);
+    glShaderSource(shader, COUNT_OF(pieces), pieces, NULL);
+    glCompileShader(shader);
+    GLuint program = glCreateProgram();
+    glAttachShader(program, shader);
+    glUseProgram(link_program(program));
+    GLuint buffer = make_buffer(sizeof(GLuint), NULL);
+    glObjectLabel(GL_BUFFER, buffer, (GLsizei)strlen(text), text);
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
+    glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 1, -1, text);
+    glUniform1ui(glGetUniformLocation(program, "amount"), 7);
+    glDispatchCompute(1, 1, 1);
+    glPopDebugGroup();
+    char answer[1024];
+    glGetShaderSource(shader, sizeof answer, NULL, answer);
+    glGetObjectLabel(GL_BUFFER, buffer, sizeof answer, NULL, answer);
+    EXPECT(buffer_word(buffer, 0) == 7);
+}
+
 static void loops(void)
 {
     GLuint program = compute_program(add_source);
@@ -58,6 +83,7 @@ int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
         {"odd_text", odd_text, CORE},
+        {"annotated", annotated, CORE},
         {"loops", loops, CORE},
         {"large_data", large_data, CORE},
     };
