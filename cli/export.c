@@ -39,6 +39,8 @@ static struct trace *open_guarded(const char *path, const char *output)
     char *data_path = export_data_path(output);
     input_guard_output(path, output);
     input_guard_output(path, data_path);
+    output_spare_trace(output);
+    output_spare_trace(data_path);
     free(data_path);
     return trace;
 }

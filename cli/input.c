@@ -18,13 +18,25 @@ struct trace *input_open(const char *path)
     return trace;
 }
 
+bool paths_are_one_file(const char *path, const char *other)
+{
+    struct stat files[2];
+    return stat(path, &files[0]) == 0 && stat(other, &files[1]) == 0 &&
+           files[0].st_dev == files[1].st_dev && files[0].st_ino == files[1].st_ino;
+}
+
+void output_spare_trace(const char *path)
+{
+    struct stat old;
+    if (stat(path, &old) == 0 && S_ISREG(old.st_mode) && trace_run_of(path))
+        refuse("%s is a trace; give -o another name", path);
+}
+
 FILE *output_open(const char *path)
 {
     if (strcmp(path, "-") == 0)
         return stdout;
-    struct stat old;
-    if (stat(path, &old) == 0 && S_ISREG(old.st_mode) && trace_run_of(path))
-        refuse("%s is a trace; give -o another name", path);
+    output_spare_trace(path);
     FILE *stream = fopen(path, "we");
     if (!stream)
         refuse("cannot write %s: %s; give -o another place", path, strerror(errno));
@@ -71,12 +83,11 @@ enum status input_close(struct trace *trace, const char *path, enum status statu
 void input_guard_output(const char *path, const char *output)
 {
     struct stat old;
-    struct stat source;
     if (stat(output, &old) != 0)
         return;
     if (!S_ISREG(old.st_mode))
         refuse("%s is not a plain file; give -o a file's name", output);
-    if (stat(path, &source) == 0 && old.st_dev == source.st_dev && old.st_ino == source.st_ino)
+    if (paths_are_one_file(path, output))
         refuse("%s is the trace being read; give -o another name", output);
     if (trace_is_being_written(output))
         refuse("a program is recording into %s; give -o another name", output);

@@ -27,3 +27,9 @@ enum status input_close(struct trace *trace, const char *path, enum status statu
 /* Says why and exits if `output` must not be replaced by something made from the trace at `path`.
  */
 void input_guard_output(const char *path, const char *output);
+
+/* Refuses to write anything but a trace in a trace's place. */
+void output_spare_trace(const char *path);
+
+/* False if either does not exist. */
+bool paths_are_one_file(const char *path, const char *other);

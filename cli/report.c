@@ -339,8 +339,7 @@ int command_report(int argc, char **argv)
     struct reduce_setup *setup = &bundle.setup;
     struct ticket *ticket = &bundle.ticket;
     parse_arguments(&argp, argc, argv, &bundle);
-    if (trace_run_of(setup->output))
-        refuse("%s is a trace; give -o another name", setup->output);
+    output_spare_trace(setup->output);
     reduce_setup_open(setup);
     /* A place that cannot be written should not come to light after minutes of work. */
     const char *staged = scratch_adopt(memory_printf("%s.%d.part", setup->output, getpid()));

@@ -93,6 +93,8 @@ static void write_view(const struct arguments *arguments, struct trace *trace)
     struct checker_options settings = check_options((struct checker_options){0}, NULL);
     char *usual = default_output(page->name, arguments->perfetto ? "perfetto.json" : "html");
     const char *path = arguments->output ? arguments->output : usual;
+    if (arguments->verdict_path && paths_are_one_file(arguments->verdict_path, path))
+        refuse("%s is the verdict being read; give -o another name", path);
     FILE *stream = output_open(path);
     struct report report = report_create(trace, settings);
     const char *remark = "";

@@ -1,6 +1,7 @@
 """Exports traces as C, then builds and runs the programs. `make export-sweep` does many more."""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -180,5 +181,6 @@ def test_the_results_of_another_program_are_refused():
 def test_a_trace_is_not_overwritten(name, output):
     trace = record(program("programs/gl/exported"), "large_data", trace=name).trace
     before = trace.read_bytes()
-    gpusync("export", trace, "-o", output, status=2)
+    for source in trace, shutil.copy(trace, "copy.gpusync"):
+        gpusync("export", source, "-o", output, status=2)
     assert trace.read_bytes() == before
