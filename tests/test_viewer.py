@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import struct
+import sys
 from pathlib import Path
 
 import numpy
@@ -132,6 +133,12 @@ def test_bad_usage_gets_a_line_and_writes_nothing(gl, arguments):
     assert not list(Path().iterdir()) and gl.stat().st_size == size
 
 
+def test_the_verdict_is_not_overwritten(gl):
+    Path("v.json").write_text('{"verdict": "consistent"}')
+    gpusync("view", gl, "--verdict", "v.json", "-o", "./v.json", status=2)
+    assert json.loads(Path("v.json").read_text()) == {"verdict": "consistent"}
+
+
 def test_dump_names_objects_and_filters_by_them(gl, cl):
     text = gpusync("dump", cl).stdout
     assert 'command_queue = queue 1, kernel = kernel 1 "move"' in text
@@ -171,3 +178,26 @@ def test_device_times(api, count):
     assert len(work) == count and all(e["args"]["timed"] and 0 < e["dur"] < 6e7 for e in work)
     assert [event["ts"] for event in work] == sorted(event["ts"] for event in work)
     assert_replays_equal("t.gpusync")
+
+
+# The first command waits for the host, and so runs after the second.
+OUT_OF_ORDER = """
+import pyopencl as cl
+context = cl.create_some_context(False)
+queue = cl.CommandQueue(context, None, cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
+buffers = [cl.Buffer(context, cl.mem_flags.READ_WRITE, 64) for _ in range(2)]
+gate = cl.UserEvent(context)
+cl.enqueue_fill_buffer(queue, buffers[0], b"1234", 0, 64, wait_for=[gate])
+cl.enqueue_fill_buffer(queue, buffers[1], b"1234", 0, 64).wait()
+gate.set_status(cl.command_execution_status.COMPLETE)
+queue.finish()
+"""
+
+
+def test_a_command_that_starts_before_an_earlier_one_ends_gets_its_own_track():
+    pytest.importorskip("pyopencl")
+    gpusync("run", "--times", "-o", "t.gpusync", "--", sys.executable, "-c", OUT_OF_ORDER)
+    events = timeline("t.gpusync")
+    names = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    first, second = [e["tid"] for e in events if e["ph"] == "X" and e["args"]["timed"]]
+    assert first != second and names[first] == names[second] == "queue 1"

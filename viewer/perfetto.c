@@ -9,10 +9,18 @@
 /* Times are nanoseconds. */
 enum { CALL_TIME = 1000, LEAST_TIME = 2 };
 
+/* The slices of a track must nest, so commands that overlap spread over several tracks. */
+enum { TRACKS_PER_LANE = 1000 };
+
+struct tracks {
+    uint64_t end;         /* of all the lane's slices */
+    ARRAY(uint64_t) ends; /* of each track's timed slices */
+};
+
 /* A call that has a place on the timeline. */
 struct slice {
     struct range time;
-    size_t lane; /* 0 is the host's */
+    size_t track;
     bool is_timed;
     bool is_placed;
 };
@@ -23,8 +31,8 @@ struct writer {
     struct map slices;           /* by call; also for those that findings cite */
     uint64_t origins[API_COUNT]; /* the earliest time on each API's clock */
     bool has_times;
-    ARRAY(uint64_t) lane_ends;
-    uint64_t latest; /* the end of all slices so far */
+    ARRAY(struct tracks) lanes; /* 0 is the host's */
+    uint64_t latest;            /* the end of all slices so far */
     uint64_t flows;
 };
 
@@ -55,10 +63,10 @@ static void read_times(struct writer *writer, struct trace *trace)
 }
 
 /* Takes over `event`. */
-static void write_event(const struct writer *writer, json_t *event, size_t lane, uint64_t time)
+static void write_event(const struct writer *writer, json_t *event, size_t track, uint64_t time)
 {
     json_object_update_new(event, json_pack("{s:i, s:I, s:f}", "pid", 1, "tid",
-                                            (json_int_t)lane + 1, "ts", (double)time / 1000));
+                                            (json_int_t)track + 1, "ts", (double)time / 1000));
     fputs(",\n", writer->stream);
     json_dumpf(event, writer->stream, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     json_decref(event);
@@ -77,25 +85,40 @@ static void write_flow(struct writer *writer, const char *name, uint64_t from, u
         write_event(writer,
                     json_pack("{s:s, s:s, s:s, s:s, s:I}", "ph", i ? "f" : "s", "bp", "e", "cat",
                               "order", "name", name, "id", id),
-                    slice->lane, slice->time.start + 1);
+                    slice->track, slice->time.start + 1);
     }
 }
 
-/* A call without a time of its own is a sliver after what came before it. */
-static void place(struct writer *writer, struct slice *slice, const struct call *call)
+static size_t take_free_track(struct tracks *tracks, struct range time)
 {
-    while (writer->lane_ends.count <= slice->lane)
-        ARRAY_PUSH(&writer->lane_ends, 0);
-    uint64_t *lane_end = &writer->lane_ends.items[slice->lane];
+    size_t track = 0;
+    while (track < tracks->ends.count && track + 1 < TRACKS_PER_LANE &&
+           tracks->ends.items[track] > time.start)
+        track++;
+    if (track == tracks->ends.count)
+        ARRAY_PUSH(&tracks->ends, 0);
+    tracks->ends.items[track] = time.end;
+    return track;
+}
+
+/* A call without a time of its own is a sliver after what came before it. */
+static void place(struct writer *writer, struct slice *slice, size_t lane, const struct call *call)
+{
+    while (writer->lanes.count <= lane)
+        ARRAY_PUSH(&writer->lanes, (struct tracks){0});
+    struct tracks *tracks = &writer->lanes.items[lane];
+    uint64_t *lane_end = &tracks->end;
     if (slice->is_timed)
         slice->time = range_at(slice->time.start - writer->origins[call->function->api],
                                slice->time.end - slice->time.start);
     else if (writer->has_times)
-        slice->time = range_at(slice->lane && *lane_end ? *lane_end : writer->latest, LEAST_TIME);
+        slice->time = range_at(lane && *lane_end ? *lane_end : writer->latest, LEAST_TIME);
     else
         slice->time = range_at(call->number * CALL_TIME, CALL_TIME);
     *lane_end = *lane_end > slice->time.end ? *lane_end : slice->time.end;
     writer->latest = writer->latest > *lane_end ? writer->latest : *lane_end;
+    slice->track =
+        lane * TRACKS_PER_LANE + (slice->is_timed ? take_free_track(tracks, slice->time) : 0);
     slice->is_placed = true;
 }
 
@@ -105,8 +128,7 @@ static void write_call(struct writer *writer, const struct walk *walk, const str
                                              "barrier", "wait", "signal"};
     const struct call *call = walk->call;
     struct slice *slice = slice_of(writer, call->number);
-    slice->lane = walk->step->lane ? walk->step->lane->index + 1 : 0;
-    place(writer, slice, call);
+    place(writer, slice, walk->step->lane ? walk->step->lane->index + 1 : 0, call);
     text_buffer text = {0};
     call_put(&text, call, &walk->names, NULL, false);
     text.count = (char *)memchr(text.items, '\n', text.count) - text.items;
@@ -119,7 +141,7 @@ static void write_call(struct writer *writer, const struct walk *walk, const str
                           json_unsigned(call->number), "text", json_take(&text), "location",
                           json_text(locator_locate(writer->report->locator, call->site)), "timed",
                           slice->is_timed),
-                slice->lane, slice->time.start);
+                slice->track, slice->time.start);
     ARRAY_FOREACH (awaited, &marker->awaited)
         write_flow(writer, "waits for", *awaited, call->number);
 }
@@ -139,7 +161,7 @@ static void write_findings(struct writer *writer)
                       "name",
                       json_sprintf("%s: %s", severity_name(hazard->severity), hazard->rule->name),
                       "args", "message", json_text(message)),
-            slice->lane, slice->time.start);
+            slice->track, slice->time.start);
         free(message);
         write_flow(writer, hazard->rule->name, hazard->earlier.number, hazard->call.number);
     }
@@ -147,10 +169,13 @@ static void write_findings(struct writer *writer)
 
 static void name_lane(const struct writer *writer, size_t lane, json_t *name)
 {
-    write_event(
-        writer,
-        json_pack("{s:s, s:s, s:{s:o}}", "ph", "M", "name", "thread_name", "args", "name", name),
-        lane, 0);
+    size_t count = lane < writer->lanes.count ? writer->lanes.items[lane].ends.count : 0;
+    for (size_t i = 0; i == 0 || i < count; i++)
+        write_event(writer,
+                    json_pack("{s:s, s:s, s:{s:O}}", "ph", "M", "name", "thread_name", "args",
+                              "name", name),
+                    lane * TRACKS_PER_LANE + i, 0);
+    json_decref(name);
 }
 
 bool perfetto_write(FILE *stream, struct trace *trace, const struct report *report,
@@ -187,6 +212,8 @@ bool perfetto_write(FILE *stream, struct trace *trace, const struct report *repo
     walk_end(&walk);
     marker_free(&marker);
     map_free(&writer.slices, free);
-    ARRAY_FREE(&writer.lane_ends);
+    ARRAY_FOREACH (tracks, &writer.lanes)
+        ARRAY_FREE(&tracks->ends);
+    ARRAY_FREE(&writer.lanes);
     return writer.has_times;
 }

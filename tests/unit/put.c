@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "viewer/export.h"
 #include "viewer/json.h"
 
 static const char *as_string(text_buffer *text)
@@ -77,6 +78,23 @@ static void json_replaces_only_invalid_bytes(void **state)
     json_decref(string);
 }
 
+static void csv_headings_are_never_formulas(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"=A1", "+1", "-1", "@a", "\t=1", "a\",=1\n=2\033\xff"};
+    struct sheet sheet = {0};
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+        ARRAY_PUSH(&sheet.columns, (struct field){.name = names[i]});
+    char written[100] = "";
+    FILE *stream = fmemopen(written, sizeof written, "w");
+    assert_non_null(stream);
+    export_csv(stream, &sheet);
+    assert_int_equal(fclose(stream), 0);
+    assert_string_equal(written, "index,\"'=A1\",\"'+1\",\"'-1\",\"'@a\",\"\\t=1\","
+                                 "\"a\"\",=1\\n=2\\x1b\\xff\"\n");
+    ARRAY_FREE(&sheet.columns);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -84,6 +102,7 @@ int main(void)
         cmocka_unit_test(reals_read_back_exactly),
         cmocka_unit_test(quotations_keep_lines_and_no_other_control),
         cmocka_unit_test(json_replaces_only_invalid_bytes),
+        cmocka_unit_test(csv_headings_are_never_formulas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
