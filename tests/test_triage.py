@@ -119,6 +119,18 @@ def test_rusticl_miscompiles_structures():
     assert "114" in report["message"] and "pocl" in report["workaround"]
 
 
+@needs_oclgrind
+def test_signed_overflow_is_not_the_fault_of_a_driver():
+    overflow = "int a = data[i] + 100; data[i] = a + 0x7ffffff0 > a;"
+    report = triage(record(CL_TRIAGED, "int", overflow, 1).trace, "inconclusive", PATIENT, "-n2")
+    assert "signed overflow" in report["message"]
+
+
+@needs_oclgrind
+def test_write_to_part_of_a_buffer_leaves_the_rest_initialised():
+    triage(record(CL_TRIAGED, "int", COUNT_UP, 1).trace, "consistent", PATIENT, "-n2")
+
+
 def test_sine_and_exponential_are_a_matter_of_precision():
     trace = record(CL_TRIAGED, "float", "data[i] = sin(i * 0.37f) * exp(i * 0.01f);", 1).trace
     assert "within the tolerance" in triage(trace, "precision", PATIENT, "-n2")["message"]

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "replay/triage/bisect.h"
+#include "replay/triage/oclgrind.h"
 #include "replay/triage/rules.h"
 #include "replay/triage/votes.h"
 
@@ -314,7 +315,11 @@ struct conclusion examine(struct inquiry *inquiry, struct source *source, const 
         (vote->is_lost || (is_about_data && vote->is_lost_on_data) ? CLUE_OUTVOTED : 0) |
         (source->kind == SOURCE_RECORDING ? CLUE_ONLY_RECORDED : 0) |
         (source_is_steady(source) ? 0 : CLUE_UNSTEADY) | (inquiry->is_guarded ? CLUE_GUARDED : 0) |
-        (inquiry->is_cleared && source->family == FAMILY_CL ? CLUE_CLEARED : 0);
+        (inquiry->is_cleared && source->family == FAMILY_CL ? CLUE_CLEARED : 0) |
+        (inquiry->is_initialised ? CLUE_INITIALISED : 0);
+    if (ruling_for(failure.clues)->present == CLUE_OUTVOTED && source->family == FAMILY_CL &&
+        failure.clues & CLUE_DIFFERS && !is_about_data && oclgrind_depends_on_optimiser(inquiry))
+        failure.clues |= CLUE_OPTIMISED;
     struct conclusion conclusion = rule_on(&failure);
     ARRAY_FREE(&failure.causes);
     return conclusion;

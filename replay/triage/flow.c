@@ -30,6 +30,18 @@ static struct code *add_code(struct reading *reading, uint64_t key)
     return code;
 }
 
+/* Their slashes would pass for divisions. The caller frees the result. */
+static char *without_include_paths(const char *options)
+{
+    char *copy = memory_printf(" %s", options);
+    for (char *at = copy; (at = strstr(at, " -I"));) {
+        at += strlen(" -I");
+        at += strspn(at, " ");
+        memset(at, ' ', strcspn(at, " "));
+    }
+    return copy;
+}
+
 static unsigned traits_of_kernel(const struct cl_routine *routine, struct launch launch)
 {
     const Pb__Source *source = routine->program ? cl_program_source(routine->program) : NULL;
@@ -39,9 +51,11 @@ static unsigned traits_of_kernel(const struct cl_routine *routine, struct launch
     for (size_t i = 0; i < source->n_files; i++)
         ARRAY_PUSH(&files, source->files[i]->contents);
     /* Macros in the options may name types and functions. */
-    ARRAY_PUSH(&files, (ProtobufCBinaryData){strlen(source->options), (uint8_t *)source->options});
+    char *options = without_include_paths(source->options);
+    ARRAY_PUSH(&files, (ProtobufCBinaryData){strlen(options), (uint8_t *)options});
     unsigned traits = traits_of_source(files.items, files.count, launch);
     ARRAY_FREE(&files);
+    free(options);
     return traits;
 }
 
@@ -112,6 +126,14 @@ static bool has_single_member(const Pb__GlBlock *block)
     return false;
 }
 
+/* A rectangle arrives row by row. */
+static bool transfers_part(const struct access *access, const struct call *call)
+{
+    return access->cl && !access->path && access->mode & ACCESS_WRITES &&
+           (call_has(call, ARG_region) ||
+            !range_covers(access->range, range_at(0, access->cl->memory->root->size)));
+}
+
 static void describe_access(struct reading *reading, struct operation *operation,
                             const struct access *access, const struct call *call)
 {
@@ -119,7 +141,7 @@ static void describe_access(struct reading *reading, struct operation *operation
     ARRAY_PUSH(&reading->flow.uses, (struct storage_use){access->store.storage, writes});
     operation->writes |= writes;
     operation->bypasses_writes |= access->mode & ACCESS_MAPS || call_has(call, ARG_pattern) ||
-                                  access->store.image.width ||
+                                  access->store.image.width || transfers_part(access, call) ||
                                   (access->cl && access->cl->memory->host_address);
     if (access->store.image.width)
         operation->traits |= TRAIT_ROUNDS;

@@ -11,7 +11,7 @@ struct operation {
     const char *kernel; /* not escaped; NULL unless it launches one */
     bool runs_code;
     bool writes;
-    bool bypasses_writes; /* it may get data to storage by filling, mapping or sharing memory */
+    bool bypasses_writes; /* it may get data to storage in parts, or by a fill, map or sharing */
     unsigned traits;
     size_t first_use, use_count;
 };

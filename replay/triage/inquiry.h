@@ -64,9 +64,10 @@ struct inquiry {
     ARRAY(struct source) sources;
     double longest_seconds; /* of the suspects' runs that finished */
     unsigned least_patience;
-    bool is_guarded;  /* guards and poison have run to the end, and found nothing */
-    bool has_overrun; /* though perhaps only on another driver */
-    bool is_cleared;  /* Oclgrind has run to the end, and found nothing */
+    bool is_guarded;     /* guards and poison have run to the end, and found nothing */
+    bool has_overrun;    /* though perhaps only on another driver */
+    bool is_cleared;     /* Oclgrind has run to the end, and found nothing */
+    bool is_initialised; /* nor has it made any report of an uninitialised value, true or false */
 };
 
 /* Escaped, and lasts as long as the result. */

@@ -57,8 +57,9 @@ static bool quotes(const struct account *account, const char *text)
     return false;
 }
 
-/* It takes bytes that came by a fill, a map or a host pointer for uninitialised, and the padding of
- * structures and vectors too. In a shrunk run, what an earlier kernel made is incomplete. */
+/* It takes bytes that came by a fill, a map or a host pointer for uninitialised, the rest of a
+ * buffer after a write to part of it, and the padding of structures and vectors too. In a shrunk
+ * run, what an earlier kernel made is incomplete. */
 static bool is_known_false(const struct inspection *inspection, const struct account *account)
 {
     bool is_about_values = strstr(account->lines.items[0], "ninitialized");
@@ -222,8 +223,29 @@ void oclgrind_inspect(struct inquiry *inquiry, struct source *oclgrind, bool shr
     }
     inquiry->is_cleared = run_finished(&run) && !races.has_doubt;
     /* This check gives up on many kernels, so it runs apart. */
-    if (inquiry->is_cleared && !races.is_shrunk)
-        inspect(&(struct inspection){
-            inquiry, oclgrind, "uninitialised values",
-            .plan.settings = {"OCLGRIND_UNINITIALIZED=1", "OCLGRIND_MAX_ERRORS=20"}});
+    if (!inquiry->is_cleared || races.is_shrunk)
+        return;
+    struct inspection values = {
+        inquiry, oclgrind, "uninitialised values",
+        .plan.settings = {"OCLGRIND_UNINITIALIZED=1", "OCLGRIND_MAX_ERRORS=20"}};
+    run = inspect(&values);
+    inquiry->is_initialised = run_finished(&run) && !values.has_doubt;
+}
+
+bool oclgrind_depends_on_optimiser(struct inquiry *inquiry)
+{
+    ARRAY_FOREACH (source, &inquiry->sources) {
+        if (!source->is_oclgrind || !run_finished(&source->first))
+            continue;
+        struct plan plan = plan_of_sync(SYNC_FINISH, 0, UINT64_MAX);
+        plan.settings[0] = "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable";
+        struct run run = inquiry_replay(inquiry, source, "unoptimised", plan);
+        bool differs =
+            run_finished(&run) &&
+            inquiry_contrast(inquiry, &source->first, &run).likeness == LIKENESS_DIFFERENT;
+        inquiry_add_row(inquiry, source, "unoptimised", 1, run_describe(inquiry, &run));
+        run_discard(&run);
+        return differs;
+    }
+    return false;
 }

@@ -6,3 +6,6 @@
 /* Concludes if it shows a fault, and otherwise may clear the kernels. Sets the source's first run.
  * With `shrinks`, a run that takes too long is tried again with two work-groups a launch. */
 void oclgrind_inspect(struct inquiry *inquiry, struct source *oclgrind, bool shrinks);
+
+/* Replays once more, without optimisation. Code that is well defined and exact gives the same. */
+bool oclgrind_depends_on_optimiser(struct inquiry *inquiry);

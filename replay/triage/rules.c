@@ -45,8 +45,17 @@ static const struct ruling rulings[] = {
      "if it is acceptable, allow it with --ulp, --abs or --rel"},
     {CLUE_DIFFERS | TRAIT_UNSPECIFIED, 0, VERDICT_INCONCLUSIVE,
      "The code uses something that is left to the driver: rasterisation, the size of a group, a "
-     "driver's macro, or a division or shift by what may be out of range.",
+     "driver's macro, padding behind a cast, or a division, shift, conversion or 24-bit product of "
+     "what may be out of range.",
      "take that out of the first bad call's code, and record again"},
+    {CLUE_DIFFERS | TRAIT_SCRATCH, CLUE_INITIALISED, VERDICT_INCONCLUSIVE,
+     "Local memory or a private array that is read before it is written could be the cause, and "
+     "Oclgrind has not ruled that out.",
+     "write all of it at the start of the kernel, and record again"},
+    {CLUE_OPTIMISED, 0, VERDICT_INCONCLUSIVE,
+     "Optimising changes Oclgrind's results too, which points to an undefined operation such as "
+     "signed overflow.",
+     "look for one in that kernel; unsigned arithmetic may wrap, and signed may not"},
     {0, CLUE_GUARDED, VERDICT_INCONCLUSIVE, "No driver could run the trace with guards and poison.",
      "install a software driver that can replay it, or raise --timeout"},
     {CLUE_CRASHES | CLUE_CLEARED, CLUE_ALLIED, VERDICT_DRIVER,

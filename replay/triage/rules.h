@@ -23,6 +23,8 @@ enum clue {
     CLUE_GAP = 1 << 22,           /* the trace lacks something before the failure */
     CLUE_WARNING = 1 << 23,       /* it depends on a call with a warning... */
     CLUE_ORDER_WARNING = 1 << 24, /* ...which is about order */
+    CLUE_INITIALISED = 1 << 25,   /* Oclgrind saw no uninitialised value */
+    CLUE_OPTIMISED = 1 << 26,     /* its results change if it does not optimise */
 };
 
 struct ruling {

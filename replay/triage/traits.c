@@ -15,7 +15,10 @@ typedef const char *const *cursor;
 #define FLOAT_WORDS                                                                            \
     "@(@(float|double|half)*([0-9])|?(d)vec[2-4]|?(d)mat[2-4]*|read_image[fh]|convert_float*|" \
     "as_float*|*BitsToFloat|unpack*|imageLoad|texture*|*([0-9]).*([0-9])?([fF]))"
-#define UNSPECIFIED_WORDS "@(*sub_group*|*[sS]ub[gG]roup*|clock*|ballot*|*InvocationARB)"
+#define UNSPECIFIED_WORDS \
+    "@(*sub_group*|*[sS]ub[gG]roup*|clock*|ballot*|*InvocationARB|m@(ul|ad)24)"
+#define INTEGER_TYPES "?(u)@(char|short|int|long)"
+#define UNPADDED_TYPES "@(" INTEGER_TYPES "|float|double|half)?(2|4|8|16)"
 #define GROUP_WORDS "get_@(local_id|local_size|group_id|num_groups|local_linear_id)"
 #define DRIVER_MACROS "@(__*|cl_*|CL_*|GL_*|FP_FAST*|POCL*)"
 #define ATOMIC_WORDS "@(atom?(ic)_*|atomic[A-Z]*|imageAtomic*)"
@@ -162,9 +165,40 @@ static bool tests_driver_macro(cursor at)
     return tests;
 }
 
+/* From a member's name, or any other. */
+static bool is_in_structure(cursor at)
+{
+    while (**at && !is_mark(*at, "{}"))
+        at--;
+    return is_mark(*at, "{") && (is(at[-1], "struct") || is(at[-2], "struct"));
+}
+
+static bool declares_array(cursor at)
+{
+    return is_mark(at[1], "[") && is(at[0], "[_[:alpha:]]*") && is(at[-1], "[_[:alpha:]]*") &&
+           !is(at[-1], "@(return|else)") && !is_in_structure(at);
+}
+
+/* A float that is out of an integer's range becomes any value. */
+static bool converts_to_integer(cursor at)
+{
+    if (is(*at, "convert_" INTEGER_TYPES "*"))
+        return !is(*at, "*_sat*");
+    return is_mark(at[-1], "(") && is(*at, INTEGER_TYPES) && is_mark(at[1], ")") &&
+           !is(at[2], "get_*");
+}
+
+static unsigned kernel_traits_at(cursor at)
+{
+    /* Padding is left out of comparisons only if the argument's own type shows it. */
+    if (is_mark(at[0], "*") && is_mark(at[1], ")") && !is(at[-1], UNPADDED_TYPES))
+        return TRAIT_UNSPECIFIED;
+    return is(*at, "?(__)local") || declares_array(at) ? TRAIT_SCRATCH : 0;
+}
+
 static unsigned traits_at(cursor at, struct launch launch)
 {
-    unsigned traits = 0;
+    unsigned traits = launch.kernel ? kernel_traits_at(at) : 0;
     if (is(*at, FLOAT_WORDS) && !is_mark(*at, "."))
         traits |= TRAIT_ROUNDS;
     if (is(*at, "@(for|while|goto)"))
@@ -184,12 +218,14 @@ static unsigned traits_of_tokens(cursor first, struct launch launch)
     unsigned traits = launch.kernel ? TRAIT_MAY_RACE : 0;
     bool skips_other_kernels = finds_kernel(first, launch.kernel);
     const char *first_atomic = NULL;
+    bool converts = false;
     for (cursor at = first; **at; at++) {
         if (skips_other_kernels && is(*at, "?(__)kernel") && !declares(at, launch.kernel)) {
             at = end_of_function(at);
             continue;
         }
         traits |= traits_at(at, launch);
+        converts |= launch.kernel && converts_to_integer(at);
         if (!(traits & TRAIT_MAY_RACE) && may_race_at(first, at, launch.dimensions))
             traits |= TRAIT_MAY_RACE;
         if (!is(*at, ATOMIC_WORDS) || !is_mark(at[1], "("))
@@ -199,7 +235,7 @@ static unsigned traits_of_tokens(cursor first, struct launch launch)
         if (!is_mark(at[-1], ";{}") || is(*at, EXCHANGE_WORDS) || strcmp(*at, first_atomic) != 0)
             traits |= TRAIT_ATOMIC_ORDER;
     }
-    return traits;
+    return traits | (converts && traits & TRAIT_ROUNDS ? TRAIT_UNSPECIFIED : 0);
 }
 
 unsigned traits_of_source(const ProtobufCBinaryData *files, size_t count, struct launch launch)

@@ -13,7 +13,8 @@ enum trait {
     TRAIT_ATOMIC_ORDER = 1 << 3, /* the order of atomics may show in the result */
     TRAIT_UNSPECIFIED = 1 << 4,  /* it uses something that is left to the driver */
     TRAIT_LOOPS = 1 << 5,
-    TRAIT_ALL = (1 << 6) - 1,
+    TRAIT_SCRATCH = 1 << 6, /* it has local memory or private arrays, which poison cannot reach */
+    TRAIT_ALL = (1 << 7) - 1,
 };
 
 struct launch {

@@ -16,6 +16,8 @@ int main(int argc, char **argv)
     cl_mem data = make_buffer(CL_MEM_COPY_HOST_PTR, BYTES, values);
     cl_mem copy = make_buffer(CL_MEM_COPY_HOST_PTR, BYTES, values);
 
+    /* Oclgrind then takes the rest for uninitialised. */
+    CHECK(clEnqueueWriteBuffer(queue, data, CL_TRUE, 0, sizeof *values, values, 0, NULL, NULL));
     set_mem(kernel, 0, data);
     for (long pass = strtol(argv[3], NULL, 10); pass > 0; pass--)
         launch(queue, kernel, COUNT, NULL, NULL);
