@@ -89,7 +89,7 @@ static int write_parts(struct file *file, uint64_t offset, struct iovec parts[2]
             continue;
         }
         offset += (size_t)written;
-        for (struct iovec *part = parts; written > 0; part++) {
+        for (struct iovec *part = parts; part < parts + 2; part++) {
             size_t taken = (size_t)written < part->iov_len ? (size_t)written : part->iov_len;
             *part = (struct iovec){(char *)part->iov_base + taken, part->iov_len - taken};
             written -= (ssize_t)taken;

@@ -107,7 +107,7 @@ static bool record(struct frame *frame, const struct api_hooks *hooks)
         if (mode != SYNC_NONE)
             hooks->synchronise(frame, mode);
     }
-    if (settings.times && call_is_numbered(call))
+    if (settings.times && hooks->collect_times && call_is_numbered(call))
         hooks->collect_times(frame);
     return true;
 }
