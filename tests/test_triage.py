@@ -128,7 +128,13 @@ def test_signed_overflow_is_not_the_fault_of_a_driver():
 
 @needs_oclgrind
 def test_write_to_part_of_a_buffer_leaves_the_rest_initialised():
-    triage(record(CL_TRIAGED, "int", COUNT_UP, 1).trace, "consistent", PATIENT, "-n2")
+    triage(record(CL_TRIAGED, "int", COUNT_UP, 1, "patched").trace, "consistent", PATIENT, "-n2")
+
+
+@needs_oclgrind
+def test_atomic_exchange_initialises():
+    code = "local int t[1024]; atomic_xchg(t + i, 1); atomic_inc(t + i); data[i] = t[i];"
+    triage(record(CL_TRIAGED, "int", code, 1).trace, "consistent", PATIENT, "-n2")
 
 
 def test_sine_and_exponential_are_a_matter_of_precision():

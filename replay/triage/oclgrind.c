@@ -57,9 +57,9 @@ static bool quotes(const struct account *account, const char *text)
     return false;
 }
 
-/* It takes bytes that came by a fill, a map or a host pointer for uninitialised, the rest of a
- * buffer after a write to part of it, and the padding of structures and vectors too. In a shrunk
- * run, what an earlier kernel made is incomplete. */
+/* It takes bytes that came by a fill, a map, an atomic exchange or a host pointer for
+ * uninitialised, the rest of a buffer after a write to part of it, and the padding of structures
+ * and vectors too. In a shrunk run, what an earlier kernel made is incomplete. */
 static bool is_known_false(const struct inspection *inspection, const struct account *account)
 {
     bool is_about_values = strstr(account->lines.items[0], "ninitialized");
@@ -70,7 +70,8 @@ static bool is_known_false(const struct inspection *inspection, const struct acc
     ARRAY_FOREACH (operation, &flow->operations) {
         if (operation->call.number <= last)
             is_false |=
-                (is_about_values && operation->bypasses_writes) ||
+                (is_about_values &&
+                 (operation->bypasses_writes || operation->traits & TRAIT_ATOMIC_ORDER)) ||
                 (inspection->is_shrunk && operation->runs_code && operation->call.number < last);
     }
     return is_false;

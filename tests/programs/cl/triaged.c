@@ -1,10 +1,11 @@
-/* Runs statements on a buffer of zeros, some number of times, and reads back a copy of it. */
+/* Runs statements on a buffer of zeros, some number of times, and reads back a copy of it.
+ * With a fourth argument, it first rewrites one element. */
 #include "tests/cases/cl/harness.h"
 
 int main(int argc, char **argv)
 {
     static cl_uint values[COUNT];
-    if (argc != 4)
+    if (argc != 4 && argc != 5)
         return EXIT_BROKEN;
     start(2, (char *[]){argv[0], "fixed"});
     char source[1024];
@@ -16,8 +17,8 @@ int main(int argc, char **argv)
     cl_mem data = make_buffer(CL_MEM_COPY_HOST_PTR, BYTES, values);
     cl_mem copy = make_buffer(CL_MEM_COPY_HOST_PTR, BYTES, values);
 
-    /* Oclgrind then takes the rest for uninitialised. */
-    CHECK(clEnqueueWriteBuffer(queue, data, CL_TRUE, 0, sizeof *values, values, 0, NULL, NULL));
+    if (argc == 5)
+        CHECK(clEnqueueWriteBuffer(queue, data, CL_TRUE, 0, sizeof *values, values, 0, NULL, NULL));
     set_mem(kernel, 0, data);
     for (long pass = strtol(argv[3], NULL, 10); pass > 0; pass--)
         launch(queue, kernel, COUNT, NULL, NULL);
