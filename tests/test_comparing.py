@@ -119,6 +119,7 @@ def test_diff_knows_what_the_replay_never_wrote():
     assert has(found, element="data[600]", expected=0, actual=7, differing=1)
 
 
+@pytest.mark.unsanitized("the sanitizer's allocator ignores MALLOC_PERTURB_")
 def test_two_recordings_differ_only_where_something_wrote():
     for name, garbage in ("a", 0x33), ("b", 0x44):
         record(NEVER_WRITTEN, name, trace=name, env={"MALLOC_PERTURB_": garbage})

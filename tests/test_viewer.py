@@ -172,6 +172,7 @@ def test_perfetto_has_lanes_and_hazards():
 
 
 @pytest.mark.parametrize("api, count", [("gl", 3), ("cl", 1)])
+@pytest.mark.unsanitized("a sanitized shim must come after its runtime")
 def test_device_times(api, count):
     gpusync("run", "--times", "-o", "t.gpusync", "--", program(f"programs/{api}/layouts"), "fixed")
     work = [event for event in timeline("t.gpusync") if event.get("cat") == "work"]
@@ -194,6 +195,7 @@ queue.finish()
 """
 
 
+@pytest.mark.unsanitized("a sanitized shim must come after its runtime")
 def test_a_command_that_starts_before_an_earlier_one_ends_gets_its_own_track():
     pytest.importorskip("pyopencl")
     gpusync("run", "--times", "-o", "t.gpusync", "--", sys.executable, "-c", OUT_OF_ORDER)
