@@ -18,6 +18,18 @@ static struct run replay_plainly(struct inquiry *inquiry, const struct source *s
     return inquiry_replay(inquiry, source, "replay", (struct plan){0});
 }
 
+static bool hangs_for_lack_of_flush(const struct inquiry *inquiry, const struct source *source)
+{
+    const struct finding *finding;
+    for (size_t i = 0; (finding = checker_finding(inquiry->options->report->checker, i)); i++) {
+        if (source->first.kind == OUTCOME_HUNG &&
+            finding->hazard.call.number == source->first.call &&
+            strcmp(finding->hazard.rule->name, "cl-missing-flush") == 0)
+            return true;
+    }
+    return false;
+}
+
 static void run_first(struct inquiry *inquiry, struct source *source)
 {
     source->first = replay_plainly(inquiry, source);
@@ -41,6 +53,9 @@ static void count_run(struct inquiry *inquiry, struct source *source, const stru
 static unsigned runs_wanted(const struct inquiry *inquiry, const struct source *source)
 {
     enum outcome_kind kind = source->first.kind;
+    /* Two cures will be tested, and a third short hang halves the runs that each one needs. */
+    if (hangs_for_lack_of_flush(inquiry, source))
+        return 3;
     if (kind == OUTCOME_FAILED || kind == OUTCOME_HUNG ||
         (kind == OUTCOME_CRASHED && !source->is_suspect))
         return 1;
@@ -176,9 +191,10 @@ static void survey_software(struct inquiry *inquiry)
             inquiry_add_row(inquiry, source, "replay", 1, run_describe(inquiry, &source->first));
             continue;
         }
-        /* What keeps Oclgrind busy too will not be blamed on a driver, and needs no long wait. */
-        bool may_be_blamed =
-            source->first.kind == OUTCOME_HUNG && inquiry->is_guarded && !is_too_slow;
+        /* What keeps Oclgrind busy too, or lacks a flush, will not be blamed on a driver, and needs
+         * no long wait. */
+        bool may_be_blamed = source->first.kind == OUTCOME_HUNG && inquiry->is_guarded &&
+                             !is_too_slow && !hangs_for_lack_of_flush(inquiry, source);
         inquiry->least_patience = may_be_blamed ? LAST_PATIENCE : USUAL_PATIENCE;
         repeat(inquiry, source);
     }
