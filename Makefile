@@ -72,7 +72,7 @@ $(GENERATED)/%.o: $(GENERATED)/%.c | $(GENERATED_HEADERS)
 $(GENERATED)/wrappers.o $(GENERATED)/callers.o: FILE_CFLAGS := -O1 -g0 -fno-sanitize=all
 $(BUILD)/proto/hash_avx2.o: FILE_CFLAGS := -O3 -mavx2
 $(BUILD)/viewer/page/assets.o: $(wildcard viewer/page/*.js viewer/page/*.css viewer/page/*.html)
-$(BUILD)/proto/planes.o: FILE_CFLAGS := -O3
+$(addprefix $(BUILD)/proto/,planes.o chunk.o repeats.o): FILE_CFLAGS := -O3
 $(BUILD)/replay/export/helpers.o: replay/export/helpers.c.in
 # A sanitizer's own start-up calls dlsym, before instrumented code can run.
 $(BUILD)/shim/dlsym.o $(BUILD)/shim/libc.o: FILE_CFLAGS := -fno-sanitize=all

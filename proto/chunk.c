@@ -4,107 +4,155 @@
 
 #include "proto/hash.h"
 #include "proto/planes.h"
+#include "proto/runs.h"
 
 enum {
-    SAMPLE_SIZE = 4096,
-    CHUNKS_PER_SAMPLE = 8,
+    SAMPLE_PIECES = 4,
+    LARGEST_PIECE = 4096,
+    SMALLEST_SAMPLED = MAX_INLINE_PAYLOAD,
+    /* In chunks. A sample costs as much as a block. */
+    YOUNGEST_RESAMPLED = 4,
+    OLDEST_HABIT = 32,
     MAX_PLANES = 8,
-    /* Passes quickly over noise, and still finds the long runs that a sample can miss. */
-    HASTY_ACCELERATION = 64,
     LZ4_MAX_RATIO = 255,
+    RUNS_MAX_RATIO = 8,
 };
+
+struct chunk_method {
+    uint8_t planes;
+    bool drops_runs;
+    uint8_t acceleration; /* LZ4's: a high one passes quickly over noise */
+    uint8_t handicap;     /* the percentage by which it must beat the first, to repay its time */
+};
+
+static const struct chunk_method methods[] = {
+    {1, false, 64, 0}, {1, true, 32, 18}, {2, true, 32, 18}, {4, true, 32, 18},
+    {8, true, 32, 20}, {8, false, 1, 60}, {1, false, 1, 18},
+};
+
+/* For a chunk that is too small to repay a sample. */
+static const struct chunk_method *const thorough = &methods[LENGTH_OF(methods) - 1];
 
 void chunk_coder_free(struct chunk_coder *coder)
 {
     ARRAY_FREE(&coder->planes);
+    ARRAY_FREE(&coder->dropped);
+    ARRAY_FREE(&coder->sample);
 }
 
 static uint64_t checksum(const struct chunk_header *header, const void *stored)
 {
-    uint64_t sizes = (uint64_t)header->stored_size << 32 | header->size;
-    uint64_t kind = (uint64_t)header->planes << 8 | header->type;
-    return hash_bytes(stored, header->stored_size, sizes).low ^ kind;
+    uint64_t fields[2];
+    memcpy(fields, &header->stored_size, sizeof fields);
+    return hash_bytes(stored, header->stored_size, fields[0]).low ^ fields[1];
 }
 
 /* The compressed size, or `size` if it would save next to nothing. */
-static size_t compress(struct chunk_coder *coder, unsigned planes, int acceleration,
+static size_t compress(struct chunk_coder *coder, const struct chunk_method *method,
                        const void *data, size_t size, void *output)
 {
-    if (planes > 1) {
-        ARRAY_RESERVE(&coder->planes, size);
-        planes_split(planes, data, coder->planes.items, size);
+    size_t filtered_size = size;
+    if (method->planes > 1) {
+        planes_split(method->planes, data, ARRAY_RESERVE(&coder->planes, size), size);
         data = coder->planes.items;
     }
-    int compressed =
-        LZ4_compress_fast(data, output, (int)size, (int)(size - size / 64) - 1, acceleration);
+    if (method->drops_runs) {
+        filtered_size = runs_drop(data, size, ARRAY_RESERVE(&coder->dropped, runs_room(size)));
+        data = coder->dropped.items;
+    }
+    int compressed = LZ4_compress_fast(data, output, (int)filtered_size,
+                                       (int)(size - size / 64) - 1, method->acceleration);
     return compressed > 0 ? (size_t)compressed : size;
 }
 
-static void choose_from_sample(struct chunk_coder *coder, const char *data, size_t size,
-                               void *output)
+static const struct chunk_method *choose_method(struct chunk_coder *coder, const char *data,
+                                                size_t size)
 {
-    coder->plane_count = 1;
-    coder->acceleration = 1;
-    coder->chunks_until_sample = 0;
-    if (size < 2 * (size_t)SAMPLE_SIZE)
-        return;
-    const char *sample = data + size / 2 / MAX_PLANES * MAX_PLANES;
-    size_t best = compress(coder, 1, 1, sample, SAMPLE_SIZE, output);
-    for (unsigned planes = 2; planes <= MAX_PLANES && best > SAMPLE_SIZE / 64; planes *= 2) {
-        size_t compressed = compress(coder, planes, 1, sample, SAMPLE_SIZE, output);
-        if (compressed < best - best / 16) {
-            best = compressed;
-            coder->plane_count = planes;
+    size_t step = size / SAMPLE_PIECES / MAX_PLANES * MAX_PLANES;
+    size_t piece = step < LARGEST_PIECE ? step : LARGEST_PIECE;
+    size_t sample_size = SAMPLE_PIECES * piece;
+    unsigned char *sample = ARRAY_RESERVE(&coder->sample, 2 * sample_size);
+    for (size_t i = 0; i < SAMPLE_PIECES; i++)
+        memcpy(sample + i * piece, data + (i + 1) * step - piece, piece);
+    const struct chunk_method *best = NULL;
+    size_t best_score = SIZE_MAX;
+    for (const struct chunk_method *method = methods; method <= thorough; method++) {
+        size_t score = compress(coder, method, sample, sample_size, sample + sample_size) *
+                       (100 + method->handicap);
+        if (score < best_score) {
+            best = method;
+            best_score = score;
         }
     }
-    if (best > SAMPLE_SIZE - SAMPLE_SIZE / 16)
-        coder->acceleration = HASTY_ACCELERATION;
-    coder->chunks_until_sample = CHUNKS_PER_SAMPLE;
+    return best;
 }
 
-/* Keeps to the last choice while the data goes on compressing about as well. */
-static size_t compress_adaptively(struct chunk_coder *coder, const void *data, size_t size,
-                                  void *output)
+/* Keeps to a habit while the data goes on compressing about as well. */
+static size_t compress_by_habit(struct chunk_coder *coder, struct chunk_habit *habit,
+                                const void *data, size_t size, void *output)
 {
-    if (coder->chunks_until_sample > 0) {
-        coder->chunks_until_sample--;
-        size_t stored =
-            compress(coder, coder->plane_count, coder->acceleration, data, size, output);
-        double change = (double)stored / (double)size / coder->ratio;
-        if (change > 0.8 && change < 1.25)
-            return stored;
+    const struct chunk_method *tried = habit->age < OLDEST_HABIT ? habit->method : NULL;
+    size_t stored = tried ? compress(coder, tried, data, size, output) : 0;
+    double change = ((double)stored / (double)size + 0.01) / (habit->ratio + 0.01);
+    if (tried && (++habit->age < YOUNGEST_RESAMPLED || (change > 0.8 && change < 1.25)))
+        return stored;
+    const struct chunk_method *chosen = choose_method(coder, data, size);
+    if (chosen != tried)
+        stored = compress(coder, chosen, data, size, output);
+    /* A sample misses distant matches, and LZ4 alone is quick on data that is full of them. */
+    if (chosen != thorough && stored < size / 8) {
+        size_t plain = compress(coder, thorough, data, size, ARRAY_RESERVE(&coder->sample, size));
+        if (plain < stored) {
+            memcpy(output, coder->sample.items, stored = plain);
+            chosen = thorough;
+        }
     }
-    choose_from_sample(coder, data, size, output);
-    size_t stored = compress(coder, coder->plane_count, coder->acceleration, data, size, output);
-    coder->ratio = (double)stored / (double)size;
+    *habit = (struct chunk_habit){chosen, 0, (double)stored / (double)size};
     return stored;
 }
 
-const void *chunk_encode(struct chunk_coder *coder, enum chunk_type type, const void *data,
-                         size_t size, struct chunk_header *header, void *output)
+const void *chunk_encode(struct chunk_coder *coder, struct chunk_header *header, const void *data,
+                         void *output)
 {
-    size_t stored_size = size ? compress_adaptively(coder, data, size, output) : 0;
-    *header = (struct chunk_header){
-        .stored_size = (uint32_t)stored_size,
-        .size = (uint32_t)size,
-        .type = type,
-        .planes = stored_size < size ? (uint8_t)coder->plane_count : 0,
-    };
-    const void *stored = header->planes ? output : data;
+    struct chunk_habit *habit = header->type != CHUNK_BLOCK ? &coder->messages
+                                : header->base              ? &coder->differences
+                                                            : &coder->blocks;
+    struct chunk_habit for_small = {.method = thorough};
+    if (header->size < SMALLEST_SAMPLED)
+        habit = &for_small;
+    header->stored_size =
+        header->size ? (uint32_t)compress_by_habit(coder, habit, data, header->size, output) : 0;
+    bool is_compressed = header->stored_size < header->size;
+    header->planes = is_compressed ? habit->method->planes : 0;
+    header->drops_runs = is_compressed && habit->method->drops_runs;
+    const void *stored = is_compressed ? output : data;
     header->checksum = checksum(header, stored);
     return stored;
 }
 
 bool chunk_header_is_sound(const struct chunk_header *header)
 {
-    uint32_t limit = header->type == CHUNK_BLOCK ? BLOCK_SIZE : MAX_CHUNK_SIZE;
-    if (header->type < CHUNK_BATCH || header->type > CHUNK_INDEX || header->size > limit)
+    bool is_block = header->type == CHUNK_BLOCK;
+    if (header->type < CHUNK_BATCH || header->type > CHUNK_INDEX || (header->base && !is_block) ||
+        header->size > (is_block ? BLOCK_SIZE : MAX_CHUNK_SIZE))
         return false;
     if (header->planes == 0)
-        return header->stored_size == header->size;
+        return header->stored_size == header->size && !header->drops_runs;
+    uint32_t max_ratio = LZ4_MAX_RATIO * (header->drops_runs ? RUNS_MAX_RATIO : 1);
     return header->planes <= MAX_PLANES && __builtin_popcount(header->planes) == 1 &&
-           header->stored_size < header->size &&
-           header->size / LZ4_MAX_RATIO <= header->stored_size;
+           header->stored_size < header->size && header->size / max_ratio <= header->stored_size;
+}
+
+static bool expand(struct chunk_coder *coder, const struct chunk_header *header, const void *stored,
+                   void *output)
+{
+    int stored_size = (int)header->stored_size;
+    int size = (int)header->size;
+    if (!header->drops_runs)
+        return LZ4_decompress_safe(stored, output, stored_size, size) == size;
+    void *dropped = ARRAY_RESERVE(&coder->dropped, runs_room(header->size));
+    int dropped_size = LZ4_decompress_safe(stored, dropped, stored_size, size + (size + 7) / 8);
+    return dropped_size > 0 && runs_restore(dropped, (size_t)dropped_size, output, header->size);
 }
 
 bool chunk_decode(struct chunk_coder *coder, const struct chunk_header *header, const void *stored,
@@ -112,13 +160,16 @@ bool chunk_decode(struct chunk_coder *coder, const struct chunk_header *header, 
 {
     if (checksum(header, stored) != header->checksum)
         return false;
-    if (header->planes == 0)
-        return true;
-    void *expanded = header->planes > 1 ? ARRAY_RESERVE(&coder->planes, header->size) : output;
-    int size = LZ4_decompress_safe(stored, expanded, (int)header->stored_size, (int)header->size);
-    if (size != (int)header->size)
+    if (header->planes <= 1)
+        return header->planes == 0 || expand(coder, header, stored, output);
+    if (!expand(coder, header, stored, ARRAY_RESERVE(&coder->planes, header->size)))
         return false;
-    if (header->planes > 1)
-        planes_join(header->planes, expanded, output, header->size);
+    planes_join(header->planes, coder->planes.items, output, header->size);
     return true;
+}
+
+void chunk_toggle_base(void *restrict block, const void *restrict base, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((unsigned char *)block)[i] ^= ((const unsigned char *)base)[i];
 }

@@ -6,27 +6,35 @@
 #include "proto/array.h"
 #include "proto/format.h"
 
+/* The way of compressing that suited the latest sample of one kind of chunk. */
+struct chunk_habit {
+    const struct chunk_method *method;
+    unsigned age; /* in chunks */
+    double ratio; /* of the first of them */
+};
+
 /* For one thread at a time. Zero is a new one. */
 struct chunk_coder {
     byte_array planes;
-    /* The way that suited the latest sample, and how well it did on the chunk after it. */
-    unsigned plane_count;
-    int acceleration;
-    unsigned chunks_until_sample;
-    double ratio;
+    byte_array dropped;
+    byte_array sample;
+    struct chunk_habit messages, blocks, differences;
 };
 
 void chunk_coder_free(struct chunk_coder *coder);
 
-/* Fills in the header and returns the bytes to store after it: `data` itself, or `output`, which
- * has room for `size` bytes. */
-const void *chunk_encode(struct chunk_coder *coder, enum chunk_type type, const void *data,
-                         size_t size, struct chunk_header *header, void *output);
+/* Completes a header that has its type, size and base. Returns the bytes to store after it: `data`
+ * itself, or `output`, which has room for as many. */
+const void *chunk_encode(struct chunk_coder *coder, struct chunk_header *header, const void *data,
+                         void *output);
 
 /* Whether the header's fields agree with one another and with the limits. */
 bool chunk_header_is_sound(const struct chunk_header *header);
 
 /* Checks the stored bytes of a sound header and expands them. `stored` must be `output` itself if
- * the header has no planes. */
+ * the header has no planes. A block with a base still needs chunk_toggle_base(). */
 bool chunk_decode(struct chunk_coder *coder, const struct chunk_header *header, const void *stored,
                   void *output);
+
+/* Turns a block into its difference from a base, or back. */
+void chunk_toggle_base(void *restrict block, const void *restrict base, size_t size);

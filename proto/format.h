@@ -49,7 +49,9 @@ struct chunk_header {
     uint32_t size;
     uint8_t type;
     uint8_t planes; /* 0: stored as it is. Otherwise split into this many byte planes, then LZ4 */
-    uint8_t reserved[6];
+    uint8_t drops_runs; /* not zero if proto/runs.h came between those two steps */
+    uint8_t reserved;
+    uint32_t base; /* not zero if this block is exclusive-ored with the one so many before it */
 };
 
 /* A step of a batch is its operand, shifted left by STEP_BITS, plus its kind. */
@@ -82,7 +84,7 @@ enum { STEP_BITS = 3, SITE_BITS = 24, RECORD_KIND_BITS = 4, PAYLOAD_WORDS = 3 };
 
 struct record {
     uint32_t size;    /* of what follows, without the padding to 8 bytes */
-    uint16_t subject; /* the function; for a payload, role << 8 | argument */
+    uint16_t subject; /* the function; for a payload, role << 8 | argument; for a block, its base */
     uint16_t tag;     /* thread << RECORD_KIND_BITS | kind */
     uint64_t words[];
 };

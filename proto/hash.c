@@ -1,11 +1,13 @@
 #include "proto/hash.h"
 
+#include "proto/cpu.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 struct hash hash_bytes(const void *data, size_t size, uint64_t seed)
 {
-    if (__builtin_cpu_supports("avx2"))
+    if (cpu_has_avx2())
         return hash_bytes_avx2(data, size, seed);
     XXH128_hash_t hash = XXH3_128bits_withSeed(data, size, seed);
     return (struct hash){hash.low64, hash.high64};

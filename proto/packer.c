@@ -20,8 +20,7 @@ struct packer {
     uint64_t offset;
     chunk_sink sink;
     void *user;
-    struct chunk_coder block_coder;
-    struct chunk_coder message_coder;
+    struct chunk_coder coder;
     byte_array message;
     byte_array stored;
 
@@ -61,8 +60,7 @@ void packer_destroy(struct packer *packer)
                             &packer->numbers.bytes, &packer->blocks.bytes};
     for (size_t i = 0; i < LENGTH_OF(arrays); i++)
         free(arrays[i]->items);
-    chunk_coder_free(&packer->block_coder);
-    chunk_coder_free(&packer->message_coder);
+    chunk_coder_free(&packer->coder);
     free(packer);
 }
 
@@ -82,15 +80,18 @@ static int put_chunk(struct packer *packer, const struct chunk_header *header, c
     return 0;
 }
 
-static int encode_chunk(struct packer *packer, enum chunk_type type, const void *data, size_t size)
+static int encode_chunk(struct packer *packer, struct chunk_header *header, const void *data)
 {
-    if (size > MAX_CHUNK_SIZE)
+    void *output = ARRAY_RESERVE(&packer->stored, header->size);
+    return put_chunk(packer, header, chunk_encode(&packer->coder, header, data, output));
+}
+
+static int put_message(struct packer *packer, enum chunk_type type)
+{
+    if (packer->message.count > MAX_CHUNK_SIZE)
         return EFBIG;
-    struct chunk_coder *coder = type == CHUNK_BLOCK ? &packer->block_coder : &packer->message_coder;
-    struct chunk_header header;
-    const void *stored =
-        chunk_encode(coder, type, data, size, &header, ARRAY_RESERVE(&packer->stored, size));
-    return put_chunk(packer, &header, stored);
+    struct chunk_header header = {.type = type, .size = (uint32_t)packer->message.count};
+    return encode_chunk(packer, &header, packer->message.items);
 }
 
 static inline void put_step(struct packer *packer, const struct record *record, enum step_kind kind,
@@ -181,6 +182,13 @@ static int pack_reference(struct packer *packer, const struct record *record)
     return 0;
 }
 
+static int pack_block(struct packer *packer, const struct record *record)
+{
+    struct chunk_header header = {
+        .type = CHUNK_BLOCK, .size = record->size, .base = record->subject};
+    return record->size <= BLOCK_SIZE ? encode_chunk(packer, &header, record->words) : EBADMSG;
+}
+
 static int pass_packed_block(struct packer *packer, const struct record *record)
 {
     const struct chunk_header *header = (const void *)record->words;
@@ -207,7 +215,7 @@ static int pack_record(struct packer *packer, const struct record *record)
         ARRAY_APPEND(&packer->facts, record->words, record->size);
         return 0;
     case RECORD_BLOCK:
-        return encode_chunk(packer, CHUNK_BLOCK, record->words, record->size);
+        return pack_block(packer, record);
     case RECORD_PACKED_BLOCK:
         return pass_packed_block(packer, record);
     }
@@ -251,7 +259,7 @@ static int put_batch(struct packer *packer)
     uint64_t offset = packer->offset;
     packer->message.count = 0;
     message_append(&packer->message, &batch.base);
-    int error = encode_chunk(packer, CHUNK_BATCH, packer->message.items, packer->message.count);
+    int error = put_message(packer, CHUNK_BATCH);
     if (!error)
         index_add_batch(packer->index, offset, &batch);
 
@@ -285,5 +293,5 @@ int packer_finish(struct packer *packer)
 {
     packer->message.count = 0;
     index_pack(packer->index, &packer->message);
-    return encode_chunk(packer, CHUNK_INDEX, packer->message.items, packer->message.count);
+    return put_message(packer, CHUNK_INDEX);
 }

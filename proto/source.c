@@ -81,17 +81,35 @@ static void note_truncation(struct source *source)
     }
 }
 
-bool source_read_block(struct source *source, uint64_t number, void *output, size_t size)
+/* Stores how far back the block's base is in *base, or takes a base for damage if that is NULL. */
+static bool read_block(struct source *source, uint64_t number, void *output, size_t size,
+                       uint32_t *base)
 {
     const word_array *offsets = &source->index.block_offsets;
     uint64_t offset = number - 1 < offsets->count ? offsets->items[number - 1] : source->chunks_end;
     struct chunk_header header;
     if (number - 1 < offsets->count && read_chunk_header(source, offset, &header) &&
-        header.type == CHUNK_BLOCK && header.size == size &&
-        read_chunk_body(source, offset, &header, output))
+        header.type == CHUNK_BLOCK && header.size == size && (base || !header.base) &&
+        read_chunk_body(source, offset, &header, output)) {
+        if (base)
+            *base = header.base;
         return true;
+    }
     source_damaged(source, offset);
     return false;
+}
+
+bool source_read_block(struct source *source, uint64_t number, void *output, size_t size)
+{
+    uint32_t base;
+    if (!read_block(source, number, output, size, &base))
+        return false;
+    if (base == 0)
+        return true;
+    if (!read_block(source, number - base, ARRAY_RESERVE(&source->base, size), size, NULL))
+        return false;
+    chunk_toggle_base(output, source->base.items, size);
+    return true;
 }
 
 Pb__Batch *source_read_batch(struct source *source, uint64_t offset)
@@ -270,6 +288,7 @@ void source_close(struct source *source)
         close(source->descriptor);
     ARRAY_FREE(&source->recovered);
     ARRAY_FREE(&source->stored);
+    ARRAY_FREE(&source->base);
     index_free(&source->index);
     chunk_coder_free(&source->coder);
     free(source->damage);

@@ -16,6 +16,7 @@ struct source {
     char *damage; /* the first that was found, or NULL */
     struct chunk_coder coder;
     byte_array stored;
+    byte_array base;
 };
 
 /* Returns NULL, or one line for the user that the caller frees. Close the source either way. */

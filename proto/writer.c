@@ -3,16 +3,9 @@
 #include <errno.h>
 
 #include "proto/chunk.h"
-#include "proto/hash.h"
 #include "proto/map.h"
+#include "proto/repeats.h"
 #include "proto/ring.h"
-
-enum { KNOWN_BLOCKS = 1 << 16 };
-
-struct known_block {
-    struct hash hash;
-    uint64_t number; /* from 1 */
-};
 
 struct writer {
     struct ring ring;
@@ -20,7 +13,7 @@ struct writer {
     struct map foreign_ids;                /* the same for functions that the tables lack */
     uint16_t function_count;
     uint64_t block_count;
-    struct known_block *known_blocks; /* the latest ones, each in one of two places */
+    struct repeats *repeats; /* NULL until the first block */
     struct chunk_coder coder;
     byte_array block;
 };
@@ -90,44 +83,35 @@ static inline uint16_t function_id(struct writer *writer, const struct function 
     return writer->function_ids[function->id];
 }
 
-/* The entry that has this hash, or else the older of the two where it may go. */
-static struct known_block *find_block(struct writer *writer, struct hash hash)
-{
-    if (!writer->known_blocks)
-        writer->known_blocks = memory_zeroed(KNOWN_BLOCKS * sizeof *writer->known_blocks);
-    struct known_block *places[] = {&writer->known_blocks[hash.low % KNOWN_BLOCKS],
-                                    &writer->known_blocks[hash.high % KNOWN_BLOCKS]};
-    for (size_t i = 0; i < LENGTH_OF(places); i++) {
-        if (memcmp(&places[i]->hash, &hash, sizeof hash) == 0)
-            return places[i];
-    }
-    struct known_block *older = places[places[1]->number < places[0]->number];
-    *older = (struct known_block){hash, 0};
-    return older;
-}
-
 /* Returns the block's number, or 0 after a failure. */
 static uint64_t store_block(struct writer *writer, const void *data, size_t size)
 {
-    struct record *record = ring_reserve(&writer->ring, sizeof(struct chunk_header) + size);
+    if (!writer->repeats)
+        writer->repeats = repeats_create();
+    uint64_t number = repeats_guess(writer->repeats, data, size);
+    struct record *record =
+        number ? NULL : ring_reserve(&writer->ring, sizeof(struct chunk_header) + size);
     if (!record)
-        return 0;
-    /* A racing thread or device may change the original, so the hash is that of our copy. */
+        return number;
+    /* A racing thread or device may change the original, so all the rest is done to our copy. */
     bool pack_here = ring_is_busy(&writer->ring);
     void *copy = pack_here ? (void *)ARRAY_RESERVE(&writer->block, size) : record->words;
     memcpy(copy, data, size);
-    struct known_block *known = find_block(writer, hash_bytes(copy, size, 0));
-    if (known->number)
-        return known->number;
+    number = repeats_find_or_add(writer->repeats, copy, size, writer->block_count + 1);
+    if (number <= writer->block_count)
+        return number;
+    uint16_t base =
+        repeats_subtract_base(writer->repeats, copy, size, number, word_from_pointer(data));
     if (pack_here) {
         struct chunk_header *header = (void *)record->words;
-        if (chunk_encode(&writer->coder, CHUNK_BLOCK, copy, size, header, header + 1) == copy)
+        *header = (struct chunk_header){.type = CHUNK_BLOCK, .size = (uint32_t)size, .base = base};
+        if (chunk_encode(&writer->coder, header, copy, header + 1) == copy)
             memcpy(header + 1, copy, size);
         commit(writer, record, RECORD_PACKED_BLOCK, 0, 0, sizeof *header + header->stored_size);
     } else {
-        commit(writer, record, RECORD_BLOCK, 0, 0, size);
+        commit(writer, record, RECORD_BLOCK, 0, base, size);
     }
-    return known->number = ++writer->block_count;
+    return ++writer->block_count;
 }
 
 static void write_blocks(struct writer *writer, uint32_t thread, const struct payload *payload)
@@ -211,7 +195,7 @@ int writer_close(struct writer *writer, bool incomplete)
     writer_mark_end(writer);
     int error = ring_close(&writer->ring);
     map_free(&writer->foreign_ids, NULL);
-    free(writer->known_blocks);
+    repeats_destroy(writer->repeats);
     chunk_coder_free(&writer->coder);
     ARRAY_FREE(&writer->block);
     free(writer);

@@ -10,7 +10,7 @@
 
 #include "proto/word.h"
 
-enum { PAGE = 4096, REMEMBERED_PAGES = 4096, FEW_PAGES = 4 };
+enum { PAGE = 4096, REMEMBERED_PAGES = 4096, REMEMBERED_RANGES = 251, FEW_PAGES = 4 };
 
 /* A system call would cost more than the rest of a small call. A remembered page may have been
  * unmapped since, but that matters only to a call that both dangles and is refused unread. */
@@ -34,6 +34,20 @@ static bool is_page_readable(uint64_t page)
     return true;
 }
 
+/* Asking about every page of a buffer costs as much as copying it, so the same goes for ranges. */
+static bool populate(uint64_t first, uint64_t count)
+{
+    static _Atomic uint64_t remembered[REMEMBERED_RANGES];
+    uint64_t identity = (first * UINT64_C(0x9e3779b97f4a7c15)) ^ count;
+    _Atomic uint64_t *place = &remembered[identity % REMEMBERED_RANGES];
+    if (atomic_load_explicit(place, memory_order_relaxed) == identity)
+        return probe(first) && probe(first + count - 1);
+    if (madvise(word_to_pointer(first * PAGE), count * PAGE, MADV_POPULATE_READ) != 0)
+        return false;
+    atomic_store_explicit(place, identity, memory_order_relaxed);
+    return true;
+}
+
 bool memory_is_readable(const void *data, uint64_t size)
 {
     uint64_t start = word_from_pointer(data);
@@ -44,8 +58,7 @@ bool memory_is_readable(const void *data, uint64_t size)
     if (count <= 2)
         return is_page_readable(first) && is_page_readable(first + count - 1);
     /* This refuses device memory, and everything before Linux 5.14, so a refusal proves nothing. */
-    if (count > FEW_PAGES &&
-        madvise(word_to_pointer(first * PAGE), count * PAGE, MADV_POPULATE_READ) == 0)
+    if (count > FEW_PAGES && populate(first, count))
         return true;
     for (uint64_t page = first + count; page-- > first;) {
         if (!probe(page))

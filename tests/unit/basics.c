@@ -10,7 +10,6 @@
 #include "proto/constant.h"
 #include "proto/map.h"
 #include "proto/memory.h"
-#include "proto/planes.h"
 #include "proto/region.h"
 #include "proto/sync.h"
 #include "replay/diff/tolerance.h"
@@ -49,22 +48,6 @@ static void a_region_skips_its_padding(void **state)
     assert_string_equal(memory, ".ab.cW..XY.Zh");
     region.slice_pitch = UINT64_MAX - 2;
     assert_int_equal(region_extent(&region), UINT64_MAX);
-}
-
-static void planes_keep_every_byte(void **state)
-{
-    (void)state;
-    unsigned char bytes[1003];
-    unsigned char split[sizeof bytes];
-    unsigned char joined[sizeof bytes];
-    for (size_t i = 0; i < sizeof bytes; i++)
-        bytes[i] = (unsigned char)(i * 7);
-    for (unsigned planes = 2; planes <= 8; planes *= 2) {
-        planes_split(planes, bytes, split, sizeof bytes);
-        assert_int_equal(split[1], bytes[planes]);
-        planes_join(planes, split, joined, sizeof bytes);
-        assert_memory_equal(joined, bytes, sizeof bytes);
-    }
 }
 
 static void descriptors_size_and_name_arguments(void **state)
@@ -142,7 +125,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(a_region_skips_its_padding),
-        cmocka_unit_test(planes_keep_every_byte),
         cmocka_unit_test(descriptors_size_and_name_arguments),
         cmocka_unit_test(sync_plans_are_read_strictly),
         cmocka_unit_test(floats_agree_within_their_tolerance),

@@ -200,6 +200,37 @@ static void repeated_contents_are_stored_once(void **state)
     assert_in_range(file_size(), sizeof noise, sizeof noise * 101 / 100);
 }
 
+static void change_a_little(uint64_t *words, size_t count, uint64_t number)
+{
+    for (size_t i = 0; i < count; i += number % 50 ? 1000 : 1)
+        words[(i + scramble(number)) % count] = scramble(number << 32 | i);
+}
+
+static void contents_that_change_little_take_little_room(void **state)
+{
+    (void)state;
+    enum { CALLS = 120 };
+    static uint64_t noise[100001];
+    struct payload payload = {.role = PAYLOAD_READBACK, .size = sizeof noise - 3, .data = noise};
+    struct writer *writer = create();
+    for (uint64_t number = 0; number < CALLS; number++) {
+        change_a_little(noise, LENGTH_OF(noise), number);
+        write_call(writer, (struct call){&functions[FN_glGetBufferSubData], number + 1,
+                                         .payloads = &payload, .payload_count = 1});
+    }
+    writer_close(writer, false);
+    assert_in_range(file_size(), 3 * sizeof noise, 15 * sizeof noise);
+
+    struct trace *trace = open_trace();
+    for (uint64_t number = 0; number < CALLS; number++) {
+        change_a_little(noise, LENGTH_OF(noise), number);
+        struct call *call = trace_next(trace);
+        assert_non_null(trace_load(trace, call, call->payloads));
+        assert_true(memcmp(call->payloads->data, noise, payload.size) == 0);
+    }
+    trace_close(trace);
+}
+
 static void record_until_killed(volatile uint64_t *returned)
 {
     struct writer *writer = writer_create(PATH, 7);
@@ -283,6 +314,7 @@ int main(void)
         cmocka_unit_test(calls_come_back_as_written),
         cmocka_unit_test(overlapping_calls_come_in_two_steps),
         cmocka_unit_test(repeated_contents_are_stored_once),
+        cmocka_unit_test(contents_that_change_little_take_little_room),
         cmocka_unit_test(a_kill_loses_no_call),
         cmocka_unit_test(a_cut_leaves_the_calls_before_it),
         cmocka_unit_test(a_changed_byte_never_changes_a_call),

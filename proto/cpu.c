@@ -1,0 +1,3 @@
+#include "proto/cpu.h"
+
+bool cpu_avoids_avx2;

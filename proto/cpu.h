@@ -1,0 +1,15 @@
+/* Vector code is chosen at run time, beside a portable path, so that one binary runs anywhere. */
+#pragma once
+
+#include <stdbool.h>
+
+/* For a function that may be called only if cpu_has_avx2(). */
+#define AVX2 __attribute__((target("avx2")))
+
+/* Set by the tests of the portable paths. */
+extern bool cpu_avoids_avx2;
+
+static inline bool cpu_has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && !cpu_avoids_avx2;
+}
