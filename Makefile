@@ -27,7 +27,7 @@ SHIM_LDFLAGS := -shared -Wl,--exclude-libs,ALL,-Bsymbolic,-z,nodelete,-z,now
 GLSLANG_LIBS := -Wl,--start-group -lglslang -lMachineIndependent -lGenericCodeGen -lOSDependent \
 	-lOGLCompiler -lSPIRV -lglslang-default-resource-limits -lSPIRV-Tools-opt -lSPIRV-Tools \
 	-Wl,--end-group -lstdc++
-COMMAND_LIBS := -llz4 -lprotobuf-c -ljansson -lpng -lz -larchive -linih -ldw -lelf -lepoxy \
+COMMAND_LIBS := -llz4 -lprotobuf-c -ljansson -lpng -lz -lminizip -linih -ldw -lelf -lepoxy \
 	$(GLSLANG_LIBS) -ldl -lm
 
 objects_in = $(patsubst %,$(BUILD)/%.o,$(basename $(sort $(shell find $(1) -name '*.[cS]'))))
@@ -41,14 +41,19 @@ CORE_OBJECTS := $(call objects_in,proto check) $(TABLE_SOURCES:.c=.o) $(SCHEMA_S
 SHIM_OBJECTS := $(call objects_in,shim) $(GENERATED)/wrappers.o
 TOOL_OBJECTS := $(call objects_in,replay viewer)
 CLI_OBJECTS := $(call objects_in,cli)
+ANALYSER_OBJECT := $(BUILD)/cli/analyse.o
 
 .PHONY: all clean
-all: $(BUILD)/libgpusync.so $(BUILD)/gpusync
+all: $(BUILD)/libgpusync.so $(BUILD)/gpusync $(BUILD)/gpusync-analyse
 
 $(BUILD)/libgpusync.so: $(SHIM_OBJECTS) $(BUILD)/libcore.a
 	$(LINK) $(SHIM_LDFLAGS) -o $@ $^ $(SHIM_LIBS)
 
-$(BUILD)/gpusync: $(CLI_OBJECTS) $(BUILD)/libtools.a $(BUILD)/libcore.a
+# Each loads only the libraries that it uses.
+$(BUILD)/gpusync: $(filter-out $(ANALYSER_OBJECT),$(CLI_OBJECTS)) $(BUILD)/libtools.a \
+	$(BUILD)/libcore.a
+$(BUILD)/gpusync-analyse: $(ANALYSER_OBJECT) $(BUILD)/libcore.a
+$(BUILD)/gpusync $(BUILD)/gpusync-analyse:
 	$(LINK) -o $@ $^ $(COMMAND_LIBS)
 
 $(BUILD)/libcore.a: $(CORE_OBJECTS)

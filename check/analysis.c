@@ -9,12 +9,13 @@
 #include "check/detach.h"
 #include "proto/array.h"
 #include "proto/file.h"
+#include "proto/folder.h"
 
 /* Nothing else is passed on, LD_PRELOAD least of all. */
 static const char *const variables[] = {"PATH", "TMPDIR", "LD_LIBRARY_PATH", "GPUSYNC_CLANG"};
 
 struct analysis {
-    char *argv[3];
+    char *argv[2];
     char *environment[LENGTH_OF(variables) + 1];
     struct detached *process; /* NULL when none runs */
     pid_t owner;
@@ -26,8 +27,8 @@ struct analysis {
 struct analysis *analysis_create(const char *program)
 {
     struct analysis *analysis = memory_zeroed(sizeof *analysis);
-    analysis->argv[0] = memory_copy(program, strlen(program));
-    analysis->argv[1] = ANALYSIS_SUBCOMMAND;
+    analysis->argv[0] =
+        program ? memory_copy(program, strlen(program)) : path_beside_program(ANALYSIS_PROGRAM);
     char **entry = analysis->environment;
     for (size_t i = 0; i < LENGTH_OF(variables); i++) {
         const char *value = getenv(variables[i]);

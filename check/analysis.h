@@ -8,14 +8,15 @@
 #include "generated/analysis.pb-c.h"
 #include "generated/trace.pb-c.h"
 
-#define ANALYSIS_SUBCOMMAND "analyse"
+#define ANALYSIS_PROGRAM "gpusync-analyse"
 
 /* For one question. The process enforces it. */
 enum { ANALYSIS_SECONDS = 20 };
 
 struct analysis;
 
-/* `program` is the path of gpusync, and is copied. */
+/* `program` is the path of ANALYSIS_PROGRAM, and is copied. NULL for the one beside this program.
+ */
 struct analysis *analysis_create(const char *program);
 void analysis_destroy(struct analysis *analysis); /* accepts NULL */
 

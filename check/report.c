@@ -16,7 +16,7 @@ struct report report_create(struct trace *trace, struct checker_options options)
     struct report report = {.lines = lines_open(summary->facts)};
     report.locator = (struct locator){locate, report.lines};
     options.locator = report.locator;
-    options.analysis = analysis_create("/proc/self/exe");
+    options.analysis = analysis_create(NULL);
     report.checker = checker_create(&options);
 
     struct model model;

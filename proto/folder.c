@@ -3,6 +3,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/memory.h"
 
@@ -29,4 +30,14 @@ void folder_remove(char *folder)
     if (folder)
         nftw(folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     free(folder);
+}
+
+char *path_beside_program(const char *name)
+{
+    char *program = realpath("/proc/self/exe", NULL);
+    /* Never the working folder, which may hold anything. */
+    const char *known = program ? program : "/";
+    char *path = memory_printf("%.*s%s", (int)(basename(known) - known), known, name);
+    free(program);
+    return path;
 }

@@ -58,17 +58,13 @@ char *preload_without_shim(void)
 
 static char *find_shim(void)
 {
-    static const char *const places[] = {"", "../lib/", "../lib64/"};
-    char *program = realpath("/proc/self/exe", NULL);
-    char *folder = folder_of(program ? program : "");
+    static const char *const places[] = {SHIM_NAME, "../lib/" SHIM_NAME, "../lib64/" SHIM_NAME};
     char *shim = NULL;
     for (size_t i = 0; i < LENGTH_OF(places) && !shim; i++) {
-        char *path = memory_printf("%s%s" SHIM_NAME, folder, places[i]);
+        char *path = path_beside_program(places[i]);
         shim = realpath(path, NULL);
         free(path);
     }
-    free(folder);
-    free(program);
     return shim;
 }
 

@@ -7,7 +7,6 @@ struct checker *shared_checker(void)
 {
     static struct checker *checker;
     if (!checker)
-        checker = checker_create(
-            &(struct checker_options){.analysis = analysis_create("/proc/self/exe")});
+        checker = checker_create(&(struct checker_options){.analysis = analysis_create(NULL)});
     return checker;
 }

@@ -32,13 +32,13 @@ static struct {
     bool analysis_missed; /* and the user has been told */
 } live;
 
-static char command_path[PATH_MAX]; /* empty if gpusync is in none of its places */
+static char command_path[PATH_MAX]; /* empty if the analyser is in none of its places */
 
 /* Early, since a relative LD_PRELOAD means nothing after a chdir and dladdr() takes the loader's
  * lock. Another library's constructor may still come first. */
 __attribute__((constructor)) static void find_command(void)
 {
-    static const char *const places[] = {"gpusync", "../bin/gpusync"};
+    static const char *const places[] = {ANALYSIS_PROGRAM, "../bin/" ANALYSIS_PROGRAM};
     static bool searched;
     if (searched)
         return;
@@ -136,8 +136,8 @@ static void say_if_analysis_is_missing(void)
     if (live.analysis_missed || (live.analysis && !analysis_failed(live.analysis)))
         return;
     live.analysis_missed = true;
-    say("cannot run gpusync for source lines and shader analysis; keep it beside libgpusync.so or "
-        "in ../bin");
+    say("cannot run " ANALYSIS_PROGRAM " for source lines and shader analysis; keep it beside "
+        "libgpusync.so or in ../bin");
 }
 
 static void print_new_findings(void)

@@ -189,13 +189,13 @@ def test_bad_live_suppressions_hide_nothing():
 
 
 def run_installed(*arguments, command=None):
-    """Checks under a copy of the shim in lib/, with `command` as the text of bin/gpusync."""
+    """Checks under a copy of the shim in lib/, with `command` as the text of the analyser."""
     os.makedirs("lib")
     os.makedirs("bin")
     shim = Path(shutil.copy(SHIM, "lib")).absolute()
     if command:
-        Path("bin/gpusync").write_text(f"#!/bin/sh\n{command}\n")
-        os.chmod("bin/gpusync", 0o700)
+        Path("bin/gpusync-analyse").write_text(f"#!/bin/sh\n{command}\n")
+        os.chmod("bin/gpusync-analyse", 0o700)
     variables = preload(check=1, trace="off")
     variables["LD_PRELOAD"] = variables["LD_PRELOAD"].replace(str(SHIM), str(shim))
     return run(CHECKED, *arguments, env=variables)
@@ -208,7 +208,7 @@ def test_the_program_cannot_notice_the_analysis_process(role):
 
 
 def test_one_analysis_process_starts_without_our_preload():
-    script = f'echo "start$LD_PRELOAD" >> log; exec {GPUSYNC} "$@"'
+    script = f'echo "start$LD_PRELOAD" >> log; exec {GPUSYNC}-analyse'
     result = run_installed("fault=a", "other-fault", command=script)
     assert errors(result.stderr) == [(FAULT, "a"), OTHER]
     assert Path("log").read_text() == "start\n"
