@@ -1,3 +1,16 @@
-.PHONY: bench
-bench: all $(filter $(BUILD)/tests/workloads/%,$(TEST_PROGRAMS))
-	BUILD=$(BUILD) $(PYTHON) -B tests/bench/record.py $(BENCH)
+.PHONY: bench bench-record bench-commands
+BENCH_RUN = BUILD=$(BUILD) $(PYTHON) -B tests/bench
+bench bench-record bench-commands: all $(filter $(BUILD)/tests/workloads/%,$(TEST_PROGRAMS))
+bench bench-commands: $(foreach api,gl cl,$(BUILD)/tests/programs/$(api)/haystack \
+	$(BUILD)/tests/faulty/$(api).so)
+
+# One after the other, so that neither disturbs the other's timing.
+bench:
+	$(BENCH_RUN)/record.py $(BENCH)
+	$(BENCH_RUN)/commands.py $(BENCH)
+
+bench-record:
+	$(BENCH_RUN)/record.py $(BENCH)
+
+bench-commands:
+	$(BENCH_RUN)/commands.py $(BENCH)
