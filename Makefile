@@ -43,8 +43,11 @@ TOOL_OBJECTS := $(call objects_in,replay viewer)
 CLI_OBJECTS := $(call objects_in,cli)
 ANALYSER_OBJECT := $(BUILD)/cli/analyse.o
 
+# These find each other by lying in one folder, here and when installed.
+PRODUCTS := $(BUILD)/libgpusync.so $(BUILD)/gpusync $(BUILD)/gpusync-analyse
+
 .PHONY: all clean
-all: $(BUILD)/libgpusync.so $(BUILD)/gpusync $(BUILD)/gpusync-analyse
+all: $(PRODUCTS)
 
 $(BUILD)/libgpusync.so: $(SHIM_OBJECTS) $(BUILD)/libcore.a
 	$(LINK) $(SHIM_LDFLAGS) -o $@ $^ $(SHIM_LIBS)
@@ -99,4 +102,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(patsubst %.o,%.d,$(CORE_OBJECTS) $(SHIM_OBJECTS) $(TOOL_OBJECTS) $(CLI_OBJECTS))
+include packaging/setup.mk packaging/install.mk
 -include tests/tests.mk

@@ -6,6 +6,9 @@
 #include "replay/configuration.h"
 #include "viewer/json.h"
 
+enum { OPTION_NAMES = OPTION_OWN };
+enum form { FORM_TEXT, FORM_JSON, FORM_NAMES };
+
 driver_list load_drivers(void)
 {
     driver_list drivers = drivers_find();
@@ -19,9 +22,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
     if (key == ARGP_KEY_ARG)
         refuse("`%s` takes no argument; leave out \"%s\"", state->name, arg);
-    if (key != OPTION_JSON)
+    if (key != OPTION_JSON && key != OPTION_NAMES)
         return ARGP_ERR_UNKNOWN;
-    *(bool *)state->input = true;
+    *(enum form *)state->input = key == OPTION_JSON ? FORM_JSON : FORM_NAMES;
     return 0;
 }
 
@@ -53,24 +56,44 @@ static size_t list_driver(const struct driver *driver, json_t *json)
     return count;
 }
 
-int command_drivers(int argc, char **argv)
+static void list_devices(const driver_list *drivers, bool as_json)
 {
-    static const struct argp_option options[] = {JSON_OPTION, {0}};
-    static const struct argp argp = {options, parse_option,
-                                     .doc = "List the drivers that can replay on this machine."};
-    bool as_json = false;
-    parse_arguments(&argp, argc, argv, &as_json);
-
-    driver_list drivers = load_drivers();
     json_t *json = as_json ? json_array() : NULL;
     size_t count = 0;
-    ARRAY_FOREACH (driver, &drivers)
+    ARRAY_FOREACH (driver, drivers)
         count += list_driver(driver, json);
-    drivers_free(&drivers);
     if (json)
         json_print(json_pack("{s:o}", "drivers", json));
     if (!count)
         tell("no driver works here; Mesa's EGL (libegl-mesa0) and PoCL (pocl-opencl-icd) need no "
              "GPU");
+}
+
+static void list_names(const driver_list *drivers)
+{
+    ARRAY_FOREACH (driver, drivers) {
+        if (driver->family == FAMILY_GL || !drivers_named(drivers, FAMILY_GL, driver->name))
+            puts(driver->name);
+    }
+}
+
+int command_drivers(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"names", OPTION_NAMES, .doc = "Print only the names, and start no driver or launcher"},
+        JSON_OPTION,
+        {0},
+    };
+    static const struct argp argp = {options, parse_option,
+                                     .doc = "List the drivers that can replay on this machine."};
+    enum form form = FORM_TEXT;
+    parse_arguments(&argp, argc, argv, &form);
+
+    driver_list drivers = load_drivers();
+    if (form == FORM_NAMES)
+        list_names(&drivers);
+    else
+        list_devices(&drivers, form == FORM_JSON);
+    drivers_free(&drivers);
     return STATUS_OK;
 }

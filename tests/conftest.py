@@ -14,6 +14,7 @@ TEST_TIME_LIMIT = 240
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs): skip unless these are installed")
     config.addinivalue_line("markers", "unsanitized(reason): skip when built with sanitizers")
+    config.addinivalue_line("markers", "time_limit(seconds): for a test that takes long")
     for driver in DEFAULT_DRIVER.values():
         os.environ.update(DRIVERS[driver])
     for name, value in HEADLESS.items():
@@ -33,9 +34,12 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def scratch_folder(tmp_path, monkeypatch):
+def scratch_folder(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
-    faulthandler.dump_traceback_later(TEST_TIME_LIMIT, exit=True, file=2)
+    marker = request.node.get_closest_marker("time_limit")
+    faulthandler.dump_traceback_later(
+        marker.args[0] if marker else TEST_TIME_LIMIT, exit=True, file=2
+    )
     yield
     faulthandler.cancel_dump_traceback_later()
 

@@ -1,7 +1,8 @@
 # Each check of each file leaves a stamp, such as $(BUILD)/lint/shim/watch.c.tidy.
 
 LINT := $(BUILD)/lint
-sources_like = $(sort $(shell find proto check shim replay viewer cli tests -name '$(1)'))
+sources_like = $(sort $(shell find proto check shim replay viewer cli packaging tests \
+	-name '$(1)'))
 C_FILES := $(call sources_like,*.[ch])
 PYTHON_FILES := $(call sources_like,*.py)
 TYPED_FILES := $(filter-out tests/%,$(PYTHON_FILES))
