@@ -34,6 +34,8 @@ struct invocation {
     ARRAY(struct capture_target) targets; /* what to capture after it */
     ARRAY(struct payload) results;        /* those of its return, as this run has them */
     bool differs;
+    size_t scratch_used;
+    max_align_t scratch[32]; /* spares most calls an allocation */
 };
 
 #define NO_SUCH_STORE "it does not exist at this call, or not in this context"

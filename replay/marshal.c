@@ -6,10 +6,25 @@
 /* Room for a driver that looks at an element or two of an array that the call says is empty. */
 enum { SLACK = 64 };
 
+/* NULL if it does not fit. AddressSanitizer would not see the end of such memory. */
+static void *take_scratch(struct invocation *invocation, uint64_t size)
+{
+#ifdef __SANITIZE_ADDRESS__
+    size = UINT64_MAX;
+#endif
+    const size_t unit = sizeof *invocation->scratch;
+    size_t count = size / unit + 1 + SLACK / unit;
+    if (count > LENGTH_OF(invocation->scratch) - invocation->scratch_used)
+        return NULL;
+    invocation->scratch_used += count;
+    return memset(&invocation->scratch[invocation->scratch_used - count], 0, count * unit);
+}
+
 void *invocation_alloc(struct invocation *invocation, uint64_t size)
 {
-    void *memory =
-        size < SIZE_MAX - SLACK ? arena_try_alloc(&invocation->arena, size + SLACK) : NULL;
+    void *memory = take_scratch(invocation, size);
+    if (!memory && size < SIZE_MAX - SLACK)
+        memory = arena_try_alloc(&invocation->arena, size + SLACK);
     if (!memory)
         replay_fail(invocation->replay, "needs %" PRIu64 " bytes, more than this machine has",
                     size);
@@ -135,35 +150,43 @@ static const void *marshal_pointer(struct invocation *invocation,
     }
 }
 
-static bool marshal_argument(struct invocation *invocation, const struct backend_instance *api,
-                             int arg)
+/* Out of line, so that a call with only values needs few registers. */
+__attribute__((noinline)) static const char *
+marshal_pointers(struct invocation *invocation, const struct backend_instance *api, uint32_t args)
 {
-    const struct param *param = &invocation->call->function->params[arg];
-    uint64_t recorded = invocation->call->args[arg];
-    uint64_t *actual = &invocation->args[arg];
-    if (param->passing == PASS_VALUE) {
-        if (param->object)
-            return api->backend->translate(api->self, invocation, param->object, recorded, actual);
-        *actual = param->type == TYPE_POINTER ? 0 : recorded;
-        return true;
+    for (; args; args &= args - 1) {
+        int arg = __builtin_ctz(args);
+        /* It is set already if it holds the lengths of some strings. */
+        if (!invocation->args[arg])
+            invocation->args[arg] = word_from_pointer(marshal_pointer(invocation, api, arg));
+        if (!invocation->args[arg])
+            return arg_names[invocation->call->function->params[arg].name];
     }
-    /* It is set already if it holds the lengths of some strings. */
-    if (param->passing == PASS_OPAQUE || param->passing == PASS_CUSTOM || !recorded || *actual)
-        return true;
-    *actual = word_from_pointer(marshal_pointer(invocation, api, arg));
-    return *actual != 0;
+    return NULL;
 }
 
 const char *marshal_arguments(struct invocation *invocation, const struct backend_instance *api)
 {
-    const struct function *function = invocation->call->function;
-    for (int arg = 0; arg < function->param_count; arg++)
-        invocation->args[arg] = 0;
-    for (int arg = 0; arg < function->param_count; arg++) {
-        if (!marshal_argument(invocation, api, arg))
-            return arg_names[function->params[arg].name];
+    _Static_assert(MAX_ARGS <= 32, "each argument has a bit");
+    const struct call *call = invocation->call;
+    const struct param *params = call->function->params;
+    uint32_t pointers = 0;
+    for (int arg = 0, count = call->function->param_count; arg < count; arg++) {
+        const struct param *param = &params[arg];
+        uint64_t recorded = call->args[arg];
+        uint64_t *actual = &invocation->args[arg];
+        *actual = 0;
+        if (param->passing != PASS_VALUE) {
+            if (recorded && param->passing != PASS_OPAQUE && param->passing != PASS_CUSTOM)
+                pointers |= 1U << arg;
+        } else if (param->object) {
+            if (!api->backend->translate(api->self, invocation, param->object, recorded, actual))
+                return arg_names[param->name];
+        } else if (param->type != TYPE_POINTER) {
+            *actual = recorded;
+        }
     }
-    return NULL;
+    return pointers ? marshal_pointers(invocation, api, pointers) : NULL;
 }
 
 void marshal_bind_created(struct invocation *invocation, const struct backend_instance *api)

@@ -111,7 +111,8 @@ void replay_begin(struct invocation *invocation)
         return;
     if (replay->options->output)
         copy_entry_to_output(replay, call);
-    windows_apply_writes(invocation, api, 0, call->entry_payload_count);
+    if (call->entry_payload_count)
+        windows_apply_writes(invocation, api, 0, call->entry_payload_count);
     api->backend->choose(api->self, invocation);
     if (replay->options->probes.capture.last_call)
         capture_choose(invocation);
@@ -195,9 +196,11 @@ static void complete(struct invocation *invocation, const struct backend_instanc
         marshal_bind_created(invocation, api);
     api->backend->finish(api->self, invocation);
     check_outcome(invocation);
-    if (!replay->failed)
+    bool has_outputs = call->payload_count > call->entry_payload_count;
+    if (has_outputs && !replay->failed)
         windows_apply_writes(invocation, api, call->entry_payload_count, call->payload_count);
-    take_results(invocation);
+    if (has_outputs || invocation->targets.count || replay->options->output)
+        take_results(invocation);
     if (succeeded && !replay->failed && call->function->flags & FUNCTION_WORK) {
         enum sync_mode mode = sync_plan_at(&replay->options->sync, call->number);
         if (mode != SYNC_NONE)
@@ -221,7 +224,9 @@ void replay_finish(struct invocation *invocation)
     if (invocation->has_own_window)
         replay_close_window(replay, call->number);
     invocation->has_own_window = false;
-    windows_close_pending(replay);
+    if (replay->closing_windows.count)
+        windows_close_pending(replay);
+    invocation->scratch_used = 0;
     arena_clear(&invocation->arena);
 }
 

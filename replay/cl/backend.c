@@ -118,6 +118,10 @@ static void choose(void *self, struct invocation *invocation)
 static void prepare(void *self, struct invocation *invocation)
 {
     struct cl_replay *cl = self;
+    if (call_id(invocation->call) == FN_clSetKernelArg) {
+        cl_prepare_argument(cl, invocation);
+        return;
+    }
     if (invocation->call->function->flags & FUNCTION_WORK)
         cl_transfers_prepare(cl, invocation);
     cl_contexts_prepare(cl, invocation);

@@ -173,7 +173,7 @@ static bool passes_released_memory(const struct cl_replay *cl, const struct call
            cl_handle(cl, OBJECT_cl_mem, type_load(TYPE_POINTER, bytes.data, 0));
 }
 
-static void prepare_argument(struct cl_replay *cl, struct invocation *invocation)
+void cl_prepare_argument(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     const struct cl_object *object = cl_model_argument_object(cl->model, call);
@@ -197,9 +197,6 @@ static void prepare_exec_info(struct cl_replay *cl, struct invocation *invocatio
 void cl_programs_prepare(struct cl_replay *cl, struct invocation *invocation)
 {
     switch (call_id(invocation->call)) {
-    case FN_clSetKernelArg:
-        prepare_argument(cl, invocation);
-        break;
     case FN_clSetKernelExecInfo:
         prepare_exec_info(cl, invocation);
         break;

@@ -93,6 +93,7 @@ static inline bool cl_succeeded(const struct invocation *invocation)
 void cl_contexts_prepare(struct cl_replay *cl, struct invocation *invocation);
 
 /* programs.c: programs and kernels. */
+void cl_prepare_argument(struct cl_replay *cl, struct invocation *invocation);
 void cl_programs_prepare(struct cl_replay *cl, struct invocation *invocation);
 void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocation);
 void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation);

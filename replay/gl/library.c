@@ -1,6 +1,5 @@
 /* Loads the driver through EGL's device platform, which needs no display server. */
 #include <dlfcn.h>
-#include <stdatomic.h>
 
 #include "proto/note.h"
 #include "replay/gl/state.h"
@@ -8,15 +7,12 @@
 enum { MAX_DEVICES = 64 };
 
 static __typeof__(&eglGetProcAddress) get_address;
-static void *_Atomic addresses[FUNCTION_COUNT];
+void *_Atomic replay_gl_addresses[FUNCTION_COUNT];
 
-void *replay_gl_find(enum function_id id)
+void *replay_gl_look_up(enum function_id id)
 {
-    void *address = atomic_load_explicit(&addresses[id], memory_order_relaxed);
-    if (!address) {
-        address = (void *)get_address(functions[id].name);
-        atomic_store_explicit(&addresses[id], address, memory_order_relaxed);
-    }
+    void *address = (void *)get_address(functions[id].name);
+    atomic_store_explicit(&replay_gl_addresses[id], address, memory_order_relaxed);
     return address;
 }
 

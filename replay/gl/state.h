@@ -2,6 +2,8 @@
  * and "actual" ones those of this driver. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "proto/gl/driver.h"
 #include "proto/gl/roles.h"
 #include "replay/backend.h"
@@ -60,8 +62,16 @@ struct context {
 /* Loads EGL and opens the chosen device. False after replay_fail(). */
 bool replay_gl_open(struct gl_replay *self);
 
+extern void *_Atomic replay_gl_addresses[FUNCTION_COUNT];
+void *replay_gl_look_up(enum function_id id);
+
 /* The driver's function, or NULL. An OpenGL function is never NULL. */
-void *replay_gl_find(enum function_id id);
+static inline void *replay_gl_find(enum function_id id)
+{
+    void *address = atomic_load_explicit(&replay_gl_addresses[id], memory_order_relaxed);
+    return address ? address : replay_gl_look_up(id);
+}
+
 #define DRIVER(name) ((__typeof__(&name))replay_gl_find(FN_##name))
 
 /* The call's note, which lasts as long as the arena. Empty if it has none. */
