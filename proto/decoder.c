@@ -233,7 +233,7 @@ static struct cursor *columns_of(struct decoder *decoder, uint64_t function)
     return NULL;
 }
 
-static void read_entry(struct decoder *decoder, uint64_t function, bool inserted)
+static void read_entry(struct decoder *decoder, uint64_t function, enum step_kind kind)
 {
     struct slot *slot = decoder->slot;
     struct call *call = &slot->call;
@@ -241,11 +241,12 @@ static void read_entry(struct decoder *decoder, uint64_t function, bool inserted
     bool malformed = !columns || slot->open;
     if (!malformed) {
         call->function = decoder->functions[function];
-        call->number = column_get(&decoder->numbers, &malformed);
+        call->number = kind == STEP_USUAL ? ++decoder->numbers.last
+                                          : column_get(&decoder->numbers, &malformed);
         call->site = (uint32_t)column_get(&columns[COLUMN_SITE], &malformed);
         for (size_t i = 0, count = call->function->param_count; i < count; i++)
             call->args[i] = column_get(&columns[COLUMN_FIRST_ARG + i], &malformed);
-        call->inserted = inserted;
+        call->inserted = kind == STEP_INSERTED;
         call->result = 0;
         call->error = 0;
         call->entry_payload_count = slot->payloads.count;
@@ -258,15 +259,17 @@ static void read_entry(struct decoder *decoder, uint64_t function, bool inserted
     }
 }
 
-static struct call *read_return(struct decoder *decoder, uint64_t function)
+static struct call *read_return(struct decoder *decoder, uint64_t function, enum step_kind kind)
 {
     struct slot *slot = decoder->slot;
     struct call *call = &slot->call;
     struct cursor *columns = columns_of(decoder, function);
     if (!columns)
         return NULL;
-    uint64_t result = column_get(&columns[COLUMN_RESULT], &decoder->malformed);
-    uint64_t error = column_get(&columns[COLUMN_ERROR], &decoder->malformed);
+    uint64_t result =
+        kind == STEP_USUAL ? 0 : column_get(&columns[COLUMN_RESULT], &decoder->malformed);
+    uint64_t error =
+        kind == STEP_USUAL ? 0 : column_get(&columns[COLUMN_ERROR], &decoder->malformed);
     if (!slot->open && decoder->from_middle) {
         slot_clear(slot);
         return NULL;
@@ -320,10 +323,13 @@ static struct call *read_step(struct decoder *decoder)
     case STEP_ENTER:
     case STEP_INSERTED:
     case STEP_OBSERVED:
-        read_entry(decoder, operand, kind == STEP_INSERTED);
+        read_entry(decoder, operand, kind);
         return NULL;
+    case STEP_USUAL:
+        read_entry(decoder, operand, kind);
+        return read_return(decoder, operand, kind);
     case STEP_RETURN:
-        return read_return(decoder, operand);
+        return read_return(decoder, operand, kind);
     case STEP_THREAD:
         return switch_thread(decoder, operand);
     case STEP_REFERENCE:

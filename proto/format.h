@@ -63,6 +63,7 @@ enum step_kind {
     STEP_THREAD,    /* the following steps are this thread's */
     STEP_REFERENCE, /* the next block of the next payload */
     STEP_PAYLOAD,   /* belongs to the next entry or return */
+    STEP_USUAL,     /* the function enters with the next number, and returns zero at once */
 };
 
 enum column { COLUMN_SITE, COLUMN_RESULT, COLUMN_ERROR, COLUMN_FIRST_ARG };

@@ -126,26 +126,36 @@ static inline struct table *table_of(struct packer *packer, uint16_t function)
     return table && table->message.n_columns ? table : start_table(packer, function);
 }
 
-static int pack_entry(struct packer *packer, const struct record *record, enum step_kind kind)
+/* Of an entry and the return that follows it, which holds only zeros. */
+static bool is_usual(const struct packer *packer, const struct record *entry, size_t left)
 {
-    size_t arg_count = record->size / sizeof(uint64_t) - 1;
-    if (arg_count > MAX_ARGS)
-        return EBADMSG;
+    const struct record *next = (const void *)((const char *)entry + record_span(entry->size));
+    return left >= sizeof *next && next->size == 0 && next->subject == entry->subject &&
+           next->tag == entry->tag - RECORD_ENTER + RECORD_RETURN &&
+           entry->words[0] >> SITE_BITS == packer->numbers.last + 1;
+}
+
+static inline void pack_entry(struct packer *packer, const struct record *record,
+                              enum step_kind kind)
+{
+    size_t column_count = COLUMN_FIRST_ARG + record->size / sizeof(uint64_t) - 1;
     uint64_t number = record->words[0] >> SITE_BITS;
     struct table *table = table_of(packer, record->subject);
     put_step(packer, record, kind, record->subject);
-    column_put(&packer->numbers, number);
+    if (kind == STEP_USUAL)
+        packer->numbers.last = number;
+    else
+        column_put(&packer->numbers, number);
     column_put(&table->columns[COLUMN_SITE], record->words[0] & ((1 << SITE_BITS) - 1));
-    for (size_t i = 0; i < arg_count; i++)
-        column_put(&table->columns[COLUMN_FIRST_ARG + i], record->words[1 + i]);
-    if (table->message.n_columns < COLUMN_FIRST_ARG + arg_count)
-        table->message.n_columns = COLUMN_FIRST_ARG + arg_count;
-    if (kind == STEP_ENTER) {
+    for (size_t i = COLUMN_FIRST_ARG; i < column_count; i++)
+        column_put(&table->columns[i], record->words[1 + i - COLUMN_FIRST_ARG]);
+    if (table->message.n_columns < column_count)
+        table->message.n_columns = column_count;
+    if (kind == STEP_ENTER || kind == STEP_USUAL) {
         table->message.calls++;
         if (!packer->first_call)
             packer->first_call = number;
     }
-    return 0;
 }
 
 static int pack_return(struct packer *packer, const struct record *record)
@@ -164,12 +174,17 @@ static int pack_payload(struct packer *packer, const struct record *record)
     if (record->size < head_size)
         return EBADMSG;
     put_step(packer, record, STEP_PAYLOAD, 0);
-    varint_put(&packer->payloads, record->subject >> 8);
-    varint_put(&packer->payloads, record->subject & 0xff);
+    ARRAY_RESERVE(&packer->payloads, (size_t)(2 + PAYLOAD_WORDS) * MAX_VARINT_SIZE);
+    unsigned char *end = packer->payloads.items + packer->payloads.count;
+    end = varint_write(varint_write(end, record->subject >> 8), record->subject & 0xff);
     for (size_t i = 0; i < PAYLOAD_WORDS; i++)
-        varint_put(&packer->payloads, record->words[i]);
-    ARRAY_APPEND(&packer->data, record->words + PAYLOAD_WORDS,
-                 padded_to_word(record->size - head_size));
+        end = varint_write(end, record->words[i]);
+    packer->payloads.count = (size_t)(end - packer->payloads.items);
+    size_t size = padded_to_word(record->size - head_size);
+    if (size == sizeof(uint64_t)) /* the usual size, spared a call to memcpy */
+        ARRAY_APPEND(&packer->data, record->words + PAYLOAD_WORDS, sizeof(uint64_t));
+    else
+        ARRAY_APPEND(&packer->data, record->words + PAYLOAD_WORDS, size);
     return 0;
 }
 
@@ -197,14 +212,23 @@ static int pass_packed_block(struct packer *packer, const struct record *record)
     return put_chunk(packer, header, header + 1);
 }
 
-static int pack_record(struct packer *packer, const struct record *record)
+/* `left` is how many bytes follow the record. Lessens it if it packs the next one too. */
+static int pack_record(struct packer *packer, const struct record *record, size_t *left)
 {
     enum record_kind kind = record->tag & ((1 << RECORD_KIND_BITS) - 1);
     switch (kind) {
     case RECORD_ENTER:
     case RECORD_INSERTED:
     case RECORD_OBSERVED:
-        return pack_entry(packer, record, (enum step_kind)kind);
+        if (record->size / sizeof(uint64_t) - 1 > MAX_ARGS)
+            return EBADMSG;
+        if (kind == RECORD_ENTER && is_usual(packer, record, *left)) {
+            *left -= sizeof *record;
+            pack_entry(packer, record, STEP_USUAL);
+        } else {
+            pack_entry(packer, record, (enum step_kind)kind);
+        }
+        return 0;
     case RECORD_RETURN:
         return pack_return(packer, record);
     case RECORD_PAYLOAD:
@@ -274,14 +298,14 @@ int packer_pack(struct packer *packer, const void *records, size_t size)
 {
     int error = 0;
     packer->thread = MAX_THREADS;
-    for (size_t done = 0; done < size && !error;) {
-        const struct record *record = (const void *)((const char *)records + done);
-        if (size - done < sizeof *record || size - done < record_span(record->size)) {
+    for (size_t left = size; left > 0 && !error;) {
+        const struct record *record = (const void *)((const char *)records + (size - left));
+        if (left < sizeof *record || left < record_span(record->size)) {
             error = EBADMSG;
             break;
         }
-        error = pack_record(packer, record);
-        done += record_span(record->size);
+        left -= record_span(record->size);
+        error = pack_record(packer, record, &left);
     }
     if (error && error != EBADMSG)
         return error;

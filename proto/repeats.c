@@ -7,6 +7,7 @@ enum {
     KNOWN_BLOCKS = 1 << 16,
     PLACES = 1021, /* a prime, so that the blocks of one buffer do not share places */
     SAMPLES = 16,
+    PROBE_WORDS = 64,
     BASES = 48,
     /* In blocks. Bases that are in use stay, so a buffer too large for all of them keeps some. */
     STALE_BASE = 4096,
@@ -30,6 +31,7 @@ struct base {
     void *bytes;
     uint64_t number;
     uint64_t used_by; /* the latest block */
+    uint32_t changed; /* probed words, over all its differences */
 };
 
 struct repeats {
@@ -95,16 +97,24 @@ static bool resample(struct place *place, const uint32_t *words, size_t count)
     return same >= SAMPLES * 3 / 4;
 }
 
-/* Sparse data is like its base only where it is cheap anyway, and a difference would double it. */
-static bool is_worth_subtracting(const uint32_t *words, const uint32_t *base, size_t count)
+/* Judges by a ninth of the words. A base is given up once its differences together have cost as
+ * much as a new one would. Sparse data is like its base only where it is cheap anyway, and a
+ * difference would double it. */
+static bool is_worth_subtracting(struct base *base, const uint32_t *words, size_t count)
 {
+    const uint32_t *before = base->bytes;
+    uint32_t seen = 0;
     uint32_t changed = 0;
     uint32_t unlike_neighbour = 0;
-    for (size_t i = 1; i < count; i++) {
-        changed += words[i] != base[i];
-        unlike_neighbour += words[i] != words[i - 1];
+    for (size_t start = 1; start + PROBE_WORDS <= count; start += (size_t)9 * PROBE_WORDS) {
+        for (size_t i = start; i < start + PROBE_WORDS; i++) {
+            changed += words[i] != before[i];
+            unlike_neighbour += words[i] != words[i - 1];
+        }
+        seen += PROBE_WORDS;
     }
-    return changed < count / 8 && changed < unlike_neighbour / 2;
+    base->changed += changed;
+    return changed < seen / 8 && changed < unlike_neighbour / 2 && base->changed < seen;
 }
 
 static struct base *take_base(struct repeats *repeats, uint64_t number)
@@ -136,13 +146,13 @@ uint16_t repeats_subtract_base(struct repeats *repeats, void *block, size_t size
         return 0;
     }
     if (base && number - base->number <= MAX_BASE_DISTANCE &&
-        is_worth_subtracting(block, base->bytes, count)) {
+        is_worth_subtracting(base, block, count)) {
         chunk_toggle_base(block, base->bytes, size);
         base->used_by = number;
         return (uint16_t)(number - base->number);
     }
     place->base = base = base ? base : take_base(repeats, number);
     if (base)
-        *base = (struct base){place, memcpy(base->bytes, block, size), number, number};
+        *base = (struct base){place, memcpy(base->bytes, block, size), number, number, 0};
     return 0;
 }

@@ -62,7 +62,8 @@ static void pack_step(void *argument)
     uint64_t gap = ring->offset - packer_offset(ring->packer);
     uint64_t available = backlog(ring);
     uint64_t wanted = available < step_size(ring) ? available : step_size(ring);
-    uint64_t size = 0;
+    /* The head is the one end of a record that is known without walking them all. */
+    uint64_t size = available <= 2 * wanted && packer_bound(available) <= gap ? available : 0;
     while (size < wanted) {
         const struct record *record = (const void *)(first + size);
         if (packer_bound(size + record_span(record->size)) > gap)

@@ -46,13 +46,22 @@ void ring_disown(struct ring *ring);
 
 bool ring_make_room(struct ring *ring, uint64_t span);
 
+/* For a record with `size` bytes after its head. */
+static inline bool ring_has_room(const struct ring *ring, uint64_t size)
+{
+    return ring->head + record_span(size) <= ring->limit;
+}
+
+static inline struct record *ring_next(const struct ring *ring)
+{
+    return (void *)(ring->memory + (ring->head & (ring->size - 1)));
+}
+
 /* Room for a record with up to `size` bytes after its head. NULL after a failure. */
 static inline struct record *ring_reserve(struct ring *ring, uint64_t size)
 {
-    uint64_t span = record_span(size);
-    if (ring->head + span > ring->limit && !ring_make_room(ring, span))
-        return NULL;
-    return (void *)(ring->memory + (ring->head & (ring->size - 1)));
+    return ring_has_room(ring, size) || ring_make_room(ring, record_span(size)) ? ring_next(ring)
+                                                                                : NULL;
 }
 
 static inline void ring_commit(struct ring *ring, uint64_t size)

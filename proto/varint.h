@@ -8,16 +8,21 @@
 
 enum { MAX_VARINT_SIZE = 10 };
 
+/* Returns the end of what it wrote. */
+static inline unsigned char *varint_write(unsigned char *output, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *output++ = (unsigned char)(value | 0x80);
+    *output = (unsigned char)value;
+    return output + 1;
+}
+
 static inline void varint_put(byte_array *bytes, uint64_t value)
 {
-    if (bytes->capacity - bytes->count < MAX_VARINT_SIZE)
+    if (__builtin_expect(bytes->capacity - bytes->count < MAX_VARINT_SIZE, false))
         ARRAY_RESERVE(bytes, MAX_VARINT_SIZE);
     unsigned char *items = bytes->items;
-    size_t count = bytes->count;
-    for (; value >= 0x80; value >>= 7)
-        items[count++] = (unsigned char)(value | 0x80);
-    items[count] = (unsigned char)value;
-    bytes->count = count + 1;
+    bytes->count = (size_t)(varint_write(items + bytes->count, value) - items);
 }
 
 struct column_writer {

@@ -9,8 +9,8 @@
 
 struct writer {
     struct ring ring;
-    uint16_t function_ids[FUNCTION_COUNT]; /* in this trace, from 1; 0 until it is described */
-    struct map foreign_ids;                /* the same for functions that the tables lack */
+    uint16_t function_ids[FUNCTION_COUNT + 1]; /* in this trace, from 1; 0 until it is described */
+    struct map foreign_ids;                    /* the same for functions that the tables lack */
     uint16_t function_count;
     uint64_t block_count;
     struct repeats *repeats; /* NULL until the first block */
@@ -74,7 +74,7 @@ __attribute__((cold)) static uint16_t foreign_function_id(struct writer *writer,
     return (uint16_t)word_from_pointer(map_get(&writer->foreign_ids, key));
 }
 
-static inline uint16_t function_id(struct writer *writer, const struct function *function)
+static uint16_t function_id(struct writer *writer, const struct function *function)
 {
     if (function->id == FUNCTION_COUNT)
         return foreign_function_id(writer, function);
@@ -114,7 +114,8 @@ static uint64_t store_block(struct writer *writer, const void *data, size_t size
     return ++writer->block_count;
 }
 
-static void write_blocks(struct writer *writer, uint32_t thread, const struct payload *payload)
+__attribute__((noinline)) static void write_blocks(struct writer *writer, uint32_t thread,
+                                                   const struct payload *payload)
 {
     for (uint64_t done = 0; done < payload->size; done += BLOCK_SIZE) {
         size_t size = payload->size - done < BLOCK_SIZE ? payload->size - done : BLOCK_SIZE;
@@ -125,6 +126,17 @@ static void write_blocks(struct writer *writer, uint32_t thread, const struct pa
         record->words[0] = number;
         commit(writer, record, RECORD_REFERENCE, thread, 0, sizeof number);
     }
+}
+
+/* Most payloads are one number, which is quicker to copy than memcpy is to call. */
+static void copy_bytes(void *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (size)
+        memcpy(to, from, size);
 }
 
 static void write_payload(struct writer *writer, uint32_t thread, const struct payload *payload)
@@ -142,24 +154,42 @@ static void write_payload(struct writer *writer, uint32_t thread, const struct p
     record->words[0] = payload->origin;
     record->words[1] = payload->offset;
     record->words[2] = payload->size;
-    if (inline_size)
-        memcpy(record->words + PAYLOAD_WORDS, payload->data, inline_size);
+    copy_bytes(record->words + PAYLOAD_WORDS, payload->data, inline_size);
     commit(writer, record, RECORD_PAYLOAD, thread, (uint16_t)(payload->role << 8 | payload->arg),
            size);
 }
 
+/* Does what must come before a call's own record, and most calls do not need. False on failure. */
+__attribute__((noinline)) static bool prepare(struct writer *writer, const struct call *call,
+                                              size_t first_payload, size_t size, uint16_t *id)
+{
+    *id = function_id(writer, call->function);
+    for (size_t i = first_payload; i < call->payload_count; i++)
+        write_payload(writer, call->thread, &call->payloads[i]);
+    return ring_reserve(&writer->ring, size);
+}
+
+static inline struct record *begin_record(struct writer *writer, const struct call *call,
+                                          size_t first_payload, size_t size, uint16_t *id)
+{
+    *id = writer->function_ids[call->function->id];
+    bool is_ready =
+        *id && first_payload >= call->payload_count && ring_has_room(&writer->ring, size);
+    if (__builtin_expect(!is_ready, false) && !prepare(writer, call, first_payload, size, id))
+        return NULL;
+    return ring_next(&writer->ring);
+}
+
 void writer_enter(struct writer *writer, const struct call *call)
 {
-    const struct function *function = call->function;
-    uint16_t id = function_id(writer, function);
-    for (size_t i = 0; i < call->payload_count; i++)
-        write_payload(writer, call->thread, &call->payloads[i]);
-    size_t size = (1 + function->param_count) * sizeof(uint64_t);
-    struct record *record = ring_reserve(&writer->ring, size);
+    uint16_t id;
+    size_t arg_count = call->function->param_count;
+    size_t size = (1 + arg_count) * sizeof(uint64_t);
+    struct record *record = begin_record(writer, call, 0, size, &id);
     if (!record)
         return;
     record->words[0] = call->number << SITE_BITS | (call->site >> SITE_BITS ? 0 : call->site);
-    words_copy(record->words + 1, call->args, function->param_count);
+    words_copy(record->words + 1, call->args, arg_count);
     enum record_kind kind = call_is_numbered(call) ? RECORD_ENTER
                             : call->inserted       ? RECORD_INSERTED
                                                    : RECORD_OBSERVED;
@@ -168,11 +198,9 @@ void writer_enter(struct writer *writer, const struct call *call)
 
 bool writer_return(struct writer *writer, const struct call *call)
 {
-    uint16_t id = function_id(writer, call->function);
-    for (size_t i = call->entry_payload_count; i < call->payload_count; i++)
-        write_payload(writer, call->thread, &call->payloads[i]);
+    uint16_t id;
     size_t size = call->result || call->error ? 2 * sizeof(uint64_t) : 0;
-    struct record *record = ring_reserve(&writer->ring, size);
+    struct record *record = begin_record(writer, call, call->entry_payload_count, size, &id);
     if (!record)
         return false;
     if (size) {
