@@ -10,11 +10,14 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { HIGH_DESCRIPTOR = 900, OPEN_FLAGS = O_RDWR | O_CLOEXEC };
+enum { USUAL_DESCRIPTORS = 1024, OPEN_FLAGS = O_RDWR | O_CLOEXEC };
 
 int descriptor_move_up(int descriptor)
 {
-    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > USUAL_DESCRIPTORS)
+        limit.rlim_cur = USUAL_DESCRIPTORS;
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, (int)(limit.rlim_cur * 7 / 8));
     if (moved < 0)
         return descriptor;
     close(descriptor);
