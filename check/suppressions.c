@@ -1,13 +1,9 @@
 #include "check/suppressions.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <unistd.h>
 
 #include "proto/text.h"
-
-enum { MAX_FILE_SIZE = 16 << 20, READ_SIZE = 1 << 16 };
+#include "proto/text_file.h"
 
 enum term { TERM_RULE, TERM_LOCATION, TERM_OBJECT, TERM_COUNT };
 
@@ -101,55 +97,25 @@ static char *parse_line(struct suppressions *suppressions, const char *line)
 
 static char *parse_text(struct suppressions *suppressions, const char *path, char *text)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    for (size_t number = 1; *text; number++) {
-        if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-            text += strlen(byte_order_mark);
-        char *end = text + strcspn(text, "\r\n");
-        char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
-        char *problem = parse_line(suppressions, text);
+    for (size_t number = 1; text; number++) {
+        char *problem = parse_line(suppressions, strsep(&text, "\n"));
         if (problem) {
             char *error = text_printf("%s:%zu: %s", path, number, problem);
             free(problem);
             return error;
         }
-        text = next;
     }
     return NULL;
 }
 
-/* Returns 0 or an errno. */
-static int read_file(const char *path, byte_array *bytes)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (file < 0)
-        return errno;
-    ssize_t size;
-    do {
-        ARRAY_RESERVE(bytes, READ_SIZE);
-        size = TEMP_FAILURE_RETRY(read(file, bytes->items + bytes->count, READ_SIZE));
-        bytes->count += size > 0 ? (size_t)size : 0;
-    } while (size > 0 && bytes->count <= MAX_FILE_SIZE);
-    int failure = size < 0 ? errno : size > 0 ? EFBIG : 0;
-    close(file);
-    return failure;
-}
-
 struct suppressions *suppressions_load(const char *path, char **error)
 {
+    char *text = text_file_read(path, "suppressions", error);
+    if (!text)
+        return NULL;
     struct suppressions *suppressions = memory_zeroed(sizeof *suppressions);
-    byte_array bytes = {0};
-    int failure = read_file(path, &bytes);
-    ARRAY_PUSH(&bytes, '\0');
-    char *text = (char *)bytes.items;
-    if (failure)
-        *error = text_printf("cannot read the suppressions in %s: %s", path, strerror(failure));
-    else if (strlen(text) + 1 != bytes.count)
-        *error = text_printf("%s is not plain text; save the suppressions as UTF-8", path);
-    else
-        *error = parse_text(suppressions, path, text);
-    ARRAY_FREE(&bytes);
+    *error = parse_text(suppressions, path, text);
+    free(text);
     if (!*error)
         return suppressions;
     suppressions_destroy(suppressions);

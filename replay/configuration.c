@@ -3,11 +3,15 @@
 #include <errno.h>
 #include <ini.h>
 #include <strings.h>
+#include <unistd.h>
 #include <wordexp.h>
+
+#include "proto/text_file.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-"
 
-enum { MAX_LINE = 1 << 16 };
+/* inih silently cuts a longer name to 49 letters. */
+enum { MAX_NAME = 48 };
 
 struct section {
     char *name;
@@ -27,6 +31,25 @@ static void replace(char **field, const char *value)
 {
     free(*field);
     *field = memory_printf("%s", value);
+}
+
+/* The caller frees what these two return. */
+
+static char *without_spaces(const char *name)
+{
+    name += strspn(name, " \t");
+    size_t length = strlen(name);
+    while (length && strchr(" \t", name[length - 1]))
+        length--;
+    return memory_copy(name, length);
+}
+
+static char *without_quotes(const char *value)
+{
+    size_t length = strlen(value);
+    bool is_quoted =
+        (*value == '"' || *value == '\'') && strchr(value + 1, *value) == value + length - 1;
+    return is_quoted ? memory_copy(value + 1, length - 2) : memory_copy(value, length);
 }
 
 /* Each of these returns what is wrong, or NULL. */
@@ -54,36 +77,58 @@ static const char *set_api(struct section *section, const char *value)
     return "`api` is OpenGL or OpenCL";
 }
 
+static const char *add_variable(struct section *section, const char *setting)
+{
+    int length = (int)strcspn(setting, "=");
+    if (!length || strcspn(setting, " \t") < (size_t)length)
+        return "`env` takes NAME=VALUE, or NAME alone to remove a variable";
+    char *value = setting[length] ? without_quotes(setting + length + 1) : NULL;
+    ARRAY_PUSH(&section->environment,
+               memory_printf(value ? "%.*s=%s" : "%.*s", length, setting, value));
+    free(value);
+    return NULL;
+}
+
+static const char *set_plain_key(struct section *section, const char *key, const char *value)
+{
+    if (strcasecmp(key, "api") == 0)
+        return set_api(section, value);
+    if (strcasecmp(key, "env") == 0)
+        return add_variable(section, value);
+    if (strcasecmp(key, "driver") == 0)
+        replace(&section->base, value);
+    else if (strcasecmp(key, "gpusync") == 0)
+        replace(&section->program, value);
+    else
+        return "the keys are driver, api, env, launcher and gpusync";
+    return NULL;
+}
+
 static const char *set_key(struct section *section, const char *key, const char *value)
 {
-    if (!*section->name || section->name[strspn(section->name, NAME_CHARACTERS)])
-        return "a driver starts with [NAME], made of letters, digits and _.+-";
+    size_t length = strspn(section->name, NAME_CHARACTERS);
+    if (!length || section->name[length] || length > MAX_NAME)
+        return "a driver starts with [NAME], made of up to 48 letters, digits and _.+-";
     if (!*value)
         return "the value is missing";
-    if (strcmp(key, "launcher") == 0)
+    if (strcasecmp(key, "launcher") == 0)
         return set_launcher(section, value);
-    if (strcmp(key, "api") == 0)
-        return set_api(section, value);
-    if (strcmp(key, "driver") == 0)
-        replace(&section->base, value);
-    else if (strcmp(key, "gpusync") == 0)
-        replace(&section->program, value);
-    else if (strcmp(key, "env") != 0)
-        return "the keys are driver, api, env, launcher and gpusync";
-    else if (*value == '=' || strcspn(value, " \t") < strcspn(value, "="))
-        return "`env` takes NAME=VALUE, or NAME alone to remove a variable";
-    else
-        string_list_add(&section->environment, value);
-    return NULL;
+    char *plain = without_quotes(value);
+    const char *problem = set_plain_key(section, key, plain);
+    free(plain);
+    return problem;
 }
 
 static int on_key(void *user, const char *name, const char *key, const char *value)
 {
     struct configuration *configuration = user;
     size_t count = configuration->sections.count;
-    if (!count || strcmp(configuration->sections.items[count - 1].name, name) != 0) {
-        ARRAY_PUSH(&configuration->sections, (struct section){.name = memory_printf("%s", name)});
+    char *trimmed = without_spaces(name);
+    if (!count || strcmp(configuration->sections.items[count - 1].name, trimmed) != 0) {
+        ARRAY_PUSH(&configuration->sections, (struct section){.name = trimmed});
         count++;
+    } else {
+        free(trimmed);
     }
     configuration->problem = set_key(&configuration->sections.items[count - 1], key, value);
     return !configuration->problem;
@@ -127,7 +172,10 @@ static const char *add_section(driver_list *drivers, const struct section *secti
         if (!has_api || section->families[family])
             add_driver(drivers, section, family);
     }
-    return drivers->count > before ? NULL : "is based on a driver that is not installed here";
+    return drivers->count > before
+               ? NULL
+               : "is based on a driver that is not installed here; `GPUSYNC_DRIVERS=/dev/null "
+                 "gpusync drivers` lists those that are";
 }
 
 /* NULL if there is none. */
@@ -142,23 +190,24 @@ static char *usual_path(void)
 
 static char *read_file(const char *path, bool required, struct configuration *configuration)
 {
-    FILE *file = fopen(path, "re");
-    if (!file && !required && (errno == ENOENT || errno == ENOTDIR))
+    if (!required && access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return NULL;
+    char *error = NULL;
+    char *text = text_file_read(path, "drivers", &error);
+    if (!text)
+        return error;
     ini_allow_multiline = false;
     ini_stop_on_first_error = true;
-    ini_max_line = MAX_LINE;
-    int line = file ? ini_parse_file(file, on_key, configuration) : 0;
-    char *error = NULL;
-    if (!file || ferror(file))
-        error = memory_printf("cannot read the drivers in %s: %s", path, strerror(errno));
-    else if (line)
-        error = memory_printf("%s:%d: %s", path, line,
-                              configuration->problem ? configuration->problem
-                                                     : "write [NAME] or KEY = VALUE");
-    if (file)
-        fclose(file);
-    return error;
+    ini_inline_comment_prefixes = ";#";
+    ini_use_stack = false;
+    ini_initial_alloc = ini_max_line = (int)(strlen(text) + sizeof "\n");
+    int line = ini_parse_string(text, on_key, configuration);
+    free(text);
+    if (!line)
+        return NULL;
+    return memory_printf("%s:%d: %s", path, line,
+                         configuration->problem ? configuration->problem
+                                                : "write [NAME] or KEY = VALUE");
 }
 
 char *drivers_configure(driver_list *drivers)

@@ -77,7 +77,7 @@ def own_sshd(tmp_path):
 
 def test_file_from_another_editor(trace):
     settings = "".join(
-        f"\tenv={name}={value}  ; why\r\n" for name, value in faulty("gl", "lost-update").items()
+        f"\tenv={name}='{value}'  ; why\r\n" for name, value in faulty("gl", "lost-update").items()
     )
     text = f"\ufeff# mine\r\n[mesa-git]\r\n  driver =  llvmpipe \r\n  env = A={'a' * 999}\r\n"
     variables = configure(text + settings)
@@ -90,6 +90,9 @@ def test_file_from_another_editor(trace):
     [
         ("[a]\ndriver llvmpipe\n", "ini:2: write [NAME]"),
         ("driver = pocl\n", "ini:1: a driver starts with"),
+        ("[a]\r\rdriver llvmpipe\r", "ini:3: write [NAME]"),
+        ("\0".join("[a]\ndriver = pocl\n"), "save the drivers as UTF-8"),
+        (f"[{'a' * 60}]\ndriver = pocl\n", "up to 48 letters"),
         ("[a]\ndrivr = pocl\n", "the keys are"),
         ("[a]\nenv = A = 1\n", "NAME=VALUE"),
         ("[a]\nenv = A=1\n", "[a] needs `driver`"),
