@@ -2,11 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -39,6 +43,19 @@ static void adopt(struct file *file, int descriptor)
     fcntl(file->descriptor, F_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1});
 }
 
+/* On btrfs each rewrite of a page takes new space, so a store to a mapping would raise SIGBUS on a
+ * full disk, whatever was reserved. The flag only takes effect on an empty file. */
+static void rewrite_in_place(int descriptor)
+{
+    struct statfs system;
+    int flags;
+    if (fstatfs(descriptor, &system) != 0 || system.f_type != BTRFS_SUPER_MAGIC ||
+        ioctl(descriptor, FS_IOC_GETFLAGS, &flags) != 0)
+        return;
+    flags = (flags & ~(FS_COMPR_FL | FS_NOCOMP_FL)) | FS_NOCOW_FL;
+    ioctl(descriptor, FS_IOC_SETFLAGS, &flags);
+}
+
 int file_open(struct file *file, const char *path, int flags)
 {
     *file = (struct file){.descriptor = -1};
@@ -46,6 +63,8 @@ int file_open(struct file *file, const char *path, int flags)
     if (descriptor < 0)
         return errno;
     adopt(file, descriptor);
+    if (flags & O_CREAT)
+        rewrite_in_place(file->descriptor);
     struct stat status;
     if (fstat(file->descriptor, &status) != 0)
         return errno;
