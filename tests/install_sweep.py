@@ -128,7 +128,10 @@ def assert_does_its_job(system, api):
 
 
 def assert_manages_without(system, api):
-    system.give(record(program(f"cases/{api}/{CASES[api]}"), "fixed", trace="other").trace)
+    shim = {"LD_PRELOAD": next(system.root.glob("usr/lib/*/libgpusync.so"))}
+    system.give(
+        record(program(f"cases/{api}/{CASES[api]}"), "fixed", trace="other", env=shim).trace
+    )
     for command in ("info", "dump", "check", "show", "view -o page.html", "export -o other.c"):
         system.as_user(f"gpusync {command} other")
     assert system.gpusync_json("diff other other")["compared"] > 0
