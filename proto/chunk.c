@@ -8,7 +8,8 @@
 
 enum {
     SAMPLE_PIECES = 4,
-    LARGEST_PIECE = 4096,
+    BLOCK_PIECE = 4 << 10,
+    MESSAGE_PIECE = 32 << 10, /* its columns repeat over longer distances */
     SMALLEST_SAMPLED = MAX_INLINE_PAYLOAD,
     /* In chunks. A sample costs as much as a block. */
     YOUNGEST_RESAMPLED = 4,
@@ -66,10 +67,10 @@ static size_t compress(struct chunk_coder *coder, const struct chunk_method *met
 }
 
 static const struct chunk_method *choose_method(struct chunk_coder *coder, const char *data,
-                                                size_t size)
+                                                size_t size, size_t piece)
 {
     size_t step = size / SAMPLE_PIECES / MAX_PLANES * MAX_PLANES;
-    size_t piece = step < LARGEST_PIECE ? step : LARGEST_PIECE;
+    piece = step < piece ? step : piece;
     size_t sample_size = SAMPLE_PIECES * piece;
     unsigned char *sample = ARRAY_RESERVE(&coder->sample, 2 * sample_size);
     for (size_t i = 0; i < SAMPLE_PIECES; i++)
@@ -96,7 +97,8 @@ static size_t compress_by_habit(struct chunk_coder *coder, struct chunk_habit *h
     double change = ((double)stored / (double)size + 0.01) / (habit->ratio + 0.01);
     if (tried && (++habit->age < YOUNGEST_RESAMPLED || (change > 0.8 && change < 1.25)))
         return stored;
-    const struct chunk_method *chosen = choose_method(coder, data, size);
+    const struct chunk_method *chosen =
+        choose_method(coder, data, size, habit == &coder->messages ? MESSAGE_PIECE : BLOCK_PIECE);
     if (chosen != tried)
         stored = compress(coder, chosen, data, size, output);
     /* A sample misses distant matches, and LZ4 alone is quick on data that is full of them. */

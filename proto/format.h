@@ -79,6 +79,7 @@ enum record_kind {
     RECORD_FACTS = 8,                  /* a Facts message */
     RECORD_BLOCK,                      /* a block's bytes */
     RECORD_PACKED_BLOCK,               /* a block as a finished chunk */
+    RECORD_BARE_PAYLOAD, /* the bytes of an inline payload whose origin and offset are zero */
 };
 
 enum { STEP_BITS = 3, SITE_BITS = 24, RECORD_KIND_BITS = 4, PAYLOAD_WORDS = 3 };

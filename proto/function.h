@@ -69,6 +69,7 @@ enum function_flags {
     FUNCTION_OBSERVATION = 1 << 5, /* no real function: something seen, such as a callback */
     FUNCTION_HAS_INPUTS = 1 << 6,
     FUNCTION_HAS_OUTPUTS = 1 << 7,
+    FUNCTION_LOOKS_UP = 1 << 8, /* returns the function that its last argument names */
 };
 
 struct function {
@@ -129,7 +130,15 @@ static inline enum type param_word_type(const struct param *param)
 }
 
 /* One for TYPE_VOID. */
-size_t type_size(enum type type);
+static inline size_t type_size(enum type type)
+{
+    static const uint8_t sizes[TYPE_COUNT] = {
+        [TYPE_VOID] = 1, [TYPE_CHAR] = 1, [TYPE_I8] = 1,      [TYPE_U8] = 1,  [TYPE_I16] = 2,
+        [TYPE_U16] = 2,  [TYPE_I32] = 4,  [TYPE_U32] = 4,     [TYPE_F32] = 4, [TYPE_I64] = 8,
+        [TYPE_U64] = 8,  [TYPE_F64] = 8,  [TYPE_POINTER] = 8,
+    };
+    return sizes[type];
+}
 
 /* Element `index` of an array, as a word, and the reverse. The array need not be aligned. */
 uint64_t type_load(enum type type, const void *array, size_t index);

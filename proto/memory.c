@@ -10,26 +10,26 @@ struct arena_block {
     max_align_t data[];
 };
 
-_Thread_local sigjmp_buf *memory_guard;
+_Thread_local struct memory_guard *memory_guard;
 
 bool memory_guard_call(void (*function)(void *), void *argument)
 {
-    sigjmp_buf guard;
-    sigjmp_buf *outer = memory_guard;
-    if (sigsetjmp(guard, 0)) {
+    struct memory_guard guard;
+    struct memory_guard *outer = memory_guard;
+    if (MEMORY_GUARD_SET(&guard)) {
         memory_guard = outer;
         return false;
     }
-    memory_guard = &guard;
     function(argument);
     memory_guard = outer;
     return true;
 }
 
-void memory_exhausted(void)
+/* __builtin_longjmp() must not end up in the function that set the guard. */
+__attribute__((noinline)) void memory_exhausted(void)
 {
     if (memory_guard)
-        siglongjmp(*memory_guard, 1);
+        __builtin_longjmp(memory_guard->registers, 1);
     fputs("gpusync: out of memory\n", stderr);
     exit(2);
 }

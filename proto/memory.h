@@ -2,7 +2,6 @@
  * instead where a size comes from the program's data and failure can be handled. */
 #pragma once
 
-#include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,7 +10,15 @@
 
 /* Where a thread goes when memory runs out. Without one it prints a line and exits with status 2,
  * so all code in the shim runs under one. What was being changed then is best left alone. */
-extern _Thread_local sigjmp_buf *memory_guard;
+extern _Thread_local struct memory_guard *memory_guard;
+
+struct memory_guard {
+    void *registers[5];
+};
+
+/* Returns false, and again with true when memory runs out. Every intercepted call sets a guard, and
+ * sigsetjmp() would be a tenth of its cost. */
+#define MEMORY_GUARD_SET(guard) (memory_guard = (guard), __builtin_setjmp((guard)->registers))
 
 /* Calls `function` under a guard of its own. False if memory ran out. */
 bool memory_guard_call(void (*function)(void *), void *argument);

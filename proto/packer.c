@@ -168,23 +168,30 @@ static int pack_return(struct packer *packer, const struct record *record)
     return 0;
 }
 
-static int pack_payload(struct packer *packer, const struct record *record)
+static inline void put_payload(struct packer *packer, const struct record *record,
+                               const uint64_t head[PAYLOAD_WORDS], const uint64_t *data,
+                               size_t size)
 {
-    size_t head_size = PAYLOAD_WORDS * sizeof(uint64_t);
-    if (record->size < head_size)
-        return EBADMSG;
     put_step(packer, record, STEP_PAYLOAD, 0);
     ARRAY_RESERVE(&packer->payloads, (size_t)(2 + PAYLOAD_WORDS) * MAX_VARINT_SIZE);
     unsigned char *end = packer->payloads.items + packer->payloads.count;
     end = varint_write(varint_write(end, record->subject >> 8), record->subject & 0xff);
     for (size_t i = 0; i < PAYLOAD_WORDS; i++)
-        end = varint_write(end, record->words[i]);
+        end = varint_write(end, head[i]);
     packer->payloads.count = (size_t)(end - packer->payloads.items);
-    size_t size = padded_to_word(record->size - head_size);
-    if (size == sizeof(uint64_t)) /* the usual size, spared a call to memcpy */
-        ARRAY_APPEND(&packer->data, record->words + PAYLOAD_WORDS, sizeof(uint64_t));
+    if (padded_to_word(size) == sizeof *data) /* the usual size, spared a call to memcpy */
+        ARRAY_APPEND(&packer->data, data, sizeof *data);
     else
-        ARRAY_APPEND(&packer->data, record->words + PAYLOAD_WORDS, size);
+        ARRAY_APPEND(&packer->data, data, padded_to_word(size));
+}
+
+static int pack_payload(struct packer *packer, const struct record *record)
+{
+    size_t head_size = PAYLOAD_WORDS * sizeof(uint64_t);
+    if (record->size < head_size)
+        return EBADMSG;
+    put_payload(packer, record, record->words, record->words + PAYLOAD_WORDS,
+                record->size - head_size);
     return 0;
 }
 
@@ -233,6 +240,9 @@ static int pack_record(struct packer *packer, const struct record *record, size_
         return pack_return(packer, record);
     case RECORD_PAYLOAD:
         return pack_payload(packer, record);
+    case RECORD_BARE_PAYLOAD:
+        put_payload(packer, record, (uint64_t[]){0, 0, record->size}, record->words, record->size);
+        return 0;
     case RECORD_REFERENCE:
         return pack_reference(packer, record);
     case RECORD_FACTS:

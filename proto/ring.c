@@ -10,7 +10,10 @@
 enum {
     /* A killed run keeps its ring and the gap before it, so both grow only with the trace. */
     FIRST_SIZE = 32 << 10,
-    FULL_SIZE = 4 << 20,
+    /* Calls are quickest in a ring that the caches hold. Blocks need room for the worker's pauses.
+     */
+    SIZE_FOR_CALLS = 1 << 20,
+    SIZE_FOR_BLOCKS = 4 << 20,
     MAX_GAP = 256 << 20,
     STEPS_PER_LAP = 4,
     MAX_STEP = 512 << 10,
@@ -121,6 +124,13 @@ static void dismiss_worker(struct ring *ring)
     ring->dismissed = false;
 }
 
+static void unmap_ring(struct ring *ring)
+{
+    if (ring->memory)
+        munmap(ring->memory, 2 * ring->size);
+    ring->memory = NULL;
+}
+
 /* Puts the ring further on, with its records. The old one stays current until the checkpoint. */
 static void move(struct ring *ring, uint64_t size)
 {
@@ -137,8 +147,8 @@ static void move(struct ring *ring, uint64_t size)
     if (ring->memory) {
         memcpy((char *)memory + (ring->tail & (size - 1)),
                ring->memory + (ring->tail & (ring->size - 1)), backlog(ring));
-        munmap(ring->memory, 2 * ring->size);
     }
+    unmap_ring(ring);
     ring->memory = memory;
     ring->size = size;
     ring->offset = offset;
@@ -149,8 +159,9 @@ static void move(struct ring *ring, uint64_t size)
 static uint64_t suitable_size(const struct ring *ring, uint64_t span)
 {
     uint64_t size = ring->size ? ring->size : FIRST_SIZE;
-    if (size < FULL_SIZE && ring->head > 16 * size)
-        size = 4 * size < FULL_SIZE ? 4 * size : FULL_SIZE;
+    uint64_t full = span > MAX_INLINE_PAYLOAD ? SIZE_FOR_BLOCKS : SIZE_FOR_CALLS;
+    if (size < full && ring->head > 16 * size)
+        size = 8 * size < full ? 8 * size : full;
     while (size < 3 * span)
         size *= 2;
     return size;
@@ -193,8 +204,7 @@ bool ring_make_room(struct ring *ring, uint64_t span)
 
 static void release(struct ring *ring)
 {
-    if (ring->memory)
-        munmap(ring->memory, 2 * ring->size);
+    unmap_ring(ring);
     if (ring->header)
         munmap(ring->header, sizeof *ring->header);
     file_close(&ring->file);
@@ -231,6 +241,7 @@ static void write_index(void *argument)
     struct ring *ring = argument;
     uint64_t offset = packer_offset(ring->packer);
     publish_checkpoint(ring, 0);
+    unmap_ring(ring); /* which makes cutting it off several times quicker */
     fail(ring, packer_finish(ring->packer));
     fail(ring, file_truncate(&ring->file, packer_offset(ring->packer)));
     if (!ring->failure)

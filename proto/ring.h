@@ -54,7 +54,10 @@ static inline bool ring_has_room(const struct ring *ring, uint64_t size)
 
 static inline struct record *ring_next(const struct ring *ring)
 {
-    return (void *)(ring->memory + (ring->head & (ring->size - 1)));
+    unsigned char *next = ring->memory + (ring->head & (ring->size - 1));
+    /* The worker's core has these lines from the last lap, and a store would wait for each. */
+    __asm__("prefetchw 1024(%0)" : : "r"(next));
+    return (void *)next;
 }
 
 /* Room for a record with up to `size` bytes after its head. NULL after a failure. */

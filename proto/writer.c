@@ -141,22 +141,25 @@ static void copy_bytes(void *to, const void *from, size_t size)
 
 static void write_payload(struct writer *writer, uint32_t thread, const struct payload *payload)
 {
-    size_t inline_size = payload->size;
-    if (payload->size > MAX_INLINE_PAYLOAD) {
+    bool is_inline = payload->size <= MAX_INLINE_PAYLOAD;
+    if (!is_inline)
         write_blocks(writer, thread, payload);
-        inline_size = 0;
-    }
-    size_t size = PAYLOAD_WORDS * sizeof(uint64_t) + inline_size;
+    bool is_bare = is_inline && payload->size && !payload->origin && !payload->offset;
+    size_t head_words = is_bare ? 0 : PAYLOAD_WORDS;
+    size_t inline_size = is_inline ? payload->size : 0;
+    size_t size = head_words * sizeof(uint64_t) + inline_size;
     struct record *record = ring_reserve(&writer->ring, size);
     if (!record)
         return;
     record->words[(size - 1) / sizeof(uint64_t)] = 0; /* the padding */
-    record->words[0] = payload->origin;
-    record->words[1] = payload->offset;
-    record->words[2] = payload->size;
-    copy_bytes(record->words + PAYLOAD_WORDS, payload->data, inline_size);
-    commit(writer, record, RECORD_PAYLOAD, thread, (uint16_t)(payload->role << 8 | payload->arg),
-           size);
+    if (!is_bare) {
+        record->words[0] = payload->origin;
+        record->words[1] = payload->offset;
+        record->words[2] = payload->size;
+    }
+    copy_bytes(record->words + head_words, payload->data, inline_size);
+    commit(writer, record, is_bare ? RECORD_BARE_PAYLOAD : RECORD_PAYLOAD, thread,
+           (uint16_t)(payload->role << 8 | payload->arg), size);
 }
 
 /* Does what must come before a call's own record, and most calls do not need. False on failure. */

@@ -2,7 +2,8 @@
 
 enum { MAX_LIST_LENGTH = 4096 };
 
-static void attach(struct frame *frame, struct payload payload, const void *data, uint64_t size)
+static inline __attribute__((always_inline)) void
+attach(struct frame *frame, struct payload payload, const void *data, uint64_t size)
 {
     payload.size = size;
     payload.data = data;

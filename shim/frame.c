@@ -1,60 +1,29 @@
 #include "shim/frame.h"
 
-#include <errno.h>
-
-#include "shim/lookup.h"
 #include "shim/recorder.h"
 
-/* The argument that names the function to look up, or -1. */
-static int looked_up_name(const struct call *call)
-{
-    switch (call_id(call)) {
-    case FN_eglGetProcAddress:
-    case FN_glXGetProcAddress:
-    case FN_glXGetProcAddressARB:
-    case FN_clGetExtensionFunctionAddress:
-        return 0;
-    case FN_clGetExtensionFunctionAddressForPlatform:
-        return 1;
-    default:
-        return -1;
-    }
-}
-
-/* Without our export, the program would have found the function missing. */
-static uint64_t refuse(const struct function *function)
+uint64_t frame_refuse(const struct frame *frame)
 {
     enum { INVALID_CL_OPERATION = -59 };
+    const struct function *function = frame->call.function;
     recorder_gap(function->name, "was called, but no installed library has it");
     bool returns_status = function->api == API_CL && function_result(function)->type == TYPE_I32;
     return returns_status ? (uint64_t)INVALID_CL_OPERATION : 0;
 }
 
-void frame_invoke(struct frame *frame, const uint64_t *args)
+void frame_substitute_result(struct frame *frame, const uint64_t *args)
 {
     struct call *call = &frame->call;
-    void *real = lookup_real_for(call->function->id, frame->caller);
-    frame->invoked = true;
-    errno = frame->program_errno;
-    call->result = real ? function_invoke(call->function, real, args) : refuse(call->function);
-    frame->program_errno = errno;
-    int name = call->result ? looked_up_name(call) : -1;
-    if (name >= 0) {
-        void *found = word_to_pointer(call->result);
-        call->result = word_from_pointer(lookup_substitute(word_to_pointer(args[name]), found));
-    }
+    const char *name = word_to_pointer(args[call->function->param_count - 1]);
+    call->result = word_from_pointer(lookup_substitute(name, word_to_pointer(call->result)));
 }
 
-void frame_attach(struct frame *frame, struct payload payload)
+void frame_grow_payloads(struct frame *frame)
 {
     struct call *call = &frame->call;
-    if (call->payload_count == frame->payload_capacity) {
-        struct payload *larger =
-            arena_alloc(&frame->arena, 2 * call->payload_count * sizeof payload);
-        call->payloads = memcpy(larger, call->payloads, call->payload_count * sizeof payload);
-        frame->payload_capacity *= 2;
-    }
-    call->payloads[call->payload_count++] = payload;
+    size_t size = call->payload_count * sizeof *call->payloads;
+    call->payloads = memcpy(arena_alloc(&frame->arena, 2 * size), call->payloads, size);
+    frame->payload_capacity *= 2;
 }
 
 bool frame_attach_memory(struct frame *frame, struct payload payload, const void *base,

@@ -6,6 +6,7 @@
 #include "proto/array.h"
 #include "proto/region.h"
 #include "proto/sync.h"
+#include "shim/lookup.h"
 #include "shim/readable.h"
 
 struct frame {
@@ -15,8 +16,9 @@ struct frame {
     /* The rest is the recorder's own. */
     const void *caller;
     size_t payload_capacity;
+    int *errno_place; /* finding it takes a call */
     int program_errno;
-    bool invoked;
+    bool answered;     /* by the driver, or by a hook in its place */
     bool lacks_memory; /* something that it points at could not be read */
 };
 
@@ -51,12 +53,33 @@ struct api_hooks {
 extern const struct api_hooks gl_hooks; /* for EGL and GLX too */
 extern const struct api_hooks cl_hooks;
 
+/* The rare parts of the two functions below. Without our export, the program would have found a
+ * function that is refused missing. */
+uint64_t frame_refuse(const struct frame *frame);
+void frame_substitute_result(struct frame *frame, const uint64_t *args);
+void frame_grow_payloads(struct frame *frame);
+
 /* Passes the call to the driver and stores the result. `args` is call.args, or a copy in which a
  * hook has put its own callback or output. Lookups such as eglGetProcAddress get our wrappers. */
-void frame_invoke(struct frame *frame, const uint64_t *args);
+static inline void frame_invoke(struct frame *frame, const uint64_t *args)
+{
+    struct call *call = &frame->call;
+    void *real = lookup_real_for(call->function->id, frame->caller);
+    frame->answered = true;
+    *frame->errno_place = frame->program_errno;
+    call->result = real ? function_invoke(call->function, real, args) : frame_refuse(frame);
+    frame->program_errno = *frame->errno_place;
+    if (call->result && call->function->flags & FUNCTION_LOOKS_UP)
+        frame_substitute_result(frame, args);
+}
 
 /* The data is not copied: it must stay as it is until the end of the next locked step. */
-void frame_attach(struct frame *frame, struct payload payload);
+static inline void frame_attach(struct frame *frame, struct payload payload)
+{
+    if (frame->call.payload_count == frame->payload_capacity)
+        frame_grow_payloads(frame);
+    frame->call.payloads[frame->call.payload_count++] = payload;
+}
 
 /* Attaches the region of the program's memory at `base` as the payload's data, packed. Returns
  * false, and attaches nothing, if it cannot be read: a call that the driver will refuse may well

@@ -4,12 +4,17 @@
 #include <errno.h>
 
 #include "shim/capture.h"
+#include "shim/cl/hooks.h"
+#include "shim/gl/hooks.h"
 #include "shim/guard.h"
 #include "shim/live.h"
 #include "shim/lookup.h"
 #include "shim/session.h"
 #include "shim/settings.h"
 #include "shim/sites.h"
+
+/* Each call between these steps would cost more than a nanosecond. */
+#define INLINE static inline __attribute__((always_inline))
 
 enum { USUAL_PAYLOADS = 8 };
 
@@ -20,9 +25,12 @@ static void invoke_as_given(struct frame *frame)
 
 static const struct api_hooks insertion_hooks = {.run = invoke_as_given};
 
-static const struct api_hooks *hooks_for(const struct function *function)
+INLINE const struct api_hooks *hooks_for(const struct call *call)
 {
-    return function->api == API_CL ? &cl_hooks : &gl_hooks;
+    const struct function *function = call->function;
+    if (call->inserted)
+        return &insertion_hooks;
+    return function->api == API_CL ? cl_hooks_for(function) : gl_hooks_for(function);
 }
 
 /* A call made inside another one borrows a number, so that no thread has two calls open. */
@@ -48,7 +56,7 @@ static bool enter(struct frame *frame, const struct api_hooks *hooks)
     }
     this_thread.open_calls++;
     call->number = session.calls += call_is_numbered(call);
-    call->site = sites_number(call->function->id, frame->caller, session.writer);
+    call->site = sites_number(frame->caller, session.writer);
     if (call->function->flags & FUNCTION_UNSUPPORTED)
         recorder_gap(call->function->name, "is not supported, so a replay cannot repeat it");
     if (hooks->entering)
@@ -63,7 +71,7 @@ static bool enter(struct frame *frame, const struct api_hooks *hooks)
     return true;
 }
 
-static bool leave(struct frame *frame, const struct api_hooks *hooks)
+INLINE bool leave(struct frame *frame, const struct api_hooks *hooks)
 {
     struct call *call = &frame->call;
     call->phase = CALL_WHOLE;
@@ -86,22 +94,24 @@ static bool leave(struct frame *frame, const struct api_hooks *hooks)
     return is_active;
 }
 
-/* False if the session ended before the call reached the driver. */
-static bool record(struct frame *frame, const struct api_hooks *hooks)
+/* Apart from pass(), whose guard keeps the compiler from holding values in registers. */
+__attribute__((noinline)) static void record(struct frame *frame)
 {
     struct call *call = &frame->call;
+    const struct api_hooks *hooks = hooks_for(call);
     uint16_t flags = call->function->flags;
     if (hooks->prepare)
         hooks->prepare(frame);
     if (flags & FUNCTION_HAS_INPUTS)
         capture_inputs(frame);
     if (!enter(frame, hooks))
-        return false;
+        return;
     hooks->run(frame);
+    frame->answered = true;
     if (flags & FUNCTION_HAS_OUTPUTS && !call->error)
         capture_outputs(frame);
     if (!leave(frame, hooks))
-        return true;
+        return;
     if (flags & FUNCTION_WORK && hooks->synchronise) {
         enum sync_mode mode = sync_plan_at(&settings.sync, call->number);
         if (mode != SYNC_NONE)
@@ -109,24 +119,18 @@ static bool record(struct frame *frame, const struct api_hooks *hooks)
     }
     if (settings.times && hooks->collect_times && call_is_numbered(call))
         hooks->collect_times(frame);
-    return true;
 }
 
-static bool record_guarded(struct frame *frame, const struct api_hooks *hooks)
+static void run_unrecorded(struct frame *frame)
 {
-    sigjmp_buf guard;
-    if (sigsetjmp(guard, 0)) {
-        session_abandon();
-        return frame->invoked;
-    }
-    memory_guard = &guard;
-    return record(frame, hooks);
+    const struct api_hooks *hooks = hooks_for(&frame->call);
+    if (!(frame->call.function->flags & FUNCTION_OBSERVATION))
+        (hooks->run_unrecorded ? hooks->run_unrecorded : invoke_as_given)(frame);
 }
 
 static uint64_t pass(enum function_id id, const uint64_t *args, const void *caller, bool inserted)
 {
     const struct function *function = &functions[id];
-    const struct api_hooks *hooks = inserted ? &insertion_hooks : hooks_for(function);
     struct payload payloads[USUAL_PAYLOADS];
     /* An initialiser would also clear the arguments that the function does not have. */
     struct frame frame;
@@ -139,39 +143,51 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const void *call
     words_copy(frame.call.args, args, function->param_count);
     frame.caller = caller;
     frame.payload_capacity = USUAL_PAYLOADS;
-    frame.program_errno = errno;
+    if (!this_thread.errno_place)
+        this_thread.errno_place = &errno;
+    frame.errno_place = this_thread.errno_place;
+    frame.program_errno = *frame.errno_place;
 
-    bool is_active = session_is_active();
-    sigjmp_buf *outer_guard = memory_guard;
+    struct memory_guard guard;
+    struct memory_guard *outer_guard = memory_guard;
     this_thread.depth++;
-    bool is_done = is_active && record_guarded(&frame, hooks);
+    if (MEMORY_GUARD_SET(&guard))
+        session_abandon();
+    else if (session_is_active())
+        record(&frame);
     memory_guard = outer_guard;
-    if (!is_done && !(function->flags & FUNCTION_OBSERVATION))
-        (hooks->run_unrecorded ? hooks->run_unrecorded : invoke_as_given)(&frame);
+    if (!frame.answered)
+        run_unrecorded(&frame);
     this_thread.depth--;
     arena_clear(&frame.arena);
-    errno = frame.program_errno;
+    *frame.errno_place = frame.program_errno;
     return frame.call.result;
+}
+
+__attribute__((noinline)) static uint64_t pass_unusually(enum function_id id, const uint64_t *args,
+                                                         const void *caller)
+{
+    if (this_thread.depth > 0) {
+        void *real = lookup_real_for(id, caller);
+        return real ? function_invoke(&functions[id], real, args) : 0;
+    }
+    guard_pause();
+    uint64_t result = pass(id, args, caller, false);
+    guard_resume();
+    return result;
 }
 
 uint64_t intercept(enum function_id id, const uint64_t *args, const void *return_address)
 {
-    if (this_thread.depth > 0) {
-        void *real = lookup_real_for(id, return_address);
-        return real ? function_invoke(&functions[id], real, args) : 0;
-    }
-    if (!guard_is_wanted)
-        return pass(id, args, return_address, false);
-    guard_pause();
-    uint64_t result = pass(id, args, return_address, false);
-    guard_resume();
-    return result;
+    if (this_thread.depth > 0 || guard_is_wanted)
+        return pass_unusually(id, args, return_address);
+    return pass(id, args, return_address, false);
 }
 
 static void leave_skipped(void *argument)
 {
     struct frame *frame = argument;
-    leave(frame, hooks_for(frame->call.function));
+    leave(frame, hooks_for(&frame->call));
 }
 
 void recorder_end_skipped(struct frame *frame)

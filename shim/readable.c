@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,11 +9,9 @@
 
 #include "proto/word.h"
 
-enum { PAGE = 4096, REMEMBERED_PAGES = 4096, REMEMBERED_RANGES = 251, FEW_PAGES = 4 };
+enum { PAGE = PROBED_PAGE, REMEMBERED_RANGES = 251, FEW_PAGES = 4 };
 
-/* A system call would cost more than the rest of a small call. A remembered page may have been
- * unmapped since, but that matters only to a call that both dangles and is refused unread. */
-static _Atomic uint64_t readable_pages[REMEMBERED_PAGES];
+_Atomic uint64_t readable_pages[REMEMBERED_PAGES];
 
 /* The kernel reads the signal set before it rejects the invalid first argument. */
 static bool probe(uint64_t page)
@@ -25,16 +22,15 @@ static bool probe(uint64_t page)
 
 static bool is_page_readable(uint64_t page)
 {
-    _Atomic uint64_t *place = &readable_pages[page % REMEMBERED_PAGES];
-    if (page != 0 && atomic_load_explicit(place, memory_order_relaxed) == page)
+    if (readable_page_is_known(page))
         return true;
     if (!probe(page))
         return false;
-    atomic_store_explicit(place, page, memory_order_relaxed);
+    atomic_store_explicit(&readable_pages[page % REMEMBERED_PAGES], page, memory_order_relaxed);
     return true;
 }
 
-/* Asking about every page of a buffer costs as much as copying it, so the same goes for ranges. */
+/* Asking about every page of a buffer costs as much as copying it, so ranges are remembered too. */
 static bool populate(uint64_t first, uint64_t count)
 {
     static _Atomic uint64_t remembered[REMEMBERED_RANGES];
@@ -48,7 +44,7 @@ static bool populate(uint64_t first, uint64_t count)
     return true;
 }
 
-bool memory_is_readable(const void *data, uint64_t size)
+bool memory_probe(const void *data, uint64_t size)
 {
     uint64_t start = word_from_pointer(data);
     if (size == 0 || start + size < start)

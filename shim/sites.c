@@ -8,7 +8,7 @@
 /* Only a program that generates code without end has more. */
 enum { MAX_SITES = 1 << 18 };
 
-struct latest_site latest_sites[FUNCTION_COUNT];
+struct recent_site recent_sites[RECENT_SITES];
 
 static struct {
     struct map site_numbers;   /* by return address */
@@ -79,6 +79,6 @@ const Pb__Facts *sites_facts(void)
 /* Another thread may have been changing these at the fork, so nothing is freed. */
 void sites_forget(void)
 {
-    memset(latest_sites, 0, sizeof latest_sites);
+    memset(recent_sites, 0, sizeof recent_sites);
     memset(&known, 0, sizeof known);
 }

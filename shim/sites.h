@@ -6,22 +6,24 @@
 
 struct writer;
 
-struct latest_site {
+enum { RECENT_SITES = 1024 };
+
+struct recent_site {
     const void *return_address;
     uint32_t number;
 };
 
-extern struct latest_site latest_sites[FUNCTION_COUNT];
+extern struct recent_site recent_sites[RECENT_SITES];
 
 uint32_t sites_find(const void *return_address, struct writer *writer);
 
 /* 0 for NULL. Describes a new site to `writer`, unless that is NULL. */
-static inline uint32_t sites_number(enum function_id id, const void *return_address,
-                                    struct writer *writer)
+static inline uint32_t sites_number(const void *return_address, struct writer *writer)
 {
-    if (latest_sites[id].return_address != return_address)
-        latest_sites[id] = (struct latest_site){return_address, sites_find(return_address, writer)};
-    return latest_sites[id].number;
+    struct recent_site *site = &recent_sites[word_from_pointer(return_address) % RECENT_SITES];
+    if (__builtin_expect(site->return_address != return_address, false))
+        *site = (struct recent_site){return_address, sites_find(return_address, writer)};
+    return site->number;
 }
 
 /* The modules and sites so far, as a trace's facts hold them. Valid while the lock is held. */

@@ -11,6 +11,7 @@ struct thread_state {
     bool favoured;  /* see shim/lock.h */
     bool numbered;
     uint32_t number;
+    int *errno_place; /* NULL before its first call */
 };
 
 extern _Thread_local struct thread_state this_thread;

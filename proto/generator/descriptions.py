@@ -10,7 +10,7 @@ from pathlib import Path
 from khronos import TYPES, parse_prototype
 from model import DescriptionError, Function, Param, Registry
 
-TAGS = ("unsupported", "work", "query", "blocks", "creates", "observation")
+TAGS = ("unsupported", "work", "query", "blocks", "creates", "observation", "looks_up")
 COUNTED = ("in", "out", "upload", "readback", "strings")
 UNCOUNTED = ("string", "list", "opaque", "custom")
 

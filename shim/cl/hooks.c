@@ -17,15 +17,9 @@ static void prepare(struct frame *frame)
     }
 }
 
-/* Setting arguments is most of what programs do, and touches no memory. */
-static bool only_sets_argument(const struct frame *frame)
-{
-    return call_id(&frame->call) == FN_clSetKernelArg;
-}
-
 static void entering(struct frame *frame, struct model *model)
 {
-    if (only_sets_argument(frame) || frame->call.function->flags & FUNCTION_UNSUPPORTED)
+    if (frame->call.function->flags & FUNCTION_UNSUPPORTED)
         return;
     cl_shared_enter(frame, model->cl);
     cl_transfers_enter(frame, model->cl);
@@ -83,11 +77,6 @@ static void run(struct frame *frame)
 {
     struct call *call = &frame->call;
     unsigned flags = call->function->flags;
-    if (only_sets_argument(frame)) {
-        frame_invoke(frame, call->args);
-        call->error = (int32_t)call->result;
-        return;
-    }
     if (flags & FUNCTION_OBSERVATION)
         return;
     if (flags & (FUNCTION_WORK | FUNCTION_BLOCKS) &&
@@ -111,8 +100,6 @@ static void run(struct frame *frame)
 
 static void leaving(struct frame *frame, struct model *model)
 {
-    if (only_sets_argument(frame))
-        return;
     cl_transfers_leave(frame, model->cl);
     cl_shared_leave(frame, model->cl);
 }
@@ -124,6 +111,14 @@ static void forked(void)
     cl_shared_forget();
     cl_times_forget();
 }
+
+static void set_argument(struct frame *frame)
+{
+    frame_invoke(frame, frame->call.args);
+    frame->call.error = (int32_t)frame->call.result;
+}
+
+const struct api_hooks cl_argument_hooks = {.run = set_argument};
 
 const struct api_hooks cl_hooks = {
     .prepare = prepare,

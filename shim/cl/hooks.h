@@ -26,6 +26,14 @@ static inline bool cl_attach_arg(struct frame *frame, enum payload_role role, en
     return base && frame_attach_memory(frame, payload, base, region);
 }
 
+/* Setting arguments is most of what programs do, and touches no memory. */
+extern const struct api_hooks cl_argument_hooks;
+
+static inline const struct api_hooks *cl_hooks_for(const struct function *function)
+{
+    return function->canonical == FN_clSetKernelArg ? &cl_argument_hooks : &cl_hooks;
+}
+
 /* hooks.c: passes the call on with `args`, a copy that it may change, and sets call.error. */
 void cl_invoke(struct frame *frame, uint64_t *args);
 

@@ -99,31 +99,6 @@ void contexts_forked(void)
         context->described = false;
 }
 
-static bool can_be_asked(const struct context *context)
-{
-    return !context->in_primitive && !context->blind;
-}
-
-void context_take_error(struct context *context, struct call *call)
-{
-    if (!can_be_asked(context))
-        return;
-    GLenum error = REAL(glGetError)();
-    call->error = (int32_t)error;
-    /* As in the driver, the first error stays until the program asks for it. */
-    if (error && !context->error)
-        context->error = error;
-}
-
-void context_invoke(struct context *context, struct frame *frame, const uint64_t *args)
-{
-    struct frame *outer = context->frame;
-    context->frame = frame;
-    frame_invoke(frame, args);
-    context->frame = outer;
-    context_take_error(context, &frame->call);
-}
-
 void context_give_error(struct context *context, struct frame *frame)
 {
     frame_invoke(frame, frame->call.args);
@@ -138,7 +113,7 @@ void context_give_error(struct context *context, struct frame *frame)
 
 bool context_begin_asking(struct context *context)
 {
-    context->asking = can_be_asked(context);
+    context->asking = context_can_be_asked(context);
     return context->asking;
 }
 

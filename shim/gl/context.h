@@ -4,6 +4,7 @@
 
 #include "proto/gl/driver.h"
 #include "shim/frame.h"
+#include "shim/lookup.h"
 
 struct extent {
     uint32_t width;
@@ -56,11 +57,33 @@ void contexts_end_thread(void);
 /* In the child of a fork. */
 void contexts_forked(void);
 
+static inline bool context_can_be_asked(const struct context *context)
+{
+    return !context->in_primitive && !context->blind;
+}
+
 /* Takes the error that the call raised, if the context can be asked. */
-void context_take_error(struct context *context, struct call *call);
+static inline void context_take_error(struct context *context, struct call *call)
+{
+    if (!context_can_be_asked(context))
+        return;
+    GLenum error = REAL(glGetError)();
+    call->error = (int32_t)error;
+    /* As in the driver, the first error stays until the program asks for it. */
+    if (error && !context->error)
+        context->error = error;
+}
 
 /* Calls the driver, and then takes the error. */
-void context_invoke(struct context *context, struct frame *frame, const uint64_t *args);
+static inline void context_invoke(struct context *context, struct frame *frame,
+                                  const uint64_t *args)
+{
+    struct frame *outer = context->frame;
+    context->frame = frame;
+    frame_invoke(frame, args);
+    context->frame = outer;
+    context_take_error(context, &frame->call);
+}
 
 /* Answers the program's glGetError. */
 void context_give_error(struct context *context, struct frame *frame);

@@ -50,7 +50,7 @@ static void APIENTRY relay(GLenum source, GLenum type, GLuint id, GLenum severit
         recorder_observe(FN_glDebugMessageArrived, args);
     }
     int token = recorder_callback_begin();
-    sigjmp_buf *guard = memory_guard;
+    struct memory_guard *guard = memory_guard;
     memory_guard = NULL;
     escape_watch(deliver, end_skipped_call,
                  &(struct delivery){context, frame, source, type, id, severity, length, message});

@@ -1,9 +1,9 @@
 /* What OpenGL, EGL and GLX add to the recording of a call. */
-#include "proto/gl/roles.h"
+#include "shim/gl/hooks.h"
+
 #include "shim/gl/context.h"
 #include "shim/gl/debug.h"
 #include "shim/gl/draws.h"
-#include "shim/gl/mappings.h"
 #include "shim/gl/programs.h"
 #include "shim/gl/times.h"
 #include "shim/gl/transfers.h"
@@ -11,7 +11,6 @@
 #include "shim/live.h"
 #include "shim/recorder.h"
 #include "shim/session.h"
-#include "shim/settings.h"
 #include "shim/sites.h"
 
 /* frame->state is the payload of a draw's vertices, or the undefined ranges of a call that maps. */
@@ -30,7 +29,7 @@ static void repair(const struct context *context, const struct frame *frame)
     next.number = session.calls + 1;
     next.thread = this_thread.number;
     if (session.state == SESSION_ACTIVE && sync_plan_at(&settings.sync, next.number) == SYNC_FIX) {
-        next.site = sites_number(next.function->id, frame->caller, session.writer);
+        next.site = sites_number(frame->caller, session.writer);
         needed = gl_model_repair(model->gl, &next);
     }
     if (needed.barriers)
@@ -202,6 +201,12 @@ static void forked(void)
     contexts_forked();
     mappings_live = 0;
 }
+
+const struct api_hooks gl_plain_hooks = {
+    .run = run,
+    .collect_times = times_collect,
+    .run_unrecorded = run_unrecorded,
+};
 
 const struct api_hooks gl_hooks = {
     .prepare = prepare,

@@ -6,7 +6,7 @@
 
 /* The `user` of a mapping that the host may write is its watch. */
 
-size_t mappings_live;
+_Atomic size_t mappings_live;
 
 /* Bytes of the buffer as bytes of the mapping. */
 static struct range mapped_part(const struct gl_mapping *mapping, struct range range)

@@ -1,10 +1,12 @@
 /* Records what passes through mapped buffers, in both directions. All of it is locked. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "shim/frame.h"
 
 /* How many mappings there are. With none, the first two functions have nothing to do. */
-extern size_t mappings_live;
+extern _Atomic size_t mappings_live;
 
 /* Attaches the host's writes to what the call reads, flushes or unmaps. */
 void mappings_entering(struct frame *frame, struct gl_model *model);

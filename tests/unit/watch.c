@@ -27,10 +27,20 @@ static unsigned char *replayed; /* by offset in the watch */
 static ARRAY(struct payload) attached;
 static uint64_t last_call;
 
-void frame_attach(struct frame *frame, struct payload payload)
+void frame_grow_payloads(struct frame *frame)
 {
-    frame->call.payload_count++;
-    ARRAY_PUSH(&attached, payload);
+    frame->payload_capacity = 2 * frame->payload_capacity + 1;
+    frame->call.payloads =
+        memory_resize(frame->call.payloads, frame->payload_capacity, sizeof(struct payload));
+}
+
+static void attach_writes(struct watch *watch, uint64_t offset, uint64_t size)
+{
+    struct frame frame = {.call.number = ++last_call};
+    watch_collect(watch, &frame, offset, size);
+    PAYLOAD_FOREACH (payload, &frame.call)
+        ARRAY_PUSH(&attached, *payload);
+    free(frame.call.payloads);
 }
 
 struct totals {
@@ -52,7 +62,7 @@ static struct totals replay_attached(void)
 
 static struct totals collect(struct watch *watch, uint64_t offset, uint64_t size)
 {
-    watch_collect(watch, &(struct frame){.call.number = ++last_call}, offset, size);
+    attach_writes(watch, offset, size);
     return replay_attached();
 }
 
@@ -285,7 +295,7 @@ static void payloads_outlive_the_watch(void **state)
     (void)state;
     struct watch *watch = begin(0, PAGE, (struct watch_options){0});
     memory[8] = 5;
-    watch_collect(watch, &(struct frame){.call.number = ++last_call}, 0, PAGE);
+    attach_writes(watch, 0, PAGE);
     watch_end(watch);
     struct watch_options same_step = {last_call, memory + PAGE, .region = region_linear(PAGE)};
     watch_end(watch_begin(&same_step));
@@ -393,7 +403,7 @@ static void large_watch_copies_little(void **state)
     size_t copied = 0;
     for (size_t offset = 0; offset < SPACE; offset += 2 * PAGE)
         memory[offset] = 1;
-    watch_collect(watch, &(struct frame){.call.number = ++last_call}, 0, SPACE);
+    attach_writes(watch, 0, SPACE);
     ARRAY_FOREACH (payload, &attached)
         copied += payload->data == memory + payload->offset ? 0 : payload->size;
     assert_int_equal(replay_attached().host, SPACE / 2);
