@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -82,11 +83,25 @@ void file_close(struct file *file)
     *file = (struct file){.descriptor = -1};
 }
 
+uint64_t file_size_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
+uint64_t file_free_space(const struct file *file)
+{
+    struct statvfs disk;
+    if (!is_ours(file, file->descriptor) || fstatvfs(file->descriptor, &disk) != 0 ||
+        !disk.f_blocks)
+        return UINT64_MAX;
+    return (uint64_t)disk.f_bavail * disk.f_frsize;
+}
+
 /* Before each use of the descriptor for bytes up to `end`. */
 static int prepare(struct file *file, uint64_t end)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
+    if (end > file_size_limit())
         return EFBIG;
     if (is_ours(file, file->descriptor))
         return 0;

@@ -1,5 +1,5 @@
 /* A trace's file as its writer holds it, inside a program that may close or reuse any descriptor
- * and may be killed by a write past its file-size limit. All functions return 0 or an errno. */
+ * and may be killed by a write past its file-size limit. An int result is 0 or an errno. */
 #pragma once
 
 #include <sys/types.h>
@@ -22,6 +22,11 @@ int file_write(struct file *file, uint64_t offset, const void *data, size_t size
 int file_write_chunk(void *file, uint64_t offset, const struct chunk_header *header,
                      const void *stored);
 int file_truncate(struct file *file, uint64_t size);
+
+/* The size that the file may reach under the process's file-size limit. */
+uint64_t file_size_limit(void);
+/* The bytes still free on its disk, or UINT64_MAX if that is unknown. */
+uint64_t file_free_space(const struct file *file);
 
 /* Reserves disk space for the range and maps it, shared, `copies` times in a row. */
 int file_map(struct file *file, uint64_t offset, size_t size, unsigned copies, void **mapping);

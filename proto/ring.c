@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "proto/thread.h"
+#include "proto/writer.h"
 
 enum {
     /* A killed run keeps its ring and the gap before it, so both grow only with the trace. */
@@ -15,6 +16,7 @@ enum {
     SIZE_FOR_CALLS = 1 << 20,
     SIZE_FOR_BLOCKS = 4 << 20,
     MAX_GAP = 256 << 20,
+    MAX_SPARED_SPACE = 1 << 30,
     STEPS_PER_LAP = 4,
     MAX_STEP = 512 << 10,
     WORKER_FROM_SIZE = 128 << 10,
@@ -22,9 +24,14 @@ enum {
     WORKER_IDLE_SECONDS = 1,
 };
 
+static uint64_t least(uint64_t left, uint64_t right)
+{
+    return left < right ? left : right;
+}
+
 static uint64_t step_size(const struct ring *ring)
 {
-    return ring->size / STEPS_PER_LAP < MAX_STEP ? ring->size / STEPS_PER_LAP : MAX_STEP;
+    return least(ring->size / STEPS_PER_LAP, MAX_STEP);
 }
 
 static uint64_t backlog(const struct ring *ring)
@@ -64,7 +71,7 @@ static void pack_step(void *argument)
     const unsigned char *first = ring->memory + (ring->tail & (ring->size - 1));
     uint64_t gap = ring->offset - packer_offset(ring->packer);
     uint64_t available = backlog(ring);
-    uint64_t wanted = available < step_size(ring) ? available : step_size(ring);
+    uint64_t wanted = least(available, step_size(ring));
     /* The head is the one end of a record that is known without walking them all. */
     uint64_t size = available <= 2 * wanted && packer_bound(available) <= gap ? available : 0;
     while (size < wanted) {
@@ -131,17 +138,44 @@ static void unmap_ring(struct ring *ring)
     ring->memory = NULL;
 }
 
+/* Where a new ring of this size goes, or 0 after a failure. Chunks never pass the ring, so this is
+ * the one place that has to keep the file within its limits. */
+static uint64_t find_place(struct ring *ring, uint64_t size)
+{
+    uint64_t end = packer_offset(ring->packer);
+    uint64_t nearest = end + packer_bound(size / 3);
+    uint64_t offset = nearest + least(end, MAX_GAP);
+    if (nearest < ring->offset + ring->size)
+        nearest = ring->offset + ring->size;
+    nearest = (nearest + FIRST_SIZE - 1) / FIRST_SIZE * FIRST_SIZE;
+    uint64_t free_space = ring->spared_space ? file_free_space(&ring->file) : UINT64_MAX;
+    const struct {
+        uint64_t size;
+        int failure;
+    } limits[] = {
+        {ring->max_size, WRITER_AT_MAX_SIZE},
+        {file_size_limit(), EFBIG},
+        {end + least(free_space - least(free_space, ring->spared_space), INT64_MAX),
+         WRITER_DISK_IS_LOW},
+    };
+    for (size_t i = 0; i < LENGTH_OF(limits); i++) {
+        if (nearest + size > limits[i].size)
+            fail(ring, limits[i].failure);
+        offset = least(offset, limits[i].size - size);
+    }
+    if (size > MAX_RING_SIZE)
+        fail(ring, EMSGSIZE);
+    return ring->failure ? 0 : offset < nearest ? nearest : offset / FIRST_SIZE * FIRST_SIZE;
+}
+
 /* Puts the ring further on, with its records. The old one stays current until the checkpoint. */
 static void move(struct ring *ring, uint64_t size)
 {
     dismiss_worker(ring);
-    uint64_t end = packer_offset(ring->packer);
-    uint64_t offset = end + packer_bound(size / 3) + (end < MAX_GAP ? end : MAX_GAP);
-    if (offset < ring->offset + ring->size)
-        offset = ring->offset + ring->size;
-    offset = (offset + FIRST_SIZE - 1) / FIRST_SIZE * FIRST_SIZE;
+    uint64_t offset = find_place(ring, size);
     void *memory = NULL;
-    fail(ring, size > MAX_RING_SIZE ? EMSGSIZE : file_map(&ring->file, offset, size, 2, &memory));
+    if (offset)
+        fail(ring, file_map(&ring->file, offset, size, 2, &memory));
     if (!memory)
         return;
     if (ring->memory) {
@@ -160,8 +194,10 @@ static uint64_t suitable_size(const struct ring *ring, uint64_t span)
 {
     uint64_t size = ring->size ? ring->size : FIRST_SIZE;
     uint64_t full = span > MAX_INLINE_PAYLOAD ? SIZE_FOR_BLOCKS : SIZE_FOR_CALLS;
+    while (full > ring->max_size / 16)
+        full /= 2;
     if (size < full && ring->head > 16 * size)
-        size = 8 * size < full ? 8 * size : full;
+        size = least(8 * size, full);
     while (size < 3 * span)
         size *= 2;
     return size;
@@ -192,7 +228,7 @@ bool ring_make_room(struct ring *ring, uint64_t span)
     if (!ring->failure) {
         uint64_t room = ring->size - backlog(ring);
         uint64_t stride = span > step_size(ring) ? span : step_size(ring);
-        ring->limit = ring->head + (room < stride ? room : stride);
+        ring->limit = ring->head + least(room, stride);
         if (!ring->has_worker && ring->size >= WORKER_FROM_SIZE && backlog(ring) >= step_size(ring))
             ring->has_worker = thread_start(work, ring, "gpusync-writer");
     }
@@ -212,7 +248,9 @@ static void release(struct ring *ring)
 
 int ring_open(struct ring *ring, const char *path, uint64_t run)
 {
-    *ring = (struct ring){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *ring = (struct ring){.lock = PTHREAD_MUTEX_INITIALIZER,
+                          .changed = PTHREAD_COND_INITIALIZER,
+                          .max_size = UINT64_MAX};
     struct file_header header = {.version = FORMAT_VERSION, .run = run};
     memcpy(header.magic, FILE_MAGIC, sizeof header.magic);
     header.checkpoints[0].chunks_end = sizeof header;
@@ -234,6 +272,14 @@ int ring_open(struct ring *ring, const char *path, uint64_t run)
         release(ring);
     }
     return error;
+}
+
+void ring_limit(struct ring *ring, uint64_t max_size)
+{
+    pthread_mutex_lock(&ring->lock);
+    ring->max_size = max_size ? max_size : UINT64_MAX;
+    ring->spared_space = least(file_free_space(&ring->file) / 4, MAX_SPARED_SPACE);
+    pthread_mutex_unlock(&ring->lock);
 }
 
 static void write_index(void *argument)

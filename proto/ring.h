@@ -26,6 +26,8 @@ struct ring {
     bool dismissed; /* the worker must leave */
     bool blocked;   /* the next chunk would reach the ring */
     bool has_worker;
+    uint64_t max_size;     /* of the file */
+    uint64_t spared_space; /* on the disk */
 
     /* For whoever has set `draining`, or holds the lock while it is clear. */
     uint64_t offset;
@@ -37,6 +39,9 @@ struct ring {
 /* Creates the file. Returns 0 or an errno; after a failure there is no file and nothing to close.
  */
 int ring_open(struct ring *ring, const char *path, uint64_t run);
+
+/* See writer_limit(). */
+void ring_limit(struct ring *ring, uint64_t max_size);
 
 /* Drains the ring and finishes the file. Returns the first failure, or 0. */
 int ring_close(struct ring *ring);

@@ -33,6 +33,11 @@ struct writer *writer_create(const char *path, uint64_t run)
     return writer;
 }
 
+void writer_limit(struct writer *writer, uint64_t max_size)
+{
+    ring_limit(&writer->ring, max_size);
+}
+
 static void commit(struct writer *writer, struct record *record, enum record_kind kind,
                    uint32_t thread, uint16_t subject, size_t size)
 {

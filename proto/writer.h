@@ -12,6 +12,13 @@ struct writer;
  * anything has that name. `run` marks the traces of one run of a program and its children. */
 struct writer *writer_create(const char *path, uint64_t run);
 
+/* Failures that have no errno. They come only after writer_limit(). */
+enum { WRITER_AT_MAX_SIZE = -1, WRITER_DISK_IS_LOW = -2 };
+
+/* Makes the writer fail before its file passes `max_size`, unless that is 0, and before it takes
+ * the last of the disk: a quarter of what is free now, or 1 GiB if that is less. */
+void writer_limit(struct writer *writer, uint64_t max_size);
+
 /* The entry, with all the payloads that the call has so far. */
 void writer_enter(struct writer *writer, const struct call *call);
 /* The return, with the payloads from entry_payload_count on. False after any failure. */
@@ -23,7 +30,7 @@ void writer_add_facts(struct writer *writer, const Pb__Facts *facts);
 void writer_mark_end(struct writer *writer);
 
 /* Finishes the file and frees the writer. A trace closed as `incomplete` says that its recording
- * stopped before the program did. Returns the errno of the first failure, or 0. */
+ * stopped before the program did. Returns the first failure, or 0. */
 int writer_close(struct writer *writer, bool incomplete);
 
 /* In the child of a fork: lets go of the parent's file without changing it. */

@@ -161,6 +161,7 @@ struct writer *output_create(void)
         return NULL;
     }
     if (writer) {
+        writer_limit(writer, settings.max_size);
         process_describe(writer);
     } else {
         say("cannot create %s (%s), so nothing is recorded; set GPUSYNC_TRACE to a writable path",

@@ -75,12 +75,20 @@ static int close_writer(bool incomplete)
     return writer ? writer_close(writer, incomplete) : 0;
 }
 
+static const char *explain(int failure)
+{
+    if (failure == WRITER_AT_MAX_SIZE)
+        return "it would pass GPUSYNC_MAX_SIZE";
+    return failure == WRITER_DISK_IS_LOW ? "the disk is nearly full" : strerror(failure);
+}
+
 void session_drop_writer(void)
 {
-    int error = close_writer(true);
-    say("cannot write more to %s (%s), so the trace ends at call %" PRIu64
-        "; set GPUSYNC_TRACE to a place with more room",
-        output_path(), strerror(error), session.calls);
+    int failure = close_writer(true);
+    say("cannot write more to %s (%s), so the trace ends at call %" PRIu64 "; %s", output_path(),
+        explain(failure), session.calls,
+        failure == WRITER_AT_MAX_SIZE ? "raise it to record more"
+                                      : "set GPUSYNC_TRACE to a place with more room");
 }
 
 void session_stop(const char *reason)
@@ -115,8 +123,7 @@ void session_end(void)
             memory_guard_call(finish_checking, NULL);
         int error = close_writer(false);
         if (error)
-            say("cannot finish %s (%s), though it holds every call", output_path(),
-                strerror(error));
+            say("cannot finish %s (%s), though it holds every call", output_path(), explain(error));
         live_stop_if_asked();
     }
     lock_release();

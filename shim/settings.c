@@ -9,11 +9,13 @@
 
 #define PREFIX "GPUSYNC_"
 
+enum { SMALLEST_MAX_SIZE = 1 << 20 };
+
 struct settings settings;
 
 static const char *const known_names[] = {
     "TRACE",  "CHECK",  "SYNC",     "SOURCES", "TIMES", "WATCH",
-    "ADVICE", "STRICT", "SUPPRESS", "CLANG",   "RUN",
+    "ADVICE", "STRICT", "SUPPRESS", "CLANG",   "RUN",   "MAX_SIZE",
 };
 
 static void reject(const char *name, const char *expected)
@@ -40,6 +42,32 @@ static bool read_switch(const char *name)
     return read_choice(name, (const char *[]){"0", "1", NULL}, "1 or 0");
 }
 
+/* Such as 500M or 1.5GiB. Not by strtod(), which follows the program's locale. */
+static uint64_t read_size(const char *name)
+{
+    static const char units[] = "KMGT";
+    const char *value = getenv(name);
+    if (!value || !*value)
+        return 0;
+    char *rest;
+    double size = (double)strtoull(value, &rest, 10);
+    if (*rest == '.') {
+        double place = 0.1;
+        for (rest++; *rest >= '0' && *rest <= '9'; rest++, place /= 10)
+            size += (*rest - '0') * place;
+    }
+    rest += *rest == ' ';
+    const char *unit = *rest ? strchr(units, *rest & ~0x20) : NULL;
+    if (unit && *unit) {
+        size *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
+        rest += rest[1] == 'i' ? 2 : 1;
+    }
+    if ((!*rest || strcasecmp(rest, "B") == 0) && size >= SMALLEST_MAX_SIZE && size < 0x1p63)
+        return (uint64_t)size;
+    reject(name, "a size of 1M or more, such as 500M or 20G");
+    return 0;
+}
+
 /* A name that begins as one of ours is likely a slip. Others may be the user's own. */
 static void warn_if_mistyped(const char *name, size_t length)
 {
@@ -63,6 +91,7 @@ void settings_load(void)
         .check = read_choice("GPUSYNC_CHECK", (const char *[]){"0", "1", "abort", "deep", NULL},
                              "1, abort, deep or 0"),
         .sources = read_switch("GPUSYNC_SOURCES"),
+        .max_size = read_size("GPUSYNC_MAX_SIZE"),
         .times = read_switch("GPUSYNC_TIMES"),
         .compare_mappings = read_choice("GPUSYNC_WATCH", (const char *[]){"auto", "compare", NULL},
                                         "auto or compare"),

@@ -11,6 +11,7 @@ struct settings {
     enum check_mode check;
     struct sync_plan sync;
     bool sources;
+    uint64_t max_size; /* of the trace, or 0 */
     bool times;
     bool compare_mappings; /* GPUSYNC_WATCH=compare: do not use userfaultfd */
 };

@@ -114,9 +114,24 @@ def test_a_file_size_limit_ends_only_the_recording():
     assert abs(calls - int(re.search(r"ends at call (\d+)", line)[1])) <= 1
 
 
+@pytest.mark.parametrize("value, size", [("30M", 30 << 20), ("0.01 GiB", 2**30 / 100)])
+def test_the_size_cap_ends_only_the_recording(value, size):
+    command = [program("workloads/cl_workloads"), "upload-random", 10]
+    result = record(*command, driver="pocl", env={"GPUSYNC_MAX_SIZE": value})
+    assert result.stdout.split()[2] == run(*command, driver="pocl").stdout.split()[2]
+    (line,) = result.stderr.splitlines()
+    assert "GPUSYNC_MAX_SIZE" in line
+    assert size * 0.8 < result.trace.stat().st_size <= size
+    calls, complete = summary(result.trace)
+    assert not complete and abs(calls - int(re.search(r"ends at call (\d+)", line)[1])) <= 1
+
+
 @pytest.mark.parametrize(
     "name, value, advice",
     [
+        ("GPUSYNC_MAX_SIZE", "500", "1M or more"),
+        ("GPUSYNC_MAX_SIZE", "-5G", "such as 500M"),
+        ("GPUSYNC_MAX_SIZE", "5Gigs", "such as 500M"),
         ("GPUSYNC_CHECK", "yes", "use 1, abort"),
         ("GPUSYNC_SYNC", "finsh", "use finish"),
         ("GPUSYNC_SYNC", "finish:9-2", "FIRST-LAST"),
