@@ -197,7 +197,7 @@ static uint64_t suitable_size(const struct ring *ring, uint64_t span)
     while (full > ring->max_size / 16)
         full /= 2;
     if (size < full && ring->head > 16 * size)
-        size = least(8 * size, full);
+        size = least(4 * size, full);
     while (size < 3 * span)
         size *= 2;
     return size;
