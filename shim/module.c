@@ -53,3 +53,14 @@ bool module_find(const void *address, struct module *module)
 {
     return dl_iterate_phdr(visit, &(struct search){(uintptr_t)address, module}) != 0;
 }
+
+static int has_name(struct dl_phdr_info *info, size_t size, void *name)
+{
+    (void)size;
+    return strncmp(basename(info->dlpi_name), name, strlen(name)) == 0;
+}
+
+bool module_is_loaded(const char *name)
+{
+    return dl_iterate_phdr(has_name, (void *)name) != 0;
+}

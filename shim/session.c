@@ -9,6 +9,7 @@
 #include "shim/output.h"
 #include "shim/say.h"
 #include "shim/settings.h"
+#include "shim/shadow.h"
 #include "shim/sites.h"
 #include "shim/watch.h"
 
@@ -29,6 +30,7 @@ static void in_child_of_fork(void)
     threads_forget();
     sites_forget();
     watch_forget_all();
+    shadows_forget();
     if (gl_hooks.forked)
         gl_hooks.forked();
     if (cl_hooks.forked)
@@ -98,6 +100,7 @@ void session_stop(const char *reason)
     if (atomic_exchange(&session.state, SESSION_OVER) != SESSION_OVER) {
         say("%s, so recording and checking end at call %" PRIu64, reason, session.calls);
         close_writer(true);
+        shadows_share_all();
     }
     lock_release();
 }

@@ -93,8 +93,8 @@ void settings_load(void)
         .sources = read_switch("GPUSYNC_SOURCES"),
         .max_size = read_size("GPUSYNC_MAX_SIZE"),
         .times = read_switch("GPUSYNC_TIMES"),
-        .compare_mappings = read_choice("GPUSYNC_WATCH", (const char *[]){"auto", "compare", NULL},
-                                        "auto or compare"),
+        .watch = read_choice("GPUSYNC_WATCH", (const char *[]){"auto", "compare", "shadow", NULL},
+                             "auto, compare or shadow"),
     };
     const char *sync = getenv("GPUSYNC_SYNC");
     if (sync && *sync && !sync_plan_parse(&settings.sync, sync))

@@ -5,6 +5,8 @@
 
 enum check_mode { CHECK_OFF, CHECK_ON, CHECK_ABORT, CHECK_DEEP };
 
+enum watch_method { WATCH_AUTO, WATCH_COMPARE, WATCH_SHADOW };
+
 struct settings {
     bool tracing;
     const char *trace_path; /* NULL for the default name */
@@ -13,7 +15,7 @@ struct settings {
     bool sources;
     uint64_t max_size; /* of the trace, or 0 */
     bool times;
-    bool compare_mappings; /* GPUSYNC_WATCH=compare: do not use userfaultfd */
+    enum watch_method watch;
 };
 
 extern struct settings settings;

@@ -9,11 +9,13 @@ static ARRAY(struct tracker *) running;
 static struct range lingering[4];
 static size_t oldest_lingering;
 
+static uint64_t polls;
+
 static void report_to(struct tracker *tracker, struct range pages)
 {
     pages = range_common(pages, tracker->pages);
     if (!range_is_empty(pages))
-        tracker->written(tracker->owner, pages);
+        tracker->written(pages, tracker->owner);
 }
 
 static void report(struct range pages, void *context)
@@ -48,7 +50,7 @@ static void claim_lingering(struct range pages, struct range_set *protected)
 }
 
 void tracker_start(struct tracker *tracker, struct range pages,
-                   void (*written)(void *owner, struct range pages), void *owner)
+                   void (*written)(struct range pages, void *owner), void *owner)
 {
     *tracker = (struct tracker){.written = written, .owner = owner};
     if (range_is_empty(pages))
@@ -81,10 +83,23 @@ void tracker_start(struct tracker *tracker, struct range pages,
 void tracker_poll(struct tracker *tracker, struct range pages)
 {
     pages = range_common(pages, tracker->pages);
-    if (range_is_empty(pages) || dirty_pages_take(pages, report, tracker))
+    if (range_is_empty(pages))
         return;
-    report(pages, tracker);
-    tracker_stop(tracker, false);
+    if (!dirty_pages_take(pages, report, tracker)) {
+        report(pages, tracker);
+        tracker_stop(tracker, false);
+        return;
+    }
+    polls++;
+    for (size_t i = 0; tracker->overlapped && i < running.count; i++) {
+        if (range_covers(pages, running.items[i]->pages))
+            running.items[i]->polled_whole_at = polls;
+    }
+}
+
+uint64_t tracker_clock(void)
+{
+    return polls;
 }
 
 void tracker_stop(struct tracker *tracker, bool linger)

@@ -7,16 +7,20 @@
 /* Zero is a stopped one. It must not move while it runs. */
 struct tracker {
     struct range pages; /* addresses; empty if the kernel refused them or has lost track */
-    void (*written)(void *owner, struct range pages);
+    void (*written)(struct range pages, void *owner);
     void *owner;
     bool overlapped;
+    uint64_t polled_whole_at; /* by any tracker, on tracker_clock() */
 };
 
 void tracker_start(struct tracker *tracker, struct range pages,
-                   void (*written)(void *owner, struct range pages), void *owner);
+                   void (*written)(struct range pages, void *owner), void *owner);
 
 /* Tells every tracker of these pages which of them were written. */
 void tracker_poll(struct tracker *tracker, struct range pages);
+
+/* Counts polls. */
+uint64_t tracker_clock(void);
 
 /* With `linger`, the pages stay protected for a while, which makes another start nearly free. The
  * memory need not be mapped any more. */

@@ -4,6 +4,7 @@
  * without one is recorded whole. */
 #include "shim/watch.h"
 
+#include "shim/bulk.h"
 #include "shim/dirty_pages.h"
 #include "shim/settings.h"
 #include "shim/tracker.h"
@@ -66,11 +67,7 @@ static struct range to_addresses(const struct watch *watch, struct range range)
 
 static struct range to_offsets(const struct watch *watch, struct range addresses)
 {
-    uintptr_t start = (uintptr_t)watch_memory(watch);
-    addresses = range_common(addresses, range_at(start, watch->size));
-    if (range_is_empty(addresses))
-        return (struct range){0, 0};
-    return (struct range){addresses.start - start, addresses.end - start};
+    return range_within(range_at((uintptr_t)watch_memory(watch), watch->size), addresses);
 }
 
 /* As range_set_cut(), for the tracked part. */
@@ -79,7 +76,7 @@ static bool tracked_cut(const struct watch *watch, struct range *piece)
     return range_cut(to_offsets(watch, watch->tracker.pages), piece);
 }
 
-static void mark_dirty(void *owner, struct range pages)
+static void mark_dirty(struct range pages, void *owner)
 {
     struct watch *watch = owner;
     range_set_add(&watch->dirty, to_offsets(watch, pages));
@@ -112,7 +109,11 @@ static void read_memory(const struct watch *watch, struct range range, unsigned 
 
 static void copy_range(struct watch *watch, struct range range)
 {
-    read_memory(watch, range, watch->copy + range.start);
+    if (region_is_packed(&watch->options.region))
+        bulk_copy(watch->copy + range.start, watch_memory(watch) + range.start,
+                  range.end - range.start);
+    else
+        read_memory(watch, range, watch->copy + range.start);
     range_set_add(&watch->copied, range);
 }
 
@@ -258,10 +259,11 @@ static void add_changes(struct collection *collection, struct range block, const
     }
 }
 
-/* Reads the memory once: it may be slow, and another thread may be writing to it. */
-static void collect_by_comparing(struct collection *collection, struct range range)
+/* Reads the memory once, since another thread may be writing to it. */
+static void compare_blocks(struct range range, void *context)
 {
     static unsigned char now[4096];
+    struct collection *collection = context;
     unsigned char *copy = collection->watch->copy;
     PIECE_FOREACH (block, range) {
         block = range_common(block, range_at(block.start / LINE * LINE, sizeof now));
@@ -271,7 +273,16 @@ static void collect_by_comparing(struct collection *collection, struct range ran
         add_changes(collection, block, now);
         memcpy(copy + block.start, now, block.end - block.start);
     }
-    attach_run(collection, copy);
+}
+
+static void collect_by_comparing(struct collection *collection, struct range range)
+{
+    const struct watch *watch = collection->watch;
+    if (region_is_packed(&watch->options.region))
+        bulk_narrow(watch_memory(watch), watch->copy, range, compare_blocks, collection);
+    else
+        compare_blocks(range, collection);
+    attach_run(collection, watch->copy);
 }
 
 /* A copy costs a page fault, which only small, repeated writes repay. */
@@ -311,7 +322,7 @@ struct watch *watch_begin(const struct watch_options *options)
     if (!watch->copy)
         watch->copy = memory_resize(NULL, watch->size, 1);
     if (watch->size >= SMALLEST_TRACKED && region_is_packed(&options->region) &&
-        !settings.compare_mappings) {
+        settings.watch != WATCH_COMPARE) {
         /* This leaves out a page that other data shares, whose writers are none of our business. */
         tracker_start(&watch->tracker, pages_within(to_addresses(watch, all)), mark_dirty, watch);
     }

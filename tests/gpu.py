@@ -74,6 +74,12 @@ def check_watcher(driver, method):
     assert_replays_equal(trace, driver.name)
 
 
+def check_mapping_scene(driver, scene):
+    command = (program("programs/gl/mappings"), scene)
+    require_scenario(driver, command)
+    assert_replays_equal(record(*command, env=driver.env).trace, driver.name)
+
+
 def check_workload(driver, name, method):
     command = (program(f"workloads/{driver.api}_workloads"), name, 8)
     native = run(*command, env=driver.env)
@@ -200,6 +206,8 @@ def check_triage(driver):
 def live_checks(driver):
     if driver.api == "gl":
         yield "triage without barriers", partial(check_triage, driver)
+        for scene in run(program("programs/gl/mappings")).stdout.split():
+            yield f"mapping, {scene}", partial(check_mapping_scene, driver, scene)
     for method in ("auto", "compare"):
         yield f"watcher, {method}", partial(check_watcher, driver, method)
         for name in ("map", "persistent") if driver.api == "gl" else ("map",):

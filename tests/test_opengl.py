@@ -34,7 +34,7 @@ def test_scene_replays_equal(scene):
     assert_complete_and_equal(record_scene(scene))
 
 
-@pytest.mark.parametrize("watch", [None, "compare"])
+@pytest.mark.parametrize("watch", [None, "compare", "shadow"])
 @pytest.mark.parametrize("scene", scenes("mappings"))
 def test_mapped_memory_replays_equal(scene, watch):
     assert_complete_and_equal(record_scene(scene, watch=watch))

@@ -5,6 +5,7 @@
 #include "shim/gl/debug.h"
 #include "shim/gl/draws.h"
 #include "shim/gl/programs.h"
+#include "shim/gl/shadows.h"
 #include "shim/gl/times.h"
 #include "shim/gl/transfers.h"
 #include "shim/gl/window_system.h"
@@ -80,6 +81,10 @@ static void entering(struct frame *frame, struct model *model)
         draws_follow_pointer(context, call, state);
     else if (state && role == GL_ROLE_MAP)
         frame->state = mappings_find_undefined(frame, state);
+    /* Such a call may let the device write where the model sees nothing, as bindless ones do. */
+    if ((call->function->flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED &&
+        call->function->api == API_GL)
+        shadows_share_all();
     if (mappings_live)
         mappings_entering(frame, model->gl);
 }
@@ -111,6 +116,17 @@ static void run_in_context(struct context *context, struct frame *frame)
     case FN_glGetPointerv:
         context_invoke(context, frame, call->args);
         debug_hide_callback(context, call);
+        break;
+    case FN_glMapBufferRange:
+    case FN_glMapNamedBufferRange:
+        context_invoke(context, frame, call->args);
+        shadows_offer(&frame->call);
+        break;
+    case FN_glGetBufferPointerv:
+    case FN_glGetNamedBufferPointerv:
+    case FN_glGetNamedBufferPointervEXT:
+        context_invoke(context, frame, call->args);
+        shadows_correct_pointer(call);
         break;
     case FN_glGetBooleanv:
     case FN_glGetIntegerv:
@@ -159,6 +175,8 @@ static void leaving(struct frame *frame, struct model *model)
     enum gl_role role = gl_call_role(call);
     if (mappings_live)
         mappings_leaving(frame, model->gl);
+    if (shadows_exist)
+        shadows_free_ended();
     const struct gl_context *state =
         role && !call->error ? gl_model_current(model->gl, call->thread) : NULL;
     if (state && role == GL_ROLE_TRANSFER)
@@ -184,6 +202,7 @@ static void run_unrecorded(struct frame *frame)
 {
     const struct call *call = &frame->call;
     struct context *context = current_context;
+    shadows_flush_unrecorded();
     if (call->function->api != API_GL) {
         window_system_run_unrecorded(frame);
     } else if (context && call_id(call) == FN_glGetError) {
@@ -193,6 +212,7 @@ static void run_unrecorded(struct frame *frame)
         frame_invoke(frame, call->args);
         if (context && call_id(call) == FN_glGetPointerv)
             debug_hide_callback(context, call);
+        shadows_correct_pointer(call);
     }
 }
 

@@ -1,7 +1,9 @@
 #include "shim/gl/mappings.h"
 
 #include "proto/gl/roles.h"
+#include "shim/gl/shadows.h"
 #include "shim/guard.h"
+#include "shim/tracker.h"
 #include "shim/watch.h"
 
 /* The `user` of a mapping that the host may write is its watch. */
@@ -11,10 +13,7 @@ _Atomic size_t mappings_live;
 /* Bytes of the buffer as bytes of the mapping. */
 static struct range mapped_part(const struct gl_mapping *mapping, struct range range)
 {
-    range = range_common(range, range_at(mapping->offset, mapping->size));
-    if (range_is_empty(range))
-        return (struct range){0};
-    return (struct range){range.start - mapping->offset, range.end - mapping->offset};
+    return range_within(range_at(mapping->offset, mapping->size), range);
 }
 
 static void collect(struct frame *frame, const struct gl_mapping *mapping, struct range range)
@@ -35,6 +34,7 @@ static void lend_to_device(const struct gl_mapping *mapping, struct range range)
         return;
     if (mapping->user)
         watch_device_writes(mapping->user, range.start, range.end - range.start);
+    shadow_share(range_at(mapping->pointer + range.start, range.end - range.start));
     guard_add(&(struct guard_options){
         .api = API_GL,
         .origin = mapping->call,
@@ -44,7 +44,8 @@ static void lend_to_device(const struct gl_mapping *mapping, struct range range)
     });
 }
 
-static void collect_accessed(struct frame *frame, struct gl_model *model)
+/* Returns whether the call has accesses. */
+static bool collect_accessed(struct frame *frame, struct gl_model *model)
 {
     const gl_access_array *accesses = gl_model_accesses(model, &frame->call);
     ARRAY_FOREACH (access, accesses) {
@@ -58,6 +59,7 @@ static void collect_accessed(struct frame *frame, struct gl_model *model)
             (mapping->access & GL_MAP_PERSISTENT_BIT))
             lend_to_device(mapping, mapped_part(mapping, access->range));
     }
+    return accesses->count > 0;
 }
 
 static void collect_persistent(struct frame *frame, const struct gl_context *state)
@@ -78,6 +80,7 @@ static void end_mappings(struct frame *frame, struct gl_model *model)
         if (id == FN_glUnmapBuffer || id == FN_glUnmapNamedBuffer)
             collect_whole(frame, *item);
         watch_end((*item)->user);
+        shadow_end((*item)->pointer);
         (*item)->user = NULL;
         mappings_live--;
     }
@@ -87,6 +90,8 @@ void mappings_entering(struct frame *frame, struct gl_model *model)
 {
     const struct call *call = &frame->call;
     const struct gl_context *state = gl_model_current(model, call->thread);
+    uint64_t since = tracker_clock();
+    bool has_accesses = false;
     if (state && gl_call_role(call) == GL_ROLE_FLUSH_MAPPING) {
         const struct gl_buffer *buffer = gl_call_buffer(state, call);
         if (buffer && buffer->mapping) {
@@ -99,8 +104,10 @@ void mappings_entering(struct frame *frame, struct gl_model *model)
     } else if (state && (call_id(call) == FN_glCallList || call_id(call) == FN_glCallLists)) {
         collect_persistent(frame, state);
     } else if (state) {
-        collect_accessed(frame, model);
+        has_accesses = collect_accessed(frame, model);
     }
+    if (shadows_exist && (has_accesses || shadows_may_be_used(call)))
+        shadows_flush(since);
     end_mappings(frame, model);
 }
 
@@ -122,6 +129,8 @@ static void attach_readback(struct frame *frame, const struct gl_mapping *mappin
 void mappings_leaving(struct frame *frame, struct gl_model *model)
 {
     const gl_arrival_array *arrivals = gl_model_arrivals(model);
+    if (shadows_exist && (arrivals->count || frame->call.function->flags & FUNCTION_BLOCKS))
+        shadows_refresh();
     ARRAY_FOREACH (arrival, arrivals) {
         struct range range = arrival->range;
         guard_remove(arrival->mapping->call, range.start, range.end - range.start);

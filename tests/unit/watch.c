@@ -440,6 +440,6 @@ int main(void)
     };
     int failures = cmocka_run_group_tests(both, NULL, NULL);
     failures += cmocka_run_group_tests(tracking_only, NULL, NULL);
-    settings.compare_mappings = true;
+    settings.watch = WATCH_COMPARE;
     return failures + cmocka_run_group_tests(both, NULL, NULL);
 }

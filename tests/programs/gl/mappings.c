@@ -6,7 +6,8 @@
 
 #include "scenes.h"
 
-enum { SIZE = 1 << 20, LAST_ROW = SIZE / ROW_BYTES - 1 };
+/* Large enough for every way of watching. */
+enum { SIZE = 4 << 20, LAST_ROW = SIZE / ROW_BYTES - 1 };
 
 static const GLbitfield coherent = GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
 
@@ -146,6 +147,48 @@ static void write_only_before_wait(void)
     write_beside_running_command(coherent);
 }
 
+/* The host writes what it wrote before, over what the device has made of it since. */
+static void write_only_same_value(void)
+{
+    GLuint *words = map_source(coherent, coherent);
+    GLuint program = step_program();
+    for (GLuint round = 1; round <= 3; round++) {
+        words[0] = 7;
+        glUseProgram(program);
+        bind_row(0, source, 0);
+        glDispatchCompute(GROUPS, 1, 1);
+        glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+        EXPECT(device_sees(0, 0) == 7 + WIDTH && device_sees(0, 1) == round * WIDTH);
+        wait_for_gpu();
+    }
+}
+
+static void write_only_read_by_calls(void)
+{
+    map_source(coherent, coherent);
+    glUnmapBuffer(GL_SHADER_STORAGE_BUFFER);
+    GLuint *words = glMapBufferRange(GL_SHADER_STORAGE_BUFFER, 68, SIZE - 68, coherent);
+    void *asked = NULL;
+    glGetBufferPointerv(GL_SHADER_STORAGE_BUFFER, GL_BUFFER_MAP_POINTER, &asked);
+    EXPECT(asked == words && (uintptr_t)words % 64 == 4);
+    words[0] = 1;
+    EXPECT(buffer_word(source, 17) == 1);
+    words[SIZE / sizeof *words - 18] = 2;
+    glUnmapNamedBuffer(source);
+    EXPECT(device_sees(LAST_ROW, WIDTH - 1) == 2);
+}
+
+static void descriptors_closed(void)
+{
+    GLuint *words = map_source(coherent, coherent);
+    words[1] = 11;
+    for (int descriptor = 800; descriptor < 1000; descriptor++)
+        close(descriptor);
+    EXPECT(device_sees(0, 1) == 11);
+    words[WIDTH] = 12;
+    EXPECT(device_sees(1, 0) == 12);
+}
+
 static void system_call(void)
 {
     const GLuint value = 1234;
@@ -201,6 +244,9 @@ int main(int argc, char **argv)
         {"persistent_side_by_side", persistent_side_by_side, CORE},
         {"persistent_before_wait", persistent_before_wait, CORE},
         {"write_only_before_wait", write_only_before_wait, CORE},
+        {"write_only_same_value", write_only_same_value, CORE},
+        {"write_only_read_by_calls", write_only_read_by_calls, CORE},
+        {"descriptors_closed", descriptors_closed, CORE},
         {"system_call", system_call, CORE},
         {"own_fault_handler", own_fault_handler, CORE},
         {"deleted_while_mapped", deleted_while_mapped, CORE},

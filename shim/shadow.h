@@ -1,0 +1,42 @@
+/* Ordinary pages that a program writes in place of a driver's mapping, where the kernel cannot
+ * track that one. What is written is copied across before the driver can use it. Guarded by the
+ * recorder's lock, and still needed after the session has ended. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "shim/range_set.h"
+
+/* May be read without the lock. */
+extern atomic_bool shadows_exist;
+
+/* The address to give the program for a mapping that it only writes. That is `mapping` itself
+ * unless a shadow is both possible and worth having. */
+void *shadow_begin(void *mapping, uint64_t size);
+
+/* The same address again, for a mapping that has begun. */
+void *shadow_address(void *mapping);
+
+/* These two take addresses that the program was given, and ignore those of other mappings. */
+
+/* The mapping is about to end. Its shadow can be read until shadows_free_ended(). */
+void shadow_end(uint64_t address);
+/* The device may write these bytes from now on, so only those that the host changes are copied. */
+void shadow_share(struct range addresses);
+
+/* The same for every byte of every shadow, present and future. Allocates nothing. */
+void shadows_share_all(void);
+
+/* Copies across what the host has written. Skips shadows that have been polled whole since
+ * tracker_clock() gave `since`. */
+void shadows_flush(uint64_t since);
+/* The same once the session is over, and the trackers may be in any state. */
+void shadows_flush_alone(void);
+
+/* After a wait: takes in what the device wrote, so that the host can write the old value again. */
+void shadows_refresh(void);
+
+void shadows_free_ended(void);
+
+/* In the child of a fork. */
+void shadows_forget(void);
