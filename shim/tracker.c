@@ -9,7 +9,13 @@ static ARRAY(struct tracker *) running;
 static struct range lingering[4];
 static size_t oldest_lingering;
 
+/* Starts of ranges that were much written while they lingered, as by a device that is the CPU. Its
+ * faults cost more than protecting them anew. */
+static uint64_t restless[16];
+static size_t oldest_restless;
+
 static uint64_t polls;
+static uint64_t reported_bytes;
 
 static void report_to(struct tracker *tracker, struct range pages)
 {
@@ -21,6 +27,7 @@ static void report_to(struct tracker *tracker, struct range pages)
 static void report(struct range pages, void *context)
 {
     struct tracker *tracker = context;
+    reported_bytes += pages.end - pages.start;
     if (!tracker->overlapped) {
         report_to(tracker, pages);
         return;
@@ -65,6 +72,7 @@ void tracker_start(struct tracker *tracker, struct range pages,
     }
     /* Earlier writes go to the others only: this tracker has no pages yet. */
     bool accepted = true;
+    uint64_t reported_before = reported_bytes;
     PIECE_FOREACH (piece, pages) {
         if (range_set_cut(&protected, &piece)) {
             if (dirty_pages_take(piece, report, tracker))
@@ -74,6 +82,8 @@ void tracker_start(struct tracker *tracker, struct range pages,
         accepted = accepted && dirty_pages_track(piece);
     }
     range_set_free(&protected);
+    if (reported_bytes - reported_before > (pages.end - pages.start) / 8)
+        restless[oldest_restless++ % LENGTH_OF(restless)] = pages.start;
     ARRAY_PUSH(&running, tracker);
     tracker->pages = pages;
     if (!accepted)
@@ -114,6 +124,8 @@ void tracker_stop(struct tracker *tracker, bool linger)
         if (running.items[i] == tracker)
             ARRAY_REMOVE(&running, i);
     }
+    for (size_t i = 0; i < LENGTH_OF(restless); i++)
+        linger = linger && restless[i] != pages.start;
     if (linger && !tracker->overlapped) {
         release(lingering[oldest_lingering]);
         lingering[oldest_lingering] = pages;

@@ -22,8 +22,8 @@ void tracker_poll(struct tracker *tracker, struct range pages);
 /* Counts polls. */
 uint64_t tracker_clock(void);
 
-/* With `linger`, the pages stay protected for a while, which makes another start nearly free. The
- * memory need not be mapped any more. */
+/* With `linger`, the pages may stay protected for a while, which makes another start nearly free.
+ * The memory need not be mapped any more. */
 void tracker_stop(struct tracker *tracker, bool linger);
 
 /* In the child of a fork. */

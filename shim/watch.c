@@ -346,8 +346,8 @@ void watch_end(struct watch *watch)
 {
     if (!watch)
         return;
-    /* A buffer that only the host writes is likely to be mapped again, at the same address. */
-    tracker_stop(&watch->tracker, watch->results.list.count == 0);
+    /* A buffer is likely to be mapped again, at the same address. */
+    tracker_stop(&watch->tracker, true);
     ARRAY_FOREACH (pages, &watch->charged.list)
         charged_bytes -= pages->end - pages->start;
     watch->reusable = watch->charged.list.count == 0;
