@@ -103,6 +103,13 @@ def test_the_padding_of_three_component_vectors_is_not_compared():
     assert (difference["offset"], difference["differing"]) == (20, 1)
 
 
+def test_a_macro_may_subtract_a_word():
+    source = BUMP % "(A)"
+    trace = record(BUILDS, "given", source, '-DA="amount + amount -amount"').trace
+    for driver in ("pocl", "clover"):
+        assert_replays_equal(trace, driver)
+
+
 def test_rusticl_replays_on_pocl():
     assert_replays_equal(record(IMAGES, "volume", driver="rusticl").trace, "pocl")
 

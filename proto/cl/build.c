@@ -114,6 +114,25 @@ static const char *inner_definition(struct arena *arena, const Pb__ClNote *note,
     return take_text(arena, &text);
 }
 
+/* Puts an empty comment before each word of a quoted macro that looks like an option. That changes
+ * nothing, unless the word is in a comment, or in a literal, which takes further quotes. */
+static const char *defused_definition(struct arena *arena, const char *value)
+{
+    const char *opening = strchr(value, '"');
+    const char *closing = opening ? strchr(opening + 1, '"') : NULL;
+    if (!closing || closing[1] || strpbrk(value, "\\'") || strstr(value, "/*") ||
+        !could_hide_option(value))
+        return value;
+    byte_array text = {0};
+    for (const char *next = value; *next; next++) {
+        bool starts_word = next > opening && (next[-1] == '"' || next[-1] == ' ');
+        if (starts_word && *next == '-' && memchr(value, '=', (size_t)(next - value)))
+            append(&text, "/**/");
+        ARRAY_PUSH(&text, *next);
+    }
+    return take_text(arena, &text);
+}
+
 static void append_option(byte_array *text, struct cl_option option)
 {
     append(text, text->count ? " " : "");
@@ -161,6 +180,9 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
         } else if (strcmp(option.flag, "-D") == 0 || strcmp(option.flag, "-U") == 0) {
             if (has_files)
                 option.value = inner_definition(arena, note, option.value);
+            const char *defused = defused_definition(arena, option.value);
+            is_changed |= defused != option.value;
+            option.value = defused;
             keep_option(&result, &kept, option);
         } else if (has_files) {
             option.value = inner_path(arena, note, cl_unquoted(arena, option.value));

@@ -21,14 +21,25 @@ static void options_cannot_name_a_plug_in_or_an_output(void **state)
     assert_null(options.refused);
 
     static const char *const hidden[] = {
-        "-D\"A=1 -fplugin=x.so\"", "-D -fplugin=x.so",   "-DA=\"x\"-load", "-D @file",
-        "-DA=\\ -o\\ out",         "-U \"A\t--output\"",
+        "-D\"A -fplugin=x.so\"", "-DA=\"\\\"a -o\\\"\"", "-DA=\"1 @file\"",
+        "-D -fplugin=x.so",      "-DA=\"x\"-load",       "-D @file",
+        "-DA=\\ -o\\ out",       "-U \"A\t--output\"",
     };
     for (size_t i = 0; i < LENGTH_OF(hidden); i++) {
         options = cl_build_options(&arena, hidden[i], NULL, true);
         assert_non_null(options.refused);
         assert_string_equal(options.kept, "");
     }
+}
+
+static void a_negated_word_in_a_macro_is_no_option(void **state)
+{
+    (void)state;
+    struct cl_build_options options =
+        cl_build_options(&arena, "-DA=\"1 -b\" -D\"B=1 -fplugin=x.so\" -DC=\"-c\"", NULL, true);
+    assert_null(options.refused);
+    assert_string_equal(options.kept,
+                        "-D A=\"1 /**/-b\" -D \"B=1 /**/-fplugin=x.so\" -D C=\"/**/-c\"");
 }
 
 static void vendor_options_stay_with_their_vendor(void **state)
@@ -80,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_cannot_name_a_plug_in_or_an_output),
+        cmocka_unit_test(a_negated_word_in_a_macro_is_no_option),
         cmocka_unit_test(vendor_options_stay_with_their_vendor),
         cmocka_unit_test(included_files_stay_in_their_folder),
         cmocka_unit_test(runs_follow_the_rows_of_a_pending_read),
