@@ -44,9 +44,9 @@ static void list_device(const struct driver *driver, const struct found_device *
     free(name);
 }
 
-static size_t list_driver(const struct driver *driver, json_t *json)
+static size_t list_driver(const struct driver *driver, struct errand *listing, json_t *json)
 {
-    struct outcome outcome = child_list_devices(driver);
+    struct outcome outcome = child_end_listing(listing);
     ARRAY_FOREACH (device, &outcome.devices)
         list_device(driver, device, json);
     if (outcome.kind != OUTCOME_FINISHED)
@@ -60,8 +60,12 @@ static void list_devices(const driver_list *drivers, bool as_json)
 {
     json_t *json = as_json ? json_array() : NULL;
     size_t count = 0;
+    ARRAY(struct errand *) listings = {0};
     ARRAY_FOREACH (driver, drivers)
-        count += list_driver(driver, json);
+        ARRAY_PUSH(&listings, child_begin_listing(driver));
+    for (size_t i = 0; i < listings.count; i++)
+        count += list_driver(&drivers->items[i], listings.items[i], json);
+    ARRAY_FREE(&listings);
     if (json)
         json_print(json_pack("{s:o}", "drivers", json));
     if (!count)

@@ -144,8 +144,9 @@ static void supervise(const struct child *child, struct job *job)
     if (overrun) {
         kill(child->id, SIGKILL);
         /* One that is stuck inside the kernel's driver cannot die, and is left behind. */
-        sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = SECONDS_TO_DIE});
-        waitpid(child->id, NULL, WNOHANG);
+        while (waitpid(child->id, NULL, WNOHANG) == 0 &&
+               sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = SECONDS_TO_DIE}) > 0)
+            continue;
         job_end(job, OUTCOME_HUNG, "not done after %u s", overrun);
     } else if (WIFSIGNALED(status)) {
         job_end(job, OUTCOME_CRASHED, "signal %d (%s)", WTERMSIG(status),
@@ -243,7 +244,7 @@ static bool start(struct child *child, const struct job *job)
     return child->id > 0;
 }
 
-void child_work(struct job *job, const struct child_options *options, FILE *journal)
+static struct child begin_work(struct job *job, const struct child_options *options, FILE *journal)
 {
     struct child child = {
         .options = options,
@@ -251,14 +252,25 @@ void child_work(struct job *job, const struct child_options *options, FILE *jour
         .job_file = memfd_create("job", MFD_CLOEXEC),
         .journal = fileno(journal),
     };
-    if (start(&child, job))
-        supervise(&child, job);
-    else
+    if (!start(&child, job))
         job_end(job, OUTCOME_FAILED, "cannot start a process: %s", strerror(errno));
-    if (child.job != MAP_FAILED)
-        munmap(child.job, sizeof *job);
-    if (child.job_file >= 0)
-        close(child.job_file);
+    return child;
+}
+
+static void end_work(const struct child *child, struct job *job)
+{
+    if (child->id > 0)
+        supervise(child, job);
+    if (child->job != MAP_FAILED)
+        munmap(child->job, sizeof *job);
+    if (child->job_file >= 0)
+        close(child->job_file);
+}
+
+void child_work(struct job *job, const struct child_options *options, FILE *journal)
+{
+    struct child child = begin_work(job, options, journal);
+    end_work(&child, job);
 }
 
 static const struct driver *launched_driver(const struct child_options *options)
@@ -270,34 +282,66 @@ static const struct driver *launched_driver(const struct child_options *options)
     return NULL;
 }
 
-struct outcome child_run(const struct job *job, const struct child_options *options)
+/* A job from its start to its outcome. It must not move in between. */
+struct errand {
+    struct job job;
+    struct child_options options;
+    FILE *journal;
+    struct child child; /* zero for one that a launcher runs */
+};
+
+static void errand_begin(struct errand *errand)
 {
+    for (enum family family = 0; family < FAMILY_COUNT; family++)
+        CLEAR_PADDING(&errand->job.requests[family]);
+    CLEAR_PADDING(&errand->job.sync);
+    CLEAR_PADDING(&errand->job.probes);
+    errand->journal = fdopen(memfd_create("journal", MFD_CLOEXEC), "r+");
+    if (!errand->journal)
+        job_end(&errand->job, OUTCOME_FAILED, "cannot open a file: %s", strerror(errno));
+    else if (!launched_driver(&errand->options))
+        errand->child = begin_work(&errand->job, &errand->options, errand->journal);
+}
+
+static struct outcome errand_end(struct errand *errand)
+{
+    const struct driver *launched = launched_driver(&errand->options);
+    if (errand->journal && launched)
+        launcher_work(launched, &errand->job, &errand->options, errand->journal);
+    else if (errand->journal)
+        end_work(&errand->child, &errand->job);
     struct outcome outcome = {0};
-    struct job result = *job;
-    const struct driver *launched = launched_driver(options);
-    FILE *journal = fdopen(memfd_create("journal", MFD_CLOEXEC), "r+");
-    if (!journal)
-        job_end(&result, OUTCOME_FAILED, "cannot open a file: %s", strerror(errno));
-    else if (launched)
-        launcher_work(launched, &result, options, journal);
-    else
-        child_work(&result, options, journal);
-    collect(&result, &outcome);
-    if (journal) {
-        read_journal(journal, &outcome);
-        fclose(journal);
+    collect(&errand->job, &outcome);
+    if (errand->journal) {
+        read_journal(errand->journal, &outcome);
+        fclose(errand->journal);
     }
     return outcome;
 }
 
-struct outcome child_list_devices(const struct driver *driver)
+struct outcome child_run(const struct job *job, const struct child_options *options)
 {
-    struct job job = {0};
-    struct child_options options = {.limits.all = LISTING_SECONDS, .silent = true};
-    job.requests[driver->family] =
+    struct errand errand = {*job, .options = *options};
+    errand_begin(&errand);
+    return errand_end(&errand);
+}
+
+struct errand *child_begin_listing(const struct driver *driver)
+{
+    struct errand *errand = memory_zeroed(sizeof *errand);
+    errand->job.requests[driver->family] =
         (struct device_request){.search = SEARCH_ALL, .software = driver->software};
-    options.drivers[driver->family] = driver;
-    return child_run(&job, &options);
+    errand->options = (struct child_options){.limits.all = LISTING_SECONDS, .silent = true};
+    errand->options.drivers[driver->family] = driver;
+    errand_begin(errand);
+    return errand;
+}
+
+struct outcome child_end_listing(struct errand *listing)
+{
+    struct outcome outcome = errand_end(listing);
+    free(listing);
+    return outcome;
 }
 
 const struct found_device *outcome_device(const struct outcome *outcome, enum family family)

@@ -56,8 +56,10 @@ struct outcome child_run(const struct job *job, const struct child_options *opti
 /* The part of that which needs the driver's machine. It fills in the rest of the job. */
 void child_work(struct job *job, const struct child_options *options, FILE *journal);
 
-/* An outcome with all of the driver's devices. */
-struct outcome child_list_devices(const struct driver *driver);
+/* Any number of listings may be under way at once. The end frees one, and gives an outcome with all
+ * of the driver's devices. */
+struct errand *child_begin_listing(const struct driver *driver);
+struct outcome child_end_listing(struct errand *listing);
 
 /* Between fork and exec: removes the settings that were meant for a recorded program. */
 void child_drop_recorder(void);

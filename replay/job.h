@@ -58,6 +58,14 @@ struct job {
     char ending_message[256];
 };
 
+/* Before a structure leaves the process: its padding holds whatever was on the stack. Not for a
+ * whole job, since GCC 12 miscounts the offsets after a long array. */
+#if __has_builtin(__builtin_clear_padding)
+#define CLEAR_PADDING(pointer) __builtin_clear_padding(pointer)
+#else
+#define CLEAR_PADDING(pointer) ((void)(pointer))
+#endif
+
 enum entry_kind {
     ENTRY_DEVICE,  /* the strings are its name and version */
     ENTRY_OVERRUN, /* the object and the message */

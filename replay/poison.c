@@ -98,31 +98,48 @@ static bool try_pattern(const struct job *job, const struct child_options *child
     return outcome->faults.count > known;
 }
 
-/* A run with zeros stands for the recording, which holds whatever its driver had left there. */
+static void try_patterns(struct job probe, const struct child_options *child,
+                         struct outcome *outcome)
+{
+    memcpy(probe.trace_path, probe.output_path, sizeof probe.trace_path);
+    *probe.output_path = '\0';
+    probe.probes.tolerance = (struct tolerance){0};
+    probe.excuses_fill = true;
+    for (size_t i = 0; i < LENGTH_OF(patterns); i++) {
+        probe.fill = patterns[i];
+        if (try_pattern(&probe, child, outcome))
+            break;
+    }
+}
+
+static bool is_base(const struct job *job, const struct outcome *outcome)
+{
+    return job->sync.mode == SYNC_FINISH && !job->sync.first_call &&
+           job->sync.last_call == UINT64_MAX && !job->fill && !job->is_sparse &&
+           !outcome->output_error;
+}
+
+/* A run with zeros and a finish after all work stands for the recording, which holds whatever its
+ * driver had left there. The job may have been such a run. */
 void poison_run(const struct job *job, const struct child_options *child, struct outcome *outcome)
 {
     struct child_options silent = *child;
     silent.silent = true;
+    if (is_base(job, outcome)) {
+        try_patterns(*job, &silent, outcome);
+        return;
+    }
     struct job probe = *job;
     probe.sync = (struct sync_plan){SYNC_FINISH, 0, UINT64_MAX};
-    probe.probes.tolerance = (struct tolerance){0};
     probe.is_sparse = false;
     const char *zeroed = scratch_path();
     snprintf(probe.output_path, sizeof probe.output_path, "%s", zeroed ? zeroed : "");
     struct outcome base = zeroed ? child_run(&probe, &silent) : (struct outcome){0};
-    if (!zeroed || base.kind != OUTCOME_FINISHED || base.output_error) {
+    if (!zeroed || base.kind != OUTCOME_FINISHED || base.output_error)
         outcome_remark(outcome, "poison was not tried, since %s",
                        base.message ? base.message : "no temporary file can be written");
-    } else {
-        memcpy(probe.trace_path, probe.output_path, sizeof probe.trace_path);
-        *probe.output_path = '\0';
-        probe.excuses_fill = true;
-        for (size_t i = 0; i < LENGTH_OF(patterns); i++) {
-            probe.fill = patterns[i];
-            if (try_pattern(&probe, &silent, outcome))
-                break;
-        }
-    }
+    else
+        try_patterns(probe, &silent, outcome);
     if (zeroed)
         unlink(zeroed);
     outcome_free(&base);

@@ -16,9 +16,9 @@ struct worker {
     struct writer *output; /* a sparse one is made at the first difference */
 };
 
-static void note(struct worker *worker, const struct entry *entry, const char *first,
-                 const char *second)
+static void note(struct worker *worker, struct entry *entry, const char *first, const char *second)
 {
+    CLEAR_PADDING(entry);
     fwrite(entry, sizeof *entry, 1, worker->journal);
     fprintf(worker->journal, "%s%c%s%c", first ? first : "", '\0', second ? second : "", '\0');
     if (fflush(worker->journal) != 0)

@@ -1,5 +1,6 @@
 """Triage of every case in both forms, of real bugs and of planted ones: `make test-triage`."""
 
+import re
 import resource
 import time
 
@@ -41,8 +42,9 @@ def triage_with_default_limits(request):
             f"{request.node.name}: {report['verdict']}, {report['replays']} replays, "
             f"{elapsed:.1f} s, {used:.1f} s of CPU"
         )
-        # Load lengthens the first, and a kernel that spins on every core the second.
-        assert min(elapsed, used) < 20
+        # Load stretches both, so what counts is the runs and the time allowed to those that hung.
+        waits = re.findall(r"not done after (\d+) s", str(report["evidence"]))
+        assert report["replays"] <= 100 and sum(map(int, waits)) <= 25, report
         return report
 
     return timed
@@ -60,6 +62,8 @@ def test_faulty_form(name, timed):
         return
     if row["kind"] == "in-shader":
         assert report["function"] == "glDispatchCompute"
+    if name == "cl/cross_queue_no_flush":
+        assert "not done after 10 s" not in str(report["evidence"])
     words = " ".join([report["message"], report["details"] or "", *report["notes"]])
     assert row["must_name"] == "-" or row["must_name"].lower() in words.lower(), words
 

@@ -4,7 +4,7 @@ bool runs_on_cpu(struct device_choice choice)
 {
     if (choice.driver->launcher.count)
         return false;
-    struct outcome outcome = child_list_devices(choice.driver);
+    struct outcome outcome = child_end_listing(child_begin_listing(choice.driver));
     bool on_cpu = false;
     ARRAY_FOREACH (device, &outcome.devices)
         on_cpu |= device->index == choice.index && device->on_cpu;

@@ -77,10 +77,10 @@ static struct sync_plan repair_of(const struct finding *finding)
 }
 
 /* Of a repeated finding only the first calls are known, and the sites of the rest. */
-static bool bears_on(const struct failure *failure, const struct finding *finding, bool by_site)
+static bool bears_on(const slice *causes, const struct finding *finding, bool by_site)
 {
     const struct hazard *hazard = &finding->hazard;
-    ARRAY_FOREACH (cause, &failure->causes) {
+    ARRAY_FOREACH (cause, causes) {
         struct call_mark call = (*cause)->call;
         if (call.number == hazard->call.number || call.number == hazard->earlier.number)
             return true;
@@ -101,9 +101,9 @@ static void weigh_warnings(struct failure *failure)
         struct sync_plan repair = repair_of(finding);
         bool is_warning = finding->hazard.severity == SEVERITY_WARNING;
         if (finding->hazard.rule->advice || (!is_warning && !repair.mode) ||
-            !bears_on(failure, finding, true))
+            !bears_on(&failure->causes, finding, true))
             continue;
-        if (is_cured && is_warning && repair.mode && bears_on(failure, finding, false) &&
+        if (is_cured && is_warning && repair.mode && bears_on(&failure->causes, finding, false) &&
             cure_confirm(inquiry, source, repair)) {
             failure->clues |= CLUE_REPAIRED;
             failure->warning = finding;
@@ -130,19 +130,49 @@ static bool has_gap_by(const struct inquiry *inquiry, uint64_t call)
 }
 
 /* A finish after all work makes the call that is responsible the one that never returns. */
+static const struct run *clearest_breakdown(const struct source *source, const struct run *run)
+{
+    return source->settled.kind == run->kind ? &source->settled : run;
+}
+
+static bool broke_in_build(const struct run *run)
+{
+    return fnmatch("@(cl@(Build|Compile|Link)Program|clCreateKernel*|glCompileShader|glLinkProgram|"
+                   "glCreateShaderProgramv)",
+                   run->function, FNM_EXTMATCH) == 0;
+}
+
+static slice causes_of_breakdown(const struct inquiry *inquiry, const struct source *source,
+                                 const struct run *run)
+{
+    if (broke_in_build(run))
+        return (slice){0};
+    return flow_slice(&inquiry->flow, run == &source->settled ? run->call : 0, run->call);
+}
+
 static void trace_breakdown(struct failure *failure)
 {
-    const struct run *settled = &failure->source->settled;
-    const struct run *run = settled->kind == failure->run->kind ? settled : failure->run;
+    const struct run *run = clearest_breakdown(failure->source, failure->run);
     failure->call = call_mark_named(run->call, run->function, 0);
-    failure->clues |= run->kind == OUTCOME_HUNG ? CLUE_HANGS : CLUE_CRASHES;
-    if (fnmatch("@(cl@(Build|Compile|Link)Program|clCreateKernel*|glCompileShader|glLinkProgram|"
-                "glCreateShaderProgramv)",
-                run->function, FNM_EXTMATCH) == 0)
-        failure->clues |= CLUE_IN_BUILD;
-    else
-        failure->causes =
-            flow_slice(&failure->inquiry->flow, run == settled ? run->call : 0, run->call);
+    failure->clues |= (run->kind == OUTCOME_HUNG ? CLUE_HANGS : CLUE_CRASHES) |
+                      (broke_in_build(run) ? CLUE_IN_BUILD : 0);
+    failure->causes = causes_of_breakdown(failure->inquiry, failure->source, run);
+}
+
+/* A missing barrier does not count: weigh_warnings() may yet rule it out. */
+bool hang_has_order_warning(const struct inquiry *inquiry, const struct source *source)
+{
+    if (source->first.kind != OUTCOME_HUNG)
+        return false;
+    slice causes = causes_of_breakdown(inquiry, source, clearest_breakdown(source, &source->first));
+    const struct finding *finding;
+    for (size_t i = 0; (finding = checker_finding(inquiry->options->report->checker, i)); i++) {
+        if (!finding->hazard.rule->advice && repair_of(finding).mode == SYNC_FINISH &&
+            bears_on(&causes, finding, true))
+            break;
+    }
+    ARRAY_FREE(&causes);
+    return finding != NULL;
 }
 
 static bool is_slight(const struct difference *difference)

@@ -72,11 +72,12 @@ static bool is_wanted(const struct inquiry *inquiry, const struct driver *driver
     return wanted && trace_uses_family(inquiry->summary, driver->family);
 }
 
-static void add_devices(struct inquiry *inquiry, const struct driver *driver)
+static void add_devices(struct inquiry *inquiry, const struct driver *driver,
+                        struct errand *listing)
 {
     if (inquiry->options->progress)
         inquiry->options->progress(driver->name, "look for devices");
-    struct outcome outcome = child_list_devices(driver);
+    struct outcome outcome = child_end_listing(listing);
     ARRAY_FOREACH (device, &outcome.devices)
         add_device(inquiry, driver, device);
     if (outcome.kind != OUTCOME_FINISHED)
@@ -144,10 +145,14 @@ static void add_file(struct inquiry *inquiry, const char *path)
 void sources_find(struct inquiry *inquiry)
 {
     const struct triage_options *options = inquiry->options;
-    ARRAY_FOREACH (driver, options->drivers) {
-        if (is_wanted(inquiry, driver))
-            add_devices(inquiry, driver);
+    ARRAY(struct errand *) listings = {0};
+    ARRAY_FOREACH (driver, options->drivers)
+        ARRAY_PUSH(&listings, is_wanted(inquiry, driver) ? child_begin_listing(driver) : NULL);
+    for (size_t i = 0; i < listings.count; i++) {
+        if (listings.items[i])
+            add_devices(inquiry, &options->drivers->items[i], listings.items[i]);
     }
+    ARRAY_FREE(&listings);
     ARRAY_FOREACH (name, &options->driver_names)
         check_name(inquiry, *name);
     ARRAY_FOREACH (path, &options->result_paths)

@@ -1,5 +1,6 @@
 #include "replay/triage/survey.h"
 
+#include "replay/triage/examine.h"
 #include "replay/triage/oclgrind.h"
 
 enum { DEFAULT_REPEATS = 5, WITNESS_REPEATS = 2 };
@@ -16,18 +17,6 @@ static bool is_settled(const struct inquiry *inquiry)
 static struct run replay_plainly(struct inquiry *inquiry, const struct source *source)
 {
     return inquiry_replay(inquiry, source, "replay", (struct plan){0});
-}
-
-static bool hangs_for_lack_of_flush(const struct inquiry *inquiry, const struct source *source)
-{
-    const struct finding *finding;
-    for (size_t i = 0; (finding = checker_finding(inquiry->options->report->checker, i)); i++) {
-        if (source->first.kind == OUTCOME_HUNG &&
-            finding->hazard.call.number == source->first.call &&
-            strcmp(finding->hazard.rule->name, "cl-missing-flush") == 0)
-            return true;
-    }
-    return false;
 }
 
 static void run_first(struct inquiry *inquiry, struct source *source)
@@ -54,7 +43,7 @@ static unsigned runs_wanted(const struct inquiry *inquiry, const struct source *
 {
     enum outcome_kind kind = source->first.kind;
     /* Two cures will be tested, and a third short hang halves the runs that each one needs. */
-    if (hangs_for_lack_of_flush(inquiry, source))
+    if (run_finished(&source->settled) && hang_has_order_warning(inquiry, source))
         return 3;
     if (kind == OUTCOME_FAILED || kind == OUTCOME_HUNG ||
         (kind == OUTCOME_CRASHED && !source->is_suspect))
@@ -64,11 +53,30 @@ static unsigned runs_wanted(const struct inquiry *inquiry, const struct source *
     return inquiry->options->repeats ? inquiry->options->repeats : DEFAULT_REPEATS;
 }
 
-static void repeat(struct inquiry *inquiry, struct source *source)
+static void settle(struct inquiry *inquiry, struct source *source)
 {
     if (source->is_suspect && source->first.kind != OUTCOME_FAILED)
         source->settled = inquiry_replay(inquiry, source, "--sync finish",
                                          plan_of_sync(SYNC_FINISH, 0, UINT64_MAX));
+}
+
+/* What will not be blamed on a driver needs no long wait: a hang that keeps Oclgrind busy too, or
+ * that a warning may explain. */
+static void settle_patiently(struct inquiry *inquiry, struct source *source, bool is_too_slow)
+{
+    bool may_be_blamed = source->first.kind == OUTCOME_HUNG && inquiry->is_guarded && !is_too_slow;
+    inquiry->least_patience = USUAL_PATIENCE;
+    if (!may_be_blamed || hang_has_order_warning(inquiry, source))
+        settle(inquiry, source);
+    /* That run may have found the call that hangs, and no warning that bears on it. */
+    if (may_be_blamed && !hang_has_order_warning(inquiry, source)) {
+        inquiry->least_patience = LAST_PATIENCE;
+        settle(inquiry, source);
+    }
+}
+
+static void repeat(struct inquiry *inquiry, struct source *source)
+{
     /* A hang may have been slowness, as when a driver compiles a kernel at its first launch. */
     if (source->first.kind == OUTCOME_HUNG && run_finished(&source->settled)) {
         source->first = replay_plainly(inquiry, source);
@@ -191,11 +199,7 @@ static void survey_software(struct inquiry *inquiry)
             inquiry_add_row(inquiry, source, "replay", 1, run_describe(inquiry, &source->first));
             continue;
         }
-        /* What keeps Oclgrind busy too, or lacks a flush, will not be blamed on a driver, and needs
-         * no long wait. */
-        bool may_be_blamed = source->first.kind == OUTCOME_HUNG && inquiry->is_guarded &&
-                             !is_too_slow && !hangs_for_lack_of_flush(inquiry, source);
-        inquiry->least_patience = may_be_blamed ? LAST_PATIENCE : USUAL_PATIENCE;
+        settle_patiently(inquiry, source, is_too_slow);
         repeat(inquiry, source);
     }
 }
@@ -217,6 +221,7 @@ void survey(struct inquiry *inquiry)
         }
         source->first = replay_plainly(inquiry, source);
         guard_and_poison(inquiry, OUTCOME_FINISHED);
+        settle(inquiry, source);
         repeat(inquiry, source);
     }
     inquiry->least_patience = find_broken(inquiry, OUTCOME_HUNG) ? USUAL_PATIENCE : LAST_PATIENCE;
