@@ -6,6 +6,7 @@
 #include "check/access.h"
 #include "proto/array.h"
 #include "proto/region.h"
+#include "replay/payloads.h"
 #include "replay/replayer.h"
 
 struct replay;
@@ -34,6 +35,7 @@ struct invocation {
     ARRAY(struct capture_target) targets; /* what to capture after it */
     ARRAY(struct payload) results;        /* those of its return, as this run has them */
     bool differs;
+    payload_index payloads; /* empty until it is needed */
     size_t scratch_used;
     max_align_t scratch[32]; /* spares most calls an allocation */
 };

@@ -144,6 +144,7 @@ static void dismiss_runners(struct relay *relay)
         arena_clear(&runner->invocation.arena);
         ARRAY_FREE(&runner->invocation.targets);
         ARRAY_FREE(&runner->invocation.results);
+        ARRAY_FREE(&runner->invocation.payloads);
         free(runner);
     }
 }

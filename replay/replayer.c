@@ -226,7 +226,7 @@ void replay_finish(struct invocation *invocation)
     invocation->has_own_window = false;
     if (replay->closing_windows.count)
         windows_close_pending(replay);
-    invocation->scratch_used = 0;
+    invocation->scratch_used = invocation->payloads.count = 0;
     arena_clear(&invocation->arena);
 }
 

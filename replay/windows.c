@@ -119,12 +119,12 @@ void replay_window_settle(struct invocation *invocation, uint64_t origin, struct
     struct window *window = replay_window(replay, origin);
     if (!window || !window->settled || range.end > region_size(&window->region))
         return;
-    PAYLOAD_FOREACH (payload, invocation->call) {
-        bool is_sample =
-            payload->role == PAYLOAD_READBACK || payload->role == PAYLOAD_AMBIGUOUS_WRITE;
-        if (is_sample && payload->origin == origin &&
-            range_covers(range, range_at(payload->offset, payload->size)) &&
-            window_for(replay, invocation->call, payload) && write_around_device(window, payload))
+    if (!invocation->payloads.count)
+        payload_index_fill(&invocation->payloads, invocation->call);
+    struct payload_search search = payload_search_begin(&invocation->payloads, origin, range);
+    for (struct payload *payload; (payload = payload_search_next(&search));) {
+        if (payload_is_sample_of(payload, range) && window_for(replay, invocation->call, payload) &&
+            write_around_device(window, payload))
             mention_ambiguity(replay);
     }
     memcpy(window->settled + range.start, (char *)window->base + range.start,

@@ -15,6 +15,12 @@ struct cl_host_args {
 
 struct cl_host_args cl_host_args(const struct call *call);
 
+/* Whether it makes a buffer or image that may start with, or live in, the program's memory. */
+static inline bool cl_call_takes_host_memory(const struct call *call)
+{
+    return function_result(call->function)->object == OBJECT_cl_mem && call_has(call, ARG_host_ptr);
+}
+
 bool cl_call_maps(const struct call *call);
 /* The flags of a map, with none standing for both reading and writing. */
 uint64_t cl_map_flags_of(const struct call *call);

@@ -24,7 +24,7 @@ static void destroy(void *self)
     map_free(&cl->awaited_events, NULL);
     map_free(&cl->awaited_deletions, NULL);
     cl_pending_free(&cl->pending);
-    ARRAY_FREE(&cl->mappings);
+    map_free(&cl->mappings.by_origin, free);
     ARRAY_FREE(&cl->mirrors);
     free(cl);
 }

@@ -33,37 +33,47 @@ void *cl_svm_pointer(struct cl_replay *cl, uint64_t address, uint64_t size)
     return pointer;
 }
 
-static void *find_area(const struct cl_area *areas, size_t count, uint64_t address, uint64_t size)
+/* NULL unless it holds all of these bytes. */
+static void *pointer_into(const struct cl_host_memory *memory, uint64_t address, uint64_t size)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (holds(areas[i].address, areas[i].size, address, size))
-            return areas[i].base + (address - areas[i].address);
+    const struct interval *addresses = &memory->area.addresses;
+    if (!holds(addresses->begin, addresses->end - addresses->begin, address, size))
+        return NULL;
+    return memory->base + (address - addresses->begin);
+}
+
+static void *find_memory(const struct cl_replay *cl, uint64_t address, uint64_t size)
+{
+    void *pointer = NULL;
+    CL_AREAS_FOREACH (mapping, &cl->mappings, address, interval_end(address, 1)) {
+        if ((pointer = pointer_into((const struct cl_host_memory *)mapping, address, size)))
+            break;
     }
-    return NULL;
+    for (size_t i = 0; !pointer && i < cl->mirrors.count; i++)
+        pointer = pointer_into(&cl->mirrors.items[i], address, size);
+    return pointer;
 }
 
 static void *add_mirror(struct cl_replay *cl, uint64_t address, uint64_t size, uint64_t reach)
 {
-    struct cl_area mirror = {.address =
-                                 address > reach ? (address - reach) & -MIRROR_ALIGNMENT : 0};
-    if (__builtin_add_overflow(address - mirror.address + reach, size, &mirror.size))
+    uint64_t begin = address > reach ? (address - reach) & -MIRROR_ALIGNMENT : 0;
+    uint64_t end = interval_end(interval_end(address, size), reach);
+    if (end - address < size)
         return NULL;
-    mirror.base = mmap(NULL, mirror.size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mirror.base == MAP_FAILED)
+    unsigned char *base = mmap(NULL, end - begin, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (base == MAP_FAILED)
         return NULL;
-    madvise(mirror.base, mirror.size, MADV_DONTDUMP);
-    ARRAY_PUSH(&cl->mirrors, mirror);
-    return mirror.base + (address - mirror.address);
+    madvise(base, end - begin, MADV_DONTDUMP);
+    ARRAY_PUSH(&cl->mirrors, (struct cl_host_memory){{.addresses = {begin, .end = end}}, base});
+    return base + (address - begin);
 }
 
 void *cl_host_pointer(struct cl_replay *cl, uint64_t address, uint64_t size)
 {
     void *pointer = find_svm(cl, address, size);
     if (!pointer)
-        pointer = find_area(cl->mappings.items, cl->mappings.count, address, size);
-    if (!pointer)
-        pointer = find_area(cl->mirrors.items, cl->mirrors.count, address, size);
+        pointer = find_memory(cl, address, size);
     if (!pointer)
         pointer = add_mirror(cl, address, size, MIRROR_REACH);
     if (!pointer)

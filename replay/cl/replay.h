@@ -4,6 +4,7 @@
 
 #include "generated/cl.pb-c.h"
 #include "proto/cl/pending.h"
+#include "replay/cl/areas.h"
 #include "replay/cl/driver.h"
 #include "replay/cl/policy.h"
 
@@ -17,12 +18,9 @@ struct cl_handle {
 };
 
 /* Memory of the replay's that stands for a range of the recorded program's addresses. */
-struct cl_area {
-    uint64_t address;
-    uint64_t size;
+struct cl_host_memory {
+    struct cl_area area; /* a mirror has only its addresses */
     unsigned char *base;
-    uint64_t origin; /* the call that mapped it; 0 for a mirror */
-    uint64_t root;   /* the call that made the storage of a mapping */
 };
 
 /* What this driver has for a binary that the program asked for. Making it can take long, so that is
@@ -45,8 +43,8 @@ struct cl_replay {
     struct map awaited_events;    /* the cl_event, retained, that it set a callback on */
     struct map awaited_deletions; /* a sem_t that the driver posts */
     struct cl_pending_list pending;
-    ARRAY(struct cl_area) mappings;
-    ARRAY(struct cl_area) mirrors;
+    struct cl_areas mappings; /* each is a struct cl_host_memory, which it owns */
+    ARRAY(struct cl_host_memory) mirrors;
     bool has_stand_ins;
 };
 
@@ -113,6 +111,8 @@ void cl_stand_ins_finish(struct cl_replay *cl, struct invocation *invocation);
 /* transfers.c: reads, writes and maps. */
 void cl_transfers_prepare(struct cl_replay *cl, struct invocation *invocation);
 void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation);
+/* Forgets one of `mappings`, and closes its window. */
+void cl_end_mapping(struct cl_replay *cl, struct cl_area *mapping);
 
 /* host.c. The first two return NULL after replay_fail(). */
 /* The driver's pointer for these bytes of recorded SVM. */

@@ -192,15 +192,9 @@ void cl_storage_prepare(struct cl_replay *cl, struct invocation *invocation)
 {
     if (cl->svm.count && invocation->call->function->flags & FUNCTION_WORK)
         lend_fine_grained(cl, invocation->call);
-    switch (call_id(invocation->call)) {
-    case FN_clCreateBuffer:
-    case FN_clCreateBufferWithProperties:
-    case FN_clCreateImage:
-    case FN_clCreateImageWithProperties:
-    case FN_clCreateImage2D:
-    case FN_clCreateImage3D:
+    if (cl_call_takes_host_memory(invocation->call))
         prepare_creation(cl, invocation);
-        break;
+    switch (call_id(invocation->call)) {
     case FN_clEnqueueFillImage:
         prepare_fill_color(invocation);
         break;
@@ -256,7 +250,7 @@ void cl_storage_finish(struct cl_replay *cl, struct invocation *invocation)
         settle_fine_grained(invocation);
     if (call_id(call) == FN_clSVMAlloc && cl_succeeded(invocation))
         finish_svm_allocation(cl, invocation);
-    else if (call_arg(call, ARG_host_ptr) && !cl_succeeded(invocation))
+    else if (cl_call_takes_host_memory(call) && !cl_succeeded(invocation))
         replay_close_window(cl->replay, call->number);
 }
 
@@ -266,11 +260,7 @@ void cl_storage_forget_ended(struct cl_replay *cl)
     for (size_t i = 0; i < ended.count; i++) {
         map_remove(&cl->svm, ended.items[i]);
         replay_close_window(cl->replay, ended.items[i]);
-        for (size_t j = cl->mappings.count; j-- > 0;) {
-            if (cl->mappings.items[j].root == ended.items[i]) {
-                replay_close_window(cl->replay, cl->mappings.items[j].origin);
-                ARRAY_REMOVE(&cl->mappings, j);
-            }
-        }
+        for (struct cl_area *mapping; (mapping = cl_area_on_root(&cl->mappings, ended.items[i]));)
+            cl_end_mapping(cl, mapping);
     }
 }

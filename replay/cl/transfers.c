@@ -78,13 +78,11 @@ static void *target_for(struct cl_replay *cl, const struct call *call, enum arg_
     return base;
 }
 
-static struct cl_area *mapping_of(const struct cl_replay *cl, uint64_t origin)
+void cl_end_mapping(struct cl_replay *cl, struct cl_area *mapping)
 {
-    ARRAY_FOREACH (mapping, &cl->mappings) {
-        if (mapping->origin == origin)
-            return mapping;
-    }
-    return NULL;
+    replay_close_window(cl->replay, mapping->origin);
+    cl_areas_remove(&cl->mappings, mapping);
+    free(mapping);
 }
 
 static void end_transfer(struct cl_replay *cl, uint64_t call, bool frees_staging)
@@ -95,21 +93,21 @@ static void end_transfer(struct cl_replay *cl, uint64_t call, bool frees_staging
     if (frees_staging)
         free(transfer->staging);
     cl_pending_remove(&cl->pending, call);
-    if (!mapping_of(cl, call))
+    if (!cl_area_of_call(&cl->mappings, call))
         replay_close_window(cl->replay, call);
 }
 
 static void prepare_unmap(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct cl_mapping *recorded = cl_model_unmapped(cl->model, invocation->call);
-    struct cl_area *mapping = recorded ? mapping_of(cl, recorded->call.number) : NULL;
+    struct cl_area *mapping =
+        recorded ? cl_area_of_call(&cl->mappings, recorded->call.number) : NULL;
     if (!mapping)
         return;
     if (call_has(invocation->call, ARG_mapped_ptr))
-        cl_pass(invocation, ARG_mapped_ptr, mapping->base);
-    replay_close_window(cl->replay, mapping->origin);
+        cl_pass(invocation, ARG_mapped_ptr, ((struct cl_host_memory *)mapping)->base);
     end_transfer(cl, mapping->origin, false);
-    ARRAY_REMOVE(&cl->mappings, mapping - cl->mappings.items);
+    cl_end_mapping(cl, mapping);
 }
 
 void cl_transfers_prepare(struct cl_replay *cl, struct invocation *invocation)
@@ -161,19 +159,19 @@ static void finish_map(struct cl_replay *cl, struct invocation *invocation)
     struct region region = recorded;
     if (call_id(call) == FN_clEnqueueMapImage)
         region = with_own_pitches(invocation, memory, recorded);
-    struct cl_area mapping = {
-        .address = call_arg_or(call, ARG_svm_ptr, call->result),
-        .size = memcmp(&region, &recorded, sizeof region) == 0 ? region_extent(&region) : 0,
-        .base = call_has(call, ARG_svm_ptr) ? cl_actual(invocation, ARG_svm_ptr)
-                                            : word_to_pointer(invocation->result),
-        .origin = call->number,
-        .root = memory->root->object.created.number,
-    };
-    ARRAY_PUSH(&cl->mappings, mapping);
-    cl_open_window(cl, call, mapping.base, region)->writable = cl_map_flags_of(call) != CL_MAP_READ;
+    uint64_t address = call_arg_or(call, ARG_svm_ptr, call->result);
+    uint64_t size = memcmp(&region, &recorded, sizeof region) == 0 ? region_extent(&region) : 0;
+    struct cl_host_memory *mapping = memory_zeroed(sizeof *mapping);
+    mapping->area = (struct cl_area){call->number, memory->root->object.created.number,
+                                     .addresses = {address, .end = interval_end(address, size)}};
+    mapping->base = call_has(call, ARG_svm_ptr) ? cl_actual(invocation, ARG_svm_ptr)
+                                                : word_to_pointer(invocation->result);
+    cl_areas_add(&cl->mappings, &mapping->area);
+    cl_open_window(cl, call, mapping->base, region)->writable =
+        cl_map_flags_of(call) != CL_MAP_READ;
     struct cl_pending *transfer = cl_pending_find(&cl->pending, call->number);
-    if (transfer && mapping.size)
-        cl_pending_place(&cl->pending, transfer, mapping.address, region);
+    if (transfer && size)
+        cl_pending_place(&cl->pending, transfer, address, region);
 }
 
 void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation)

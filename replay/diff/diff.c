@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "replay/diff/elements.h"
+#include "replay/payloads.h"
 
 /* More than this many marks would swell a trace's index; the rest count as written. */
 enum { MAX_MARKS = 1 << 18 };
@@ -12,6 +13,7 @@ struct run {
     struct trace *trace;
     struct call *call; /* the latest return; NULL after the last */
     uint64_t steps;
+    payload_index payloads; /* of that call; empty until it is needed */
 };
 
 struct differ {
@@ -44,6 +46,7 @@ static bool is_replayed(const struct run *run)
 
 static void advance(struct run *run)
 {
+    run->payloads.count = 0;
     do {
         run->call = trace_next(run->trace);
         run->steps++;
@@ -63,8 +66,9 @@ static bool open_run(struct differ *self, struct run *run, const char *path)
     return run->trace != NULL;
 }
 
-static void close_run(struct differ *self, const struct run *run)
+static void close_run(struct differ *self, struct run *run)
 {
+    ARRAY_FREE(&run->payloads);
     if (!run->trace)
         return;
     if (trace_damage(run->trace))
@@ -142,9 +146,11 @@ static const unsigned char *bytes_from(const struct run *run, struct payload *pa
     return data ? data + (offset - payload->offset) : NULL;
 }
 
-static struct range range_of(const struct payload *payload)
+static struct payload_search search_run(struct run *run, uint64_t origin, struct range range)
 {
-    return range_at(payload->offset, payload->size);
+    if (!run->payloads.count)
+        payload_index_fill(&run->payloads, run->call);
+    return payload_search_begin(&run->payloads, origin, range);
 }
 
 static void explain_fill(struct differ *self, const struct payload *result, struct piece *piece)
@@ -159,9 +165,10 @@ static void explain_fill(struct differ *self, const struct payload *result, stru
         piece->filled = piece->actual;
     if (!self->witness.call || !is_same_call(self->expected.call, self->witness.call))
         return;
-    PAYLOAD_FOREACH (payload, self->witness.call) {
+    struct payload_search search = search_run(&self->witness, result->origin, piece->range);
+    for (struct payload *payload; (payload = payload_search_next(&search));) {
         if (payloads_share_subject(payload, result) &&
-            range_covers(range_of(payload), piece->range))
+            range_covers(payload_range(payload), piece->range))
             piece->filled = bytes_from(&self->witness, payload, piece->range.start);
     }
 }
@@ -194,9 +201,10 @@ static void compare_result(struct differ *self, struct payload *result)
     struct results *results = &self->diff.results;
     struct element_comparer comparer = {0};
     uint64_t shared = 0;
-    PAYLOAD_FOREACH (payload, self->actual.call) {
-        struct piece piece = {.range = range_common(range_of(result), range_of(payload))};
-        if (!payloads_share_subject(result, payload) || range_is_empty(piece.range))
+    struct payload_search search = search_run(&self->actual, result->origin, payload_range(result));
+    for (struct payload *payload; (payload = payload_search_next(&search));) {
+        struct piece piece = {.range = range_common(payload_range(result), payload_range(payload))};
+        if (!payloads_share_subject(result, payload))
             continue;
         piece.expected = bytes_from(&self->expected, result, piece.range.start);
         piece.actual = bytes_from(&self->actual, payload, piece.range.start);

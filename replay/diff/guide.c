@@ -65,6 +65,7 @@ static bool reach(struct guide *guide, uint64_t steps)
     for (struct call *call; guide->steps < steps; guide->steps++) {
         if (!guide->trace || !(call = trace_next(guide->trace)))
             return false;
+        guide->position = 0;
         guide->step = inventory_step(guide->inventory, call);
         note_writes(guide, call, guide->step);
     }
@@ -73,8 +74,10 @@ static bool reach(struct guide *guide, uint64_t steps)
 
 struct sample guide_sample(struct guide *guide, uint64_t steps, const struct payload *payload)
 {
-    for (size_t i = 0; reach(guide, steps) && i < guide->step->samples.count; i++) {
-        const struct sample *sample = &guide->step->samples.items[i];
+    size_t count = reach(guide, steps) ? guide->step->samples.count : 0;
+    /* Results are asked for in order, so the search goes on from the last one. */
+    for (size_t tries = 0; tries < count; tries++, guide->position++) {
+        const struct sample *sample = &guide->step->samples.items[guide->position % count];
         if (payloads_share_subject(sample->payload, payload))
             return *sample;
     }

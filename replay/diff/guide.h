@@ -12,6 +12,7 @@ struct guide {
     struct inventory *inventory;
     const struct step *step;
     uint64_t steps;
+    size_t position;  /* among its samples */
     struct map pasts; /* by storage */
 };
 

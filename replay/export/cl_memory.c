@@ -12,7 +12,13 @@ enum { PAGE = 4096 };
 
 static struct range addresses_of(const struct view *view)
 {
-    return range_at(view->address, region_extent(&view->region));
+    return (struct range){view->area.addresses.begin, view->area.addresses.end};
+}
+
+static bool is_match(const struct view *view, struct range range, bool pending_only)
+{
+    return view && !range_is_empty(range_common(addresses_of(view), range)) &&
+           (view->is_pending || !pending_only);
 }
 
 /* The latest memory in use that overlaps these addresses, or NULL. With `pending_only`, one that a
@@ -20,33 +26,41 @@ static struct range addresses_of(const struct view *view)
 static struct view *find_area(const struct exporter *exporter, struct range range,
                               bool pending_only)
 {
-    for (size_t i = exporter->cl.areas.count; i-- > 0;) {
-        struct view *area = exporter->cl.areas.items[i];
-        if (!range_is_empty(range_common(addresses_of(area), range)) &&
-            (area->is_pending || !pending_only))
-            return area;
+    const struct cl_areas *areas = &exporter->cl.areas;
+    /* Any number of reads may be on their way to one place. */
+    struct view *latest = (struct view *)cl_area_of_call(areas, exporter->cl.latest_area);
+    if (is_match(latest, range, pending_only))
+        return latest;
+    latest = NULL;
+    CL_AREAS_FOREACH (area, areas, range.start, range.end) {
+        if (is_match((struct view *)area, range, pending_only) &&
+            (!latest || area->addresses.serial > latest->area.addresses.serial))
+            latest = (struct view *)area;
     }
-    return NULL;
+    return latest;
 }
 
 static void add_area(struct exporter *exporter, struct view *view, uint64_t address, uint64_t root)
 {
-    view->address = address;
-    view->root = root;
+    view->area.root = root;
+    view->area.addresses.begin = address;
+    view->area.addresses.end = interval_end(address, region_extent(&view->region));
     view->variable->last_use = SIZE_MAX;
-    ARRAY_PUSH(&exporter->cl.areas, view);
+    view->variable->areas++;
+    cl_areas_add(&exporter->cl.areas, &view->area);
+    exporter->cl.latest_area = view->area.origin;
 }
 
 /* How far into the area's variable the range starts. An array grows to hold it. */
 static uint64_t offset_in(struct exporter *exporter, const struct view *area, struct range range)
 {
     struct variable *variable = area->variable;
-    uint64_t base = area->address - area->start;
+    uint64_t base = addresses_of(area).start - area->start;
     if (area->row_pitch || range.start < base ||
         (!variable->length && range.end > addresses_of(area).end))
         export_refuse(exporter,
                       "its memory partly overlaps that of call %" PRIu64 ", which is still in use",
-                      area->origin);
+                      area->area.origin);
     else if (variable->length && (range.end - base - 1) / variable->unit >= variable->length)
         variable->length = (range.end - base - 1) / variable->unit + 1;
     return range.start - base;
@@ -189,7 +203,7 @@ static void pass_source(struct exporter *exporter, enum arg_key key, struct regi
         export_pass(exporter, key, pointer_into(exporter, read, range));
     else
         export_refuse(exporter, "call %" PRIu64 " has yet to fill a part of what it writes",
-                      read->origin);
+                      read->area.origin);
 }
 
 static void pass_side(struct exporter *exporter, enum arg_key key, struct region region,
@@ -242,30 +256,25 @@ static void say_map(struct exporter *exporter)
 }
 
 /* Its variable may serve again once no other area is in it. */
-static void remove_area(struct exporter *exporter, size_t index)
+static void remove_area(struct exporter *exporter, struct cl_area *area)
 {
-    struct view **areas = exporter->cl.areas.items;
-    struct variable *variable = areas[index]->variable;
-    size_t count = --exporter->cl.areas.count;
-    memmove(areas + index, areas + index + 1, (count - index) * sizeof(struct view *));
-    bool is_needed = variable->is_placed;
-    for (size_t i = 0; i < count; i++)
-        is_needed |= areas[i]->variable == variable;
-    if (!is_needed)
+    struct variable *variable = ((struct view *)area)->variable;
+    cl_areas_remove(&exporter->cl.areas, area);
+    if (--variable->areas == 0 && !variable->is_placed)
         variable->last_use = exporter->script.statements.count - 1;
 }
 
 static void pass_mapping(struct exporter *exporter)
 {
     const struct cl_mapping *mapping = cl_model_unmapped(exporter->model.cl, exporter->call);
-    for (size_t i = 0; mapping && i < exporter->cl.areas.count; i++) {
-        if (exporter->cl.areas.items[i]->origin == mapping->call.number) {
-            export_pass(exporter, ARG_mapped_ptr, exporter->cl.areas.items[i]->variable->ref);
-            remove_area(exporter, i);
-            return;
-        }
+    struct cl_area *area =
+        mapping ? cl_area_of_call(&exporter->cl.areas, mapping->call.number) : NULL;
+    if (!area) {
+        export_refuse(exporter, "the trace lacks the call that mapped its memory");
+        return;
     }
-    export_refuse(exporter, "the trace lacks the call that mapped its memory");
+    export_pass(exporter, ARG_mapped_ptr, ((struct view *)area)->variable->ref);
+    remove_area(exporter, area);
 }
 
 static const char *constant_or_number(struct exporter *exporter, uint64_t word)
@@ -417,7 +426,7 @@ static void pass_fill_color(struct exporter *exporter)
 bool export_cl_memory_call(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
-    if (call_has(call, ARG_host_ptr)) {
+    if (cl_call_takes_host_memory(call)) {
         say_creation(exporter);
         return true;
     }
@@ -449,26 +458,20 @@ bool export_cl_memory_call(struct exporter *exporter)
     }
 }
 
-static bool has_ended(const struct view *area, struct cl_ended ended)
-{
-    for (size_t i = 0; i < ended.count; i++) {
-        if (area->root == ended.items[i])
-            return true;
-    }
-    return !area->root && !area->is_pending;
-}
-
 void export_cl_finished(struct exporter *exporter)
 {
+    struct cl_areas *areas = &exporter->cl.areas;
     struct cl_completions completions = cl_model_completions(exporter->model.cl);
-    struct cl_ended ended = cl_model_ended(exporter->model.cl);
     for (size_t i = 0; i < completions.count; i++) {
-        struct view *view = map_get(&exporter->views, completions.items[i].call);
-        if (view)
-            view->is_pending = false;
+        struct cl_area *area = cl_area_of_call(areas, completions.items[i].call);
+        if (area)
+            ((struct view *)area)->is_pending = false;
+        if (area && !area->root)
+            remove_area(exporter, area);
     }
-    for (size_t i = completions.count || ended.count ? exporter->cl.areas.count : 0; i-- > 0;) {
-        if (has_ended(exporter->cl.areas.items[i], ended))
-            remove_area(exporter, i);
+    struct cl_ended ended = cl_model_ended(exporter->model.cl);
+    for (size_t i = 0; i < ended.count; i++) {
+        for (struct cl_area *area; (area = cl_area_on_root(areas, ended.items[i]));)
+            remove_area(exporter, area);
     }
 }

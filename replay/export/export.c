@@ -143,14 +143,20 @@ static void exporter_free(struct exporter *exporter)
     script_free(&exporter->script);
     map_free(&exporter->views, view_destroy);
     struct map *maps[] = {
-        &exporter->objects,       &exporter->memos,           &exporter->data.offsets,
-        &exporter->gl.contexts,   &exporter->gl.groups,       &exporter->gl.surfaces,
-        &exporter->gl.bound_apis, &exporter->gl.made_current, &exporter->gl.pointer_calls,
+        &exporter->objects,
+        &exporter->memos,
+        &exporter->data.offsets,
+        &exporter->gl.contexts,
+        &exporter->gl.groups,
+        &exporter->gl.surfaces,
+        &exporter->gl.bound_apis,
+        &exporter->gl.made_current,
+        &exporter->gl.pointer_calls,
         &exporter->cl.awaited,
+        &exporter->cl.areas.by_origin,
     };
     for (size_t i = 0; i < LENGTH_OF(maps); i++)
         map_free(maps[i], NULL);
-    ARRAY_FREE(&exporter->cl.areas);
     ARRAY_FREE(&exporter->cl.queues);
 }
 

@@ -6,6 +6,7 @@
 
 #include "check/access.h"
 #include "generated/cl.pb-c.h"
+#include "replay/cl/areas.h"
 #include "replay/export/export.h"
 #include "replay/export/literal.h"
 
@@ -37,15 +38,13 @@ struct object {
 
 /* The exported program's memory for what a call read into, mapped or shared. */
 struct view {
-    uint64_t origin;           /* that call */
+    struct cl_area area;       /* its origin is that call; the rest is for OpenCL */
     struct variable *variable; /* NULL if nothing in it can be compared */
     uint64_t start;            /* bytes into the variable */
     struct region region;
     struct variable *row_pitch, *slice_pitch; /* NULL unless the driver chooses them */
     enum type type;
     struct spans undefined; /* bytes of the packed rows that are not compared */
-    uint64_t address;       /* the recorded program's, in OpenCL */
-    uint64_t root;          /* the call that made the OpenCL storage that it ends with, or 0 */
     bool is_pending;        /* an OpenCL command has yet to fill it */
 };
 
@@ -94,9 +93,10 @@ struct exporter {
     } gl;
     struct {
         struct variable *status;
-        ARRAY(struct view *) areas; /* the views whose addresses are in use */
-        ARRAY(uint64_t) queues;     /* recorded */
-        struct map awaited;         /* an event's variable, by the call that set a callback */
+        struct cl_areas areas;  /* the views whose addresses are in use */
+        uint64_t latest_area;   /* the origin of the last to be added */
+        ARRAY(uint64_t) queues; /* recorded */
+        struct map awaited;     /* an event's variable, by the call that set a callback */
     } cl;
 };
 

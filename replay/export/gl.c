@@ -348,7 +348,7 @@ void export_gl_returned(struct exporter *exporter)
         struct view *view = map_get(&exporter->views, arrival->mapping->call);
         if (arrival->mapping->access & GL_MAP_WRITE_BIT)
             exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
-        if (view && view->origin != exporter->call->number)
+        if (view && view->area.origin != exporter->call->number)
             leave_out_unwritten(view, arrival->mapping->buffer, arrival->mapping->offset);
     }
 }

@@ -1,9 +1,10 @@
 #include "replay/export/helpers.h"
 
+#include <ctype.h>
+
 #include "proto/hash.h"
 #include "replay/export/literal.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 #define HEADING "\n@"
 
 extern const char helpers_text[];
@@ -27,8 +28,10 @@ static uint64_t key_of(const char *name, size_t length)
 static void note_names(struct map *used, const char *code)
 {
     while (*code) {
-        size_t length = strspn(code, NAME_CHARACTERS);
-        if (length)
+        size_t length = 0;
+        while (isalnum((unsigned char)code[length]) || code[length] == '_')
+            length++;
+        if (length && !isdigit((unsigned char)*code))
             map_put(used, key_of(code, length), used);
         else if (*code == '"')
             code = string_end(code);

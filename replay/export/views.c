@@ -12,8 +12,9 @@ struct view *view_open(struct exporter *exporter, struct variable *variable, str
                        enum type type)
 {
     struct view *view = memory_zeroed(sizeof *view);
-    *view = (struct view){exporter->call->number, variable, .region = region, .type = type};
-    view_destroy(map_put(&exporter->views, view->origin, view));
+    *view =
+        (struct view){{.origin = exporter->call->number}, variable, .region = region, .type = type};
+    view_destroy(map_put(&exporter->views, view->area.origin, view));
     return view;
 }
 

@@ -373,16 +373,9 @@ static void settle_blocks(struct frame *frame, const struct cl_model *model)
 
 static void leave_success(const struct call *call, const struct cl_model *model)
 {
-    switch (call_id(call)) {
-    case FN_clCreateBuffer:
-    case FN_clCreateBufferWithProperties:
-    case FN_clCreateImage:
-    case FN_clCreateImageWithProperties:
-    case FN_clCreateImage2D:
-    case FN_clCreateImage3D:
-    case FN_clSVMAlloc:
+    if (cl_call_takes_host_memory(call) || call_id(call) == FN_clSVMAlloc)
         begin_block(call, model);
-        break;
+    switch (call_id(call)) {
     case FN_clSetKernelArgSVMPointer:
     case FN_clEnqueueSVMMap:
     case FN_clEnqueueSVMMemFill:
