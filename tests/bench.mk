@@ -4,6 +4,10 @@ bench bench-record bench-commands: all $(filter $(BUILD)/tests/workloads/%,$(TES
 bench bench-commands: $(foreach api,gl cl,$(BUILD)/tests/programs/$(api)/haystack \
 	$(BUILD)/tests/faulty/$(api).so)
 
+bench bench-record: $(BUILD)/tests/bench/limits
+$(BUILD)/tests/bench/limits: %: %.o $(BUILD)/shim/dirty_pages.o $(BUILD)/libcore.a
+	$(LINK) -o $@ $^ -lm
+
 # One after the other, so that neither disturbs the other's timing.
 bench:
 	$(BENCH_RUN)/record.py $(BENCH)

@@ -15,6 +15,13 @@ SCALES = {
     "map": 16,
     "persistent": 200,
     "readback": 128,
+    "readback-fresh": 32,
+    "upload-halves": 32,
+    "upload-doubles": 32,
+    "upload-image": 32,
+    "upload-tiny": 500000,
+    "buffers": 50000,
+    "threads": 125000,
 }
 
 

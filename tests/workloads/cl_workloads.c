@@ -19,12 +19,16 @@ static const char *program_source =
     "}\n"
     "kernel void stamp(global uint *source, uint offset) {\n"
     "    source[get_global_id(0) * 1024u + (offset & 1023u)] += offset;\n"
+    "}\n"
+    "kernel void refresh(global uint *source, uint offset) {\n"
+    "    source[get_global_id(0)] += (offset & 1u) + 1u;\n"
     "}\n";
 
+static cl_device_id chosen_device;
 static cl_context context;
-static cl_command_queue queue;
+static _Thread_local cl_command_queue queue;
 static cl_program program;
-static cl_kernel kernel;
+static _Thread_local cl_kernel kernel;
 
 static void check_status(cl_int status, int line)
 {
@@ -51,14 +55,27 @@ static cl_device_id find_device(void)
     die("no matching OpenCL device");
 }
 
+static void open_queue(void)
+{
+    cl_int status;
+    queue = clCreateCommandQueue(context, chosen_device, 0, &status);
+    CHECK(status);
+}
+
+static void close_queue(void)
+{
+    if (kernel)
+        CHECK(clReleaseKernel(kernel));
+    CHECK(clReleaseCommandQueue(queue));
+}
+
 static void open_context(void)
 {
-    cl_device_id device = find_device();
+    cl_device_id device = chosen_device = find_device();
     cl_int status;
     context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     CHECK(status);
-    queue = clCreateCommandQueue(context, device, 0, &status);
-    CHECK(status);
+    open_queue();
     program = clCreateProgramWithSource(context, 1, &program_source, NULL, &status);
     CHECK(status);
     CHECK(clBuildProgram(program, 1, &device, "", NULL, NULL));
@@ -196,6 +213,36 @@ static void run_upload_random(uint32_t scale)
     stream_block(make_random_block(1), scale);
 }
 
+static void run_buffers(uint32_t scale)
+{
+    static cl_mem sources[MANY_BUFFERS];
+    cl_mem result = prepare_fold(LANES);
+    for (size_t i = 0; i < MANY_BUFFERS; i++)
+        sources[i] = create_zeroed_buffer(SOURCE_ARG, LANES);
+    begin_loop(LANES);
+    for (uint32_t step = 0; step < scale; step++) {
+        set_buffer(SOURCE_ARG, sources[step_offset(step) % MANY_BUFFERS]);
+        launch_step(step, LANES);
+        if ((step + 1) % ENQUEUES_PER_FINISH == 0)
+            CHECK(clFinish(queue));
+    }
+    end_folding(result);
+    for (size_t i = 0; i < MANY_BUFFERS; i++)
+        CHECK(clReleaseMemObject(sources[i]));
+}
+
+static void run_calls_in_own_queue(uint32_t scale)
+{
+    open_queue();
+    run_calls(scale);
+    close_queue();
+}
+
+static void run_threads(uint32_t scale)
+{
+    run_in_threads(run_calls_in_own_queue, scale);
+}
+
 static void run_reupload(uint32_t scale)
 {
     uint32_t *blocks[REUPLOAD_BLOCKS];
@@ -232,20 +279,30 @@ static void run_map(uint32_t scale)
     CHECK(clReleaseMemObject(source));
 }
 
-static void run_readback(uint32_t scale)
+static void read_back(const char *name, size_t lanes, uint32_t scale)
 {
     uint32_t *block = make_float_block(1);
-    use_kernel("stamp");
+    use_kernel(name);
     cl_mem source = create_buffer(SOURCE_ARG, block, BLOCK_WORDS);
-    begin_loop(BLOCK_WORDS / PAGE_WORDS);
+    begin_loop(lanes);
     for (uint32_t step = 0; step < scale; step++) {
-        launch_step(step, BLOCK_WORDS / PAGE_WORDS);
+        launch_step(step, lanes);
         CHECK(clEnqueueReadBuffer(queue, source, CL_TRUE, 0, BLOCK_BYTES, block, 0, NULL, NULL));
         add_to_checksum(block, BLOCK_WORDS);
     }
     stop_timer();
     CHECK(clReleaseMemObject(source));
     free(block);
+}
+
+static void run_readback(uint32_t scale)
+{
+    read_back("stamp", BLOCK_WORDS / PAGE_WORDS, scale);
+}
+
+static void run_readback_fresh(uint32_t scale)
+{
+    read_back("refresh", BLOCK_WORDS, scale);
 }
 
 static const Workload workloads[] = {
@@ -256,6 +313,9 @@ static const Workload workloads[] = {
     {"reupload", "one of four fixed 4 MiB blocks and a tiny launch", run_reupload},
     {"map", "map 64 MiB, touch 1% of its pages, unmap, launch", run_map},
     {"readback", "a launch and a 4 MiB read", run_readback},
+    {"readback-fresh", "the same, after a launch that changes every word", run_readback_fresh},
+    {"buffers", "one of 10000 buffers as an argument, and a step of dispatch", run_buffers},
+    {"threads", "a step of calls in each of four threads", run_threads},
 };
 
 int main(int argc, char **argv)
@@ -266,9 +326,8 @@ int main(int argc, char **argv)
     open_context();
     workload->run(scale);
     print_result(workload, scale);
-    CHECK(clReleaseKernel(kernel));
+    close_queue();
     CHECK(clReleaseProgram(program));
-    CHECK(clReleaseCommandQueue(queue));
     CHECK(clReleaseContext(context));
     return 0;
 }

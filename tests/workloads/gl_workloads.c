@@ -29,7 +29,14 @@ static const char stamp_source[] =
     "layout(location = 0) uniform uint offset;\n"
     "void main() { source[gl_GlobalInvocationID.x * 1024u + (offset & 1023u)] += offset; }\n";
 
-static EGLDisplay display;
+static const char refresh_source[] =
+    "#version 430\n"
+    "layout(local_size_x = 64) in;\n"
+    "layout(std430, binding = 1) buffer Source { uint source[]; };\n"
+    "layout(location = 0) uniform uint offset;\n"
+    "void main() { source[gl_GlobalInvocationID.x] += (offset & 1u) + 1u; }\n";
+
+static _Thread_local EGLDisplay display;
 
 /* Uses a config and a 1x1 pbuffer, which more tools accept than a bare context. */
 static void open_context(void)
@@ -187,6 +194,80 @@ static void run_upload_random(uint32_t scale)
     stream_block(make_random_block(1), scale);
 }
 
+static void run_upload_halves(uint32_t scale)
+{
+    stream_block(make_half_block(1), scale);
+}
+static void run_upload_doubles(uint32_t scale)
+{
+    stream_block(make_double_block(1), scale);
+}
+
+static void run_upload_image(uint32_t scale)
+{
+    uint32_t *block = make_image_block(1);
+    GLuint texture;
+    glGenTextures(1, &texture);
+    glBindTexture(GL_TEXTURE_2D, texture);
+    glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, IMAGE_SIDE, IMAGE_SIDE);
+    start_timer();
+    for (uint32_t step = 0; step < scale; step++) {
+        refresh_block(block);
+        glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, IMAGE_SIDE, IMAGE_SIDE, GL_RGBA, GL_UNSIGNED_BYTE,
+                        block);
+    }
+    glGetTexImage(GL_TEXTURE_2D, 0, GL_RGBA, GL_UNSIGNED_BYTE, block);
+    stop_timer();
+    add_to_checksum(block, BLOCK_WORDS);
+    free(block);
+}
+
+static void run_upload_tiny(uint32_t scale)
+{
+    uint32_t *block = make_float_block(1);
+    GLuint result = prepare_fold(BLOCK_WORDS);
+    create_zeroed_buffer(SOURCE_BINDING, BLOCK_WORDS);
+    begin_folding();
+    for (uint32_t step = 0; step < scale; step++) {
+        size_t first = (size_t)step * TINY_WORDS % BLOCK_WORDS;
+        glBufferSubData(GL_SHADER_STORAGE_BUFFER, (GLintptr)first * 4, TINY_WORDS * sizeof *block,
+                        block + first);
+        if ((step + 1) % CALLS_PER_DISPATCH == 0) {
+            fold_step(step);
+            glMemoryBarrier(GL_BUFFER_UPDATE_BARRIER_BIT);
+        }
+    }
+    end_folding(result);
+    free(block);
+}
+
+static void run_buffers(uint32_t scale)
+{
+    static GLuint sources[MANY_BUFFERS];
+    GLuint result = prepare_fold(LANES);
+    for (size_t i = 0; i < MANY_BUFFERS; i++)
+        sources[i] = create_zeroed_buffer(SOURCE_BINDING, LANES);
+    begin_folding();
+    for (uint32_t step = 0; step < scale; step++) {
+        glBindBufferBase(GL_SHADER_STORAGE_BUFFER, SOURCE_BINDING,
+                         sources[step_offset(step) % MANY_BUFFERS]);
+        fold_step(step);
+    }
+    end_folding(result);
+}
+
+static void run_calls_in_own_context(uint32_t scale)
+{
+    open_context();
+    run_calls(scale);
+    eglReleaseThread();
+}
+
+static void run_threads(uint32_t scale)
+{
+    run_in_threads(run_calls_in_own_context, scale);
+}
+
 static void run_reupload(uint32_t scale)
 {
     uint32_t *blocks[REUPLOAD_BLOCKS];
@@ -254,29 +335,39 @@ static void run_persistent(uint32_t scale)
     end_folding(result);
 }
 
-static void stamp_step(uint32_t step)
+static void stamp_step(uint32_t step, GLuint lanes)
 {
     glUniform1ui(OFFSET_UNIFORM, step_offset(step));
-    glDispatchCompute(BLOCK_WORDS / PAGE_WORDS / 64, 1, 1);
+    glDispatchCompute(lanes / 64, 1, 1);
     glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT | GL_BUFFER_UPDATE_BARRIER_BIT);
 }
 
-static void run_readback(uint32_t scale)
+static void read_back(const char *source, GLuint lanes, uint32_t scale)
 {
     uint32_t *block = make_float_block(1);
-    use_program(stamp_source);
+    use_program(source);
     bind_new_buffer(SOURCE_BINDING);
     glBufferData(GL_SHADER_STORAGE_BUFFER, BLOCK_BYTES, block, GL_DYNAMIC_READ);
-    stamp_step(0);
+    stamp_step(0, lanes);
     glFinish();
     start_timer();
     for (uint32_t step = 0; step < scale; step++) {
-        stamp_step(step);
+        stamp_step(step, lanes);
         glGetBufferSubData(GL_SHADER_STORAGE_BUFFER, 0, BLOCK_BYTES, block);
         add_to_checksum(block, BLOCK_WORDS);
     }
     stop_timer();
     free(block);
+}
+
+static void run_readback(uint32_t scale)
+{
+    read_back(stamp_source, BLOCK_WORDS / PAGE_WORDS, scale);
+}
+
+static void run_readback_fresh(uint32_t scale)
+{
+    read_back(refresh_source, BLOCK_WORDS, scale);
 }
 
 static const Workload workloads[] = {
@@ -288,6 +379,13 @@ static const Workload workloads[] = {
     {"map", "map 64 MiB, touch 1% of its pages, unmap, dispatch", run_map},
     {"persistent", "touch 8 pages of a coherent 64 MiB mapping, dispatch, fence", run_persistent},
     {"readback", "a dispatch and a 4 MiB read", run_readback},
+    {"readback-fresh", "the same, after a dispatch that changes every word", run_readback_fresh},
+    {"upload-halves", "4 MiB of fresh half floats and a tiny dispatch", run_upload_halves},
+    {"upload-doubles", "4 MiB of fresh doubles and a tiny dispatch", run_upload_doubles},
+    {"upload-image", "4 MiB of fresh pixels", run_upload_image},
+    {"upload-tiny", "64 bytes of floats; a dispatch every 10000 steps", run_upload_tiny},
+    {"buffers", "one of 10000 buffers bound, and a step of dispatch", run_buffers},
+    {"threads", "a step of calls in each of four threads", run_threads},
 };
 
 int main(int argc, char **argv)

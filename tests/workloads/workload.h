@@ -4,6 +4,8 @@
 #define WORKLOAD_H
 
 #include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +23,10 @@ enum {
     REUPLOAD_BLOCKS = 4,
     MAP_TOUCHED_PAGES = 164, /* 1% of 64 MiB */
     PERSISTENT_TOUCHED_PAGES = 8,
+    TINY_WORDS = 16,
+    IMAGE_SIDE = 1024, /* of four bytes a pixel: one block */
+    MANY_BUFFERS = 10000,
+    THREADS = 4,
 };
 
 typedef struct {
@@ -29,8 +35,9 @@ typedef struct {
     void (*run)(uint32_t scale);
 } Workload;
 
-static uint64_t checksum = UINT64_C(0xcbf29ce484222325);
-static double loop_seconds;
+static _Thread_local uint64_t checksum = UINT64_C(0xcbf29ce484222325);
+static _Thread_local double loop_seconds;
+static pthread_barrier_t *starting_line; /* NULL with one thread */
 
 static inline _Noreturn void die(const char *message)
 {
@@ -47,6 +54,8 @@ static inline double now_seconds(void)
 
 static inline void start_timer(void)
 {
+    if (starting_line)
+        pthread_barrier_wait(starting_line);
     loop_seconds = -now_seconds();
 }
 static inline void stop_timer(void)
@@ -97,6 +106,43 @@ static inline uint32_t *make_random_block(uint64_t seed)
     return block;
 }
 
+/* A slow wave with a little noise, as a simulation's field has. */
+static inline double field_at(size_t index, uint64_t *seed)
+{
+    return 2 + sin((double)index / 3000) + (next_random(seed) % 1000) / 1e5;
+}
+
+static inline uint32_t *make_double_block(uint64_t seed)
+{
+    uint32_t *block = alloc_words(BLOCK_WORDS);
+    for (size_t i = 0; i < BLOCK_WORDS; i += 2)
+        memcpy(&block[i], &(double){field_at(i, &seed)}, sizeof(double));
+    return block;
+}
+
+static inline uint32_t *make_half_block(uint64_t seed)
+{
+    uint32_t *block = alloc_words(BLOCK_WORDS);
+    for (size_t i = 0; i < (size_t)2 * BLOCK_WORDS; i++) {
+        uint32_t bits;
+        memcpy(&bits, &(float){(float)field_at(i, &seed)}, sizeof bits);
+        block[i / 2] |= ((bits >> 13) - ((127 - 15) << 10)) << i % 2 * 16;
+    }
+    return block;
+}
+
+/* Opaque pixels: smooth shading, with a camera's noise. */
+static inline uint32_t *make_image_block(uint64_t seed)
+{
+    uint32_t *block = alloc_words(BLOCK_WORDS);
+    for (uint32_t i = 0; i < BLOCK_WORDS; i++) {
+        uint32_t x = i % IMAGE_SIDE, y = i / IMAGE_SIDE;
+        block[i] = (0xffu << 24 | (x + y) / 9 << 16 | y / 5 << 8 | x / 5) +
+                   (next_random(&seed) & 0x010101);
+    }
+    return block;
+}
+
 /* Changes every word, so no upload repeats, but keeps the compressibility. */
 static inline void refresh_block(uint32_t *block)
 {
@@ -115,6 +161,41 @@ static inline void touch_pages(uint32_t *mapping, uint32_t step, uint32_t pages)
 {
     for (uint32_t lane = 0; lane < pages; lane++)
         mapping[(step_offset(step) + lane * LANE_STRIDE) & (MAPPED_WORDS - 1)] = step + lane + 1;
+}
+
+struct racer {
+    void (*run)(uint32_t scale);
+    uint32_t scale;
+    pthread_t thread;
+    uint64_t checksum;
+    double seconds;
+};
+
+static inline void *race(void *argument)
+{
+    struct racer *racer = argument;
+    racer->run(racer->scale);
+    racer->checksum = checksum;
+    racer->seconds = loop_seconds;
+    return NULL;
+}
+
+/* Their timed loops start together, and the slowest counts. */
+static inline void run_in_threads(void (*run)(uint32_t scale), uint32_t scale)
+{
+    static pthread_barrier_t barrier;
+    struct racer racers[THREADS];
+    pthread_barrier_init(starting_line = &barrier, NULL, THREADS);
+    for (struct racer *racer = racers; racer < racers + THREADS; racer++) {
+        *racer = (struct racer){.run = run, .scale = scale};
+        if (pthread_create(&racer->thread, NULL, race, racer) != 0)
+            die("cannot start a thread");
+    }
+    for (struct racer *racer = racers; racer < racers + THREADS; racer++) {
+        pthread_join(racer->thread, NULL);
+        checksum += racer->checksum;
+        loop_seconds = fmax(loop_seconds, racer->seconds);
+    }
 }
 
 static inline const Workload *parse_arguments(int argc, char **argv, const Workload *table,
