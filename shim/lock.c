@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum { ATTEMPTS = 16, PAUSES = 128 };
+
 struct lock_favour lock_favour;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -33,13 +35,26 @@ static void revoke_favour(void)
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 10000}, NULL);
 }
 
+/* Most holds are far shorter than a sleep and a wake. The pauses let the holder make several calls
+ * before the recorder's state has to move to another core. */
+static void take_mutex(void)
+{
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (pthread_mutex_trylock(&mutex) == 0)
+            return;
+        for (int i = 0; i < PAUSES; i++)
+            __builtin_ia32_pause();
+    }
+    pthread_mutex_lock(&mutex);
+}
+
 void lock_take_slowly(void)
 {
     if (this_thread.favoured) {
         this_thread.favoured = false;
         lock_favour.is_inside = false;
     }
-    pthread_mutex_lock(&mutex);
+    take_mutex();
     if (lock_favour.is_revoked)
         return;
     int program_errno = errno;
