@@ -31,7 +31,8 @@ static const struct chunk_method methods[] = {
     {8, true, 32, 20}, {8, false, 1, 60}, {1, false, 1, 18},
 };
 
-/* For a chunk that is too small to repay a sample. */
+/* For a difference, which is mostly zeros, and for a chunk that is too small to repay a sample. */
+static const struct chunk_method *const sparse = &methods[1];
 static const struct chunk_method *const thorough = &methods[LENGTH_OF(methods) - 1];
 
 void chunk_coder_free(struct chunk_coder *coder)
@@ -116,17 +117,18 @@ static size_t compress_by_habit(struct chunk_coder *coder, struct chunk_habit *h
 const void *chunk_encode(struct chunk_coder *coder, struct chunk_header *header, const void *data,
                          void *output)
 {
-    struct chunk_habit *habit = header->type != CHUNK_BLOCK ? &coder->messages
-                                : header->base              ? &coder->differences
-                                                            : &coder->blocks;
-    struct chunk_habit for_small = {.method = thorough};
-    if (header->size < SMALLEST_SAMPLED)
-        habit = &for_small;
-    header->stored_size =
-        header->size ? (uint32_t)compress_by_habit(coder, habit, data, header->size, output) : 0;
+    const struct chunk_method *method = header->base ? sparse : thorough;
+    if (header->base || header->size < SMALLEST_SAMPLED) {
+        header->stored_size =
+            header->size ? (uint32_t)compress(coder, method, data, header->size, output) : 0;
+    } else {
+        struct chunk_habit *habit = header->type == CHUNK_BLOCK ? &coder->blocks : &coder->messages;
+        header->stored_size = (uint32_t)compress_by_habit(coder, habit, data, header->size, output);
+        method = habit->method;
+    }
     bool is_compressed = header->stored_size < header->size;
-    header->planes = is_compressed ? habit->method->planes : 0;
-    header->drops_runs = is_compressed && habit->method->drops_runs;
+    header->planes = is_compressed ? method->planes : 0;
+    header->drops_runs = is_compressed && method->drops_runs;
     const void *stored = is_compressed ? output : data;
     header->checksum = checksum(header, stored);
     return stored;

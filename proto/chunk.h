@@ -18,7 +18,7 @@ struct chunk_coder {
     byte_array planes;
     byte_array dropped;
     byte_array sample;
-    struct chunk_habit messages, blocks, differences;
+    struct chunk_habit messages, blocks;
 };
 
 void chunk_coder_free(struct chunk_coder *coder);

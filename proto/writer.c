@@ -14,6 +14,7 @@ struct writer {
     uint16_t function_count;
     uint64_t block_count;
     struct repeats *repeats; /* NULL until the first block */
+    bool had_base; /* the last block; a difference is quicker to pack than to hand to the worker */
     struct chunk_coder coder;
     byte_array block;
 };
@@ -99,7 +100,7 @@ static uint64_t store_block(struct writer *writer, const void *data, size_t size
     if (!record)
         return number;
     /* A racing thread or device may change the original, so all the rest is done to our copy. */
-    bool pack_here = ring_is_busy(&writer->ring);
+    bool pack_here = writer->had_base || ring_is_busy(&writer->ring);
     void *copy = pack_here ? (void *)ARRAY_RESERVE(&writer->block, size) : record->words;
     memcpy(copy, data, size);
     number = repeats_find_or_add(writer->repeats, copy, size, writer->block_count + 1);
@@ -107,6 +108,7 @@ static uint64_t store_block(struct writer *writer, const void *data, size_t size
         return number;
     uint16_t base =
         repeats_subtract_base(writer->repeats, copy, size, number, word_from_pointer(data));
+    writer->had_base = base;
     if (pack_here) {
         struct chunk_header *header = (void *)record->words;
         *header = (struct chunk_header){.type = CHUNK_BLOCK, .size = (uint32_t)size, .base = base};
