@@ -123,9 +123,9 @@ def sample_all(api, before, command, runs, options, trace):
     }
     ways["recording"]()  # warms the caches up
     samples = {way: each for way, each in interleave(ways, runs).items() if all(each)}
-    for way in ways.keys() - {"apitrace"}:
-        if {each.checksum for each in samples.get(way, [])} != {samples["native"][0].checksum}:
-            sys.exit(f"{command} fails or gives another result under {way}")
+    for way in (way for way in ways if way != "apitrace"):
+        if way not in samples or samples[way][0].checksum != samples["native"][0].checksum:
+            sys.exit(f"{' '.join(map(str, command))} fails or gives another result: {way}")
     return samples
 
 
