@@ -13,34 +13,6 @@ void model_free(struct model *model)
     *model = (struct model){0};
 }
 
-void model_enter(struct model *model, const struct call *call)
-{
-    if (call->inserted)
-        return;
-    if (call->function->api == API_CL)
-        cl_model_enter(model->cl, call);
-    else
-        gl_model_enter(model->gl, call);
-}
-
-void model_return(struct model *model, const struct call *call)
-{
-    if (call->inserted)
-        return;
-    if (call->function->api == API_CL)
-        cl_model_return(model->cl, call);
-    else
-        gl_model_return(model->gl, call);
-}
-
-void model_apply(struct model *model, const struct call *call)
-{
-    if (call->phase & CALL_ENTERS)
-        model_enter(model, call);
-    if (call->phase & CALL_RETURNS)
-        model_return(model, call);
-}
-
 void model_finish(struct model *model)
 {
     gl_model_finish(model->gl);

@@ -19,10 +19,35 @@ void model_init(struct model *model, struct checker *checker);
 void model_free(struct model *model);
 
 /* Before the driver sees the call. Offline it may already hold its return: do not rely on that. */
-void model_enter(struct model *model, const struct call *call);
+static inline void model_enter(struct model *model, const struct call *call)
+{
+    if (call->inserted)
+        return;
+    if (call->function->api == API_CL)
+        cl_model_enter(model->cl, call);
+    else
+        gl_model_enter(model->gl, call);
+}
+
 /* After it has returned, with its error, outputs and notes. */
-void model_return(struct model *model, const struct call *call);
+static inline void model_return(struct model *model, const struct call *call)
+{
+    if (call->inserted)
+        return;
+    if (call->function->api == API_CL)
+        cl_model_return(model->cl, call);
+    else
+        gl_model_return(model->gl, call);
+}
+
 /* Whichever of the two the call's phase asks for. */
-void model_apply(struct model *model, const struct call *call);
+static inline void model_apply(struct model *model, const struct call *call)
+{
+    if (call->phase & CALL_ENTERS)
+        model_enter(model, call);
+    if (call->phase & CALL_RETURNS)
+        model_return(model, call);
+}
+
 /* After the last call: reports what was still undecided. */
 void model_finish(struct model *model);

@@ -11,12 +11,12 @@ struct payload *call_payload(const struct call *call, enum payload_role role, in
 
 struct elements call_elements(const struct call *call, enum arg_key key)
 {
-    int arg = function_param_index(call->function, key);
+    int arg = call->payload_count ? function_param_index(call->function, key) : -1;
     const struct payload *payload = call_payload(call, PAYLOAD_ARGUMENT, arg);
     if (!payload)
         return (struct elements){0};
     enum type type = call->function->params[arg].type;
-    return (struct elements){payload->data, payload->size / type_size(type), type};
+    return (struct elements){payload->data, payload->size >> __builtin_ctzl(type_size(type)), type};
 }
 
 uint64_t call_pointee_size(const struct call *call, int arg)

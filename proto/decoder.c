@@ -55,7 +55,7 @@ struct decoder {
     struct slot *slots[MAX_THREADS];
 };
 
-static void slot_clear(struct slot *slot)
+static inline void slot_clear(struct slot *slot)
 {
     slot->open = slot->announced = false;
     slot->payloads.count = slot->detached = 0;
@@ -121,7 +121,7 @@ void decoder_destroy(struct decoder *decoder)
 
 static struct cursor cursor_of(ProtobufCBinaryData field)
 {
-    return (struct cursor){field.data, field.len, 0};
+    return (struct cursor){field.data, field.len ? field.data + field.len : field.data, 0};
 }
 
 static void set_tables(struct decoder *decoder)
@@ -138,7 +138,7 @@ static void set_tables(struct decoder *decoder)
     }
 }
 
-static bool load_next_batch(struct decoder *decoder)
+__attribute__((cold)) static bool load_next_batch(struct decoder *decoder)
 {
     const word_array *offsets = &decoder->source->index.batch_offsets;
     slot_detach(decoder->slot);
@@ -208,20 +208,24 @@ static bool find_payload_data(struct decoder *decoder, struct payload *payload)
 
 static void read_payload(struct decoder *decoder)
 {
-    uint64_t fields[2 + PAYLOAD_WORDS];
-    for (size_t i = 0; i < LENGTH_OF(fields); i++)
-        fields[i] = varint_get(&decoder->payloads, &decoder->malformed);
-    struct payload payload = {
-        .role = (enum payload_role)fields[0],
-        .arg = (uint8_t)fields[1],
-        .origin = fields[2],
-        .offset = fields[3],
-        .size = fields[4],
-    };
-    if (fields[0] < PAYLOAD_ROLE_COUNT && find_payload_data(decoder, &payload))
-        ARRAY_PUSH(&decoder->slot->payloads, payload);
-    else if (!decoder->discard_entry || payload.size <= MAX_INLINE_PAYLOAD)
-        decoder->malformed = true;
+    struct slot *slot = decoder->slot;
+    struct cursor fields = decoder->payloads;
+    bool malformed = false;
+    uint64_t role = varint_get(&fields, &malformed);
+    struct payload *payload = ARRAY_RESERVE(&slot->payloads, 1);
+    payload += slot->payloads.count;
+    payload->role = (enum payload_role)role;
+    payload->arg = (uint8_t)varint_get(&fields, &malformed);
+    payload->origin = varint_get(&fields, &malformed);
+    payload->offset = varint_get(&fields, &malformed);
+    payload->size = varint_get(&fields, &malformed);
+    payload->data = NULL;
+    decoder->payloads = fields;
+    if (role < PAYLOAD_ROLE_COUNT && find_payload_data(decoder, payload))
+        slot->payloads.count++;
+    else if (!decoder->discard_entry || payload->size <= MAX_INLINE_PAYLOAD)
+        malformed = true;
+    decoder->malformed |= malformed;
 }
 
 static struct cursor *columns_of(struct decoder *decoder, uint64_t function)
@@ -233,7 +237,9 @@ static struct cursor *columns_of(struct decoder *decoder, uint64_t function)
     return NULL;
 }
 
-static void read_entry(struct decoder *decoder, uint64_t function, enum step_kind kind)
+/* False if that leaves no call open. It is inlined, so that each kind gets only its own code. */
+__attribute__((always_inline)) static inline bool read_entry(struct decoder *decoder,
+                                                             uint64_t function, enum step_kind kind)
 {
     struct slot *slot = decoder->slot;
     struct call *call = &slot->call;
@@ -250,26 +256,37 @@ static void read_entry(struct decoder *decoder, uint64_t function, enum step_kin
         call->result = 0;
         call->error = 0;
         call->entry_payload_count = slot->payloads.count;
-        slot->open = !malformed;
     }
-    decoder->malformed |= malformed;
-    if (decoder->discard_entry) {
+    if (malformed || decoder->discard_entry) {
+        decoder->malformed |= malformed;
         decoder->discard_entry = false;
-        slot_clear(slot);
+        if (!malformed)
+            slot_clear(slot);
+        return false;
     }
+    return slot->open = true;
 }
 
-static struct call *read_return(struct decoder *decoder, uint64_t function, enum step_kind kind)
+static inline struct call *give_return(struct decoder *decoder)
+{
+    struct slot *slot = decoder->slot;
+    struct call *call = &slot->call;
+    call->phase = slot->announced ? CALL_RETURNS : CALL_WHOLE;
+    call->payloads = slot->payloads.items;
+    call->payload_count = slot->payloads.count;
+    decoder->returned = slot;
+    return call;
+}
+
+static struct call *read_return(struct decoder *decoder, uint64_t function)
 {
     struct slot *slot = decoder->slot;
     struct call *call = &slot->call;
     struct cursor *columns = columns_of(decoder, function);
     if (!columns)
         return NULL;
-    uint64_t result =
-        kind == STEP_USUAL ? 0 : column_get(&columns[COLUMN_RESULT], &decoder->malformed);
-    uint64_t error =
-        kind == STEP_USUAL ? 0 : column_get(&columns[COLUMN_ERROR], &decoder->malformed);
+    uint64_t result = column_get(&columns[COLUMN_RESULT], &decoder->malformed);
+    uint64_t error = column_get(&columns[COLUMN_ERROR], &decoder->malformed);
     if (!slot->open && decoder->from_middle) {
         slot_clear(slot);
         return NULL;
@@ -279,11 +296,7 @@ static struct call *read_return(struct decoder *decoder, uint64_t function, enum
         return NULL;
     call->result = result;
     call->error = (int32_t)error;
-    call->phase = slot->announced ? CALL_RETURNS : CALL_WHOLE;
-    call->payloads = slot->payloads.items;
-    call->payload_count = slot->payloads.count;
-    decoder->returned = slot;
-    return call;
+    return give_return(decoder);
 }
 
 /* The current thread's entry, if it has not been given: its return will not follow directly. */
@@ -319,17 +332,17 @@ static struct call *read_step(struct decoder *decoder)
     uint64_t step = varint_get(&decoder->steps, &decoder->malformed);
     uint64_t operand = step >> STEP_BITS;
     enum step_kind kind = step & ((1 << STEP_BITS) - 1);
+    /* This is nearly every call, and a test is quicker than a jump through a table. */
+    if (kind == STEP_USUAL)
+        return read_entry(decoder, operand, STEP_USUAL) ? give_return(decoder) : NULL;
     switch (kind) {
     case STEP_ENTER:
     case STEP_INSERTED:
     case STEP_OBSERVED:
         read_entry(decoder, operand, kind);
         return NULL;
-    case STEP_USUAL:
-        read_entry(decoder, operand, kind);
-        return read_return(decoder, operand, kind);
     case STEP_RETURN:
-        return read_return(decoder, operand, kind);
+        return read_return(decoder, operand);
     case STEP_THREAD:
         return switch_thread(decoder, operand);
     case STEP_REFERENCE:
@@ -338,9 +351,10 @@ static struct call *read_step(struct decoder *decoder)
     case STEP_PAYLOAD:
         read_payload(decoder);
         return NULL;
+    default:
+        decoder->malformed = true;
+        return NULL;
     }
-    decoder->malformed = true;
-    return NULL;
 }
 
 struct call *decoder_next(struct decoder *decoder)
@@ -349,7 +363,7 @@ struct call *decoder_next(struct decoder *decoder)
         slot_clear(decoder->returned);
     decoder->returned = NULL;
     while (!decoder->ended) {
-        if (decoder->steps.left == 0) {
+        if (decoder->steps.next == decoder->steps.end) {
             decoder->ended = !load_next_batch(decoder);
             continue;
         }
@@ -377,7 +391,7 @@ void decoder_seek(struct decoder *decoder, uint64_t number)
             slot_clear(decoder->slots[thread]);
     }
     decoder->next_batch = batch;
-    decoder->steps.left = 0;
+    decoder->steps = (struct cursor){0};
     decoder->malformed = decoder->ended = false;
     decoder->from_middle = decoder->discard_entry = batch > 0;
 }

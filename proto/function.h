@@ -141,5 +141,12 @@ static inline size_t type_size(enum type type)
 }
 
 /* Element `index` of an array, as a word, and the reverse. The array need not be aligned. */
-uint64_t type_load(enum type type, const void *array, size_t index);
+static inline uint64_t type_load(enum type type, const void *array, size_t index)
+{
+    size_t size = type_size(type);
+    bool is_signed = type == TYPE_I8 || type == TYPE_I16 || type == TYPE_I32;
+    uint64_t sign = (uint64_t)is_signed << (8 * size - 1);
+    return (word_load((const char *)array + index * size, size) ^ sign) - sign;
+}
+
 void type_store(enum type type, void *array, size_t index, uint64_t word);

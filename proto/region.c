@@ -2,27 +2,6 @@
 
 #include <string.h>
 
-/* a * b + c, saturating. */
-static uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c)
-{
-    __uint128_t exact = (__uint128_t)a * b + c;
-    return exact > UINT64_MAX ? UINT64_MAX : (uint64_t)exact;
-}
-
-uint64_t region_size(const struct region *region)
-{
-    return multiply_add(multiply_add(region->row_size, region->rows, 0), region->slices, 0);
-}
-
-uint64_t region_extent(const struct region *region)
-{
-    if (region_size(region) == 0)
-        return 0;
-    uint64_t row_end = multiply_add(region->row_size, 1, region->skip);
-    uint64_t slice_end = multiply_add(region->rows - 1, region->row_pitch, row_end);
-    return multiply_add(region->slices - 1, region->slice_pitch, slice_end);
-}
-
 bool region_is_packed(const struct region *region)
 {
     return (region->rows <= 1 || region->row_pitch == region->row_size) &&

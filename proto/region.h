@@ -19,10 +19,27 @@ static inline struct region region_linear(uint64_t size)
     return (struct region){0, size, 1, 1, size, size};
 }
 
-/* The packed size, and the bytes from the pointer to the end of the last row. Both are UINT64_MAX
- * on overflow. */
-uint64_t region_size(const struct region *region);
-uint64_t region_extent(const struct region *region);
+/* a * b + c, saturating. */
+static inline uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c)
+{
+    return __builtin_mul_overflow(a, b, &a) || __builtin_add_overflow(a, c, &a) ? UINT64_MAX : a;
+}
+
+/* The packed size, or UINT64_MAX on overflow. */
+static inline uint64_t region_size(const struct region *region)
+{
+    return multiply_add(multiply_add(region->row_size, region->rows, 0), region->slices, 0);
+}
+
+/* The bytes from the pointer to the end of the last row, or UINT64_MAX on overflow. */
+static inline uint64_t region_extent(const struct region *region)
+{
+    if (!region->row_size || !region->rows || !region->slices)
+        return 0;
+    uint64_t row_end = multiply_add(region->row_size, 1, region->skip);
+    uint64_t slice_end = multiply_add(region->rows - 1, region->row_pitch, row_end);
+    return multiply_add(region->slices - 1, region->slice_pitch, slice_end);
+}
 
 bool region_is_packed(const struct region *region);
 

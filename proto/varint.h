@@ -39,20 +39,25 @@ static inline void column_put(struct column_writer *column, uint64_t value)
 
 struct cursor {
     const unsigned char *next;
-    size_t left;
+    const unsigned char *end;
     uint64_t last;
 };
 
 /* Sets *malformed, and never clears it, if no whole varint is left. */
 static inline uint64_t varint_get(struct cursor *cursor, bool *malformed)
 {
+    const unsigned char *next = cursor->next;
+    if (__builtin_expect(next != cursor->end && *next < 0x80, true)) {
+        cursor->next = next + 1;
+        return *next;
+    }
     uint64_t value = 0;
-    for (unsigned shift = 0; cursor->left && shift < 64; shift += 7) {
-        unsigned char byte = *cursor->next++;
-        cursor->left--;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+    for (unsigned shift = 0; next != cursor->end && shift < 64; shift += 7) {
+        value |= (uint64_t)(*next & 0x7f) << shift;
+        if (*next++ < 0x80) {
+            cursor->next = next;
             return value;
+        }
     }
     *malformed = true;
     return 0;

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 union word {
     uint64_t bits;
@@ -43,6 +44,23 @@ static inline uint64_t word_from_pointer(const void *value)
 static inline void *word_to_pointer(uint64_t word)
 {
     return (union word){.bits = word}.pointer;
+}
+
+/* Up to eight bytes, extended by zeros. A copy of a fixed size needs no call. */
+static inline uint64_t word_load(const void *bytes, size_t size)
+{
+    uint64_t word = 0;
+    if (size == sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+    } else if (size == sizeof(uint32_t)) {
+        uint32_t half;
+        memcpy(&half, bytes, sizeof half);
+        word = half;
+    } else {
+        for (size_t i = 0; i < size; i++)
+            word |= (uint64_t)((const unsigned char *)bytes)[i] << 8 * i;
+    }
+    return word;
 }
 
 /* For a call's few arguments. The empty asm keeps the compiler from making this a `rep movs`, which

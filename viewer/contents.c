@@ -58,7 +58,7 @@ static void take_row(struct reader *reader, const struct sample *sample, struct 
     if (range_is_empty(range) || (is_write && call.number > reader->call))
         return;
 
-    reader->usable.list.count = 0;
+    spans_erase(&reader->usable, RANGE_ALL);
     spans_put(&reader->usable, (struct span){range, call});
     SPANS_FOREACH (write, &reader->writes, range) {
         if (write->call.number > sample->as_of || write->call.number > reader->call)
@@ -69,7 +69,7 @@ static void take_row(struct reader *reader, const struct sample *sample, struct 
         SPANS_FOREACH (known, &contents->known, range)
             spans_erase(&reader->usable, known->range);
     }
-    ARRAY_FOREACH (piece, &reader->usable.list) {
+    SPANS_FOREACH (piece, &reader->usable, RANGE_ALL) {
         memcpy(contents->data + (piece->range.start - contents->range.start),
                data + (piece->range.start - row.start), piece->range.end - piece->range.start);
         if (is_write)
@@ -130,6 +130,18 @@ static void pack(struct contents *contents, const struct region *region)
     contents->range = range_at(region->skip, region_size(region));
 }
 
+/* What was known once, and no longer is, must not show in a file. */
+static void clear_unknown(struct contents *contents)
+{
+    uint64_t start = contents->range.start;
+    uint64_t done = start;
+    SPANS_FOREACH (known, &contents->known, RANGE_ALL) {
+        memset(contents->data + (done - start), 0, known->range.start - done);
+        done = known->range.end;
+    }
+    memset(contents->data + (done - start), 0, contents->range.end - done);
+}
+
 struct contents contents_read(struct walk *walk, const struct store *store, uint64_t call)
 {
     const struct region *region = &store->region;
@@ -145,15 +157,8 @@ struct contents contents_read(struct walk *walk, const struct store *store, uint
         ARRAY_FOREACH (sample, &walk->step->samples)
             follow_sample(&reader, sample);
     }
-    /* What was known once, and no longer is, must not show in a file. */
-    uint64_t done = range.start;
-    for (size_t i = 0; reader.contents.data && i <= reader.contents.known.list.count; i++) {
-        struct range next = i < reader.contents.known.list.count
-                                ? reader.contents.known.list.items[i].range
-                                : range_at(range.end, 0);
-        memset(reader.contents.data + (done - range.start), 0, next.start - done);
-        done = next.end;
-    }
+    if (reader.contents.data)
+        clear_unknown(&reader.contents);
     if (reader.contents.data && !region_is_packed(region))
         pack(&reader.contents, region);
     spans_free(&reader.writes);
@@ -170,7 +175,7 @@ void contents_complete(struct contents *contents, const struct contents *replaye
         spans_put(&wanted, (struct span){.range = contents->range});
         memset(contents->data, 0, contents->range.end - contents->range.start);
     }
-    ARRAY_FOREACH (gap, &wanted.list) {
+    SPANS_FOREACH (gap, &wanted, RANGE_ALL) {
         spans_put(&contents->missing, *gap);
         SPANS_FOREACH (span, &replayed->known, gap->range) {
             struct range part = range_common(span->range, gap->range);
@@ -193,7 +198,7 @@ void contents_free(struct contents *contents)
 uint64_t spans_size(const struct spans *spans)
 {
     uint64_t size = 0;
-    ARRAY_FOREACH (span, &spans->list)
+    SPANS_FOREACH (span, spans, RANGE_ALL)
         size += span->range.end - span->range.start;
     return size;
 }

@@ -86,8 +86,8 @@ struct sheets sheets_create(struct bytes bytes, const struct image *image,
     struct spans left = {0};
     if (!range_is_empty(bytes.range))
         spans_put(&left, (struct span){.range = bytes.range});
-    while (left.list.count) {
-        struct range part = left.list.items[0].range;
+    while (left.count) {
+        struct range part = spans_first(&left, RANGE_ALL)->range;
         struct binding binding = {0};
         if (inventory)
             binding = inventory_binding(inventory, storage, part, call);

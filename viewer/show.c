@@ -15,7 +15,7 @@ static void put_recorded(text_buffer *text, const char *heading, const struct sp
     size_t count = 0;
     put_format(text, HEADING, heading);
     put_count(text, size, "byte");
-    ARRAY_FOREACH (span, &known->list) {
+    SPANS_FOREACH (span, known, RANGE_ALL) {
         bool is_new = span->call.number;
         for (size_t i = 0; i < count; i++)
             is_new &= named[i] != span->call.number;
@@ -39,7 +39,7 @@ struct shares {
 static struct shares shares_of(const struct contents *contents)
 {
     struct shares shares = {.missing = spans_size(&contents->missing)};
-    ARRAY_FOREACH (span, &contents->known.list)
+    SPANS_FOREACH (span, &contents->known, RANGE_ALL)
         *(span->call.number ? &shares.recorded : &shares.replayed) +=
             span->range.end - span->range.start;
     shares.unwritten = contents->range.end - contents->range.start - shares.recorded -

@@ -299,6 +299,8 @@ bool cl_regions_overlap(const struct region *a, const struct region *b)
 {
     if (!rows_are_apart(a) || !rows_are_apart(b))
         return false;
+    if (a->rows * a->slices == 1 && b->rows * b->slices == 1)
+        return a->skip < b->skip + b->row_size && b->skip < a->skip + a->row_size;
     bool a_is_simpler = a->rows * a->slices <= b->rows * b->slices;
     const struct region *simple = a_is_simpler ? a : b;
     const struct region *other = a_is_simpler ? b : a;

@@ -42,12 +42,6 @@ void cl_order_free(struct cl_order *order)
     ARRAY_FREE(&order->working);
 }
 
-/* Whether a clock can do without the stamp. */
-static bool is_settled(struct cl_stamp stamp)
-{
-    return cl_stamp_is_waited(stamp) && TAILQ_EMPTY(&stamp.lane->transfers);
-}
-
 static struct cl_lane *reusable_lane(struct cl_order *order)
 {
     struct cl_lane *lane = TAILQ_FIRST(&order->retired);
@@ -141,19 +135,6 @@ void cl_gate_destroy(struct cl_order *order, struct cl_stamp gate)
         return;
     cl_gate_set(order, gate);
     lane_retire(order, gate.lane);
-}
-
-void cl_order_add(struct cl_order *order, struct cl_stamp stamp)
-{
-    if (is_settled(stamp))
-        return;
-    struct cl_stamp *entry = cl_order_entry(order, stamp.lane);
-    if (!entry) {
-        stamp.lane->slot = order->working.count;
-        ARRAY_PUSH(&order->working, stamp);
-    } else if (entry->position < stamp.position) {
-        *entry = stamp;
-    }
 }
 
 void cl_order_add_clock(struct cl_order *order, const cl_clock *clock)

@@ -110,7 +110,6 @@ void cl_gate_destroy(struct cl_order *order, struct cl_stamp gate);
 /* Starts the working clock: empty if `timeline` is NULL, or else for its next command. */
 void cl_order_begin(struct cl_order *order, const struct cl_timeline *timeline,
                     enum cl_placement placement);
-void cl_order_add(struct cl_order *order, struct cl_stamp stamp);
 void cl_order_add_clock(struct cl_order *order, const cl_clock *clock);
 /* Puts a command that comes after the working clock in its queue, and adds it to that clock. */
 struct cl_stamp cl_order_submit(struct cl_order *order, struct cl_timeline *timeline,
@@ -147,6 +146,25 @@ static inline struct cl_stamp *cl_order_entry(const struct cl_order *order,
     bool present =
         lane->slot < order->working.count && order->working.items[lane->slot].lane == lane;
     return present ? &order->working.items[lane->slot] : NULL;
+}
+
+/* Whether a clock can do without the stamp. */
+static inline bool cl_stamp_is_settled(struct cl_stamp stamp)
+{
+    return cl_stamp_is_waited(stamp) && TAILQ_EMPTY(&stamp.lane->transfers);
+}
+
+static inline void cl_order_add(struct cl_order *order, struct cl_stamp stamp)
+{
+    if (cl_stamp_is_settled(stamp))
+        return;
+    struct cl_stamp *entry = cl_order_entry(order, stamp.lane);
+    if (!entry) {
+        stamp.lane->slot = order->working.count;
+        ARRAY_PUSH(&order->working, stamp);
+    } else if (entry->position < stamp.position) {
+        *entry = stamp;
+    }
 }
 
 static inline bool cl_order_reaches(const struct cl_order *order, const struct cl_lane *lane,

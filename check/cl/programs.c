@@ -271,36 +271,38 @@ struct cl_object *cl_kernel_clear(struct cl_kernel *kernel)
     return &kernel->routine->program->object;
 }
 
-/* The bytes that clSetKernelArg passes, if they could be a handle. */
-static uint64_t argument_word(const struct call *call)
+/* What clSetKernelArg passes, if it fits in a word. */
+struct passed {
+    uint64_t word;
+    size_t size; /* zero otherwise */
+};
+
+static inline struct passed passed_by(const struct call *call)
 {
-    uint64_t word = 0;
     PAYLOAD_FOREACH (payload, call) {
-        if (payload->role == PAYLOAD_ARGUMENT && payload->size == sizeof word)
-            memcpy(&word, payload->data, sizeof word);
+        if (payload->role == PAYLOAD_ARGUMENT && payload->size && payload->size <= sizeof(uint64_t))
+            return (struct passed){word_load(payload->data, payload->size), payload->size};
     }
-    return word;
+    return (struct passed){0};
+}
+
+static uint64_t as_handle(struct passed passed)
+{
+    return passed.size == sizeof(uint64_t) ? passed.word : 0;
 }
 
 struct cl_object *cl_model_argument_object(const struct cl_model *model, const struct call *call)
 {
-    struct cl_object *object = cl_model_object(model, argument_word(call));
+    struct cl_object *object = cl_model_object(model, as_handle(passed_by(call)));
     bool may_be_passed =
         object && (object->kind == OBJECT_cl_mem || object->kind == OBJECT_cl_sampler ||
                    object->kind == OBJECT_cl_queue);
     return may_be_passed ? object : NULL;
 }
 
-static cl_switches switch_of(const struct call *call)
+static cl_switches as_switch(struct passed passed)
 {
-    uint64_t value = 0;
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role != PAYLOAD_ARGUMENT || !payload->size || payload->size > sizeof value)
-            continue;
-        memcpy(&value, payload->data, payload->size);
-        return value < CASE_VALUES ? value + 1 : 0;
-    }
-    return 0;
+    return passed.size && passed.word < CASE_VALUES ? passed.word + 1 : 0;
 }
 
 void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
@@ -313,12 +315,13 @@ void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
         return;
     while (kernel->arguments.count <= index)
         ARRAY_PUSH(&kernel->arguments, (struct cl_argument){0});
+    struct passed passed = passed_by(call);
     bool is_svm = call_id(call) == FN_clSetKernelArgSVMPointer;
     kernel->arguments.items[index] =
-        (struct cl_argument){is_svm ? call->args[SVM_POINTER] : argument_word(call), is_svm};
+        (struct cl_argument){is_svm ? call->args[SVM_POINTER] : as_handle(passed), is_svm};
     if (model->checker && index < CASE_ARGUMENTS) {
         kernel->switches &= ~((cl_switches)CL_SWITCH_MASK << index * CL_SWITCH_BITS);
-        kernel->switches |= switch_of(call) << index * CL_SWITCH_BITS;
+        kernel->switches |= as_switch(passed) << index * CL_SWITCH_BITS;
     }
 }
 

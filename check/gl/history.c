@@ -69,7 +69,7 @@ static struct gl_track *find_track(const struct gl_access *access, struct gl_tim
 static void forget_older_half(struct gl_track *track)
 {
     uint64_t earliest = track->latest;
-    ARRAY_FOREACH (span, &track->spans.list) {
+    SPANS_FOREACH (span, &track->spans, RANGE_ALL) {
         if (span->call.number < earliest)
             earliest = span->call.number;
     }
@@ -87,7 +87,7 @@ void gl_history_record(const struct gl_access *access, struct gl_timeline *timel
     } else if (track->reader != access->resource || track->reader_flags != access->flags) {
         drop_reader(track);
     }
-    if (track->spans.list.count >= MAX_SPANS)
+    if (track->spans.count >= MAX_SPANS)
         forget_older_half(track);
     gl_advance(&track->latest, call.number);
     spans_put(&track->spans, (struct span){access->range, call});

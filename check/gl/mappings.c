@@ -193,7 +193,7 @@ static void arrive(const struct gl_step *step, struct gl_mapping *mapping,
     bool needs_barrier = gl_mapping_needs_barrier(mapping);
     uint64_t settled = needs_barrier ? point->client_barrier : point->call;
     mapping->pipelined = false;
-    ARRAY_FOREACH (write, &mapping->device_writes.list) {
+    SPANS_FOREACH (write, &mapping->device_writes, RANGE_ALL) {
         if (write->call.number > point->call) {
             mapping->pipelined = mapping->first_write < point->call;
             continue;
@@ -216,7 +216,7 @@ void gl_mappings_arrive(const struct gl_step *step, const struct gl_point *point
         if (mapping->writer != point->timeline)
             continue;
         arrive(step, mapping, point);
-        if (!mapping->device_writes.list.count) {
+        if (!mapping->device_writes.count) {
             ARRAY_REMOVE(&group->written, i);
             mapping->writer = NULL;
         }

@@ -188,18 +188,16 @@ static void set_integer(const struct gl_step *step)
     if (!program || !program->executable)
         return;
     uint64_t location = call_arg(call, ARG_location);
-    struct elements units = call_elements(call, ARG_value);
     struct gl_resource *first = map_get(&program->executable->units, location);
-    if (!first) {
-        if (step->model->checker && (units.count || call_has(call, ARG_v0)))
-            gl_variants_set(&program->executable->variants, location,
-                            (uint32_t)call_arg_or(call, ARG_v0, elements_at(units, 0)));
+    if (!first && !step->model->checker)
         return;
-    }
-    for (size_t i = 0; i < units.count && i < first->elements_left; i++)
-        first[i].binding = (uint32_t)elements_at(units, i);
-    if (call_has(call, ARG_v0))
-        first->binding = (uint32_t)call_arg(call, ARG_v0);
+    int scalar = function_param_index(call->function, ARG_v0);
+    struct elements values = scalar >= 0 ? (struct elements){&call->args[scalar], 1, TYPE_U64}
+                                         : call_elements(call, ARG_value);
+    if (!first && values.count)
+        gl_variants_set(&program->executable->variants, location, (uint32_t)elements_at(values, 0));
+    for (size_t i = 0; first && i < values.count && i < first->elements_left; i++)
+        first[i].binding = (uint32_t)elements_at(values, i);
 }
 
 /* A boolean can be set from a float too. */

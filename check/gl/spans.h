@@ -13,6 +13,8 @@ struct range {
     uint64_t end;
 };
 
+#define RANGE_ALL ((struct range){0, UINT64_MAX})
+
 /* Ends at UINT64_MAX on overflow. */
 static inline struct range range_at(uint64_t start, uint64_t size)
 {
@@ -39,8 +41,16 @@ struct span {
     struct call_mark call;
 };
 
+typedef ARRAY(struct span) span_page;
+
+enum { MAX_SPANS_IN_PAGE = 256 };
+
+/* They are kept in pages, so that a change among many spans moves few of them. Only a lone page may
+ * be empty. */
 struct spans {
-    ARRAY(struct span) list;
+    size_t count;
+    span_page first;
+    ARRAY(span_page) further;
 };
 
 /* The span replaces whatever it overlaps. */

@@ -118,12 +118,14 @@ static void free_marks(void *spans)
 
 static void keep_marks(struct differ *self, uint64_t origin, const struct spans *spans)
 {
-    for (size_t i = 0; i < spans->list.count && self->new_marks.count < MAX_MARKS; i++) {
+    SPANS_FOREACH (span, spans, RANGE_ALL) {
+        if (self->new_marks.count >= MAX_MARKS)
+            return;
         Pb__Unwritten mark = PB__UNWRITTEN__INIT;
         mark.call = self->expected.call->number;
         mark.origin = origin;
-        mark.start = spans->list.items[i].range.start;
-        mark.end = spans->list.items[i].range.end;
+        mark.start = span->range.start;
+        mark.end = span->range.end;
         ARRAY_PUSH(&self->new_marks, arena_copy(&self->arena, &mark, sizeof mark));
     }
 }

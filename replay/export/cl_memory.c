@@ -127,13 +127,13 @@ static void leave_out_padding(struct view *view, const struct table *rows, struc
     for (uint64_t row = range.start - range.start % rows->stride; row < range.end;
          row += rows->stride) {
         uint64_t end = 0;
-        size_t before = view->undefined.list.count;
+        size_t before = view->undefined.count;
         ARRAY_FOREACH (field, &rows->fields) {
             view_leave_out(view, (struct range){row + end, row + field->offset}, range);
             end = MAX(end, field->offset + field->scalar.size);
         }
         view_leave_out(view, (struct range){row + end, row + rows->stride}, range);
-        if (row >= range.start && view->undefined.list.count == before)
+        if (row >= range.start && view->undefined.count == before)
             return;
     }
 }

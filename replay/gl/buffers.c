@@ -48,7 +48,7 @@ static void leave_out_undefined(const struct gl_replay *self, struct window *win
     if (unrepeatable)
         add_spans(&sum, unrepeatable, range);
     window->undefined.count = 0;
-    ARRAY_FOREACH (span, &sum.list) {
+    SPANS_FOREACH (span, &sum, RANGE_ALL) {
         ARRAY_PUSH(&window->undefined, (struct window_span){span->range.start - range.start,
                                                             span->range.end - span->range.start});
     }
