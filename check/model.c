@@ -4,6 +4,8 @@ void model_init(struct model *model, struct checker *checker)
 {
     model->gl = gl_model_create(checker);
     model->cl = cl_model_create(checker);
+    for (enum function_id id = 0; id <= FUNCTION_COUNT; id++)
+        model->gl_acts_on_entry[id] = gl_model_acts_on_entry(model->gl, id);
 }
 
 void model_free(struct model *model)

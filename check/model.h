@@ -12,6 +12,7 @@ struct checker;
 struct model {
     struct gl_model *gl;
     struct cl_model *cl;
+    bool gl_acts_on_entry[FUNCTION_COUNT + 1];
 };
 
 /* Without a checker the model only follows state. The checker must outlive it. */
@@ -25,7 +26,7 @@ static inline void model_enter(struct model *model, const struct call *call)
         return;
     if (call->function->api == API_CL)
         cl_model_enter(model->cl, call);
-    else
+    else if (call->payload_count || model->gl_acts_on_entry[call_id(call)])
         gl_model_enter(model->gl, call);
 }
 

@@ -135,17 +135,35 @@ static void dispatch_entry(struct cl_model *model, const struct call *call)
     }
 }
 
-void cl_model_enter(struct cl_model *model, const struct call *call)
+static inline void advance_to(struct cl_model *model, const struct call *call)
 {
-    model->ended.count = 0;
-    if (model->command_is_staged)
-        cl_command_submit(model);
     if (call->number > model->last_call)
         model->last_call = call->number;
+}
+
+/* This and follow_return() are not inlined, or clSetKernelArg, the most frequent call of all, would
+ * pay for saving their registers. */
+__attribute__((noinline)) static void follow_entry(struct cl_model *model, const struct call *call)
+{
+    if (model->command_is_staged)
+        cl_command_submit(model);
+    advance_to(model, call);
     if (model->shared.count || model->transfers.count)
         cl_note_host_writes(model, call);
     dispatch_entry(model, call);
     model->command_is_fresh = false;
+}
+
+void cl_model_enter(struct cl_model *model, const struct call *call)
+{
+    model->ended.count = 0;
+    if (call_id(call) == FN_clSetKernelArg && !model->command_is_staged && !model->shared.count &&
+        !model->transfers.count) {
+        advance_to(model, call);
+        model->command_is_fresh = false;
+    } else {
+        follow_entry(model, call);
+    }
 }
 
 static void dispatch_success(struct cl_model *model, const struct call *call)
@@ -234,10 +252,8 @@ static void settle_staged_command(struct cl_model *model, const struct call *cal
         cl_command_submit(model);
 }
 
-void cl_model_return(struct cl_model *model, const struct call *call)
+__attribute__((noinline)) static void follow_return(struct cl_model *model, const struct call *call)
 {
-    model->completions.count = 0;
-    model->command_is_fresh = false;
     if (model->command_is_staged)
         settle_staged_command(model, call);
 
@@ -251,6 +267,16 @@ void cl_model_return(struct cl_model *model, const struct call *call)
         dispatch_success(model, call);
     else
         cl_callback_cancel(model, call->number);
+}
+
+void cl_model_return(struct cl_model *model, const struct call *call)
+{
+    model->completions.count = 0;
+    model->command_is_fresh = false;
+    if (call_id(call) == FN_clSetKernelArg && !model->command_is_staged && !call->error)
+        cl_kernel_set_argument(model, call);
+    else
+        follow_return(model, call);
 }
 
 void cl_model_finish(struct cl_model *model)

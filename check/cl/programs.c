@@ -305,6 +305,12 @@ static cl_switches as_switch(struct passed passed)
     return passed.size && passed.word < CASE_VALUES ? passed.word + 1 : 0;
 }
 
+__attribute__((cold, noinline)) static void add_arguments(struct cl_kernel *kernel, size_t count)
+{
+    while (kernel->arguments.count < count)
+        ARRAY_PUSH(&kernel->arguments, (struct cl_argument){0});
+}
+
 void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
 {
     /* The most frequent call of all goes by position. */
@@ -313,8 +319,8 @@ void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
     uint64_t index = call->args[INDEX];
     if (!kernel || index >= MAX_ARGUMENTS)
         return;
-    while (kernel->arguments.count <= index)
-        ARRAY_PUSH(&kernel->arguments, (struct cl_argument){0});
+    if (index >= kernel->arguments.count)
+        add_arguments(kernel, index + 1);
     struct passed passed = passed_by(call);
     bool is_svm = call_id(call) == FN_clSetKernelArgSVMPointer;
     kernel->arguments.items[index] =

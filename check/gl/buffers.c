@@ -64,7 +64,7 @@ static void create_buffers(const struct gl_step *step)
         gl_obtain(step, GL_KIND_BUFFER, elements_at(names, i));
 }
 
-static void bind_target(const struct gl_step *step, GLenum target, struct gl_buffer *buffer)
+static inline void bind_target(const struct gl_step *step, GLenum target, struct gl_buffer *buffer)
 {
     struct gl_buffer **slot = gl_buffer_slot(step->context, target);
     if (slot)
@@ -82,8 +82,8 @@ static struct gl_buffer_range *feedback_slot(struct gl_feedback *feedback, uint6
     return index < GL_MODEL_FEEDBACKS ? &feedback->buffers[index] : NULL;
 }
 
-static struct gl_buffer_range *indexed_slot(struct gl_context *context, GLenum target,
-                                            uint64_t index)
+static inline struct gl_buffer_range *indexed_slot(struct gl_context *context, GLenum target,
+                                                   uint64_t index)
 {
     if (index >= GL_MODEL_BINDINGS)
         return NULL;
@@ -101,7 +101,7 @@ static struct gl_buffer_range *indexed_slot(struct gl_context *context, GLenum t
     }
 }
 
-static void set_range(struct gl_buffer_range *slot, struct gl_buffer_range range)
+static inline void set_range(struct gl_buffer_range *slot, struct gl_buffer_range range)
 {
     if (!slot)
         return;
@@ -111,7 +111,7 @@ static void set_range(struct gl_buffer_range *slot, struct gl_buffer_range range
 }
 
 /* For the four functions that take (target or object, index, buffer[, offset, size]). */
-static struct gl_buffer_range given_range(const struct gl_step *step)
+static inline struct gl_buffer_range given_range(const struct gl_step *step)
 {
     const uint64_t *args = step->call->args;
     struct gl_buffer *buffer = gl_obtain_to_bind(step, GL_KIND_BUFFER, args[2]);

@@ -119,6 +119,11 @@ static void follow_accesses(const struct gl_step *step)
     }
 }
 
+bool gl_model_acts_on_entry(const struct gl_model *model, enum function_id id)
+{
+    return model->actions[id][GL_ON_ENTRY];
+}
+
 void gl_model_enter(struct gl_model *model, const struct call *call)
 {
     gl_action action = model->actions[call_id(call)][GL_ON_ENTRY];
@@ -129,12 +134,12 @@ void gl_model_enter(struct gl_model *model, const struct call *call)
         action(&step);
 }
 
-void gl_model_return(struct gl_model *model, const struct call *call)
+/* Not inlined, or the calls that only set state would pay for saving its registers. */
+__attribute__((noinline)) static void follow_return(struct gl_model *model, const struct call *call)
 {
     const gl_action *actions = model->actions[call_id(call)];
     gl_action action = actions[call->error ? GL_ON_FAILURE : GL_ON_SUCCESS];
     struct gl_step step;
-    model->arrivals.count = 0;
     if ((!action && !actions[GL_ON_ACCESS]) || !begin_step(&step, model, call))
         return;
     if (step.context && step.context->listing.open && gl_list_defers(&step))
@@ -143,6 +148,17 @@ void gl_model_return(struct gl_model *model, const struct call *call)
         follow_accesses(&step);
     if (action)
         action(&step);
+}
+
+void gl_model_return(struct gl_model *model, const struct call *call)
+{
+    const gl_action *actions = model->actions[call_id(call)];
+    struct gl_context *context = model->threads[call->thread].context;
+    model->arrivals.count = 0;
+    if (actions[GL_ON_ACCESS] || call->error || !context || context->listing.open)
+        follow_return(model, call);
+    else if (actions[GL_ON_SUCCESS])
+        actions[GL_ON_SUCCESS](&(struct gl_step){model, context, call});
 }
 
 void gl_model_finish(struct gl_model *model)

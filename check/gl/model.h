@@ -14,6 +14,8 @@ void gl_model_destroy(struct gl_model *model);
 void gl_model_enter(struct gl_model *model, const struct call *call);
 void gl_model_return(struct gl_model *model, const struct call *call);
 void gl_model_finish(struct gl_model *model);
+/* If not, gl_model_enter() does nothing with a call that has no payloads. */
+bool gl_model_acts_on_entry(const struct gl_model *model, enum function_id id);
 
 /* Contexts and objects. Each of these returns NULL if there is none, and accepts a NULL context. */
 

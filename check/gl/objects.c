@@ -179,16 +179,11 @@ void gl_names_free(struct map *names)
     map_free(names, release_name);
 }
 
-static struct map *names_of(struct gl_context *context, enum gl_kind kind)
-{
-    return kind < GL_KIND_SHARED_COUNT ? &context->group->objects[kind]
-                                       : &context->objects[kind - GL_KIND_SHARED_COUNT];
-}
-
 struct gl_object *gl_context_object(const struct gl_context *context, enum gl_kind kind,
                                     uint64_t name)
 {
-    return context ? map_get(names_of((struct gl_context *)context, kind), (uint32_t)name) : NULL;
+    return context ? map_get(gl_names_of((struct gl_context *)context, kind), (uint32_t)name)
+                   : NULL;
 }
 
 void *gl_obtain_new(const struct gl_step *step, enum gl_kind kind, uint64_t name)
@@ -196,14 +191,8 @@ void *gl_obtain_new(const struct gl_step *step, enum gl_kind kind, uint64_t name
     if (!(uint32_t)name)
         return NULL;
     void *object = gl_object_create(step, kind, (uint32_t)name);
-    release_name(map_put(names_of(step->context, kind), (uint32_t)name, object));
+    release_name(map_put(gl_names_of(step->context, kind), (uint32_t)name, object));
     return object;
-}
-
-void *gl_obtain(const struct gl_step *step, enum gl_kind kind, uint64_t name)
-{
-    void *object = map_get(names_of(step->context, kind), (uint32_t)name);
-    return object ? object : gl_obtain_new(step, kind, name);
 }
 
 struct elements gl_deleted_names(const struct call *call, enum gl_kind *kind)
@@ -254,9 +243,9 @@ static void delete_objects(const struct gl_step *step)
         if (object->references > 1)
             unbind(step, object);
         if (kind == GL_KIND_SHADER || kind == GL_KIND_PROGRAM)
-            object->lingers_in = names_of(step->context, kind);
+            object->lingers_in = gl_names_of(step->context, kind);
         else
-            map_remove(names_of(step->context, kind), object->name);
+            map_remove(gl_names_of(step->context, kind), object->name);
         gl_release(object);
     }
 }

@@ -31,9 +31,22 @@ static inline void *gl_retain(void *object)
 /* A new object with one reference, which no name holds. */
 void *gl_object_create(const struct gl_step *step, enum gl_kind kind, uint32_t name);
 
+/* A new object in place of any with this name. NULL for the name 0. */
+void *gl_obtain_new(const struct gl_step *step, enum gl_kind kind, uint64_t name);
+
+static inline struct map *gl_names_of(struct gl_context *context, enum gl_kind kind)
+{
+    return kind < GL_KIND_SHARED_COUNT ? &context->group->objects[kind]
+                                       : &context->objects[kind - GL_KIND_SHARED_COUNT];
+}
+
 /* The object with this name, made now if it is new, as binding does. Name 0 gives the default
  * object of a kind that has one, and otherwise NULL. */
-void *gl_obtain(const struct gl_step *step, enum gl_kind kind, uint64_t name);
+static inline void *gl_obtain(const struct gl_step *step, enum gl_kind kind, uint64_t name)
+{
+    void *object = map_get(gl_names_of(step->context, kind), (uint32_t)name);
+    return object ? object : gl_obtain_new(step, kind, name);
+}
 
 /* The same, for an object that the call binds. */
 static inline void *gl_obtain_to_bind(const struct gl_step *step, enum gl_kind kind, uint64_t name)
@@ -43,9 +56,6 @@ static inline void *gl_obtain_to_bind(const struct gl_step *step, enum gl_kind k
         object->bound_at[step->context->binder] = step->call->number;
     return object;
 }
-
-/* A new object in place of any with this name. NULL for the name 0. */
-void *gl_obtain_new(const struct gl_step *step, enum gl_kind kind, uint64_t name);
 
 /* The names that a glDelete* call takes, and their kind. */
 struct elements gl_deleted_names(const struct call *call, enum gl_kind *kind);

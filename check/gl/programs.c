@@ -12,13 +12,19 @@ static struct gl_program *program_in_use(const struct gl_context *context)
     return context->program || !context->pipeline ? context->program : context->pipeline->active;
 }
 
+/* Where glUniform goes. */
+static inline struct gl_program *current_program(const struct gl_context *context)
+{
+    if (context->listing.program && !context->listing.executes)
+        return (void *)gl_context_object(context, GL_KIND_PROGRAM, context->listing.program);
+    return program_in_use(context);
+}
+
 struct gl_program *gl_call_program(const struct gl_context *context, const struct call *call)
 {
     if (call_has(call, ARG_program))
         return (void *)gl_context_object(context, GL_KIND_PROGRAM, call_arg(call, ARG_program));
-    if (context && context->listing.program && !context->listing.executes)
-        return (void *)gl_context_object(context, GL_KIND_PROGRAM, context->listing.program);
-    return context ? program_in_use(context) : NULL;
+    return context ? current_program(context) : NULL;
 }
 
 static void set_text(byte_array *text, const void *data, size_t size)
@@ -181,23 +187,33 @@ static void set_block_binding(const struct gl_step *step)
             (uint32_t)step->call->args[2];
 }
 
-static void set_integer(const struct gl_step *step)
+static inline void set_integers(const struct gl_step *step, const struct gl_program *program,
+                                uint64_t location, struct elements values)
 {
-    const struct call *call = step->call;
-    const struct gl_program *program = gl_call_program(step->context, call);
-    if (!program || !program->executable)
+    if (!program || !program->executable || !values.count)
         return;
-    uint64_t location = call_arg(call, ARG_location);
     struct gl_resource *first = map_get(&program->executable->units, location);
-    if (!first && !step->model->checker)
-        return;
-    int scalar = function_param_index(call->function, ARG_v0);
-    struct elements values = scalar >= 0 ? (struct elements){&call->args[scalar], 1, TYPE_U64}
-                                         : call_elements(call, ARG_value);
-    if (!first && values.count)
+    if (!first && step->model->checker)
         gl_variants_set(&program->executable->variants, location, (uint32_t)elements_at(values, 0));
     for (size_t i = 0; first && i < values.count && i < first->elements_left; i++)
         first[i].binding = (uint32_t)elements_at(values, i);
+}
+
+/* The most frequent of them goes by position. */
+static void set_current_integer(const struct gl_step *step)
+{
+    const uint64_t *args = step->call->args;
+    set_integers(step, current_program(step->context), args[0],
+                 (struct elements){&args[1], 1, TYPE_U64});
+}
+
+static void set_any_integers(const struct gl_step *step)
+{
+    const struct call *call = step->call;
+    uint64_t scalar = call_arg(call, ARG_v0);
+    set_integers(step, gl_call_program(step->context, call), call_arg(call, ARG_location),
+                 call_has(call, ARG_v0) ? (struct elements){&scalar, 1, TYPE_U64}
+                                        : call_elements(call, ARG_value));
 }
 
 /* A boolean can be set from a float too. */
@@ -225,10 +241,11 @@ const struct gl_handler gl_program_handlers[] = {
     {GL_ON_SUCCESS, bind_pipeline, {FN_glBindProgramPipeline}},
     {GL_ON_SUCCESS, fill_pipeline, {FN_glUseProgramStages, FN_glActiveShaderProgram}},
     {GL_ON_SUCCESS, set_block_binding, {FN_glUniformBlockBinding, FN_glShaderStorageBlockBinding}},
+    {GL_ON_SUCCESS, set_current_integer, {FN_glUniform1i, FN_glUniform1ui}},
     {GL_ON_SUCCESS,
-     set_integer,
-     {FN_glUniform1i, FN_glUniform1iv, FN_glProgramUniform1i, FN_glProgramUniform1iv,
-      FN_glUniform1ui, FN_glUniform1uiv, FN_glProgramUniform1ui, FN_glProgramUniform1uiv}},
+     set_any_integers,
+     {FN_glUniform1iv, FN_glUniform1uiv, FN_glProgramUniform1i, FN_glProgramUniform1iv,
+      FN_glProgramUniform1ui, FN_glProgramUniform1uiv}},
     {GL_ON_SUCCESS,
      set_float,
      {FN_glUniform1f, FN_glUniform1fv, FN_glProgramUniform1f, FN_glProgramUniform1fv}},
