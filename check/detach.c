@@ -20,7 +20,11 @@
 
 enum { STACK_SIZE = 32 << 10, LAST_DESCRIPTOR_TRIED = 1 << 16 };
 
-#define ON_BORROWED_STACK __attribute__((no_sanitize("address", "undefined")))
+#define ON_BORROWED_STACK __attribute__((no_sanitize("address", "thread", "undefined")))
+
+/* In a program built with ThreadSanitizer, clone() is taken for a fork, after which the sanitizer
+ * reports races everywhere and ends the process at its next new thread. */
+int plain_clone(int (*run)(void *), void *stack, int flags, void *argument) __asm__("__clone");
 
 struct detached {
     char *const *argv;
@@ -58,8 +62,8 @@ ON_BORROWED_STACK static int run_go_between(void *argument)
 {
     struct detached *detached = argument;
     syscall(SYS_setsid);
-    pid_t program = clone(run_program, detached->program_stack + STACK_SIZE,
-                          CLONE_VM | CLONE_VFORK | SIGCHLD, detached);
+    pid_t program = plain_clone(run_program, detached->program_stack + STACK_SIZE,
+                                CLONE_VM | CLONE_VFORK | SIGCHLD, detached);
     if (detached->adopts_orphans) {
         close_from(0);
         syscall(SYS_wait4, program, NULL, 0, NULL);
@@ -89,9 +93,9 @@ struct detached *detach(char *const *argv, char *const *environment, int socket)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    detached->go_between =
-        clone(run_go_between, detached->go_between_stack + STACK_SIZE,
-              CLONE_VM | CLONE_UNTRACED | (detached->adopts_orphans ? 0 : CLONE_VFORK), detached);
+    detached->go_between = plain_clone(
+        run_go_between, detached->go_between_stack + STACK_SIZE,
+        CLONE_VM | CLONE_UNTRACED | (detached->adopts_orphans ? 0 : CLONE_VFORK), detached);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (detached->go_between < 0) {
         free(detached);
