@@ -34,6 +34,28 @@ const char *output_path(void)
     return path;
 }
 
+const char *output_advice(int failure)
+{
+    switch (failure) {
+    case WRITER_AT_MAX_SIZE:
+        return "raise it to record more";
+    case WRITER_DISK_IS_LOW:
+    case ENOSPC:
+    case EDQUOT:
+        return "set GPUSYNC_TRACE to a place with more room";
+    case EFBIG:
+        return "raise `ulimit -f`, or set GPUSYNC_TRACE to another file system";
+    case EBADF:
+        return "the program closed it, so leave it in place to be opened again";
+    case EMFILE:
+        return "raise `ulimit -n`";
+    case ENOMEM:
+        return "give the program more memory";
+    default:
+        return "set GPUSYNC_TRACE to a writable path";
+    }
+}
+
 static uint64_t new_run_id(void)
 {
     uint64_t id = (uint64_t)getpid();
@@ -68,15 +90,20 @@ static char *in_folder(const char *folder, const char *name)
                                   : memory_printf("%s", name);
 }
 
+struct replacement {
+    struct run run;
+    struct writer *writer;
+};
+
 /* Only an earlier run's plain file gives way: a link or a device may lead anywhere. */
-static struct writer *create_replacing(const char *wanted, struct run run)
+static void replace_file(void *argument)
 {
+    struct replacement *replacement = argument;
     struct stat status;
-    if (lstat(wanted, &status) == 0 && S_ISREG(status.st_mode) && trace_run_of(wanted) != run.id &&
-        !trace_is_being_written(wanted))
-        unlink(wanted);
-    path = memory_printf("%s", wanted);
-    return writer_create(path, run.id);
+    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        trace_run_of(path) != replacement->run.id && !trace_is_being_written(path))
+        unlink(path);
+    replacement->writer = writer_create(path, replacement->run.id);
 }
 
 /* Processes of one run that start together must not each replace the other's file. The wait is
@@ -109,17 +136,24 @@ static struct writer *create_numbered(const char *stem, int length, const char *
     }
 }
 
-static struct writer *create_named(const char *wanted, struct run run)
+static struct writer *create_replacing(const char *wanted, struct run run)
 {
+    struct replacement replacement = {.run = run};
+    path = memory_printf("%s", wanted);
     int lock = lock_folder_of(wanted);
-    struct writer *writer = create_replacing(wanted, run);
-    int error = errno;
+    int error = memory_guard_call(replace_file, &replacement) ? errno : ENOMEM;
     if (lock >= 0) {
         flock(lock, LOCK_UN);
         close(lock);
     }
     errno = error;
-    if (writer || error != EEXIST)
+    return replacement.writer;
+}
+
+static struct writer *create_named(const char *wanted, struct run run)
+{
+    struct writer *writer = create_replacing(wanted, run);
+    if (writer || errno != EEXIST)
         return writer;
     const char *name = strrchr(wanted, '/') ? strrchr(wanted, '/') + 1 : wanted;
     const char *extension = strrchr(name, '.');
@@ -164,8 +198,8 @@ struct writer *output_create(void)
         writer_limit(writer, settings.max_size);
         process_describe(writer);
     } else {
-        say("cannot create %s (%s), so nothing is recorded; set GPUSYNC_TRACE to a writable path",
-            path, strerror(errno));
+        say("cannot create %s (%s), so nothing is recorded; %s", path, strerror(errno),
+            output_advice(errno));
     }
     free(wanted);
     return writer;

@@ -12,3 +12,6 @@ struct writer *output_create(void);
 
 /* The path of the latest one created. */
 const char *output_path(void);
+
+/* What the user can do about an errno or another failure of the writer. */
+const char *output_advice(int failure);

@@ -88,9 +88,7 @@ void session_drop_writer(void)
 {
     int failure = close_writer(true);
     say("cannot write more to %s (%s), so the trace ends at call %" PRIu64 "; %s", output_path(),
-        explain(failure), session.calls,
-        failure == WRITER_AT_MAX_SIZE ? "raise it to record more"
-                                      : "set GPUSYNC_TRACE to a place with more room");
+        explain(failure), session.calls, output_advice(failure));
 }
 
 void session_stop(const char *reason)
