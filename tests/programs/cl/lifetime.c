@@ -91,7 +91,8 @@ static void show_errno_and_descriptor(void)
     errno = EDOM;
     make_calls(1);
     int error = errno;
-    printf("errno %d, next descriptor %d\n", error, dup(0));
+    int next = dup(0);
+    printf("errno %d, next descriptors %d and %d\n", error, next, dup(0));
 }
 
 static void reuse_descriptors(void)
@@ -99,6 +100,17 @@ static void reuse_descriptors(void)
     int file = open("own-file", O_RDWR | O_CREAT, 0600);
     for (int descriptor = FIRST_FREE; descriptor <= LAST_REUSED; descriptor++)
         dup2(file, descriptor);
+}
+
+static void close_descriptors(void)
+{
+    closefrom(FIRST_FREE);
+}
+
+static void rename_trace(void)
+{
+    if (rename("trace.gpusync", "moved") != 0)
+        exit(2);
 }
 
 static void limit_file_size(void)
@@ -127,11 +139,21 @@ static const struct {
     const char *name;
     void (*run)(void);
 } steps[] = {
-    {"threads", run_threads},     {"fork", fork_child},       {"exec", exec_rest},
-    {"bad-exec", fail_exec},      {"_exit", exit_at_once},    {"kill", be_killed},
-    {"leave", leave_main_thread}, {"atexit", call_at_exit},   {"errno", show_errno_and_descriptor},
-    {"reuse", reuse_descriptors}, {"limit", limit_file_size}, {"wild", pass_wild_pointers},
+    {"threads", run_threads},
+    {"fork", fork_child},
+    {"exec", exec_rest},
+    {"bad-exec", fail_exec},
+    {"_exit", exit_at_once},
+    {"kill", be_killed},
+    {"leave", leave_main_thread},
+    {"atexit", call_at_exit},
+    {"errno", show_errno_and_descriptor},
+    {"reuse", reuse_descriptors},
+    {"limit", limit_file_size},
+    {"wild", pass_wild_pointers},
     {"chdir", change_folder},
+    {"close", close_descriptors},
+    {"rename", rename_trace},
 };
 
 int main(int argc, char **argv)

@@ -1,0 +1,76 @@
+"""Programs with threads and callbacks, under a build with ThreadSanitizer: `make test-races`."""
+
+import re
+
+import pytest
+
+from faults import load
+from support import gpusync, program, record, run
+
+LIFETIME = program("programs/cl/lifetime")
+COUNT = r"ThreadSanitizer: reported \d+ warnings\n"
+
+COMMANDS = [
+    (LIFETIME, "threads", "threads"),
+    (LIFETIME, 300000, "threads", "close", "threads"),
+    load("gl", 4, 12, 3000),
+    load("cl", 4, 12, 3000),
+    *[
+        (program(name), scene)
+        for name, scenes in {
+            "cases/gl/context_no_fence": "bug fixed",
+            "cases/gl/context_unflushed_fence": "fixed",
+            "cases/cl/clean_threads": "fixed",
+            "programs/gl/threads": "api_of_an_ended_thread context_of_an_ended_thread "
+            "reused_names reused_contexts",
+            "programs/cl/habits": "threads_on_one_queue every_status",
+            "programs/cl/transfers": "called_back host_pointer",
+            "programs/cl/builds": "kernel_from_build_callback",
+        }.items()
+        for scene in scenes.split()
+    ],
+]
+
+
+def is_the_drivers_own(report):
+    """Drivers are not instrumented, so the atomic operations that order their calls to libc go
+    unseen. Such a report has both accesses made straight from a library that is not ours."""
+    stacks = re.findall(
+        r"^  (?:Previous )?(?:atomic )?(?:read|write) of .*\n((?:    .*\n)+)", report, re.M | re.I
+    )
+    callers = [re.search(r"\((?!libtsan)([^ ()]+)\+0x\w+\)$", stack, re.M) for stack in stacks]
+    return len(callers) == 2 and all(
+        caller and re.match(r"swrast_dri|libLLVM|libpocl|libEGL_mesa", caller[1])
+        for caller in callers
+    )
+
+
+@pytest.fixture(autouse=True)
+def no_race_is_ours(tmp_path, monkeypatch):
+    monkeypatch.setenv("TSAN_OPTIONS", f"log_path={tmp_path}/races exitcode=0")
+    yield
+    text = "".join(path.read_text() for path in tmp_path.glob("races.*"))
+    reports = [part for part in text.split("==================\n") if "ThreadSanitizer" in part]
+    ours = [
+        part for part in reports if not re.fullmatch(COUNT, part) and not is_the_drivers_own(part)
+    ]
+    assert not ours, "".join(ours)
+
+
+def name_of(command):
+    return "-".join([command[0].parent.name, command[0].name, *map(str, command[1:])])
+
+
+@pytest.mark.parametrize("check", [None, 1])
+@pytest.mark.parametrize("command", COMMANDS, ids=name_of)
+def test_recording(command, check):
+    assert "cannot" not in record(*command, check=check, status=(0, 1)).stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=name_of)
+def test_replay(command):
+    gpusync("replay", record(*command, status=(0, 1)).trace, status=(0, 1))
+
+
+def test_writer_and_reader():
+    run(program("unit/trace"))
