@@ -2,7 +2,6 @@
 
 #include <lz4.h>
 
-#include "proto/hash.h"
 #include "proto/planes.h"
 #include "proto/runs.h"
 
@@ -42,11 +41,26 @@ void chunk_coder_free(struct chunk_coder *coder)
     ARRAY_FREE(&coder->sample);
 }
 
+static struct hash hash_stored(const void *stored, uint32_t stored_size, uint32_t size)
+{
+    return hash_bytes(stored, stored_size, (uint64_t)size << 32 | stored_size);
+}
+
+struct hash chunk_hash(const void *data, size_t size)
+{
+    return hash_stored(data, (uint32_t)size, (uint32_t)size);
+}
+
+static uint64_t last_fields(const struct chunk_header *header)
+{
+    uint64_t fields;
+    memcpy(&fields, &header->type, sizeof fields);
+    return fields;
+}
+
 static uint64_t checksum(const struct chunk_header *header, const void *stored)
 {
-    uint64_t fields[2];
-    memcpy(fields, &header->stored_size, sizeof fields);
-    return hash_bytes(stored, header->stored_size, fields[0]).low ^ fields[1];
+    return hash_stored(stored, header->stored_size, header->size).low ^ last_fields(header);
 }
 
 /* The compressed size, or `size` if it would save next to nothing. */
@@ -130,7 +144,9 @@ const void *chunk_encode(struct chunk_coder *coder, struct chunk_header *header,
     header->planes = is_compressed ? method->planes : 0;
     header->drops_runs = is_compressed && method->drops_runs;
     const void *stored = is_compressed ? output : data;
-    header->checksum = checksum(header, stored);
+    bool is_hashed = header->checksum && !is_compressed;
+    header->checksum =
+        is_hashed ? header->checksum ^ last_fields(header) : checksum(header, stored);
     return stored;
 }
 

@@ -5,6 +5,7 @@
 
 #include "proto/array.h"
 #include "proto/format.h"
+#include "proto/hash.h"
 
 /* The way of compressing that suited the latest sample of one kind of chunk. */
 struct chunk_habit {
@@ -23,7 +24,10 @@ struct chunk_coder {
 
 void chunk_coder_free(struct chunk_coder *coder);
 
-/* Completes a header that has its type, size and base. Returns the bytes to store after it: `data`
+struct hash chunk_hash(const void *data, size_t size);
+
+/* Completes a header that has its type, size and base, and as its checksum either zero or the low
+ * half of chunk_hash(), which may spare a pass. Returns the bytes to store after it: `data`
  * itself, or `output`, which has room for as many. */
 const void *chunk_encode(struct chunk_coder *coder, struct chunk_header *header, const void *data,
                          void *output);

@@ -1,7 +1,6 @@
 #include "proto/repeats.h"
 
 #include "proto/chunk.h"
-#include "proto/hash.h"
 
 enum {
     KNOWN_BLOCKS = 1 << 16,
@@ -70,14 +69,12 @@ uint64_t repeats_guess(struct repeats *repeats, const void *block, size_t size)
 {
     if (!repeats->is_repeating)
         return 0;
-    const struct known_block *known = look_up(repeats, hash_bytes(block, size, 0));
+    const struct known_block *known = look_up(repeats, chunk_hash(block, size));
     return repeats->is_repeating ? known->number : 0;
 }
 
-uint64_t repeats_find_or_add(struct repeats *repeats, const void *block, size_t size,
-                             uint64_t number)
+uint64_t repeats_find_or_add(struct repeats *repeats, struct hash hash, uint64_t number)
 {
-    struct hash hash = hash_bytes(block, size, 0);
     struct known_block *known = look_up(repeats, hash);
     if (!repeats->is_repeating)
         *known = (struct known_block){hash, number};

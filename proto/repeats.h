@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "proto/hash.h"
+
 enum { MAX_BASE_DISTANCE = UINT16_MAX };
 
 struct repeats;
@@ -18,10 +20,9 @@ void repeats_destroy(struct repeats *repeats);
  * gives up at once otherwise. Another thread may be changing the bytes. */
 uint64_t repeats_guess(struct repeats *repeats, const void *block, size_t size);
 
-/* The number of an earlier block with these bytes. If there is none, they are known as block
+/* The number of an earlier block with this chunk_hash(). If there is none, it is known as block
  * `number` from now on, and that is returned. */
-uint64_t repeats_find_or_add(struct repeats *repeats, const void *block, size_t size,
-                             uint64_t number);
+uint64_t repeats_find_or_add(struct repeats *repeats, struct hash hash, uint64_t number);
 
 /* For new block `number`, which is a copy of the bytes at `address`. If those have changed little
  * since an earlier block, makes this one the difference and returns how far back that base is.

@@ -178,6 +178,8 @@ static void move(struct ring *ring, uint64_t size)
         fail(ring, file_map(&ring->file, offset, size, 2, &memory));
     if (!memory)
         return;
+    if (size >= SIZE_FOR_CALLS)
+        madvise(memory, size, MADV_POPULATE_WRITE);
     if (ring->memory) {
         memcpy((char *)memory + (ring->tail & (size - 1)),
                ring->memory + (ring->tail & (ring->size - 1)), backlog(ring));

@@ -14,7 +14,9 @@ struct writer {
     uint16_t function_count;
     uint64_t block_count;
     struct repeats *repeats; /* NULL until the first block */
-    bool had_base; /* the last block; a difference is quicker to pack than to hand to the worker */
+    /* Of the last block. Another like it is quicker to pack than to hand to the worker. */
+    bool had_base;
+    bool was_incompressible;
     struct chunk_coder coder;
     byte_array block;
 };
@@ -89,6 +91,20 @@ static uint16_t function_id(struct writer *writer, const struct function *functi
     return writer->function_ids[function->id];
 }
 
+/* Packs the block, whose copy is in the record's place for stored bytes or in our own. */
+static void pack_block(struct writer *writer, struct record *record, struct chunk_header header,
+                       const void *copy)
+{
+    void *in_ring = (struct chunk_header *)record->words + 1;
+    void *output = copy == in_ring ? ARRAY_RESERVE(&writer->block, header.size) : in_ring;
+    const void *stored = chunk_encode(&writer->coder, &header, copy, output);
+    if (stored != in_ring)
+        memcpy(in_ring, stored, header.stored_size);
+    memcpy(record->words, &header, sizeof header);
+    commit(writer, record, RECORD_PACKED_BLOCK, 0, 0, sizeof header + header.stored_size);
+    writer->was_incompressible = header.planes == 0;
+}
+
 /* Returns the block's number, or 0 after a failure. */
 static uint64_t store_block(struct writer *writer, const void *data, size_t size)
 {
@@ -99,25 +115,25 @@ static uint64_t store_block(struct writer *writer, const void *data, size_t size
         number ? NULL : ring_reserve(&writer->ring, sizeof(struct chunk_header) + size);
     if (!record)
         return number;
+    bool packs = writer->had_base || writer->was_incompressible || ring_is_busy(&writer->ring);
+    void *copy = record->words;
+    if (packs)
+        copy = writer->was_incompressible ? (void *)((struct chunk_header *)copy + 1)
+                                          : ARRAY_RESERVE(&writer->block, size);
     /* A racing thread or device may change the original, so all the rest is done to our copy. */
-    bool pack_here = writer->had_base || ring_is_busy(&writer->ring);
-    void *copy = pack_here ? (void *)ARRAY_RESERVE(&writer->block, size) : record->words;
-    memcpy(copy, data, size);
-    number = repeats_find_or_add(writer->repeats, copy, size, writer->block_count + 1);
+    struct hash hash = chunk_hash(memcpy(copy, data, size), size);
+    number = repeats_find_or_add(writer->repeats, hash, writer->block_count + 1);
     if (number <= writer->block_count)
         return number;
     uint16_t base =
         repeats_subtract_base(writer->repeats, copy, size, number, word_from_pointer(data));
     writer->had_base = base;
-    if (pack_here) {
-        struct chunk_header *header = (void *)record->words;
-        *header = (struct chunk_header){.type = CHUNK_BLOCK, .size = (uint32_t)size, .base = base};
-        if (chunk_encode(&writer->coder, header, copy, header + 1) == copy)
-            memcpy(header + 1, copy, size);
-        commit(writer, record, RECORD_PACKED_BLOCK, 0, 0, sizeof *header + header->stored_size);
-    } else {
+    struct chunk_header header = {
+        .checksum = base ? 0 : hash.low, .size = (uint32_t)size, .type = CHUNK_BLOCK, .base = base};
+    if (packs)
+        pack_block(writer, record, header, copy);
+    else
         commit(writer, record, RECORD_BLOCK, 0, base, size);
-    }
     return ++writer->block_count;
 }
 
