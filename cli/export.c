@@ -1,5 +1,4 @@
 #include "replay/export/export.h"
-#include <stdlib.h>
 
 #include "cli/input.h"
 #include "cli/probes.h"
@@ -36,12 +35,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static struct trace *open_guarded(const char *path, const char *output)
 {
     struct trace *trace = input_open(path);
-    char *data_path = export_data_path(output);
     input_guard_output(path, output);
-    input_guard_output(path, data_path);
     output_spare_trace(output);
-    output_spare_trace(data_path);
-    free(data_path);
     return trace;
 }
 
@@ -80,6 +75,7 @@ int command_export(int argc, char **argv)
     struct trace *trace = open_guarded(arguments.path, arguments.options.path);
     if (arguments.expected_path)
         arguments.options.expected = open_guarded(arguments.expected_path, arguments.options.path);
+    arguments.options.trace_path = arguments.path;
     struct export_result result = export_program(trace, &arguments.options);
     if (result.error)
         refuse("%s: %s", arguments.path, result.error);

@@ -192,7 +192,7 @@ static struct trace *replay_on_reference(struct bundle *bundle)
 static void write_program(struct bundle *bundle)
 {
     struct ticket *ticket = &bundle->ticket;
-    struct export_options options = {bundle->members[PROGRAM].path,
+    struct export_options options = {bundle->members[PROGRAM].path, bundle->members[TRACE].path,
                                      .tolerance = bundle->setup.options.tolerance,
                                      .with_command_line = bundle->keep_paths};
     enum verdict verdict = ticket->triage.conclusion.verdict;

@@ -18,7 +18,6 @@ LEGEND = """
 passes    it compiled without a warning under gcc and clang, compared results, and exited with 0
 no data   the same, but the test read nothing back
 refused   gpusync said in one line what it cannot export
-named     it exits with 1, and gpusync had said what the trace may lack
 no trace  the test does not pass here, or its replay is not equal
 failed    anything else
 """
@@ -68,10 +67,7 @@ def judge(test):
         if result.status == 2:
             return "refused", result.stderr.partition(".gpusync: ")[2]
         build(folder, also_clang=True)
-        may_differ = "host write" in result.stderr
-        ran = run_exported(folder, status=(0, 1) if may_differ else 0, **settings)
-        if ran.status:
-            return "named", result.stderr.partition("note: ")[2]
+        ran = run_exported(folder, **settings)
         return "passes" if "PASS" in ran.stdout else "no data", ""
     except AssertionError as error:
         return "failed", f"{folder}: {str(error).partition(' gave ')[2] or error}"

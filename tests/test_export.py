@@ -110,9 +110,49 @@ def test_threads_are_merged_and_the_program_says_so():
     assert "several threads" in exported("cases/gl/context_no_fence", "fixed")
 
 
-def test_writes_that_a_trace_may_lack_are_named():
-    trace = record(program("programs/gl/mappings"), "persistent_before_wait").trace
-    assert "host write" in export(trace).stderr and "host write" in build()
+@pytest.mark.parametrize(
+    "name, scene",
+    [
+        ("gl/mappings", "persistent_before_wait"),
+        ("gl/mappings", "write_only_before_wait"),
+        ("cl/transfers", "fine_svm"),
+    ],
+)
+def test_the_host_writes_beside_a_running_command(name, scene):
+    assert "the host may have written" in exported(f"programs/{name}", scene)
+
+
+@pytest.mark.parametrize(
+    "scene", ["cube_faces", "one_corner", "one_stored_texel", "beyond_the_framebuffer"]
+)
+def test_unwritten_texels_raise_no_alarm(scene):
+    source = exported("programs/gl/unwritten", scene)
+    assert ("glClearTexImage" in source) == (scene == "one_stored_texel")
+    run_exported(env={"MALLOC_PERTURB_": 0x71})
+
+
+def test_a_lost_texel_is_no_unwritten_one():
+    exported("programs/gl/unwritten", "one_stored_texel")
+    run_exported(env=faulty("gl", "skipped-launch"), status=1)
+
+
+# For each scene: a change to what it stores that a replay allows, and one that it does not.
+ROUNDINGS = {
+    "half": ("1.0 + 2.0 / 1024", "1.0 + 3.0 / 1024"),
+    "unorm8": ("1.0 - 1.0 / 255", "1.0 - 2.0 / 255"),
+    "packed": ("1.0 - 1.0 / 1023", "1.0 - 2.0 / 1023"),
+    "staged_structure": ("1.0 + 32.0 / 8388608", "1.0 + 33.0 / 8388608"),
+    "floats": ("1.0 + 32.0 / 8388608", "1.0 + 33.0 / 8388608"),
+}
+
+
+@pytest.mark.parametrize("scene", ROUNDINGS)
+def test_rounding_is_judged_as_by_a_replay(scene):
+    source = exported("programs/gl/rounded", scene)
+    for value, status in zip(ROUNDINGS[scene], (0, 1)):
+        Path("repro.c").write_text(source.replace("VALUE 1.0", f"VALUE ({value})"))
+        build(also_clang=not status)
+        run_exported(status=status)
 
 
 def test_loops_nest_and_step():
@@ -135,7 +175,7 @@ def test_text_stays_text():
 
 def test_large_data_is_in_one_file():
     assert len(exported("programs/gl/exported", "large_data")) < 5000
-    assert Path("repro.bin").stat().st_size == 4 << 16
+    assert Path("repro.bin").stat().st_size == 16 + (4 << 16)
     Path("repro.bin").unlink()
     run_exported(status=2)
 
@@ -184,3 +224,12 @@ def test_a_trace_is_not_overwritten(name, output):
     for source in trace, shutil.copy(trace, "copy.gpusync"):
         gpusync("export", source, "-o", output, status=2)
     assert trace.read_bytes() == before
+
+
+def test_only_an_exports_own_data_is_replaced():
+    trace = record(program("programs/gl/exported"), "large_data").trace
+    Path("app.bin").write_text("firmware")
+    assert "app.bin is in the way" in gpusync("export", trace, "-o", "app.c", status=2).stderr
+    assert [path.read_text() for path in Path().glob("app*")] == ["firmware"]
+    export(trace)
+    export(trace)

@@ -23,3 +23,11 @@ uint64_t cl_queue_bits(const struct call *call);
 
 /* What a command reads or maps; NULL for host memory. */
 const struct cl_memory *cl_call_subject(const struct cl_model *model, const struct call *call);
+
+/* The call that made the fine-grained SVM that a command reaches, or 0. The host may write that
+ * while the command does, and the trace cannot tell them apart. */
+static inline uint64_t cl_fine_grained_origin(const struct cl_access *access)
+{
+    const struct cl_memory *root = access->memory->root;
+    return root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER ? root->object.created.number : 0;
+}

@@ -165,15 +165,13 @@ static void prepare_fill_color(struct invocation *invocation)
         cl_pass(invocation, ARG_fill_color, memcpy(color, recorded.data, recorded.count));
 }
 
-/* The host may write fine-grained SVM while a command does, and the trace cannot tell them apart.
- */
 static void lend_fine_grained(struct cl_replay *cl, const struct call *call)
 {
     struct cl_accesses accesses = cl_model_accesses(cl->model, call);
     for (size_t i = 0; i < accesses.count; i++) {
-        const struct cl_memory *root = accesses.items[i].memory->root;
-        struct window *window = replay_window(cl->replay, root->object.created.number);
-        if (window && root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER)
+        uint64_t origin = cl_fine_grained_origin(&accesses.items[i]);
+        struct window *window = origin ? replay_window(cl->replay, origin) : NULL;
+        if (window)
             replay_window_lend(window);
     }
 }

@@ -4,19 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "check/cl/geometry.h"
 #include "replay/diff/tolerance.h"
-
-/* Where a byte of the packed result lies in its storage. */
-static uint64_t stored_at(const struct sample *sample, uint64_t offset)
-{
-    const struct region *region = &sample->region;
-    if (!region->row_size || !region->rows)
-        return offset;
-    if (offset < region->row_size)
-        return region->skip + offset;
-    return cl_region_row(region, offset / region->row_size) + offset % region->row_size;
-}
 
 /* Its offset counts in the packed result. */
 static struct element element_at(struct element_comparer *self, uint64_t offset)
@@ -26,7 +14,7 @@ static struct element element_at(struct element_comparer *self, uint64_t offset)
         self->pixels = layout_of_image(&sample->image);
     if (self->pixels)
         return layout_element_at(self->pixels, offset);
-    struct range byte = range_at(stored_at(sample, offset), 1);
+    struct range byte = range_at(sample_stored_at(sample, offset), 1);
     if (sample->item && !range_covers(self->binding.range, byte))
         self->binding = inventory_binding(self->guide->inventory, sample->item->store.storage, byte,
                                           sample->as_of);
@@ -42,7 +30,7 @@ static uint64_t offset_in_object(const struct sample *sample, uint64_t offset)
 {
     bool has_base =
         sample->item && sample->region.row_size && sample->item->store.level == sample->level;
-    return stored_at(sample, offset) - (has_base ? sample->item->store.region.skip : 0);
+    return sample_stored_at(sample, offset) - (has_base ? sample->item->store.region.skip : 0);
 }
 
 /* A pixel goes by its place in the image, and not in the box that was read. */
@@ -93,8 +81,9 @@ static bool is_unwritten(struct element_comparer *self, const struct piece *piec
     struct range range = range_at(piece->range.start + at, scalar.size);
     if (piece->are_recorded)
         return self->sample.item &&
-               !guide_is_written(self->guide, self->sample.item,
-                                 range_at(stored_at(&self->sample, range.start), scalar.size));
+               !guide_is_written(
+                   self->guide, self->sample.item,
+                   range_at(sample_stored_at(&self->sample, range.start), scalar.size));
     uint64_t mask = differing_bytes(scalar, piece->expected + at, piece->actual + at);
     if (!piece->zeroed || !mask || scalar_bits(scalar, piece->zeroed + at) & mask)
         return false;

@@ -1,5 +1,6 @@
 #include "replay/diff/guide.h"
 
+#include "check/cl/geometry.h"
 #include "replay/shared_checker.h"
 
 struct past {
@@ -82,6 +83,16 @@ struct sample guide_sample(struct guide *guide, uint64_t steps, const struct pay
             return *sample;
     }
     return (struct sample){0};
+}
+
+uint64_t sample_stored_at(const struct sample *sample, uint64_t offset)
+{
+    const struct region *region = &sample->region;
+    if (!region->row_size || !region->rows)
+        return offset;
+    if (offset < region->row_size)
+        return region->skip + offset;
+    return cl_region_row(region, offset / region->row_size) + offset % region->row_size;
 }
 
 void guide_free(struct guide *guide)

@@ -20,6 +20,9 @@ struct guide {
  * less than before. It is zero if nothing is known. */
 struct sample guide_sample(struct guide *guide, uint64_t steps, const struct payload *payload);
 
+/* Where a byte of the packed result lies in its storage. */
+uint64_t sample_stored_at(const struct sample *sample, uint64_t offset);
+
 /* As of that call: whether inexact operations can have reached the item, and whether anything can
  * have written these bytes of its storage. */
 bool guide_is_inexact(const struct guide *guide, const struct item *item);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static uint64_t allowed_ulps(const struct tolerance *tolerance, struct scalar scalar)
+uint64_t tolerance_ulps(const struct tolerance *tolerance, struct scalar scalar)
 {
     if (tolerance->has_ulps)
         return tolerance->ulps;
@@ -56,7 +56,7 @@ struct distance tolerance_measure(const struct tolerance *tolerance, struct scal
         distance.error = distance.tolerated ? 0 : INFINITY;
     } else if (distance.is_float) {
         distance.ulps = ulps_between(scalar, expected, actual);
-        distance.tolerated = distance.ulps <= allowed_ulps(tolerance, scalar) ||
+        distance.tolerated = distance.ulps <= tolerance_ulps(tolerance, scalar) ||
                              distance.error <= tolerance->absolute ||
                              distance.error <= tolerance->relative * distance.magnitude ||
                              is_flushed(scalar, a, b);

@@ -7,6 +7,9 @@
 /* Each is twice what one driver may be off by: see docs/comparing.md. */
 enum { FLOAT_ULPS = 32, SMALL_FLOAT_ULPS = 2, NORMALISED_STEPS = 1 };
 
+/* How many floats, or steps of a normalised format, two such numbers may be apart. */
+uint64_t tolerance_ulps(const struct tolerance *tolerance, struct scalar scalar);
+
 struct distance {
     bool tolerated;
     bool is_float;    /* or a normalised integer, which counts from 0 to 1 below */

@@ -121,23 +121,6 @@ static struct lesson contents_of(struct exporter *exporter, const struct cl_memo
     return lesson;
 }
 
-/* Storing a structure or a vector of three may leave anything in its padding. */
-static void leave_out_padding(struct view *view, const struct table *rows, struct range range)
-{
-    for (uint64_t row = range.start - range.start % rows->stride; row < range.end;
-         row += rows->stride) {
-        uint64_t end = 0;
-        size_t before = view->undefined.count;
-        ARRAY_FOREACH (field, &rows->fields) {
-            view_leave_out(view, (struct range){row + end, row + field->offset}, range);
-            end = MAX(end, field->offset + field->scalar.size);
-        }
-        view_leave_out(view, (struct range){row + end, row + rows->stride}, range);
-        if (row >= range.start && view->undefined.count == before)
-            return;
-    }
-}
-
 static void leave_out_unwritten(struct view *view, const struct cl_memory *memory,
                                 const struct region *stored)
 {
@@ -156,16 +139,9 @@ static void leave_out_undefined(struct exporter *exporter, struct view *view,
     const struct call *call = exporter->call;
     if (!memory || exporter->is_learning)
         return;
-    if (memory->image.channel_type == CL_UNORM_SHORT_555 ||
-        memory->image.channel_type == CL_UNORM_INT_101010)
-        export_refuse(exporter,
-                      "its pixels have undefined bits, which the program cannot leave out");
     uint64_t size = region_size(&view->region);
     if (size > MAX_EAGER_PAYLOAD)
         return;
-    const struct table *rows = contents_of(exporter, memory).rows;
-    if (rows && rows->fields.count < MAX_FIELDS && call_has(call, ARG_offset))
-        leave_out_padding(view, rows, range_at(call_arg(call, ARG_offset), size));
     struct cl_accesses accesses = cl_model_accesses(exporter->model.cl, call);
     for (size_t i = 0; i < accesses.count; i++) {
         if (accesses.items[i].memory == memory && region_size(&accesses.items[i].stored) == size)
@@ -372,8 +348,7 @@ static void say_svm_allocation(struct exporter *exporter)
     struct view *view =
         view_map(exporter, region_linear(call_arg(call, ARG_size)), TYPE_U32, "svm");
     add_area(exporter, view, call->result, call->number);
-    if (call_arg(call, ARG_flags) & CL_MEM_SVM_FINE_GRAIN_BUFFER)
-        exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
+    exporter->cl.has_fine_svm |= (call_arg(call, ARG_flags) & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0;
     SAY("%s = %s;\nREQUIRE(%s);", view->variable->ref, export_invocation(exporter),
         view->variable->ref);
 }
@@ -396,9 +371,21 @@ static void pass_svm(struct exporter *exporter)
                     TEXT("(%svoid *[]){%s}", call_has(call, ARG_sizes) ? "const " : "", pointers));
 }
 
+static void lend_fine_grained(struct exporter *exporter)
+{
+    struct cl_accesses accesses = cl_model_accesses(exporter->model.cl, exporter->call);
+    for (size_t i = 0; i < accesses.count; i++) {
+        struct view *view = map_get(&exporter->views, cl_fine_grained_origin(&accesses.items[i]));
+        if (view)
+            view_lend(exporter, view);
+    }
+}
+
 static void prepare_command(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
+    if (exporter->cl.has_fine_svm && call->function->flags & FUNCTION_WORK)
+        lend_fine_grained(exporter);
     struct cl_host_args args = cl_host_args(call);
     if (args.source || args.target) {
         struct region region = host_region(exporter);
@@ -455,6 +442,15 @@ bool export_cl_memory_call(struct exporter *exporter)
     default:
         prepare_command(exporter);
         return false;
+    }
+}
+
+void export_cl_returned(struct exporter *exporter)
+{
+    PAYLOAD_FOREACH (payload, exporter->call) {
+        const struct view *view = map_get(&exporter->views, payload->origin);
+        if (view && payload->role == PAYLOAD_READBACK)
+            view_settle(exporter, view, payload_range(payload));
     }
 }
 

@@ -153,14 +153,6 @@ static void learn_use(struct exporter *exporter, const struct cl_memory *memory,
     struct object *object = object_find(exporter, OBJECT_cl_mem, memory->object.handle);
     if (!object)
         return;
-    struct lesson *lesson = object->lesson;
-    const struct table *rows = parameter.layout ? parameter.layout->tables.items : NULL;
-    if (!lesson->is_used)
-        lesson->rows = rows;
-    else if (lesson->rows && (!rows || rows->stride != lesson->rows->stride ||
-                              rows->fields.count != lesson->rows->fields.count))
-        lesson->rows = NULL;
-    lesson->is_used = true;
     object_learn(exporter, object, parameter.name, type);
     if (memory->parent)
         object_learn(exporter, object_find(exporter, OBJECT_cl_mem, memory->parent->object.handle),

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "proto/hash.h"
@@ -18,6 +19,7 @@ enum {
 };
 
 enum { FILE_ALIGNMENT = 16 };
+static const char file_heading[FILE_ALIGNMENT] = "gpusync data\n";
 #define NOTHING "(char[1]){0}"
 #define MAX_HOST_MEMORY (UINT64_C(1) << 33)
 
@@ -160,19 +162,40 @@ static const char *formula(struct exporter *exporter, struct elements elements)
                                   : integer_ramp(exporter, elements);
 }
 
-char *export_data_path(const char *path)
+static char *data_path_of(const char *path)
 {
     size_t length = strlen(path);
     length -= length > 2 && strcmp(path + length - 2, ".c") == 0 ? 2 : 0;
     return memory_printf("%.*s.bin", (int)length, path);
 }
 
+/* The user named only the program, so this file may take the place of nothing but its like. */
+static bool may_replace(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return true;
+    FILE *file = S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    char heading[sizeof file_heading];
+    bool is_ours = file && fread(heading, sizeof heading, 1, file) == 1 &&
+                   memcmp(heading, file_heading, sizeof heading) == 0;
+    if (file)
+        fclose(file);
+    return is_ours;
+}
+
 static void open_file(struct exporter *exporter)
 {
-    exporter->result.data_path = export_data_path(exporter->options->path);
+    exporter->result.data_path = data_path_of(exporter->options->path);
+    if (!may_replace(exporter->result.data_path))
+        exporter->result.error = memory_printf(
+            "%s is in the way of the program's data; move it, or give -o another name",
+            exporter->result.data_path);
     exporter->data.path =
         scratch_adopt(memory_printf("%s.%d", exporter->result.data_path, getpid()));
     exporter->data.file = fopen(exporter->data.path, "wbxe");
+    if (exporter->data.file)
+        exporter->data.size = fwrite(file_heading, 1, sizeof file_heading, exporter->data.file);
     exporter->data.variable = export_variable(exporter, "char *", NULL, "stored");
     exporter->data.variable->last_use = SIZE_MAX;
 }
@@ -180,10 +203,10 @@ static void open_file(struct exporter *exporter)
 static struct pointer in_file(struct exporter *exporter, struct data data, uint64_t hash)
 {
     static const char padding[FILE_ALIGNMENT];
-    uint64_t known = word_from_pointer(map_get(&exporter->data.offsets, hash));
-    uint64_t offset = known ? known - 1 : exporter->data.size;
     if (!exporter->data.variable)
         open_file(exporter);
+    uint64_t known = word_from_pointer(map_get(&exporter->data.offsets, hash));
+    uint64_t offset = known ? known : exporter->data.size;
     if (!known) {
         FILE *file = exporter->data.file;
         size_t gap = -data.size % FILE_ALIGNMENT;
@@ -191,7 +214,7 @@ static struct pointer in_file(struct exporter *exporter, struct data data, uint6
             fwrite(padding, 1, gap, file) != gap)
             export_refuse(exporter, "cannot write %s: %s", exporter->result.data_path,
                           strerror(errno));
-        map_put(&exporter->data.offsets, hash, word_to_pointer(offset + 1));
+        map_put(&exporter->data.offsets, hash, word_to_pointer(offset));
         exporter->data.size += data.size + gap;
     }
     return (struct pointer){TEXT("%s + %s", exporter->data.variable->ref, NUMBER(offset)), 1,

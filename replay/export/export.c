@@ -7,8 +7,8 @@
 const char *const export_caveats[CAVEAT_COUNT] = {
     [CAVEAT_THREADS] =
         "several threads made these calls, and here one makes them in the same order",
-    [CAVEAT_SHARED_WRITES] =
-        "any host write to mapped memory that a running command could write is missing",
+    [CAVEAT_SHARED_WRITES] = "mapped bytes that a command leaves alone get the recorded values, as "
+                             "the host may have written them",
 };
 
 void export_refuse(struct exporter *exporter, const char *format, ...)
@@ -59,8 +59,7 @@ static void say_outcome(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     model_return(&exporter->model, call);
-    if (call->function->api != API_CL)
-        export_gl_returned(exporter);
+    (call->function->api == API_CL ? export_cl_returned : export_gl_returned)(exporter);
     views_write(exporter, call->entry_payload_count, call->payload_count);
     views_check(exporter);
     if (call->function->api == API_CL)
@@ -71,6 +70,7 @@ static void export_call(struct exporter *exporter, struct call *call, bool is_sa
 {
     size_t first = exporter->script.statements.count;
     exporter->call = call;
+    exporter->payloads.count = 0;
     if (!is_said)
         say_call(exporter);
     if (call->phase & CALL_RETURNS)
@@ -112,6 +112,7 @@ static void export_calls(struct exporter *exporter)
     size_t threads = 0;
     trace_seek(exporter->trace, 0);
     for (struct call *call; !exporter->result.error && (call = trace_next(exporter->trace));) {
+        exporter->steps++;
         if (call->inserted)
             continue;
         bool is_said = call->phase == CALL_RETURNS && !unsaid[call->thread];
@@ -141,7 +142,10 @@ static void exporter_free(struct exporter *exporter)
 {
     model_free(&exporter->model);
     script_free(&exporter->script);
+    guide_free(&exporter->guide);
     map_free(&exporter->views, view_destroy);
+    map_free(&exporter->gl.texels, export_free_texels);
+    ARRAY_FREE(&exporter->payloads);
     struct map *maps[] = {
         &exporter->objects,
         &exporter->memos,
@@ -280,6 +284,7 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
 {
     struct exporter exporter = {trace, options, .lessons = lessons, .is_learning = is_learning};
     exporter.fills = trace_summary(options->expected ? options->expected : trace)->facts->replayed;
+    exporter.guide.path = options->trace_path;
     model_init(&exporter.model, NULL);
     export_calls(&exporter);
     if (exporter.data.file && fclose(exporter.data.file) != 0)

@@ -4,10 +4,11 @@
 #include "proto/reader.h"
 #include "replay/probes.h"
 
-/* With only `path` set, the program names no path, user or host beyond what the recorded shaders
+/* With only the paths set, the program names no path, user or host beyond what the recorded shaders
  * and their -D options hold. */
 struct export_options {
-    const char *path;       /* the C file */
+    const char *path; /* the C file */
+    const char *trace_path;
     struct trace *expected; /* a replay's output, whose results count instead; may be NULL */
     struct tolerance tolerance;
     bool with_command_line; /* the opening comment quotes the recorded one */
@@ -30,6 +31,3 @@ struct export_result {
 struct export_result export_program(struct trace *trace, const struct export_options *options);
 
 void export_result_free(struct export_result *result);
-
-/* Where the data of the program at `path` goes, if it has any. The caller frees it. */
-char *export_data_path(const char *path);

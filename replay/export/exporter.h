@@ -7,15 +7,17 @@
 #include "check/access.h"
 #include "generated/cl.pb-c.h"
 #include "replay/cl/areas.h"
+#include "replay/diff/guide.h"
 #include "replay/export/export.h"
 #include "replay/export/literal.h"
+#include "replay/payloads.h"
 
 /* What the first pass learns of an object. */
 struct lesson {
-    const char *name;         /* may be NULL, and may hold any byte */
-    enum type type;           /* of its contents */
-    const struct table *rows; /* of an OpenCL buffer that kernels take as one type; else NULL */
-    bool is_used;             /* by a shader or a kernel */
+    const char *name; /* may be NULL, and may hold any byte */
+    enum type type;   /* of its contents */
+    bool is_used;     /* by a shader */
+    bool needs_zeros; /* what a texture starts with may show in a result */
     /* Of an OpenCL program that includes files. */
     const Pb__ClNote *build;
     const char *options;
@@ -44,8 +46,9 @@ struct view {
     struct region region;
     struct variable *row_pitch, *slice_pitch; /* NULL unless the driver chooses them */
     enum type type;
-    struct spans undefined; /* bytes of the packed rows that are not compared */
-    bool is_pending;        /* an OpenCL command has yet to fill it */
+    struct spans undefined;   /* bytes of the packed rows that are not compared */
+    struct variable *settled; /* see view_lend() */
+    bool is_pending;          /* an OpenCL command has yet to fill it */
 };
 
 enum topic { TOPIC_OTHER, TOPIC_OBJECTS, TOPIC_ARGUMENTS };
@@ -60,7 +63,11 @@ struct exporter {
     struct model model;
     struct script script;
 
+    struct guide guide;
+    uint64_t steps; /* how many the trace has given */
+
     struct call *call;
+    payload_index payloads;     /* its own; empty until it is needed */
     const char *args[MAX_ARGS]; /* code for its arguments; NULL leaves one to its descriptor */
     struct {
         enum topic topic;
@@ -76,7 +83,7 @@ struct exporter {
         const char *path; /* until the export has succeeded */
         struct variable *variable;
         uint64_t size;
-        struct map offsets; /* by hash; each is one too high */
+        struct map offsets; /* by hash */
         struct variable *zeros[TYPE_COUNT];
         uint64_t spelt_out; /* how many elements are in the C file instead */
     } data;
@@ -89,6 +96,7 @@ struct exporter {
         struct map made_current;            /* by thread: what it has made current */
         const struct made_current *current; /* in the exported program */
         struct map pointer_calls;           /* by slot; see gl_arrays.c */
+        struct map texels;                  /* struct spans; see gl_texels.c */
         bool in_primitive;
     } gl;
     struct {
@@ -96,7 +104,8 @@ struct exporter {
         struct cl_areas areas;  /* the views whose addresses are in use */
         uint64_t latest_area;   /* the origin of the last to be added */
         ARRAY(uint64_t) queues; /* recorded */
-        struct map awaited;     /* an event's variable, by the call that set a callback */
+        bool has_fine_svm;
+        struct map awaited; /* an event's variable, by the call that set a callback */
     } cl;
 };
 
@@ -186,6 +195,8 @@ const void *export_load(struct exporter *exporter, struct payload *payload);
 
 /* views.c */
 
+typedef ARRAY(struct range) range_list;
+
 /* For the present call. */
 struct view *view_open(struct exporter *exporter, struct variable *variable, struct region region,
                        enum type type);
@@ -196,11 +207,24 @@ void view_destroy(void *view);
 /* Leaves a part of what the view shows, which is `whole`, out of the checks. */
 void view_leave_out(struct view *view, struct range part, struct range whole);
 const char *view_pointer(struct exporter *exporter, const struct view *view);
+/* Where byte `offset` of the packed rows is. */
+const char *view_place(struct exporter *exporter, const struct view *view, uint64_t offset);
+/* Adds the range in pieces that each lie together in memory. */
+void view_add_rows(const struct view *view, struct range range, range_list *pieces);
+/* The widest type, up to the view's own, that neither the payload nor a piece cuts through. */
+enum type view_type_of(const struct view *view, const struct payload *payload,
+                       const range_list *pieces);
+/* False after export_refuse(). */
+bool view_holds(struct exporter *exporter, const struct view *view, const struct payload *payload);
+/* The program's forms of replay_window_lend() and replay_window_settle(). */
+void view_lend(struct exporter *exporter, struct view *view);
+void view_settle(struct exporter *exporter, const struct view *view, struct range range);
 /* Copies the payload's bytes into the view. */
 void view_write(struct exporter *exporter, const struct view *view, struct payload *payload);
 /* Repeats the host's writes among the call's payloads `first` to `end`. */
 void views_write(struct exporter *exporter, size_t first, size_t end);
-/* Checks what the call brought to the host. */
+
+/* checks.c: checks what the call brought to the host. */
 void views_check(struct exporter *exporter);
 
 /* Each API's part in a call: before the model sees it, after that, and after its payloads. */
@@ -208,6 +232,7 @@ void views_check(struct exporter *exporter);
 void export_gl_call(struct exporter *exporter);
 void export_gl_returned(struct exporter *exporter);
 void export_cl_call(struct exporter *exporter);
+void export_cl_returned(struct exporter *exporter);
 void export_cl_finished(struct exporter *exporter);
 
 /* cl.c: refuses the export if the call may not be said before `waiting`, of another thread. */
@@ -226,6 +251,13 @@ bool export_reads_window(const struct exporter *exporter);
 void export_note_pointer(struct exporter *exporter, const struct gl_context *context);
 void export_point_arrays(struct exporter *exporter, const struct gl_context *context,
                          struct payload *upload);
+
+/* gl_texels.c. The first two come before the model sees a call, and the second only for a read. */
+void export_follow_texels(struct exporter *exporter);
+void export_leave_out_texels(struct exporter *exporter, struct view *view, bool is_compressed);
+/* After the statement that gives a texture its storage without contents. */
+void export_zero_storage(struct exporter *exporter, const struct gl_context *context);
+void export_free_texels(void *spans);
 
 /* gl_programs.c. Each returns whether it has said the call. */
 bool export_gl_program_call(struct exporter *exporter, const struct gl_context *context);

@@ -1,5 +1,8 @@
 /* What OpenGL adds to the export of a call. */
+#include <sys/param.h>
+
 #include "check/gl/executable.h"
+#include "check/gl/step.h"
 #include "proto/gl/arrays.h"
 #include "proto/gl/formats.h"
 #include "proto/gl/roles.h"
@@ -97,9 +100,14 @@ static void prepare_pixels(struct exporter *exporter, const struct gl_context *c
     enum arg_key key = call->function->params[transfer.arg].key;
     bool reads_framebuffer = call_id(call) == FN_glReadPixels || call_id(call) == FN_glReadnPixels;
     const struct gl_texture *texture = gl_call_texture(context, call);
-    const char *label =
-        texture ? lesson_of(exporter, OBJECT_gl_texture, &texture->object)->name : NULL;
-    if (transfer.buffer || !call->args[transfer.arg]) {
+    const struct lesson *lesson =
+        lesson_of(exporter, OBJECT_gl_texture, texture ? &texture->object : NULL);
+    const char *label = lesson->name;
+    bool is_given = transfer.buffer || call->args[transfer.arg];
+    if (!is_given && lesson->needs_zeros && transfer.sized && call_has(call, ARG_internalformat)) {
+        uint64_t size = MAX(region_extent(&transfer.region), gl_extent(call, ARG_imageSize));
+        export_pass(exporter, key, data_zeros(exporter, size, TYPE_U8)->ref);
+    } else if (transfer.buffer || !is_given) {
         pass_offset(exporter, key);
     } else if (!transfer.packs) {
         export_pass_upload(exporter, key, transfer.region,
@@ -110,9 +118,9 @@ static void prepare_pixels(struct exporter *exporter, const struct gl_context *c
         if (reads_framebuffer && !context->read_framebuffer->object.name &&
             export_reads_window(exporter))
             leave_out_results(exporter);
-        else if (call_arg(call, ARG_type) == GL_FLOAT_32_UNSIGNED_INT_24_8_REV)
-            export_refuse(exporter,
-                          "its pixels have undefined bits, which the program cannot leave out");
+        else if (!exporter->is_learning)
+            export_leave_out_texels(exporter, map_get(&exporter->views, call->number),
+                                    transfer.type == TYPE_VOID);
     }
 }
 
@@ -321,6 +329,18 @@ static void await_fence(struct exporter *exporter)
     SAY("wait_for(%s);", object_code(exporter, OBJECT_gl_sync, call->args[0]));
 }
 
+static void lend_mappings(struct exporter *exporter)
+{
+    const gl_access_array *accesses = gl_model_accesses(exporter->model.gl, exporter->call);
+    ARRAY_FOREACH (access, accesses) {
+        const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
+        struct view *view = mapping ? map_get(&exporter->views, mapping->call) : NULL;
+        if (view && access->flags & GL_ACCESS_WRITES && mapping->access & GL_MAP_WRITE_BIT &&
+            mapping->access & GL_MAP_PERSISTENT_BIT)
+            view_lend(exporter, view);
+    }
+}
+
 void export_gl_call(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
@@ -332,8 +352,13 @@ void export_gl_call(struct exporter *exporter)
     }
     if (!gl_call_is_repeated(call, &exporter->script.scratch) || !export_use_context(exporter))
         return;
-    if (prepare(exporter, gl_model_current(exporter->model.gl, call->thread)))
+    const struct gl_context *context = gl_model_current(exporter->model.gl, call->thread);
+    lend_mappings(exporter);
+    if (prepare(exporter, context))
         export_plainly(exporter, NULL);
+    if (gl_call_gives_empty_storage(call))
+        export_zero_storage(exporter, context);
+    export_follow_texels(exporter);
     if (call->error)
         SAY("glGetError(); /* that call fails, but does part of its work */");
     follow_objects(exporter);
@@ -346,8 +371,8 @@ void export_gl_returned(struct exporter *exporter)
     const gl_arrival_array *arrivals = gl_model_arrivals(exporter->model.gl);
     ARRAY_FOREACH (arrival, arrivals) {
         struct view *view = map_get(&exporter->views, arrival->mapping->call);
-        if (arrival->mapping->access & GL_MAP_WRITE_BIT)
-            exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
+        if (view)
+            view_settle(exporter, view, arrival->range);
         if (view && view->area.origin != exporter->call->number)
             leave_out_unwritten(view, arrival->mapping->buffer, arrival->mapping->offset);
     }

@@ -41,7 +41,7 @@ static void note_names(struct map *used, const char *code)
     }
 }
 
-/* The text with the type's words in place of $N, $T and $F. */
+/* The text with the type's words in place of $N, $T, $F, $B and $M. */
 static const char *for_type(struct script *script, const char *text, const struct c_type *type)
 {
     byte_array result = {0};
@@ -50,6 +50,10 @@ static const char *for_type(struct script *script, const char *text, const struc
             ARRAY_PUSH(&result, *text);
         else if (*++text == 'N')
             append(&result, type->word);
+        else if (*text == 'B')
+            append(&result, type->bits ? type->bits : type->name);
+        else if (*text == 'M')
+            append(&result, type->least ? type->least : "0");
         else
             append(&result, *text == 'T' ? type->name : type->format);
     }

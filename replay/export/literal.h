@@ -7,6 +7,9 @@ struct c_type {
     const char *name;   /* $T in a helper */
     const char *word;   /* $N: for the names of helpers */
     const char *format; /* $F: for printf */
+    /* These are NULL except for floats. */
+    const char *bits;  /* $B: an integer of its size */
+    const char *least; /* $M: the least normal number */
 };
 
 extern const struct c_type c_types[TYPE_COUNT];

@@ -1,12 +1,7 @@
-/* The host's writes to memory that it shares with the driver, and the checks of what it read. */
-#include <float.h>
+/* The host's writes to memory that it shares with the driver. */
 #include <inttypes.h>
-#include <math.h>
 
-#include "replay/diff/tolerance.h"
 #include "replay/export/exporter.h"
-
-typedef ARRAY(struct range) range_list;
 
 struct view *view_open(struct exporter *exporter, struct variable *variable, struct region region,
                        enum type type)
@@ -59,8 +54,7 @@ static bool is_contiguous(const struct view *view)
     return !view->row_pitch && region_is_packed(&view->region);
 }
 
-/* Where byte `offset` of the packed rows is. */
-static const char *place_of(struct exporter *exporter, const struct view *view, uint64_t offset)
+const char *view_place(struct exporter *exporter, const struct view *view, uint64_t offset)
 {
     const struct region *region = &view->region;
     if (is_contiguous(view))
@@ -78,8 +72,7 @@ static const char *place_of(struct exporter *exporter, const struct view *view, 
                               : place;
 }
 
-/* Adds the range in pieces that each lie together in memory. */
-static void add_rows(range_list *pieces, const struct view *view, struct range range)
+void view_add_rows(const struct view *view, struct range range, range_list *pieces)
 {
     uint64_t row = is_contiguous(view) ? UINT64_MAX : view->region.row_size;
     while (!range_is_empty(range)) {
@@ -89,9 +82,8 @@ static void add_rows(range_list *pieces, const struct view *view, struct range r
     }
 }
 
-/* The widest type, up to the view's own, that no piece cuts through. */
-static enum type type_of_pieces(const struct view *view, const struct payload *payload,
-                                const range_list *pieces)
+enum type view_type_of(const struct view *view, const struct payload *payload,
+                       const range_list *pieces)
 {
     uint64_t edges = payload->offset | payload->size;
     ARRAY_FOREACH (piece, pieces)
@@ -99,20 +91,10 @@ static enum type type_of_pieces(const struct view *view, const struct payload *p
     return data_type(view->type, edges);
 }
 
-/* Says `format` for each piece, with its place in the view, its place in the data, and its size in
- * units of `unit` bytes. */
-static void say_pieces(struct exporter *exporter, const struct view *view, const range_list *pieces,
-                       uint64_t offset, struct data data, const char *format, size_t unit)
+static void note_settled(struct exporter *exporter, const struct view *view, struct range range)
 {
-    if (!pieces->count)
-        return;
-    data.is_lasting = pieces->count > 1 || pieces->items[0].start != offset;
-    struct pointer pointer = data_pointer(exporter, data);
-    ARRAY_FOREACH (piece, pieces) {
-        SAY(format, place_of(exporter, view, piece->start),
-            pointer_plus(exporter, pointer, piece->start - offset),
-            NUMBER((piece->end - piece->start) / unit));
-    }
+    SAY("memcpy(%s + %s, %s, %s);", view->settled->ref, NUMBER(range.start),
+        view_place(exporter, view, range.start), NUMBER(range.end - range.start));
 }
 
 void view_write(struct exporter *exporter, const struct view *view, struct payload *payload)
@@ -120,26 +102,53 @@ void view_write(struct exporter *exporter, const struct view *view, struct paylo
     if (exporter->is_learning || !payload->size)
         return;
     range_list pieces = {0};
-    add_rows(&pieces, view, range_at(payload->offset, payload->size));
+    view_add_rows(view, payload_range(payload), &pieces);
     struct data data = {export_load(exporter, payload), payload->size,
-                        type_of_pieces(view, payload, &pieces), .noun = "written"};
-    say_pieces(exporter, view, &pieces, payload->offset, data, "memcpy(%s, %s, %s);", 1);
+                        view_type_of(view, payload, &pieces), .noun = "written",
+                        .is_lasting = pieces.count > 1};
+    struct pointer pointer = data_pointer(exporter, data);
+    ARRAY_FOREACH (piece, &pieces) {
+        SAY("memcpy(%s, %s, %s);", view_place(exporter, view, piece->start),
+            pointer_plus(exporter, pointer, piece->start - payload->offset),
+            NUMBER(piece->end - piece->start));
+    }
     ARRAY_FREE(&pieces);
+    if (view->settled)
+        note_settled(exporter, view, payload_range(payload));
 }
 
-/* The last two arguments of an expect_near helper, or NULL. A relative bound of half an epsilon for
- * each ULP allows no more than a replay does. */
-static const char *bounds(struct exporter *exporter, enum type type)
+void view_lend(struct exporter *exporter, struct view *view)
 {
-    const struct tolerance *tolerance = &exporter->options->tolerance;
-    if (tolerance->exact || (type != TYPE_F32 && type != TYPE_F64))
-        return NULL;
-    double epsilon = type == TYPE_F32 ? FLT_EPSILON : DBL_EPSILON;
-    double ulps = (double)(tolerance->has_ulps ? tolerance->ulps : FLOAT_ULPS);
-    return TEXT("%.3g, %.3g", fmax(tolerance->relative, ulps * epsilon / 2), tolerance->absolute);
+    if (view->settled || !view->variable)
+        return;
+    view->settled = data_array(exporter, region_size(&view->region), TYPE_U8, NULL, "settled");
+    view->settled->last_use = SIZE_MAX;
+    exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
+    note_settled(exporter, view, range_at(0, region_size(&view->region)));
 }
 
-static bool fits(struct exporter *exporter, const struct view *view, const struct payload *payload)
+void view_settle(struct exporter *exporter, const struct view *view, struct range range)
+{
+    if (!view->settled || exporter->is_learning || range.end > region_size(&view->region))
+        return;
+    if (!exporter->payloads.count)
+        payload_index_fill(&exporter->payloads, exporter->call);
+    struct payload_search search =
+        payload_search_begin(&exporter->payloads, view->area.origin, range);
+    for (struct payload *payload; (payload = payload_search_next(&search));) {
+        if (!payload_is_sample_of(payload, range))
+            continue;
+        struct data data = {export_load(exporter, payload), payload->size,
+                            data_type(view->type, payload->offset | payload->size),
+                            .noun = "found"};
+        SAY("settle(%s, %s + %s, %s, %s);", view_place(exporter, view, payload->offset),
+            view->settled->ref, NUMBER(payload->offset), data_pointer(exporter, data).code,
+            NUMBER(payload->size));
+    }
+    note_settled(exporter, view, range);
+}
+
+bool view_holds(struct exporter *exporter, const struct view *view, const struct payload *payload)
 {
     if (range_at(payload->offset, payload->size).end > region_size(&view->region))
         export_refuse(exporter, "its data does not fit the memory of call %" PRIu64,
@@ -147,72 +156,12 @@ static bool fits(struct exporter *exporter, const struct view *view, const struc
     return !exporter->result.error;
 }
 
-/* The readback is one of `call` in `trace`. */
-static void check(struct exporter *exporter, struct trace *trace, const struct call *call,
-                  struct payload *readback)
-{
-    const struct view *view = map_get(&exporter->views, readback->origin);
-    if (!view || !view->variable || !fits(exporter, view, readback))
-        return;
-    struct range whole = range_at(readback->offset, readback->size), rest = whole;
-    range_list pieces = {0};
-    SPANS_FOREACH (span, &view->undefined, whole) {
-        add_rows(&pieces, view, (struct range){rest.start, span->range.start});
-        rest.start = span->range.end;
-    }
-    add_rows(&pieces, view, rest);
-    if (!pieces.count)
-        return;
-    enum type type = type_of_pieces(view, readback, &pieces);
-    struct data data = {trace_load(trace, call, readback), readback->size, type,
-                        .noun = "expected"};
-    if (!data.bytes)
-        export_refuse(exporter, "its results are damaged");
-    const char *near = bounds(exporter, type);
-    const char *format =
-        near ? TEXT("expect_near_%s(__LINE__, %%s, %%s, %%s, %s);", c_types[type].word, near)
-             : TEXT("expect_%s(__LINE__, %%s, %%s, %%s);", c_types[type].word);
-    say_pieces(exporter, view, &pieces, readback->offset, data, format, type_size(type));
-    exporter->result.checks++;
-    ARRAY_FREE(&pieces);
-}
-
-/* The present call in the trace of expected results; NULL after export_refuse(). */
-static const struct call *find_expected(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    for (const struct call *other; (other = trace_next(exporter->options->expected));) {
-        if (other->phase & CALL_RETURNS && !other->inserted && other->number == call->number &&
-            other->thread == call->thread && call_id(other) == call_id(call))
-            return other;
-    }
-    export_refuse(exporter, "the expected results lack it; make them from this trace with "
-                            "`gpusync replay --driver NAME -o FILE`");
-    return NULL;
-}
-
-void views_check(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    struct trace *expected = exporter->options->expected;
-    bool reads = false;
-    PAYLOAD_FOREACH (payload, call)
-        reads |= payload->role == PAYLOAD_READBACK;
-    if (!reads || exporter->is_learning || (expected && !(call = find_expected(exporter))))
-        return;
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role == PAYLOAD_READBACK)
-            check(exporter, expected ? expected : exporter->trace, call, payload);
-    }
-    exporter->script.paragraph_is_due = true;
-}
-
 void views_write(struct exporter *exporter, size_t first, size_t end)
 {
     for (size_t i = first; i < end; i++) {
         struct payload *payload = &exporter->call->payloads[i];
         const struct view *view = map_get(&exporter->views, payload->origin);
-        /* What a wait found, on its return, is taken for the device's work. */
+        /* What came with the return was found by a wait, which has settled it. */
         if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && i < exporter->call->entry_payload_count)
             export_refuse(exporter,
                           "either the host or the device changed mapped memory before it, "
@@ -222,7 +171,7 @@ void views_write(struct exporter *exporter, size_t first, size_t end)
         else if (!view || !view->variable)
             export_refuse(exporter, "the host changed memory that call %" PRIu64 " was still using",
                           payload->origin);
-        else if (fits(exporter, view, payload))
+        else if (view_holds(exporter, view, payload))
             view_write(exporter, view, payload);
     }
 }

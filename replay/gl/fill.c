@@ -238,20 +238,6 @@ void replay_gl_fill_images(struct context *context, struct invocation *invocatio
         if (makes_empty_level(invocation))
             fill_texture(context, invocation);
         break;
-    case FN_glTexImage2DMultisample:
-    case FN_glTexImage3DMultisample:
-    case FN_glTexStorage1D:
-    case FN_glTexStorage2D:
-    case FN_glTexStorage3D:
-    case FN_glTexStorage2DMultisample:
-    case FN_glTexStorage3DMultisample:
-    case FN_glTextureStorage1D:
-    case FN_glTextureStorage2D:
-    case FN_glTextureStorage3D:
-    case FN_glTextureStorage2DMultisample:
-    case FN_glTextureStorage3DMultisample:
-        fill_texture(context, invocation);
-        break;
     case FN_glRenderbufferStorage:
     case FN_glRenderbufferStorageMultisample:
     case FN_glNamedRenderbufferStorage:
@@ -259,6 +245,7 @@ void replay_gl_fill_images(struct context *context, struct invocation *invocatio
         fill_renderbuffer(context, invocation);
         break;
     default:
-        break;
+        if (gl_call_gives_empty_storage(invocation->call))
+            fill_texture(context, invocation);
     }
 }

@@ -9,6 +9,28 @@
 /* Whether the call is made again as it stands. Those of EGL and GLX never are. */
 bool gl_call_is_repeated(const struct call *call, struct arena *arena);
 
+/* Whether it gives a texture storage, and has no way to give contents too. */
+static inline bool gl_call_gives_empty_storage(const struct call *call)
+{
+    switch (call_id(call)) {
+    case FN_glTexImage2DMultisample:
+    case FN_glTexImage3DMultisample:
+    case FN_glTexStorage1D:
+    case FN_glTexStorage2D:
+    case FN_glTexStorage3D:
+    case FN_glTexStorage2DMultisample:
+    case FN_glTexStorage3DMultisample:
+    case FN_glTextureStorage1D:
+    case FN_glTextureStorage2D:
+    case FN_glTextureStorage3D:
+    case FN_glTextureStorage2DMultisample:
+    case FN_glTextureStorage3DMultisample:
+        return true;
+    default:
+        return false;
+    }
+}
+
 /* How the names of a kind of object come and go. */
 struct gl_naming {
     enum function_id generate;

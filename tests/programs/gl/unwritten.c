@@ -67,6 +67,31 @@ static void compressed_textures(void)
     glGetCompressedTexImage(GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, 0, pixels);
 }
 
+static void one_corner(void)
+{
+    soil_heap();
+    bind_new_texture(GL_TEXTURE_2D);
+    glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, SIDE, SIDE);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 2, 3, 4, 5, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+    read_level(GL_TEXTURE_2D);
+}
+
+/* It finds zeros, by luck, in the texels that its shader leaves alone. */
+static void one_stored_texel(void)
+{
+    GLuint texture;
+    glGenTextures(1, &texture);
+    glBindTexture(GL_TEXTURE_2D, texture);
+    glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, SIDE, SIDE);
+    glBindImageTexture(0, texture, 0, GL_FALSE, 0, GL_WRITE_ONLY, GL_RGBA8);
+    glUseProgram(compute_program("layout(local_size_x = 1) in;\n"
+                                 "layout(binding = 0) writeonly uniform image2D target;\n"
+                                 "void main() { imageStore(target, ivec2(1), vec4(1)); }\n"));
+    glDispatchCompute(1, 1, 1);
+    glMemoryBarrier(GL_TEXTURE_UPDATE_BARRIER_BIT);
+    read_level(GL_TEXTURE_2D);
+}
+
 static void beyond_the_framebuffer(void)
 {
     soil_heap();
@@ -112,6 +137,8 @@ int main(int argc, char **argv)
         {"cube_faces", cube_faces, CORE},
         {"default_texture", default_texture, CORE},
         {"compressed_textures", compressed_textures, CORE},
+        {"one_corner", one_corner, CORE},
+        {"one_stored_texel", one_stored_texel, CORE},
         {"beyond_the_framebuffer", beyond_the_framebuffer, CORE},
         {"undefined_level", undefined_level, CORE},
         {"second_pbuffer", second_pbuffer, CORE},
