@@ -27,7 +27,7 @@ SHIM_LDFLAGS := -shared -Wl,--exclude-libs,ALL,-Bsymbolic,-z,nodelete,-z,now
 GLSLANG_LIBS := -Wl,--start-group -lglslang -lMachineIndependent -lGenericCodeGen -lOSDependent \
 	-lOGLCompiler -lSPIRV -lglslang-default-resource-limits -lSPIRV-Tools-opt -lSPIRV-Tools \
 	-Wl,--end-group -lstdc++
-COMMAND_LIBS := -llz4 -lprotobuf-c -ljansson -lpng -lz -lminizip -linih -ldw -lelf -lepoxy \
+COMMAND_LIBS := -llz4 -lprotobuf-c -ljansson -lpng -ldeflate -lz -lminizip -linih -ldw -lelf -lepoxy \
 	$(GLSLANG_LIBS) -ldl -lm
 
 objects_in = $(patsubst %,$(BUILD)/%.o,$(basename $(sort $(shell find $(1) -name '*.[cS]'))))

@@ -4,14 +4,6 @@
 
 #include "proto/text.h"
 
-static char *escape_printed(const char *format, va_list args)
-{
-    char *raw = memory_vprintf(format, args);
-    char *text = text_escape(raw, strlen(raw));
-    free(raw);
-    return text;
-}
-
 static char *escape_name(const char *name)
 {
     return name && *name ? text_escape(name, strlen(name)) : NULL;
@@ -51,7 +43,7 @@ void finding_summary(struct finding *finding, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    replace(&finding->summary, escape_printed(format, args));
+    replace(&finding->summary, text_vprintf(format, args));
     va_end(args);
 }
 
@@ -60,7 +52,7 @@ void finding_detail(struct finding *finding, const char *heading, struct call_ma
 {
     va_list args;
     va_start(args, format);
-    struct finding_detail detail = {heading, call, escape_printed(format, args)};
+    struct finding_detail detail = {heading, call, text_vprintf(format, args)};
     va_end(args);
     ARRAY_PUSH(&finding->details, detail);
 }
@@ -69,7 +61,7 @@ void finding_fix(struct finding *finding, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    replace(&finding->fix, escape_printed(format, args));
+    replace(&finding->fix, text_vprintf(format, args));
     va_end(args);
 }
 

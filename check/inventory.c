@@ -3,33 +3,48 @@
 #include <sys/param.h>
 
 #include "check/gl/draws.h"
+#include "check/gl/objects.h"
 #include "check/gl/textures.h"
 #include "proto/cl/pending.h"
 #include "proto/hash.h"
 
-/* Of one storage. A ring buffer may have any number, of which the latest are kept. */
-enum { MAX_BINDINGS = 32 };
+enum { SWEEP_SLACK = 1024 };
 
-typedef ARRAY(struct binding) binding_array;
+struct storage {
+    binding_array bindings;
+    struct gl_storage *gl; /* a reference, which is the last once the program is done with it */
+    bool has_ended;        /* for OpenCL */
+    bool is_kept;
+    bool is_over; /* as of the last sweep */
+};
+
+/* A mapping whose last payloads come with a call that has not returned. */
+struct ending {
+    uint64_t call;
+    uint64_t origin;
+};
 
 struct inventory {
     struct model model;
     struct checker *checker;
+    enum inventory_scope scope;
     struct step step;
     ARRAY(struct lane *) lanes;
     struct map lanes_by_id;
     uint64_t contexts;
     ARRAY(struct item *) items;
     struct map items_by_id;
-    struct map bindings;  /* binding_array, by storage */
+    struct map storages;
+    size_t swept_count;   /* of the storages */
     struct map layouts;   /* struct layout *, which may be NULL, by what they were made from */
     struct map transfers; /* struct transfer, by origin */
+    ARRAY(struct ending) endings;
 };
 
 /* What a call's payloads will stand for. */
 struct transfer {
     struct sample sample;
-    enum { UNTIL_RETURN, UNTIL_READBACK, FOREVER } life;
+    enum { UNTIL_RETURN, UNTIL_READBACK, WHILE_SHARED } life;
 };
 
 struct inventory *inventory_create(struct checker *checker)
@@ -46,10 +61,13 @@ static void item_destroy(void *item)
     free(item);
 }
 
-static void bindings_destroy(void *bindings)
+static void storage_destroy(void *value)
 {
-    free(((binding_array *)bindings)->items);
-    free(bindings);
+    struct storage *storage = value;
+    if (storage->gl)
+        gl_storage_release(storage->gl);
+    ARRAY_FREE(&storage->bindings);
+    free(storage);
 }
 
 static void cached_layout_destroy(void *slot)
@@ -65,12 +83,31 @@ void inventory_destroy(struct inventory *inventory)
     ARRAY_FREE(&inventory->step.samples);
     ARRAY_FREE(&inventory->lanes);
     ARRAY_FREE(&inventory->items);
+    ARRAY_FREE(&inventory->endings);
     map_free(&inventory->lanes_by_id, free);
     map_free(&inventory->items_by_id, item_destroy);
-    map_free(&inventory->bindings, bindings_destroy);
+    map_free(&inventory->storages, storage_destroy);
     map_free(&inventory->layouts, cached_layout_destroy);
     map_free(&inventory->transfers, free);
     free(inventory);
+}
+
+void inventory_limit(struct inventory *inventory, enum inventory_scope scope)
+{
+    inventory->scope = scope;
+}
+
+static struct storage *storage_of(struct inventory *inventory, uint64_t id)
+{
+    struct storage *storage = map_get(&inventory->storages, id);
+    if (!storage)
+        map_put(&inventory->storages, id, storage = memory_zeroed(sizeof *storage));
+    return storage;
+}
+
+void inventory_keep(struct inventory *inventory, uint64_t storage)
+{
+    storage_of(inventory, storage)->is_kept = true;
 }
 
 struct model *inventory_model(struct inventory *inventory)
@@ -124,7 +161,9 @@ static const struct item *note_store(struct inventory *inventory, struct store *
     if (!item) {
         item = memory_zeroed(sizeof *item);
         *item = (struct item){{.level = UINT32_MAX}, inventory->items.count, call};
-        ARRAY_PUSH(&inventory->items, item);
+        if (inventory->scope == INVENTORY_ALL)
+            ARRAY_PUSH(&inventory->items, item);
+        storage_of(inventory, store->storage);
         map_put(&inventory->items_by_id, store->id, item);
     }
     const char *label = item->store.label;
@@ -175,45 +214,16 @@ static const struct layout *layout_of_access(struct inventory *inventory, const 
 static void note_binding(struct inventory *inventory, const struct call *call,
                          const struct access *access, const struct layout *layout)
 {
-    if (!layout)
-        return;
-    binding_array *bindings = map_get(&inventory->bindings, access->store.storage);
-    if (!bindings) {
-        bindings = memory_zeroed(sizeof *bindings);
-        map_put(&inventory->bindings, access->store.storage, bindings);
-    }
-    size_t oldest = 0;
-    ARRAY_FOREACH (binding, bindings) {
-        if (binding->layout == layout && binding->range.start == access->range.start &&
-            binding->range.end == access->range.end) {
-            binding->last_call = call->number;
-            return;
-        }
-        if (binding->last_call < bindings->items[oldest].last_call)
-            oldest = binding - bindings->items;
-    }
-    if (bindings->count == MAX_BINDINGS)
-        ARRAY_REMOVE(bindings, oldest);
-    ARRAY_PUSH(bindings, (struct binding){layout, access->range, call->number, call->number});
+    if (layout)
+        bindings_note(&storage_of(inventory, access->store.storage)->bindings, layout,
+                      access->range, call->number);
 }
 
 struct binding inventory_binding(const struct inventory *inventory, uint64_t storage,
                                  struct range range, uint64_t call)
 {
-    const binding_array *bindings = map_get(&inventory->bindings, storage);
-    struct binding best = {0};
-    uint64_t least = UINT64_MAX;
-    for (size_t i = 0; bindings && i < bindings->count; i++) {
-        const struct binding *binding = &bindings->items[i];
-        uint64_t distance = call < binding->first_call  ? INT64_MAX + (binding->first_call - call)
-                            : call > binding->last_call ? call - binding->last_call
-                                                        : 0;
-        if (distance < least && !range_is_empty(range_common(range, binding->range))) {
-            least = distance;
-            best = *binding;
-        }
-    }
-    return best;
+    const struct storage *known = map_get(&inventory->storages, storage);
+    return known ? bindings_nearest(&known->bindings, range, call) : (struct binding){0};
 }
 
 /* A staging buffer takes the layout of what is copied to it. */
@@ -292,7 +302,7 @@ static void expect_gl(struct inventory *inventory, const struct call *call)
     } else if (access && !access->levels && !access->path) {
         transfer.sample.region = region_linear(access->range.end - access->range.start);
         transfer.sample.region.skip = access->range.start;
-        transfer.life = access->mode & ACCESS_MAPS ? FOREVER : UNTIL_RETURN;
+        transfer.life = access->mode & ACCESS_MAPS ? WHILE_SHARED : UNTIL_RETURN;
     } else {
         return;
     }
@@ -311,7 +321,7 @@ static void expect_cl(struct inventory *inventory, const struct call *call)
         {.item = inventory_find(inventory, access->store.id),
          .region = access->cl->stored,
          .image = access->store.image},
-        cl_call_maps(call)   ? FOREVER
+        cl_call_maps(call)   ? WHILE_SHARED
         : call_uploads(call) ? UNTIL_RETURN
                              : UNTIL_READBACK,
     };
@@ -324,6 +334,26 @@ static void expect_cl(struct inventory *inventory, const struct call *call)
     expect(inventory, call, transfer);
 }
 
+static void note_endings(struct inventory *inventory, const struct call *call)
+{
+    if (call->function->api != API_CL) {
+        ARRAY_FOREACH (mapping, gl_model_ending_mappings(inventory->model.gl, call))
+            ARRAY_PUSH(&inventory->endings, (struct ending){call->number, (*mapping)->call});
+    } else if (call_id(call) == FN_clEnqueueUnmapMemObject ||
+               call_id(call) == FN_clEnqueueSVMUnmap) {
+        const struct cl_mapping *mapping = cl_model_unmapped(inventory->model.cl, call);
+        if (mapping)
+            ARRAY_PUSH(&inventory->endings, (struct ending){call->number, mapping->call.number});
+    }
+}
+
+static void hold_gl_storage(struct inventory *inventory, struct gl_storage *gl)
+{
+    struct storage *storage = storage_of(inventory, gl->id);
+    gl->references += !storage->gl;
+    storage->gl = gl;
+}
+
 static void enter(struct inventory *inventory, const struct call *call)
 {
     access_array *accesses = &inventory->step.accesses;
@@ -331,7 +361,11 @@ static void enter(struct inventory *inventory, const struct call *call)
     ARRAY_FOREACH (access, accesses) {
         note_store(inventory, &access->store, call->number);
         note_binding(inventory, call, access, layout_of_access(inventory, call, access));
+        if (access->gl && inventory->scope == INVENTORY_LIVING)
+            hold_gl_storage(inventory, access->gl->storage);
     }
+    if (inventory->transfers.count)
+        note_endings(inventory, call);
     if (accesses->count == 2)
         note_copy(inventory, call, &accesses->items[0], &accesses->items[1]);
     if (call->function->api == API_CL)
@@ -354,11 +388,11 @@ static void note_creation(struct inventory *inventory, const struct call *call)
     if (!memory || memory->object.created.number != call->number)
         return;
     struct store store = store_of_cl_memory(memory);
-    struct sample sample = {.item = note_store(inventory, &store, call->number),
-                            .region = store.region,
-                            .image = store.image};
+    inventory->step.made = note_store(inventory, &store, call->number);
+    struct sample sample = {
+        .item = inventory->step.made, .region = store.region, .image = store.image};
     expect(inventory, call,
-           (struct transfer){sample, memory->host_address ? FOREVER : UNTIL_RETURN});
+           (struct transfer){sample, memory->host_address ? WHILE_SHARED : UNTIL_RETURN});
 }
 
 static void forget(struct inventory *inventory, uint64_t origin, unsigned life)
@@ -415,18 +449,71 @@ static void collect_samples(struct inventory *inventory, const struct call *call
         if (sample->payload->role != PAYLOAD_CAPTURE)
             forget(inventory, sample->origin, UNTIL_READBACK);
     }
-    if (call_is_numbered(call))
-        forget(inventory, call->number, UNTIL_RETURN);
+    if (!call_is_numbered(call))
+        return;
+    forget(inventory, call->number, UNTIL_RETURN);
+    for (size_t i = inventory->endings.count; i-- > 0;) {
+        if (inventory->endings.items[i].call != call->number)
+            continue;
+        if (!call->error)
+            forget(inventory, inventory->endings.items[i].origin, WHILE_SHARED);
+        ARRAY_REMOVE(&inventory->endings, i);
+    }
+}
+
+static bool storage_is_over(void *inventory, const void *storage)
+{
+    (void)inventory;
+    return ((const struct storage *)storage)->is_over;
+}
+
+static bool item_is_over(void *inventory, const void *item)
+{
+    return item && storage_of(inventory, ((const struct item *)item)->store.storage)->is_over;
+}
+
+static bool transfer_is_over(void *inventory, const void *transfer)
+{
+    return item_is_over(inventory, ((const struct transfer *)transfer)->sample.item);
+}
+
+static void sweep(struct inventory *inventory)
+{
+    MAP_FOREACH (entry, &inventory->storages) {
+        struct storage *storage = entry->value;
+        storage->is_over =
+            !storage->is_kept && (storage->gl ? storage->gl->references == 1 : storage->has_ended);
+    }
+    MAP_FOREACH (entry, &inventory->transfers) {
+        const struct transfer *transfer = entry->value;
+        if (transfer->sample.item && transfer->life != WHILE_SHARED)
+            storage_of(inventory, transfer->sample.item->store.storage)->is_over = false;
+    }
+    map_remove_if(&inventory->transfers, transfer_is_over, inventory, free);
+    map_remove_if(&inventory->items_by_id, item_is_over, inventory, item_destroy);
+    map_remove_if(&inventory->storages, storage_is_over, inventory, storage_destroy);
+    inventory->swept_count = inventory->storages.count;
 }
 
 const struct step *inventory_step(struct inventory *inventory, const struct call *call)
 {
     struct step *step = &inventory->step;
     step->lane = lane_of(inventory, call);
+    if (inventory->scope == INVENTORY_LANES) {
+        model_apply(&inventory->model, call);
+        return step;
+    }
     step->accesses.count = step->samples.count = 0;
+    step->made = NULL;
+    if (inventory->scope == INVENTORY_LIVING &&
+        inventory->storages.count > 2 * inventory->swept_count + SWEEP_SLACK)
+        sweep(inventory);
     if (call->phase & CALL_ENTERS && call_is_numbered(call))
         enter(inventory, call);
     model_apply(&inventory->model, call);
+    struct cl_ended ended = cl_model_ended(inventory->model.cl);
+    for (size_t i = 0; i < ended.count; i++)
+        storage_of(inventory, ended.items[i] | CL_IDENTITY)->has_ended = true;
     if (call->phase & CALL_RETURNS && !call->inserted) {
         if (call->function->api == API_CL && call->result)
             note_creation(inventory, call);

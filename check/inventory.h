@@ -11,6 +11,7 @@
 #pragma once
 
 #include "check/access.h"
+#include "check/bindings.h"
 
 struct inventory;
 
@@ -21,7 +22,7 @@ struct lane {
     size_t index;    /* among all lanes, from 0 */
 };
 
-/* A store, as of its latest use. Lasts as long as the inventory. */
+/* A store, as of its latest use. Lasts as long as the inventory remembers it. */
 struct item {
     struct store store;
     size_t index;        /* among all items, from 0 */
@@ -44,11 +45,25 @@ struct step {
     const struct lane *lane;      /* NULL for a call on neither a context nor a queue */
     access_array accesses;        /* with a call's entry; their `gl` and `cl` are NULL */
     ARRAY(struct sample) samples; /* with its return */
+    const struct item *made;      /* with its return: the OpenCL memory that it made, or NULL */
 };
 
 /* `checker` is as in accesses_collect(), and must outlive the inventory. */
 struct inventory *inventory_create(struct checker *checker);
 void inventory_destroy(struct inventory *inventory);
+
+enum inventory_scope {
+    INVENTORY_ALL,
+    /* Some time after the program is done with a storage, its items and bindings go. So memory does
+     * not grow with the trace, but inventory_item() has nothing. */
+    INVENTORY_LIVING,
+    INVENTORY_LANES, /* only the model and the lanes */
+};
+
+/* Before the first step. */
+void inventory_limit(struct inventory *inventory, enum inventory_scope scope);
+/* Spares a storage, which need not exist yet, from being forgotten. */
+void inventory_keep(struct inventory *inventory, uint64_t storage);
 
 const struct step *inventory_step(struct inventory *inventory, const struct call *call);
 
@@ -64,14 +79,7 @@ const struct item *inventory_find(const struct inventory *inventory, uint64_t id
 /* Whether it hands contents to the driver. */
 bool call_uploads(const struct call *call);
 
-/* A shader's view of part of a buffer. */
-struct binding {
-    const struct layout *layout; /* lasts as long as the inventory */
-    struct range range;          /* bytes of the storage; the layout starts where this does */
-    uint64_t first_call, last_call;
-};
-
-/* Of the bindings so far that overlap the range, the one that was used nearest to the call, for
- * choice before it. Its layout is NULL if there is none. For an image, use layout_of_image(). */
+/* As bindings_nearest(), of the storage's bindings so far. The layout lasts as long as the
+ * inventory. For an image, use layout_of_image(). */
 struct binding inventory_binding(const struct inventory *inventory, uint64_t storage,
                                  struct range range, uint64_t call);

@@ -10,7 +10,7 @@ static const char *locate(void *lines, uint32_t site)
     return lines_location(lines, site);
 }
 
-struct report report_create(struct trace *trace, struct checker_options options)
+struct report report_prepare(struct trace *trace, struct checker_options options)
 {
     const struct trace_summary *summary = trace_summary(trace);
     struct report report = {.lines = lines_open(summary->facts)};
@@ -18,9 +18,13 @@ struct report report_create(struct trace *trace, struct checker_options options)
     options.locator = report.locator;
     options.analysis = analysis_create(NULL);
     report.checker = checker_create(&options);
+    return report;
+}
 
+void report_check(struct report *report, struct trace *trace)
+{
     struct model model;
-    model_init(&model, report.checker);
+    model_init(&model, report->checker);
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));)
         model_apply(&model, call);
@@ -28,6 +32,12 @@ struct report report_create(struct trace *trace, struct checker_options options)
     if (trace_is_whole(trace))
         model_finish(&model);
     model_free(&model);
+}
+
+struct report report_create(struct trace *trace, struct checker_options options)
+{
+    struct report report = report_prepare(trace, options);
+    report_check(&report, trace);
     return report;
 }
 

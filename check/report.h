@@ -14,4 +14,7 @@ struct report {
  * options' analysis and locator, and takes their suppressions. Only gpusync itself may call this:
  * it is its own analysis process. */
 struct report report_create(struct trace *trace, struct checker_options options);
+/* Its two steps. The first alone gives a checker that knows what shaders do. */
+struct report report_prepare(struct trace *trace, struct checker_options options);
+void report_check(struct report *report, struct trace *trace);
 void report_release(struct report *report);

@@ -70,7 +70,7 @@ int command_dump(int argc, char **argv)
     struct trace *trace = input_open(arguments.path);
     struct report report = {0};
     if (arguments.accesses)
-        report = report_create(trace, (struct checker_options){0});
+        report = report_prepare(trace, (struct checker_options){0});
     arguments.dump.checker = report.checker;
     if (dump_calls(trace, &arguments.dump) == 0 && trace_summary(trace)->calls)
         tell("no call matches; `gpusync info` shows what %s holds", arguments.path);

@@ -269,7 +269,7 @@ static char *complete_by_replay(struct contents *contents, const struct trace *t
         replay_capture(arguments->path, trace_summary(trace), store, showing->call, &driver);
     if (!output)
         return NULL;
-    struct walk walk = walk_begin(output, showing->report->checker);
+    struct walk walk = walk_begin(output, showing->report->checker, INVENTORY_LIVING);
     struct contents replayed = contents_read(&walk, store, showing->call);
     contents_complete(contents, &replayed, arguments->driver);
     contents_free(&replayed);
@@ -282,7 +282,7 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
                                  struct showing showing)
 {
     const struct found *object = showing.object;
-    struct walk walk = walk_begin(trace, showing.report->checker);
+    struct walk walk = walk_begin(trace, showing.report->checker, INVENTORY_LIVING);
     struct contents contents = contents_read(&walk, &object->store, showing.call);
     if (!contents.data)
         refuse("%.*s is empty, too large, or in a format that cannot be shown; try --history",
@@ -327,7 +327,7 @@ static enum status show_object(struct trace *trace, const struct arguments *argu
 {
     uint64_t call = arguments->call ? arguments->call : trace_summary(trace)->calls;
     struct selector selector = selector_parse(arguments->object);
-    struct walk walk = walk_begin(trace, report->checker);
+    struct walk walk = walk_begin(trace, report->checker, INVENTORY_LIVING);
     struct found object = object_choose(&walk, &selector, call, arguments->level);
     walk_end(&walk);
     if (!object.name.count)
@@ -352,7 +352,7 @@ static void show_buffers_of_call(struct trace *trace, struct arguments arguments
 {
     enum { ROWS = 4 };
     arguments.no_replay = !arguments.driver;
-    struct walk walk = walk_begin(trace, NULL);
+    struct walk walk = walk_begin(trace, NULL, INVENTORY_LIVING);
     found_array buffers = buffers_of_call(&walk, arguments.call);
     walk_end(&walk);
     struct range rows = range_is_empty(arguments.rows) ? range_at(0, ROWS) : arguments.rows;
@@ -368,7 +368,7 @@ static void show_buffers_of_call(struct trace *trace, struct arguments arguments
 static void list_objects(struct trace *trace, struct checker *checker)
 {
     text_buffer text = {0};
-    struct walk walk = walk_begin(trace, checker);
+    struct walk walk = walk_begin(trace, checker, INVENTORY_ALL);
     put_objects(&text, &walk);
     put_out(&text);
     walk_end(&walk);
@@ -407,7 +407,11 @@ int command_show(int argc, char **argv)
     struct trace *trace = input_open(arguments.path);
     if (arguments.call > trace_summary(trace)->calls)
         refuse("%s has only %" PRIu64 " calls", arguments.path, trace_summary(trace)->calls);
-    struct report report = report_create(trace, check_options((struct checker_options){0}, NULL));
+    struct report report = report_prepare(trace, check_options((struct checker_options){0}, NULL));
+    bool shows_findings = !arguments.history && !arguments.json && !arguments.output &&
+                          (arguments.object || arguments.call);
+    if (shows_findings)
+        report_check(&report, trace);
     enum status status = STATUS_OK;
     if (arguments.history || (arguments.call && !arguments.object))
         show_calls(trace, &arguments, report.checker);

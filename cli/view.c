@@ -95,13 +95,14 @@ static void write_view(const struct arguments *arguments, struct trace *trace)
     const char *path = arguments->output ? arguments->output : usual;
     if (arguments->verdict_path && paths_are_one_file(arguments->verdict_path, path))
         refuse("%s is the verdict being read; give -o another name", path);
+    struct trace *same = arguments->perfetto ? input_open(page->name) : NULL;
     FILE *stream = output_open(path);
     struct report report = report_create(trace, settings);
     const char *remark = "";
     if (!arguments->perfetto && page_write(stream, trace, &report, page))
         remark = "; not everything fits, and the page says how to get the rest";
     if (arguments->perfetto &&
-        !perfetto_write(stream, trace, &report, page->first_call, page->last_call))
+        !perfetto_write(stream, trace, same, &report, page->first_call, page->last_call))
         remark = ", which has only the order of calls; `gpusync run --times` records device times";
     output_close(stream, path);
     if (stream != stdout)
@@ -109,6 +110,7 @@ static void write_view(const struct arguments *arguments, struct trace *trace)
     if (!arguments->output && !arguments->perfetto && has_desktop())
         open_page(usual);
     report_release(&report);
+    trace_close(same);
     free(usual);
 }
 

@@ -44,6 +44,16 @@ void *map_remove(struct map *map, uint64_t key)
     return earlier;
 }
 
+void map_remove_if(struct map *map, bool (*test)(void *user, const void *value), void *user,
+                   void (*destroy)(void *value))
+{
+    /* A removal may move another entry into the same place. */
+    MAP_FOREACH (entry, map) {
+        while (entry->value && test(user, entry->value))
+            destroy(map_remove(map, entry->key));
+    }
+}
+
 void map_free(struct map *map, void (*destroy)(void *value))
 {
     if (destroy) {

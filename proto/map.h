@@ -2,6 +2,7 @@
  * nothing that it points at. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,6 +40,10 @@ static inline void *map_get(const struct map *map, uint64_t key)
 /* Both return the key's earlier value, or NULL. */
 void *map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
+
+/* Removes and destroys each value for which `test` is true. */
+void map_remove_if(struct map *map, bool (*test)(void *user, const void *value), void *user,
+                   void (*destroy)(void *value));
 
 /* Calls `destroy`, unless it is NULL, on each value, and leaves the map empty. */
 void map_free(struct map *map, void (*destroy)(void *value));

@@ -1,8 +1,6 @@
 /* A call as text for a person, or as JSON. */
 #pragma once
 
-#include <jansson.h>
-
 #include "proto/call.h"
 #include "viewer/walk.h"
 
@@ -11,7 +9,8 @@
 void call_put(text_buffer *text, const struct call *call, const named_array *names,
               const char *location, bool colour);
 
-json_t *call_json(const struct call *call, const char *location);
+/* The members of an object, without its braces. */
+void call_put_json(text_buffer *text, const struct call *call, const char *location);
 
 /* Whether the parameter's constants apply to element `index`: in a list, only to the keys. */
 static inline bool param_names_element(const struct param *param, size_t index)

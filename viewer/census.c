@@ -41,7 +41,7 @@ json_t *census_json(struct trace *trace, const struct report *report)
 {
     uint64_t by_role[PAYLOAD_ROLE_COUNT] = {0};
     ARRAY(struct share) shares = {0};
-    struct walk walk = walk_begin(trace, NULL);
+    struct walk walk = walk_begin(trace, NULL, INVENTORY_ALL);
     while (walk_next(&walk)) {
         PAYLOAD_FOREACH (payload, walk.call)
             by_role[payload->role] += walk.call->phase & CALL_RETURNS ? payload->size : 0;

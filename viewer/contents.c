@@ -150,6 +150,7 @@ struct contents contents_read(struct walk *walk, const struct store *store, uint
     if (!region_size(region) || range.end > PTRDIFF_MAX ||
         region_size(region) > range.end - range.start)
         return reader.contents;
+    inventory_keep(walk->inventory, store->storage);
     reader.contents.data = calloc(range.end - range.start, 1);
     while (reader.contents.data && walk_next(walk)) {
         ARRAY_FOREACH (access, &walk->step->accesses)

@@ -44,7 +44,7 @@ static bool needs_inventory(const struct dump_options *options, const struct tra
         has_names |= function->api == API_CL || function->canonical == FN_glObjectLabel;
     }
     return options->lanes.count || options->objects.count || options->checker ||
-           (has_names && options->first_call <= MAX_CALLS_READ_FOR_NAMES);
+           (has_names && !options->json && options->first_call <= MAX_CALLS_READ_FOR_NAMES);
 }
 
 static bool is_on_lane(const struct dump *dump)
@@ -109,20 +109,41 @@ static void put_uses(struct dump *dump)
     ARRAY_FREE(&sources);
 }
 
-static void add_uses(json_t *call, const struct step *step)
+static void put_access_json(text_buffer *text, const struct access *access)
 {
-    json_t *accesses = json_array();
-    ARRAY_FOREACH (access, &step->accesses) {
-        char *name = store_name(&access->store);
-        json_array_append_new(
-            accesses,
-            json_pack("{s:o, s:b, s:b, s:o, s:o, s:o, s:o}", "object", json_text(name), "reads",
-                      access->mode & ACCESS_READS, "writes", access->mode & ACCESS_WRITES, "start",
-                      json_unsigned(access->range.start), "end", json_unsigned(access->range.end),
-                      "path", json_text(access->path), "name", json_text(access->name)));
-        free(name);
+    char *name = store_name(&access->store);
+    put(text, "{\"object\":");
+    put_json_text(text, name);
+    free(name);
+    put(text, ",\"reads\":");
+    put_json_boolean(text, access->mode & ACCESS_READS);
+    put(text, ",\"writes\":");
+    put_json_boolean(text, access->mode & ACCESS_WRITES);
+    put(text, ",\"start\":");
+    put_json_unsigned(text, access->range.start);
+    put(text, ",\"end\":");
+    put_json_unsigned(text, access->range.end);
+    put(text, ",\"path\":");
+    put_json_text(text, access->path);
+    put(text, ",\"name\":");
+    put_json_text(text, access->name);
+    put(text, "}");
+}
+
+static void put_line_of_json(struct dump *dump, const struct call *call, const char *location)
+{
+    text_buffer *text = &dump->text;
+    put(text, "{");
+    call_put_json(text, call, location);
+    if (dump->options->checker) {
+        put(text, ",\"accesses\":[");
+        ARRAY_FOREACH (access, &dump->walk.step->accesses) {
+            put_json_comma(text);
+            put_access_json(text, access);
+        }
+        put(text, "]");
     }
-    json_object_set_new(call, "accesses", accesses);
+    put(text, "}\n");
 }
 
 /* False once stdout has failed. */
@@ -130,15 +151,12 @@ static bool list_call(struct dump *dump, const struct call *call)
 {
     const char *location = call->site ? lines_location(dump->lines, call->site) : NULL;
     if (dump->options->json) {
-        json_t *object = call_json(call, location);
+        put_line_of_json(dump, call, location);
+    } else {
+        call_put(&dump->text, call, &dump->walk.names, location, dump->options->colour);
         if (dump->options->checker)
-            add_uses(object, dump->walk.step);
-        json_print_line(object);
-        return !ferror(stdout);
+            put_uses(dump);
     }
-    call_put(&dump->text, call, &dump->walk.names, location, dump->options->colour);
-    if (dump->options->checker)
-        put_uses(dump);
     return dump->text.count < WRITE_SIZE || put_out(&dump->text);
 }
 
@@ -167,7 +185,9 @@ uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
     struct dump dump = {.options = options, .lines = lines_open(summary->facts)};
     choose_functions(&dump, summary);
     if (needs_inventory(options, summary)) {
-        dump.walk = walk_begin(trace, options->checker);
+        bool needs_accesses = options->checker || options->objects.count;
+        dump.walk = walk_begin(trace, options->checker,
+                               needs_accesses ? INVENTORY_LIVING : INVENTORY_LANES);
     } else {
         static const struct step nothing;
         dump.walk = (struct walk){trace, .step = &nothing};

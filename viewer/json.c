@@ -1,19 +1,6 @@
 #include "viewer/json.h"
 
-#include <inttypes.h>
 #include <math.h>
-
-/* The size of the character at the start, by jansson's own judgement; 0 if there is none. */
-static size_t character_size(const char *text, size_t available)
-{
-    unsigned char lead = *text;
-    if (lead < 0x80)
-        return 1;
-    size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    json_t *character = size <= available ? json_stringn(text, size) : NULL;
-    json_decref(character);
-    return character ? size : 0;
-}
 
 json_t *json_sized_text(const char *text, size_t size)
 {
@@ -22,7 +9,7 @@ json_t *json_sized_text(const char *text, size_t size)
         return string;
     text_buffer valid = {0};
     for (size_t at = 0; at < size;) {
-        size_t length = character_size(text + at, size - at);
+        size_t length = text_character(text + at, size - at).size;
         if (length)
             put_bytes(&valid, text + at, length);
         else
@@ -41,8 +28,7 @@ json_t *json_text(const char *text)
 
 json_t *json_unsigned(uint64_t number)
 {
-    return number <= INT64_MAX ? json_integer((json_int_t)number)
-                               : json_sprintf("%" PRIu64, number);
+    return json_word(TYPE_U64, number);
 }
 
 json_t *json_take(text_buffer *text)
@@ -61,45 +47,98 @@ json_t *json_escaped(const char *text)
     return json_take(&escaped);
 }
 
-json_t *json_word(enum type type, uint64_t word)
-{
-    if (type == TYPE_F32 || type == TYPE_F64) {
-        double real = type == TYPE_F32 ? word_to_float(word) : word_to_double(word);
-        if (isfinite(real))
-            return json_real(real);
-    } else if (type != TYPE_POINTER) {
-        return type == TYPE_U64 ? json_unsigned(word) : json_integer((json_int_t)word);
-    } else if (!word) {
-        return json_null();
-    }
-    text_buffer text = {0};
-    put_number(&text, type, word);
-    return json_take(&text);
-}
-
 static int collect(const char *token, size_t size, void *text)
 {
     put_bytes(text, token, size);
     return 0;
 }
 
-static void print(json_t *value, size_t layout)
+/* Takes over the value. */
+static void put_json(text_buffer *text, json_t *value, size_t layout)
 {
-    /* One write for the whole value is much faster than json_dumpf's one for each token. */
-    text_buffer text = {0};
-    json_dump_callback(value, collect, &text, layout | JSON_ENSURE_ASCII);
-    put(&text, "\n");
-    put_out(&text);
-    ARRAY_FREE(&text);
+    json_dump_callback(value, collect, text, layout | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
     json_decref(value);
 }
 
 void json_print(json_t *value)
 {
-    print(value, JSON_INDENT(2));
+    /* One write for the whole value is much faster than json_dumpf's one for each token. */
+    text_buffer text = {0};
+    put_json(&text, value, JSON_INDENT(2));
+    put(&text, "\n");
+    put_out(&text);
+    ARRAY_FREE(&text);
 }
 
-void json_print_line(json_t *value)
+void put_json_string(text_buffer *text, const char *bytes, size_t size)
 {
-    print(value, JSON_COMPACT);
+    char *start = text_room(text, 2 * size + 2);
+    char *end = start;
+    *end++ = '"';
+    for (size_t i = 0; i < size; i++) {
+        if (!text_plain_length(&bytes[i], 1)) {
+            put_json(text, json_sized_text(bytes, size), JSON_COMPACT);
+            return;
+        }
+        if (bytes[i] == '"' || bytes[i] == '\\')
+            *end++ = '\\';
+        *end++ = bytes[i];
+    }
+    *end++ = '"';
+    text->count += (size_t)(end - start);
+}
+
+void put_json_text(text_buffer *text, const char *string)
+{
+    if (string)
+        put_json_string(text, string, strlen(string));
+    else
+        put(text, "null");
+}
+
+static double real_of(enum type type, uint64_t word)
+{
+    return type == TYPE_F32 ? word_to_float(word) : word_to_double(word);
+}
+
+static bool is_real(enum type type)
+{
+    return type == TYPE_F32 || type == TYPE_F64;
+}
+
+/* Whether JSON's readers would not take it for a number. */
+static bool needs_quotes(enum type type, uint64_t word)
+{
+    if (is_real(type))
+        return !isfinite(real_of(type, word));
+    return type == TYPE_POINTER || (type == TYPE_U64 && word > INT64_MAX);
+}
+
+json_t *json_word(enum type type, uint64_t word)
+{
+    if (type == TYPE_POINTER && !word)
+        return json_null();
+    if (!needs_quotes(type, word))
+        return is_real(type) ? json_real(real_of(type, word)) : json_integer((json_int_t)word);
+    text_buffer text = {0};
+    put_number(&text, type, word);
+    return json_take(&text);
+}
+
+void put_json_word(text_buffer *text, enum type type, uint64_t word)
+{
+    if (type == TYPE_POINTER && !word) {
+        put(text, "null");
+    } else if (needs_quotes(type, word)) {
+        put(text, "\"");
+        put_number(text, type, word);
+        put(text, "\"");
+    } else if (!is_real(type)) {
+        put_number(text, type, word);
+    } else if (fabs(real_of(type, word)) < 1e9 && real_of(type, word) == (int)real_of(type, word)) {
+        put_number(text, type, word);
+        put(text, ".0");
+    } else {
+        put_json(text, json_word(type, word), JSON_COMPACT);
+    }
 }

@@ -21,5 +21,30 @@ json_t *json_word(enum type type, uint64_t word);
 
 /* Prints `value` on stdout in ASCII, with a newline, and releases it. */
 void json_print(json_t *value);
-/* The same, on one line. */
-void json_print_line(json_t *value);
+
+/* For output as long as a trace, where a tree of values is too slow. Each puts what jansson prints
+ * for the like value above. */
+void put_json_string(text_buffer *text, const char *bytes, size_t size);
+void put_json_text(text_buffer *text, const char *string);
+void put_json_word(text_buffer *text, enum type type, uint64_t word);
+
+static inline void put_json_unsigned(text_buffer *text, uint64_t number)
+{
+    put_json_word(text, TYPE_U64, number);
+}
+
+static inline void put_json_boolean(text_buffer *text, bool value)
+{
+    if (value)
+        put(text, "true");
+    else
+        put(text, "false");
+}
+
+/* Before each member of an array or object whose bracket is in the buffer. */
+static inline void put_json_comma(text_buffer *text)
+{
+    char last = text->items[text->count - 1];
+    if (last != '[' && last != '{')
+        put(text, ",");
+}

@@ -47,11 +47,37 @@ static enum mark_kind kind_of(const struct walk *walk)
 
 static void put_label(struct marker *marker, struct walk *walk)
 {
-    source_array sources = {0};
-    struct named code = sources_of_call(&sources, walk);
+    struct named code = sources_of_call(NULL, walk);
     const char *name = code.label ? code.label : walk->call->function->name;
     put_escaped(&marker->label, name, strlen(name));
-    ARRAY_FREE(&sources);
+}
+
+static bool makes_fence(const struct call *call)
+{
+    return call_id(call) == FN_glFenceSync || call_id(call) == FN_eglCreateSync;
+}
+
+static bool makes_event(const struct call *call)
+{
+    int arg = function_param_index(call->function, ARG_event);
+    return call_id(call) == FN_clCreateUserEvent ||
+           (arg >= 0 && call->function->params[arg].passing != PASS_VALUE && call->args[arg]);
+}
+
+/* Returns the call whose event or fence is gone, or 0. */
+static uint64_t follow_signals(struct marker *marker, const struct walk *walk)
+{
+    const struct call *call = walk->call;
+    if (makes_fence(call) && call->result && call->number)
+        return word_from_pointer(
+            map_put(&marker->fences, call->result, word_to_pointer(call->number)));
+    if (call_id(call) == FN_glDeleteSync || call_id(call) == FN_eglDestroySync)
+        return word_from_pointer(map_remove(&marker->fences, call_arg(call, ARG_sync)));
+    if (call_id(call) != FN_clReleaseEvent || !(call->phase & CALL_ENTERS))
+        return 0;
+    const struct named *event = named_find(&walk->names, OBJECT_cl_event, call->args[0]);
+    const struct cl_model *model = inventory_model(walk->inventory)->cl;
+    return event && !cl_model_object(model, event->word) ? event->created : 0;
 }
 
 void marker_follow(struct marker *marker, struct walk *walk)
@@ -59,10 +85,8 @@ void marker_follow(struct marker *marker, struct walk *walk)
     const struct call *call = walk->call;
     marker->kind = kind_of(walk);
     marker->label.count = marker->awaited.count = 0;
-    if (kinds[call_id(call)] == MARK_SIGNAL && call->result && call->number)
-        map_put(&marker->fences, call->result, word_to_pointer(call->number));
-    if (call_id(call) == FN_glDeleteSync)
-        map_remove(&marker->fences, call_arg(call, ARG_sync));
+    marker->expired = follow_signals(marker, walk);
+    marker->may_be_awaited = marker->kind && (makes_fence(call) || makes_event(call));
     if (!marker->kind)
         return;
     put_label(marker, walk);

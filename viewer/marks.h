@@ -11,6 +11,8 @@ struct marker {
     enum mark_kind kind;
     text_buffer label;       /* the kernel or program, or else the function */
     ARRAY(uint64_t) awaited; /* the calls whose events or fences it waits for */
+    bool may_be_awaited;     /* it makes an event or a fence */
+    uint64_t expired;        /* a call whose event or fence it ended, or 0 */
     struct map fences;       /* the call that made each */
 };
 

@@ -40,12 +40,10 @@ struct found object_choose(struct walk *walk, const struct selector *selector, u
                            uint32_t level)
 {
     struct found found = {0};
-    size_t items = 0;
     while (walk_next(walk) && (walk->call->number <= call || !found.name.count)) {
-        for (const struct item *item; (item = inventory_item(walk->inventory, items)); items++) {
-            if (selector_matches(selector, item->store.noun, item->store.number, item->store.label))
-                take_store(&found, walk, &item->store, level);
-        }
+        const struct item *made = walk->step->made;
+        if (made && selector_matches(selector, made->store.noun, made->store.number, NULL))
+            take_store(&found, walk, &made->store, level);
         ARRAY_FOREACH (access, &walk->step->accesses) {
             if (selector_matches_access(selector, access))
                 take_store(&found, walk, &access->store, level);

@@ -1,6 +1,7 @@
 #include "viewer/perfetto.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "viewer/call_text.h"
 #include "viewer/json.h"
@@ -11,6 +12,8 @@ enum { CALL_TIME = 1000, LEAST_TIME = 2 };
 
 /* The slices of a track must nest, so commands that overlap spread over several tracks. */
 enum { TRACKS_PER_LANE = 1000 };
+
+enum { WRITE_SIZE = 64 << 10 };
 
 struct tracks {
     uint64_t end;         /* of all the lane's slices */
@@ -23,17 +26,28 @@ struct slice {
     size_t track;
     bool is_timed;
     bool is_placed;
+    bool is_cited; /* by a finding */
+};
+
+/* A command's time is recorded some calls after it, so a second reader goes ahead. */
+struct times {
+    struct trace *trace;         /* NULL if there are none */
+    uint64_t reached;            /* the call that it has read last */
+    uint64_t longest_delay;      /* in calls */
+    uint64_t origins[API_COUNT]; /* the earliest time on each API's clock */
 };
 
 struct writer {
     FILE *stream;
     const struct report *report;
-    struct map slices;           /* by call; also for those that findings cite */
-    uint64_t origins[API_COUNT]; /* the earliest time on each API's clock */
-    bool has_times;
+    struct times times;
+    /* By call: those that findings cite or that may yet be awaited, and the times read ahead. */
+    struct map slices;
     ARRAY(struct tracks) lanes; /* 0 is the host's */
     uint64_t latest;            /* the end of all slices so far */
     uint64_t flows;
+    text_buffer text;
+    text_buffer line; /* scratch */
 };
 
 static struct slice *slice_of(struct writer *writer, uint64_t call)
@@ -46,30 +60,98 @@ static struct slice *slice_of(struct writer *writer, uint64_t call)
     return slice;
 }
 
-static void read_times(struct writer *writer, struct trace *trace)
+static void forget_slice(struct writer *writer, uint64_t call)
 {
-    memset(writer->origins, 0xff, sizeof writer->origins);
+    const struct slice *slice = map_get(&writer->slices, call);
+    if (slice && !slice->is_cited)
+        free(map_remove(&writer->slices, call));
+}
+
+static bool tells_time(const struct call *call)
+{
+    return (call_id(call) == FN_glDeviceTime || call_id(call) == FN_clDeviceTime) &&
+           call_arg(call, ARG_end) >= call_arg(call, ARG_start);
+}
+
+static bool may_have_times(const Pb__Facts *facts)
+{
+    bool found = false;
+    for (size_t i = 0; i < facts->n_functions; i++) {
+        const struct function *function = function_find(facts->functions[i]->name);
+        found |= function && (function->id == FN_glDeviceTime || function->id == FN_clDeviceTime);
+    }
+    return found;
+}
+
+static struct times survey_times(struct trace *trace)
+{
+    struct times times = {0};
+    if (!may_have_times(trace_summary(trace)->facts))
+        return times;
+    memset(times.origins, 0xff, sizeof times.origins);
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {
-        struct range time = {call_arg(call, ARG_start), call_arg(call, ARG_end)};
-        if ((call_id(call) != FN_glDeviceTime && call_id(call) != FN_clDeviceTime) ||
-            time.end < time.start)
+        if (!tells_time(call))
             continue;
-        *slice_of(writer, call_arg(call, ARG_origin)) = (struct slice){time, .is_timed = true};
-        if (time.start < writer->origins[call->function->api])
-            writer->origins[call->function->api] = time.start;
-        writer->has_times = true;
+        uint64_t origin = call_arg(call, ARG_origin);
+        uint64_t *earliest = &times.origins[call->function->api];
+        *earliest = MIN(*earliest, call_arg(call, ARG_start));
+        times.longest_delay = MAX(times.longest_delay, call->number - MIN(origin, call->number));
+        times.trace = trace;
+    }
+    trace_seek(trace, 0);
+    return times;
+}
+
+static void read_times_of(struct writer *writer, uint64_t number)
+{
+    struct times *times = &writer->times;
+    const struct call *call;
+    while (times->trace && times->reached <= range_at(number, times->longest_delay).end &&
+           (call = trace_next(times->trace))) {
+        times->reached = call->number;
+        if (!tells_time(call) || call_arg(call, ARG_origin) < number)
+            continue;
+        struct slice *slice = slice_of(writer, call_arg(call, ARG_origin));
+        slice->time = (struct range){call_arg(call, ARG_start), call_arg(call, ARG_end)};
+        slice->is_timed = true;
     }
 }
 
-/* Takes over `event`. */
-static void write_event(const struct writer *writer, json_t *event, size_t track, uint64_t time)
+static void put_microseconds(text_buffer *text, uint64_t nanoseconds)
 {
-    json_object_update_new(event, json_pack("{s:i, s:I, s:f}", "pid", 1, "tid",
-                                            (json_int_t)track + 1, "ts", (double)time / 1000));
-    fputs(",\n", writer->stream);
-    json_dumpf(event, writer->stream, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    json_decref(event);
+    put_decimal(text, nanoseconds / 1000);
+    put(text, ".");
+    put_digits(text, nanoseconds % 1000, 3);
+    for (int i = 0; i < 2 && text->items[text->count - 1] == '0'; i++)
+        text->count--;
+}
+
+static void flush(struct writer *writer)
+{
+    fwrite(writer->text.items, 1, writer->text.count, writer->stream);
+    writer->text.count = 0;
+}
+
+/* The caller adds the event's other members before it ends it. */
+static text_buffer *begin_event(struct writer *writer, const char *phase)
+{
+    put(&writer->text, ",\n{\"ph\":\"");
+    put(&writer->text, phase);
+    put(&writer->text, "\"");
+    return &writer->text;
+}
+
+static void end_event(struct writer *writer, size_t track, uint64_t time)
+{
+    text_buffer *text = &writer->text;
+    put(text, ",\"pid\":1,\"tid\":");
+    put_decimal(text, track + 1);
+    put(text, ",\"ts\":");
+    put_microseconds(text, time);
+    put(text, "}");
+    if (text->count >= WRITE_SIZE)
+        flush(writer);
 }
 
 static void write_flow(struct writer *writer, const char *name, uint64_t from, uint64_t to)
@@ -79,13 +161,15 @@ static void write_flow(struct writer *writer, const char *name, uint64_t from, u
         return;
     /* A flow only goes forwards, and in a race the later call may have run first. */
     bool is_reversed = ends[1]->time.start < ends[0]->time.start;
-    json_int_t id = (json_int_t)++writer->flows;
+    writer->flows++;
     for (int i = 0; i < 2; i++) {
         const struct slice *slice = ends[i ^ is_reversed];
-        write_event(writer,
-                    json_pack("{s:s, s:s, s:s, s:s, s:I}", "ph", i ? "f" : "s", "bp", "e", "cat",
-                              "order", "name", name, "id", id),
-                    slice->track, slice->time.start + 1);
+        text_buffer *text = begin_event(writer, i ? "f" : "s");
+        put(text, ",\"bp\":\"e\",\"cat\":\"order\",\"name\":");
+        put_json_text(text, name);
+        put(text, ",\"id\":");
+        put_decimal(text, writer->flows);
+        end_event(writer, slice->track, slice->time.start + 1);
     }
 }
 
@@ -109,9 +193,9 @@ static void place(struct writer *writer, struct slice *slice, size_t lane, const
     struct tracks *tracks = &writer->lanes.items[lane];
     uint64_t *lane_end = &tracks->end;
     if (slice->is_timed)
-        slice->time = range_at(slice->time.start - writer->origins[call->function->api],
+        slice->time = range_at(slice->time.start - writer->times.origins[call->function->api],
                                slice->time.end - slice->time.start);
-    else if (writer->has_times)
+    else if (writer->times.trace)
         slice->time = range_at(lane && *lane_end ? *lane_end : writer->latest, LEAST_TIME);
     else
         slice->time = range_at(call->number * CALL_TIME, CALL_TIME);
@@ -122,28 +206,61 @@ static void place(struct writer *writer, struct slice *slice, size_t lane, const
     slice->is_placed = true;
 }
 
-static void write_call(struct writer *writer, const struct walk *walk, const struct marker *marker)
+static void write_slice(struct writer *writer, const struct slice *slice, const struct walk *walk,
+                        const struct marker *marker)
 {
     static const char *const categories[] = {"call",    "work", "transfer",
                                              "barrier", "wait", "signal"};
     const struct call *call = walk->call;
+    text_buffer *text = begin_event(writer, "X");
+    put(text, ",\"name\":");
+    if (marker->label.count)
+        put_json_string(text, marker->label.items, marker->label.count);
+    else
+        put_json_text(text, call->function->name);
+    put(text, ",\"cat\":\"");
+    put(text, categories[marker->kind]);
+    put(text, "\",\"dur\":");
+    put_microseconds(text, slice->time.end - slice->time.start);
+    put(text, ",\"args\":{\"call\":");
+    put_json_unsigned(text, call->number);
+    put(text, ",\"text\":");
+    text_buffer *line = &writer->line;
+    line->count = 0;
+    call_put(line, call, &walk->names, NULL, false);
+    put_json_string(text, line->items,
+                    (char *)memchr(line->items, '\n', line->count) - line->items);
+    put(text, ",\"location\":");
+    put_json_text(text, locator_locate(writer->report->locator, call->site));
+    put(text, ",\"timed\":");
+    put_json_boolean(text, slice->is_timed);
+    put(text, "}");
+    end_event(writer, slice->track, slice->time.start);
+}
+
+static void write_call(struct writer *writer, const struct walk *walk, const struct marker *marker)
+{
+    const struct call *call = walk->call;
     struct slice *slice = slice_of(writer, call->number);
     place(writer, slice, walk->step->lane ? walk->step->lane->index + 1 : 0, call);
-    text_buffer text = {0};
-    call_put(&text, call, &walk->names, NULL, false);
-    text.count = (char *)memchr(text.items, '\n', text.count) - text.items;
-    json_t *name = marker->label.count ? json_sized_text(marker->label.items, marker->label.count)
-                                       : json_escaped(call->function->name);
-    write_event(writer,
-                json_pack("{s:s, s:o, s:s, s:f, s:{s:o, s:o, s:o, s:b}}", "ph", "X", "name", name,
-                          "cat", categories[marker->kind], "dur",
-                          (double)(slice->time.end - slice->time.start) / 1000, "args", "call",
-                          json_unsigned(call->number), "text", json_take(&text), "location",
-                          json_text(locator_locate(writer->report->locator, call->site)), "timed",
-                          slice->is_timed),
-                slice->track, slice->time.start);
+    write_slice(writer, slice, walk, marker);
     ARRAY_FOREACH (awaited, &marker->awaited)
         write_flow(writer, "waits for", *awaited, call->number);
+}
+
+static void follow_call(struct writer *writer, const struct walk *walk, const struct marker *marker,
+                        uint64_t first_call)
+{
+    const struct call *call = walk->call;
+    if (call->phase & CALL_ENTERS && call_is_numbered(call)) {
+        read_times_of(writer, call->number);
+        if (call->number >= first_call && (marker->kind || map_get(&writer->slices, call->number)))
+            write_call(writer, walk, marker);
+        if (!marker->may_be_awaited)
+            forget_slice(writer, call->number);
+    }
+    if (marker->expired)
+        forget_slice(writer, marker->expired);
 }
 
 static void write_findings(struct writer *writer)
@@ -155,59 +272,61 @@ static void write_findings(struct writer *writer)
         if (!slice->is_placed)
             continue;
         char *message = finding_message(finding, writer->report->locator);
-        write_event(
-            writer,
-            json_pack("{s:s, s:s, s:s, s:o, s:{s:o}}", "ph", "i", "s", "t", "cat", "finding",
-                      "name",
-                      json_sprintf("%s: %s", severity_name(hazard->severity), hazard->rule->name),
-                      "args", "message", json_text(message)),
-            slice->track, slice->time.start);
+        text_buffer *text = begin_event(writer, "i");
+        put_printf(text,
+                   ",\"s\":\"t\",\"cat\":\"finding\",\"name\":\"%s: %s\",\"args\":{\"message\":",
+                   severity_name(hazard->severity), hazard->rule->name);
+        put_json_text(text, message);
+        put(text, "}");
+        end_event(writer, slice->track, slice->time.start);
         free(message);
         write_flow(writer, hazard->rule->name, hazard->earlier.number, hazard->call.number);
     }
 }
 
-static void name_lane(const struct writer *writer, size_t lane, json_t *name)
+/* `lane` is NULL for the host. */
+static void name_lane(struct writer *writer, const struct lane *lane)
 {
-    size_t count = lane < writer->lanes.count ? writer->lanes.items[lane].ends.count : 0;
-    for (size_t i = 0; i == 0 || i < count; i++)
-        write_event(writer,
-                    json_pack("{s:s, s:s, s:{s:O}}", "ph", "M", "name", "thread_name", "args",
-                              "name", name),
-                    lane * TRACKS_PER_LANE + i, 0);
-    json_decref(name);
+    size_t index = lane ? lane->index + 1 : 0;
+    size_t count = index < writer->lanes.count ? writer->lanes.items[index].ends.count : 0;
+    for (size_t i = 0; i == 0 || i < count; i++) {
+        text_buffer *text = begin_event(writer, "M");
+        put(text, ",\"name\":\"thread_name\",\"args\":{\"name\":\"");
+        if (lane)
+            put_printf(text, "%s %" PRIu64 "\"}", lane->noun, lane->number);
+        else
+            put(text, "host\"}");
+        end_event(writer, index * TRACKS_PER_LANE + i, 0);
+    }
 }
 
-bool perfetto_write(FILE *stream, struct trace *trace, const struct report *report,
-                    uint64_t first_call, uint64_t last_call)
+bool perfetto_write(FILE *stream, struct trace *trace, struct trace *same,
+                    const struct report *report, uint64_t first_call, uint64_t last_call)
 {
-    struct writer writer = {stream, .report = report};
-    read_times(&writer, trace);
+    struct writer writer = {stream, report, .times = survey_times(same)};
     const struct finding *finding;
     for (size_t i = 0; (finding = checker_finding(report->checker, i)); i++) {
-        slice_of(&writer, finding->hazard.call.number);
-        slice_of(&writer, finding->hazard.earlier.number);
+        slice_of(&writer, finding->hazard.call.number)->is_cited = true;
+        slice_of(&writer, finding->hazard.earlier.number)->is_cited = true;
     }
-    fprintf(stream,
-            "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-            "{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":\"%s\"}}",
-            writer.has_times ? "device times" : "order of calls, 1 us each");
+    put_printf(&writer.text,
+               "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+               "{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":\"%s\"}}",
+               writer.times.trace ? "device times" : "order of calls, 1 us each");
 
     struct marker marker = {0};
-    struct walk walk = walk_begin(trace, NULL);
-    while (walk_next(&walk) && walk.call->number <= last_call && !ferror(stream)) {
-        const struct call *call = walk.call;
+    struct walk walk = walk_begin(trace, NULL, INVENTORY_LIVING);
+    while (walk_next(&walk) && walk.call->number <= last_call && !ferror_unlocked(stream)) {
         marker_follow(&marker, &walk);
-        if (call->number >= first_call && call->phase & CALL_ENTERS && call_is_numbered(call) &&
-            (marker.kind || map_get(&writer.slices, call->number)))
-            write_call(&writer, &walk, &marker);
+        follow_call(&writer, &walk, &marker, first_call);
     }
     write_findings(&writer);
-    name_lane(&writer, 0, json_string("host"));
+    name_lane(&writer, NULL);
     const struct lane *lane;
     for (size_t i = 0; (lane = inventory_lane(walk.inventory, i)); i++)
-        name_lane(&writer, i + 1, json_sprintf("%s %" PRIu64, lane->noun, lane->number));
-    fputs("\n]}\n", stream);
+        name_lane(&writer, lane);
+    put(&writer.text, "\n]}\n");
+    flush(&writer);
 
     walk_end(&walk);
     marker_free(&marker);
@@ -215,5 +334,7 @@ bool perfetto_write(FILE *stream, struct trace *trace, const struct report *repo
     ARRAY_FOREACH (tracks, &writer.lanes)
         ARRAY_FREE(&tracks->ends);
     ARRAY_FREE(&writer.lanes);
-    return writer.has_times;
+    ARRAY_FREE(&writer.text);
+    ARRAY_FREE(&writer.line);
+    return writer.times.trace;
 }

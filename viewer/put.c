@@ -5,23 +5,8 @@
 
 #include "check/layout/scalar.h"
 #include "proto/constant.h"
-#include "proto/text.h"
 
 enum { MAX_DIGITS = 20 };
-
-void put_escaped(text_buffer *text, const char *bytes, size_t size)
-{
-    size_t plain = 0;
-    while (plain < size && bytes[plain] >= ' ' && bytes[plain] <= '~')
-        plain++;
-    if (plain)
-        put_bytes(text, bytes, plain);
-    if (plain < size) {
-        char *escaped = text_escape(bytes + plain, size - plain);
-        put(text, escaped);
-        free(escaped);
-    }
-}
 
 void put_source_line(text_buffer *text, const char *bytes, size_t size)
 {
@@ -46,18 +31,11 @@ void put_quotation(text_buffer *text, const char *bytes, size_t size)
     }
 }
 
-static void put_list(text_buffer *text, const char *format, va_list args)
-{
-    char *raw = memory_vprintf(format, args);
-    put_escaped(text, raw, strlen(raw));
-    free(raw);
-}
-
 void put_format(text_buffer *text, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    put_list(text, format, args);
+    put_vformat(text, format, args);
     va_end(args);
 }
 
@@ -65,34 +43,37 @@ void put_line(text_buffer *text, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    put_list(text, format, args);
+    put_vformat(text, format, args);
     va_end(args);
     put(text, "\n");
 }
 
-static inline void put_digits(text_buffer *text, uint64_t number, unsigned base, size_t least)
-{
-    char digits[2 * MAX_DIGITS] = {0};
-    size_t count = 0;
-    do {
-        digits[MAX_DIGITS - ++count] = "0123456789abcdef"[number % base];
-        number /= base;
-    } while (number || count < least);
-    /* A copy of fixed size needs no call. */
-    ARRAY_RESERVE(text, MAX_DIGITS);
-    memcpy(text->items + text->count, digits + MAX_DIGITS - count, MAX_DIGITS);
-    text->count += count;
-}
+#define TENS(a) a "0" a "1" a "2" a "3" a "4" a "5" a "6" a "7" a "8" a "9"
 
-void put_decimal(text_buffer *text, uint64_t number)
+void put_digits(text_buffer *text, uint64_t number, size_t least)
 {
-    put_digits(text, number, 10, 1);
+    static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5")
+        TENS("6") TENS("7") TENS("8") TENS("9");
+    size_t count = 1;
+    for (uint64_t limit = 10; count < MAX_DIGITS && number >= limit; limit *= 10)
+        count++;
+    count = count < least ? least : count;
+    char *digits = text_room(text, count);
+    text->count += count;
+    for (; count >= 2; count -= 2, number /= 100)
+        memcpy(digits + count - 2, pairs + number % 100 * 2, 2);
+    if (count)
+        *digits = (char)('0' + number);
 }
 
 void put_hex(text_buffer *text, uint64_t number)
 {
+    size_t count = (size_t)(67 - __builtin_clzll(number | 1)) / 4;
     put(text, "0x");
-    put_digits(text, number, 16, 1);
+    char *digits = text_room(text, count);
+    text->count += count;
+    for (; count > 0; number >>= 4)
+        digits[--count] = "0123456789abcdef"[number & 15];
 }
 
 /* Finds the fewest decimals that give the value back. False if it needs an exponent or more digits
@@ -113,7 +94,7 @@ static bool put_plain_real(text_buffer *text, double value, bool single)
         put_decimal(text, (uint64_t)size);
         if (decimals) {
             put(text, ".");
-            put_digits(text, (uint64_t)scaled % scale, 10, decimals);
+            put_digits(text, (uint64_t)scaled % scale, decimals);
         }
         return true;
     }
@@ -151,7 +132,8 @@ bool put_symbol(text_buffer *text, enum api api, const struct param *param, uint
     if (!symbol_find(&symbol, api, param, word))
         return false;
     for (size_t i = 0; i < symbol.count; i++) {
-        put(text, i ? " | " : "");
+        if (i)
+            put(text, " | ");
         put(text, symbol.names[i]);
     }
     if (symbol.unnamed) {

@@ -1,30 +1,26 @@
 /* Builds text for a terminal. What a dump needs avoids printf, which is too slow for it. */
 #pragma once
 
-#include "proto/array.h"
 #include "proto/function.h"
+#include "proto/text.h"
 
-/* Zero is empty. It has no closing NUL, and ARRAY_FREE() releases it. */
-typedef ARRAY(char) text_buffer;
-
-static inline void put_bytes(text_buffer *text, const char *bytes, size_t size)
-{
-    ARRAY_APPEND(text, bytes, size);
-}
-
-static inline void put(text_buffer *text, const char *string)
-{
-    put_bytes(text, string, strlen(string));
-}
-
-/* These five take untrusted text, and escape it. A quotation keeps its lines, indented. */
-void put_escaped(text_buffer *text, const char *bytes, size_t size);
+/* These four take untrusted text, and escape it. A quotation keeps its lines, indented. */
 void put_source_line(text_buffer *text, const char *bytes, size_t size); /* adds the newline */
 void put_quotation(text_buffer *text, const char *bytes, size_t size);
 void put_format(text_buffer *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void put_line(text_buffer *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-void put_decimal(text_buffer *text, uint64_t number);
+/* With zeros in front, if it has fewer than `least` digits. */
+void put_digits(text_buffer *text, uint64_t number, size_t least);
+
+static inline void put_decimal(text_buffer *text, uint64_t number)
+{
+    if (number < 10)
+        put_bytes(text, &"0123456789"[number], 1);
+    else
+        put_digits(text, number, 0);
+}
+
 void put_hex(text_buffer *text, uint64_t number);
 
 /* A word as its type has it. A float gets enough digits to tell it from its neighbours. */

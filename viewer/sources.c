@@ -67,7 +67,8 @@ static struct named sources_of_gl_work(source_array *sources, const struct gl_co
             program = context->pipeline->stages[i];
         if (!program || computes != (1U << i == GL_COMPUTE_SHADER_BIT))
             continue;
-        add_stage(sources, program, i);
+        if (sources)
+            add_stage(sources, program, i);
         if (!first.noun)
             first = (struct named){OBJECT_gl_program, program->object.name, "program",
                                    program->object.name, .label = program->object.label};
@@ -86,7 +87,7 @@ struct named sources_of_call(source_array *sources, struct walk *walk)
             strstr(call->function->name, "Dispatch"));
     const struct named *kernel =
         named_find(&walk->names, OBJECT_cl_kernel, call_arg(call, ARG_kernel));
-    if (kernel)
+    if (kernel && sources)
         sources_of_object(sources, walk, kernel);
     return kernel ? *kernel : (struct named){0};
 }

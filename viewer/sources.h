@@ -16,7 +16,7 @@ typedef ARRAY(struct source_text) source_array;
 void sources_of_object(source_array *sources, struct walk *walk, const struct named *object);
 
 /* Adds those that the walk's call runs, and returns the kernel or first program. Its noun is NULL
- * if the call runs none. */
+ * if the call runs none. `sources` may be NULL. */
 struct named sources_of_call(source_array *sources, struct walk *walk);
 
 /* With titles and line numbers. */

@@ -7,23 +7,34 @@
 /* Of one argument. The rest keep their numbers. */
 enum { MAX_NAMED_ELEMENTS = 64 };
 
-struct walk walk_begin(struct trace *trace, struct checker *checker)
+struct walk walk_begin(struct trace *trace, struct checker *checker, enum inventory_scope scope)
 {
+    struct inventory *inventory = inventory_create(checker);
+    inventory_limit(inventory, scope);
     trace_seek(trace, 0);
-    return (struct walk){trace, checker, .inventory = inventory_create(checker)};
+    return (struct walk){trace, checker, .inventory = inventory};
 }
 
 void walk_end(struct walk *walk)
 {
     inventory_destroy(walk->inventory);
     ARRAY_FREE(&walk->names);
-    arena_clear(&walk->labels);
+    arena_clear(&walk->long_labels);
 }
 
-static void add_name(struct walk *walk, struct named named)
+static const char *copy_label(struct walk *walk, const char *label)
+{
+    size_t size = strlen(label) + 1;
+    if (size > sizeof walk->labels - walk->labels_size)
+        return arena_copy(&walk->long_labels, label, size);
+    walk->labels_size += size;
+    return memcpy(walk->labels + walk->labels_size - size, label, size);
+}
+
+static inline void add_name(struct walk *walk, struct named named)
 {
     if (named.label)
-        named.label = arena_copy(&walk->labels, named.label, strlen(named.label));
+        named.label = copy_label(walk, named.label);
     ARRAY_PUSH(&walk->names, named);
 }
 
@@ -89,8 +100,8 @@ bool walk_next(struct walk *walk)
     const struct call *call = walk->call = trace_next(walk->trace);
     if (!call)
         return false;
-    walk->names.count = 0;
-    arena_clear(&walk->labels);
+    walk->names.count = walk->labels_size = 0;
+    arena_clear(&walk->long_labels);
     name_arguments(walk, false);
     if (call_id(call) == FN_clSetKernelArg)
         name_cl_object(walk, cl_model_argument_object(inventory_model(walk->inventory)->cl, call));

@@ -25,11 +25,14 @@ struct walk {
     struct call *call;
     const struct step *step;
     named_array names;
-    struct arena labels;
+    /* Copies, since the call may end the objects. Nearly all fit in the array. */
+    char labels[256];
+    size_t labels_size;
+    struct arena long_labels;
 };
 
 /* `checker` is as in accesses_collect(). */
-struct walk walk_begin(struct trace *trace, struct checker *checker);
+struct walk walk_begin(struct trace *trace, struct checker *checker, enum inventory_scope scope);
 /* False at the end. */
 bool walk_next(struct walk *walk);
 void walk_end(struct walk *walk);

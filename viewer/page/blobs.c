@@ -1,10 +1,13 @@
 /* What all of the page's bulk goes through. */
 #include <ctype.h>
-#include <zlib.h>
+#include <libdeflate.h>
+#include <sys/param.h>
 
 #include "proto/hash.h"
 #include "viewer/json.h"
 #include "viewer/page/parts.h"
+
+enum { COMPRESSION_LEVEL = 5 };
 
 static json_t *base64(const uint8_t *bytes, size_t size)
 {
@@ -26,10 +29,13 @@ int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget)
     uint64_t known = word_from_pointer(map_get(&page->blobs_by_hash, hash));
     if (known)
         return (int)known - 1;
-    uLongf size = compressBound(bytes->count);
-    size = size < *budget ? size : *budget;
-    uint8_t *packed = memory_resize(NULL, size + 1, 1);
-    bool fits = compress(packed, &size, (const Bytef *)bytes->items, bytes->count) == Z_OK;
+    if (!page->compressor && !(page->compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL)))
+        memory_exhausted();
+    size_t room = MIN(libdeflate_zlib_compress_bound(page->compressor, bytes->count), *budget);
+    uint8_t *packed = memory_resize(NULL, room, 1);
+    size_t size = libdeflate_zlib_compress(page->compressor, bytes->count ? bytes->items : "",
+                                           bytes->count, packed, room);
+    bool fits = size > 0;
     if (fits) {
         json_array_append_new(page->blobs, base64(packed, size));
         map_put(&page->blobs_by_hash, hash, word_to_pointer(json_array_size(page->blobs)));

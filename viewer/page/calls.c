@@ -45,6 +45,7 @@ struct call_list {
     struct page *page;
     struct marker marker;
     struct values values;
+    source_array sources; /* scratch */
     struct catalogue locations, labels, codes;
     size_t calls_budget, cited_budget, marks_budget, sources_budget;
 
@@ -120,14 +121,16 @@ static json_t *code_json(struct call_list *list, const struct named *code,
 /* Its position from 1, or 0. Text is known by its address until the next build. */
 static uint64_t code_of(struct call_list *list, struct walk *walk)
 {
-    source_array sources = {0};
-    struct named code = sources_of_call(&sources, walk);
+    source_array *sources = &list->sources;
+    sources->count = 0;
+    struct named code = sources_of_call(sources, walk);
+    if (!code.noun)
+        return 0;
     uint64_t key =
-        hash_bytes(sources.items, sources.count * sizeof *sources.items, code.number).low;
-    uint64_t position = code.noun ? catalogue_find(&list->codes, key) : 0;
-    if (code.noun && !position && json_array_size(list->codes.list) < MAX_CODES)
-        position = catalogue_add(&list->codes, key, code_json(list, &code, &sources));
-    ARRAY_FREE(&sources);
+        hash_bytes(sources->items, sources->count * sizeof *sources->items, code.number).low;
+    uint64_t position = catalogue_find(&list->codes, key);
+    if (!position && json_array_size(list->codes.list) < MAX_CODES)
+        position = catalogue_add(&list->codes, key, code_json(list, &code, sources));
     return position;
 }
 
@@ -312,6 +315,7 @@ void call_list_finish(struct call_list *list, const struct inventory *inventory)
     map_free(&list->locations.positions, NULL);
     map_free(&list->labels.positions, NULL);
     map_free(&list->codes.positions, NULL);
+    ARRAY_FREE(&list->sources);
     ARRAY_FREE(&list->rows);
     ARRAY_FREE(&list->marks);
     free(list);

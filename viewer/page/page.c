@@ -1,3 +1,5 @@
+#include <libdeflate.h>
+
 #include "viewer/json.h"
 #include "viewer/page/parts.h"
 #include "viewer/summary.h"
@@ -137,7 +139,7 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
 
     struct call_list *calls = call_list_create(&page);
     struct sample_list *samples = sample_list_create(&page);
-    struct walk walk = walk_begin(trace, report->checker);
+    struct walk walk = walk_begin(trace, report->checker, INVENTORY_LIVING);
     while (walk_next(&walk)) {
         sample_list_follow(samples, &walk);
         call_list_follow(calls, &walk);
@@ -159,5 +161,6 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     ARRAY_FREE(&page.users);
     ARRAY_FREE(&page.cited);
     map_free(&page.blobs_by_hash, NULL);
+    libdeflate_free_compressor(page.compressor);
     return page.is_cut;
 }

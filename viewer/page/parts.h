@@ -22,6 +22,7 @@ struct page {
     bool is_cut;
     ARRAY(uint64_t) cited; /* the calls that the top of the page leads to, in order */
 
+    struct libdeflate_compressor *compressor; /* NULL until the first blob */
     json_t *blobs;
     struct map blobs_by_hash;
     size_t spent;

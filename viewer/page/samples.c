@@ -78,7 +78,7 @@ struct sample_list *sample_list_create(struct page *page)
     return list;
 }
 
-static void keep(struct sample_list *list, const struct note *note)
+static void keep(struct sample_list *list, const struct note *note, struct inventory *inventory)
 {
     uint64_t item = word_from_pointer(note->sample.item);
     uint64_t latest = word_from_pointer(map_get(&list->latest, item));
@@ -89,7 +89,11 @@ static void keep(struct sample_list *list, const struct note *note)
     } else if (list->notes.count < MAX_LISTED) {
         ARRAY_PUSH(&list->notes, *note);
         map_put(&list->latest, item, word_to_pointer(list->notes.count));
+    } else {
+        return;
     }
+    if (note->sample.item)
+        inventory_keep(inventory, note->sample.item->store.storage);
 }
 
 /* The note's bytes as a trace has them, which the caller frees. A replay leaves out those that are
@@ -152,7 +156,7 @@ void sample_list_follow(struct sample_list *list, const struct walk *walk)
         if (note.differs && list->differing == 1)
             page_cite(list->page, call->number);
         if (note.is_important || range_covers(list->page->calls, range_at(call->number, 1)))
-            keep(list, &note);
+            keep(list, &note, walk->inventory);
     }
 }
 
