@@ -1,7 +1,12 @@
-/* Vector code is chosen at run time, beside a portable path, so that one binary runs anywhere. */
+/* Hints for the hot paths. Vector code is chosen at run time, beside a portable path, so that one
+ * binary runs anywhere. */
 #pragma once
 
 #include <stdbool.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect(!!(condition), true)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), false)
 
 /* For a function that may be called only if cpu_has_avx2(). */
 #define AVX2 __attribute__((target("avx2")))

@@ -67,9 +67,8 @@ enum function_flags {
     FUNCTION_BLOCKS = 1 << 3,      /* may wait for the device */
     FUNCTION_CREATES = 1 << 4,     /* the objects in its result and outputs are new */
     FUNCTION_OBSERVATION = 1 << 5, /* no real function: something seen, such as a callback */
-    FUNCTION_HAS_INPUTS = 1 << 6,
-    FUNCTION_HAS_OUTPUTS = 1 << 7,
-    FUNCTION_LOOKS_UP = 1 << 8, /* returns the function that its last argument names */
+    FUNCTION_HAS_OUTPUTS = 1 << 6,
+    FUNCTION_LOOKS_UP = 1 << 7, /* returns the function that its last argument names */
 };
 
 struct function {
@@ -82,6 +81,7 @@ struct function {
     uint16_t flags;
     uint8_t api;
     uint8_t param_count;
+    uint32_t inputs; /* a bit for each argument whose described contents the driver reads */
 };
 
 typedef uint64_t (*signature_caller)(void *address, const uint64_t *args);

@@ -4,12 +4,10 @@
 
 #include "proto/cpu.h"
 
-/* The compiler vectorises the loop only where it sees constants, hence the forced inlining. */
-#define INLINE static inline __attribute__((always_inline))
-
 enum { TILE = 512 };
 
-/* Moves `count` elements to or from planes that start `stride` bytes apart. */
+/* Moves `count` elements to or from planes that start `stride` bytes apart. The compiler
+ * vectorises the loop only where it sees constants, hence the forced inlining. */
 INLINE void transpose_fixed(bool split, unsigned planes, unsigned char *restrict elements,
                             unsigned char *restrict first_plane, size_t count, size_t stride)
 {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "proto/array.h"
+#include "proto/cpu.h"
 
 enum { MAX_VARINT_SIZE = 10 };
 
@@ -19,7 +20,7 @@ static inline unsigned char *varint_write(unsigned char *output, uint64_t value)
 
 static inline void varint_put(byte_array *bytes, uint64_t value)
 {
-    if (__builtin_expect(bytes->capacity - bytes->count < MAX_VARINT_SIZE, false))
+    if (UNLIKELY(bytes->capacity - bytes->count < MAX_VARINT_SIZE))
         ARRAY_RESERVE(bytes, MAX_VARINT_SIZE);
     unsigned char *items = bytes->items;
     bytes->count = (size_t)(varint_write(items + bytes->count, value) - items);

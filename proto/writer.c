@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "proto/chunk.h"
+#include "proto/cpu.h"
 #include "proto/map.h"
 #include "proto/repeats.h"
 #include "proto/ring.h"
@@ -82,7 +83,7 @@ __attribute__((cold)) static uint16_t foreign_function_id(struct writer *writer,
     return (uint16_t)word_from_pointer(map_get(&writer->foreign_ids, key));
 }
 
-static uint16_t function_id(struct writer *writer, const struct function *function)
+INLINE uint16_t function_id(struct writer *writer, const struct function *function)
 {
     if (function->id == FUNCTION_COUNT)
         return foreign_function_id(writer, function);
@@ -162,7 +163,7 @@ static void copy_bytes(void *to, const void *from, size_t size)
         memcpy(to, from, size);
 }
 
-static void write_payload(struct writer *writer, uint32_t thread, const struct payload *payload)
+INLINE void write_payload(struct writer *writer, uint32_t thread, const struct payload *payload)
 {
     bool is_inline = payload->size <= MAX_INLINE_PAYLOAD;
     if (!is_inline)
@@ -185,55 +186,78 @@ static void write_payload(struct writer *writer, uint32_t thread, const struct p
            (uint16_t)(payload->role << 8 | payload->arg), size);
 }
 
-/* Does what must come before a call's own record, and most calls do not need. False on failure. */
-__attribute__((noinline)) static bool prepare(struct writer *writer, const struct call *call,
-                                              size_t first_payload, size_t size, uint16_t *id)
+INLINE size_t entry_size(const struct call *call)
 {
-    *id = function_id(writer, call->function);
-    for (size_t i = first_payload; i < call->payload_count; i++)
-        write_payload(writer, call->thread, &call->payloads[i]);
-    return ring_reserve(&writer->ring, size);
+    return (1 + (size_t)call->function->param_count) * sizeof(uint64_t);
 }
 
-static inline struct record *begin_record(struct writer *writer, const struct call *call,
-                                          size_t first_payload, size_t size, uint16_t *id)
+INLINE size_t return_size(const struct call *call)
 {
-    *id = writer->function_ids[call->function->id];
-    bool is_ready =
-        *id && first_payload >= call->payload_count && ring_has_room(&writer->ring, size);
-    if (__builtin_expect(!is_ready, false) && !prepare(writer, call, first_payload, size, id))
-        return NULL;
-    return ring_next(&writer->ring);
+    return call->result || call->error ? 2 * sizeof(uint64_t) : 0;
 }
 
-void writer_enter(struct writer *writer, const struct call *call)
+INLINE void put_entry(struct writer *writer, const struct call *call, uint16_t id)
 {
-    uint16_t id;
-    size_t arg_count = call->function->param_count;
-    size_t size = (1 + arg_count) * sizeof(uint64_t);
-    struct record *record = begin_record(writer, call, 0, size, &id);
-    if (!record)
-        return;
+    struct record *record = ring_next(&writer->ring);
+    size_t size = entry_size(call);
+    enum record_kind kind = LIKELY(call_is_numbered(call)) ? RECORD_ENTER
+                            : call->inserted               ? RECORD_INSERTED
+                                                           : RECORD_OBSERVED;
     record->words[0] = call->number << SITE_BITS | (call->site >> SITE_BITS ? 0 : call->site);
-    words_copy(record->words + 1, call->args, arg_count);
-    enum record_kind kind = call_is_numbered(call) ? RECORD_ENTER
-                            : call->inserted       ? RECORD_INSERTED
-                                                   : RECORD_OBSERVED;
+    words_copy(record->words + 1, call->args, call->function->param_count);
     commit(writer, record, kind, call->thread, id, size);
 }
 
-bool writer_return(struct writer *writer, const struct call *call)
+INLINE void put_return(struct writer *writer, const struct call *call, uint16_t id)
 {
-    uint16_t id;
-    size_t size = call->result || call->error ? 2 * sizeof(uint64_t) : 0;
-    struct record *record = begin_record(writer, call, call->entry_payload_count, size, &id);
-    if (!record)
-        return false;
+    struct record *record = ring_next(&writer->ring);
+    size_t size = return_size(call);
     if (size) {
         record->words[0] = call->result;
         record->words[1] = (uint64_t)call->error;
     }
     commit(writer, record, RECORD_RETURN, call->thread, id, size);
+}
+
+/* These two describe the function, write payloads and make room. Most calls need none of that, and
+ * then cost no further call and no saved register. */
+
+__attribute__((noinline)) static void enter_fully(struct writer *writer, const struct call *call)
+{
+    uint16_t id = function_id(writer, call->function);
+    for (size_t i = 0; i < call->payload_count; i++)
+        write_payload(writer, call->thread, &call->payloads[i]);
+    if (ring_reserve(&writer->ring, entry_size(call)))
+        put_entry(writer, call, id);
+}
+
+__attribute__((noinline)) static bool return_fully(struct writer *writer, const struct call *call)
+{
+    uint16_t id = function_id(writer, call->function);
+    for (size_t i = call->entry_payload_count; i < call->payload_count; i++)
+        write_payload(writer, call->thread, &call->payloads[i]);
+    if (!ring_reserve(&writer->ring, return_size(call)))
+        return false;
+    put_return(writer, call, id);
+    return true;
+}
+
+void writer_enter(struct writer *writer, const struct call *call)
+{
+    uint16_t id = writer->function_ids[call->function->id];
+    if (LIKELY(id && call->payload_count == 0 && ring_has_room(&writer->ring, entry_size(call))))
+        put_entry(writer, call, id);
+    else
+        enter_fully(writer, call);
+}
+
+bool writer_return(struct writer *writer, const struct call *call)
+{
+    uint16_t id = writer->function_ids[call->function->id];
+    if (UNLIKELY(!id || call->payload_count > call->entry_payload_count ||
+                 !ring_has_room(&writer->ring, return_size(call))))
+        return return_fully(writer, call);
+    put_return(writer, call, id);
     return true;
 }
 

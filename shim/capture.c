@@ -2,8 +2,7 @@
 
 enum { MAX_LIST_LENGTH = 4096 };
 
-static inline __attribute__((always_inline)) void
-attach(struct frame *frame, struct payload payload, const void *data, uint64_t size)
+INLINE void attach(struct frame *frame, struct payload payload, const void *data, uint64_t size)
 {
     payload.size = size;
     payload.data = data;
@@ -69,23 +68,32 @@ static void capture_list(struct frame *frame, int arg)
     attach(frame, argument(arg), word_to_pointer(call->args[arg]), size);
 }
 
+/* Apart, so that the usual inputs do not pay for its registers. */
+__attribute__((noinline)) static void capture_sequence(struct frame *frame, int arg)
+{
+    enum passing passing = frame->call.function->params[arg].passing;
+    if (passing == PASS_STRING)
+        capture_string(frame, arg);
+    else if (passing == PASS_STRINGS)
+        capture_strings(frame, arg);
+    else
+        capture_list(frame, arg);
+}
+
 void capture_inputs(struct frame *frame)
 {
     const struct call *call = &frame->call;
-    for (int arg = 0; arg < call->function->param_count; arg++) {
+    for (uint32_t inputs = call->function->inputs; inputs; inputs &= inputs - 1) {
+        int arg = __builtin_ctz(inputs);
         enum passing passing = call->function->params[arg].passing;
-        if (passing == PASS_VALUE || !call->args[arg])
+        if (!call->args[arg])
             continue;
         if (passing == PASS_IN || passing == PASS_UPLOAD) {
             struct payload payload = argument(arg);
             payload.role = passing == PASS_IN ? PAYLOAD_ARGUMENT : PAYLOAD_UPLOAD;
             attach(frame, payload, word_to_pointer(call->args[arg]), call_pointee_size(call, arg));
-        } else if (passing == PASS_STRING) {
-            capture_string(frame, arg);
-        } else if (passing == PASS_STRINGS) {
-            capture_strings(frame, arg);
-        } else if (passing == PASS_LIST) {
-            capture_list(frame, arg);
+        } else {
+            capture_sequence(frame, arg);
         }
     }
 }

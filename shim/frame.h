@@ -4,6 +4,7 @@
 #include "check/model.h"
 #include "generated/trace.pb-c.h"
 #include "proto/array.h"
+#include "proto/cpu.h"
 #include "proto/region.h"
 #include "proto/sync.h"
 #include "shim/lookup.h"
@@ -61,15 +62,15 @@ void frame_grow_payloads(struct frame *frame);
 
 /* Passes the call to the driver and stores the result. `args` is call.args, or a copy in which a
  * hook has put its own callback or output. Lookups such as eglGetProcAddress get our wrappers. */
-static inline void frame_invoke(struct frame *frame, const uint64_t *args)
+INLINE void frame_invoke(struct frame *frame, const uint64_t *args)
 {
     struct call *call = &frame->call;
     void *real = lookup_real_for(call->function->id, frame->caller);
     frame->answered = true;
     *frame->errno_place = frame->program_errno;
-    call->result = real ? function_invoke(call->function, real, args) : frame_refuse(frame);
+    call->result = LIKELY(real) ? function_invoke(call->function, real, args) : frame_refuse(frame);
     frame->program_errno = *frame->errno_place;
-    if (call->result && call->function->flags & FUNCTION_LOOKS_UP)
+    if (UNLIKELY(call->result && call->function->flags & FUNCTION_LOOKS_UP))
         frame_substitute_result(frame, args);
 }
 

@@ -13,9 +13,6 @@
 #include "shim/settings.h"
 #include "shim/sites.h"
 
-/* Each call between these steps would cost more than a nanosecond. */
-#define INLINE static inline __attribute__((always_inline))
-
 enum { USUAL_PAYLOADS = 8 };
 
 static void invoke_as_given(struct frame *frame)
@@ -24,21 +21,26 @@ static void invoke_as_given(struct frame *frame)
 }
 
 static const struct api_hooks insertion_hooks = {.run = invoke_as_given};
+static const struct api_hooks plain_gl_hooks = {.run = gl_run_plain};
+static const struct api_hooks cl_argument_hooks = {.run = cl_run_set_argument};
 
-INLINE const struct api_hooks *hooks_for(const struct call *call)
+static const struct api_hooks *hooks_for(const struct call *call)
 {
-    const struct function *function = call->function;
     if (call->inserted)
         return &insertion_hooks;
-    return function->api == API_CL ? cl_hooks_for(function) : gl_hooks_for(function);
+    return call->function->api == API_CL ? &cl_hooks : &gl_hooks;
 }
 
 /* A call made inside another one borrows a number, so that no thread has two calls open. */
-static bool choose_thread(struct call *call)
+INLINE bool choose_thread(struct call *call)
 {
+    if (LIKELY(this_thread.numbered && this_thread.open_calls == 0)) {
+        call->thread = this_thread.number;
+        return true;
+    }
     if (this_thread.open_calls > 0)
         call->thread = threads_take_number();
-    else if (this_thread.numbered || threads_number_this())
+    else if (threads_number_this())
         call->thread = this_thread.number;
     else
         call->thread = MAX_THREADS;
@@ -46,18 +48,18 @@ static bool choose_thread(struct call *call)
 }
 
 /* Both of these return false if the session is over. */
-static bool enter(struct frame *frame, const struct api_hooks *hooks)
+INLINE bool enter(struct frame *frame, const struct api_hooks *hooks)
 {
     struct call *call = &frame->call;
     lock_take();
-    if (session.state != SESSION_ACTIVE || !choose_thread(call)) {
+    if (UNLIKELY(session.state != SESSION_ACTIVE || !choose_thread(call))) {
         session_stop("too many threads are making calls");
         return false;
     }
     this_thread.open_calls++;
     call->number = session.calls += call_is_numbered(call);
     call->site = sites_number(frame->caller, session.writer);
-    if (call->function->flags & FUNCTION_UNSUPPORTED)
+    if (UNLIKELY(call->function->flags & FUNCTION_UNSUPPORTED))
         recorder_gap(call->function->name, "is not supported, so a replay cannot repeat it");
     if (hooks->entering)
         hooks->entering(frame, &session.model);
@@ -76,16 +78,16 @@ INLINE bool leave(struct frame *frame, const struct api_hooks *hooks)
     struct call *call = &frame->call;
     call->phase = CALL_WHOLE;
     lock_take();
-    if (--this_thread.open_calls > 0)
+    if (UNLIKELY(--this_thread.open_calls > 0))
         threads_release_number(call->thread);
     bool is_active = session.state == SESSION_ACTIVE;
-    if (is_active) {
+    if (LIKELY(is_active)) {
         model_return(&session.model, call);
         if (hooks->leaving)
             hooks->leaving(frame, &session.model);
-        if (frame->lacks_memory && !call->error)
+        if (UNLIKELY(frame->lacks_memory && !call->error))
             recorder_gap(call->function->name, "was given memory that gpusync could not read");
-        if (session.writer && !writer_return(session.writer, call))
+        if (LIKELY(session.writer) && UNLIKELY(!writer_return(session.writer, call)))
             session_drop_writer();
         if (session.checker)
             live_report();
@@ -94,15 +96,13 @@ INLINE bool leave(struct frame *frame, const struct api_hooks *hooks)
     return is_active;
 }
 
-/* Apart from pass(), whose guard keeps the compiler from holding values in registers. */
-__attribute__((noinline)) static void record(struct frame *frame)
+INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
 {
     struct call *call = &frame->call;
-    const struct api_hooks *hooks = hooks_for(call);
     uint16_t flags = call->function->flags;
     if (hooks->prepare)
         hooks->prepare(frame);
-    if (flags & FUNCTION_HAS_INPUTS)
+    if (call->function->inputs)
         capture_inputs(frame);
     if (!enter(frame, hooks))
         return;
@@ -119,6 +119,19 @@ __attribute__((noinline)) static void record(struct frame *frame)
     }
     if (settings.times && hooks->collect_times && call_is_numbered(call))
         hooks->collect_times(frame);
+}
+
+/* The commonest calls get copies of the path, from which the compiler drops the hooks that they
+ * lack. It is kept apart from pass(), whose guard stops values from staying in registers. */
+__attribute__((noinline)) static void record(struct frame *frame)
+{
+    const struct function *function = frame->call.function;
+    if (LIKELY(!frame->call.inserted && gl_is_plain(function)))
+        record_with(frame, &plain_gl_hooks);
+    else if (function->canonical == FN_clSetKernelArg)
+        record_with(frame, &cl_argument_hooks);
+    else
+        record_with(frame, hooks_for(&frame->call));
 }
 
 static void run_unrecorded(struct frame *frame)
@@ -143,7 +156,7 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const void *call
     words_copy(frame.call.args, args, function->param_count);
     frame.caller = caller;
     frame.payload_capacity = USUAL_PAYLOADS;
-    if (!this_thread.errno_place)
+    if (UNLIKELY(!this_thread.errno_place))
         this_thread.errno_place = &errno;
     frame.errno_place = this_thread.errno_place;
     frame.program_errno = *frame.errno_place;
@@ -153,10 +166,10 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const void *call
     this_thread.depth++;
     if (MEMORY_GUARD_SET(&guard))
         session_abandon();
-    else if (session_is_active())
+    else if (LIKELY(session_is_active()))
         record(&frame);
     memory_guard = outer_guard;
-    if (!frame.answered)
+    if (UNLIKELY(!frame.answered))
         run_unrecorded(&frame);
     this_thread.depth--;
     arena_clear(&frame.arena);
@@ -179,7 +192,7 @@ __attribute__((noinline)) static uint64_t pass_unusually(enum function_id id, co
 
 uint64_t intercept(enum function_id id, const uint64_t *args, const void *return_address)
 {
-    if (this_thread.depth > 0 || guard_is_wanted)
+    if (UNLIKELY(this_thread.depth > 0 || guard_is_wanted))
         return pass_unusually(id, args, return_address);
     return pass(id, args, return_address, false);
 }

@@ -19,11 +19,11 @@ void lock_release_slowly(void);
 static inline void lock_take(void)
 {
     this_thread.locked = true;
-    if (this_thread.favoured) {
+    if (LIKELY(this_thread.favoured)) {
         atomic_store_explicit(&lock_favour.is_inside, true, memory_order_relaxed);
         /* The thread that revokes the favour has the kernel supply the processor's fence. */
         atomic_signal_fence(memory_order_seq_cst);
-        if (!atomic_load_explicit(&lock_favour.is_revoked, memory_order_acquire))
+        if (LIKELY(!atomic_load_explicit(&lock_favour.is_revoked, memory_order_acquire)))
             return;
     }
     lock_take_slowly();
@@ -31,7 +31,7 @@ static inline void lock_take(void)
 
 static inline void lock_release(void)
 {
-    if (this_thread.favoured)
+    if (LIKELY(this_thread.favoured))
         atomic_store_explicit(&lock_favour.is_inside, false, memory_order_release);
     else
         lock_release_slowly();

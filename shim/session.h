@@ -26,7 +26,7 @@ bool session_start(void);
 static inline bool session_is_active(void)
 {
     enum session_state state = atomic_load_explicit(&session.state, memory_order_acquire);
-    return state == SESSION_ACTIVE || (state == SESSION_UNSTARTED && session_start());
+    return LIKELY(state == SESSION_ACTIVE) || (state == SESSION_UNSTARTED && session_start());
 }
 
 /* Under the lock: closes a trace whose writer has failed, and says so. */

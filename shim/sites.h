@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generated/trace.pb-c.h"
+#include "proto/cpu.h"
 #include "proto/function.h"
 
 struct writer;
@@ -21,7 +22,7 @@ uint32_t sites_find(const void *return_address, struct writer *writer);
 static inline uint32_t sites_number(const void *return_address, struct writer *writer)
 {
     struct recent_site *site = &recent_sites[word_from_pointer(return_address) % RECENT_SITES];
-    if (__builtin_expect(site->return_address != return_address, false))
+    if (UNLIKELY(site->return_address != return_address))
         *site = (struct recent_site){return_address, sites_find(return_address, writer)};
     return site->number;
 }

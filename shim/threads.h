@@ -1,8 +1,9 @@
 /* What the shim knows of the calling thread, and the numbers that threads have in the trace. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
+
+#include "proto/cpu.h"
 
 struct thread_state {
     int depth;      /* above 0 inside the shim or the driver, whose own calls are not recorded */

@@ -19,6 +19,7 @@ WORDS = {
     "f64": ("double", "word_from_double({})", "word_to_double({})"),
     "pointer": ("void *", "word_from_pointer({})", "word_to_pointer({})"),
 }
+INPUTS = ("in", "upload", "string", "strings", "list")
 API_GROUPS = {"gl", "glx", "egl", "cl", "cl_error"}
 
 
@@ -90,8 +91,7 @@ class Emitter:
                 starts[own] = len(params)
                 params += own
             tags = set(f.tags)
-            if any(p.passing in ("in", "upload", "string", "strings", "list") for p in f.params):
-                tags.add("has_inputs")
+            inputs = sum(1 << i for i, p in enumerate(f.params) if p.passing in INPUTS)
             if any(p.passing in ("out", "readback") for p in f.params):
                 tags.add("has_outputs")
             flags = " | ".join(f"FUNCTION_{tag.upper()}" for tag in sorted(tags)) or "0"
@@ -99,7 +99,8 @@ class Emitter:
                 f'{{.name = "{f.name}", .params = params + {starts[own]}, .id = FN_{f.name},'
                 f" .canonical = FN_{f.alias or f.name}, .flags = {flags},"
                 f" .signature = {self.signatures.index(f.signature)},"
-                f" .api = API_{f.api.upper()}, .param_count = {len(f.params)}}}"
+                f" .api = API_{f.api.upper()}, .param_count = {len(f.params)},"
+                f" .inputs = {inputs}}}"
             )
         yield from c_array("static const struct param params[]", params)
         yield from c_array("const struct function functions[]", rows)

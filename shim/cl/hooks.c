@@ -112,14 +112,6 @@ static void forked(void)
     cl_times_forget();
 }
 
-static void set_argument(struct frame *frame)
-{
-    frame_invoke(frame, frame->call.args);
-    frame->call.error = (int32_t)frame->call.result;
-}
-
-const struct api_hooks cl_argument_hooks = {.run = set_argument};
-
 const struct api_hooks cl_hooks = {
     .prepare = prepare,
     .entering = entering,

@@ -26,12 +26,11 @@ static inline bool cl_attach_arg(struct frame *frame, enum payload_role role, en
     return base && frame_attach_memory(frame, payload, base, region);
 }
 
-/* Setting arguments is most of what programs do, and touches no memory. */
-extern const struct api_hooks cl_argument_hooks;
-
-static inline const struct api_hooks *cl_hooks_for(const struct function *function)
+/* Setting arguments is most of what programs do. It touches no memory, and has only this hook. */
+static inline void cl_run_set_argument(struct frame *frame)
 {
-    return function->canonical == FN_clSetKernelArg ? &cl_argument_hooks : &cl_hooks;
+    frame_invoke(frame, frame->call.args);
+    frame->call.error = (int32_t)frame->call.result;
 }
 
 /* hooks.c: passes the call on with `args`, a copy that it may change, and sets call.error. */

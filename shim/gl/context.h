@@ -70,13 +70,12 @@ static inline void context_take_error(struct context *context, struct call *call
     GLenum error = REAL(glGetError)();
     call->error = (int32_t)error;
     /* As in the driver, the first error stays until the program asks for it. */
-    if (error && !context->error)
+    if (UNLIKELY(error && !context->error))
         context->error = error;
 }
 
 /* Calls the driver, and then takes the error. */
-static inline void context_invoke(struct context *context, struct frame *frame,
-                                  const uint64_t *args)
+INLINE void context_invoke(struct context *context, struct frame *frame, const uint64_t *args)
 {
     struct frame *outer = context->frame;
     context->frame = frame;

@@ -1,7 +1,6 @@
 /* What OpenGL, EGL and GLX add to the recording of a call. */
 #include "shim/gl/hooks.h"
 
-#include "shim/gl/context.h"
 #include "shim/gl/debug.h"
 #include "shim/gl/draws.h"
 #include "shim/gl/programs.h"
@@ -89,63 +88,71 @@ static void entering(struct frame *frame, struct model *model)
         mappings_entering(frame, model->gl);
 }
 
-/* Follows glBegin and glEnd, before the driver sees them. */
-static void follow_primitives(struct context *context, enum function_id id)
+static void follow_primitives(struct context *context, struct frame *frame)
 {
+    enum function_id id = call_id(&frame->call);
     /* After a list that begins a primitive and does not end it, any glCallList may do so. */
     context->blind |= id == FN_glEndList && context->in_primitive;
     context->in_primitive = id == FN_glBegin;
+    context_invoke(context, frame, frame->call.args);
 }
+
+static void get_pointer(struct context *context, struct frame *frame)
+{
+    context_invoke(context, frame, frame->call.args);
+    debug_hide_callback(context, &frame->call);
+}
+
+static void map_range(struct context *context, struct frame *frame)
+{
+    context_invoke(context, frame, frame->call.args);
+    shadows_offer(&frame->call);
+}
+
+static void get_buffer_pointer(struct context *context, struct frame *frame)
+{
+    context_invoke(context, frame, frame->call.args);
+    shadows_correct_pointer(&frame->call);
+}
+
+static void get_state(struct context *context, struct frame *frame)
+{
+    context_invoke(context, frame, frame->call.args);
+    programs_hide_binary_formats(&frame->call);
+}
+
+void (*const gl_special_runs[FUNCTION_COUNT])(struct context *context, struct frame *frame) = {
+    [FN_glGetError] = context_give_error,
+    [FN_glBegin] = follow_primitives,
+    [FN_glEnd] = follow_primitives,
+    [FN_glEndList] = follow_primitives,
+    [FN_glDebugMessageCallback] = debug_set_callback,
+    [FN_glGetPointerv] = get_pointer,
+    [FN_glMapBufferRange] = map_range,
+    [FN_glMapNamedBufferRange] = map_range,
+    [FN_glGetBufferPointerv] = get_buffer_pointer,
+    [FN_glGetNamedBufferPointerv] = get_buffer_pointer,
+    [FN_glGetNamedBufferPointervEXT] = get_buffer_pointer,
+    [FN_glGetBooleanv] = get_state,
+    [FN_glGetIntegerv] = get_state,
+    [FN_glGetInteger64v] = get_state,
+    [FN_glGetFloatv] = get_state,
+    [FN_glGetDoublev] = get_state,
+};
 
 static void run_in_context(struct context *context, struct frame *frame)
 {
     const struct call *call = &frame->call;
-    switch (call_id(call)) {
-    case FN_glGetError:
-        context_give_error(context, frame);
-        break;
-    case FN_glBegin:
-    case FN_glEnd:
-    case FN_glEndList:
-        follow_primitives(context, call_id(call));
+    if (gl_special_runs[call_id(call)])
+        gl_special_runs[call_id(call)](context, frame);
+    else if (gl_call_role(call) == GL_ROLE_COMPILE)
+        programs_compile(context, frame);
+    else if (gl_call_role(call) == GL_ROLE_LINK)
+        programs_link(context, frame);
+    else if (settings.times && call->function->flags & FUNCTION_WORK)
+        times_invoke(context, frame);
+    else
         context_invoke(context, frame, call->args);
-        break;
-    case FN_glDebugMessageCallback:
-        debug_set_callback(context, frame);
-        break;
-    case FN_glGetPointerv:
-        context_invoke(context, frame, call->args);
-        debug_hide_callback(context, call);
-        break;
-    case FN_glMapBufferRange:
-    case FN_glMapNamedBufferRange:
-        context_invoke(context, frame, call->args);
-        shadows_offer(&frame->call);
-        break;
-    case FN_glGetBufferPointerv:
-    case FN_glGetNamedBufferPointerv:
-    case FN_glGetNamedBufferPointervEXT:
-        context_invoke(context, frame, call->args);
-        shadows_correct_pointer(call);
-        break;
-    case FN_glGetBooleanv:
-    case FN_glGetIntegerv:
-    case FN_glGetInteger64v:
-    case FN_glGetFloatv:
-    case FN_glGetDoublev:
-        context_invoke(context, frame, call->args);
-        programs_hide_binary_formats(call);
-        break;
-    default:
-        if (gl_call_role(call) == GL_ROLE_COMPILE)
-            programs_compile(context, frame);
-        else if (gl_call_role(call) == GL_ROLE_LINK)
-            programs_link(context, frame);
-        else if (settings.times && call->function->flags & FUNCTION_WORK)
-            times_invoke(context, frame);
-        else
-            context_invoke(context, frame, call->args);
-    }
 }
 
 static void run_without_context(struct frame *frame)
@@ -221,12 +228,6 @@ static void forked(void)
     contexts_forked();
     mappings_live = 0;
 }
-
-const struct api_hooks gl_plain_hooks = {
-    .run = run,
-    .collect_times = times_collect,
-    .run_unrecorded = run_unrecorded,
-};
 
 const struct api_hooks gl_hooks = {
     .prepare = prepare,

@@ -1,18 +1,26 @@
-/* Which hooks a call of OpenGL, EGL or GLX needs. */
+/* The calls of OpenGL that have nothing to attach beyond what their descriptors say. */
 #pragma once
 
 #include "proto/gl/roles.h"
+#include "shim/gl/context.h"
 #include "shim/gl/mappings.h"
 #include "shim/settings.h"
 
-/* For a call that has nothing to attach beyond what its descriptor says. */
-extern const struct api_hooks gl_plain_hooks;
+/* For the functions that need more than context_invoke(), by canonical id. */
+extern void (*const gl_special_runs[FUNCTION_COUNT])(struct context *context, struct frame *frame);
 
-static inline const struct api_hooks *gl_hooks_for(const struct function *function)
+static inline bool gl_is_plain(const struct function *function)
 {
-    bool is_plain = !gl_roles[function->canonical] &&
-                    !(function->flags & (FUNCTION_WORK | FUNCTION_BLOCKS | FUNCTION_UNSUPPORTED)) &&
-                    !atomic_load_explicit(&mappings_live, memory_order_relaxed) &&
-                    settings.sync.mode != SYNC_FIX;
-    return is_plain ? &gl_plain_hooks : &gl_hooks;
+    const unsigned special =
+        FUNCTION_WORK | FUNCTION_BLOCKS | FUNCTION_UNSUPPORTED | FUNCTION_OBSERVATION;
+    return function->api == API_GL && !(function->flags & special) &&
+           !gl_roles[function->canonical] && !gl_special_runs[function->canonical] &&
+           current_context && !atomic_load_explicit(&mappings_live, memory_order_relaxed) &&
+           settings.sync.mode != SYNC_FIX && !settings.times;
+}
+
+/* Their only hook. */
+static inline void gl_run_plain(struct frame *frame)
+{
+    context_invoke(current_context, frame, frame->call.args);
 }
