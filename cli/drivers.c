@@ -69,8 +69,8 @@ static void list_devices(const driver_list *drivers, bool as_json)
     if (json)
         json_print(json_pack("{s:o}", "drivers", json));
     if (!count)
-        tell("no driver works here; Mesa's EGL (libegl-mesa0) and PoCL (pocl-opencl-icd) need no "
-             "GPU");
+        tell("no driver works here; with no GPU, install %s for OpenGL, or %s for OpenCL",
+             family_packages(FAMILY_GL), family_packages(FAMILY_CL));
 }
 
 static void list_names(const driver_list *drivers)

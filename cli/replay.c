@@ -91,9 +91,8 @@ static enum status tell_missing(const struct trial_options *options, const struc
 {
     const struct device_choice *choice = &options->choices[trial->missing];
     if (!choice->driver) {
-        tell("no %s driver works here; install one, such as %s, which needs no GPU",
-             family_name(trial->missing),
-             trial->missing == FAMILY_CL ? "PoCL (pocl-opencl-icd)" : "Mesa (libegl-mesa0)");
+        tell("no %s driver works here; install one, such as %s, which need no GPU",
+             family_name(trial->missing), family_packages(trial->missing));
         return STATUS_UNFINISHED;
     }
     bool absent = trial->outcome.kind == OUTCOME_FINISHED;

@@ -54,6 +54,12 @@ const char *family_name(enum family family)
     return family == FAMILY_CL ? "OpenCL" : "OpenGL";
 }
 
+const char *family_packages(enum family family)
+{
+    return family == FAMILY_CL ? "ocl-icd-libopencl1 and pocl-opencl-icd"
+                               : "libegl1 and libgl1-mesa-dri";
+}
+
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);

@@ -50,6 +50,9 @@ bool driver_matches(const struct driver *driver, const Pb__Driver *recorded);
 /* "OpenGL" or "OpenCL". */
 const char *family_name(enum family family);
 
+/* The Debian packages that give a loader, and a driver that needs no GPU. */
+const char *family_packages(enum family family);
+
 static inline enum family family_of(enum api api)
 {
     return api == API_CL ? FAMILY_CL : FAMILY_GL;

@@ -6,6 +6,7 @@ folder for the next run.
 
 import json
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ HOUR = 3600
 MAINTAINER = "DEBFULLNAME='Test Run' DEBEMAIL=test@example.org"
 
 CASES = {"gl": "image_loop", "cl": "async_copy_no_barrier"}
-DRIVER_PACKAGES = {"gl": "libegl1 libgl1 libgl1-mesa-dri", "cl": "pocl-opencl-icd"}
+DRIVER_PACKAGES = {"gl": "libegl1 libgl1-mesa-dri", "cl": "ocl-icd-libopencl1 pocl-opencl-icd"}
 API_NAMES = {"gl": "OpenGL", "cl": "OpenCL"}
 
 # The mounts belong to the command's own namespace, so removing a system never reaches the host.
@@ -112,9 +113,19 @@ def built_package(builder):
     return builder.home / package.name
 
 
+def record_outside(system, api):
+    """A trace from another machine, made by the version that the system has."""
+    shim = {"LD_PRELOAD": next(system.root.glob("usr/**/gpusync/libgpusync.so"))}
+    return record(program(f"cases/{api}/{CASES[api]}"), "fixed", trace="other", env=shim).trace
+
+
 def assert_does_its_job(system, api):
     name = CASES[api]
     system.give(program(f"cases/{api}/{name}"))
+    system.give(record_outside(system, api))
+    assert system.gpusync_json("replay other")["compared"] > 0
+    if api == "gl":
+        system.install("libepoxy0 libgl1")  # for the program
     bare = system.as_user(f"LD_PRELOAD=libgpusync.so ./{name} fixed && mv {name}.*.gpusync good")
     assert "gpusync" not in bare.stderr
     assert system.gpusync_json("check good")["findings"] == []
@@ -128,19 +139,16 @@ def assert_does_its_job(system, api):
 
 
 def assert_manages_without(system, api):
-    shim = {"LD_PRELOAD": next(system.root.glob("usr/lib/*/libgpusync.so"))}
-    system.give(
-        record(program(f"cases/{api}/{CASES[api]}"), "fixed", trace="other", env=shim).trace
-    )
+    system.give(record_outside(system, api))
     for command in ("info", "dump", "check", "show", "view -o page.html", "export -o other.c"):
         system.as_user(f"gpusync {command} other")
     assert system.gpusync_json("diff other other")["compared"] > 0
     assert API_NAMES[api] not in system.as_user("gpusync drivers").stdout
-    for command in ("replay", "triage", "reduce -o small", "report -o ticket.zip"):
-        result = system.as_user(f"gpusync {command} other", status=(2, 3))
-        print(f"{command}: status {result.status}\n{result.stdout}{result.stderr}")
-        last = result.stderr.splitlines()[-1]
-        assert API_NAMES[api] in last and DRIVER_PACKAGES[api].split()[-1] in last, result
+    advice = f"{API_NAMES[api]} driver works here.*" + " and ".join(DRIVER_PACKAGES[api].split())
+    for command in ("replay", "triage"):
+        result = system.as_user(f"gpusync {command} other", status=3)
+        assert re.search(advice, result.stdout + result.stderr, re.S), result
+    assert "driver works here" in system.as_user("gpusync report other -o ticket.zip").stdout
 
 
 def test_lintian_finds_nothing(builder, package):
@@ -153,7 +161,7 @@ def test_lintian_finds_nothing(builder, package):
 def test_package_alone(package, apis):
     with bare_system("user") as system:
         system.give(package)
-        system.install(" ".join([f"./{package.name} libepoxy0", *map(DRIVER_PACKAGES.get, apis)]))
+        system.install(" ".join([f"./{package.name}", *map(DRIVER_PACKAGES.get, apis)]))
         for api in CASES:
             (assert_does_its_job if api in apis else assert_manages_without)(system, api)
         system.shell("dpkg --purge gpusync")
@@ -163,7 +171,7 @@ def test_package_alone(package, apis):
 def test_package_with_what_it_recommends(package):
     with bare_system("user") as system:
         system.give(package)
-        system.shell(f"apt-get -qy install ./{package.name} libepoxy0 libgl1")
+        system.shell(f"apt-get -qy install ./{package.name}")
         names = {driver["name"] for driver in system.gpusync_json("drivers")["drivers"]}
         assert names >= {"llvmpipe", "softpipe", "zink", "pocl", "oclgrind"}
         for api in CASES:

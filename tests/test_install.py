@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from faulty_drivers import configure
-from support import BUILD, GPUSYNC, ROOT, gpusync, preload, program, run
+from support import BUILD, GPUSYNC, ROOT, gpusync, preload, program, record, run
 
 BASH_COMPLETION = "/usr/share/bash-completion/bash_completion"
 OPTION = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
@@ -78,6 +78,15 @@ def test_uninstall_removes_ours_and_nothing_else():
     for _ in range(2):
         make("uninstall", *settings)
     assert sorted(files_in(".")) == others and not list(Path().rglob("*gpusync*"))
+
+
+def test_a_missing_api_is_named_with_the_packages_that_bring_it():
+    trace = record(program("cases/gl/image_loop"), "fixed").trace
+    no_gl = {"__EGL_VENDOR_LIBRARY_DIRS": Path.cwd(), "__EGL_VENDOR_LIBRARY_FILENAMES": None}
+    for command in ("replay", "triage"):
+        result = gpusync(command, trace, env=no_gl, status=3)
+        advice = "OpenGL driver works here.*libegl1 and libgl1-mesa-dri"
+        assert re.search(advice, result.stdout + result.stderr, re.S), result
 
 
 def test_changelog_starts_with_this_version():

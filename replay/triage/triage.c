@@ -97,6 +97,26 @@ static void examine_recording(struct inquiry *inquiry, struct source *recording)
     inquiry_conclude(inquiry, examine(inquiry, recording, &recording->first));
 }
 
+static struct conclusion conclude_unreplayable(struct inquiry *inquiry)
+{
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        bool is_missing =
+            trace_uses_family(inquiry->summary, family) && !inquiry->options->driver_names.count;
+        ARRAY_FOREACH (source, &inquiry->sources)
+            is_missing &= source->kind != SOURCE_DEVICE || source->family != family;
+        if (is_missing)
+            return (struct conclusion){
+                VERDICT_INCONCLUSIVE,
+                .message = inquiry_text(inquiry, "No %s driver works here.", family_name(family)),
+                .next_step = inquiry_text(inquiry, "install one, such as %s, which need no GPU",
+                                          family_packages(family))};
+    }
+    return (struct conclusion){
+        VERDICT_INCONCLUSIVE, .message = "No driver replayed the trace to its end.",
+        .next_step =
+            "see the table for why; a trace that holds binaries needs `gpusync run --sources`"};
+}
+
 /* With no failure to explain. */
 static struct conclusion sum_up(struct inquiry *inquiry)
 {
@@ -111,10 +131,7 @@ static struct conclusion sum_up(struct inquiry *inquiry)
     }
     inquiry->result.is_unreplayable = !finished;
     if (!finished)
-        return (struct conclusion){
-            VERDICT_INCONCLUSIVE, .message = "No driver replayed the trace to its end.",
-            .next_step =
-                "see the table for why; a trace that holds binaries needs `gpusync run --sources`"};
+        return conclude_unreplayable(inquiry);
     if (finished->kind == SOURCE_DEVICE && !finished->first.compared)
         return (struct conclusion){
             VERDICT_INCONCLUSIVE,
