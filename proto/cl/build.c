@@ -10,6 +10,7 @@
 
 #include "proto/cl/text.h"
 #include "proto/hash.h"
+#include "proto/text.h"
 
 /* What stands for the recording machine's root, within the folder. */
 #define ROOT "gpusync_root"
@@ -63,12 +64,7 @@ static bool could_hide_option(const char *value)
     return false;
 }
 
-static void append(byte_array *text, const char *piece)
-{
-    ARRAY_APPEND(text, piece, strlen(piece));
-}
-
-static const char *take_text(struct arena *arena, byte_array *text)
+static const char *take_text(struct arena *arena, text_buffer *text)
 {
     const char *copy = text->count ? arena_copy(arena, text->items, text->count) : "";
     ARRAY_FREE(text);
@@ -79,11 +75,11 @@ static const char *inner_path(struct arena *arena, const Pb__ClNote *note, const
 {
     const char *resolved = cl_path_resolve(arena, note->directory, path);
     const char *quote = strchr(resolved, ' ') ? "\"" : "";
-    byte_array text = {0};
-    append(&text, quote);
-    append(&text, ROOT);
-    append(&text, resolved);
-    append(&text, quote);
+    text_buffer text = {0};
+    put(&text, quote);
+    put(&text, ROOT);
+    put(&text, resolved);
+    put(&text, quote);
     return take_text(arena, &text);
 }
 
@@ -107,10 +103,10 @@ static const char *inner_definition(struct arena *arena, const Pb__ClNote *note,
     if (*path != '/' ||
         !leads_to_include(arena, note, arena_copy(arena, path, strcspn(path, "\\\">"))))
         return value;
-    byte_array text = {0};
+    text_buffer text = {0};
     ARRAY_APPEND(&text, value, (size_t)(path - value));
-    append(&text, ROOT);
-    append(&text, path);
+    put(&text, ROOT);
+    put(&text, path);
     return take_text(arena, &text);
 }
 
@@ -123,25 +119,25 @@ static const char *defused_definition(struct arena *arena, const char *value)
     if (!closing || closing[1] || strpbrk(value, "\\'") || strstr(value, "/*") ||
         !could_hide_option(value))
         return value;
-    byte_array text = {0};
+    text_buffer text = {0};
     for (const char *next = value; *next; next++) {
         bool starts_word = next > opening && (next[-1] == '"' || next[-1] == ' ');
         if (starts_word && *next == '-' && memchr(value, '=', (size_t)(next - value)))
-            append(&text, "/**/");
+            put(&text, "/**/");
         ARRAY_PUSH(&text, *next);
     }
     return take_text(arena, &text);
 }
 
-static void append_option(byte_array *text, struct cl_option option)
+static void append_option(text_buffer *text, struct cl_option option)
 {
-    append(text, text->count ? " " : "");
-    append(text, option.flag);
-    append(text, option.value ? " " : "");
-    append(text, option.value ? option.value : "");
+    put(text, text->count ? " " : "");
+    put(text, option.flag);
+    put(text, option.value ? " " : "");
+    put(text, option.value ? option.value : "");
 }
 
-static void keep_option(struct cl_build_options *result, byte_array *kept, struct cl_option option)
+static void keep_option(struct cl_build_options *result, text_buffer *kept, struct cl_option option)
 {
     if (option.value && (!*option.value || *option.value == '-' || could_hide_option(option.value)))
         result->refused = option.value;
@@ -165,8 +161,8 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
                                          const Pb__ClNote *note, bool same_vendor)
 {
     struct cl_build_options result = {0};
-    byte_array kept = {0};
-    byte_array dropped = {0};
+    text_buffer kept = {0};
+    text_buffer dropped = {0};
     bool has_files = note && note->n_includes;
     bool is_changed = has_files;
     struct cl_option option;
@@ -206,19 +202,19 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
 
 const char *cl_build_source(struct arena *arena, const char *source)
 {
-    byte_array text = {0};
+    text_buffer text = {0};
     const char *rest = source;
     const char *operand;
     for (const char *cursor = source; (operand = cl_directive_next(&cursor, "include"));) {
         if ((operand[0] == '"' || operand[0] == '<') && operand[1] == '/') {
             ARRAY_APPEND(&text, rest, (size_t)(operand + 1 - rest));
-            append(&text, ROOT);
+            put(&text, ROOT);
             rest = operand + 1;
         }
     }
     if (rest == source)
         return source;
-    append(&text, rest);
+    put(&text, rest);
     return take_text(arena, &text);
 }
 

@@ -40,12 +40,11 @@ static const char *listed(struct exporter *exporter, const struct param *param,
         if (strcmp(object, "0") != 0)
             return TEXT("&%s", object);
     }
-    byte_array text = {0};
-    append_format(&text, "(%s[]){", element_type(exporter, param));
+    text_buffer text = {0};
+    put_printf(&text, "(%s[]){", element_type(exporter, param));
     for (size_t i = 0; i < elements.count || i == 0; i++)
-        append_format(&text, i ? ", %s" : "%s",
-                      value_code(exporter, param, elements_at(elements, i)));
-    append(&text, "}");
+        put_printf(&text, i ? ", %s" : "%s", value_code(exporter, param, elements_at(elements, i)));
+    put(&text, "}");
     return script_take(&exporter->script, &text);
 }
 
@@ -84,12 +83,12 @@ static const char *string_code(struct exporter *exporter, int arg)
 static const char *strings_code(struct exporter *exporter, int arg)
 {
     const struct call *call = exporter->call;
-    byte_array text = {0};
+    text_buffer text = {0};
     uint64_t count = 0;
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_ARGUMENT && payload->arg == arg)
-            append_format(&text, count++ ? ", %s" : "%s",
-                          literal_string(&exporter->script, payload->data, payload->size, NULL));
+            put_printf(&text, count++ ? ", %s" : "%s",
+                       literal_string(&exporter->script, payload->data, payload->size, NULL));
     }
     const char *strings = script_take(&exporter->script, &text);
     if (count < call_pointee_size(call, arg) / sizeof(char *))
@@ -145,11 +144,11 @@ const char *export_invocation(struct exporter *exporter)
     /* OpenCL's loader has only the core's names. */
     if (function->api == API_CL)
         function = &functions[function->canonical];
-    byte_array text = {0};
-    append_format(&text, "%s(", function->name);
+    text_buffer text = {0};
+    put_printf(&text, "%s(", function->name);
     for (int arg = 0; arg < function->param_count; arg++)
-        append_format(&text, arg ? ", %s" : "%s", export_argument(exporter, arg));
-    append(&text, ")");
+        put_printf(&text, arg ? ", %s" : "%s", export_argument(exporter, arg));
+    put(&text, ")");
     return script_take(&exporter->script, &text);
 }
 
@@ -203,9 +202,9 @@ void export_plainly(struct exporter *exporter, const char *noun)
         SAY("%s = %s;", made->ref, code);
 }
 
-byte_array export_joined_strings(const struct call *call, enum arg_key key)
+text_buffer export_joined_strings(const struct call *call, enum arg_key key)
 {
-    byte_array joined = {0};
+    text_buffer joined = {0};
     ARRAY_RESERVE(&joined, 1);
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_ARGUMENT && payload->size &&
@@ -215,11 +214,11 @@ byte_array export_joined_strings(const struct call *call, enum arg_key key)
     return joined;
 }
 
-void export_pass_source(struct exporter *exporter, enum arg_key key, const byte_array *source,
+void export_pass_source(struct exporter *exporter, enum arg_key key, const text_buffer *source,
                         const char *label)
 {
     struct script *script = &exporter->script;
-    const char *text = (const char *)source->items;
+    const char *text = source->items;
     uint64_t hash = hash_bytes(text, source->count, TYPE_COUNT).low;
     struct variable *variable = map_get(&exporter->memos, hash);
     if (!variable) {

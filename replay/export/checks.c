@@ -144,7 +144,7 @@ static char kind_of(const struct exporter *exporter, struct scalar scalar)
 /* A constant that lists a row's fields, with like neighbours as one. */
 static const char *describe_row(struct exporter *exporter, const struct table *table)
 {
-    byte_array text = {0};
+    text_buffer text = {0};
     const struct field *end = table->fields.items + table->fields.count;
     for (const struct field *field = table->fields.items, *next; field < end; field = next) {
         struct scalar scalar = field->scalar;
@@ -152,9 +152,9 @@ static const char *describe_row(struct exporter *exporter, const struct table *t
                                next->offset == next[-1].offset + scalar.size;)
             next++;
         char kind = kind_of(exporter, scalar);
-        append_format(&text, "\n    {%" PRIu32 ", %td, %d, %d, %d, '%c', %" PRIu64 "},",
-                      field->offset, next - field, scalar.size, scalar.shift, scalar.bits, kind,
-                      kind == 'i' ? 0 : tolerance_ulps(&exporter->options->tolerance, scalar));
+        put_printf(&text, "\n    {%" PRIu32 ", %td, %d, %d, %d, '%c', %" PRIu64 "},", field->offset,
+                   next - field, scalar.size, scalar.shift, scalar.bits, kind,
+                   kind == 'i' ? 0 : tolerance_ulps(&exporter->options->tolerance, scalar));
     }
     const char *value = TEXT(" {%s\n    {0},\n}", script_take(&exporter->script, &text));
     uint64_t key = hash_bytes(value, strlen(value), 0).low;

@@ -13,7 +13,7 @@ struct expansion {
     const Pb__ClNote *note;
     ARRAY(const char *) folders;
     ARRAY(size_t) open; /* the files that are being included */
-    byte_array *text;
+    text_buffer *text;
 };
 
 /* Its position in the note, or SIZE_MAX. */
@@ -72,12 +72,12 @@ static void include(struct expansion *expansion, size_t index)
         strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
     bool is_once = take_pragma_once(source);
     if (is_once)
-        append_format(expansion->text, "#ifndef INCLUDED_FILE_%zu\n#define INCLUDED_FILE_%zu\n",
-                      index, index);
+        put_printf(expansion->text, "#ifndef INCLUDED_FILE_%zu\n#define INCLUDED_FILE_%zu\n", index,
+                   index);
     ARRAY_PUSH(&expansion->open, index);
     expand(expansion, source, cl_path_resolve(expansion->arena, file->path, ".."));
     expansion->open.count--;
-    append(expansion->text, is_once ? "\n#endif\n" : "\n");
+    put(expansion->text, is_once ? "\n#endif\n" : "\n");
 }
 
 /* Whether a block comment is open at the end of the text. */
@@ -117,11 +117,11 @@ static void expand(struct expansion *expansion, const char *source, const char *
         include(expansion, found);
         rest = operand + length + 1 + (operand[length + 1] != '\n');
     }
-    append(expansion->text, rest);
+    put(expansion->text, rest);
 }
 
 void export_expand_includes(struct exporter *exporter, const struct lesson *lesson,
-                            const char *source, byte_array *expanded)
+                            const char *source, text_buffer *expanded)
 {
     struct arena *arena = &exporter->script.scratch;
     struct expansion expansion = {exporter, arena, lesson->build, .text = expanded};

@@ -17,7 +17,7 @@ static void say_source(struct exporter *exporter)
 {
     struct object *program =
         object_create(exporter, OBJECT_cl_program, exporter->call->result, NULL);
-    byte_array source = export_joined_strings(exporter->call, ARG_strings);
+    text_buffer source = export_joined_strings(exporter->call, ARG_strings);
     if (program->lesson->build) {
         const char *text = script_take(&exporter->script, &source);
         export_expand_includes(exporter, program->lesson, text, &source);
@@ -50,7 +50,7 @@ static void learn_includes(struct exporter *exporter, struct lesson *lesson)
     const Pb__Source *source = program ? cl_program_source(program) : NULL;
     ProtobufCBinaryData text =
         source && source->n_files ? source->files[0]->contents : (ProtobufCBinaryData){0};
-    byte_array expanded = {0};
+    text_buffer expanded = {0};
     if (text.len)
         export_expand_includes(exporter, lesson,
                                arena_copy(&exporter->script.scratch, text.data, text.len),

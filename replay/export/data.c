@@ -83,9 +83,9 @@ static struct elements elements_of(struct data data)
 
 static const char *spell(struct exporter *exporter, struct elements elements, bool fixed)
 {
-    byte_array text = {0};
+    text_buffer text = {0};
     for (size_t i = 0; i < elements.count; i++)
-        append_format(
+        put_printf(
             &text, i ? ", %s" : "%s",
             literal_number(&exporter->script, elements.type, elements_at(elements, i), fixed));
     return script_take(&exporter->script, &text);

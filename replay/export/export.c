@@ -199,70 +199,69 @@ static void say_ending(struct exporter *exporter)
         say_load(exporter);
 }
 
-static void append_drivers(struct script *script, byte_array *file, const char *heading,
+static void append_drivers(struct script *script, text_buffer *file, const char *heading,
                            const struct trace *trace)
 {
     const Pb__Facts *facts = trace_summary(trace)->facts;
     for (size_t i = 0; i < facts->n_drivers; i++)
-        append_format(file, " * %s %s, %s.\n", heading,
-                      literal_comment(script, facts->drivers[i]->device),
-                      literal_comment(script, facts->drivers[i]->version));
+        put_printf(file, " * %s %s, %s.\n", heading,
+                   literal_comment(script, facts->drivers[i]->device),
+                   literal_comment(script, facts->drivers[i]->version));
 }
 
-static void append_usage(struct exporter *exporter, byte_array *file)
+static void append_usage(struct exporter *exporter, text_buffer *file)
 {
     const char *name = literal_comment(&exporter->script, file_name(exporter->options->path));
     bool is_plain = !name[strcspn(name, " !#$&'();<>[]`{|}~")] && *name != '-';
     name = is_plain && strrchr(name, '.') > name ? name : "repro.c";
     int stem = (int)(strrchr(name, '.') - name);
-    append_format(file, "/* cc %s -o %.*s%s%s && ./%.*s\n *\n", name, stem, name,
-                  exporter->gl.current ? " -lepoxy" : "", exporter->cl.status ? " -lOpenCL" : "",
-                  stem, name);
-    append(file, exporter->result.checks ? " * Exits with 1 if a result is wrong, 0 if all are "
-                                           "right, and 2 if it cannot set up.\n"
-                                         : " * Compares no result. Exits with 0 if it gets to its "
-                                           "end, and 2 if it cannot set up.\n");
+    put_printf(file, "/* cc %s -o %.*s%s%s && ./%.*s\n *\n", name, stem, name,
+               exporter->gl.current ? " -lepoxy" : "", exporter->cl.status ? " -lOpenCL" : "", stem,
+               name);
+    put(file, exporter->result.checks ? " * Exits with 1 if a result is wrong, 0 if all are "
+                                        "right, and 2 if it cannot set up.\n"
+                                      : " * Compares no result. Exits with 0 if it gets to its "
+                                        "end, and 2 if it cannot set up.\n");
     if (exporter->gl.current)
-        append(file, " * An argument chooses the EGL device by its number, from 0.\n");
+        put(file, " * An argument chooses the EGL device by its number, from 0.\n");
     if (exporter->cl.status)
-        append(
-            file,
+        put(file,
             " * Two arguments choose the OpenCL platform and device by their numbers, from 0.\n");
 }
 
-static void append_head(struct exporter *exporter, byte_array *file)
+static void append_head(struct exporter *exporter, text_buffer *file)
 {
     struct script *script = &exporter->script;
     const Pb__Process *process = trace_summary(exporter->trace)->facts->process;
     append_usage(exporter, file);
     if (exporter->options->with_command_line && process) {
-        append(file, " * The command was");
+        put(file, " * The command was");
         for (size_t i = 0; i < process->n_command; i++)
-            append_format(file, " %s", literal_comment(script, process->command[i]));
-        append(file, "\n");
+            put_printf(file, " %s", literal_comment(script, process->command[i]));
+        put(file, "\n");
     }
     append_drivers(script, file, "Recorded by gpusync on", exporter->trace);
     if (exporter->options->expected)
         append_drivers(script, file, "Expects the results of", exporter->options->expected);
     for (size_t i = 0; i < CAVEAT_COUNT; i++) {
         if (exporter->result.caveats[i])
-            append_format(file, " * Note: %s.\n", export_caveats[i]);
+            put_printf(file, " * Note: %s.\n", export_caveats[i]);
     }
-    append(file, " */\n");
+    put(file, " */\n");
     if (exporter->cl.status)
-        append(file, "#define CL_TARGET_OPENCL_VERSION 300\n"
-                     "#define CL_USE_DEPRECATED_OPENCL_1_1_APIS\n"
-                     "#define CL_USE_DEPRECATED_OPENCL_1_2_APIS\n"
-                     "#include <CL/opencl.h>\n");
+        put(file, "#define CL_TARGET_OPENCL_VERSION 300\n"
+                  "#define CL_USE_DEPRECATED_OPENCL_1_1_APIS\n"
+                  "#define CL_USE_DEPRECATED_OPENCL_1_2_APIS\n"
+                  "#include <CL/opencl.h>\n");
     if (exporter->gl.current)
-        append(file, "#include <epoxy/egl.h>\n");
-    append(file,
-           "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n\n");
+        put(file, "#include <epoxy/egl.h>\n");
+    put(file,
+        "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n\n");
 }
 
 static void write_files(struct exporter *exporter)
 {
-    byte_array text = {0};
+    text_buffer text = {0};
     say_ending(exporter);
     append_head(exporter, &text);
     script_fold(&exporter->script);

@@ -155,9 +155,9 @@ void export_plainly(struct exporter *exporter, const char *noun);
 /* Assigns an expression that sets the OpenCL status, and checks that. */
 void export_with_status(struct exporter *exporter, const struct variable *target, const char *code);
 /* The call's strings in argument `key`, joined. The caller frees them. */
-byte_array export_joined_strings(const struct call *call, enum arg_key key);
+text_buffer export_joined_strings(const struct call *call, enum arg_key key);
 /* Passes the text in place of those strings. */
-void export_pass_source(struct exporter *exporter, enum arg_key key, const byte_array *source,
+void export_pass_source(struct exporter *exporter, enum arg_key key, const text_buffer *source,
                         const char *label);
 
 /* data.c */
@@ -268,4 +268,4 @@ bool export_cl_program_call(struct exporter *exporter);
 
 /* cl_includes.c: appends the source with the files that it includes in place. */
 void export_expand_includes(struct exporter *exporter, const struct lesson *lesson,
-                            const char *source, byte_array *expanded);
+                            const char *source, text_buffer *expanded);

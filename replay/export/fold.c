@@ -116,24 +116,24 @@ static size_t count_rounds(const struct script *script, const struct statement *
     return at / period;
 }
 
-static void append_stepping(struct script *script, byte_array *form, const struct statement *first,
+static void append_stepping(struct script *script, text_buffer *form, const struct statement *first,
                             size_t period, char counter)
 {
     size_t hole = 0;
-    append(form, "\n    ");
+    put(form, "\n    ");
     for (const char *next = first->form; *next; next++) {
         ARRAY_PUSH(form, *next);
         if (*next == '\n')
-            append(form, "    ");
+            put(form, "    ");
         if (*next != *HOLE)
             continue;
         struct filling start = script->fillings.items[first->first + hole];
         ARRAY_PUSH(&script->fillings, start);
         int64_t step = step_of(script, first, period, hole++);
         if (step != 0)
-            append(form, step > 0 ? " + " : " - ");
+            put(form, step > 0 ? " + " : " - ");
         if (imaxabs(step) > 1)
-            append_format(form, "%jd * ", imaxabs(step));
+            put_printf(form, "%jd * ", imaxabs(step));
         if (step != 0)
             ARRAY_PUSH(form, counter);
     }
@@ -150,12 +150,12 @@ static struct statement make_loop(struct script *script, const struct statement 
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): count_rounds() bounds the depth
     char counter = counters[loop.depth++];
     bool has_braces = period > 1 || strchr(body->form, '\n');
-    byte_array form = {0};
-    append_format(&form, "for (int %c = 0; %c < %zu; %c++)%s", counter, counter, rounds, counter,
-                  has_braces ? " {" : "");
+    text_buffer form = {0};
+    put_printf(&form, "for (int %c = 0; %c < %zu; %c++)%s", counter, counter, rounds, counter,
+               has_braces ? " {" : "");
     for (size_t i = 0; i < period; i++)
         append_stepping(script, &form, &body[i], period, counter);
-    append(&form, has_braces ? "\n}" : "");
+    put(&form, has_braces ? "\n}" : "");
     loop.form = script_form(script, &form);
     ARRAY_FREE(&form);
     return loop;

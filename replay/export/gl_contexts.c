@@ -86,7 +86,7 @@ static void bind(struct exporter *exporter, struct made_current binding)
 
 static const char *attribute_list(struct exporter *exporter, const EGLint *list)
 {
-    byte_array text = {0};
+    text_buffer text = {0};
     for (; *list != EGL_NONE; list += 2) {
         const char *value =
             literal_argument(&exporter->script, FN_eglCreateContext, ARG_attrib_list, list[1]);
@@ -94,12 +94,12 @@ static const char *attribute_list(struct exporter *exporter, const EGLint *list)
             value = list[1] & EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT
                         ? "EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT"
                         : "EGL_CONTEXT_OPENGL_COMPATIBILITY_PROFILE_BIT";
-        append_format(&text, "%s%s, %s,", list[0] == EGL_CONTEXT_MINOR_VERSION ? " " : "\n    ",
-                      list[0] == EGL_CONTEXT_MAJOR_VERSION
-                          ? "EGL_CONTEXT_MAJOR_VERSION"
-                          : literal_argument(&exporter->script, FN_eglCreateContext,
-                                             ARG_attrib_list, list[0]),
-                      value);
+        put_printf(&text, "%s%s, %s,", list[0] == EGL_CONTEXT_MINOR_VERSION ? " " : "\n    ",
+                   list[0] == EGL_CONTEXT_MAJOR_VERSION
+                       ? "EGL_CONTEXT_MAJOR_VERSION"
+                       : literal_argument(&exporter->script, FN_eglCreateContext, ARG_attrib_list,
+                                          list[0]),
+                   value);
     }
     return TEXT("(EGLint[]){%s EGL_NONE}", script_take(&exporter->script, &text));
 }

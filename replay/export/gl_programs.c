@@ -21,7 +21,7 @@ static const char *stage_name(struct exporter *exporter, GLenum type)
 
 static void pass_source(struct exporter *exporter, const char *label)
 {
-    byte_array source = export_joined_strings(exporter->call, ARG_string);
+    text_buffer source = export_joined_strings(exporter->call, ARG_string);
     export_pass_source(exporter, ARG_string, &source, label);
     ARRAY_FREE(&source);
 }
@@ -76,12 +76,14 @@ static void say_locations(struct exporter *exporter, const struct object *progra
     }
 }
 
-static size_t count_standard_layouts(const byte_array *source)
+static size_t count_standard_layouts(const void *source, size_t size)
 {
     size_t count = 0;
-    for (size_t i = 0; i + strlen("std140") <= source->count; i++)
-        count += !memcmp(source->items + i, "std140", strlen("std140")) ||
-                 !memcmp(source->items + i, "std430", strlen("std430"));
+    for (size_t i = 0; i + strlen("std140") <= size; i++) {
+        const char *word = (const char *)source + i;
+        count +=
+            !memcmp(word, "std140", strlen("std140")) || !memcmp(word, "std430", strlen("std430"));
+    }
     return count;
 }
 
@@ -107,10 +109,11 @@ static void say_link(struct exporter *exporter, const struct gl_context *context
     const struct call *call = exporter->call;
     const struct gl_program *state =
         call_has(call, ARG_program) ? gl_call_program(context, call) : NULL;
-    byte_array source = export_joined_strings(call, ARG_strings);
-    size_t standard_layouts = count_standard_layouts(&source);
+    text_buffer source = export_joined_strings(call, ARG_strings);
+    size_t standard_layouts = count_standard_layouts(source.items, source.count);
     for (size_t i = 0; state && i < state->shaders.count; i++)
-        standard_layouts += count_standard_layouts(&state->shaders.items[i]->compiled);
+        standard_layouts += count_standard_layouts(state->shaders.items[i]->compiled.items,
+                                                   state->shaders.items[i]->compiled.count);
     if (call_id(call) == FN_glCreateShaderProgramv)
         export_pass_source(exporter, ARG_strings, &source, stage_name(exporter, call->args[0]));
     ARRAY_FREE(&source);

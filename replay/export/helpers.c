@@ -44,18 +44,18 @@ static void note_names(struct map *used, const char *code)
 /* The text with the type's words in place of $N, $T, $F, $B and $M. */
 static const char *for_type(struct script *script, const char *text, const struct c_type *type)
 {
-    byte_array result = {0};
+    text_buffer result = {0};
     for (; *text; text++) {
         if (*text != '$')
             ARRAY_PUSH(&result, *text);
         else if (*++text == 'N')
-            append(&result, type->word);
+            put(&result, type->word);
         else if (*text == 'B')
-            append(&result, type->bits ? type->bits : type->name);
+            put(&result, type->bits ? type->bits : type->name);
         else if (*text == 'M')
-            append(&result, type->least ? type->least : "0");
+            put(&result, type->least ? type->least : "0");
         else
-            append(&result, *text == 'T' ? type->name : type->format);
+            put(&result, *text == 'T' ? type->name : type->format);
     }
     return script_take(script, &result);
 }
@@ -78,7 +78,7 @@ static helper_list list_helpers(struct script *script)
     return helpers;
 }
 
-void helpers_append(byte_array *file, const char *code)
+void helpers_append(text_buffer *file, const char *code)
 {
     struct script scratch = {0};
     struct map used = {0};
@@ -93,7 +93,7 @@ void helpers_append(byte_array *file, const char *code)
     }
     ARRAY_FOREACH (helper, &helpers) {
         if (helper->text)
-            append_format(file, "%s\n", helper->text);
+            put_printf(file, "%s\n", helper->text);
     }
     ARRAY_FREE(&helpers);
     map_free(&used, NULL);

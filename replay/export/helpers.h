@@ -4,6 +4,6 @@
 #include "replay/export/script.h"
 
 /* Appends those that the code uses, directly or not. */
-void helpers_append(byte_array *file, const char *code);
+void helpers_append(text_buffer *file, const char *code);
 
 bool helpers_define(const char *name);

@@ -82,11 +82,11 @@ const char *literal_value(struct script *script, enum api api, const struct para
         return word ? "GL_TRUE" : "GL_FALSE";
     if ((param->bits && !word) || !symbol_find(&symbol, api, param, word))
         return literal_number(script, param->type, word, false);
-    byte_array text = {0};
+    text_buffer text = {0};
     for (size_t i = 0; i < symbol.count; i++)
-        append_format(&text, "%s%s", i ? " | " : "", symbol.names[i]);
+        put_printf(&text, "%s%s", i ? " | " : "", symbol.names[i]);
     if (symbol.unnamed)
-        append_format(&text, "%s%#" PRIx64, symbol.count ? " | " : "", symbol.unnamed);
+        put_printf(&text, "%s%#" PRIx64, symbol.count ? " | " : "", symbol.unnamed);
     return script_take(script, &text);
 }
 
@@ -102,27 +102,27 @@ const char *literal_string(struct script *script, const char *bytes, size_t size
                            const char *separator)
 {
     static const char special[] = "\"\\\n\t\r", letters[] = "\"\\ntr";
-    byte_array text = {0};
+    text_buffer text = {0};
     size_t line_start = 0;
-    append(&text, "\"");
+    put(&text, "\"");
     for (size_t i = 0; i < size; i++) {
         unsigned char byte = bytes[i];
         const char *found = byte ? strchr(special, byte) : NULL;
         if (found)
-            append_format(&text, "\\%c", letters[found - special]);
+            put_printf(&text, "\\%c", letters[found - special]);
         else if (byte == '?' && i > 0 && bytes[i - 1] == '?')
-            append(&text, "\\?");
+            put(&text, "\\?");
         else if (byte < ' ' || byte > '~')
-            append_format(&text, "\\%03o", byte);
+            put_printf(&text, "\\%03o", byte);
         else
             ARRAY_PUSH(&text, byte);
         bool is_full = text.count - line_start > MAX_STRING_COLUMNS && byte == ' ';
         if (separator && (byte == '\n' || is_full) && i + 1 < size) {
-            append_format(&text, "\"%s\"", separator);
+            put_printf(&text, "\"%s\"", separator);
             line_start = text.count;
         }
     }
-    append(&text, "\"");
+    put(&text, "\"");
     return script_take(script, &text);
 }
 

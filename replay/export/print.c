@@ -14,8 +14,8 @@ enum {
 struct printer {
     struct script *script;
     struct map names; /* by hash: how often it has been asked for */
-    byte_array constants;
-    byte_array body;
+    text_buffer constants;
+    text_buffer body;
 };
 
 /* Where to end a line that has `room` columns: after a comma or a bar, and outside as many brackets
@@ -53,23 +53,23 @@ static size_t open_column(const char *line, size_t end)
     return depth ? columns[depth - 1] : 0;
 }
 
-static void append_line(byte_array *text, int indent, const char *line)
+static void append_line(text_buffer *text, int indent, const char *line)
 {
     int margin = indent + (int)strspn(line, " ");
     for (size_t end; indent + strnlen(line, COLUMNS + 1) > COLUMNS &&
                      (end = find_break(line, COLUMNS - indent));
          line += end + 1) {
-        append_format(text, "%*s%.*s\n", indent, "", (int)end, line);
+        put_printf(text, "%*s%.*s\n", indent, "", (int)end, line);
         int column = (int)open_column(line, end);
         if (column)
             indent = indent + column < COLUMNS * 3 / 5 ? indent + column : margin + INDENT;
         else
             indent += (int)strspn(line, " ");
     }
-    append_format(text, "%*s%s\n", indent, "", line);
+    put_printf(text, "%*s%s\n", indent, "", line);
 }
 
-static void append_lines(struct script *script, byte_array *text, int indent, const char *lines)
+static void append_lines(struct script *script, text_buffer *text, int indent, const char *lines)
 {
     for (char *rest = arena_copy(&script->scratch, lines, strlen(lines)); rest;)
         append_line(text, indent, strsep(&rest, "\n"));
@@ -103,7 +103,7 @@ static void declare(struct printer *printer, const struct variable *variable)
         line = script_text(script, "static const %s%s =%s;", start, variable->length ? "[]" : "",
                            variable->value);
         append_lines(script, &printer->constants, 0, line);
-        append(&printer->constants, "\n");
+        put(&printer->constants, "\n");
         return;
     }
     if (variable->is_placed || variable->length * variable->unit > MAX_STATIC_SIZE)
@@ -118,7 +118,7 @@ static void declare(struct printer *printer, const struct variable *variable)
 }
 
 /* Returns the rest of the form. A zero is left out of a sum. */
-static const char *append_number(byte_array *code, int64_t number, const char *rest)
+static const char *append_number(text_buffer *code, int64_t number, const char *rest)
 {
     bool is_added = code->count > 3 && memcmp(code->items + code->count - 3, " + ", 3) == 0;
     if (number == 0 && is_added)
@@ -126,13 +126,13 @@ static const char *append_number(byte_array *code, int64_t number, const char *r
     else if (number == 0 && strncmp(rest, " + ", 3) == 0)
         return rest + 3;
     else
-        append_format(code, "%" PRId64, number);
+        put_printf(code, "%" PRId64, number);
     return rest;
 }
 
 static const char *fill_form(struct script *script, const struct statement *statement)
 {
-    byte_array code = {0};
+    text_buffer code = {0};
     size_t next = statement->first;
     for (const char *form = statement->form; *form;) {
         if (*form++ != *HOLE) {
@@ -143,7 +143,7 @@ static const char *fill_form(struct script *script, const struct statement *stat
         if (!filling->variable)
             form = append_number(&code, filling->number, form);
         else if (filling->variable->is_read)
-            append(&code, filling->variable->name);
+            put(&code, filling->variable->name);
         else
             form += strlen(" = ");
     }
@@ -171,17 +171,17 @@ static void print_statement(struct printer *printer, const struct statement *sta
     arena_clear(&script->scratch);
 }
 
-void script_print(struct script *script, byte_array *file)
+void script_print(struct script *script, text_buffer *file)
 {
     struct printer printer = {.script = script};
     ARRAY_FOREACH (statement, &script->statements) {
         if (printer.body.count && (statement->opens_paragraph || statement[-1].depth))
-            append(&printer.body, "\n");
+            put(&printer.body, "\n");
         print_statement(&printer, statement);
     }
     const char *body = script_take(script, &printer.body);
     helpers_append(file, body);
-    append(file, script_take(script, &printer.constants));
-    append_format(file, "int main(int argc, char **argv)\n{\n%s}\n", body);
+    put(file, script_take(script, &printer.constants));
+    put_printf(file, "int main(int argc, char **argv)\n{\n%s}\n", body);
     map_free(&printer.names, NULL);
 }

@@ -18,22 +18,7 @@ void script_free(struct script *script)
     arena_clear(&script->scratch);
 }
 
-static void append_list(byte_array *text, const char *format, va_list args)
-{
-    char *piece = memory_vprintf(format, args);
-    append(text, piece);
-    free(piece);
-}
-
-void append_format(byte_array *text, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    append_list(text, format, args);
-    va_end(args);
-}
-
-const char *script_take(struct script *script, byte_array *text)
+const char *script_take(struct script *script, text_buffer *text)
 {
     const char *copy = text->count ? arena_copy(&script->scratch, text->items, text->count) : "";
     ARRAY_FREE(text);
@@ -42,10 +27,10 @@ const char *script_take(struct script *script, byte_array *text)
 
 const char *script_text(struct script *script, const char *format, ...)
 {
-    byte_array text = {0};
+    text_buffer text = {0};
     va_list args;
     va_start(args, format);
-    append_list(&text, format, args);
+    put_vprintf(&text, format, args);
     va_end(args);
     return script_take(script, &text);
 }
@@ -68,7 +53,7 @@ struct variable *script_variable(struct script *script, struct variable wanted)
     return ARRAY_PUSH(&script->variables, arena_copy(&script->arena, &wanted, sizeof wanted));
 }
 
-const char *script_form(struct script *script, const byte_array *form)
+const char *script_form(struct script *script, const text_buffer *form)
 {
     uint64_t key = hash_bytes(form->items, form->count, 0).low;
     char *copy = map_get(&script->forms, key);
@@ -97,15 +82,15 @@ void script_say(struct script *script, const char *format, ...)
 
     struct statement statement = {.first = script->fillings.count,
                                   .opens_paragraph = script->paragraph_is_due};
-    byte_array form = {0};
+    text_buffer form = {0};
     const char *rest = code;
     for (const char *mark; (mark = strpbrk(rest, NUMBER_MARK VARIABLE_MARK)); statement.count++) {
         ARRAY_APPEND(&form, rest, (size_t)(mark - rest));
-        append(&form, HOLE);
+        put(&form, HOLE);
         add_filling(script, mark);
         rest = strchr(mark, ';') + 1;
     }
-    append(&form, rest);
+    put(&form, rest);
     statement.form = script_form(script, &form);
     ARRAY_PUSH(&script->statements, statement);
     script->paragraph_is_due = false;

@@ -3,9 +3,9 @@
  * statements that differ only in their numbers can become a loop. */
 #pragma once
 
-#include "proto/array.h"
 #include "proto/function.h"
 #include "proto/map.h"
+#include "proto/text.h"
 
 struct statement {
     const char *form; /* equal forms are one pointer; NULL once it has been moved */
@@ -86,20 +86,13 @@ void script_say(struct script *script, const char *format, ...)
 void script_hoist(struct script *script, struct variable *array);
 
 /* The script's own copy of a form. */
-const char *script_form(struct script *script, const byte_array *form);
+const char *script_form(struct script *script, const text_buffer *form);
 
 /* Once, after the last statement: shares variables and makes loops. */
 void script_fold(struct script *script);
 
 /* Then appends the helpers that it needs, its constants and main(). */
-void script_print(struct script *script, byte_array *file);
-
-static inline void append(byte_array *text, const char *piece)
-{
-    ARRAY_APPEND(text, piece, strlen(piece));
-}
-
-void append_format(byte_array *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void script_print(struct script *script, text_buffer *file);
 
 /* Frees the array, and returns its text in the scratch arena. */
-const char *script_take(struct script *script, byte_array *text);
+const char *script_take(struct script *script, text_buffer *text);
