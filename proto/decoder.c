@@ -1,15 +1,36 @@
 #include "proto/decoder.h"
 
+#include <unistd.h>
+
 #include "proto/varint.h"
 
 enum {
     MAX_COLUMNS = COLUMN_FIRST_ARG + MAX_ARGS,
     KEPT_BUFFERS = 4,
+    /* For all open calls together, as MAX_EAGER_PAYLOAD is too. */
+    MAX_OPEN_PAYLOADS = 1 << 24,
+    MAX_OPEN_BLOCKS = 1 << 22,
+};
+
+/* What of a word belongs to its type. A driver sees no more, so nothing that sizes its memory may.
+ */
+struct width {
+    uint64_t mask;
+    uint64_t sign;
+};
+
+/* What open calls hold. Repeats compress so well that a small file can promise any amount. */
+struct holding {
+    uint64_t payloads;
+    uint64_t blocks;
+    uint64_t eager_bytes;
+    uint64_t loaded_bytes;
 };
 
 struct table {
     size_t batch; /* the decoder's count of batches when these columns were set */
     struct cursor columns[MAX_COLUMNS];
+    struct width widths[MAX_ARGS];
 };
 
 struct buffer {
@@ -28,6 +49,7 @@ struct slot {
     size_t claimed_blocks;
     ARRAY(struct buffer) buffers; /* kept from call to call, since fresh memory is slow */
     size_t used_buffers;
+    uint64_t eager_bytes, loaded_bytes; /* in those */
     struct arena arena;
 };
 
@@ -45,6 +67,8 @@ struct decoder {
     struct cursor payloads;
     struct cursor blocks;
     size_t data_used;
+    struct holding held;
+    uint64_t machine_memory;
     bool malformed;
     bool ended;
     bool from_middle;   /* so returns may lack their entries */
@@ -55,9 +79,16 @@ struct decoder {
     struct slot *slots[MAX_THREADS];
 };
 
-static inline void slot_clear(struct slot *slot)
+static inline void slot_clear(struct decoder *decoder, struct slot *slot)
 {
     slot->open = slot->announced = false;
+    if (!slot->payloads.count && !slot->blocks.count && !slot->arena.blocks)
+        return;
+    decoder->held.payloads -= slot->payloads.count;
+    decoder->held.blocks -= slot->blocks.count;
+    decoder->held.eager_bytes -= slot->eager_bytes;
+    decoder->held.loaded_bytes -= slot->loaded_bytes;
+    slot->eager_bytes = slot->loaded_bytes = 0;
     slot->payloads.count = slot->detached = 0;
     slot->blocks.count = slot->claimed_blocks = 0;
     slot->used_buffers = 0;
@@ -95,6 +126,7 @@ struct decoder *decoder_create(struct source *source, const struct function *con
     decoder->function_count = id_count;
     decoder->tables = memory_zeroed(id_count * sizeof *decoder->tables);
     decoder->slot = slot_of(decoder, 0);
+    decoder->machine_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
     return decoder;
 }
 
@@ -106,7 +138,7 @@ void decoder_destroy(struct decoder *decoder)
         struct slot *slot = decoder->slots[thread];
         if (!slot)
             continue;
-        slot_clear(slot);
+        slot_clear(decoder, slot);
         ARRAY_FOREACH (buffer, &slot->buffers)
             free(buffer->data);
         ARRAY_FREE(&slot->buffers);
@@ -124,6 +156,13 @@ static struct cursor cursor_of(ProtobufCBinaryData field)
     return (struct cursor){field.data, field.len ? field.data + field.len : field.data, 0};
 }
 
+static struct width width_of(const struct param *param)
+{
+    enum type type = param_word_type(param);
+    uint64_t mask = UINT64_MAX >> (64 - 8 * type_size(type));
+    return (struct width){mask, type_load(type, &mask, 0) == mask ? 0 : mask / 2 + 1};
+}
+
 static void set_tables(struct decoder *decoder)
 {
     decoder->batches_loaded++;
@@ -135,6 +174,9 @@ static void set_tables(struct decoder *decoder)
         *table = (struct table){.batch = decoder->batches_loaded};
         for (size_t column = 0; column < packed->n_columns && column < MAX_COLUMNS; column++)
             table->columns[column] = cursor_of(packed->columns[column]);
+        const struct function *function = decoder->functions[packed->function];
+        for (size_t arg = 0; arg < function->param_count; arg++)
+            table->widths[arg] = width_of(&function->params[arg]);
     }
 }
 
@@ -157,6 +199,13 @@ __attribute__((cold)) static bool load_next_batch(struct decoder *decoder)
     return true;
 }
 
+static void pass_limit(struct decoder *decoder, const char *excess)
+{
+    source_past_limit(decoder->source, excess);
+    decoder->ended = true;
+}
+
+/* NULL if there is no memory. */
 static void *take_buffer(struct slot *slot, size_t size)
 {
     if (slot->used_buffers == slot->buffers.count)
@@ -164,7 +213,8 @@ static void *take_buffer(struct slot *slot, size_t size)
     struct buffer *buffer = &slot->buffers.items[slot->used_buffers++];
     if (buffer->size < size) {
         free(buffer->data);
-        *buffer = (struct buffer){memory_resize(NULL, size, 1), size};
+        buffer->data = malloc(size);
+        buffer->size = buffer->data ? size : 0;
     }
     return buffer->data;
 }
@@ -174,7 +224,14 @@ const void *decoder_load(struct decoder *decoder, const struct call *call, struc
     if (payload->data)
         return payload->data;
     struct slot *slot = decoder->slots[call->thread];
-    char *data = take_buffer(slot, payload->size);
+    slot->loaded_bytes += payload->size;
+    decoder->held.loaded_bytes += payload->size;
+    bool fits = decoder->held.loaded_bytes <= decoder->machine_memory;
+    char *data = fits ? take_buffer(slot, payload->size) : NULL;
+    if (!data) {
+        pass_limit(decoder, "a call with more data than there is memory for here");
+        return NULL;
+    }
     const uint64_t *number = slot->blocks.items + payload->first_block;
     for (uint64_t done = 0; done < payload->size; done += BLOCK_SIZE) {
         size_t size = payload->size - done < BLOCK_SIZE ? payload->size - done : BLOCK_SIZE;
@@ -202,8 +259,13 @@ static bool find_payload_data(struct decoder *decoder, struct payload *payload)
     }
     if (block_count != (payload->size - 1) / BLOCK_SIZE + 1)
         return false;
-    return payload->role >= PAYLOAD_UPLOAD ||
-           (payload->size <= MAX_EAGER_PAYLOAD && decoder_load(decoder, &slot->call, payload));
+    if (payload->role >= PAYLOAD_UPLOAD)
+        return true;
+    slot->eager_bytes += payload->size;
+    if ((decoder->held.eager_bytes += payload->size) <= MAX_EAGER_PAYLOAD)
+        return decoder_load(decoder, &slot->call, payload);
+    pass_limit(decoder, "more than 1 GiB of sources, arrays and logs in its open calls");
+    return false;
 }
 
 static void read_payload(struct decoder *decoder)
@@ -221,11 +283,21 @@ static void read_payload(struct decoder *decoder)
     payload->size = varint_get(&fields, &malformed);
     payload->data = NULL;
     decoder->payloads = fields;
-    if (role < PAYLOAD_ROLE_COUNT && find_payload_data(decoder, payload))
+    if (role < PAYLOAD_ROLE_COUNT && find_payload_data(decoder, payload)) {
         slot->payloads.count++;
-    else if (!decoder->discard_entry || payload->size <= MAX_INLINE_PAYLOAD)
+        if (++decoder->held.payloads == MAX_OPEN_PAYLOADS)
+            pass_limit(decoder, "16,777,216 payloads in its open calls");
+    } else if (!decoder->discard_entry || payload->size <= MAX_INLINE_PAYLOAD) {
         malformed = true;
+    }
     decoder->malformed |= malformed;
+}
+
+static void read_reference(struct decoder *decoder)
+{
+    ARRAY_PUSH(&decoder->slot->blocks, column_get(&decoder->blocks, &decoder->malformed));
+    if (++decoder->held.blocks > MAX_OPEN_BLOCKS)
+        pass_limit(decoder, "more than 1 TiB of data in its open calls");
 }
 
 static struct cursor *columns_of(struct decoder *decoder, uint64_t function)
@@ -250,8 +322,11 @@ __attribute__((always_inline)) static inline bool read_entry(struct decoder *dec
         call->number = kind == STEP_USUAL ? ++decoder->numbers.last
                                           : column_get(&decoder->numbers, &malformed);
         call->site = (uint32_t)column_get(&columns[COLUMN_SITE], &malformed);
-        for (size_t i = 0, count = call->function->param_count; i < count; i++)
-            call->args[i] = column_get(&columns[COLUMN_FIRST_ARG + i], &malformed);
+        const struct width *widths = decoder->tables[function].widths;
+        for (size_t i = 0, count = call->function->param_count; i < count; i++) {
+            uint64_t word = column_get(&columns[COLUMN_FIRST_ARG + i], &malformed);
+            call->args[i] = ((word & widths[i].mask) ^ widths[i].sign) - widths[i].sign;
+        }
         call->inserted = kind == STEP_INSERTED;
         call->result = 0;
         call->error = 0;
@@ -261,7 +336,7 @@ __attribute__((always_inline)) static inline bool read_entry(struct decoder *dec
         decoder->malformed |= malformed;
         decoder->discard_entry = false;
         if (!malformed)
-            slot_clear(slot);
+            slot_clear(decoder, slot);
         return false;
     }
     return slot->open = true;
@@ -288,7 +363,7 @@ static struct call *read_return(struct decoder *decoder, uint64_t function)
     uint64_t result = column_get(&columns[COLUMN_RESULT], &decoder->malformed);
     uint64_t error = column_get(&columns[COLUMN_ERROR], &decoder->malformed);
     if (!slot->open && decoder->from_middle) {
-        slot_clear(slot);
+        slot_clear(decoder, slot);
         return NULL;
     }
     decoder->malformed |= !slot->open || call->function != decoder->functions[function];
@@ -346,7 +421,7 @@ static struct call *read_step(struct decoder *decoder)
     case STEP_THREAD:
         return switch_thread(decoder, operand);
     case STEP_REFERENCE:
-        ARRAY_PUSH(&decoder->slot->blocks, column_get(&decoder->blocks, &decoder->malformed));
+        read_reference(decoder);
         return NULL;
     case STEP_PAYLOAD:
         read_payload(decoder);
@@ -360,7 +435,7 @@ static struct call *read_step(struct decoder *decoder)
 struct call *decoder_next(struct decoder *decoder)
 {
     if (decoder->returned)
-        slot_clear(decoder->returned);
+        slot_clear(decoder, decoder->returned);
     decoder->returned = NULL;
     while (!decoder->ended) {
         if (decoder->steps.next == decoder->steps.end) {
@@ -388,7 +463,7 @@ void decoder_seek(struct decoder *decoder, uint64_t number)
         batch--;
     for (size_t thread = 0; thread < MAX_THREADS; thread++) {
         if (decoder->slots[thread])
-            slot_clear(decoder->slots[thread]);
+            slot_clear(decoder, decoder->slots[thread]);
     }
     decoder->next_batch = batch;
     decoder->steps = (struct cursor){0};

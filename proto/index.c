@@ -44,8 +44,12 @@ static void copy_words(word_array *array, const uint64_t *words, size_t count)
 
 bool index_unpack(struct index *index, const byte_array *message)
 {
-    Pb__Index *packed = pb__index__unpack(NULL, message->count, message->items);
+    Pb__Index *packed =
+        message_unpack(&pb__index__descriptor, message->items, message->count, NULL);
     bool sound = packed && packed->n_batch_offsets == packed->n_batch_first_calls;
+    /* Otherwise a small file could have one batch read for ever. */
+    for (size_t i = 1; sound && i < packed->n_batch_offsets; i++)
+        sound = packed->batch_offsets[i] > packed->batch_offsets[i - 1];
     if (sound) {
         if (packed->facts.len)
             ARRAY_APPEND(&index->facts, packed->facts.data, packed->facts.len);

@@ -5,6 +5,14 @@
 
 #include "proto/array.h"
 
+/* Two bytes of a message can stand for a structure of a hundred. */
+enum { MAX_MESSAGE_GROWTH = 256 << 20 };
+
+/* For bytes from a trace. The message is in the arena or, if that is NULL, for the type's own
+ * free_unpacked(). NULL on failure, with errno EMSGSIZE if it would grow too much. */
+void *message_unpack(const ProtobufCMessageDescriptor *type, const void *data, size_t size,
+                     struct arena *arena);
+
 /* Messages of one type that follow one another read as their merger. */
 static inline void message_append(byte_array *bytes, const ProtobufCMessage *message)
 {

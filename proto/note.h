@@ -6,6 +6,6 @@
 #include "proto/call.h"
 #include "proto/memory.h"
 
-/* The first note that parses as this kind of message, in the arena; or NULL. */
+/* The call's first note, as message_unpack() gives it; or NULL. */
 void *note_unpack(const struct call *call, const ProtobufCMessageDescriptor *kind,
                   struct arena *arena);

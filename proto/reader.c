@@ -107,7 +107,7 @@ struct trace *trace_open(const char *path, char **error)
     *error = source_open(source, path);
     if (*error)
         goto failed;
-    trace->facts = pb__facts__unpack(NULL, source->index.facts.count, source->index.facts.items);
+    trace->facts = source_unpack(source, &pb__facts__descriptor, &source->index.facts);
     if (trace->facts)
         resolve_functions(trace);
     else

@@ -1,5 +1,5 @@
-/* Reads a trace, which is untrusted: every string in it may hold any byte, and every word any
- * value. One thread at a time may use a trace. */
+/* Reads a trace, which is untrusted: every string in it may hold any byte, and every argument any
+ * value of its type. One thread at a time may use a trace. */
 #pragma once
 
 #include "generated/trace.pb-c.h"

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "proto/file.h"
+#include "proto/message.h"
 #include "proto/packer.h"
 #include "proto/reader.h"
 
@@ -72,6 +73,24 @@ void source_damaged(struct source *source, uint64_t offset)
     }
 }
 
+void source_past_limit(struct source *source, const char *excess)
+{
+    if (!source->damage) {
+        source->damage = memory_printf("the trace is past a limit, since it has %s, and the calls "
+                                       "from there on are not read; record less of the program",
+                                       excess);
+    }
+}
+
+void *source_unpack(struct source *source, const ProtobufCMessageDescriptor *type,
+                    const byte_array *bytes)
+{
+    void *message = message_unpack(type, bytes->items, bytes->count, NULL);
+    if (!message && errno == EMSGSIZE)
+        source_past_limit(source, "a message that would grow by more than 256 MiB in memory");
+    return message;
+}
+
 static void note_truncation(struct source *source)
 {
     if (!source->damage) {
@@ -117,7 +136,7 @@ Pb__Batch *source_read_batch(struct source *source, uint64_t offset)
     byte_array message = {0};
     Pb__Batch *batch = NULL;
     if (read_message(source, offset, CHUNK_BATCH, &message))
-        batch = pb__batch__unpack(NULL, message.count, message.items);
+        batch = source_unpack(source, &pb__batch__descriptor, &message);
     ARRAY_FREE(&message);
     if (!batch)
         source_damaged(source, offset);
@@ -143,7 +162,10 @@ static bool index_chunk(struct source *source, uint64_t offset, const struct chu
         return true;
     }
     Pb__Batch *batch = source_read_batch(source, offset);
-    bool sound = batch && index_add_batch(&source->index, offset, batch);
+    bool has_room = !batch || source->index.facts.count + batch->facts.len <= MAX_CHUNK_SIZE;
+    if (!has_room)
+        source_past_limit(source, "more than 256 MiB of facts");
+    bool sound = batch && has_room && index_add_batch(&source->index, offset, batch);
     pb__batch__free_unpacked(batch, NULL);
     return sound;
 }

@@ -30,6 +30,12 @@ Pb__Batch *source_read_batch(struct source *source, uint64_t offset);
 
 /* Notes damage at a place in the file, unless there is some already. */
 void source_damaged(struct source *source, uint64_t offset);
+/* The same for what is sound but too large. `excess` says what the trace has too much of. */
+void source_past_limit(struct source *source, const char *excess);
+
+/* As message_unpack(), and notes if the message is past its limit. */
+void *source_unpack(struct source *source, const ProtobufCMessageDescriptor *type,
+                    const byte_array *bytes);
 
 /* Writes the recovered chunks and a new index into the file. Returns 0 or an errno. */
 int source_seal(struct source *source, const char *path, const Pb__Facts *facts);

@@ -5,6 +5,7 @@
 #include "check/cl/state.h"
 #include "generated/cl.pb-c.h"
 #include "proto/hash.h"
+#include "proto/note.h"
 
 enum { MAX_ARGUMENTS = 4096, MAX_LINKED_PROGRAMS = 64 };
 
@@ -21,15 +22,6 @@ static char *string_argument(const struct call *call, enum arg_key key)
 {
     struct elements text = call_elements(call, key);
     return memory_copy(text.data, text.count);
-}
-
-static Pb__ClNote *unpack_note(const struct call *call)
-{
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role == PAYLOAD_NOTE)
-            return pb__cl_note__unpack(NULL, payload->size, payload->data);
-    }
-    return NULL;
 }
 
 /* Takes over the path. */
@@ -140,7 +132,7 @@ void cl_program_build(struct cl_model *model, const struct call *call)
 
     keep_files(build, 1);
     add_headers(model, build, call);
-    Pb__ClNote *note = unpack_note(call);
+    Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, NULL);
     const char *directory = note ? note->directory : "";
     free(build->source.directory);
     build->source.directory = memory_copy(directory, strlen(directory));
@@ -240,7 +232,7 @@ static void kernel_create(struct cl_model *model, const struct call *call, uint6
 static void create_all(struct cl_model *model, const struct call *call, struct cl_program *program)
 {
     struct elements handles = call_elements(call, ARG_kernels);
-    Pb__ClNote *note = unpack_note(call);
+    Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, NULL);
     for (size_t i = 0; i < handles.count; i++) {
         const char *name = note && i < note->n_kernels ? note->kernels[i]->name : "";
         kernel_create(model, call, elements_at(handles, i), routine_named(program, name), NULL);

@@ -61,6 +61,9 @@ static bool add_options(word_list *words, struct arena *arena, const char *optio
     while (cl_option_next(arena, &options, &option)) {
         bool is_version = strncmp(option.flag, "-cl-std=", strlen("-cl-std=")) == 0;
         has_version |= is_version;
+        /* Clang's driver would take a file NAME.pch for a precompiled header, and trust it. */
+        if (strcmp(option.flag, "-include") == 0)
+            ARRAY_PUSH(words, "-Xclang");
         if (option.value)
             ARRAY_PUSH(words, joined(arena, option.flag, cl_unquoted(arena, option.value)));
         else if (is_version || strcmp(option.flag, "-cl-fast-relaxed-math") == 0)

@@ -4,6 +4,7 @@
 #include "check/declarations.h"
 #include "check/gl/textures.h"
 #include "proto/hash.h"
+#include "proto/note.h"
 
 static const GLenum stage_types[GL_MODEL_STAGES] = {
     GL_VERTEX_SHADER,       GL_FRAGMENT_SHADER,        GL_GEOMETRY_SHADER,
@@ -367,11 +368,7 @@ static bool has_fixed_position(const struct gl_executable *executable)
 struct gl_executable *gl_executable_create(const struct call *call,
                                            struct gl_shader *const *shaders, size_t shader_count)
 {
-    Pb__GlNote *note = NULL;
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role == PAYLOAD_NOTE && !note)
-            note = pb__gl_note__unpack(NULL, payload->size, payload->data);
-    }
+    Pb__GlNote *note = note_unpack(call, &pb__gl_note__descriptor, NULL);
     if (!note || !note->program || !note->program->linked) {
         pb__gl_note__free_unpacked(note, NULL);
         return NULL;

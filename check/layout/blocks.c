@@ -88,7 +88,7 @@ static void add_inner(struct layout *layout, struct table *table, const Pb__GlVa
         add_value(layout, table, member, name, offset);
     for (uint32_t i = 0; stem >= 0 && i < member->array_size; i++) {
         uint64_t at = offset + (uint64_t)i * (uint32_t)member->array_stride;
-        if (at >= table->stride || table->fields.count == MAX_FIELDS)
+        if (at >= table->stride || table->fields.count == MAX_FIELDS || layout_is_too_large(layout))
             break;
         add_value(layout, table, member, layout_printf(layout, "%.*s[%u]", stem, name, i), at);
     }
@@ -158,7 +158,7 @@ struct layout *layout_of_block(const Pb__GlBlock *block)
     layout->origin = layout_printf(layout, "block %s", block->name);
     Pb__GlVariable **members = memory_copy(block->members, count * sizeof *members);
     qsort(members, count, sizeof *members, compare_members);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !layout_is_too_large(layout); i++)
         add_member(layout, block, members[i]);
     free(members);
     return layout_finish(layout);

@@ -27,6 +27,7 @@ const char *layout_printf(struct layout *layout, const char *format, ...)
     char *text = memory_vprintf(format, args);
     va_end(args);
     const char *kept = arena_copy(&layout->arena, text, strlen(text));
+    layout->size += strlen(text) + 2 * sizeof(struct field);
     free(text);
     return kept;
 }
@@ -85,7 +86,7 @@ struct layout *layout_finish(struct layout *layout)
             ARRAY_FREE(&table->fields);
     }
     layout->tables.count = kept;
-    if (!kept) {
+    if (!kept || layout_is_too_large(layout)) {
         layout_destroy(layout);
         return NULL;
     }

@@ -32,6 +32,7 @@ struct layout {
     const char *origin;         /* "block Particles", "argument points", "GL_RGBA GL_FLOAT" */
     ARRAY(struct table) tables; /* by offset; never empty */
     struct arena arena;
+    size_t size; /* about how much memory it has taken */
 };
 
 /* Packed pixels. Zero is no image. */
@@ -85,5 +86,11 @@ const char *layout_printf(struct layout *layout, const char *format, ...)
 /* Adds a scalar, or the components of a vector. */
 void table_add_vector(struct layout *layout, struct table *table, const char *name, uint64_t offset,
                       struct scalar scalar, unsigned components);
-/* Sorts it, and drops what breaks the promises above. Destroys it if nothing is left. */
+/* A few lines can describe any number of fields. Those who add them stop here. */
+static inline bool layout_is_too_large(const struct layout *layout)
+{
+    return layout->size > 64 << 20;
+}
+/* Sorts it, and drops what breaks the promises above. Destroys it if nothing is left, or if it is
+ * too large. */
 struct layout *layout_finish(struct layout *layout);

@@ -90,10 +90,13 @@ static void append(struct parser *parser, struct shape *whole, const struct shap
     uint64_t stride = aligned(part->table.stride, part->alignment);
     for (unsigned i = 0; i < (count ? count : 1) && table->fields.count < MAX_FIELDS; i++) {
         const char *stem = count ? layout_printf(parser->layout, "%s[%u]", name, i) : name;
-        ARRAY_FOREACH (field, &part->table.fields)
+        ARRAY_FOREACH (field, &part->table.fields) {
+            if (layout_is_too_large(parser->layout))
+                return;
             table_add_vector(parser->layout, table,
                              layout_printf(parser->layout, "%s%s", stem, field->name),
                              start + i * stride + field->offset, field->scalar, 1);
+        }
     }
     table->stride = start + (count ? count * stride : part->table.stride);
     whole->alignment = whole->alignment > part->alignment ? whole->alignment : part->alignment;
@@ -167,7 +170,8 @@ static struct shape parse_members(struct parser *parser) // NOLINT(misc-no-recur
             struct token name = parser->token;
             parser->token = after(name);
             uint64_t count = parse_count(parser);
-            valid &= is_word_character(*name.text) && count * part.table.stride <= MAX_SIZE;
+            valid &= !layout_is_too_large(parser->layout) && is_word_character(*name.text) &&
+                     count * part.table.stride <= MAX_SIZE;
             if (valid)
                 append(parser, &whole, &part,
                        layout_printf(parser->layout, ".%.*s", (int)name.length, name.text), count);

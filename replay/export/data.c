@@ -276,7 +276,7 @@ const void *export_load(struct exporter *exporter, struct payload *payload)
 {
     const void *bytes = trace_load(exporter->trace, exporter->call, payload);
     if (!bytes)
-        export_refuse(exporter, "its data is damaged; record the program again");
+        export_refuse(exporter, "%s", trace_damage(exporter->trace));
     return bytes;
 }
 

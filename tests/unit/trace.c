@@ -43,8 +43,10 @@ static void make_call(uint64_t number, size_t largest, struct call *call)
         .payload_count = seed % 4 == 0,
         .entry_payload_count = seed % 8 == 0,
     };
-    for (size_t i = 0; i < call->function->param_count; i++)
-        call->args[i] = scramble(seed + i) >> (seed + i) % 64;
+    for (size_t i = 0; i < call->function->param_count; i++) {
+        uint64_t word = scramble(seed + i) >> (seed + i) % 64;
+        call->args[i] = type_load(param_word_type(&call->function->params[i]), &word, 0);
+    }
     size_t size = call->payload_count ? (seed >> 8) % (seed % 251 ? 40 : largest) : 0;
     for (size_t i = 0; i <= size / 4; i++)
         words[i] = (uint32_t)(seed & 256 ? scramble(seed + i) : 1000 + i);
