@@ -1,0 +1,1 @@
+"""Fuzzing: `make fuzz` runs __main__.py."""

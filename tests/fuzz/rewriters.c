@@ -1,0 +1,105 @@
+/* What diff, triage, reduce and report do with a trace between their replays. */
+#include "cli/command.h"
+#include "replay/reduce/draft.h"
+#include "replay/reduce/slice.h"
+#include "replay/reduce/validity.h"
+#include "replay/report/disguise.h"
+#include "replay/triage/flow.h"
+#include "tests/fuzz/script.h"
+
+static void follow_flow(struct trace *trace, struct checker *checker, uint64_t choice)
+{
+    struct flow flow = flow_read(trace, checker);
+    if (flow.operations.count) {
+        const struct operation *last =
+            &flow.operations.items[choose(&choice, flow.operations.count)];
+        free(flow_slice(&flow, last->call.number, last->call.number).items);
+        free(flow_last_writers(&flow, last, last->call.number).items);
+    }
+    flow_free(&flow);
+}
+
+static void reduce(struct trace *trace, struct checker *checker, uint64_t choice)
+{
+    struct outline outline = outline_read(trace, checker);
+    size_t count = outline.nodes.count;
+    bool *kept = memory_zeroed(count + 1);
+    size_t last = count ? count - 1 - choose(&choice, count) / 4 : 0;
+    kept[last] = true;
+    slice_grow(&outline, kept, choose(&choice, 2) ? SLICE_DATA : SLICE_UPLOADS,
+               count ? last + 1 : 0);
+    kept[choose(&choice, count + 1)] = false;
+    slice_prune(&outline, kept);
+    struct draft draft = {kept, .without_results = choose(&choice, 2)};
+    if (outline.cargoes.count && choose(&choice, 2)) {
+        draft.trimmed = &outline.cargoes.items[choose(&choice, outline.cargoes.count)];
+        draft.window = range_at(draft.trimmed->range.start + choose(&choice, 64), 16);
+    }
+    char *error = NULL;
+    struct trace *smaller =
+        draft_write(&draft, trace, &outline, "draft") == 0 ? trace_open("draft", &error) : NULL;
+    if (smaller) {
+        struct outline drafted = outline_read(smaller, checker);
+        is_as_valid(&drafted, &outline, kept);
+        outline_free(&drafted);
+    }
+    trace_close(smaller);
+    free(error);
+    free(kept);
+    outline_free(&outline);
+}
+
+static void disguise(struct trace *trace, struct checker *checker, uint64_t choice)
+{
+    (void)checker, (void)choice;
+    struct disguise disguise = disguise_create(trace);
+    disguise_trace(&disguise, trace, "disguised");
+    disguise_free(&disguise);
+}
+
+static void examine(uint64_t choice)
+{
+    static void (*const jobs[])(struct trace *, struct checker *, uint64_t) = {follow_flow, reduce,
+                                                                               reduce, disguise};
+    char *error;
+    struct trace *trace = trace_open(TRACE, &error);
+    struct checker *checker = checker_create(&(struct checker_options){0});
+    size_t job = choose(&choice, LENGTH_OF(jobs));
+    if (trace)
+        jobs[job](trace, checker, choice);
+    checker_destroy(checker);
+    trace_close(trace);
+    free(error);
+}
+
+/* The second run has other results, and may lack a payload or have one of another size. */
+static void compare(Pb__Script *script, uint64_t choice)
+{
+    static const char *const options[] = {"", " --json", " --exact", " --ulp 3"};
+    const char *option = options[choose(&choice, LENGTH_OF(options))];
+    for (size_t i = 0; i < script->n_calls; i++) {
+        Pb__ScriptCall *call = script->calls[i];
+        if (!call->n_payloads || call->payloads[call->n_payloads - 1]->role < PAYLOAD_UPLOAD)
+            continue;
+        Pb__ScriptPayload *last = call->payloads[call->n_payloads - 1];
+        uint64_t change = choose(&choice, 16);
+        call->n_payloads -= change == 1;
+        last->size -= change == 2 ? last->size / 2 : 0;
+        last->offset += change == 3;
+    }
+    script_write(script, "other", (uint8_t)(1 + script->choice % 255));
+    fuzz_command(command_diff, "diff " TRACE " other%s", option);
+}
+
+void fuzz_rewriters(const uint8_t *data, size_t size)
+{
+    struct arena arena = {0};
+    Pb__Script *script = script_unpack(&arena, data, size);
+    uint64_t choice = script->choice;
+    script_write(script, TRACE, 0);
+    if (choose(&choice, 3))
+        examine(choice);
+    else
+        compare(script, choice);
+    arena_clear(&arena);
+}

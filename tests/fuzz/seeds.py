@@ -1,0 +1,68 @@
+"""Records the test programs, for the fuzz targets to start from."""
+
+from pathlib import Path
+
+from fuzz.texts import write_texts
+from support import DEFAULT_DRIVER, HEADLESS, ROOT, cases, program, record, run
+
+SEEDED = program("fuzz/seeded")
+TARGETS = "reader checker printers exporter rewriters replayer parsers".split()
+LARGEST = 96 << 10
+
+# Their faulty forms hang, or write out of bounds.
+UNSAFE = ("endless_kernel_loop", "user_event_never_set", "divergent_barrier", "out_of_bounds")
+WITH_SCENES = {
+    "gl": "arrays errors exported legacy mappings pixels portable threads unwritten".split(),
+    "cl": "builds habits images transfers".split(),
+}
+WITH_FORMS = {
+    "gl": "assorted_calls fixed_function layouts".split()
+    + [f"hazards_{kind}" for kind in ("buffers", "host", "shaders", "textures")],
+    "cl": ["layouts"],
+}
+
+
+def all_commands():
+    for api in DEFAULT_DRIVER:
+        for case in cases(api):
+            yield f"cases/{api}/{case['name']}", "fixed" if case["name"].startswith(
+                UNSAFE
+            ) else "bug"
+        for name in WITH_FORMS[api]:
+            yield f"programs/{api}/{name}", "bug"
+            yield f"programs/{api}/{name}", "fixed"
+        for name in WITH_SCENES[api]:
+            path = f"programs/{api}/{name}"
+            yield from ((path, scene) for scene in run(program(path)).stdout.split())
+
+
+def record_seeds(folder, commands):
+    """Makes the folders that seeds_of() names."""
+    traces, scripts, texts = (Path(folder, name) for name in ("traces", "scripts", "texts"))
+    for made in traces, scripts, texts:
+        made.mkdir(parents=True)
+    for index, (name, argument) in enumerate(commands):
+        api = name.split("/")[1]
+        record(
+            program(name),
+            argument,
+            trace=traces / f"{api}-{Path(name).name}-{argument}",
+            driver=DEFAULT_DRIVER[api],
+            env=HEADLESS | {"GPUSYNC_TIMES": "1" if index % 8 == 0 else None},
+            status=None,
+            cwd=folder,
+        )
+    run(SEEDED, "scripts", scripts, *traces.iterdir())
+    for seed in *traces.iterdir(), *scripts.iterdir():
+        if seed.stat().st_size > LARGEST:
+            seed.unlink()
+    write_texts(texts, traces.iterdir())
+
+
+def seeds_of(folder, target):
+    return Path(folder, {"reader": "traces", "parsers": "texts"}.get(target, "scripts"))
+
+
+def kept_inputs(target):
+    """Those that once showed a fault."""
+    return sorted(ROOT.glob(f"tests/fuzz/kept/{target}/*"))

@@ -1,0 +1,84 @@
+"""Seeds for the parsers, under the letters that parsers.c gives them."""
+
+import struct
+from pathlib import Path
+
+from stock_reader import Trace
+from support import run
+
+ZERO_JOB = bytes(400)
+SAMPLES = {
+    "a": [b"\x12\x12\x08\n\x04data\x10\x01\x1a\x06\n\x01k\x12\x01"],
+    "b": [
+        b'-D A="1 -b" -Iinc -include ../a.h -cl-std=CL2.0 -o x @y -DP=\\"/s/a.h\\"\n/s\n/s/a.h\n'
+        b'/* */ # include "/s/a.h"\n#include <b.h>\n',
+        b"-DA=-1 -U B -w -O3 -cl-nv-verbose\n\n\n",
+    ],
+    "d": [
+        b"\xef\xbb\xbf[far] ; a comment\r\nlauncher = ssh 'a b' \"$HOME\"\r\ndriver = pocl\r\n"
+        b"gpusync = bin/gpusync\n\n[near]\napi = OpenCL\nenv = A=1\nenv = B\n"
+    ],
+    "i": [
+        b'-I. -DF=a -include a.h\n#define S(x) #x\n#define G F\n#include S(G.h)\n#include "a.h"\n'
+        b"#include <./a.h> // c\n"
+    ],
+    "o": [
+        b"%s\n\tKernel: k\n\tEntity: Global(1,0,0)\n\t  store i32 %%1, i32* %%2\n"
+        b"\tAt line 3 (column 5) of input.cl:\n\t  a[0] = i;\n\t\n\n" % first
+        for first in (
+            b"Write-write data race at global memory address 0x1",
+            b"Invalid read of size 4 at global memory address 0x1",
+            b"Uninitialized value written to global memory address 0x1",
+            b"OCLGRIND FATAL ERROR",
+        )
+    ],
+    "p": [
+        b'ann\n/home/ann/src\nann@host: "/home/ann/src/a.h", -I/opt/x/y \xe2\x80\xae\xc3\xa9\x1b'
+    ],
+    "q": [ZERO_JOB + b"pocl\0A=1\0\0" + struct.pack("<Q", 4) + b"data"],
+    "r": [bytes(size) + struct.pack("<Q", 72) + bytes(80) for size in range(384, 440, 8)],
+    "s": [
+        b"\xef\xbb\xbf# c\r\nrule gl-*  location blur.c:88\nobject 'buffer 3'\ngl-missing-barrier"
+    ],
+    "t": [
+        b"vec3 position; float mass[2], b; mat3 m\n",
+        b"item[3]\ntypedef struct { float3 a; unsigned int b[4]; } inner; // c\n"
+        b"struct item { const inner i, j[2]; struct { uchar16 c; } d; };",
+    ],
+    "w": [b"finish:3-9", b"buffer:3", b"pocl:1", b"1e-5", b"0:255", b"40-60", b"1,2,3"],
+    "z": [b"\x21" + bytes(range(9)) + bytes(40) + b"abbbc" * 20],
+}
+CLANG = "clang -x cl -target spir64 -emit-llvm -S -O1 -w -cl-kernel-arg-info -cl-std=CL2.0".split()
+CLANG += ["-fdiscard-value-names"]
+
+
+def sources_in(traces):
+    """Each distinct source, with the letter of its language."""
+    letters = {"glShaderSource": "g", "clCreateProgramWithSource": "c"}
+    return sorted(
+        {
+            (letters[call.function.name], b"".join(payload.data for payload in call.payloads))
+            for path in traces
+            for call in Trace(path).calls
+            if call.function.name in letters
+        }
+    )
+
+
+def compiled(letter, source, scratch):
+    """The letter and the output of its front end's compiler, which is empty if that failed."""
+    path, output = scratch / "source", scratch / "output"
+    path.write_bytes(source)
+    output.unlink(missing_ok=True)
+    stage = "comp" if b"local_size" in source else "vert" if b"gl_Position" in source else "frag"
+    command = CLANG if letter == "c" else ["glslangValidator", "-G", "--aml", "--amb", "-S", stage]
+    run(*command, "-o", output, path, status=None)
+    return "l" if letter == "c" else "v", output.read_bytes() if output.exists() else b""
+
+
+def write_texts(folder, traces):
+    texts = [(letter, text) for letter, samples in SAMPLES.items() for text in samples]
+    for letter, source in sources_in(traces):
+        texts += [(letter, source), compiled(letter, source, Path(folder).parent)]
+    for number, (letter, text) in enumerate(texts):
+        Path(folder, f"{letter}{number}").write_bytes(letter.encode() + text)
