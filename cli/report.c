@@ -350,7 +350,7 @@ int command_report(int argc, char **argv)
 
     struct trace *recording = setup->options.trace;
     ticket->recording = trace_summary(recording);
-    bundle.disguise = disguise_create(recording);
+    bundle.disguise = disguise_of_trace(recording);
     ticket->disguise = bundle.keep_paths ? NULL : &bundle.disguise;
     ticket->triage = reduce_triage(setup, recording, setup->path, &setup->report);
     if (ticket->triage.error)

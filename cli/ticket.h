@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/reduce/reduce.h"
-#include "replay/report/disguise.h"
+#include "replay/report/disguised_copy.h"
 #include "replay/triage/triage.h"
 #include "viewer/put.h"
 

@@ -12,7 +12,7 @@
 #include "proto/cl/text.h"
 #include "proto/runs.h"
 #include "proto/text.h"
-#include "replay/report/disguise.h"
+#include "replay/report/disguised_copy.h"
 #include "replay/triage/traits.h"
 #include "shim/cl/includes.h"
 #include "tests/fuzz/mutate.h"

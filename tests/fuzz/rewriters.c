@@ -3,7 +3,7 @@
 #include "replay/reduce/draft.h"
 #include "replay/reduce/slice.h"
 #include "replay/reduce/validity.h"
-#include "replay/report/disguise.h"
+#include "replay/report/disguised_copy.h"
 #include "replay/triage/flow.h"
 #include "tests/fuzz/script.h"
 
@@ -52,7 +52,7 @@ static void reduce(struct trace *trace, struct checker *checker, uint64_t choice
 static void disguise(struct trace *trace, struct checker *checker, uint64_t choice)
 {
     (void)checker, (void)choice;
-    struct disguise disguise = disguise_create(trace);
+    struct disguise disguise = disguise_of_trace(trace);
     disguise_trace(&disguise, trace, "disguised");
     disguise_free(&disguise);
 }

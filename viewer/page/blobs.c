@@ -1,5 +1,4 @@
 /* What all of the page's bulk goes through. */
-#include <ctype.h>
 #include <libdeflate.h>
 #include <sys/param.h>
 
@@ -46,86 +45,18 @@ int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget)
     return fits ? (int)json_array_size(page->blobs) - 1 : -1;
 }
 
-static bool is_name_character(char c)
+void page_scrub(struct page *page, text_buffer *text)
 {
-    return isalnum((unsigned char)c) || (c & 0x80) || (c && strchr("._-+@~", c));
-}
-
-static void find_user(struct page *page, const char *text)
-{
-    enum { MAX_USERS = 16 };
-    const char *home = strstr(text, "/home/");
-    if (!home || page->users.count == MAX_USERS)
-        return;
-    const char *name = home + strlen("/home/");
-    size_t length = 0;
-    while (is_name_character(name[length]))
-        length++;
-    bool is_new = length > 0;
-    ARRAY_FOREACH (user, &page->users)
-        is_new &= strlen(*user) != length || strncmp(*user, name, length) != 0;
-    if (is_new)
-        ARRAY_PUSH(&page->users, memory_copy(name, length));
-}
-
-void page_find_users(struct page *page, const Pb__Facts *facts)
-{
-    for (size_t i = 0; facts->process && i < facts->process->n_command; i++)
-        find_user(page, facts->process->command[i]);
-    for (size_t i = 0; facts->process && i < facts->process->n_environment; i++)
-        find_user(page, facts->process->environment[i]);
-    for (size_t i = 0; i < facts->n_modules; i++)
-        find_user(page, facts->modules[i]->path);
-    for (size_t i = 0; i < facts->n_lines; i++)
-        find_user(page, facts->lines[i]->file);
-}
-
-/* The length of an absolute path's folders, if one starts here. It may follow an option's letter.
- */
-static size_t folders_at(const char *text, size_t at)
-{
-    bool follows_option = at >= 2 && text[at - 2] == '-' && isalpha((unsigned char)text[at - 1]);
-    if (text[at] != '/' || !isalpha((unsigned char)text[at + 1]) ||
-        (at && !follows_option && (is_name_character(text[at - 1]) || strchr("/)]", text[at - 1]))))
-        return 0;
-    size_t length = 0;
-    for (size_t i = 1; is_name_character(text[at + i]) || text[at + i] == '/'; i++)
-        length = text[at + i] == '/' ? i : length;
-    bool is_home = length == strlen("/home") && strncmp(text + at, "/home", length) == 0;
-    for (length += is_home; is_home && is_name_character(text[at + length]);)
-        length++;
-    return length;
-}
-
-static size_t user_at(const struct page *page, const char *text, size_t at)
-{
-    ARRAY_FOREACH (user, &page->users) {
-        size_t length = strlen(*user);
-        if (strncmp(text + at, *user, length) == 0 && !isalnum((unsigned char)text[at + length]) &&
-            !(at && isalnum((unsigned char)text[at - 1])))
-            return length;
-    }
-    return 0;
-}
-
-void page_scrub(const struct page *page, text_buffer *text)
-{
-    if (!page->options->anonymous)
+    if (!page->options->anonymous || !text->count)
         return;
     text_buffer clean = {0};
-    ARRAY_PUSH(text, '\0');
-    for (size_t at = 0; at + 1 < text->count;) {
-        size_t length = folders_at(text->items, at);
-        length = length ? length : user_at(page, text->items, at);
-        put_bytes(&clean, length ? "..." : text->items + at, length ? 3 : 1);
-        at += length ? length : 1;
-    }
+    disguise_put_prose(&page->disguise, &clean, text->items, text->count);
     ARRAY_FREE(text);
     *text = clean;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth of what it parses
-void page_scrub_json(const struct page *page, json_t *value)
+void page_scrub_json(struct page *page, json_t *value)
 {
     if (!page->options->anonymous)
         return;

@@ -93,7 +93,8 @@ static json_t *run_json(struct page *page, struct trace *trace, const char *name
     json_t *run = summary_json(trace);
     json_object_del(run, "functions");
     json_object_set_new(run, "name", json_escaped(name));
-    page_find_users(page, trace_summary(trace)->facts);
+    if (page->options->anonymous)
+        disguise_learn_users(&page->disguise, trace_summary(trace)->facts);
     return run;
 }
 
@@ -134,6 +135,8 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     struct page page = {trace, report, options, .data = json_object(), .blobs = json_array()};
     page.calls.start = options->first_call;
     page.calls.end = range_at(options->last_call ? options->last_call : UINT64_MAX, 1).end;
+    if (options->anonymous)
+        page.disguise = disguise_create();
     add_runs(&page);
     add_findings(&page);
 
@@ -156,9 +159,7 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     fputs(page_tail, stream);
 
     json_decref(page.data);
-    ARRAY_FOREACH (user, &page.users)
-        free(*user);
-    ARRAY_FREE(&page.users);
+    disguise_free(&page.disguise);
     ARRAY_FREE(&page.cited);
     map_free(&page.blobs_by_hash, NULL);
     libdeflate_free_compressor(page.compressor);

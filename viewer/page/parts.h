@@ -1,6 +1,7 @@
 /* How the files that write the page share the work. types.d.ts describes what they produce. */
 #pragma once
 
+#include "check/disguise.h"
 #include "viewer/page.h"
 #include "viewer/walk.h"
 
@@ -26,7 +27,7 @@ struct page {
     json_t *blobs;
     struct map blobs_by_hash;
     size_t spent;
-    ARRAY(char *) users; /* whose names an anonymous page leaves out */
+    struct disguise disguise; /* only for an anonymous page */
 };
 
 void page_cite(struct page *page, uint64_t call);
@@ -44,10 +45,9 @@ static inline uint64_t page_storage(const struct store *store)
  * -1 if they do not fit. */
 int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget);
 
-void page_find_users(struct page *page, const Pb__Facts *facts);
 /* Both do nothing unless the page is anonymous. */
-void page_scrub(const struct page *page, text_buffer *text);
-void page_scrub_json(const struct page *page, json_t *value);
+void page_scrub(struct page *page, text_buffer *text);
+void page_scrub_json(struct page *page, json_t *value);
 
 /* calls.c */
 
