@@ -23,13 +23,17 @@ struct checker_options check_options(struct checker_options given, const char *s
     return given;
 }
 
+enum status check_status_of(const struct report *report, size_t errors, size_t warnings)
+{
+    return errors || (checker_options(report->checker)->strict && warnings) ? STATUS_FOUND
+                                                                            : STATUS_OK;
+}
+
 enum status check_status(const struct report *report)
 {
     struct checker_totals totals = checker_totals(report->checker);
-    bool strict = checker_options(report->checker)->strict;
-    return totals.findings[SEVERITY_ERROR] || (strict && totals.findings[SEVERITY_WARNING])
-               ? STATUS_FOUND
-               : STATUS_OK;
+    return check_status_of(report, totals.findings[SEVERITY_ERROR],
+                           totals.findings[SEVERITY_WARNING]);
 }
 
 static void print_text(const struct report *report, const struct trace_summary *summary)

@@ -81,11 +81,14 @@ static struct tally examine(const char *path)
     tally.calls = summary->calls;
     tally.size = summary->file_size;
     tally.complete = summary->ending == TRACE_COMPLETE;
-    struct report report = report_create(trace, check_options((struct checker_options){0}, NULL));
+    struct report report = report_prepare(trace, check_options((struct checker_options){0}, NULL));
+    const Pb__Tally *live = tally.complete ? summary->facts->tally : NULL;
+    if (!live)
+        report_check(&report, trace);
     struct checker_totals totals = checker_totals(report.checker);
-    tally.errors = totals.findings[SEVERITY_ERROR];
-    tally.warnings = totals.findings[SEVERITY_WARNING];
-    enum status status = check_status(&report);
+    tally.errors = live ? live->errors : totals.findings[SEVERITY_ERROR];
+    tally.warnings = live ? live->warnings : totals.findings[SEVERITY_WARNING];
+    enum status status = check_status_of(&report, tally.errors, tally.warnings);
     report_release(&report);
     input_tell_limits(trace, path);
     tally.status = input_close(trace, path, status);

@@ -28,6 +28,7 @@ static struct {
     struct additions additions;
     size_t printed;
     bool ticking;
+    bool found_stall;
     bool found_fatal;
     bool analysis_missed; /* and the user has been told */
 } live;
@@ -79,6 +80,7 @@ static void tick(void *unused)
 {
     (void)unused;
     cl_model_tick(session.model.cl);
+    live.found_stall |= checker_finding(live.checker, live.printed) != NULL;
     live_report();
 }
 
@@ -199,8 +201,23 @@ static bool has_faults(void)
     return totals.findings[SEVERITY_ERROR] || totals.findings[SEVERITY_WARNING];
 }
 
+/* Spares `gpusync run` a check of its own. */
+static void record_tally(void)
+{
+    if (!session.writer || live.found_stall || !live.analysis || analysis_failed(live.analysis))
+        return;
+    struct checker_totals totals = checker_totals(live.checker);
+    Pb__Tally tally = PB__TALLY__INIT;
+    tally.errors = totals.findings[SEVERITY_ERROR];
+    tally.warnings = totals.findings[SEVERITY_WARNING];
+    Pb__Facts facts = PB__FACTS__INIT;
+    facts.tally = &tally;
+    writer_add_facts(session.writer, &facts);
+}
+
 void live_finish(void)
 {
+    record_tally();
     if (settings.check != CHECK_OFF) {
         print_new_findings();
         print_counts();

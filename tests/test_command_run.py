@@ -108,3 +108,12 @@ def test_signal_reaches_the_program_and_the_summary_follows(number):
         process.send_signal(number)
         _, stderr = process.communicate(timeout=20)
     assert process.returncode == 128 + number and "0 errors" in stderr
+
+
+def test_a_run_that_was_checked_live_is_not_checked_again():
+    """Only the live check knows the suppression, so a second one would count the error."""
+    Path("known").write_text("rule gl-missing-barrier\n")
+    command = ["env", "GPUSYNC_SUPPRESS=known", IMAGE_LOOP, "bug"]
+    (trace,) = gpusync_json("run", "-o", "t", "--", *command, status=0)["traces"]
+    assert trace["errors"] == 0
+    gpusync("check", "t", status=1)
