@@ -23,6 +23,8 @@ const char *constant_name(enum constant_group group, uint64_t value)
 {
     uint32_t first = constant_group_starts[group];
     uint32_t count = constant_group_starts[group + 1] - first;
+    if (count && constants[first].value == value) /* as CL_SUCCESS is */
+        return constant_text + constants[first].name;
     const struct constant *found =
         bsearch(&value, constants + first, count, sizeof *constants, compare_value);
     return found ? constant_text + found->name : NULL;
@@ -49,8 +51,7 @@ bool symbol_find(struct symbol *symbol, enum api api, const struct param *param,
     /* Below this, an API's constants share values, and a name from outside the group misleads. */
     enum { FIRST_DISTINCT_CONSTANT = 0x200 };
     bool is_key = param->passing == PASS_LIST;
-    if ((param->group == GROUP_none && !is_key) || param->type == TYPE_F32 ||
-        param->type == TYPE_F64)
+    if (!param_may_be_symbol(param))
         return false;
     symbol->count = symbol->unnamed = 0;
     const char *name = constant_name(param->group, word);

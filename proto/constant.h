@@ -28,5 +28,11 @@ struct symbol {
     uint64_t unnamed;
 };
 
+static inline bool param_may_be_symbol(const struct param *param)
+{
+    return (param->group != GROUP_none || param->passing == PASS_LIST) && param->type != TYPE_F32 &&
+           param->type != TYPE_F64;
+}
+
 /* For a value of `param`, or one of its elements. False if it is a plain number or has no name. */
 bool symbol_find(struct symbol *symbol, enum api api, const struct param *param, uint64_t word);

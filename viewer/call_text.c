@@ -1,6 +1,9 @@
 #include "viewer/call_text.h"
 
 #include <ctype.h>
+#include <stdio.h>
+
+#include "proto/constant.h"
 
 enum { MAX_INLINE_TEXT = 100, MAX_INLINE_ELEMENTS = 16 };
 
@@ -30,13 +33,15 @@ static void put_object(const struct printer *printer, const struct named *object
              object->number, object->label);
 }
 
-static void put_value(const struct printer *printer, const struct param *param, uint64_t word)
+static inline void put_value(const struct printer *printer, const struct param *param,
+                             uint64_t word)
 {
     const struct named *object =
         param->object ? named_find(printer->names, param->object, word) : NULL;
     if (object)
         put_object(printer, object);
-    else if (!put_symbol(printer->text, printer->call->function->api, param, word))
+    else if (!param_may_be_symbol(param) ||
+             !put_symbol(printer->text, printer->call->function->api, param, word))
         put_number(printer->text, param->type, word);
 }
 
@@ -150,6 +155,26 @@ static void put_pointer(const struct printer *printer, int arg, uint64_t address
         put_elements(printer, param, pointee);
 }
 
+/* ", size = ". Names are much of a dump, and a copy of a fixed size needs no call. */
+struct heading {
+    char text[50];
+    uint8_t size; /* zero until it is first needed */
+};
+
+static void put_heading(text_buffer *text, enum arg_key name, bool is_first)
+{
+    static struct heading headings[ARG_KEY_COUNT];
+    struct heading *heading = &headings[name];
+    if (!heading->size) {
+        snprintf(heading->text, sizeof heading->text, ", %s = ", arg_names[name]);
+        heading->size = (uint8_t)strlen(heading->text);
+    }
+    size_t skipped = is_first ? strlen(", ") : 0;
+    size_t copied = sizeof heading->text - strlen(", ");
+    memcpy(text_room(text, copied), heading->text + skipped, copied);
+    text->count += heading->size - skipped;
+}
+
 static void put_arguments(const struct printer *printer)
 {
     const struct call *call = printer->call;
@@ -157,12 +182,10 @@ static void put_arguments(const struct printer *printer)
     put(text, "(");
     for (int i = 0; i < call->function->param_count; i++) {
         const struct param *param = &call->function->params[i];
-        if (i)
+        if (call->function->id != FUNCTION_COUNT)
+            put_heading(text, param->name, i == 0);
+        else if (i)
             put(text, ", ");
-        if (call->function->id != FUNCTION_COUNT) {
-            put(text, arg_names[param->name]);
-            put(text, " = ");
-        }
         if (param->passing == PASS_VALUE)
             put_value(printer, param, call->args[i]);
         else

@@ -1,4 +1,4 @@
-/* A call as text for a person, or as JSON. */
+/* A call as text for a person, or as JSON. One thread at a time may use this. */
 #pragma once
 
 #include "proto/call.h"

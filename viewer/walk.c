@@ -89,6 +89,8 @@ static void name_arguments(struct walk *walk, bool outputs)
             name_word(walk, param->object, call->args[i]);
             continue;
         }
+        if (!call->args[i])
+            continue;
         struct elements words = call_elements(call, param->key);
         for (size_t j = 0; j < words.count && j < MAX_NAMED_ELEMENTS; j++)
             name_word(walk, param->object, elements_at(words, j));
@@ -112,15 +114,6 @@ bool walk_next(struct walk *walk)
             name_word(walk, function_result(call->function)->object, call->result);
     }
     return true;
-}
-
-const struct named *named_find(const named_array *names, enum object_kind kind, uint64_t word)
-{
-    for (size_t i = 0; names && i < names->count; i++) {
-        if (names->items[i].kind == kind && names->items[i].word == word)
-            return &names->items[i];
-    }
-    return NULL;
 }
 
 void put_name(text_buffer *text, const char *noun, uint64_t number, const char *label)

@@ -38,7 +38,15 @@ bool walk_next(struct walk *walk);
 void walk_end(struct walk *walk);
 
 /* NULL if there is none, or if `names` is. */
-const struct named *named_find(const named_array *names, enum object_kind kind, uint64_t word);
+static inline const struct named *named_find(const named_array *names, enum object_kind kind,
+                                             uint64_t word)
+{
+    for (size_t i = 0; names && i < names->count; i++) {
+        if (names->items[i].kind == kind && names->items[i].word == word)
+            return &names->items[i];
+    }
+    return NULL;
+}
 
 /* `buffer 3 "particles"`. The noun and the label may be NULL. */
 void put_name(text_buffer *text, const char *noun, uint64_t number, const char *label);

@@ -99,6 +99,15 @@ static void replace(struct spans *spans, struct range range, const struct span *
 {
     if (range_is_empty(range))
         return;
+    /* Programs tend to work through a buffer from its start. */
+    span_page *last = page_at(spans, spans->further.count);
+    if (last->count && last->count < MAX_SPANS_IN_PAGE &&
+        last->items[last->count - 1].range.end <= range.start) {
+        if (middle)
+            ARRAY_PUSH(last, *middle);
+        spans->count += middle != NULL;
+        return;
+    }
     size_t index = find_page(spans, range.start);
     while (index < spans->further.count &&
            page_at(spans, index + 1)->items[0].range.start < range.end)
