@@ -57,7 +57,8 @@ static void put_list(text_buffer *text, const difference_array *list, size_t mos
     for (size_t i = 0; i < list->count && i < most; i++)
         put_difference(text, &list->items[i], lines, sides);
     if (list->count > most)
-        put_line(text, "... and %zu more; --json lists them all", list->count - most);
+        put_line(text, "... and %" PRIu64 " more; --json lists the first %d", list->total - most,
+                 MAX_LISTED_DIFFERENCES);
 }
 
 void put_differences(text_buffer *text, const struct results *results, struct lines *lines,
@@ -79,11 +80,11 @@ void put_totals(text_buffer *text, const struct results *results, bool is_whole)
         put_count(text, results->compared_bytes, "byte");
         put(text, is_whole ? "): " : ") before the replay stopped: ");
         if (results->differences.count)
-            put_format(text, "%zu different", results->differences.count);
+            put_format(text, "%" PRIu64 " different", results->differences.total);
         else
             put(text, results->compared_bytes ? "all equal" : "none of it is defined");
         if (results->tolerated.count)
-            put_format(text, ", %zu %sonly within the tolerance", results->tolerated.count,
+            put_format(text, ", %" PRIu64 " %sonly within the tolerance", results->tolerated.total,
                        results->differences.count ? "equal " : "of them ");
     }
     put(text, "\n");
@@ -137,6 +138,7 @@ void results_add_json(json_t *object, const struct results *results, struct line
     json_object_set_new(object, "compared", json_unsigned(results->compared));
     json_object_set_new(object, "compared_bytes", json_unsigned(results->compared_bytes));
     json_object_set_new(object, "undefined_bytes", json_unsigned(results->undefined_bytes));
+    json_object_set_new(object, "different", json_unsigned(results->differences.total));
     json_object_set_new(object, "differences", list_json(&results->differences, lines));
     json_object_set_new(object, "tolerated", list_json(&results->tolerated, lines));
 }

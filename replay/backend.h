@@ -33,7 +33,7 @@ struct invocation {
     const char *unexplained; /* an argument that kept the call from being made */
     bool has_own_window;
     ARRAY(struct capture_target) targets; /* what to capture after it */
-    ARRAY(struct payload) results;        /* those of its return, as this run has them */
+    ARRAY(struct payload) results;        /* for the output, as this run has them */
     bool differs;
     payload_index payloads; /* empty until it is needed */
     size_t scratch_used;

@@ -41,6 +41,7 @@ static void compare_output(const struct job *job, const struct child_options *ch
         job->probes.tolerance,
         .sparse = true,
         .fill = job->excuses_fill ? job->fill : 0,
+        .lists_all = job->excuses_fill,
         .marks_actual = !job->is_sparse,
     };
     struct diff diff = diff_run(&options);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "proto/hash.h"
 #include "proto/map.h"
 #include "replay/scratch.h"
 
@@ -12,15 +13,10 @@ static const uint8_t patterns[] = {WITNESS_FILL, 0xff};
 /* A race changes results too, but will not follow the fill this many times. */
 enum { CONFIRMATIONS = 3 };
 
-static const struct difference *find_result(const struct outcome *outcome,
-                                            const struct difference *result)
+static uint64_t key_of(const struct difference *result)
 {
-    ARRAY_FOREACH (other, &outcome->results.differences) {
-        if (other->call == result->call && other->origin == result->origin &&
-            other->store == result->store)
-            return other;
-    }
-    return NULL;
+    uint64_t words[] = {result->call, result->origin, result->store};
+    return hash_bytes(words, sizeof words, 0).low;
 }
 
 /* Keeps of `suspect` what another run with zeros lacks, and another with its fill has. */
@@ -31,13 +27,19 @@ static void confirm(struct job job, const struct child_options *child, struct ou
     struct outcome control = measure(&job, child);
     if (again.kind != suspect->kind || control.kind != OUTCOME_FINISHED)
         suspect->kind = OUTCOME_FINISHED;
+    struct map confirmed = {0};
+    ARRAY_FOREACH (result, &again.results.differences)
+        map_put(&confirmed, key_of(result), result);
+    ARRAY_FOREACH (result, &control.results.differences)
+        map_remove(&confirmed, key_of(result));
     difference_array *differences = &suspect->results.differences;
     size_t kept = 0;
     ARRAY_FOREACH (result, differences) {
-        if (find_result(&again, result) && !find_result(&control, result))
+        if (map_get(&confirmed, key_of(result)))
             differences->items[kept++] = *result;
     }
     differences->count = kept;
+    map_free(&confirmed, NULL);
     outcome_free(&again);
     outcome_free(&control);
 }
@@ -116,7 +118,7 @@ static bool is_base(const struct job *job, const struct outcome *outcome)
 {
     return job->sync.mode == SYNC_FINISH && !job->sync.first_call &&
            job->sync.last_call == UINT64_MAX && !job->fill && !job->is_sparse &&
-           !outcome->output_error;
+           !job->probes.omits_uploads && !outcome->output_error;
 }
 
 /* A run with zeros and a finish after all work stands for the recording, which holds whatever its
@@ -131,7 +133,7 @@ void poison_run(const struct job *job, const struct child_options *child, struct
     }
     struct job probe = *job;
     probe.sync = (struct sync_plan){SYNC_FINISH, 0, UINT64_MAX};
-    probe.is_sparse = false;
+    probe.is_sparse = probe.probes.omits_uploads = false;
     const char *zeroed = scratch_path();
     snprintf(probe.output_path, sizeof probe.output_path, "%s", zeroed ? zeroed : "");
     struct outcome base = zeroed ? child_run(&probe, &silent) : (struct outcome){0};

@@ -26,8 +26,9 @@ struct probes {
     uint64_t last_call; /* once it has returned, finish outstanding work and stop; 0 for never */
     struct capture_plan capture;
     struct tolerance tolerance;
-    bool guard;  /* waits around each dispatch, and keeps stray writes from landing */
-    bool poison; /* takes more runs, after the one whose results are reported */
+    bool guard;         /* waits around each dispatch, and keeps stray writes from landing */
+    bool omits_uploads; /* from the output, which can then be compared but not replayed */
+    bool poison;        /* takes more runs, after the one whose results are reported */
 };
 
 /* Captures what `call` may write, and adds no wait before it. */

@@ -81,14 +81,25 @@ static struct backend_instance *api_of(struct replay *replay, const struct call 
     return call->function->api == API_CL ? &replay->cl : &replay->gl;
 }
 
-static void copy_entry_to_output(struct replay *replay, const struct call *call)
+/* An upload that is omitted stays as an empty one, since it tells what the call does. */
+static void copy_entry_to_output(struct invocation *invocation)
 {
-    struct call entry = *call;
-    entry.payload_count = call->entry_payload_count;
-    PAYLOAD_FOREACH (payload, &entry) {
-        if (!replay_load(replay, call, payload))
+    struct replay *replay = invocation->replay;
+    const struct call *call = invocation->call;
+    invocation->results.count = 0;
+    for (size_t i = 0; i < call->entry_payload_count; i++) {
+        struct payload *payload = &call->payloads[i];
+        if (payload->role == PAYLOAD_UPLOAD && replay->options->probes.omits_uploads)
+            ARRAY_PUSH(&invocation->results,
+                       (struct payload){PAYLOAD_UPLOAD, payload->arg, .data = ""});
+        else if (replay_load(replay, call, payload))
+            ARRAY_PUSH(&invocation->results, *payload);
+        else
             return;
     }
+    struct call entry = *call;
+    entry.payloads = invocation->results.items;
+    entry.payload_count = call->entry_payload_count;
     writer_enter(replay->options->output, &entry);
 }
 
@@ -110,7 +121,7 @@ void replay_begin(struct invocation *invocation)
     if (replay->failed)
         return;
     if (replay->options->output)
-        copy_entry_to_output(replay, call);
+        copy_entry_to_output(invocation);
     if (call->entry_payload_count)
         windows_apply_writes(invocation, api, 0, call->entry_payload_count);
     api->backend->choose(api->self, invocation);

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import GPUSYNC, SANITIZER, assert_replays_equal, program, record, run
+from support import GPUSYNC, SANITIZER, assert_replays_equal, gpusync_json, program, record, run
 
 pytestmark = [
     pytest.mark.needs("valgrind"),
@@ -29,6 +29,13 @@ def test_many_buffers_at_once(crowds, command):
 
 def test_each_of_many_results_is_compared(crowds):
     assert assert_replays_equal(crowds[0])["compared"] == 250
+
+
+def test_differences_are_all_counted_but_not_all_kept():
+    crowd = program("programs/cl/crowd")
+    traces = [record(crowd, 1100, value, trace=f"{value}.gpusync").trace for value in (1, 2)]
+    report = gpusync_json("diff", *traces, status=1)
+    assert (report["different"], len(report["differences"])) == (1100, 1000)
 
 
 def test_a_worker_is_sent_no_uninitialised_bytes(crowds):

@@ -182,11 +182,10 @@ static struct element_comparer start_comparer(struct differ *self, const struct 
     return (struct element_comparer){
         .tolerance = &self->options->tolerance,
         .guide = &self->guide,
+        .lists_all = self->options->lists_all,
         .sample = guide_sample(&self->guide, self->expected.steps, result),
-        .difference = {call->number,
-                       arena_copy(&self->diff.results.arena, call->function->name,
-                                  strlen(call->function->name)),
-                       call->site, captured ? call->number : result->origin, .captured = captured},
+        .difference = {call->number, call->function->name, call->site,
+                       captured ? call->number : result->origin, .captured = captured},
     };
 }
 

@@ -16,6 +16,7 @@ struct diff_options {
     uint8_t fill; /* what the actual run gave to storage without contents */
     /* NULL, or a run like the actual one but with WITNESS_FILL, which shows what nothing wrote. */
     const char *witness_path;
+    bool lists_all;    /* and not only MAX_LISTED_DIFFERENCES */
     bool marks_actual; /* notes what the witness shows in the actual run's file */
 };
 

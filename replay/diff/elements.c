@@ -190,9 +190,14 @@ void element_comparer_finish(struct element_comparer *comparer, uint64_t size, c
                              struct results *results)
 {
     struct difference sum = comparer->beyond.differing ? comparer->beyond : comparer->within;
-    if (sum.differing) {
+    difference_array *list =
+        comparer->beyond.differing ? &results->differences : &results->tolerated;
+    list->total += sum.differing > 0;
+    results->differing_elements += comparer->beyond.differing;
+    if (sum.differing && (comparer->lists_all || list->count < MAX_LISTED_DIFFERENCES)) {
         const struct item *item = comparer->sample.item;
         char *object = object_name(&comparer->sample, unnamed);
+        sum.function = arena_copy(&results->arena, sum.function, strlen(sum.function));
         sum.object = arena_copy(&results->arena, object, strlen(object));
         sum.element = arena_copy(&results->arena, sum.element, strlen(sum.element));
         free(object);
@@ -203,7 +208,7 @@ void element_comparer_finish(struct element_comparer *comparer, uint64_t size, c
         sum.tolerated = comparer->within.differing;
         sum.elements =
             MAX(size * comparer->row_fields / comparer->row_size, sum.differing + sum.tolerated);
-        ARRAY_PUSH(sum.differing ? &results->differences : &results->tolerated, sum);
+        ARRAY_PUSH(list, sum);
     }
     results->undefined_bytes += comparer->undefined_bytes;
     free((char *)comparer->beyond.element);

@@ -19,10 +19,11 @@ struct piece {
     const struct spans *marks;
 };
 
-/* The caller sets the first four, and the rest starts as zero. */
+/* The caller sets the first five, and the rest starts as zero. */
 struct element_comparer {
     const struct tolerance *tolerance;
     const struct guide *guide;
+    bool lists_all;
     struct sample sample;
     struct difference difference; /* as far as its `captured` */
 

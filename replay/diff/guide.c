@@ -3,7 +3,10 @@
 #include "check/cl/geometry.h"
 #include "replay/shared_checker.h"
 
+enum { SWEEP_SLACK = 1024 };
+
 struct past {
+    uint64_t store; /* the id of one on this storage */
     bool inexact;
     struct spans written;
 };
@@ -11,8 +14,10 @@ struct past {
 static struct past *past_of(struct guide *guide, const struct store *store)
 {
     struct past *past = map_get(&guide->pasts, store->storage);
-    if (!past)
+    if (!past) {
         map_put(&guide->pasts, store->storage, past = memory_zeroed(sizeof *past));
+        past->store = store->id;
+    }
     return past;
 }
 
@@ -55,17 +60,31 @@ static void past_destroy(void *past)
     free(past);
 }
 
+static bool is_forgotten(void *inventory, const void *past)
+{
+    return !inventory_find(inventory, ((const struct past *)past)->store);
+}
+
+static void sweep(struct guide *guide)
+{
+    map_remove_if(&guide->pasts, is_forgotten, guide->inventory, past_destroy);
+    guide->swept_count = guide->pasts.count;
+}
+
 static bool reach(struct guide *guide, uint64_t steps)
 {
     if (!guide->inventory) {
         char *error = NULL;
         guide->trace = trace_open(guide->path, &error);
         guide->inventory = inventory_create(shared_checker());
+        inventory_limit(guide->inventory, INVENTORY_LIVING);
         free(error);
     }
     for (struct call *call; guide->steps < steps; guide->steps++) {
         if (!guide->trace || !(call = trace_next(guide->trace)))
             return false;
+        if (guide->pasts.count > 2 * guide->swept_count + SWEEP_SLACK)
+            sweep(guide);
         guide->position = 0;
         guide->step = inventory_step(guide->inventory, call);
         note_writes(guide, call, guide->step);

@@ -14,6 +14,7 @@ struct guide {
     uint64_t steps;
     size_t position;  /* among its samples */
     struct map pasts; /* by storage */
+    size_t swept_count;
 };
 
 /* What a payload holds, of the call that trace_next() gave the `steps`th time, which may not be

@@ -31,12 +31,21 @@ struct difference {
     uint64_t largest_ulps;    /* among floats */
 };
 
-typedef ARRAY(struct difference) difference_array;
+enum { MAX_LISTED_DIFFERENCES = 1000 };
+
+/* The first ones, in the order of the trace. */
+typedef struct {
+    struct difference *items;
+    size_t count;
+    size_t capacity;
+    uint64_t total; /* with those that are not listed */
+} difference_array;
 
 /* Zero is empty. Its strings are in `arena`, and may hold any byte. */
 struct results {
-    difference_array differences; /* in the order of the trace */
-    difference_array tolerated;   /* results that are equal only within the tolerance */
+    difference_array differences;
+    difference_array tolerated; /* results that are equal only within the tolerance */
+    uint64_t differing_elements;
     uint64_t compared;
     uint64_t compared_bytes;
     uint64_t undefined_bytes; /* left out, as never written or not repeatable */

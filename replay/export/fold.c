@@ -99,17 +99,22 @@ static bool continues(const struct script *script, const struct statement *first
     return true;
 }
 
-/* How often the `period` statements from `body` come, among the `left` that there are. */
+/* The first place from `body` on where a loop of this period might start. A statement that does
+ * not repeat rules out each body that holds it, so the search starts with the last. */
+static size_t first_chance(const struct script *script, const struct statement *body, size_t period)
+{
+    size_t end = period;
+    while (end && body[end - 1].depth < strlen(counters) &&
+           continues(script, &body[end - 1], period, 1) &&
+           continues(script, &body[end - 1], period, 2))
+        end--;
+    return end;
+}
+
+/* How often a body that repeats comes, among the `left` statements that there are. */
 static size_t count_rounds(const struct script *script, const struct statement *body, size_t period,
                            size_t left)
 {
-    if (left < MIN_ROUNDS * period)
-        return 1;
-    for (size_t i = 0; i < period; i++) {
-        if (body[i].depth == strlen(counters) || !continues(script, &body[i], period, 1) ||
-            !continues(script, &body[i], period, 2))
-            return 1;
-    }
     size_t at = MIN_ROUNDS * period;
     while (at < left && continues(script, &body[at % period], period, at / period))
         at++;
@@ -147,7 +152,7 @@ static struct statement make_loop(struct script *script, const struct statement 
         loop.count += body[i].count;
         loop.depth = body[i].depth > loop.depth ? body[i].depth : loop.depth;
     }
-    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): count_rounds() bounds the depth
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): first_chance() bounds the depth
     char counter = counters[loop.depth++];
     bool has_braces = period > 1 || strchr(body->form, '\n');
     text_buffer form = {0};
@@ -167,14 +172,21 @@ static bool fold_period(struct script *script, size_t period)
     struct statement *statements = script->statements.items;
     size_t count = script->statements.count;
     size_t kept = 0;
-    for (size_t at = 0; at < count; kept++) {
-        size_t rounds = count_rounds(script, &statements[at], period, count - at);
+    for (size_t at = 0; at < count;) {
+        size_t left = count - at;
+        size_t plain =
+            left < MIN_ROUNDS * period ? left : first_chance(script, &statements[at], period);
+        size_t rounds = plain ? 1 : count_rounds(script, &statements[at], period, left);
         if ((rounds - 1) * period >= MIN_SAVING) {
-            statements[kept] = make_loop(script, &statements[at], period, rounds);
+            statements[kept++] = make_loop(script, &statements[at], period, rounds);
             at += rounds * period;
-        } else {
-            statements[kept] = statements[at++];
+            continue;
         }
+        plain += !plain;
+        if (kept < at)
+            memmove(&statements[kept], &statements[at], plain * sizeof *statements);
+        kept += plain;
+        at += plain;
     }
     script->statements.count = kept;
     return kept < count;

@@ -55,14 +55,6 @@ static struct trial replay(struct judge *judge, struct trial_options options, co
     return trial_run(&options);
 }
 
-static uint64_t count_differing(const struct outcome *outcome)
-{
-    uint64_t count = 0;
-    ARRAY_FOREACH (difference, &outcome->results.differences)
-        count += difference->differing;
-    return count;
-}
-
 /* How many elements the reference gives otherwise than the file does; NO_ANSWER if it fails. */
 static uint64_t ask_reference(struct judge *judge, struct trial_options options, const char *path)
 {
@@ -71,7 +63,7 @@ static uint64_t ask_reference(struct judge *judge, struct trial_options options,
     struct trial trial = replay(judge, options, path);
     bool finished = trial.missing == FAMILY_COUNT && trial.outcome.kind == OUTCOME_FINISHED &&
                     check_write(judge, trial.outcome.output_error);
-    uint64_t count = finished ? count_differing(&trial.outcome) : NO_ANSWER;
+    uint64_t count = finished ? trial.outcome.results.differing_elements : NO_ANSWER;
     outcome_free(&trial.outcome);
     return count;
 }

@@ -146,6 +146,7 @@ struct run inquiry_replay(struct inquiry *inquiry, const struct source *source,
         .log_path = run.log_path,
     };
     options.probes.tolerance = inquiry->options->tolerance;
+    options.probes.omits_uploads = !plan.probes.poison;
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         options.choices[family] = companion(inquiry, family);
     options.choices[source->family] = (struct device_choice){&driver, source->choice.index};

@@ -1,9 +1,9 @@
-/* `crowd N` has N small buffers in use at once: all mapped, then all read by one wait. */
+/* `crowd N [VALUE]` has N small buffers in use at once: all mapped, then all read by one wait. */
 #include "tests/cases/cl/harness.h"
 
 int main(int argc, char **argv)
 {
-    if (argc != 2)
+    if (argc < 2)
         return EXIT_BROKEN;
     start(2, (char *[]){argv[0], "fixed"});
     cl_command_queue queue = make_queue(IN_ORDER);
@@ -20,7 +20,7 @@ int main(int argc, char **argv)
         each->mapping = clEnqueueMapBuffer(queue, each->buffer, CL_TRUE, CL_MAP_WRITE, 0,
                                            sizeof each->result, 0, NULL, NULL, &status);
         CHECK(status);
-        *each->mapping = 7;
+        *each->mapping = argc > 2 ? strtoul(argv[2], NULL, 10) : 7;
     }
     for (struct member *each = members; each < end; each++) {
         CHECK(clEnqueueUnmapMemObject(queue, each->buffer, each->mapping, 0, NULL, NULL));
