@@ -29,6 +29,11 @@ static uint64_t least(uint64_t left, uint64_t right)
     return left < right ? left : right;
 }
 
+static uint64_t greatest(uint64_t left, uint64_t right)
+{
+    return left > right ? left : right;
+}
+
 static uint64_t step_size(const struct ring *ring)
 {
     return least(ring->size / STEPS_PER_LAP, MAX_STEP);
@@ -138,41 +143,65 @@ static void unmap_ring(struct ring *ring)
     ring->memory = NULL;
 }
 
+/* How large the file may become, and the failure that it is to need more. */
+struct bound {
+    uint64_t size;
+    int failure;
+};
+
+static struct bound tightest_bound(struct ring *ring)
+{
+    uint64_t free_space = ring->spared_space ? file_free_space(&ring->file) : UINT64_MAX;
+    uint64_t usable = least(free_space - least(free_space, ring->spared_space), INT64_MAX);
+    const struct bound bounds[] = {
+        {ring->max_size, WRITER_AT_MAX_SIZE},
+        {file_size_limit(), EFBIG},
+        {packer_offset(ring->packer) + usable, WRITER_DISK_IS_LOW},
+    };
+    struct bound tightest = bounds[0];
+    for (size_t i = 1; i < LENGTH_OF(bounds); i++)
+        tightest = bounds[i].size < tightest.size ? bounds[i] : tightest;
+    return tightest;
+}
+
+/* The last place for a ring that ends by `end`, or 0. */
+static uint64_t place_before(uint64_t end, uint64_t size)
+{
+    return (end - least(end, size)) / FIRST_SIZE * FIRST_SIZE;
+}
+
 /* Where a new ring of this size goes, or 0 after a failure. Chunks never pass the ring, so this is
  * the one place that has to keep the file within its limits. */
 static uint64_t find_place(struct ring *ring, uint64_t size)
 {
-    uint64_t end = packer_offset(ring->packer);
-    uint64_t nearest = end + packer_bound(size / 3);
-    uint64_t offset = nearest + least(end, MAX_GAP);
-    if (nearest < ring->offset + ring->size)
-        nearest = ring->offset + ring->size;
-    nearest = (nearest + FIRST_SIZE - 1) / FIRST_SIZE * FIRST_SIZE;
-    uint64_t free_space = ring->spared_space ? file_free_space(&ring->file) : UINT64_MAX;
-    const struct {
-        uint64_t size;
-        int failure;
-    } limits[] = {
-        {ring->max_size, WRITER_AT_MAX_SIZE},
-        {file_size_limit(), EFBIG},
-        {end + least(free_space - least(free_space, ring->spared_space), INT64_MAX),
-         WRITER_DISK_IS_LOW},
-    };
-    for (size_t i = 0; i < LENGTH_OF(limits); i++) {
-        if (nearest + size > limits[i].size)
-            fail(ring, limits[i].failure);
-        offset = least(offset, limits[i].size - size);
-    }
-    if (size > MAX_RING_SIZE)
+    if (size > MAX_RING_SIZE) {
         fail(ring, EMSGSIZE);
-    return ring->failure ? 0 : offset < nearest ? nearest : offset / FIRST_SIZE * FIRST_SIZE;
+        return 0;
+    }
+    uint64_t end = packer_offset(ring->packer);
+    uint64_t past_chunks = end + packer_bound(size / 3);
+    uint64_t nearest = greatest(past_chunks, ring->offset + ring->size);
+    nearest = (nearest + FIRST_SIZE - 1) / FIRST_SIZE * FIRST_SIZE;
+    struct bound bound = tightest_bound(ring);
+    uint64_t furthest = place_before(bound.size, size);
+    if (nearest <= furthest) {
+        uint64_t wanted = (past_chunks + least(end, MAX_GAP)) / FIRST_SIZE * FIRST_SIZE;
+        return greatest(nearest, least(wanted, furthest));
+    }
+    /* The ring reaches a bound long before the chunks do, and may still have to grow. */
+    uint64_t in_gap = least(place_before(ring->offset, size), furthest);
+    if (size > ring->size && in_gap >= past_chunks)
+        return in_gap;
+    fail(ring, bound.failure);
+    return 0;
 }
 
-/* Puts the ring further on, with its records. The old one stays current until the checkpoint. */
+/* Puts the ring in a new place, with its records. The old one stays current until the checkpoint.
+ */
 static void move(struct ring *ring, uint64_t size)
 {
     dismiss_worker(ring);
-    uint64_t offset = find_place(ring, size);
+    uint64_t offset = ring->failure ? 0 : find_place(ring, size);
     void *memory = NULL;
     if (offset)
         fail(ring, file_map(&ring->file, offset, size, 2, &memory));
@@ -229,7 +258,7 @@ bool ring_make_room(struct ring *ring, uint64_t span)
     ring->limit = 0;
     if (!ring->failure) {
         uint64_t room = ring->size - backlog(ring);
-        uint64_t stride = span > step_size(ring) ? span : step_size(ring);
+        uint64_t stride = greatest(span, step_size(ring));
         ring->limit = ring->head + least(room, stride);
         if (!ring->has_worker && ring->size >= WORKER_FROM_SIZE && backlog(ring) >= step_size(ring))
             ring->has_worker = thread_start(work, ring, "gpusync-writer");

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "proto/array.h"
+#include "proto/format.h"
 #include "proto/reader.h"
 #include "proto/writer.h"
 
@@ -233,6 +234,37 @@ static void contents_that_change_little_take_little_room(void **state)
     trace_close(trace);
 }
 
+/* The ring is at the cap already when the first blocks call for a larger one. */
+static void a_change_of_load_does_not_end_a_trace_early(void **state)
+{
+    (void)state;
+    enum { CAP = 64 << 20, SMALL_CALLS_TO = CAP / 4 * 3, SPARE = 8 << 20 };
+    static uint64_t noise[BLOCK_SIZE / sizeof(uint64_t)];
+    struct payload payload = {PAYLOAD_UPLOAD, 3, .data = noise};
+    struct call call = {
+        .function = &functions[FN_glBufferSubData], .payloads = &payload, .payload_count = 1};
+    struct writer *writer = create();
+    writer_limit(writer, CAP);
+    uint64_t written = 0;
+    do {
+        call.number++;
+        payload.size = written < SMALL_CALLS_TO ? MAX_INLINE_PAYLOAD / 2 : sizeof noise;
+        for (size_t i = 0; i < payload.size / sizeof *noise; i++)
+            noise[i] = scramble(scramble(written + i));
+        written += payload.size;
+        writer_enter(writer, &(struct call){.function = call.function, .number = call.number});
+    } while (writer_return(writer, &call));
+    assert_int_equal(writer_close(writer, true), WRITER_AT_MAX_SIZE);
+    assert_in_range(written, CAP - SPARE, CAP);
+    assert_in_range(file_size(), CAP - SPARE, CAP);
+    struct trace *trace = open_trace();
+    uint64_t whole = 0;
+    for (struct call *read; (read = trace_next(trace)) && read->phase == CALL_WHOLE; whole++)
+        assert_true(trace_load(trace, read, read->payloads));
+    assert_int_equal(whole, call.number - 1);
+    trace_close(trace);
+}
+
 static void record_until_killed(volatile uint64_t *returned)
 {
     struct writer *writer = writer_create(PATH, 7);
@@ -317,6 +349,7 @@ int main(void)
         cmocka_unit_test(overlapping_calls_come_in_two_steps),
         cmocka_unit_test(repeated_contents_are_stored_once),
         cmocka_unit_test(contents_that_change_little_take_little_room),
+        cmocka_unit_test(a_change_of_load_does_not_end_a_trace_early),
         cmocka_unit_test(a_kill_loses_no_call),
         cmocka_unit_test(a_cut_leaves_the_calls_before_it),
         cmocka_unit_test(a_changed_byte_never_changes_a_call),
