@@ -6,12 +6,14 @@
 #include "shim/capture.h"
 #include "shim/cl/hooks.h"
 #include "shim/gl/hooks.h"
+#include "shim/gl/shadows.h"
 #include "shim/guard.h"
 #include "shim/live.h"
 #include "shim/lookup.h"
 #include "shim/session.h"
 #include "shim/settings.h"
 #include "shim/sites.h"
+#include "shim/tracker.h"
 
 enum { USUAL_PAYLOADS = 8 };
 
@@ -20,7 +22,23 @@ static void invoke_as_given(struct frame *frame)
     frame_invoke(frame, frame->call.args);
 }
 
-static const struct api_hooks insertion_hooks = {.run = invoke_as_given};
+/* A wait or a barrier that we add must do for a shadow what the program's own would. */
+static void enter_inserted(struct frame *frame, struct model *model)
+{
+    if (shadows_exist)
+        shadows_entering(&frame->call, gl_model_current(model->gl, frame->call.thread), false,
+                         tracker_clock());
+}
+
+static void leave_inserted(struct frame *frame, struct model *model)
+{
+    (void)model;
+    if (shadows_exist)
+        shadows_leaving(&frame->call);
+}
+
+static const struct api_hooks insertion_hooks = {
+    .entering = enter_inserted, .run = invoke_as_given, .leaving = leave_inserted};
 static const struct api_hooks plain_gl_hooks = {.run = gl_run_plain};
 static const struct api_hooks cl_argument_hooks = {.run = cl_run_set_argument};
 
@@ -47,6 +65,13 @@ INLINE bool choose_thread(struct call *call)
     return call->thread < MAX_THREADS;
 }
 
+__attribute__((cold)) static void enter_unsupported(const struct call *call)
+{
+    recorder_gap(call->function->name, "is not supported, so a replay cannot repeat it");
+    if (!(call->function->flags & FUNCTION_QUERY))
+        shadows_meet_function(call->function->name, call->thread);
+}
+
 /* Both of these return false if the session is over. */
 INLINE bool enter(struct frame *frame, const struct api_hooks *hooks)
 {
@@ -60,7 +85,7 @@ INLINE bool enter(struct frame *frame, const struct api_hooks *hooks)
     call->number = session.calls += call_is_numbered(call);
     call->site = sites_number(frame->caller, session.writer);
     if (UNLIKELY(call->function->flags & FUNCTION_UNSUPPORTED))
-        recorder_gap(call->function->name, "is not supported, so a replay cannot repeat it");
+        enter_unsupported(call);
     if (hooks->entering)
         hooks->entering(frame, &session.model);
     call->entry_payload_count = call->payload_count;

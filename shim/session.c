@@ -98,7 +98,6 @@ void session_stop(const char *reason)
     if (atomic_exchange(&session.state, SESSION_OVER) != SESSION_OVER) {
         say("%s, so recording and checking end at call %" PRIu64, reason, session.calls);
         close_writer(true);
-        shadows_share_all();
     }
     lock_release();
 }

@@ -20,9 +20,11 @@ struct shadow {
     unsigned char *memory; /* the program's */
     unsigned char *agreed; /* what both held when they were last alike; valid where it is shared */
     uint64_t size;
+    uint64_t group;
     struct range reserved;
     struct range_set shared; /* offsets */
     bool is_all_shared;
+    bool is_alone; /* it has been flushed since the session ended */
     struct tracker tracker;
     struct shadow *next;
 };
@@ -31,7 +33,7 @@ atomic_bool shadows_exist;
 
 static struct shadow *live;
 static struct shadow *ended;
-static bool shares_all;
+static bool shares_future;
 
 static struct range addresses_of(const struct shadow *shadow)
 {
@@ -80,19 +82,23 @@ static void copy_across(struct range pages, void *owner)
     __builtin_ia32_sfence();
 }
 
+/* A mapping ends unseen with its X display, or once the session is over. So each page is probed
+ * before it is read. Shortens the piece to one. */
+static bool is_mapped(const struct shadow *shadow, struct range *piece)
+{
+    uint64_t address = word_from_pointer(shadow->mapping) + piece->start;
+    *piece = range_common(*piece, range_at(piece->start, PROBED_PAGE - address % PROBED_PAGE));
+    return memory_is_still_readable(word_to_pointer(address), 1);
+}
+
 static void share(struct shadow *shadow, struct range offsets)
 {
     PIECE_FOREACH (piece, offsets) {
-        if (!is_shared(shadow, &piece))
-            memcpy(shadow->agreed + piece.start, shadow->mapping + piece.start,
-                   piece.end - piece.start);
+        if (is_shared(shadow, &piece))
+            continue;
+        const unsigned char *from = is_mapped(shadow, &piece) ? shadow->mapping : shadow->memory;
+        memcpy(shadow->agreed + piece.start, from + piece.start, piece.end - piece.start);
     }
-}
-
-static void share_whole(struct shadow *shadow)
-{
-    share(shadow, (struct range){0, shadow->size});
-    shadow->is_all_shared = true;
 }
 
 static void ignore(struct range pages, void *owner)
@@ -125,7 +131,7 @@ static void destroy(struct shadow *shadow)
     free(shadow);
 }
 
-void *shadow_begin(void *mapping, uint64_t size)
+void *shadow_begin(void *mapping, uint64_t size, uint64_t group, bool may_be_written)
 {
     if (!is_wanted(mapping, size))
         return mapping;
@@ -143,6 +149,8 @@ void *shadow_begin(void *mapping, uint64_t size)
         .memory = reserved + (word_from_pointer(mapping) - pages.start),
         .agreed = reserved + span,
         .size = size,
+        .group = group,
+        .is_all_shared = may_be_written || shares_future,
         .reserved = range_at(word_from_pointer(reserved), 2 * span),
         .next = live,
     };
@@ -152,8 +160,9 @@ void *shadow_begin(void *mapping, uint64_t size)
         destroy(shadow);
         return mapping;
     }
-    if (shares_all)
-        share_whole(shadow);
+    /* Not from the mapping, which may have changed meanwhile. */
+    if (shadow->is_all_shared)
+        bulk_copy(shadow->agreed, shadow->memory, size);
     live = shadow;
     shadows_exist = true;
     return shadow->memory;
@@ -168,20 +177,11 @@ void *shadow_address(void *mapping)
     return mapping;
 }
 
-static void poll_all_pages(void *argument)
-{
-    struct shadow *shadow = argument;
-    tracker_poll(&shadow->tracker, shadow->tracker.pages);
-}
-
 static void flush(struct shadow *shadow)
 {
-    /* Another tracker of these pages may run out of memory with some of them untold. */
-    bool was_told = memory_guard_call(poll_all_pages, shadow);
-    if (!was_told || range_is_empty(shadow->tracker.pages))
+    tracker_poll(&shadow->tracker, shadow->tracker.pages);
+    if (range_is_empty(shadow->tracker.pages))
         copy_across(addresses_of(shadow), shadow);
-    if (!was_told)
-        memory_exhausted();
 }
 
 void shadow_end(uint64_t address)
@@ -208,11 +208,30 @@ void shadow_share(struct range addresses)
     }
 }
 
-void shadows_share_all(void)
+void shadows_share_group(uint64_t group)
 {
-    shares_all = true;
-    for (struct shadow *shadow = live; shadow; shadow = shadow->next)
-        share_whole(shadow);
+    for (struct shadow *shadow = live; shadow; shadow = shadow->next) {
+        if (group == EVERY_GROUP || group == shadow->group) {
+            share(shadow, (struct range){0, shadow->size});
+            shadow->is_all_shared = true;
+        }
+    }
+}
+
+void shadows_share_future(void)
+{
+    shares_future = true;
+}
+
+/* Its memory stays, since the model may still have a watch on it. */
+void shadows_drop_stale(const void *mapping)
+{
+    for (struct shadow **link = &live; *link;) {
+        if (word_from_pointer(mapping) - word_from_pointer((*link)->mapping) < (*link)->size)
+            *link = (*link)->next;
+        else
+            link = &(*link)->next;
+    }
 }
 
 void shadows_flush(uint64_t since)
@@ -226,24 +245,27 @@ void shadows_flush(uint64_t since)
 /* Nothing tells of a mapping's end any more, but a program does not write to one that has ended. */
 void shadows_flush_alone(void)
 {
+    shadows_share_group(EVERY_GROUP);
     for (struct shadow *shadow = live; shadow; shadow = shadow->next) {
-        if (memory_is_still_readable(shadow->mapping, shadow->size) &&
-            !dirty_pages_take(pages_around(addresses_of(shadow)), copy_across, shadow) &&
-            shadow->is_all_shared)
-            copy_across(addresses_of(shadow), shadow);
+        struct range addresses = addresses_of(shadow);
+        bool is_tracked = dirty_pages_take(pages_around(addresses), copy_across, shadow);
+        /* Memory may have run out in a poll, with pages clean again that nobody was told of. */
+        if (!is_tracked || !shadow->is_alone)
+            copy_across(addresses, shadow);
+        shadow->is_alone = true;
     }
 }
 
 void shadows_refresh(void)
 {
     for (struct shadow *shadow = live; shadow; shadow = shadow->next) {
-        /* A call that the model does not follow may have ended the mapping. */
-        if (shadow->is_all_shared && !memory_is_still_readable(shadow->mapping, shadow->size))
-            continue;
         struct range all = {0, shadow->size};
         PIECE_FOREACH (piece, all) {
-            if (is_shared(shadow, &piece))
-                copy_changes(shadow->mapping, shadow->agreed, shadow->memory, piece);
+            if (!is_shared(shadow, &piece))
+                continue;
+            if (!is_mapped(shadow, &piece))
+                break;
+            copy_changes(shadow->mapping, shadow->agreed, shadow->memory, piece);
         }
     }
 }

@@ -10,9 +10,12 @@
 /* May be read without the lock. */
 extern atomic_bool shadows_exist;
 
+enum { EVERY_GROUP = 0 };
+
 /* The address to give the program for a mapping that it only writes. That is `mapping` itself
- * unless a shadow is both possible and worth having. */
-void *shadow_begin(void *mapping, uint64_t size);
+ * unless a shadow is both possible and worth having. `group` names the contexts that can use it.
+ * `may_be_written` says that the device may be writing it already. */
+void *shadow_begin(void *mapping, uint64_t size, uint64_t group, bool may_be_written);
 
 /* The same address again, for a mapping that has begun. */
 void *shadow_address(void *mapping);
@@ -24,13 +27,17 @@ void shadow_end(uint64_t address);
 /* The device may write these bytes from now on, so only those that the host changes are copied. */
 void shadow_share(struct range addresses);
 
-/* The same for every byte of every shadow, present and future. Allocates nothing. */
-void shadows_share_all(void);
+/* The same for every byte of a group's shadows, and of all that are yet to begin. */
+void shadows_share_group(uint64_t group);
+void shadows_share_future(void);
+
+/* The driver has given out this address, so a mapping that was there has ended unseen. */
+void shadows_drop_stale(const void *mapping);
 
 /* Copies across what the host has written. Skips shadows that have been polled whole since
  * tracker_clock() gave `since`. */
 void shadows_flush(uint64_t since);
-/* The same once the session is over, and the trackers may be in any state. */
+/* The same once the session is over, and the trackers may be in any state. Allocates nothing. */
 void shadows_flush_alone(void);
 
 /* After a wait: takes in what the device wrote, so that the host can write the old value again. */

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdatomic.h>
 
+#include "shim/gl/shadows.h"
+#include "shim/guard.h"
 #include "shim/session.h"
 #include "shim/trampoline.h"
 
@@ -24,10 +26,19 @@ void *unknown_stub(const char *name, void *address)
     return address;
 }
 
-static void report(void *name)
+static void meet(void *argument)
 {
-    if (session_is_active())
-        recorder_gap(name, "is unknown to gpusync: its calls reach the driver but not the trace");
+    struct stub *stub = argument;
+    bool is_first = !atomic_exchange(&stub->reported, true);
+    if (!session_is_active())
+        return;
+    lock_take();
+    if (is_first)
+        recorder_gap(stub->name,
+                     "is unknown to gpusync: its calls reach the driver but not the trace");
+    if (session.state == SESSION_ACTIVE)
+        shadows_meet_function(stub->name, this_thread.numbered ? this_thread.number : MAX_THREADS);
+    lock_release();
 }
 
 void *unknown_stub_handler(unsigned index, void **args, const void *caller)
@@ -35,11 +46,17 @@ void *unknown_stub_handler(unsigned index, void **args, const void *caller)
     (void)args;
     (void)caller;
     struct stub *stub = &stubs[index];
-    if (this_thread.depth == 0 && stub->name && !atomic_exchange(&stub->reported, true)) {
-        int program_errno = errno;
-        if (!memory_guard_call(report, stub->name))
-            session_abandon();
-        errno = program_errno;
-    }
+    if (this_thread.depth > 0 || !stub->name || (stub->reported && !shadows_exist))
+        return stub->address;
+    int program_errno = errno;
+    if (guard_is_wanted)
+        guard_pause();
+    if (!memory_guard_call(meet, stub))
+        session_abandon();
+    if (session.state == SESSION_OVER)
+        shadows_before_unrecorded();
+    if (guard_is_wanted)
+        guard_resume();
+    errno = program_errno;
     return stub->address;
 }

@@ -80,10 +80,6 @@ static void entering(struct frame *frame, struct model *model)
         draws_follow_pointer(context, call, state);
     else if (state && role == GL_ROLE_MAP)
         frame->state = mappings_find_undefined(frame, state);
-    /* Such a call may let the device write where the model sees nothing, as bindless ones do. */
-    if ((call->function->flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED &&
-        call->function->api == API_GL)
-        shadows_share_all();
     if (mappings_live)
         mappings_entering(frame, model->gl);
 }
@@ -180,10 +176,10 @@ static void leaving(struct frame *frame, struct model *model)
 {
     const struct call *call = &frame->call;
     enum gl_role role = gl_call_role(call);
+    if (shadows_exist)
+        shadows_leaving(call);
     if (mappings_live)
         mappings_leaving(frame, model->gl);
-    if (shadows_exist)
-        shadows_free_ended();
     const struct gl_context *state =
         role && !call->error ? gl_model_current(model->gl, call->thread) : NULL;
     if (state && role == GL_ROLE_TRANSFER)
@@ -209,7 +205,7 @@ static void run_unrecorded(struct frame *frame)
 {
     const struct call *call = &frame->call;
     struct context *context = current_context;
-    shadows_flush_unrecorded();
+    shadows_before_unrecorded();
     if (call->function->api != API_GL) {
         window_system_run_unrecorded(frame);
     } else if (context && call_id(call) == FN_glGetError) {
@@ -219,8 +215,8 @@ static void run_unrecorded(struct frame *frame)
         frame_invoke(frame, call->args);
         if (context && call_id(call) == FN_glGetPointerv)
             debug_hide_callback(context, call);
-        shadows_correct_pointer(call);
     }
+    shadows_after_unrecorded(call);
 }
 
 static void forked(void)

@@ -106,8 +106,8 @@ void mappings_entering(struct frame *frame, struct gl_model *model)
     } else if (state) {
         has_accesses = collect_accessed(frame, model);
     }
-    if (shadows_exist && (has_accesses || shadows_may_be_used(call)))
-        shadows_flush(since);
+    if (shadows_exist)
+        shadows_entering(call, state, has_accesses, since);
     end_mappings(frame, model);
 }
 
@@ -129,8 +129,6 @@ static void attach_readback(struct frame *frame, const struct gl_mapping *mappin
 void mappings_leaving(struct frame *frame, struct gl_model *model)
 {
     const gl_arrival_array *arrivals = gl_model_arrivals(model);
-    if (shadows_exist && (arrivals->count || frame->call.function->flags & FUNCTION_BLOCKS))
-        shadows_refresh();
     ARRAY_FOREACH (arrival, arrivals) {
         struct range range = arrival->range;
         guard_remove(arrival->mapping->call, range.start, range.end - range.start);

@@ -1,11 +1,21 @@
 /* Which mappings of OpenGL get a shadow, and which calls need what was written to one. */
 #pragma once
 
-#include "proto/call.h"
+#include "check/gl/state.h"
 #include "shim/shadow.h"
 
-/* Of a call in which the model sees no access. */
-bool shadows_may_be_used(const struct call *call);
+/* These are locked, and the first two are needed only if `shadows_exist`. */
+
+/* Before the driver runs a call. `has_accesses` and `state`, which may be NULL, are the model's.
+ * `since` is as for shadows_flush(). */
+void shadows_entering(const struct call *call, const struct gl_context *state, bool has_accesses,
+                      uint64_t since);
+
+/* After it has run one. */
+void shadows_leaving(const struct call *call);
+
+/* Before it runs a function of any API that is unsupported, or unknown. */
+void shadows_meet_function(const char *name, uint32_t thread);
 
 /* The rest take the recorder's lock. */
 
@@ -15,5 +25,6 @@ void shadows_offer(struct call *call);
 /* After it has run a call that may have asked for a buffer's pointer. */
 void shadows_correct_pointer(const struct call *call);
 
-/* Before it runs any call, once the session is over. */
-void shadows_flush_unrecorded(void);
+/* Around any call, once the session is over. */
+void shadows_before_unrecorded(void);
+void shadows_after_unrecorded(const struct call *call);

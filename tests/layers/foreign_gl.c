@@ -1,5 +1,5 @@
 /* Preloaded into a replay, makes the installed driver choose as another vendor's might: other names
- * and locations, the largest alignments, a low limit and no binaries. */
+ * and locations, the largest alignments, a low limit, no binaries and a function of its own. */
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,6 +89,12 @@ static void program_binary(GLuint program, GLenum format, const void *binary, GL
     REAL(glProgramBinary)(program, format + 1, binary, size);
 }
 
+/* An extension that no registry has. */
+static void copy_word(GLuint buffer, GLintptr from, GLintptr to)
+{
+    REAL(glCopyNamedBufferSubData)(buffer, buffer, from, to, sizeof(GLuint));
+}
+
 static void *lookup(const char *name)
 {
     static const struct {
@@ -99,7 +105,7 @@ static void *lookup(const char *name)
         {"glShaderSource", shader_source},   {"glCreateShaderProgramv", create_shader_program},
         {"glGetIntegerv", get_integer},      {"glBindBufferRange", bind_range},
         {"glTexBufferRange", texel_range},   {"glTexStorage2D", storage},
-        {"glProgramBinary", program_binary},
+        {"glProgramBinary", program_binary}, {"glCopyWordFOREIGN", copy_word},
     };
     for (size_t i = 0; i < sizeof replaced / sizeof *replaced; i++) {
         if (strcmp(name, replaced[i].name) == 0)
