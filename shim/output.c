@@ -49,8 +49,6 @@ const char *output_advice(int failure)
         return "the program closed it, so leave it in place to be opened again";
     case EMFILE:
         return "raise `ulimit -n`";
-    case ENOMEM:
-        return "give the program more memory";
     default:
         return "set GPUSYNC_TRACE to a writable path";
     }
@@ -197,6 +195,8 @@ struct writer *output_create(void)
     if (writer) {
         writer_limit(writer, settings.max_size);
         process_describe(writer);
+    } else if (errno == ENOMEM) {
+        memory_exhausted();
     } else {
         say("cannot create %s (%s), so nothing is recorded; %s", path, strerror(errno),
             output_advice(errno));

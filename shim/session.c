@@ -87,6 +87,8 @@ static const char *explain(int failure)
 void session_drop_writer(void)
 {
     int failure = close_writer(true);
+    if (failure == ENOMEM)
+        memory_exhausted();
     say("cannot write more to %s (%s), so the trace ends at call %" PRIu64 "; %s", output_path(),
         explain(failure), session.calls, output_advice(failure));
 }

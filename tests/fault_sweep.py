@@ -9,7 +9,7 @@ import pytest
 from faults import FOREVER, TRACE, assert_holds_every_call, assert_survives_kill, assert_went_on
 from faults import assert_ends_where_it_says, load, native_output, record_on_disk, record_with_fault
 from faults import start_recording
-from support import gpusync_json, run
+from support import gpusync_json, program, run
 
 APIS = ["gl", "cl"]
 GIGABYTE = 1 << 30
@@ -23,18 +23,36 @@ def test_kills(seed):
 
 
 @pytest.mark.parametrize("api", APIS)
-@pytest.mark.parametrize("check", [None, 1, "deep"])
+@pytest.mark.parametrize("check", [None, "deep"])
 def test_faults_of_memory(api, check):
     """Each request in turn: an odd one alone, an even one with all that follow."""
     command = load(api, 2, 3, 600)
     _, requests = record_with_fault(command, "memory", check=check)
     print(f"{api}, GPUSYNC_CHECK={check}: {requests} requests")
+    failures = []
     for number in range(1, requests + 1):
         last = number if number % 2 else FOREVER
-        result, _ = record_with_fault(command, "memory", number, last, check=check)
-        info = assert_went_on(result, command)
-        if info and not result.stderr:
-            assert_holds_every_call(api, 0)
+        try:
+            result, _ = record_with_fault(command, "memory", number, last, check=check)
+            assert_went_on(result, command)
+            if not result.stderr:
+                assert_holds_every_call(api, 0)
+        except AssertionError as failure:
+            failures.append(f"request {number}: {failure}")
+    assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize("case", ["gl/image_loop", "cl/two_queues_no_event"])
+def test_faults_while_a_finding_is_made(case):
+    """A fix that can no longer be made may leave the result wrong, but the program must end."""
+    command = (program(f"cases/{case}"), "bug")
+    options = {"check": 1, "sync": "fix", "status": (0, 1)}
+    result, requests = record_with_fault(command, "memory", **options)
+    assert result.status == 0 and "gpusync: " in result.stderr
+    print(f"{case}: {requests} requests")
+    for number in range(1, requests + 1, 3):
+        result, _ = record_with_fault(command, "memory", number, number, **options)
+        assert result.stdout and (result.status == 0 or "memory ran out" in result.stderr), result
 
 
 @pytest.mark.parametrize("fault", ["disk", "kill"])

@@ -1,6 +1,7 @@
 FAILING_LAYER := $(BUILD)/tests/layers/failing.so
 TEST_PROGRAMS += $(FAILING_LAYER)
-FAULT_PROGRAMS := $(FAILING_LAYER) $(addprefix $(BUILD)/tests/programs/,gl/load cl/load)
+FAULT_PROGRAMS := $(FAILING_LAYER) $(addprefix $(BUILD)/tests/programs/,gl/load cl/load) \
+	$(addprefix $(BUILD)/tests/cases/,gl/image_loop cl/two_queues_no_event)
 
 $(FAILING_LAYER): tests/layers/failing.c
 	@mkdir -p $(@D)

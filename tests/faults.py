@@ -85,7 +85,8 @@ def record_with_fault(command, fault, first=0, last=0, **options):
     """As record(), with tests/layers/failing.c. Also returns the number of requests it saw."""
     variables = {"FAULT": fault, "FAULT_FIRST": first, "FAULT_LAST": last}
     variables["LD_PRELOAD"] = f"{program('layers/failing.so')} {SHIM}"
-    TRACE.unlink(missing_ok=True)
+    for path in (TRACE, Path("returned")):
+        path.unlink(missing_ok=True)
     result = record(*command, env=variables, **options)
     return result, int.from_bytes(Path("requests").read_bytes(), "little")
 

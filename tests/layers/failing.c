@@ -6,9 +6,11 @@
  *     FAULT=kill     the process is killed half way through it
  *
  * That happens from request FAULT_FIRST to request FAULT_LAST, counting from 1. The file "requests"
- * holds the count. */
+ * holds the count. Of the requests for memory, only the first two by each chain of callers count,
+ * so that a sweep reaches every place in few runs. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
@@ -24,7 +26,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { DELAY_MICROSECONDS = 20000 };
+enum { DELAY_MICROSECONDS = 20000, CHAIN_LENGTH = 8, CHAIN_SLOTS = 65521 };
 
 #define NEXT(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 #define STRIKES(kind) strikes(kind, __builtin_return_address(0))
@@ -52,6 +54,16 @@ static void start(void)
     close(file);
 }
 
+static bool comes_by_a_rare_chain(void)
+{
+    static atomic_int seen[CHAIN_SLOTS];
+    void *chain[CHAIN_LENGTH];
+    size_t hash = 0;
+    for (int i = backtrace(chain, CHAIN_LENGTH); i-- > 0;)
+        hash = hash * 31 + (size_t)chain[i];
+    return seen[hash % CHAIN_SLOTS]++ < 2;
+}
+
 static bool strikes(const char *kind, void *caller)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -62,10 +74,12 @@ static bool strikes(const char *kind, void *caller)
     pthread_once(&once, start);
     if (strcmp(kind, fault) != 0)
         return false;
-    long number = ++*requests;
-    if (number < first || number > last)
+    bool is_memory = strcmp(kind, "memory") == 0;
+    bool counts = !is_memory || comes_by_a_rare_chain();
+    long number = counts ? ++*requests : *requests;
+    if (number < first || number > last || (!counts && number == last))
         return false;
-    errno = strcmp(kind, "memory") == 0 ? ENOMEM : EIO;
+    errno = is_memory ? ENOMEM : EIO;
     return true;
 }
 
