@@ -28,6 +28,9 @@ static inline bool memory_is_readable(const void *data, uint64_t size)
            memory_probe(data, size);
 }
 
+/* For a pointer that may dangle in a valid call. Remembers nothing. */
+bool memory_is_surely_readable(const void *data, uint64_t size);
+
 /* For memory that was readable at an earlier call, and that the program may have freed since.
  * Asks afresh, but only about the two ends, since that is where a block loses its pages. */
 bool memory_is_still_readable(const void *data, uint64_t size);

@@ -71,7 +71,7 @@ struct payload *draws_copy_vertices(struct context *context, struct frame *frame
         struct gl_client_array *array = &arrays.items[i];
         array->pointer = word_to_pointer(word_from_pointer(array->pointer) + array->offset);
         /* An array that no shader reads may point anywhere. */
-        if (!memory_is_readable(array->pointer, array->length))
+        if (!memory_is_surely_readable(array->pointer, array->length))
             array->length = 0;
     }
     char *vertices = arena_try_alloc(&frame->arena, arrays.upload_size);

@@ -1,4 +1,6 @@
 /* Draws that read vertices, indices and commands from the program's own memory. */
+#include <sys/mman.h>
+
 #include "scenes.h"
 
 struct vertex {
@@ -55,6 +57,31 @@ static void indices_in_a_buffer(void)
     glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, make_buffer(sizeof indices, indices));
     glDrawElements(GL_POINTS, 2, GL_UNSIGNED_INT, (void *)4);
     EXPECT(pixel_at(77, 0) == 1077 && pixel_at(5, 0) == 1005 && pixel_at(1, 0) == 0);
+}
+
+/* An array that no shader reads stays enabled while the middle of its memory is given back. */
+static void free_unread_array(GLsizei stride)
+{
+    size_t size = (size_t)stride * WIDTH;
+    char *memory = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    begin();
+    glVertexAttribPointer(3, 1, GL_FLOAT, GL_FALSE, stride, memory);
+    glEnableVertexAttribArray(3);
+    glDrawArrays(GL_POINTS, 0, WIDTH);
+    EXPECT(mprotect(memory + size / 2, 1, PROT_NONE) == 0);
+    vertices[9].value = 7;
+    glDrawArrays(GL_POINTS, 0, WIDTH);
+    EXPECT(pixel_at(9, 0) == 7);
+}
+
+static void small_freed_array(void)
+{
+    free_unread_array(32);
+}
+
+static void large_freed_array(void)
+{
+    free_unread_array(1024);
 }
 
 static void many_draws(void)
@@ -151,6 +178,8 @@ int main(int argc, char **argv)
         {"vertices_and_indices_es", vertices_and_indices, ES},
         {"indices_in_a_buffer", indices_in_a_buffer, COMPATIBILITY},
         {"indices_in_a_buffer_es", indices_in_a_buffer, ES},
+        {"small_freed_array", small_freed_array, COMPATIBILITY},
+        {"large_freed_array", large_freed_array, COMPATIBILITY},
         {"many_draws", many_draws, COMPATIBILITY},
         {"instances", instances, COMPATIBILITY},
         {"indirect_commands", indirect_commands, COMPATIBILITY},
