@@ -80,6 +80,8 @@ extern const struct backend cl_backend;
 const struct replay_options *replay_options(const struct replay *replay);
 const Pb__Facts *replay_facts(const struct replay *replay);
 struct model *replay_model(struct replay *replay);
+/* The only way to the options' fill: a run that never asks is not repeated with another. */
+uint8_t replay_fill(const struct replay *replay);
 
 /* Ends the replay after this step, at the current call. Only the first failure is reported. */
 void replay_fail(struct replay *replay, const char *format, ...)

@@ -206,6 +206,7 @@ static void collect(const struct job *job, struct outcome *outcome)
     outcome->results.compared_bytes = job->compared_bytes;
     outcome->results.undefined_bytes = job->undefined_bytes;
     outcome->differs = job->differs;
+    outcome->has_filled = job->progress.has_filled;
     outcome->output_error = job->output_error;
     if (job->ending == OUTCOME_FINISHED)
         return;

@@ -45,7 +45,7 @@ static void compare_output(const struct job *job, const struct child_options *ch
         .marks_actual = !job->is_sparse,
     };
     struct diff diff = diff_run(&options);
-    if (diff.wants_witness && !job->fill)
+    if (diff.wants_witness && outcome->has_filled && !job->fill)
         consult_witness(*job, *child, options, &diff);
     if (diff.obstacle && !outcome->damage)
         outcome->damage = arena_copy(&outcome->arena, diff.obstacle, strlen(diff.obstacle));

@@ -20,6 +20,13 @@ struct model *replay_model(struct replay *replay)
     return &replay->model;
 }
 
+uint8_t replay_fill(const struct replay *replay)
+{
+    if (replay->options->progress)
+        replay->options->progress->has_filled = true;
+    return replay->options->fill;
+}
+
 void replay_fail(struct replay *replay, const char *format, ...)
 {
     if (atomic_exchange(&replay->failed, true))

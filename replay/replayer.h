@@ -34,6 +34,7 @@ struct replay_observer {
 struct replay_progress {
     _Atomic uint64_t call;     /* the latest to have been started */
     _Atomic uint32_t function; /* its enum function_id */
+    _Atomic bool has_filled;   /* some storage has got the options' fill */
 };
 
 struct replay_options {

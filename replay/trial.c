@@ -129,7 +129,7 @@ struct trial trial_run(const struct trial_options *options)
     struct trial trial = try_drivers(options, &job, &child);
     measure_finish(&job, &child, &trial.outcome);
     if (options->probes.poison && trial.missing == FAMILY_COUNT &&
-        trial.outcome.kind == OUTCOME_FINISHED)
+        trial.outcome.kind == OUTCOME_FINISHED && trial.outcome.has_filled)
         poison_run(&job, &child, &trial.outcome);
     return trial;
 }

@@ -37,7 +37,7 @@ static void pass_packed(struct invocation *invocation, const void *contents)
 static void pass_fill(struct cl_replay *cl, struct invocation *invocation, uint64_t size)
 {
     void *contents = invocation_alloc(invocation, size);
-    uint8_t fill = replay_options(cl->replay)->fill;
+    uint8_t fill = replay_fill(cl->replay);
     if (contents && fill)
         memset(contents, fill, size);
     pass_packed(invocation, contents);
@@ -226,7 +226,7 @@ static void fill_svm(struct cl_replay *cl, cl_context context, void *base, size_
     if (!queue)
         return;
     DRIVER(cl, clEnqueueSVMMemFill)
-    (queue, base, &replay_options(cl->replay)->fill, 1, size, 0, NULL, NULL);
+    (queue, base, &(uint8_t){replay_fill(cl->replay)}, 1, size, 0, NULL, NULL);
     DRIVER(cl, clFinish)(queue);
     DRIVER(cl, clReleaseCommandQueue)(queue);
 }

@@ -6,7 +6,7 @@
 
 static uint8_t fill_of(const struct context *context)
 {
-    return replay_options(context->owner->replay)->fill;
+    return replay_fill(context->owner->replay);
 }
 
 void *replay_gl_fill_memory(struct context *context, struct invocation *invocation, uint64_t size)

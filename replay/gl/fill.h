@@ -1,4 +1,4 @@
-/* Gives replay_options()->fill to storage that the program made without contents, so that a replay
+/* Gives replay_fill() to storage that the program made without contents, so that a replay
  * is repeatable. */
 #pragma once
 
