@@ -45,15 +45,29 @@ def is_the_drivers_own(report):
     )
 
 
+def is_ordered_by_the_loader(report):
+    """The loader writes a library's name once, under a lock that the sanitizer does not see. The
+    shim reads it only for an address in that library, which dlopen() or dlsym() gave out later."""
+    return " in lookup_is_front_library\n" in report and re.search(
+        r"Previous write .*\n +#0 \w+ .*libtsan.*\n +#1 .*\(ld-linux", report
+    )
+
+
+def is_ours(report):
+    excuses = (
+        re.fullmatch(COUNT, report),
+        is_the_drivers_own(report),
+        is_ordered_by_the_loader(report),
+    )
+    return "ThreadSanitizer" in report and not any(excuses)
+
+
 @pytest.fixture(autouse=True)
 def no_race_is_ours(tmp_path, monkeypatch):
     monkeypatch.setenv("TSAN_OPTIONS", f"log_path={tmp_path}/races exitcode=0")
     yield
     text = "".join(path.read_text() for path in tmp_path.glob("races.*"))
-    reports = [part for part in text.split("==================\n") if "ThreadSanitizer" in part]
-    ours = [
-        part for part in reports if not re.fullmatch(COUNT, part) and not is_the_drivers_own(part)
-    ]
+    ours = list(filter(is_ours, text.split("==================\n")))
     assert not ours, "".join(ours)
 
 
