@@ -1,4 +1,4 @@
-"""Work must grow no faster than the trace. Valgrind counts instructions, which load cannot change."""
+"""Work must grow no faster than the trace. Valgrind counts instructions, whatever the load."""
 
 import re
 

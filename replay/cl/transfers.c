@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "check/cl/geometry.h"
 #include "replay/cl/replay.h"
@@ -28,7 +29,7 @@ static void scatter_around_reads(const struct cl_replay *cl, uint64_t address,
 static void *stage(struct cl_replay *cl, const struct call *call, struct region region,
                    const void *contents)
 {
-    void *staging = malloc(region_extent(&region));
+    void *staging = malloc(MAX(region_extent(&region), 1));
     if (!staging) {
         replay_fail(cl->replay, "it needs %" PRIu64 " bytes of host memory, more than there is",
                     region_extent(&region));

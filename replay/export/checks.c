@@ -193,6 +193,8 @@ static void say_checks(struct exporter *exporter, const struct result *result,
                        const struct payload *readback)
 {
     const stretch_list *stretches = &result->stretches;
+    if (!stretches->count)
+        return;
     uint64_t edges = readback->offset | readback->size;
     ARRAY_FOREACH (stretch, stretches)
         edges |= stretch->range.start | stretch->range.end;

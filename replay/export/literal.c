@@ -14,19 +14,19 @@ enum {
 };
 
 const struct c_type c_types[TYPE_COUNT] = {
-    [TYPE_VOID] = {"uint8_t", "uint8", "%u"},
-    [TYPE_CHAR] = {"char", "int8", "%d"},
-    [TYPE_I8] = {"int8_t", "int8", "%d"},
-    [TYPE_U8] = {"uint8_t", "uint8", "%u"},
-    [TYPE_I16] = {"int16_t", "int16", "%d"},
-    [TYPE_U16] = {"uint16_t", "uint16", "%u"},
-    [TYPE_I32] = {"int", "int", "%d"},
-    [TYPE_U32] = {"unsigned", "uint", "%u"},
-    [TYPE_I64] = {"int64_t", "int64", "%ld"},
-    [TYPE_U64] = {"uint64_t", "uint64", "%lu"},
+    [TYPE_VOID] = {"uint8_t", "uint8", .format = "%u"},
+    [TYPE_CHAR] = {"char", "int8", .format = "%d"},
+    [TYPE_I8] = {"int8_t", "int8", .format = "%d"},
+    [TYPE_U8] = {"uint8_t", "uint8", .format = "%u"},
+    [TYPE_I16] = {"int16_t", "int16", .format = "%d"},
+    [TYPE_U16] = {"uint16_t", "uint16", .format = "%u"},
+    [TYPE_I32] = {"int", "int", .format = "%d"},
+    [TYPE_U32] = {"unsigned", "uint", .format = "%u"},
+    [TYPE_I64] = {"int64_t", "int64", .format = "%ld"},
+    [TYPE_U64] = {"uint64_t", "uint64", .format = "%lu"},
     [TYPE_F32] = {"float", "float", "%.9g", "int32_t", "0x1p-126"},
     [TYPE_F64] = {"double", "double", "%.17g", "int64_t", "0x1p-1022"},
-    [TYPE_POINTER] = {"const void *", "", ""},
+    [TYPE_POINTER] = {"const void *", "", .format = ""},
 };
 
 static const char *integer(struct script *script, int64_t number, bool fixed)
