@@ -49,9 +49,9 @@ struct job {
     _Atomic uint64_t compared;
     uint64_t compared_bytes;
     uint64_t undefined_bytes;
-    bool differs;
+    uint8_t differs;  /* no bool, since another process may leave any byte in these two */
     int output_error; /* an errno */
-    bool done;
+    uint8_t done;
 
     /* Or, for these, its watchdog. */
     enum outcome_kind ending;

@@ -21,9 +21,10 @@ $(FUZZ_MAINS:.o=): %: %.o $(FUZZ_OBJECTS) $(GENERATED)/script.pb-c.o $(BUILD)/sh
 	$(LINK) $(FUZZ_LDFLAGS) $(FUZZ_WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(COMMAND_LIBS)
 
 FUZZ_CC ?= clang
-# With the last flag, clang lets zero be added to a null pointer, as gcc does.
+# Tracing comparisons would take a third of the time, and the mutators know the constants. With the
+# last flag, clang lets zero be added to a null pointer, as gcc does.
 FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link \
-	-fno-sanitize-recover=all -fno-delete-null-pointer-checks
+	-fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp -fno-delete-null-pointer-checks
 
 .PHONY: fuzzer fuzz fuzz-short
 fuzzer:

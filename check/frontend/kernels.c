@@ -102,10 +102,21 @@ static void describe_kernel(Pb__Kernel *kernel, struct llvm_module *module,
     }
 }
 
+/* NULL if another function or metadata starts first: those would outlive a case's text. */
+static const char *end_of_function(const char *definition)
+{
+    const char *end = definition;
+    while ((end = strchr(end + 1, '\n')) && end[1] != '}') {
+        if (end[1] == '!' || strncmp(end + 1, "define ", strlen("define ")) == 0)
+            return NULL;
+    }
+    return end;
+}
+
 /* Each case is read as one more function of the module, which it then leaves again. */
 static void add_cases(Pb__Kernel *kernel, struct llvm_module *module, const char *definition)
 {
-    const char *end = strstr(definition, "\n}");
+    const char *end = end_of_function(definition);
     for (uint32_t i = 0; end && i < kernel->n_arguments && i < CASE_ARGUMENTS; i++) {
         for (uint32_t value = 0;
              kernel->arguments[i]->kind == RESOURCE_VALUE && value < CASE_VALUES; value++) {

@@ -4,7 +4,7 @@
 
 #include "check/frontend/builtins.h"
 
-enum { MAX_NUMBER = 1 << 24, MAX_CALL_DEPTH = 64 };
+enum { MAX_NUMBER = 1 << 20, MAX_CALL_DEPTH = 64 };
 
 #define NO_VALUE SIZE_MAX
 

@@ -72,8 +72,10 @@ static void write_output(const struct call *call, const struct param *param, voi
                          int64_t count, uint64_t (*create)(void))
 {
     bool creates = param->object && call->function->flags & FUNCTION_CREATES;
-    for (int64_t i = 0; i < count; i++)
-        type_store(param->type == TYPE_VOID ? TYPE_U8 : param->type, output, i,
+    if (param->type == TYPE_VOID)
+        null_write(output, count);
+    for (int64_t i = 0; param->type != TYPE_VOID && i < count; i++)
+        type_store(param->type, output, i,
                    creates ? create() : param->type != TYPE_CHAR || i + 1 < count);
 }
 
