@@ -179,6 +179,9 @@ const char *marshal_arguments(struct invocation *invocation, const struct backen
         if (param->passing != PASS_VALUE) {
             if (recorded && param->passing != PASS_OPAQUE && param->passing != PASS_CUSTOM)
                 pointers |= 1U << arg;
+            /* The model would go by the contents, and the driver by the null pointer. */
+            else if (param->passing == PASS_IN && call_payload(call, PAYLOAD_ARGUMENT, arg))
+                return arg_names[param->name];
         } else if (param->object) {
             if (!api->backend->translate(api->self, invocation, param->object, recorded, actual))
                 return arg_names[param->name];

@@ -123,7 +123,12 @@ void replay_begin(struct invocation *invocation)
     invocation->skip =
         call->error ||
         call->function->flags & (FUNCTION_QUERY | FUNCTION_UNSUPPORTED | FUNCTION_OBSERVATION);
-    if (!api->self)
+    if (call_is_numbered(call)) {
+        if (call->number <= replay->last_entered)
+            replay_fail(replay, "the trace's calls are numbered out of order; record it anew");
+        replay->last_entered = call->number;
+    }
+    if (!api->self && !replay->failed)
         api->self = api->backend->create(replay);
     if (replay->failed)
         return;

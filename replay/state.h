@@ -20,10 +20,11 @@ struct replay {
     _Atomic uint64_t call_number;
     const struct function *_Atomic function;
     _Atomic bool failed;
-    bool is_damaged;    /* it ended at damage, which is no failure of the driver */
-    bool has_stopped;   /* at the last call of a prefix */
-    struct map overrun; /* the stores whose guards have been reported, by id */
-    struct map windows; /* by origin */
+    uint64_t last_entered; /* no two calls may have one number, since it names their windows */
+    bool is_damaged;       /* it ended at damage, which is no failure of the driver */
+    bool has_stopped;      /* at the last call of a prefix */
+    struct map overrun;    /* the stores whose guards have been reported, by id */
+    struct map windows;    /* by origin */
     ARRAY(uint64_t) closing_windows;
     struct map guard_gaps; /* those that have been mentioned */
     bool has_mentioned_ambiguity;

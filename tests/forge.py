@@ -47,7 +47,7 @@ class Forge:
 
     def __init__(self):
         self.chunks = [chunk(layout.BLOCK, bytes(BLOCK_SIZE))]
-        self.facts, self.ids, self.calls = messages()["Facts"](), {}, 0
+        self.facts, self.ids, self.numbers = messages()["Facts"](), {}, []
         self.steps, self.payloads, self.data = bytearray([layout.THREAD]), bytearray(), bytearray()
         self.references, self.last_block = bytearray(), 0
         self.columns = defaultdict(lambda: defaultdict(list))
@@ -69,7 +69,7 @@ class Forge:
             for start in range(0, size, BLOCK_SIZE):
                 self.chunks.append(chunk(layout.BLOCK, contents[start : start + BLOCK_SIZE]))
                 self.refer(len(self.chunks))
-        origin = self.calls if role == "readback" else 0
+        origin = self.numbers[-1] if role == "readback" else 0
         self.steps.append(layout.PAYLOAD)
         self.payloads += b"".join(map(varint, (ROLES.index(role), argument, origin, 0, size)))
 
@@ -78,7 +78,7 @@ class Forge:
             self.ids[name] = len(self.ids) + 1
             types = bytes([U64] * (len(arguments) + 1))
             self.facts.functions.add(id=self.ids[name], name=name, types=types)
-        self.calls += 1
+        self.numbers.append(len(self.numbers) + 1)
         for kind, payloads in (layout.ENTER, given), (layout.RETURN, got):
             for payload in payloads:
                 self.payload(*payload)
@@ -92,7 +92,7 @@ class Forge:
         batch = messages()["Batch"](
             facts=self.facts.SerializeToString(),
             steps=bytes(self.steps),
-            numbers=differences(range(1, self.calls + 1)),
+            numbers=differences(self.numbers),
             payloads=bytes(self.payloads),
             data=bytes(self.data),
             blocks=bytes(self.references),

@@ -1,4 +1,4 @@
-"""A trace's included files and build options neither write outside their folder nor load code."""
+"""Hostile traces write nothing outside their folder, load no plug-in, and mislead no driver."""
 
 import zipfile
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import forge
-from forge import HEADER, POINTER, PROGRAM, cl_forge, words
+from forge import BUFFER, HEADER, KERNEL, POINTER, PROGRAM, cl_forge, gl_forge, words
 from support import gpusync, gpusync_json, run
 
 SOURCE = b'#include "a.h"\nkernel void k(global int *a) { a[0] += VALUE; }'
@@ -111,3 +111,24 @@ def test_triage_and_report_go_without_them(outside):
         assert all("/" not in name for name in ticket.namelist())
     evidence = gpusync_json("triage", trace, "--driver", "oclgrind")["evidence"]
     assert "races and bounds" in str(evidence)
+
+
+def test_a_count_is_what_the_driver_would_see():
+    trace = gl_forge()
+    trace.call("glDeleteBuffers", 0xFFFFFFFF_00100000, POINTER)
+    assert '"n":1048576' in gpusync("dump", "--json", trace.write()).stdout
+    assert "the trace does not hold" in str(gpusync("replay", "forged", status=3))
+
+
+def test_a_null_pointer_has_no_contents():
+    trace = forge.add_kernel(cl_forge(), b"kernel void k(global int *a) {}", launches=0)
+    trace.call("clSetKernelArg", KERNEL, 0, 8, 0, given=[("argument", 3, words(BUFFER))])
+    result = gpusync("replay", "--driver", "oclgrind", trace.write(), status=3)
+    assert "the trace does not hold" in str(result)
+
+
+def test_two_calls_cannot_share_a_number():
+    trace = gl_forge()
+    trace.call("glFlush")
+    trace.numbers[-1] -= 1
+    assert "out of order" in str(gpusync("replay", trace.write(), status=3))
