@@ -69,9 +69,30 @@ void fuzz_printers(const uint8_t *data, size_t size)
     }
 }
 
+/* A newline that escaped from a trace's text could start a directive, and a quote some code. */
+static void check_program(void)
+{
+    byte_array program = fuzz_read_file("program.c");
+    ARRAY_PUSH(&program, '\0');
+    for (char *rest = (char *)program.items, *line; (line = strsep(&rest, "\n"));) {
+        bool is_quoted = false;
+        for (const char *at = line; *at; at++) {
+            if (*at < ' ' || *at > '~')
+                fuzz_fail("the program has a stray byte in: %s", line);
+            is_quoted ^= *at == '"';
+            at += is_quoted && *at == '\\' && at[1];
+        }
+        if (is_quoted)
+            fuzz_fail("the program has an open string in: %s", line);
+    }
+    ARRAY_FREE(&program);
+}
+
 void fuzz_exporter(const uint8_t *data, size_t size)
 {
     static const char *const options[] = {"", " --command-line", " --exact", (" --expect " TRACE)};
     uint64_t choice = script_play(data, size);
-    fuzz_command(command_export, "export " TRACE " -o program.c%s", ONE_OF(&choice, options));
+    const char *option = ONE_OF(&choice, options);
+    if (fuzz_command(command_export, "export " TRACE " -o program.c%s", option) == STATUS_OK)
+        check_program();
 }

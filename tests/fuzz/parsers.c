@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include "check/declarations.h"
+#include "check/disguise.h"
 #include "check/frontend/kernels.h"
 #include "check/frontend/spirv.h"
 #include "check/layout/layout.h"
@@ -12,7 +13,6 @@
 #include "proto/cl/text.h"
 #include "proto/runs.h"
 #include "proto/text.h"
-#include "replay/report/disguised_copy.h"
 #include "replay/triage/traits.h"
 #include "shim/cl/includes.h"
 #include "tests/fuzz/mutate.h"
@@ -169,8 +169,18 @@ static void parse_prose(char *text, size_t size)
     if (*name)
         ARRAY_PUSH(&disguise.names, (struct alias){name, "user"});
     if (*folder == '/')
-        ARRAY_PUSH(&disguise.folders, (struct alias){folder, "/folder"});
+        disguise_learn_folder(&disguise, folder);
     disguise_text(&disguise, text);
+    /* In two strings, neither with a NUL after it. */
+    text_buffer source = {0};
+    struct source_scan scan = {0};
+    size_t half = strlen(text) / 2;
+    for (size_t start = 0; start < 2 * half; start += half) {
+        char *piece = memcpy(memory_resize(NULL, half, 1), text + start, half);
+        disguise_put_source(&disguise, &source, piece, half, &scan);
+        free(piece);
+    }
+    ARRAY_FREE(&source);
     disguise_free(&disguise);
 }
 

@@ -82,11 +82,11 @@ void fuzz_replayer(const uint8_t *data, size_t size)
     if (!shared)
         shared = mmap(NULL, 1 + (size_t)(counters_end - counters_start), PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    uint64_t choice = script_play(data, size);
+    /* The writer runs in the child too: a fork while its thread ends can leave ASan locked. */
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        replay(choice);
+        replay(script_play(data, size));
         copy_counters(shared, counters_start);
         _exit(0);
     }

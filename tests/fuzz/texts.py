@@ -33,7 +33,9 @@ SAMPLES = {
         )
     ],
     "p": [
-        b'ann\n/home/ann/src\nann@host: "/home/ann/src/a.h", -I/opt/x/y \xe2\x80\xae\xc3\xa9\x1b'
+        b'ann\n/home/ann/src\n/* ann */ #include "/home/ann/src/a.h" // /opt/x\n'
+        b'#define P /home/ann/b\n#pragma message "/tmp/ann"\nint ann = a /b/c; char *s = "ann";\n',
+        b'ann\n/home/ann/src\nann@host: "/home/ann/src/a.h", -I/opt/x/y \xe2\x80\xae\xc3\xa9\x1b',
     ],
     "q": [ZERO_JOB + b"pocl\0A=1\0\0" + struct.pack("<Q", 4) + b"data"],
     "r": [bytes(size) + struct.pack("<Q", 72) + bytes(80) for size in range(384, 440, 8)],
