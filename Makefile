@@ -12,6 +12,10 @@ endif
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 
+ifeq ($(BUILD),)
+$(error BUILD is empty; name a folder)
+endif
+
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral
 PROJECT_CPPFLAGS := -I. -I$(BUILD) -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=300 \

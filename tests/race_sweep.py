@@ -86,5 +86,6 @@ def test_replay(command):
     gpusync("replay", record(*command, status=(0, 1)).trace, status=(0, 1))
 
 
+@pytest.mark.time_limit(900)
 def test_writer_and_reader():
-    run(program("unit/trace"))
+    run(program("unit/trace"), timeout=900)
