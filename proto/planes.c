@@ -66,8 +66,17 @@ void planes_split(unsigned planes, const unsigned char *restrict from, unsigned 
         transpose(true, planes, from, to, size);
 }
 
+AVX2 static void join_avx2(unsigned planes, const unsigned char *restrict from,
+                           unsigned char *restrict to, size_t size)
+{
+    transpose(false, planes, from, to, size);
+}
+
 void planes_join(unsigned planes, const unsigned char *restrict from, unsigned char *restrict to,
                  size_t size)
 {
-    transpose(false, planes, from, to, size);
+    if (cpu_has_avx2())
+        join_avx2(planes, from, to, size);
+    else
+        transpose(false, planes, from, to, size);
 }

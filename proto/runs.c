@@ -74,7 +74,7 @@ size_t runs_drop(const unsigned char *original, size_t size, unsigned char *drop
     return (size_t)(state.kept - dropped);
 }
 
-/* Returns how many bytes it restored. It stops early rather than pass the last kept byte. */
+/* Returns how many bytes it restored. It stops once it has passed the last kept byte. */
 AVX2 static size_t restore_by_vectors(const unsigned char *bits, const unsigned char **latest,
                                       const unsigned char *end, unsigned char *original,
                                       size_t size)
@@ -85,10 +85,19 @@ AVX2 static size_t restore_by_vectors(const unsigned char *bits, const unsigned 
         running_counts[group] = (running_counts[group >> 1] << 8) + (group & 1 ? ones : 0);
     const unsigned char *kept = *latest;
     size_t done = 0;
-    for (; done + GROUP <= size && kept < end; done += GROUP) {
-        uint8_t group = bits[done / GROUP];
-        pick(original + done, _mm_loadu_si128((const void *)kept), running_counts[group]);
-        kept += __builtin_popcount(group);
+    for (; done + VECTOR <= size && kept < end; done += VECTOR) {
+        uint32_t four;
+        memcpy(&four, bits + done / GROUP, sizeof four);
+        if (four == 0) {
+            _mm256_storeu_si256((void *)(original + done), _mm256_set1_epi8((char)*kept));
+            continue;
+        }
+#pragma GCC unroll 4
+        for (size_t at = 0; at < VECTOR; at += GROUP) {
+            uint8_t group = (uint8_t)(four >> at);
+            pick(original + done + at, _mm_loadu_si128((const void *)kept), running_counts[group]);
+            kept += __builtin_popcount(group);
+        }
     }
     *latest = kept;
     return done;

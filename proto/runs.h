@@ -9,7 +9,7 @@
 /* The room that `dropped` needs below, for `size` original bytes. Vectors use the end of it. */
 static inline size_t runs_room(size_t size)
 {
-    return size + size / 8 + 32;
+    return size + size / 8 + 48;
 }
 
 /* Returns the size of the result. */
