@@ -123,7 +123,9 @@ static bool starts_path(const char *start, const char *at)
     if (*at != '/')
         return false;
     bool follows_flag = at - start >= 2 && at[-2] == '-' && isalpha((unsigned char)at[-1]);
-    return at == start || at[-1] == '=' || at[-1] == '@' || ends_path(at[-1]) || follows_flag;
+    bool follows_escape = at - start >= 2 && at[-2] == '\\' && isalpha((unsigned char)at[-1]);
+    return at == start || at[-1] == '=' || at[-1] == '@' || ends_path(at[-1]) || follows_flag ||
+           follows_escape;
 }
 
 /* Whether it ends as "kernel.cl" does. */
@@ -264,12 +266,6 @@ const char *disguise_text(struct disguise *disguise, const char *text)
     return copy;
 }
 
-static const char *find_or_end(const char *text, const char *end, const char *wanted)
-{
-    const char *found = memmem(text, (size_t)(end - text), wanted, strlen(wanted));
-    return found ? found : end;
-}
-
 /* `at` follows the hash sign. */
 static enum reading reading_of_directive(const char *at, const char *end)
 {
@@ -297,6 +293,26 @@ static bool ends_line(const char *start, const char *at)
     return at == start || at[-1] != '\\';
 }
 
+/* Where a comment or string ends, or else `end`. Only a block comment outlasts its line. */
+static const char *find_closer(const char *start, const char *end, const char *closer)
+{
+    bool is_block = strcmp(closer, "*/") == 0;
+    for (const char *at = start; at < end; at++) {
+        if (!is_block && ends_line(start, at))
+            return at;
+        if (*at != '\n' && starts_with(at, end, closer))
+            return at;
+        at += *closer == '"' && (starts_with(at, end, "\\\"") || starts_with(at, end, "\\\\"));
+    }
+    return end;
+}
+
+/* The length of a character constant that would seem to open a string, or 0. */
+static size_t quoted_quote_length(const char *at, const char *end)
+{
+    return starts_with(at, end, "'\"'") ? 3 : starts_with(at, end, "'\\\"'") ? 4 : 0;
+}
+
 /* Only comments, strings and the operands of #include are free to change throughout. */
 void disguise_put_source(struct disguise *disguise, text_buffer *out, const char *code, size_t size,
                          struct source_scan *scan)
@@ -309,13 +325,15 @@ void disguise_put_source(struct disguise *disguise, text_buffer *out, const char
         while (kind < LENGTH_OF(brackets) && !starts_with(at, end, brackets[kind][0]))
             kind++;
         if (scan->closer) {
-            code = find_or_end(at, end, scan->closer);
+            code = find_closer(at, end, scan->closer);
             put_disguised(disguise, out, at, code, READ_PROSE);
             if (code == end)
                 return;
             at = *code == '\n' ? code : code + strlen(scan->closer);
             scan->closer = NULL;
-        } else if (kind < LENGTH_OF(brackets) && (at == code || at[-1] != '\'')) {
+        } else if (quoted_quote_length(at, end)) {
+            at += quoted_quote_length(at, end);
+        } else if (kind < LENGTH_OF(brackets)) {
             at += strlen(brackets[kind][0]);
             put_disguised(disguise, out, code, at, scan->reading);
             code = at;

@@ -45,6 +45,14 @@ static void sources_lose_paths_and_keep_divisions(void **state)
         {"#error see /srv/private/notes", "#error see notes"},
         {"#define R a /b/c\n#define F(x) (x) /b/c\n#define G a-b/c/d", NULL},
         {"#define R a \\\n /b/c\n#define S a /**/ /b/c", NULL},
+        {"f(\"no \\\"/srv/private/a.bin\\\" here\");", "f(\"no \\\"a.bin\\\" here\");"},
+        {"f(\"\\\"\"); y = x /b/c; f(\"\\\\\"); y = x /b/c;", NULL},
+        {"f(\"in:\\n/srv/private/a.bin\");", "f(\"in:\\na.bin\");"},
+        {"q = '\\\"'; y = x /b/c; q = '\"'; y = x /b/c;", NULL},
+        {"q = 'a'/* /srv/private/a.cl */;", "q = 'a'/* a.cl */;"},
+        {"#if 0\n12\" wide\n#endif\ny = x /b/c; f(\"/srv/private/a.cl\");",
+         "#if 0\n12\" wide\n#endif\ny = x /b/c; f(\"a.cl\");"},
+        {"// see \\\n /srv/private/a.cl\ny = x /b/c;", "// see \\\n a.cl\ny = x /b/c;"},
         {"#pragma unroll N /b/c\n#if N /b/c\ny = x /b/c;", NULL},
     };
     struct disguise disguise = {0};
