@@ -73,6 +73,10 @@ int command_export(int argc, char **argv)
         refuse("say where the program goes, as in `gpusync export %s -o repro.c`", arguments.path);
 
     struct trace *trace = open_guarded(arguments.path, arguments.options.path);
+    /* The program's own source is the likeliest to have the name that goes with the trace's. */
+    if (!output_may_replace(arguments.options.path, EXPORT_MARK))
+        refuse("%s exists and is not from `gpusync export`; give -o another name",
+               arguments.options.path);
     if (arguments.expected_path)
         arguments.options.expected = open_guarded(arguments.expected_path, arguments.options.path);
     arguments.options.trace_path = arguments.path;

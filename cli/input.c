@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "proto/trace_file.h"
+
 static const char *const ending_warnings[] = {
     [TRACE_KILLED] = "the program was killed or crashed; `gpusync info` shows what it was doing",
     [TRACE_STOPPED] = "the recording stopped before the program did, so later calls are missing",
@@ -30,6 +32,23 @@ void output_spare_trace(const char *path)
     struct stat old;
     if (stat(path, &old) == 0 && S_ISREG(old.st_mode) && trace_run_of(path))
         refuse("%s is a trace; give -o another name", path);
+}
+
+void output_spare_other_file(const char *path)
+{
+    if (!trace_file_may_replace(path))
+        refuse("%s exists and is not a trace; give -o another name", path);
+}
+
+bool output_may_replace(const char *path, const char *mark)
+{
+    char start[1024];
+    FILE *old = fopen(path, "re");
+    if (!old)
+        return true;
+    size_t size = fread(start, 1, sizeof start, old);
+    fclose(old);
+    return !size || memmem(start, size, mark, strlen(mark));
 }
 
 FILE *output_open(const char *path)

@@ -30,6 +30,10 @@ void input_guard_output(const char *path, const char *output);
 
 /* Refuses to write anything but a trace in a trace's place. */
 void output_spare_trace(const char *path);
+/* Refuses to write a trace in the place of anything else. */
+void output_spare_other_file(const char *path);
+/* False if the file exists and lacks, near its start, this mark of an earlier output. */
+bool output_may_replace(const char *path, const char *mark);
 
 /* False if either does not exist. */
 bool paths_are_one_file(const char *path, const char *other);

@@ -262,6 +262,7 @@ int command_reduce(int argc, char **argv)
     parse_arguments(&argp, argc, argv, &arguments);
 
     struct reduce_setup *setup = &arguments.setup;
+    output_spare_other_file(setup->output);
     reduce_setup_open(setup);
     const char *obstacle = choose_drivers(setup);
     if (obstacle)

@@ -220,6 +220,7 @@ int command_replay(int argc, char **argv)
         choose_driver(&arguments.trial, *name);
     if (arguments.output) {
         input_guard_output(path, arguments.output);
+        output_spare_other_file(arguments.output);
         /* Under another name, so that a failure to start leaves an old output alone. */
         arguments.trial.output_path =
             scratch_adopt(memory_printf("%s.%d.part", arguments.output, getpid()));

@@ -1,9 +1,11 @@
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "check/suppressions.h"
 #include "cli/check.h"
 #include "cli/input.h"
+#include "proto/trace_file.h"
 #include "replay/recording.h"
 #include "viewer/json.h"
 #include "viewer/summary.h"
@@ -24,6 +26,7 @@ struct tally {
     size_t errors;
     size_t warnings;
     bool complete;
+    bool lacks_faults; /* some came after the recording had stopped */
     enum status status;
 };
 
@@ -88,6 +91,10 @@ static struct tally examine(const char *path)
     struct checker_totals totals = checker_totals(report.checker);
     tally.errors = live ? live->errors : totals.findings[SEVERITY_ERROR];
     tally.warnings = live ? live->warnings : totals.findings[SEVERITY_WARNING];
+    struct late_totals late = trace_file_late_totals(path);
+    tally.lacks_faults = late.errors > tally.errors || late.warnings > tally.warnings;
+    tally.errors = MAX(tally.errors, late.errors);
+    tally.warnings = MAX(tally.warnings, late.warnings);
     enum status status = check_status_of(&report, tally.errors, tally.warnings);
     report_release(&report);
     input_tell_limits(trace, path);
@@ -127,7 +134,10 @@ static bool needs_more_attention(const struct tally *tally, const struct tally *
 
 static void tell_next_step(const struct tally *tally)
 {
-    if (tally->errors)
+    if (tally->lacks_faults)
+        tell("next: mend the first finding above and run again; the trace ends too early to hold "
+             "them all");
+    else if (tally->errors)
         tell("next: mend the first error and run again; `gpusync check %s` lists them",
              tally->path);
     else if (tally->warnings)

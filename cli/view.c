@@ -95,6 +95,9 @@ static void write_view(const struct arguments *arguments, struct trace *trace)
     const char *path = arguments->output ? arguments->output : usual;
     if (arguments->verdict_path && paths_are_one_file(arguments->verdict_path, path))
         refuse("%s is the verdict being read; give -o another name", path);
+    if (!arguments->output &&
+        !output_may_replace(usual, arguments->perfetto ? "\"traceEvents\"" : "<title>gpusync"))
+        refuse("%s exists and is not from `gpusync view`; name another file with -o", usual);
     struct trace *same = arguments->perfetto ? input_open(page->name) : NULL;
     FILE *stream = output_open(path);
     struct report report = report_create(trace, settings);

@@ -35,7 +35,8 @@ struct file_header {
     _Atomic uint64_t ring_head;
     /* A checkpoint is written in the other slot and then made current, so it never tears. */
     _Atomic uint64_t current;
-    uint64_t reserved;
+    uint32_t late_errors; /* see proto/trace_file.h */
+    uint32_t late_warnings;
     struct checkpoint checkpoints[2];
 };
 

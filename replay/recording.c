@@ -14,10 +14,10 @@
 #include "check/lines.h"
 #include "proto/folder.h"
 #include "proto/reader.h"
+#include "proto/trace_file.h"
 #include "replay/caches.h"
 
 #define SHIM_NAME "libgpusync.so"
-#define TRACE_EXTENSION ".gpusync"
 
 static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
@@ -129,6 +129,8 @@ static char *check_output(const char *output, const char *folder)
     struct stat status;
     if (output && (!*basename(output) || (stat(output, &status) == 0 && !S_ISREG(status.st_mode))))
         return memory_printf("\"%s\" is not a plain file; give -o a file's name", output);
+    if (output && !trace_file_may_replace(output))
+        return memory_printf("%s exists and is not a trace; give -o another name", output);
     if (access(*folder ? folder : ".", W_OK | X_OK) != 0)
         return memory_printf("cannot write a trace in %s: %s; name another place with -o",
                              *folder ? folder : "this folder", strerror(errno));
@@ -226,9 +228,12 @@ char *recording_run(const struct recording_options *options, struct recording *r
     uint64_t run = announce_run(output);
     int failure = run ? run_program(options, &recording->wait_status) : errno;
     folder_remove(cache_view);
-    if (failure)
-        error = memory_printf("cannot run %s: %s; check its name and path", options->command[0],
-                              strerror(failure));
+    const char *program = options->command[0];
+    if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
+        error = memory_printf("%s is not on PATH; for the one here, write ./%s", program, program);
+    else if (failure)
+        error =
+            memory_printf("cannot run %s: %s; check its name and path", program, strerror(failure));
     else
         recording->traces = find_traces(folder, output, run);
 done:

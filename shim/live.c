@@ -13,6 +13,7 @@
 #include "proto/map.h"
 #include "proto/thread.h"
 #include "shim/additions.h"
+#include "shim/output.h"
 #include "shim/say.h"
 #include "shim/session.h"
 #include "shim/settings.h"
@@ -201,12 +202,15 @@ static bool has_faults(void)
     return totals.findings[SEVERITY_ERROR] || totals.findings[SEVERITY_WARNING];
 }
 
-/* Spares `gpusync run` a check of its own. */
+/* Spares `gpusync run` a check of its own, which would also miss what follows a full disk. */
 static void record_tally(void)
 {
+    struct checker_totals totals = checker_totals(live.checker);
+    if (!session.writer && has_faults())
+        output_note_late_totals((struct late_totals){totals.findings[SEVERITY_ERROR],
+                                                     totals.findings[SEVERITY_WARNING]});
     if (!session.writer || live.found_stall || !live.analysis || analysis_failed(live.analysis))
         return;
-    struct checker_totals totals = checker_totals(live.checker);
     Pb__Tally tally = PB__TALLY__INIT;
     tally.errors = totals.findings[SEVERITY_ERROR];
     tally.warnings = totals.findings[SEVERITY_WARNING];

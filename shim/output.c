@@ -18,8 +18,6 @@
 #include "shim/say.h"
 #include "shim/settings.h"
 
-#define EXTENSION ".gpusync"
-
 enum { MAX_ATTEMPTS = 1000, LOCK_PAUSE_MICROSECONDS = 1000 };
 
 struct run {
@@ -28,6 +26,7 @@ struct run {
 };
 
 static char *path;
+static uint64_t run_of_path;
 
 const char *output_path(void)
 {
@@ -93,12 +92,12 @@ struct replacement {
     struct writer *writer;
 };
 
-/* Only an earlier run's plain file gives way: a link or a device may lead anywhere. */
+/* Only an earlier run's trace gives way: a link or a device may lead anywhere. */
 static void replace_file(void *argument)
 {
     struct replacement *replacement = argument;
     struct stat status;
-    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) && trace_file_may_replace(path) &&
         trace_run_of(path) != replacement->run.id && !trace_is_being_written(path))
         unlink(path);
     replacement->writer = writer_create(path, replacement->run.id);
@@ -167,7 +166,7 @@ static struct writer *create_default(const char *folder, struct run run)
 {
     char *stem =
         in_folder(folder, *program_invocation_short_name ? program_invocation_short_name : "trace");
-    struct writer *writer = create_numbered(stem, (int)strlen(stem), EXTENSION, run);
+    struct writer *writer = create_numbered(stem, (int)strlen(stem), TRACE_EXTENSION, run);
     free(stem);
     if (writer && !run.folder && isatty(STDERR_FILENO))
         say("recording to %s", path);
@@ -177,6 +176,7 @@ static struct writer *create_default(const char *folder, struct run run)
 struct writer *output_create(void)
 {
     struct run run = current_run();
+    run_of_path = run.id;
     char *wanted = settings.trace_path ? in_folder(run.folder, settings.trace_path) : NULL;
     struct stat status;
     bool exists = wanted && stat(wanted, &status) == 0;
@@ -203,4 +203,10 @@ struct writer *output_create(void)
     }
     free(wanted);
     return writer;
+}
+
+void output_note_late_totals(struct late_totals totals)
+{
+    if (path)
+        trace_file_set_late_totals(path, run_of_path, totals);
 }

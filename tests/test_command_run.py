@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import GPUSYNC, ROOT, SHIM, environment, gpusync, gpusync_json, program, run
+from support import GPUSYNC, ROOT, SHIM, environment, gpusync, gpusync_json, program, record, run
 
 IMAGE_LOOP = program("cases/gl/image_loop")
 
@@ -117,3 +117,35 @@ def test_a_run_that_was_checked_live_is_not_checked_again():
     (trace,) = gpusync_json("run", "-o", "t", "--", *command, status=0)["traces"]
     assert trace["errors"] == 0
     gpusync("check", "t", status=1)
+
+
+def test_errors_after_the_size_cap_still_count():
+    command = ["run", "-o", "t", program("programs/gl/late_fault")]
+    result = gpusync(*command, env={"GPUSYNC_MAX_SIZE": "1M"}, status=1)
+    assert "): 1 error, 0 warnings" in result.stderr and "ends too early" in result.stderr
+    gpusync("check", "t", status=0)
+
+
+def test_program_here_but_not_on_path():
+    shutil.copy(IMAGE_LOOP, "app")
+    assert "write ./app" in gpusync("run", "app", status=2).stderr
+
+
+def test_a_slip_with_the_outputs_name_destroys_nothing():
+    shutil.copy(IMAGE_LOOP, "app")
+    for name in "app.c", "app.html":
+        Path(name).write_text("my work")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    gpusync("run", "-o", "app.gpusync", "./app", "bug", status=1)
+    for words in [
+        "run -o app ./app bug",
+        "replay app.gpusync -o app",
+        "reduce app.gpusync -o app",
+        "export app.gpusync -o app.c",
+        "view app.gpusync",
+    ]:
+        assert "exists and is not" in gpusync(*words.split(), status=2).stderr
+    assert "cannot be replaced" in record("./app", "fixed", trace="app").stderr
+    assert {path: path.read_bytes() for path in before} == before
+    for words in ["run -o t ./app fixed", "export t -o t.c", "view t", "view t --perfetto"] * 2:
+        gpusync(*words.split())

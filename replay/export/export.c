@@ -219,9 +219,9 @@ static void append_usage(struct exporter *exporter, text_buffer *file)
                exporter->gl.current ? " -lepoxy" : "", exporter->cl.status ? " -lOpenCL" : "", stem,
                name);
     put(file, exporter->result.checks ? " * Exits with 1 if a result is wrong, 0 if all are "
-                                        "right, and 2 if it cannot set up.\n"
+                                        "right, " EXPORT_MARK
                                       : " * Compares no result. Exits with 0 if it gets to its "
-                                        "end, and 2 if it cannot set up.\n");
+                                        "end, " EXPORT_MARK);
     if (exporter->gl.current)
         put(file, " * An argument chooses the EGL device by its number, from 0.\n");
     if (exporter->cl.status)

@@ -4,6 +4,9 @@
 #include "proto/reader.h"
 #include "replay/probes.h"
 
+/* In the opening comment of every exported program. */
+#define EXPORT_MARK "and 2 if it cannot set up.\n"
+
 /* With only the paths set, the program names no path, user or host beyond what the recorded shaders
  * and their -D options hold. */
 struct export_options {

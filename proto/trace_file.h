@@ -1,0 +1,21 @@
+/* What needs only the header of a trace's file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TRACE_EXTENSION ".gpusync"
+
+/* Whether a new trace may take this name: not if that would destroy a program or other work. */
+bool trace_file_may_replace(const char *path);
+
+/* What a live check found in a whole run, of which the trace holds only the start. */
+struct late_totals {
+    uint32_t errors;
+    uint32_t warnings;
+};
+
+/* Needs no room on the disk. Does nothing unless the file is still that run's. */
+void trace_file_set_late_totals(const char *path, uint64_t run, struct late_totals totals);
+/* Zero if it has none. */
+struct late_totals trace_file_late_totals(const char *path);
