@@ -201,6 +201,7 @@ static void write_program(struct bundle *bundle)
     ticket->expects_right = options.expected || ticket->reduction.reference;
     struct export_result result = export_program(ticket->trace, &options);
     trace_close(options.expected);
+    ticket->compares = result.checks > 0;
     if (result.error)
         FALL_SHORT(bundle, "There is no C program: %s.", result.error);
     else

@@ -167,10 +167,11 @@ static void put_steps(struct page page)
         char *build = memory_printf("cc " PROGRAM_FILE " -o repro%s%s && ./repro",
                                     trace_uses_family(summary, FAMILY_GL) ? " -lepoxy" : "",
                                     trace_uses_family(summary, FAMILY_CL) ? " -lOpenCL" : "");
-        PARAGRAPH(page,
-                  "The attached " PROGRAM_FILE
-                  " needs nothing of gpusync. It exits 1 if a result is not %s.",
-                  ticket->expects_right ? "the reference's" : "the recorded one, right or wrong");
+        const char *wrong = ticket->expects_right
+                                ? "exits 1 if a result is not the reference's"
+                                : "exits 1 if a result is not the recorded one, right or wrong";
+        PARAGRAPH(page, "The attached " PROGRAM_FILE " needs nothing of gpusync. It %s.",
+                  ticket->compares ? wrong : "makes the calls, and has no result to compare");
         put_markdown_block(page.text, "sh", build);
         free(build);
     }

@@ -22,6 +22,7 @@ struct ticket {
     struct trial actual; /* of the bundle's trace on the suspect; zero if there was none */
     char *program;       /* its text, or NULL */
     bool expects_right;  /* it checks for a reference's results, not the recorded ones */
+    bool compares;       /* it checks any result */
     bool has_page;
     string_list shortfalls;    /* a sentence for each step that could not be done */
     struct disguise *disguise; /* NULL to leave names and paths in */

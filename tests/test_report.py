@@ -144,3 +144,9 @@ def test_a_bad_output_is_refused_at_once(output):
     trace = record(program("cases/gl/image_loop"), "fixed").trace
     result = gpusync("report", trace, "-o", output, status=2)
     assert result.stderr.count("\n") == 1 and os.listdir() == [trace.name]
+
+
+def test_a_program_that_compares_nothing_is_not_said_to():
+    text = report(record(program("programs/gl/late_fault")).trace)
+    assert "Compares no result" in Path("bundle/repro.c").read_text()
+    assert "has no result to compare" in text and "exits 1" not in text
