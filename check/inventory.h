@@ -10,8 +10,8 @@
  */
 #pragma once
 
-#include "check/access.h"
 #include "check/bindings.h"
+#include "check/sampler.h"
 
 struct inventory;
 
@@ -22,30 +22,12 @@ struct lane {
     size_t index;    /* among all lanes, from 0 */
 };
 
-/* A store, as of its latest use. Lasts as long as the inventory remembers it. */
-struct item {
-    struct store store;
-    size_t index;        /* among all items, from 0 */
-    uint64_t first_call; /* the first to use it */
-};
-
-/* A payload that holds contents. Its offset counts in the packed form of `region` and `image`. */
-struct sample {
-    struct payload *payload;
-    const struct item *item; /* NULL for the pixels of a window */
-    uint64_t origin;         /* the call that moved or mapped the bytes */
-    uint64_t as_of;          /* the storage held them after this call */
-    struct region region;    /* in the storage; empty if the pixels are in another format */
-    uint32_t level;
-    struct image image; /* zero for a buffer */
-};
-
 /* All of it lasts until the next step. */
 struct step {
-    const struct lane *lane;      /* NULL for a call on neither a context nor a queue */
-    access_array accesses;        /* with a call's entry; their `gl` and `cl` are NULL */
-    ARRAY(struct sample) samples; /* with its return */
-    const struct item *made;      /* with its return: the OpenCL memory that it made, or NULL */
+    const struct lane *lane; /* NULL for a call on neither a context nor a queue */
+    access_array accesses;   /* with a call's entry; their `gl` and `cl` are NULL */
+    sample_array samples;    /* with its return */
+    const struct item *made; /* with its return: the OpenCL memory that it made, or NULL */
 };
 
 /* `checker` is as in accesses_collect(), and must outlive the inventory. */
@@ -75,9 +57,6 @@ const struct lane *inventory_lane(const struct inventory *inventory, size_t inde
 const struct item *inventory_item(const struct inventory *inventory, size_t index);
 /* By the id of its store, or NULL. */
 const struct item *inventory_find(const struct inventory *inventory, uint64_t id);
-
-/* Whether it hands contents to the driver. */
-bool call_uploads(const struct call *call);
 
 /* As bindings_nearest(), of the storage's bindings so far. The layout lasts as long as the
  * inventory. For an image, use layout_of_image(). */

@@ -1,13 +1,12 @@
 #include "viewer/show.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "cli/check.h"
 #include "cli/input.h"
 #include "cli/replay.h"
+#include "cli/show_file.h"
 #include "viewer/dump.h"
-#include "viewer/export.h"
 #include "viewer/json.h"
 
 enum {
@@ -22,8 +21,6 @@ enum {
     OPTION_NO_REPLAY,
 };
 
-enum format { FORMAT_RAW, FORMAT_CSV, FORMAT_NPY, FORMAT_PNG };
-
 struct arguments {
     const char *path;
     const char *object;
@@ -33,26 +30,12 @@ struct arguments {
     uint64_t offset;
     struct range rows; /* empty for the usual */
     const char *member;
-    const char *output;
-    const char *format;
-    struct levels levels; /* both zero to have them chosen */
-    uint64_t width;
+    struct show_file file;
     char *driver;
     bool no_replay;
     bool history;
     bool json;
 };
-
-static struct levels parse_levels(const char *text)
-{
-    char *end;
-    struct levels levels = {strtod(text, &end), NAN};
-    if (end != text && *end == ':')
-        levels.high = strtod(end + 1, &end);
-    if (*end || !(levels.low < levels.high) || !isfinite(levels.high - levels.low))
-        refuse("--range takes two numbers, the lower first, as in 0:255; not \"%s\"", text);
-    return levels;
-}
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
@@ -67,7 +50,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         arguments->rows.end = range_at(arguments->rows.end, 1).end;
         return 0;
     case 'o':
-        arguments->output = arg;
+        arguments->file.path = arg;
         return 0;
     case OPTION_AS:
         arguments->type = arg;
@@ -82,13 +65,13 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         arguments->member = arg;
         return 0;
     case OPTION_FORMAT:
-        arguments->format = arg;
+        arguments->file.format = arg;
         return 0;
     case OPTION_RANGE:
-        arguments->levels = parse_levels(arg);
+        arguments->file.levels = parse_levels(arg);
         return 0;
     case OPTION_WIDTH:
-        arguments->width = parse_number("--width", arg, 1, INT32_MAX);
+        arguments->file.width = parse_number("--width", arg, 1, INT32_MAX);
         return 0;
     case 'd':
         arguments->driver = arg;
@@ -113,35 +96,21 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
-static enum format format_of(const struct arguments *arguments)
-{
-    static const char *const names[] = {"raw", "csv", "npy", "png"};
-    const char *dot = strrchr(arguments->output, '.');
-    const char *name = arguments->format ? arguments->format : dot ? dot + 1 : "";
-    for (enum format format = 0; format < LENGTH_OF(names); format++) {
-        if (strcasecmp(name, names[format]) == 0)
-            return format;
-    }
-    if (arguments->format || strcmp(name, "bin") != 0)
-        refuse("end the output's name with .raw, .csv, .npy or .png, or give --format one of them");
-    return FORMAT_RAW;
-}
-
 static void check_arguments(const struct arguments *arguments)
 {
-    if (!arguments->object && (arguments->output || arguments->history || arguments->type ||
+    if (!arguments->object && (arguments->file.path || arguments->history || arguments->type ||
                                (arguments->json && !arguments->call)))
         refuse("name an object too; `gpusync show %s` lists them", arguments->path);
     if (arguments->driver && arguments->no_replay)
         refuse("--driver asks for a replay; leave out it or --no-replay");
     if (arguments->offset && !arguments->type)
         refuse("--offset says where the type of --as starts; give both");
-    if (arguments->format && !arguments->output)
+    if (arguments->file.format && !arguments->file.path)
         refuse("--format needs -o FILE, or -o - for stdout");
-    if (arguments->output && (arguments->json || arguments->history))
+    if (arguments->file.path && (arguments->json || arguments->history))
         refuse("-o writes contents; redirect stdout to keep --json or --history");
-    if (arguments->output)
-        format_of(arguments);
+    if (arguments->file.path)
+        show_file_check(&arguments->file);
 }
 
 /* One call, or all that concern an object. */
@@ -175,63 +144,6 @@ static void choose_member(struct sheets *sheets, const char *member)
             ARRAY_FREE(&sheet->columns);
     }
     sheets->list.count = kept;
-}
-
-static struct sheet largest_sheet(const struct showing *showing)
-{
-    struct sheet largest = showing->sheets->list.items[0];
-    uint64_t most = 0;
-    ARRAY_FOREACH (sheet, &showing->sheets->list) {
-        uint64_t size = (sheet->rows.end - sheet->rows.start) * sheet->table->stride;
-        if (size > most) {
-            most = size;
-            largest = *sheet;
-        }
-    }
-    if (showing->sheets->list.count > 1)
-        tell("writing %s, the largest of %zu parts; --member NAME picks another",
-             *largest.table->name ? largest.table->name : "the members",
-             showing->sheets->list.count);
-    if (!range_is_empty(showing->rows))
-        largest.rows = range_common(largest.rows, showing->rows);
-    if (range_is_empty(largest.rows))
-        refuse("none of its rows is among --rows");
-    return largest;
-}
-
-static void write_picture(FILE *stream, const struct arguments *arguments,
-                          const struct sheet *sheet)
-{
-    struct levels levels = arguments->levels;
-    if (levels.low == levels.high) {
-        levels = sheet_levels(sheet);
-        tell("black is %g and white is %g; --range LOW:HIGH changes that", levels.low, levels.high);
-    }
-    if (!export_png(stream, sheet, arguments->width ? arguments->width : sheet->table->width,
-                    levels))
-        refuse("the picture is too large for PNG; choose a part with --rows");
-}
-
-static void write_file(const struct arguments *arguments, const struct showing *showing)
-{
-    enum format format = format_of(arguments);
-    struct sheet sheet = format == FORMAT_RAW ? (struct sheet){0} : largest_sheet(showing);
-    if (format == FORMAT_PNG && !sheet.table->width && !arguments->width)
-        refuse("a buffer has no width; give --width PIXELS to draw it");
-    text_buffer provenance = {0};
-    put_provenance(&provenance, showing);
-    fwrite(provenance.items, 1, provenance.count, stderr);
-    ARRAY_FREE(&provenance);
-
-    FILE *stream = output_open(arguments->output);
-    const struct contents *contents = showing->contents;
-    if (format == FORMAT_RAW)
-        fwrite(contents->data, 1, contents->range.end - contents->range.start, stream);
-    else if (format == FORMAT_PNG)
-        write_picture(stream, arguments, &sheet);
-    else
-        (format == FORMAT_CSV ? export_csv : export_npy)(stream, &sheet);
-    output_close(stream, arguments->output);
 }
 
 static struct sheets lay_out(const struct arguments *arguments, const struct showing *showing,
@@ -294,10 +206,10 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
     showing.contents = &contents;
     struct sheets sheets = lay_out(arguments, &showing, walk.inventory);
     showing.sheets = &sheets;
-    if (arguments->output && replays && !driver)
-        tell("%s is not written; --no-replay writes what the trace holds", arguments->output);
-    else if (arguments->output)
-        write_file(arguments, &showing);
+    if (arguments->file.path && replays && !driver)
+        tell("%s is not written; --no-replay writes what the trace holds", arguments->file.path);
+    else if (arguments->file.path)
+        show_file_write(&arguments->file, &showing);
     else
         (arguments->json ? show_print_json : show_print)(&showing);
     sheets_free(&sheets);
@@ -310,7 +222,7 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
 
 static void show_sources(const struct arguments *arguments, struct found *object)
 {
-    if (arguments->output)
+    if (arguments->file.path)
         refuse("-o is for buffers and images; redirect stdout to keep a source");
     if (arguments->json) {
         json_print(json_pack("{s:o, s:o}", "object", json_take(&object->name), "source",
@@ -408,7 +320,7 @@ int command_show(int argc, char **argv)
     if (arguments.call > trace_summary(trace)->calls)
         refuse("%s has only %" PRIu64 " calls", arguments.path, trace_summary(trace)->calls);
     struct report report = report_prepare(trace, check_options((struct checker_options){0}, NULL));
-    bool shows_findings = !arguments.history && !arguments.json && !arguments.output &&
+    bool shows_findings = !arguments.history && !arguments.json && !arguments.file.path &&
                           (arguments.object || arguments.call);
     if (shows_findings)
         report_check(&report, trace);

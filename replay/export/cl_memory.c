@@ -1,105 +1,13 @@
-/* Buffers, images and SVM, and the host memory that commands use. Where the recorded program's
- * addresses overlapped while they were in use, the exported program's do. */
+/* The calls that make, map, read and write buffers, images and SVM. */
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "check/cl/geometry.h"
 #include "proto/cl/pending.h"
 #include "replay/cl/policy.h"
-#include "replay/export/exporter.h"
+#include "replay/export/cl_host.h"
 
 enum { PAGE = 4096 };
-
-static struct range addresses_of(const struct view *view)
-{
-    return (struct range){view->area.addresses.begin, view->area.addresses.end};
-}
-
-static bool is_match(const struct view *view, struct range range, bool pending_only)
-{
-    return view && !range_is_empty(range_common(addresses_of(view), range)) &&
-           (view->is_pending || !pending_only);
-}
-
-/* The latest memory in use that overlaps these addresses, or NULL. With `pending_only`, one that a
- * read has yet to fill. */
-static struct view *find_area(const struct exporter *exporter, struct range range,
-                              bool pending_only)
-{
-    const struct cl_areas *areas = &exporter->cl.areas;
-    /* Any number of reads may be on their way to one place. */
-    struct view *latest = (struct view *)cl_area_of_call(areas, exporter->cl.latest_area);
-    if (is_match(latest, range, pending_only))
-        return latest;
-    latest = NULL;
-    CL_AREAS_FOREACH (area, areas, range.start, range.end) {
-        if (is_match((struct view *)area, range, pending_only) &&
-            (!latest || area->addresses.serial > latest->area.addresses.serial))
-            latest = (struct view *)area;
-    }
-    return latest;
-}
-
-static void add_area(struct exporter *exporter, struct view *view, uint64_t address, uint64_t root)
-{
-    view->area.root = root;
-    view->area.addresses.begin = address;
-    view->area.addresses.end = interval_end(address, region_extent(&view->region));
-    view->variable->last_use = SIZE_MAX;
-    view->variable->areas++;
-    cl_areas_add(&exporter->cl.areas, &view->area);
-    exporter->cl.latest_area = view->area.origin;
-}
-
-/* How far into the area's variable the range starts. An array grows to hold it. */
-static uint64_t offset_in(struct exporter *exporter, const struct view *area, struct range range)
-{
-    struct variable *variable = area->variable;
-    uint64_t base = addresses_of(area).start - area->start;
-    if (area->row_pitch || range.start < base ||
-        (!variable->length && range.end > addresses_of(area).end))
-        export_refuse(exporter,
-                      "its memory partly overlaps that of call %" PRIu64 ", which is still in use",
-                      area->area.origin);
-    else if (variable->length && (range.end - base - 1) / variable->unit >= variable->length)
-        variable->length = (range.end - base - 1) / variable->unit + 1;
-    return range.start - base;
-}
-
-static const char *pointer_into(struct exporter *exporter, const struct view *area,
-                                struct range range)
-{
-    struct pointer base = {area->variable->ref, .unit = area->variable->unit};
-    return pointer_plus(exporter, base, offset_in(exporter, area, range));
-}
-
-/* A view of the program's own memory at this address. */
-static struct view *open_host(struct exporter *exporter, uint64_t address, struct region region,
-                              enum type type, const char *label, const char *noun)
-{
-    struct range range = range_at(address, region_extent(&region));
-    const struct view *area = find_area(exporter, range, false);
-    if (!area)
-        return view_open(exporter, data_array(exporter, range.end - range.start, type, label, noun),
-                         region, type);
-    struct variable *variable = area->variable;
-    uint64_t start = offset_in(exporter, area, range);
-    struct view *view = view_open(exporter, variable, region, type);
-    view->start = start;
-    return view;
-}
-
-static const char *svm_pointer(struct exporter *exporter, uint64_t address)
-{
-    const struct cl_memory *svm = cl_model_svm(exporter->model.cl, address);
-    const struct view *view = svm ? map_get(&exporter->views, svm->object.created.number) : NULL;
-    if (view)
-        return pointer_into(exporter, view, range_at(address, 1));
-    if (address)
-        export_refuse(exporter,
-                      "it uses memory that clSVMAlloc did not give, which cannot be recorded");
-    return "NULL";
-}
 
 static enum type channel_type(const struct image *image)
 {
@@ -155,10 +63,10 @@ static void pass_target(struct exporter *exporter, enum arg_key key, struct regi
     const struct cl_memory *memory = cl_call_subject(exporter->model.cl, call);
     struct lesson contents = contents_of(exporter, memory);
     struct view *view =
-        open_host(exporter, call_arg(call, key), region, data_type(contents.type, region.row_size),
+        host_open(exporter, call_arg(call, key), region, data_type(contents.type, region.row_size),
                   contents.name, "result");
     view->is_pending = true;
-    add_area(exporter, view, call_arg(call, key), 0);
+    host_add(exporter, view, call_arg(call, key), 0);
     leave_out_undefined(exporter, view, memory);
     export_pass(exporter, key, view_pointer(exporter, view));
     exporter->script.paragraph_is_due = true;
@@ -168,15 +76,15 @@ static void pass_source(struct exporter *exporter, enum arg_key key, struct regi
 {
     const struct call *call = exporter->call;
     struct range range = range_at(call_arg(call, key), region_extent(&region));
-    const struct view *read = find_area(exporter, range, true);
+    const struct view *read = host_find(exporter, range, true);
     struct lesson contents = contents_of(exporter, cl_call_subject(exporter->model.cl, call));
     if (!read)
         export_pass_upload(
             exporter, key, region,
             (struct data){.type = contents.type, contents.name, "data", !cl_call_blocks(call)});
-    else if (range_covers(addresses_of(read), range) &&
+    else if (range_covers(host_addresses(read), range) &&
              region_size(&read->region) == region_extent(&read->region))
-        export_pass(exporter, key, pointer_into(exporter, read, range));
+        export_pass(exporter, key, host_pointer(exporter, read, range));
     else
         export_refuse(exporter, "call %" PRIu64 " has yet to fill a part of what it writes",
                       read->area.origin);
@@ -188,7 +96,7 @@ static void pass_side(struct exporter *exporter, enum arg_key key, struct region
     uint64_t address = key ? call_arg(exporter->call, key) : 0;
     if (address && call_id(exporter->call) == FN_clEnqueueSVMMemcpy &&
         cl_model_svm(exporter->model.cl, address))
-        export_pass(exporter, key, svm_pointer(exporter, address));
+        export_pass(exporter, key, host_svm_pointer(exporter, address));
     else if (address)
         pass(exporter, key, region);
 }
@@ -226,18 +134,9 @@ static void say_map(struct exporter *exporter)
             view->row_pitch = view->slice_pitch;
     }
     view->is_pending = true;
-    add_area(exporter, view, call->result, memory ? memory->root->object.created.number : 0);
+    host_add(exporter, view, call->result, memory ? memory->root->object.created.number : 0);
     leave_out_undefined(exporter, view, memory);
     export_with_status(exporter, view->variable, export_invocation(exporter));
-}
-
-/* Its variable may serve again once no other area is in it. */
-static void remove_area(struct exporter *exporter, struct cl_area *area)
-{
-    struct variable *variable = ((struct view *)area)->variable;
-    cl_areas_remove(&exporter->cl.areas, area);
-    if (--variable->areas == 0 && !variable->is_placed)
-        variable->last_use = exporter->script.statements.count - 1;
 }
 
 static void pass_mapping(struct exporter *exporter)
@@ -250,7 +149,7 @@ static void pass_mapping(struct exporter *exporter)
         return;
     }
     export_pass(exporter, ARG_mapped_ptr, ((struct view *)area)->variable->ref);
-    remove_area(exporter, area);
+    host_remove(exporter, area);
 }
 
 static const char *constant_or_number(struct exporter *exporter, uint64_t word)
@@ -293,13 +192,13 @@ static void pass_host_memory(struct exporter *exporter, const struct lesson *les
     uint64_t address = call_arg(call, ARG_host_ptr);
     struct region region = host_region(exporter);
     struct view *view =
-        open_host(exporter, address, region, data_type(lesson->type, address | region.row_size),
+        host_open(exporter, address, region, data_type(lesson->type, address | region.row_size),
                   lesson->name, "memory");
     if (view->variable->last_use != SIZE_MAX) {
         view->variable->is_placed = true;
         view->variable->page_offset = address % PAGE;
     }
-    add_area(exporter, view, address, call->number);
+    host_add(exporter, view, address, call->number);
     struct payload *contents =
         call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, ARG_host_ptr));
     if (contents && contents->size == region_size(&region) && contents->offset == 0)
@@ -347,7 +246,7 @@ static void say_svm_allocation(struct exporter *exporter)
     const struct call *call = exporter->call;
     struct view *view =
         view_map(exporter, region_linear(call_arg(call, ARG_size)), TYPE_U32, "svm");
-    add_area(exporter, view, call->result, call->number);
+    host_add(exporter, view, call->result, call->number);
     exporter->cl.has_fine_svm |= (call_arg(call, ARG_flags) & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0;
     SAY("%s = %s;\nREQUIRE(%s);", view->variable->ref, export_invocation(exporter),
         view->variable->ref);
@@ -360,12 +259,12 @@ static void pass_svm(struct exporter *exporter)
         export_refuse(exporter, "a callback frees its memory; send the trace instead");
     static const enum arg_key keys[] = {ARG_svm_ptr, ARG_svm_pointer, ARG_arg_value};
     for (size_t i = 0; i < LENGTH_OF(keys); i++)
-        export_pass(exporter, keys[i], svm_pointer(exporter, call_arg(call, keys[i])));
+        export_pass(exporter, keys[i], host_svm_pointer(exporter, call_arg(call, keys[i])));
     struct elements list = call_elements(call, ARG_svm_pointers);
     const char *pointers = "";
     for (size_t i = 0; i < list.count; i++)
-        pointers =
-            TEXT("%s%s%s", pointers, i ? ", " : "", svm_pointer(exporter, elements_at(list, i)));
+        pointers = TEXT("%s%s%s", pointers, i ? ", " : "",
+                        host_svm_pointer(exporter, elements_at(list, i)));
     if (list.count)
         export_pass(exporter, ARG_svm_pointers,
                     TEXT("(%svoid *[]){%s}", call_has(call, ARG_sizes) ? "const " : "", pointers));
@@ -393,7 +292,7 @@ static void prepare_command(struct exporter *exporter)
         pass_side(exporter, args.target, region, pass_target);
     }
     if (call_id(call) == FN_clEnqueueSVMMap) {
-        struct view *view = open_host(exporter, call_arg(call, ARG_svm_ptr), host_region(exporter),
+        struct view *view = host_open(exporter, call_arg(call, ARG_svm_ptr), host_region(exporter),
                                       TYPE_U32, NULL, "result");
         leave_out_undefined(exporter, view, cl_call_subject(exporter->model.cl, call));
     }
@@ -451,23 +350,5 @@ void export_cl_returned(struct exporter *exporter)
         const struct view *view = map_get(&exporter->views, payload->origin);
         if (view && payload->role == PAYLOAD_READBACK)
             view_settle(exporter, view, payload_range(payload));
-    }
-}
-
-void export_cl_finished(struct exporter *exporter)
-{
-    struct cl_areas *areas = &exporter->cl.areas;
-    struct cl_completions completions = cl_model_completions(exporter->model.cl);
-    for (size_t i = 0; i < completions.count; i++) {
-        struct cl_area *area = cl_area_of_call(areas, completions.items[i].call);
-        if (area)
-            ((struct view *)area)->is_pending = false;
-        if (area && !area->root)
-            remove_area(exporter, area);
-    }
-    struct cl_ended ended = cl_model_ended(exporter->model.cl);
-    for (size_t i = 0; i < ended.count; i++) {
-        for (struct cl_area *area; (area = cl_area_on_root(areas, ended.items[i]));)
-            remove_area(exporter, area);
     }
 }
