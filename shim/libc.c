@@ -55,24 +55,13 @@ static void *find_in(const struct link_map *library, const char *name)
     return NULL;
 }
 
-static void *find(void *_Atomic *cache, const char *name)
-{
-    for (const struct link_map *at = _r_debug.r_map; at && !*cache; at = at->l_next) {
-        void *found = is_c_library(at) ? find_in(at, name) : NULL;
-        if (found)
-            *cache = found;
-    }
-    return *cache;
-}
-
 dlsym_function libc_dlsym(void)
 {
     static void *_Atomic cache;
-    return (dlsym_function)find(&cache, "dlsym");
-}
-
-dlvsym_function libc_dlvsym(void)
-{
-    static void *_Atomic cache;
-    return (dlvsym_function)find(&cache, "dlvsym");
+    for (const struct link_map *at = _r_debug.r_map; at && !cache; at = at->l_next) {
+        void *found = is_c_library(at) ? find_in(at, "dlsym") : NULL;
+        if (found)
+            cache = found;
+    }
+    return (dlsym_function)cache;
 }

@@ -1,5 +1,5 @@
-/* The C library's own dlsym and dlvsym, which ours hide. They can be asked for before any
- * constructor has run, and finding them takes no lock and no memory. */
+/* The C library's own dlsym, which ours hides. It can be asked for before any constructor has run,
+ * and finding it takes no lock and no memory. */
 #pragma once
 
 #include <link.h>
@@ -8,7 +8,6 @@ typedef void *(*dlsym_function)(void *handle, const char *name);
 typedef void *(*dlvsym_function)(void *handle, const char *name, const char *version);
 
 dlsym_function libc_dlsym(void);
-dlvsym_function libc_dlvsym(void);
 
 /* The value of a tag in a loaded module's dynamic section, or NULL. */
 const void *libc_dynamic_entry(const ElfW(Dyn) * entries, ElfW(Sxword) tag);

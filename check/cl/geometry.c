@@ -29,7 +29,8 @@ static const struct {
     {CL_UNORM_INT_101010_2, 4, true},
 };
 
-uint32_t cl_pixel_size(uint32_t channel_order, uint32_t channel_type)
+/* 0 for an unknown format. */
+static uint32_t pixel_size_of(uint32_t channel_order, uint32_t channel_type)
 {
     uint32_t channels = 0;
     for (size_t i = 0; i < LENGTH_OF(channel_orders); i++) {
@@ -108,7 +109,7 @@ bool cl_image_requested(const struct call *call, struct cl_image_request *reques
         .type = description.image_type,
         .channel_order = format.image_channel_order,
         .channel_type = format.image_channel_data_type,
-        .pixel_size = cl_pixel_size(format.image_channel_order, format.image_channel_data_type),
+        .pixel_size = pixel_size_of(format.image_channel_order, format.image_channel_data_type),
         .extent = {description.image_width, description.image_height, 1},
     };
     switch (image.type) {

@@ -44,9 +44,6 @@ const Pb__Source *cl_program_source(const struct cl_program *program);
 const Pb__Resource *cl_routine_facts(struct checker *checker, struct cl_routine *routine,
                                      uint32_t argument);
 
-/* 0 for an unknown format. */
-uint32_t cl_pixel_size(uint32_t channel_order, uint32_t channel_type);
-
 /* The host memory behind `ptr` of a read or write, `host_ptr` of a call that makes a buffer or
  * image, either pointer of clEnqueueSVMMemcpy, or the pointer of a map. For clEnqueueMapImage it
  * needs the outputs. False for other calls, and for arguments that a driver must refuse. */

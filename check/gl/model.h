@@ -31,9 +31,6 @@ struct gl_texture *gl_call_texture(const struct gl_context *context, const struc
 /* The call's `program` argument, or else the program that glUniform would change. */
 struct gl_program *gl_call_program(const struct gl_context *context, const struct call *call);
 
-/* Such as `buffer 3 "particles"`. The caller frees it. The label may hold any byte. */
-char *gl_object_describe(const struct gl_object *object);
-
 /* Pixel transfers */
 
 struct gl_store_parameter {

@@ -32,14 +32,6 @@ const char *gl_kind_name(enum gl_kind kind)
     return kinds[kind].name;
 }
 
-char *gl_object_describe(const struct gl_object *object)
-{
-    const char *kind = gl_kind_name(object->kind);
-    if (object->label)
-        return memory_printf("%s %u \"%s\"", kind, object->name, object->label);
-    return memory_printf("%s %u", kind, object->name);
-}
-
 static struct gl_storage *storage_create(struct gl_model *model)
 {
     struct gl_storage *storage = memory_zeroed(sizeof *storage);
@@ -195,7 +187,8 @@ void *gl_obtain_new(const struct gl_step *step, enum gl_kind kind, uint64_t name
     return object;
 }
 
-struct elements gl_deleted_names(const struct call *call, enum gl_kind *kind)
+/* The names that a glDelete* call takes, and their kind. */
+static struct elements deleted_names(const struct call *call, enum gl_kind *kind)
 {
     for (*kind = 0; *kind < GL_KIND_COUNT; ++*kind) {
         if (kinds[*kind].deleter != call_id(call))
@@ -233,7 +226,7 @@ static void unbind(const struct gl_step *step, void *object)
 static void delete_objects(const struct gl_step *step)
 {
     enum gl_kind kind;
-    struct elements names = gl_deleted_names(step->call, &kind);
+    struct elements names = deleted_names(step->call, &kind);
     for (size_t i = 0; i < names.count; i++) {
         struct gl_object *object = gl_context_object(step->context, kind, elements_at(names, i));
         if (!object || !object->name || object->lingers_in)

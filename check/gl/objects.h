@@ -57,9 +57,6 @@ static inline void *gl_obtain_to_bind(const struct gl_step *step, enum gl_kind k
     return object;
 }
 
-/* The names that a glDelete* call takes, and their kind. */
-struct elements gl_deleted_names(const struct call *call, enum gl_kind *kind);
-
 /* Releases each object of a map of names, and empties it. */
 void gl_names_free(struct map *names);
 

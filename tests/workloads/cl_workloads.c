@@ -2,7 +2,7 @@
  * WORKLOAD_PLATFORM picks the first platform whose name contains its value. */
 #include <CL/cl.h>
 
-#include "workload.h"
+#include "shared_runs.h"
 
 #define CHECK(status) check_status((status), __LINE__)
 
@@ -204,15 +204,6 @@ static void stream_block(uint32_t *block, uint32_t scale)
     free(block);
 }
 
-static void run_upload(uint32_t scale)
-{
-    stream_block(make_float_block(1), scale);
-}
-static void run_upload_random(uint32_t scale)
-{
-    stream_block(make_random_block(1), scale);
-}
-
 static void run_buffers(uint32_t scale)
 {
     static cl_mem sources[MANY_BUFFERS];
@@ -279,10 +270,11 @@ static void run_map(uint32_t scale)
     CHECK(clReleaseMemObject(source));
 }
 
-static void read_back(const char *name, size_t lanes, uint32_t scale)
+static void read_back(bool changes_all, uint32_t scale)
 {
+    size_t lanes = changes_all ? BLOCK_WORDS : BLOCK_WORDS / PAGE_WORDS;
     uint32_t *block = make_float_block(1);
-    use_kernel(name);
+    use_kernel(changes_all ? "refresh" : "stamp");
     cl_mem source = create_buffer(SOURCE_ARG, block, BLOCK_WORDS);
     begin_loop(lanes);
     for (uint32_t step = 0; step < scale; step++) {
@@ -293,16 +285,6 @@ static void read_back(const char *name, size_t lanes, uint32_t scale)
     stop_timer();
     CHECK(clReleaseMemObject(source));
     free(block);
-}
-
-static void run_readback(uint32_t scale)
-{
-    read_back("stamp", BLOCK_WORDS / PAGE_WORDS, scale);
-}
-
-static void run_readback_fresh(uint32_t scale)
-{
-    read_back("refresh", BLOCK_WORDS, scale);
 }
 
 static const Workload workloads[] = {

@@ -2,7 +2,7 @@
 #include <epoxy/egl.h>
 #include <epoxy/gl.h>
 
-#include "workload.h"
+#include "shared_runs.h"
 
 enum { RESULT_BINDING, SOURCE_BINDING };
 enum { OFFSET_UNIFORM, MASK_UNIFORM, STRIDE_UNIFORM };
@@ -185,15 +185,6 @@ static void stream_block(uint32_t *block, uint32_t scale)
     free(block);
 }
 
-static void run_upload(uint32_t scale)
-{
-    stream_block(make_float_block(1), scale);
-}
-static void run_upload_random(uint32_t scale)
-{
-    stream_block(make_random_block(1), scale);
-}
-
 static void run_upload_halves(uint32_t scale)
 {
     stream_block(make_half_block(1), scale);
@@ -342,10 +333,11 @@ static void stamp_step(uint32_t step, GLuint lanes)
     glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT | GL_BUFFER_UPDATE_BARRIER_BIT);
 }
 
-static void read_back(const char *source, GLuint lanes, uint32_t scale)
+static void read_back(bool changes_all, uint32_t scale)
 {
+    GLuint lanes = changes_all ? BLOCK_WORDS : BLOCK_WORDS / PAGE_WORDS;
     uint32_t *block = make_float_block(1);
-    use_program(source);
+    use_program(changes_all ? refresh_source : stamp_source);
     bind_new_buffer(SOURCE_BINDING);
     glBufferData(GL_SHADER_STORAGE_BUFFER, BLOCK_BYTES, block, GL_DYNAMIC_READ);
     stamp_step(0, lanes);
@@ -358,16 +350,6 @@ static void read_back(const char *source, GLuint lanes, uint32_t scale)
     }
     stop_timer();
     free(block);
-}
-
-static void run_readback(uint32_t scale)
-{
-    read_back(stamp_source, BLOCK_WORDS / PAGE_WORDS, scale);
-}
-
-static void run_readback_fresh(uint32_t scale)
-{
-    read_back(refresh_source, BLOCK_WORDS, scale);
 }
 
 static const Workload workloads[] = {
