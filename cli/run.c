@@ -143,7 +143,7 @@ static void tell_next_step(const struct tally *tally)
     else if (tally->warnings)
         tell("next: `gpusync check %s` lists the warnings", tally->path);
     else if (tally->calls)
-        tell("next: `gpusync replay %s --driver NAME` tries one of `gpusync drivers`", tally->path);
+        tell("next: if a result is wrong, `gpusync triage %s` says whose fault it is", tally->path);
 }
 
 /* Adds each trace to `json`, unless that is NULL. */

@@ -19,7 +19,7 @@ def test_clean_run_leaves_a_trace_and_says_what_next():
     result = gpusync("run", "--", IMAGE_LOOP, "fixed")
     assert result.stdout == run(IMAGE_LOOP, "fixed").stdout
     (trace,) = Path().glob("image_loop.*.gpusync")
-    assert "0 errors" in result.stderr and f"gpusync replay {trace}" in result.stderr
+    assert "0 errors" in result.stderr and f"gpusync triage {trace}" in result.stderr
 
 
 def test_error_is_shown_once_and_sets_the_status():
