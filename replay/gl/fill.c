@@ -142,9 +142,9 @@ static void fill_texture(struct context *context, struct invocation *invocation)
         fill_compressed(context, invocation, texture, name);
         return;
     }
-    GLint first = (GLint)call_arg(call, ARG_level);
-    for (GLint i = 0; i < (GLint)call_arg_or(call, ARG_levels, 1); i++)
-        fill_level(context, name, first + i);
+    struct range levels = range_at(call_arg(call, ARG_level), call_arg_or(call, ARG_levels, 1));
+    for (uint64_t level = levels.start; level < levels.end && level < GL_MODEL_LEVELS; level++)
+        fill_level(context, name, (GLint)level);
 }
 
 /* Mesa accepts formats that it cannot draw to, gives them no storage, and crashes in a copy. */

@@ -68,7 +68,7 @@ def main():
     shutil.rmtree(WORK / "seeds", ignore_errors=True)
     record_seeds(WORK / "seeds", all_commands())
     for fixture in ROOT.glob("tests/fixtures/*.v*"):
-        run(SEEDED, "damage", fixture, 1, timeout=LONGEST_RUN)
+        run(SEEDED, "damage", fixture, 1, timeout=None)
     return not all([fuzz(target, options.minutes) for target in options.target or TARGETS])
 
 

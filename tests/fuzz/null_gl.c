@@ -12,6 +12,7 @@ struct buffer {
     uint64_t size;
     char *contents;
     char *mapping; /* apart from the contents, so that it ends where it should */
+    bool is_immutable;
 };
 
 struct attribute {
@@ -92,8 +93,8 @@ static void resize(struct buffer *buffer, uint64_t size, const void *contents)
 {
     free(buffer->contents);
     free(buffer->mapping);
-    *buffer =
-        (struct buffer){size, contents ? memory_copy(contents, size) : memory_zeroed(size), NULL};
+    *buffer = (struct buffer){size, contents ? memory_copy(contents, size) : memory_zeroed(size),
+                              NULL, false};
 }
 
 static void delete_buffer(uint64_t name)
@@ -120,11 +121,12 @@ static uint64_t use_buffer(const struct call *call)
     uint64_t size =
         call_arg_or(call, ARG_size, call_arg_or(call, ARG_length, buffer ? buffer->size : 0));
     bool allocates = !call_has(call, ARG_offset) && call_has(call, ARG_size);
-    if (!buffer || size > NULL_MAX_SIZE ||
+    if (!buffer || size > NULL_MAX_SIZE || (allocates && buffer->is_immutable) ||
         (!allocates && (offset > buffer->size || size > buffer->size - offset)))
         return refuse_call();
     if (allocates) {
         resize(buffer, size, null_pointer(call, ARG_data));
+        buffer->is_immutable = call_has(call, ARG_flags);
     } else if (strstr(name, "Parameter")) {
         bool is_size = call_arg(call, ARG_pname) == GL_BUFFER_SIZE;
         type_store(strstr(name, "64") ? TYPE_I64 : TYPE_I32, null_pointer(call, ARG_params), 0,
