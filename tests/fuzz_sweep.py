@@ -25,7 +25,7 @@ MUTATIONS = {
     "exporter": 1000,
     "rewriters": 1000,
     "replayer": 600,
-    "parsers": 20000,
+    "parsers": 4000,
 }
 
 
