@@ -52,7 +52,8 @@ WORKLOADS = {
 }
 
 FFMPEG = """ffmpeg -nostdin -init_hw_device opencl=d:0.0 -filter_hw_device d -f lavfi
-    -i testsrc2=s=1280x720:d=1 -vf format=yuv420p,hwupload,transpose_opencl,hwdownload,format=yuv420p
+    -i testsrc2=s=1280x720:d=1
+    -vf format=yuv420p,hwupload,transpose_opencl,hwdownload,format=yuv420p
     -f md5 -"""
 MPV = """mpv --no-config --vo=gpu --gpu-api=opengl --gpu-context=x11egl --gpu-sw=yes --untimed
     --frames=60 av://lavfi:testsrc2=s=640x360"""
