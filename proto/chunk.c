@@ -90,7 +90,7 @@ static const struct chunk_method *choose_method(struct chunk_coder *coder, const
     unsigned char *sample = ARRAY_RESERVE(&coder->sample, 2 * sample_size);
     for (size_t i = 0; i < SAMPLE_PIECES; i++)
         memcpy(sample + i * piece, data + (i + 1) * step - piece, piece);
-    const struct chunk_method *best = NULL;
+    const struct chunk_method *best = methods;
     size_t best_score = SIZE_MAX;
     for (const struct chunk_method *method = methods; method <= thorough; method++) {
         size_t score = compress(coder, method, sample, sample_size, sample + sample_size) *

@@ -78,12 +78,13 @@ static void finish_table(struct table *table)
 struct layout *layout_finish(struct layout *layout)
 {
     size_t kept = 0;
-    ARRAY_FOREACH (table, &layout->tables) {
-        finish_table(table);
-        if (table->fields.count)
-            layout->tables.items[kept++] = *table;
+    for (size_t i = 0; i < layout->tables.count; i++) {
+        struct table table = layout->tables.items[i];
+        finish_table(&table);
+        if (table.fields.count)
+            layout->tables.items[kept++] = table;
         else
-            ARRAY_FREE(&table->fields);
+            free(table.fields.items);
     }
     layout->tables.count = kept;
     if (!kept || layout_is_too_large(layout)) {
