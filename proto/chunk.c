@@ -114,7 +114,7 @@ static size_t compress_by_habit(struct chunk_coder *coder, struct chunk_habit *h
         return stored;
     const struct chunk_method *chosen =
         choose_method(coder, data, size, habit == &coder->messages ? MESSAGE_PIECE : BLOCK_PIECE);
-    if (chosen != tried)
+    if (!tried || chosen != tried)
         stored = compress(coder, chosen, data, size, output);
     /* A sample misses distant matches, and LZ4 alone is quick on data that is full of them. */
     if (chosen != thorough && stored < size / 8) {
