@@ -52,9 +52,11 @@ static uint64_t read_size(const char *name)
     char *rest;
     double size = (double)strtoull(value, &rest, 10);
     if (*rest == '.') {
-        double place = 0.1;
-        for (rest++; *rest >= '0' && *rest <= '9'; rest++, place /= 10)
+        double place = 1;
+        for (rest++; *rest >= '0' && *rest <= '9'; rest++) {
+            place /= 10;
             size += (*rest - '0') * place;
+        }
     }
     rest += *rest == ' ';
     const char *unit = *rest ? strchr(units, *rest & ~0x20) : NULL;

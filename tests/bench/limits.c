@@ -40,7 +40,7 @@ static void log_calls(void)
 static void copy_blocks(void)
 {
     for (int round = 0; round < ROUNDS; round++)
-        sink = *(volatile char *)memcpy(mapping, block, BLOCK_BYTES);
+        sink = *(volatile unsigned char *)memcpy(mapping, block, BLOCK_BYTES);
 }
 
 static void hash_blocks(void)
