@@ -51,7 +51,8 @@ static void set_integer(struct context *context, GLenum name, uint64_t value)
 
 static uint64_t refuse_call(void)
 {
-    current->error = GL_INVALID_OPERATION;
+    if (current)
+        current->error = GL_INVALID_OPERATION;
     return 0;
 }
 

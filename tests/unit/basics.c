@@ -62,7 +62,7 @@ static void descriptors_size_and_name_arguments(void **state)
     assert_null(function_find("glInvented"));
     assert_string_equal(api_error_name(API_CL, -30), "CL_INVALID_VALUE");
     assert_string_equal(api_error_name(API_GL, 0x502), "GL_INVALID_OPERATION");
-    assert_int_equal(type_load(TYPE_I16, (int16_t[]){1, -2}, 1), (uint64_t)-2);
+    assert_int_equal(type_load(TYPE_I16, "\x01\x00\xfe\xff", 1), (uint64_t)-2);
 }
 
 static void sync_plans_are_read_strictly(void **state)
