@@ -26,7 +26,8 @@ $(UNIT_TESTS): %: %.o $(BUILD)/libtools.a $(BUILD)/libcore.a
 include $(filter-out tests/tests.mk,$(sort $(wildcard tests/*.mk)))
 -include $(TEST_PROGRAMS:=.d)
 
-PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest --numprocesses=auto --maxprocesses=8
+# One more worker than cores, since the tests of hangs mostly wait.
+PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest --numprocesses=$$(($$(nproc) + 1)) --maxprocesses=8
 
 .PHONY: test test-programs test-gpu
 test-programs: $(TEST_PROGRAMS)
