@@ -106,7 +106,9 @@ def test_a_test_command_that_succeeds_only_in_every_third_run():
 def test_an_interruption_leaves_the_best_so_far():
     env = configure_faulty("gl", "lost-update")
     trace = image_loop()
-    command = [GPUSYNC, "reduce", trace, "-o", SMALL, "--driver=faulty"]
+    # A shell starts its background jobs with the signal ignored.
+    command = ["env", "--default-signal=INT"]
+    command += [GPUSYNC, "reduce", trace, "-o", SMALL, "--driver=faulty"]
     options = dict(env=environment(env=env), stderr=subprocess.PIPE, text=True)
     with subprocess.Popen(command, start_new_session=True, **options) as process:
         for line in process.stderr:

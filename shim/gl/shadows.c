@@ -145,9 +145,9 @@ static void begin_if_followed(struct call *call)
 void shadows_offer(struct call *call)
 {
     const uint64_t wanted = GL_MAP_PERSISTENT_BIT | GL_MAP_WRITE_BIT;
-    /* CUDA, and NVIDIA's OpenCL through it, can use a buffer with no call that we see. */
+    /* CUDA and HIP, and NVIDIA's OpenCL through CUDA, can use a buffer with no call that we see. */
     if (!call->result || (call_arg(call, ARG_access) & (wanted | GL_MAP_READ_BIT)) != wanted ||
-        module_is_loaded("libcuda.so"))
+        module_is_loaded("libcuda.so") || module_is_loaded("libamdhip64.so"))
         return;
     lock_take();
     if (session.state == SESSION_ACTIVE)
