@@ -36,14 +36,14 @@ COMMAND_LIBS := -llz4 -lprotobuf-c -ljansson -lpng -ldeflate -lz -lminizip -lini
 
 objects_in = $(patsubst %,$(BUILD)/%.o,$(basename $(sort $(shell find $(1) -name '*.[cS]'))))
 
-SCHEMAS := $(wildcard proto/*.proto)
-SCHEMA_SOURCES := $(SCHEMAS:proto/%.proto=$(GENERATED)/%.pb-c.c)
+SCHEMAS := $(wildcard proto/schema/*.proto)
+SCHEMA_SOURCES := $(SCHEMAS:proto/schema/%.proto=$(GENERATED)/%.pb-c.c)
 TABLE_SOURCES := $(addprefix $(GENERATED)/,tables.c callers.c constants.c)
 GENERATED_HEADERS := $(GENERATED)/identifiers.h $(SCHEMA_SOURCES:.c=.h)
 
-CORE_OBJECTS := $(call objects_in,proto check) $(TABLE_SOURCES:.c=.o) $(SCHEMA_SOURCES:.c=.o)
+CORE_OBJECTS := $(call objects_in,base proto shader model check driver) $(TABLE_SOURCES:.c=.o) $(SCHEMA_SOURCES:.c=.o)
 SHIM_OBJECTS := $(call objects_in,shim) $(GENERATED)/wrappers.o
-TOOL_OBJECTS := $(call objects_in,replay viewer)
+TOOL_OBJECTS := $(call objects_in,replay viewer triage)
 CLI_OBJECTS := $(call objects_in,cli)
 ANALYSER_OBJECT := $(BUILD)/cli/analyse.o
 
@@ -82,24 +82,24 @@ $(GENERATED)/%.o: $(GENERATED)/%.c | $(GENERATED_HEADERS)
 
 # Thousands of one-line functions gain nothing from slow passes, debug data or sanitizers.
 $(GENERATED)/wrappers.o $(GENERATED)/callers.o: FILE_CFLAGS := -O1 -g0 -fno-sanitize=all
-$(BUILD)/proto/hash_avx2.o: FILE_CFLAGS := -O3 -mavx2
+$(BUILD)/base/arch/hash_avx2.o: FILE_CFLAGS := -O3 -mavx2
 $(BUILD)/viewer/page/assets.o: $(wildcard viewer/page/*.js viewer/page/*.css viewer/page/*.html)
-$(addprefix $(BUILD)/proto/,planes.o chunk.o repeats.o): FILE_CFLAGS := -O3
-$(BUILD)/replay/export/helpers.o: replay/export/helpers.c.in
+$(addprefix $(BUILD)/proto/file/,planes.o chunk.o repeats.o): FILE_CFLAGS := -O3
+$(BUILD)/triage/export/helpers.o: triage/export/helpers.c.in
 # A sanitizer's own start-up calls dlsym, before instrumented code can run.
-$(BUILD)/shim/dlsym.o $(BUILD)/shim/libc.o: FILE_CFLAGS := -fno-sanitize=all
+$(BUILD)/shim/hook/dlsym.o $(BUILD)/shim/hook/libc.o: FILE_CFLAGS := -fno-sanitize=all
 
 # The generator leaves unchanged files alone, so a stamp says when it last ran.
-$(GENERATED)/stamp: $(wildcard proto/generator/*.py proto/api/*.api)
+$(GENERATED)/stamp: $(wildcard proto/api/generator/*.py proto/api/*.api)
 	@mkdir -p $(@D)
-	$(PYTHON) -B proto/generator/generate.py --registry $(KHRONOS_REGISTRY) \
+	$(PYTHON) -B proto/api/generator/generate.py --registry $(KHRONOS_REGISTRY) \
 		--include $(KHRONOS_INCLUDE) --output $(@D) $(sort $(filter %.api,$^))
 	@touch $@
 $(GENERATED)/identifiers.h $(GENERATED)/wrappers.c $(TABLE_SOURCES): $(GENERATED)/stamp ;
 
-$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: proto/%.proto
+$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: proto/schema/%.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=proto --c_out=$(@D) $<
+	protoc-c --proto_path=proto/schema --c_out=$(@D) $<
 .SECONDARY: $(SCHEMA_SOURCES) $(GENERATED_HEADERS)
 
 clean:

@@ -1,10 +1,10 @@
 #include "check/checker.h"
 
-#include "check/analysis.h"
-#include "check/declarations.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "check/suppressions.h"
-#include "proto/hash.h"
-#include "proto/map.h"
+#include "model/analysis/analysis.h"
+#include "shader/declarations.h"
 
 enum {
     /* From this many on, findings fold by their sites alone, which bounds their number. */

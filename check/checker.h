@@ -12,8 +12,8 @@
  */
 #pragma once
 
-#include "check/facts.h"
 #include "check/finding.h"
+#include "shader/facts.h"
 
 struct analysis;
 struct checker;

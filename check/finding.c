@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "proto/text.h"
+#include "base/text.h"
 
 static char *escape_name(const char *name)
 {

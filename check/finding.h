@@ -1,7 +1,7 @@
 /* One fault, with all its repeats. */
 #pragma once
 
-#include "proto/array.h"
+#include "base/array.h"
 #include "proto/call.h"
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };

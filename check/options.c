@@ -1,7 +1,7 @@
 #include "check/options.h"
 
+#include "base/text.h"
 #include "check/suppressions.h"
-#include "proto/text.h"
 
 static void load_switch(const char *variable, bool *on, char **error)
 {

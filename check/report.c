@@ -1,9 +1,9 @@
 #include "check/report.h"
 
-#include "check/analysis.h"
-#include "check/lines.h"
-#include "check/model.h"
 #include "check/suppressions.h"
+#include "model/analysis/analysis.h"
+#include "model/location/lines.h"
+#include "model/model.h"
 
 static const char *locate(void *lines, uint32_t site)
 {

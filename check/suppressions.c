@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "proto/text.h"
-#include "proto/text_file.h"
+#include "base/text.h"
+#include "base/text_file.h"
 
 enum term { TERM_RULE, TERM_LOCATION, TERM_OBJECT, TERM_COUNT };
 

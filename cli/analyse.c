@@ -1,11 +1,11 @@
-/* The analysis process of check/analysis.h. It is a program of its own so that gpusync and its
- * workers start without glslang and the C++ library. */
+/* The analysis process of model/analysis/analysis.h. It is a program of its own so that gpusync and
+ * its workers start without glslang and the C++ library. */
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "check/frontend/server.h"
 #include "cli/command.h"
+#include "model/analysis/server.h"
 
 int main(int argc, char **argv)
 {

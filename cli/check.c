@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "check/options.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "viewer/json.h"
 
 enum { OPTION_STRICT = OPTION_OWN, OPTION_ADVICE, OPTION_SUPPRESS };

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/memory.h"
-#include "proto/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 /* argp would give bad usage two lines, and once silenced it gives no help either. */
 static error_t parse_common(int key, char *arg, struct argp_state *state)

@@ -1,10 +1,10 @@
-#include "replay/diff/diff.h"
+#include "replay/compare/diff.h"
 
 #include <inttypes.h>
 
-#include "cli/input.h"
-#include "cli/probes.h"
-#include "cli/results.h"
+#include "cli/options/input.h"
+#include "cli/options/probes.h"
+#include "cli/output/results.h"
 
 struct arguments {
     struct diff_options options;

@@ -1,9 +1,9 @@
 #include "cli/drivers.h"
 
+#include "base/text.h"
 #include "cli/command.h"
-#include "cli/replay_report.h"
-#include "proto/text.h"
-#include "replay/configuration.h"
+#include "cli/output/replay_report.h"
+#include "replay/runner/configuration.h"
 #include "viewer/json.h"
 
 enum { OPTION_NAMES = OPTION_OWN };

@@ -1,6 +1,6 @@
-#include "viewer/dump.h"
+#include "viewer/text/dump.h"
 #include "cli/check.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 
 enum { OPTION_CONTEXT = OPTION_OWN };
 

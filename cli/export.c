@@ -1,7 +1,7 @@
-#include "replay/export/export.h"
+#include "triage/export/export.h"
 
-#include "cli/input.h"
-#include "cli/probes.h"
+#include "cli/options/input.h"
+#include "cli/options/probes.h"
 
 enum { OPTION_COMMAND_LINE = OPTION_OWN };
 

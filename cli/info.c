@@ -1,8 +1,8 @@
 #include "cli/check.h"
-#include "cli/input.h"
-#include "viewer/census.h"
+#include "cli/options/input.h"
 #include "viewer/json.h"
-#include "viewer/summary.h"
+#include "viewer/text/census.h"
+#include "viewer/text/summary.h"
 
 struct arguments {
     const char *path;

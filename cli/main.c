@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "cli/command.h"
-#include "proto/memory.h"
 #include "proto/version.h"
-#include "replay/launcher.h"
+#include "replay/runner/launcher.h"
 
 static const struct command {
     const char *name;

@@ -5,12 +5,12 @@
 
 #include "cli/check.h"
 #include "cli/drivers.h"
-#include "cli/input.h"
-#include "cli/probes.h"
+#include "cli/options/input.h"
+#include "cli/options/probes.h"
 #include "cli/triage.h"
-#include "replay/reduce/references.h"
+#include "triage/reduce/references.h"
 #include "viewer/json.h"
-#include "viewer/summary.h"
+#include "viewer/text/summary.h"
 
 enum { OPTION_TIMEOUT = OPTION_OWN };
 enum { MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000, SECONDS_BETWEEN_LINES = 2 };

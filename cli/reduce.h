@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "replay/reduce/reduce.h"
-#include "replay/triage/triage.h"
+#include "triage/reduce/reduce.h"
+#include "triage/verdict/triage.h"
 
 struct reduce_setup {
     /* From the command line. */

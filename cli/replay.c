@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "base/scratch.h"
 #include "cli/drivers.h"
-#include "cli/input.h"
-#include "cli/probes.h"
-#include "cli/replay_report.h"
-#include "replay/scratch.h"
+#include "cli/options/input.h"
+#include "cli/options/probes.h"
+#include "cli/output/replay_report.h"
 
 enum { OPTION_TIMEOUT = OPTION_OWN };
 enum { MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000 };

@@ -1,7 +1,7 @@
 /* What `gpusync replay` shares with `gpusync show`. */
 #pragma once
 
-#include "check/access.h"
+#include "model/access.h"
 #include "proto/reader.h"
 
 /* Replays the trace at `path` up to a call, and returns a trace that holds the store's contents

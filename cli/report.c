@@ -2,15 +2,15 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/scratch.h"
 #include "cli/check.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "cli/reduce.h"
-#include "cli/ticket.h"
-#include "replay/export/export.h"
-#include "replay/reduce/references.h"
-#include "replay/report/zip.h"
-#include "replay/rewrite.h"
-#include "replay/scratch.h"
+#include "proto/rewrite.h"
+#include "triage/export/export.h"
+#include "triage/reduce/references.h"
+#include "triage/ticket/ticket.h"
+#include "triage/ticket/zip.h"
 #include "viewer/page.h"
 
 enum { OPTION_KEEP_PATHS = OPTION_OWN };

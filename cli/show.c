@@ -1,13 +1,13 @@
-#include "viewer/show.h"
+#include "viewer/text/show.h"
 
 #include <inttypes.h>
 
 #include "cli/check.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
+#include "cli/output/show_file.h"
 #include "cli/replay.h"
-#include "cli/show_file.h"
-#include "viewer/dump.h"
 #include "viewer/json.h"
+#include "viewer/text/dump.h"
 
 enum {
     OPTION_AS = OPTION_OWN,

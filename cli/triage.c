@@ -5,8 +5,8 @@
 
 #include "cli/check.h"
 #include "cli/drivers.h"
-#include "cli/input.h"
-#include "cli/probes.h"
+#include "cli/options/input.h"
+#include "cli/options/probes.h"
 #include "viewer/json.h"
 
 enum { OPTION_TIMEOUT = OPTION_OWN };

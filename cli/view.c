@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/check.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 #include "viewer/page.h"
 #include "viewer/perfetto.h"
 

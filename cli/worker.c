@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "replay/launcher.h"
+#include "replay/runner/launcher.h"
 
 int command_worker(int argc, char **argv)
 {

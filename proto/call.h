@@ -12,7 +12,8 @@ enum {
 enum payload_role {
     /* What argument `arg` points at. For PASS_STRINGS, string number `offset`, without a NUL. */
     PAYLOAD_ARGUMENT,
-    /* A message of proto/gl.proto or proto/cl.proto, by the call's API: reflection and the like. */
+    /* A message of proto/schema/gl.proto or proto/schema/cl.proto, by the call's API: reflection
+       and the like. */
     PAYLOAD_NOTE,
     /* Words from the driver for a person: a build log or a debug message. */
     PAYLOAD_TEXT,
@@ -27,7 +28,7 @@ enum payload_role {
      * mapped. The origin is this call, or an earlier one that this call waited for. */
     PAYLOAD_READBACK,
     /* Only in a replay's output: all that a store held after this call, with its rows packed.
-     * `origin` is the store's id (see check/access.h) and `arg` its level. */
+     * `origin` is the store's id (see model/access.h) and `arg` its level. */
     PAYLOAD_CAPTURE,
     PAYLOAD_ROLE_COUNT
 };

@@ -3,7 +3,7 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "proto/array.h"
+#include "base/array.h"
 
 /* Two bytes of a message can stand for a structure of a hundred. */
 enum { MAX_MESSAGE_GROWTH = 256 << 20 };

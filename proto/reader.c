@@ -1,6 +1,6 @@
 #include "proto/reader.h"
 
-#include "proto/decoder.h"
+#include "proto/file/decoder.h"
 
 enum { MAX_FUNCTION_NAME = 128 };
 

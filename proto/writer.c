@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
-#include "proto/chunk.h"
-#include "proto/cpu.h"
-#include "proto/map.h"
-#include "proto/repeats.h"
-#include "proto/ring.h"
+#include "base/arch/cpu.h"
+#include "base/map.h"
+#include "proto/file/chunk.h"
+#include "proto/file/repeats.h"
+#include "proto/file/ring.h"
 
 struct writer {
     struct ring ring;

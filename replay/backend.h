@@ -3,9 +3,9 @@
  * beside other calls if it did so in the recording. */
 #pragma once
 
-#include "check/access.h"
-#include "proto/array.h"
-#include "proto/region.h"
+#include "base/array.h"
+#include "base/region.h"
+#include "model/access.h"
 #include "replay/payloads.h"
 #include "replay/replayer.h"
 

@@ -1,7 +1,7 @@
 /* Finds a call's payloads by what they hold. One wait may bring thousands of results. */
 #pragma once
 
-#include "check/gl/spans.h"
+#include "model/spans.h"
 #include "proto/call.h"
 
 struct indexed_payload {

@@ -1,7 +1,7 @@
 /* The state of one replay, shared by the parts of the replayer's core. */
 #pragma once
 
-#include "proto/map.h"
+#include "base/map.h"
 #include "replay/backend.h"
 
 struct backend_instance {

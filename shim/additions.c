@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "proto/constant.h"
-#include "proto/hash.h"
-#include "shim/say.h"
+#include "shim/session/say.h"
 
 struct addition {
     struct call_mark before;

@@ -1,8 +1,8 @@
 /* The list of what GPUSYNC_SYNC=fix has added to the program. */
 #pragma once
 
+#include "base/map.h"
 #include "check/finding.h"
-#include "proto/map.h"
 
 /* Zero is an empty list. */
 struct additions {

@@ -1,14 +1,14 @@
 /* One intercepted call on its way through the shim, and what each API adds to the common path. */
 #pragma once
 
-#include "check/model.h"
+#include "base/arch/cpu.h"
+#include "base/array.h"
+#include "base/region.h"
 #include "generated/trace.pb-c.h"
-#include "proto/array.h"
-#include "proto/cpu.h"
-#include "proto/region.h"
+#include "model/model.h"
 #include "proto/sync.h"
-#include "shim/lookup.h"
-#include "shim/readable.h"
+#include "shim/hook/lookup.h"
+#include "shim/memory/readable.h"
 
 struct frame {
     struct call call;   /* as the program made it; hooks never change its arguments */

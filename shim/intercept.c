@@ -7,13 +7,13 @@
 #include "shim/cl/hooks.h"
 #include "shim/gl/hooks.h"
 #include "shim/gl/shadows.h"
-#include "shim/guard.h"
+#include "shim/hook/lookup.h"
 #include "shim/live.h"
-#include "shim/lookup.h"
-#include "shim/session.h"
-#include "shim/settings.h"
-#include "shim/sites.h"
-#include "shim/tracker.h"
+#include "shim/memory/deep/guard.h"
+#include "shim/memory/tracker.h"
+#include "shim/session/session.h"
+#include "shim/session/settings.h"
+#include "shim/session/sites.h"
 
 enum { USUAL_PAYLOADS = 8 };
 

@@ -7,17 +7,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "check/analysis.h"
-#include "check/location.h"
+#include "base/map.h"
+#include "base/thread.h"
 #include "check/options.h"
-#include "proto/map.h"
-#include "proto/thread.h"
+#include "model/analysis/analysis.h"
+#include "model/location/location.h"
 #include "shim/additions.h"
-#include "shim/output.h"
-#include "shim/say.h"
-#include "shim/session.h"
-#include "shim/settings.h"
-#include "shim/sites.h"
+#include "shim/session/output.h"
+#include "shim/session/say.h"
+#include "shim/session/session.h"
+#include "shim/session/settings.h"
+#include "shim/session/sites.h"
 
 enum { TICK_SECONDS = 2 };
 

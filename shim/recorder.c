@@ -1,11 +1,11 @@
 #include "shim/recorder.h"
 
-#include "proto/hash.h"
-#include "proto/map.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "proto/message.h"
-#include "shim/guard.h"
-#include "shim/say.h"
-#include "shim/session.h"
+#include "shim/memory/deep/guard.h"
+#include "shim/session/say.h"
+#include "shim/session/session.h"
 
 /* Hashes of the gaps' subjects and of the drivers that have been noted. Guarded by the lock. */
 static struct map noted;

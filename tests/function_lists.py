@@ -12,7 +12,7 @@ MARK = "<!-- tests/function_lists.py writes the rest of this file. -->\n"
 
 
 def load_functions():
-    sys.path.insert(0, str(ROOT / "proto/generator"))
+    sys.path.insert(0, str(ROOT / "proto/api/generator"))
     import descriptions
     import khronos
 

@@ -8,7 +8,7 @@ TEST_PROGRAMS += $(FUZZ)/seeded
 
 $(GENERATED)/script.pb-c.c $(GENERATED)/script.pb-c.h &: tests/fuzz/script.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=tests/fuzz --proto_path=proto --c_out=$(@D) $<
+	protoc-c --proto_path=tests/fuzz --proto_path=proto/schema --c_out=$(@D) $<
 $(FUZZ_OBJECTS) $(FUZZ_MAINS): | $(GENERATED)/script.pb-c.h
 $(patsubst %,$(BUILD)/lint/%.tidy,$(wildcard tests/fuzz/*.c)): | $(GENERATED)/script.pb-c.h
 -include $(FUZZ_OBJECTS:.o=.d)

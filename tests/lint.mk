@@ -1,7 +1,7 @@
-# Each check of each file leaves a stamp, such as $(BUILD)/lint/shim/watch.c.tidy.
+# Each check of each file leaves a stamp, such as $(BUILD)/lint/shim/memory/watch.c.tidy.
 
 LINT := $(BUILD)/lint
-sources_like = $(sort $(shell find proto check shim replay viewer cli packaging tests \
+sources_like = $(sort $(shell find base proto shader model check driver shim replay viewer triage cli packaging tests \
 	-name '$(1)'))
 C_FILES := $(call sources_like,*.[ch])
 PYTHON_FILES := $(call sources_like,*.py)

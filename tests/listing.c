@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "proto/hash.h"
+#include "base/hash.h"
 #include "proto/reader.h"
 
 static void print_call(struct trace *trace, struct call *call)

@@ -27,7 +27,7 @@ WORD = (1 << 64) - 1
 @functools.cache
 def messages():
     """The classes of the messages that a trace holds, by name."""
-    schemas = Path(__file__).resolve().parent.parent / "proto"
+    schemas = Path(__file__).resolve().parent.parent / "proto/schema"
     with tempfile.NamedTemporaryFile() as output:
         names = "trace.proto", "gl.proto", "cl.proto"
         subprocess.run(["protoc", f"-I{schemas}", f"-o{output.name}", *names], check=True)

@@ -12,7 +12,7 @@ from support import ROOT, run
 def generate(description, status=0):
     Path("test.api").write_text(description)
     folders = ["--registry", "/usr/share/khronos-api", "--include", "/usr/include", "--output", "."]
-    script = ROOT / "proto/generator/generate.py"
+    script = ROOT / "proto/api/generator/generate.py"
     return run(sys.executable, "-B", script, *folders, "test.api", status=status)
 
 

@@ -121,7 +121,9 @@ def test_docs_and_help_name_the_same_options(options, manual):
 
 def test_docs_name_the_variables_that_are_read(manual):
     sources = [
-        path for part in ("check", "shim", "replay", "cli") for path in (ROOT / part).rglob("*.c")
+        path
+        for part in ("base", "model", "check", "shim", "replay", "triage", "cli")
+        for path in (ROOT / part).rglob("*.c")
     ]
     read = set(re.findall(r'"(GPUSYNC_[A-Z_]*[A-Z])"', "".join(map(Path.read_text, sources))))
     assert "GPUSYNC_CHECK" in read and [name for name in read if name not in manual] == []

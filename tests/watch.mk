@@ -1,1 +1,1 @@
-$(BUILD)/tests/unit/watch: $(addprefix $(BUILD)/shim/,watch.o bulk.o tracker.o dirty_pages.o range_set.o)
+$(BUILD)/tests/unit/watch: $(addprefix $(BUILD)/shim/memory/,watch.o bulk.o tracker.o dirty_pages.o)

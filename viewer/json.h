@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "viewer/put.h"
+#include "viewer/text/put.h"
 
 /* Bytes that are not UTF-8 become U+FFFD. NULL gives null. */
 json_t *json_text(const char *text);

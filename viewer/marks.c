@@ -1,6 +1,6 @@
 #include "viewer/marks.h"
 
-#include "viewer/sources.h"
+#include "viewer/contents/sources.h"
 
 static const uint8_t kinds[FUNCTION_COUNT + 1] = {
     [FN_clEnqueueNDRangeKernel] = MARK_WORK,

@@ -1,7 +1,7 @@
 /* Follows which calls have been entered and have not returned. */
 #pragma once
 
-#include "proto/array.h"
+#include "base/array.h"
 #include "proto/call.h"
 
 /* What a listing needs of a call. `function` lasts as long as the trace. */

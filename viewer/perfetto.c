@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "viewer/call_text.h"
 #include "viewer/json.h"
 #include "viewer/marks.h"
+#include "viewer/text/call_text.h"
 
 /* Times are nanoseconds. */
 enum { CALL_TIME = 1000, LEAST_TIME = 2 };

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "check/gl/objects.h"
+#include "model/gl/objects/objects.h"
 
 /* Of one argument. The rest keep their numbers. */
 enum { MAX_NAMED_ELEMENTS = 64 };

@@ -1,9 +1,9 @@
 /* Reads a trace from its start with an inventory, and names the objects in each call. */
 #pragma once
 
-#include "check/inventory.h"
+#include "model/inventory.h"
 #include "proto/reader.h"
-#include "viewer/put.h"
+#include "viewer/text/put.h"
 
 /* An object that a call's arguments or result refer to. */
 struct named {

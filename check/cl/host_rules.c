@@ -1,8 +1,8 @@
 /* Rules on what the host does to memory that it shares with the driver. */
 #include <CL/cl.h>
 
-#include "check/cl/geometry.h"
 #include "check/cl/rules.h"
+#include "model/cl/geometry.h"
 
 /* How many of the ranges that overlap another are looked at. More can only find more faults. */
 enum { MAX_NEIGHBOURS = 16 };

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "check/checker.h"
-#include "check/cl/state.h"
+#include "model/cl/state.h"
 
 enum cl_rule {
     CL_RULE_MISSING_EVENT,

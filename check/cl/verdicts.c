@@ -1,6 +1,6 @@
 /* Whether two uses that nothing orders conflict, and how to say so. */
-#include "check/cl/geometry.h"
 #include "check/cl/rules.h"
+#include "model/cl/geometry.h"
 
 static const struct {
     enum cl_rule rule; /* unless a mapping or a free is involved */

@@ -2,7 +2,7 @@
  * did, so the verdicts come at the end. Only for a model with `advice`. */
 #pragma once
 
-#include "check/gl/timeline.h"
+#include "model/gl/timeline.h"
 
 /* The step's call is a valid barrier that serves these paths. */
 void gl_advice_note_barrier(const struct gl_step *step, uint64_t paths);

@@ -1,8 +1,8 @@
 /* Conflicts between two commands, in one context or in two (GL 4.6 sections 7.13.2 and 5.3). */
 #pragma once
 
-#include "check/gl/history.h"
 #include "check/gl/rules.h"
+#include "model/gl/history.h"
 
 struct gl_conflict {
     const struct gl_track *track; /* NULL if there is no conflict */

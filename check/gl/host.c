@@ -4,7 +4,7 @@
 
 #include "check/gl/advice.h"
 #include "check/gl/hazards.h"
-#include "check/gl/mappings.h"
+#include "model/gl/mappings.h"
 
 enum {
     PAGE = 4096,

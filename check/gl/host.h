@@ -2,7 +2,7 @@
  * with a checker. */
 #pragma once
 
-#include "check/gl/timeline.h"
+#include "model/gl/timeline.h"
 
 /* Judges the writes to persistent mappings that were noticed before the call. */
 void gl_host_check_writes(struct gl_model *model, const struct call *call);

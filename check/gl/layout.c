@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "check/gl/draws.h"
 #include "check/gl/rules.h"
-#include "check/gl/textures.h"
-#include "check/layout/layout.h"
+#include "model/gl/draws.h"
+#include "model/gl/objects/textures.h"
 #include "proto/constant.h"
+#include "shader/layout/layout.h"
 
 static const struct gl_usage *usage_of(const struct gl_step *step, const struct gl_access *access)
 {

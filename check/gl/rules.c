@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "check/gl/objects.h"
+#include "model/gl/objects/objects.h"
 #include "proto/constant.h"
 
 const struct rule gl_rules[GL_RULE_COUNT + 1] = {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "check/checker.h"
-#include "check/gl/executable.h"
-#include "check/gl/step.h"
+#include "model/gl/objects/executable.h"
+#include "model/gl/step.h"
 
 enum gl_rule {
     GL_RULE_MISSING_BARRIER,

@@ -1,7 +1,7 @@
 /* Element counts that depend on the value of another argument. */
+#include "base/memory.h"
 #include "proto/call.h"
 #include "proto/gl/formats.h"
-#include "proto/memory.h"
 
 /* What is not listed has one value. Lists whose length only the driver knows count as empty. */
 static uint64_t parameter_count(GLenum name)

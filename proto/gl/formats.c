@@ -1,6 +1,6 @@
 #include "proto/gl/formats.h"
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 /* Only the headers of OpenGL ES have these. */
 enum { HALF_FLOAT_OES = 0x8D61, ETC1_RGB8 = 0x8D64 };

@@ -2,8 +2,8 @@
  * is a member of the thing that it describes, so the set owns none. */
 #pragma once
 
-#include "proto/intervals.h"
-#include "proto/map.h"
+#include "base/intervals.h"
+#include "base/map.h"
 
 struct cl_area {
     uint64_t origin;           /* the call that began it */

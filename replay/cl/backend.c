@@ -1,4 +1,4 @@
-#include "proto/cl/forcing.h"
+#include "driver/cl/forcing.h"
 #include "proto/note.h"
 #include "replay/cl/replay.h"
 

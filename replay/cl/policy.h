@@ -3,7 +3,7 @@
 
 #include <CL/cl.h>
 
-#include "check/cl/model.h"
+#include "model/cl/model.h"
 
 enum {
     CL_STANDARD_MEM_FLAGS = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY |

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "proto/cl/build.h"
 #include "replay/cl/replay.h"
+#include "shader/cl/build.h"
 
 static const char *text_arg(struct invocation *invocation, const struct payload *payload)
 {

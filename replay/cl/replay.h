@@ -3,7 +3,7 @@
 #pragma once
 
 #include "generated/cl.pb-c.h"
-#include "proto/cl/pending.h"
+#include "model/cl/pending.h"
 #include "replay/cl/areas.h"
 #include "replay/cl/driver.h"
 #include "replay/cl/policy.h"

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "check/cl/geometry.h"
+#include "model/cl/geometry.h"
 #include "replay/cl/replay.h"
 
 static bool is_svm_copy_side(const struct cl_replay *cl, const struct call *call, enum arg_key key)

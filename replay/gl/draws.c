@@ -1,6 +1,6 @@
 #include "replay/gl/draws.h"
 
-#include "proto/gl/arrays.h"
+#include "driver/gl/arrays.h"
 
 void replay_gl_prepare_pointer(struct context *context, struct invocation *invocation)
 {

@@ -1,6 +1,6 @@
 #include "replay/gl/policy.h"
 
-#include "check/gl/state.h"
+#include "model/gl/state.h"
 #include "proto/gl/roles.h"
 #include "proto/note.h"
 

@@ -1,10 +1,10 @@
 /* What it takes to repeat OpenGL calls elsewhere, for a replay and an exported program alike. */
 #pragma once
 
+#include "base/memory.h"
 #include "generated/gl.pb-c.h"
 #include "proto/call.h"
 #include "proto/gl/khronos.h"
-#include "proto/memory.h"
 
 /* Whether the call is made again as it stands. Those of EGL and GLX never are. */
 bool gl_call_is_repeated(const struct call *call, struct arena *arena);

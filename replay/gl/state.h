@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "proto/gl/driver.h"
+#include "driver/gl/driver.h"
 #include "proto/gl/roles.h"
 #include "replay/backend.h"
 #include "replay/gl/policy.h"

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "replay/gl/fill.h"
+#include "replay/gl/probes/fill.h"
 
 enum { MAX_CONFIGS = 1024 };
 

@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "replay/gl/buffers.h"
-#include "replay/gl/fill.h"
+#include "replay/gl/probes/fill.h"
 
 static void leave_out(struct window *window)
 {

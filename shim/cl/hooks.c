@@ -1,6 +1,6 @@
 #include "shim/cl/hooks.h"
 
-#include "shim/settings.h"
+#include "shim/session/settings.h"
 
 static void prepare(struct frame *frame)
 {

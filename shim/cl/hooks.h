@@ -4,7 +4,7 @@
 
 #include <CL/cl.h>
 
-#include "shim/lookup.h"
+#include "shim/hook/lookup.h"
 #include "shim/recorder.h"
 
 static inline int cl_arg_index(const struct frame *frame, enum arg_key key)

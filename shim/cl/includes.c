@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "generated/cl.pb-c.h"
-#include "proto/cl/text.h"
+#include "shader/cl/includes.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 

@@ -1,10 +1,10 @@
 /* Keeps a trace able to build its programs elsewhere: included files, and where binaries came from.
  */
+#include "base/hash.h"
 #include "generated/cl.pb-c.h"
-#include "proto/hash.h"
 #include "shim/cl/hooks.h"
 #include "shim/cl/includes.h"
-#include "shim/settings.h"
+#include "shim/session/settings.h"
 
 /* From the hash of a binary to the number of the call that gave it out. Under the recorder's lock.
  */

@@ -1,8 +1,8 @@
 /* Watches the memory that the host and the driver share: mappings, host pointers and SVM. */
-#include "proto/cl/pending.h"
+#include "model/cl/pending.h"
 #include "shim/cl/hooks.h"
-#include "shim/guard.h"
-#include "shim/watch.h"
+#include "shim/memory/deep/guard.h"
+#include "shim/memory/watch.h"
 
 /* Storage that lives in host memory. Outside a mapping only fine-grained SVM may be touched, but a
  * program that does it anyway must replay as it ran. */

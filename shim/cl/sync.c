@@ -1,5 +1,5 @@
 /* GPUSYNC_SYNC for OpenCL. */
-#include "proto/cl/forcing.h"
+#include "driver/cl/forcing.h"
 #include "shim/cl/hooks.h"
 #include "shim/live.h"
 

@@ -1,5 +1,5 @@
 /* GPUSYNC_TIMES for OpenCL: every queue profiles, and every command gets an event. */
-#include "proto/cl/pending.h"
+#include "model/cl/pending.h"
 #include "shim/cl/hooks.h"
 
 /* Between waits, events are polled once there are this many more than twice those left before. */

@@ -1,9 +1,9 @@
 /* Records what commands take from host memory, and what they put there once the program knows. */
-#include "proto/cl/pending.h"
+#include "model/cl/pending.h"
 
-#include "proto/hash.h"
+#include "base/hash.h"
 #include "shim/cl/hooks.h"
-#include "shim/guard.h"
+#include "shim/memory/deep/guard.h"
 
 /* A source is hashed again at this many waits, so that the cost stays linear in its size. */
 enum { SOURCE_CHECKS = 4 };

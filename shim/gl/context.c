@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "proto/gl/roles.h"
-#include "shim/lookup.h"
+#include "shim/hook/lookup.h"
 
 _Thread_local struct context *current_context;
 

@@ -2,9 +2,9 @@
  * the recorder's lock, and after the recording has stopped. */
 #pragma once
 
-#include "proto/gl/driver.h"
+#include "driver/gl/driver.h"
 #include "shim/frame.h"
-#include "shim/lookup.h"
+#include "shim/hook/lookup.h"
 
 struct extent {
     uint32_t width;

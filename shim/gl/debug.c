@@ -1,6 +1,6 @@
 #include "shim/gl/debug.h"
 
-#include "shim/escape.h"
+#include "shim/hook/escape.h"
 #include "shim/recorder.h"
 
 struct delivery {

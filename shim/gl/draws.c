@@ -1,6 +1,6 @@
 #include "shim/gl/draws.h"
 
-#include "proto/gl/arrays.h"
+#include "driver/gl/arrays.h"
 #include "shim/recorder.h"
 
 void draws_follow_pointer(struct context *context, const struct call *call,

@@ -10,8 +10,8 @@
 #include "shim/gl/window_system.h"
 #include "shim/live.h"
 #include "shim/recorder.h"
-#include "shim/session.h"
-#include "shim/sites.h"
+#include "shim/session/session.h"
+#include "shim/session/sites.h"
 
 /* frame->state is the payload of a draw's vertices, or the undefined ranges of a call that maps. */
 

@@ -4,7 +4,7 @@
 #include "proto/gl/roles.h"
 #include "shim/gl/context.h"
 #include "shim/gl/mappings.h"
-#include "shim/settings.h"
+#include "shim/session/settings.h"
 
 /* For the functions that need more than context_invoke(), by canonical id. */
 extern void (*const gl_special_runs[FUNCTION_COUNT])(struct context *context, struct frame *frame);

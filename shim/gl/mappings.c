@@ -2,9 +2,9 @@
 
 #include "proto/gl/roles.h"
 #include "shim/gl/shadows.h"
-#include "shim/guard.h"
-#include "shim/tracker.h"
-#include "shim/watch.h"
+#include "shim/memory/deep/guard.h"
+#include "shim/memory/tracker.h"
+#include "shim/memory/watch.h"
 
 /* The `user` of a mapping that the host may write is its watch. */
 

@@ -1,7 +1,7 @@
 #include "shim/gl/programs.h"
 
 #include "shim/recorder.h"
-#include "shim/settings.h"
+#include "shim/session/settings.h"
 
 static void attach_outcome(struct context *context, struct frame *frame, const Pb__GlNote *note,
                            GLuint name)

@@ -1,9 +1,9 @@
 #include "shim/gl/shadows.h"
 
 #include "proto/gl/roles.h"
-#include "shim/module.h"
-#include "shim/session.h"
-#include "shim/tracker.h"
+#include "shim/hook/module.h"
+#include "shim/memory/tracker.h"
+#include "shim/session/session.h"
 
 enum trait {
     READS = 1 << 0,  /* the driver may need what the host has written */

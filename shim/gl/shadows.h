@@ -1,8 +1,8 @@
 /* Which mappings of OpenGL get a shadow, and which calls need what was written to one. */
 #pragma once
 
-#include "check/gl/state.h"
-#include "shim/shadow.h"
+#include "model/gl/state.h"
+#include "shim/memory/shadow.h"
 
 /* These are locked, and the first two are needed only if `shadows_exist`. */
 

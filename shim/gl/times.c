@@ -1,6 +1,6 @@
 #include "shim/gl/times.h"
 
-#include "shim/lookup.h"
+#include "shim/hook/lookup.h"
 #include "shim/recorder.h"
 
 /* Asking for a result flushes, so between waits it happens only this often. */

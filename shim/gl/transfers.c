@@ -1,6 +1,6 @@
 #include "shim/gl/transfers.h"
 
-#include "check/gl/textures.h"
+#include "model/gl/objects/textures.h"
 #include "shim/recorder.h"
 
 /* NULL unless the pixels are in the program's memory. */

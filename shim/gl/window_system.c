@@ -2,7 +2,7 @@
 
 #include "proto/gl/roles.h"
 #include "shim/gl/context.h"
-#include "shim/lookup.h"
+#include "shim/hook/lookup.h"
 #include "shim/recorder.h"
 
 /* After the others: X11 defines macros with everyday names. */

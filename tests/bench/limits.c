@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proto/hash.h"
+#include "base/hash.h"
 #include "proto/word.h"
-#include "shim/dirty_pages.h"
+#include "shim/memory/dirty_pages.h"
 #include "tests/workloads/workload.h"
 
 enum { ROUNDS = 32, RING_WORDS = 1 << 17, CALLS = 1 << 22 };

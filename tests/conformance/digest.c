@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/hash.h"
+#include "base/hash.h"
 #include "proto/reader.h"
 
 int main(int argc, char **argv)

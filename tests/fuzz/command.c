@@ -6,9 +6,9 @@
 #include <setjmp.h>
 #include <unistd.h>
 
-#include "check/analysis.h"
-#include "check/declarations.h"
+#include "model/analysis/analysis.h"
 #include "proto/reader.h"
+#include "shader/declarations.h"
 #include "tests/fuzz/fuzz.h"
 
 char fuzz_complaint[256];

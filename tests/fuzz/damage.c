@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "cli/command.h"
-#include "proto/format.h"
-#include "proto/hash.h"
+#include "proto/file/format.h"
 #include "proto/reader.h"
 #include "tests/fuzz/fuzz.h"
 

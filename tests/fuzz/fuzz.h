@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "proto/array.h"
+#include "base/array.h"
 
 struct fuzz_target {
     const char *name;

@@ -4,7 +4,7 @@
 #include <protobuf-c/protobuf-c.h>
 #include <stdint.h>
 
-#include "proto/array.h"
+#include "base/array.h"
 
 void random_seed(uint64_t seed);
 uint64_t random_word(void);

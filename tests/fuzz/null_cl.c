@@ -2,8 +2,8 @@
  * are freed with its last reference. */
 #include <CL/cl.h>
 
-#include "proto/array.h"
-#include "proto/map.h"
+#include "base/array.h"
+#include "base/map.h"
 #include "tests/fuzz/null_driver.h"
 
 enum { ALIGNMENT_BITS = 1024, MAX_SIDE = 1 << 14 };

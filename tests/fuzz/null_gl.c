@@ -2,8 +2,8 @@
  * objects. */
 #include <string.h>
 
-#include "proto/array.h"
-#include "proto/map.h"
+#include "base/array.h"
+#include "base/map.h"
 #include "tests/fuzz/null_gl_sizes.h"
 
 enum { ATTRIBUTES = 4, MAX_VERTICES = 1 << 16 };

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 enum { MAX_SIDE = 1 << 14 };
 

@@ -4,18 +4,18 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-#include "check/declarations.h"
-#include "check/disguise.h"
-#include "check/frontend/kernels.h"
-#include "check/frontend/spirv.h"
-#include "check/layout/layout.h"
-#include "proto/cl/build.h"
-#include "proto/cl/text.h"
-#include "proto/runs.h"
-#include "proto/text.h"
-#include "replay/triage/traits.h"
+#include "base/text.h"
+#include "proto/file/runs.h"
+#include "shader/cl/build.h"
+#include "shader/cl/includes.h"
+#include "shader/cl/kernels.h"
+#include "shader/declarations.h"
+#include "shader/layout/layout.h"
+#include "shader/spirv/uses.h"
 #include "shim/cl/includes.h"
 #include "tests/fuzz/mutate.h"
+#include "triage/verdict/traits.h"
+#include "viewer/redact.h"
 
 /* Cuts the first line off the text, and returns it. */
 static char *take_line(char **text)

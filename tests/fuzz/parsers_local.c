@@ -3,13 +3,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "check/channel.h"
 #include "check/suppressions.h"
 #include "cli/command.h"
-#include "replay/configuration.h"
-#include "replay/launcher.h"
-#include "replay/triage/oclgrind.h"
+#include "model/analysis/channel.h"
+#include "replay/runner/configuration.h"
+#include "replay/runner/launcher.h"
 #include "tests/fuzz/parsers.h"
+#include "triage/verdict/oclgrind.h"
 #include "viewer/walk.h"
 
 #define INPUT "parsed"

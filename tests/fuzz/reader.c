@@ -1,9 +1,9 @@
 /* The reader's inputs are whole files. A change goes inside a chunk, which is then sealed again. */
 #include "proto/reader.h"
 
+#include "base/hash.h"
 #include "cli/command.h"
-#include "proto/chunk.h"
-#include "proto/hash.h"
+#include "proto/file/chunk.h"
 #include "proto/message.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/mutate.h"

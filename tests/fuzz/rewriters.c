@@ -1,11 +1,11 @@
 /* What diff, triage, reduce and report do with a trace between their replays. */
 #include "cli/command.h"
-#include "replay/reduce/draft.h"
-#include "replay/reduce/slice.h"
-#include "replay/reduce/validity.h"
-#include "replay/report/disguised_copy.h"
-#include "replay/triage/flow.h"
 #include "tests/fuzz/script.h"
+#include "triage/reduce/draft.h"
+#include "triage/reduce/slice.h"
+#include "triage/reduce/validity.h"
+#include "triage/ticket/redacted_copy.h"
+#include "triage/verdict/flow.h"
 
 static void follow_flow(struct trace *trace, struct checker *checker, uint64_t choice)
 {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "proto/hash.h"
-#include "proto/map.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "proto/writer.h"
 #include "tests/fuzz/mutate.h"
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/folder.h"
+#include "base/directory.h"
 
 static const struct fuzz_target targets[] = {
     {"reader", fuzz_reader, mutate_trace_file, NULL},

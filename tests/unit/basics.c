@@ -6,13 +6,13 @@
 
 #include <cmocka.h>
 
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/region.h"
 #include "proto/call.h"
 #include "proto/constant.h"
-#include "proto/map.h"
-#include "proto/memory.h"
-#include "proto/region.h"
 #include "proto/sync.h"
-#include "replay/diff/tolerance.h"
+#include "replay/compare/tolerance.h"
 
 static void a_map_agrees_with_an_array(void **state)
 {

@@ -9,11 +9,11 @@
 #include <lz4.h>
 #include <math.h>
 
-#include "proto/chunk.h"
-#include "proto/cpu.h"
-#include "proto/hash.h"
-#include "proto/planes.h"
-#include "proto/runs.h"
+#include "base/arch/cpu.h"
+#include "base/hash.h"
+#include "proto/file/chunk.h"
+#include "proto/file/planes.h"
+#include "proto/file/runs.h"
 
 enum { LONGEST = 9001 };
 

@@ -6,8 +6,8 @@
 #include <cmocka.h>
 #include <unistd.h>
 
-#include "proto/cl/build.h"
-#include "proto/cl/pending.h"
+#include "model/cl/pending.h"
+#include "shader/cl/build.h"
 
 static struct arena arena;
 

@@ -1,5 +1,5 @@
 /* What real drivers cannot be made to show on demand: calls that overlap, and hostile traces. */
-#include "check/cl/geometry.h"
+#include "model/cl/geometry.h"
 #include "tests/unit/cl_script.h"
 
 enum { SIZE = 256, HOST = 0x7000000 };

@@ -2,7 +2,7 @@
  * bounded by the clocks and records that it walks, so those are counted instead of time. */
 #include <malloc.h>
 
-#include "check/cl/state.h"
+#include "model/cl/state.h"
 #include "tests/unit/cl_script.h"
 
 enum { ROUNDS = 1000000, BUFFERS = 10000, BUFFER_SIZE = 1 << 30, HOST = 0x7000000 };

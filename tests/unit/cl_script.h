@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "check/checker.h"
-#include "check/cl/model.h"
+#include "model/cl/model.h"
 
 /* Its kernels do just what their qualifiers allow, but for `update`, which also reads. */
 static const char script_source[] = "kernel void copy(global int *to, global const int *from) {}\n"

@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "check/disguise.h"
+#include "viewer/redact.h"
 
 /* The second is NULL if the first must stay. */
 typedef const char *const example[2];

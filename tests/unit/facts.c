@@ -11,11 +11,11 @@
 
 #include <cmocka.h>
 
-#include "check/declarations.h"
-#include "check/frontend/clang.h"
-#include "check/frontend/glsl.h"
-#include "check/frontend/spirv.h"
-#include "proto/memory.h"
+#include "base/memory.h"
+#include "shader/cl/clang.h"
+#include "shader/declarations.h"
+#include "shader/gl/glsl.h"
+#include "shader/spirv/uses.h"
 
 typedef Pb__SourceFacts *reader(const Pb__Source *source);
 

@@ -1,8 +1,8 @@
 /* The OpenGL model stays small on long runs, and safe on calls that make no sense. */
 #include <malloc.h>
 
-#include "check/gl/history.h"
-#include "check/gl/step.h"
+#include "model/gl/history.h"
+#include "model/gl/step.h"
 #include "tests/unit/gl_script.h"
 
 enum { BUFFERS = 10000, UPDATE = 1, CHURNED = 3, HUGE_BUFFER = BUFFERS + 1, MAPPED = BUFFERS + 2 };

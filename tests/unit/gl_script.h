@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "check/checker.h"
-#include "check/gl/model.h"
+#include "model/gl/model.h"
 
 struct script {
     struct checker *checker;

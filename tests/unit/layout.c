@@ -5,8 +5,8 @@
 #include <CL/cl.h>
 #include <cmocka.h>
 
-#include "check/layout/layout.h"
 #include "proto/gl/formats.h"
+#include "shader/layout/layout.h"
 
 static void assert_element(const struct layout *layout, uint64_t offset, const char *name,
                            const char *type)

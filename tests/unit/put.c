@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "viewer/export.h"
+#include "viewer/contents/export.h"
 #include "viewer/json.h"
 
 static const char *as_string(text_buffer *text)

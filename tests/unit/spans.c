@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "check/gl/spans.h"
+#include "model/spans.h"
 
 enum { SIZE = 40000, ROUNDS = 60000 };
 

@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/array.h"
-#include "proto/format.h"
+#include "base/array.h"
+#include "proto/file/format.h"
 #include "proto/reader.h"
 #include "proto/writer.h"
 

@@ -1,4 +1,4 @@
-#include "replay/triage/traits.h"
+#include "triage/verdict/traits.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "proto/memory.h"
+#include "base/memory.h"
 
 #define OWN "uint i = gl_GlobalInvocationID.x; "
 

@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shim/dirty_pages.h"
-#include "shim/settings.h"
-#include "shim/watch.h"
+#include "shim/memory/dirty_pages.h"
+#include "shim/memory/watch.h"
+#include "shim/session/settings.h"
 
 #define PAGE ((size_t)4096)
 #define MIB ((size_t)1 << 20)

@@ -2,7 +2,7 @@
 #include <libdeflate.h>
 #include <sys/param.h>
 
-#include "proto/hash.h"
+#include "base/hash.h"
 #include "viewer/json.h"
 #include "viewer/page/parts.h"
 

@@ -1,13 +1,13 @@
 /* The page's list of calls, its timeline and its sources. */
 #include <inttypes.h>
 
-#include "proto/hash.h"
-#include "viewer/call_text.h"
+#include "base/hash.h"
+#include "viewer/contents/sources.h"
+#include "viewer/contents/values.h"
 #include "viewer/json.h"
 #include "viewer/marks.h"
 #include "viewer/page/parts.h"
-#include "viewer/sources.h"
-#include "viewer/values.h"
+#include "viewer/text/call_text.h"
 
 enum {
     BLOCK_CALLS = 2048,

@@ -2,7 +2,7 @@
 
 #include "viewer/json.h"
 #include "viewer/page/parts.h"
-#include "viewer/summary.h"
+#include "viewer/text/summary.h"
 
 enum { MAX_FINDINGS = 200 };
 

@@ -1,8 +1,8 @@
 /* How the files that write the page share the work. types.d.ts describes what they produce. */
 #pragma once
 
-#include "check/disguise.h"
 #include "viewer/page.h"
+#include "viewer/redact.h"
 #include "viewer/walk.h"
 
 /* Compressed bytes. Base64 adds a third, which keeps a page under 10 MB. Contents get what the

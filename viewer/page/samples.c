@@ -3,10 +3,10 @@
  */
 #include <inttypes.h>
 
-#include "proto/hash.h"
+#include "base/hash.h"
+#include "viewer/contents/sheet.h"
 #include "viewer/json.h"
 #include "viewer/page/parts.h"
-#include "viewer/sheet.h"
 
 enum {
     MAX_EARLY = 300, /* after these, only the latest of each store, and those that matter */

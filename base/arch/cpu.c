@@ -1,0 +1,3 @@
+#include "base/arch/cpu.h"
+
+bool cpu_avoids_avx2;

@@ -1,0 +1,63 @@
+#include "base/thread.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+enum { MAX_HELPERS = 7 }; /* more would only wait for memory */
+
+static bool create(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    bool started = pthread_create(thread, NULL, body, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return started;
+}
+
+bool thread_start(void *(*body)(void *), void *argument, const char *name)
+{
+    pthread_t thread;
+    if (!create(&thread, body, argument))
+        return false;
+    pthread_setname_np(thread, name);
+    pthread_detach(thread);
+    return true;
+}
+
+struct spread {
+    void (*part)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+};
+
+static void *take_parts(void *argument)
+{
+    struct spread *spread = argument;
+    for (size_t index; (index = spread->next++) < spread->count;)
+        spread->part(spread->context, index);
+    return NULL;
+}
+
+void thread_spread(void (*part)(void *context, size_t index), void *context, size_t count)
+{
+    struct spread spread = {part, context, count, 0};
+    cpu_set_t cores;
+    size_t wanted =
+        count > 1 && sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    pthread_t helpers[MAX_HELPERS];
+    size_t started = 0;
+    while (started < MAX_HELPERS && started + 1 < wanted && started + 1 < count &&
+           create(&helpers[started], take_parts, &spread))
+        started++;
+    take_parts(&spread);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+}

@@ -1,8 +1,0 @@
-/* What OpenCL C kernels do, from clang, which is a separate and optional program. */
-#pragma once
-
-#include "check/facts.h"
-
-/* NULL if there is no clang, or it cannot compile the source in time. It forks, so the process must
- * have one thread. */
-Pb__SourceFacts *clang_facts(const Pb__Source *source);

@@ -1,0 +1,167 @@
+#include "cli/options/probes.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/options/input.h"
+#include "model/inventory.h"
+
+enum {
+    OPTION_ULP = 0x200,
+    OPTION_ABSOLUTE,
+    OPTION_RELATIVE,
+    OPTION_EXACT,
+    OPTION_STOP,
+    OPTION_CAPTURE,
+    OPTION_OBJECT,
+    OPTION_LEVEL,
+    OPTION_GUARD,
+    OPTION_POISON,
+};
+
+static double parse_bound(const char *option, const char *text)
+{
+    char *end;
+    double bound = strtod(text, &end);
+    if (end == text || *end || !isfinite(bound) || bound < 0)
+        refuse("%s takes a number that is not negative, such as 1e-5, not \"%s\"", option, text);
+    return bound;
+}
+
+static error_t parse_tolerance(int key, char *arg, struct argp_state *state)
+{
+    struct tolerance *tolerance = state->input;
+    switch (key) {
+    case OPTION_ULP:
+        tolerance->has_ulps = true;
+        tolerance->ulps = parse_number("--ulp", arg, 0, INT64_MAX);
+        return 0;
+    case OPTION_ABSOLUTE:
+        tolerance->absolute = parse_bound("--abs", arg);
+        return 0;
+    case OPTION_RELATIVE:
+        tolerance->relative = parse_bound("--rel", arg);
+        return 0;
+    case OPTION_EXACT:
+        tolerance->exact = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (tolerance->exact && (tolerance->has_ulps || tolerance->absolute || tolerance->relative))
+            refuse("--exact allows no tolerance; leave out either it or --ulp, --abs and --rel");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option tolerance_options[] = {
+    {.doc = "Two floats agree if any of these allows it:", .group = 2},
+    {"ulp", OPTION_ULP, "N", .doc = "They are at most N floats apart; by default 32"},
+    {"abs", OPTION_ABSOLUTE, "X", .doc = "They differ by at most X"},
+    {"rel", OPTION_RELATIVE, "X", .doc = "They differ by at most X times the larger"},
+    {"exact", OPTION_EXACT, .doc = "Only if their bits are the same"},
+    {0},
+};
+
+const struct argp tolerance_argp = {.options = tolerance_options, .parser = parse_tolerance};
+
+static void parse_calls(char *text, struct capture_plan *plan)
+{
+    char *last = text;
+    const char *first = strsep(&last, "-");
+    plan->first_call = parse_number("--capture", first, 1, INT64_MAX);
+    plan->last_call = parse_number("--capture", last ? last : first, plan->first_call, INT64_MAX);
+}
+
+static error_t parse_probe(int key, char *arg, struct argp_state *state)
+{
+    struct probe_arguments *arguments = state->input;
+    struct probes *probes = &arguments->probes;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &probes->tolerance;
+        return 0;
+    case OPTION_STOP:
+        probes->last_call = parse_number("--stop", arg, 1, INT64_MAX);
+        return 0;
+    case OPTION_CAPTURE:
+        parse_calls(arg, &probes->capture);
+        return 0;
+    case OPTION_OBJECT:
+        arguments->object = arg;
+        return 0;
+    case OPTION_LEVEL:
+        probes->capture.level = parse_number("--level", arg, 0, GL_MODEL_LEVELS - 1);
+        return 0;
+    case OPTION_GUARD:
+        probes->guard = true;
+        return 0;
+    case OPTION_POISON:
+        probes->poison = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option probe_options[] = {
+    {.doc = "Looking closer:", .group = 1},
+    {"stop", OPTION_STOP, "CALL", .doc = "Stop after this call, once its work is done"},
+    {"capture", OPTION_CAPTURE, "CALL[-LAST]",
+     .doc = "After these calls, wait, and add what they may write to the output"},
+    {"object", OPTION_OBJECT, "NAME", .doc = "Capture this instead, as in `buffer 3' or a label"},
+    {"level", OPTION_LEVEL, "N", .doc = "That texture's level; by default 0"},
+    {"guard", OPTION_GUARD, .doc = "Pad buffers, and name each call that writes out of bounds"},
+    {"poison", OPTION_POISON, .doc = "Name the results that depend on storage that nothing wrote"},
+    {0},
+};
+
+const struct argp probes_argp = {
+    probe_options, parse_probe,
+    .children = (const struct argp_child[]){{.argp = &tolerance_argp, .group = 2}, {0}}};
+
+static bool is_named(const struct store *store, const char *name)
+{
+    char *plain = store_name(&(struct store){.noun = store->noun, .number = store->number});
+    bool matches = strcmp(plain, name) == 0 || (store->label && strcmp(store->label, name) == 0);
+    free(plain);
+    return matches;
+}
+
+/* Names are reused, so it is the last to have this one by the given call. */
+static uint64_t find_store(struct trace *trace, const char *name, uint64_t last_call)
+{
+    struct inventory *inventory = inventory_create(NULL);
+    for (struct call *call; (call = trace_next(trace)) && call->number <= last_call;)
+        inventory_step(inventory, call);
+    uint64_t id = 0;
+    const struct item *item;
+    for (size_t i = 0; (item = inventory_item(inventory, i)); i++)
+        id = is_named(&item->store, name) ? item->store.id : id;
+    inventory_destroy(inventory);
+    if (!id)
+        refuse("nothing called \"%s\" is used by call %" PRIu64 "; give a label, or a kind and a "
+               "number, as in \"buffer 3\"",
+               name, last_call);
+    return id;
+}
+
+struct probes resolve_probes(const struct probe_arguments *arguments, const char *path)
+{
+    struct probes probes = arguments->probes;
+    struct capture_plan *capture = &probes.capture;
+    if ((arguments->object && !capture->last_call) || (capture->level && !arguments->object))
+        refuse("--level needs --object, and --object needs --capture CALL");
+    if (probes.last_call && capture->first_call > probes.last_call)
+        refuse("--capture comes after --stop; give it an earlier call");
+    if (!probes.last_call && !capture->last_call)
+        return probes;
+    struct trace *trace = input_open(path);
+    uint64_t calls = trace_summary(trace)->calls;
+    if (probes.last_call > calls || capture->first_call > calls)
+        refuse("%s has only %" PRIu64 " calls; `gpusync dump` lists them", path, calls);
+    if (arguments->object)
+        capture->store = find_store(trace, arguments->object, capture->last_call);
+    trace_close(trace);
+    return probes;
+}

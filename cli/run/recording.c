@@ -1,0 +1,269 @@
+#include "cli/run/recording.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/directory.h"
+#include "cli/run/caches.h"
+#include "model/location/lines.h"
+#include "proto/file/trace_file.h"
+#include "proto/reader.h"
+
+#define SHIM_NAME "libgpusync.so"
+
+static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
+static char *folder_of(const char *path)
+{
+    size_t length = basename(path) - path;
+    return memory_copy(path, length);
+}
+
+/* Takes over `value`. */
+static void set_variable(const char *name, char *value)
+{
+    setenv(name, value, true);
+    free(value);
+}
+
+/* Puts `first` before what the variable, a list with colons, already holds. */
+static void prepend_variable(const char *name, const char *first)
+{
+    const char *rest = getenv(name);
+    set_variable(name, memory_printf(rest && *rest ? "%s:%s" : "%s", first, rest));
+}
+
+char *preload_without_shim(void)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    char *copy = memory_printf("%s", preload ? preload : "");
+    char *kept = memory_zeroed(strlen(copy) + 2);
+    char *end = kept;
+    for (char *rest = copy; rest;) {
+        const char *library = strsep(&rest, ": ");
+        if (*library && strncmp(basename(library), SHIM_NAME, strlen(SHIM_NAME)) != 0)
+            end = stpcpy(stpcpy(end, " "), library);
+    }
+    free(copy);
+    return kept;
+}
+
+static char *find_shim(void)
+{
+    static const char *const places[] = {SHIM_NAME, "../lib/" SHIM_NAME, "../lib64/" SHIM_NAME};
+    char *shim = NULL;
+    for (size_t i = 0; i < LENGTH_OF(places) && !shim; i++) {
+        char *path = path_beside_program(places[i]);
+        shim = realpath(path, NULL);
+        free(path);
+    }
+    return shim;
+}
+
+static char *preload_shim(void)
+{
+    char *shim = find_shim();
+    if (!shim)
+        return memory_printf("cannot find " SHIM_NAME "; put it beside gpusync or in ../lib");
+    char *error = NULL;
+    char *folder = folder_of(shim);
+    char *others = preload_without_shim();
+    if (strchr(shim, ':')) {
+        error = memory_printf("%s cannot be preloaded; move it to a path without a colon", shim);
+    } else if (strchr(shim, ' ')) {
+        /* LD_PRELOAD splits at spaces, and the search path does not. */
+        prepend_variable("LD_LIBRARY_PATH", folder);
+        set_variable("LD_PRELOAD", memory_printf("%s%s", basename(shim), others));
+    } else {
+        set_variable("LD_PRELOAD", memory_printf("%s%s", shim, others));
+    }
+    /* AddressSanitizer refuses to start unless it is the first library. */
+    prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    free(others);
+    free(folder);
+    free(shim);
+    return error;
+}
+
+static void apply_settings(const struct recording_options *options)
+{
+    setenv("GPUSYNC_CHECK", options->check ? options->check : "1", options->check != NULL);
+    if (options->sync)
+        setenv("GPUSYNC_SYNC", options->sync, true);
+    if (options->sources)
+        setenv("GPUSYNC_SOURCES", "1", true);
+    if (options->times)
+        setenv("GPUSYNC_TIMES", "1", true);
+}
+
+/* Returns the run's mark, or 0 with errno set. The paths are absolute, as the program may move. */
+static uint64_t announce_run(const char *output)
+{
+    uint64_t run;
+    char *here = getrandom(&run, sizeof run, 0) == sizeof run ? getcwd(NULL, 0) : NULL;
+    if (!here)
+        return 0;
+    run |= 1;
+    set_variable("GPUSYNC_RUN", memory_printf("%016" PRIx64 ":%s", run, here));
+    if (!output)
+        unsetenv("GPUSYNC_TRACE");
+    else if (*output == '/')
+        setenv("GPUSYNC_TRACE", output, true);
+    else
+        set_variable("GPUSYNC_TRACE", memory_printf("%s/%s", here, output));
+    free(here);
+    return run;
+}
+
+/* Finding this out after a long run would waste the run. */
+static char *check_output(const char *output, const char *folder)
+{
+    struct stat status;
+    if (output && (!*basename(output) || (stat(output, &status) == 0 && !S_ISREG(status.st_mode))))
+        return memory_printf("\"%s\" is not a plain file; give -o a file's name", output);
+    if (output && !trace_file_may_replace(output))
+        return memory_printf("%s exists and is not a trace; give -o another name", output);
+    if (access(*folder ? folder : ".", W_OK | X_OK) != 0)
+        return memory_printf("cannot write a trace in %s: %s; name another place with -o",
+                             *folder ? folder : "this folder", strerror(errno));
+    return NULL;
+}
+
+static int spawn(const struct recording_options *options, const sigset_t *mask, pid_t *program)
+{
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, mask);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    if (options->output_to_stderr)
+        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    int error = posix_spawnp(program, options->command[0], &actions, &attributes, options->command,
+                             environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
+/* Returns 0 or an errno. */
+static int run_program(const struct recording_options *options, int *wait_status)
+{
+    sigset_t signals;
+    sigset_t before;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < LENGTH_OF(forwarded_signals); i++)
+        sigaddset(&signals, forwarded_signals[i]);
+    sigaddset(&signals, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+
+    pid_t program;
+    int error = spawn(options, &before, &program);
+    while (!error && waitpid(program, wait_status, WNOHANG) == 0) {
+        siginfo_t info;
+        int number = sigwaitinfo(&signals, &info);
+        /* The terminal signals the program by itself, and a second Ctrl-C often means more. */
+        bool from_terminal = number > 0 && info.si_code == SI_KERNEL && number != SIGHUP;
+        if (number > 0 && number != SIGCHLD && !from_terminal && info.si_pid != program)
+            kill(program, number);
+    }
+    /* What ended the program must not end its summary. */
+    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static bool may_be_trace(const char *name, const char *output)
+{
+    if (output)
+        return strncmp(name, basename(output), strcspn(basename(output), ".")) == 0;
+    const char *extension = strrchr(name, '.');
+    return extension && strcmp(extension, TRACE_EXTENSION) == 0;
+}
+
+static path_list find_traces(const char *folder, const char *output, uint64_t run)
+{
+    path_list traces = {0};
+    struct dirent **entries = NULL;
+    int count = scandir(*folder ? folder : ".", &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        char *path = memory_printf("%s%s", folder, entries[i]->d_name);
+        struct stat status;
+        if (may_be_trace(entries[i]->d_name, output) && lstat(path, &status) == 0 &&
+            S_ISREG(status.st_mode) && trace_run_of(path) == run)
+            ARRAY_PUSH(&traces, path);
+        else
+            free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return traces;
+}
+
+char *recording_run(const struct recording_options *options, struct recording *recording)
+{
+    *recording = (struct recording){0};
+    const char *output = options->output;
+    const char *inherited = getenv("GPUSYNC_TRACE");
+    char *copy = NULL;
+    if (!output && inherited && *inherited && strcmp(inherited, "off") != 0)
+        output = copy = memory_printf("%s", inherited);
+    char *folder = folder_of(output ? output : "");
+
+    char *error = check_output(output, folder);
+    if (error || (error = preload_shim()))
+        goto done;
+    apply_settings(options);
+    char *cache_view = caches_turn_off(options->command);
+    uint64_t run = announce_run(output);
+    int failure = run ? run_program(options, &recording->wait_status) : errno;
+    folder_remove(cache_view);
+    const char *program = options->command[0];
+    if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
+        error = memory_printf("%s is not on PATH; for the one here, write ./%s", program, program);
+    else if (failure)
+        error =
+            memory_printf("cannot run %s: %s; check its name and path", program, strerror(failure));
+    else
+        recording->traces = find_traces(folder, output, run);
+done:
+    free(folder);
+    free(copy);
+    return error;
+}
+
+void recording_free(struct recording *recording)
+{
+    ARRAY_FOREACH (path, &recording->traces)
+        free(*path);
+    ARRAY_FREE(&recording->traces);
+}
+
+int recording_seal(const char *path)
+{
+    char *error;
+    struct trace *trace = trace_open(path, &error);
+    if (!trace) {
+        free(error);
+        return EINVAL;
+    }
+    int failure = 0;
+    const struct trace_summary *summary = trace_summary(trace);
+    if (summary->ending != TRACE_RECORDING && !trace_damage(trace)) {
+        struct lines *lines = lines_open(summary->facts);
+        failure = trace_seal(trace, path, lines_missing_facts(lines));
+        lines_close(lines);
+    }
+    trace_close(trace);
+    return failure;
+}

@@ -1,0 +1,37 @@
+/* Runs a program under the shim, and finds the traces that it left. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+typedef ARRAY(char *) path_list;
+
+/* A NULL string leaves the matter to the environment. */
+struct recording_options {
+    char **command; /* ends with NULL */
+    const char *output;
+    const char *check;
+    const char *sync;
+    bool sources;
+    bool times;
+    bool output_to_stderr; /* the program's stdout */
+};
+
+struct recording {
+    int wait_status;
+    path_list traces; /* by name */
+};
+
+/* Changes this process's environment. Signals go to the program until it ends. If it cannot start,
+ * returns one line that says what to do, which the caller frees. */
+char *recording_run(const struct recording_options *options, struct recording *recording);
+
+void recording_free(struct recording *recording);
+
+/* Adds this machine's knowledge of source lines to a finished trace. Returns 0 or an errno. */
+int recording_seal(const char *path);
+
+/* LD_PRELOAD without any copy of the shim, with a space before each entry. The caller frees it. */
+char *preload_without_shim(void);

@@ -1,0 +1,199 @@
+#include "model/access.h"
+
+#include <inttypes.h>
+
+#include "model/cl/geometry.h"
+#include "model/cl/state.h"
+#include "model/gl/objects/executable.h"
+#include "model/gl/objects/objects.h"
+#include "model/gl/objects/textures.h"
+
+enum api store_api(const struct store *store)
+{
+    return store->id & CL_IDENTITY ? API_CL : API_GL;
+}
+
+char *store_name(const struct store *store)
+{
+    if (store->label)
+        return memory_printf("%s %" PRIu64 " \"%s\"", store->noun, store->number, store->label);
+    return memory_printf("%s %" PRIu64, store->noun, store->number);
+}
+
+static void describe_texture(struct store *store, const struct gl_access *access,
+                             const struct call *call)
+{
+    const struct gl_texture *texture = (const struct gl_texture *)access->object;
+    store->level = (uint32_t)__builtin_ctz(access->levels);
+    struct gl_level level = gl_texture_level(texture, store->level - texture->first_level);
+    /* The model does not know yet what the call defines. */
+    if (access->flags & GL_ACCESS_DISCARDS && call_has(call, ARG_internalformat)) {
+        struct gl_box box = gl_call_box(call, texture);
+        uint32_t depth = texture->target == GL_TEXTURE_CUBE_MAP ? 6 : box.depth;
+        level = (struct gl_level){box.width, box.height, depth, call_arg(call, ARG_internalformat)};
+    }
+    struct image *image = &store->image;
+    *image = image_of_gl_format(level.format);
+    image->width = level.width;
+    image->height = level.height;
+    image->depth = level.depth;
+    uint64_t row = image_pixel_size(image) * level.width;
+    uint64_t slice = row * level.height;
+    store->region =
+        (struct region){texture->first_layer * slice, row, level.height, level.depth, row, slice};
+}
+
+static struct store store_of_gl_access(const struct gl_access *access, const struct call *call)
+{
+    /* A buffer texture goes by the name of its buffer. */
+    const struct gl_object *object = access->buffer ? &access->buffer->object : access->object;
+    struct store store = {
+        .id = gl_store_id(access->storage, object),
+        .storage = access->storage->id,
+        .noun = gl_kind_name(object->kind),
+        .number = object->name,
+        .label = object->label,
+    };
+    if (!access->buffer)
+        describe_texture(&store, access, call);
+    else if (access->flags & GL_ACCESS_DISCARDS && call_has(call, ARG_data))
+        store.region = region_linear(call_arg(call, ARG_size));
+    else
+        store.region = region_linear(access->buffer->size);
+    return store;
+}
+
+/* Whatever is drawn has been interpolated, and a mipmap filtered. */
+static bool is_inexact(const struct gl_access *access)
+{
+    if (!access->resource)
+        return access->path == GL_PATH_FRAMEBUFFER || access->path == GL_PATH_FEEDBACK ||
+               access->path == GL_PATH_MIPMAP;
+    const Pb__SourceFacts *facts =
+        access->resource->executable->stages[__builtin_ctz(GL_COMPUTE_SHADER_BIT)].facts;
+    return !facts || !facts->exact;
+}
+
+static struct access from_gl(const struct gl_access *access, struct checker *checker,
+                             const struct call *call)
+{
+    static const char *const paths[GL_PATH_COUNT] = {
+        [GL_PATH_VERTEX] = "vertex data",        [GL_PATH_ELEMENT] = "indices",
+        [GL_PATH_UNIFORM] = "uniform block",     [GL_PATH_FETCH] = "sampler",
+        [GL_PATH_IMAGE] = "image unit",          [GL_PATH_COMMAND] = "commands",
+        [GL_PATH_PIXEL_BUFFER] = "pixel buffer", [GL_PATH_FRAMEBUFFER] = "attachment",
+        [GL_PATH_FEEDBACK] = "feedback",         [GL_PATH_COUNTER] = "atomic counter",
+        [GL_PATH_STORAGE] = "storage block",     [GL_PATH_QUERY] = "query result",
+    };
+    struct gl_resource *resource = access->resource;
+    unsigned flags = access->flags;
+    if (resource && checker)
+        flags &= gl_flags_of_uses(gl_resource_usage(resource, checker)->uses);
+    return (struct access){
+        .store = store_of_gl_access(access, call),
+        .mode = (flags & GL_ACCESS_READS ? ACCESS_READS : 0) |
+                (flags & GL_ACCESS_WRITES ? ACCESS_WRITES : 0) |
+                (flags & GL_ACCESS_WHOLE ? ACCESS_WHOLE : 0) |
+                (flags & GL_ACCESS_DISCARDS ? ACCESS_DISCARDS : 0) |
+                (flags & GL_ACCESS_MAPS ? ACCESS_MAPS : 0),
+        .range = access->range,
+        .levels = access->buffer ? 0 : access->levels,
+        .path = paths[access->path],
+        .binding = resource ? (int64_t)resource->binding : -1,
+        .name = resource ? resource->name : NULL,
+        .inexact = is_inexact(access),
+        .gl = access,
+    };
+}
+
+struct store store_of_cl_memory(const struct cl_memory *memory)
+{
+    struct store store = {
+        .id = memory->object.created.number | CL_IDENTITY,
+        .storage = memory->root->object.created.number | CL_IDENTITY,
+        .noun = cl_object_noun(&memory->object),
+        .number = memory->object.number,
+        .region = cl_memory_region(memory),
+    };
+    if (memory->kind == CL_KIND_IMAGE) {
+        const struct cl_image *image = &memory->image;
+        store.image = (struct image){API_CL,           image->channel_order, image->channel_type,
+                                     image->extent[0], image->extent[1],     image->extent[2]};
+        store.region = cl_image_region(image);
+        store.region.skip = memory->offset;
+    }
+    return store;
+}
+
+const Pb__Resource *kernel_argument_facts(struct model *model, struct checker *checker,
+                                          const struct call *call, uint32_t argument)
+{
+    const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
+    if (!kernel || !checker)
+        return NULL;
+    return cl_routine_facts(checker, kernel->routine, argument);
+}
+
+struct layout *kernel_argument_layout(const struct model *model, const struct call *call,
+                                      const Pb__Resource *facts)
+{
+    const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
+    char *type = memory_copy(facts->type, strcspn(facts->type, "*"));
+    struct layout *layout =
+        layout_of_type(facts->name, type, cl_program_source(kernel->routine->program));
+    free(type);
+    if (layout)
+        layout->origin =
+            layout_printf(layout, "argument %s of kernel %s", facts->name, kernel->routine->name);
+    return layout;
+}
+
+static struct access from_cl(const struct cl_access *access, struct model *model,
+                             struct checker *checker, const struct call *call)
+{
+    struct access neutral = {
+        .store = store_of_cl_memory(access->memory),
+        .mode = (access->mode & CL_ACCESS_READS ? ACCESS_READS : 0) |
+                (access->mode & CL_ACCESS_WRITES ? ACCESS_WRITES : 0),
+        .range = {access->stored.skip, region_extent(&access->stored)},
+        .binding = -1,
+        .cl = access,
+    };
+    enum cl_role role = model->cl->command.role;
+    if (role == CL_ROLE_MAP || role == CL_ROLE_UNMAP)
+        neutral.mode |= ACCESS_MAPS;
+    else if (role == CL_ROLE_TRANSFER && region_is_packed(&access->stored))
+        neutral.mode |= ACCESS_WHOLE;
+    if (access->argument == CL_NO_ARGUMENT)
+        return neutral;
+    neutral.path = "argument";
+    neutral.binding = access->argument;
+    const Pb__Resource *facts = kernel_argument_facts(model, checker, call, access->argument);
+    const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
+    neutral.inexact = !facts || !kernel->routine->facts->exact;
+    if (facts) {
+        /* A kernel does what it does, whatever the object's flags allow. */
+        neutral.name = facts->name;
+        neutral.mode = (facts->certain ? ~0U : neutral.mode) &
+                       ((facts->uses & (USE_READ | USE_ATOMIC) ? ACCESS_READS : 0) |
+                        (facts->uses & (USE_WRITE | USE_ATOMIC) ? ACCESS_WRITES : 0));
+    }
+    return neutral;
+}
+
+void accesses_collect(access_array *accesses, struct model *model, struct checker *checker,
+                      const struct call *call)
+{
+    accesses->count = 0;
+    if (call->inserted || (call->phase & CALL_RETURNS && call->error))
+        return;
+    if (call->function->api == API_CL) {
+        struct cl_accesses own = cl_model_accesses(model->cl, call);
+        for (size_t i = 0; i < own.count; i++)
+            ARRAY_PUSH(accesses, from_cl(&own.items[i], model, checker, call));
+    } else {
+        const gl_access_array *own = gl_model_accesses(model->gl, call);
+        ARRAY_FOREACH (access, own)
+            ARRAY_PUSH(accesses, from_gl(access, checker, call));
+    }
+}

@@ -1,0 +1,113 @@
+/* What a stream of OpenCL calls means: objects, the order of commands, and the rules on them.
+ * Whatever a query returns is the model's, and good until its next step. */
+#pragma once
+
+#include "model/cl/objects.h"
+
+struct checker;
+struct cl_model;
+
+/* See model/model.h. */
+struct cl_model *cl_model_create(struct checker *checker);
+void cl_model_destroy(struct cl_model *model);
+void cl_model_enter(struct cl_model *model, const struct call *call);
+void cl_model_return(struct cl_model *model, const struct call *call);
+void cl_model_finish(struct cl_model *model);
+
+/* Live only, every few seconds: warns of a wait that has stalled. */
+void cl_model_tick(struct cl_model *model);
+
+/* Objects, or NULL. One appears when the call that makes it returns, and goes when the call that
+ * releases it enters, unless another object holds it. The kinds followed are queues, memory
+ * objects, samplers, programs, kernels and events. */
+struct cl_object *cl_model_object(const struct cl_model *model, uint64_t handle);
+struct cl_queue *cl_model_queue(const struct cl_model *model, uint64_t handle);
+struct cl_memory *cl_model_memory(const struct cl_model *model, uint64_t handle);
+struct cl_kernel *cl_model_kernel(const struct cl_model *model, uint64_t handle);
+struct cl_program *cl_model_program(const struct cl_model *model, uint64_t handle);
+/* The allocation that holds this address. */
+struct cl_memory *cl_model_svm(const struct cl_model *model, uint64_t address);
+/* The memory object, sampler or queue whose handle a clSetKernelArg passes. */
+struct cl_object *cl_model_argument_object(const struct cl_model *model, const struct call *call);
+/* The mapping that an unmap call ends. */
+struct cl_mapping *cl_model_unmapped(const struct cl_model *model, const struct call *call);
+
+/* "buffer", "image", "queue" and so on: people know an object by this and its number. */
+const char *cl_object_noun(const struct cl_object *object);
+
+/* The program's text, then the files that it includes, with the options of its last build. NULL if
+ * it has no source. */
+const Pb__Source *cl_program_source(const struct cl_program *program);
+
+/* What the kernel does with an argument, or NULL if nothing is known. May wait for a compiler. The
+ * answer is kept, so use one checker for a model: its own, if it has one. */
+const Pb__Resource *cl_routine_facts(struct checker *checker, struct cl_routine *routine,
+                                     uint32_t argument);
+
+/* The host memory behind `ptr` of a read or write, `host_ptr` of a call that makes a buffer or
+ * image, either pointer of clEnqueueSVMMemcpy, or the pointer of a map. For clEnqueueMapImage it
+ * needs the outputs. False for other calls, and for arguments that a driver must refuse. */
+bool cl_model_host_region(const struct cl_model *model, const struct call *call,
+                          struct region *region);
+
+struct cl_accesses {
+    const struct cl_access *items;
+    size_t count;
+};
+
+/* What an enqueue will touch. Ask just before or just after the model sees its entry. A map reads
+ * unless it invalidates, and the unmap of a mapping for writing writes. */
+struct cl_accesses cl_model_accesses(struct cl_model *model, const struct call *call);
+
+/* A command that uses host memory: a read, write, map, SVM copy or SVM map. */
+struct cl_completion {
+    uint64_t call;
+    bool failed; /* it may have ended without running */
+};
+
+struct cl_completions {
+    const struct cl_completion *items;
+    size_t count;
+};
+
+/* After a return: the commands that the call showed to be complete, by a wait, a poll or a
+ * callback. A blocking command is among its own. Each command comes once. */
+struct cl_completions cl_model_completions(const struct cl_model *model);
+
+/* The memory objects without a parent, and SVM allocations, that ended at the last entry: the
+ * numbers of the calls that made them. Commands on them may still be running. */
+struct cl_ended {
+    const uint64_t *items;
+    size_t count;
+};
+
+struct cl_ended cl_model_ended(const struct cl_model *model);
+
+/* Whether the host knows that every command on this object's storage is complete. After hundreds of
+ * unordered commands it may take a wait for their whole queue to show that. */
+bool cl_memory_is_idle(const struct cl_memory *memory);
+
+/* Whether a wait for all of the queue's commands would wait for an unset user event. */
+bool cl_queue_is_held(const struct cl_queue *queue);
+
+/* False if all that the storage holds came straight from the host. */
+bool cl_memory_may_hold_results(const struct cl_memory *memory);
+
+/* Finds the first run of bytes within [*begin, end) of the root that nothing can have written.
+ * Stores it as [*begin, *run_end), or returns false. */
+bool cl_memory_next_unwritten(const struct cl_memory *memory, uint64_t *begin, uint64_t end,
+                              uint64_t *run_end);
+
+struct cl_repair {
+    uint64_t queue;  /* a handle; it may be the enqueue's own, if that is out of order */
+    bool only_flush; /* otherwise the command must wait for all that is in the queue now */
+};
+
+struct cl_repairs {
+    const struct cl_repair *items;
+    size_t count;
+};
+
+/* What the call lacks: ask just after the model has seen the entry of an enqueue or a wait. Needs a
+ * checker. Leaves out what could deadlock on a user event. */
+struct cl_repairs cl_model_repairs(struct cl_model *model, const struct call *call);

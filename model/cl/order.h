@@ -1,0 +1,190 @@
+/* Happens-before between commands, user events and the host, by vector clocks.
+ *
+ * A lane is a sequence in which each command comes after the one before. A position is a call
+ * number, so a lane can be reused once it is complete. Each queue has a lane of its own, on which a
+ * position stands for all of the queue's commands up to there. That is all an in-order queue needs.
+ * An out-of-order queue spreads its commands over further lanes, its strands. A user event is a
+ * lane with one position, a gate. The host's threads count as one, and what they know to be
+ * complete is kept on the lanes, so a clock holds only what is still outstanding. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/array.h"
+#include "check/finding.h"
+
+/* One command or user event. */
+struct cl_stamp {
+    struct cl_lane *lane;
+    struct cl_lane *queue; /* the same, except on a strand */
+    uint64_t position;
+};
+
+/* These, and everything before them on their lanes. */
+typedef ARRAY(struct cl_stamp) cl_clock;
+
+/* A non-blocking command with host memory, until the host knows that it is complete. */
+struct cl_transfer {
+    struct cl_stamp stamp;
+    struct call_mark call;
+    uint64_t returned_at; /* the last call that had entered when its own returned */
+    uint64_t source_begin;
+    uint64_t source_end;
+    bool source_is_fixed; /* the program may not change the bytes above */
+    bool fills_host;      /* its only host memory is still to be written */
+    TAILQ_ENTRY(cl_transfer) on_strand;
+    TAILQ_ENTRY(cl_transfer) on_queue;
+};
+
+TAILQ_HEAD(cl_transfers, cl_transfer);
+
+/* A lane's commands from position `from` on wait for this user event. */
+struct cl_hold {
+    struct cl_stamp gate;
+    uint64_t from;
+};
+
+struct cl_lane {
+    struct cl_stamp last;
+    uint64_t waited; /* the host has synchronised with everything up to here */
+    uint64_t known;  /* the same, or has merely polled it */
+    ARRAY(struct cl_hold) holds;
+    struct cl_transfers transfers; /* by position */
+    size_t slot;                   /* in the working clock, if it is there */
+    TAILQ_ENTRY(cl_lane) link;
+
+    /* For a queue's own lane. */
+    uint64_t queue_handle; /* 0 once it is released */
+    uint64_t queue_number;
+    uint64_t flushed;
+    struct call_mark first_unflushed;
+
+    /* For a gate. */
+    bool is_unset;
+    bool is_awaited; /* unset, and a command waits for it */
+    struct call_mark created;
+    uint64_t noted_at;
+};
+
+/* The order within one queue. */
+struct cl_timeline {
+    bool out_of_order;
+    struct cl_lane *lane;
+    cl_clock barrier; /* what every new command comes after */
+    cl_clock foreign; /* what its commands wait for outside the queue; may have repeats */
+    size_t tidy_foreign_count;
+    ARRAY(struct cl_lane *) strands;
+    size_t next_strand;
+};
+
+TAILQ_HEAD(cl_lanes, cl_lane);
+
+struct cl_order {
+    cl_clock working; /* what the command or wait at hand comes after; a lane is there once */
+    struct cl_lanes used;
+    struct cl_lanes retired; /* oldest first */
+    size_t retired_count;
+    struct cl_lanes awaited_gates;         /* not among the used */
+    ARRAY(struct cl_transfer *) completed; /* for the owner to take and free */
+};
+
+/* How a command is placed in its queue. In an in-order queue, each has both. */
+enum cl_placement {
+    CL_AFTER_EARLIER = 1 << 0,
+    CL_BEFORE_LATER = 1 << 1,
+};
+
+/* The order must not move afterwards. */
+void cl_order_init(struct cl_order *order);
+void cl_order_free(struct cl_order *order);
+
+void cl_timeline_init(struct cl_order *order, struct cl_timeline *timeline);
+void cl_timeline_free(struct cl_order *order, struct cl_timeline *timeline);
+void cl_timeline_flush(struct cl_timeline *timeline, uint64_t position);
+
+struct cl_stamp cl_gate_create(struct cl_order *order, struct call_mark call);
+void cl_gate_set(struct cl_order *order, struct cl_stamp gate);
+/* One that is awaited goes on holding its commands. */
+void cl_gate_destroy(struct cl_order *order, struct cl_stamp gate);
+
+/* Starts the working clock: empty if `timeline` is NULL, or else for its next command. */
+void cl_order_begin(struct cl_order *order, const struct cl_timeline *timeline,
+                    enum cl_placement placement);
+void cl_order_add_clock(struct cl_order *order, const cl_clock *clock);
+/* Puts a command that comes after the working clock in its queue, and adds it to that clock. */
+struct cl_stamp cl_order_submit(struct cl_order *order, struct cl_timeline *timeline,
+                                enum cl_placement placement, struct call_mark call);
+/* Copies the working clock, but for its entry on `omitted`, which may be NULL. */
+void cl_order_save(const struct cl_order *order, cl_clock *clock, const struct cl_lane *omitted);
+
+/* Takes over the transfer, which was allocated with malloc. */
+void cl_order_await(struct cl_transfer *transfer);
+/* The host has seen the working clock complete. Moves its transfers to `completed`. */
+void cl_order_learn(struct cl_order *order, bool only_polled);
+
+static inline bool cl_stamp_is_waited(struct cl_stamp stamp)
+{
+    return stamp.lane->waited >= stamp.position || stamp.queue->waited >= stamp.position;
+}
+
+static inline bool cl_stamp_is_known(struct cl_stamp stamp)
+{
+    return stamp.lane->known >= stamp.position || stamp.queue->known >= stamp.position;
+}
+
+static inline bool cl_stamp_is_unset_gate(struct cl_stamp stamp)
+{
+    return stamp.lane->is_unset && stamp.lane->waited < stamp.position;
+}
+
+/* Whether the command waits, directly or not, for an unset user event. */
+bool cl_stamp_is_held(struct cl_stamp stamp);
+
+static inline struct cl_stamp *cl_order_entry(const struct cl_order *order,
+                                              const struct cl_lane *lane)
+{
+    bool present =
+        lane->slot < order->working.count && order->working.items[lane->slot].lane == lane;
+    return present ? &order->working.items[lane->slot] : NULL;
+}
+
+/* Whether a clock can do without the stamp. */
+static inline bool cl_stamp_is_settled(struct cl_stamp stamp)
+{
+    return cl_stamp_is_waited(stamp) && TAILQ_EMPTY(&stamp.lane->transfers);
+}
+
+static inline void cl_order_add(struct cl_order *order, struct cl_stamp stamp)
+{
+    if (cl_stamp_is_settled(stamp))
+        return;
+    struct cl_stamp *entry = cl_order_entry(order, stamp.lane);
+    if (!entry) {
+        stamp.lane->slot = order->working.count;
+        ARRAY_PUSH(&order->working, stamp);
+    } else if (entry->position < stamp.position) {
+        *entry = stamp;
+    }
+}
+
+static inline bool cl_order_reaches(const struct cl_order *order, const struct cl_lane *lane,
+                                    uint64_t position)
+{
+    const struct cl_stamp *entry = cl_order_entry(order, lane);
+    return entry && entry->position >= position;
+}
+
+/* Whether the stamp happens before whatever comes after the working clock. */
+static inline bool cl_order_covers(const struct cl_order *order, struct cl_stamp stamp)
+{
+    return cl_order_reaches(order, stamp.queue, stamp.position) ||
+           cl_order_reaches(order, stamp.lane, stamp.position) || cl_stamp_is_waited(stamp);
+}
+
+static inline bool cl_order_holds_any(const struct cl_order *order)
+{
+    return !TAILQ_EMPTY(&order->awaited_gates);
+}
+
+/* One of the clock's unset user events, or NULL. */
+const struct cl_stamp *cl_clock_unset_gate(const cl_clock *clock);

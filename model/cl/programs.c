@@ -1,0 +1,335 @@
+/* Programs, kernels and their arguments. */
+#include <CL/cl.h>
+
+#include "base/hash.h"
+#include "check/checker.h"
+#include "generated/cl.pb-c.h"
+#include "model/cl/state.h"
+#include "proto/note.h"
+
+enum { MAX_ARGUMENTS = 4096, MAX_LINKED_PROGRAMS = 64 };
+
+struct cl_build {
+    Pb__Source source;
+    ARRAY(Pb__SourceFile *) files;     /* empty without source */
+    const Pb__SourceFacts *facts;      /* NULL until somebody asks */
+    ARRAY(struct cl_program *) linked; /* held; each has source */
+    struct map routines;               /* by the hash of the name */
+    size_t kernel_count;
+};
+
+static char *string_argument(const struct call *call, enum arg_key key)
+{
+    struct elements text = call_elements(call, key);
+    return memory_copy(text.data, text.count);
+}
+
+/* Takes over the path. */
+static void add_file(struct cl_build *build, char *path, const void *contents, size_t size)
+{
+    Pb__SourceFile *file = memory_zeroed(sizeof *file);
+    pb__source_file__init(file);
+    file->path = path;
+    file->contents = (ProtobufCBinaryData){size, memory_copy(contents, size)};
+    ARRAY_PUSH(&build->files, file);
+    build->source.files = build->files.items;
+    build->source.n_files = build->files.count;
+}
+
+static void keep_files(struct cl_build *build, size_t count)
+{
+    while (build->files.count > count) {
+        Pb__SourceFile *file = build->files.items[--build->files.count];
+        free(file->path);
+        free(file->contents.data);
+        free(file);
+    }
+    build->source.n_files = build->files.count;
+}
+
+static bool is_string_of(const struct payload *payload, const struct call *call, enum arg_key key)
+{
+    return payload->role == PAYLOAD_ARGUMENT &&
+           payload->arg == function_param_index(call->function, key);
+}
+
+static void read_text(struct cl_build *build, const struct call *call)
+{
+    byte_array text = {0};
+    PAYLOAD_FOREACH (payload, call) {
+        if (is_string_of(payload, call, ARG_strings) && payload->size)
+            ARRAY_APPEND(&text, payload->data, payload->size);
+    }
+    add_file(build, memory_copy("", 0), text.items, text.count);
+    ARRAY_FREE(&text);
+}
+
+static void link_one(struct cl_build *build, struct cl_program *input)
+{
+    if (input->build->files.count && build->linked.count < MAX_LINKED_PROGRAMS) {
+        input->object.holds++;
+        ARRAY_PUSH(&build->linked, input);
+    }
+}
+
+static void link_inputs(struct cl_model *model, struct cl_build *build, const struct call *call)
+{
+    struct elements handles = call_elements(call, ARG_input_programs);
+    for (size_t i = 0; i < handles.count; i++) {
+        struct cl_program *input = cl_model_program(model, elements_at(handles, i));
+        if (!input)
+            continue;
+        link_one(build, input);
+        ARRAY_FOREACH (inner, &input->build->linked)
+            link_one(build, *inner);
+    }
+}
+
+void cl_program_create(struct cl_model *model, const struct call *call, uint64_t handle)
+{
+    if (!handle)
+        return;
+    struct cl_build *build = memory_zeroed(sizeof *build);
+    pb__source__init(&build->source);
+    build->source.language = LANGUAGE_OPENCL_C;
+    build->source.options = memory_copy("", 0);
+    build->source.directory = memory_copy("", 0);
+    if (call_id(call) == FN_clCreateProgramWithSource)
+        read_text(build, call);
+    link_inputs(model, build, call);
+    struct cl_program *program =
+        cl_object_create(model, call, OBJECT_cl_program, handle, sizeof *program);
+    program->build = build;
+}
+
+static void add_headers(struct cl_model *model, struct cl_build *build, const struct call *call)
+{
+    struct elements handles = call_elements(call, ARG_input_headers);
+    PAYLOAD_FOREACH (payload, call) {
+        if (!is_string_of(payload, call, ARG_header_include_names))
+            continue;
+        const struct cl_program *header =
+            cl_model_program(model, elements_at(handles, payload->offset));
+        if (header && header->build->files.count) {
+            ProtobufCBinaryData text = header->build->files.items[0]->contents;
+            add_file(build, memory_copy(payload->data, payload->size), text.data, text.len);
+        }
+    }
+}
+
+void cl_program_build(struct cl_model *model, const struct call *call)
+{
+    struct cl_program *program = cl_model_program(model, call_arg(call, ARG_program));
+    /* A driver refuses to build a program that has kernels. */
+    if (!program || program->build->kernel_count || !program->build->files.count)
+        return;
+    struct cl_build *build = program->build;
+    build->facts = NULL;
+    MAP_FOREACH (entry, &build->routines)
+        ((struct cl_routine *)entry->value)->analysed = false;
+    free(build->source.options);
+    build->source.options = string_argument(call, ARG_options);
+
+    keep_files(build, 1);
+    add_headers(model, build, call);
+    Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, NULL);
+    const char *directory = note ? note->directory : "";
+    free(build->source.directory);
+    build->source.directory = memory_copy(directory, strlen(directory));
+    for (size_t i = 0; note && i < note->n_includes; i++) {
+        const Pb__ClFile *file = note->includes[i];
+        add_file(build, memory_copy(file->path, strlen(file->path)), file->contents.data,
+                 file->contents.len);
+    }
+    pb__cl_note__free_unpacked(note, NULL);
+}
+
+const Pb__Source *cl_program_source(const struct cl_program *program)
+{
+    return program->build->files.count ? &program->build->source : NULL;
+}
+
+static void routine_destroy(void *routine)
+{
+    free(((struct cl_routine *)routine)->name);
+    free(routine);
+}
+
+void cl_program_clear(struct cl_model *model, struct cl_program *program)
+{
+    struct cl_build *build = program->build;
+    keep_files(build, 0);
+    ARRAY_FREE(&build->files);
+    ARRAY_FOREACH (input, &build->linked)
+        cl_object_drop(model, &(*input)->object);
+    ARRAY_FREE(&build->linked);
+    map_free(&build->routines, routine_destroy);
+    free(build->source.options);
+    free(build->source.directory);
+    free(build);
+}
+
+static struct cl_routine *routine_named(struct cl_program *program, const char *name)
+{
+    uint64_t hash = hash_bytes(name, strlen(name), 0).low;
+    struct cl_routine *routine = map_get(&program->build->routines, hash);
+    if (!routine) {
+        routine = memory_zeroed(sizeof *routine);
+        routine->name = memory_copy(name, strlen(name));
+        routine->name_hash = hash;
+        routine->program = program;
+        map_put(&program->build->routines, hash, routine);
+    }
+    return routine;
+}
+
+static const Pb__Kernel *find_facts(struct checker *checker, struct cl_build *build,
+                                    const char *name)
+{
+    if (!build->files.count)
+        return NULL;
+    if (!build->facts)
+        build->facts = checker_facts(checker, &build->source);
+    return facts_kernel(build->facts, name);
+}
+
+const Pb__Resource *cl_routine_facts(struct checker *checker, struct cl_routine *routine,
+                                     uint32_t argument)
+{
+    if (argument == CL_NO_ARGUMENT)
+        return NULL;
+    if (!routine->analysed) {
+        struct cl_build *build = routine->program->build;
+        routine->facts = find_facts(checker, build, routine->name);
+        for (size_t i = 0; !routine->facts && i < build->linked.count; i++)
+            routine->facts = find_facts(checker, build->linked.items[i]->build, routine->name);
+        routine->analysed = true;
+    }
+    const Pb__Kernel *facts = routine->facts;
+    return facts && argument < facts->n_arguments ? facts->arguments[argument] : NULL;
+}
+
+/* `original` may be NULL. */
+static void kernel_create(struct cl_model *model, const struct call *call, uint64_t handle,
+                          struct cl_routine *routine, const struct cl_kernel *original)
+{
+    if (!handle)
+        return;
+    struct cl_kernel wanted = {.routine = routine, .switches = original ? original->switches : 0};
+    routine->program->object.holds++;
+    routine->program->build->kernel_count++;
+    if (original && original->arguments.count)
+        ARRAY_APPEND(&wanted.arguments, original->arguments.items, original->arguments.count);
+    if (original && original->svm_pointers.count)
+        ARRAY_APPEND(&wanted.svm_pointers, original->svm_pointers.items,
+                     original->svm_pointers.count);
+    struct cl_kernel *kernel =
+        cl_object_create(model, call, OBJECT_cl_kernel, handle, sizeof *kernel);
+    wanted.object = kernel->object;
+    *kernel = wanted;
+}
+
+static void create_all(struct cl_model *model, const struct call *call, struct cl_program *program)
+{
+    struct elements handles = call_elements(call, ARG_kernels);
+    Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, NULL);
+    for (size_t i = 0; i < handles.count; i++) {
+        const char *name = note && i < note->n_kernels ? note->kernels[i]->name : "";
+        kernel_create(model, call, elements_at(handles, i), routine_named(program, name), NULL);
+    }
+    pb__cl_note__free_unpacked(note, NULL);
+}
+
+void cl_kernels_create(struct cl_model *model, const struct call *call)
+{
+    const struct cl_kernel *original = cl_model_kernel(model, call_arg(call, ARG_source_kernel));
+    struct cl_program *program = cl_model_program(model, call_arg(call, ARG_program));
+    if (original) {
+        kernel_create(model, call, call->result, original->routine, original);
+    } else if (program && call_id(call) == FN_clCreateKernel) {
+        char *name = string_argument(call, ARG_kernel_name);
+        kernel_create(model, call, call->result, routine_named(program, name), NULL);
+        free(name);
+    } else if (program) {
+        create_all(model, call, program);
+    }
+}
+
+struct cl_object *cl_kernel_clear(struct cl_kernel *kernel)
+{
+    ARRAY_FREE(&kernel->arguments);
+    ARRAY_FREE(&kernel->svm_pointers);
+    kernel->routine->program->build->kernel_count--;
+    return &kernel->routine->program->object;
+}
+
+/* What clSetKernelArg passes, if it fits in a word. */
+struct passed {
+    uint64_t word;
+    size_t size; /* zero otherwise */
+};
+
+static inline struct passed passed_by(const struct call *call)
+{
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role == PAYLOAD_ARGUMENT && payload->size && payload->size <= sizeof(uint64_t))
+            return (struct passed){word_load(payload->data, payload->size), payload->size};
+    }
+    return (struct passed){0};
+}
+
+static uint64_t as_handle(struct passed passed)
+{
+    return passed.size == sizeof(uint64_t) ? passed.word : 0;
+}
+
+struct cl_object *cl_model_argument_object(const struct cl_model *model, const struct call *call)
+{
+    struct cl_object *object = cl_model_object(model, as_handle(passed_by(call)));
+    bool may_be_passed =
+        object && (object->kind == OBJECT_cl_mem || object->kind == OBJECT_cl_sampler ||
+                   object->kind == OBJECT_cl_queue);
+    return may_be_passed ? object : NULL;
+}
+
+static cl_switches as_switch(struct passed passed)
+{
+    return passed.size && passed.word < CASE_VALUES ? passed.word + 1 : 0;
+}
+
+__attribute__((cold, noinline)) static void add_arguments(struct cl_kernel *kernel, size_t count)
+{
+    while (kernel->arguments.count < count)
+        ARRAY_PUSH(&kernel->arguments, (struct cl_argument){0});
+}
+
+void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
+{
+    /* The most frequent call of all goes by position. */
+    enum { KERNEL, INDEX, SVM_POINTER };
+    struct cl_kernel *kernel = cl_object_find(model, OBJECT_cl_kernel, call->args[KERNEL]);
+    uint64_t index = call->args[INDEX];
+    if (!kernel || index >= MAX_ARGUMENTS)
+        return;
+    if (index >= kernel->arguments.count)
+        add_arguments(kernel, index + 1);
+    struct passed passed = passed_by(call);
+    bool is_svm = call_id(call) == FN_clSetKernelArgSVMPointer;
+    kernel->arguments.items[index] =
+        (struct cl_argument){is_svm ? call->args[SVM_POINTER] : as_handle(passed), is_svm};
+    if (model->checker && index < CASE_ARGUMENTS) {
+        kernel->switches &= ~((cl_switches)CL_SWITCH_MASK << index * CL_SWITCH_BITS);
+        kernel->switches |= as_switch(passed) << index * CL_SWITCH_BITS;
+    }
+}
+
+void cl_kernel_set_exec_info(struct cl_model *model, const struct call *call)
+{
+    struct cl_kernel *kernel = cl_model_kernel(model, call_arg(call, ARG_kernel));
+    if (!kernel || call_arg(call, ARG_param_name) != CL_KERNEL_EXEC_INFO_SVM_PTRS)
+        return;
+    struct elements bytes = call_elements(call, ARG_param_value);
+    kernel->svm_pointers.count = 0;
+    for (size_t i = 0; i < bytes.count / sizeof(uint64_t); i++)
+        ARRAY_PUSH(&kernel->svm_pointers, type_load(TYPE_U64, bytes.data, i));
+}

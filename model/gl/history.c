@@ -1,0 +1,120 @@
+#include "model/gl/history.h"
+
+#include "check/gl/rules.h"
+
+/* Past these the oldest accesses are forgotten, which may hide a hazard but never invents one. */
+enum { MAX_TRACKS = 64, MAX_SPANS = 1024 };
+
+static void drop_reader(struct gl_track *track)
+{
+    if (track->reader)
+        gl_executable_release(track->reader->executable);
+    track->reader = NULL;
+}
+
+static void track_release(struct gl_track *track)
+{
+    drop_reader(track);
+    if (track->resource)
+        gl_executable_release(track->resource->executable);
+    spans_free(&track->spans);
+}
+
+void gl_history_destroy(struct gl_history *history)
+{
+    if (!history)
+        return;
+    ARRAY_FOREACH (track, &history->tracks)
+        track_release(track);
+    ARRAY_FREE(&history->tracks);
+    free(history);
+}
+
+static struct gl_track *add_track(struct gl_history *history, const struct gl_track *like)
+{
+    if (like->resource)
+        like->resource->executable->references++;
+    if (history->tracks.count < MAX_TRACKS) {
+        ARRAY_PUSH(&history->tracks, *like);
+        return &history->tracks.items[history->tracks.count - 1];
+    }
+    struct gl_track *oldest = history->tracks.items;
+    ARRAY_FOREACH (track, &history->tracks) {
+        if (track->latest < oldest->latest)
+            oldest = track;
+    }
+    track_release(oldest);
+    *oldest = *like;
+    return oldest;
+}
+
+static struct gl_track *find_track(const struct gl_access *access, struct gl_timeline *timeline)
+{
+    struct gl_storage *storage = access->storage;
+    struct gl_resource *resource = access->flags & GL_ACCESS_WRITES ? access->resource : NULL;
+    unsigned flags = access->flags & ~(GL_ACCESS_DISCARDS | GL_ACCESS_WAITS);
+    if (!resource)
+        flags &= (1U << GL_ACCESS_VARIANT_SHIFT) - 1;
+    GL_TRACK_FOREACH (track, storage) {
+        if (track->resource == resource && track->path == access->path && track->flags == flags &&
+            track->levels == access->levels && track->timeline == timeline)
+            return track;
+    }
+    if (!storage->history)
+        storage->history = memory_zeroed(sizeof *storage->history);
+    struct gl_track like = {timeline, resource, access->path, flags, .levels = access->levels};
+    return add_track(storage->history, &like);
+}
+
+static void forget_older_half(struct gl_track *track)
+{
+    uint64_t earliest = track->latest;
+    SPANS_FOREACH (span, &track->spans, RANGE_ALL) {
+        if (span->call.number < earliest)
+            earliest = span->call.number;
+    }
+    spans_forget(&track->spans, earliest + (track->latest - earliest) / 2);
+}
+
+void gl_history_record(const struct gl_access *access, struct gl_timeline *timeline,
+                       struct call_mark call)
+{
+    struct gl_track *track = find_track(access, timeline);
+    if (!track->latest && !track->resource && access->resource) {
+        track->reader = access->resource;
+        track->reader->executable->references++;
+        track->reader_flags = access->flags;
+    } else if (track->reader != access->resource || track->reader_flags != access->flags) {
+        drop_reader(track);
+    }
+    if (track->spans.count >= MAX_SPANS)
+        forget_older_half(track);
+    gl_advance(&track->latest, call.number);
+    spans_put(&track->spans, (struct span){access->range, call});
+}
+
+void gl_history_erase(const struct gl_access *access)
+{
+    GL_TRACK_FOREACH (track, access->storage) {
+        if (!(track->levels & ~access->levels))
+            spans_erase(&track->spans, access->range);
+    }
+}
+
+struct gl_usage gl_track_usage(const struct gl_track *track, struct checker *checker)
+{
+    return track->reader ? gl_usage_of(checker, track->reader, track->reader_flags)
+                         : gl_usage_of(checker, track->resource, track->flags);
+}
+
+const struct span *gl_track_overlap(const struct gl_track *track, const struct gl_access *access)
+{
+    const struct span *latest = NULL;
+    if (!(track->levels & access->levels))
+        return NULL;
+    SPANS_FOREACH (span, &track->spans, access->range) {
+        if (!latest || span->call.number > latest->call.number)
+            latest = span;
+    }
+    return latest;
+}

@@ -1,0 +1,42 @@
+/* The accesses to one storage that later ones may conflict with. Its size has a fixed bound. */
+#pragma once
+
+#include "model/gl/objects/executable.h"
+#include "model/gl/timeline.h"
+
+/* The accesses that are alike in all but their range and their call. An access to a resource that
+ * may be written has a track of its own, so that nobody need ask yet whether it really was. */
+struct gl_track {
+    struct gl_timeline *timeline;
+    struct gl_resource *resource; /* holds a reference to its executable; may be NULL */
+    enum gl_path path;
+    unsigned flags;
+    uint32_t levels;
+    uint64_t latest; /* no span has a later call */
+    struct spans spans;
+    /* Reads share a track. While they are all of one resource and variant, these say which. */
+    struct gl_resource *reader; /* holds a reference too */
+    unsigned reader_flags;
+};
+
+struct gl_history {
+    ARRAY(struct gl_track) tracks;
+};
+
+void gl_history_destroy(struct gl_history *history); /* accepts NULL */
+
+void gl_history_record(const struct gl_access *access, struct gl_timeline *timeline,
+                       struct call_mark call);
+
+/* Drops what is known of the texels or bytes that the access covers. */
+void gl_history_erase(const struct gl_access *access);
+
+/* What the track's accesses really do. */
+struct gl_usage gl_track_usage(const struct gl_track *track, struct checker *checker);
+
+/* The latest span of the track that the access overlaps, or NULL. */
+const struct span *gl_track_overlap(const struct gl_track *track, const struct gl_access *access);
+
+#define GL_TRACK_FOREACH(track, storage) \
+    if ((storage)->history)              \
+        ARRAY_FOREACH (track, &(storage)->history->tracks)

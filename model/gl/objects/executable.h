@@ -1,0 +1,73 @@
+/* The result of one link, and what its shaders do with their resources. */
+#pragma once
+
+#include "model/gl/objects/variants.h"
+
+/* What is known of a shader's use of a resource. The enums are those of shader/facts.h. */
+struct gl_usage {
+    uint32_t uses;
+    uint32_t atomics;
+    GLbitfield stages; /* those that have any of `uses` */
+    bool certain;      /* otherwise `uses` is only what it may do */
+    bool coherent;
+    GLenum image_format; /* as declared, or 0 */
+};
+
+/* A block, a counter, or one element of an array of samplers or images. */
+struct gl_resource {
+    struct gl_executable *executable;
+    const char *name;
+    const Pb__GlBlock *block; /* NULL unless it is one */
+    enum gl_path path;
+    GLbitfield stages;
+    uint32_t binding;       /* the present one */
+    int target_index;       /* of a sampler */
+    int32_t location;       /* of a sampler or an image */
+    uint32_t elements_left; /* in its array, counting this one; they follow it */
+    struct range bytes;     /* what it can reach, from the start of its bound range */
+    bool in_array;
+    uint32_t element; /* its index there, or UINT32_MAX if it stands for them all */
+    struct gl_usage declared;
+    struct gl_usage analysed; /* see gl_resource_usage() */
+    bool is_analysed;
+    uint64_t needed_size;             /* of a block, without its padding and its open-ended array */
+    const Pb__GlVariable *vec3_array; /* that array, if its elements are padded three-vectors */
+};
+
+struct gl_stage {
+    ARRAY(ProtobufCBinaryData) files;
+    char *entry_point;            /* NULL unless it is SPIR-V */
+    const Pb__SourceFacts *facts; /* the checker's, once asked for */
+};
+
+struct gl_executable {
+    size_t references;
+    uint32_t program_name;
+    const struct gl_program *program; /* NULL once that is deleted or linked again */
+    Pb__GlNote *note;
+    uint64_t identity; /* a hash that is the same for each link of the same sources */
+    uint64_t inputs;   /* a bit for each generic attribute that it reads */
+    ARRAY(struct gl_resource) resources; /* uniform blocks by index, storage blocks, the rest */
+    struct map units;                    /* samplers and images, by location */
+    struct gl_stage stages[GL_MODEL_STAGES];
+    struct gl_variants variants;
+    struct map variant_usages; /* by variant and resource; owns them */
+};
+
+/* From the note on a call that linked these shaders. NULL unless the link succeeded. */
+struct gl_executable *gl_executable_create(const struct call *call,
+                                           struct gl_shader *const *shaders, size_t shader_count);
+void gl_executable_release(struct gl_executable *executable); /* accepts NULL */
+void gl_program_drop_executable(struct gl_program *program);
+
+/* What the shaders really do. The first answer for a program may wait for a compiler. */
+const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct checker *checker);
+/* The same with the values that its uniforms have in a variant. */
+const struct gl_usage *gl_variant_usage(struct gl_resource *resource, unsigned variant,
+                                        struct checker *checker);
+
+static inline unsigned gl_flags_of_uses(uint32_t uses)
+{
+    return (uses & (USE_READ | USE_ATOMIC) ? GL_ACCESS_READS : 0) |
+           (uses & (USE_WRITE | USE_ATOMIC) ? GL_ACCESS_WRITES : 0);
+}

@@ -1,0 +1,102 @@
+/* How the files of check/gl share the work on a call. Each lists its handlers in a table. */
+#pragma once
+
+#include "model/gl/model.h"
+
+struct gl_step {
+    struct gl_model *model;
+    struct gl_context *context; /* NULL only for EGL, GLX and observations */
+    const struct call *call;
+};
+
+enum gl_moment {
+    GL_ON_ENTRY,   /* before the driver sees the call, which may still fail */
+    GL_ON_ACCESS,  /* adds the call's accesses and changes nothing else; the call may be invalid */
+    GL_ON_SUCCESS, /* after the accesses have been judged */
+    GL_ON_FAILURE,
+    GL_MOMENT_COUNT
+};
+
+typedef void (*gl_action)(const struct gl_step *step);
+
+/* A function has at most one for each moment. A table ends with one that has no action. */
+struct gl_handler {
+    enum gl_moment moment;
+    gl_action action;
+    uint16_t functions[24]; /* canonical ones, up to a zero, which is a function of OpenCL */
+};
+
+extern const struct gl_handler gl_buffer_handlers[];
+extern const struct gl_handler gl_context_handlers[];
+extern const struct gl_handler gl_draw_handlers[];
+extern const struct gl_handler gl_framebuffer_handlers[];
+extern const struct gl_handler gl_list_handlers[];
+extern const struct gl_handler gl_mapping_handlers[];
+extern const struct gl_handler gl_object_handlers[];
+extern const struct gl_handler gl_pixel_handlers[];
+extern const struct gl_handler gl_program_handlers[];
+extern const struct gl_handler gl_texel_handlers[];
+extern const struct gl_handler gl_texture_handlers[];
+extern const struct gl_handler gl_timeline_handlers[];
+extern const struct gl_handler gl_vertex_handlers[];
+extern const struct gl_handler *const gl_handler_tables[]; /* all of those, then NULL */
+
+struct gl_thread {
+    struct gl_context *context;
+    bool desktop;          /* what eglBindAPI chose */
+    struct call_mark wait; /* one that is open, on `fence`, and that could hang */
+    uint64_t fence;
+};
+
+struct gl_model {
+    struct checker *checker; /* may be NULL */
+    bool advice;
+    bool strict;
+    uint64_t last_id;
+    uint64_t last_access; /* the latest call whose accesses were recorded */
+    struct map contexts;
+    struct map mappings;      /* by the number of their call */
+    struct map barrier_sites; /* struct gl_barrier_site, only for advice */
+    gl_access_array accesses;
+    gl_mapping_array ending;
+    gl_arrival_array arrivals;
+    gl_action actions[FUNCTION_COUNT + 1][GL_MOMENT_COUNT];
+    struct gl_thread threads[MAX_THREADS];
+};
+
+static inline uint64_t gl_arg(const struct gl_step *step, enum arg_key key)
+{
+    return call_arg(step->call, key);
+}
+
+/* A GLsizei, which is zero if negative, or one if the function lacks it. */
+static inline uint32_t gl_extent(const struct call *call, enum arg_key key)
+{
+    int32_t value = (int32_t)call_arg_or(call, key, 1);
+    return value > 0 ? (uint32_t)value : 0;
+}
+
+/* The position of the lowest set bit, which it clears. */
+static inline unsigned gl_take_bit(uint64_t *bits)
+{
+    unsigned position = (unsigned)__builtin_ctzll(*bits);
+    *bits &= *bits - 1;
+    return position;
+}
+
+/* Adds an access to the bytes of a buffer that the range holds. Returns NULL, having added nothing,
+ * if there are none or the buffer is NULL. The result lasts until the next is added. */
+static inline struct gl_access *gl_access_buffer(const struct gl_step *step,
+                                                 struct gl_buffer *buffer, struct range range,
+                                                 enum gl_path path, unsigned flags)
+{
+    if (!buffer)
+        return NULL;
+    range = range_common(range, (struct range){0, buffer->size});
+    if (range_is_empty(range))
+        return NULL;
+    gl_access_array *accesses = &step->model->accesses;
+    ARRAY_PUSH(accesses, (struct gl_access){&buffer->object, buffer, buffer->storage, range, 1,
+                                            path, flags, NULL});
+    return &accesses->items[accesses->count - 1];
+}

@@ -1,0 +1,324 @@
+#include "model/gl/timeline.h"
+
+#include <inttypes.h>
+
+#include "check/gl/advice.h"
+#include "check/gl/rules.h"
+#include "model/gl/mappings.h"
+
+enum {
+    /* With NVIDIA's bit for shader pointers. */
+    KNOWN_BITS = 0xffff,
+    REGION_BITS = GL_ATOMIC_COUNTER_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT |
+                  GL_SHADER_IMAGE_ACCESS_BARRIER_BIT | GL_SHADER_STORAGE_BARRIER_BIT |
+                  GL_TEXTURE_FETCH_BARRIER_BIT | GL_UNIFORM_BARRIER_BIT,
+    /* No bit names these two commands, so any that a driver might use for them will do. */
+    MIPMAP_BITS =
+        GL_TEXTURE_UPDATE_BARRIER_BIT | GL_TEXTURE_FETCH_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT,
+    COPY_IMAGE_BITS = MIPMAP_BITS | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT,
+};
+
+struct fence {
+    struct call_mark call;
+    gl_point_array points; /* its own, then those that its context had waited for */
+};
+
+struct gl_timeline *gl_timeline_create(struct gl_group *group, const struct call *call)
+{
+    struct gl_timeline *timeline = memory_zeroed(sizeof *timeline);
+    timeline->group = group;
+    timeline->created = call_mark(call);
+    ARRAY_PUSH(&group->timelines, timeline);
+    return timeline;
+}
+
+void gl_timeline_end(struct gl_timeline *timeline)
+{
+    timeline->flushed = UINT64_MAX;
+    ARRAY_FREE(&timeline->awaited);
+}
+
+static void fence_destroy(void *value)
+{
+    struct fence *fence = value;
+    if (fence)
+        ARRAY_FREE(&fence->points);
+    free(fence);
+}
+
+void gl_timelines_free(struct gl_group *group)
+{
+    map_free(&group->fences, fence_destroy);
+    ARRAY_FOREACH (timeline, &group->timelines)
+        free(*timeline);
+    ARRAY_FREE(&group->timelines);
+}
+
+uint64_t gl_timeline_follows(const struct gl_timeline *timeline, const struct gl_timeline *other)
+{
+    uint64_t call = other->drained;
+    ARRAY_FOREACH (point, &timeline->awaited) {
+        if (point->timeline == other)
+            gl_advance(&call, point->call);
+    }
+    return call;
+}
+
+/* Barriers */
+
+uint64_t gl_barrier_paths(GLbitfield bits)
+{
+    return (bits & KNOWN_BITS) | (bits & COPY_IMAGE_BITS ? 1U << GL_PATH_COPY_IMAGE : 0) |
+           (bits & MIPMAP_BITS ? 1U << GL_PATH_MIPMAP : 0);
+}
+
+static void report_invalid_bits(const struct gl_step *step, GLbitfield bits, GLbitfield allowed)
+{
+    const char *name = step->call->function->name;
+    struct gl_fault fault = {GL_RULE_INVALID_BARRIER, SEVERITY_ERROR,
+                             .call = call_mark(step->call)};
+    struct finding *finding = gl_report(step->model->checker, &fault);
+    if (!finding)
+        return;
+    finding_summary(finding, "%s has invalid bits in its mask 0x%x, so it orders nothing", name,
+                    bits);
+    if (bits & ~KNOWN_BITS || !(bits & ~allowed))
+        finding_fix(finding, "use only barrier bits that this context has, or GL_ALL_BARRIER_BITS");
+    else
+        finding_fix(finding, "glMemoryBarrier(%s)", gl_bits_text(bits).text);
+}
+
+static void issue_barrier(const struct gl_step *step)
+{
+    const struct call *call = step->call;
+    struct gl_timeline *timeline = step->context->timeline;
+    bool by_region = call_id(call) == FN_glMemoryBarrierByRegion;
+    GLbitfield allowed = by_region ? REGION_BITS : KNOWN_BITS;
+    GLbitfield bits = (GLbitfield)call->args[0];
+    bool invalid =
+        call->error == GL_INVALID_VALUE || (bits != GL_ALL_BARRIER_BITS && bits & ~allowed);
+    if (invalid && step->model->checker)
+        report_invalid_bits(step, bits, allowed);
+    if (invalid || call->error || !bits)
+        return;
+    timeline->last_barrier = call_mark(call);
+    timeline->last_bits = bits;
+    uint64_t *barriers = by_region ? timeline->region_barriers : timeline->barriers;
+    uint64_t paths = by_region ? bits & allowed : gl_barrier_paths(bits);
+    if (step->model->advice)
+        gl_advice_note_barrier(step, paths);
+    while (paths)
+        barriers[gl_take_bit(&paths)] = call->number;
+}
+
+/* Fences and waits */
+
+static struct gl_point present(const struct gl_step *step)
+{
+    struct gl_timeline *timeline = step->context->timeline;
+    return (struct gl_point){timeline, step->call->number, timeline->barriers[GL_PATH_CLIENT]};
+}
+
+static void complete(const struct gl_step *step, const struct gl_point *point)
+{
+    struct gl_timeline *timeline = point->timeline;
+    if (point->call <= timeline->completed)
+        return;
+    gl_mappings_arrive(step, point);
+    timeline->completed = point->call;
+    timeline->completed_by = call_mark(step->call);
+    gl_advance(&timeline->drained, point->call);
+    gl_advance(&timeline->flushed, point->call);
+}
+
+static void complete_all(const struct gl_step *step, const gl_point_array *points)
+{
+    ARRAY_FOREACH (point, points)
+        complete(step, point);
+}
+
+/* On entry, because another thread's wait may end before this call returns. */
+static void flush(const struct gl_step *step)
+{
+    if (step->context)
+        gl_advance(&step->context->timeline->flushed, step->call->number);
+}
+
+static void finish(const struct gl_step *step)
+{
+    if (!step->context)
+        return;
+    struct gl_point point = present(step);
+    complete(step, &point);
+    complete_all(step, &point.timeline->awaited);
+}
+
+static void create_fence(const struct gl_step *step)
+{
+    if (!step->context || !step->call->result)
+        return;
+    struct fence *fence = memory_zeroed(sizeof *fence);
+    fence->call = call_mark(step->call);
+    ARRAY_PUSH(&fence->points, present(step));
+    ARRAY_FOREACH (point, &step->context->timeline->awaited)
+        ARRAY_PUSH(&fence->points, *point);
+    fence_destroy(map_put(&step->context->group->fences, step->call->result, fence));
+}
+
+/* The fences of the group that has the call's. One of EGL may be used from anywhere. */
+static struct map *fences_of(const struct gl_step *step)
+{
+    uint64_t handle = gl_arg(step, ARG_sync);
+    if (step->context && map_get(&step->context->group->fences, handle))
+        return &step->context->group->fences;
+    if (step->call->function->api != API_EGL)
+        return NULL;
+    MAP_FOREACH (entry, &step->model->contexts) {
+        struct gl_group *group = ((struct gl_context *)entry->value)->group;
+        if (map_get(&group->fences, handle))
+            return &group->fences;
+    }
+    return NULL;
+}
+
+static struct fence *find_fence(const struct gl_step *step)
+{
+    struct map *fences = fences_of(step);
+    return fences ? map_get(fences, gl_arg(step, ARG_sync)) : NULL;
+}
+
+static void delete_fence(const struct gl_step *step)
+{
+    struct map *fences = fences_of(step);
+    if (fences)
+        fence_destroy(map_remove(fences, gl_arg(step, ARG_sync)));
+}
+
+static void begin_wait(const struct gl_step *step)
+{
+    struct gl_thread *thread = &step->model->threads[step->call->thread];
+    if (gl_arg(step, ARG_flags) & GL_SYNC_FLUSH_COMMANDS_BIT)
+        flush(step);
+    if (step->model->checker && step->call->function->api == API_GL && gl_arg(step, ARG_timeout)) {
+        thread->wait = call_mark(step->call);
+        thread->fence = gl_arg(step, ARG_sync);
+    }
+}
+
+/* At the end of the wait, because the fence's own context may flush it meanwhile. */
+static void end_wait(struct gl_model *model, struct gl_thread *thread)
+{
+    struct call_mark wait = thread->wait;
+    thread->wait = (struct call_mark){0};
+    if (!wait.number || !thread->context)
+        return;
+    const struct fence *fence = map_get(&thread->context->group->fences, thread->fence);
+    if (!fence || fence->points.items[0].timeline->flushed > fence->call.number)
+        return;
+    bool own = fence->points.items[0].timeline == thread->context->timeline;
+    if (own && functions[wait.function].canonical == FN_glWaitSync)
+        return;
+    struct gl_fault fault = {GL_RULE_UNFLUSHED_FENCE, SEVERITY_WARNING, wait,
+                             .earlier = fence->call};
+    struct finding *finding = gl_report(model->checker, &fault);
+    if (!finding)
+        return;
+    finding_summary(finding, "%s waits on a fence that was never flushed, so it need not signal",
+                    call_mark_name(wait));
+    finding_detail(finding, "made by", fence->call, " in %s context", own ? "this" : "another");
+    if (own)
+        finding_fix(finding, "wait with GL_SYNC_FLUSH_COMMANDS_BIT");
+    else
+        finding_fix(finding, "glFlush after call %" PRIu64 ", in that context", fence->call.number);
+}
+
+void gl_timelines_finish(struct gl_model *model)
+{
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        end_wait(model, &model->threads[i]);
+}
+
+static void abandon_wait(const struct gl_step *step)
+{
+    step->model->threads[step->call->thread].wait = (struct call_mark){0};
+}
+
+static bool shows_signalled(const struct call *call)
+{
+    switch (call_id(call)) {
+    case FN_glClientWaitSync:
+        return call->result == GL_ALREADY_SIGNALED || call->result == GL_CONDITION_SATISFIED;
+    case FN_eglClientWaitSync:
+        return call->result == EGL_CONDITION_SATISFIED;
+    case FN_glGetSynciv:
+        return call_arg(call, ARG_pname) == GL_SYNC_STATUS &&
+               elements_at(call_elements(call, ARG_values), 0) == GL_SIGNALED;
+    default:
+        return call_arg(call, ARG_attribute) == EGL_SYNC_STATUS &&
+               elements_at(call_elements(call, ARG_value), 0) == EGL_SIGNALED;
+    }
+}
+
+static void observe_fence(const struct gl_step *step)
+{
+    const struct fence *fence = find_fence(step);
+    end_wait(step->model, &step->model->threads[step->call->thread]);
+    if (fence && shows_signalled(step->call))
+        complete_all(step, &fence->points);
+}
+
+static void await_point(struct gl_timeline *timeline, const struct gl_point *point)
+{
+    if (point->timeline == timeline || point->timeline->group != timeline->group)
+        return;
+    for (size_t i = timeline->awaited.count; i-- > 0;) {
+        const struct gl_point *known = &timeline->awaited.items[i];
+        if (known->timeline == point->timeline && known->call >= point->call)
+            return;
+        if (known->timeline == point->timeline || known->call <= known->timeline->drained)
+            ARRAY_REMOVE(&timeline->awaited, i);
+    }
+    ARRAY_PUSH(&timeline->awaited, *point);
+}
+
+static void await_fence(const struct gl_step *step)
+{
+    const struct fence *fence = find_fence(step);
+    end_wait(step->model, &step->model->threads[step->call->thread]);
+    if (!fence || !step->context)
+        return;
+    ARRAY_FOREACH (point, &fence->points)
+        await_point(step->context->timeline, point);
+}
+
+/* A window's pixels have no storage in the model, but having them shows that the draws are done. */
+static void read_window(const struct gl_step *step)
+{
+    const struct gl_context *context = step->context;
+    if (context->read_framebuffer->object.name || gl_context_buffer(context, GL_PIXEL_PACK_BUFFER))
+        return;
+    flush(step);
+    gl_advance(&context->timeline->drained, step->call->number);
+}
+
+const struct gl_handler gl_timeline_handlers[] = {
+    {GL_ON_SUCCESS, read_window, {FN_glReadPixels, FN_glReadnPixels}},
+    {GL_ON_ENTRY, begin_wait, {FN_glClientWaitSync, FN_glWaitSync, FN_eglClientWaitSync}},
+    {GL_ON_FAILURE, abandon_wait, {FN_glClientWaitSync, FN_glWaitSync}},
+    {GL_ON_SUCCESS, issue_barrier, {FN_glMemoryBarrier, FN_glMemoryBarrierByRegion}},
+    {GL_ON_FAILURE, issue_barrier, {FN_glMemoryBarrier, FN_glMemoryBarrierByRegion}},
+    {GL_ON_ENTRY,
+     flush,
+     {FN_glFlush, FN_glFinish, FN_eglWaitClient, FN_eglWaitGL, FN_glXWaitGL, FN_eglSwapBuffers,
+      FN_eglSwapBuffersWithDamageKHR, FN_glXSwapBuffers, FN_glXSwapBuffersMscOML, FN_eglMakeCurrent,
+      FN_eglReleaseThread, FN_glXMakeCurrent, FN_glXMakeContextCurrent}},
+    {GL_ON_SUCCESS, finish, {FN_glFinish, FN_eglWaitClient, FN_eglWaitGL, FN_glXWaitGL}},
+    {GL_ON_SUCCESS, create_fence, {FN_glFenceSync, FN_eglCreateSync, FN_eglCreateSyncKHR}},
+    {GL_ON_ENTRY, delete_fence, {FN_glDeleteSync, FN_eglDestroySync}},
+    {GL_ON_SUCCESS,
+     observe_fence,
+     {FN_glClientWaitSync, FN_glGetSynciv, FN_eglClientWaitSync, FN_eglGetSyncAttrib,
+      FN_eglGetSyncAttribKHR}},
+    {GL_ON_SUCCESS, await_fence, {FN_glWaitSync, FN_eglWaitSync}},
+    {0},
+};

@@ -1,0 +1,60 @@
+/* What orders the commands of one context: barriers, flushes, fences and waits. Each number here is
+ * that of a call, and holds for the context's commands before it. */
+#pragma once
+
+#include "model/gl/step.h"
+
+/* A place in a context's commands. */
+struct gl_point {
+    struct gl_timeline *timeline;
+    uint64_t call;
+    uint64_t client_barrier; /* the last GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT before it */
+};
+
+typedef ARRAY(struct gl_point) gl_point_array;
+
+/* For check/gl/advice.c: the barriers that serve one path. */
+struct gl_credit {
+    struct gl_barrier_site *site; /* of the latest */
+    uint64_t latest;
+    uint64_t needed; /* the last that something relied on */
+};
+
+/* Its group owns it, so that it outlives its context. */
+struct gl_timeline {
+    struct gl_group *group;
+    struct call_mark created;
+    uint64_t barriers[GL_PATH_COUNT];        /* the last one that serves each path */
+    uint64_t region_barriers[GL_PATH_COUNT]; /* the same for glMemoryBarrierByRegion */
+    struct call_mark last_barrier;           /* of either kind */
+    GLbitfield last_bits;
+    uint64_t flushed;
+    uint64_t completed; /* the host has seen glFinish return, or a fence signalled */
+    struct call_mark completed_by;
+    uint64_t drained;                /* the same, or it has been given a command's results */
+    gl_point_array awaited;          /* by glWaitSync: at most one for each other context */
+    uint64_t repairs[GL_PATH_COUNT]; /* as `barriers`, for what gl_model_repair() asked for */
+    uint64_t repaired_finish;
+    struct gl_credit credits[GL_PATH_COUNT];
+};
+
+struct gl_timeline *gl_timeline_create(struct gl_group *group, const struct call *call);
+/* Its context is gone, which flushes its commands but need not wait for them. */
+void gl_timeline_end(struct gl_timeline *timeline);
+/* With the group's fences. */
+void gl_timelines_free(struct gl_group *group);
+
+/* Judges the waits that never returned. */
+void gl_timelines_finish(struct gl_model *model);
+
+static inline void gl_advance(uint64_t *number, uint64_t to)
+{
+    if (*number < to)
+        *number = to;
+}
+
+/* The commands of `other` before this call are complete when the next one of `timeline` starts. */
+uint64_t gl_timeline_follows(const struct gl_timeline *timeline, const struct gl_timeline *other);
+
+/* A bit for each path that a glMemoryBarrier with these bits serves. */
+uint64_t gl_barrier_paths(GLbitfield bits);

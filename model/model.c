@@ -1,0 +1,22 @@
+#include "model/model.h"
+
+void model_init(struct model *model, struct checker *checker)
+{
+    model->gl = gl_model_create(checker);
+    model->cl = cl_model_create(checker);
+    for (enum function_id id = 0; id <= FUNCTION_COUNT; id++)
+        model->gl_acts_on_entry[id] = gl_model_acts_on_entry(model->gl, id);
+}
+
+void model_free(struct model *model)
+{
+    gl_model_destroy(model->gl);
+    cl_model_destroy(model->cl);
+    *model = (struct model){0};
+}
+
+void model_finish(struct model *model)
+{
+    gl_model_finish(model->gl);
+    cl_model_finish(model->cl);
+}

@@ -1,0 +1,60 @@
+/* Tells to which buffer or image each payload belongs, though it may come many calls after the one
+ * that moved or mapped it. This is a part of the inventory, which owns the items. */
+#pragma once
+
+#include "base/map.h"
+#include "model/access.h"
+
+/* A store, as of its latest use. Lasts as long as the inventory remembers it. */
+struct item {
+    struct store store;
+    size_t index;        /* among all items, from 0 */
+    uint64_t first_call; /* the first to use it */
+};
+
+/* A payload that holds contents. Its offset counts in the packed form of `region` and `image`. */
+struct sample {
+    struct payload *payload;
+    const struct item *item; /* NULL for the pixels of a window */
+    uint64_t origin;         /* the call that moved or mapped the bytes */
+    uint64_t as_of;          /* the storage held them after this call */
+    struct region region;    /* in the storage; empty if the pixels are in another format */
+    uint32_t level;
+    struct image image; /* zero for a buffer */
+};
+
+typedef ARRAY(struct sample) sample_array;
+
+/* A mapping whose last payloads come with a call that has not returned. */
+struct ending {
+    uint64_t call;
+    uint64_t origin;
+};
+
+/* The caller sets the first two, which must outlive it, and the rest starts as zero. */
+struct sampler {
+    const struct model *model;
+    const struct map *items; /* by the id of their store */
+    struct map transfers;    /* by origin */
+    ARRAY(struct ending) endings;
+};
+
+void sampler_free(struct sampler *sampler);
+
+/* Before the model sees the entry. Each access has its item by now. */
+void sampler_enter(struct sampler *sampler, const struct call *call, const access_array *accesses);
+/* For OpenCL memory that the call has made, which `is_shared` if it stays open to the host. */
+void sampler_note_creation(struct sampler *sampler, const struct call *call,
+                           const struct item *item, bool is_shared);
+/* Fills `samples`, which must be empty. */
+void sampler_return(struct sampler *sampler, const struct call *call, sample_array *samples);
+
+/* Visits the items whose contents are still to come, even if the program has released them. */
+void sampler_visit_awaited(const struct sampler *sampler,
+                           void (*visit)(void *user, const struct item *item), void *user);
+/* Call it before the items that pass the test are freed. */
+void sampler_forget_if(struct sampler *sampler, bool (*test)(void *user, const void *item),
+                       void *user);
+
+/* Whether it hands contents to the driver. */
+bool call_uploads(const struct call *call);

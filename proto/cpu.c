@@ -1,3 +1,0 @@
-#include "proto/cpu.h"
-
-bool cpu_avoids_avx2;

@@ -1,0 +1,74 @@
+#include "proto/rewrite.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "proto/writer.h"
+
+void rewrite_note(struct call *call, const ProtobufCMessage *note, struct arena *arena)
+{
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role != PAYLOAD_NOTE)
+            continue;
+        void *bytes = arena_alloc(arena, protobuf_c_message_get_packed_size(note));
+        payload->size = protobuf_c_message_pack(note, bytes);
+        payload->data = bytes;
+        return;
+    }
+}
+
+/* Closes the ranks of the payloads, and loads those that are to be written. False at damage. */
+static bool gather_payloads(struct trace *trace, struct call *call)
+{
+    size_t from_entry = call->entry_payload_count;
+    size_t kept = 0;
+    for (size_t i = 0; i < call->payload_count; i++) {
+        struct payload *payload = &call->payloads[i];
+        if (payload->role == PAYLOAD_REMOVED) {
+            call->entry_payload_count -= i < from_entry;
+            continue;
+        }
+        bool is_written = i < from_entry && !(call->phase & CALL_ENTERS);
+        if (!is_written && !payload->data && !trace_load(trace, call, payload))
+            return false;
+        call->payloads[kept++] = *payload;
+    }
+    call->payload_count = kept;
+    return true;
+}
+
+static bool write_call(struct writer *writer, const struct call *call)
+{
+    struct call entry = *call;
+    entry.payload_count = call->entry_payload_count;
+    if (call->phase & CALL_ENTERS)
+        writer_enter(writer, &entry);
+    return !(call->phase & CALL_RETURNS) || writer_return(writer, call);
+}
+
+int trace_rewrite(struct trace *trace, const char *path, Pb__Facts facts, call_editor edit,
+                  void *user)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    unlink(path);
+    struct writer *writer = writer_create(path, summary->run);
+    if (!writer)
+        return errno;
+    facts.n_functions = 0;
+    facts.n_unwritten = 0;
+    writer_add_facts(writer, &facts);
+
+    struct arena arena = {0};
+    bool going = true;
+    trace_seek(trace, 0);
+    for (const struct call *original; going && (original = trace_next(trace));) {
+        struct call call = *original;
+        if (call.payload_count)
+            call.payloads =
+                arena_copy(&arena, call.payloads, call.payload_count * sizeof *call.payloads);
+        if (!call.inserted && edit(user, &call, &arena))
+            going = gather_payloads(trace, &call) && write_call(writer, &call);
+        arena_clear(&arena);
+    }
+    return writer_close(writer, !trace_is_whole(trace));
+}

@@ -1,0 +1,343 @@
+#include "replay/compare/diff.h"
+
+#include <inttypes.h>
+
+#include "replay/compare/elements.h"
+#include "replay/payloads.h"
+
+/* More than this many marks would swell a trace's index; the rest count as written. */
+enum { MAX_MARKS = 1 << 18 };
+
+struct run {
+    const char *path;
+    struct trace *trace;
+    struct call *call; /* the latest return; NULL after the last */
+    uint64_t steps;
+    payload_index payloads; /* of that call; empty until it is needed */
+};
+
+struct differ {
+    const struct diff_options *options;
+    struct diff diff;
+    struct run expected, actual, witness;
+    struct guide guide;
+    const struct run *zeroed; /* see struct piece */
+    struct map marks;         /* those of `zeroed`: struct spans, by mark_key() */
+    ARRAY(Pb__Unwritten *) new_marks;
+    struct arena arena;
+};
+
+__attribute__((format(printf, 2, 3))) static void give_up(struct differ *self, const char *format,
+                                                          ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *line = memory_vprintf(format, args);
+    va_end(args);
+    if (!self->diff.obstacle)
+        self->diff.obstacle = arena_copy(&self->diff.results.arena, line, strlen(line));
+    free(line);
+}
+
+static bool is_replayed(const struct run *run)
+{
+    return trace_summary(run->trace)->facts->replayed;
+}
+
+static void advance(struct run *run)
+{
+    run->payloads.count = 0;
+    do {
+        run->call = trace_next(run->trace);
+        run->steps++;
+    } while (run->call && (run->call->inserted || !(run->call->phase & CALL_RETURNS)));
+}
+
+static bool open_run(struct differ *self, struct run *run, const char *path)
+{
+    char *error = NULL;
+    run->path = path;
+    run->trace = trace_open(path, &error);
+    if (run->trace)
+        advance(run);
+    else
+        give_up(self, "%s: %s", path, error);
+    free(error);
+    return run->trace != NULL;
+}
+
+static void close_run(struct differ *self, struct run *run)
+{
+    ARRAY_FREE(&run->payloads);
+    if (!run->trace)
+        return;
+    if (trace_damage(run->trace))
+        give_up(self, "%s: %s", run->path, trace_damage(run->trace));
+    trace_close(run->trace);
+}
+
+/* Names and addresses change from one run of a program to the next, and plain numbers do not. */
+static bool is_same_call(const struct call *a, const struct call *b)
+{
+    const struct function *function = a->function;
+    if (a->number != b->number ||
+        (function != b->function && strcmp(function->name, b->function->name) != 0))
+        return false;
+    if (!call_is_numbered(a))
+        return a->args[0] == b->args[0];
+    for (size_t i = 0; function->flags & FUNCTION_WORK && i < function->param_count; i++) {
+        const struct param *param = &function->params[i];
+        if (param_word_type(param) != TYPE_POINTER && !param->object && a->args[i] != b->args[i])
+            return false;
+    }
+    return true;
+}
+
+static uint64_t mark_key(uint64_t call, uint64_t origin)
+{
+    return call << 24 ^ (call - origin);
+}
+
+static void read_marks(struct differ *self, const Pb__Facts *facts)
+{
+    for (size_t i = 0; i < facts->n_unwritten; i++) {
+        const Pb__Unwritten *mark = facts->unwritten[i];
+        uint64_t key = mark_key(mark->call, mark->origin);
+        if (!map_get(&self->marks, key))
+            map_put(&self->marks, key, memory_zeroed(sizeof(struct spans)));
+        if (mark->start < mark->end)
+            spans_put(map_get(&self->marks, key), (struct span){.range = {mark->start, mark->end}});
+    }
+}
+
+static void free_marks(void *spans)
+{
+    spans_free(spans);
+    free(spans);
+}
+
+static void keep_marks(struct differ *self, uint64_t origin, const struct spans *spans)
+{
+    SPANS_FOREACH (span, spans, RANGE_ALL) {
+        if (self->new_marks.count >= MAX_MARKS)
+            return;
+        Pb__Unwritten mark = PB__UNWRITTEN__INIT;
+        mark.call = self->expected.call->number;
+        mark.origin = origin;
+        mark.start = span->range.start;
+        mark.end = span->range.end;
+        ARRAY_PUSH(&self->new_marks, arena_copy(&self->arena, &mark, sizeof mark));
+    }
+}
+
+static void write_marks(struct differ *self)
+{
+    Pb__Facts facts = PB__FACTS__INIT;
+    facts.n_unwritten = self->new_marks.count;
+    facts.unwritten = self->new_marks.items;
+    int error = trace_seal(self->actual.trace, self->actual.path, &facts);
+    if (error)
+        give_up(self, "cannot write %s: %s", self->actual.path, strerror(error));
+}
+
+/* NULL at damage. */
+static const unsigned char *bytes_from(const struct run *run, struct payload *payload,
+                                       uint64_t offset)
+{
+    const unsigned char *data = trace_load(run->trace, run->call, payload);
+    return data ? data + (offset - payload->offset) : NULL;
+}
+
+static struct payload_search search_run(struct run *run, uint64_t origin, struct range range)
+{
+    if (!run->payloads.count)
+        payload_index_fill(&run->payloads, run->call);
+    return payload_search_begin(&run->payloads, origin, range);
+}
+
+static void explain_fill(struct differ *self, const struct payload *result, struct piece *piece)
+{
+    piece->are_recorded = !is_replayed(&self->expected) && !is_replayed(&self->actual);
+    if (!self->zeroed)
+        return;
+    piece->zeroed = self->zeroed == &self->actual ? piece->actual : piece->expected;
+    piece->marks = map_get(&self->marks, mark_key(self->expected.call->number, result->origin));
+    piece->fill = self->options->fill ? self->options->fill : WITNESS_FILL;
+    if (self->options->fill)
+        piece->filled = piece->actual;
+    if (!self->witness.call || !is_same_call(self->expected.call, self->witness.call))
+        return;
+    struct payload_search search = search_run(&self->witness, result->origin, piece->range);
+    for (struct payload *payload; (payload = payload_search_next(&search));) {
+        if (payloads_share_subject(payload, result) &&
+            range_covers(payload_range(payload), piece->range))
+            piece->filled = bytes_from(&self->witness, payload, piece->range.start);
+    }
+}
+
+static struct element_comparer start_comparer(struct differ *self, const struct payload *result)
+{
+    const struct call *call = self->expected.call;
+    bool captured = result->role == PAYLOAD_CAPTURE;
+    return (struct element_comparer){
+        .tolerance = &self->options->tolerance,
+        .guide = &self->guide,
+        .lists_all = self->options->lists_all,
+        .sample = guide_sample(&self->guide, self->expected.steps, result),
+        .difference = {call->number, call->function->name, call->site,
+                       captured ? call->number : result->origin, .captured = captured},
+    };
+}
+
+static const char *name_outside_stores(const struct call *call)
+{
+    if (call->function->api == API_CL)
+        return "host memory";
+    return call_has(call, ARG_pname) ? "a query" : "the framebuffer";
+}
+
+/* A replay leaves undefined bytes out of its output, so one result may meet several pieces. */
+static void compare_result(struct differ *self, struct payload *result)
+{
+    struct results *results = &self->diff.results;
+    struct element_comparer comparer = {0};
+    uint64_t shared = 0;
+    struct payload_search search = search_run(&self->actual, result->origin, payload_range(result));
+    for (struct payload *payload; (payload = payload_search_next(&search));) {
+        struct piece piece = {.range = range_common(payload_range(result), payload_range(payload))};
+        if (!payloads_share_subject(result, payload))
+            continue;
+        piece.expected = bytes_from(&self->expected, result, piece.range.start);
+        piece.actual = bytes_from(&self->actual, payload, piece.range.start);
+        if (!piece.expected || !piece.actual)
+            break;
+        uint64_t size = piece.range.end - piece.range.start;
+        shared += size;
+        if (memcmp(piece.expected, piece.actual, size) == 0)
+            continue;
+        if (!comparer.guide)
+            comparer = start_comparer(self, result);
+        explain_fill(self, result, &piece);
+        element_comparer_add(&comparer, &piece);
+    }
+    results->compared += shared || result->role == PAYLOAD_READBACK;
+    results->compared_bytes += shared - comparer.undefined_bytes;
+    if (result->role == PAYLOAD_READBACK && !self->options->sparse && shared < result->size)
+        results->undefined_bytes += result->size - shared;
+    self->diff.wants_witness |= comparer.has_suspect_zero;
+    if (self->options->marks_actual)
+        keep_marks(self, result->origin, &comparer.unwritten);
+    element_comparer_finish(&comparer, shared, name_outside_stores(self->expected.call), results);
+}
+
+static bool is_plain_input(const struct call *call, const struct payload *payload)
+{
+    return payload->role == PAYLOAD_UPLOAD ||
+           (payload->role == PAYLOAD_ARGUMENT && payload->arg < call->function->param_count &&
+            call->function->params[payload->arg].passing == PASS_STRINGS);
+}
+
+static void compare_inputs(struct differ *self)
+{
+    const struct call *a = self->expected.call;
+    const struct call *b = self->actual.call;
+    for (size_t i = 0; i < a->payload_count && i < b->payload_count; i++) {
+        struct payload *first = &a->payloads[i];
+        struct payload *second = &b->payloads[i];
+        if (is_plain_input(a, first) && is_plain_input(b, second) &&
+            trace_load(self->expected.trace, a, first) &&
+            trace_load(self->actual.trace, b, second) &&
+            (first->size != second->size || memcmp(first->data, second->data, first->size) != 0))
+            self->diff.other_input = a->number;
+    }
+}
+
+static void compare_call(struct differ *self)
+{
+    if (!self->diff.other_input &&
+        trace_summary(self->expected.trace)->run != trace_summary(self->actual.trace)->run)
+        compare_inputs(self);
+    PAYLOAD_FOREACH (payload, self->expected.call) {
+        if (payload->role == PAYLOAD_READBACK || payload->role == PAYLOAD_CAPTURE)
+            compare_result(self, payload);
+    }
+}
+
+static void refuse_calls(struct differ *self)
+{
+    const struct call *a = self->expected.call;
+    const struct call *b = self->actual.call;
+    bool is_alike = a->number == b->number && a->function == b->function;
+    give_up(self,
+            "these are not runs of the same calls: where one has call %" PRIu64 " %s, the other "
+            "has call %" PRIu64 " %s%s; compare a trace with an output of `gpusync replay -o`",
+            a->number, a->function->name, b->number, b->function->name,
+            is_alike ? " with other arguments" : "");
+}
+
+static void check_end(struct differ *self, const struct run *ended, struct run *other)
+{
+    while (other->call && !call_is_numbered(other->call))
+        advance(other);
+    if (other->call && trace_summary(ended->trace)->ending == TRACE_COMPLETE &&
+        other->call->number > trace_summary(ended->trace)->calls && !trace_damage(ended->trace))
+        give_up(self,
+                "these are not runs of the same calls: %s ends before call %" PRIu64 "; compare a "
+                "trace with an output of `gpusync replay -o`",
+                ended->path, other->call->number);
+}
+
+/* Observations need not come at the same moment in two recordings. */
+static void compare_runs(struct differ *self)
+{
+    struct run *expected = &self->expected;
+    struct run *actual = &self->actual;
+    while (expected->call && actual->call) {
+        if (is_same_call(expected->call, actual->call)) {
+            compare_call(self);
+            advance(actual);
+        } else if (!self->options->sparse && call_is_numbered(expected->call)) {
+            if (call_is_numbered(actual->call)) {
+                refuse_calls(self);
+                return;
+            }
+            advance(actual);
+            continue;
+        }
+        if (self->witness.call && is_same_call(expected->call, self->witness.call))
+            advance(&self->witness);
+        advance(expected);
+    }
+    if (!self->options->sparse)
+        check_end(self, expected->call ? actual : expected, expected->call ? expected : actual);
+}
+
+static void find_zeroed_run(struct differ *self)
+{
+    bool first = is_replayed(&self->expected);
+    if (first == is_replayed(&self->actual) && !self->options->fill)
+        return;
+    self->zeroed = first ? &self->expected : &self->actual;
+    read_marks(self, trace_summary(self->zeroed->trace)->facts);
+}
+
+struct diff diff_run(const struct diff_options *options)
+{
+    struct differ self = {options, .guide.path = options->expected_path};
+    if (open_run(&self, &self.expected, options->expected_path) &&
+        open_run(&self, &self.actual, options->actual_path) &&
+        (!options->witness_path || open_run(&self, &self.witness, options->witness_path))) {
+        find_zeroed_run(&self);
+        compare_runs(&self);
+    }
+    if (self.new_marks.count)
+        write_marks(&self);
+    close_run(&self, &self.expected);
+    close_run(&self, &self.actual);
+    close_run(&self, &self.witness);
+    guide_free(&self.guide);
+    map_free(&self.marks, free_marks);
+    ARRAY_FREE(&self.new_marks);
+    arena_clear(&self.arena);
+    return self.diff;
+}

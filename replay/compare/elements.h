@@ -1,0 +1,46 @@
+/* Compares one result, element by element, once its bytes are known to differ. */
+#pragma once
+
+#include "replay/compare/guide.h"
+#include "replay/compare/results.h"
+#include "replay/probes.h"
+
+/* Bytes that both runs have. Each pointer is to the first of them. */
+struct piece {
+    struct range range; /* as a payload's offset counts */
+    const unsigned char *expected;
+    const unsigned char *actual;
+    bool are_recorded; /* neither comes from a replay */
+    /* Those of the two that come from a replay with a fill of zero, if the other has another fill
+     * or none; else NULL. Either `filled` or `marks` may then show that nothing wrote a zero. */
+    const unsigned char *zeroed;
+    const unsigned char *filled; /* the same bytes of a replay with `fill` */
+    uint8_t fill;
+    const struct spans *marks;
+};
+
+/* The caller sets the first five, and the rest starts as zero. */
+struct element_comparer {
+    const struct tolerance *tolerance;
+    const struct guide *guide;
+    bool lists_all;
+    struct sample sample;
+    struct difference difference; /* as far as its `captured` */
+
+    uint64_t undefined_bytes;
+    bool has_suspect_zero;
+    struct spans unwritten; /* within which a zero that differs was never written */
+
+    struct difference beyond, within;
+    uint64_t row_size, row_fields;
+    uint64_t unwritten_from; /* past the last zero that was written */
+    struct binding binding;
+    struct layout *pixels;
+};
+
+void element_comparer_add(struct element_comparer *comparer, const struct piece *piece);
+
+/* Adds any difference to the results, and frees the comparer. `unnamed` is what to call an object
+ * that the sample does not give. */
+void element_comparer_finish(struct element_comparer *comparer, uint64_t size, const char *unnamed,
+                             struct results *results);

@@ -1,0 +1,78 @@
+/* Runs a job in a worker process, under a watchdog. A driver's crash or hang is a result. */
+#pragma once
+
+#include <stdio.h>
+
+#include "replay/compare/results.h"
+#include "replay/runner/job.h"
+
+struct found_device {
+    enum family family;
+    unsigned index;
+    const char *name;
+    const char *version;
+    bool on_cpu;
+};
+
+struct remark {
+    uint64_t call;
+    const char *message;
+};
+
+/* Its strings are in `arena`, and may hold any byte. */
+struct outcome {
+    enum outcome_kind kind;
+    /* Unless it finished: where and why not. Before the first call, 0 and NULL. */
+    uint64_t call;
+    const char *function;
+    const char *message;
+
+    ARRAY(struct found_device) devices; /* the replay began only if each request found one */
+    ARRAY(struct remark) remarks;
+    ARRAY(struct fault) faults;
+    bool has_filled; /* otherwise a run with another fill would be the same run */
+    bool differs;    /* in some bit; child_run() gives only this and the counts of the results */
+    struct results results;
+    const char *damage; /* what could not be read of the trace, or NULL */
+    int output_error;   /* an errno */
+    struct arena arena;
+};
+
+/* In seconds without progress; 0 for a default that suits each call. */
+struct time_limits {
+    unsigned all;
+    unsigned work; /* for what is neither a build nor the driver's start, unless `all` is set */
+    unsigned cpu;  /* of processor time for the whole run, whatever its progress; 0 for no limit */
+};
+
+struct child_options {
+    const struct driver *drivers[FAMILY_COUNT]; /* NULL for a family that is not used */
+    struct time_limits limits;
+    const char *log_path; /* unless NULL, gets what a driver on this machine prints */
+    bool silent;          /* drops what the driver prints, which otherwise goes to stderr */
+};
+
+struct outcome child_run(const struct job *job, const struct child_options *options);
+
+/* The part of that which needs the driver's machine. It fills in the rest of the job. */
+void child_work(struct job *job, const struct child_options *options, FILE *journal);
+
+/* Any number of listings may be under way at once. The end frees one, and gives an outcome with all
+ * of the driver's devices. */
+struct errand *child_begin_listing(const struct driver *driver);
+struct outcome child_end_listing(struct errand *listing);
+
+/* Between fork and exec: removes the settings that were meant for a recorded program. */
+void child_drop_recorder(void);
+
+void job_end(struct job *job, enum outcome_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* NULL if the worker found none. */
+const struct found_device *outcome_device(const struct outcome *outcome, enum family family);
+
+/* About no call in particular. */
+void outcome_remark(struct outcome *outcome, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+void outcome_free(struct outcome *outcome);

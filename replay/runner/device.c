@@ -1,0 +1,125 @@
+#include "replay/runner/device.h"
+
+#include <CL/cl.h>
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <GL/glcorearb.h>
+#include <dlfcn.h>
+#include <stdio.h>
+
+enum { MAX_DEVICES = 64 };
+
+/* The loaders are opened by hand so that a machine without one can use the other. */
+#define LOAD(library, name) ((__typeof__(&(name)))dlsym(library, #name))
+#define LOAD_EXTENSION(egl, type, name) ((type)LOAD(egl, eglGetProcAddress)(#name))
+
+/* Only the name tells: Clover calls them GPUs, and zink on EGL's software device may use one. */
+static bool is_mesa_on_cpu(const struct device *device)
+{
+    return strstr(device->name, "llvmpipe") || strstr(device->name, "softpipe");
+}
+
+static bool describe_context(void *egl, EGLDisplay display, EGLenum api, struct device *device)
+{
+    static const EGLint es2[] = {EGL_CONTEXT_MAJOR_VERSION, 2, EGL_NONE};
+    static const EGLint core[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 2,
+                                  EGL_NONE};
+    if (!LOAD(egl, eglBindAPI)(api))
+        return false;
+    EGLContext context = LOAD(egl, eglCreateContext)(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT,
+                                                     api == EGL_OPENGL_API ? core : es2);
+    if (context == EGL_NO_CONTEXT)
+        return false;
+    bool current = LOAD(egl, eglMakeCurrent)(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context);
+    if (current) {
+        PFNGLGETSTRINGPROC get_string = LOAD_EXTENSION(egl, PFNGLGETSTRINGPROC, glGetString);
+        snprintf(device->name, sizeof device->name, "%s", get_string(GL_RENDERER));
+        snprintf(device->version, sizeof device->version, "%s", get_string(GL_VERSION));
+        device->on_cpu = is_mesa_on_cpu(device);
+    }
+    LOAD(egl, eglReleaseThread)();
+    LOAD(egl, eglDestroyContext)(display, context);
+    return current;
+}
+
+/* The display stays initialised, which spares the replay that follows from doing it again. */
+static enum device_state describe_egl(void *egl, EGLDeviceEXT handle, struct device *device)
+{
+    PFNEGLGETPLATFORMDISPLAYEXTPROC get_display =
+        LOAD_EXTENSION(egl, PFNEGLGETPLATFORMDISPLAYEXTPROC, eglGetPlatformDisplayEXT);
+    EGLDisplay display = get_display(EGL_PLATFORM_DEVICE_EXT, handle, NULL);
+    bool ready = LOAD(egl, eglInitialize)(display, NULL, NULL) &&
+                 (describe_context(egl, display, EGL_OPENGL_API, device) ||
+                  describe_context(egl, display, EGL_OPENGL_ES_API, device));
+    return ready ? DEVICE_READY : DEVICE_BROKEN;
+}
+
+static enum device_state open_egl(bool software, unsigned index, struct device *device,
+                                  struct replay_devices *selection)
+{
+    void *egl = dlopen("libEGL.so.1", RTLD_LAZY);
+    if (!egl)
+        return DEVICE_NONE;
+    PFNEGLQUERYDEVICESEXTPROC query_devices =
+        LOAD_EXTENSION(egl, PFNEGLQUERYDEVICESEXTPROC, eglQueryDevicesEXT);
+    PFNEGLQUERYDEVICESTRINGEXTPROC query_string =
+        LOAD_EXTENSION(egl, PFNEGLQUERYDEVICESTRINGEXTPROC, eglQueryDeviceStringEXT);
+    EGLDeviceEXT handles[MAX_DEVICES];
+    EGLint count;
+    if (!query_devices || !query_string || !query_devices(MAX_DEVICES, handles, &count))
+        return DEVICE_NONE;
+    for (EGLint i = 0; i < count; i++) {
+        const char *extensions = query_string(handles[i], EGL_EXTENSIONS);
+        bool is_software = extensions && strstr(extensions, "EGL_MESA_device_software");
+        if (is_software == software && index-- == 0) {
+            selection->egl_device = i;
+            return describe_egl(egl, handles[i], device);
+        }
+    }
+    return DEVICE_NONE;
+}
+
+static enum device_state describe_cl(void *cl, cl_device_id handle, struct device *device)
+{
+    __typeof__(&clGetDeviceInfo) get_info = LOAD(cl, clGetDeviceInfo);
+    *device = (struct device){0};
+    cl_bool available = CL_FALSE;
+    get_info(handle, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
+    get_info(handle, CL_DEVICE_NAME, sizeof device->name - 1, device->name, NULL);
+    get_info(handle, CL_DEVICE_VERSION, sizeof device->version - 1, device->version, NULL);
+    cl_device_type type = 0;
+    get_info(handle, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+    device->on_cpu = type & CL_DEVICE_TYPE_CPU || is_mesa_on_cpu(device);
+    return available ? DEVICE_READY : DEVICE_BROKEN;
+}
+
+static enum device_state open_cl(unsigned index, struct device *device,
+                                 struct replay_devices *selection)
+{
+    void *cl = dlopen("libOpenCL.so.1", RTLD_LAZY);
+    cl_platform_id platforms[MAX_DEVICES];
+    cl_uint platform_count;
+    if (!cl || LOAD(cl, clGetPlatformIDs)(MAX_DEVICES, platforms, &platform_count) != CL_SUCCESS)
+        return DEVICE_NONE;
+    for (cl_uint platform = 0; platform < platform_count && platform < MAX_DEVICES; platform++) {
+        cl_device_id handles[MAX_DEVICES];
+        cl_uint count;
+        if (LOAD(cl, clGetDeviceIDs)(platforms[platform], CL_DEVICE_TYPE_ALL, MAX_DEVICES, handles,
+                                     &count) != CL_SUCCESS)
+            continue;
+        if (index < count && index < MAX_DEVICES) {
+            selection->cl_platform = platform;
+            selection->cl_device = index;
+            return describe_cl(cl, handles[index], device);
+        }
+        index -= count;
+    }
+    return DEVICE_NONE;
+}
+
+enum device_state device_open(enum family family, bool software, unsigned index,
+                              struct device *device, struct replay_devices *selection)
+{
+    return family == FAMILY_CL ? open_cl(index, device, selection)
+                               : open_egl(software, index, device, selection);
+}

@@ -1,0 +1,59 @@
+/* The drivers that this machine's files promise, and the environment that selects each. Nothing
+ * here loads one: only a worker learns whether a driver has a device. */
+#pragma once
+
+#include "base/array.h"
+#include "generated/trace.pb-c.h"
+#include "proto/function.h"
+
+enum family { FAMILY_GL, FAMILY_CL, FAMILY_COUNT };
+
+/* Owns its strings. */
+typedef ARRAY(char *) string_list;
+
+void string_list_add(string_list *list, const char *string);
+void string_list_free(string_list *list);
+
+/* Its first device goes by the driver's name, and the others by NAME:1, NAME:2 and so on. */
+struct driver {
+    char *name;
+    enum family family;
+    bool software;           /* for GL: uses EGL's software device instead of the others */
+    const char *mark;        /* what its device's or platform's name starts with; NULL if unknown */
+    bool is_configured;      /* by the user, and not found installed */
+    string_list environment; /* NAME=VALUE sets a variable, and NAME alone removes it */
+    /* For one on another machine: the command that starts gpusync there, and the driver there that
+     * `environment` adds to, or "" for none. */
+    string_list launcher;
+    char *remote_name;
+};
+
+/* In order of preference. One name may serve both families. */
+typedef ARRAY(struct driver) driver_list;
+
+driver_list drivers_find(void);
+void drivers_free(driver_list *drivers);
+
+/* NULL if there is none. */
+const struct driver *drivers_named(const driver_list *drivers, enum family family,
+                                   const char *name);
+
+/* Whether `name` is the driver's own or one of its devices', whose index it then stores. */
+bool driver_is_named(const struct driver *driver, const char *name, unsigned *device);
+
+/* The caller frees it. */
+char *driver_device_name(const struct driver *driver, unsigned device);
+
+/* Whether the names show that it is the driver that a trace describes, in some version. */
+bool driver_matches(const struct driver *driver, const Pb__Driver *recorded);
+
+/* "OpenGL" or "OpenCL". */
+const char *family_name(enum family family);
+
+/* The Debian packages that give a loader, and a driver that needs no GPU. */
+const char *family_packages(enum family family);
+
+static inline enum family family_of(enum api api)
+{
+    return api == API_CL ? FAMILY_CL : FAMILY_GL;
+}

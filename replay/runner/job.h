@@ -1,0 +1,88 @@
+/* What passes between gpusync and a worker, which is a fresh copy of it that loads a driver. The
+ * worker inherits two files: the job, which both map, and the journal, to which it adds entries.
+ * Both outlive its crash. */
+#pragma once
+
+#include <limits.h>
+
+#include "replay/runner/device.h"
+
+#define WORKER_COMMAND "worker"
+
+enum { JOB_DESCRIPTOR = 3, JOURNAL_DESCRIPTOR = 4 };
+
+enum device_search {
+    SEARCH_NOTHING,   /* the job does not use this family */
+    SEARCH_INDEX,     /* the device at `index` */
+    SEARCH_NAME,      /* the first called `name` */
+    SEARCH_PREFERRED, /* the same, or failing that the first of all */
+    SEARCH_ALL,       /* every device, for a listing */
+};
+
+struct device_request {
+    enum device_search search;
+    bool software;
+    unsigned index;
+    char name[DEVICE_TEXT_SIZE];
+};
+
+enum outcome_kind {
+    OUTCOME_FINISHED,
+    OUTCOME_FAILED, /* gpusync knows why it could not go on */
+    OUTCOME_CRASHED,
+    OUTCOME_HUNG,
+};
+
+/* It holds no pointers, since it may travel to another machine. */
+struct job {
+    struct device_request requests[FAMILY_COUNT];
+    char trace_path[PATH_MAX];  /* empty to look for devices only */
+    char output_path[PATH_MAX]; /* may be empty; must not exist */
+    bool is_sparse; /* it gets only the results that differ, and is not made if none does */
+    struct sync_plan sync;
+    struct probes probes;
+    uint8_t fill;
+    bool excuses_fill; /* what merely holds it is no difference from a run with zeros */
+
+    /* The worker writes the rest. */
+    struct replay_progress progress;
+    _Atomic uint64_t compared;
+    uint64_t compared_bytes;
+    uint64_t undefined_bytes;
+    uint8_t differs;  /* no bool, since another process may leave any byte in these two */
+    int output_error; /* an errno */
+    uint8_t done;
+
+    /* Or, for these, its watchdog. */
+    enum outcome_kind ending;
+    char ending_message[256];
+};
+
+/* Before a structure leaves the process: its padding holds whatever was on the stack. Not for a
+ * whole job, since GCC 12 miscounts the offsets after a long array. */
+#if __has_builtin(__builtin_clear_padding)
+#define CLEAR_PADDING(pointer) __builtin_clear_padding(pointer)
+#else
+#define CLEAR_PADDING(pointer) ((void)(pointer))
+#endif
+
+enum entry_kind {
+    ENTRY_DEVICE,  /* the strings are its name and version */
+    ENTRY_OVERRUN, /* the object and the message */
+    ENTRY_REMARK,  /* nothing and the message */
+    ENTRY_FAILURE, /* the function and the message */
+    ENTRY_DAMAGE,  /* nothing and the message */
+};
+
+/* Two strings follow it in the journal, each with its NUL. */
+struct entry {
+    enum entry_kind kind;
+    enum family family; /* of a device */
+    uint8_t on_cpu;     /* the same */
+    uint64_t number;    /* a device's index, or else the call */
+    uint32_t function;  /* of an overrun: its enum function_id, */
+    uint32_t site;      /* and its site */
+};
+
+/* The body of the hidden command. Returns only if gpusync did not start it. */
+void worker_serve(void);

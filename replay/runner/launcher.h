@@ -1,0 +1,16 @@
+/* Runs a job through a launcher such as ssh. The other side runs `gpusync remote` and shares no
+ * files with us: the request and the trace travel on its stdin, and the results on its stdout. */
+#pragma once
+
+#include <stdio.h>
+
+#include "replay/runner/child.h"
+
+#define REMOTE_COMMAND "remote"
+
+/* As child_work(), through the launcher of `driver`. */
+void launcher_work(const struct driver *driver, struct job *job,
+                   const struct child_options *options, FILE *journal);
+
+/* The body of the hidden command. False if it could not do what was asked. */
+bool launcher_serve(void);

@@ -1,0 +1,135 @@
+#include "replay/runner/trial.h"
+
+#include <stdio.h>
+
+#include "replay/runner/poison.h"
+
+struct attempt {
+    const struct driver *driver;
+    enum device_search search;
+};
+
+typedef ARRAY(struct attempt) attempt_list;
+
+bool trace_uses_family(const struct trace_summary *summary, enum family family)
+{
+    for (size_t i = 0; i < summary->function_count; i++) {
+        const struct function *function = summary->functions[i].function;
+        if (function->id != FUNCTION_COUNT && family_of(function->api) == family)
+            return true;
+    }
+    return false;
+}
+
+const Pb__Driver *trace_recorded_driver(const struct trace_summary *summary, enum family family)
+{
+    const char *api = family_name(family);
+    for (size_t i = 0; i < summary->facts->n_drivers; i++) {
+        if (strncmp(summary->facts->drivers[i]->api, api, strlen(api)) == 0)
+            return summary->facts->drivers[i];
+    }
+    return NULL;
+}
+
+/* The recorded driver by its name, then by its device's, then any on this machine. Each is tried by
+ * replaying on it, so the usual case loads one driver, once. */
+static attempt_list plan_attempts(const struct trial_options *options, enum family family)
+{
+    attempt_list attempts = {0};
+    if (options->choices[family].driver) {
+        ARRAY_PUSH(&attempts, (struct attempt){options->choices[family].driver, SEARCH_INDEX});
+        return attempts;
+    }
+    const Pb__Driver *recorded = trace_recorded_driver(options->summary, family);
+    ARRAY_FOREACH (driver, options->drivers) {
+        if (driver->family == family && recorded && driver_matches(driver, recorded))
+            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
+    }
+    ARRAY_FOREACH (driver, options->drivers) {
+        if (driver->family == family && recorded && !driver->mark && !driver->launcher.count)
+            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_NAME});
+    }
+    ARRAY_FOREACH (driver, options->drivers) {
+        if (driver->family == family && !driver->launcher.count &&
+            !(recorded && driver_matches(driver, recorded)))
+            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
+    }
+    return attempts;
+}
+
+static struct device_request make_request(const struct trial_options *options,
+                                          const struct attempt *attempt)
+{
+    const struct driver *driver = attempt->driver;
+    struct device_request request = {attempt->search, driver->software,
+                                     options->choices[driver->family].index, ""};
+    const Pb__Driver *recorded = trace_recorded_driver(options->summary, driver->family);
+    snprintf(request.name, sizeof request.name, "%s", recorded ? recorded->device : "");
+    return request;
+}
+
+/* The first family for which the worker found no device, or FAMILY_COUNT. */
+static enum family take_devices(struct trial *trial, const struct child_options *child)
+{
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        const struct found_device *device = outcome_device(&trial->outcome, family);
+        if (child->drivers[family] && !device)
+            return family;
+        if (device)
+            trial->choices[family] = (struct device_choice){child->drivers[family], device->index};
+    }
+    return FAMILY_COUNT;
+}
+
+/* Leaves `job` and `child` as they were for the last attempt. */
+static struct trial try_drivers(const struct trial_options *options, struct job *job,
+                                struct child_options *child)
+{
+    struct trial trial = {.missing = FAMILY_COUNT};
+    attempt_list attempts[FAMILY_COUNT] = {0};
+    size_t tried[FAMILY_COUNT] = {0};
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        if (!trace_uses_family(options->summary, family))
+            continue;
+        attempts[family] = plan_attempts(options, family);
+        if (!attempts[family].count)
+            trial.missing = family;
+    }
+    for (bool more = trial.missing == FAMILY_COUNT; more;) {
+        for (enum family family = 0; family < FAMILY_COUNT; family++) {
+            if (!attempts[family].count)
+                continue;
+            const struct attempt *attempt = &attempts[family].items[tried[family]];
+            child->drivers[family] = attempt->driver;
+            job->requests[family] = make_request(options, attempt);
+        }
+        outcome_free(&trial.outcome);
+        trial.outcome = child_run(job, child);
+        trial.missing = take_devices(&trial, child);
+        more =
+            trial.missing != FAMILY_COUNT && ++tried[trial.missing] < attempts[trial.missing].count;
+    }
+    for (enum family family = 0; family < FAMILY_COUNT; family++)
+        ARRAY_FREE(&attempts[family]);
+    return trial;
+}
+
+struct trial trial_run(const struct trial_options *options)
+{
+    struct job job = {.sync = options->sync,
+                      .probes = options->probes,
+                      .fill = options->expose_unwritten ? WITNESS_FILL : 0};
+    struct child_options child = {
+        .limits = options->limits, .log_path = options->log_path, .silent = options->silent};
+    snprintf(job.trace_path, sizeof job.trace_path, "%s", options->trace_path);
+    if (options->output_path)
+        snprintf(job.output_path, sizeof job.output_path, "%s", options->output_path);
+
+    measure_prepare(&job);
+    struct trial trial = try_drivers(options, &job, &child);
+    measure_finish(&job, &child, &trial.outcome);
+    if (options->probes.poison && trial.missing == FAMILY_COUNT &&
+        trial.outcome.kind == OUTCOME_FINISHED && trial.outcome.has_filled)
+        poison_run(&job, &child, &trial.outcome);
+    return trial;
+}

@@ -1,0 +1,173 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/writer.h"
+#include "replay/runner/job.h"
+
+struct worker {
+    struct job *job;
+    FILE *journal;
+    struct replay_devices devices;
+    uint64_t run;
+    struct writer *output; /* a sparse one is made at the first difference */
+};
+
+static void note(struct worker *worker, struct entry *entry, const char *first, const char *second)
+{
+    CLEAR_PADDING(entry);
+    fwrite(entry, sizeof *entry, 1, worker->journal);
+    fprintf(worker->journal, "%s%c%s%c", first ? first : "", '\0', second ? second : "", '\0');
+    if (fflush(worker->journal) != 0)
+        _exit(EXIT_FAILURE);
+}
+
+static void on_driver(void *user, const Pb__Driver *driver)
+{
+    (void)user, (void)driver;
+}
+
+static void on_compared(void *user, uint64_t size, uint64_t undefined)
+{
+    struct job *job = ((struct worker *)user)->job;
+    job->compared_bytes += size - undefined;
+    job->undefined_bytes += undefined;
+    job->compared++;
+}
+
+static bool open_output(struct worker *worker)
+{
+    struct job *job = worker->job;
+    if (worker->output || job->output_error)
+        return worker->output != NULL;
+    if (!(worker->output = writer_create(job->output_path, worker->run))) {
+        job->output_error = errno;
+        return false;
+    }
+    Pb__Facts facts = PB__FACTS__INIT;
+    facts.replayed = true;
+    writer_add_facts(worker->output, &facts);
+    return true;
+}
+
+static void on_differed(void *user, const struct call *call)
+{
+    struct worker *worker = user;
+    worker->job->differs = true;
+    if (!worker->job->is_sparse || !open_output(worker))
+        return;
+    struct call entry = *call;
+    entry.payload_count = 0;
+    writer_enter(worker->output, &entry);
+    writer_return(worker->output, call);
+}
+
+static void on_overrun(void *user, const struct call *call, const char *object, const char *message)
+{
+    struct entry entry = {ENTRY_OVERRUN, .number = call->number, call->function->id, call->site};
+    note(user, &entry, object, message);
+}
+
+static void on_remark(void *user, uint64_t call, const char *message)
+{
+    note(user, &(struct entry){ENTRY_REMARK, .number = call}, NULL, message);
+}
+
+static void on_failed(void *user, uint64_t call, const char *function, const char *message)
+{
+    note(user, &(struct entry){ENTRY_FAILURE, .number = call}, function, message);
+}
+
+/* Notes the devices that the search finds, and selects the last of them. */
+static bool find_device(struct worker *worker, enum family family, enum device_search search,
+                        bool any_name)
+{
+    const struct device_request *request = &worker->job->requests[family];
+    for (unsigned index = search == SEARCH_INDEX ? request->index : 0;; index++) {
+        struct device device;
+        enum device_state state =
+            device_open(family, request->software, index, &device, &worker->devices);
+        if (state == DEVICE_READY && (any_name || strcmp(device.name, request->name) == 0)) {
+            note(worker, &(struct entry){ENTRY_DEVICE, family, device.on_cpu, .number = index},
+                 device.name, device.version);
+            if (search != SEARCH_ALL)
+                return true;
+        }
+        if (state == DEVICE_NONE || search == SEARCH_INDEX)
+            return false;
+    }
+}
+
+static bool find_devices(struct worker *worker)
+{
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        enum device_search search = worker->job->requests[family].search;
+        if (search == SEARCH_NOTHING)
+            continue;
+        bool by_name = search == SEARCH_NAME || search == SEARCH_PREFERRED;
+        if (by_name && find_device(worker, family, search, false))
+            continue;
+        if (search == SEARCH_NAME || !find_device(worker, family, search, true))
+            return false;
+    }
+    return true;
+}
+
+static void replay_trace(struct worker *worker)
+{
+    struct job *job = worker->job;
+    char *error;
+    struct trace *trace = trace_open(job->trace_path, &error);
+    if (!trace) {
+        note(worker, &(struct entry){.kind = ENTRY_DAMAGE}, NULL, error);
+        free(error);
+        return;
+    }
+    struct replay_options options = {
+        .devices = worker->devices,
+        .sync = job->sync,
+        .probes = job->probes,
+        .fill = job->fill,
+        .observer = {worker, on_driver, on_compared, on_differed, on_overrun, on_remark, on_failed},
+        .progress = &job->progress,
+    };
+    worker->run = trace_summary(trace)->run;
+    if (*job->output_path && !job->is_sparse) {
+        if (!open_output(worker))
+            return;
+        options.output = worker->output;
+    }
+    bool finished = replay_run(trace, &options);
+    const char *damage = trace_damage(trace);
+    if (damage)
+        note(worker, &(struct entry){.kind = ENTRY_DAMAGE}, NULL, damage);
+    bool is_prefix = job->probes.last_call && job->probes.last_call < trace_summary(trace)->calls;
+    if (worker->output)
+        job->output_error = writer_close(worker->output, !finished || damage || is_prefix);
+}
+
+void worker_serve(void)
+{
+    struct stat status;
+    if (fstat(JOB_DESCRIPTOR, &status) != 0 || status.st_size != sizeof(struct job))
+        return;
+    struct worker worker = {
+        .job =
+            mmap(NULL, sizeof(struct job), PROT_READ | PROT_WRITE, MAP_SHARED, JOB_DESCRIPTOR, 0),
+        .journal = fdopen(JOURNAL_DESCRIPTOR, "a"),
+    };
+    if (worker.job == MAP_FAILED || !worker.journal)
+        return;
+    close(JOB_DESCRIPTOR);
+    fcntl(JOURNAL_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
+
+    if (find_devices(&worker) && *worker.job->trace_path)
+        replay_trace(&worker);
+    worker.job->done = true;
+    /* A driver's exit handlers may wait for work that the program never waited for. */
+    fflush(stdout);
+    _exit(0);
+}

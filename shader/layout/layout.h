@@ -1,0 +1,96 @@
+/* How bytes divide into named numbers. Offsets count from where the layout is bound. Names come
+ * from a trace, so they may hold any byte. */
+#pragma once
+
+#include "base/array.h"
+#include "generated/analysis.pb-c.h"
+#include "generated/gl.pb-c.h"
+#include "shader/layout/scalar.h"
+
+/* Fields past this many in a row are left out. */
+enum { MAX_FIELDS = 1 << 14 };
+
+struct field {
+    const char *name; /* what follows the row's name: ".position.y", or "" */
+    uint32_t offset;  /* in the row, within which it lies */
+    struct scalar scalar;
+};
+
+/* An array, or the members that belong to none. Bytes of a row outside its fields are padding. */
+struct table {
+    const char *name; /* "particles"; empty for loose members */
+    const char *type; /* of a row, such as "uvec3" or "struct" */
+    uint64_t offset;
+    uint64_t stride;            /* never zero */
+    uint64_t rows;              /* UINT64_MAX for as many as fit */
+    bool is_array;              /* otherwise there is one row, and no subscript */
+    uint64_t width, height;     /* zero unless the rows are pixels */
+    ARRAY(struct field) fields; /* by offset; never empty */
+};
+
+struct layout {
+    const char *origin;         /* "block Particles", "argument points", "GL_RGBA GL_FLOAT" */
+    ARRAY(struct table) tables; /* by offset; never empty */
+    struct arena arena;
+    size_t size; /* about how much memory it has taken */
+};
+
+/* Packed pixels. Zero is no image. */
+struct image {
+    enum api api;
+    uint32_t channels; /* GL_RGBA or CL_RGBA, and so on */
+    uint32_t type;     /* GL_FLOAT or CL_FLOAT */
+    uint64_t width, height, depth;
+};
+
+/* Each of these returns NULL if it cannot tell. */
+
+struct layout *layout_of_block(const Pb__GlBlock *block);
+struct layout *layout_of_image(const struct image *image);
+
+/* An array of a type in the syntax of GLSL or OpenCL C, aligned as in std430: "uvec3", "float4",
+ * "uint[3]", "vec3 position; float mass". Types that are not built in are looked up in `source`,
+ * which may be NULL. */
+struct layout *layout_of_type(const char *name, const char *type, const Pb__Source *source);
+
+void layout_destroy(struct layout *layout); /* accepts NULL */
+
+/* The pixel format and type that carry a texture's internal format without loss. Both are zero for
+ * one that is compressed or unknown. */
+struct image image_of_gl_format(uint32_t internal_format);
+
+/* 0 for an unknown format. */
+uint64_t image_pixel_size(const struct image *image);
+
+/* How many of the table's rows start within the first `size` bytes of the layout. */
+uint64_t table_rows_within(const struct table *table, uint64_t size);
+
+struct element {
+    const struct table *table; /* NULL outside every table */
+    const struct field *field; /* NULL in padding; the first, where packed fields share the byte */
+    uint64_t row;
+    uint64_t offset; /* of the field's word in the layout */
+};
+
+struct element layout_element_at(const struct layout *layout, uint64_t offset);
+
+/* "particles[12].position.y" or "pixel(3, 4).g"; for padding, the row. The caller frees it. */
+char *element_name(struct element element);
+
+/* For those who make layouts. */
+
+struct layout *layout_create(void);
+/* Lasts as long as the layout. */
+const char *layout_printf(struct layout *layout, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Adds a scalar, or the components of a vector. */
+void table_add_vector(struct layout *layout, struct table *table, const char *name, uint64_t offset,
+                      struct scalar scalar, unsigned components);
+/* A few lines can describe any number of fields. Those who add them stop here. */
+static inline bool layout_is_too_large(const struct layout *layout)
+{
+    return layout->size > 64 << 20;
+}
+/* Sorts it, and drops what breaks the promises above. Destroys it if nothing is left, or if it is
+ * too large. */
+struct layout *layout_finish(struct layout *layout);

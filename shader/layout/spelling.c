@@ -1,0 +1,293 @@
+/* The layout of a type that is spelled in GLSL or OpenCL C. A wrong layout is worse than none, so
+ * anything unusual, such as a macro or an attribute, ends the attempt. */
+#include <ctype.h>
+
+#include "shader/layout/layout.h"
+
+enum { MAX_DEPTH = 8, MAX_LOOKUPS = 256, MAX_SIZE = 1 << 24 };
+
+struct token {
+    const char *text;
+    size_t length; /* zero at the end */
+};
+
+struct parser {
+    struct layout *layout;
+    const char *source; /* where types are looked up */
+    unsigned *lookups;
+    unsigned depth;
+    struct token token;
+};
+
+/* A type: its fields are in `table`, whose stride is its size. Zero alignment is a failure. */
+struct shape {
+    struct table table;
+    uint64_t alignment;
+};
+
+static bool is_word_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static struct token token_at(const char *at)
+{
+    for (const char *end;; at = end) {
+        at += strspn(at, " \t\r\n");
+        if (strncmp(at, "//", 2) == 0)
+            end = strchrnul(at, '\n');
+        else if (strncmp(at, "/*", 2) == 0 && (end = strstr(at + 2, "*/")))
+            end += 2;
+        else
+            break;
+    }
+    size_t length = 0;
+    while (is_word_character(at[length]))
+        length++;
+    return (struct token){at, length ? length : *at != '\0'};
+}
+
+static struct token after(struct token token)
+{
+    return token_at(token.text + token.length);
+}
+
+static bool same(struct token a, struct token b)
+{
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+static bool is(struct token token, const char *text)
+{
+    return same(token, (struct token){text, strlen(text)});
+}
+
+static bool accept(struct parser *parser, const char *text)
+{
+    bool found = is(parser->token, text);
+    if (found)
+        parser->token = after(parser->token);
+    return found;
+}
+
+static uint64_t aligned(uint64_t size, uint64_t alignment)
+{
+    return (size + alignment - 1) / alignment * alignment;
+}
+
+static struct shape failure(struct shape *shape)
+{
+    ARRAY_FREE(&shape->table.fields);
+    return (struct shape){0};
+}
+
+/* Adds `count` of `part` to the end of `whole`: with subscripts, unless the count is zero. */
+static void append(struct parser *parser, struct shape *whole, const struct shape *part,
+                   const char *name, uint64_t count)
+{
+    struct table *table = &whole->table;
+    uint64_t start = aligned(table->stride, part->alignment);
+    uint64_t stride = aligned(part->table.stride, part->alignment);
+    for (unsigned i = 0; i < (count ? count : 1) && table->fields.count < MAX_FIELDS; i++) {
+        const char *stem = count ? layout_printf(parser->layout, "%s[%u]", name, i) : name;
+        ARRAY_FOREACH (field, &part->table.fields) {
+            if (layout_is_too_large(parser->layout))
+                return;
+            table_add_vector(parser->layout, table,
+                             layout_printf(parser->layout, "%s%s", stem, field->name),
+                             start + i * stride + field->offset, field->scalar, 1);
+        }
+    }
+    table->stride = start + (count ? count * stride : part->table.stride);
+    whole->alignment = whole->alignment > part->alignment ? whole->alignment : part->alignment;
+}
+
+static const struct {
+    const char *stem;
+    uint8_t encoding;
+    uint8_t size;
+    bool is_glsl; /* then a vector of three has no padding of its own */
+} stems[] = {
+    {"char", ENCODING_INT, 1, false},     {"uchar", ENCODING_UINT, 1, false},
+    {"short", ENCODING_INT, 2, false},    {"ushort", ENCODING_UINT, 2, false},
+    {"int", ENCODING_INT, 4, false},      {"uint", ENCODING_UINT, 4, false},
+    {"long", ENCODING_INT, 8, false},     {"ulong", ENCODING_UINT, 8, false},
+    {"half", ENCODING_FLOAT, 2, false},   {"float", ENCODING_FLOAT, 4, false},
+    {"double", ENCODING_FLOAT, 8, false}, {"vec", ENCODING_FLOAT, 4, true},
+    {"dvec", ENCODING_FLOAT, 8, true},    {"ivec", ENCODING_INT, 4, true},
+    {"uvec", ENCODING_UINT, 4, true},     {"bvec", ENCODING_UINT, 4, true},
+};
+
+static struct shape built_in(struct parser *parser, const char *word)
+{
+    struct shape shape = {0};
+    size_t length = strcspn(word, "123456789");
+    char *end;
+    unsigned long count = strtoul(word + length, &end, 10);
+    if (*end || count == 1 || (count > 4 && count != 8 && count != 16))
+        return shape;
+    bool is_matrix = is((struct token){word, length}, "mat");
+    struct token stem = {is_matrix ? "vec" : word, length};
+    for (size_t i = 0; i < LENGTH_OF(stems); i++) {
+        if (!is(stem, stems[i].stem) || (stems[i].is_glsl && !count))
+            continue;
+        count += !count;
+        table_add_vector(parser->layout, &shape.table, "", 0,
+                         scalar_plain(stems[i].encoding, stems[i].size), count);
+        shape.alignment = (count + (count == 3)) * stems[i].size;
+        shape.table.stride = stems[i].is_glsl ? count * stems[i].size : shape.alignment;
+    }
+    if (is_matrix && shape.alignment) {
+        struct shape column = shape;
+        shape = (struct shape){0};
+        append(parser, &shape, &column, "", count);
+        failure(&column);
+    }
+    return shape;
+}
+
+static struct shape parse_type(struct parser *parser);
+
+/* "[N]" gives N, nothing gives 0, and anything else more than MAX_SIZE. */
+static uint64_t parse_count(struct parser *parser)
+{
+    if (!accept(parser, "["))
+        return 0;
+    char *end;
+    uint64_t count = strtoull(parser->token.text, &end, 0);
+    parser->token = token_at(end);
+    return accept(parser, "]") && count && count <= MAX_SIZE ? count : MAX_SIZE + 1;
+}
+
+/* Members, up to a closing brace or the end. */
+static struct shape parse_members(struct parser *parser) // NOLINT(misc-no-recursion): MAX_DEPTH
+{
+    struct shape whole = {0};
+    while (parser->token.length && !is(parser->token, "}")) {
+        struct shape part = parse_type(parser);
+        bool valid = part.alignment;
+        do {
+            struct token name = parser->token;
+            parser->token = after(name);
+            uint64_t count = parse_count(parser);
+            valid &= !layout_is_too_large(parser->layout) && is_word_character(*name.text) &&
+                     count * part.table.stride <= MAX_SIZE;
+            if (valid)
+                append(parser, &whole, &part,
+                       layout_printf(parser->layout, ".%.*s", (int)name.length, name.text), count);
+        } while (valid && accept(parser, ","));
+        failure(&part);
+        if (!valid || whole.table.stride > MAX_SIZE ||
+            !(accept(parser, ";") || !parser->token.length || is(parser->token, "}")))
+            return failure(&whole);
+    }
+    if (whole.alignment)
+        whole.table.stride = aligned(whole.table.stride, whole.alignment);
+    return whole;
+}
+
+/* The last word before the semicolon that ends the declaration. */
+static struct token declared_name(struct token token)
+{
+    struct token name = token;
+    for (int depth = 0; token.length && (depth || !is(token, ";")); token = after(token)) {
+        depth += is(token, "{") - is(token, "}");
+        name = token;
+    }
+    return name;
+}
+
+/* Where the one definition of the name starts. Two, as in the branches of an #if, count as none. */
+static struct token find_definition(const char *source, struct token name)
+{
+    struct token found = {0};
+    size_t count = 0;
+    for (struct token token = token_at(source); token.length; token = after(token)) {
+        struct token next = after(token);
+        bool is_tag = is(token, "struct") && same(next, name) && is(after(next), "{");
+        bool is_alias = is(token, "typedef") && same(declared_name(next), name) &&
+                        !(is(next, "struct") && same(after(next), name));
+        if (is_tag || is_alias)
+            found = is_tag ? token : next;
+        count += is_tag || is_alias;
+    }
+    return count == 1 && !strstr(source, "#pragma pack") ? found : (struct token){0};
+}
+
+static struct shape look_up(const struct parser *parser, // NOLINT(misc-no-recursion): MAX_DEPTH
+                            struct token name)
+{
+    struct parser inner = *parser;
+    if (++*inner.lookups > MAX_LOOKUPS)
+        return (struct shape){0};
+    inner.token = find_definition(parser->source, name);
+    struct shape shape = inner.token.length ? parse_type(&inner) : (struct shape){0};
+    if (shape.alignment && !is(inner.token, ";") && !is(after(inner.token), ";"))
+        return failure(&shape);
+    return shape;
+}
+
+static struct shape parse_type(struct parser *parser) // NOLINT(misc-no-recursion): MAX_DEPTH
+{
+    struct shape shape = {0};
+    if (parser->depth == MAX_DEPTH)
+        return shape;
+    parser->depth++;
+    while (accept(parser, "const") || accept(parser, "volatile"))
+        continue;
+    if (accept(parser, "struct") && is(after(parser->token), "{"))
+        parser->token = after(parser->token);
+    const char *sign = accept(parser, "unsigned") ? "u" : "";
+    struct token word = parser->token;
+    parser->token = after(word);
+    if (is(word, "{")) {
+        shape = parse_members(parser);
+        shape = accept(parser, "}") ? shape : failure(&shape);
+    } else if (is_word_character(*word.text)) {
+        shape = built_in(
+            parser, layout_printf(parser->layout, "%s%.*s", sign, (int)word.length, word.text));
+        shape = shape.alignment || *sign ? shape : look_up(parser, word);
+    }
+    parser->depth--;
+    return shape;
+}
+
+/* A type, an array of one, or members without their braces. */
+static struct shape parse_whole(struct parser *parser, const char *text)
+{
+    parser->token = token_at(text);
+    struct shape element = parse_type(parser);
+    uint64_t count = parse_count(parser);
+    struct shape whole = {0};
+    if (element.alignment && !parser->token.length && count * element.table.stride <= MAX_SIZE) {
+        append(parser, &whole, &element, "", count);
+        whole.table.stride = aligned(whole.table.stride, whole.alignment);
+        whole.table.type = layout_printf(parser->layout, "%s", text);
+    } else {
+        parser->token = token_at(text);
+        whole = parse_members(parser);
+        whole.table.type = "struct";
+    }
+    failure(&element);
+    return parser->token.length ? failure(&whole) : whole;
+}
+
+struct layout *layout_of_type(const char *name, const char *type, const Pb__Source *source)
+{
+    ARRAY(char) text = {0};
+    for (size_t i = 0; source && i < source->n_files; i++) {
+        if (source->files[i]->contents.len)
+            ARRAY_APPEND(&text, source->files[i]->contents.data, source->files[i]->contents.len);
+        ARRAY_PUSH(&text, '\n');
+    }
+    ARRAY_PUSH(&text, '\0');
+    struct layout *layout = layout_create();
+    struct parser parser = {layout, text.items, .lookups = &(unsigned){0}};
+    struct table table = parse_whole(&parser, type).table;
+    table.name = layout_printf(layout, "%s", name);
+    table.rows = UINT64_MAX;
+    table.is_array = true;
+    ARRAY_PUSH(&layout->tables, table);
+    ARRAY_FREE(&text);
+    return layout_finish(layout);
+}

@@ -1,0 +1,42 @@
+/* dlsym and dlvsym. Every name that is not an API's goes on to the next definition by a jump. */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "shim/hook/imports.h"
+#include "shim/hook/libc.h"
+#include "shim/hook/lookup.h"
+#include "shim/hook/trampoline.h"
+
+/* Another preloaded library may have its own. */
+static void *next_definition(bool is_versioned)
+{
+    static void *_Atomic next[2];
+    if (!next[is_versioned])
+        next[is_versioned] = libc_dlsym()(RTLD_NEXT, is_versioned ? "dlvsym" : "dlsym");
+    return next[is_versioned];
+}
+
+static void *identity(void *value)
+{
+    return value;
+}
+
+void *dlsym_handler(unsigned is_versioned, void **args, const void *caller)
+{
+    void *handle = args[0];
+    const char *name = args[1];
+    void *next = next_definition(is_versioned);
+    if (handle != RTLD_NEXT && handle != RTLD_DEFAULT)
+        imports_correct_opened();
+    if (handle == RTLD_NEXT || !name || !lookup_is_api_name(name) ||
+        (handle == RTLD_DEFAULT && !function_find(name)))
+        return next;
+    void *found = is_versioned ? ((dlvsym_function)next)(handle, name, args[2])
+                               : ((dlsym_function)next)(handle, name);
+    if (!found && handle == RTLD_DEFAULT)
+        return next;
+    int program_errno = errno;
+    args[0] = found ? lookup_filter_dlsym(handle, name, found, caller) : NULL;
+    errno = program_errno;
+    return (void *)identity;
+}

@@ -1,0 +1,231 @@
+#include "shim/hook/imports.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/array.h"
+#include "shim/hook/libc.h"
+#include "shim/hook/lookup.h"
+#include "shim/hook/trampoline.h"
+#include "shim/intercept.h"
+#include "shim/memory/dirty_pages.h"
+#include "shim/session/threads.h"
+
+struct import {
+    const char *module;
+    const char *name;
+    uint64_t slot;
+    bool is_protected; /* the loader made its page read-only */
+    bool is_captured;  /* it is ours, and perhaps should not be; otherwise the reverse */
+    bool is_variable;
+};
+
+struct search {
+    uint64_t loads_before; /* only later modules count */
+    bool is_deep;
+    uint64_t remaining; /* modules, from the one that is being visited */
+    const struct dl_phdr_info *module;
+    ARRAY(struct import) found;
+    struct arena arena;
+};
+
+/* What this thread has asked of dlopen since the last correction. */
+static _Thread_local uint64_t loads_before;
+static _Thread_local bool wants_deep;
+
+static int count_loads(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_adds;
+    return 1;
+}
+
+void *dlopen_handler(unsigned index, void **args, const void *caller)
+{
+    (void)index, (void)caller;
+    static void *_Atomic next;
+    if (!next)
+        next = libc_dlsym()(RTLD_NEXT, "dlopen");
+    uint64_t flags = word_from_pointer(args[1]);
+    if (this_thread.depth > 0 || (flags & RTLD_NOLOAD))
+        return next;
+    wants_deep |= (flags & RTLD_DEEPBIND) != 0;
+    if (!loads_before)
+        dl_iterate_phdr(count_loads, &loads_before);
+    return next;
+}
+
+/* Finding them, under the loader's lock */
+
+static struct range segment(const struct dl_phdr_info *module, ElfW(Word) type)
+{
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        if (module->dlpi_phdr[i].p_type == type)
+            return range_at(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr,
+                            module->dlpi_phdr[i].p_memsz);
+    }
+    return (struct range){0};
+}
+
+static uint64_t dynamic_value(const struct dl_phdr_info *module, ElfW(Sxword) tag)
+{
+    const ElfW(Dyn) *entries = word_to_pointer(segment(module, PT_DYNAMIC).start);
+    return entries ? word_from_pointer(libc_dynamic_entry(entries, tag)) : 0;
+}
+
+/* The loader relocates these only in a dynamic section that it can write. */
+static const void *dynamic_table(const struct dl_phdr_info *module, ElfW(Sxword) tag)
+{
+    uint64_t address = dynamic_value(module, tag);
+    return word_to_pointer(address && address < module->dlpi_addr ? module->dlpi_addr + address
+                                                                  : address);
+}
+
+static void *our_function(const char *name)
+{
+    if (strcmp(name, "dlsym") == 0)
+        return (void *)dlsym;
+    if (strcmp(name, "dlvsym") == 0)
+        return (void *)dlvsym;
+    return strcmp(name, "dlopen") == 0 ? (void *)dlopen : NULL;
+}
+
+static void consider(struct search *search, const ElfW(Sym) * symbol, const char *name,
+                     uint64_t slot)
+{
+    bool is_variable = ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT;
+    bool is_undefined = symbol->st_shndx == SHN_UNDEF;
+    bool is_weak = is_undefined && ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
+    bool is_deep = search->is_deep && is_undefined && !is_variable;
+    if (!is_variable && !is_weak && !is_deep)
+        return;
+    const struct function *function = lookup_is_api_name(name) ? function_find(name) : NULL;
+    void *ours = function ? wrappers[function->id] : is_deep ? our_function(name) : NULL;
+    bool is_captured = ours && *(void **)word_to_pointer(slot) == ours;
+    if (!ours || (is_captured ? !function || !(is_variable || is_weak) : !is_deep))
+        return;
+    const char *path = search->module->dlpi_name;
+    struct range relro = segment(search->module, PT_GNU_RELRO);
+    ARRAY_PUSH(&search->found,
+               (struct import){
+                   .module = arena_copy(&search->arena, path, strlen(path)),
+                   .name = arena_copy(&search->arena, name, strlen(name)),
+                   .slot = slot,
+                   .is_protected = slot >= relro.start && slot < pages_within(relro).end,
+                   .is_captured = is_captured,
+                   .is_variable = is_variable,
+               });
+}
+
+static void search_table(struct search *search, ElfW(Sxword) tag, uint64_t first, uint64_t size)
+{
+    const ElfW(Rela) *table = dynamic_table(search->module, tag);
+    const ElfW(Sym) *symbols = dynamic_table(search->module, DT_SYMTAB);
+    const char *names = dynamic_table(search->module, DT_STRTAB);
+    for (uint64_t i = first; table && i < size / sizeof *table; i++) {
+        uint32_t type = ELF64_R_TYPE(table[i].r_info);
+        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
+        if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+            (type == R_X86_64_64 && !table[i].r_addend))
+            consider(search, symbol, names + symbol->st_name,
+                     search->module->dlpi_addr + table[i].r_offset);
+    }
+}
+
+static void search_module(void *argument)
+{
+    struct search *search = argument;
+    const struct dl_phdr_info *module = search->module;
+    /* Code with relocations of its own is not writable any more. */
+    if (lookup_is_front_library(module->dlpi_name) ||
+        (dynamic_value(module, DT_FLAGS) & DF_TEXTREL))
+        return;
+    search_table(search, DT_RELA, dynamic_value(module, DT_RELACOUNT),
+                 dynamic_value(module, DT_RELASZ));
+    if (search->is_deep)
+        search_table(search, DT_JMPREL, 0, dynamic_value(module, DT_PLTRELSZ));
+}
+
+static int count_module(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)info, (void)size;
+    ++*(uint64_t *)count;
+    return 0;
+}
+
+/* Modules come oldest first. */
+static int visit_module(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    (void)size;
+    struct search *search = argument;
+    if (!search->module)
+        dl_iterate_phdr(count_module, &search->remaining);
+    search->module = info;
+    return search->remaining-- <= info->dlpi_adds - search->loads_before &&
+           !memory_guard_call(search_module, search);
+}
+
+/* Correcting them */
+
+static void store(const struct import *import, void *address)
+{
+    void *page = word_to_pointer(import->slot & ~(page_size() - 1));
+    if (import->is_protected && mprotect(page, page_size(), PROT_READ | PROT_WRITE) != 0)
+        return;
+    *(void *volatile *)word_to_pointer(import->slot) = address;
+    if (import->is_protected)
+        mprotect(page, page_size(), PROT_READ);
+}
+
+static void release_captured(const struct import *import, void *handle)
+{
+    void *native = libc_dlsym()(RTLD_NEXT, import->name);
+    if (!native && *import->module)
+        native = libc_dlsym()(handle, import->name);
+    if (import->is_variable ? native != NULL : native == NULL)
+        store(import, native);
+}
+
+static void capture(const struct import *import, void *handle)
+{
+    void *real = libc_dlsym()(handle, import->name);
+    void *ours = our_function(import->name);
+    if (!ours && real)
+        ours = lookup_filter_dlsym(handle, import->name, real, NULL);
+    if (ours && ours != real)
+        store(import, ours);
+}
+
+static void correct(uint64_t before, bool is_deep)
+{
+    int program_errno = errno;
+    struct search search = {.loads_before = before, .is_deep = is_deep};
+    dl_iterate_phdr(visit_module, &search);
+    ARRAY_FOREACH (import, &search.found) {
+        /* This also waits for a module that another thread is still loading. */
+        void *handle = dlopen(*import->module ? import->module : NULL, RTLD_LAZY | RTLD_NOLOAD);
+        if (!handle)
+            continue;
+        (import->is_captured ? release_captured : capture)(import, handle);
+        dlclose(handle);
+    }
+    ARRAY_FREE(&search.found);
+    arena_release(&search.arena);
+    errno = program_errno;
+}
+
+void imports_correct_all(void)
+{
+    correct(0, false);
+}
+
+void imports_correct_opened(void)
+{
+    uint64_t before = loads_before;
+    bool is_deep = wants_deep;
+    loads_before = 0;
+    wants_deep = false;
+    if (before)
+        correct(before, is_deep);
+}

@@ -1,0 +1,97 @@
+#include "shim/hook/trampoline.h"
+
+#ifndef __x86_64__
+#error "the shim's trampolines are written for x86-64 only"
+#endif
+
+    .text
+
+/* %r10 is the handler and %r11d the index. %rax counts a variadic call's vector arguments. */
+    .type forward, @function
+forward:
+    .cfi_startproc
+    sub $184, %rsp
+    .cfi_adjust_cfa_offset 184
+    .set offset, 0
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, rax
+    mov %\register, offset(%rsp)
+    .set offset, offset + 8
+    .endr
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    movups %xmm\number, 56 + 16 * \number(%rsp)
+    .endr
+
+    mov %r11d, %edi
+    mov %rsp, %rsi
+    mov 184(%rsp), %rdx
+    call *%r10
+    mov %rax, %r11
+
+    .set offset, 0
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, rax
+    mov offset(%rsp), %\register
+    .set offset, offset + 8
+    .endr
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    movups 56 + 16 * \number(%rsp), %xmm\number
+    .endr
+    add $184, %rsp
+    .cfi_adjust_cfa_offset -184
+    jmp *%r11
+    .cfi_endproc
+    .size forward, . - forward
+
+/* See escape.c. */
+    .globl escape_call
+    .hidden escape_call
+    .type escape_call, @function
+escape_call:
+    .cfi_startproc
+    .cfi_personality 0x1b, escape_personality /* four signed bytes, relative to themselves */
+    endbr64
+    sub $8, %rsp
+    .cfi_adjust_cfa_offset 8
+    call *%rsi
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    ret
+    .cfi_endproc
+    .size escape_call, . - escape_call
+
+/* Each entry has the index after that of the one before it. */
+    .macro entry handler
+    endbr64
+    lea \handler(%rip), %r10
+    mov $index, %r11d
+    jmp forward
+    .set index, index + 1
+    .endm
+
+    .macro exported name, handler
+    .globl \name
+    .type \name, @function
+\name:
+    entry \handler
+    .size \name, . - \name
+    .endm
+
+    .set index, 0
+    exported dlsym, dlsym_handler
+    exported dlvsym, dlsym_handler
+    exported dlopen, dlopen_handler
+
+    .set index, 0
+#define ENDING(name) exported name, process_ending_handler;
+    PROCESS_ENDINGS(ENDING)
+
+    .set index, 0
+    .globl unknown_stubs
+    .hidden unknown_stubs
+    .balign UNKNOWN_STUB_SIZE
+unknown_stubs:
+    .rept UNKNOWN_STUB_COUNT
+    entry unknown_stub_handler
+    .balign UNKNOWN_STUB_SIZE
+    .endr
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,21 @@
+/* Chooses the trace's file and starts it. */
+#pragma once
+
+#include "proto/file/trace_file.h"
+#include "proto/writer.h"
+
+/* At load time. A trace with a given name is replaced once a run, so the first process of such a
+ * run tells its descendants, through GPUSYNC_RUN, which run they belong to and where it began. */
+void output_join_run(void);
+
+/* NULL after a line that tells the user why. */
+struct writer *output_create(void);
+
+/* The path of the latest one created. */
+const char *output_path(void);
+
+/* For the latest one, once its writer has been closed early. */
+void output_note_late_totals(struct late_totals totals);
+
+/* What the user can do about an errno or another failure of the writer. */
+const char *output_advice(int failure);

@@ -1,0 +1,117 @@
+#include "shim/session/process.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "proto/version.h"
+#include "shim/hook/imports.h"
+#include "shim/hook/libc.h"
+#include "shim/hook/trampoline.h"
+#include "shim/session/output.h"
+#include "shim/session/session.h"
+
+/* All of the environment that a trace holds. They choose or tune a driver, and name no path. */
+static const char *const driver_variables[] = {
+    "AMD_DEBUG",
+    "DRI_PRIME",
+    "EGL_PLATFORM",
+    "GALLIUM_DRIVER",
+    "INTEL_DEBUG",
+    "LIBGL_ALWAYS_SOFTWARE",
+    "LP_CL",
+    "LP_NUM_THREADS",
+    "MESA_EXTENSION_OVERRIDE",
+    "MESA_GLES_VERSION_OVERRIDE",
+    "MESA_GLSL_VERSION_OVERRIDE",
+    "MESA_GL_VERSION_OVERRIDE",
+    "MESA_LOADER_DRIVER_OVERRIDE",
+    "POCL_DEVICES",
+    "RUSTICL_ENABLE",
+    "RUSTICL_FEATURES",
+    "ZINK_DEBUG",
+    "CUDA_VISIBLE_DEVICES",
+    "__GLX_VENDOR_LIBRARY_NAME",
+    "__GL_THREADED_OPTIMIZATIONS",
+    "mesa_glthread",
+    "GPUSYNC_SYNC",
+    "GPUSYNC_SOURCES",
+    "GPUSYNC_TIMES",
+    "GPUSYNC_CHECK",
+};
+
+#define NAME(name) #name,
+static const char *const ending_names[] = {PROCESS_ENDINGS(NAME)};
+
+static void *_Atomic endings[LENGTH_OF(ending_names)];
+
+/* The program may rearrange its own argv, so this is a copy of the pointers. */
+static char **command;
+static size_t command_length;
+
+void process_describe(struct writer *writer)
+{
+    char *variables[LENGTH_OF(driver_variables)];
+    Pb__Process process = PB__PROCESS__INIT;
+    process.environment = variables;
+    for (size_t i = 0; i < LENGTH_OF(driver_variables); i++) {
+        const char *value = getenv(driver_variables[i]);
+        if (value)
+            variables[process.n_environment++] = memory_printf("%s=%s", driver_variables[i], value);
+    }
+    struct utsname system = {0};
+    uname(&system);
+    process.kernel = memory_printf("%s %s %s", system.sysname, system.release, system.machine);
+    process.n_command = command_length;
+    process.command = command;
+    process.id = (uint32_t)getpid();
+    process.start_time = time(NULL);
+    process.recorder = GPUSYNC_VERSION;
+    Pb__Facts facts = PB__FACTS__INIT;
+    facts.process = &process;
+    writer_add_facts(writer, &facts);
+    for (size_t i = 0; i < process.n_environment; i++)
+        free(variables[i]);
+    free(process.kernel);
+}
+
+static void *ending(size_t index)
+{
+    if (!endings[index])
+        endings[index] = libc_dlsym()(RTLD_NEXT, ending_names[index]);
+    return endings[index];
+}
+
+/* May run in a signal handler or in the child of a vfork. */
+void *process_ending_handler(unsigned index, void **args, const void *caller)
+{
+    (void)args;
+    (void)caller;
+    session_mark_end();
+    return ending(index);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    session_end();
+}
+
+__attribute__((constructor)) static void at_load(int argc, char **argv)
+{
+    int program_errno = errno;
+    command = calloc((size_t)argc + 1, sizeof *command);
+    for (; command && command_length < (size_t)argc; command_length++)
+        command[command_length] = argv[command_length];
+    for (size_t i = 0; i < LENGTH_OF(endings); i++)
+        ending(i);
+    imports_correct_all();
+    dlerror();
+    output_join_run();
+    /* Registered this early, and for no library, it runs after every destructor. */
+    on_exit(at_exit, NULL);
+    errno = program_errno;
+}

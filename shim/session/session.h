@@ -1,0 +1,50 @@
+/* The state of this process's recording, for the shim's core. Hooks use shim/recorder.h. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "proto/writer.h"
+#include "shim/recorder.h"
+#include "shim/session/lock.h"
+
+enum session_state { SESSION_UNSTARTED, SESSION_ACTIVE, SESSION_OVER };
+
+struct session {
+    _Atomic enum session_state state;
+    /* Guarded by the lock. */
+    struct writer *writer; /* NULL if no trace is wanted, or once it cannot be written */
+    struct checker *checker;
+    struct model model;
+    uint64_t calls;
+};
+
+extern struct session session;
+
+bool session_start(void);
+
+/* Starts the session at the first call. Not under the lock. */
+static inline bool session_is_active(void)
+{
+    enum session_state state = atomic_load_explicit(&session.state, memory_order_acquire);
+    return LIKELY(state == SESSION_ACTIVE) || (state == SESSION_UNSTARTED && session_start());
+}
+
+/* Under the lock: closes a trace whose writer has failed, and says so. */
+void session_drop_writer(void);
+
+/* Ends the recording early and says why. Releases the lock if this thread holds it. */
+void session_stop(const char *reason);
+
+static inline void session_abandon(void)
+{
+    session_stop("memory ran out");
+}
+
+/* At exit. */
+void session_end(void);
+
+/* Before _exit or exec. Async-signal-safe. */
+void session_mark_end(void);
+
+/* In the child of a fork: forgets the gaps and drivers that the parent's trace has. */
+void recorder_forget(void);

@@ -1,0 +1,271 @@
+/* The checks of what the program read. They find types as a replay does, and allow what it allows.
+ */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "replay/compare/tolerance.h"
+#include "triage/export/exporter.h"
+
+/* Bytes of a result that one statement checks. */
+struct stretch {
+    struct range range;
+    enum type type;            /* of the numbers, unless it needs `table` */
+    struct scalar scalar;      /* the same, if they may be rounded; else zero */
+    const struct table *table; /* for rows with padding, halves, packed bits or mixed numbers */
+    uint64_t skipped;          /* bytes of the first row that come before the range */
+};
+
+typedef ARRAY(struct stretch) stretch_list;
+
+struct result {
+    const struct view *view;
+    enum type type; /* that of the view, as far as it divides the result */
+    struct sample sample;
+    struct layout *pixels;
+    stretch_list stretches;
+};
+
+static bool may_round(const struct exporter *exporter, struct scalar scalar)
+{
+    return !exporter->options->tolerance.exact &&
+           (scalar_full_scale(scalar) || scalar.encoding == ENCODING_FLOAT);
+}
+
+static bool are_alike(struct scalar a, struct scalar b)
+{
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
+/* Keeps the stretch's table only if an array of one of C's types cannot stand for it. */
+static void simplify(const struct exporter *exporter, struct stretch *stretch)
+{
+    const struct table *table = stretch->table;
+    struct scalar first = table->fields.items[0].scalar;
+    uint64_t bits = 0;
+    bool rounds = false;
+    bool is_uniform = true;
+    ARRAY_FOREACH (field, &table->fields) {
+        bits += field->scalar.encoding == ENCODING_SHARED_EXPONENT ? 32 : field->scalar.bits;
+        rounds |= may_round(exporter, field->scalar);
+        is_uniform &= are_alike(field->scalar, first);
+    }
+    if (bits / 8 < table->stride && table->fields.count < MAX_FIELDS)
+        return;
+    uint64_t edges = stretch->skipped | (stretch->range.end - stretch->range.start);
+    if (!rounds) {
+        stretch->type = data_type(stretch->type < TYPE_F32 ? stretch->type : TYPE_VOID, edges);
+    } else if (is_uniform && type_size(scalar_type(first)) * 8 == first.bits &&
+               edges % first.size == 0) {
+        stretch->type = scalar_type(first);
+        stretch->scalar = first;
+    } else {
+        return;
+    }
+    stretch->table = NULL;
+}
+
+/* The table of a buffer that holds this byte of its storage, and how far that stays so. */
+static struct stretch find_table(const struct exporter *exporter, const struct sample *sample,
+                                 uint64_t stored)
+{
+    struct range range = {stored, UINT64_MAX};
+    struct binding binding = {.range = range};
+    do {
+        range.end = binding.layout ? binding.range.start : range.end;
+        binding = inventory_binding(exporter->guide.inventory, sample->item->store.storage, range,
+                                    sample->as_of);
+    } while (binding.layout && binding.range.start > stored);
+    if (!binding.layout)
+        return (struct stretch){.range = range};
+
+    uint64_t offset = stored - binding.range.start;
+    const struct table *table = layout_element_at(binding.layout, offset).table;
+    uint64_t end = binding.range.end - binding.range.start;
+    if (table && table->rows < table_rows_within(table, end) + 1)
+        end = MIN(end, range_at(table->offset, table->rows * table->stride).end);
+    ARRAY_FOREACH (other, &binding.layout->tables)
+        end = other->offset > offset ? MIN(end, other->offset) : end;
+    return (struct stretch){range_at(stored, MAX(end, offset + 1) - offset), .table = table,
+                            .skipped = table ? (offset - table->offset) % table->stride : 0};
+}
+
+/* The longest that starts where the range does. */
+static struct stretch first_stretch(const struct exporter *exporter, const struct result *result,
+                                    struct range range)
+{
+    const struct sample *sample = &result->sample;
+    struct stretch stretch = {0};
+    uint64_t size = range.end - range.start;
+    if (result->pixels) {
+        stretch.table = result->pixels->tables.items;
+        stretch.skipped = range.start % stretch.table->stride;
+    } else if (sample->item) {
+        stretch = find_table(exporter, sample, sample_stored_at(sample, range.start));
+        size = MIN(size, stretch.range.end - stretch.range.start);
+        uint64_t row = sample->region.row_size;
+        if (row && !region_is_packed(&sample->region))
+            size = MIN(size, row - range.start % row);
+    }
+    stretch.range = range_at(range.start, MAX(size, 1));
+    stretch.type = data_type(result->type, stretch.range.start | stretch.range.end);
+    if (stretch.table)
+        simplify(exporter, &stretch);
+    else if (stretch.type >= TYPE_F32 && !exporter->options->tolerance.exact)
+        stretch.scalar = scalar_plain(ENCODING_FLOAT, type_size(stretch.type));
+    return stretch;
+}
+
+/* The range lies together in the program's memory. */
+static void add_stretches(const struct exporter *exporter, struct result *result,
+                          struct range range)
+{
+    stretch_list *list = &result->stretches;
+    for (size_t first = list->count; !range_is_empty(range);) {
+        struct stretch stretch = first_stretch(exporter, result, range);
+        struct stretch *last = list->count > first ? &list->items[list->count - 1] : NULL;
+        range.start = stretch.range.end;
+        if (last && !last->table && !stretch.table && last->type == stretch.type &&
+            are_alike(last->scalar, stretch.scalar))
+            last->range.end = stretch.range.end;
+        else
+            ARRAY_PUSH(list, stretch);
+    }
+}
+
+/* As expect_fields() in helpers.c.in knows it. */
+static char kind_of(const struct exporter *exporter, struct scalar scalar)
+{
+    if (!may_round(exporter, scalar))
+        return 'i';
+    return scalar.encoding == ENCODING_FLOAT ? 'f' : scalar.encoding == ENCODING_SNORM ? 's' : 'u';
+}
+
+/* A constant that lists a row's fields, with like neighbours as one. */
+static const char *describe_row(struct exporter *exporter, const struct table *table)
+{
+    text_buffer text = {0};
+    const struct field *end = table->fields.items + table->fields.count;
+    for (const struct field *field = table->fields.items, *next; field < end; field = next) {
+        struct scalar scalar = field->scalar;
+        for (next = field + 1; next < end && are_alike(next->scalar, scalar) &&
+                               next->offset == next[-1].offset + scalar.size;)
+            next++;
+        char kind = kind_of(exporter, scalar);
+        put_printf(&text, "\n    {%" PRIu32 ", %td, %d, %d, %d, '%c', %" PRIu64 "},", field->offset,
+                   next - field, scalar.size, scalar.shift, scalar.bits, kind,
+                   kind == 'i' ? 0 : tolerance_ulps(&exporter->options->tolerance, scalar));
+    }
+    const char *value = TEXT(" {%s\n    {0},\n}", script_take(&exporter->script, &text));
+    uint64_t key = hash_bytes(value, strlen(value), 0).low;
+    struct variable *variable = map_get(&exporter->memos, key);
+    if (!variable) {
+        map_put(&exporter->memos, key,
+                variable = export_variable(exporter, "struct field", table->name, "fields"));
+        variable->length = 1;
+        variable->value = script_keep(&exporter->script, value);
+    }
+    return variable->ref;
+}
+
+static void say_check(struct exporter *exporter, const struct stretch *stretch, const char *actual,
+                      const char *expected)
+{
+    const struct tolerance *tolerance = &exporter->options->tolerance;
+    uint64_t size = stretch->range.end - stretch->range.start;
+    const char *word = c_types[stretch->type].word;
+    const char *count = NUMBER(size / type_size(stretch->type));
+    uint64_t full_scale = stretch->scalar.size ? scalar_full_scale(stretch->scalar) : 0;
+    const char *bounds = TEXT("%g, %g", tolerance->relative,
+                              tolerance->absolute * (double)(full_scale ? full_scale : 1));
+    if (stretch->table)
+        SAY("expect_fields(__LINE__, %s, %s, %s, %s, %" PRIu64 ", %s, %s);", actual, expected,
+            NUMBER(size), describe_row(exporter, stretch->table), stretch->table->stride,
+            NUMBER(stretch->skipped), bounds);
+    else if (stretch->scalar.size)
+        SAY("expect_near_%s(__LINE__, %s, %s, %s, %" PRIu64 ", %s);", word, actual, expected, count,
+            tolerance_ulps(tolerance, stretch->scalar), bounds);
+    else
+        SAY("expect_%s(__LINE__, %s, %s, %s);", word, actual, expected, count);
+}
+
+static void say_checks(struct exporter *exporter, const struct result *result,
+                       const struct payload *readback)
+{
+    const stretch_list *stretches = &result->stretches;
+    if (!stretches->count)
+        return;
+    uint64_t edges = readback->offset | readback->size;
+    ARRAY_FOREACH (stretch, stretches)
+        edges |= stretch->range.start | stretch->range.end;
+    struct data data = {readback->data, readback->size, data_type(stretches->items[0].type, edges),
+                        .noun = "expected",
+                        .is_lasting = stretches->count > 1 ||
+                                      stretches->items[0].range.start != readback->offset};
+    struct pointer expected = data_pointer(exporter, data);
+    ARRAY_FOREACH (stretch, stretches)
+        say_check(exporter, stretch, view_place(exporter, result->view, stretch->range.start),
+                  pointer_plus(exporter, expected, stretch->range.start - readback->offset));
+    exporter->result.checks++;
+}
+
+/* The readback is one of `call` in `trace`. */
+static void check(struct exporter *exporter, struct trace *trace, const struct call *call,
+                  struct payload *readback)
+{
+    const struct view *view = map_get(&exporter->views, readback->origin);
+    if (!view || !view->variable || !view_holds(exporter, view, readback))
+        return;
+    struct range whole = payload_range(readback), rest = whole;
+    range_list pieces = {0};
+    SPANS_FOREACH (span, &view->undefined, whole) {
+        view_add_rows(view, (struct range){rest.start, span->range.start}, &pieces);
+        rest.start = span->range.end;
+    }
+    view_add_rows(view, rest, &pieces);
+    if (!pieces.count)
+        return;
+    struct result result = {view, view_type_of(view, readback, &pieces),
+                            .sample = guide_sample(&exporter->guide, exporter->steps, readback)};
+    result.pixels = result.sample.image.width ? layout_of_image(&result.sample.image) : NULL;
+    if (trace_load(trace, call, readback)) {
+        ARRAY_FOREACH (piece, &pieces)
+            add_stretches(exporter, &result, *piece);
+        say_checks(exporter, &result, readback);
+    } else {
+        export_refuse(exporter, "its results are damaged");
+    }
+    layout_destroy(result.pixels);
+    ARRAY_FREE(&result.stretches);
+    ARRAY_FREE(&pieces);
+}
+
+/* The present call in the trace of expected results; NULL after export_refuse(). */
+static const struct call *find_expected(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    for (const struct call *other; (other = trace_next(exporter->options->expected));) {
+        if (other->phase & CALL_RETURNS && !other->inserted && other->number == call->number &&
+            other->thread == call->thread && call_id(other) == call_id(call))
+            return other;
+    }
+    export_refuse(exporter, "the expected results lack it; make them from this trace with "
+                            "`gpusync replay --driver NAME -o FILE`");
+    return NULL;
+}
+
+void views_check(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    struct trace *expected = exporter->options->expected;
+    bool reads = false;
+    PAYLOAD_FOREACH (payload, call)
+        reads |= payload->role == PAYLOAD_READBACK;
+    if (!reads || exporter->is_learning || (expected && !(call = find_expected(exporter))))
+        return;
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role == PAYLOAD_READBACK)
+            check(exporter, expected ? expected : exporter->trace, call, payload);
+    }
+    exporter->script.paragraph_is_due = true;
+}

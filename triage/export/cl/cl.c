@@ -1,0 +1,169 @@
+/* What OpenCL adds to the export of a call. One device stands for all. */
+#include <inttypes.h>
+
+#include "model/cl/pending.h"
+#include "replay/cl/policy.h"
+#include "triage/export/exporter.h"
+
+static const char *handle_code(struct exporter *exporter, enum object_kind kind, enum arg_key key)
+{
+    return object_code(exporter, kind, call_arg(exporter->call, key));
+}
+
+static void say_created(struct exporter *exporter, enum object_kind kind, const char *code)
+{
+    export_with_status(exporter,
+                       object_create(exporter, kind, exporter->call->result, NULL)->variable, code);
+}
+
+static void say_queue(struct exporter *exporter)
+{
+    uint64_t bits = cl_queue_bits(exporter->call);
+    if (bits & CL_QUEUE_ON_DEVICE)
+        export_refuse(exporter, "its queue is on the device; send the trace instead");
+    ARRAY_PUSH(&exporter->cl.queues, exporter->call->result);
+    say_created(
+        exporter, OBJECT_cl_queue,
+        TEXT("clCreateCommandQueue(%s, device, %s, &%s)",
+             handle_code(exporter, OBJECT_cl_context, ARG_context),
+             literal_argument(&exporter->script, FN_clCreateCommandQueue, ARG_properties, bits),
+             exporter->cl.status->ref));
+}
+
+static void finish_queues(struct exporter *exporter)
+{
+    ARRAY_FOREACH (handle, &exporter->cl.queues) {
+        const struct cl_queue *queue = cl_model_queue(exporter->model.cl, *handle);
+        if (queue && queue->object.references && !cl_queue_is_held(queue))
+            SAY("CHECK(clFinish(%s)); /* a callback told of this */",
+                object_code(exporter, OBJECT_cl_queue, *handle));
+    }
+}
+
+/* The program may release the event before its callback comes. */
+static void await_event(struct exporter *exporter)
+{
+    const struct object *event =
+        object_find(exporter, OBJECT_cl_event, call_arg(exporter->call, ARG_event));
+    if (!event || call_arg(exporter->call, ARG_command_exec_callback_type) != CL_COMPLETE)
+        return;
+    SAY("CHECK(clRetainEvent(%s));", event->variable->ref);
+    map_put(&exporter->cl.awaited, exporter->call->number, event->variable);
+}
+
+/* A callback may come before the call that sets it returns. */
+static void wait_for_event(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    const struct variable *retained = map_remove(&exporter->cl.awaited, call_arg(call, ARG_origin));
+    if (call_arg(call, ARG_execution_status) == CL_COMPLETE)
+        SAY("CHECK(clWaitForEvents(1, &%s)); /* a callback told of this */",
+            retained ? retained->ref : handle_code(exporter, OBJECT_cl_event, ARG_event));
+    if (retained)
+        SAY("CHECK(clReleaseEvent(%s));", retained->ref);
+}
+
+/* A poll or a callback told the program that work was complete. This one gets there by waiting. */
+static void follow_news(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    const struct object *memory = object_find(exporter, OBJECT_cl_mem, call_arg(call, ARG_memobj));
+    if (cl_polled_status(call) == CL_COMPLETE)
+        SAY("CHECK(clWaitForEvents(1, &%s)); /* a poll told of this */",
+            handle_code(exporter, OBJECT_cl_event, ARG_event));
+    else if (call_id(call) == FN_clOnEvent)
+        wait_for_event(exporter);
+    else if (call_id(call) == FN_clOnMemObjectDestroyed && memory && memory->was_released_busy)
+        finish_queues(exporter);
+}
+
+static void note_release(struct exporter *exporter)
+{
+    const struct cl_memory *memory = cl_model_memory(exporter->model.cl, exporter->call->args[0]);
+    struct object *object = object_find(exporter, OBJECT_cl_mem, exporter->call->args[0]);
+    if (memory && object)
+        object->was_released_busy = !cl_memory_is_idle(memory) || memory->object.holds;
+}
+
+/* Returns whether it has said the call. */
+static bool say_otherwise(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    switch (call_id(call)) {
+    case FN_clCreateContext:
+    case FN_clCreateContextFromType:
+        say_created(
+            exporter, OBJECT_cl_context,
+            TEXT("clCreateContext(NULL, 1, &device, NULL, NULL, &%s)", exporter->cl.status->ref));
+        return true;
+    case FN_clCreateCommandQueue:
+    case FN_clCreateCommandQueueWithProperties:
+        say_queue(exporter);
+        return true;
+    case FN_clSetCommandQueueProperty:
+        export_refuse(exporter, "it was removed in OpenCL 1.1");
+        return true;
+    /* Drivers have let this one decay. */
+    case FN_clEnqueueWaitForEvents:
+        SAY("CHECK(clEnqueueBarrierWithWaitList(%s, %s, %s, NULL));", export_argument(exporter, 0),
+            export_argument(exporter, 1), export_argument(exporter, 2));
+        return true;
+    /* A call that fails may still give one of these. */
+    case FN_clRetainContext:
+    case FN_clReleaseContext:
+    case FN_clRetainProgram:
+    case FN_clReleaseProgram:
+        return !object_find(exporter, call->function->params[0].object, call->args[0]);
+    case FN_clSetEventCallback:
+        await_event(exporter);
+        return true;
+    case FN_clSetMemObjectDestructorCallback:
+        return true;
+    case FN_clReleaseMemObject:
+        note_release(exporter);
+        return false;
+    default:
+        return export_cl_program_call(exporter) || export_cl_memory_call(exporter);
+    }
+}
+
+void export_cl_call(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    if (call->error && call->function->flags & FUNCTION_CREATES)
+        object_forget(exporter, function_result(call->function)->object, call->result);
+    if (!cl_call_is_repeated(call)) {
+        if (!call->error)
+            follow_news(exporter);
+        return;
+    }
+    if (!exporter->cl.status) {
+        exporter->cl.status = export_variable(exporter, "cl_int", NULL, "status");
+        SAY("open_device(argc > 1 ? atoi(argv[1]) : 0, argc > 2 ? atoi(argv[2]) : 0);");
+    }
+    export_pass(exporter, ARG_errcode_ret, TEXT("&%s", exporter->cl.status->ref));
+    if (call_arg(call, ARG_num_devices)) {
+        export_pass(exporter, ARG_num_devices, "1");
+        export_pass(exporter, ARG_device_list, "&device");
+    }
+    if (!say_otherwise(exporter))
+        export_plainly(exporter, NULL);
+}
+
+void export_cl_guard_order(struct exporter *exporter, const struct call *waiting)
+{
+    struct cl_model *model = exporter->model.cl;
+    if (waiting->function->api != API_CL || exporter->call->function->api != API_CL ||
+        !cl_call_blocks(waiting))
+        return;
+    const struct cl_memory *subject = cl_call_subject(model, waiting);
+    struct cl_accesses accesses = cl_model_accesses(model, exporter->call);
+    for (size_t i = 0; subject && i < accesses.count; i++) {
+        if (accesses.items[i].memory->root == subject->root &&
+            (accesses.items[i].mode & CL_ACCESS_WRITES || cl_host_args(waiting).source))
+            export_refuse(exporter,
+                          "it uses the memory of call %" PRIu64
+                          " while another thread waits in that",
+                          waiting->number);
+    }
+}

@@ -1,0 +1,146 @@
+/* Puts included files into a program's source, so that the export needs neither them nor their
+ * paths. Conditions and guards are left for the compiler. */
+#include "shader/cl/includes.h"
+#include "triage/export/exporter.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum { MAX_DEPTH = 64, MAX_SIZE = 64 << 20 };
+
+struct expansion {
+    struct exporter *exporter;
+    struct arena *arena;
+    const Pb__ClNote *note;
+    ARRAY(const char *) folders;
+    ARRAY(size_t) open; /* the files that are being included */
+    text_buffer *text;
+};
+
+/* Its position in the note, or SIZE_MAX. */
+static size_t find_in(const struct expansion *expansion, const char *folder, const char *name)
+{
+    const char *path = cl_path_resolve(expansion->arena, folder, name);
+    for (size_t i = 0; i < expansion->note->n_includes; i++) {
+        if (strcmp(expansion->note->includes[i]->path, path) == 0)
+            return i;
+    }
+    return SIZE_MAX;
+}
+
+/* In the recorder's order. `beside` is the folder of the including file, or NULL. */
+static size_t find(const struct expansion *expansion, const char *beside, const char *name)
+{
+    size_t found = beside ? find_in(expansion, beside, name) : SIZE_MAX;
+    for (size_t i = 0; found == SIZE_MAX && i < expansion->folders.count; i++)
+        found = find_in(expansion, expansion->folders.items[i], name);
+    return found;
+}
+
+static void expand(struct expansion *expansion, const char *source, const char *beside);
+
+/* Blanks out `#pragma once`, and returns whether there was one. */
+static bool take_pragma_once(char *source)
+{
+    const char *operand;
+    for (const char *cursor = source; (operand = cl_directive_next(&cursor, "pragma"));) {
+        if (strncmp(operand, "once", strlen("once")) != 0)
+            continue;
+        char *hash = memrchr(source, '#', (size_t)(operand - source));
+        memset(hash, ' ', (size_t)(operand - hash) + strlen("once"));
+        return true;
+    }
+    return false;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH
+static void include(struct expansion *expansion, size_t index)
+{
+    /* Only a guard lets a file include itself, and then it adds nothing. */
+    ARRAY_FOREACH (open, &expansion->open) {
+        if (*open == index)
+            return;
+    }
+    if (expansion->open.count == MAX_DEPTH || expansion->text->count > MAX_SIZE)
+        export_refuse(expansion->exporter, "its included files are too many to put in one source");
+    if (expansion->exporter->result.error)
+        return;
+    const Pb__ClFile *file = expansion->note->includes[index];
+    char *source =
+        arena_copy(expansion->arena, file->contents.len ? (char *)file->contents.data : "",
+                   file->contents.len);
+    source +=
+        strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
+    bool is_once = take_pragma_once(source);
+    if (is_once)
+        put_printf(expansion->text, "#ifndef INCLUDED_FILE_%zu\n#define INCLUDED_FILE_%zu\n", index,
+                   index);
+    ARRAY_PUSH(&expansion->open, index);
+    expand(expansion, source, cl_path_resolve(expansion->arena, file->path, ".."));
+    expansion->open.count--;
+    put(expansion->text, is_once ? "\n#endif\n" : "\n");
+}
+
+/* Whether a block comment is open at the end of the text. */
+static bool ends_in_comment(const char *text, const char *end)
+{
+    for (; text < end; text++) {
+        if (strncmp(text, "//", 2) == 0)
+            text = strchrnul(text, '\n');
+        else if (*text == '"')
+            text += 1 + strcspn(text + 1, "\"\n");
+        else if (strncmp(text, "/*", 2) == 0 && (!(text = strstr(text + 2, "*/")) || ++text > end))
+            return true;
+    }
+    return false;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as above
+static void expand(struct expansion *expansion, const char *source, const char *beside)
+{
+    const char *rest = source;
+    const char *operand;
+    for (const char *cursor = source; (operand = cl_directive_next(&cursor, "include"));) {
+        if (ends_in_comment(rest, operand))
+            continue;
+        if (*operand != '"' && *operand != '<') {
+            export_refuse(expansion->exporter,
+                          "a macro names a file that it includes; send the trace instead");
+            return;
+        }
+        size_t length = strcspn(operand + 1, "\">\n");
+        size_t found = find(expansion, *operand == '"' ? beside : NULL,
+                            arena_copy(expansion->arena, operand + 1, length));
+        if (found == SIZE_MAX || !operand[length + 1])
+            continue;
+        const char *hash = memrchr(rest, '#', (size_t)(operand - rest));
+        ARRAY_APPEND(expansion->text, rest, (size_t)(hash - rest));
+        include(expansion, found);
+        rest = operand + length + 1 + (operand[length + 1] != '\n');
+    }
+    put(expansion->text, rest);
+}
+
+void export_expand_includes(struct exporter *exporter, const struct lesson *lesson,
+                            const char *source, text_buffer *expanded)
+{
+    struct arena *arena = &exporter->script.scratch;
+    struct expansion expansion = {exporter, arena, lesson->build, .text = expanded};
+    const char *directory = lesson->build->directory;
+    struct cl_option option;
+    for (const char *cursor = lesson->options; cl_option_next(arena, &cursor, &option);) {
+        if (strcmp(option.flag, "-I") == 0)
+            ARRAY_PUSH(&expansion.folders,
+                       cl_path_resolve(arena, directory, cl_unquoted(arena, option.value)));
+    }
+    ARRAY_PUSH(&expansion.folders, directory);
+    for (const char *cursor = lesson->options; cl_option_next(arena, &cursor, &option);) {
+        size_t found = strcmp(option.flag, "-include") == 0
+                           ? find(&expansion, directory, cl_unquoted(arena, option.value))
+                           : SIZE_MAX;
+        if (found != SIZE_MAX)
+            include(&expansion, found);
+    }
+    expand(&expansion, source, NULL);
+    ARRAY_FREE(&expansion.folders);
+    ARRAY_FREE(&expansion.open);
+}

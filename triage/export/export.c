@@ -1,0 +1,320 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "triage/export/exporter.h"
+
+const char *const export_caveats[CAVEAT_COUNT] = {
+    [CAVEAT_THREADS] =
+        "several threads made these calls, and here one makes them in the same order",
+    [CAVEAT_SHARED_WRITES] = "mapped bytes that a command leaves alone get the recorded values, as "
+                             "the host may have written them",
+};
+
+void export_refuse(struct exporter *exporter, const char *format, ...)
+{
+    if (exporter->result.error)
+        return;
+    va_list args;
+    va_start(args, format);
+    char *reason = memory_vprintf(format, args);
+    va_end(args);
+    const struct call *call = exporter->call;
+    exporter->result.error = call ? memory_printf("cannot export call %" PRIu64 " %s: %s",
+                                                  call->number, call->function->name, reason)
+                                  : memory_printf("%s", reason);
+    free(reason);
+}
+
+/* A paragraph starts where the program goes on to make objects or to set a kernel's arguments. */
+static void note_statements(struct exporter *exporter, struct statement *first)
+{
+    const struct call *call = exporter->call;
+    bool creates = (call->function->flags & (FUNCTION_CREATES | FUNCTION_WORK)) == FUNCTION_CREATES;
+    enum topic topic = creates                         ? TOPIC_OBJECTS
+                       : call_has(call, ARG_arg_index) ? TOPIC_ARGUMENTS
+                                                       : TOPIC_OTHER;
+    first->opens_paragraph |= topic != TOPIC_OTHER && topic != exporter->last.topic;
+    exporter->last.topic = topic;
+    if (!call_is_numbered(call))
+        return;
+    if (first > exporter->script.statements.items && call->thread != exporter->last.thread)
+        exporter->result.caveats[CAVEAT_THREADS] = true;
+    exporter->last.thread = call->thread;
+}
+
+static void say_call(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    unsigned flags = call->function->flags;
+    memset(exporter->args, 0, sizeof exporter->args);
+    if ((flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED && !call->error)
+        export_refuse(exporter, "it cannot be recorded, and later results may depend on it");
+    views_write(exporter, 0, call->entry_payload_count);
+    (call->function->api == API_CL ? export_cl_call : export_gl_call)(exporter);
+    model_enter(&exporter->model, call);
+}
+
+static void say_outcome(struct exporter *exporter)
+{
+    const struct call *call = exporter->call;
+    model_return(&exporter->model, call);
+    (call->function->api == API_CL ? export_cl_returned : export_gl_returned)(exporter);
+    views_write(exporter, call->entry_payload_count, call->payload_count);
+    views_check(exporter);
+    if (call->function->api == API_CL)
+        export_cl_finished(exporter);
+}
+
+static void export_call(struct exporter *exporter, struct call *call, bool is_said)
+{
+    size_t first = exporter->script.statements.count;
+    exporter->call = call;
+    exporter->payloads.count = 0;
+    if (!is_said)
+        say_call(exporter);
+    if (call->phase & CALL_RETURNS)
+        say_outcome(exporter);
+    if (first < exporter->script.statements.count)
+        note_statements(exporter, &exporter->script.statements.items[first]);
+    arena_clear(&exporter->script.scratch);
+}
+
+/* Another thread may be given the same name or address before such a call returns. */
+static bool gives_back(const struct call *call)
+{
+    static const char *const verbs[] = {"Delete", "Destroy", "Free", "Release", "Unmap"};
+    for (size_t i = 0; i < LENGTH_OF(verbs); i++) {
+        if (strstr(call->function->name, verbs[i]))
+            return !call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent;
+    }
+    return false;
+}
+
+/* The call is about to be said while another thread's is not. A build's callback may use the
+ * program before the build returns. */
+static void overtake(struct exporter *exporter, struct call *call, struct call **unsaid)
+{
+    if (call_id(call) == FN_clOnProgramBuilt && call_arg(call, ARG_origin) == (*unsaid)->number) {
+        (*unsaid)->result = call_arg(call, ARG_program);
+        export_call(exporter, *unsaid, false);
+        *unsaid = NULL;
+    } else {
+        exporter->call = call;
+        export_cl_guard_order(exporter, *unsaid);
+    }
+}
+
+/* One thread makes all the calls, most of them where they returned. The rest come last. */
+static void export_calls(struct exporter *exporter)
+{
+    struct call **unsaid = memory_zeroed(MAX_THREADS * sizeof(struct call *));
+    size_t threads = 0;
+    trace_seek(exporter->trace, 0);
+    for (struct call *call; !exporter->result.error && (call = trace_next(exporter->trace));) {
+        exporter->steps++;
+        if (call->inserted)
+            continue;
+        bool is_said = call->phase == CALL_RETURNS && !unsaid[call->thread];
+        unsaid[call->thread] = call->phase == CALL_ENTERS && !gives_back(call) ? call : NULL;
+        threads = MAX(threads, call->thread + 1);
+        if (unsaid[call->thread])
+            continue;
+        for (size_t i = 0; i < threads; i++) {
+            if (unsaid[i])
+                overtake(exporter, call, &unsaid[i]);
+        }
+        export_call(exporter, call, is_said);
+    }
+    for (size_t i = 0; i < threads && !exporter->result.error; i++) {
+        if (unsaid[i])
+            export_call(exporter, unsaid[i], false);
+    }
+    free(unsaid);
+    exporter->call = NULL;
+    if (trace_damage(exporter->trace))
+        export_refuse(exporter, "%s", trace_damage(exporter->trace));
+    if (exporter->script.statements.count == 0)
+        export_refuse(exporter, "the trace holds no call that does anything");
+}
+
+static void exporter_free(struct exporter *exporter)
+{
+    model_free(&exporter->model);
+    script_free(&exporter->script);
+    guide_free(&exporter->guide);
+    map_free(&exporter->views, view_destroy);
+    map_free(&exporter->gl.texels, export_free_texels);
+    ARRAY_FREE(&exporter->payloads);
+    struct map *maps[] = {
+        &exporter->objects,
+        &exporter->memos,
+        &exporter->data.offsets,
+        &exporter->gl.contexts,
+        &exporter->gl.groups,
+        &exporter->gl.surfaces,
+        &exporter->gl.bound_apis,
+        &exporter->gl.made_current,
+        &exporter->gl.pointer_calls,
+        &exporter->cl.awaited,
+        &exporter->cl.areas.by_origin,
+    };
+    for (size_t i = 0; i < LENGTH_OF(maps); i++)
+        map_free(maps[i], NULL);
+    ARRAY_FREE(&exporter->cl.queues);
+}
+
+static const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* The data's size is known only now, so its statement is moved from the end to the start. */
+static void say_load(struct exporter *exporter)
+{
+    struct script *script = &exporter->script;
+    const char *name = file_name(exporter->result.data_path);
+    SAY("%s = load(%s, %" PRIu64 ");", exporter->data.variable->ref,
+        literal_string(script, name, strlen(name), NULL), exporter->data.size);
+    struct statement *statements = script->statements.items;
+    struct statement load = statements[script->statements.count - 1];
+    memmove(statements + 1, statements, (script->statements.count - 1) * sizeof load);
+    statements[0] = load;
+    ARRAY_FOREACH (variable, &script->variables)
+        (*variable)->last_use += (*variable)->last_use != SIZE_MAX;
+}
+
+static void say_ending(struct exporter *exporter)
+{
+    exporter->script.paragraph_is_due = true;
+    if (exporter->gl.current && !exporter->result.checks)
+        SAY("glFinish();");
+    export_gl_check_errors(exporter);
+    if (exporter->result.checks)
+        SAY("puts(failures ? \"FAIL\" : \"PASS\");\nreturn failures > 0;");
+    else
+        SAY("puts(\"finished\");");
+    if (exporter->data.variable)
+        say_load(exporter);
+}
+
+static void append_drivers(struct script *script, text_buffer *file, const char *heading,
+                           const struct trace *trace)
+{
+    const Pb__Facts *facts = trace_summary(trace)->facts;
+    for (size_t i = 0; i < facts->n_drivers; i++)
+        put_printf(file, " * %s %s, %s.\n", heading,
+                   literal_comment(script, facts->drivers[i]->device),
+                   literal_comment(script, facts->drivers[i]->version));
+}
+
+static void append_usage(struct exporter *exporter, text_buffer *file)
+{
+    const char *name = literal_comment(&exporter->script, file_name(exporter->options->path));
+    bool is_plain = !name[strcspn(name, " !#$&'();<>[]`{|}~")] && *name != '-';
+    name = is_plain && strrchr(name, '.') > name ? name : "repro.c";
+    int stem = (int)(strrchr(name, '.') - name);
+    put_printf(file, "/* cc %s -o %.*s%s%s && ./%.*s\n *\n", name, stem, name,
+               exporter->gl.current ? " -lepoxy" : "", exporter->cl.status ? " -lOpenCL" : "", stem,
+               name);
+    put(file, exporter->result.checks ? " * Exits with 1 if a result is wrong, 0 if all are "
+                                        "right, " EXPORT_MARK
+                                      : " * Compares no result. Exits with 0 if it gets to its "
+                                        "end, " EXPORT_MARK);
+    if (exporter->gl.current)
+        put(file, " * An argument chooses the EGL device by its number, from 0.\n");
+    if (exporter->cl.status)
+        put(file,
+            " * Two arguments choose the OpenCL platform and device by their numbers, from 0.\n");
+}
+
+static void append_head(struct exporter *exporter, text_buffer *file)
+{
+    struct script *script = &exporter->script;
+    const Pb__Process *process = trace_summary(exporter->trace)->facts->process;
+    append_usage(exporter, file);
+    if (exporter->options->with_command_line && process) {
+        put(file, " * The command was");
+        for (size_t i = 0; i < process->n_command; i++)
+            put_printf(file, " %s", literal_comment(script, process->command[i]));
+        put(file, "\n");
+    }
+    append_drivers(script, file, "Recorded by gpusync on", exporter->trace);
+    if (exporter->options->expected)
+        append_drivers(script, file, "Expects the results of", exporter->options->expected);
+    for (size_t i = 0; i < CAVEAT_COUNT; i++) {
+        if (exporter->result.caveats[i])
+            put_printf(file, " * Note: %s.\n", export_caveats[i]);
+    }
+    put(file, " */\n");
+    if (exporter->cl.status)
+        put(file, "#define CL_TARGET_OPENCL_VERSION 300\n"
+                  "#define CL_USE_DEPRECATED_OPENCL_1_1_APIS\n"
+                  "#define CL_USE_DEPRECATED_OPENCL_1_2_APIS\n"
+                  "#include <CL/opencl.h>\n");
+    if (exporter->gl.current)
+        put(file, "#include <epoxy/egl.h>\n");
+    put(file,
+        "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n\n");
+}
+
+static void write_files(struct exporter *exporter)
+{
+    text_buffer text = {0};
+    say_ending(exporter);
+    append_head(exporter, &text);
+    script_fold(&exporter->script);
+    script_print(&exporter->script, &text);
+
+    const char *path = exporter->options->path;
+    FILE *file = fopen(path, "we");
+    bool is_written = file && fwrite(text.items, 1, text.count, file) == text.count;
+    if (!file || fclose(file) != 0 || !is_written)
+        export_refuse(exporter, "cannot write %s: %s", path, strerror(errno));
+    path = exporter->result.data_path;
+    if (path && !exporter->result.error && rename(exporter->data.path, path) != 0)
+        export_refuse(exporter, "cannot write %s: %s", path, strerror(errno));
+    ARRAY_FREE(&text);
+}
+
+static struct export_result run_pass(struct trace *trace, const struct export_options *options,
+                                     struct lessons *lessons, bool is_learning)
+{
+    struct exporter exporter = {trace, options, .lessons = lessons, .is_learning = is_learning};
+    exporter.fills = trace_summary(options->expected ? options->expected : trace)->facts->replayed;
+    exporter.guide.path = options->trace_path;
+    model_init(&exporter.model, NULL);
+    export_calls(&exporter);
+    if (exporter.data.file && fclose(exporter.data.file) != 0)
+        export_refuse(&exporter, "cannot write %s: %s", exporter.result.data_path, strerror(errno));
+    if (!is_learning && !exporter.result.error)
+        write_files(&exporter);
+    exporter_free(&exporter);
+    return exporter.result;
+}
+
+static void destroy_layout(void *layout)
+{
+    layout_destroy(layout);
+}
+
+struct export_result export_program(struct trace *trace, const struct export_options *options)
+{
+    struct lessons lessons = {0};
+    if (options->expected)
+        trace_seek(options->expected, 0);
+    struct export_result result = run_pass(trace, options, &lessons, true);
+    if (!result.error)
+        result = run_pass(trace, options, &lessons, false);
+    ARRAY_FREE(&lessons.list);
+    map_free(&lessons.layouts, destroy_layout);
+    arena_clear(&lessons.arena);
+    return result;
+}
+
+void export_result_free(struct export_result *result)
+{
+    free(result->error);
+    free(result->data_path);
+}

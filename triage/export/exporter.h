@@ -1,0 +1,271 @@
+/* The state and the parts of an export. It goes through the trace twice. The first pass only learns
+ * what later calls tell of each object, so that the second can name and type it from the start. */
+#pragma once
+
+#include <stdio.h>
+
+#include "generated/cl.pb-c.h"
+#include "model/access.h"
+#include "replay/cl/areas.h"
+#include "replay/compare/guide.h"
+#include "replay/payloads.h"
+#include "triage/export/export.h"
+#include "triage/export/literal.h"
+
+/* What the first pass learns of an object. */
+struct lesson {
+    const char *name; /* may be NULL, and may hold any byte */
+    enum type type;   /* of its contents */
+    bool is_used;     /* by a shader */
+    bool needs_zeros; /* what a texture starts with may show in a result */
+    /* Of an OpenCL program that includes files. */
+    const Pb__ClNote *build;
+    const char *options;
+    uint64_t build_hash;
+};
+
+struct lessons {
+    ARRAY(struct lesson *) list; /* in the order in which the objects are made */
+    struct map layouts;          /* of kernels' arguments, by their facts */
+    struct arena arena;
+};
+
+struct object {
+    struct variable *variable;
+    struct lesson *lesson;
+    uint32_t target;        /* of a query */
+    uint64_t link;          /* the call that last linked a program */
+    bool was_released_busy; /* commands on a memory object may have been running */
+};
+
+/* The exported program's memory for what a call read into, mapped or shared. */
+struct view {
+    struct cl_area area;       /* its origin is that call; the rest is for OpenCL */
+    struct variable *variable; /* NULL if nothing in it can be compared */
+    uint64_t start;            /* bytes into the variable */
+    struct region region;
+    struct variable *row_pitch, *slice_pitch; /* NULL unless the driver chooses them */
+    enum type type;
+    struct spans undefined;   /* bytes of the packed rows that are not compared */
+    struct variable *settled; /* see view_lend() */
+    bool is_pending;          /* an OpenCL command has yet to fill it */
+};
+
+enum topic { TOPIC_OTHER, TOPIC_OBJECTS, TOPIC_ARGUMENTS };
+
+struct exporter {
+    struct trace *trace;
+    const struct export_options *options;
+    struct export_result result;
+    struct lessons *lessons;
+    bool is_learning;
+    bool fills; /* the results are a replay's, which gives zeros to storage without contents */
+    struct model model;
+    struct script script;
+
+    struct guide guide;
+    uint64_t steps; /* how many the trace has given */
+
+    struct call *call;
+    payload_index payloads;     /* its own; empty until it is needed */
+    const char *args[MAX_ARGS]; /* code for its arguments; NULL leaves one to its descriptor */
+    struct {
+        enum topic topic;
+        uint32_t thread;
+    } last; /* of the calls that have been said */
+
+    struct map objects; /* see object_key() */
+    size_t object_count;
+    struct map views; /* by origin */
+    struct map memos; /* variables, by a hash of what they hold */
+    struct {
+        FILE *file;
+        const char *path; /* until the export has succeeded */
+        struct variable *variable;
+        uint64_t size;
+        struct map offsets; /* by hash */
+        struct variable *zeros[TYPE_COUNT];
+        uint64_t spelt_out; /* how many elements are in the C file instead */
+    } data;
+
+    struct {
+        struct map contexts;                /* by recorded handle; see gl_contexts.c */
+        struct map groups;                  /* a context's variable, by the model's id */
+        struct map surfaces;                /* by recorded handle */
+        struct map bound_apis;              /* by thread */
+        struct map made_current;            /* by thread: what it has made current */
+        const struct made_current *current; /* in the exported program */
+        struct map pointer_calls;           /* by slot; see gl_arrays.c */
+        struct map texels;                  /* struct spans; see gl_texels.c */
+        bool in_primitive;
+    } gl;
+    struct {
+        struct variable *status;
+        struct cl_areas areas;  /* the views whose addresses are in use */
+        uint64_t latest_area;   /* the origin of the last to be added */
+        ARRAY(uint64_t) queues; /* recorded */
+        bool has_fine_svm;
+        struct map awaited; /* an event's variable, by the call that set a callback */
+    } cl;
+};
+
+#define TEXT(...) script_text(&exporter->script, __VA_ARGS__)
+#define NUMBER(number) script_number(&exporter->script, (int64_t)(number))
+#define SAY(...) script_say(&exporter->script, __VA_ARGS__)
+
+/* export.c */
+
+/* Ends the export after the present call. Only the first reason counts. */
+void export_refuse(struct exporter *exporter, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* objects.c. The kinds are those of the descriptors. */
+
+/* A variable for the present call's site. */
+struct variable *export_variable(struct exporter *exporter, const char *type, const char *label,
+                                 const char *noun);
+/* `noun` may be NULL for the kind's own. */
+struct object *object_create(struct exporter *exporter, enum object_kind kind, uint64_t recorded,
+                             const char *noun);
+/* NULL if there is none. */
+struct object *object_find(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
+void object_forget(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
+/* Its variable, or zero. Refuses the export if the trace never made it. */
+const char *object_code(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
+const char *object_type(enum object_kind kind);
+/* An empty lesson if there is no such object. */
+const struct lesson *object_lesson(struct exporter *exporter, enum object_kind kind,
+                                   uint64_t recorded);
+/* Each of the two is kept unless it is NULL or TYPE_VOID, or one is known. Accepts NULL. */
+void object_learn(struct exporter *exporter, struct object *object, const char *name,
+                  enum type type);
+
+/* The type of all of a layout's numbers, or TYPE_VOID. Accepts NULL. */
+enum type layout_type(const struct layout *layout);
+
+/* arguments.c */
+
+/* Does nothing if the function lacks the argument. */
+void export_pass(struct exporter *exporter, enum arg_key key, const char *code);
+const char *export_argument(struct exporter *exporter, int arg);
+/* The present call as an expression. */
+const char *export_invocation(struct exporter *exporter);
+/* The same as a statement, with what it makes in new variables and its status checked. */
+void export_plainly(struct exporter *exporter, const char *noun);
+/* Assigns an expression that sets the OpenCL status, and checks that. */
+void export_with_status(struct exporter *exporter, const struct variable *target, const char *code);
+/* The call's strings in argument `key`, joined. The caller frees them. */
+text_buffer export_joined_strings(const struct call *call, enum arg_key key);
+/* Passes the text in place of those strings. */
+void export_pass_source(struct exporter *exporter, enum arg_key key, const text_buffer *source,
+                        const char *label);
+
+/* data.c */
+
+struct data {
+    const void *bytes;
+    uint64_t size;
+    enum type type; /* TYPE_VOID if unknown */
+    const char *label, *noun;
+    bool is_lasting; /* it is needed beyond the next statement */
+};
+
+/* Code for a pointer, and the size of what it counts in. */
+struct pointer {
+    const char *code;
+    size_t unit;
+    enum type type; /* TYPE_VOID if it is not that of the data */
+    bool is_const;
+};
+
+struct pointer data_pointer(struct exporter *exporter, struct data data);
+const char *pointer_plus(struct exporter *exporter, struct pointer pointer, uint64_t offset);
+/* An array for `size` bytes. */
+struct variable *data_array(struct exporter *exporter, uint64_t size, enum type type,
+                            const char *label, const char *noun);
+/* Writable, so that they take no room in the program's file. */
+struct variable *data_zeros(struct exporter *exporter, uint64_t size, enum type type);
+/* The type itself if it divides the size; for TYPE_VOID, the widest likely one. */
+enum type data_type(enum type type, uint64_t size);
+/* Passes the upload of argument `key`, laid out as the region. `data` says all but its bytes. */
+void export_pass_upload(struct exporter *exporter, enum arg_key key, struct region region,
+                        struct data data);
+/* The payload's bytes; NULL after export_refuse(). */
+const void *export_load(struct exporter *exporter, struct payload *payload);
+
+/* views.c */
+
+typedef ARRAY(struct range) range_list;
+
+/* For the present call. */
+struct view *view_open(struct exporter *exporter, struct variable *variable, struct region region,
+                       enum type type);
+/* The same, with a pointer variable that the call is to set. */
+struct view *view_map(struct exporter *exporter, struct region region, enum type type,
+                      const char *label);
+void view_destroy(void *view);
+/* Leaves a part of what the view shows, which is `whole`, out of the checks. */
+void view_leave_out(struct view *view, struct range part, struct range whole);
+const char *view_pointer(struct exporter *exporter, const struct view *view);
+/* Where byte `offset` of the packed rows is. */
+const char *view_place(struct exporter *exporter, const struct view *view, uint64_t offset);
+/* Adds the range in pieces that each lie together in memory. */
+void view_add_rows(const struct view *view, struct range range, range_list *pieces);
+/* The widest type, up to the view's own, that neither the payload nor a piece cuts through. */
+enum type view_type_of(const struct view *view, const struct payload *payload,
+                       const range_list *pieces);
+/* False after export_refuse(). */
+bool view_holds(struct exporter *exporter, const struct view *view, const struct payload *payload);
+/* The program's forms of replay_window_lend() and replay_window_settle(). */
+void view_lend(struct exporter *exporter, struct view *view);
+void view_settle(struct exporter *exporter, const struct view *view, struct range range);
+/* Copies the payload's bytes into the view. */
+void view_write(struct exporter *exporter, const struct view *view, struct payload *payload);
+/* Repeats the host's writes among the call's payloads `first` to `end`. */
+void views_write(struct exporter *exporter, size_t first, size_t end);
+
+/* checks.c: checks what the call brought to the host. */
+void views_check(struct exporter *exporter);
+
+/* Each API's part in a call: before the model sees it, after that, and after its payloads. */
+
+void export_gl_call(struct exporter *exporter);
+void export_gl_returned(struct exporter *exporter);
+void export_cl_call(struct exporter *exporter);
+void export_cl_returned(struct exporter *exporter);
+void export_cl_finished(struct exporter *exporter);
+
+/* cl.c: refuses the export if the call may not be said before `waiting`, of another thread. */
+void export_cl_guard_order(struct exporter *exporter, const struct call *waiting);
+
+/* gl_contexts.c */
+void export_window_call(struct exporter *exporter);
+/* Makes the context of the call's thread current. False if it has none. */
+bool export_use_context(struct exporter *exporter);
+void export_gl_check_errors(struct exporter *exporter);
+/* Of the current context. What covered a window decides its pixels. */
+bool export_reads_window(const struct exporter *exporter);
+
+/* gl_arrays.c: at a call that sets an array without a buffer, and before a draw from such arrays.
+ */
+void export_note_pointer(struct exporter *exporter, const struct gl_context *context);
+void export_point_arrays(struct exporter *exporter, const struct gl_context *context,
+                         struct payload *upload);
+
+/* gl_texels.c. The first two come before the model sees a call, and the second only for a read. */
+void export_follow_texels(struct exporter *exporter);
+void export_leave_out_texels(struct exporter *exporter, struct view *view, bool is_compressed);
+/* After the statement that gives a texture its storage without contents. */
+void export_zero_storage(struct exporter *exporter, const struct gl_context *context);
+void export_free_texels(void *spans);
+
+/* gl_programs.c. Each returns whether it has said the call. */
+bool export_gl_program_call(struct exporter *exporter, const struct gl_context *context);
+
+/* cl_memory.c, cl_programs.c. The same. */
+bool export_cl_memory_call(struct exporter *exporter);
+bool export_cl_program_call(struct exporter *exporter);
+
+/* cl_includes.c: appends the source with the files that it includes in place. */
+void export_expand_includes(struct exporter *exporter, const struct lesson *lesson,
+                            const char *source, text_buffer *expanded);

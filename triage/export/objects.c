@@ -1,0 +1,135 @@
+/* The variables that stand for the trace's objects. */
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "replay/gl/policy.h"
+#include "triage/export/exporter.h"
+
+/* The other kinds are OpenGL's, which have a GLuint and are called as the descriptors call them. */
+static const struct {
+    const char *type;
+    const char *noun;
+} kinds[OBJECT_KIND_COUNT] = {
+    [OBJECT_cl_context] = {"cl_context", "context"},
+    [OBJECT_cl_device] = {"cl_device_id", "device"},
+    [OBJECT_cl_event] = {"cl_event", "event"},
+    [OBJECT_cl_kernel] = {"cl_kernel", "kernel"},
+    [OBJECT_cl_mem] = {"cl_mem", "buffer"},
+    [OBJECT_cl_platform] = {"cl_platform_id", "platform"},
+    [OBJECT_cl_program] = {"cl_program", "program"},
+    [OBJECT_cl_queue] = {"cl_command_queue", "queue"},
+    [OBJECT_cl_sampler] = {"cl_sampler", "sampler"},
+    [OBJECT_egl_sync] = {"EGLSync", "fence"},
+    [OBJECT_gl_sync] = {"GLsync", "fence"},
+};
+
+const char *object_type(enum object_kind kind)
+{
+    return kinds[kind].type ? kinds[kind].type : "GLuint";
+}
+
+static const char *object_noun(enum object_kind kind)
+{
+    return kinds[kind].noun ? kinds[kind].noun : object_names[kind] + strlen("gl_");
+}
+
+/* OpenGL's names belong to a context or to its share group. */
+static uint64_t object_key(struct exporter *exporter, enum object_kind kind, uint64_t recorded)
+{
+    const struct call *call = exporter->call;
+    const struct gl_context *context =
+        call->function->api == API_GL ? gl_model_current(exporter->model.gl, call->thread) : NULL;
+    uint64_t words[] = {kind, recorded, 0};
+    if (context)
+        words[2] = gl_namings[kind].per_context ? context->id : context->group->id;
+    return hash_bytes(words, sizeof words, 0).low;
+}
+
+struct variable *export_variable(struct exporter *exporter, const char *type, const char *label,
+                                 const char *noun)
+{
+    struct script *script = &exporter->script;
+    return script_variable(script, (struct variable){.name = literal_name(script, label, noun),
+                                                     .type = type,
+                                                     .site = exporter->call->site});
+}
+
+struct object *object_create(struct exporter *exporter, enum object_kind kind, uint64_t recorded,
+                             const char *noun)
+{
+    struct lessons *lessons = exporter->lessons;
+    if (exporter->object_count == lessons->list.count)
+        ARRAY_PUSH(&lessons->list, arena_alloc(&lessons->arena, sizeof(struct lesson)));
+    struct object *object = arena_alloc(&exporter->script.arena, sizeof *object);
+    object->lesson = lessons->list.items[exporter->object_count++];
+    object->variable = export_variable(exporter, object_type(kind), object->lesson->name,
+                                       noun ? noun : object_noun(kind));
+    map_put(&exporter->objects, object_key(exporter, kind, recorded), object);
+    return object;
+}
+
+struct object *object_find(struct exporter *exporter, enum object_kind kind, uint64_t recorded)
+{
+    return map_get(&exporter->objects, object_key(exporter, kind, recorded));
+}
+
+void object_forget(struct exporter *exporter, enum object_kind kind, uint64_t recorded)
+{
+    map_remove(&exporter->objects, object_key(exporter, kind, recorded));
+}
+
+const char *object_code(struct exporter *exporter, enum object_kind kind, uint64_t recorded)
+{
+    const struct gl_naming *naming = &gl_namings[kind];
+    if (!recorded || kind == OBJECT_cl_platform)
+        return kinds[kind].type ? "NULL" : "0";
+    if (kind == OBJECT_cl_device)
+        return "device";
+    const struct object *object = object_find(exporter, kind, recorded);
+    if (object)
+        return object->variable->ref;
+    if (!naming->has_functions)
+        export_refuse(exporter, "the trace lacks the call that made its %s", object_noun(kind));
+    if (!naming->has_functions || call_id(exporter->call) == naming->delete)
+        return "0";
+    /* Outside the core profile a program may bind a name that it never generated. */
+    object = object_create(exporter, kind, recorded, NULL);
+    SAY("%s(1, &%s);", functions[naming->generate].name, object->variable->ref);
+    return object->variable->ref;
+}
+
+const struct lesson *object_lesson(struct exporter *exporter, enum object_kind kind,
+                                   uint64_t recorded)
+{
+    static const struct lesson none;
+    const struct object *object = object_find(exporter, kind, recorded);
+    return object ? object->lesson : &none;
+}
+
+void object_learn(struct exporter *exporter, struct object *object, const char *name,
+                  enum type type)
+{
+    if (!object || !exporter->is_learning)
+        return;
+    if (!object->lesson->name && name && *name)
+        object->lesson->name = arena_copy(&exporter->lessons->arena, name, strlen(name));
+    if (object->lesson->type == TYPE_VOID)
+        object->lesson->type = type;
+}
+
+enum type layout_type(const struct layout *layout)
+{
+    if (!layout)
+        return TYPE_VOID;
+    struct scalar first = layout->tables.items[0].fields.items[0].scalar;
+    ARRAY_FOREACH (table, &layout->tables) {
+        ARRAY_FOREACH (field, &table->fields) {
+            if (field->scalar.encoding != first.encoding || field->scalar.size != first.size)
+                return TYPE_VOID;
+        }
+    }
+    /* C has no half. */
+    return scalar_type(first.encoding == ENCODING_FLOAT && first.size < sizeof(float)
+                           ? scalar_plain(ENCODING_UINT, first.size)
+                           : scalar_plain(first.encoding, first.size));
+}

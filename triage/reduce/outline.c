@@ -1,0 +1,427 @@
+#include "triage/reduce/outline.h"
+
+#include "base/hash.h"
+#include "generated/cl.pb-c.h"
+#include "model/cl/pending.h"
+#include "model/inventory.h"
+#include "proto/gl/roles.h"
+#include "proto/note.h"
+
+/* Kinds of object beyond those that calls name. */
+enum { OBJECT_MAPPING = OBJECT_KIND_COUNT };
+
+/* The model gives a window no storage. */
+#define WINDOW_STORAGE UINT64_MAX
+#define EVERYTHING ((struct range){0, UINT64_MAX})
+
+#define HASH(...) hash_bytes((uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}), 0).low
+
+struct object {
+    size_t id;
+    size_t creator;
+    uint64_t retained; /* how many releases will leave it alive */
+};
+
+struct reader {
+    struct outline outline;
+    struct inventory *inventory;
+    struct model *model;
+    struct map objects;   /* by kind, share group and handle */
+    struct map unwritten; /* struct spans, by storage */
+    struct map selected;  /* by a selector's slot, what it chose last */
+    struct {
+        size_t node;
+        uint64_t selection; /* a hash of what all its selectors chose */
+    } threads[MAX_THREADS];
+
+    /* Of the call at hand. */
+    const struct call *call;
+    const struct gl_context *context;
+    struct node *node;
+};
+
+struct spans *storage_spans(struct map *map, uint64_t storage, struct range initial)
+{
+    struct spans *spans = map_get(map, storage);
+    if (!spans) {
+        spans = memory_zeroed(sizeof *spans);
+        spans_put(spans, (struct span){.range = initial});
+        map_put(map, storage, spans);
+    }
+    return spans;
+}
+
+void storage_spans_destroy(void *spans)
+{
+    spans_free(spans);
+    free(spans);
+}
+
+size_t outline_find(const struct outline *outline, uint64_t number)
+{
+    size_t low = 0;
+    for (size_t high = outline->nodes.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (outline->nodes.items[middle].call.number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool found = low < outline->nodes.count && outline->nodes.items[low].call.number == number;
+    return found && number ? low : NO_NODE;
+}
+
+static struct object *find_object(struct reader *reader, unsigned kind, uint64_t handle)
+{
+    uint64_t key = HASH(kind, reader->context ? reader->context->group->id : 0, handle);
+    struct object *object = map_get(&reader->objects, key);
+    if (!object) {
+        object = memory_zeroed(sizeof *object);
+        *object = (struct object){++reader->outline.object_count, NO_NODE, 0};
+        map_put(&reader->objects, key, object);
+    }
+    return object;
+}
+
+static void create(struct reader *reader, unsigned kind, uint64_t handle)
+{
+    size_t node = (size_t)(reader->node - reader->outline.nodes.items);
+    *find_object(reader, kind, handle) = (struct object){++reader->outline.object_count, node, 0};
+}
+
+/* Returns the object, or 0 if there is none. */
+static size_t use(struct reader *reader, unsigned kind, uint64_t handle, bool optional)
+{
+    if (!kind || !handle || kind == OBJECT_cl_device || kind == OBJECT_cl_platform)
+        return 0;
+    const struct object *object = find_object(reader, kind, handle);
+    ARRAY_PUSH(&reader->node->uses, (struct use){object->creator, object->id, handle, optional});
+    return object->id;
+}
+
+static void use_call(struct reader *reader, uint64_t number)
+{
+    size_t node = outline_find(&reader->outline, number);
+    if (node != NO_NODE)
+        ARRAY_PUSH(&reader->node->uses, (struct use){.creator = node});
+}
+
+/* `object` starts with a struct gl_object, or is NULL. */
+static size_t use_gl(struct reader *reader, const void *object)
+{
+    static const enum object_kind kinds[GL_KIND_COUNT] = {
+        [GL_KIND_BUFFER] = OBJECT_gl_buffer,
+        [GL_KIND_TEXTURE] = OBJECT_gl_texture,
+        [GL_KIND_RENDERBUFFER] = OBJECT_gl_renderbuffer,
+        [GL_KIND_PROGRAM] = OBJECT_gl_program,
+    };
+    const struct gl_object *own = object;
+    return own ? use(reader, kinds[own->kind], own->name, false) : 0;
+}
+
+static void use_cl(struct reader *reader, const void *object)
+{
+    const struct cl_object *own = object;
+    if (own)
+        use(reader, own->kind, own->handle, false);
+}
+
+/* Whether each call that depends on such an object's state is seen to use it. */
+static bool can_be_subject(enum object_kind kind)
+{
+    return kind == OBJECT_gl_buffer || kind == OBJECT_gl_texture || kind == OBJECT_gl_program ||
+           kind == OBJECT_gl_shader || kind == OBJECT_cl_program || kind == OBJECT_cl_kernel;
+}
+
+static void use_arguments(struct reader *reader)
+{
+    const struct call *call = reader->call;
+    struct node *node = reader->node;
+    for (size_t i = 0; i < call->function->param_count; i++) {
+        const struct param *param = &call->function->params[i];
+        if (param->passing == PASS_VALUE) {
+            size_t object = use(reader, param->object, call->args[i], false);
+            if (can_be_subject(param->object) && (i == 0 || node->part == PART_BIND))
+                node->subject = object;
+        } else if (param->passing == PASS_IN && param->object) {
+            bool optional = param->object == OBJECT_cl_event || node->part == PART_FOLLOWER;
+            struct elements list = call_elements(call, param->key);
+            for (size_t k = 0; k < list.count; k++)
+                use(reader, param->object, elements_at(list, k), optional);
+        } else if (param->passing == PASS_CUSTOM && call->function->api == API_CL) {
+            use_cl(reader, cl_model_svm(reader->model->cl, call->args[i]));
+        }
+    }
+}
+
+static void use_unnamed_gl(struct reader *reader, enum target target)
+{
+    const struct call *call = reader->call;
+    const struct gl_context *context = reader->context;
+    struct node *node = reader->node;
+    ARRAY_FOREACH (access, gl_model_accesses(reader->model->gl, call)) {
+        use_gl(reader, access->object);
+        use_gl(reader, access->buffer);
+    }
+    const struct gl_buffer *buffer = gl_call_buffer(context, call);
+    if (target == TARGET_BUFFER)
+        node->subject = use_gl(reader, buffer);
+    else if (target == TARGET_TEXTURE)
+        node->subject = use_gl(reader, gl_call_texture(context, call));
+    else if (target == TARGET_PROGRAM)
+        node->subject = use_gl(reader, gl_call_program(context, call));
+
+    if (target == TARGET_BUFFER && node->part != PART_SETTER && buffer && buffer->mapping)
+        use_call(reader, buffer->mapping->call);
+    if (gl_call_role(call) == GL_ROLE_POINTER)
+        use_gl(reader, gl_context_buffer(context, GL_ARRAY_BUFFER));
+    if (!(call->function->flags & FUNCTION_WORK))
+        return;
+    use_gl(reader, context->program);
+    node->reach = context->program ? context->program->object.name : 0;
+    for (size_t i = 0; context->pipeline && i < LENGTH_OF(context->pipeline->stages); i++)
+        use_gl(reader, context->pipeline->stages[i]);
+}
+
+static void use_unnamed_cl(struct reader *reader)
+{
+    const struct call *call = reader->call;
+    if (call_id(call) == FN_clSetKernelArg)
+        use_cl(reader, cl_model_argument_object(reader->model->cl, call));
+    else if (call->function->flags & FUNCTION_OBSERVATION)
+        use_call(reader, call_arg(call, ARG_origin));
+    else if (reader->node->part == PART_FOLLOWER)
+        use(reader, OBJECT_MAPPING, call_arg(call, ARG_mapped_ptr) | call_arg(call, ARG_svm_ptr),
+            false);
+    if (call_id(call) == FN_clCreateProgramWithBinary) {
+        struct arena arena = {0};
+        const Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, &arena);
+        use_call(reader, note ? note->binary_origin : 0);
+        arena_clear(&arena);
+    }
+}
+
+/* Only the last release of an object counts. */
+static void count_references(struct reader *reader)
+{
+    const struct function *function = reader->call->function;
+    bool retains = strncmp(function->name, "clRetain", strlen("clRetain")) == 0;
+    if (!retains && strncmp(function->name, "clRelease", strlen("clRelease")) != 0)
+        return;
+    struct object *object = find_object(reader, function->params[0].object, reader->call->args[0]);
+    if (retains || object->retained) {
+        object->retained += retains ? 1 : -1;
+        reader->node->part = PART_NOISE;
+        reader->node->retains = retains;
+    }
+}
+
+static void describe(struct reader *reader)
+{
+    const struct call *call = reader->call;
+    struct node *node = reader->node;
+    uint64_t *selection = &reader->threads[call->thread].selection;
+    uint64_t slot = HASH(call_id(call), node->part == PART_BIND ? 0 : node->subject,
+                         reader->context ? reader->context->id : call->thread);
+    node->looks = HASH(call_id(call), call->thread);
+    for (size_t i = 0; i < call->function->param_count; i++) {
+        const struct param *param = &call->function->params[i];
+        node->looks = HASH(node->looks, call->args[i]);
+        if (param_selects_state(param) && !(node->part == PART_SELECTOR && param->object))
+            slot = HASH(slot, call->args[i]);
+    }
+    PAYLOAD_FOREACH (payload, call) {
+        node->looks = payload->role < PAYLOAD_UPLOAD
+                          ? hash_bytes(payload->data, payload->size, node->looks).low
+                          : HASH(node->looks, call->number);
+    }
+    if (node->part == PART_SELECTOR) {
+        void *earlier = map_put(&reader->selected, slot, word_to_pointer(node->looks | 1));
+        *selection ^= word_from_pointer(earlier) ^ (node->looks | 1);
+        node->slot = slot;
+    } else if (node->part >= PART_SETTER) {
+        node->slot = HASH(slot, node->subject && node->part == PART_SETTER ? 0 : *selection);
+    }
+}
+
+static void enter(struct reader *reader)
+{
+    const struct call *call = reader->call;
+    struct casting casting = casting_of(call);
+    *reader->node =
+        (struct node){call_mark(call), casting.part, .numbered = call_is_numbered(call)};
+    use_arguments(reader);
+    if (reader->context) {
+        use_unnamed_gl(reader, casting.target);
+    } else if (call->function->api == API_CL) {
+        use_unnamed_cl(reader);
+        count_references(reader);
+    }
+    describe(reader);
+}
+
+static void add_touch(struct reader *reader, struct touch touch)
+{
+    ARRAY_PUSH(&reader->node->touches, touch);
+    struct spans *unwritten = storage_spans(&reader->unwritten, touch.storage, EVERYTHING);
+    SPANS_FOREACH (gap, unwritten, touch.range) {
+        struct range common = range_common(gap->range, touch.range);
+        reader->node->unwritten += touch.mode & ACCESS_READS ? common.end - common.start : 0;
+    }
+    if (touch.mode & ACCESS_WRITES)
+        spans_erase(unwritten, touch.range);
+    else if (touch.mode & ACCESS_DISCARDS)
+        spans_put(unwritten, (struct span){.range = touch.range});
+}
+
+static void add_accesses(struct reader *reader, const access_array *accesses)
+{
+    struct node *node = reader->node;
+    unsigned modes = 0;
+    ARRAY_FOREACH (access, accesses)
+        modes |= access->mode;
+    ARRAY_FOREACH (access, accesses) {
+        bool uploads = !(modes & ACCESS_READS) && access->binding < 0 &&
+                       !(reader->context && reader->call->function->flags & FUNCTION_WORK);
+        /* OpenCL's objects are numbered as they come, and a kernel has none but its arguments. */
+        uint64_t name = reader->context ? access->store.number : 0;
+        if (access->mode != ACCESS_DISCARDS)
+            node->reach = HASH(node->reach, name, access->range.start, access->range.end,
+                               access->levels, access->binding);
+        for (uint32_t levels = access->levels ? access->levels : 1; levels; levels &= levels - 1) {
+            uint64_t storage = HASH(access->store.storage, __builtin_ctz(levels));
+            add_touch(reader, (struct touch){storage, access->range, access->mode, uploads});
+        }
+    }
+    const struct gl_context *context = reader->context;
+    bool clears = call_id(reader->call) == FN_glClear;
+    bool draws = reader->call->function->flags & FUNCTION_WORK && call_has(reader->call, ARG_mode);
+    if (context && !context->draw_framebuffer->object.name && (clears || draws))
+        add_touch(reader, (struct touch){WINDOW_STORAGE, {0, 1}, ACCESS_WRITES, clears});
+    if (node->touches.count && node->part == PART_STEP)
+        node->part = PART_ACTION;
+}
+
+static void add_sample(struct reader *reader, const struct sample *sample)
+{
+    const struct payload *payload = sample->payload;
+    bool read_back = payload->role == PAYLOAD_READBACK;
+    struct range range = range_at(sample->region.skip + payload->offset, payload->size);
+    ARRAY_PUSH(&reader->outline.cargoes,
+               (struct cargo){(size_t)(reader->node - reader->outline.nodes.items),
+                              (size_t)(payload - reader->call->payloads), read_back, range});
+    reader->node->brings_results |= read_back;
+    if (!sample->item) {
+        if (read_back)
+            ARRAY_PUSH(&reader->node->touches,
+                       (struct touch){WINDOW_STORAGE, {0, 1}, ACCESS_READS, false});
+        return;
+    }
+    /* A transfer has its accesses. What passes through shared memory has only its payloads. */
+    bool is_creation = reader->node->part == PART_CREATOR && payload->role == PAYLOAD_UPLOAD;
+    if (read_back || (payload->role == PAYLOAD_UPLOAD && !is_creation))
+        return;
+    use_call(reader, sample->origin);
+    bool is_exact = payload->role != PAYLOAD_AMBIGUOUS_WRITE && region_is_packed(&sample->region);
+    if (!region_is_packed(&sample->region))
+        range = (struct range){sample->region.skip, region_extent(&sample->region)};
+    add_touch(reader, (struct touch){HASH(sample->item->store.storage, 0), range,
+                                     ACCESS_WRITES | (is_exact ? ACCESS_WHOLE : 0), true});
+}
+
+static void note_results(struct reader *reader)
+{
+    const struct call *call = reader->call;
+    const struct function *function = call->function;
+    if (call->error) {
+        reader->node->part = PART_NOISE;
+        return;
+    }
+    if (call_id(call) == FN_clSVMAlloc) {
+        reader->node->part = PART_CREATOR;
+        create(reader, OBJECT_cl_mem, call->result);
+    }
+    if (cl_call_maps(call))
+        create(reader, OBJECT_MAPPING, call_arg_or(call, ARG_svm_ptr, call->result));
+    if (!(function->flags & FUNCTION_CREATES))
+        return;
+    if (function_result(function)->object)
+        create(reader, function_result(function)->object, call->result);
+    for (const struct param *param = function->params; param < function_result(function); param++) {
+        if (!param->object || (param->passing != PASS_OUT && param->passing != PASS_CUSTOM))
+            continue;
+        struct elements made = call_elements(call, param->key);
+        for (size_t i = 0; i < made.count; i++)
+            create(reader, param->object, elements_at(made, i));
+    }
+    if (function_result(function)->object == OBJECT_cl_mem) {
+        const struct cl_memory *memory = cl_model_memory(reader->model->cl, call->result);
+        use_cl(reader, memory ? memory->parent : NULL);
+    }
+}
+
+static void read_call(struct reader *reader, const struct call *call)
+{
+    struct outline *outline = &reader->outline;
+    if (call->phase & CALL_ENTERS) {
+        reader->threads[call->thread].node = outline->nodes.count;
+        ARRAY_PUSH(&outline->nodes, (struct node){0});
+    }
+    reader->call = call;
+    reader->node = &outline->nodes.items[reader->threads[call->thread].node];
+    reader->context =
+        call->function->api == API_GL ? gl_model_current(reader->model->gl, call->thread) : NULL;
+    if (call->phase & CALL_ENTERS)
+        enter(reader);
+    const struct step *step = inventory_step(reader->inventory, call);
+    if (call->phase & CALL_ENTERS)
+        add_accesses(reader, &step->accesses);
+    ARRAY_FOREACH (sample, &step->samples)
+        add_sample(reader, sample);
+    if (call->phase & CALL_RETURNS)
+        note_results(reader);
+}
+
+struct outline outline_read(struct trace *trace, struct checker *lender)
+{
+    struct checker_options options = *checker_options(lender);
+    options.strict = true;
+    options.advice = false;
+    options.lender = lender;
+    struct reader *reader = memory_zeroed(sizeof *reader);
+    reader->outline.checker = checker_create(&options);
+    reader->inventory = inventory_create(lender);
+    reader->model = inventory_model(reader->inventory);
+    struct model checked;
+    model_init(&checked, reader->outline.checker);
+
+    trace_seek(trace, 0);
+    for (const struct call *call; (call = trace_next(trace));) {
+        model_apply(&checked, call);
+        if (!call->inserted)
+            read_call(reader, call);
+    }
+    if (trace_is_whole(trace))
+        model_finish(&checked);
+
+    struct outline outline = reader->outline;
+    model_free(&checked);
+    inventory_destroy(reader->inventory);
+    map_free(&reader->objects, free);
+    map_free(&reader->unwritten, storage_spans_destroy);
+    map_free(&reader->selected, NULL);
+    free(reader);
+    return outline;
+}
+
+void outline_free(struct outline *outline)
+{
+    ARRAY_FOREACH (node, &outline->nodes) {
+        ARRAY_FREE(&node->uses);
+        ARRAY_FREE(&node->touches);
+    }
+    ARRAY_FREE(&outline->nodes);
+    ARRAY_FREE(&outline->cargoes);
+    checker_destroy(outline->checker);
+    *outline = (struct outline){0};
+}

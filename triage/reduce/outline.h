@@ -1,0 +1,70 @@
+/* What each call of a trace depends on, without its payloads. */
+#pragma once
+
+#include "base/map.h"
+#include "check/checker.h"
+#include "model/spans.h"
+#include "proto/reader.h"
+#include "triage/reduce/parts.h"
+
+#define NO_NODE SIZE_MAX
+
+/* An object that a call names or reaches, or an earlier call that it continues. */
+struct use {
+    size_t creator;  /* a node, or NO_NODE */
+    size_t object;   /* from 1; 0 for an earlier call */
+    uint64_t handle; /* as the call has it */
+    bool optional;   /* one of a list, which can do without it */
+};
+
+/* Bytes of a buffer, or layers of one level of a texture. */
+struct touch {
+    uint64_t storage;
+    struct range range;
+    unsigned mode; /* enum access_mode */
+    bool uploads;  /* the host supplies what it writes */
+};
+
+/* A call or an observation. */
+struct node {
+    struct call_mark call;
+    enum part part;
+    bool numbered;
+    bool retains;
+    bool brings_results;
+    size_t subject; /* the object whose state it changes, or that it binds; or 0 */
+    uint64_t slot;  /* the piece of state that it replaces, or 0 */
+    uint64_t looks; /* a hash that is the same in each iteration of a loop */
+    /* A call is valid in a candidate only with the same hash of what it reaches, and with no more
+     * bytes among those it reads that nothing has written. */
+    uint64_t reach;
+    uint64_t unwritten;
+    ARRAY(struct use) uses;
+    ARRAY(struct touch) touches;
+};
+
+/* A payload of contents. */
+struct cargo {
+    size_t node;
+    size_t payload; /* its position in the call */
+    bool read_back;
+    struct range range; /* the bytes of the storage, if they are packed there */
+};
+
+struct outline {
+    ARRAY(struct node) nodes; /* in order of entry */
+    ARRAY(struct cargo) cargoes;
+    size_t object_count;
+    struct checker *checker; /* has the trace's findings, in strict mode */
+};
+
+/* `lender` gives its options and what it knows of shaders, and must outlive the outline. */
+struct outline outline_read(struct trace *trace, struct checker *lender);
+void outline_free(struct outline *outline);
+
+/* The node of a numbered call, or NO_NODE. */
+size_t outline_find(const struct outline *outline, uint64_t number);
+
+/* Spans for each storage, made at first use. Free the map with storage_spans_destroy(). */
+struct spans *storage_spans(struct map *map, uint64_t storage, struct range initial);
+void storage_spans_destroy(void *spans);

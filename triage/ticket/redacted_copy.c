@@ -1,0 +1,178 @@
+#include "triage/ticket/redacted_copy.h"
+
+#include "generated/cl.pb-c.h"
+#include "model/location/lines.h"
+#include "proto/gl/roles.h"
+#include "proto/note.h"
+#include "proto/rewrite.h"
+#include "shader/cl/includes.h"
+
+static Pb__ClNote *includes_of(const struct call *call, struct arena *arena)
+{
+    bool builds = call->function->api == API_CL && call_has(call, ARG_options);
+    return builds ? note_unpack(call, &pb__cl_note__descriptor, arena) : NULL;
+}
+
+static void learn_build(struct disguise *disguise, const struct call *call)
+{
+    struct arena *arena = &disguise->arena;
+    const Pb__ClNote *note = includes_of(call, arena);
+    if (!note)
+        return;
+    disguise_learn_folder(disguise, cl_path_resolve(arena, "/", note->directory));
+    for (size_t i = 0; i < note->n_includes; i++)
+        disguise_learn_folder(disguise, cl_path_resolve(arena, note->includes[i]->path, ".."));
+    struct elements options = call_elements(call, ARG_options);
+    const char *cursor = options.count ? arena_copy(arena, options.data, options.count) : "";
+    for (struct cl_option option; cl_option_next(arena, &cursor, &option);) {
+        if (option.value && strcmp(option.flag, "-I") == 0)
+            disguise_learn_folder(disguise, cl_path_resolve(arena, note->directory,
+                                                            cl_unquoted(arena, option.value)));
+    }
+}
+
+struct disguise disguise_of_trace(struct trace *trace)
+{
+    struct disguise disguise = disguise_create();
+    disguise_learn_users(&disguise, trace_summary(trace)->facts);
+    trace_seek(trace, 0);
+    for (const struct call *call; (call = trace_next(trace));)
+        learn_build(&disguise, call);
+    return disguise;
+}
+
+/* `scan` is NULL for prose. */
+static ProtobufCBinaryData disguised(struct disguise *disguise, const void *data, size_t size,
+                                     struct source_scan *scan, struct arena *arena)
+{
+    text_buffer out = {0};
+    if (scan)
+        disguise_put_source(disguise, &out, size ? data : "", size, scan);
+    else
+        disguise_put_prose(disguise, &out, size ? data : "", size);
+    ProtobufCBinaryData result = {out.count, arena_copy(arena, out.items, out.count)};
+    ARRAY_FREE(&out);
+    return result;
+}
+
+static char *disguised_string(struct disguise *disguise, const char *text)
+{
+    return (char *)disguise_text(disguise, text);
+}
+
+/* Unlike one in the middle of a text, this path may hold any character. */
+static char *disguised_file(struct disguise *disguise, const char *path)
+{
+    return disguised_string(disguise, *path == '/' || strstr(path, "..") ? basename(path) : path);
+}
+
+bool payload_is_source(const struct call *call, const struct payload *payload)
+{
+    if (payload->role != PAYLOAD_ARGUMENT || payload->arg >= call->function->param_count)
+        return false;
+    enum arg_key key = call->function->params[payload->arg].key;
+    return (key == ARG_string || key == ARG_strings) && gl_call_role(call) != GL_ROLE_ANNOTATION;
+}
+
+static void edit_argument(struct disguise *disguise, struct call *call, struct payload *payload,
+                          struct source_scan *scan, struct arena *arena)
+{
+    const struct param *param = &call->function->params[payload->arg];
+    bool is_source = payload_is_source(call, payload);
+    bool is_answer = call->function->flags & FUNCTION_QUERY && payload->size > sizeof(uint64_t) &&
+                     (param->passing == PASS_CUSTOM || param->type == TYPE_CHAR) && !param->object;
+    bool is_prose = param->passing == PASS_STRING && param->key != ARG_name &&
+                    param->key != ARG_kernel_name && param->key != ARG_pEntryPoint;
+    if (!is_source && !is_answer && !is_prose && param->key != ARG_header_include_names)
+        return;
+    ProtobufCBinaryData text =
+        disguised(disguise, payload->data, payload->size, is_source ? scan : NULL, arena);
+    if (is_prose && param->count_arg != NO_ARG && call->args[param->count_arg] == payload->size)
+        call->args[param->count_arg] = text.len;
+    payload->data = text.data;
+    payload->size = text.len;
+}
+
+static bool edit_call(void *user, struct call *call, struct arena *arena)
+{
+    struct disguise *disguise = user;
+    struct source_scan scan = {0};
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role == PAYLOAD_ARGUMENT && payload->arg < call->function->param_count)
+            edit_argument(disguise, call, payload, &scan, arena);
+        /* A log may quote anything at all. */
+        if (payload->role == PAYLOAD_TEXT) {
+            ProtobufCBinaryData log =
+                disguised(disguise, payload->data, payload->size, NULL, arena);
+            payload->data = log.data;
+            payload->size = log.len;
+        }
+    }
+    Pb__ClNote *note = includes_of(call, arena);
+    if (!note)
+        return true;
+    note->directory = disguised_string(disguise, note->directory);
+    for (size_t i = 0; i < note->n_includes; i++) {
+        Pb__ClFile *file = note->includes[i];
+        file->path = disguised_string(disguise, file->path);
+        scan = (struct source_scan){0};
+        file->contents = disguised(disguise, file->contents.data, file->contents.len, &scan, arena);
+    }
+    rewrite_note(call, &note->base, arena);
+    return true;
+}
+
+/* Gives the facts their own copies of the messages in a list. */
+#define COPY_LIST(arena, list, count)                                       \
+    do {                                                                    \
+        void **copies = arena_alloc(arena, (count) * sizeof *copies);       \
+        for (size_t at = 0; at < (count); at++)                             \
+            copies[at] = arena_copy(arena, (list)[at], sizeof *(list)[at]); \
+        (list) = (void *)copies;                                            \
+    } while (0)
+
+static Pb__Process *disguised_process(struct disguise *disguise, const Pb__Process *original)
+{
+    Pb__Process *process = arena_copy(&disguise->arena, original, sizeof *original);
+    char **words = arena_alloc(&disguise->arena, (original->n_environment + 1) * sizeof *words);
+    for (size_t i = 0; i < original->n_environment; i++)
+        words[i] = disguised_string(disguise, original->environment[i]);
+    process->environment = words;
+    process->command = &words[original->n_environment];
+    process->n_command = original->n_command > 0;
+    if (process->n_command)
+        *process->command = disguised_string(disguise, basename(*original->command));
+    return process;
+}
+
+int disguise_trace(struct disguise *disguise, struct trace *trace, const char *path)
+{
+    Pb__Facts facts = *trace_summary(trace)->facts;
+    if (facts.process)
+        facts.process = disguised_process(disguise, facts.process);
+    COPY_LIST(&disguise->arena, facts.modules, facts.n_modules);
+    for (size_t i = 0; i < facts.n_modules; i++)
+        facts.modules[i]->path = disguised_file(disguise, facts.modules[i]->path);
+    COPY_LIST(&disguise->arena, facts.gaps, facts.n_gaps);
+    for (size_t i = 0; i < facts.n_gaps; i++)
+        facts.gaps[i]->reason = disguised_string(disguise, facts.gaps[i]->reason);
+
+    /* Without their paths, the modules can no longer be asked for source lines. */
+    struct lines *lines = lines_open(trace_summary(trace)->facts);
+    const Pb__Facts *missing = lines_missing_facts(lines);
+    ARRAY(Pb__Line *) all = {0};
+    for (size_t i = 0; i < facts.n_lines + missing->n_lines; i++) {
+        const Pb__Line *known =
+            i < facts.n_lines ? facts.lines[i] : missing->lines[i - facts.n_lines];
+        Pb__Line *line = arena_copy(&disguise->arena, known, sizeof *known);
+        line->file = disguised_file(disguise, line->file);
+        line->function = disguised_string(disguise, line->function);
+        ARRAY_PUSH(&all, line);
+    }
+    facts.lines = all.items;
+    facts.n_lines = all.count;
+    int error = trace_rewrite(trace, path, facts, edit_call, disguise);
+    ARRAY_FREE(&all);
+    lines_close(lines);
+    return error;
+}

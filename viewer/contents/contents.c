@@ -1,0 +1,205 @@
+#include "viewer/contents/contents.h"
+
+#include "model/cl/geometry.h"
+
+struct reader {
+    struct contents contents;
+    struct walk *walk;
+    const struct store *store;
+    uint64_t call;
+    struct spans writes; /* the last call that may have changed each byte */
+    struct spans usable; /* scratch */
+};
+
+static void note_write(struct reader *reader, struct range range, bool by_device)
+{
+    struct span span = {range_common(range, reader->contents.range), call_mark(reader->walk->call)};
+    if (range_is_empty(span.range))
+        return;
+    spans_put(&reader->writes, span);
+    if (span.call.number > reader->call)
+        return;
+    spans_erase(&reader->contents.known, span.range);
+    if (by_device)
+        spans_put(&reader->contents.missing, span);
+    else
+        spans_erase(&reader->contents.missing, span.range);
+}
+
+static void follow_access(struct reader *reader, const struct access *access)
+{
+    const struct store *store = reader->store;
+    if (access->store.storage != store->storage ||
+        (access->levels && !(access->levels >> store->level & 1)))
+        return;
+    struct range range = access->range;
+    if (access->levels && store->image.depth > 1)
+        range = (struct range){range.start * store->region.slice_pitch,
+                               range.end * store->region.slice_pitch};
+    else if (access->levels)
+        range = reader->contents.range;
+    /* What the host writes comes as samples, which say exactly where. */
+    bool by_host = access->mode & ACCESS_MAPS || call_uploads(reader->walk->call);
+    bool by_device = access->mode & ACCESS_WRITES && !by_host;
+    if (by_device || access->mode & ACCESS_DISCARDS)
+        note_write(reader, range, by_device);
+}
+
+/* `data` holds the bytes of `row`. They count where nothing has changed them since, or until. */
+static void take_row(struct reader *reader, const struct sample *sample, struct range row,
+                     const uint8_t *data)
+{
+    struct contents *contents = &reader->contents;
+    struct call_mark call = call_mark(reader->walk->call);
+    bool is_write = sample->payload->role < PAYLOAD_READBACK;
+    struct range range = range_common(row, contents->range);
+    if (is_write && call.number > reader->call)
+        note_write(reader, range, false);
+    if (range_is_empty(range) || (is_write && call.number > reader->call))
+        return;
+
+    spans_erase(&reader->usable, RANGE_ALL);
+    spans_put(&reader->usable, (struct span){range, call});
+    SPANS_FOREACH (write, &reader->writes, range) {
+        if (write->call.number > sample->as_of || write->call.number > reader->call)
+            spans_erase(&reader->usable, write->range);
+    }
+    /* A stray write of a kernel's may come between, so a later readback only fills gaps. */
+    if (sample->as_of > reader->call) {
+        SPANS_FOREACH (known, &contents->known, range)
+            spans_erase(&reader->usable, known->range);
+    }
+    SPANS_FOREACH (piece, &reader->usable, RANGE_ALL) {
+        memcpy(contents->data + (piece->range.start - contents->range.start),
+               data + (piece->range.start - row.start), piece->range.end - piece->range.start);
+        if (is_write)
+            spans_put(&reader->writes, *piece);
+        spans_put(&contents->known, *piece);
+        spans_erase(&contents->missing, piece->range);
+    }
+}
+
+static void follow_sample(struct reader *reader, const struct sample *sample)
+{
+    struct payload *payload = sample->payload;
+    struct region region = sample->region;
+    if (!sample->item || sample->item->store.storage != reader->store->storage ||
+        sample->level != reader->store->level)
+        return;
+    uint64_t size = region_size(&region);
+    const uint8_t *data =
+        size ? trace_load(reader->walk->trace, reader->walk->call, payload) : NULL;
+    if (!data || region_extent(&region) == UINT64_MAX) {
+        if (payload->role < PAYLOAD_READBACK)
+            note_write(reader, reader->contents.range, true);
+        return;
+    }
+    if (region_is_packed(&region))
+        region = (struct region){region.skip, size, 1, 1, size, size};
+    struct range packed = range_common(range_at(payload->offset, payload->size), range_at(0, size));
+    for (uint64_t at = packed.start, length; at < packed.end; at += length) {
+        length = region.row_size - at % region.row_size;
+        length = length < packed.end - at ? length : packed.end - at;
+        uint64_t start = cl_region_row(&region, at / region.row_size) + at % region.row_size;
+        take_row(reader, sample, range_at(start, length), data + (at - packed.start));
+    }
+}
+
+static void pack_spans(struct spans *spans, const struct region *region)
+{
+    struct spans packed = {0};
+    for (uint64_t i = 0; i < region->rows * region->slices; i++) {
+        struct range row = range_at(cl_region_row(region, i), region->row_size);
+        uint64_t shift = row.start - region->skip - i * region->row_size;
+        SPANS_FOREACH (span, spans, row) {
+            struct range part = range_common(span->range, row);
+            spans_put(&packed, (struct span){{part.start - shift, part.end - shift}, span->call});
+        }
+    }
+    spans_free(spans);
+    *spans = packed;
+}
+
+static void pack(struct contents *contents, const struct region *region)
+{
+    for (uint64_t i = 0; i < region->rows * region->slices; i++)
+        memmove(contents->data + i * region->row_size,
+                contents->data + (cl_region_row(region, i) - region->skip), region->row_size);
+    pack_spans(&contents->known, region);
+    pack_spans(&contents->missing, region);
+    contents->range = range_at(region->skip, region_size(region));
+}
+
+/* What was known once, and no longer is, must not show in a file. */
+static void clear_unknown(struct contents *contents)
+{
+    uint64_t start = contents->range.start;
+    uint64_t done = start;
+    SPANS_FOREACH (known, &contents->known, RANGE_ALL) {
+        memset(contents->data + (done - start), 0, known->range.start - done);
+        done = known->range.end;
+    }
+    memset(contents->data + (done - start), 0, contents->range.end - done);
+}
+
+struct contents contents_read(struct walk *walk, const struct store *store, uint64_t call)
+{
+    const struct region *region = &store->region;
+    struct range range = {region->skip, region_extent(region)};
+    struct reader reader = {{.range = range}, walk, store, .call = call};
+    if (!region_size(region) || range.end > PTRDIFF_MAX ||
+        region_size(region) > range.end - range.start)
+        return reader.contents;
+    inventory_keep(walk->inventory, store->storage);
+    reader.contents.data = calloc(range.end - range.start, 1);
+    while (reader.contents.data && walk_next(walk)) {
+        ARRAY_FOREACH (access, &walk->step->accesses)
+            follow_access(&reader, access);
+        ARRAY_FOREACH (sample, &walk->step->samples)
+            follow_sample(&reader, sample);
+    }
+    if (reader.contents.data)
+        clear_unknown(&reader.contents);
+    if (reader.contents.data && !region_is_packed(region))
+        pack(&reader.contents, region);
+    spans_free(&reader.writes);
+    spans_free(&reader.usable);
+    return reader.contents;
+}
+
+void contents_complete(struct contents *contents, const struct contents *replayed, bool everything)
+{
+    struct spans wanted = contents->missing;
+    contents->missing = (struct spans){0};
+    if (everything) {
+        spans_erase(&contents->known, contents->range);
+        spans_put(&wanted, (struct span){.range = contents->range});
+        memset(contents->data, 0, contents->range.end - contents->range.start);
+    }
+    SPANS_FOREACH (gap, &wanted, RANGE_ALL) {
+        spans_put(&contents->missing, *gap);
+        SPANS_FOREACH (span, &replayed->known, gap->range) {
+            struct range part = range_common(span->range, gap->range);
+            memcpy(contents->data + (part.start - contents->range.start),
+                   replayed->data + (part.start - replayed->range.start), part.end - part.start);
+            spans_put(&contents->known, (struct span){.range = part});
+            spans_erase(&contents->missing, part);
+        }
+    }
+    spans_free(&wanted);
+}
+
+void contents_free(struct contents *contents)
+{
+    free(contents->data);
+    spans_free(&contents->known);
+    spans_free(&contents->missing);
+}
+
+uint64_t spans_size(const struct spans *spans)
+{
+    uint64_t size = 0;
+    SPANS_FOREACH (span, spans, RANGE_ALL)
+        size += span->range.end - span->range.start;
+    return size;
+}

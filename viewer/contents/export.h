@@ -1,0 +1,26 @@
+/* Writes a sheet for other programs. Padding is left out. Check the stream for errors afterwards.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "viewer/contents/sheet.h"
+
+/* An unknown value is an empty cell. */
+void export_csv(FILE *stream, const struct sheet *sheet);
+
+/* NumPy's format: a plain array if all columns have one type, and otherwise records. An unknown
+ * value is zero. */
+void export_npy(FILE *stream, const struct sheet *sheet);
+
+/* The values that become black and white. */
+struct levels {
+    double low;
+    double high;
+};
+
+/* The range of a normalised format; 0 to 1 if all values lie within it; else least to greatest. */
+struct levels sheet_levels(const struct sheet *sheet);
+
+/* Eight bits a channel, with row 0 at the top. False if the picture is too large. */
+bool export_png(FILE *stream, const struct sheet *sheet, uint64_t width, struct levels levels);
