@@ -1,11 +1,14 @@
 # Builds the test programs and runs the tests. Each tests/PATH.c becomes $(BUILD)/tests/PATH.
-# A tests/NAME.mk may give one program more flags, libraries or objects, or add to TEST_PROGRAMS:
-#   $(BUILD)/tests/programs/gl/window: PROGRAM_LIBS += -lglfw
+# A tests/make/NAME.mk may give one program more flags, libraries or objects, or add to TEST_PROGRAMS:
+#   $(BUILD)/tests/programs/gl/windows/glfw_window: PROGRAM_LIBS += -lglfw
 
 built_from = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 
-GL_PROGRAMS := $(call built_from,tests/cases/gl/*.c tests/programs/gl/*.c tests/workloads/gl_*.c)
-CL_PROGRAMS := $(call built_from,tests/cases/cl/*.c tests/programs/cl/*.c tests/workloads/cl_*.c)
+programs_of = $(call built_from,tests/workloads/$(1)_*.c \
+	$(foreach kind,cases programs,tests/$(kind)/$(1)/*.c tests/$(kind)/$(1)/*/*.c))
+
+GL_PROGRAMS := $(call programs_of,gl)
+CL_PROGRAMS := $(call programs_of,cl)
 UNIT_TESTS := $(call built_from,tests/unit/*.c)
 TEST_PROGRAMS := $(GL_PROGRAMS) $(CL_PROGRAMS) $(UNIT_TESTS)
 
@@ -23,11 +26,12 @@ $(GL_PROGRAMS) $(CL_PROGRAMS): $(BUILD)/%: %.c
 $(UNIT_TESTS): %: %.o $(BUILD)/libtools.a $(BUILD)/libcore.a
 	$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(PROGRAM_LIBS) -lcmocka $(COMMAND_LIBS)
 
-include $(filter-out tests/tests.mk,$(sort $(wildcard tests/*.mk)))
+include $(sort $(wildcard tests/make/*.mk))
 -include $(TEST_PROGRAMS:=.d)
 
+TEST_PYTHON = BUILD=$(BUILD) PYTHONPATH=tests:tests/lib:tests/sweeps $(PYTHON) -B
 # One more worker than cores, since the tests of hangs mostly wait.
-PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest --numprocesses=$$(($$(nproc) + 1)) --maxprocesses=8
+PYTEST = $(TEST_PYTHON) -m pytest --numprocesses=$$(($$(nproc) + 1)) --maxprocesses=8
 
 .PHONY: test test-programs test-gpu
 test-programs: $(TEST_PROGRAMS)
@@ -36,4 +40,4 @@ test: all test-programs
 	$(PYTEST) $(TESTS)
 
 test-gpu: all $(GL_PROGRAMS) $(CL_PROGRAMS)
-	BUILD=$(BUILD) $(PYTHON) -B tests/gpu.py $(OPTIONS)
+	$(TEST_PYTHON) tests/sweeps/gpu.py $(OPTIONS)

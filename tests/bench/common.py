@@ -1,10 +1,6 @@
 """What the benchmarks share: the workloads, interleaved runs, and tables in Markdown."""
 
-import sys
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from support import DEFAULT_DRIVER, environment, program  # noqa: E402
+from support import DEFAULT_DRIVER, environment, program
 
 SCALES = {
     "calls": 500000,

@@ -1,5 +1,5 @@
-/* Runs gpusync's subcommands in this process. tests/fuzz.mk has the linker send the calls of each
- * function NAME to __wrap_NAME. */
+/* Runs gpusync's subcommands in this process. tests/make/fuzz.mk has the linker send the calls of
+ * each function NAME to __wrap_NAME. */
 #include "cli/command.h"
 
 #include <jansson.h>

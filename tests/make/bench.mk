@@ -1,0 +1,20 @@
+.PHONY: bench bench-record bench-commands
+BENCH_RUN = $(TEST_PYTHON) tests/bench
+bench bench-record bench-commands: all $(filter $(BUILD)/tests/workloads/%,$(TEST_PROGRAMS))
+bench bench-commands: $(foreach api,gl cl,$(BUILD)/tests/programs/$(api)/haystack \
+	$(BUILD)/tests/faulty/$(api).so)
+
+bench bench-record: $(BUILD)/tests/bench/limits
+$(BUILD)/tests/bench/limits: %: %.o $(BUILD)/shim/memory/dirty_pages.o $(BUILD)/libcore.a
+	$(LINK) -o $@ $^ -lm
+
+# One after the other, so that neither disturbs the other's timing.
+bench:
+	$(BENCH_RUN)/record.py $(BENCH)
+	$(BENCH_RUN)/commands.py $(BENCH)
+
+bench-record:
+	$(BENCH_RUN)/record.py $(BENCH)
+
+bench-commands:
+	$(BENCH_RUN)/commands.py $(BENCH)
