@@ -2,7 +2,8 @@
  */
 #pragma once
 
-#include "model/spans.h"
+#include "base/array.h"
+#include "base/range.h"
 
 struct range_set {
     ARRAY(struct range) list;
@@ -19,15 +20,6 @@ bool range_cut(struct range range, struct range *piece);
 
 /* How many bytes of the range the set lacks. */
 uint64_t range_set_missing(const struct range_set *set, struct range range);
-
-/* The part of `range` that lies in `whole`, counted from the start of that. */
-static inline struct range range_within(struct range whole, struct range range)
-{
-    range = range_common(range, whole);
-    return range_is_empty(range)
-               ? (struct range){0, 0}
-               : (struct range){range.start - whole.start, range.end - whole.start};
-}
 
 /* Walks the range in pieces, each of which starts as all that is left: the body shortens it. */
 #define PIECE_FOREACH(piece, whole)                          \

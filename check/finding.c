@@ -15,13 +15,6 @@ static void replace(char **field, char *text)
     *field = text;
 }
 
-const char *call_mark_name(struct call_mark mark)
-{
-    if (!mark.number)
-        return "the host";
-    return mark.function < FUNCTION_COUNT ? functions[mark.function].name : "an unknown function";
-}
-
 const char *severity_name(enum severity severity)
 {
     static const char *const names[SEVERITY_COUNT] = {"note", "warning", "error"};

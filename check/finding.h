@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "proto/call.h"
+#include "model/call_mark.h"
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };
 enum { SEVERITY_COUNT = SEVERITY_ERROR + 1 };
@@ -15,21 +15,6 @@ struct rule {
 /* Each API defines its own, indexed by an enum of its own and ended by one without a name. */
 extern const struct rule gl_rules[];
 extern const struct rule cl_rules[];
-
-/* What is remembered of a call. Zero is no call. */
-struct call_mark {
-    uint64_t number;
-    uint32_t site;
-    uint16_t function; /* enum function_id */
-};
-
-static inline struct call_mark call_mark(const struct call *call)
-{
-    return (struct call_mark){call->number, call->site, call->function->id};
-}
-
-/* "the host" for no call. */
-const char *call_mark_name(struct call_mark mark);
 
 /* Hazards are repeats if they differ only in their call numbers. After the first few objects, a
  * different `object` is a repeat too. */

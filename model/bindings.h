@@ -1,7 +1,7 @@
 /* The layouts by which shaders have seen the parts of one storage. */
 #pragma once
 
-#include "model/spans.h"
+#include "base/range.h"
 #include "shader/layout/layout.h"
 
 /* A shader's view of part of a buffer. */

@@ -5,36 +5,8 @@
 #include <stdint.h>
 
 #include "base/array.h"
-#include "check/finding.h"
-
-/* From `start` up to, but not including, `end`. */
-struct range {
-    uint64_t start;
-    uint64_t end;
-};
-
-#define RANGE_ALL ((struct range){0, UINT64_MAX})
-
-/* Ends at UINT64_MAX on overflow. */
-static inline struct range range_at(uint64_t start, uint64_t size)
-{
-    return (struct range){start, size > UINT64_MAX - start ? UINT64_MAX : start + size};
-}
-
-static inline bool range_is_empty(struct range range)
-{
-    return range.start >= range.end;
-}
-
-static inline struct range range_common(struct range a, struct range b)
-{
-    return (struct range){a.start > b.start ? a.start : b.start, a.end < b.end ? a.end : b.end};
-}
-
-static inline bool range_covers(struct range outer, struct range inner)
-{
-    return outer.start <= inner.start && inner.end <= outer.end;
-}
+#include "base/range.h"
+#include "model/call_mark.h"
 
 struct span {
     struct range range;

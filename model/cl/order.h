@@ -11,7 +11,7 @@
 #include <sys/queue.h>
 
 #include "base/array.h"
-#include "check/finding.h"
+#include "model/call_mark.h"
 
 /* One command or user event. */
 struct cl_stamp {
