@@ -60,6 +60,7 @@ struct param {
     bool bits;           /* a mask of `group` */
 };
 
+/* The tags of proto/api, which are the only way to class a function. Traces store none of them. */
 enum function_flags {
     FUNCTION_UNSUPPORTED = 1 << 0, /* passed through; only its argument words are recorded */
     FUNCTION_WORK = 1 << 1,        /* a dispatch, draw or enqueue: GPUSYNC_SYNC acts after it */
@@ -68,8 +69,36 @@ enum function_flags {
     FUNCTION_CREATES = 1 << 4,     /* the objects in its result and outputs are new */
     FUNCTION_OBSERVATION = 1 << 5, /* no real function: something seen, such as a callback */
     FUNCTION_HAS_OUTPUTS = 1 << 6,
-    FUNCTION_LOOKS_UP = 1 << 7, /* returns the function that its last argument names */
+    FUNCTION_LOOKS_UP = 1 << 7,    /* returns the function that its last argument names */
+    FUNCTION_RETAINS = 1 << 8,     /* adds a reference to the object in its first argument */
+    FUNCTION_RELEASES = 1 << 9,    /* drops such a reference */
+    FUNCTION_FREES = 1 << 10,      /* the driver may reuse a name or an address before it returns */
+    FUNCTION_BUILDS = 1 << 11,     /* runs the driver's compiler on source text */
+    FUNCTION_DISPATCHES = 1 << 12, /* is OpenGL work, but not a draw */
+    FUNCTION_TAKES_CONSTANT = 1 << 13, /* its integer `param` is usually a named constant */
+
+    /* What a call can do to a mapped OpenGL buffer that the model and other tags do not tell. */
+    FUNCTION_READS_MAPPINGS = 1 << 14,     /* the driver may need what the host has written */
+    FUNCTION_WRITES_MAPPINGS = 1 << 15,    /* the device may write where the model sees no access */
+    FUNCTION_REPORTS_COMPLETION = 1 << 16, /* the program may learn that commands have ended */
+    FUNCTION_MAPS = 1 << 17,               /* returns a mapping, even if it is unsupported */
+    FUNCTION_SHARES_WITH_GL = 1 << 18,     /* lets OpenCL use the objects of OpenGL */
 };
+
+/* How a call relates to the calls around it, where the flags do not tell. */
+enum function_effect {
+    EFFECT_NONE,
+    EFFECT_SETS,         /* replaces a piece of state */
+    EFFECT_BINDS,        /* replaces the object at a binding point */
+    EFFECT_SELECTS,      /* chooses the unit or the container that later calls bind to */
+    EFFECT_SYNCHRONISES, /* a wait, flush, barrier or swap */
+    EFFECT_MOVES_DATA,
+    EFFECT_AWAITS_OR_ENDS, /* means nothing without the object or the command that it names */
+};
+
+/* The kind of object that an OpenGL call changes, which may be a bound one that it does not name.
+ */
+enum function_bound { BOUND_NONE, BOUND_BUFFER, BOUND_TEXTURE, BOUND_PROGRAM };
 
 struct function {
     const char *name;
@@ -78,10 +107,13 @@ struct function {
     uint16_t id;
     uint16_t canonical; /* what it is an alias of, or its own id: switch on this */
     uint16_t signature;
-    uint16_t flags;
     uint8_t api;
     uint8_t param_count;
+    uint32_t flags;
     uint32_t inputs; /* a bit for each argument whose described contents the driver reads */
+    uint8_t role;    /* enum gl_role */
+    uint8_t effect;  /* enum function_effect */
+    uint8_t bound;   /* enum function_bound */
 };
 
 typedef uint64_t (*signature_caller)(void *address, const uint64_t *args);
@@ -93,6 +125,18 @@ extern const signature_caller signature_callers[];
 
 /* NULL if the tables lack it. */
 const struct function *function_find(const char *name);
+
+/* All that its name tells of a function that the tables lack. It has no parameters and no result,
+ * and borrows `name`. */
+struct function function_unknown(const char *name);
+
+/* Whether the name has the prefix of one of the APIs. Calls no function of libc. */
+static inline bool function_name_has_api_prefix(const char *name)
+{
+    if (name[0] == 'e' && name[1] == 'g')
+        name++;
+    return (name[0] == 'g' || name[0] == 'c') && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
+}
 
 static inline const struct param *function_result(const struct function *function)
 {

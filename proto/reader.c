@@ -14,14 +14,6 @@ struct trace {
     struct trace_summary summary;
 };
 
-static enum api api_of(const char *name)
-{
-    return strncmp(name, "cl", 2) == 0    ? API_CL
-           : strncmp(name, "egl", 3) == 0 ? API_EGL
-           : strncmp(name, "glX", 3) == 0 ? API_GLX
-                                          : API_GL;
-}
-
 /* A function that our tables lack can still be printed, and named as unsupported. */
 static const struct function *describe_foreign(struct trace *trace, const Pb__Function *recorded)
 {
@@ -33,15 +25,9 @@ static const struct function *describe_foreign(struct trace *trace, const Pb__Fu
         params[i].count_arg = params[i].lengths_arg = NO_ARG;
     }
     struct function *function = arena_alloc(&trace->arena, sizeof *function);
-    *function = (struct function){
-        .name = recorded->name,
-        .params = params,
-        .id = FUNCTION_COUNT,
-        .canonical = FUNCTION_COUNT,
-        .flags = FUNCTION_UNSUPPORTED,
-        .api = api_of(recorded->name),
-        .param_count = (uint8_t)(recorded->types.len - 1),
-    };
+    *function = function_unknown(recorded->name);
+    function->params = params;
+    function->param_count = (uint8_t)(recorded->types.len - 1);
     return function;
 }
 

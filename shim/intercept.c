@@ -69,7 +69,7 @@ __attribute__((cold)) static void enter_unsupported(const struct call *call)
 {
     recorder_gap(call->function->name, "is not supported, so a replay cannot repeat it");
     if (!(call->function->flags & FUNCTION_QUERY))
-        shadows_meet_function(call->function->name, call->thread);
+        shadows_meet_function(call->function, call->thread);
 }
 
 /* Both of these return false if the session is over. */
@@ -124,7 +124,7 @@ INLINE bool leave(struct frame *frame, const struct api_hooks *hooks)
 INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
 {
     struct call *call = &frame->call;
-    uint16_t flags = call->function->flags;
+    uint32_t flags = call->function->flags;
     if (hooks->prepare)
         hooks->prepare(frame);
     if (call->function->inputs)

@@ -1,4 +1,4 @@
-/* Families of functions that recording and replay each treat alike. */
+/* Families of functions that recording and replay each treat alike: the tag `role`. */
 #pragma once
 
 #include "proto/call.h"
@@ -22,11 +22,9 @@ enum gl_role {
     GL_ROLE_SWAP,            /* the surface is its second argument */
 };
 
-extern const uint8_t gl_roles[FUNCTION_COUNT + 1];
-
 static inline enum gl_role gl_call_role(const struct call *call)
 {
-    return gl_roles[call_id(call)];
+    return call->function->role;
 }
 
 /* EGL and GLX have their own names for these arguments. Each is zero if the call has none. */

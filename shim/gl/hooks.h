@@ -13,9 +13,9 @@ static inline bool gl_is_plain(const struct function *function)
 {
     const unsigned special =
         FUNCTION_WORK | FUNCTION_BLOCKS | FUNCTION_UNSUPPORTED | FUNCTION_OBSERVATION;
-    return function->api == API_GL && !(function->flags & special) &&
-           !gl_roles[function->canonical] && !gl_special_runs[function->canonical] &&
-           current_context && !atomic_load_explicit(&mappings_live, memory_order_relaxed) &&
+    return function->api == API_GL && !(function->flags & special) && !function->role &&
+           !gl_special_runs[function->canonical] && current_context &&
+           !atomic_load_explicit(&mappings_live, memory_order_relaxed) &&
            settings.sync.mode != SYNC_FIX && !settings.times;
 }
 

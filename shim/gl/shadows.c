@@ -1,89 +1,24 @@
 #include "shim/gl/shadows.h"
 
-#include "proto/gl/roles.h"
 #include "shim/hook/module.h"
 #include "shim/memory/tracker.h"
 #include "shim/session/session.h"
 
-enum trait {
-    READS = 1 << 0,  /* the driver may need what the host has written */
-    WRITES = 1 << 1, /* the device may write where the model sees no access */
-    WAITS = 1 << 2,  /* the program may learn that commands have ended */
-    MAPS = 1 << 3,
-    DRAWS = READS | WRITES,
-    KNOWN = 1 << 7,
-};
-
-/* What flags, roles and the model do not tell, by the start of a function's name. */
-static const struct {
-    const char *prefix;
-    uint8_t traits;
-} families[] = {
-    {"glFlush", READS},
-    {"glPixelMap", READS},
-    /* These run shaders. */
-    {"glBitmap", DRAWS},
-    {"glCallList", DRAWS},
-    {"glCopyPixels", DRAWS},
-    {"glDrawPixels", DRAWS},
-    {"glEvalMesh", DRAWS},
-    {"glRasterPos", DRAWS},
-    {"glRect", DRAWS},
-    /* These may answer in a pixel buffer. */
-    {"glGetColorTable", DRAWS},
-    {"glGetConvolutionFilter", DRAWS},
-    {"glGetHistogram", DRAWS},
-    {"glGetMinmax", DRAWS},
-    {"glGetPixelMap", DRAWS},
-    {"glGetPolygonStipple", DRAWS},
-    {"glGetSeparableFilter", DRAWS},
-    {"glGetnColorTable", DRAWS},
-    {"glGetnConvolutionFilter", DRAWS},
-    {"glGetnHistogram", DRAWS},
-    {"glGetnMinmax", DRAWS},
-    {"glGetnPixelMap", DRAWS},
-    {"glGetnPolygonStipple", DRAWS},
-    {"glGetnSeparableFilter", DRAWS},
-
-    {"eglClientWaitSync", WAITS},
-    {"eglGetSyncAttrib", WAITS},
-    {"glFinish", WAITS},
-    {"glGetFenceiv", WAITS},
-    {"glGetSynciv", WAITS},
-    {"glTestFence", WAITS},
-    {"glMapBuffer", MAPS},
-    {"glMapNamedBuffer", MAPS},
-};
-
-static bool starts_with(const char *name, const char *prefix)
+static bool is_client_mapped_barrier(const struct call *call)
 {
-    return strncmp(name, prefix, strlen(prefix)) == 0;
+    return call_id(call) == FN_glMemoryBarrier &&
+           call->args[0] & GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT;
 }
 
-static unsigned find_traits(const struct function *function)
+/* Whether the driver may need what the host has written, though the model sees no access. */
+static bool may_read_mappings(const struct call *call)
 {
-    if (function->api == API_CL)
-        return 0;
-    unsigned traits = function->canonical == FN_glBegin ? DRAWS : 0;
-    if (function->api != API_GL || gl_roles[function->canonical] ||
-        function->flags & (FUNCTION_WORK | FUNCTION_BLOCKS | FUNCTION_UNSUPPORTED))
-        traits |= READS;
-    if (function->flags & FUNCTION_BLOCKS)
-        traits |= WAITS;
-    for (size_t i = 0; i < LENGTH_OF(families); i++)
-        traits |= starts_with(function->name, families[i].prefix) ? families[i].traits : 0;
-    return traits;
-}
-
-static unsigned traits_of(const struct call *call)
-{
-    static uint8_t found[FUNCTION_COUNT];
-    uint8_t *traits = &found[call->function->id];
-    if (!*traits)
-        *traits = KNOWN | find_traits(call->function);
-    if (call_id(call) == FN_glMemoryBarrier && call->args[0] & GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT)
-        return READS;
-    return *traits;
+    const uint32_t reading =
+        FUNCTION_READS_MAPPINGS | FUNCTION_WORK | FUNCTION_BLOCKS | FUNCTION_UNSUPPORTED;
+    const struct function *function = call->function;
+    if (function->api != API_GL)
+        return function->api != API_CL;
+    return function->flags & reading || function->role || is_client_mapped_barrier(call);
 }
 
 static uint64_t group_of(const struct gl_context *state)
@@ -97,29 +32,28 @@ void shadows_entering(const struct call *call, const struct gl_context *state, b
     const struct function *function = call->function;
     /* The model follows nothing in a context that an unsupported function has made. */
     bool is_unseen = !state && function->api == API_GL && !(function->flags & FUNCTION_OBSERVATION);
-    unsigned traits = is_unseen ? DRAWS : traits_of(call);
-    if (traits & WRITES)
+    if (is_unseen || function->flags & FUNCTION_WRITES_MAPPINGS)
         shadows_share_group(group_of(state));
-    if (has_accesses || traits & READS)
+    if (is_unseen || has_accesses || may_read_mappings(call))
         shadows_flush(since);
 }
 
 void shadows_leaving(const struct call *call)
 {
-    unsigned traits = traits_of(call);
-    if (traits & MAPS)
+    const struct function *function = call->function;
+    if (function->flags & FUNCTION_MAPS)
         shadows_drop_stale(word_to_pointer(call->result));
-    if (traits & WAITS)
+    if (function->flags & (FUNCTION_BLOCKS | FUNCTION_REPORTS_COMPLETION) &&
+        function->api != API_CL)
         shadows_refresh();
     shadows_free_ended();
 }
 
 /* It may let the device write where the model sees nothing, even later, as bindless ones do. */
-void shadows_meet_function(const char *name, uint32_t thread)
+void shadows_meet_function(const struct function *function, uint32_t thread)
 {
-    bool is_gl = starts_with(name, "gl") && !starts_with(name, "glX");
-    bool shares_with_gl = starts_with(name, "cl") && strstr(name, "GL");
-    if (!is_gl && !shares_with_gl)
+    bool is_gl = function->api == API_GL;
+    if (!is_gl && !(function->flags & FUNCTION_SHARES_WITH_GL))
         return;
     shadows_share_future();
     if (!shadows_exist)

@@ -15,7 +15,7 @@ void shadows_entering(const struct call *call, const struct gl_context *state, b
 void shadows_leaving(const struct call *call);
 
 /* Before it runs a function of any API that is unsupported, or unknown. */
-void shadows_meet_function(const char *name, uint32_t thread);
+void shadows_meet_function(const struct function *function, uint32_t thread);
 
 /* The rest take the recorder's lock. */
 

@@ -28,7 +28,7 @@ void *dlsym_handler(unsigned is_versioned, void **args, const void *caller)
     void *next = next_definition(is_versioned);
     if (handle != RTLD_NEXT && handle != RTLD_DEFAULT)
         imports_correct_opened();
-    if (handle == RTLD_NEXT || !name || !lookup_is_api_name(name) ||
+    if (handle == RTLD_NEXT || !name || !function_name_has_api_prefix(name) ||
         (handle == RTLD_DEFAULT && !function_find(name)))
         return next;
     void *found = is_versioned ? ((dlvsym_function)next)(handle, name, args[2])

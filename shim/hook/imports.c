@@ -100,7 +100,8 @@ static void consider(struct search *search, const ElfW(Sym) * symbol, const char
     bool is_deep = search->is_deep && is_undefined && !is_variable;
     if (!is_variable && !is_weak && !is_deep)
         return;
-    const struct function *function = lookup_is_api_name(name) ? function_find(name) : NULL;
+    const struct function *function =
+        function_name_has_api_prefix(name) ? function_find(name) : NULL;
     void *ours = function ? wrappers[function->id] : is_deep ? our_function(name) : NULL;
     bool is_captured = ours && *(void **)word_to_pointer(slot) == ours;
     if (!ours || (is_captured ? !function || !(is_variable || is_weak) : !is_deep))

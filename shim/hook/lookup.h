@@ -26,14 +26,6 @@ static inline void *lookup_real(enum function_id id)
 /* The driver's own function, typed by the API's header: REAL(glGetError)(). */
 #define REAL(name) ((__typeof__(&name))lookup_real(FN_##name))
 
-/* By its prefix alone. */
-static inline bool lookup_is_api_name(const char *name)
-{
-    if (name[0] == 'e' && name[1] == 'g')
-        name++;
-    return (name[0] == 'g' || name[0] == 'c') && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
-}
-
 /* Whether this is a library that programs call, such as libGL, and no driver behind one. */
 bool lookup_is_front_library(const char *path);
 

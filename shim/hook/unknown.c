@@ -36,8 +36,9 @@ static void meet(void *argument)
     if (is_first)
         recorder_gap(stub->name,
                      "is unknown to gpusync: its calls reach the driver but not the trace");
-    if (session.state == SESSION_ACTIVE)
-        shadows_meet_function(stub->name, this_thread.numbered ? this_thread.number : MAX_THREADS);
+    struct function function = function_unknown(stub->name);
+    if (session.state == SESSION_ACTIVE && function_name_has_api_prefix(stub->name))
+        shadows_meet_function(&function, this_thread.numbered ? this_thread.number : MAX_THREADS);
     lock_release();
 }
 

@@ -83,12 +83,8 @@ static void export_call(struct exporter *exporter, struct call *call, bool is_sa
 /* Another thread may be given the same name or address before such a call returns. */
 static bool gives_back(const struct call *call)
 {
-    static const char *const verbs[] = {"Delete", "Destroy", "Free", "Release", "Unmap"};
-    for (size_t i = 0; i < LENGTH_OF(verbs); i++) {
-        if (strstr(call->function->name, verbs[i]))
-            return !call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent;
-    }
-    return false;
+    return call->function->flags & FUNCTION_FREES &&
+           (!call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent);
 }
 
 /* The call is about to be said while another thread's is not. A build's callback may use the

@@ -154,7 +154,7 @@ static void use_arguments(struct reader *reader)
     }
 }
 
-static void use_unnamed_gl(struct reader *reader, enum target target)
+static void use_unnamed_gl(struct reader *reader, enum function_bound bound)
 {
     const struct call *call = reader->call;
     const struct gl_context *context = reader->context;
@@ -164,14 +164,14 @@ static void use_unnamed_gl(struct reader *reader, enum target target)
         use_gl(reader, access->buffer);
     }
     const struct gl_buffer *buffer = gl_call_buffer(context, call);
-    if (target == TARGET_BUFFER)
+    if (bound == BOUND_BUFFER)
         node->subject = use_gl(reader, buffer);
-    else if (target == TARGET_TEXTURE)
+    else if (bound == BOUND_TEXTURE)
         node->subject = use_gl(reader, gl_call_texture(context, call));
-    else if (target == TARGET_PROGRAM)
+    else if (bound == BOUND_PROGRAM)
         node->subject = use_gl(reader, gl_call_program(context, call));
 
-    if (target == TARGET_BUFFER && node->part != PART_SETTER && buffer && buffer->mapping)
+    if (bound == BOUND_BUFFER && node->part != PART_SETTER && buffer && buffer->mapping)
         use_call(reader, buffer->mapping->call);
     if (gl_call_role(call) == GL_ROLE_POINTER)
         use_gl(reader, gl_context_buffer(context, GL_ARRAY_BUFFER));
@@ -205,8 +205,8 @@ static void use_unnamed_cl(struct reader *reader)
 static void count_references(struct reader *reader)
 {
     const struct function *function = reader->call->function;
-    bool retains = strncmp(function->name, "clRetain", strlen("clRetain")) == 0;
-    if (!retains && strncmp(function->name, "clRelease", strlen("clRelease")) != 0)
+    bool retains = function->flags & FUNCTION_RETAINS;
+    if (!retains && !(function->flags & FUNCTION_RELEASES))
         return;
     struct object *object = find_object(reader, function->params[0].object, reader->call->args[0]);
     if (retains || object->retained) {
@@ -247,12 +247,11 @@ static void describe(struct reader *reader)
 static void enter(struct reader *reader)
 {
     const struct call *call = reader->call;
-    struct casting casting = casting_of(call);
     *reader->node =
-        (struct node){call_mark(call), casting.part, .numbered = call_is_numbered(call)};
+        (struct node){call_mark(call), part_of(call), .numbered = call_is_numbered(call)};
     use_arguments(reader);
     if (reader->context) {
-        use_unnamed_gl(reader, casting.target);
+        use_unnamed_gl(reader, call->function->bound);
     } else if (call->function->api == API_CL) {
         use_unnamed_cl(reader);
         count_references(reader);

@@ -17,16 +17,7 @@ enum part {
     PART_COUNT
 };
 
-/* The object whose state an OpenGL function changes without naming it. */
-enum target { TARGET_NONE, TARGET_BUFFER, TARGET_TEXTURE, TARGET_PROGRAM };
-
-struct casting {
-    enum part part;
-    enum target target;
-};
-
-/* For one thread. */
-struct casting casting_of(const struct call *call);
+enum part part_of(const struct call *call);
 
 /* Whether the argument says which piece of state a call replaces, rather than by what. */
 bool param_selects_state(const struct param *param);

@@ -137,9 +137,8 @@ static const struct run *clearest_breakdown(const struct source *source, const s
 
 static bool broke_in_build(const struct run *run)
 {
-    return fnmatch("@(cl@(Build|Compile|Link)Program|clCreateKernel*|glCompileShader|glLinkProgram|"
-                   "glCreateShaderProgramv)",
-                   run->function, FNM_EXTMATCH) == 0;
+    const struct function *function = function_find(run->function);
+    return function && function->flags & FUNCTION_BUILDS;
 }
 
 static slice causes_of_breakdown(const struct inquiry *inquiry, const struct source *source,

@@ -84,7 +84,7 @@ struct named sources_of_call(source_array *sources, struct walk *walk)
     if (call->function->api != API_CL)
         return sources_of_gl_work(
             sources, gl_model_current(inventory_model(walk->inventory)->gl, call->thread),
-            strstr(call->function->name, "Dispatch"));
+            call->function->flags & FUNCTION_DISPATCHES);
     const struct named *kernel =
         named_find(&walk->names, OBJECT_cl_kernel, call_arg(call, ARG_kernel));
     if (kernel && sources)

@@ -8,9 +8,8 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 from khronos import TYPES, parse_prototype
-from model import DescriptionError, Function, Param, Registry
+from model import TAGS, VALUED_TAGS, DescriptionError, Function, Param, Registry
 
-TAGS = ("unsupported", "work", "query", "blocks", "creates", "observation", "looks_up")
 COUNTED = ("in", "out", "upload", "readback", "strings")
 UNCOUNTED = ("string", "list", "opaque", "custom")
 
@@ -42,12 +41,19 @@ def apply_specs(param: Param, specs: str) -> None:
         apply_spec(param, parts[1], parts[2] or "")
 
 
+def apply_tag(function: Function, clause: str) -> None:
+    if (valued := re.fullmatch(r"\+(\w+)\((\w+)\)", clause)) and valued[1] in VALUED_TAGS:
+        function.valued_tags[valued[1]] = valued[2]
+    elif clause[1:] in TAGS:
+        (function.tags.add if clause[0] == "+" else function.tags.discard)(clause[1:])
+    else:
+        raise DescriptionError(f"unknown tag {clause}")
+
+
 def apply_clause(functions: list[Function], clause: str) -> None:
     if clause[0] in "+-":
-        if clause[1:] not in TAGS:
-            raise DescriptionError(f"unknown tag {clause}")
         for function in functions:
-            (function.tags.add if clause[0] == "+" else function.tags.discard)(clause[1:])
+            apply_tag(function, clause)
         return
     name, _, specs = clause.partition("=")
     if name == "alias":
@@ -125,6 +131,7 @@ def inherit_from_alias(registry: Registry, function: Function) -> None:
         function.alias = ""
         return
     function.alias, function.tags = target.name, set(target.tags)
+    function.valued_tags = target.valued_tags
     function.result, function.params = copy.deepcopy((target.result, target.params))
 
 

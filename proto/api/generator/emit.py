@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable, Iterator
 
-from model import Function, Param, Registry
+from model import VALUED_TAGS, Function, Param, Registry
 
 # The C type of each kind of word, and the conversions to and from the word.
 WORDS = {
@@ -82,6 +82,7 @@ class Emitter:
 
     def tables(self) -> Iterator[str]:
         yield '#include "proto/function.h"'
+        yield '#include "proto/gl/roles.h"'
         params: list[str] = []
         starts: dict[tuple[str, ...], int] = {}
         rows = []
@@ -95,9 +96,13 @@ class Emitter:
             if any(p.passing in ("out", "readback") for p in f.params):
                 tags.add("has_outputs")
             flags = " | ".join(f"FUNCTION_{tag.upper()}" for tag in sorted(tags)) or "0"
+            valued = "".join(
+                f" .{tag} = {VALUED_TAGS[tag]}_{value.upper()},"
+                for tag, value in sorted(f.valued_tags.items())
+            )
             rows.append(
                 f'{{.name = "{f.name}", .params = params + {starts[own]}, .id = FN_{f.name},'
-                f" .canonical = FN_{f.alias or f.name}, .flags = {flags},"
+                f" .canonical = FN_{f.alias or f.name}, .flags = {flags},{valued}"
                 f" .signature = {self.signatures.index(f.signature)},"
                 f" .api = API_{f.api.upper()}, .param_count = {len(f.params)},"
                 f" .inputs = {inputs}}}"

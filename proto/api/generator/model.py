@@ -9,6 +9,13 @@ class DescriptionError(Exception):
     """A mistake in a description; the message says where."""
 
 
+# proto/function.h explains the tags. Each is a flag there, or a field with constants of this prefix.
+TAGS = """unsupported work query blocks creates observation looks_up retains releases frees builds
+    dispatches takes_constant reads_mappings writes_mappings reports_completion maps
+    shares_with_gl""".split()
+VALUED_TAGS = {"role": "GL_ROLE", "effect": "EFFECT", "bound": "BOUND"}
+
+
 @dataclass
 class Param:
     """A parameter or a result. The fields mirror `struct param` in proto/function.h."""
@@ -36,6 +43,7 @@ class Function:
     result: Param
     params: list[Param]
     tags: set[str] = field(default_factory=set)
+    valued_tags: dict[str, str] = field(default_factory=dict)  # such as role -> transfer
     alias: str = ""
 
     def index_of(self, name: str) -> int:

@@ -228,8 +228,7 @@ static void name_constants(struct exporter *exporter)
                                                   ARG_internalformat, call->args[format]);
     int param = function_param_index(call->function, ARG_param);
     if (param >= 0 && param_word_type(&call->function->params[param]) == TYPE_I32 &&
-        strstr(call->function->name, "Parameter") && call_id(call) != FN_glFramebufferParameteri &&
-        call_id(call) != FN_glNamedFramebufferParameteri &&
+        call->function->flags & FUNCTION_TAKES_CONSTANT &&
         call_arg(call, ARG_pname) != GL_TEXTURE_MAX_LEVEL && call->args[param] >= GL_NEVER &&
         call->args[param] <= UINT16_MAX)
         exporter->args[param] =
