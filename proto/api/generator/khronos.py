@@ -101,12 +101,16 @@ def read_xml(registry: Registry, path: Path, api: str) -> None:
 
 
 def read_header_constants(registry: Registry, text: str, api: str) -> None:
-    """OpenCL's headers name the type of each run of constants in the comment above it."""
+    """OpenCL's headers name the type of each run of constants in the comment above it.
+
+    A plain type such as cl_uint is no group: its values are also counts and indices.
+    """
     groups: list[str] = []
     lines = r"^/\*([^\n]*)\*/$|^#define\s+((?:CL|EGL)_\w+)\s+\(?(-?\w+)(?: << (\d+))?\)?\s*$"
     for comment, name, number, shift in re.findall(lines, text, re.M):
         if comment:
-            groups = ["cl_error"] if "Error Codes" in comment else re.findall(r"cl_\w+", comment)
+            types = [name for name in re.findall(r"cl_\w+", comment) if name not in TYPES]
+            groups = ["cl_error"] if "error codes" in comment.lower() else types
         elif re.fullmatch(r"-?(0x[0-9A-Fa-f]+|\d+)", number):
             value = int(number, 0) << int(shift or 0)
             is_plain = value >= 0x900 and not shift
@@ -141,11 +145,11 @@ def read_headers(registry: Registry, core: Path, extensions: list[Path], api: st
             registry.functions.setdefault(name, function)
 
 
-def read_all(registry_folder: Path, include_folder: Path) -> Registry:
+def read_all(registry_directory: Path, include_directory: Path) -> Registry:
     registry = Registry()
-    read_xml(registry, registry_folder / "gl.xml", "gl")
-    read_xml(registry, registry_folder / "glx.xml", "glx")
-    egl, cl = include_folder / "EGL", include_folder / "CL"
+    read_xml(registry, registry_directory / "gl.xml", "gl")
+    read_xml(registry, registry_directory / "glx.xml", "glx")
+    egl, cl = include_directory / "EGL", include_directory / "CL"
     read_headers(registry, egl / "egl.h", [egl / "eglext.h"], "egl")
     read_headers(registry, cl / "cl.h", [cl / "cl_gl.h", cl / "cl_egl.h", cl / "cl_ext.h"], "cl")
     return registry

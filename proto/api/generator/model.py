@@ -9,7 +9,7 @@ class DescriptionError(Exception):
     """A mistake in a description; the message says where."""
 
 
-# proto/function.h explains the tags. Each is a flag there, or a field with constants of this prefix.
+# proto/function.h explains the tags. A valued tag is a field, with constants of this prefix.
 TAGS = """unsupported work query blocks creates observation looks_up retains releases frees builds
     dispatches takes_constant reads_mappings writes_mappings reports_completion maps
     shares_with_gl""".split()
