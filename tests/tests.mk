@@ -14,17 +14,18 @@ TEST_PROGRAMS := $(GL_PROGRAMS) $(CL_PROGRAMS) $(UNIT_TESTS)
 
 # These stand for users' programs, so they take neither CFLAGS nor a sanitizer.
 PROGRAM_CFLAGS := -O1 -g
+BUILD_PROGRAM = $(call brief,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=gnu11 $(WARNINGS) \
+	$(PROGRAM_CFLAGS) -o $@ $<
 $(BUILD)/tests/workloads/%: PROGRAM_CFLAGS += -O3
 $(GL_PROGRAMS): PROGRAM_LIBS += -lepoxy
 $(CL_PROGRAMS): PROGRAM_LIBS += -lOpenCL
 
-$(GL_PROGRAMS) $(CL_PROGRAMS): $(BUILD)/%: %.c
+$(GL_PROGRAMS) $(CL_PROGRAMS): $(BUILD)/%: %.c | $(FOUND)/compile
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=gnu11 -pthread $(WARNINGS) $(PROGRAM_CFLAGS) \
-		-MMD -MP -o $@ $< -Wl,--as-needed $(PROGRAM_LIBS) -ldl -lm
+	$(BUILD_PROGRAM) -pthread -MMD -MP -Wl,--as-needed $(PROGRAM_LIBS) -ldl -lm
 
-$(UNIT_TESTS): %: %.o $(BUILD)/libtools.a $(BUILD)/libcore.a
-	$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(PROGRAM_LIBS) -lcmocka $(COMMAND_LIBS)
+$(UNIT_TESTS): %: %.o $(COMMAND_ARCHIVES)
+	$(LINK) -o $@ $(call linked,$^) $(PROGRAM_LIBS) -lcmocka $(COMMAND_LIBS)
 
 include $(sort $(wildcard tests/make/*.mk))
 -include $(TEST_PROGRAMS:=.d)

@@ -5,8 +5,8 @@ bench bench-commands: $(foreach api,gl cl,$(BUILD)/tests/programs/$(api)/haystac
 	$(BUILD)/tests/faulty/$(api).so)
 
 bench bench-record: $(BUILD)/tests/bench/limits
-$(BUILD)/tests/bench/limits: %: %.o $(BUILD)/shim/memory/dirty_pages.o $(BUILD)/libcore.a
-	$(LINK) -o $@ $^ -lm
+$(BUILD)/tests/bench/limits: %: %.o $(BUILD)/shim/memory/dirty_pages.o $(CORE_ARCHIVES)
+	$(LINK) -o $@ $(call linked,$^) -lm
 
 # One after the other, so that neither disturbs the other's timing.
 bench:

@@ -1,8 +1,8 @@
 DIGEST := $(BUILD)/tests/sweeps/conformance/digest
 TEST_PROGRAMS += $(DIGEST)
 
-$(DIGEST): $(DIGEST).o $(BUILD)/libcore.a
-	$(LINK) -o $@ $^ $(COMMAND_LIBS)
+$(DIGEST): $(DIGEST).o $(CORE_ARCHIVES)
+	$(LINK) -o $@ $(call linked,$^) $(COMMAND_LIBS)
 
 .PHONY: conformance
 conformance: all $(DIGEST)

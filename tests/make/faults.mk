@@ -3,9 +3,9 @@ TEST_PROGRAMS += $(FAILING_LAYER)
 FAULT_PROGRAMS := $(FAILING_LAYER) $(addprefix $(BUILD)/tests/programs/,gl/load cl/load) \
 	$(addprefix $(BUILD)/tests/cases/,gl/image_loop cl/two_queues_no_event)
 
-$(FAILING_LAYER): tests/layers/failing.c
+$(FAILING_LAYER): tests/layers/failing.c | $(FOUND)/compile
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CPPFLAGS) $(WARNINGS) $(PROGRAM_CFLAGS) -shared -fPIC -o $@ $<
+	$(BUILD_PROGRAM) -shared -fPIC
 
 .PHONY: test-kills test-faults test-huge
 test-kills test-faults test-huge: test-%: all $(FAULT_PROGRAMS)

@@ -1,4 +1,4 @@
 TEST_PROGRAMS += $(BUILD)/tests/programs/listing
 
-$(BUILD)/tests/programs/listing: %: %.o $(BUILD)/libcore.a
-	$(LINK) -o $@ $(filter %.o %.a,$^) $(COMMAND_LIBS)
+$(BUILD)/tests/programs/listing: %: %.o $(CORE_ARCHIVES)
+	$(LINK) -o $@ $(call linked,$^) $(COMMAND_LIBS)

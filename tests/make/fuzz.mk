@@ -8,7 +8,7 @@ TEST_PROGRAMS += $(FUZZ)/seeded
 
 $(GENERATED)/script.pb-c.c $(GENERATED)/script.pb-c.h &: tests/fuzz/script.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=tests/fuzz --proto_path=proto/schema --c_out=$(@D) $<
+	$(call brief,PROTOC) $(PROTOC) --proto_path=tests/fuzz --proto_path=proto/schema --c_out=$(@D) $<
 $(FUZZ_OBJECTS) $(FUZZ_MAINS): | $(GENERATED)/script.pb-c.h
 $(patsubst %,$(BUILD)/lint/%.tidy,$(wildcard tests/fuzz/*.c)): | $(GENERATED)/script.pb-c.h
 -include $(FUZZ_OBJECTS:.o=.d)
@@ -18,8 +18,8 @@ $(FUZZ_OBJECTS) $(FUZZ_MAINS): FILE_CFLAGS := $(FUZZ_HARNESS_CFLAGS)
 
 $(FUZZ)/libfuzzer: FUZZ_LDFLAGS := -fsanitize=fuzzer
 $(FUZZ_MAINS:.o=): %: %.o $(FUZZ_OBJECTS) $(GENERATED)/script.pb-c.o $(BUILD)/shim/cl/includes.o \
-		$(filter-out %/main.o $(ANALYSER_OBJECT),$(CLI_OBJECTS)) $(BUILD)/libtools.a $(BUILD)/libcore.a
-	$(LINK) $(FUZZ_LDFLAGS) $(FUZZ_WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(COMMAND_LIBS)
+		$(COMMAND_ARCHIVES)
+	$(LINK) $(FUZZ_LDFLAGS) $(FUZZ_WRAPPED:%=-Wl,--wrap=%) -o $@ $(call linked,$^) $(COMMAND_LIBS)
 
 FUZZ_CC ?= clang
 # Tracing comparisons would take a third of the time, and the mutators know the constants. With the

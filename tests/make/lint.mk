@@ -1,8 +1,7 @@
 # Each check of each file leaves a stamp, such as $(BUILD)/lint/shim/memory/watch.c.tidy.
 
 LINT := $(BUILD)/lint
-sources_like = $(sort $(shell find base proto shader model check driver shim replay viewer triage cli packaging tests \
-	-name '$(1)'))
+sources_like = $(sort $(shell find $(LAYERS) packaging tests -name '$(1)'))
 C_FILES := $(call sources_like,*.[ch])
 PYTHON_FILES := $(call sources_like,*.py)
 TYPED_FILES := $(filter-out tests/%,$(PYTHON_FILES))
@@ -17,11 +16,10 @@ $(LINT)/%.format: % .clang-format
 	@touch $@
 
 TIDY_FLAGS = $(PROJECT_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
-$(LINT)/%.tidy: % .clang-tidy tests/.clang-tidy | $(GENERATED_HEADERS)
+$(LINT)/%.tidy: % .clang-tidy tests/.clang-tidy | $(PREPARED)
 	@mkdir -p $(@D)
-	@echo clang-tidy $<
 	@$(CC) $(PROJECT_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS)
+	$(call brief,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS)
 	@touch $@
 -include $(C_FILES:%=$(LINT)/%.tidy.d)
 

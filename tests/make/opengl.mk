@@ -2,13 +2,13 @@ $(BUILD)/tests/programs/gl/windows/glfw_window: PROGRAM_LIBS += -lglfw
 $(BUILD)/tests/programs/gl/windows/sdl_window: PROGRAM_LIBS += -lSDL2
 
 TEST_PROGRAMS += $(BUILD)/tests/layers/foreign_gl.so
-$(BUILD)/tests/layers/foreign_gl.so: tests/layers/foreign_gl.c
+$(BUILD)/tests/layers/foreign_gl.so: tests/layers/foreign_gl.c | $(FOUND)/compile
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CPPFLAGS) $(WARNINGS) $(PROGRAM_CFLAGS) -shared -fPIC -o $@ $< -ldl
+	$(BUILD_PROGRAM) -shared -fPIC -ldl
 
 THROWING := $(BUILD)/tests/programs/gl/throwing.o
 $(BUILD)/tests/programs/gl/threads: PROGRAM_LIBS += $(THROWING) -lstdc++
 $(BUILD)/tests/programs/gl/threads: $(THROWING)
 $(THROWING): tests/programs/gl/throwing.cpp
 	@mkdir -p $(@D)
-	$(CXX) -Wall -Wextra $(PROGRAM_CFLAGS) -c -o $@ $<
+	$(call brief,CXX) $(CXX) -Wall -Wextra $(PROGRAM_CFLAGS) -c -o $@ $<

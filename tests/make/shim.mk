@@ -6,6 +6,6 @@ $(BUILD)/tests/programs/plain/next_layer: PROGRAM_CFLAGS += -shared -fPIC
 $(BUILD)/tests/programs/plain/deep_plugin: PROGRAM_CFLAGS += -shared -fPIC -Wl,-z,now
 $(BUILD)/tests/programs/plain/deep_plugin: PROGRAM_LIBS += -lOpenCL
 $(BUILD)/tests/programs/plain/own_pointers: PROGRAM_CFLAGS += -shared -fPIC
-$(PLAIN_PROGRAMS): $(BUILD)/%: %.c
+$(PLAIN_PROGRAMS): $(BUILD)/%: %.c | $(FOUND)/compile
 	@mkdir -p $(@D)
-	$(CC) -D_GNU_SOURCE $(WARNINGS) $(PROGRAM_CFLAGS) -o $@ $< $(PROGRAM_LIBS) -ldl
+	$(BUILD_PROGRAM) $(PROGRAM_LIBS) -ldl
