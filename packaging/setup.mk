@@ -1,4 +1,4 @@
-# Installs Debian packages: all of packages.txt, or those under some of its headings.
+# Installs Debian packages: all of packages.txt, or the sections that the goals need.
 
 SETUP_GOALS := setup setup-build setup-deb
 .PHONY: $(SETUP_GOALS)
@@ -13,11 +13,13 @@ ifeq ($(MAKE_RESTARTS)$(findstring n,$(firstword -$(MAKEFLAGS))),)
 .PHONY: packages
 $(BUILD)/setup.done: packages
 packages:
-ifneq ($(filter setup,$(MAKECMDGOALS)),)
+ifeq ($(filter setup,$(MAKECMDGOALS)),)
+	@packaging/install-packages build $(if $(filter setup-deb,$(MAKECMDGOALS)),deb)
+else ifeq ($(sort $(filter-out all,$(MAKECMDGOALS))),demo setup)
+	@packaging/install-packages build opengl
+else
 	@packaging/install-packages
 	@tests/unpack-sshd $(BUILD)/sshd
-else
-	@packaging/install-packages Building $(if $(filter setup-deb,$(MAKECMDGOALS)),Packaging)
 endif
 endif
 $(BUILD)/setup.done:

@@ -6,9 +6,12 @@ C_FILES := $(call sources_like,*.[ch])
 PYTHON_FILES := $(call sources_like,*.py)
 TYPED_FILES := $(filter-out tests/%,$(PYTHON_FILES))
 
-.PHONY: lint sanitize
-lint: $(LINT)/python.style $(LINT)/python.types $(LINT)/page $(C_FILES:%=$(LINT)/%.format) \
-	$(patsubst %,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
+.PHONY: lint lint-layout sanitize
+lint: lint-layout $(LINT)/python.style $(LINT)/python.types $(LINT)/page \
+	$(C_FILES:%=$(LINT)/%.format) $(patsubst %,$(LINT)/%.tidy,$(filter %.c,$(C_FILES)))
+
+lint-layout: $(GENERATED_HEADERS)
+	@$(PYTHON) -B tests/check_layout.py . $(GENERATED)
 
 $(LINT)/%.format: % .clang-format
 	@mkdir -p $(@D)
