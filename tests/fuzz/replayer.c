@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "proto/writer.h"
-#include "tests/fuzz/null_driver.h"
+#include "tests/fuzz/null/driver.h"
 #include "tests/fuzz/script.h"
 
 /* Where clang counts the edges that have run. Both are NULL in a build for the seeded runner. */

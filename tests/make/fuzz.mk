@@ -10,7 +10,7 @@ $(GENERATED)/script.pb-c.c $(GENERATED)/script.pb-c.h &: tests/fuzz/script.proto
 	@mkdir -p $(@D)
 	$(call brief,PROTOC) $(PROTOC) --proto_path=tests/fuzz --proto_path=proto/schema --c_out=$(@D) $<
 $(FUZZ_OBJECTS) $(FUZZ_MAINS): | $(GENERATED)/script.pb-c.h
-$(patsubst %,$(BUILD)/lint/%.tidy,$(wildcard tests/fuzz/*.c)): | $(GENERATED)/script.pb-c.h
+$(patsubst %,$(BUILD)/lint/%.tidy,$(wildcard tests/fuzz/*.c tests/fuzz/*/*.c)): | $(GENERATED)/script.pb-c.h
 -include $(FUZZ_OBJECTS:.o=.d)
 
 # What the harness itself does is no reason to keep an input.

@@ -1,4 +1,4 @@
-#include "tests/fuzz/null_driver.h"
+#include "tests/fuzz/null/driver.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -8,7 +8,7 @@
 enum { ENTRY_SIZE = 16 };
 
 extern char null_entries[];
-_Static_assert(FUNCTION_COUNT <= 8192, "null_entries.S needs more entries");
+_Static_assert(FUNCTION_COUNT <= 8192, "entries.S needs more entries");
 
 static void *entry_of(const char *name)
 {

@@ -1,4 +1,4 @@
-#include "tests/fuzz/null_gl_sizes.h"
+#include "tests/fuzz/null/gl_sizes.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/gl/khronos.h"
-#include "tests/fuzz/null_driver.h"
+#include "tests/fuzz/null/driver.h"
 
 struct pixel_store {
     int64_t alignment, row_length, image_height, skip_pixels, skip_rows, skip_images;

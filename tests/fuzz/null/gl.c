@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "tests/fuzz/null_gl_sizes.h"
+#include "tests/fuzz/null/gl_sizes.h"
 
 enum { ATTRIBUTES = 4, MAX_VERTICES = 1 << 16 };
 

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "tests/fuzz/null_driver.h"
+#include "tests/fuzz/null/driver.h"
 
 enum { ALIGNMENT_BITS = 1024, MAX_SIDE = 1 << 14 };
 
