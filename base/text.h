@@ -5,6 +5,18 @@
 
 #include "base/array.h"
 
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* For text that ends at `end` and needs no NUL. */
+static inline bool span_starts_with(const char *text, const char *end, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return (size_t)(end - text) >= length && memcmp(text, prefix, length) == 0;
+}
+
 /* Zero is empty. It has no closing NUL, and ARRAY_FREE() releases it. */
 typedef ARRAY(char) text_buffer;
 

@@ -3,106 +3,42 @@
 #include <stdbool.h>
 
 #include "base/array.h"
+#include "base/lexer.h"
 
 /* Bounds the time that looking for namesakes takes. */
 enum { MAX_DECLARATIONS = 4096 };
 
-/* A word, one other character, or "#" for a whole directive. Empty at the end. */
-struct token {
-    const char *text;
-    size_t length;
-};
-
 struct scanner {
-    const char *at;
-    const char *end;
-    struct token token;
+    struct lexer lexer;
+    struct token token; /* the last one read; "#" stands for a whole directive */
 };
 
-static bool is_word_character(char c)
+static struct token without_prefix(struct token token, size_t length)
 {
-    return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
-static bool is_word(struct token token)
-{
-    return token.length && is_word_character(*token.text);
-}
-
-static bool is(struct token token, const char *text)
-{
-    return token.length == strlen(text) && memcmp(token.text, text, token.length) == 0;
-}
-
-static bool starts_with(struct token token, const char *text)
-{
-    return token.length >= strlen(text) && memcmp(token.text, text, strlen(text)) == 0;
+    token.text += length;
+    token.length -= length;
+    return token;
 }
 
 /* OpenCL C spells its keywords with or without two underscores. */
 static bool is_keyword(struct token token, const char *keyword)
 {
-    size_t skip = starts_with(token, "__") ? 2 : 0;
-    return is((struct token){token.text + skip, token.length - skip}, keyword);
-}
-
-static struct token remainder_of(const struct scanner *scanner)
-{
-    return (struct token){scanner->at, (size_t)(scanner->end - scanner->at)};
-}
-
-static bool skip_block_comment(struct scanner *scanner)
-{
-    struct token rest = remainder_of(scanner);
-    if (!starts_with(rest, "/*"))
-        return false;
-    const char *close = memmem(rest.text + 2, rest.length - 2, "*/", 2);
-    scanner->at = close ? close + 2 : scanner->end;
-    return true;
-}
-
-/* Up to an unescaped `stop` or the end of the line. */
-static void skip_line(struct scanner *scanner, char stop, bool has_comments)
-{
-    while (scanner->at < scanner->end && *scanner->at != stop && *scanner->at != '\n') {
-        struct token rest = remainder_of(scanner);
-        has_comments &= !starts_with(rest, "//");
-        if (has_comments && skip_block_comment(scanner))
-            continue;
-        scanner->at += starts_with(rest, "\\\r\n")             ? 3
-                       : *rest.text == '\\' && rest.length > 1 ? 2
-                                                               : 1;
-    }
+    return token_is(without_prefix(token, token_starts_with(token, "__") ? 2 : 0), keyword);
 }
 
 static struct token advance(struct scanner *scanner)
 {
-    while (scanner->at < scanner->end) {
-        if (starts_with(remainder_of(scanner), "//"))
-            skip_line(scanner, '\n', false);
-        else if ((unsigned char)*scanner->at <= ' ')
-            scanner->at++;
-        else if (!skip_block_comment(scanner))
-            break;
-    }
-    struct token token = {scanner->at, scanner->at < scanner->end};
-    scanner->at += token.length;
-    while (is_word(token) && scanner->at < scanner->end && is_word_character(*scanner->at))
-        token.length = (size_t)(++scanner->at - token.text);
-    if (is(token, "#")) {
-        skip_line(scanner, '\n', true);
-    } else if (is(token, "\"") || is(token, "'")) {
-        skip_line(scanner, *token.text, false);
-        scanner->at += scanner->at < scanner->end;
-    }
-    return scanner->token = token;
+    scanner->token = lexer_next(&scanner->lexer);
+    if (token_is(scanner->token, "#"))
+        lexer_skip_line(&scanner->lexer);
+    return scanner->token;
 }
 
 /* From an opening bracket to its partner. */
 static void skip_group(struct scanner *scanner, const char *open, const char *close)
 {
     for (size_t depth = 1; depth && advance(scanner).length;)
-        depth += (size_t)(is(scanner->token, open) - is(scanner->token, close));
+        depth += (size_t)(token_is(scanner->token, open) - token_is(scanner->token, close));
 }
 
 /* GLSL */
@@ -118,25 +54,26 @@ struct declaration {
 
 static enum resource_kind opaque_kind_of(struct token type)
 {
-    if (is(type, "atomic_uint"))
+    if (token_is(type, "atomic_uint"))
         return RESOURCE_ATOMIC_COUNTER;
-    if (starts_with(type, "ii") || starts_with(type, "is") || starts_with(type, "u"))
-        type = (struct token){type.text + 1, type.length - 1};
-    if (starts_with(type, "image"))
+    if (token_starts_with(type, "ii") || token_starts_with(type, "is") ||
+        token_starts_with(type, "u"))
+        type = without_prefix(type, 1);
+    if (token_starts_with(type, "image"))
         return RESOURCE_IMAGE;
-    return starts_with(type, "sampler") ? RESOURCE_SAMPLER : RESOURCE_VALUE;
+    return token_starts_with(type, "sampler") ? RESOURCE_SAMPLER : RESOURCE_VALUE;
 }
 
 static void declare(Pb__SourceFacts *facts, const struct declaration *declaration,
                     enum resource_kind kind, struct token name)
 {
-    if (!is_word(name) || facts->n_resources >= MAX_DECLARATIONS)
+    if (!token_is_word(name) || facts->n_resources >= MAX_DECLARATIONS)
         return;
     uint32_t qualifiers = declaration->conditional ? 0 : declaration->qualifiers;
     uint32_t format = declaration->conditional ? 0 : declaration->image_format;
     Pb__Resource *resource = NULL;
     for (size_t i = 0; i < facts->n_resources; i++) {
-        if (facts->resources[i]->kind == kind && is(name, facts->resources[i]->name))
+        if (facts->resources[i]->kind == kind && token_is(name, facts->resources[i]->name))
             resource = facts->resources[i];
     }
     if (resource) { /* as in the branches of an #if */
@@ -153,9 +90,9 @@ static void declare(Pb__SourceFacts *facts, const struct declaration *declaratio
 
 static void read_layout(struct scanner *scanner, struct declaration *declaration)
 {
-    while (advance(scanner).length && !is(scanner->token, ")")) {
+    while (advance(scanner).length && !token_is(scanner->token, ")")) {
         uint32_t format = facts_image_format_named(scanner->token.text, scanner->token.length);
-        declaration->conditional |= is(scanner->token, "#");
+        declaration->conditional |= token_is(scanner->token, "#");
         if (format)
             declaration->image_format = format;
     }
@@ -164,17 +101,17 @@ static void read_layout(struct scanner *scanner, struct declaration *declaration
 static void read_glsl_word(struct scanner *scanner, struct declaration *declaration)
 {
     struct token word = scanner->token;
-    if (is(word, "layout"))
+    if (token_is(word, "layout"))
         read_layout(scanner, declaration);
-    else if (is(word, "uniform"))
+    else if (token_is(word, "uniform"))
         declaration->uniform = true;
-    else if (is(word, "buffer"))
+    else if (token_is(word, "buffer"))
         declaration->buffer = true;
-    else if (is(word, "readonly"))
+    else if (token_is(word, "readonly"))
         declaration->qualifiers |= QUALIFIER_READONLY;
-    else if (is(word, "writeonly"))
+    else if (token_is(word, "writeonly"))
         declaration->qualifiers |= QUALIFIER_WRITEONLY;
-    else if (is(word, "coherent") || is(word, "volatile"))
+    else if (token_is(word, "coherent") || token_is(word, "volatile"))
         declaration->qualifiers |= QUALIFIER_COHERENT;
     else if (declaration->uniform && !declaration->opaque_kind)
         declaration->opaque_kind = opaque_kind_of(word);
@@ -187,23 +124,23 @@ static void read_glsl_declaration(struct scanner *scanner, Pb__SourceFacts *fact
     struct token name = {0};
     while (advance(scanner).length) {
         struct token token = scanner->token;
-        if (is(token, "#")) {
+        if (token_is(token, "#")) {
             declaration.conditional |= name.length > 0;
-        } else if (is_word(token)) {
+        } else if (token_is_word(token)) {
             read_glsl_word(scanner, &declaration);
             name = token;
-        } else if (is(token, "[")) {
+        } else if (token_is(token, "[")) {
             skip_group(scanner, "[", "]");
-        } else if (is(token, "{")) {
+        } else if (token_is(token, "{")) {
             if (declaration.buffer || declaration.uniform)
                 declare(facts, &declaration,
                         declaration.buffer ? RESOURCE_STORAGE_BLOCK : RESOURCE_UNIFORM_BLOCK, name);
             skip_group(scanner, "{", "}");
             return;
-        } else if (is(token, ",") || is(token, ";")) {
+        } else if (token_is(token, ",") || token_is(token, ";")) {
             if (declaration.opaque_kind)
                 declare(facts, &declaration, declaration.opaque_kind, name);
-            if (is(token, ";"))
+            if (token_is(token, ";"))
                 return;
         }
     }
@@ -236,7 +173,7 @@ static void read_parameter_word(struct parameter *parameter, struct token word)
         parameter->qualifiers |= parameter->pointer ? 0 : QUALIFIER_COHERENT;
     } else if (is_keyword(word, "read_write")) {
         parameter->read_write = true;
-    } else if (is(word, "pipe")) {
+    } else if (token_is(word, "pipe")) {
         parameter->pipe = true;
     } else if (!is_keyword(word, "global") && !is_keyword(word, "restrict")) {
         if (!parameter->pointer)
@@ -255,7 +192,7 @@ static void add_parameter(Pb__Kernel *kernel, const struct parameter *parameter)
         argument->kind = parameter->space;
     else if (parameter->pipe)
         argument->kind = RESOURCE_PIPE;
-    else if (starts_with(parameter->type, "image"))
+    else if (token_starts_with(parameter->type, "image"))
         argument->kind = RESOURCE_IMAGE;
     argument->qualifiers = argument->kind == RESOURCE_VALUE ? 0 : parameter->qualifiers;
     if (argument->kind == RESOURCE_IMAGE && !parameter->read_write && !argument->qualifiers)
@@ -270,15 +207,15 @@ static void add_parameter(Pb__Kernel *kernel, const struct parameter *parameter)
 /* A directive or a macro may stand for any number of parameters, so the list ends before one. */
 static void read_parameters(struct scanner *scanner, Pb__Kernel *kernel)
 {
-    while (kernel->n_arguments < MAX_DECLARATIONS && !is(scanner->token, ")")) {
+    while (kernel->n_arguments < MAX_DECLARATIONS && !token_is(scanner->token, ")")) {
         struct parameter parameter = {.space = RESOURCE_GLOBAL_POINTER};
-        while (!is(advance(scanner), ",") && !is(scanner->token, ")")) {
-            if (is_word(scanner->token)) {
+        while (!token_is(advance(scanner), ",") && !token_is(scanner->token, ")")) {
+            if (token_is_word(scanner->token)) {
                 read_parameter_word(&parameter, scanner->token);
-            } else if (is(scanner->token, "*") && !parameter.pointer) {
+            } else if (token_is(scanner->token, "*") && !parameter.pointer) {
                 parameter.type = parameter.name;
                 parameter.pointer = true;
-            } else if (is(scanner->token, "[")) {
+            } else if (token_is(scanner->token, "[")) {
                 parameter.pointer = true;
                 skip_group(scanner, "[", "]");
             } else {
@@ -301,15 +238,15 @@ static void forget_arguments(Pb__Kernel *kernel)
 static void read_kernel(struct scanner *scanner, Pb__SourceFacts *facts)
 {
     struct token name = {0};
-    while (is_word(advance(scanner))) {
+    while (token_is_word(advance(scanner))) {
         name = scanner->token;
-        if (starts_with(name, "__attribute") && is(advance(scanner), "("))
+        if (token_starts_with(name, "__attribute") && token_is(advance(scanner), "("))
             skip_group(scanner, "(", ")");
     }
-    if (!name.length || !is(scanner->token, "(") || facts->n_kernels >= MAX_DECLARATIONS)
+    if (!name.length || !token_is(scanner->token, "(") || facts->n_kernels >= MAX_DECLARATIONS)
         return;
     for (size_t i = 0; i < facts->n_kernels; i++) {
-        if (is(name, facts->kernels[i]->name)) { /* as in the branches of an #if */
+        if (token_is(name, facts->kernels[i]->name)) { /* as in the branches of an #if */
             forget_arguments(facts->kernels[i]);
             return;
         }
@@ -322,11 +259,8 @@ Pb__SourceFacts *declarations_read(const Pb__Source *source)
     Pb__SourceFacts *facts = facts_create();
     for (size_t i = 0; i < source->n_files && source->language != LANGUAGE_SPIRV; i++) {
         ProtobufCBinaryData contents = source->files[i]->contents;
-        if (!contents.len)
-            continue;
-        const char *text = (const char *)contents.data;
-        struct scanner scanner = {.at = text, .end = text + contents.len};
-        while (scanner.at < scanner.end) {
+        struct scanner scanner = {.lexer = lexer_of((const char *)contents.data, contents.len)};
+        while (scanner.lexer.at < scanner.lexer.end) {
             if (source->language == LANGUAGE_GLSL)
                 read_glsl_declaration(&scanner, facts);
             else if (is_keyword(advance(&scanner), "kernel"))

@@ -112,12 +112,6 @@ static bool is_in_word(char c)
     return isalnum((unsigned char)c);
 }
 
-static bool starts_with(const char *text, const char *end, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    return (size_t)(end - text) >= length && memcmp(text, prefix, length) == 0;
-}
-
 static bool starts_path(const char *start, const char *at)
 {
     if (*at != '/')
@@ -141,7 +135,7 @@ static bool has_extension(const char *name, const char *end)
 static const char *slash_after_words(const char *at, const char *end)
 {
     for (const char *next = at + 1; next < end && next - at < LONGEST_FOLDER_NAME; next++) {
-        bool starts_option = next[-1] == ' ' && *next == '-' && !starts_with(next, end, "- ");
+        bool starts_option = next[-1] == ' ' && *next == '-' && !span_starts_with(next, end, "- ");
         if (*next == '/')
             return strchr(" ([=@", next[-1]) ? NULL : next;
         if (starts_option || !*next || (ends_path(*next) && !strchr(PATH_PAUSES, *next)))
@@ -154,7 +148,7 @@ static const char *slash_after_words(const char *at, const char *end)
  */
 static const char *skip_folders(const char *at, const char *end)
 {
-    if (starts_with(at, end, "//") && !starts_with(at, end, "///"))
+    if (span_starts_with(at, end, "//") && !span_starts_with(at, end, "///"))
         return at;
     const char *last = at;
     for (const char *name = at + 1;;) {
@@ -177,7 +171,7 @@ static const char *skip_blanks_back(const char *start, const char *at)
 /* For a slash in a #define, of which the text from `start` on is known. */
 static bool may_divide(const char *start, const char *at, const char *end)
 {
-    if (starts_with(at, end, HOME))
+    if (span_starts_with(at, end, HOME))
         return false;
     const char *word = at = skip_blanks_back(start, at);
     if (at > start && strchr("=(,<", at[-1]))
@@ -186,7 +180,7 @@ static bool may_divide(const char *start, const char *at, const char *end)
         word--;
     const char *before = skip_blanks_back(start, word);
     bool is_macro_name = word < at && before - start >= (ptrdiff_t)strlen("define") &&
-                         starts_with(before - strlen("define"), end, "define");
+                         span_starts_with(before - strlen("define"), end, "define");
     return !is_macro_name;
 }
 
@@ -200,7 +194,7 @@ static const struct alias *find_alias(const struct alias *aliases, size_t count,
                                       const char *end)
 {
     for (const struct alias *alias = aliases; count--; alias++) {
-        if (*at != *alias->real || !starts_with(at, end, alias->real))
+        if (*at != *alias->real || !span_starts_with(at, end, alias->real))
             continue;
         const char *after = at + strlen(alias->real);
         if (after == end || (*at == '/' ? !name_length(after, end) : !is_in_word(*after)))
@@ -215,7 +209,7 @@ static const char *put_folders(struct disguise *disguise, text_buffer *out, cons
 {
     const char *last = skip_folders(at, end - at > PATH_MAX ? at + PATH_MAX : end);
     /* All that would stay of a home folder is its user's name. */
-    bool is_home = starts_with(at, end, HOME) && last == at + strlen(HOME);
+    bool is_home = span_starts_with(at, end, HOME) && last == at + strlen(HOME);
     if (is_home)
         add_name(disguise, last, name_length(last, end), "user");
     const struct alias *alias =
@@ -279,71 +273,28 @@ static enum reading reading_of_directive(const char *at, const char *end)
     while (at < end && isblank((unsigned char)*at))
         at++;
     for (size_t i = 0; i < LENGTH_OF(directives); i++) {
-        if (starts_with(at, end, directives[i].words))
+        if (span_starts_with(at, end, directives[i].words))
             return directives[i].reading;
     }
     return READ_DIRECTIVE;
-}
-
-static bool ends_line(const char *start, const char *at)
-{
-    if (*at != '\n')
-        return false;
-    at -= at > start && at[-1] == '\r';
-    return at == start || at[-1] != '\\';
-}
-
-/* Where a comment or string ends, or else `end`. Only a block comment outlasts its line. */
-static const char *find_closer(const char *start, const char *end, const char *closer)
-{
-    bool is_block = strcmp(closer, "*/") == 0;
-    for (const char *at = start; at < end; at++) {
-        if (!is_block && ends_line(start, at))
-            return at;
-        if (*at != '\n' && starts_with(at, end, closer))
-            return at;
-        at += *closer == '"' && (starts_with(at, end, "\\\"") || starts_with(at, end, "\\\\"));
-    }
-    return end;
-}
-
-/* The length of a character constant that would seem to open a string, or 0. */
-static size_t quoted_quote_length(const char *at, const char *end)
-{
-    return starts_with(at, end, "'\"'") ? 3 : starts_with(at, end, "'\\\"'") ? 4 : 0;
 }
 
 /* Only comments, strings and the operands of #include are free to change throughout. */
 void disguise_put_source(struct disguise *disguise, text_buffer *out, const char *code, size_t size,
                          struct source_scan *scan)
 {
-    static const char *const brackets[][2] = {
-        {"/*", "*/"}, {"//", "\n"}, {"\"", "\""}, {"include <", ">"}, {"include<", ">"}};
     const char *end = code + size;
-    for (const char *at = code; at < end;) {
-        size_t kind = 0;
-        while (kind < LENGTH_OF(brackets) && !starts_with(at, end, brackets[kind][0]))
-            kind++;
-        if (scan->closer) {
-            code = find_closer(at, end, scan->closer);
-            put_disguised(disguise, out, at, code, READ_PROSE);
-            if (code == end)
-                return;
-            at = *code == '\n' ? code : code + strlen(scan->closer);
-            scan->closer = NULL;
-        } else if (quoted_quote_length(at, end)) {
-            at += quoted_quote_length(at, end);
-        } else if (kind < LENGTH_OF(brackets)) {
-            at += strlen(brackets[kind][0]);
-            put_disguised(disguise, out, code, at, scan->reading);
-            code = at;
-            scan->closer = brackets[kind][1];
-        } else if ((*at == '#' && scan->reading == READ_CODE) || ends_line(code, at)) {
-            put_disguised(disguise, out, code, at, scan->reading);
-            scan->reading = *at == '#' ? reading_of_directive(at + 1, end) : READ_CODE;
-            code = at++;
-        } else {
-            at++;
+    lexer_continue(&scan->lexer, code, size);
+    for (struct token token; (token = lexer_next_raw(&scan->lexer)).kind != TOKEN_END;) {
+        bool starts_directive = scan->reading == READ_CODE && token_is(token, "#");
+        if (token.body) {
+            put_disguised(disguise, out, code, token.body, scan->reading);
+            put_disguised(disguise, out, token.body, token.body_end, READ_PROSE);
+            code = token.body_end;
+        } else if (starts_directive || token.kind == TOKEN_NEWLINE) {
+            put_disguised(disguise, out, code, token.text, scan->reading);
+            code = token.text;
+            scan->reading = starts_directive ? reading_of_directive(code + 1, end) : READ_CODE;
         }
     }
     put_disguised(disguise, out, code, end, scan->reading);

@@ -1,6 +1,7 @@
 /* Takes user names, host names and absolute paths out of text that is to be shared. */
 #pragma once
 
+#include "base/lexer.h"
 #include "base/text.h"
 #include "generated/trace.pb-c.h"
 
@@ -43,7 +44,7 @@ enum reading {
  * start. */
 struct source_scan {
     enum reading reading;
-    const char *closer; /* of the comment or string that is open, or NULL */
+    struct lexer lexer;
 };
 
 /* Changes nothing that a shader or kernel computes with. */

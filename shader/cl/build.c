@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/lexer.h"
 #include "base/text.h"
 #include "shader/cl/includes.h"
 
@@ -204,12 +205,13 @@ const char *cl_build_source(struct arena *arena, const char *source)
 {
     text_buffer text = {0};
     const char *rest = source;
-    const char *operand;
-    for (const char *cursor = source; (operand = cl_directive_next(&cursor, "include"));) {
-        if ((operand[0] == '"' || operand[0] == '<') && operand[1] == '/') {
-            ARRAY_APPEND(&text, rest, (size_t)(operand + 1 - rest));
+    struct lexer lexer = lexer_of_string(source);
+    for (struct directive include; lexer_find_directive(&lexer, "include", &include);) {
+        const char *path = include.operand.body;
+        if (path && *path == '/') {
+            ARRAY_APPEND(&text, rest, (size_t)(path - rest));
             put(&text, ROOT);
-            rest = operand + 1;
+            rest = path;
         }
     }
     if (rest == source)

@@ -1,7 +1,6 @@
 #include "shader/cl/includes.h"
 
-#define BLANKS " \t\r\v\f"
-#define SPACES BLANKS "\n"
+#define SPACES " \t\r\v\f\n"
 
 static char *next_word(struct arena *arena, const char **cursor)
 {
@@ -66,41 +65,4 @@ char *cl_path_resolve(struct arena *arena, const char *directory, const char *pa
         *end++ = '/';
     *end = '\0';
     return resolved;
-}
-
-/* Skips what counts as blank within a line: comments too, and a byte order mark. */
-static const char *skip_blanks(const char *text)
-{
-    static const char *const ignored[] = {"\\\n", "\\\r\n", "\xef\xbb\xbf"};
-    for (const char *before = NULL; text != before;) {
-        before = text;
-        text += strspn(text, BLANKS);
-        for (size_t i = 0; i < LENGTH_OF(ignored); i++) {
-            if (strncmp(text, ignored[i], strlen(ignored[i])) == 0)
-                text += strlen(ignored[i]);
-        }
-        if (strncmp(text, "/*", 2) == 0) {
-            const char *end = strstr(text + 2, "*/");
-            text = end ? end + 2 : strchr(text, '\0');
-        }
-    }
-    return text;
-}
-
-const char *cl_directive_next(const char **cursor, const char *name)
-{
-    size_t length = strlen(name);
-    while (**cursor) {
-        const char *text = skip_blanks(*cursor + strspn(*cursor, SPACES));
-        const char *operand = NULL;
-        if (*text == '#' && strncmp(text = skip_blanks(text + 1), name, length) == 0) {
-            const char *after = text + length;
-            text = skip_blanks(after);
-            operand = text != after || *text == '"' || *text == '<' ? text : NULL;
-        }
-        *cursor = strchrnul(text, '\n');
-        if (operand)
-            return operand;
-    }
-    return NULL;
 }

@@ -1,4 +1,4 @@
-/* The little that must be understood of build options and OpenCL C to carry included files from one
+/* The little that must be understood of build options and paths to carry included files from one
  * machine to another. All results live in the arena. */
 #pragma once
 
@@ -19,7 +19,3 @@ char *cl_unquoted(struct arena *arena, const char *text);
 
 /* `path` as seen from the absolute `directory`, without ".", ".." or doubled slashes. */
 char *cl_path_resolve(struct arena *arena, const char *directory, const char *path);
-
-/* Finds the next line from *cursor on that holds the preprocessor directive `name`, and returns
- * where its operand starts, or NULL. Leaves *cursor at the end of that line. */
-const char *cl_directive_next(const char **cursor, const char *name);

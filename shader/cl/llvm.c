@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
 #include "shader/cl/builtins.h"
 
 enum { MAX_NUMBER = 1 << 20, MAX_CALL_DEPTH = 64 };
@@ -40,11 +41,6 @@ struct llvm_body {
     ARRAY(const struct instruction *) instructions;
     enum { UNJUDGED, EXACT, INEXACT } exactness;
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* The number after a sigil such as % or !, or NO_VALUE. */
 static size_t number_at(const char *sigil)

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "proto/word.h"
 
 enum { UNKNOWN = -1, ANY_BLOCK = -1 };
@@ -28,11 +29,6 @@ struct function {
     int64_t selector;           /* of the switch whose cases are being read */
     bool has_decided;
 };
-
-static bool starts_with(struct field field, const char *prefix)
-{
-    return strncmp(field.start, prefix, strlen(prefix)) == 0;
-}
 
 static char *find(struct field field, const char *text)
 {
@@ -74,9 +70,9 @@ static int64_t value_of(const struct function *function, struct field field)
     if (*word.start == '%')
         return (int64_t)word_from_pointer(map_get(&function->values, (uint64_t)last_number(word))) -
                1;
-    if (starts_with(word, "false") || starts_with(word, "0.000000e+00"))
+    if (starts_with(word.start, "false") || starts_with(word.start, "0.000000e+00"))
         return 0;
-    if (starts_with(word, "true"))
+    if (starts_with(word.start, "true"))
         return 1;
     char *end = NULL;
     int64_t value = strtoll(word.start, &end, 10);
@@ -136,30 +132,30 @@ static int64_t evaluate(struct function *function, struct field text)
     int64_t a = value_of(function, field_at(text, 0));
     int64_t b = value_of(function, field_at(text, 1));
     bool are_known = a != UNKNOWN && b != UNKNOWN;
-    if (starts_with(text, "icmp ") || starts_with(text, "fcmp "))
+    if (starts_with(text.start, "icmp ") || starts_with(text.start, "fcmp "))
         return compare(text, a, b);
-    if (starts_with(text, "select "))
+    if (starts_with(text.start, "select "))
         return choose(function, text, a);
-    if (starts_with(text, "freeze "))
+    if (starts_with(text.start, "freeze "))
         return a;
-    if (starts_with(text, "and "))
+    if (starts_with(text.start, "and "))
         return are_known || !a || !b ? a & b : UNKNOWN;
-    if (starts_with(text, "or i1 ") && (a == 1 || b == 1))
+    if (starts_with(text.start, "or i1 ") && (a == 1 || b == 1))
         return 1;
-    if (starts_with(text, "or "))
+    if (starts_with(text.start, "or "))
         return are_known ? a | b : UNKNOWN;
-    return starts_with(text, "xor ") && are_known ? a ^ b : UNKNOWN;
+    return starts_with(text.start, "xor ") && are_known ? a ^ b : UNKNOWN;
 }
 
 /* A switch has its default on its first line, and each case on a line of its own. */
 static void read_terminator(struct function *function, struct block *block, struct field line)
 {
     int64_t value = value_of(function, field_at(line, 0));
-    if (starts_with(line, "switch "))
+    if (starts_with(line.start, "switch "))
         function->selector = value;
     if (value == UNKNOWN || !find(line, ", label %"))
         return;
-    if (starts_with(line, "br "))
+    if (starts_with(line.start, "br "))
         block->only_successor = last_number(field_at(line, value ? 1 : 2));
     else if (value == function->selector)
         block->only_successor = last_number(field_at(line, 1));

@@ -5,7 +5,7 @@
 #include <glslang/Public/resource_limits_c.h>
 
 #include "base/array.h"
-#include "shader/cl/includes.h"
+#include "base/lexer.h"
 #include "shader/spirv/uses.h"
 
 enum { DEFAULT_VERSION = 110, GENEROUS_LIMIT = 4096 };
@@ -32,30 +32,38 @@ static glslang_resource_t generous_limits(void)
     return limits;
 }
 
-/* The start of `word` in the rest of a line, or NULL. */
-static char *find_in_line(const char *line, const char *word)
+/* Where `word` is among the directive's operands, or NULL. */
+static const char *find_operand(struct directive directive, const char *word)
 {
-    return memmem(line, strcspn(line, "\n"), word, strlen(word));
+    const char *start = directive.operand.text;
+    struct lexer lexer = lexer_of(start, (size_t)(directive.end - start));
+    for (struct token token; (token = lexer_next(&lexer)).length;) {
+        if (token_is(token, word))
+            return token.text;
+    }
+    return NULL;
 }
 
 /* A copy that does not insist on extensions: glslang lacks some whose features it has. */
 static const char *lenient_text(struct arena *arena, ProtobufCBinaryData original)
 {
     char *text = arena_copy(arena, original.data, original.len);
-    const char *operand;
-    for (const char *cursor = text; (operand = cl_directive_next(&cursor, "extension"));) {
+    struct lexer lexer = lexer_of_string(text);
+    for (struct directive extension; lexer_find_directive(&lexer, "extension", &extension);) {
         static const char enable[sizeof "require" - 1] = "enable ";
-        char *behaviour = find_in_line(operand, "require");
+        const char *behaviour = find_operand(extension, "require");
         if (behaviour)
-            memcpy(behaviour, enable, sizeof enable);
+            memcpy(text + (behaviour - text), enable, sizeof enable);
     }
     return text;
 }
 
 static bool is_es(const char *text)
 {
-    const char *version = cl_directive_next(&text, "version");
-    return version && (find_in_line(version, "es") || find_in_line(version, "100"));
+    struct lexer lexer = lexer_of_string(text);
+    struct directive version;
+    return lexer_find_directive(&lexer, "version", &version) &&
+           (find_operand(version, "es") || find_operand(version, "100"));
 }
 
 /* With the latest version in place of its own, and glslang's name for NVIDIA's float atomics. */
@@ -63,9 +71,9 @@ static const char *modern_text(struct arena *arena, const char *text)
 {
     static const char latest[] = "#version 460 compatibility\n"
                                  "#extension GL_EXT_shader_atomic_float : enable\n";
-    const char *rest = text;
-    if (!cl_directive_next(&rest, "version"))
-        rest = text;
+    struct lexer lexer = lexer_of_string(text);
+    struct directive version;
+    const char *rest = lexer_find_directive(&lexer, "version", &version) ? version.end : text;
     char *modern = arena_alloc(arena, sizeof latest + strlen(rest));
     stpcpy(stpcpy(modern, latest), rest);
     return modern;

@@ -1,14 +1,14 @@
 /* The layout of a type that is spelled in GLSL or OpenCL C. A wrong layout is worse than none, so
  * anything unusual, such as a macro or an attribute, ends the attempt. */
-#include <ctype.h>
-
+#include "base/lexer.h"
 #include "shader/layout/layout.h"
 
 enum { MAX_DEPTH = 8, MAX_LOOKUPS = 256, MAX_SIZE = 1 << 24 };
 
-struct token {
-    const char *text;
-    size_t length; /* zero at the end */
+/* A token, and the lexer that stands after it. */
+struct position {
+    struct token token;
+    struct lexer lexer;
 };
 
 struct parser {
@@ -16,7 +16,7 @@ struct parser {
     const char *source; /* where types are looked up */
     unsigned *lookups;
     unsigned depth;
-    struct token token;
+    struct position at;
 };
 
 /* A type: its fields are in `table`, whose stride is its size. Zero alignment is a failure. */
@@ -25,31 +25,15 @@ struct shape {
     uint64_t alignment;
 };
 
-static bool is_word_character(char c)
+static struct position after(struct position at)
 {
-    return isalnum((unsigned char)c) || c == '_';
+    at.token = lexer_next(&at.lexer);
+    return at;
 }
 
-static struct token token_at(const char *at)
+static struct position start_of(const char *text)
 {
-    for (const char *end;; at = end) {
-        at += strspn(at, " \t\r\n");
-        if (strncmp(at, "//", 2) == 0)
-            end = strchrnul(at, '\n');
-        else if (strncmp(at, "/*", 2) == 0 && (end = strstr(at + 2, "*/")))
-            end += 2;
-        else
-            break;
-    }
-    size_t length = 0;
-    while (is_word_character(at[length]))
-        length++;
-    return (struct token){at, length ? length : *at != '\0'};
-}
-
-static struct token after(struct token token)
-{
-    return token_at(token.text + token.length);
+    return after((struct position){.lexer = lexer_of_string(text)});
 }
 
 static bool same(struct token a, struct token b)
@@ -57,16 +41,23 @@ static bool same(struct token a, struct token b)
     return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
 }
 
-static bool is(struct token token, const char *text)
+static bool is(struct position at, const char *text)
 {
-    return same(token, (struct token){text, strlen(text)});
+    return token_is(at.token, text);
+}
+
+static struct token take(struct parser *parser)
+{
+    struct token token = parser->at.token;
+    parser->at = after(parser->at);
+    return token;
 }
 
 static bool accept(struct parser *parser, const char *text)
 {
-    bool found = is(parser->token, text);
+    bool found = is(parser->at, text);
     if (found)
-        parser->token = after(parser->token);
+        take(parser);
     return found;
 }
 
@@ -126,10 +117,10 @@ static struct shape built_in(struct parser *parser, const char *word)
     unsigned long count = strtoul(word + length, &end, 10);
     if (*end || count == 1 || (count > 4 && count != 8 && count != 16))
         return shape;
-    bool is_matrix = is((struct token){word, length}, "mat");
-    struct token stem = {is_matrix ? "vec" : word, length};
+    bool is_matrix = token_is((struct token){.text = word, .length = length}, "mat");
+    struct token stem = {.text = is_matrix ? "vec" : word, .length = length};
     for (size_t i = 0; i < LENGTH_OF(stems); i++) {
-        if (!is(stem, stems[i].stem) || (stems[i].is_glsl && !count))
+        if (!token_is(stem, stems[i].stem) || (stems[i].is_glsl && !count))
             continue;
         count += !count;
         table_add_vector(parser->layout, &shape.table, "", 0,
@@ -153,9 +144,11 @@ static uint64_t parse_count(struct parser *parser)
 {
     if (!accept(parser, "["))
         return 0;
+    struct token number = take(parser);
     char *end;
-    uint64_t count = strtoull(parser->token.text, &end, 0);
-    parser->token = token_at(end);
+    uint64_t count = strtoull(number.text, &end, 0);
+    if (end != number.text + number.length)
+        return MAX_SIZE + 1;
     return accept(parser, "]") && count && count <= MAX_SIZE ? count : MAX_SIZE + 1;
 }
 
@@ -163,14 +156,13 @@ static uint64_t parse_count(struct parser *parser)
 static struct shape parse_members(struct parser *parser) // NOLINT(misc-no-recursion): MAX_DEPTH
 {
     struct shape whole = {0};
-    while (parser->token.length && !is(parser->token, "}")) {
+    while (parser->at.token.length && !is(parser->at, "}")) {
         struct shape part = parse_type(parser);
         bool valid = part.alignment;
         do {
-            struct token name = parser->token;
-            parser->token = after(name);
+            struct token name = take(parser);
             uint64_t count = parse_count(parser);
-            valid &= !layout_is_too_large(parser->layout) && is_word_character(*name.text) &&
+            valid &= !layout_is_too_large(parser->layout) && token_is_word(name) &&
                      count * part.table.stride <= MAX_SIZE;
             if (valid)
                 append(parser, &whole, &part,
@@ -178,7 +170,7 @@ static struct shape parse_members(struct parser *parser) // NOLINT(misc-no-recur
         } while (valid && accept(parser, ","));
         failure(&part);
         if (!valid || whole.table.stride > MAX_SIZE ||
-            !(accept(parser, ";") || !parser->token.length || is(parser->token, "}")))
+            !(accept(parser, ";") || !parser->at.token.length || is(parser->at, "}")))
             return failure(&whole);
     }
     if (whole.alignment)
@@ -187,31 +179,33 @@ static struct shape parse_members(struct parser *parser) // NOLINT(misc-no-recur
 }
 
 /* The last word before the semicolon that ends the declaration. */
-static struct token declared_name(struct token token)
+static struct token declared_name(struct position at)
 {
-    struct token name = token;
-    for (int depth = 0; token.length && (depth || !is(token, ";")); token = after(token)) {
-        depth += is(token, "{") - is(token, "}");
-        name = token;
+    struct token name = at.token;
+    for (int depth = 0; at.token.length && (depth || !is(at, ";")); at = after(at)) {
+        depth += is(at, "{") - is(at, "}");
+        name = at.token;
     }
     return name;
 }
 
-/* Where the one definition of the name starts. Two, as in the branches of an #if, count as none. */
-static struct token find_definition(const char *source, struct token name)
+/* Where the only definition of the name starts. Two, as in the branches of an #if, count as none,
+ * and so does a definition in a macro. */
+static struct position find_definition(const char *source, struct token name)
 {
-    struct token found = {0};
+    struct position found = {0};
     size_t count = 0;
-    for (struct token token = token_at(source); token.length; token = after(token)) {
-        struct token next = after(token);
-        bool is_tag = is(token, "struct") && same(next, name) && is(after(next), "{");
-        bool is_alias = is(token, "typedef") && same(declared_name(next), name) &&
-                        !(is(next, "struct") && same(after(next), name));
+    for (struct position at = start_of(source), next; at.token.length; at = next) {
+        next = after(at);
+        bool is_tag = is(at, "struct") && same(next.token, name) && is(after(next), "{");
+        bool is_alias = is(at, "typedef") && same(declared_name(next), name) &&
+                        !(is(next, "struct") && same(after(next).token, name));
         if (is_tag || is_alias)
-            found = is_tag ? token : next;
+            found = is_tag ? at : next;
         count += is_tag || is_alias;
     }
-    return count == 1 && !strstr(source, "#pragma pack") ? found : (struct token){0};
+    bool is_certain = count == 1 && !found.token.in_directive && !strstr(source, "#pragma pack");
+    return is_certain ? found : (struct position){0};
 }
 
 static struct shape look_up(const struct parser *parser, // NOLINT(misc-no-recursion): MAX_DEPTH
@@ -220,9 +214,9 @@ static struct shape look_up(const struct parser *parser, // NOLINT(misc-no-recur
     struct parser inner = *parser;
     if (++*inner.lookups > MAX_LOOKUPS)
         return (struct shape){0};
-    inner.token = find_definition(parser->source, name);
-    struct shape shape = inner.token.length ? parse_type(&inner) : (struct shape){0};
-    if (shape.alignment && !is(inner.token, ";") && !is(after(inner.token), ";"))
+    inner.at = find_definition(parser->source, name);
+    struct shape shape = inner.at.token.length ? parse_type(&inner) : (struct shape){0};
+    if (shape.alignment && !is(inner.at, ";") && !is(after(inner.at), ";"))
         return failure(&shape);
     return shape;
 }
@@ -235,15 +229,14 @@ static struct shape parse_type(struct parser *parser) // NOLINT(misc-no-recursio
     parser->depth++;
     while (accept(parser, "const") || accept(parser, "volatile"))
         continue;
-    if (accept(parser, "struct") && is(after(parser->token), "{"))
-        parser->token = after(parser->token);
+    if (accept(parser, "struct") && is(after(parser->at), "{"))
+        take(parser);
     const char *sign = accept(parser, "unsigned") ? "u" : "";
-    struct token word = parser->token;
-    parser->token = after(word);
-    if (is(word, "{")) {
+    struct token word = take(parser);
+    if (token_is(word, "{")) {
         shape = parse_members(parser);
         shape = accept(parser, "}") ? shape : failure(&shape);
-    } else if (is_word_character(*word.text)) {
+    } else if (token_is_word(word)) {
         shape = built_in(
             parser, layout_printf(parser->layout, "%s%.*s", sign, (int)word.length, word.text));
         shape = shape.alignment || *sign ? shape : look_up(parser, word);
@@ -255,21 +248,21 @@ static struct shape parse_type(struct parser *parser) // NOLINT(misc-no-recursio
 /* A type, an array of one, or members without their braces. */
 static struct shape parse_whole(struct parser *parser, const char *text)
 {
-    parser->token = token_at(text);
+    parser->at = start_of(text);
     struct shape element = parse_type(parser);
     uint64_t count = parse_count(parser);
     struct shape whole = {0};
-    if (element.alignment && !parser->token.length && count * element.table.stride <= MAX_SIZE) {
+    if (element.alignment && !parser->at.token.length && count * element.table.stride <= MAX_SIZE) {
         append(parser, &whole, &element, "", count);
         whole.table.stride = aligned(whole.table.stride, whole.alignment);
         whole.table.type = layout_printf(parser->layout, "%s", text);
     } else {
-        parser->token = token_at(text);
+        parser->at = start_of(text);
         whole = parse_members(parser);
         whole.table.type = "struct";
     }
     failure(&element);
-    return parser->token.length ? failure(&whole) : whole;
+    return parser->at.token.length ? failure(&whole) : whole;
 }
 
 struct layout *layout_of_type(const char *name, const char *type, const Pb__Source *source)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/lexer.h"
 #include "generated/cl.pb-c.h"
 #include "shader/cl/includes.h"
 
@@ -137,7 +138,7 @@ static const char *expand_once(const struct search *search, const char *text)
  * parameters have been replaced. */
 static void take_computed(struct search *search, const char *beside, struct text operand)
 {
-    static const char separators[] = " \t\r\\\"<>(),";
+    static const char separators[] = " \t\r\n\\\"<>(),";
     const char *text = arena_copy(search->arena, operand.start, operand.length);
     for (int i = 0; i < MAX_EXPANSIONS; i++)
         text = expand_once(search, text);
@@ -151,15 +152,17 @@ static void take_computed(struct search *search, const char *beside, struct text
 
 static void scan(struct search *search, const char *text, const char *beside)
 {
-    const char *operand;
-    for (const char *cursor = text; (operand = cl_directive_next(&cursor, "define"));)
-        define(search, operand, cursor);
-    for (const char *cursor = text; (operand = cl_directive_next(&cursor, "include"));) {
+    struct lexer lexer = lexer_of_string(text);
+    for (struct directive macro; lexer_find_directive(&lexer, "define", &macro);)
+        define(search, macro.operand.text, macro.end);
+    lexer = lexer_of_string(text);
+    for (struct directive include; lexer_find_directive(&lexer, "include", &include);) {
+        const char *operand = include.operand.text;
         if (*operand == '"' || *operand == '<')
             take(search, *operand == '"' ? beside : NULL,
                  (struct text){operand + 1, strcspn(operand + 1, "\">\n")});
         else
-            take_computed(search, beside, (struct text){operand, (size_t)(cursor - operand)});
+            take_computed(search, beside, (struct text){operand, (size_t)(include.end - operand)});
     }
 }
 

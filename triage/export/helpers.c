@@ -1,8 +1,7 @@
 #include "triage/export/helpers.h"
 
-#include <ctype.h>
-
 #include "base/hash.h"
+#include "base/lexer.h"
 #include "triage/export/literal.h"
 
 #define HEADING "\n@"
@@ -27,17 +26,10 @@ static uint64_t key_of(const char *name, size_t length)
 
 static void note_names(struct map *used, const char *code)
 {
-    while (*code) {
-        size_t length = 0;
-        while (isalnum((unsigned char)code[length]) || code[length] == '_')
-            length++;
-        if (length && !isdigit((unsigned char)*code))
-            map_put(used, key_of(code, length), used);
-        else if (*code == '"')
-            code = string_end(code);
-        else if (strncmp(code, "/*", 2) == 0)
-            code = strstr(code, "*/");
-        code += length ? length : 1;
+    struct lexer lexer = lexer_of_string(code);
+    for (struct token token; (token = lexer_next(&lexer)).length;) {
+        if (token.kind == TOKEN_IDENTIFIER)
+            map_put(used, key_of(token.text, token.length), used);
     }
 }
 

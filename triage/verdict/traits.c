@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/array.h"
+#include "base/lexer.h"
 
 enum { LOOKAHEAD = 16 };
 
@@ -34,31 +35,13 @@ static bool is_mark(const char *token, const char *marks)
     return *token && !token[1] && strchr(marks, *token);
 }
 
-static const char *token_end(const char *at)
-{
-    const char *end = at;
-    bool is_number = isdigit((unsigned char)at[*at == '.']);
-    while (isalnum((unsigned char)*end) || *end == '_' || (is_number && *end == '.'))
-        end++;
-    return end > at ? end : at + 1;
-}
-
+/* Words in strings count too, since a trait too many can only prevent blame. */
 static void add_tokens(token_list *tokens, struct arena *arena, ProtobufCBinaryData file)
 {
-    const char *at = file.len ? arena_copy(arena, file.data, file.len) : "";
-    while (*at) {
-        if (at[0] == '/' && at[1] == '/') {
-            at += strcspn(at, "\n");
-        } else if (at[0] == '/' && at[1] == '*') {
-            const char *end = strstr(at + 2, "*/");
-            at = end ? end + 2 : "";
-        } else {
-            const char *end = token_end(at);
-            if (!isspace((unsigned char)*at))
-                ARRAY_PUSH(tokens, arena_copy(arena, at, end - at));
-            at = end;
-        }
-    }
+    struct lexer lexer = lexer_of((const char *)file.data, file.len);
+    lexer.ignores_literals = true;
+    for (struct token token; (token = lexer_next(&lexer)).length;)
+        ARRAY_PUSH(tokens, arena_copy(arena, token.text, token.length));
 }
 
 /* From a `kernel`: whether `name` comes before the parameters end. */

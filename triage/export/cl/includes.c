@@ -1,6 +1,7 @@
 /* Puts included files into a program's source, so that the export needs neither them nor their
  * paths. Conditions and guards are left for the compiler. */
 #include "shader/cl/includes.h"
+#include "base/lexer.h"
 #include "triage/export/exporter.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -41,12 +42,12 @@ static void expand(struct expansion *expansion, const char *source, const char *
 /* Blanks out `#pragma once`, and returns whether there was one. */
 static bool take_pragma_once(char *source)
 {
-    const char *operand;
-    for (const char *cursor = source; (operand = cl_directive_next(&cursor, "pragma"));) {
-        if (strncmp(operand, "once", strlen("once")) != 0)
+    struct lexer lexer = lexer_of_string(source);
+    for (struct directive pragma; lexer_find_directive(&lexer, "pragma", &pragma);) {
+        if (!token_is(pragma.operand, "once"))
             continue;
-        char *hash = memrchr(source, '#', (size_t)(operand - source));
-        memset(hash, ' ', (size_t)(operand - hash) + strlen("once"));
+        const char *end = pragma.operand.text + pragma.operand.length;
+        memset(source + (pragma.start - source), ' ', (size_t)(end - pragma.start));
         return true;
     }
     return false;
@@ -68,8 +69,7 @@ static void include(struct expansion *expansion, size_t index)
     char *source =
         arena_copy(expansion->arena, file->contents.len ? (char *)file->contents.data : "",
                    file->contents.len);
-    source +=
-        strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
+    source += starts_with(source, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     bool is_once = take_pragma_once(source);
     if (is_once)
         put_printf(expansion->text, "#ifndef INCLUDED_FILE_%zu\n#define INCLUDED_FILE_%zu\n", index,
@@ -80,28 +80,13 @@ static void include(struct expansion *expansion, size_t index)
     put(expansion->text, is_once ? "\n#endif\n" : "\n");
 }
 
-/* Whether a block comment is open at the end of the text. */
-static bool ends_in_comment(const char *text, const char *end)
-{
-    for (; text < end; text++) {
-        if (strncmp(text, "//", 2) == 0)
-            text = strchrnul(text, '\n');
-        else if (*text == '"')
-            text += 1 + strcspn(text + 1, "\"\n");
-        else if (strncmp(text, "/*", 2) == 0 && (!(text = strstr(text + 2, "*/")) || ++text > end))
-            return true;
-    }
-    return false;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): as above
 static void expand(struct expansion *expansion, const char *source, const char *beside)
 {
     const char *rest = source;
-    const char *operand;
-    for (const char *cursor = source; (operand = cl_directive_next(&cursor, "include"));) {
-        if (ends_in_comment(rest, operand))
-            continue;
+    struct lexer lexer = lexer_of_string(source);
+    for (struct directive directive; lexer_find_directive(&lexer, "include", &directive);) {
+        const char *operand = directive.operand.text;
         if (*operand != '"' && *operand != '<') {
             export_refuse(expansion->exporter,
                           "a macro names a file that it includes; send the trace instead");
@@ -112,8 +97,7 @@ static void expand(struct expansion *expansion, const char *source, const char *
                             arena_copy(expansion->arena, operand + 1, length));
         if (found == SIZE_MAX || !operand[length + 1])
             continue;
-        const char *hash = memrchr(rest, '#', (size_t)(operand - rest));
-        ARRAY_APPEND(expansion->text, rest, (size_t)(hash - rest));
+        ARRAY_APPEND(expansion->text, rest, (size_t)(directive.start - rest));
         include(expansion, found);
         rest = operand + length + 1 + (operand[length + 1] != '\n');
     }
