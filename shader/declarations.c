@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/lexer.h"
 
-/* Bounds the time that looking for namesakes takes. */
+/* Bounds the time that looking for duplicate names takes. */
 enum { MAX_DECLARATIONS = 4096 };
 
 struct scanner {
@@ -34,7 +34,7 @@ static struct token advance(struct scanner *scanner)
     return scanner->token;
 }
 
-/* From an opening bracket to its partner. */
+/* From an opening bracket to the matching closing bracket. */
 static void skip_group(struct scanner *scanner, const char *open, const char *close)
 {
     for (size_t depth = 1; depth && advance(scanner).length;)
@@ -204,7 +204,7 @@ static void add_parameter(Pb__Kernel *kernel, const struct parameter *parameter)
     }
 }
 
-/* A directive or a macro may stand for any number of parameters, so the list ends before one. */
+/* A directive or a macro may stand for any number of parameters, so the list ends there. */
 static void read_parameters(struct scanner *scanner, Pb__Kernel *kernel)
 {
     while (kernel->n_arguments < MAX_DECLARATIONS && !token_is(scanner->token, ")")) {

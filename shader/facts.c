@@ -92,7 +92,7 @@ const Pb__Resource *facts_resource_at(const Pb__SourceFacts *facts, enum resourc
         const Pb__Resource *resource = facts->resources[i];
         if (resource->kind != kind || resource->binding != (int64_t)binding)
             continue;
-        if (found) /* several views of one binding */
+        if (found) /* several declarations of one binding */
             return NULL;
         found = resource;
     }

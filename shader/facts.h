@@ -60,7 +60,7 @@ const Pb__Resource *facts_resource_at(const Pb__SourceFacts *facts, enum resourc
 /* NULL if nothing is known. Its arguments may be fewer than a trace sets. */
 const Pb__Kernel *facts_kernel(const Pb__SourceFacts *facts, const char *name);
 
-/* For those who make facts. All of it is freed with the facts. */
+/* For code that builds facts. Everything added is freed with the facts. */
 
 Pb__SourceFacts *facts_create(void);
 void facts_destroy(Pb__SourceFacts *facts); /* accepts NULL */

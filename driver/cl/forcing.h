@@ -4,8 +4,9 @@
 #include "proto/function.h"
 #include "proto/sync.h"
 
-/* What follows an enqueue; it takes only the queue. A queue that is held by a user event is only
- * flushed, since the program may wait for later commands, or set the event, only afterwards. */
+/* The function to call after an enqueue; it takes only the queue. A queue that is held by a user
+ * event is only flushed, since the program may wait for later commands, or set the event, only
+ * afterwards. */
 static inline enum function_id cl_sync_function(enum sync_mode mode, bool is_held)
 {
     if (mode == SYNC_FLUSH || is_held)

@@ -175,7 +175,7 @@ static GLint buffer_parameter(const struct gl_driver *driver, GLenum target, GLe
     return value;
 }
 
-/* NULL where reading them would be an error. */
+/* NULL where reading the bytes would be an error. */
 static const void *read_buffer(const struct gl_driver *driver, GLenum target, uint64_t offset,
                                uint64_t size, struct arena *arena)
 {
@@ -198,7 +198,7 @@ static const void *read_buffer(const struct gl_driver *driver, GLenum target, ui
     return copy;
 }
 
-/* UINT64_MAX if there is none. */
+/* UINT64_MAX if primitive restart is off. */
 static uint64_t restart_index(const struct gl_driver *driver, size_t index_size)
 {
     if (driver->has[GL_HAS_FIXED_RESTART] &&
@@ -264,7 +264,7 @@ static struct gl_draw commanded_draw(const struct call *call, const char *comman
     return draw;
 }
 
-/* NULL if they cannot be read, or if the driver will refuse them. */
+/* NULL if the indirect commands cannot be read, or if the driver will refuse them. */
 static const char *read_commands(const struct gl_driver *driver, const struct call *call,
                                  const uint64_t *args, struct arena *arena)
 {

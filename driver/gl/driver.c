@@ -82,7 +82,7 @@ static int parse_version(const char *text)
     return (int)(10 * major + (*end == '.' ? strtol(end + 1, NULL, 10) : 0));
 }
 
-/* Returns whether GL_ARB_compatibility is among them. */
+/* Returns whether GL_ARB_compatibility is among the extensions. */
 static bool read_extensions(struct gl_driver *driver)
 {
     bool compatibility = false;

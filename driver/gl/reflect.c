@@ -8,7 +8,7 @@ struct reflector {
     const struct gl_driver *driver;
     struct arena *arena;
     GLuint program;
-    GLbitfield stages; /* all of them if they are unknown */
+    GLbitfield stages; /* all stages if the linked stages are unknown */
 };
 
 struct resource {
@@ -75,7 +75,7 @@ static GLbitfield resource_stages(const struct reflector *self, struct resource 
         if (self->driver->has[stage->feature] && property(self, resource, stage->referenced))
             bits |= stage->bit;
     }
-    /* Mesa says of some storage blocks that no stage uses them, though one does. */
+    /* Mesa says of some storage blocks that no stage uses them, though a stage does. */
     return bits ? bits : self->stages;
 }
 
@@ -254,7 +254,8 @@ static Pb__GlBlock **reflect_blocks(const struct reflector *self, GLenum interfa
 }
 
 /* Inputs or outputs, each with the location of its first element. */
-static Pb__GlVariable **reflect_edge(const struct reflector *self, GLenum interface, size_t *count)
+static Pb__GlVariable **reflect_inputs_or_outputs(const struct reflector *self, GLenum interface,
+                                                  size_t *count)
 {
     *count = resource_count(self, interface);
     Pb__GlVariable **variables = new_list(self, *count);
@@ -348,8 +349,8 @@ Pb__GlProgram *gl_driver_reflect(const struct gl_driver *driver, const struct ca
         return program;
     }
     reflect_uniforms(&self, program);
-    program->inputs = reflect_edge(&self, GL_PROGRAM_INPUT, &program->n_inputs);
-    program->outputs = reflect_edge(&self, GL_PROGRAM_OUTPUT, &program->n_outputs);
+    program->inputs = reflect_inputs_or_outputs(&self, GL_PROGRAM_INPUT, &program->n_inputs);
+    program->outputs = reflect_inputs_or_outputs(&self, GL_PROGRAM_OUTPUT, &program->n_outputs);
     if (driver->has[GL_HAS_UNIFORM_BLOCKS]) {
         program->uniform_blocks =
             reflect_blocks(&self, GL_UNIFORM_BLOCK, GL_UNIFORM, &program->n_uniform_blocks);

@@ -23,7 +23,7 @@ struct use {
 };
 
 /* What becomes of a parameter. */
-struct fate {
+struct usage {
     uint32_t uses;
     uint32_t atomics;
     bool mixed; /* with other pointers, so that `uses` may be theirs */
@@ -33,7 +33,7 @@ struct fate {
 
 struct value {
     struct use *uses;
-    struct fate *fate; /* of a parameter, once known */
+    struct usage *usage; /* of a parameter, once known */
 };
 
 struct llvm_body {
@@ -148,14 +148,14 @@ struct trail {
     struct llvm_module *module;
     struct llvm_body *body;
     int depth;
-    struct fate fate;
+    struct usage usage;
     ARRAY(size_t) derived; /* the values that come from it */
     size_t *arrivals;      /* by value: how many of its operands do */
     size_t foreign_inputs; /* of the merges among them */
 };
 
-static struct fate follow(struct llvm_module *module, struct llvm_body *body, size_t parameter,
-                          int depth);
+static struct usage follow(struct llvm_module *module, struct llvm_body *body, size_t parameter,
+                           int depth);
 
 static void derive(struct trail *trail, const struct instruction *instruction)
 {
@@ -171,11 +171,11 @@ static void derive(struct trail *trail, const struct instruction *instruction)
 static void apply(struct trail *trail, const struct instruction *instruction, struct effect effect)
 {
     const struct value *values = trail->body->values.items;
-    trail->fate.uses |= effect.uses;
-    trail->fate.atomics |= effect.atomics;
-    trail->fate.lost |= !effect.known;
+    trail->usage.uses |= effect.uses;
+    trail->usage.atomics |= effect.atomics;
+    trail->usage.lost |= !effect.known;
     if (effect.atomics && instruction->result != NO_VALUE && values[instruction->result].uses)
-        trail->fate.uses |= USE_ATOMIC_RESULT;
+        trail->usage.uses |= USE_ATOMIC_RESULT;
 }
 
 // NOLINTBEGIN(misc-no-recursion): the depth is bounded
@@ -185,12 +185,12 @@ static void follow_call(struct trail *trail, const struct use *use)
     ARRAY_FOREACH (function, &trail->module->functions) {
         if (strcmp(function->name, use->by->callee) != 0)
             continue;
-        struct fate fate = follow(trail->module, function->body, use->position, trail->depth + 1);
-        trail->fate.uses |= fate.uses;
-        trail->fate.atomics |= fate.atomics;
-        trail->fate.mixed |= fate.mixed;
-        trail->fate.lost |= fate.lost;
-        if (fate.returned)
+        struct usage usage = follow(trail->module, function->body, use->position, trail->depth + 1);
+        trail->usage.uses |= usage.uses;
+        trail->usage.atomics |= usage.atomics;
+        trail->usage.mixed |= usage.mixed;
+        trail->usage.lost |= usage.lost;
+        if (usage.returned)
             derive(trail, use->by);
         return;
     }
@@ -201,37 +201,37 @@ static void follow_use(struct trail *trail, const struct use *use)
 {
     const char *text = use->by->text;
     /* As a number it may become an offset from another pointer. */
-    trail->fate.mixed |= starts_with(text, "ptrtoint ");
+    trail->usage.mixed |= starts_with(text, "ptrtoint ");
     if (starts_with(text, "getelementptr ") && use->position != 1)
         return;
     if (use->by->callee)
         follow_call(trail, use);
     else if (starts_with(text, "load "))
-        trail->fate.uses |= USE_READ;
+        trail->usage.uses |= USE_READ;
     else if (starts_with(text, "store ") && use->position == 1)
-        trail->fate.uses |= USE_WRITE;
+        trail->usage.uses |= USE_WRITE;
     else if (starts_with(text, "atomicrmw ") || starts_with(text, "cmpxchg "))
         apply(trail, use->by, builtin_instruction_effect(text, use->position));
     else if (starts_with(text, "ret "))
-        trail->fate.returned = true;
+        trail->usage.returned = true;
     else if (use->by->result == NO_VALUE || strstr(text, "call "))
-        trail->fate.lost = true; /* put in memory, or given to assembly */
+        trail->usage.lost = true; /* put in memory, or given to assembly */
     else if (!starts_with(text, "icmp "))
         derive(trail, use->by);
 }
 
-static struct fate follow(struct llvm_module *module, struct llvm_body *body, size_t parameter,
-                          int depth)
+static struct usage follow(struct llvm_module *module, struct llvm_body *body, size_t parameter,
+                           int depth)
 {
     if (depth > MAX_CALL_DEPTH)
-        return (struct fate){.lost = true};
+        return (struct usage){.lost = true};
     if (parameter >= body->values.count)
-        return (struct fate){0};
+        return (struct usage){0};
     struct value *start = &body->values.items[parameter];
-    if (start->fate)
-        return *start->fate;
-    start->fate = arena_alloc(&module->arena, sizeof *start->fate);
-    start->fate->lost = true; /* for a function that calls itself */
+    if (start->usage)
+        return *start->usage;
+    start->usage = arena_alloc(&module->arena, sizeof *start->usage);
+    start->usage->lost = true; /* for a function that calls itself */
 
     struct trail trail = {module, body, .depth = depth};
     trail.arrivals = memory_zeroed(body->values.count * sizeof *trail.arrivals);
@@ -241,10 +241,10 @@ static struct fate follow(struct llvm_module *module, struct llvm_body *body, si
              use = use->next)
             follow_use(&trail, use);
     }
-    trail.fate.mixed |= trail.foreign_inputs != 0;
+    trail.usage.mixed |= trail.foreign_inputs != 0;
     ARRAY_FREE(&trail.derived);
     free(trail.arrivals);
-    return *start->fate = trail.fate;
+    return *start->usage = trail.usage;
 }
 
 static bool is_exact(const struct llvm_module *module, struct llvm_body *body, int depth)
@@ -272,15 +272,15 @@ static bool is_exact(const struct llvm_module *module, struct llvm_body *body, i
 void llvm_follow_parameter(struct llvm_module *module, const struct llvm_function *function,
                            size_t parameter, Pb__Resource *resource)
 {
-    struct fate fate = follow(module, function->body, parameter, 0);
+    struct usage usage = follow(module, function->body, parameter, 0);
     facts_assume_uses(resource);
-    if (fate.lost)
+    if (usage.lost)
         return;
     /* Where a pointer is one of several, it is taken at its word: `const` means that the writes
      * are another's. */
-    resource->uses = fate.mixed ? fate.uses & resource->uses : fate.uses;
-    resource->atomics = resource->uses & USE_ATOMIC ? fate.atomics : 0;
-    resource->certain = !fate.mixed || !resource->uses;
+    resource->uses = usage.mixed ? usage.uses & resource->uses : usage.uses;
+    resource->atomics = resource->uses & USE_ATOMIC ? usage.atomics : 0;
+    resource->certain = !usage.mixed || !resource->uses;
 }
 
 bool llvm_is_exact(const struct llvm_module *module, const struct llvm_function *function)

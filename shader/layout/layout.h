@@ -43,7 +43,7 @@ struct image {
     uint64_t width, height, depth;
 };
 
-/* Each of these returns NULL if it cannot tell. */
+/* Each of these returns NULL if the layout is unknown. */
 
 struct layout *layout_of_block(const Pb__GlBlock *block);
 struct layout *layout_of_image(const struct image *image);
@@ -56,7 +56,7 @@ struct layout *layout_of_type(const char *name, const char *type, const Pb__Sour
 void layout_destroy(struct layout *layout); /* accepts NULL */
 
 /* The pixel format and type that carry a texture's internal format without loss. Both are zero for
- * one that is compressed or unknown. */
+ * a format that is compressed or unknown. */
 struct image image_of_gl_format(uint32_t internal_format);
 
 /* 0 for an unknown format. */
@@ -77,7 +77,7 @@ struct element layout_element_at(const struct layout *layout, uint64_t offset);
 /* "particles[12].position.y" or "pixel(3, 4).g"; for padding, the row. The caller frees it. */
 char *element_name(struct element element);
 
-/* For those who make layouts. */
+/* For code that builds layouts. */
 
 struct layout *layout_create(void);
 /* Lasts as long as the layout. */
@@ -86,11 +86,11 @@ const char *layout_printf(struct layout *layout, const char *format, ...)
 /* Adds a scalar, or the components of a vector. */
 void table_add_vector(struct layout *layout, struct table *table, const char *name, uint64_t offset,
                       struct scalar scalar, unsigned components);
-/* A few lines can describe any number of fields. Those who add them stop here. */
+/* A few lines can describe any number of fields. Code that adds fields stops at this size. */
 static inline bool layout_is_too_large(const struct layout *layout)
 {
     return layout->size > 64 << 20;
 }
-/* Sorts it, and drops what breaks the promises above. Destroys it if nothing is left, or if it is
- * too large. */
+/* Sorts the layout, and drops fields and tables that break the invariants above. Destroys the
+ * layout and returns NULL if nothing is left, or if it is too large. */
 struct layout *layout_finish(struct layout *layout);

@@ -45,7 +45,7 @@ static const struct channel_type channel_types[] = {
     PLAIN(GL_UNSIGNED_BYTE, UNORM, 1), PLAIN(GL_BYTE, SNORM, 1),
     PLAIN(GL_UNSIGNED_SHORT, UNORM, 2), PLAIN(GL_SHORT, SNORM, 2),
     PLAIN(GL_UNSIGNED_INT, UNORM, 4), PLAIN(GL_INT, SNORM, 4),
-    PLAIN(GL_HALF_FLOAT, FLOAT, 2), PLAIN(0x8D61 /* its twin in ES */, FLOAT, 2),
+    PLAIN(GL_HALF_FLOAT, FLOAT, 2), PLAIN(0x8D61 /* its equivalent in ES */, FLOAT, 2),
     PLAIN(GL_FLOAT, FLOAT, 4),
     PACKED(GL_UNSIGNED_BYTE_3_3_2, 1, 3, 3, 2),
     PACKED(GL_UNSIGNED_SHORT_5_6_5, 2, 5, 6, 5),

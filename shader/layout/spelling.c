@@ -245,7 +245,7 @@ static struct shape parse_type(struct parser *parser) // NOLINT(misc-no-recursio
     return shape;
 }
 
-/* A type, an array of one, or members without their braces. */
+/* A type, an array of a type, or members without their braces. */
 static struct shape parse_whole(struct parser *parser, const char *text)
 {
     parser->at = start_of(text);

@@ -104,7 +104,7 @@ static struct scalar evaluate_junction(struct module *module, instruction at, bo
     return a.known && b.known ? known(!decisive) : unknown;
 }
 
-/* glslang makes these only for && and ||, with two inputs. */
+/* glslang makes phi instructions only for && and ||, with two inputs. */
 static struct scalar evaluate_phi(struct module *module, instruction at, int depth)
 {
     if (length(at) != FIRST + 4 || !id_at(module, at, FIRST + 1)->reached)

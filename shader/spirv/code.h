@@ -33,7 +33,7 @@ struct id {
     bool consulted;  /* a uniform on which a branch or an array's index depends */
     uint32_t stores; /* to a variable, counting as two whatever else may change it */
     instruction store;
-    uint32_t derived_from; /* the last trail that led here */
+    uint32_t derived_from; /* the number of the last use_walk that reached this id */
 };
 
 struct module {
@@ -41,7 +41,7 @@ struct module {
     ARRAY(instruction) variables;
     struct id *ids;
     uint32_t bound;
-    uint32_t trails;
+    uint32_t walk_count;
     Pb__Setting *const *settings;
     size_t setting_count;
     struct scalar block_value; /* supposed for each member of a uniform block */
@@ -66,7 +66,7 @@ static inline uint32_t word(instruction at, uint32_t index)
     return at && index < length(at) ? at[index] : 0;
 }
 
-/* Id 0 is never valid, so it stands for each one that is not. */
+/* Id 0 is never valid, so it stands for every invalid id. */
 static inline struct id *id_at(const struct module *module, instruction at, uint32_t index)
 {
     return &module->ids[word(at, index) < module->bound ? word(at, index) : 0];

@@ -143,30 +143,30 @@ static void find_used_values(struct module *module)
     }
 }
 
-/* One variable, on its way through the code. */
-struct trail {
+/* Follows the uses of one variable through the code. */
+struct use_walk {
     struct module *module;
     uint32_t number;
     uint32_t variable;
     Pb__Resource *resource;
-    const uint32_t *element; /* the only one of an array to follow; NULL for all */
+    const uint32_t *element; /* the only element of an array to follow; NULL for all */
     bool opaque;             /* loading it gives a handle, not contents */
-    bool lost;
-    bool any_element; /* some use does not show which it is of */
+    bool escapes;
+    bool any_element; /* some use does not show which element it accesses */
 };
 
-static bool is_derived(const struct trail *trail, instruction at, uint32_t index)
+static bool is_derived(const struct use_walk *walk, instruction at, uint32_t index)
 {
-    return id_at(trail->module, at, index)->derived_from == trail->number;
+    return id_at(walk->module, at, index)->derived_from == walk->number;
 }
 
-static void derive(struct trail *trail, instruction at, uint32_t index)
+static void derive(struct use_walk *walk, instruction at, uint32_t index)
 {
-    struct id *id = id_at(trail->module, at, index);
-    if (id == trail->module->ids || id->derived_from == trail->number)
+    struct id *id = id_at(walk->module, at, index);
+    if (id == walk->module->ids || id->derived_from == walk->number)
         return;
-    id->derived_from = trail->number;
-    trail->module->changed = true;
+    id->derived_from = walk->number;
+    walk->module->changed = true;
 }
 
 static enum atomic_operation atomic_operation_of(SpvOp op)
@@ -191,45 +191,45 @@ static enum atomic_operation atomic_operation_of(SpvOp op)
     }
 }
 
-static void follow_call(struct trail *trail, instruction call, uint32_t index)
+static void follow_call(struct use_walk *walk, instruction call, uint32_t index)
 {
-    instruction at = id_at(trail->module, call, FIRST)->definition;
+    instruction at = id_at(walk->module, call, FIRST)->definition;
     for (uint32_t argument = FIRST; at && argument < index && opcode(at) != SpvOpFunctionEnd;) {
         at += length(at);
         argument += opcode(at) == SpvOpFunctionParameter;
     }
     if (opcode(at) == SpvOpFunctionParameter)
-        derive(trail, at, RESULT);
+        derive(walk, at, RESULT);
     else
-        trail->lost = true;
+        walk->escapes = true;
 }
 
-static bool picks_other_element(struct trail *trail, instruction at, uint32_t index)
+static bool picks_other_element(struct use_walk *walk, instruction at, uint32_t index)
 {
-    if (!trail->element || word(at, index) != trail->variable)
+    if (!walk->element || word(at, index) != walk->variable)
         return false;
     struct scalar picked = {0};
     if (opcode(at) == SpvOpAccessChain)
-        picked = spirv_evaluate(trail->module, at, FIRST + 1);
-    trail->any_element |= !picked.known;
-    return picked.known && picked.value != *trail->element;
+        picked = spirv_evaluate(walk->module, at, FIRST + 1);
+    walk->any_element |= !picked.known;
+    return picked.known && picked.value != *walk->element;
 }
 
 /* Operand `index` is the variable or comes from it. */
-static void follow_operand(struct trail *trail, instruction at, uint32_t index)
+static void follow_operand(struct use_walk *walk, instruction at, uint32_t index)
 {
-    Pb__Resource *resource = trail->resource;
+    Pb__Resource *resource = walk->resource;
     switch (opcode(at)) {
     case SpvOpAccessChain ... SpvOpPtrAccessChain:
     case SpvOpImageTexelPointer:
     case SpvOpCopyObject:
     case SpvOpSampledImage:
     case SpvOpImage:
-        derive(trail, at, RESULT);
+        derive(walk, at, RESULT);
         break;
     case SpvOpLoad:
-        if (trail->opaque)
-            derive(trail, at, RESULT);
+        if (walk->opaque)
+            derive(walk, at, RESULT);
         else
             resource->uses |= USE_READ;
         break;
@@ -252,56 +252,55 @@ static void follow_operand(struct trail *trail, instruction at, uint32_t index)
     case SpvOpAtomicFMaxEXT:
     case SpvOpAtomicFAddEXT:
         resource->uses |= USE_ATOMIC;
-        resource->uses |= id_at(trail->module, at, RESULT)->used ? USE_ATOMIC_RESULT : 0;
+        resource->uses |= id_at(walk->module, at, RESULT)->used ? USE_ATOMIC_RESULT : 0;
         resource->atomics |= atomic_operation_of(opcode(at));
         break;
     case SpvOpFunctionCall:
-        follow_call(trail, at, index);
+        follow_call(walk, at, index);
         break;
     case SpvOpArrayLength:
     case SpvOpImageQueryFormat ... SpvOpImageQuerySamples:
         break;
     default:
-        trail->lost = true;
+        walk->escapes = true;
     }
 }
 
-static void follow_instruction(struct trail *trail, instruction at)
+static void follow_instruction(struct use_walk *walk, instruction at)
 {
     if (opcode(at) == SpvOpStore) {
-        trail->resource->uses |= is_derived(trail, at, 1) ? USE_WRITE : 0;
-        trail->lost |= is_derived(trail, at, 2);
+        walk->resource->uses |= is_derived(walk, at, 1) ? USE_WRITE : 0;
+        walk->escapes |= is_derived(walk, at, 2);
     }
     /* The operands after an image's coordinates include a literal mask. */
     bool is_image = opcode(at) >= SpvOpImageSampleImplicitLod && opcode(at) <= SpvOpImageWrite;
     for (uint32_t i = 1; i < length(at) && (i <= FIRST || !is_image); i++) {
-        if (is_derived(trail, at, i) && is_value_operand(at, i) &&
-            !picks_other_element(trail, at, i))
-            follow_operand(trail, at, i);
+        if (is_derived(walk, at, i) && is_value_operand(at, i) && !picks_other_element(walk, at, i))
+            follow_operand(walk, at, i);
     }
 }
 
-/* Returns whether the result holds for that `element` alone, if there is one. */
+/* Returns whether the result holds for that `element` alone, if one is given. */
 static bool follow(struct module *module, instruction variable, Pb__Resource *resource,
                    const uint32_t *element)
 {
-    struct trail trail = {module,
-                          ++module->trails,
-                          word(variable, RESULT),
-                          resource,
-                          element,
-                          .opaque = word(variable, FIRST) == SpvStorageClassUniformConstant};
-    derive(&trail, variable, RESULT);
+    struct use_walk walk = {module,
+                            ++module->walk_count,
+                            word(variable, RESULT),
+                            resource,
+                            element,
+                            .opaque = word(variable, FIRST) == SpvStorageClassUniformConstant};
+    derive(&walk, variable, RESULT);
     do {
         module->changed = false;
         ARRAY_FOREACH (item, &module->code)
-            follow_instruction(&trail, *item);
+            follow_instruction(&walk, *item);
     } while (module->changed);
-    if (trail.lost)
+    if (walk.escapes)
         facts_assume_uses(resource);
     else
         resource->certain = !module->specialised || !resource->uses;
-    return !trail.any_element;
+    return !walk.any_element;
 }
 
 /* One element of an array may be a shader's input, and another its output. */
@@ -433,7 +432,7 @@ static Pb__SourceFacts *read_module(const uint32_t *words, size_t count, const P
     return facts;
 }
 
-static void doubt_if_avoided(Pb__Resource *resource, const Pb__Resource *supposed)
+static void mark_uncertain_if_avoided(Pb__Resource *resource, const Pb__Resource *supposed)
 {
     const uint32_t writes = USE_WRITE | USE_ATOMIC;
     uint32_t decisive = resource->uses & writes ? writes : USE_READ;
@@ -444,7 +443,8 @@ static void doubt_if_avoided(Pb__Resource *resource, const Pb__Resource *suppose
         resource->elements[i]->certain = !resource->elements[i]->uses;
 }
 
-/* Nobody knows what a uniform block holds, so a use that a flag there can turn off is in doubt. */
+/* The contents of a uniform block are unknown, so a use that a flag there can turn off is
+ * uncertain. */
 Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Source *source)
 {
     bool has_flags = false;
@@ -453,7 +453,7 @@ Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Sour
         Pb__SourceFacts *supposed =
             read_module(words, count, source, (struct scalar){true, flag}, &has_flags);
         for (size_t i = 0; supposed && i < facts->n_resources; i++)
-            doubt_if_avoided(facts->resources[i], supposed->resources[i]);
+            mark_uncertain_if_avoided(facts->resources[i], supposed->resources[i]);
         facts_destroy(supposed);
     }
     return facts;
