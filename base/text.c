@@ -121,3 +121,15 @@ char *text_printf(const char *format, ...)
     va_end(args);
     return text;
 }
+
+void string_list_add(string_list *list, const char *string)
+{
+    ARRAY_PUSH(list, memory_printf("%s", string));
+}
+
+void string_list_free(string_list *list)
+{
+    ARRAY_FOREACH (string, list)
+        free(*string);
+    ARRAY_FREE(list);
+}

@@ -73,3 +73,9 @@ struct character {
 
 /* The one at the start of at least one byte. */
 struct character text_character(const char *text, size_t size);
+
+/* Owns its strings. */
+typedef ARRAY(char *) string_list;
+
+void string_list_add(string_list *list, const char *string);
+void string_list_free(string_list *list);

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/scratch.h"
+#include "base/temporary.h"
 #include "cli/drivers.h"
 #include "cli/options/input.h"
 #include "cli/options/probes.h"
@@ -161,7 +161,7 @@ struct trace *replay_capture(const char *path, const struct trace_summary *summa
         .trace_path = path,
         .summary = summary,
         .probes = {.last_call = call, .capture = {call, call, store->id, store->level}},
-        .output_path = scratch_path(),
+        .output_path = temporary_file_path(),
         .silent = true,
     };
     if (!options.output_path)
@@ -223,7 +223,7 @@ int command_replay(int argc, char **argv)
         output_spare_other_file(arguments.output);
         /* Under another name, so that a failure to start leaves an old output alone. */
         arguments.trial.output_path =
-            scratch_adopt(memory_printf("%s.%d.part", arguments.output, getpid()));
+            temporary_file_adopt(memory_printf("%s.%d.part", arguments.output, getpid()));
     }
 
     input_tell_limits(trace, path);

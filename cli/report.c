@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/scratch.h"
+#include "base/temporary.h"
 #include "cli/check.h"
 #include "cli/options/input.h"
 #include "cli/reduce.h"
@@ -30,7 +30,7 @@ struct bundle {
 
 static const char *scratch_or_refuse(void)
 {
-    const char *path = scratch_path();
+    const char *path = temporary_file_path();
     if (!path)
         refuse("cannot make a temporary folder: %s; set TMPDIR", strerror(errno));
     return path;
@@ -44,7 +44,7 @@ static void name_members(struct bundle *bundle)
     int folder_length = (int)(basename(sibling) - sibling);
     for (enum member member = 0; member < MEMBER_COUNT; member++) {
         char *path = memory_printf("%.*s%s", folder_length, sibling, names[member]);
-        bundle->members[member] = (struct zip_member){names[member], scratch_adopt(path)};
+        bundle->members[member] = (struct zip_member){names[member], temporary_file_adopt(path)};
     }
 }
 
@@ -343,7 +343,7 @@ int command_report(int argc, char **argv)
     output_spare_trace(setup->output);
     reduce_setup_open(setup);
     /* A place that cannot be written should not come to light after minutes of work. */
-    const char *staged = scratch_adopt(memory_printf("%s.%d.part", setup->output, getpid()));
+    const char *staged = temporary_file_adopt(memory_printf("%s.%d.part", setup->output, getpid()));
     int error = zip_write(staged, NULL, 0);
     if (error)
         refuse("cannot write %s: %s; give -o another place", setup->output, strerror(error));

@@ -1,8 +1,7 @@
-#include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "cli/check.h"
 #include "cli/options/input.h"
 #include "viewer/page.h"
@@ -71,20 +70,16 @@ static bool has_desktop(void)
 }
 
 /* Does not wait: xdg-open may last as long as the browser. */
-static void open_page(char *path)
+static void open_page(const char *path)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&actions);
-    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    char *command[] = {"xdg-open", path, NULL};
-    if (posix_spawnp(NULL, *command, &actions, &attributes, command, environ) != 0)
+    const char *command[] = {"xdg-open", path, NULL};
+    struct process_options options = {
+        .files = {PROCESS_NULL, PROCESS_NULL, PROCESS_NULL},
+        .new_session = true,
+    };
+    pid_t child;
+    if (process_start(command, &options, &child) != 0)
         tell("cannot run xdg-open; open the page in a browser");
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
 }
 
 static void write_view(const struct arguments *arguments, struct trace *trace)

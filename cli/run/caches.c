@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/directory.h"
+#include "base/temporary.h"
 
 /* NULL removes a variable. */
 static const struct {
@@ -62,7 +62,7 @@ static void link_all_but(const char *hidden, const char *from, const char *into)
  * cache without its own part, in which the drivers' caches stay warm. */
 static char *hide_hashcats_cache(void)
 {
-    char *view = folder_create_private();
+    char *view = temporary_directory_create();
     if (!view)
         return NULL;
     char *cache = users_cache();

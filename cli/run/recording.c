@@ -4,20 +4,19 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/directory.h"
+#include "base/process.h"
+#include "base/temporary.h"
 #include "cli/run/caches.h"
 #include "model/location/lines.h"
 #include "proto/file/trace_file.h"
 #include "proto/reader.h"
-
-#define SHIM_NAME "libgpusync.so"
+#include "replay/runner/environment.h"
 
 static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
@@ -39,21 +38,6 @@ static void prepend_variable(const char *name, const char *first)
 {
     const char *rest = getenv(name);
     set_variable(name, memory_printf(rest && *rest ? "%s:%s" : "%s", first, rest));
-}
-
-char *preload_without_shim(void)
-{
-    const char *preload = getenv("LD_PRELOAD");
-    char *copy = memory_printf("%s", preload ? preload : "");
-    char *kept = memory_zeroed(strlen(copy) + 2);
-    char *end = kept;
-    for (char *rest = copy; rest;) {
-        const char *library = strsep(&rest, ": ");
-        if (*library && strncmp(basename(library), SHIM_NAME, strlen(SHIM_NAME)) != 0)
-            end = stpcpy(stpcpy(end, " "), library);
-    }
-    free(copy);
-    return kept;
 }
 
 static char *find_shim(void)
@@ -137,23 +121,6 @@ static char *check_output(const char *output, const char *folder)
     return NULL;
 }
 
-static int spawn(const struct recording_options *options, const sigset_t *mask, pid_t *program)
-{
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    posix_spawn_file_actions_init(&actions);
-    if (options->output_to_stderr)
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    int error = posix_spawnp(program, options->command[0], &actions, &attributes, options->command,
-                             environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return error;
-}
-
 /* Returns 0 or an errno. */
 static int run_program(const struct recording_options *options, int *wait_status)
 {
@@ -163,11 +130,13 @@ static int run_program(const struct recording_options *options, int *wait_status
     for (size_t i = 0; i < LENGTH_OF(forwarded_signals); i++)
         sigaddset(&signals, forwarded_signals[i]);
     sigaddset(&signals, SIGCHLD);
-    signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &before);
 
+    struct process_options process = {.signal_mask = &before};
+    if (options->output_to_stderr)
+        process.files[STDOUT_FILENO] = PROCESS_COPY(STDERR_FILENO);
     pid_t program;
-    int error = spawn(options, &before, &program);
+    int error = process_start((const char *const *)options->command, &process, &program);
     while (!error && waitpid(program, wait_status, WNOHANG) == 0) {
         siginfo_t info;
         int number = sigwaitinfo(&signals, &info);
@@ -227,7 +196,7 @@ char *recording_run(const struct recording_options *options, struct recording *r
     char *cache_view = caches_turn_off(options->command);
     uint64_t run = announce_run(output);
     int failure = run ? run_program(options, &recording->wait_status) : errno;
-    folder_remove(cache_view);
+    temporary_directory_remove(cache_view);
     const char *program = options->command[0];
     if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
         error = memory_printf("%s is not on PATH; for the one here, write ./%s", program, program);

@@ -32,6 +32,3 @@ void recording_free(struct recording *recording);
 
 /* Adds this machine's knowledge of source lines to a finished trace. Returns 0 or an errno. */
 int recording_seal(const char *path);
-
-/* LD_PRELOAD without any copy of the shim, with a space before each entry. The caller frees it. */
-char *preload_without_shim(void);

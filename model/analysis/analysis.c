@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/detach.h"
-#include "base/directory.h"
+#include "base/process.h"
 #include "model/analysis/channel.h"
 #include "proto/file/output.h"
 
@@ -17,7 +16,7 @@ static const char *const variables[] = {"PATH", "TMPDIR", "LD_LIBRARY_PATH", "GP
 struct analysis {
     char *argv[2];
     char *environment[LENGTH_OF(variables) + 1];
-    struct detached *process; /* NULL when none runs */
+    struct detached_process *process; /* NULL when none runs */
     pid_t owner;
     int socket;
     ino_t socket_inode;
@@ -59,7 +58,7 @@ static void stop(struct analysis *analysis)
             shutdown(analysis->socket, SHUT_RDWR);
         close(analysis->socket);
     }
-    detached_release(analysis->process);
+    process_release_detached(analysis->process);
     analysis->process = NULL;
 }
 
@@ -74,7 +73,7 @@ static bool start(struct analysis *analysis)
     struct timeval patience = {.tv_sec = ANALYSIS_SECONDS + 5};
     setsockopt(analysis->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(analysis->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    analysis->process = detach(analysis->argv, analysis->environment, ends[1]);
+    analysis->process = process_start_detached(analysis->argv, analysis->environment, ends[1]);
     close(ends[1]);
     if (!analysis->process)
         close(analysis->socket);

@@ -128,7 +128,7 @@ void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocat
         close(before);
     }
     pthread_mutex_unlock(&directory_lock);
-    folder_remove(plan->folder);
+    temporary_directory_remove(plan->folder);
     plan->folder = NULL;
 }
 

@@ -5,15 +5,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/run/recording.h"
+#include "base/process.h"
+#include "replay/runner/environment.h"
 #include "replay/runner/launcher.h"
 
-enum { TICKS_PER_SECOND = 10, SECONDS_TO_DIE = 2, EXEC_FAILED = 127 };
+enum { TICKS_PER_SECOND = 10, SECONDS_TO_DIE = 2 };
 enum { CALL_SECONDS = 60, BUILD_SECONDS = 600, LISTING_SECONDS = 20 };
 
 struct child {
@@ -24,47 +24,41 @@ struct child {
     pid_t id;
 };
 
-void child_drop_recorder(void)
+static string_list worker_variables(const struct child_options *options)
 {
-    for (char **setting = environ; *setting;) {
-        if (strncmp(*setting, "GPUSYNC_", strlen("GPUSYNC_")) != 0 || !strchr(*setting, '=')) {
-            setting++;
-            continue;
-        }
-        unsetenv(memory_copy(*setting, strcspn(*setting, "=")));
-        setting = environ;
-    }
-    setenv("LD_PRELOAD", preload_without_shim(), true);
-}
-
-/* Nothing is freed from here on, since exec follows. */
-static _Noreturn void become_worker(const struct child *child, pid_t parent)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        _exit(EXEC_FAILED);
-    child_drop_recorder();
+    string_list variables = variables_without_recorder();
     /* Mesa's variables serve both families, and it is GL's choice that depends on them. */
     for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
-        const struct driver *driver = child->options->drivers[family];
-        for (size_t i = 0; driver && i < driver->environment.count; i++) {
-            char *setting = driver->environment.items[i];
-            if (strchr(setting, '='))
-                putenv(setting);
-            else
-                unsetenv(setting);
-        }
+        const struct driver *driver = options->drivers[family];
+        for (size_t i = 0; driver && i < driver->environment.count; i++)
+            string_list_add(&variables, driver->environment.items[i]);
     }
-    int job_file = fcntl(child->job_file, F_DUPFD_CLOEXEC, JOURNAL_DESCRIPTOR + 1);
-    int journal = fcntl(child->journal, F_DUPFD_CLOEXEC, JOURNAL_DESCRIPTOR + 1);
-    const char *log = child->options->silent ? "/dev/null" : child->options->log_path;
-    if (log)
-        dup2(open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    dup2(job_file, JOB_DESCRIPTOR);
-    dup2(journal, JOURNAL_DESCRIPTOR);
-    execl("/proc/self/exe", "gpusync", WORKER_COMMAND, NULL);
-    _exit(EXEC_FAILED);
+    ARRAY_PUSH(&variables, NULL);
+    return variables;
+}
+
+/* Returns 0 or an errno. */
+static int start_worker(struct child *child)
+{
+    const char *log_path = child->options->silent ? "/dev/null" : child->options->log_path;
+    int log = log_path ? open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+    string_list variables = worker_variables(child->options);
+    struct process_options options = {
+        .program = "/proc/self/exe",
+        .variables = (const char *const *)variables.items,
+        .files[STDOUT_FILENO] = PROCESS_COPY(log >= 0 ? log : STDERR_FILENO),
+        .files[JOB_DESCRIPTOR] = PROCESS_COPY(child->job_file),
+        .files[JOURNAL_DESCRIPTOR] = PROCESS_COPY(child->journal),
+        .parent_death_signal = SIGKILL,
+    };
+    if (log >= 0)
+        options.files[STDERR_FILENO] = PROCESS_COPY(log);
+    const char *command[] = {"gpusync", WORKER_COMMAND, NULL};
+    int error = process_start(command, &options, &child->id);
+    string_list_free(&variables);
+    if (log >= 0)
+        close(log);
+    return error;
 }
 
 static unsigned seconds_allowed(const struct child *child)
@@ -229,20 +223,13 @@ static void read_journal(FILE *journal, struct outcome *outcome)
     }
 }
 
-static bool start(struct child *child, const struct job *job)
+/* Returns 0 or an errno. */
+static int start(struct child *child, const struct job *job)
 {
     if (child->job_file < 0 || write(child->job_file, job, sizeof *job) != sizeof *job)
-        return false;
+        return errno;
     child->job = mmap(NULL, sizeof *job, PROT_READ, MAP_SHARED, child->job_file, 0);
-    if (child->job == MAP_FAILED)
-        return false;
-    /* If it were ignored, as a parent can arrange, the worker's status would be lost. */
-    signal(SIGCHLD, SIG_DFL);
-    pid_t parent = getpid();
-    child->id = fork();
-    if (child->id == 0)
-        become_worker(child, parent);
-    return child->id > 0;
+    return child->job == MAP_FAILED ? errno : start_worker(child);
 }
 
 static struct child begin_work(struct job *job, const struct child_options *options, FILE *journal)
@@ -253,8 +240,9 @@ static struct child begin_work(struct job *job, const struct child_options *opti
         .job_file = memfd_create("job", MFD_CLOEXEC),
         .journal = fileno(journal),
     };
-    if (!start(&child, job))
-        job_end(job, OUTCOME_FAILED, "cannot start a process: %s", strerror(errno));
+    int error = start(&child, job);
+    if (child.id <= 0)
+        job_end(job, OUTCOME_FAILED, "cannot start a process: %s", strerror(error));
     return child;
 }
 

@@ -62,9 +62,6 @@ void child_work(struct job *job, const struct child_options *options, FILE *jour
 struct errand *child_begin_listing(const struct driver *driver);
 struct outcome child_end_listing(struct errand *listing);
 
-/* Between fork and exec: removes the settings that were meant for a recorded program. */
-void child_drop_recorder(void);
-
 void job_end(struct job *job, enum outcome_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -72,18 +72,6 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-void string_list_add(string_list *list, const char *string)
-{
-    ARRAY_PUSH(list, memory_printf("%s", string));
-}
-
-void string_list_free(string_list *list)
-{
-    ARRAY_FOREACH (string, list)
-        free(*string);
-    ARRAY_FREE(list);
-}
-
 const struct driver *drivers_named(const driver_list *drivers, enum family family, const char *name)
 {
     ARRAY_FOREACH (driver, drivers) {

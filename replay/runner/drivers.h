@@ -2,17 +2,11 @@
  * here loads one: only a worker learns whether a driver has a device. */
 #pragma once
 
-#include "base/array.h"
+#include "base/text.h"
 #include "generated/trace.pb-c.h"
 #include "proto/function.h"
 
 enum family { FAMILY_GL, FAMILY_CL, FAMILY_COUNT };
-
-/* Owns its strings. */
-typedef ARRAY(char *) string_list;
-
-void string_list_add(string_list *list, const char *string);
-void string_list_free(string_list *list);
 
 /* Its first device goes by the driver's name, and the others by NAME:1, NAME:2 and so on. */
 struct driver {

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/scratch.h"
+#include "base/process.h"
+#include "base/temporary.h"
 #include "proto/version.h"
+#include "replay/runner/environment.h"
 
 /* Each message starts with the greeting and a struct job. In a request there follow the limits, the
  * drivers and the trace; in a reply, the journal and the output. */
@@ -140,23 +141,23 @@ static bool send_request(FILE *to, const struct job *job, const struct child_opt
 /* Has no limit on time: a batch system may keep it waiting, and the other side has a watchdog. */
 static int launch(const struct driver *driver, FILE *request, FILE *reply)
 {
-    signal(SIGCHLD, SIG_DFL);
-    pid_t id = fork();
-    if (id == 0) {
-        string_list words = {0};
-        ARRAY_APPEND(&words, driver->launcher.items, driver->launcher.count);
-        ARRAY_PUSH(&words, REMOTE_COMMAND);
-        ARRAY_PUSH(&words, NULL);
-        prctl(PR_SET_PDEATHSIG, SIGTERM);
-        child_drop_recorder();
-        dup2(fileno(request), STDIN_FILENO);
-        dup2(fileno(reply), STDOUT_FILENO);
-        execvp(words.items[0], words.items);
-        _exit(EXEC_FAILED);
-    }
-    int status = W_EXITCODE(EXEC_FAILED, 0);
-    while (id > 0 && waitpid(id, &status, 0) < 0 && errno == EINTR)
-        continue;
+    string_list words = {0};
+    ARRAY_APPEND(&words, driver->launcher.items, driver->launcher.count);
+    ARRAY_PUSH(&words, REMOTE_COMMAND);
+    ARRAY_PUSH(&words, NULL);
+    string_list variables = variables_without_recorder();
+    ARRAY_PUSH(&variables, NULL);
+    struct process_options options = {
+        .runs_plain_scripts = true,
+        .variables = (const char *const *)variables.items,
+        .files = {PROCESS_COPY(fileno(request)), PROCESS_COPY(fileno(reply))},
+        .parent_death_signal = SIGTERM,
+    };
+    int status;
+    if (process_run((const char *const *)words.items, &options, &status) != 0)
+        status = W_EXITCODE(EXEC_FAILED, 0);
+    string_list_free(&variables);
+    ARRAY_FREE(&words);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
@@ -178,7 +179,7 @@ static bool receive_reply(FILE *from, struct job *job, FILE *journal)
 /* It has no name, and may be as large as a trace. */
 static FILE *open_scratch(void)
 {
-    const char *path = scratch_path();
+    const char *path = temporary_file_path();
     FILE *file = path ? fopen(path, "w+xe") : NULL;
     if (file)
         unlink(path);
@@ -209,7 +210,7 @@ void launcher_work(const struct driver *driver, struct job *job,
 
 static bool choose_path(char *field)
 {
-    const char *path = *field ? scratch_path() : "";
+    const char *path = *field ? temporary_file_path() : "";
     if (path)
         set_path(field, path);
     return path != NULL;

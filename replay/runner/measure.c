@@ -3,13 +3,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/scratch.h"
+#include "base/temporary.h"
 
 void measure_prepare(struct job *job)
 {
     if (*job->output_path)
         return;
-    const char *path = scratch_path();
+    const char *path = temporary_file_path();
     snprintf(job->output_path, sizeof job->output_path, "%s", path ? path : "");
     job->is_sparse = true;
 }

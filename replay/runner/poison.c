@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "base/scratch.h"
+#include "base/temporary.h"
 
 /* The second makes NaNs, which survive even a product with zero. */
 static const uint8_t patterns[] = {WITNESS_FILL, 0xff};
@@ -134,7 +134,7 @@ void poison_run(const struct job *job, const struct child_options *child, struct
     struct job probe = *job;
     probe.sync = (struct sync_plan){SYNC_FINISH, 0, UINT64_MAX};
     probe.is_sparse = probe.probes.omits_uploads = false;
-    const char *zeroed = scratch_path();
+    const char *zeroed = temporary_file_path();
     snprintf(probe.output_path, sizeof probe.output_path, "%s", zeroed ? zeroed : "");
     struct outcome base = zeroed ? child_run(&probe, &silent) : (struct outcome){0};
     if (!zeroed || base.kind != OUTCOME_FINISHED || base.output_error)

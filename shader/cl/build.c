@@ -270,7 +270,7 @@ static bool write_file(struct arena *arena, const char *folder, const Pb__ClFile
 
 char *cl_build_folder_create(const Pb__ClNote *note)
 {
-    char *folder = folder_create_private();
+    char *folder = temporary_directory_create();
     if (!folder)
         return NULL;
     struct arena arena = {0};
@@ -286,7 +286,7 @@ char *cl_build_folder_create(const Pb__ClNote *note)
     arena_clear(&arena);
     if (written)
         return folder;
-    folder_remove(folder);
+    temporary_directory_remove(folder);
     errno = error;
     return NULL;
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "base/array.h"
-#include "base/directory.h"
+#include "base/temporary.h"
 #include "generated/cl.pb-c.h"
 
 /* The strings live in the arena. */
@@ -27,6 +27,6 @@ const char *cl_build_source(struct arena *arena, const char *source);
 /* Whether a path stays below the folder that it starts from. */
 bool cl_path_is_inner(const char *path);
 
-/* A new private folder with the note's included files, for folder_remove(). NULL, with errno set,
- * on failure. */
+/* A new private folder with the note's included files, for temporary_directory_remove(). NULL, with
+ * errno set, on failure. */
 char *cl_build_folder_create(const Pb__ClNote *note);

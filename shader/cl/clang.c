@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "model/analysis/analysis.h"
 #include "shader/cl/build.h"
 #include "shader/cl/includes.h"
@@ -72,43 +73,46 @@ static bool add_options(word_list *words, struct arena *arena, const char *optio
     return has_version;
 }
 
-static _Noreturn void become_clang(const char *folder, const char **words, unsigned seconds)
+/* Runs the clang that the user chose, or else the first on PATH. Returns as process_run(). */
+static int run_any_clang(const char **words, const struct process_options *options, int *status)
 {
     const char *chosen = getenv("GPUSYNC_CLANG");
-    char *absolute = chosen && strchr(chosen, '/') ? realpath(chosen, NULL) : NULL;
-    if (chdir(folder) != 0 || setenv("TMPDIR", folder, true) != 0 ||
-        !freopen("/dev/null", "r", stdin))
-        _exit(STATUS_NOT_RUN);
-    alarm(seconds);
-    if (chosen && *chosen) {
-        words[0] = absolute ? absolute : chosen;
-        execvp(words[0], (char **)words);
-        _exit(STATUS_NOT_RUN);
-    }
-    execvp(words[0], (char **)words);
-    for (int version = NEWEST_CLANG; version >= OLDEST_CLANG; version--) {
-        char name[sizeof "clang-2147483647"];
+    bool is_chosen = chosen && *chosen;
+    char *absolute = is_chosen && strchr(chosen, '/') ? realpath(chosen, NULL) : NULL;
+    words[0] = absolute ? absolute : is_chosen ? chosen : "clang";
+    int error = process_run(words, options, status);
+    char name[sizeof "clang-2147483647"];
+    for (int version = NEWEST_CLANG; error && !is_chosen && version >= OLDEST_CLANG; version--) {
         snprintf(name, sizeof name, "clang-%d", version);
         words[0] = name;
-        execvp(name, (char **)words);
+        error = process_run(words, options, status);
     }
-    _exit(STATUS_NOT_RUN);
+    words[0] = NULL;
+    free(absolute);
+    return error;
 }
 
 /* Its exit status, with one more word unless that is NULL. */
 static int run_clang(const char *folder, word_list *words, const char *last, time_t deadline)
 {
     time_t left = deadline - time(NULL);
-    pid_t child = left > 0 ? fork() : -1;
-    if (child == 0) {
-        ARRAY_PUSH(words, last);
-        ARRAY_PUSH(words, NULL);
-        become_clang(folder, words->items, (unsigned)left);
-    }
-    int status;
-    if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
+    if (left <= 0)
         return STATUS_NOT_RUN;
-    return WEXITSTATUS(status);
+    char *variable = memory_printf("TMPDIR=%s", folder);
+    struct process_options options = {
+        .runs_plain_scripts = true,
+        .directory = folder,
+        .variables = (const char *[]){variable, NULL},
+        .files = {PROCESS_NULL},
+        .seconds = (unsigned)left,
+    };
+    ARRAY_PUSH(words, last);
+    ARRAY_PUSH(words, NULL);
+    int status;
+    int error = run_any_clang(words->items, &options, &status);
+    words->count -= 2;
+    free(variable);
+    return !error && WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_NOT_RUN;
 }
 
 static bool write_source(struct arena *arena, const char *folder, ProtobufCBinaryData source)
@@ -173,7 +177,7 @@ Pb__SourceFacts *clang_facts(const Pb__Source *source)
     if (folder && write_source(&arena, folder, source->files[0]->contents) &&
         compile(&arena, folder, options.kept))
         facts = read_output(&arena, folder);
-    folder_remove(folder);
+    temporary_directory_remove(folder);
     arena_release(&arena);
     return facts;
 }

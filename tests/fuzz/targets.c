@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/directory.h"
+#include "base/temporary.h"
 
 static const struct fuzz_target targets[] = {
     {"reader", fuzz_reader, mutate_trace_file, NULL},
@@ -31,7 +31,7 @@ __attribute__((visibility("default"))) const char *__asan_default_options(void)
 
 static void remove_folder(void)
 {
-    folder_remove(folder);
+    temporary_directory_remove(folder);
 }
 
 const struct fuzz_target *fuzz_start(const char *name)
@@ -40,7 +40,7 @@ const struct fuzz_target *fuzz_start(const char *name)
         if (strcmp(name, targets[i].name) != 0)
             continue;
         complaints = dup(STDERR_FILENO);
-        folder = folder_create_private();
+        folder = temporary_directory_create();
         if (!folder || chdir(folder) != 0 || setenv("TMPDIR", folder, true) != 0 ||
             !freopen("stdout", "a", stdout) || !(stderr = fopen("stderr", "a")))
             fuzz_fail("cannot make a folder to work in");

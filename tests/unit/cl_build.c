@@ -64,7 +64,7 @@ static void included_files_stay_in_their_folder(void **state)
     assert_non_null(folder);
     char *path = memory_printf("%s/gpusync_root/escaped.h", folder);
     assert_int_equal(access(path, F_OK), 0);
-    folder_remove(folder);
+    temporary_directory_remove(folder);
     assert_int_equal(access(path, F_OK), -1);
     free(path);
     assert_non_null(strstr(cl_build_options(&arena, "-I ../../etc", &note, false).kept,

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "base/scratch.h"
+#include "base/temporary.h"
 #include "triage/export/exporter.h"
 
 /* In elements. */
@@ -192,7 +192,7 @@ static void open_file(struct exporter *exporter)
             "%s is in the way of the program's data; move it, or give -o another name",
             exporter->result.data_path);
     exporter->data.path =
-        scratch_adopt(memory_printf("%s.%d", exporter->result.data_path, getpid()));
+        temporary_file_adopt(memory_printf("%s.%d", exporter->result.data_path, getpid()));
     exporter->data.file = fopen(exporter->data.path, "wbxe");
     if (exporter->data.file)
         exporter->data.size = fwrite(file_heading, 1, sizeof file_heading, exporter->data.file);

@@ -1,15 +1,13 @@
 #include "triage/reduce/judge.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/scratch.h"
+#include "base/process.h"
+#include "base/temporary.h"
 #include "base/text.h"
 #include "triage/reduce/references.h"
 #include "triage/reduce/validity.h"
@@ -94,19 +92,15 @@ static bool is_excused(struct judge *judge, uint64_t changed)
 static bool passes_test(const char *command, const char *path)
 {
     char *script = memory_printf(strstr(command, "$1") ? "%s" : "%s \"$1\"", command);
-    char *words[] = {"sh", "-c", script, "sh", (char *)path, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-    pid_t shell;
-    int status = -1;
-    signal(SIGCHLD, SIG_DFL);
-    if (posix_spawn(&shell, "/bin/sh", &actions, NULL, words, environ) == 0)
-        waitpid(shell, &status, 0);
-    posix_spawn_file_actions_destroy(&actions);
+    const char *words[] = {"sh", "-c", script, "sh", path, NULL};
+    struct process_options options = {
+        .program = "/bin/sh",
+        .files = {PROCESS_NULL, PROCESS_NULL, PROCESS_NULL},
+    };
+    int status;
+    bool passes = process_run(words, &options, &status) == 0 && status == 0;
     free(script);
-    return status == 0;
+    return passes;
 }
 
 static bool ask_for_name(struct judge *judge)
@@ -416,8 +410,10 @@ bool judge_open(struct judge *judge)
     judge->best = options->trace;
     judge->unsettled = NO_ANSWER;
     judge->outline = outline_read(judge->best, options->report->checker);
-    judge->draft_path = scratch_adopt(memory_printf("%s.%d.draft", options->output_path, getpid()));
-    judge->result_path = scratch_adopt(memory_printf("%s.%d.part", options->output_path, getpid()));
+    judge->draft_path =
+        temporary_file_adopt(memory_printf("%s.%d.draft", options->output_path, getpid()));
+    judge->result_path =
+        temporary_file_adopt(memory_printf("%s.%d.part", options->output_path, getpid()));
     judge->suspect = judge->reference = references_common(options);
     if (options->suspect.driver) {
         judge->suspect.choices[options->suspect.driver->family] = options->suspect;

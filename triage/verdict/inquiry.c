@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/scratch.h"
+#include "base/temporary.h"
 #include "base/text.h"
 #include "replay/compare/diff.h"
 
@@ -134,7 +134,7 @@ struct run inquiry_replay(struct inquiry *inquiry, const struct source *source,
     for (const char *const *setting = plan.settings; *setting; setting++)
         string_list_add(&driver.environment, *setting);
 
-    struct run run = {.path = scratch_path(), .log_path = scratch_path()};
+    struct run run = {.path = temporary_file_path(), .log_path = temporary_file_path()};
     struct trial_options options = {
         .drivers = &(driver_list){0},
         .trace_path = inquiry->options->trace_path,

@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "base/scratch.h"
+#include "base/temporary.h"
 #include "triage/verdict/examine.h"
 #include "triage/verdict/sources.h"
 #include "triage/verdict/survey.h"
@@ -172,7 +172,7 @@ struct triage triage_run(const struct triage_options *options)
     struct triage *result = &inquiry.result;
     take_findings(&inquiry);
     bool needs_runs = !result->conclusion.message;
-    if (!scratch_path())
+    if (!temporary_file_path())
         result->error = inquiry_text(&inquiry, "cannot make a temporary folder: %s; set TMPDIR",
                                      strerror(errno));
     else if (needs_runs || options->driver_names.count || options->result_paths.count)

@@ -2,8 +2,6 @@
  * such a child starts the real one and exits, which leaves that to init. Both share our memory, as
  * after vfork: copying the address space of a GPU program is slow, and upsets pinned pages. They
  * make system calls directly, since the program and the shim wrap libc's. */
-#include "base/detach.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -17,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/process.h"
 
 enum { STACK_SIZE = 32 << 10, LAST_DESCRIPTOR_TRIED = 1 << 16 };
 
@@ -26,15 +25,15 @@ enum { STACK_SIZE = 32 << 10, LAST_DESCRIPTOR_TRIED = 1 << 16 };
  * reports races everywhere and ends the process at its next new thread. */
 int plain_clone(int (*run)(void *), void *stack, int flags, void *argument) __asm__("__clone");
 
-struct detached {
+struct detached_process {
     char *const *argv;
     char *const *environment;
     int socket;
-    /* Orphans would come back to us, as to the first process of a container, so the go-between
-     * stays as the parent. */
+    /* Orphans would come back to us, as to the first process of a container, so the intermediate
+     * child stays as the parent. */
     bool adopts_orphans;
-    pid_t go_between; /* 0 once it has been waited for */
-    alignas(16) char go_between_stack[STACK_SIZE];
+    pid_t intermediate; /* 0 once it has been waited for */
+    alignas(16) char intermediate_stack[STACK_SIZE];
     alignas(16) char program_stack[STACK_SIZE];
 };
 
@@ -48,7 +47,7 @@ ON_BORROWED_STACK static void close_from(unsigned first)
 
 ON_BORROWED_STACK static int run_program(void *argument)
 {
-    const struct detached *detached = argument;
+    const struct detached_process *detached = argument;
     syscall(SYS_dup3, detached->socket, STDIN_FILENO, 0);
     syscall(SYS_fcntl, STDIN_FILENO, F_SETFD, 0);
     close_from(STDOUT_FILENO);
@@ -58,9 +57,9 @@ ON_BORROWED_STACK static int run_program(void *argument)
     return 1;
 }
 
-ON_BORROWED_STACK static int run_go_between(void *argument)
+ON_BORROWED_STACK static int run_intermediate(void *argument)
 {
-    struct detached *detached = argument;
+    struct detached_process *detached = argument;
     syscall(SYS_setsid);
     pid_t program = plain_clone(run_program, detached->program_stack + STACK_SIZE,
                                 CLONE_VM | CLONE_VFORK | SIGCHLD, detached);
@@ -71,16 +70,17 @@ ON_BORROWED_STACK static int run_go_between(void *argument)
     return 0;
 }
 
-static void wait_for_go_between(struct detached *detached)
+static void wait_for_intermediate(struct detached_process *detached)
 {
-    if (detached->go_between > 0)
-        TEMP_FAILURE_RETRY(waitpid(detached->go_between, NULL, __WCLONE));
-    detached->go_between = 0;
+    if (detached->intermediate > 0)
+        TEMP_FAILURE_RETRY(waitpid(detached->intermediate, NULL, __WCLONE));
+    detached->intermediate = 0;
 }
 
-struct detached *detach(char *const *argv, char *const *environment, int socket)
+struct detached_process *process_start_detached(char *const *argv, char *const *environment,
+                                                int socket)
 {
-    struct detached *detached = memory_zeroed(sizeof *detached);
+    struct detached_process *detached = memory_zeroed(sizeof *detached);
     int subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &subreaper);
     detached->argv = argv;
@@ -93,23 +93,23 @@ struct detached *detach(char *const *argv, char *const *environment, int socket)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    detached->go_between = plain_clone(
-        run_go_between, detached->go_between_stack + STACK_SIZE,
+    detached->intermediate = plain_clone(
+        run_intermediate, detached->intermediate_stack + STACK_SIZE,
         CLONE_VM | CLONE_UNTRACED | (detached->adopts_orphans ? 0 : CLONE_VFORK), detached);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (detached->go_between < 0) {
+    if (detached->intermediate < 0) {
         free(detached);
         return NULL;
     }
     if (!detached->adopts_orphans)
-        wait_for_go_between(detached);
+        wait_for_intermediate(detached);
     return detached;
 }
 
-void detached_release(struct detached *detached)
+void process_release_detached(struct detached_process *detached)
 {
     if (!detached)
         return;
-    wait_for_go_between(detached);
+    wait_for_intermediate(detached);
     free(detached);
 }
