@@ -15,7 +15,7 @@ enum payload_role {
     /* A message of proto/schema/gl.proto or proto/schema/cl.proto, by the call's API: reflection
        and the like. */
     PAYLOAD_NOTE,
-    /* Words from the driver for a person: a build log or a debug message. */
+    /* Text from the driver: a build log or a debug message. */
     PAYLOAD_TEXT,
     /* Contents that argument `arg` hands to the driver. Rows are packed, without padding. */
     PAYLOAD_UPLOAD,
@@ -27,8 +27,8 @@ enum payload_role {
     /* Bytes that the program got, at `offset` in the packed rows that call `origin` read or
      * mapped. The origin is this call, or an earlier one that this call waited for. */
     PAYLOAD_READBACK,
-    /* Only in a replay's output: all that a store held after this call, with its rows packed.
-     * `origin` is the store's id (see model/access.h) and `arg` its level. */
+    /* Only in a replay's output: all that a buffer or image held after this call, with its rows
+     * packed. `origin` is the storage's id (see model/access.h) and `arg` its level. */
     PAYLOAD_CAPTURE,
     PAYLOAD_ROLE_COUNT
 };
@@ -71,7 +71,7 @@ struct call {
     uint64_t result;
     struct payload *payloads;
     size_t payload_count;
-    size_t entry_payload_count; /* how many of them came with the entry */
+    size_t entry_payload_count; /* how many payloads came with the entry */
     uint64_t args[MAX_ARGS];
 };
 

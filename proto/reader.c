@@ -5,7 +5,7 @@
 enum { MAX_FUNCTION_NAME = 128 };
 
 struct trace {
-    struct source source;
+    struct trace_input input;
     Pb__Facts *facts;
     ARRAY(const struct function *) functions; /* by the trace's ids */
     ARRAY(struct function_calls) calls;
@@ -56,7 +56,7 @@ static int compare_names(const void *left, const void *right)
 
 static void resolve_functions(struct trace *trace)
 {
-    const word_array *calls = &trace->source.index.function_calls;
+    const word_array *calls = &trace->input.index.function_calls;
     ARRAY_RESERVE(&trace->calls, 1);
     for (size_t i = 0; i < trace->facts->n_functions; i++) {
         const Pb__Function *recorded = trace->facts->functions[i];
@@ -77,36 +77,36 @@ static void resolve_functions(struct trace *trace)
     qsort(trace->calls.items, trace->calls.count, sizeof *trace->calls.items, compare_names);
 }
 
-static enum trace_ending ending_of(const struct source *source)
+static enum trace_ending ending_of(const struct trace_input *input)
 {
-    if (source->header.stopped)
+    if (input->header.stopped)
         return TRACE_STOPPED;
-    if (source->being_written)
+    if (input->being_written)
         return TRACE_RECORDING;
-    return source->header.ended_at == source->header.ring_head + 1 ? TRACE_COMPLETE : TRACE_KILLED;
+    return input->header.ended_at == input->header.ring_head + 1 ? TRACE_COMPLETE : TRACE_KILLED;
 }
 
 struct trace *trace_open(const char *path, char **error)
 {
     struct trace *trace = memory_zeroed(sizeof *trace);
-    struct source *source = &trace->source;
-    *error = source_open(source, path);
+    struct trace_input *input = &trace->input;
+    *error = trace_input_open(input, path);
     if (*error)
         goto failed;
-    trace->facts = source_unpack(source, &pb__facts__descriptor, &source->index.facts);
+    trace->facts = trace_input_unpack(input, &pb__facts__descriptor, &input->index.facts);
     if (trace->facts)
         resolve_functions(trace);
     else
-        source_damaged(source, sizeof source->header);
-    if (source->damage && trace->summary.calls == 0) {
-        *error = memory_printf("%s", source->damage);
+        trace_input_damaged(input, sizeof input->header);
+    if (input->damage && trace->summary.calls == 0) {
+        *error = memory_printf("%s", input->damage);
         goto failed;
     }
-    trace->decoder = decoder_create(source, trace->functions.items, trace->functions.count);
+    trace->decoder = decoder_create(input, trace->functions.items, trace->functions.count);
     trace->summary.facts = trace->facts;
-    trace->summary.ending = ending_of(source);
-    trace->summary.run = source->header.run;
-    trace->summary.file_size = source->file_size;
+    trace->summary.ending = ending_of(input);
+    trace->summary.run = input->header.run;
+    trace->summary.file_size = input->file_size;
     trace->summary.functions = trace->calls.items;
     trace->summary.function_count = trace->calls.count;
     return trace;
@@ -125,7 +125,7 @@ void trace_close(struct trace *trace)
     ARRAY_FREE(&trace->functions);
     ARRAY_FREE(&trace->calls);
     pb__facts__free_unpacked(trace->facts, NULL);
-    source_close(&trace->source);
+    trace_input_close(&trace->input);
     free(trace);
 }
 
@@ -151,7 +151,7 @@ const void *trace_load(struct trace *trace, const struct call *call, struct payl
 
 const char *trace_damage(const struct trace *trace)
 {
-    return trace->source.damage;
+    return trace->input.damage;
 }
 
 bool trace_is_whole(const struct trace *trace)
@@ -162,5 +162,5 @@ bool trace_is_whole(const struct trace *trace)
 
 int trace_seal(struct trace *trace, const char *path, const Pb__Facts *facts)
 {
-    return source_seal(&trace->source, path, facts);
+    return trace_input_seal(&trace->input, path, facts);
 }

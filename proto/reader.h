@@ -38,7 +38,7 @@ void trace_close(struct trace *trace);
 const struct trace_summary *trace_summary(const struct trace *trace);
 
 /* The next entry or return (see enum call_phase); NULL at the end or at damage. A call and its
- * payloads last until the trace_next() after the one that gave its return. */
+ * payloads last until the trace_next() after the call's return was given. */
 struct call *trace_next(struct trace *trace);
 
 /* Goes to somewhere not far before call `number`; 0 rewinds. Ends the calls given so far. */
@@ -51,7 +51,7 @@ const void *trace_load(struct trace *trace, const struct call *call, struct payl
 /* One line on what could not be read so far and what to do, or NULL. Ask after the last read. */
 const char *trace_damage(const struct trace *trace);
 
-/* Whether it holds every call that the program made. Ask after the last read. */
+/* Whether the trace holds every call that the program made. Ask after the last read. */
 bool trace_is_whole(const struct trace *trace);
 
 /* Rewrites the end of the trace's file so that it holds `facts` too (which may be NULL) and, after

@@ -17,7 +17,7 @@ void rewrite_note(struct call *call, const ProtobufCMessage *note, struct arena 
     }
 }
 
-/* Closes the ranks of the payloads, and loads those that are to be written. False at damage. */
+/* Drops the removed payloads, and loads those that are to be written. False at damage. */
 static bool gather_payloads(struct trace *trace, struct call *call)
 {
     size_t from_entry = call->entry_payload_count;

@@ -7,7 +7,7 @@
 /* A role that takes a payload out of the copy. */
 #define PAYLOAD_REMOVED PAYLOAD_ROLE_COUNT
 
-/* May change the call and its array of payloads, but not the bytes that those point at: new ones
+/* May change the call and its array of payloads, but not the bytes that those point at: new bytes
  * go in the arena. False leaves the call out. A call that comes in two phases must get the same
  * treatment in both. */
 typedef bool (*call_editor)(void *user, struct call *call, struct arena *arena);

@@ -15,7 +15,7 @@ struct writer {
     uint16_t function_count;
     uint64_t block_count;
     struct repeats *repeats; /* NULL until the first block */
-    /* Of the last block. Another like it is quicker to pack than to hand to the worker. */
+    /* Of the last block. A similar block is quicker to pack than to hand to the worker. */
     bool had_base;
     bool was_incompressible;
     struct chunk_coder coder;
@@ -92,7 +92,8 @@ INLINE uint16_t function_id(struct writer *writer, const struct function *functi
     return writer->function_ids[function->id];
 }
 
-/* Packs the block, whose copy is in the record's place for stored bytes or in our own. */
+/* Packs the block, whose copy is in the record's place for stored bytes or in the writer's buffer.
+ */
 static void pack_block(struct writer *writer, struct record *record, struct chunk_header header,
                        const void *copy)
 {

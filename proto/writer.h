@@ -1,6 +1,6 @@
-/* Writes a trace. What a function here has taken is in the file when it returns, so a kill loses
- * nothing. One thread at a time may use a writer. After a failure it takes nothing more, and what
- * it had taken stays readable. */
+/* Writes a trace. A record is in the file when the function that took it returns, so a kill loses
+ * nothing. One thread at a time may use a writer. After a failure the writer takes no more records,
+ * and the earlier records stay readable. */
 #pragma once
 
 #include "generated/trace.pb-c.h"

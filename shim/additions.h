@@ -10,9 +10,9 @@ struct additions {
     ARRAY(struct addition *) in_order;
 };
 
-/* Says so the first time at each site, and counts the rest. */
+/* Prints the first addition at each site, and counts the rest. */
 void additions_add(struct additions *additions, struct call_mark before, enum function_id inserted,
                    uint64_t mask, struct locator locator);
 
-/* Says how often each was repeated, or that nothing was added. */
+/* Prints how often each addition was repeated, or that nothing was added. */
 void additions_summarise(const struct additions *additions, struct locator locator);

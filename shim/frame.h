@@ -20,7 +20,7 @@ struct frame {
     int *errno_place; /* finding it takes a call */
     int program_errno;
     bool answered;     /* by the driver, or by a hook in its place */
-    bool lacks_memory; /* something that it points at could not be read */
+    bool lacks_memory; /* something that an argument points at could not be read */
 };
 
 /* The steps of a call, in order. Only `run` is required. "Locked" steps hold the recorder's lock:
@@ -42,8 +42,8 @@ struct api_hooks {
     void (*synchronise)(struct frame *frame, enum sync_mode mode);
     /* Unlocked, after each of the program's calls has been recorded, under GPUSYNC_TIMES. */
     void (*collect_times)(struct frame *frame);
-    /* In place of all the above once the recording has stopped, for what the hooks still owe the
-     * program. Calls frame_invoke() and allocates nothing. */
+    /* In place of all the above once the recording has stopped, for what the program still needs
+     * from the hooks. Calls frame_invoke() and allocates nothing. */
     void (*run_unrecorded)(struct frame *frame);
     /* Unlocked, as a thread that has made calls ends, before another can have its number. */
     void (*thread_ending)(void);
@@ -54,8 +54,8 @@ struct api_hooks {
 extern const struct api_hooks gl_hooks; /* for EGL and GLX too */
 extern const struct api_hooks cl_hooks;
 
-/* The rare parts of the two functions below. Without our export, the program would have found a
- * function that is refused missing. */
+/* The rare parts of the two functions below. A refused function is in no library: the program found
+ * it only because we export it. */
 uint64_t frame_refuse(const struct frame *frame);
 void frame_substitute_result(struct frame *frame, const uint64_t *args);
 void frame_grow_payloads(struct frame *frame);
@@ -83,8 +83,8 @@ static inline void frame_attach(struct frame *frame, struct payload payload)
 }
 
 /* Attaches the region of the program's memory at `base` as the payload's data, packed. Returns
- * false, and attaches nothing, if it cannot be read: a call that the driver will refuse may well
- * have a wild pointer or size. */
+ * false, and attaches nothing, if the region cannot be read: a call that the driver will refuse may
+ * well have a wild pointer or size. */
 bool frame_attach_memory(struct frame *frame, struct payload payload, const void *base,
                          struct region region);
 

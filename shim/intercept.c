@@ -3,13 +3,13 @@
 
 #include <errno.h>
 
-#include "shim/capture.h"
+#include "shim/arguments.h"
 #include "shim/cl/hooks.h"
 #include "shim/gl/hooks.h"
 #include "shim/gl/shadows.h"
 #include "shim/hook/lookup.h"
 #include "shim/live.h"
-#include "shim/memory/deep/guard.h"
+#include "shim/memory/deep/trap.h"
 #include "shim/memory/tracker.h"
 #include "shim/session/session.h"
 #include "shim/session/settings.h"
@@ -49,7 +49,8 @@ static const struct api_hooks *hooks_for(const struct call *call)
     return call->function->api == API_CL ? &cl_hooks : &gl_hooks;
 }
 
-/* A call made inside another one borrows a number, so that no thread has two calls open. */
+/* A call made inside another call takes a spare thread number, so that no thread has two calls
+ * open. */
 INLINE bool choose_thread(struct call *call)
 {
     if (LIKELY(this_thread.numbered && this_thread.open_calls == 0)) {
@@ -69,7 +70,7 @@ __attribute__((cold)) static void enter_unsupported(const struct call *call)
 {
     recorder_gap(call->function->name, "is not supported, so a replay cannot repeat it");
     if (!(call->function->flags & FUNCTION_QUERY))
-        shadows_meet_function(call->function, call->thread);
+        shadows_before_unsupported(call->function, call->thread);
 }
 
 /* Both of these return false if the session is over. */
@@ -128,13 +129,13 @@ INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
     if (hooks->prepare)
         hooks->prepare(frame);
     if (call->function->inputs)
-        capture_inputs(frame);
+        arguments_attach_inputs(frame);
     if (!enter(frame, hooks))
         return;
     hooks->run(frame);
     frame->answered = true;
     if (flags & FUNCTION_HAS_OUTPUTS && !call->error)
-        capture_outputs(frame);
+        arguments_attach_outputs(frame);
     if (!leave(frame, hooks))
         return;
     if (flags & FUNCTION_WORK && hooks->synchronise) {
@@ -147,7 +148,7 @@ INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
 }
 
 /* The commonest calls get copies of the path, from which the compiler drops the hooks that they
- * lack. It is kept apart from pass(), whose guard stops values from staying in registers. */
+ * lack. It is kept apart from pass(), whose setjmp stops values from staying in registers. */
 __attribute__((noinline)) static void record(struct frame *frame)
 {
     const struct function *function = frame->call.function;
@@ -209,15 +210,15 @@ __attribute__((noinline)) static uint64_t pass_unusually(enum function_id id, co
         void *real = lookup_real_for(id, caller);
         return real ? function_invoke(&functions[id], real, args) : 0;
     }
-    guard_pause();
+    traps_pause();
     uint64_t result = pass(id, args, caller, false);
-    guard_resume();
+    traps_resume();
     return result;
 }
 
 uint64_t intercept(enum function_id id, const uint64_t *args, const void *return_address)
 {
-    if (UNLIKELY(this_thread.depth > 0 || guard_is_wanted))
+    if (UNLIKELY(this_thread.depth > 0 || traps_are_wanted))
         return pass_unusually(id, args, return_address);
     return pass(id, args, return_address, false);
 }
@@ -244,8 +245,8 @@ uint64_t recorder_insert(enum function_id id, const uint64_t *args)
 
 void recorder_observe(enum function_id id, const uint64_t *args)
 {
-    if (guard_is_wanted)
-        guard_pause();
+    if (traps_are_wanted)
+        traps_pause();
     pass(id, args, NULL, false);
 }
 

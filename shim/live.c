@@ -21,7 +21,7 @@
 
 enum { TICK_SECONDS = 2 };
 
-/* Guarded by the recorder's lock. */
+/* Protected by the recorder's lock. */
 static struct {
     struct checker *checker;
     struct analysis *analysis;
@@ -105,7 +105,7 @@ static void start_ticks(void)
     thread_start(keep_ticking, NULL, "gpusync-stalls");
 }
 
-/* The child of a fork keeps its parent's. */
+/* The child of a fork keeps its parent's options. */
 static struct checker_options load_options(void)
 {
     static struct checker_options options = {.start_ticks = start_ticks};

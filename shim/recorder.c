@@ -3,11 +3,11 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "proto/message.h"
-#include "shim/memory/deep/guard.h"
+#include "shim/memory/deep/trap.h"
 #include "shim/session/say.h"
 #include "shim/session/session.h"
 
-/* Hashes of the gaps' subjects and of the drivers that have been noted. Guarded by the lock. */
+/* Hashes of the gaps' subjects and of the drivers that have been noted. Protected by the lock. */
 static struct map noted;
 
 struct model *recorder_lock(void)
@@ -76,8 +76,8 @@ int recorder_callback_begin(void)
 
 void recorder_callback_end(int token)
 {
-    if (guard_is_wanted)
-        guard_pause();
+    if (traps_are_wanted)
+        traps_pause();
     this_thread.depth = token;
 }
 

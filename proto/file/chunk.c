@@ -6,13 +6,13 @@
 #include "proto/file/runs.h"
 
 enum {
-    SAMPLE_PIECES = 4,
+    TRIAL_PIECES = 4,
     BLOCK_PIECE = 4 << 10,
     MESSAGE_PIECE = 32 << 10, /* its columns repeat over longer distances */
-    SMALLEST_SAMPLED = MAX_INLINE_PAYLOAD,
-    /* In chunks. A sample costs as much as a block. */
-    YOUNGEST_RESAMPLED = 4,
-    OLDEST_HABIT = 32,
+    SMALLEST_WITH_TRIAL = MAX_INLINE_PAYLOAD,
+    /* In chunks. A trial costs as much as a block. */
+    MIN_CHOICE_AGE = 4,
+    MAX_CHOICE_AGE = 32,
     MAX_PLANES = 8,
     LZ4_MAX_RATIO = 255,
     RUNS_MAX_RATIO = 8,
@@ -21,8 +21,8 @@ enum {
 struct chunk_method {
     uint8_t planes;
     bool drops_runs;
-    uint8_t acceleration; /* LZ4's: a high one passes quickly over noise */
-    uint8_t handicap;     /* the percentage by which it must beat the first, to repay its time */
+    uint8_t acceleration; /* LZ4's: a high value passes quickly over noise */
+    uint8_t margin; /* the percentage by which it must beat the first method, to repay its time */
 };
 
 static const struct chunk_method methods[] = {
@@ -30,7 +30,7 @@ static const struct chunk_method methods[] = {
     {8, true, 32, 20}, {8, false, 1, 60}, {1, false, 1, 18},
 };
 
-/* For a difference, which is mostly zeros, and for a chunk that is too small to repay a sample. */
+/* For a difference, which is mostly zeros, and for a chunk that is too small to repay a trial. */
 static const struct chunk_method *const sparse = &methods[1];
 static const struct chunk_method *const thorough = &methods[LENGTH_OF(methods) - 1];
 
@@ -38,7 +38,7 @@ void chunk_coder_free(struct chunk_coder *coder)
 {
     ARRAY_FREE(&coder->planes);
     ARRAY_FREE(&coder->dropped);
-    ARRAY_FREE(&coder->sample);
+    ARRAY_FREE(&coder->trial);
 }
 
 static struct hash hash_stored(const void *stored, uint32_t stored_size, uint32_t size)
@@ -84,17 +84,17 @@ static size_t compress(struct chunk_coder *coder, const struct chunk_method *met
 static const struct chunk_method *choose_method(struct chunk_coder *coder, const char *data,
                                                 size_t size, size_t piece)
 {
-    size_t step = size / SAMPLE_PIECES / MAX_PLANES * MAX_PLANES;
+    size_t step = size / TRIAL_PIECES / MAX_PLANES * MAX_PLANES;
     piece = step < piece ? step : piece;
-    size_t sample_size = SAMPLE_PIECES * piece;
-    unsigned char *sample = ARRAY_RESERVE(&coder->sample, 2 * sample_size);
-    for (size_t i = 0; i < SAMPLE_PIECES; i++)
-        memcpy(sample + i * piece, data + (i + 1) * step - piece, piece);
+    size_t trial_size = TRIAL_PIECES * piece;
+    unsigned char *trial = ARRAY_RESERVE(&coder->trial, 2 * trial_size);
+    for (size_t i = 0; i < TRIAL_PIECES; i++)
+        memcpy(trial + i * piece, data + (i + 1) * step - piece, piece);
     const struct chunk_method *best = methods;
     size_t best_score = SIZE_MAX;
     for (const struct chunk_method *method = methods; method <= thorough; method++) {
-        size_t score = compress(coder, method, sample, sample_size, sample + sample_size) *
-                       (100 + method->handicap);
+        size_t score =
+            compress(coder, method, trial, trial_size, trial + trial_size) * (100 + method->margin);
         if (score < best_score) {
             best = method;
             best_score = score;
@@ -103,28 +103,28 @@ static const struct chunk_method *choose_method(struct chunk_coder *coder, const
     return best;
 }
 
-/* Keeps to a habit while the data goes on compressing about as well. */
-static size_t compress_by_habit(struct chunk_coder *coder, struct chunk_habit *habit,
-                                const void *data, size_t size, void *output)
+/* Keeps the chosen method while the data goes on compressing about as well. */
+static size_t compress_by_choice(struct chunk_coder *coder, struct chunk_choice *choice,
+                                 const void *data, size_t size, void *output)
 {
-    const struct chunk_method *tried = habit->age < OLDEST_HABIT ? habit->method : NULL;
+    const struct chunk_method *tried = choice->age < MAX_CHOICE_AGE ? choice->method : NULL;
     size_t stored = tried ? compress(coder, tried, data, size, output) : 0;
-    double change = ((double)stored / (double)size + 0.01) / (habit->ratio + 0.01);
-    if (tried && (++habit->age < YOUNGEST_RESAMPLED || (change > 0.8 && change < 1.25)))
+    double change = ((double)stored / (double)size + 0.01) / (choice->ratio + 0.01);
+    if (tried && (++choice->age < MIN_CHOICE_AGE || (change > 0.8 && change < 1.25)))
         return stored;
     const struct chunk_method *chosen =
-        choose_method(coder, data, size, habit == &coder->messages ? MESSAGE_PIECE : BLOCK_PIECE);
+        choose_method(coder, data, size, choice == &coder->messages ? MESSAGE_PIECE : BLOCK_PIECE);
     if (!tried || chosen != tried)
         stored = compress(coder, chosen, data, size, output);
-    /* A sample misses distant matches, and LZ4 alone is quick on data that is full of them. */
+    /* A trial misses distant matches, and LZ4 alone is quick on data that is full of them. */
     if (chosen != thorough && stored < size / 8) {
-        size_t plain = compress(coder, thorough, data, size, ARRAY_RESERVE(&coder->sample, size));
+        size_t plain = compress(coder, thorough, data, size, ARRAY_RESERVE(&coder->trial, size));
         if (plain < stored) {
-            memcpy(output, coder->sample.items, stored = plain);
+            memcpy(output, coder->trial.items, stored = plain);
             chosen = thorough;
         }
     }
-    *habit = (struct chunk_habit){chosen, 0, (double)stored / (double)size};
+    *choice = (struct chunk_choice){chosen, 0, (double)stored / (double)size};
     return stored;
 }
 
@@ -132,13 +132,15 @@ const void *chunk_encode(struct chunk_coder *coder, struct chunk_header *header,
                          void *output)
 {
     const struct chunk_method *method = header->base ? sparse : thorough;
-    if (header->base || header->size < SMALLEST_SAMPLED) {
+    if (header->base || header->size < SMALLEST_WITH_TRIAL) {
         header->stored_size =
             header->size ? (uint32_t)compress(coder, method, data, header->size, output) : 0;
     } else {
-        struct chunk_habit *habit = header->type == CHUNK_BLOCK ? &coder->blocks : &coder->messages;
-        header->stored_size = (uint32_t)compress_by_habit(coder, habit, data, header->size, output);
-        method = habit->method;
+        struct chunk_choice *choice =
+            header->type == CHUNK_BLOCK ? &coder->blocks : &coder->messages;
+        header->stored_size =
+            (uint32_t)compress_by_choice(coder, choice, data, header->size, output);
+        method = choice->method;
     }
     bool is_compressed = header->stored_size < header->size;
     header->planes = is_compressed ? method->planes : 0;

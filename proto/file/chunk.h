@@ -7,19 +7,19 @@
 #include "base/hash.h"
 #include "proto/file/format.h"
 
-/* The way of compressing that suited the latest sample of one kind of chunk. */
-struct chunk_habit {
+/* The method that won the latest trial, which compresses a few pieces of a chunk in every way. */
+struct chunk_choice {
     const struct chunk_method *method;
     unsigned age; /* in chunks */
-    double ratio; /* of the first of them */
+    double ratio; /* of the chunk that had the trial */
 };
 
-/* For one thread at a time. Zero is a new one. */
+/* For one thread at a time. Zero is a new coder. */
 struct chunk_coder {
     byte_array planes;
     byte_array dropped;
-    byte_array sample;
-    struct chunk_habit messages, blocks;
+    byte_array trial;
+    struct chunk_choice messages, blocks;
 };
 
 void chunk_coder_free(struct chunk_coder *coder);
@@ -27,8 +27,8 @@ void chunk_coder_free(struct chunk_coder *coder);
 struct hash chunk_hash(const void *data, size_t size);
 
 /* Completes a header that has its type, size and base, and as its checksum either zero or the low
- * half of chunk_hash(), which may spare a pass. Returns the bytes to store after it: `data`
- * itself, or `output`, which has room for as many. */
+ * half of chunk_hash(), which may spare a pass. Returns the bytes to store after the header: `data`
+ * itself, or `output`, which must have room for `header->size` bytes. */
 const void *chunk_encode(struct chunk_coder *coder, struct chunk_header *header, const void *data,
                          void *output);
 

@@ -12,7 +12,7 @@ enum {
     MAX_OPEN_BLOCKS = 1 << 22,
 };
 
-/* What of a word belongs to its type. A driver sees no more, so nothing that sizes its memory may.
+/* The bits of a word that its type has. A driver sees no others, so no size may depend on them.
  */
 struct width {
     uint64_t mask;
@@ -49,12 +49,12 @@ struct slot {
     size_t claimed_blocks;
     ARRAY(struct buffer) buffers; /* kept from call to call, since fresh memory is slow */
     size_t used_buffers;
-    uint64_t eager_bytes, loaded_bytes; /* in those */
+    uint64_t eager_bytes, loaded_bytes; /* in the buffers */
     struct arena arena;
 };
 
 struct decoder {
-    struct source *source;
+    struct trace_input *input;
     const struct function *const *functions;
     size_t function_count;
     struct table *tables;
@@ -72,7 +72,7 @@ struct decoder {
     bool malformed;
     bool ended;
     bool from_middle;   /* so returns may lack their entries */
-    bool discard_entry; /* the first one after a seek may lack payloads */
+    bool discard_entry; /* the first entry after a seek may lack payloads */
 
     struct slot *slot;     /* the current thread's */
     struct slot *returned; /* to be cleared at the next step */
@@ -117,11 +117,11 @@ static struct slot *slot_of(struct decoder *decoder, uint32_t thread)
     return decoder->slots[thread];
 }
 
-struct decoder *decoder_create(struct source *source, const struct function *const *by_id,
+struct decoder *decoder_create(struct trace_input *input, const struct function *const *by_id,
                                size_t id_count)
 {
     struct decoder *decoder = memory_zeroed(sizeof *decoder);
-    decoder->source = source;
+    decoder->input = input;
     decoder->functions = by_id;
     decoder->function_count = id_count;
     decoder->tables = memory_zeroed(id_count * sizeof *decoder->tables);
@@ -182,12 +182,13 @@ static void set_tables(struct decoder *decoder)
 
 __attribute__((cold)) static bool load_next_batch(struct decoder *decoder)
 {
-    const word_array *offsets = &decoder->source->index.batch_offsets;
+    const word_array *offsets = &decoder->input->index.batch_offsets;
     slot_detach(decoder->slot);
     pb__batch__free_unpacked(decoder->batch, NULL);
     decoder->batch = NULL;
     if (decoder->next_batch < offsets->count)
-        decoder->batch = source_read_batch(decoder->source, offsets->items[decoder->next_batch++]);
+        decoder->batch =
+            trace_input_read_batch(decoder->input, offsets->items[decoder->next_batch++]);
     if (!decoder->batch)
         return false;
     decoder->steps = cursor_of(decoder->batch->steps);
@@ -201,7 +202,7 @@ __attribute__((cold)) static bool load_next_batch(struct decoder *decoder)
 
 static void pass_limit(struct decoder *decoder, const char *excess)
 {
-    source_past_limit(decoder->source, excess);
+    trace_input_past_limit(decoder->input, excess);
     decoder->ended = true;
 }
 
@@ -235,7 +236,7 @@ const void *decoder_load(struct decoder *decoder, const struct call *call, struc
     const uint64_t *number = slot->blocks.items + payload->first_block;
     for (uint64_t done = 0; done < payload->size; done += BLOCK_SIZE) {
         size_t size = payload->size - done < BLOCK_SIZE ? payload->size - done : BLOCK_SIZE;
-        if (!source_read_block(decoder->source, *number++, data + done, size)) {
+        if (!trace_input_read_block(decoder->input, *number++, data + done, size)) {
             decoder->ended = true;
             return NULL;
         }
@@ -309,7 +310,7 @@ static struct cursor *columns_of(struct decoder *decoder, uint64_t function)
     return NULL;
 }
 
-/* False if that leaves no call open. It is inlined, so that each kind gets only its own code. */
+/* False if no call is open afterwards. Inlined, so that each kind gets only its own code. */
 __attribute__((always_inline)) static inline bool read_entry(struct decoder *decoder,
                                                              uint64_t function, enum step_kind kind)
 {
@@ -446,18 +447,18 @@ struct call *decoder_next(struct decoder *decoder)
         if (call)
             return call;
         if (decoder->malformed) {
-            const uint64_t *offsets = decoder->source->index.batch_offsets.items;
-            source_damaged(decoder->source, offsets[decoder->next_batch - 1]);
+            const uint64_t *offsets = decoder->input->index.batch_offsets.items;
+            trace_input_damaged(decoder->input, offsets[decoder->next_batch - 1]);
             decoder->ended = true;
         }
     }
     /* At damage the return is lost, not missing: the call must not pass for one in flight. */
-    return decoder->source->damage ? NULL : leave_thread(decoder);
+    return decoder->input->damage ? NULL : leave_thread(decoder);
 }
 
 void decoder_seek(struct decoder *decoder, uint64_t number)
 {
-    const word_array *first_calls = &decoder->source->index.batch_first_calls;
+    const word_array *first_calls = &decoder->input->index.batch_first_calls;
     size_t batch = first_calls->count ? first_calls->count - 1 : 0;
     while (batch > 0 && (first_calls->items[batch] == 0 || first_calls->items[batch] >= number))
         batch--;

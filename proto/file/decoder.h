@@ -6,9 +6,9 @@
 
 struct decoder;
 
-/* `by_id` gives the function for each of the trace's own ids, and NULL for unused ones. It
- * and the source must outlive the decoder. */
-struct decoder *decoder_create(struct source *source, const struct function *const *by_id,
+/* `by_id` gives the function for each of the trace's own ids, and NULL for unused ones. That array
+ * and the input must outlive the decoder. */
+struct decoder *decoder_create(struct trace_input *input, const struct function *const *by_id,
                                size_t id_count);
 void decoder_destroy(struct decoder *decoder);
 

@@ -69,7 +69,7 @@ enum step_kind {
 
 enum column { COLUMN_SITE, COLUMN_RESULT, COLUMN_ERROR, COLUMN_FIRST_ARG };
 
-/* A record in the ring is a step before packing, or one of these. The words after its head: */
+/* A record in the ring is a step before packing, or a kind from 8 on. The words after its head: */
 enum record_kind {
     RECORD_ENTER = STEP_ENTER, /* number << SITE_BITS | site, then the arguments */
     RECORD_INSERTED = STEP_INSERTED,

@@ -1,5 +1,5 @@
-/* Where a trace's chunks are, and what they add up to. The writer keeps one as it goes; the reader
- * loads it, or rebuilds it for a trace that was never finished. Zero is an empty one. */
+/* Where a trace's chunks are, and what they add up to. The writer builds the index as it goes; the
+ * reader loads it, or rebuilds it for a trace that was never finished. Zero is an empty index. */
 #pragma once
 
 #include <stdbool.h>

@@ -36,7 +36,7 @@ static bool is_ours(const struct file *file, int descriptor)
            status.st_ino == file->inode;
 }
 
-/* The lock tells readers that the trace is still being written. Unlike flock()'s, it does not
+/* The lock tells readers that the trace is still being written. Unlike flock()'s lock, it does not
  * pass to a child that outlives us. */
 static void adopt(struct file *file, int descriptor)
 {

@@ -219,7 +219,7 @@ static int pass_packed_block(struct packer *packer, const struct record *record)
     return put_chunk(packer, header, header + 1);
 }
 
-/* `left` is how many bytes follow the record. Lessens it if it packs the next one too. */
+/* `left` is how many bytes follow the record. It is reduced if the next record is packed too. */
 static int pack_record(struct packer *packer, const struct record *record, size_t *left)
 {
     enum record_kind kind = record->tag & ((1 << RECORD_KIND_BITS) - 1);
@@ -256,7 +256,7 @@ static int pack_record(struct packer *packer, const struct record *record, size_
     return EBADMSG;
 }
 
-/* Lends the array's bytes to a message and empties it for the next batch. */
+/* Points a message's field at the array's bytes, and empties the array for the next batch. */
 static ProtobufCBinaryData take_bytes(byte_array *bytes)
 {
     ProtobufCBinaryData field = message_field(bytes);

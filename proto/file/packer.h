@@ -15,8 +15,8 @@ struct packer;
 struct packer *packer_create(struct index *index, uint64_t offset, chunk_sink sink, void *user);
 void packer_destroy(struct packer *packer);
 
-/* Packs whole records, aligned to 8. Returns 0, the sink's errno, or EBADMSG after packing those
- * that come before a malformed one. The chunks take at most packer_bound(size). */
+/* Packs whole records, aligned to 8. Returns 0, the sink's errno, or EBADMSG after packing all that
+ * precede a malformed record. The chunks take at most packer_bound(size). */
 int packer_pack(struct packer *packer, const void *records, size_t size);
 
 static inline uint64_t packer_bound(uint64_t size)

@@ -5,7 +5,7 @@
 enum {
     KNOWN_BLOCKS = 1 << 16,
     PLACES = 1021, /* a prime, so that the blocks of one buffer do not share places */
-    SAMPLES = 16,
+    FINGERPRINT_WORDS = 16,
     PROBE_WORDS = 64,
     BASES = 48,
     /* In blocks. Bases that are in use stay, so a buffer too large for all of them keeps some. */
@@ -21,8 +21,8 @@ struct known_block {
 struct place {
     uint64_t address;
     size_t size;
-    uint32_t samples[SAMPLES];
-    struct base *base; /* valid while that points back here */
+    uint32_t fingerprint[FINGERPRINT_WORDS];
+    struct base *base; /* valid while the base points back here */
 };
 
 struct base {
@@ -37,7 +37,7 @@ struct repeats {
     bool is_repeating;
     struct place places[PLACES];
     struct base bases[BASES];
-    struct known_block known[KNOWN_BLOCKS]; /* the latest ones, each in one of two entries */
+    struct known_block known[KNOWN_BLOCKS]; /* the latest blocks, each in one of two entries */
 };
 
 struct repeats *repeats_create(void)
@@ -81,21 +81,21 @@ uint64_t repeats_find_or_add(struct repeats *repeats, struct hash hash, uint64_t
     return known->number;
 }
 
-/* Takes new samples. True if most are as they were. */
-static bool resample(struct place *place, const uint32_t *words, size_t count)
+/* Returns true if most of the fingerprint's words are unchanged. */
+static bool update_fingerprint(struct place *place, const uint32_t *words, size_t count)
 {
     unsigned same = 0;
-    for (size_t i = 0; i < SAMPLES; i++) {
-        /* Uneven steps, so that the samples are not all one member of a struct. */
-        uint32_t word = words[(i * count / SAMPLES + i * 37) % count];
-        same += word == place->samples[i];
-        place->samples[i] = word;
+    for (size_t i = 0; i < FINGERPRINT_WORDS; i++) {
+        /* Uneven steps, so that the words are not all one member of a struct. */
+        uint32_t word = words[(i * count / FINGERPRINT_WORDS + i * 37) % count];
+        same += word == place->fingerprint[i];
+        place->fingerprint[i] = word;
     }
-    return same >= SAMPLES * 3 / 4;
+    return same >= FINGERPRINT_WORDS * 3 / 4;
 }
 
-/* Judges by a ninth of the words. A base is given up once its differences together have cost as
- * much as a new one would. Sparse data is like its base only where it is cheap anyway, and a
+/* Looks at a ninth of the words. A base is given up once its differences together have cost as
+ * much as a new base would. Sparse data is like its base only where it is cheap anyway, and a
  * difference would double it. */
 static bool is_worth_subtracting(struct base *base, const uint32_t *words, size_t count)
 {
@@ -134,7 +134,7 @@ uint16_t repeats_subtract_base(struct repeats *repeats, void *block, size_t size
         return 0;
     struct place *place = &repeats->places[address / MAX_INLINE_PAYLOAD % PLACES];
     struct base *base = place->base && place->base->place == place ? place->base : NULL;
-    bool is_alike = resample(place, block, count);
+    bool is_alike = update_fingerprint(place, block, count);
     if (!is_alike || place->address != address || place->size != size) {
         if (base)
             base->place = NULL;

@@ -1,4 +1,4 @@
-/* Finds the blocks that a trace already has, and those that differ little from one that it has, as
+/* Finds the blocks that a trace already has, and those that differ little from an earlier block, as
  * when a program reads a large buffer again after changing a part. For one thread at a time. Its
  * memory is bounded, so it forgets old blocks. */
 #pragma once
@@ -25,7 +25,7 @@ uint64_t repeats_guess(struct repeats *repeats, const void *block, size_t size);
 uint64_t repeats_find_or_add(struct repeats *repeats, struct hash hash, uint64_t number);
 
 /* For new block `number`, which is a copy of the bytes at `address`. If those have changed little
- * since an earlier block, makes this one the difference and returns how far back that base is.
+ * since an earlier block, turns `block` into the difference and returns how far back that base is.
  * Otherwise returns 0. */
 uint16_t repeats_subtract_base(struct repeats *repeats, void *block, size_t size, uint64_t number,
                                uint64_t address);

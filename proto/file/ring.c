@@ -143,7 +143,7 @@ static void unmap_ring(struct ring *ring)
     ring->memory = NULL;
 }
 
-/* How large the file may become, and the failure that it is to need more. */
+/* How large the file may become, and the failure to report if it needs more. */
 struct bound {
     uint64_t size;
     int failure;
@@ -196,7 +196,7 @@ static uint64_t find_place(struct ring *ring, uint64_t size)
     return 0;
 }
 
-/* Puts the ring in a new place, with its records. The old one stays current until the checkpoint.
+/* Puts the ring in a new place, with its records. The old ring stays current until the checkpoint.
  */
 static void move(struct ring *ring, uint64_t size)
 {

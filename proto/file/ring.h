@@ -19,7 +19,7 @@ struct ring {
     _Alignas(64) _Atomic uint64_t tail;
     _Atomic int failure;
 
-    /* Guarded by `lock`, as are changes to `memory`, `size` and `tail`. */
+    /* Protected by `lock`, as are changes to `memory`, `size` and `tail`. */
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool draining;

@@ -11,7 +11,7 @@ enum { GROUP = 8, VECTOR = 32, PATTERNS = 1 << GROUP };
 struct dropping {
     const unsigned char *original;
     unsigned char *bits;
-    unsigned char *kept; /* the next one */
+    unsigned char *kept; /* where the next kept byte goes */
     size_t done;
 };
 

@@ -17,5 +17,5 @@ struct late_totals {
 
 /* Needs no room on the disk. Does nothing unless the file is still that run's. */
 void trace_file_set_late_totals(const char *path, uint64_t run, struct late_totals totals);
-/* Zero if it has none. */
+/* Zero if the file has no late totals. */
 struct late_totals trace_file_late_totals(const char *path);

@@ -75,7 +75,7 @@ static void CL_CALLBACK on_destroyed(void *object, void *callback)
     free(callback);
 }
 
-/* The next two keep their record for good, as nothing says that a call is the last. */
+/* The next two never free their `struct callback`, as the driver may call them again. */
 static void CL_CALLBACK on_built(void *program, void *callback)
 {
     pass_object(FN_clOnProgramBuilt, program, callback);

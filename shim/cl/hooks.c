@@ -42,7 +42,7 @@ void cl_invoke(struct frame *frame, uint64_t *args)
         call->error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
 }
 
-static void learn_from_driver(struct frame *frame)
+static void ask_driver(struct frame *frame)
 {
     const struct call *call = &frame->call;
     switch (call_id(call)) {
@@ -95,7 +95,7 @@ static void run(struct frame *frame)
         cl_invoke(frame, args);
     if (is_timed)
         cl_times_follow(frame, args);
-    learn_from_driver(frame);
+    ask_driver(frame);
 }
 
 static void leaving(struct frame *frame, struct model *model)

@@ -1,4 +1,4 @@
-/* The parts of cl_hooks. Those that take the model run under the recorder's lock, which guards
+/* The parts of cl_hooks. Those that take the model run under the recorder's lock, which protects
  * their state; the others run without it. */
 #pragma once
 
@@ -42,7 +42,7 @@ bool cl_invoke_for_answer(struct frame *frame, uint64_t *args);
 /* Asks a clGet*Info function, whose arguments before the last three are in `subject`. The answer
  * lives in the frame and has a NUL after it; it is empty on failure. `size` may be NULL. */
 void *cl_ask(struct frame *frame, enum function_id id, const uint64_t *subject, size_t *size);
-/* Its name, which lives in the frame. */
+/* The platform's name, which lives in the frame. */
 const char *cl_platform_of(struct frame *frame, cl_program program);
 void cl_record_devices(struct frame *frame, cl_context context);
 void cl_attach_build_logs(struct frame *frame, cl_program program);
@@ -65,7 +65,7 @@ void cl_transfers_enter(struct frame *frame, struct cl_model *model);
 void cl_transfers_leave(struct frame *frame, struct cl_model *model);
 /* The recorder will not look at this command's host memory again. */
 void cl_transfer_end(uint64_t call);
-/* The same for all that use these bytes, which the driver is about to take back. */
+/* The same for all commands that use these bytes, which the driver is about to take back. */
 void cl_transfers_end_within(const void *base, uint64_t size);
 /* See cl_pending_run(). */
 uint64_t cl_transfers_run(const void *address, uint64_t limit, bool *filled);

@@ -27,10 +27,10 @@ struct macro {
 struct search {
     struct arena *arena;
     const char *directory;
-    ARRAY(const char *) folders;
+    ARRAY(const char *) directories;
     ARRAY(struct macro) macros;
     ARRAY(Pb__ClFile *) files;
-    ARRAY(char *) passed_folders;
+    ARRAY(char *) passed_directories;
 };
 
 static bool has_file(const struct search *search, const char *path)
@@ -60,38 +60,38 @@ static bool read_file(struct search *search, const char *path, ProtobufCBinaryDa
 }
 
 /* "a/../b.h" is found only where "a" exists, even if no included file is in it. */
-static void note_passed_folders(struct search *search, const char *path)
+static void note_passed_directories(struct search *search, const char *path)
 {
     for (const char *step = path; (step = strstr(step, "/../")); step++) {
         const char *before = arena_copy(search->arena, path, (size_t)(step - path));
-        ARRAY_PUSH(&search->passed_folders, cl_path_resolve(search->arena, "/", before));
+        ARRAY_PUSH(&search->passed_directories, cl_path_resolve(search->arena, "/", before));
     }
 }
 
-static bool take_from(struct search *search, const char *folder, const char *name)
+static bool take_from(struct search *search, const char *directory, const char *name)
 {
     Pb__ClFile file = PB__CL_FILE__INIT;
-    file.path = cl_path_resolve(search->arena, folder, name);
+    file.path = cl_path_resolve(search->arena, directory, name);
     /* The kernel, unlike cl_path_resolve(), follows a symbolic link before "..". */
-    char *joined = memory_printf("%s/%s", *name == '/' ? "" : folder, name);
+    char *joined = memory_printf("%s/%s", *name == '/' ? "" : directory, name);
     bool is_known = has_file(search, file.path);
     bool found = is_known || read_file(search, joined, &file.contents);
     if (found)
-        note_passed_folders(search, joined);
+        note_passed_directories(search, joined);
     free(joined);
     if (found && !is_known)
         ARRAY_PUSH(&search->files, arena_copy(search->arena, &file, sizeof file));
     return found;
 }
 
-/* `beside` is the folder of the including file, or NULL. */
+/* `beside` is the directory of the including file, or NULL. */
 static void take(struct search *search, const char *beside, struct text wanted)
 {
     const char *name = arena_copy(search->arena, wanted.start, wanted.length);
     if (beside && take_from(search, beside, name))
         return;
-    ARRAY_FOREACH (folder, &search->folders) {
-        if (take_from(search, *folder, name))
+    ARRAY_FOREACH (directory, &search->directories) {
+        if (take_from(search, *directory, name))
             return;
     }
     take_from(search, search->directory, name);
@@ -174,7 +174,8 @@ static void read_options(struct search *search, const char *options)
             continue;
         const char *value = cl_unquoted(search->arena, option.value);
         if (strcmp(option.flag, "-I") == 0)
-            ARRAY_PUSH(&search->folders, cl_path_resolve(search->arena, search->directory, value));
+            ARRAY_PUSH(&search->directories,
+                       cl_path_resolve(search->arena, search->directory, value));
         else if (strcmp(option.flag, "-D") == 0)
             define(search, value, strchr(value, '\0'));
         else if (strcmp(option.flag, "-include") == 0)
@@ -190,7 +191,7 @@ void cl_attach_includes(struct frame *frame, const char *const *sources, size_t 
         memcpy(directory, "/", 2);
     struct search search = {.arena = &frame->arena, .directory = directory};
     if (directory_first)
-        ARRAY_PUSH(&search.folders, directory);
+        ARRAY_PUSH(&search.directories, directory);
     read_options(&search, options);
     for (size_t i = 0; i < source_count; i++)
         scan(&search, sources[i], directory);
@@ -204,12 +205,12 @@ void cl_attach_includes(struct frame *frame, const char *const *sources, size_t 
         note.directory = directory;
         note.includes = search.files.items;
         note.n_includes = search.files.count;
-        note.folders = search.passed_folders.items;
-        note.n_folders = search.passed_folders.count;
+        note.folders = search.passed_directories.items;
+        note.n_folders = search.passed_directories.count;
         frame_attach_note(frame, &note.base);
     }
-    ARRAY_FREE(&search.folders);
+    ARRAY_FREE(&search.directories);
     ARRAY_FREE(&search.macros);
     ARRAY_FREE(&search.files);
-    ARRAY_FREE(&search.passed_folders);
+    ARRAY_FREE(&search.passed_directories);
 }

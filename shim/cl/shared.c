@@ -1,7 +1,7 @@
 /* Watches the memory that the host and the driver share: mappings, host pointers and SVM. */
 #include "model/cl/pending.h"
 #include "shim/cl/hooks.h"
-#include "shim/memory/deep/guard.h"
+#include "shim/memory/deep/trap.h"
 #include "shim/memory/watch.h"
 
 /* Storage that lives in host memory. Outside a mapping only fine-grained SVM may be touched, but a
@@ -54,7 +54,7 @@ static void begin_block(const struct call *call, const struct cl_model *model)
     map_put(&blocks, call->number, block);
 }
 
-/* A program may free a host pointer before it releases the object, and get away with that. */
+/* A program may free a host pointer before it releases the object, and usually does not crash. */
 static bool is_still_there(const struct watch_options *options)
 {
     return memory_is_still_readable(options->base, region_extent(&options->region));
@@ -92,7 +92,7 @@ static void end_block(uint64_t root)
         if (busy_blocks.items[i] == block)
             ARRAY_REMOVE(&busy_blocks, i);
     }
-    guard_remove(root, 0, UINT64_MAX);
+    trap_remove(root, 0, UINT64_MAX);
     watch_end(block->watch);
     free(block);
 }
@@ -200,10 +200,10 @@ static void mark_block(struct frame *frame, struct block *block, const struct cl
     if (block->is_fine_grained || !region_is_packed(&block->options.region))
         return;
     if (hands_to_host)
-        guard_remove(block->options.origin, offset, size);
+        trap_remove(block->options.origin, offset, size);
     else if (!block->mappings)
-        guard_add(&(struct guard_options){API_CL, block->options.origin, block->options.base,
-                                          offset, size, .may_read = !writes});
+        trap_add(&(struct trap_options){API_CL, block->options.origin, block->options.base, offset,
+                                        size, .may_read = !writes});
 }
 
 /* A replay has other bytes there, so the host may have written one without changing it. */

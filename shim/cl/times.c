@@ -12,7 +12,7 @@ struct timed {
 
 typedef ARRAY(struct timed) timed_array;
 
-/* Guarded by the recorder's lock. */
+/* Protected by the recorder's lock. */
 static timed_array running;
 static size_t left_by_last_poll;
 

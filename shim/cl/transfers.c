@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "shim/cl/hooks.h"
-#include "shim/memory/deep/guard.h"
+#include "shim/memory/deep/trap.h"
 
 /* A source is hashed again at this many waits, so that the cost stays linear in its size. */
 enum { SOURCE_CHECKS = 4 };
@@ -31,7 +31,7 @@ static char *memory_of(const struct cl_pending *transfer)
     return word_to_pointer(transfer->addresses.begin);
 }
 
-/* A program that frees it too early often gets away with that, and so it must here. */
+/* A program that frees the memory too early often does not crash, so the recorder must not. */
 static bool has_its_memory(const struct cl_pending *transfer)
 {
     uint64_t skip = transfer->region.skip;
@@ -56,7 +56,7 @@ static void follow_source(struct frame *frame, uint64_t address, struct region r
     write->checks = SOURCE_CHECKS;
 }
 
-/* Returns whether the source is worth another look. */
+/* Returns true if the source must be hashed again later. */
 static bool attach_if_changed(struct frame *frame, struct cl_pending *write, bool is_wait)
 {
     struct payload payload = {.role = PAYLOAD_HOST_WRITE, .origin = write->call};
@@ -164,9 +164,9 @@ static void leave_command(const struct call *call, const struct cl_model *model)
         cl_pending_place(&pending, transfer, call_arg_or(call, ARG_svm_ptr, call->result), region);
     if (cl_pending_is_placed(transfer) && !cl_call_blocks(call) &&
         region_is_packed(&transfer->region))
-        guard_add(&(struct guard_options){API_CL, call->number, memory_of(transfer),
-                                          transfer->region.skip, region_size(&transfer->region),
-                                          .may_read = !transfer->fills_host});
+        trap_add(&(struct trap_options){API_CL, call->number, memory_of(transfer),
+                                        transfer->region.skip, region_size(&transfer->region),
+                                        .may_read = !transfer->fills_host});
 }
 
 static void attach_results(struct frame *frame, struct cl_completions completions)
@@ -204,7 +204,7 @@ void cl_transfers_leave(struct frame *frame, struct cl_model *model)
 void cl_transfer_end(uint64_t call)
 {
     if (cl_pending_find(&pending, call))
-        guard_remove(call, 0, UINT64_MAX);
+        trap_remove(call, 0, UINT64_MAX);
     cl_pending_remove(&pending, call);
 }
 

@@ -69,7 +69,7 @@ void contexts_follow(const struct call *call, uint64_t earlier, bool recording)
     }
 
     pthread_mutex_lock(&lock);
-    /* Closing an X display ends its contexts unseen, so a new one may have an old handle. */
+    /* Closing an X display ends its contexts unseen, so a new context may have an old handle. */
     if (role == GL_ROLE_CREATE_CONTEXT)
         forget(api, display, call->result, made);
     else if ((role == GL_ROLE_DESTROY_CONTEXT && handle) || call_id(call) == FN_eglTerminate)
@@ -120,7 +120,7 @@ bool context_begin_asking(struct context *context)
 void context_end_asking(struct context *context)
 {
     GLenum error = REAL(glGetError)();
-    /* These are news about the context, which would have met the program's next call. */
+    /* These concern the whole context, so the program's next call would have raised them. */
     if ((error == GL_CONTEXT_LOST || error == GL_OUT_OF_MEMORY) && !context->error)
         context->error = error;
     context->asking = false;

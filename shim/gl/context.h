@@ -20,9 +20,9 @@ struct timer {
 /* Belongs to the thread in which it is current. */
 struct context {
     struct frame *frame; /* the call that the driver is running, or NULL */
-    GLenum error;        /* taken from the driver and owed to the program */
-    bool in_primitive;   /* between glBegin and glEnd, where asking for an error is one */
-    bool blind;          /* a display list may have begun a primitive */
+    GLenum error;        /* read from the driver, for the program's next glGetError */
+    bool in_primitive;   /* between glBegin and glEnd, where glGetError is itself an error */
+    bool list_may_begin; /* a display list may have begun a primitive */
     bool asking;         /* the driver's messages are about our own calls */
     bool client_arrays;  /* a vertex array has been in the program's memory */
     bool described;      /* `driver` is filled in, and the trace has it */
@@ -33,16 +33,16 @@ struct context {
     struct extent draw_size;
     ARRAY(struct timer) timers; /* whose results are still to come */
 
-    /* The rest is guarded by the lock of context.c. */
+    /* The rest is protected by the lock of context.c. */
     struct context *next;
     enum api api;
     uint64_t display;
     uint64_t handle;
-    uint64_t serial; /* how many were made before it */
+    uint64_t serial; /* how many contexts were made before it */
     unsigned references;
 };
 
-/* NULL if the thread has none that we saw made current. */
+/* NULL unless the shim saw a context made current in this thread. */
 extern _Thread_local struct context *current_context __attribute__((tls_model("initial-exec")));
 
 uint64_t contexts_made(void);
@@ -59,7 +59,7 @@ void contexts_forked(void);
 
 static inline bool context_can_be_asked(const struct context *context)
 {
-    return !context->in_primitive && !context->blind;
+    return !context->in_primitive && !context->list_may_begin;
 }
 
 /* Takes the error that the call raised, if the context can be asked. */

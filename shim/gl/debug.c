@@ -16,27 +16,28 @@ struct delivery {
 
 static void deliver(void *argument)
 {
-    const struct delivery *it = argument;
-    it->context->debug_callback(it->source, it->type, it->id, it->severity, it->length, it->message,
-                                it->context->debug_user);
+    const struct delivery *delivery = argument;
+    delivery->context->debug_callback(delivery->source, delivery->type, delivery->id,
+                                      delivery->severity, delivery->length, delivery->message,
+                                      delivery->context->debug_user);
 }
 
-/* A driver may set its error before or after it tells the callback. */
+/* A driver may set its error before or after delivery tells the callback. */
 static void end_skipped_call(void *argument)
 {
-    const struct delivery *it = argument;
-    if (!it->frame)
+    const struct delivery *delivery = argument;
+    if (!delivery->frame)
         return;
-    it->context->frame = NULL;
-    context_take_error(it->context, &it->frame->call);
-    if (!it->frame->call.error && it->source == GL_DEBUG_SOURCE_API &&
-        it->type == GL_DEBUG_TYPE_ERROR)
-        it->frame->call.error = GL_INVALID_OPERATION;
-    recorder_end_skipped(it->frame);
+    delivery->context->frame = NULL;
+    context_take_error(delivery->context, &delivery->frame->call);
+    if (!delivery->frame->call.error && delivery->source == GL_DEBUG_SOURCE_API &&
+        delivery->type == GL_DEBUG_TYPE_ERROR)
+        delivery->frame->call.error = GL_INVALID_OPERATION;
+    recorder_end_skipped(delivery->frame);
 }
 
-static void APIENTRY relay(GLenum source, GLenum type, GLuint id, GLenum severity, GLsizei length,
-                           const GLchar *message, const void *user)
+static void APIENTRY on_debug_message(GLenum source, GLenum type, GLuint id, GLenum severity,
+                                      GLsizei length, const GLchar *message, const void *user)
 {
     struct context *context = (struct context *)user;
     bool is_own_thread = context == current_context;
@@ -67,7 +68,7 @@ void debug_set_callback(struct context *context, struct frame *frame)
     }
     context->debug_callback = (GLDEBUGPROC)word_to_pointer(args[0]);
     context->debug_user = word_to_pointer(args[1]);
-    uint64_t ours[] = {word_from_pointer((void *)relay), word_from_pointer(context)};
+    uint64_t ours[] = {word_from_pointer((void *)on_debug_message), word_from_pointer(context)};
     context_invoke(context, frame, ours);
 }
 
@@ -77,7 +78,7 @@ void debug_hide_callback(const struct context *context, const struct call *call)
     const void **answer = word_to_pointer(call_arg(call, ARG_params));
     if (!answer)
         return;
-    if (name == GL_DEBUG_CALLBACK_FUNCTION && *answer == (void *)relay)
+    if (name == GL_DEBUG_CALLBACK_FUNCTION && *answer == (void *)on_debug_message)
         *answer = (void *)context->debug_callback;
     else if (name == GL_DEBUG_CALLBACK_USER_PARAM && *answer == context)
         *answer = context->debug_user;

@@ -10,7 +10,7 @@ void draws_follow_pointer(struct context *context, const struct call *call,
                               !gl_context_buffer(state, GL_ARRAY_BUFFER) && !context->driver.core;
 }
 
-/* Those of a call that makes many draws. */
+/* The arrays of counts and offsets of a multi-draw call. */
 static bool lists_are_readable(const struct call *call)
 {
     for (int arg = 0; arg < call->function->param_count; arg++) {

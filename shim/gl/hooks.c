@@ -88,7 +88,7 @@ static void follow_primitives(struct context *context, struct frame *frame)
 {
     enum function_id id = call_id(&frame->call);
     /* After a list that begins a primitive and does not end it, any glCallList may do so. */
-    context->blind |= id == FN_glEndList && context->in_primitive;
+    context->list_may_begin |= id == FN_glEndList && context->in_primitive;
     context->in_primitive = id == FN_glBegin;
     context_invoke(context, frame, frame->call.args);
 }

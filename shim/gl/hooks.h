@@ -19,7 +19,7 @@ static inline bool gl_is_plain(const struct function *function)
            settings.sync.mode != SYNC_FIX && !settings.times;
 }
 
-/* Their only hook. */
+/* The only hook of a plain call. */
 static inline void gl_run_plain(struct frame *frame)
 {
     context_invoke(current_context, frame, frame->call.args);

@@ -2,7 +2,7 @@
 
 #include "proto/gl/roles.h"
 #include "shim/gl/shadows.h"
-#include "shim/memory/deep/guard.h"
+#include "shim/memory/deep/trap.h"
 #include "shim/memory/tracker.h"
 #include "shim/memory/watch.h"
 
@@ -28,14 +28,14 @@ static void collect_whole(struct frame *frame, const struct gl_mapping *mapping)
     collect(frame, mapping, range_at(0, mapping->size));
 }
 
-static void lend_to_device(const struct gl_mapping *mapping, struct range range)
+static void mark_device_writes(const struct gl_mapping *mapping, struct range range)
 {
     if (range_is_empty(range))
         return;
     if (mapping->user)
         watch_device_writes(mapping->user, range.start, range.end - range.start);
     shadow_share(range_at(mapping->pointer + range.start, range.end - range.start));
-    guard_add(&(struct guard_options){
+    trap_add(&(struct trap_options){
         .api = API_GL,
         .origin = mapping->call,
         .base = word_to_pointer(mapping->pointer),
@@ -57,7 +57,7 @@ static bool collect_accessed(struct frame *frame, struct gl_model *model)
         const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
         if (mapping && (access->flags & GL_ACCESS_WRITES) &&
             (mapping->access & GL_MAP_PERSISTENT_BIT))
-            lend_to_device(mapping, mapped_part(mapping, access->range));
+            mark_device_writes(mapping, mapped_part(mapping, access->range));
     }
     return accesses->count > 0;
 }
@@ -65,7 +65,7 @@ static bool collect_accessed(struct frame *frame, struct gl_model *model)
 static void collect_persistent(struct frame *frame, const struct gl_context *state)
 {
     ARRAY_FOREACH (item, &state->group->mappings) {
-        /* Where the device is writing, a look would find only ambiguous bytes. */
+        /* Where the device is writing, a comparison would find only ambiguous bytes. */
         if (((*item)->access & GL_MAP_PERSISTENT_BIT) && (*item)->device_writes.count == 0)
             collect_whole(frame, *item);
     }
@@ -76,7 +76,7 @@ static void end_mappings(struct frame *frame, struct gl_model *model)
     enum function_id id = call_id(&frame->call);
     const gl_mapping_array *ending = gl_model_ending_mappings(model, &frame->call);
     ARRAY_FOREACH (item, ending) {
-        guard_remove((*item)->call, 0, UINT64_MAX);
+        trap_remove((*item)->call, 0, UINT64_MAX);
         if (id == FN_glUnmapBuffer || id == FN_glUnmapNamedBuffer)
             collect_whole(frame, *item);
         watch_end((*item)->user);
@@ -131,7 +131,7 @@ void mappings_leaving(struct frame *frame, struct gl_model *model)
     const gl_arrival_array *arrivals = gl_model_arrivals(model);
     ARRAY_FOREACH (arrival, arrivals) {
         struct range range = arrival->range;
-        guard_remove(arrival->mapping->call, range.start, range.end - range.start);
+        trap_remove(arrival->mapping->call, range.start, range.end - range.start);
         /* The host may have written beside the device. Either payload lets a replay find out. */
         if (arrival->visible)
             attach_readback(frame, arrival->mapping, range);

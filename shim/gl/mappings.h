@@ -5,7 +5,7 @@
 
 #include "shim/frame.h"
 
-/* How many mappings there are. With none, the first two functions have nothing to do. */
+/* How many mappings there are. Without mappings, the first two functions have nothing to do. */
 extern _Atomic size_t mappings_live;
 
 /* Attaches the host's writes to what the call reads, flushes or unmaps. */
@@ -15,7 +15,7 @@ void mappings_entering(struct frame *frame, struct gl_model *model);
 void mappings_leaving(struct frame *frame, struct gl_model *model);
 
 /* Before a call that maps: the parts of the mapping in which a replay may find other bytes than the
- * program does, up to an empty one. NULL if there are none. */
+ * program does, ended by an empty range. NULL if there are none. */
 struct range *mappings_find_undefined(struct frame *frame, const struct gl_context *state);
 
 /* After a call that has mapped a buffer. */

@@ -49,8 +49,8 @@ void shadows_leaving(const struct call *call)
     shadows_free_ended();
 }
 
-/* It may let the device write where the model sees nothing, even later, as bindless ones do. */
-void shadows_meet_function(const struct function *function, uint32_t thread)
+/* Such a function may let the device write unseen, even later, as bindless textures do. */
+void shadows_before_unsupported(const struct function *function, uint32_t thread)
 {
     bool is_gl = function->api == API_GL;
     if (!is_gl && !(function->flags & FUNCTION_SHARES_WITH_GL))
@@ -110,7 +110,7 @@ void shadows_before_unrecorded(void)
     if (!shadows_exist)
         return;
     lock_take();
-    shadows_flush_alone();
+    shadows_flush_after_session();
     lock_release();
 }
 

@@ -1,4 +1,4 @@
-/* Which mappings of OpenGL get a shadow, and which calls need what was written to one. */
+/* Which mappings of OpenGL get a shadow, and which calls need what was written to a shadow. */
 #pragma once
 
 #include "model/gl/state.h"
@@ -11,18 +11,18 @@
 void shadows_entering(const struct call *call, const struct gl_context *state, bool has_accesses,
                       uint64_t since);
 
-/* After it has run one. */
+/* After the driver has run a call. */
 void shadows_leaving(const struct call *call);
 
-/* Before it runs a function of any API that is unsupported, or unknown. */
-void shadows_meet_function(const struct function *function, uint32_t thread);
+/* Before the driver runs a function of any API that is unsupported, or unknown. */
+void shadows_before_unsupported(const struct function *function, uint32_t thread);
 
 /* The rest take the recorder's lock. */
 
 /* After the driver has run a call that maps a range. May change its result. */
 void shadows_offer(struct call *call);
 
-/* After it has run a call that may have asked for a buffer's pointer. */
+/* After the driver has run a call that may have asked for a buffer's pointer. */
 void shadows_correct_pointer(const struct call *call);
 
 /* Around any call, once the session is over. */

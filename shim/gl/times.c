@@ -32,7 +32,7 @@ void times_invoke(struct context *context, struct frame *frame)
         recorder_gap("GPUSYNC_TIMES", "needs OpenGL 3.3 or GL_ARB_timer_query");
 }
 
-/* False if its times are not there yet. */
+/* False if the timer's results are not available yet. */
 static bool record_time(const struct timer *timer)
 {
     GLuint is_ready = GL_FALSE;

@@ -6,5 +6,5 @@
 /* In place of context_invoke(), for a call that is work. */
 void times_invoke(struct context *context, struct frame *frame);
 
-/* Records the times that the current context has ready. It never waits for one. */
+/* Records the times that the current context has ready. Never waits for a result. */
 void times_collect(struct frame *frame);

@@ -8,7 +8,7 @@
 /* After the others: X11 defines macros with everyday names. */
 #include <GL/glx.h>
 
-/* Taken from EGL and owed to the program, until the thread's next call to EGL. */
+/* Read from EGL and kept for the program's eglGetError, until the thread's next call to EGL. */
 static _Thread_local EGLint owed_egl_error;
 
 static _Thread_local bool has_chosen_api;

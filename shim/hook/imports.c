@@ -16,8 +16,8 @@ struct import {
     const char *module;
     const char *name;
     uint64_t slot;
-    bool is_protected; /* the loader made its page read-only */
-    bool is_captured;  /* it is ours, and perhaps should not be; otherwise the reverse */
+    bool is_protected;  /* the loader made its page read-only */
+    bool is_interposed; /* bound to our function, perhaps wrongly; otherwise the reverse */
     bool is_variable;
 };
 
@@ -56,7 +56,7 @@ void *dlopen_handler(unsigned index, void **args, const void *caller)
     return next;
 }
 
-/* Finding them, under the loader's lock */
+/* Finding the imports, under the loader's lock */
 
 static struct range segment(const struct dl_phdr_info *module, ElfW(Word) type)
 {
@@ -103,8 +103,8 @@ static void consider(struct search *search, const ElfW(Sym) * symbol, const char
     const struct function *function =
         function_name_has_api_prefix(name) ? function_find(name) : NULL;
     void *ours = function ? wrappers[function->id] : is_deep ? our_function(name) : NULL;
-    bool is_captured = ours && *(void **)word_to_pointer(slot) == ours;
-    if (!ours || (is_captured ? !function || !(is_variable || is_weak) : !is_deep))
+    bool is_interposed = ours && *(void **)word_to_pointer(slot) == ours;
+    if (!ours || (is_interposed ? !function || !(is_variable || is_weak) : !is_deep))
         return;
     const char *path = search->module->dlpi_name;
     struct range relro = segment(search->module, PT_GNU_RELRO);
@@ -114,7 +114,7 @@ static void consider(struct search *search, const ElfW(Sym) * symbol, const char
                    .name = arena_copy(&search->arena, name, strlen(name)),
                    .slot = slot,
                    .is_protected = slot >= relro.start && slot < pages_within(relro).end,
-                   .is_captured = is_captured,
+                   .is_interposed = is_interposed,
                    .is_variable = is_variable,
                });
 }
@@ -167,7 +167,7 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *argument)
            !memory_guard_call(search_module, search);
 }
 
-/* Correcting them */
+/* Correcting the imports */
 
 static void store(const struct import *import, void *address)
 {
@@ -179,7 +179,7 @@ static void store(const struct import *import, void *address)
         mprotect(page, page_size(), PROT_READ);
 }
 
-static void release_captured(const struct import *import, void *handle)
+static void restore_native(const struct import *import, void *handle)
 {
     void *native = libc_dlsym()(RTLD_NEXT, import->name);
     if (!native && *import->module)
@@ -188,7 +188,7 @@ static void release_captured(const struct import *import, void *handle)
         store(import, native);
 }
 
-static void capture(const struct import *import, void *handle)
+static void interpose(const struct import *import, void *handle)
 {
     void *real = libc_dlsym()(handle, import->name);
     void *ours = our_function(import->name);
@@ -208,7 +208,7 @@ static void correct(uint64_t before, bool is_deep)
         void *handle = dlopen(*import->module ? import->module : NULL, RTLD_LAZY | RTLD_NOLOAD);
         if (!handle)
             continue;
-        (import->is_captured ? release_captured : capture)(import, handle);
+        (import->is_interposed ? restore_native : interpose)(import, handle);
         dlclose(handle);
     }
     ARRAY_FREE(&search.found);

@@ -7,6 +7,6 @@
 /* For the modules that the program started with. */
 void imports_correct_all(void);
 
-/* For those that this thread has just opened. Call it before a dlsym on a handle, which is how a
- * program enters one. */
+/* For the modules that this thread has just opened. Call it before a dlsym on a handle, which is
+ * how a program enters a module. */
 void imports_correct_opened(void);

@@ -49,7 +49,8 @@ static bool is_ours(const void *address)
            module.bias == ours.bias;
 }
 
-/* Opens a library for good, since the program may close it while we still hold its functions. */
+/* Opens a library and never closes it, since the program may close it while we still hold its
+ * functions. */
 static void *pin(const char *path, int flags)
 {
     return dlopen(path, RTLD_LAZY | flags);

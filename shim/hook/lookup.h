@@ -26,7 +26,7 @@ static inline void *lookup_real(enum function_id id)
 /* The driver's own function, typed by the API's header: REAL(glGetError)(). */
 #define REAL(name) ((__typeof__(&name))lookup_real(FN_##name))
 
-/* Whether this is a library that programs call, such as libGL, and no driver behind one. */
+/* Whether this is a library that programs call, such as libGL, and not a driver behind it. */
 bool lookup_is_front_library(const char *path);
 
 /* What the program gets in place of `address`, which its lookup of `name` produced. */

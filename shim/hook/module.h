@@ -16,5 +16,5 @@ struct module {
 /* False for an address outside any module. Safe under the recorder's lock. */
 bool module_find(const void *address, struct module *module);
 
-/* Whether some library's file name starts so. */
+/* Whether some library's file name starts with `name`. */
 bool module_is_loaded(const char *name);

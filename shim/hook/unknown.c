@@ -5,7 +5,7 @@
 
 #include "shim/gl/shadows.h"
 #include "shim/hook/trampoline.h"
-#include "shim/memory/deep/guard.h"
+#include "shim/memory/deep/trap.h"
 #include "shim/session/session.h"
 
 static struct stub {
@@ -26,7 +26,7 @@ void *unknown_stub(const char *name, void *address)
     return address;
 }
 
-static void meet(void *argument)
+static void note_call(void *argument)
 {
     struct stub *stub = argument;
     bool is_first = !atomic_exchange(&stub->reported, true);
@@ -38,7 +38,8 @@ static void meet(void *argument)
                      "is unknown to gpusync: its calls reach the driver but not the trace");
     struct function function = function_unknown(stub->name);
     if (session.state == SESSION_ACTIVE && function_name_has_api_prefix(stub->name))
-        shadows_meet_function(&function, this_thread.numbered ? this_thread.number : MAX_THREADS);
+        shadows_before_unsupported(&function,
+                                   this_thread.numbered ? this_thread.number : MAX_THREADS);
     lock_release();
 }
 
@@ -50,14 +51,14 @@ void *unknown_stub_handler(unsigned index, void **args, const void *caller)
     if (this_thread.depth > 0 || !stub->name || (stub->reported && !shadows_exist))
         return stub->address;
     int program_errno = errno;
-    if (guard_is_wanted)
-        guard_pause();
-    if (!memory_guard_call(meet, stub))
+    if (traps_are_wanted)
+        traps_pause();
+    if (!memory_guard_call(note_call, stub))
         session_abandon();
     if (session.state == SESSION_OVER)
         shadows_before_unrecorded();
-    if (guard_is_wanted)
-        guard_resume();
+    if (traps_are_wanted)
+        traps_resume();
     errno = program_errno;
     return stub->address;
 }

@@ -6,7 +6,7 @@ enum {
     SMALLEST_SPREAD = 4 << 20, /* starting a thread takes as long as reading 200 KiB */
     PART = 1 << 20,
     GRAIN = 4096,
-    WINDOW = 64 << 20,
+    SECTION = 64 << 20,
 };
 
 struct pass {
@@ -15,7 +15,7 @@ struct pass {
     struct range range;
 };
 
-static bool differs[WINDOW / GRAIN];
+static bool differs[SECTION / GRAIN];
 
 static size_t part_count(struct range range)
 {
@@ -61,15 +61,15 @@ void bulk_narrow(const unsigned char *left, const unsigned char *right, struct r
         visit(range, context);
         return;
     }
-    PIECE_FOREACH (window, range) {
+    PIECE_FOREACH (section, range) {
         /* A visitor that works in words must not have one divided. */
-        window = range_common(
-            window, range_at(window.start / GRAIN * GRAIN, window.start % GRAIN ? GRAIN : WINDOW));
-        thread_spread(compare_part, &(struct pass){left, (unsigned char *)right, window},
-                      part_count(window));
-        for (size_t i = 0; i * GRAIN < window.end - window.start; i++) {
+        section = range_common(section, range_at(section.start / GRAIN * GRAIN,
+                                                 section.start % GRAIN ? GRAIN : SECTION));
+        thread_spread(compare_part, &(struct pass){left, (unsigned char *)right, section},
+                      part_count(section));
+        for (size_t i = 0; i * GRAIN < section.end - section.start; i++) {
             if (differs[i])
-                visit(part_of(window, i, GRAIN), context);
+                visit(part_of(section, i, GRAIN), context);
         }
     }
 }

@@ -1,5 +1,5 @@
-/* Passes over large mappings, on spare cores too: one core reads only a few GB a second. Guarded by
- * the recorder's lock. */
+/* Passes over large mappings, on spare cores too: one core reads only a few GB a second. Protected
+ * by the recorder's lock. */
 #pragma once
 
 #include "base/range_set.h"

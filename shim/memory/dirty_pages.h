@@ -1,6 +1,6 @@
 /* Asks the kernel which pages were written, by userfaultfd's asynchronous write protection (Linux
  * 6.7). That needs no signal, thread or privilege, and system calls may write to the pages. Ranges
- * are addresses of whole pages. Guarded by the recorder's lock. */
+ * are addresses of whole pages. Protected by the recorder's lock. */
 #pragma once
 
 #include "base/range_set.h"

@@ -18,13 +18,14 @@ enum {
 struct shadow {
     unsigned char *mapping;
     unsigned char *memory; /* the program's */
-    unsigned char *agreed; /* what both held when they were last alike; valid where it is shared */
+    unsigned char
+        *baseline; /* what both held when they were last alike; valid where it is shared */
     uint64_t size;
     uint64_t group;
     struct range reserved;
     struct range_set shared; /* offsets */
     bool is_all_shared;
-    bool is_alone; /* it has been flushed since the session ended */
+    bool flushed_after_session;
     struct tracker tracker;
     struct shadow *next;
 };
@@ -52,17 +53,17 @@ static bool is_shared(const struct shadow *shadow, struct range *piece)
 }
 
 /* Byte by byte, since the other side may be writing the neighbours. */
-static void copy_changes(const unsigned char *from, unsigned char *agreed, unsigned char *to,
+static void copy_changes(const unsigned char *from, unsigned char *baseline, unsigned char *to,
                          struct range range)
 {
     PIECE_FOREACH (line, range) {
         line = range_common(line, range_at(line.start, LINE));
-        if (memcmp(from + line.start, agreed + line.start, line.end - line.start) == 0)
+        if (memcmp(from + line.start, baseline + line.start, line.end - line.start) == 0)
             continue;
         for (uint64_t at = line.start; at < line.end; at++) {
             unsigned char byte = ((const volatile unsigned char *)from)[at];
-            if (byte != agreed[at])
-                to[at] = agreed[at] = byte;
+            if (byte != baseline[at])
+                to[at] = baseline[at] = byte;
         }
     }
 }
@@ -73,7 +74,7 @@ static void copy_across(struct range pages, void *owner)
     struct range offsets = to_offsets(shadow, pages);
     PIECE_FOREACH (piece, offsets) {
         if (is_shared(shadow, &piece))
-            copy_changes(shadow->memory, shadow->agreed, shadow->mapping, piece);
+            copy_changes(shadow->memory, shadow->baseline, shadow->mapping, piece);
         else
             memcpy(shadow->mapping + piece.start, shadow->memory + piece.start,
                    piece.end - piece.start);
@@ -83,7 +84,7 @@ static void copy_across(struct range pages, void *owner)
 }
 
 /* A mapping ends unseen with its X display, or once the session is over. So each page is probed
- * before it is read. Shortens the piece to one. */
+ * before it is read. Shortens the piece to one page. */
 static bool is_mapped(const struct shadow *shadow, struct range *piece)
 {
     uint64_t address = word_from_pointer(shadow->mapping) + piece->start;
@@ -97,7 +98,7 @@ static void share(struct shadow *shadow, struct range offsets)
         if (is_shared(shadow, &piece))
             continue;
         const unsigned char *from = is_mapped(shadow, &piece) ? shadow->mapping : shadow->memory;
-        memcpy(shadow->agreed + piece.start, from + piece.start, piece.end - piece.start);
+        memcpy(shadow->baseline + piece.start, from + piece.start, piece.end - piece.start);
     }
 }
 
@@ -147,7 +148,7 @@ void *shadow_begin(void *mapping, uint64_t size, uint64_t group, bool may_be_wri
     *shadow = (struct shadow){
         .mapping = mapping,
         .memory = reserved + (word_from_pointer(mapping) - pages.start),
-        .agreed = reserved + span,
+        .baseline = reserved + span,
         .size = size,
         .group = group,
         .is_all_shared = may_be_written || shares_future,
@@ -162,7 +163,7 @@ void *shadow_begin(void *mapping, uint64_t size, uint64_t group, bool may_be_wri
     }
     /* Not from the mapping, which may have changed meanwhile. */
     if (shadow->is_all_shared)
-        bulk_copy(shadow->agreed, shadow->memory, size);
+        bulk_copy(shadow->baseline, shadow->memory, size);
     live = shadow;
     shadows_exist = true;
     return shadow->memory;
@@ -242,17 +243,17 @@ void shadows_flush(uint64_t since)
     }
 }
 
-/* Nothing tells of a mapping's end any more, but a program does not write to one that has ended. */
-void shadows_flush_alone(void)
+/* Nothing tells of a mapping's end any more, but a program does not write to an ended mapping. */
+void shadows_flush_after_session(void)
 {
     shadows_share_group(EVERY_GROUP);
     for (struct shadow *shadow = live; shadow; shadow = shadow->next) {
         struct range addresses = addresses_of(shadow);
         bool is_tracked = dirty_pages_take(pages_around(addresses), copy_across, shadow);
         /* Memory may have run out in a poll, with pages clean again that nobody was told of. */
-        if (!is_tracked || !shadow->is_alone)
+        if (!is_tracked || !shadow->flushed_after_session)
             copy_across(addresses, shadow);
-        shadow->is_alone = true;
+        shadow->flushed_after_session = true;
     }
 }
 
@@ -265,7 +266,7 @@ void shadows_refresh(void)
                 continue;
             if (!is_mapped(shadow, &piece))
                 break;
-            copy_changes(shadow->mapping, shadow->agreed, shadow->memory, piece);
+            copy_changes(shadow->mapping, shadow->baseline, shadow->memory, piece);
         }
     }
 }

@@ -1,6 +1,6 @@
 /* Ordinary pages that a program writes in place of a driver's mapping, where the kernel cannot
- * track that one. What is written is copied across before the driver can use it. Guarded by the
- * recorder's lock, and still needed after the session has ended. */
+ * track the mapping. What is written is copied across before the driver can use it. Protected by
+ * the recorder's lock, and still needed after the session has ended. */
 #pragma once
 
 #include <stdatomic.h>
@@ -38,7 +38,7 @@ void shadows_drop_stale(const void *mapping);
  * tracker_clock() gave `since`. */
 void shadows_flush(uint64_t since);
 /* The same once the session is over, and the trackers may be in any state. Allocates nothing. */
-void shadows_flush_alone(void);
+void shadows_flush_after_session(void);
 
 /* After a wait: takes in what the device wrote, so that the host can write the old value again. */
 void shadows_refresh(void);

@@ -11,8 +11,8 @@ static size_t oldest_lingering;
 
 /* Starts of ranges that were much written while they lingered, as by a device that is the CPU. Its
  * faults cost more than protecting them anew. */
-static uint64_t restless[16];
-static size_t oldest_restless;
+static uint64_t much_written[16];
+static size_t oldest_much_written;
 
 static uint64_t polls;
 static uint64_t reported_bytes;
@@ -83,7 +83,7 @@ void tracker_start(struct tracker *tracker, struct range pages,
     }
     range_set_free(&protected);
     if (reported_bytes - reported_before > (pages.end - pages.start) / 8)
-        restless[oldest_restless++ % LENGTH_OF(restless)] = pages.start;
+        much_written[oldest_much_written++ % LENGTH_OF(much_written)] = pages.start;
     ARRAY_PUSH(&running, tracker);
     tracker->pages = pages;
     if (!accepted)
@@ -124,8 +124,8 @@ void tracker_stop(struct tracker *tracker, bool linger)
         if (running.items[i] == tracker)
             ARRAY_REMOVE(&running, i);
     }
-    for (size_t i = 0; i < LENGTH_OF(restless); i++)
-        linger = linger && restless[i] != pages.start;
+    for (size_t i = 0; i < LENGTH_OF(much_written); i++)
+        linger = linger && much_written[i] != pages.start;
     if (linger && !tracker->overlapped) {
         release(lingering[oldest_lingering]);
         lingering[oldest_lingering] = pages;

@@ -1,10 +1,10 @@
 /* Shares the kernel's dirty pages among owners whose memory may overlap: the kernel reports each
- * write only once. Guarded by the recorder's lock. */
+ * write only once. Protected by the recorder's lock. */
 #pragma once
 
 #include "base/range_set.h"
 
-/* Zero is a stopped one. It must not move while it runs. */
+/* Zero is a stopped tracker. It must not move while it runs. */
 struct tracker {
     struct range pages; /* addresses; empty if the kernel refused them or has lost track */
     void (*written)(struct range pages, void *owner);

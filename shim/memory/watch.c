@@ -1,7 +1,7 @@
 /* Two things tell what the host wrote. The kernel's dirty pages say where to look, at no cost for
  * clean memory. A copy says which words differ. Where the kernel cannot track pages, all memory is
  * looked at and all is copied. Where it can, copies are made as a budget allows, and a dirty page
- * without one is recorded whole. */
+ * without a copy is recorded whole. */
 #include "shim/memory/watch.h"
 
 #include "shim/memory/bulk.h"
@@ -18,7 +18,8 @@ enum {
     RESULT_COPY_BUDGET = 32 << 20,
     /* A longer run of dirty pages is a bulk write, which a copy would not make smaller. */
     LONGEST_COPIED_WRITE = 64 << 10,
-    /* Changes are whole words: half of a new float, on top of another driver's result, is junk. */
+    /* Changes are whole words: half of a new float, on top of another driver's result, is
+       meaningless. */
     WORD = 4,
     LINE = 32 * WORD,
     /* Nearby changes share a payload: by the first gap as a rule, by the second once there are too
@@ -32,8 +33,8 @@ enum {
 struct watch {
     struct watch_options options;
     uint64_t size;
-    unsigned char *copy; /* what a replay holds; only its `copied` parts are valid or resident */
-    uint64_t lent_to;    /* the last call whose payloads point into the copy */
+    unsigned char *copy;    /* what a replay holds; only its `copied` parts are valid or resident */
+    uint64_t referenced_by; /* the last call whose payloads point into the copy */
     struct tracker tracker;
     struct range_set dirty; /* tracked, and written since it was collected */
     struct range_set copied;
@@ -45,7 +46,7 @@ struct watch {
 };
 
 static uint64_t charged_bytes;
-static struct watch *ended; /* their copies may still be on loan */
+static struct watch *ended; /* payloads may still point into their copies */
 
 static struct range watch_range(const struct watch *watch, uint64_t offset, uint64_t size)
 {
@@ -159,14 +160,14 @@ static void copy_divided_pages(struct watch *watch, struct range range)
     copy_divided_page(watch, range.end);
 }
 
-/* Frees the ended watches whose copies were lent before this call, whose step must be a later one.
+/* Frees the ended watches whose copies only payloads of calls before `call` point into.
  * Returns a copy of `wanted_size` bytes if there was one, which spares its page faults. */
 static unsigned char *reclaim(uint64_t call, uint64_t wanted_size)
 {
     unsigned char *spare = NULL;
     for (struct watch **link = &ended; *link;) {
         struct watch *watch = *link;
-        if (watch->lent_to >= call) {
+        if (watch->referenced_by >= call) {
             link = &watch->next_ended;
             continue;
         }
@@ -192,7 +193,7 @@ struct collection {
     bool run_has_gaps;
 };
 
-static void attach_run(struct collection *collection, const unsigned char *source)
+static void attach_run(struct collection *collection, const unsigned char *bytes)
 {
     struct range run = collection->run;
     if (range_is_empty(run))
@@ -204,9 +205,9 @@ static void attach_run(struct collection *collection, const unsigned char *sourc
                      .origin = collection->watch->options.origin,
                      .offset = run.start,
                      .size = run.end - run.start,
-                     .data = source + run.start,
+                     .data = bytes + run.start,
                  });
-    collection->watch->lent_to = collection->frame->call.number;
+    collection->watch->referenced_by = collection->frame->call.number;
 }
 
 static void add_change(struct collection *collection, struct range change)
@@ -323,7 +324,8 @@ struct watch *watch_begin(const struct watch_options *options)
         watch->copy = memory_resize(NULL, watch->size, 1);
     if (watch->size >= SMALLEST_TRACKED && region_is_packed(&options->region) &&
         settings.watch != WATCH_COMPARE) {
-        /* This leaves out a page that other data shares, whose writers are none of our business. */
+        /* This leaves out a page that other data shares, since writes to that data would dirty it.
+         */
         tracker_start(&watch->tracker, pages_within(to_addresses(watch, all)), mark_dirty, watch);
     }
     if (options->undefined)

@@ -1,5 +1,5 @@
 /* Finds what the host wrote to memory that it shares with a driver: GL and CL mappings, host
- * pointers and SVM. Guarded by the recorder's lock. */
+ * pointers and SVM. Protected by the recorder's lock. */
 #pragma once
 
 #include "shim/frame.h"

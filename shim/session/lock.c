@@ -8,35 +8,35 @@
 
 enum { ATTEMPTS = 16, PAUSES = 128 };
 
-struct lock_favour lock_favour;
+struct lock_bias lock_bias;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static bool was_taken_before; /* guarded by the mutex */
+static bool was_taken_before; /* protected by the mutex */
 
 static bool fence_all_threads(int command)
 {
     return syscall(SYS_membarrier, command, 0, 0) == 0;
 }
 
-static void grant_favour(void)
+static void grant_bias(void)
 {
     was_taken_before = true;
-    this_thread.favoured = fence_all_threads(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
-    lock_favour.is_revoked = !this_thread.favoured;
-    lock_favour.is_inside = this_thread.favoured;
+    this_thread.has_lock_bias = fence_all_threads(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    lock_bias.is_revoked = !this_thread.has_lock_bias;
+    lock_bias.is_inside = this_thread.has_lock_bias;
 }
 
-static void revoke_favour(void)
+static void revoke_bias(void)
 {
-    lock_favour.is_revoked = true;
+    lock_bias.is_revoked = true;
     fence_all_threads(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
     /* The raw call is no cancellation point, as nanosleep() is. */
-    while (lock_favour.is_inside)
+    while (lock_bias.is_inside)
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 10000}, NULL);
 }
 
-/* Most holds are far shorter than a sleep and a wake. The pauses let the holder make several calls
- * before the recorder's state has to move to another core. */
+/* The lock is usually held for far less time than a sleep and a wake take. The pauses let the
+ * holder make several calls before the recorder's state has to move to another core. */
 static void take_mutex(void)
 {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -50,20 +50,20 @@ static void take_mutex(void)
 
 void lock_take_slowly(void)
 {
-    if (this_thread.favoured) {
-        this_thread.favoured = false;
-        lock_favour.is_inside = false;
+    if (this_thread.has_lock_bias) {
+        this_thread.has_lock_bias = false;
+        lock_bias.is_inside = false;
     }
     take_mutex();
-    if (lock_favour.is_revoked)
+    if (lock_bias.is_revoked)
         return;
     int program_errno = errno;
     if (was_taken_before)
-        revoke_favour();
+        revoke_bias();
     else
-        grant_favour();
+        grant_bias();
     errno = program_errno;
-    if (this_thread.favoured)
+    if (this_thread.has_lock_bias)
         pthread_mutex_unlock(&mutex);
 }
 
@@ -75,6 +75,6 @@ void lock_release_slowly(void)
 void lock_reset(void)
 {
     pthread_mutex_init(&mutex, NULL);
-    was_taken_before = this_thread.favoured = false;
-    lock_favour.is_inside = lock_favour.is_revoked = false;
+    was_taken_before = this_thread.has_lock_bias = false;
+    lock_bias.is_inside = lock_bias.is_revoked = false;
 }

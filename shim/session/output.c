@@ -22,7 +22,7 @@ enum { MAX_ATTEMPTS = 1000, LOCK_PAUSE_MICROSECONDS = 1000 };
 
 struct run {
     uint64_t id;
-    const char *folder; /* NULL for the working directory */
+    const char *directory; /* NULL for the working directory */
 };
 
 static char *path;
@@ -64,13 +64,13 @@ void output_join_run(void)
     const char *trace = getenv("GPUSYNC_TRACE");
     if (!trace || !*trace || strcmp(trace, "off") == 0 || getenv("GPUSYNC_RUN"))
         return;
-    char *folder = getcwd(NULL, 0);
+    char *directory = getcwd(NULL, 0);
     char *value;
-    if (asprintf(&value, "%016" PRIx64 ":%s", new_run_id(), folder ? folder : ".") >= 0) {
+    if (asprintf(&value, "%016" PRIx64 ":%s", new_run_id(), directory ? directory : ".") >= 0) {
         setenv("GPUSYNC_RUN", value, 0);
         free(value);
     }
-    free(folder);
+    free(directory);
 }
 
 static struct run current_run(void)
@@ -81,10 +81,10 @@ static struct run current_run(void)
     return id && *rest == ':' ? (struct run){id, rest + 1} : (struct run){new_run_id(), NULL};
 }
 
-static char *in_folder(const char *folder, const char *name)
+static char *in_directory(const char *directory, const char *name)
 {
-    return folder && *name != '/' ? memory_printf("%s/%s", folder, name)
-                                  : memory_printf("%s", name);
+    return directory && *name != '/' ? memory_printf("%s/%s", directory, name)
+                                     : memory_printf("%s", name);
 }
 
 struct replacement {
@@ -92,7 +92,7 @@ struct replacement {
     struct writer *writer;
 };
 
-/* Only an earlier run's trace gives way: a link or a device may lead anywhere. */
+/* Only an earlier run's trace is replaced: a link or a device may lead anywhere. */
 static void replace_file(void *argument)
 {
     struct replacement *replacement = argument;
@@ -105,17 +105,17 @@ static void replace_file(void *argument)
 
 /* Processes of one run that start together must not each replace the other's file. The wait is
  * bounded, since the program itself may hold this lock. */
-static int lock_folder_of(const char *wanted)
+static int lock_directory_of(const char *wanted)
 {
     char *copy = memory_printf("%s", wanted);
-    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int directory = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     free(copy);
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        if (flock(folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        if (flock(directory, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             break;
         usleep(LOCK_PAUSE_MICROSECONDS);
     }
-    return folder;
+    return directory;
 }
 
 /* STEM.PID.gpusync, or STEM.PID-2.gpusync and so on, since a process keeps its id across exec. */
@@ -137,7 +137,7 @@ static struct writer *create_replacing(const char *wanted, struct run run)
 {
     struct replacement replacement = {.run = run};
     path = memory_printf("%s", wanted);
-    int lock = lock_folder_of(wanted);
+    int lock = lock_directory_of(wanted);
     int error = memory_guard_call(replace_file, &replacement) ? errno : ENOMEM;
     if (lock >= 0) {
         flock(lock, LOCK_UN);
@@ -162,13 +162,13 @@ static struct writer *create_named(const char *wanted, struct run run)
     return writer;
 }
 
-static struct writer *create_default(const char *folder, struct run run)
+static struct writer *create_default(const char *directory, struct run run)
 {
-    char *stem =
-        in_folder(folder, *program_invocation_short_name ? program_invocation_short_name : "trace");
+    char *stem = in_directory(
+        directory, *program_invocation_short_name ? program_invocation_short_name : "trace");
     struct writer *writer = create_numbered(stem, (int)strlen(stem), TRACE_EXTENSION, run);
     free(stem);
-    if (writer && !run.folder && isatty(STDERR_FILENO))
+    if (writer && !run.directory && isatty(STDERR_FILENO))
         say("recording to %s", path);
     return writer;
 }
@@ -177,12 +177,12 @@ struct writer *output_create(void)
 {
     struct run run = current_run();
     run_of_path = run.id;
-    char *wanted = settings.trace_path ? in_folder(run.folder, settings.trace_path) : NULL;
+    char *wanted = settings.trace_path ? in_directory(run.directory, settings.trace_path) : NULL;
     struct stat status;
     bool exists = wanted && stat(wanted, &status) == 0;
     struct writer *writer = NULL;
     if (!wanted || (exists && S_ISDIR(status.st_mode))) {
-        writer = create_default(wanted ? wanted : run.folder, run);
+        writer = create_default(wanted ? wanted : run.directory, run);
     } else if (!exists || S_ISREG(status.st_mode)) {
         writer = create_named(wanted, run);
     } else {

@@ -11,10 +11,10 @@ void output_join_run(void);
 /* NULL after a line that tells the user why. */
 struct writer *output_create(void);
 
-/* The path of the latest one created. */
+/* The path of the latest trace. */
 const char *output_path(void);
 
-/* For the latest one, once its writer has been closed early. */
+/* For the latest trace, once its writer has been closed early. */
 void output_note_late_totals(struct late_totals totals);
 
 /* What the user can do about an errno or another failure of the writer. */

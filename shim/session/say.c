@@ -25,7 +25,7 @@ static int write_all(const char *text, size_t size)
 
 void say_verbatim(const char *text, size_t size)
 {
-    /* A closed pipe or a file at its size limit must not kill the program on our account. */
+    /* Our write to a closed pipe, or to a file at its size limit, must not kill the program. */
     int program_errno = errno;
     sigset_t fatal;
     sigset_t earlier;

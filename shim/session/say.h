@@ -1,4 +1,4 @@
-/* The shim's words to the user. They bypass the program's stdio and leave errno alone. */
+/* The shim's messages to the user. They bypass the program's stdio and leave errno alone. */
 #pragma once
 
 #include <stddef.h>

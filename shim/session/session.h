@@ -11,7 +11,7 @@ enum session_state { SESSION_UNSTARTED, SESSION_ACTIVE, SESSION_OVER };
 
 struct session {
     _Atomic enum session_state state;
-    /* Guarded by the lock. */
+    /* Protected by the lock. */
     struct writer *writer; /* NULL if no trace is wanted, or once it cannot be written */
     struct checker *checker;
     struct model model;

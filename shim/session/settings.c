@@ -70,7 +70,7 @@ static uint64_t read_size(const char *name)
     return 0;
 }
 
-/* A name that begins as one of ours is likely a slip. Others may be the user's own. */
+/* A name that begins as one of ours is likely a typo. Others may be the user's own. */
 static void warn_if_mistyped(const char *name, size_t length)
 {
     const char *meant = NULL;

@@ -29,8 +29,8 @@ static Pb__Module *describe_module(const struct module *module)
     return described;
 }
 
-/* Puts a new module in `news` too. */
-static uint32_t module_number(const struct module *module, Pb__Facts *news)
+/* Puts a new module in `added` too. */
+static uint32_t module_number(const struct module *module, Pb__Facts *added)
 {
     uint64_t number = word_from_pointer(map_get(&known.module_numbers, module->bias));
     const ProtobufCBinaryData *id = number ? &known.modules.items[number - 1]->build_id : NULL;
@@ -39,8 +39,8 @@ static uint32_t module_number(const struct module *module, Pb__Facts *news)
         return (uint32_t)number;
     ARRAY_PUSH(&known.modules, describe_module(module));
     map_put(&known.module_numbers, module->bias, word_to_pointer(known.modules.count));
-    news->n_modules = 1;
-    news->modules = &known.modules.items[known.modules.count - 1];
+    added->n_modules = 1;
+    added->modules = &known.modules.items[known.modules.count - 1];
     return (uint32_t)known.modules.count;
 }
 
@@ -49,20 +49,20 @@ uint32_t sites_find(const void *return_address, struct writer *writer)
     const void *number = map_get(&known.site_numbers, word_from_pointer(return_address));
     if (number || !return_address || known.sites.count == MAX_SITES)
         return (uint32_t)word_from_pointer(number);
-    Pb__Facts news = PB__FACTS__INIT;
+    Pb__Facts added = PB__FACTS__INIT;
     Pb__Site *site = memory_zeroed(sizeof *site);
     pb__site__init(site);
     struct module module = {0};
     if (module_find(return_address, &module))
-        site->module = module_number(&module, &news);
+        site->module = module_number(&module, &added);
     site->address = word_from_pointer(return_address) - module.bias;
     ARRAY_PUSH(&known.sites, site);
     map_put(&known.site_numbers, word_from_pointer(return_address),
             word_to_pointer(known.sites.count));
-    news.n_sites = 1;
-    news.sites = &site;
+    added.n_sites = 1;
+    added.sites = &site;
     if (writer)
-        writer_add_facts(writer, &news);
+        writer_add_facts(writer, &added);
     return (uint32_t)known.sites.count;
 }
 

@@ -1,4 +1,4 @@
-/* Numbers the places that make calls. Guarded by the recorder's lock. */
+/* Numbers the places that make calls. Protected by the recorder's lock. */
 #pragma once
 
 #include "base/arch/cpu.h"

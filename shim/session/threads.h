@@ -9,7 +9,7 @@ struct thread_state {
     int depth;      /* above 0 inside the shim or the driver, whose own calls are not recorded */
     int open_calls; /* more than one only inside a callback */
     bool locked;    /* it holds the recorder's lock */
-    bool favoured;  /* see shim/session/lock.h */
+    bool has_lock_bias; /* see shim/session/lock.h */
     bool numbered;
     uint32_t number;
     int *errno_place; /* NULL before its first call */

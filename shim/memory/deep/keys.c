@@ -27,7 +27,7 @@ bool keys_include(int key)
     return key == keys[PROTECT_WRITES] || key == keys[PROTECT_ALL];
 }
 
-/* `line` is the start of one in /proc/self/maps. False once that is past the pages. */
+/* `line` is the start of a line of /proc/self/maps. False once its mapping is past the pages. */
 static bool tag_mapping(const char *line, struct range pages, int key)
 {
     char *rest;

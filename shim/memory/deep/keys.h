@@ -1,5 +1,5 @@
 /* Memory protection keys: a page carries a key, and each thread has its own rights to the keys. So
- * the driver's threads, and the driver inside a call, never notice a guarded page. All of this is
+ * the driver's threads, and the driver inside a call, never notice a trapped page. All of this is
  * async-signal-safe. */
 #pragma once
 

@@ -14,7 +14,7 @@ enum { STACK_SIZE = 8 << 20, MAX_DISPLACED = 16 };
 static struct claim {
     int number;
     _Atomic signal_filter filter;
-    /* A later one may have saved our handler, and pass signals on to it. */
+    /* A later handler may have saved our handler, and pass signals on to it. */
     struct sigaction displaced[MAX_DISPLACED];
     atomic_int displaced_count;
 } claims[] = {{.number = SIGSEGV}, {.number = SIGTRAP}, {.number = SIGSYS}};
@@ -127,7 +127,7 @@ static void unmask_in_handlers(void)
     }
 }
 
-/* The thread's ordinary stack, or one that the program got from malloc, may share a guarded page.
+/* The thread's ordinary stack, or one that the program got from malloc, may share a trapped page.
  */
 static bool claim_stack(void)
 {

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(
     reason="this processor has no memory protection keys",
 )
 
-GUARDED_MEMORY = "programs/cl/guarded_memory"
+TRAPPED_MEMORY = "programs/cl/trapped_memory"
 
 
 def location_of(source, text):
@@ -49,19 +49,19 @@ def test_case(case, driver, keyword, source, text):
     "scene", ["neighbours", "stack", "thread", "library", "busy", "handlers", "child"]
 )
 def test_only_the_faulty_access_is_reported(scene):
-    fixed = record(program(GUARDED_MEMORY), scene, "fixed", check="deep")
+    fixed = record(program(TRAPPED_MEMORY), scene, "fixed", check="deep")
     assert findings(fixed.trace) == []
 
-    bug = record(program(GUARDED_MEMORY), scene, "bug", check="deep")
+    bug = record(program(TRAPPED_MEMORY), scene, "bug", check="deep")
     mark = "stack" if scene == "thread" else scene
     assert [finding["count"] for finding in findings(bug.trace)] == [1]
-    assert re.search(location_of(f"{GUARDED_MEMORY}.c", f"/* {mark} */"), bug.stderr)
+    assert re.search(location_of(f"{TRAPPED_MEMORY}.c", f"/* {mark} */"), bug.stderr)
 
 
 @pytest.mark.unsanitized("the sanitizer has its own signal stacks")
 def test_a_crash_is_still_a_crash():
     crashed = -signal.SIGSEGV
-    result = record(program(GUARDED_MEMORY), "crash", "fixed", check="deep", status=crashed)
+    result = record(program(TRAPPED_MEMORY), "crash", "fixed", check="deep", status=crashed)
     assert result.stdout == "reported\n"
 
 

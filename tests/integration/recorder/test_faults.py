@@ -38,7 +38,7 @@ def test_a_file_size_limit_ends_only_the_recording(limit, command):
     assert_ends_where_it_says(record("prlimit", f"--fsize={limit}", *command), command)
 
 
-def test_an_unwritable_folder_gets_one_line():
+def test_an_unwritable_directory_gets_one_line():
     Path("locked").mkdir(mode=0o555)
     as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     result = run(*as_user, LIFETIME, "errno", env=preload(), cwd="locked")

@@ -172,7 +172,7 @@ def test_a_module_that_prefers_its_own_dependencies_is_seen():
 
 @pytest.mark.unsanitized("the sanitizer must be the first library")
 @pytest.mark.parametrize("libraries", ["{shim}", "{shim} {own}"])
-def test_a_librarys_own_pointers_and_weak_imports_are_not_captured(libraries):
+def test_a_librarys_own_pointers_and_weak_imports_are_not_interposed(libraries):
     own = program("programs/plain/own_pointers")
     script = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).plugin_run())"
     variables = {"LD_PRELOAD": libraries.format(shim=SHIM, own=own)}

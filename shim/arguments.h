@@ -3,7 +3,7 @@
 
 #include "shim/frame.h"
 
-void capture_inputs(struct frame *frame);
+void arguments_attach_inputs(struct frame *frame);
 
 /* After a call that succeeded. */
-void capture_outputs(struct frame *frame);
+void arguments_attach_outputs(struct frame *frame);

@@ -1,4 +1,4 @@
-#include "shim/capture.h"
+#include "shim/arguments.h"
 
 enum { MAX_LIST_LENGTH = 4096 };
 
@@ -35,7 +35,7 @@ static uint64_t string_size(const struct call *call, const char *text, uint64_t 
     return is_given ? length : readable_string_length(text);
 }
 
-static void capture_string(struct frame *frame, int arg)
+static void attach_string(struct frame *frame, int arg)
 {
     const struct call *call = &frame->call;
     const struct param *param = &call->function->params[arg];
@@ -44,7 +44,7 @@ static void capture_string(struct frame *frame, int arg)
     attach(frame, argument(arg), text, string_size(call, text, length));
 }
 
-static void capture_strings(struct frame *frame, int arg)
+static void attach_strings(struct frame *frame, int arg)
 {
     const struct call *call = &frame->call;
     uint64_t count = call_pointee_size(call, arg) / sizeof(char *);
@@ -57,7 +57,7 @@ static void capture_strings(struct frame *frame, int arg)
     }
 }
 
-static void capture_list(struct frame *frame, int arg)
+static void attach_list(struct frame *frame, int arg)
 {
     const struct call *call = &frame->call;
     uint64_t end = function_list_end(call->function);
@@ -68,19 +68,19 @@ static void capture_list(struct frame *frame, int arg)
     attach(frame, argument(arg), word_to_pointer(call->args[arg]), size);
 }
 
-/* Apart, so that the usual inputs do not pay for its registers. */
-__attribute__((noinline)) static void capture_sequence(struct frame *frame, int arg)
+/* Not inlined, so that the usual inputs do not pay for its registers. */
+__attribute__((noinline)) static void attach_sequence(struct frame *frame, int arg)
 {
     enum passing passing = frame->call.function->params[arg].passing;
     if (passing == PASS_STRING)
-        capture_string(frame, arg);
+        attach_string(frame, arg);
     else if (passing == PASS_STRINGS)
-        capture_strings(frame, arg);
+        attach_strings(frame, arg);
     else
-        capture_list(frame, arg);
+        attach_list(frame, arg);
 }
 
-void capture_inputs(struct frame *frame)
+void arguments_attach_inputs(struct frame *frame)
 {
     const struct call *call = &frame->call;
     for (uint32_t inputs = call->function->inputs; inputs; inputs &= inputs - 1) {
@@ -93,13 +93,13 @@ void capture_inputs(struct frame *frame)
             payload.role = passing == PASS_IN ? PAYLOAD_ARGUMENT : PAYLOAD_UPLOAD;
             attach(frame, payload, word_to_pointer(call->args[arg]), call_pointee_size(call, arg));
         } else {
-            capture_sequence(frame, arg);
+            attach_sequence(frame, arg);
         }
     }
 }
 
 /* Leaves out what the driver did not write, where the call tells. */
-static void capture_output(struct frame *frame, int arg)
+static void attach_output(struct frame *frame, int arg)
 {
     const struct call *call = &frame->call;
     const struct param *param = &call->function->params[arg];
@@ -114,13 +114,13 @@ static void capture_output(struct frame *frame, int arg)
     attach(frame, argument(arg), data, param->type == TYPE_CHAR ? strnlen(data, size) : size);
 }
 
-void capture_outputs(struct frame *frame)
+void arguments_attach_outputs(struct frame *frame)
 {
     const struct call *call = &frame->call;
     for (int arg = 0; arg < call->function->param_count; arg++) {
         enum passing passing = call->function->params[arg].passing;
         if (passing == PASS_OUT && call->args[arg]) {
-            capture_output(frame, arg);
+            attach_output(frame, arg);
         } else if (passing == PASS_READBACK && call->args[arg]) {
             struct payload payload = {PAYLOAD_READBACK, (uint8_t)arg, .origin = call->number};
             attach(frame, payload, word_to_pointer(call->args[arg]), call_pointee_size(call, arg));

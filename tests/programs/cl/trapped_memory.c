@@ -1,4 +1,4 @@
-/* Busy surroundings for a pending read. `guarded_memory SCENE bug` also touches the target before
+/* Busy surroundings for a pending read. `trapped_memory SCENE bug` also touches the target before
  * the wait, on the line marked with the scene's name. */
 #include "tests/cases/cl/harness.h"
 

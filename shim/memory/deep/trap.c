@@ -1,7 +1,7 @@
 /* A thread is armed from the end of one GL or CL call to the start of its next, while there are
- * guards. Guarded pages then stop it. An access that is allowed goes through in a single step. Its
+ * traps. Trapped pages then fault. An access that is allowed goes through in a single step. Its
  * system calls come to us too, since the kernel would refuse them the pages. */
-#include "shim/memory/deep/guard.h"
+#include "shim/memory/deep/trap.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -28,7 +28,7 @@ enum {
     THREAD_BLOCK_SIZE = 4096 /* at least glibc's struct pthread */
 };
 
-bool guard_is_wanted;
+bool traps_are_wanted;
 
 static struct range c_library;
 static pthread_key_t thread_end;
@@ -43,7 +43,7 @@ static void set_armed(bool armed)
     self.armed = armed ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;
 }
 
-/* Returns whether it was armed. Our handlers start with this. */
+/* Returns whether the thread was armed. Our handlers start with this. */
 static bool disarm(void)
 {
     bool was_armed = self.armed == SYSCALL_DISPATCH_FILTER_BLOCK;
@@ -87,7 +87,7 @@ static bool filter_fault(const siginfo_t *info, ucontext_t *context)
     if (!was_armed)
         return true;
     const void *instruction = word_to_pointer(registers[REG_RIP]);
-    table_judge(&(struct fault){
+    table_check_fault(&(struct fault){
         .address = word_from_pointer(info->si_addr),
         .stack_pointer = registers[REG_RSP],
         .wrote = registers[REG_ERR] & FAULT_WROTE,
@@ -148,7 +148,7 @@ static bool filter_system_call(const siginfo_t *info, ucontext_t *context)
         return true;
     }
     if (number == SYS_munmap || number == SYS_mremap)
-        table_spare(pages_around(range_at(registers[REG_RDI], registers[REG_RSI])));
+        table_exempt(pages_around(range_at(registers[REG_RDI], registers[REG_RSI])));
     long result = syscall(number, registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
                           registers[REG_R10], registers[REG_R8], registers[REG_R9]);
     registers[REG_RAX] = result == -1 ? -errno : result;
@@ -177,9 +177,9 @@ __attribute__((constructor)) static void prepare(void)
     if (!mode || strcmp(mode, "deep") != 0)
         return;
     int program_errno = errno;
-    guard_is_wanted = keys_allocate() && dispatch_system_calls(NULL) &&
-                      pthread_key_create(&thread_end, end_thread) == 0 &&
-                      pthread_atfork(NULL, NULL, table_forget) == 0;
+    traps_are_wanted = keys_allocate() && dispatch_system_calls(NULL) &&
+                       pthread_key_create(&thread_end, end_thread) == 0 &&
+                       pthread_atfork(NULL, NULL, table_forget) == 0;
     errno = program_errno;
 }
 
@@ -194,40 +194,40 @@ static void start(void)
     /* The first backtrace loads a library, which a handler must not. */
     backtrace((void *[1]){NULL}, 1);
     /* This runs before the driver's own exit handlers, which were registered earlier. */
-    atexit(guard_pause);
+    atexit(traps_pause);
 }
 
-void guard_add(const struct guard_options *options)
+void trap_add(const struct trap_options *options)
 {
     static bool told;
-    if (settings.check != CHECK_DEEP || (guard_is_wanted && table_add(options)) || told)
+    if (settings.check != CHECK_DEEP || (traps_are_wanted && table_add(options)) || told)
         return;
     told = true;
-    if (guard_is_wanted) {
-        say("GPUSYNC_CHECK=deep has too many ranges to guard, and leaves some out");
+    if (traps_are_wanted) {
+        say("GPUSYNC_CHECK=deep has too many ranges to protect, and leaves some out");
     } else {
         say("GPUSYNC_CHECK=deep cannot see the host's own accesses here: it needs a processor with "
             "memory protection keys, Linux 5.11, and to be set before the program starts");
     }
 }
 
-void guard_remove(uint64_t origin, uint64_t offset, uint64_t size)
+void trap_remove(uint64_t origin, uint64_t offset, uint64_t size)
 {
-    if (guard_is_wanted)
+    if (traps_are_wanted)
         table_remove(origin, offset, size);
 }
 
-void guard_pause(void)
+void traps_pause(void)
 {
     keys_enforce(false);
     disarm();
-    for (struct sighting seen; table_take_sighting(&seen);) {
+    for (struct trapped_access seen; table_take_access(&seen);) {
         recorder_observe_at(seen.api == API_CL ? FN_clHostAccessed : FN_glHostAccessed,
                             (uint64_t[]){seen.origin, seen.offset, seen.wrote}, seen.site);
     }
 }
 
-void guard_resume(void)
+void traps_resume(void)
 {
     static const struct signal_filters filters = {filter_fault, filter_step, filter_system_call};
     static pthread_once_t started = PTHREAD_ONCE_INIT;
@@ -238,7 +238,7 @@ void guard_resume(void)
                  pthread_setspecific(thread_end, &self) == 0 && pthread_once(&started, start) == 0;
     /* The kernel itself reads and writes these, and a thread's stack ends next to them. */
     uint64_t thread_block = pthread_self();
-    table_spare(
+    table_exempt(
         pages_around((struct range){word_from_pointer(&self), thread_block + THREAD_BLOCK_SIZE}));
     errno = program_errno;
     if (ready) {
