@@ -1,7 +1,7 @@
 #include "cli/check.h"
 #include "cli/options/input.h"
 #include "viewer/json.h"
-#include "viewer/text/census.h"
+#include "viewer/text/statistics.h"
 #include "viewer/text/summary.h"
 
 struct arguments {
@@ -40,14 +40,14 @@ int command_info(int argc, char **argv)
     if (arguments.json) {
         json_t *object = summary_json(trace);
         if (arguments.full)
-            json_object_update_new(object, census_json(trace, &report));
+            json_object_update_new(object, statistics_json(trace, &report));
         json_print(object);
     } else {
         text_buffer text = {0};
         summary_put(&text, trace);
         put(&text, "\n");
         if (arguments.full)
-            census_put(&text, trace, &report);
+            statistics_put(&text, trace, &report);
         else
             put(&text, "--full adds the findings and what takes the space\n");
         put_out(&text);

@@ -21,7 +21,7 @@ struct bundle {
     struct reduce_setup setup;
     bool keep_paths;
     struct ticket ticket;
-    struct disguise disguise;
+    struct redactor redactor;
     struct report report; /* of the ticket's trace */
     struct zip_member members[MEMBER_COUNT];
 };
@@ -95,7 +95,7 @@ static void copy_trace(struct bundle *bundle, const char *source_path)
     const char *path = bundle->members[TRACE].path;
     int error = bundle->keep_paths
                     ? trace_rewrite(source, path, *trace_summary(source)->facts, keep_call, NULL)
-                    : disguise_trace(&bundle->disguise, source, path);
+                    : disguise_trace(&bundle->redactor, source, path);
     trace_close(source);
     char *problem = error ? memory_printf("%s", strerror(error)) : NULL;
     bundle->ticket.trace = error ? NULL : trace_open(path, &problem);
@@ -213,13 +213,13 @@ static void write_program(struct bundle *bundle)
     export_result_free(&result);
 }
 
-static void disguise_json(struct disguise *disguise, json_t *verdict)
+static void disguise_json(struct redactor *redactor, json_t *verdict)
 {
     ARRAY(json_t *) open = {0};
     for (ARRAY_PUSH(&open, verdict); open.count;) {
         json_t *value = open.items[--open.count];
         if (json_is_string(value))
-            json_string_set(value, disguise_text(disguise, json_string_value(value)));
+            json_string_set(value, redact_text(redactor, json_string_value(value)));
         for (size_t i = 0; i < json_array_size(value); i++)
             ARRAY_PUSH(&open, json_array_get(value, i));
         for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
@@ -239,8 +239,8 @@ static void write_page(struct bundle *bundle)
         .last_call = UINT64_MAX,
     };
     options.other_name = options.other ? ACTUAL_FILE : NULL;
-    if (ticket->disguise)
-        disguise_json(ticket->disguise, options.verdict);
+    if (ticket->redactor)
+        disguise_json(ticket->redactor, options.verdict);
     FILE *stream = fopen(bundle->members[PAGE].path, "we");
     if (stream)
         page_write(stream, ticket->trace, &bundle->report, &options);
@@ -300,7 +300,7 @@ static void print_summary(const struct bundle *bundle)
     ARRAY_FOREACH (disclosure, &disclosures)
         put_line(&text, "  %s", *disclosure);
     string_list_free(&disclosures);
-    if (ticket->disguise)
+    if (ticket->redactor)
         put_line(&text, "user names, host names and absolute paths are otherwise left out");
     if (conclusion->verdict == VERDICT_DRIVER)
         put_line(&text,
@@ -351,8 +351,8 @@ int command_report(int argc, char **argv)
 
     struct trace *recording = setup->options.trace;
     ticket->recording = trace_summary(recording);
-    bundle.disguise = disguise_of_trace(recording);
-    ticket->disguise = bundle.keep_paths ? NULL : &bundle.disguise;
+    bundle.redactor = disguise_of_trace(recording);
+    ticket->redactor = bundle.keep_paths ? NULL : &bundle.redactor;
     ticket->triage = reduce_triage(setup, recording, setup->path, &setup->report);
     if (ticket->triage.error)
         refuse("%s", ticket->triage.error);
@@ -368,6 +368,6 @@ int command_report(int argc, char **argv)
     outcome_free(&ticket->actual.outcome);
     free(ticket->program);
     string_list_free(&ticket->shortfalls);
-    disguise_free(&bundle.disguise);
+    redactor_free(&bundle.redactor);
     return reduce_setup_close(setup, STATUS_OK);
 }

@@ -133,26 +133,26 @@ static void show_calls(struct trace *trace, const struct arguments *arguments,
     ARRAY_FREE(&options.objects);
 }
 
-/* Keeps only the sheets of that name. */
-static void choose_member(struct sheets *sheets, const char *member)
+/* Keeps only the member of that name. */
+static void choose_member(struct typed_list *typed_list, const char *member)
 {
     size_t kept = 0;
-    ARRAY_FOREACH (sheet, &sheets->list) {
-        if (strcmp(sheet->table->name, member) == 0)
-            sheets->list.items[kept++] = *sheet;
+    ARRAY_FOREACH (typed, &typed_list->list) {
+        if (strcmp(typed->table->name, member) == 0)
+            typed_list->list.items[kept++] = *typed;
         else
-            ARRAY_FREE(&sheet->columns);
+            ARRAY_FREE(&typed->columns);
     }
-    sheets->list.count = kept;
+    typed_list->list.count = kept;
 }
 
-static struct sheets lay_out(const struct arguments *arguments, const struct showing *showing,
-                             const struct inventory *inventory)
+static struct typed_list lay_out(const struct arguments *arguments, const struct showing *showing,
+                                 const struct inventory *inventory)
 {
     const struct contents *contents = showing->contents;
     const struct store *store = &showing->object->store;
     struct bytes bytes = {contents->data, contents->range, &contents->known, contents->range.start};
-    struct sheets sheets;
+    struct typed_list typed_list;
     if (arguments->type) {
         struct layout *layout = layout_of_type("element", arguments->type, NULL);
         if (!layout)
@@ -160,15 +160,16 @@ static struct sheets lay_out(const struct arguments *arguments, const struct sho
                    "'vec3 position; float mass'; not \"%s\"",
                    arguments->type);
         layout->origin = "--as";
-        sheets = sheets_create_as(bytes, layout, bytes.origin + arguments->offset);
+        typed_list = typed_list_create_as(bytes, layout, bytes.origin + arguments->offset);
     } else {
-        sheets = sheets_create(bytes, &store->image, inventory, store->storage, showing->call);
+        typed_list =
+            typed_list_create(bytes, &store->image, inventory, store->storage, showing->call);
     }
     if (arguments->member)
-        choose_member(&sheets, arguments->member);
-    if (!sheets.list.count)
+        choose_member(&typed_list, arguments->member);
+    if (!typed_list.list.count)
         refuse("it has nothing at that --%s", arguments->member ? "member" : "offset");
-    return sheets;
+    return typed_list;
 }
 
 /* Returns the name of the driver, which the caller frees, or NULL if the replay failed. */
@@ -204,15 +205,15 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
     showing.driver = driver;
     showing.is_replay = trace_summary(trace)->facts->replayed;
     showing.contents = &contents;
-    struct sheets sheets = lay_out(arguments, &showing, walk.inventory);
-    showing.sheets = &sheets;
+    struct typed_list typed_list = lay_out(arguments, &showing, walk.inventory);
+    showing.typed_list = &typed_list;
     if (arguments->file.path && replays && !driver)
         tell("%s is not written; --no-replay writes what the trace holds", arguments->file.path);
     else if (arguments->file.path)
         show_file_write(&arguments->file, &showing);
     else
         (arguments->json ? show_print_json : show_print)(&showing);
-    sheets_free(&sheets);
+    typed_list_free(&typed_list);
     contents_free(&contents);
     walk_end(&walk);
     enum status status = replays && !driver ? STATUS_UNFINISHED : STATUS_OK;

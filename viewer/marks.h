@@ -6,7 +6,7 @@
 /* The page's script lists these in the same order. */
 enum mark_kind { MARK_NONE, MARK_WORK, MARK_TRANSFER, MARK_BARRIER, MARK_WAIT, MARK_SIGNAL };
 
-/* Zero is ready for a walk's first call. All but `fences` describe its latest. */
+/* Zero is ready for a walk's first call. All but `fences` describe the walk's latest call. */
 struct marker {
     enum mark_kind kind;
     text_buffer label;       /* the kernel or program, or else the function */

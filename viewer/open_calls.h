@@ -10,7 +10,7 @@ struct call_note {
     uint64_t number;
     uint32_t thread;
     uint32_t site;
-    char *kernel; /* NULL unless it is known to run one */
+    char *kernel; /* NULL unless the call is known to run a kernel */
 };
 
 static inline struct call_note call_note(const struct call *call)

@@ -133,7 +133,7 @@ static void flush(struct writer *writer)
     writer->text.count = 0;
 }
 
-/* The caller adds the event's other members before it ends it. */
+/* The caller adds the event's other members, and then calls end_event(). */
 static text_buffer *begin_event(struct writer *writer, const char *phase)
 {
     put(&writer->text, ",\n{\"ph\":\"");
@@ -185,7 +185,7 @@ static size_t take_free_track(struct tracks *tracks, struct range time)
     return track;
 }
 
-/* A call without a time of its own is a sliver after what came before it. */
+/* A call without a time of its own gets a short slice after the previous slice. */
 static void place(struct writer *writer, struct slice *slice, size_t lane, const struct call *call)
 {
     while (writer->lanes.count <= lane)

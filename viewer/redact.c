@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #define HOME "/home/"
-/* Folders are often called "Program Files (x86)" or the like, so a path may go on after these. */
+/* Directories are often called "Program Files (x86)" or the like, so a path may go on after these.
+ */
 #define PATH_PAUSES " ()[]"
 #define PATH_ENDS PATH_PAUSES "\"'`<>{}*:;,|\\"
 
 enum {
     MAX_NAMES = 256,
-    LONGEST_FOLDER_NAME = 80, /* of one with spaces */
+    LONGEST_DIRECTORY_NAME = 80, /* if it has spaces */
 };
 
 static bool ends_path(char c)
@@ -29,30 +30,31 @@ static size_t name_length(const char *at, const char *end)
     return length;
 }
 
-static void add_name(struct disguise *disguise, const char *name, size_t length, const char *shown)
+static void add_name(struct redactor *redactor, const char *name, size_t length, const char *shown)
 {
-    ARRAY_FOREACH (alias, &disguise->names) {
+    ARRAY_FOREACH (alias, &redactor->names) {
         if (strlen(alias->real) == length && strncmp(alias->real, name, length) == 0)
             return;
     }
-    if (length && disguise->names.count < MAX_NAMES)
-        ARRAY_PUSH(&disguise->names,
-                   (struct alias){arena_copy(&disguise->arena, name, length), shown});
+    if (length && redactor->names.count < MAX_NAMES)
+        ARRAY_PUSH(&redactor->names,
+                   (struct alias){arena_copy(&redactor->arena, name, length), shown});
 }
 
-static void learn_users(struct disguise *disguise, const char *text)
+static void add_users(struct redactor *redactor, const char *text)
 {
     while ((text = strstr(text, "/home/"))) {
         text += strlen("/home/");
-        add_name(disguise, text, name_length(text, text + strlen(text)), "user");
+        add_name(redactor, text, name_length(text, text + strlen(text)), "user");
     }
 }
 
-/* Folders under one top-level folder are hidden together, by their nearest common ancestor. */
-void disguise_learn_folder(struct disguise *disguise, const char *path)
+/* Directories under one top-level directory are hidden together, by their nearest common ancestor.
+ */
+void redactor_add_directory(struct redactor *redactor, const char *path)
 {
-    learn_users(disguise, path);
-    ARRAY_FOREACH (alias, &disguise->folders) {
+    add_users(redactor, path);
+    ARRAY_FOREACH (alias, &redactor->directories) {
         size_t common = 0;
         for (size_t i = 0;; i++) {
             if (strchr("/", path[i]) && strchr("/", alias->real[i]))
@@ -61,50 +63,50 @@ void disguise_learn_folder(struct disguise *disguise, const char *path)
                 break;
         }
         if (common) {
-            alias->real = arena_copy(&disguise->arena, path, common);
+            alias->real = arena_copy(&redactor->arena, path, common);
             return;
         }
     }
     if (strlen(path) <= 1)
         return;
-    char *shown = memory_printf("/folder%zu", disguise->folders.count + 1);
-    ARRAY_PUSH(&disguise->folders,
-               (struct alias){path, arena_copy(&disguise->arena, shown, strlen(shown))});
+    char *shown = memory_printf("/folder%zu", redactor->directories.count + 1);
+    ARRAY_PUSH(&redactor->directories,
+               (struct alias){path, arena_copy(&redactor->arena, shown, strlen(shown))});
     free(shown);
 }
 
-void disguise_learn_users(struct disguise *disguise, const Pb__Facts *facts)
+void redactor_add_users(struct redactor *redactor, const Pb__Facts *facts)
 {
     for (size_t i = 0; facts->process && i < facts->process->n_command; i++)
-        learn_users(disguise, facts->process->command[i]);
+        add_users(redactor, facts->process->command[i]);
     for (size_t i = 0; facts->process && i < facts->process->n_environment; i++)
-        learn_users(disguise, facts->process->environment[i]);
+        add_users(redactor, facts->process->environment[i]);
     for (size_t i = 0; i < facts->n_modules; i++)
-        learn_users(disguise, facts->modules[i]->path);
+        add_users(redactor, facts->modules[i]->path);
     for (size_t i = 0; i < facts->n_lines; i++)
-        learn_users(disguise, facts->lines[i]->file);
+        add_users(redactor, facts->lines[i]->file);
 }
 
-struct disguise disguise_create(void)
+struct redactor redactor_create(void)
 {
-    struct disguise disguise = {0};
+    struct redactor redactor = {0};
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
-    add_name(&disguise, host, strlen(host), "host");
-    add_name(&disguise, host, strcspn(host, "."), "host");
-    const struct passwd *account = getpwuid(getuid());
-    const char *users[] = {account ? account->pw_name : NULL, getenv("USER"), getenv("LOGNAME"),
+    add_name(&redactor, host, strlen(host), "host");
+    add_name(&redactor, host, strcspn(host, "."), "host");
+    const struct passwd *entry = getpwuid(getuid());
+    const char *users[] = {entry ? entry->pw_name : NULL, getenv("USER"), getenv("LOGNAME"),
                            getenv("SUDO_USER")};
     for (size_t i = 0; i < LENGTH_OF(users); i++)
-        add_name(&disguise, users[i] ? users[i] : "", users[i] ? strlen(users[i]) : 0, "user");
-    return disguise;
+        add_name(&redactor, users[i] ? users[i] : "", users[i] ? strlen(users[i]) : 0, "user");
+    return redactor;
 }
 
-void disguise_free(struct disguise *disguise)
+void redactor_free(struct redactor *redactor)
 {
-    ARRAY_FREE(&disguise->names);
-    ARRAY_FREE(&disguise->folders);
-    arena_clear(&disguise->arena);
+    ARRAY_FREE(&redactor->names);
+    ARRAY_FREE(&redactor->directories);
+    arena_clear(&redactor->arena);
 }
 
 static bool is_in_word(char c)
@@ -122,7 +124,7 @@ static bool starts_path(const char *start, const char *at)
            follows_escape;
 }
 
-/* Whether it ends as "kernel.cl" does. */
+/* Whether the name ends as "kernel.cl" does. */
 static bool has_extension(const char *name, const char *end)
 {
     const char *dot = memrchr(name, '.', (size_t)(end - name));
@@ -130,11 +132,11 @@ static bool has_extension(const char *name, const char *end)
            (dot + 1 == end || isalpha((unsigned char)dot[1]));
 }
 
-/* The slash that makes a folder's name of the words from `at` on, or NULL if they are more likely
- * to be what follows the path. */
+/* The slash that makes a directory's name of the words from `at` on, or NULL if they are more
+ * likely to be what follows the path. */
 static const char *slash_after_words(const char *at, const char *end)
 {
-    for (const char *next = at + 1; next < end && next - at < LONGEST_FOLDER_NAME; next++) {
+    for (const char *next = at + 1; next < end && next - at < LONGEST_DIRECTORY_NAME; next++) {
         bool starts_option = next[-1] == ' ' && *next == '-' && !span_starts_with(next, end, "- ");
         if (*next == '/')
             return strchr(" ([=@", next[-1]) ? NULL : next;
@@ -146,7 +148,7 @@ static const char *slash_after_words(const char *at, const char *end)
 
 /* The last part of the absolute path at `at`; `at` itself if that is a lone word or a URL's host.
  */
-static const char *skip_folders(const char *at, const char *end)
+static const char *skip_directories(const char *at, const char *end)
 {
     if (span_starts_with(at, end, "//") && !span_starts_with(at, end, "///"))
         return at;
@@ -189,7 +191,7 @@ static bool may_cut_path(const char *start, const char *at, const char *end, enu
     return reading == READ_MACRO ? !may_divide(start, at, end) : reading >= READ_NOTICE;
 }
 
-/* The alias whose real form starts at `at` and ends with a word or a folder's name; or NULL. */
+/* The alias whose real form starts at `at` and ends with a word or a directory's name; or NULL. */
 static const struct alias *find_alias(const struct alias *aliases, size_t count, const char *at,
                                       const char *end)
 {
@@ -203,17 +205,18 @@ static const struct alias *find_alias(const struct alias *aliases, size_t count,
     return NULL;
 }
 
-/* Puts what stands for the folders of the path at `at`, and returns where the rest of it starts. */
-static const char *put_folders(struct disguise *disguise, text_buffer *out, const char *at,
-                               const char *end, bool may_cut)
+/* Puts what stands for the directories of the path at `at`, and returns where the rest of it
+ * starts. */
+static const char *put_directories(struct redactor *redactor, text_buffer *out, const char *at,
+                                   const char *end, bool may_cut)
 {
-    const char *last = skip_folders(at, end - at > PATH_MAX ? at + PATH_MAX : end);
-    /* All that would stay of a home folder is its user's name. */
+    const char *last = skip_directories(at, end - at > PATH_MAX ? at + PATH_MAX : end);
+    /* All that would stay of a home directory is its user's name. */
     bool is_home = span_starts_with(at, end, HOME) && last == at + strlen(HOME);
     if (is_home)
-        add_name(disguise, last, name_length(last, end), "user");
+        add_name(redactor, last, name_length(last, end), "user");
     const struct alias *alias =
-        find_alias(disguise->folders.items, disguise->folders.count, at, end);
+        find_alias(redactor->directories.items, redactor->directories.count, at, end);
     if (alias) {
         put(out, alias->shown);
         return at + strlen(alias->real);
@@ -224,38 +227,38 @@ static const char *put_folders(struct disguise *disguise, text_buffer *out, cons
     return last + name_length(last, end);
 }
 
-static void put_disguised(struct disguise *disguise, text_buffer *out, const char *start,
-                          const char *end, enum reading reading)
+static void put_redacted(struct redactor *redactor, text_buffer *out, const char *start,
+                         const char *end, enum reading reading)
 {
     for (const char *at = start; at < end;) {
         if (reading != READ_CODE && starts_path(start, at))
-            at = put_folders(disguise, out, at, end, may_cut_path(start, at, end, reading));
+            at = put_directories(redactor, out, at, end, may_cut_path(start, at, end, reading));
         if (at == end)
             return;
         const struct alias *alias = NULL;
         if (at == start || !is_in_word(at[-1]))
-            alias = find_alias(disguise->names.items, disguise->names.count, at, end);
+            alias = find_alias(redactor->names.items, redactor->names.count, at, end);
         if (alias && reading == READ_PROSE) {
             put(out, alias->shown);
             at += strlen(alias->real);
             continue;
         }
         if (alias)
-            disguise->stuck_name = alias->real;
+            redactor->unredacted_name = alias->real;
         put_bytes(out, at++, 1);
     }
 }
 
-void disguise_put_prose(struct disguise *disguise, text_buffer *out, const char *text, size_t size)
+void redact_put_prose(struct redactor *redactor, text_buffer *out, const char *text, size_t size)
 {
-    put_disguised(disguise, out, text, text + size, READ_PROSE);
+    put_redacted(redactor, out, text, text + size, READ_PROSE);
 }
 
-const char *disguise_text(struct disguise *disguise, const char *text)
+const char *redact_text(struct redactor *redactor, const char *text)
 {
     text_buffer out = {0};
-    disguise_put_prose(disguise, &out, text, strlen(text));
-    const char *copy = arena_copy(&disguise->arena, out.items, out.count);
+    redact_put_prose(redactor, &out, text, strlen(text));
+    const char *copy = arena_copy(&redactor->arena, out.items, out.count);
     ARRAY_FREE(&out);
     return copy;
 }
@@ -280,22 +283,22 @@ static enum reading reading_of_directive(const char *at, const char *end)
 }
 
 /* Only comments, strings and the operands of #include are free to change throughout. */
-void disguise_put_source(struct disguise *disguise, text_buffer *out, const char *code, size_t size,
-                         struct source_scan *scan)
+void redact_put_source(struct redactor *redactor, text_buffer *out, const char *code, size_t size,
+                       struct source_scan *scan)
 {
     const char *end = code + size;
     lexer_continue(&scan->lexer, code, size);
     for (struct token token; (token = lexer_next_raw(&scan->lexer)).kind != TOKEN_END;) {
         bool starts_directive = scan->reading == READ_CODE && token_is(token, "#");
         if (token.body) {
-            put_disguised(disguise, out, code, token.body, scan->reading);
-            put_disguised(disguise, out, token.body, token.body_end, READ_PROSE);
+            put_redacted(redactor, out, code, token.body, scan->reading);
+            put_redacted(redactor, out, token.body, token.body_end, READ_PROSE);
             code = token.body_end;
         } else if (starts_directive || token.kind == TOKEN_NEWLINE) {
-            put_disguised(disguise, out, code, token.text, scan->reading);
+            put_redacted(redactor, out, code, token.text, scan->reading);
             code = token.text;
             scan->reading = starts_directive ? reading_of_directive(code + 1, end) : READ_CODE;
         }
     }
-    put_disguised(disguise, out, code, end, scan->reading);
+    put_redacted(redactor, out, code, end, scan->reading);
 }

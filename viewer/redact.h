@@ -10,31 +10,32 @@ struct alias {
     const char *shown;
 };
 
-struct disguise {
+struct redactor {
     ARRAY(struct alias) names;
-    ARRAY(struct alias) folders;
-    const char *stuck_name; /* NULL, or one that is also a word of some shader's code, and stays */
-    struct arena arena;     /* holds all results */
+    ARRAY(struct alias) directories;
+    const char
+        *unredacted_name; /* NULL, or a name that is also a word of some shader's code, and stays */
+    struct arena arena;   /* holds all results */
 };
 
-/* Knows this machine's user and host. */
-struct disguise disguise_create(void);
-void disguise_free(struct disguise *disguise);
+/* Starts with this machine's user and host. */
+struct redactor redactor_create(void);
+void redactor_free(struct redactor *redactor);
 
 /* Adds the users in a trace's paths. */
-void disguise_learn_users(struct disguise *disguise, const Pb__Facts *facts);
+void redactor_add_users(struct redactor *redactor, const Pb__Facts *facts);
 
-/* For a folder of included files. Those must still find each other, so only its name changes. The
- * path must last as long as the disguise. */
-void disguise_learn_folder(struct disguise *disguise, const char *path);
+/* For a directory of included files. Those must still find each other, so only its name changes.
+ * The path must last as long as the redactor. */
+void redactor_add_directory(struct redactor *redactor, const char *path);
 
 /* Of any other absolute path, only the last part stays. */
-void disguise_put_prose(struct disguise *disguise, text_buffer *out, const char *text, size_t size);
-const char *disguise_text(struct disguise *disguise, const char *text);
+void redact_put_prose(struct redactor *redactor, text_buffer *out, const char *text, size_t size);
+const char *redact_text(struct redactor *redactor, const char *text);
 
 enum reading {
     READ_CODE,
-    READ_DIRECTIVE, /* may name a folder, but its words matter to the compiler */
+    READ_DIRECTIVE, /* may name a directory, but its words matter to the compiler */
     READ_MACRO,     /* the same, and may hold a path where it cannot be a division */
     READ_NOTICE,    /* a pragma or a message, which holds no division */
     READ_PROSE,
@@ -48,5 +49,5 @@ struct source_scan {
 };
 
 /* Changes nothing that a shader or kernel computes with. */
-void disguise_put_source(struct disguise *disguise, text_buffer *out, const char *code, size_t size,
-                         struct source_scan *scan);
+void redact_put_source(struct redactor *redactor, text_buffer *out, const char *code, size_t size,
+                       struct source_scan *scan);

@@ -37,7 +37,7 @@ struct walk walk_begin(struct trace *trace, struct checker *checker, enum invent
 bool walk_next(struct walk *walk);
 void walk_end(struct walk *walk);
 
-/* NULL if there is none, or if `names` is. */
+/* NULL if no name matches, or if `names` is NULL. */
 static inline const struct named *named_find(const named_array *names, enum object_kind kind,
                                              uint64_t word)
 {

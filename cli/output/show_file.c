@@ -36,21 +36,21 @@ void show_file_check(const struct show_file *file)
     format_of(file);
 }
 
-static struct sheet largest_sheet(const struct showing *showing)
+static struct typed_data largest_table(const struct showing *showing)
 {
-    struct sheet largest = showing->sheets->list.items[0];
+    struct typed_data largest = showing->typed_list->list.items[0];
     uint64_t most = 0;
-    ARRAY_FOREACH (sheet, &showing->sheets->list) {
-        uint64_t size = (sheet->rows.end - sheet->rows.start) * sheet->table->stride;
+    ARRAY_FOREACH (typed, &showing->typed_list->list) {
+        uint64_t size = (typed->rows.end - typed->rows.start) * typed->table->stride;
         if (size > most) {
             most = size;
-            largest = *sheet;
+            largest = *typed;
         }
     }
-    if (showing->sheets->list.count > 1)
+    if (showing->typed_list->list.count > 1)
         tell("writing %s, the largest of %zu parts; --member NAME picks another",
              *largest.table->name ? largest.table->name : "the members",
-             showing->sheets->list.count);
+             showing->typed_list->list.count);
     if (!range_is_empty(showing->rows))
         largest.rows = range_common(largest.rows, showing->rows);
     if (range_is_empty(largest.rows))
@@ -58,22 +58,24 @@ static struct sheet largest_sheet(const struct showing *showing)
     return largest;
 }
 
-static void write_picture(FILE *stream, const struct show_file *file, const struct sheet *sheet)
+static void write_picture(FILE *stream, const struct show_file *file,
+                          const struct typed_data *typed)
 {
     struct levels levels = file->levels;
     if (levels.low == levels.high) {
-        levels = sheet_levels(sheet);
+        levels = typed_data_levels(typed);
         tell("black is %g and white is %g; --range LOW:HIGH changes that", levels.low, levels.high);
     }
-    if (!export_png(stream, sheet, file->width ? file->width : sheet->table->width, levels))
+    if (!export_png(stream, typed, file->width ? file->width : typed->table->width, levels))
         refuse("the picture is too large for PNG; choose a part with --rows");
 }
 
 void show_file_write(const struct show_file *file, const struct showing *showing)
 {
     enum format format = format_of(file);
-    struct sheet sheet = format == FORMAT_RAW ? (struct sheet){0} : largest_sheet(showing);
-    if (format == FORMAT_PNG && !sheet.table->width && !file->width)
+    struct typed_data typed =
+        format == FORMAT_RAW ? (struct typed_data){0} : largest_table(showing);
+    if (format == FORMAT_PNG && !typed.table->width && !file->width)
         refuse("a buffer has no width; give --width PIXELS to draw it");
     text_buffer provenance = {0};
     put_provenance(&provenance, showing);
@@ -85,8 +87,8 @@ void show_file_write(const struct show_file *file, const struct showing *showing
     if (format == FORMAT_RAW)
         fwrite(contents->data, 1, contents->range.end - contents->range.start, stream);
     else if (format == FORMAT_PNG)
-        write_picture(stream, file, &sheet);
+        write_picture(stream, file, &typed);
     else
-        (format == FORMAT_CSV ? export_csv : export_npy)(stream, &sheet);
+        (format == FORMAT_CSV ? export_csv : export_npy)(stream, &typed);
     output_close(stream, file->path);
 }

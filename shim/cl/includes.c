@@ -134,7 +134,7 @@ static const char *expand_once(const struct search *search, const char *text)
     return arena_copy(search->arena, expanded, used);
 }
 
-/* For `#include STRING(FOLDER/name.h)`: tries whatever looks like a path once the macros without
+/* For `#include STRING(DIRECTORY/name.h)`: tries whatever looks like a path once the macros without
  * parameters have been replaced. */
 static void take_computed(struct search *search, const char *beside, struct text operand)
 {

@@ -163,25 +163,25 @@ static void parse_prose(char *text, size_t size)
         fuzz_fail("escaping leaves something to escape");
     free(escaped);
     free(again);
-    struct disguise disguise = {0};
+    struct redactor redactor = {0};
     const char *name = take_line(&text);
     const char *folder = take_line(&text);
     if (*name)
-        ARRAY_PUSH(&disguise.names, (struct alias){name, "user"});
+        ARRAY_PUSH(&redactor.names, (struct alias){name, "user"});
     if (*folder == '/')
-        disguise_learn_folder(&disguise, folder);
-    disguise_text(&disguise, text);
+        redactor_add_directory(&redactor, folder);
+    redact_text(&redactor, text);
     /* In two strings, neither with a NUL after it. */
     text_buffer source = {0};
     struct source_scan scan = {0};
     size_t half = strlen(text) / 2;
     for (size_t start = 0; start < 2 * half; start += half) {
         char *piece = memcpy(memory_resize(NULL, half, 1), text + start, half);
-        disguise_put_source(&disguise, &source, piece, half, &scan);
+        redact_put_source(&redactor, &source, piece, half, &scan);
         free(piece);
     }
     ARRAY_FREE(&source);
-    disguise_free(&disguise);
+    redactor_free(&redactor);
 }
 
 static void parse_runs(char *text, size_t size)

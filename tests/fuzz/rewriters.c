@@ -49,18 +49,18 @@ static void reduce(struct trace *trace, struct checker *checker, uint64_t choice
     outline_free(&outline);
 }
 
-static void disguise(struct trace *trace, struct checker *checker, uint64_t choice)
+static void redactor(struct trace *trace, struct checker *checker, uint64_t choice)
 {
     (void)checker, (void)choice;
-    struct disguise disguise = disguise_of_trace(trace);
-    disguise_trace(&disguise, trace, "disguised");
-    disguise_free(&disguise);
+    struct redactor redactor = disguise_of_trace(trace);
+    disguise_trace(&redactor, trace, "disguised");
+    redactor_free(&redactor);
 }
 
 static void examine(uint64_t choice)
 {
     static void (*const jobs[])(struct trace *, struct checker *, uint64_t) = {follow_flow, reduce,
-                                                                               reduce, disguise};
+                                                                               reduce, redactor};
     char *error;
     struct trace *trace = trace_open(TRACE, &error);
     struct checker *checker = checker_create(&(struct checker_options){0});

@@ -82,17 +82,17 @@ static void csv_headings_are_never_formulas(void **state)
 {
     (void)state;
     static const char *const names[] = {"=A1", "+1", "-1", "@a", "\t=1", "a\",=1\n=2\033\xff"};
-    struct sheet sheet = {0};
+    struct typed_data typed = {0};
     for (size_t i = 0; i < LENGTH_OF(names); i++)
-        ARRAY_PUSH(&sheet.columns, (struct field){.name = names[i]});
+        ARRAY_PUSH(&typed.columns, (struct field){.name = names[i]});
     char written[100] = "";
     FILE *stream = fmemopen(written, sizeof written, "w");
     assert_non_null(stream);
-    export_csv(stream, &sheet);
+    export_csv(stream, &typed);
     assert_int_equal(fclose(stream), 0);
     assert_string_equal(written, "index,\"'=A1\",\"'+1\",\"'-1\",\"'@a\",\"\\t=1\","
                                  "\"a\"\",=1\\n=2\\x1b\\xff\"\n");
-    ARRAY_FREE(&sheet.columns);
+    ARRAY_FREE(&typed.columns);
 }
 
 int main(void)

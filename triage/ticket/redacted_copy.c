@@ -13,57 +13,57 @@ static Pb__ClNote *includes_of(const struct call *call, struct arena *arena)
     return builds ? note_unpack(call, &pb__cl_note__descriptor, arena) : NULL;
 }
 
-static void learn_build(struct disguise *disguise, const struct call *call)
+static void learn_build(struct redactor *redactor, const struct call *call)
 {
-    struct arena *arena = &disguise->arena;
+    struct arena *arena = &redactor->arena;
     const Pb__ClNote *note = includes_of(call, arena);
     if (!note)
         return;
-    disguise_learn_folder(disguise, cl_path_resolve(arena, "/", note->directory));
+    redactor_add_directory(redactor, cl_path_resolve(arena, "/", note->directory));
     for (size_t i = 0; i < note->n_includes; i++)
-        disguise_learn_folder(disguise, cl_path_resolve(arena, note->includes[i]->path, ".."));
+        redactor_add_directory(redactor, cl_path_resolve(arena, note->includes[i]->path, ".."));
     struct elements options = call_elements(call, ARG_options);
     const char *cursor = options.count ? arena_copy(arena, options.data, options.count) : "";
     for (struct cl_option option; cl_option_next(arena, &cursor, &option);) {
         if (option.value && strcmp(option.flag, "-I") == 0)
-            disguise_learn_folder(disguise, cl_path_resolve(arena, note->directory,
-                                                            cl_unquoted(arena, option.value)));
+            redactor_add_directory(redactor, cl_path_resolve(arena, note->directory,
+                                                             cl_unquoted(arena, option.value)));
     }
 }
 
-struct disguise disguise_of_trace(struct trace *trace)
+struct redactor disguise_of_trace(struct trace *trace)
 {
-    struct disguise disguise = disguise_create();
-    disguise_learn_users(&disguise, trace_summary(trace)->facts);
+    struct redactor redactor = redactor_create();
+    redactor_add_users(&redactor, trace_summary(trace)->facts);
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));)
-        learn_build(&disguise, call);
-    return disguise;
+        learn_build(&redactor, call);
+    return redactor;
 }
 
 /* `scan` is NULL for prose. */
-static ProtobufCBinaryData disguised(struct disguise *disguise, const void *data, size_t size,
+static ProtobufCBinaryData disguised(struct redactor *redactor, const void *data, size_t size,
                                      struct source_scan *scan, struct arena *arena)
 {
     text_buffer out = {0};
     if (scan)
-        disguise_put_source(disguise, &out, size ? data : "", size, scan);
+        redact_put_source(redactor, &out, size ? data : "", size, scan);
     else
-        disguise_put_prose(disguise, &out, size ? data : "", size);
+        redact_put_prose(redactor, &out, size ? data : "", size);
     ProtobufCBinaryData result = {out.count, arena_copy(arena, out.items, out.count)};
     ARRAY_FREE(&out);
     return result;
 }
 
-static char *disguised_string(struct disguise *disguise, const char *text)
+static char *disguised_string(struct redactor *redactor, const char *text)
 {
-    return (char *)disguise_text(disguise, text);
+    return (char *)redact_text(redactor, text);
 }
 
 /* Unlike one in the middle of a text, this path may hold any character. */
-static char *disguised_file(struct disguise *disguise, const char *path)
+static char *disguised_file(struct redactor *redactor, const char *path)
 {
-    return disguised_string(disguise, *path == '/' || strstr(path, "..") ? basename(path) : path);
+    return disguised_string(redactor, *path == '/' || strstr(path, "..") ? basename(path) : path);
 }
 
 bool payload_is_source(const struct call *call, const struct payload *payload)
@@ -74,7 +74,7 @@ bool payload_is_source(const struct call *call, const struct payload *payload)
     return (key == ARG_string || key == ARG_strings) && gl_call_role(call) != GL_ROLE_ANNOTATION;
 }
 
-static void edit_argument(struct disguise *disguise, struct call *call, struct payload *payload,
+static void edit_argument(struct redactor *redactor, struct call *call, struct payload *payload,
                           struct source_scan *scan, struct arena *arena)
 {
     const struct param *param = &call->function->params[payload->arg];
@@ -86,7 +86,7 @@ static void edit_argument(struct disguise *disguise, struct call *call, struct p
     if (!is_source && !is_answer && !is_prose && param->key != ARG_header_include_names)
         return;
     ProtobufCBinaryData text =
-        disguised(disguise, payload->data, payload->size, is_source ? scan : NULL, arena);
+        disguised(redactor, payload->data, payload->size, is_source ? scan : NULL, arena);
     if (is_prose && param->count_arg != NO_ARG && call->args[param->count_arg] == payload->size)
         call->args[param->count_arg] = text.len;
     payload->data = text.data;
@@ -95,15 +95,15 @@ static void edit_argument(struct disguise *disguise, struct call *call, struct p
 
 static bool edit_call(void *user, struct call *call, struct arena *arena)
 {
-    struct disguise *disguise = user;
+    struct redactor *redactor = user;
     struct source_scan scan = {0};
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_ARGUMENT && payload->arg < call->function->param_count)
-            edit_argument(disguise, call, payload, &scan, arena);
+            edit_argument(redactor, call, payload, &scan, arena);
         /* A log may quote anything at all. */
         if (payload->role == PAYLOAD_TEXT) {
             ProtobufCBinaryData log =
-                disguised(disguise, payload->data, payload->size, NULL, arena);
+                disguised(redactor, payload->data, payload->size, NULL, arena);
             payload->data = log.data;
             payload->size = log.len;
         }
@@ -111,12 +111,12 @@ static bool edit_call(void *user, struct call *call, struct arena *arena)
     Pb__ClNote *note = includes_of(call, arena);
     if (!note)
         return true;
-    note->directory = disguised_string(disguise, note->directory);
+    note->directory = disguised_string(redactor, note->directory);
     for (size_t i = 0; i < note->n_includes; i++) {
         Pb__ClFile *file = note->includes[i];
-        file->path = disguised_string(disguise, file->path);
+        file->path = disguised_string(redactor, file->path);
         scan = (struct source_scan){0};
-        file->contents = disguised(disguise, file->contents.data, file->contents.len, &scan, arena);
+        file->contents = disguised(redactor, file->contents.data, file->contents.len, &scan, arena);
     }
     rewrite_note(call, &note->base, arena);
     return true;
@@ -131,31 +131,31 @@ static bool edit_call(void *user, struct call *call, struct arena *arena)
         (list) = (void *)copies;                                            \
     } while (0)
 
-static Pb__Process *disguised_process(struct disguise *disguise, const Pb__Process *original)
+static Pb__Process *disguised_process(struct redactor *redactor, const Pb__Process *original)
 {
-    Pb__Process *process = arena_copy(&disguise->arena, original, sizeof *original);
-    char **words = arena_alloc(&disguise->arena, (original->n_environment + 1) * sizeof *words);
+    Pb__Process *process = arena_copy(&redactor->arena, original, sizeof *original);
+    char **words = arena_alloc(&redactor->arena, (original->n_environment + 1) * sizeof *words);
     for (size_t i = 0; i < original->n_environment; i++)
-        words[i] = disguised_string(disguise, original->environment[i]);
+        words[i] = disguised_string(redactor, original->environment[i]);
     process->environment = words;
     process->command = &words[original->n_environment];
     process->n_command = original->n_command > 0;
     if (process->n_command)
-        *process->command = disguised_string(disguise, basename(*original->command));
+        *process->command = disguised_string(redactor, basename(*original->command));
     return process;
 }
 
-int disguise_trace(struct disguise *disguise, struct trace *trace, const char *path)
+int disguise_trace(struct redactor *redactor, struct trace *trace, const char *path)
 {
     Pb__Facts facts = *trace_summary(trace)->facts;
     if (facts.process)
-        facts.process = disguised_process(disguise, facts.process);
-    COPY_LIST(&disguise->arena, facts.modules, facts.n_modules);
+        facts.process = disguised_process(redactor, facts.process);
+    COPY_LIST(&redactor->arena, facts.modules, facts.n_modules);
     for (size_t i = 0; i < facts.n_modules; i++)
-        facts.modules[i]->path = disguised_file(disguise, facts.modules[i]->path);
-    COPY_LIST(&disguise->arena, facts.gaps, facts.n_gaps);
+        facts.modules[i]->path = disguised_file(redactor, facts.modules[i]->path);
+    COPY_LIST(&redactor->arena, facts.gaps, facts.n_gaps);
     for (size_t i = 0; i < facts.n_gaps; i++)
-        facts.gaps[i]->reason = disguised_string(disguise, facts.gaps[i]->reason);
+        facts.gaps[i]->reason = disguised_string(redactor, facts.gaps[i]->reason);
 
     /* Without their paths, the modules can no longer be asked for source lines. */
     struct lines *lines = lines_open(trace_summary(trace)->facts);
@@ -164,14 +164,14 @@ int disguise_trace(struct disguise *disguise, struct trace *trace, const char *p
     for (size_t i = 0; i < facts.n_lines + missing->n_lines; i++) {
         const Pb__Line *known =
             i < facts.n_lines ? facts.lines[i] : missing->lines[i - facts.n_lines];
-        Pb__Line *line = arena_copy(&disguise->arena, known, sizeof *known);
-        line->file = disguised_file(disguise, line->file);
-        line->function = disguised_string(disguise, line->function);
+        Pb__Line *line = arena_copy(&redactor->arena, known, sizeof *known);
+        line->file = disguised_file(redactor, line->file);
+        line->function = disguised_string(redactor, line->function);
         ARRAY_PUSH(&all, line);
     }
     facts.lines = all.items;
     facts.n_lines = all.count;
-    int error = trace_rewrite(trace, path, facts, edit_call, disguise);
+    int error = trace_rewrite(trace, path, facts, edit_call, redactor);
     ARRAY_FREE(&all);
     lines_close(lines);
     return error;

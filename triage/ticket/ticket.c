@@ -16,8 +16,8 @@ struct page {
 
 static const char *disguised(struct page page, const char *words)
 {
-    struct disguise *disguise = page.ticket->disguise;
-    return disguise && words ? disguise_text(disguise, words) : words;
+    struct redactor *redactor = page.ticket->redactor;
+    return redactor && words ? redact_text(redactor, words) : words;
 }
 
 /* `before` and `after` are Markdown, and the rest is prose that may come from the trace. */
@@ -267,9 +267,9 @@ string_list ticket_disclosures(const struct ticket *ticket)
         disclose_contents(&list, ticket->trace);
     string_list_add(&list, "the names of the program, its libraries, source files and functions");
     string_list_add(&list, "the drivers, their settings, the kernel's version and the time");
-    if (!ticket->disguise)
+    if (!ticket->redactor)
         string_list_add(&list, "the command line and absolute paths, with any names in them");
-    else if (ticket->disguise->stuck_name)
+    else if (ticket->redactor->unredacted_name)
         string_list_add(&list, "a name in a shader's code that is also a user's or the host's");
     return list;
 }

@@ -25,7 +25,7 @@ struct ticket {
     bool compares;       /* it checks any result */
     bool has_page;
     string_list shortfalls;    /* a sentence for each step that could not be done */
-    struct disguise *disguise; /* NULL to leave names and paths in */
+    struct redactor *redactor; /* NULL to leave names and paths in */
 };
 
 void put_ticket(text_buffer *text, const struct ticket *ticket);

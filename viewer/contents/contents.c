@@ -45,7 +45,8 @@ static void follow_access(struct reader *reader, const struct access *access)
         note_write(reader, range, by_device);
 }
 
-/* `data` holds the bytes of `row`. They count where nothing has changed them since, or until. */
+/* `data` holds the bytes of `row`. They count where nothing changed them between this call and the
+ * wanted call. */
 static void take_row(struct reader *reader, const struct sample *sample, struct range row,
                      const uint8_t *data)
 {
@@ -64,7 +65,7 @@ static void take_row(struct reader *reader, const struct sample *sample, struct 
         if (write->call.number > sample->as_of || write->call.number > reader->call)
             spans_erase(&reader->usable, write->range);
     }
-    /* A stray write of a kernel's may come between, so a later readback only fills gaps. */
+    /* A kernel's out-of-bounds write may come between, so a later readback only fills gaps. */
     if (sample->as_of > reader->call) {
         SPANS_FOREACH (known, &contents->known, range)
             spans_erase(&reader->usable, known->range);

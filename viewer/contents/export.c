@@ -27,19 +27,19 @@ static void put_csv_heading(text_buffer *text, const char *name)
     ARRAY_FREE(&escaped);
 }
 
-void export_csv(FILE *stream, const struct sheet *sheet)
+void export_csv(FILE *stream, const struct typed_data *typed)
 {
     text_buffer text = {0};
     put(&text, "index");
-    ARRAY_FOREACH (column, &sheet->columns) {
+    ARRAY_FOREACH (column, &typed->columns) {
         if (column->name)
             put_csv_heading(&text, column->name);
     }
-    for (uint64_t row = sheet->rows.start; row < sheet->rows.end; row++) {
+    for (uint64_t row = typed->rows.start; row < typed->rows.end; row++) {
         put(&text, "\n");
         put_decimal(&text, row);
-        ARRAY_FOREACH (field, &sheet->table->fields) {
-            const void *cell = sheet_cell(sheet, row, field);
+        ARRAY_FOREACH (field, &typed->table->fields) {
+            const void *cell = typed_data_cell(typed, row, field);
             put(&text, ",");
             if (cell)
                 put_number(&text, scalar_type(field->scalar), scalar_word(field->scalar, cell));
@@ -51,10 +51,10 @@ void export_csv(FILE *stream, const struct sheet *sheet)
     ARRAY_FREE(&text);
 }
 
-static void put_npy_type(text_buffer *text, const struct sheet *sheet, bool uniform)
+static void put_npy_type(text_buffer *text, const struct typed_data *typed, bool uniform)
 {
     put(text, uniform ? "" : "[");
-    ARRAY_FOREACH (column, &sheet->columns) {
+    ARRAY_FOREACH (column, &typed->columns) {
         if (!column->name)
             continue;
         if (uniform) {
@@ -69,19 +69,19 @@ static void put_npy_type(text_buffer *text, const struct sheet *sheet, bool unif
     put(text, "]");
 }
 
-static void put_npy_header(text_buffer *text, const struct sheet *sheet)
+static void put_npy_header(text_buffer *text, const struct typed_data *typed)
 {
     static const char magic[] = "\x93NUMPY\x02\0\0\0\0";
     enum { ALIGNMENT = 64, LENGTH_AT = 8 };
-    const struct table *table = sheet->table;
+    const struct table *table = typed->table;
     bool uniform = true;
     ARRAY_FOREACH (field, &table->fields)
         uniform &= scalar_type(field->scalar) == scalar_type(table->fields.items[0].scalar);
     put_bytes(text, magic, sizeof magic);
     put(text, "{'descr': ");
-    put_npy_type(text, sheet, uniform);
+    put_npy_type(text, typed, uniform);
     put(text, ", 'fortran_order': False, 'shape': (");
-    uint64_t rows = sheet->rows.end - sheet->rows.start;
+    uint64_t rows = typed->rows.end - typed->rows.start;
     if (table->width && rows == table->rows) {
         if (rows > table->width * table->height)
             put_format(text, "%" PRIu64 ", ", rows / table->width / table->height);
@@ -98,28 +98,28 @@ static void put_npy_header(text_buffer *text, const struct sheet *sheet)
     type_store(TYPE_U32, text->items + LENGTH_AT, 0, text->count - sizeof magic);
 }
 
-void export_npy(FILE *stream, const struct sheet *sheet)
+void export_npy(FILE *stream, const struct typed_data *typed)
 {
     text_buffer text = {0};
-    put_npy_header(&text, sheet);
-    for (uint64_t row = sheet->rows.start; row < sheet->rows.end; row++) {
-        ARRAY_FOREACH (field, &sheet->table->fields)
-            put_cell_bytes(&text, sheet, row, field);
+    put_npy_header(&text, typed);
+    for (uint64_t row = typed->rows.start; row < typed->rows.end; row++) {
+        ARRAY_FOREACH (field, &typed->table->fields)
+            put_cell_bytes(&text, typed, row, field);
         drain(stream, &text, WRITE_SIZE);
     }
     drain(stream, &text, 1);
     ARRAY_FREE(&text);
 }
 
-struct levels sheet_levels(const struct sheet *sheet)
+struct levels typed_data_levels(const struct typed_data *typed)
 {
-    struct scalar first = sheet->table->fields.items[0].scalar;
+    struct scalar first = typed->table->fields.items[0].scalar;
     if (scalar_full_scale(first))
         return (struct levels){first.encoding == ENCODING_SNORM ? -1 : 0, 1};
     struct levels seen = {INFINITY, -INFINITY};
-    for (uint64_t row = sheet->rows.start; row < sheet->rows.end; row++) {
-        ARRAY_FOREACH (field, &sheet->table->fields) {
-            const void *cell = sheet_cell(sheet, row, field);
+    for (uint64_t row = typed->rows.start; row < typed->rows.end; row++) {
+        ARRAY_FOREACH (field, &typed->table->fields) {
+            const void *cell = typed_data_cell(typed, row, field);
             double value = cell ? scalar_value(field->scalar, cell) : NAN;
             if (isfinite(value))
                 seen = (struct levels){fmin(seen.low, value), fmax(seen.high, value)};
@@ -130,23 +130,23 @@ struct levels sheet_levels(const struct sheet *sheet)
     return seen.low < seen.high ? seen : (struct levels){fmin(seen.low, 0), fmax(seen.high, 0)};
 }
 
-static uint8_t shade(const struct sheet *sheet, uint64_t row, const struct field *field,
+static uint8_t shade(const struct typed_data *typed, uint64_t row, const struct field *field,
                      struct levels levels)
 {
-    const void *cell = sheet_cell(sheet, row, field);
+    const void *cell = typed_data_cell(typed, row, field);
     double value = cell ? scalar_value(field->scalar, cell) : levels.low;
     uint64_t scale = scalar_full_scale(field->scalar);
     double share = (value / (scale ? (double)scale : 1) - levels.low) / (levels.high - levels.low);
     return (uint8_t)lrint(UINT8_MAX * fmin(fmax(share, 0), 1));
 }
 
-bool export_png(FILE *stream, const struct sheet *sheet, uint64_t width, struct levels levels)
+bool export_png(FILE *stream, const struct typed_data *typed, uint64_t width, struct levels levels)
 {
-    uint64_t count = sheet->rows.end - sheet->rows.start;
+    uint64_t count = typed->rows.end - typed->rows.start;
     uint64_t height = (count + width - 1) / width;
     if (width > PNG_USER_WIDTH_MAX || height > PNG_USER_HEIGHT_MAX)
         return false;
-    size_t fields = sheet->table->fields.count;
+    size_t fields = typed->table->fields.count;
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = width,
                        .height = height,
@@ -154,10 +154,10 @@ bool export_png(FILE *stream, const struct sheet *sheet, uint64_t width, struct 
     size_t channels = PNG_IMAGE_PIXEL_CHANNELS(image.format);
     uint8_t *pixels = calloc(width * height, channels);
     for (size_t i = 0; pixels && i < fields; i++) {
-        const struct field *field = &sheet->table->fields.items[i];
-        size_t channel = fields == 1 ? 0 : sheet_channel(sheet, i);
+        const struct field *field = &typed->table->fields.items[i];
+        size_t channel = fields == 1 ? 0 : typed_data_channel(typed, i);
         for (uint64_t at = 0; at < count && channel < channels; at++)
-            pixels[at * channels + channel] = shade(sheet, sheet->rows.start + at, field, levels);
+            pixels[at * channels + channel] = shade(typed, typed->rows.start + at, field, levels);
     }
     bool written = pixels && png_image_write_to_stdio(&image, stream, 0, pixels, 0, NULL);
     free(pixels);

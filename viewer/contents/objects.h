@@ -7,7 +7,7 @@ struct found {
     text_buffer name;    /* empty if nothing matches */
     struct store store;  /* without its label; zero unless it is a buffer or image */
     text_buffer sources; /* of a shader, program or kernel, for a terminal */
-    uint64_t call;       /* that last named it, or touched its storage */
+    uint64_t call;       /* that last named the object, or touched its storage */
 };
 
 /* The last match up to `call`, since names are reused, or failing that the first after it. `level`

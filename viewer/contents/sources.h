@@ -3,7 +3,7 @@
 
 #include "viewer/walk.h"
 
-/* It lasts until the walk's next call, and may hold any byte. */
+/* The text lasts until the walk's next call, and may hold any byte. */
 struct source_text {
     const char *title; /* "compute shader", or an included file's path */
     const char *text;  /* NULL for SPIR-V */
@@ -12,11 +12,11 @@ struct source_text {
 
 typedef ARRAY(struct source_text) source_array;
 
-/* Adds those of a shader, program or kernel in the walk's call. Other objects have none. */
+/* Adds the sources of a shader, program or kernel in the walk's call. Other objects have none. */
 void sources_of_object(source_array *sources, struct walk *walk, const struct named *object);
 
-/* Adds those that the walk's call runs, and returns the kernel or first program. Its noun is NULL
- * if the call runs none. `sources` may be NULL. */
+/* Adds the sources that the walk's call runs, and returns the kernel or first program. Its noun is
+ * NULL if the call runs none. `sources` may be NULL. */
 struct named sources_of_call(source_array *sources, struct walk *walk);
 
 /* With titles and line numbers. */

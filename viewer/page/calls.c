@@ -38,7 +38,7 @@ struct mark {
     uint8_t kind;     /* MARK_NONE for a call that is only cited */
     uint8_t lane;
     uint16_t label;
-    uint32_t awaited; /* how many calls back. Each further one repeats the mark */
+    uint32_t awaited; /* how many calls back. The mark is repeated for each further awaited call */
 };
 
 struct call_list {
@@ -107,7 +107,7 @@ static json_t *code_json(struct call_list *list, const struct named *code,
     ARRAY_FOREACH (source, sources) {
         text.count = 0;
         put_source_text(&text, source, false);
-        page_scrub(list->page, &text);
+        page_redact(list->page, &text);
         int blob = page_add_blob(list->page, &text, &list->sources_budget);
         list->page->is_cut |= blob < 0;
         json_array_append_new(
@@ -118,7 +118,8 @@ static json_t *code_json(struct call_list *list, const struct named *code,
     return json_pack("{s:o, s:o}", "name", json_take(&text), "files", files);
 }
 
-/* Its position from 1, or 0. Text is known by its address until the next build. */
+/* The position of the call's code from 1, or 0. Text is known by its address until the next build.
+ */
 static uint64_t code_of(struct call_list *list, struct walk *walk)
 {
     source_array *sources = &list->sources;
@@ -203,7 +204,7 @@ static void end_block(struct call_list *list)
     struct page *page = list->page;
     if (!list->row_count)
         return;
-    page_scrub(page, &list->rows);
+    page_redact(page, &list->rows);
     int blob = page_add_blob(page, &list->rows, list->block_budget);
     if (blob < 0 || json_array_size(list->blocks) >= MAX_BLOCKS) {
         *list->block_budget = 0;

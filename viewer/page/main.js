@@ -2,10 +2,10 @@
 
 const notices = listNotices();
 const calls = new CallList(goTo);
-const picker = /** @type {HTMLSelectElement} */ (byId("sample"));
+const picker = /** @type {HTMLSelectElement} */ (byId("contents"));
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 const queries = /** @type {HTMLInputElement} */ (byId("queries"));
-const samples = [...data.samples].sort((a, b) => a.asOf - b.asOf);
+const allContents = [...data.contents].sort((a, b) => a.asOf - b.asOf);
 /** @type {Timeline} */
 let timeline;
 /** @type {Notice | undefined} */
@@ -26,18 +26,18 @@ function showPane(name) {
     byId(`${pane}-pane`).hidden = pane !== name;
     byId(`tab-${pane}`).setAttribute("aria-pressed", String(pane === name));
   }
-  picker.hidden = name !== "data" || !samples.length;
+  picker.hidden = name !== "data" || !allContents.length;
 }
 
-/** @param {Sample | undefined} sample @param {Row} [row] */
-async function showSample(sample, row) {
-  const index = sample ? samples.indexOf(sample) + 1 : 0;
-  if (sample && index === picker.selectedIndex && row) return;
+/** @param {Contents | undefined} contents @param {Row} [row] */
+async function showContents(contents, row) {
+  const index = contents ? allContents.indexOf(contents) + 1 : 0;
+  if (contents && index === picker.selectedIndex && row) return;
   picker.selectedIndex = index;
   const access = row && row.accesses[0];
   const name = access && access.name.replace(/ ".*/, "");
-  const parts = sample
-    ? await makeSample(sample)
+  const parts = contents
+    ? await makeContents(contents)
     : [
         element(
           "p",
@@ -90,11 +90,11 @@ async function showSource(row) {
 }
 
 /**
- * The nearest contents that the trace holds on each side of a call.
+ * The nearest contents that the trace holds on each side of the chosen call.
  * @param {number} storage
  */
-function samplesAround(storage) {
-  const own = samples.filter((sample) => sample.storage === storage);
+function contentsAround(storage) {
+  const own = allContents.filter((contents) => contents.storage === storage);
   const [next] = own.filter(({ asOf }) => asOf >= chosenCall);
   const isReplaced = next && !isResult(next) && next.call > chosenCall;
   const before = own.filter(({ asOf }) => asOf < chosenCall).pop();
@@ -105,15 +105,15 @@ function samplesAround(storage) {
  * What a reader most likely wants to see.
  * @param {Row} row
  */
-function likelySample(row) {
-  const own = samples.filter(({ call, origin }) => call === row.call || origin === row.call);
+function likelyContents(row) {
+  const own = allContents.filter(({ call, origin }) => call === row.call || origin === row.call);
   const object = (chosenNotice && chosenNotice.object) || "";
   const rank = (/** @type {Row["accesses"][0]} */ { name, verb }) =>
     `${object} `.startsWith(`${name} `) ? 0 : verb.includes("writes") ? 1 : 2;
   const near = [...row.accesses]
     .sort((a, b) => rank(a) - rank(b))
     .flatMap(({ storage, verb }) => {
-      const { before, after } = samplesAround(storage);
+      const { before, after } = contentsAround(storage);
       return verb.includes("writes") ? [after, before] : [before, after];
     });
   return own.find(({ differs }) => differs) || own[0] || near.find(Boolean);
@@ -121,15 +121,15 @@ function likelySample(row) {
 
 /** @param {Row["accesses"][0]} access */
 function makeAccess({ storage, verb, name, place }) {
-  const { before, after } = samplesAround(storage);
+  const { before, after } = contentsAround(storage);
   const links = [before, after].map(
-    (sample) =>
-      sample &&
+    (contents) =>
+      contents &&
       button(
-        sampleTitle(sample),
+        contentsTitle(contents),
         () => {
           showPane("data");
-          showSample(sample);
+          showContents(contents);
         },
         "link"
       )
@@ -180,7 +180,7 @@ async function showCall(call) {
   const row = await calls.choose(call);
   if (call !== chosenCall) return;
   fill(byId("call"), ...describeCall(row));
-  await Promise.all([showSample(row && likelySample(row), row), showSource(row)]);
+  await Promise.all([showContents(row && likelyContents(row), row), showSource(row)]);
   if (call === chosenCall) document.body.dataset.call = String(call);
 }
 
@@ -267,7 +267,7 @@ function listen() {
       if (target instanceof HTMLAnchorElement) chosenNotice = notice;
       else if (!String(getSelection())) chooseNotice(notice);
     };
-  picker.onchange = () => showSample(samples[picker.selectedIndex - 1]);
+  picker.onchange = () => showContents(allContents[picker.selectedIndex - 1]);
   search.oninput = queries.onchange = () => calls.filter(search.value, queries.checked);
   search.onkeydown = ({ key }) => {
     if (key === "Enter" && /^\s*\d+\s*$/.test(search.value)) goTo(Number(search.value));
@@ -297,7 +297,10 @@ function fillFrame() {
   if (marksEnd)
     fill(byId("timeline-note"), "For the rest: ", command("view", `--calls ${marksEnd}-`));
   document.body.style.setProperty("--digits", `${String(run.calls).length}ch`);
-  const titles = samples.map((s) => `${s.name} ${sampleTitle(s)}${s.differs ? " (differs)" : ""}`);
+  const titles = allContents.map(
+    (contents) =>
+      `${contents.name} ${contentsTitle(contents)}${contents.differs ? " (differs)" : ""}`
+  );
   picker.append(...["All contents\u2026", ...titles].map((title) => new Option(title)));
   const more = new Option(
     `and ${unlisted.toLocaleString("en")} left out; see gpusync view --calls`

@@ -86,7 +86,7 @@ function describeRun({ drivers }) {
 
 /** @param {Run} other @returns {Notice} */
 function comparisonNotice(other) {
-  const first = data.samples.find(({ differs, differing }) => differs && differing !== 0);
+  const first = data.contents.find(({ differs, differing }) => differs && differing !== 0);
   /** @type {Child[][]} */
   const lines = [
     ["this run", describeRun(data.run), element("span", "quiet", ` ${data.run.name}`)],
@@ -100,7 +100,7 @@ function comparisonNotice(other) {
       : "The runs have no transfer in common.";
     return { node: card(data.compared ? "fine" : "warning", "two runs", [text], lines) };
   }
-  const link = callLink(first.call, `${first.name} ${sampleTitle(first)}`);
+  const link = callLink(first.call, `${first.name} ${contentsTitle(first)}`);
   lines.unshift(["first", link, first.firstDifference && `: ${first.firstDifference}`]);
   const text = `The runs differ in ${data.differing.toLocaleString("en")} of ${total}.`;
   return { node: card("error", "two runs", [text], lines), call: first.call };

@@ -94,7 +94,7 @@ static json_t *run_json(struct page *page, struct trace *trace, const char *name
     json_object_del(run, "functions");
     json_object_set_new(run, "name", json_escaped(name));
     if (page->options->anonymous)
-        disguise_learn_users(&page->disguise, trace_summary(trace)->facts);
+        redactor_add_users(&page->redactor, trace_summary(trace)->facts);
     return run;
 }
 
@@ -117,7 +117,8 @@ static void add_runs(struct page *page)
                         options->verdict ? json_deep_copy(options->verdict) : json_null());
 }
 
-/* In JSON a "<" can only be within a string, and without one nothing can end the script element. */
+/* In JSON a "<" can only be within a string, and without a "<" nothing can end the script element.
+ */
 static int write_token(const char *token, size_t size, void *stream)
 {
     for (const char *angle; (angle = memchr(token, '<', size)); token = angle + 1) {
@@ -136,30 +137,30 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     page.calls.start = options->first_call;
     page.calls.end = range_at(options->last_call ? options->last_call : UINT64_MAX, 1).end;
     if (options->anonymous)
-        page.disguise = disguise_create();
+        page.redactor = redactor_create();
     add_runs(&page);
     add_findings(&page);
 
     struct call_list *calls = call_list_create(&page);
-    struct sample_list *samples = sample_list_create(&page);
+    struct contents_list *contents = contents_list_create(&page);
     struct walk walk = walk_begin(trace, report->checker, INVENTORY_LIVING);
     while (walk_next(&walk)) {
-        sample_list_follow(samples, &walk);
+        contents_list_follow(contents, &walk);
         call_list_follow(calls, &walk);
     }
     call_list_finish(calls, walk.inventory);
-    sample_list_finish(samples, walk.inventory);
+    contents_list_finish(contents, walk.inventory);
     walk_end(&walk);
 
     json_object_set_new(page.data, "damage", json_text(trace_damage(trace)));
-    page_scrub_json(&page, page.data);
+    page_redact_json(&page, page.data);
     json_object_set_new(page.data, "blobs", page.blobs);
     fputs(page_head, stream);
     json_dump_callback(page.data, write_token, stream, JSON_COMPACT | JSON_ENSURE_ASCII);
     fputs(page_tail, stream);
 
     json_decref(page.data);
-    disguise_free(&page.disguise);
+    redactor_free(&page.redactor);
     ARRAY_FREE(&page.cited);
     map_free(&page.blobs_by_hash, NULL);
     libdeflate_free_compressor(page.compressor);

@@ -27,7 +27,7 @@ struct page {
     json_t *blobs;
     struct map blobs_by_hash;
     size_t spent;
-    struct disguise disguise; /* only for an anonymous page */
+    struct redactor redactor; /* only for an anonymous page */
 };
 
 void page_cite(struct page *page, uint64_t call);
@@ -46,19 +46,19 @@ static inline uint64_t page_storage(const struct store *store)
 int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget);
 
 /* Both do nothing unless the page is anonymous. */
-void page_scrub(struct page *page, text_buffer *text);
-void page_scrub_json(struct page *page, json_t *value);
+void page_redact(struct page *page, text_buffer *text);
+void page_redact_json(struct page *page, json_t *value);
 
 /* calls.c */
 
 struct call_list *call_list_create(struct page *page);
 void call_list_follow(struct call_list *list, struct walk *walk);
-/* Adds it to the page, and frees it. */
+/* Adds the list to the page, and frees the list. */
 void call_list_finish(struct call_list *list, const struct inventory *inventory);
 
-/* samples.c */
+/* contents.c */
 
-struct sample_list *sample_list_create(struct page *page);
-void sample_list_follow(struct sample_list *list, const struct walk *walk);
-/* As above. It reads the traces again. */
-void sample_list_finish(struct sample_list *list, const struct inventory *inventory);
+struct contents_list *contents_list_create(struct page *page);
+void contents_list_follow(struct contents_list *list, const struct walk *walk);
+/* As call_list_finish(). Reads the traces again. */
+void contents_list_finish(struct contents_list *list, const struct inventory *inventory);

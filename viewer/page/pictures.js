@@ -4,10 +4,10 @@ const SERIES = 4;
 
 /**
  * The positions of the columns that are not padding.
- * @param {Sheet} sheet
+ * @param {TypedData} typed
  */
-function fieldsOf(sheet) {
-  return sheet.columns.map((_, i) => i).filter((i) => sheet.columns[i].name !== null);
+function fieldsOf(typed) {
+  return typed.columns.map((_, i) => i).filter((i) => typed.columns[i].name !== null);
 }
 
 /**
@@ -46,12 +46,12 @@ function checkbox(text, checked, onChange) {
 
 /**
  * A checkbox for each of the first fields.
- * @param {Sheet} sheet @param {(column: Column) => boolean} isOn @param {() => void} onChange
+ * @param {TypedData} typed @param {(column: Column) => boolean} isOn @param {() => void} onChange
  */
-function fieldSwitches(sheet, isOn, onChange) {
-  const fields = fieldsOf(sheet).slice(0, 3 * SERIES);
+function fieldSwitches(typed, isOn, onChange) {
+  const fields = fieldsOf(typed).slice(0, 3 * SERIES);
   const switches = fields.map((field) =>
-    checkbox(String(sheet.columns[field].name), isOn(sheet.columns[field]), onChange)
+    checkbox(String(typed.columns[field].name), isOn(typed.columns[field]), onChange)
   );
   return { fields, switches, chosen: () => fields.filter((_, i) => switches[i].box.checked) };
 }
@@ -62,11 +62,11 @@ function fieldSwitches(sheet, isOn, onChange) {
  */
 function makePlot(shown, onPick) {
   const MARGIN = 10;
-  const { sheet, runs } = shown;
+  const { typed, runs } = shown;
   const { start, end } = knownRows(shown);
   const canvas = element("canvas", "plot");
-  const limit = sheet.layout ? SERIES : 1;
-  const { fields, switches, chosen } = fieldSwitches(sheet, (c) => c.channel < limit, draw);
+  const limit = typed.layout ? SERIES : 1;
+  const { fields, switches, chosen } = fieldSwitches(typed, (c) => c.channel < limit, draw);
   switches.forEach(({ box }, i) => (box.style.accentColor = `var(--series-${i % SERIES})`));
   let left = 0;
   const step = () => (canvas.clientWidth - left - MARGIN) / Math.max(1, end - start - 1);
@@ -117,9 +117,9 @@ function makePlot(shown, onPick) {
       pen.strokeStyle = colour(`series-${fields.indexOf(field) % SERIES}`);
       drawLine(pen, runs[0][field], y);
     });
-    pen.fillText(rowName(sheet, end - 1), right, bottom + 8);
+    pen.fillText(rowName(typed, end - 1), right, bottom + 8);
     pen.textAlign = "left";
-    pen.fillText(rowName(sheet, start), left, bottom + 8);
+    pen.fillText(rowName(typed, start), left, bottom + 8);
     pen.fillStyle = colour("error");
     for (let row = start, next = 0, pitch = step(); runs[1] && row < end; row++) {
       const x = left + (row - start) * pitch;
@@ -143,9 +143,9 @@ function makePlot(shown, onPick) {
  * @param {Shown} shown
  */
 function usualRange(shown) {
-  const { scale, type } = shown.sheet.columns[0];
+  const { scale, type } = shown.typed.columns[0];
   if (scale) return [type.startsWith("snorm") ? -scale : 0, scale];
-  const [low, high] = extremes(shown, fieldsOf(shown.sheet));
+  const [low, high] = extremes(shown, fieldsOf(shown.typed));
   return low >= 0 && high <= 1 ? [0, 1] : [low, high];
 }
 
@@ -161,15 +161,15 @@ function numberInput(label, onChange) {
  * @param {Shown} shown @param {(row: number) => void} onPick
  */
 function makePicture(shown, onPick) {
-  const { sheet, runs } = shown;
-  const { width, height, columns } = sheet;
-  const isGrey = fieldsOf(sheet).length === 1;
-  const { switches, chosen } = fieldSwitches(sheet, (c) => isGrey || c.channel < 3, draw);
+  const { typed, runs } = shown;
+  const { width, height, columns } = typed;
+  const isGrey = fieldsOf(typed).length === 1;
+  const { switches, chosen } = fieldSwitches(typed, (c) => isGrey || c.channel < 3, draw);
   const [low, high, layer] = ["Black", "White", "Layer"].map((name) => numberInput(name, draw));
-  const flip = checkbox("Flip", !shown.sample.selector, draw);
-  const layers = Math.ceil(sheet.rows / (width * height));
+  const flip = checkbox("Flip", !shown.contents.selector, draw);
+  const layers = Math.ceil(typed.rows / (width * height));
   Object.assign(layer, { min: 0, max: layers - 1, step: 1 });
-  layer.valueAsNumber = Math.floor(sheet.firstRow / (width * height));
+  layer.valueAsNumber = Math.floor(typed.firstRow / (width * height));
   const titles = runs[1] ? ["This run", "The other run", "Difference"] : [""];
   const canvases = titles.map(() => Object.assign(element("canvas", ""), { width, height }));
   const readout = element("div", "readout quiet", "Point at a pixel to read it, or click it.");
@@ -179,7 +179,7 @@ function makePicture(shown, onPick) {
     (Math.floor(layer.valueAsNumber || 0) * height + (flip.box.checked ? height - 1 - y : y)) *
       width +
     x -
-    sheet.firstRow;
+    typed.firstRow;
 
   function draw() {
     const fields = chosen();
@@ -191,7 +191,7 @@ function makePicture(shown, onPick) {
       const run = runs[which] || runs[0];
       for (let y = 0; y < height; y++) {
         const start = rowAt(0, y);
-        for (let x = Math.max(0, -start); x < width && start + x < sheet.shownRows; x++) {
+        for (let x = Math.max(0, -start); x < width && start + x < typed.shownRows; x++) {
           const at = 4 * (y * width + x);
           const row = start + x;
           image.data[at + 3] = 255;
@@ -225,16 +225,16 @@ function makePicture(shown, onPick) {
     const x = Math.floor((offsetX - clientWidth / 2) / zoom + width / 2);
     const y = Math.floor((offsetY - clientHeight / 2) / zoom + height / 2);
     const row = rowAt(clamp(x, 0, width - 1), clamp(y, 0, height - 1));
-    return clamp(row, 0, sheet.shownRows - 1);
+    return clamp(row, 0, typed.shownRows - 1);
   }
 
   for (const canvas of canvases) {
     canvas.onclick = (event) => onPick(pixelAt(event));
     canvas.onmousemove = (event) => {
       const row = pixelAt(event);
-      const values = runs.map((run) => fieldsOf(sheet).map((i) => cellText(shown, run, row, i)));
+      const values = runs.map((run) => fieldsOf(typed).map((i) => cellText(shown, run, row, i)));
       const text = values.map((run) => run.join(", ")).join("  |  ");
-      readout.textContent = `${rowName(sheet, row)}  ${text}`;
+      readout.textContent = `${rowName(typed, row)}  ${text}`;
     };
   }
   setRange(usualRange(shown));

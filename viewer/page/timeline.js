@@ -25,17 +25,17 @@ async function readMarks() {
     waits: [],
   };
   let call = 0;
-  for (const view of blobs.map((blob) => new DataView(blob))) {
-    for (let at = 0; at < view.byteLength; at += SIZE) {
-      const advance = view.getUint32(at, true);
-      const awaited = view.getUint32(at + 8, true);
+  for (const bytes of blobs.map((blob) => new DataView(blob))) {
+    for (let at = 0; at < bytes.byteLength; at += SIZE) {
+      const advance = bytes.getUint32(at, true);
+      const awaited = bytes.getUint32(at + 8, true);
       call += advance;
       marks.count += advance ? 1 : 0;
       const index = marks.count - 1;
       marks.calls[index] = call;
-      marks.kinds[index] = view.getUint8(at + 4);
-      marks.lanes[index] = view.getUint8(at + 5);
-      marks.labels[index] = view.getUint16(at + 6, true);
+      marks.kinds[index] = bytes.getUint8(at + 4);
+      marks.lanes[index] = bytes.getUint8(at + 5);
+      marks.labels[index] = bytes.getUint16(at + 6, true);
       if (awaited) marks.waits.push(call - awaited, index);
     }
   }

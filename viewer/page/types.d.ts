@@ -1,5 +1,5 @@
-// The data that the C files of this folder put in the page. A blob is a position in `blobs`, or -1
-// for one that did not fit; other positions count from 1, and 0 is none.
+// The data that the C files of this directory put in the page. A blob is a position in `blobs`,
+// or -1 if it did not fit; other positions count from 1, and 0 is none.
 
 interface PageData {
   run: Run;
@@ -17,7 +17,7 @@ interface PageData {
   /** Blobs of `struct mark`, and the first call that they lack, or 0. */
   marks: number[];
   marksEnd: number;
-  samples: Sample[];
+  contents: Contents[];
   unlisted: number;
   compared: number;
   differing: number;
@@ -69,7 +69,7 @@ interface Finding {
 }
 
 /** `size` bytes from `start`, which came with `call` and which call `origin` asked for. */
-interface Sample {
+interface Contents {
   call: number;
   origin: number;
   asOf: number;
@@ -83,11 +83,11 @@ interface Sample {
   differs: boolean;
   differing?: number;
   firstDifference?: string;
-  sheets: Sheet[];
+  typedList: TypedData[];
 }
 
 /** Its blobs hold `shownRows` values for each column in turn, each padded to 8 bytes. */
-interface Sheet {
+interface TypedData {
   name: string;
   shape: string;
   layout: string | null;
@@ -118,7 +118,7 @@ interface Column {
   channel: number;
 }
 
-// What the scripts make of it.
+// What the scripts derive from the data.
 
 interface Row {
   call: number;
@@ -150,8 +150,8 @@ interface Segment {
 type Values = ArrayLike<number | bigint>[];
 
 interface Shown {
-  sample: Sample;
-  sheet: Sheet;
+  contents: Contents;
+  typed: TypedData;
   /** Two if the second run differs. */
   runs: Values[];
 }

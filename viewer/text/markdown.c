@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-/* It is harmless at the end of a word. */
+/* These are harmless at the end of a word. */
 #define PUNCTUATION ".,;:"
 
 static void put_fence(text_buffer *text, const char *inside, size_t size, size_t least)

@@ -86,12 +86,12 @@ static void put_findings(text_buffer *text, const struct showing *showing)
     }
 }
 
-static struct range shown_rows(const struct showing *showing, const struct sheet *sheet)
+static struct range shown_rows(const struct showing *showing, const struct typed_data *typed)
 {
     enum { USUAL_ROWS = 16 };
     if (range_is_empty(showing->rows))
-        return range_common(sheet->rows, range_at(sheet->rows.start, USUAL_ROWS));
-    return sheet->table->is_array ? range_common(sheet->rows, showing->rows) : sheet->rows;
+        return range_common(typed->rows, range_at(typed->rows.start, USUAL_ROWS));
+    return typed->table->is_array ? range_common(typed->rows, showing->rows) : typed->rows;
 }
 
 void show_print(const struct showing *showing)
@@ -100,33 +100,33 @@ void show_print(const struct showing *showing)
     text_buffer text = {0};
     put_provenance(&text, showing);
     put_findings(&text, showing);
-    ARRAY_FOREACH (sheet, &showing->sheets->list) {
+    ARRAY_FOREACH (typed, &showing->typed_list->list) {
         put(&text, "\n");
-        put_sheet_shape(&text, sheet);
-        if (sheet->origin)
-            put_line(&text, " (by %s)", sheet->origin);
+        put_typed_data_shape(&text, typed);
+        if (typed->origin)
+            put_line(&text, " (by %s)", typed->origin);
         else
             put_line(&text, " (no shader gives a layout; --as TYPE does)");
-        struct range rows = shown_rows(showing, sheet);
+        struct range rows = shown_rows(showing, typed);
         for (uint64_t row = rows.start; row < rows.end && put_out(&text); row += ROWS_AT_ONCE)
-            put_sheet(&text, sheet, range_common(rows, range_at(row, ROWS_AT_ONCE)));
+            put_typed_data(&text, typed, range_common(rows, range_at(row, ROWS_AT_ONCE)));
         if (range_is_empty(rows))
-            put_line(&text, "none of its %" PRIu64 " rows is among --rows", sheet->rows.end);
-        else if (range_is_empty(showing->rows) && rows.end < sheet->rows.end)
+            put_line(&text, "none of its %" PRIu64 " rows is among --rows", typed->rows.end);
+        else if (range_is_empty(showing->rows) && rows.end < typed->rows.end)
             put_line(&text, "and %" PRIu64 " more; --rows 0- shows all",
-                     sheet->rows.end - rows.end);
+                     typed->rows.end - rows.end);
     }
     put_out(&text);
     ARRAY_FREE(&text);
 }
 
-static json_t *values_json(const struct sheet *sheet, struct range rows)
+static json_t *values_json(const struct typed_data *typed, struct range rows)
 {
     json_t *list = json_array();
     for (uint64_t row = rows.start; row < rows.end; row++) {
         json_t *cells = json_array();
-        ARRAY_FOREACH (column, &sheet->columns) {
-            const void *cell = sheet_cell(sheet, row, column);
+        ARRAY_FOREACH (column, &typed->columns) {
+            const void *cell = typed_data_cell(typed, row, column);
             json_array_append_new(cells, cell ? json_word(scalar_type(column->scalar),
                                                           scalar_word(column->scalar, cell))
                                               : json_null());
@@ -139,11 +139,11 @@ static json_t *values_json(const struct sheet *sheet, struct range rows)
 void show_print_json(const struct showing *showing)
 {
     json_t *tables = json_array();
-    ARRAY_FOREACH (sheet, &showing->sheets->list) {
-        struct range rows = shown_rows(showing, sheet);
-        json_t *table = sheet_json(sheet);
+    ARRAY_FOREACH (typed, &showing->typed_list->list) {
+        struct range rows = shown_rows(showing, typed);
+        json_t *table = typed_data_json(typed);
         json_object_set_new(table, "first_row", json_unsigned(rows.start));
-        json_object_set_new(table, "values", values_json(sheet, rows));
+        json_object_set_new(table, "values", values_json(typed, rows));
         json_array_append_new(tables, table);
     }
     const text_buffer *name = &showing->object->name;

@@ -4,20 +4,20 @@
 #include "check/report.h"
 #include "viewer/contents/contents.h"
 #include "viewer/contents/objects.h"
-#include "viewer/contents/sheet.h"
+#include "viewer/contents/typed_data.h"
 
 struct showing {
     const struct found *object;
     uint64_t call;
     const struct contents *contents;
-    const char *driver; /* that replayed some of them, or NULL */
-    const struct sheets *sheets;
-    struct range rows; /* of each sheet */
+    const char *driver; /* that replayed some of the contents, or NULL */
+    const struct typed_list *typed_list;
+    struct range rows; /* of each entry of `typed_list` */
     const struct report *report;
     bool is_replay; /* the trace itself is a replay's output */
 };
 
-/* Which object it is, and where its bytes come from. */
+/* The object's name, and where its bytes come from. */
 void put_provenance(text_buffer *text, const struct showing *showing);
 
 void show_print(const struct showing *showing);

@@ -1,4 +1,4 @@
-/* Describes a whole trace. Only for one that is not complete does this read the calls. */
+/* Describes a whole trace. Reads the calls only if the trace is not complete. */
 #pragma once
 
 #include <jansson.h>

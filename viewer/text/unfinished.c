@@ -11,7 +11,7 @@ struct cl_work {
 
 typedef ARRAY(struct cl_work) cl_work_list;
 
-/* Whether its return shows that the thread's earlier GL work is done. */
+/* Whether the call's return shows that the thread's earlier GL work is done. */
 static bool awaits_gl_work(const struct call *call)
 {
     PAYLOAD_FOREACH (payload, call) {

@@ -35,9 +35,9 @@ def test_short_lived_objects_are_forgotten_and_lasting_ones_are_not(api):
 
     last = gpusync_json("info", long)["calls"]
     page = gpusync("view", long, "--calls", f"{last - 20}-", "-o", "-").stdout
-    samples = json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.S)[1])["samples"]
-    (first,) = [sample for sample in samples if sample["name"] == "buffer 1"]
-    assert first["sheets"][0]["name"] == "sums"
+    contents = json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.S)[1])["contents"]
+    (first,) = [each for each in contents if each["name"] == "buffer 1"]
+    assert first["typedList"][0]["name"] == "sums"
 
     if SANITIZER:
         pytest.skip("a sanitizer keeps freed memory")

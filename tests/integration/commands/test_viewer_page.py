@@ -95,7 +95,7 @@ def test_hostile_text_stays_text(page):
     assert view(name).read_text(encoding="ascii").count("</script>") == 2
     page.open("page.html")
     hostile = r"""="'</script><img src=x onerror=alert(1)>\x1b[2J\xff"""
-    for selector in "#call dl", "#sample", ".listing":
+    for selector in "#call dl", "#contents", ".listing":
         assert hostile in page.texts(selector)[0]
     assert page.evaluate("document.querySelectorAll('img, script').length") == 2
 
@@ -145,7 +145,7 @@ def test_contents_past_the_budget_are_left_out_visibly(page):
     trace = record(program("workloads/gl_workloads"), "upload-random", "8").trace
     assert view(trace).stat().st_size < 10e6
     page.open("page.html")
-    call = page.evaluate("data.samples.find((sample) => sample.size > 1e6).call")
+    call = page.evaluate("data.contents.find((contents) => contents.size > 1e6).call")
     page.open("page.html", f"#call={call}")
     (command,) = page.texts(".left-out .command")
     assert command.startswith(f"gpusync show {trace} 'buffer ") and f"--call {call}" in command

@@ -26,11 +26,11 @@ static void paths_in_prose_keep_their_last_part(void **state)
                                       "d\x1e"},
         {"see https://example.org/a/b and x / y or z/w", NULL},
     };
-    struct disguise disguise = {0};
+    struct redactor redactor = {0};
     for (size_t i = 0; i < LENGTH_OF(examples); i++)
-        assert_string_equal(disguise_text(&disguise, examples[i][0]),
+        assert_string_equal(redact_text(&redactor, examples[i][0]),
                             examples[i][examples[i][1] != NULL]);
-    disguise_free(&disguise);
+    redactor_free(&redactor);
 }
 
 static void sources_lose_paths_and_keep_divisions(void **state)
@@ -55,16 +55,16 @@ static void sources_lose_paths_and_keep_divisions(void **state)
         {"// see \\\n /srv/private/a.cl\ny = x /b/c;", "// see \\\n a.cl\ny = x /b/c;"},
         {"#pragma unroll N /b/c\n#if N /b/c\ny = x /b/c;", NULL},
     };
-    struct disguise disguise = {0};
+    struct redactor redactor = {0};
     for (size_t i = 0; i < LENGTH_OF(examples); i++) {
         text_buffer out = {0};
-        disguise_put_source(&disguise, &out, examples[i][0], strlen(examples[i][0]),
-                            &(struct source_scan){0});
+        redact_put_source(&redactor, &out, examples[i][0], strlen(examples[i][0]),
+                          &(struct source_scan){0});
         ARRAY_PUSH(&out, '\0');
         assert_string_equal(out.items, examples[i][examples[i][1] != NULL]);
         ARRAY_FREE(&out);
     }
-    disguise_free(&disguise);
+    redactor_free(&redactor);
 }
 
 int main(void)

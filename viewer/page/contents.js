@@ -1,4 +1,4 @@
-/* exported makeSample, sampleTitle, knownRows, rowDiffers */
+/* exported makeContents, contentsTitle, knownRows, rowDiffers */
 // Rows count from the first that the page holds.
 
 const ARRAY_TYPES = {
@@ -14,23 +14,23 @@ const ARRAY_TYPES = {
   f8: Float64Array,
 };
 
-/** @param {Sheet} sheet @param {number} blob @returns {Promise<Values>} */
-async function readValues(sheet, blob) {
+/** @param {TypedData} typed @param {number} blob @returns {Promise<Values>} */
+async function readValues(typed, blob) {
   const bytes = await inflate(blob);
   let at = 0;
-  return sheet.columns.map(({ code }) => {
-    const values = new ARRAY_TYPES[code](bytes, at, sheet.shownRows);
+  return typed.columns.map(({ code }) => {
+    const values = new ARRAY_TYPES[code](bytes, at, typed.shownRows);
     at += Math.ceil(values.byteLength / 8) * 8;
     return values;
   });
 }
 
-/** @param {Sheet} sheet @param {number} row */
-function rowOffset(sheet, row) {
-  return sheet.offset + (sheet.firstRow + row) * sheet.stride;
+/** @param {TypedData} typed @param {number} row */
+function rowOffset(typed, row) {
+  return typed.offset + (typed.firstRow + row) * typed.stride;
 }
 
-/** @param {Sheet} sheet @param {number} row */
+/** @param {TypedData} typed @param {number} row */
 function rowName({ firstRow, width, height, rows }, row) {
   const index = firstRow + row;
   if (!width) return `[${index}]`;
@@ -42,24 +42,24 @@ function rowName({ firstRow, width, height, rows }, row) {
  * A transfer may start and end within a row.
  * @param {Shown} shown @param {number} row @param {Column} column
  */
-function isKnown({ sample, sheet }, row, column) {
-  const start = rowOffset(sheet, row) + column.offset;
-  return start >= sample.start && start + column.size <= sample.start + sample.size;
+function isKnown({ contents, typed }, row, column) {
+  const start = rowOffset(typed, row) + column.offset;
+  return start >= contents.start && start + column.size <= contents.start + contents.size;
 }
 
 /**
- * Those of which all is known.
+ * The rows whose bytes are all known.
  * @param {Shown} shown
  */
 function knownRows(shown) {
-  const { columns, shownRows } = shown.sheet;
+  const { columns, shownRows } = shown.typed;
   const lacksEnd = !isKnown(shown, shownRows - 1, columns[columns.length - 1]);
   return { start: isKnown(shown, 0, columns[0]) ? 0 : 1, end: shownRows - (lacksEnd ? 1 : 0) };
 }
 
 /** @param {Shown} shown @param {Values} run @param {number} row @param {number} index */
 function cellText(shown, run, row, index) {
-  const column = shown.sheet.columns[index];
+  const column = shown.typed.columns[index];
   const value = run[index][row];
   if (!isKnown(shown, row, column)) return "";
   if (column.name === null) return value.toString(16).padStart(2 * column.size, "0");
@@ -73,19 +73,19 @@ function cellText(shown, run, row, index) {
 }
 
 /** @param {Shown} shown @param {number} row @param {number} index */
-function cellDiffers({ sheet, runs }, row, index) {
-  const isData = runs[1] && sheet.columns[index].name !== null;
+function cellDiffers({ typed, runs }, row, index) {
+  const isData = runs[1] && typed.columns[index].name !== null;
   return isData && !Object.is(runs[0][index][row], runs[1][index][row]);
 }
 
 /** @param {Shown} shown @param {number} row */
 function rowDiffers(shown, row) {
-  return shown.sheet.columns.some((_, index) => cellDiffers(shown, row, index));
+  return shown.typed.columns.some((_, index) => cellDiffers(shown, row, index));
 }
 
 /** @param {Shown} shown @param {Values} run @param {number} row @param {number} index */
 function makeCell(shown, run, row, index) {
-  const isPadding = shown.sheet.columns[index].name === null;
+  const isPadding = shown.typed.columns[index].name === null;
   const classes = isPadding ? "padding" : cellDiffers(shown, row, index) ? "differs" : "";
   const text = cellText(shown, run, row, index);
   return Object.assign(element("span", classes, text), { title: text });
@@ -93,7 +93,7 @@ function makeCell(shown, run, row, index) {
 
 /**
  * One element, drawn to scale.
- * @param {Sheet} sheet
+ * @param {TypedData} typed
  */
 function makeStride({ columns, stride }) {
   const boxes = columns.map(({ name, type, offset, size, channel }) => {
@@ -116,12 +116,12 @@ function makeStride({ columns, stride }) {
  * @param {Shown} shown
  */
 function makeMembers(shown) {
-  const lines = shown.sheet.columns.map(({ name, type, offset }, index) =>
+  const lines = shown.typed.columns.map(({ name, type, offset }, index) =>
     element(
       "div",
       "row",
       element("span", "", name),
-      element("span", "quiet", String(rowOffset(shown.sheet, 0) + offset)),
+      element("span", "quiet", String(rowOffset(shown.typed, 0) + offset)),
       element("span", "quiet", type),
       ...shown.runs.map((run) => makeCell(shown, run, 0, index))
     )
@@ -134,12 +134,12 @@ function makeMembers(shown) {
 }
 
 /**
- * Enough for its heading and most values.
+ * Enough for the column's heading and most values.
  * @param {Shown} shown @param {number} index
  */
 function columnWidth(shown, index) {
-  const { name, type, offset } = shown.sheet.columns[index];
-  const { shownRows } = shown.sheet;
+  const { name, type, offset } = shown.typed.columns[index];
+  const { shownRows } = shown.typed;
   let width = name === null ? type.length : Math.max(name.length, `${type} +${offset}`.length);
   for (let row = 0; row < shownRows; row += row < 64 ? 1 : Math.ceil(shownRows / 257))
     for (const run of shown.runs) width = Math.max(width, cellText(shown, run, row, index).length);
@@ -148,11 +148,11 @@ function columnWidth(shown, index) {
 
 /** @param {Shown} shown */
 function makeTable(shown) {
-  const { sheet, runs } = shown;
-  const last = sheet.shownRows - 1;
+  const { typed, runs } = shown;
+  const last = typed.shownRows - 1;
   let picked = -1;
   // A field in which the runs differ has a column for each.
-  const places = sheet.columns.flatMap((_, index) => {
+  const places = typed.columns.flatMap((_, index) => {
     let differs = false;
     for (let row = 0; runs[1] && row <= last && !differs; row++)
       differs = cellDiffers(shown, row, index);
@@ -162,10 +162,10 @@ function makeTable(shown) {
   const heading = element(
     "div",
     "row heading",
-    element("span", "", sheet.width ? "pixel" : "index"),
+    element("span", "", typed.width ? "pixel" : "index"),
     element("span", "", "byte"),
     ...places.map(({ index, title }) => {
-      const { name, type, offset } = sheet.columns[index];
+      const { name, type, offset } = typed.columns[index];
       return element(
         "span",
         name === null ? "padding" : "",
@@ -177,7 +177,7 @@ function makeTable(shown) {
   );
   const table = Object.assign(element("div", "table"), { tabIndex: 0 });
   const widths = places.map(({ index }) => columnWidth(shown, index)).join(" ");
-  const first = [rowName(sheet, last), String(rowOffset(sheet, last))]
+  const first = [rowName(typed, last), String(rowOffset(typed, last))]
     .map((text) => `${Math.max(text.length, 5) + 2}ch`)
     .join(" ");
   table.style.setProperty("--columns", `${first} ${widths}`);
@@ -187,75 +187,76 @@ function makeTable(shown) {
       element(
         "div",
         row === picked ? "row picked" : "row",
-        element("span", "quiet", rowName(sheet, row)),
-        element("span", "quiet", String(rowOffset(sheet, row))),
+        element("span", "quiet", rowName(typed, row)),
+        element("span", "quiet", String(rowOffset(typed, row))),
         ...places.map(({ run, index }) => makeCell(shown, run, row, index))
       ),
     heading
   );
-  list.setCount(sheet.shownRows);
+  list.setCount(typed.shownRows);
   /** @param {number} row */
   const pick = (row) => list.reveal((picked = row));
   const pickDifference = () => {
-    for (let i = 1; i <= sheet.shownRows; i++)
-      if (rowDiffers(shown, (picked + i) % sheet.shownRows))
-        return pick((picked + i) % sheet.shownRows);
+    for (let i = 1; i <= typed.shownRows; i++)
+      if (rowDiffers(shown, (picked + i) % typed.shownRows))
+        return pick((picked + i) % typed.shownRows);
     return undefined;
   };
   return { table, pick, pickDifference };
 }
 
-/** @param {Sample} sample @param {string} what */
+/** @param {Contents} contents @param {string} what */
 function leftOut({ selector, asOf }, what) {
   const how = selector && command("show", `${selector} --call ${Math.max(asOf, 1)} -o out.npy`);
   return element("p", "left-out", what, how && " For all of it: ", how);
 }
 
-/** @param {Sample} sample @param {Sheet} sheet */
-async function makeSheet(sample, sheet) {
-  const origin = sheet.layout ? `by ${sheet.layout}` : "no shader gives a layout";
+/** @param {Contents} contents @param {TypedData} typed */
+async function makeTypedData(contents, typed) {
+  const origin = typed.layout ? `by ${typed.layout}` : "no shader gives a layout";
   const title = element(
     "div",
     "shape",
-    element("b", "", sheet.shape),
+    element("b", "", typed.shape),
     element("span", "quiet", origin)
   );
-  if (sheet.blob < 0) return [title, leftOut(sample, "The values did not fit in this page.")];
-  const blobs = [sheet.blob, sheet.otherBlob].filter((blob) => blob >= 0);
-  const shown = { sample, sheet, runs: await Promise.all(blobs.map((b) => readValues(sheet, b))) };
-  const range = `${rowName(sheet, 0)} to ${rowName(sheet, sheet.shownRows - 1)}`;
-  const cut = sheet.cut && leftOut(sample, `Only part fits in this page: ${range}.`);
-  if (!sheet.array) return [title, cut, element("div", "values", makeMembers(shown))];
+  if (typed.blob < 0) return [title, leftOut(contents, "The values did not fit in this page.")];
+  const blobs = [typed.blob, typed.otherBlob].filter((blob) => blob >= 0);
+  const runs = await Promise.all(blobs.map((blob) => readValues(typed, blob)));
+  const shown = { contents, typed, runs };
+  const range = `${rowName(typed, 0)} to ${rowName(typed, typed.shownRows - 1)}`;
+  const cut = typed.cut && leftOut(contents, `Only part fits in this page: ${range}.`);
+  if (!typed.array) return [title, cut, element("div", "values", makeMembers(shown))];
 
   const { table, pick, pickDifference } = makeTable(shown);
   if (shown.runs[1]) {
     title.append(button("Next difference", pickDifference));
     requestAnimationFrame(pickDifference);
   }
-  const count = sheet.columns.length;
-  const isPicture = sheet.width && sheet.width * sheet.height < 2 ** 25 && sheet.height > 1;
+  const count = typed.columns.length;
+  const isPicture = typed.width && typed.width * typed.height < 2 ** 25 && typed.height > 1;
   const figure = isPicture
     ? makePicture(shown, pick)
-    : sheet.shownRows > 1 && makePlot(shown, pick);
+    : typed.shownRows > 1 && makePlot(shown, pick);
   return [
     title,
-    !sheet.width && sheet.layout !== null && count > 1 && count <= 16 && makeStride(sheet),
+    !typed.width && typed.layout !== null && count > 1 && count <= 16 && makeStride(typed),
     cut,
     element("div", isPicture && shown.runs[1] ? "values stacked" : "values", table, figure),
   ];
 }
 
-/** @param {Sample} sample */
+/** @param {Contents} contents */
 function isResult({ role }) {
   return role === "read back" || role === "replayed";
 }
 
-/** @param {Sample} sample */
-function sampleTitle(sample) {
-  return `${sample.role} at call ${isResult(sample) ? sample.asOf : sample.call}`;
+/** @param {Contents} contents */
+function contentsTitle(contents) {
+  return `${contents.role} at call ${isResult(contents) ? contents.asOf : contents.call}`;
 }
 
-/** @param {Sample} sample */
+/** @param {Contents} contents */
 function makeComparison({ paired, differs, differing, firstDifference }) {
   if (!data.other) return null;
   if (!paired) return element("p", "quiet", "The other run has no such data at this call.");
@@ -273,19 +274,19 @@ function makeComparison({ paired, differs, differing, firstDifference }) {
   );
 }
 
-/** @param {Sample} sample */
-async function makeSample(sample) {
-  const { sheets } = sample;
-  const body = element("div", "sheet");
-  /** @param {Sheet} sheet */
-  const show = async (sheet) => {
-    parts.forEach((part, i) => part.setAttribute("aria-pressed", String(sheets[i] === sheet)));
-    fill(body, ...(await makeSheet(sample, sheet)));
+/** @param {Contents} contents */
+async function makeContents(contents) {
+  const { typedList } = contents;
+  const body = element("div", "typed");
+  /** @param {TypedData} typed */
+  const show = async (typed) => {
+    parts.forEach((part, i) => part.setAttribute("aria-pressed", String(typedList[i] === typed)));
+    fill(body, ...(await makeTypedData(contents, typed)));
   };
-  const parts = sheets.map((sheet) => button(sheet.name || "members", () => show(sheet)));
-  /** @param {Sheet} sheet */
-  const size = (sheet) => (sheet.layout ? sheet.rows * sheet.stride : 0);
-  if (sheets.length) await show(sheets.reduce((a, b) => (size(b) > size(a) ? b : a)));
-  else fill(body, leftOut(sample, "The values did not fit in this page."));
-  return [makeComparison(sample), parts.length > 1 && element("div", "controls", ...parts), body];
+  const parts = typedList.map((typed) => button(typed.name || "members", () => show(typed)));
+  /** @param {TypedData} typed */
+  const size = (typed) => (typed.layout ? typed.rows * typed.stride : 0);
+  if (typedList.length) await show(typedList.reduce((a, b) => (size(b) > size(a) ? b : a)));
+  else fill(body, leftOut(contents, "The values did not fit in this page."));
+  return [makeComparison(contents), parts.length > 1 && element("div", "controls", ...parts), body];
 }

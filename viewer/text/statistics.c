@@ -1,4 +1,4 @@
-#include "viewer/text/census.h"
+#include "viewer/text/statistics.h"
 
 #include <inttypes.h>
 
@@ -37,7 +37,7 @@ static json_t *kinds_json(const uint64_t by_role[PAYLOAD_ROLE_COUNT])
     return kinds;
 }
 
-json_t *census_json(struct trace *trace, const struct report *report)
+json_t *statistics_json(struct trace *trace, const struct report *report)
 {
     uint64_t by_role[PAYLOAD_ROLE_COUNT] = {0};
     ARRAY(struct share) shares = {0};
@@ -82,22 +82,22 @@ static void put_share(text_buffer *text, const char *heading, const json_t *byte
     put_line(text, " %s", name);
 }
 
-void census_put(text_buffer *text, struct trace *trace, const struct report *report)
+void statistics_put(text_buffer *text, struct trace *trace, const struct report *report)
 {
-    json_t *census = census_json(trace, report);
-    const json_t *kinds = json_object_get(census, "contents");
+    json_t *statistics = statistics_json(trace, report);
+    const json_t *kinds = json_object_get(statistics, "contents");
     put_share(text, "contents", json_object_get(kinds, "uploads"), "uploaded");
     put_share(text, "", json_object_get(kinds, "host_writes"), "written through mappings");
     put_share(text, "", json_object_get(kinds, "results"), "read back");
     put_share(text, "", json_object_get(kinds, "arguments"), "of arguments, sources and logs");
     put_line(text, "%-12s %s", "", "before repeats are removed and the rest is compressed");
-    const json_t *largest = json_object_get(census, "largest");
+    const json_t *largest = json_object_get(statistics, "largest");
     for (size_t i = 0; i < json_array_size(largest); i++) {
         const json_t *share = json_array_get(largest, i);
         put_share(text, i ? "" : "largest", json_object_get(share, "bytes"),
                   json_string_value(json_object_get(share, "object")));
     }
-    json_decref(census);
+    json_decref(statistics);
 
     struct checker_totals totals = checker_totals(report->checker);
     char *counts = checker_totals_format(&totals);

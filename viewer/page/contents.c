@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "viewer/contents/sheet.h"
+#include "viewer/contents/typed_data.h"
 #include "viewer/json.h"
 #include "viewer/page/parts.h"
 
@@ -13,10 +13,10 @@ enum {
     MAX_IMPORTANT = 100,
     MAX_LISTED = 600,
     MAX_COLUMNS = 256,
-    MAX_SHEETS = 64,
-    BUFFER_WINDOW = 1 << 20, /* the most bytes that are shown of one payload */
-    IMAGE_WINDOW = 32 << 20,
-    LEAST_WINDOW = 1 << 10,
+    MAX_TYPED_DATA = 64,
+    BUFFER_LIMIT = 1 << 20, /* the most bytes that are shown of one payload */
+    IMAGE_LIMIT = 32 << 20,
+    LEAST_LIMIT = 1 << 10,
     SHARES = 6, /* one payload may take this part of what is left */
 };
 
@@ -29,7 +29,7 @@ struct note {
     bool is_important;
 };
 
-struct sample_list {
+struct contents_list {
     struct page *page;
     ARRAY(struct note) notes;
     struct map latest; /* a position in `notes` from 1, by item */
@@ -58,9 +58,9 @@ static void *hash_of(struct trace *trace, const struct call *call, struct payloa
     return data ? word_to_pointer(hash_bytes(data, payload->size, 0).low | 1) : NULL;
 }
 
-struct sample_list *sample_list_create(struct page *page)
+struct contents_list *contents_list_create(struct page *page)
 {
-    struct sample_list *list = memory_zeroed(sizeof *list);
+    struct contents_list *list = memory_zeroed(sizeof *list);
     list->page = page;
     struct trace *other = page->options->other;
     if (other)
@@ -78,7 +78,7 @@ struct sample_list *sample_list_create(struct page *page)
     return list;
 }
 
-static void keep(struct sample_list *list, const struct note *note, struct inventory *inventory)
+static void keep(struct contents_list *list, const struct note *note, struct inventory *inventory)
 {
     uint64_t item = word_from_pointer(note->sample.item);
     uint64_t latest = word_from_pointer(map_get(&list->latest, item));
@@ -125,7 +125,7 @@ static uint8_t *load(struct trace *trace, const struct note *note, const void *o
     return bytes;
 }
 
-static bool differs(const struct sample_list *list, const struct walk *walk,
+static bool differs(const struct contents_list *list, const struct walk *walk,
                     const struct note *note)
 {
     struct payload *payload = note->sample.payload;
@@ -139,7 +139,7 @@ static bool differs(const struct sample_list *list, const struct walk *walk,
     return found;
 }
 
-void sample_list_follow(struct sample_list *list, const struct walk *walk)
+void contents_list_follow(struct contents_list *list, const struct walk *walk)
 {
     const struct call *call = walk->call;
     ARRAY_FOREACH (sample, &walk->step->samples) {
@@ -162,28 +162,28 @@ void sample_list_follow(struct sample_list *list, const struct walk *walk)
 
 /* One payload, and the second run's if that differs. */
 struct pair {
-    struct sheets sheets;
+    struct typed_list typed_list;
     uint8_t *other;
     uint64_t focus; /* the first byte that matters */
 };
 
-static struct sheets lay_out(const struct note *note, const uint8_t *data,
-                             const struct inventory *inventory)
+static struct typed_list lay_out(const struct note *note, const uint8_t *data,
+                                 const struct inventory *inventory)
 {
     const struct sample *sample = &note->sample;
     struct bytes bytes = {data, .range = range_at(note->payload.offset, note->payload.size)};
     if (sample->image.width || !sample->item || !region_is_packed(&sample->region))
-        return sheets_create(bytes, &sample->image, NULL, 0, 0);
+        return typed_list_create(bytes, &sample->image, NULL, 0, 0);
     const struct store *store = &sample->item->store;
     bytes.range =
         range_at(range_at(sample->region.skip, bytes.range.start).end, note->payload.size);
     bytes.origin = store->region.skip;
-    return sheets_create(bytes, NULL, inventory, store->storage, sample->as_of);
+    return typed_list_create(bytes, NULL, inventory, store->storage, sample->as_of);
 }
 
-static struct sheet other_sheet(const struct pair *pair, const struct sheet *sheet)
+static struct typed_data other_run(const struct pair *pair, const struct typed_data *typed)
 {
-    struct sheet other = *sheet;
+    struct typed_data other = *typed;
     other.bytes.data = pair->other;
     return other;
 }
@@ -192,21 +192,21 @@ static struct sheet other_sheet(const struct pair *pair, const struct sheet *she
 static void compare(struct pair *pair, json_t *object)
 {
     uint64_t count = 0;
-    ARRAY_FOREACH (sheet, &pair->sheets.list) {
-        struct sheet other = other_sheet(pair, sheet);
-        for (uint64_t row = sheet->rows.start; row < sheet->rows.end; row++) {
-            ARRAY_FOREACH (field, &sheet->table->fields) {
-                const uint8_t *ours = sheet_cell(sheet, row, field);
-                const uint8_t *theirs = sheet_cell(&other, row, field);
-                bool is_alias = !sheet->origin && field != sheet->table->fields.items;
+    ARRAY_FOREACH (typed, &pair->typed_list.list) {
+        struct typed_data other = other_run(pair, typed);
+        for (uint64_t row = typed->rows.start; row < typed->rows.end; row++) {
+            ARRAY_FOREACH (field, &typed->table->fields) {
+                const uint8_t *ours = typed_data_cell(typed, row, field);
+                const uint8_t *theirs = typed_data_cell(&other, row, field);
+                bool is_alias = !typed->origin && field != typed->table->fields.items;
                 if (!ours || is_alias ||
                     scalar_bits(field->scalar, ours) == scalar_bits(field->scalar, theirs) ||
                     count++)
                     continue;
-                pair->focus = sheet->bytes.range.start + (uint64_t)(ours - sheet->bytes.data);
+                pair->focus = typed->bytes.range.start + (uint64_t)(ours - typed->bytes.data);
                 text_buffer text = {0};
                 char *name = element_name(
-                    (struct element){sheet->table, sheet->origin ? field : NULL, .row = row});
+                    (struct element){typed->table, typed->origin ? field : NULL, .row = row});
                 put_format(&text, "%s is %s here and %s there", name,
                            scalar_format(field->scalar, ours).text,
                            scalar_format(field->scalar, theirs).text);
@@ -219,13 +219,13 @@ static void compare(struct pair *pair, json_t *object)
 }
 
 /* Column after column, each aligned for any type. */
-static int add_columns(struct page *page, const struct sheet *sheet, struct range rows,
+static int add_columns(struct page *page, const struct typed_data *typed, struct range rows,
                        size_t *budget)
 {
     text_buffer bytes = {0};
-    ARRAY_FOREACH (column, &sheet->columns) {
+    ARRAY_FOREACH (column, &typed->columns) {
         for (uint64_t row = rows.start; row < rows.end; row++)
-            put_cell_bytes(&bytes, sheet, row, column);
+            put_cell_bytes(&bytes, typed, row, column);
         while (bytes.count % sizeof(double))
             ARRAY_PUSH(&bytes, 0);
     }
@@ -234,53 +234,53 @@ static int add_columns(struct page *page, const struct sheet *sheet, struct rang
     return blob;
 }
 
-static json_t *describe(const struct sheet *sheet)
+static json_t *describe(const struct typed_data *typed)
 {
-    json_t *object = sheet_json(sheet);
+    json_t *object = typed_data_json(typed);
     size_t field = 0;
-    ARRAY_FOREACH (column, &sheet->columns) {
+    ARRAY_FOREACH (column, &typed->columns) {
         json_t *item =
-            json_array_get(json_object_get(object, "columns"), column - sheet->columns.items);
+            json_array_get(json_object_get(object, "columns"), column - typed->columns.items);
         json_object_update_new(
             item, json_pack("{s:s, s:o, s:I}", "code", type_code(scalar_type(column->scalar)),
                             "scale", json_unsigned(scalar_full_scale(column->scalar)), "channel",
-                            column->name ? (json_int_t)sheet_channel(sheet, field++) : -1));
+                            column->name ? (json_int_t)typed_data_channel(typed, field++) : -1));
     }
     return object;
 }
 
 /* Takes as many rows around the focus as fit. */
-static json_t *embed_sheet(struct page *page, const struct pair *pair, struct sheet sheet,
-                           size_t *budget)
+static json_t *embed_typed_data(struct page *page, const struct pair *pair, struct typed_data typed,
+                                size_t *budget)
 {
-    const struct table *table = sheet.table;
-    size_t columns = sheet.columns.count;
-    sheet.columns.count = columns < MAX_COLUMNS ? columns : MAX_COLUMNS;
-    struct sheet other = other_sheet(pair, &sheet);
-    uint64_t focus = pair->focus > sheet.start ? (pair->focus - sheet.start) / table->stride : 0;
+    const struct table *table = typed.table;
+    size_t columns = typed.columns.count;
+    typed.columns.count = columns < MAX_COLUMNS ? columns : MAX_COLUMNS;
+    struct typed_data other = other_run(pair, &typed);
+    uint64_t focus = pair->focus > typed.start ? (pair->focus - typed.start) / table->stride : 0;
     struct range rows = {0};
     int blobs[2] = {-1, -1};
-    for (uint64_t window = table->width ? IMAGE_WINDOW : BUFFER_WINDOW;
-         blobs[pair->other != NULL] < 0 && window >= LEAST_WINDOW; window /= 8) {
-        uint64_t count = window / table->stride + 1;
-        bool is_far = focus < sheet.rows.end && focus > sheet.rows.start + count / 2 &&
-                      count < sheet.rows.end - sheet.rows.start;
+    for (uint64_t limit = table->width ? IMAGE_LIMIT : BUFFER_LIMIT;
+         blobs[pair->other != NULL] < 0 && limit >= LEAST_LIMIT; limit /= 8) {
+        uint64_t count = limit / table->stride + 1;
+        bool is_far = focus < typed.rows.end && focus > typed.rows.start + count / 2 &&
+                      count < typed.rows.end - typed.rows.start;
         struct range tried = range_common(
-            sheet.rows, range_at(is_far ? focus - count / 2 : sheet.rows.start, count));
+            typed.rows, range_at(is_far ? focus - count / 2 : typed.rows.start, count));
         if (range_covers(tried, rows) && !range_is_empty(rows))
             continue;
         rows = tried;
         size_t half = *budget / (pair->other ? 2 : 1);
         *budget -= half;
-        blobs[0] = add_columns(page, &sheet, rows, &half);
+        blobs[0] = add_columns(page, &typed, rows, &half);
         *budget += half;
         if (pair->other && blobs[0] >= 0)
             blobs[1] = add_columns(page, &other, rows, budget);
     }
     bool fits = blobs[pair->other != NULL] >= 0;
-    bool is_cut = !fits || !range_covers(rows, sheet.rows) || columns > MAX_COLUMNS;
+    bool is_cut = !fits || !range_covers(rows, typed.rows) || columns > MAX_COLUMNS;
     page->is_cut |= is_cut;
-    json_t *object = describe(&sheet);
+    json_t *object = describe(&typed);
     json_object_update_new(
         object, json_pack("{s:o, s:o, s:i, s:i, s:b}", "firstRow", json_unsigned(rows.start),
                           "shownRows", json_unsigned(fits ? rows.end - rows.start : 0), "blob",
@@ -288,7 +288,7 @@ static json_t *embed_sheet(struct page *page, const struct pair *pair, struct sh
     return object;
 }
 
-static void embed(struct sample_list *list, const struct note *note, json_t *object,
+static void embed(struct contents_list *list, const struct note *note, json_t *object,
                   const struct inventory *inventory, size_t budget)
 {
     struct page *page = list->page;
@@ -299,18 +299,19 @@ static void embed(struct sample_list *list, const struct note *note, json_t *obj
                         .other = note->differs ? load(page->options->other, note, data) : NULL};
     if (pair.other)
         compare(&pair, object);
-    json_t *sheets = json_object_get(object, "sheets");
-    for (size_t i = 0; i < pair.sheets.list.count && i < MAX_SHEETS; i++) {
-        const struct bytes *bytes = &pair.sheets.list.items[i].bytes;
-        json_array_append_new(sheets, embed_sheet(page, &pair, pair.sheets.list.items[i], &budget));
+    json_t *typed_list = json_object_get(object, "typedList");
+    for (size_t i = 0; i < pair.typed_list.list.count && i < MAX_TYPED_DATA; i++) {
+        const struct bytes *bytes = &pair.typed_list.list.items[i].bytes;
+        json_array_append_new(
+            typed_list, embed_typed_data(page, &pair, pair.typed_list.list.items[i], &budget));
         json_object_set_new(object, "start", json_unsigned(bytes->range.start - bytes->origin));
     }
-    sheets_free(&pair.sheets);
+    typed_list_free(&pair.typed_list);
     free(pair.other);
     free(data);
 }
 
-static json_t *note_json(const struct sample_list *list, const struct note *note)
+static json_t *note_json(const struct contents_list *list, const struct note *note)
 {
     const struct item *item = note->sample.item;
     enum payload_role role = note->payload.role;
@@ -333,7 +334,7 @@ static json_t *note_json(const struct sample_list *list, const struct note *note
         item ? json_sprintf("'%s %" PRIu64 "'", item->store.noun, item->store.number) : json_null(),
         "storage", json_unsigned(item ? page_storage(&item->store) : 0), "start", 0, "size",
         json_unsigned(note->payload.size), "paired", map_get(&list->others, note->subject) != NULL,
-        "differs", note->differs, "sheets");
+        "differs", note->differs, "typedList");
 }
 
 static int compare_notes(const void *left_item, const void *right_item)
@@ -344,25 +345,25 @@ static int compare_notes(const void *left_item, const void *right_item)
     return rank ? rank : (left->call > right->call) - (left->call < right->call);
 }
 
-void sample_list_finish(struct sample_list *list, const struct inventory *inventory)
+void contents_list_finish(struct contents_list *list, const struct inventory *inventory)
 {
     struct page *page = list->page;
     size_t count = list->notes.count;
     if (count)
         qsort(list->notes.items, count, sizeof(struct note), compare_notes);
-    json_t *samples = json_array();
+    json_t *contents = json_array();
     for (size_t i = 0; i < count; i++) {
         json_t *object = note_json(list, &list->notes.items[i]);
         size_t left = page->spent < PAGE_BUDGET ? PAGE_BUDGET - page->spent : 0;
-        if (left > LEAST_WINDOW)
+        if (left > LEAST_LIMIT)
             embed(list, &list->notes.items[i], object, inventory,
                   left / (count - i < SHARES ? count - i : SHARES));
         page->spent += json_dumpb(object, NULL, 0, JSON_COMPACT) * 3 / 4;
-        page->is_cut |= left <= LEAST_WINDOW;
-        json_array_append_new(samples, object);
+        page->is_cut |= left <= LEAST_LIMIT;
+        json_array_append_new(contents, object);
     }
     page->is_cut |= count < list->total;
-    json_object_update_new(page->data, json_pack("{s:o, s:o, s:o, s:o}", "samples", samples,
+    json_object_update_new(page->data, json_pack("{s:o, s:o, s:o, s:o}", "contents", contents,
                                                  "unlisted", json_unsigned(list->total - count),
                                                  "compared", json_unsigned(list->compared),
                                                  "differing", json_unsigned(list->differing)));

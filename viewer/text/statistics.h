@@ -7,5 +7,5 @@
 #include "check/report.h"
 #include "viewer/text/put.h"
 
-void census_put(text_buffer *text, struct trace *trace, const struct report *report);
-json_t *census_json(struct trace *trace, const struct report *report);
+void statistics_put(text_buffer *text, struct trace *trace, const struct report *report);
+json_t *statistics_json(struct trace *trace, const struct report *report);
