@@ -74,6 +74,7 @@ PRODUCTS := $(BUILD)/libgpusync.so $(BUILD)/gpusync $(BUILD)/gpusync-analyse
 
 .PHONY: all clean
 all: $(PRODUCTS)
+$(PRODUCTS): $(FOUND)/compile
 
 # The shim's own objects all go in, since only the traced program calls their functions.
 $(BUILD)/libgpusync.so: $(call objects_of,shim) $(CORE_ARCHIVES)

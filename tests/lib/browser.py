@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from support import TIME_LIMIT
+from support import TIME_LIMIT, environment
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --remote-debugging-pipe""".split()
@@ -20,10 +20,13 @@ class Browser:
 
     def __init__(self, profile):
         flags = [*FLAGS, f"--user-data-dir={profile}"] + ["--no-sandbox"] * (os.geteuid() == 0)
+        # Chromium writes to these whatever its profile is.
+        own_directories = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"], profile)
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", *flags],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env=environment(env=own_directories),
             bufsize=0,
             start_new_session=True,
         )

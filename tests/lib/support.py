@@ -86,6 +86,13 @@ def cases(api):
         return [row | {"program": program(f"cases/{api}/{row['name']}")} for row in rows]
 
 
+def deep_or_skip():
+    """The `check` for a test that needs deep checking. Skips the test where that cannot work."""
+    if "ospke" not in Path("/proc/cpuinfo").read_text(encoding="utf-8").split():
+        raise SkipTest("this processor has no memory protection keys")
+    return "deep"
+
+
 def environment(driver=None, env=None):
     """Ours, without the user's gpusync settings. A value of None in `env` removes a variable."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("GPUSYNC_")}

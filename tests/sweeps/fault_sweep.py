@@ -9,7 +9,7 @@ import pytest
 from faults import FOREVER, TRACE, assert_holds_every_call, assert_survives_kill, assert_went_on
 from faults import assert_ends_where_it_says, load, native_output, record_on_disk, record_with_fault
 from faults import start_recording
-from support import gpusync_json, program, run
+from support import deep_or_skip, gpusync_json, program, run
 
 APIS = ["gl", "cl"]
 GIGABYTE = 1 << 30
@@ -26,6 +26,7 @@ def test_kills(seed):
 @pytest.mark.parametrize("check", [None, "deep"])
 def test_faults_of_memory(api, check):
     """Each request in turn: an odd one alone, an even one with all that follow."""
+    check = check and deep_or_skip()
     command = load(api, 2, 3, 600)
     _, requests = record_with_fault(command, "memory", check=check)
     print(f"{api}, GPUSYNC_CHECK={check}: {requests} requests")

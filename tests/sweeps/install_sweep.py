@@ -1,98 +1,48 @@
-"""Installs gpusync on a minimal Debian 12 and uses it there. Needs root, and Debian's mirror.
+"""Installs gpusync on minimal Debian systems and uses it there, and builds it with other compilers.
 
-It takes the last commit, not the working tree. The system and its downloads are kept in the build
-folder for the next run.
+The Debian systems take the last commit, not the working tree.
 """
 
-import json
 import os
 import re
 import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from support import BUILD, ROOT, program, record, run
+from support import ROOT, program, record, run
+from systems import HOUR, SUITES, SYSTEMS, bare_system
 
-KEPT = BUILD / "debian12"
-MIRROR = os.environ.get("DEBIAN_MIRROR", "http://deb.debian.org/debian")
-HOUR = 3600
 MAINTAINER = "DEBFULLNAME='Test Run' DEBEMAIL=test@example.org"
 
 CASES = {"gl": "image_loop", "cl": "async_copy_no_barrier"}
 DRIVER_PACKAGES = {"gl": "libegl1 libgl1-mesa-dri", "cl": "ocl-icd-libopencl1 pocl-opencl-icd"}
 API_NAMES = {"gl": "OpenGL", "cl": "OpenCL"}
 
-# The mounts belong to the command's own namespace, so removing a system never reaches the host.
-ENTER = """
-    mount -t proc proc "$1/proc" && mount --rbind /dev "$1/dev" && mount --rbind /sys "$1/sys" &&
-    mount --bind "$2" "$1/var/cache/apt/archives" &&
-    exec chroot --userspec="$3" "$1" env -i -C /home/user HOME=/home/user LC_ALL=C.UTF-8 \
-        PATH=/usr/local/bin:/usr/bin:/usr/sbin DEBIAN_FRONTEND=noninteractive sh -ec "$4"
-"""
+CONDA_PACKAGES = """c-compiler cxx-compiler pkg-config glslang spirv-tools spirv-headers protobuf-c
+    lz4-c xxhash jansson elfutils epoxy libdeflate minizip libpng zlib opencl-headers libgl-devel
+    libegl-devel xorg-xorgproto""".split()
 
-pytestmark = [
-    pytest.mark.needs("debootstrap", "git"),
-    pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and chroot need root"),
-    pytest.mark.time_limit(HOUR),
-]
+pytestmark = pytest.mark.time_limit(HOUR)
 
 
-class System:
-    def __init__(self, root):
-        self.root = root
-        self.home = root / "home/user"
-
-    def shell(self, script, user="0:0", **options):
-        enter = ["unshare", "--mount", "sh", "-c", ENTER, "sh", self.root, KEPT / "archives"]
-        return run(*enter, user, script, timeout=HOUR, **options)
-
-    def as_user(self, script, **options):
-        return self.shell(script, user="1000:1000", **options)
-
-    def gpusync_json(self, arguments, status=0):
-        return json.loads(self.as_user(f"gpusync {arguments} --json", status=status).stdout)
-
-    def install(self, packages):
-        self.shell(f"apt-get -qy install --no-install-recommends {packages}")
-
-    def give(self, *paths):
-        for path in paths:
-            os.chown(shutil.copy(path, self.home), 1000, 1000)
-
-    def megabytes(self):
-        return int(run("du", "-sm", self.root).stdout.split()[0])
+@pytest.fixture(scope="module", name="release", params=SUITES, ids="debian{}".format)
+def each_release(request):
+    if os.geteuid() != 0 or not shutil.which("debootstrap"):
+        pytest.skip("needs root and debootstrap")
+    return request.param
 
 
-def bootstrap():
-    (KEPT / "archives").mkdir(parents=True, exist_ok=True)
-    if not (KEPT / "base/home/user").exists():
-        shutil.rmtree(KEPT / "base", ignore_errors=True)
-        run("debootstrap", "--variant=minbase", "bookworm", KEPT / "base", MIRROR, timeout=HOUR)
-        Path(KEPT, "base/etc/dpkg/dpkg.cfg.d/quick").write_text("force-unsafe-io\n")
-        run("install", "-d", "-o", 1000, "-g", 1000, KEPT / "base/home/user")
-    System(KEPT / "base").shell("apt-get -q update")
-
-
-@contextmanager
-def bare_system(name):
-    root = KEPT / name
-    shutil.rmtree(root, ignore_errors=True)
-    run("cp", "-a", KEPT / "base", root, timeout=HOUR)
-    try:
-        yield System(root)
-    finally:
-        shutil.rmtree(root)
+def clone_into(system):
+    system.install("git make ca-certificates")
+    run("git", "clone", "-q", "--bare", "--no-local", ROOT, system.root / "origin.git")
+    system.shell("git clone -q file:///origin.git /src")
 
 
 @pytest.fixture(scope="module", name="builder")
-def system_with_a_clone():
-    bootstrap()
-    with bare_system("builder") as system:
-        system.install("git make ca-certificates")
-        run("git", "clone", "-q", "--bare", "--no-local", ROOT, system.root / "origin.git")
-        system.shell("git clone -q file:///origin.git /src")
+def system_with_a_clone(release):
+    with bare_system(release, "builder") as system:
+        clone_into(system)
         before = system.megabytes()
         system.shell("make -C /src setup-build")
         print(f"make setup-build installed {system.megabytes() - before} MB")
@@ -151,6 +101,16 @@ def assert_manages_without(system, api):
     assert "driver works here" in system.as_user("gpusync report other -o ticket.zip").stdout
 
 
+def test_setup_demo(release):
+    with bare_system(release, "demo") as system:
+        clone_into(system)
+        before = system.megabytes()
+        shown = system.shell("make -C /src setup demo").stdout
+        print(f"make setup demo took {system.megabytes() - before} MB")
+        assert "[gl-missing-barrier]" in shown and "Now try your own program" in shown
+        assert not any(map(system.has, ["clang", "pocl-opencl-icd", "python3-pytest"]))
+
+
 def test_lintian_finds_nothing(builder, package):
     builder.install("lintian")
     command = "lintian --display-info --fail-on error,warning *.changes"
@@ -158,8 +118,8 @@ def test_lintian_finds_nothing(builder, package):
 
 
 @pytest.mark.parametrize("apis", [[], ["gl"], ["cl"]], ids=["neither", "gl", "cl"])
-def test_package_alone(package, apis):
-    with bare_system("user") as system:
+def test_package_alone(release, package, apis):
+    with bare_system(release, "user") as system:
         system.give(package)
         system.install(" ".join([f"./{package.name}", *map(DRIVER_PACKAGES.get, apis)]))
         for api in CASES:
@@ -168,14 +128,17 @@ def test_package_alone(package, apis):
         assert system.shell("find /usr /etc -name '*gpusync*'").stdout == ""
 
 
-def test_package_with_what_it_recommends(package):
-    with bare_system("user") as system:
+def test_package_with_what_it_recommends(release, package):
+    with bare_system(release, "user") as system:
         system.give(package)
         system.shell(f"apt-get -qy install ./{package.name}")
         names = {driver["name"] for driver in system.gpusync_json("drivers")["drivers"]}
-        assert names >= {"llvmpipe", "softpipe", "zink", "pocl", "oclgrind"}
+        assert names >= {"llvmpipe", "softpipe", "zink", "pocl"}
         for api in CASES:
             assert_does_its_job(system, api)
+        if not system.shell("apt-cache pkgnames oclgrind").stdout:
+            return
+        assert "oclgrind" in names
         system.as_user(f"gpusync run -o race -- ./{CASES['cl']} bug", status=(0, 1))
         assert system.gpusync_json("triage race", status=1)["verdict"] == "application"
 
@@ -191,10 +154,42 @@ def test_installed_from_a_clone_that_is_gone(builder):
     )
 
 
+def assert_records_and_replays(build):
+    for api, name in CASES.items():
+        run(build / "gpusync", "run", "-o", api, program(f"cases/{api}/{name}"), "fixed")
+        run(build / "gpusync", "replay", api)
+
+
 @pytest.mark.needs("clang")
 def test_clang_builds_it_without_warnings(tmp_path):
     settings = [f"BUILD={tmp_path}", "CC=clang", "CPPFLAGS=-Werror"]
     run("make", "-C", ROOT, *settings, env={"MAKEFLAGS": None}, timeout=HOUR)
-    for api, name in CASES.items():
-        run(tmp_path / "gpusync", "run", "-o", api, program(f"cases/{api}/{name}"), "fixed")
-        run(tmp_path / "gpusync", "replay", api)
+    assert_records_and_replays(tmp_path)
+
+
+@pytest.mark.needs("micromamba")
+def test_conda_forge_builds_it_without_warnings(tmp_path):
+    prefix = SYSTEMS / "conda"
+    verb = "update" if (prefix / "conda-meta").exists() else "create"
+    channel = ["--override-channels", "-c", "conda-forge"]
+    run("micromamba", verb, "-qy", "-p", prefix, *channel, *CONDA_PACKAGES, timeout=HOUR)
+    print(*sorted(path.stem for path in prefix.glob("conda-meta/g[cl][cs]*-[0-9]*.json")))
+
+    # conda-forge has no inih, so the system's is all that comes from outside, with gl.xml.
+    inih = Path("inih").absolute()
+    inih.mkdir()
+    shutil.copy("/usr/include/ini.h", inih)
+    shutil.copy(run("cc", "-print-file-name=libinih.so").stdout.strip(), inih)
+    (inih / "inih.pc").write_text(
+        f"Name: inih\nDescription:\nVersion:\nCflags: -I{inih}\nLibs: -L{inih} -linih\n"
+    )
+
+    build = tmp_path / "build"
+    settings = [f"BUILD={build}", f"KHRONOS_INCLUDE={prefix}/include", "CPPFLAGS=-Werror"]
+    variables = {"MAKEFLAGS": None, "PKG_CONFIG_PATH": inih}
+    make = ["micromamba", "run", "-p", prefix, "make", "-C", ROOT, *settings]
+    run(*make, env=variables, timeout=HOUR)
+    assert f"{prefix}/lib/libglslang" in run("ldd", build / "gpusync-analyse").stdout
+    assert_records_and_replays(build)
+    found = run(build / "gpusync", "run", program("cases/gl/image_loop"), "bug", status=1)
+    assert "[gl-missing-barrier]" in found.stderr

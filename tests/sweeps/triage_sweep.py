@@ -7,7 +7,7 @@ import time
 import pytest
 
 from faulty_drivers import configure_faulty
-from support import PIGLIT, cases, record
+from support import PIGLIT, cases, deep_or_skip, record
 from test_triage import CL_TRIAGED, COUNT_UP, PATIENT, TRIAGED
 from test_triage import calls_to, case, record_until_stuck, triage
 
@@ -56,7 +56,7 @@ def test_faulty_form(name, timed):
     if name in STUCK:
         trace = record_until_stuck([row["program"], "bug"], "clFinish")
     else:
-        trace = case(name, "bug", check="deep" if name in BARE_HOST_READS else None)
+        trace = case(name, "bug", check=deep_or_skip() if name in BARE_HOST_READS else None)
     report = timed(trace, VERDICTS.get(name, "application"))
     if row["kind"] == "in-shader" and report["verdict"] == "consistent":
         return

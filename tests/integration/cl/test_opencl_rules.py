@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support import ROOT, cases, environment, findings, preload, program, record
+from support import ROOT, cases, deep_or_skip, environment, findings, preload, program, record
 
 pytestmark = pytest.mark.needs("clang")
 
@@ -99,7 +99,7 @@ def faults(found):
 @pytest.mark.parametrize("name", CASES)
 def test_bug_form_is_reported(name):
     case = case_named(name)
-    check = "deep" if name in BARE_HOST_READS else 1
+    check = deep_or_skip() if name in BARE_HOST_READS else 1
     (found,) = checked(case["program"], "bug", check=check)
     rule, severity = CASES[name]
     assert (found["rule"], found["severity"]) == (f"cl-{rule}", severity)

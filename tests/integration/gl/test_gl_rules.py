@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import cases, findings, gpusync_json, program, record, source_file
+from support import cases, deep_or_skip, findings, gpusync_json, program, record, source_file
 
 INSIDE_SHADERS = "in-shader"
 WARNINGS = {
@@ -42,7 +42,8 @@ def expectations(name):
 @pytest.mark.parametrize("case", FAULTY, ids=case_name)
 def test_bug_form_is_reported_live_and_offline(case):
     on_the_host = case["consumer"] == "host-read"
-    result = record(case["program"], "bug", check="deep" if on_the_host else 1, status=(0, 1))
+    check = deep_or_skip() if on_the_host else 1
+    result = record(case["program"], "bug", check=check, status=(0, 1))
     (finding,) = findings(result.trace)
     assert finding["function"] == ("glHostAccessed" if on_the_host else case["consumer"])
     assert finding["severity"] == ("warning" if case["name"] in WARNINGS else "error")

@@ -6,12 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, assert_replays_equal, findings, gpusync, program, record
-
-pytestmark = pytest.mark.skipif(
-    "ospke" not in Path("/proc/cpuinfo").read_text().split(),
-    reason="this processor has no memory protection keys",
-)
+from support import ROOT, assert_replays_equal, deep_or_skip, findings, gpusync, program, record
 
 TRAPPED_MEMORY = "programs/cl/trapped_memory"
 
@@ -34,12 +29,12 @@ def location_of(source, text):
 )
 def test_case(case, driver, keyword, source, text):
     executable = program(f"cases/{case}")
-    bug = record(executable, "bug", driver=driver, check="deep", status=(0, 1))
+    bug = record(executable, "bug", driver=driver, check=deep_or_skip(), status=(0, 1))
     assert any(keyword in finding["message"] for finding in findings(bug.trace))
     for report in (bug.stderr, gpusync("check", bug.trace, status=(0, 1)).stdout):
         assert re.search(location_of(f"cases/{source}", text), report)
 
-    fixed = record(executable, "fixed", driver=driver, check="deep")
+    fixed = record(executable, "fixed", driver=driver, check=deep_or_skip())
     assert findings(fixed.trace) == []
     assert_replays_equal(fixed.trace, driver)
 
@@ -49,10 +44,10 @@ def test_case(case, driver, keyword, source, text):
     "scene", ["neighbours", "stack", "thread", "library", "busy", "handlers", "child"]
 )
 def test_only_the_faulty_access_is_reported(scene):
-    fixed = record(program(TRAPPED_MEMORY), scene, "fixed", check="deep")
+    fixed = record(program(TRAPPED_MEMORY), scene, "fixed", check=deep_or_skip())
     assert findings(fixed.trace) == []
 
-    bug = record(program(TRAPPED_MEMORY), scene, "bug", check="deep")
+    bug = record(program(TRAPPED_MEMORY), scene, "bug", check=deep_or_skip())
     mark = "stack" if scene == "thread" else scene
     assert [finding["count"] for finding in findings(bug.trace)] == [1]
     assert re.search(location_of(f"{TRAPPED_MEMORY}.c", f"/* {mark} */"), bug.stderr)
@@ -61,10 +56,10 @@ def test_only_the_faulty_access_is_reported(scene):
 @pytest.mark.unsanitized("the sanitizer has its own signal stacks")
 def test_a_crash_is_still_a_crash():
     crashed = -signal.SIGSEGV
-    result = record(program(TRAPPED_MEMORY), "crash", "fixed", check="deep", status=crashed)
+    result = record(program(TRAPPED_MEMORY), "crash", "fixed", check=deep_or_skip(), status=crashed)
     assert result.stdout == "reported\n"
 
 
 def test_the_programs_own_handler_and_read_keep_working():
-    result = record(program("programs/gl/interleaved_mapping"), "fixed", check="deep")
+    result = record(program("programs/gl/interleaved_mapping"), "fixed", check=deep_or_skip())
     assert findings(result.trace) == []
