@@ -41,12 +41,14 @@ static size_t splice_length(const char *at, const char *end)
     return span_starts_with(at, end, "\\\n") ? 2 : span_starts_with(at, end, "\\\r\n") ? 3 : 0;
 }
 
-static const char *skip_blanks(const char *at, const char *end)
+static const char *skip_blanks(const struct lexer *lexer)
 {
+    const char *at = lexer->at;
+    const char *end = lexer->end;
     while (at != end) {
         if ((unsigned char)*at <= ' ' && *at != '\n')
             at++;
-        else if (splice_length(at, end))
+        else if (!lexer->keeps_all_marks && splice_length(at, end))
             at += splice_length(at, end);
         else if (span_starts_with(at, end, BYTE_ORDER_MARK))
             at += strlen(BYTE_ORDER_MARK);
@@ -112,7 +114,7 @@ static void read_token(struct lexer *lexer, struct token *token)
 {
     const char *at = lexer->at++;
     const char *end = lexer->end;
-    bool has_literals = !lexer->ignores_literals;
+    bool has_literals = !lexer->keeps_all_marks;
     if (is_digit(*at) || (*at == '.' && at + 1 < end && is_digit(at[1]))) {
         token->kind = TOKEN_NUMBER;
         lexer->at = number_end(at, end);
@@ -144,7 +146,7 @@ static bool is_comment(struct token token)
 struct token lexer_next_raw(struct lexer *lexer)
 {
     if (!lexer->unclosed)
-        lexer->at = skip_blanks(lexer->at, lexer->end);
+        lexer->at = skip_blanks(lexer);
     struct token token = {.text = lexer->at};
     if (lexer->at == lexer->end)
         return token;

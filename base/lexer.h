@@ -34,7 +34,7 @@ struct token {
 /* Zero is the start of an empty text. Copy a lexer to look ahead. */
 struct lexer {
     const char *at, *end;
-    bool ignores_literals; /* option: quotes and angle brackets are always punctuators */
+    bool keeps_all_marks; /* option: quotes, < and the backslash of a splice are punctuators */
     bool is_mid_line;
     bool in_directive;
     bool follows_hash;

@@ -46,7 +46,7 @@ static void text_splits_into_tokens(void **state)
     };
     for (size_t i = 0; i < LENGTH_OF(examples); i++)
         assert_tokens(&(struct lexer){0}, examples[i][0], examples[i][1]);
-    assert_tokens(&(struct lexer){.ignores_literals = true}, "\"%d\"", "p\"|p%|id|p\"|");
+    assert_tokens(&(struct lexer){.keeps_all_marks = true}, "\"%d\"\\\n", "p\"|p%|id|p\"|p\\|N\n|");
 }
 
 static void pieces_continue_each_other(void **state)

@@ -32,6 +32,8 @@ static void sources_have_their_traits(void **state)
         {"{ atomicAdd(n, 1u); atomicAdd(n, 2u); }", {0}, 0},
         {"{ atomicAdd(n, 1u); atomicMax(n, 2u); }", {0}, TRAIT_ATOMIC_ORDER},
         {"{ slot = atomicAdd(n, 1u); }", {0}, TRAIT_ATOMIC_ORDER},
+        {"#define COUNT { \\\n atomicAdd(n, 1u); }", {0}, TRAIT_ATOMIC_ORDER},
+        {"printf(\"%d\", n);", {0}, TRAIT_UNSPECIFIED},
         {"x = y / 2 + z % n;", {0}, TRAIT_UNSPECIFIED},
         {"float x = y + 1.0;", {0}, TRAIT_ROUNDS},
         {"kernel void a(global float *x) { *x = sin(*x); } kernel void b() { for (;;); }",

@@ -35,11 +35,11 @@ static bool is_mark(const char *token, const char *marks)
     return *token && !token[1] && strchr(marks, *token);
 }
 
-/* Words in strings count too, since a trait too many can only prevent blame. */
+/* Strings and splices count too, since a trait too many can only prevent blame. */
 static void add_tokens(token_list *tokens, struct arena *arena, ProtobufCBinaryData file)
 {
     struct lexer lexer = lexer_of((const char *)file.data, file.len);
-    lexer.ignores_literals = true;
+    lexer.keeps_all_marks = true;
     for (struct token token; (token = lexer_next(&lexer)).length;)
         ARRAY_PUSH(tokens, arena_copy(arena, token.text, token.length));
 }
