@@ -15,6 +15,8 @@
 #define MAX_FILE_SIZE ((rlim_t)256 << 20)
 #define MAX_MEMORY ((rlim_t)4 << 30)
 
+_Static_assert(CLANG_SECONDS + 4 <= ANALYSIS_SECONDS, "reading clang's output needs time too");
+
 static void reset_process(void)
 {
     for (int number = 1; number < NSIG; number++)

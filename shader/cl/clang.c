@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "model/analysis/analysis.h"
+#include "base/text.h"
 #include "shader/cl/build.h"
 #include "shader/cl/includes.h"
 #include "shader/cl/kernels.h"
@@ -17,7 +17,6 @@
 #define OUTPUT_NAME "program.ll"
 
 enum {
-    CLANG_SECONDS = ANALYSIS_SECONDS - 4, /* leaves time to read the output and clear up */
     NEWEST_CLANG = 30,
     OLDEST_CLANG = 13,
     STATUS_REJECTED = 1,
@@ -60,7 +59,7 @@ static bool add_options(word_list *words, struct arena *arena, const char *optio
     bool has_version = false;
     struct cl_option option;
     while (cl_option_next(arena, &options, &option)) {
-        bool is_version = strncmp(option.flag, "-cl-std=", strlen("-cl-std=")) == 0;
+        bool is_version = starts_with(option.flag, "-cl-std=");
         has_version |= is_version;
         /* Clang's driver would take a file NAME.pch for a precompiled header, and trust it. */
         if (strcmp(option.flag, "-include") == 0)

@@ -49,7 +49,7 @@ struct filling {
 /* Whether it starts by giving its first variable a value. */
 static inline bool statement_assigns(const struct statement *statement)
 {
-    return strncmp(statement->form, HOLE " = ", strlen(HOLE " = ")) == 0;
+    return starts_with(statement->form, HOLE " = ");
 }
 
 /* Zero is an empty one. */

@@ -111,8 +111,7 @@ static struct account read_log(struct inspection *inspection, const char *path)
     for (bool more = log; more;) {
         more = getline(&line, &capacity, log) > 0;
         if (!more || *line != '\t') {
-            if (account.lines.count > 1 &&
-                strstr(account.lines.items[1], KERNEL_HEADING) == account.lines.items[1])
+            if (account.lines.count > 1 && starts_with(account.lines.items[1], KERNEL_HEADING))
                 weigh(inspection, &account);
             if (account.complaint)
                 break;
