@@ -105,7 +105,7 @@ static bool prepare_options(struct cl_replay *cl, struct invocation *invocation)
     if (!note || !note->n_includes)
         return true;
     cl_pass(invocation, ARG_options, options.kept);
-    cl_plan(invocation)->folder = cl_build_folder_create(note);
+    cl_plan(invocation)->folder = cl_build_directory_create(note);
     if (!cl_plan(invocation)->folder)
         replay_fail(cl->replay, "cannot write the included files: %s; set TMPDIR", strerror(errno));
     return cl_plan(invocation)->folder != NULL;

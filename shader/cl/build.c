@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "shader/cl/includes.h"
 
-/* What stands for the recording machine's root, within the folder. */
+/* What stands for the recording machine's root, within the directory. */
 #define ROOT "gpusync_root"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
@@ -96,7 +96,7 @@ static bool leads_to_include(struct arena *arena, const Pb__ClNote *note, const 
     return false;
 }
 
-/* A macro may hold the absolute path of an included file or of its folder. */
+/* A macro may hold the absolute path of an included file or of its directory. */
 static const char *inner_definition(struct arena *arena, const Pb__ClNote *note, const char *value)
 {
     const char *path = strchrnul(value, '=');
@@ -113,7 +113,7 @@ static const char *inner_definition(struct arena *arena, const Pb__ClNote *note,
 
 /* Puts an empty comment before each word of a quoted macro that looks like an option. That changes
  * nothing, unless the word is in a comment, or in a literal, which takes further quotes. */
-static const char *defused_definition(struct arena *arena, const char *value)
+static const char *escaped_definition(struct arena *arena, const char *value)
 {
     const char *opening = strchr(value, '"');
     const char *closing = opening ? strchr(opening + 1, '"') : NULL;
@@ -177,9 +177,9 @@ struct cl_build_options cl_build_options(struct arena *arena, const char *option
         } else if (strcmp(option.flag, "-D") == 0 || strcmp(option.flag, "-U") == 0) {
             if (has_files)
                 option.value = inner_definition(arena, note, option.value);
-            const char *defused = defused_definition(arena, option.value);
-            is_changed |= defused != option.value;
-            option.value = defused;
+            const char *escaped = escaped_definition(arena, option.value);
+            is_changed |= escaped != option.value;
+            option.value = escaped;
             keep_option(&result, &kept, option);
         } else if (has_files) {
             option.value = inner_path(arena, note, cl_unquoted(arena, option.value));
@@ -243,20 +243,22 @@ static bool write_all(int descriptor, const char *data, size_t size)
     return size == 0;
 }
 
-/* Makes the folders that lead to a recorded path, and returns its place, which the caller frees. */
-static char *make_way(struct arena *arena, const char *folder, const char *recorded)
+/* Makes the directories that lead to a recorded path, and returns its local path, which the caller
+ * frees. */
+static char *make_parent_directories(struct arena *arena, const char *directory,
+                                     const char *recorded)
 {
-    char *path = memory_printf("%s/" ROOT "%s", folder, cl_path_resolve(arena, "/", recorded));
-    for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
+    char *path = memory_printf("%s/" ROOT "%s", directory, cl_path_resolve(arena, "/", recorded));
+    for (char *slash = path + strlen(directory); (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(path, S_IRWXU);
     }
     return path;
 }
 
-static bool write_file(struct arena *arena, const char *folder, const Pb__ClFile *file)
+static bool write_file(struct arena *arena, const char *directory, const Pb__ClFile *file)
 {
-    char *path = make_way(arena, folder, file->path);
+    char *path = make_parent_directories(arena, directory, file->path);
     int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
     free(path);
     if (descriptor < 0)
@@ -268,25 +270,25 @@ static bool write_file(struct arena *arena, const char *folder, const Pb__ClFile
     return close(descriptor) == 0 && written;
 }
 
-char *cl_build_folder_create(const Pb__ClNote *note)
+char *cl_build_directory_create(const Pb__ClNote *note)
 {
-    char *folder = temporary_directory_create();
-    if (!folder)
+    char *directory = temporary_directory_create();
+    if (!directory)
         return NULL;
     struct arena arena = {0};
     for (size_t i = 0; i < note->n_folders; i++) {
-        char *path = make_way(&arena, folder, note->folders[i]);
+        char *path = make_parent_directories(&arena, directory, note->folders[i]);
         mkdir(path, S_IRWXU);
         free(path);
     }
     bool written = true;
     for (size_t i = 0; written && i < note->n_includes; i++)
-        written = write_file(&arena, folder, note->includes[i]);
+        written = write_file(&arena, directory, note->includes[i]);
     int error = errno;
     arena_clear(&arena);
     if (written)
-        return folder;
-    temporary_directory_remove(folder);
+        return directory;
+    temporary_directory_remove(directory);
     errno = error;
     return NULL;
 }

@@ -1,5 +1,6 @@
 /* Makes a build from a trace, which is untrusted, fit to run on this machine. The compiler must run
- * in the folder from cl_build_folder_create(), since the paths that it gets are relative to it. */
+ * in the directory from cl_build_directory_create(), since the paths that it gets are relative to
+ * it. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,13 +21,13 @@ struct cl_build_options {
 struct cl_build_options cl_build_options(struct arena *arena, const char *options,
                                          const Pb__ClNote *note, bool same_vendor);
 
-/* The source with its absolute #include paths led into the folder; `source` itself if it has none.
- * It must end in a NUL. */
+/* The source with its absolute #include paths redirected into the directory; `source` itself if it
+ * has none. It must end in a NUL. */
 const char *cl_build_source(struct arena *arena, const char *source);
 
-/* Whether a path stays below the folder that it starts from. */
+/* Whether a path stays below the directory that it starts from. */
 bool cl_path_is_inner(const char *path);
 
-/* A new private folder with the note's included files, for temporary_directory_remove(). NULL, with
- * errno set, on failure. */
-char *cl_build_folder_create(const Pb__ClNote *note);
+/* A new private directory with the note's included files, for temporary_directory_remove(). NULL,
+ * with errno set, on failure. */
+char *cl_build_directory_create(const Pb__ClNote *note);

@@ -1,5 +1,5 @@
 /* The source, its options and its included files may come from a stranger's trace. Clang runs in a
- * private folder, and gets only the options that define macros and find those files. */
+ * private directory, and gets only the options that define macros and find those files. */
 #include "shader/cl/clang.h"
 
 #include <stdio.h>
@@ -92,15 +92,15 @@ static int run_any_clang(const char **words, const struct process_options *optio
 }
 
 /* Its exit status, with one more word unless that is NULL. */
-static int run_clang(const char *folder, word_list *words, const char *last, time_t deadline)
+static int run_clang(const char *directory, word_list *words, const char *last, time_t deadline)
 {
     time_t left = deadline - time(NULL);
     if (left <= 0)
         return STATUS_NOT_RUN;
-    char *variable = memory_printf("TMPDIR=%s", folder);
+    char *variable = memory_printf("TMPDIR=%s", directory);
     struct process_options options = {
         .runs_plain_scripts = true,
-        .directory = folder,
+        .directory = directory,
         .variables = (const char *[]){variable, NULL},
         .files = {PROCESS_NULL},
         .seconds = (unsigned)left,
@@ -114,9 +114,9 @@ static int run_clang(const char *folder, word_list *words, const char *last, tim
     return !error && WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_NOT_RUN;
 }
 
-static bool write_source(struct arena *arena, const char *folder, ProtobufCBinaryData source)
+static bool write_source(struct arena *arena, const char *directory, ProtobufCBinaryData source)
 {
-    FILE *file = fopen(joined(arena, folder, "/" SOURCE_NAME), "wxe");
+    FILE *file = fopen(joined(arena, directory, "/" SOURCE_NAME), "wxe");
     if (!file)
         return false;
     fputs(cl_build_source(arena, arena_copy(arena, source.data, source.len)), file);
@@ -124,23 +124,23 @@ static bool write_source(struct arena *arena, const char *folder, ProtobufCBinar
     return fclose(file) == 0 && written;
 }
 
-static bool compile(struct arena *arena, const char *folder, const char *options)
+static bool compile(struct arena *arena, const char *directory, const char *options)
 {
     word_list words = {0};
     ARRAY_APPEND(&words, fixed_words, LENGTH_OF(fixed_words));
     bool has_version = add_options(&words, arena, options);
     time_t deadline = time(NULL) + CLANG_SECONDS;
-    int status = run_clang(folder, &words, has_version ? NULL : "-cl-std=CL1.2", deadline);
+    int status = run_clang(directory, &words, has_version ? NULL : "-cl-std=CL1.2", deadline);
     /* Some drivers default to a later version than the specification says. */
     if (status == STATUS_REJECTED && !has_version)
-        status = run_clang(folder, &words, "-cl-std=CL2.0", deadline);
+        status = run_clang(directory, &words, "-cl-std=CL2.0", deadline);
     ARRAY_FREE(&words);
     return status == 0;
 }
 
-static Pb__SourceFacts *read_output(struct arena *arena, const char *folder)
+static Pb__SourceFacts *read_output(struct arena *arena, const char *directory)
 {
-    FILE *file = fopen(joined(arena, folder, "/" OUTPUT_NAME), "re");
+    FILE *file = fopen(joined(arena, directory, "/" OUTPUT_NAME), "re");
     if (!file)
         return NULL;
     char *text = NULL;
@@ -171,12 +171,12 @@ Pb__SourceFacts *clang_facts(const Pb__Source *source)
     struct arena arena = {0};
     Pb__ClNote note = includes_of(&arena, source);
     struct cl_build_options options = cl_build_options(&arena, source->options, &note, false);
-    char *folder = options.refused ? NULL : cl_build_folder_create(&note);
+    char *directory = options.refused ? NULL : cl_build_directory_create(&note);
     Pb__SourceFacts *facts = NULL;
-    if (folder && write_source(&arena, folder, source->files[0]->contents) &&
-        compile(&arena, folder, options.kept))
-        facts = read_output(&arena, folder);
-    temporary_directory_remove(folder);
+    if (directory && write_source(&arena, directory, source->files[0]->contents) &&
+        compile(&arena, directory, options.kept))
+        facts = read_output(&arena, directory);
+    temporary_directory_remove(directory);
     arena_release(&arena);
     return facts;
 }

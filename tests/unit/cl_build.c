@@ -60,7 +60,7 @@ static void included_files_stay_in_their_folder(void **state)
     Pb__ClNote note = PB__CL_NOTE__INIT;
     note.includes = (Pb__ClFile *[]){&file};
     note.n_includes = 1;
-    char *folder = cl_build_folder_create(&note);
+    char *folder = cl_build_directory_create(&note);
     assert_non_null(folder);
     char *path = memory_printf("%s/gpusync_root/escaped.h", folder);
     assert_int_equal(access(path, F_OK), 0);
