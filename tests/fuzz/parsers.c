@@ -14,7 +14,7 @@
 #include "shader/spirv/uses.h"
 #include "shim/cl/includes.h"
 #include "tests/fuzz/mutate.h"
-#include "triage/verdict/traits.h"
+#include "triage/verdict/code_properties.h"
 #include "viewer/redact.h"
 
 /* Cuts the first line off the text, and returns it. */
@@ -70,9 +70,9 @@ static void parse_source(char *text, size_t size, enum language language)
     struct arena arena = {0};
     const Pb__Source *source = source_of(&arena, language, text, size);
     Pb__SourceFacts *facts = declarations_read(source);
-    struct launch launch = {facts->n_kernels ? facts->kernels[0]->name : NULL, 1 + size % 3,
-                            size % 2};
-    traits_of_source(&source->files[0]->contents, 1, launch);
+    struct launch_shape launch = {facts->n_kernels ? facts->kernels[0]->name : NULL, 1 + size % 3,
+                                  size % 2};
+    code_properties_of(&source->files[0]->contents, 1, launch);
     facts_destroy(facts);
     arena_clear(&arena);
 }

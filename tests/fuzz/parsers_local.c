@@ -62,10 +62,10 @@ void parse_words(char *text, size_t size)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-struct run __wrap_inquiry_replay(struct inquiry *inquiry, const struct source *source,
-                                 const char *experiment, struct plan plan)
+struct run __wrap_triage_replay(struct triage_state *state, const struct participant *participant,
+                                const char *experiment, struct plan plan)
 {
-    (void)inquiry, (void)source, (void)experiment, (void)plan;
+    (void)state, (void)participant, (void)experiment, (void)plan;
     return (struct run){OUTCOME_FINISHED, .path = "results", .log_path = INPUT};
 }
 
@@ -79,11 +79,11 @@ void __wrap_child_work(struct job *job, const struct child_options *options, FIL
 void parse_oclgrind_log(char *text, size_t size)
 {
     fuzz_write_file(INPUT, text, size);
-    struct inquiry inquiry = {.options = &(struct triage_options){0}};
-    ARRAY_PUSH(&inquiry.flow.operations, (struct operation){.call.number = 9, .kernel = "k"});
-    oclgrind_inspect(&inquiry, &(struct source){.name = "oclgrind"}, true);
-    flow_free(&inquiry.flow);
-    triage_free(&inquiry.result);
+    struct triage_state state = {.options = &(struct triage_options){0}};
+    ARRAY_PUSH(&state.flow.operations, (struct operation){.call.number = 9, .kernel = "k"});
+    oclgrind_inspect(&state, &(struct participant){.name = "oclgrind"}, true);
+    flow_free(&state.flow);
+    triage_free(&state.result);
 }
 
 static void launch(char *script)

@@ -1,7 +1,7 @@
 /* Searches that take a number of replays logarithmic in the trace's length. */
 #pragma once
 
-#include "triage/verdict/inquiry.h"
+#include "triage/verdict/state.h"
 
 /* The first index at which `holds` does, given that it goes on holding; `count` if there is none.
  */
@@ -9,12 +9,14 @@ size_t bisect(size_t count, bool (*holds)(void *context, size_t index), void *co
 
 /* The first operation that gave a wrong result from right inputs, among those that `difference`
  * depends on. `right` gives the right results under `sync`. NULL if the search does not tell. */
-const struct operation *bisect_first_bad(struct inquiry *inquiry, const struct source *wrong,
-                                         const struct source *right, struct sync_plan sync,
+const struct operation *bisect_first_bad(struct triage_state *state,
+                                         const struct participant *wrong,
+                                         const struct participant *right, struct sync_plan sync,
                                          const struct difference *difference);
 
-/* Whether `sync` gives the source's settled results too often for that to be chance. */
-bool cure_confirm(struct inquiry *inquiry, struct source *source, struct sync_plan sync);
+/* Whether `sync` gives the participant's synchronised results too often for that to be chance. */
+bool cure_confirm(struct triage_state *state, struct participant *participant,
+                  struct sync_plan sync);
 
 /* Given that a finish everywhere is a cure: the weakest mode that is, over the fewest calls. */
-struct sync_plan cure_minimise(struct inquiry *inquiry, struct source *source);
+struct sync_plan cure_minimise(struct triage_state *state, struct participant *participant);

@@ -1,17 +1,19 @@
-/* Looks into one failure, and gathers the clues that the rules need. */
+/* Looks into one failure, and finds the conditions that the verdict rules test. */
 #pragma once
 
-#include "triage/verdict/inquiry.h"
+#include "triage/verdict/state.h"
 
-/* `run` is one of the source's, and crashed, hung, or is unlike another source's or its own. */
-struct conclusion examine(struct inquiry *inquiry, struct source *source, const struct run *run);
+/* `run` is a run of the participant that crashed, hung, or differs from some other run. */
+struct conclusion examine(struct triage_state *state, struct participant *participant,
+                          const struct run *run);
 
-/* Whether the source's first run hung, and examine() will blame no driver for that since a warning
- * about order bears on it. Its run with a finish after all work may change the answer. */
-bool hang_has_order_warning(const struct inquiry *inquiry, const struct source *source);
+/* Whether the participant's first run hung, and examine() will blame no driver for that since a
+ * warning about order bears on it. Its run with a finish after all work may change the answer. */
+bool hang_has_order_warning(const struct triage_state *state,
+                            const struct participant *participant);
 
-/* Blames the program for it. */
-struct conclusion conclusion_of_finding(struct inquiry *inquiry, const struct finding *finding);
+/* Blames the program for the finding. */
+struct conclusion conclusion_of_finding(struct triage_state *state, const struct finding *finding);
 
-/* One line. */
-const char *finding_describe(struct inquiry *inquiry, const struct finding *finding);
+/* The finding as one line of text. */
+const char *finding_describe(struct triage_state *state, const struct finding *finding);

@@ -7,15 +7,15 @@
 enum { MAX_DIMENSIONS = 3 };
 
 /* OpenGL leaves coverage, interpolation and filtering partly to the driver. */
-enum { DRAWING_TRAITS = TRAIT_ROUNDS | TRAIT_INEXACT | TRAIT_UNSPECIFIED };
+enum { DRAWING_PROPERTIES = CODE_ROUNDS | CODE_INEXACT | CODE_UNSPECIFIED };
 
-/* What is known of one kernel or program, for one shape of launch. */
+/* What is known of a kernel or program, for one shape of launch. */
 struct code {
     const char *kernel;
-    unsigned traits;
+    unsigned properties;
 };
 
-struct reading {
+struct reader {
     struct flow flow;
     struct model model;
     struct checker *checker;
@@ -23,14 +23,14 @@ struct reading {
     struct map codes;
 };
 
-static struct code *add_code(struct reading *reading, uint64_t key)
+static struct code *add_code(struct reader *reader, uint64_t key)
 {
-    struct code *code = arena_alloc(&reading->flow.arena, sizeof *code);
-    map_put(&reading->codes, key, code);
+    struct code *code = arena_alloc(&reader->flow.arena, sizeof *code);
+    map_put(&reader->codes, key, code);
     return code;
 }
 
-/* Their slashes would pass for divisions. The caller frees the result. */
+/* The slashes in such paths would pass for divisions. The caller frees the result. */
 static char *without_include_paths(const char *options)
 {
     char *copy = memory_printf(" %s", options);
@@ -42,45 +42,45 @@ static char *without_include_paths(const char *options)
     return copy;
 }
 
-static unsigned traits_of_kernel(const struct cl_routine *routine, struct launch launch)
+static unsigned properties_of_kernel(const struct cl_routine *routine, struct launch_shape launch)
 {
     const Pb__Source *source = routine->program ? cl_program_source(routine->program) : NULL;
     if (!source)
-        return TRAIT_ALL;
+        return CODE_ALL;
     ARRAY(ProtobufCBinaryData) files = {0};
     for (size_t i = 0; i < source->n_files; i++)
         ARRAY_PUSH(&files, source->files[i]->contents);
     /* Macros in the options may name types and functions. */
     char *options = without_include_paths(source->options);
     ARRAY_PUSH(&files, (ProtobufCBinaryData){strlen(options), (uint8_t *)options});
-    unsigned traits = traits_of_source(files.items, files.count, launch);
+    unsigned properties = code_properties_of(files.items, files.count, launch);
     ARRAY_FREE(&files);
     free(options);
-    return traits;
+    return properties;
 }
 
-static void describe_kernel(struct reading *reading, struct operation *operation,
+static void describe_kernel(struct reader *reader, struct operation *operation,
                             const struct call *call)
 {
-    const struct cl_kernel *kernel = cl_model_kernel(reading->model.cl, call_arg(call, ARG_kernel));
+    const struct cl_kernel *kernel = cl_model_kernel(reader->model.cl, call_arg(call, ARG_kernel));
     const struct cl_routine *routine = kernel ? kernel->routine : NULL;
     operation->runs_code = true;
     if (!routine || !routine->name) {
-        operation->traits = TRAIT_ALL;
+        operation->properties = CODE_ALL;
         return;
     }
-    struct launch launch = {routine->name,
-                            .has_chosen_group = !call_arg_or(call, ARG_local_work_size, 1)};
+    struct launch_shape launch = {routine->name,
+                                  .has_chosen_group = !call_arg_or(call, ARG_local_work_size, 1)};
     uint64_t program = routine->program ? routine->program->object.number : 0;
     uint64_t key = routine->name_hash + 2 * program + launch.has_chosen_group;
-    struct code *code = map_get(&reading->codes, key);
+    struct code *code = map_get(&reader->codes, key);
     if (!code) {
-        code = add_code(reading, key);
-        code->kernel = arena_copy(&reading->flow.arena, routine->name, strlen(routine->name));
-        code->traits = traits_of_kernel(routine, launch);
+        code = add_code(reader, key);
+        code->kernel = arena_copy(&reader->flow.arena, routine->name, strlen(routine->name));
+        code->properties = properties_of_kernel(routine, launch);
     }
     operation->kernel = code->kernel;
-    operation->traits |= code->traits;
+    operation->properties |= code->properties;
 }
 
 static unsigned dispatch_dimensions(const struct gl_executable *executable, const struct call *call)
@@ -95,25 +95,25 @@ static unsigned dispatch_dimensions(const struct gl_executable *executable, cons
     return dimensions;
 }
 
-static unsigned traits_of_shaders(struct reading *reading, const struct gl_executable *executable,
-                                  const struct call *call)
+static unsigned properties_of_shaders(struct reader *reader, const struct gl_executable *executable,
+                                      const struct call *call)
 {
-    struct launch launch = {.dimensions = dispatch_dimensions(executable, call)};
+    struct launch_shape launch = {.dimensions = dispatch_dimensions(executable, call)};
     uint64_t key = executable->identity + launch.dimensions;
-    struct code *code = map_get(&reading->codes, key);
+    struct code *code = map_get(&reader->codes, key);
     if (code)
-        return code->traits;
-    code = add_code(reading, key);
+        return code->properties;
+    code = add_code(reader, key);
     bool has_source = false;
     for (const struct gl_stage *stage = executable->stages;
          stage < executable->stages + GL_MODEL_STAGES; stage++) {
         has_source |= stage->files.count > 0;
-        code->traits |= stage->entry_point
-                            ? TRAIT_ALL
-                            : traits_of_source(stage->files.items, stage->files.count, launch);
+        code->properties |=
+            stage->entry_point ? CODE_ALL
+                               : code_properties_of(stage->files.items, stage->files.count, launch);
     }
-    code->traits = has_source ? code->traits : TRAIT_ALL;
-    return code->traits;
+    code->properties = has_source ? code->properties : CODE_ALL;
+    return code->properties;
 }
 
 /* All invocations reach such a member without an index. */
@@ -134,57 +134,57 @@ static bool transfers_part(const struct access *access, const struct call *call)
             !range_covers(access->range, range_at(0, access->cl->memory->root->size)));
 }
 
-static void describe_access(struct reading *reading, struct operation *operation,
+static void describe_access(struct reader *reader, struct operation *operation,
                             const struct access *access, const struct call *call)
 {
     bool writes = access->mode & ACCESS_WRITES;
-    ARRAY_PUSH(&reading->flow.uses, (struct storage_use){access->store.storage, writes});
+    ARRAY_PUSH(&reader->flow.uses, (struct storage_use){access->store.storage, writes});
     operation->writes |= writes;
     operation->bypasses_writes |= access->mode & ACCESS_MAPS || call_has(call, ARG_pattern) ||
                                   access->store.image.width || transfers_part(access, call) ||
                                   (access->cl && access->cl->memory->host_address);
     if (access->store.image.width)
-        operation->traits |= TRAIT_ROUNDS;
+        operation->properties |= CODE_ROUNDS;
     if (writes && access->path && access->inexact)
-        operation->traits |= TRAIT_INEXACT;
+        operation->properties |= CODE_INEXACT;
     const struct gl_access *gl = access->gl;
     if (gl && gl->resource) {
         operation->runs_code = true;
-        operation->traits |= traits_of_shaders(reading, gl->resource->executable, call);
+        operation->properties |= properties_of_shaders(reader, gl->resource->executable, call);
         if (writes && has_single_member(gl->resource->block))
-            operation->traits |= TRAIT_MAY_RACE;
+            operation->properties |= CODE_MAY_RACE;
     }
     if (gl && writes && (gl->path == GL_PATH_FRAMEBUFFER || gl->path == GL_PATH_MIPMAP))
-        operation->traits |= DRAWING_TRAITS;
+        operation->properties |= DRAWING_PROPERTIES;
 }
 
-static void add_operation(struct reading *reading, const struct call *call)
+static void add_operation(struct reader *reader, const struct call *call)
 {
-    accesses_collect(&reading->accesses, &reading->model, reading->checker, call);
-    struct operation operation = {call_mark(call), .first_use = reading->flow.uses.count,
-                                  .use_count = reading->accesses.count};
-    ARRAY_FOREACH (access, &reading->accesses)
-        describe_access(reading, &operation, access, call);
+    accesses_collect(&reader->accesses, &reader->model, reader->checker, call);
+    struct operation operation = {call_mark(call), .first_use = reader->flow.uses.count,
+                                  .use_count = reader->accesses.count};
+    ARRAY_FOREACH (access, &reader->accesses)
+        describe_access(reader, &operation, access, call);
     if (call->function->flags & FUNCTION_WORK && call_has(call, ARG_kernel))
-        describe_kernel(reading, &operation, call);
+        describe_kernel(reader, &operation, call);
     if (call->function->flags & FUNCTION_WORK && call_has(call, ARG_mode)) {
         operation.runs_code = true;
-        operation.traits |= DRAWING_TRAITS;
+        operation.properties |= DRAWING_PROPERTIES;
     }
     if (operation.use_count || operation.runs_code)
-        ARRAY_PUSH(&reading->flow.operations, operation);
+        ARRAY_PUSH(&reader->flow.operations, operation);
 }
 
 struct flow flow_read(struct trace *trace, struct checker *checker)
 {
-    struct reading reading = {.checker = checker};
-    struct flow *flow = &reading.flow;
+    struct reader reader = {.checker = checker};
+    struct flow *flow = &reader.flow;
     struct call_mark *open_calls = memory_zeroed(MAX_THREADS * sizeof *open_calls);
-    model_init(&reading.model, NULL);
+    model_init(&reader.model, NULL);
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {
         if (call->phase & CALL_ENTERS && call_is_numbered(call))
-            add_operation(&reading, call);
+            add_operation(&reader, call);
         if (call_is_numbered(call))
             open_calls[call->thread] =
                 call->phase & CALL_RETURNS ? (struct call_mark){0} : call_mark(call);
@@ -192,16 +192,16 @@ struct flow flow_read(struct trace *trace, struct checker *checker)
             if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && !flow->first_ambiguity)
                 flow->first_ambiguity = call->number;
         }
-        model_apply(&reading.model, call);
+        model_apply(&reader.model, call);
     }
     for (size_t i = 0; i < MAX_THREADS && trace_summary(trace)->ending == TRACE_KILLED; i++) {
         if (open_calls[i].number > flow->in_flight.number)
             flow->in_flight = open_calls[i];
     }
     free(open_calls);
-    model_free(&reading.model);
-    map_free(&reading.codes, NULL);
-    ARRAY_FREE(&reading.accesses);
+    model_free(&reader.model);
+    map_free(&reader.codes, NULL);
+    ARRAY_FREE(&reader.accesses);
     return *flow;
 }
 

@@ -3,7 +3,7 @@
 
 #include "check/checker.h"
 #include "proto/reader.h"
-#include "triage/verdict/traits.h"
+#include "triage/verdict/code_properties.h"
 
 /* A call that touches storage. */
 struct operation {
@@ -12,7 +12,7 @@ struct operation {
     bool runs_code;
     bool writes;
     bool bypasses_writes; /* it may get data to storage in parts, or by a fill, map or sharing */
-    unsigned traits;
+    unsigned properties;
     size_t first_use, use_count;
 };
 

@@ -1,115 +1,117 @@
 #include <errno.h>
 
 #include "base/temporary.h"
+#include "triage/verdict/baseline.h"
 #include "triage/verdict/examine.h"
-#include "triage/verdict/sources.h"
-#include "triage/verdict/survey.h"
+#include "triage/verdict/participants.h"
 #include "triage/verdict/votes.h"
 
 /* An error settles the matter, whatever any driver makes of it. */
-static void take_findings(struct inquiry *inquiry)
+static void take_findings(struct triage_state *state)
 {
-    struct checker *checker = inquiry->options->report->checker;
+    struct checker *checker = state->options->report->checker;
     struct checker_totals totals = checker_totals(checker);
     char *counts = checker_totals_format(&totals);
-    inquiry_add_row(inquiry, NULL, "check", 1, inquiry_text(inquiry, "%s", counts));
+    triage_add_row(state, NULL, "check", 1, triage_text(state, "%s", counts));
     free(counts);
     const struct finding *finding;
     for (size_t i = 0; (finding = checker_finding(checker, i)); i++) {
-        if (finding->hazard.severity == SEVERITY_ERROR && !inquiry->result.conclusion.message)
-            inquiry_conclude(inquiry, conclusion_of_finding(inquiry, finding));
+        if (finding->hazard.severity == SEVERITY_ERROR && !state->result.conclusion.message)
+            triage_conclude(state, conclusion_of_finding(state, finding));
         else if (finding->hazard.severity != SEVERITY_NOTE)
-            INQUIRY_NOTE(inquiry, "%s", finding_describe(inquiry, finding));
+            TRIAGE_NOTE(state, "%s", finding_describe(state, finding));
     }
 }
 
-static bool is_decided(const struct inquiry *inquiry)
+static bool is_decided(const struct triage_state *state)
 {
-    return inquiry->result.conclusion.verdict >= VERDICT_DRIVER;
+    return state->result.conclusion.verdict >= VERDICT_DRIVER;
 }
 
-/* The run that shows a source to be in trouble, whoever may be right; or NULL. */
-static const struct run *find_trouble(struct inquiry *inquiry, const struct source *source)
+/* The run that shows a participant to fail, whichever driver is right; or NULL. */
+static const struct run *find_failing_run(struct triage_state *state,
+                                          const struct participant *participant)
 {
-    const struct run *first = &source->first;
-    if (run_broke(first))
+    const struct run *first = &participant->first;
+    if (run_crashed_or_hung(first))
         return first;
     if (!run_finished(first))
         return NULL;
-    if (source_is_steady(source))
-        return vote_on(inquiry, source, first).is_lost_on_data ? first : NULL;
-    bool first_is_settled =
-        !run_finished(&source->settled) ||
-        inquiry_contrast(inquiry, &source->settled, first).likeness <= LIKENESS_CLOSE;
-    return source->odd.path && first_is_settled ? &source->odd : first;
+    if (participant_is_steady(participant))
+        return vote_on(state, participant, first).is_lost_on_data ? first : NULL;
+    bool first_is_like_synced =
+        !run_finished(&participant->synced) ||
+        triage_compare_runs(state, &participant->synced, first).agreement <= AGREEMENT_CLOSE;
+    return participant->outlier.path && first_is_like_synced ? &participant->outlier : first;
 }
 
-static void examine_troubled(struct inquiry *inquiry)
+static void examine_failing(struct triage_state *state)
 {
-    ARRAY_FOREACH (source, &inquiry->sources) {
-        if (!source->is_suspect || source->kind == SOURCE_RECORDING || is_decided(inquiry))
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (!participant->is_suspect || participant->kind == PARTICIPANT_RECORDING ||
+            is_decided(state))
             continue;
-        const struct run *run = find_trouble(inquiry, source);
+        const struct run *run = find_failing_run(state, participant);
         if (run)
-            inquiry_conclude(inquiry, examine(inquiry, source, run));
+            triage_conclude(state, examine(state, participant, run));
     }
 }
 
-/* Where two differ and neither is outvoted. A mere witness cannot be blamed, so it counts only if
- * it shows something about the program. */
-static void examine_disagreement(struct inquiry *inquiry)
+/* Where two differ and neither is outvoted. A reference driver cannot be blamed, so it counts only
+ * if it shows something about the program. */
+static void examine_disagreement(struct triage_state *state)
 {
-    ARRAY_FOREACH (source, &inquiry->sources) {
-        if (inquiry->result.conclusion.verdict >= VERDICT_INCONCLUSIVE)
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (state->result.conclusion.verdict >= VERDICT_INCONCLUSIVE)
             return;
-        if (!source_is_steady(source) || source->kind == SOURCE_RECORDING)
+        if (!participant_is_steady(participant) || participant->kind == PARTICIPANT_RECORDING)
             continue;
-        struct vote vote = vote_on(inquiry, source, &source->first);
+        struct vote vote = vote_on(state, participant, &participant->first);
         if (!vote.opponent || !vote.opponent->is_suspect ||
-            (source->is_suspect && vote.opponent > source))
+            (participant->is_suspect && vote.opponent > participant))
             continue;
-        struct conclusion conclusion = examine(inquiry, source, &source->first);
-        if (source->is_suspect || conclusion.verdict == VERDICT_PRECISION ||
+        struct conclusion conclusion = examine(state, participant, &participant->first);
+        if (participant->is_suspect || conclusion.verdict == VERDICT_PRECISION ||
             conclusion.suspects_race)
-            inquiry_conclude(inquiry, conclusion);
+            triage_conclude(state, conclusion);
         else
-            INQUIRY_NOTE(inquiry, "%s alone differs; --driver %s looks into that", source->name,
-                         source->name);
+            TRIAGE_NOTE(state, "%s alone differs; --driver %s looks into that", participant->name,
+                        participant->name);
     }
 }
 
-static void examine_recording(struct inquiry *inquiry, struct source *recording)
+static void examine_recording(struct triage_state *state, struct participant *recording)
 {
-    struct call_mark in_flight = inquiry->flow.in_flight;
+    struct call_mark in_flight = state->flow.in_flight;
     if (in_flight.number) {
         recording->first = (struct run){OUTCOME_HUNG, in_flight.number, call_mark_name(in_flight),
                                         .path = recording->first.path};
     } else {
-        ARRAY_FOREACH (source, &inquiry->sources) {
-            if (source->kind != SOURCE_RECORDING && source->family == recording->family &&
-                run_finished(&source->first) &&
-                source->first.to_recording.likeness <= LIKENESS_CLOSE)
+        ARRAY_FOREACH (participant, &state->participants) {
+            if (participant->kind != PARTICIPANT_RECORDING &&
+                participant->family == recording->family && run_finished(&participant->first) &&
+                participant->first.to_recording.agreement <= AGREEMENT_CLOSE)
                 return;
         }
-        if (!vote_on(inquiry, recording, &recording->first).opponent)
+        if (!vote_on(state, recording, &recording->first).opponent)
             return;
     }
-    inquiry_conclude(inquiry, examine(inquiry, recording, &recording->first));
+    triage_conclude(state, examine(state, recording, &recording->first));
 }
 
-static struct conclusion conclude_unreplayable(struct inquiry *inquiry)
+static struct conclusion conclude_unreplayable(struct triage_state *state)
 {
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
         bool is_missing =
-            trace_uses_family(inquiry->summary, family) && !inquiry->options->driver_names.count;
-        ARRAY_FOREACH (source, &inquiry->sources)
-            is_missing &= source->kind != SOURCE_DEVICE || source->family != family;
+            trace_uses_family(state->summary, family) && !state->options->driver_names.count;
+        ARRAY_FOREACH (participant, &state->participants)
+            is_missing &= participant->kind != PARTICIPANT_DEVICE || participant->family != family;
         if (is_missing)
             return (struct conclusion){
                 VERDICT_INCONCLUSIVE,
-                .message = inquiry_text(inquiry, "No %s driver works here.", family_name(family)),
-                .next_step = inquiry_text(inquiry, "install one, such as %s, which need no GPU",
-                                          family_packages(family))};
+                .message = triage_text(state, "No %s driver works here.", family_name(family)),
+                .next_step = triage_text(state, "install one, such as %s, which need no GPU",
+                                         family_packages(family))};
     }
     return (struct conclusion){
         VERDICT_INCONCLUSIVE, .message = "No driver replayed the trace to its end.",
@@ -118,21 +120,21 @@ static struct conclusion conclude_unreplayable(struct inquiry *inquiry)
 }
 
 /* With no failure to explain. */
-static struct conclusion sum_up(struct inquiry *inquiry)
+static struct conclusion sum_up(struct triage_state *state)
 {
-    const struct source *finished = NULL;
-    const struct source *close = NULL;
-    ARRAY_FOREACH (source, &inquiry->sources) {
-        if (source->kind == SOURCE_RECORDING || !run_finished(&source->first))
+    const struct participant *finished = NULL;
+    const struct participant *close = NULL;
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->kind == PARTICIPANT_RECORDING || !run_finished(&participant->first))
             continue;
-        finished = finished ? finished : source;
-        if (!close && source->first.to_recording.likeness == LIKENESS_CLOSE)
-            close = source;
+        finished = finished ? finished : participant;
+        if (!close && participant->first.to_recording.agreement == AGREEMENT_CLOSE)
+            close = participant;
     }
-    inquiry->result.is_unreplayable = !finished;
+    state->result.is_unreplayable = !finished;
     if (!finished)
-        return conclude_unreplayable(inquiry);
-    if (finished->kind == SOURCE_DEVICE && !finished->first.compared)
+        return conclude_unreplayable(state);
+    if (finished->kind == PARTICIPANT_DEVICE && !finished->first.compared)
         return (struct conclusion){
             VERDICT_INCONCLUSIVE,
             .message = "The program reads nothing back, so there are no results to compare.",
@@ -145,45 +147,45 @@ static struct conclusion sum_up(struct inquiry *inquiry)
     return (struct conclusion){
         VERDICT_PRECISION,
         .message =
-            inquiry_text(inquiry, "%s differs from the recording only within the tolerance: %s.",
-                         close->name, difference_describe(inquiry, first)),
+            triage_text(state, "%s differs from the recording only within the tolerance: %s.",
+                        close->name, difference_describe(state, first)),
         .call = call_mark_named(first->call, first->function, first->site),
     };
 }
 
-static void investigate(struct inquiry *inquiry)
+static void investigate(struct triage_state *state)
 {
-    inquiry->flow = flow_read(inquiry->options->trace, inquiry->options->report->checker);
-    survey(inquiry);
-    examine_troubled(inquiry);
-    examine_disagreement(inquiry);
-    ARRAY_FOREACH (source, &inquiry->sources) {
-        if (source->kind == SOURCE_RECORDING &&
-            inquiry->result.conclusion.verdict < VERDICT_INCONCLUSIVE)
-            examine_recording(inquiry, source);
+    state->flow = flow_read(state->options->trace, state->options->report->checker);
+    baseline_run(state);
+    examine_failing(state);
+    examine_disagreement(state);
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->kind == PARTICIPANT_RECORDING &&
+            state->result.conclusion.verdict < VERDICT_INCONCLUSIVE)
+            examine_recording(state, participant);
     }
-    if (!inquiry->result.conclusion.message)
-        inquiry_conclude(inquiry, sum_up(inquiry));
+    if (!state->result.conclusion.message)
+        triage_conclude(state, sum_up(state));
 }
 
 struct triage triage_run(const struct triage_options *options)
 {
-    struct inquiry inquiry = {options, .summary = trace_summary(options->trace)};
-    struct triage *result = &inquiry.result;
-    take_findings(&inquiry);
+    struct triage_state state = {options, .summary = trace_summary(options->trace)};
+    struct triage *result = &state.result;
+    take_findings(&state);
     bool needs_runs = !result->conclusion.message;
     if (!temporary_file_path())
-        result->error = inquiry_text(&inquiry, "cannot make a temporary folder: %s; set TMPDIR",
-                                     strerror(errno));
+        result->error =
+            triage_text(&state, "cannot make a temporary folder: %s; set TMPDIR", strerror(errno));
     else if (needs_runs || options->driver_names.count || options->result_paths.count)
-        sources_find(&inquiry);
+        participants_find(&state);
     if (needs_runs && !result->error)
-        investigate(&inquiry);
+        investigate(&state);
     if (result->conclusion.call.site)
-        result->location = inquiry_text(
-            &inquiry, "%s", locator_locate(options->report->locator, result->conclusion.call.site));
-    flow_free(&inquiry.flow);
-    ARRAY_FREE(&inquiry.sources);
+        result->location = triage_text(
+            &state, "%s", locator_locate(options->report->locator, result->conclusion.call.site));
+    flow_free(&state.flow);
+    ARRAY_FREE(&state.participants);
     return *result;
 }
 

@@ -23,7 +23,7 @@ struct triage_options {
     struct trace *trace;
     const char *trace_path;
     const struct report *report; /* the trace's findings */
-    name_list driver_names;      /* the only ones to suspect; empty for all that are safe */
+    name_list driver_names;      /* the only drivers to suspect; empty for all that are safe */
     name_list result_paths;      /* outputs of replays of this trace that were made elsewhere */
     struct tolerance tolerance;
     unsigned repeats; /* plain replays on each driver; 0 for the default */
@@ -43,7 +43,7 @@ struct evidence {
 /* All but the verdict and the message may be NULL or zero. */
 struct conclusion {
     enum verdict verdict;
-    const char *driver; /* the one that is blamed */
+    const char *driver; /* the driver that is blamed */
     const char *message;
     const char *details; /* lines that quote a finding or a tool */
     struct call_mark call;

@@ -1,4 +1,4 @@
-#include "triage/verdict/traits.h"
+#include "triage/verdict/code_properties.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -35,7 +35,7 @@ static bool is_mark(const char *token, const char *marks)
     return *token && !token[1] && strchr(marks, *token);
 }
 
-/* Strings and splices count too, since a trait too many can only prevent blame. */
+/* Strings and splices count too, since a property too many can only prevent blame. */
 static void add_tokens(token_list *tokens, struct arena *arena, ProtobufCBinaryData file)
 {
     struct lexer lexer = lexer_of((const char *)file.data, file.len);
@@ -134,7 +134,7 @@ static bool may_race_at(cursor first, cursor at, unsigned dimensions)
     return is(at[0], "@(shared|barrier)");
 }
 
-/* Unless all that it guards is the enabling of an extension. */
+/* Not counted if the conditional only enables an extension. */
 static bool tests_driver_macro(cursor at)
 {
     if (!is_mark(at[0], "#") || !is(at[1], "?(el)if?(def|ndef)"))
@@ -171,34 +171,34 @@ static bool converts_to_integer(cursor at)
            !is(at[2], "get_*");
 }
 
-static unsigned kernel_traits_at(cursor at)
+static unsigned kernel_properties_at(cursor at)
 {
     /* Padding is left out of comparisons only if the argument's own type shows it. */
     if (is_mark(at[0], "*") && is_mark(at[1], ")") && !is(at[-1], UNPADDED_TYPES))
-        return TRAIT_UNSPECIFIED;
-    return is(*at, "?(__)local") || declares_array(at) ? TRAIT_SCRATCH : 0;
+        return CODE_UNSPECIFIED;
+    return is(*at, "?(__)local") || declares_array(at) ? CODE_SCRATCH : 0;
 }
 
-static unsigned traits_at(cursor at, struct launch launch)
+static unsigned properties_at(cursor at, struct launch_shape launch)
 {
-    unsigned traits = launch.kernel ? kernel_traits_at(at) : 0;
+    unsigned properties = launch.kernel ? kernel_properties_at(at) : 0;
     if (is(*at, FLOAT_WORDS) && !is_mark(*at, "."))
-        traits |= TRAIT_ROUNDS;
+        properties |= CODE_ROUNDS;
     if (is(*at, "@(for|while|goto)"))
-        traits |= TRAIT_LOOPS;
+        properties |= CODE_LOOPS;
     /* Dividing by zero, or in GLSL shifting too far, gives any value. */
     bool divides =
         is_mark(*at, "/%") || (!launch.kernel && is_mark(*at, "<>") && *at[0] == *at[-1]);
     if (is(*at, UNSPECIFIED_WORDS) || tests_driver_macro(at) ||
         (launch.has_chosen_group && is(*at, GROUP_WORDS)) ||
         (divides && !isdigit((unsigned char)*at[1 + is_mark(at[1], "=")])))
-        traits |= TRAIT_UNSPECIFIED;
-    return traits;
+        properties |= CODE_UNSPECIFIED;
+    return properties;
 }
 
-static unsigned traits_of_tokens(cursor first, struct launch launch)
+static unsigned properties_of_tokens(cursor first, struct launch_shape launch)
 {
-    unsigned traits = launch.kernel ? TRAIT_MAY_RACE : 0;
+    unsigned properties = launch.kernel ? CODE_MAY_RACE : 0;
     bool skips_other_kernels = finds_kernel(first, launch.kernel);
     const char *first_atomic = NULL;
     bool converts = false;
@@ -207,21 +207,22 @@ static unsigned traits_of_tokens(cursor first, struct launch launch)
             at = end_of_function(at);
             continue;
         }
-        traits |= traits_at(at, launch);
+        properties |= properties_at(at, launch);
         converts |= launch.kernel && converts_to_integer(at);
-        if (!(traits & TRAIT_MAY_RACE) && may_race_at(first, at, launch.dimensions))
-            traits |= TRAIT_MAY_RACE;
+        if (!(properties & CODE_MAY_RACE) && may_race_at(first, at, launch.dimensions))
+            properties |= CODE_MAY_RACE;
         if (!is(*at, ATOMIC_WORDS) || !is_mark(at[1], "("))
             continue;
         /* Updates commute if they are all alike and nothing uses what they return. */
         first_atomic = first_atomic ? first_atomic : *at;
         if (!is_mark(at[-1], ";{}") || is(*at, EXCHANGE_WORDS) || strcmp(*at, first_atomic) != 0)
-            traits |= TRAIT_ATOMIC_ORDER;
+            properties |= CODE_ATOMIC_ORDER;
     }
-    return traits | (converts && traits & TRAIT_ROUNDS ? TRAIT_UNSPECIFIED : 0);
+    return properties | (converts && properties & CODE_ROUNDS ? CODE_UNSPECIFIED : 0);
 }
 
-unsigned traits_of_source(const ProtobufCBinaryData *files, size_t count, struct launch launch)
+unsigned code_properties_of(const ProtobufCBinaryData *files, size_t count,
+                            struct launch_shape launch)
 {
     struct arena arena = {0};
     token_list tokens = {0};
@@ -231,8 +232,8 @@ unsigned traits_of_source(const ProtobufCBinaryData *files, size_t count, struct
         add_tokens(&tokens, &arena, files[i]);
     for (int i = 0; i < LOOKAHEAD; i++)
         ARRAY_PUSH(&tokens, "");
-    unsigned traits = traits_of_tokens(tokens.items + LOOKAHEAD, launch);
+    unsigned properties = properties_of_tokens(tokens.items + LOOKAHEAD, launch);
     ARRAY_FREE(&tokens);
     arena_clear(&arena);
-    return traits;
+    return properties;
 }
