@@ -1,7 +1,7 @@
 /* What diff, triage, reduce and report do with a trace between their replays. */
 #include "cli/command.h"
 #include "tests/fuzz/script.h"
-#include "triage/reduce/draft.h"
+#include "triage/reduce/candidate.h"
 #include "triage/reduce/slice.h"
 #include "triage/reduce/validity.h"
 #include "triage/ticket/redacted_copy.h"
@@ -21,32 +21,32 @@ static void follow_flow(struct trace *trace, struct checker *checker, uint64_t c
 
 static void reduce(struct trace *trace, struct checker *checker, uint64_t choice)
 {
-    struct outline outline = outline_read(trace, checker);
-    size_t count = outline.nodes.count;
+    struct dependency_graph graph = graph_read(trace, checker);
+    size_t count = graph.nodes.count;
     bool *kept = memory_zeroed(count + 1);
     size_t last = count ? count - 1 - choose(&choice, count) / 4 : 0;
     kept[last] = true;
-    slice_grow(&outline, kept, choose(&choice, 2) ? SLICE_DATA : SLICE_UPLOADS,
-               count ? last + 1 : 0);
+    slice_grow(&graph, kept, choose(&choice, 2) ? SLICE_DATA : SLICE_UPLOADS, count ? last + 1 : 0);
     kept[choose(&choice, count + 1)] = false;
-    slice_prune(&outline, kept);
-    struct draft draft = {kept, .without_results = choose(&choice, 2)};
-    if (outline.cargoes.count && choose(&choice, 2)) {
-        draft.trimmed = &outline.cargoes.items[choose(&choice, outline.cargoes.count)];
-        draft.window = range_at(draft.trimmed->range.start + choose(&choice, 64), 16);
+    slice_prune(&graph, kept);
+    struct candidate candidate = {kept, .without_results = choose(&choice, 2)};
+    if (graph.data_payloads.count && choose(&choice, 2)) {
+        candidate.trimmed = &graph.data_payloads.items[choose(&choice, graph.data_payloads.count)];
+        candidate.kept_bytes = range_at(candidate.trimmed->range.start + choose(&choice, 64), 16);
     }
     char *error = NULL;
-    struct trace *smaller =
-        draft_write(&draft, trace, &outline, "draft") == 0 ? trace_open("draft", &error) : NULL;
+    struct trace *smaller = candidate_write(&candidate, trace, &graph, "candidate") == 0
+                                ? trace_open("candidate", &error)
+                                : NULL;
     if (smaller) {
-        struct outline drafted = outline_read(smaller, checker);
-        is_as_valid(&drafted, &outline, kept);
-        outline_free(&drafted);
+        struct dependency_graph reduced = graph_read(smaller, checker);
+        is_as_valid(&reduced, &graph, kept);
+        graph_free(&reduced);
     }
     trace_close(smaller);
     free(error);
     free(kept);
-    outline_free(&outline);
+    graph_free(&graph);
 }
 
 static void redactor(struct trace *trace, struct checker *checker, uint64_t choice)

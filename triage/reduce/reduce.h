@@ -31,7 +31,7 @@ struct reduce_options {
     const char *output_path;     /* is replaced by each better result; must not be the input */
 
     /* What must stay: the command's success if there is one, or else a failure on the suspect if
-     * there is one, or else the gravest finding. */
+     * there is one, or else the most severe finding. */
     const char *test_command;
     struct device_choice suspect;
     bool suspect_is_named; /* by the user: otherwise hardware is spared what may hang it */

@@ -1,7 +1,7 @@
-/* Chooses calls that can stand without the others. `kept` has a flag for each node. */
+/* Chooses calls that are valid without the others. `kept` has a flag for each node. */
 #pragma once
 
-#include "triage/reduce/outline.h"
+#include "triage/reduce/graph.h"
 
 enum slice_depth {
     SLICE_UPLOADS, /* what the calls read keeps its uploads, but may miss some computation */
@@ -10,7 +10,8 @@ enum slice_depth {
 
 /* Adds what the kept calls need: their objects, the state that is current at each, the barriers and
  * waits between them, and their data. It adds nothing from node `end` on. */
-void slice_grow(const struct outline *outline, bool *kept, enum slice_depth depth, size_t end);
+void slice_grow(const struct dependency_graph *graph, bool *kept, enum slice_depth depth,
+                size_t end);
 
 /* Takes away the calls that need an object or a call that is gone. */
-void slice_prune(const struct outline *outline, bool *kept);
+void slice_prune(const struct dependency_graph *graph, bool *kept);

@@ -18,31 +18,32 @@ const struct finding *find_like(struct checker *checker, const struct hazard *ha
     return finding;
 }
 
-const struct finding *gravest_finding(struct checker *checker)
+const struct finding *most_severe_finding(struct checker *checker)
 {
-    const struct finding *gravest = NULL;
+    const struct finding *most_severe = NULL;
     const struct finding *finding;
     for (size_t i = 0; (finding = checker_finding(checker, i)); i++) {
-        if (finding->hazard.severity > (gravest ? gravest->hazard.severity : SEVERITY_NOTE))
-            gravest = finding;
+        if (finding->hazard.severity > (most_severe ? most_severe->hazard.severity : SEVERITY_NOTE))
+            most_severe = finding;
     }
-    return gravest;
+    return most_severe;
 }
 
-bool is_as_valid(const struct outline *draft, const struct outline *source, const bool *kept)
+bool is_as_valid(const struct dependency_graph *candidate, const struct dependency_graph *original,
+                 const bool *kept)
 {
     size_t next = 0;
-    for (size_t i = 0; i < source->nodes.count && next < draft->nodes.count; i++) {
+    for (size_t i = 0; i < original->nodes.count && next < candidate->nodes.count; i++) {
         if (!kept[i])
             continue;
-        const struct node *before = &source->nodes.items[i];
-        const struct node *after = &draft->nodes.items[next++];
-        if (after->reach != before->reach || after->unwritten > before->unwritten)
+        const struct node *before = &original->nodes.items[i];
+        const struct node *after = &candidate->nodes.items[next++];
+        if (after->access_hash != before->access_hash || after->unwritten > before->unwritten)
             return false;
     }
     const struct finding *finding;
-    for (size_t i = 0; (finding = checker_finding(draft->checker, i)); i++) {
-        if (!find_like(source->checker, &finding->hazard))
+    for (size_t i = 0; (finding = checker_finding(candidate->checker, i)); i++) {
+        if (!find_like(original->checker, &finding->hazard))
             return false;
     }
     return true;

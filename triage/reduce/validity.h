@@ -1,14 +1,15 @@
 /* Whether a reduced trace is still as sound a program as the one it came from. */
 #pragma once
 
-#include "triage/reduce/outline.h"
+#include "triage/reduce/graph.h"
 
-/* `draft` has those of the nodes of `source` that are kept. It must have no new finding, and each
- * of its calls must reach the same storage and find no less of it written. */
-bool is_as_valid(const struct outline *draft, const struct outline *source, const bool *kept);
+/* `candidate` has those of the nodes of `original` that are kept. It must have no new finding, and
+ * each of its calls must reach the same storage and find no less of it written. */
+bool is_as_valid(const struct dependency_graph *candidate, const struct dependency_graph *original,
+                 const bool *kept);
 
-/* One for the same fault at the same places, and at least as grave; or NULL. */
+/* A finding for the same fault at the same places, and at least as severe; or NULL. */
 const struct finding *find_like(struct checker *checker, const struct hazard *hazard);
 
 /* The first error, or else the first warning, or else NULL. */
-const struct finding *gravest_finding(struct checker *checker);
+const struct finding *most_severe_finding(struct checker *checker);

@@ -1,28 +1,28 @@
-#include "triage/reduce/parts.h"
+#include "triage/reduce/purpose.h"
 
 #include "base/memory.h"
 #include "proto/gl/roles.h"
 
-enum part part_of(const struct call *call)
+enum purpose purpose_of(const struct call *call)
 {
-    static const enum part by_effect[] = {
-        [EFFECT_SETS] = PART_SETTER,
-        [EFFECT_BINDS] = PART_BIND,
-        [EFFECT_SELECTS] = PART_SELECTOR,
+    static const enum purpose by_effect[] = {
+        [EFFECT_SETS] = PURPOSE_SETTER,
+        [EFFECT_BINDS] = PURPOSE_BIND,
+        [EFFECT_SELECTS] = PURPOSE_SELECTOR,
         /* Between two actions, the last of several like waits or barriers does for all. */
-        [EFFECT_SYNCHRONISES] = PART_SETTER,
-        [EFFECT_MOVES_DATA] = PART_ACTION,
-        [EFFECT_AWAITS_OR_ENDS] = PART_FOLLOWER,
+        [EFFECT_SYNCHRONISES] = PURPOSE_SETTER,
+        [EFFECT_MOVES_DATA] = PURPOSE_ACTION,
+        [EFFECT_AWAITS_OR_ENDS] = PURPOSE_FINALISER,
     };
     const struct function *function = call->function;
     if (function->effect != EFFECT_NONE)
         return by_effect[function->effect];
     if (function->flags & (FUNCTION_QUERY | FUNCTION_RETAINS) ||
         function->role == GL_ROLE_ANNOTATION)
-        return PART_NOISE;
+        return PURPOSE_NONE;
     if (function->flags & (FUNCTION_WORK | FUNCTION_BLOCKS))
-        return PART_ACTION;
-    return function->flags & FUNCTION_CREATES ? PART_CREATOR : PART_STEP;
+        return PURPOSE_ACTION;
+    return function->flags & FUNCTION_CREATES ? PURPOSE_CREATOR : PURPOSE_STATE_CHANGE;
 }
 
 bool param_selects_state(const struct param *param)

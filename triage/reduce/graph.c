@@ -1,4 +1,4 @@
-#include "triage/reduce/outline.h"
+#include "triage/reduce/graph.h"
 
 #include "base/hash.h"
 #include "generated/cl.pb-c.h"
@@ -23,7 +23,7 @@ struct object {
 };
 
 struct reader {
-    struct outline outline;
+    struct dependency_graph graph;
     struct inventory *inventory;
     struct model *model;
     struct map objects;   /* by kind, share group and handle */
@@ -57,17 +57,17 @@ void storage_spans_destroy(void *spans)
     free(spans);
 }
 
-size_t outline_find(const struct outline *outline, uint64_t number)
+size_t graph_find(const struct dependency_graph *graph, uint64_t number)
 {
     size_t low = 0;
-    for (size_t high = outline->nodes.count; low < high;) {
+    for (size_t high = graph->nodes.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (outline->nodes.items[middle].call.number < number)
+        if (graph->nodes.items[middle].call.number < number)
             low = middle + 1;
         else
             high = middle;
     }
-    bool found = low < outline->nodes.count && outline->nodes.items[low].call.number == number;
+    bool found = low < graph->nodes.count && graph->nodes.items[low].call.number == number;
     return found && number ? low : NO_NODE;
 }
 
@@ -77,7 +77,7 @@ static struct object *find_object(struct reader *reader, unsigned kind, uint64_t
     struct object *object = map_get(&reader->objects, key);
     if (!object) {
         object = memory_zeroed(sizeof *object);
-        *object = (struct object){++reader->outline.object_count, NO_NODE, 0};
+        *object = (struct object){++reader->graph.object_count, NO_NODE, 0};
         map_put(&reader->objects, key, object);
     }
     return object;
@@ -85,8 +85,8 @@ static struct object *find_object(struct reader *reader, unsigned kind, uint64_t
 
 static void create(struct reader *reader, unsigned kind, uint64_t handle)
 {
-    size_t node = (size_t)(reader->node - reader->outline.nodes.items);
-    *find_object(reader, kind, handle) = (struct object){++reader->outline.object_count, node, 0};
+    size_t node = (size_t)(reader->node - reader->graph.nodes.items);
+    *find_object(reader, kind, handle) = (struct object){++reader->graph.object_count, node, 0};
 }
 
 /* Returns the object, or 0 if there is none. */
@@ -101,7 +101,7 @@ static size_t use(struct reader *reader, unsigned kind, uint64_t handle, bool op
 
 static void use_call(struct reader *reader, uint64_t number)
 {
-    size_t node = outline_find(&reader->outline, number);
+    size_t node = graph_find(&reader->graph, number);
     if (node != NO_NODE)
         ARRAY_PUSH(&reader->node->uses, (struct use){.creator = node});
 }
@@ -141,10 +141,10 @@ static void use_arguments(struct reader *reader)
         const struct param *param = &call->function->params[i];
         if (param->passing == PASS_VALUE) {
             size_t object = use(reader, param->object, call->args[i], false);
-            if (can_be_subject(param->object) && (i == 0 || node->part == PART_BIND))
+            if (can_be_subject(param->object) && (i == 0 || node->purpose == PURPOSE_BIND))
                 node->subject = object;
         } else if (param->passing == PASS_IN && param->object) {
-            bool optional = param->object == OBJECT_cl_event || node->part == PART_FOLLOWER;
+            bool optional = param->object == OBJECT_cl_event || node->purpose == PURPOSE_FINALISER;
             struct elements list = call_elements(call, param->key);
             for (size_t k = 0; k < list.count; k++)
                 use(reader, param->object, elements_at(list, k), optional);
@@ -171,14 +171,14 @@ static void use_unnamed_gl(struct reader *reader, enum function_bound bound)
     else if (bound == BOUND_PROGRAM)
         node->subject = use_gl(reader, gl_call_program(context, call));
 
-    if (bound == BOUND_BUFFER && node->part != PART_SETTER && buffer && buffer->mapping)
+    if (bound == BOUND_BUFFER && node->purpose != PURPOSE_SETTER && buffer && buffer->mapping)
         use_call(reader, buffer->mapping->call);
     if (gl_call_role(call) == GL_ROLE_POINTER)
         use_gl(reader, gl_context_buffer(context, GL_ARRAY_BUFFER));
     if (!(call->function->flags & FUNCTION_WORK))
         return;
     use_gl(reader, context->program);
-    node->reach = context->program ? context->program->object.name : 0;
+    node->access_hash = context->program ? context->program->object.name : 0;
     for (size_t i = 0; context->pipeline && i < LENGTH_OF(context->pipeline->stages); i++)
         use_gl(reader, context->pipeline->stages[i]);
 }
@@ -190,7 +190,7 @@ static void use_unnamed_cl(struct reader *reader)
         use_cl(reader, cl_model_argument_object(reader->model->cl, call));
     else if (call->function->flags & FUNCTION_OBSERVATION)
         use_call(reader, call_arg(call, ARG_origin));
-    else if (reader->node->part == PART_FOLLOWER)
+    else if (reader->node->purpose == PURPOSE_FINALISER)
         use(reader, OBJECT_MAPPING, call_arg(call, ARG_mapped_ptr) | call_arg(call, ARG_svm_ptr),
             false);
     if (call_id(call) == FN_clCreateProgramWithBinary) {
@@ -211,7 +211,7 @@ static void count_references(struct reader *reader)
     struct object *object = find_object(reader, function->params[0].object, reader->call->args[0]);
     if (retains || object->retained) {
         object->retained += retains ? 1 : -1;
-        reader->node->part = PART_NOISE;
+        reader->node->purpose = PURPOSE_NONE;
         reader->node->retains = retains;
     }
 }
@@ -221,26 +221,26 @@ static void describe(struct reader *reader)
     const struct call *call = reader->call;
     struct node *node = reader->node;
     uint64_t *selection = &reader->threads[call->thread].selection;
-    uint64_t slot = HASH(call_id(call), node->part == PART_BIND ? 0 : node->subject,
+    uint64_t slot = HASH(call_id(call), node->purpose == PURPOSE_BIND ? 0 : node->subject,
                          reader->context ? reader->context->id : call->thread);
-    node->looks = HASH(call_id(call), call->thread);
+    node->signature = HASH(call_id(call), call->thread);
     for (size_t i = 0; i < call->function->param_count; i++) {
         const struct param *param = &call->function->params[i];
-        node->looks = HASH(node->looks, call->args[i]);
-        if (param_selects_state(param) && !(node->part == PART_SELECTOR && param->object))
+        node->signature = HASH(node->signature, call->args[i]);
+        if (param_selects_state(param) && !(node->purpose == PURPOSE_SELECTOR && param->object))
             slot = HASH(slot, call->args[i]);
     }
     PAYLOAD_FOREACH (payload, call) {
-        node->looks = payload->role < PAYLOAD_UPLOAD
-                          ? hash_bytes(payload->data, payload->size, node->looks).low
-                          : HASH(node->looks, call->number);
+        node->signature = payload->role < PAYLOAD_UPLOAD
+                              ? hash_bytes(payload->data, payload->size, node->signature).low
+                              : HASH(node->signature, call->number);
     }
-    if (node->part == PART_SELECTOR) {
-        void *earlier = map_put(&reader->selected, slot, word_to_pointer(node->looks | 1));
-        *selection ^= word_from_pointer(earlier) ^ (node->looks | 1);
+    if (node->purpose == PURPOSE_SELECTOR) {
+        void *earlier = map_put(&reader->selected, slot, word_to_pointer(node->signature | 1));
+        *selection ^= word_from_pointer(earlier) ^ (node->signature | 1);
         node->slot = slot;
-    } else if (node->part >= PART_SETTER) {
-        node->slot = HASH(slot, node->subject && node->part == PART_SETTER ? 0 : *selection);
+    } else if (node->purpose >= PURPOSE_SETTER) {
+        node->slot = HASH(slot, node->subject && node->purpose == PURPOSE_SETTER ? 0 : *selection);
     }
 }
 
@@ -248,7 +248,7 @@ static void enter(struct reader *reader)
 {
     const struct call *call = reader->call;
     *reader->node =
-        (struct node){call_mark(call), part_of(call), .numbered = call_is_numbered(call)};
+        (struct node){call_mark(call), purpose_of(call), .numbered = call_is_numbered(call)};
     use_arguments(reader);
     if (reader->context) {
         use_unnamed_gl(reader, call->function->bound);
@@ -259,18 +259,18 @@ static void enter(struct reader *reader)
     describe(reader);
 }
 
-static void add_touch(struct reader *reader, struct touch touch)
+static void add_access(struct reader *reader, struct storage_access access)
 {
-    ARRAY_PUSH(&reader->node->touches, touch);
-    struct spans *unwritten = storage_spans(&reader->unwritten, touch.storage, EVERYTHING);
-    SPANS_FOREACH (gap, unwritten, touch.range) {
-        struct range common = range_common(gap->range, touch.range);
-        reader->node->unwritten += touch.mode & ACCESS_READS ? common.end - common.start : 0;
+    ARRAY_PUSH(&reader->node->accesses, access);
+    struct spans *unwritten = storage_spans(&reader->unwritten, access.storage, EVERYTHING);
+    SPANS_FOREACH (gap, unwritten, access.range) {
+        struct range common = range_common(gap->range, access.range);
+        reader->node->unwritten += access.mode & ACCESS_READS ? common.end - common.start : 0;
     }
-    if (touch.mode & ACCESS_WRITES)
-        spans_erase(unwritten, touch.range);
-    else if (touch.mode & ACCESS_DISCARDS)
-        spans_put(unwritten, (struct span){.range = touch.range});
+    if (access.mode & ACCESS_WRITES)
+        spans_erase(unwritten, access.range);
+    else if (access.mode & ACCESS_DISCARDS)
+        spans_put(unwritten, (struct span){.range = access.range});
 }
 
 static void add_accesses(struct reader *reader, const access_array *accesses)
@@ -285,20 +285,21 @@ static void add_accesses(struct reader *reader, const access_array *accesses)
         /* OpenCL's objects are numbered as they come, and a kernel has none but its arguments. */
         uint64_t name = reader->context ? access->store.number : 0;
         if (access->mode != ACCESS_DISCARDS)
-            node->reach = HASH(node->reach, name, access->range.start, access->range.end,
-                               access->levels, access->binding);
+            node->access_hash = HASH(node->access_hash, name, access->range.start,
+                                     access->range.end, access->levels, access->binding);
         for (uint32_t levels = access->levels ? access->levels : 1; levels; levels &= levels - 1) {
             uint64_t storage = HASH(access->store.storage, __builtin_ctz(levels));
-            add_touch(reader, (struct touch){storage, access->range, access->mode, uploads});
+            add_access(reader,
+                       (struct storage_access){storage, access->range, access->mode, uploads});
         }
     }
     const struct gl_context *context = reader->context;
     bool clears = call_id(reader->call) == FN_glClear;
     bool draws = reader->call->function->flags & FUNCTION_WORK && call_has(reader->call, ARG_mode);
     if (context && !context->draw_framebuffer->object.name && (clears || draws))
-        add_touch(reader, (struct touch){WINDOW_STORAGE, {0, 1}, ACCESS_WRITES, clears});
-    if (node->touches.count && node->part == PART_STEP)
-        node->part = PART_ACTION;
+        add_access(reader, (struct storage_access){WINDOW_STORAGE, {0, 1}, ACCESS_WRITES, clears});
+    if (node->accesses.count && node->purpose == PURPOSE_STATE_CHANGE)
+        node->purpose = PURPOSE_ACTION;
 }
 
 static void add_sample(struct reader *reader, const struct sample *sample)
@@ -306,26 +307,27 @@ static void add_sample(struct reader *reader, const struct sample *sample)
     const struct payload *payload = sample->payload;
     bool read_back = payload->role == PAYLOAD_READBACK;
     struct range range = range_at(sample->region.skip + payload->offset, payload->size);
-    ARRAY_PUSH(&reader->outline.cargoes,
-               (struct cargo){(size_t)(reader->node - reader->outline.nodes.items),
-                              (size_t)(payload - reader->call->payloads), read_back, range});
+    ARRAY_PUSH(&reader->graph.data_payloads,
+               (struct data_payload){(size_t)(reader->node - reader->graph.nodes.items),
+                                     (size_t)(payload - reader->call->payloads), read_back, range});
     reader->node->brings_results |= read_back;
     if (!sample->item) {
         if (read_back)
-            ARRAY_PUSH(&reader->node->touches,
-                       (struct touch){WINDOW_STORAGE, {0, 1}, ACCESS_READS, false});
+            ARRAY_PUSH(&reader->node->accesses,
+                       (struct storage_access){WINDOW_STORAGE, {0, 1}, ACCESS_READS, false});
         return;
     }
     /* A transfer has its accesses. What passes through shared memory has only its payloads. */
-    bool is_creation = reader->node->part == PART_CREATOR && payload->role == PAYLOAD_UPLOAD;
+    bool is_creation = reader->node->purpose == PURPOSE_CREATOR && payload->role == PAYLOAD_UPLOAD;
     if (read_back || (payload->role == PAYLOAD_UPLOAD && !is_creation))
         return;
     use_call(reader, sample->origin);
     bool is_exact = payload->role != PAYLOAD_AMBIGUOUS_WRITE && region_is_packed(&sample->region);
     if (!region_is_packed(&sample->region))
         range = (struct range){sample->region.skip, region_extent(&sample->region)};
-    add_touch(reader, (struct touch){HASH(sample->item->store.storage, 0), range,
-                                     ACCESS_WRITES | (is_exact ? ACCESS_WHOLE : 0), true});
+    add_access(reader,
+               (struct storage_access){HASH(sample->item->store.storage, 0), range,
+                                       ACCESS_WRITES | (is_exact ? ACCESS_WHOLE : 0), true});
 }
 
 static void note_results(struct reader *reader)
@@ -333,11 +335,11 @@ static void note_results(struct reader *reader)
     const struct call *call = reader->call;
     const struct function *function = call->function;
     if (call->error) {
-        reader->node->part = PART_NOISE;
+        reader->node->purpose = PURPOSE_NONE;
         return;
     }
     if (call_id(call) == FN_clSVMAlloc) {
-        reader->node->part = PART_CREATOR;
+        reader->node->purpose = PURPOSE_CREATOR;
         create(reader, OBJECT_cl_mem, call->result);
     }
     if (cl_call_maps(call))
@@ -361,13 +363,13 @@ static void note_results(struct reader *reader)
 
 static void read_call(struct reader *reader, const struct call *call)
 {
-    struct outline *outline = &reader->outline;
+    struct dependency_graph *graph = &reader->graph;
     if (call->phase & CALL_ENTERS) {
-        reader->threads[call->thread].node = outline->nodes.count;
-        ARRAY_PUSH(&outline->nodes, (struct node){0});
+        reader->threads[call->thread].node = graph->nodes.count;
+        ARRAY_PUSH(&graph->nodes, (struct node){0});
     }
     reader->call = call;
-    reader->node = &outline->nodes.items[reader->threads[call->thread].node];
+    reader->node = &graph->nodes.items[reader->threads[call->thread].node];
     reader->context =
         call->function->api == API_GL ? gl_model_current(reader->model->gl, call->thread) : NULL;
     if (call->phase & CALL_ENTERS)
@@ -381,18 +383,18 @@ static void read_call(struct reader *reader, const struct call *call)
         note_results(reader);
 }
 
-struct outline outline_read(struct trace *trace, struct checker *lender)
+struct dependency_graph graph_read(struct trace *trace, struct checker *parent)
 {
-    struct checker_options options = *checker_options(lender);
+    struct checker_options options = *checker_options(parent);
     options.strict = true;
     options.advice = false;
-    options.lender = lender;
+    options.lender = parent;
     struct reader *reader = memory_zeroed(sizeof *reader);
-    reader->outline.checker = checker_create(&options);
-    reader->inventory = inventory_create(lender);
+    reader->graph.checker = checker_create(&options);
+    reader->inventory = inventory_create(parent);
     reader->model = inventory_model(reader->inventory);
     struct model checked;
-    model_init(&checked, reader->outline.checker);
+    model_init(&checked, reader->graph.checker);
 
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {
@@ -403,24 +405,24 @@ struct outline outline_read(struct trace *trace, struct checker *lender)
     if (trace_is_whole(trace))
         model_finish(&checked);
 
-    struct outline outline = reader->outline;
+    struct dependency_graph graph = reader->graph;
     model_free(&checked);
     inventory_destroy(reader->inventory);
     map_free(&reader->objects, free);
     map_free(&reader->unwritten, storage_spans_destroy);
     map_free(&reader->selected, NULL);
     free(reader);
-    return outline;
+    return graph;
 }
 
-void outline_free(struct outline *outline)
+void graph_free(struct dependency_graph *graph)
 {
-    ARRAY_FOREACH (node, &outline->nodes) {
+    ARRAY_FOREACH (node, &graph->nodes) {
         ARRAY_FREE(&node->uses);
-        ARRAY_FREE(&node->touches);
+        ARRAY_FREE(&node->accesses);
     }
-    ARRAY_FREE(&outline->nodes);
-    ARRAY_FREE(&outline->cargoes);
-    checker_destroy(outline->checker);
-    *outline = (struct outline){0};
+    ARRAY_FREE(&graph->nodes);
+    ARRAY_FREE(&graph->data_payloads);
+    checker_destroy(graph->checker);
+    *graph = (struct dependency_graph){0};
 }

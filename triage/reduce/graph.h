@@ -5,7 +5,7 @@
 #include "check/checker.h"
 #include "model/spans.h"
 #include "proto/reader.h"
-#include "triage/reduce/parts.h"
+#include "triage/reduce/purpose.h"
 
 #define NO_NODE SIZE_MAX
 
@@ -18,7 +18,7 @@ struct use {
 };
 
 /* Bytes of a buffer, or layers of one level of a texture. */
-struct touch {
+struct storage_access {
     uint64_t storage;
     struct range range;
     unsigned mode; /* enum access_mode */
@@ -28,42 +28,42 @@ struct touch {
 /* A call or an observation. */
 struct node {
     struct call_mark call;
-    enum part part;
+    enum purpose purpose;
     bool numbered;
     bool retains;
     bool brings_results;
-    size_t subject; /* the object whose state it changes, or that it binds; or 0 */
-    uint64_t slot;  /* the piece of state that it replaces, or 0 */
-    uint64_t looks; /* a hash that is the same in each iteration of a loop */
+    size_t subject;     /* the object whose state it changes, or that it binds; or 0 */
+    uint64_t slot;      /* the piece of state that it replaces, or 0 */
+    uint64_t signature; /* a hash that is the same in each iteration of a loop */
     /* A call is valid in a candidate only with the same hash of what it reaches, and with no more
      * bytes among those it reads that nothing has written. */
-    uint64_t reach;
+    uint64_t access_hash;
     uint64_t unwritten;
     ARRAY(struct use) uses;
-    ARRAY(struct touch) touches;
+    ARRAY(struct storage_access) accesses;
 };
 
-/* A payload of contents. */
-struct cargo {
+/* A payload that holds the contents of a buffer or image. */
+struct data_payload {
     size_t node;
     size_t payload; /* its position in the call */
     bool read_back;
     struct range range; /* the bytes of the storage, if they are packed there */
 };
 
-struct outline {
+struct dependency_graph {
     ARRAY(struct node) nodes; /* in order of entry */
-    ARRAY(struct cargo) cargoes;
+    ARRAY(struct data_payload) data_payloads;
     size_t object_count;
     struct checker *checker; /* has the trace's findings, in strict mode */
 };
 
-/* `lender` gives its options and what it knows of shaders, and must outlive the outline. */
-struct outline outline_read(struct trace *trace, struct checker *lender);
-void outline_free(struct outline *outline);
+/* `parent` gives its options and what it knows of shaders, and must outlive the graph. */
+struct dependency_graph graph_read(struct trace *trace, struct checker *parent);
+void graph_free(struct dependency_graph *graph);
 
 /* The node of a numbered call, or NO_NODE. */
-size_t outline_find(const struct outline *outline, uint64_t number);
+size_t graph_find(const struct dependency_graph *graph, uint64_t number);
 
 /* Spans for each storage, made at first use. Free the map with storage_spans_destroy(). */
 struct spans *storage_spans(struct map *map, uint64_t storage, struct range initial);
