@@ -11,7 +11,7 @@ void export_pass(struct exporter *exporter, enum arg_key key, const char *code)
         exporter->args[arg] = code;
 }
 
-static const char *lacking(struct exporter *exporter, const struct param *param)
+static const char *refuse_missing(struct exporter *exporter, const struct param *param)
 {
     export_refuse(exporter, "the trace lacks its argument `%s`", arg_names[param->name]);
     return "NULL";
@@ -54,7 +54,7 @@ static const char *array_code(struct exporter *exporter, int arg)
     struct elements elements = call_elements(exporter->call, param->key);
     uint64_t size = call_pointee_size(exporter->call, arg);
     if (size > elements.count * type_size(param->type))
-        return lacking(exporter, param);
+        return refuse_missing(exporter, param);
     elements.count = size / type_size(param->type);
     if (param->object || param->type == TYPE_POINTER ||
         (param->type != TYPE_VOID && elements.count <= MAX_LISTED))
@@ -76,7 +76,7 @@ static const char *string_code(struct exporter *exporter, int arg)
 {
     const struct payload *payload = call_payload(exporter->call, PAYLOAD_ARGUMENT, arg);
     if (!payload || payload->size < call_pointee_size(exporter->call, arg))
-        return lacking(exporter, &exporter->call->function->params[arg]);
+        return refuse_missing(exporter, &exporter->call->function->params[arg]);
     return literal_string(&exporter->script, payload->data, payload->size, "\n    ");
 }
 
@@ -92,7 +92,7 @@ static const char *strings_code(struct exporter *exporter, int arg)
     }
     const char *strings = script_take(&exporter->script, &text);
     if (count < call_pointee_size(call, arg) / sizeof(char *))
-        return lacking(exporter, &call->function->params[arg]);
+        return refuse_missing(exporter, &call->function->params[arg]);
     return count ? TEXT("(const char *[]){%s}", strings) : "NULL";
 }
 
@@ -103,7 +103,7 @@ static const char *output_code(struct exporter *exporter, int arg)
     struct elements made = call_elements(call, param->key);
     if (!param->object)
         return data_array(exporter, call_pointee_size(call, arg), param->type, NULL, "output")->ref;
-    /* A call that never returned has told of none. */
+    /* A call that never returned has recorded no object. */
     if (made.count == 0)
         return TEXT("&(%s){0}", object_type(param->object));
     return TEXT("&%s",
@@ -154,7 +154,7 @@ const char *export_invocation(struct exporter *exporter)
 
 void export_with_status(struct exporter *exporter, const struct variable *target, const char *code)
 {
-    SAY("%s = %s;\nCHECK(%s);", target->ref, code, exporter->cl.status->ref);
+    EMIT("%s = %s;\nCHECK(%s);", target->ref, code, exporter->cl.status->ref);
 }
 
 /* The position of the array of objects that a call fills, if it is counted, or -1. */
@@ -176,11 +176,11 @@ static void generate_one_by_one(struct exporter *exporter, int arg)
     for (size_t i = 0; i < names.count; i++) {
         struct object *object = object_create(exporter, param->object, elements_at(names, i), NULL);
         exporter->args[arg] = TEXT("&%s", object->variable->ref);
-        SAY("%s;", export_invocation(exporter));
+        EMIT("%s;", export_invocation(exporter));
     }
 }
 
-void export_plainly(struct exporter *exporter, const char *noun)
+void export_by_descriptor(struct exporter *exporter, const char *noun)
 {
     const struct call *call = exporter->call;
     const struct param *result = function_result(call->function);
@@ -191,7 +191,7 @@ void export_plainly(struct exporter *exporter, const char *noun)
     }
     const char *code = export_invocation(exporter);
     if (!result->object || !(call->function->flags & FUNCTION_CREATES)) {
-        SAY(result->group == GROUP_cl_error ? "CHECK(%s);" : "%s;", code);
+        EMIT(result->group == GROUP_cl_error ? "CHECK(%s);" : "%s;", code);
         return;
     }
     const struct variable *made =
@@ -199,7 +199,7 @@ void export_plainly(struct exporter *exporter, const char *noun)
     if (call_has(call, ARG_errcode_ret))
         export_with_status(exporter, made, code);
     else
-        SAY("%s = %s;", made->ref, code);
+        EMIT("%s = %s;", made->ref, code);
 }
 
 text_buffer export_joined_strings(const struct call *call, enum arg_key key)
@@ -220,9 +220,9 @@ void export_pass_source(struct exporter *exporter, enum arg_key key, const text_
     struct script *script = &exporter->script;
     const char *text = source->items;
     uint64_t hash = hash_bytes(text, source->count, TYPE_COUNT).low;
-    struct variable *variable = map_get(&exporter->memos, hash);
+    struct variable *variable = map_get(&exporter->reusable, hash);
     if (!variable) {
-        map_put(&exporter->memos, hash,
+        map_put(&exporter->reusable, hash,
                 variable = export_variable(exporter, "char *", label, "source"));
         variable->value = script_keep(
             script, TEXT("\n    %s", literal_string(script, text, source->count, "\n    ")));

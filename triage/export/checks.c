@@ -8,7 +8,7 @@
 #include "triage/export/exporter.h"
 
 /* Bytes of a result that one statement checks. */
-struct stretch {
+struct segment {
     struct range range;
     enum type type;            /* of the numbers, unless it needs `table` */
     struct scalar scalar;      /* the same, if they may be rounded; else zero */
@@ -16,14 +16,14 @@ struct stretch {
     uint64_t skipped;          /* bytes of the first row that come before the range */
 };
 
-typedef ARRAY(struct stretch) stretch_list;
+typedef ARRAY(struct segment) segment_list;
 
 struct result {
-    const struct view *view;
-    enum type type; /* that of the view, as far as it divides the result */
+    const struct host_array *host;
+    enum type type; /* that of the host array, as far as it divides the result */
     struct sample sample;
     struct layout *pixels;
-    stretch_list stretches;
+    segment_list segments;
 };
 
 static bool may_round(const struct exporter *exporter, struct scalar scalar)
@@ -37,10 +37,10 @@ static bool are_alike(struct scalar a, struct scalar b)
     return memcmp(&a, &b, sizeof a) == 0;
 }
 
-/* Keeps the stretch's table only if an array of one of C's types cannot stand for it. */
-static void simplify(const struct exporter *exporter, struct stretch *stretch)
+/* Keeps the segment's table only if an array of one of C's types cannot stand for it. */
+static void simplify(const struct exporter *exporter, struct segment *segment)
 {
-    const struct table *table = stretch->table;
+    const struct table *table = segment->table;
     struct scalar first = table->fields.items[0].scalar;
     uint64_t bits = 0;
     bool rounds = false;
@@ -52,21 +52,21 @@ static void simplify(const struct exporter *exporter, struct stretch *stretch)
     }
     if (bits / 8 < table->stride && table->fields.count < MAX_FIELDS)
         return;
-    uint64_t edges = stretch->skipped | (stretch->range.end - stretch->range.start);
+    uint64_t edges = segment->skipped | (segment->range.end - segment->range.start);
     if (!rounds) {
-        stretch->type = data_type(stretch->type < TYPE_F32 ? stretch->type : TYPE_VOID, edges);
+        segment->type = data_type(segment->type < TYPE_F32 ? segment->type : TYPE_VOID, edges);
     } else if (is_uniform && type_size(scalar_type(first)) * 8 == first.bits &&
                edges % first.size == 0) {
-        stretch->type = scalar_type(first);
-        stretch->scalar = first;
+        segment->type = scalar_type(first);
+        segment->scalar = first;
     } else {
         return;
     }
-    stretch->table = NULL;
+    segment->table = NULL;
 }
 
 /* The table of a buffer that holds this byte of its storage, and how far that stays so. */
-static struct stretch find_table(const struct exporter *exporter, const struct sample *sample,
+static struct segment find_table(const struct exporter *exporter, const struct sample *sample,
                                  uint64_t stored)
 {
     struct range range = {stored, UINT64_MAX};
@@ -77,7 +77,7 @@ static struct stretch find_table(const struct exporter *exporter, const struct s
                                     sample->as_of);
     } while (binding.layout && binding.range.start > stored);
     if (!binding.layout)
-        return (struct stretch){.range = range};
+        return (struct segment){.range = range};
 
     uint64_t offset = stored - binding.range.start;
     const struct table *table = layout_element_at(binding.layout, offset).table;
@@ -86,50 +86,49 @@ static struct stretch find_table(const struct exporter *exporter, const struct s
         end = MIN(end, range_at(table->offset, table->rows * table->stride).end);
     ARRAY_FOREACH (other, &binding.layout->tables)
         end = other->offset > offset ? MIN(end, other->offset) : end;
-    return (struct stretch){range_at(stored, MAX(end, offset + 1) - offset), .table = table,
+    return (struct segment){range_at(stored, MAX(end, offset + 1) - offset), .table = table,
                             .skipped = table ? (offset - table->offset) % table->stride : 0};
 }
 
-/* The longest that starts where the range does. */
-static struct stretch first_stretch(const struct exporter *exporter, const struct result *result,
+/* The longest segment that starts where the range does. */
+static struct segment first_segment(const struct exporter *exporter, const struct result *result,
                                     struct range range)
 {
     const struct sample *sample = &result->sample;
-    struct stretch stretch = {0};
+    struct segment segment = {0};
     uint64_t size = range.end - range.start;
     if (result->pixels) {
-        stretch.table = result->pixels->tables.items;
-        stretch.skipped = range.start % stretch.table->stride;
+        segment.table = result->pixels->tables.items;
+        segment.skipped = range.start % segment.table->stride;
     } else if (sample->item) {
-        stretch = find_table(exporter, sample, sample_stored_at(sample, range.start));
-        size = MIN(size, stretch.range.end - stretch.range.start);
+        segment = find_table(exporter, sample, sample_stored_at(sample, range.start));
+        size = MIN(size, segment.range.end - segment.range.start);
         uint64_t row = sample->region.row_size;
         if (row && !region_is_packed(&sample->region))
             size = MIN(size, row - range.start % row);
     }
-    stretch.range = range_at(range.start, MAX(size, 1));
-    stretch.type = data_type(result->type, stretch.range.start | stretch.range.end);
-    if (stretch.table)
-        simplify(exporter, &stretch);
-    else if (stretch.type >= TYPE_F32 && !exporter->options->tolerance.exact)
-        stretch.scalar = scalar_plain(ENCODING_FLOAT, type_size(stretch.type));
-    return stretch;
+    segment.range = range_at(range.start, MAX(size, 1));
+    segment.type = data_type(result->type, segment.range.start | segment.range.end);
+    if (segment.table)
+        simplify(exporter, &segment);
+    else if (segment.type >= TYPE_F32 && !exporter->options->tolerance.exact)
+        segment.scalar = scalar_plain(ENCODING_FLOAT, type_size(segment.type));
+    return segment;
 }
 
 /* The range lies together in the program's memory. */
-static void add_stretches(const struct exporter *exporter, struct result *result,
-                          struct range range)
+static void add_segments(const struct exporter *exporter, struct result *result, struct range range)
 {
-    stretch_list *list = &result->stretches;
+    segment_list *list = &result->segments;
     for (size_t first = list->count; !range_is_empty(range);) {
-        struct stretch stretch = first_stretch(exporter, result, range);
-        struct stretch *last = list->count > first ? &list->items[list->count - 1] : NULL;
-        range.start = stretch.range.end;
-        if (last && !last->table && !stretch.table && last->type == stretch.type &&
-            are_alike(last->scalar, stretch.scalar))
-            last->range.end = stretch.range.end;
+        struct segment segment = first_segment(exporter, result, range);
+        struct segment *last = list->count > first ? &list->items[list->count - 1] : NULL;
+        range.start = segment.range.end;
+        if (last && !last->table && !segment.table && last->type == segment.type &&
+            are_alike(last->scalar, segment.scalar))
+            last->range.end = segment.range.end;
         else
-            ARRAY_PUSH(list, stretch);
+            ARRAY_PUSH(list, segment);
     }
 }
 
@@ -158,9 +157,9 @@ static const char *describe_row(struct exporter *exporter, const struct table *t
     }
     const char *value = TEXT(" {%s\n    {0},\n}", script_take(&exporter->script, &text));
     uint64_t key = hash_bytes(value, strlen(value), 0).low;
-    struct variable *variable = map_get(&exporter->memos, key);
+    struct variable *variable = map_get(&exporter->reusable, key);
     if (!variable) {
-        map_put(&exporter->memos, key,
+        map_put(&exporter->reusable, key,
                 variable = export_variable(exporter, "struct field", table->name, "fields"));
         variable->length = 1;
         variable->value = script_keep(&exporter->script, value);
@@ -168,44 +167,45 @@ static const char *describe_row(struct exporter *exporter, const struct table *t
     return variable->ref;
 }
 
-static void say_check(struct exporter *exporter, const struct stretch *stretch, const char *actual,
-                      const char *expected)
+static void emit_check(struct exporter *exporter, const struct segment *segment, const char *actual,
+                       const char *expected)
 {
     const struct tolerance *tolerance = &exporter->options->tolerance;
-    uint64_t size = stretch->range.end - stretch->range.start;
-    const char *word = c_types[stretch->type].word;
-    const char *count = NUMBER(size / type_size(stretch->type));
-    uint64_t full_scale = stretch->scalar.size ? scalar_full_scale(stretch->scalar) : 0;
+    uint64_t size = segment->range.end - segment->range.start;
+    const char *word = c_types[segment->type].word;
+    const char *count = NUMBER(size / type_size(segment->type));
+    uint64_t full_scale = segment->scalar.size ? scalar_full_scale(segment->scalar) : 0;
     const char *bounds = TEXT("%g, %g", tolerance->relative,
                               tolerance->absolute * (double)(full_scale ? full_scale : 1));
-    if (stretch->table)
-        SAY("expect_fields(__LINE__, %s, %s, %s, %s, %" PRIu64 ", %s, %s);", actual, expected,
-            NUMBER(size), describe_row(exporter, stretch->table), stretch->table->stride,
-            NUMBER(stretch->skipped), bounds);
-    else if (stretch->scalar.size)
-        SAY("expect_near_%s(__LINE__, %s, %s, %s, %" PRIu64 ", %s);", word, actual, expected, count,
-            tolerance_ulps(tolerance, stretch->scalar), bounds);
+    if (segment->table)
+        EMIT("expect_fields(__LINE__, %s, %s, %s, %s, %" PRIu64 ", %s, %s);", actual, expected,
+             NUMBER(size), describe_row(exporter, segment->table), segment->table->stride,
+             NUMBER(segment->skipped), bounds);
+    else if (segment->scalar.size)
+        EMIT("expect_near_%s(__LINE__, %s, %s, %s, %" PRIu64 ", %s);", word, actual, expected,
+             count, tolerance_ulps(tolerance, segment->scalar), bounds);
     else
-        SAY("expect_%s(__LINE__, %s, %s, %s);", word, actual, expected, count);
+        EMIT("expect_%s(__LINE__, %s, %s, %s);", word, actual, expected, count);
 }
 
-static void say_checks(struct exporter *exporter, const struct result *result,
-                       const struct payload *readback)
+static void emit_checks(struct exporter *exporter, const struct result *result,
+                        const struct payload *readback)
 {
-    const stretch_list *stretches = &result->stretches;
-    if (!stretches->count)
+    const segment_list *segments = &result->segments;
+    if (!segments->count)
         return;
     uint64_t edges = readback->offset | readback->size;
-    ARRAY_FOREACH (stretch, stretches)
-        edges |= stretch->range.start | stretch->range.end;
-    struct data data = {readback->data, readback->size, data_type(stretches->items[0].type, edges),
+    ARRAY_FOREACH (segment, segments)
+        edges |= segment->range.start | segment->range.end;
+    struct data data = {readback->data, readback->size, data_type(segments->items[0].type, edges),
                         .noun = "expected",
-                        .is_lasting = stretches->count > 1 ||
-                                      stretches->items[0].range.start != readback->offset};
+                        .is_lasting = segments->count > 1 ||
+                                      segments->items[0].range.start != readback->offset};
     struct pointer expected = data_pointer(exporter, data);
-    ARRAY_FOREACH (stretch, stretches)
-        say_check(exporter, stretch, view_place(exporter, result->view, stretch->range.start),
-                  pointer_plus(exporter, expected, stretch->range.start - readback->offset));
+    ARRAY_FOREACH (segment, segments)
+        emit_check(exporter, segment,
+                   host_array_place(exporter, result->host, segment->range.start),
+                   pointer_plus(exporter, expected, segment->range.start - readback->offset));
     exporter->result.checks++;
 }
 
@@ -213,30 +213,30 @@ static void say_checks(struct exporter *exporter, const struct result *result,
 static void check(struct exporter *exporter, struct trace *trace, const struct call *call,
                   struct payload *readback)
 {
-    const struct view *view = map_get(&exporter->views, readback->origin);
-    if (!view || !view->variable || !view_holds(exporter, view, readback))
+    const struct host_array *host = map_get(&exporter->host_arrays, readback->origin);
+    if (!host || !host->variable || !host_array_holds(exporter, host, readback))
         return;
     struct range whole = payload_range(readback), rest = whole;
     range_list pieces = {0};
-    SPANS_FOREACH (span, &view->undefined, whole) {
-        view_add_rows(view, (struct range){rest.start, span->range.start}, &pieces);
+    SPANS_FOREACH (span, &host->undefined, whole) {
+        host_array_add_rows(host, (struct range){rest.start, span->range.start}, &pieces);
         rest.start = span->range.end;
     }
-    view_add_rows(view, rest, &pieces);
+    host_array_add_rows(host, rest, &pieces);
     if (!pieces.count)
         return;
-    struct result result = {view, view_type_of(view, readback, &pieces),
+    struct result result = {host, host_array_type_of(host, readback, &pieces),
                             .sample = guide_sample(&exporter->guide, exporter->steps, readback)};
     result.pixels = result.sample.image.width ? layout_of_image(&result.sample.image) : NULL;
     if (trace_load(trace, call, readback)) {
         ARRAY_FOREACH (piece, &pieces)
-            add_stretches(exporter, &result, *piece);
-        say_checks(exporter, &result, readback);
+            add_segments(exporter, &result, *piece);
+        emit_checks(exporter, &result, readback);
     } else {
         export_refuse(exporter, "its results are damaged");
     }
     layout_destroy(result.pixels);
-    ARRAY_FREE(&result.stretches);
+    ARRAY_FREE(&result.segments);
     ARRAY_FREE(&pieces);
 }
 
@@ -254,14 +254,14 @@ static const struct call *find_expected(struct exporter *exporter)
     return NULL;
 }
 
-void views_check(struct exporter *exporter)
+void host_arrays_check(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     struct trace *expected = exporter->options->expected;
     bool reads = false;
     PAYLOAD_FOREACH (payload, call)
         reads |= payload->role == PAYLOAD_READBACK;
-    if (!reads || exporter->is_learning || (expected && !(call = find_expected(exporter))))
+    if (!reads || exporter->is_first_pass || (expected && !(call = find_expected(exporter))))
         return;
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_READBACK)

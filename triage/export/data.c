@@ -1,4 +1,4 @@
-/* Constant data: as code where it is regular, spelt out where it is small, and else in a file. */
+/* Constant data: as code where it is regular, inline where it is small, and else in a file. */
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -15,7 +15,7 @@ enum {
     MAX_LISTED = 8,  /* within a statement */
     MAX_PATTERN = 8, /* that repeats */
     MAX_ARRAY = 256,
-    MAX_SPELT_OUT = 4096, /* in all arrays */
+    MAX_INLINED = 4096, /* in all arrays */
 };
 
 enum { FILE_ALIGNMENT = 16 };
@@ -81,7 +81,7 @@ static struct elements elements_of(struct data data)
     return elements;
 }
 
-static const char *spell(struct exporter *exporter, struct elements elements, bool fixed)
+static const char *list_elements(struct exporter *exporter, struct elements elements, bool fixed)
 {
     text_buffer text = {0};
     for (size_t i = 0; i < elements.count; i++)
@@ -94,7 +94,7 @@ static const char *spell(struct exporter *exporter, struct elements elements, bo
 static const char *compound_literal(struct exporter *exporter, struct elements elements)
 {
     return TEXT(elements.count == 1 ? "&(%s){%s}" : "(%s[]){%s}", c_types[elements.type].name,
-                spell(exporter, elements, false));
+                list_elements(exporter, elements, false));
 }
 
 /* How many elements repeat throughout, or zero. */
@@ -155,7 +155,7 @@ static const char *formula(struct exporter *exporter, struct elements elements)
     if (elements.count <= MAX_LISTED)
         return NULL;
     if (pattern.count == 1)
-        return spell(exporter, pattern, false);
+        return list_elements(exporter, pattern, false);
     if (pattern.count)
         return TEXT("%s[k %% %zu]", compound_literal(exporter, pattern), pattern.count);
     return is_real(elements.type) ? real_ramp(exporter, elements)
@@ -169,7 +169,8 @@ static char *data_path_of(const char *path)
     return memory_printf("%.*s.bin", (int)length, path);
 }
 
-/* The user named only the program, so this file may take the place of nothing but its like. */
+/* The user named only the program, so this file may take the place of nothing but an earlier
+ * export's data. */
 static bool may_replace(const char *path)
 {
     struct stat status;
@@ -221,13 +222,14 @@ static struct pointer in_file(struct exporter *exporter, struct data data, uint6
                             TYPE_VOID, false};
 }
 
-static struct variable *spelt_out(struct exporter *exporter, struct data data,
-                                  struct elements elements)
+static struct variable *inlined(struct exporter *exporter, struct data data,
+                                struct elements elements)
 {
     struct variable *array = data_array(exporter, data.size, elements.type, data.label, data.noun);
     const char *format = elements.count > MAX_LISTED ? " {\n    %s\n}" : " {%s}";
-    array->value = script_keep(&exporter->script, TEXT(format, spell(exporter, elements, true)));
-    exporter->data.spelt_out += elements.count;
+    array->value =
+        script_keep(&exporter->script, TEXT(format, list_elements(exporter, elements, true)));
+    exporter->data.inlined += elements.count;
     return array;
 }
 
@@ -236,15 +238,15 @@ static struct variable *computed(struct exporter *exporter, struct data data,
                                  struct elements elements, const char *element, uint64_t hash)
 {
     uint64_t key = hash + exporter->call->site;
-    struct variable *array = map_get(&exporter->memos, key);
+    struct variable *array = map_get(&exporter->reusable, key);
     if (array) {
         script_hoist(&exporter->script, array);
         return array;
     }
-    map_put(&exporter->memos, key,
+    map_put(&exporter->reusable, key,
             array = data_array(exporter, data.size, elements.type, data.label, data.noun));
     array->filled_at = exporter->script.statements.count;
-    SAY("for (long k = 0; k < %zu; k++)\n    %s[k] = %s;", elements.count, array->ref, element);
+    EMIT("for (long k = 0; k < %zu; k++)\n    %s[k] = %s;", elements.count, array->ref, element);
     if (data.is_lasting)
         script_hoist(&exporter->script, array);
     return array;
@@ -252,7 +254,7 @@ static struct variable *computed(struct exporter *exporter, struct data data,
 
 struct pointer data_pointer(struct exporter *exporter, struct data data)
 {
-    if (exporter->is_learning || exporter->result.error || data.size == 0)
+    if (exporter->is_first_pass || exporter->result.error || data.size == 0)
         return (struct pointer){NOTHING, 1, TYPE_VOID, false};
     struct elements elements = elements_of(data);
     if (elements.count <= MAX_LISTED && !data.is_lasting)
@@ -260,13 +262,13 @@ struct pointer data_pointer(struct exporter *exporter, struct data data)
                                 elements.type, false};
     uint64_t hash = hash_bytes(data.bytes, data.size, elements.type).low;
     const char *element = formula(exporter, elements);
-    struct variable *array = element ? NULL : map_get(&exporter->memos, hash);
+    struct variable *array = element ? NULL : map_get(&exporter->reusable, hash);
     if (period_of(elements) == 1 && elements_at(elements, 0) == 0)
         array = data_zeros(exporter, data.size, elements.type);
     else if (element)
         array = computed(exporter, data, elements, element, hash);
-    else if (!array && elements.count <= MAX_ARRAY && exporter->data.spelt_out < MAX_SPELT_OUT)
-        map_put(&exporter->memos, hash, array = spelt_out(exporter, data, elements));
+    else if (!array && elements.count <= MAX_ARRAY && exporter->data.inlined < MAX_INLINED)
+        map_put(&exporter->reusable, hash, array = inlined(exporter, data, elements));
     if (!array)
         return in_file(exporter, data, hash);
     return (struct pointer){array->ref, array->unit, elements.type, array->value != NULL};
@@ -291,7 +293,7 @@ void export_pass_upload(struct exporter *exporter, enum arg_key key, struct regi
     if (size && (!payload || payload->size != size))
         export_refuse(exporter, "the trace lacks the %" PRIu64 " bytes of `%s`", size,
                       arg_names[key]);
-    if (!size || !payload || exporter->is_learning || exporter->result.error)
+    if (!size || !payload || exporter->is_first_pass || exporter->result.error)
         return;
     data.bytes = export_load(exporter, payload);
     data.size = region_extent(&region);

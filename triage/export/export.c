@@ -43,90 +43,90 @@ static void note_statements(struct exporter *exporter, struct statement *first)
     exporter->last.thread = call->thread;
 }
 
-static void say_call(struct exporter *exporter)
+static void emit_call(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     unsigned flags = call->function->flags;
     memset(exporter->args, 0, sizeof exporter->args);
     if ((flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED && !call->error)
         export_refuse(exporter, "it cannot be recorded, and later results may depend on it");
-    views_write(exporter, 0, call->entry_payload_count);
+    host_arrays_write(exporter, 0, call->entry_payload_count);
     (call->function->api == API_CL ? export_cl_call : export_gl_call)(exporter);
     model_enter(&exporter->model, call);
 }
 
-static void say_outcome(struct exporter *exporter)
+static void emit_outcome(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     model_return(&exporter->model, call);
     (call->function->api == API_CL ? export_cl_returned : export_gl_returned)(exporter);
-    views_write(exporter, call->entry_payload_count, call->payload_count);
-    views_check(exporter);
+    host_arrays_write(exporter, call->entry_payload_count, call->payload_count);
+    host_arrays_check(exporter);
     if (call->function->api == API_CL)
         export_cl_finished(exporter);
 }
 
-static void export_call(struct exporter *exporter, struct call *call, bool is_said)
+static void export_call(struct exporter *exporter, struct call *call, bool is_emitted)
 {
     size_t first = exporter->script.statements.count;
     exporter->call = call;
     exporter->payloads.count = 0;
-    if (!is_said)
-        say_call(exporter);
+    if (!is_emitted)
+        emit_call(exporter);
     if (call->phase & CALL_RETURNS)
-        say_outcome(exporter);
+        emit_outcome(exporter);
     if (first < exporter->script.statements.count)
         note_statements(exporter, &exporter->script.statements.items[first]);
     arena_clear(&exporter->script.scratch);
 }
 
 /* Another thread may be given the same name or address before such a call returns. */
-static bool gives_back(const struct call *call)
+static bool releases_name(const struct call *call)
 {
     return call->function->flags & FUNCTION_FREES &&
            (!call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent);
 }
 
-/* The call is about to be said while another thread's is not. A build's callback may use the
- * program before the build returns. */
-static void overtake(struct exporter *exporter, struct call *call, struct call **unsaid)
+/* The call is about to be emitted before another thread's deferred call. A build's callback may use
+ * the program before the build returns. */
+static void pass_deferred_call(struct exporter *exporter, struct call *call, struct call **deferred)
 {
-    if (call_id(call) == FN_clOnProgramBuilt && call_arg(call, ARG_origin) == (*unsaid)->number) {
-        (*unsaid)->result = call_arg(call, ARG_program);
-        export_call(exporter, *unsaid, false);
-        *unsaid = NULL;
+    if (call_id(call) == FN_clOnProgramBuilt && call_arg(call, ARG_origin) == (*deferred)->number) {
+        (*deferred)->result = call_arg(call, ARG_program);
+        export_call(exporter, *deferred, false);
+        *deferred = NULL;
     } else {
         exporter->call = call;
-        export_cl_guard_order(exporter, *unsaid);
+        export_cl_check_order(exporter, *deferred);
     }
 }
 
 /* One thread makes all the calls, most of them where they returned. The rest come last. */
 static void export_calls(struct exporter *exporter)
 {
-    struct call **unsaid = memory_zeroed(MAX_THREADS * sizeof(struct call *));
+    struct call **deferred = memory_zeroed(MAX_THREADS * sizeof(struct call *));
     size_t threads = 0;
     trace_seek(exporter->trace, 0);
     for (struct call *call; !exporter->result.error && (call = trace_next(exporter->trace));) {
         exporter->steps++;
         if (call->inserted)
             continue;
-        bool is_said = call->phase == CALL_RETURNS && !unsaid[call->thread];
-        unsaid[call->thread] = call->phase == CALL_ENTERS && !gives_back(call) ? call : NULL;
+        bool is_emitted = call->phase == CALL_RETURNS && !deferred[call->thread];
+        deferred[call->thread] = call->phase == CALL_ENTERS && !releases_name(call) ? call : NULL;
         threads = MAX(threads, call->thread + 1);
-        if (unsaid[call->thread])
+        if (deferred[call->thread])
             continue;
         for (size_t i = 0; i < threads; i++) {
-            if (unsaid[i])
-                overtake(exporter, call, &unsaid[i]);
+            if (deferred[i])
+                pass_deferred_call(exporter, call, &deferred[i]);
         }
-        export_call(exporter, call, is_said);
+        export_call(exporter, call, is_emitted);
     }
     for (size_t i = 0; i < threads && !exporter->result.error; i++) {
-        if (unsaid[i])
-            export_call(exporter, unsaid[i], false);
+        if (deferred[i])
+            export_call(exporter, deferred[i], false);
     }
-    free(unsaid);
+    free(deferred);
     exporter->call = NULL;
     if (trace_damage(exporter->trace))
         export_refuse(exporter, "%s", trace_damage(exporter->trace));
@@ -139,21 +139,14 @@ static void exporter_free(struct exporter *exporter)
     model_free(&exporter->model);
     script_free(&exporter->script);
     guide_free(&exporter->guide);
-    map_free(&exporter->views, view_destroy);
+    map_free(&exporter->host_arrays, host_array_destroy);
     map_free(&exporter->gl.texels, export_free_texels);
     ARRAY_FREE(&exporter->payloads);
     struct map *maps[] = {
-        &exporter->objects,
-        &exporter->memos,
-        &exporter->data.offsets,
-        &exporter->gl.contexts,
-        &exporter->gl.groups,
-        &exporter->gl.surfaces,
-        &exporter->gl.bound_apis,
-        &exporter->gl.made_current,
-        &exporter->gl.pointer_calls,
-        &exporter->cl.awaited,
-        &exporter->cl.areas.by_origin,
+        &exporter->objects,       &exporter->reusable,           &exporter->data.offsets,
+        &exporter->gl.contexts,   &exporter->gl.groups,          &exporter->gl.surfaces,
+        &exporter->gl.bound_apis, &exporter->gl.made_current,    &exporter->gl.pointer_calls,
+        &exporter->cl.awaited,    &exporter->cl.areas.by_origin,
     };
     for (size_t i = 0; i < LENGTH_OF(maps); i++)
         map_free(maps[i], NULL);
@@ -167,12 +160,12 @@ static const char *file_name(const char *path)
 }
 
 /* The data's size is known only now, so its statement is moved from the end to the start. */
-static void say_load(struct exporter *exporter)
+static void emit_load(struct exporter *exporter)
 {
     struct script *script = &exporter->script;
     const char *name = file_name(exporter->result.data_path);
-    SAY("%s = load(%s, %" PRIu64 ");", exporter->data.variable->ref,
-        literal_string(script, name, strlen(name), NULL), exporter->data.size);
+    EMIT("%s = load(%s, %" PRIu64 ");", exporter->data.variable->ref,
+         literal_string(script, name, strlen(name), NULL), exporter->data.size);
     struct statement *statements = script->statements.items;
     struct statement load = statements[script->statements.count - 1];
     memmove(statements + 1, statements, (script->statements.count - 1) * sizeof load);
@@ -181,18 +174,18 @@ static void say_load(struct exporter *exporter)
         (*variable)->last_use += (*variable)->last_use != SIZE_MAX;
 }
 
-static void say_ending(struct exporter *exporter)
+static void emit_ending(struct exporter *exporter)
 {
     exporter->script.paragraph_is_due = true;
     if (exporter->gl.current && !exporter->result.checks)
-        SAY("glFinish();");
+        EMIT("glFinish();");
     export_gl_check_errors(exporter);
     if (exporter->result.checks)
-        SAY("puts(failures ? \"FAIL\" : \"PASS\");\nreturn failures > 0;");
+        EMIT("puts(failures ? \"FAIL\" : \"PASS\");\nreturn failures > 0;");
     else
-        SAY("puts(\"finished\");");
+        EMIT("puts(\"finished\");");
     if (exporter->data.variable)
-        say_load(exporter);
+        emit_load(exporter);
 }
 
 static void append_drivers(struct script *script, text_buffer *file, const char *heading,
@@ -258,7 +251,7 @@ static void append_head(struct exporter *exporter, text_buffer *file)
 static void write_files(struct exporter *exporter)
 {
     text_buffer text = {0};
-    say_ending(exporter);
+    emit_ending(exporter);
     append_head(exporter, &text);
     script_fold(&exporter->script);
     script_print(&exporter->script, &text);
@@ -275,16 +268,18 @@ static void write_files(struct exporter *exporter)
 }
 
 static struct export_result run_pass(struct trace *trace, const struct export_options *options,
-                                     struct lessons *lessons, bool is_learning)
+                                     struct first_pass *first_pass, bool is_first_pass)
 {
-    struct exporter exporter = {trace, options, .lessons = lessons, .is_learning = is_learning};
-    exporter.fills = trace_summary(options->expected ? options->expected : trace)->facts->replayed;
+    struct exporter exporter = {trace, options, .first_pass = first_pass,
+                                .is_first_pass = is_first_pass};
+    exporter.zeroes_new_storage =
+        trace_summary(options->expected ? options->expected : trace)->facts->replayed;
     exporter.guide.path = options->trace_path;
     model_init(&exporter.model, NULL);
     export_calls(&exporter);
     if (exporter.data.file && fclose(exporter.data.file) != 0)
         export_refuse(&exporter, "cannot write %s: %s", exporter.result.data_path, strerror(errno));
-    if (!is_learning && !exporter.result.error)
+    if (!is_first_pass && !exporter.result.error)
         write_files(&exporter);
     exporter_free(&exporter);
     return exporter.result;
@@ -297,15 +292,15 @@ static void destroy_layout(void *layout)
 
 struct export_result export_program(struct trace *trace, const struct export_options *options)
 {
-    struct lessons lessons = {0};
+    struct first_pass first_pass = {0};
     if (options->expected)
         trace_seek(options->expected, 0);
-    struct export_result result = run_pass(trace, options, &lessons, true);
+    struct export_result result = run_pass(trace, options, &first_pass, true);
     if (!result.error)
-        result = run_pass(trace, options, &lessons, false);
-    ARRAY_FREE(&lessons.list);
-    map_free(&lessons.layouts, destroy_layout);
-    arena_clear(&lessons.arena);
+        result = run_pass(trace, options, &first_pass, false);
+    ARRAY_FREE(&first_pass.objects);
+    map_free(&first_pass.layouts, destroy_layout);
+    arena_clear(&first_pass.arena);
     return result;
 }
 

@@ -13,7 +13,7 @@
 #include "triage/export/literal.h"
 
 /* What the first pass learns of an object. */
-struct lesson {
+struct object_info {
     const char *name; /* may be NULL, and may hold any byte */
     enum type type;   /* of its contents */
     bool is_used;     /* by a shader */
@@ -24,22 +24,22 @@ struct lesson {
     uint64_t build_hash;
 };
 
-struct lessons {
-    ARRAY(struct lesson *) list; /* in the order in which the objects are made */
-    struct map layouts;          /* of kernels' arguments, by their facts */
+struct first_pass {
+    ARRAY(struct object_info *) objects; /* in the order in which the objects are made */
+    struct map layouts;                  /* of kernels' arguments, by their facts */
     struct arena arena;
 };
 
 struct object {
     struct variable *variable;
-    struct lesson *lesson;
+    struct object_info *info;
     uint32_t target;        /* of a query */
     uint64_t link;          /* the call that last linked a program */
     bool was_released_busy; /* commands on a memory object may have been running */
 };
 
 /* The exported program's memory for what a call read into, mapped or shared. */
-struct view {
+struct host_array {
     struct cl_area area;       /* its origin is that call; the rest is for OpenCL */
     struct variable *variable; /* NULL if nothing in it can be compared */
     uint64_t start;            /* bytes into the variable */
@@ -47,7 +47,7 @@ struct view {
     struct variable *row_pitch, *slice_pitch; /* NULL unless the driver chooses them */
     enum type type;
     struct spans undefined;   /* bytes of the packed rows that are not compared */
-    struct variable *settled; /* see view_lend() */
+    struct variable *settled; /* see host_array_lend() */
     bool is_pending;          /* an OpenCL command has yet to fill it */
 };
 
@@ -57,9 +57,10 @@ struct exporter {
     struct trace *trace;
     const struct export_options *options;
     struct export_result result;
-    struct lessons *lessons;
-    bool is_learning;
-    bool fills; /* the results are a replay's, which gives zeros to storage without contents */
+    struct first_pass *first_pass;
+    bool is_first_pass;
+    bool zeroes_new_storage; /* the results are a replay's, which gives zeros to storage without
+                                contents */
     struct model model;
     struct script script;
 
@@ -72,12 +73,12 @@ struct exporter {
     struct {
         enum topic topic;
         uint32_t thread;
-    } last; /* of the calls that have been said */
+    } last; /* of the calls that have been emitted */
 
     struct map objects; /* see object_key() */
     size_t object_count;
-    struct map views; /* by origin */
-    struct map memos; /* variables, by a hash of what they hold */
+    struct map host_arrays; /* by origin */
+    struct map reusable;    /* variables, by a hash of what they hold */
     struct {
         FILE *file;
         const char *path; /* until the export has succeeded */
@@ -85,23 +86,23 @@ struct exporter {
         uint64_t size;
         struct map offsets; /* by hash */
         struct variable *zeros[TYPE_COUNT];
-        uint64_t spelt_out; /* how many elements are in the C file instead */
+        uint64_t inlined; /* how many elements are in the C file instead */
     } data;
 
     struct {
-        struct map contexts;                /* by recorded handle; see gl_contexts.c */
+        struct map contexts;                /* by recorded handle; see gl/contexts.c */
         struct map groups;                  /* a context's variable, by the model's id */
         struct map surfaces;                /* by recorded handle */
         struct map bound_apis;              /* by thread */
         struct map made_current;            /* by thread: what it has made current */
         const struct made_current *current; /* in the exported program */
-        struct map pointer_calls;           /* by slot; see gl_arrays.c */
-        struct map texels;                  /* struct spans; see gl_texels.c */
+        struct map pointer_calls;           /* by slot; see gl/arrays.c */
+        struct map texels;                  /* struct spans; see gl/texels.c */
         bool in_primitive;
     } gl;
     struct {
         struct variable *status;
-        struct cl_areas areas;  /* the views whose addresses are in use */
+        struct cl_areas areas;  /* the host arrays whose addresses are in use */
         uint64_t latest_area;   /* the origin of the last to be added */
         ARRAY(uint64_t) queues; /* recorded */
         bool has_fine_svm;
@@ -111,7 +112,7 @@ struct exporter {
 
 #define TEXT(...) script_text(&exporter->script, __VA_ARGS__)
 #define NUMBER(number) script_number(&exporter->script, (int64_t)(number))
-#define SAY(...) script_say(&exporter->script, __VA_ARGS__)
+#define EMIT(...) script_emit(&exporter->script, __VA_ARGS__)
 
 /* export.c */
 
@@ -130,13 +131,14 @@ struct object *object_create(struct exporter *exporter, enum object_kind kind, u
 /* NULL if there is none. */
 struct object *object_find(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
 void object_forget(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
-/* Its variable, or zero. Refuses the export if the trace never made it. */
+/* The object's variable, or zero. Refuses the export if the trace never made it. */
 const char *object_code(struct exporter *exporter, enum object_kind kind, uint64_t recorded);
 const char *object_type(enum object_kind kind);
-/* An empty lesson if there is no such object. */
-const struct lesson *object_lesson(struct exporter *exporter, enum object_kind kind,
-                                   uint64_t recorded);
-/* Each of the two is kept unless it is NULL or TYPE_VOID, or one is known. Accepts NULL. */
+/* All zero if there is no such object. */
+const struct object_info *object_info_of(struct exporter *exporter, enum object_kind kind,
+                                         uint64_t recorded);
+/* Sets the name and the type, each unless it is NULL or TYPE_VOID or already known. Accepts NULL.
+ */
 void object_learn(struct exporter *exporter, struct object *object, const char *name,
                   enum type type);
 
@@ -151,7 +153,7 @@ const char *export_argument(struct exporter *exporter, int arg);
 /* The present call as an expression. */
 const char *export_invocation(struct exporter *exporter);
 /* The same as a statement, with what it makes in new variables and its status checked. */
-void export_plainly(struct exporter *exporter, const char *noun);
+void export_by_descriptor(struct exporter *exporter, const char *noun);
 /* Assigns an expression that sets the OpenCL status, and checks that. */
 void export_with_status(struct exporter *exporter, const struct variable *target, const char *code);
 /* The call's strings in argument `key`, joined. The caller frees them. */
@@ -193,39 +195,44 @@ void export_pass_upload(struct exporter *exporter, enum arg_key key, struct regi
 /* The payload's bytes; NULL after export_refuse(). */
 const void *export_load(struct exporter *exporter, struct payload *payload);
 
-/* views.c */
+/* host_arrays.c */
 
 typedef ARRAY(struct range) range_list;
 
 /* For the present call. */
-struct view *view_open(struct exporter *exporter, struct variable *variable, struct region region,
-                       enum type type);
+struct host_array *host_array_open(struct exporter *exporter, struct variable *variable,
+                                   struct region region, enum type type);
 /* The same, with a pointer variable that the call is to set. */
-struct view *view_map(struct exporter *exporter, struct region region, enum type type,
-                      const char *label);
-void view_destroy(void *view);
-/* Leaves a part of what the view shows, which is `whole`, out of the checks. */
-void view_leave_out(struct view *view, struct range part, struct range whole);
-const char *view_pointer(struct exporter *exporter, const struct view *view);
+struct host_array *host_array_map(struct exporter *exporter, struct region region, enum type type,
+                                  const char *label);
+void host_array_destroy(void *host);
+/* Leaves a part of what the host array holds, which is `whole`, out of the checks. */
+void host_array_leave_out(struct host_array *host, struct range part, struct range whole);
+const char *host_array_pointer(struct exporter *exporter, const struct host_array *host);
 /* Where byte `offset` of the packed rows is. */
-const char *view_place(struct exporter *exporter, const struct view *view, uint64_t offset);
+const char *host_array_place(struct exporter *exporter, const struct host_array *host,
+                             uint64_t offset);
 /* Adds the range in pieces that each lie together in memory. */
-void view_add_rows(const struct view *view, struct range range, range_list *pieces);
-/* The widest type, up to the view's own, that neither the payload nor a piece cuts through. */
-enum type view_type_of(const struct view *view, const struct payload *payload,
-                       const range_list *pieces);
+void host_array_add_rows(const struct host_array *host, struct range range, range_list *pieces);
+/* The widest type, up to the host array's own, that neither the payload nor a piece cuts through.
+ */
+enum type host_array_type_of(const struct host_array *host, const struct payload *payload,
+                             const range_list *pieces);
 /* False after export_refuse(). */
-bool view_holds(struct exporter *exporter, const struct view *view, const struct payload *payload);
+bool host_array_holds(struct exporter *exporter, const struct host_array *host,
+                      const struct payload *payload);
 /* The program's forms of replay_window_lend() and replay_window_settle(). */
-void view_lend(struct exporter *exporter, struct view *view);
-void view_settle(struct exporter *exporter, const struct view *view, struct range range);
-/* Copies the payload's bytes into the view. */
-void view_write(struct exporter *exporter, const struct view *view, struct payload *payload);
+void host_array_lend(struct exporter *exporter, struct host_array *host);
+void host_array_settle(struct exporter *exporter, const struct host_array *host,
+                       struct range range);
+/* Copies the payload's bytes into the host array. */
+void host_array_write(struct exporter *exporter, const struct host_array *host,
+                      struct payload *payload);
 /* Repeats the host's writes among the call's payloads `first` to `end`. */
-void views_write(struct exporter *exporter, size_t first, size_t end);
+void host_arrays_write(struct exporter *exporter, size_t first, size_t end);
 
 /* checks.c: checks what the call brought to the host. */
-void views_check(struct exporter *exporter);
+void host_arrays_check(struct exporter *exporter);
 
 /* Each API's part in a call: before the model sees it, after that, and after its payloads. */
 
@@ -235,10 +242,10 @@ void export_cl_call(struct exporter *exporter);
 void export_cl_returned(struct exporter *exporter);
 void export_cl_finished(struct exporter *exporter);
 
-/* cl.c: refuses the export if the call may not be said before `waiting`, of another thread. */
-void export_cl_guard_order(struct exporter *exporter, const struct call *waiting);
+/* cl.c: refuses the export if the call may not be emitted before `waiting`, of another thread. */
+void export_cl_check_order(struct exporter *exporter, const struct call *waiting);
 
-/* gl_contexts.c */
+/* gl/contexts.c */
 void export_window_call(struct exporter *exporter);
 /* Makes the context of the call's thread current. False if it has none. */
 bool export_use_context(struct exporter *exporter);
@@ -246,26 +253,27 @@ void export_gl_check_errors(struct exporter *exporter);
 /* Of the current context. What covered a window decides its pixels. */
 bool export_reads_window(const struct exporter *exporter);
 
-/* gl_arrays.c: at a call that sets an array without a buffer, and before a draw from such arrays.
+/* gl/arrays.c: at a call that sets an array without a buffer, and before a draw from such arrays.
  */
 void export_note_pointer(struct exporter *exporter, const struct gl_context *context);
 void export_point_arrays(struct exporter *exporter, const struct gl_context *context,
                          struct payload *upload);
 
-/* gl_texels.c. The first two come before the model sees a call, and the second only for a read. */
+/* gl/texels.c. The first two come before the model sees a call, and the second only for a read. */
 void export_follow_texels(struct exporter *exporter);
-void export_leave_out_texels(struct exporter *exporter, struct view *view, bool is_compressed);
+void export_leave_out_texels(struct exporter *exporter, struct host_array *host,
+                             bool is_compressed);
 /* After the statement that gives a texture its storage without contents. */
 void export_zero_storage(struct exporter *exporter, const struct gl_context *context);
 void export_free_texels(void *spans);
 
-/* gl_programs.c. Each returns whether it has said the call. */
+/* gl/programs.c. Returns true if the call has been emitted. */
 bool export_gl_program_call(struct exporter *exporter, const struct gl_context *context);
 
-/* cl_memory.c, cl_programs.c. The same. */
+/* cl/memory.c, cl/programs.c. The same. */
 bool export_cl_memory_call(struct exporter *exporter);
 bool export_cl_program_call(struct exporter *exporter);
 
-/* cl_includes.c: appends the source with the files that it includes in place. */
-void export_expand_includes(struct exporter *exporter, const struct lesson *lesson,
+/* cl/includes.c: appends the source with the files that it includes in place. */
+void export_expand_includes(struct exporter *exporter, const struct object_info *info,
                             const char *source, text_buffer *expanded);

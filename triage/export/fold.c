@@ -21,7 +21,8 @@ static uint64_t kind_of(const struct variable *variable)
 }
 
 /* The first variable of the same kind that is no longer needed at `position`, or itself. */
-static struct variable *find_stand_in(struct map *kinds, struct variable *variable, size_t position)
+static struct variable *find_replacement(struct map *kinds, struct variable *variable,
+                                         size_t position)
 {
     if (variable->value || variable->last_use == SIZE_MAX)
         return variable;
@@ -44,7 +45,7 @@ static bool is_needed(const struct script *script, size_t position)
     const struct statement *statement = &script->statements.items[position];
     if (!statement->is_optional)
         return statement->form;
-    return script->fillings.items[statement->first].variable->last_use > position;
+    return script->operands.items[statement->first].variable->last_use > position;
 }
 
 /* Also drops the statements that are not needed. */
@@ -61,14 +62,14 @@ static void share_variables(struct script *script)
             continue;
         script->statements.items[kept++] = statement;
         for (size_t i = 0; i < statement.count; i++) {
-            struct filling *filling = &script->fillings.items[statement.first + i];
-            struct variable *variable = filling->variable;
+            struct operand *operand = &script->operands.items[statement.first + i];
+            struct variable *variable = operand->variable;
             if (!variable)
                 continue;
-            if (!variable->stand_in)
-                variable->stand_in = find_stand_in(&kinds, variable, position);
-            filling->variable = variable->stand_in;
-            filling->variable->is_read |= i > 0 || !statement_assigns(&statement);
+            if (!variable->replacement)
+                variable->replacement = find_replacement(&kinds, variable, position);
+            operand->variable = variable->replacement;
+            operand->variable->is_read |= i > 0 || !statement_assigns(&statement);
         }
     }
     script->statements.count = kept;
@@ -78,8 +79,8 @@ static void share_variables(struct script *script)
 static int64_t step_of(const struct script *script, const struct statement *first, size_t period,
                        size_t hole)
 {
-    const struct filling *fillings = script->fillings.items + hole;
-    return fillings[first[period].first].number - fillings[first->first].number;
+    const struct operand *operands = script->operands.items + hole;
+    return operands[first[period].first].number - operands[first->first].number;
 }
 
 /* Whether the statement that many rounds after `first` is what a loop would make of it. */
@@ -90,8 +91,8 @@ static bool continues(const struct script *script, const struct statement *first
     if (later->form != first->form)
         return false;
     for (size_t i = 0; i < first->count; i++) {
-        const struct filling *start = &script->fillings.items[first->first + i];
-        const struct filling *now = &script->fillings.items[later->first + i];
+        const struct operand *start = &script->operands.items[first->first + i];
+        const struct operand *now = &script->operands.items[later->first + i];
         if (now->variable != start->variable ||
             now->number != start->number + (int64_t)round * step_of(script, first, period, i))
             return false;
@@ -101,7 +102,8 @@ static bool continues(const struct script *script, const struct statement *first
 
 /* The first place from `body` on where a loop of this period might start. A statement that does
  * not repeat rules out each body that holds it, so the search starts with the last. */
-static size_t first_chance(const struct script *script, const struct statement *body, size_t period)
+static size_t first_possible_start(const struct script *script, const struct statement *body,
+                                   size_t period)
 {
     size_t end = period;
     while (end && body[end - 1].depth < strlen(counters) &&
@@ -132,8 +134,8 @@ static void append_stepping(struct script *script, text_buffer *form, const stru
             put(form, "    ");
         if (*next != *HOLE)
             continue;
-        struct filling start = script->fillings.items[first->first + hole];
-        ARRAY_PUSH(&script->fillings, start);
+        struct operand start = script->operands.items[first->first + hole];
+        ARRAY_PUSH(&script->operands, start);
         int64_t step = step_of(script, first, period, hole++);
         if (step != 0)
             put(form, step > 0 ? " + " : " - ");
@@ -147,12 +149,13 @@ static void append_stepping(struct script *script, text_buffer *form, const stru
 static struct statement make_loop(struct script *script, const struct statement *body,
                                   size_t period, size_t rounds)
 {
-    struct statement loop = {.first = script->fillings.count, .opens_paragraph = true};
+    struct statement loop = {.first = script->operands.count, .opens_paragraph = true};
     for (size_t i = 0; i < period; i++) {
         loop.count += body[i].count;
         loop.depth = body[i].depth > loop.depth ? body[i].depth : loop.depth;
     }
-    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): first_chance() bounds the depth
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): first_possible_start() bounds the
+    // depth
     char counter = counters[loop.depth++];
     bool has_braces = period > 1 || strchr(body->form, '\n');
     text_buffer form = {0};
@@ -174,8 +177,9 @@ static bool fold_period(struct script *script, size_t period)
     size_t kept = 0;
     for (size_t at = 0; at < count;) {
         size_t left = count - at;
-        size_t plain =
-            left < MIN_ROUNDS * period ? left : first_chance(script, &statements[at], period);
+        size_t plain = left < MIN_ROUNDS * period
+                           ? left
+                           : first_possible_start(script, &statements[at], period);
         size_t rounds = plain ? 1 : count_rounds(script, &statements[at], period, left);
         if ((rounds - 1) * period >= MIN_SAVING) {
             statements[kept++] = make_loop(script, &statements[at], period, rounds);

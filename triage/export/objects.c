@@ -57,12 +57,13 @@ struct variable *export_variable(struct exporter *exporter, const char *type, co
 struct object *object_create(struct exporter *exporter, enum object_kind kind, uint64_t recorded,
                              const char *noun)
 {
-    struct lessons *lessons = exporter->lessons;
-    if (exporter->object_count == lessons->list.count)
-        ARRAY_PUSH(&lessons->list, arena_alloc(&lessons->arena, sizeof(struct lesson)));
+    struct first_pass *first_pass = exporter->first_pass;
+    if (exporter->object_count == first_pass->objects.count)
+        ARRAY_PUSH(&first_pass->objects,
+                   arena_alloc(&first_pass->arena, sizeof(struct object_info)));
     struct object *object = arena_alloc(&exporter->script.arena, sizeof *object);
-    object->lesson = lessons->list.items[exporter->object_count++];
-    object->variable = export_variable(exporter, object_type(kind), object->lesson->name,
+    object->info = first_pass->objects.items[exporter->object_count++];
+    object->variable = export_variable(exporter, object_type(kind), object->info->name,
                                        noun ? noun : object_noun(kind));
     map_put(&exporter->objects, object_key(exporter, kind, recorded), object);
     return object;
@@ -94,27 +95,27 @@ const char *object_code(struct exporter *exporter, enum object_kind kind, uint64
         return "0";
     /* Outside the core profile a program may bind a name that it never generated. */
     object = object_create(exporter, kind, recorded, NULL);
-    SAY("%s(1, &%s);", functions[naming->generate].name, object->variable->ref);
+    EMIT("%s(1, &%s);", functions[naming->generate].name, object->variable->ref);
     return object->variable->ref;
 }
 
-const struct lesson *object_lesson(struct exporter *exporter, enum object_kind kind,
-                                   uint64_t recorded)
+const struct object_info *object_info_of(struct exporter *exporter, enum object_kind kind,
+                                         uint64_t recorded)
 {
-    static const struct lesson none;
+    static const struct object_info none;
     const struct object *object = object_find(exporter, kind, recorded);
-    return object ? object->lesson : &none;
+    return object ? object->info : &none;
 }
 
 void object_learn(struct exporter *exporter, struct object *object, const char *name,
                   enum type type)
 {
-    if (!object || !exporter->is_learning)
+    if (!object || !exporter->is_first_pass)
         return;
-    if (!object->lesson->name && name && *name)
-        object->lesson->name = arena_copy(&exporter->lessons->arena, name, strlen(name));
-    if (object->lesson->type == TYPE_VOID)
-        object->lesson->type = type;
+    if (!object->info->name && name && *name)
+        object->info->name = arena_copy(&exporter->first_pass->arena, name, strlen(name));
+    if (object->info->type == TYPE_VOID)
+        object->info->type = type;
 }
 
 enum type layout_type(const struct layout *layout)

@@ -139,11 +139,11 @@ static const char *fill_form(struct script *script, const struct statement *stat
             ARRAY_PUSH(&code, form[-1]);
             continue;
         }
-        const struct filling *filling = &script->fillings.items[next++];
-        if (!filling->variable)
-            form = append_number(&code, filling->number, form);
-        else if (filling->variable->is_read)
-            put(&code, filling->variable->name);
+        const struct operand *operand = &script->operands.items[next++];
+        if (!operand->variable)
+            form = append_number(&code, operand->number, form);
+        else if (operand->variable->is_read)
+            put(&code, operand->variable->name);
         else
             form += strlen(" = ");
     }
@@ -155,7 +155,7 @@ static void print_statement(struct printer *printer, const struct statement *sta
     struct script *script = printer->script;
     const char *type = "";
     for (size_t i = 0; i < statement->count; i++) {
-        struct variable *variable = script->fillings.items[statement->first + i].variable;
+        struct variable *variable = script->operands.items[statement->first + i].variable;
         if (!variable || variable->is_declared || !variable->is_read)
             continue;
         name_variable(printer, variable);

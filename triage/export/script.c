@@ -11,7 +11,7 @@
 void script_free(struct script *script)
 {
     ARRAY_FREE(&script->statements);
-    ARRAY_FREE(&script->fillings);
+    ARRAY_FREE(&script->operands);
     ARRAY_FREE(&script->variables);
     map_free(&script->forms, NULL);
     arena_clear(&script->arena);
@@ -62,32 +62,32 @@ const char *script_form(struct script *script, const text_buffer *form)
     return copy;
 }
 
-static void add_filling(struct script *script, const char *mark)
+static void add_operand(struct script *script, const char *mark)
 {
-    struct filling filling = {.number = strtoll(mark + 1, NULL, 10)};
+    struct operand operand = {.number = strtoll(mark + 1, NULL, 10)};
     if (*mark == *VARIABLE_MARK) {
-        filling = (struct filling){.variable = script->variables.items[filling.number]};
-        if (filling.variable->last_use < script->statements.count)
-            filling.variable->last_use = script->statements.count;
+        operand = (struct operand){.variable = script->variables.items[operand.number]};
+        if (operand.variable->last_use < script->statements.count)
+            operand.variable->last_use = script->statements.count;
     }
-    ARRAY_PUSH(&script->fillings, filling);
+    ARRAY_PUSH(&script->operands, operand);
 }
 
-void script_say(struct script *script, const char *format, ...)
+void script_emit(struct script *script, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     char *code = memory_vprintf(format, args);
     va_end(args);
 
-    struct statement statement = {.first = script->fillings.count,
+    struct statement statement = {.first = script->operands.count,
                                   .opens_paragraph = script->paragraph_is_due};
     text_buffer form = {0};
     const char *rest = code;
     for (const char *mark; (mark = strpbrk(rest, NUMBER_MARK VARIABLE_MARK)); statement.count++) {
         ARRAY_APPEND(&form, rest, (size_t)(mark - rest));
         put(&form, HOLE);
-        add_filling(script, mark);
+        add_operand(script, mark);
         rest = strchr(mark, ';') + 1;
     }
     put(&form, rest);
@@ -100,9 +100,9 @@ void script_say(struct script *script, const char *format, ...)
 
 void script_hoist(struct script *script, struct variable *array)
 {
-    struct statement *filling = &script->statements.items[array->filled_at];
+    struct statement *operand = &script->statements.items[array->filled_at];
     if (!array->setup.form)
-        array->setup = *filling;
-    filling->form = NULL;
+        array->setup = *operand;
+    operand->form = NULL;
     array->last_use = SIZE_MAX;
 }

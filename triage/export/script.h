@@ -9,7 +9,7 @@
 
 struct statement {
     const char *form; /* equal forms are one pointer; NULL once it has been moved */
-    size_t first;     /* among the script's fillings */
+    size_t first;     /* among the script's operands */
     uint32_t count;
     uint8_t depth; /* of the loops in it */
     bool opens_paragraph;
@@ -33,29 +33,29 @@ struct variable {
     size_t filled_at;       /* the position of the statement that fills an array */
     struct statement setup; /* that statement, if it is to follow the declaration */
     /* The rest is for folding and printing. */
-    struct variable *stand_in;
+    struct variable *replacement;
     bool is_read;
     bool is_declared;
 };
 
 /* What a statement has at each HOLE of its form: a variable, or else a number. */
-struct filling {
+struct operand {
     struct variable *variable;
     int64_t number;
 };
 
 #define HOLE "\1"
 
-/* Whether it starts by giving its first variable a value. */
+/* Whether the statement starts by giving its first variable a value. */
 static inline bool statement_assigns(const struct statement *statement)
 {
     return starts_with(statement->form, HOLE " = ");
 }
 
-/* Zero is an empty one. */
+/* Zero is an empty script. */
 struct script {
     ARRAY(struct statement) statements;
-    ARRAY(struct filling) fillings;
+    ARRAY(struct operand) operands;
     ARRAY(struct variable *) variables;
     struct map forms; /* by hash */
     struct arena arena;
@@ -79,7 +79,7 @@ const char *script_keep(struct script *script, const char *text);
 struct variable *script_variable(struct script *script, struct variable wanted);
 
 /* Adds a statement, which may have several lines. */
-void script_say(struct script *script, const char *format, ...)
+void script_emit(struct script *script, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Has an array filled just once, where it is declared. */

@@ -10,19 +10,19 @@ static const char *handle_code(struct exporter *exporter, enum object_kind kind,
     return object_code(exporter, kind, call_arg(exporter->call, key));
 }
 
-static void say_created(struct exporter *exporter, enum object_kind kind, const char *code)
+static void emit_created(struct exporter *exporter, enum object_kind kind, const char *code)
 {
     export_with_status(exporter,
                        object_create(exporter, kind, exporter->call->result, NULL)->variable, code);
 }
 
-static void say_queue(struct exporter *exporter)
+static void emit_queue(struct exporter *exporter)
 {
     uint64_t bits = cl_queue_bits(exporter->call);
     if (bits & CL_QUEUE_ON_DEVICE)
         export_refuse(exporter, "its queue is on the device; send the trace instead");
     ARRAY_PUSH(&exporter->cl.queues, exporter->call->result);
-    say_created(
+    emit_created(
         exporter, OBJECT_cl_queue,
         TEXT("clCreateCommandQueue(%s, device, %s, &%s)",
              handle_code(exporter, OBJECT_cl_context, ARG_context),
@@ -35,8 +35,8 @@ static void finish_queues(struct exporter *exporter)
     ARRAY_FOREACH (handle, &exporter->cl.queues) {
         const struct cl_queue *queue = cl_model_queue(exporter->model.cl, *handle);
         if (queue && queue->object.references && !cl_queue_is_held(queue))
-            SAY("CHECK(clFinish(%s)); /* a callback told of this */",
-                object_code(exporter, OBJECT_cl_queue, *handle));
+            EMIT("CHECK(clFinish(%s)); /* a callback told of this */",
+                 object_code(exporter, OBJECT_cl_queue, *handle));
     }
 }
 
@@ -47,7 +47,7 @@ static void await_event(struct exporter *exporter)
         object_find(exporter, OBJECT_cl_event, call_arg(exporter->call, ARG_event));
     if (!event || call_arg(exporter->call, ARG_command_exec_callback_type) != CL_COMPLETE)
         return;
-    SAY("CHECK(clRetainEvent(%s));", event->variable->ref);
+    EMIT("CHECK(clRetainEvent(%s));", event->variable->ref);
     map_put(&exporter->cl.awaited, exporter->call->number, event->variable);
 }
 
@@ -57,20 +57,21 @@ static void wait_for_event(struct exporter *exporter)
     const struct call *call = exporter->call;
     const struct variable *retained = map_remove(&exporter->cl.awaited, call_arg(call, ARG_origin));
     if (call_arg(call, ARG_execution_status) == CL_COMPLETE)
-        SAY("CHECK(clWaitForEvents(1, &%s)); /* a callback told of this */",
-            retained ? retained->ref : handle_code(exporter, OBJECT_cl_event, ARG_event));
+        EMIT("CHECK(clWaitForEvents(1, &%s)); /* a callback told of this */",
+             retained ? retained->ref : handle_code(exporter, OBJECT_cl_event, ARG_event));
     if (retained)
-        SAY("CHECK(clReleaseEvent(%s));", retained->ref);
+        EMIT("CHECK(clReleaseEvent(%s));", retained->ref);
 }
 
-/* A poll or a callback told the program that work was complete. This one gets there by waiting. */
-static void follow_news(struct exporter *exporter)
+/* A poll or a callback told the program that work was complete. The exported program waits instead.
+ */
+static void wait_for_reported_work(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     const struct object *memory = object_find(exporter, OBJECT_cl_mem, call_arg(call, ARG_memobj));
     if (cl_polled_status(call) == CL_COMPLETE)
-        SAY("CHECK(clWaitForEvents(1, &%s)); /* a poll told of this */",
-            handle_code(exporter, OBJECT_cl_event, ARG_event));
+        EMIT("CHECK(clWaitForEvents(1, &%s)); /* a poll told of this */",
+             handle_code(exporter, OBJECT_cl_event, ARG_event));
     else if (call_id(call) == FN_clOnEvent)
         wait_for_event(exporter);
     else if (call_id(call) == FN_clOnMemObjectDestroyed && memory && memory->was_released_busy)
@@ -85,30 +86,30 @@ static void note_release(struct exporter *exporter)
         object->was_released_busy = !cl_memory_is_idle(memory) || memory->object.holds;
 }
 
-/* Returns whether it has said the call. */
-static bool say_otherwise(struct exporter *exporter)
+/* Returns true if the call has been emitted. */
+static bool emit_special_case(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     switch (call_id(call)) {
     case FN_clCreateContext:
     case FN_clCreateContextFromType:
-        say_created(
+        emit_created(
             exporter, OBJECT_cl_context,
             TEXT("clCreateContext(NULL, 1, &device, NULL, NULL, &%s)", exporter->cl.status->ref));
         return true;
     case FN_clCreateCommandQueue:
     case FN_clCreateCommandQueueWithProperties:
-        say_queue(exporter);
+        emit_queue(exporter);
         return true;
     case FN_clSetCommandQueueProperty:
         export_refuse(exporter, "it was removed in OpenCL 1.1");
         return true;
-    /* Drivers have let this one decay. */
+    /* Drivers no longer implement this function reliably. */
     case FN_clEnqueueWaitForEvents:
-        SAY("CHECK(clEnqueueBarrierWithWaitList(%s, %s, %s, NULL));", export_argument(exporter, 0),
-            export_argument(exporter, 1), export_argument(exporter, 2));
+        EMIT("CHECK(clEnqueueBarrierWithWaitList(%s, %s, %s, NULL));", export_argument(exporter, 0),
+             export_argument(exporter, 1), export_argument(exporter, 2));
         return true;
-    /* A call that fails may still give one of these. */
+    /* A failed call may still return a context or a program. */
     case FN_clRetainContext:
     case FN_clReleaseContext:
     case FN_clRetainProgram:
@@ -134,23 +135,23 @@ void export_cl_call(struct exporter *exporter)
         object_forget(exporter, function_result(call->function)->object, call->result);
     if (!cl_call_is_repeated(call)) {
         if (!call->error)
-            follow_news(exporter);
+            wait_for_reported_work(exporter);
         return;
     }
     if (!exporter->cl.status) {
         exporter->cl.status = export_variable(exporter, "cl_int", NULL, "status");
-        SAY("open_device(argc > 1 ? atoi(argv[1]) : 0, argc > 2 ? atoi(argv[2]) : 0);");
+        EMIT("open_device(argc > 1 ? atoi(argv[1]) : 0, argc > 2 ? atoi(argv[2]) : 0);");
     }
     export_pass(exporter, ARG_errcode_ret, TEXT("&%s", exporter->cl.status->ref));
     if (call_arg(call, ARG_num_devices)) {
         export_pass(exporter, ARG_num_devices, "1");
         export_pass(exporter, ARG_device_list, "&device");
     }
-    if (!say_otherwise(exporter))
-        export_plainly(exporter, NULL);
+    if (!emit_special_case(exporter))
+        export_by_descriptor(exporter, NULL);
 }
 
-void export_cl_guard_order(struct exporter *exporter, const struct call *waiting)
+void export_cl_check_order(struct exporter *exporter, const struct call *waiting)
 {
     struct cl_model *model = exporter->model.cl;
     if (waiting->function->api != API_CL || exporter->call->function->api != API_CL ||

@@ -1,5 +1,5 @@
 /* Puts included files into a program's source, so that the export needs neither them nor their
- * paths. Conditions and guards are left for the compiler. */
+ * paths. Conditions and include guards are left for the compiler. */
 #include "shader/cl/includes.h"
 #include "base/lexer.h"
 #include "triage/export/exporter.h"
@@ -12,15 +12,15 @@ struct expansion {
     struct exporter *exporter;
     struct arena *arena;
     const Pb__ClNote *note;
-    ARRAY(const char *) folders;
+    ARRAY(const char *) directories;
     ARRAY(size_t) open; /* the files that are being included */
     text_buffer *text;
 };
 
 /* Its position in the note, or SIZE_MAX. */
-static size_t find_in(const struct expansion *expansion, const char *folder, const char *name)
+static size_t find_in(const struct expansion *expansion, const char *directory, const char *name)
 {
-    const char *path = cl_path_resolve(expansion->arena, folder, name);
+    const char *path = cl_path_resolve(expansion->arena, directory, name);
     for (size_t i = 0; i < expansion->note->n_includes; i++) {
         if (strcmp(expansion->note->includes[i]->path, path) == 0)
             return i;
@@ -28,12 +28,12 @@ static size_t find_in(const struct expansion *expansion, const char *folder, con
     return SIZE_MAX;
 }
 
-/* In the recorder's order. `beside` is the folder of the including file, or NULL. */
+/* In the recorder's order. `beside` is the directory of the including file, or NULL. */
 static size_t find(const struct expansion *expansion, const char *beside, const char *name)
 {
     size_t found = beside ? find_in(expansion, beside, name) : SIZE_MAX;
-    for (size_t i = 0; found == SIZE_MAX && i < expansion->folders.count; i++)
-        found = find_in(expansion, expansion->folders.items[i], name);
+    for (size_t i = 0; found == SIZE_MAX && i < expansion->directories.count; i++)
+        found = find_in(expansion, expansion->directories.items[i], name);
     return found;
 }
 
@@ -56,7 +56,7 @@ static bool take_pragma_once(char *source)
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH
 static void include(struct expansion *expansion, size_t index)
 {
-    /* Only a guard lets a file include itself, and then it adds nothing. */
+    /* Only an include guard lets a file include itself, and then it adds nothing. */
     ARRAY_FOREACH (open, &expansion->open) {
         if (*open == index)
             return;
@@ -104,20 +104,20 @@ static void expand(struct expansion *expansion, const char *source, const char *
     put(expansion->text, rest);
 }
 
-void export_expand_includes(struct exporter *exporter, const struct lesson *lesson,
+void export_expand_includes(struct exporter *exporter, const struct object_info *info,
                             const char *source, text_buffer *expanded)
 {
     struct arena *arena = &exporter->script.scratch;
-    struct expansion expansion = {exporter, arena, lesson->build, .text = expanded};
-    const char *directory = lesson->build->directory;
+    struct expansion expansion = {exporter, arena, info->build, .text = expanded};
+    const char *directory = info->build->directory;
     struct cl_option option;
-    for (const char *cursor = lesson->options; cl_option_next(arena, &cursor, &option);) {
+    for (const char *cursor = info->options; cl_option_next(arena, &cursor, &option);) {
         if (strcmp(option.flag, "-I") == 0)
-            ARRAY_PUSH(&expansion.folders,
+            ARRAY_PUSH(&expansion.directories,
                        cl_path_resolve(arena, directory, cl_unquoted(arena, option.value)));
     }
-    ARRAY_PUSH(&expansion.folders, directory);
-    for (const char *cursor = lesson->options; cl_option_next(arena, &cursor, &option);) {
+    ARRAY_PUSH(&expansion.directories, directory);
+    for (const char *cursor = info->options; cl_option_next(arena, &cursor, &option);) {
         size_t found = strcmp(option.flag, "-include") == 0
                            ? find(&expansion, directory, cl_unquoted(arena, option.value))
                            : SIZE_MAX;
@@ -125,6 +125,6 @@ void export_expand_includes(struct exporter *exporter, const struct lesson *less
             include(&expansion, found);
     }
     expand(&expansion, source, NULL);
-    ARRAY_FREE(&expansion.folders);
+    ARRAY_FREE(&expansion.directories);
     ARRAY_FREE(&expansion.open);
 }

@@ -18,18 +18,18 @@ static enum type channel_type(const struct image *image)
 }
 
 /* The name and type of what a command moves. */
-static struct lesson contents_of(struct exporter *exporter, const struct cl_memory *memory)
+static struct object_info contents_of(struct exporter *exporter, const struct cl_memory *memory)
 {
     if (!memory)
-        return (struct lesson){.type = TYPE_U8};
-    struct lesson lesson = *object_lesson(exporter, OBJECT_cl_mem, memory->object.handle);
+        return (struct object_info){.type = TYPE_U8};
+    struct object_info info = *object_info_of(exporter, OBJECT_cl_mem, memory->object.handle);
     struct image image = store_of_cl_memory(memory).image;
-    lesson.type = data_type(image.width ? channel_type(&image) : lesson.type,
-                            call_arg(exporter->call, ARG_offset));
-    return lesson;
+    info.type = data_type(image.width ? channel_type(&image) : info.type,
+                          call_arg(exporter->call, ARG_offset));
+    return info;
 }
 
-static void leave_out_unwritten(struct view *view, const struct cl_memory *memory,
+static void leave_out_unwritten(struct host_array *host, const struct cl_memory *memory,
                                 const struct region *stored)
 {
     for (uint64_t row = 0; stored->row_size && row < stored->rows * stored->slices; row++) {
@@ -37,23 +37,23 @@ static void leave_out_unwritten(struct view *view, const struct cl_memory *memor
         uint64_t shift = row * stored->row_size - range.start;
         for (uint64_t begin = range.start, end;
              cl_memory_next_unwritten(memory, &begin, range.end, &end); begin = end)
-            spans_put(&view->undefined, (struct span){.range = {begin + shift, end + shift}});
+            spans_put(&host->undefined, (struct span){.range = {begin + shift, end + shift}});
     }
 }
 
-static void leave_out_undefined(struct exporter *exporter, struct view *view,
+static void leave_out_undefined(struct exporter *exporter, struct host_array *host,
                                 const struct cl_memory *memory)
 {
     const struct call *call = exporter->call;
-    if (!memory || exporter->is_learning)
+    if (!memory || exporter->is_first_pass)
         return;
-    uint64_t size = region_size(&view->region);
+    uint64_t size = region_size(&host->region);
     if (size > MAX_EAGER_PAYLOAD)
         return;
     struct cl_accesses accesses = cl_model_accesses(exporter->model.cl, call);
     for (size_t i = 0; i < accesses.count; i++) {
         if (accesses.items[i].memory == memory && region_size(&accesses.items[i].stored) == size)
-            leave_out_unwritten(view, memory, &accesses.items[i].stored);
+            leave_out_unwritten(host, memory, &accesses.items[i].stored);
     }
 }
 
@@ -61,14 +61,14 @@ static void pass_target(struct exporter *exporter, enum arg_key key, struct regi
 {
     const struct call *call = exporter->call;
     const struct cl_memory *memory = cl_call_subject(exporter->model.cl, call);
-    struct lesson contents = contents_of(exporter, memory);
-    struct view *view =
+    struct object_info contents = contents_of(exporter, memory);
+    struct host_array *host =
         host_open(exporter, call_arg(call, key), region, data_type(contents.type, region.row_size),
                   contents.name, "result");
-    view->is_pending = true;
-    host_add(exporter, view, call_arg(call, key), 0);
-    leave_out_undefined(exporter, view, memory);
-    export_pass(exporter, key, view_pointer(exporter, view));
+    host->is_pending = true;
+    host_add(exporter, host, call_arg(call, key), 0);
+    leave_out_undefined(exporter, host, memory);
+    export_pass(exporter, key, host_array_pointer(exporter, host));
     exporter->script.paragraph_is_due = true;
 }
 
@@ -76,8 +76,8 @@ static void pass_source(struct exporter *exporter, enum arg_key key, struct regi
 {
     const struct call *call = exporter->call;
     struct range range = range_at(call_arg(call, key), region_extent(&region));
-    const struct view *read = host_find(exporter, range, true);
-    struct lesson contents = contents_of(exporter, cl_call_subject(exporter->model.cl, call));
+    const struct host_array *read = host_find(exporter, range, true);
+    struct object_info contents = contents_of(exporter, cl_call_subject(exporter->model.cl, call));
     if (!read)
         export_pass_upload(
             exporter, key, region,
@@ -117,26 +117,26 @@ static struct variable *pass_pitch(struct exporter *exporter, enum arg_key key, 
     return pitch;
 }
 
-static void say_map(struct exporter *exporter)
+static void emit_map(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     const struct cl_memory *memory = cl_call_subject(exporter->model.cl, call);
-    struct lesson contents = contents_of(exporter, memory);
+    struct object_info contents = contents_of(exporter, memory);
     bool is_image = call_id(call) == FN_clEnqueueMapImage;
     struct region region = call->phase & CALL_RETURNS ? host_region(exporter) : region_linear(0);
-    struct view *view =
-        view_map(exporter, region, is_image ? TYPE_U8 : contents.type, contents.name);
-    view->type = contents.type;
+    struct host_array *host =
+        host_array_map(exporter, region, is_image ? TYPE_U8 : contents.type, contents.name);
+    host->type = contents.type;
     if (is_image && memory) {
-        view->row_pitch = pass_pitch(exporter, ARG_image_row_pitch, "row_pitch");
-        view->slice_pitch = pass_pitch(exporter, ARG_image_slice_pitch, "slice_pitch");
+        host->row_pitch = pass_pitch(exporter, ARG_image_row_pitch, "row_pitch");
+        host->slice_pitch = pass_pitch(exporter, ARG_image_slice_pitch, "slice_pitch");
         if (memory->image.type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
-            view->row_pitch = view->slice_pitch;
+            host->row_pitch = host->slice_pitch;
     }
-    view->is_pending = true;
-    host_add(exporter, view, call->result, memory ? memory->root->object.created.number : 0);
-    leave_out_undefined(exporter, view, memory);
-    export_with_status(exporter, view->variable, export_invocation(exporter));
+    host->is_pending = true;
+    host_add(exporter, host, call->result, memory ? memory->root->object.created.number : 0);
+    leave_out_undefined(exporter, host, memory);
+    export_with_status(exporter, host->variable, export_invocation(exporter));
 }
 
 static void pass_mapping(struct exporter *exporter)
@@ -148,7 +148,7 @@ static void pass_mapping(struct exporter *exporter)
         export_refuse(exporter, "the trace lacks the call that mapped its memory");
         return;
     }
-    export_pass(exporter, ARG_mapped_ptr, ((struct view *)area)->variable->ref);
+    export_pass(exporter, ARG_mapped_ptr, ((struct host_array *)area)->variable->ref);
     host_remove(exporter, area);
 }
 
@@ -186,39 +186,39 @@ static void pass_image_shape(struct exporter *exporter)
     export_pass(exporter, ARG_image_desc, TEXT("&(cl_image_desc){%s}", fields));
 }
 
-static void pass_host_memory(struct exporter *exporter, const struct lesson *lesson)
+static void pass_host_memory(struct exporter *exporter, const struct object_info *info)
 {
     const struct call *call = exporter->call;
     uint64_t address = call_arg(call, ARG_host_ptr);
     struct region region = host_region(exporter);
-    struct view *view =
-        host_open(exporter, address, region, data_type(lesson->type, address | region.row_size),
-                  lesson->name, "memory");
-    if (view->variable->last_use != SIZE_MAX) {
-        view->variable->is_placed = true;
-        view->variable->page_offset = address % PAGE;
+    struct host_array *host =
+        host_open(exporter, address, region, data_type(info->type, address | region.row_size),
+                  info->name, "memory");
+    if (host->variable->last_use != SIZE_MAX) {
+        host->variable->is_placed = true;
+        host->variable->page_offset = address % PAGE;
     }
-    host_add(exporter, view, address, call->number);
+    host_add(exporter, host, address, call->number);
     struct payload *contents =
         call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, ARG_host_ptr));
     if (contents && contents->size == region_size(&region) && contents->offset == 0)
-        view_write(exporter, view, contents);
+        host_array_write(exporter, host, contents);
     else if (!cl_model_svm(exporter->model.cl, address))
         export_refuse(exporter, "the trace lacks the contents of its memory");
-    export_pass(exporter, ARG_host_ptr, view_pointer(exporter, view));
+    export_pass(exporter, ARG_host_ptr, host_array_pointer(exporter, host));
 }
 
-/* Returns the flag that they need. */
-static uint64_t pass_zeros(struct exporter *exporter, const struct lesson *lesson)
+/* Returns the flag that makes the driver copy the zeros. */
+static uint64_t pass_zeros(struct exporter *exporter, const struct object_info *info)
 {
     struct region region = host_region(exporter);
     uint64_t size = region_extent(&region);
     export_pass(exporter, ARG_host_ptr,
-                data_zeros(exporter, size, data_type(lesson->type, size))->ref);
+                data_zeros(exporter, size, data_type(info->type, size))->ref);
     return CL_MEM_COPY_HOST_PTR;
 }
 
-static void say_creation(struct exporter *exporter)
+static void emit_creation(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     uint64_t flags = call_arg(call, ARG_flags) & CL_STANDARD_MEM_FLAGS;
@@ -230,26 +230,26 @@ static void say_creation(struct exporter *exporter)
     const struct object *made =
         object_create(exporter, OBJECT_cl_mem, call->result, is_image ? "image" : NULL);
     if (call_arg(call, ARG_host_ptr) && flags & CL_MEM_USE_HOST_PTR)
-        pass_host_memory(exporter, made->lesson);
+        pass_host_memory(exporter, made->info);
     else if (call_arg(call, ARG_host_ptr))
         export_pass_upload(exporter, ARG_host_ptr, host_region(exporter),
-                           (struct data){.type = made->lesson->type, made->lesson->name, "data"});
-    else if (exporter->fills && !image_parent(call))
-        flags |= pass_zeros(exporter, made->lesson);
+                           (struct data){.type = made->info->type, made->info->name, "data"});
+    else if (exporter->zeroes_new_storage && !image_parent(call))
+        flags |= pass_zeros(exporter, made->info);
     export_pass(exporter, ARG_flags,
                 literal_argument(&exporter->script, FN_clCreateBuffer, ARG_flags, flags));
     export_with_status(exporter, made->variable, export_invocation(exporter));
 }
 
-static void say_svm_allocation(struct exporter *exporter)
+static void emit_svm_allocation(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
-    struct view *view =
-        view_map(exporter, region_linear(call_arg(call, ARG_size)), TYPE_U32, "svm");
-    host_add(exporter, view, call->result, call->number);
+    struct host_array *host =
+        host_array_map(exporter, region_linear(call_arg(call, ARG_size)), TYPE_U32, "svm");
+    host_add(exporter, host, call->result, call->number);
     exporter->cl.has_fine_svm |= (call_arg(call, ARG_flags) & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0;
-    SAY("%s = %s;\nREQUIRE(%s);", view->variable->ref, export_invocation(exporter),
-        view->variable->ref);
+    EMIT("%s = %s;\nREQUIRE(%s);", host->variable->ref, export_invocation(exporter),
+         host->variable->ref);
 }
 
 static void pass_svm(struct exporter *exporter)
@@ -274,9 +274,10 @@ static void lend_fine_grained(struct exporter *exporter)
 {
     struct cl_accesses accesses = cl_model_accesses(exporter->model.cl, exporter->call);
     for (size_t i = 0; i < accesses.count; i++) {
-        struct view *view = map_get(&exporter->views, cl_fine_grained_origin(&accesses.items[i]));
-        if (view)
-            view_lend(exporter, view);
+        struct host_array *host =
+            map_get(&exporter->host_arrays, cl_fine_grained_origin(&accesses.items[i]));
+        if (host)
+            host_array_lend(exporter, host);
     }
 }
 
@@ -292,9 +293,9 @@ static void prepare_command(struct exporter *exporter)
         pass_side(exporter, args.target, region, pass_target);
     }
     if (call_id(call) == FN_clEnqueueSVMMap) {
-        struct view *view = host_open(exporter, call_arg(call, ARG_svm_ptr), host_region(exporter),
-                                      TYPE_U32, NULL, "result");
-        leave_out_undefined(exporter, view, cl_call_subject(exporter->model.cl, call));
+        struct host_array *host = host_open(exporter, call_arg(call, ARG_svm_ptr),
+                                            host_region(exporter), TYPE_U32, NULL, "result");
+        leave_out_undefined(exporter, host, cl_call_subject(exporter->model.cl, call));
     }
     pass_svm(exporter);
 }
@@ -313,16 +314,16 @@ bool export_cl_memory_call(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     if (cl_call_takes_host_memory(call)) {
-        say_creation(exporter);
+        emit_creation(exporter);
         return true;
     }
     switch (call_id(call)) {
     case FN_clSVMAlloc:
-        say_svm_allocation(exporter);
+        emit_svm_allocation(exporter);
         return true;
     case FN_clEnqueueMapBuffer:
     case FN_clEnqueueMapImage:
-        say_map(exporter);
+        emit_map(exporter);
         return true;
     case FN_clEnqueueUnmapMemObject:
         pass_mapping(exporter);
@@ -347,8 +348,8 @@ bool export_cl_memory_call(struct exporter *exporter)
 void export_cl_returned(struct exporter *exporter)
 {
     PAYLOAD_FOREACH (payload, exporter->call) {
-        const struct view *view = map_get(&exporter->views, payload->origin);
-        if (view && payload->role == PAYLOAD_READBACK)
-            view_settle(exporter, view, payload_range(payload));
+        const struct host_array *host = map_get(&exporter->host_arrays, payload->origin);
+        if (host && payload->role == PAYLOAD_READBACK)
+            host_array_settle(exporter, host, payload_range(payload));
     }
 }

@@ -13,24 +13,24 @@ static const char *text_argument(struct exporter *exporter, enum arg_key key)
     return text.count ? arena_copy(&exporter->script.scratch, text.data, text.count) : "";
 }
 
-static void say_source(struct exporter *exporter)
+static void emit_source(struct exporter *exporter)
 {
     struct object *program =
         object_create(exporter, OBJECT_cl_program, exporter->call->result, NULL);
     text_buffer source = export_joined_strings(exporter->call, ARG_strings);
-    if (program->lesson->build) {
+    if (program->info->build) {
         const char *text = script_take(&exporter->script, &source);
-        export_expand_includes(exporter, program->lesson, text, &source);
+        export_expand_includes(exporter, program->info, text, &source);
     }
     export_pass_source(exporter, ARG_strings, &source, NULL);
     export_with_status(exporter, program->variable, export_invocation(exporter));
     ARRAY_FREE(&source);
 }
 
-static void learn_includes(struct exporter *exporter, struct lesson *lesson)
+static void learn_includes(struct exporter *exporter, struct object_info *info)
 {
     const struct call *call = exporter->call;
-    struct arena *arena = &exporter->lessons->arena;
+    struct arena *arena = &exporter->first_pass->arena;
     const Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, arena);
     if (!note || !note->n_includes)
         return;
@@ -38,12 +38,12 @@ static void learn_includes(struct exporter *exporter, struct lesson *lesson)
     for (size_t i = 0; i < note->n_includes; i++)
         hash =
             hash_bytes(note->includes[i]->contents.data, note->includes[i]->contents.len, hash).low;
-    if (lesson->build && lesson->build_hash != hash)
+    if (info->build && info->build_hash != hash)
         export_refuse(exporter, "it builds a program again with other included files");
     const char *options = text_argument(exporter, ARG_options);
-    lesson->build = note;
-    lesson->build_hash = hash;
-    lesson->options = arena_copy(arena, options, strlen(options));
+    info->build = note;
+    info->build_hash = hash;
+    info->options = arena_copy(arena, options, strlen(options));
 
     /* Any refusal should come before a compiler is asked about the kernels. */
     const struct cl_program *program = cl_model_program(exporter->model.cl, call->args[0]);
@@ -52,9 +52,8 @@ static void learn_includes(struct exporter *exporter, struct lesson *lesson)
         source && source->n_files ? source->files[0]->contents : (ProtobufCBinaryData){0};
     text_buffer expanded = {0};
     if (text.len)
-        export_expand_includes(exporter, lesson,
-                               arena_copy(&exporter->script.scratch, text.data, text.len),
-                               &expanded);
+        export_expand_includes(
+            exporter, info, arena_copy(&exporter->script.scratch, text.data, text.len), &expanded);
     ARRAY_FREE(&expanded);
 }
 
@@ -68,28 +67,28 @@ static void pass_options(struct exporter *exporter)
         export_refuse(exporter, "a compiler could read \"%s\" in its options as a further option",
                       options.refused);
     if (*options.dropped)
-        SAY("/* Unknown build options were left out%s%s. */",
-            strchr(options.dropped, '/') ? "" : ": ",
-            strchr(options.dropped, '/') ? "" : literal_comment(script, options.dropped));
+        EMIT("/* Unknown build options were left out%s%s. */",
+             strchr(options.dropped, '/') ? "" : ": ",
+             strchr(options.dropped, '/') ? "" : literal_comment(script, options.dropped));
     if (call_arg(exporter->call, ARG_options))
         export_pass(exporter, ARG_options,
                     literal_string(script, options.kept, strlen(options.kept), "\n    "));
 }
 
-static void say_build(struct exporter *exporter)
+static void emit_build(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     struct object *program = object_find(exporter, OBJECT_cl_program, call->args[0]);
-    if (program && exporter->is_learning)
-        learn_includes(exporter, program->lesson);
+    if (program && exporter->is_first_pass)
+        learn_includes(exporter, program->info);
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_ARGUMENT && payload->size &&
             payload->arg == function_param_index(call->function, ARG_header_include_names) &&
             !cl_path_is_inner(arena_copy(&exporter->script.scratch, payload->data, payload->size)))
-            export_refuse(exporter, "the name of a header leads out of the compiler's folder");
+            export_refuse(exporter, "the name of a header leads out of the compiler's directory");
     }
     pass_options(exporter);
-    SAY("check_build(%s, %s);", export_argument(exporter, 0), export_invocation(exporter));
+    EMIT("check_build(%s, %s);", export_argument(exporter, 0), export_invocation(exporter));
 }
 
 static void pass_binary(struct exporter *exporter)
@@ -102,10 +101,10 @@ static void pass_binary(struct exporter *exporter)
                 TEXT("&(const unsigned char *){(void *)(%s)}", exporter->args[arg]));
     export_pass(exporter, ARG_lengths, TEXT("&(size_t){%s}", NUMBER(size)));
     export_pass(exporter, ARG_binary_status, "NULL");
-    SAY("/* Only the recorded driver can load this binary. */");
+    EMIT("/* Only the recorded driver can load this binary. */");
 }
 
-static void say_kernel(struct exporter *exporter, uint64_t recorded, const char *name)
+static void emit_kernel(struct exporter *exporter, uint64_t recorded, const char *name)
 {
     const char *program = export_argument(exporter, 0);
     struct object *kernel = object_create(exporter, OBJECT_cl_kernel, recorded, NULL);
@@ -117,13 +116,13 @@ static void say_kernel(struct exporter *exporter, uint64_t recorded, const char 
 }
 
 /* Drivers list a program's kernels in different orders. */
-static void say_kernels(struct exporter *exporter)
+static void emit_kernels(struct exporter *exporter)
 {
     const Pb__ClNote *note =
         note_unpack(exporter->call, &pb__cl_note__descriptor, &exporter->script.scratch);
     struct elements handles = call_elements(exporter->call, ARG_kernels);
     for (size_t i = 0; note && i < note->n_kernels && i < handles.count; i++)
-        say_kernel(exporter, elements_at(handles, i), note->kernels[i]->name);
+        emit_kernel(exporter, elements_at(handles, i), note->kernels[i]->name);
 }
 
 /* The name and layout of a kernel's parameter. Either may be NULL. */
@@ -139,7 +138,7 @@ static struct parameter parameter_of(struct exporter *exporter)
                                                       call_arg(call, ARG_arg_index));
     if (!facts)
         return (struct parameter){0};
-    struct map *layouts = &exporter->lessons->layouts;
+    struct map *layouts = &exporter->first_pass->layouts;
     struct layout *layout = map_get(layouts, word_from_pointer(facts));
     if (!layout && (layout = kernel_argument_layout(&exporter->model, call, facts)))
         map_put(layouts, word_from_pointer(facts), layout);
@@ -159,7 +158,7 @@ static void learn_use(struct exporter *exporter, const struct cl_memory *memory,
                      NULL, type);
 }
 
-static void say_argument(struct exporter *exporter)
+static void emit_argument(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     const struct cl_object *object = cl_model_argument_object(exporter->model.cl, call);
@@ -167,11 +166,11 @@ static void say_argument(struct exporter *exporter)
     struct elements value = call_elements(call, ARG_arg_value);
     if (object) {
         const char *handle = object_code(exporter, object->kind, object->handle);
-        if (object->kind == OBJECT_cl_mem && exporter->is_learning)
+        if (object->kind == OBJECT_cl_mem && exporter->is_first_pass)
             learn_use(exporter, (const struct cl_memory *)object, parameter);
         export_pass(exporter, ARG_arg_size, TEXT("sizeof %s", handle));
         export_pass(exporter, ARG_arg_value, TEXT("&%s", handle));
-        SAY("CHECK(%s);", export_invocation(exporter));
+        EMIT("CHECK(%s);", export_invocation(exporter));
         return;
     }
     /* The recorded driver did not look at a released handle, but another might follow it. */
@@ -183,10 +182,10 @@ static void say_argument(struct exporter *exporter)
     if (value.count && value.count == call_arg(call, ARG_arg_size))
         export_pass(exporter, ARG_arg_value, data_pointer(exporter, data).code);
     if (parameter.name && *parameter.name)
-        SAY("CHECK(%s); /* %s */", export_invocation(exporter),
-            literal_comment(&exporter->script, parameter.name));
+        EMIT("CHECK(%s); /* %s */", export_invocation(exporter),
+             literal_comment(&exporter->script, parameter.name));
     else
-        SAY("CHECK(%s);", export_invocation(exporter));
+        EMIT("CHECK(%s);", export_invocation(exporter));
 }
 
 bool export_cl_program_call(struct exporter *exporter)
@@ -194,26 +193,26 @@ bool export_cl_program_call(struct exporter *exporter)
     const struct call *call = exporter->call;
     switch (call_id(call)) {
     case FN_clCreateProgramWithSource:
-        say_source(exporter);
+        emit_source(exporter);
         return true;
     case FN_clCreateProgramWithBinary:
         pass_binary(exporter);
         return false;
     case FN_clBuildProgram:
     case FN_clCompileProgram:
-        say_build(exporter);
+        emit_build(exporter);
         return true;
     case FN_clLinkProgram:
         pass_options(exporter);
         return false;
     case FN_clCreateKernel:
-        say_kernel(exporter, call->result, text_argument(exporter, ARG_kernel_name));
+        emit_kernel(exporter, call->result, text_argument(exporter, ARG_kernel_name));
         return true;
     case FN_clCreateKernelsInProgram:
-        say_kernels(exporter);
+        emit_kernels(exporter);
         return true;
     case FN_clSetKernelArg:
-        say_argument(exporter);
+        emit_argument(exporter);
         return true;
     case FN_clSetKernelExecInfo:
         if (call_arg(call, ARG_param_name) == CL_KERNEL_EXEC_INFO_SVM_PTRS)

@@ -98,7 +98,7 @@ void export_point_arrays(struct exporter *exporter, const struct gl_context *con
     const char *bytes = export_load(exporter, upload);
     const struct gl_buffer *bound = gl_context_buffer(context, GL_ARRAY_BUFFER);
     if (bound)
-        SAY("glBindBuffer(GL_ARRAY_BUFFER, 0);");
+        EMIT("glBindBuffer(GL_ARRAY_BUFFER, 0);");
     for (size_t i = 0; bytes && i < arrays.count; i++) {
         const struct gl_client_array *array = &arrays.items[i];
         const struct pointer_call *noted = map_get(&exporter->gl.pointer_calls, array->slot);
@@ -110,12 +110,12 @@ void export_point_arrays(struct exporter *exporter, const struct gl_context *con
         bool is_other_unit = array->slot >= GL_SLOT_TEXCOORD &&
                              array->slot - GL_SLOT_TEXCOORD != context->client_texture;
         if (is_other_unit)
-            SAY("glClientActiveTexture(GL_TEXTURE%u);", array->slot - GL_SLOT_TEXCOORD);
-        SAY("%s%s);", noted->start, pointer);
+            EMIT("glClientActiveTexture(GL_TEXTURE%u);", array->slot - GL_SLOT_TEXCOORD);
+        EMIT("%s%s);", noted->start, pointer);
         if (is_other_unit)
-            SAY("glClientActiveTexture(GL_TEXTURE0 + %u);", context->client_texture);
+            EMIT("glClientActiveTexture(GL_TEXTURE0 + %u);", context->client_texture);
     }
     if (bound)
-        SAY("glBindBuffer(GL_ARRAY_BUFFER, %s);",
-            object_code(exporter, OBJECT_gl_buffer, bound->object.name));
+        EMIT("glBindBuffer(GL_ARRAY_BUFFER, %s);",
+             object_code(exporter, OBJECT_gl_buffer, bound->object.name));
 }

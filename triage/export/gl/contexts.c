@@ -60,7 +60,7 @@ static void add_surface(struct exporter *exporter)
             arena_copy(&exporter->script.arena, &surface, sizeof surface));
 }
 
-/* One that no call made is a plain X window. One that changes its size is made anew. */
+/* A surface that no call made is a plain X window. A surface that changes its size is made anew. */
 static void size_surface(struct exporter *exporter, uint64_t recorded, const Pb__GlSize *size)
 {
     struct surface *surface = map_get(&exporter->gl.surfaces, recorded);
@@ -111,10 +111,10 @@ static void create_context(struct exporter *exporter, struct context *context, u
     gl_request_attributes(context->request, list);
     context->variable = export_variable(exporter, "EGLContext", NULL, "context");
     map_put(&exporter->gl.groups, group, context->variable);
-    SAY("REQUIRE(eglBindAPI(%s));",
-        context->request.api == EGL_OPENGL_API ? "EGL_OPENGL_API" : "EGL_OPENGL_ES_API");
-    SAY("%s = eglCreateContext(display, EGL_NO_CONFIG_KHR, %s, %s);", context->variable->ref,
-        share ? share->ref : "NULL", attribute_list(exporter, list));
+    EMIT("REQUIRE(eglBindAPI(%s));",
+         context->request.api == EGL_OPENGL_API ? "EGL_OPENGL_API" : "EGL_OPENGL_ES_API");
+    EMIT("%s = eglCreateContext(display, EGL_NO_CONFIG_KHR, %s, %s);", context->variable->ref,
+         share ? share->ref : "NULL", attribute_list(exporter, list));
 }
 
 static const char *surface_code(struct exporter *exporter, const struct context *context,
@@ -128,15 +128,16 @@ static const char *surface_code(struct exporter *exporter, const struct context 
     const Pb__GlFormat *format = surface->has_format ? &surface->format : &context->format;
     const struct variable *config = export_variable(exporter, "EGLConfig", NULL, "config");
     surface->variable = export_variable(exporter, "EGLSurface", NULL, "surface");
-    SAY("%s = find_config(%u, (EGLint[]){\n"
-        "    EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, %s,\n"
-        "    EGL_RED_SIZE, %u, EGL_GREEN_SIZE, %u, EGL_BLUE_SIZE, %u, EGL_ALPHA_SIZE, %u,\n"
-        "    EGL_DEPTH_SIZE, %u, EGL_STENCIL_SIZE, %u, EGL_SAMPLES, %u, EGL_NONE});",
-        config->ref, format->red,
-        context->request.api == EGL_OPENGL_API ? "EGL_OPENGL_BIT" : "EGL_OPENGL_ES2_BIT",
-        format->red, format->green, format->blue, format->alpha, format->depth, format->stencil,
-        format->samples);
-    SAY("%s = eglCreatePbufferSurface(display, %s, (EGLint[]){\n    EGL_WIDTH, %u, EGL_HEIGHT, %u, "
+    EMIT("%s = find_config(%u, (EGLint[]){\n"
+         "    EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, %s,\n"
+         "    EGL_RED_SIZE, %u, EGL_GREEN_SIZE, %u, EGL_BLUE_SIZE, %u, EGL_ALPHA_SIZE, %u,\n"
+         "    EGL_DEPTH_SIZE, %u, EGL_STENCIL_SIZE, %u, EGL_SAMPLES, %u, EGL_NONE});",
+         config->ref, format->red,
+         context->request.api == EGL_OPENGL_API ? "EGL_OPENGL_BIT" : "EGL_OPENGL_ES2_BIT",
+         format->red, format->green, format->blue, format->alpha, format->depth, format->stencil,
+         format->samples);
+    EMIT(
+        "%s = eglCreatePbufferSurface(display, %s, (EGLint[]){\n    EGL_WIDTH, %u, EGL_HEIGHT, %u, "
         "%sEGL_NONE});\nREQUIRE(%s);",
         surface->variable->ref, config->ref, surface->width ? surface->width : 1,
         surface->height ? surface->height : 1,
@@ -148,7 +149,7 @@ static const char *surface_code(struct exporter *exporter, const struct context 
 void export_gl_check_errors(struct exporter *exporter)
 {
     if (exporter->gl.current && !exporter->gl.in_primitive)
-        SAY("REQUIRE(glGetError() == GL_NO_ERROR);");
+        EMIT("REQUIRE(glGetError() == GL_NO_ERROR);");
 }
 
 bool export_use_context(struct exporter *exporter)
@@ -167,15 +168,15 @@ bool export_use_context(struct exporter *exporter)
     exporter->script.paragraph_is_due = true;
     export_gl_check_errors(exporter);
     if (!before)
-        SAY("open_display(argc > 1 ? atoi(argv[1]) : 0);");
+        EMIT("open_display(argc > 1 ? atoi(argv[1]) : 0);");
     if (!context->variable)
         create_context(exporter, context, state->group->id);
     const char *draw = surface_code(exporter, context, binding->draw);
     const char *read = surface_code(exporter, context, binding->read);
-    SAY("REQUIRE(%s && eglMakeCurrent(display, %s, %s, %s));", context->variable->ref, draw, read,
-        context->variable->ref);
+    EMIT("REQUIRE(%s && eglMakeCurrent(display, %s, %s, %s));", context->variable->ref, draw, read,
+         context->variable->ref);
     if (!before)
-        SAY("printf(\"%%s, %%s\\n\", glGetString(GL_RENDERER), glGetString(GL_VERSION));");
+        EMIT("printf(\"%%s, %%s\\n\", glGetString(GL_RENDERER), glGetString(GL_VERSION));");
     exporter->gl.current = binding;
     exporter->script.paragraph_is_due = true;
     return true;
@@ -194,12 +195,12 @@ static void use_fence(struct exporter *exporter)
     if (!fence || !call_has(call, ARG_sync))
         return;
     if (call_id(call) == FN_eglDestroySync)
-        SAY("eglDestroySync(display, %s);", fence->variable->ref);
+        EMIT("eglDestroySync(display, %s);", fence->variable->ref);
     else if (call_id(call) == FN_eglWaitSync && export_use_context(exporter))
-        SAY("eglWaitSync(display, %s, 0);", fence->variable->ref);
+        EMIT("eglWaitSync(display, %s, 0);", fence->variable->ref);
     else if (gl_call_saw_signal(call))
-        SAY("eglClientWaitSync(display, %s, EGL_SYNC_FLUSH_COMMANDS_BIT, EGL_FOREVER);",
-            fence->variable->ref);
+        EMIT("eglClientWaitSync(display, %s, EGL_SYNC_FLUSH_COMMANDS_BIT, EGL_FOREVER);",
+             fence->variable->ref);
 }
 
 static void other_call(struct exporter *exporter)
@@ -214,13 +215,13 @@ static void other_call(struct exporter *exporter)
     case FN_eglWaitGL:
     case FN_glXWaitGL:
         if (export_use_context(exporter))
-            SAY("glFinish();");
+            EMIT("glFinish();");
         break;
     case FN_eglCreateSync:
     case FN_eglCreateSyncKHR:
         if (call_arg(call, ARG_type) == EGL_SYNC_FENCE && export_use_context(exporter))
-            SAY("%s = eglCreateSync(display, EGL_SYNC_FENCE, NULL);",
-                object_create(exporter, OBJECT_egl_sync, call->result, NULL)->variable->ref);
+            EMIT("%s = eglCreateSync(display, EGL_SYNC_FENCE, NULL);",
+                 object_create(exporter, OBJECT_egl_sync, call->result, NULL)->variable->ref);
         break;
     default:
         use_fence(exporter);
@@ -231,7 +232,7 @@ static void swap(struct exporter *exporter)
 {
     if (!export_use_context(exporter))
         return;
-    SAY("glFlush(); /* the end of a frame */");
+    EMIT("glFlush(); /* the end of a frame */");
     if (note_of(exporter)->draw_size)
         bind(exporter, *exporter->gl.current);
 }

@@ -9,10 +9,10 @@
 #include "replay/gl/policy.h"
 #include "triage/export/exporter.h"
 
-static const struct lesson *lesson_of(struct exporter *exporter, enum object_kind kind,
-                                      const struct gl_object *object)
+static const struct object_info *info_of(struct exporter *exporter, enum object_kind kind,
+                                         const struct gl_object *object)
 {
-    return object_lesson(exporter, kind, object ? object->name : 0);
+    return object_info_of(exporter, kind, object ? object->name : 0);
 }
 
 static void learn_from_accesses(struct exporter *exporter)
@@ -25,16 +25,16 @@ static void learn_from_accesses(struct exporter *exporter)
         enum object_kind kind =
             access->object->kind == GL_KIND_BUFFER ? OBJECT_gl_buffer : OBJECT_gl_texture;
         struct object *object = object_find(exporter, kind, access->object->name);
-        if (!object || object->lesson->is_used)
+        if (!object || object->info->is_used)
             continue;
         struct layout *layout = resource->block ? layout_of_block(resource->block) : NULL;
         object_learn(exporter, object, resource->name, layout_type(layout));
-        object->lesson->is_used = true;
+        object->info->is_used = true;
         layout_destroy(layout);
     }
 }
 
-/* A label beats a shader's name for the object. */
+/* A label takes precedence over a shader's name for the object. */
 static void learn_label(struct exporter *exporter)
 {
     static const GLenum identifiers[OBJECT_KIND_COUNT] = {
@@ -55,7 +55,7 @@ static void learn_label(struct exporter *exporter)
                                     ? object_find(exporter, kind, call_arg(call, ARG_name))
                                     : NULL;
         if (object)
-            object->lesson->name = arena_copy(&exporter->lessons->arena, label.data, label.count);
+            object->info->name = arena_copy(&exporter->first_pass->arena, label.data, label.count);
     }
 }
 
@@ -71,21 +71,22 @@ static void pass_result(struct exporter *exporter, enum arg_key key, struct regi
 {
     type = data_type(type, region_extent(&region));
     struct variable *array = data_array(exporter, region_extent(&region), type, label, "result");
-    view_open(exporter, array, region, type);
+    host_array_open(exporter, array, region, type);
     export_pass(exporter, key, array->ref);
 }
 
 static void leave_out_results(struct exporter *exporter)
 {
-    ((struct view *)map_get(&exporter->views, exporter->call->number))->variable = NULL;
+    ((struct host_array *)map_get(&exporter->host_arrays, exporter->call->number))->variable = NULL;
 }
 
-static void leave_out_unwritten(struct view *view, const struct gl_buffer *buffer, uint64_t offset)
+static void leave_out_unwritten(struct host_array *host, const struct gl_buffer *buffer,
+                                uint64_t offset)
 {
-    struct range range = range_at(offset, region_size(&view->region));
-    spans_free(&view->undefined);
+    struct range range = range_at(offset, region_size(&host->region));
+    spans_free(&host->undefined);
     SPANS_FOREACH (span, &buffer->unwritten, range)
-        view_leave_out(view, span->range, range);
+        host_array_leave_out(host, span->range, range);
 }
 
 static void prepare_pixels(struct exporter *exporter, const struct gl_context *context)
@@ -100,11 +101,11 @@ static void prepare_pixels(struct exporter *exporter, const struct gl_context *c
     enum arg_key key = call->function->params[transfer.arg].key;
     bool reads_framebuffer = call_id(call) == FN_glReadPixels || call_id(call) == FN_glReadnPixels;
     const struct gl_texture *texture = gl_call_texture(context, call);
-    const struct lesson *lesson =
-        lesson_of(exporter, OBJECT_gl_texture, texture ? &texture->object : NULL);
-    const char *label = lesson->name;
+    const struct object_info *info =
+        info_of(exporter, OBJECT_gl_texture, texture ? &texture->object : NULL);
+    const char *label = info->name;
     bool is_given = transfer.buffer || call->args[transfer.arg];
-    if (!is_given && lesson->needs_zeros && transfer.sized && call_has(call, ARG_internalformat)) {
+    if (!is_given && info->needs_zeros && transfer.sized && call_has(call, ARG_internalformat)) {
         uint64_t size = MAX(region_extent(&transfer.region), gl_extent(call, ARG_imageSize));
         export_pass(exporter, key, data_zeros(exporter, size, TYPE_U8)->ref);
     } else if (transfer.buffer || !is_given) {
@@ -118,8 +119,8 @@ static void prepare_pixels(struct exporter *exporter, const struct gl_context *c
         if (reads_framebuffer && !context->read_framebuffer->object.name &&
             export_reads_window(exporter))
             leave_out_results(exporter);
-        else if (!exporter->is_learning)
-            export_leave_out_texels(exporter, map_get(&exporter->views, call->number),
+        else if (!exporter->is_first_pass)
+            export_leave_out_texels(exporter, map_get(&exporter->host_arrays, call->number),
                                     transfer.type == TYPE_VOID);
     }
 }
@@ -128,22 +129,22 @@ static void prepare_contents(struct exporter *exporter, const struct gl_context 
 {
     const struct call *call = exporter->call;
     const struct gl_buffer *buffer = gl_call_buffer(context, call);
-    const struct lesson *lesson =
-        lesson_of(exporter, OBJECT_gl_buffer, buffer ? &buffer->object : NULL);
-    enum type type = data_type(lesson->type, call_arg(call, ARG_offset));
+    const struct object_info *info =
+        info_of(exporter, OBJECT_gl_buffer, buffer ? &buffer->object : NULL);
+    enum type type = data_type(info->type, call_arg(call, ARG_offset));
     struct region region = region_linear(call_arg(call, ARG_size));
     if (!(call->function->flags & FUNCTION_HAS_OUTPUTS)) {
         export_pass_upload(exporter, ARG_data, region,
-                           (struct data){.type = type, lesson->name, "data"});
+                           (struct data){.type = type, info->name, "data"});
         return;
     }
-    pass_result(exporter, ARG_data, region, type, lesson->name);
+    pass_result(exporter, ARG_data, region, type, info->name);
     if (buffer)
-        leave_out_unwritten(map_get(&exporter->views, call->number), buffer,
+        leave_out_unwritten(map_get(&exporter->host_arrays, call->number), buffer,
                             call_arg(call, ARG_offset));
 }
 
-static void say_map(struct exporter *exporter, const struct gl_context *context)
+static void emit_map(struct exporter *exporter, const struct gl_context *context)
 {
     const struct call *call = exporter->call;
     const struct gl_buffer *buffer = gl_call_buffer(context, call);
@@ -151,16 +152,16 @@ static void say_map(struct exporter *exporter, const struct gl_context *context)
         export_refuse(exporter, "the trace lacks the call that made its buffer");
         return;
     }
-    const struct lesson *lesson = lesson_of(exporter, OBJECT_gl_buffer, &buffer->object);
+    const struct object_info *info = info_of(exporter, OBJECT_gl_buffer, &buffer->object);
     struct region region = region_linear(call_arg_or(call, ARG_length, buffer->size));
-    struct view *view = view_map(exporter, region,
-                                 data_type(lesson->type, call_arg(call, ARG_offset)), lesson->name);
-    leave_out_unwritten(view, buffer, call_arg(call, ARG_offset));
-    SAY("%s = %s;\nREQUIRE(%s);", view->variable->ref, export_invocation(exporter),
-        view->variable->ref);
+    struct host_array *host = host_array_map(
+        exporter, region, data_type(info->type, call_arg(call, ARG_offset)), info->name);
+    leave_out_unwritten(host, buffer, call_arg(call, ARG_offset));
+    EMIT("%s = %s;\nREQUIRE(%s);", host->variable->ref, export_invocation(exporter),
+         host->variable->ref);
 }
 
-/* Returns whether the call is still to be said. */
+/* Returns true if the caller must still emit the call. */
 static bool prepare_query(struct exporter *exporter, const struct gl_context *context)
 {
     const struct call *call = exporter->call;
@@ -173,7 +174,7 @@ static bool prepare_query(struct exporter *exporter, const struct gl_context *co
         pass_offset(exporter, ARG_params);
         return true;
     }
-    /* Where the program saw that a result was available, this one waits for it. */
+    /* Where the program saw that a result was available, the exported program waits for it. */
     if (call_arg(call, ARG_pname) == GL_QUERY_RESULT_AVAILABLE) {
         if (!elements_at(call_elements(call, ARG_params), 0))
             return false;
@@ -235,7 +236,7 @@ static void name_constants(struct exporter *exporter)
             literal_argument(&exporter->script, FN_glTexParameteri, ARG_pname, call->args[param]);
 }
 
-/* Returns whether the call is still to be said. */
+/* Returns true if the caller must still emit the call. */
 static bool prepare_by_function(struct exporter *exporter, const struct gl_context *context)
 {
     const struct call *call = exporter->call;
@@ -250,7 +251,7 @@ static bool prepare_by_function(struct exporter *exporter, const struct gl_conte
     case FN_glGetNamedBufferSubData:
         if (call_arg(call, ARG_data))
             prepare_contents(exporter, context);
-        else if (exporter->fills)
+        else if (exporter->zeroes_new_storage)
             export_pass(exporter, ARG_data,
                         data_zeros(exporter, call_arg(call, ARG_size), TYPE_U8)->ref);
         return true;
@@ -288,14 +289,14 @@ static bool prepare(struct exporter *exporter, const struct gl_context *context)
             export_note_pointer(exporter, context);
         return true;
     case GL_ROLE_MAP:
-        say_map(exporter, context);
+        emit_map(exporter, context);
         return false;
     case GL_ROLE_QUERY_RESULT:
         return prepare_query(exporter, context);
     default:
         if (!(call->function->flags & FUNCTION_WORK))
             return prepare_by_function(exporter, context);
-        if (exporter->is_learning)
+        if (exporter->is_first_pass)
             learn_from_accesses(exporter);
         if (call_has(call, ARG_mode))
             prepare_draw(exporter, context);
@@ -318,14 +319,14 @@ static void follow_objects(struct exporter *exporter)
         query->target = call_arg(call, ARG_target);
 }
 
-/* Where the program saw a fence signalled, however it asked, this one waits for it. */
+/* Where the program saw a fence signalled, however it asked, the exported program waits for it. */
 static void await_fence(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     bool has_hung = call_id(call) == FN_glClientWaitSync && !(call->phase & CALL_RETURNS);
     if (call->error || !(has_hung || gl_call_saw_signal(call)) || !export_use_context(exporter))
         return;
-    SAY("wait_for(%s);", object_code(exporter, OBJECT_gl_sync, call->args[0]));
+    EMIT("wait_for(%s);", object_code(exporter, OBJECT_gl_sync, call->args[0]));
 }
 
 static void lend_mappings(struct exporter *exporter)
@@ -333,17 +334,17 @@ static void lend_mappings(struct exporter *exporter)
     const gl_access_array *accesses = gl_model_accesses(exporter->model.gl, exporter->call);
     ARRAY_FOREACH (access, accesses) {
         const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
-        struct view *view = mapping ? map_get(&exporter->views, mapping->call) : NULL;
-        if (view && access->flags & GL_ACCESS_WRITES && mapping->access & GL_MAP_WRITE_BIT &&
+        struct host_array *host = mapping ? map_get(&exporter->host_arrays, mapping->call) : NULL;
+        if (host && access->flags & GL_ACCESS_WRITES && mapping->access & GL_MAP_WRITE_BIT &&
             mapping->access & GL_MAP_PERSISTENT_BIT)
-            view_lend(exporter, view);
+            host_array_lend(exporter, host);
     }
 }
 
 void export_gl_call(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
-    if (call_id(call) == FN_glObjectLabel && exporter->is_learning)
+    if (call_id(call) == FN_glObjectLabel && exporter->is_first_pass)
         learn_label(exporter);
     if (call_id(call) == FN_glClientWaitSync || call_id(call) == FN_glGetSynciv) {
         await_fence(exporter);
@@ -354,12 +355,12 @@ void export_gl_call(struct exporter *exporter)
     const struct gl_context *context = gl_model_current(exporter->model.gl, call->thread);
     lend_mappings(exporter);
     if (prepare(exporter, context))
-        export_plainly(exporter, NULL);
+        export_by_descriptor(exporter, NULL);
     if (gl_call_gives_empty_storage(call))
         export_zero_storage(exporter, context);
     export_follow_texels(exporter);
     if (call->error)
-        SAY("glGetError(); /* that call fails, but does part of its work */");
+        EMIT("glGetError(); /* that call fails, but does part of its work */");
     follow_objects(exporter);
 }
 
@@ -369,10 +370,10 @@ void export_gl_returned(struct exporter *exporter)
         export_window_call(exporter);
     const gl_arrival_array *arrivals = gl_model_arrivals(exporter->model.gl);
     ARRAY_FOREACH (arrival, arrivals) {
-        struct view *view = map_get(&exporter->views, arrival->mapping->call);
-        if (view)
-            view_settle(exporter, view, arrival->range);
-        if (view && view->area.origin != exporter->call->number)
-            leave_out_unwritten(view, arrival->mapping->buffer, arrival->mapping->offset);
+        struct host_array *host = map_get(&exporter->host_arrays, arrival->mapping->call);
+        if (host)
+            host_array_settle(exporter, host, arrival->range);
+        if (host && host->area.origin != exporter->call->number)
+            leave_out_unwritten(host, arrival->mapping->buffer, arrival->mapping->offset);
     }
 }

@@ -37,8 +37,8 @@ static void bind_locations(struct exporter *exporter, const char *function, GLbi
         const char *name = TEXT("%.*s", (int)strcspn(variable->name, "["), variable->name);
         if (variable->stages & stage && *name && strncmp(name, "gl_", 3) != 0 &&
             variable->n_locations && variable->locations[0] >= 0)
-            SAY("%s(%s, %d, %s);", function, program, variable->locations[0],
-                quoted(exporter, name));
+            EMIT("%s(%s, %d, %s);", function, program, variable->locations[0],
+                 quoted(exporter, name));
     }
 }
 
@@ -57,8 +57,8 @@ static uint64_t location_key(const struct object *program, int32_t location)
 }
 
 /* What has no name comes from SPIR-V, where every location is explicit. */
-static void say_locations(struct exporter *exporter, const struct object *program,
-                          const Pb__GlVariable *uniform)
+static void emit_locations(struct exporter *exporter, const struct object *program,
+                           const Pb__GlVariable *uniform)
 {
     struct script *script = &exporter->script;
     const char *subscript = strrchr(uniform->name, '[');
@@ -69,9 +69,9 @@ static void say_locations(struct exporter *exporter, const struct object *progra
             continue;
         const char *name = TEXT(i ? "%.*s[%zu]" : "%.*s", (int)length, uniform->name, i);
         struct variable *location = export_variable(exporter, "GLint", name, "location");
-        map_put(&exporter->memos, location_key(program, uniform->locations[i]), location);
-        SAY("%s = glGetUniformLocation(%s, %s);", location->ref, program->variable->ref,
-            quoted(exporter, name));
+        map_put(&exporter->reusable, location_key(program, uniform->locations[i]), location);
+        EMIT("%s = glGetUniformLocation(%s, %s);", location->ref, program->variable->ref,
+             quoted(exporter, name));
         script->statements.items[script->statements.count - 1].is_optional = true;
     }
 }
@@ -98,13 +98,13 @@ static void require_offsets(struct exporter *exporter, const struct object *prog
                 last = blocks[i]->members[k];
         }
         if (last && *last->name)
-            SAY("REQUIRE(member_offset(%s, %s, %s) == %d);", program->variable->ref, interface,
-                quoted(exporter, last->name), last->offset);
+            EMIT("REQUIRE(member_offset(%s, %s, %s) == %d);", program->variable->ref, interface,
+                 quoted(exporter, last->name), last->offset);
     }
 }
 
-static void say_link(struct exporter *exporter, const struct gl_context *context,
-                     const Pb__GlProgram *linked)
+static void emit_link(struct exporter *exporter, const struct gl_context *context,
+                      const Pb__GlProgram *linked)
 {
     const struct call *call = exporter->call;
     const struct gl_program *state =
@@ -124,16 +124,16 @@ static void say_link(struct exporter *exporter, const struct gl_context *context
             bind_locations(exporter, "glBindFragDataLocation", GL_FRAGMENT_SHADER_BIT,
                            linked->outputs, linked->n_outputs);
     }
-    export_plainly(exporter, NULL);
+    export_by_descriptor(exporter, NULL);
 
     struct object *program =
         object_find(exporter, OBJECT_gl_program, call_arg_or(call, ARG_program, call->result));
     if (!program || !linked || !linked->linked)
         return;
     program->link = call->number;
-    SAY("check_built(%s);", program->variable->ref);
+    EMIT("check_built(%s);", program->variable->ref);
     for (size_t i = 0; i < linked->n_uniforms; i++)
-        say_locations(exporter, program, linked->uniforms[i]);
+        emit_locations(exporter, program, linked->uniforms[i]);
     if (standard_layouts < linked->n_uniform_blocks + linked->n_storage_blocks) {
         require_offsets(exporter, program, "GL_UNIFORM", linked->uniform_blocks,
                         linked->n_uniform_blocks);
@@ -145,7 +145,7 @@ static void say_link(struct exporter *exporter, const struct gl_context *context
 static void pass_location(struct exporter *exporter, const struct object *program)
 {
     int32_t recorded = (int32_t)call_arg(exporter->call, ARG_location);
-    const struct variable *location = map_get(&exporter->memos, location_key(program, recorded));
+    const struct variable *location = map_get(&exporter->reusable, location_key(program, recorded));
     if (location)
         export_pass(exporter, ARG_location, location->ref);
 }
@@ -182,25 +182,25 @@ bool export_gl_program_call(struct exporter *exporter, const struct gl_context *
     const struct call *call = exporter->call;
     const Pb__GlNote *note = note_unpack(call, &pb__gl_note__descriptor, &exporter->script.scratch);
     if (gl_call_role(call) == GL_ROLE_LINK) {
-        say_link(exporter, context, note ? note->program : NULL);
+        emit_link(exporter, context, note ? note->program : NULL);
         return true;
     }
     if (gl_call_role(call) == GL_ROLE_COMPILE) {
-        export_plainly(exporter, NULL);
+        export_by_descriptor(exporter, NULL);
         if (!note || !note->shader || note->shader->compiled)
-            SAY("check_built(%s);", object_code(exporter, OBJECT_gl_shader, call->args[0]));
+            EMIT("check_built(%s);", object_code(exporter, OBJECT_gl_shader, call->args[0]));
         return true;
     }
     switch (call_id(call)) {
     case FN_glCreateShader:
-        export_plainly(exporter, NULL);
+        export_by_descriptor(exporter, NULL);
         object_learn(exporter, object_find(exporter, OBJECT_gl_shader, call->result),
                      stage_name(exporter, call->args[0]), TYPE_VOID);
         return true;
     case FN_glShaderSource:
-        pass_source(exporter, object_lesson(exporter, OBJECT_gl_shader, call->args[0])->name);
+        pass_source(exporter, object_info_of(exporter, OBJECT_gl_shader, call->args[0])->name);
         return false;
-    /* say_link() binds all that matter. */
+    /* emit_link() binds all that matter. */
     case FN_glBindAttribLocation:
         return true;
     case FN_glUniformSubroutinesuiv:

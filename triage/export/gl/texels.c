@@ -50,7 +50,7 @@ static void note_written(const struct level *level, struct range range)
         spans_put(level->written, (struct span){.range = range});
 }
 
-/* Joins the pieces if so, which keeps the next answer quick. */
+/* Joins the written ranges if the level is whole, which keeps the next answer quick. */
 static bool is_written(const struct level *level)
 {
     struct range rest = all_of(level);
@@ -65,41 +65,41 @@ static bool is_written(const struct level *level)
 }
 
 /* A rectangle in each of a level's layers. It may reach beyond them. */
-struct window {
+struct rectangle {
     int64_t x, y;
     uint64_t width, height;
 };
 
-static struct window window_of(const struct call *call, const struct gl_access *access)
+static struct rectangle rectangle_of(const struct call *call, const struct gl_access *access)
 {
     const struct gl_texture *texture = (const struct gl_texture *)access->object;
     struct gl_box box = gl_call_box(call, texture);
     bool reads_framebuffer = access->flags & GL_ACCESS_READS && call_has(call, ARG_x);
-    struct window window = {(int32_t)(reads_framebuffer ? call_arg(call, ARG_x) : box.x),
-                            (int32_t)(reads_framebuffer ? call_arg(call, ARG_y) : box.y), box.width,
-                            box.height};
+    struct rectangle rectangle = {(int32_t)(reads_framebuffer ? call_arg(call, ARG_x) : box.x),
+                                  (int32_t)(reads_framebuffer ? call_arg(call, ARG_y) : box.y),
+                                  box.width, box.height};
     if (texture->target == GL_TEXTURE_1D_ARRAY && !reads_framebuffer)
-        window = (struct window){window.x, 0, window.width, 1};
-    return window;
+        rectangle = (struct rectangle){rectangle.x, 0, rectangle.width, 1};
+    return rectangle;
 }
 
-static uint64_t rows_of(const struct level *level, struct window window)
+static uint64_t rows_of(const struct level *level, struct rectangle rectangle)
 {
-    return window.height * (level->layers.end - level->layers.start);
+    return rectangle.height * (level->layers.end - level->layers.start);
 }
 
-/* The texels of the window's row that exist. Sets *start to where the row would begin. */
-static struct range row_of(const struct level *level, struct window window, uint64_t row,
+/* The texels of the rectangle's row that exist. Sets *start to where the row would begin. */
+static struct range row_of(const struct level *level, struct rectangle rectangle, uint64_t row,
                            uint64_t *start)
 {
-    uint64_t y = window.y + row % window.height;
+    uint64_t y = rectangle.y + row % rectangle.height;
     uint64_t first =
-        ((level->layers.start + row / window.height) * level->height + y) * level->width;
-    *start = first + window.x;
-    int64_t right = MIN(window.x + (int64_t)window.width, (int64_t)level->width);
+        ((level->layers.start + row / rectangle.height) * level->height + y) * level->width;
+    *start = first + rectangle.x;
+    int64_t right = MIN(rectangle.x + (int64_t)rectangle.width, (int64_t)level->width);
     if (y >= level->height || right <= 0)
         return (struct range){0};
-    return (struct range){first + MAX(window.x, 0), first + right};
+    return (struct range){first + MAX(rectangle.x, 0), first + right};
 }
 
 static void want_zeros(struct exporter *exporter, const struct gl_access *access)
@@ -108,7 +108,7 @@ static void want_zeros(struct exporter *exporter, const struct gl_access *access
                                 ? object_find(exporter, OBJECT_gl_texture, access->object->name)
                                 : NULL;
     if (object)
-        object->lesson->needs_zeros = true;
+        object->info->needs_zeros = true;
 }
 
 static void follow_access(struct exporter *exporter, const struct gl_access *access,
@@ -121,20 +121,20 @@ static void follow_access(struct exporter *exporter, const struct gl_access *acc
     bool may_show = access->flags & GL_ACCESS_READS
                         ? !(access->flags & GL_ACCESS_WAITS)
                         : writes && !is_transfer && !(access->flags & GL_ACCESS_WHOLE);
-    if (exporter->is_learning && may_show && !is_written(level))
+    if (exporter->is_first_pass && may_show && !is_written(level))
         want_zeros(exporter, access);
     if (!writes) {
         if (access->flags & GL_ACCESS_DISCARDS)
             spans_erase(level->written, all_of(level));
         return;
     }
-    struct window window = window_of(exporter->call, access);
-    if (!is_transfer || access->flags & GL_ACCESS_WHOLE || rows_of(level, window) > MAX_ROWS) {
+    struct rectangle rectangle = rectangle_of(exporter->call, access);
+    if (!is_transfer || access->flags & GL_ACCESS_WHOLE || rows_of(level, rectangle) > MAX_ROWS) {
         note_written(level, all_of(level));
         return;
     }
-    for (uint64_t row = 0, start; row < rows_of(level, window); row++)
-        note_written(level, row_of(level, window, row, &start));
+    for (uint64_t row = 0, start; row < rows_of(level, rectangle); row++)
+        note_written(level, row_of(level, rectangle, row, &start));
 }
 
 void export_follow_texels(struct exporter *exporter)
@@ -148,35 +148,37 @@ void export_follow_texels(struct exporter *exporter)
     }
 }
 
-static void leave_out_rows(struct view *view, const struct level *level, struct window window)
+static void leave_out_rows(struct host_array *host, const struct level *level,
+                           struct rectangle rectangle)
 {
-    struct range whole = range_at(0, region_size(&view->region));
-    uint64_t pixel = view->region.row_size / window.width;
-    for (uint64_t row = 0, start; row < rows_of(level, window); row++) {
-        struct range texels = row_of(level, window, row, &start);
-        struct range rest = range_at(row * view->region.row_size, view->region.row_size);
+    struct range whole = range_at(0, region_size(&host->region));
+    uint64_t pixel = host->region.row_size / rectangle.width;
+    for (uint64_t row = 0, start; row < rows_of(level, rectangle); row++) {
+        struct range texels = row_of(level, rectangle, row, &start);
+        struct range rest = range_at(row * host->region.row_size, host->region.row_size);
         uint64_t origin = rest.start - start * pixel;
         SPANS_FOREACH (span, level->written, texels) {
             struct range part = range_common(span->range, texels);
-            view_leave_out(view, (struct range){rest.start, origin + part.start * pixel}, whole);
+            host_array_leave_out(host, (struct range){rest.start, origin + part.start * pixel},
+                                 whole);
             rest.start = origin + part.end * pixel;
         }
-        view_leave_out(view, rest, whole);
+        host_array_leave_out(host, rest, whole);
     }
 }
 
-void export_leave_out_texels(struct exporter *exporter, struct view *view, bool is_compressed)
+void export_leave_out_texels(struct exporter *exporter, struct host_array *host, bool is_compressed)
 {
     const gl_access_array *accesses = gl_model_accesses(exporter->model.gl, exporter->call);
     ARRAY_FOREACH (access, accesses) {
         if (access->buffer || !access->levels)
             continue;
         struct level level = level_of(exporter, access, __builtin_ctz(access->levels));
-        struct window window = window_of(exporter->call, access);
+        struct rectangle rectangle = rectangle_of(exporter->call, access);
         if (!spans_first(level.written, all_of(&level)))
-            view->variable = NULL;
-        else if (!is_compressed && window.width && rows_of(&level, window) <= MAX_ROWS)
-            leave_out_rows(view, &level, window);
+            host->variable = NULL;
+        else if (!is_compressed && rectangle.width && rows_of(&level, rectangle) <= MAX_ROWS)
+            leave_out_rows(host, &level, rectangle);
     }
 }
 
@@ -186,13 +188,13 @@ void export_zero_storage(struct exporter *exporter, const struct gl_context *con
     const struct gl_texture *texture = gl_call_texture(context, call);
     struct image image = image_of_gl_format(call_arg(call, ARG_internalformat));
     if (!texture || !image.channels ||
-        !object_lesson(exporter, OBJECT_gl_texture, texture->object.name)->needs_zeros)
+        !object_info_of(exporter, OBJECT_gl_texture, texture->object.name)->needs_zeros)
         return;
     struct script *script = &exporter->script;
     for (uint64_t level = 0; level < MIN(call_arg_or(call, ARG_levels, 1), GL_MODEL_LEVELS);
          level++)
-        SAY("if (CAN_CLEAR)\n    glClearTexImage(%s, %s, %s, %s, NULL);",
-            object_code(exporter, OBJECT_gl_texture, texture->object.name), NUMBER(level),
-            literal_argument(script, FN_glClearTexImage, ARG_format, image.channels),
-            literal_argument(script, FN_glClearTexImage, ARG_type, image.type));
+        EMIT("if (CAN_CLEAR)\n    glClearTexImage(%s, %s, %s, %s, NULL);",
+             object_code(exporter, OBJECT_gl_texture, texture->object.name), NUMBER(level),
+             literal_argument(script, FN_glClearTexImage, ARG_format, image.channels),
+             literal_argument(script, FN_glClearTexImage, ARG_type, image.type));
 }
