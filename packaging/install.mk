@@ -10,20 +10,20 @@ COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
 INSTALL ?= install
 LDCONFIG ?= /sbin/ldconfig
 
-# A folder as the shell should see it. Only some shells expand the tilde in PREFIX=~/.local.
+# A directory as the shell should see it. Only some shells expand the tilde in PREFIX=~/.local.
 staged = "$(DESTDIR)$(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))"
-PRIVATE_FOLDER = $(call staged,$(LIBDIR)/gpusync)
+PRIVATE_DIRECTORY = $(call staged,$(LIBDIR)/gpusync)
 DOCUMENTS := README.md CHANGELOG.md LICENSE NOTICES packaging/Apache-2.0
 UPDATE_LOADER = $(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || $(LDCONFIG))
 
 .PHONY: install uninstall deb
 
-# `install -d` would change the mode of a folder that exists.
+# `install -d` would change the mode of a directory that exists.
 install: all
 	umask 022 && mkdir -p $(call staged,$(BINDIR))
-	$(INSTALL) -D -m 755 -t $(PRIVATE_FOLDER) $(filter-out %.so,$(PRODUCTS))
-	$(INSTALL) -D -m 644 -t $(PRIVATE_FOLDER) $(filter %.so,$(PRODUCTS))
-	ln -sfrn $(PRIVATE_FOLDER)/gpusync $(call staged,$(BINDIR)/gpusync)
+	$(INSTALL) -D -m 755 -t $(PRIVATE_DIRECTORY) $(filter-out %.so,$(PRODUCTS))
+	$(INSTALL) -D -m 644 -t $(PRIVATE_DIRECTORY) $(filter %.so,$(PRODUCTS))
+	ln -sfrn $(PRIVATE_DIRECTORY)/gpusync $(call staged,$(BINDIR)/gpusync)
 	ln -sfn gpusync/libgpusync.so $(call staged,$(LIBDIR)/libgpusync.so)
 	$(INSTALL) -D -m 644 -t $(call staged,$(COMPLETIONDIR)) packaging/completion/gpusync
 	$(INSTALL) -D -m 644 -t $(call staged,$(DOCDIR)) $(DOCUMENTS)
@@ -34,12 +34,12 @@ install: all
 
 uninstall:
 	rm -f $(call staged,$(BINDIR)/gpusync) $(call staged,$(LIBDIR)/libgpusync.so)
-	rm -f $(addprefix $(PRIVATE_FOLDER)/,$(notdir $(PRODUCTS)))
+	rm -f $(addprefix $(PRIVATE_DIRECTORY)/,$(notdir $(PRODUCTS)))
 	rm -f $(call staged,$(COMPLETIONDIR)/gpusync) $(call staged,$(MANDIR))/man1/gpusync.1
 	rm -f $(call staged,$(MANDIR))/man[17]/gpusync-*.[17]
 	rm -f $(addprefix $(call staged,$(DOCDIR))/,$(notdir $(DOCUMENTS)) $(wildcard docs/*.*))
-	for folder in $(PRIVATE_FOLDER) $(call staged,$(DOCDIR)/docs) $(call staged,$(DOCDIR)); do \
-		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
+	for directory in $(PRIVATE_DIRECTORY) $(call staged,$(DOCDIR)/docs) $(call staged,$(DOCDIR)); do \
+		[ ! -d "$$directory" ] || rmdir --ignore-fail-on-non-empty "$$directory"; done
 	$(UPDATE_LOADER)
 
 deb:

@@ -52,13 +52,13 @@ def read_part(source: str, anchor: str = "") -> str:
     return text[first.start() : min(ends, default=len(text))]
 
 
-def ask(gpusync: str, *words: str) -> str:
+def output_of(gpusync: str, *words: str) -> str:
     environment = os.environ | ONE_LINE_AN_OPTION
     return subprocess.check_output([gpusync, *words], env=environment, encoding="utf-8")
 
 
 def find_pages(gpusync: str) -> list[Page]:
-    usage = ask(gpusync, "--help")
+    usage = output_of(gpusync, "--help")
     summaries = dict(COMMAND_LINE.findall(usage))
     overview = read_part("commands.md").partition("\n## ")[0]
     pages = [Page("gpusync", 1, usage.splitlines()[1].rstrip("."), "commands.md", overview)]
@@ -119,7 +119,7 @@ def compose(page: Page, pages: list[Page], gpusync: str) -> dict[str, str]:
     sections = {"NAME": roff.line(rf"{page.name} \- {roff.escape(page.summary)}")}
     body = describe(page, pages)
     if page.section == 1:
-        usage, purpose, *rest = ask(gpusync, "help", *page.command.split()).splitlines()
+        usage, purpose, *rest = output_of(gpusync, "help", *page.command.split()).splitlines()
         sections["SYNOPSIS"] = roff.line(roff.escape(usage.removeprefix("Usage: ")))
     if page.command:
         sections["DESCRIPTION"] = roff.line(roff.escape(purpose))
@@ -135,17 +135,17 @@ def compose(page: Page, pages: list[Page], gpusync: str) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gpusync", help="the built command")
-    parser.add_argument("folder", type=Path, help="where man1/ and man7/ go")
+    parser.add_argument("directory", type=Path, help="where man1/ and man7/ go")
     arguments = parser.parse_args()
-    version = ask(arguments.gpusync, "--version").strip()
+    version = output_of(arguments.gpusync, "--version").strip()
     pages = find_pages(arguments.gpusync)
-    os.umask(0o022)
+    os.umoutput_of(0o022)
     for page in pages:
         # Names and options must not be hyphenated, and are too long to justify lines around.
         text = f'.TH {page.name.upper()} {page.section} "" "{version}"\n.nh\n.ad l\n'
         for title, body in compose(page, pages, arguments.gpusync).items():
             text += f".SH {title}\n{body}"
-        path = arguments.folder / f"man{page.section}" / f"{page.name}.{page.section}"
+        path = arguments.directory / f"man{page.section}" / f"{page.name}.{page.section}"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="ascii")
 

@@ -1,4 +1,4 @@
-"""Gives each test a scratch folder and software drivers, and prints the last line."""
+"""Gives each test a scratch directory and software drivers, and prints the last line."""
 
 import faulthandler
 import os
@@ -34,7 +34,7 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def scratch_folder(tmp_path, monkeypatch, request):
+def scratch_directory(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     marker = request.node.get_closest_marker("time_limit")
     faulthandler.dump_traceback_later(

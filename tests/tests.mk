@@ -1,5 +1,5 @@
 # Builds the test programs and runs the tests. Each tests/PATH.c becomes $(BUILD)/tests/PATH.
-# A tests/make/NAME.mk may give one program more flags, libraries or objects, or add to TEST_PROGRAMS:
+# A tests/make/NAME.mk may give a program more flags, libraries or objects, or add to TEST_PROGRAMS:
 #   $(BUILD)/tests/programs/gl/windows/glfw_window: PROGRAM_LIBS += -lglfw
 
 built_from = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))

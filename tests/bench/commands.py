@@ -194,8 +194,8 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.commands) - set(COMMANDS):
         parser.error(f"no row is called {unknown.pop()}")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with tempfile.TemporaryDirectory() as directory:
+        os.chdir(directory)
         if not shutil.which("apitrace"):
             print("apitrace is not installed, so there is nothing to compare with")
         elif options.table != "lengths":

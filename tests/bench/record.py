@@ -214,10 +214,10 @@ def main():
         parser.error(f"there is no {unknown.pop()}")
     if not shutil.which("apitrace"):
         print("apitrace is not installed, so there is nothing to compare with")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as directory:
         for table, timer in ((WORKLOADS, time_workloads), (PROGRAMS, time_programs)):
             if names := [name for name in table if name in (options.names or table)]:
-                timer(names, options, Path(folder, "bench.trace"))
+                timer(names, options, Path(directory, "bench.trace"))
 
 
 if __name__ == "__main__":

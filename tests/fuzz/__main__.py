@@ -20,8 +20,8 @@ LONGEST_RUN = 300
 def run_once(target, seconds):
     """Returns the CPU seconds that it took, its log, and whether it found a fault."""
     corpus, faults = WORK / "corpus" / target, WORK / "faults"
-    for folder in corpus, faults:
-        folder.mkdir(parents=True, exist_ok=True)
+    for directory in corpus, faults:
+        directory.mkdir(parents=True, exist_ok=True)
     command = [
         FUZZER,
         f"--target={target}",

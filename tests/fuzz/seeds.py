@@ -36,9 +36,9 @@ def all_commands():
             yield from ((path, scene) for scene in run(program(path)).stdout.split())
 
 
-def record_seeds(folder, commands):
-    """Makes the folders that seeds_of() names."""
-    traces, scripts, texts = (Path(folder, name) for name in ("traces", "scripts", "texts"))
+def record_seeds(directory, commands):
+    """Makes the directories that seeds_of() names."""
+    traces, scripts, texts = (Path(directory, name) for name in ("traces", "scripts", "texts"))
     for made in traces, scripts, texts:
         made.mkdir(parents=True)
     for index, (name, argument) in enumerate(commands):
@@ -50,7 +50,7 @@ def record_seeds(folder, commands):
             driver=DEFAULT_DRIVER[api],
             env=HEADLESS | {"GPUSYNC_TIMES": "1" if index % 8 == 0 else None},
             status=None,
-            cwd=folder,
+            cwd=directory,
         )
     run(SEEDED, "scripts", scripts, *traces.iterdir())
     for seed in *traces.iterdir(), *scripts.iterdir():
@@ -59,8 +59,8 @@ def record_seeds(folder, commands):
     write_texts(texts, traces.iterdir())
 
 
-def seeds_of(folder, target):
-    return Path(folder, {"reader": "traces", "parsers": "texts"}.get(target, "scripts"))
+def seeds_of(directory, target):
+    return Path(directory, {"reader": "traces", "parsers": "texts"}.get(target, "scripts"))
 
 
 def kept_inputs(target):

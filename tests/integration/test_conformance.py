@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from conformance.catalogue import choose
-from conformance.trial import Verdict, judge
+from conformance.piglit_run import Category, classify
 from support import PIGLIT
 
 pytestmark = pytest.mark.needs(str(PIGLIT / "bin/shader_runner"))
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.needs(str(PIGLIT / "bin/shader_runner"))
 def test_sample(api, groups, size):
     tests = choose(api, groups, sample=size)
     with ThreadPoolExecutor(2) as pool:
-        judgements = dict(zip((test.name for test in tests), pool.map(judge, tests)))
-    faults = (Verdict.FAILED, Verdict.CHANGED)
-    assert {name: each for name, each in judgements.items() if each.verdict in faults} == {}
-    assert any(each.verdict == Verdict.EQUAL for each in judgements.values())
+        classifications = dict(zip((test.name for test in tests), pool.map(classify, tests)))
+    faults = (Category.FAILED, Category.CHANGED)
+    assert {name: each for name, each in classifications.items() if each.category in faults} == {}
+    assert any(each.category == Category.EQUAL for each in classifications.values())

@@ -20,8 +20,8 @@ def make(goal, *settings, **options):
     return run(*command, goal, *settings, env={"MAKEFLAGS": None}, **options)
 
 
-def files_in(folder):
-    return [path for path in Path(folder).rglob("*") if path.is_symlink() or not path.is_dir()]
+def files_in(directory):
+    return [path for path in Path(directory).rglob("*") if path.is_symlink() or not path.is_dir()]
 
 
 @pytest.fixture(scope="module", name="installed")
@@ -122,7 +122,7 @@ def test_docs_and_help_name_the_same_options(options, manual):
 def test_docs_name_the_variables_that_are_read(manual):
     sources = [
         path
-        for part in ("base", "model", "check", "shim", "replay", "triage", "cli")
+        for part in "base proto shader model check driver shim replay viewer triage cli".split()
         for path in (ROOT / part).rglob("*.c")
     ]
     read = set(re.findall(r'"(GPUSYNC_[A-Z_]*[A-Z])"', "".join(map(Path.read_text, sources))))

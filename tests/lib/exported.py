@@ -9,20 +9,20 @@ from support import gpusync, run
 WARNINGS = ("-Wall", "-Wextra", "-Werror")
 
 
-def export(trace, *options, folder=".", **settings):
-    """The result of `gpusync export`, which writes repro.c in the folder."""
-    return gpusync("export", trace, "-o", Path(folder) / "repro.c", *options, **settings)
+def export(trace, *options, directory=".", **settings):
+    """The result of `gpusync export`, which writes repro.c in the directory."""
+    return gpusync("export", trace, "-o", Path(directory) / "repro.c", *options, **settings)
 
 
-def build(folder=".", also_clang=False):
+def build(directory=".", also_clang=False):
     """Returns the source. Fails on any warning."""
-    source = (Path(folder) / "repro.c").read_text(encoding="ascii")
+    source = (Path(directory) / "repro.c").read_text(encoding="ascii")
     command = shlex.split(re.match(r"/\* (cc .*) && \./repro\n", source)[1])
-    run("gcc", *command[1:], *WARNINGS, "-std=c11", cwd=folder)
+    run("gcc", *command[1:], *WARNINGS, "-std=c11", cwd=directory)
     if also_clang:
-        run("clang", "-fsyntax-only", *WARNINGS, "repro.c", cwd=folder)
+        run("clang", "-fsyntax-only", *WARNINGS, "repro.c", cwd=directory)
     return source
 
 
-def run_exported(folder=".", **settings):
-    return run(Path(folder).absolute() / "repro", cwd=folder, **settings)
+def run_exported(directory=".", **settings):
+    return run(Path(directory).absolute() / "repro", cwd=directory, **settings)

@@ -1,4 +1,4 @@
-"""Records tests/programs/load.h under kills and faults, and judges what is left."""
+"""Records tests/programs/load.h under kills and faults, and checks the traces."""
 
 import functools
 import random
@@ -41,7 +41,7 @@ def start_recording(command, **settings):
 
 
 def assert_holds_every_call(api, threads, trace=TRACE):
-    """Each call that had returned is whole in the trace, and a replay gives each result again."""
+    """The trace has each call that had returned, and a replay gives each result again."""
     info = gpusync_json("info", trace, status=0)
     whole = Counter(info["functions"]) - Counter(call["function"] for call in info["in_flight"])
     seen = returned()

@@ -39,7 +39,7 @@ def chunk(kind, data, size=None):
 
 
 class Zeros(int):
-    """So many bytes, in whole blocks that are all the same one."""
+    """A payload of this many zero bytes, written as references to a single block."""
 
 
 class Forge:

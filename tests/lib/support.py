@@ -94,7 +94,7 @@ def deep_or_skip():
 
 
 def environment(driver=None, env=None):
-    """Ours, without the user's gpusync settings. A value of None in `env` removes a variable."""
+    """This process's variables, without gpusync's. A value of None in `env` removes a variable."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("GPUSYNC_")}
     if SANITIZER:
         # `gpusync run` puts the shim first in LD_PRELOAD.

@@ -9,7 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from conformance.catalogue import Piglit, choose
-from conformance.trial import file_name
+from conformance.piglit_run import file_name
 from exported import build, export, run_exported
 from support import BUILD, DEFAULT_DRIVER, HEADLESS, PIGLIT, cases, gpusync, program, record, run
 
@@ -39,13 +39,13 @@ def scenes(api, *names):
     ]
 
 
-def record_once(test, folder, settings):
+def record_once(test, directory, settings):
     """The trace of a run that passed and that replays equal, or None. Later sweeps reuse it."""
-    trace, usable = folder / "trace.gpusync", folder / "usable"
+    trace, usable = directory / "trace.gpusync", directory / "usable"
     if not usable.exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        result = record(*test.command, trace=trace, cwd=folder, status=None, **settings)
+        shutil.rmtree(directory, ignore_errors=True)
+        directory.mkdir(parents=True)
+        result = record(*test.command, trace=trace, cwd=directory, status=None, **settings)
         passes = result.status == 0 and '"result": "skip"' not in result.stdout[-100:]
         replay = ("replay", "--driver", settings["driver"], trace)
         passes = passes and gpusync(*replay, status=None, env=HEADLESS).status == 0
@@ -53,24 +53,24 @@ def record_once(test, folder, settings):
     return trace if usable.read_text() else None
 
 
-def judge(test):
-    folder = OUTPUT / file_name(test)
+def classify(test):
+    directory = OUTPUT / file_name(test)
     settings = {"driver": DEFAULT_DRIVER[test.api], "env": HEADLESS | {"PIGLIT_SOURCE_DIR": PIGLIT}}
     try:
-        trace = record_once(test, folder, settings)
+        trace = record_once(test, directory, settings)
     except AssertionError:
         trace = None
     if not trace:
         return "no trace", ""
     try:
-        result = export(trace, folder=folder, status=(0, 2))
+        result = export(trace, directory=directory, status=(0, 2))
         if result.status == 2:
             return "refused", result.stderr.partition(".gpusync: ")[2]
-        build(folder, also_clang=True)
-        ran = run_exported(folder, **settings)
+        build(directory, also_clang=True)
+        ran = run_exported(directory, **settings)
         return "passes" if "PASS" in ran.stdout else "no data", ""
     except AssertionError as error:
-        return "failed", f"{folder}: {str(error).partition(' gave ')[2] or error}"
+        return "failed", f"{directory}: {str(error).partition(' gave ')[2] or error}"
 
 
 def main():
@@ -92,11 +92,13 @@ def main():
         tests = [test for test in tests if re.search(options.only, test.name)]
         counts = Counter()
         with ThreadPoolExecutor(2) as pool:
-            for test, (verdict, reason) in zip(tests, pool.map(judge, tests)):
-                counts[verdict] += 1
+            for test, (category, reason) in zip(tests, pool.map(classify, tests)):
+                counts[category] += 1
                 if reason:
-                    print(f"  {verdict}: {test.name}: {' '.join(reason.split())[:500]}", flush=True)
-        print(f"{group}: " + ", ".join(f"{n} {verdict}" for verdict, n in counts.most_common()))
+                    print(
+                        f"  {category}: {test.name}: {' '.join(reason.split())[:500]}", flush=True
+                    )
+        print(f"{group}: " + ", ".join(f"{n} {category}" for category, n in counts.most_common()))
         is_good &= not counts["failed"] and ("cases" not in group or counts["passes"] == len(tests))
     print(LEGEND, end="")
     sys.exit(not is_good)

@@ -31,9 +31,9 @@ MUTATIONS = {
 
 @pytest.fixture(scope="module", name="seeds")
 def recorded_seeds(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("seeds")
-    record_seeds(folder, COMMANDS)
-    return folder
+    directory = tmp_path_factory.mktemp("seeds")
+    record_seeds(directory, COMMANDS)
+    return directory
 
 
 @pytest.mark.parametrize("target", MUTATIONS)

@@ -57,7 +57,7 @@ class Driver:
         return f"{self.api}-{self.name}"
 
 
-# Each check raises an AssertionError or SkipTest, or returns what it has to say.
+# Each check raises an AssertionError or SkipTest, or returns a remark to print.
 
 
 def payload_bytes(trace, role):
@@ -101,7 +101,7 @@ def goes_wrong(runner, case, driver, **options):
     return None
 
 
-def check_repair(driver, case, mode):
+def check_sync_mode(driver, case, mode):
     natively_wrong = goes_wrong(run, case, driver)
     still_wrong = goes_wrong(record, case, driver, sync=mode, trace="off")
     assert not still_wrong, still_wrong
@@ -214,33 +214,33 @@ def live_checks(driver):
             yield f"{name} workload, {method}", partial(check_workload, driver, name, method)
     for case in cases(driver.api):
         if case["name"] == "image_loop":
-            yield "image_loop under finish", partial(check_repair, driver, case, "finish")
+            yield "image_loop under finish", partial(check_sync_mode, driver, case, "finish")
         if case["kind"] == "barrier":
-            yield f"{case['name']} under fix", partial(check_repair, driver, case, "fix")
+            yield f"{case['name']} under fix", partial(check_sync_mode, driver, case, "fix")
 
 
-def record_checks(driver, folder):
-    folder = folder / str(driver)
-    folder.mkdir(parents=True, exist_ok=True)
+def record_checks(driver, directory):
+    directory = directory / str(driver)
+    directory.mkdir(parents=True, exist_ok=True)
     for case in cases(driver.api):
-        trace = folder / f"{case['name']}.gpusync"
+        trace = directory / f"{case['name']}.gpusync"
         yield f"record {case['name']}", partial(record_fixed, driver, case, trace)
         if case["name"] == "image_loop":
-            trace = folder / f"{WRONG_RUN}.gpusync"
+            trace = directory / f"{WRONG_RUN}.gpusync"
             yield f"record {WRONG_RUN}", partial(record_wrong_run, driver, case, trace)
     for name, command in scenarios(driver).items():
-        trace = folder / f"{name}.gpusync"
+        trace = directory / f"{name}.gpusync"
         yield f"record {name}", partial(record_scenario, driver, command, trace)
     if driver.api == "cl":
-        yield "record ffmpeg", partial(record_ffmpeg, driver, folder / "ffmpeg.gpusync")
+        yield "record ffmpeg", partial(record_ffmpeg, driver, directory / "ffmpeg.gpusync")
 
 
-def replay_checks(driver, folder):
+def replay_checks(driver, directory):
     """Takes only the names that record_checks() gives, from the other drivers."""
     names = [case["name"] for case in cases(driver.api)] + ["ffmpeg", *scenarios(driver)]
     if driver.name in SOFTWARE:
         names.append(WRONG_RUN)
-    for trace in sorted(folder.glob(f"{driver.api}-*/*.gpusync")):
+    for trace in sorted(directory.glob(f"{driver.api}-*/*.gpusync")):
         if trace.stem in names and trace.parent.name != str(driver):
             yield f"replay {trace.stem} from {trace.parent.name}", partial(replay, driver, trace)
 
@@ -270,22 +270,22 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("step", nargs="?", default="all", choices=("all", "live", "record", "replay"))
-    add("folder", nargs="?", type=Path, help="where the traces go, or come from")
+    add("directory", nargs="?", type=Path, help="where the traces go, or come from")
     add("--gl", metavar="DRIVER", help="a name from `gpusync drivers`, or none; by default a GPU")
     add("--cl", metavar="DRIVER", help="the same for OpenCL")
     add("--only", metavar="REGEX", default="", help="only the checks with such a title")
     options = parser.parse_intermixed_args()
-    if options.step in ("record", "replay") and not options.folder:
-        parser.error(f"{options.step} needs a folder")
+    if options.step in ("record", "replay") and not options.directory:
+        parser.error(f"{options.step} needs a directory")
     return options
 
 
-def plan(options, folder):
+def plan(options, directory):
     tested, references = choose_drivers(options)
     steps = {
         "live": lambda driver: live_checks(driver) if driver in tested else (),
-        "record": partial(record_checks, folder=folder),
-        "replay": partial(replay_checks, folder=folder),
+        "record": partial(record_checks, directory=directory),
+        "replay": partial(replay_checks, directory=directory),
     }
     for step, checks in steps.items():
         if options.step in (step, "all"):
@@ -297,9 +297,9 @@ def main():
     options = parse_arguments()
     counts = {"passed": 0, "failed": 0, "skipped": 0}
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(options.folder or scratch).absolute()
+        directory = Path(options.directory or scratch).absolute()
         os.chdir(scratch)
-        for title, check in plan(options, folder):
+        for title, check in plan(options, directory):
             if not re.search(options.only, title):
                 continue
             try:

@@ -54,12 +54,12 @@ def is_ordered_by_the_loader(report):
 
 
 def is_ours(report):
-    excuses = (
+    false_alarms = (
         re.fullmatch(COUNT, report),
         is_the_drivers_own(report),
         is_ordered_by_the_loader(report),
     )
-    return "ThreadSanitizer" in report and not any(excuses)
+    return "ThreadSanitizer" in report and not any(false_alarms)
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ STUCK = ("cl/endless_kernel_loop", "cl/user_event_never_set")
 BARE_HOST_READS = ("gl/persistent_no_fence", "cl/read_target_used_early", "cl/host_ptr_read_no_map")
 
 # The faulty forms that are not always `application`. A warning gives that verdict only where some
-# driver shows the failure, and a fault inside a shader only ever raises a doubt.
+# driver shows the failure, and a fault inside a shader is never proven.
 WARNED = {"application", "consistent", "inconclusive"}
 VERDICTS = {
     "gl/write_after_read": WARNED,
@@ -42,7 +42,7 @@ def triage_with_default_limits(request):
             f"{request.node.name}: {report['verdict']}, {report['replays']} replays, "
             f"{elapsed:.1f} s, {used:.1f} s of CPU"
         )
-        # Load stretches both, so what counts is the runs and the time allowed to those that hung.
+        # Load stretches both times, so assert on the replays and the time allowed to hung ones.
         waits = re.findall(r"not done after (\d+) s", str(report["evidence"]))
         assert report["replays"] <= 100 and sum(map(int, waits)) <= 25, report
         return report

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 from conformance.catalogue import PROFILES, choose
-from conformance.trial import Verdict, judge, kept_trace
+from conformance.piglit_run import Category, classify, kept_trace
 from support import PIGLIT
 
 REQUIRED_SHARE = 0.99
@@ -37,12 +37,15 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def print_details(test, judgement):
-    if judgement.reason:
-        print(f"{judgement.verdict.value}: {test.name}: {' '.join(judgement.reason.split())[:400]}")
-    for error in judgement.errors:
+def print_details(test, classification):
+    if classification.reason:
+        print(
+        reason = " ".join(classification.reason.split())[:400]
+        print(f"{classification.category.value}: {test.name}: {reason}")
+        )
+    for error in classification.errors:
         print(f"checker: {test.name}: call {error['call']}: {error['message']} [{error['rule']}]")
-    if judgement.reason or judgement.errors:
+    if classification.reason or classification.errors:
         print(f"    {shlex.join(test.command)}")
         if kept_trace(test).exists():
             print(f"    {kept_trace(test)}")
@@ -57,14 +60,14 @@ def report(api, groups):
     """Prints the API's table, and returns whether it meets the requirement."""
     total = sum(groups.values(), Counter())
     print()
-    print_row("group", ["tests"] + [verdict.value for verdict in Verdict])
+    print_row("group", ["tests"] + [category.value for category in Category])
     for group, counts in [*groups.items(), (f"all of {api}", total)]:
-        print_row(group, [counts.total()] + [counts[verdict] or "." for verdict in Verdict])
-    equal = total[Verdict.EQUAL]
-    compared = equal + total[Verdict.NAMED] + total[Verdict.FAILED]
+        print_row(group, [counts.total()] + [counts[category] or "." for category in Category])
+    equal = total[Category.EQUAL]
+    compared = equal + total[Category.NAMED] + total[Category.FAILED]
     share = equal / compared if compared else 1
-    print(f"{equal} of {compared} replay equal ({share:.1%}); {total[Verdict.CHANGED]} changed")
-    return share >= REQUIRED_SHARE and not total[Verdict.FAILED] and not total[Verdict.CHANGED]
+    print(f"{equal} of {compared} replay equal ({share:.1%}); {total[Category.CHANGED]} changed")
+    return share >= REQUIRED_SHARE and not total[Category.FAILED] and not total[Category.CHANGED]
 
 
 def main():
@@ -82,9 +85,11 @@ def main():
     print(f"Running {len(tests)} tests", flush=True)
     counts = defaultdict(lambda: defaultdict(Counter))
     with ThreadPoolExecutor(options.jobs) as pool:
-        for test, judgement in zip(tests, pool.map(lambda each: judge(each, options.check), tests)):
-            counts[test.api][test.group][judgement.verdict] += 1
-            print_details(test, judgement)
+        for test, classification in zip(
+            tests, pool.map(lambda each: classify(each, options.check), tests)
+        ):
+            counts[test.api][test.group][classification.category] += 1
+            print_details(test, classification)
     met = [report(api, groups) for api, groups in counts.items()]
     print(LEGEND, end="")
     sys.exit(not all(met))

@@ -81,7 +81,7 @@ def elements_by_group(api):
     return groups
 
 
-def draw(groups, size, seed):
+def take_in_turns(groups, size, seed):
     """Takes from each group in turn, so that the huge generated ones do not crowd out the rest."""
     lists = []
     for group, elements in sorted(groups.items()):
@@ -120,6 +120,6 @@ def choose(api, groups=(), names=(), sample=None, seed=1):
             whole, pool = {}, pool | whole
     tests = [
         Piglit(api, group, element.get("name"), tuple(map(str, command_of(element))))
-        for group, element in draw(whole, None, seed) + draw(pool, sample, seed)
+        for group, element in take_in_turns(whole, None, seed) + take_in_turns(pool, sample, seed)
     ]
     return sorted(tests, key=lambda test: (test.group, test.name))

@@ -19,7 +19,7 @@ NATIVE_TIME_LIMIT = 120
 RERUNS = 3  # to tell a test that varies by itself
 
 
-class Verdict(Enum):
+class Category(Enum):
     EQUAL = "equal"
     NOTHING_COMPARED = "no data"
     VARIES = "varies"
@@ -30,15 +30,15 @@ class Verdict(Enum):
 
 
 @dataclass
-class Judgement:
-    verdict: Verdict
+class Classification:
+    category: Category
     reason: str = ""
     errors: list = field(default_factory=list)  # the checker's, if asked for
 
 
 @functools.cache
 def installed_versions():
-    packages = ("piglit", "libgl1-mesa-dri", "libpocl2")
+    packages = ("piglit", "libgl1-mesa-dri", "pocl-opencl-icd")
     return run("dpkg-query", "--show", *packages, status=None).stdout
 
 
@@ -47,18 +47,18 @@ def file_name(test):
     return re.sub(r"[^\w.-]+", "_", test.name)[-150:] + "-" + digest
 
 
-class Trial:
-    def __init__(self, test, folder):
+class PiglitRun:
+    def __init__(self, test, directory):
         self.test = test
-        self.folder = folder
+        self.directory = directory
         self.driver = DEFAULT_DRIVER[test.api]
-        self.trace = folder / "first.gpusync"
+        self.trace = directory / "first.gpusync"
         self.time_limit = NATIVE_TIME_LIMIT
 
     def outcome(self, runner, **options):
         """How the test ended, and then each subtest."""
         env = HEADLESS | {"PIGLIT_SOURCE_DIR": PIGLIT}
-        options |= {"driver": self.driver, "env": env, "cwd": self.folder}
+        options |= {"driver": self.driver, "env": env, "cwd": self.directory}
         try:
             result = runner(*self.test.command, status=None, timeout=self.time_limit, **options)
         except TimedOut:
@@ -76,7 +76,7 @@ class Trial:
             saved = {"outcome": self.outcome(run), "versions": installed_versions()}
             saved["seconds"] = time.monotonic() - start
             cache.parent.mkdir(parents=True, exist_ok=True)
-            staged = cache.with_suffix(f".{self.folder.name}")
+            staged = cache.with_suffix(f".{self.directory.name}")
             staged.write_text(json.dumps(saved))
             staged.replace(cache)
         self.time_limit = NATIVE_TIME_LIMIT + 5 * saved["seconds"]
@@ -84,7 +84,7 @@ class Trial:
 
     def data_varies(self, call):
         """Whether the program itself reads other data, from run to run, at this call."""
-        again = self.folder / "again.gpusync"
+        again = self.directory / "again.gpusync"
 
         def digest(trace):
             return run(program("sweeps/conformance/digest"), trace, call).stdout
@@ -101,40 +101,42 @@ class Trial:
         result = gpusync(*arguments, status=None, timeout=self.time_limit, env=HEADLESS)
         report = result.json if result.stdout else {}
         if result.status == 0:
-            return Judgement(Verdict.EQUAL if report["compared"] else Verdict.NOTHING_COMPARED)
+            return Classification(
+                Category.EQUAL if report["compared"] else Category.NOTHING_COMPARED
+            )
         if result.status == 1 and report.get("differences"):
             reason = "call {call} {function}: {object} at {offset} is {actual}, not {expected}"
             first = min(report["differences"], key=lambda difference: difference["call"])
             reason = reason.format(**first)
             if self.data_varies(first["call"]):
-                return Judgement(Verdict.VARIES, reason)
+                return Classification(Category.VARIES, reason)
             for note in report["notes"]:
                 if "may differ" in note["message"] and note["call"] <= first["call"]:
-                    return Judgement(Verdict.NAMED, f"{note['message']}; {reason}")
+                    return Classification(Category.NAMED, f"{note['message']}; {reason}")
         elif report.get("failure"):
             reason = "call {call} {function}: {message}".format(**report["failure"])
         else:
             reason = f"status {result.status}: {result.stderr}"
         if gaps := gpusync_json("info", self.trace)["unsupported"]:
             subjects = ", ".join(gap["subject"] for gap in gaps)
-            return Judgement(Verdict.NAMED, f"{subjects} not supported; {reason}")
-        return Judgement(Verdict.FAILED, reason)
+            return Classification(Category.NAMED, f"{subjects} not supported; {reason}")
+        return Classification(Category.FAILED, reason)
 
-    def judge(self):
+    def classify(self):
         native = self.native_outcome()
         if native == ["timeout"]:
-            return Judgement(Verdict.NOT_PASSING)
+            return Classification(Category.NOT_PASSING)
         recorded = self.outcome(record, trace=self.trace)
         if recorded != native:
             reason = f"{native[0]} natively, {recorded[0]} when recorded"
             if native[0] == recorded[0]:
                 reason = "subtests differ: " + " ".join(sorted(set(native) ^ set(recorded)))
             varies = any(self.outcome(run) != native for _ in range(RERUNS))
-            return Judgement(Verdict.VARIES if varies else Verdict.CHANGED, reason)
+            return Classification(Category.VARIES if varies else Category.CHANGED, reason)
         if native[0] != "pass":
-            return Judgement(Verdict.NOT_PASSING)
+            return Classification(Category.NOT_PASSING)
         if not self.trace.exists():
-            return Judgement(Verdict.FAILED, "it left no trace")
+            return Classification(Category.FAILED, "it left no trace")
         return self.replay()
 
     def checker_errors(self):
@@ -146,19 +148,19 @@ def kept_trace(test):
     return OUTPUT / "traces" / f"{file_name(test)}.gpusync"
 
 
-def judge(test, check=False):
-    """Keeps the trace of a test that gives the reader something to look into."""
+def classify(test, check=False):
+    """Keeps the trace of a test that failed, varied or has checker errors."""
     kept = kept_trace(test)
     kept.unlink(missing_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
-        trial = Trial(test, Path(folder))
+    with tempfile.TemporaryDirectory() as directory:
+        piglit_run = PiglitRun(test, Path(directory))
         try:
-            judgement = trial.judge()
-            if check and trial.trace.exists():
-                judgement.errors = trial.checker_errors()
+            classification = piglit_run.classify()
+            if check and piglit_run.trace.exists():
+                classification.errors = piglit_run.checker_errors()
         except AssertionError as error:
-            judgement = Judgement(Verdict.FAILED, str(error))
-        if (judgement.reason or judgement.errors) and trial.trace.exists():
+            classification = Classification(Category.FAILED, str(error))
+        if (classification.reason or classification.errors) and piglit_run.trace.exists():
             kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(trial.trace, kept)
-    return judgement
+            shutil.move(piglit_run.trace, kept)
+    return classification
