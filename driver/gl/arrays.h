@@ -53,8 +53,7 @@ struct gl_draw {
     const void *indices; /* or their offset in the element buffer */
 };
 
-/* The draws of a call whose arguments for this process's driver are `args`, which must be readable.
- */
+/* The draws of a call. `args` are its arguments for this process, and must be readable. */
 size_t gl_draw_count(const struct call *call);
 struct gl_draw gl_draw_at(const struct call *call, const uint64_t *args, size_t index);
 

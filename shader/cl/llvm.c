@@ -39,7 +39,7 @@ struct value {
 struct llvm_body {
     ARRAY(struct value) values; /* by number: the parameters come first */
     ARRAY(const struct instruction *) instructions;
-    enum { UNJUDGED, EXACT, INEXACT } exactness;
+    enum { UNDECIDED, EXACT, INEXACT } exactness;
 };
 
 /* The number after a sigil such as % or !, or NO_VALUE. */
@@ -249,7 +249,7 @@ static struct usage follow(struct llvm_module *module, struct llvm_body *body, s
 
 static bool is_exact(const struct llvm_module *module, struct llvm_body *body, int depth)
 {
-    if (body->exactness != UNJUDGED || depth > MAX_CALL_DEPTH)
+    if (body->exactness != UNDECIDED || depth > MAX_CALL_DEPTH)
         return body->exactness == EXACT;
     body->exactness = INEXACT;
     ARRAY_FOREACH (item, &body->instructions) {

@@ -130,8 +130,7 @@ Pb__SourceFacts *glsl_facts(const Pb__Source *source)
     for (size_t i = 0; i < source->n_files; i++)
         texts[i] = lenient_text(&arena, source->files[i]->contents);
     Pb__SourceFacts *facts = compile(input, texts, source);
-    /* Drivers offer compute shaders and much else as extensions to old versions; glslang does not.
-     */
+    /* Drivers offer compute shaders and more as extensions to old versions; glslang does not. */
     if (!facts && !is_es(texts[0])) {
         for (size_t i = 0; i < source->n_files; i++)
             texts[i] = modern_text(&arena, texts[i]);

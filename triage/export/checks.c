@@ -1,5 +1,4 @@
-/* The checks of what the program read. They find types as a replay does, and allow what it allows.
- */
+/* The checks of what the program read. They use the types and the tolerance of a replay. */
 #include <inttypes.h>
 #include <sys/param.h>
 

@@ -59,8 +59,7 @@ struct exporter {
     struct export_result result;
     struct first_pass *first_pass;
     bool is_first_pass;
-    bool zeroes_new_storage; /* the results are a replay's, which gives zeros to storage without
-                                contents */
+    bool zeroes_new_storage; /* as the replay did whose results are expected */
     struct model model;
     struct script script;
 
@@ -137,8 +136,7 @@ const char *object_type(enum object_kind kind);
 /* All zero if there is no such object. */
 const struct object_info *object_info_of(struct exporter *exporter, enum object_kind kind,
                                          uint64_t recorded);
-/* Sets the name and the type, each unless it is NULL or TYPE_VOID or already known. Accepts NULL.
- */
+/* Sets the name and the type unless they are known. Ignores NULL and TYPE_VOID. */
 void object_learn(struct exporter *exporter, struct object *object, const char *name,
                   enum type type);
 
@@ -189,7 +187,7 @@ struct variable *data_array(struct exporter *exporter, uint64_t size, enum type 
 struct variable *data_zeros(struct exporter *exporter, uint64_t size, enum type type);
 /* The type itself if it divides the size; for TYPE_VOID, the widest likely one. */
 enum type data_type(enum type type, uint64_t size);
-/* Passes the upload of argument `key`, laid out as the region. `data` says all but its bytes. */
+/* Passes the upload of argument `key`, laid out as the region. `data` gives all but its bytes. */
 void export_pass_upload(struct exporter *exporter, enum arg_key key, struct region region,
                         struct data data);
 /* The payload's bytes; NULL after export_refuse(). */
@@ -214,8 +212,7 @@ const char *host_array_place(struct exporter *exporter, const struct host_array 
                              uint64_t offset);
 /* Adds the range in pieces that each lie together in memory. */
 void host_array_add_rows(const struct host_array *host, struct range range, range_list *pieces);
-/* The widest type, up to the host array's own, that neither the payload nor a piece cuts through.
- */
+/* The widest type, up to the array's own, that neither the payload nor a piece cuts through. */
 enum type host_array_type_of(const struct host_array *host, const struct payload *payload,
                              const range_list *pieces);
 /* False after export_refuse(). */
@@ -253,8 +250,7 @@ void export_gl_check_errors(struct exporter *exporter);
 /* Of the current context. What covered a window decides its pixels. */
 bool export_reads_window(const struct exporter *exporter);
 
-/* gl/arrays.c: at a call that sets an array without a buffer, and before a draw from such arrays.
- */
+/* gl/arrays.c: at a call that sets a client array, and before a draw from client arrays. */
 void export_note_pointer(struct exporter *exporter, const struct gl_context *context);
 void export_point_arrays(struct exporter *exporter, const struct gl_context *context,
                          struct payload *upload);

@@ -7,8 +7,7 @@ struct candidate {
     const bool *kept; /* for each node */
     bool without_results;
     /* May be NULL. Outside `kept_bytes` of this payload, an upload becomes zero and a result goes
-     * unchecked.
-     */
+     * unchecked. */
     const struct data_payload *trimmed;
     struct range kept_bytes;
 };

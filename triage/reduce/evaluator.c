@@ -183,7 +183,7 @@ static bool is_same(const struct failure *seen, const struct failure *wanted,
             (a->offset == b->offset && a->expected == b->expected && a->actual == b->actual));
 }
 
-/* A failure that comes and goes must show twice, or luck would lead to ever rarer ones. */
+/* A failure that comes and goes must show twice, or luck would lead to ever rarer failures. */
 static bool reproduces(struct evaluator *evaluator, const char *path, struct failure *failure,
                        enum allowed_change allowed)
 {
@@ -281,7 +281,7 @@ static struct failure failure_of_finding(const struct finding *finding)
                             .hazard = *hazard};
 }
 
-/* What can be told without a driver. */
+/* The tests of a candidate that need no driver. */
 static bool passes_checker(struct evaluator *evaluator, const bool *kept, struct failure *failure)
 {
     struct trace *trace = reopen(evaluator, evaluator->candidate_path);
@@ -426,7 +426,7 @@ bool evaluator_open(struct evaluator *evaluator)
     evaluator->unstable = NO_ANSWER;
     evaluator->graph = graph_read(evaluator->best, options->report->checker);
     evaluator->candidate_path =
-        temporary_file_adopt(memory_printf("%s.%d.draft", options->output_path, getpid()));
+        temporary_file_adopt(memory_printf("%s.%d.candidate", options->output_path, getpid()));
     evaluator->result_path =
         temporary_file_adopt(memory_printf("%s.%d.part", options->output_path, getpid()));
     evaluator->suspect = evaluator->reference = references_common(options);

@@ -1,5 +1,4 @@
-/* Holds the best trace so far, and decides whether a candidate is valid and fails in the same way.
- */
+/* Holds the best trace so far, and decides whether a candidate is valid and still fails. */
 #pragma once
 
 #include "triage/reduce/candidate.h"
@@ -20,7 +19,7 @@ struct failure {
 /* How much a candidate may change what the trace computes. */
 enum allowed_change {
     CHANGE_ANY,       /* the reference tells the new results */
-    CHANGE_SLICE,     /* the same, but without a reference the recorded ones still hold */
+    CHANGE_SLICE,     /* the same, but without a reference the recorded results still hold */
     CHANGE_ELSEWHERE, /* the first wrong element must keep its right and its wrong value */
     CHANGE_NONE,      /* the same, and all other results must keep their right values */
 };
@@ -29,11 +28,11 @@ struct evaluator {
     const struct reduce_options *options;
     struct reduction *reduction;
     struct trace *best;
-    struct dependency_graph graph; /* of the best */
-    struct failure failure;        /* in its numbers */
+    struct dependency_graph graph; /* of the best trace */
+    struct failure failure;        /* in the call numbers of the best trace */
 
     bool has_reference;
-    bool protects_suspect; /* it is hardware that the user has not named */
+    bool protects_suspect; /* the suspect is hardware that the user has not named */
     struct trial_options reference;
     struct trial_options suspect;
     const char *candidate_path;

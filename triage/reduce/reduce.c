@@ -15,9 +15,8 @@ struct reducer {
     const struct dependency_graph *graph;
     const char *stage;
     ARRAY(bool) kept;
-    struct map
-        rejected;     /* by their signatures: the candidates that failed since the last success */
-    bool slices_hold; /* the graph knows all that the failure needs */
+    struct map rejected; /* signatures that failed since the last success */
+    bool slices_hold;    /* the graph knows all that the failure needs */
 };
 
 typedef ARRAY(size_t) node_list;

@@ -5,8 +5,7 @@
 
 enum { DEFAULT_REPEATS = 5, REFERENCE_REPEATS = 2 };
 
-/* Seconds for a call: until some driver has shown what is usual, then, and before blaming a hang.
- */
+/* Seconds for a call: until some driver has finished, after that, and before blaming a hang. */
 enum { FIRST_TIMEOUT = 60, USUAL_TIMEOUT = 3, LAST_TIMEOUT = 10 };
 
 static bool blames_program(const struct triage_state *state)
@@ -72,7 +71,7 @@ static void run_synced_with_timeout(struct triage_state *state, struct participa
     state->min_timeout = USUAL_TIMEOUT;
     if (!may_be_blamed || hang_has_order_warning(state, participant))
         run_synced(state, participant);
-    /* That run may have found the call that hangs, and no warning that bears on it. */
+    /* That run may have found the call that hangs, and no warning related to that call. */
     if (may_be_blamed && !hang_has_order_warning(state, participant)) {
         state->min_timeout = LAST_TIMEOUT;
         run_synced(state, participant);
@@ -115,7 +114,7 @@ static void repeat(struct triage_state *state, struct participant *participant)
 static struct run run_probed(struct triage_state *state, const struct participant *participant,
                              const char *experiment, struct probes probes)
 {
-    /* With a finish after all work, a fault of order cannot pass for one of these. */
+    /* With a finish after all work, a fault of order cannot pass for a fault that a probe finds. */
     struct plan plan = {{SYNC_FINISH, 0, UINT64_MAX}, .probes = probes};
     struct run run = triage_replay(state, participant, experiment, plan);
     const char *result = run_finished(&run) ? "no fault" : run_describe(state, &run);

@@ -4,6 +4,5 @@
 #include "triage/verdict/state.h"
 
 /* Fills in the participants' runs. Concludes, and stops, if a probe or Oclgrind shows a fault in
- * the program.
- */
+ * the program. */
 void baseline_run(struct triage_state *state);

@@ -43,8 +43,7 @@ struct prefix_search {
     bool failed;
 };
 
-/* Reading after every call would add synchronisation, so each question takes a replay of its own.
- */
+/* Reading after every call would add synchronisation, so each prefix has its own replay. */
 static bool is_bad(void *context, size_t index)
 {
     struct prefix_search *search = context;

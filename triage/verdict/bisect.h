@@ -3,8 +3,7 @@
 
 #include "triage/verdict/state.h"
 
-/* The first index at which `holds` does, given that it goes on holding; `count` if there is none.
- */
+/* The first index at which `holds` is true, given that it stays true; or else `count`. */
 size_t bisect(size_t count, bool (*holds)(void *context, size_t index), void *context);
 
 /* The first operation that gave a wrong result from right inputs, among those that `difference`

@@ -105,8 +105,7 @@ static bool is_assigned(cursor at)
     return steps || (is_mark(last[0], "=") && !is_mark(last[1], "="));
 }
 
-/* Whether the index at `at` is the invocation's id, or a variable that never holds anything else.
- */
+/* Whether the index at `at` is the invocation's id, or a variable that only holds that id. */
 static bool is_own_index(cursor first, cursor at, unsigned dimensions)
 {
     cursor end = skip_own_id(at, dimensions);

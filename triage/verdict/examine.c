@@ -109,8 +109,7 @@ static void test_warnings(struct failure *failure)
             failure->warning = finding;
             return;
         }
-        /* Every barrier everywhere repairs all such hazards at once: it rules them out if it fails.
-         */
+        /* Barriers everywhere repair all such hazards, so a failure with them rules these out. */
         if (is_cured && repair.mode == SYNC_BARRIER &&
             !cure_confirm(state, participant, (struct sync_plan){SYNC_BARRIER, 0, UINT64_MAX}))
             continue;

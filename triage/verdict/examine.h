@@ -7,8 +7,9 @@
 struct conclusion examine(struct triage_state *state, struct participant *participant,
                           const struct run *run);
 
-/* Whether the participant's first run hung, and examine() will blame no driver for that since a
- * warning about order bears on it. Its run with a finish after all work may change the answer. */
+/* Whether the participant's first run hung, and examine() will blame no driver for that since the
+ * hang depends on a call with a warning about order. Its run with a finish after all work may
+ * change the answer. */
 bool hang_has_order_warning(const struct triage_state *state,
                             const struct participant *participant);
 

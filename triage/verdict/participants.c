@@ -15,7 +15,7 @@ static const char *compiler_of(const char *device, const char *version)
     return "unknown";
 }
 
-/* No program ships on these: one is forced past its version, and the other abandoned. */
+/* No program ships on these: softpipe is forced past its version, and Clover is abandoned. */
 static bool is_reference_only(const struct driver *driver)
 {
     return fnmatch("@(softpipe|clover)", driver->name, FNM_EXTMATCH) == 0;

@@ -33,7 +33,7 @@ struct verdict_rule {
     unsigned absent;  /* and none of these */
     enum verdict verdict;
     const char *reason;
-    const char *next_step; /* NULL for a verdict that settles the matter */
+    const char *next_step; /* NULL for a conclusive verdict */
 };
 
 /* Never NULL. */

@@ -6,7 +6,7 @@
 #include "triage/verdict/participants.h"
 #include "triage/verdict/votes.h"
 
-/* An error settles the matter, whatever any driver makes of it. */
+/* An error-level finding decides the verdict, whatever any driver does. */
 static void take_findings(struct triage_state *state)
 {
     struct checker *checker = state->options->report->checker;
@@ -175,8 +175,8 @@ struct triage triage_run(const struct triage_options *options)
     take_findings(&state);
     bool needs_runs = !result->conclusion.message;
     if (!temporary_file_path())
-        result->error =
-            triage_text(&state, "cannot make a temporary folder: %s; set TMPDIR", strerror(errno));
+        result->error = triage_text(&state, "cannot make a temporary directory: %s; set TMPDIR",
+                                    strerror(errno));
     else if (needs_runs || options->driver_names.count || options->result_paths.count)
         participants_find(&state);
     if (needs_runs && !result->error)

@@ -4,10 +4,9 @@
 #include "triage/verdict/state.h"
 
 struct vote {
-    const struct participant
-        *opponent;                    /* the best supported of those that do not fail so, or NULL */
-    struct run_comparison comparison; /* with its results, unless the run crashed or hung */
-    bool is_shared;                   /* an independent driver fails in the same way */
+    const struct participant *opponent; /* the best supported that passes, or NULL */
+    struct run_comparison comparison;   /* with its results, unless the run crashed or hung */
+    bool is_shared;                     /* an independent driver fails in the same way */
     /* The failure is not shared, and another participant agrees with the opponent: */
     bool is_lost;         /* with compilers that differ */
     bool is_lost_on_data; /* with devices that differ, which is enough where no code runs */

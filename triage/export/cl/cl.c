@@ -63,8 +63,7 @@ static void wait_for_event(struct exporter *exporter)
         EMIT("CHECK(clReleaseEvent(%s));", retained->ref);
 }
 
-/* A poll or a callback told the program that work was complete. The exported program waits instead.
- */
+/* Where a poll or a callback reported that work was complete, the exported program waits. */
 static void wait_for_reported_work(struct exporter *exporter)
 {
     const struct call *call = exporter->call;

@@ -116,8 +116,7 @@ static void follow_access(struct exporter *exporter, const struct gl_access *acc
 {
     bool is_transfer = access->path == GL_PATH_TEXTURE_UPDATE;
     bool writes = access->flags & GL_ACCESS_WRITES;
-    /* What goes straight to the host is left out instead, and a transfer tells just what it writes.
-     */
+    /* A read by the host skips unwritten texels, and a transfer writes only known texels. */
     bool may_show = access->flags & GL_ACCESS_READS
                         ? !(access->flags & GL_ACCESS_WAITS)
                         : writes && !is_transfer && !(access->flags & GL_ACCESS_WHOLE);
