@@ -30,7 +30,7 @@ static inline bool is_bad_run(void)
     return run % 3 == 0;
 }
 
-/* Whether the fault strikes now: from its FAULT_FROM-th chance on, or always. */
+/* Whether the fault occurs now: from its FAULT_FROM-th chance on, or always. */
 static inline bool strikes(const char *name)
 {
     static _Atomic long chances;

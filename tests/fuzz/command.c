@@ -11,7 +11,7 @@
 #include "shader/declarations.h"
 #include "tests/fuzz/fuzz.h"
 
-char fuzz_complaint[256];
+char fuzz_stderr[256];
 
 static jmp_buf refusal;
 static bool is_in_command;
@@ -94,7 +94,7 @@ static void check_output(FILE *stream, const char *path, bool is_json)
     byte_array text = fuzz_read_file(path);
     check_printable(&text);
     if (stream == stderr)
-        snprintf(fuzz_complaint, sizeof fuzz_complaint, "%.*s", (int)text.count, text.items);
+        snprintf(fuzz_stderr, sizeof fuzz_stderr, "%.*s", (int)text.count, text.items);
     if (is_json)
         check_json(&text);
     if (text.count && ftruncate(fileno(stream), 0) != 0)

@@ -57,7 +57,7 @@ static void try_command(size_t turn, bool must_notice)
     };
     turn %= LENGTH_OF(commands);
     int status = fuzz_command(commands[turn].run, "%s " TRACE, commands[turn].line);
-    if (must_notice && (status == STATUS_OK || !*fuzz_complaint))
+    if (must_notice && (status == STATUS_OK || !*fuzz_stderr))
         fuzz_fail("`%s` takes a damaged trace for whole", commands[turn].line);
 }
 
@@ -85,7 +85,7 @@ void fuzz_damage(const byte_array *whole, size_t stride)
     if (read_digests(&truth) || !truth.count)
         fuzz_fail("the trace is damaged already");
 
-    /* Nothing guards the ring, or the header's account of it. */
+    /* No checksum covers the ring, or the header's description of the ring. */
     const struct file_header *header = (const void *)whole->items;
     bool has_ring = !header->index_offset;
     size_t end = has_ring ? header->checkpoints[header->current].chunks_end : whole->count;

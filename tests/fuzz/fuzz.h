@@ -14,7 +14,7 @@ struct fuzz_target {
     void (*cross)(byte_array *input, const uint8_t *other, size_t size);
 };
 
-/* Exits if there is none. Makes a private folder the present one, and captures stdout. */
+/* Exits if there is none. Changes to a new private directory, and captures stdout. */
 const struct fuzz_target *fuzz_start(const char *name);
 
 void fuzz_reader(const uint8_t *data, size_t size);
@@ -30,7 +30,7 @@ void mutate_script(byte_array *input);
 void cross_scripts(byte_array *input, const uint8_t *other, size_t size);
 void mutate_parser_input(byte_array *input);
 
-/* The trace that a target has written, in the present folder. */
+/* The trace that a target has written, in the current directory. */
 #define TRACE "trace"
 
 _Noreturn void fuzz_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -45,7 +45,7 @@ int fuzz_command(int (*command)(int argc, char **argv), const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* The start of what the latest command printed on stderr. */
-extern char fuzz_complaint[256];
+extern char fuzz_stderr[256];
 
 /* Fails unless each cut and each changed byte of a trace, `stride` bytes apart, leaves a true
  * prefix and says that the rest is lost. */

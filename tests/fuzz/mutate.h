@@ -24,7 +24,7 @@ void mutate_bytes(struct arena *arena, ProtobufCBinaryData *bytes);
 
 /* Changes one field, at any depth. The message must be in the arena. */
 void mutate_message(struct arena *arena, ProtobufCMessage *message);
-/* The same for a packed one. */
+/* The same for a packed message. */
 void mutate_packed(struct arena *arena, const ProtobufCMessageDescriptor *type,
                    ProtobufCBinaryData *bytes);
 

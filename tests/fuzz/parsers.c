@@ -154,7 +154,7 @@ static void parse_includes(char *text, size_t size)
     arena_clear(&frame.arena);
 }
 
-/* A user's name, a folder, then the text. */
+/* A user's name, a directory, then the text. */
 static void parse_prose(char *text, size_t size)
 {
     char *escaped = text_escape(text, size);
@@ -165,11 +165,11 @@ static void parse_prose(char *text, size_t size)
     free(again);
     struct redactor redactor = {0};
     const char *name = take_line(&text);
-    const char *folder = take_line(&text);
+    const char *directory = take_line(&text);
     if (*name)
         ARRAY_PUSH(&redactor.names, (struct alias){name, "user"});
-    if (*folder == '/')
-        redactor_add_directory(&redactor, folder);
+    if (*directory == '/')
+        redactor_add_directory(&redactor, directory);
     redact_text(&redactor, text);
     /* In two strings, neither with a NUL after it. */
     text_buffer source = {0};

@@ -2,7 +2,7 @@
  *
  *     seeded run TARGET COUNT FILE...   runs each file, and then COUNT mutations of them
  *     seeded damage TRACE STRIDE        cuts and changes it, at every STRIDE bytes
- *     seeded scripts FOLDER TRACE...    writes each trace's script into the folder
+ *     seeded scripts DIRECTORY TRACE...    writes each trace's script into the directory
  *     seeded trace SCRIPT TRACE         writes the script's trace
  */
 #include <stdio.h>
@@ -31,7 +31,7 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size)
     return size;
 }
 
-/* After a fault, the file "input" of the folder in TMPDIR is what caused it. */
+/* After a fault, the file "input" of the directory in TMPDIR is what caused it. */
 static void run_one(const struct fuzz_target *target, const byte_array *input)
 {
     fuzz_write_file("input", input->items, input->count);
@@ -67,7 +67,7 @@ static void run(const char *name, unsigned long count, char **paths)
     ARRAY_FREE(&seeds);
 }
 
-static void write_script(const char *folder, const char *trace_path)
+static void write_script(const char *directory, const char *trace_path)
 {
     char *error;
     struct trace *trace = trace_open(trace_path, &error);
@@ -76,7 +76,7 @@ static void write_script(const char *folder, const char *trace_path)
     struct arena arena = {0};
     byte_array packed = {0};
     message_append(&packed, &script_of_trace(&arena, trace)->base);
-    char *path = memory_printf("%s/%s", folder, basename(trace_path));
+    char *path = memory_printf("%s/%s", directory, basename(trace_path));
     fuzz_write_file(path, packed.items, packed.count);
     free(path);
     ARRAY_FREE(&packed);

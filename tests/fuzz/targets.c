@@ -17,8 +17,8 @@ static const struct fuzz_target targets[] = {
     {"parsers", fuzz_parsers, mutate_parser_input, NULL},
 };
 
-static char *folder;
-static int complaints = STDERR_FILENO;
+static char *directory;
+static int fault_descriptor = STDERR_FILENO;
 
 /* The commands leave memory to the end of their process. An allocation above the limit fails, so
  * that a small input which needs one shows as a command that ran out of memory. */
@@ -29,9 +29,9 @@ __attribute__((visibility("default"))) const char *__asan_default_options(void)
            "quarantine_size_mb=32:malloc_context_size=2:handle_abort=1";
 }
 
-static void remove_folder(void)
+static void remove_directory(void)
 {
-    temporary_directory_remove(folder);
+    temporary_directory_remove(directory);
 }
 
 const struct fuzz_target *fuzz_start(const char *name)
@@ -39,12 +39,12 @@ const struct fuzz_target *fuzz_start(const char *name)
     for (size_t i = 0; i < LENGTH_OF(targets); i++) {
         if (strcmp(name, targets[i].name) != 0)
             continue;
-        complaints = dup(STDERR_FILENO);
-        folder = temporary_directory_create();
-        if (!folder || chdir(folder) != 0 || setenv("TMPDIR", folder, true) != 0 ||
+        fault_descriptor = dup(STDERR_FILENO);
+        directory = temporary_directory_create();
+        if (!directory || chdir(directory) != 0 || setenv("TMPDIR", directory, true) != 0 ||
             !freopen("stdout", "a", stdout) || !(stderr = fopen("stderr", "a")))
-            fuzz_fail("cannot make a folder to work in");
-        atexit(remove_folder);
+            fuzz_fail("cannot make a directory to work in");
+        atexit(remove_directory);
         return &targets[i];
     }
     fprintf(stderr, "there is no fuzz target \"%s\"\n", name);
@@ -55,7 +55,7 @@ void fuzz_fail(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    dprintf(complaints, "FAULT: %s\n", memory_vprintf(format, args));
+    dprintf(fault_descriptor, "FAULT: %s\n", memory_vprintf(format, args));
     va_end(args);
     abort();
 }

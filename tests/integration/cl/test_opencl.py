@@ -19,7 +19,7 @@ PORTABLE = {
     (TRANSFERS, "waited"): "clWaitForEvents",
     (TRANSFERS, "polled"): "clGetEventInfo",
     (TRANSFERS, "called_back"): "clOnEvent",
-    (TRANSFERS, "relayed"): "clEnqueueReadBuffer",
+    (TRANSFERS, "forwarded"): "clEnqueueReadBuffer",
     (TRANSFERS, "filled_behind_gate"): "clEnqueueReadBuffer",
     (TRANSFERS, "mapped"): "clFinish",
     (TRANSFERS, "mapped_half_written"): "clEnqueueReadBuffer",
@@ -85,7 +85,7 @@ def test_a_difference_shows_where_the_program_saw_it(scenario):
 
 
 def test_a_difference_passes_from_a_pending_read_to_a_write():
-    trace = record(TRANSFERS, "relayed", env={"SCENARIO_SKEW": 1}).trace
+    trace = record(TRANSFERS, "forwarded", env={"SCENARIO_SKEW": 1}).trace
     differences = gpusync_json("replay", trace, "--driver", "rusticl", status=1)["differences"]
     assert len(differences) == 3
 
@@ -139,23 +139,26 @@ def test_fix_flushes_the_queue_that_a_wait_depends_on():
     "line, options",
     [
         ('#include "outer.h"', "-I kernels"),
-        ("#  include <outer.h>", "-I{folder}/kernels"),
+        ("#  include <outer.h>", "-I{directory}/kernels"),
         ('#include "kernels/outer.h"', ""),
-        ('#include "{folder}/kernels/outer.h"', ""),
+        ('#include "{directory}/kernels/outer.h"', ""),
         (
             "#define S(x) #x\n#define X(x) S(x)\n#include X(HERE/outer.h)",
-            "-D HERE={folder}/kernels",
+            "-D HERE={directory}/kernels",
         ),
     ],
 )
 def test_included_files_travel_in_the_trace(line, options, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("program")
-    files = {folder / "kernels/outer.h": '#include "../inner.h"\n', folder / "inner.h": BUMP % "7"}
+    directory = tmp_path_factory.mktemp("program")
+    files = {
+        directory / "kernels/outer.h": '#include "../inner.h"\n',
+        directory / "inner.h": BUMP % "7",
+    }
     for path, text in files.items():
         path.parent.mkdir(exist_ok=True)
         path.write_text(text)
-    source, options = (text.format(folder=folder) for text in (line + "\n", options))
-    trace = record(BUILDS, "given", source, options, cwd=folder).trace
+    source, options = (text.format(directory=directory) for text in (line + "\n", options))
+    trace = record(BUILDS, "given", source, options, cwd=directory).trace
     for path in files:
         path.unlink()
     os.mkdir("scratch")
@@ -203,7 +206,7 @@ def test_intermediate_language():
     assert "intermediate language" in replay_failure(trace, "pocl")
 
 
-def test_a_header_name_may_not_leave_the_compilers_folder():
+def test_a_header_name_may_not_leave_the_compilers_directory():
     trace = record(BUILDS, "linked", "a/../bump.h", driver="rusticl", status=None).trace
     assert "a/../bump.h" in replay_failure(trace, "pocl")
 

@@ -1,4 +1,4 @@
-"""Recording must not harm a program at the edges of the specification, nor misjudge it."""
+"""Recording must not harm a program at the edges of the specification, nor report it wrongly."""
 
 import resource
 

@@ -80,8 +80,8 @@ def test_unreadable_file_gets_one_line(command, trace):
     Path("empty").touch()
     Path("foreign").write_text("#!/bin/sh\n" * 1000)
     Path("stub").write_bytes(trace.read_bytes()[:20])
-    Path("folder").mkdir()
-    for name in ("missing", "empty", "foreign", "stub", "folder"):
+    Path("directory").mkdir()
+    for name in ("missing", "empty", "foreign", "stub", "directory"):
         assert_one_line(gpusync(command, name, status=2), name)
 
 

@@ -84,10 +84,10 @@ def test_sanitized_program_starts():
     assert report["traces"][0]["calls"] > 200
 
 
-def test_installed_in_a_folder_with_a_space():
-    for source, folder in ((GPUSYNC, "my tools/bin"), (SHIM, "my tools/lib")):
-        os.makedirs(folder)
-        shutil.copy(source, folder)
+def test_installed_in_a_directory_with_a_space():
+    for source, directory in ((GPUSYNC, "my tools/bin"), (SHIM, "my tools/lib")):
+        os.makedirs(directory)
+        shutil.copy(source, directory)
     assert run("my tools/bin/gpusync", "run", "--json", IMAGE_LOOP, "fixed").json["traces"]
     os.remove("my tools/lib/libgpusync.so")
     assert "libgpusync.so" in run("my tools/bin/gpusync", "run", "true", status=2).stderr

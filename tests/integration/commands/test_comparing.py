@@ -184,7 +184,7 @@ def test_a_write_before_the_start_is_caught():
         ("v[i] = v[i + 64u] != v[i + 64u] ? 2.0 : 1.0;", "0xff"),
         (PAINT.format("imageLoad(picture, ivec2(gl_LocalInvocationID.xy)).x + 1.0"), "pixel(2, 1)"),
     ],
-    ids=["overrun", "accumulator", "nan", "image"],
+    ids=["out-of-bounds", "accumulator", "nan", "image"],
 )
 def test_opengl_faults_are_caught(statements, words):
     (fault,) = faults(shader_trace(statements, "es"), "--guard", "--poison")

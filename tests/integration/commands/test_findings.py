@@ -62,7 +62,7 @@ def test_json(trace):
     assert (second["location"], second["count"]) == (OTHER_FAULT, 1)
 
 
-def test_a_right_program_hears_nothing():
+def test_a_right_program_gets_no_message():
     result = record(CHECKED, check=1)
     assert result.stderr == ""
     assert gpusync("check", "--strict", result.trace).stdout.startswith("no errors in ")
@@ -153,7 +153,7 @@ def test_suppressions(trace, text, left):
 
 
 @pytest.mark.parametrize(
-    "content, complaint",
+    "content, message",
     [
         (b"\r\nrule gl-mising-barrier", 'known:2: there is no rule "gl-mising-barrier"'),
         (b"object left side", 'known:1: "side" is not understood'),
@@ -164,11 +164,11 @@ def test_suppressions(trace, text, left):
         (None, "No such file"),
     ],
 )
-def test_bad_suppressions_get_one_line(trace, content, complaint):
+def test_bad_suppressions_get_one_line(trace, content, message):
     if content:
         Path("known").write_bytes(content)
     result = gpusync("check", "--suppress", "known", trace, status=2)
-    assert complaint in result.stderr and result.stderr.count("\n") == 1 and not result.stdout
+    assert message in result.stderr and result.stderr.count("\n") == 1 and not result.stdout
 
 
 def test_live_suppressions():

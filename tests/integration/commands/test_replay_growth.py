@@ -15,9 +15,9 @@ COUNTER = ("valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-
 
 @pytest.fixture(scope="module", name="crowds")
 def few_and_four_times_as_many(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("crowds")
+    directory = tmp_path_factory.mktemp("crowds")
     crowd = program("programs/cl/crowd")
-    return [record(crowd, count, trace=folder / str(count)).trace for count in (250, 1000)]
+    return [record(crowd, count, trace=directory / str(count)).trace for count in (250, 1000)]
 
 
 @pytest.mark.parametrize("command", ["diff {0} {0}", "export {0} -o out.c"])

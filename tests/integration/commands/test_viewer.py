@@ -14,9 +14,9 @@ from PIL import Image
 from support import assert_replays_equal, gpusync, gpusync_json, program, record
 
 
-def recorded(folders, name, *arguments, **options):
+def recorded(tmp_path_factory, name, *arguments, **options):
     return record(
-        program(name), *arguments, trace=folders.mktemp("run") / "t.gpusync", **options
+        program(name), *arguments, trace=tmp_path_factory.mktemp("run") / "t.gpusync", **options
     ).trace
 
 
@@ -161,11 +161,11 @@ def timeline(trace):
     return gpusync("view", "--perfetto", trace, "-o", "-").json["traceEvents"]
 
 
-def test_perfetto_has_lanes_and_hazards():
+def test_perfetto_has_tracks_and_hazards():
     events = timeline(record(program("cases/cl/two_queues_no_event"), "bug", status=(0, 1)).trace)
-    lanes = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    tracks = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
     flow = [e for e in events if e["ph"] in "sf" and e["name"] == "cl-missing-event"]
-    assert [lanes[end["tid"]] for end in flow] == ["queue 1", "queue 2"]
+    assert [tracks[end["tid"]] for end in flow] == ["queue 1", "queue 2"]
     slices = [e for e in events if e["ph"] == "X"]
     enclosing = [s["name"] for end in flow for s in slices if 0 < end["ts"] - s["ts"] < s["dur"]]
     assert enclosing == ["bump", "copy"] and not any(s["args"]["timed"] for s in slices)

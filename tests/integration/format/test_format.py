@@ -87,8 +87,8 @@ def test_a_newer_version_is_refused_by_name():
     struct.pack_into("<I", newer, 8, 2)
     Path("newer").write_bytes(newer)
     for command in "info", "dump", "check", "replay", "view", "triage":
-        complaint = gpusync(command, "newer", status=2).stderr
-        assert "format version 2 and this gpusync reads version 1; use a newer" in complaint
+        message = gpusync(command, "newer", status=2).stderr
+        assert "format version 2 and this gpusync reads version 1; use a newer" in message
 
 
 def as_word(value, kind):

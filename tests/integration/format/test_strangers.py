@@ -1,4 +1,4 @@
-"""Hostile traces write nothing outside their folder, load no plug-in, and mislead no driver."""
+"""Hostile traces write nothing outside their directory, load no plug-in, and mislead no driver."""
 
 import zipfile
 from pathlib import Path
@@ -14,7 +14,7 @@ UP = "../" * 24
 
 
 @pytest.fixture(name="outside")
-def folder_with_a_plug_in(tmp_path, monkeypatch):
+def directory_with_a_plug_in(tmp_path, monkeypatch):
     """Nothing may appear in it. The plug-in leaves a file there when it is loaded."""
     outside, temporary = tmp_path / "outside", tmp_path / "temporary"
     outside.mkdir()

@@ -125,13 +125,13 @@ def test_the_host_writes_beside_a_running_command(name, scene):
 @pytest.mark.parametrize(
     "scene", ["cube_faces", "one_corner", "one_stored_texel", "beyond_the_framebuffer"]
 )
-def test_unwritten_texels_raise_no_alarm(scene):
+def test_unwritten_texels_are_not_compared(scene):
     source = exported("programs/gl/unwritten", scene)
     assert ("glClearTexImage" in source) == (scene == "one_stored_texel")
     run_exported(env={"MALLOC_PERTURB_": 0x71})
 
 
-def test_a_lost_texel_is_no_unwritten_one():
+def test_a_lost_texel_is_not_taken_for_unwritten():
     exported("programs/gl/unwritten", "one_stored_texel")
     run_exported(env=faulty("gl", "skipped-launch"), status=1)
 
@@ -147,7 +147,7 @@ ROUNDINGS = {
 
 
 @pytest.mark.parametrize("scene", ROUNDINGS)
-def test_rounding_is_judged_as_by_a_replay(scene):
+def test_rounding_is_tolerated_as_in_a_replay(scene):
     source = exported("programs/gl/rounded", scene)
     for value, status in zip(ROUNDINGS[scene], (0, 1)):
         Path("repro.c").write_text(source.replace("VALUE 1.0", f"VALUE ({value})"))
@@ -203,7 +203,7 @@ def test_the_call_that_crashed_is_exported():
     "name, scene, words",
     [
         ("gl/portable", "subroutines", "glUniformSubroutinesuiv"),
-        ("cl/transfers", "relayed", "has yet to fill"),
+        ("cl/transfers", "forwarded", "has yet to fill"),
         ("cl/transfers", "filled_behind_gate", "was still using"),
     ],
 )

@@ -122,7 +122,7 @@ def test_an_interruption_leaves_the_best_so_far():
 
 
 @pytest.mark.parametrize(
-    "options, complaint",
+    "options, message",
     [
         ([], "with -o"),
         (["-o", "link"], "is the trace being read"),
@@ -132,9 +132,9 @@ def test_an_interruption_leaves_the_best_so_far():
         (["-o", SMALL, "--test=false"], "fails on the whole trace"),
     ],
 )
-def test_refusals(options, complaint):
+def test_refusals(options, message):
     trace = image_loop()
     Path("link").symlink_to(trace)
     result = gpusync("reduce", trace, *options, status=2)
-    assert complaint in result.stderr and result.stderr.count("\n") == 1
+    assert message in result.stderr and result.stderr.count("\n") == 1
     assert sorted(os.listdir()) == ["link", trace.name]

@@ -16,7 +16,7 @@ struct scenario {
 #name, name    \
     }
 
-/* Behind the checker's back, so that a faulty form cannot really crash or hang. */
+/* Unseen by the checker, so that a faulty form cannot really crash or hang. */
 static inline void finish_unseen(cl_command_queue queue)
 {
     CHECK((*(const cl_icd_dispatch *const *)queue)->clFinish(queue));

@@ -16,9 +16,9 @@ static cl_uint *own_pages(size_t size)
     return pages;
 }
 
-static void unmap(cl_mem data, void *view)
+static void unmap(cl_mem data, void *mapping)
 {
-    CHECK(clEnqueueUnmapMemObject(queue, data, view, 0, NULL, NULL));
+    CHECK(clEnqueueUnmapMemObject(queue, data, mapping, 0, NULL, NULL));
 }
 
 /* Returns when the command is complete, as only then does the driver tell its times. */
@@ -78,9 +78,9 @@ static void host_pointer_freed_early(void)
     fill_ramp(backing, 0);
     cl_mem data = make_buffer(CL_MEM_USE_HOST_PTR, BYTES, backing);
     bump(data, 7);
-    cl_uint *view = map_ramp(queue, data, CL_MAP_READ);
-    expect_ramp("view", view, 7);
-    unmap(data, view);
+    cl_uint *mapping = map_ramp(queue, data, CL_MAP_READ);
+    expect_ramp("mapping", mapping, 7);
+    unmap(data, mapping);
     munmap(backing, BYTES);
     CHECK(clFinish(queue));
 }
@@ -91,10 +91,10 @@ static void host_pointer_freed_while_mapped(void)
     fill_ramp(backing, 0);
     cl_mem data = make_buffer(CL_MEM_USE_HOST_PTR, BYTES, backing);
     bump(data, 7);
-    cl_uint *view = map_ramp(queue, data, CL_MAP_READ | CL_MAP_WRITE);
-    expect_ramp("view", view, 7);
+    cl_uint *mapping = map_ramp(queue, data, CL_MAP_READ | CL_MAP_WRITE);
+    expect_ramp("mapping", mapping, 7);
     munmap(backing, BYTES);
-    unmap(data, view);
+    unmap(data, mapping);
 }
 
 static void timed(void)
@@ -125,12 +125,12 @@ static void patched_through_large_map(void)
     cl_mem data = make_buffer(0, SIZE, NULL);
     CHECK(clEnqueueFillBuffer(queue, data, &zero, sizeof zero, 0, SIZE, 0, NULL, NULL));
     CHECK(clEnqueueCopyBuffer(queue, bumped_ramp(7), data, 0, 2 * PAGE, BYTES, 0, NULL, NULL));
-    cl_uint *view =
+    cl_uint *mapping =
         clEnqueueMapBuffer(queue, data, CL_TRUE, CL_MAP_WRITE, 0, SIZE, 0, NULL, NULL, NULL);
-    cl_uint *ramp = view + 2 * PAGE / sizeof *view;
+    cl_uint *ramp = mapping + 2 * PAGE / sizeof *mapping;
     ramp[0] = 1;
     ramp[COUNT - 1] = 1;
-    unmap(data, view);
+    unmap(data, mapping);
     CHECK(clEnqueueReadBuffer(queue, data, CL_TRUE, 2 * PAGE, BYTES, host, 0, NULL, NULL));
     printf("%u %u\n", host[0], host[1]);
 }
@@ -174,10 +174,10 @@ static void every_status(void)
 static void written_from_mapping_then_unmapped(void)
 {
     cl_mem data = make_ramp(0, 0), staging = make_ramp(CL_MEM_ALLOC_HOST_PTR, 0);
-    cl_uint *view = map_ramp(queue, staging, CL_MAP_WRITE);
-    fill_ramp(view, 100);
-    CHECK(clEnqueueWriteBuffer(queue, data, CL_FALSE, 0, BYTES, view, 0, NULL, NULL));
-    unmap(staging, view);
+    cl_uint *mapping = map_ramp(queue, staging, CL_MAP_WRITE);
+    fill_ramp(mapping, 100);
+    CHECK(clEnqueueWriteBuffer(queue, data, CL_FALSE, 0, BYTES, mapping, 0, NULL, NULL));
+    unmap(staging, mapping);
     bump(staging, 7);
     await_unseen();
     read_ramp("data", queue, data, 100);
@@ -186,10 +186,10 @@ static void written_from_mapping_then_unmapped(void)
 static void read_into_mapping_then_changed(void)
 {
     cl_mem staging = make_ramp(CL_MEM_ALLOC_HOST_PTR, 100);
-    cl_uint *view = map_ramp(queue, staging, CL_MAP_WRITE);
-    CHECK(clEnqueueReadBuffer(queue, make_ramp(0, 0), CL_FALSE, 0, BYTES, view, 0, NULL, NULL));
+    cl_uint *mapping = map_ramp(queue, staging, CL_MAP_WRITE);
+    CHECK(clEnqueueReadBuffer(queue, make_ramp(0, 0), CL_FALSE, 0, BYTES, mapping, 0, NULL, NULL));
     await_unseen();
-    unmap(staging, view);
+    unmap(staging, mapping);
     bump(staging, 7);
     read_ramp("staging", queue, staging, 7);
 }

@@ -41,14 +41,14 @@ static void exercise(cl_image_desc description, const size_t region[3], cl_mem_f
     CHECK(clEnqueueCopyBufferToImage(queue, data, image, 0, zero, region, 0, NULL, NULL));
 
     cl_int status;
-    void *view = clEnqueueMapImage(queue, image, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, zero, region,
-                                   &row, &slice, 0, NULL, NULL, &status);
+    void *mapping = clEnqueueMapImage(queue, image, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, zero,
+                                      region, &row, &slice, 0, NULL, NULL, &status);
     CHECK(status);
-    copy_rows(region, view, is_list ? slice : row, slice, ramp, true);
+    copy_rows(region, mapping, is_list ? slice : row, slice, ramp, true);
     expect_ramp("mapped", ramp, 7);
     fill_ramp(ramp, 100);
-    copy_rows(region, view, is_list ? slice : row, slice, ramp, false);
-    CHECK(clEnqueueUnmapMemObject(queue, image, view, 0, NULL, NULL));
+    copy_rows(region, mapping, is_list ? slice : row, slice, ramp, false);
+    CHECK(clEnqueueUnmapMemObject(queue, image, mapping, 0, NULL, NULL));
     CHECK(clEnqueueReadImage(queue, image, CL_TRUE, zero, region, 0, 0, ramp, 0, NULL, NULL));
     expect_ramp("read", ramp, 100);
 }

@@ -129,7 +129,7 @@ static void pass_wild_pointers(void)
     printf("%d\n", clEnqueueBarrierWithWaitList(NULL, 1000, (const cl_event *)page, NULL));
 }
 
-static void change_folder(void)
+static void change_directory(void)
 {
     if (mkdir("elsewhere", 0700) != 0 || chdir("elsewhere") != 0)
         exit(2);
@@ -151,7 +151,7 @@ static const struct {
     {"reuse", reuse_descriptors},
     {"limit", limit_file_size},
     {"wild", pass_wild_pointers},
-    {"chdir", change_folder},
+    {"chdir", change_directory},
     {"close", close_descriptors},
     {"rename", rename_trace},
 };

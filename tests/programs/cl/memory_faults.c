@@ -17,12 +17,12 @@ static void fill_beside_mapped_region(bool fixed)
     cl_int status = CL_SUCCESS;
     cl_command_queue queue = make_queue(IN_ORDER);
     cl_mem data = make_ramp(0, 0);
-    void *view =
+    void *mapping =
         clEnqueueMapBuffer(queue, data, CL_TRUE, CL_MAP_READ, 0, 64, 0, NULL, NULL, &status);
     CHECK(status);
     if (!fixed)
         fill(queue, data, 64, 64);
-    CHECK(clEnqueueUnmapMemObject(queue, data, view, 0, NULL, NULL));
+    CHECK(clEnqueueUnmapMemObject(queue, data, mapping, 0, NULL, NULL));
     fill(queue, data, 64, 64);
 }
 
@@ -30,9 +30,9 @@ static void kernel_reads_write_mapping(bool fixed)
 {
     cl_command_queue queue = make_queue(IN_ORDER);
     cl_mem data = make_ramp(0, 0);
-    void *view = map_ramp(queue, data, fixed ? CL_MAP_READ : CL_MAP_WRITE);
+    void *mapping = map_ramp(queue, data, fixed ? CL_MAP_READ : CL_MAP_WRITE);
     copy(queue, make_ramp(0, 0), data);
-    CHECK(clEnqueueUnmapMemObject(queue, data, view, 0, NULL, NULL));
+    CHECK(clEnqueueUnmapMemObject(queue, data, mapping, 0, NULL, NULL));
 }
 
 static void source_filled_after_user_event(bool fixed)

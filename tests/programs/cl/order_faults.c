@@ -201,9 +201,9 @@ static void unmapped_while_kernel_is_held(bool fixed)
     cl_command_queue first = make_queue(IN_ORDER);
     cl_mem data = make_ramp(0, 0);
     cl_event gate = make_user_event();
-    cl_uint *view = map_ramp(first, data, CL_MAP_WRITE);
+    cl_uint *mapping = map_ramp(first, data, CL_MAP_WRITE);
     bump(make_queue(IN_ORDER), data, &gate, NULL);
-    CHECK(clEnqueueUnmapMemObject(first, data, view, 0, NULL, NULL));
+    CHECK(clEnqueueUnmapMemObject(first, data, mapping, 0, NULL, NULL));
     if (fixed)
         CHECK(clFinish(first));
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));

@@ -18,9 +18,9 @@ static void write_later(cl_mem data, const cl_uint *source, const cl_event *afte
         clEnqueueWriteBuffer(queue, data, CL_FALSE, 0, BYTES, source, after ? 1 : 0, after, NULL));
 }
 
-static void unmap(cl_mem data, void *view)
+static void unmap(cl_mem data, void *mapping)
 {
-    CHECK(clEnqueueUnmapMemObject(queue, data, view, 0, NULL, NULL));
+    CHECK(clEnqueueUnmapMemObject(queue, data, mapping, 0, NULL, NULL));
 }
 
 static void rectangles(void)
@@ -78,7 +78,7 @@ static void called_back(void)
 }
 
 /* Two reads and the host each give a part of a write's source, with no wait in between. */
-static void relayed(void)
+static void forwarded(void)
 {
     cl_mem source = bumped_ramp(7), target = make_ramp(0, 0);
     cl_event gate = make_user_event();
@@ -116,35 +116,35 @@ static void mapped(void)
 {
     cl_int status;
     cl_mem data = make_buffer(CL_MEM_ALLOC_HOST_PTR, BYTES, NULL);
-    cl_uint *view = map_ramp(queue, data, CL_MAP_WRITE);
-    fill_ramp(view, 0);
-    unmap(data, view);
+    cl_uint *mapping = map_ramp(queue, data, CL_MAP_WRITE);
+    fill_ramp(mapping, 0);
+    unmap(data, mapping);
     bump(data, 7);
-    view = clEnqueueMapBuffer(queue, data, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0, BYTES, 0, NULL,
-                              NULL, &status);
+    mapping = clEnqueueMapBuffer(queue, data, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0, BYTES, 0,
+                                 NULL, NULL, &status);
     CHECK(status);
     CHECK(clFinish(queue));
-    expect_ramp("mapped", view, 7);
-    fill_ramp(view, 20);
-    unmap(data, view);
+    expect_ramp("mapped", mapping, 7);
+    fill_ramp(mapping, 20);
+    unmap(data, mapping);
     read_ramp("written", queue, data, 20);
-    view = map_ramp(queue, data, CL_MAP_WRITE_INVALIDATE_REGION);
-    fill_ramp(view, 20);
-    unmap(data, view);
+    mapping = map_ramp(queue, data, CL_MAP_WRITE_INVALIDATE_REGION);
+    fill_ramp(mapping, 20);
+    unmap(data, mapping);
     read_ramp("invalidated", queue, data, 20);
 }
 
 static void pinned(void)
 {
     cl_mem staging = make_buffer(CL_MEM_ALLOC_HOST_PTR, BYTES, NULL), data = make_ramp(0, 0);
-    cl_uint *view = map_ramp(queue, staging, CL_MAP_WRITE);
-    fill_ramp(view, 100);
-    write_later(data, view, NULL);
+    cl_uint *mapping = map_ramp(queue, staging, CL_MAP_WRITE);
+    fill_ramp(mapping, 100);
+    write_later(data, mapping, NULL);
     bump(data, 7);
-    read_later(data, 0, COUNT, view, NULL);
+    read_later(data, 0, COUNT, mapping, NULL);
     CHECK(clFinish(queue));
-    expect_ramp("view", view, 107);
-    unmap(staging, view);
+    expect_ramp("mapping", mapping, 107);
+    unmap(staging, mapping);
 }
 
 static void CL_CALLBACK free_backing(cl_mem memory, void *backing)
@@ -168,10 +168,10 @@ static void host_pointer(void)
     fill_ramp(backing, 100);
     write_later(data, backing, NULL);
     bump(data, 7);
-    cl_uint *view = map_ramp(queue, data, CL_MAP_READ | CL_MAP_WRITE);
-    expect_ramp("mapped", view, 107);
-    fill_ramp(view, 200);
-    unmap(data, view);
+    cl_uint *mapping = map_ramp(queue, data, CL_MAP_READ | CL_MAP_WRITE);
+    expect_ramp("mapped", mapping, 107);
+    fill_ramp(mapping, 200);
+    unmap(data, mapping);
     bump(data, 7);
     read_ramp("read", queue, data, 207);
     CHECK(clReleaseMemObject(data));
@@ -190,9 +190,9 @@ static void sub_buffer(void)
     bump(part, 7);
     CHECK(clEnqueueReadBuffer(queue, parent, CL_TRUE, offset, BYTES, host, 0, NULL, NULL));
     expect_ramp("parent", host, 7);
-    cl_uint *view = map_ramp(queue, part, CL_MAP_READ | CL_MAP_WRITE);
-    fill_ramp(view, 100);
-    unmap(part, view);
+    cl_uint *mapping = map_ramp(queue, part, CL_MAP_READ | CL_MAP_WRITE);
+    fill_ramp(mapping, 100);
+    unmap(part, mapping);
     CHECK(clEnqueueReadBuffer(queue, parent, CL_TRUE, offset, BYTES, host, 0, NULL, NULL));
     expect_ramp("parent", host, 100);
 }
@@ -258,10 +258,10 @@ static void mapped_half_written(void)
 {
     cl_mem data = make_buffer(0, 2 * (size_t)BYTES, NULL);
     CHECK(clEnqueueCopyBuffer(queue, bumped_ramp(7), data, 0, 0, BYTES, 0, NULL, NULL));
-    cl_uint *view = clEnqueueMapBuffer(queue, data, CL_TRUE, CL_MAP_WRITE, 0, 2 * (size_t)BYTES, 0,
-                                       NULL, NULL, NULL);
-    memset(view + COUNT, 0, BYTES);
-    unmap(data, view);
+    cl_uint *mapping = clEnqueueMapBuffer(queue, data, CL_TRUE, CL_MAP_WRITE, 0, 2 * (size_t)BYTES,
+                                          0, NULL, NULL, NULL);
+    memset(mapping + COUNT, 0, BYTES);
+    unmap(data, mapping);
     CHECK(clEnqueueReadBuffer(queue, data, CL_TRUE, 0, sizeof host, host, 0, NULL, NULL));
     expect_ramp("first", host, 7);
 }
@@ -275,10 +275,10 @@ static void refused(void)
     printf("%d\n", clEnqueueWriteBuffer(queue, data, CL_TRUE, BYTES, BYTES, wild, 0, NULL, NULL));
     printf("%d\n", clEnqueueReadBuffer(queue, NULL, CL_FALSE, 0, BYTES, wild, 0, NULL, NULL));
     printf("%d\n", clCreateBuffer(env.context, CL_MEM_COPY_HOST_PTR, 0, wild, NULL) == NULL);
-    cl_uint *view = map_ramp(queue, data, CL_MAP_WRITE);
-    printf("%d\n", clEnqueueUnmapMemObject(NULL, data, view, 0, NULL, NULL));
-    fill_ramp(view, 100);
-    unmap(data, view);
+    cl_uint *mapping = map_ramp(queue, data, CL_MAP_WRITE);
+    printf("%d\n", clEnqueueUnmapMemObject(NULL, data, mapping, 0, NULL, NULL));
+    fill_ramp(mapping, 100);
+    unmap(data, mapping);
     read_ramp("data", queue, data, 100);
 }
 
@@ -327,7 +327,7 @@ int main(int argc, char **argv)
         SCENARIO(waited),
         SCENARIO(polled),
         SCENARIO(called_back),
-        SCENARIO(relayed),
+        SCENARIO(forwarded),
         SCENARIO(filled_behind_gate),
         SCENARIO(read_twice_to_one_place),
         SCENARIO(mapped),

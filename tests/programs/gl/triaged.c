@@ -1,4 +1,4 @@
-/* Programs for triage to judge, by the name of a scene. */
+/* Programs to triage, by the name of a scene. */
 #include "tests/cases/gl/harness.h"
 
 #define HEAD                                                        \
