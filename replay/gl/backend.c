@@ -2,6 +2,7 @@
 #include "replay/gl/buffers.h"
 #include "replay/gl/draws.h"
 #include "replay/gl/failure.h"
+#include "replay/gl/library.h"
 #include "replay/gl/names.h"
 #include "replay/gl/probes/alignment.h"
 #include "replay/gl/probes/capture.h"
@@ -15,12 +16,17 @@
 
 static void *create(struct replay *replay)
 {
+    char *error;
+    EGLDisplay display = egl_open_display(replay_options(replay)->devices.egl_device, &error);
+    if (!display) {
+        replay_fail(replay, "%s", error);
+        free(error);
+        return NULL;
+    }
     struct gl_replay *self = memory_zeroed(sizeof *self);
     self->replay = replay;
-    if (replay_gl_open(self))
-        return self;
-    free(self);
-    return NULL;
+    self->display = display;
+    return self;
 }
 
 static void destroy(void *backend)

@@ -59,9 +59,6 @@ struct context {
     bool misaligned;   /* a buffer range has been bound at an offset that this driver refuses */
 };
 
-/* Loads EGL and opens the chosen device. False after replay_fail(). */
-bool replay_gl_open(struct gl_replay *self);
-
 extern void *_Atomic replay_gl_addresses[FUNCTION_COUNT];
 void *replay_gl_look_up(enum function_id id);
 

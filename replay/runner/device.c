@@ -1,17 +1,16 @@
 #include "replay/runner/device.h"
 
 #include <CL/cl.h>
-#include <EGL/egl.h>
-#include <EGL/eglext.h>
-#include <GL/glcorearb.h>
 #include <dlfcn.h>
+#include <epoxy/egl.h>
 #include <stdio.h>
 
-enum { MAX_DEVICES = 64 };
+#include "replay/gl/library.h"
 
-/* The loaders are opened by hand so that a machine without one can use the other. */
+enum { MAX_CL_DEVICES = 64 };
+
+/* OpenCL's loader is opened at run time, so that a machine without it can use OpenGL. */
 #define LOAD(library, name) ((__typeof__(&(name)))dlsym(library, #name))
-#define LOAD_EXTENSION(egl, type, name) ((type)LOAD(egl, eglGetProcAddress)(#name))
 
 /* Only the name tells: Clover calls them GPUs, and zink on EGL's software device may use one. */
 static bool is_mesa_on_cpu(const struct device *device)
@@ -19,61 +18,52 @@ static bool is_mesa_on_cpu(const struct device *device)
     return strstr(device->name, "llvmpipe") || strstr(device->name, "softpipe");
 }
 
-static bool describe_context(void *egl, EGLDisplay display, EGLenum api, struct device *device)
+static bool describe_context(EGLDisplay display, EGLenum api, struct device *device)
 {
     static const EGLint es2[] = {EGL_CONTEXT_MAJOR_VERSION, 2, EGL_NONE};
     static const EGLint core[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 2,
                                   EGL_NONE};
-    if (!LOAD(egl, eglBindAPI)(api))
+    if (!eglBindAPI(api))
         return false;
-    EGLContext context = LOAD(egl, eglCreateContext)(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT,
-                                                     api == EGL_OPENGL_API ? core : es2);
+    EGLContext context = eglCreateContext(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT,
+                                          api == EGL_OPENGL_API ? core : es2);
     if (context == EGL_NO_CONTEXT)
         return false;
-    bool current = LOAD(egl, eglMakeCurrent)(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context);
+    bool current = eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context);
     if (current) {
-        PFNGLGETSTRINGPROC get_string = LOAD_EXTENSION(egl, PFNGLGETSTRINGPROC, glGetString);
+        PFNGLGETSTRINGPROC get_string = (PFNGLGETSTRINGPROC)egl_find("glGetString");
         snprintf(device->name, sizeof device->name, "%s", get_string(GL_RENDERER));
         snprintf(device->version, sizeof device->version, "%s", get_string(GL_VERSION));
         device->on_cpu = is_mesa_on_cpu(device);
     }
-    LOAD(egl, eglReleaseThread)();
-    LOAD(egl, eglDestroyContext)(display, context);
+    eglReleaseThread();
+    eglDestroyContext(display, context);
     return current;
 }
 
 /* The display stays initialised, which spares the replay that follows from doing it again. */
-static enum device_state describe_egl(void *egl, EGLDeviceEXT handle, struct device *device)
+static enum device_state describe_egl(EGLDeviceEXT handle, struct device *device)
 {
-    PFNEGLGETPLATFORMDISPLAYEXTPROC get_display =
-        LOAD_EXTENSION(egl, PFNEGLGETPLATFORMDISPLAYEXTPROC, eglGetPlatformDisplayEXT);
-    EGLDisplay display = get_display(EGL_PLATFORM_DEVICE_EXT, handle, NULL);
-    bool ready = LOAD(egl, eglInitialize)(display, NULL, NULL) &&
-                 (describe_context(egl, display, EGL_OPENGL_API, device) ||
-                  describe_context(egl, display, EGL_OPENGL_ES_API, device));
+    EGLDisplay display = eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, handle, NULL);
+    bool ready = eglInitialize(display, NULL, NULL) &&
+                 (describe_context(display, EGL_OPENGL_API, device) ||
+                  describe_context(display, EGL_OPENGL_ES_API, device));
     return ready ? DEVICE_READY : DEVICE_BROKEN;
 }
 
 static enum device_state open_egl(bool software, unsigned index, struct device *device,
                                   struct replay_devices *selection)
 {
-    void *egl = dlopen("libEGL.so.1", RTLD_LAZY);
-    if (!egl)
-        return DEVICE_NONE;
-    PFNEGLQUERYDEVICESEXTPROC query_devices =
-        LOAD_EXTENSION(egl, PFNEGLQUERYDEVICESEXTPROC, eglQueryDevicesEXT);
-    PFNEGLQUERYDEVICESTRINGEXTPROC query_string =
-        LOAD_EXTENSION(egl, PFNEGLQUERYDEVICESTRINGEXTPROC, eglQueryDeviceStringEXT);
-    EGLDeviceEXT handles[MAX_DEVICES];
+    EGLDeviceEXT handles[MAX_EGL_DEVICES];
     EGLint count;
-    if (!query_devices || !query_string || !query_devices(MAX_DEVICES, handles, &count))
+    if (!egl_load() || !eglQueryDevicesEXT(MAX_EGL_DEVICES, handles, &count))
         return DEVICE_NONE;
     for (EGLint i = 0; i < count; i++) {
-        const char *extensions = query_string(handles[i], EGL_EXTENSIONS);
-        bool is_software = extensions && strstr(extensions, "EGL_MESA_device_software");
+        bool is_software = epoxy_extension_in_string(
+            eglQueryDeviceStringEXT(handles[i], EGL_EXTENSIONS), "EGL_MESA_device_software");
         if (is_software == software && index-- == 0) {
             selection->egl_device = i;
-            return describe_egl(egl, handles[i], device);
+            return describe_egl(handles[i], device);
         }
     }
     return DEVICE_NONE;
@@ -97,17 +87,17 @@ static enum device_state open_cl(unsigned index, struct device *device,
                                  struct replay_devices *selection)
 {
     void *cl = dlopen("libOpenCL.so.1", RTLD_LAZY);
-    cl_platform_id platforms[MAX_DEVICES];
+    cl_platform_id platforms[MAX_CL_DEVICES];
     cl_uint platform_count;
-    if (!cl || LOAD(cl, clGetPlatformIDs)(MAX_DEVICES, platforms, &platform_count) != CL_SUCCESS)
+    if (!cl || LOAD(cl, clGetPlatformIDs)(MAX_CL_DEVICES, platforms, &platform_count) != CL_SUCCESS)
         return DEVICE_NONE;
-    for (cl_uint platform = 0; platform < platform_count && platform < MAX_DEVICES; platform++) {
-        cl_device_id handles[MAX_DEVICES];
+    for (cl_uint platform = 0; platform < platform_count && platform < MAX_CL_DEVICES; platform++) {
+        cl_device_id handles[MAX_CL_DEVICES];
         cl_uint count;
-        if (LOAD(cl, clGetDeviceIDs)(platforms[platform], CL_DEVICE_TYPE_ALL, MAX_DEVICES, handles,
-                                     &count) != CL_SUCCESS)
+        if (LOAD(cl, clGetDeviceIDs)(platforms[platform], CL_DEVICE_TYPE_ALL, MAX_CL_DEVICES,
+                                     handles, &count) != CL_SUCCESS)
             continue;
-        if (index < count && index < MAX_DEVICES) {
+        if (index < count && index < MAX_CL_DEVICES) {
             selection->cl_platform = platform;
             selection->cl_device = index;
             return describe_cl(cl, handles[index], device);

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #include "tests/fuzz/fuzz.h"
 
@@ -22,8 +23,7 @@ __typeof__(dlsym) __real_dlsym;
 
 void *__wrap_dlopen(const char *path, int flags)
 {
-    bool is_driver = path && (strstr(path, "libEGL") || strstr(path, "libOpenCL"));
-    return is_driver ? null_entries : __real_dlopen(path, flags);
+    return path && strstr(path, "libOpenCL") ? null_entries : __real_dlopen(path, flags);
 }
 
 /* The sanitizers call it before they have started. */
@@ -33,6 +33,22 @@ __attribute__((no_sanitize("address", "undefined"))) void *__wrap_dlsym(void *li
     return library == null_entries ? entry_of(name) : __real_dlsym(library, name);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+/* Takes the place of libepoxy's own, whose dlopen() the linker cannot wrap. libepoxy calls EGL
+ * through exported pointers, and loads nothing for those that are already set. */
+bool epoxy_has_egl(void)
+{
+    for (size_t id = 0; id < FUNCTION_COUNT; id++) {
+        if (functions[id].api != API_EGL)
+            continue;
+        char name[128];
+        snprintf(name, sizeof name, "epoxy_%s", functions[id].name);
+        void **pointer = dlsym(RTLD_DEFAULT, name);
+        if (pointer)
+            *pointer = entry_of(functions[id].name);
+    }
+    return true;
+}
 
 void null_read(const void *memory, uint64_t size)
 {

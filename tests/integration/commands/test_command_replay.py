@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from faulty_drivers import configure
 from support import DRIVERS, environment, gpusync, gpusync_json, preload, program, record
 
 ONE_KERNEL = program("programs/cl/one_kernel")
@@ -185,3 +186,15 @@ def test_endless_kernel_is_named_by_info_and_by_replay():
 def test_replay_is_not_recorded(gl_trace):
     gpusync("replay", gl_trace, env=preload(trace="again", sync="finish"))
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("missing", ["library", "functions"])
+def test_missing_egl_is_no_crash(missing):
+    trace = record(program("cases/gl/image_loop"), "fixed").trace
+    Path("libEGL.so.1").write_text("no library")
+    # Without a vendor's library, libEGL has none of the functions that list devices.
+    variable = {"library": "LD_LIBRARY_PATH", "functions": "__EGL_VENDOR_LIBRARY_FILENAMES"}
+    drivers = configure(f"[bare]\ndriver = llvmpipe\nenv = {variable[missing]}={Path.cwd()}\n")
+    result = gpusync("replay", trace, "-d", "bare", env=drivers, status=2)
+    assert "signal" not in result.stderr and result.stderr.count("\n") == 1
+    gpusync("check", trace, env={"LD_LIBRARY_PATH": Path.cwd()})
