@@ -1,8 +1,10 @@
 #include "replay/runner/configuration.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <wordexp.h>
 
@@ -24,7 +26,10 @@ struct section {
 
 struct configuration {
     ARRAY(struct section) sections;
-    const char *problem; /* of the first line that has one */
+    char *unread;        /* NULL at the end of the text */
+    char *line;          /* the latest to be read, without its comment and outer spaces */
+    int line_number;     /* of that line */
+    const char *problem; /* with that line's key or value */
 };
 
 static void replace(char **field, const char *value)
@@ -119,9 +124,49 @@ static const char *set_key(struct section *section, const char *key, const char 
     return problem;
 }
 
-static int on_key(void *user, const char *name, const char *key, const char *value)
+static char *skip_spaces(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+/* Drops the comment and the outer spaces. */
+static char *trim_line(char *line)
+{
+    line = skip_spaces(line);
+    char *end = line;
+    for (char *at = line; *at; at++) {
+        if (strchr(";#", *at) && (at == line || isspace((unsigned char)at[-1])))
+            break;
+        if (!isspace((unsigned char)*at))
+            end = at + 1;
+    }
+    *end = '\0';
+    return line;
+}
+
+/* inih's syntax and its longest line are fixed when it is built. So it gets a line only up to the
+ * end of the section's name or the key, with no indentation to be taken for a continuation, and
+ * on_key() takes the value from the line itself. A name that is cut short is invalid either way. */
+static char *read_line(char *buffer, int size, void *user)
 {
     struct configuration *configuration = user;
+    if (!configuration->unread || configuration->problem)
+        return NULL;
+    const char *line = configuration->line = trim_line(strsep(&configuration->unread, "\n"));
+    configuration->line_number++;
+    size_t length = strcspn(line, *line == '[' ? "]" : "=:");
+    int kept = (int)MIN(length, size - sizeof "=\r\n");
+    snprintf(buffer, size, "%.*s%.1s\n", kept, line, line + length);
+    return buffer;
+}
+
+static int on_key(void *user, const char *name, const char *key, const char *empty)
+{
+    (void)empty;
+    struct configuration *configuration = user;
+    const char *value = skip_spaces(configuration->line + strcspn(configuration->line, "=:") + 1);
     size_t count = configuration->sections.count;
     char *trimmed = without_spaces(name);
     if (!count || strcmp(configuration->sections.items[count - 1].name, trimmed) != 0) {
@@ -196,18 +241,15 @@ static char *read_file(const char *path, bool required, struct configuration *co
     char *text = text_file_read(path, "drivers", &error);
     if (!text)
         return error;
-    ini_allow_multiline = false;
-    ini_stop_on_first_error = true;
-    ini_inline_comment_prefixes = ";#";
-    ini_use_stack = false;
-    ini_initial_alloc = ini_max_line = (int)(strlen(text) + sizeof "\n");
-    int line = ini_parse_string(text, on_key, configuration);
+    configuration->unread = text;
+    int line = ini_parse_stream(read_line, configuration, on_key, configuration);
     free(text);
     if (!line)
         return NULL;
+    /* inih goes on after a line that it cannot parse, and returns the number of the first. */
+    bool is_explained = configuration->problem && line == configuration->line_number;
     return memory_printf("%s:%d: %s", path, line,
-                         configuration->problem ? configuration->problem
-                                                : "write [NAME] or KEY = VALUE");
+                         is_explained ? configuration->problem : "write [NAME] or KEY = VALUE");
 }
 
 char *drivers_configure(driver_list *drivers)

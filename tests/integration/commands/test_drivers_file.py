@@ -93,6 +93,10 @@ def test_file_from_another_editor(trace):
         ("[a]\r\rdriver llvmpipe\r", "ini:3: write [NAME]"),
         ("\0".join("[a]\ndriver = pocl\n"), "save the drivers as UTF-8"),
         (f"[{'a' * 60}]\ndriver = pocl\n", "up to 48 letters"),
+        (f"[{'a' * 600}]\ndriver = pocl\n", "up to 48 letters"),
+        ("[a]\ndriver\ndrivr = pocl\n", "ini:2: write [NAME]"),
+        (f"[a]\n#{'a' * 600}\nenv = A={'a' * 600}\n  api\n", "ini:4: write [NAME]"),
+        ("[a]\ndriver = # pocl\n", "ini:2: the value is missing"),
         ("[a]\ndrivr = pocl\n", "the keys are"),
         ("[a]\nenv = A = 1\n", "NAME=VALUE"),
         ("[a]\nenv = A=1\n", "[a] needs `driver`"),
@@ -104,6 +108,13 @@ def test_file_from_another_editor(trace):
 def test_wrong_file_gets_one_line(text, hint):
     error = gpusync("drivers", env=configure(text), status=2).stderr
     assert hint in error and error.count("\n") == 1 and not Path("made").exists()
+
+
+def test_long_value_arrives_whole():
+    word = "a#;=" * 300
+    launcher = f"  launcher: sh -c 'echo \"$0\" >seen' '{word}' # why\n"
+    gpusync("drivers", env=configure(f"[far] ; why\ndriver{' ' * 300}= pocl\n{launcher}"))
+    assert Path("seen").read_text() == word + "\n"
 
 
 def test_file_comes_from_the_users_settings_only(trace):
