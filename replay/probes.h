@@ -1,5 +1,5 @@
 /* What a replay measures, beyond running the calls. Zero is a plain replay. It holds no pointers,
- * since it may travel to another machine. */
+ * since it is part of a struct job. */
 #pragma once
 
 #include <stdbool.h>

@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "replay/runner/environment.h"
 #include "replay/runner/launcher.h"
+#include "replay/runner/protocol.h"
 
 enum { TICKS_PER_SECOND = 10, SECONDS_TO_DIE = 2 };
 enum { CALL_SECONDS = 60, BUILD_SECONDS = 600, LISTING_SECONDS = 20 };
@@ -151,46 +152,41 @@ static void supervise(const struct child *child, struct job *job)
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
-static void take_entry(struct outcome *outcome, struct entry *entry, const char *first,
-                       const char *second)
+/* The outcome borrows the entry's strings. */
+static void take_entry(struct outcome *outcome, const Pb__JournalEntry *entry)
 {
-    if (entry->family >= FAMILY_COUNT || entry->function >= FUNCTION_COUNT)
-        return;
-    switch (entry->kind) {
-    case ENTRY_DEVICE:
-        ARRAY_PUSH(&outcome->devices, (struct found_device){entry->family, entry->number, first,
-                                                            second, entry->on_cpu});
-        break;
-    case ENTRY_OVERRUN:
-        ARRAY_PUSH(&outcome->faults,
-                   (struct fault){FAULT_OUT_OF_BOUNDS, entry->number,
-                                  functions[entry->function].name, entry->site, first, second});
-        break;
-    case ENTRY_REMARK:
-        ARRAY_PUSH(&outcome->remarks, (struct remark){entry->number, second});
-        break;
-    case ENTRY_FAILURE:
-        /* It explains any crash that followed. */
-        outcome->kind = OUTCOME_FAILED;
-        outcome->call = entry->number;
-        outcome->function = *first ? first : NULL;
-        outcome->message = second;
-        break;
-    case ENTRY_DAMAGE:
-        outcome->damage = second;
+    switch (entry->kind_case) {
+    case PB__JOURNAL_ENTRY__KIND_DEVICE: {
+        const Pb__JournalDevice *device = entry->device;
+        if (device->family < FAMILY_COUNT)
+            ARRAY_PUSH(&outcome->devices,
+                       (struct found_device){device->family, device->index, device->name,
+                                             device->version, device->on_cpu});
         break;
     }
-}
-
-/* NULL if the worker died while writing it. */
-static const char *read_string(FILE *journal, struct arena *arena)
-{
-    char *line = NULL;
-    size_t capacity = 0;
-    ssize_t size = getdelim(&line, &capacity, '\0', journal);
-    const char *string = size > 0 && !line[size - 1] ? arena_copy(arena, line, size) : NULL;
-    free(line);
-    return string;
+    case PB__JOURNAL_ENTRY__KIND_OVERRUN: {
+        const Pb__JournalEvent *event = entry->overrun;
+        ARRAY_PUSH(&outcome->faults,
+                   (struct fault){FAULT_OUT_OF_BOUNDS, event->call, event->function, event->site,
+                                  event->object, event->message});
+        break;
+    }
+    case PB__JOURNAL_ENTRY__KIND_REMARK:
+        ARRAY_PUSH(&outcome->remarks, (struct remark){entry->remark->call, entry->remark->message});
+        break;
+    case PB__JOURNAL_ENTRY__KIND_FAILURE:
+        /* It explains any crash that followed. */
+        outcome->kind = OUTCOME_FAILED;
+        outcome->call = entry->failure->call;
+        outcome->function = *entry->failure->function ? entry->failure->function : NULL;
+        outcome->message = entry->failure->message;
+        break;
+    case PB__JOURNAL_ENTRY__KIND_DAMAGE:
+        outcome->damage = entry->damage;
+        break;
+    default:
+        break;
+    }
 }
 
 static void collect(const struct job *job, struct outcome *outcome)
@@ -210,26 +206,26 @@ static void collect(const struct job *job, struct outcome *outcome)
         outcome->function = functions[job->progress.function].name;
 }
 
+/* The worker may have died while it wrote the last entry. */
 static void read_journal(FILE *journal, struct outcome *outcome)
 {
     rewind(journal);
-    struct entry entry;
-    while (fread(&entry, sizeof entry, 1, journal) == 1) {
-        const char *first = read_string(journal, &outcome->arena);
-        const char *second = read_string(journal, &outcome->arena);
-        if (!first || !second)
-            break;
-        take_entry(outcome, &entry, first, second);
-    }
+    const Pb__JournalEntry *entry;
+    while (
+        (entry = protocol_read_message(journal, &pb__journal_entry__descriptor, &outcome->arena)))
+        take_entry(outcome, entry);
 }
 
 /* Returns 0 or an errno. */
 static int start(struct child *child, const struct job *job)
 {
-    if (child->job_file < 0 || write(child->job_file, job, sizeof *job) != sizeof *job)
+    if (child->job_file < 0 || ftruncate(child->job_file, sizeof *job) != 0)
         return errno;
-    child->job = mmap(NULL, sizeof *job, PROT_READ, MAP_SHARED, child->job_file, 0);
-    return child->job == MAP_FAILED ? errno : start_worker(child);
+    child->job = mmap(NULL, sizeof *job, PROT_READ | PROT_WRITE, MAP_SHARED, child->job_file, 0);
+    if (child->job == MAP_FAILED)
+        return errno;
+    *child->job = *job;
+    return start_worker(child);
 }
 
 static struct child begin_work(struct job *job, const struct child_options *options, FILE *journal)
@@ -281,10 +277,6 @@ struct errand {
 
 static void errand_begin(struct errand *errand)
 {
-    for (enum family family = 0; family < FAMILY_COUNT; family++)
-        CLEAR_PADDING(&errand->job.requests[family]);
-    CLEAR_PADDING(&errand->job.sync);
-    CLEAR_PADDING(&errand->job.probes);
     errand->journal = fdopen(memfd_create("journal", MFD_CLOEXEC), "r+");
     if (!errand->journal)
         job_end(&errand->job, OUTCOME_FAILED, "cannot open a file: %s", strerror(errno));

@@ -1,6 +1,6 @@
 /* What passes between gpusync and a worker, which is a fresh copy of it that loads a driver. The
- * worker inherits two files: the job, which both map, and the journal, to which it adds entries.
- * Both outlive its crash. */
+ * worker inherits two files: the job, which both map, and the journal, to which it adds
+ * JournalEntry messages. Both outlive its crash. */
 #pragma once
 
 #include <limits.h>
@@ -33,7 +33,8 @@ enum outcome_kind {
     OUTCOME_HUNG,
 };
 
-/* It holds no pointers, since it may travel to another machine. */
+/* It holds no pointers, since two processes map it. protocol.c sends what a worker needs of it to
+ * another machine, so a new field goes there too. */
 struct job {
     struct device_request requests[FAMILY_COUNT];
     char trace_path[PATH_MAX];  /* empty to look for devices only */
@@ -56,32 +57,6 @@ struct job {
     /* Or, for these, its watchdog. */
     enum outcome_kind ending;
     char ending_message[256];
-};
-
-/* Before a structure leaves the process: its padding holds whatever was on the stack. Not for a
- * whole job, since GCC 12 miscounts the offsets after a long array. */
-#if __has_builtin(__builtin_clear_padding)
-#define CLEAR_PADDING(pointer) __builtin_clear_padding(pointer)
-#else
-#define CLEAR_PADDING(pointer) ((void)(pointer))
-#endif
-
-enum entry_kind {
-    ENTRY_DEVICE,  /* the strings are its name and version */
-    ENTRY_OVERRUN, /* the object and the message */
-    ENTRY_REMARK,  /* nothing and the message */
-    ENTRY_FAILURE, /* the function and the message */
-    ENTRY_DAMAGE,  /* nothing and the message */
-};
-
-/* Two strings follow it in the journal, each with its NUL. */
-struct entry {
-    enum entry_kind kind;
-    enum family family; /* of a device */
-    uint8_t on_cpu;     /* the same */
-    uint64_t number;    /* a device's index, or else the call */
-    uint32_t function;  /* of an overrun: its enum function_id, */
-    uint32_t site;      /* and its site */
 };
 
 /* The body of the hidden command. Returns only if gpusync did not start it. */

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "proto/writer.h"
-#include "replay/runner/job.h"
+#include "replay/runner/protocol.h"
 
 struct worker {
     struct job *job;
@@ -16,13 +16,41 @@ struct worker {
     struct writer *output; /* a sparse one is made at the first difference */
 };
 
-static void note(struct worker *worker, struct entry *entry, const char *first, const char *second)
+static void write_entry(struct worker *worker, const Pb__JournalEntry *entry)
 {
-    CLEAR_PADDING(entry);
-    fwrite(entry, sizeof *entry, 1, worker->journal);
-    fprintf(worker->journal, "%s%c%s%c", first ? first : "", '\0', second ? second : "", '\0');
-    if (fflush(worker->journal) != 0)
+    protocol_write_message(worker->journal, &entry->base);
+    if (fflush(worker->journal) != 0 || ferror(worker->journal))
         _exit(EXIT_FAILURE);
+}
+
+#define NOTE(worker, KIND, field, value)                  \
+    do {                                                  \
+        Pb__JournalEntry entry = PB__JOURNAL_ENTRY__INIT; \
+        entry.kind_case = PB__JOURNAL_ENTRY__KIND_##KIND; \
+        entry.field = (value);                            \
+        write_entry(worker, &entry);                      \
+    } while (0)
+
+/* Borrows the strings, either of which may be NULL. */
+static Pb__JournalEvent event_at(uint64_t call, const char *function, const char *message)
+{
+    Pb__JournalEvent event = PB__JOURNAL_EVENT__INIT;
+    event.call = call;
+    event.function = (char *)function;
+    event.message = (char *)message;
+    return event;
+}
+
+static void note_device(struct worker *worker, enum family family, unsigned index,
+                        struct device *device)
+{
+    Pb__JournalDevice found = PB__JOURNAL_DEVICE__INIT;
+    found.family = family;
+    found.index = index;
+    found.name = device->name;
+    found.version = device->version;
+    found.on_cpu = device->on_cpu;
+    NOTE(worker, DEVICE, device, &found);
 }
 
 static void on_driver(void *user, const Pb__Driver *driver)
@@ -67,18 +95,22 @@ static void on_differed(void *user, const struct call *call)
 
 static void on_overrun(void *user, const struct call *call, const char *object, const char *message)
 {
-    struct entry entry = {ENTRY_OVERRUN, .number = call->number, call->function->id, call->site};
-    note(user, &entry, object, message);
+    Pb__JournalEvent event = event_at(call->number, call->function->name, message);
+    event.site = call->site;
+    event.object = (char *)object;
+    NOTE(user, OVERRUN, overrun, &event);
 }
 
 static void on_remark(void *user, uint64_t call, const char *message)
 {
-    note(user, &(struct entry){ENTRY_REMARK, .number = call}, NULL, message);
+    Pb__JournalEvent event = event_at(call, NULL, message);
+    NOTE(user, REMARK, remark, &event);
 }
 
 static void on_failed(void *user, uint64_t call, const char *function, const char *message)
 {
-    note(user, &(struct entry){ENTRY_FAILURE, .number = call}, function, message);
+    Pb__JournalEvent event = event_at(call, function, message);
+    NOTE(user, FAILURE, failure, &event);
 }
 
 /* Notes the devices that the search finds, and selects the last of them. */
@@ -91,8 +123,7 @@ static bool find_device(struct worker *worker, enum family family, enum device_s
         enum device_state state =
             device_open(family, request->software, index, &device, &worker->devices);
         if (state == DEVICE_READY && (any_name || strcmp(device.name, request->name) == 0)) {
-            note(worker, &(struct entry){ENTRY_DEVICE, family, device.on_cpu, .number = index},
-                 device.name, device.version);
+            note_device(worker, family, index, &device);
             if (search != SEARCH_ALL)
                 return true;
         }
@@ -122,7 +153,7 @@ static void replay_trace(struct worker *worker)
     char *error;
     struct trace *trace = trace_open(job->trace_path, &error);
     if (!trace) {
-        note(worker, &(struct entry){.kind = ENTRY_DAMAGE}, NULL, error);
+        NOTE(worker, DAMAGE, damage, error);
         free(error);
         return;
     }
@@ -143,7 +174,7 @@ static void replay_trace(struct worker *worker)
     bool finished = replay_run(trace, &options);
     const char *damage = trace_damage(trace);
     if (damage)
-        note(worker, &(struct entry){.kind = ENTRY_DAMAGE}, NULL, damage);
+        NOTE(worker, DAMAGE, damage, (char *)damage);
     bool is_prefix = job->probes.last_call && job->probes.last_call < trace_summary(trace)->calls;
     if (worker->output)
         job->output_error = writer_close(worker->output, !finished || damage || is_prefix);

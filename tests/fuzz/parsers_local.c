@@ -8,6 +8,7 @@
 #include "model/analysis/channel.h"
 #include "replay/runner/configuration.h"
 #include "replay/runner/launcher.h"
+#include "replay/runner/protocol.h"
 #include "tests/fuzz/parsers.h"
 #include "triage/verdict/oclgrind.h"
 #include "viewer/walk.h"
@@ -97,16 +98,11 @@ static void launch(char *script)
     outcome_free(&outcome);
 }
 
-/* The input stands for what follows the greeting and the job's paths, in which it would get lost.
- */
+/* The input stands for what follows the greeting. */
 static void write_message(const char *text, size_t size)
 {
-    if (access("greeting", F_OK) != 0)
-        launch("head -n 1 >greeting");
-    byte_array message = fuzz_read_file("greeting");
-    struct job start = {.trace_path = "-"};
-    start.requests[size % 2].search = SEARCH_INDEX;
-    ARRAY_APPEND(&message, &start, offsetof(struct job, is_sparse));
+    byte_array message = {0};
+    ARRAY_APPEND(&message, PROTOCOL_GREETING "\n", strlen(PROTOCOL_GREETING "\n"));
     ARRAY_APPEND(&message, text, size);
     fuzz_write_file(INPUT, message.items, message.count);
     ARRAY_FREE(&message);

@@ -6,7 +6,12 @@ from pathlib import Path
 from stock_reader import Trace
 from support import run
 
-ZERO_JOB = bytes(400)
+
+def sized(*parts):
+    """The parts of a launcher's request or reply, each after its size."""
+    return b"".join(struct.pack("<Q", len(part)) + part for part in parts)
+
+
 SAMPLES = {
     "a": [b"\x12\x12\x08\n\x04data\x10\x01\x1a\x06\n\x01k\x12\x01"],
     "b": [
@@ -37,8 +42,14 @@ SAMPLES = {
         b'#define P /home/ann/b\n#pragma message "/tmp/ann"\nint ann = a /b/c; char *s = "ann";\n',
         b'ann\n/home/ann/src\nann@host: "/home/ann/src/a.h", -I/opt/x/y \xe2\x80\xae\xc3\xa9\x1b',
     ],
-    "q": [ZERO_JOB + b"pocl\0A=1\0\0" + struct.pack("<Q", 4) + b"data"],
-    "r": [bytes(size) + struct.pack("<Q", 72) + bytes(80) for size in range(384, 440, 8)],
+    "q": [sized(b"\n\x0f\x08\x01\x12\x04pocl\x1a\x03A=1\x20\x01\x10\x01\x18\x01", b"data")],
+    "r": [
+        sized(
+            b"\x08\x02\x12\x01a\x18\x05\x22\x08glFinish\x48\x01",
+            sized(b"\n\x03\x1a\x01d", b"\x12\x05\x08\x01\x1a\x01f", b"\x22\x00", b"\x2a\x01d"),
+            b"data",
+        )
+    ],
     "s": [
         b"\xef\xbb\xbf# c\r\nrule gl-*  location blur.c:88\nobject 'buffer 3'\ngl-missing-barrier"
     ],
