@@ -115,11 +115,20 @@ $(BUILD)/triage/export/helpers.o: triage/export/helpers.c.in
 # A sanitizer's own start-up calls dlsym, before instrumented code can run.
 $(BUILD)/shim/hook/dlsym.o $(BUILD)/shim/hook/libc.o: FILE_CFLAGS := -fno-sanitize=all
 
+DESCRIPTIONS := $(sort $(wildcard proto/api/*.api))
+GENERATE = $(PYTHON) -B proto/api/generator/generate.py --registry $(KHRONOS_REGISTRY) \
+	--include $(KHRONOS_INCLUDE) --digests proto/api/digests.txt --output $(GENERATED) $(DESCRIPTIONS)
+
+# After a change to the descriptions. The diff of the digests names each function that it affects.
+.PHONY: digests
+digests:
+	@mkdir -p $(GENERATED)
+	$(GENERATE) --update
+
 # The generator leaves unchanged files alone, so a stamp says when it last ran.
-$(GENERATED)/stamp: $(wildcard proto/api/generator/*.py proto/api/*.api)
+$(GENERATED)/stamp: $(wildcard proto/api/generator/*.py) $(DESCRIPTIONS) proto/api/digests.txt
 	@mkdir -p $(@D)
-	$(call brief,GEN) $(PYTHON) -B proto/api/generator/generate.py --registry $(KHRONOS_REGISTRY) \
-		--include $(KHRONOS_INCLUDE) --output $(@D) $(sort $(filter %.api,$^))
+	$(call brief,GEN) $(GENERATE)
 	@touch $@
 $(GENERATED)/identifiers.h $(GENERATED)/wrappers.c $(TABLE_SOURCES): $(GENERATED)/stamp ;
 

@@ -91,6 +91,15 @@ def test_a_registry_that_lacks_a_supported_function_fails_the_build():
     assert "these functions would change: glLoadName\n" in result.stderr
 
 
+def test_make_verifies_the_digests():
+    shutil.copytree(REGISTRY, "khronos-api")
+    Path(GL_XML).write_bytes(Path(GL_XML).read_bytes().replace(b">glLoadName<", b">glLoadNameNEW<"))
+    here = Path.cwd()
+    variables = [f"BUILD={here}/build", f"KHRONOS_REGISTRY={here}/khronos-api"]
+    result = run("make", "-C", ROOT, *variables, f"{here}/build/generated/stamp", status=2)
+    assert "these functions would change: glLoadName\n" in result.stderr
+
+
 def test_a_new_alias_stays_unsupported():
     alias = '<proto>void <name>glFinishNEW</name></proto><alias name="glFinish"/>'
     generate_with_edit(GL_XML, "</commands>", f"<command>{alias}</command></commands>")

@@ -342,9 +342,29 @@ static void a_changed_byte_never_changes_a_call(void **state)
     close(file);
 }
 
+static void unknown_names_tell_their_api(void **state)
+{
+    (void)state;
+    assert_int_equal(function_unknown("glNew").api, API_GL);
+    assert_int_equal(function_unknown("glXNew").api, API_GLX);
+    assert_int_equal(function_unknown("eglNew").api, API_EGL);
+    assert_int_equal(function_unknown("clNew").api, API_CL);
+}
+
+static void only_opencl_names_share_with_gl(void **state)
+{
+    (void)state;
+    assert_int_equal(function_unknown("clNewFromGL").flags,
+                     FUNCTION_UNSUPPORTED | FUNCTION_SHARES_WITH_GL);
+    assert_int_equal(function_unknown("clNew").flags, FUNCTION_UNSUPPORTED);
+    assert_int_equal(function_unknown("glXNewGLXPixmap").flags, FUNCTION_UNSUPPORTED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(unknown_names_tell_their_api),
+        cmocka_unit_test(only_opencl_names_share_with_gl),
         cmocka_unit_test(calls_come_back_as_written),
         cmocka_unit_test(overlapping_calls_come_in_two_steps),
         cmocka_unit_test(repeated_contents_are_stored_once),
