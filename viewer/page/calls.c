@@ -16,7 +16,7 @@ enum {
     MAX_ROW_SIZE = 16 << 10,
     MARKS_AT_ONCE = 1 << 14,
     MAX_MARKS = 1 << 20,
-    MAX_LANES = 24, /* the last holds the rest too */
+    MAX_TRACKS = 24, /* the last holds the rest too */
     MAX_LABELS = 4096,
     MAX_CODES = 4096,
 };
@@ -36,7 +36,7 @@ struct catalogue {
 struct mark {
     uint32_t advance; /* from the previous mark's call */
     uint8_t kind;     /* MARK_NONE for a call that is only cited */
-    uint8_t lane;
+    uint8_t track;
     uint16_t label;
     uint32_t awaited; /* how many calls back. The mark is repeated for each further awaited call */
 };
@@ -144,10 +144,10 @@ static uint64_t location_of(struct call_list *list, uint32_t site)
     return position;
 }
 
-static size_t lane_of(const struct walk *walk)
+static size_t track_of(const struct walk *walk)
 {
     const struct lane *lane = walk->step->lane;
-    return !lane ? 0 : lane->index < MAX_LANES ? lane->index + 1 : MAX_LANES;
+    return !lane ? 0 : lane->index < MAX_TRACKS ? lane->index + 1 : MAX_TRACKS;
 }
 
 static void put_field(text_buffer *text, int64_t number)
@@ -165,7 +165,7 @@ static void put_row(struct call_list *list, struct walk *walk)
     bool is_query =
         call->function->flags & FUNCTION_QUERY && call_is_numbered(call) && !call->error;
     put_field(text, is_query && !list->marker.kind ? -1 : (int)list->marker.kind);
-    put_field(text, (int64_t)lane_of(walk));
+    put_field(text, (int64_t)track_of(walk));
     put_field(text, (int64_t)location_of(list, call->site));
     put_field(text, (int64_t)code_of(list, walk));
     put_values(text, &list->values, walk, "", "");
@@ -262,7 +262,7 @@ static void add_mark(struct call_list *list, const struct walk *walk)
     if (call <= list->last_mark ||
         !((is_wanted && !list->marks_end) || page_cites(list->page, range_at(call, 1))))
         return;
-    struct mark mark = {call - list->last_mark, marker->kind, lane_of(walk),
+    struct mark mark = {call - list->last_mark, marker->kind, track_of(walk),
                         .label = label_of(list, walk->call)};
     for (size_t i = 0; i < marker->awaited.count || i == 0; i++, mark.advance = 0) {
         mark.awaited = marker->awaited.count ? call - marker->awaited.items[i] : 0;
@@ -302,14 +302,14 @@ void call_list_finish(struct call_list *list, const struct inventory *inventory)
     flush_marks(list);
     json_object_set_new(page->data, "marksEnd", json_unsigned(list->marks_end));
     page->is_cut |= list->marks_end != 0;
-    json_t *lanes = add_list(page, "lanes");
-    json_array_append_new(lanes, json_string("host"));
+    json_t *tracks = add_list(page, "tracks");
+    json_array_append_new(tracks, json_string("host"));
     const struct lane *lane;
-    for (size_t i = 0; i < MAX_LANES && (lane = inventory_lane(inventory, i)); i++) {
-        bool has_rest = i == MAX_LANES - 1 && inventory_lane(inventory, MAX_LANES);
-        json_array_append_new(lanes, has_rest
-                                         ? json_string("the others")
-                                         : json_sprintf("%s %" PRIu64, lane->noun, lane->number));
+    for (size_t i = 0; i < MAX_TRACKS && (lane = inventory_lane(inventory, i)); i++) {
+        bool has_rest = i == MAX_TRACKS - 1 && inventory_lane(inventory, MAX_TRACKS);
+        json_array_append_new(tracks, has_rest
+                                          ? json_string("the others")
+                                          : json_sprintf("%s %" PRIu64, lane->noun, lane->number));
     }
     marker_free(&list->marker);
     values_free(&list->values);

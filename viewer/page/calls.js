@@ -24,7 +24,7 @@ function listSegments() {
 function parseRows(segment, text) {
   let call = segment.start;
   return text.split("\x1e", segment.rows).map((record) => {
-    const [advance, kind, lane, location, code, values, accesses, lines] = record.split("\t");
+    const [advance, kind, track, location, code, values, accesses, lines] = record.split("\t");
     const lineEnd = lines.indexOf("\n");
     const nameEnd = lines.indexOf("(");
     const nameStart = lines.lastIndexOf(" ", nameEnd) + 1;
@@ -34,7 +34,7 @@ function parseRows(segment, text) {
       call,
       isEntry: !/[+.]/.test(prefix),
       kind: KINDS[Number(kind)] || "query",
-      lane: data.lanes[Number(lane)],
+      track: data.tracks[Number(track)],
       location: data.locations[Number(location) - 1] || "",
       code: data.codes[Number(code) - 1],
       values,

@@ -148,7 +148,7 @@ function describeCall(row) {
   /** @param {string} term @param {string} text */
   const line = (term, text) => (text ? [element("dt", "", term), element("dd", "", text)] : []);
   const thread = /@(\d+)/.exec(row.prefix);
-  const where = [row.lane, thread && `thread ${thread[1]}`, row.location].filter(Boolean);
+  const where = [row.track, thread && `thread ${thread[1]}`, row.location].filter(Boolean);
   return [
     element(
       "h2",

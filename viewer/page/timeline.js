@@ -2,7 +2,7 @@
 
 const GUTTER = 84;
 const OVERVIEW_HEIGHT = 12;
-const LANE_HEIGHT = 38;
+const TRACK_HEIGHT = 38;
 const BOX_HEIGHT = 20;
 const AXIS_HEIGHT = 18;
 /** Pixels for each mark: the most, the usual, and the least at which marks stand apart. */
@@ -19,7 +19,7 @@ async function readMarks() {
     count: 0,
     calls: new Float64Array(most),
     kinds: new Uint8Array(most),
-    lanes: new Uint8Array(most),
+    tracks: new Uint8Array(most),
     labels: new Uint16Array(most),
     /** @type {number[]} A call, then the position of the mark that waits for it, and so on. */
     waits: [],
@@ -34,7 +34,7 @@ async function readMarks() {
       const index = marks.count - 1;
       marks.calls[index] = call;
       marks.kinds[index] = bytes.getUint8(at + 4);
-      marks.lanes[index] = bytes.getUint8(at + 5);
+      marks.tracks[index] = bytes.getUint8(at + 5);
       marks.labels[index] = bytes.getUint16(at + 6, true);
       if (awaited) marks.waits.push(call - awaited, index);
     }
@@ -50,11 +50,11 @@ class Timeline {
    */
   constructor(marks, onChoose) {
     this.marks = marks;
-    this.canvas = /** @type {HTMLCanvasElement} */ (byId("lanes").firstElementChild);
-    const used = new Uint8Array(data.lanes.length);
-    for (let i = 0; i < marks.count; i++) used[marks.lanes[i]] = 1;
-    this.lanes = data.lanes.map((_, lane) => lane).filter((lane) => used[lane]);
-    this.canvas.style.height = `${this.laneTop(this.lanes.length) + AXIS_HEIGHT}px`;
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId("tracks").firstElementChild);
+    const used = new Uint8Array(data.tracks.length);
+    for (let i = 0; i < marks.count; i++) used[marks.tracks[i]] = 1;
+    this.tracks = data.tracks.map((_, track) => track).filter((track) => used[track]);
+    this.canvas.style.height = `${this.trackTop(this.tracks.length) + AXIS_HEIGHT}px`;
     this.first = 0;
     this.scale = READABLE;
     this.chosen = 0;
@@ -68,8 +68,8 @@ class Timeline {
   }
 
   /** @param {number} row */
-  laneTop(row) {
-    return OVERVIEW_HEIGHT + row * LANE_HEIGHT;
+  trackTop(row) {
+    return OVERVIEW_HEIGHT + row * TRACK_HEIGHT;
   }
 
   /**
@@ -87,7 +87,7 @@ class Timeline {
 
   /** @param {number} index */
   top(index) {
-    return this.laneTop(this.lanes.indexOf(this.marks.lanes[index]) + 1) - BOX_HEIGHT - 2;
+    return this.trackTop(this.tracks.indexOf(this.marks.tracks[index]) + 1) - BOX_HEIGHT - 2;
   }
 
   /** @param {(call: number) => void} onChoose */
@@ -199,10 +199,10 @@ class Timeline {
 
   /** @param {CanvasRenderingContext2D} pen @param {number} start @param {number} end */
   drawFrame(pen, start, end) {
-    this.lanes.forEach((lane, row) => {
-      const middle = this.laneTop(row + 1) - 2 - BOX_HEIGHT / 2;
+    this.tracks.forEach((track, row) => {
+      const middle = this.trackTop(row + 1) - 2 - BOX_HEIGHT / 2;
       pen.fillStyle = colour("quiet");
-      pen.fillText(data.lanes[lane], 14, middle);
+      pen.fillText(data.tracks[track], 14, middle);
       pen.fillStyle = colour("line");
       pen.fillRect(GUTTER, middle, this.width, 1);
     });
@@ -219,7 +219,7 @@ class Timeline {
 
   /** @param {CanvasRenderingContext2D} pen @param {number} start @param {number} end */
   drawAxis(pen, start, end) {
-    const bottom = this.laneTop(this.lanes.length);
+    const bottom = this.trackTop(this.tracks.length);
     const chosen = this.find(this.chosen);
     const width = this.marks.calls[chosen] === this.chosen ? Math.max(this.scale, 2) : 2;
     pen.fillStyle = colour(width > DISTINCT ? "chosen" : "accent");
@@ -269,19 +269,19 @@ class Timeline {
    * @param {CanvasRenderingContext2D} pen @param {number} start @param {number} end
    */
   drawDense(pen, start, end) {
-    const { lanes, kinds } = this.marks;
+    const { tracks, kinds } = this.marks;
     const { first, scale } = this;
     const width = Math.ceil(this.width) + DISTINCT;
-    const present = new Uint8Array(data.lanes.length * width);
+    const present = new Uint8Array(data.tracks.length * width);
     for (let i = start; i < end; i++)
-      present[lanes[i] * width + Math.max(0, Math.floor((i - first) * scale))] |= 1 << kinds[i];
+      present[tracks[i] * width + Math.max(0, Math.floor((i - first) * scale))] |= 1 << kinds[i];
     const colours = KINDS.map(colour);
-    this.lanes.forEach((lane, row) => {
+    this.tracks.forEach((track, row) => {
       for (let x = 0; x < width; x++) {
-        const bands = colours.filter((_, kind) => present[lane * width + x] & (1 << kind));
+        const bands = colours.filter((_, kind) => present[track * width + x] & (1 << kind));
         bands.forEach((band, i) => {
           const height = BOX_HEIGHT / bands.length;
-          const y = this.laneTop(row + 1) - BOX_HEIGHT - 2 + i * height;
+          const y = this.trackTop(row + 1) - BOX_HEIGHT - 2 + i * height;
           pen.fillStyle = band;
           pen.fillRect(GUTTER + x, y, Math.ceil(scale), height);
         });

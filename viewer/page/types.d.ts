@@ -12,7 +12,7 @@ interface PageData {
   blocks: { start: number; end: number; rows: number; blob: number }[];
   locations: string[];
   codes: { name: string; files: { title: string; blob: number }[] }[];
-  lanes: string[];
+  tracks: string[];
   labels: string[];
   /** Blobs of `struct mark`, and the first call that they lack, or 0. */
   marks: number[];
@@ -125,7 +125,7 @@ interface Row {
   /** Whether it is the call itself, not its late return or something seen after it. */
   isEntry: boolean;
   kind: string;
-  lane: string;
+  track: string;
   location: string;
   code: PageData["codes"][0] | undefined;
   values: string;
