@@ -39,10 +39,8 @@ def parse_arguments():
 
 def print_details(test, classification):
     if classification.reason:
-        print(
         reason = " ".join(classification.reason.split())[:400]
         print(f"{classification.category.value}: {test.name}: {reason}")
-        )
     for error in classification.errors:
         print(f"checker: {test.name}: call {error['call']}: {error['message']} [{error['rule']}]")
     if classification.reason or classification.errors:
