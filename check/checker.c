@@ -3,8 +3,6 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "check/suppressions.h"
-#include "model/analysis/analysis.h"
-#include "shader/declarations.h"
 
 enum {
     /* From this many on, findings fold by their sites alone, which bounds their number. */
@@ -28,7 +26,7 @@ struct checker {
     struct map entries;            /* by key, suppressed ones too; owns them */
     ARRAY(struct entry *) visible; /* in order */
     struct entry *newest;          /* still being described, and in neither of the above */
-    struct map facts;              /* by the source's hash */
+    struct facts_cache *own_facts; /* if the options had none */
     struct checker_totals totals;
     /* Suppressing one object must not hide the next at the same sites, so such hazards stay out of
      * `entries`. This cache spares describing them each time. */
@@ -39,6 +37,8 @@ struct checker *checker_create(const struct checker_options *options)
 {
     struct checker *checker = memory_zeroed(sizeof *checker);
     checker->options = *options;
+    if (!options->facts)
+        checker->options.facts = checker->own_facts = facts_cache_create(NULL);
     return checker;
 }
 
@@ -49,11 +49,6 @@ static void destroy_entry(void *value)
     free(entry);
 }
 
-static void destroy_facts(void *facts)
-{
-    facts_destroy(facts);
-}
-
 void checker_destroy(struct checker *checker)
 {
     if (!checker)
@@ -61,7 +56,7 @@ void checker_destroy(struct checker *checker)
     if (checker->newest)
         destroy_entry(checker->newest);
     map_free(&checker->entries, destroy_entry);
-    map_free(&checker->facts, destroy_facts);
+    facts_cache_destroy(checker->own_facts);
     ARRAY_FREE(&checker->visible);
     free(checker);
 }
@@ -163,46 +158,6 @@ const struct finding *checker_finding(struct checker *checker, size_t index)
 {
     settle(checker);
     return index < checker->visible.count ? &checker->visible.items[index]->finding : NULL;
-}
-
-static uint64_t hash_string(const char *text, uint64_t seed)
-{
-    return text && *text ? hash_bytes(text, strlen(text), seed).low : seed;
-}
-
-static uint64_t hash_source(const Pb__Source *source)
-{
-    uint64_t hash = hash_string(source->options, (uint64_t)source->language << 32 | source->stage);
-    hash = hash_string(source->directory, hash);
-    for (size_t i = 0; i < source->n_settings; i++) {
-        const Pb__Setting *setting = source->settings[i];
-        hash = mix(hash_string(setting->name, hash),
-                   (uint64_t)setting->value << 1 | setting->is_initial);
-    }
-    for (size_t i = 0; i < source->n_files; i++) {
-        const Pb__SourceFile *file = source->files[i];
-        hash =
-            hash_bytes(file->contents.data, file->contents.len, hash_string(file->path, hash)).low;
-    }
-    return hash;
-}
-
-const Pb__SourceFacts *checker_facts(struct checker *checker, const Pb__Source *source)
-{
-    if (checker->options.lender)
-        checker = checker->options.lender;
-    uint64_t hash = hash_source(source);
-    Pb__SourceFacts *facts = map_get(&checker->facts, hash);
-    if (facts)
-        return facts;
-    if (checker->options.analysis)
-        facts = analysis_facts(checker->options.analysis, source);
-    if (!facts) {
-        facts = declarations_read(source);
-        checker->totals.uncompiled_sources++;
-    }
-    map_put(&checker->facts, hash, facts);
-    return facts;
 }
 
 struct checker_totals checker_totals(struct checker *checker)

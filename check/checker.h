@@ -1,4 +1,4 @@
-/* Collects the findings of the rules in check/gl and check/cl, and tells them what shaders do.
+/* Collects the findings of the rules in check/gl and check/cl.
  * One thread at a time may use a checker. A rule reads:
  *
  *     struct finding *finding = checker_report(checker, &(struct hazard){
@@ -13,9 +13,8 @@
 #pragma once
 
 #include "check/finding.h"
-#include "shader/facts.h"
+#include "model/analysis/facts_cache.h"
 
-struct analysis;
 struct checker;
 struct suppressions;
 
@@ -24,10 +23,9 @@ struct checker_options {
     bool strict; /* report what the references leave to a strict mode */
     /* Both may be NULL, and must outlive the checker. */
     struct suppressions *suppressions;
-    struct analysis *analysis;
+    struct facts_cache *facts; /* without one, only the declarations of shaders are known */
     struct locator locator; /* needed with suppressions */
-    struct checker *lender; /* unless NULL, answers checker_facts() instead and outlives this one */
-    /* Live only: asks for cl_model_tick() every few seconds from now on. */
+    /* Live only: asks for cl_check_stalls() every few seconds from now on. */
     void (*start_ticks)(void);
 };
 
@@ -40,11 +38,6 @@ const struct checker_options *checker_options(const struct checker *checker);
  * repeat or for what nobody wants. A repeat costs one lookup and no allocation. */
 struct finding *checker_report(struct checker *checker, const struct hazard *hazard);
 
-/* Never NULL, and lasts as long as the checker: without a front end, or where that fails, these
- * are the declarations. Each call hashes the source, so keep the result. The first for a source
- * waits for a compiler: ask only when a finding depends on the answer. */
-const Pb__SourceFacts *checker_facts(struct checker *checker, const Pb__Source *source);
-
 /* The findings so far, in order of discovery, and NULL past the last. They last as long as the
  * checker, and their counts go on rising. */
 const struct finding *checker_finding(struct checker *checker, size_t index);
@@ -52,7 +45,6 @@ const struct finding *checker_finding(struct checker *checker, size_t index);
 struct checker_totals {
     size_t findings[SEVERITY_COUNT];
     size_t suppressed;
-    size_t uncompiled_sources; /* those whose facts are only declarations */
 };
 
 struct checker_totals checker_totals(struct checker *checker);

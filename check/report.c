@@ -1,5 +1,6 @@
 #include "check/report.h"
 
+#include "check/observe.h"
 #include "check/suppressions.h"
 #include "model/analysis/analysis.h"
 #include "model/location/lines.h"
@@ -16,7 +17,8 @@ struct report report_prepare(struct trace *trace, struct checker_options options
     struct report report = {.lines = lines_open(summary->facts)};
     report.locator = (struct locator){locate, report.lines};
     options.locator = report.locator;
-    options.analysis = analysis_create(NULL);
+    report.analysis = analysis_create(NULL);
+    options.facts = report.facts = facts_cache_create(report.analysis);
     report.checker = checker_create(&options);
     return report;
 }
@@ -24,7 +26,8 @@ struct report report_prepare(struct trace *trace, struct checker_options options
 void report_check(struct report *report, struct trace *trace)
 {
     struct model model;
-    model_init(&model, report->checker);
+    model_init(&model);
+    checker_observe(report->checker, &model);
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));)
         model_apply(&model, call);
@@ -43,8 +46,9 @@ struct report report_create(struct trace *trace, struct checker_options options)
 
 void report_release(struct report *report)
 {
-    analysis_destroy(checker_options(report->checker)->analysis);
     suppressions_destroy(checker_options(report->checker)->suppressions);
     checker_destroy(report->checker);
+    facts_cache_destroy(report->facts);
+    analysis_destroy(report->analysis);
     lines_close(report->lines);
 }

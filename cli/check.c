@@ -93,7 +93,7 @@ static void print_json(const struct report *report)
     struct checker_totals totals = checker_totals(report->checker);
     json_print(json_pack("{s:o, s:o, s:o}", "findings", findings, "suppressed",
                          json_unsigned(totals.suppressed), "uncompiled_sources",
-                         json_unsigned(totals.uncompiled_sources)));
+                         json_unsigned(facts_cache_uncompiled(report->facts))));
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -145,7 +145,7 @@ int command_check(int argc, char **argv)
         print_json(&report);
     else
         print_text(&report, trace_summary(trace));
-    size_t uncompiled = checker_totals(report.checker).uncompiled_sources;
+    size_t uncompiled = facts_cache_uncompiled(report.facts);
     if (uncompiled)
         tell("%zu of the sources could not be compiled here, so only their declarations were "
              "checked; OpenCL C needs clang",

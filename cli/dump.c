@@ -71,14 +71,14 @@ int command_dump(int argc, char **argv)
     struct report report = {0};
     if (arguments.accesses)
         report = report_prepare(trace, (struct checker_options){0});
-    arguments.dump.checker = report.checker;
+    arguments.dump.facts = report.facts;
     if (dump_calls(trace, &arguments.dump) == 0 && trace_summary(trace)->calls)
         tell("no call matches; `gpusync info` shows what %s holds", arguments.path);
     ARRAY_FREE(&arguments.dump.functions);
     ARRAY_FREE(&arguments.dump.threads);
     ARRAY_FREE(&arguments.dump.lanes);
     ARRAY_FREE(&arguments.dump.objects);
-    if (report.checker)
+    if (report.facts)
         report_release(&report);
     input_tell_limits(trace, arguments.path);
     return input_close(trace, arguments.path, STATUS_OK);

@@ -115,12 +115,12 @@ static void check_arguments(const struct arguments *arguments)
 
 /* One call, or all that concern an object. */
 static void show_calls(struct trace *trace, const struct arguments *arguments,
-                       struct checker *checker)
+                       struct facts_cache *facts)
 {
     struct dump_options options = {
         .first_call = arguments->history ? 0 : arguments->call,
         .last_call = arguments->call ? arguments->call : UINT64_MAX,
-        .checker = checker,
+        .facts = facts,
         .sources = !arguments->history,
         .json = arguments->json,
         .colour = colour_is_wanted(),
@@ -182,7 +182,7 @@ static char *complete_by_replay(struct contents *contents, const struct trace *t
         replay_capture(arguments->path, trace_summary(trace), store, showing->call, &driver);
     if (!output)
         return NULL;
-    struct walk walk = walk_begin(output, showing->report->checker, INVENTORY_LIVING);
+    struct walk walk = walk_begin(output, showing->report->facts, INVENTORY_LIVING);
     struct contents replayed = contents_read(&walk, store, showing->call);
     contents_complete(contents, &replayed, arguments->driver);
     contents_free(&replayed);
@@ -195,7 +195,7 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
                                  struct showing showing)
 {
     const struct found *object = showing.object;
-    struct walk walk = walk_begin(trace, showing.report->checker, INVENTORY_LIVING);
+    struct walk walk = walk_begin(trace, showing.report->facts, INVENTORY_LIVING);
     struct contents contents = contents_read(&walk, &object->store, showing.call);
     if (!contents.data)
         refuse("%.*s is empty, too large, or in a format that cannot be shown; try --history",
@@ -240,7 +240,7 @@ static enum status show_object(struct trace *trace, const struct arguments *argu
 {
     uint64_t call = arguments->call ? arguments->call : trace_summary(trace)->calls;
     struct selector selector = selector_parse(arguments->object);
-    struct walk walk = walk_begin(trace, report->checker, INVENTORY_LIVING);
+    struct walk walk = walk_begin(trace, report->facts, INVENTORY_LIVING);
     struct found object = object_choose(&walk, &selector, call, arguments->level);
     walk_end(&walk);
     if (!object.name.count)
@@ -278,10 +278,10 @@ static void show_buffers_of_call(struct trace *trace, struct arguments arguments
     ARRAY_FREE(&buffers);
 }
 
-static void list_objects(struct trace *trace, struct checker *checker)
+static void list_objects(struct trace *trace, struct facts_cache *facts)
 {
     text_buffer text = {0};
-    struct walk walk = walk_begin(trace, checker, INVENTORY_ALL);
+    struct walk walk = walk_begin(trace, facts, INVENTORY_ALL);
     put_objects(&text, &walk);
     put_out(&text);
     walk_end(&walk);
@@ -327,11 +327,11 @@ int command_show(int argc, char **argv)
         report_check(&report, trace);
     enum status status = STATUS_OK;
     if (arguments.history || (arguments.call && !arguments.object))
-        show_calls(trace, &arguments, report.checker);
+        show_calls(trace, &arguments, report.facts);
     else if (arguments.object)
         status = show_object(trace, &arguments, &report);
     else
-        list_objects(trace, report.checker);
+        list_objects(trace, report.facts);
     if (arguments.call && !arguments.object && !arguments.json)
         show_buffers_of_call(trace, arguments, &report);
     report_release(&report);

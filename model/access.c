@@ -74,7 +74,7 @@ static bool is_inexact(const struct gl_access *access)
     return !facts || !facts->exact;
 }
 
-static struct access from_gl(const struct gl_access *access, struct checker *checker,
+static struct access from_gl(const struct gl_access *access, struct facts_cache *cache,
                              const struct call *call)
 {
     static const char *const paths[GL_PATH_COUNT] = {
@@ -87,8 +87,8 @@ static struct access from_gl(const struct gl_access *access, struct checker *che
     };
     struct gl_resource *resource = access->resource;
     unsigned flags = access->flags;
-    if (resource && checker)
-        flags &= gl_flags_of_uses(gl_resource_usage(resource, checker)->uses);
+    if (resource && cache)
+        flags &= gl_flags_of_uses(gl_resource_usage(resource, cache)->uses);
     return (struct access){
         .store = store_of_gl_access(access, call),
         .mode = (flags & GL_ACCESS_READS ? ACCESS_READS : 0) |
@@ -125,13 +125,13 @@ struct store store_of_cl_memory(const struct cl_memory *memory)
     return store;
 }
 
-const Pb__Resource *kernel_argument_facts(struct model *model, struct checker *checker,
+const Pb__Resource *kernel_argument_facts(struct model *model, struct facts_cache *cache,
                                           const struct call *call, uint32_t argument)
 {
     const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
-    if (!kernel || !checker)
+    if (!kernel || !cache)
         return NULL;
-    return cl_routine_facts(checker, kernel->routine, argument);
+    return cl_routine_facts(cache, kernel->routine, argument);
 }
 
 struct layout *kernel_argument_layout(const struct model *model, const struct call *call,
@@ -149,7 +149,7 @@ struct layout *kernel_argument_layout(const struct model *model, const struct ca
 }
 
 static struct access from_cl(const struct cl_access *access, struct model *model,
-                             struct checker *checker, const struct call *call)
+                             struct facts_cache *cache, const struct call *call)
 {
     struct access neutral = {
         .store = store_of_cl_memory(access->memory),
@@ -168,7 +168,7 @@ static struct access from_cl(const struct cl_access *access, struct model *model
         return neutral;
     neutral.path = "argument";
     neutral.binding = access->argument;
-    const Pb__Resource *facts = kernel_argument_facts(model, checker, call, access->argument);
+    const Pb__Resource *facts = kernel_argument_facts(model, cache, call, access->argument);
     const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
     neutral.inexact = !facts || !kernel->routine->facts->exact;
     if (facts) {
@@ -181,7 +181,7 @@ static struct access from_cl(const struct cl_access *access, struct model *model
     return neutral;
 }
 
-void accesses_collect(access_array *accesses, struct model *model, struct checker *checker,
+void accesses_collect(access_array *accesses, struct model *model, struct facts_cache *cache,
                       const struct call *call)
 {
     accesses->count = 0;
@@ -190,10 +190,10 @@ void accesses_collect(access_array *accesses, struct model *model, struct checke
     if (call->function->api == API_CL) {
         struct cl_accesses own = cl_model_accesses(model->cl, call);
         for (size_t i = 0; i < own.count; i++)
-            ARRAY_PUSH(accesses, from_cl(&own.items[i], model, checker, call));
+            ARRAY_PUSH(accesses, from_cl(&own.items[i], model, cache, call));
     } else {
         const gl_access_array *own = gl_model_accesses(model->gl, call);
         ARRAY_FOREACH (access, own)
-            ARRAY_PUSH(accesses, from_gl(access, checker, call));
+            ARRAY_PUSH(accesses, from_gl(access, cache, call));
     }
 }

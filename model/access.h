@@ -49,7 +49,7 @@ struct access {
     const char *path;   /* "storage block", "vertex data", "argument"; NULL for a plain transfer */
     int64_t binding;    /* a shader's binding point, a kernel's argument position, or -1 */
     const char *name;   /* in the shader; may be NULL */
-    bool inexact;       /* drivers may round what it writes differently; true without a checker */
+    bool inexact;       /* drivers may round what it writes differently; true without a cache */
     /* One of these is the model's own account. */
     const struct gl_access *gl;
     const struct cl_access *cl;
@@ -58,10 +58,10 @@ struct access {
 typedef ARRAY(struct access) access_array;
 
 /* Replaces `accesses` by those of a call whose entry the model is about to see; they last until it
- * does. A call that is known to fail has none. `checker` may be NULL, and need not be the model's:
+ * does. A call that is known to fail has none. `cache` may be NULL, and need not be the model's:
  * with one, shaders' real uses narrow the modes and kernels' arguments get names, for the price of
  * one compilation for each program. */
-void accesses_collect(access_array *accesses, struct model *model, struct checker *checker,
+void accesses_collect(access_array *accesses, struct model *model, struct facts_cache *cache,
                       const struct call *call);
 
 static inline bool accesses_overlap(const struct access *a, const struct access *b)
@@ -73,7 +73,7 @@ static inline bool accesses_overlap(const struct access *a, const struct access 
 struct store store_of_cl_memory(const struct cl_memory *memory);
 
 /* What the kernel of an enqueue does with an argument, or NULL. */
-const Pb__Resource *kernel_argument_facts(struct model *model, struct checker *checker,
+const Pb__Resource *kernel_argument_facts(struct model *model, struct facts_cache *cache,
                                           const struct call *call, uint32_t argument);
 /* Of that argument, or of what it points at; NULL if it cannot be told. The caller destroys it. */
 struct layout *kernel_argument_layout(const struct model *model, const struct call *call,

@@ -16,7 +16,7 @@ struct storage {
 
 struct inventory {
     struct model model;
-    struct checker *checker;
+    struct facts_cache *cache;
     enum inventory_scope scope;
     struct step step;
     ARRAY(struct lane *) lanes;
@@ -30,11 +30,11 @@ struct inventory {
     struct sampler sampler;
 };
 
-struct inventory *inventory_create(struct checker *checker)
+struct inventory *inventory_create(struct facts_cache *cache)
 {
     struct inventory *inventory = memory_zeroed(sizeof *inventory);
-    inventory->checker = checker;
-    model_init(&inventory->model, NULL);
+    inventory->cache = cache;
+    model_init(&inventory->model);
     inventory->sampler = (struct sampler){&inventory->model, .items = &inventory->items_by_id};
     return inventory;
 }
@@ -179,8 +179,8 @@ static const struct layout *layout_of_access(struct inventory *inventory, const 
     const struct gl_resource *resource = access->gl ? access->gl->resource : NULL;
     const Pb__Resource *facts = NULL;
     if (access->cl && !access->store.image.width)
-        facts = kernel_argument_facts(&inventory->model, inventory->checker, call,
-                                      access->cl->argument);
+        facts =
+            kernel_argument_facts(&inventory->model, inventory->cache, call, access->cl->argument);
     if (!facts && !(resource && resource->block))
         return NULL;
     uint64_t key = facts ? word_from_pointer(facts) : block_key(resource);
@@ -232,7 +232,7 @@ static void hold_gl_storage(struct inventory *inventory, struct gl_storage *gl)
 static void enter(struct inventory *inventory, const struct call *call)
 {
     access_array *accesses = &inventory->step.accesses;
-    accesses_collect(accesses, &inventory->model, inventory->checker, call);
+    accesses_collect(accesses, &inventory->model, inventory->cache, call);
     ARRAY_FOREACH (access, accesses) {
         note_store(inventory, &access->store, call->number);
         note_binding(inventory, call, access, layout_of_access(inventory, call, access));

@@ -30,8 +30,8 @@ struct step {
     const struct item *made; /* with its return: the OpenCL memory that it made, or NULL */
 };
 
-/* `checker` is as in accesses_collect(), and must outlive the inventory. */
-struct inventory *inventory_create(struct checker *checker);
+/* `cache` is as in accesses_collect(), and must outlive the inventory. */
+struct inventory *inventory_create(struct facts_cache *cache);
 void inventory_destroy(struct inventory *inventory);
 
 enum inventory_scope {

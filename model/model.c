@@ -1,9 +1,9 @@
 #include "model/model.h"
 
-void model_init(struct model *model, struct checker *checker)
+void model_init(struct model *model)
 {
-    model->gl = gl_model_create(checker);
-    model->cl = cl_model_create(checker);
+    model->gl = gl_model_create();
+    model->cl = cl_model_create();
     for (enum function_id id = 0; id <= FUNCTION_COUNT; id++)
         model->gl_acts_on_entry[id] = gl_model_acts_on_entry(model->gl, id);
 }

@@ -7,16 +7,14 @@
 #include "model/gl/model.h"
 #include "proto/call.h"
 
-struct checker;
-
 struct model {
     struct gl_model *gl;
     struct cl_model *cl;
     bool gl_acts_on_entry[FUNCTION_COUNT + 1];
 };
 
-/* Without a checker the model only follows state. The checker must outlive it. */
-void model_init(struct model *model, struct checker *checker);
+/* The model only follows state, until a half is given an observer: see model/observer.h. */
+void model_init(struct model *model);
 void model_free(struct model *model);
 
 /* Before the driver sees the call. Offline it may already hold its return: do not rely on that. */
@@ -50,5 +48,5 @@ static inline void model_apply(struct model *model, const struct call *call)
         model_return(model, call);
 }
 
-/* After the last call: reports what was still undecided. */
+/* After the last call: lets the observers decide what is still open. */
 void model_finish(struct model *model);

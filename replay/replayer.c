@@ -270,7 +270,7 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     replay->options = options;
     replay->gl.backend = &gl_backend;
     replay->cl.backend = &cl_backend;
-    model_init(&replay->model, NULL);
+    model_init(&replay->model);
     if (options->output)
         copy_facts_to_output(replay);
     if (!relay_run(replay) || replay->failed)

@@ -1,5 +1,5 @@
 /* What a shader or kernel does with each resource or argument: see proto/schema/analysis.proto for
- * the messages, and checker_facts() for how to get them. */
+ * the messages, and facts_cache_get() for how to get them. */
 #pragma once
 
 #include "generated/analysis.pb-c.h"

@@ -9,6 +9,7 @@
 
 #include "base/map.h"
 #include "base/thread.h"
+#include "check/observe.h"
 #include "check/options.h"
 #include "model/analysis/analysis.h"
 #include "model/location/location.h"
@@ -80,7 +81,7 @@ static const struct locator locator = {.locate = locate};
 static void tick(void *unused)
 {
     (void)unused;
-    cl_model_tick(session.model.cl);
+    cl_check_stalls(session.model.cl);
     live.found_stall |= checker_finding(live.checker, live.printed) != NULL;
     live_report();
 }
@@ -128,7 +129,7 @@ struct checker *live_start(void)
     find_command();
     live.analysis = *command_path ? analysis_create(command_path) : NULL;
     struct checker_options options = load_options();
-    options.analysis = live.analysis;
+    options.facts = facts_cache_create(live.analysis);
     options.locator = locator;
     live.checker = checker_create(&options);
     return live.checker;

@@ -7,12 +7,12 @@
 /* Of one argument. The rest keep their numbers. */
 enum { MAX_NAMED_ELEMENTS = 64 };
 
-struct walk walk_begin(struct trace *trace, struct checker *checker, enum inventory_scope scope)
+struct walk walk_begin(struct trace *trace, struct facts_cache *facts, enum inventory_scope scope)
 {
-    struct inventory *inventory = inventory_create(checker);
+    struct inventory *inventory = inventory_create(facts);
     inventory_limit(inventory, scope);
     trace_seek(trace, 0);
-    return (struct walk){trace, checker, .inventory = inventory};
+    return (struct walk){trace, facts, .inventory = inventory};
 }
 
 void walk_end(struct walk *walk)

@@ -19,7 +19,7 @@ typedef ARRAY(struct named) named_array;
 
 struct walk {
     struct trace *trace;
-    struct checker *checker;
+    struct facts_cache *facts;
     struct inventory *inventory;
     /* These last until the next call. */
     struct call *call;
@@ -31,8 +31,8 @@ struct walk {
     struct arena long_labels;
 };
 
-/* `checker` is as in accesses_collect(). */
-struct walk walk_begin(struct trace *trace, struct checker *checker, enum inventory_scope scope);
+/* `facts` is as in accesses_collect(). */
+struct walk walk_begin(struct trace *trace, struct facts_cache *facts, enum inventory_scope scope);
 /* False at the end. */
 bool walk_next(struct walk *walk);
 void walk_end(struct walk *walk);

@@ -9,7 +9,8 @@ enum { MAX_CANDIDATES = 1024, MAX_UNDECIDED = 1024 };
 
 struct search {
     struct cl_model *model;
-    struct cl_history *history;
+    const struct cl_history *history;
+    const struct cl_records *records;
     const struct cl_storage *storage; /* NULL for host memory */
     struct cl_use use;
     uint64_t begin;
@@ -17,6 +18,11 @@ struct search {
     void (*found)(struct search *search, const struct cl_conflict *conflict);
     struct cl_conflict worst;
 };
+
+static struct cl_records *records_of(const struct cl_model *model, const struct cl_storage *storage)
+{
+    return storage ? &cl_storage_data(storage)->records : &cl_checker_of(model)->host_records;
+}
 
 static void search_init(struct search *search, struct cl_model *model,
                         const struct cl_access *access, struct cl_stamp stamp)
@@ -28,7 +34,8 @@ static void search_init(struct search *search, struct cl_model *model,
         use->mode = cl_use_effect(model, use).mode;
     search->model = model;
     search->storage = storage;
-    search->history = storage ? &storage->history : &model->host;
+    search->history = storage ? &storage->history : &cl_checker_of(model)->host_history;
+    search->records = records_of(model, storage);
     search->worst.ground = CL_GROUND_NONE;
 
     /* Only a transfer on a plain object and a single device is sure to affect just its bytes. */
@@ -65,7 +72,7 @@ static void search_history(struct search *search)
         return;
     size_t budget = MAX_CANDIDATES;
     for (int writes = 1; writes >= !(search->use.mode & CL_ACCESS_WRITES); writes--) {
-        INTERVALS_FOREACH (reach, &search->history->records[writes], search->begin, search->end) {
+        INTERVALS_FOREACH (reach, &search->records->by_writes[writes], search->begin, search->end) {
             if (budget-- == 0)
                 return;
             if (!cl_order_covers(order, cl_recorded_use(reach)->stamp))
@@ -110,11 +117,11 @@ static bool is_undecided(const struct cl_conflict *conflict)
 
 static void put_off(struct cl_model *model, const struct cl_conflict *conflict)
 {
-    if (model->undecided.count >= MAX_UNDECIDED)
+    if (cl_checker_of(model)->undecided.count >= MAX_UNDECIDED)
         return;
     cl_use_hold(&conflict->earlier.use);
     cl_use_hold(&conflict->later.use);
-    ARRAY_PUSH(&model->undecided, *conflict);
+    ARRAY_PUSH(&cl_checker_of(model)->undecided, *conflict);
 }
 
 /* One access gets one finding: its gravest, and of those the latest. */
@@ -132,7 +139,7 @@ static void keep_worst(struct search *search, const struct cl_conflict *conflict
 /* Whatever is unordered with an unmap was already compared with its mapping, or will be with it. */
 static void end_mapping(struct search *search, const struct cl_mapping *mapping)
 {
-    ARRAY_FOREACH (conflict, &search->model->undecided) {
+    ARRAY_FOREACH (conflict, &cl_checker_of(search->model)->undecided) {
         if (conflict->earlier.use.call.number == mapping->call.number)
             conflict->earlier.end = search->use.stamp;
         if (conflict->later.use.call.number == mapping->call.number)
@@ -170,7 +177,7 @@ static void check_access(struct cl_model *model, const struct cl_access *access,
 {
     const struct cl_command *command = &model->command;
     struct cl_storage *storage = access->memory ? access->memory->storage : NULL;
-    struct cl_history *history = storage ? &storage->history : &model->host;
+    struct cl_history *history = storage ? &storage->history : &cl_checker_of(model)->host_history;
     struct search search;
     if ((storage && storage->mappings.count) || !cl_history_is_covered(history, &model->order)) {
         search_init(&search, model, access, stamp);
@@ -180,11 +187,12 @@ static void check_access(struct cl_model *model, const struct cl_access *access,
     /* A map is found among the mappings, and then through its unmap. */
     if (command->role == CL_ROLE_MAP || (!storage && command->blocks))
         return;
-    uint64_t key = cl_history_key(command, access, stamp.lane);
-    if (!cl_history_renew(history, model, key, stamp)) {
+    uint64_t key = cl_record_key(command, access, stamp.lane);
+    struct cl_records *records = records_of(model, storage);
+    if (!cl_records_renew(records, model, key, stamp)) {
         search_init(&search, model, access, stamp);
-        cl_history_record(
-            history, model,
+        cl_records_add(
+            records, model,
             &(struct cl_record){{.begin = search.begin, .end = search.end}, key, search.use});
     }
     if (!storage)
@@ -226,7 +234,8 @@ void cl_check_creation(struct cl_model *model, const struct call *call)
 {
     struct search search = {
         .model = model,
-        .history = &model->host,
+        .history = &cl_checker_of(model)->host_history,
+.records = records_of(model, NULL),
         .use = {.call = call_mark(call), .role = CL_ROLE_TRANSFER, .mode = CL_ACCESS_READS}};
     if (!(call_arg(call, ARG_flags) & CL_MEM_COPY_HOST_PTR) ||
         !cl_model_host_region(model, call, &search.use.stored))
@@ -243,6 +252,7 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
     struct search search = {
         .model = model,
         .history = &allocation->storage->history,
+.records = records_of(model, allocation->storage),
         .storage = allocation->storage,
         .use = {.call = call_mark(call),
                 .stored = region_linear(allocation->size),
@@ -285,7 +295,7 @@ static void excuse(struct cl_conflict *conflict, const struct cl_party *over,
 
 void cl_conflicts_excuse(struct cl_model *model)
 {
-    ARRAY_FOREACH (conflict, &model->undecided) {
+    ARRAY_FOREACH (conflict, &cl_checker_of(model)->undecided) {
         excuse(conflict, &conflict->earlier, &conflict->later);
         excuse(conflict, &conflict->later, &conflict->earlier);
     }
@@ -293,24 +303,25 @@ void cl_conflicts_excuse(struct cl_model *model)
 
 void cl_conflicts_decide(struct cl_model *model)
 {
+    struct cl_checker *checker = cl_checker_of(model);
     size_t kept = 0;
-    ARRAY_FOREACH (conflict, &model->undecided) {
+    ARRAY_FOREACH (conflict, &checker->undecided) {
         if (conflict->ground && is_undecided(conflict)) {
-            model->undecided.items[kept++] = *conflict;
+            checker->undecided.items[kept++] = *conflict;
             continue;
         }
         if (conflict->ground)
             cl_report_conflict(model, conflict);
         drop_conflict(model, conflict);
     }
-    model->undecided.count = kept;
+    checker->undecided.count = kept;
 }
 
 void cl_conflicts_free(struct cl_model *model)
 {
-    ARRAY_FOREACH (conflict, &model->undecided)
+    ARRAY_FOREACH (conflict, &cl_checker_of(model)->undecided)
         drop_conflict(model, conflict);
-    ARRAY_FREE(&model->undecided);
+    ARRAY_FREE(&cl_checker_of(model)->undecided);
 }
 
 static void repair_conflict(struct search *search, const struct cl_conflict *conflict)
@@ -331,11 +342,12 @@ static void repair_access(struct cl_model *model, const struct cl_access *access
         cl_repair_add(model, unmapped->stamp.queue, false);
 }
 
-struct cl_repairs cl_model_repairs(struct cl_model *model, const struct call *call)
+struct cl_repairs cl_check_repairs(struct cl_model *model, const struct call *call)
 {
-    model->repairs.count = 0;
-    if (!model->checker)
+    struct cl_checker *checker = cl_checker_of(model);
+    if (!checker)
         return (struct cl_repairs){0};
+    checker->repairs.count = 0;
     if (model->command_is_staged && model->command.call.number == call->number) {
         cl_command_begin(model);
         /* Behind a user event, the host may still be going to order it. */
@@ -345,5 +357,5 @@ struct cl_repairs cl_model_repairs(struct cl_model *model, const struct call *ca
     const struct cl_thread *thread = cl_model_thread(model, call->thread);
     if (thread->wait.number == call->number)
         cl_repair_flushes(model, thread);
-    return (struct cl_repairs){model->repairs.items, model->repairs.count};
+    return (struct cl_repairs){checker->repairs.items, checker->repairs.count};
 }

@@ -24,7 +24,7 @@ static bool driver_may_write(const struct cl_model *model, uint64_t begin, uint6
                              uint64_t position)
 {
     size_t budget = MAX_NEIGHBOURS;
-    INTERVALS_FOREACH (reach, &model->host.records[1], begin, end) {
+    INTERVALS_FOREACH (reach, &cl_checker_of(model)->host_records.by_writes[1], begin, end) {
         struct cl_stamp stamp = cl_recorded_use(reach)->stamp;
         if (stamp.position > position || !cl_stamp_is_known(stamp) || budget-- == 0)
             return true;
@@ -76,28 +76,21 @@ static void note_touch(struct cl_storage *storage, uint64_t begin, uint64_t end)
 {
     if (storage->is_fine_grained || begin >= end || is_mapped(storage, begin, end, true))
         return;
-    if (storage->touched_begin == storage->touched_end || begin < storage->touched_begin)
-        storage->touched_begin = begin;
-    if (end > storage->touched_end)
-        storage->touched_end = end;
+    struct cl_storage_data *data = cl_storage_data(storage);
+    if (data->touched_begin == data->touched_end || begin < data->touched_begin)
+        data->touched_begin = begin;
+    if (end > data->touched_end)
+        data->touched_end = end;
 }
 
-void cl_note_host_writes(struct cl_model *model, const struct call *call)
+void cl_check_host_write(struct cl_model *model, const struct call *call, const struct payload *payload)
 {
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role != PAYLOAD_HOST_WRITE)
-            continue;
-        struct cl_transfer *transfer = map_get(&model->transfers, payload->origin);
-        if (transfer)
-            check_source(model, transfer, call_mark(call), "noticed at");
-        const struct cl_memory *root = map_get(&model->shared, payload->origin);
-        if (!root)
-            continue;
-        uint64_t end = interval_end(payload->offset, payload->size);
-        cl_contents_define(root->storage, payload->offset, end);
-        if (model->checker)
-            note_touch(root->storage, payload->offset, end);
-    }
+    struct cl_transfer *transfer = map_get(&model->transfers, payload->origin);
+    if (transfer)
+        check_source(model, transfer, call_mark(call), "noticed at");
+    const struct cl_memory *root = map_get(&model->shared, payload->origin);
+    if (root)
+        note_touch(root->storage, payload->offset, interval_end(payload->offset, payload->size));
 }
 
 static void check_target(struct cl_model *model, const struct cl_transfer *transfer,
@@ -122,15 +115,16 @@ static void check_bare_read(struct cl_model *model, const struct cl_memory *root
                             const struct call *access)
 {
     const struct cl_storage *storage = root->storage;
+    const struct cl_storage_data *data = cl_storage_data(storage);
     uint64_t offset = call_arg(access, ARG_offset);
-    if (storage->is_fine_grained || storage->last_write.number <= storage->fetched_at ||
-        storage->touched_begin != storage->touched_end ||
+    if (storage->is_fine_grained || data->last_write.number <= data->fetched_at ||
+        data->touched_begin != data->touched_end ||
         is_mapped(storage, offset, offset + 1, false))
         return;
     struct finding *finding = cl_report(model, CL_RULE_ACCESS_WITHOUT_MAP,
                                         (struct hazard){.severity = SEVERITY_ERROR,
                                                         .call = call_mark(access),
-                                                        .earlier = storage->last_write,
+                                                        .earlier = data->last_write,
                                                         .object = root->object.number});
     if (!finding)
         return;
@@ -138,7 +132,7 @@ static void check_bare_read(struct cl_model *model, const struct cl_memory *root
         finding, "the host reads byte %" PRIu64 " of %s (%s) without mapping it", offset,
         finding_object(finding, cl_object_noun(&root->object), root->object.number, NULL, NULL),
         sharing_of(root));
-    finding_detail(finding, "written by", storage->last_write,
+    finding_detail(finding, "written by", data->last_write,
                    ", perhaps only in the device's copy");
     finding_fix(finding, "read it between %s with CL_MAP_READ and the unmap",
                 map_function_of(root));
@@ -162,16 +156,16 @@ void cl_check_host_access(struct cl_model *model, const struct call *call)
         check_bare_read(model, root, call);
     } else if (!is_mapped(root->storage, offset, offset + 1, true)) {
         note_touch(root->storage, offset, offset + 1);
-        root->storage->touched_by = call_mark(call);
+        cl_storage_data(root->storage)->touched_by = call_mark(call);
     }
 }
 
 static void report_touch(struct cl_model *model, const struct cl_memory *root,
                          const struct cl_use *use)
 {
-    const struct cl_storage *storage = root->storage;
+    const struct cl_storage_data *data = cl_storage_data(root->storage);
     /* Most drivers copy at the first use, though they may as early as the creation. */
-    bool is_fresh = root->kind != CL_KIND_SVM && !storage->last_command.number;
+    bool is_fresh = root->kind != CL_KIND_SVM && !data->last_command.number;
     bool is_sure = !is_fresh && use->role != CL_ROLE_MAP && cl_use_effect(model, use).is_certain;
     struct hazard hazard = cl_use_hazard(use, is_sure ? SEVERITY_ERROR : SEVERITY_WARNING);
     hazard.earlier = root->object.created;
@@ -181,10 +175,10 @@ static void report_touch(struct cl_model *model, const struct cl_memory *root,
     finding_summary(finding, "%s uses %s (%s), whose memory the host wrote without mapping it",
                     call_mark_name(use->call), cl_name_used(finding, model, use), sharing_of(root));
     finding_detail(finding, "created by", root->object.created, "%s", "");
-    finding_detail(finding, "written", storage->touched_by,
+    finding_detail(finding, "written", data->touched_by,
                    "%swithin bytes %" PRIu64 "-%" PRIu64 "; the device may not see that",
-                   storage->touched_by.number ? ", " : "", storage->touched_begin,
-                   storage->touched_end - 1);
+                   data->touched_by.number ? ", " : "", data->touched_begin,
+                   data->touched_end - 1);
     cl_detail_use(finding, model, "used by", use);
     finding_fix(finding, "write it between %s with CL_MAP_WRITE and the unmap",
                 map_function_of(root));
@@ -197,8 +191,8 @@ void cl_note_shared_addresses(struct cl_model *model, struct cl_memory *root)
     INTERVALS_FOREACH (addresses, &model->host_pointers, own->begin, own->end) {
         if (budget-- == 0)
             return;
-        cl_memory_at(addresses)->storage->shares_addresses = true;
-        root->storage->shares_addresses = true;
+        cl_storage_data(cl_memory_at(addresses)->storage)->shares_addresses = true;
+        cl_storage_data(root->storage)->shares_addresses = true;
     }
 }
 
@@ -213,10 +207,10 @@ static void check_shared_addresses(struct cl_model *model, const struct cl_memor
         const struct cl_memory *other = cl_memory_at(addresses);
         if (budget-- == 0)
             return;
-        if (other == root || other->storage->last_command.number <= root->object.created.number)
+        if (other == root || cl_storage_data(other->storage)->last_command.number <= root->object.created.number)
             continue;
-        bool is_written = own->last_write.number > other->object.created.number ||
-                          other->storage->last_write.number > root->object.created.number;
+        bool is_written = cl_storage_data(own)->last_write.number > other->object.created.number ||
+                          cl_storage_data(other->storage)->last_write.number > root->object.created.number;
         struct hazard hazard = cl_use_hazard(use, is_written ? SEVERITY_ERROR : SEVERITY_WARNING);
         hazard.earlier = other->object.created;
         struct finding *finding = cl_report(model, CL_RULE_SHARED_HOST_POINTER, hazard);
@@ -238,7 +232,8 @@ static void check_shared_access(struct cl_model *model, const struct cl_access *
                                 struct cl_stamp stamp)
 {
     const struct cl_memory *root = access->memory->root;
-    struct cl_storage *storage = root->storage;
+    const struct cl_storage *storage = root->storage;
+    struct cl_storage_data *data = cl_storage_data(storage);
     struct cl_use use = cl_command_use(model, access, stamp);
     struct cl_effect effect = cl_use_effect(model, &use);
     if (use.role == CL_ROLE_UNMAP || !effect.mode)
@@ -247,21 +242,21 @@ static void check_shared_access(struct cl_model *model, const struct cl_access *
     /* A read or write with the object's own memory is the other way to bring a copy up to date. */
     uint64_t pointer = model->command.host_pointer;
     bool is_own_memory = pointer >= storage->addresses.begin && pointer < storage->addresses.end;
-    bool is_touched = storage->touched_begin < region_extent(&use.stored) &&
-                      use.stored.skip < storage->touched_end;
+    bool is_touched = data->touched_begin < region_extent(&use.stored) &&
+                      use.stored.skip < data->touched_end;
     if (is_touched && !is_own_memory && (access->mode & effect.mode & CL_ACCESS_READS))
         report_touch(model, root, &use);
     if (is_touched) {
-        storage->touched_begin = storage->touched_end = 0;
-        storage->touched_by = (struct call_mark){0};
+        data->touched_begin = data->touched_end = 0;
+        data->touched_by = (struct call_mark){0};
     }
 
     if (use.role == CL_ROLE_MAP || is_own_memory)
-        storage->fetched_at = use.call.number;
+        data->fetched_at = use.call.number;
     else if (effect.is_certain && (effect.mode & CL_ACCESS_WRITES))
-        storage->last_write = use.call;
-    storage->last_command = use.call;
-    if (storage->shares_addresses)
+        data->last_write = use.call;
+    data->last_command = use.call;
+    if (data->shares_addresses)
         check_shared_addresses(model, root, &use);
 }
 

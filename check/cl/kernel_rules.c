@@ -11,7 +11,7 @@ struct launch {
 
 static const Pb__Resource *facts_of(const struct launch *launch, const struct cl_access *access)
 {
-    return cl_routine_facts(launch->model->checker, launch->command->routine, access->argument);
+    return cl_routine_facts(cl_checker_of(launch->model)->facts, launch->command->routine, access->argument);
 }
 
 /* What the code does, whatever the object's flags allow. */

@@ -36,7 +36,7 @@ struct finding *cl_report(struct cl_model *model, enum cl_rule rule, struct haza
     hazard.rule = &cl_rules[rule];
     if (rests_on_order[rule] && (model->has_unknown_order || model->failed_at))
         hazard.severity = SEVERITY_NOTE;
-    return checker_report(model->checker, &hazard);
+    return checker_report(cl_checker_of(model)->checker, &hazard);
 }
 
 static void report_uncertainty(struct cl_model *model, struct call_mark call, const char *cause)
@@ -48,11 +48,9 @@ static void report_uncertainty(struct cl_model *model, struct call_mark call, co
                         call_mark_name(call), cause);
 }
 
-void cl_doubt_order(struct cl_model *model, struct call_mark call)
+void cl_report_unknown_order(struct cl_model *model, struct call_mark call)
 {
-    if (model->checker && !model->has_unknown_order)
-        report_uncertainty(model, call, "involves an event or queue that gpusync cannot follow");
-    model->has_unknown_order = true;
+    report_uncertainty(model, call, "involves an event or queue that gpusync cannot follow");
 }
 
 void cl_report_failure(struct cl_model *model, const struct call *call)
@@ -81,7 +79,7 @@ struct cl_effect cl_use_effect(struct cl_model *model, const struct cl_use *use)
 {
     if (!use->routine)
         return (struct cl_effect){use->mode, true, false};
-    const Pb__Resource *facts = cl_routine_facts(model->checker, use->routine, use->argument);
+    const Pb__Resource *facts = cl_routine_facts(cl_checker_of(model)->facts, use->routine, use->argument);
     if (!facts)
         return (struct cl_effect){use->mode, false, false};
     uint32_t uses = facts->uses;
@@ -134,7 +132,7 @@ struct hazard cl_use_hazard(const struct cl_use *use, enum severity severity)
 static const char *argument_name(struct cl_model *model, const struct cl_use *use)
 {
     const Pb__Resource *facts =
-        use->routine ? cl_routine_facts(model->checker, use->routine, use->argument) : NULL;
+        use->routine ? cl_routine_facts(cl_checker_of(model)->facts, use->routine, use->argument) : NULL;
     return facts && facts->name[0] ? facts->name : NULL;
 }
 

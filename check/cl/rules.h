@@ -1,11 +1,9 @@
-/* The OpenCL rules. Those that take a model need it to have a checker, unless they say otherwise.
- */
+/* The OpenCL rules. A checker must observe each model that these functions are given. */
 #pragma once
 
 #include <inttypes.h>
 
-#include "check/checker.h"
-#include "model/cl/state.h"
+#include "check/cl/state.h"
 
 enum cl_rule {
     CL_RULE_MISSING_EVENT,
@@ -35,8 +33,7 @@ enum cl_rule {
 /* checker_report() for a hazard without its rule. Once the order is in doubt, findings that rest on
  * it become notes. */
 struct finding *cl_report(struct cl_model *model, enum cl_rule rule, struct hazard hazard);
-/* The call brings order that the model cannot follow. Needs no checker. */
-void cl_doubt_order(struct cl_model *model, struct call_mark call);
+void cl_report_unknown_order(struct cl_model *model, struct call_mark call);
 void cl_report_failure(struct cl_model *model, const struct call *call);
 
 /* What a use really does, within what its mode allows. */
@@ -90,7 +87,7 @@ struct cl_conflict {
 
 /* Checks the command at hand against earlier ones, and records it. */
 void cl_check_conflicts(struct cl_model *model, struct cl_stamp stamp);
-/* Just before and just after a user event is set. They need no checker. */
+/* Just before and just after a user event is set. */
 void cl_conflicts_excuse(struct cl_model *model);
 void cl_conflicts_decide(struct cl_model *model);
 void cl_conflicts_free(struct cl_model *model);
@@ -99,7 +96,7 @@ void cl_check_creation(struct cl_model *model, const struct call *call);
 void cl_check_svm_free(struct cl_model *model, const struct call *call,
                        struct cl_memory *allocation);
 
-/* verdicts.c */
+/* conflict_causes.c */
 
 enum cl_ground cl_judge(struct cl_model *model, const struct cl_use *earlier,
                         const struct cl_use *later, bool is_fine_grained);
@@ -111,8 +108,7 @@ void cl_check_kernel(struct cl_model *model, struct cl_stamp stamp);
 
 /* host_rules.c */
 
-/* Needs no checker. */
-void cl_note_host_writes(struct cl_model *model, const struct call *call);
+void cl_check_host_write(struct cl_model *model, const struct call *call, const struct payload *payload);
 /* Before a new object's host memory joins model->host_pointers. */
 void cl_note_shared_addresses(struct cl_model *model, struct cl_memory *root);
 void cl_check_host_memory(struct cl_model *model, struct cl_thread *thread);

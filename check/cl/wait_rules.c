@@ -1,5 +1,6 @@
 /* Rules on waits that may never end. */
 #include "check/cl/rules.h"
+#include "check/observe.h"
 
 /* The queue of a command that the thread awaits and that nothing has flushed, or NULL. */
 static const struct cl_lane *unflushed_queue(struct cl_stamp awaited)
@@ -8,11 +9,17 @@ static const struct cl_lane *unflushed_queue(struct cl_stamp awaited)
     return is_unflushed ? awaited.queue : NULL;
 }
 
+static struct cl_wait_state *wait_state(const struct cl_model *model, const struct cl_thread *thread)
+{
+    return &cl_checker_of(model)->waits[thread - model->threads.items];
+}
+
 void cl_check_flushes(struct cl_model *model, struct cl_thread *thread)
 {
-    if (thread->flush_is_checked)
+    struct cl_wait_state *state = wait_state(model, thread);
+    if (state->flush_is_checked)
         return;
-    thread->flush_is_checked = true;
+    state->flush_is_checked = true;
     ARRAY_FOREACH (stamp, &thread->awaited) {
         const struct cl_lane *queue = unflushed_queue(*stamp);
         if (!queue)
@@ -50,9 +57,10 @@ static void check_callback(struct cl_model *model, const struct cl_thread *threa
 
 void cl_check_wait_entry(struct cl_model *model, struct cl_thread *thread)
 {
+    *wait_state(model, thread) = (struct cl_wait_state){0};
     if (thread->callback.number)
         check_callback(model, thread);
-    void (*start_ticks)(void) = checker_options(model->checker)->start_ticks;
+    void (*start_ticks)(void) = checker_options(cl_checker_of(model)->checker)->start_ticks;
     ARRAY_FOREACH (stamp, &thread->awaited) {
         if (start_ticks && (cl_stamp_is_unset_gate(*stamp) || unflushed_queue(*stamp)))
             start_ticks();
@@ -89,10 +97,10 @@ void cl_check_open_waits(struct cl_model *model)
     }
 }
 
-void cl_model_tick(struct cl_model *model)
+void cl_check_stalls(struct cl_model *model)
 {
     ARRAY_FOREACH (thread, &model->threads) {
-        if (!model->checker || !thread->wait.number || ++thread->ticks != 2)
+        if (!thread->wait.number || ++wait_state(model, thread)->ticks != 2)
             continue;
         cl_check_flushes(model, thread);
         check_user_events(model, thread, SEVERITY_WARNING,
@@ -147,11 +155,11 @@ void cl_repair_add(struct cl_model *model, const struct cl_lane *queue, bool onl
     const struct cl_queue *object = cl_model_queue(model, queue->queue_handle);
     if (!object || !object->object.references || (!only_flush && cl_queue_is_held(object)))
         return;
-    ARRAY_FOREACH (repair, &model->repairs) {
+    ARRAY_FOREACH (repair, &cl_checker_of(model)->repairs) {
         if (repair->queue == queue->queue_handle)
             return;
     }
-    ARRAY_PUSH(&model->repairs, (struct cl_repair){queue->queue_handle, only_flush});
+    ARRAY_PUSH(&cl_checker_of(model)->repairs, (struct cl_repair){queue->queue_handle, only_flush});
 }
 
 void cl_repair_flushes(struct cl_model *model, const struct cl_thread *thread)

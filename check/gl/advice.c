@@ -14,27 +14,28 @@ void gl_advice_note_barrier(const struct gl_step *step, uint64_t paths)
     const struct call *call = step->call;
     GLbitfield bits = (GLbitfield)call->args[0];
     uint64_t key = (uint64_t)call->site << 32 | bits;
-    struct gl_barrier_site *site = map_get(&step->model->barrier_sites, key);
+    struct gl_barrier_site *site = map_get(&gl_checker_of(step->model)->barrier_sites, key);
     if (!site) {
         site = memory_zeroed(sizeof *site);
         *site = (struct gl_barrier_site){call_mark(call), bits, 0};
-        map_put(&step->model->barrier_sites, key, site);
+        map_put(&gl_checker_of(step->model)->barrier_sites, key, site);
     }
+    struct gl_timeline_data *timeline = gl_timeline_data(step->context->timeline);
     while (paths) {
-        struct gl_credit *credit = &step->context->timeline->credits[gl_take_bit(&paths)];
-        credit->site = site;
-        credit->latest = call->number;
+        struct gl_path_barriers *barriers = &timeline->paths[gl_take_bit(&paths)];
+        barriers->site = site;
+        barriers->latest = call->number;
     }
 }
 
-void gl_advice_credit(struct gl_timeline *timeline, enum gl_path path, uint64_t earlier)
+void gl_advice_note_needed(struct gl_timeline *timeline, enum gl_path path, uint64_t earlier)
 {
-    struct gl_credit *credit = &timeline->credits[path];
+    struct gl_path_barriers *barriers = &gl_timeline_data(timeline)->paths[path];
     /* One that is needed anyway will do; otherwise the latest is likeliest to serve again. */
-    if (credit->needed > earlier || credit->latest <= earlier)
+    if (barriers->needed > earlier || barriers->latest <= earlier)
         return;
-    struct gl_barrier_site *site = credit->site;
-    credit->needed = credit->latest;
+    struct gl_barrier_site *site = barriers->site;
+    barriers->needed = barriers->latest;
     GLbitfield bits = site->bits & gl_path_bits(path);
     for (uint64_t rest = site->bits; !bits && rest;) {
         GLbitfield bit = 1U << gl_take_bit(&rest);
@@ -69,7 +70,7 @@ static int by_first_call(const void *a, const void *b)
 void gl_advice_finish(struct gl_model *model)
 {
     ARRAY(struct gl_barrier_site) sites = {0};
-    MAP_FOREACH (entry, &model->barrier_sites) {
+    MAP_FOREACH (entry, &gl_checker_of(model)->barrier_sites) {
         const struct gl_barrier_site *site = entry->value;
         if (site->needed != site->bits)
             ARRAY_PUSH(&sites, *site);
@@ -77,6 +78,6 @@ void gl_advice_finish(struct gl_model *model)
     if (sites.count)
         qsort(sites.items, sites.count, sizeof *sites.items, by_first_call);
     ARRAY_FOREACH (site, &sites)
-        report_site(model->checker, site);
+        report_site(gl_checker_of(model)->checker, site);
     ARRAY_FREE(&sites);
 }

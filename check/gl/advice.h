@@ -8,6 +8,6 @@
 void gl_advice_note_barrier(const struct gl_step *step, uint64_t paths);
 
 /* A barrier after call `earlier` has kept it from conflicting with an access by this path. */
-void gl_advice_credit(struct gl_timeline *timeline, enum gl_path path, uint64_t earlier);
+void gl_advice_note_needed(struct gl_timeline *timeline, enum gl_path path, uint64_t earlier);
 
 void gl_advice_finish(struct gl_model *model);

@@ -70,7 +70,7 @@ void gl_report_conflict(const struct gl_step *step, const struct gl_access *acce
     const struct gl_timeline *timeline = conflict->track->timeline;
     struct gl_fault fault = {conflict->rule, conflict->severity,   call_mark(call),
                              access,         conflict->span->call, conflict->track->resource};
-    struct finding *finding = gl_report(step->model->checker, &fault);
+    struct finding *finding = gl_report(step->model, &fault);
     if (!finding)
         return;
     const char *verb = access->flags & GL_ACCESS_MAPS ? "maps" : gl_usage_verb(conflict->later);

@@ -33,7 +33,7 @@ static bool is_shader_write(const struct gl_access *access)
 /* This is where shaders are analysed, so it comes after every test that needs no analysis. */
 static struct gl_conflict weigh(struct pair pair, enum gl_rule rule)
 {
-    struct checker *checker = pair.step->model->checker;
+    struct facts_cache *facts = gl_facts_of(pair.step->model);
     unsigned flags = pair.access->flags;
     if (flags & GL_ACCESS_DISCARDS)
         flags |= GL_ACCESS_WRITES;
@@ -42,8 +42,8 @@ static struct gl_conflict weigh(struct pair pair, enum gl_rule rule)
         pair.span,
         rule,
         SEVERITY_WARNING,
-        gl_track_usage(pair.track, checker),
-        gl_usage_of(checker, pair.access->resource, flags),
+        gl_track_usage(pair.track, facts),
+        gl_usage_of(facts, pair.access->resource, flags),
     };
 }
 
@@ -151,15 +151,15 @@ static bool may_need_barrier(const struct gl_model *model, const struct gl_track
     if (track->resource)
         return true;
     return is_shader_write(access) && (is_among(track->path, SHADER_READS) ||
-                                       (model->strict && track->flags & GL_ACCESS_WRITES &&
+                                       (gl_checker_of(model)->strict && track->flags & GL_ACCESS_WRITES &&
                                         is_among(track->path, PIPELINE_WRITES)));
 }
 
 static bool is_fragment_only(struct pair pair, struct gl_resource *resource, unsigned flags)
 {
-    struct checker *checker = pair.step->model->checker;
+    struct facts_cache *facts = gl_facts_of(pair.step->model);
     return flags & GL_ACCESS_FRAGMENT ||
-           (resource && gl_resource_usage(resource, checker)->stages == GL_FRAGMENT_SHADER_BIT);
+           (resource && gl_resource_usage(resource, facts)->stages == GL_FRAGMENT_SHADER_BIT);
 }
 
 static bool is_ordered_by_region(struct pair pair)
@@ -184,8 +184,8 @@ static struct gl_conflict judge_in_context(struct pair pair, uint64_t barrier)
         return no_conflict;
     if (pair.span->call.number >= barrier && !is_ordered_by_region(pair))
         return judge_unordered(pair);
-    if (model->advice && judge_unordered(pair).track)
-        gl_advice_credit(timeline, access->path, pair.span->call.number);
+    if (gl_checker_of(model)->advice && judge_unordered(pair).track)
+        gl_advice_note_needed(timeline, access->path, pair.span->call.number);
     return no_conflict;
 }
 
@@ -256,8 +256,8 @@ static struct gl_conflict judge_across_contexts(struct pair pair, uint64_t barri
     /* The specification does not say which of the two contexts issues the barrier. */
     gl_advance(&barrier, other->barriers[access->path]);
     bool lacks_barrier = pair.track->resource && call >= barrier;
-    if (pair.track->resource && pair.step->model->advice)
-        gl_advice_credit(other->barriers[access->path] > call ? other : own, access->path, call);
+    if (pair.track->resource && gl_checker_of(pair.step->model)->advice)
+        gl_advice_note_needed(other->barriers[access->path] > call ? other : own, access->path, call);
     if (!(pair.track->flags & GL_ACCESS_WRITES) ||
         (!lacks_barrier && last_binding(pair.step, access) > call))
         return no_conflict;
@@ -279,19 +279,19 @@ static bool is_worse(const struct gl_conflict *conflict, const struct gl_conflic
 struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_access *access,
                                     bool repairing)
 {
-    const struct gl_timeline *timeline = step->context->timeline;
+    struct gl_timeline *timeline = step->context->timeline;
     struct gl_conflict worst = no_conflict;
     bool matters = access->flags & GL_ACCESS_DISCARDS
-                       ? step->model->strict
+                       ? gl_checker_of(step->model)->strict
                        : access->flags & (GL_ACCESS_READS | GL_ACCESS_WRITES);
     if (!matters)
         return worst;
     uint64_t barrier = timeline->barriers[access->path];
     if (repairing)
-        gl_advance(&barrier, timeline->repairs[access->path]);
+        gl_advance(&barrier, gl_timeline_data(timeline)->repairs[access->path]);
     GL_TRACK_FOREACH (track, access->storage) {
         bool ordered = track->timeline == timeline && track->latest < barrier;
-        if ((ordered && !step->model->advice) || track->path == GL_PATH_CLIENT)
+        if ((ordered && !gl_checker_of(step->model)->advice) || track->path == GL_PATH_CLIENT)
             continue;
         struct pair pair = {step, access, track, NULL};
         struct gl_conflict conflict = track->timeline == timeline

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/gl/rules.h"
-#include "model/gl/history.h"
+#include "check/gl/history.h"
 
 struct gl_conflict {
     const struct gl_track *track; /* NULL if there is no conflict */
@@ -13,7 +13,7 @@ struct gl_conflict {
     struct gl_usage later;
 };
 
-/* The worst conflict of an access with the earlier ones. When `repairing`, what gl_model_repair()
+/* The worst conflict of an access with the earlier ones. When `repairing`, what gl_check_repair()
  * has added counts as the program's own. */
 struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_access *access,
                                     bool repairing);

@@ -25,7 +25,7 @@ static const struct span *pending_use(const struct gl_track *track, const struct
 {
     uint64_t done = track->timeline->drained;
     if (repairing)
-        gl_advance(&done, track->timeline->repaired_finish);
+        gl_advance(&done, gl_timeline_data(track->timeline)->repaired_finish);
     if (track->flags & GL_ACCESS_MAPS || track->latest < done)
         return NULL;
     const struct span *span = gl_track_overlap(track, access);
@@ -64,7 +64,7 @@ static struct gl_conflict find_overwritten(const struct gl_model *model,
         bool hits = track->flags & GL_ACCESS_WHOLE || range_covers(outer, use->range);
         if (!hits && !rewrites_input(write, track->timeline, use))
             continue;
-        struct gl_usage usage = gl_track_usage(track, model->checker);
+        struct gl_usage usage = gl_track_usage(track, gl_facts_of(model));
         if (usage.uses)
             worst = (struct gl_conflict){track, use, .earlier = usage,
                                          .severity = hits ? SEVERITY_ERROR : SEVERITY_WARNING};
@@ -83,7 +83,7 @@ static struct gl_conflict find_writer(const struct gl_model *model, const struct
         const struct span *span = gl_track_overlap(track, access);
         if (!span || span->call.number < since)
             continue;
-        struct gl_usage usage = gl_track_usage(track, model->checker);
+        struct gl_usage usage = gl_track_usage(track, gl_facts_of(model));
         if (gl_usage_writes(usage)) {
             latest = (struct gl_conflict){track, span, .earlier = usage};
             since = span->call.number;
@@ -101,7 +101,7 @@ static struct finding *report_pending(const struct gl_model *model, const struct
     struct call_mark earlier = conflict.span->call;
     struct gl_fault fault = {conflict.rule, conflict.severity, call_mark(call),
                              access,        earlier,           conflict.track->resource};
-    struct finding *finding = gl_report(model->checker, &fault);
+    struct finding *finding = gl_report(model, &fault);
     if (!finding)
         return NULL;
     finding_detail(finding, gl_usage_writes(conflict.earlier) ? "written by" : "read by", earlier,
@@ -146,7 +146,7 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
     if (inside.end - inside.start < mapping->size)
         gl_history_record(&write, mapping->buffer->group->timelines.items[0], call_mark(call));
     if (!(mapping->access & GL_MAP_COHERENT_BIT))
-        spans_put(&mapping->unflushed, (struct span){write.range, call_mark(call)});
+        spans_put(&gl_mapping_data(mapping)->unflushed, (struct span){write.range, call_mark(call)});
 }
 
 void gl_host_check_writes(struct gl_model *model, const struct call *call)
@@ -161,7 +161,8 @@ void gl_host_check_writes(struct gl_model *model, const struct call *call)
     }
 }
 
-void gl_host_check_handover(const struct gl_step *step, const struct gl_mapping *mapping,
+/* The host takes these bytes of an ordinary mapping for writing, by mapping or flushing them. */
+static void check_mapped_write(const struct gl_step *step, const struct gl_mapping *mapping,
                             struct range range)
 {
     struct gl_access write = host_access(mapping->buffer, range, GL_ACCESS_WRITES);
@@ -182,7 +183,25 @@ void gl_host_check_handover(const struct gl_step *step, const struct gl_mapping 
     gl_history_record(&write, step->context->timeline, call_mark(step->call));
 }
 
-void gl_host_check_touch(struct gl_model *model, const struct call *call)
+void gl_host_check_map(const struct gl_step *step, struct gl_mapping *mapping)
+{
+    GLbitfield later = GL_MAP_PERSISTENT_BIT | GL_MAP_FLUSH_EXPLICIT_BIT;
+    if ((mapping->access & (GL_MAP_WRITE_BIT | later)) == GL_MAP_WRITE_BIT)
+        check_mapped_write(step, mapping, gl_mapping_range(mapping));
+}
+
+void gl_host_check_flush(const struct gl_step *step, struct gl_mapping *mapping, struct range range)
+{
+    if (mapping->access & GL_MAP_PERSISTENT_BIT) {
+        struct gl_mapping_data *data = gl_mapping_data(mapping);
+        data->was_flushed = true;
+        spans_erase(&data->unflushed, range);
+    } else {
+        check_mapped_write(step, mapping, range);
+    }
+}
+
+void gl_host_check_access(struct gl_model *model, const struct call *call)
 {
     const struct gl_mapping *mapping = map_get(&model->mappings, call_arg(call, ARG_origin));
     uint64_t offset = call_arg(call, ARG_offset);
@@ -211,14 +230,14 @@ static void check_unmapped(const struct gl_step *step, const struct gl_access *a
     /* Commands on a range of a buffer mind only a mapping of that range. */
     if (access->path == GL_PATH_BUFFER_UPDATE && !step->call->error)
         return;
-    struct gl_usage usage = gl_usage_of(step->model->checker, access->resource, access->flags);
+    struct gl_usage usage = gl_usage_of(gl_facts_of(step->model), access->resource, access->flags);
     struct gl_fault fault = {GL_RULE_USE_WHILE_MAPPED,
                              SEVERITY_ERROR,
                              call_mark(step->call),
                              access,
                              mapping->mark,
                              NULL};
-    struct finding *finding = usage.uses ? gl_report(step->model->checker, &fault) : NULL;
+    struct finding *finding = usage.uses ? gl_report(step->model, &fault) : NULL;
     if (!finding)
         return;
     finding_summary(finding, "%s %s %s%s while it is mapped", step->call->function->name,
@@ -232,13 +251,14 @@ static void check_unmapped(const struct gl_step *step, const struct gl_access *a
 static void check_flushed(const struct gl_step *step, const struct gl_access *access)
 {
     struct gl_mapping *mapping = access->buffer->mapping;
-    const struct span *write = spans_first(&mapping->unflushed, access->range);
+    struct gl_mapping_data *data = (struct gl_mapping_data *)mapping->observed;
+    const struct span *write = data ? spans_first(&data->unflushed, access->range) : NULL;
     /* A program that does flush may just be preparing the next part of a bound range. */
     if (!write || !(access->flags & GL_ACCESS_READS) ||
-        (mapping->was_flushed && !(access->flags & GL_ACCESS_WHOLE) &&
+        (data->was_flushed && !(access->flags & GL_ACCESS_WHOLE) &&
          !range_covers(write->range, access->range)))
         return;
-    struct gl_usage usage = gl_usage_of(step->model->checker, access->resource, access->flags);
+    struct gl_usage usage = gl_usage_of(gl_facts_of(step->model), access->resource, access->flags);
     if (!gl_usage_reads(usage))
         return;
     /* Until 2015 the specification asked for this barrier instead. */
@@ -247,7 +267,7 @@ static void check_flushed(const struct gl_step *step, const struct gl_access *ac
         GL_RULE_MAPPED_NO_FLUSH, usage.certain && !has_barrier ? SEVERITY_ERROR : SEVERITY_WARNING,
         call_mark(step->call),   access,
         mapping->mark,           NULL};
-    struct finding *finding = gl_report(step->model->checker, &fault);
+    struct finding *finding = gl_report(step->model, &fault);
     if (finding) {
         finding_summary(finding, "%s %s %s%s before the host's write to %s was flushed",
                         step->call->function->name, gl_usage_verb(usage), finding->object,
@@ -258,7 +278,7 @@ static void check_flushed(const struct gl_step *step, const struct gl_access *ac
             mapping->access & GL_MAP_FLUSH_EXPLICIT_BIT ? "" : "GL_MAP_FLUSH_EXPLICIT_BIT and ",
             step->call->number);
     }
-    spans_erase(&mapping->unflushed, access->range);
+    spans_erase(&data->unflushed, access->range);
 }
 
 void gl_host_check_use(const struct gl_step *step, const struct gl_access *access)
@@ -271,18 +291,19 @@ void gl_host_check_use(const struct gl_step *step, const struct gl_access *acces
 
 /* A wait without the barrier is no fault yet: the barrier and a second wait may follow before the
  * host reads. It becomes one when the bytes are written again or the mapping ends. */
-void gl_host_note_arrival(const struct gl_step *step, struct gl_mapping *mapping,
+void gl_host_note_completed_write(const struct gl_step *step, struct gl_mapping *mapping,
                           const struct span *write, const struct gl_point *point)
 {
     struct gl_timeline *timeline = mapping->writer;
+    struct gl_mapping_data *data = gl_mapping_data(mapping);
     if (write->call.number < point->client_barrier) {
-        if (step->model->advice)
-            gl_advice_credit(timeline, GL_PATH_CLIENT, write->call.number);
-        if (!range_is_empty(range_common(write->range, mapping->unseen_write.range)))
-            mapping->blind_wait = (struct call_mark){0};
+        if (gl_checker_of(step->model)->advice)
+            gl_advice_note_needed(timeline, GL_PATH_CLIENT, write->call.number);
+        if (!range_is_empty(range_common(write->range, data->unseen_write.range)))
+            data->wait_without_barrier = (struct call_mark){0};
         return;
     }
-    if (!gl_mapping_needs_barrier(mapping) || mapping->blind_wait.number ||
+    if (!gl_mapping_needs_barrier(mapping) || data->wait_without_barrier.number ||
         write->call.number < timeline->completed)
         return;
     struct gl_access read = host_access(mapping->buffer, write->range, GL_ACCESS_READS);
@@ -291,22 +312,25 @@ void gl_host_note_arrival(const struct gl_step *step, struct gl_mapping *mapping
     gl_advance(&since, point->client_barrier);
     struct gl_conflict conflict = find_writer(step->model, &read, since);
     if (conflict.track) {
-        mapping->blind_wait = call_mark(step->call);
-        mapping->unseen_write = *conflict.span;
+        data->wait_without_barrier = call_mark(step->call);
+        data->unseen_write = *conflict.span;
     }
 }
 
-void gl_host_settle(struct gl_model *model, struct gl_mapping *mapping, struct range range)
+void gl_host_check_expired(struct gl_model *model, struct gl_mapping *mapping, struct range range)
 {
-    struct span write = mapping->unseen_write;
-    struct call_mark wait = mapping->blind_wait;
+    struct gl_mapping_data *data = (struct gl_mapping_data *)mapping->observed;
+    if (!data)
+        return;
+    struct span write = data->unseen_write;
+    struct call_mark wait = data->wait_without_barrier;
     if (!wait.number || range_is_empty(range_common(range, write.range)))
         return;
-    mapping->blind_wait = (struct call_mark){0};
+    data->wait_without_barrier = (struct call_mark){0};
     struct gl_access read = host_access(mapping->buffer, write.range, GL_ACCESS_READS);
     struct gl_fault fault = {
         GL_RULE_MAPPED_NO_BARRIER, SEVERITY_WARNING, wait, &read, write.call, NULL};
-    struct finding *finding = gl_report(model->checker, &fault);
+    struct finding *finding = gl_report(model, &fault);
     if (!finding)
         return;
     finding_summary(finding, "%s waits for a write to %s that its persistent mapping need not show",
@@ -322,9 +346,9 @@ void gl_host_settle(struct gl_model *model, struct gl_mapping *mapping, struct r
 
 static bool lacks_client_barrier(const struct gl_step *step)
 {
-    const struct gl_timeline *timeline = step->context->timeline;
+    struct gl_timeline *timeline = step->context->timeline;
     uint64_t since = timeline->barriers[GL_PATH_CLIENT];
-    gl_advance(&since, timeline->repairs[GL_PATH_CLIENT]);
+    gl_advance(&since, gl_timeline_data(timeline)->repairs[GL_PATH_CLIENT]);
     ARRAY_FOREACH (item, &step->context->group->written) {
         const struct gl_mapping *mapping = *item;
         struct gl_access read =

@@ -129,8 +129,9 @@ static uint64_t identity_of(const struct gl_resource *resource)
            (uint64_t)(resource - executable->resources.items) * GL_PATH_COUNT;
 }
 
-struct finding *gl_report(struct checker *checker, const struct gl_fault *fault)
+struct finding *gl_report(const struct gl_model *model, const struct gl_fault *fault)
 {
+    struct checker *checker = gl_checker_of(model)->checker;
     const struct gl_access *access = fault->access;
     struct hazard hazard = {
         &gl_rules[fault->rule], fault->severity, fault->call, fault->earlier, 0, 0};
@@ -148,18 +149,6 @@ struct finding *gl_report(struct checker *checker, const struct gl_fault *fault)
                        resource && *resource->name ? resource->name : NULL);
     }
     return finding;
-}
-
-struct gl_usage gl_usage_of(struct checker *checker, struct gl_resource *resource, unsigned flags)
-{
-    uint32_t allowed =
-        (flags & GL_ACCESS_READS ? USE_READ : 0) | (flags & GL_ACCESS_WRITES ? USE_WRITE : 0);
-    if (!resource)
-        return (struct gl_usage){.uses = allowed, .certain = true};
-    struct gl_usage usage = *gl_variant_usage(resource, flags >> GL_ACCESS_VARIANT_SHIFT, checker);
-    if (allowed != (USE_READ | USE_WRITE))
-        usage.uses &= allowed;
-    return usage;
 }
 
 const char *gl_usage_verb(struct gl_usage usage)

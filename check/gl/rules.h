@@ -1,9 +1,8 @@
 /* The OpenGL rules, and the words that their findings share. docs/rules-gl.md explains each. */
 #pragma once
 
-#include "check/checker.h"
+#include "check/gl/state.h"
 #include "model/gl/objects/executable.h"
-#include "model/gl/step.h"
 
 enum gl_rule {
     GL_RULE_MISSING_BARRIER,
@@ -67,20 +66,7 @@ struct gl_fault {
 };
 
 /* As checker_report(). A new finding has its object named, and that name in `object`. */
-struct finding *gl_report(struct checker *checker, const struct gl_fault *fault);
-
-/* What an access with these flags really does. `resource` is NULL outside shaders. */
-struct gl_usage gl_usage_of(struct checker *checker, struct gl_resource *resource, unsigned flags);
-
-static inline bool gl_usage_writes(struct gl_usage usage)
-{
-    return usage.uses & (USE_WRITE | USE_ATOMIC);
-}
-
-static inline bool gl_usage_reads(struct gl_usage usage)
-{
-    return usage.uses & (USE_READ | USE_ATOMIC);
-}
+struct finding *gl_report(const struct gl_model *model, const struct gl_fault *fault);
 
 /* "reads", "may write" and so on. */
 const char *gl_usage_verb(struct gl_usage usage);

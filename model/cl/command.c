@@ -225,7 +225,7 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
 
     /* Only the rule on vectors of three needs these. */
     command->work_items = 1;
-    if (model->checker && has_thirds) {
+    if (cl_model_is_observed(model) && has_thirds) {
         struct elements sizes = call_elements(call, ARG_global_work_size);
         for (size_t i = 0; i < sizes.count; i++)
             command->work_items *= elements_at(sizes, i);

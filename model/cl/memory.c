@@ -1,7 +1,6 @@
 /* Memory objects, SVM allocations and mappings. */
 #include <CL/cl.h>
 
-#include "check/cl/rules.h"
 #include "model/cl/geometry.h"
 #include "model/cl/state.h"
 
@@ -32,8 +31,8 @@ static void add_addresses(struct cl_model *model, struct cl_memory *root)
     addresses->end = interval_end(root->host_address, root->size);
     if (addresses->begin == addresses->end)
         return;
-    if (model->checker && root->kind != CL_KIND_SVM)
-        cl_note_shared_addresses(model, root);
+    if (root->kind != CL_KIND_SVM)
+        NOTIFY(model, host_pointer_added, model, root);
     intervals_add(address_set(model, root), addresses);
     map_put(&model->shared, root->object.created.number, root);
 }
@@ -137,8 +136,7 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
         return;
     if (wanted.parent && interval_end(wanted.offset, wanted.size) > wanted.parent->size)
         return;
-    if (model->checker)
-        cl_check_creation(model, call);
+    NOTIFY(model, memory_created, model, call);
     if (wanted.parent)
         wanted.parent->object.holds++;
 
@@ -155,6 +153,7 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
     memory->root = memory;
     memory->storage = memory_zeroed(sizeof *memory->storage);
     memory->storage->root = memory;
+    NOTIFY(model, storage_created, model, memory->storage);
     memory->storage->is_all_written = is_opaque || (memory->flags & ~(uint64_t)CONTENTLESS_FLAGS);
     if (memory->kind == CL_KIND_SVM) {
         memory->storage->is_fine_grained = memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
@@ -189,7 +188,8 @@ struct cl_object *cl_memory_clear(struct cl_model *model, struct cl_memory *memo
     ARRAY_PUSH(&model->ended, memory->object.created.number);
     remove_addresses(model, memory);
     cl_callback_expect_deletion(model, memory->storage);
-    cl_history_free(&memory->storage->history, model);
+    observer_data_destroy(memory->storage->observed);
+    cl_history_free(&memory->storage->history);
     cl_contents_forget(memory->storage);
     free(memory->storage);
     return NULL;

@@ -1,24 +1,27 @@
 /* Hands each call to the part of the model that follows it. */
 #include "model/cl/model.h"
 
-#include "check/cl/rules.h"
 #include "model/cl/state.h"
 
-struct cl_model *cl_model_create(struct checker *checker)
+struct cl_model *cl_model_create(void)
 {
     struct cl_model *model = memory_zeroed(sizeof *model);
-    model->checker = checker;
     cl_order_init(&model->order);
     return model;
+}
+
+void cl_model_observe(struct cl_model *model, const struct cl_observer *observer)
+{
+    model->observer = *observer;
 }
 
 void cl_model_destroy(struct cl_model *model)
 {
     if (!model)
         return;
-    cl_conflicts_free(model);
+    NOTIFY(model, destroy, model);
+    model->observer = (struct cl_observer){0};
     cl_objects_free(model);
-    cl_history_free(&model->host, model);
     cl_waits_free(model);
     cl_order_free(&model->order);
     map_free(&model->shared, NULL);
@@ -26,7 +29,6 @@ void cl_model_destroy(struct cl_model *model)
     ARRAY_FREE(&model->command.accesses);
     ARRAY_FREE(&model->completions);
     ARRAY_FREE(&model->ended);
-    ARRAY_FREE(&model->repairs);
     free(model);
 }
 
@@ -54,8 +56,8 @@ static void release(struct cl_model *model, const struct call *call)
     struct cl_object *object = first_argument(model, call);
     if (!object)
         return;
-    if (model->checker && cl_order_holds_any(&model->order) && object->references == 1)
-        cl_check_last_release(model, call, object);
+    if (cl_order_holds_any(&model->order) && object->references == 1)
+        NOTIFY(model, released_while_held, model, call, object);
     cl_object_release(model, object);
 }
 
@@ -64,9 +66,15 @@ static void free_svm(struct cl_model *model, const struct call *call)
     struct cl_memory *allocation = cl_model_svm(model, call_arg(call, ARG_svm_pointer));
     if (!allocation)
         return;
-    if (model->checker)
-        cl_check_svm_free(model, call, allocation);
+    NOTIFY(model, svm_freed, model, call, allocation);
     cl_svm_free(model, allocation);
+}
+
+void cl_doubt_order(struct cl_model *model, struct call_mark call)
+{
+    if (!model->has_unknown_order)
+        NOTIFY(model, order_unknown, model, call);
+    model->has_unknown_order = true;
 }
 
 /* An extension's command, of which only the argument words are known. */
@@ -135,6 +143,18 @@ static void dispatch_entry(struct cl_model *model, const struct call *call)
     }
 }
 
+static void follow_host_writes(struct cl_model *model, const struct call *call)
+{
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role != PAYLOAD_HOST_WRITE)
+            continue;
+        const struct cl_memory *root = map_get(&model->shared, payload->origin);
+        if (root)
+            cl_contents_define(root->storage, payload->offset, interval_end(payload->offset, payload->size));
+        NOTIFY(model, host_write, model, call, payload);
+    }
+}
+
 static inline void advance_to(struct cl_model *model, const struct call *call)
 {
     if (call->number > model->last_call)
@@ -149,7 +169,7 @@ __attribute__((noinline)) static void follow_entry(struct cl_model *model, const
         cl_command_submit(model);
     advance_to(model, call);
     if (model->shared.count || model->transfers.count)
-        cl_note_host_writes(model, call);
+        follow_host_writes(model, call);
     dispatch_entry(model, call);
     model->command_is_fresh = false;
 }
@@ -186,8 +206,7 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
         cl_callback_begin(model, call);
         break;
     case FN_clHostAccessed:
-        if (model->checker)
-            cl_check_host_access(model, call);
+        NOTIFY(model, host_access, model, call);
         break;
     case FN_clOnCallbackReturn:
         cl_model_thread(model, call->thread)->callback = (struct call_mark){0};
@@ -283,8 +302,7 @@ void cl_model_finish(struct cl_model *model)
 {
     if (model->command_is_staged)
         cl_command_submit(model);
-    if (model->checker)
-        cl_check_open_waits(model);
+    NOTIFY(model, finish, model);
 }
 
 struct cl_completions cl_model_completions(const struct cl_model *model)

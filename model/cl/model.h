@@ -1,21 +1,18 @@
-/* What a stream of OpenCL calls means: objects, the order of commands, and the rules on them.
+/* What a stream of OpenCL calls means: objects, their contents and the order of commands.
  * Whatever a query returns is the model's, and good until its next step. */
 #pragma once
 
+#include "model/analysis/facts_cache.h"
 #include "model/cl/objects.h"
 
-struct checker;
 struct cl_model;
 
 /* See model/model.h. */
-struct cl_model *cl_model_create(struct checker *checker);
+struct cl_model *cl_model_create(void);
 void cl_model_destroy(struct cl_model *model);
 void cl_model_enter(struct cl_model *model, const struct call *call);
 void cl_model_return(struct cl_model *model, const struct call *call);
 void cl_model_finish(struct cl_model *model);
-
-/* Live only, every few seconds: warns of a wait that has stalled. */
-void cl_model_tick(struct cl_model *model);
 
 /* Objects, or NULL. One appears when the call that makes it returns, and goes when the call that
  * releases it enters, unless another object holds it. The kinds followed are queues, memory
@@ -40,8 +37,8 @@ const char *cl_object_noun(const struct cl_object *object);
 const Pb__Source *cl_program_source(const struct cl_program *program);
 
 /* What the kernel does with an argument, or NULL if nothing is known. May wait for a compiler. The
- * answer is kept, so use one checker for a model: its own, if it has one. */
-const Pb__Resource *cl_routine_facts(struct checker *checker, struct cl_routine *routine,
+ * answer is kept, so use only one cache with a model. */
+const Pb__Resource *cl_routine_facts(struct facts_cache *cache, struct cl_routine *routine,
                                      uint32_t argument);
 
 /* The host memory behind `ptr` of a read or write, `host_ptr` of a call that makes a buffer or
@@ -97,17 +94,3 @@ bool cl_memory_may_hold_results(const struct cl_memory *memory);
  * Stores it as [*begin, *run_end), or returns false. */
 bool cl_memory_next_unwritten(const struct cl_memory *memory, uint64_t *begin, uint64_t end,
                               uint64_t *run_end);
-
-struct cl_repair {
-    uint64_t queue;  /* a handle; it may be the enqueue's own, if that is out of order */
-    bool only_flush; /* otherwise the command must wait for all that is in the queue now */
-};
-
-struct cl_repairs {
-    const struct cl_repair *items;
-    size_t count;
-};
-
-/* What the call lacks: ask just after the model has seen the entry of an enqueue or a wait. Needs a
- * checker. Leaves out what could deadlock on a user event. */
-struct cl_repairs cl_model_repairs(struct cl_model *model, const struct call *call);

@@ -2,7 +2,6 @@
 #include <CL/cl.h>
 
 #include "base/hash.h"
-#include "check/checker.h"
 #include "generated/cl.pb-c.h"
 #include "model/cl/state.h"
 #include "proto/note.h"
@@ -183,26 +182,26 @@ static struct cl_routine *routine_named(struct cl_program *program, const char *
     return routine;
 }
 
-static const Pb__Kernel *find_facts(struct checker *checker, struct cl_build *build,
+static const Pb__Kernel *find_facts(struct facts_cache *cache, struct cl_build *build,
                                     const char *name)
 {
     if (!build->files.count)
         return NULL;
     if (!build->facts)
-        build->facts = checker_facts(checker, &build->source);
+        build->facts = facts_cache_get(cache, &build->source);
     return facts_kernel(build->facts, name);
 }
 
-const Pb__Resource *cl_routine_facts(struct checker *checker, struct cl_routine *routine,
+const Pb__Resource *cl_routine_facts(struct facts_cache *cache, struct cl_routine *routine,
                                      uint32_t argument)
 {
     if (argument == CL_NO_ARGUMENT)
         return NULL;
     if (!routine->analysed) {
         struct cl_build *build = routine->program->build;
-        routine->facts = find_facts(checker, build, routine->name);
+        routine->facts = find_facts(cache, build, routine->name);
         for (size_t i = 0; !routine->facts && i < build->linked.count; i++)
-            routine->facts = find_facts(checker, build->linked.items[i]->build, routine->name);
+            routine->facts = find_facts(cache, build->linked.items[i]->build, routine->name);
         routine->analysed = true;
     }
     const Pb__Kernel *facts = routine->facts;
@@ -317,7 +316,7 @@ void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
     bool is_svm = call_id(call) == FN_clSetKernelArgSVMPointer;
     kernel->arguments.items[index] =
         (struct cl_argument){is_svm ? call->args[SVM_POINTER] : as_handle(passed), is_svm};
-    if (model->checker && index < CASE_ARGUMENTS) {
+    if (cl_model_is_observed(model) && index < CASE_ARGUMENTS) {
         kernel->switches &= ~((cl_switches)CL_SWITCH_MASK << index * CL_SWITCH_BITS);
         kernel->switches |= as_switch(passed) << index * CL_SWITCH_BITS;
     }

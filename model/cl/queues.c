@@ -1,7 +1,6 @@
 /* Queues, and the way of a command from its entry to its return. */
 #include <CL/cl.h>
 
-#include "check/cl/rules.h"
 #include "model/cl/state.h"
 
 static uint64_t queue_properties(const struct call *call)
@@ -139,13 +138,8 @@ void cl_command_submit(struct cl_model *model)
     struct cl_stamp stamp = cl_order_submit(&model->order, &command->queue->timeline,
                                             command->placement, command->call);
     keep_for_return(model, thread, stamp);
-    if (model->checker && command->role != CL_ROLE_NONE) {
-        if (command->routine)
-            cl_check_kernel(model, stamp);
-        if (model->shared.count || command->has_host_memory)
-            cl_check_host_memory(model, thread);
-        cl_check_conflicts(model, stamp);
-    }
+    if (command->role != CL_ROLE_NONE)
+        NOTIFY(model, submitted, model, thread);
     bool is_all_written = command->role != CL_ROLE_MIGRATION;
     bool is_kernel_or_copy = command->role == CL_ROLE_KERNEL || command->accesses.count > 1;
     ARRAY_FOREACH (access, &command->accesses) {
@@ -167,7 +161,7 @@ static void await_transfer(struct cl_model *model, struct cl_thread *thread)
     thread->transfer.returned_at = model->last_call;
     struct cl_transfer *transfer = memory_copy(&thread->transfer, sizeof *transfer);
     cl_order_await(transfer);
-    if (model->checker)
+    if (cl_model_is_observed(model))
         map_put(&model->transfers, transfer->call.number, transfer);
 }
 

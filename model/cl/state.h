@@ -4,7 +4,8 @@
 #include <CL/cl.h>
 
 #include "model/cl/history.h"
-#include "model/cl/model.h"
+#include "model/cl/observer.h"
+#include "model/observer.h"
 
 /* What a memory object without a parent owns. */
 struct cl_storage {
@@ -19,15 +20,17 @@ struct cl_storage {
     bool is_fine_grained;
     struct intervals mappings; /* by the extent of the mapped object */
     struct interval addresses; /* empty unless the host can reach it */
+    struct observer_data *observed; /* may be NULL */
+};
 
-    /* For the rules on host pointers. */
-    struct call_mark last_command;
-    struct call_mark last_write;
-    uint64_t fetched_at; /* the last command that brought the host's copy up to date */
-    bool shares_addresses;
-    uint64_t touched_begin; /* what the host wrote without a map, since the last command */
-    uint64_t touched_end;
-    struct call_mark touched_by; /* if deep checking saw it */
+enum cl_role {
+    CL_ROLE_NONE, /* a marker or barrier */
+    CL_ROLE_TRANSFER,
+    CL_ROLE_KERNEL,
+    CL_ROLE_MAP,
+    CL_ROLE_UNMAP,
+    CL_ROLE_MIGRATION,
+    CL_ROLE_FREE,
 };
 
 /* An enqueue. It takes effect when it returns without an error or, if another call comes between,
@@ -70,14 +73,12 @@ struct cl_thread {
     struct call_mark wait; /* zero if it is not waiting */
     cl_clock awaited;
     bool awaits_unknown;
-    bool flush_is_checked;
-    uint32_t ticks;
 
     struct call_mark callback; /* what asked for the callback that it is in, or zero */
 };
 
 struct cl_model {
-    struct checker *checker; /* may be NULL */
+    struct cl_observer observer; /* zero if there is none */
     struct cl_order order;
     uint64_t last_call;
     ARRAY(struct cl_thread) threads;
@@ -95,18 +96,24 @@ struct cl_model {
     bool command_is_fresh; /* decoded, and no step has been taken since */
     bool command_is_staged;
     struct map callbacks; /* struct cl_callback, by the call that asked for it */
-    struct map transfers; /* only with a checker: those that are pending, by call */
+    struct map transfers; /* only with an observer: those that are pending, by call */
     uint64_t failed_at;   /* the last call when a command was seen to fail, or 0 */
     bool has_unknown_effects;
     bool has_unknown_order;
 
-    struct cl_history host; /* of host memory, by address */
-    ARRAY(struct cl_conflict) undecided;
-
     ARRAY(struct cl_completion) completions;
     ARRAY(uint64_t) ended;
-    ARRAY(struct cl_repair) repairs;
 };
+
+static inline bool cl_model_is_observed(const struct cl_model *model)
+{
+    return model->observer.context;
+}
+
+/* model.c */
+
+/* The call brings order that the model cannot follow. */
+void cl_doubt_order(struct cl_model *model, struct call_mark call);
 
 /* objects.c */
 

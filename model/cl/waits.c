@@ -1,7 +1,6 @@
 /* Events, and the ways in which the host learns that commands are complete. */
 #include <CL/cl.h>
 
-#include "check/cl/rules.h"
 #include "model/cl/pending.h"
 #include "model/cl/state.h"
 
@@ -53,8 +52,8 @@ static const struct cl_event *begin_with_event(struct cl_model *model, const str
 
 static void note_failure(struct cl_model *model, const struct call *call)
 {
-    if (model->checker && !model->failed_at)
-        cl_report_failure(model, call);
+    if (!model->failed_at)
+        NOTIFY(model, command_failed, model, call);
     model->failed_at = model->last_call;
 }
 
@@ -79,9 +78,9 @@ void cl_user_event_set(struct cl_model *model, const struct call *call)
         return;
     if (status < CL_COMPLETE && event->stamp.lane->is_awaited)
         note_failure(model, call);
-    cl_conflicts_excuse(model);
+    NOTIFY(model, before_user_event_set, model);
     cl_gate_set(&model->order, event->stamp);
-    cl_conflicts_decide(model);
+    NOTIFY(model, after_user_event_set, model);
 }
 
 void cl_event_polled(struct cl_model *model, const struct call *call)
@@ -99,11 +98,9 @@ void cl_wait_begin(struct cl_model *model, const struct call *call)
 {
     struct cl_thread *thread = cl_model_thread(model, call->thread);
     thread->wait = call_mark(call);
-    thread->awaits_unknown = thread->flush_is_checked = false;
-    thread->ticks = 0;
+    thread->awaits_unknown = false;
     cl_order_save(&model->order, &thread->awaited, NULL);
-    if (model->checker)
-        cl_check_wait_entry(model, thread);
+    NOTIFY(model, wait_begins, model, thread);
 }
 
 void cl_wait_enter(struct cl_model *model, const struct call *call)
@@ -139,8 +136,7 @@ void cl_wait_return(struct cl_model *model, const struct call *call)
             note_failure(model, call);
         if (thread->awaits_unknown)
             cl_doubt_order(model, thread->wait);
-        if (model->checker)
-            cl_check_flushes(model, thread);
+        NOTIFY(model, wait_ends, model, thread);
         cl_order_begin(&model->order, NULL, 0);
         cl_order_add_clock(&model->order, &thread->awaited);
         cl_wait_succeed(model, false);

@@ -1,6 +1,5 @@
 #include "model/gl/mappings.h"
 
-#include "check/gl/host.h"
 #include "model/gl/objects/contexts.h"
 #include "model/gl/objects/objects.h"
 
@@ -20,8 +19,7 @@ void gl_mapping_end(struct gl_model *model, struct gl_mapping *mapping)
         return;
     struct gl_buffer *buffer = mapping->buffer;
     struct gl_group *group = buffer->group;
-    if (model->checker)
-        gl_host_settle(model, mapping, gl_mapping_range(mapping));
+    NOTIFY(model, range_expired, model, mapping, gl_mapping_range(mapping));
     leave_written(group, mapping);
     group->mappings.items[group->mappings.count - 1]->index = mapping->index;
     ARRAY_REMOVE(&group->mappings, mapping->index);
@@ -30,7 +28,7 @@ void gl_mapping_end(struct gl_model *model, struct gl_mapping *mapping)
     if (mapping->access & GL_MAP_WRITE_BIT)
         spans_erase(&buffer->unwritten, gl_mapping_range(mapping));
     spans_free(&mapping->device_writes);
-    spans_free(&mapping->unflushed);
+    observer_data_destroy(mapping->observed);
     free(mapping);
     buffer->mapping = NULL;
     gl_release(buffer);
@@ -95,30 +93,23 @@ static void map(const struct gl_step *step)
     map_put(&step->model->mappings, call->number, mapping);
     if (mapping->access & GL_MAP_PERSISTENT_BIT && mapping->access & GL_MAP_WRITE_BIT)
         spans_erase(&buffer->unwritten, range);
-    GLbitfield later = GL_MAP_PERSISTENT_BIT | GL_MAP_FLUSH_EXPLICIT_BIT;
-    if (step->model->checker && (mapping->access & (GL_MAP_WRITE_BIT | later)) == GL_MAP_WRITE_BIT)
-        gl_host_check_handover(step, mapping, range);
+    NOTIFY(step->model, mapped, step, mapping);
 }
 
 static void flush_range(const struct gl_step *step)
 {
     const struct gl_buffer *buffer = gl_call_buffer(step->context, step->call);
     struct gl_mapping *mapping = buffer ? buffer->mapping : NULL;
-    if (!mapping || !step->model->checker)
+    if (!mapping)
         return;
     struct range range =
         range_at(mapping->offset + gl_arg(step, ARG_offset), gl_arg(step, ARG_length));
-    range = range_common(range, gl_mapping_range(mapping));
-    mapping->was_flushed = true;
-    spans_erase(&mapping->unflushed, range);
-    if (!(mapping->access & GL_MAP_PERSISTENT_BIT))
-        gl_host_check_handover(step, mapping, range);
+    NOTIFY(step->model, range_flushed, step, mapping, range_common(range, gl_mapping_range(mapping)));
 }
 
-static void observe_touch(const struct gl_step *step)
+static void note_host_access(const struct gl_step *step)
 {
-    if (step->model->checker)
-        gl_host_check_touch(step->model, step->call);
+    NOTIFY(step->model, host_access, step->model, step->call);
 }
 
 static void list_ending(struct gl_model *model, const struct gl_buffer *buffer)
@@ -177,8 +168,7 @@ void gl_mapping_note_write(const struct gl_step *step, struct gl_mapping *mappin
     range = range_common(range, gl_mapping_range(mapping));
     if (range_is_empty(range))
         return;
-    if (step->model->checker)
-        gl_host_settle(step->model, mapping, range);
+    NOTIFY(step->model, range_expired, step->model, mapping, range);
     if (!mapping->writer)
         ARRAY_PUSH(&mapping->buffer->group->written, mapping);
     mapping->writer = step->context->timeline;
@@ -199,8 +189,7 @@ static void arrive(const struct gl_step *step, struct gl_mapping *mapping,
             mapping->pipelined = mapping->first_write < point->call;
             continue;
         }
-        if (step->model->checker)
-            gl_host_note_arrival(step, mapping, write, point);
+        NOTIFY(step->model, write_completed, step, mapping, write, point);
         struct range range = {write->range.start - mapping->offset,
                               write->range.end - mapping->offset};
         bool visible = write->call.number <= settled && mapping->access & GL_MAP_READ_BIT;
@@ -241,6 +230,6 @@ const struct gl_handler gl_mapping_handlers[] = {
      {FN_glUnmapBuffer, FN_glUnmapNamedBuffer, FN_glUnmapNamedBufferEXT, FN_glBufferData,
       FN_glNamedBufferData, FN_glBufferStorage, FN_glNamedBufferStorage}},
     {GL_ON_SUCCESS, flush_range, {FN_glFlushMappedBufferRange, FN_glFlushMappedNamedBufferRange}},
-    {GL_ON_ENTRY, observe_touch, {FN_glHostAccessed}},
+    {GL_ON_ENTRY, note_host_access, {FN_glHostAccessed}},
     {0},
 };

@@ -1,9 +1,5 @@
 #include "model/gl/model.h"
 
-#include "check/gl/advice.h"
-#include "check/gl/hazards.h"
-#include "check/gl/host.h"
-#include "check/gl/layout.h"
 #include "model/gl/lists.h"
 #include "model/gl/mappings.h"
 #include "model/gl/objects/contexts.h"
@@ -26,37 +22,31 @@ static void add_handlers(struct gl_model *model, const struct gl_handler *table)
     }
 }
 
-struct gl_model *gl_model_create(struct checker *checker)
+struct gl_model *gl_model_create(void)
 {
     struct gl_model *model = memory_zeroed(sizeof *model);
-    model->checker = checker;
-    model->advice = checker && checker_options(checker)->advice;
-    model->strict = checker && checker_options(checker)->strict;
     for (size_t i = 0; gl_handler_tables[i]; i++)
         add_handlers(model, gl_handler_tables[i]);
     return model;
+}
+
+void gl_model_observe(struct gl_model *model, const struct gl_observer *observer)
+{
+    model->observer = *observer;
 }
 
 void gl_model_destroy(struct gl_model *model)
 {
     if (!model)
         return;
-    model->checker = NULL;
+    NOTIFY(model, destroy, model);
+    model->observer = (struct gl_observer){0};
     gl_contexts_free(model);
     map_free(&model->mappings, NULL);
-    map_free(&model->barrier_sites, free);
     ARRAY_FREE(&model->accesses);
     ARRAY_FREE(&model->ending);
     ARRAY_FREE(&model->arrivals);
     free(model);
-}
-
-/* False for a call of OpenGL without a context, which does nothing. */
-static bool begin_step(struct gl_step *step, struct gl_model *model, const struct call *call)
-{
-    *step = (struct gl_step){model, model->threads[call->thread].context, call};
-    return step->context || call->function->api != API_GL ||
-           call->function->flags & FUNCTION_OBSERVATION;
 }
 
 const gl_access_array *gl_model_accesses(struct gl_model *model, const struct call *call)
@@ -64,7 +54,7 @@ const gl_access_array *gl_model_accesses(struct gl_model *model, const struct ca
     gl_action collect = model->actions[call_id(call)][GL_ON_ACCESS];
     struct gl_step step;
     model->accesses.count = 0;
-    if (collect && begin_step(&step, model, call)) {
+    if (collect && gl_step_begin(&step, model, call)) {
         collect(&step);
         if (step.context && step.context->listing.open)
             gl_list_limit_accesses(&step);
@@ -89,34 +79,14 @@ static void apply_access(const struct gl_step *step, const struct gl_access *acc
         gl_mapping_note_write(step, buffer->mapping, access->range);
 }
 
-static void check_access(const struct gl_step *step, const struct gl_access *access)
-{
-    if (access->buffer && access->buffer->mapping)
-        gl_host_check_use(step, access);
-    if (step->call->error)
-        return;
-    if (access->resource)
-        gl_check_layout(step, access);
-    struct gl_conflict conflict = gl_find_conflict(step, access, false);
-    if (conflict.track)
-        gl_report_conflict(step, access, &conflict);
-}
-
-/* A command has no conflict with itself, so all its accesses are judged before any is recorded. */
 static void follow_accesses(const struct gl_step *step)
 {
-    struct gl_model *model = step->model;
-    const gl_access_array *accesses = gl_model_accesses(model, step->call);
-    for (size_t i = 0; model->checker && i < accesses->count; i++)
-        check_access(step, &accesses->items[i]);
+    const gl_access_array *accesses = gl_model_accesses(step->model, step->call);
+    NOTIFY(step->model, accesses, step, accesses);
     if (step->call->error)
         return;
-    gl_advance(&model->last_access, step->call->number);
-    ARRAY_FOREACH (access, accesses) {
+    ARRAY_FOREACH (access, accesses)
         apply_access(step, access);
-        if (model->checker)
-            gl_record_access(step, access);
-    }
 }
 
 bool gl_model_acts_on_entry(const struct gl_model *model, enum function_id id)
@@ -128,9 +98,9 @@ void gl_model_enter(struct gl_model *model, const struct call *call)
 {
     gl_action action = model->actions[call_id(call)][GL_ON_ENTRY];
     struct gl_step step;
-    if (call->payload_count && model->mappings.count && model->checker)
-        gl_host_check_writes(model, call);
-    if (action && begin_step(&step, model, call))
+    if (call->payload_count && model->mappings.count)
+        NOTIFY(model, host_writes, model, call);
+    if (action && gl_step_begin(&step, model, call))
         action(&step);
 }
 
@@ -140,7 +110,7 @@ __attribute__((noinline)) static void follow_return(struct gl_model *model, cons
     const gl_action *actions = model->actions[call_id(call)];
     gl_action action = actions[call->error ? GL_ON_FAILURE : GL_ON_SUCCESS];
     struct gl_step step;
-    if ((!action && !actions[GL_ON_ACCESS]) || !begin_step(&step, model, call))
+    if ((!action && !actions[GL_ON_ACCESS]) || !gl_step_begin(&step, model, call))
         return;
     if (step.context && step.context->listing.open && gl_list_defers(&step))
         return;
@@ -163,31 +133,5 @@ void gl_model_return(struct gl_model *model, const struct call *call)
 
 void gl_model_finish(struct gl_model *model)
 {
-    if (!model->checker)
-        return;
-    gl_timelines_finish(model);
-    MAP_FOREACH (entry, &model->mappings)
-        gl_host_settle(model, entry->value, gl_mapping_range(entry->value));
-    gl_advice_finish(model);
-}
-
-struct gl_repair gl_model_repair(struct gl_model *model, const struct call *call)
-{
-    struct gl_step step;
-    if (!begin_step(&step, model, call) || !step.context)
-        return (struct gl_repair){0};
-    const gl_access_array *accesses = gl_model_accesses(model, call);
-    struct gl_repair repair = gl_host_repair(&step);
-    ARRAY_FOREACH (access, accesses) {
-        struct gl_conflict conflict = gl_find_conflict(&step, access, true);
-        if (conflict.track && conflict.rule != GL_RULE_CONTEXT_NO_FENCE &&
-            conflict.rule != GL_RULE_CONTEXT_NO_REBIND)
-            repair.barriers |= gl_path_bits(access->path);
-    }
-    struct gl_timeline *timeline = step.context->timeline;
-    for (uint64_t paths = gl_barrier_paths(repair.barriers); paths;)
-        timeline->repairs[gl_take_bit(&paths)] = model->last_access + 1;
-    if (repair.finish)
-        timeline->repaired_finish = model->last_access + 1;
-    return repair;
+    NOTIFY(model, finish, model);
 }

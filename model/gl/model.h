@@ -6,10 +6,9 @@
 #include "base/region.h"
 #include "model/gl/state.h"
 
-struct checker;
 struct gl_model;
 
-struct gl_model *gl_model_create(struct checker *checker);
+struct gl_model *gl_model_create(void);
 void gl_model_destroy(struct gl_model *model);
 void gl_model_enter(struct gl_model *model, const struct call *call);
 void gl_model_return(struct gl_model *model, const struct call *call);
@@ -130,14 +129,3 @@ typedef ARRAY(struct gl_arrival) gl_arrival_array;
 
 /* Those of the call that has just returned: empty unless it was a wait that succeeded. */
 const gl_arrival_array *gl_model_arrivals(const struct gl_model *model);
-
-/* GPUSYNC_SYNC=fix */
-
-struct gl_repair {
-    GLbitfield barriers; /* for glMemoryBarrier, unless zero */
-    bool finish;         /* then glFinish */
-};
-
-/* What must come before the call. The model takes it as done, so each thing is asked for once.
- * Needs a checker. */
-struct gl_repair gl_model_repair(struct gl_model *model, const struct call *call);

@@ -1,9 +1,10 @@
-/* The OpenGL state that the model follows. Only check/gl changes it, apart from the `user` fields.
- * A pointer into it lasts until the model sees another call, unless its comment says otherwise. */
+/* The OpenGL state that the model follows. Only model/gl changes it, apart from the `user` and
+ * `observed` fields. A pointer into it lasts until the model sees another call, unless its comment says otherwise. */
 #pragma once
 
 #include "base/map.h"
 #include "generated/gl.pb-c.h"
+#include "model/observer.h"
 #include "model/spans.h"
 #include "proto/call.h"
 #include "proto/gl/khronos.h"
@@ -50,7 +51,7 @@ struct gl_object {
 struct gl_storage {
     uint64_t id; /* from 1, never reused */
     size_t references;
-    struct gl_history *history; /* only with a checker */
+    struct observer_data *observed; /* may be NULL */
     struct call_mark emptied;   /* the glTexStorage* call, until something may have written it */
 };
 
@@ -58,6 +59,7 @@ struct gl_storage {
 struct gl_mapping {
     struct gl_buffer *buffer;
     uint64_t call;    /* the number of the call that mapped it */
+    struct call_mark mark; /* the same call */
     uint64_t pointer; /* what that call returned */
     uint64_t offset;  /* in the buffer */
     uint64_t size;
@@ -66,14 +68,9 @@ struct gl_mapping {
     struct gl_timeline *writer; /* of the last of those, and NULL if there are none */
     size_t index;               /* in its group's `mappings` */
     void *user;                 /* for whoever feeds the model; starts as NULL */
-    /* The rest is for the rules. Ranges are bytes of the buffer. */
-    struct call_mark mark;
-    struct spans unflushed;
-    bool was_flushed;
-    uint64_t first_write;     /* by the device */
-    bool pipelined;           /* the last wait was for one write and left a later one pending */
-    struct span unseen_write; /* one that `blind_wait` completed without a barrier */
-    struct call_mark blind_wait;
+    uint64_t first_write;       /* by the device */
+    bool pipelined; /* the last wait was for one write and left a later one pending */
+    struct observer_data *observed; /* may be NULL */
 };
 
 struct gl_buffer {

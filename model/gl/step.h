@@ -1,7 +1,7 @@
-/* How the files of check/gl share the work on a call. Each lists its handlers in a table. */
+/* How the files of model/gl share the work on a call. Each lists its handlers in a table. */
 #pragma once
 
-#include "model/gl/model.h"
+#include "model/gl/observer.h"
 
 struct gl_step {
     struct gl_model *model;
@@ -12,7 +12,7 @@ struct gl_step {
 enum gl_moment {
     GL_ON_ENTRY,   /* before the driver sees the call, which may still fail */
     GL_ON_ACCESS,  /* adds the call's accesses and changes nothing else; the call may be invalid */
-    GL_ON_SUCCESS, /* after the accesses have been judged */
+    GL_ON_SUCCESS, /* after the accesses have been applied */
     GL_ON_FAILURE,
     GL_MOMENT_COUNT
 };
@@ -44,25 +44,32 @@ extern const struct gl_handler *const gl_handler_tables[]; /* all of those, then
 struct gl_thread {
     struct gl_context *context;
     bool desktop;          /* what eglBindAPI chose */
-    struct call_mark wait; /* one that is open, on `fence`, and that could hang */
-    uint64_t fence;
 };
 
 struct gl_model {
-    struct checker *checker; /* may be NULL */
-    bool advice;
-    bool strict;
+    struct gl_observer observer; /* zero if there is none */
     uint64_t last_id;
-    uint64_t last_access; /* the latest call whose accesses were recorded */
     struct map contexts;
     struct map mappings;      /* by the number of their call */
-    struct map barrier_sites; /* struct gl_barrier_site, only for advice */
     gl_access_array accesses;
     gl_mapping_array ending;
     gl_arrival_array arrivals;
     gl_action actions[FUNCTION_COUNT + 1][GL_MOMENT_COUNT];
     struct gl_thread threads[MAX_THREADS];
 };
+
+static inline bool gl_model_is_observed(const struct gl_model *model)
+{
+    return model->observer.context;
+}
+
+/* False for a call of OpenGL without a context, which does nothing. */
+static inline bool gl_step_begin(struct gl_step *step, struct gl_model *model, const struct call *call)
+{
+    *step = (struct gl_step){model, model->threads[call->thread].context, call};
+    return step->context || call->function->api != API_GL ||
+           call->function->flags & FUNCTION_OBSERVATION;
+}
 
 static inline uint64_t gl_arg(const struct gl_step *step, enum arg_key key)
 {

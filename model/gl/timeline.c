@@ -1,14 +1,8 @@
 #include "model/gl/timeline.h"
 
-#include <inttypes.h>
-
-#include "check/gl/advice.h"
-#include "check/gl/rules.h"
 #include "model/gl/mappings.h"
 
 enum {
-    /* With NVIDIA's bit for shader pointers. */
-    KNOWN_BITS = 0xffff,
     REGION_BITS = GL_ATOMIC_COUNTER_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT |
                   GL_SHADER_IMAGE_ACCESS_BARRIER_BIT | GL_SHADER_STORAGE_BARRIER_BIT |
                   GL_TEXTURE_FETCH_BARRIER_BIT | GL_UNIFORM_BARRIER_BIT,
@@ -16,11 +10,6 @@ enum {
     MIPMAP_BITS =
         GL_TEXTURE_UPDATE_BARRIER_BIT | GL_TEXTURE_FETCH_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT,
     COPY_IMAGE_BITS = MIPMAP_BITS | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT,
-};
-
-struct fence {
-    struct call_mark call;
-    gl_point_array points; /* its own, then those that its context had waited for */
 };
 
 struct gl_timeline *gl_timeline_create(struct gl_group *group, const struct call *call)
@@ -40,7 +29,7 @@ void gl_timeline_end(struct gl_timeline *timeline)
 
 static void fence_destroy(void *value)
 {
-    struct fence *fence = value;
+    struct gl_fence *fence = value;
     if (fence)
         ARRAY_FREE(&fence->points);
     free(fence);
@@ -49,8 +38,10 @@ static void fence_destroy(void *value)
 void gl_timelines_free(struct gl_group *group)
 {
     map_free(&group->fences, fence_destroy);
-    ARRAY_FOREACH (timeline, &group->timelines)
+    ARRAY_FOREACH (timeline, &group->timelines) {
+        observer_data_destroy((*timeline)->observed);
         free(*timeline);
+    }
     ARRAY_FREE(&group->timelines);
 }
 
@@ -68,24 +59,8 @@ uint64_t gl_timeline_follows(const struct gl_timeline *timeline, const struct gl
 
 uint64_t gl_barrier_paths(GLbitfield bits)
 {
-    return (bits & KNOWN_BITS) | (bits & COPY_IMAGE_BITS ? 1U << GL_PATH_COPY_IMAGE : 0) |
+    return (bits & GL_KNOWN_BARRIER_BITS) | (bits & COPY_IMAGE_BITS ? 1U << GL_PATH_COPY_IMAGE : 0) |
            (bits & MIPMAP_BITS ? 1U << GL_PATH_MIPMAP : 0);
-}
-
-static void report_invalid_bits(const struct gl_step *step, GLbitfield bits, GLbitfield allowed)
-{
-    const char *name = step->call->function->name;
-    struct gl_fault fault = {GL_RULE_INVALID_BARRIER, SEVERITY_ERROR,
-                             .call = call_mark(step->call)};
-    struct finding *finding = gl_report(step->model->checker, &fault);
-    if (!finding)
-        return;
-    finding_summary(finding, "%s has invalid bits in its mask 0x%x, so it orders nothing", name,
-                    bits);
-    if (bits & ~KNOWN_BITS || !(bits & ~allowed))
-        finding_fix(finding, "use only barrier bits that this context has, or GL_ALL_BARRIER_BITS");
-    else
-        finding_fix(finding, "glMemoryBarrier(%s)", gl_bits_text(bits).text);
 }
 
 static void issue_barrier(const struct gl_step *step)
@@ -93,20 +68,19 @@ static void issue_barrier(const struct gl_step *step)
     const struct call *call = step->call;
     struct gl_timeline *timeline = step->context->timeline;
     bool by_region = call_id(call) == FN_glMemoryBarrierByRegion;
-    GLbitfield allowed = by_region ? REGION_BITS : KNOWN_BITS;
+    GLbitfield allowed = by_region ? REGION_BITS : GL_KNOWN_BARRIER_BITS;
     GLbitfield bits = (GLbitfield)call->args[0];
     bool invalid =
         call->error == GL_INVALID_VALUE || (bits != GL_ALL_BARRIER_BITS && bits & ~allowed);
-    if (invalid && step->model->checker)
-        report_invalid_bits(step, bits, allowed);
+    if (invalid)
+        NOTIFY(step->model, invalid_barrier, step, allowed);
     if (invalid || call->error || !bits)
         return;
     timeline->last_barrier = call_mark(call);
     timeline->last_bits = bits;
     uint64_t *barriers = by_region ? timeline->region_barriers : timeline->barriers;
     uint64_t paths = by_region ? bits & allowed : gl_barrier_paths(bits);
-    if (step->model->advice)
-        gl_advice_note_barrier(step, paths);
+    NOTIFY(step->model, barrier, step, paths);
     while (paths)
         barriers[gl_take_bit(&paths)] = call->number;
 }
@@ -157,7 +131,7 @@ static void create_fence(const struct gl_step *step)
 {
     if (!step->context || !step->call->result)
         return;
-    struct fence *fence = memory_zeroed(sizeof *fence);
+    struct gl_fence *fence = memory_zeroed(sizeof *fence);
     fence->call = call_mark(step->call);
     ARRAY_PUSH(&fence->points, present(step));
     ARRAY_FOREACH (point, &step->context->timeline->awaited)
@@ -181,7 +155,7 @@ static struct map *fences_of(const struct gl_step *step)
     return NULL;
 }
 
-static struct fence *find_fence(const struct gl_step *step)
+static struct gl_fence *find_fence(const struct gl_step *step)
 {
     struct map *fences = fences_of(step);
     return fences ? map_get(fences, gl_arg(step, ARG_sync)) : NULL;
@@ -196,51 +170,14 @@ static void delete_fence(const struct gl_step *step)
 
 static void begin_wait(const struct gl_step *step)
 {
-    struct gl_thread *thread = &step->model->threads[step->call->thread];
     if (gl_arg(step, ARG_flags) & GL_SYNC_FLUSH_COMMANDS_BIT)
         flush(step);
-    if (step->model->checker && step->call->function->api == API_GL && gl_arg(step, ARG_timeout)) {
-        thread->wait = call_mark(step->call);
-        thread->fence = gl_arg(step, ARG_sync);
-    }
+    NOTIFY(step->model, wait_begins, step);
 }
 
-/* At the end of the wait, because the fence's own context may flush it meanwhile. */
-static void end_wait(struct gl_model *model, struct gl_thread *thread)
+static void end_wait(const struct gl_step *step)
 {
-    struct call_mark wait = thread->wait;
-    thread->wait = (struct call_mark){0};
-    if (!wait.number || !thread->context)
-        return;
-    const struct fence *fence = map_get(&thread->context->group->fences, thread->fence);
-    if (!fence || fence->points.items[0].timeline->flushed > fence->call.number)
-        return;
-    bool own = fence->points.items[0].timeline == thread->context->timeline;
-    if (own && functions[wait.function].canonical == FN_glWaitSync)
-        return;
-    struct gl_fault fault = {GL_RULE_UNFLUSHED_FENCE, SEVERITY_WARNING, wait,
-                             .earlier = fence->call};
-    struct finding *finding = gl_report(model->checker, &fault);
-    if (!finding)
-        return;
-    finding_summary(finding, "%s waits on a fence that was never flushed, so it need not signal",
-                    call_mark_name(wait));
-    finding_detail(finding, "made by", fence->call, " in %s context", own ? "this" : "another");
-    if (own)
-        finding_fix(finding, "wait with GL_SYNC_FLUSH_COMMANDS_BIT");
-    else
-        finding_fix(finding, "glFlush after call %" PRIu64 ", in that context", fence->call.number);
-}
-
-void gl_timelines_finish(struct gl_model *model)
-{
-    for (size_t i = 0; i < MAX_THREADS; i++)
-        end_wait(model, &model->threads[i]);
-}
-
-static void abandon_wait(const struct gl_step *step)
-{
-    step->model->threads[step->call->thread].wait = (struct call_mark){0};
+    NOTIFY(step->model, wait_ends, step);
 }
 
 static bool shows_signalled(const struct call *call)
@@ -259,10 +196,10 @@ static bool shows_signalled(const struct call *call)
     }
 }
 
-static void observe_fence(const struct gl_step *step)
+static void query_fence(const struct gl_step *step)
 {
-    const struct fence *fence = find_fence(step);
-    end_wait(step->model, &step->model->threads[step->call->thread]);
+    const struct gl_fence *fence = find_fence(step);
+    end_wait(step);
     if (fence && shows_signalled(step->call))
         complete_all(step, &fence->points);
 }
@@ -283,8 +220,8 @@ static void await_point(struct gl_timeline *timeline, const struct gl_point *poi
 
 static void await_fence(const struct gl_step *step)
 {
-    const struct fence *fence = find_fence(step);
-    end_wait(step->model, &step->model->threads[step->call->thread]);
+    const struct gl_fence *fence = find_fence(step);
+    end_wait(step);
     if (!fence || !step->context)
         return;
     ARRAY_FOREACH (point, &fence->points)
@@ -304,7 +241,7 @@ static void read_window(const struct gl_step *step)
 const struct gl_handler gl_timeline_handlers[] = {
     {GL_ON_SUCCESS, read_window, {FN_glReadPixels, FN_glReadnPixels}},
     {GL_ON_ENTRY, begin_wait, {FN_glClientWaitSync, FN_glWaitSync, FN_eglClientWaitSync}},
-    {GL_ON_FAILURE, abandon_wait, {FN_glClientWaitSync, FN_glWaitSync}},
+    {GL_ON_FAILURE, end_wait, {FN_glClientWaitSync, FN_glWaitSync}},
     {GL_ON_SUCCESS, issue_barrier, {FN_glMemoryBarrier, FN_glMemoryBarrierByRegion}},
     {GL_ON_FAILURE, issue_barrier, {FN_glMemoryBarrier, FN_glMemoryBarrierByRegion}},
     {GL_ON_ENTRY,
@@ -316,7 +253,7 @@ const struct gl_handler gl_timeline_handlers[] = {
     {GL_ON_SUCCESS, create_fence, {FN_glFenceSync, FN_eglCreateSync, FN_eglCreateSyncKHR}},
     {GL_ON_ENTRY, delete_fence, {FN_glDeleteSync, FN_eglDestroySync}},
     {GL_ON_SUCCESS,
-     observe_fence,
+     query_fence,
      {FN_glClientWaitSync, FN_glGetSynciv, FN_eglClientWaitSync, FN_eglGetSyncAttrib,
       FN_eglGetSyncAttribKHR}},
     {GL_ON_SUCCESS, await_fence, {FN_glWaitSync, FN_eglWaitSync}},

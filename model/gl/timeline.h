@@ -13,12 +13,13 @@ struct gl_point {
 
 typedef ARRAY(struct gl_point) gl_point_array;
 
-/* For check/gl/advice.c: the barriers that serve one path. */
-struct gl_credit {
-    struct gl_barrier_site *site; /* of the latest */
-    uint64_t latest;
-    uint64_t needed; /* the last that something relied on */
+struct gl_fence {
+    struct call_mark call;
+    gl_point_array points; /* its own, then those that its context had waited for */
 };
+
+/* With NVIDIA's bit for shader pointers. */
+enum { GL_KNOWN_BARRIER_BITS = 0xffff };
 
 /* Its group owns it, so that it outlives its context. */
 struct gl_timeline {
@@ -33,9 +34,7 @@ struct gl_timeline {
     struct call_mark completed_by;
     uint64_t drained;                /* the same, or it has been given a command's results */
     gl_point_array awaited;          /* by glWaitSync: at most one for each other context */
-    uint64_t repairs[GL_PATH_COUNT]; /* as `barriers`, for what gl_model_repair() asked for */
-    uint64_t repaired_finish;
-    struct gl_credit credits[GL_PATH_COUNT];
+    struct observer_data *observed; /* may be NULL */
 };
 
 struct gl_timeline *gl_timeline_create(struct gl_group *group, const struct call *call);
@@ -43,9 +42,6 @@ struct gl_timeline *gl_timeline_create(struct gl_group *group, const struct call
 void gl_timeline_end(struct gl_timeline *timeline);
 /* With the group's fences. */
 void gl_timelines_free(struct gl_group *group);
-
-/* Judges the waits that never returned. */
-void gl_timelines_finish(struct gl_model *model);
 
 static inline void gl_advance(uint64_t *number, uint64_t to)
 {

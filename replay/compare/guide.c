@@ -1,7 +1,7 @@
 #include "replay/compare/guide.h"
 
+#include "model/analysis/facts_cache.h"
 #include "model/cl/geometry.h"
-#include "replay/compare/shared_checker.h"
 
 enum { SWEEP_SLACK = 1024 };
 
@@ -76,7 +76,7 @@ static bool reach(struct guide *guide, uint64_t steps)
     if (!guide->inventory) {
         char *error = NULL;
         guide->trace = trace_open(guide->path, &error);
-        guide->inventory = inventory_create(shared_checker());
+        guide->inventory = inventory_create(facts_cache_of_process());
         inventory_limit(guide->inventory, INVENTORY_LIVING);
         free(error);
     }

@@ -1,4 +1,5 @@
 /* GPUSYNC_SYNC for OpenCL. */
+#include "check/cl/repair.h"
 #include "driver/cl/forcing.h"
 #include "shim/cl/hooks.h"
 #include "shim/live.h"
@@ -48,7 +49,7 @@ static void add(struct frame *frame, struct cl_repair repair)
 
 void cl_repair(struct frame *frame)
 {
-    struct cl_repairs repairs = cl_model_repairs(recorder_lock()->cl, &frame->call);
+    struct cl_repairs repairs = cl_check_repairs(recorder_lock()->cl, &frame->call);
     if (repairs.count)
         repairs.items =
             arena_copy(&frame->arena, repairs.items, repairs.count * sizeof *repairs.items);

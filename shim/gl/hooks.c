@@ -1,6 +1,7 @@
 /* What OpenGL, EGL and GLX add to the recording of a call. */
 #include "shim/gl/hooks.h"
 
+#include "check/gl/repair.h"
 #include "shim/gl/debug.h"
 #include "shim/gl/draws.h"
 #include "shim/gl/programs.h"
@@ -30,7 +31,7 @@ static void repair(const struct context *context, const struct frame *frame)
     next.thread = this_thread.number;
     if (session.state == SESSION_ACTIVE && sync_plan_at(&settings.sync, next.number) == SYNC_FIX) {
         next.site = sites_number(frame->caller, session.writer);
-        needed = gl_model_repair(model->gl, &next);
+        needed = gl_check_repair(model->gl, &next);
     }
     if (needed.barriers)
         live_added(&next, FN_glMemoryBarrier, needed.barriers);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "check/observe.h"
 #include "shim/live.h"
 #include "shim/memory/shadow.h"
 #include "shim/memory/watch.h"
@@ -49,7 +50,9 @@ static void start(void *unused)
     session.writer = settings.tracing ? output_create() : NULL;
     owner = session.writer ? getpid() : 0;
     session.checker = live_start();
-    model_init(&session.model, session.checker);
+    model_init(&session.model);
+    if (session.checker)
+        checker_observe(session.checker, &session.model);
     bool has_work = session.writer || session.checker || settings.sync.mode || settings.sources;
     session.state = has_work ? SESSION_ACTIVE : SESSION_OVER;
 }

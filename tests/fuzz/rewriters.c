@@ -9,7 +9,7 @@
 
 static void follow_flow(struct trace *trace, struct checker *checker, uint64_t choice)
 {
-    struct flow flow = flow_read(trace, checker);
+    struct flow flow = flow_read(trace, checker_options(checker)->facts);
     if (flow.operations.count) {
         const struct operation *last =
             &flow.operations.items[choose(&choice, flow.operations.count)];

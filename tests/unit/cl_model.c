@@ -1,4 +1,5 @@
 /* What real drivers cannot be made to show on demand: calls that overlap, and hostile traces. */
+#include "check/cl/repair.h"
 #include "model/cl/geometry.h"
 #include "tests/unit/cl_script.h"
 
@@ -279,7 +280,7 @@ static void any_words_in_any_order_are_survived(void **state)
                 invent(&script, hostile, thread);
                 cl_model_accesses(script.model, &hostile->made.call);
                 cl_model_enter(script.model, &hostile->made.call);
-                cl_model_repairs(script.model, &hostile->made.call);
+                cl_check_repairs(script.model, &hostile->made.call);
             }
             hostile->is_open = !hostile->is_open;
         }

@@ -2,7 +2,7 @@
  * bounded by the clocks and records that it walks, so those are counted instead of time. */
 #include <malloc.h>
 
-#include "model/cl/state.h"
+#include "check/cl/state.h"
 #include "tests/unit/cl_script.h"
 
 enum { ROUNDS = 1000000, BUFFERS = 10000, BUFFER_SIZE = 1 << 30, HOST = 0x7000000 };
@@ -29,10 +29,11 @@ static void note_list(struct load *load, size_t length)
         load->longest_list = length;
 }
 
-static void note_history(struct load *load, const struct cl_history *history)
+static void note_history(struct load *load, const struct cl_history *history,
+                         const struct cl_records *records)
 {
     note_list(load, history->frontier.capacity);
-    note_list(load, history->records[0].count + history->records[1].count);
+    note_list(load, records->by_writes[0].count + records->by_writes[1].count);
 }
 
 static void measure(const struct run *run, struct load *load)
@@ -42,9 +43,11 @@ static void measure(const struct run *run, struct load *load)
     if (heap.uordblks + heap.hblkhd > load->heap)
         load->heap = heap.uordblks + heap.hblkhd;
     note_list(load, model->order.working.capacity);
-    note_list(load, model->undecided.capacity);
-    note_history(load, &model->host);
-    note_history(load, &cl_model_memory(model, run->buffers[0])->storage->history);
+    const struct cl_checker *checker = cl_checker_of(model);
+    note_list(load, checker->undecided.capacity);
+    note_history(load, &checker->host_history, &checker->host_records);
+    const struct cl_storage *storage = cl_model_memory(model, run->buffers[0])->storage;
+    note_history(load, &storage->history, &cl_storage_data(storage)->records);
     const uint64_t queues[] = {run->in_order[0], run->in_order[1], run->out_of_order};
     for (size_t i = 0; i < LENGTH_OF(queues); i++) {
         const struct cl_timeline *timeline = &cl_model_queue(model, queues[i])->timeline;

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "check/checker.h"
+#include "check/observe.h"
 #include "model/cl/model.h"
 
 /* Its kernels do just what their qualifiers allow, but for `update`, which also reads. */
@@ -105,7 +105,8 @@ static inline uint64_t script_handle(struct script *script)
 static inline void script_settle_facts(struct script *script)
 {
     const Pb__SourceFacts *facts =
-        checker_facts(script->checker, cl_program_source(cl_model_program(script->model, PROGRAM)));
+        facts_cache_get(checker_options(script->checker)->facts,
+                        cl_program_source(cl_model_program(script->model, PROGRAM)));
     Pb__Resource *arguments[] = {facts_kernel(facts, "copy")->arguments[0],
                                  facts_kernel(facts, "copy")->arguments[1],
                                  facts_kernel(facts, "update")->arguments[0]};
@@ -119,7 +120,8 @@ static inline void script_settle_facts(struct script *script)
 static inline void script_start(struct script *script)
 {
     *script = (struct script){.checker = checker_create(&(struct checker_options){0})};
-    script->model = cl_model_create(script->checker);
+    script->model = cl_model_create();
+    cl_checker_observe(script->checker, script->model);
     script_call(script, FN_clCreateProgramWithSource, PROGRAM,
                 GIVEN(DATA(strings, script_source, strlen(script_source))));
     script_call(script, FN_clCreateKernel, COPY,

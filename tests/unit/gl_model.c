@@ -1,7 +1,8 @@
 /* The OpenGL model stays small on long runs, and safe on calls that make no sense. */
 #include <malloc.h>
 
-#include "model/gl/history.h"
+#include "check/gl/history.h"
+#include "check/gl/repair.h"
 #include "model/gl/step.h"
 #include "tests/unit/gl_script.h"
 
@@ -153,7 +154,7 @@ static void call_at_random(struct script *script, uint64_t *state, enum function
         script->payload.size = 0;
     call.thread = script->thread;
     gl_model_ending_mappings(script->model, &call);
-    gl_model_repair(script->model, &call);
+    gl_check_repair(script->model, &call);
     ARRAY_FOREACH (access, gl_model_accesses(script->model, &call)) {
         assert_true(access->range.start < access->range.end);
         assert_int_not_equal(access->levels, 0);

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "check/checker.h"
+#include "check/observe.h"
 #include "model/gl/model.h"
 
 struct script {
@@ -46,7 +46,8 @@ static inline void script_call(struct script *script, enum function_id id, const
 static inline struct script script_begin(uint32_t threads)
 {
     struct script script = {.checker = checker_create(&(struct checker_options){0})};
-    script.model = gl_model_create(script.checker);
+    script.model = gl_model_create();
+    gl_checker_observe(script.checker, script.model);
     for (uint32_t i = 0; i < threads; i++) {
         script.thread = i;
         script.result = EGL_TRUE;

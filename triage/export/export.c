@@ -275,7 +275,7 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
     exporter.zeroes_new_storage =
         trace_summary(options->expected ? options->expected : trace)->facts->replayed;
     exporter.guide.path = options->trace_path;
-    model_init(&exporter.model, NULL);
+    model_init(&exporter.model);
     export_calls(&exporter);
     if (exporter.data.file && fclose(exporter.data.file) != 0)
         export_refuse(&exporter, "cannot write %s: %s", exporter.result.data_path, strerror(errno));

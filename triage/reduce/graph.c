@@ -1,6 +1,7 @@
 #include "triage/reduce/graph.h"
 
 #include "base/hash.h"
+#include "check/observe.h"
 #include "generated/cl.pb-c.h"
 #include "model/cl/pending.h"
 #include "model/inventory.h"
@@ -383,18 +384,18 @@ static void read_call(struct reader *reader, const struct call *call)
         note_results(reader);
 }
 
-struct dependency_graph graph_read(struct trace *trace, struct checker *parent)
+struct dependency_graph graph_read(struct trace *trace, const struct checker *checker)
 {
-    struct checker_options options = *checker_options(parent);
+    struct checker_options options = *checker_options(checker);
     options.strict = true;
     options.advice = false;
-    options.lender = parent;
     struct reader *reader = memory_zeroed(sizeof *reader);
     reader->graph.checker = checker_create(&options);
-    reader->inventory = inventory_create(parent);
+    reader->inventory = inventory_create(options.facts);
     reader->model = inventory_model(reader->inventory);
     struct model checked;
-    model_init(&checked, reader->graph.checker);
+    model_init(&checked);
+    checker_observe(reader->graph.checker, &checked);
 
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {

@@ -58,8 +58,8 @@ struct dependency_graph {
     struct checker *checker; /* has the trace's findings, in strict mode */
 };
 
-/* `parent` gives its options and what it knows of shaders, and must outlive the graph. */
-struct dependency_graph graph_read(struct trace *trace, struct checker *parent);
+/* `checker` gives its options, with its facts cache, and must outlive the graph. */
+struct dependency_graph graph_read(struct trace *trace, const struct checker *checker);
 void graph_free(struct dependency_graph *graph);
 
 /* The node of a numbered call, or NO_NODE. */

@@ -18,7 +18,7 @@ struct code {
 struct reader {
     struct flow flow;
     struct model model;
-    struct checker *checker;
+    struct facts_cache *facts;
     access_array accesses;
     struct map codes;
 };
@@ -160,7 +160,7 @@ static void describe_access(struct reader *reader, struct operation *operation,
 
 static void add_operation(struct reader *reader, const struct call *call)
 {
-    accesses_collect(&reader->accesses, &reader->model, reader->checker, call);
+    accesses_collect(&reader->accesses, &reader->model, reader->facts, call);
     struct operation operation = {call_mark(call), .first_use = reader->flow.uses.count,
                                   .use_count = reader->accesses.count};
     ARRAY_FOREACH (access, &reader->accesses)
@@ -175,12 +175,12 @@ static void add_operation(struct reader *reader, const struct call *call)
         ARRAY_PUSH(&reader->flow.operations, operation);
 }
 
-struct flow flow_read(struct trace *trace, struct checker *checker)
+struct flow flow_read(struct trace *trace, struct facts_cache *facts)
 {
-    struct reader reader = {.checker = checker};
+    struct reader reader = {.facts = facts};
     struct flow *flow = &reader.flow;
     struct call_mark *open_calls = memory_zeroed(MAX_THREADS * sizeof *open_calls);
-    model_init(&reader.model, NULL);
+    model_init(&reader.model);
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {
         if (call->phase & CALL_ENTERS && call_is_numbered(call))

@@ -1,7 +1,9 @@
 /* Which calls a result depends on. */
 #pragma once
 
-#include "check/checker.h"
+#include "base/array.h"
+#include "model/analysis/facts_cache.h"
+#include "model/call_mark.h"
 #include "proto/reader.h"
 #include "triage/verdict/code_properties.h"
 
@@ -30,7 +32,7 @@ struct flow {
 };
 
 /* Reads the whole trace. */
-struct flow flow_read(struct trace *trace, struct checker *checker);
+struct flow flow_read(struct trace *trace, struct facts_cache *facts);
 void flow_free(struct flow *flow);
 
 /* NULL if that call touches no storage. */

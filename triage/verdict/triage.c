@@ -155,7 +155,7 @@ static struct conclusion sum_up(struct triage_state *state)
 
 static void investigate(struct triage_state *state)
 {
-    state->flow = flow_read(state->options->trace, state->options->report->checker);
+    state->flow = flow_read(state->options->trace, state->options->report->facts);
     baseline_run(state);
     examine_failing(state);
     examine_disagreement(state);

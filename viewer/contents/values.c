@@ -89,9 +89,9 @@ void values_follow(struct values *values, const struct walk *walk)
     }
     while (own->arguments.count <= index)
         ARRAY_PUSH(&own->arguments, (struct argument){0});
-    set_argument(
-        &own->arguments.items[index],
-        kernel_argument_facts(inventory_model(walk->inventory), walk->checker, call, index), call);
+    set_argument(&own->arguments.items[index],
+                 kernel_argument_facts(inventory_model(walk->inventory), walk->facts, call, index),
+                 call);
 }
 
 void put_values(text_buffer *text, const struct values *values, const struct walk *walk,

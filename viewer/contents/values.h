@@ -8,7 +8,7 @@ struct values {
     struct map kernels; /* by handle */
 };
 
-/* After each step of a walk that has a checker. */
+/* After each step of a walk that has a facts cache. */
 void values_follow(struct values *values, const struct walk *walk);
 void values_free(struct values *values);
 

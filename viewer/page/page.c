@@ -143,7 +143,7 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
 
     struct call_list *calls = call_list_create(&page);
     struct contents_list *contents = contents_list_create(&page);
-    struct walk walk = walk_begin(trace, report->checker, INVENTORY_LIVING);
+    struct walk walk = walk_begin(trace, report->facts, INVENTORY_LIVING);
     while (walk_next(&walk)) {
         contents_list_follow(contents, &walk);
         call_list_follow(calls, &walk);

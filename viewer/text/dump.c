@@ -43,7 +43,7 @@ static bool needs_inventory(const struct dump_options *options, const struct tra
         const struct function *function = summary->functions[i].function;
         has_names |= function->api == API_CL || function->canonical == FN_glObjectLabel;
     }
-    return options->lanes.count || options->objects.count || options->checker ||
+    return options->lanes.count || options->objects.count || options->facts ||
            (has_names && !options->json && options->first_call <= MAX_CALLS_READ_FOR_NAMES);
 }
 
@@ -135,7 +135,7 @@ static void put_line_of_json(struct dump *dump, const struct call *call, const c
     text_buffer *text = &dump->text;
     put(text, "{");
     call_put_json(text, call, location);
-    if (dump->options->checker) {
+    if (dump->options->facts) {
         put(text, ",\"accesses\":[");
         ARRAY_FOREACH (access, &dump->walk.step->accesses) {
             put_json_comma(text);
@@ -154,7 +154,7 @@ static bool list_call(struct dump *dump, const struct call *call)
         put_line_of_json(dump, call, location);
     } else {
         call_put(&dump->text, call, &dump->walk.names, location, dump->options->colour);
-        if (dump->options->checker)
+        if (dump->options->facts)
             put_uses(dump);
     }
     return dump->text.count < WRITE_SIZE || put_out(&dump->text);
@@ -174,7 +174,7 @@ static const struct call *next_call(struct dump *dump)
 {
     if (!dump->walk.inventory)
         return trace_next(dump->walk.trace);
-    if (walk_next(&dump->walk) && dump->options->checker)
+    if (walk_next(&dump->walk) && dump->options->facts)
         values_follow(&dump->values, &dump->walk);
     return dump->walk.call;
 }
@@ -185,9 +185,9 @@ uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
     struct dump dump = {.options = options, .lines = lines_open(summary->facts)};
     choose_functions(&dump, summary);
     if (needs_inventory(options, summary)) {
-        bool needs_accesses = options->checker || options->objects.count;
-        dump.walk = walk_begin(trace, options->checker,
-                               needs_accesses ? INVENTORY_LIVING : INVENTORY_LANES);
+        bool needs_accesses = options->facts || options->objects.count;
+        dump.walk =
+            walk_begin(trace, options->facts, needs_accesses ? INVENTORY_LIVING : INVENTORY_LANES);
     } else {
         static const struct step nothing;
         dump.walk = (struct walk){trace, .step = &nothing};

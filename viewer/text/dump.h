@@ -11,7 +11,7 @@ struct dump_options {
     ARRAY(struct selector) lanes;   /* the same */
     ARRAY(struct selector) objects; /* the same */
     /* Unless it is NULL, adds what each call reads and writes. */
-    struct checker *checker;
+    struct facts_cache *facts;
     bool sources; /* adds the shaders or the kernel that each call runs */
     bool json;
     bool colour;

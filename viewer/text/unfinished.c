@@ -92,7 +92,7 @@ struct unfinished unfinished_find(struct trace *trace)
     struct unfinished unfinished = {0};
     cl_work_list cl_work = {0};
     struct model model;
-    model_init(&model, NULL);
+    model_init(&model);
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {
         open_calls_apply(&unfinished.in_flight, call);

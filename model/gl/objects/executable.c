@@ -1,7 +1,6 @@
 #include "model/gl/objects/executable.h"
 
 #include "base/hash.h"
-#include "check/checker.h"
 #include "model/gl/objects/textures.h"
 #include "proto/note.h"
 #include "shader/declarations.h"
@@ -302,7 +301,7 @@ static void read_declarations(struct gl_executable *executable)
 }
 
 static const Pb__SourceFacts *stage_facts(struct gl_executable *executable, size_t index,
-                                          unsigned variant, struct checker *checker)
+                                          unsigned variant, struct facts_cache *cache)
 {
     struct gl_stage *stage = &executable->stages[index];
     if (!stage->files.count)
@@ -310,44 +309,44 @@ static const Pb__SourceFacts *stage_facts(struct gl_executable *executable, size
     struct arena arena = {0};
     Pb__Source source = source_of(executable, index, &arena);
     if (!stage->facts)
-        stage->facts = checker_facts(checker, &source);
+        stage->facts = facts_cache_get(cache, &source);
     if (variant)
         gl_variant_describe(&executable->variants, variant, stage->facts, &source, &arena);
     const Pb__SourceFacts *facts =
-        source.n_settings ? checker_facts(checker, &source) : stage->facts;
+        source.n_settings ? facts_cache_get(cache, &source) : stage->facts;
     arena_release(&arena);
     return facts;
 }
 
 static struct gl_usage analyse(const struct gl_resource *resource, unsigned variant,
-                               struct checker *checker)
+                               struct facts_cache *cache)
 {
     const Pb__SourceFacts *facts[GL_MODEL_STAGES] = {0};
     for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
         if (resource->stages >> i & 1)
-            facts[i] = stage_facts(resource->executable, i, variant, checker);
+            facts[i] = stage_facts(resource->executable, i, variant, cache);
     }
     return usage_from(resource, facts);
 }
 
-const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct checker *checker)
+const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct facts_cache *cache)
 {
     if (!resource->is_analysed)
-        resource->analysed = analyse(resource, 0, checker);
+        resource->analysed = analyse(resource, 0, cache);
     resource->is_analysed = true;
     return &resource->analysed;
 }
 
 const struct gl_usage *gl_variant_usage(struct gl_resource *resource, unsigned variant,
-                                        struct checker *checker)
+                                        struct facts_cache *cache)
 {
     if (!variant)
-        return gl_resource_usage(resource, checker);
+        return gl_resource_usage(resource, cache);
     struct gl_executable *executable = resource->executable;
     uint64_t key = (uint64_t)(resource - executable->resources.items) << 32 | variant;
     struct gl_usage *usage = map_get(&executable->variant_usages, key);
     if (!usage) {
-        struct gl_usage found = analyse(resource, variant, checker);
+        struct gl_usage found = analyse(resource, variant, cache);
         usage = memory_copy(&found, sizeof found);
         map_put(&executable->variant_usages, key, usage);
     }
@@ -419,3 +418,16 @@ void gl_program_drop_executable(struct gl_program *program)
         program->executable->program = NULL;
     gl_executable_release(program->executable);
 }
+
+struct gl_usage gl_usage_of(struct facts_cache *cache, struct gl_resource *resource, unsigned flags)
+{
+    uint32_t allowed =
+        (flags & GL_ACCESS_READS ? USE_READ : 0) | (flags & GL_ACCESS_WRITES ? USE_WRITE : 0);
+    if (!resource)
+        return (struct gl_usage){.uses = allowed, .certain = true};
+    struct gl_usage usage = *gl_variant_usage(resource, flags >> GL_ACCESS_VARIANT_SHIFT, cache);
+    if (allowed != (USE_READ | USE_WRITE))
+        usage.uses &= allowed;
+    return usage;
+}
+

@@ -1,6 +1,7 @@
 /* The result of one link, and what its shaders do with their resources. */
 #pragma once
 
+#include "model/analysis/facts_cache.h"
 #include "model/gl/objects/variants.h"
 
 /* What is known of a shader's use of a resource. The enums are those of shader/facts.h. */
@@ -37,7 +38,7 @@ struct gl_resource {
 struct gl_stage {
     ARRAY(ProtobufCBinaryData) files;
     char *entry_point;            /* NULL unless it is SPIR-V */
-    const Pb__SourceFacts *facts; /* the checker's, once asked for */
+    const Pb__SourceFacts *facts; /* the cache's, once asked for */
 };
 
 struct gl_executable {
@@ -61,10 +62,23 @@ void gl_executable_release(struct gl_executable *executable); /* accepts NULL */
 void gl_program_drop_executable(struct gl_program *program);
 
 /* What the shaders really do. The first answer for a program may wait for a compiler. */
-const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct checker *checker);
+const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct facts_cache *cache);
 /* The same with the values that its uniforms have in a variant. */
 const struct gl_usage *gl_variant_usage(struct gl_resource *resource, unsigned variant,
-                                        struct checker *checker);
+                                        struct facts_cache *cache);
+
+/* What an access with these flags really does. `resource` is NULL outside shaders. */
+struct gl_usage gl_usage_of(struct facts_cache *cache, struct gl_resource *resource, unsigned flags);
+
+static inline bool gl_usage_writes(struct gl_usage usage)
+{
+    return usage.uses & (USE_WRITE | USE_ATOMIC);
+}
+
+static inline bool gl_usage_reads(struct gl_usage usage)
+{
+    return usage.uses & (USE_READ | USE_ATOMIC);
+}
 
 static inline unsigned gl_flags_of_uses(uint32_t uses)
 {

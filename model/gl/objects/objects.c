@@ -1,6 +1,5 @@
 #include "model/gl/objects/objects.h"
 
-#include "model/gl/history.h"
 #include "model/gl/mappings.h"
 #include "model/gl/objects/executable.h"
 
@@ -44,7 +43,7 @@ void gl_storage_release(struct gl_storage *storage)
 {
     if (--storage->references)
         return;
-    gl_history_destroy(storage->history);
+    observer_data_destroy(storage->observed);
     free(storage);
 }
 

@@ -193,7 +193,7 @@ static inline void set_integers(const struct gl_step *step, const struct gl_prog
     if (!program || !program->executable || !values.count)
         return;
     struct gl_resource *first = map_get(&program->executable->units, location);
-    if (!first && step->model->checker)
+    if (!first && gl_model_is_observed(step->model))
         gl_variants_set(&program->executable->variants, location, (uint32_t)elements_at(values, 0));
     for (size_t i = 0; first && i < values.count && i < first->elements_left; i++)
         first[i].binding = (uint32_t)elements_at(values, i);
@@ -219,7 +219,7 @@ static void set_any_integers(const struct gl_step *step)
 /* A boolean can be set from a float too. */
 static void set_float(const struct gl_step *step)
 {
-    if (!step->model->checker)
+    if (!gl_model_is_observed(step->model))
         return;
     const struct gl_program *program = gl_call_program(step->context, step->call);
     if (program && program->executable)

@@ -2,8 +2,8 @@
 #include <CL/cl.h>
 
 #include "base/hash.h"
+#include "model/analysis/facts_cache.h"
 #include "proto/note.h"
-#include "replay/compare/shared_checker.h"
 #include "shader/cl/build.h"
 #include "triage/export/exporter.h"
 
@@ -134,8 +134,8 @@ struct parameter {
 static struct parameter parameter_of(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
-    const Pb__Resource *facts = kernel_argument_facts(&exporter->model, shared_checker(), call,
-                                                      call_arg(call, ARG_arg_index));
+    const Pb__Resource *facts = kernel_argument_facts(&exporter->model, facts_cache_of_process(),
+                                                      call, call_arg(call, ARG_arg_index));
     if (!facts)
         return (struct parameter){0};
     struct map *layouts = &exporter->first_pass->layouts;

@@ -1,4 +1,4 @@
-#include "check/gl/layout.h"
+#include "check/gl/bindings.h"
 
 #include <inttypes.h>
 
@@ -11,7 +11,7 @@
 static const struct gl_usage *usage_of(const struct gl_step *step, const struct gl_access *access)
 {
     return gl_variant_usage(access->resource, access->flags >> GL_ACCESS_VARIANT_SHIFT,
-                            step->model->checker);
+                            gl_facts_of(step->model));
 }
 
 /* As gl_report(), and NULL if the shader never touches the resource. */
@@ -21,7 +21,7 @@ static struct finding *report(const struct gl_step *step, const struct gl_access
     if (!usage_of(step, access)->uses)
         return NULL;
     struct gl_fault fault = {rule, severity, call_mark(step->call), .access = access};
-    return gl_report(step->model->checker, &fault);
+    return gl_report(step->model, &fault);
 }
 
 /* Reflection calls an array by its first element. */
@@ -208,7 +208,7 @@ static bool is_written_by_call(const struct gl_step *step, const struct gl_stora
 {
     ARRAY_FOREACH (access, &step->model->accesses) {
         if (access->storage == storage &&
-            gl_usage_writes(gl_usage_of(step->model->checker, access->resource, access->flags)))
+            gl_usage_writes(gl_usage_of(gl_facts_of(step->model), access->resource, access->flags)))
             return true;
     }
     return false;
@@ -230,7 +230,7 @@ static void check_written(const struct gl_step *step, const struct gl_access *ac
     struct span gap = find_unwritten(access);
     if (!gap.call.number)
         return;
-    struct gl_usage usage = gl_usage_of(step->model->checker, access->resource, access->flags);
+    struct gl_usage usage = gl_usage_of(gl_facts_of(step->model), access->resource, access->flags);
     if (!usage.certain || !gl_usage_reads(usage))
         return;
     bool scratch = is_written_by_call(step, access->storage);
@@ -240,7 +240,7 @@ static void check_written(const struct gl_step *step, const struct gl_access *ac
                              access,
                              gap.call,
                              NULL};
-    struct finding *finding = gl_report(step->model->checker, &fault);
+    struct finding *finding = gl_report(step->model, &fault);
     if (!finding)
         return;
     finding_summary(finding, "%s reads %s as %s, but nothing %shas written it",
@@ -252,7 +252,7 @@ static void check_written(const struct gl_step *step, const struct gl_access *ac
                 scratch ? ", unless the shader writes each part before it reads it" : "");
 }
 
-void gl_check_layout(const struct gl_step *step, const struct gl_access *access)
+void gl_check_binding(const struct gl_step *step, const struct gl_access *access)
 {
     if (access->resource->block) {
         check_block(step, access);

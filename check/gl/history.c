@@ -1,6 +1,4 @@
-#include "model/gl/history.h"
-
-#include "check/gl/rules.h"
+#include "check/gl/history.h"
 
 /* Past these the oldest accesses are forgotten, which may hide a hazard but never invents one. */
 enum { MAX_TRACKS = 64, MAX_SPANS = 1024 };
@@ -20,10 +18,9 @@ static void track_release(struct gl_track *track)
     spans_free(&track->spans);
 }
 
-void gl_history_destroy(struct gl_history *history)
+static void destroy_history(struct observer_data *data)
 {
-    if (!history)
-        return;
+    struct gl_history *history = (struct gl_history *)data;
     ARRAY_FOREACH (track, &history->tracks)
         track_release(track);
     ARRAY_FREE(&history->tracks);
@@ -60,10 +57,12 @@ static struct gl_track *find_track(const struct gl_access *access, struct gl_tim
             track->levels == access->levels && track->timeline == timeline)
             return track;
     }
-    if (!storage->history)
-        storage->history = memory_zeroed(sizeof *storage->history);
+    if (!storage->observed) {
+        storage->observed = memory_zeroed(sizeof(struct gl_history));
+        storage->observed->destroy = destroy_history;
+    }
     struct gl_track like = {timeline, resource, access->path, flags, .levels = access->levels};
-    return add_track(storage->history, &like);
+    return add_track((struct gl_history *)storage->observed, &like);
 }
 
 static void forget_older_half(struct gl_track *track)
@@ -101,10 +100,10 @@ void gl_history_erase(const struct gl_access *access)
     }
 }
 
-struct gl_usage gl_track_usage(const struct gl_track *track, struct checker *checker)
+struct gl_usage gl_track_usage(const struct gl_track *track, struct facts_cache *facts)
 {
-    return track->reader ? gl_usage_of(checker, track->reader, track->reader_flags)
-                         : gl_usage_of(checker, track->resource, track->flags);
+    return track->reader ? gl_usage_of(facts, track->reader, track->reader_flags)
+                         : gl_usage_of(facts, track->resource, track->flags);
 }
 
 const struct span *gl_track_overlap(const struct gl_track *track, const struct gl_access *access)

@@ -19,11 +19,11 @@ struct gl_track {
     unsigned reader_flags;
 };
 
+/* The observer's data of a storage. */
 struct gl_history {
+    struct observer_data base;
     ARRAY(struct gl_track) tracks;
 };
-
-void gl_history_destroy(struct gl_history *history); /* accepts NULL */
 
 void gl_history_record(const struct gl_access *access, struct gl_timeline *timeline,
                        struct call_mark call);
@@ -32,11 +32,11 @@ void gl_history_record(const struct gl_access *access, struct gl_timeline *timel
 void gl_history_erase(const struct gl_access *access);
 
 /* What the track's accesses really do. */
-struct gl_usage gl_track_usage(const struct gl_track *track, struct checker *checker);
+struct gl_usage gl_track_usage(const struct gl_track *track, struct facts_cache *facts);
 
 /* The latest span of the track that the access overlaps, or NULL. */
 const struct span *gl_track_overlap(const struct gl_track *track, const struct gl_access *access);
 
 #define GL_TRACK_FOREACH(track, storage) \
-    if ((storage)->history)              \
-        ARRAY_FOREACH (track, &(storage)->history->tracks)
+    if ((storage)->observed)              \
+        ARRAY_FOREACH (track, &((struct gl_history *)(storage)->observed)->tracks)

@@ -1,0 +1,48 @@
+/* What the OpenCL rules keep beside the model. */
+#pragma once
+
+#include "check/checker.h"
+#include "check/cl/records.h"
+#include "check/cl/repair.h"
+
+/* Of the wait that a thread is in. */
+struct cl_wait_state {
+    bool flush_is_checked;
+    uint32_t ticks;
+};
+
+/* The context of the observer. */
+struct cl_checker {
+    struct checker *checker;
+    struct facts_cache *facts;
+    struct cl_history host_history; /* of host memory */
+    struct cl_records host_records; /* by address */
+    ARRAY(struct cl_conflict) undecided;
+    ARRAY(struct cl_repair) repairs;
+    struct cl_wait_state waits[MAX_THREADS];
+};
+
+static inline struct cl_checker *cl_checker_of(const struct cl_model *model)
+{
+    return model->observer.context;
+}
+
+struct cl_storage_data {
+    struct observer_data base;
+    struct cl_model *model;
+    struct cl_records records;
+
+    /* For the rules on host pointers. */
+    struct call_mark last_command;
+    struct call_mark last_write;
+    uint64_t fetched_at; /* the last command that brought the host's copy up to date */
+    bool shares_addresses;
+    uint64_t touched_begin; /* what the host wrote without a map, since the last command */
+    uint64_t touched_end;
+    struct call_mark touched_by; /* if deep checking saw it */
+};
+
+static inline struct cl_storage_data *cl_storage_data(const struct cl_storage *storage)
+{
+    return (struct cl_storage_data *)storage->observed;
+}
