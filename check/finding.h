@@ -7,9 +7,19 @@
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };
 enum { SEVERITY_COUNT = SEVERITY_ERROR + 1 };
 
+/* What can be added between two calls to repair a fault. */
+enum rule_repair {
+    RULE_REPAIR_NONE, /* the fault is not one of order */
+    RULE_REPAIR_BARRIER,
+    RULE_REPAIR_FINISH,
+};
+
 struct rule {
     const char *name; /* stable, such as "gl-missing-barrier"; has a section in the manual */
-    bool advice;      /* about speed, not results: reported only on request */
+    enum rule_repair repair;
+    bool advice;            /* about speed, not results: reported only on request */
+    bool about_layout;      /* the host and the shader disagree on the size or format of the data */
+    bool affects_all_calls; /* a finding bears on every call, not only on those that it names */
 };
 
 /* Each API defines its own, indexed by an enum of its own and ended by one without a name. */

@@ -2,25 +2,27 @@
 #include "check/cl/rules.h"
 
 const struct rule cl_rules[] = {
-    [CL_RULE_MISSING_EVENT] = {.name = "cl-missing-event"},
-    [CL_RULE_POLLED_EVENT] = {.name = "cl-polled-event"},
-    [CL_RULE_CONCURRENT_USE] = {.name = "cl-concurrent-use"},
-    [CL_RULE_MISSING_FLUSH] = {.name = "cl-missing-flush"},
-    [CL_RULE_USE_WHILE_MAPPED] = {.name = "cl-use-while-mapped"},
-    [CL_RULE_SOURCE_CHANGED] = {.name = "cl-source-changed"},
-    [CL_RULE_TARGET_USED_EARLY] = {.name = "cl-target-used-early"},
-    [CL_RULE_ACCESS_WITHOUT_MAP] = {.name = "cl-access-without-map"},
-    [CL_RULE_SHARED_HOST_POINTER] = {.name = "cl-shared-host-pointer"},
-    [CL_RULE_SVM_FREED_IN_USE] = {.name = "cl-svm-freed-in-use"},
-    [CL_RULE_MEMORY_FLAGS] = {.name = "cl-memory-flags"},
-    [CL_RULE_IMAGE_QUALIFIERS] = {.name = "cl-image-qualifiers"},
-    [CL_RULE_IMAGE_ALIAS] = {.name = "cl-image-alias"},
-    [CL_RULE_VECTOR3_STRIDE] = {.name = "cl-vector3-stride"},
-    [CL_RULE_UNWRITTEN_READ] = {.name = "cl-unwritten-read"},
-    [CL_RULE_ENDLESS_WAIT] = {.name = "cl-endless-wait"},
-    [CL_RULE_EARLY_RELEASE] = {.name = "cl-early-release"},
-    [CL_RULE_BLOCKING_IN_CALLBACK] = {.name = "cl-blocking-in-callback"},
-    [CL_RULE_UNCERTAIN_ORDER] = {.name = "cl-uncertain-order"},
+    [CL_RULE_MISSING_EVENT] = {"cl-missing-event", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_POLLED_EVENT] = {"cl-polled-event", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_CONCURRENT_USE] = {"cl-concurrent-use", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_MISSING_FLUSH] = {"cl-missing-flush", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_USE_WHILE_MAPPED] = {"cl-use-while-mapped", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_SOURCE_CHANGED] = {"cl-source-changed", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_TARGET_USED_EARLY] = {"cl-target-used-early", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_ACCESS_WITHOUT_MAP] = {"cl-access-without-map", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_SHARED_HOST_POINTER] = {"cl-shared-host-pointer", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_SVM_FREED_IN_USE] = {"cl-svm-freed-in-use", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_MEMORY_FLAGS] = {"cl-memory-flags", .repair = RULE_REPAIR_NONE},
+    [CL_RULE_IMAGE_QUALIFIERS] = {"cl-image-qualifiers", .repair = RULE_REPAIR_NONE},
+    [CL_RULE_IMAGE_ALIAS] = {"cl-image-alias", .repair = RULE_REPAIR_NONE},
+    [CL_RULE_VECTOR3_STRIDE] = {"cl-vector3-stride", .repair = RULE_REPAIR_NONE,
+                                .about_layout = true},
+    [CL_RULE_UNWRITTEN_READ] = {"cl-unwritten-read", .repair = RULE_REPAIR_NONE},
+    [CL_RULE_ENDLESS_WAIT] = {"cl-endless-wait", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_EARLY_RELEASE] = {"cl-early-release", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_BLOCKING_IN_CALLBACK] = {"cl-blocking-in-callback", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_UNCERTAIN_ORDER] = {"cl-uncertain-order", .repair = RULE_REPAIR_FINISH,
+                                 .affects_all_calls = true},
     [CL_RULE_COUNT] = {0},
 };
 
@@ -79,7 +81,8 @@ struct cl_effect cl_use_effect(struct cl_model *model, const struct cl_use *use)
 {
     if (!use->routine)
         return (struct cl_effect){use->mode, true, false};
-    const Pb__Resource *facts = cl_routine_facts(cl_checker_of(model)->facts, use->routine, use->argument);
+    const Pb__Resource *facts =
+        cl_routine_facts(cl_checker_of(model)->facts, use->routine, use->argument);
     if (!facts)
         return (struct cl_effect){use->mode, false, false};
     uint32_t uses = facts->uses;
@@ -132,7 +135,8 @@ struct hazard cl_use_hazard(const struct cl_use *use, enum severity severity)
 static const char *argument_name(struct cl_model *model, const struct cl_use *use)
 {
     const Pb__Resource *facts =
-        use->routine ? cl_routine_facts(cl_checker_of(model)->facts, use->routine, use->argument) : NULL;
+        use->routine ? cl_routine_facts(cl_checker_of(model)->facts, use->routine, use->argument)
+                     : NULL;
     return facts && facts->name[0] ? facts->name : NULL;
 }
 

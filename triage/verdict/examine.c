@@ -1,13 +1,9 @@
 #include "triage/verdict/examine.h"
 
-#include <fnmatch.h>
-
 #include "triage/verdict/bisect.h"
 #include "triage/verdict/oclgrind.h"
 #include "triage/verdict/rules.h"
 #include "triage/verdict/votes.h"
-
-#define LAYOUT_RULES "@(*-stride|gl-range-too-small|gl-image-format)"
 
 struct failure {
     struct triage_state *state;
@@ -33,11 +29,6 @@ const char *finding_describe(struct triage_state *state, const struct finding *f
     return text;
 }
 
-static bool is_rule(const struct finding *finding, const char *pattern)
-{
-    return fnmatch(pattern, finding->hazard.rule->name, FNM_EXTMATCH) == 0;
-}
-
 struct conclusion conclusion_of_finding(struct triage_state *state, const struct finding *finding)
 {
     char *details = finding_format(finding, state->options->report->locator);
@@ -50,7 +41,7 @@ struct conclusion conclusion_of_finding(struct triage_state *state, const struct
         .call = finding->hazard.call,
     };
     free(details);
-    if (is_rule(finding, LAYOUT_RULES))
+    if (finding->hazard.rule->about_layout)
         conclusion.next_step = triage_text(
             state, "`gpusync show %s --call %" PRIu64 "` shows the data by its real layout",
             state->options->trace_path, finding->hazard.call.number);
@@ -60,11 +51,10 @@ struct conclusion conclusion_of_finding(struct triage_state *state, const struct
 /* What repairs a warning's hazard and nothing else, as far as --sync can. */
 static struct sync_plan repair_of(const struct finding *finding)
 {
-    if (is_rule(finding, LAYOUT_RULES) ||
-        is_rule(finding, "@(*-uninitialised-read|*-unwritten-read|*-image-*|cl-memory-flags)"))
-        return (struct sync_plan){0};
     const struct hazard *hazard = &finding->hazard;
-    bool needs_barrier = is_rule(finding, "gl-@(*-barrier|write-after-*|unordered-atomics)");
+    if (hazard->rule->repair == RULE_REPAIR_NONE)
+        return (struct sync_plan){0};
+    bool needs_barrier = hazard->rule->repair == RULE_REPAIR_BARRIER;
     struct sync_plan repair = {needs_barrier ? SYNC_BARRIER : SYNC_FINISH, hazard->call.number,
                                hazard->call.number};
     if (hazard->earlier.number && hazard->earlier.number < hazard->call.number) {
@@ -88,7 +78,7 @@ static bool is_related(const slice *causes, const struct finding *finding, bool 
             call.function == hazard->call.function)
             return true;
     }
-    return is_rule(finding, "cl-uncertain-order");
+    return hazard->rule->affects_all_calls;
 }
 
 static void test_warnings(struct failure *failure)
