@@ -8,7 +8,6 @@
 #include "cli/options/input.h"
 #include "cli/options/probes.h"
 #include "cli/triage.h"
-#include "triage/reduce/references.h"
 #include "viewer/json.h"
 #include "viewer/text/summary.h"
 
@@ -16,25 +15,26 @@ enum { OPTION_TIMEOUT = OPTION_OWN };
 enum { MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000000, SECONDS_BETWEEN_LINES = 2 };
 
 struct arguments {
-    struct reduce_setup setup;
+    struct reduce_arguments shared;
     bool json;
 };
 
 static error_t parse_shared_option(int key, char *arg, struct argp_state *state)
 {
-    struct reduce_setup *setup = state->input;
+    struct reduce_arguments *arguments = state->input;
+    struct reduce_setup *setup = &arguments->setup;
     switch (key) {
     case 'd':
         ARRAY_PUSH(&setup->driver_names, arg);
         return 0;
     case 'r':
-        ARRAY_PUSH(&setup->reference_names, arg);
+        ARRAY_PUSH(&arguments->reference_names, arg);
         return 0;
     case 'n':
         setup->options.repeats = parse_number("--repeat", arg, 1, MAX_REPEAT);
         return 0;
     case 'o':
-        setup->output = arg;
+        arguments->output = arg;
         return 0;
     case OPTION_TIMEOUT:
         setup->options.timeout = parse_number("--timeout", arg, 1, MAX_TIMEOUT);
@@ -43,12 +43,12 @@ static error_t parse_shared_option(int key, char *arg, struct argp_state *state)
         state->child_inputs[0] = &setup->options.tolerance;
         return 0;
     case ARGP_KEY_SUCCESS:
-        if (!setup->output || !*setup->output)
+        if (!arguments->output || !*arguments->output)
             refuse("name the file to write with -o");
-        input_guard_output(setup->path, setup->output);
+        input_guard_output(setup->trace_path, arguments->output);
         return 0;
     default:
-        return parse_trace_path(key, arg, state, &setup->path);
+        return parse_trace_path(key, arg, state, &setup->trace_path);
     }
 }
 
@@ -66,90 +66,12 @@ static const struct argp_child shared_children[] = {{.argp = &tolerance_argp}, {
 const struct argp reduce_argp = {shared_options, parse_shared_option, "FILE",
                                  .children = shared_children};
 
-/* It has no driver if the trace can use none of that name. */
-static struct device_choice find_device(const struct reduce_options *options, const char *name)
-{
-    ARRAY_FOREACH (driver, options->drivers) {
-        unsigned index;
-        if (driver_is_named(driver, name, &index) &&
-            trace_uses_family(trace_summary(options->trace), driver->family))
-            return (struct device_choice){driver, index};
-    }
-    return (struct device_choice){0};
-}
-
 static struct device_choice require_device(const struct reduce_options *options, const char *name)
 {
-    struct device_choice choice = find_device(options, name);
+    struct device_choice choice = reduce_find_device(options, name);
     if (!choice.driver)
         refuse("no driver \"%s\" here has this trace's API; `gpusync drivers` lists them", name);
     return choice;
-}
-
-void reduce_setup_open(struct reduce_setup *setup)
-{
-    struct reduce_options *options = &setup->options;
-    setup->drivers = load_drivers();
-    options->drivers = &setup->drivers;
-    options->trace = input_open(setup->path);
-    options->output_path = setup->output;
-    ARRAY_FOREACH (name, &setup->driver_names)
-        require_device(options, *name);
-    ARRAY_FOREACH (name, &setup->reference_names)
-        ARRAY_PUSH(&options->references, require_device(options, *name));
-    setup->report = report_create(options->trace, check_options((struct checker_options){0}, NULL));
-    options->report = &setup->report;
-    input_tell_limits(options->trace, setup->path);
-}
-
-enum status reduce_setup_close(struct reduce_setup *setup, enum status status)
-{
-    report_release(&setup->report);
-    ARRAY_FREE(&setup->options.references);
-    ARRAY_FREE(&setup->driver_names);
-    ARRAY_FREE(&setup->reference_names);
-    drivers_free(&setup->drivers);
-    return input_close(setup->options.trace, setup->path, status);
-}
-
-struct triage reduce_triage(const struct reduce_setup *setup, struct trace *trace, const char *path,
-                            const struct report *report)
-{
-    return triage_aloud((struct triage_options){
-        .drivers = &setup->drivers,
-        .trace = trace,
-        .trace_path = path,
-        .report = report,
-        .driver_names = setup->driver_names,
-        .tolerance = setup->options.tolerance,
-        .repeats = setup->options.repeats > 1 ? setup->options.repeats : 0,
-        .timeout = setup->options.timeout,
-    });
-}
-
-const char *reduce_choose_drivers(struct reduce_setup *setup, const struct conclusion *conclusion)
-{
-    struct reduce_options *options = &setup->options;
-    const name_list *names = &setup->driver_names;
-    if (conclusion && conclusion->driver) {
-        options->suspect = find_device(options, conclusion->driver);
-        if (!options->suspect.driver)
-            return "the driver that fails is not on this machine";
-    } else if (conclusion && check_status(&setup->report) == STATUS_FOUND) {
-        return NULL;
-    } else if (names->count && !options->test_command) {
-        options->suspect = find_device(options, names->items[0]);
-    } else if (conclusion && conclusion->verdict > VERDICT_PRECISION) {
-        options->suspect.driver = references_likeliest(options);
-    }
-    ARRAY_FOREACH (name, names) {
-        struct device_choice choice = find_device(options, *name);
-        if (choice.driver == options->suspect.driver && choice.index == options->suspect.index)
-            options->suspect_is_named = true;
-        else
-            ARRAY_PUSH(&options->references, choice);
-    }
-    return NULL;
 }
 
 /* "12 calls (3.4 kB)", which the caller frees. */
@@ -177,27 +99,44 @@ static void tell_progress(const struct reduction *reduction, const char *stage)
     free(extent);
 }
 
-struct reduction reduce_aloud(struct reduce_options options)
+void reduce_arguments_open(struct reduce_arguments *arguments)
 {
-    options.progress = tell_progress;
-    struct reduction reduction = reduce_run(&options);
-    /* A driver need not show a program's fault. */
-    if (!reduction.calls && options.suspect.driver && !options.test_command &&
-        check_status(options.report) == STATUS_FOUND) {
-        arena_clear(&reduction.arena);
-        options.suspect.driver = NULL;
-        reduction = reduce_run(&options);
-    }
-    return reduction;
+    struct reduce_setup *setup = &arguments->setup;
+    struct reduce_options *options = &setup->options;
+    arguments->drivers = load_drivers();
+    options->drivers = &arguments->drivers;
+    options->trace = input_open(setup->trace_path);
+    options->output_path = arguments->output;
+    options->progress = tell_progress;
+    ARRAY_FOREACH (name, &setup->driver_names)
+        require_device(options, *name);
+    ARRAY_FOREACH (name, &arguments->reference_names)
+        ARRAY_PUSH(&options->references, require_device(options, *name));
+    arguments->report =
+        report_create(options->trace, check_options((struct checker_options){0}, NULL));
+    options->report = &arguments->report;
+    setup->fails_check = check_status(options->report) == STATUS_FOUND;
+    setup->run_triage = triage_with_progress;
+    input_tell_limits(options->trace, setup->trace_path);
+}
+
+enum status reduce_arguments_close(struct reduce_arguments *arguments, enum status status)
+{
+    struct reduce_setup *setup = &arguments->setup;
+    report_release(&arguments->report);
+    ARRAY_FREE(&setup->options.references);
+    ARRAY_FREE(&setup->driver_names);
+    ARRAY_FREE(&arguments->reference_names);
+    drivers_free(&arguments->drivers);
+    return input_close(setup->options.trace, setup->trace_path, status);
 }
 
 static const char *choose_drivers(struct reduce_setup *setup)
 {
-    size_t names = setup->driver_names.count;
-    if (setup->options.test_command || names == 1 ||
-        (!names && check_status(&setup->report) == STATUS_FOUND))
+    if (!reduce_needs_verdict(setup))
         return reduce_choose_drivers(setup, NULL);
-    struct triage triage = reduce_triage(setup, setup->options.trace, setup->path, &setup->report);
+    struct triage triage =
+        reduce_triage(setup, setup->options.trace, setup->trace_path, setup->options.report);
     if (triage.error)
         refuse("%s", triage.error);
     const char *obstacle = reduce_choose_drivers(setup, &triage.conclusion);
@@ -234,9 +173,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
     struct arguments *arguments = state->input;
     if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &arguments->setup;
+        state->child_inputs[0] = &arguments->shared;
     else if (key == 't')
-        arguments->setup.options.test_command = arg;
+        arguments->shared.setup.options.test_command = arg;
     else if (key == OPTION_JSON)
         arguments->json = true;
     else
@@ -261,13 +200,13 @@ int command_reduce(int argc, char **argv)
     struct arguments arguments = {0};
     parse_arguments(&argp, argc, argv, &arguments);
 
-    struct reduce_setup *setup = &arguments.setup;
-    output_spare_other_file(setup->output);
-    reduce_setup_open(setup);
+    struct reduce_setup *setup = &arguments.shared.setup;
+    output_spare_other_file(arguments.shared.output);
+    reduce_arguments_open(&arguments.shared);
     const char *obstacle = choose_drivers(setup);
     if (obstacle)
         refuse("%s; reduce the trace where it is", obstacle);
-    struct reduction reduction = reduce_aloud(setup->options);
+    struct reduction reduction = reduce_setup_run(setup);
     if (reduction.error)
         tell("%s", reduction.error);
     else if (arguments.json)
@@ -276,5 +215,5 @@ int command_reduce(int argc, char **argv)
         print_text(&reduction, setup);
     enum status status = reduction.error ? STATUS_BAD_INPUT : STATUS_OK;
     arena_clear(&reduction.arena);
-    return reduce_setup_close(setup, status);
+    return reduce_arguments_close(&arguments.shared, status);
 }

@@ -103,52 +103,23 @@ static enum status tell_missing(const struct trial_options *options, const struc
     return absent ? STATUS_BAD_INPUT : STATUS_UNFINISHED;
 }
 
-/* After the first run, and on its devices. Stops at one that the driver cannot finish. */
-static void repeat_trial(struct trial_options options, uint64_t runs, struct replay_report *report)
-{
-    memcpy(options.choices, report->trial.choices, sizeof options.choices);
-    options.output_path = NULL;
-    options.probes.poison = false;
-    while (report->runs < runs && !replay_report_failure(report)) {
-        struct trial trial = trial_run(&options);
-        struct trial *kept = NULL;
-        if (trial.missing != FAMILY_COUNT && trial.outcome.kind == OUTCOME_FINISHED) {
-            trial.outcome.kind = OUTCOME_FAILED;
-            trial.outcome.message = "the device is gone";
-        }
-        report->runs++;
-        report->differing_runs += trial.outcome.results.differences.count > 0;
-        if (trial.outcome.results.differences.count && report->differing_runs == 1)
-            kept = &report->trial;
-        else if (trial.outcome.kind != OUTCOME_FINISHED)
-            kept = &report->unfinished;
-        if (kept == &report->trial && kept->outcome.faults.count)
-            kept = NULL;
-        outcome_free(kept ? &kept->outcome : &trial.outcome);
-        if (kept)
-            *kept = trial;
-    }
-}
-
 static enum status replay(const struct arguments *arguments, struct replay_report *report)
 {
     const struct trial_options *options = &arguments->trial;
-    report->trial = trial_run(options);
-    report->runs = 1;
-    report->differing_runs = report->trial.outcome.results.differences.count > 0;
-    if (report->trial.missing != FAMILY_COUNT)
-        return tell_missing(options, &report->trial);
-    const struct outcome *first = &report->trial.outcome;
+    report->series = series_start(options);
+    if (report->series.trial.missing != FAMILY_COUNT)
+        return tell_missing(options, &report->series.trial);
+    const struct outcome *first = &report->series.trial.outcome;
     bool written =
         !arguments->output || keep_output(options->output_path, arguments->output, first);
     if (!written && !first->results.compared && first->kind == OUTCOME_FINISHED)
         return STATUS_BAD_INPUT;
 
-    repeat_trial(*options, arguments->repeat, report);
+    series_continue(&report->series, *options, arguments->repeat);
     (arguments->json ? replay_report_print_json : replay_report_print)(report);
-    if (replay_report_failure(report))
+    if (series_failure(&report->series))
         return STATUS_UNFINISHED;
-    bool has_found = report->differing_runs || report->trial.outcome.faults.count;
+    bool has_found = report->series.differing_runs || report->series.trial.outcome.faults.count;
     return has_found ? STATUS_FOUND : written ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
@@ -231,10 +202,9 @@ int command_replay(int argc, char **argv)
                                    .probes = arguments.trial.probes};
     enum status status = replay(&arguments, &report);
     if (!trace_damage(trace))
-        status = input_tell_damage(report.trial.outcome.damage, path, status);
+        status = input_tell_damage(report.series.trial.outcome.damage, path, status);
 
-    outcome_free(&report.trial.outcome);
-    outcome_free(&report.unfinished.outcome);
+    series_free(&report.series);
     ARRAY_FREE(&arguments.driver_names);
     drivers_free(&drivers);
     return input_close(trace, path, status);

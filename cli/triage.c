@@ -58,10 +58,11 @@ static void show_progress(const char *driver, const char *experiment)
     memcpy(shown, line, sizeof shown);
 }
 
-struct triage triage_aloud(struct triage_options options)
+struct triage triage_with_progress(const struct triage_options *options)
 {
-    options.progress = show_progress;
-    struct triage triage = triage_run(&options);
+    struct triage_options shown = *options;
+    shown.progress = show_progress;
+    struct triage triage = triage_run(&shown);
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
     return triage;
@@ -150,7 +151,7 @@ int command_triage(int argc, char **argv)
     settings->report = &report;
     input_tell_limits(settings->trace, settings->trace_path);
 
-    struct triage triage = triage_aloud(*settings);
+    struct triage triage = triage_with_progress(settings);
     if (triage.error)
         refuse("%s", triage.error);
     if (arguments.json)

@@ -3,5 +3,5 @@
 
 #include "triage/verdict/triage.h"
 
-/* Shows its progress on stderr. */
-struct triage triage_aloud(struct triage_options options);
+/* As triage_run(), and shows the progress on stderr. */
+struct triage triage_with_progress(const struct triage_options *options);

@@ -21,21 +21,15 @@ static const char *const fault_names[] = {
     [FAULT_UNINITIALISED] = "uninitialised",
 };
 
-const struct outcome *replay_report_failure(const struct replay_report *report)
-{
-    if (report->trial.outcome.kind != OUTCOME_FINISHED)
-        return &report->trial.outcome;
-    return report->unfinished.outcome.kind != OUTCOME_FINISHED ? &report->unfinished.outcome : NULL;
-}
-
 static void put_drivers(text_buffer *text, const struct replay_report *report)
 {
-    ARRAY_FOREACH (device, &report->trial.outcome.devices) {
+    ARRAY_FOREACH (device, &report->series.trial.outcome.devices) {
         const Pb__Driver *recorded = trace_recorded_driver(report->summary, device->family);
         char *name =
-            driver_device_name(report->trial.choices[device->family].driver, device->index);
+            driver_device_name(report->series.trial.choices[device->family].driver, device->index);
         put_line(text, "replayed on %s: %s", name, device->name);
-        if (recorded && !driver_matches(report->trial.choices[device->family].driver, recorded))
+        if (recorded &&
+            !driver_matches(report->series.trial.choices[device->family].driver, recorded))
             put_line(text, "recorded on %s%s%s", recorded->platform,
                      *recorded->platform ? ": " : "", recorded->device);
         free(name);
@@ -44,7 +38,7 @@ static void put_drivers(text_buffer *text, const struct replay_report *report)
 
 static void put_details(text_buffer *text, const struct replay_report *report)
 {
-    const struct outcome *outcome = &report->trial.outcome;
+    const struct outcome *outcome = &report->series.trial.outcome;
     for (size_t i = 0; i < outcome->remarks.count && i < MAX_REMARKS_SHOWN; i++)
         put_line(text, "note: call %" PRIu64 ": %s", outcome->remarks.items[i].call,
                  outcome->remarks.items[i].message);
@@ -79,7 +73,7 @@ static void put_failure(text_buffer *text, const struct outcome *outcome)
 
 static void put_verdict(text_buffer *text, const struct replay_report *report)
 {
-    const struct outcome *outcome = &report->trial.outcome;
+    const struct outcome *outcome = &report->series.trial.outcome;
     bool finished = outcome->kind == OUTCOME_FINISHED && !outcome->damage;
     put_totals(text, &outcome->results, finished && !report->probes.last_call);
     if (finished && !outcome->faults.count && (report->probes.guard || report->probes.poison))
@@ -87,14 +81,14 @@ static void put_verdict(text_buffer *text, const struct replay_report *report)
                  !report->probes.poison ? "guards"
                  : report->probes.guard ? "guards and poison"
                                         : "poison");
-    if (report->runs > 1)
+    if (report->series.runs > 1)
         put_line(text, "%" PRIu64 " of %" PRIu64 " runs differed from the recording",
-                 report->differing_runs, report->runs);
+                 report->series.differing_runs, report->series.runs);
 }
 
 void replay_report_print(const struct replay_report *report)
 {
-    const struct outcome *failure = replay_report_failure(report);
+    const struct outcome *failure = series_failure(&report->series);
     text_buffer text = {0};
     put_drivers(&text, report);
     put_details(&text, report);
@@ -156,10 +150,10 @@ json_t *device_json(const struct driver *driver, const struct found_device *devi
 
 void replay_report_print_json(const struct replay_report *report)
 {
-    const struct outcome *outcome = &report->trial.outcome;
-    const struct outcome *failure = replay_report_failure(report);
+    const struct outcome *outcome = &report->series.trial.outcome;
+    const struct outcome *failure = series_failure(&report->series);
     json_t *object = json_object();
-    json_object_set_new(object, "drivers", drivers_json(&report->trial));
+    json_object_set_new(object, "drivers", drivers_json(&report->series.trial));
     json_object_set_new(object, "outcome",
                         json_string(endings[failure ? failure->kind : OUTCOME_FINISHED].key));
     json_object_set_new(object, "failure", failure_json(failure));
@@ -168,7 +162,7 @@ void replay_report_print_json(const struct replay_report *report)
     json_object_set_new(object, "faults", faults_json(outcome, lines));
     lines_close(lines);
     json_object_set_new(object, "notes", notes_json(outcome));
-    json_object_set_new(object, "runs", json_unsigned(report->runs));
-    json_object_set_new(object, "differing_runs", json_unsigned(report->differing_runs));
+    json_object_set_new(object, "runs", json_unsigned(report->series.runs));
+    json_object_set_new(object, "differing_runs", json_unsigned(report->series.differing_runs));
     json_print(object);
 }

@@ -55,7 +55,7 @@ def test_options_have_the_same_effect_as_here(trace, options):
 
 def test_crash_is_sent_with_the_functions_name(trace):
     text = configure_faulty("gl", "crash")["GPUSYNC_DRIVERS"].read_text()
-    launcher = f"""launcher = sh -c 'printf "motd\\n$ "; "$@" | tee reply' sh\n"""
+    launcher = """launcher = sh -c 'printf "motd\\n$ "; "$@" | tee reply' sh\n"""
     variables = configure(f"{text}{launcher}gpusync = {GPUSYNC}\n")
     report = gpusync_json("replay", trace, "-d", "faulty", env=variables, status=3)
     assert report["outcome"] == "crashed"
