@@ -231,5 +231,5 @@ void live_finish(void)
         return;
     additions_summarise(&live.additions, locator);
     if (!live.additions.in_order.count && settings.check == CHECK_OFF && has_faults())
-        say("the program has faults that no added call can mend; GPUSYNC_CHECK=1 shows them");
+        say("the program has faults that no added call can fix; GPUSYNC_CHECK=1 shows them");
 }

@@ -113,7 +113,7 @@ def test_fix_says_when_it_cannot_help():
     case = program("cases/gl/context_no_fence")
     for form in "bug", "fixed":
         stderr = record(case, form, sync="fix", trace="off", status=(0, 1)).stderr
-        assert ("no added call can mend" in stderr) == (form == "bug")
+        assert ("no added call can fix" in stderr) == (form == "bug")
 
 
 def advice(name, form):
