@@ -139,7 +139,7 @@ def main() -> None:
     arguments = parser.parse_args()
     version = output_of(arguments.gpusync, "--version").strip()
     pages = find_pages(arguments.gpusync)
-    os.umoutput_of(0o022)
+    os.umask(0o022)
     for page in pages:
         # Names and options must not be hyphenated, and are too long to justify lines around.
         text = f'.TH {page.name.upper()} {page.section} "" "{version}"\n.nh\n.ad l\n'
