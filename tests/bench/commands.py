@@ -25,7 +25,7 @@ from faulty_drivers import configure_faulty
 from support import DEFAULT_DRIVER, GPUSYNC, gpusync_json, preload, program
 
 # A row whose runs take longer than this, on average, is not repeated.
-PATIENCE_SECONDS = 1
+SLOW_ROW_SECONDS = 1
 
 # The scales of the tiny, the ordinary and the tenfold trace. `dispatch` is all calls. `haystack`
 # is mostly uploads, and has one copy that the driver `faulty` gets wrong. `needle` is a shorter
@@ -77,12 +77,12 @@ def measure(command, env, statuses=(0,)):
 
 def median_costs(ways, runs):
     """The first round warms up, unless it is too slow to repeat."""
-    samples = interleave(ways, 1)
-    if sum(costs[0].seconds for costs in samples.values()) < PATIENCE_SECONDS * len(ways):
-        samples = interleave(ways, runs)
+    timings = interleave(ways, 1)
+    if sum(costs[0].seconds for costs in timings.values()) < SLOW_ROW_SECONDS * len(ways):
+        timings = interleave(ways, runs)
     return {
         name: Cost(statistics.median(c.seconds for c in costs), max(c.memory for c in costs))
-        for name, costs in samples.items()
+        for name, costs in timings.items()
     }
 
 

@@ -71,7 +71,7 @@ PROGRAMS = {
 
 
 @dataclass
-class Sample:
+class Timing:
     seconds: float
     checksum: str
     file_size: int
@@ -112,26 +112,26 @@ def measure(command, env, trace):
     size = trace.stat().st_size if trace.exists() else 0
     for each in trace.parent.iterdir():
         each.unlink()
-    return None if status else Sample(seconds, timed and timed[1], size, usage.ru_maxrss * 1024)
+    return None if status else Timing(seconds, timed and timed[1], size, usage.ru_maxrss * 1024)
 
 
-def sample_all(api, before, command, runs, options, trace):
-    """The samples of each way that works."""
+def measure_all(api, before, command, runs, options, trace):
+    """The timings of each way that works."""
     env = quiet_environment(None if options.default_drivers else api)
     ways = {
         way: partial(measure, [*before, *prefix, *command], env, trace)
         for way, prefix in tracers(api, trace).items()
     }
     ways["recording"]()  # warms the caches up
-    samples = {way: each for way, each in interleave(ways, runs).items() if all(each)}
+    timings = {way: each for way, each in interleave(ways, runs).items() if all(each)}
     for way in (way for way in ways if way != "apitrace"):
-        if way not in samples or samples[way][0].checksum != samples["native"][0].checksum:
+        if way not in timings or timings[way][0].checksum != timings["native"][0].checksum:
             sys.exit(f"{' '.join(map(str, command))} fails or gives another result: {way}")
-    return samples
+    return timings
 
 
-def added(samples, way, field="seconds"):
-    pairs = zip(samples[way], samples["native"])
+def added(timings, way, field="seconds"):
+    pairs = zip(timings[way], timings["native"])
     return statistics.median(getattr(one, field) - getattr(base, field) for one, base in pairs)
 
 
@@ -139,18 +139,18 @@ def ratio(larger, smaller):
     return f"{figure(larger / smaller)}×" if min(larger, smaller) > 0 else "within noise"
 
 
-def cells(samples, unit, unit_seconds, peer_keeps_data=True):
+def cells(timings, unit, unit_seconds, peer_keeps_data=True):
     """Of both tables: the added times, the files and the memory."""
     times = [
-        figure(added(samples, way) / unit_seconds) for way in ("recording", "both", "checking")
+        figure(added(timings, way) / unit_seconds) for way in ("recording", "both", "checking")
     ]
-    files = f"{figure(samples['recording'][0].file_size / 1e6)}"
+    files = f"{figure(timings['recording'][0].file_size / 1e6)}"
     peer = ["", ""]
-    if "apitrace" in samples and peer_keeps_data:
-        theirs = added(samples, "apitrace")
-        peer = [figure(theirs / unit_seconds), ratio(theirs, added(samples, "recording"))]
-        files += f" ({figure(samples['apitrace'][0].file_size / 1e6)})"
-    memory = max(added(samples, way, "memory") for way in ("recording", "both"))
+    if "apitrace" in timings and peer_keeps_data:
+        theirs = added(timings, "apitrace")
+        peer = [figure(theirs / unit_seconds), ratio(theirs, added(timings, "recording"))]
+        files += f" ({figure(timings['apitrace'][0].file_size / 1e6)})"
+    memory = max(added(timings, way, "memory") for way in ("recording", "both"))
     return [unit, *times, *peer, files, f"{memory / 2**20:.0f}"]
 
 
@@ -173,13 +173,13 @@ def time_workloads(names, options, trace):
         for name in (name for name in names if api in WORKLOADS[name].apis):
             about = WORKLOADS[name]
             command = ["stdbuf", "-oL", *workload(api, name)]
-            samples = sample_all(api, [], command, options.runs, options, trace)
-            least = least_seconds(name, limits, samples["recording"][0].file_size)
+            timings = measure_all(api, [], command, options.runs, options, trace)
+            least = least_seconds(name, limits, timings["recording"][0].file_size)
             print_row(
                 f"{api.upper()} {name}",
-                figure(statistics.median(each.seconds for each in samples["native"])),
-                *cells(samples, about.unit, about.unit_seconds * SCALES[name], "back" not in name),
-                ratio(added(samples, "recording"), least),
+                figure(statistics.median(each.seconds for each in timings["native"])),
+                *cells(timings, about.unit, about.unit_seconds * SCALES[name], "back" not in name),
+                ratio(added(timings, "recording"), least),
             )
     print(
         f"\nThe limits: {figure(limits['call'] * 1e9)} ns to log a call; "
@@ -198,9 +198,9 @@ def time_programs(names, options, trace):
             print_row(name, "not installed")
             continue
         runs = options.runs * (100 if name == "true" else 1)
-        samples = sample_all(api, before, command, runs, options, trace)
-        native = statistics.median(each.seconds for each in samples["native"])
-        print_row(name, figure(native), *cells(samples, "ms", 1e-3))
+        timings = measure_all(api, before, command, runs, options, trace)
+        native = statistics.median(each.seconds for each in timings["native"])
+        print_row(name, figure(native), *cells(timings, "ms", 1e-3))
 
 
 def main():

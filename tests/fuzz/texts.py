@@ -12,7 +12,7 @@ def sized(*parts):
     return b"".join(struct.pack("<Q", len(part)) + part for part in parts)
 
 
-SAMPLES = {
+EXAMPLES = {
     "a": [b"\x12\x12\x08\n\x04data\x10\x01\x1a\x06\n\x01k\x12\x01"],
     "b": [
         b'-D A="1 -b" -Iinc -include ../a.h -cl-std=CL2.0 -o x @y -DP=\\"/s/a.h\\"\n/s\n/s/a.h\n'
@@ -89,9 +89,9 @@ def compiled(letter, source, scratch):
     return "l" if letter == "c" else "v", output.read_bytes() if output.exists() else b""
 
 
-def write_texts(folder, traces):
-    texts = [(letter, text) for letter, samples in SAMPLES.items() for text in samples]
+def write_texts(directory, traces):
+    texts = [(letter, text) for letter, examples in EXAMPLES.items() for text in examples]
     for letter, source in sources_in(traces):
-        texts += [(letter, source), compiled(letter, source, Path(folder).parent)]
+        texts += [(letter, source), compiled(letter, source, Path(directory).parent)]
     for number, (letter, text) in enumerate(texts):
-        Path(folder, f"{letter}{number}").write_bytes(letter.encode() + text)
+        Path(directory, f"{letter}{number}").write_bytes(letter.encode() + text)

@@ -1,4 +1,4 @@
-"""A quick sample of what `make conformance` runs."""
+"""A quick subset of what `make conformance` runs."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.needs(str(PIGLIT / "bin/shader_runner"))
     ],
     ids=["gl-compute", "gl-all", "cl-api", "cl-program"],
 )
-def test_sample(api, groups, size):
+def test_subset(api, groups, size):
     tests = choose(api, groups, sample=size)
     with ThreadPoolExecutor(2) as pool:
         classifications = dict(zip((test.name for test in tests), pool.map(classify, tests)))

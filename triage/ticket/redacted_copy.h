@@ -4,7 +4,7 @@
 #include "proto/reader.h"
 #include "viewer/redact.h"
 
-/* Also knows the users in the trace's paths, and the folders of its included files. */
+/* Also knows the users in the trace's paths, and the directories of its included files. */
 struct redactor disguise_of_trace(struct trace *trace);
 
 /* Writes a copy that replays like the original. Code, program binaries and the contents of storage

@@ -9,42 +9,43 @@
 /* A longer program is only attached. */
 enum { MAX_QUOTED_PROGRAM = 16 << 10 };
 
-struct page {
+struct writer {
     text_buffer *text;
     const struct ticket *ticket;
 };
 
-static const char *disguised(struct page page, const char *words)
+static const char *disguised(struct writer writer, const char *words)
 {
-    struct redactor *redactor = page.ticket->redactor;
+    struct redactor *redactor = writer.ticket->redactor;
     return redactor && words ? redact_text(redactor, words) : words;
 }
 
 /* `before` and `after` are Markdown, and the rest is prose that may come from the trace. */
-__attribute__((format(printf, 4, 5))) static void say(struct page page, const char *before,
-                                                      const char *after, const char *format, ...)
+__attribute__((format(printf, 4, 5))) static void
+put_prose(struct writer writer, const char *before, const char *after, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     char *prose = memory_vprintf(format, args);
     va_end(args);
-    put(page.text, before);
-    put_markdown(page.text, disguised(page, prose));
-    put(page.text, after);
+    put(writer.text, before);
+    put_markdown(writer.text, disguised(writer, prose));
+    put(writer.text, after);
     free(prose);
 }
 
-#define PARAGRAPH(page, ...) say(page, "", "\n\n", __VA_ARGS__)
-#define ITEM(page, ...) say(page, "- ", "\n", __VA_ARGS__)
+#define PARAGRAPH(writer, ...) put_prose(writer, "", "\n\n", __VA_ARGS__)
+#define ITEM(writer, ...) put_prose(writer, "- ", "\n", __VA_ARGS__)
 
-static void put_row(struct page page, const char *a, const char *b, const char *c, const char *d)
+static void put_row(struct writer writer, const char *a, const char *b, const char *c,
+                    const char *d)
 {
-    const char *cells[] = {disguised(page, a), disguised(page, b), disguised(page, c),
-                           disguised(page, d)};
-    put_markdown_row(page.text, cells, LENGTH_OF(cells));
+    const char *cells[] = {disguised(writer, a), disguised(writer, b), disguised(writer, c),
+                           disguised(writer, d)};
+    put_markdown_row(writer.text, cells, LENGTH_OF(cells));
 }
 
-static void put_verdict(struct page page)
+static void put_verdict(struct writer writer)
 {
     static const char *const titles[] = {
         [VERDICT_CONSISTENT] = "No failure",
@@ -53,28 +54,29 @@ static void put_verdict(struct page page)
         [VERDICT_DRIVER] = "A valid program goes wrong",
         [VERDICT_APPLICATION] = "A fault in the program",
     };
-    const struct triage *triage = &page.ticket->triage;
+    const struct triage *triage = &writer.ticket->triage;
     const struct conclusion *conclusion = &triage->conclusion;
-    say(page, "# ", "", "%s", titles[conclusion->verdict]);
+    put_prose(writer, "# ", "", "%s", titles[conclusion->verdict]);
     if (conclusion->driver)
-        say(page, " on ", "", "%s", conclusion->driver);
+        put_prose(writer, " on ", "", "%s", conclusion->driver);
     if (conclusion->call.number)
-        say(page, ", at ", "", "%s", call_mark_name(conclusion->call));
-    put(page.text, "\n\n");
-    put_format(page.text, "**Verdict: %s.** ", verdict_name(conclusion->verdict));
-    PARAGRAPH(page, "%s", conclusion->message);
+        put_prose(writer, ", at ", "", "%s", call_mark_name(conclusion->call));
+    put(writer.text, "\n\n");
+    put_format(writer.text, "**Verdict: %s.** ", verdict_name(conclusion->verdict));
+    PARAGRAPH(writer, "%s", conclusion->message);
     if (triage->location)
-        PARAGRAPH(page, "The program makes that call at %s.", triage->location);
+        PARAGRAPH(writer, "The program makes that call at %s.", triage->location);
     if (conclusion->details)
-        put_markdown_block(page.text, "", disguised(page, conclusion->details));
+        put_markdown_block(writer.text, "", disguised(writer, conclusion->details));
     ARRAY_FOREACH (note, &triage->notes)
-        PARAGRAPH(page, "Also: %s", *note);
-    if (page.ticket->is_about_recording)
-        PARAGRAPH(page, "Call numbers in the verdict, the runs and the workaround are those of the "
-                        "whole recording, not of " TRACE_FILE ".");
+        PARAGRAPH(writer, "Also: %s", *note);
+    if (writer.ticket->is_about_recording)
+        PARAGRAPH(writer,
+                  "Call numbers in the verdict, the runs and the workaround are those of the "
+                  "whole recording, not of " TRACE_FILE ".");
 }
 
-static void put_difference(struct page page, const struct difference *difference)
+static void put_difference(struct writer writer, const struct difference *difference)
 {
     text_buffer values[2] = {0};
     for (size_t i = 0; i < LENGTH_OF(values); i++) {
@@ -82,87 +84,87 @@ static void put_difference(struct page page, const struct difference *difference
                    i ? difference->actual : difference->expected);
         ARRAY_PUSH(&values[i], '\0');
     }
-    const char *reference = page.ticket->reduction.reference;
-    PARAGRAPH(page,
+    const char *reference = writer.ticket->reduction.reference;
+    PARAGRAPH(writer,
               "Call %" PRIu64 " %s reads back %s, and %" PRIu64 " of %" PRIu64
               " elements differ from what %s gives. The first is:",
               difference->call, difference->function, difference->object, difference->differing,
               difference->elements, reference ? reference : "the recording");
     char *offset = memory_printf("%" PRIu64, difference->offset);
-    put(page.text, "| Element | At byte | Expected | Actual |\n|---|---|---|---|\n");
-    put_row(page, difference->element, offset, values[0].items, values[1].items);
-    put(page.text, "\n");
+    put(writer.text, "| Element | At byte | Expected | Actual |\n|---|---|---|---|\n");
+    put_row(writer, difference->element, offset, values[0].items, values[1].items);
+    put(writer.text, "\n");
     free(offset);
     ARRAY_FREE(&values[0]);
     ARRAY_FREE(&values[1]);
 }
 
-static void put_outcome(struct page page)
+static void put_outcome(struct writer writer)
 {
-    const struct reduction *reduction = &page.ticket->reduction;
+    const struct reduction *reduction = &writer.ticket->reduction;
     if (!reduction->calls)
         return;
-    put(page.text, "## Expected and actual\n\n");
+    put(writer.text, "## Expected and actual\n\n");
     if (reduction->difference.call)
-        put_difference(page, &reduction->difference);
+        put_difference(writer, &reduction->difference);
     else if (reduction->suspect)
-        PARAGRAPH(page, "The trace should run to its end, but %s.", reduction->failure);
+        PARAGRAPH(writer, "The trace should run to its end, but %s.", reduction->failure);
     else
-        PARAGRAPH(page, "The trace should pass `gpusync check`, but %s.", reduction->failure);
+        PARAGRAPH(writer, "The trace should pass `gpusync check`, but %s.", reduction->failure);
     if (reduction->failing_runs < reduction->runs)
-        PARAGRAPH(page, "It showed in %u of %u runs.", reduction->failing_runs, reduction->runs);
+        PARAGRAPH(writer, "It showed in %u of %u runs.", reduction->failing_runs, reduction->runs);
 }
 
-static void put_recorded_drivers(struct page page, const char *role, const Pb__Facts *facts)
+static void put_recorded_drivers(struct writer writer, const char *role, const Pb__Facts *facts)
 {
     for (size_t i = 0; i < facts->n_drivers; i++) {
         const Pb__Driver *driver = facts->drivers[i];
-        put_row(page, role, *driver->platform ? driver->platform : driver->vendor, driver->device,
+        put_row(writer, role, *driver->platform ? driver->platform : driver->vendor, driver->device,
                 driver->version);
     }
 }
 
-static void put_drivers(struct page page)
+static void put_drivers(struct writer writer)
 {
-    const struct ticket *ticket = page.ticket;
-    put(page.text, "## Drivers\n\n| Role | Driver | Device | Version |\n|---|---|---|---|\n");
+    const struct ticket *ticket = writer.ticket;
+    put(writer.text, "## Drivers\n\n| Role | Driver | Device | Version |\n|---|---|---|---|\n");
     ARRAY_FOREACH (device, &ticket->actual.outcome.devices)
-        put_row(page, ticket->triage.conclusion.driver ? "fails" : "replayed",
+        put_row(writer, ticket->triage.conclusion.driver ? "fails" : "replayed",
                 ticket->reduction.suspect, device->name, device->version);
     if (ticket->reduction.reference && ticket->trace)
-        put_recorded_drivers(page, "reference", trace_summary(ticket->trace)->facts);
-    put_recorded_drivers(page, "recorded", ticket->recording->facts);
-    put(page.text, "\n");
+        put_recorded_drivers(writer, "reference", trace_summary(ticket->trace)->facts);
+    put_recorded_drivers(writer, "recorded", ticket->recording->facts);
+    put(writer.text, "\n");
     const Pb__Process *process = ticket->recording->facts->process;
     if (!process)
         return;
-    ITEM(page, "Recorded under %s", process->kernel);
+    ITEM(writer, "Recorded under %s", process->kernel);
     for (size_t i = 0; i < process->n_environment; i++)
-        ITEM(page, "with %s", process->environment[i]);
-    put(page.text, "\n");
+        ITEM(writer, "with %s", process->environment[i]);
+    put(writer.text, "\n");
 }
 
-static void put_runs(struct page page)
+static void put_runs(struct writer writer)
 {
-    const struct triage *triage = &page.ticket->triage;
-    put(page.text, "## Runs\n\n| Driver | Experiment | Runs | Result |\n|---|---|---|---|\n");
+    const struct triage *triage = &writer.ticket->triage;
+    put(writer.text, "## Runs\n\n| Driver | Experiment | Runs | Result |\n|---|---|---|---|\n");
     ARRAY_FOREACH (row, &triage->evidence) {
         char *runs = memory_printf("%u", row->runs);
-        put_row(page, row->driver, row->experiment, runs, row->result);
+        put_row(writer, row->driver, row->experiment, runs, row->result);
         free(runs);
     }
-    put(page.text, "\n## Workaround\n\n");
+    put(writer.text, "\n## Workaround\n\n");
     const char *workaround = triage->conclusion.workaround;
-    PARAGRAPH(page, "%s", workaround ? workaround : "None is known.");
+    PARAGRAPH(writer, "%s", workaround ? workaround : "None is known.");
 }
 
-static void put_steps(struct page page)
+static void put_steps(struct writer writer)
 {
-    const struct ticket *ticket = page.ticket;
+    const struct ticket *ticket = writer.ticket;
     if (!ticket->trace)
         return;
     const struct trace_summary *summary = trace_summary(ticket->trace);
-    put(page.text, "## How to reproduce\n\n");
+    put(writer.text, "## How to reproduce\n\n");
     if (ticket->program) {
         char *build = memory_printf("cc " PROGRAM_FILE " -o repro%s%s && ./repro",
                                     trace_uses_family(summary, FAMILY_GL) ? " -lepoxy" : "",
@@ -170,53 +172,53 @@ static void put_steps(struct page page)
         const char *wrong = ticket->expects_right
                                 ? "exits 1 if a result is not the reference's"
                                 : "exits 1 if a result is not the recorded one, right or wrong";
-        PARAGRAPH(page, "The attached " PROGRAM_FILE " needs nothing of gpusync. It %s.",
+        PARAGRAPH(writer, "The attached " PROGRAM_FILE " needs nothing of gpusync. It %s.",
                   ticket->compares ? wrong : "makes the calls, and has no result to compare");
-        put_markdown_block(page.text, "sh", build);
+        put_markdown_block(writer.text, "sh", build);
         free(build);
     }
-    PARAGRAPH(page, "%s holds %" PRIu64 " of the %" PRIu64 " recorded calls%s. With gpusync %s:",
+    PARAGRAPH(writer, "%s holds %" PRIu64 " of the %" PRIu64 " recorded calls%s. With gpusync %s:",
               TRACE_FILE, summary->calls, ticket->recording->calls,
               ticket->has_page ? ", and " PAGE_FILE " shows them in a browser" : "",
               GPUSYNC_VERSION);
-    put_markdown_block(page.text, "sh",
+    put_markdown_block(writer.text, "sh",
                        ticket->reduction.suspect ? "gpusync replay " TRACE_FILE " --driver NAME"
                                                  : "gpusync triage " TRACE_FILE);
     if (ticket->program && strlen(ticket->program) <= MAX_QUOTED_PROGRAM) {
-        put(page.text, "<details><summary>" PROGRAM_FILE "</summary>\n\n");
-        put_markdown_block(page.text, "c", ticket->program);
-        put(page.text, "</details>\n\n");
+        put(writer.text, "<details><summary>" PROGRAM_FILE "</summary>\n\n");
+        put_markdown_block(writer.text, "c", ticket->program);
+        put(writer.text, "</details>\n\n");
     }
 }
 
-static void put_list(struct page page, const char *heading, const string_list *items)
+static void put_list(struct writer writer, const char *heading, const string_list *items)
 {
     if (!items->count)
         return;
-    put_line(page.text, "## %s", heading);
-    put(page.text, "\n");
+    put_line(writer.text, "## %s", heading);
+    put(writer.text, "\n");
     ARRAY_FOREACH (item, items)
-        ITEM(page, "%s", *item);
-    put(page.text, "\n");
+        ITEM(writer, "%s", *item);
+    put(writer.text, "\n");
 }
 
 void put_ticket(text_buffer *text, const struct ticket *ticket)
 {
-    struct page page = {text, ticket};
-    put_verdict(page);
-    put_list(page, "What could not be done", &ticket->shortfalls);
-    put_outcome(page);
-    put_drivers(page);
-    put_runs(page);
-    put_steps(page);
+    struct writer writer = {text, ticket};
+    put_verdict(writer);
+    put_list(writer, "What could not be done", &ticket->shortfalls);
+    put_outcome(writer);
+    put_drivers(writer);
+    put_runs(writer);
+    put_steps(writer);
     string_list disclosures = ticket_disclosures(ticket);
-    put_list(page, "What the bundle discloses", &disclosures);
+    put_list(writer, "What the bundle discloses", &disclosures);
     string_list_free(&disclosures);
 }
 
-enum holding { HOLDS_SOURCE, HOLDS_BINARY, HOLDS_INPUT, HOLDS_RESULT, HOLDS_NOTHING };
+enum payload_content { HOLDS_SOURCE, HOLDS_BINARY, HOLDS_INPUT, HOLDS_RESULT, HOLDS_NOTHING };
 
-static enum holding holding_of(const struct call *call, const struct payload *payload)
+static enum payload_content content_of(const struct call *call, const struct payload *payload)
 {
     enum function_id id = call_id(call);
     bool is_binary = id == FN_clCreateProgramWithBinary || id == FN_clCreateProgramWithIL ||
@@ -244,7 +246,7 @@ static void disclose_contents(string_list *list, struct trace *trace)
     for (const struct call *call; (call = trace_next(trace));) {
         size_t first = call->phase & CALL_ENTERS ? 0 : call->entry_payload_count;
         for (size_t i = first; i < call->payload_count; i++)
-            sizes[holding_of(call, &call->payloads[i])] += call->payloads[i].size;
+            sizes[content_of(call, &call->payloads[i])] += call->payloads[i].size;
     }
     ARRAY_PUSH(list, memory_printf("%" PRIu64 " calls with their arguments, build options, labels "
                                    "and logs",

@@ -1,4 +1,4 @@
-/* Packs files into a zip that tells nothing of their owner or folder. */
+/* Packs files into a zip that tells nothing of their owner or directory. */
 #pragma once
 
 #include <stddef.h>

@@ -54,7 +54,7 @@ def test_drivers_are_found_whatever_was_selected_before():
     assert found["llvmpipe"]["version"] > "4.4"
 
 
-def test_own_vendor_folder_replaces_the_systems():
+def test_own_vendor_directory_replaces_the_systems():
     variables = without_drivers()
     shutil.copy("/etc/OpenCL/vendors/pocl.icd", "none")
     Path("none/acme.icd").write_text("libabsent.so\n")

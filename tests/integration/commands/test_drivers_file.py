@@ -52,7 +52,7 @@ def own_sshd(tmp_path):
     )
     variables = {}
     if os.geteuid() == 0:
-        # As root it wants the folder and the account that installing it would have made.
+        # As root it wants the directory and the account that installing it would have made.
         Path("/run/sshd").mkdir(exist_ok=True)
         Path("passwd").write_text(
             f"root:*:0:0::{tmp_path}:/bin/sh\nsshd:*:65534:65534::/:/bin/false\n"
@@ -118,9 +118,9 @@ def test_long_value_arrives_whole():
 
 
 def test_file_comes_from_the_users_settings_only(trace):
-    for folder in (".", "gpusync", ".config/gpusync"):
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        Path(folder, "drivers.ini").write_text("[mine]\ndriver = llvmpipe\n")
+    for directory in (".", "gpusync", ".config/gpusync"):
+        Path(directory).mkdir(parents=True, exist_ok=True)
+        Path(directory, "drivers.ini").write_text("[mine]\ndriver = llvmpipe\n")
     relative = {"XDG_CONFIG_HOME": ".", "HOME": "."}
     assert "no driver" in gpusync("replay", trace, "-d", "mine", env=relative, status=2).stderr
     gpusync("replay", trace, "-d", "mine", env={"XDG_CONFIG_HOME": Path.cwd()})
