@@ -32,7 +32,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         for (const char *noun = key == 'q' ? "queue" : "context"; arg;) {
             uint64_t number = parse_number(key == 'q' ? "--queue" : "--context", strsep(&arg, ","),
                                            1, UINT64_MAX);
-            ARRAY_PUSH(&dump->lanes, (struct selector){noun, strlen(noun), number});
+            ARRAY_PUSH(&dump->tracks, (struct selector){noun, strlen(noun), number});
         }
         return 0;
     case 'O':
@@ -76,7 +76,7 @@ int command_dump(int argc, char **argv)
         tell("no call matches; `gpusync info` shows what %s holds", arguments.path);
     ARRAY_FREE(&arguments.dump.functions);
     ARRAY_FREE(&arguments.dump.threads);
-    ARRAY_FREE(&arguments.dump.lanes);
+    ARRAY_FREE(&arguments.dump.tracks);
     ARRAY_FREE(&arguments.dump.objects);
     if (report.facts)
         report_release(&report);

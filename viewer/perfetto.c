@@ -10,20 +10,21 @@
 /* Times are nanoseconds. */
 enum { CALL_TIME = 1000, LEAST_TIME = 2 };
 
-/* The slices of a track must nest, so commands that overlap spread over several tracks. */
-enum { TRACKS_PER_LANE = 1000 };
+/* A context or queue has a track. Slices must nest, so commands that overlap spread over several
+ * rows, each of which is a thread to Perfetto. */
+enum { ROWS_PER_TRACK = 1000 };
 
 enum { WRITE_SIZE = 64 << 10 };
 
-struct tracks {
-    uint64_t end;         /* of all the lane's slices */
-    ARRAY(uint64_t) ends; /* of each track's timed slices */
+struct track_rows {
+    uint64_t end;         /* of all the track's slices */
+    ARRAY(uint64_t) ends; /* of each row's timed slices */
 };
 
 /* A call that has a place on the timeline. */
 struct slice {
     struct range time;
-    size_t track;
+    size_t row;
     bool is_timed;
     bool is_placed;
     bool is_cited; /* by a finding */
@@ -43,8 +44,8 @@ struct writer {
     struct times times;
     /* By call: those that findings cite or that may yet be awaited, and the times read ahead. */
     struct map slices;
-    ARRAY(struct tracks) lanes; /* 0 is the host's */
-    uint64_t latest;            /* the end of all slices so far */
+    ARRAY(struct track_rows) tracks; /* 0 is the host's */
+    uint64_t latest;                 /* the end of all slices so far */
     uint64_t flows;
     text_buffer text;
     text_buffer line; /* scratch */
@@ -142,11 +143,11 @@ static text_buffer *begin_event(struct writer *writer, const char *phase)
     return &writer->text;
 }
 
-static void end_event(struct writer *writer, size_t track, uint64_t time)
+static void end_event(struct writer *writer, size_t row, uint64_t time)
 {
     text_buffer *text = &writer->text;
     put(text, ",\"pid\":1,\"tid\":");
-    put_decimal(text, track + 1);
+    put_decimal(text, row + 1);
     put(text, ",\"ts\":");
     put_microseconds(text, time);
     put(text, "}");
@@ -169,40 +170,38 @@ static void write_flow(struct writer *writer, const char *name, uint64_t from, u
         put_json_text(text, name);
         put(text, ",\"id\":");
         put_decimal(text, writer->flows);
-        end_event(writer, slice->track, slice->time.start + 1);
+        end_event(writer, slice->row, slice->time.start + 1);
     }
 }
 
-static size_t take_free_track(struct tracks *tracks, struct range time)
+static size_t take_free_row(struct track_rows *rows, struct range time)
 {
-    size_t track = 0;
-    while (track < tracks->ends.count && track + 1 < TRACKS_PER_LANE &&
-           tracks->ends.items[track] > time.start)
-        track++;
-    if (track == tracks->ends.count)
-        ARRAY_PUSH(&tracks->ends, 0);
-    tracks->ends.items[track] = time.end;
-    return track;
+    size_t row = 0;
+    while (row < rows->ends.count && row + 1 < ROWS_PER_TRACK && rows->ends.items[row] > time.start)
+        row++;
+    if (row == rows->ends.count)
+        ARRAY_PUSH(&rows->ends, 0);
+    rows->ends.items[row] = time.end;
+    return row;
 }
 
 /* A call without a time of its own gets a short slice after the previous slice. */
-static void place(struct writer *writer, struct slice *slice, size_t lane, const struct call *call)
+static void place(struct writer *writer, struct slice *slice, size_t track, const struct call *call)
 {
-    while (writer->lanes.count <= lane)
-        ARRAY_PUSH(&writer->lanes, (struct tracks){0});
-    struct tracks *tracks = &writer->lanes.items[lane];
-    uint64_t *lane_end = &tracks->end;
+    while (writer->tracks.count <= track)
+        ARRAY_PUSH(&writer->tracks, (struct track_rows){0});
+    struct track_rows *rows = &writer->tracks.items[track];
+    uint64_t *track_end = &rows->end;
     if (slice->is_timed)
         slice->time = range_at(slice->time.start - writer->times.origins[call->function->api],
                                slice->time.end - slice->time.start);
     else if (writer->times.trace)
-        slice->time = range_at(lane && *lane_end ? *lane_end : writer->latest, LEAST_TIME);
+        slice->time = range_at(track && *track_end ? *track_end : writer->latest, LEAST_TIME);
     else
         slice->time = range_at(call->number * CALL_TIME, CALL_TIME);
-    *lane_end = *lane_end > slice->time.end ? *lane_end : slice->time.end;
-    writer->latest = writer->latest > *lane_end ? writer->latest : *lane_end;
-    slice->track =
-        lane * TRACKS_PER_LANE + (slice->is_timed ? take_free_track(tracks, slice->time) : 0);
+    *track_end = *track_end > slice->time.end ? *track_end : slice->time.end;
+    writer->latest = writer->latest > *track_end ? writer->latest : *track_end;
+    slice->row = track * ROWS_PER_TRACK + (slice->is_timed ? take_free_row(rows, slice->time) : 0);
     slice->is_placed = true;
 }
 
@@ -235,7 +234,7 @@ static void write_slice(struct writer *writer, const struct slice *slice, const 
     put(text, ",\"timed\":");
     put_json_boolean(text, slice->is_timed);
     put(text, "}");
-    end_event(writer, slice->track, slice->time.start);
+    end_event(writer, slice->row, slice->time.start);
 }
 
 static void write_call(struct writer *writer, const struct walk *walk, const struct marker *marker)
@@ -278,25 +277,25 @@ static void write_findings(struct writer *writer)
                    severity_name(hazard->severity), hazard->rule->name);
         put_json_text(text, message);
         put(text, "}");
-        end_event(writer, slice->track, slice->time.start);
+        end_event(writer, slice->row, slice->time.start);
         free(message);
         write_flow(writer, hazard->rule->name, hazard->earlier.number, hazard->call.number);
     }
 }
 
-/* `lane` is NULL for the host. */
-static void name_lane(struct writer *writer, const struct lane *lane)
+/* `track` is NULL for the host. */
+static void name_track(struct writer *writer, const struct lane *track)
 {
-    size_t index = lane ? lane->index + 1 : 0;
-    size_t count = index < writer->lanes.count ? writer->lanes.items[index].ends.count : 0;
+    size_t index = track ? track->index + 1 : 0;
+    size_t count = index < writer->tracks.count ? writer->tracks.items[index].ends.count : 0;
     for (size_t i = 0; i == 0 || i < count; i++) {
         text_buffer *text = begin_event(writer, "M");
         put(text, ",\"name\":\"thread_name\",\"args\":{\"name\":\"");
-        if (lane)
-            put_printf(text, "%s %" PRIu64 "\"}", lane->noun, lane->number);
+        if (track)
+            put_printf(text, "%s %" PRIu64 "\"}", track->noun, track->number);
         else
             put(text, "host\"}");
-        end_event(writer, index * TRACKS_PER_LANE + i, 0);
+        end_event(writer, index * ROWS_PER_TRACK + i, 0);
     }
 }
 
@@ -321,19 +320,19 @@ bool perfetto_write(FILE *stream, struct trace *trace, struct trace *same,
         follow_call(&writer, &walk, &marker, first_call);
     }
     write_findings(&writer);
-    name_lane(&writer, NULL);
-    const struct lane *lane;
-    for (size_t i = 0; (lane = inventory_lane(walk.inventory, i)); i++)
-        name_lane(&writer, lane);
+    name_track(&writer, NULL);
+    const struct lane *track;
+    for (size_t i = 0; (track = inventory_lane(walk.inventory, i)); i++)
+        name_track(&writer, track);
     put(&writer.text, "\n]}\n");
     flush(&writer);
 
     walk_end(&walk);
     marker_free(&marker);
     map_free(&writer.slices, free);
-    ARRAY_FOREACH (tracks, &writer.lanes)
-        ARRAY_FREE(&tracks->ends);
-    ARRAY_FREE(&writer.lanes);
+    ARRAY_FOREACH (rows, &writer.tracks)
+        ARRAY_FREE(&rows->ends);
+    ARRAY_FREE(&writer.tracks);
     ARRAY_FREE(&writer.text);
     ARRAY_FREE(&writer.line);
     return writer.times.trace;

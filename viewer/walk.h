@@ -51,7 +51,7 @@ static inline const struct named *named_find(const named_array *names, enum obje
 /* `buffer 3 "particles"`. The noun and the label may be NULL. */
 void put_name(text_buffer *text, const char *noun, uint64_t number, const char *label);
 
-static inline void put_store(text_buffer *text, const struct store *store)
+static inline void put_storage(text_buffer *text, const struct store *store)
 {
     put_name(text, store->noun, store->number, store->label);
 }

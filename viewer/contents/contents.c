@@ -38,7 +38,7 @@ static void follow_access(struct reader *reader, const struct access *access)
                                range.end * store->region.slice_pitch};
     else if (access->levels)
         range = reader->contents.range;
-    /* What the host writes comes as samples, which say exactly where. */
+    /* What the host writes comes as transfers, which say exactly where. */
     bool by_host = access->mode & ACCESS_MAPS || call_uploads(reader->walk->call);
     bool by_device = access->mode & ACCESS_WRITES && !by_host;
     if (by_device || access->mode & ACCESS_DISCARDS)
@@ -80,7 +80,7 @@ static void take_row(struct reader *reader, const struct sample *sample, struct 
     }
 }
 
-static void follow_sample(struct reader *reader, const struct sample *sample)
+static void follow_transfer(struct reader *reader, const struct sample *sample)
 {
     struct payload *payload = sample->payload;
     struct region region = sample->region;
@@ -157,7 +157,7 @@ struct contents contents_read(struct walk *walk, const struct store *store, uint
         ARRAY_FOREACH (access, &walk->step->accesses)
             follow_access(&reader, access);
         ARRAY_FOREACH (sample, &walk->step->samples)
-            follow_sample(&reader, sample);
+            follow_transfer(&reader, sample);
     }
     if (reader.contents.data)
         clear_unknown(&reader.contents);

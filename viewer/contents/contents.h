@@ -3,7 +3,7 @@
 
 #include "viewer/walk.h"
 
-/* Ranges count as the store's storage does, but with an image's rows packed. */
+/* Ranges count as the object's storage does, but with an image's rows packed. */
 struct contents {
     uint8_t *data; /* of `range`; zero where it is not known */
     struct range range;
@@ -11,10 +11,10 @@ struct contents {
     struct spans missing; /* what the device may have written, and the trace does not hold */
 };
 
-/* Takes the walk to its end. `data` is NULL if the store is empty or too large. */
+/* Takes the walk to its end. `data` is NULL if the storage is empty or too large. */
 struct contents contents_read(struct walk *walk, const struct store *store, uint64_t call);
 
-/* Fills in what is missing, or everything, from the same store's contents in a replay. */
+/* Fills in what is missing, or everything, from the same object's contents in a replay. */
 void contents_complete(struct contents *contents, const struct contents *replayed, bool everything);
 
 void contents_free(struct contents *contents);

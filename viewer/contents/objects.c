@@ -12,8 +12,8 @@ static void take_name(struct found *found, const struct walk *walk, const char *
     found->call = walk->call->number;
 }
 
-static void take_store(struct found *found, const struct walk *walk, const struct store *store,
-                       uint32_t level)
+static void take_storage(struct found *found, const struct walk *walk, const struct store *store,
+                         uint32_t level)
 {
     bool is_higher = found->store.id == store->id && store->level > found->store.level;
     if (level == UINT32_MAX ? is_higher : store->level != level)
@@ -43,10 +43,10 @@ struct found object_choose(struct walk *walk, const struct selector *selector, u
     while (walk_next(walk) && (walk->call->number <= call || !found.name.count)) {
         const struct item *made = walk->step->made;
         if (made && selector_matches(selector, made->store.noun, made->store.number, NULL))
-            take_store(&found, walk, &made->store, level);
+            take_storage(&found, walk, &made->store, level);
         ARRAY_FOREACH (access, &walk->step->accesses) {
             if (selector_matches_access(selector, access))
-                take_store(&found, walk, &access->store, level);
+                take_storage(&found, walk, &access->store, level);
             if (access->store.storage == found.store.storage)
                 found.call = walk->call->number;
         }
@@ -75,7 +75,7 @@ found_array buffers_of_call(struct walk *walk, uint64_t call)
             if (!is_wanted)
                 continue;
             ARRAY_PUSH(&buffers, (struct found){0});
-            take_store(&buffers.items[buffers.count - 1], walk, &access->store, UINT32_MAX);
+            take_storage(&buffers.items[buffers.count - 1], walk, &access->store, UINT32_MAX);
         }
     }
     return buffers;
@@ -87,7 +87,7 @@ void found_free(struct found *found)
     ARRAY_FREE(&found->sources);
 }
 
-void put_store_shape(text_buffer *text, const struct store *store)
+void put_storage_shape(text_buffer *text, const struct store *store)
 {
     const struct image *image = &store->image;
     if (!image->width) {
@@ -115,9 +115,9 @@ void put_objects(text_buffer *text, struct walk *walk)
     }
     const struct item *item;
     for (size_t i = 0; (item = inventory_item(walk->inventory, i)); i++) {
-        put_store(text, &item->store);
+        put_storage(text, &item->store);
         put_format(text, ", from call %" PRIu64 ": ", item->first_call);
-        put_store_shape(text, &item->store);
+        put_storage_shape(text, &item->store);
         struct range all = {item->store.region.skip, region_extent(&item->store.region)};
         struct binding binding = inventory_binding(walk->inventory, item->store.storage, all, 0);
         if (binding.layout)

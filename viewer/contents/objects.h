@@ -22,7 +22,7 @@ typedef ARRAY(struct found) found_array;
 found_array buffers_of_call(struct walk *walk, uint64_t call);
 
 /* "25920 bytes" or "64 x 64 pixels". */
-void put_store_shape(text_buffer *text, const struct store *store);
+void put_storage_shape(text_buffer *text, const struct store *store);
 
 /* A line for each buffer, image, program and kernel. Takes the walk to its end. */
 void put_objects(text_buffer *text, struct walk *walk);

@@ -175,7 +175,7 @@ static void put_row(struct call_list *list, struct walk *walk)
         put(text, PART);
         put(text, access_verb(access));
         put(text, PART);
-        put_store(text, &access->store);
+        put_storage(text, &access->store);
         put(text, PART);
         put_access_place(text, access);
         put(text, ACCESS_END);

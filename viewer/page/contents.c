@@ -9,7 +9,7 @@
 #include "viewer/page/parts.h"
 
 enum {
-    MAX_EARLY = 300, /* after these, only the latest of each store, and those that matter */
+    MAX_EARLY = 300, /* after these, only the latest of each object, and those that matter */
     MAX_IMPORTANT = 100,
     MAX_LISTED = 600,
     MAX_COLUMNS = 256,
@@ -317,7 +317,7 @@ static json_t *note_json(const struct contents_list *list, const struct note *no
     enum payload_role role = note->payload.role;
     text_buffer name = {0};
     if (item)
-        put_store(&name, &item->store);
+        put_storage(&name, &item->store);
     else
         put(&name, "the window");
     if (note->sample.level)

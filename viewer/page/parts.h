@@ -33,7 +33,7 @@ struct page {
 void page_cite(struct page *page, uint64_t call);
 bool page_cites(const struct page *page, struct range calls);
 
-/* Equal for the stores that share storage, and small enough for a script. */
+/* Equal for the objects that share storage, and small enough for a script. */
 static inline uint64_t page_storage(const struct store *store)
 {
     return (uint32_t)store->storage * UINT64_C(2) + (store_api(store) == API_CL);

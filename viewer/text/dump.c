@@ -43,18 +43,18 @@ static bool needs_inventory(const struct dump_options *options, const struct tra
         const struct function *function = summary->functions[i].function;
         has_names |= function->api == API_CL || function->canonical == FN_glObjectLabel;
     }
-    return options->lanes.count || options->objects.count || options->facts ||
+    return options->tracks.count || options->objects.count || options->facts ||
            (has_names && !options->json && options->first_call <= MAX_CALLS_READ_FOR_NAMES);
 }
 
-static bool is_on_lane(const struct dump *dump)
+static bool is_on_track(const struct dump *dump)
 {
-    ARRAY_FOREACH (selector, &dump->options->lanes) {
+    ARRAY_FOREACH (selector, &dump->options->tracks) {
         const struct lane *lane = dump->walk.step->lane;
         if (lane && selector_matches(selector, lane->noun, lane->number, NULL))
             return true;
     }
-    return dump->options->lanes.count == 0;
+    return dump->options->tracks.count == 0;
 }
 
 static bool concerns_objects(const struct dump *dump)
@@ -82,7 +82,7 @@ static bool is_chosen(const struct dump *dump, const struct call *call)
     if (options->functions.count &&
         !map_get(&dump->chosen_functions, word_from_pointer(call->function)))
         return false;
-    if (!is_on_lane(dump) || !concerns_objects(dump))
+    if (!is_on_track(dump) || !concerns_objects(dump))
         return false;
     ARRAY_FOREACH (thread, &options->threads) {
         if (*thread == call->thread)
@@ -96,7 +96,7 @@ static void put_uses(struct dump *dump)
     text_buffer *text = &dump->text;
     ARRAY_FOREACH (access, &dump->walk.step->accesses) {
         put_format(text, "    %s ", access_verb(access));
-        put_store(text, &access->store);
+        put_storage(text, &access->store);
         put(text, ": ");
         put_access_place(text, access);
         put(text, "\n");

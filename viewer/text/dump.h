@@ -8,7 +8,7 @@ struct dump_options {
     uint64_t last_call;
     ARRAY(const char *) functions;  /* shell patterns; none means all */
     ARRAY(uint32_t) threads;        /* none means all */
-    ARRAY(struct selector) lanes;   /* the same */
+    ARRAY(struct selector) tracks;  /* the same */
     ARRAY(struct selector) objects; /* the same */
     /* Unless it is NULL, adds what each call reads and writes. */
     struct facts_cache *facts;

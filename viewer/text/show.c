@@ -54,7 +54,7 @@ void put_provenance(text_buffer *text, const struct showing *showing)
     if (object->store.level)
         put_format(text, ", level %" PRIu32, object->store.level);
     put_format(text, " after call %" PRIu64 ": ", showing->call);
-    put_store_shape(text, &object->store);
+    put_storage_shape(text, &object->store);
     put(text, "\n");
     struct shares shares = shares_of(showing->contents);
     if (shares.recorded)
