@@ -52,8 +52,8 @@ static void reduce(struct trace *trace, struct checker *checker, uint64_t choice
 static void redactor(struct trace *trace, struct checker *checker, uint64_t choice)
 {
     (void)checker, (void)choice;
-    struct redactor redactor = disguise_of_trace(trace);
-    disguise_trace(&redactor, trace, "disguised");
+    struct redactor redactor = redactor_of_trace(trace);
+    redact_trace(&redactor, trace, "redacted");
     redactor_free(&redactor);
 }
 

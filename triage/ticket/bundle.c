@@ -90,7 +90,7 @@ static char *copy_trace(struct bundle *bundle, const char *original_path)
     const char *path = bundle->members[BUNDLE_TRACE].path;
     int error = bundle->keep_paths ? trace_rewrite(original, path, *trace_summary(original)->facts,
                                                    keep_call, NULL)
-                                   : disguise_trace(&bundle->redactor, original, path);
+                                   : redact_trace(&bundle->redactor, original, path);
     trace_close(original);
     problem = error ? memory_printf("%s", strerror(error)) : NULL;
     bundle->ticket.trace = error ? NULL : trace_open(path, &problem);
@@ -289,7 +289,7 @@ static char *write_members(struct bundle *bundle)
     struct ticket *ticket = &bundle->ticket;
     struct trace *recording = setup->options.trace;
     ticket->recording = trace_summary(recording);
-    bundle->redactor = disguise_of_trace(recording);
+    bundle->redactor = redactor_of_trace(recording);
     ticket->redactor = bundle->keep_paths ? NULL : &bundle->redactor;
     ticket->triage = reduce_triage(setup, recording, setup->trace_path, setup->options.report);
     if (ticket->triage.error)

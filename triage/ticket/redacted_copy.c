@@ -31,7 +31,7 @@ static void learn_build(struct redactor *redactor, const struct call *call)
     }
 }
 
-struct redactor disguise_of_trace(struct trace *trace)
+struct redactor redactor_of_trace(struct trace *trace)
 {
     struct redactor redactor = redactor_create();
     redactor_add_users(&redactor, trace_summary(trace)->facts);
@@ -42,8 +42,8 @@ struct redactor disguise_of_trace(struct trace *trace)
 }
 
 /* `scan` is NULL for prose. */
-static ProtobufCBinaryData disguised(struct redactor *redactor, const void *data, size_t size,
-                                     struct source_scan *scan, struct arena *arena)
+static ProtobufCBinaryData redacted(struct redactor *redactor, const void *data, size_t size,
+                                    struct source_scan *scan, struct arena *arena)
 {
     text_buffer out = {0};
     if (scan)
@@ -55,15 +55,15 @@ static ProtobufCBinaryData disguised(struct redactor *redactor, const void *data
     return result;
 }
 
-static char *disguised_string(struct redactor *redactor, const char *text)
+static char *redacted_string(struct redactor *redactor, const char *text)
 {
     return (char *)redact_text(redactor, text);
 }
 
 /* Unlike one in the middle of a text, this path may hold any character. */
-static char *disguised_file(struct redactor *redactor, const char *path)
+static char *redacted_file(struct redactor *redactor, const char *path)
 {
-    return disguised_string(redactor, *path == '/' || strstr(path, "..") ? basename(path) : path);
+    return redacted_string(redactor, *path == '/' || strstr(path, "..") ? basename(path) : path);
 }
 
 bool payload_is_source(const struct call *call, const struct payload *payload)
@@ -86,7 +86,7 @@ static void edit_argument(struct redactor *redactor, struct call *call, struct p
     if (!is_source && !is_answer && !is_prose && param->key != ARG_header_include_names)
         return;
     ProtobufCBinaryData text =
-        disguised(redactor, payload->data, payload->size, is_source ? scan : NULL, arena);
+        redacted(redactor, payload->data, payload->size, is_source ? scan : NULL, arena);
     if (is_prose && param->count_arg != NO_ARG && call->args[param->count_arg] == payload->size)
         call->args[param->count_arg] = text.len;
     payload->data = text.data;
@@ -102,8 +102,7 @@ static bool edit_call(void *user, struct call *call, struct arena *arena)
             edit_argument(redactor, call, payload, &scan, arena);
         /* A log may quote anything at all. */
         if (payload->role == PAYLOAD_TEXT) {
-            ProtobufCBinaryData log =
-                disguised(redactor, payload->data, payload->size, NULL, arena);
+            ProtobufCBinaryData log = redacted(redactor, payload->data, payload->size, NULL, arena);
             payload->data = log.data;
             payload->size = log.len;
         }
@@ -111,12 +110,12 @@ static bool edit_call(void *user, struct call *call, struct arena *arena)
     Pb__ClNote *note = includes_of(call, arena);
     if (!note)
         return true;
-    note->directory = disguised_string(redactor, note->directory);
+    note->directory = redacted_string(redactor, note->directory);
     for (size_t i = 0; i < note->n_includes; i++) {
         Pb__ClFile *file = note->includes[i];
-        file->path = disguised_string(redactor, file->path);
+        file->path = redacted_string(redactor, file->path);
         scan = (struct source_scan){0};
-        file->contents = disguised(redactor, file->contents.data, file->contents.len, &scan, arena);
+        file->contents = redacted(redactor, file->contents.data, file->contents.len, &scan, arena);
     }
     rewrite_note(call, &note->base, arena);
     return true;
@@ -131,31 +130,31 @@ static bool edit_call(void *user, struct call *call, struct arena *arena)
         (list) = (void *)copies;                                            \
     } while (0)
 
-static Pb__Process *disguised_process(struct redactor *redactor, const Pb__Process *original)
+static Pb__Process *redacted_process(struct redactor *redactor, const Pb__Process *original)
 {
     Pb__Process *process = arena_copy(&redactor->arena, original, sizeof *original);
     char **words = arena_alloc(&redactor->arena, (original->n_environment + 1) * sizeof *words);
     for (size_t i = 0; i < original->n_environment; i++)
-        words[i] = disguised_string(redactor, original->environment[i]);
+        words[i] = redacted_string(redactor, original->environment[i]);
     process->environment = words;
     process->command = &words[original->n_environment];
     process->n_command = original->n_command > 0;
     if (process->n_command)
-        *process->command = disguised_string(redactor, basename(*original->command));
+        *process->command = redacted_string(redactor, basename(*original->command));
     return process;
 }
 
-int disguise_trace(struct redactor *redactor, struct trace *trace, const char *path)
+int redact_trace(struct redactor *redactor, struct trace *trace, const char *path)
 {
     Pb__Facts facts = *trace_summary(trace)->facts;
     if (facts.process)
-        facts.process = disguised_process(redactor, facts.process);
+        facts.process = redacted_process(redactor, facts.process);
     COPY_LIST(&redactor->arena, facts.modules, facts.n_modules);
     for (size_t i = 0; i < facts.n_modules; i++)
-        facts.modules[i]->path = disguised_file(redactor, facts.modules[i]->path);
+        facts.modules[i]->path = redacted_file(redactor, facts.modules[i]->path);
     COPY_LIST(&redactor->arena, facts.gaps, facts.n_gaps);
     for (size_t i = 0; i < facts.n_gaps; i++)
-        facts.gaps[i]->reason = disguised_string(redactor, facts.gaps[i]->reason);
+        facts.gaps[i]->reason = redacted_string(redactor, facts.gaps[i]->reason);
 
     /* Without their paths, the modules can no longer be asked for source lines. */
     struct lines *lines = lines_open(trace_summary(trace)->facts);
@@ -165,8 +164,8 @@ int disguise_trace(struct redactor *redactor, struct trace *trace, const char *p
         const Pb__Line *known =
             i < facts.n_lines ? facts.lines[i] : missing->lines[i - facts.n_lines];
         Pb__Line *line = arena_copy(&redactor->arena, known, sizeof *known);
-        line->file = disguised_file(redactor, line->file);
-        line->function = disguised_string(redactor, line->function);
+        line->file = redacted_file(redactor, line->file);
+        line->function = redacted_string(redactor, line->function);
         ARRAY_PUSH(&all, line);
     }
     facts.lines = all.items;

@@ -14,7 +14,7 @@ struct writer {
     const struct ticket *ticket;
 };
 
-static const char *disguised(struct writer writer, const char *words)
+static const char *redacted(struct writer writer, const char *words)
 {
     struct redactor *redactor = writer.ticket->redactor;
     return redactor && words ? redact_text(redactor, words) : words;
@@ -29,7 +29,7 @@ put_prose(struct writer writer, const char *before, const char *after, const cha
     char *prose = memory_vprintf(format, args);
     va_end(args);
     put(writer.text, before);
-    put_markdown(writer.text, disguised(writer, prose));
+    put_markdown(writer.text, redacted(writer, prose));
     put(writer.text, after);
     free(prose);
 }
@@ -40,8 +40,8 @@ put_prose(struct writer writer, const char *before, const char *after, const cha
 static void put_row(struct writer writer, const char *a, const char *b, const char *c,
                     const char *d)
 {
-    const char *cells[] = {disguised(writer, a), disguised(writer, b), disguised(writer, c),
-                           disguised(writer, d)};
+    const char *cells[] = {redacted(writer, a), redacted(writer, b), redacted(writer, c),
+                           redacted(writer, d)};
     put_markdown_row(writer.text, cells, LENGTH_OF(cells));
 }
 
@@ -67,7 +67,7 @@ static void put_verdict(struct writer writer)
     if (triage->location)
         PARAGRAPH(writer, "The program makes that call at %s.", triage->location);
     if (conclusion->details)
-        put_markdown_block(writer.text, "", disguised(writer, conclusion->details));
+        put_markdown_block(writer.text, "", redacted(writer, conclusion->details));
     ARRAY_FOREACH (note, &triage->notes)
         PARAGRAPH(writer, "Also: %s", *note);
     if (writer.ticket->is_about_recording)
