@@ -1,17 +1,26 @@
-/* A set of byte positions, as sorted ranges that neither overlap nor touch. Zero is an empty one.
- */
+/* A set of byte positions, as sorted ranges that neither overlap nor touch. Zero is empty. */
 #pragma once
 
-#include "base/array.h"
-#include "base/range.h"
+#include "base/range_list.h"
 
 struct range_set {
-    ARRAY(struct range) list;
+    struct range_list list;
 };
 
 void range_set_add(struct range_set *set, struct range range);
 void range_set_remove(struct range_set *set, struct range range);
 void range_set_free(struct range_set *set);
+
+/* The set's first range that overlaps `range`, or NULL. It is not clipped. */
+static inline const struct range *range_set_first(const struct range_set *set, struct range range)
+{
+    return range_list_first(&set->list, sizeof range, range);
+}
+
+/* The set must not change during the loop. */
+#define RANGE_SET_FOREACH(item, set)                                       \
+    for (const struct range *item = range_set_first(set, RANGE_ALL); item; \
+         item = range_list_next(&(set)->list, sizeof *item, RANGE_ALL, item))
 
 /* Whether the set holds the first byte of `piece`. Shortens `piece` to where that stays so. */
 bool range_set_cut(const struct range_set *set, struct range *piece);

@@ -200,7 +200,7 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
     if (!contents.data)
         refuse("%.*s is empty, too large, or in a format that cannot be shown; try --history",
                (int)object->name.count, object->name.items);
-    bool replays = arguments->driver || (contents.missing.count && !arguments->no_replay);
+    bool replays = arguments->driver || (spans_count(&contents.missing) && !arguments->no_replay);
     char *driver = replays ? complete_by_replay(&contents, trace, arguments, &showing) : NULL;
     showing.driver = driver;
     showing.is_replay = trace_summary(trace)->facts->replayed;

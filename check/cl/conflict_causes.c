@@ -44,7 +44,7 @@ static bool either_is(const struct cl_use *a, const struct cl_use *b, enum cl_ro
 
 static enum cl_ground judge_apart(const struct cl_use *a, const struct cl_use *b)
 {
-    bool objects_overlap = a->object_begin < b->object_end && b->object_begin < a->object_end;
+    bool objects_overlap = range_overlaps(a->object, b->object);
     if (!objects_overlap || (is_mapping(a) && is_mapping(b)))
         return CL_GROUND_NONE;
     if (is_mapping(a) || is_mapping(b))

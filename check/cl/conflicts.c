@@ -13,8 +13,7 @@ struct search {
     const struct cl_records *records;
     const struct cl_storage *storage; /* NULL for host memory */
     struct cl_use use;
-    uint64_t begin;
-    uint64_t end;
+    struct range range;
     void (*found)(struct search *search, const struct cl_conflict *conflict);
     struct cl_conflict worst;
 };
@@ -41,8 +40,7 @@ static void search_init(struct search *search, struct cl_model *model,
     /* Only a transfer on a plain object and a single device is sure to affect just its bytes. */
     bool is_exact = !storage || (use->role == CL_ROLE_TRANSFER && !storage->has_views &&
                                  !model->has_several_devices);
-    search->begin = is_exact ? use->stored.skip : use->object_begin;
-    search->end = is_exact ? region_extent(&use->stored) : use->object_end;
+    search->range = is_exact ? cl_region_range(&use->stored) : use->object;
 }
 
 static struct cl_party party_of(const struct cl_use *use)
@@ -72,7 +70,7 @@ static void search_history(struct search *search)
         return;
     size_t budget = MAX_CANDIDATES;
     for (int writes = 1; writes >= !(search->use.mode & CL_ACCESS_WRITES); writes--) {
-        INTERVALS_FOREACH (reach, &search->records->by_writes[writes], search->begin, search->end) {
+        RANGE_TREE_FOREACH (reach, &search->records->by_writes[writes], search->range) {
             if (budget-- == 0)
                 return;
             if (!cl_order_covers(order, cl_recorded_use(reach)->stamp))
@@ -100,11 +98,10 @@ static struct cl_use mapping_use(const struct cl_mapping *mapping)
 static void search_mappings(struct search *search)
 {
     size_t budget = MAX_CANDIDATES;
-    INTERVALS_FOREACH (extent, &search->storage->mappings, search->use.object_begin,
-                       search->use.object_end) {
+    RANGE_TREE_FOREACH (extent, &search->storage->mappings, search->use.object) {
         if (budget-- == 0)
             return;
-        struct cl_use use = mapping_use(INTERVAL_OWNER(extent, struct cl_mapping, extent));
+        struct cl_use use = mapping_use(RANGE_NODE_OWNER(extent, struct cl_mapping, extent));
         consider(search, &use);
     }
 }
@@ -191,9 +188,8 @@ static void check_access(struct cl_model *model, const struct cl_access *access,
     struct cl_records *records = records_of(model, storage);
     if (!cl_records_renew(records, model, key, stamp)) {
         search_init(&search, model, access, stamp);
-        cl_records_add(
-            records, model,
-            &(struct cl_record){{.begin = search.begin, .end = search.end}, key, search.use});
+        cl_records_add(records, model,
+                       &(struct cl_record){{.range = search.range}, key, search.use});
     }
     if (!storage)
         cl_history_advance(history, &model->order, stamp);
@@ -223,8 +219,7 @@ void cl_check_conflicts(struct cl_model *model, struct cl_stamp stamp)
 /* For a call that acts at once, after nothing but what the host has waited for. */
 static void search_from_host(struct search *search)
 {
-    search->begin = search->use.stored.skip;
-    search->end = region_extent(&search->use.stored);
+    search->range = cl_region_range(&search->use.stored);
     search->found = keep_worst;
     cl_order_begin(&search->model->order, NULL, 0);
     search_history(search);
@@ -235,7 +230,7 @@ void cl_check_creation(struct cl_model *model, const struct call *call)
     struct search search = {
         .model = model,
         .history = &cl_checker_of(model)->host_history,
-.records = records_of(model, NULL),
+        .records = records_of(model, NULL),
         .use = {.call = call_mark(call), .role = CL_ROLE_TRANSFER, .mode = CL_ACCESS_READS}};
     if (!(call_arg(call, ARG_flags) & CL_MEM_COPY_HOST_PTR) ||
         !cl_model_host_region(model, call, &search.use.stored))
@@ -252,7 +247,7 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
     struct search search = {
         .model = model,
         .history = &allocation->storage->history,
-.records = records_of(model, allocation->storage),
+        .records = records_of(model, allocation->storage),
         .storage = allocation->storage,
         .use = {.call = call_mark(call),
                 .stored = region_linear(allocation->size),

@@ -20,17 +20,16 @@ static const char *map_function_of(const struct cl_memory *root)
 }
 
 /* Whether a command that is incomplete, or later than `position`, may write these host bytes. */
-static bool driver_may_write(const struct cl_model *model, uint64_t begin, uint64_t end,
-                             uint64_t position)
+static bool driver_may_write(const struct cl_model *model, struct range range, uint64_t position)
 {
     size_t budget = MAX_NEIGHBOURS;
-    INTERVALS_FOREACH (reach, &cl_checker_of(model)->host_records.by_writes[1], begin, end) {
+    RANGE_TREE_FOREACH (reach, &cl_checker_of(model)->host_records.by_writes[1], range) {
         struct cl_stamp stamp = cl_recorded_use(reach)->stamp;
         if (stamp.position > position || !cl_stamp_is_known(stamp) || budget-- == 0)
             return true;
     }
-    return intervals_next(&model->mappings, begin, end, NULL) ||
-           intervals_next(&model->host_pointers, begin, end, NULL);
+    return range_tree_next(&model->mappings, range, NULL) ||
+           range_tree_next(&model->host_pointers, range, NULL);
 }
 
 static void check_source(struct cl_model *model, struct cl_transfer *transfer,
@@ -38,8 +37,7 @@ static void check_source(struct cl_model *model, struct cl_transfer *transfer,
 {
     /* The host may fill the source until it sets the user event that the write waits for. */
     if (!transfer->source_is_fixed || cl_stamp_is_held(transfer->stamp) ||
-        driver_may_write(model, transfer->source_begin, transfer->source_end,
-                         transfer->call.number))
+        driver_may_write(model, transfer->source, transfer->call.number))
         return;
     transfer->source_is_fixed = false;
     struct finding *finding =
@@ -56,41 +54,38 @@ static void check_source(struct cl_model *model, struct cl_transfer *transfer,
                 transfer->call.number);
 }
 
-static bool is_mapped(const struct cl_storage *storage, uint64_t begin, uint64_t end,
-                      bool for_writing)
+static bool is_mapped(const struct cl_storage *storage, struct range range, bool for_writing)
 {
     size_t budget = MAX_NEIGHBOURS;
-    struct region range = region_linear(end - begin);
-    range.skip = begin;
-    INTERVALS_FOREACH (extent, &storage->mappings, begin, end) {
-        const struct cl_mapping *mapping = INTERVAL_OWNER(extent, struct cl_mapping, extent);
+    struct region region = region_linear(range.end - range.start);
+    region.skip = range.start;
+    RANGE_TREE_FOREACH (extent, &storage->mappings, range) {
+        const struct cl_mapping *mapping = RANGE_NODE_OWNER(extent, struct cl_mapping, extent);
         if (budget-- == 0 || ((!for_writing || cl_map_flags_write(mapping->flags)) &&
-                              cl_regions_overlap(&mapping->stored, &range)))
+                              cl_regions_overlap(&mapping->stored, &region)))
             return true;
     }
     return false;
 }
 
 /* It is a fault only if a command then uses the object: the host may be done with it. */
-static void note_touch(struct cl_storage *storage, uint64_t begin, uint64_t end)
+static void note_touch(struct cl_storage *storage, struct range range)
 {
-    if (storage->is_fine_grained || begin >= end || is_mapped(storage, begin, end, true))
+    if (storage->is_fine_grained || range_is_empty(range) || is_mapped(storage, range, true))
         return;
     struct cl_storage_data *data = cl_storage_data(storage);
-    if (data->touched_begin == data->touched_end || begin < data->touched_begin)
-        data->touched_begin = begin;
-    if (end > data->touched_end)
-        data->touched_end = end;
+    data->touched = range_is_empty(data->touched) ? range : range_hull(data->touched, range);
 }
 
-void cl_check_host_write(struct cl_model *model, const struct call *call, const struct payload *payload)
+void cl_check_host_write(struct cl_model *model, const struct call *call,
+                         const struct payload *payload)
 {
     struct cl_transfer *transfer = map_get(&model->transfers, payload->origin);
     if (transfer)
         check_source(model, transfer, call_mark(call), "noticed at");
     const struct cl_memory *root = map_get(&model->shared, payload->origin);
     if (root)
-        note_touch(root->storage, payload->offset, interval_end(payload->offset, payload->size));
+        note_touch(root->storage, range_at(payload->offset, payload->size));
 }
 
 static void check_target(struct cl_model *model, const struct cl_transfer *transfer,
@@ -118,8 +113,7 @@ static void check_bare_read(struct cl_model *model, const struct cl_memory *root
     const struct cl_storage_data *data = cl_storage_data(storage);
     uint64_t offset = call_arg(access, ARG_offset);
     if (storage->is_fine_grained || data->last_write.number <= data->fetched_at ||
-        data->touched_begin != data->touched_end ||
-        is_mapped(storage, offset, offset + 1, false))
+        !range_is_empty(data->touched) || is_mapped(storage, range_at(offset, 1), false))
         return;
     struct finding *finding = cl_report(model, CL_RULE_ACCESS_WITHOUT_MAP,
                                         (struct hazard){.severity = SEVERITY_ERROR,
@@ -132,8 +126,7 @@ static void check_bare_read(struct cl_model *model, const struct cl_memory *root
         finding, "the host reads byte %" PRIu64 " of %s (%s) without mapping it", offset,
         finding_object(finding, cl_object_noun(&root->object), root->object.number, NULL, NULL),
         sharing_of(root));
-    finding_detail(finding, "written by", data->last_write,
-                   ", perhaps only in the device's copy");
+    finding_detail(finding, "written by", data->last_write, ", perhaps only in the device's copy");
     finding_fix(finding, "read it between %s with CL_MAP_READ and the unmap",
                 map_function_of(root));
 }
@@ -154,8 +147,8 @@ void cl_check_host_access(struct cl_model *model, const struct call *call)
         return;
     if (!wrote) {
         check_bare_read(model, root, call);
-    } else if (!is_mapped(root->storage, offset, offset + 1, true)) {
-        note_touch(root->storage, offset, offset + 1);
+    } else if (!is_mapped(root->storage, range_at(offset, 1), true)) {
+        note_touch(root->storage, range_at(offset, 1));
         cl_storage_data(root->storage)->touched_by = call_mark(call);
     }
 }
@@ -177,8 +170,7 @@ static void report_touch(struct cl_model *model, const struct cl_memory *root,
     finding_detail(finding, "created by", root->object.created, "%s", "");
     finding_detail(finding, "written", data->touched_by,
                    "%swithin bytes %" PRIu64 "-%" PRIu64 "; the device may not see that",
-                   data->touched_by.number ? ", " : "", data->touched_begin,
-                   data->touched_end - 1);
+                   data->touched_by.number ? ", " : "", data->touched.start, data->touched.end - 1);
     cl_detail_use(finding, model, "used by", use);
     finding_fix(finding, "write it between %s with CL_MAP_WRITE and the unmap",
                 map_function_of(root));
@@ -186,9 +178,9 @@ static void report_touch(struct cl_model *model, const struct cl_memory *root,
 
 void cl_note_shared_addresses(struct cl_model *model, struct cl_memory *root)
 {
-    const struct interval *own = &root->storage->addresses;
+    const struct range_node *own = &root->storage->addresses;
     size_t budget = MAX_NEIGHBOURS;
-    INTERVALS_FOREACH (addresses, &model->host_pointers, own->begin, own->end) {
+    RANGE_TREE_FOREACH (addresses, &model->host_pointers, own->range) {
         if (budget-- == 0)
             return;
         cl_storage_data(cl_memory_at(addresses)->storage)->shares_addresses = true;
@@ -203,14 +195,16 @@ static void check_shared_addresses(struct cl_model *model, const struct cl_memor
 {
     const struct cl_storage *own = root->storage;
     size_t budget = MAX_NEIGHBOURS;
-    INTERVALS_FOREACH (addresses, &model->host_pointers, own->addresses.begin, own->addresses.end) {
+    RANGE_TREE_FOREACH (addresses, &model->host_pointers, own->addresses.range) {
         const struct cl_memory *other = cl_memory_at(addresses);
         if (budget-- == 0)
             return;
-        if (other == root || cl_storage_data(other->storage)->last_command.number <= root->object.created.number)
+        if (other == root ||
+            cl_storage_data(other->storage)->last_command.number <= root->object.created.number)
             continue;
-        bool is_written = cl_storage_data(own)->last_write.number > other->object.created.number ||
-                          cl_storage_data(other->storage)->last_write.number > root->object.created.number;
+        bool is_written =
+            cl_storage_data(own)->last_write.number > other->object.created.number ||
+            cl_storage_data(other->storage)->last_write.number > root->object.created.number;
         struct hazard hazard = cl_use_hazard(use, is_written ? SEVERITY_ERROR : SEVERITY_WARNING);
         hazard.earlier = other->object.created;
         struct finding *finding = cl_report(model, CL_RULE_SHARED_HOST_POINTER, hazard);
@@ -241,13 +235,12 @@ static void check_shared_access(struct cl_model *model, const struct cl_access *
 
     /* A read or write with the object's own memory is the other way to bring a copy up to date. */
     uint64_t pointer = model->command.host_pointer;
-    bool is_own_memory = pointer >= storage->addresses.begin && pointer < storage->addresses.end;
-    bool is_touched = data->touched_begin < region_extent(&use.stored) &&
-                      use.stored.skip < data->touched_end;
+    bool is_own_memory = range_contains(storage->addresses.range, pointer);
+    bool is_touched = range_overlaps(data->touched, cl_region_range(&use.stored));
     if (is_touched && !is_own_memory && (access->mode & effect.mode & CL_ACCESS_READS))
         report_touch(model, root, &use);
     if (is_touched) {
-        data->touched_begin = data->touched_end = 0;
+        data->touched = (struct range){0, 0};
         data->touched_by = (struct call_mark){0};
     }
 
@@ -270,10 +263,8 @@ static void describe_transfer(const struct cl_model *model, struct cl_transfer *
                            (command->host[1].mode && !source->mode);
     if (!source->mode)
         return;
-    transfer->source_begin = source->stored.skip;
-    transfer->source_end = region_extent(&source->stored);
-    transfer->source_is_fixed =
-        !driver_may_write(model, transfer->source_begin, transfer->source_end, UINT64_MAX);
+    transfer->source = cl_region_range(&source->stored);
+    transfer->source_is_fixed = !driver_may_write(model, transfer->source, UINT64_MAX);
 }
 
 void cl_check_host_memory(struct cl_model *model, struct cl_thread *thread)

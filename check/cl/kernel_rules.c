@@ -11,7 +11,8 @@ struct launch {
 
 static const Pb__Resource *facts_of(const struct launch *launch, const struct cl_access *access)
 {
-    return cl_routine_facts(cl_checker_of(launch->model)->facts, launch->command->routine, access->argument);
+    return cl_routine_facts(cl_checker_of(launch->model)->facts, launch->command->routine,
+                            access->argument);
 }
 
 /* What the code does, whatever the object's flags allow. */
@@ -127,12 +128,9 @@ static bool overlap(const struct cl_memory *a, const struct cl_memory *b)
 
 static bool is_unwritten(const struct cl_memory *memory)
 {
-    uint64_t begin = memory->offset;
-    uint64_t end = memory->offset + memory->size;
-    uint64_t run_end = 0;
+    struct range whole = cl_memory_range(memory);
     return !memory->storage->is_all_written &&
-           cl_memory_next_unwritten(memory, &begin, end, &run_end) && begin == memory->offset &&
-           run_end == end;
+           range_covers(cl_memory_first_unwritten(memory, whole), whole);
 }
 
 static void check_unwritten(const struct launch *launch, const struct cl_access *access)

@@ -15,15 +15,15 @@ void cl_use_drop(const struct cl_use *use, struct cl_model *model)
         cl_object_drop(model, &use->routine->program->object);
 }
 
-static struct intervals *records_for(struct cl_records *records, const struct cl_use *use)
+static struct range_tree *records_for(struct cl_records *records, const struct cl_use *use)
 {
     return &records->by_writes[(use->mode & CL_ACCESS_WRITES) != 0];
 }
 
-static void forget(struct cl_records *records, struct cl_model *model, struct interval *reach)
+static void forget(struct cl_records *records, struct cl_model *model, struct range_node *reach)
 {
-    struct cl_record *record = INTERVAL_OWNER(reach, struct cl_record, reach);
-    intervals_remove(records_for(records, &record->use), reach);
+    struct cl_record *record = RANGE_NODE_OWNER(reach, struct cl_record, reach);
+    range_tree_remove(records_for(records, &record->use), reach);
     if (map_get(&records->by_key, record->key) == record)
         map_remove(&records->by_key, record->key);
     cl_use_drop(&record->use, model);
@@ -35,9 +35,9 @@ static size_t record_count(const struct cl_records *records)
     return records->by_writes[0].count + records->by_writes[1].count;
 }
 
-static bool is_superseded(const struct cl_records *records, struct interval *reach)
+static bool is_superseded(const struct cl_records *records, struct range_node *reach)
 {
-    const struct cl_record *record = INTERVAL_OWNER(reach, struct cl_record, reach);
+    const struct cl_record *record = RANGE_NODE_OWNER(reach, struct cl_record, reach);
     const struct cl_record *newest = map_get(&records->by_key, record->key);
     return newest && newest != record && !cl_stamp_is_held(newest->use.stamp);
 }
@@ -48,11 +48,11 @@ static uint64_t forget_old(struct cl_records *records, struct cl_model *model, u
 {
     __uint128_t sum = 0;
     for (size_t i = 0; i < LENGTH_OF(records->by_writes); i++) {
-        struct interval *next = intervals_next(&records->by_writes[i], 0, UINT64_MAX, NULL);
+        struct range_node *next = range_tree_next(&records->by_writes[i], RANGE_ALL, NULL);
         while (next) {
-            struct interval *reach = next;
+            struct range_node *reach = next;
             struct cl_stamp stamp = cl_recorded_use(reach)->stamp;
-            next = intervals_next(&records->by_writes[i], 0, UINT64_MAX, reach);
+            next = range_tree_next(&records->by_writes[i], RANGE_ALL, reach);
             if (stamp.position <= position || cl_stamp_is_waited(stamp) ||
                 is_superseded(records, reach))
                 forget(records, model, reach);
@@ -79,7 +79,7 @@ static uint64_t mixed(uint64_t key, uint64_t word)
 }
 
 uint64_t cl_record_key(const struct cl_command *command, const struct cl_access *access,
-                        const struct cl_lane *lane)
+                       const struct cl_lane *lane)
 {
     uint64_t key = mixed(word_from_pointer(lane), (uint64_t)access->argument << 48);
     key = mixed(key, access->memory ? access->memory->object.number : 0);
@@ -106,13 +106,13 @@ bool cl_records_renew(struct cl_records *records, const struct cl_model *model, 
 }
 
 void cl_records_add(struct cl_records *records, struct cl_model *model,
-                       const struct cl_record *wanted)
+                    const struct cl_record *wanted)
 {
     if (record_count(records) >= 2 * records->swept_count + SWEEP_SLACK)
         sweep(records, model);
     struct cl_record *record = memory_copy(wanted, sizeof *wanted);
     cl_use_hold(&record->use);
-    intervals_add(records_for(records, &record->use), &record->reach);
+    range_tree_add(records_for(records, &record->use), &record->reach);
     map_put(&records->by_key, record->key, record);
 }
 

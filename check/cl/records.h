@@ -9,8 +9,7 @@ struct cl_use {
     struct cl_stamp start; /* the same, except that an unmap's use starts with its map */
     struct call_mark call;
     struct region stored;
-    uint64_t object_begin; /* of the object that it went through, in the root */
-    uint64_t object_end;
+    struct range object;    /* the object that it went through, in the root */
     uint64_t object_number; /* 0 for host memory */
     uint64_t queue_number;
     uint64_t device;
@@ -23,31 +22,31 @@ struct cl_use {
 };
 
 struct cl_record {
-    struct interval reach; /* where another use could conflict with it */
+    struct range_node reach; /* where another use could conflict with it */
     uint64_t key;
     struct cl_use use;
 };
 
 /* Zero is empty. */
 struct cl_records {
-    struct intervals by_writes[2]; /* by whether they may write */
+    struct range_tree by_writes[2]; /* by whether they may write */
     struct map by_key;
     size_t swept_count;
 };
 
 /* Equal for accesses of which the later one can stand for both. */
 uint64_t cl_record_key(const struct cl_command *command, const struct cl_access *access,
-                        const struct cl_lane *lane);
+                       const struct cl_lane *lane);
 /* Lets the command at hand take over the record with this key, if that is possible. */
 bool cl_records_renew(struct cl_records *records, const struct cl_model *model, uint64_t key,
                       struct cl_stamp stamp);
 void cl_records_add(struct cl_records *records, struct cl_model *model,
-                       const struct cl_record *wanted);
+                    const struct cl_record *wanted);
 void cl_records_free(struct cl_records *records, struct cl_model *model);
 
-static inline const struct cl_use *cl_recorded_use(struct interval *reach)
+static inline const struct cl_use *cl_recorded_use(struct range_node *reach)
 {
-    return &INTERVAL_OWNER(reach, struct cl_record, reach)->use;
+    return &RANGE_NODE_OWNER(reach, struct cl_record, reach)->use;
 }
 
 void cl_use_hold(const struct cl_use *use);
@@ -55,8 +54,7 @@ void cl_use_drop(const struct cl_use *use, struct cl_model *model);
 
 static inline void cl_use_through(struct cl_use *use, const struct cl_memory *memory)
 {
-    use->object_begin = memory->offset;
-    use->object_end = memory->offset + memory->size;
+    use->object = cl_memory_range(memory);
     use->object_number = memory->object.number;
     use->kind = memory->kind;
 }

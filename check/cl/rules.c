@@ -163,7 +163,7 @@ static char *describe_part(struct cl_model *model, const struct cl_use *use)
         return memory_printf("%" PRIu64 " bytes", region_size(&use->stored));
     return memory_printf("%sbytes %" PRIu64 "-%" PRIu64,
                          region_is_packed(&use->stored) ? "" : "a rectangle in ",
-                         use->stored.skip - use->object_begin, end - 1 - use->object_begin);
+                         use->stored.skip - use->object.start, end - 1 - use->object.start);
 }
 
 void cl_detail_use(struct finding *finding, struct cl_model *model, const char *heading,

@@ -37,8 +37,7 @@ struct cl_storage_data {
     struct call_mark last_write;
     uint64_t fetched_at; /* the last command that brought the host's copy up to date */
     bool shares_addresses;
-    uint64_t touched_begin; /* what the host wrote without a map, since the last command */
-    uint64_t touched_end;
+    struct range touched;        /* what the host wrote without a map, since the last command */
     struct call_mark touched_by; /* if deep checking saw it */
 };
 

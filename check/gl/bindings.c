@@ -219,7 +219,7 @@ static struct span find_unwritten(const struct gl_access *access)
 {
     if (!access->buffer && access->path == GL_PATH_IMAGE)
         return (struct span){access->range, access->storage->emptied};
-    if (!access->buffer || !access->buffer->unwritten.count)
+    if (!access->buffer || !spans_count(&access->buffer->unwritten))
         return (struct span){0};
     const struct span *gap = spans_first(&access->buffer->unwritten, access->range);
     return gap && range_covers(gap->range, access->range) ? *gap : (struct span){0};

@@ -86,7 +86,7 @@ void gl_history_record(const struct gl_access *access, struct gl_timeline *timel
     } else if (track->reader != access->resource || track->reader_flags != access->flags) {
         drop_reader(track);
     }
-    if (track->spans.count >= MAX_SPANS)
+    if (spans_count(&track->spans) >= MAX_SPANS)
         forget_older_half(track);
     gl_advance(&track->latest, call.number);
     spans_put(&track->spans, (struct span){access->range, call});

@@ -117,7 +117,7 @@ static void add_pointer(struct cl_model *model, uint64_t address, struct region 
 {
     struct cl_command *command = &model->command;
     struct cl_memory *allocation = cl_model_svm(model, address);
-    region.skip = interval_end(region.skip, address - (allocation ? allocation->host_address : 0));
+    region.skip = range_at(region.skip, address - (allocation ? allocation->host_address : 0)).end;
     if (allocation && region_extent(&region) <= allocation->size)
         add_access(command, allocation, region, mode, CL_NO_ARGUMENT);
     else if (!allocation && region.row_size && region_extent(&region) < UINT64_MAX)

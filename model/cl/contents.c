@@ -9,10 +9,7 @@ enum { MAX_PIECES = 4096 };
 
 void cl_contents_forget(struct cl_storage *storage)
 {
-    for (struct interval *piece; (piece = intervals_any(&storage->written));) {
-        intervals_remove(&storage->written, piece);
-        free(piece);
-    }
+    range_set_free(&storage->written);
     storage->is_all_written = false;
 }
 
@@ -22,71 +19,53 @@ static void define_all(struct cl_storage *storage)
     storage->is_all_written = true;
 }
 
-void cl_contents_define(struct cl_storage *storage, uint64_t begin, uint64_t end)
+void cl_contents_define(struct cl_storage *storage, struct range range)
 {
-    if (storage->is_all_written || begin >= end)
+    if (storage->is_all_written || range_is_empty(range))
         return;
-    struct interval *piece = NULL;
-    while ((piece = intervals_next(&storage->written, begin ? begin - 1 : 0, interval_end(end, 1),
-                                   NULL))) {
-        if (piece->begin <= begin && piece->end >= end)
-            return;
-        begin = piece->begin < begin ? piece->begin : begin;
-        end = piece->end > end ? piece->end : end;
-        intervals_remove(&storage->written, piece);
-        free(piece);
-    }
-    if ((begin == 0 && end >= storage->root->size) || storage->written.count >= MAX_PIECES) {
+    struct range whole = {0, storage->root->size};
+    if (range_covers(range, whole)) {
         define_all(storage);
         return;
     }
-    piece = memory_zeroed(sizeof *piece);
-    piece->begin = begin;
-    piece->end = end;
-    intervals_add(&storage->written, piece);
+    range_set_add(&storage->written, range);
+    if (range_covers(*range_set_first(&storage->written, RANGE_ALL), whole) ||
+        storage->written.list.count > MAX_PIECES)
+        define_all(storage);
 }
 
-bool cl_memory_next_unwritten(const struct cl_memory *memory, uint64_t *begin, uint64_t end,
-                              uint64_t *run_end)
+struct range cl_memory_first_unwritten(const struct cl_memory *memory, struct range range)
 {
-    const struct cl_storage *storage = memory->storage;
-    if (storage->is_all_written)
-        return false;
-    const struct interval *piece = intervals_next(&storage->written, *begin, end, NULL);
-    if (piece && piece->begin <= *begin) {
-        *begin = piece->end;
-        piece = intervals_next(&storage->written, *begin, end, NULL);
+    if (memory->storage->is_all_written)
+        return (struct range){0, 0};
+    PIECE_FOREACH (piece, range) {
+        if (!range_set_cut(&memory->storage->written, &piece))
+            return piece;
     }
-    *run_end = piece ? piece->begin : end;
-    return *begin < end;
+    return (struct range){0, 0};
 }
 
 static void define_region(struct cl_storage *storage, const struct region *region)
 {
     uint64_t rows = region->rows * region->slices;
     if (region_is_packed(region) || rows > MAX_PIECES) {
-        cl_contents_define(storage, region->skip, region_extent(region));
+        cl_contents_define(storage, cl_region_range(region));
         return;
     }
-    for (uint64_t row = 0; row < rows; row++) {
-        uint64_t begin = cl_region_row(region, row);
-        cl_contents_define(storage, begin, begin + region->row_size);
-    }
+    for (uint64_t row = 0; row < rows; row++)
+        cl_contents_define(storage, range_at(cl_region_row(region, row), region->row_size));
 }
 
 /* A copy of undefined bytes defines nothing. */
 static void define_copy(const struct cl_access *source, const struct cl_access *target)
 {
-    struct cl_storage *storage = target->memory->storage;
-    uint64_t end = region_extent(&source->stored);
+    const struct cl_storage *from = source->memory->storage;
+    struct range copied = cl_region_range(&source->stored);
     uint64_t shift = target->stored.skip - source->stored.skip;
-    for (uint64_t begin = source->stored.skip; begin < end;) {
-        uint64_t gap = begin;
-        uint64_t gap_end = end;
-        if (!cl_memory_next_unwritten(source->memory, &gap, end, &gap_end))
-            gap = gap_end = end;
-        cl_contents_define(storage, begin + shift, gap + shift);
-        begin = gap_end;
+    PIECE_FOREACH (piece, copied) {
+        if (from->is_all_written || range_set_cut(&from->written, &piece))
+            cl_contents_define(target->memory->storage,
+                               (struct range){piece.start + shift, piece.end + shift});
     }
 }
 

@@ -48,7 +48,7 @@ static uint32_t pixel_size_of(uint32_t channel_order, uint32_t channel_type)
 static uint64_t scaled(uint64_t a, uint64_t b, uint64_t c)
 {
     uint64_t product = 0;
-    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : interval_end(product, c);
+    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : range_at(product, c).end;
 }
 
 static bool copy_structure(const struct call *call, enum arg_key key, void *structure, size_t size)
@@ -182,7 +182,7 @@ static bool image_part(const struct cl_image *image, enum arg_key origin_key,
     if (!read_triple(call, origin_key, origin) || !read_triple(call, ARG_region, extent))
         return false;
     for (size_t i = 0; i < 3; i++) {
-        if (interval_end(origin[i], extent[i]) > image->extent[i])
+        if (range_at(origin[i], extent[i]).end > image->extent[i])
             return false;
     }
     *region = box(extent, image->pixel_size, image->row_pitch, image->slice_pitch);
@@ -284,16 +284,16 @@ static uint64_t at_most(uint64_t value, uint64_t limit)
     return value < limit ? value : limit;
 }
 
-/* Whether the last row that begins before `end` reaches past `begin`. */
-static bool touches(const struct region *region, uint64_t begin, uint64_t end)
+/* Whether the last row that starts before the end of the range reaches into it. */
+static bool touches(const struct region *region, struct range range)
 {
-    if (end <= region->skip)
+    if (range.end <= region->skip)
         return false;
-    uint64_t distance = end - 1 - region->skip;
+    uint64_t distance = range.end - 1 - region->skip;
     uint64_t slice = at_most(distance / region->slice_pitch, region->slices - 1);
     distance -= slice * region->slice_pitch;
     uint64_t row = at_most(distance / region->row_pitch, region->rows - 1);
-    return cl_region_row(region, slice * region->rows + row) + region->row_size > begin;
+    return cl_region_row(region, slice * region->rows + row) + region->row_size > range.start;
 }
 
 bool cl_regions_overlap(const struct region *a, const struct region *b)
@@ -307,8 +307,7 @@ bool cl_regions_overlap(const struct region *a, const struct region *b)
     const struct region *other = a_is_simpler ? b : a;
     uint64_t rows = at_most(simple->rows * simple->slices, MAX_ROWS_COMPARED);
     for (uint64_t row = 0; row < rows; row++) {
-        uint64_t begin = cl_region_row(simple, row);
-        if (touches(other, begin, begin + simple->row_size))
+        if (touches(other, range_at(cl_region_row(simple, row), simple->row_size)))
             return true;
     }
     return false;

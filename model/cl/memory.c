@@ -15,35 +15,34 @@ enum {
 
 struct cl_memory *cl_model_svm(const struct cl_model *model, uint64_t address)
 {
-    struct interval *found = intervals_next(&model->svm, address, address + 1, NULL);
+    struct range_node *found = range_tree_next(&model->svm, range_at(address, 1), NULL);
     return found ? cl_memory_at(found) : NULL;
 }
 
-static struct intervals *address_set(struct cl_model *model, const struct cl_memory *root)
+static struct range_tree *address_set(struct cl_model *model, const struct cl_memory *root)
 {
     return root->kind == CL_KIND_SVM ? &model->svm : &model->host_pointers;
 }
 
 static void add_addresses(struct cl_model *model, struct cl_memory *root)
 {
-    struct interval *addresses = &root->storage->addresses;
-    addresses->begin = root->host_address;
-    addresses->end = interval_end(root->host_address, root->size);
-    if (addresses->begin == addresses->end)
+    struct range_node *addresses = &root->storage->addresses;
+    addresses->range = range_at(root->host_address, root->size);
+    if (range_is_empty(addresses->range))
         return;
     if (root->kind != CL_KIND_SVM)
         NOTIFY(model, host_pointer_added, model, root);
-    intervals_add(address_set(model, root), addresses);
+    range_tree_add(address_set(model, root), addresses);
     map_put(&model->shared, root->object.created.number, root);
 }
 
 static void remove_addresses(struct cl_model *model, struct cl_memory *root)
 {
-    struct interval *addresses = &root->storage->addresses;
-    if (addresses->begin == addresses->end)
+    struct range_node *addresses = &root->storage->addresses;
+    if (range_is_empty(addresses->range))
         return;
-    intervals_remove(address_set(model, root), addresses);
-    addresses->end = addresses->begin;
+    range_tree_remove(address_set(model, root), addresses);
+    addresses->range.end = addresses->range.start;
     map_remove(&model->shared, root->object.created.number);
 }
 
@@ -134,7 +133,7 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
     bool is_opaque = false;
     if (!call->result || !describe(model, call, &wanted, &is_opaque))
         return;
-    if (wanted.parent && interval_end(wanted.offset, wanted.size) > wanted.parent->size)
+    if (wanted.parent && range_at(wanted.offset, wanted.size).end > wanted.parent->size)
         return;
     NOTIFY(model, memory_created, model, call);
     if (wanted.parent)
@@ -157,9 +156,8 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
     memory->storage->is_all_written = is_opaque || (memory->flags & ~(uint64_t)CONTENTLESS_FLAGS);
     if (memory->kind == CL_KIND_SVM) {
         memory->storage->is_fine_grained = memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
-        uint64_t end = interval_end(memory->host_address, memory->size);
-        for (struct interval *stale;
-             (stale = intervals_next(&model->svm, memory->host_address, end, NULL));)
+        struct range addresses = range_at(memory->host_address, memory->size);
+        for (struct range_node *stale; (stale = range_tree_next(&model->svm, addresses, NULL));)
             cl_svm_free(model, cl_memory_at(stale));
     }
     if (memory->host_address)
@@ -170,9 +168,8 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
 
 static struct cl_mapping *mapping_of(const struct cl_memory *memory)
 {
-    INTERVALS_FOREACH (extent, &memory->storage->mappings, memory->offset,
-                       memory->offset + memory->size) {
-        struct cl_mapping *mapping = INTERVAL_OWNER(extent, struct cl_mapping, extent);
+    RANGE_TREE_FOREACH (extent, &memory->storage->mappings, cl_memory_range(memory)) {
+        struct cl_mapping *mapping = RANGE_NODE_OWNER(extent, struct cl_mapping, extent);
         if (mapping->memory == memory)
             return mapping;
     }
@@ -228,20 +225,18 @@ void cl_mapping_create(struct cl_model *model, const struct call *call,
     if (!mapping.memory || !mapping.memory->size || mapping.address == UINT64_MAX ||
         !cl_model_host_region(model, call, &mapping.host))
         return;
-    mapping.addresses.begin = mapping.address;
-    mapping.addresses.end = interval_end(mapping.address, region_extent(&mapping.host));
-    mapping.extent.begin = mapping.memory->offset;
-    mapping.extent.end = mapping.memory->offset + mapping.memory->size;
+    mapping.addresses.range = range_at(mapping.address, region_extent(&mapping.host));
+    mapping.extent.range = cl_memory_range(mapping.memory);
 
     struct cl_mapping *kept = memory_copy(&mapping, sizeof mapping);
-    intervals_add(&model->mappings, &kept->addresses);
-    intervals_add(&kept->memory->storage->mappings, &kept->extent);
+    range_tree_add(&model->mappings, &kept->addresses);
+    range_tree_add(&kept->memory->storage->mappings, &kept->extent);
 }
 
 void cl_mapping_destroy(struct cl_model *model, struct cl_mapping *mapping)
 {
-    intervals_remove(&model->mappings, &mapping->addresses);
-    intervals_remove(&mapping->memory->storage->mappings, &mapping->extent);
+    range_tree_remove(&model->mappings, &mapping->addresses);
+    range_tree_remove(&mapping->memory->storage->mappings, &mapping->extent);
     free(mapping);
 }
 
@@ -255,8 +250,8 @@ struct cl_mapping *cl_model_unmapped(const struct cl_model *model, const struct 
     /* Two maps may give one pointer, and nothing tells which is meant. Ending one for writing
      * first forbids the program the least. */
     struct cl_mapping *found = NULL;
-    INTERVALS_FOREACH (addresses, &model->mappings, address, address + 1) {
-        struct cl_mapping *mapping = INTERVAL_OWNER(addresses, struct cl_mapping, addresses);
+    RANGE_TREE_FOREACH (addresses, &model->mappings, range_at(address, 1)) {
+        struct cl_mapping *mapping = RANGE_NODE_OWNER(addresses, struct cl_mapping, addresses);
         if (mapping->memory != memory || mapping->address != address)
             continue;
         if (cl_map_flags_write(mapping->flags))

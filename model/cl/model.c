@@ -150,7 +150,7 @@ static void follow_host_writes(struct cl_model *model, const struct call *call)
             continue;
         const struct cl_memory *root = map_get(&model->shared, payload->origin);
         if (root)
-            cl_contents_define(root->storage, payload->offset, interval_end(payload->offset, payload->size));
+            cl_contents_define(root->storage, range_at(payload->offset, payload->size));
         NOTIFY(model, host_write, model, call, payload);
     }
 }

@@ -90,7 +90,10 @@ bool cl_queue_is_held(const struct cl_queue *queue);
 /* False if all that the storage holds came straight from the host. */
 bool cl_memory_may_hold_results(const struct cl_memory *memory);
 
-/* Finds the first run of bytes within [*begin, end) of the root that nothing can have written.
- * Stores it as [*begin, *run_end), or returns false. */
-bool cl_memory_next_unwritten(const struct cl_memory *memory, uint64_t *begin, uint64_t end,
-                              uint64_t *run_end);
+/* The first run of bytes, within this range of the root, that nothing can have written. Empty if
+ * there is none. */
+struct range cl_memory_first_unwritten(const struct cl_memory *memory, struct range range);
+
+#define CL_UNWRITTEN_FOREACH(run, memory, whole)                                            \
+    for (struct range run = cl_memory_first_unwritten(memory, whole); !range_is_empty(run); \
+         run = cl_memory_first_unwritten(memory, (struct range){run.end, (whole).end}))

@@ -126,6 +126,6 @@ void cl_objects_free(struct cl_model *model)
         abandon(model, entry->value);
     }
     map_free(&objects, NULL);
-    while (intervals_any(&model->svm))
-        cl_svm_free(model, cl_memory_at(intervals_any(&model->svm)));
+    while (range_tree_any(&model->svm))
+        cl_svm_free(model, cl_memory_at(range_tree_any(&model->svm)));
 }

@@ -2,8 +2,8 @@
  * pointer to one is good until the model's next step. Addresses are the recorded program's. */
 #pragma once
 
-#include "base/intervals.h"
 #include "base/map.h"
+#include "base/range_tree.h"
 #include "base/region.h"
 #include "generated/analysis.pb-c.h"
 #include "model/cl/order.h"
@@ -64,6 +64,18 @@ struct cl_memory {
     struct cl_storage *storage; /* the root's */
 };
 
+/* All of an object, in its root. */
+static inline struct range cl_memory_range(const struct cl_memory *memory)
+{
+    return (struct range){memory->offset, memory->offset + memory->size};
+}
+
+/* From the first byte of a region to its last, with any gaps between its rows. */
+static inline struct range cl_region_range(const struct region *region)
+{
+    return (struct range){region->skip, region_extent(region)};
+}
+
 struct cl_program {
     struct cl_object object;
     struct cl_build *build;
@@ -106,8 +118,8 @@ struct cl_mapping {
     struct region stored; /* from the start of the root */
     struct cl_stamp stamp;
     uint64_t queue_number;
-    struct interval addresses;
-    struct interval extent;
+    struct range_node addresses;
+    struct range_node extent;
 };
 
 enum cl_access_mode {

@@ -11,6 +11,7 @@
 #include <sys/queue.h>
 
 #include "base/array.h"
+#include "base/range.h"
 #include "model/call_mark.h"
 
 /* One command or user event. */
@@ -28,8 +29,7 @@ struct cl_transfer {
     struct cl_stamp stamp;
     struct call_mark call;
     uint64_t returned_at; /* the last call that had entered when its own returned */
-    uint64_t source_begin;
-    uint64_t source_end;
+    struct range source;  /* addresses */
     bool source_is_fixed; /* the program may not change the bytes above */
     bool fills_host;      /* its only host memory is still to be written */
     TAILQ_ENTRY(cl_transfer) on_strand;

@@ -76,18 +76,18 @@ void cl_pending_place(struct cl_pending_list *transfers, struct cl_pending *tran
 {
     cl_pending_unplace(transfers, transfer);
     transfer->region = region;
-    transfer->addresses.begin = address;
-    if (__builtin_add_overflow(address, region_extent(&region), &transfer->addresses.end))
-        transfer->addresses.end = address;
+    transfer->addresses.range.start = address;
+    if (__builtin_add_overflow(address, region_extent(&region), &transfer->addresses.range.end))
+        transfer->addresses.range.end = address;
     if (cl_pending_is_placed(transfer))
-        intervals_add(&transfers->placed[transfer->fills_host], &transfer->addresses);
+        range_tree_add(&transfers->placed[transfer->fills_host], &transfer->addresses);
 }
 
 void cl_pending_unplace(struct cl_pending_list *transfers, struct cl_pending *transfer)
 {
     if (cl_pending_is_placed(transfer))
-        intervals_remove(&transfers->placed[transfer->fills_host], &transfer->addresses);
-    transfer->addresses.end = transfer->addresses.begin;
+        range_tree_remove(&transfers->placed[transfer->fills_host], &transfer->addresses);
+    transfer->addresses.range.end = transfer->addresses.range.start;
 }
 
 void cl_pending_remove(struct cl_pending_list *transfers, uint64_t call)
@@ -105,16 +105,16 @@ void cl_pending_free(struct cl_pending_list *transfers)
 }
 
 struct cl_pending *cl_pending_next(const struct cl_pending_list *transfers, bool fills_host,
-                                   uint64_t begin, uint64_t end, const struct cl_pending *previous)
+                                   struct range range, const struct cl_pending *previous)
 {
-    struct interval *found = intervals_next(&transfers->placed[fills_host], begin, end,
-                                            previous ? &previous->addresses : NULL);
-    return found ? INTERVAL_OWNER(found, struct cl_pending, addresses) : NULL;
+    struct range_node *found = range_tree_next(&transfers->placed[fills_host], range,
+                                               previous ? &previous->addresses : NULL);
+    return found ? RANGE_NODE_OWNER(found, struct cl_pending, addresses) : NULL;
 }
 
-bool cl_pending_may_fill(const struct cl_pending_list *transfers, uint64_t begin, uint64_t end)
+bool cl_pending_may_fill(const struct cl_pending_list *transfers, struct range range)
 {
-    return cl_pending_next(transfers, true, begin, end, NULL) != NULL;
+    return cl_pending_next(transfers, true, range, NULL) != NULL;
 }
 
 /* As cl_pending_run(), for one region and an offset below its extent. */
@@ -138,10 +138,10 @@ uint64_t cl_pending_run(const struct cl_pending_list *transfers, uint64_t addres
                         bool *filled)
 {
     *filled = false;
-    CL_PENDING_FOREACH (transfer, transfers, true, address, address + limit) {
-        uint64_t begin = transfer->addresses.begin;
-        uint64_t run = begin > address ? begin - address
-                                       : run_in_region(&transfer->region, address - begin, filled);
+    CL_PENDING_FOREACH (transfer, transfers, true, range_at(address, limit)) {
+        uint64_t start = transfer->addresses.range.start;
+        uint64_t run = start > address ? start - address
+                                       : run_in_region(&transfer->region, address - start, filled);
         if (run && run < limit)
             limit = run;
         if (*filled)

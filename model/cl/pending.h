@@ -2,8 +2,8 @@
  * them. Addresses are the recorded program's. */
 #pragma once
 
-#include "base/intervals.h"
 #include "base/map.h"
+#include "base/range_tree.h"
 #include "base/region.h"
 #include "proto/call.h"
 
@@ -32,7 +32,8 @@ int32_t cl_polled_status(const struct call *call);
 
 struct cl_pending {
     uint64_t call;
-    struct interval addresses; /* from the pointer to the end of the last row; empty if unplaced */
+    struct range_node
+        addresses; /* from the pointer to the end of the last row; empty if unplaced */
     struct region region;
     bool fills_host; /* a read or a map */
     uint64_t hash;   /* the recorder's: of a source */
@@ -43,7 +44,7 @@ struct cl_pending {
 /* Owns its transfers. Zero is empty. */
 struct cl_pending_list {
     struct map by_call;
-    struct intervals placed[2]; /* by fills_host */
+    struct range_tree placed[2]; /* by fills_host */
 };
 
 /* It starts unplaced, and replaces an earlier one of that call. */
@@ -64,19 +65,19 @@ static inline struct cl_pending *cl_pending_find(const struct cl_pending_list *t
 
 static inline bool cl_pending_is_placed(const struct cl_pending *transfer)
 {
-    return transfer->addresses.begin < transfer->addresses.end;
+    return !range_is_empty(transfer->addresses.range);
 }
 
-/* The next after `previous`, which may be NULL or unplaced since, that overlaps [begin, end). */
+/* The next after `previous`, which may be NULL or unplaced since, that overlaps the range. */
 struct cl_pending *cl_pending_next(const struct cl_pending_list *transfers, bool fills_host,
-                                   uint64_t begin, uint64_t end, const struct cl_pending *previous);
+                                   struct range range, const struct cl_pending *previous);
 
-#define CL_PENDING_FOREACH(item, transfers, fills_host, begin, end) \
-    for (struct cl_pending *item = NULL;                            \
-         (item = cl_pending_next(transfers, fills_host, begin, end, item));)
+#define CL_PENDING_FOREACH(item, transfers, fills_host, range) \
+    for (struct cl_pending *item = NULL;                       \
+         (item = cl_pending_next(transfers, fills_host, range, item));)
 
-/* Whether a pending read or map may still write between these addresses. */
-bool cl_pending_may_fill(const struct cl_pending_list *transfers, uint64_t begin, uint64_t end);
+/* Whether a pending read or map may still write at these addresses. */
+bool cl_pending_may_fill(const struct cl_pending_list *transfers, struct range range);
 
 /* The length, at most `limit`, of the run of bytes from `address` that pending reads and maps
  * either all fill or all leave alone. *filled says which. */

@@ -3,6 +3,7 @@
 
 #include <CL/cl.h>
 
+#include "base/range_set.h"
 #include "model/cl/history.h"
 #include "model/cl/observer.h"
 #include "model/observer.h"
@@ -11,15 +12,15 @@
 struct cl_storage {
     struct cl_memory *root;
     struct cl_history history;
-    struct intervals written; /* disjoint and apart; each is allocated with malloc */
+    struct range_set written;
     bool is_all_written;
     bool has_results; /* a kernel or a copy may have written it */
     bool has_views;
     bool has_destructor;      /* a callback, on any of its objects */
     uint64_t root_destructor; /* the call that asked for the root's first one to run, or 0 */
     bool is_fine_grained;
-    struct intervals mappings; /* by the extent of the mapped object */
-    struct interval addresses; /* empty unless the host can reach it */
+    struct range_tree mappings;     /* by the extent of the mapped object */
+    struct range_node addresses;    /* empty unless the host can reach it */
     struct observer_data *observed; /* may be NULL */
 };
 
@@ -85,10 +86,10 @@ struct cl_model {
 
     struct map objects; /* by handle */
     uint64_t numbers[OBJECT_KIND_COUNT];
-    struct intervals svm;           /* storage, by address */
-    struct intervals host_pointers; /* the same, under CL_MEM_USE_HOST_PTR */
-    struct intervals mappings;      /* by address */
-    struct map shared;              /* the memory objects of both sets above, by creating call */
+    struct range_tree svm;           /* storage, by address */
+    struct range_tree host_pointers; /* the same, under CL_MEM_USE_HOST_PTR */
+    struct range_tree mappings;      /* by address */
+    struct map shared;               /* the memory objects of both sets above, by creating call */
     uint64_t first_device;
     bool has_several_devices;
 
@@ -136,9 +137,9 @@ static inline void *cl_object_find(const struct cl_model *model, enum object_kin
 /* memory.c */
 
 /* The owner of an entry in model->svm or model->host_pointers. */
-static inline struct cl_memory *cl_memory_at(struct interval *addresses)
+static inline struct cl_memory *cl_memory_at(struct range_node *addresses)
 {
-    return INTERVAL_OWNER(addresses, struct cl_storage, addresses)->root;
+    return RANGE_NODE_OWNER(addresses, struct cl_storage, addresses)->root;
 }
 
 void cl_memory_create(struct cl_model *model, const struct call *call);
@@ -158,7 +159,7 @@ static inline bool cl_map_flags_write(uint64_t flags)
 
 /* Notes which bytes the command defines. */
 void cl_contents_apply(struct cl_model *model, const struct cl_command *command);
-void cl_contents_define(struct cl_storage *storage, uint64_t begin, uint64_t end);
+void cl_contents_define(struct cl_storage *storage, struct range range);
 void cl_contents_forget(struct cl_storage *storage);
 
 /* programs.c */

@@ -104,7 +104,8 @@ static void flush_range(const struct gl_step *step)
         return;
     struct range range =
         range_at(mapping->offset + gl_arg(step, ARG_offset), gl_arg(step, ARG_length));
-    NOTIFY(step->model, range_flushed, step, mapping, range_common(range, gl_mapping_range(mapping)));
+    NOTIFY(step->model, range_flushed, step, mapping,
+           range_common(range, gl_mapping_range(mapping)));
 }
 
 static void note_host_access(const struct gl_step *step)
@@ -206,7 +207,7 @@ void gl_mappings_arrive(const struct gl_step *step, const struct gl_point *point
         if (mapping->writer != point->timeline)
             continue;
         arrive(step, mapping, point);
-        if (!mapping->device_writes.count) {
+        if (!spans_count(&mapping->device_writes)) {
             ARRAY_REMOVE(&group->written, i);
             mapping->writer = NULL;
         }

@@ -2,21 +2,21 @@
  * is a member of the thing that it describes, so the set owns none. */
 #pragma once
 
-#include "base/intervals.h"
 #include "base/map.h"
+#include "base/range_tree.h"
 
 struct cl_area {
-    uint64_t origin;           /* the call that began it */
-    uint64_t root;             /* the call that made the storage with which it ends, or 0 */
-    struct interval addresses; /* may be empty */
-    struct interval in_roots;  /* the set's own */
+    uint64_t origin;             /* the call that began it */
+    uint64_t root;               /* the call that made the storage with which it ends, or 0 */
+    struct range_node addresses; /* may be empty */
+    struct range_node in_roots;  /* the set's own */
 };
 
 /* Zero is an empty set. */
 struct cl_areas {
     struct map by_origin;
-    struct intervals by_address;
-    struct intervals by_root;
+    struct range_tree by_address;
+    struct range_tree by_root;
 };
 
 /* The set must have none of that origin. */
@@ -33,9 +33,9 @@ static inline struct cl_area *cl_area_of_call(const struct cl_areas *areas, uint
 /* Any one of them. */
 struct cl_area *cl_area_on_root(const struct cl_areas *areas, uint64_t root);
 
-/* The next after `previous`, which may be NULL, that overlaps [begin, end). */
-struct cl_area *cl_areas_next(const struct cl_areas *areas, uint64_t begin, uint64_t end,
+/* The next after `previous`, which may be NULL, that overlaps the range. */
+struct cl_area *cl_areas_next(const struct cl_areas *areas, struct range range,
                               const struct cl_area *previous);
 
-#define CL_AREAS_FOREACH(area, areas, begin, end) \
-    for (struct cl_area *area = NULL; (area = cl_areas_next(areas, begin, end, area));)
+#define CL_AREAS_FOREACH(area, areas, range) \
+    for (struct cl_area *area = NULL; (area = cl_areas_next(areas, range, area));)

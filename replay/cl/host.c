@@ -36,16 +36,16 @@ void *cl_svm_pointer(struct cl_replay *cl, uint64_t address, uint64_t size)
 /* NULL unless it holds all of these bytes. */
 static void *pointer_into(const struct cl_host_memory *memory, uint64_t address, uint64_t size)
 {
-    const struct interval *addresses = &memory->area.addresses;
-    if (!holds(addresses->begin, addresses->end - addresses->begin, address, size))
+    const struct range *addresses = &memory->area.addresses.range;
+    if (!holds(addresses->start, addresses->end - addresses->start, address, size))
         return NULL;
-    return memory->base + (address - addresses->begin);
+    return memory->base + (address - addresses->start);
 }
 
 static void *find_memory(const struct cl_replay *cl, uint64_t address, uint64_t size)
 {
     void *pointer = NULL;
-    CL_AREAS_FOREACH (mapping, &cl->mappings, address, interval_end(address, 1)) {
+    CL_AREAS_FOREACH (mapping, &cl->mappings, range_at(address, 1)) {
         if ((pointer = pointer_into((const struct cl_host_memory *)mapping, address, size)))
             break;
     }
@@ -56,17 +56,17 @@ static void *find_memory(const struct cl_replay *cl, uint64_t address, uint64_t 
 
 static void *add_mirror(struct cl_replay *cl, uint64_t address, uint64_t size, uint64_t reach)
 {
-    uint64_t begin = address > reach ? (address - reach) & -MIRROR_ALIGNMENT : 0;
-    uint64_t end = interval_end(interval_end(address, size), reach);
+    uint64_t start = address > reach ? (address - reach) & -MIRROR_ALIGNMENT : 0;
+    uint64_t end = range_at(range_at(address, size).end, reach).end;
     if (end - address < size)
         return NULL;
-    unsigned char *base = mmap(NULL, end - begin, PROT_READ | PROT_WRITE,
+    unsigned char *base = mmap(NULL, end - start, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (base == MAP_FAILED)
         return NULL;
-    madvise(base, end - begin, MADV_DONTDUMP);
-    ARRAY_PUSH(&cl->mirrors, (struct cl_host_memory){{.addresses = {begin, .end = end}}, base});
-    return base + (address - begin);
+    madvise(base, end - start, MADV_DONTDUMP);
+    ARRAY_PUSH(&cl->mirrors, (struct cl_host_memory){{.addresses.range = {start, end}}, base});
+    return base + (address - start);
 }
 
 void *cl_host_pointer(struct cl_replay *cl, uint64_t address, uint64_t size)

@@ -53,7 +53,7 @@ static const void *source_for(struct cl_replay *cl, struct invocation *invocatio
     if (!contents)
         return NULL;
     bool reads_host = args.target && !is_svm_copy_side(cl, call, args.target);
-    if (reads_host || cl_pending_may_fill(&cl->pending, address, address + extent)) {
+    if (reads_host || cl_pending_may_fill(&cl->pending, range_at(address, extent))) {
         void *base = cl_host_pointer(cl, address, extent);
         if (base)
             scatter_around_reads(cl, address, &region, base, contents);
@@ -164,7 +164,7 @@ static void finish_map(struct cl_replay *cl, struct invocation *invocation)
     uint64_t size = memcmp(&region, &recorded, sizeof region) == 0 ? region_extent(&region) : 0;
     struct cl_host_memory *mapping = memory_zeroed(sizeof *mapping);
     mapping->area = (struct cl_area){call->number, memory->root->object.created.number,
-                                     .addresses = {address, .end = interval_end(address, size)}};
+                                     .addresses.range = range_at(address, size)};
     mapping->base = call_has(call, ARG_svm_ptr) ? cl_actual(invocation, ARG_svm_ptr)
                                                 : word_to_pointer(invocation->result);
     cl_areas_add(&cl->mappings, &mapping->area);

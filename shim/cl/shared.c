@@ -209,15 +209,12 @@ static void mark_block(struct frame *frame, struct block *block, const struct cl
 /* A replay has other bytes there, so the host may have written one without changing it. */
 static void find_unwritten(struct mapping *mapping, const struct cl_access *access)
 {
-    uint64_t first = access->stored.skip;
-    uint64_t end = region_extent(&access->stored);
-    uint64_t run_end;
-    for (uint64_t begin = first; cl_memory_next_unwritten(access->memory, &begin, end, &run_end);
-         begin = run_end) {
-        if (begin == first && run_end >= end)
+    struct range whole = cl_region_range(&access->stored);
+    CL_UNWRITTEN_FOREACH (run, access->memory, whole) {
+        if (range_covers(run, whole))
             mapping->options.undefined = true;
         else if (region_is_packed(&access->stored))
-            ARRAY_PUSH(&mapping->unwritten, (struct range){begin - first, run_end - first});
+            ARRAY_PUSH(&mapping->unwritten, range_within(whole, run));
     }
 }
 

@@ -22,13 +22,13 @@ static void expect_result(uint64_t call, uint64_t address, struct region region)
 {
     struct cl_pending *read = cl_pending_add(&pending, call, true);
     cl_pending_place(&pending, read, address, region);
-    CL_PENDING_FOREACH (write, &pending, false, read->addresses.begin, read->addresses.end)
+    CL_PENDING_FOREACH (write, &pending, false, read->addresses.range)
         cl_pending_unplace(&pending, write);
 }
 
 static char *memory_of(const struct cl_pending *transfer)
 {
-    return word_to_pointer(transfer->addresses.begin);
+    return word_to_pointer(transfer->addresses.range.start);
 }
 
 /* A program that frees the memory too early often does not crash, so the recorder must not. */
@@ -48,7 +48,7 @@ static uint64_t hash_of_last_payload(const struct frame *frame)
 static void follow_source(struct frame *frame, uint64_t address, struct region region)
 {
     /* A pending read will change the source, and the replayer passes that on by itself. */
-    if (cl_pending_may_fill(&pending, address, address + region_extent(&region)))
+    if (cl_pending_may_fill(&pending, range_at(address, region_extent(&region))))
         return;
     struct cl_pending *write = cl_pending_add(&pending, frame->call.number, false);
     cl_pending_place(&pending, write, address, region);
@@ -73,7 +73,7 @@ static bool attach_if_changed(struct frame *frame, struct cl_pending *write, boo
 
 static void attach_changed_sources(struct frame *frame, bool is_wait)
 {
-    CL_PENDING_FOREACH (write, &pending, false, 0, UINT64_MAX) {
+    CL_PENDING_FOREACH (write, &pending, false, RANGE_ALL) {
         if (!attach_if_changed(frame, write, is_wait))
             cl_pending_unplace(&pending, write);
     }
@@ -183,7 +183,7 @@ static void attach_results(struct frame *frame, struct cl_completions completion
     }
     for (const struct cl_pending *read = results; read < results + count; read++) {
         /* What a later read may be overwriting right now is no result. */
-        if (!cl_pending_may_fill(&pending, read->addresses.begin, read->addresses.end) &&
+        if (!cl_pending_may_fill(&pending, read->addresses.range) &&
             (read->call == frame->call.number || has_its_memory(read)))
             frame_attach_memory(frame, (struct payload){PAYLOAD_READBACK, .origin = read->call},
                                 memory_of(read), read->region);
@@ -210,10 +210,10 @@ void cl_transfer_end(uint64_t call)
 
 void cl_transfers_end_within(const void *base, uint64_t size)
 {
-    uint64_t begin = word_from_pointer(base);
+    struct range addresses = range_at(word_from_pointer(base), size);
     for (int fills_host = false; fills_host <= true; fills_host++) {
         const struct cl_pending *transfer;
-        while ((transfer = cl_pending_next(&pending, fills_host, begin, begin + size, NULL)))
+        while ((transfer = cl_pending_next(&pending, fills_host, addresses, NULL)))
             cl_transfer_end(transfer->call);
     }
 }

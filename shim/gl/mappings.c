@@ -66,7 +66,7 @@ static void collect_persistent(struct frame *frame, const struct gl_context *sta
 {
     ARRAY_FOREACH (item, &state->group->mappings) {
         /* Where the device is writing, a comparison would find only ambiguous bytes. */
-        if (((*item)->access & GL_MAP_PERSISTENT_BIT) && (*item)->device_writes.count == 0)
+        if (((*item)->access & GL_MAP_PERSISTENT_BIT) && spans_count(&(*item)->device_writes) == 0)
             collect_whole(frame, *item);
     }
 }

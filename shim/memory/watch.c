@@ -350,7 +350,7 @@ void watch_end(struct watch *watch)
         return;
     /* A buffer is likely to be mapped again, at the same address. */
     tracker_stop(&watch->tracker, true);
-    ARRAY_FOREACH (pages, &watch->charged.list)
+    RANGE_SET_FOREACH (pages, &watch->charged)
         charged_bytes -= pages->end - pages->start;
     watch->reusable = watch->charged.list.count == 0;
     range_set_free(&watch->dirty);

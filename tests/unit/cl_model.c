@@ -160,13 +160,12 @@ static void a_copy_defines_only_what_its_source_had(void **state)
     CALL(script, clEnqueueCopyBuffer, WORD(command_queue, queue), WORD(src_buffer, source),
          WORD(dst_buffer, target), WORD(dst_offset, 100), WORD(size, 128));
     const struct cl_memory *memory = cl_model_memory(script->model, target);
-    uint64_t begin = 0;
-    uint64_t run_end = 0;
-    assert_true(cl_memory_next_unwritten(memory, &begin, SIZE, &run_end));
-    assert_true(begin == 0 && run_end == 140);
-    begin = run_end;
-    assert_true(cl_memory_next_unwritten(memory, &begin, SIZE, &run_end));
-    assert_true(begin == 156 && run_end == SIZE);
+    struct range run = cl_memory_first_unwritten(memory, range_at(0, SIZE));
+    assert_true(!range_is_empty(run));
+    assert_true(run.start == 0 && run.end == 140);
+    run = cl_memory_first_unwritten(memory, (struct range){run.end, SIZE});
+    assert_true(!range_is_empty(run));
+    assert_true(run.start == 156 && run.end == SIZE);
 }
 
 static uint64_t random_below(uint64_t limit)

@@ -19,7 +19,7 @@ static size_t remembered(const struct script *script, GLuint name)
     const struct gl_buffer *buffer = (void *)gl_context_object(context, GL_KIND_BUFFER, name);
     size_t count = 0;
     GL_TRACK_FOREACH (track, buffer->storage)
-        count += 1 + track->spans.count;
+        count += 1 + track->spans.list.count;
     return count;
 }
 
@@ -74,7 +74,7 @@ static void work_and_memory_do_not_grow_with_the_run(void **unused)
     size_t small = remembered(&script, 1);
     run_rounds(&script, UINT64_C(2) * BUFFERS, UINT64_C(20) * BUFFERS);
     /* A full history is halved, so a few pages of spans come and go. */
-    assert_in_range(heap_in_use(), 0, heap + sizeof(struct span) * MAX_SPANS_IN_PAGE * 8);
+    assert_in_range(heap_in_use(), 0, heap + sizeof(struct span) * MAX_RANGES_IN_PAGE * 8);
     assert_int_equal(remembered(&script, 1), small);
     assert_in_range(small, 1, 4);
     assert_in_range(remembered(&script, HUGE_BUFFER), 1, 1200);

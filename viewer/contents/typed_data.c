@@ -87,7 +87,7 @@ struct typed_list typed_list_create(struct bytes bytes, const struct image *imag
     struct spans left = {0};
     if (!range_is_empty(bytes.range))
         spans_put(&left, (struct span){.range = bytes.range});
-    while (left.count) {
+    while (spans_count(&left)) {
         struct range part = spans_first(&left, RANGE_ALL)->range;
         struct binding binding = {0};
         if (inventory)

@@ -4,7 +4,7 @@
 
 struct range host_addresses(const struct host_array *host)
 {
-    return (struct range){host->area.addresses.begin, host->area.addresses.end};
+    return host->area.addresses.range;
 }
 
 static bool is_match(const struct host_array *host, struct range range, bool pending_only)
@@ -22,7 +22,7 @@ struct host_array *host_find(const struct exporter *exporter, struct range range
     if (is_match(latest, range, pending_only))
         return latest;
     latest = NULL;
-    CL_AREAS_FOREACH (area, areas, range.start, range.end) {
+    CL_AREAS_FOREACH (area, areas, range) {
         if (is_match((struct host_array *)area, range, pending_only) &&
             (!latest || area->addresses.serial > latest->area.addresses.serial))
             latest = (struct host_array *)area;
@@ -33,8 +33,7 @@ struct host_array *host_find(const struct exporter *exporter, struct range range
 void host_add(struct exporter *exporter, struct host_array *host, uint64_t address, uint64_t root)
 {
     host->area.root = root;
-    host->area.addresses.begin = address;
-    host->area.addresses.end = interval_end(address, region_extent(&host->region));
+    host->area.addresses.range = range_at(address, region_extent(&host->region));
     host->variable->last_use = SIZE_MAX;
     host->variable->areas++;
     cl_areas_add(&exporter->cl.areas, &host->area);

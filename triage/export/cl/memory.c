@@ -35,9 +35,9 @@ static void leave_out_unwritten(struct host_array *host, const struct cl_memory 
     for (uint64_t row = 0; stored->row_size && row < stored->rows * stored->slices; row++) {
         struct range range = range_at(cl_region_row(stored, row), stored->row_size);
         uint64_t shift = row * stored->row_size - range.start;
-        for (uint64_t begin = range.start, end;
-             cl_memory_next_unwritten(memory, &begin, range.end, &end); begin = end)
-            spans_put(&host->undefined, (struct span){.range = {begin + shift, end + shift}});
+        CL_UNWRITTEN_FOREACH (run, memory, range)
+            spans_put(&host->undefined,
+                      (struct span){.range = {run.start + shift, run.end + shift}});
     }
 }
 
