@@ -46,7 +46,7 @@ SHIM_LDFLAGS := -shared -Wl,--exclude-libs,ALL,-Bsymbolic,-z,nodelete,-z,now \
 COMMAND_LIBS = $(call found,link-command) -ldl -lm
 
 quoted = '$(subst ','\'',$(1))'
-linked = $(filter %.o,$(1)) -Wl,--start-group $(filter %.a,$(1)) -Wl,--end-group
+linked = $(filter %.o,$(1)) $(filter %.a,$(1))
 objects_in = $(patsubst %,$(BUILD)/%.o,$(basename $(sort $(shell find $(1) -name '*.[cS]'))))
 
 SCHEMAS := $(wildcard proto/schema/*.proto)
