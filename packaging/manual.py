@@ -142,7 +142,8 @@ def main() -> None:
     os.umask(0o022)
     for page in pages:
         # Names and options must not be hyphenated, and are too long to justify lines around.
-        text = f'.TH {page.name.upper()} {page.section} "" "{version}"\n.nh\n.ad l\n'
+        text = f'.TH {page.name.upper()} {page.section} "" "{version}"\n'
+        text += ".nh\n.ds AD l\n.ad l\n"
         for title, body in compose(page, pages, arguments.gpusync).items():
             text += f".SH {title}\n{body}"
         path = arguments.directory / f"man{page.section}" / f"{page.name}.{page.section}"

@@ -13,9 +13,12 @@ UNIT_TESTS := $(call built_from,tests/unit/*.c)
 TEST_PROGRAMS := $(GL_PROGRAMS) $(CL_PROGRAMS) $(UNIT_TESTS)
 
 # These stand for users' programs, so they take neither CFLAGS nor a sanitizer.
-PROGRAM_CFLAGS := -O1 -g
+PROGRAM_CFLAGS = -O1 -g
 BUILD_PROGRAM = $(call brief,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) -std=gnu11 $(WARNINGS) \
 	$(PROGRAM_CFLAGS) -o $@ $<
+# gcc 14 would copy the start of a loop, and a call there would be two sites with a finding each.
+$(BUILD)/tests/cases/% $(BUILD)/tests/programs/%: PROGRAM_CFLAGS += \
+	$(shell $(CC) -Werror -fno-tree-ch -fsyntax-only -x c /dev/null 2>/dev/null && echo -fno-tree-ch)
 $(BUILD)/tests/workloads/%: PROGRAM_CFLAGS += -O3
 $(GL_PROGRAMS): PROGRAM_LIBS += -lepoxy
 $(CL_PROGRAMS): PROGRAM_LIBS += -lOpenCL

@@ -3,7 +3,9 @@
 import csv
 import json
 import os
+import re
 import shlex
+import shutil
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -136,6 +138,19 @@ def run(*command, driver=None, env=None, status=0, timeout=TIME_LIMIT, cwd=None,
         reason = stderr.strip().rpartition("\n")[2].removeprefix("skipped: ")
         raise SkipTest(f"{Path(command[0]).name}{f' on {driver}' if driver else ''}: {reason}")
     raise AssertionError(result)
+
+
+def cl_property(driver, name):
+    """What clinfo says of the driver's device, or None if the driver has no device."""
+    if not shutil.which("clinfo"):
+        raise SkipTest("clinfo is not installed; run `make setup`")
+    found = re.search(rf" {name} +(.*)", run("clinfo", "--raw", driver=driver).stdout)
+    return found and found[1]
+
+
+def has_clover():
+    """In Mesa 25, Clover no longer offers llvmpipe as a device."""
+    return bool(cl_property("clover", "CL_DEVICE_NAME"))
 
 
 def preload(**settings):

@@ -20,11 +20,13 @@ MIRROR = os.environ.get("DEBIAN_MIRROR", "http://deb.debian.org/debian")
 HOUR = 3600
 
 # The mounts belong to the command's own namespace, so removing a system never reaches the host.
+# The system is moved to /, since a process in a plain chroot cannot make a user namespace.
 ENTER = """
-    root=$1 archives=$2 user=$3 && shift 3 &&
+    root=$1 archives=$2 user=$3 && shift 3 && mount --bind "$root" "$root" &&
     mount -t proc proc "$root/proc" && mount --rbind /dev "$root/dev" &&
     mount --rbind /sys "$root/sys" && mount --bind "$archives" "$root/var/cache/apt/archives" &&
-    exec chroot --userspec="$user" "$root" env -i -C /home/user HOME=/home/user LC_ALL=C.UTF-8 \
+    cd "$root" && mount --move . / &&
+    exec chroot --userspec="$user" . env -i -C /home/user HOME=/home/user LC_ALL=C.UTF-8 \
         PATH=/usr/local/bin:/usr/bin:/usr/sbin DEBIAN_FRONTEND=noninteractive "$@"
 """
 

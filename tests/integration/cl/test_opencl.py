@@ -8,7 +8,7 @@ import pytest
 
 import function_lists
 from support import ROOT, assert_replays_equal, cases, findings, gpusync, gpusync_json, program
-from support import record, run
+from support import cl_property, has_clover, record, run
 
 TRANSFERS, IMAGES, BUILDS = (program(f"programs/cl/{n}") for n in ("transfers", "images", "builds"))
 CASES = {case["name"]: case["program"] for case in cases("cl")}
@@ -103,11 +103,13 @@ def test_the_padding_of_three_component_vectors_is_not_compared():
     assert (difference["offset"], difference["differing"]) == (20, 1)
 
 
-def test_a_macro_may_subtract_a_word():
+@pytest.mark.parametrize("driver", ["pocl", "clover"])
+def test_a_macro_may_subtract_a_word(driver):
+    if driver == "clover" and not has_clover():
+        pytest.skip("Clover has no device here")
     source = BUMP % "(A)"
     trace = record(BUILDS, "given", source, '-DA="amount + amount -amount"').trace
-    for driver in ("pocl", "clover"):
-        assert_replays_equal(trace, driver)
+    assert_replays_equal(trace, driver)
 
 
 def test_rusticl_replays_on_pocl():
@@ -226,6 +228,12 @@ def test_a_failed_build_is_named_with_its_log():
     assert "only for PoCL" in replay_failure(record(BUILDS, "given", source, "").trace, "rusticl")
 
 
+FEATURES = {
+    "shared virtual memory": ("CL_DEVICE_SVM_CAPABILITIES", "COARSE_GRAIN_BUFFER"),
+    "out-of-order queues": ("CL_DEVICE_QUEUE_ON_HOST_PROPERTIES", "OUT_OF_ORDER"),
+}
+
+
 @pytest.mark.parametrize(
     "command, words",
     [
@@ -236,6 +244,10 @@ def test_a_failed_build_is_named_with_its_log():
     ids=["svm", "limit", "queue"],
 )
 def test_what_a_driver_lacks_is_named(command, words):
+    if words in FEATURES:
+        name, flag = FEATURES[words]
+        if flag in cl_property("rusticl", name):
+            pytest.skip(f"this rusticl has {words}")
     assert words in replay_failure(record(*command).trace, "rusticl")
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from faulty_drivers import configure
-from support import DRIVERS, environment, gpusync, gpusync_json, preload, program, record
+from support import DRIVERS, environment, gpusync, gpusync_json, has_clover, preload, program
+from support import record
 
 ONE_KERNEL = program("programs/cl/one_kernel")
 # PoCL defines this macro, and other drivers do not.
@@ -47,7 +48,8 @@ def without_drivers():
 def test_drivers_are_found_whatever_was_selected_before():
     listed = gpusync_json("drivers", env=DRIVERS["softpipe"] | DRIVERS["clover"])["drivers"]
     found = {driver["name"]: driver for driver in listed}
-    assert {"llvmpipe", "softpipe", "zink", "pocl", "rusticl", "clover"} <= found.keys()
+    assert {"llvmpipe", "softpipe", "zink", "pocl", "rusticl"} <= found.keys()
+    assert ("clover" in found) == has_clover()
     assert ("oclgrind" in found) == bool(shutil.which("oclgrind"))
     for name in ("llvmpipe", "softpipe", "zink"):
         assert found[name]["api"] == "OpenGL" and found[name]["device"].startswith(name)

@@ -63,6 +63,10 @@ def own_sshd(tmp_path):
             "NSS_WRAPPER_GROUP": "/etc/group",
         }
     command = [SSHD, "-D", "-e", "-f", tmp_path / "sshd_config"]
+    # Since OpenSSH 9.8 it starts other programs, which are unpacked with it.
+    for part in ("Session", "Auth"):
+        if (path := BUILD / f"sshd/usr/lib/openssh/sshd-{part.lower()}").exists():
+            command.append(f"-oSshd{part}Path={path}")
     with subprocess.Popen(command, env=environment(env=variables)) as server:
         try:
             wait_until(lambda: is_listening(port))

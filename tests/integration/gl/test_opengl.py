@@ -8,7 +8,7 @@ import pytest
 
 import function_lists
 from support import ROOT, assert_replays_equal, cases, gpusync, gpusync_json, program, record, run
-from support import source_file
+from support import preload, source_file
 
 FOREIGN = {"LD_PRELOAD": program("layers/foreign_gl.so")}
 on_foreign_driver = pytest.mark.unsanitized("the layer must be the first library")
@@ -107,10 +107,16 @@ def test_logs_and_messages_are_kept():
     assert "in glLineWidth" in gpusync("dump", record_scene("errors/debug_callback").trace).stdout
 
 
+def record_with_display(*command):
+    """Keeps the shim out of Xvfb, which may use EGL too and would then take the trace's name."""
+    shim = f"LD_PRELOAD={preload()['LD_PRELOAD']}"
+    return record("xvfb-run", "-a", "env", shim, *command, env={"LD_PRELOAD": None})
+
+
 @pytest.mark.needs("xvfb-run")
 @pytest.mark.parametrize("name", ["glfw_window", "sdl_window"])
 def test_windowed_program_replays_without_a_display(name):
-    result = record("xvfb-run", "-a", program(f"programs/gl/{name}"))
+    result = record_with_display(program(f"programs/gl/{name}"))
     assert result.stdout.startswith("64 by 48: 1 1 1\n") and result.stdout.endswith(": 2 2 2\n")
     report = assert_complete_and_equal(result)
     assert report["compared"] >= 6
@@ -127,13 +133,13 @@ def test_moderngl():
 def mpv(output, *more):
     options = "--no-config --gpu-api=opengl --gpu-context=x11egl --gpu-sw=yes --scale=ewa_lanczos"
     video = "av://lavfi:testsrc2=s=160x120"
-    return ["xvfb-run", "-a", "mpv", f"--vo={output}", *options.split(), *more, video]
+    return ["mpv", f"--vo={output}", *options.split(), *more, video]
 
 
 @pytest.mark.needs("xvfb-run", "mpv")
 @pytest.mark.parametrize("output", ["gpu", "gpu-next"])
 def test_mpv(output):
-    result = record(*mpv(output, "--frames=3"))
+    result = record_with_display(*mpv(output, "--frames=3"))
     assert f"VO: [{output}]" in result.stdout and "gpusync" not in result.stderr
     assert gpusync_json("info", result.trace)["functions"]["eglSwapBuffers"] >= 3
     gpusync("replay", result.trace)
@@ -152,9 +158,9 @@ end)
 def test_mpv_draws_the_same_picture_while_recorded(output):
     Path("screenshot.lua").write_text(SCREENSHOT, encoding="utf-8")
     command = mpv(output, "--pause", "--script=screenshot.lua", "--geometry=240x180")
-    run(*command)
+    run("xvfb-run", "-a", *command)
     native = Path("picture.png").rename("native.png").read_bytes()
-    result = record(*command)
+    result = record_with_display(*command)
     assert len(native) > 5000 and Path("picture.png").read_bytes() == native
     assert assert_complete_and_equal(result)["compared_bytes"] >= 240 * 180 * 4
 
