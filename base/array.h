@@ -1,4 +1,4 @@
-/* A growing array of any type. Zero is an empty one. Growth moves the items. The macros evaluate
+/* A growing array of any type. Zero is an empty array. Growth moves the items. The macros evaluate
  * `array` more than once. */
 #pragma once
 
@@ -45,7 +45,7 @@ static inline void *array_grown(void *items, size_t *capacity, size_t needed, si
 
 #define ARRAY_FREE(array) (free((array)->items), memset(array, 0, sizeof *(array)))
 
-/* `item` points at each one in turn. */
+/* `item` points at each element in turn. */
 #define ARRAY_FOREACH(item, array)                           \
     for (__typeof__(*(array)->items) *item = (array)->items; \
          (size_t)(item - (array)->items) < (array)->count; item++)

@@ -1,5 +1,5 @@
-/* A hash table from 64-bit keys to pointers that are not NULL. Zero is an empty one. It owns
- * nothing that it points at. */
+/* A hash table from 64-bit keys to pointers that are not NULL. Zero is an empty table. The table
+ * does not own its values. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,7 +23,7 @@ static inline size_t map_home(const struct map *map, uint64_t key)
     return (size_t)((uint64_t)(product >> 64) ^ (uint64_t)product >> 24) & (map->capacity - 1);
 }
 
-/* The key's entry, or the empty one where it belongs. The map must have a capacity. */
+/* The key's entry, or the empty entry where the key belongs. The map must have a capacity. */
 static inline struct map_entry *map_slot(const struct map *map, uint64_t key)
 {
     size_t index = map_home(map, key);

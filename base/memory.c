@@ -10,26 +10,26 @@ struct arena_block {
     max_align_t data[];
 };
 
-_Thread_local struct memory_guard *memory_guard;
+_Thread_local struct memory_recovery *memory_recovery;
 
-bool memory_guard_call(void (*function)(void *), void *argument)
+bool memory_recovery_call(void (*function)(void *), void *argument)
 {
-    struct memory_guard guard;
-    struct memory_guard *outer = memory_guard;
-    if (MEMORY_GUARD_SET(&guard)) {
-        memory_guard = outer;
+    struct memory_recovery recovery;
+    struct memory_recovery *outer = memory_recovery;
+    if (MEMORY_RECOVERY_SET(&recovery)) {
+        memory_recovery = outer;
         return false;
     }
     function(argument);
-    memory_guard = outer;
+    memory_recovery = outer;
     return true;
 }
 
-/* __builtin_longjmp() must not end up in the function that set the guard. */
+/* __builtin_longjmp() must not end up in the function that set the recovery point. */
 __attribute__((noinline)) void memory_exhausted(void)
 {
-    if (memory_guard)
-        __builtin_longjmp(memory_guard->registers, 1);
+    if (memory_recovery)
+        __builtin_longjmp(memory_recovery->registers, 1);
     fputs("gpusync: out of memory\n", stderr);
     exit(2);
 }

@@ -8,20 +8,22 @@
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 
-/* Where a thread goes when memory runs out. Without one it prints a line and exits with status 2,
- * so all code in the shim runs under one. What was being changed then is best left alone. */
-extern _Thread_local struct memory_guard *memory_guard;
+/* The recovery point that a thread jumps to when memory runs out. A thread without one prints a
+ * line and exits with status 2, so all code in the shim sets one. Data that was being changed at
+ * the jump may be inconsistent. */
+extern _Thread_local struct memory_recovery *memory_recovery;
 
-struct memory_guard {
+struct memory_recovery {
     void *registers[5];
 };
 
-/* Returns false, and again with true when memory runs out. Every intercepted call sets a guard, and
- * sigsetjmp() would be a tenth of its cost. */
-#define MEMORY_GUARD_SET(guard) (memory_guard = (guard), __builtin_setjmp((guard)->registers))
+/* Returns false, and again with true when memory runs out. Every intercepted call sets a recovery
+ * point, and sigsetjmp() would be a tenth of its cost. */
+#define MEMORY_RECOVERY_SET(recovery) \
+    (memory_recovery = (recovery), __builtin_setjmp((recovery)->registers))
 
-/* Calls `function` under a guard of its own. False if memory ran out. */
-bool memory_guard_call(void (*function)(void *), void *argument);
+/* Calls `function` with a recovery point of its own. False if memory ran out. */
+bool memory_recovery_call(void (*function)(void *), void *argument);
 
 /* For an allocation of a library's that has failed. */
 _Noreturn void memory_exhausted(void);

@@ -1,7 +1,7 @@
 /* A child made with no exit signal is hidden from wait(), but exec would give it SIGCHLD back. So
- * such a child starts the real one and exits, which leaves that to init. Both share our memory, as
- * after vfork: copying the address space of a GPU program is slow, and upsets pinned pages. They
- * make system calls directly, since the program and the shim wrap libc's. */
+ * such a child starts the real child and exits, which leaves that child to init. Both share our
+ * memory, as after vfork: copying the address space of a GPU program is slow, and upsets pinned
+ * pages. They make system calls directly, since the program and the shim wrap libc's. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -32,7 +32,7 @@ struct detached_process {
     /* Orphans would come back to us, as to the first process of a container, so the intermediate
      * child stays as the parent. */
     bool adopts_orphans;
-    pid_t intermediate; /* 0 once it has been waited for */
+    pid_t intermediate; /* 0 once that child has been waited for */
     alignas(16) char intermediate_stack[STACK_SIZE];
     alignas(16) char program_stack[STACK_SIZE];
 };

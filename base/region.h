@@ -1,4 +1,4 @@
-/* Host memory laid out in rows and slices. A trace stores the rows packed, so that padding is
+/* Host memory laid out in rows and slices. A trace holds the rows packed, so that padding is
  * neither recorded nor compared and another driver may choose other pitches. */
 #pragma once
 

@@ -46,7 +46,7 @@ void put_vprintf(text_buffer *text, const char *format, va_list args)
     __attribute__((format(printf, 2, 0)));
 
 /* These put valid UTF-8 on one line. Control characters, those that reorder text and stray bytes
- * become \n, \t or \xNN. Escaping it again changes nothing. */
+ * become \n, \t or \xNN. Escaping the result again changes nothing. */
 void put_escaped(text_buffer *text, const char *bytes, size_t size);
 void put_vformat(text_buffer *text, const char *format, va_list args)
     __attribute__((format(printf, 2, 0)));
@@ -71,7 +71,7 @@ struct character {
     size_t size; /* zero if the bytes are not UTF-8 */
 };
 
-/* The one at the start of at least one byte. */
+/* Decodes the first character. `size` must not be 0. */
 struct character text_character(const char *text, size_t size);
 
 /* Owns its strings. */

@@ -9,7 +9,7 @@
 
 enum { MAX_FILE_SIZE = 16 << 20, READ_SIZE = 1 << 16 };
 
-/* The first that matches applies. None may make the text longer. */
+/* The first entry that matches applies. No entry may make the text longer. */
 static const struct spelling {
     const char *saved;
     const char *plain;

@@ -4,7 +4,7 @@
 #include "check/report.h"
 #include "cli/command.h"
 
-/* `given`, after checker_options_load(). Says why and exits if that fails. */
+/* `given`, after checker_options_load(). Prints the reason and exits if that fails. */
 struct checker_options check_options(struct checker_options given, const char *suppressions_path);
 
 /* STATUS_FOUND if there is an error or, in strict mode, a warning. */

@@ -44,7 +44,7 @@ static void list_device(const struct driver *driver, const struct found_device *
     free(name);
 }
 
-static size_t list_driver(const struct driver *driver, struct errand *listing, json_t *json)
+static size_t list_driver(const struct driver *driver, struct pending_job *listing, json_t *json)
 {
     struct outcome outcome = child_end_listing(listing);
     ARRAY_FOREACH (device, &outcome.devices)
@@ -60,7 +60,7 @@ static void list_devices(const driver_list *drivers, bool as_json)
 {
     json_t *json = as_json ? json_array() : NULL;
     size_t count = 0;
-    ARRAY(struct errand *) listings = {0};
+    ARRAY(struct pending_job *) listings = {0};
     ARRAY_FOREACH (driver, drivers)
         ARRAY_PUSH(&listings, child_begin_listing(driver));
     for (size_t i = 0; i < listings.count; i++)

@@ -3,5 +3,6 @@
 
 #include "replay/runner/drivers.h"
 
-/* The installed ones, then the user's own. Says why and exits if their file is wrong. */
+/* The installed drivers, then the user's own. Prints the reason and exits if the drivers file is
+ * wrong. */
 driver_list load_drivers(void);

@@ -32,11 +32,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
-static struct trace *open_guarded(const char *path, const char *output)
+static struct trace *open_input(const char *path, const char *output)
 {
     struct trace *trace = input_open(path);
-    input_guard_output(path, output);
-    output_spare_trace(output);
+    output_refuse_if_in_use(path, output);
+    output_refuse_if_trace(output);
     return trace;
 }
 
@@ -72,13 +72,13 @@ int command_export(int argc, char **argv)
     if (!arguments.options.path)
         refuse("say where the program goes, as in `gpusync export %s -o repro.c`", arguments.path);
 
-    struct trace *trace = open_guarded(arguments.path, arguments.options.path);
+    struct trace *trace = open_input(arguments.path, arguments.options.path);
     /* The program's own source is the likeliest to have the name that goes with the trace's. */
     if (!output_may_replace(arguments.options.path, EXPORT_MARK))
         refuse("%s exists and is not from `gpusync export`; give -o another name",
                arguments.options.path);
     if (arguments.expected_path)
-        arguments.options.expected = open_guarded(arguments.expected_path, arguments.options.path);
+        arguments.options.expected = open_input(arguments.expected_path, arguments.options.path);
     arguments.options.trace_path = arguments.path;
     struct export_result result = export_program(trace, &arguments.options);
     if (result.error)

@@ -25,7 +25,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 int command_info(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"full", 'f', .doc = "Read all of it, for the findings and what takes the space"},
+        {"full", 'f', .doc = "Read the whole trace, for the findings and what takes the space"},
         JSON_OPTION,
         {0},
     };

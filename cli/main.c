@@ -9,7 +9,7 @@
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
-    const char *summary; /* NULL for one that only gpusync itself runs */
+    const char *summary; /* NULL for a command that only gpusync itself runs */
 } commands[] = {
     {"run", command_run, "Record a program and check it"},
     {"info", command_info, "Summarise a trace"},

@@ -45,7 +45,7 @@ static error_t parse_shared_option(int key, char *arg, struct argp_state *state)
     case ARGP_KEY_SUCCESS:
         if (!arguments->output || !*arguments->output)
             refuse("name the file to write with -o");
-        input_guard_output(setup->trace_path, arguments->output);
+        output_refuse_if_in_use(setup->trace_path, arguments->output);
         return 0;
     default:
         return parse_trace_path(key, arg, state, &setup->trace_path);
@@ -201,7 +201,7 @@ int command_reduce(int argc, char **argv)
     parse_arguments(&argp, argc, argv, &arguments);
 
     struct reduce_setup *setup = &arguments.shared.setup;
-    output_spare_other_file(arguments.shared.output);
+    output_refuse_unless_trace(arguments.shared.output);
     reduce_arguments_open(&arguments.shared);
     const char *obstacle = choose_drivers(setup);
     if (obstacle)

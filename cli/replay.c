@@ -98,7 +98,7 @@ static enum status tell_missing(const struct trial_options *options, const struc
     bool absent = trial->outcome.kind == OUTCOME_FINISHED;
     char *name = driver_device_name(choice->driver, choice->index);
     tell("%s does not start: %s; `gpusync drivers` lists what works here", name,
-         absent ? "it has no such device" : trial->outcome.message);
+         absent ? "the driver has no such device" : trial->outcome.message);
     free(name);
     return absent ? STATUS_BAD_INPUT : STATUS_UNFINISHED;
 }
@@ -161,7 +161,8 @@ struct trace *replay_capture(const char *path, const struct trace_summary *summa
 int command_replay(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"driver", 'd', "NAME", .doc = "One from `gpusync drivers`; by default the recorded one"},
+        {"driver", 'd', "NAME",
+         .doc = "A name from `gpusync drivers`; by default the recorded driver"},
         {"sync", 's', "MODE[:FIRST-LAST]",
          .doc = "finish, flush or barrier after each dispatch, draw or enqueue"},
         {"repeat", 'n', "N", .doc = "Replay N times, to catch a race"},
@@ -190,8 +191,8 @@ int command_replay(int argc, char **argv)
     ARRAY_FOREACH (name, &arguments.driver_names)
         choose_driver(&arguments.trial, *name);
     if (arguments.output) {
-        input_guard_output(path, arguments.output);
-        output_spare_other_file(arguments.output);
+        output_refuse_if_in_use(path, arguments.output);
+        output_refuse_unless_trace(arguments.output);
         /* Under another name, so that a failure to start leaves an old output alone. */
         arguments.trial.output_path =
             temporary_file_adopt(memory_printf("%s.%d.part", arguments.output, getpid()));

@@ -67,7 +67,7 @@ int command_report(int argc, char **argv)
                " to paste, the reduced trace, a C program and a page to view."};
     struct arguments arguments = {0};
     parse_arguments(&argp, argc, argv, &arguments);
-    output_spare_trace(arguments.shared.output);
+    output_refuse_if_trace(arguments.shared.output);
     reduce_arguments_open(&arguments.shared);
 
     struct bundle bundle = {&arguments.shared.setup, arguments.shared.output,

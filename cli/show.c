@@ -168,7 +168,7 @@ static struct typed_list lay_out(const struct arguments *arguments, const struct
     if (arguments->member)
         choose_member(&typed_list, arguments->member);
     if (!typed_list.list.count)
-        refuse("it has nothing at that --%s", arguments->member ? "member" : "offset");
+        refuse("the object has nothing at that --%s", arguments->member ? "member" : "offset");
     return typed_list;
 }
 
@@ -291,8 +291,9 @@ static void list_objects(struct trace *trace, struct facts_cache *facts)
 int command_show(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"call", 'c', "N", .doc = "As it was after this call; by default after its last use"},
-        {"history", OPTION_HISTORY, .doc = "List the calls that name or touch it"},
+        {"call", 'c', "N",
+         .doc = "Show the object as it was after this call; by default after its last use"},
+        {"history", OPTION_HISTORY, .doc = "List the calls that name or touch the object"},
         {"driver", 'd', "NAME", .doc = "Take the contents from a replay on this driver"},
         {"no-replay", OPTION_NO_REPLAY, .doc = "Show only what the trace itself holds"},
         {"as", OPTION_AS, "TYPE", .doc = "An array of: float, uvec3, 'uint[3]', 'vec2 a; int b'"},
@@ -311,7 +312,8 @@ int command_show(int argc, char **argv)
         options, parse_option, "FILE [OBJECT]",
         .doc = "Show a buffer or image by its layout, or a shader or kernel.\v"
                "OBJECT is such as buffer:3, texture:1 or program:2, a label, a kernel's name, or "
-               "the name of a block or argument. Without one it lists them or, with --call, shows "
+               "the name of a block or argument. Without OBJECT it lists the objects or, with "
+               "--call, shows "
                "what that call touches and runs."};
     struct arguments arguments = {.level = UINT32_MAX};
     parse_arguments(&argp, argc, argv, &arguments);

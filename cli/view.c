@@ -53,7 +53,7 @@ static json_t *load_verdict(const char *path)
     return verdict;
 }
 
-/* In the present folder, since the trace's may be someone else's. */
+/* In the present directory, since the trace's may be someone else's. */
 static char *default_output(const char *trace_path, const char *extension)
 {
     const char *name = basename(trace_path);

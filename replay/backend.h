@@ -1,6 +1,6 @@
-/* What each API adds to the replayer, and what the replayer does for it. Each recorded thread has
- * a thread of its own. They take turns, so nothing here needs a lock, except that `execute` may run
- * beside other calls if it did so in the recording. */
+/* What each API adds to the replayer, and what the replayer does for it. Each recorded thread has a
+ * thread of its own. They take turns, so nothing here needs a lock, except that `execute` may run
+ * beside other calls if the call overlapped them in the recording. */
 #pragma once
 
 #include "base/array.h"
@@ -31,17 +31,17 @@ struct invocation {
     void *state;        /* for the backend; starts as NULL */
     /* The rest is the core's own. */
     const char *unexplained; /* an argument that kept the call from being made */
-    bool has_own_window;
+    bool has_own_host_region;
     ARRAY(struct capture_target) targets; /* what to capture after it */
     ARRAY(struct payload) results;        /* for the output, as this run has them */
     bool differs;
-    payload_index payloads; /* empty until it is needed */
+    payload_index payloads; /* empty until a payload is searched for */
     size_t scratch_used;
     max_align_t scratch[32]; /* spares most calls an allocation */
 };
 
-#define NO_SUCH_STORE "it does not exist at this call, or not in this context"
-#define UNREADABLE_STORE "the driver cannot read it back as it is stored"
+#define NO_SUCH_STORAGE "the object does not exist at this call, or not in this context"
+#define UNREADABLE_STORAGE "the driver cannot read the object back as it is stored"
 
 /* The steps of a call, in order. `self` is what `create` returned. */
 struct backend {
@@ -67,8 +67,8 @@ struct backend {
     void (*synchronise)(void *self, struct invocation *invocation, enum sync_mode mode);
     /* Waits for all the work that can finish. */
     void (*drain)(void *self);
-    /* After that: gives the target's contents to invocation_capture(). Returns NULL, or why it
-     * cannot. */
+    /* After that: gives the target's contents to invocation_capture(). Returns NULL, or the reason
+     * why they cannot be read. */
     const char *(*capture)(void *self, struct invocation *invocation, struct capture_target target);
     /* After the last call, unless the replay failed. */
     void (*destroy)(void *self);
@@ -108,33 +108,35 @@ static inline uint64_t *invocation_arg(struct invocation *invocation, enum arg_k
     return &invocation->args[function_param_index(invocation->call->function, key)];
 }
 
-/* Bytes of a window, counted in its packed rows. */
-struct window_span {
+/* Bytes of a host region, counted in its packed rows. */
+struct host_region_span {
     uint64_t offset;
     uint64_t size;
 };
 
 /* Host memory that stands for what a call read into, mapped or shared. Host writes whose origin is
  * that call go into it, and readbacks are compared with it, each checked against the region. */
-struct window {
+struct host_region {
     void *base; /* stays the backend's */
     struct region region;
-    bool writable;                       /* accepts host writes */
-    ARRAY(struct window_span) undefined; /* not compared; in order and disjoint */
-    unsigned char *settled;              /* the replayer's own: see replay_window_lend() */
+    bool writable;                            /* accepts host writes */
+    ARRAY(struct host_region_span) undefined; /* not compared; in order and disjoint */
+    unsigned char *baseline; /* the bytes before the device wrote: see host_region_share() */
 };
 
-/* A zeroed window for call `origin`, for the backend to fill in, or the one that it already has.
- * A PASS_READBACK argument gets one by itself, before `prepare`, which closes with the call. */
-struct window *replay_open_window(struct replay *replay, uint64_t origin);
+/* Returns the host region of call `origin`. A new region is zeroed, for the backend to fill in. For
+ * a PASS_READBACK argument the core opens a region before `prepare`, and closes it with the
+ * call. */
+struct host_region *replay_open_host_region(struct replay *replay, uint64_t origin);
 /* NULL if there is none. */
-struct window *replay_window(struct replay *replay, uint64_t origin);
-/* A command that may write the window's memory is about to reach the driver. From now on, bytes
- * that the device changes are safe from ambiguous writes. Only for a linear region. */
-void replay_window_lend(struct window *window);
-/* The call has waited for every command that may write these bytes of a lent window. Those that the
- * device left alone get the values that the call found there, since the host may have written them.
- */
-void replay_window_settle(struct invocation *invocation, uint64_t origin, struct range range);
+struct host_region *replay_host_region(struct replay *replay, uint64_t origin);
+/* A command that may write the host region is about to reach the driver. From now on, bytes that
+ * the device changes are safe from ambiguous writes. Only for a linear region. */
+void host_region_share(struct host_region *host);
+/* The call has waited for every command that may write these bytes of a shared host region. Those
+ * that the device left alone get the values that the call found there, since the host may have
+ * written them.  */
+void replay_reconcile_host_region(struct invocation *invocation, uint64_t origin,
+                                  struct range range);
 /* Takes effect once the current call's readbacks have been compared. */
-void replay_close_window(struct replay *replay, uint64_t origin);
+void replay_close_host_region(struct replay *replay, uint64_t origin);

@@ -1,4 +1,4 @@
-/* Adds the contents of stores to a replay's results. */
+/* Adds the contents of buffers and images to a replay's results. */
 #include "replay/state.h"
 
 static void add_target(struct invocation *invocation, struct capture_target target)
@@ -41,7 +41,7 @@ void capture_take(struct invocation *invocation)
         const struct backend_instance *api =
             target->store & CL_IDENTITY ? &replay->cl : &replay->gl;
         const char *obstacle =
-            api->self ? api->backend->capture(api->self, invocation, *target) : NO_SUCH_STORE;
+            api->self ? api->backend->capture(api->self, invocation, *target) : NO_SUCH_STORAGE;
         if (obstacle)
             replay_remark(replay, "an object was not captured, since %s", obstacle);
     }

@@ -4,8 +4,8 @@
 
 #include "replay/state.h"
 
-/* Words differ by place and by store, so that a stray copy shows too. As floats they are from 1 to
- * 2, which a sum is likely to change. */
+/* Words differ by place and by object, so that an out-of-bounds copy shows too. As floats they are
+ * from 1 to 2, which a sum is likely to change. */
 static uint32_t pad_word(const struct guarded *guarded, size_t pad, size_t index)
 {
     uint64_t place = (guarded->store.id * 2 + pad) * PAD_SIZE + index;

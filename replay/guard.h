@@ -1,5 +1,5 @@
 /* For one dispatch, a guarded buffer is copied between two pads, and copied back afterwards. So a
- * stray write is caught whatever lies beside the real buffer, and lands nowhere. */
+ * out-of-bounds write is caught whatever lies beside the real buffer, and lands nowhere. */
 #pragma once
 
 #include "replay/backend.h"
@@ -15,10 +15,10 @@ struct guarded {
 };
 
 /* Whether one of the accesses, other than `access`, touches its bytes by another route. A copy
- * would then part the two. */
+ * would then separate the two accesses. */
 bool guard_is_aliased(const access_array *accesses, const struct access *access);
 
-/* With its pads made, and lasting as long as the call. */
+/* Returns a guarded buffer with its pads filled, which lasts as long as the call. */
 struct guarded *guard_create(struct invocation *invocation, const struct access *access,
                              uint64_t size, const char *noun, const char *name);
 

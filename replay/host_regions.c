@@ -4,90 +4,90 @@
 
 #include "replay/state.h"
 
-struct window *replay_window(struct replay *replay, uint64_t origin)
+struct host_region *replay_host_region(struct replay *replay, uint64_t origin)
 {
-    return map_get(&replay->windows, origin);
+    return map_get(&replay->host_regions, origin);
 }
 
-struct window *replay_open_window(struct replay *replay, uint64_t origin)
+struct host_region *replay_open_host_region(struct replay *replay, uint64_t origin)
 {
-    struct window *window = replay_window(replay, origin);
-    if (!window) {
-        window = memory_zeroed(sizeof *window);
-        map_put(&replay->windows, origin, window);
+    struct host_region *host = replay_host_region(replay, origin);
+    if (!host) {
+        host = memory_zeroed(sizeof *host);
+        map_put(&replay->host_regions, origin, host);
     }
-    return window;
+    return host;
 }
 
-void replay_close_window(struct replay *replay, uint64_t origin)
+void replay_close_host_region(struct replay *replay, uint64_t origin)
 {
-    ARRAY_PUSH(&replay->closing_windows, origin);
+    ARRAY_PUSH(&replay->closing_host_regions, origin);
 }
 
-static void window_destroy(void *value)
+static void host_region_destroy(void *value)
 {
-    struct window *window = value;
-    if (!window)
+    struct host_region *host = value;
+    if (!host)
         return;
-    ARRAY_FREE(&window->undefined);
-    free(window->settled);
-    free(window);
+    ARRAY_FREE(&host->undefined);
+    free(host->baseline);
+    free(host);
 }
 
-void windows_close_pending(struct replay *replay)
+void host_regions_close_pending(struct replay *replay)
 {
-    ARRAY_FOREACH (origin, &replay->closing_windows)
-        window_destroy(map_remove(&replay->windows, *origin));
-    replay->closing_windows.count = 0;
+    ARRAY_FOREACH (origin, &replay->closing_host_regions)
+        host_region_destroy(map_remove(&replay->host_regions, *origin));
+    replay->closing_host_regions.count = 0;
 }
 
-void windows_free(struct replay *replay)
+void host_regions_free(struct replay *replay)
 {
-    map_free(&replay->windows, window_destroy);
-    ARRAY_FREE(&replay->closing_windows);
+    map_free(&replay->host_regions, host_region_destroy);
+    ARRAY_FREE(&replay->closing_host_regions);
 }
 
-/* The window that holds the payload's range, with the payload loaded; otherwise NULL. */
-static struct window *window_for(struct replay *replay, const struct call *call,
-                                 struct payload *payload)
+/* The host region that holds the payload's range, with the payload loaded; otherwise NULL. */
+static struct host_region *host_region_for(struct replay *replay, const struct call *call,
+                                           struct payload *payload)
 {
-    struct window *window = replay_window(replay, payload->origin);
-    if (!window || !window->base) {
-        if (!replay->has_mentioned_missing_window) {
+    struct host_region *host = replay_host_region(replay, payload->origin);
+    if (!host || !host->base) {
+        if (!replay->has_mentioned_missing_region) {
             replay_remark(replay,
                           "call %" PRIu64 " was not replayed, so data that passes through "
                           "its memory is neither written nor compared",
                           payload->origin);
         }
-        replay->has_mentioned_missing_window = true;
+        replay->has_mentioned_missing_region = true;
         return NULL;
     }
-    uint64_t size = region_size(&window->region);
+    uint64_t size = region_size(&host->region);
     if (payload->offset > size || payload->size > size - payload->offset ||
-        (payload->role != PAYLOAD_READBACK && !window->writable)) {
+        (payload->role != PAYLOAD_READBACK && !host->writable)) {
         replay_fail(replay,
                     "the trace has %" PRIu64 " bytes at offset %" PRIu64 " that do not fit the "
                     "memory of call %" PRIu64,
                     payload->size, payload->offset, payload->origin);
         return NULL;
     }
-    return replay_load(replay, call, payload) ? window : NULL;
+    return replay_load(replay, call, payload) ? host : NULL;
 }
 
-void replay_window_lend(struct window *window)
+void host_region_share(struct host_region *host)
 {
-    if (window->writable && !window->settled)
-        window->settled = memory_copy(window->base, region_size(&window->region));
+    if (host->writable && !host->baseline)
+        host->baseline = memory_copy(host->base, region_size(&host->region));
 }
 
 /* Bytes that this run's device has changed are its own, whatever the recording saw half done.
- * Returns whether it changed any others. */
-static bool write_around_device(const struct window *window, const struct payload *payload)
+ * Returns true if the payload changed any other byte. */
+static bool write_around_device(const struct host_region *host, const struct payload *payload)
 {
     enum { WORD = 4 };
-    unsigned char *memory = window->base;
+    unsigned char *memory = host->base;
     const unsigned char *data = payload->data;
-    uint64_t total = region_size(&window->region);
+    uint64_t total = region_size(&host->region);
     if (memcmp(memory + payload->offset, data, payload->size) == 0)
         return false;
     bool changed = false;
@@ -95,11 +95,11 @@ static bool write_around_device(const struct window *window, const struct payloa
         uint64_t word = at - at % WORD;
         next = word + WORD < end ? word + WORD : end;
         size_t size = total - word < WORD ? total - word : WORD;
-        if (memcmp(memory + word, window->settled + word, size) != 0)
+        if (memcmp(memory + word, host->baseline + word, size) != 0)
             continue;
         changed |= memcmp(memory + at, data + (at - payload->offset), next - at) != 0;
         memcpy(memory + at, data + (at - payload->offset), next - at);
-        memcpy(window->settled + at, data + (at - payload->offset), next - at);
+        memcpy(host->baseline + at, data + (at - payload->offset), next - at);
     }
     return changed;
 }
@@ -113,26 +113,27 @@ static void mention_ambiguity(struct replay *replay)
     replay->has_mentioned_ambiguity = true;
 }
 
-void replay_window_settle(struct invocation *invocation, uint64_t origin, struct range range)
+void replay_reconcile_host_region(struct invocation *invocation, uint64_t origin,
+                                  struct range range)
 {
     struct replay *replay = invocation->replay;
-    struct window *window = replay_window(replay, origin);
-    if (!window || !window->settled || range.end > region_size(&window->region))
+    struct host_region *host = replay_host_region(replay, origin);
+    if (!host || !host->baseline || range.end > region_size(&host->region))
         return;
     if (!invocation->payloads.count)
         payload_index_fill(&invocation->payloads, invocation->call);
     struct payload_search search = payload_search_begin(&invocation->payloads, origin, range);
     for (struct payload *payload; (payload = payload_search_next(&search));) {
-        if (payload_is_sample_of(payload, range) && window_for(replay, invocation->call, payload) &&
-            write_around_device(window, payload))
+        if (payload_shows_shared_range(payload, range) &&
+            host_region_for(replay, invocation->call, payload) &&
+            write_around_device(host, payload))
             mention_ambiguity(replay);
     }
-    memcpy(window->settled + range.start, (char *)window->base + range.start,
-           range.end - range.start);
+    memcpy(host->baseline + range.start, (char *)host->base + range.start, range.end - range.start);
 }
 
-void windows_apply_writes(struct invocation *invocation, const struct backend_instance *api,
-                          size_t first, size_t end)
+void host_regions_apply_writes(struct invocation *invocation, const struct backend_instance *api,
+                               size_t first, size_t end)
 {
     struct replay *replay = invocation->replay;
     struct call *call = invocation->call;
@@ -140,20 +141,20 @@ void windows_apply_writes(struct invocation *invocation, const struct backend_in
          payload++) {
         if (payload->role != PAYLOAD_HOST_WRITE && payload->role != PAYLOAD_AMBIGUOUS_WRITE)
             continue;
-        const struct window *window = window_for(replay, call, payload);
-        if (!window)
+        const struct host_region *host = host_region_for(replay, call, payload);
+        if (!host)
             continue;
-        if (window->settled && payload->role == PAYLOAD_AMBIGUOUS_WRITE) {
-            /* What came with the return was found by a wait, which has settled it. */
+        if (host->baseline && payload->role == PAYLOAD_AMBIGUOUS_WRITE) {
+            /* What came with the return was found by a wait, which has reconciled it. */
             if (payload >= call->payloads + call->entry_payload_count)
                 continue;
             api->backend->synchronise(api->self, invocation, SYNC_FINISH);
-            write_around_device(window, payload);
+            write_around_device(host, payload);
         } else {
-            region_scatter(&window->region, window->base, payload->offset, payload->size,
+            region_scatter(&host->region, host->base, payload->offset, payload->size,
                            payload->data);
-            if (window->settled)
-                memcpy(window->settled + payload->offset, payload->data, payload->size);
+            if (host->baseline)
+                memcpy(host->baseline + payload->offset, payload->data, payload->size);
         }
         if (payload->role == PAYLOAD_AMBIGUOUS_WRITE)
             mention_ambiguity(replay);
@@ -176,21 +177,21 @@ static uint64_t take_part(struct invocation *invocation, const struct payload *r
     return part.size;
 }
 
-void windows_compare(struct invocation *invocation, struct payload *readback)
+void host_regions_compare(struct invocation *invocation, struct payload *readback)
 {
     struct replay *replay = invocation->replay;
-    const struct window *window = window_for(replay, invocation->call, readback);
-    if (!window)
+    const struct host_region *host = host_region_for(replay, invocation->call, readback);
+    if (!host)
         return;
-    const void *actual = (const char *)window->base + window->region.skip + readback->offset;
-    if (!region_is_packed(&window->region)) {
+    const void *actual = (const char *)host->base + host->region.skip + readback->offset;
+    if (!region_is_packed(&host->region)) {
         void *packed = arena_alloc(&invocation->arena, readback->size);
-        region_gather(&window->region, window->base, readback->offset, readback->size, packed);
+        region_gather(&host->region, host->base, readback->offset, readback->size, packed);
         actual = packed;
     }
     struct range rest = range_at(readback->offset, readback->size);
     uint64_t defined = 0;
-    ARRAY_FOREACH (span, &window->undefined) {
+    ARRAY_FOREACH (span, &host->undefined) {
         defined +=
             take_part(invocation, readback, actual, range_common(rest, range_at(0, span->offset)));
         rest.start = MAX(rest.start, span->offset + span->size);

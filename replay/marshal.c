@@ -6,7 +6,7 @@
 /* Room for a driver that looks at an element or two of an array that the call says is empty. */
 enum { SLACK = 64 };
 
-/* NULL if it does not fit. AddressSanitizer would not see the end of such memory. */
+/* NULL if `size` does not fit. AddressSanitizer would not see the end of such memory. */
 static void *take_scratch(struct invocation *invocation, uint64_t size)
 {
 #ifdef __SANITIZE_ADDRESS__
@@ -26,8 +26,8 @@ void *invocation_alloc(struct invocation *invocation, uint64_t size)
     if (!memory && size < SIZE_MAX - SLACK)
         memory = arena_try_alloc(&invocation->arena, size + SLACK);
     if (!memory)
-        replay_fail(invocation->replay, "needs %" PRIu64 " bytes, more than this machine has",
-                    size);
+        replay_fail(invocation->replay,
+                    "the call needs %" PRIu64 " bytes, more than this machine has", size);
     return memory;
 }
 
@@ -117,10 +117,10 @@ static void *marshal_readback(struct invocation *invocation, int arg)
     uint64_t size = call_pointee_size(call, arg);
     void *memory = invocation_alloc(invocation, size);
     if (memory) {
-        struct window *window = replay_open_window(invocation->replay, call->number);
-        invocation->has_own_window = true;
-        window->base = memory;
-        window->region = region_linear(size);
+        struct host_region *host = replay_open_host_region(invocation->replay, call->number);
+        invocation->has_own_host_region = true;
+        host->base = memory;
+        host->region = region_linear(size);
     }
     return memory;
 }
@@ -156,7 +156,7 @@ marshal_pointers(struct invocation *invocation, const struct backend_instance *a
 {
     for (; args; args &= args - 1) {
         int arg = __builtin_ctz(args);
-        /* It is set already if it holds the lengths of some strings. */
+        /* The argument is set already if it holds the lengths of some strings. */
         if (!invocation->args[arg])
             invocation->args[arg] = word_from_pointer(marshal_pointer(invocation, api, arg));
         if (!invocation->args[arg])

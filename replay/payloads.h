@@ -9,7 +9,7 @@ struct indexed_payload {
     uint64_t reach; /* the furthest end among those of its origin, up to itself */
 };
 
-/* By origin and offset. It lasts as long as the call's payloads, and may be filled again. */
+/* By origin and offset. The index lasts as long as the call's payloads, and may be filled again. */
 typedef ARRAY(struct indexed_payload) payload_index;
 
 void payload_index_fill(payload_index *index, const struct call *call);
@@ -31,9 +31,9 @@ static inline struct range payload_range(const struct payload *payload)
     return range_at(payload->offset, payload->size);
 }
 
-/* Whether it shows what a wait found within this range of memory that host and device both write.
- */
-static inline bool payload_is_sample_of(const struct payload *payload, struct range range)
+/* Whether the payload shows what a wait found within this range of memory that host and device both
+ * write.  */
+static inline bool payload_shows_shared_range(const struct payload *payload, struct range range)
 {
     return (payload->role == PAYLOAD_READBACK || payload->role == PAYLOAD_AMBIGUOUS_WRITE) &&
            range_covers(range, payload_range(payload));

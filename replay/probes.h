@@ -23,10 +23,11 @@ struct capture_plan {
 };
 
 struct probes {
-    uint64_t last_call; /* once it has returned, finish outstanding work and stop; 0 for never */
+    uint64_t
+        last_call; /* once this call has returned, finish outstanding work and stop; 0 for never */
     struct capture_plan capture;
     struct tolerance tolerance;
-    bool guard;         /* waits around each dispatch, and keeps stray writes from landing */
+    bool guard; /* waits around each dispatch, and keeps out-of-bounds writes from landing */
     bool omits_uploads; /* from the output, which can then be compared but not replayed */
     bool poison;        /* takes more runs, after the one whose results are reported */
 };
@@ -42,7 +43,7 @@ enum fault_kind { FAULT_OUT_OF_BOUNDS, FAULT_UNINITIALISED };
 /* An error of the program's that guards or poison have shown. */
 struct fault {
     enum fault_kind kind;
-    uint64_t call; /* the one that wrote out of bounds, or that got the dependent result */
+    uint64_t call; /* the call that wrote out of bounds, or that got the dependent result */
     const char *function;
     uint32_t site;
     const char *object;  /* empty if poison made the replay crash or hang */

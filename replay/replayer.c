@@ -88,7 +88,7 @@ static struct backend_instance *api_of(struct replay *replay, const struct call 
     return call->function->api == API_CL ? &replay->cl : &replay->gl;
 }
 
-/* An upload that is omitted stays as an empty one, since it tells what the call does. */
+/* An upload that is omitted stays as an empty payload, which tells what the call does. */
 static void copy_entry_to_output(struct invocation *invocation)
 {
     struct replay *replay = invocation->replay;
@@ -135,7 +135,7 @@ void replay_begin(struct invocation *invocation)
     if (replay->options->output)
         copy_entry_to_output(invocation);
     if (call->entry_payload_count)
-        windows_apply_writes(invocation, api, 0, call->entry_payload_count);
+        host_regions_apply_writes(invocation, api, 0, call->entry_payload_count);
     api->backend->choose(api->self, invocation);
     if (replay->options->probes.capture.last_call)
         capture_choose(invocation);
@@ -183,7 +183,7 @@ static void take_results(struct invocation *invocation)
     for (size_t i = call->entry_payload_count; i < call->payload_count && !replay->failed; i++) {
         struct payload *payload = &call->payloads[i];
         if (payload->role == PAYLOAD_READBACK)
-            windows_compare(invocation, payload);
+            host_regions_compare(invocation, payload);
         else if (output && payload->role != PAYLOAD_CAPTURE && replay_load(replay, call, payload))
             ARRAY_PUSH(&invocation->results, *payload);
     }
@@ -221,7 +221,7 @@ static void complete(struct invocation *invocation, const struct backend_instanc
     check_outcome(invocation);
     bool has_outputs = call->payload_count > call->entry_payload_count;
     if (has_outputs && !replay->failed)
-        windows_apply_writes(invocation, api, call->entry_payload_count, call->payload_count);
+        host_regions_apply_writes(invocation, api, call->entry_payload_count, call->payload_count);
     if (has_outputs || invocation->targets.count || replay->options->output)
         take_results(invocation);
     if (succeeded && !replay->failed && call->function->flags & FUNCTION_WORK) {
@@ -244,11 +244,11 @@ void replay_finish(struct invocation *invocation)
         replay_note_progress(replay, call);
     if (!replay->failed)
         complete(invocation, api_of(replay, call));
-    if (invocation->has_own_window)
-        replay_close_window(replay, call->number);
-    invocation->has_own_window = false;
-    if (replay->closing_windows.count)
-        windows_close_pending(replay);
+    if (invocation->has_own_host_region)
+        replay_close_host_region(replay, call->number);
+    invocation->has_own_host_region = false;
+    if (replay->closing_host_regions.count)
+        host_regions_close_pending(replay);
     invocation->scratch_used = invocation->payloads.count = 0;
     arena_clear(&invocation->arena);
 }
@@ -264,7 +264,7 @@ static void copy_facts_to_output(struct replay *replay)
 
 bool replay_run(struct trace *trace, const struct replay_options *options)
 {
-    /* Calls that are still executing when this returns go on using it. */
+    /* Calls that are still executing when this returns go on using this state. */
     struct replay *replay = memory_zeroed(sizeof *replay);
     replay->trace = trace;
     replay->options = options;
@@ -273,14 +273,14 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     model_init(&replay->model);
     if (options->output)
         copy_facts_to_output(replay);
-    if (!relay_run(replay) || replay->failed)
+    if (!scheduler_run(replay) || replay->failed)
         return !replay->failed || replay->is_damaged;
     if (replay->gl.self)
         gl_backend.destroy(replay->gl.self);
     if (replay->cl.self)
         cl_backend.destroy(replay->cl.self);
     bool finished = !replay->failed;
-    windows_free(replay);
+    host_regions_free(replay);
     map_free(&replay->overrun, NULL);
     map_free(&replay->guard_gaps, NULL);
     model_free(&replay->model);

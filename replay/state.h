@@ -20,15 +20,16 @@ struct replay {
     _Atomic uint64_t call_number;
     const struct function *_Atomic function;
     _Atomic bool failed;
-    uint64_t last_entered; /* no two calls may have one number, since it names their windows */
-    bool is_damaged;       /* it ended at damage, which is no failure of the driver */
-    bool has_stopped;      /* at the last call of a prefix */
-    struct map overrun;    /* the stores whose guards have been reported, by id */
-    struct map windows;    /* by origin */
-    ARRAY(uint64_t) closing_windows;
-    struct map guard_gaps; /* those that have been mentioned */
+    uint64_t last_entered;   /* no two calls may have one number, since the number identifies a host
+                                region */
+    bool is_damaged;         /* the replay ended at damage, which is no failure of the driver */
+    bool has_stopped;        /* at the last call of a prefix */
+    struct map overrun;      /* the objects whose guards have been reported, by id */
+    struct map host_regions; /* by origin */
+    ARRAY(uint64_t) closing_host_regions;
+    struct map guard_gaps; /* the gaps that have been mentioned */
     bool has_mentioned_ambiguity;
-    bool has_mentioned_missing_window;
+    bool has_mentioned_missing_region;
 };
 
 /* Puts the driver's form of each described argument in `args`. Returns NULL, or the name of the
@@ -39,12 +40,12 @@ const char *marshal_arguments(struct invocation *invocation, const struct backen
 void marshal_bind_created(struct invocation *invocation, const struct backend_instance *api);
 
 /* Applies the host writes among the call's payloads `first` to `end`. */
-void windows_apply_writes(struct invocation *invocation, const struct backend_instance *api,
-                          size_t first, size_t end);
+void host_regions_apply_writes(struct invocation *invocation, const struct backend_instance *api,
+                               size_t first, size_t end);
 
 /* Adds what this run has in place of a readback to the invocation's results, less the bytes that
  * are undefined, and notes whether it differs. */
-void windows_compare(struct invocation *invocation, struct payload *readback);
+void host_regions_compare(struct invocation *invocation, struct payload *readback);
 
 /* Before the model sees a call's entry, and after its results have been taken. */
 void capture_choose(struct invocation *invocation);
@@ -54,16 +55,17 @@ void capture_take(struct invocation *invocation);
 void replay_drain(struct replay *replay);
 
 /* After a call's readbacks have been compared. */
-void windows_close_pending(struct replay *replay);
-void windows_free(struct replay *replay);
+void host_regions_close_pending(struct replay *replay);
+void host_regions_free(struct replay *replay);
 
-/* One entry or return. The relay calls these in turn, on the recorded thread's stand-in. */
+/* One entry or return. The scheduler calls these in turn, on the thread that replays the recorded
+ * thread. */
 void replay_begin(struct invocation *invocation);
 void replay_execute(struct invocation *invocation);
 void replay_finish(struct invocation *invocation);
 
 /* Gives every entry and return to the three above. Returns false if some are still executing. */
-bool relay_run(struct replay *replay);
+bool scheduler_run(struct replay *replay);
 
 /* As trace_load(), and ends the replay at damage. */
 const void *replay_load(struct replay *replay, const struct call *call, struct payload *payload);

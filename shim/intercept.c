@@ -187,14 +187,14 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const void *call
     frame.errno_place = this_thread.errno_place;
     frame.program_errno = *frame.errno_place;
 
-    struct memory_guard guard;
-    struct memory_guard *outer_guard = memory_guard;
+    struct memory_recovery recovery;
+    struct memory_recovery *outer_recovery = memory_recovery;
     this_thread.depth++;
-    if (MEMORY_GUARD_SET(&guard))
+    if (MEMORY_RECOVERY_SET(&recovery))
         session_abandon();
     else if (LIKELY(session_is_active()))
         record(&frame);
-    memory_guard = outer_guard;
+    memory_recovery = outer_recovery;
     if (UNLIKELY(!frame.answered))
         run_unrecorded(&frame);
     this_thread.depth--;
@@ -232,7 +232,7 @@ static void leave_skipped(void *argument)
 void recorder_end_skipped(struct frame *frame)
 {
     int program_errno = errno;
-    if (!memory_guard_call(leave_skipped, frame))
+    if (!memory_recovery_call(leave_skipped, frame))
         session_abandon();
     arena_clear(&frame->arena);
     errno = program_errno;

@@ -90,7 +90,7 @@ static void *keep_ticking(void *unused)
 {
     for (sleep(TICK_SECONDS); session.state == SESSION_ACTIVE; sleep(TICK_SECONDS)) {
         lock_take();
-        if (session.state == SESSION_ACTIVE && !memory_guard_call(tick, NULL))
+        if (session.state == SESSION_ACTIVE && !memory_recovery_call(tick, NULL))
             session_abandon();
         else
             lock_release();

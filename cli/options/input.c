@@ -27,14 +27,14 @@ bool paths_are_one_file(const char *path, const char *other)
            files[0].st_dev == files[1].st_dev && files[0].st_ino == files[1].st_ino;
 }
 
-void output_spare_trace(const char *path)
+void output_refuse_if_trace(const char *path)
 {
     struct stat old;
     if (stat(path, &old) == 0 && S_ISREG(old.st_mode) && trace_run_of(path))
         refuse("%s is a trace; give -o another name", path);
 }
 
-void output_spare_other_file(const char *path)
+void output_refuse_unless_trace(const char *path)
 {
     if (!trace_file_may_replace(path))
         refuse("%s exists and is not a trace; give -o another name", path);
@@ -55,7 +55,7 @@ FILE *output_open(const char *path)
 {
     if (strcmp(path, "-") == 0)
         return stdout;
-    output_spare_trace(path);
+    output_refuse_if_trace(path);
     FILE *stream = fopen(path, "we");
     if (!stream)
         refuse("cannot write %s: %s; give -o another place", path, strerror(errno));
@@ -99,7 +99,7 @@ enum status input_close(struct trace *trace, const char *path, enum status statu
     return status;
 }
 
-void input_guard_output(const char *path, const char *output)
+void output_refuse_if_in_use(const char *path, const char *output)
 {
     struct stat old;
     if (stat(output, &old) != 0)

@@ -6,11 +6,11 @@
 #include "cli/command.h"
 #include "proto/reader.h"
 
-/* Says why and exits if it cannot be read. */
+/* Prints the reason and exits if the trace cannot be read. */
 struct trace *input_open(const char *path);
 
-/* Opens a file for what a command makes of a trace, or stdout for "-". Both say why and exit if
- * they fail, and the first refuses to replace a trace. */
+/* Opens a file for what a command makes of a trace, or stdout for "-". Both print the reason and
+ * exit if they fail, and the first refuses to replace a trace. */
 FILE *output_open(const char *path);
 void output_close(FILE *stream, const char *path);
 
@@ -21,17 +21,17 @@ void input_tell_limits(const struct trace *trace, const char *path);
  * into STATUS_BAD_INPUT. */
 enum status input_tell_damage(const char *damage, const char *path, enum status status);
 
-/* The same for the trace's own damage, and closes it. */
+/* The same for the trace's own damage, and closes the trace. */
 enum status input_close(struct trace *trace, const char *path, enum status status);
 
-/* Says why and exits if `output` must not be replaced by something made from the trace at `path`.
- */
-void input_guard_output(const char *path, const char *output);
+/* Prints the reason and exits if `output` must not be replaced by something made from the trace at
+ * `path`.  */
+void output_refuse_if_in_use(const char *path, const char *output);
 
 /* Refuses to write anything but a trace in a trace's place. */
-void output_spare_trace(const char *path);
+void output_refuse_if_trace(const char *path);
 /* Refuses to write a trace in the place of anything else. */
-void output_spare_other_file(const char *path);
+void output_refuse_unless_trace(const char *path);
 /* False if the file exists and lacks, near its start, this mark of an earlier output. */
 bool output_may_replace(const char *path, const char *mark);
 

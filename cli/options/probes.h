@@ -10,7 +10,7 @@ struct probe_arguments {
 };
 
 extern const struct argp tolerance_argp; /* its input is a struct tolerance */
-extern const struct argp probes_argp;    /* a struct probe_arguments; it has the other as a child */
+extern const struct argp probes_argp;    /* a struct probe_arguments; tolerance_argp is its child */
 
-/* Finds the named object in the trace, and refuses calls that it does not have. */
+/* Finds the named object in the trace, and refuses calls that the trace does not have. */
 struct probes resolve_probes(const struct probe_arguments *arguments, const char *path);

@@ -71,7 +71,7 @@ static void put_failure(text_buffer *text, const struct outcome *outcome)
         put_quotation(text, outcome->message + first_line + 1, size - first_line - 1);
 }
 
-static void put_verdict(text_buffer *text, const struct replay_report *report)
+static void put_summary(text_buffer *text, const struct replay_report *report)
 {
     const struct outcome *outcome = &report->series.trial.outcome;
     bool finished = outcome->kind == OUTCOME_FINISHED && !outcome->damage;
@@ -94,7 +94,7 @@ void replay_report_print(const struct replay_report *report)
     put_details(&text, report);
     if (failure)
         put_failure(&text, failure);
-    put_verdict(&text, report);
+    put_summary(&text, report);
     put_out(&text);
     ARRAY_FREE(&text);
 }

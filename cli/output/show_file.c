@@ -54,7 +54,7 @@ static struct typed_data largest_table(const struct showing *showing)
     if (!range_is_empty(showing->rows))
         largest.rows = range_common(largest.rows, showing->rows);
     if (range_is_empty(largest.rows))
-        refuse("none of its rows is among --rows");
+        refuse("no row of the object is among --rows");
     return largest;
 }
 

@@ -1,4 +1,4 @@
-/* The file that `gpusync show -o` writes. Each function says why and exits if it fails. */
+/* The file that `gpusync show -o` writes. Each function prints the reason and exits if it fails. */
 #pragma once
 
 #include "viewer/contents/export.h"

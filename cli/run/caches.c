@@ -58,19 +58,19 @@ static void link_all_but(const char *hidden, const char *from, const char *into)
     free(entries);
 }
 
-/* hashcat has no switch, and gives up when its binary is refused. It gets a view of the user's
- * cache without its own part, in which the drivers' caches stay warm. */
+/* hashcat has no switch, and gives up when its binary is refused. So it gets a directory of links
+ * to all of the user's cache but hashcat's part, and the drivers' caches stay warm. */
 static char *hide_hashcats_cache(void)
 {
-    char *view = temporary_directory_create();
-    if (!view)
+    char *directory = temporary_directory_create();
+    if (!directory)
         return NULL;
     char *cache = users_cache();
     if (cache)
-        link_all_but("hashcat", cache, view);
+        link_all_but("hashcat", cache, directory);
     free(cache);
-    setenv("XDG_CACHE_HOME", view, true);
-    return view;
+    setenv("XDG_CACHE_HOME", directory, true);
+    return directory;
 }
 
 char *caches_turn_off(char *const *command)

@@ -2,6 +2,6 @@
 #pragma once
 
 /* Changes this process's environment so that well-known libraries in `command` compile from source.
- * Returns NULL, or a temporary folder for temporary_directory_remove() once the program has ended.
- */
+ * Returns NULL, or a temporary directory for temporary_directory_remove() once the program has
+ * ended.  */
 char *caches_turn_off(char *const *command);

@@ -20,7 +20,7 @@
 
 static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-static char *folder_of(const char *path)
+static char *directory_of(const char *path)
 {
     size_t length = basename(path) - path;
     return memory_copy(path, length);
@@ -58,13 +58,13 @@ static char *preload_shim(void)
     if (!shim)
         return memory_printf("cannot find " SHIM_NAME "; put it beside gpusync or in ../lib");
     char *error = NULL;
-    char *folder = folder_of(shim);
+    char *directory = directory_of(shim);
     char *others = preload_without_shim();
     if (strchr(shim, ':')) {
         error = memory_printf("%s cannot be preloaded; move it to a path without a colon", shim);
     } else if (strchr(shim, ' ')) {
         /* LD_PRELOAD splits at spaces, and the search path does not. */
-        prepend_variable("LD_LIBRARY_PATH", folder);
+        prepend_variable("LD_LIBRARY_PATH", directory);
         set_variable("LD_PRELOAD", memory_printf("%s%s", basename(shim), others));
     } else {
         set_variable("LD_PRELOAD", memory_printf("%s%s", shim, others));
@@ -72,7 +72,7 @@ static char *preload_shim(void)
     /* AddressSanitizer refuses to start unless it is the first library. */
     prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     free(others);
-    free(folder);
+    free(directory);
     free(shim);
     return error;
 }
@@ -108,16 +108,16 @@ static uint64_t announce_run(const char *output)
 }
 
 /* Finding this out after a long run would waste the run. */
-static char *check_output(const char *output, const char *folder)
+static char *check_output(const char *output, const char *directory)
 {
     struct stat status;
     if (output && (!*basename(output) || (stat(output, &status) == 0 && !S_ISREG(status.st_mode))))
         return memory_printf("\"%s\" is not a plain file; give -o a file's name", output);
     if (output && !trace_file_may_replace(output))
         return memory_printf("%s exists and is not a trace; give -o another name", output);
-    if (access(*folder ? folder : ".", W_OK | X_OK) != 0)
+    if (access(*directory ? directory : ".", W_OK | X_OK) != 0)
         return memory_printf("cannot write a trace in %s: %s; name another place with -o",
-                             *folder ? folder : "this folder", strerror(errno));
+                             *directory ? directory : "this directory", strerror(errno));
     return NULL;
 }
 
@@ -160,13 +160,13 @@ static bool may_be_trace(const char *name, const char *output)
     return extension && strcmp(extension, TRACE_EXTENSION) == 0;
 }
 
-static path_list find_traces(const char *folder, const char *output, uint64_t run)
+static path_list find_traces(const char *directory, const char *output, uint64_t run)
 {
     path_list traces = {0};
     struct dirent **entries = NULL;
-    int count = scandir(*folder ? folder : ".", &entries, NULL, versionsort);
+    int count = scandir(*directory ? directory : ".", &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
-        char *path = memory_printf("%s%s", folder, entries[i]->d_name);
+        char *path = memory_printf("%s%s", directory, entries[i]->d_name);
         struct stat status;
         if (may_be_trace(entries[i]->d_name, output) && lstat(path, &status) == 0 &&
             S_ISREG(status.st_mode) && trace_run_of(path) == run)
@@ -187,16 +187,16 @@ char *recording_run(const struct recording_options *options, struct recording *r
     char *copy = NULL;
     if (!output && inherited && *inherited && strcmp(inherited, "off") != 0)
         output = copy = memory_printf("%s", inherited);
-    char *folder = folder_of(output ? output : "");
+    char *directory = directory_of(output ? output : "");
 
-    char *error = check_output(output, folder);
+    char *error = check_output(output, directory);
     if (error || (error = preload_shim()))
         goto done;
     apply_settings(options);
-    char *cache_view = caches_turn_off(options->command);
+    char *cache_directory = caches_turn_off(options->command);
     uint64_t run = announce_run(output);
     int failure = run ? run_program(options, &recording->wait_status) : errno;
-    temporary_directory_remove(cache_view);
+    temporary_directory_remove(cache_directory);
     const char *program = options->command[0];
     if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
         error = memory_printf("%s is not on PATH; for the one here, write ./%s", program, program);
@@ -204,9 +204,9 @@ char *recording_run(const struct recording_options *options, struct recording *r
         error =
             memory_printf("cannot run %s: %s; check its name and path", program, strerror(failure));
     else
-        recording->traces = find_traces(folder, output, run);
+        recording->traces = find_traces(directory, output, run);
 done:
-    free(folder);
+    free(directory);
     free(copy);
     return error;
 }

@@ -24,8 +24,8 @@ struct recording {
     path_list traces; /* by name */
 };
 
-/* Changes this process's environment. Signals go to the program until it ends. If it cannot start,
- * returns one line that says what to do, which the caller frees. */
+/* Changes this process's environment. Signals go to the program until it ends. If the program
+ * cannot start, returns one line that says what to do, which the caller frees. */
 char *recording_run(const struct recording_options *options, struct recording *recording);
 
 void recording_free(struct recording *recording);

@@ -135,11 +135,10 @@ static bool needs_more_attention(const struct tally *tally, const struct tally *
 static void tell_next_step(const struct tally *tally)
 {
     if (tally->lacks_faults)
-        tell("next: mend the first finding above and run again; the trace ends too early to hold "
+        tell("next: fix the first finding above and run again; the trace ends too early to hold "
              "them all");
     else if (tally->errors)
-        tell("next: mend the first error and run again; `gpusync check %s` lists them",
-             tally->path);
+        tell("next: fix the first error and run again; `gpusync check %s` lists them", tally->path);
     else if (tally->warnings)
         tell("next: `gpusync check %s` lists the warnings", tally->path);
     else if (tally->calls)

@@ -95,7 +95,7 @@ static void drain_step(struct ring *ring)
     struct step step = {.ring = ring};
     ring->draining = true;
     pthread_mutex_unlock(&ring->lock);
-    if (!memory_guard_call(pack_step, &step))
+    if (!memory_recovery_call(pack_step, &step))
         step.error = ENOMEM;
     pthread_mutex_lock(&ring->lock);
     ring->draining = false;
@@ -331,7 +331,7 @@ int ring_close(struct ring *ring)
     dismiss_worker(ring);
     drain_to(ring, 0);
     pthread_mutex_unlock(&ring->lock);
-    if (!ring->failure && !memory_guard_call(write_index, ring))
+    if (!ring->failure && !memory_recovery_call(write_index, ring))
         fail(ring, ENOMEM);
     packer_destroy(ring->packer);
     index_free(&ring->index);

@@ -133,7 +133,7 @@ static void prepare(void *self, struct invocation *invocation)
     const struct cl_plan *plan = invocation->state;
     enum function_id id = plan ? plan->function : call_id(invocation->call);
     if (!cl->driver.entries[id] && !invocation->skip)
-        replay_fail(cl->replay, "it needs OpenCL %u.%u, which %s lacks",
+        replay_fail(cl->replay, "the call needs OpenCL %u.%u, which %s lacks",
                     cl_version_needed(id) / 100, cl_version_needed(id) / 10 % 10, cl->driver.name);
     else if (replay_options(cl->replay)->probes.guard)
         cl_guards_prepare(cl, invocation);
@@ -161,8 +161,8 @@ static void execute(void *self, struct invocation *invocation)
     const struct cl_plan *plan = invocation->state;
     if (plan && plan->is_done)
         return;
-    if (plan && plan->folder)
-        cl_execute_in_folder(self, invocation);
+    if (plan && plan->directory)
+        cl_execute_in_directory(self, invocation);
     else if (plan && plan->copy_count)
         cl_execute_with_copies(self, invocation);
     else
@@ -179,7 +179,7 @@ static void finish(void *self, struct invocation *invocation)
     if (call->error && flags & FUNCTION_CREATES && function_result(call->function)->object)
         free(map_remove(&cl->handles, call->result));
     if (flags & FUNCTION_UNSUPPORTED && !(flags & FUNCTION_QUERY) && !call->error)
-        replay_fail(cl->replay, "it cannot be recorded, and later results may depend on it");
+        replay_fail(cl->replay, "the call cannot be recorded, and later results may depend on it");
     cl_guards_finish(cl, invocation);
     cl_programs_finish(cl, invocation);
     cl_storage_finish(cl, invocation);

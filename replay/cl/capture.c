@@ -85,7 +85,7 @@ static const char *capture_memory(const struct cl_replay *cl, struct invocation 
     struct region region = store_of_cl_memory(memory).region;
     uint64_t size = region_size(&region);
     if (!size || memory->kind == CL_KIND_PIPE)
-        return UNREADABLE_STORE;
+        return UNREADABLE_STORAGE;
     void *contents = invocation_alloc(invocation, size);
     cl_command_queue queue = DRIVER(cl, clCreateCommandQueue)(
         cl_context_of(cl, cl_actual_memory(cl, memory)), cl->driver.device, 0, NULL);
@@ -94,26 +94,26 @@ static const char *capture_memory(const struct cl_replay *cl, struct invocation 
         DRIVER(cl, clReleaseCommandQueue)(queue);
     if (has_read)
         invocation_capture(invocation, target, contents, size);
-    return has_read ? NULL : UNREADABLE_STORE;
+    return has_read ? NULL : UNREADABLE_STORAGE;
 }
 
 /* An allocation does not tell its context, so this takes any queue that accepts it. */
 static const char *capture_svm(const struct cl_replay *cl, struct invocation *invocation,
-                               struct capture_target target, const struct window *window)
+                               struct capture_target target, const struct host_region *host)
 {
-    uint64_t size = region_size(&window->region);
+    uint64_t size = region_size(&host->region);
     void *contents = invocation_alloc(invocation, size);
     MAP_FOREACH (entry, &cl->handles) {
         const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, entry->key);
         const struct cl_queue *queue = handle ? cl_model_queue(cl->model, entry->key) : NULL;
         if (!contents || !queue || cl_queue_is_held(queue) ||
             DRIVER(cl, clEnqueueSVMMemcpy)(word_to_pointer(handle->actual), CL_TRUE, contents,
-                                           window->base, size, 0, NULL, NULL))
+                                           host->base, size, 0, NULL, NULL))
             continue;
         invocation_capture(invocation, target, contents, size);
         return NULL;
     }
-    return UNREADABLE_STORE;
+    return UNREADABLE_STORAGE;
 }
 
 const char *cl_capture(void *self, struct invocation *invocation, struct capture_target target)
@@ -124,9 +124,9 @@ const char *cl_capture(void *self, struct invocation *invocation, struct capture
     if (queue && cl_queue_is_held(queue))
         return "the queue is waiting for a user event";
     uint64_t origin = target.store ^ CL_IDENTITY;
-    const struct window *window = replay_window(cl->replay, origin);
-    if (window && map_get(&cl->svm, origin))
-        return capture_svm(cl, invocation, target, window);
+    const struct host_region *host = replay_host_region(cl->replay, origin);
+    if (host && map_get(&cl->svm, origin))
+        return capture_svm(cl, invocation, target, host);
     const struct cl_memory *memory = target.level ? NULL : find_memory(cl, target.store);
-    return memory ? capture_memory(cl, invocation, target, memory) : NO_SUCH_STORE;
+    return memory ? capture_memory(cl, invocation, target, memory) : NO_SUCH_STORAGE;
 }

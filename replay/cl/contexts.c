@@ -21,7 +21,8 @@ static void prepare_queue(struct cl_replay *cl, struct invocation *invocation)
     }
     uint64_t offered = cl_driver_value(&cl->driver, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES);
     if (bits & ~offered & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-        replay_fail(cl->replay, "it needs out-of-order queues, which %s lacks", cl->driver.name);
+        replay_fail(cl->replay, "the call needs out-of-order queues, which %s lacks",
+                    cl->driver.name);
     *invocation_arg(invocation, ARG_properties) = bits;
     cl_plan(invocation)->function = FN_clCreateCommandQueue;
 }
@@ -52,14 +53,15 @@ void cl_contexts_prepare(struct cl_replay *cl, struct invocation *invocation)
         if (!DRIVER(cl, clCreateSamplerWithProperties))
             prepare_old_sampler(invocation);
         break;
-    /* Drivers have let these two of OpenCL 1.0 decay. */
+    /* Current drivers implement these two functions of OpenCL 1.0 badly or not at all. */
     case FN_clEnqueueWaitForEvents:
         invocation->args[3] = 0;
         cl_plan(invocation)->function = FN_clEnqueueBarrierWithWaitList;
         break;
     case FN_clSetCommandQueueProperty:
         if (!cl->driver.made_the_trace)
-            replay_fail(cl->replay, "it was removed in OpenCL 1.1; replay on the recorded driver");
+            replay_fail(cl->replay,
+                        "the function was removed in OpenCL 1.1; replay on the recorded driver");
         break;
     default:
         break;

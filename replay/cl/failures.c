@@ -70,7 +70,7 @@ static void explain_image(struct cl_replay *cl, const struct invocation *invocat
 {
     const struct cl_memory *image = cl_model_memory(cl->model, invocation->call->result);
     if (!cl_driver_value(&cl->driver, CL_DEVICE_IMAGE_SUPPORT))
-        replay_fail(cl->replay, "it needs images, which %s lacks", cl->driver.name);
+        replay_fail(cl->replay, "the call needs images, which %s lacks", cl->driver.name);
     else if (image)
         replay_fail(cl->replay,
                     "%s refuses a %s of %" PRIu64 " by %" PRIu64 " by %" PRIu64

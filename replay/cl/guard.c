@@ -21,8 +21,8 @@ static cl_int pass_argument(const struct cl_replay *cl, struct invocation *invoc
                                       &memory);
 }
 
-static cl_int put_in_place(const struct cl_replay *cl, struct invocation *invocation,
-                           struct cl_guard *guard)
+static cl_int install_guard(const struct cl_replay *cl, struct invocation *invocation,
+                            struct cl_guard *guard)
 {
     cl_command_queue queue = cl_actual(invocation, ARG_command_queue);
     cl_buffer_region middle = {PAD_SIZE, guard->guarded->size};
@@ -50,7 +50,7 @@ static void release(const struct cl_replay *cl, const struct cl_guard *guard)
         DRIVER(cl, clReleaseMemObject)(guard->padded);
 }
 
-/* False if it cannot be done. */
+/* False if the driver cannot copy the buffer. */
 static bool add_guard(struct cl_replay *cl, struct invocation *invocation,
                       const struct access *access)
 {
@@ -66,7 +66,7 @@ static bool add_guard(struct cl_replay *cl, struct invocation *invocation,
         .root = cl_actual_memory(cl, memory->root),
         .offset = memory->offset,
     };
-    if (!guard.own || !guard.root || put_in_place(cl, invocation, &guard) != CL_SUCCESS) {
+    if (!guard.own || !guard.root || install_guard(cl, invocation, &guard) != CL_SUCCESS) {
         release(cl, &guard);
         return false;
     }
@@ -74,7 +74,7 @@ static bool add_guard(struct cl_replay *cl, struct invocation *invocation,
     return true;
 }
 
-/* After a drain, only a user event can be behind that. */
+/* After a drain, only a user event can leave a wait open. */
 static bool has_open_wait(const struct cl_replay *cl, struct invocation *invocation)
 {
     const cl_event *events = cl_actual(invocation, ARG_event_wait_list);

@@ -28,12 +28,12 @@ void *cl_svm_pointer(struct cl_replay *cl, uint64_t address, uint64_t size)
     void *pointer = find_svm(cl, address, size);
     if (!pointer)
         replay_fail(cl->replay,
-                    "it uses memory that clSVMAlloc did not give, and system SVM cannot "
+                    "the call uses memory that clSVMAlloc did not give, and system SVM cannot "
                     "be recorded");
     return pointer;
 }
 
-/* NULL unless it holds all of these bytes. */
+/* NULL unless `memory` holds all of these bytes. */
 static void *pointer_into(const struct cl_host_memory *memory, uint64_t address, uint64_t size)
 {
     const struct range *addresses = &memory->area.addresses.range;
@@ -79,16 +79,16 @@ void *cl_host_pointer(struct cl_replay *cl, uint64_t address, uint64_t size)
     if (!pointer)
         pointer = add_mirror(cl, address, size, MIRROR_ALIGNMENT);
     if (!pointer)
-        replay_fail(cl->replay, "it needs %" PRIu64 " bytes of host memory, more than there is",
-                    size);
+        replay_fail(cl->replay,
+                    "the call needs %" PRIu64 " bytes of host memory, more than there is", size);
     return pointer;
 }
 
-struct window *cl_open_window(struct cl_replay *cl, const struct call *call, void *base,
-                              struct region region)
+struct host_region *cl_open_host_region(struct cl_replay *cl, const struct call *call, void *base,
+                                        struct region region)
 {
-    struct window *window = replay_open_window(cl->replay, call->number);
-    window->base = base;
-    window->region = region;
-    return window;
+    struct host_region *host = replay_open_host_region(cl->replay, call->number);
+    host->base = base;
+    host->region = region;
+    return host;
 }

@@ -78,7 +78,7 @@ static bool check_header_names(struct cl_replay *cl, struct invocation *invocati
     const char **names = cl_actual(invocation, ARG_header_include_names);
     for (size_t i = 0; names && i < call_arg(invocation->call, ARG_num_input_headers); i++) {
         if (!cl_path_is_inner(names[i])) {
-            replay_fail(cl->replay, "the header name \"%s\" leads out of the compiler's folder",
+            replay_fail(cl->replay, "the header name \"%s\" leads out of the compiler's directory",
                         names[i]);
             return false;
         }
@@ -105,20 +105,20 @@ static bool prepare_options(struct cl_replay *cl, struct invocation *invocation)
     if (!note || !note->n_includes)
         return true;
     cl_pass(invocation, ARG_options, options.kept);
-    cl_plan(invocation)->folder = cl_build_directory_create(note);
-    if (!cl_plan(invocation)->folder)
+    cl_plan(invocation)->directory = cl_build_directory_create(note);
+    if (!cl_plan(invocation)->directory)
         replay_fail(cl->replay, "cannot write the included files: %s; set TMPDIR", strerror(errno));
-    return cl_plan(invocation)->folder != NULL;
+    return cl_plan(invocation)->directory != NULL;
 }
 
 /* Relative paths keep the options the same from run to run, which drivers' caches depend on. */
-void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocation)
+void cl_execute_in_directory(const struct cl_replay *cl, struct invocation *invocation)
 {
     static pthread_mutex_t directory_lock = PTHREAD_MUTEX_INITIALIZER;
     struct cl_plan *plan = invocation->state;
     pthread_mutex_lock(&directory_lock);
     int before = open(".", O_PATH | O_CLOEXEC);
-    if (chdir(plan->folder) == 0)
+    if (chdir(plan->directory) == 0)
         cl_execute(cl, invocation);
     else
         invocation->error = CL_OUT_OF_HOST_MEMORY;
@@ -128,8 +128,8 @@ void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocat
         close(before);
     }
     pthread_mutex_unlock(&directory_lock);
-    temporary_directory_remove(plan->folder);
-    plan->folder = NULL;
+    temporary_directory_remove(plan->directory);
+    plan->directory = NULL;
 }
 
 /* The callback of a build may use its outcome before the build returns, so no later call may start
@@ -137,8 +137,8 @@ void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocat
 static void build_now(struct cl_replay *cl, struct invocation *invocation)
 {
     struct cl_plan *plan = cl_plan(invocation);
-    if (plan->folder)
-        cl_execute_in_folder(cl, invocation);
+    if (plan->directory)
+        cl_execute_in_directory(cl, invocation);
     else
         cl_execute(cl, invocation);
     plan->is_done = true;

@@ -1,5 +1,5 @@
 /* The state and the parts of cl_backend. The functions are named after the steps of struct backend
- * that call them, and each ignores the calls that are not its business. */
+ * that call them, and each ignores the calls that do not concern it. */
 #pragma once
 
 #include "generated/cl.pb-c.h"
@@ -38,9 +38,9 @@ struct cl_replay {
     struct map handles;
     /* These five are by the number of a call. */
     struct map svm;               /* the driver's pointer for a clSVMAlloc */
-    struct map given_binaries;    /* the struct cl_binary that it asked for */
+    struct map given_binaries;    /* the struct cl_binary that the call asked for */
     struct map links;             /* the cl_program that a link made, until the link returns */
-    struct map awaited_events;    /* the cl_event, retained, that it set a callback on */
+    struct map awaited_events;    /* the cl_event, retained, that the call set a callback on */
     struct map awaited_deletions; /* a sem_t that the driver posts */
     struct cl_pending_list pending;
     struct cl_areas mappings; /* each is a struct cl_host_memory, which it owns */
@@ -51,7 +51,7 @@ struct cl_replay {
 /* What `prepare` tells `execute`, in invocation->state. NULL there means the plain call. */
 struct cl_plan {
     enum function_id function; /* with invocation->args laid out for it */
-    char *folder;              /* where a build must run, or NULL */
+    char *directory;           /* where a build must run, or NULL */
     struct cl_copy *copies;    /* between stand-ins and their parents, around the command */
     size_t copy_count;
     struct cl_guard *guards;
@@ -68,7 +68,7 @@ void cl_execute(const struct cl_replay *cl, struct invocation *invocation);
 struct cl_handle *cl_handle(const struct cl_replay *cl, enum object_kind kind, uint64_t recorded);
 struct cl_handle *cl_bind(struct cl_replay *cl, enum object_kind kind, uint64_t recorded,
                           uint64_t actual);
-/* Lasts as long as the call. NULL if it has none. */
+/* Lasts as long as the call. NULL if the call has no note. */
 const Pb__ClNote *cl_note(struct invocation *invocation);
 
 static inline void *cl_actual(struct invocation *invocation, enum arg_key key)
@@ -93,13 +93,13 @@ void cl_contexts_prepare(struct cl_replay *cl, struct invocation *invocation);
 /* programs.c: programs and kernels. */
 void cl_prepare_argument(struct cl_replay *cl, struct invocation *invocation);
 void cl_programs_prepare(struct cl_replay *cl, struct invocation *invocation);
-void cl_execute_in_folder(const struct cl_replay *cl, struct invocation *invocation);
+void cl_execute_in_directory(const struct cl_replay *cl, struct invocation *invocation);
 void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation);
 
 /* storage.c: buffers, images and SVM. */
 void cl_storage_prepare(struct cl_replay *cl, struct invocation *invocation);
 void cl_storage_finish(struct cl_replay *cl, struct invocation *invocation);
-/* Closes the windows on storage that the model has just seen end. */
+/* Closes the host regions of storage that the model has just seen end. */
 void cl_storage_forget_ended(struct cl_replay *cl);
 
 /* stand_ins.c: sub-buffers at offsets that the driver refuses. */
@@ -111,7 +111,7 @@ void cl_stand_ins_finish(struct cl_replay *cl, struct invocation *invocation);
 /* transfers.c: reads, writes and maps. */
 void cl_transfers_prepare(struct cl_replay *cl, struct invocation *invocation);
 void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation);
-/* Forgets one of `mappings`, and closes its window. */
+/* Forgets one of `mappings`, and closes its host region. */
 void cl_end_mapping(struct cl_replay *cl, struct cl_area *mapping);
 
 /* host.c. The first two return NULL after replay_fail(). */
@@ -119,9 +119,9 @@ void cl_end_mapping(struct cl_replay *cl, struct cl_area *mapping);
 void *cl_svm_pointer(struct cl_replay *cl, uint64_t address, uint64_t size);
 /* Memory for these bytes of the program's, which overlaps other such memory as they did. */
 void *cl_host_pointer(struct cl_replay *cl, uint64_t address, uint64_t size);
-/* A window on the current call's memory. */
-struct window *cl_open_window(struct cl_replay *cl, const struct call *call, void *base,
-                              struct region region);
+/* A host region for the current call's memory. */
+struct host_region *cl_open_host_region(struct cl_replay *cl, const struct call *call, void *base,
+                                        struct region region);
 
 /* waits.c: where the program learnt of completion without waiting. */
 void cl_waits_choose(struct cl_replay *cl, struct invocation *invocation);

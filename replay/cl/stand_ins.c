@@ -1,6 +1,6 @@
-/* Devices differ in the offsets that they allow a sub-buffer. Where this one refuses, a buffer
- * stands in for it, and what a command touches is copied from the parent before it and back after
- * it. */
+/* Devices differ in the offsets that they allow a sub-buffer. Where this device refuses an offset,
+ * a buffer stands in for the sub-buffer. What a command touches is copied from the parent before
+ * the command, and back afterwards. */
 #include <limits.h>
 
 #include "replay/cl/replay.h"
@@ -106,7 +106,7 @@ void cl_stand_ins_prepare(struct cl_replay *cl, struct invocation *invocation)
 }
 
 /* Commands that each wait for the one before. The first waits for the program's list. */
-struct chain {
+struct sequence {
     const struct cl_replay *cl;
     cl_command_queue queue;
     cl_uint count;
@@ -114,35 +114,36 @@ struct chain {
     cl_event last;
 };
 
-static void chain_advance(struct chain *chain, cl_event event)
+static void sequence_advance(struct sequence *sequence, cl_event event)
 {
-    if (chain->last)
-        DRIVER(chain->cl, clReleaseEvent)(chain->last);
-    chain->last = event;
-    chain->count = 1;
-    chain->list = &chain->last;
+    if (sequence->last)
+        DRIVER(sequence->cl, clReleaseEvent)(sequence->last);
+    sequence->last = event;
+    sequence->count = 1;
+    sequence->list = &sequence->last;
 }
 
-static cl_int chain_copy(struct chain *chain, cl_mem from, size_t from_offset, cl_mem to,
-                         size_t to_offset, size_t size)
+static cl_int sequence_copy(struct sequence *sequence, cl_mem from, size_t from_offset, cl_mem to,
+                            size_t to_offset, size_t size)
 {
     cl_event event;
-    cl_int error = DRIVER(chain->cl, clEnqueueCopyBuffer)(
-        chain->queue, from, to, from_offset, to_offset, size, chain->count, chain->list, &event);
+    cl_int error =
+        DRIVER(sequence->cl, clEnqueueCopyBuffer)(sequence->queue, from, to, from_offset, to_offset,
+                                                  size, sequence->count, sequence->list, &event);
     if (!error)
-        chain_advance(chain, event);
+        sequence_advance(sequence, event);
     return error;
 }
 
-static cl_int chain_command(struct chain *chain, struct invocation *invocation)
+static cl_int sequence_command(struct sequence *sequence, struct invocation *invocation)
 {
     cl_event event = NULL;
-    *invocation_arg(invocation, ARG_num_events_in_wait_list) = chain->count;
-    cl_pass(invocation, ARG_event_wait_list, chain->list);
+    *invocation_arg(invocation, ARG_num_events_in_wait_list) = sequence->count;
+    cl_pass(invocation, ARG_event_wait_list, sequence->list);
     cl_pass(invocation, ARG_event, &event);
-    cl_execute(chain->cl, invocation);
+    cl_execute(sequence->cl, invocation);
     if (!invocation->error)
-        chain_advance(chain, event);
+        sequence_advance(sequence, event);
     return invocation->error;
 }
 
@@ -151,28 +152,28 @@ void cl_execute_with_copies(const struct cl_replay *cl, struct invocation *invoc
     const struct cl_plan *plan = invocation->state;
     const struct cl_copy *end = plan->copies + plan->copy_count;
     cl_event *wanted = cl_actual(invocation, ARG_event);
-    struct chain chain = {cl, cl_actual(invocation, ARG_command_queue),
-                          (cl_uint)*invocation_arg(invocation, ARG_num_events_in_wait_list),
-                          cl_actual(invocation, ARG_event_wait_list), NULL};
+    struct sequence sequence = {cl, cl_actual(invocation, ARG_command_queue),
+                                (cl_uint)*invocation_arg(invocation, ARG_num_events_in_wait_list),
+                                cl_actual(invocation, ARG_event_wait_list), NULL};
     cl_int error = CL_SUCCESS;
     for (const struct cl_copy *copy = plan->copies; !error && copy < end; copy++) {
         if (copy->before)
-            error = chain_copy(&chain, copy->parent, copy->parent_offset, copy->stand_in,
-                               copy->offset, copy->size);
+            error = sequence_copy(&sequence, copy->parent, copy->parent_offset, copy->stand_in,
+                                  copy->offset, copy->size);
     }
     if (!error)
-        error = chain_command(&chain, invocation);
+        error = sequence_command(&sequence, invocation);
     for (const struct cl_copy *copy = plan->copies; !error && copy < end; copy++) {
         if (copy->after)
-            error = chain_copy(&chain, copy->stand_in, copy->offset, copy->parent,
-                               copy->parent_offset, copy->size);
+            error = sequence_copy(&sequence, copy->stand_in, copy->offset, copy->parent,
+                                  copy->parent_offset, copy->size);
     }
     if (!error && cl_call_blocks(invocation->call))
-        error = DRIVER(cl, clWaitForEvents)(1, &chain.last);
+        error = DRIVER(cl, clWaitForEvents)(1, &sequence.last);
     invocation->error = error;
     cl_pass(invocation, ARG_event, wanted);
     if (wanted && !error)
-        *wanted = chain.last;
+        *wanted = sequence.last;
     else
-        chain_advance(&chain, NULL);
+        sequence_advance(&sequence, NULL);
 }

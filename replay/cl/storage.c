@@ -7,7 +7,7 @@ static bool fits_device(struct cl_replay *cl, uint64_t size)
     uint64_t limit = cl_driver_value(&cl->driver, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     if (size > limit)
         replay_fail(cl->replay,
-                    "it needs %" PRIu64
+                    "the call needs %" PRIu64
                     " bytes, and CL_DEVICE_MAX_MEM_ALLOC_SIZE on %s is %" PRIu64,
                     size, cl->driver.name, limit);
     return size <= limit;
@@ -55,7 +55,7 @@ static void pass_host_memory(struct cl_replay *cl, struct invocation *invocation
     const void *contents = invocation_upload(invocation, ARG_host_ptr, region_size(&region));
     if (contents)
         region_scatter(&region, base, 0, region_size(&region), contents);
-    cl_open_window(cl, call, base, region)->writable = true;
+    cl_open_host_region(cl, call, base, region)->writable = true;
 }
 
 /* False if the image takes its storage from another object. */
@@ -75,7 +75,8 @@ static void drop_properties(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     if (elements_at(call_elements(call, ARG_properties), 0))
-        replay_fail(cl->replay, "its properties belong to an extension that cannot be recorded");
+        replay_fail(cl->replay,
+                    "the object's properties belong to an extension that cannot be recorded");
     invocation->args[1] = invocation->args[0];
     cl_substitute(invocation, call_has(call, ARG_size) ? FN_clCreateBuffer : FN_clCreateImage,
                   invocation->args + 1);
@@ -112,7 +113,7 @@ static void prepare_svm_allocation(struct cl_replay *cl, const struct call *call
     else if (flags & CL_MEM_SVM_ATOMICS && !(offered & CL_DEVICE_SVM_ATOMICS))
         lacking = "SVM atomics";
     if (lacking)
-        replay_fail(cl->replay, "it needs %s, which %s lacks", lacking, cl->driver.name);
+        replay_fail(cl->replay, "the call needs %s, which %s lacks", lacking, cl->driver.name);
     else
         fits_device(cl, call_arg(call, ARG_size));
 }
@@ -165,31 +166,31 @@ static void prepare_fill_color(struct invocation *invocation)
         cl_pass(invocation, ARG_fill_color, memcpy(color, recorded.data, recorded.count));
 }
 
-static void lend_fine_grained(struct cl_replay *cl, const struct call *call)
+static void share_fine_grained(struct cl_replay *cl, const struct call *call)
 {
     struct cl_accesses accesses = cl_model_accesses(cl->model, call);
     for (size_t i = 0; i < accesses.count; i++) {
         uint64_t origin = cl_fine_grained_origin(&accesses.items[i]);
-        struct window *window = origin ? replay_window(cl->replay, origin) : NULL;
-        if (window)
-            replay_window_lend(window);
+        struct host_region *host = origin ? replay_host_region(cl->replay, origin) : NULL;
+        if (host)
+            host_region_share(host);
     }
 }
 
-/* The recorder samples fine-grained SVM just when the host has waited for its commands. */
-static void settle_fine_grained(struct invocation *invocation)
+/* The recorder reads fine-grained SVM just when the host has waited for its commands. */
+static void reconcile_fine_grained(struct invocation *invocation)
 {
     PAYLOAD_FOREACH (payload, invocation->call) {
         if (payload->role == PAYLOAD_READBACK)
-            replay_window_settle(invocation, payload->origin,
-                                 range_at(payload->offset, payload->size));
+            replay_reconcile_host_region(invocation, payload->origin,
+                                         range_at(payload->offset, payload->size));
     }
 }
 
 void cl_storage_prepare(struct cl_replay *cl, struct invocation *invocation)
 {
     if (cl->svm.count && invocation->call->function->flags & FUNCTION_WORK)
-        lend_fine_grained(cl, invocation->call);
+        share_fine_grained(cl, invocation->call);
     if (cl_call_takes_host_memory(invocation->call))
         prepare_creation(cl, invocation);
     switch (call_id(invocation->call)) {
@@ -238,18 +239,18 @@ static void finish_svm_allocation(struct cl_replay *cl, struct invocation *invoc
     uint64_t size = call_arg(call, ARG_size);
     fill_svm(cl, cl_actual(invocation, ARG_context), base, size);
     map_put(&cl->svm, call->number, base);
-    cl_open_window(cl, call, base, region_linear(size))->writable = true;
+    cl_open_host_region(cl, call, base, region_linear(size))->writable = true;
 }
 
 void cl_storage_finish(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     if (cl->svm.count)
-        settle_fine_grained(invocation);
+        reconcile_fine_grained(invocation);
     if (call_id(call) == FN_clSVMAlloc && cl_succeeded(invocation))
         finish_svm_allocation(cl, invocation);
     else if (cl_call_takes_host_memory(call) && !cl_succeeded(invocation))
-        replay_close_window(cl->replay, call->number);
+        replay_close_host_region(cl->replay, call->number);
 }
 
 void cl_storage_forget_ended(struct cl_replay *cl)
@@ -257,7 +258,7 @@ void cl_storage_forget_ended(struct cl_replay *cl)
     struct cl_ended ended = cl_model_ended(cl->model);
     for (size_t i = 0; i < ended.count; i++) {
         map_remove(&cl->svm, ended.items[i]);
-        replay_close_window(cl->replay, ended.items[i]);
+        replay_close_host_region(cl->replay, ended.items[i]);
         for (struct cl_area *mapping; (mapping = cl_area_on_root(&cl->mappings, ended.items[i]));)
             cl_end_mapping(cl, mapping);
     }

@@ -31,13 +31,14 @@ static void *stage(struct cl_replay *cl, const struct call *call, struct region 
 {
     void *staging = malloc(MAX(region_extent(&region), 1));
     if (!staging) {
-        replay_fail(cl->replay, "it needs %" PRIu64 " bytes of host memory, more than there is",
+        replay_fail(cl->replay,
+                    "the call needs %" PRIu64 " bytes of host memory, more than there is",
                     region_extent(&region));
         return NULL;
     }
     region_scatter(&region, staging, 0, region_size(&region), contents);
     cl_pending_add(&cl->pending, call->number, false)->staging = staging;
-    cl_open_window(cl, call, staging, region)->writable = true;
+    cl_open_host_region(cl, call, staging, region)->writable = true;
     return staging;
 }
 
@@ -74,14 +75,14 @@ static void *target_for(struct cl_replay *cl, const struct call *call, enum arg_
     if (base) {
         cl_pending_place(&cl->pending, cl_pending_add(&cl->pending, call->number, true), address,
                          region);
-        cl_open_window(cl, call, base, region);
+        cl_open_host_region(cl, call, base, region);
     }
     return base;
 }
 
 void cl_end_mapping(struct cl_replay *cl, struct cl_area *mapping)
 {
-    replay_close_window(cl->replay, mapping->origin);
+    replay_close_host_region(cl->replay, mapping->origin);
     cl_areas_remove(&cl->mappings, mapping);
     free(mapping);
 }
@@ -95,7 +96,7 @@ static void end_transfer(struct cl_replay *cl, uint64_t call, bool frees_staging
         free(transfer->staging);
     cl_pending_remove(&cl->pending, call);
     if (!cl_area_of_call(&cl->mappings, call))
-        replay_close_window(cl->replay, call);
+        replay_close_host_region(cl->replay, call);
 }
 
 static void prepare_unmap(struct cl_replay *cl, struct invocation *invocation)
@@ -168,7 +169,7 @@ static void finish_map(struct cl_replay *cl, struct invocation *invocation)
     mapping->base = call_has(call, ARG_svm_ptr) ? cl_actual(invocation, ARG_svm_ptr)
                                                 : word_to_pointer(invocation->result);
     cl_areas_add(&cl->mappings, &mapping->area);
-    cl_open_window(cl, call, mapping->base, region)->writable =
+    cl_open_host_region(cl, call, mapping->base, region)->writable =
         cl_map_flags_of(call) != CL_MAP_READ;
     struct cl_pending *transfer = cl_pending_find(&cl->pending, call->number);
     if (transfer && size)

@@ -57,7 +57,8 @@ static void note_release(struct cl_replay *cl, const struct call *call)
         handle->was_released_idle = cl_memory_is_idle(memory) && !memory->object.holds;
 }
 
-/* All that a deletion tells is that the object's commands are complete, which may be no news. */
+/* All that a deletion tells is that the object's commands are complete, which the host may know
+ * already. */
 static void wait_for_deletion(struct cl_replay *cl, const struct call *call)
 {
     const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_mem, call_arg(call, ARG_memobj));

@@ -19,8 +19,8 @@ struct run {
 struct differ {
     const struct diff_options *options;
     struct diff diff;
-    struct run expected, actual, witness;
-    struct guide guide;
+    struct run expected, actual, refilled;
+    struct result_lookup lookup;
     const struct run *zeroed; /* see struct piece */
     struct map marks;         /* those of `zeroed`: struct spans, by mark_key() */
     ARRAY(Pb__Unwritten *) new_marks;
@@ -162,16 +162,16 @@ static void explain_fill(struct differ *self, const struct payload *result, stru
         return;
     piece->zeroed = self->zeroed == &self->actual ? piece->actual : piece->expected;
     piece->marks = map_get(&self->marks, mark_key(self->expected.call->number, result->origin));
-    piece->fill = self->options->fill ? self->options->fill : WITNESS_FILL;
+    piece->fill = self->options->fill ? self->options->fill : SECOND_FILL;
     if (self->options->fill)
         piece->filled = piece->actual;
-    if (!self->witness.call || !is_same_call(self->expected.call, self->witness.call))
+    if (!self->refilled.call || !is_same_call(self->expected.call, self->refilled.call))
         return;
-    struct payload_search search = search_run(&self->witness, result->origin, piece->range);
+    struct payload_search search = search_run(&self->refilled, result->origin, piece->range);
     for (struct payload *payload; (payload = payload_search_next(&search));) {
         if (payloads_share_subject(payload, result) &&
             range_covers(payload_range(payload), piece->range))
-            piece->filled = bytes_from(&self->witness, payload, piece->range.start);
+            piece->filled = bytes_from(&self->refilled, payload, piece->range.start);
     }
 }
 
@@ -181,15 +181,15 @@ static struct element_comparer start_comparer(struct differ *self, const struct 
     bool captured = result->role == PAYLOAD_CAPTURE;
     return (struct element_comparer){
         .tolerance = &self->options->tolerance,
-        .guide = &self->guide,
+        .lookup = &self->lookup,
         .lists_all = self->options->lists_all,
-        .sample = guide_sample(&self->guide, self->expected.steps, result),
+        .sample = result_lookup_sample(&self->lookup, self->expected.steps, result),
         .difference = {call->number, call->function->name, call->site,
                        captured ? call->number : result->origin, .captured = captured},
     };
 }
 
-static const char *name_outside_stores(const struct call *call)
+static const char *name_outside_storage(const struct call *call)
 {
     if (call->function->api == API_CL)
         return "host memory";
@@ -215,7 +215,7 @@ static void compare_result(struct differ *self, struct payload *result)
         shared += size;
         if (memcmp(piece.expected, piece.actual, size) == 0)
             continue;
-        if (!comparer.guide)
+        if (!comparer.lookup)
             comparer = start_comparer(self, result);
         explain_fill(self, result, &piece);
         element_comparer_add(&comparer, &piece);
@@ -224,10 +224,10 @@ static void compare_result(struct differ *self, struct payload *result)
     results->compared_bytes += shared - comparer.undefined_bytes;
     if (result->role == PAYLOAD_READBACK && !self->options->sparse && shared < result->size)
         results->undefined_bytes += result->size - shared;
-    self->diff.wants_witness |= comparer.has_suspect_zero;
+    self->diff.needs_refilled_run |= comparer.has_suspect_zero;
     if (self->options->marks_actual)
         keep_marks(self, result->origin, &comparer.unwritten);
-    element_comparer_finish(&comparer, shared, name_outside_stores(self->expected.call), results);
+    element_comparer_finish(&comparer, shared, name_outside_storage(self->expected.call), results);
 }
 
 static bool is_plain_input(const struct call *call, const struct payload *payload)
@@ -304,8 +304,8 @@ static void compare_runs(struct differ *self)
             advance(actual);
             continue;
         }
-        if (self->witness.call && is_same_call(expected->call, self->witness.call))
-            advance(&self->witness);
+        if (self->refilled.call && is_same_call(expected->call, self->refilled.call))
+            advance(&self->refilled);
         advance(expected);
     }
     if (!self->options->sparse)
@@ -323,10 +323,10 @@ static void find_zeroed_run(struct differ *self)
 
 struct diff diff_run(const struct diff_options *options)
 {
-    struct differ self = {options, .guide.path = options->expected_path};
+    struct differ self = {options, .lookup.path = options->expected_path};
     if (open_run(&self, &self.expected, options->expected_path) &&
         open_run(&self, &self.actual, options->actual_path) &&
-        (!options->witness_path || open_run(&self, &self.witness, options->witness_path))) {
+        (!options->refilled_path || open_run(&self, &self.refilled, options->refilled_path))) {
         find_zeroed_run(&self);
         compare_runs(&self);
     }
@@ -334,8 +334,8 @@ struct diff diff_run(const struct diff_options *options)
         write_marks(&self);
     close_run(&self, &self.expected);
     close_run(&self, &self.actual);
-    close_run(&self, &self.witness);
-    guide_free(&self.guide);
+    close_run(&self, &self.refilled);
+    result_lookup_free(&self.lookup);
     map_free(&self.marks, free_marks);
     ARRAY_FREE(&self.new_marks);
     arena_clear(&self.arena);

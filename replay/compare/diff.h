@@ -12,24 +12,24 @@ struct diff_options {
     struct tolerance tolerance;
 
     /* The rest is for trial_run(). */
-    bool sparse;  /* the actual run and the witness may leave out calls */
+    bool sparse;  /* the actual run and the refilled run may leave out calls */
     uint8_t fill; /* what the actual run gave to storage without contents */
-    /* NULL, or a run like the actual one but with WITNESS_FILL, which shows what nothing wrote. */
-    const char *witness_path;
+    /* NULL, or a run like the actual run but with SECOND_FILL, which shows what nothing wrote. */
+    const char *refilled_path;
     bool lists_all;    /* and not only MAX_LISTED_DIFFERENCES */
-    bool marks_actual; /* notes what the witness shows in the actual run's file */
+    bool marks_actual; /* notes what the refilled run shows in the actual run's file */
 };
 
 /* Large and finite, as a float of any size and as an integer. */
-enum { WITNESS_FILL = 0x5b };
+enum { SECOND_FILL = 0x5b };
 
 struct diff {
     struct results results;
     /* NULL, or one line on why the comparison ended early: a file is unreadable, or the calls are
      * not the same. It is in the results' arena. */
     const char *obstacle;
-    uint64_t other_input; /* the first call that was given other data or source, or 0 */
-    bool wants_witness;   /* some difference may be storage that nothing wrote */
+    uint64_t other_input;    /* the first call that was given other data or source, or 0 */
+    bool needs_refilled_run; /* some difference may be storage that nothing wrote */
 };
 
 /* The caller frees the results. */

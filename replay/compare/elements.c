@@ -16,8 +16,8 @@ static struct element element_at(struct element_comparer *self, uint64_t offset)
         return layout_element_at(self->pixels, offset);
     struct range byte = range_at(sample_stored_at(sample, offset), 1);
     if (sample->item && !range_covers(self->binding.range, byte))
-        self->binding = inventory_binding(self->guide->inventory, sample->item->store.storage, byte,
-                                          sample->as_of);
+        self->binding = inventory_binding(self->lookup->inventory, sample->item->store.storage,
+                                          byte, sample->as_of);
     if (!self->binding.layout)
         return (struct element){.offset = offset};
     uint64_t in_layout = byte.start - self->binding.range.start;
@@ -81,8 +81,8 @@ static bool is_unwritten(struct element_comparer *self, const struct piece *piec
     struct range range = range_at(piece->range.start + at, scalar.size);
     if (piece->are_recorded)
         return self->sample.item &&
-               !guide_is_written(
-                   self->guide, self->sample.item,
+               !result_lookup_is_written(
+                   self->lookup, self->sample.item,
                    range_at(sample_stored_at(&self->sample, range.start), scalar.size));
     uint64_t mask = differing_bytes(scalar, piece->expected + at, piece->actual + at);
     if (!piece->zeroed || !mask || scalar_bits(scalar, piece->zeroed + at) & mask)
@@ -202,8 +202,8 @@ void element_comparer_finish(struct element_comparer *comparer, uint64_t size, c
         sum.element = arena_copy(&results->arena, sum.element, strlen(sum.element));
         free(object);
         sum.store = item ? item->store.id : 0;
-        sum.inexact =
-            item ? guide_is_inexact(comparer->guide, item) : comparer->sample.image.width != 0;
+        sum.inexact = item ? result_lookup_is_inexact(comparer->lookup, item)
+                           : comparer->sample.image.width != 0;
         sum.differing = comparer->beyond.differing;
         sum.tolerated = comparer->within.differing;
         sum.elements =

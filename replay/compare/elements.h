@@ -1,7 +1,7 @@
 /* Compares one result, element by element, once its bytes are known to differ. */
 #pragma once
 
-#include "replay/compare/guide.h"
+#include "replay/compare/lookup.h"
 #include "replay/compare/results.h"
 #include "replay/probes.h"
 
@@ -22,7 +22,7 @@ struct piece {
 /* The caller sets the first five, and the rest starts as zero. */
 struct element_comparer {
     const struct tolerance *tolerance;
-    const struct guide *guide;
+    const struct result_lookup *lookup;
     bool lists_all;
     struct sample sample;
     struct difference difference; /* as far as its `captured` */

@@ -33,7 +33,7 @@ struct difference {
 
 enum { MAX_LISTED_DIFFERENCES = 1000 };
 
-/* The first ones, in the order of the trace. */
+/* The first differences, in the order of the trace. */
 typedef struct {
     struct difference *items;
     size_t count;

@@ -34,7 +34,7 @@ static void destroy(void *backend)
     struct gl_replay *self = backend;
     if (replay_gl_current)
         DRIVER(glFinish)();
-    replay_gl_free_windows(self);
+    replay_gl_free_window_system(self);
     map_free(&self->unrepeatable, replay_gl_free_unrepeatable);
     free(self);
 }
@@ -125,7 +125,7 @@ static void prepare(void *self, struct invocation *invocation)
     (void)self;
     struct context *context = replay_gl_current;
     if (context->owner->mappings)
-        replay_gl_lend_mappings(invocation);
+        replay_gl_share_mappings(invocation);
     switch (gl_call_role(invocation->call)) {
     case GL_ROLE_TRANSFER:
         replay_gl_prepare_pixels(context, invocation);
@@ -189,7 +189,7 @@ static void invoke(struct context *context, struct invocation *invocation)
 {
     const struct function *function = invocation->call->function;
     enum function_id id = function->canonical;
-    context->blind |= id == FN_glEndList && context->in_primitive;
+    context->hides_errors |= id == FN_glEndList && context->in_primitive;
     if (id == FN_glBegin || id == FN_glEnd || id == FN_glEndList)
         context->in_primitive = id == FN_glBegin;
 
@@ -204,7 +204,8 @@ static void invoke(struct context *context, struct invocation *invocation)
         replay_gl_work_with_guards(context, invocation);
     else
         invocation->result = replay_gl_invoke_bounded(invocation, address);
-    invocation->error = context->in_primitive || context->blind ? 0 : (int32_t)DRIVER(glGetError)();
+    invocation->error =
+        context->in_primitive || context->hides_errors ? 0 : (int32_t)DRIVER(glGetError)();
 }
 
 static void execute(void *self, struct invocation *invocation)
@@ -261,7 +262,7 @@ static void finish_in_context(struct context *context, struct invocation *invoca
     if (role == GL_ROLE_MAP)
         replay_gl_open_mapping(context, invocation);
     else if (role == GL_ROLE_TRANSFER || role == GL_ROLE_QUERY_RESULT)
-        replay_close_window(invocation->replay, call->number);
+        replay_close_host_region(invocation->replay, call->number);
     else if (call_id(call) == FN_glClientWaitSync || call_id(call) == FN_glGetSynciv)
         await_fence(context, invocation);
 }

@@ -16,14 +16,14 @@ void replay_gl_mention_unrepeatable(struct gl_replay *self, const struct invocat
         gl_model_accesses(replay_model(self->replay)->gl, invocation->call);
     ARRAY_FOREACH (access, accesses) {
         const struct spans *spans = map_get(&self->unrepeatable, access->storage->id);
-        if (self->said_unrepeatable || !spans || !(access->flags & GL_ACCESS_READS) ||
+        if (self->has_mentioned_unrepeatable || !spans || !(access->flags & GL_ACCESS_READS) ||
             !spans_first(spans, access->range))
             continue;
         replay_remark(
             self->replay,
             "this call reads a window's pixels or a query's time, statistics or "
             "availability from a buffer; a replay cannot repeat that, so later results may differ");
-        self->said_unrepeatable = true;
+        self->has_mentioned_unrepeatable = true;
     }
 }
 
@@ -39,7 +39,7 @@ static void add_spans(struct spans *sum, const struct spans *spans, struct range
         spans_put(sum, (struct span){.range = range_common(span->range, range)});
 }
 
-static void leave_out_undefined(const struct gl_replay *self, struct window *window,
+static void leave_out_undefined(const struct gl_replay *self, struct host_region *host,
                                 const struct gl_buffer *buffer, struct range range)
 {
     const struct spans *unrepeatable = map_get(&self->unrepeatable, buffer->storage->id);
@@ -47,10 +47,11 @@ static void leave_out_undefined(const struct gl_replay *self, struct window *win
     add_spans(&sum, &buffer->unwritten, range);
     if (unrepeatable)
         add_spans(&sum, unrepeatable, range);
-    window->undefined.count = 0;
+    host->undefined.count = 0;
     SPANS_FOREACH (span, &sum, RANGE_ALL) {
-        ARRAY_PUSH(&window->undefined, (struct window_span){span->range.start - range.start,
-                                                            span->range.end - span->range.start});
+        ARRAY_PUSH(&host->undefined,
+                   (struct host_region_span){span->range.start - range.start,
+                                             span->range.end - span->range.start});
     }
     spans_free(&sum);
 }
@@ -59,11 +60,11 @@ void replay_gl_describe_buffer(struct context *context, struct invocation *invoc
 {
     const struct call *call = invocation->call;
     const struct gl_buffer *buffer = gl_call_buffer(replay_gl_state(invocation), call);
-    struct window *window = replay_open_window(invocation->replay, call->number);
+    struct host_region *host = replay_open_host_region(invocation->replay, call->number);
     if (!buffer)
         return;
     uint64_t size = call_arg_or(call, ARG_size, call_arg_or(call, ARG_length, buffer->size));
-    leave_out_undefined(context->owner, window, buffer, range_at(call_arg(call, ARG_offset), size));
+    leave_out_undefined(context->owner, host, buffer, range_at(call_arg(call, ARG_offset), size));
 }
 
 /* The model follows the trace, so only the driver can vouch for the size. */
@@ -88,29 +89,30 @@ void replay_gl_open_mapping(struct context *context, struct invocation *invocati
     const struct call *call = invocation->call;
     const struct gl_buffer *buffer = gl_call_buffer(replay_gl_state(invocation), call);
     const struct gl_mapping *mapping = buffer ? buffer->mapping : NULL;
-    struct window *window = replay_window(invocation->replay, call->number);
-    if (!window)
+    struct host_region *host = replay_host_region(invocation->replay, call->number);
+    if (!host)
         return;
     if (!replay_gl_succeeded(invocation) || !invocation->result || !mapping ||
         mapping->call != call->number) {
-        replay_close_window(invocation->replay, call->number);
+        replay_close_host_region(invocation->replay, call->number);
         return;
     }
-    window->base = word_to_pointer(invocation->result);
-    window->region = region_linear(mapped_size(invocation));
-    window->writable = mapping->access & GL_MAP_WRITE_BIT;
+    host->base = word_to_pointer(invocation->result);
+    host->region = region_linear(mapped_size(invocation));
+    host->writable = mapping->access & GL_MAP_WRITE_BIT;
     context->owner->mappings++;
 }
 
-void replay_gl_lend_mappings(const struct invocation *invocation)
+void replay_gl_share_mappings(const struct invocation *invocation)
 {
     const gl_access_array *accesses =
         gl_model_accesses(replay_model(invocation->replay)->gl, invocation->call);
     ARRAY_FOREACH (access, accesses) {
         const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
-        struct window *window = mapping ? replay_window(invocation->replay, mapping->call) : NULL;
-        if (window && window->base && (access->flags & GL_ACCESS_WRITES))
-            replay_window_lend(window);
+        struct host_region *host =
+            mapping ? replay_host_region(invocation->replay, mapping->call) : NULL;
+        if (host && host->base && (access->flags & GL_ACCESS_WRITES))
+            host_region_share(host);
     }
 }
 
@@ -129,21 +131,21 @@ void replay_gl_find_unmapped(struct gl_replay *self, struct invocation *invocati
 void replay_gl_update_mappings(struct gl_replay *self, struct invocation *invocation)
 {
     for (const uint64_t *origin = invocation->state; origin && *origin; origin++) {
-        struct window *window = replay_window(self->replay, *origin);
-        if (!window)
+        struct host_region *host = replay_host_region(self->replay, *origin);
+        if (!host)
             continue;
-        window->region = region_linear(0);
-        replay_close_window(self->replay, *origin);
+        host->region = region_linear(0);
+        replay_close_host_region(self->replay, *origin);
         self->mappings--;
     }
     const gl_arrival_array *arrivals = gl_model_arrivals(replay_model(self->replay)->gl);
     ARRAY_FOREACH (arrival, arrivals) {
-        struct window *window = replay_window(self->replay, arrival->mapping->call);
-        if (!window)
+        struct host_region *host = replay_host_region(self->replay, arrival->mapping->call);
+        if (!host)
             continue;
-        replay_window_settle(invocation, arrival->mapping->call, arrival->range);
+        replay_reconcile_host_region(invocation, arrival->mapping->call, arrival->range);
         if (arrival->mapping->call != invocation->call->number)
-            leave_out_undefined(self, window, arrival->mapping->buffer,
+            leave_out_undefined(self, host, arrival->mapping->buffer,
                                 range_at(arrival->mapping->offset, arrival->mapping->size));
     }
 }

@@ -9,7 +9,7 @@
 /* Whether the call is made again as it stands. Those of EGL and GLX never are. */
 bool gl_call_is_repeated(const struct call *call, struct arena *arena);
 
-/* Whether it gives a texture storage, and has no way to give contents too. */
+/* Whether the call gives a texture storage, and has no way to give contents too. */
 static inline bool gl_call_gives_empty_storage(const struct call *call)
 {
     switch (call_id(call)) {
@@ -67,7 +67,8 @@ static inline bool gl_is_signalled(uint64_t status)
     return status == GL_ALREADY_SIGNALED || status == GL_CONDITION_SATISFIED;
 }
 
-/* Whether a wait for a fence of OpenGL or EGL, or a query of one, found it signalled. */
+/* Whether a wait for a fence of OpenGL or EGL, or a query of its status, found the fence
+ * signalled. */
 bool gl_call_saw_signal(const struct call *call);
 
 /* Whether what the call reads of a query with this target is the same in each run. */

@@ -150,8 +150,8 @@ static void relocate_subroutines(struct map *relocations, const Pb__GlSubroutine
                        VARIABLES(recorded, functions), VARIABLES(actual, functions));
 }
 
-static void store_relocations(struct context *context, uint64_t name, const Pb__GlProgram *recorded,
-                              const Pb__GlProgram *actual)
+static void keep_relocations(struct context *context, uint64_t name, const Pb__GlProgram *recorded,
+                             const Pb__GlProgram *actual)
 {
     struct replay *replay = context->owner->replay;
     struct map found = {0};
@@ -208,7 +208,7 @@ static void bind_locations(PFNGLBINDATTRIBLOCATIONPROC bind, GLuint program,
 }
 
 /* Vertex arrays and draw buffers are set up apart from any program, so the locations of attributes
- * and fragment outputs cannot be translated. The linker is told to use the recorded ones. */
+ * and fragment outputs cannot be translated. The linker is told to use the recorded locations. */
 static void relink(GLuint name, const Pb__GlProgram *recorded, const Pb__GlProgram *actual,
                    struct arena *arena)
 {
@@ -253,7 +253,7 @@ void replay_gl_check_program(struct context *context, struct invocation *invocat
                     "this driver gives %s another location; declare it with layout(location = N)",
                     moved);
     } else {
-        store_relocations(context, call_arg_or(call, ARG_program, call->result), recorded, actual);
+        keep_relocations(context, call_arg_or(call, ARG_program, call->result), recorded, actual);
     }
 }
 

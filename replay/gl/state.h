@@ -12,17 +12,17 @@
 struct gl_replay {
     struct replay *replay;
     EGLDisplay display;
-    struct map contexts;     /* recorded handle -> struct context, unless it has been destroyed */
-    struct map surfaces;     /* recorded handle -> struct surface */
-    struct map syncs;        /* recorded handle -> EGLSync */
-    struct map unrepeatable; /* the id of a buffer's storage -> struct spans */
-    struct context *all;     /* each context that still exists, through `next` */
-    uint64_t latest_call;    /* the highest number that has entered */
-    size_t mappings;         /* how many have a window */
-    bool relocated;          /* some program has other locations or indices than it had */
-    bool said_window;        /* the remarks have been made */
-    bool said_alignment;
-    bool said_unrepeatable;
+    struct map contexts;       /* recorded handle -> struct context, unless it has been destroyed */
+    struct map surfaces;       /* recorded handle -> struct surface */
+    struct map syncs;          /* recorded handle -> EGLSync */
+    struct map unrepeatable;   /* the id of a buffer's storage -> struct spans */
+    struct context *all;       /* each context that still exists, through `next` */
+    uint64_t latest_call;      /* the highest number that has entered */
+    size_t mappings;           /* how many have a host region */
+    bool relocated;            /* some program has other locations or indices than it had */
+    bool has_mentioned_window; /* the remarks have been made */
+    bool has_mentioned_alignment;
+    bool has_mentioned_unrepeatable;
 };
 
 /* Contexts that share objects. */
@@ -49,13 +49,14 @@ struct context {
     uint64_t read_surface;
     bool reads_window;
 
-    /* From when it is first current. */
+    /* Set when the context is first current. */
     struct gl_driver driver;
     struct arena arena;
     const Pb__GlNote *recorded_limits; /* may be NULL */
 
     bool in_primitive; /* between glBegin and glEnd, where the driver must not be asked anything */
-    bool blind;        /* a display list may begin one, so the trace has no errors from here on */
+    bool hides_errors; /* a display list may begin a primitive, so the trace has no errors from here
+                          on */
     bool misaligned;   /* a buffer range has been bound at an offset that this driver refuses */
 };
 
@@ -71,10 +72,10 @@ static inline void *replay_gl_find(enum function_id id)
 
 #define DRIVER(name) ((__typeof__(&name))replay_gl_find(FN_##name))
 
-/* The call's note, which lasts as long as the arena. Empty if it has none. */
+/* The call's note, which lasts as long as the arena. Empty if the call has no note. */
 const Pb__GlNote *replay_gl_note(const struct call *call, struct arena *arena);
 
-/* The model's view of the context in which the call runs, or NULL. */
+/* The model's state of the context in which the call runs, or NULL. */
 static inline struct gl_context *replay_gl_state(const struct invocation *invocation)
 {
     return gl_model_current(replay_model(invocation->replay)->gl, invocation->call->thread);

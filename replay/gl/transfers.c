@@ -5,12 +5,12 @@
 #include "replay/gl/buffers.h"
 #include "replay/gl/probes/fill.h"
 
-static void leave_out(struct window *window)
+static void leave_out(struct host_region *host)
 {
-    ARRAY_PUSH(&window->undefined, (struct window_span){0, region_size(&window->region)});
+    ARRAY_PUSH(&host->undefined, (struct host_region_span){0, region_size(&host->region)});
 }
 
-/* It is the driver that will follow the pointer, so its word counts and not the model's. */
+/* The driver will follow the pointer, so this asks the driver and not the model. */
 static bool has_pixel_buffer(const struct context *context, bool packs)
 {
     GLenum name = packs ? GL_PIXEL_PACK_BUFFER_BINDING : GL_PIXEL_UNPACK_BUFFER_BINDING;
@@ -19,7 +19,7 @@ static bool has_pixel_buffer(const struct context *context, bool packs)
 }
 
 /* The model sizes the memory, and a trace can make the driver ignore a call that the model took. */
-static bool has_modelled_store(const struct gl_context *state, bool packs)
+static bool has_modelled_pixel_store(const struct gl_context *state, bool packs)
 {
     bool agrees = state != NULL;
     for (size_t i = 0; agrees && i < GL_STORE_PARAMETERS; i++) {
@@ -55,17 +55,17 @@ static bool reads_pixels(const struct call *call)
     return call_id(call) == FN_glReadPixels || call_id(call) == FN_glReadnPixels;
 }
 
-/* Says so, the first time. */
+/* Tells the user the first time that it returns true. */
 static bool reads_window(struct context *context, const struct invocation *invocation)
 {
     struct gl_replay *self = context->owner;
     const struct gl_context *state = replay_gl_state(invocation);
     if (!context->reads_window || !state || state->read_framebuffer->object.name)
         return false;
-    if (!self->said_window)
+    if (!self->has_mentioned_window)
         replay_remark(self->replay, "pixels read from a window are not compared, since they depend "
                                     "on what covered it; draw to a framebuffer object to compare");
-    self->said_window = true;
+    self->has_mentioned_window = true;
     return true;
 }
 
@@ -84,18 +84,18 @@ static void *packed_pixels(struct context *context, struct invocation *invocatio
 {
     const struct call *call = invocation->call;
     uint64_t extent = region_extent(&transfer->region);
-    struct window *window = replay_open_window(invocation->replay, call->number);
+    struct host_region *host = replay_open_host_region(invocation->replay, call->number);
     /* Pixels from outside the framebuffer are undefined, and drivers leave them unwritten. */
-    window->base = reads_pixels(call) ? replay_gl_fill_memory(context, invocation, extent)
-                                      : invocation_alloc(invocation, extent);
-    if (!window->base)
+    host->base = reads_pixels(call) ? replay_gl_fill_memory(context, invocation, extent)
+                                    : invocation_alloc(invocation, extent);
+    if (!host->base)
         return NULL;
-    window->region = transfer->region;
+    host->region = transfer->region;
     if (call_has(call, ARG_bufSize))
         *invocation_arg(invocation, ARG_bufSize) = extent < INT_MAX ? extent : INT_MAX;
     if (reads_pixels(call) && reads_window(context, invocation))
-        leave_out(window);
-    return window->base;
+        leave_out(host);
+    return host->base;
 }
 
 void replay_gl_prepare_pixels(struct context *context, struct invocation *invocation)
@@ -111,7 +111,7 @@ void replay_gl_prepare_pixels(struct context *context, struct invocation *invoca
         *pointer = call->args[transfer.arg];
         if (reads_pixels(call) && reads_window(context, invocation))
             note_unrepeatable_writes(context, invocation);
-    } else if (!has_modelled_store(replay_gl_state(invocation), transfer.packs)) {
+    } else if (!has_modelled_pixel_store(replay_gl_state(invocation), transfer.packs)) {
         replay_fail(invocation->replay, "the driver's pixel-store state is not the trace's");
     } else if (transfer.packs) {
         invocation->skip = !transfer.sized || !call->args[transfer.arg];
@@ -129,8 +129,9 @@ void replay_gl_prepare_pixels(struct context *context, struct invocation *invoca
 static void get_image(struct invocation *invocation)
 {
     const uint64_t *args = invocation->args;
-    const struct window *window = replay_window(invocation->replay, invocation->call->number);
-    uint64_t extent = window ? region_extent(&window->region) : INT_MAX;
+    const struct host_region *host =
+        replay_host_region(invocation->replay, invocation->call->number);
+    uint64_t extent = host ? region_extent(&host->region) : INT_MAX;
     GLsizei size = extent < INT_MAX ? (GLsizei)extent : INT_MAX;
     GLint level = (GLint)args[1];
     if (call_id(invocation->call) == FN_glGetTexImage)
@@ -171,13 +172,13 @@ void replay_gl_prepare_query(struct context *context, struct invocation *invocat
         replay_gl_note_query_write(context, invocation);
         return;
     }
-    struct window *window = replay_open_window(invocation->replay, call->number);
-    window->base = arena_alloc(&invocation->arena, sizeof(GLuint64));
+    struct host_region *host = replay_open_host_region(invocation->replay, call->number);
+    host->base = arena_alloc(&invocation->arena, sizeof(GLuint64));
     enum type type = call->function->params[function_param_index(call->function, ARG_params)].type;
-    window->region = region_linear(type_size(type));
+    host->region = region_linear(type_size(type));
     if (!is_repeatable(context, call))
-        leave_out(window);
-    *pointer = word_from_pointer(window->base);
+        leave_out(host);
+    *pointer = word_from_pointer(host->base);
 }
 
 void replay_gl_finish_query(struct context *context, const struct invocation *invocation)
@@ -185,7 +186,7 @@ void replay_gl_finish_query(struct context *context, const struct invocation *in
     const struct call *call = invocation->call;
     if (call_arg(call, ARG_pname) != GL_QUERY_RESULT_AVAILABLE ||
         !elements_at(call_elements(call, ARG_params), 0) ||
-        !replay_window(context->owner->replay, call->number))
+        !replay_host_region(context->owner->replay, call->number))
         return;
     GLuint result;
     DRIVER(glGetQueryObjectuiv)(invocation->args[0], GL_QUERY_RESULT, &result);

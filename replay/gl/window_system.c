@@ -41,7 +41,7 @@ static void release(struct context *context)
     free_context(context);
 }
 
-void replay_gl_free_windows(struct gl_replay *self)
+void replay_gl_free_window_system(struct gl_replay *self)
 {
     while (self->all)
         free_context(self->all);

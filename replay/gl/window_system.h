@@ -10,4 +10,4 @@ extern _Thread_local struct context *replay_gl_current;
 void replay_gl_window_call(struct gl_replay *self, struct invocation *invocation);
 
 /* Frees the contexts and surfaces, but leaves the driver's alone. */
-void replay_gl_free_windows(struct gl_replay *self);
+void replay_gl_free_window_system(struct gl_replay *self);

@@ -93,8 +93,8 @@ static time_t cpu_seconds_used(const struct child *child)
     return used.tv_sec;
 }
 
-/* Counts ticks and not time, so that being suspended is no hang. Returns the seconds that it ran
- * out of, or 0. */
+/* Counts ticks and not time, so that being suspended is no hang. Returns the time limit that the
+ * worker exceeded, in seconds, or 0. */
 static unsigned wait_while_progressing(const struct child *child, const sigset_t *signals,
                                        int *status)
 {
@@ -138,7 +138,7 @@ static void supervise(const struct child *child, struct job *job)
     *job = *child->job;
     if (overrun) {
         kill(child->id, SIGKILL);
-        /* One that is stuck inside the kernel's driver cannot die, and is left behind. */
+        /* A worker that is stuck inside the kernel's driver cannot die, and is left behind. */
         while (waitpid(child->id, NULL, WNOHANG) == 0 &&
                sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = SECONDS_TO_DIE}) > 0)
             continue;
@@ -175,7 +175,7 @@ static void take_entry(struct outcome *outcome, const Pb__JournalEntry *entry)
         ARRAY_PUSH(&outcome->remarks, (struct remark){entry->remark->call, entry->remark->message});
         break;
     case PB__JOURNAL_ENTRY__KIND_FAILURE:
-        /* It explains any crash that followed. */
+        /* The failure explains any crash that followed. */
         outcome->kind = OUTCOME_FAILED;
         outcome->call = entry->failure->call;
         outcome->function = *entry->failure->function ? entry->failure->function : NULL;
@@ -267,60 +267,60 @@ static const struct driver *launched_driver(const struct child_options *options)
     return NULL;
 }
 
-/* A job from its start to its outcome. It must not move in between. */
-struct errand {
+/* A job from its start to its outcome. The structure must not move in between. */
+struct pending_job {
     struct job job;
     struct child_options options;
     FILE *journal;
-    struct child child; /* zero for one that a launcher runs */
+    struct child child; /* zero for a job that a launcher runs */
 };
 
-static void errand_begin(struct errand *errand)
+static void pending_job_begin(struct pending_job *pending)
 {
-    errand->journal = fdopen(memfd_create("journal", MFD_CLOEXEC), "r+");
-    if (!errand->journal)
-        job_end(&errand->job, OUTCOME_FAILED, "cannot open a file: %s", strerror(errno));
-    else if (!launched_driver(&errand->options))
-        errand->child = begin_work(&errand->job, &errand->options, errand->journal);
+    pending->journal = fdopen(memfd_create("journal", MFD_CLOEXEC), "r+");
+    if (!pending->journal)
+        job_end(&pending->job, OUTCOME_FAILED, "cannot open a file: %s", strerror(errno));
+    else if (!launched_driver(&pending->options))
+        pending->child = begin_work(&pending->job, &pending->options, pending->journal);
 }
 
-static struct outcome errand_end(struct errand *errand)
+static struct outcome pending_job_end(struct pending_job *pending)
 {
-    const struct driver *launched = launched_driver(&errand->options);
-    if (errand->journal && launched)
-        launcher_work(launched, &errand->job, &errand->options, errand->journal);
-    else if (errand->journal)
-        end_work(&errand->child, &errand->job);
+    const struct driver *launched = launched_driver(&pending->options);
+    if (pending->journal && launched)
+        launcher_work(launched, &pending->job, &pending->options, pending->journal);
+    else if (pending->journal)
+        end_work(&pending->child, &pending->job);
     struct outcome outcome = {0};
-    collect(&errand->job, &outcome);
-    if (errand->journal) {
-        read_journal(errand->journal, &outcome);
-        fclose(errand->journal);
+    collect(&pending->job, &outcome);
+    if (pending->journal) {
+        read_journal(pending->journal, &outcome);
+        fclose(pending->journal);
     }
     return outcome;
 }
 
 struct outcome child_run(const struct job *job, const struct child_options *options)
 {
-    struct errand errand = {*job, .options = *options};
-    errand_begin(&errand);
-    return errand_end(&errand);
+    struct pending_job pending = {*job, .options = *options};
+    pending_job_begin(&pending);
+    return pending_job_end(&pending);
 }
 
-struct errand *child_begin_listing(const struct driver *driver)
+struct pending_job *child_begin_listing(const struct driver *driver)
 {
-    struct errand *errand = memory_zeroed(sizeof *errand);
-    errand->job.requests[driver->family] =
+    struct pending_job *pending = memory_zeroed(sizeof *pending);
+    pending->job.requests[driver->family] =
         (struct device_request){.search = SEARCH_ALL, .software = driver->software};
-    errand->options = (struct child_options){.limits.all = LISTING_SECONDS, .silent = true};
-    errand->options.drivers[driver->family] = driver;
-    errand_begin(errand);
-    return errand;
+    pending->options = (struct child_options){.limits.all = LISTING_SECONDS, .silent = true};
+    pending->options.drivers[driver->family] = driver;
+    pending_job_begin(pending);
+    return pending;
 }
 
-struct outcome child_end_listing(struct errand *listing)
+struct outcome child_end_listing(struct pending_job *listing)
 {
-    struct outcome outcome = errand_end(listing);
+    struct outcome outcome = pending_job_end(listing);
     free(listing);
     return outcome;
 }

@@ -22,7 +22,7 @@ struct remark {
 /* Its strings are in `arena`, and may hold any byte. */
 struct outcome {
     enum outcome_kind kind;
-    /* Unless it finished: where and why not. Before the first call, 0 and NULL. */
+    /* Unless the job finished: where and why not. Before the first call, 0 and NULL. */
     uint64_t call;
     const char *function;
     const char *message;
@@ -54,21 +54,21 @@ struct child_options {
 
 struct outcome child_run(const struct job *job, const struct child_options *options);
 
-/* The part of that which needs the driver's machine. It fills in the rest of the job. */
+/* The part of child_run() that needs the driver's machine. Fills in the rest of the job. */
 void child_work(struct job *job, const struct child_options *options, FILE *journal);
 
-/* Any number of listings may be under way at once. The end frees one, and gives an outcome with all
- * of the driver's devices. */
-struct errand *child_begin_listing(const struct driver *driver);
-struct outcome child_end_listing(struct errand *listing);
+/* Any number of listings may be under way at once. child_end_listing() frees the listing, and gives
+ * an outcome with all of the driver's devices. */
+struct pending_job *child_begin_listing(const struct driver *driver);
+struct outcome child_end_listing(struct pending_job *listing);
 
 void job_end(struct job *job, enum outcome_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* NULL if the worker found none. */
+/* NULL if the worker found no device of that family. */
 const struct found_device *outcome_device(const struct outcome *outcome, enum family family);
 
-/* About no call in particular. */
+/* Adds a remark about no call in particular. */
 void outcome_remark(struct outcome *outcome, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -1,4 +1,5 @@
-/* Asks the drivers of this process what devices they have. It loads them, so only a worker may. */
+/* Asks the drivers of this process what devices they have. That loads the drivers, so only a worker
+ * may call this. */
 #pragma once
 
 #include "replay/replayer.h"
@@ -10,12 +11,12 @@ enum { DEVICE_TEXT_SIZE = 256 };
 struct device {
     char name[DEVICE_TEXT_SIZE];
     char version[DEVICE_TEXT_SIZE];
-    bool on_cpu; /* so that a fault in it cannot take a desktop down */
+    bool on_cpu; /* so that a fault on the device cannot take a desktop down */
 };
 
 enum device_state {
     DEVICE_READY,
-    DEVICE_BROKEN, /* later ones may still work */
+    DEVICE_BROKEN, /* later devices may still work */
     DEVICE_NONE,
 };
 

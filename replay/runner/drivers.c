@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define EGL_VENDOR_FOLDERS "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d"
-#define CL_VENDOR_FOLDER "/etc/OpenCL/vendors"
+#define EGL_VENDOR_DIRECTORIES "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d"
+#define CL_VENDOR_DIRECTORY "/etc/OpenCL/vendors"
 
 struct known_driver {
     const char *library; /* part of its file name */
     const char *name;
-    const char *mark;
+    const char *name_prefix;
     const char *settings[4];
 };
 
@@ -32,7 +32,7 @@ static const struct known_driver mesa_software[] = {
      {"GALLIUM_DRIVER=softpipe", "MESA_GL_VERSION_OVERRIDE=4.3", "MESA_GLSL_VERSION_OVERRIDE=430"}},
 };
 
-/* In order of preference; unknown ones come before them all. */
+/* In order of preference; unknown drivers come before them all. */
 static const struct known_driver cl_vendors[] = {
     {"nvidia", "nvidia", "NVIDIA", {NULL}},
     {"amdocl", "amd", "AMD Accelerated", {NULL}},
@@ -66,7 +66,7 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-static bool is_folder(const char *path)
+static bool is_directory(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -105,7 +105,8 @@ static struct driver *add_driver(driver_list *drivers, enum family family,
 {
     if (drivers_named(drivers, family, known->name))
         return NULL;
-    struct driver driver = {memory_printf("%s", known->name), family, .mark = known->mark};
+    struct driver driver = {memory_printf("%s", known->name), family,
+                            .name_prefix = known->name_prefix};
     clear_selection(&driver);
     for (const char *const *setting = known->settings; *setting; setting++)
         change(&driver, *setting);
@@ -176,7 +177,7 @@ static void add_cl_vendor(driver_list *drivers, const char *path)
         add_cl_library(drivers, path, path);
         return;
     }
-    char *installed = memory_printf(CL_VENDOR_FOLDER "/%s", path);
+    char *installed = memory_printf(CL_VENDOR_DIRECTORY "/%s", path);
     FILE *file = fopen(!strchr(path, '/') && access(installed, R_OK) == 0 ? installed : path, "re");
     free(installed);
     if (!file)
@@ -216,10 +217,10 @@ static void add_each(driver_list *drivers, const char *list, const char *pattern
 /* Oclgrind registers nowhere, but installs a library for the loader near its program. */
 static void add_oclgrind(driver_list *drivers, const char *program)
 {
-    char *folder = memory_copy(program, strrchr(program, '/') - program);
-    add_each(drivers, folder, "../lib*/oclgrind/liboclgrind-rt-icd.so", add_cl_vendor);
-    add_each(drivers, folder, "../lib*/liboclgrind-rt-icd.so", add_cl_vendor);
-    free(folder);
+    char *directory = memory_copy(program, strrchr(program, '/') - program);
+    add_each(drivers, directory, "../lib*/oclgrind/liboclgrind-rt-icd.so", add_cl_vendor);
+    add_each(drivers, directory, "../lib*/liboclgrind-rt-icd.so", add_cl_vendor);
+    free(directory);
 }
 
 static size_t cl_rank(const struct driver *driver)
@@ -236,21 +237,22 @@ static int compare_cl_rank(const void *left, const void *right)
     return (int)cl_rank(left) - (int)cl_rank(right);
 }
 
-/* A variable that names a folder replaces the system's, as it does for the loader. One that names
- * a driver puts it first, and leaves the others within reach of --driver. */
+/* A variable that names a directory replaces the system's, as it does for the loader. A variable
+ * that names a driver puts that driver first, and leaves the others within reach of --driver. */
 driver_list drivers_find(void)
 {
     driver_list drivers = {0};
-    const char *egl_folders = variable("__EGL_VENDOR_LIBRARY_DIRS");
+    const char *egl_directories = variable("__EGL_VENDOR_LIBRARY_DIRS");
     add_each(&drivers, variable("__EGL_VENDOR_LIBRARY_FILENAMES"), NULL, add_egl_vendor);
-    add_each(&drivers, egl_folders ? egl_folders : EGL_VENDOR_FOLDERS, "*.json", add_egl_vendor);
+    add_each(&drivers, egl_directories ? egl_directories : EGL_VENDOR_DIRECTORIES, "*.json",
+             add_egl_vendor);
 
     const char *cl_choice = variable("OCL_ICD_VENDORS");
-    bool own_folder = cl_choice && is_folder(cl_choice);
+    bool own_directory = cl_choice && is_directory(cl_choice);
     add_each(&drivers, variable("OCL_ICD_FILENAMES"), NULL, add_cl_vendor);
-    add_each(&drivers, own_folder ? NULL : cl_choice, NULL, add_cl_vendor);
+    add_each(&drivers, own_directory ? NULL : cl_choice, NULL, add_cl_vendor);
     size_t chosen = drivers.count;
-    add_each(&drivers, own_folder ? cl_choice : CL_VENDOR_FOLDER, "*.icd", add_cl_vendor);
+    add_each(&drivers, own_directory ? cl_choice : CL_VENDOR_DIRECTORY, "*.icd", add_cl_vendor);
     add_each(&drivers, variable("PATH"), "oclgrind", add_oclgrind);
     if (drivers.count > chosen)
         qsort(drivers.items + chosen, drivers.count - chosen, sizeof *drivers.items,
@@ -297,5 +299,6 @@ bool driver_matches(const struct driver *driver, const Pb__Driver *recorded)
     const char *name = driver->family == FAMILY_CL ? recorded->platform
                        : driver->software          ? recorded->device
                                                    : recorded->vendor;
-    return driver->mark && strncmp(name, driver->mark, strlen(driver->mark)) == 0;
+    return driver->name_prefix &&
+           strncmp(name, driver->name_prefix, strlen(driver->name_prefix)) == 0;
 }

@@ -13,11 +13,11 @@ struct driver {
     char *name;
     enum family family;
     bool software;           /* for GL: uses EGL's software device instead of the others */
-    const char *mark;        /* what its device's or platform's name starts with; NULL if unknown */
+    const char *name_prefix; /* what its device's or platform's name starts with; NULL if unknown */
     bool is_configured;      /* by the user, and not found installed */
     string_list environment; /* NAME=VALUE sets a variable, and NAME alone removes it */
-    /* For one on another machine: the command that starts gpusync there, and the driver there that
-     * `environment` adds to, or "" for none. */
+    /* For a driver on another machine: the command that starts gpusync there, and the driver there
+     * that `environment` adds to, or "" for none. */
     string_list launcher;
     char *remote_name;
 };
@@ -32,13 +32,13 @@ void drivers_free(driver_list *drivers);
 const struct driver *drivers_named(const driver_list *drivers, enum family family,
                                    const char *name);
 
-/* Whether `name` is the driver's own or one of its devices', whose index it then stores. */
+/* Whether `name` is the driver's own or one of its devices', whose index then goes to `device`. */
 bool driver_is_named(const struct driver *driver, const char *name, unsigned *device);
 
 /* The caller frees it. */
 char *driver_device_name(const struct driver *driver, unsigned device);
 
-/* Whether the names show that it is the driver that a trace describes, in some version. */
+/* Whether the names show that `driver` is the driver that a trace describes, in some version. */
 bool driver_matches(const struct driver *driver, const Pb__Driver *recorded);
 
 /* "OpenGL" or "OpenCL". */

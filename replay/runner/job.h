@@ -1,5 +1,5 @@
-/* What passes between gpusync and a worker, which is a fresh copy of it that loads a driver. The
- * worker inherits two files: the job, which both map, and the journal, to which it adds
+/* What passes between gpusync and a worker, which is a fresh gpusync process that loads a driver.
+ * The worker inherits two files: the job, which both map, and the journal, to which it adds
  * JournalEntry messages. Both outlive its crash. */
 #pragma once
 
@@ -39,11 +39,12 @@ struct job {
     struct device_request requests[FAMILY_COUNT];
     char trace_path[PATH_MAX];  /* empty to look for devices only */
     char output_path[PATH_MAX]; /* may be empty; must not exist */
-    bool is_sparse; /* it gets only the results that differ, and is not made if none does */
+    bool is_sparse; /* the output gets only the results that differ, and is not made if none does */
     struct sync_plan sync;
     struct probes probes;
     uint8_t fill;
-    bool excuses_fill; /* what merely holds it is no difference from a run with zeros */
+    bool excuses_fill; /* a result that merely holds the fill is no difference from a run with zeros
+                        */
 
     /* The worker writes the rest. */
     struct replay_progress progress;
@@ -59,5 +60,5 @@ struct job {
     char ending_message[256];
 };
 
-/* The body of the hidden command. Returns only if gpusync did not start it. */
+/* The body of the hidden command. Returns only if gpusync did not start this process. */
 void worker_serve(void);

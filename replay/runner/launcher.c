@@ -96,7 +96,7 @@ static void exchange(const struct driver *driver, FILE *request, FILE *reply, st
     arena_clear(&arena);
 }
 
-/* It has no name, and may be as large as a trace. */
+/* The file has no name, and may be as large as a trace. */
 static FILE *open_temporary(void)
 {
     const char *path = temporary_file_path();

@@ -12,5 +12,6 @@
 void launcher_work(const struct driver *driver, struct job *job,
                    const struct child_options *options, FILE *journal);
 
-/* The body of the hidden command. False if it could not do what was asked. */
+/* The body of `gpusync remote`. Returns false if the request is malformed, is for another protocol,
+ * or does not fit in TMPDIR. */
 bool launcher_serve(void);

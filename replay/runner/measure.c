@@ -15,21 +15,21 @@ void measure_prepare(struct job *job)
 }
 
 /* What holds a zero in one run and the other fill in a second was never written. */
-static void consult_witness(struct job job, struct child_options child, struct diff_options options,
-                            struct diff *diff)
+static void compare_with_refilled_run(struct job job, struct child_options child,
+                                      struct diff_options options, struct diff *diff)
 {
     *job.output_path = '\0';
     measure_prepare(&job);
-    job.fill = WITNESS_FILL;
+    job.fill = SECOND_FILL;
     child.silent = true;
-    struct outcome witness = child_run(&job, &child);
-    if (witness.differs && *job.output_path && !witness.output_error) {
-        options.witness_path = job.output_path;
+    struct outcome refilled = child_run(&job, &child);
+    if (refilled.differs && *job.output_path && !refilled.output_error) {
+        options.refilled_path = job.output_path;
         results_free(&diff->results);
         *diff = diff_run(&options);
     }
     unlink(job.output_path);
-    outcome_free(&witness);
+    outcome_free(&refilled);
 }
 
 static void compare_output(const struct job *job, const struct child_options *child,
@@ -45,8 +45,8 @@ static void compare_output(const struct job *job, const struct child_options *ch
         .marks_actual = !job->is_sparse,
     };
     struct diff diff = diff_run(&options);
-    if (diff.wants_witness && outcome->has_filled && !job->fill)
-        consult_witness(*job, *child, options, &diff);
+    if (diff.needs_refilled_run && outcome->has_filled && !job->fill)
+        compare_with_refilled_run(*job, *child, options, &diff);
     if (diff.obstacle && !outcome->damage)
         outcome->damage = arena_copy(&outcome->arena, diff.obstacle, strlen(diff.obstacle));
 

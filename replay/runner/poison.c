@@ -8,7 +8,7 @@
 #include "base/temporary.h"
 
 /* The second makes NaNs, which survive even a product with zero. */
-static const uint8_t patterns[] = {WITNESS_FILL, 0xff};
+static const uint8_t patterns[] = {SECOND_FILL, 0xff};
 
 /* A race changes results too, but will not follow the fill this many times. */
 enum { CONFIRMATIONS = 3 };

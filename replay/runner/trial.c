@@ -46,7 +46,7 @@ static attempt_list plan_attempts(const struct trial_options *options, enum fami
             ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
     }
     ARRAY_FOREACH (driver, options->drivers) {
-        if (driver->family == family && recorded && !driver->mark && !driver->launcher.count)
+        if (driver->family == family && recorded && !driver->name_prefix && !driver->launcher.count)
             ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_NAME});
     }
     ARRAY_FOREACH (driver, options->drivers) {
@@ -118,7 +118,7 @@ struct trial trial_run(const struct trial_options *options)
 {
     struct job job = {.sync = options->sync,
                       .probes = options->probes,
-                      .fill = options->expose_unwritten ? WITNESS_FILL : 0};
+                      .fill = options->expose_unwritten ? SECOND_FILL : 0};
     struct child_options child = {
         .limits = options->limits, .log_path = options->log_path, .silent = options->silent};
     snprintf(job.trace_path, sizeof job.trace_path, "%s", options->trace_path);

@@ -1,5 +1,5 @@
-/* One replay as a user means it: on a named driver or the most suitable one, and with storage that
- * nothing wrote left out of the comparison. That may take several workers. */
+/* One replay as a user means it: on a named driver or the most suitable driver, and with storage
+ * that nothing wrote left out of the comparison. That may take several workers. */
 #pragma once
 
 #include "replay/runner/child.h"

@@ -51,11 +51,11 @@ static void APIENTRY on_debug_message(GLenum source, GLenum type, GLuint id, GLe
         recorder_observe(FN_glDebugMessageArrived, args);
     }
     int token = recorder_callback_begin();
-    struct memory_guard *guard = memory_guard;
-    memory_guard = NULL;
+    struct memory_recovery *recovery = memory_recovery;
+    memory_recovery = NULL;
     escape_watch(deliver, end_skipped_call,
                  &(struct delivery){context, frame, source, type, id, severity, length, message});
-    memory_guard = guard;
+    memory_recovery = recovery;
     recorder_callback_end(token);
 }
 

@@ -164,7 +164,7 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *argument)
         dl_iterate_phdr(count_module, &search->remaining);
     search->module = info;
     return search->remaining-- <= info->dlpi_adds - search->loads_before &&
-           !memory_guard_call(search_module, search);
+           !memory_recovery_call(search_module, search);
 }
 
 /* Correcting the imports */

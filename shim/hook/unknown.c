@@ -53,7 +53,7 @@ void *unknown_stub_handler(unsigned index, void **args, const void *caller)
     int program_errno = errno;
     if (traps_are_wanted)
         traps_pause();
-    if (!memory_guard_call(note_call, stub))
+    if (!memory_recovery_call(note_call, stub))
         session_abandon();
     if (session.state == SESSION_OVER)
         shadows_before_unrecorded();

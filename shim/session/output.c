@@ -138,7 +138,7 @@ static struct writer *create_replacing(const char *wanted, struct run run)
     struct replacement replacement = {.run = run};
     path = memory_printf("%s", wanted);
     int lock = lock_directory_of(wanted);
-    int error = memory_guard_call(replace_file, &replacement) ? errno : ENOMEM;
+    int error = memory_recovery_call(replace_file, &replacement) ? errno : ENOMEM;
     if (lock >= 0) {
         flock(lock, LOCK_UN);
         close(lock);

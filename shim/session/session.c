@@ -62,7 +62,7 @@ bool session_start(void)
     int program_errno = errno;
     this_thread.depth++;
     lock_take();
-    if (session.state == SESSION_UNSTARTED && !memory_guard_call(start, NULL))
+    if (session.state == SESSION_UNSTARTED && !memory_recovery_call(start, NULL))
         session_abandon();
     else
         lock_release();
@@ -125,7 +125,7 @@ void session_end(void)
     lock_take();
     if (atomic_exchange(&session.state, SESSION_OVER) == SESSION_ACTIVE) {
         if (session.checker)
-            memory_guard_call(finish_checking, NULL);
+            memory_recovery_call(finish_checking, NULL);
         int error = close_writer(false);
         if (error)
             say("cannot finish %s (%s), though it holds every call", output_path(), explain(error));

@@ -72,7 +72,7 @@ static struct segment find_table(const struct exporter *exporter, const struct s
     struct binding binding = {.range = range};
     do {
         range.end = binding.layout ? binding.range.start : range.end;
-        binding = inventory_binding(exporter->guide.inventory, sample->item->store.storage, range,
+        binding = inventory_binding(exporter->lookup.inventory, sample->item->store.storage, range,
                                     sample->as_of);
     } while (binding.layout && binding.range.start > stored);
     if (!binding.layout)
@@ -225,7 +225,8 @@ static void check(struct exporter *exporter, struct trace *trace, const struct c
     if (!pieces.count)
         return;
     struct result result = {host, host_array_type_of(host, readback, &pieces),
-                            .sample = guide_sample(&exporter->guide, exporter->steps, readback)};
+                            .sample =
+                                result_lookup_sample(&exporter->lookup, exporter->steps, readback)};
     result.pixels = result.sample.image.width ? layout_of_image(&result.sample.image) : NULL;
     if (trace_load(trace, call, readback)) {
         ARRAY_FOREACH (piece, &pieces)

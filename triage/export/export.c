@@ -138,7 +138,7 @@ static void exporter_free(struct exporter *exporter)
 {
     model_free(&exporter->model);
     script_free(&exporter->script);
-    guide_free(&exporter->guide);
+    result_lookup_free(&exporter->lookup);
     map_free(&exporter->host_arrays, host_array_destroy);
     map_free(&exporter->gl.texels, export_free_texels);
     ARRAY_FREE(&exporter->payloads);
@@ -274,7 +274,7 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
                                 .is_first_pass = is_first_pass};
     exporter.zeroes_new_storage =
         trace_summary(options->expected ? options->expected : trace)->facts->replayed;
-    exporter.guide.path = options->trace_path;
+    exporter.lookup.path = options->trace_path;
     model_init(&exporter.model);
     export_calls(&exporter);
     if (exporter.data.file && fclose(exporter.data.file) != 0)

@@ -7,7 +7,7 @@
 #include "generated/cl.pb-c.h"
 #include "model/access.h"
 #include "replay/cl/areas.h"
-#include "replay/compare/guide.h"
+#include "replay/compare/lookup.h"
 #include "replay/payloads.h"
 #include "triage/export/export.h"
 #include "triage/export/literal.h"
@@ -63,7 +63,7 @@ struct exporter {
     struct model model;
     struct script script;
 
-    struct guide guide;
+    struct result_lookup lookup;
     uint64_t steps; /* how many the trace has given */
 
     struct call *call;

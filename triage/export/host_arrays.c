@@ -140,7 +140,7 @@ void host_array_settle(struct exporter *exporter, const struct host_array *host,
     struct payload_search search =
         payload_search_begin(&exporter->payloads, host->area.origin, range);
     for (struct payload *payload; (payload = payload_search_next(&search));) {
-        if (!payload_is_sample_of(payload, range))
+        if (!payload_shows_shared_range(payload, range))
             continue;
         struct data data = {export_load(exporter, payload), payload->size,
                             data_type(host->type, payload->offset | payload->size),

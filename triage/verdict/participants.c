@@ -42,13 +42,14 @@ static void add_device(struct triage_state *state, const struct driver *driver,
         .on_cpu = device->on_cpu,
         .is_oclgrind = strcmp(driver->name, "oclgrind") == 0,
         .is_recorded = recorded && strcmp(recorded->device, device->name) == 0 &&
-                       (!driver->mark || driver_matches(driver, recorded)),
+                       (!driver->name_prefix || driver_matches(driver, recorded)),
     };
     free(name);
     ARRAY_FOREACH (wanted, names)
         participant.is_named |= names_device(*wanted, driver, device->index);
     participant.is_suspect =
-        participant.is_named || (participant.is_recorded && driver->mark && participant.on_cpu) ||
+        participant.is_named ||
+        (participant.is_recorded && driver->name_prefix && participant.on_cpu) ||
         (!names->count && (participant.is_recorded || !is_reference_only(driver)));
     participant.is_suspect &= !participant.is_oclgrind;
     if (!participant.is_suspect && !participant.on_cpu)
@@ -74,7 +75,7 @@ static bool is_wanted(const struct triage_state *state, const struct driver *dri
 }
 
 static void add_devices(struct triage_state *state, const struct driver *driver,
-                        struct errand *listing)
+                        struct pending_job *listing)
 {
     if (state->options->progress)
         state->options->progress(driver->name, "look for devices");
@@ -146,7 +147,7 @@ static void add_file(struct triage_state *state, const char *path)
 void participants_find(struct triage_state *state)
 {
     const struct triage_options *options = state->options;
-    ARRAY(struct errand *) listings = {0};
+    ARRAY(struct pending_job *) listings = {0};
     ARRAY_FOREACH (driver, options->drivers)
         ARRAY_PUSH(&listings, is_wanted(state, driver) ? child_begin_listing(driver) : NULL);
     for (size_t i = 0; i < listings.count; i++) {

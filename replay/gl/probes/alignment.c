@@ -23,11 +23,11 @@ static uint64_t aligned(struct context *context, GLenum target, uint64_t offset)
     struct gl_replay *self = context->owner;
     if (!is_misaligned(context, target, offset))
         return offset;
-    if (!self->said_alignment)
+    if (!self->has_mentioned_alignment)
         replay_remark(self->replay,
                       "this driver needs a buffer range to be aligned further, so the "
                       "range is copied for each use, which adds barriers");
-    self->said_alignment = true;
+    self->has_mentioned_alignment = true;
     context->misaligned = true;
     return 0;
 }

@@ -1,5 +1,6 @@
-/* Buffer ranges at offsets that the recorded driver accepted and this one does not. Each is copied
- * to a buffer of its own for every draw or dispatch, and back if a shader may write it. */
+/* Buffer ranges at offsets that the recorded driver accepted and this driver does not. Each range
+ * is copied to a buffer of its own for every draw or dispatch, and back if a shader may write
+ * it. */
 #pragma once
 
 #include "replay/gl/state.h"

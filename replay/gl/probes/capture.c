@@ -204,7 +204,7 @@ static const char *capture_level(struct context *context, struct invocation *inv
     void *contents = size ? invocation_alloc(invocation, size) : NULL;
     reader.slice_size = whole.row_size * whole.rows;
     if (!contents || !read_level(&reader, replay_gl_state(invocation), contents))
-        return UNREADABLE_STORE;
+        return UNREADABLE_STORAGE;
     invocation_capture(invocation, target, contents, size);
     return NULL;
 }
@@ -215,7 +215,7 @@ static const char *capture_buffer(struct context *context, struct invocation *in
     struct buffer_place start = {replay_gl_name(context, OBJECT_gl_buffer, buffer->object.name), 0};
     void *contents = invocation_alloc(invocation, buffer->size);
     if (!contents || !replay_gl_read_buffer(context, start, buffer->size, contents))
-        return buffer->mapping ? "it is mapped" : UNREADABLE_STORE;
+        return buffer->mapping ? "the buffer is mapped" : UNREADABLE_STORAGE;
     invocation_capture(invocation, target, contents, buffer->size);
     return NULL;
 }
@@ -237,7 +237,7 @@ const char *replay_gl_capture(void *self, struct invocation *invocation,
     (void)self;
     struct context *context = replay_gl_current;
     if (!context || context->in_primitive || !context->driver.has[GL_HAS_GL3])
-        return "no context of version 3.0 or later is free to read it";
+        return "no context of version 3.0 or later is free to read the object";
     for (enum gl_kind kind = GL_KIND_BUFFER; kind <= GL_KIND_RENDERBUFFER; kind++) {
         const void *object =
             gl_context_object(replay_gl_state(invocation), kind, (uint32_t)target.store);
@@ -251,5 +251,5 @@ const char *replay_gl_capture(void *self, struct invocation *invocation,
         return buffer ? capture_buffer(context, invocation, target, buffer)
                       : capture_level(context, invocation, target, texture);
     }
-    return NO_SUCH_STORE;
+    return NO_SUCH_STORAGE;
 }

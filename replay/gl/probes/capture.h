@@ -1,4 +1,5 @@
-/* Reads and copies storage behind the program's back, leaving its bindings as they were. */
+/* Reads and copies storage for the replayer's own use, leaving the program's bindings as they
+ * were. */
 #pragma once
 
 #include "replay/gl/state.h"
@@ -14,7 +15,7 @@ struct buffer_place {
     uint64_t offset;
 };
 
-/* `data` may be NULL. The caller deletes it. */
+/* `data` may be NULL. The caller deletes the buffer. */
 GLuint replay_gl_make_buffer(const struct context *context, uint64_t size, const void *data);
 
 /* Both see what shaders have written. The second is false if the driver refuses. */

@@ -44,7 +44,7 @@ static bool may_ask_length(const struct gl_executable *executable)
     return !has_source;
 }
 
-/* There a stray write is no error. */
+/* In such a context an out-of-bounds write is no error. */
 static bool is_robust(const struct context *context)
 {
     GLint flags = gl_driver_integer(&context->driver, GL_CONTEXT_FLAGS);
@@ -63,9 +63,9 @@ static void bind_block(const struct context *context, GLuint binding, struct buf
     DRIVER(glBindBuffer)(GL_SHADER_STORAGE_BUFFER, general);
 }
 
-/* False if it cannot be done. */
-static bool put_in_place(struct context *context, struct invocation *invocation,
-                         const struct access *access, struct gl_guard *guard)
+/* False if the driver cannot copy the buffer. */
+static bool install_guard(struct context *context, struct invocation *invocation,
+                          const struct access *access, struct gl_guard *guard)
 {
     const struct gl_resource *resource = access->gl->resource;
     const struct gl_buffer_range *bound =
@@ -94,14 +94,15 @@ static bool put_in_place(struct context *context, struct invocation *invocation,
     }
     bool is_tight = may_ask_length(resource->executable);
     if (is_tight)
-        guard_mention_gap(invocation->replay,
-                          "a shader that may ask for length(), if the driver drops stray writes");
+        guard_mention_gap(
+            invocation->replay,
+            "a shader that may ask for length(), if the driver drops out-of-bounds writes");
     bind_block(context, guard->binding, middle, is_tight ? size : size + PAD_SIZE);
     return true;
 }
 
-static void take_away(const struct context *context, struct invocation *invocation,
-                      const struct gl_guard *guard)
+static void remove_guard(const struct context *context, struct invocation *invocation,
+                         const struct gl_guard *guard)
 {
     struct guarded *guarded = guard->guarded;
     for (uint64_t pad = 0; pad < 2; pad++)
@@ -128,7 +129,7 @@ void replay_gl_work_with_guards(struct context *context, struct invocation *invo
             continue;
         if (guard_is_aliased(&accesses, access))
             guard_mention_gap(invocation->replay, "a buffer that a shader reaches in two ways");
-        else if (put_in_place(context, invocation, access, &guard))
+        else if (install_guard(context, invocation, access, &guard))
             ARRAY_PUSH(&guards, guard);
         else
             guard_mention_gap(invocation->replay, "a buffer that the driver cannot copy");
@@ -137,7 +138,7 @@ void replay_gl_work_with_guards(struct context *context, struct invocation *invo
     if (guards.count && replay_gl_refused())
         replay_fail(invocation->replay, "the driver refuses the call with its buffers guarded");
     ARRAY_FOREACH (guard, &guards)
-        take_away(context, invocation, guard);
+        remove_guard(context, invocation, guard);
     ARRAY_FREE(&guards);
     ARRAY_FREE(&accesses);
 }

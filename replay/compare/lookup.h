@@ -5,28 +5,30 @@
 #include "model/inventory.h"
 #include "proto/reader.h"
 
-/* Zero but for `path` is a new one. */
-struct guide {
+/* Zero but for `path` is a new lookup. */
+struct result_lookup {
     const char *path;
     struct trace *trace;
     struct inventory *inventory;
     const struct step *step;
     uint64_t steps;
-    size_t position;  /* among its samples */
-    struct map pasts; /* by storage */
+    size_t position;      /* among its samples */
+    struct map histories; /* by storage */
     size_t swept_count;
 };
 
 /* What a payload holds, of the call that trace_next() gave the `steps`th time, which may not be
- * less than before. It is zero if nothing is known. */
-struct sample guide_sample(struct guide *guide, uint64_t steps, const struct payload *payload);
+ * less than before. The result is zero if nothing is known. */
+struct sample result_lookup_sample(struct result_lookup *lookup, uint64_t steps,
+                                   const struct payload *payload);
 
 /* Where a byte of the packed result lies in its storage. */
 uint64_t sample_stored_at(const struct sample *sample, uint64_t offset);
 
 /* As of that call: whether inexact operations can have reached the item, and whether anything can
  * have written these bytes of its storage. */
-bool guide_is_inexact(const struct guide *guide, const struct item *item);
-bool guide_is_written(const struct guide *guide, const struct item *item, struct range range);
+bool result_lookup_is_inexact(const struct result_lookup *lookup, const struct item *item);
+bool result_lookup_is_written(const struct result_lookup *lookup, const struct item *item,
+                              struct range range);
 
-void guide_free(struct guide *guide);
+void result_lookup_free(struct result_lookup *lookup);
