@@ -46,9 +46,9 @@ struct host_array {
     struct region region;
     struct variable *row_pitch, *slice_pitch; /* NULL unless the driver chooses them */
     enum type type;
-    struct spans undefined;   /* bytes of the packed rows that are not compared */
-    struct variable *settled; /* see host_array_lend() */
-    bool is_pending;          /* an OpenCL command has yet to fill it */
+    struct spans undefined;      /* bytes of the packed rows that are not compared */
+    struct variable *reconciled; /* see host_array_share() */
+    bool is_pending;             /* an OpenCL command has yet to fill it */
 };
 
 enum topic { TOPIC_OTHER, TOPIC_OBJECTS, TOPIC_ARGUMENTS };
@@ -218,10 +218,10 @@ enum type host_array_type_of(const struct host_array *host, const struct payload
 /* False after export_refuse(). */
 bool host_array_holds(struct exporter *exporter, const struct host_array *host,
                       const struct payload *payload);
-/* The program's forms of replay_window_lend() and replay_window_settle(). */
-void host_array_lend(struct exporter *exporter, struct host_array *host);
-void host_array_settle(struct exporter *exporter, const struct host_array *host,
-                       struct range range);
+/* The program's forms of host_region_share() and replay_reconcile_host_region(). */
+void host_array_share(struct exporter *exporter, struct host_array *host);
+void host_array_reconcile(struct exporter *exporter, const struct host_array *host,
+                          struct range range);
 /* Copies the payload's bytes into the host array. */
 void host_array_write(struct exporter *exporter, const struct host_array *host,
                       struct payload *payload);

@@ -93,10 +93,10 @@ enum type host_array_type_of(const struct host_array *host, const struct payload
     return data_type(host->type, edges);
 }
 
-static void note_settled(struct exporter *exporter, const struct host_array *host,
-                         struct range range)
+static void note_reconciled(struct exporter *exporter, const struct host_array *host,
+                            struct range range)
 {
-    EMIT("memcpy(%s + %s, %s, %s);", host->settled->ref, NUMBER(range.start),
+    EMIT("memcpy(%s + %s, %s, %s);", host->reconciled->ref, NUMBER(range.start),
          host_array_place(exporter, host, range.start), NUMBER(range.end - range.start));
 }
 
@@ -117,23 +117,24 @@ void host_array_write(struct exporter *exporter, const struct host_array *host,
              NUMBER(piece->end - piece->start));
     }
     ARRAY_FREE(&pieces);
-    if (host->settled)
-        note_settled(exporter, host, payload_range(payload));
+    if (host->reconciled)
+        note_reconciled(exporter, host, payload_range(payload));
 }
 
-void host_array_lend(struct exporter *exporter, struct host_array *host)
+void host_array_share(struct exporter *exporter, struct host_array *host)
 {
-    if (host->settled || !host->variable)
+    if (host->reconciled || !host->variable)
         return;
-    host->settled = data_array(exporter, region_size(&host->region), TYPE_U8, NULL, "settled");
-    host->settled->last_use = SIZE_MAX;
+    host->reconciled = data_array(exporter, region_size(&host->region), TYPE_U8, NULL, "settled");
+    host->reconciled->last_use = SIZE_MAX;
     exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
-    note_settled(exporter, host, range_at(0, region_size(&host->region)));
+    note_reconciled(exporter, host, range_at(0, region_size(&host->region)));
 }
 
-void host_array_settle(struct exporter *exporter, const struct host_array *host, struct range range)
+void host_array_reconcile(struct exporter *exporter, const struct host_array *host,
+                          struct range range)
 {
-    if (!host->settled || exporter->is_first_pass || range.end > region_size(&host->region))
+    if (!host->reconciled || exporter->is_first_pass || range.end > region_size(&host->region))
         return;
     if (!exporter->payloads.count)
         payload_index_fill(&exporter->payloads, exporter->call);
@@ -146,10 +147,10 @@ void host_array_settle(struct exporter *exporter, const struct host_array *host,
                             data_type(host->type, payload->offset | payload->size),
                             .noun = "found"};
         EMIT("settle(%s, %s + %s, %s, %s);", host_array_place(exporter, host, payload->offset),
-             host->settled->ref, NUMBER(payload->offset), data_pointer(exporter, data).code,
+             host->reconciled->ref, NUMBER(payload->offset), data_pointer(exporter, data).code,
              NUMBER(payload->size));
     }
-    note_settled(exporter, host, range);
+    note_reconciled(exporter, host, range);
 }
 
 bool host_array_holds(struct exporter *exporter, const struct host_array *host,
@@ -166,7 +167,7 @@ void host_arrays_write(struct exporter *exporter, size_t first, size_t end)
     for (size_t i = first; i < end; i++) {
         struct payload *payload = &exporter->call->payloads[i];
         const struct host_array *host = map_get(&exporter->host_arrays, payload->origin);
-        /* What came with the return was found by a wait, which has settled it. */
+        /* What came with the return was found by a wait, which has reconciled it. */
         if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && i < exporter->call->entry_payload_count)
             export_refuse(exporter,
                           "either the host or the device changed mapped memory before it, "

@@ -270,14 +270,14 @@ static void pass_svm(struct exporter *exporter)
                     TEXT("(%svoid *[]){%s}", call_has(call, ARG_sizes) ? "const " : "", pointers));
 }
 
-static void lend_fine_grained(struct exporter *exporter)
+static void share_fine_grained(struct exporter *exporter)
 {
     struct cl_accesses accesses = cl_model_accesses(exporter->model.cl, exporter->call);
     for (size_t i = 0; i < accesses.count; i++) {
         struct host_array *host =
             map_get(&exporter->host_arrays, cl_fine_grained_origin(&accesses.items[i]));
         if (host)
-            host_array_lend(exporter, host);
+            host_array_share(exporter, host);
     }
 }
 
@@ -285,7 +285,7 @@ static void prepare_command(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
     if (exporter->cl.has_fine_svm && call->function->flags & FUNCTION_WORK)
-        lend_fine_grained(exporter);
+        share_fine_grained(exporter);
     struct cl_host_args args = cl_host_args(call);
     if (args.source || args.target) {
         struct region region = host_region(exporter);
@@ -350,6 +350,6 @@ void export_cl_returned(struct exporter *exporter)
     PAYLOAD_FOREACH (payload, exporter->call) {
         const struct host_array *host = map_get(&exporter->host_arrays, payload->origin);
         if (host && payload->role == PAYLOAD_READBACK)
-            host_array_settle(exporter, host, payload_range(payload));
+            host_array_reconcile(exporter, host, payload_range(payload));
     }
 }

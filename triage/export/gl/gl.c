@@ -329,7 +329,7 @@ static void await_fence(struct exporter *exporter)
     EMIT("wait_for(%s);", object_code(exporter, OBJECT_gl_sync, call->args[0]));
 }
 
-static void lend_mappings(struct exporter *exporter)
+static void share_mappings(struct exporter *exporter)
 {
     const gl_access_array *accesses = gl_model_accesses(exporter->model.gl, exporter->call);
     ARRAY_FOREACH (access, accesses) {
@@ -337,7 +337,7 @@ static void lend_mappings(struct exporter *exporter)
         struct host_array *host = mapping ? map_get(&exporter->host_arrays, mapping->call) : NULL;
         if (host && access->flags & GL_ACCESS_WRITES && mapping->access & GL_MAP_WRITE_BIT &&
             mapping->access & GL_MAP_PERSISTENT_BIT)
-            host_array_lend(exporter, host);
+            host_array_share(exporter, host);
     }
 }
 
@@ -353,7 +353,7 @@ void export_gl_call(struct exporter *exporter)
     if (!gl_call_is_repeated(call, &exporter->script.scratch) || !export_use_context(exporter))
         return;
     const struct gl_context *context = gl_model_current(exporter->model.gl, call->thread);
-    lend_mappings(exporter);
+    share_mappings(exporter);
     if (prepare(exporter, context))
         export_by_descriptor(exporter, NULL);
     if (gl_call_gives_empty_storage(call))
@@ -372,7 +372,7 @@ void export_gl_returned(struct exporter *exporter)
     ARRAY_FOREACH (arrival, arrivals) {
         struct host_array *host = map_get(&exporter->host_arrays, arrival->mapping->call);
         if (host)
-            host_array_settle(exporter, host, arrival->range);
+            host_array_reconcile(exporter, host, arrival->range);
         if (host && host->area.origin != exporter->call->number)
             leave_out_unwritten(host, arrival->mapping->buffer, arrival->mapping->offset);
     }
