@@ -7,7 +7,7 @@
 enum {
     /* From this many on, findings fold by their sites alone, which bounds their number. */
     DISTINCT_FINDINGS = 1000,
-    /* Two calls of one helper differ only in their objects, but so do the turns of a loop that
+    /* Two calls of one helper differ only in their objects, but so do the iterations of a loop that
      * makes a new object each time. */
     DISTINCT_OBJECTS = 4,
     SUPPRESSED_OBJECT_SLOTS = 1024,
@@ -17,8 +17,8 @@ struct entry {
     struct finding finding;
     uint64_t key;
     uint64_t last_call;
-    struct entry *first; /* the one with the same key on another object; NULL if this is it */
-    size_t objects;      /* in that first one: how many have a visible finding */
+    struct entry *first; /* the first entry with this key, on another object; NULL in that entry */
+    size_t objects;      /* in the first entry: how many objects have a visible finding */
 };
 
 struct checker {
@@ -29,7 +29,7 @@ struct checker {
     struct facts_cache *own_facts; /* if the options had none */
     struct checker_totals totals;
     /* Suppressing one object must not hide the next at the same sites, so such hazards stay out of
-     * `entries`. This cache spares describing them each time. */
+     * `entries`. This cache avoids describing them each time. */
     uint64_t suppressed_objects[SUPPRESSED_OBJECT_SLOTS];
 };
 
@@ -84,7 +84,7 @@ static uint64_t mix(uint64_t key, uint64_t word)
 }
 
 /* Files the newest finding, now that its rule has described it. */
-static void settle(struct checker *checker)
+static void file_newest(struct checker *checker)
 {
     struct entry *entry = checker->newest;
     if (!entry)
@@ -127,7 +127,7 @@ struct finding *checker_report(struct checker *checker, const struct hazard *haz
 {
     if (hazard->rule->advice && !checker->options.advice)
         return NULL;
-    settle(checker);
+    file_newest(checker);
     uint64_t key = hazard_key(hazard, hazard->variant);
     struct entry *entry = map_get(&checker->entries, key);
     if (!entry && checker->entries.count >= DISTINCT_FINDINGS) {
@@ -156,13 +156,13 @@ struct finding *checker_report(struct checker *checker, const struct hazard *haz
 
 const struct finding *checker_finding(struct checker *checker, size_t index)
 {
-    settle(checker);
+    file_newest(checker);
     return index < checker->visible.count ? &checker->visible.items[index]->finding : NULL;
 }
 
 struct checker_totals checker_totals(struct checker *checker)
 {
-    settle(checker);
+    file_newest(checker);
     return checker->totals;
 }
 

@@ -24,7 +24,7 @@ struct checker_options {
     /* Both may be NULL, and must outlive the checker. */
     struct suppressions *suppressions;
     struct facts_cache *facts; /* without one, only the declarations of shaders are known */
-    struct locator locator; /* needed with suppressions */
+    struct locator locator;    /* needed with suppressions */
     /* Live only: asks for cl_check_stalls() every few seconds from now on. */
     void (*start_ticks)(void);
 };
@@ -35,7 +35,8 @@ void checker_destroy(struct checker *checker); /* accepts NULL */
 const struct checker_options *checker_options(const struct checker *checker);
 
 /* Returns a new finding, which the rule must describe before it reports another, or NULL for a
- * repeat or for what nobody wants. A repeat costs one lookup and no allocation. */
+ * repeat or for a finding that is suppressed or not asked for. A repeat costs one lookup and no
+ * allocation. */
 struct finding *checker_report(struct checker *checker, const struct hazard *hazard);
 
 /* The findings so far, in order of discovery, and NULL past the last. They last as long as the

@@ -22,7 +22,7 @@ struct rule {
     bool affects_all_calls; /* a finding bears on every call, not only on those that it names */
 };
 
-/* Each API defines its own, indexed by an enum of its own and ended by one without a name. */
+/* Each API's table is indexed by its own enum, and ends with a rule without a name. */
 extern const struct rule gl_rules[];
 extern const struct rule cl_rules[];
 
@@ -45,10 +45,10 @@ struct finding_detail {
     char *text;
 };
 
-/* The strings are its own, and hold no control characters. */
+/* The finding owns its strings, which hold no control characters. */
 struct finding {
     struct hazard hazard; /* the first */
-    uint64_t count;       /* of the calls that had it */
+    uint64_t count;       /* of the calls that had the fault */
     char *summary;
     char *object;      /* such as: buffer 3 "particles". This and the next three may be NULL */
     char *label;       /* particles */
@@ -102,5 +102,5 @@ char *finding_format(const struct finding *finding, struct locator locator);
 /* The same from SUMMARY on, without the rule, on one line. */
 char *finding_message(const struct finding *finding, struct locator locator);
 
-/* Frees what it owns, not the finding itself. */
+/* Frees the strings and details, not the finding itself. */
 void finding_release(struct finding *finding);

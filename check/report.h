@@ -12,11 +12,11 @@ struct report {
     struct lines *lines;
 };
 
-/* Reads the trace from its start to its end; it must outlive the report. The report supplies the
- * options' facts and locator, and takes their suppressions. Only gpusync itself may call this:
- * it is its own analysis process. */
+/* Reads the whole trace, which must outlive the report. The report supplies the
+ * options' facts and locator, and takes their suppressions. The analysis program must lie beside
+ * the calling program. */
 struct report report_create(struct trace *trace, struct checker_options options);
-/* Its two steps. The first alone gives the facts and the locator. */
+/* The two steps of report_create(). The first alone gives the facts and the locator. */
 struct report report_prepare(struct trace *trace, struct checker_options options);
 void report_check(struct report *report, struct trace *trace);
 void report_release(struct report *report);

@@ -131,7 +131,7 @@ void suppressions_destroy(struct suppressions *suppressions)
     free(suppressions);
 }
 
-/* With or without each leading folder. */
+/* With or without each leading directory. */
 static bool matches_path(const char *pattern, const char *path)
 {
     while (!matches(pattern, path)) {

@@ -10,7 +10,7 @@ struct store {
     uint64_t id;
     uint64_t storage;  /* shared with its views, sub-buffers and parent */
     const char *noun;  /* "buffer" */
-    uint64_t number;   /* what people know it by */
+    uint64_t number;   /* as messages show it */
     const char *label; /* may be NULL, and may hold any byte */
     /* Its bytes in the storage. Each level of a texture counts as packed pixels from zero; this is
      * the first that the call touches, and is empty if its format is not known. */
@@ -49,18 +49,18 @@ struct access {
     const char *path;   /* "storage block", "vertex data", "argument"; NULL for a plain transfer */
     int64_t binding;    /* a shader's binding point, a kernel's argument position, or -1 */
     const char *name;   /* in the shader; may be NULL */
-    bool inexact;       /* drivers may round what it writes differently; true without a cache */
-    /* One of these is the model's own account. */
+    bool inexact;       /* drivers may round the written values differently; true without a cache */
+    /* One of these is the access in the terms of its API. */
     const struct gl_access *gl;
     const struct cl_access *cl;
 };
 
 typedef ARRAY(struct access) access_array;
 
-/* Replaces `accesses` by those of a call whose entry the model is about to see; they last until it
- * does. A call that is known to fail has none. `cache` may be NULL, and need not be the model's:
- * with one, shaders' real uses narrow the modes and kernels' arguments get names, for the price of
- * one compilation for each program. */
+/* Replaces `accesses` by those of a call whose entry the model is about to see; they last until the
+ * model sees it. A call that is known to fail has none. `cache` may be NULL. With a cache, shaders'
+ * real uses narrow the modes and kernels' arguments get names, for the price of one compilation for
+ * each program. */
 void accesses_collect(access_array *accesses, struct model *model, struct facts_cache *cache,
                       const struct call *call);
 

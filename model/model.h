@@ -1,5 +1,5 @@
 /* What a stream of calls means. The shim, the replayer and `gpusync check` each feed one model, and
- * ask its halves their questions: see model/gl/model.h and model/cl/model.h. It needs no driver,
+ * ask each half its questions: see model/gl/model.h and model/cl/model.h. It needs no driver,
  * and trusts nothing in a call. One thread at a time may use a model. */
 #pragma once
 

@@ -5,31 +5,31 @@
 static const struct {
     enum cl_rule rule; /* unless a mapping or a free is involved */
     const char *reason;
-} grounds[] = {
-    [CL_GROUND_SIBLING_BYTES] = {CL_RULE_CONCURRENT_USE,
-                                 "the bytes differ, but objects that share storage may be used "
-                                 "at once only for reading"},
-    [CL_GROUND_OTHER_DEVICE] = {CL_RULE_CONCURRENT_USE,
-                                "the bytes differ, but each device may work on its own copy of "
-                                "the whole object"},
-    [CL_GROUND_MAPPED_ELSEWHERE] = {CL_RULE_USE_WHILE_MAPPED,
-                                    "the bytes differ, but one mapped region makes the whole "
-                                    "object count as mapped"},
-    [CL_GROUND_MAPPED_TWICE] = {CL_RULE_USE_WHILE_MAPPED,
-                                "mapped regions may overlap only if all are for reading"},
-    [CL_GROUND_MIGRATION] = {CL_RULE_CONCURRENT_USE,
-                             "a migration needs ordering like any other command"},
-    [CL_GROUND_ATOMICS] = {CL_RULE_CONCURRENT_USE,
-                           "both use only atomics, which need not be atomic between two kernels"},
-    [CL_GROUND_SVM_KERNEL] = {CL_RULE_CONCURRENT_USE,
-                              "this is a race unless the two keep to different bytes of the "
-                              "allocation"},
-    [CL_GROUND_UNKNOWN_KERNEL] = {CL_RULE_MISSING_EVENT,
-                                  "what the kernel does with this argument is not known"},
-    [CL_GROUND_POLLED] = {CL_RULE_POLLED_EVENT,
-                          "a query showed the event complete, but is not a synchronization point"},
-    [CL_GROUND_WHOLE_OBJECT] = {CL_RULE_MISSING_EVENT, "a kernel counts as using the whole object"},
-    [CL_GROUND_OVERLAP] = {CL_RULE_MISSING_EVENT, NULL},
+} causes[] = {
+    [CL_CAUSE_SIBLING_BYTES] = {CL_RULE_CONCURRENT_USE,
+                                "the bytes differ, but objects that share storage may be used "
+                                "at once only for reading"},
+    [CL_CAUSE_OTHER_DEVICE] = {CL_RULE_CONCURRENT_USE,
+                               "the bytes differ, but each device may work on its own copy of "
+                               "the whole object"},
+    [CL_CAUSE_MAPPED_ELSEWHERE] = {CL_RULE_USE_WHILE_MAPPED,
+                                   "the bytes differ, but one mapped region makes the whole "
+                                   "object count as mapped"},
+    [CL_CAUSE_MAPPED_TWICE] = {CL_RULE_USE_WHILE_MAPPED,
+                               "mapped regions may overlap only if all are for reading"},
+    [CL_CAUSE_MIGRATION] = {CL_RULE_CONCURRENT_USE,
+                            "a migration needs ordering like any other command"},
+    [CL_CAUSE_ATOMICS] = {CL_RULE_CONCURRENT_USE,
+                          "both use only atomics, which need not be atomic between two kernels"},
+    [CL_CAUSE_SVM_KERNEL] = {CL_RULE_CONCURRENT_USE,
+                             "this is a race unless the two keep to different bytes of the "
+                             "allocation"},
+    [CL_CAUSE_UNKNOWN_KERNEL] = {CL_RULE_MISSING_EVENT,
+                                 "what the kernel does with this argument is not known"},
+    [CL_CAUSE_POLLED] = {CL_RULE_POLLED_EVENT,
+                         "a query showed the event complete, but is not a synchronization point"},
+    [CL_CAUSE_WHOLE_OBJECT] = {CL_RULE_MISSING_EVENT, "a kernel counts as using the whole object"},
+    [CL_CAUSE_OVERLAP] = {CL_RULE_MISSING_EVENT, NULL},
 };
 
 static bool is_mapping(const struct cl_use *use)
@@ -42,52 +42,52 @@ static bool either_is(const struct cl_use *a, const struct cl_use *b, enum cl_ro
     return a->role == role || b->role == role;
 }
 
-static enum cl_ground judge_apart(const struct cl_use *a, const struct cl_use *b)
+static enum cl_cause cause_if_disjoint(const struct cl_use *a, const struct cl_use *b)
 {
     bool objects_overlap = range_overlaps(a->object, b->object);
     if (!objects_overlap || (is_mapping(a) && is_mapping(b)))
-        return CL_GROUND_NONE;
+        return CL_CAUSE_NONE;
     if (is_mapping(a) || is_mapping(b))
-        return CL_GROUND_MAPPED_ELSEWHERE;
+        return CL_CAUSE_MAPPED_ELSEWHERE;
     if (a->object_number != b->object_number)
-        return CL_GROUND_SIBLING_BYTES;
-    return a->device != b->device ? CL_GROUND_OTHER_DEVICE : CL_GROUND_NONE;
+        return CL_CAUSE_SIBLING_BYTES;
+    return a->device != b->device ? CL_CAUSE_OTHER_DEVICE : CL_CAUSE_NONE;
 }
 
-enum cl_ground cl_judge(struct cl_model *model, const struct cl_use *earlier,
-                        const struct cl_use *later, bool is_fine_grained)
+enum cl_cause cl_conflict_cause(struct cl_model *model, const struct cl_use *earlier,
+                                const struct cl_use *later, bool is_fine_grained)
 {
     if (later->role == CL_ROLE_FREE)
-        return CL_GROUND_OVERLAP;
+        return CL_CAUSE_OVERLAP;
     bool has_kernel = either_is(earlier, later, CL_ROLE_KERNEL);
     bool has_mapping = is_mapping(earlier) || is_mapping(later);
     if (!((earlier->mode | later->mode) & CL_ACCESS_WRITES) ||
         (is_fine_grained && (has_kernel || has_mapping)))
-        return CL_GROUND_NONE;
+        return CL_CAUSE_NONE;
     bool overlap = cl_regions_overlap(&earlier->stored, &later->stored);
-    enum cl_ground apart = overlap ? CL_GROUND_NONE : judge_apart(earlier, later);
+    enum cl_cause apart = overlap ? CL_CAUSE_NONE : cause_if_disjoint(earlier, later);
     if (!overlap && !apart)
-        return CL_GROUND_NONE;
+        return CL_CAUSE_NONE;
 
     struct cl_effect first = cl_use_effect(model, earlier);
     struct cl_effect second = cl_use_effect(model, later);
     if (!first.mode || !second.mode || !((first.mode | second.mode) & CL_ACCESS_WRITES))
-        return CL_GROUND_NONE;
+        return CL_CAUSE_NONE;
     bool is_svm = earlier->kind == CL_KIND_SVM && later->kind == CL_KIND_SVM;
     if (apart)
         return apart;
     if (first.is_atomic && second.is_atomic)
-        return is_svm && earlier->device == later->device ? CL_GROUND_NONE : CL_GROUND_ATOMICS;
+        return is_svm && earlier->device == later->device ? CL_CAUSE_NONE : CL_CAUSE_ATOMICS;
     if ((earlier->role == CL_ROLE_MIGRATION && first.mode == CL_ACCESS_READS) ||
         (later->role == CL_ROLE_MIGRATION && second.mode == CL_ACCESS_READS))
-        return CL_GROUND_MIGRATION;
+        return CL_CAUSE_MIGRATION;
     if (earlier->role == CL_ROLE_MAP && later->role == CL_ROLE_MAP)
-        return CL_GROUND_MAPPED_TWICE;
+        return CL_CAUSE_MAPPED_TWICE;
     if (!first.is_certain || !second.is_certain)
-        return CL_GROUND_UNKNOWN_KERNEL;
+        return CL_CAUSE_UNKNOWN_KERNEL;
     if (is_svm && has_kernel && !has_mapping)
-        return CL_GROUND_SVM_KERNEL;
-    return has_kernel ? CL_GROUND_WHOLE_OBJECT : CL_GROUND_OVERLAP;
+        return CL_CAUSE_SVM_KERNEL;
+    return has_kernel ? CL_CAUSE_WHOLE_OBJECT : CL_CAUSE_OVERLAP;
 }
 
 struct wording {
@@ -124,7 +124,7 @@ static struct wording wording_of(struct cl_model *model, const struct cl_use *us
 static enum cl_rule rule_of(const struct cl_conflict *conflict)
 {
     const struct cl_use *earlier = &conflict->earlier.use;
-    if (conflict->ground == CL_GROUND_POLLED)
+    if (conflict->cause == CL_CAUSE_POLLED)
         return CL_RULE_POLLED_EVENT;
     if (conflict->later.use.role == CL_ROLE_FREE)
         return CL_RULE_SVM_FREED_IN_USE;
@@ -132,7 +132,7 @@ static enum cl_rule rule_of(const struct cl_conflict *conflict)
         return CL_RULE_MISSING_EVENT;
     if (is_mapping(earlier))
         return CL_RULE_USE_WHILE_MAPPED;
-    return grounds[conflict->ground].rule;
+    return causes[conflict->cause].rule;
 }
 
 static void suggest_fix(struct finding *finding, const struct cl_conflict *conflict)
@@ -144,7 +144,7 @@ static void suggest_fix(struct finding *finding, const struct cl_conflict *confl
     if (earlier->role == CL_ROLE_MAP && later->role != CL_ROLE_UNMAP)
         finding_fix(finding, "unmap what call %" PRIu64 " mapped before call %" PRIu64, first,
                     second);
-    else if (conflict->ground == CL_GROUND_POLLED)
+    else if (conflict->cause == CL_CAUSE_POLLED)
         finding_fix(finding, "clWaitForEvents on the polled event before call %" PRIu64, second);
     else if (!later->queue_number)
         finding_fix(finding, "clFinish on queue %" PRIu64 " before call %" PRIu64,
@@ -172,7 +172,7 @@ static void summarise(struct finding *finding, struct cl_model *model,
     if (earlier->role == CL_ROLE_MAP && later->role != CL_ROLE_UNMAP)
         finding_summary(finding, "%s %s %s while it is mapped for %s", function, verb, object,
                         earlier->mode & CL_ACCESS_WRITES ? "writing" : "reading");
-    else if (conflict->ground == CL_GROUND_POLLED)
+    else if (conflict->cause == CL_CAUSE_POLLED)
         finding_summary(finding, "%s %s %s after only polling, not waiting for, a %s that %s it",
                         function, verb, object, call_mark_name(earlier->call),
                         wording_of(model, earlier).verb);
@@ -191,7 +191,7 @@ void cl_report_conflict(struct cl_model *model, const struct cl_conflict *confli
     const struct cl_use *earlier = &conflict->earlier.use;
     const struct cl_use *later = &conflict->later.use;
     struct hazard hazard = cl_use_hazard(
-        later, conflict->ground >= CL_GROUND_WHOLE_OBJECT ? SEVERITY_ERROR : SEVERITY_WARNING);
+        later, conflict->cause >= CL_CAUSE_WHOLE_OBJECT ? SEVERITY_ERROR : SEVERITY_WARNING);
     hazard.earlier = earlier->call;
     hazard.variant ^= cl_use_hazard(earlier, hazard.severity).variant << 1;
     struct finding *finding = cl_report(model, rule_of(conflict), hazard);
@@ -200,8 +200,8 @@ void cl_report_conflict(struct cl_model *model, const struct cl_conflict *confli
     summarise(finding, model, conflict);
     cl_detail_use(finding, model, wording_of(model, earlier).heading, earlier);
     cl_detail_use(finding, model, wording_of(model, later).heading, later);
-    if (grounds[conflict->ground].reason)
+    if (causes[conflict->cause].reason)
         finding_detail(finding, "note", (struct call_mark){0}, "%s",
-                       grounds[conflict->ground].reason);
+                       causes[conflict->cause].reason);
     suggest_fix(finding, conflict);
 }

@@ -1,5 +1,5 @@
 /* Finds the earlier uses that nothing orders before a command. Where either waits for an unset user
- * event, the host may yet order them by when it sets that event, so the verdict is put off. */
+ * event, the host may yet order them by when it sets that event, so the decision is deferred. */
 #include <CL/cl.h>
 
 #include "check/cl/rules.h"
@@ -35,32 +35,32 @@ static void search_init(struct search *search, struct cl_model *model,
     search->storage = storage;
     search->history = storage ? &storage->history : &cl_checker_of(model)->host_history;
     search->records = records_of(model, storage);
-    search->worst.ground = CL_GROUND_NONE;
+    search->worst.cause = CL_CAUSE_NONE;
 
     /* Only a transfer on a plain object and a single device is sure to affect just its bytes. */
-    bool is_exact = !storage || (use->role == CL_ROLE_TRANSFER && !storage->has_views &&
+    bool is_exact = !storage || (use->role == CL_ROLE_TRANSFER && !storage->has_children &&
                                  !model->has_several_devices);
     search->range = is_exact ? cl_region_range(&use->stored) : use->object;
 }
 
-static struct cl_party party_of(const struct cl_use *use)
+static struct cl_side side_of(const struct cl_use *use)
 {
-    return (struct cl_party){*use, use->role == CL_ROLE_MAP ? (struct cl_stamp){0} : use->stamp};
+    return (struct cl_side){*use, use->role == CL_ROLE_MAP ? (struct cl_stamp){0} : use->stamp};
 }
 
-static void consider(struct search *search, const struct cl_use *earlier)
+static void compare_with(struct search *search, const struct cl_use *earlier)
 {
-    /* The program may have learnt from that callback that the buffer's commands are over. */
+    /* The program may have learnt from that callback that the buffer's commands are complete. */
     if (search->storage && search->storage->has_destructor && earlier->kind != CL_KIND_SVM &&
         search->use.role == CL_ROLE_FREE)
         return;
     bool is_fine_grained = search->storage && search->storage->is_fine_grained;
-    enum cl_ground ground = cl_judge(search->model, earlier, &search->use, is_fine_grained);
-    if (!ground)
+    enum cl_cause cause = cl_conflict_cause(search->model, earlier, &search->use, is_fine_grained);
+    if (!cause)
         return;
     if (earlier->role != CL_ROLE_MAP && cl_stamp_is_known(earlier->stamp))
-        ground = CL_GROUND_POLLED;
-    search->found(search, &(struct cl_conflict){party_of(earlier), party_of(&search->use), ground});
+        cause = CL_CAUSE_POLLED;
+    search->found(search, &(struct cl_conflict){side_of(earlier), side_of(&search->use), cause});
 }
 
 static void search_history(struct search *search)
@@ -74,7 +74,7 @@ static void search_history(struct search *search)
             if (budget-- == 0)
                 return;
             if (!cl_order_covers(order, cl_recorded_use(reach)->stamp))
-                consider(search, cl_recorded_use(reach));
+                compare_with(search, cl_recorded_use(reach));
         }
     }
 }
@@ -102,7 +102,7 @@ static void search_mappings(struct search *search)
         if (budget-- == 0)
             return;
         struct cl_use use = mapping_use(RANGE_NODE_OWNER(extent, struct cl_mapping, extent));
-        consider(search, &use);
+        compare_with(search, &use);
     }
 }
 
@@ -112,7 +112,7 @@ static bool is_undecided(const struct cl_conflict *conflict)
            cl_stamp_is_held(conflict->later.use.start);
 }
 
-static void put_off(struct cl_model *model, const struct cl_conflict *conflict)
+static void defer(struct cl_model *model, const struct cl_conflict *conflict)
 {
     if (cl_checker_of(model)->undecided.count >= MAX_UNDECIDED)
         return;
@@ -121,14 +121,14 @@ static void put_off(struct cl_model *model, const struct cl_conflict *conflict)
     ARRAY_PUSH(&cl_checker_of(model)->undecided, *conflict);
 }
 
-/* One access gets one finding: its gravest, and of those the latest. */
+/* One access gets one finding: the most severe, and of those the latest. */
 static void keep_worst(struct search *search, const struct cl_conflict *conflict)
 {
     const struct cl_conflict *worst = &search->worst;
     if (conflict->later.use.queue_number && is_undecided(conflict))
-        put_off(search->model, conflict);
-    else if (conflict->ground > worst->ground ||
-             (conflict->ground == worst->ground &&
+        defer(search->model, conflict);
+    else if (conflict->cause > worst->cause ||
+             (conflict->cause == worst->cause &&
               conflict->earlier.use.call.number > worst->earlier.use.call.number))
         search->worst = *conflict;
 }
@@ -145,7 +145,7 @@ static void end_mapping(struct search *search, const struct cl_mapping *mapping)
     if (cl_order_covers(&search->model->order, mapping->stamp) || cl_stamp_is_known(mapping->stamp))
         return;
     struct cl_conflict early = {
-        {mapping_use(mapping), mapping->stamp}, party_of(&search->use), CL_GROUND_OVERLAP};
+        {mapping_use(mapping), mapping->stamp}, side_of(&search->use), CL_CAUSE_OVERLAP};
     early.later.use.start = search->use.stamp;
     /* Setting a user event cannot make up for an unmap that ends first. */
     early.later.end = (struct cl_stamp){0};
@@ -165,7 +165,7 @@ static void compare(struct search *search)
         if (search->storage && command->role != CL_ROLE_FREE && !is_host_side)
             search_mappings(search);
     }
-    if (search->worst.ground)
+    if (search->worst.cause)
         cl_report_conflict(search->model, &search->worst);
 }
 
@@ -184,7 +184,7 @@ static void check_access(struct cl_model *model, const struct cl_access *access,
     /* A map is found among the mappings, and then through its unmap. */
     if (command->role == CL_ROLE_MAP || (!storage && command->blocks))
         return;
-    uint64_t key = cl_record_key(command, access, stamp.lane);
+    uint64_t key = cl_record_key(command, access, stamp.chain);
     struct cl_records *records = records_of(model, storage);
     if (!cl_records_renew(records, model, key, stamp)) {
         search_init(&search, model, access, stamp);
@@ -237,7 +237,7 @@ void cl_check_creation(struct cl_model *model, const struct call *call)
         return;
     search.use.stored.skip = call_arg(call, ARG_host_ptr);
     search_from_host(&search);
-    if (search.worst.ground)
+    if (search.worst.cause)
         cl_report_conflict(model, &search.worst);
 }
 
@@ -256,7 +256,7 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
     };
     cl_use_through(&search.use, allocation);
     search_from_host(&search);
-    if (search.worst.ground) {
+    if (search.worst.cause) {
         cl_report_conflict(model, &search.worst);
     } else if (allocation->object.holds) {
         struct finding *finding = cl_report(model, CL_RULE_SVM_FREED_IN_USE,
@@ -276,23 +276,23 @@ static void drop_conflict(struct cl_model *model, const struct cl_conflict *conf
     cl_use_drop(&conflict->later.use, model);
 }
 
-/* What the host knows to be over now comes before whatever still waits for a user event. */
-static void excuse(struct cl_conflict *conflict, const struct cl_party *over,
-                   const struct cl_party *waiting)
+/* What the host knows to be complete now comes before whatever still waits for a user event. */
+static void dismiss_if_ordered(struct cl_conflict *conflict, const struct cl_side *complete,
+                               const struct cl_side *waiting)
 {
-    if (!conflict->ground || !over->end.lane || !cl_stamp_is_held(waiting->use.start))
+    if (!conflict->cause || !complete->end.chain || !cl_stamp_is_held(waiting->use.start))
         return;
-    if (cl_stamp_is_waited(over->end))
-        conflict->ground = CL_GROUND_NONE;
-    else if (cl_stamp_is_known(over->end))
-        conflict->ground = CL_GROUND_POLLED;
+    if (cl_stamp_is_waited(complete->end))
+        conflict->cause = CL_CAUSE_NONE;
+    else if (cl_stamp_is_known(complete->end))
+        conflict->cause = CL_CAUSE_POLLED;
 }
 
-void cl_conflicts_excuse(struct cl_model *model)
+void cl_conflicts_dismiss(struct cl_model *model)
 {
     ARRAY_FOREACH (conflict, &cl_checker_of(model)->undecided) {
-        excuse(conflict, &conflict->earlier, &conflict->later);
-        excuse(conflict, &conflict->later, &conflict->earlier);
+        dismiss_if_ordered(conflict, &conflict->earlier, &conflict->later);
+        dismiss_if_ordered(conflict, &conflict->later, &conflict->earlier);
     }
 }
 
@@ -301,11 +301,11 @@ void cl_conflicts_decide(struct cl_model *model)
     struct cl_checker *checker = cl_checker_of(model);
     size_t kept = 0;
     ARRAY_FOREACH (conflict, &checker->undecided) {
-        if (conflict->ground && is_undecided(conflict)) {
+        if (conflict->cause && is_undecided(conflict)) {
             checker->undecided.items[kept++] = *conflict;
             continue;
         }
-        if (conflict->ground)
+        if (conflict->cause)
             cl_report_conflict(model, conflict);
         drop_conflict(model, conflict);
     }
@@ -346,7 +346,7 @@ struct cl_repairs cl_check_repairs(struct cl_model *model, const struct call *ca
     if (model->command_is_staged && model->command.call.number == call->number) {
         cl_command_begin(model);
         /* Behind a user event, the host may still be going to order it. */
-        if (!cl_clock_unset_gate(&model->order.working))
+        if (!cl_clock_unset_user_event(&model->order.working))
             visit_accesses(model, (struct cl_stamp){0}, repair_access);
     }
     const struct cl_thread *thread = cl_model_thread(model, call->thread);

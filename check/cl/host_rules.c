@@ -33,7 +33,7 @@ static bool driver_may_write(const struct cl_model *model, struct range range, u
 }
 
 static void check_source(struct cl_model *model, struct cl_transfer *transfer,
-                         struct call_mark evidence, const char *heading)
+                         struct call_mark noticed_at, const char *heading)
 {
     /* The host may fill the source until it sets the user event that the write waits for. */
     if (!transfer->source_is_fixed || cl_stamp_is_held(transfer->stamp) ||
@@ -48,7 +48,7 @@ static void check_source(struct cl_model *model, struct cl_transfer *transfer,
     finding_summary(finding,
                     "%s is non-blocking, and the host changes its source before waiting for it",
                     call_mark_name(transfer->call));
-    finding_detail(finding, heading, evidence, "%s", "");
+    finding_detail(finding, heading, noticed_at, "%s", "");
     finding_fix(finding,
                 "make call %" PRIu64 " blocking, or wait for its event before reusing the memory",
                 transfer->call.number);
@@ -68,13 +68,14 @@ static bool is_mapped(const struct cl_storage *storage, struct range range, bool
     return false;
 }
 
-/* It is a fault only if a command then uses the object: the host may be done with it. */
-static void note_touch(struct cl_storage *storage, struct range range)
+/* The write is a fault only if a command then uses the object: the host may be done with it. */
+static void note_unmapped_write(struct cl_storage *storage, struct range range)
 {
     if (storage->is_fine_grained || range_is_empty(range) || is_mapped(storage, range, true))
         return;
     struct cl_storage_data *data = cl_storage_data(storage);
-    data->touched = range_is_empty(data->touched) ? range : range_hull(data->touched, range);
+    data->unmapped_writes =
+        range_is_empty(data->unmapped_writes) ? range : range_hull(data->unmapped_writes, range);
 }
 
 void cl_check_host_write(struct cl_model *model, const struct call *call,
@@ -85,7 +86,7 @@ void cl_check_host_write(struct cl_model *model, const struct call *call,
         check_source(model, transfer, call_mark(call), "noticed at");
     const struct cl_memory *root = map_get(&model->shared, payload->origin);
     if (root)
-        note_touch(root->storage, range_at(payload->offset, payload->size));
+        note_unmapped_write(root->storage, range_at(payload->offset, payload->size));
 }
 
 static void check_target(struct cl_model *model, const struct cl_transfer *transfer,
@@ -106,14 +107,14 @@ static void check_target(struct cl_model *model, const struct cl_transfer *trans
                 transfer->call.number);
 }
 
-static void check_bare_read(struct cl_model *model, const struct cl_memory *root,
-                            const struct call *access)
+static void check_unmapped_read(struct cl_model *model, const struct cl_memory *root,
+                                const struct call *access)
 {
     const struct cl_storage *storage = root->storage;
     const struct cl_storage_data *data = cl_storage_data(storage);
     uint64_t offset = call_arg(access, ARG_offset);
     if (storage->is_fine_grained || data->last_write.number <= data->fetched_at ||
-        !range_is_empty(data->touched) || is_mapped(storage, range_at(offset, 1), false))
+        !range_is_empty(data->unmapped_writes) || is_mapped(storage, range_at(offset, 1), false))
         return;
     struct finding *finding = cl_report(model, CL_RULE_ACCESS_WITHOUT_MAP,
                                         (struct hazard){.severity = SEVERITY_ERROR,
@@ -146,15 +147,15 @@ void cl_check_host_access(struct cl_model *model, const struct call *call)
     if (!root || offset >= root->size)
         return;
     if (!wrote) {
-        check_bare_read(model, root, call);
+        check_unmapped_read(model, root, call);
     } else if (!is_mapped(root->storage, range_at(offset, 1), true)) {
-        note_touch(root->storage, range_at(offset, 1));
-        cl_storage_data(root->storage)->touched_by = call_mark(call);
+        note_unmapped_write(root->storage, range_at(offset, 1));
+        cl_storage_data(root->storage)->unmapped_writer = call_mark(call);
     }
 }
 
-static void report_touch(struct cl_model *model, const struct cl_memory *root,
-                         const struct cl_use *use)
+static void report_unmapped_write(struct cl_model *model, const struct cl_memory *root,
+                                  const struct cl_use *use)
 {
     const struct cl_storage_data *data = cl_storage_data(root->storage);
     /* Most drivers copy at the first use, though they may as early as the creation. */
@@ -168,9 +169,10 @@ static void report_touch(struct cl_model *model, const struct cl_memory *root,
     finding_summary(finding, "%s uses %s (%s), whose memory the host wrote without mapping it",
                     call_mark_name(use->call), cl_name_used(finding, model, use), sharing_of(root));
     finding_detail(finding, "created by", root->object.created, "%s", "");
-    finding_detail(finding, "written", data->touched_by,
+    finding_detail(finding, "written", data->unmapped_writer,
                    "%swithin bytes %" PRIu64 "-%" PRIu64 "; the device may not see that",
-                   data->touched_by.number ? ", " : "", data->touched.start, data->touched.end - 1);
+                   data->unmapped_writer.number ? ", " : "", data->unmapped_writes.start,
+                   data->unmapped_writes.end - 1);
     cl_detail_use(finding, model, "used by", use);
     finding_fix(finding, "write it between %s with CL_MAP_WRITE and the unmap",
                 map_function_of(root));
@@ -236,12 +238,12 @@ static void check_shared_access(struct cl_model *model, const struct cl_access *
     /* A read or write with the object's own memory is the other way to bring a copy up to date. */
     uint64_t pointer = model->command.host_pointer;
     bool is_own_memory = range_contains(storage->addresses.range, pointer);
-    bool is_touched = range_overlaps(data->touched, cl_region_range(&use.stored));
-    if (is_touched && !is_own_memory && (access->mode & effect.mode & CL_ACCESS_READS))
-        report_touch(model, root, &use);
-    if (is_touched) {
-        data->touched = (struct range){0, 0};
-        data->touched_by = (struct call_mark){0};
+    bool overlaps_write = range_overlaps(data->unmapped_writes, cl_region_range(&use.stored));
+    if (overlaps_write && !is_own_memory && (access->mode & effect.mode & CL_ACCESS_READS))
+        report_unmapped_write(model, root, &use);
+    if (overlaps_write) {
+        data->unmapped_writes = (struct range){0, 0};
+        data->unmapped_writer = (struct call_mark){0};
     }
 
     if (use.role == CL_ROLE_MAP || is_own_memory)

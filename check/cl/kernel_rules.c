@@ -25,7 +25,7 @@ static struct cl_effect effect_of(const struct launch *launch, const struct cl_a
     return cl_use_effect(launch->model, &use);
 }
 
-static bool surely(struct cl_effect effect, enum cl_access_mode mode)
+static bool certainly_does(struct cl_effect effect, enum cl_access_mode mode)
 {
     return effect.is_certain && (effect.mode & mode);
 }
@@ -57,7 +57,7 @@ static void check_flags(const struct launch *launch, const struct cl_access *acc
     bool is_read_only = access->memory->flags & CL_MEM_READ_ONLY;
     enum cl_access_mode forbidden = is_read_only ? CL_ACCESS_WRITES : CL_ACCESS_READS;
     if (!(access->memory->flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)) ||
-        !surely(effect_of(launch, access), forbidden))
+        !certainly_does(effect_of(launch, access), forbidden))
         return;
     const char *object = NULL;
     struct finding *finding = report(launch, access, CL_RULE_MEMORY_FLAGS,
@@ -99,10 +99,10 @@ static void check_stride(const struct launch *launch, const struct cl_access *ac
     uint64_t size = access->memory->size;
     if (size % 3 != 0 || access->memory->kind == CL_KIND_IMAGE)
         return;
-    bool is_suspect = false;
+    bool may_be_packed = false;
     for (uint64_t component = 1; component <= sizeof(cl_long); component *= 2)
-        is_suspect |= looks_packed(size, component, launch->command->work_items);
-    const Pb__Resource *facts = is_suspect ? facts_of(launch, access) : NULL;
+        may_be_packed |= looks_packed(size, component, launch->command->work_items);
+    const Pb__Resource *facts = may_be_packed ? facts_of(launch, access) : NULL;
     uint64_t component = facts && facts->uses ? vector3_component_size(facts->type) : 0;
     if (!component || !looks_packed(size, component, launch->command->work_items))
         return;
@@ -137,7 +137,8 @@ static void check_unwritten(const struct launch *launch, const struct cl_access 
 {
     /* What is enqueued later may run before a kernel that waits for a user event. */
     if (!is_unwritten(access->memory) || launch->model->has_unknown_effects ||
-        cl_stamp_is_held(launch->stamp) || !surely(effect_of(launch, access), CL_ACCESS_READS))
+        cl_stamp_is_held(launch->stamp) ||
+        !certainly_does(effect_of(launch, access), CL_ACCESS_READS))
         return;
     bool may_be_scratch = false;
     ARRAY_FOREACH (other, &launch->command->accesses) {
@@ -172,9 +173,10 @@ static void check_image_pair(const struct launch *launch, const struct cl_access
     bool is_same = image->memory == other->memory;
     struct cl_effect a = effect_of(launch, image);
     struct cl_effect b = effect_of(launch, other);
-    bool is_fault = is_same ? access_qualifier(first) != access_qualifier(second)
-                            : (surely(a, CL_ACCESS_WRITES) && surely(b, CL_ACCESS_READS)) ||
-                                  (surely(a, CL_ACCESS_READS) && surely(b, CL_ACCESS_WRITES));
+    bool is_fault =
+        is_same ? access_qualifier(first) != access_qualifier(second)
+                : (certainly_does(a, CL_ACCESS_WRITES) && certainly_does(b, CL_ACCESS_READS)) ||
+                      (certainly_does(a, CL_ACCESS_READS) && certainly_does(b, CL_ACCESS_WRITES));
     const char *object = NULL;
     struct finding *finding =
         is_fault ? report(launch, image, is_same ? CL_RULE_IMAGE_QUALIFIERS : CL_RULE_IMAGE_ALIAS,

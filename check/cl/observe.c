@@ -47,7 +47,7 @@ void cl_checker_observe(struct checker *checker, struct cl_model *model)
         .submitted = check_command,
         .wait_begins = cl_check_wait_entry,
         .wait_ends = cl_check_flushes,
-        .before_user_event_set = cl_conflicts_excuse,
+        .before_user_event_set = cl_conflicts_dismiss,
         .after_user_event_set = cl_conflicts_decide,
         .order_unknown = cl_report_unknown_order,
         .command_failed = cl_report_failure,

@@ -79,9 +79,9 @@ static uint64_t mixed(uint64_t key, uint64_t word)
 }
 
 uint64_t cl_record_key(const struct cl_command *command, const struct cl_access *access,
-                       const struct cl_lane *lane)
+                       const struct cl_chain *chain)
 {
-    uint64_t key = mixed(word_from_pointer(lane), (uint64_t)access->argument << 48);
+    uint64_t key = mixed(word_from_pointer(chain), (uint64_t)access->argument << 48);
     key = mixed(key, access->memory ? access->memory->object.number : 0);
     if (command->routine)
         return mixed(mixed(key, command->switches), word_from_pointer(command->routine));

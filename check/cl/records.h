@@ -3,7 +3,7 @@
 
 #include "model/cl/state.h"
 
-/* An access as it is remembered. It outlives the queue and the memory object. */
+/* A remembered access, which outlives the queue and the memory object. */
 struct cl_use {
     struct cl_stamp stamp;
     struct cl_stamp start; /* the same, except that an unmap's use starts with its map */
@@ -22,7 +22,7 @@ struct cl_use {
 };
 
 struct cl_record {
-    struct range_node reach; /* where another use could conflict with it */
+    struct range_node reach; /* where another use could conflict with this use */
     uint64_t key;
     struct cl_use use;
 };
@@ -34,9 +34,9 @@ struct cl_records {
     size_t swept_count;
 };
 
-/* Equal for accesses of which the later one can stand for both. */
+/* Two accesses have equal keys if the later can stand for both. */
 uint64_t cl_record_key(const struct cl_command *command, const struct cl_access *access,
-                       const struct cl_lane *lane);
+                       const struct cl_chain *chain);
 /* Lets the command at hand take over the record with this key, if that is possible. */
 bool cl_records_renew(struct cl_records *records, const struct cl_model *model, uint64_t key,
                       struct cl_stamp stamp);

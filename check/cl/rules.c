@@ -26,7 +26,7 @@ const struct rule cl_rules[] = {
     [CL_RULE_COUNT] = {0},
 };
 
-static const bool rests_on_order[CL_RULE_COUNT] = {
+static const bool depends_on_order[CL_RULE_COUNT] = {
     [CL_RULE_MISSING_EVENT] = true,     [CL_RULE_POLLED_EVENT] = true,
     [CL_RULE_CONCURRENT_USE] = true,    [CL_RULE_MISSING_FLUSH] = true,
     [CL_RULE_USE_WHILE_MAPPED] = true,  [CL_RULE_SOURCE_CHANGED] = true,
@@ -36,7 +36,7 @@ static const bool rests_on_order[CL_RULE_COUNT] = {
 struct finding *cl_report(struct cl_model *model, enum cl_rule rule, struct hazard hazard)
 {
     hazard.rule = &cl_rules[rule];
-    if (rests_on_order[rule] && (model->has_unknown_order || model->failed_at))
+    if (depends_on_order[rule] && (model->has_unknown_order || model->failed_at))
         hazard.severity = SEVERITY_NOTE;
     return checker_report(cl_checker_of(model)->checker, &hazard);
 }

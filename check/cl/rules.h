@@ -30,8 +30,8 @@ enum cl_rule {
 
 /* rules.c */
 
-/* checker_report() for a hazard without its rule. Once the order is in doubt, findings that rest on
- * it become notes. */
+/* checker_report() for a hazard without its rule. Once the order is uncertain, findings that depend
+ * on the order become notes. */
 struct finding *cl_report(struct cl_model *model, enum cl_rule rule, struct hazard hazard);
 void cl_report_unknown_order(struct cl_model *model, struct call_mark call);
 void cl_report_failure(struct cl_model *model, const struct call *call);
@@ -49,46 +49,46 @@ struct cl_use cl_command_use(const struct cl_model *model, const struct cl_acces
                              struct cl_stamp stamp);
 /* A hazard at this use, with no earlier call. */
 struct hazard cl_use_hazard(const struct cl_use *use, enum severity severity);
-/* finding_object() for what it uses. */
+/* finding_object() for the object of the use. */
 const char *cl_name_used(struct finding *finding, struct cl_model *model, const struct cl_use *use);
-/* A line with its call, queue, and kernel argument or bytes. */
+/* A detail with the use's call, queue, and kernel argument or bytes. */
 void cl_detail_use(struct finding *finding, struct cl_model *model, const char *heading,
                    const struct cl_use *use);
 
 /* conflicts.c */
 
-/* Why two uses that nothing orders are a fault, and how bad a one. */
-enum cl_ground {
-    CL_GROUND_NONE,
-    CL_GROUND_SIBLING_BYTES,
-    CL_GROUND_OTHER_DEVICE,
-    CL_GROUND_MAPPED_ELSEWHERE,
-    CL_GROUND_MAPPED_TWICE,
-    CL_GROUND_MIGRATION,
-    CL_GROUND_ATOMICS,
-    CL_GROUND_SVM_KERNEL,
-    CL_GROUND_UNKNOWN_KERNEL,
-    CL_GROUND_POLLED,
+/* Why two uses that nothing orders are a fault, from the least severe cause to the most. */
+enum cl_cause {
+    CL_CAUSE_NONE,
+    CL_CAUSE_SIBLING_BYTES,
+    CL_CAUSE_OTHER_DEVICE,
+    CL_CAUSE_MAPPED_ELSEWHERE,
+    CL_CAUSE_MAPPED_TWICE,
+    CL_CAUSE_MIGRATION,
+    CL_CAUSE_ATOMICS,
+    CL_CAUSE_SVM_KERNEL,
+    CL_CAUSE_UNKNOWN_KERNEL,
+    CL_CAUSE_POLLED,
     /* The rest are errors. */
-    CL_GROUND_WHOLE_OBJECT,
-    CL_GROUND_OVERLAP,
+    CL_CAUSE_WHOLE_OBJECT,
+    CL_CAUSE_OVERLAP,
 };
 
-struct cl_party {
+struct cl_side {
     struct cl_use use;
-    struct cl_stamp end; /* the use's own stamp, or a map's unmap; zero until there is one */
+    struct cl_stamp end; /* the use's own stamp, or a map's unmap; zero until the unmap */
 };
 
 struct cl_conflict {
-    struct cl_party earlier; /* by their calls */
-    struct cl_party later;
-    enum cl_ground ground;
+    struct cl_side earlier; /* by their calls */
+    struct cl_side later;
+    enum cl_cause cause;
 };
 
-/* Checks the command at hand against earlier ones, and records it. */
+/* Checks the command at hand against earlier commands, and records it. */
 void cl_check_conflicts(struct cl_model *model, struct cl_stamp stamp);
 /* Just before and just after a user event is set. */
-void cl_conflicts_excuse(struct cl_model *model);
+void cl_conflicts_dismiss(struct cl_model *model);
 void cl_conflicts_decide(struct cl_model *model);
 void cl_conflicts_free(struct cl_model *model);
 /* A call that makes an object from host memory reads it at once. */
@@ -98,8 +98,8 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
 
 /* conflict_causes.c */
 
-enum cl_ground cl_judge(struct cl_model *model, const struct cl_use *earlier,
-                        const struct cl_use *later, bool is_fine_grained);
+enum cl_cause cl_conflict_cause(struct cl_model *model, const struct cl_use *earlier,
+                                const struct cl_use *later, bool is_fine_grained);
 void cl_report_conflict(struct cl_model *model, const struct cl_conflict *conflict);
 
 /* kernel_rules.c */
@@ -108,7 +108,8 @@ void cl_check_kernel(struct cl_model *model, struct cl_stamp stamp);
 
 /* host_rules.c */
 
-void cl_check_host_write(struct cl_model *model, const struct call *call, const struct payload *payload);
+void cl_check_host_write(struct cl_model *model, const struct call *call,
+                         const struct payload *payload);
 /* Before a new object's host memory joins model->host_pointers. */
 void cl_note_shared_addresses(struct cl_model *model, struct cl_memory *root);
 void cl_check_host_memory(struct cl_model *model, struct cl_thread *thread);
@@ -122,4 +123,4 @@ void cl_check_open_waits(struct cl_model *model);
 void cl_check_last_release(struct cl_model *model, const struct call *call,
                            const struct cl_object *object);
 void cl_repair_flushes(struct cl_model *model, const struct cl_thread *thread);
-void cl_repair_add(struct cl_model *model, const struct cl_lane *queue, bool only_flush);
+void cl_repair_add(struct cl_model *model, const struct cl_chain *queue, bool only_flush);

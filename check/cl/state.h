@@ -37,8 +37,8 @@ struct cl_storage_data {
     struct call_mark last_write;
     uint64_t fetched_at; /* the last command that brought the host's copy up to date */
     bool shares_addresses;
-    struct range touched;        /* what the host wrote without a map, since the last command */
-    struct call_mark touched_by; /* if deep checking saw it */
+    struct range unmapped_writes; /* what the host wrote without a map, since the last command */
+    struct call_mark unmapped_writer; /* if deep checking saw the write */
 };
 
 static inline struct cl_storage_data *cl_storage_data(const struct cl_storage *storage)

@@ -3,13 +3,14 @@
 #include "check/observe.h"
 
 /* The queue of a command that the thread awaits and that nothing has flushed, or NULL. */
-static const struct cl_lane *unflushed_queue(struct cl_stamp awaited)
+static const struct cl_chain *unflushed_queue(struct cl_stamp awaited)
 {
     bool is_unflushed = awaited.queue->flushed < awaited.position && !cl_stamp_is_known(awaited);
     return is_unflushed ? awaited.queue : NULL;
 }
 
-static struct cl_wait_state *wait_state(const struct cl_model *model, const struct cl_thread *thread)
+static struct cl_wait_state *wait_state(const struct cl_model *model,
+                                        const struct cl_thread *thread)
 {
     return &cl_checker_of(model)->waits[thread - model->threads.items];
 }
@@ -21,7 +22,7 @@ void cl_check_flushes(struct cl_model *model, struct cl_thread *thread)
         return;
     state->flush_is_checked = true;
     ARRAY_FOREACH (stamp, &thread->awaited) {
-        const struct cl_lane *queue = unflushed_queue(*stamp);
+        const struct cl_chain *queue = unflushed_queue(*stamp);
         if (!queue)
             continue;
         struct finding *finding = cl_report(model, CL_RULE_MISSING_FLUSH,
@@ -62,7 +63,7 @@ void cl_check_wait_entry(struct cl_model *model, struct cl_thread *thread)
         check_callback(model, thread);
     void (*start_ticks)(void) = checker_options(cl_checker_of(model)->checker)->start_ticks;
     ARRAY_FOREACH (stamp, &thread->awaited) {
-        if (start_ticks && (cl_stamp_is_unset_gate(*stamp) || unflushed_queue(*stamp)))
+        if (start_ticks && (cl_stamp_is_unset_user_event(*stamp) || unflushed_queue(*stamp)))
             start_ticks();
     }
 }
@@ -70,11 +71,11 @@ void cl_check_wait_entry(struct cl_model *model, struct cl_thread *thread)
 static void check_user_events(struct cl_model *model, const struct cl_thread *thread,
                               enum severity severity, const char *outcome)
 {
-    const struct cl_stamp *gate = cl_clock_unset_gate(&thread->awaited);
-    if (!gate)
+    const struct cl_stamp *user_event = cl_clock_unset_user_event(&thread->awaited);
+    if (!user_event)
         return;
     struct hazard hazard = {
-        .severity = severity, .call = thread->wait, .earlier = gate->lane->created};
+        .severity = severity, .call = thread->wait, .earlier = user_event->chain->created};
     struct finding *finding = cl_report(model, CL_RULE_ENDLESS_WAIT, hazard);
     if (!finding)
         return;
@@ -111,7 +112,7 @@ void cl_check_stalls(struct cl_model *model)
 static void check_event_release(struct cl_model *model, const struct call *call,
                                 const struct cl_event *event)
 {
-    if (!event->is_user || !event->stamp.lane->is_awaited)
+    if (!event->is_user || !event->stamp.chain->is_awaited)
         return;
     struct hazard hazard = {
         .severity = SEVERITY_ERROR, .call = call_mark(call), .earlier = event->object.created};
@@ -133,24 +134,24 @@ void cl_check_last_release(struct cl_model *model, const struct call *call,
         check_event_release(model, call, (const struct cl_event *)object);
         return;
     }
-    const struct cl_lane *gate = TAILQ_FIRST(&model->order.awaited_gates);
-    if (!gate || object->holds)
+    const struct cl_chain *user_event = TAILQ_FIRST(&model->order.awaited_user_events);
+    if (!user_event || object->holds)
         return;
     struct finding *finding = cl_report(model, CL_RULE_EARLY_RELEASE,
                                         (struct hazard){.severity = SEVERITY_WARNING,
                                                         .call = call_mark(call),
-                                                        .earlier = gate->created,
+                                                        .earlier = user_event->created,
                                                         .object = object->number});
     if (!finding)
         return;
     finding_summary(finding, "%s releases %s while commands wait for an unset user event",
                     call->function->name,
                     finding_object(finding, cl_object_noun(object), object->number, NULL, NULL));
-    finding_detail(finding, "event of", gate->created, "%s", "");
+    finding_detail(finding, "event of", user_event->created, "%s", "");
     finding_fix(finding, "clSetUserEventStatus on that event before call %" PRIu64, call->number);
 }
 
-void cl_repair_add(struct cl_model *model, const struct cl_lane *queue, bool only_flush)
+void cl_repair_add(struct cl_model *model, const struct cl_chain *queue, bool only_flush)
 {
     const struct cl_queue *object = cl_model_queue(model, queue->queue_handle);
     if (!object || !object->object.references || (!only_flush && cl_queue_is_held(object)))

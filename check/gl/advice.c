@@ -31,7 +31,7 @@ void gl_advice_note_barrier(const struct gl_step *step, uint64_t paths)
 void gl_advice_note_needed(struct gl_timeline *timeline, enum gl_path path, uint64_t earlier)
 {
     struct gl_path_barriers *barriers = &gl_timeline_data(timeline)->paths[path];
-    /* One that is needed anyway will do; otherwise the latest is likeliest to serve again. */
+    /* A barrier that is needed anyway will do; otherwise the latest is likeliest to serve again. */
     if (barriers->needed > earlier || barriers->latest <= earlier)
         return;
     struct gl_barrier_site *site = barriers->site;

@@ -58,7 +58,7 @@ static void report_small_range(const struct gl_step *step, const struct gl_acces
                 resource->block->size);
 }
 
-/* The invocations in one work group of a dispatch, and in all of it. Zero where unknown. */
+/* The invocations in one work-group of a dispatch, and in all of it. Zero where unknown. */
 struct invocations {
     uint64_t group;
     uint64_t total;
@@ -88,10 +88,10 @@ static void check_stride(const struct gl_step *step, const struct gl_access *acc
     if (bytes <= packed || bytes % packed)
         return;
     struct invocations count = count_invocations(step->call, resource->executable->note->program);
-    bool one_each = bytes / packed == count.total;
+    bool one_per_invocation = bytes / packed == count.total;
     /* The last element needs no padding. */
     bool just_fits = bytes + stride - packed == count.total * stride;
-    if (just_fits || (!one_each && bytes % stride == 0))
+    if (just_fits || (!one_per_invocation && bytes % stride == 0))
         return;
     /* In a small dispatch, the last group's idle invocations can make the same ratio. */
     bool sure = bytes % stride ? bytes < count.total * stride : count.total / 4 >= count.group;
@@ -106,7 +106,7 @@ static void check_stride(const struct gl_step *step, const struct gl_access *acc
                     array_text(array).text, gl_resource_text(resource).text, stride);
     finding_detail(finding, "layout", (struct call_mark){0},
                    "its %" PRIu64 " bytes hold only %" PRIu64 " elements%s", bytes, bytes / stride,
-                   one_each ? ", fewer than the dispatch has invocations" : "");
+                   one_per_invocation ? ", fewer than the dispatch has invocations" : "");
     finding_fix(finding,
                 "give each element %" PRIu64 " bytes on the host, or declare an array of scalars",
                 stride);
@@ -214,7 +214,8 @@ static bool is_written_by_call(const struct gl_step *step, const struct gl_stora
     return false;
 }
 
-/* A sampler does not count, since programs bind blank textures to those that they do not need. */
+/* A sampler does not count, since programs bind blank textures to the samplers that they do not
+ * need. */
 static struct span find_unwritten(const struct gl_access *access)
 {
     if (!access->buffer && access->path == GL_PATH_IMAGE)

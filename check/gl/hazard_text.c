@@ -1,9 +1,9 @@
-/* The words for a conflict between two commands. */
+/* The text of a finding about a conflict between two commands. */
 #include <inttypes.h>
 
 #include "check/gl/hazards.h"
 
-static const char *circumstance(const struct gl_conflict *conflict)
+static const char *condition_text(const struct gl_conflict *conflict)
 {
     bool certain = conflict->earlier.certain;
     switch (conflict->rule) {
@@ -75,7 +75,7 @@ void gl_report_conflict(const struct gl_step *step, const struct gl_access *acce
         return;
     const char *verb = access->flags & GL_ACCESS_MAPS ? "maps" : gl_usage_verb(conflict->later);
     finding_summary(finding, "%s %s %s%s %s", call->function->name, verb, finding->object,
-                    gl_path_text(access->path), circumstance(conflict));
+                    gl_path_text(access->path), condition_text(conflict));
     describe_earlier(finding, access, conflict);
     if (conflict->rule == GL_RULE_CONTEXT_NO_FENCE) {
         finding_fix(finding,

@@ -10,7 +10,7 @@ enum {
     PIPELINE_WRITES = 1 << GL_PATH_FRAMEBUFFER | 1 << GL_PATH_FEEDBACK,
 };
 
-/* An access and the latest overlapping one of a track. */
+/* An access and the latest overlapping access of a track. */
 struct pair {
     const struct gl_step *step;
     const struct gl_access *access;
@@ -31,7 +31,7 @@ static bool is_shader_write(const struct gl_access *access)
 }
 
 /* This is where shaders are analysed, so it comes after every test that needs no analysis. */
-static struct gl_conflict weigh(struct pair pair, enum gl_rule rule)
+static struct gl_conflict conflict_with_usage(struct pair pair, enum gl_rule rule)
 {
     struct facts_cache *facts = gl_facts_of(pair.step->model);
     unsigned flags = pair.access->flags;
@@ -54,7 +54,8 @@ static bool atomics_commute(struct gl_usage a, struct gl_usage b)
            __builtin_popcount(operations) == 1;
 }
 
-/* Whether a barrier came between that a reader of the specification might take for the right one.
+/* Whether a barrier came between that a reader of the specification might take for the right
+ * barrier.
  */
 static bool has_plausible_barrier(struct pair pair)
 {
@@ -114,7 +115,8 @@ static struct gl_conflict after_shader_write(struct pair pair, struct gl_conflic
     return conflict;
 }
 
-/* Whether the access is a shader's write that could overtake the earlier one, if that is a read. */
+/* Whether the access is a shader's write that could overtake the earlier access, if that is a read.
+ */
 static bool may_overtake(struct pair pair)
 {
     uint32_t levels = pair.track->levels;
@@ -123,18 +125,18 @@ static bool may_overtake(struct pair pair)
     /* OpenGL ES gives this bit no power over earlier reads. */
     if (pair.access->path == GL_PATH_COUNTER && pair.step->context->es)
         return false;
-    /* A pass that builds a pyramid has every level in its sampler, and reads just one. */
+    /* A pass that builds a pyramid has every level in its sampler, and reads just one level. */
     return pair.access->levels & levels & -levels;
 }
 
 /* The conflict that the pair has unless the right barrier lies between. */
-static struct gl_conflict judge_unordered(struct pair pair)
+static struct gl_conflict conflict_without_barrier(struct pair pair)
 {
     const struct gl_track *track = pair.track;
     bool overtakes = may_overtake(pair);
     if (!track->resource && !overtakes)
         return no_conflict;
-    struct gl_conflict conflict = weigh(pair, GL_RULE_MISSING_BARRIER);
+    struct gl_conflict conflict = conflict_with_usage(pair, GL_RULE_MISSING_BARRIER);
     if (track->resource && gl_usage_writes(conflict.earlier))
         return after_shader_write(pair, conflict);
     if (!overtakes || !conflict.earlier.uses || !gl_usage_writes(conflict.later))
@@ -150,9 +152,10 @@ static bool may_need_barrier(const struct gl_model *model, const struct gl_track
 {
     if (track->resource)
         return true;
-    return is_shader_write(access) && (is_among(track->path, SHADER_READS) ||
-                                       (gl_checker_of(model)->strict && track->flags & GL_ACCESS_WRITES &&
-                                        is_among(track->path, PIPELINE_WRITES)));
+    return is_shader_write(access) &&
+           (is_among(track->path, SHADER_READS) ||
+            (gl_checker_of(model)->strict && track->flags & GL_ACCESS_WRITES &&
+             is_among(track->path, PIPELINE_WRITES)));
 }
 
 static bool is_fragment_only(struct pair pair, struct gl_resource *resource, unsigned flags)
@@ -171,8 +174,8 @@ static bool is_ordered_by_region(struct pair pair)
             is_fragment_only(pair, access->resource, access->flags));
 }
 
-/* `barrier` is the last one in the access's context that serves it. */
-static struct gl_conflict judge_in_context(struct pair pair, uint64_t barrier)
+/* `barrier` is the last barrier in the access's context that serves its path. */
+static struct gl_conflict conflict_in_context(struct pair pair, uint64_t barrier)
 {
     const struct gl_model *model = pair.step->model;
     const struct gl_access *access = pair.access;
@@ -183,8 +186,8 @@ static struct gl_conflict judge_in_context(struct pair pair, uint64_t barrier)
     if (!pair.span)
         return no_conflict;
     if (pair.span->call.number >= barrier && !is_ordered_by_region(pair))
-        return judge_unordered(pair);
-    if (gl_checker_of(model)->advice && judge_unordered(pair).track)
+        return conflict_without_barrier(pair);
+    if (gl_checker_of(model)->advice && conflict_without_barrier(pair).track)
         gl_advice_note_needed(timeline, access->path, pair.span->call.number);
     return no_conflict;
 }
@@ -212,7 +215,7 @@ static uint64_t last_binding(const struct gl_step *step, const struct gl_access 
 
 /* An upload to one part of an object may have nothing to do with a draw that has all of it bound.
  */
-static bool surely_meet(struct pair pair, struct gl_usage later)
+static bool surely_overlap(struct pair pair, struct gl_usage later)
 {
     const struct gl_track *track = pair.track;
     bool wrote_all = track->flags & (GL_ACCESS_WHOLE | GL_ACCESS_MAPS);
@@ -225,20 +228,20 @@ static bool surely_meet(struct pair pair, struct gl_usage later)
            (!pair.access->buffer || range_covers(pair.span->range, pair.access->range));
 }
 
-static struct gl_conflict judge_unfenced(struct pair pair)
+static struct gl_conflict conflict_without_fence(struct pair pair)
 {
-    struct gl_conflict conflict = weigh(pair, GL_RULE_CONTEXT_NO_FENCE);
+    struct gl_conflict conflict = conflict_with_usage(pair, GL_RULE_CONTEXT_NO_FENCE);
     struct gl_usage earlier = conflict.earlier;
     struct gl_usage later = conflict.later;
     if (!earlier.uses || !later.uses || !(gl_usage_writes(earlier) || gl_usage_writes(later)) ||
         atomics_commute(earlier, later))
         return no_conflict;
-    if (gl_usage_writes(earlier) && earlier.certain && later.certain && surely_meet(pair, later))
+    if (gl_usage_writes(earlier) && earlier.certain && later.certain && surely_overlap(pair, later))
         conflict.severity = SEVERITY_ERROR;
     return conflict;
 }
 
-static struct gl_conflict judge_across_contexts(struct pair pair, uint64_t barrier)
+static struct gl_conflict conflict_across_contexts(struct pair pair, uint64_t barrier)
 {
     const struct gl_access *access = pair.access;
     struct gl_timeline *own = pair.step->context->timeline;
@@ -251,18 +254,19 @@ static struct gl_conflict judge_across_contexts(struct pair pair, uint64_t barri
         return no_conflict;
     uint64_t call = pair.span->call.number;
     if (call >= gl_timeline_follows(own, other))
-        return judge_unfenced(pair);
+        return conflict_without_fence(pair);
 
     /* The specification does not say which of the two contexts issues the barrier. */
     gl_advance(&barrier, other->barriers[access->path]);
     bool lacks_barrier = pair.track->resource && call >= barrier;
     if (pair.track->resource && gl_checker_of(pair.step->model)->advice)
-        gl_advice_note_needed(other->barriers[access->path] > call ? other : own, access->path, call);
+        gl_advice_note_needed(other->barriers[access->path] > call ? other : own, access->path,
+                              call);
     if (!(pair.track->flags & GL_ACCESS_WRITES) ||
         (!lacks_barrier && last_binding(pair.step, access) > call))
         return no_conflict;
-    struct gl_conflict conflict =
-        weigh(pair, lacks_barrier ? GL_RULE_WAIT_WITHOUT_BARRIER : GL_RULE_CONTEXT_NO_REBIND);
+    struct gl_conflict conflict = conflict_with_usage(
+        pair, lacks_barrier ? GL_RULE_WAIT_WITHOUT_BARRIER : GL_RULE_CONTEXT_NO_REBIND);
     bool depends = lacks_barrier
                        ? conflict.later.uses && !atomics_commute(conflict.earlier, conflict.later)
                        : gl_usage_reads(conflict.later);
@@ -295,16 +299,16 @@ struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_
             continue;
         struct pair pair = {step, access, track, NULL};
         struct gl_conflict conflict = track->timeline == timeline
-                                          ? judge_in_context(pair, barrier)
-                                          : judge_across_contexts(pair, barrier);
+                                          ? conflict_in_context(pair, barrier)
+                                          : conflict_across_contexts(pair, barrier);
         if (conflict.track && is_worse(&conflict, &worst))
             worst = conflict;
     }
     return worst;
 }
 
-/* Whoever has a command's results knows that it is done, and so are those before it. */
-static void drain(const struct gl_step *step, const struct gl_access *access)
+/* Once the host has a command's results, that command and all before it are complete. */
+static void note_results_read(const struct gl_step *step, const struct gl_access *access)
 {
     struct gl_timeline *timeline = step->context->timeline;
     gl_advance(&timeline->flushed, step->call->number);
@@ -323,7 +327,7 @@ void gl_record_access(const struct gl_step *step, const struct gl_access *access
     unsigned flags = access->flags;
     bool only_writes = (flags & (GL_ACCESS_READS | GL_ACCESS_WRITES)) == GL_ACCESS_WRITES;
     if (flags & GL_ACCESS_WAITS && !only_writes)
-        drain(step, access);
+        note_results_read(step, access);
     /* What the driver has put in order after the earlier accesses stands for them from now on. */
     if (flags & GL_ACCESS_DISCARDS ||
         (flags & GL_ACCESS_WRITES && flags & (GL_ACCESS_WHOLE | GL_ACCESS_WAITS)))

@@ -1,8 +1,8 @@
 /* Conflicts between two commands, in one context or in two (GL 4.6 sections 7.13.2 and 5.3). */
 #pragma once
 
-#include "check/gl/rules.h"
 #include "check/gl/history.h"
+#include "check/gl/rules.h"
 
 struct gl_conflict {
     const struct gl_track *track; /* NULL if there is no conflict */
@@ -13,13 +13,13 @@ struct gl_conflict {
     struct gl_usage later;
 };
 
-/* The worst conflict of an access with the earlier ones. When `repairing`, what gl_check_repair()
- * has added counts as the program's own. */
+/* The worst conflict of an access with the earlier accesses. When `repairing`, what
+ * gl_check_repair() has added counts as the program's own. */
 struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_access *access,
                                     bool repairing);
 
 void gl_report_conflict(const struct gl_step *step, const struct gl_access *access,
                         const struct gl_conflict *conflict);
 
-/* Remembers an access, once all those of its call have been judged. */
+/* Remembers an access, once all those of its call have been checked. */
 void gl_record_access(const struct gl_step *step, const struct gl_access *access);

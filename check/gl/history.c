@@ -1,6 +1,7 @@
 #include "check/gl/history.h"
 
-/* Past these the oldest accesses are forgotten, which may hide a hazard but never invents one. */
+/* Past these limits the oldest accesses are forgotten, which may hide a hazard but never invents
+ * one. */
 enum { MAX_TRACKS = 64, MAX_SPANS = 1024 };
 
 static void drop_reader(struct gl_track *track)

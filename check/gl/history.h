@@ -1,11 +1,11 @@
-/* The accesses to one storage that later ones may conflict with. Its size has a fixed bound. */
+/* The accesses to one storage that later accesses may conflict with. Its size has a fixed bound. */
 #pragma once
 
 #include "model/gl/objects/executable.h"
 #include "model/gl/timeline.h"
 
 /* The accesses that are alike in all but their range and their call. An access to a resource that
- * may be written has a track of its own, so that nobody need ask yet whether it really was. */
+ * may be written has a track of its own, so that its shader need not be analysed yet. */
 struct gl_track {
     struct gl_timeline *timeline;
     struct gl_resource *resource; /* holds a reference to its executable; may be NULL */
@@ -38,5 +38,5 @@ struct gl_usage gl_track_usage(const struct gl_track *track, struct facts_cache 
 const struct span *gl_track_overlap(const struct gl_track *track, const struct gl_access *access);
 
 #define GL_TRACK_FOREACH(track, storage) \
-    if ((storage)->observed)              \
+    if ((storage)->observed)             \
         ARRAY_FOREACH (track, &((struct gl_history *)(storage)->observed)->tracks)

@@ -123,7 +123,8 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
         return;
     struct range outer = {mapping->offset + inside.start, mapping->offset + inside.end};
     struct gl_access write = host_access(mapping->buffer, outer, GL_ACCESS_WRITES);
-    /* The recorder goes by declarations, so the shaders may show that only the host can have. */
+    /* The recorder goes by declarations, so the shaders may show that only the host can have
+     * written here. */
     if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && find_writer(model, &write, mapping->call).track)
         return;
     if (mapping->size >= SMALLEST_PAGED &&
@@ -146,7 +147,8 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
     if (inside.end - inside.start < mapping->size)
         gl_history_record(&write, mapping->buffer->group->timelines.items[0], call_mark(call));
     if (!(mapping->access & GL_MAP_COHERENT_BIT))
-        spans_put(&gl_mapping_data(mapping)->unflushed, (struct span){write.range, call_mark(call)});
+        spans_put(&gl_mapping_data(mapping)->unflushed,
+                  (struct span){write.range, call_mark(call)});
 }
 
 void gl_host_check_writes(struct gl_model *model, const struct call *call)
@@ -163,7 +165,7 @@ void gl_host_check_writes(struct gl_model *model, const struct call *call)
 
 /* The host takes these bytes of an ordinary mapping for writing, by mapping or flushing them. */
 static void check_mapped_write(const struct gl_step *step, const struct gl_mapping *mapping,
-                            struct range range)
+                               struct range range)
 {
     struct gl_access write = host_access(mapping->buffer, range, GL_ACCESS_WRITES);
     if (range_is_empty(range))
@@ -207,21 +209,21 @@ void gl_host_check_access(struct gl_model *model, const struct call *call)
     uint64_t offset = call_arg(call, ARG_offset);
     if (!mapping || !mapping->writer || offset >= mapping->size)
         return;
-    struct gl_access touch =
+    struct gl_access access =
         host_access(mapping->buffer, range_at(mapping->offset + offset, 1), GL_ACCESS_READS);
-    struct gl_conflict conflict = find_writer(model, &touch, mapping->writer->drained);
+    struct gl_conflict conflict = find_writer(model, &access, mapping->writer->drained);
     if (!conflict.track || conflict.span->call.number < conflict.track->timeline->drained)
         return;
-    /* A program with several frames in flight may be reading one that it has waited for. */
+    /* A program with several frames in flight may be reading a frame that it has waited for. */
     bool sure = conflict.earlier.certain &&
                 (conflict.track->flags & GL_ACCESS_WHOLE || !mapping->pipelined);
     conflict.rule = GL_RULE_MAPPED_NO_FENCE;
     conflict.severity = sure ? SEVERITY_ERROR : SEVERITY_WARNING;
-    struct finding *finding = report_pending(model, call, &touch, conflict);
+    struct finding *finding = report_pending(model, call, &access, conflict);
     if (finding)
         finding_summary(
             finding, "the host %s byte %" PRIu64 " of %s while a command may still be writing it",
-            call_arg(call, ARG_wrote) ? "writes" : "reads", touch.range.start, finding->object);
+            call_arg(call, ARG_wrote) ? "writes" : "reads", access.range.start, finding->object);
 }
 
 static void check_unmapped(const struct gl_step *step, const struct gl_access *access)
@@ -290,9 +292,9 @@ void gl_host_check_use(const struct gl_step *step, const struct gl_access *acces
 }
 
 /* A wait without the barrier is no fault yet: the barrier and a second wait may follow before the
- * host reads. It becomes one when the bytes are written again or the mapping ends. */
+ * host reads. It becomes a fault when the bytes are written again or the mapping ends. */
 void gl_host_note_completed_write(const struct gl_step *step, struct gl_mapping *mapping,
-                          const struct span *write, const struct gl_point *point)
+                                  const struct span *write, const struct gl_point *point)
 {
     struct gl_timeline *timeline = mapping->writer;
     struct gl_mapping_data *data = gl_mapping_data(mapping);

@@ -70,9 +70,9 @@ static bool start(struct analysis *analysis)
     analysis->socket = descriptor_move_up(ends[0]);
     analysis->socket_inode = inode_of_socket(analysis->socket);
     analysis->owner = getpid();
-    struct timeval patience = {.tv_sec = ANALYSIS_SECONDS + 5};
-    setsockopt(analysis->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    setsockopt(analysis->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    struct timeval timeout = {.tv_sec = ANALYSIS_SECONDS + 5};
+    setsockopt(analysis->socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    setsockopt(analysis->socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     analysis->process = process_start_detached(analysis->argv, analysis->environment, ends[1]);
     close(ends[1]);
     if (!analysis->process)

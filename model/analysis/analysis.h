@@ -15,7 +15,7 @@ enum { ANALYSIS_SECONDS = 20 };
 
 struct analysis;
 
-/* `program` is the path of ANALYSIS_PROGRAM, and is copied. NULL for the one beside this program.
+/* `program` is the path of ANALYSIS_PROGRAM, and is copied. NULL to look beside this program.
  */
 struct analysis *analysis_create(const char *program);
 void analysis_destroy(struct analysis *analysis); /* accepts NULL */
@@ -24,5 +24,5 @@ void analysis_destroy(struct analysis *analysis); /* accepts NULL */
 Pb__SourceFacts *analysis_facts(struct analysis *analysis, const Pb__Source *source);
 Pb__Line *analysis_line(struct analysis *analysis, const Pb__Module *module, uint64_t address);
 
-/* Whether it has given up, since the process does not start. */
+/* Whether the client has given up, since the process does not start. */
 bool analysis_failed(const struct analysis *analysis);

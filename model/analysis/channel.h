@@ -1,4 +1,4 @@
-/* Messages over the socket between a checker and the analysis process, each after its length.
+/* Messages over the socket between a client and the analysis process, each after its length.
  * Neither direction raises SIGPIPE. */
 #pragma once
 

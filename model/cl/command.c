@@ -210,14 +210,14 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
     }
     command->routine = kernel->routine;
     command->switches = kernel->switches;
-    bool has_thirds = false;
+    bool has_multiple_of_3 = false;
     ARRAY_FOREACH (argument, &kernel->arguments) {
         if (!argument->value)
             continue;
         struct cl_memory *memory = argument->is_svm
                                        ? cl_model_svm(model, argument->value)
                                        : cl_object_find(model, OBJECT_cl_mem, argument->value);
-        has_thirds |= memory && memory->size % 3 == 0;
+        has_multiple_of_3 |= memory && memory->size % 3 == 0;
         add_argument(command, memory, (uint32_t)(argument - kernel->arguments.items));
     }
     ARRAY_FOREACH (address, &kernel->svm_pointers)
@@ -225,7 +225,7 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
 
     /* Only the rule on vectors of three needs these. */
     command->work_items = 1;
-    if (cl_model_is_observed(model) && has_thirds) {
+    if (cl_model_is_observed(model) && has_multiple_of_3) {
         struct elements sizes = call_elements(call, ARG_global_work_size);
         for (size_t i = 0; i < sizes.count; i++)
             command->work_items *= elements_at(sizes, i);

@@ -86,8 +86,8 @@ bool cl_memory_may_hold_results(const struct cl_memory *memory)
 void cl_contents_apply(struct cl_model *model, const struct cl_command *command)
 {
     /* Behind a user event, a copy may get what is written after it was enqueued. */
-    bool is_in_turn = !cl_order_holds_any(&model->order);
-    if (is_in_turn && is_plain_copy(command)) {
+    bool runs_in_order = !cl_order_holds_any(&model->order);
+    if (runs_in_order && is_plain_copy(command)) {
         define_copy(&command->accesses.items[0], &command->accesses.items[1]);
         return;
     }
@@ -98,7 +98,7 @@ void cl_contents_apply(struct cl_model *model, const struct cl_command *command)
         if (command->role != CL_ROLE_MIGRATION) {
             if (!storage->is_all_written)
                 define_region(storage, &access->stored);
-        } else if (is_in_turn && !access->memory->parent && !access->memory->host_address) {
+        } else if (runs_in_order && !access->memory->parent && !access->memory->host_address) {
             cl_contents_forget(storage);
         }
     }

@@ -2,7 +2,8 @@
 
 enum { MAX_FRONTIER = 256 };
 
-/* Lets the new command, and all of its queue's before it, stand for those that are there. */
+/* Lets the new command, and all of its queue's before it, stand for that queue's entries in the
+ * frontier. */
 static struct cl_stamp widened(cl_clock *frontier, struct cl_stamp stamp)
 {
     for (size_t i = frontier->count; i-- > 0;) {
@@ -27,4 +28,3 @@ void cl_history_merge(struct cl_history *history, const struct cl_order *order,
     }
     ARRAY_PUSH(&history->frontier, stamp);
 }
-

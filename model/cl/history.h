@@ -3,10 +3,10 @@
 
 #include "model/cl/order.h"
 
-/* Zero is an empty one. */
+/* Zero is empty. */
 struct cl_history {
-    cl_clock frontier;           /* every use happens before one of these */
-    bool was_widened; /* the frontier may stand for other commands too */
+    cl_clock frontier; /* every use happens before one of these */
+    bool was_widened;  /* the frontier may stand for other commands too */
 };
 
 /* Whether every use happens before the working clock. */
@@ -27,7 +27,7 @@ void cl_history_merge(struct cl_history *history, const struct cl_order *order,
 static inline void cl_history_advance(struct cl_history *history, const struct cl_order *order,
                                       struct cl_stamp stamp)
 {
-    if (history->frontier.count == 1 && history->frontier.items[0].lane == stamp.lane)
+    if (history->frontier.count == 1 && history->frontier.items[0].chain == stamp.chain)
         history->frontier.items[0] = stamp;
     else
         cl_history_merge(history, order, stamp);

@@ -46,22 +46,22 @@ static void remove_addresses(struct cl_model *model, struct cl_memory *root)
     map_remove(&model->shared, root->object.created.number);
 }
 
-static void inherit(struct cl_memory *view)
+static void inherit(struct cl_memory *child)
 {
-    const struct cl_memory *parent = view->parent;
-    view->root = parent->root;
-    view->storage = parent->storage;
-    view->storage->has_views = true;
+    const struct cl_memory *parent = child->parent;
+    child->root = parent->root;
+    child->storage = parent->storage;
+    child->storage->has_children = true;
     if (parent->host_address)
-        view->host_address = parent->host_address + view->offset;
-    view->offset += parent->offset;
+        child->host_address = parent->host_address + child->offset;
+    child->offset += parent->offset;
     if (parent->kind == CL_KIND_SVM)
         return;
-    view->flags |= parent->flags & POINTER_FLAGS;
-    if (!(view->flags & KERNEL_FLAGS))
-        view->flags |= parent->flags & KERNEL_FLAGS;
-    if (!(view->flags & HOST_FLAGS))
-        view->flags |= parent->flags & HOST_FLAGS;
+    child->flags |= parent->flags & POINTER_FLAGS;
+    if (!(child->flags & KERNEL_FLAGS))
+        child->flags |= parent->flags & KERNEL_FLAGS;
+    if (!(child->flags & HOST_FLAGS))
+        child->flags |= parent->flags & HOST_FLAGS;
 }
 
 static bool describe_sub_buffer(const struct cl_model *model, const struct call *call,
@@ -247,8 +247,8 @@ struct cl_mapping *cl_model_unmapped(const struct cl_model *model, const struct 
     const struct cl_memory *memory =
         is_svm ? cl_model_svm(model, address) : cl_model_memory(model, call_arg(call, ARG_memobj));
 
-    /* Two maps may give one pointer, and nothing tells which is meant. Ending one for writing
-     * first forbids the program the least. */
+    /* Two maps may give one pointer, and nothing tells which mapping is meant. Ending a mapping for
+     * writing first forbids the program the least. */
     struct cl_mapping *found = NULL;
     RANGE_TREE_FOREACH (addresses, &model->mappings, range_at(address, 1)) {
         struct cl_mapping *mapping = RANGE_NODE_OWNER(addresses, struct cl_mapping, addresses);

@@ -70,7 +70,7 @@ static void free_svm(struct cl_model *model, const struct call *call)
     cl_svm_free(model, allocation);
 }
 
-void cl_doubt_order(struct cl_model *model, struct call_mark call)
+void cl_note_unknown_order(struct cl_model *model, struct call_mark call)
 {
     if (!model->has_unknown_order)
         NOTIFY(model, order_unknown, model, call);
@@ -88,11 +88,11 @@ static void note_unsupported(struct cl_model *model, const struct call *call)
     bool is_plain = id == FN_clEnqueueNativeKernel || id == FN_clEnqueueAcquireGLObjects ||
                     id == FN_clEnqueueReleaseGLObjects;
     if (!is_plain || call_arg(call, ARG_event_wait_list))
-        cl_doubt_order(model, call_mark(call));
+        cl_note_unknown_order(model, call_mark(call));
 }
 
 /* Whatever lets another thread go on, or lets a handle be reused, takes effect at the entry: that
- * thread's call may return before this one does. */
+ * thread's call may return before this call does. */
 static void dispatch_entry(struct cl_model *model, const struct call *call)
 {
     switch (call_id(call)) {
@@ -262,7 +262,7 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
     }
 }
 
-static void settle_staged_command(struct cl_model *model, const struct call *call)
+static void resolve_staged_command(struct cl_model *model, const struct call *call)
 {
     bool is_own = model->command.thread == call->thread;
     if (is_own && !cl_call_took_effect(call))
@@ -274,7 +274,7 @@ static void settle_staged_command(struct cl_model *model, const struct call *cal
 __attribute__((noinline)) static void follow_return(struct cl_model *model, const struct call *call)
 {
     if (model->command_is_staged)
-        settle_staged_command(model, call);
+        resolve_staged_command(model, call);
 
     enum function_id id = call_id(call);
     if (id == FN_clFinish || id == FN_clWaitForEvents)

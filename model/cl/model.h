@@ -14,8 +14,8 @@ void cl_model_enter(struct cl_model *model, const struct call *call);
 void cl_model_return(struct cl_model *model, const struct call *call);
 void cl_model_finish(struct cl_model *model);
 
-/* Objects, or NULL. One appears when the call that makes it returns, and goes when the call that
- * releases it enters, unless another object holds it. The kinds followed are queues, memory
+/* Objects, or NULL. An object appears when the call that makes it returns, and goes when the call
+ * that releases it enters, unless another object holds it. The kinds followed are queues, memory
  * objects, samplers, programs, kernels and events. */
 struct cl_object *cl_model_object(const struct cl_model *model, uint64_t handle);
 struct cl_queue *cl_model_queue(const struct cl_model *model, uint64_t handle);
@@ -29,7 +29,7 @@ struct cl_object *cl_model_argument_object(const struct cl_model *model, const s
 /* The mapping that an unmap call ends. */
 struct cl_mapping *cl_model_unmapped(const struct cl_model *model, const struct call *call);
 
-/* "buffer", "image", "queue" and so on: people know an object by this and its number. */
+/* "buffer", "image", "queue" and so on: messages name an object by this noun and its number. */
 const char *cl_object_noun(const struct cl_object *object);
 
 /* The program's text, then the files that it includes, with the options of its last build. NULL if
@@ -68,7 +68,8 @@ struct cl_completions {
 };
 
 /* After a return: the commands that the call showed to be complete, by a wait, a poll or a
- * callback. A blocking command is among its own. Each command comes once. */
+ * callback. A blocking command is among the completions of its own call. Each command comes once.
+ */
 struct cl_completions cl_model_completions(const struct cl_model *model);
 
 /* The memory objects without a parent, and SVM allocations, that ended at the last entry: the

@@ -76,7 +76,7 @@ static void destroy_if_unused(struct cl_model *model, struct cl_object *object)
     }
 }
 
-static void abandon(struct cl_model *model, struct cl_object *object)
+static void drop_all_references(struct cl_model *model, struct cl_object *object)
 {
     object->references = 0;
     destroy_if_unused(model, object);
@@ -95,7 +95,7 @@ void *cl_object_create(struct cl_model *model, const struct call *call, enum obj
     };
     struct cl_object *older = handle ? map_put(&model->objects, handle, object) : NULL;
     if (older)
-        abandon(model, older);
+        drop_all_references(model, older);
     return object;
 }
 
@@ -123,7 +123,7 @@ void cl_objects_free(struct cl_model *model)
         ((struct cl_object *)entry->value)->holds++;
     MAP_FOREACH (entry, &objects) {
         ((struct cl_object *)entry->value)->holds--;
-        abandon(model, entry->value);
+        drop_all_references(model, entry->value);
     }
     map_free(&objects, NULL);
     while (range_tree_any(&model->svm))

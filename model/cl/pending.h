@@ -15,7 +15,8 @@ struct cl_host_args {
 
 struct cl_host_args cl_host_args(const struct call *call);
 
-/* Whether it makes a buffer or image that may start with, or live in, the program's memory. */
+/* Whether the call makes a buffer or image that may start with, or live in, the program's memory.
+ */
 static inline bool cl_call_takes_host_memory(const struct call *call)
 {
     return function_result(call->function)->object == OBJECT_cl_mem && call_has(call, ARG_host_ptr);
@@ -47,7 +48,7 @@ struct cl_pending_list {
     struct range_tree placed[2]; /* by fills_host */
 };
 
-/* It starts unplaced, and replaces an earlier one of that call. */
+/* The transfer starts unplaced, and replaces an earlier transfer of that call. */
 struct cl_pending *cl_pending_add(struct cl_pending_list *transfers, uint64_t call,
                                   bool fills_host);
 void cl_pending_place(struct cl_pending_list *transfers, struct cl_pending *transfer,

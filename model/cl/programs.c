@@ -11,7 +11,7 @@ enum { MAX_ARGUMENTS = 4096, MAX_LINKED_PROGRAMS = 64 };
 struct cl_build {
     Pb__Source source;
     ARRAY(Pb__SourceFile *) files;     /* empty without source */
-    const Pb__SourceFacts *facts;      /* NULL until somebody asks */
+    const Pb__SourceFacts *facts;      /* NULL until first needed */
     ARRAY(struct cl_program *) linked; /* held; each has source */
     struct map routines;               /* by the hash of the name */
     size_t kernel_count;
@@ -63,7 +63,7 @@ static void read_text(struct cl_build *build, const struct call *call)
     ARRAY_FREE(&text);
 }
 
-static void link_one(struct cl_build *build, struct cl_program *input)
+static void link_input(struct cl_build *build, struct cl_program *input)
 {
     if (input->build->files.count && build->linked.count < MAX_LINKED_PROGRAMS) {
         input->object.holds++;
@@ -78,9 +78,9 @@ static void link_inputs(struct cl_model *model, struct cl_build *build, const st
         struct cl_program *input = cl_model_program(model, elements_at(handles, i));
         if (!input)
             continue;
-        link_one(build, input);
+        link_input(build, input);
         ARRAY_FOREACH (inner, &input->build->linked)
-            link_one(build, *inner);
+            link_input(build, *inner);
     }
 }
 
@@ -304,7 +304,7 @@ __attribute__((cold, noinline)) static void add_arguments(struct cl_kernel *kern
 
 void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
 {
-    /* The most frequent call of all goes by position. */
+    /* The most frequent call of all reads its arguments by position, for speed. */
     enum { KERNEL, INDEX, SVM_POINTER };
     struct cl_kernel *kernel = cl_object_find(model, OBJECT_cl_kernel, call->args[KERNEL]);
     uint64_t index = call->args[INDEX];

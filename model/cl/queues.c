@@ -24,8 +24,8 @@ void cl_queue_create(struct cl_model *model, const struct call *call)
     queue->device = call_arg(call, ARG_device);
     cl_timeline_init(&model->order, &queue->timeline);
     queue->timeline.out_of_order = queue_properties(call) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    queue->timeline.lane->queue_handle = call->result;
-    queue->timeline.lane->queue_number = queue->object.number;
+    queue->timeline.chain->queue_handle = call->result;
+    queue->timeline.chain->queue_number = queue->object.number;
     if (queue->object.number == 1)
         model->first_device = queue->device;
     model->has_several_devices |= queue->device != model->first_device;
@@ -46,7 +46,7 @@ void cl_queue_set_property(struct cl_model *model, const struct call *call)
 
 bool cl_queue_is_held(const struct cl_queue *queue)
 {
-    return cl_clock_unset_gate(&queue->timeline.foreign) != NULL;
+    return cl_clock_unset_user_event(&queue->timeline.foreign) != NULL;
 }
 
 void cl_command_begin(struct cl_model *model)
@@ -114,7 +114,7 @@ static void keep_for_return(struct cl_model *model, struct cl_thread *thread, st
     thread->stamp = stamp;
     thread->has_event = command->has_event;
     if (command->has_event)
-        cl_order_save(&model->order, &thread->ancestors, stamp.lane);
+        cl_order_save(&model->order, &thread->ancestors, stamp.chain);
     if (command->blocks)
         cl_order_save(&model->order, &thread->awaited, NULL);
     thread->transfer.call.number = 0;
@@ -132,7 +132,7 @@ void cl_command_submit(struct cl_model *model)
     model->command_is_staged = model->command_is_fresh = false;
     model->has_unknown_effects |= command->has_unknown_effects;
     if (command->has_unknown_order)
-        cl_doubt_order(model, command->call);
+        cl_note_unknown_order(model, command->call);
 
     cl_command_begin(model);
     struct cl_stamp stamp = cl_order_submit(&model->order, &command->queue->timeline,
@@ -172,7 +172,7 @@ void cl_enqueue_return(struct cl_model *model, const struct call *call)
         thread->wait = (struct call_mark){0};
         if (!call->error) {
             model->has_unknown_effects = true;
-            cl_doubt_order(model, call_mark(call));
+            cl_note_unknown_order(model, call_mark(call));
         }
         return;
     }

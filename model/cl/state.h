@@ -15,9 +15,9 @@ struct cl_storage {
     struct range_set written;
     bool is_all_written;
     bool has_results; /* a kernel or a copy may have written it */
-    bool has_views;
+    bool has_children;
     bool has_destructor;      /* a callback, on any of its objects */
-    uint64_t root_destructor; /* the call that asked for the root's first one to run, or 0 */
+    uint64_t root_destructor; /* the call that asked for the root's first destructor to run, or 0 */
     bool is_fine_grained;
     struct range_tree mappings;     /* by the extent of the mapped object */
     struct range_node addresses;    /* empty unless the host can reach it */
@@ -35,7 +35,8 @@ enum cl_role {
 };
 
 /* An enqueue. It takes effect when it returns without an error or, if another call comes between,
- * at that point: so commands keep their order of entry, and a failed one leaves nothing behind. */
+ * at that point: so commands keep their order of entry, and a failed enqueue leaves nothing behind.
+ */
 struct cl_command {
     struct call_mark call;
     uint32_t thread;
@@ -46,7 +47,7 @@ struct cl_command {
     bool has_event;
     bool has_unknown_order;
     bool has_unknown_effects;
-    bool has_host_memory; /* so the host will want to know when it is complete */
+    bool has_host_memory; /* so its completion is reported */
     bool frees_at_once;   /* clEnqueueSVMFree without a callback */
     ARRAY(struct cl_event *) waits;
     ARRAY(struct cl_access) accesses;
@@ -114,11 +115,11 @@ static inline bool cl_model_is_observed(const struct cl_model *model)
 /* model.c */
 
 /* The call brings order that the model cannot follow. */
-void cl_doubt_order(struct cl_model *model, struct call_mark call);
+void cl_note_unknown_order(struct cl_model *model, struct call_mark call);
 
 /* objects.c */
 
-/* A zeroed object of `size` bytes with one reference. It takes the handle from any older one. */
+/* A zeroed object of `size` bytes with one reference. It takes the handle from any older object. */
 void *cl_object_create(struct cl_model *model, const struct call *call, enum object_kind kind,
                        uint64_t handle, size_t size);
 void cl_object_release(struct cl_model *model, struct cl_object *object);

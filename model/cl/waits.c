@@ -20,7 +20,8 @@ void cl_event_create(struct cl_model *model, const struct call *call, uint64_t h
     struct cl_event *event = cl_object_create(model, call, OBJECT_cl_event, handle, sizeof *event);
     event->queue = queue;
     event->is_user = !thread;
-    event->stamp = thread ? thread->stamp : cl_gate_create(&model->order, call_mark(call));
+    event->stamp =
+        thread ? thread->stamp : cl_order_create_user_event(&model->order, call_mark(call));
     if (thread && thread->ancestors.count)
         ARRAY_APPEND(&event->ancestors, thread->ancestors.items, thread->ancestors.count);
 }
@@ -28,7 +29,7 @@ void cl_event_create(struct cl_model *model, const struct call *call, uint64_t h
 struct cl_object *cl_event_clear(struct cl_model *model, struct cl_event *event)
 {
     if (event->is_user)
-        cl_gate_destroy(&model->order, event->stamp);
+        cl_order_destroy_user_event(&model->order, event->stamp);
     ARRAY_FREE(&event->ancestors);
     return event->queue ? &event->queue->object : NULL;
 }
@@ -39,7 +40,7 @@ void cl_event_join(struct cl_model *model, const struct cl_event *event)
     cl_order_add_clock(&model->order, &event->ancestors);
 }
 
-/* Makes the working clock that of the call's event. Returns NULL for an unknown one. */
+/* Makes the working clock that of the call's event. Returns NULL for an unknown event. */
 static const struct cl_event *begin_with_event(struct cl_model *model, const struct call *call)
 {
     const struct cl_event *event =
@@ -59,7 +60,7 @@ static void note_failure(struct cl_model *model, const struct call *call)
 
 void cl_wait_succeed(struct cl_model *model, bool only_polled)
 {
-    cl_order_learn(&model->order, only_polled);
+    cl_order_mark_complete(&model->order, only_polled);
     ARRAY_FOREACH (transfer, &model->order.completed) {
         uint64_t call = (*transfer)->call.number;
         ARRAY_PUSH(&model->completions, (struct cl_completion){call, call <= model->failed_at});
@@ -74,12 +75,12 @@ void cl_user_event_set(struct cl_model *model, const struct call *call)
     const struct cl_event *event =
         cl_object_find(model, OBJECT_cl_event, call_arg(call, ARG_event));
     int32_t status = (int32_t)call_arg(call, ARG_execution_status);
-    if (!event || !event->is_user || !event->stamp.lane->is_unset || status > CL_COMPLETE)
+    if (!event || !event->is_user || !event->stamp.chain->is_unset || status > CL_COMPLETE)
         return;
-    if (status < CL_COMPLETE && event->stamp.lane->is_awaited)
+    if (status < CL_COMPLETE && event->stamp.chain->is_awaited)
         note_failure(model, call);
     NOTIFY(model, before_user_event_set, model);
-    cl_gate_set(&model->order, event->stamp);
+    cl_order_set_user_event(&model->order, event->stamp);
     NOTIFY(model, after_user_event_set, model);
 }
 
@@ -111,8 +112,8 @@ void cl_wait_enter(struct cl_model *model, const struct call *call)
     cl_order_begin(&model->order, queue ? &queue->timeline : NULL, CL_AFTER_EARLIER);
     if (queue) {
         /* Its own position covers the transfers of calls that had returned by now. */
-        struct cl_lane *lane = queue->timeline.lane;
-        cl_order_add(&model->order, (struct cl_stamp){lane, lane, call->number});
+        struct cl_chain *chain = queue->timeline.chain;
+        cl_order_add(&model->order, (struct cl_stamp){chain, chain, call->number});
         cl_timeline_flush(&queue->timeline, call->number);
     }
     for (size_t i = 0; i < handles.count; i++) {
@@ -135,7 +136,7 @@ void cl_wait_return(struct cl_model *model, const struct call *call)
         if (call->error)
             note_failure(model, call);
         if (thread->awaits_unknown)
-            cl_doubt_order(model, thread->wait);
+            cl_note_unknown_order(model, thread->wait);
         NOTIFY(model, wait_ends, model, thread);
         cl_order_begin(&model->order, NULL, 0);
         cl_order_add_clock(&model->order, &thread->awaited);

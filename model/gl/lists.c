@@ -98,7 +98,7 @@ static void add_call(struct gl_list *list, const struct call *call)
     ARRAY_PUSH(&list->calls, copy);
 }
 
-/* A list has its own copy of the vertices, so each draw in it is like an immediate one. */
+/* A list has its own copy of the vertices, so each draw in it is like an immediate draw. */
 static void add_draw(struct gl_list *list)
 {
     const struct function *draw = &functions[FN_glEnd];
@@ -175,7 +175,7 @@ static void delete_lists(const struct gl_step *step)
     ARRAY_FREE(&names);
 }
 
-/* Each call in the list counts as made by the one that calls it. */
+/* Each call in the list counts as made by the call that runs the list. */
 static void run_list(const struct gl_step *step, uint32_t name)
 {
     struct gl_listing *listing = &step->context->listing;

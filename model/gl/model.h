@@ -1,6 +1,6 @@
 /* The OpenGL half of the model, with EGL and GLX. A call takes effect when it returns without an
- * error, except that deletions and unmapping do so on entry. Questions about "a call" are about one
- * that the model has not seen yet, unless they say otherwise. */
+ * error, except that deletions and unmapping do so on entry. Questions about "a call" are about a
+ * call that the model has not seen yet, unless they say otherwise. */
 #pragma once
 
 #include "base/region.h"
@@ -45,7 +45,7 @@ extern const struct gl_store_parameter gl_store_parameters[GL_STORE_PARAMETERS];
 struct gl_transfer {
     int arg;                  /* the position of the pointer argument */
     bool packs;               /* the driver writes the pixels */
-    struct gl_buffer *buffer; /* the pixel buffer; if there is one, the pointer is an offset */
+    struct gl_buffer *buffer; /* the pixel buffer; if bound, the pointer is an offset */
     bool sized;               /* false for an unknown format, type or level: `region` is empty */
     struct region region;     /* from the pointer, under the pixel-store state */
     enum type type;           /* of one component or packed pixel; TYPE_VOID if compressed */
@@ -59,7 +59,8 @@ bool gl_call_transfer(const struct gl_context *context, const struct call *call,
 
 /* Accesses */
 
-/* How a command reaches storage. Those up to GL_PATH_QUERY are the positions of barrier bits. */
+/* How a command reaches storage. The paths up to GL_PATH_QUERY are the positions of barrier bits.
+ */
 enum gl_path {
     GL_PATH_VERTEX,
     GL_PATH_ELEMENT,
@@ -87,8 +88,9 @@ enum gl_access_flags {
     GL_ACCESS_WHOLE = 1 << 2,    /* touches all of the range, not only some part of it */
     GL_ACCESS_DISCARDS = 1 << 3, /* the earlier contents are unwanted */
     GL_ACCESS_WAITS = 1 << 4,    /* the call returns only when earlier accesses are done */
-    GL_ACCESS_MAPS = 1 << 5,     /* the host will do it, through the mapping that this call makes */
-    GL_ACCESS_FRAGMENT = 1 << 6, /* only a fragment shader does it */
+    GL_ACCESS_MAPS =
+        1 << 5, /* the host makes the access, through the mapping that this call makes */
+    GL_ACCESS_FRAGMENT = 1 << 6, /* only a fragment shader makes the access */
 };
 
 /* The flags of a shader's access have its variant from this bit on: see variants.h. */
@@ -114,8 +116,8 @@ const gl_access_array *gl_model_accesses(struct gl_model *model, const struct ca
 
 typedef ARRAY(struct gl_mapping *) gl_mapping_array;
 
-/* Those that the call would end, by unmapping, deleting or replacing their buffers or by ending
- * the last context of their group. */
+/* The mappings that the call would end, by unmapping, deleting or replacing their buffers or by
+ * ending the last context of their group. */
 const gl_mapping_array *gl_model_ending_mappings(struct gl_model *model, const struct call *call);
 
 /* Bytes of a persistent mapping that commands may have written and that the host has waited for. */

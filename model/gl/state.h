@@ -1,5 +1,6 @@
 /* The OpenGL state that the model follows. Only model/gl changes it, apart from the `user` and
- * `observed` fields. A pointer into it lasts until the model sees another call, unless its comment says otherwise. */
+ * `observed` fields. A pointer into it lasts until the model sees another call, unless its comment
+ * says otherwise. */
 #pragma once
 
 #include "base/map.h"
@@ -20,7 +21,7 @@ enum {
     GL_MODEL_STAGES = 6, /* by the position of their GL_*_SHADER_BIT */
 };
 
-/* Those before GL_KIND_SHARED_COUNT belong to a share group, and the rest to one context. */
+/* The kinds before GL_KIND_SHARED_COUNT belong to a share group, and the rest to one context. */
 enum gl_kind {
     GL_KIND_BUFFER,
     GL_KIND_TEXTURE,
@@ -42,8 +43,8 @@ struct gl_object {
     uint32_t name;
     size_t references;
     char *label; /* as the program gave it, so it may hold any byte; may be NULL */
-    /* Of a deleted shader or program, which keeps its name while it is in use: where that is. */
-    struct map *lingers_in;
+    /* Of a deleted shader or program, which keeps its name while it is in use: the map of names. */
+    struct map *name_table;
     uint64_t bound_at[GL_MODEL_BINDERS]; /* the last call that bound it, by gl_context.binder */
 };
 
@@ -52,16 +53,16 @@ struct gl_storage {
     uint64_t id; /* from 1, never reused */
     size_t references;
     struct observer_data *observed; /* may be NULL */
-    struct call_mark emptied;   /* the glTexStorage* call, until something may have written it */
+    struct call_mark emptied; /* the glTexStorage* call, until something may have written it */
 };
 
-/* Lasts until a call that gl_model_ending_mappings() names it for has entered. */
+/* Lasts until the entry of a call that ends it: see gl_model_ending_mappings(). */
 struct gl_mapping {
     struct gl_buffer *buffer;
-    uint64_t call;    /* the number of the call that mapped it */
+    uint64_t call;         /* the number of the call that mapped it */
     struct call_mark mark; /* the same call */
-    uint64_t pointer; /* what that call returned */
-    uint64_t offset;  /* in the buffer */
+    uint64_t pointer;      /* what that call returned */
+    uint64_t offset;       /* in the buffer */
     uint64_t size;
     GLbitfield access;          /* GL_MAP_*_BIT, for glMapBuffer too */
     struct spans device_writes; /* bytes of the buffer that no wait has made visible yet */
@@ -69,7 +70,7 @@ struct gl_mapping {
     size_t index;               /* in its group's `mappings` */
     void *user;                 /* for whoever feeds the model; starts as NULL */
     uint64_t first_write;       /* by the device */
-    bool pipelined; /* the last wait was for one write and left a later one pending */
+    bool pipelined;             /* the last wait was for one write and left a later write pending */
     struct observer_data *observed; /* may be NULL */
 };
 
@@ -219,7 +220,7 @@ struct gl_group {
     struct map objects[GL_KIND_SHARED_COUNT];
     struct map fences;
     struct map lists;                    /* struct gl_list, by name */
-    ARRAY(struct gl_mapping *) mappings; /* all the live ones */
+    ARRAY(struct gl_mapping *) mappings; /* all live mappings */
     ARRAY(struct gl_mapping *) written;  /* those with `device_writes` */
     ARRAY(struct gl_timeline *) timelines;
 };
@@ -268,7 +269,7 @@ struct gl_context {
     uint64_t display;
     enum api window_system;
     bool es;
-    uint32_t binder; /* contexts that share one are taken to share their bindings */
+    uint32_t binder; /* contexts with the same binder are taken to share their bindings */
     size_t references;
     struct gl_group *group;
     struct gl_timeline *timeline;

@@ -19,11 +19,12 @@ enum gl_moment {
 
 typedef void (*gl_action)(const struct gl_step *step);
 
-/* A function has at most one for each moment. A table ends with one that has no action. */
+/* A function has at most one handler for each moment. A table ends with a handler without an
+ * action. */
 struct gl_handler {
     enum gl_moment moment;
     gl_action action;
-    uint16_t functions[24]; /* canonical ones, up to a zero, which is a function of OpenCL */
+    uint16_t functions[24]; /* canonical, up to a zero, which is a function of OpenCL */
 };
 
 extern const struct gl_handler gl_buffer_handlers[];
@@ -43,14 +44,14 @@ extern const struct gl_handler *const gl_handler_tables[]; /* all of those, then
 
 struct gl_thread {
     struct gl_context *context;
-    bool desktop;          /* what eglBindAPI chose */
+    bool desktop; /* what eglBindAPI chose */
 };
 
 struct gl_model {
     struct gl_observer observer; /* zero if there is none */
     uint64_t last_id;
     struct map contexts;
-    struct map mappings;      /* by the number of their call */
+    struct map mappings; /* by the number of their call */
     gl_access_array accesses;
     gl_mapping_array ending;
     gl_arrival_array arrivals;
@@ -64,7 +65,8 @@ static inline bool gl_model_is_observed(const struct gl_model *model)
 }
 
 /* False for a call of OpenGL without a context, which does nothing. */
-static inline bool gl_step_begin(struct gl_step *step, struct gl_model *model, const struct call *call)
+static inline bool gl_step_begin(struct gl_step *step, struct gl_model *model,
+                                 const struct call *call)
 {
     *step = (struct gl_step){model, model->threads[call->thread].context, call};
     return step->context || call->function->api != API_GL ||
@@ -76,7 +78,7 @@ static inline uint64_t gl_arg(const struct gl_step *step, enum arg_key key)
     return call_arg(step->call, key);
 }
 
-/* A GLsizei, which is zero if negative, or one if the function lacks it. */
+/* A GLsizei, which is zero if negative, or 1 if the function lacks that argument. */
 static inline uint32_t gl_extent(const struct call *call, enum arg_key key)
 {
     int32_t value = (int32_t)call_arg_or(call, key, 1);

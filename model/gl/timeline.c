@@ -6,7 +6,7 @@ enum {
     REGION_BITS = GL_ATOMIC_COUNTER_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT |
                   GL_SHADER_IMAGE_ACCESS_BARRIER_BIT | GL_SHADER_STORAGE_BARRIER_BIT |
                   GL_TEXTURE_FETCH_BARRIER_BIT | GL_UNIFORM_BARRIER_BIT,
-    /* No bit names these two commands, so any that a driver might use for them will do. */
+    /* No bit names these two commands, so any bit that a driver might use for them will do. */
     MIPMAP_BITS =
         GL_TEXTURE_UPDATE_BARRIER_BIT | GL_TEXTURE_FETCH_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT,
     COPY_IMAGE_BITS = MIPMAP_BITS | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT,
@@ -59,7 +59,8 @@ uint64_t gl_timeline_follows(const struct gl_timeline *timeline, const struct gl
 
 uint64_t gl_barrier_paths(GLbitfield bits)
 {
-    return (bits & GL_KNOWN_BARRIER_BITS) | (bits & COPY_IMAGE_BITS ? 1U << GL_PATH_COPY_IMAGE : 0) |
+    return (bits & GL_KNOWN_BARRIER_BITS) |
+           (bits & COPY_IMAGE_BITS ? 1U << GL_PATH_COPY_IMAGE : 0) |
            (bits & MIPMAP_BITS ? 1U << GL_PATH_MIPMAP : 0);
 }
 
@@ -87,7 +88,7 @@ static void issue_barrier(const struct gl_step *step)
 
 /* Fences and waits */
 
-static struct gl_point present(const struct gl_step *step)
+static struct gl_point current_point(const struct gl_step *step)
 {
     struct gl_timeline *timeline = step->context->timeline;
     return (struct gl_point){timeline, step->call->number, timeline->barriers[GL_PATH_CLIENT]};
@@ -122,7 +123,7 @@ static void finish(const struct gl_step *step)
 {
     if (!step->context)
         return;
-    struct gl_point point = present(step);
+    struct gl_point point = current_point(step);
     complete(step, &point);
     complete_all(step, &point.timeline->awaited);
 }
@@ -133,13 +134,13 @@ static void create_fence(const struct gl_step *step)
         return;
     struct gl_fence *fence = memory_zeroed(sizeof *fence);
     fence->call = call_mark(step->call);
-    ARRAY_PUSH(&fence->points, present(step));
+    ARRAY_PUSH(&fence->points, current_point(step));
     ARRAY_FOREACH (point, &step->context->timeline->awaited)
         ARRAY_PUSH(&fence->points, *point);
     fence_destroy(map_put(&step->context->group->fences, step->call->result, fence));
 }
 
-/* The fences of the group that has the call's. One of EGL may be used from anywhere. */
+/* The fences of the group that has the call's fence. An EGL fence may be used from anywhere. */
 static struct map *fences_of(const struct gl_step *step)
 {
     uint64_t handle = gl_arg(step, ARG_sync);

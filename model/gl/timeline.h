@@ -21,24 +21,24 @@ struct gl_fence {
 /* With NVIDIA's bit for shader pointers. */
 enum { GL_KNOWN_BARRIER_BITS = 0xffff };
 
-/* Its group owns it, so that it outlives its context. */
+/* The group owns a timeline, which so outlives its context. */
 struct gl_timeline {
     struct gl_group *group;
     struct call_mark created;
-    uint64_t barriers[GL_PATH_COUNT];        /* the last one that serves each path */
+    uint64_t barriers[GL_PATH_COUNT];        /* the last barrier that serves each path */
     uint64_t region_barriers[GL_PATH_COUNT]; /* the same for glMemoryBarrierByRegion */
     struct call_mark last_barrier;           /* of either kind */
     GLbitfield last_bits;
     uint64_t flushed;
     uint64_t completed; /* the host has seen glFinish return, or a fence signalled */
     struct call_mark completed_by;
-    uint64_t drained;                /* the same, or it has been given a command's results */
-    gl_point_array awaited;          /* by glWaitSync: at most one for each other context */
+    uint64_t drained;               /* the same, or it has been given a command's results */
+    gl_point_array awaited;         /* by glWaitSync: at most one for each other context */
     struct observer_data *observed; /* may be NULL */
 };
 
 struct gl_timeline *gl_timeline_create(struct gl_group *group, const struct call *call);
-/* Its context is gone, which flushes its commands but need not wait for them. */
+/* The timeline's context is gone, which flushes its commands but need not wait for them. */
 void gl_timeline_end(struct gl_timeline *timeline);
 /* With the group's fences. */
 void gl_timelines_free(struct gl_group *group);
@@ -49,7 +49,8 @@ static inline void gl_advance(uint64_t *number, uint64_t to)
         *number = to;
 }
 
-/* The commands of `other` before this call are complete when the next one of `timeline` starts. */
+/* The commands of `other` before this call are complete when the next command of `timeline` starts.
+ */
 uint64_t gl_timeline_follows(const struct gl_timeline *timeline, const struct gl_timeline *other);
 
 /* A bit for each path that a glMemoryBarrier with these bits serves. */

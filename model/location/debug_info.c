@@ -15,7 +15,7 @@ enum { MAX_BUILD_ID_SIZE = 64, MAX_SCOPE_DEPTH = 64, SHORT_HELPER_LINES = 20 };
 
 struct debug_file {
     Elf *elf;
-    Dwarf *dwarf; /* NULL if there is none to be had */
+    Dwarf *dwarf; /* NULL without debug information */
 };
 
 /* Opening anything but a regular file could block, or have an effect. */

@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "generated/trace.pb-c.h"
 
-/* Keeps files open between questions. Zero is an empty one. */
+/* Keeps files open between questions. Zero is empty. */
 struct debug_info {
     struct map modules;
     /* A file without a build id is taken for the module unless it was changed after this. */

@@ -47,8 +47,8 @@ static void a_wait_returns_before_the_call_that_woke_it(void **state)
     struct script *script = *state;
     uint64_t queues[] = {script_queue(script, false), script_queue(script, false)};
     uint64_t buffer = script_buffer(script, SIZE);
-    uint64_t gate = CREATE(script, clCreateUserEvent, WORD(context, 1));
-    script_update(script, queues[0], buffer, gate);
+    uint64_t user_event = CREATE(script, clCreateUserEvent, WORD(context, 1));
+    script_update(script, queues[0], buffer, user_event);
     assert_true(cl_queue_is_held(cl_model_queue(script->model, queues[0])));
     assert_false(cl_queue_is_held(cl_model_queue(script->model, queues[1])));
 
@@ -56,7 +56,7 @@ static void a_wait_returns_before_the_call_that_woke_it(void **state)
     struct made_call set;
     script_prepare(script, &finish, FN_clFinish, GIVEN(WORD(command_queue, queues[0])));
     cl_model_enter(script->model, &finish.call);
-    enter_on_other_thread(script, &set, FN_clSetUserEventStatus, GIVEN(WORD(event, gate)));
+    enter_on_other_thread(script, &set, FN_clSetUserEventStatus, GIVEN(WORD(event, user_event)));
     cl_model_return(script->model, &finish.call);
     assert_true(cl_memory_is_idle(cl_model_memory(script->model, buffer)));
     script_update(script, queues[1], buffer, 0);
@@ -111,16 +111,16 @@ static void a_failed_enqueue_leaves_nothing_behind(void **state)
     struct script *script = *state;
     uint64_t queues[] = {script_queue(script, false), script_queue(script, false)};
     uint64_t buffer = script_buffer(script, SIZE);
-    uint64_t gate = CREATE(script, clCreateUserEvent, WORD(context, 1));
+    uint64_t user_event = CREATE(script, clCreateUserEvent, WORD(context, 1));
     script_update(script, queues[0], buffer, 0);
     struct made_call launch;
-    script_prepare(
-        script, &launch, FN_clEnqueueNDRangeKernel,
-        GIVEN(WORD(command_queue, queues[1]), WORD(kernel, UPDATE), WORDS(event_wait_list, gate)));
+    script_prepare(script, &launch, FN_clEnqueueNDRangeKernel,
+                   GIVEN(WORD(command_queue, queues[1]), WORD(kernel, UPDATE),
+                         WORDS(event_wait_list, user_event)));
     launch.call.error = CL_INVALID_WORK_GROUP_SIZE;
     script_apply(script, &launch);
     assert_false(cl_queue_is_held(cl_model_queue(script->model, queues[1])));
-    CALL(script, clSetUserEventStatus, WORD(event, gate));
+    CALL(script, clSetUserEventStatus, WORD(event, user_event));
     script_update(script, queues[0], buffer, 0);
     assert_int_equal(script_findings(script), 0);
 }
@@ -233,7 +233,7 @@ struct hostile_call {
     bool is_open;
 };
 
-static void invent(struct script *script, struct hostile_call *hostile, uint32_t thread)
+static void make_random_call(struct script *script, struct hostile_call *hostile, uint32_t thread)
 {
     const struct function *function = NULL;
     do {
@@ -276,7 +276,7 @@ static void any_words_in_any_order_are_survived(void **state)
             if (hostile->is_open) {
                 cl_model_return(script.model, &hostile->made.call);
             } else {
-                invent(&script, hostile, thread);
+                make_random_call(&script, hostile, thread);
                 cl_model_accesses(script.model, &hostile->made.call);
                 cl_model_enter(script.model, &hostile->made.call);
                 cl_check_repairs(script.model, &hostile->made.call);

@@ -35,7 +35,7 @@ enum action {
     ACTION_COUNT
 };
 
-enum verdict { FINE, SUSPECT, FAULTY };
+enum outcome { FINE, SUSPECT, FAULTY };
 
 struct extent {
     int begin;
@@ -157,36 +157,36 @@ static inline bool are_ordered(const struct sequence *sequence, const struct gra
     return ends_before(sequence, graph, a, b) || ends_before(sequence, graph, b, a);
 }
 
-static inline bool meet(struct extent a, struct extent b)
+static inline bool overlap(struct extent a, struct extent b)
 {
     return a.begin < b.end && b.begin < a.end;
 }
 
-static inline enum verdict worse(enum verdict a, enum verdict b)
+static inline enum outcome worse(enum outcome a, enum outcome b)
 {
     return a > b ? a : b;
 }
 
 /* What it would be for nothing to order step `a` and the later step `b`. */
-static inline enum verdict clash(const struct sequence *sequence, int a, int b)
+static inline enum outcome conflict_of(const struct sequence *sequence, int a, int b)
 {
     const struct step *first = &sequence->steps[a];
     const struct step *second = &sequence->steps[b];
     int maps = (first->action == MAP) + (second->action == MAP);
     int first_end = end_of(sequence, a);
-    enum verdict verdict = FINE;
+    enum outcome outcome = FINE;
     for (int pair = 0; pair < 4; pair++) {
         const struct touch *x = &first->touches[pair / 2];
         const struct touch *y = &second->touches[pair % 2];
         if (!x->storage || x->storage != y->storage || !(x->writes || y->writes))
             continue;
-        if (meet(x->bytes, y->bytes))
-            verdict =
-                worse(verdict, maps == 2 && (first_end < 0 || first_end > b) ? SUSPECT : FAULTY);
-        else if (meet(x->whole, y->whole) && maps < 2 && (maps == 1 || x->object != y->object))
-            verdict = worse(verdict, SUSPECT);
+        if (overlap(x->bytes, y->bytes))
+            outcome =
+                worse(outcome, maps == 2 && (first_end < 0 || first_end > b) ? SUSPECT : FAULTY);
+        else if (overlap(x->whole, y->whole) && maps < 2 && (maps == 1 || x->object != y->object))
+            outcome = worse(outcome, SUSPECT);
     }
-    return verdict;
+    return outcome;
 }
 
 /* The queues that a step flushes, as a mask. */
@@ -204,7 +204,7 @@ static inline unsigned flushed_by(const struct sequence *sequence, int index)
 }
 
 struct expectation {
-    enum verdict conflicts[MAX_STEPS]; /* with any earlier step */
+    enum outcome conflicts[MAX_STEPS]; /* with any earlier step */
     step_set lacks_flush;
     step_set completes[MAX_STEPS]; /* the reads, writes and maps that each step shows complete */
 };
@@ -220,11 +220,11 @@ static inline struct expectation oracle(const struct sequence *sequence)
     for (int b = 0; b < sequence->count; b++) {
         const struct step *step = &sequence->steps[b];
         for (int a = 0; a < b; a++) {
-            enum verdict verdict = clash(sequence, a, b);
-            if (verdict == FINE || are_ordered(sequence, &strong, a, b))
+            enum outcome outcome = conflict_of(sequence, a, b);
+            if (outcome == FINE || are_ordered(sequence, &strong, a, b))
                 continue;
             expected.conflicts[b] = worse(expected.conflicts[b],
-                                          are_ordered(sequence, &weak, a, b) ? SUSPECT : verdict);
+                                          are_ordered(sequence, &weak, a, b) ? SUSPECT : outcome);
         }
 
         step_set known = b ? weak.seen[b - 1] : 0;

@@ -123,7 +123,7 @@ static bool make_valid(struct sequence *sequence)
 {
     int last = sequence->count - 1;
     for (int earlier = last - 1; earlier >= 0; earlier--) {
-        if (clash(sequence, earlier, last) == FINE)
+        if (conflict_of(sequence, earlier, last) == FINE)
             continue;
         struct graph graph = happens_before(sequence, WAITS);
         if (end_of(sequence, earlier) < 0)
@@ -283,7 +283,7 @@ static int step_of(const struct player *player, uint64_t call)
     return index;
 }
 
-/* Releases each event once nothing more names it, as a tidy program would. */
+/* Releases each event once nothing more names it, as a careful program would. */
 static void release_events(struct player *player, const struct sequence *sequence, int index)
 {
     const struct step *step = &sequence->steps[index];
@@ -323,11 +323,11 @@ static struct expectation play(const struct sequence *sequence)
     const struct finding *finding = NULL;
     for (size_t i = 0; (finding = checker_finding(script->checker, i)); i++) {
         int index = step_of(&player, finding->hazard.call.number);
-        enum verdict verdict = finding->hazard.severity == SEVERITY_ERROR ? FAULTY : SUSPECT;
+        enum outcome outcome = finding->hazard.severity == SEVERITY_ERROR ? FAULTY : SUSPECT;
         if (strcmp(finding->hazard.rule->name, "cl-missing-flush") == 0)
             seen.lacks_flush |= STEP(index);
         else
-            seen.conflicts[index] = worse(seen.conflicts[index], verdict);
+            seen.conflicts[index] = worse(seen.conflicts[index], outcome);
     }
     script_end(script);
     return seen;
@@ -347,18 +347,18 @@ static void print_sequence(const struct sequence *sequence)
     }
 }
 
-/* Returns the worst verdict, on which both agree. */
-static enum verdict compare(const struct sequence *sequence, uint64_t seed)
+/* Returns the worst outcome, on which both agree. */
+static enum outcome compare(const struct sequence *sequence, uint64_t seed)
 {
     struct expectation expected = oracle(sequence);
     struct expectation seen = play(sequence);
-    enum verdict worst = FINE;
+    enum outcome worst = FINE;
     for (int i = 0; i < sequence->count; i++) {
         if (expected.conflicts[i] != seen.conflicts[i] ||
             expected.completes[i] != seen.completes[i] ||
             ((expected.lacks_flush ^ seen.lacks_flush) & STEP(i))) {
             print_sequence(sequence);
-            fail_msg("seed %lu, step %d: verdict %d for %d, completes %#lx for %#lx, "
+            fail_msg("seed %lu, step %d: outcome %d for %d, completes %#lx for %#lx, "
                      "lacks flush %#lx for %#lx",
                      seed, i, seen.conflicts[i], expected.conflicts[i], seen.completes[i],
                      expected.completes[i], seen.lacks_flush, expected.lacks_flush);
@@ -374,7 +374,7 @@ static uint64_t sequence_count(void)
     return text ? strtoull(text, NULL, 10) : 2000;
 }
 
-static void random_sequences_get_the_oracles_verdicts(void **state)
+static void random_sequences_get_the_oracles_outcomes(void **state)
 {
     (void)state;
     uint64_t faulty = 0;
@@ -432,7 +432,7 @@ static void removing_any_needed_order_is_found(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_sequences_get_the_oracles_verdicts),
+        cmocka_unit_test(random_sequences_get_the_oracles_outcomes),
         cmocka_unit_test(removing_any_needed_order_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -52,8 +52,8 @@ static void measure(const struct run *run, struct load *load)
     for (size_t i = 0; i < LENGTH_OF(queues); i++) {
         const struct cl_timeline *timeline = &cl_model_queue(model, queues[i])->timeline;
         note_list(load, timeline->foreign.capacity);
-        note_list(load, timeline->strands.capacity);
-        note_list(load, timeline->lane->holds.capacity);
+        note_list(load, timeline->subchains.capacity);
+        note_list(load, timeline->chain->holds.capacity);
     }
 }
 
@@ -121,11 +121,11 @@ static void new_range_then_kernel(struct run *run, uint64_t round)
 
 static void user_events(struct run *run, uint64_t round)
 {
-    uint64_t gate = CREATE(&run->script, clCreateUserEvent, WORD(context, 1));
-    keep_event(run,
-               script_update(&run->script, run->in_order[0], run->buffers[round % BUFFERS], gate));
-    CALL(&run->script, clSetUserEventStatus, WORD(event, gate));
-    CALL(&run->script, clReleaseEvent, WORD(event, gate));
+    uint64_t user_event = CREATE(&run->script, clCreateUserEvent, WORD(context, 1));
+    keep_event(run, script_update(&run->script, run->in_order[0], run->buffers[round % BUFFERS],
+                                  user_event));
+    CALL(&run->script, clSetUserEventStatus, WORD(event, user_event));
+    CALL(&run->script, clReleaseEvent, WORD(event, user_event));
 }
 
 static void short_lived_objects(struct run *run, uint64_t round)

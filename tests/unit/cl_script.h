@@ -102,7 +102,7 @@ static inline uint64_t script_handle(struct script *script)
     script_call(script, FN_##function, script_handle(script), GIVEN(__VA_ARGS__))
 
 /* Stands in for the front end. */
-static inline void script_settle_facts(struct script *script)
+static inline void script_fill_facts(struct script *script)
 {
     const Pb__SourceFacts *facts =
         facts_cache_get(checker_options(script->checker)->facts,
@@ -128,7 +128,7 @@ static inline void script_start(struct script *script)
                 GIVEN(WORD(program, PROGRAM), DATA(kernel_name, "copy", 4)));
     script_call(script, FN_clCreateKernel, UPDATE,
                 GIVEN(WORD(program, PROGRAM), DATA(kernel_name, "update", 6)));
-    script_settle_facts(script);
+    script_fill_facts(script);
 }
 
 static inline void script_end(struct script *script)

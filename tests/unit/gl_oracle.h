@@ -31,7 +31,7 @@ struct op {
     unsigned form; /* which calls make it: nothing to the oracle */
 };
 
-struct verdict {
+struct outcome {
     bool lacks_barrier;
     bool lacks_fence;
 };
@@ -51,7 +51,7 @@ static inline bool survives(const struct op *ops, size_t earlier, size_t later, 
     return touches(&ops[earlier], cell);
 }
 
-static inline bool meet(const struct op *ops, size_t earlier, size_t later)
+static inline bool overlap(const struct op *ops, size_t earlier, size_t later)
 {
     for (unsigned cell = ops[later].first_cell; cell < ops[later].end_cell; cell++) {
         if (survives(ops, earlier, later, cell))
@@ -83,7 +83,8 @@ static inline bool is_done(const struct op *ops, size_t earlier, size_t later)
         if (ops[i].context != context || !(ops[i].effects & RETURNS))
             continue;
         for (size_t write = earlier; write < i; write++) {
-            if (ops[write].context == context && ops[write].effects & WRITES && meet(ops, write, i))
+            if (ops[write].context == context && ops[write].effects & WRITES &&
+                overlap(ops, write, i))
                 return true;
         }
     }
@@ -100,24 +101,24 @@ static inline bool has_barrier(const struct op *ops, size_t earlier, size_t late
            (by_region && has_between(ops, earlier, later, OP_REGION_BARRIER, b->context, b->bits));
 }
 
-static inline struct verdict oracle_judge(const struct op *ops, size_t later)
+static inline struct outcome oracle_outcome(const struct op *ops, size_t later)
 {
-    struct verdict verdict = {0};
+    struct outcome outcome = {0};
     const struct op *b = &ops[later];
     for (size_t earlier = 0; earlier < later; earlier++) {
         const struct op *a = &ops[earlier];
-        if (!((a->effects | b->effects) & WRITES) || !meet(ops, earlier, later))
+        if (!((a->effects | b->effects) & WRITES) || !overlap(ops, earlier, later))
             continue;
         bool done = is_done(ops, earlier, later);
         bool same = a->context == b->context;
         if (!same && !done && !has_between(ops, earlier, later, OP_AWAIT_OTHER, b->context, 0)) {
-            verdict.lacks_fence = true;
+            outcome.lacks_fence = true;
             continue;
         }
         bool after_write = a->actor == BY_SHADER && a->effects & WRITES;
         bool after_read = same && !done && a->actor == BY_SHADER && b->actor == BY_SHADER;
         if ((after_write || after_read) && !has_barrier(ops, earlier, later))
-            verdict.lacks_barrier = true;
+            outcome.lacks_barrier = true;
     }
-    return verdict;
+    return outcome;
 }

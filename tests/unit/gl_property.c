@@ -261,13 +261,13 @@ static unsigned compare(const struct op *ops, size_t count, uint64_t seed)
     for (size_t i = 0; i < count; i++) {
         script.site = (uint32_t)i + 1;
         play(&script, &ops[i]);
-        struct verdict verdict = oracle_judge(ops, i);
+        struct outcome outcome = oracle_outcome(ops, i);
         const struct finding *finding = checker_finding(script.checker, seen);
-        bool agrees = !verdict.lacks_barrier && !verdict.lacks_fence;
+        bool agrees = !outcome.lacks_barrier && !outcome.lacks_fence;
         if (finding && strstr(finding->fix, "glFenceSync"))
-            agrees = verdict.lacks_fence;
+            agrees = outcome.lacks_fence;
         else if (finding)
-            agrees = verdict.lacks_barrier &&
+            agrees = outcome.lacks_barrier &&
                      strstr(finding->fix, constant_name(GROUP_MemoryBarrierMask, ops[i].bits));
         if (!agrees)
             fail_msg("seed %lu, operation %zu, form %u: %s", seed, i, ops[i].form,
@@ -314,7 +314,7 @@ static uint64_t seed_count(void)
     return text ? strtoull(text, NULL, 10) : 300;
 }
 
-static void random_programs_get_the_oracles_verdicts(void **unused)
+static void random_programs_get_the_oracles_outcomes(void **unused)
 {
     (void)unused;
     uint64_t faulty = 0;
@@ -335,12 +335,12 @@ static size_t make_valid(struct op *ops, size_t count)
 {
     for (;; count++) {
         struct op last = ops[count - 1];
-        struct verdict verdict = oracle_judge(ops, count - 1);
-        if (!verdict.lacks_barrier && !verdict.lacks_fence)
+        struct outcome outcome = oracle_outcome(ops, count - 1);
+        if (!outcome.lacks_barrier && !outcome.lacks_fence)
             return count;
-        ops[count - 1] = (struct op){.type = verdict.lacks_fence ? OP_AWAIT_OTHER : OP_BARRIER,
+        ops[count - 1] = (struct op){.type = outcome.lacks_fence ? OP_AWAIT_OTHER : OP_BARRIER,
                                      .context = last.context,
-                                     .bits = verdict.lacks_fence ? 0 : last.bits};
+                                     .bits = outcome.lacks_fence ? 0 : last.bits};
         ops[count] = last;
     }
 }
@@ -374,7 +374,7 @@ static void each_barrier_or_fence_taken_from_a_valid_program_is_missed(void **un
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_programs_get_the_oracles_verdicts),
+        cmocka_unit_test(random_programs_get_the_oracles_outcomes),
         cmocka_unit_test(each_barrier_or_fence_taken_from_a_valid_program_is_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

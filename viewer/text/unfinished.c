@@ -58,8 +58,8 @@ static void follow_cl(cl_work_list *list, const struct cl_model *model, const st
     const struct cl_queue *queue = cl_model_queue(model, call_arg(call, ARG_command_queue));
     if (!queue)
         return;
-    struct cl_lane *lane = queue->timeline.lane;
-    struct cl_work work = {call_note(call), {lane, lane, call->number}};
+    struct cl_chain *chain = queue->timeline.chain;
+    struct cl_work work = {call_note(call), {chain, chain, call->number}};
     const struct cl_object *event =
         cl_model_object(model, elements_at(call_elements(call, ARG_event), 0));
     if (event && event->kind == OBJECT_cl_event && event->created.number == call->number)

@@ -172,7 +172,7 @@ static void access_allocation(const struct gl_step *step)
                      GL_ACCESS_DISCARDS);
     if (!buffer || range_is_empty(range) || !gl_arg(step, ARG_data))
         return;
-    /* The new size counts here, and gl_access_buffer() knows only the old one. */
+    /* The new size counts here, and gl_access_buffer() knows only the old size. */
     unsigned flags = GL_ACCESS_WRITES | GL_ACCESS_WHOLE | GL_ACCESS_DISCARDS;
     ARRAY_PUSH(&step->model->accesses,
                (struct gl_access){&buffer->object, buffer, buffer->storage, range, 1,

@@ -1,4 +1,4 @@
-/* The lives of contexts and share groups, through EGL and GLX. */
+/* The lifetimes of contexts and share groups, through EGL and GLX. */
 #pragma once
 
 #include "model/gl/step.h"

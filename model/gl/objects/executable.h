@@ -21,10 +21,10 @@ struct gl_resource {
     const Pb__GlBlock *block; /* NULL unless it is one */
     enum gl_path path;
     GLbitfield stages;
-    uint32_t binding;       /* the present one */
+    uint32_t binding;       /* at present */
     int target_index;       /* of a sampler */
     int32_t location;       /* of a sampler or an image */
-    uint32_t elements_left; /* in its array, counting this one; they follow it */
+    uint32_t elements_left; /* in its array, counting this element; the rest follow it */
     struct range bytes;     /* what it can reach, from the start of its bound range */
     bool in_array;
     uint32_t element; /* its index there, or UINT32_MAX if it stands for them all */
@@ -68,7 +68,8 @@ const struct gl_usage *gl_variant_usage(struct gl_resource *resource, unsigned v
                                         struct facts_cache *cache);
 
 /* What an access with these flags really does. `resource` is NULL outside shaders. */
-struct gl_usage gl_usage_of(struct facts_cache *cache, struct gl_resource *resource, unsigned flags);
+struct gl_usage gl_usage_of(struct facts_cache *cache, struct gl_resource *resource,
+                            unsigned flags);
 
 static inline bool gl_usage_writes(struct gl_usage usage)
 {

@@ -13,7 +13,8 @@ static void bind_framebuffer(const struct gl_step *step)
         GL_ASSIGN(&step->context->read_framebuffer, framebuffer);
 }
 
-/* The one that argument `key` names, which may be NULL, or `bound` if the function lacks it. */
+/* The framebuffer that argument `key` names, which may be NULL, or `bound` if the function lacks
+ * that argument. */
 static struct gl_framebuffer *named_or(const struct gl_step *step, enum arg_key key,
                                        struct gl_framebuffer *bound)
 {

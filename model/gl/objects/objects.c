@@ -148,8 +148,8 @@ void gl_object_destroy(void *object)
     default:
         break;
     }
-    if (header->lingers_in)
-        map_remove(header->lingers_in, header->name);
+    if (header->name_table)
+        map_remove(header->name_table, header->name);
     free(header->label);
     free(object);
 }
@@ -159,8 +159,8 @@ void gl_object_destroy(void *object)
 static void release_name(void *named)
 {
     struct gl_object *object = named;
-    if (object && object->lingers_in)
-        object->lingers_in = NULL;
+    if (object && object->name_table)
+        object->name_table = NULL;
     else
         gl_release(object);
 }
@@ -228,14 +228,14 @@ static void delete_objects(const struct gl_step *step)
     struct elements names = deleted_names(step->call, &kind);
     for (size_t i = 0; i < names.count; i++) {
         struct gl_object *object = gl_context_object(step->context, kind, elements_at(names, i));
-        if (!object || !object->name || object->lingers_in)
+        if (!object || !object->name || object->name_table)
             continue;
         if (kind == GL_KIND_BUFFER)
             gl_mapping_end(step->model, ((struct gl_buffer *)object)->mapping);
         if (object->references > 1)
             unbind(step, object);
         if (kind == GL_KIND_SHADER || kind == GL_KIND_PROGRAM)
-            object->lingers_in = gl_names_of(step->context, kind);
+            object->name_table = gl_names_of(step->context, kind);
         else
             map_remove(gl_names_of(step->context, kind), object->name);
         gl_release(object);

@@ -1,4 +1,4 @@
-/* The lives and names of objects. */
+/* The lifetimes and names of objects. */
 #pragma once
 
 #include "model/gl/step.h"
@@ -20,7 +20,7 @@ static inline void *gl_retain(void *object)
     return object;
 }
 
-/* Makes the pointer at `slot` hold a reference to `object` in place of its present one. */
+/* Makes the pointer at `slot` hold a reference to `object` in place of its present object. */
 #define GL_ASSIGN(slot, object)      \
     do {                             \
         void *replaced = *(slot);    \
@@ -41,7 +41,7 @@ static inline struct map *gl_names_of(struct gl_context *context, enum gl_kind k
 }
 
 /* The object with this name, made now if it is new, as binding does. Name 0 gives the default
- * object of a kind that has one, and otherwise NULL. */
+ * object of a kind that has a default, and otherwise NULL. */
 static inline void *gl_obtain(const struct gl_step *step, enum gl_kind kind, uint64_t name)
 {
     void *object = map_get(gl_names_of(step->context, kind), (uint32_t)name);

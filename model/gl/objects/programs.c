@@ -199,7 +199,7 @@ static inline void set_integers(const struct gl_step *step, const struct gl_prog
         first[i].binding = (uint32_t)elements_at(values, i);
 }
 
-/* The most frequent of them goes by position. */
+/* The most frequent uniform call reads its arguments by position, for speed. */
 static void set_current_integer(const struct gl_step *step)
 {
     const uint64_t *args = step->call->args;

@@ -1,6 +1,6 @@
 /* A program's small integer and boolean uniforms, which often choose what its shaders touch, as in
  * `if (debug) log[i] = x`. Each combination of their values is a variant, and an access carries the
- * number of the one that it ran with. Variant 0 says nothing of the values. */
+ * number of the variant that it ran with. Variant 0 says nothing of the values. */
 #pragma once
 
 #include "model/gl/model.h"
