@@ -31,6 +31,20 @@ static void find_build_id(const ElfW(Phdr) * segment, struct module *module)
     }
 }
 
+/* ELF lists the loaded segments in order of address. */
+static struct range loaded_range(const struct dl_phdr_info *info)
+{
+    struct range range = {0};
+    for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {
+        if (at->p_type != PT_LOAD)
+            continue;
+        if (range.end == 0)
+            range.start = info->dlpi_addr + at->p_vaddr;
+        range.end = info->dlpi_addr + at->p_vaddr + at->p_memsz;
+    }
+    return range;
+}
+
 static int visit(struct dl_phdr_info *info, size_t size, void *argument)
 {
     (void)size;
@@ -46,6 +60,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument)
         if (at->p_type == PT_NOTE)
             find_build_id(at, search->module);
     }
+    search->module->addresses = loaded_range(info);
     return 1;
 }
 

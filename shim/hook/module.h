@@ -5,10 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/range.h"
+
 /* Its pointers last while the module stays loaded. */
 struct module {
     const char *path; /* as the loader has it: empty for the program */
     uintptr_t bias;
+    struct range addresses;  /* from its first segment to its last */
     const uint8_t *build_id; /* may be NULL */
     size_t build_id_size;
 };

@@ -3,7 +3,6 @@
  * system calls come to us too, since the kernel would refuse them the pages. */
 #include "shim/memory/deep/trap.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <pthread.h>
@@ -11,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "shim/hook/module.h"
 #include "shim/memory/deep/keys.h"
 #include "shim/memory/deep/signals.h"
 #include "shim/memory/deep/table.h"
@@ -186,11 +186,9 @@ __attribute__((constructor)) static void prepare(void)
 /* Without the recorder's lock, since this takes the loader's. */
 static void start(void)
 {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)signals_restorer(), &found) == 0) {
-        c_library = (struct range){word_from_pointer(found.dlfo_map_start),
-                                   word_from_pointer(found.dlfo_map_end)};
-    }
+    struct module found;
+    if (module_find((void *)signals_restorer(), &found))
+        c_library = found.addresses;
     /* The first backtrace loads a library, which a handler must not. */
     backtrace((void *[1]){NULL}, 1);
     /* This runs before the driver's own exit handlers, which were registered earlier. */
