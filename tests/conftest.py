@@ -28,7 +28,7 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         for name in marker.args:
             if not shutil.which(name):
-                pytest.skip(f"{name} is not installed; run `make setup`")
+                pytest.skip(f"{name} is not installed; `make setup` installs it if it can")
     if (marker := item.get_closest_marker("unsanitized")) and "SANITIZER_RUNTIME" in os.environ:
         pytest.skip(f"not under sanitizers: {marker.args[0]}")
 

@@ -74,12 +74,15 @@ def test_clang_takes_no_precompiled_header_from_a_trace(outside):
     assert gpusync_json("check", trace, status=1)["uncompiled_sources"] == 0
 
 
-@pytest.mark.parametrize("driver", ["pocl", "oclgrind"])
+@pytest.mark.parametrize(
+    "driver", ["pocl", pytest.param("oclgrind", marks=pytest.mark.needs("oclgrind"))]
+)
 def test_replay_builds_without_them(outside, driver):
     result = gpusync("replay", "--json", "--driver", driver, hostile_trace(outside))
     assert result.json["compared"] == 1 and "left out the build options" in str(result)
 
 
+@pytest.mark.needs("oclgrind")
 @pytest.mark.parametrize("quoting", ['-DA="1 {}"', "-DA='1 {}'", "-DA=\\ {}", '-I "x {}"', "-D {}"])
 def test_no_quoting_hides_an_option(outside, quoting):
     trace = hostile_trace(outside, quoting.format(harmful_options(outside)[2]))
@@ -120,6 +123,7 @@ def test_a_count_is_what_the_driver_would_see():
     assert "the trace does not hold" in str(gpusync("replay", "forged", status=3))
 
 
+@pytest.mark.needs("oclgrind")
 def test_a_null_pointer_has_no_contents():
     trace = forge.add_kernel(cl_forge(), b"kernel void k(global int *a) {}", launches=0)
     trace.call("clSetKernelArg", KERNEL, 0, 8, 0, given=[("argument", 3, words(BUFFER))])
