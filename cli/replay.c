@@ -124,14 +124,14 @@ static enum status replay(const struct arguments *arguments, struct replay_repor
 }
 
 struct trace *replay_capture(const char *path, const struct trace_summary *summary,
-                             const struct store *store, uint64_t call, char **driver)
+                             const struct storage *storage, uint64_t call, char **driver)
 {
     driver_list drivers = load_drivers();
     struct trial_options options = {
         .drivers = &drivers,
         .trace_path = path,
         .summary = summary,
-        .probes = {.last_call = call, .capture = {call, call, store->id, store->level}},
+        .probes = {.last_call = call, .capture = {call, call, storage->id, storage->level}},
         .output_path = temporary_file_path(),
         .silent = true,
     };
@@ -149,7 +149,7 @@ struct trace *replay_capture(const char *path, const struct trace_summary *summa
         tell("the replay did not get to the contents: %s; try another --driver",
              outcome->output_error ? strerror(outcome->output_error) : outcome->message);
     } else {
-        const struct device_choice *choice = &trial.choices[family_of(store_api(store))];
+        const struct device_choice *choice = &trial.choices[family_of(storage_api(storage))];
         *driver = driver_device_name(choice->driver, choice->index);
         output = input_open(options.output_path);
     }

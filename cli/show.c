@@ -150,7 +150,7 @@ static struct typed_list lay_out(const struct arguments *arguments, const struct
                                  const struct inventory *inventory)
 {
     const struct contents *contents = showing->contents;
-    const struct store *store = &showing->object->store;
+    const struct storage *storage = &showing->object->storage;
     struct bytes bytes = {contents->data, contents->range, &contents->known, contents->range.start};
     struct typed_list typed_list;
     if (arguments->type) {
@@ -163,7 +163,7 @@ static struct typed_list lay_out(const struct arguments *arguments, const struct
         typed_list = typed_list_create_as(bytes, layout, bytes.origin + arguments->offset);
     } else {
         typed_list =
-            typed_list_create(bytes, &store->image, inventory, store->storage, showing->call);
+            typed_list_create(bytes, &storage->image, inventory, storage->root, showing->call);
     }
     if (arguments->member)
         choose_member(&typed_list, arguments->member);
@@ -176,14 +176,14 @@ static struct typed_list lay_out(const struct arguments *arguments, const struct
 static char *complete_by_replay(struct contents *contents, const struct trace *trace,
                                 const struct arguments *arguments, const struct showing *showing)
 {
-    const struct store *store = &showing->object->store;
+    const struct storage *storage = &showing->object->storage;
     char *driver = arguments->driver;
     struct trace *output =
-        replay_capture(arguments->path, trace_summary(trace), store, showing->call, &driver);
+        replay_capture(arguments->path, trace_summary(trace), storage, showing->call, &driver);
     if (!output)
         return NULL;
     struct walk walk = walk_begin(output, showing->report->facts, INVENTORY_LIVING);
-    struct contents replayed = contents_read(&walk, store, showing->call);
+    struct contents replayed = contents_read(&walk, storage, showing->call);
     contents_complete(contents, &replayed, arguments->driver);
     contents_free(&replayed);
     walk_end(&walk);
@@ -196,7 +196,7 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
 {
     const struct found *object = showing.object;
     struct walk walk = walk_begin(trace, showing.report->facts, INVENTORY_LIVING);
-    struct contents contents = contents_read(&walk, &object->store, showing.call);
+    struct contents contents = contents_read(&walk, &object->storage, showing.call);
     if (!contents.data)
         refuse("%.*s is empty, too large, or in a format that cannot be shown; try --history",
                (int)object->name.count, object->name.items);
@@ -249,7 +249,7 @@ static enum status show_object(struct trace *trace, const struct arguments *argu
                arguments->path);
     enum status status = STATUS_OK;
     /* By the end of a run it may be gone, and no replay could then read it. */
-    if (object.store.id)
+    if (object.storage.id)
         status = show_contents(trace, arguments,
                                (struct showing){&object, arguments->call ? call : object.call,
                                                 .rows = arguments->rows, .report = report});

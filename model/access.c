@@ -8,59 +8,60 @@
 #include "model/gl/objects/objects.h"
 #include "model/gl/objects/textures.h"
 
-enum api store_api(const struct store *store)
+enum api storage_api(const struct storage *storage)
 {
-    return store->id & CL_IDENTITY ? API_CL : API_GL;
+    return storage->id & CL_IDENTITY ? API_CL : API_GL;
 }
 
-char *store_name(const struct store *store)
+char *storage_name(const struct storage *storage)
 {
-    if (store->label)
-        return memory_printf("%s %" PRIu64 " \"%s\"", store->noun, store->number, store->label);
-    return memory_printf("%s %" PRIu64, store->noun, store->number);
+    if (storage->label)
+        return memory_printf("%s %" PRIu64 " \"%s\"", storage->noun, storage->number,
+                             storage->label);
+    return memory_printf("%s %" PRIu64, storage->noun, storage->number);
 }
 
-static void describe_texture(struct store *store, const struct gl_access *access,
+static void describe_texture(struct storage *storage, const struct gl_access *access,
                              const struct call *call)
 {
     const struct gl_texture *texture = (const struct gl_texture *)access->object;
-    store->level = (uint32_t)__builtin_ctz(access->levels);
-    struct gl_level level = gl_texture_level(texture, store->level - texture->first_level);
+    storage->level = (uint32_t)__builtin_ctz(access->levels);
+    struct gl_level level = gl_texture_level(texture, storage->level - texture->first_level);
     /* The model does not know yet what the call defines. */
     if (access->flags & GL_ACCESS_DISCARDS && call_has(call, ARG_internalformat)) {
         struct gl_box box = gl_call_box(call, texture);
         uint32_t depth = texture->target == GL_TEXTURE_CUBE_MAP ? 6 : box.depth;
         level = (struct gl_level){box.width, box.height, depth, call_arg(call, ARG_internalformat)};
     }
-    struct image *image = &store->image;
+    struct image *image = &storage->image;
     *image = image_of_gl_format(level.format);
     image->width = level.width;
     image->height = level.height;
     image->depth = level.depth;
     uint64_t row = image_pixel_size(image) * level.width;
     uint64_t slice = row * level.height;
-    store->region =
+    storage->region =
         (struct region){texture->first_layer * slice, row, level.height, level.depth, row, slice};
 }
 
-static struct store store_of_gl_access(const struct gl_access *access, const struct call *call)
+static struct storage storage_of_gl_access(const struct gl_access *access, const struct call *call)
 {
     /* A buffer texture goes by the name of its buffer. */
     const struct gl_object *object = access->buffer ? &access->buffer->object : access->object;
-    struct store store = {
-        .id = gl_store_id(access->storage, object),
-        .storage = access->storage->id,
+    struct storage storage = {
+        .id = gl_storage_id(access->storage, object),
+        .root = access->storage->id,
         .noun = gl_kind_name(object->kind),
         .number = object->name,
         .label = object->label,
     };
     if (!access->buffer)
-        describe_texture(&store, access, call);
+        describe_texture(&storage, access, call);
     else if (access->flags & GL_ACCESS_DISCARDS && call_has(call, ARG_data))
-        store.region = region_linear(call_arg(call, ARG_size));
+        storage.region = region_linear(call_arg(call, ARG_size));
     else
-        store.region = region_linear(access->buffer->size);
-    return store;
+        storage.region = region_linear(access->buffer->size);
+    return storage;
 }
 
 /* Whatever is drawn has been interpolated, and a mipmap filtered. */
@@ -90,7 +91,7 @@ static struct access from_gl(const struct gl_access *access, struct facts_cache 
     if (resource && cache)
         flags &= gl_flags_of_uses(gl_resource_usage(resource, cache)->uses);
     return (struct access){
-        .store = store_of_gl_access(access, call),
+        .storage = storage_of_gl_access(access, call),
         .mode = (flags & GL_ACCESS_READS ? ACCESS_READS : 0) |
                 (flags & GL_ACCESS_WRITES ? ACCESS_WRITES : 0) |
                 (flags & GL_ACCESS_WHOLE ? ACCESS_WHOLE : 0) |
@@ -106,23 +107,23 @@ static struct access from_gl(const struct gl_access *access, struct facts_cache 
     };
 }
 
-struct store store_of_cl_memory(const struct cl_memory *memory)
+struct storage storage_of_cl_memory(const struct cl_memory *memory)
 {
-    struct store store = {
+    struct storage storage = {
         .id = memory->object.created.number | CL_IDENTITY,
-        .storage = memory->root->object.created.number | CL_IDENTITY,
+        .root = memory->root->object.created.number | CL_IDENTITY,
         .noun = cl_object_noun(&memory->object),
         .number = memory->object.number,
         .region = cl_memory_region(memory),
     };
     if (memory->kind == CL_KIND_IMAGE) {
         const struct cl_image *image = &memory->image;
-        store.image = (struct image){API_CL,           image->channel_order, image->channel_type,
-                                     image->extent[0], image->extent[1],     image->extent[2]};
-        store.region = cl_image_region(image);
-        store.region.skip = memory->offset;
+        storage.image = (struct image){API_CL,           image->channel_order, image->channel_type,
+                                       image->extent[0], image->extent[1],     image->extent[2]};
+        storage.region = cl_image_region(image);
+        storage.region.skip = memory->offset;
     }
-    return store;
+    return storage;
 }
 
 const Pb__Resource *kernel_argument_facts(struct model *model, struct facts_cache *cache,
@@ -152,7 +153,7 @@ static struct access from_cl(const struct cl_access *access, struct model *model
                              struct facts_cache *cache, const struct call *call)
 {
     struct access neutral = {
-        .store = store_of_cl_memory(access->memory),
+        .storage = storage_of_cl_memory(access->memory),
         .mode = (access->mode & CL_ACCESS_READS ? ACCESS_READS : 0) |
                 (access->mode & CL_ACCESS_WRITES ? ACCESS_WRITES : 0),
         .range = {access->stored.skip, region_extent(&access->stored)},

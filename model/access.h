@@ -6,32 +6,33 @@
 
 /* A buffer, texture, renderbuffer, image or SVM allocation. Both identities are never zero or
  * reused, and are the same in each pass over a trace and in the output of its replay. */
-struct store {
+struct storage {
     uint64_t id;
-    uint64_t storage;  /* shared with its views, sub-buffers and parent */
+    uint64_t root;     /* of the memory that it shares with its views, sub-buffers and parent */
     const char *noun;  /* "buffer" */
     uint64_t number;   /* as messages show it */
     const char *label; /* may be NULL, and may hold any byte */
-    /* Its bytes in the storage. Each level of a texture counts as packed pixels from zero; this is
+    /* Its bytes in the root. Each level of a texture counts as packed pixels from zero; this is
      * the first that the call touches, and is empty if its format is not known. */
     struct region region;
-    uint32_t level;     /* in the storage */
+    uint32_t level;     /* in the root */
     struct image image; /* zero for a buffer */
 };
 
-/* An OpenCL store's id is this plus the number of the call that made it. */
+/* An OpenCL storage's id is this plus the number of the call that made it. */
 #define CL_IDENTITY (UINT64_C(1) << 63)
 
 /* Its low half is the object's name. */
-static inline uint64_t gl_store_id(const struct gl_storage *storage, const struct gl_object *object)
+static inline uint64_t gl_storage_id(const struct gl_storage *storage,
+                                     const struct gl_object *object)
 {
     return (storage->id << 32 | object->name) & ~CL_IDENTITY;
 }
 
-enum api store_api(const struct store *store);
+enum api storage_api(const struct storage *storage);
 
 /* `buffer 3 "particles"`, not escaped. The caller frees it. */
-char *store_name(const struct store *store);
+char *storage_name(const struct storage *storage);
 
 enum access_mode {
     ACCESS_READS = 1 << 0,    /* may read */
@@ -42,9 +43,9 @@ enum access_mode {
 };
 
 struct access {
-    struct store store;
+    struct storage storage;
     unsigned mode;
-    struct range range; /* bytes of the storage, from the first to the last; a texture's layers */
+    struct range range; /* bytes of the root, from the first to the last; a texture's layers */
     uint32_t levels;    /* a bit for each of a texture's; zero for anything else */
     const char *path;   /* "storage block", "vertex data", "argument"; NULL for a plain transfer */
     int64_t binding;    /* a shader's binding point, a kernel's argument position, or -1 */
@@ -66,11 +67,11 @@ void accesses_collect(access_array *accesses, struct model *model, struct facts_
 
 static inline bool accesses_overlap(const struct access *a, const struct access *b)
 {
-    return a->store.storage == b->store.storage && (!a->levels || a->levels & b->levels) &&
+    return a->storage.root == b->storage.root && (!a->levels || a->levels & b->levels) &&
            !range_is_empty(range_common(a->range, b->range));
 }
 
-struct store store_of_cl_memory(const struct cl_memory *memory);
+struct storage storage_of_cl_memory(const struct cl_memory *memory);
 
 /* What the kernel of an enqueue does with an argument, or NULL. */
 const Pb__Resource *kernel_argument_facts(struct model *model, struct facts_cache *cache,

@@ -6,12 +6,12 @@
 
 enum { SWEEP_SLACK = 1024 };
 
-struct storage {
+struct root {
     binding_array bindings;
     struct gl_storage *gl; /* a reference, which is the last once the program is done with it */
     bool has_ended;        /* for OpenCL */
     bool is_kept;
-    bool is_over; /* as of the last sweep */
+    bool is_unused; /* as of the last sweep */
 };
 
 struct inventory {
@@ -19,15 +19,15 @@ struct inventory {
     struct facts_cache *cache;
     enum inventory_scope scope;
     struct step step;
-    ARRAY(struct lane *) lanes;
-    struct map lanes_by_id;
+    ARRAY(struct timeline *) timelines;
+    struct map timelines_by_id;
     uint64_t contexts;
     ARRAY(struct item *) items;
     struct map items_by_id;
-    struct map storages;
-    size_t swept_count; /* of the storages */
+    struct map roots;
+    size_t swept_count; /* of the roots */
     struct map layouts; /* struct layout *, which may be NULL, by what they were made from */
-    struct sampler sampler;
+    struct payload_owners owners;
 };
 
 struct inventory *inventory_create(struct facts_cache *cache)
@@ -35,23 +35,24 @@ struct inventory *inventory_create(struct facts_cache *cache)
     struct inventory *inventory = memory_zeroed(sizeof *inventory);
     inventory->cache = cache;
     model_init(&inventory->model);
-    inventory->sampler = (struct sampler){&inventory->model, .items = &inventory->items_by_id};
+    inventory->owners =
+        (struct payload_owners){&inventory->model, .items = &inventory->items_by_id};
     return inventory;
 }
 
 static void item_destroy(void *item)
 {
-    free((char *)((struct item *)item)->store.label);
+    free((char *)((struct item *)item)->storage.label);
     free(item);
 }
 
-static void storage_destroy(void *value)
+static void root_destroy(void *value)
 {
-    struct storage *storage = value;
-    if (storage->gl)
-        gl_storage_release(storage->gl);
-    ARRAY_FREE(&storage->bindings);
-    free(storage);
+    struct root *root = value;
+    if (root->gl)
+        gl_storage_release(root->gl);
+    ARRAY_FREE(&root->bindings);
+    free(root);
 }
 
 static void cached_layout_destroy(void *slot)
@@ -64,14 +65,14 @@ void inventory_destroy(struct inventory *inventory)
 {
     model_free(&inventory->model);
     ARRAY_FREE(&inventory->step.accesses);
-    ARRAY_FREE(&inventory->step.samples);
-    ARRAY_FREE(&inventory->lanes);
+    ARRAY_FREE(&inventory->step.transfers);
+    ARRAY_FREE(&inventory->timelines);
     ARRAY_FREE(&inventory->items);
-    map_free(&inventory->lanes_by_id, free);
+    map_free(&inventory->timelines_by_id, free);
     map_free(&inventory->items_by_id, item_destroy);
-    map_free(&inventory->storages, storage_destroy);
+    map_free(&inventory->roots, root_destroy);
     map_free(&inventory->layouts, cached_layout_destroy);
-    sampler_free(&inventory->sampler);
+    payload_owners_free(&inventory->owners);
     free(inventory);
 }
 
@@ -80,17 +81,17 @@ void inventory_limit(struct inventory *inventory, enum inventory_scope scope)
     inventory->scope = scope;
 }
 
-static struct storage *storage_of(struct inventory *inventory, uint64_t id)
+static struct root *root_of(struct inventory *inventory, uint64_t id)
 {
-    struct storage *storage = map_get(&inventory->storages, id);
-    if (!storage)
-        map_put(&inventory->storages, id, storage = memory_zeroed(sizeof *storage));
-    return storage;
+    struct root *root = map_get(&inventory->roots, id);
+    if (!root)
+        map_put(&inventory->roots, id, root = memory_zeroed(sizeof *root));
+    return root;
 }
 
-void inventory_keep(struct inventory *inventory, uint64_t storage)
+void inventory_keep(struct inventory *inventory, uint64_t root)
 {
-    storage_of(inventory, storage)->is_kept = true;
+    root_of(inventory, root)->is_kept = true;
 }
 
 struct model *inventory_model(struct inventory *inventory)
@@ -98,9 +99,9 @@ struct model *inventory_model(struct inventory *inventory)
     return &inventory->model;
 }
 
-const struct lane *inventory_lane(const struct inventory *inventory, size_t index)
+const struct timeline *inventory_timeline(const struct inventory *inventory, size_t index)
 {
-    return index < inventory->lanes.count ? inventory->lanes.items[index] : NULL;
+    return index < inventory->timelines.count ? inventory->timelines.items[index] : NULL;
 }
 
 const struct item *inventory_item(const struct inventory *inventory, size_t index)
@@ -113,7 +114,7 @@ const struct item *inventory_find(const struct inventory *inventory, uint64_t id
     return map_get(&inventory->items_by_id, id);
 }
 
-static const struct lane *lane_of(struct inventory *inventory, const struct call *call)
+static const struct timeline *timeline_of(struct inventory *inventory, const struct call *call)
 {
     const struct gl_context *context = NULL;
     const struct cl_queue *queue = NULL;
@@ -124,39 +125,39 @@ static const struct lane *lane_of(struct inventory *inventory, const struct call
     if (!context && !queue)
         return NULL;
     uint64_t id = context ? 2 * context->id : 2 * queue->object.number + 1;
-    struct lane *lane = map_get(&inventory->lanes_by_id, id);
-    if (!lane) {
-        lane = memory_zeroed(sizeof *lane);
-        *lane = (struct lane){context ? "context" : "queue",
-                              context ? ++inventory->contexts : queue->object.number,
-                              inventory->lanes.count};
-        ARRAY_PUSH(&inventory->lanes, lane);
-        map_put(&inventory->lanes_by_id, id, lane);
+    struct timeline *timeline = map_get(&inventory->timelines_by_id, id);
+    if (!timeline) {
+        timeline = memory_zeroed(sizeof *timeline);
+        *timeline = (struct timeline){context ? "context" : "queue",
+                                      context ? ++inventory->contexts : queue->object.number,
+                                      inventory->timelines.count};
+        ARRAY_PUSH(&inventory->timelines, timeline);
+        map_put(&inventory->timelines_by_id, id, timeline);
     }
-    return lane;
+    return timeline;
 }
 
-/* Brings the store's item up to date, and gives the store a label that outlasts the call. */
-static const struct item *note_store(struct inventory *inventory, struct store *store,
-                                     uint64_t call)
+/* Brings the storage's item up to date, and gives the storage a label that outlasts the call. */
+static const struct item *note_storage(struct inventory *inventory, struct storage *storage,
+                                       uint64_t call)
 {
-    struct item *item = map_get(&inventory->items_by_id, store->id);
+    struct item *item = map_get(&inventory->items_by_id, storage->id);
     if (!item) {
         item = memory_zeroed(sizeof *item);
         *item = (struct item){{.level = UINT32_MAX}, inventory->items.count, call};
         if (inventory->scope == INVENTORY_ALL)
             ARRAY_PUSH(&inventory->items, item);
-        storage_of(inventory, store->storage);
-        map_put(&inventory->items_by_id, store->id, item);
+        root_of(inventory, storage->root);
+        map_put(&inventory->items_by_id, storage->id, item);
     }
-    const char *label = item->store.label;
-    if (store->label && (!label || strcmp(label, store->label) != 0)) {
+    const char *label = item->storage.label;
+    if (storage->label && (!label || strcmp(label, storage->label) != 0)) {
         free((char *)label);
-        label = memory_printf("%s", store->label);
+        label = memory_printf("%s", storage->label);
     }
-    store->label = item->store.label = label;
-    if (store->level <= item->store.level)
-        item->store = *store;
+    storage->label = item->storage.label = label;
+    if (storage->level <= item->storage.level)
+        item->storage = *storage;
     return item;
 }
 
@@ -178,7 +179,7 @@ static const struct layout *layout_of_access(struct inventory *inventory, const 
 {
     const struct gl_resource *resource = access->gl ? access->gl->resource : NULL;
     const Pb__Resource *facts = NULL;
-    if (access->cl && !access->store.image.width)
+    if (access->cl && !access->storage.image.width)
         facts =
             kernel_argument_facts(&inventory->model, inventory->cache, call, access->cl->argument);
     if (!facts && !(resource && resource->block))
@@ -198,14 +199,14 @@ static void note_binding(struct inventory *inventory, const struct call *call,
                          const struct access *access, const struct layout *layout)
 {
     if (layout)
-        bindings_note(&storage_of(inventory, access->store.storage)->bindings, layout,
-                      access->range, call->number);
+        bindings_note(&root_of(inventory, access->storage.root)->bindings, layout, access->range,
+                      call->number);
 }
 
-struct binding inventory_binding(const struct inventory *inventory, uint64_t storage,
+struct binding inventory_binding(const struct inventory *inventory, uint64_t root,
                                  struct range range, uint64_t call)
 {
-    const struct storage *known = map_get(&inventory->storages, storage);
+    const struct root *known = map_get(&inventory->roots, root);
     return known ? bindings_nearest(&known->bindings, range, call) : (struct binding){0};
 }
 
@@ -214,19 +215,19 @@ static void note_copy(struct inventory *inventory, const struct call *call,
                       const struct access *from, const struct access *to)
 {
     if (from->mode != (ACCESS_READS | ACCESS_WHOLE) || to->mode != (ACCESS_WRITES | ACCESS_WHOLE) ||
-        from->store.image.width || to->store.image.width)
+        from->storage.image.width || to->storage.image.width)
         return;
     struct binding source =
-        inventory_binding(inventory, from->store.storage, from->range, call->number);
+        inventory_binding(inventory, from->storage.root, from->range, call->number);
     if (source.range.start == from->range.start)
         note_binding(inventory, call, to, source.layout);
 }
 
 static void hold_gl_storage(struct inventory *inventory, struct gl_storage *gl)
 {
-    struct storage *storage = storage_of(inventory, gl->id);
-    gl->references += !storage->gl;
-    storage->gl = gl;
+    struct root *root = root_of(inventory, gl->id);
+    gl->references += !root->gl;
+    root->gl = gl;
 }
 
 static void enter(struct inventory *inventory, const struct call *call)
@@ -234,14 +235,14 @@ static void enter(struct inventory *inventory, const struct call *call)
     access_array *accesses = &inventory->step.accesses;
     accesses_collect(accesses, &inventory->model, inventory->cache, call);
     ARRAY_FOREACH (access, accesses) {
-        note_store(inventory, &access->store, call->number);
+        note_storage(inventory, &access->storage, call->number);
         note_binding(inventory, call, access, layout_of_access(inventory, call, access));
         if (access->gl && inventory->scope == INVENTORY_LIVING)
             hold_gl_storage(inventory, access->gl->storage);
     }
     if (accesses->count == 2)
         note_copy(inventory, call, &accesses->items[0], &accesses->items[1]);
-    sampler_enter(&inventory->sampler, call, accesses);
+    payload_owners_enter(&inventory->owners, call, accesses);
     ARRAY_FOREACH (access, accesses) {
         access->gl = NULL;
         access->cl = NULL;
@@ -257,64 +258,65 @@ static void note_creation(struct inventory *inventory, const struct call *call)
                                          : cl_model_memory(model, call->result);
     if (!memory || memory->object.created.number != call->number)
         return;
-    struct store store = store_of_cl_memory(memory);
-    inventory->step.made = note_store(inventory, &store, call->number);
-    sampler_note_creation(&inventory->sampler, call, inventory->step.made, memory->host_address);
+    struct storage storage = storage_of_cl_memory(memory);
+    inventory->step.made = note_storage(inventory, &storage, call->number);
+    payload_owners_note_creation(&inventory->owners, call, inventory->step.made,
+                                 memory->host_address);
 }
 
-static bool storage_is_over(void *inventory, const void *storage)
+static bool root_is_unused(void *inventory, const void *root)
 {
     (void)inventory;
-    return ((const struct storage *)storage)->is_over;
+    return ((const struct root *)root)->is_unused;
 }
 
-static bool item_is_over(void *inventory, const void *item)
+static bool item_is_unused(void *inventory, const void *item)
 {
-    return storage_of(inventory, ((const struct item *)item)->store.storage)->is_over;
+    return root_of(inventory, ((const struct item *)item)->storage.root)->is_unused;
 }
 
-static void spare_item(void *inventory, const struct item *item)
+static void keep_item(void *inventory, const struct item *item)
 {
-    storage_of(inventory, item->store.storage)->is_over = false;
+    root_of(inventory, item->storage.root)->is_unused = false;
 }
 
 static void sweep(struct inventory *inventory)
 {
-    MAP_FOREACH (entry, &inventory->storages) {
-        struct storage *storage = entry->value;
-        storage->is_over =
-            !storage->is_kept && (storage->gl ? storage->gl->references == 1 : storage->has_ended);
+    MAP_FOREACH (entry, &inventory->roots) {
+        struct root *root = entry->value;
+        root->is_unused =
+            !root->is_kept && (root->gl ? root->gl->references == 1 : root->has_ended);
     }
-    sampler_visit_awaited(&inventory->sampler, spare_item, inventory);
-    sampler_forget_if(&inventory->sampler, item_is_over, inventory);
-    map_remove_if(&inventory->items_by_id, item_is_over, inventory, item_destroy);
-    map_remove_if(&inventory->storages, storage_is_over, inventory, storage_destroy);
-    inventory->swept_count = inventory->storages.count;
+    payload_owners_visit_awaited(&inventory->owners, keep_item, inventory);
+    payload_owners_forget_if(&inventory->owners, item_is_unused, inventory);
+    map_remove_if(&inventory->items_by_id, item_is_unused, inventory, item_destroy);
+    map_remove_if(&inventory->roots, root_is_unused, inventory, root_destroy);
+    inventory->swept_count = inventory->roots.count;
 }
 
 const struct step *inventory_step(struct inventory *inventory, const struct call *call)
 {
     struct step *step = &inventory->step;
-    step->lane = lane_of(inventory, call);
-    if (inventory->scope == INVENTORY_LANES) {
+    step->timeline = timeline_of(inventory, call);
+    if (inventory->scope == INVENTORY_TIMELINES) {
         model_apply(&inventory->model, call);
         return step;
     }
-    step->accesses.count = step->samples.count = 0;
+    step->accesses.count = step->transfers.count = 0;
     step->made = NULL;
     if (inventory->scope == INVENTORY_LIVING &&
-        inventory->storages.count > 2 * inventory->swept_count + SWEEP_SLACK)
+        inventory->roots.count > 2 * inventory->swept_count + SWEEP_SLACK)
         sweep(inventory);
     if (call->phase & CALL_ENTERS && call_is_numbered(call))
         enter(inventory, call);
     model_apply(&inventory->model, call);
     struct cl_ended ended = cl_model_ended(inventory->model.cl);
     for (size_t i = 0; i < ended.count; i++)
-        storage_of(inventory, ended.items[i] | CL_IDENTITY)->has_ended = true;
+        root_of(inventory, ended.items[i] | CL_IDENTITY)->has_ended = true;
     if (call->phase & CALL_RETURNS && !call->inserted) {
         if (call->function->api == API_CL && call->result)
             note_creation(inventory, call);
-        sampler_return(&inventory->sampler, call, &step->samples);
+        payload_owners_return(&inventory->owners, call, &step->transfers);
     }
     return step;
 }

@@ -5,25 +5,25 @@
 #include "base/map.h"
 #include "model/access.h"
 
-/* A store, as of its latest use. Lasts as long as the inventory remembers it. */
+/* A storage, as of its latest use. Lasts as long as the inventory remembers it. */
 struct item {
-    struct store store;
+    struct storage storage;
     size_t index;        /* among all items, from 0 */
     uint64_t first_call; /* the first to use it */
 };
 
 /* A payload that holds contents. Its offset counts in the packed form of `region` and `image`. */
-struct sample {
+struct transfer {
     struct payload *payload;
     const struct item *item; /* NULL for the pixels of a window */
     uint64_t origin;         /* the call that moved or mapped the bytes */
     uint64_t as_of;          /* the storage held them after this call */
-    struct region region;    /* in the storage; empty if the pixels are in another format */
+    struct region region;    /* in the root; empty if the pixels are in another format */
     uint32_t level;
     struct image image; /* zero for a buffer */
 };
 
-typedef ARRAY(struct sample) sample_array;
+typedef ARRAY(struct transfer) transfer_array;
 
 /* A mapping whose last payloads come with a call that has not returned. */
 struct ending {
@@ -32,29 +32,31 @@ struct ending {
 };
 
 /* The caller sets the first two, which must outlive it, and the rest starts as zero. */
-struct sampler {
+struct payload_owners {
     const struct model *model;
-    const struct map *items; /* by the id of their store */
-    struct map transfers;    /* by origin */
+    const struct map *items; /* by the id of their storage */
+    struct map expected;     /* by origin */
     ARRAY(struct ending) endings;
 };
 
-void sampler_free(struct sampler *sampler);
+void payload_owners_free(struct payload_owners *owners);
 
 /* Before the model sees the entry. Each access has its item by now. */
-void sampler_enter(struct sampler *sampler, const struct call *call, const access_array *accesses);
+void payload_owners_enter(struct payload_owners *owners, const struct call *call,
+                          const access_array *accesses);
 /* For OpenCL memory that the call has made, which `is_shared` if it stays open to the host. */
-void sampler_note_creation(struct sampler *sampler, const struct call *call,
-                           const struct item *item, bool is_shared);
-/* Fills `samples`, which must be empty. */
-void sampler_return(struct sampler *sampler, const struct call *call, sample_array *samples);
+void payload_owners_note_creation(struct payload_owners *owners, const struct call *call,
+                                  const struct item *item, bool is_shared);
+/* Fills `transfers`, which must be empty. */
+void payload_owners_return(struct payload_owners *owners, const struct call *call,
+                           transfer_array *transfers);
 
 /* Visits the items whose contents are still to come, even if the program has released them. */
-void sampler_visit_awaited(const struct sampler *sampler,
-                           void (*visit)(void *user, const struct item *item), void *user);
+void payload_owners_visit_awaited(const struct payload_owners *owners,
+                                  void (*visit)(void *user, const struct item *item), void *user);
 /* Call it before the items that pass the test are freed. */
-void sampler_forget_if(struct sampler *sampler, bool (*test)(void *user, const void *item),
-                       void *user);
+void payload_owners_forget_if(struct payload_owners *owners,
+                              bool (*test)(void *user, const void *item), void *user);
 
 /* Whether it hands contents to the driver. */
 bool call_uploads(const struct call *call);

@@ -12,7 +12,7 @@
 struct replay;
 
 struct capture_target {
-    uint64_t store; /* the id of a struct store */
+    uint64_t storage; /* the id of a struct storage */
     uint32_t level;
 };
 

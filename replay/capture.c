@@ -4,7 +4,7 @@
 static void add_target(struct invocation *invocation, struct capture_target target)
 {
     ARRAY_FOREACH (known, &invocation->targets) {
-        if (known->store == target.store && known->level == target.level)
+        if (known->storage == target.storage && known->level == target.level)
             return;
     }
     ARRAY_PUSH(&invocation->targets, target);
@@ -18,8 +18,8 @@ void capture_choose(struct invocation *invocation)
     if (call->number < plan->first_call || call->number > plan->last_call ||
         !call_is_numbered(call))
         return;
-    if (plan->store) {
-        add_target(invocation, (struct capture_target){plan->store, plan->level});
+    if (plan->storage) {
+        add_target(invocation, (struct capture_target){plan->storage, plan->level});
         return;
     }
     access_array accesses = {0};
@@ -28,7 +28,7 @@ void capture_choose(struct invocation *invocation)
         uint32_t levels = access->mode & ACCESS_WRITES ? access->levels + !access->levels : 0;
         for (; levels; levels &= levels - 1)
             add_target(invocation,
-                       (struct capture_target){access->store.id, __builtin_ctz(levels)});
+                       (struct capture_target){access->storage.id, __builtin_ctz(levels)});
     }
     ARRAY_FREE(&accesses);
 }
@@ -39,7 +39,7 @@ void capture_take(struct invocation *invocation)
     replay_drain(replay);
     ARRAY_FOREACH (target, &invocation->targets) {
         const struct backend_instance *api =
-            target->store & CL_IDENTITY ? &replay->cl : &replay->gl;
+            target->storage & CL_IDENTITY ? &replay->cl : &replay->gl;
         const char *obstacle =
             api->self ? api->backend->capture(api->self, invocation, *target) : NO_SUCH_STORAGE;
         if (obstacle)
@@ -51,7 +51,7 @@ void invocation_capture(struct invocation *invocation, struct capture_target tar
                         const void *contents, uint64_t size)
 {
     struct replay *replay = invocation->replay;
-    struct payload capture = {PAYLOAD_CAPTURE, target.level, target.store, 0, size, contents, 0};
+    struct payload capture = {PAYLOAD_CAPTURE, target.level, target.storage, 0, size, contents, 0};
     ARRAY_PUSH(&invocation->results, capture);
     PAYLOAD_FOREACH (payload, invocation->call) {
         if (!payloads_share_subject(payload, &capture) || payload->size != size ||

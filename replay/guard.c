@@ -8,7 +8,7 @@
  * from 1 to 2, which a sum is likely to change. */
 static uint32_t pad_word(const struct guarded *guarded, size_t pad, size_t index)
 {
-    uint64_t place = (guarded->store.id * 2 + pad) * PAD_SIZE + index;
+    uint64_t place = (guarded->storage.id * 2 + pad) * PAD_SIZE + index;
     return word_from_float(1) | (place * UINT64_C(0x9e3779b97f4a7c15)) >> 41;
 }
 
@@ -28,7 +28,7 @@ struct guarded *guard_create(struct invocation *invocation, const struct access 
     char *user = memory_printf("%s %s", noun, name);
     guarded->user = arena_copy(&invocation->arena, user, strlen(user));
     free(user);
-    guarded->store = access->store;
+    guarded->storage = access->storage;
     guarded->size = size;
     for (size_t pad = 0; pad < 2; pad++) {
         for (size_t i = 0; i < LENGTH_OF(guarded->pads[pad]); i++)
@@ -55,9 +55,9 @@ void guard_check(struct invocation *invocation, const struct guarded *guarded)
     struct replay *replay = invocation->replay;
     struct range before = changes_in(guarded, 0);
     struct range after = changes_in(guarded, 1);
-    if ((!before.end && !after.end) || map_put(&replay->overrun, guarded->store.id, replay))
+    if ((!before.end && !after.end) || map_put(&replay->overrun, guarded->storage.id, replay))
         return;
-    char *object = store_name(&guarded->store);
+    char *object = storage_name(&guarded->storage);
     char *message = memory_printf(
         "%s writes up to %" PRIu64 " bytes %s of the %" PRIu64 " bytes that it has of %s",
         guarded->user, after.end ? after.end : PAD_SIZE - before.start,

@@ -8,7 +8,7 @@
 enum { PAD_SIZE = 64 << 10 };
 
 struct guarded {
-    struct store store;
+    struct storage storage;
     uint64_t size;    /* of what the shader or kernel was given */
     const char *user; /* such as "kernel fill" or "block Particles"; lasts as long as the call */
     uint32_t pads[2][PAD_SIZE / sizeof(uint32_t)]; /* before and after */

@@ -18,8 +18,8 @@ struct tolerance {
 struct capture_plan {
     uint64_t first_call;
     uint64_t last_call; /* 0 for no captures */
-    uint64_t store;     /* the id of a struct store, or 0 for all that the call may write */
-    uint32_t level;     /* of that store */
+    uint64_t storage;   /* the id of a struct storage, or 0 for all that the call may write */
+    uint32_t level;     /* of that storage */
 };
 
 struct probes {

@@ -241,7 +241,7 @@ static void write_call(struct writer *writer, const struct walk *walk, const str
 {
     const struct call *call = walk->call;
     struct slice *slice = slice_of(writer, call->number);
-    place(writer, slice, walk->step->lane ? walk->step->lane->index + 1 : 0, call);
+    place(writer, slice, walk->step->timeline ? walk->step->timeline->index + 1 : 0, call);
     write_slice(writer, slice, walk, marker);
     ARRAY_FOREACH (awaited, &marker->awaited)
         write_flow(writer, "waits for", *awaited, call->number);
@@ -284,7 +284,7 @@ static void write_findings(struct writer *writer)
 }
 
 /* `track` is NULL for the host. */
-static void name_track(struct writer *writer, const struct lane *track)
+static void name_track(struct writer *writer, const struct timeline *track)
 {
     size_t index = track ? track->index + 1 : 0;
     size_t count = index < writer->tracks.count ? writer->tracks.items[index].ends.count : 0;
@@ -321,8 +321,8 @@ bool perfetto_write(FILE *stream, struct trace *trace, struct trace *same,
     }
     write_findings(&writer);
     name_track(&writer, NULL);
-    const struct lane *track;
-    for (size_t i = 0; (track = inventory_lane(walk.inventory, i)); i++)
+    const struct timeline *track;
+    for (size_t i = 0; (track = inventory_timeline(walk.inventory, i)); i++)
         name_track(&writer, track);
     put(&writer.text, "\n]}\n");
     flush(&writer);

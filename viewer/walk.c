@@ -153,11 +153,12 @@ static void put_range(text_buffer *text, const char *unit, struct range range)
 
 void put_access_place(text_buffer *text, const struct access *access)
 {
-    const struct store *store = &access->store;
-    uint64_t start = store->region.skip;
+    const struct storage *storage = &access->storage;
+    uint64_t start = storage->region.skip;
     if (access->levels) {
-        put_range(text, "level", (struct range){store->level, 32 - __builtin_clz(access->levels)});
-        if (store->image.depth > 1)
+        put_range(text, "level",
+                  (struct range){storage->level, 32 - __builtin_clz(access->levels)});
+        if (storage->image.depth > 1)
             put_range(text, ", layer", access->range);
     } else {
         put_range(text, "byte",
@@ -201,7 +202,7 @@ bool selector_matches(const struct selector *selector, const char *noun, uint64_
 
 bool selector_matches_access(const struct selector *selector, const struct access *access)
 {
-    const struct store *store = &access->store;
-    return selector_matches(selector, store->noun, store->number, store->label) ||
+    const struct storage *storage = &access->storage;
+    return selector_matches(selector, storage->noun, storage->number, storage->label) ||
            (access->name && strcmp(access->name, selector->text) == 0);
 }

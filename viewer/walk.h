@@ -51,9 +51,9 @@ static inline const struct named *named_find(const named_array *names, enum obje
 /* `buffer 3 "particles"`. The noun and the label may be NULL. */
 void put_name(text_buffer *text, const char *noun, uint64_t number, const char *label);
 
-static inline void put_storage(text_buffer *text, const struct store *store)
+static inline void put_storage(text_buffer *text, const struct storage *storage)
 {
-    put_name(text, store->noun, store->number, store->label);
+    put_name(text, storage->noun, storage->number, storage->label);
 }
 
 /* "writes", "reads and writes", "maps". */

@@ -178,10 +178,10 @@ void gl_mapping_note_write(const struct gl_step *step, struct gl_mapping *mappin
     spans_put(&mapping->device_writes, (struct span){range, call_mark(step->call)});
 }
 
-static void arrive(const struct gl_step *step, struct gl_mapping *mapping,
-                   const struct gl_point *point)
+static void complete_writes(const struct gl_step *step, struct gl_mapping *mapping,
+                            const struct gl_point *point)
 {
-    gl_arrival_array *arrivals = &step->model->arrivals;
+    gl_completion_array *completions = &step->model->completions;
     bool needs_barrier = gl_mapping_needs_barrier(mapping);
     uint64_t settled = needs_barrier ? point->client_barrier : point->call;
     mapping->pipelined = false;
@@ -194,19 +194,19 @@ static void arrive(const struct gl_step *step, struct gl_mapping *mapping,
         struct range range = {write->range.start - mapping->offset,
                               write->range.end - mapping->offset};
         bool visible = write->call.number <= settled && mapping->access & GL_MAP_READ_BIT;
-        ARRAY_PUSH(arrivals, (struct gl_arrival){mapping, range, visible});
+        ARRAY_PUSH(completions, (struct gl_completion){mapping, range, visible});
     }
     spans_forget(&mapping->device_writes, settled);
 }
 
-void gl_mappings_arrive(const struct gl_step *step, const struct gl_point *point)
+void gl_mappings_complete(const struct gl_step *step, const struct gl_point *point)
 {
     struct gl_group *group = point->timeline->group;
     for (size_t i = group->written.count; i-- > 0;) {
         struct gl_mapping *mapping = group->written.items[i];
         if (mapping->writer != point->timeline)
             continue;
-        arrive(step, mapping, point);
+        complete_writes(step, mapping, point);
         if (!spans_count(&mapping->device_writes)) {
             ARRAY_REMOVE(&group->written, i);
             mapping->writer = NULL;
@@ -214,9 +214,9 @@ void gl_mappings_arrive(const struct gl_step *step, const struct gl_point *point
     }
 }
 
-const gl_arrival_array *gl_model_arrivals(const struct gl_model *model)
+const gl_completion_array *gl_model_completions(const struct gl_model *model)
 {
-    return &model->arrivals;
+    return &model->completions;
 }
 
 const struct gl_handler gl_mapping_handlers[] = {

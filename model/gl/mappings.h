@@ -10,8 +10,8 @@ void gl_mapping_end(struct gl_model *model, struct gl_mapping *mapping);
 void gl_mapping_note_write(const struct gl_step *step, struct gl_mapping *mapping,
                            struct range range);
 
-/* The call of this step has shown the host that the point was reached. Adds the arrivals. */
-void gl_mappings_arrive(const struct gl_step *step, const struct gl_point *point);
+/* The call of this step has shown the host that the point was reached. Adds the completions. */
+void gl_mappings_complete(const struct gl_step *step, const struct gl_point *point);
 
 static inline struct range gl_mapping_range(const struct gl_mapping *mapping)
 {

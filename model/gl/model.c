@@ -45,7 +45,7 @@ void gl_model_destroy(struct gl_model *model)
     map_free(&model->mappings, NULL);
     ARRAY_FREE(&model->accesses);
     ARRAY_FREE(&model->ending);
-    ARRAY_FREE(&model->arrivals);
+    ARRAY_FREE(&model->completions);
     free(model);
 }
 
@@ -124,7 +124,7 @@ void gl_model_return(struct gl_model *model, const struct call *call)
 {
     const gl_action *actions = model->actions[call_id(call)];
     struct gl_context *context = model->threads[call->thread].context;
-    model->arrivals.count = 0;
+    model->completions.count = 0;
     if (actions[GL_ON_ACCESS] || call->error || !context || context->listing.open)
         follow_return(model, call);
     else if (actions[GL_ON_SUCCESS])

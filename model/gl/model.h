@@ -121,13 +121,13 @@ typedef ARRAY(struct gl_mapping *) gl_mapping_array;
 const gl_mapping_array *gl_model_ending_mappings(struct gl_model *model, const struct call *call);
 
 /* Bytes of a persistent mapping that commands may have written and that the host has waited for. */
-struct gl_arrival {
+struct gl_completion {
     struct gl_mapping *mapping;
     struct range range; /* in the mapping */
     bool visible;       /* it can be read, and it is coherent or had its barrier */
 };
 
-typedef ARRAY(struct gl_arrival) gl_arrival_array;
+typedef ARRAY(struct gl_completion) gl_completion_array;
 
-/* Those of the call that has just returned: empty unless it was a wait that succeeded. */
-const gl_arrival_array *gl_model_arrivals(const struct gl_model *model);
+/* The completions of the call that has just returned: empty unless it was a wait that succeeded. */
+const gl_completion_array *gl_model_completions(const struct gl_model *model);

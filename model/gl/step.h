@@ -54,7 +54,7 @@ struct gl_model {
     struct map mappings; /* by the number of their call */
     gl_access_array accesses;
     gl_mapping_array ending;
-    gl_arrival_array arrivals;
+    gl_completion_array completions;
     gl_action actions[FUNCTION_COUNT + 1][GL_MOMENT_COUNT];
     struct gl_thread threads[MAX_THREADS];
 };

@@ -99,7 +99,7 @@ static void complete(const struct gl_step *step, const struct gl_point *point)
     struct gl_timeline *timeline = point->timeline;
     if (point->call <= timeline->completed)
         return;
-    gl_mappings_arrive(step, point);
+    gl_mappings_complete(step, point);
     timeline->completed = point->call;
     timeline->completed_by = call_mark(step->call);
     gl_advance(&timeline->drained, point->call);

@@ -39,11 +39,11 @@ cl_context cl_context_of(const struct cl_replay *cl, cl_mem memory)
     return context;
 }
 
-static const struct cl_memory *find_memory(const struct cl_replay *cl, uint64_t store)
+static const struct cl_memory *find_memory(const struct cl_replay *cl, uint64_t storage)
 {
     MAP_FOREACH (entry, &cl->handles) {
         const struct cl_memory *memory = cl_model_memory(cl->model, entry->key);
-        if (memory && store_of_cl_memory(memory).id == store && cl_actual_memory(cl, memory))
+        if (memory && storage_of_cl_memory(memory).id == storage && cl_actual_memory(cl, memory))
             return memory;
     }
     return NULL;
@@ -82,7 +82,7 @@ static cl_int read_memory(const struct cl_replay *cl, cl_command_queue queue,
 static const char *capture_memory(const struct cl_replay *cl, struct invocation *invocation,
                                   struct capture_target target, const struct cl_memory *memory)
 {
-    struct region region = store_of_cl_memory(memory).region;
+    struct region region = storage_of_cl_memory(memory).region;
     uint64_t size = region_size(&region);
     if (!size || memory->kind == CL_KIND_PIPE)
         return UNREADABLE_STORAGE;
@@ -123,10 +123,10 @@ const char *cl_capture(void *self, struct invocation *invocation, struct capture
         cl_model_queue(cl->model, call_arg(invocation->call, ARG_command_queue));
     if (queue && cl_queue_is_held(queue))
         return "the queue is waiting for a user event";
-    uint64_t origin = target.store ^ CL_IDENTITY;
+    uint64_t origin = target.storage ^ CL_IDENTITY;
     const struct host_region *host = replay_host_region(cl->replay, origin);
     if (host && map_get(&cl->svm, origin))
         return capture_svm(cl, invocation, target, host);
-    const struct cl_memory *memory = target.level ? NULL : find_memory(cl, target.store);
+    const struct cl_memory *memory = target.level ? NULL : find_memory(cl, target.storage);
     return memory ? capture_memory(cl, invocation, target, memory) : NO_SUCH_STORAGE;
 }

@@ -183,7 +183,7 @@ static struct element_comparer start_comparer(struct differ *self, const struct 
         .tolerance = &self->options->tolerance,
         .lookup = &self->lookup,
         .lists_all = self->options->lists_all,
-        .sample = result_lookup_sample(&self->lookup, self->expected.steps, result),
+        .transfer = result_lookup_transfer(&self->lookup, self->expected.steps, result),
         .difference = {call->number, call->function->name, call->site,
                        captured ? call->number : result->origin, .captured = captured},
     };

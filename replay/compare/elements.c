@@ -9,15 +9,15 @@
 /* Its offset counts in the packed result. */
 static struct element element_at(struct element_comparer *self, uint64_t offset)
 {
-    const struct sample *sample = &self->sample;
-    if (sample->image.width && !self->pixels)
-        self->pixels = layout_of_image(&sample->image);
+    const struct transfer *transfer = &self->transfer;
+    if (transfer->image.width && !self->pixels)
+        self->pixels = layout_of_image(&transfer->image);
     if (self->pixels)
         return layout_element_at(self->pixels, offset);
-    struct range byte = range_at(sample_stored_at(sample, offset), 1);
-    if (sample->item && !range_covers(self->binding.range, byte))
-        self->binding = inventory_binding(self->lookup->inventory, sample->item->store.storage,
-                                          byte, sample->as_of);
+    struct range byte = range_at(transfer_stored_at(transfer, offset), 1);
+    if (transfer->item && !range_covers(self->binding.range, byte))
+        self->binding = inventory_binding(self->lookup->inventory, transfer->item->storage.root,
+                                          byte, transfer->as_of);
     if (!self->binding.layout)
         return (struct element){.offset = offset};
     uint64_t in_layout = byte.start - self->binding.range.start;
@@ -26,26 +26,27 @@ static struct element element_at(struct element_comparer *self, uint64_t offset)
     return element;
 }
 
-static uint64_t offset_in_object(const struct sample *sample, uint64_t offset)
+static uint64_t offset_in_object(const struct transfer *transfer, uint64_t offset)
 {
-    bool has_base =
-        sample->item && sample->region.row_size && sample->item->store.level == sample->level;
-    return sample_stored_at(sample, offset) - (has_base ? sample->item->store.region.skip : 0);
+    bool has_base = transfer->item && transfer->region.row_size &&
+                    transfer->item->storage.level == transfer->level;
+    return transfer_stored_at(transfer, offset) -
+           (has_base ? transfer->item->storage.region.skip : 0);
 }
 
 /* A pixel goes by its place in the image, and not in the box that was read. */
-static char *name_of(const struct sample *sample, struct element element)
+static char *name_of(const struct transfer *transfer, struct element element)
 {
-    const struct region *region = &sample->region;
-    uint64_t offset = offset_in_object(sample, element.offset);
+    const struct region *region = &transfer->region;
+    uint64_t offset = offset_in_object(transfer, element.offset);
     if (!element.table)
         return element_name((struct element){.offset = offset});
     struct table table = *element.table;
-    if (table.width && sample->item && region->row_pitch >= table.stride) {
+    if (table.width && transfer->item && region->row_pitch >= table.stride) {
         uint64_t slice_pitch = region->slice_pitch ? region->slice_pitch : UINT32_MAX;
         table.width = region->row_pitch / table.stride;
         table.height = MAX(slice_pitch / region->row_pitch, 1);
-        table.rows = table.width * table.height * sample->item->store.image.depth;
+        table.rows = table.width * table.height * transfer->item->storage.image.depth;
         element.row =
             offset / region->row_pitch * table.width + offset % region->row_pitch / table.stride;
     }
@@ -70,7 +71,7 @@ static bool took_fill(const struct element_comparer *self, const struct piece *p
     unsigned char fill[sizeof(uint64_t)];
     memset(fill, piece->fill, sizeof fill);
     uint64_t filled = scalar_bits(scalar, piece->filled + at);
-    if (self->sample.image.width && self->sample.image.api != API_CL)
+    if (self->transfer.image.width && self->transfer.image.api != API_CL)
         return filled && !scalar_bits(scalar, piece->zeroed + at);
     return !((filled ^ scalar_bits(scalar, fill)) & mask);
 }
@@ -80,10 +81,10 @@ static bool is_unwritten(struct element_comparer *self, const struct piece *piec
 {
     struct range range = range_at(piece->range.start + at, scalar.size);
     if (piece->are_recorded)
-        return self->sample.item &&
+        return self->transfer.item &&
                !result_lookup_is_written(
-                   self->lookup, self->sample.item,
-                   range_at(sample_stored_at(&self->sample, range.start), scalar.size));
+                   self->lookup, self->transfer.item,
+                   range_at(transfer_stored_at(&self->transfer, range.start), scalar.size));
     uint64_t mask = differing_bytes(scalar, piece->expected + at, piece->actual + at);
     if (!piece->zeroed || !mask || scalar_bits(scalar, piece->zeroed + at) & mask)
         return false;
@@ -116,8 +117,8 @@ static void compare_field(struct element_comparer *self, const struct piece *pie
     if (!sum->differing++) {
         *sum = self->difference;
         sum->differing = 1;
-        sum->element = name_of(&self->sample, element);
-        sum->offset = offset_in_object(&self->sample, element.offset);
+        sum->element = name_of(&self->transfer, element);
+        sum->offset = offset_in_object(&self->transfer, element.offset);
         sum->scalar = scalar;
         sum->expected = scalar_word(scalar, expected);
         sum->actual = scalar_word(scalar, actual);
@@ -174,14 +175,14 @@ void element_comparer_add(struct element_comparer *comparer, const struct piece 
     }
 }
 
-static char *object_name(const struct sample *sample, const char *unnamed)
+static char *object_name(const struct transfer *transfer, const char *unnamed)
 {
-    if (!sample->item)
+    if (!transfer->item)
         return memory_printf("%s", unnamed);
-    char *name = store_name(&sample->item->store);
-    if (!sample->level)
+    char *name = storage_name(&transfer->item->storage);
+    if (!transfer->level)
         return name;
-    char *level = memory_printf("level %" PRIu32 " of %s", sample->level, name);
+    char *level = memory_printf("level %" PRIu32 " of %s", transfer->level, name);
     free(name);
     return level;
 }
@@ -195,15 +196,15 @@ void element_comparer_finish(struct element_comparer *comparer, uint64_t size, c
     list->total += sum.differing > 0;
     results->differing_elements += comparer->beyond.differing;
     if (sum.differing && (comparer->lists_all || list->count < MAX_LISTED_DIFFERENCES)) {
-        const struct item *item = comparer->sample.item;
-        char *object = object_name(&comparer->sample, unnamed);
+        const struct item *item = comparer->transfer.item;
+        char *object = object_name(&comparer->transfer, unnamed);
         sum.function = arena_copy(&results->arena, sum.function, strlen(sum.function));
         sum.object = arena_copy(&results->arena, object, strlen(object));
         sum.element = arena_copy(&results->arena, sum.element, strlen(sum.element));
         free(object);
-        sum.store = item ? item->store.id : 0;
+        sum.storage = item ? item->storage.id : 0;
         sum.inexact = item ? result_lookup_is_inexact(comparer->lookup, item)
-                           : comparer->sample.image.width != 0;
+                           : comparer->transfer.image.width != 0;
         sum.differing = comparer->beyond.differing;
         sum.tolerated = comparer->within.differing;
         sum.elements =

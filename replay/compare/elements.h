@@ -24,7 +24,7 @@ struct element_comparer {
     const struct tolerance *tolerance;
     const struct result_lookup *lookup;
     bool lists_all;
-    struct sample sample;
+    struct transfer transfer;
     struct difference difference; /* as far as its `captured` */
 
     uint64_t undefined_bytes;
@@ -41,6 +41,6 @@ struct element_comparer {
 void element_comparer_add(struct element_comparer *comparer, const struct piece *piece);
 
 /* Adds any difference to the results, and frees the comparer. `unnamed` is what to call an object
- * that the sample does not give. */
+ * that the transfer does not give. */
 void element_comparer_finish(struct element_comparer *comparer, uint64_t size, const char *unnamed,
                              struct results *results);

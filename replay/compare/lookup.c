@@ -6,17 +6,17 @@
 enum { SWEEP_SLACK = 1024 };
 
 struct write_history {
-    uint64_t store; /* the id of one on this storage */
+    uint64_t storage; /* the id of a storage on this root */
     bool inexact;
     struct spans written;
 };
 
-static struct write_history *history_of(struct result_lookup *lookup, const struct store *store)
+static struct write_history *history_of(struct result_lookup *lookup, const struct storage *storage)
 {
-    struct write_history *history = map_get(&lookup->histories, store->storage);
+    struct write_history *history = map_get(&lookup->histories, storage->root);
     if (!history) {
-        map_put(&lookup->histories, store->storage, history = memory_zeroed(sizeof *history));
-        history->store = store->id;
+        map_put(&lookup->histories, storage->root, history = memory_zeroed(sizeof *history));
+        history->storage = storage->id;
     }
     return history;
 }
@@ -26,34 +26,35 @@ static void note_writes(struct result_lookup *lookup, const struct call *call,
 {
     bool reads_inexact = false;
     ARRAY_FOREACH (access, &step->accesses)
-        reads_inexact |= access->mode & ACCESS_READS && history_of(lookup, &access->store)->inexact;
+        reads_inexact |=
+            access->mode & ACCESS_READS && history_of(lookup, &access->storage)->inexact;
     ARRAY_FOREACH (access, &step->accesses) {
         bool only_allocates = access->mode & ACCESS_DISCARDS && !call_arg_or(call, ARG_data, true);
         if (!(access->mode & ACCESS_WRITES) || only_allocates)
             continue;
-        struct write_history *history = history_of(lookup, &access->store);
+        struct write_history *history = history_of(lookup, &access->storage);
         history->inexact |= reads_inexact || access->inexact;
         spans_put(&history->written, (struct span){.range = access->range});
     }
-    ARRAY_FOREACH (sample, &step->samples) {
-        struct range range = {sample->region.skip, region_extent(&sample->region)};
-        if (sample->item && sample->payload->role < PAYLOAD_READBACK)
-            spans_put(&history_of(lookup, &sample->item->store)->written,
+    ARRAY_FOREACH (transfer, &step->transfers) {
+        struct range range = {transfer->region.skip, region_extent(&transfer->region)};
+        if (transfer->item && transfer->payload->role < PAYLOAD_READBACK)
+            spans_put(&history_of(lookup, &transfer->item->storage)->written,
                       (struct span){.range = range});
     }
 }
 
 bool result_lookup_is_inexact(const struct result_lookup *lookup, const struct item *item)
 {
-    const struct write_history *history = map_get(&lookup->histories, item->store.storage);
+    const struct write_history *history = map_get(&lookup->histories, item->storage.root);
     return history && history->inexact;
 }
 
 bool result_lookup_is_written(const struct result_lookup *lookup, const struct item *item,
                               struct range range)
 {
-    const struct write_history *history = map_get(&lookup->histories, item->store.storage);
-    return item->store.image.width || (history && spans_first(&history->written, range));
+    const struct write_history *history = map_get(&lookup->histories, item->storage.root);
+    return item->storage.image.width || (history && spans_first(&history->written, range));
 }
 
 static void history_destroy(void *history)
@@ -64,7 +65,7 @@ static void history_destroy(void *history)
 
 static bool is_forgotten(void *inventory, const void *history)
 {
-    return !inventory_find(inventory, ((const struct write_history *)history)->store);
+    return !inventory_find(inventory, ((const struct write_history *)history)->storage);
 }
 
 static void sweep(struct result_lookup *lookup)
@@ -94,22 +95,22 @@ static bool reach(struct result_lookup *lookup, uint64_t steps)
     return true;
 }
 
-struct sample result_lookup_sample(struct result_lookup *lookup, uint64_t steps,
-                                   const struct payload *payload)
+struct transfer result_lookup_transfer(struct result_lookup *lookup, uint64_t steps,
+                                       const struct payload *payload)
 {
-    size_t count = reach(lookup, steps) ? lookup->step->samples.count : 0;
+    size_t count = reach(lookup, steps) ? lookup->step->transfers.count : 0;
     /* Results are asked for in order, so the search goes on from the last one. */
     for (size_t tries = 0; tries < count; tries++, lookup->position++) {
-        const struct sample *sample = &lookup->step->samples.items[lookup->position % count];
-        if (payloads_share_subject(sample->payload, payload))
-            return *sample;
+        const struct transfer *transfer = &lookup->step->transfers.items[lookup->position % count];
+        if (payloads_share_subject(transfer->payload, payload))
+            return *transfer;
     }
-    return (struct sample){0};
+    return (struct transfer){0};
 }
 
-uint64_t sample_stored_at(const struct sample *sample, uint64_t offset)
+uint64_t transfer_stored_at(const struct transfer *transfer, uint64_t offset)
 {
-    const struct region *region = &sample->region;
+    const struct region *region = &transfer->region;
     if (!region->row_size || !region->rows)
         return offset;
     if (offset < region->row_size)

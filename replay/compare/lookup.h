@@ -12,18 +12,18 @@ struct result_lookup {
     struct inventory *inventory;
     const struct step *step;
     uint64_t steps;
-    size_t position;      /* among its samples */
+    size_t position;      /* among its transfers */
     struct map histories; /* by storage */
     size_t swept_count;
 };
 
 /* What a payload holds, of the call that trace_next() gave the `steps`th time, which may not be
  * less than before. The result is zero if nothing is known. */
-struct sample result_lookup_sample(struct result_lookup *lookup, uint64_t steps,
-                                   const struct payload *payload);
+struct transfer result_lookup_transfer(struct result_lookup *lookup, uint64_t steps,
+                                       const struct payload *payload);
 
 /* Where a byte of the packed result lies in its storage. */
-uint64_t sample_stored_at(const struct sample *sample, uint64_t offset);
+uint64_t transfer_stored_at(const struct transfer *transfer, uint64_t offset);
 
 /* As of that call: whether inexact operations can have reached the item, and whether anything can
  * have written these bytes of its storage. */

@@ -10,7 +10,7 @@ struct difference {
     uint32_t site;
     uint64_t origin; /* the call that asked for it */
     bool captured;
-    uint64_t store;     /* the id of a struct store, or 0 */
+    uint64_t storage;   /* the id of a struct storage, or 0 */
     const char *object; /* such as `buffer 3 "particles"` */
     bool inexact;       /* operations that drivers may round differently can have led to it */
 

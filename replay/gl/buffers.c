@@ -138,14 +138,14 @@ void replay_gl_update_mappings(struct gl_replay *self, struct invocation *invoca
         replay_close_host_region(self->replay, *origin);
         self->mappings--;
     }
-    const gl_arrival_array *arrivals = gl_model_arrivals(replay_model(self->replay)->gl);
-    ARRAY_FOREACH (arrival, arrivals) {
-        struct host_region *host = replay_host_region(self->replay, arrival->mapping->call);
+    const gl_completion_array *completions = gl_model_completions(replay_model(self->replay)->gl);
+    ARRAY_FOREACH (completion, completions) {
+        struct host_region *host = replay_host_region(self->replay, completion->mapping->call);
         if (!host)
             continue;
-        replay_reconcile_host_region(invocation, arrival->mapping->call, arrival->range);
-        if (arrival->mapping->call != invocation->call->number)
-            leave_out_undefined(self, host, arrival->mapping->buffer,
-                                range_at(arrival->mapping->offset, arrival->mapping->size));
+        replay_reconcile_host_region(invocation, completion->mapping->call, completion->range);
+        if (completion->mapping->call != invocation->call->number)
+            leave_out_undefined(self, host, completion->mapping->buffer,
+                                range_at(completion->mapping->offset, completion->mapping->size));
     }
 }

@@ -15,7 +15,7 @@ enum { CONFIRMATIONS = 3 };
 
 static uint64_t key_of(const struct difference *result)
 {
-    uint64_t words[] = {result->call, result->origin, result->store};
+    uint64_t words[] = {result->call, result->origin, result->storage};
     return hash_bytes(words, sizeof words, 0).low;
 }
 
@@ -64,7 +64,7 @@ static void report(const struct outcome *suspect, uint8_t fill, struct outcome *
 {
     struct map named = {0};
     ARRAY_FOREACH (result, &suspect->results.differences) {
-        if (map_put(&named, result->store, result))
+        if (map_put(&named, result->storage, result))
             continue;
         add_fault(
             outcome,

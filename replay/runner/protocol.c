@@ -126,7 +126,7 @@ void protocol_write_request(FILE *to, const struct job *job, const struct child_
     request.last_call = job->probes.last_call;
     request.capture_first_call = job->probes.capture.first_call;
     request.capture_last_call = job->probes.capture.last_call;
-    request.capture_object = job->probes.capture.store;
+    request.capture_object = job->probes.capture.storage;
     request.capture_level = job->probes.capture.level;
     request.guard = job->probes.guard;
     request.omits_uploads = job->probes.omits_uploads;

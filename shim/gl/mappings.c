@@ -128,17 +128,17 @@ static void attach_readback(struct frame *frame, const struct gl_mapping *mappin
 
 void mappings_leaving(struct frame *frame, struct gl_model *model)
 {
-    const gl_arrival_array *arrivals = gl_model_arrivals(model);
-    ARRAY_FOREACH (arrival, arrivals) {
-        struct range range = arrival->range;
-        trap_remove(arrival->mapping->call, range.start, range.end - range.start);
+    const gl_completion_array *completions = gl_model_completions(model);
+    ARRAY_FOREACH (completion, completions) {
+        struct range range = completion->range;
+        trap_remove(completion->mapping->call, range.start, range.end - range.start);
         /* The host may have written beside the device. Either payload lets a replay find out. */
-        if (arrival->visible)
-            attach_readback(frame, arrival->mapping, range);
+        if (completion->visible)
+            attach_readback(frame, completion->mapping, range);
         else
-            collect(frame, arrival->mapping, range);
-        if (arrival->mapping->user)
-            watch_range_done(arrival->mapping->user, range.start, range.end - range.start);
+            collect(frame, completion->mapping, range);
+        if (completion->mapping->user)
+            watch_range_done(completion->mapping->user, range.start, range.end - range.start);
     }
 }
 

@@ -20,7 +20,7 @@ typedef ARRAY(struct segment) segment_list;
 struct result {
     const struct host_array *host;
     enum type type; /* that of the host array, as far as it divides the result */
-    struct sample sample;
+    struct transfer transfer;
     struct layout *pixels;
     segment_list segments;
 };
@@ -65,15 +65,15 @@ static void simplify(const struct exporter *exporter, struct segment *segment)
 }
 
 /* The table of a buffer that holds this byte of its storage, and how far that stays so. */
-static struct segment find_table(const struct exporter *exporter, const struct sample *sample,
+static struct segment find_table(const struct exporter *exporter, const struct transfer *transfer,
                                  uint64_t stored)
 {
     struct range range = {stored, UINT64_MAX};
     struct binding binding = {.range = range};
     do {
         range.end = binding.layout ? binding.range.start : range.end;
-        binding = inventory_binding(exporter->lookup.inventory, sample->item->store.storage, range,
-                                    sample->as_of);
+        binding = inventory_binding(exporter->lookup.inventory, transfer->item->storage.root, range,
+                                    transfer->as_of);
     } while (binding.layout && binding.range.start > stored);
     if (!binding.layout)
         return (struct segment){.range = range};
@@ -93,17 +93,17 @@ static struct segment find_table(const struct exporter *exporter, const struct s
 static struct segment first_segment(const struct exporter *exporter, const struct result *result,
                                     struct range range)
 {
-    const struct sample *sample = &result->sample;
+    const struct transfer *transfer = &result->transfer;
     struct segment segment = {0};
     uint64_t size = range.end - range.start;
     if (result->pixels) {
         segment.table = result->pixels->tables.items;
         segment.skipped = range.start % segment.table->stride;
-    } else if (sample->item) {
-        segment = find_table(exporter, sample, sample_stored_at(sample, range.start));
+    } else if (transfer->item) {
+        segment = find_table(exporter, transfer, transfer_stored_at(transfer, range.start));
         size = MIN(size, segment.range.end - segment.range.start);
-        uint64_t row = sample->region.row_size;
-        if (row && !region_is_packed(&sample->region))
+        uint64_t row = transfer->region.row_size;
+        if (row && !region_is_packed(&transfer->region))
             size = MIN(size, row - range.start % row);
     }
     segment.range = range_at(range.start, MAX(size, 1));
@@ -224,10 +224,10 @@ static void check(struct exporter *exporter, struct trace *trace, const struct c
     host_array_add_rows(host, rest, &pieces);
     if (!pieces.count)
         return;
-    struct result result = {host, host_array_type_of(host, readback, &pieces),
-                            .sample =
-                                result_lookup_sample(&exporter->lookup, exporter->steps, readback)};
-    result.pixels = result.sample.image.width ? layout_of_image(&result.sample.image) : NULL;
+    struct result result = {
+        host, host_array_type_of(host, readback, &pieces),
+        .transfer = result_lookup_transfer(&exporter->lookup, exporter->steps, readback)};
+    result.pixels = result.transfer.image.width ? layout_of_image(&result.transfer.image) : NULL;
     if (trace_load(trace, call, readback)) {
         ARRAY_FOREACH (piece, &pieces)
             add_segments(exporter, &result, *piece);

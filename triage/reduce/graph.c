@@ -284,12 +284,12 @@ static void add_accesses(struct reader *reader, const access_array *accesses)
         bool uploads = !(modes & ACCESS_READS) && access->binding < 0 &&
                        !(reader->context && reader->call->function->flags & FUNCTION_WORK);
         /* OpenCL's objects are numbered as they come, and a kernel has none but its arguments. */
-        uint64_t name = reader->context ? access->store.number : 0;
+        uint64_t name = reader->context ? access->storage.number : 0;
         if (access->mode != ACCESS_DISCARDS)
             node->access_hash = HASH(node->access_hash, name, access->range.start,
                                      access->range.end, access->levels, access->binding);
         for (uint32_t levels = access->levels ? access->levels : 1; levels; levels &= levels - 1) {
-            uint64_t storage = HASH(access->store.storage, __builtin_ctz(levels));
+            uint64_t storage = HASH(access->storage.root, __builtin_ctz(levels));
             add_access(reader,
                        (struct storage_access){storage, access->range, access->mode, uploads});
         }
@@ -303,16 +303,16 @@ static void add_accesses(struct reader *reader, const access_array *accesses)
         node->purpose = PURPOSE_ACTION;
 }
 
-static void add_sample(struct reader *reader, const struct sample *sample)
+static void add_transfer(struct reader *reader, const struct transfer *transfer)
 {
-    const struct payload *payload = sample->payload;
+    const struct payload *payload = transfer->payload;
     bool read_back = payload->role == PAYLOAD_READBACK;
-    struct range range = range_at(sample->region.skip + payload->offset, payload->size);
+    struct range range = range_at(transfer->region.skip + payload->offset, payload->size);
     ARRAY_PUSH(&reader->graph.data_payloads,
                (struct data_payload){(size_t)(reader->node - reader->graph.nodes.items),
                                      (size_t)(payload - reader->call->payloads), read_back, range});
     reader->node->brings_results |= read_back;
-    if (!sample->item) {
+    if (!transfer->item) {
         if (read_back)
             ARRAY_PUSH(&reader->node->accesses,
                        (struct storage_access){WINDOW_STORAGE, {0, 1}, ACCESS_READS, false});
@@ -322,12 +322,12 @@ static void add_sample(struct reader *reader, const struct sample *sample)
     bool is_creation = reader->node->purpose == PURPOSE_CREATOR && payload->role == PAYLOAD_UPLOAD;
     if (read_back || (payload->role == PAYLOAD_UPLOAD && !is_creation))
         return;
-    use_call(reader, sample->origin);
-    bool is_exact = payload->role != PAYLOAD_AMBIGUOUS_WRITE && region_is_packed(&sample->region);
-    if (!region_is_packed(&sample->region))
-        range = (struct range){sample->region.skip, region_extent(&sample->region)};
+    use_call(reader, transfer->origin);
+    bool is_exact = payload->role != PAYLOAD_AMBIGUOUS_WRITE && region_is_packed(&transfer->region);
+    if (!region_is_packed(&transfer->region))
+        range = (struct range){transfer->region.skip, region_extent(&transfer->region)};
     add_access(reader,
-               (struct storage_access){HASH(sample->item->store.storage, 0), range,
+               (struct storage_access){HASH(transfer->item->storage.root, 0), range,
                                        ACCESS_WRITES | (is_exact ? ACCESS_WHOLE : 0), true});
 }
 
@@ -378,8 +378,8 @@ static void read_call(struct reader *reader, const struct call *call)
     const struct step *step = inventory_step(reader->inventory, call);
     if (call->phase & CALL_ENTERS)
         add_accesses(reader, &step->accesses);
-    ARRAY_FOREACH (sample, &step->samples)
-        add_sample(reader, sample);
+    ARRAY_FOREACH (transfer, &step->transfers)
+        add_transfer(reader, transfer);
     if (call->phase & CALL_RETURNS)
         note_results(reader);
 }

@@ -138,12 +138,12 @@ static void describe_access(struct reader *reader, struct operation *operation,
                             const struct access *access, const struct call *call)
 {
     bool writes = access->mode & ACCESS_WRITES;
-    ARRAY_PUSH(&reader->flow.uses, (struct storage_use){access->store.storage, writes});
+    ARRAY_PUSH(&reader->flow.uses, (struct storage_use){access->storage.root, writes});
     operation->writes |= writes;
     operation->bypasses_writes |= access->mode & ACCESS_MAPS || call_has(call, ARG_pattern) ||
-                                  access->store.image.width || transfers_part(access, call) ||
+                                  access->storage.image.width || transfers_part(access, call) ||
                                   (access->cl && access->cl->memory->host_address);
-    if (access->store.image.width)
+    if (access->storage.image.width)
         operation->properties |= CODE_ROUNDS;
     if (writes && access->path && access->inexact)
         operation->properties |= CODE_INEXACT;

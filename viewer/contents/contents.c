@@ -5,7 +5,7 @@
 struct reader {
     struct contents contents;
     struct walk *walk;
-    const struct store *store;
+    const struct storage *storage;
     uint64_t call;
     struct spans writes; /* the last call that may have changed each byte */
     struct spans usable; /* scratch */
@@ -28,14 +28,14 @@ static void note_write(struct reader *reader, struct range range, bool by_device
 
 static void follow_access(struct reader *reader, const struct access *access)
 {
-    const struct store *store = reader->store;
-    if (access->store.storage != store->storage ||
-        (access->levels && !(access->levels >> store->level & 1)))
+    const struct storage *storage = reader->storage;
+    if (access->storage.root != storage->root ||
+        (access->levels && !(access->levels >> storage->level & 1)))
         return;
     struct range range = access->range;
-    if (access->levels && store->image.depth > 1)
-        range = (struct range){range.start * store->region.slice_pitch,
-                               range.end * store->region.slice_pitch};
+    if (access->levels && storage->image.depth > 1)
+        range = (struct range){range.start * storage->region.slice_pitch,
+                               range.end * storage->region.slice_pitch};
     else if (access->levels)
         range = reader->contents.range;
     /* What the host writes comes as transfers, which say exactly where. */
@@ -47,12 +47,12 @@ static void follow_access(struct reader *reader, const struct access *access)
 
 /* `data` holds the bytes of `row`. They count where nothing changed them between this call and the
  * wanted call. */
-static void take_row(struct reader *reader, const struct sample *sample, struct range row,
+static void take_row(struct reader *reader, const struct transfer *transfer, struct range row,
                      const uint8_t *data)
 {
     struct contents *contents = &reader->contents;
     struct call_mark call = call_mark(reader->walk->call);
-    bool is_write = sample->payload->role < PAYLOAD_READBACK;
+    bool is_write = transfer->payload->role < PAYLOAD_READBACK;
     struct range range = range_common(row, contents->range);
     if (is_write && call.number > reader->call)
         note_write(reader, range, false);
@@ -62,11 +62,11 @@ static void take_row(struct reader *reader, const struct sample *sample, struct 
     spans_erase(&reader->usable, RANGE_ALL);
     spans_put(&reader->usable, (struct span){range, call});
     SPANS_FOREACH (write, &reader->writes, range) {
-        if (write->call.number > sample->as_of || write->call.number > reader->call)
+        if (write->call.number > transfer->as_of || write->call.number > reader->call)
             spans_erase(&reader->usable, write->range);
     }
     /* A kernel's out-of-bounds write may come between, so a later readback only fills gaps. */
-    if (sample->as_of > reader->call) {
+    if (transfer->as_of > reader->call) {
         SPANS_FOREACH (known, &contents->known, range)
             spans_erase(&reader->usable, known->range);
     }
@@ -80,12 +80,12 @@ static void take_row(struct reader *reader, const struct sample *sample, struct 
     }
 }
 
-static void follow_transfer(struct reader *reader, const struct sample *sample)
+static void follow_transfer(struct reader *reader, const struct transfer *transfer)
 {
-    struct payload *payload = sample->payload;
-    struct region region = sample->region;
-    if (!sample->item || sample->item->store.storage != reader->store->storage ||
-        sample->level != reader->store->level)
+    struct payload *payload = transfer->payload;
+    struct region region = transfer->region;
+    if (!transfer->item || transfer->item->storage.root != reader->storage->root ||
+        transfer->level != reader->storage->level)
         return;
     uint64_t size = region_size(&region);
     const uint8_t *data =
@@ -102,7 +102,7 @@ static void follow_transfer(struct reader *reader, const struct sample *sample)
         length = region.row_size - at % region.row_size;
         length = length < packed.end - at ? length : packed.end - at;
         uint64_t start = cl_region_row(&region, at / region.row_size) + at % region.row_size;
-        take_row(reader, sample, range_at(start, length), data + (at - packed.start));
+        take_row(reader, transfer, range_at(start, length), data + (at - packed.start));
     }
 }
 
@@ -143,21 +143,21 @@ static void clear_unknown(struct contents *contents)
     memset(contents->data + (done - start), 0, contents->range.end - done);
 }
 
-struct contents contents_read(struct walk *walk, const struct store *store, uint64_t call)
+struct contents contents_read(struct walk *walk, const struct storage *storage, uint64_t call)
 {
-    const struct region *region = &store->region;
+    const struct region *region = &storage->region;
     struct range range = {region->skip, region_extent(region)};
-    struct reader reader = {{.range = range}, walk, store, .call = call};
+    struct reader reader = {{.range = range}, walk, storage, .call = call};
     if (!region_size(region) || range.end > PTRDIFF_MAX ||
         region_size(region) > range.end - range.start)
         return reader.contents;
-    inventory_keep(walk->inventory, store->storage);
+    inventory_keep(walk->inventory, storage->root);
     reader.contents.data = calloc(range.end - range.start, 1);
     while (reader.contents.data && walk_next(walk)) {
         ARRAY_FOREACH (access, &walk->step->accesses)
             follow_access(&reader, access);
-        ARRAY_FOREACH (sample, &walk->step->samples)
-            follow_transfer(&reader, sample);
+        ARRAY_FOREACH (transfer, &walk->step->transfers)
+            follow_transfer(&reader, transfer);
     }
     if (reader.contents.data)
         clear_unknown(&reader.contents);

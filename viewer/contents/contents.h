@@ -12,7 +12,7 @@ struct contents {
 };
 
 /* Takes the walk to its end. `data` is NULL if the storage is empty or too large. */
-struct contents contents_read(struct walk *walk, const struct store *store, uint64_t call);
+struct contents contents_read(struct walk *walk, const struct storage *storage, uint64_t call);
 
 /* Fills in what is missing, or everything, from the same object's contents in a replay. */
 void contents_complete(struct contents *contents, const struct contents *replayed, bool everything);

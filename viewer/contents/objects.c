@@ -12,15 +12,15 @@ static void take_name(struct found *found, const struct walk *walk, const char *
     found->call = walk->call->number;
 }
 
-static void take_storage(struct found *found, const struct walk *walk, const struct store *store,
-                         uint32_t level)
+static void take_storage(struct found *found, const struct walk *walk,
+                         const struct storage *storage, uint32_t level)
 {
-    bool is_higher = found->store.id == store->id && store->level > found->store.level;
-    if (level == UINT32_MAX ? is_higher : store->level != level)
+    bool is_higher = found->storage.id == storage->id && storage->level > found->storage.level;
+    if (level == UINT32_MAX ? is_higher : storage->level != level)
         return;
-    take_name(found, walk, store->noun, store->number, store->label);
-    found->store = *store;
-    found->store.label = NULL;
+    take_name(found, walk, storage->noun, storage->number, storage->label);
+    found->storage = *storage;
+    found->storage.label = NULL;
 }
 
 static void take_sources(struct found *found, struct walk *walk, const struct named *object)
@@ -29,7 +29,7 @@ static void take_sources(struct found *found, struct walk *walk, const struct na
     sources_of_object(&sources, walk, object);
     if (sources.count) {
         take_name(found, walk, object->noun, object->number, object->label);
-        found->store = (struct store){0};
+        found->storage = (struct storage){0};
         found->sources.count = 0;
         put_sources(&found->sources, &sources);
     }
@@ -42,12 +42,12 @@ struct found object_choose(struct walk *walk, const struct selector *selector, u
     struct found found = {0};
     while (walk_next(walk) && (walk->call->number <= call || !found.name.count)) {
         const struct item *made = walk->step->made;
-        if (made && selector_matches(selector, made->store.noun, made->store.number, NULL))
-            take_storage(&found, walk, &made->store, level);
+        if (made && selector_matches(selector, made->storage.noun, made->storage.number, NULL))
+            take_storage(&found, walk, &made->storage, level);
         ARRAY_FOREACH (access, &walk->step->accesses) {
             if (selector_matches_access(selector, access))
-                take_storage(&found, walk, &access->store, level);
-            if (access->store.storage == found.store.storage)
+                take_storage(&found, walk, &access->storage, level);
+            if (access->storage.root == found.storage.root)
                 found.call = walk->call->number;
         }
         /* The most frequent calls on programs and kernels leave their sources as they are. */
@@ -69,13 +69,13 @@ found_array buffers_of_call(struct walk *walk, uint64_t call)
     while (walk_next(walk) && walk->call->number <= call) {
         ARRAY_FOREACH (access, &walk->step->accesses) {
             bool is_wanted =
-                walk->call->number == call && access->binding >= 0 && !access->store.image.width;
+                walk->call->number == call && access->binding >= 0 && !access->storage.image.width;
             ARRAY_FOREACH (earlier, &buffers)
-                is_wanted &= earlier->store.id != access->store.id;
+                is_wanted &= earlier->storage.id != access->storage.id;
             if (!is_wanted)
                 continue;
             ARRAY_PUSH(&buffers, (struct found){0});
-            take_storage(&buffers.items[buffers.count - 1], walk, &access->store, UINT32_MAX);
+            take_storage(&buffers.items[buffers.count - 1], walk, &access->storage, UINT32_MAX);
         }
     }
     return buffers;
@@ -87,11 +87,11 @@ void found_free(struct found *found)
     ARRAY_FREE(&found->sources);
 }
 
-void put_storage_shape(text_buffer *text, const struct store *store)
+void put_storage_shape(text_buffer *text, const struct storage *storage)
 {
-    const struct image *image = &store->image;
+    const struct image *image = &storage->image;
     if (!image->width) {
-        put_count(text, region_size(&store->region), "byte");
+        put_count(text, region_size(&storage->region), "byte");
         return;
     }
     put_format(text, "%" PRIu64 " x %" PRIu64, image->width, image->height);
@@ -115,11 +115,11 @@ void put_objects(text_buffer *text, struct walk *walk)
     }
     const struct item *item;
     for (size_t i = 0; (item = inventory_item(walk->inventory, i)); i++) {
-        put_storage(text, &item->store);
+        put_storage(text, &item->storage);
         put_format(text, ", from call %" PRIu64 ": ", item->first_call);
-        put_storage_shape(text, &item->store);
-        struct range all = {item->store.region.skip, region_extent(&item->store.region)};
-        struct binding binding = inventory_binding(walk->inventory, item->store.storage, all, 0);
+        put_storage_shape(text, &item->storage);
+        struct range all = {item->storage.region.skip, region_extent(&item->storage.region)};
+        struct binding binding = inventory_binding(walk->inventory, item->storage.root, all, 0);
         if (binding.layout)
             put_format(text, ", %s", binding.layout->origin);
         put(text, "\n");

@@ -146,8 +146,8 @@ static uint64_t location_of(struct call_list *list, uint32_t site)
 
 static size_t track_of(const struct walk *walk)
 {
-    const struct lane *lane = walk->step->lane;
-    return !lane ? 0 : lane->index < MAX_TRACKS ? lane->index + 1 : MAX_TRACKS;
+    const struct timeline *timeline = walk->step->timeline;
+    return !timeline ? 0 : timeline->index < MAX_TRACKS ? timeline->index + 1 : MAX_TRACKS;
 }
 
 static void put_field(text_buffer *text, int64_t number)
@@ -171,11 +171,11 @@ static void put_row(struct call_list *list, struct walk *walk)
     put_values(text, &list->values, walk, "", "");
     put(text, FIELD);
     ARRAY_FOREACH (access, &walk->step->accesses) {
-        put_decimal(text, page_storage(&access->store));
+        put_decimal(text, page_storage(&access->storage));
         put(text, PART);
         put(text, access_verb(access));
         put(text, PART);
-        put_storage(text, &access->store);
+        put_storage(text, &access->storage);
         put(text, PART);
         put_access_place(text, access);
         put(text, ACCESS_END);
@@ -304,12 +304,12 @@ void call_list_finish(struct call_list *list, const struct inventory *inventory)
     page->is_cut |= list->marks_end != 0;
     json_t *tracks = add_list(page, "tracks");
     json_array_append_new(tracks, json_string("host"));
-    const struct lane *lane;
-    for (size_t i = 0; i < MAX_TRACKS && (lane = inventory_lane(inventory, i)); i++) {
-        bool has_rest = i == MAX_TRACKS - 1 && inventory_lane(inventory, MAX_TRACKS);
-        json_array_append_new(tracks, has_rest
-                                          ? json_string("the others")
-                                          : json_sprintf("%s %" PRIu64, lane->noun, lane->number));
+    const struct timeline *timeline;
+    for (size_t i = 0; i < MAX_TRACKS && (timeline = inventory_timeline(inventory, i)); i++) {
+        bool has_rest = i == MAX_TRACKS - 1 && inventory_timeline(inventory, MAX_TRACKS);
+        json_array_append_new(
+            tracks, has_rest ? json_string("the others")
+                             : json_sprintf("%s %" PRIu64, timeline->noun, timeline->number));
     }
     marker_free(&list->marker);
     values_free(&list->values);

@@ -21,7 +21,7 @@ enum {
 };
 
 struct note {
-    struct sample sample; /* its `payload` goes with the call; the next member is a copy */
+    struct transfer transfer; /* its `payload` goes with the call; the next member is a copy */
     struct payload payload;
     uint64_t call;
     uint64_t subject;
@@ -80,7 +80,7 @@ struct contents_list *contents_list_create(struct page *page)
 
 static void keep(struct contents_list *list, const struct note *note, struct inventory *inventory)
 {
-    uint64_t item = word_from_pointer(note->sample.item);
+    uint64_t item = word_from_pointer(note->transfer.item);
     uint64_t latest = word_from_pointer(map_get(&list->latest, item));
     if (note->is_important || list->notes.count < MAX_EARLY) {
         ARRAY_PUSH(&list->notes, *note);
@@ -92,8 +92,8 @@ static void keep(struct contents_list *list, const struct note *note, struct inv
     } else {
         return;
     }
-    if (note->sample.item)
-        inventory_keep(inventory, note->sample.item->store.storage);
+    if (note->transfer.item)
+        inventory_keep(inventory, note->transfer.item->storage.root);
 }
 
 /* The note's bytes as a trace has them, which the caller frees. A replay leaves out those that are
@@ -128,7 +128,7 @@ static uint8_t *load(struct trace *trace, const struct note *note, const void *o
 static bool differs(const struct contents_list *list, const struct walk *walk,
                     const struct note *note)
 {
-    struct payload *payload = note->sample.payload;
+    struct payload *payload = note->transfer.payload;
     void *hash = map_get(&list->others, key_of(note->subject, payload));
     if (hash)
         return hash != hash_of(walk->trace, walk->call, payload);
@@ -142,16 +142,16 @@ static bool differs(const struct contents_list *list, const struct walk *walk,
 void contents_list_follow(struct contents_list *list, const struct walk *walk)
 {
     const struct call *call = walk->call;
-    ARRAY_FOREACH (sample, &walk->step->samples) {
-        struct note note = {*sample, *sample->payload, call->number,
-                            .subject = subject_of(call, sample->payload)};
+    ARRAY_FOREACH (transfer, &walk->step->transfers) {
+        struct note note = {*transfer, *transfer->payload, call->number,
+                            .subject = subject_of(call, transfer->payload)};
         bool is_paired = map_get(&list->others, note.subject);
         note.differs = is_paired && differs(list, walk, &note);
         list->compared += is_paired;
         list->differing += note.differs;
         list->total++;
         note.is_important = list->important < MAX_IMPORTANT &&
-                            (note.differs || page_cites(list->page, range_at(sample->origin, 1)));
+                            (note.differs || page_cites(list->page, range_at(transfer->origin, 1)));
         list->important += note.is_important;
         if (note.differs && list->differing == 1)
             page_cite(list->page, call->number);
@@ -170,15 +170,15 @@ struct pair {
 static struct typed_list lay_out(const struct note *note, const uint8_t *data,
                                  const struct inventory *inventory)
 {
-    const struct sample *sample = &note->sample;
+    const struct transfer *transfer = &note->transfer;
     struct bytes bytes = {data, .range = range_at(note->payload.offset, note->payload.size)};
-    if (sample->image.width || !sample->item || !region_is_packed(&sample->region))
-        return typed_list_create(bytes, &sample->image, NULL, 0, 0);
-    const struct store *store = &sample->item->store;
+    if (transfer->image.width || !transfer->item || !region_is_packed(&transfer->region))
+        return typed_list_create(bytes, &transfer->image, NULL, 0, 0);
+    const struct storage *storage = &transfer->item->storage;
     bytes.range =
-        range_at(range_at(sample->region.skip, bytes.range.start).end, note->payload.size);
-    bytes.origin = store->region.skip;
-    return typed_list_create(bytes, NULL, inventory, store->storage, sample->as_of);
+        range_at(range_at(transfer->region.skip, bytes.range.start).end, note->payload.size);
+    bytes.origin = storage->region.skip;
+    return typed_list_create(bytes, NULL, inventory, storage->root, transfer->as_of);
 }
 
 static struct typed_data other_run(const struct pair *pair, const struct typed_data *typed)
@@ -313,26 +313,27 @@ static void embed(struct contents_list *list, const struct note *note, json_t *o
 
 static json_t *note_json(const struct contents_list *list, const struct note *note)
 {
-    const struct item *item = note->sample.item;
+    const struct item *item = note->transfer.item;
     enum payload_role role = note->payload.role;
     text_buffer name = {0};
     if (item)
-        put_storage(&name, &item->store);
+        put_storage(&name, &item->storage);
     else
         put(&name, "the window");
-    if (note->sample.level)
-        put_format(&name, ", level %" PRIu32, note->sample.level);
+    if (note->transfer.level)
+        put_format(&name, ", level %" PRIu32, note->transfer.level);
     return json_pack(
         "{s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:i, s:o, s:b, s:b, s:[]}", "call",
-        json_unsigned(note->call), "origin", json_unsigned(note->sample.origin), "asOf",
-        json_unsigned(note->sample.as_of), "role",
+        json_unsigned(note->call), "origin", json_unsigned(note->transfer.origin), "asOf",
+        json_unsigned(note->transfer.as_of), "role",
         role == PAYLOAD_UPLOAD    ? "uploaded"
         : role < PAYLOAD_READBACK ? "written by the host"
         : role == PAYLOAD_CAPTURE ? "replayed"
                                   : "read back",
         "name", json_take(&name), "selector",
-        item ? json_sprintf("'%s %" PRIu64 "'", item->store.noun, item->store.number) : json_null(),
-        "storage", json_unsigned(item ? page_storage(&item->store) : 0), "start", 0, "size",
+        item ? json_sprintf("'%s %" PRIu64 "'", item->storage.noun, item->storage.number)
+             : json_null(),
+        "storage", json_unsigned(item ? page_storage(&item->storage) : 0), "start", 0, "size",
         json_unsigned(note->payload.size), "paired", map_get(&list->others, note->subject) != NULL,
         "differs", note->differs, "typedList");
 }

@@ -34,9 +34,9 @@ void page_cite(struct page *page, uint64_t call);
 bool page_cites(const struct page *page, struct range calls);
 
 /* Equal for the objects that share storage, and small enough for a script. */
-static inline uint64_t page_storage(const struct store *store)
+static inline uint64_t page_storage(const struct storage *storage)
 {
-    return (uint32_t)store->storage * UINT64_C(2) + (store_api(store) == API_CL);
+    return (uint32_t)storage->root * UINT64_C(2) + (storage_api(storage) == API_CL);
 }
 
 /* blobs.c */

@@ -50,8 +50,8 @@ static bool needs_inventory(const struct dump_options *options, const struct tra
 static bool is_on_track(const struct dump *dump)
 {
     ARRAY_FOREACH (selector, &dump->options->tracks) {
-        const struct lane *lane = dump->walk.step->lane;
-        if (lane && selector_matches(selector, lane->noun, lane->number, NULL))
+        const struct timeline *timeline = dump->walk.step->timeline;
+        if (timeline && selector_matches(selector, timeline->noun, timeline->number, NULL))
             return true;
     }
     return dump->options->tracks.count == 0;
@@ -66,9 +66,10 @@ static bool concerns_objects(const struct dump *dump)
             found |= selector_matches(selector, object->noun, object->number, object->label);
         ARRAY_FOREACH (access, &walk->step->accesses)
             found |= selector_matches_access(selector, access);
-        ARRAY_FOREACH (sample, &walk->step->samples) {
-            const struct store *store = sample->item ? &sample->item->store : NULL;
-            found |= store && selector_matches(selector, store->noun, store->number, store->label);
+        ARRAY_FOREACH (transfer, &walk->step->transfers) {
+            const struct storage *storage = transfer->item ? &transfer->item->storage : NULL;
+            found |= storage &&
+                     selector_matches(selector, storage->noun, storage->number, storage->label);
         }
     }
     return found;
@@ -96,7 +97,7 @@ static void put_uses(struct dump *dump)
     text_buffer *text = &dump->text;
     ARRAY_FOREACH (access, &dump->walk.step->accesses) {
         put_format(text, "    %s ", access_verb(access));
-        put_storage(text, &access->store);
+        put_storage(text, &access->storage);
         put(text, ": ");
         put_access_place(text, access);
         put(text, "\n");
@@ -111,7 +112,7 @@ static void put_uses(struct dump *dump)
 
 static void put_access_json(text_buffer *text, const struct access *access)
 {
-    char *name = store_name(&access->store);
+    char *name = storage_name(&access->storage);
     put(text, "{\"object\":");
     put_json_text(text, name);
     free(name);
@@ -186,8 +187,8 @@ uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
     choose_functions(&dump, summary);
     if (needs_inventory(options, summary)) {
         bool needs_accesses = options->facts || options->objects.count;
-        dump.walk =
-            walk_begin(trace, options->facts, needs_accesses ? INVENTORY_LIVING : INVENTORY_LANES);
+        dump.walk = walk_begin(trace, options->facts,
+                               needs_accesses ? INVENTORY_LIVING : INVENTORY_TIMELINES);
     } else {
         static const struct step nothing;
         dump.walk = (struct walk){trace, .step = &nothing};

@@ -51,10 +51,10 @@ void put_provenance(text_buffer *text, const struct showing *showing)
 {
     const struct found *object = showing->object;
     put_bytes(text, object->name.items, object->name.count);
-    if (object->store.level)
-        put_format(text, ", level %" PRIu32, object->store.level);
+    if (object->storage.level)
+        put_format(text, ", level %" PRIu32, object->storage.level);
     put_format(text, " after call %" PRIu64 ": ", showing->call);
-    put_storage_shape(text, &object->store);
+    put_storage_shape(text, &object->storage);
     put(text, "\n");
     struct shares shares = shares_of(showing->contents);
     if (shares.recorded)

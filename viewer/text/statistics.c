@@ -47,10 +47,11 @@ json_t *statistics_json(struct trace *trace, const struct report *report)
             by_role[payload->role] += walk.call->phase & CALL_RETURNS ? payload->size : 0;
         while (inventory_item(walk.inventory, shares.count))
             ARRAY_PUSH(&shares, (struct share){0});
-        ARRAY_FOREACH (sample, &walk.step->samples) {
-            if (sample->item && sample->item->index < shares.count) {
-                struct share *share = &shares.items[sample->item->index];
-                *share = (struct share){sample->item->index, share->bytes + sample->payload->size};
+        ARRAY_FOREACH (transfer, &walk.step->transfers) {
+            if (transfer->item && transfer->item->index < shares.count) {
+                struct share *share = &shares.items[transfer->item->index];
+                *share =
+                    (struct share){transfer->item->index, share->bytes + transfer->payload->size};
             }
         }
     }
@@ -58,7 +59,7 @@ json_t *statistics_json(struct trace *trace, const struct report *report)
         qsort(shares.items, shares.count, sizeof *shares.items, compare_shares);
     json_t *largest = json_array();
     for (size_t i = 0; i < shares.count && i < MAX_LISTED && shares.items[i].bytes; i++) {
-        char *name = store_name(&inventory_item(walk.inventory, shares.items[i].item)->store);
+        char *name = storage_name(&inventory_item(walk.inventory, shares.items[i].item)->storage);
         json_array_append_new(largest, json_pack("{s:o, s:o}", "object", json_escaped(name),
                                                  "bytes", json_unsigned(shares.items[i].bytes)));
         free(name);

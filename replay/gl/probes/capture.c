@@ -240,13 +240,13 @@ const char *replay_gl_capture(void *self, struct invocation *invocation,
         return "no context of version 3.0 or later is free to read the object";
     for (enum gl_kind kind = GL_KIND_BUFFER; kind <= GL_KIND_RENDERBUFFER; kind++) {
         const void *object =
-            gl_context_object(replay_gl_state(invocation), kind, (uint32_t)target.store);
+            gl_context_object(replay_gl_state(invocation), kind, (uint32_t)target.storage);
         const struct gl_buffer *buffer = kind == GL_KIND_BUFFER ? object : NULL;
         const struct gl_texture *texture = buffer ? NULL : object;
         const struct gl_storage *storage = buffer    ? buffer->storage
                                            : texture ? texture->storage
                                                      : NULL;
-        if (!storage || gl_store_id(storage, object) != target.store)
+        if (!storage || gl_storage_id(storage, object) != target.storage)
             continue;
         return buffer ? capture_buffer(context, invocation, target, buffer)
                       : capture_level(context, invocation, target, texture);

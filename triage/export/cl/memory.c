@@ -23,7 +23,7 @@ static struct object_info contents_of(struct exporter *exporter, const struct cl
     if (!memory)
         return (struct object_info){.type = TYPE_U8};
     struct object_info info = *object_info_of(exporter, OBJECT_cl_mem, memory->object.handle);
-    struct image image = store_of_cl_memory(memory).image;
+    struct image image = storage_of_cl_memory(memory).image;
     info.type = data_type(image.width ? channel_type(&image) : info.type,
                           call_arg(exporter->call, ARG_offset));
     return info;

@@ -368,12 +368,12 @@ void export_gl_returned(struct exporter *exporter)
 {
     if (exporter->call->function->api != API_GL)
         export_window_call(exporter);
-    const gl_arrival_array *arrivals = gl_model_arrivals(exporter->model.gl);
-    ARRAY_FOREACH (arrival, arrivals) {
-        struct host_array *host = map_get(&exporter->host_arrays, arrival->mapping->call);
+    const gl_completion_array *completions = gl_model_completions(exporter->model.gl);
+    ARRAY_FOREACH (completion, completions) {
+        struct host_array *host = map_get(&exporter->host_arrays, completion->mapping->call);
         if (host)
-            host_array_reconcile(exporter, host, arrival->range);
+            host_array_reconcile(exporter, host, completion->range);
         if (host && host->area.origin != exporter->call->number)
-            leave_out_unwritten(host, arrival->mapping->buffer, arrival->mapping->offset);
+            leave_out_unwritten(host, completion->mapping->buffer, completion->mapping->offset);
     }
 }
