@@ -322,7 +322,7 @@ static void note_results_read(const struct gl_step *step, const struct gl_access
     }
 }
 
-void gl_record_access(const struct gl_step *step, const struct gl_access *access)
+static void record_access(const struct gl_step *step, const struct gl_access *access)
 {
     unsigned flags = access->flags;
     bool only_writes = (flags & (GL_ACCESS_READS | GL_ACCESS_WRITES)) == GL_ACCESS_WRITES;
@@ -335,4 +335,11 @@ void gl_record_access(const struct gl_step *step, const struct gl_access *access
     if (flags & GL_ACCESS_WRITES ||
         (flags & (GL_ACCESS_READS | GL_ACCESS_WAITS)) == GL_ACCESS_READS)
         gl_history_record(access, step->context->timeline, call_mark(step->call));
+}
+
+void gl_record_accesses(const struct gl_step *step, const gl_access_array *accesses)
+{
+    gl_advance(&gl_checker_of(step->model)->last_access, step->call->number);
+    ARRAY_FOREACH (access, accesses)
+        record_access(step, access);
 }

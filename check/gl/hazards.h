@@ -21,5 +21,5 @@ struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_
 void gl_report_conflict(const struct gl_step *step, const struct gl_access *access,
                         const struct gl_conflict *conflict);
 
-/* Remembers an access, once all those of its call have been checked. */
-void gl_record_access(const struct gl_step *step, const struct gl_access *access);
+/* Remembers the call's accesses, once all have been checked. */
+void gl_record_accesses(const struct gl_step *step, const gl_access_array *accesses);

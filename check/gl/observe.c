@@ -26,11 +26,8 @@ static void check_accesses(const struct gl_step *step, const gl_access_array *ac
 {
     ARRAY_FOREACH (access, accesses)
         check_access(step, access);
-    if (step->call->error)
-        return;
-    gl_advance(&gl_checker_of(step->model)->last_access, step->call->number);
-    ARRAY_FOREACH (access, accesses)
-        gl_record_access(step, access);
+    if (!step->call->error)
+        gl_record_accesses(step, accesses);
 }
 
 static void finish(struct gl_model *model)

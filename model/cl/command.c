@@ -4,6 +4,9 @@
 #include "model/cl/geometry.h"
 #include "model/cl/state.h"
 
+/* The positions of arguments in each enqueue that has them, which saves a search by name. */
+enum { QUEUE, KERNEL };
+
 struct cl_shape {
     enum cl_role role;
     enum cl_placement placement; /* CL_AFTER_EARLIER counts only without a wait list */
@@ -199,25 +202,31 @@ static inline void add_argument(struct cl_command *command, struct cl_memory *me
     add_whole(command, memory, mode, argument);
 }
 
+static bool has_size_divisible_by_3(const struct cl_command *command)
+{
+    ARRAY_FOREACH (access, &command->accesses) {
+        if (access->memory->size % 3 == 0)
+            return true;
+    }
+    return false;
+}
+
 static void decode_kernel(struct cl_model *model, const struct call *call)
 {
     struct cl_command *command = &model->command;
-    const struct cl_kernel *kernel =
-        cl_object_find(model, OBJECT_cl_kernel, call_arg(call, ARG_kernel));
+    const struct cl_kernel *kernel = cl_object_find(model, OBJECT_cl_kernel, call->args[KERNEL]);
     if (!kernel) {
         command->has_unknown_effects = true;
         return;
     }
     command->routine = kernel->routine;
     command->switches = kernel->switches;
-    bool has_multiple_of_3 = false;
     ARRAY_FOREACH (argument, &kernel->arguments) {
         if (!argument->value)
             continue;
         struct cl_memory *memory = argument->is_svm
                                        ? cl_model_svm(model, argument->value)
                                        : cl_object_find(model, OBJECT_cl_mem, argument->value);
-        has_multiple_of_3 |= memory && memory->size % 3 == 0;
         add_argument(command, memory, (uint32_t)(argument - kernel->arguments.items));
     }
     ARRAY_FOREACH (address, &kernel->svm_pointers)
@@ -225,7 +234,7 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
 
     /* Only the rule on vectors of three needs these. */
     command->work_items = 1;
-    if (cl_model_is_observed(model) && has_multiple_of_3) {
+    if (cl_model_is_observed(model) && has_size_divisible_by_3(command)) {
         struct elements sizes = call_elements(call, ARG_global_work_size);
         for (size_t i = 0; i < sizes.count; i++)
             command->work_items *= elements_at(sizes, i);
@@ -283,7 +292,7 @@ void cl_command_decode(struct cl_model *model, const struct call *call)
     struct cl_command *command = &model->command;
     const struct cl_shape *shape = cl_shapes[call_id(call)];
     reset(command, call, shape);
-    command->queue = cl_object_find(model, OBJECT_cl_queue, call_arg(call, ARG_command_queue));
+    command->queue = cl_object_find(model, OBJECT_cl_queue, call->args[QUEUE]);
     decode_waits(model, call);
     switch (shape->role) {
     case CL_ROLE_NONE:

@@ -143,7 +143,9 @@ static void dispatch_entry(struct cl_model *model, const struct call *call)
     }
 }
 
-static void follow_host_writes(struct cl_model *model, const struct call *call)
+/* Rare, so not inlined into the path of every call. */
+__attribute__((noinline)) static void follow_host_writes(struct cl_model *model,
+                                                         const struct call *call)
 {
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role != PAYLOAD_HOST_WRITE)
