@@ -1,7 +1,7 @@
 /* Disjoint ranges in order, each with the last call that touched it. Zero is an empty set. */
 #pragma once
 
-#include "base/range_list.h"
+#include "base/range/list.h"
 #include "model/call_mark.h"
 
 struct span {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/range_tree.h"
+#include "base/range/tree.h"
 #include "base/region.h"
 #include "proto/call.h"
 

@@ -3,7 +3,7 @@
 
 #include <CL/cl.h>
 
-#include "base/range_set.h"
+#include "base/range/set.h"
 #include "model/cl/history.h"
 #include "model/cl/observer.h"
 #include "model/observer.h"

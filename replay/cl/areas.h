@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/range_tree.h"
+#include "base/range/tree.h"
 
 struct cl_area {
     uint64_t origin;             /* the call that began it */

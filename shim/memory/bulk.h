@@ -2,7 +2,7 @@
  * by the recorder's lock. */
 #pragma once
 
-#include "base/range_set.h"
+#include "base/range/set.h"
 
 void bulk_copy(void *to, const void *from, uint64_t size);
 

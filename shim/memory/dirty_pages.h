@@ -3,7 +3,7 @@
  * are addresses of whole pages. Protected by the recorder's lock. */
 #pragma once
 
-#include "base/range_set.h"
+#include "base/range/set.h"
 
 uint64_t page_size(void);
 

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "base/range_set.h"
+#include "base/range/set.h"
 
 /* May be read without the lock. */
 extern atomic_bool shadows_exist;

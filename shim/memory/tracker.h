@@ -2,7 +2,7 @@
  * write only once. Protected by the recorder's lock. */
 #pragma once
 
-#include "base/range_set.h"
+#include "base/range/set.h"
 
 /* Zero is a stopped tracker. It must not move while it runs. */
 struct tracker {

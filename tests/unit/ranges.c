@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "base/range_set.h"
+#include "base/range/set.h"
 #include "model/spans.h"
 
 enum { SIZE = 40000, ROUNDS = 60000 };

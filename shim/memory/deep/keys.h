@@ -5,7 +5,7 @@
 
 #include <ucontext.h>
 
-#include "base/range_set.h"
+#include "base/range/set.h"
 
 enum protection { PROTECT_NOTHING, PROTECT_WRITES, PROTECT_ALL };
 

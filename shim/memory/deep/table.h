@@ -3,7 +3,7 @@
  * able to pass the keys. Ranges are addresses. */
 #pragma once
 
-#include "base/range_set.h"
+#include "base/range/set.h"
 #include "shim/memory/deep/trap.h"
 
 struct fault {

@@ -1,4 +1,4 @@
-#include "base/range_list.h"
+#include "base/range/list.h"
 
 static struct range_page *page_at(const struct range_list *list, size_t index)
 {

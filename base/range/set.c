@@ -1,4 +1,4 @@
-#include "base/range_set.h"
+#include "base/range/set.h"
 
 void range_set_add(struct range_set *set, struct range range)
 {

@@ -1,5 +1,5 @@
 /* A treap, in which each node knows the furthest end below it. */
-#include "base/range_tree.h"
+#include "base/range/tree.h"
 
 enum { LEFT, RIGHT };
 

@@ -1,7 +1,7 @@
 /* A set of byte positions, as sorted ranges that neither overlap nor touch. Zero is empty. */
 #pragma once
 
-#include "base/range_list.h"
+#include "base/range/list.h"
 
 struct range_set {
     struct range_list list;
