@@ -133,19 +133,6 @@ static void show_calls(struct trace *trace, const struct arguments *arguments,
     ARRAY_FREE(&options.objects);
 }
 
-/* Keeps only the member of that name. */
-static void choose_member(struct typed_list *typed_list, const char *member)
-{
-    size_t kept = 0;
-    ARRAY_FOREACH (typed, &typed_list->list) {
-        if (strcmp(typed->table->name, member) == 0)
-            typed_list->list.items[kept++] = *typed;
-        else
-            ARRAY_FREE(&typed->columns);
-    }
-    typed_list->list.count = kept;
-}
-
 static struct typed_list lay_out(const struct arguments *arguments, const struct showing *showing,
                                  const struct inventory *inventory)
 {
@@ -166,7 +153,7 @@ static struct typed_list lay_out(const struct arguments *arguments, const struct
             typed_list_create(bytes, &storage->image, inventory, storage->root, showing->call);
     }
     if (arguments->member)
-        choose_member(&typed_list, arguments->member);
+        typed_list_keep_member(&typed_list, arguments->member);
     if (!typed_list.list.count)
         refuse("the object has nothing at that --%s", arguments->member ? "member" : "offset");
     return typed_list;

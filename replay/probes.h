@@ -38,6 +38,12 @@ static inline struct probes probes_of_prefix(uint64_t call)
     return (struct probes){.last_call = call, .capture = {.first_call = call, .last_call = call}};
 }
 
+struct trace;
+
+/* Reads the trace up to `last_call`, and returns the id of the storage with that label, or that
+ * kind and number; 0 if there is none. Names are reused, so the latest such storage counts. */
+uint64_t probes_find_storage(struct trace *trace, const char *name, uint64_t last_call);
+
 enum fault_kind { FAULT_OUT_OF_BOUNDS, FAULT_UNINITIALISED };
 
 /* An error of the program's that guards or poison have shown. */

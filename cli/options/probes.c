@@ -120,33 +120,6 @@ const struct argp probes_argp = {
     probe_options, parse_probe,
     .children = (const struct argp_child[]){{.argp = &tolerance_argp, .group = 2}, {0}}};
 
-static bool is_named(const struct storage *storage, const char *name)
-{
-    char *plain = storage_name(&(struct storage){.noun = storage->noun, .number = storage->number});
-    bool matches =
-        strcmp(plain, name) == 0 || (storage->label && strcmp(storage->label, name) == 0);
-    free(plain);
-    return matches;
-}
-
-/* Names are reused, so it is the last to have this one by the given call. */
-static uint64_t find_storage(struct trace *trace, const char *name, uint64_t last_call)
-{
-    struct inventory *inventory = inventory_create(NULL);
-    for (struct call *call; (call = trace_next(trace)) && call->number <= last_call;)
-        inventory_step(inventory, call);
-    uint64_t id = 0;
-    const struct item *item;
-    for (size_t i = 0; (item = inventory_item(inventory, i)); i++)
-        id = is_named(&item->storage, name) ? item->storage.id : id;
-    inventory_destroy(inventory);
-    if (!id)
-        refuse("nothing called \"%s\" is used by call %" PRIu64 "; give a label, or a kind and a "
-               "number, as in \"buffer 3\"",
-               name, last_call);
-    return id;
-}
-
 struct probes resolve_probes(const struct probe_arguments *arguments, const char *path)
 {
     struct probes probes = arguments->probes;
@@ -162,7 +135,11 @@ struct probes resolve_probes(const struct probe_arguments *arguments, const char
     if (probes.last_call > calls || capture->first_call > calls)
         refuse("%s has only %" PRIu64 " calls; `gpusync dump` lists them", path, calls);
     if (arguments->object)
-        capture->storage = find_storage(trace, arguments->object, capture->last_call);
+        capture->storage = probes_find_storage(trace, arguments->object, capture->last_call);
+    if (arguments->object && !capture->storage)
+        refuse("nothing called \"%s\" is used by call %" PRIu64 "; give a label, or a kind and a "
+               "number, as in \"buffer 3\"",
+               arguments->object, capture->last_call);
     trace_close(trace);
     return probes;
 }

@@ -105,6 +105,18 @@ struct typed_list typed_list_create(struct bytes bytes, const struct image *imag
     return typed_list;
 }
 
+void typed_list_keep_member(struct typed_list *typed_list, const char *member)
+{
+    size_t kept = 0;
+    ARRAY_FOREACH (typed, &typed_list->list) {
+        if (strcmp(typed->table->name, member) == 0)
+            typed_list->list.items[kept++] = *typed;
+        else
+            ARRAY_FREE(&typed->columns);
+    }
+    typed_list->list.count = kept;
+}
+
 void typed_list_free(struct typed_list *typed_list)
 {
     ARRAY_FOREACH (typed, &typed_list->list)

@@ -39,6 +39,9 @@ struct typed_list typed_list_create(struct bytes bytes, const struct image *imag
 struct typed_list typed_list_create_as(struct bytes bytes, struct layout *layout, uint64_t start);
 void typed_list_free(struct typed_list *typed_list);
 
+/* Removes every member that has another name. */
+void typed_list_keep_member(struct typed_list *typed_list, const char *member);
+
 /* The word of a cell, or NULL if it is not known. */
 const void *typed_data_cell(const struct typed_data *typed, uint64_t row,
                             const struct field *column);
