@@ -19,6 +19,9 @@ CASES = {"gl": "image_loop", "cl": "async_copy_no_barrier"}
 DRIVER_PACKAGES = {"gl": "libegl1 libgl1-mesa-dri", "cl": "ocl-icd-libopencl1 pocl-opencl-icd"}
 API_NAMES = {"gl": "OpenGL", "cl": "OpenCL"}
 
+# Debian 13's libc diverts the loader's file, so any package that links to the loader gets this.
+LOADER_DIVERTED = "dpkg-shlibdeps: warning: diversions involved - output may be incorrect"
+
 CONDA_PACKAGES = """c-compiler cxx-compiler pkg-config glslang spirv-tools spirv-headers protobuf-c
     lz4-c xxhash jansson elfutils epoxy libdeflate minizip libpng zlib opencl-headers libgl-devel
     libegl-devel xorg-xorgproto""".split()
@@ -55,7 +58,8 @@ def built_package(builder):
     refusal = builder.shell("make -C /src setup-deb deb", status=2).stderr
     assert "needs a maintainer; set DEBFULLNAME and DEBEMAIL" in refusal
     log = builder.shell(f"{MAINTAINER} make -C /src deb")
-    assert "-fstack-protector-strong" in log.stdout and ": warning: " not in log.stderr, log
+    assert "-fstack-protector-strong" in log.stdout, log
+    assert set(re.findall(r".*: warning: .*", log.stderr)) <= {LOADER_DIVERTED}
     (package,) = builder.root.glob("src/build/deb/gpusync_*.deb")
     builder.shell(
         "cp /src/build/deb/gpusync*deb /src/build/deb/*.changes /src/build/deb/*.buildinfo ."
