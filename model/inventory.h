@@ -1,6 +1,6 @@
 /* Follows a trace, offline, and tells for each call where it runs, what it touches, and to which
- * buffers and images its payloads belong. It remembers each store and the layouts that shaders gave
- * it. One thread at a time may use an inventory:
+ * buffers and images its payloads belong. It remembers each storage and the layouts that shaders
+ * gave it. One thread at a time may use an inventory:
  *
  *     for (struct call *call; (call = trace_next(trace));) {
  *         const struct step *step = inventory_step(inventory, call);
@@ -55,7 +55,7 @@ struct model *inventory_model(struct inventory *inventory);
 /* NULL past the last. */
 const struct timeline *inventory_timeline(const struct inventory *inventory, size_t index);
 const struct item *inventory_item(const struct inventory *inventory, size_t index);
-/* By the id of its store, or NULL. */
+/* By the id of its storage, or NULL. */
 const struct item *inventory_find(const struct inventory *inventory, uint64_t id);
 
 /* As bindings_nearest(), of the root's bindings so far. The layout lasts as long as the

@@ -67,12 +67,38 @@ static void endless_variants_fold_without_hiding_a_new_site(void **state)
     checker_destroy(checker);
 }
 
+static void checkers_share_the_facts_of_one_cache(void **state)
+{
+    (void)state;
+    char text[] = "kernel void first(global int *a) {}";
+    Pb__SourceFile file = PB__SOURCE_FILE__INIT;
+    file.contents = (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+    Pb__Source source = PB__SOURCE__INIT;
+    source.language = LANGUAGE_OPENCL_C;
+    source.files = (Pb__SourceFile *[]){&file};
+    source.n_files = 1;
+
+    struct facts_cache *cache = facts_cache_create(NULL);
+    struct checker *checker = checker_create(&(struct checker_options){.facts = cache});
+    const Pb__SourceFacts *facts = facts_cache_get(checker_options(checker)->facts, &source);
+    checker_destroy(checker);
+    assert_ptr_equal(facts_cache_get(cache, &source), facts);
+    assert_non_null(facts_kernel(facts, "first"));
+    assert_int_equal(facts_cache_uncompiled(cache), 1);
+
+    *strchr(text, 'f') = 'F';
+    assert_non_null(facts_kernel(facts_cache_get(cache, &source), "First"));
+    assert_int_equal(facts_cache_uncompiled(cache), 2);
+    facts_cache_destroy(cache);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(repeats_are_counted_once_a_call),
         cmocka_unit_test(the_first_objects_have_findings_of_their_own),
         cmocka_unit_test(endless_variants_fold_without_hiding_a_new_site),
+        cmocka_unit_test(checkers_share_the_facts_of_one_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
