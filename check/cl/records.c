@@ -91,20 +91,6 @@ uint64_t cl_record_key(const struct cl_command *command, const struct cl_access 
     return mixed(key, stored->row_pitch ^ stored->slice_pitch << 32);
 }
 
-bool cl_records_renew(struct cl_records *records, const struct cl_model *model, uint64_t key,
-                      struct cl_stamp stamp)
-{
-    struct cl_record *record = map_get(&records->by_key, key);
-    /* Through a user event, a later command may yet come between the two. */
-    if (!record || cl_order_holds_any(&model->order))
-        return false;
-    record->use.stamp = record->use.start = stamp;
-    record->use.call = model->command.call;
-    record->use.queue_number = model->command.queue->object.number;
-    record->use.device = model->command.queue->device;
-    return true;
-}
-
 void cl_records_add(struct cl_records *records, struct cl_model *model,
                     const struct cl_record *wanted)
 {

@@ -37,9 +37,22 @@ struct cl_records {
 /* Two accesses have equal keys if the later can stand for both. */
 uint64_t cl_record_key(const struct cl_command *command, const struct cl_access *access,
                        const struct cl_chain *chain);
+
 /* Lets the command at hand take over the record with this key, if that is possible. */
-bool cl_records_renew(struct cl_records *records, const struct cl_model *model, uint64_t key,
-                      struct cl_stamp stamp);
+static inline bool cl_records_renew(struct cl_records *records, const struct cl_model *model,
+                                    uint64_t key, struct cl_stamp stamp)
+{
+    struct cl_record *record = map_get(&records->by_key, key);
+    /* Through a user event, a later command may yet come between the two. */
+    if (!record || cl_order_holds_any(&model->order))
+        return false;
+    record->use.stamp = record->use.start = stamp;
+    record->use.call = model->command.call;
+    record->use.queue_number = model->command.queue->object.number;
+    record->use.device = model->command.queue->device;
+    return true;
+}
+
 void cl_records_add(struct cl_records *records, struct cl_model *model,
                     const struct cl_record *wanted);
 void cl_records_free(struct cl_records *records, struct cl_model *model);

@@ -293,9 +293,11 @@ struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_
     uint64_t barrier = timeline->barriers[access->path];
     if (repairing)
         gl_advance(&barrier, gl_timeline_data(timeline)->repairs[access->path]);
+    /* Advice must also see the tracks that the barrier has put in order. */
+    uint64_t skip_before = gl_checker_of(step->model)->advice ? 0 : barrier;
     GL_TRACK_FOREACH (track, access->storage) {
-        bool ordered = track->timeline == timeline && track->latest < barrier;
-        if ((ordered && !gl_checker_of(step->model)->advice) || track->path == GL_PATH_CLIENT)
+        if ((track->timeline == timeline && track->latest < skip_before) ||
+            track->path == GL_PATH_CLIENT)
             continue;
         struct pair pair = {step, access, track, NULL};
         struct gl_conflict conflict = track->timeline == timeline
