@@ -52,7 +52,7 @@ static void vendor_options_stay_with_their_vendor(void **state)
     assert_string_equal(options.dropped, "-cl-nv-verbose");
 }
 
-static void included_files_stay_in_their_folder(void **state)
+static void included_files_stay_in_their_directory(void **state)
 {
     (void)state;
     Pb__ClFile file = PB__CL_FILE__INIT;
@@ -60,11 +60,11 @@ static void included_files_stay_in_their_folder(void **state)
     Pb__ClNote note = PB__CL_NOTE__INIT;
     note.includes = (Pb__ClFile *[]){&file};
     note.n_includes = 1;
-    char *folder = cl_build_directory_create(&note);
-    assert_non_null(folder);
-    char *path = memory_printf("%s/gpusync_root/escaped.h", folder);
+    char *directory = cl_build_directory_create(&note);
+    assert_non_null(directory);
+    char *path = memory_printf("%s/gpusync_root/escaped.h", directory);
     assert_int_equal(access(path, F_OK), 0);
-    temporary_directory_remove(folder);
+    temporary_directory_remove(directory);
     assert_int_equal(access(path, F_OK), -1);
     free(path);
     assert_non_null(strstr(cl_build_options(&arena, "-I ../../etc", &note, false).kept,
@@ -93,7 +93,7 @@ int main(void)
         cmocka_unit_test(options_cannot_name_a_plug_in_or_an_output),
         cmocka_unit_test(a_negated_word_in_a_macro_is_no_option),
         cmocka_unit_test(vendor_options_stay_with_their_vendor),
-        cmocka_unit_test(included_files_stay_in_their_folder),
+        cmocka_unit_test(included_files_stay_in_their_directory),
         cmocka_unit_test(runs_follow_the_rows_of_a_pending_read),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

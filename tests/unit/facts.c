@@ -381,14 +381,14 @@ static void options_cannot_write_or_load(void **state)
         "@%s/missing",
     };
     expect(kernel(text, ""), "p=w");
-    char folder[] = "/tmp/gpusync-test-XXXXXX";
-    assert_non_null(mkdtemp(folder));
+    char directory[] = "/tmp/gpusync-test-XXXXXX";
+    assert_non_null(mkdtemp(directory));
     for (size_t i = 0; i < LENGTH_OF(attempts); i++) {
-        char *options = memory_printf(attempts[i], folder);
+        char *options = memory_printf(attempts[i], directory);
         expect(kernel(text, options), "p=w");
         free(options);
     }
-    assert_int_equal(rmdir(folder), 0);
+    assert_int_equal(rmdir(directory), 0);
 }
 
 int main(void)
