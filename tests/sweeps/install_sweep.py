@@ -67,16 +67,15 @@ def built_package(builder):
     return builder.home / package.name
 
 
-def record_outside(system, api):
-    """A trace from another machine, made by the version that the system has."""
-    shim = {"LD_PRELOAD": next(system.root.glob("usr/**/gpusync/libgpusync.so"))}
-    return record(program(f"cases/{api}/{CASES[api]}"), "fixed", trace="other", env=shim).trace
+def record_outside(api):
+    """A trace from another machine: this one, whose libc may be too old for the system's shim."""
+    return record(program(f"cases/{api}/{CASES[api]}"), "fixed", trace="other").trace
 
 
 def assert_does_its_job(system, api):
     name = CASES[api]
     system.give(program(f"cases/{api}/{name}"))
-    system.give(record_outside(system, api))
+    system.give(record_outside(api))
     assert system.gpusync_json("replay other")["compared"] > 0
     if api == "gl":
         system.install("libepoxy0 libgl1")  # for the program
@@ -93,7 +92,7 @@ def assert_does_its_job(system, api):
 
 
 def assert_manages_without(system, api):
-    system.give(record_outside(system, api))
+    system.give(record_outside(api))
     for command in ("info", "dump", "check", "show", "view -o page.html", "export -o other.c"):
         system.as_user(f"gpusync {command} other")
     assert system.gpusync_json("diff other other")["compared"] > 0
