@@ -1,0 +1,51 @@
+#include "shader/bytecode/bytecode.h"
+
+#include "shader/bytecode/lower/lowering.h"
+#include "shader/bytecode/passes/passes.h"
+
+static void find_group_uses(struct bytecode *bytecode)
+{
+    ARRAY_FOREACH (operation, &bytecode->operations) {
+        SpvBuiltIn builtin = operation->code == OP_BUILTIN ? operation->number : SpvBuiltInWorkDim;
+        bytecode->uses_subgroups |=
+            operation->flags & OP_SUBGROUP || builtin_shows_subgroups(builtin);
+        bytecode->uses_groups |= builtin_shows_groups(builtin) || operation->code == OP_COLLECTIVE;
+    }
+}
+
+struct bytecode *bytecode_create(const struct module *module,
+                                 const struct bytecode_options *options, char **error)
+{
+    struct bytecode *bytecode = memory_zeroed(sizeof *bytecode);
+    bytecode->module = bytecode->types.module = module;
+    bytecode->has_fast_math = options->fast_math;
+    struct registers registers = {0};
+    *error = lower_module(bytecode, &registers, options);
+    if (!*error) {
+        order_blocks(bytecode);
+        simplify(bytecode, &registers);
+        find_memory_uses(bytecode, &registers);
+        find_group_uses(bytecode);
+        allocate_registers(bytecode, &registers);
+        *error = place_variables(bytecode);
+    }
+    registers_free(&registers);
+    if (!*error)
+        return bytecode;
+    bytecode_destroy(bytecode);
+    return NULL;
+}
+
+void bytecode_destroy(struct bytecode *bytecode)
+{
+    if (!bytecode)
+        return;
+    ARRAY_FREE(&bytecode->operations);
+    ARRAY_FREE(&bytecode->blocks);
+    ARRAY_FREE(&bytecode->variables);
+    ARRAY_FREE(&bytecode->lines);
+    ARRAY_FREE(&bytecode->constants);
+    data_types_free(&bytecode->types);
+    arena_release(&bytecode->arena);
+    free(bytecode);
+}

@@ -1,0 +1,14 @@
+/* The bits of an OpenCL sampler in a register. */
+#pragma once
+
+enum sampler_bits {
+    SAMPLER_NORMALIZED = 1,
+    SAMPLER_ADDRESS_NONE = 0,
+    SAMPLER_ADDRESS_CLAMP_TO_EDGE = 2,
+    SAMPLER_ADDRESS_CLAMP = 4,
+    SAMPLER_ADDRESS_REPEAT = 6,
+    SAMPLER_ADDRESS_MIRRORED_REPEAT = 8,
+    SAMPLER_ADDRESS_MASK = 14,
+    SAMPLER_NEAREST = 16,
+    SAMPLER_LINEAR = 32,
+};
