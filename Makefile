@@ -111,6 +111,9 @@ $(GENERATED)/wrappers.o $(GENERATED)/callers.o: FILE_CFLAGS := -O1 -g0 -fno-sani
 $(BUILD)/base/arch/hash_avx2.o: FILE_CFLAGS := -O3 -mavx2
 $(BUILD)/viewer/page/assets.o: $(wildcard viewer/page/*.js viewer/page/*.css viewer/page/*.html)
 $(addprefix $(BUILD)/proto/file/,planes.o chunk.o repeats.o): FILE_CFLAGS := -O3
+# The bounds of errors count on each operation being rounded by itself.
+$(BUILD)/shader/interpreter/%.o: FILE_CFLAGS := -ffp-contract=off -fno-trapping-math -fno-math-errno \
+	$(if $(filter -O2,$(CFLAGS)),-O3)
 $(BUILD)/triage/export/helpers.o: triage/export/helpers.c.in
 # A sanitizer's own start-up calls dlsym, before instrumented code can run.
 $(BUILD)/shim/hook/dlsym.o $(BUILD)/shim/hook/libc.o: FILE_CFLAGS := -fno-sanitize=all

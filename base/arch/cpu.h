@@ -11,6 +11,21 @@
 /* For a function that may be called only if cpu_has_avx2(). */
 #define AVX2 __attribute__((target("avx2")))
 
+/* Compiles a function's loops for each width of vector. A sanitizer's runtime is not ready when the
+ * loader chooses among the copies. */
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__ || defined __clang__
+#define VECTOR_CLONES
+#else
+#define VECTOR_CLONES __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#endif
+
+/* Before a loop whose rounds do not depend on each other through memory. */
+#ifdef __clang__
+#define VECTOR_LOOP
+#else
+#define VECTOR_LOOP _Pragma("GCC ivdep")
+#endif
+
 /* Set by the tests of the portable paths. */
 extern bool cpu_avoids_avx2;
 

@@ -1,0 +1,140 @@
+#include "shader/interpreter/device_memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "shader/bytecode/floats.h"
+
+enum { WORD = sizeof(uint32_t) };
+
+bool device_memory_init(struct device_memory *memory, uint64_t size)
+{
+    *memory = (struct device_memory){0};
+    if (size >= PTRDIFF_MAX)
+        return false;
+    *memory = (struct device_memory){size, calloc(size + 1, 1), calloc(size + 1, 1),
+                                     calloc(size / WORD + 1, WORD)};
+    if (memory->data && memory->states && memory->bounds)
+        return true;
+    device_memory_free(memory);
+    return false;
+}
+
+void device_memory_free(struct device_memory *memory)
+{
+    free(memory->data);
+    free(memory->states);
+    free(memory->bounds);
+    *memory = (struct device_memory){0};
+}
+
+static uint64_t length_within(const struct device_memory *memory, struct range range)
+{
+    range = range_common(range, (struct range){0, memory->size});
+    return range_is_empty(range) ? 0 : range.end - range.start;
+}
+
+void device_memory_write(struct device_memory *memory, uint64_t offset, const void *data,
+                         uint64_t size)
+{
+    size = length_within(memory, range_at(offset, size));
+    if (size) {
+        memcpy(memory->data + offset, data, size);
+        memset(memory->states + offset, BYTE_DEFINED, size);
+    }
+}
+
+void device_memory_set_state(struct device_memory *memory, struct range range, unsigned state)
+{
+    uint64_t size = length_within(memory, range);
+    if (size)
+        memset(memory->states + range.start, (int)state, size);
+}
+
+void device_memory_taint(struct device_memory *memory, struct range range, unsigned taint)
+{
+    if (taint & BYTE_UNKNOWN) {
+        device_memory_set_state(memory, range, BYTE_DEFINED | BYTE_UNKNOWN);
+        return;
+    }
+    uint64_t size = length_within(memory, range);
+    for (uint64_t i = range.start; i < range.start + size; i++)
+        memory->states[i] |= memory->states[i] & BYTE_DEFINED ? taint : 0;
+}
+
+void device_memory_copy(struct device_memory *to, uint64_t offset, const struct device_memory *from,
+                        struct range range)
+{
+    uint64_t size = length_within(to, range_at(offset, length_within(from, range)));
+    if (!size)
+        return;
+    memmove(to->data + offset, from->data + range.start, size);
+    memmove(to->states + offset, from->states + range.start, size);
+    /* Only whole words take their bounds along, and a double must stay aligned. */
+    struct range words = {roundup(offset, WORD), (offset + size) / WORD * WORD};
+    uint64_t shift = range.start - offset;
+    if (shift % WORD || range_is_empty(words))
+        words = (struct range){0, 0};
+    else
+        memmove(to->bounds + words.start / WORD, from->bounds + (words.start + shift) / WORD,
+                words.end - words.start);
+    unsigned lost_in_words = shift % sizeof(double) ? BYTE_INEXACT_DOUBLE : 0;
+    for (uint64_t i = offset; i < offset + size; i++) {
+        unsigned lost = i >= words.start && i < words.end ? lost_in_words : BYTE_INEXACT;
+        if (to->states[i] & lost)
+            to->states[i] = BYTE_DEFINED | BYTE_FREE;
+    }
+}
+
+void comparison_add(struct comparison *comparison, uint64_t offset, unsigned size, double expected,
+                    double bound, double actual, double limit)
+{
+    if (!(bound < INFINITY))
+        return;
+    comparison->compared += size;
+    bool may_overflow = bound > 0 && fabs(expected) + bound > limit;
+    if (expected == actual || fabs(expected - actual) <= bound ||
+        (isnan(expected) && isnan(actual)) || (may_overflow && isinf(actual)))
+        return;
+    if (!comparison->wrong)
+        *comparison = (struct comparison){comparison->compared, 0, offset, expected, bound, actual};
+    comparison->wrong += size;
+}
+
+/* Nothing promises the sign of a zero, and the bytes do not say whether they are a float. */
+static bool are_zeros(const struct device_memory *memory, uint64_t at, const uint8_t *actual,
+                      uint64_t before)
+{
+    enum { SIGN = 0x80 };
+    return before && at % 2 && ((memory->data[at] | *actual) & ~SIGN) == 0 &&
+           !memory->data[at - 1] && !actual[-1];
+}
+
+void device_memory_compare(const struct device_memory *memory, uint64_t offset, const void *actual,
+                           uint64_t size, struct comparison *comparison)
+{
+    const uint8_t *bytes = actual;
+    size = length_within(memory, range_at(offset, size));
+    for (uint64_t i = 0, width; i < size; i += width) {
+        uint64_t at = offset + i;
+        unsigned state = memory->states[at];
+        width = 1;
+        if (state == BYTE_DEFINED) {
+            bool is_equal = memory->data[at] == bytes[i] || are_zeros(memory, at, &bytes[i], i);
+            comparison_add(comparison, at, 1, memory->data[at], 0,
+                           is_equal ? memory->data[at] : bytes[i], UINT8_MAX);
+            continue;
+        }
+        unsigned float_size = state / byte_inexact_of_size(1);
+        if ((float_size != 2 && float_size != 4 && float_size != 8) || at % float_size ||
+            float_size > size - i || state != (BYTE_DEFINED | byte_inexact_of_size(float_size)) ||
+            memcmp(memory->states + at, memory->states + at + 1, float_size - 1) != 0)
+            continue;
+        width = float_size;
+        comparison_add(
+            comparison, at, width, float_decode(word_load(memory->data + at, width), width),
+            bound_unpack(memory->bounds[at / WORD]),
+            float_decode(word_load(bytes + i, width), width), float_format_of(width).max);
+    }
+}

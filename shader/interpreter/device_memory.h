@@ -1,0 +1,83 @@
+/* The contents of a buffer or image, with what the specification allows for each byte. */
+#pragma once
+
+#include "base/range.h"
+#include "proto/word.h"
+
+/* Zero is a byte that nothing wrote. */
+enum byte_state {
+    BYTE_DEFINED = 1 << 0,
+    BYTE_DERIVED = 1 << 1, /* computed from something undefined; only inside a launch */
+    BYTE_FREE = 1 << 2,    /* its value is one of several that are allowed */
+    BYTE_UNKNOWN = 1 << 3, /* it has a value, which gpusync does not have */
+    /* Part of a number that may be off by its word's bound. */
+    BYTE_INEXACT_HALF = 1 << 4,
+    BYTE_INEXACT_FLOAT = 1 << 5,
+    BYTE_INEXACT_DOUBLE = 1 << 6,
+    BYTE_INEXACT_TEXEL = 1 << 7, /* the bound is on the value that a shader sees */
+    BYTE_INEXACT = 0xf0,
+};
+
+static inline unsigned byte_inexact_of_size(unsigned size)
+{
+    return size * (BYTE_INEXACT_HALF / 2);
+}
+
+/* Zero is one without bytes. */
+struct device_memory {
+    uint64_t size;
+    uint8_t *data;
+    uint8_t *states;
+    uint32_t *bounds; /* one for each four bytes: see bound_pack() */
+};
+
+/* All of it is undefined. False, and without bytes, if there is no memory for it. */
+bool device_memory_init(struct device_memory *memory, uint64_t size);
+void device_memory_free(struct device_memory *memory);
+
+/* Each of these leaves out what lies past the end of either memory. */
+
+void device_memory_write(struct device_memory *memory, uint64_t offset, const void *data,
+                         uint64_t size);
+void device_memory_set_state(struct device_memory *memory, struct range range, unsigned state);
+/* Adds BYTE_FREE to the defined bytes, or makes all of them BYTE_UNKNOWN. */
+void device_memory_taint(struct device_memory *memory, struct range range, unsigned taint);
+/* The two may be one. */
+void device_memory_copy(struct device_memory *to, uint64_t offset, const struct device_memory *from,
+                        struct range range);
+
+/* The upper half of a double, rounded up. What is not a number becomes infinite. */
+static inline uint32_t bound_pack(double bound)
+{
+    enum { PACKED_INFINITY = 0x7ff00000 };
+    return bound < 0x1p1023 ? (uint32_t)((word_from_double(bound) + UINT32_MAX) >> 32)
+                            : PACKED_INFINITY;
+}
+
+static inline double bound_unpack(uint32_t packed)
+{
+    return word_to_double((uint64_t)packed << 32);
+}
+
+/* The bound of a NaN that is surely one. Its bits are still the driver's choice. */
+#define BOUND_OF_NAN 0x1p-1020
+#define BOUND_NEGLIGIBLE 0x1p-1010
+
+/* How some bytes from a driver compare with what is allowed. */
+struct comparison {
+    uint64_t compared; /* bytes; the rest may hold anything */
+    uint64_t wrong;
+    /* The first number that is wrong. */
+    uint64_t offset;
+    double expected;
+    double bound;
+    double actual;
+};
+
+/* Notes one number of `size` bytes. `limit` is the largest that its format holds. */
+void comparison_add(struct comparison *comparison, uint64_t offset, unsigned size, double expected,
+                    double bound, double actual, double limit);
+
+/* Adds to `comparison` the bytes that a driver had at `offset` of a buffer. */
+void device_memory_compare(const struct device_memory *memory, uint64_t offset, const void *actual,
+                           uint64_t size, struct comparison *comparison);

@@ -1,0 +1,239 @@
+/* The basic floating-point operations. An exact result of exact operands stays exact. Any other may
+ * be off by one unit in the last place, which covers each rounding mode and a fused multiply-add.
+ */
+#include "shader/interpreter/bounds.h"
+
+struct bounded {
+    double value;
+    double bound;
+};
+
+INLINE double rounded(double value, unsigned size)
+{
+    return float_decode(float_encode(value, size), size);
+}
+
+INLINE bool is_finite(double value)
+{
+    return fabs(value) < INFINITY;
+}
+
+INLINE struct bounded add(struct bounded x, struct bounded y, unsigned size,
+                          const struct float_rules *rules)
+{
+    double sum = x.value + y.value;
+    double result = rounded(sum, size);
+    double share = sum - x.value;
+    double lost = (x.value - (sum - share)) + (y.value - share);
+    double carried = x.bound + y.bound;
+    double scale = rules->is_loose ? fabs(x.value) + fabs(y.value) : result;
+    bool is_exact = (result == sum) & (lost == 0) & (carried == 0) &
+                    ((result == 0) | (fabs(result) >= rules->format.min_normal));
+    double bound = is_exact ? 0
+                            : carried + rounding_of(scale, 1, rules) +
+                                  (fabs(result) < rules->format.min_normal ? fabs(result) : 0);
+    bool is_certain = is_finite(carried) & !(is_finite(x.value) & is_finite(y.value));
+    return (struct bounded){
+        result, is_finite(result) ? bound : bound_of_special(result, is_certain, rules)};
+}
+
+/* Whether it is an infinity or a NaN, or else surely not zero. */
+INLINE bool keeps_class(struct bounded x)
+{
+    return (x.bound <= BOUND_NEGLIGIBLE) | (fabs(x.value) > x.bound);
+}
+
+INLINE struct bounded multiply(struct bounded x, struct bounded y, unsigned size,
+                               const struct float_rules *rules)
+{
+    double product = x.value * y.value;
+    double result = rounded(product, size);
+    double lost = size == sizeof(double) ? __builtin_fma(x.value, y.value, -product) : 0;
+    double carried = fabs(x.value) * y.bound + fabs(y.value) * x.bound + x.bound * y.bound;
+    bool is_exact = (result == product) & (lost == 0) & (carried == 0) &
+                    ((x.value == 0) | (y.value == 0) | (fabs(result) >= rules->format.min_normal));
+    double bound = is_exact ? 0 : carried + rounding_of(result, 1, rules);
+    bool is_certain = keeps_class(x) & keeps_class(y) & !(is_finite(x.value) & is_finite(y.value));
+    return (struct bounded){
+        result, is_finite(result) ? bound : bound_of_special(result, is_certain, rules)};
+}
+
+/* Both languages allow 2.5 units, even where the quotient is a whole number. */
+INLINE struct bounded divide(struct bounded x, struct bounded y, unsigned size,
+                             const struct float_rules *rules)
+{
+    double result = rounded(x.value / y.value, size);
+    double least = fabs(y.value) - y.bound;
+    bool is_in_range =
+        (least > 0) & !(rules->is_loose & (fabs(y.value) * rules->format.min_normal > 1));
+    double carried = is_in_range ? (x.bound + fabs(result) * y.bound) / least : INFINITY;
+    bool only_scales =
+        (word_from_double(y.value) << 12 == 0) & (fabs(result) >= rules->format.min_normal);
+    bool is_exact = (carried == 0) & (only_scales | (x.value == 0));
+    double bound = is_exact ? 0 : carried + rounding_of(result, 3, rules);
+    bool is_certain = !rules->is_loose & keeps_class(x) & keeps_class(y) &
+                      !(is_finite(x.value) & (fabs(y.value) > 0));
+    return (struct bounded){
+        result, is_finite(result) ? bound : bound_of_special(result, is_certain, rules)};
+}
+
+/* Of a NaN and a number, strict OpenCL gives the number. */
+INLINE struct bounded extreme(struct bounded x, struct bounded y, bool is_max,
+                              const struct float_rules *rules)
+{
+    bool takes_y = (is_max ? y.value > x.value : y.value < x.value) | (x.value != x.value);
+    bool has_nan = (x.value != x.value) | (y.value != y.value);
+    double carried = x.bound + y.bound;
+    bool is_decided =
+        has_nan ? !rules->is_loose & is_finite(carried) : fabs(x.value - y.value) > carried;
+    double either = has_nan | !is_finite(carried) ? INFINITY
+                    : x.bound > y.bound           ? x.bound
+                                                  : y.bound;
+    double value = takes_y ? y.value : x.value;
+    double bound = is_decided ? (takes_y ? y.bound : x.bound) : either;
+    return (struct bounded){value, value != value ? bound + rules->nan_bound : bound};
+}
+
+static struct bounded relax(struct bounded x)
+{
+    struct float_format medium = float_format_of(2);
+    if (!(fabs(x.value) <= 1 / medium.min_normal))
+        return (struct bounded){x.value, INFINITY};
+    bool is_exact =
+        x.bound == 0 &&
+        (x.value == 0 || (fabs(x.value) >= medium.min_normal && rounded(x.value, 2) == x.value));
+    return (struct bounded){
+        x.value, is_exact ? 0 : x.bound + medium.epsilon * fabs(x.value) + medium.min_normal};
+}
+
+struct float_rows {
+    size_t first;
+    size_t end;
+    const uint64_t *a, *b;
+    const double *a_bounds, *b_bounds;
+    uint64_t *values;
+    double *bounds;
+};
+
+INLINE struct bounded operand_at(const uint64_t *values, const double *bounds, size_t i,
+                                 unsigned size, const struct float_rules *rules)
+{
+    double value = float_decode(values[i], size);
+    return (struct bounded){value, with_flush(value, bounds[i], rules)};
+}
+
+#define FOR_LANES(expression)                                                  \
+    VECTOR_LOOP for (size_t i = rows.first; i < rows.end; i++)                 \
+    {                                                                          \
+        struct bounded x = operand_at(rows.a, rows.a_bounds, i, size, &rules); \
+        struct bounded y = operand_at(rows.b, rows.b_bounds, i, size, &rules); \
+        struct bounded result = (expression);                                  \
+        (void)y;                                                               \
+        rows.values[i] = float_encode(result.value, size);                     \
+        rows.bounds[i] = result.bound;                                         \
+        any |= word_from_double(result.bound);                                 \
+    }                                                                          \
+    break
+
+/* Returns whether any result has a bound. */
+INLINE bool compute_in_size(enum opcode code, struct float_rows rows, struct float_rules rules,
+                            unsigned size)
+{
+    uint64_t any = 0;
+    switch (code) {
+    case OP_FLOAT_ADD:
+        FOR_LANES(add(x, y, size, &rules));
+    case OP_FLOAT_SUBTRACT:
+        FOR_LANES(add(x, (struct bounded){-y.value, y.bound}, size, &rules));
+    case OP_FLOAT_MULTIPLY:
+        FOR_LANES(multiply(x, y, size, &rules));
+    case OP_FLOAT_DIVIDE:
+        FOR_LANES(divide(x, y, size, &rules));
+    case OP_FLOAT_NEGATE:
+        FOR_LANES(
+            ((struct bounded){-x.value, x.value != x.value ? x.bound + rules.nan_bound : x.bound}));
+    case OP_FLOAT_ABS:
+        FOR_LANES(((struct bounded){fabs(x.value),
+                                    x.value != x.value ? x.bound + rules.nan_bound : x.bound}));
+    case OP_FLOAT_MIN:
+        FOR_LANES(extreme(x, y, false, &rules));
+    case OP_FLOAT_MAX:
+        FOR_LANES(extreme(x, y, true, &rules));
+    default:
+        FOR_LANES(relax(x));
+    }
+    return any;
+}
+
+VECTOR_CLONES static bool compute(enum opcode code, const struct float_rows *rows,
+                                  const struct float_rules *rules, unsigned size)
+{
+    return size == sizeof(float)    ? compute_in_size(code, *rows, *rules, sizeof(float))
+           : size == sizeof(double) ? compute_in_size(code, *rows, *rules, sizeof(double))
+                                    : compute_in_size(code, *rows, *rules, 2);
+}
+
+/* Returns whether any outcome is free. */
+INLINE bool compare_in_size(uint64_t relations, struct float_rows rows, struct float_rules rules,
+                            value_state *states, unsigned size)
+{
+    value_state any = 0;
+    VECTOR_LOOP for (size_t i = rows.first; i < rows.end; i++)
+    {
+        struct bounded x = operand_at(rows.a, rows.a_bounds, i, size, &rules);
+        struct bounded y = operand_at(rows.b, rows.b_bounds, i, size, &rules);
+        uint64_t relation = x.value < y.value    ? RELATION_LESS
+                            : x.value == y.value ? RELATION_EQUAL
+                            : x.value > y.value  ? RELATION_GREATER
+                                                 : RELATION_UNORDERED;
+        double carried = x.bound + y.bound;
+        bool is_decided = relation == RELATION_UNORDERED
+                              ? !rules.is_loose & is_finite(carried)
+                              : (carried <= BOUND_NEGLIGIBLE) | (fabs(x.value - y.value) > carried);
+        rows.values[i] = (relation & relations) != 0;
+        states[i] = is_decided ? 0 : STATE_FREE;
+        any |= states[i];
+    }
+    return any;
+}
+
+VECTOR_CLONES static bool compare(unsigned relations, const struct float_rows *rows,
+                                  const struct float_rules *rules, value_state *states,
+                                  unsigned size)
+{
+    return size == sizeof(float) ? compare_in_size(relations, *rows, *rules, states, sizeof(float))
+                                 : compare_in_size(relations, *rows, *rules, states, size);
+}
+
+void run_float(struct worker *worker, const struct operation *operation, struct row *out)
+{
+    const struct row *a = operand_row(worker, operation, 0);
+    const struct row *b = operand_row(worker, operation, 1);
+    struct float_rows rows = {
+        worker->first,         worker->end,           a->values,   b->values,
+        row_bounds(worker, a), row_bounds(worker, b), out->values, out->bounds};
+    struct float_rules rules = float_rules_of(worker, operation->size);
+    if (operation->code == OP_FLOAT_COMPARE)
+        out->has_states = compare(operation->variant, &rows, &rules, out->states, operation->size);
+    else
+        out->has_bounds = compute(operation->code, &rows, &rules, operation->size);
+}
+
+struct scalar_value combine_scalars(const struct worker *worker, enum opcode code, unsigned size,
+                                    struct scalar_value a, struct scalar_value b)
+{
+    struct scalar_value result = {.state = state_merged(a.state, b.state)};
+    if (code <= OP_LESS_SIGNED) {
+        result.bits = combine_integers(code, size, a.bits, b.bits);
+        result.state |= a.bound != 0 || b.bound != 0 ? STATE_FREE : 0;
+        return result;
+    }
+    struct float_rules rules = float_rules_of(worker, size);
+    compute(code,
+            &(struct float_rows){0, 1, &a.bits, &b.bits, &a.bound, &b.bound, &result.bits,
+                                 &result.bound},
+            &rules, size);
+    /* The order of the terms is the driver's choice. */
+    result.state |= code == OP_FLOAT_ADD || code == OP_FLOAT_MULTIPLY ? STATE_FREE : 0;
+    return result;
+}

@@ -1,0 +1,150 @@
+/* Runs one launch of a shader or kernel, and answers two questions: whether it is valid, and which
+ * outputs the specification allows. It touches no memory but the launch's and its own. */
+#pragma once
+
+#include <time.h>
+
+#include "shader/bytecode/bytecode.h"
+#include "shader/interpreter/device_memory.h"
+#include "shader/interpreter/image/image.h"
+
+enum { MAX_GROUP_SIZE = 4096, MAX_SUBGROUP_SIZE = 64 };
+#define MAX_INVOCATIONS (UINT64_C(1) << 32)
+#define MAX_STEPS_IN_GROUP (UINT64_C(1) << 28)
+#define MAX_WORKER_MEMORY (UINT64_C(1) << 30) /* for one thread's registers and private memory */
+
+/* What a launch gives one resource. Zero is one whose contents and size are unknown. */
+struct launch_binding {
+    struct device_memory *memory;
+    struct range range; /* in the memory; for a kernel's local argument, only its size counts */
+    const struct image_binding *image; /* in place of those two */
+    bool is_value; /* the argument is just `value`: a sampler, a null pointer or an SVM address */
+    uint64_t value;
+    const void *object; /* the caller's name for the memory, which faults repeat */
+};
+
+/* Shared virtual memory, at its address in the recorded program. */
+struct host_allocation {
+    uint64_t address;
+    struct device_memory *memory;
+    const void *object;
+};
+
+struct launch {
+    const struct bytecode *bytecode;
+    const struct launch_binding *bindings;     /* by variable; only those of resources are read */
+    const struct host_allocation *allocations; /* by address */
+    size_t allocation_count;
+    uint32_t dimensions;
+    uint64_t global_size[3];
+    uint64_t global_offset[3];
+    uint32_t group_size[3]; /* zero if the driver chooses */
+    uint32_t subgroup_size; /* the likeliest on the driver, unless the code asks for one */
+    bool has_free_grid;     /* the driver may have had another size of grid */
+    bool has_robust_access; /* an access outside a bound buffer is no fault */
+};
+
+/* Zero is all of the launch, on every core. */
+struct launch_limits {
+    double seconds;
+    unsigned threads;
+};
+
+static inline double launch_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+enum fault_kind {
+    FAULT_RACE,
+    FAULT_OUT_OF_BOUNDS,
+    FAULT_BAD_INDEX,
+    FAULT_MISALIGNED,
+    FAULT_OUTSIDE_IMAGE,
+    FAULT_UNDEFINED, /* a value, or an operation's result: see `cause` */
+    FAULT_DIVERGENT_BARRIER,
+};
+
+enum fault_certainty {
+    FAULT_HARMLESS, /* a race between stores of one value */
+    FAULT_POSSIBLE,
+    FAULT_CERTAIN,
+};
+
+enum action {
+    ACTION_READ,
+    ACTION_WRITE,
+    ACTION_ATOMIC,
+    ACTION_BRANCH,
+    ACTION_ADDRESS,
+    ACTION_BARRIER,
+    ACTION_NONE,
+};
+
+/* What one invocation did, at one line. */
+struct fault_event {
+    enum action action;
+    uint32_t line;
+    uint64_t invocation[3]; /* the global id */
+    uint64_t group;         /* counted through all dimensions */
+    bool is_async_copy;     /* of its whole work-group */
+};
+
+/* The first fault of its kind at its lines. */
+struct fault {
+    enum fault_kind kind;
+    enum fault_certainty certainty;
+    uint64_t count;
+    uint64_t key; /* the same for a repeat, in this launch or another of its bytecode */
+    struct fault_event event;
+    /* The earlier access of a race, the use of an undefined value, or an invocation that missed a
+     * barrier. */
+    struct fault_event other;
+
+    uint32_t variable;      /* zero for an address of the host's */
+    const void *object;     /* from the binding; may be NULL */
+    int64_t offset;         /* in the variable */
+    uint64_t size;          /* of the access; the alignment that it needs; or an index's limit */
+    uint64_t limit;         /* the variable's size */
+    int64_t coordinates[3]; /* of a texel, or an index */
+
+    enum undefined_operation cause;
+    struct operation operation; /* the undefined one */
+    bool has_operands;
+    uint64_t operands[2];
+};
+
+/* Why some of a launch was not examined. */
+enum gap {
+    GAP_NONE,
+    GAP_UNKNOWN_DATA, /* a branch or an address depends on bytes that are unknown */
+    GAP_AFTER_FAULT,
+    GAP_DEADLINE,
+    GAP_STEP_LIMIT,
+    GAP_TOO_LARGE,
+};
+
+struct launch_result {
+    ARRAY(struct fault) faults; /* by line */
+    uint64_t groups;
+    uint64_t examined_groups; /* from start to end */
+    uint64_t steps;
+    double seconds;
+    const char *doubt; /* NULL, or a clause that says why the driver may run it differently */
+    enum gap gap;      /* the last in that list that any group had */
+    uint32_t gap_line;
+};
+
+/* Leaves the outputs in the launch's memory. Whatever a gap may have kept it from writing becomes
+ * unknown. The caller frees the result. */
+struct launch_result launch_run(const struct launch *launch, const struct launch_limits *limits);
+
+/* Makes unknown all that it may write. */
+void launch_skip(const struct launch *launch);
+
+static inline void launch_result_free(struct launch_result *result)
+{
+    ARRAY_FREE(&result->faults);
+}

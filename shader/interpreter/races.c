@@ -1,0 +1,245 @@
+/* Finds accesses that nothing orders. Each granule remembers its last plain write and two other
+ * accesses, each as one stamp: from the top, the group plus one, the lane, the group's clock, the
+ * line and the action.
+ *
+ * Order that passes through atomics is followed by groups, not by invocations or addresses: an
+ * access is ordered if its group went on to a fence and an atomic write, and the later group has
+ * made an atomic read. That can miss a race, but never makes one up. */
+#include <sys/param.h>
+
+#include "shader/interpreter/worker.h"
+
+enum {
+    STAMP_ACTION = 3,
+    STAMP_IS_SHARED_VALUE = 4, /* several invocations wrote the same */
+    STAMP_LINE_SHIFT = 3,
+};
+
+bool history_init(struct access_history *history, uint64_t size, struct memory_use use)
+{
+    *history = (struct access_history){.shift = __builtin_ctz(use.granule | sizeof(uint32_t))};
+    if (!use.writes && !(use.atomics && use.reads))
+        return true;
+    uint64_t count = (size >> history->shift) + 1;
+    bool has_others = use.reads || use.atomics;
+    history->writers = calloc(count, sizeof(access_stamp));
+    history->others = has_others ? calloc(count, 2 * sizeof(access_stamp)) : NULL;
+    return history->writers && (history->others || !has_others);
+}
+
+void history_free(struct access_history *history)
+{
+    free((void *)history->writers);
+    free((void *)history->others);
+}
+
+uint64_t clock_advance(struct worker *worker, uint32_t line)
+{
+    const struct run *run = worker->run;
+    if ((worker->clocks.now + 1) >> (run->lane_shift - run->clock_shift))
+        worker_abandon(worker, GAP_STEP_LIMIT, line);
+    else
+        worker->clocks.now++;
+    return worker->clocks.now;
+}
+
+void races_synchronise(struct worker *worker, enum space space, bool reads, bool writes)
+{
+    struct group_clocks *clocks = &worker->clocks;
+    if (space == SPACE_PRIVATE)
+        return;
+    clocks->has_acquired |= reads;
+    clocks->has_acquired_from_others |= reads && space != SPACE_SHARED;
+    if (!writes)
+        return;
+    memcpy(clocks->released, clocks->fences, sizeof clocks->released);
+    if (space != SPACE_SHARED && worker->run->released)
+        worker->run->released[worker->group] =
+            MAX(clocks->fences[SPACE_BUFFER], clocks->fences[SPACE_IMAGE]);
+}
+
+static uint64_t stamp_group(const struct run *run, uint64_t stamp)
+{
+    return (stamp >> run->group_shift) - 1;
+}
+
+static uint32_t stamp_lane(const struct run *run, uint64_t stamp)
+{
+    return stamp >> run->lane_shift & async_lane(run);
+}
+
+static uint64_t stamp_clock(const struct run *run, uint64_t stamp)
+{
+    return (stamp & ((UINT64_C(1) << run->lane_shift) - 1)) >> run->clock_shift;
+}
+
+static bool copy_is_pending(const struct worker *worker, uint64_t clock)
+{
+    ARRAY_FOREACH (copy, &worker->copies) {
+        if (copy->clock == clock)
+            return true;
+    }
+    return false;
+}
+
+static bool is_ordered_in_group(const struct worker *worker, uint64_t earlier,
+                                const struct lane_access *access)
+{
+    const struct run *run = worker->run;
+    const struct group_clocks *clocks = &worker->clocks;
+    uint64_t clock = stamp_clock(run, earlier);
+    uint32_t lane = stamp_lane(run, earlier);
+    enum space space = access->place->space == SPACE_CONSTANT ? SPACE_BUFFER : access->place->space;
+    if (lane == async_lane(run))
+        return clock == clocks->now || !copy_is_pending(worker, clock);
+    /* A read is over once its invocation reaches a barrier, but a write needs a fence too. */
+    if (clock < clocks->barrier &&
+        ((earlier & STAMP_ACTION) != ACTION_WRITE || clock < clocks->fences[space]))
+        return true;
+    if (clock < clocks->subgroup_barrier &&
+        lane / run->subgroup_size == access->lane / run->subgroup_size)
+        return true;
+    return clocks->has_acquired && clock < clocks->released[space];
+}
+
+INLINE bool is_ordered(const struct worker *worker, uint64_t earlier, uint64_t later,
+                       const struct lane_access *access)
+{
+    const struct run *run = worker->run;
+    if (!earlier || (!((earlier ^ later) >> run->lane_shift) && access->lane != async_lane(run)))
+        return true;
+    if (!((earlier ^ later) >> run->group_shift))
+        return is_ordered_in_group(worker, earlier, access);
+    /* Shared memory starts afresh for each group. */
+    return access->place->space == SPACE_SHARED ||
+           (worker->clocks.has_acquired_from_others && run->released &&
+            stamp_clock(run, earlier) < run->released[stamp_group(run, earlier)]);
+}
+
+static enum fault_certainty certainty_of(const struct lane_access *access, uint64_t earlier,
+                                         bool is_silent)
+{
+    enum action action = earlier & STAMP_ACTION;
+    if (is_silent || (access->action == ACTION_READ && earlier & STAMP_IS_SHARED_VALUE))
+        return FAULT_HARMLESS;
+    /* Before OpenCL 2.0 these were the only ways to read what atomics write, and to wait. */
+    bool peeks = (action == ACTION_READ && access->action == ACTION_ATOMIC) ||
+                 (action == ACTION_ATOMIC && access->action == ACTION_READ);
+    return peeks || access->operation->flags & OP_VOLATILE ? FAULT_POSSIBLE : FAULT_CERTAIN;
+}
+
+static void texel_at(const struct image_binding *image, uint64_t offset, int64_t coordinates[3])
+{
+    uint64_t pitches[] = {image->format.size, image->levels[0].row_pitch,
+                          image->levels[0].slice_pitch};
+    for (int i = 3; i-- > 0;) {
+        coordinates[i] = pitches[i] ? (int64_t)(offset / pitches[i]) : 0;
+        offset -= coordinates[i] * pitches[i];
+    }
+}
+
+/* Returns whether the race can change a value. */
+static bool report(struct worker *worker, const struct lane_access *access, uint64_t earlier,
+                   const struct scalar_value *stored)
+{
+    const struct run *run = worker->run;
+    const struct place *place = access->place;
+    uint32_t line = (earlier & ((UINT64_C(1) << run->clock_shift) - 1)) >> STAMP_LINE_SHIFT;
+    enum fault_certainty certainty =
+        certainty_of(access, earlier, stored && store_is_silent(access, *stored));
+    bool is_early_use =
+        stamp_lane(run, earlier) == async_lane(run) && stamp_group(run, earlier) == worker->group;
+    struct fault *fault = fault_add(worker, is_early_use ? FAULT_UNDEFINED : FAULT_RACE, certainty,
+                                    place->variable, access->operation->line, line);
+    if (fault) {
+        fault->event = worker_event(worker, worker->group, access->lane, access->action,
+                                    access->operation->line);
+        fault->other = worker_event(worker, stamp_group(run, earlier), stamp_lane(run, earlier),
+                                    earlier & STAMP_ACTION, line);
+        fault->object = place->object;
+        fault->offset = (int64_t)(access->at - place->start);
+        fault->size = access->size;
+        fault->cause = UNDEFINED_EARLY_USE;
+        if (place->space == SPACE_IMAGE)
+            texel_at(run->launch->bindings[place->variable].image, fault->offset,
+                     fault->coordinates);
+    }
+    if (certainty != FAULT_HARMLESS)
+        taint_place(worker, place, access->lane, STATE_FREE);
+    return certainty != FAULT_HARMLESS;
+}
+
+/* Threads see each other's stamps in one order, so of two that race, one sees the other. */
+INLINE uint64_t put_stamp(access_stamp *cell, uint64_t stamp, bool is_own)
+{
+    if (!is_own)
+        return atomic_exchange(cell, stamp);
+    uint64_t before = atomic_load_explicit(cell, memory_order_relaxed);
+    atomic_store_explicit(cell, stamp, memory_order_relaxed);
+    return before;
+}
+
+INLINE bool check_write(struct worker *worker, const struct lane_access *access, uint64_t granule,
+                        uint64_t stamp, const struct scalar_value *stored, bool is_own)
+{
+    const struct access_history *history = &access->place->touched->history;
+    uint64_t writer = put_stamp(&history->writers[granule], stamp, is_own);
+    bool has_raced = false;
+    if (UNLIKELY(!is_ordered(worker, writer, stamp, access))) {
+        has_raced = report(worker, access, writer, stored);
+        if (!has_raced)
+            history->writers[granule] = stamp | STAMP_IS_SHARED_VALUE;
+    }
+    for (int i = 0; i < 2 && history->others; i++) {
+        uint64_t other = history->others[2 * granule + i];
+        if (UNLIKELY(!is_ordered(worker, other, stamp, access)))
+            has_raced |= report(worker, access, other, stored);
+    }
+    return has_raced;
+}
+
+/* Reads do not race with reads, nor atomics with atomics. Of those that nothing orders, the first
+ * stays, and so does one from another group. */
+INLINE bool check_other(struct worker *worker, const struct lane_access *access, uint64_t granule,
+                        uint64_t stamp, bool is_own)
+{
+    const struct access_history *history = &access->place->touched->history;
+    unsigned group_shift = worker->run->group_shift;
+    access_stamp *others = &history->others[2 * granule];
+    uint64_t first = others[0];
+    uint64_t second = others[1];
+    bool follows_first = is_ordered(worker, first, stamp, access);
+    if (follows_first)
+        first = put_stamp(&others[0], stamp, is_own);
+    else if (!second || !((first ^ second) >> group_shift) || access->place->space == SPACE_SHARED)
+        second = put_stamp(&others[1], stamp, is_own);
+    uint64_t earlier[] = {history->writers[granule], first, second};
+    bool has_raced = false;
+    for (size_t i = 0; i < LENGTH_OF(earlier); i++) {
+        if (UNLIKELY((earlier[i] & STAMP_ACTION) != access->action &&
+                     !is_ordered(worker, earlier[i], stamp, access)))
+            has_raced |= report(worker, access, earlier[i], NULL);
+    }
+    return has_raced;
+}
+
+bool races_check(struct worker *worker, const struct lane_access *access,
+                 const struct scalar_value *stored)
+{
+    const struct run *run = worker->run;
+    const struct access_history *history = &access->place->touched->history;
+    uint64_t stamp = (worker->group + 1) << run->group_shift |
+                     (uint64_t)access->lane << run->lane_shift |
+                     worker->clocks.now << run->clock_shift |
+                     (uint64_t)access->operation->line << STAMP_LINE_SHIFT | access->action;
+    bool is_own = access->place->space == SPACE_SHARED || !run->has_threads;
+    bool has_raced = false;
+    for (uint64_t granule = access->at >> history->shift;
+         granule << history->shift < access->at + access->size; granule++) {
+        if (access->action == ACTION_WRITE)
+            has_raced |= check_write(worker, access, granule, stamp, stored, is_own);
+        else if (history->others)
+            has_raced |= check_other(worker, access, granule, stamp, is_own);
+    }
+    return has_raced;
+}

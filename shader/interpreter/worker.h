@@ -1,0 +1,379 @@
+/* The inside of the interpreter. Each thread is a worker, which runs one work-group at a time. It
+ * runs each operation for all the group's active invocations, its lanes, before the next. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/arch/cpu.h"
+#include "shader/interpreter/launch.h"
+
+/* What a scalar carries beside its bits and its bound. Zero is a value that any driver has. */
+typedef uint32_t value_state;
+enum {
+    STATE_UNDEFINED = 0xff, /* a bit for each byte */
+    STATE_DERIVED = 1 << 8, /* those bytes were computed, and not only copied */
+    STATE_FREE = 1 << 9,
+    STATE_UNKNOWN = 1 << 10,
+    STATE_AFTER_FAULT = 1 << 11, /* with STATE_UNKNOWN: a finding already tells why */
+    STATE_DOUBTS = STATE_FREE | STATE_UNKNOWN | STATE_AFTER_FAULT,
+    STATE_SPOILED = STATE_UNKNOWN | STATE_AFTER_FAULT,
+    STATE_ORIGIN_SHIFT = 12, /* of undefined bytes: a variable, or past those one of `origins` */
+    MAX_ORIGIN = (1 << (32 - STATE_ORIGIN_SHIFT)) - 1,
+};
+
+static inline value_state state_undefined(unsigned size, uint32_t origin)
+{
+    return ((1U << size) - 1) | origin << STATE_ORIGIN_SHIFT;
+}
+
+/* A register. An array whose flag is clear holds nothing, and counts as zeros. */
+struct row {
+    uint64_t *values;
+    value_state *states;
+    double *bounds; /* how far a driver's float may lie from ours */
+    bool has_states;
+    bool has_bounds;
+};
+
+/* Who last touched each granule of some memory: see races.c. */
+typedef _Atomic uint64_t access_stamp;
+struct access_history {
+    access_stamp *writers; /* NULL if nothing can race there */
+    access_stamp *others;  /* two for each granule; NULL if it is only written */
+    unsigned shift;
+};
+
+/* A device_memory that the launch touches. */
+struct touched_memory {
+    struct device_memory *memory;
+    struct memory_use use;
+    reach_set reach;
+    struct access_history history;
+    _Atomic unsigned taint; /* BYTE_FREE or BYTE_UNKNOWN, for all of it */
+};
+
+/* Where a variable or a host allocation lies. */
+struct place {
+    struct device_memory memory; /* a copy of the pointers; without bytes if it is unknown */
+    uint64_t start;
+    uint64_t size;
+    uint64_t lane_stride;
+    struct touched_memory *touched; /* NULL for private and constant variables */
+    enum space space;
+    uint32_t variable;
+    const void *object;
+};
+
+/* What the workers of a launch share. */
+struct run {
+    const struct launch *launch;
+    const struct bytecode *bytecode;
+    double deadline;
+    uint32_t group_size[3];
+    uint64_t group_counts[3];
+    uint64_t group_count;
+    uint32_t subgroup_size;
+    uint32_t width; /* of a row */
+    uint64_t shared_size;
+    /* The driver may have chosen other sizes, and the code can tell. */
+    bool guesses_groups;
+    bool guesses_subgroups;
+
+    ARRAY(struct touched_memory *) touched;
+    struct place *places; /* by variable, then by host allocation; each worker has a copy */
+    uint64_t *arguments;  /* by variable */
+    struct arena arena;
+
+    /* The fields of an access_stamp, from the lowest. */
+    unsigned clock_shift;
+    unsigned lane_shift;
+    unsigned group_shift;
+    _Atomic uint64_t *released; /* by group: the clock of the last fence that an atomic followed */
+
+    _Atomic uint64_t next_group;
+    bool has_threads;
+};
+
+/* Why an undefined value is so, once something has been computed from it. */
+struct origin {
+    enum undefined_operation cause;
+    uint32_t variable;
+    const struct operation *operation;
+    bool is_possible; /* other allowed roundings avoid it */
+    /* The last lane that had it first. */
+    uint64_t group;
+    uint32_t lane;
+    uint64_t operands[2];
+};
+
+/* The blocks between a branch and the one at which its paths meet. */
+struct branch_region {
+    uint32_t join;
+    reach_set writes;
+    bool synchronises;
+    ARRAY(uint32_t) registers; /* that it writes, and that may last beyond it */
+};
+
+/* The order among a group's accesses. The clock moves on at each of these events. */
+struct group_clocks {
+    uint64_t now;
+    uint64_t barrier;
+    uint64_t subgroup_barrier;
+    uint64_t fences[SPACE_COUNT];
+    uint64_t released[SPACE_COUNT];
+    bool has_acquired;
+    bool has_acquired_from_others;
+};
+
+struct pending_copy {
+    uint64_t clock;
+    uint64_t event;
+};
+
+struct lane {
+    uint32_t block;                      /* where it waits while it is not active */
+    const struct branch_region *doubted; /* that it entered on a condition in doubt, or NULL */
+};
+
+struct worker {
+    struct run *run;
+    const struct bytecode *bytecode;
+    struct row *rows;
+    struct row scratch;
+    struct row zeros;
+    struct place *places;
+    struct device_memory private_memory;
+    struct device_memory shared_memory;
+    struct touched_memory shared;
+    void *row_memory;
+
+    uint64_t group;
+    uint64_t group_id[3];
+    uint32_t size[3]; /* less than the launch's at the edge of a grid that it does not divide */
+    uint32_t lane_count;
+    uint64_t *local_ids[3];
+    struct lane *lanes;
+    uint32_t doubted_lanes;
+    struct group_clocks clocks;
+    ARRAY(struct pending_copy) copies;
+
+    /* The active lanes. Operations may also run for the others from `first` up to `end`. */
+    uint16_t *active;
+    uint32_t active_count;
+    uint64_t *mask;
+    uint32_t first;
+    uint32_t end;
+    bool is_converged; /* the others have finished */
+
+    ARRAY(struct origin) origins;
+    struct map origin_numbers;
+    struct map regions; /* by the branch's block */
+    struct map fault_numbers;
+    struct launch_result result;
+    bool has_gap;      /* in this group */
+    bool is_abandoned; /* this group cannot go on */
+};
+
+#define ACTIVE_FOREACH(lane, worker)                                                   \
+    for (uint32_t lane##_index = 0, lane##_count = (worker)->active_count, lane;       \
+         lane##_index < lane##_count && (lane = (worker)->active[lane##_index], true); \
+         lane##_index++)
+
+static inline const struct row *operand_row(const struct worker *worker,
+                                            const struct operation *operation, int index)
+{
+    return &worker->rows[operation->operands[index]];
+}
+
+static inline const value_state *row_states(const struct worker *worker, const struct row *row)
+{
+    return (row->has_states ? row : &worker->zeros)->states;
+}
+
+static inline const double *row_bounds(const struct worker *worker, const struct row *row)
+{
+    return (row->has_bounds ? row : &worker->zeros)->bounds;
+}
+
+/* The state of bits that are used as an integer. */
+static inline value_state integer_state(const struct row *row, uint32_t lane)
+{
+    return (row->has_states ? row->states[lane] : 0) |
+           (row->has_bounds && row->bounds[lane] != 0 ? STATE_FREE : 0);
+}
+
+/* One lane's share of a register. */
+struct scalar_value {
+    uint64_t bits;
+    value_state state;
+    double bound;
+};
+
+static inline struct scalar_value row_get(const struct row *row, uint32_t lane)
+{
+    return (struct scalar_value){row->values[lane], row->has_states ? row->states[lane] : 0,
+                                 row->has_bounds ? row->bounds[lane] : 0};
+}
+
+/* For a row whose flags were cleared, and that gets all of its active lanes in this way. */
+static inline void row_put(struct row *row, uint32_t lane, struct scalar_value value)
+{
+    row->values[lane] = value.bits;
+    row->states[lane] = value.state;
+    row->bounds[lane] = value.bound;
+    row->has_states |= value.state != 0;
+    row->has_bounds |= value.bound != 0;
+}
+
+/* worker.c */
+
+/* NULL if there is no memory for it. */
+struct worker *worker_create(struct run *run);
+void worker_destroy(struct worker *worker);
+void worker_begin_group(struct worker *worker, uint64_t group);
+/* Of a lane of any group. */
+struct fault_event worker_event(const struct worker *worker, uint64_t group, uint32_t lane,
+                                enum action action, uint32_t line);
+void run_builtin(struct worker *worker, const struct operation *operation, struct row *out);
+
+/* schedule.c */
+
+void worker_run_group(struct worker *worker, uint64_t group);
+
+/* doubts.c */
+
+/* Deals with the lanes whose condition is undefined, unknown or free. Those that cannot take either
+ * path get the block at which the paths meet, and the others get UINT32_MAX. */
+void doubt_branch(struct worker *worker, uint32_t block);
+/* For the lanes that enter a block. */
+void doubts_arrive(struct worker *worker, uint32_t block);
+/* Gives up on the group. */
+void worker_abandon(struct worker *worker, enum gap gap, uint32_t line);
+void worker_note_gap(struct worker *worker, value_state state, uint32_t line);
+/* A lane may have written anywhere in this memory. `state` is free or unknown. */
+void taint_reach(struct worker *worker, reach_set reach, uint32_t lane, value_state state);
+void taint_place(struct worker *worker, const struct place *place, uint32_t lane,
+                 value_state state);
+
+/* execute.c */
+
+void execute(struct worker *worker, const struct operation *operation);
+/* Makes `states` valid. */
+void row_open_states(const struct worker *worker, struct row *row);
+
+/* states.c */
+
+/* Adds to the states of a result what its operands bring. */
+void inherit_states(struct worker *worker, const struct operation *operation, struct row *out);
+/* The state of a result that is computed from all of a value. */
+value_state state_derived(struct worker *worker, const struct operation *operation,
+                          value_state state, unsigned size);
+/* The same for two values. */
+value_state state_merged(value_state first, value_state second);
+/* The state of an undefined operation's result. */
+value_state state_poisoned(struct worker *worker, struct origin origin, unsigned size);
+
+/* faults.c */
+
+/* Returns the fault to complete, or NULL for a repeat. */
+struct fault *fault_add(struct worker *worker, enum fault_kind kind, enum fault_certainty certainty,
+                        uint32_t variable, uint32_t line, uint32_t other_line);
+/* The same, with its event and its place. */
+struct fault *fault_at(struct worker *worker, enum fault_kind kind, const struct place *place,
+                       uint32_t lane, enum action action, uint32_t line);
+/* A lane makes use of a value with undefined bytes. */
+void fault_undefined(struct worker *worker, value_state state, uint32_t lane, enum action action,
+                     uint32_t line);
+/* Moves a worker's results to those of the launch. */
+void results_merge(struct launch_result *all, struct launch_result *part);
+void results_sort(struct launch_result *result);
+
+/* integers.c and floats.c: these set the values and bounds, and the states that are their own. */
+
+void run_integer(struct worker *worker, const struct operation *operation, struct row *out);
+void run_float(struct worker *worker, const struct operation *operation, struct row *out);
+/* One step of an atomic or a reduction, and its part for integers. */
+struct scalar_value combine_scalars(const struct worker *worker, enum opcode code, unsigned size,
+                                    struct scalar_value a, struct scalar_value b);
+uint64_t combine_integers(enum opcode code, unsigned size, uint64_t a, uint64_t b);
+/* conversions.c */
+void run_conversion(struct worker *worker, const struct operation *operation, struct row *out);
+/* math.c */
+void run_math(struct worker *worker, const struct operation *operation, struct row *out);
+/* collectives.c */
+void run_collective(struct worker *worker, const struct operation *operation, struct row *out);
+
+/* access.c */
+
+/* One lane's access to `size` bytes at `at` in the place's memory. */
+struct lane_access {
+    const struct place *place;
+    uint64_t at;
+    uint64_t size;
+    uint32_t lane; /* async_lane() for an asynchronous copy */
+    enum action action;
+    const struct operation *operation;
+};
+
+static inline uint32_t async_lane(const struct run *run)
+{
+    return (1U << (run->group_shift - run->lane_shift)) - 1;
+}
+
+/* NULL if the pointer has no variable or allocation. Sets the offset in it. */
+const struct place *place_of(const struct worker *worker, uint64_t pointer, uint64_t *offset);
+/* Finds the place and position of an access through operand `index`, and reports what is wrong with
+ * them. Returns the state that the address gives the data; if that is unknown, there is no access.
+ */
+value_state resolve_access(struct worker *worker, struct lane_access *access, int index,
+                           uint64_t displacement, unsigned alignment);
+/* These take an access that is in bounds. */
+struct scalar_value read_scalar(const struct lane_access *access);
+void write_scalar(struct worker *worker, const struct lane_access *access,
+                  struct scalar_value value, unsigned inexact);
+
+/* Whether storing the value would change nothing. */
+bool store_is_silent(const struct lane_access *access, struct scalar_value value);
+
+void run_load(struct worker *worker, const struct operation *operation, struct row *out);
+void run_store(struct worker *worker, const struct operation *operation);
+void run_pointer_query(struct worker *worker, const struct operation *operation, struct row *out);
+void run_check_index(struct worker *worker, const struct operation *operation, struct row *out);
+
+/* atomics.c */
+void run_atomic(struct worker *worker, const struct operation *operation, struct row *out);
+
+/* copies.c */
+void run_copy(struct worker *worker, const struct operation *operation);
+void run_async_copy(struct worker *worker, const struct operation *operation, struct row *out);
+void run_async_wait(struct worker *worker, const struct operation *operation);
+
+/* races.c */
+
+/* False if there is no memory for it. */
+bool history_init(struct access_history *history, uint64_t size, struct memory_use use);
+void history_free(struct access_history *history);
+/* Checks and records an access to memory with a history. Returns whether it raced. `stored` is what
+ * a write is about to store, and otherwise NULL. */
+bool races_check(struct worker *worker, const struct lane_access *access,
+                 const struct scalar_value *stored);
+/* Returns the time of a new event. */
+uint64_t clock_advance(struct worker *worker, uint32_t line);
+/* An atomic or volatile access may pass on the order of earlier ones. */
+void races_synchronise(struct worker *worker, enum space space, bool reads, bool writes);
+
+static inline bool place_has_history(const struct place *place)
+{
+    return place->touched && place->touched->history.writers;
+}
+
+/* image/access.c and image/sampling.c */
+
+void run_image_read(struct worker *worker, const struct operation *operation);
+void run_image_write(struct worker *worker, const struct operation *operation);
+void run_image_sample(struct worker *worker, const struct operation *operation);
+void run_image_query(struct worker *worker, const struct operation *operation, struct row *out);
+void run_texel_address(struct worker *worker, const struct operation *operation, struct row *out);
+
+/* Where an atomic on a texel outside its image goes: nowhere, which is no fault. */
+#define DISCARDED_POINTER pointer_to(0)
