@@ -119,13 +119,20 @@ void gl_driver_init(struct gl_driver *driver, void *(*find)(enum function_id id)
     }
 }
 
-Pb__Driver gl_driver_describe(const struct gl_driver *driver)
+Pb__Driver gl_driver_describe(const struct gl_driver *driver, struct arena *arena)
 {
     Pb__Driver description = PB__DRIVER__INIT;
     description.api = driver->es ? "OpenGL ES" : "OpenGL";
     description.vendor = string(driver, GL_VENDOR);
     description.device = string(driver, GL_RENDERER);
     description.version = string(driver, GL_VERSION);
+    GLint count = driver->has[GL_HAS_GL3] ? gl_driver_integer(driver, GL_NUM_EXTENSIONS) : 0;
+    description.extensions = arena_alloc(arena, (count > 0 ? count : 1) * sizeof(char *));
+    for (GLint i = 0; i < count; i++) {
+        char *name = (char *)GL_CALL(driver, glGetStringi)(GL_EXTENSIONS, i);
+        if (name)
+            description.extensions[description.n_extensions++] = name;
+    }
     return description;
 }
 

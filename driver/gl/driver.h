@@ -42,8 +42,8 @@ struct gl_driver {
 
 void gl_driver_init(struct gl_driver *driver, void *(*find)(enum function_id id));
 
-/* The strings belong to the driver. */
-Pb__Driver gl_driver_describe(const struct gl_driver *driver);
+/* The strings belong to the driver, and the list of extensions to the arena. */
+Pb__Driver gl_driver_describe(const struct gl_driver *driver, struct arena *arena);
 
 GLint gl_driver_integer(const struct gl_driver *driver, GLenum name);
 

@@ -127,6 +127,14 @@ Pb__SourceFacts *analysis_facts(struct analysis *analysis, const Pb__Source *sou
     return ask(analysis, &question, &pb__source_facts__descriptor);
 }
 
+Pb__Compiled *analysis_compile(struct analysis *analysis, const Pb__Source *source)
+{
+    Pb__Question question = PB__QUESTION__INIT;
+    question.source = (Pb__Source *)source;
+    question.wants_compiled = true;
+    return ask(analysis, &question, &pb__compiled__descriptor);
+}
+
 Pb__Line *analysis_line(struct analysis *analysis, const Pb__Module *module, uint64_t address)
 {
     Pb__Question question = PB__QUESTION__INIT;

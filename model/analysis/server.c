@@ -8,6 +8,7 @@
 #include "model/analysis/channel.h"
 #include "model/location/debug_info.h"
 #include "shader/cl/clang.h"
+#include "shader/compile/compile.h"
 #include "shader/gl/glsl.h"
 #include "shader/spirv/uses.h"
 
@@ -46,6 +47,8 @@ static Pb__SourceFacts *analyse(const Pb__Source *source)
 
 static ProtobufCMessage *answer(const Pb__Question *question, struct debug_info *debug_info)
 {
+    if (question->source && question->wants_compiled)
+        return (ProtobufCMessage *)source_compile(question->source);
     if (question->source)
         return (ProtobufCMessage *)analyse(question->source);
     Pb__Module module = PB__MODULE__INIT;

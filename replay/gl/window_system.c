@@ -146,7 +146,7 @@ static bool attach_surfaces(struct context *context, const Pb__GlNote *note)
 static void first_use(struct context *context, const struct call *call)
 {
     gl_driver_init(&context->driver, replay_gl_find);
-    Pb__Driver driver = gl_driver_describe(&context->driver);
+    Pb__Driver driver = gl_driver_describe(&context->driver, &context->arena);
     replay_report_driver(context->owner->replay, &driver);
     context->recorded_limits = replay_gl_note(call, &context->arena);
 }

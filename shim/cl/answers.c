@@ -1,4 +1,5 @@
 /* What the driver tells the program, and what the recorder asks it besides. */
+#include "base/text.h"
 #include "generated/cl.pb-c.h"
 #include "shim/cl/hooks.h"
 
@@ -98,6 +99,29 @@ const char *cl_platform_of(struct frame *frame, cl_program program)
     return devices.count ? platform_name(frame, elements_at(devices, 0)) : "";
 }
 
+/* The macros that the device's compiler defines. */
+static void list_extensions(struct frame *frame, uint64_t device, const char *version,
+                            Pb__Driver *driver)
+{
+    size_t size = 0;
+    char *names = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
+    cl_name_version *features =
+        starts_with(version, "OpenCL 3")
+            ? cl_ask(frame, FN_clGetDeviceInfo, (uint64_t[]){device, CL_DEVICE_OPENCL_C_FEATURES},
+                     &size)
+            : NULL;
+    size_t count = size / sizeof *features;
+    driver->extensions = arena_alloc(&frame->arena, (strlen(names) + count + 1) * sizeof(char *));
+    for (char *name; (name = strsep(&names, " "));) {
+        if (*name)
+            driver->extensions[driver->n_extensions++] = name;
+    }
+    for (size_t i = 0; i < count; i++) {
+        features[i].name[sizeof features[i].name - 1] = '\0';
+        driver->extensions[driver->n_extensions++] = features[i].name;
+    }
+}
+
 void cl_record_devices(struct frame *frame, cl_context context)
 {
     struct elements devices = ask_devices(frame, FN_clGetContextInfo, context, CL_CONTEXT_DEVICES);
@@ -111,6 +135,7 @@ void cl_record_devices(struct frame *frame, cl_context context)
         driver.device = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_NAME);
         driver.platform = platform_name(frame, device);
         driver.version = memory_printf("%s, driver %s", api_version, version);
+        list_extensions(frame, device, api_version, &driver);
         recorder_driver(&driver);
         free(driver.version);
     }

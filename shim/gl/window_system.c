@@ -65,7 +65,7 @@ static void describe(struct context *context, struct frame *frame, Pb__GlNote *n
     if (context->described || !context_begin_asking(context))
         return;
     gl_driver_init(&context->driver, lookup_real);
-    Pb__Driver driver = gl_driver_describe(&context->driver);
+    Pb__Driver driver = gl_driver_describe(&context->driver, &frame->arena);
     gl_driver_limits(&context->driver, &frame->arena, note);
     context_end_asking(context);
     context->described = true;

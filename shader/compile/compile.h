@@ -1,0 +1,14 @@
+/* Turns GLSL and OpenCL C into SPIR-V that keeps each line, name and undefined operation. The
+ * compilers may crash or hang, so only the analysis process calls this. */
+#pragma once
+
+#include "generated/analysis.pb-c.h"
+
+/* What a module calls an OpenCL program's own text, as against the files that it includes. */
+#define CL_SOURCE_NAME "program.cl"
+
+/* For clang and llvm-spirv together. */
+enum { COMPILE_SECONDS = 16 };
+
+/* Never NULL. The caller frees it as a message. */
+Pb__Compiled *source_compile(const Pb__Source *source);

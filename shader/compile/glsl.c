@@ -1,0 +1,182 @@
+/* GLSL, through glslang. The lines of several shader objects count on from one to the next. */
+#include <GL/glcorearb.h>
+#include <glslang/Include/glslang_c_interface.h>
+#include <glslang/Public/resource_limits_c.h>
+
+#include "base/lexer.h"
+#include "base/text.h"
+#include "shader/compile/compilation.h"
+
+enum { DEFAULT_VERSION = 110, GENEROUS_LIMIT = 4096 };
+
+static const uint32_t stages[] = {
+    [GLSLANG_STAGE_VERTEX] = GL_VERTEX_SHADER,
+    [GLSLANG_STAGE_TESSCONTROL] = GL_TESS_CONTROL_SHADER,
+    [GLSLANG_STAGE_TESSEVALUATION] = GL_TESS_EVALUATION_SHADER,
+    [GLSLANG_STAGE_GEOMETRY] = GL_GEOMETRY_SHADER,
+    [GLSLANG_STAGE_FRAGMENT] = GL_FRAGMENT_SHADER,
+    [GLSLANG_STAGE_COMPUTE] = GL_COMPUTE_SHADER,
+};
+
+/* The driver has accepted the shader, so glslang's smaller limits must not refuse it. */
+static glslang_resource_t generous_limits(void)
+{
+    glslang_resource_t limits = *glslang_default_resource();
+    limits.max_atomic_counter_bindings = GENEROUS_LIMIT;
+    limits.max_combined_texture_image_units = GENEROUS_LIMIT;
+    limits.max_compute_work_group_size_x = GENEROUS_LIMIT;
+    limits.max_compute_work_group_size_y = GENEROUS_LIMIT;
+    limits.max_compute_work_group_size_z = GENEROUS_LIMIT;
+    limits.max_geometry_output_vertices = GENEROUS_LIMIT;
+    return limits;
+}
+
+/* Where `word` is among the directive's operands, or NULL. */
+static const char *find_operand(struct directive directive, const char *word)
+{
+    const char *start = directive.operand.text;
+    struct lexer lexer = lexer_of(start, (size_t)(directive.end - start));
+    for (struct token token; (token = lexer_next(&lexer)).length;) {
+        if (token_is(token, word))
+            return token.text;
+    }
+    return NULL;
+}
+
+/* glslang lacks some extensions whose features it has. */
+static void require_nothing(char *text)
+{
+    struct lexer lexer = lexer_of_string(text);
+    for (struct directive extension; lexer_find_directive(&lexer, "extension", &extension);) {
+        static const char enable[sizeof "require" - 1] = "enable ";
+        const char *behaviour = find_operand(extension, "require");
+        if (behaviour)
+            memcpy(text + (behaviour - text), enable, sizeof enable);
+    }
+}
+
+static bool is_es(const char *text)
+{
+    struct lexer lexer = lexer_of_string(text);
+    struct directive version;
+    return lexer_find_directive(&lexer, "version", &version) &&
+           (find_operand(version, "es") || find_operand(version, "100"));
+}
+
+/* Drivers offer compute shaders and more as extensions to old versions, and glslang does not. */
+enum attempt {
+    AS_WRITTEN,
+    AS_LATEST_VERSION,
+    FOR_SPIRV, /* stricter, but only this has the subgroup functions */
+    ATTEMPT_COUNT
+};
+
+static size_t count_lines(const char *text, const char *end)
+{
+    size_t count = 0;
+    for (; text < end; text++)
+        count += *text == '\n';
+    return count;
+}
+
+/* Puts our own directives after its #version, and numbers its lines from `first_line`. */
+static char *text_for(const struct compilation *compilation, const char *text, enum attempt attempt,
+                      size_t first_line)
+{
+    struct lexer lexer = lexer_of_string(text);
+    struct directive version;
+    const char *rest = lexer_find_directive(&lexer, "version", &version) ? version.end : text;
+    bool is_latest = attempt != AS_WRITTEN && !is_es(text);
+    /* Before GLSL 3.30, #line names the line before the next. */
+    bool is_old = !is_latest && !is_es(text) &&
+                  (rest == text || strtol(version.operand.text, NULL, 10) < 330);
+    text_buffer whole = {0};
+    if (is_latest)
+        put_printf(&whole, "#version 460%s\n#extension GL_EXT_shader_atomic_float : enable",
+                   attempt == FOR_SPIRV ? "" : " compatibility");
+    else
+        put_printf(&whole, "%.*s", (int)(rest - text), text);
+    ARRAY_FOREACH (macro, &compilation->defined)
+        put_printf(&whole, "\n#define %s 1", *macro);
+    put_printf(&whole, "\n#line %zu\n%s", first_line + count_lines(text, rest) - is_old, rest);
+    ARRAY_PUSH(&whole, 0);
+    return whole.items;
+}
+
+static void generate(struct compilation *compilation, glslang_program_t *program,
+                     glslang_stage_t stage)
+{
+    glslang_spv_options_t options = {.generate_debug_info = true, .disable_optimizer = true};
+    glslang_program_set_source_file(program, stage, "shader");
+    glslang_program_SPIRV_generate_with_options(program, stage, &options);
+    const char *messages = glslang_program_SPIRV_get_messages(program);
+    if (messages && strstr(messages, "Missing functionality"))
+        compilation_fail_with_log(compilation, "glslang", messages);
+    else
+        compilation_succeed(compilation, glslang_program_SPIRV_get_ptr(program),
+                            glslang_program_SPIRV_get_size(program) * sizeof(uint32_t));
+}
+
+static void compile(struct compilation *compilation, glslang_input_t input, enum attempt attempt)
+{
+    ARRAY(glslang_shader_t *) shaders = {0};
+    glslang_program_t *program = glslang_program_create();
+    const char *log = NULL;
+    if (attempt == FOR_SPIRV) {
+        input.client = GLSLANG_CLIENT_OPENGL;
+        input.client_version = GLSLANG_TARGET_OPENGL_450;
+        input.target_language = GLSLANG_TARGET_SPV;
+        input.target_language_version = GLSLANG_TARGET_SPV_1_3;
+    }
+    for (size_t i = 0, line = 1; i < compilation->source->n_files && !log; i++) {
+        const char *text = compilation->texts[i];
+        char *code = text_for(compilation, text, attempt, line);
+        input.code = arena_copy(&compilation->arena, code, strlen(code));
+        free(code);
+        line += count_lines(text, text + strlen(text)) + 1;
+        glslang_shader_t *shader = glslang_shader_create(&input);
+        ARRAY_PUSH(&shaders, shader);
+        if (attempt == FOR_SPIRV)
+            glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS |
+                                                   GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
+        if (!glslang_shader_preprocess(shader, &input) || !glslang_shader_parse(shader, &input))
+            log = glslang_shader_get_info_log(shader);
+        glslang_program_add_shader(program, shader);
+    }
+    if (!log && !glslang_program_link(program, input.messages))
+        log = glslang_program_get_info_log(program);
+    if (!log)
+        generate(compilation, program, input.stage);
+    else if (attempt != FOR_SPIRV)
+        compilation_fail_with_log(compilation, "glslang", log);
+    glslang_program_delete(program);
+    ARRAY_FOREACH (shader, &shaders)
+        glslang_shader_delete(*shader);
+    ARRAY_FREE(&shaders);
+}
+
+void compile_glsl(struct compilation *compilation)
+{
+    static bool initialised;
+    initialised = initialised || glslang_initialize_process();
+    glslang_resource_t limits = generous_limits();
+    /* With no client and no target, it applies OpenGL's own rules, not those of its SPIR-V. */
+    glslang_input_t input = {
+        .language = GLSLANG_SOURCE_GLSL,
+        .default_version = DEFAULT_VERSION,
+        .default_profile = GLSLANG_NO_PROFILE,
+        .messages = GLSLANG_MSG_RELAXED_ERRORS_BIT,
+        .resource = &limits,
+    };
+    while (input.stage < LENGTH_OF(stages) && stages[input.stage] != compilation->source->stage)
+        input.stage++;
+    if (!initialised || input.stage == LENGTH_OF(stages)) {
+        compilation_fail(compilation, "glslang cannot compile its stage");
+        return;
+    }
+    for (size_t i = 0; i < compilation->source->n_files; i++)
+        require_nothing(compilation->texts[i]);
+    for (enum attempt attempt = 0; attempt < ATTEMPT_COUNT && !compilation->result->spirv.len;
+         attempt++)
+        compile(compilation, input, attempt);
+}

@@ -1,0 +1,131 @@
+/* Gives a source the macros of the device that it was built for. */
+#include <fnmatch.h>
+
+#include "base/hash.h"
+#include "base/lexer.h"
+#include "base/map.h"
+#include "shader/compile/compilation.h"
+#include "shader/facts.h"
+
+enum { MAX_NAME = 128, MAX_UNKNOWN_MACROS = 16 };
+
+/* The first letter of a renamed macro. */
+enum { DEVICE_HAS = 'Y', DEVICE_LACKS = 'N' };
+
+/* What the specifications settle, and what only other languages define. */
+static const char settled[] =
+    "@(GL_ES|GL_core_profile|GL_compatibility_profile|GL_es_profile|GL_FRAGMENT_PRECISION_HIGH|"
+    "GL_SPIRV|__VERSION__|__LINE__|__FILE__|__OPENCL_VERSION__|__OPENCL_C_VERSION__|"
+    "__ENDIAN_LITTLE__|__IMAGE_SUPPORT__|__FAST_RELAXED_MATH__|__EMBEDDED_PROFILE__|"
+    "__OPENCL_CPP_VERSION__|__cplusplus|__has_*|__CUDA*|__HIP*|__METAL*|__NVCC__)";
+
+static bool matches(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}
+
+/* Returns whether the set had it. */
+static bool insert(struct map *names, const char *name, size_t length)
+{
+    return map_put(names, hash_bytes(name, length, 0).low, names);
+}
+
+static bool contains(const struct map *names, const char *name)
+{
+    return map_get(names, hash_bytes(name, strlen(name), 0).low);
+}
+
+struct resolver {
+    struct compilation *compilation;
+    struct map own; /* what the source and its options define */
+    struct map extensions;
+    struct map listed;
+};
+
+static void find_own_macros(struct resolver *resolver)
+{
+    const Pb__Source *source = resolver->compilation->source;
+    struct lexer lexer = lexer_of_string(source->options);
+    for (struct token token; (token = lexer_next(&lexer)).length;) {
+        size_t flag = token.text > source->options && token.text[-1] == '-';
+        insert(&resolver->own, token.text + flag, token.length - flag);
+    }
+    for (size_t i = 0; i < source->n_files; i++) {
+        lexer = lexer_of_string(resolver->compilation->texts[i]);
+        for (struct directive define; lexer_find_directive(&lexer, "define", &define);)
+            insert(&resolver->own, define.operand.text, define.operand.length);
+    }
+}
+
+static void resolve(struct resolver *resolver, char *text, size_t length)
+{
+    struct compilation *compilation = resolver->compilation;
+    Pb__Compiled *result = compilation->result;
+    char name[MAX_NAME] = "";
+    if (length >= sizeof name)
+        return;
+    memcpy(name, text, length);
+    bool is_extension = matches(
+        compilation->source->language == LANGUAGE_GLSL ? "GL_*" : "@(cl_|cles_|__opencl_c_)*",
+        name);
+    if (!(is_extension || matches("@(__|FP_FAST_FMA|POCL_)*", name)) || matches(settled, name) ||
+        contains(&resolver->own, name))
+        return;
+    bool is_known = is_extension && resolver->extensions.count;
+    bool is_defined = contains(&resolver->extensions, name);
+    /* Our compiler's own name and target are not the driver's. */
+    if (is_known || !is_extension)
+        *text = is_defined ? DEVICE_HAS : DEVICE_LACKS;
+    if (insert(&resolver->listed, name, length))
+        return;
+    if (is_defined) {
+        ARRAY_PUSH(&compilation->defined, arena_copy(&compilation->arena, text, length));
+    } else if (!is_known && result->n_unknown_macros < MAX_UNKNOWN_MACROS) {
+        result->unknown_macros =
+            memory_resize(result->unknown_macros, result->n_unknown_macros + 1, sizeof(char *));
+        result->unknown_macros[result->n_unknown_macros++] = memory_copy(name, length);
+    }
+}
+
+static void blank(char *start, const char *end)
+{
+    for (; start < end; start++)
+        *start = *start == '\n' ? '\n' : ' ';
+}
+
+static void prepare_text(struct resolver *resolver, char *text)
+{
+    struct lexer lexer = lexer_of_string(text);
+    bool is_condition = false;
+    for (struct token token; (token = lexer_next(&lexer)).length;) {
+        char *start = text + (token.text - text);
+        if (token.kind == TOKEN_DIRECTIVE) {
+            struct lexer ahead = lexer;
+            struct token name = lexer_next(&ahead);
+            is_condition = token_starts_with(name, "if") || token_starts_with(name, "elif");
+            if (name.in_directive && token_is(name, "line"))
+                blank(start, lexer_skip_line(&lexer));
+        } else if (token.kind == TOKEN_IDENTIFIER && token.in_directive && is_condition) {
+            resolve(resolver, start, token.length);
+        }
+    }
+}
+
+void prepare_texts(struct compilation *compilation)
+{
+    const Pb__Source *source = compilation->source;
+    struct resolver resolver = {.compilation = compilation};
+    compilation->texts = arena_alloc(&compilation->arena, source->n_files * sizeof(char *));
+    for (size_t i = 0; i < source->n_files; i++)
+        compilation->texts[i] = arena_copy(&compilation->arena, source->files[i]->contents.data,
+                                           source->files[i]->contents.len);
+    for (size_t i = 0; source->target && i < source->target->n_extensions; i++)
+        insert(&resolver.extensions, source->target->extensions[i],
+               strlen(source->target->extensions[i]));
+    find_own_macros(&resolver);
+    for (size_t i = 0; i < source->n_files; i++)
+        prepare_text(&resolver, compilation->texts[i]);
+    map_free(&resolver.own, NULL);
+    map_free(&resolver.extensions, NULL);
+    map_free(&resolver.listed, NULL);
+}

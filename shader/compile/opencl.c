@@ -1,0 +1,218 @@
+/* OpenCL C, through clang and llvm-spirv. The source, its options and its included files may come
+ * from a stranger's trace. Both programs run in a private directory, and clang gets only the
+ * options that change the language, define macros and find those files. */
+#include <stdio.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "base/text.h"
+#include "shader/cl/build.h"
+#include "shader/cl/includes.h"
+#include "shader/compile/compilation.h"
+#include "shader/compile/compile.h"
+#include "shader/compile/toolchain.h"
+
+#define BITCODE_NAME "program.bc"
+#define SPIRV_NAME "program.spv"
+#define LOG_NAME "program.log"
+
+enum { STATUS_REJECTED = 1, DEFAULT_OPENCL_VERSION = 300 };
+
+struct job {
+    struct compilation *compilation;
+    const struct toolchain *toolchain;
+    char *directory;
+    time_t deadline;
+};
+
+static const char *formatted(struct job *job, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static const char *formatted(struct job *job, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = memory_vprintf(format, args);
+    va_end(args);
+    const char *kept = arena_copy(&job->compilation->arena, text, strlen(text));
+    free(text);
+    return kept;
+}
+
+/* Empty if it cannot be read. It is followed by a NUL. */
+static ProtobufCBinaryData read_output(struct job *job, const char *name)
+{
+    FILE *file = fopen(formatted(job, "%s/%s", job->directory, name), "re");
+    long size = file && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : 0;
+    ProtobufCBinaryData contents = {0,
+                                    arena_alloc(&job->compilation->arena, size > 0 ? size + 1 : 1)};
+    if (size > 0 && fseek(file, 0, SEEK_SET) == 0)
+        contents.len = fread(contents.data, 1, size, file);
+    if (file)
+        fclose(file);
+    return contents;
+}
+
+/* Returns its exit status, or -1. Unless that is 0, the compilation has the reason. */
+static int run_tool(struct job *job, const char *name, const char *const *words)
+{
+    time_t left = job->deadline - time(NULL);
+    struct process_options options = {
+        .runs_plain_scripts = true,
+        .directory = job->directory,
+        .variables = (const char *[]){formatted(job, "TMPDIR=%s", job->directory), NULL},
+        .files = {PROCESS_NULL, PROCESS_NULL, PROCESS_WRITE(LOG_NAME)},
+        .seconds = left > 0 ? (unsigned)left : 1,
+    };
+    int status;
+    int error = process_run(words, &options, &status);
+    if (error)
+        compilation_fail(job->compilation, "%s does not run (%s)", words[0], strerror(error));
+    else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+        compilation_fail(job->compilation, "%s takes over %d seconds for it", name,
+                         COMPILE_SECONDS);
+    else if (status)
+        compilation_fail_with_log(job->compilation, name,
+                                  (const char *)read_output(job, LOG_NAME).data);
+    return !error && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+/* Returns whether they choose the language's version. */
+static bool add_options(struct job *job, word_list *words, const char *options)
+{
+    struct arena *arena = &job->compilation->arena;
+    bool has_version = false;
+    struct cl_option option;
+    while (cl_option_next(arena, &options, &option)) {
+        bool is_version = starts_with(option.flag, "-cl-std=");
+        has_version |= is_version;
+        /* Clang's driver would take a file NAME.pch for a precompiled header, and trust it. */
+        if (strcmp(option.flag, "-include") == 0)
+            ARRAY_PUSH(words, "-Xclang");
+        if (option.value)
+            ARRAY_PUSH(words,
+                       formatted(job, "%s%s", option.flag, cl_unquoted(arena, option.value)));
+        else if (is_version || strcmp(option.flag, "-cl-single-precision-constant") == 0)
+            ARRAY_PUSH(words, option.flag);
+        /* The option itself would let clang drop a test for NaN. */
+        else if (strcmp(option.flag, "-cl-fast-relaxed-math") == 0)
+            ARRAY_PUSH(words, "-D__FAST_RELAXED_MATH__");
+    }
+    return has_version;
+}
+
+static word_list fixed_words(struct job *job)
+{
+    static const char *const always[] = {
+        "-x",
+        "cl",
+        "-c",
+        "-O0",
+        "-w",
+        "-gline-tables-only",
+        "-fno-discard-value-names",
+        "-cl-kernel-arg-info",
+        "-fgnu89-inline",
+        "-fno-crash-diagnostics",
+        "-nostdlibinc",
+        "-fdebug-compilation-dir=.",
+        CL_SOURCE_NAME,
+    };
+    static const char *const to_bitcode[] = {"--target=spir64", "-emit-llvm", "-o", BITCODE_NAME};
+    static const char *const to_spirv[] = {"--target=spirv64", "-fintegrated-objemitter", "-o",
+                                           SPIRV_NAME};
+    static const char *const typed_pointers[] = {"-Xclang", "-no-opaque-pointers"};
+    const Pb__Target *target = job->compilation->source->target;
+    word_list words = {0};
+    ARRAY_PUSH(&words, job->toolchain->clang);
+    ARRAY_APPEND(&words, always, LENGTH_OF(always));
+    ARRAY_APPEND(&words, job->toolchain->translator ? to_bitcode : to_spirv, LENGTH_OF(to_bitcode));
+    if (job->toolchain->wants_typed_pointers)
+        ARRAY_APPEND(&words, typed_pointers, LENGTH_OF(typed_pointers));
+    ARRAY_PUSH(&words,
+               formatted(job, "-D__OPENCL_VERSION__=%u",
+                         target && target->version ? target->version : DEFAULT_OPENCL_VERSION));
+    ARRAY_FOREACH (macro, &job->compilation->defined)
+        ARRAY_PUSH(&words, formatted(job, "-D%s", *macro));
+    return words;
+}
+
+static bool run_clang(struct job *job, const char *options)
+{
+    word_list words = fixed_words(job);
+    bool has_version = add_options(job, &words, options);
+    ARRAY_PUSH(&words, has_version ? NULL : "-cl-std=CL1.2");
+    ARRAY_PUSH(&words, NULL);
+    int status = run_tool(job, "clang", words.items);
+    /* Some drivers default to a later version than the specification says. */
+    if (status == STATUS_REJECTED && !has_version) {
+        words.items[words.count - 2] = "-cl-std=CL2.0";
+        status = run_tool(job, "clang", words.items);
+    }
+    ARRAY_FREE(&words);
+    return status == 0;
+}
+
+static bool translate(struct job *job)
+{
+    static const char extensions[] =
+        "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration,+SPV_INTEL_inline_assembly,"
+        "+SPV_INTEL_subgroups,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_"
+        "max";
+    const char *words[] = {
+        job->toolchain->translator, extensions, BITCODE_NAME, "-o", SPIRV_NAME, NULL};
+    return !job->toolchain->translator || run_tool(job, "llvm-spirv", words) == 0;
+}
+
+static bool write_source(struct job *job)
+{
+    FILE *file = fopen(formatted(job, "%s/" CL_SOURCE_NAME, job->directory), "wxe");
+    if (!file)
+        return false;
+    fputs(cl_build_source(&job->compilation->arena, job->compilation->texts[0]), file);
+    bool written = !ferror(file);
+    return fclose(file) == 0 && written;
+}
+
+static Pb__ClNote includes_of(struct compilation *compilation)
+{
+    const Pb__Source *source = compilation->source;
+    Pb__ClNote note = PB__CL_NOTE__INIT;
+    note.directory = source->directory;
+    note.n_includes = source->n_files - 1;
+    note.includes = arena_alloc(&compilation->arena, note.n_includes * sizeof(Pb__ClFile *));
+    for (size_t i = 0; i < note.n_includes; i++) {
+        Pb__ClFile *file = note.includes[i] = arena_alloc(&compilation->arena, sizeof *file);
+        pb__cl_file__init(file);
+        file->path = source->files[i + 1]->path;
+        file->contents = (ProtobufCBinaryData){source->files[i + 1]->contents.len,
+                                               (uint8_t *)compilation->texts[i + 1]};
+    }
+    return note;
+}
+
+void compile_opencl_c(struct compilation *compilation)
+{
+    struct job job = {compilation, toolchain_find(), .deadline = time(NULL) + COMPILE_SECONDS};
+    Pb__ClNote note = includes_of(compilation);
+    struct cl_build_options options =
+        cl_build_options(&compilation->arena, compilation->source->options, &note, false);
+    if (job.toolchain->lacks) {
+        compilation_fail(compilation, "%s is not installed", job.toolchain->lacks);
+        return;
+    }
+    if (options.refused) {
+        compilation_fail(compilation, "its option %s cannot be passed on safely", options.refused);
+        return;
+    }
+    job.directory = cl_build_directory_create(&note);
+    if (!job.directory || !write_source(&job)) {
+        compilation_fail(compilation, "no temporary file can be written (%m)");
+    } else if (run_clang(&job, options.kept) && translate(&job)) {
+        ProtobufCBinaryData spirv = read_output(&job, SPIRV_NAME);
+        compilation_succeed(compilation, spirv.data, spirv.len);
+    }
+    temporary_directory_remove(job.directory);
+}
