@@ -21,47 +21,78 @@ char *storage_name(const struct storage *storage)
     return memory_printf("%s %" PRIu64, storage->noun, storage->number);
 }
 
-static void describe_texture(struct storage *storage, const struct gl_access *access,
-                             const struct call *call)
+static struct storage storage_of_gl_object(const struct gl_object *object,
+                                           const struct gl_storage *root)
 {
-    const struct gl_texture *texture = (const struct gl_texture *)access->object;
-    storage->level = (uint32_t)__builtin_ctz(access->levels);
-    struct gl_level level = gl_texture_level(texture, storage->level - texture->first_level);
-    /* The model does not know yet what the call defines. */
-    if (access->flags & GL_ACCESS_DISCARDS && call_has(call, ARG_internalformat)) {
-        struct gl_box box = gl_call_box(call, texture);
-        uint32_t depth = texture->target == GL_TEXTURE_CUBE_MAP ? 6 : box.depth;
-        level = (struct gl_level){box.width, box.height, depth, call_arg(call, ARG_internalformat)};
-    }
-    struct image *image = &storage->image;
-    *image = image_of_gl_format(level.format);
-    image->width = level.width;
-    image->height = level.height;
-    image->depth = level.depth;
-    uint64_t row = image_pixel_size(image) * level.width;
-    uint64_t slice = row * level.height;
-    storage->region =
-        (struct region){texture->first_layer * slice, row, level.height, level.depth, row, slice};
+    return (struct storage){gl_storage_id(root, object), root->id, gl_kind_name(object->kind),
+                            object->name, .label = object->label};
 }
 
+struct storage storage_of_gl_buffer(const struct gl_buffer *buffer)
+{
+    struct storage storage = storage_of_gl_object(&buffer->object, buffer->storage);
+    storage.region = region_linear(buffer->size);
+    return storage;
+}
+
+static struct storage storage_of_gl_level(const struct gl_texture *texture, uint32_t level,
+                                          struct gl_level shape)
+{
+    struct storage storage = storage_of_gl_object(&texture->object, texture->storage);
+    storage.level = texture->first_level + level;
+    storage.image = image_of_gl_format(shape.format);
+    storage.image.width = shape.width;
+    storage.image.height = shape.height;
+    storage.image.depth = shape.depth;
+    uint64_t row = image_pixel_size(&storage.image) * shape.width;
+    uint64_t slice = row * shape.height;
+    storage.region =
+        (struct region){texture->first_layer * slice, row, shape.height, shape.depth, row, slice};
+    return storage;
+}
+
+struct storage storage_of_gl_texture(const struct gl_texture *texture, uint32_t level)
+{
+    return storage_of_gl_level(texture, level, gl_texture_level(texture, level));
+}
+
+struct region storage_box_region(const struct storage *storage, struct gl_box box)
+{
+    const struct region *level = &storage->region;
+    uint64_t pixel = image_pixel_size(&storage->image);
+    if ((uint64_t)box.x + box.width > storage->image.width ||
+        (uint64_t)box.y + box.height > storage->image.height ||
+        (uint64_t)box.z + box.depth > storage->image.depth)
+        return (struct region){0};
+    return (struct region){
+        level->skip + box.z * level->slice_pitch + box.y * level->row_pitch + box.x * pixel,
+        box.width * pixel,
+        box.height,
+        box.depth,
+        level->row_pitch,
+        level->slice_pitch,
+    };
+}
+
+/* The model does not know yet what the call defines. A buffer texture goes by its buffer's name. */
 static struct storage storage_of_gl_access(const struct gl_access *access, const struct call *call)
 {
-    /* A buffer texture goes by the name of its buffer. */
-    const struct gl_object *object = access->buffer ? &access->buffer->object : access->object;
-    struct storage storage = {
-        .id = gl_storage_id(access->storage, object),
-        .root = access->storage->id,
-        .noun = gl_kind_name(object->kind),
-        .number = object->name,
-        .label = object->label,
-    };
-    if (!access->buffer)
-        describe_texture(&storage, access, call);
-    else if (access->flags & GL_ACCESS_DISCARDS && call_has(call, ARG_data))
-        storage.region = region_linear(call_arg(call, ARG_size));
-    else
-        storage.region = region_linear(access->buffer->size);
-    return storage;
+    bool discards = access->flags & GL_ACCESS_DISCARDS;
+    if (access->buffer) {
+        struct storage storage = storage_of_gl_buffer(access->buffer);
+        if (discards && call_has(call, ARG_data))
+            storage.region = region_linear(call_arg(call, ARG_size));
+        return storage;
+    }
+    const struct gl_texture *texture = (const struct gl_texture *)access->object;
+    uint32_t level = __builtin_ctz(access->levels) - texture->first_level;
+    if (!discards || !call_has(call, ARG_internalformat))
+        return storage_of_gl_texture(texture, level);
+    struct gl_box box = gl_call_box(call, texture);
+    uint32_t depth = texture->target == GL_TEXTURE_CUBE_MAP ? 6 : box.depth;
+    return storage_of_gl_level(
+        texture, level,
+        (struct gl_level){box.width, box.height, depth, call_arg(call, ARG_internalformat)});
 }
 
 /* Whatever is drawn has been interpolated, and a mipmap filtered. */

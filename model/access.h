@@ -72,6 +72,14 @@ static inline bool accesses_overlap(const struct access *a, const struct access 
 }
 
 struct storage storage_of_cl_memory(const struct cl_memory *memory);
+struct storage storage_of_gl_buffer(const struct gl_buffer *buffer);
+/* Of one of the texture's own levels. */
+struct storage storage_of_gl_texture(const struct gl_texture *texture, uint32_t level);
+
+/* Where a box of a texture's level lies in the root. Empty unless all of the box is in the level.
+ */
+struct gl_box;
+struct region storage_box_region(const struct storage *storage, struct gl_box box);
 
 /* What the kernel of an enqueue does with an argument, or NULL. */
 const Pb__Resource *kernel_argument_facts(struct model *model, struct facts_cache *cache,

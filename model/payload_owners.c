@@ -44,27 +44,16 @@ static struct transfer transfer_of_pixels(const struct gl_context *context, cons
     if (!access)
         return transfer;
     const struct storage *storage = &access->storage;
-    const struct region *level = &storage->region;
     transfer.level = storage->level;
     if (reads_framebuffer) {
         box.x = call_arg(call, ARG_x);
         box.y = call_arg(call, ARG_y);
         box.z = access->range.start;
     }
-    uint64_t pixel = image_pixel_size(&transfer.image);
+    transfer.texels = storage_box_region(storage, box);
     if (transfer.image.channels == storage->image.channels &&
-        transfer.image.type == storage->image.type &&
-        (uint64_t)box.x + box.width <= storage->image.width &&
-        (uint64_t)box.y + box.height <= storage->image.height &&
-        (uint64_t)box.z + box.depth <= storage->image.depth)
-        transfer.region = (struct region){
-            level->skip + box.z * level->slice_pitch + box.y * level->row_pitch + box.x * pixel,
-            box.width * pixel,
-            box.height,
-            box.depth,
-            level->row_pitch,
-            level->slice_pitch,
-        };
+        transfer.image.type == storage->image.type)
+        transfer.region = transfer.texels;
     return transfer;
 }
 
@@ -161,8 +150,8 @@ static void collect_capture(struct payload_owners *owners, const struct call *ca
     if (!item)
         return;
     const struct storage *storage = &item->storage;
-    struct transfer transfer = {payload,         item,         call->number,  call->number,
-                                storage->region, payload->arg, storage->image};
+    struct transfer transfer = {payload,         item,         call->number,           call->number,
+                                storage->region, payload->arg, .image = storage->image};
     struct image *image = &transfer.image;
     uint32_t halvings = transfer.level - storage->level;
     if (halvings && halvings < 32 && image_pixel_size(image)) {

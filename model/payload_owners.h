@@ -20,7 +20,8 @@ struct transfer {
     uint64_t as_of;          /* the storage held them after this call */
     struct region region;    /* in the root; empty if the pixels are in another format */
     uint32_t level;
-    struct image image; /* zero for a buffer */
+    struct image image;   /* zero for a buffer */
+    struct region texels; /* of a texture: as `region`, whatever the format */
 };
 
 typedef ARRAY(struct transfer) transfer_array;

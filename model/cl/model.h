@@ -35,6 +35,8 @@ const char *cl_object_noun(const struct cl_object *object);
 /* The program's text, then the files that it includes, with the options of its last build. NULL if
  * it has no source. */
 const Pb__Source *cl_program_source(const struct cl_program *program);
+/* The same, but of a linked program, the input that declares a kernel. */
+const Pb__Source *cl_program_source_with(const struct cl_program *program, const char *kernel);
 
 /* What the kernel does with an argument, or NULL if nothing is known. May wait for a compiler. The
  * answer is kept, so use only one cache with a model. */

@@ -5,6 +5,7 @@
 #include "generated/cl.pb-c.h"
 #include "model/cl/state.h"
 #include "proto/note.h"
+#include "shader/declarations.h"
 
 enum { MAX_ARGUMENTS = 4096, MAX_LINKED_PROGRAMS = 64 };
 
@@ -146,6 +147,19 @@ void cl_program_build(struct cl_model *model, const struct call *call)
 const Pb__Source *cl_program_source(const struct cl_program *program)
 {
     return program->build->files.count ? &program->build->source : NULL;
+}
+
+const Pb__Source *cl_program_source_with(const struct cl_program *program, const char *kernel)
+{
+    const Pb__Source *found = cl_program_source(program);
+    ARRAY_FOREACH (input, &program->build->linked) {
+        const Pb__Source *source = cl_program_source(*input);
+        Pb__SourceFacts *declared = declarations_read(source);
+        found =
+            facts_kernel(declared, kernel) || program->build->linked.count == 1 ? source : found;
+        facts_destroy(declared);
+    }
+    return found;
 }
 
 static void routine_destroy(void *routine)

@@ -15,7 +15,7 @@ static struct gl_access *access_sampler(const struct gl_step *step,
     struct gl_texture *texture =
         gl_unit_texture(context, resource->binding, resource->target_index);
     const struct gl_sampler *sampler = context->samplers[resource->binding];
-    GLenum filter = sampler ? sampler->min_filter : texture->min_filter;
+    GLenum filter = (sampler ? &sampler->sampling : &texture->sampling)->min_filter;
     uint64_t last =
         filter == GL_NEAREST || filter == GL_LINEAR ? texture->base_level : texture->max_level;
     return gl_access_texture(step, texture, (struct range){texture->base_level, last + 1},

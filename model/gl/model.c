@@ -5,13 +5,11 @@
 #include "model/gl/objects/contexts.h"
 
 const struct gl_handler *const gl_handler_tables[] = {
-    gl_buffer_handlers,  gl_context_handlers,
-    gl_draw_handlers,    gl_framebuffer_handlers,
-    gl_list_handlers,    gl_mapping_handlers,
-    gl_object_handlers,  gl_pixel_handlers,
-    gl_program_handlers, gl_texel_handlers,
-    gl_texture_handlers, gl_timeline_handlers,
-    gl_vertex_handlers,  NULL,
+    gl_buffer_handlers,      gl_context_handlers,   gl_draw_handlers,
+    gl_framebuffer_handlers, gl_list_handlers,      gl_mapping_handlers,
+    gl_object_handlers,      gl_parameter_handlers, gl_pixel_handlers,
+    gl_program_handlers,     gl_texel_handlers,     gl_texture_handlers,
+    gl_timeline_handlers,    gl_vertex_handlers,    NULL,
 };
 
 static void add_handlers(struct gl_model *model, const struct gl_handler *table)

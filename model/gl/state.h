@@ -99,6 +99,20 @@ struct gl_level {
     GLenum format; /* the internal format as the program gave it */
 };
 
+/* The parameters that textures and samplers both have. */
+struct gl_sampling {
+    GLenum min_filter;
+    GLenum mag_filter;
+    GLenum wraps[3];
+    GLenum compare_function;
+    float min_lod;
+    float max_lod;
+    float lod_bias;
+    float border[4];
+    bool has_other_parameters; /* that change what a shader gets, and that the model does not follow
+                                */
+};
+
 /* Also a renderbuffer, with the target GL_RENDERBUFFER. */
 struct gl_texture {
     struct gl_object object;
@@ -109,13 +123,15 @@ struct gl_texture {
     uint32_t first_layer;
     uint32_t base_level;
     uint32_t max_level;
-    GLenum min_filter;
+    bool is_immutable;
+    struct gl_sampling sampling;
+    GLenum swizzle[4];
     struct gl_buffer_range texels; /* of a buffer texture, whose format is that of level 0 */
 };
 
 struct gl_sampler {
     struct gl_object object;
-    GLenum min_filter;
+    struct gl_sampling sampling;
 };
 
 /* A level of a texture, in an image unit or a framebuffer. */
@@ -269,6 +285,7 @@ struct gl_context {
     uint64_t display;
     enum api window_system;
     bool es;
+    bool is_robust;  /* it was asked for robust access to buffers */
     uint32_t binder; /* contexts with the same binder are taken to share their bindings */
     size_t references;
     struct gl_group *group;

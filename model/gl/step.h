@@ -34,6 +34,7 @@ extern const struct gl_handler gl_framebuffer_handlers[];
 extern const struct gl_handler gl_list_handlers[];
 extern const struct gl_handler gl_mapping_handlers[];
 extern const struct gl_handler gl_object_handlers[];
+extern const struct gl_handler gl_parameter_handlers[];
 extern const struct gl_handler gl_pixel_handlers[];
 extern const struct gl_handler gl_program_handlers[];
 extern const struct gl_handler gl_texel_handlers[];

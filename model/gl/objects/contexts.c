@@ -100,6 +100,27 @@ static bool makes_es_context(const struct gl_step *step)
     return false;
 }
 
+static bool makes_robust_context(const struct call *call)
+{
+    enum {
+        EGL_ROBUST = 0x31b2,
+        EGL_ROBUST_EXT = 0x30bf,
+        EGL_FLAGS = 0x30fc,
+        GLX_FLAGS = 0x2094,
+        ROBUST_BIT = 4
+    };
+    struct elements list = call_elements(call, ARG_attrib_list);
+    bool is_robust = false;
+    for (size_t i = 0; i + 1 < list.count; i += 2) {
+        uint64_t key = elements_at(list, i);
+        uint64_t value = elements_at(list, i + 1);
+        is_robust |= key == EGL_FLAGS || key == GLX_FLAGS
+                         ? value & ROBUST_BIT
+                         : (key == EGL_ROBUST || key == EGL_ROBUST_EXT) && value;
+    }
+    return is_robust;
+}
+
 static void create_context(const struct gl_step *step)
 {
     struct gl_model *model = step->model;
@@ -120,6 +141,7 @@ static void create_context(const struct gl_step *step)
     context->display = call_arg(call, ARG_dpy);
     context->window_system = call->function->api;
     context->es = makes_es_context(step);
+    context->is_robust = makes_robust_context(call);
     context->binder = group->timelines.count % GL_MODEL_BINDERS;
     context->references = 1;
     context->group = group;

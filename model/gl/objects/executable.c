@@ -176,9 +176,8 @@ static void add_shader(struct gl_executable *executable, const struct gl_shader 
     }
 }
 
-/* Its parts last as long as the arena and the stage. */
-static Pb__Source source_of(const struct gl_executable *executable, size_t index,
-                            struct arena *arena)
+Pb__Source gl_executable_source(const struct gl_executable *executable, size_t index,
+                                struct arena *arena)
 {
     const struct gl_stage *stage = &executable->stages[index];
     Pb__Source source = PB__SOURCE__INIT;
@@ -284,7 +283,7 @@ static void read_declarations(struct gl_executable *executable)
     Pb__SourceFacts *facts[GL_MODEL_STAGES] = {0};
     for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
         if (stages >> i & 1 && executable->stages[i].files.count) {
-            Pb__Source source = source_of(executable, i, &arena);
+            Pb__Source source = gl_executable_source(executable, i, &arena);
             facts[i] = declarations_read(&source);
         }
     }
@@ -307,7 +306,7 @@ static const Pb__SourceFacts *stage_facts(struct gl_executable *executable, size
     if (!stage->files.count)
         return NULL;
     struct arena arena = {0};
-    Pb__Source source = source_of(executable, index, &arena);
+    Pb__Source source = gl_executable_source(executable, index, &arena);
     if (!stage->facts)
         stage->facts = facts_cache_get(cache, &source);
     if (variant)
@@ -430,4 +429,3 @@ struct gl_usage gl_usage_of(struct facts_cache *cache, struct gl_resource *resou
         usage.uses &= allowed;
     return usage;
 }
-

@@ -61,6 +61,10 @@ struct gl_executable *gl_executable_create(const struct call *call,
 void gl_executable_release(struct gl_executable *executable); /* accepts NULL */
 void gl_program_drop_executable(struct gl_program *program);
 
+/* Of one stage. Its parts last as long as the arena and the executable. */
+Pb__Source gl_executable_source(const struct gl_executable *executable, size_t index,
+                                struct arena *arena);
+
 /* What the shaders really do. The first answer for a program may wait for a compiler. */
 const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct facts_cache *cache);
 /* The same with the values that its uniforms have in a variant. */

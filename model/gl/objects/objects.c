@@ -3,6 +3,11 @@
 #include "model/gl/mappings.h"
 #include "model/gl/objects/executable.h"
 
+static const struct gl_sampling initial_sampling = {
+    GL_NEAREST_MIPMAP_LINEAR, GL_LINEAR,       {GL_REPEAT, GL_REPEAT, GL_REPEAT}, GL_LEQUAL,
+    .min_lod = -1000,         .max_lod = 1000,
+};
+
 static const struct {
     const char *name;
     size_t size;
@@ -68,9 +73,11 @@ void *gl_object_create(const struct gl_step *step, enum gl_kind kind, uint32_t n
         texture->storage = storage_create(step->model);
         texture->target = kind == GL_KIND_RENDERBUFFER ? GL_RENDERBUFFER : GL_NONE;
         texture->max_level = GL_MODEL_LEVELS;
-        texture->min_filter = GL_NEAREST_MIPMAP_LINEAR;
+        texture->sampling = initial_sampling;
+        memcpy(texture->swizzle, (GLenum[]){GL_RED, GL_GREEN, GL_BLUE, GL_ALPHA},
+               sizeof texture->swizzle);
     } else if (kind == GL_KIND_SAMPLER) {
-        ((struct gl_sampler *)object)->min_filter = GL_NEAREST_MIPMAP_LINEAR;
+        ((struct gl_sampler *)object)->sampling = initial_sampling;
     } else if (kind == GL_KIND_VERTEX_ARRAY) {
         init_vertex_array(object);
     } else if (kind == GL_KIND_FRAMEBUFFER) {

@@ -175,39 +175,6 @@ static void bind_renderbuffer(const struct gl_step *step)
               gl_obtain_to_bind(step, GL_KIND_RENDERBUFFER, gl_arg(step, ARG_renderbuffer)));
 }
 
-/* Parameters */
-
-/* The first value of a gl*Parameter* call, which is its last argument. */
-static uint32_t parameter_value(const struct call *call)
-{
-    const struct param *param = &call->function->params[2];
-    uint64_t word = param->passing == PASS_VALUE ? call->args[2]
-                                                 : elements_at(call_elements(call, param->key), 0);
-    if (param->type != TYPE_F32)
-        return (uint32_t)word;
-    float value = word_to_float(word);
-    return value >= 0 && value <= (float)UINT16_MAX ? (uint32_t)(value + 0.5F) : UINT32_MAX;
-}
-
-static void set_texture_parameter(const struct gl_step *step)
-{
-    struct gl_texture *texture = gl_call_texture(step->context, step->call);
-    uint64_t name = gl_arg(step, ARG_pname);
-    if (texture && name == GL_TEXTURE_BASE_LEVEL)
-        texture->base_level = parameter_value(step->call);
-    if (texture && name == GL_TEXTURE_MAX_LEVEL)
-        texture->max_level = parameter_value(step->call);
-    if (texture && name == GL_TEXTURE_MIN_FILTER)
-        texture->min_filter = parameter_value(step->call);
-}
-
-static void set_sampler_parameter(const struct gl_step *step)
-{
-    struct gl_sampler *sampler = gl_obtain(step, GL_KIND_SAMPLER, gl_arg(step, ARG_sampler));
-    if (sampler && gl_arg(step, ARG_pname) == GL_TEXTURE_MIN_FILTER)
-        sampler->min_filter = parameter_value(step->call);
-}
-
 /* Shapes */
 
 static struct gl_level given_shape(const struct call *call, const struct gl_texture *texture)
@@ -255,6 +222,7 @@ static void allocate(struct gl_texture *texture, const struct call *call)
     if (!texture)
         return;
     texture->storage->emptied = call_mark(call);
+    texture->is_immutable = true;
     memset(texture->levels, 0, sizeof texture->levels);
     texture->levels[0] = given_shape(call, texture);
     define_chain(texture, 0, gl_extent(call, ARG_levels) - 1);
@@ -290,6 +258,7 @@ static void make_view(const struct gl_step *step)
     gl_storage_release(view->storage);
     view->storage = parent->storage;
     view->storage->references++;
+    view->is_immutable = true;
     view->target = (GLenum)gl_arg(step, ARG_target);
     view->first_level = parent->first_level + first_level;
     view->first_layer = parent->first_layer + first_layer;
@@ -331,16 +300,6 @@ const struct gl_handler gl_texture_handlers[] = {
     {GL_ON_SUCCESS, bind_samplers, {FN_glBindSampler, FN_glBindSamplers}},
     {GL_ON_SUCCESS, bind_images, {FN_glBindImageTexture, FN_glBindImageTextures}},
     {GL_ON_SUCCESS, bind_renderbuffer, {FN_glBindRenderbuffer}},
-    {GL_ON_SUCCESS,
-     set_texture_parameter,
-     {FN_glTexParameteri, FN_glTexParameterf, FN_glTexParameteriv, FN_glTexParameterfv,
-      FN_glTexParameterIiv, FN_glTexParameterIuiv, FN_glTextureParameteri, FN_glTextureParameterf,
-      FN_glTextureParameteriv, FN_glTextureParameterfv, FN_glTextureParameterIiv,
-      FN_glTextureParameterIuiv}},
-    {GL_ON_SUCCESS,
-     set_sampler_parameter,
-     {FN_glSamplerParameteri, FN_glSamplerParameterf, FN_glSamplerParameteriv,
-      FN_glSamplerParameterfv, FN_glSamplerParameterIiv, FN_glSamplerParameterIuiv}},
     {GL_ON_SUCCESS, define_level, {GL_LEVEL_DEFINERS}},
     {GL_ON_SUCCESS,
      allocate_texture,

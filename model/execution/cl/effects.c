@@ -1,0 +1,100 @@
+/* Which bytes OpenCL's commands touch, what its fills leave there, and what new objects hold. */
+#include "model/cl/pending.h"
+#include "model/cl/state.h"
+#include "model/execution/cl/cl.h"
+
+struct texel_format cl_texel_format(const struct image *image)
+{
+    cl_channel_order order = image->channels;
+    return texel_format_of(image, order == CL_sRGB || order == CL_sRGBx || order == CL_sRGBA ||
+                                      order == CL_sBGRA);
+}
+
+void cl_describe_effect(struct execution *execution, const struct call *call,
+                        const struct access *access, struct effect *effect)
+{
+    const struct cl_command *command = &execution->model.cl->command;
+    (void)call;
+    effect->size = access->cl->memory->root->size;
+    effect->region = access->cl->stored;
+    effect->is_exact = command->role == CL_ROLE_TRANSFER;
+    if (command->role == CL_ROLE_MAP && cl_map_flags_write(command->map_flags))
+        effect->mode |=
+            command->map_flags & CL_MAP_WRITE_INVALIDATE_REGION ? ACCESS_DISCARDS : ACCESS_WRITES;
+    /* The payloads have told what the host wrote, and a migration keeps what matters. */
+    if (command->role == CL_ROLE_UNMAP || command->role == CL_ROLE_MIGRATION ||
+        command->role == CL_ROLE_FREE)
+        effect->mode = 0;
+}
+
+static void note_creation(struct execution *execution, const struct call *call)
+{
+    const struct cl_model *model = execution->model.cl;
+    const struct cl_memory *memory = call_id(call) == FN_clSVMAlloc
+                                         ? cl_model_svm(model, call->result)
+                                         : cl_model_memory(model, call->result);
+    if (!memory || memory->object.created.number != call->number)
+        return;
+    struct storage storage = storage_of_cl_memory(memory);
+    payload_owners_note_creation(&execution->owners, call,
+                                 contents_item(&execution->contents, &storage),
+                                 memory->host_address);
+    if (memory->parent)
+        return;
+    /* The trace lacks a host's write that left a byte as it happened to be. */
+    bool is_open = memory->kind == CL_KIND_SVM ? memory->storage->is_fine_grained
+                                               : call_arg(call, ARG_host_ptr) != 0;
+    contents_reset(contents_root(&execution->contents, storage.root), 0,
+                   is_open ? CONTENTS_UNKNOWN : 0);
+}
+
+static bool fill_image(struct execution *execution, const struct call *call,
+                       const struct effect *effect)
+{
+    struct texel_format format = cl_texel_format(&effect->storage.image);
+    struct elements colour = call_elements(call, ARG_fill_color);
+    uint8_t texel[MAX_TEXEL_SIZE] = {0};
+    double bound = 0;
+    if (!format.size || format.size > sizeof texel)
+        return false;
+    for (size_t i = 0; i < TEXEL_CHANNELS && (i + 1) * sizeof(uint32_t) <= colour.count; i++) {
+        uint64_t word = type_load(TYPE_U32, colour.data, i);
+        enum encoding encoding = format.channels[i].scalar.encoding;
+        double value = encoding == ENCODING_UINT  ? (double)word
+                       : encoding == ENCODING_INT ? (double)(int32_t)word
+                                                  : word_to_float(word);
+        bound += texel_encode(&format, (int)i, value, 0, texel);
+    }
+    effect_fill(execution, effect, texel, format.size);
+    struct device_memory *memory = bound != 0 ? effect_memory(execution, effect) : NULL;
+    REGION_RUN_FOREACH (run, &effect->region, range_at(0, memory ? memory->size : 0))
+        device_memory_taint(memory, range_at(run.at, run.length), BYTE_FREE);
+    return true;
+}
+
+static bool fill(struct execution *execution, const struct call *call, const struct effect *effect)
+{
+    struct elements pattern = call_elements(call, ARG_pattern);
+    if (!pattern.count && !call_has(call, ARG_fill_color))
+        return false;
+    contents_root(&execution->contents, effect->storage.root)->last_write = call->number;
+    if (!pattern.count)
+        return fill_image(execution, call, effect);
+    effect_fill(execution, effect, pattern.data, pattern.count);
+    return true;
+}
+
+bool cl_follow(struct execution *execution, const struct call *call, const effect_array *effects)
+{
+    kernels_follow(execution, call);
+    if (execution->options.only_lists)
+        return false;
+    if (call->result)
+        note_creation(execution, call);
+    if (effects->count != 1)
+        return false;
+    if (execution->options.compares && effects->items->mode & ACCESS_READS &&
+        (cl_host_args(call).target || cl_call_maps(call)))
+        readback_expect(execution, call, effects->items);
+    return fill(execution, call, effects->items);
+}

@@ -1,0 +1,187 @@
+#include "model/execution/code.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+#include "proto/message.h"
+#include "shader/compile/compile.h"
+
+static void code_destroy(void *value)
+{
+    struct code *code = value;
+    module_destroy(code->module);
+    pb__compiled__free_unpacked(code->compiled, NULL);
+    pb__source__free_unpacked(code->source, NULL);
+    free(code);
+}
+
+static void kernel_destroy(void *value)
+{
+    struct kernel *kernel = value;
+    bytecode_destroy(kernel->bytecode);
+    free(kernel->obstacle);
+    free(kernel->name);
+    free(kernel->entry_point);
+    free(kernel);
+}
+
+void code_cache_free(struct code_cache *cache)
+{
+    map_free(&cache->kernels, kernel_destroy);
+    map_free(&cache->codes, code_destroy);
+}
+
+static Pb__Target target_of(const Pb__Driver *driver)
+{
+    Pb__Target target = PB__TARGET__INIT;
+    if (!driver)
+        return target;
+    char *end;
+    unsigned long major =
+        strtoul(driver->version + strcspn(driver->version, "0123456789"), &end, 10);
+    target.version = 100 * major + (*end == '.' ? 10 * strtoul(end + 1, NULL, 10) : 0);
+    target.n_extensions = driver->n_extensions;
+    target.extensions = driver->extensions;
+    return target;
+}
+
+struct code *code_cache_code(struct code_cache *cache, const Pb__Source *source,
+                             const Pb__Driver *driver)
+{
+    Pb__Target target = target_of(driver);
+    Pb__Source targeted = *source;
+    byte_array packed = {0};
+    targeted.target = &target;
+    message_append(&packed, &targeted.base);
+    uint64_t key = hash_bytes(packed.items, packed.count, 0).low;
+    struct code *code = map_get(&cache->codes, key);
+    if (!code) {
+        code = memory_zeroed(sizeof *code);
+        code->source = pb__source__unpack(NULL, packed.count, packed.items);
+        map_put(&cache->codes, key, code);
+        if (!code->source)
+            memory_exhausted();
+    }
+    ARRAY_FREE(&packed);
+    return code;
+}
+
+struct kernel *code_cache_kernel(struct code_cache *cache, struct code *code,
+                                 const char *entry_point, const char *name)
+{
+    const char *identity = code ? entry_point : name;
+    uint64_t key = hash_bytes(identity, strlen(identity), (uintptr_t)code).low;
+    struct kernel *kernel = map_get(&cache->kernels, key);
+    if (!kernel) {
+        kernel = memory_zeroed(sizeof *kernel);
+        *kernel = (struct kernel){code, memory_printf("%s", entry_point), memory_printf("%s", name),
+                                  .index = cache->kernels.count};
+        map_put(&cache->kernels, key, kernel);
+    }
+    return kernel;
+}
+
+static char *compile(struct code *code, struct analysis *analysis)
+{
+    if (!code->compiled)
+        code->compiled = analysis_compile(analysis, code->source);
+    if (!code->compiled) {
+        code->compiled = memory_zeroed(sizeof *code->compiled);
+        pb__compiled__init(code->compiled);
+        code->compiled->error = analysis_failed(analysis)
+                                    ? memory_printf("%s does not start", ANALYSIS_PROGRAM)
+                                    : memory_printf("the compiler crashes or hangs on it");
+    }
+    ProtobufCBinaryData spirv = code->compiled->spirv;
+    if (!code->module)
+        code->module = module_create(spirv.data, spirv.len);
+    return code->module ? NULL
+                        : memory_printf("%s", *code->compiled->error ? code->compiled->error
+                                                                     : "its SPIR-V is not valid");
+}
+
+void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
+                    const Pb__GlProgram *reflection)
+{
+    struct code *code = kernel->code;
+    if (kernel->bytecode || kernel->obstacle)
+        return;
+    kernel->obstacle = code ? compile(code, cache->analysis)
+                            : memory_printf("the trace has only its binary; record with --sources");
+    if (kernel->obstacle)
+        return;
+    const char *options = code->source->options;
+    bool is_relaxed = strstr(options, "-cl-fast-relaxed-math");
+    struct bytecode_options settings = {
+        kernel->entry_point,
+        reflection,
+        is_relaxed || strstr(options, "-cl-unsafe-math-optimizations"),
+        is_relaxed || strstr(options, "-cl-finite-math-only"),
+    };
+    kernel->bytecode = bytecode_create(code->module, &settings, &kernel->obstacle);
+}
+
+/* Returns false, and takes the file's lines off the number, if it is too short. */
+static bool find_text(ProtobufCBinaryData file, struct source_line *line)
+{
+    const char *at = (const char *)file.data;
+    const char *end = at + file.len;
+    for (uint32_t number = 1; number < line->number; number++) {
+        at = at < end ? memchr(at, '\n', end - at) : NULL;
+        if (!at++) {
+            line->number -= number;
+            return false;
+        }
+    }
+    const char *stop = at < end ? memchr(at, '\n', end - at) : NULL;
+    stop = stop ? stop : end;
+    while (at < stop && isspace((unsigned char)*at))
+        at++;
+    while (at < stop && isspace((unsigned char)stop[-1]))
+        stop--;
+    line->text = at;
+    line->length = stop - at;
+    return true;
+}
+
+/* The compiler saw the included files in a directory of its own. */
+static const Pb__SourceFile *included_file(const Pb__Source *source, const char *seen)
+{
+    const Pb__SourceFile *best = NULL;
+    size_t longest = 0;
+    for (size_t i = 1; i < source->n_files; i++) {
+        const char *path = source->files[i]->path;
+        size_t common = 0;
+        for (size_t a = strlen(path), b = strlen(seen); a && b && path[--a] == seen[--b];)
+            common++;
+        if (common > longest && common >= strlen(basename(path))) {
+            longest = common;
+            best = source->files[i];
+        }
+    }
+    return best;
+}
+
+struct source_line kernel_line(const struct kernel *kernel, uint32_t index)
+{
+    const Pb__Source *source = kernel->code->source;
+    struct code_line known =
+        kernel->bytecode->lines.items[index < kernel->bytecode->lines.count ? index : 0];
+    struct source_line line = {.number = known.number, .text = ""};
+    if (!line.number || source->language == LANGUAGE_SPIRV) {
+        line.file = *known.file ? known.file : NULL;
+    } else if (source->language == LANGUAGE_GLSL) {
+        size_t part = 0;
+        while (part < source->n_files && !find_text(source->files[part]->contents, &line))
+            part++;
+        line.part = source->n_files > 1 ? part + 1 : 0;
+    } else {
+        bool is_own = strcmp(basename(known.file), CL_SOURCE_NAME) == 0;
+        const Pb__SourceFile *file = is_own ? source->files[0] : included_file(source, known.file);
+        line.file = is_own ? NULL : basename(known.file);
+        if (file && !find_text(file->contents, &line))
+            line.number = known.number;
+    }
+    return line;
+}

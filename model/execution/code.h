@@ -1,0 +1,54 @@
+/* The shaders and kernels that a trace launches. Each source is compiled once, when it is first
+ * run.
+ */
+#pragma once
+
+#include "model/analysis/analysis.h"
+#include "shader/bytecode/bytecode.h"
+
+struct code {
+    Pb__Source *source;
+    Pb__Compiled *compiled; /* NULL until it is needed */
+    struct module *module;
+};
+
+/* An OpenCL kernel, or the compute shader of a program. */
+struct kernel {
+    struct code *code; /* NULL if the trace lacks it */
+    char *entry_point;
+    char *name;                /* such as `kernel blur` or `program 3 "blur"`; may hold any byte */
+    size_t index;              /* among all kernels, from 0 */
+    struct bytecode *bytecode; /* NULL until it is needed, and on failure */
+    char *obstacle;
+};
+
+/* The caller sets `analysis`, and the rest starts as zero. It owns all that it returns. */
+struct code_cache {
+    struct analysis *analysis;
+    struct map codes;
+    struct map kernels;
+};
+
+void code_cache_free(struct code_cache *cache);
+
+/* Copies the source, and gives it the macros of a driver, which may be NULL. */
+struct code *code_cache_code(struct code_cache *cache, const Pb__Source *source,
+                             const Pb__Driver *driver);
+/* `code` may be NULL. Kernels that differ only in `name` are one if they have code. */
+struct kernel *code_cache_kernel(struct code_cache *cache, struct code *code,
+                                 const char *entry_point, const char *name);
+
+/* Sets either `bytecode` or `obstacle`. `reflection` may be NULL. */
+void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
+                    const Pb__GlProgram *reflection);
+
+/* A line of the code, as a person knows it. */
+struct source_line {
+    const char *file; /* NULL for the program's own text, and where there is only one shader */
+    unsigned part;    /* from 1, if several shaders were linked */
+    uint32_t number;  /* zero if it is not known */
+    const char *text; /* without its indentation; may hold any byte, and has no NUL */
+    size_t length;
+};
+
+struct source_line kernel_line(const struct kernel *kernel, uint32_t line);

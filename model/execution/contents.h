@@ -1,0 +1,66 @@
+/* What is known of the memory that a storage shares with its views, sub-buffers and parent. */
+#pragma once
+
+#include "model/payload_owners.h"
+#include "shader/interpreter/image/image.h"
+
+struct level_contents {
+    struct device_memory memory; /* without bytes until some differ from `state` */
+    uint8_t state;               /* of the bytes that `memory` lacks */
+};
+
+struct contents_root {
+    uint64_t id;
+    struct level_contents levels[MAX_IMAGE_LEVELS];
+    struct gl_storage *gl; /* held, or NULL */
+    uint64_t address;      /* of an SVM allocation, with the next */
+    uint64_t size;
+    uint64_t last_write; /* the number of a call */
+    uint64_t losses; /* those of the table that it has taken into account, and so for the next */
+    uint64_t departures;
+    bool has_ended;
+};
+
+/* Zero is an empty one. */
+struct contents_table {
+    struct map roots;
+    struct map items;
+    uint64_t losses; /* how often something may have changed any contents */
+    /* How often the driver was seen to make another free choice than the interpreter. The host goes
+     * on from the driver's, so the interpreter's other choices no longer fit. */
+    uint64_t departures;
+    uint64_t bytes_since_sweep;
+    size_t swept_count;
+};
+
+void contents_table_free(struct contents_table *table);
+
+/* Both last until a sweep after the program is done with the storage. */
+const struct item *contents_item(struct contents_table *table, const struct storage *storage);
+struct contents_root *contents_root(struct contents_table *table, uint64_t id);
+
+/* From time to time, frees what the program is done with. */
+void contents_sweep(struct contents_table *table, struct payload_owners *owners);
+
+/* With at least `size` bytes, or NULL if there is no memory for them: then they are unknown. */
+struct device_memory *contents_memory(struct contents_table *table, struct contents_root *root,
+                                      uint32_t level, uint64_t size);
+
+/* `state` is zero for undefined, or CONTENTS_UNKNOWN. `size` is that of the whole level. */
+enum { CONTENTS_UNKNOWN = BYTE_DEFINED | BYTE_UNKNOWN };
+void contents_set_state(struct contents_table *table, struct contents_root *root, uint32_t level,
+                        uint64_t size, const struct region *region, unsigned state);
+void contents_reset(struct contents_root *root, uint32_t level, unsigned state);
+
+/* Walks the bytes of a region that lie in a range of its packed form. */
+struct region_run {
+    uint64_t packed;
+    uint64_t at;
+    uint64_t length;
+};
+
+struct region_run region_run_at(const struct region *region, struct range packed);
+
+#define REGION_RUN_FOREACH(run, region, packed_range)                             \
+    for (struct region_run run = region_run_at(region, packed_range); run.length; \
+         run = region_run_at(region, (struct range){run.packed + run.length, (packed_range).end}))

@@ -1,0 +1,328 @@
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "model/cl/state.h"
+#include "model/execution/state.h"
+
+static const struct execution_api *api_of(const struct call *call)
+{
+    return call->function->api == API_CL ? &cl_execution : &gl_execution;
+}
+
+struct execution *execution_create(struct trace *trace, const struct execution_options *options)
+{
+    struct execution *execution = memory_zeroed(sizeof *execution);
+    execution->trace = trace;
+    execution->options = *options;
+    execution->code.analysis = options->analysis;
+    execution->owners =
+        (struct payload_owners){&execution->model, .items = &execution->contents.items};
+    model_init(&execution->model);
+    trace_seek(trace, 0);
+    return execution;
+}
+
+static void forget_launch(struct execution *execution)
+{
+    launch_result_free(&execution->launch.result);
+    arena_clear(&execution->arena);
+    free(execution->doubt);
+    execution->doubt = NULL;
+}
+
+void execution_destroy(struct execution *execution)
+{
+    forget_launch(execution);
+    gl_execution.release(execution);
+    cl_execution.release(execution);
+    readbacks_free(execution);
+    ARRAY_FOREACH (command, &execution->commands)
+        ARRAY_FREE(&command->effects);
+    ARRAY_FREE(&execution->commands);
+    ARRAY_FREE(&execution->accesses);
+    ARRAY_FREE(&execution->transfers);
+    payload_owners_free(&execution->owners);
+    contents_table_free(&execution->contents);
+    code_cache_free(&execution->code);
+    model_free(&execution->model);
+    free(execution);
+}
+
+const struct readback_comparison *execution_comparison(const struct execution *execution)
+{
+    return &execution->comparison;
+}
+
+const Pb__Driver *execution_driver(const struct execution *execution, enum api api)
+{
+    const Pb__Facts *facts = trace_summary(execution->trace)->facts;
+    const Pb__Driver *found = NULL;
+    for (size_t i = 0; i < facts->n_drivers; i++) {
+        const Pb__Driver *driver = facts->drivers[i];
+        if ((strcmp(driver->api, "OpenCL") == 0) != (api == API_CL))
+            continue;
+        if (found &&
+            (strcmp(found->device, driver->device) != 0 || strcmp(found->api, driver->api) != 0))
+            return NULL;
+        found = driver;
+    }
+    return found;
+}
+
+static struct open_command *command_of(struct execution *execution, const struct call *call)
+{
+    while (execution->commands.count <= call->thread)
+        ARRAY_PUSH(&execution->commands, (struct open_command){0});
+    return &execution->commands.items[call->thread];
+}
+
+static void enter(struct execution *execution, const struct call *call)
+{
+    struct open_command *command = command_of(execution, call);
+    execution->open_count += !command->call;
+    command->call = call;
+    command->effects.count = 0;
+    command->is_held =
+        call->function->api == API_CL && cl_order_holds_any(&execution->model.cl->order);
+    if (execution->options.only_lists)
+        return;
+    /* What a launch writes is known from its bytecode, but a draw's shaders need their facts. */
+    bool is_draw = call->function->api == API_GL && !(call->function->flags & FUNCTION_DISPATCHES);
+    accesses_collect(&execution->accesses, &execution->model,
+                     is_draw ? execution->options.facts : NULL, call);
+    ARRAY_FOREACH (access, &execution->accesses) {
+        contents_item(&execution->contents, &access->storage);
+        struct effect effect = {access->storage, access->mode,
+                                .levels = access->levels ? access->levels : 1};
+        effect.storage.label = NULL;
+        api_of(call)->describe_effect(execution, call, access, &effect);
+        ARRAY_PUSH(&command->effects, effect);
+    }
+    payload_owners_enter(&execution->owners, call, &execution->accesses);
+}
+
+static void apply_transfers(struct execution *execution, const struct call *call,
+                            bool of_host_writes)
+{
+    ARRAY_FOREACH (transfer, &execution->transfers) {
+        enum payload_role role = transfer->payload->role;
+        if (transfer->item &&
+            of_host_writes == (role == PAYLOAD_HOST_WRITE || role == PAYLOAD_AMBIGUOUS_WRITE))
+            transfer_apply(execution, call, transfer);
+    }
+}
+
+/* Returns whether the call is a launch, which then is the one at hand. */
+static bool begin_launch(struct execution *execution, struct open_command *command)
+{
+    const struct call *call = command->call;
+    uint64_t grid = 0;
+    execution->kernel = api_of(call)->kernel_of(execution, call, &grid);
+    if (!execution->kernel)
+        return false;
+    execution->launch = (struct traced_launch){call_mark(call), execution->kernel, grid,
+                                               .has_returned = call->phase & CALL_RETURNS};
+    execution->command = command;
+    return true;
+}
+
+static void close_command(struct execution *execution, struct open_command *command)
+{
+    if (command->is_held)
+        effects_make_unknown(execution, &command->effects);
+    execution->open_count -= command->call != NULL;
+    command->call = NULL;
+    command->effects.count = 0;
+    command->is_held = false;
+}
+
+static void note_unsupported(struct execution *execution, const struct call *call)
+{
+    const struct function *function = call->function;
+    if (!(function->flags & FUNCTION_UNSUPPORTED) || function->flags & FUNCTION_QUERY ||
+        (function->api != API_GL && function->api != API_CL))
+        return;
+    execution->contents.losses++;
+    if (!execution->lacks[function->api])
+        execution->lacks[function->api] = function->name;
+}
+
+/* Returns whether the call is a launch. */
+static bool leave(struct execution *execution, const struct call *call)
+{
+    static const effect_array none;
+    struct open_command *command = call_is_numbered(call) ? command_of(execution, call) : NULL;
+    const effect_array *effects = command ? &command->effects : &none;
+    bool is_followed = !call->error && api_of(call)->follow(execution, call, effects);
+    execution->transfers.count = 0;
+    payload_owners_return(&execution->owners, call, &execution->transfers);
+    apply_transfers(execution, call, true);
+    note_unsupported(execution, call);
+    if (command && command->call && !call->error) {
+        command->call = call;
+        if (begin_launch(execution, command))
+            return true;
+    }
+    if (!call->error && !is_followed)
+        command_apply(execution, call, effects);
+    apply_transfers(execution, call, false);
+    if (command)
+        close_command(execution, command);
+    return false;
+}
+
+/* Returns whether the call is a launch. */
+static bool step(struct execution *execution, const struct call *call)
+{
+    if (call->inserted)
+        return false;
+    if (!execution->open_count)
+        contents_sweep(&execution->contents, &execution->owners);
+    if (call->phase & CALL_ENTERS && call_is_numbered(call))
+        enter(execution, call);
+    model_apply(&execution->model, call);
+    struct cl_ended ended = cl_model_ended(execution->model.cl);
+    for (size_t i = 0; i < ended.count; i++)
+        contents_root(&execution->contents, ended.items[i] | CL_IDENTITY)->has_ended = true;
+    return call->phase & CALL_RETURNS && leave(execution, call);
+}
+
+static void end_launch(struct execution *execution)
+{
+    struct open_command *command = execution->command;
+    ARRAY_FOREACH (effect, &command->effects) {
+        if (effect->mode & ACCESS_WRITES)
+            contents_root(&execution->contents, effect->storage.root)->last_write =
+                command->call->number;
+    }
+    apply_transfers(execution, command->call, false);
+    close_command(execution, command);
+    execution->command = NULL;
+}
+
+/* No trace tells the size of a subgroup, so findings that depend on it are only possible. */
+static uint32_t likely_subgroup_size(const Pb__Driver *driver)
+{
+    static const struct {
+        const char *vendor;
+        uint32_t size;
+    } sizes[] = {{"AMD", 64}, {"Advanced Micro", 64}, {"Intel", 16}, {"Mesa", 8}};
+    for (size_t i = 0; driver && i < LENGTH_OF(sizes); i++) {
+        if (strstr(driver->vendor, sizes[i].vendor))
+            return sizes[i].size;
+    }
+    return 32;
+}
+
+/* Returns NULL, or why the launch cannot run. */
+static const char *bind(struct execution *execution, struct launch *launch)
+{
+    const struct bytecode *bytecode = execution->kernel->bytecode;
+    const struct call *call = execution->command->call;
+    struct launch_binding *bindings =
+        arena_alloc(&execution->arena, bytecode->variables.count * sizeof *bindings);
+    *launch = (struct launch){bytecode, bindings, .global_size = {1, 1, 1}};
+    if (bytecode->uses_subgroups)
+        launch->subgroup_size =
+            likely_subgroup_size(execution_driver(execution, call->function->api));
+    return api_of(call)->bind(execution, call, launch, bindings);
+}
+
+static void skip_launch(struct execution *execution)
+{
+    struct launch launch;
+    if (execution->kernel->bytecode && !bind(execution, &launch)) {
+        launch_skip(&launch);
+    } else {
+        /* It may find a pointer to any SVM allocation in memory. */
+        execution->contents.losses += execution->model.cl->svm.count > 0;
+        execution->has_skipped_blindly = true;
+        effects_make_unknown(execution, &execution->command->effects);
+    }
+    end_launch(execution);
+}
+
+const struct traced_launch *execution_next(struct execution *execution)
+{
+    if (execution->command)
+        skip_launch(execution);
+    forget_launch(execution);
+    for (const struct call *call; (call = trace_next(execution->trace));) {
+        if (step(execution, call))
+            return &execution->launch;
+    }
+    /* The program may have died in a launch. */
+    execution->transfers.count = 0;
+    ARRAY_FOREACH (command, &execution->commands) {
+        if (command->call && command->call->payload_count && command->call->function->api == API_GL)
+            execution->contents.losses++;
+        if (command->call && begin_launch(execution, command))
+            return &execution->launch;
+    }
+    return NULL;
+}
+
+static char *doubt_of(const struct execution *execution)
+{
+    const Pb__Compiled *compiled = execution->kernel->code->compiled;
+    const char *lacks = execution->lacks[execution->command->call->function->api];
+    if (lacks)
+        return memory_printf("the trace does not say what %s did", lacks);
+    if (!compiled->n_unknown_macros)
+        return NULL;
+    text_buffer text = {0};
+    put(&text, "its source tests ");
+    for (size_t i = 0; i < compiled->n_unknown_macros; i++)
+        put_printf(&text, "%s, ", compiled->unknown_macros[i]);
+    put(&text, "which the driver may have defined otherwise");
+    ARRAY_PUSH(&text, '\0');
+    return text.items;
+}
+
+void execution_run(struct execution *execution, const struct launch_limits *limits)
+{
+    struct traced_launch *traced = &execution->launch;
+    struct open_command *command = execution->command;
+    const struct execution_api *api = api_of(command->call);
+    struct launch launch;
+    kernel_prepare(execution->kernel, &execution->code,
+                   api->reflection_of ? api->reflection_of(execution, command->call) : NULL);
+    /* Its inputs may come from commands that the trace has yet to show. */
+    ARRAY_FOREACH (effect, &command->effects)
+        effect->mode |= command->is_held ? ACCESS_WRITES : 0;
+    if (command->is_held)
+        effects_make_unknown(execution, &command->effects);
+    traced->obstacle =
+        execution->kernel->obstacle ? execution->kernel->obstacle : bind(execution, &launch);
+    if (traced->obstacle) {
+        skip_launch(execution);
+        return;
+    }
+    traced->doubt = execution->doubt = doubt_of(execution);
+    traced->result = launch_run(&launch, limits);
+    end_launch(execution);
+}
+
+struct device_memory *execution_constant_memory(struct execution *execution, const void *data,
+                                                uint64_t data_size, uint64_t size)
+{
+    struct arena *arena = &execution->arena;
+    struct device_memory *memory = arena_alloc(arena, sizeof *memory);
+    *memory =
+        (struct device_memory){size, arena_alloc(arena, size + 1), arena_alloc(arena, size + 1),
+                               arena_alloc(arena, size + sizeof(uint32_t))};
+    device_memory_set_state(memory, RANGE_ALL, BYTE_DEFINED);
+    device_memory_write(memory, 0, data, data ? data_size : 0);
+    return memory;
+}
+
+struct launch_binding execution_bind_storage(struct execution *execution,
+                                             const struct storage *storage, uint32_t level,
+                                             uint64_t size)
+{
+    struct contents_table *table = &execution->contents;
+    return (struct launch_binding){
+        contents_memory(table, contents_root(table, storage->root), level, size),
+        {0, size},
+        .object = arena_copy(&execution->arena, storage, sizeof *storage)};
+}

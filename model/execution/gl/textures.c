@@ -1,0 +1,207 @@
+/* Textures as a shader sees them. */
+#include <sys/param.h>
+
+#include "model/execution/gl/gl.h"
+#include "model/gl/objects/textures.h"
+
+static bool is_srgb(GLenum format)
+{
+    return format == GL_SRGB8 || format == GL_SRGB8_ALPHA8;
+}
+
+static struct texel_format format_of(GLenum internal_format)
+{
+    struct image image = image_of_gl_format(internal_format);
+    return texel_format_of(&image, is_srgb(internal_format));
+}
+
+static struct image_binding *image_create(struct execution *execution,
+                                          const struct gl_texture *texture)
+{
+    struct image_binding *image = arena_alloc(&execution->arena, sizeof *image);
+    GLenum target = texture ? texture->target : GL_TEXTURE_2D;
+    image->dimensions =
+        target == GL_TEXTURE_3D ? 3
+        : target == GL_TEXTURE_1D || target == GL_TEXTURE_1D_ARRAY || target == GL_TEXTURE_BUFFER
+            ? 1
+            : 2;
+    image->is_cube = target == GL_TEXTURE_CUBE_MAP || target == GL_TEXTURE_CUBE_MAP_ARRAY;
+    for (int i = 0; i < TEXEL_CHANNELS; i++)
+        image->swizzle[i] = i;
+    return image;
+}
+
+static void add_buffer_level(struct execution *execution, const struct gl_texture *texture,
+                             struct launch_binding *binding, struct image_binding *image)
+{
+    struct gl_buffer_range texels = texture->texels;
+    uint32_t texel_size = format_of(texture->levels[0].format).size;
+    if (!texels.buffer || !texel_size)
+        return;
+    struct storage storage = storage_of_gl_buffer(texels.buffer);
+    struct range range =
+        range_common(range_at(texels.offset, texels.size), range_at(0, texels.buffer->size));
+    *binding = execution_bind_storage(execution, &storage, 0, texels.buffer->size);
+    uint64_t count = range_is_empty(range) ? 0 : (range.end - range.start) / texel_size;
+    image->levels[0] = (struct image_level){binding->memory, range.start,
+                                            .extent = {MIN(count, UINT32_MAX), 1, 1}};
+    image->level_count = count > 0;
+}
+
+static void add_level(struct execution *execution, const struct gl_texture *texture, uint32_t level,
+                      struct launch_binding *binding, struct image_binding *image)
+{
+    struct storage storage = storage_of_gl_texture(texture, level);
+    struct gl_level shape = gl_texture_level(texture, level);
+    if (!shape.width || !shape.height || !shape.depth || storage.level >= MAX_IMAGE_LEVELS)
+        return;
+    *binding =
+        execution_bind_storage(execution, &storage, storage.level, region_extent(&storage.region));
+    image->levels[image->level_count++] =
+        (struct image_level){binding->memory,
+                             storage.region.skip,
+                             {shape.width, shape.height, shape.depth},
+                             storage.region.row_pitch,
+                             storage.region.slice_pitch};
+}
+
+static bool filters_mipmaps(GLenum filter)
+{
+    return filter != GL_NEAREST && filter != GL_LINEAR;
+}
+
+/* How many levels sampling may use, or zero if the texture is not complete: GL 4.6 section 8.17. */
+static uint32_t complete_levels(const struct gl_texture *texture,
+                                const struct gl_sampling *sampling, unsigned dimensions)
+{
+    struct gl_level base = gl_texture_level(texture, texture->base_level);
+    uint32_t largest =
+        MAX(base.width, MAX(dimensions > 1 ? base.height : 0, dimensions > 2 ? base.depth : 0));
+    if (!largest || texture->max_level < texture->base_level)
+        return 0;
+    uint32_t wanted = MIN(32U - __builtin_clz(largest),
+                          MIN(texture->max_level - texture->base_level, GL_MODEL_LEVELS) + 1);
+    uint32_t count = 1;
+    while (count < wanted && gl_texture_level(texture, (uint64_t)texture->base_level + count).width)
+        count++;
+    bool needs_all = filters_mipmaps(sampling->min_filter) && !texture->is_immutable &&
+                     texture->target != GL_TEXTURE_RECTANGLE;
+    return count == wanted || !needs_all ? count : 0;
+}
+
+static enum wrap_mode wrap_of(GLenum mode)
+{
+    switch (mode) {
+    case GL_REPEAT:
+        return WRAP_REPEAT;
+    case GL_MIRRORED_REPEAT:
+        return WRAP_MIRRORED_REPEAT;
+    case GL_CLAMP_TO_BORDER:
+        return WRAP_CLAMP_TO_BORDER;
+    case GL_MIRROR_CLAMP_TO_EDGE:
+        return WRAP_MIRROR_CLAMP_TO_EDGE;
+    default:
+        return WRAP_CLAMP_TO_EDGE;
+    }
+}
+
+static struct sampler_state sampler_state_of(const struct gl_sampling *sampling, GLenum target)
+{
+    GLenum filter = sampling->min_filter;
+    bool is_rectangle = target == GL_TEXTURE_RECTANGLE;
+    bool blends_levels = filter == GL_NEAREST_MIPMAP_LINEAR || filter == GL_LINEAR_MIPMAP_LINEAR;
+    struct sampler_state state = {
+        .is_unnormalised = is_rectangle,
+        .magnifies_linearly = sampling->mag_filter == GL_LINEAR,
+        .minifies_linearly = filter == GL_LINEAR || filter == GL_LINEAR_MIPMAP_NEAREST ||
+                             filter == GL_LINEAR_MIPMAP_LINEAR,
+        .mipmap_filter = !filters_mipmaps(filter) ? MIPMAP_NONE
+                         : blends_levels          ? MIPMAP_LINEAR
+                                                  : MIPMAP_NEAREST,
+        .min_level = sampling->min_lod,
+        .max_level = sampling->max_lod,
+        .level_bias = sampling->lod_bias,
+        /* The low bits of GL_NEVER to GL_ALWAYS are those of enum relation. */
+        .comparison = sampling->compare_function - GL_NEVER,
+    };
+    for (size_t i = 0; i < LENGTH_OF(state.wraps); i++)
+        state.wraps[i] = is_rectangle && sampling->wraps[i] == GL_REPEAT
+                             ? WRAP_CLAMP_TO_EDGE
+                             : wrap_of(sampling->wraps[i]);
+    for (size_t i = 0; i < LENGTH_OF(state.border); i++)
+        state.border[i] = sampling->border[i];
+    return state;
+}
+
+static uint8_t swizzle_of(GLenum swizzle)
+{
+    return swizzle == GL_ZERO  ? SWIZZLE_ZERO
+           : swizzle == GL_ONE ? SWIZZLE_ONE
+                               : (swizzle - GL_RED) % TEXEL_CHANNELS;
+}
+
+/* Drivers differ in what they take for incomplete, so what the shader gets from one is unknown. */
+struct launch_binding texture_bind_sampler(struct execution *execution,
+                                           const struct gl_context *context,
+                                           const struct gl_resource *resource)
+{
+    const struct gl_texture *texture =
+        gl_unit_texture(context, resource->binding, resource->target_index);
+    const struct gl_sampler *sampler = context->samplers[resource->binding];
+    const struct gl_sampling *sampling = sampler ? &sampler->sampling : &texture->sampling;
+    struct image_binding *image = image_create(execution, texture);
+    struct launch_binding binding = {0};
+    if (texture->target == GL_TEXTURE_BUFFER) {
+        add_buffer_level(execution, texture, &binding, image);
+    } else {
+        for (uint32_t i = 0, count = complete_levels(texture, sampling, image->dimensions);
+             i < count; i++)
+            add_level(execution, texture, texture->base_level + i, &binding, image);
+        for (int i = 0; i < TEXEL_CHANNELS; i++)
+            image->swizzle[i] = swizzle_of(texture->swizzle[i]);
+    }
+    image->format = format_of(
+        gl_texture_level(texture, texture->target == GL_TEXTURE_BUFFER ? 0 : texture->base_level)
+            .format);
+    image->sampler = sampler_state_of(sampling, texture->target);
+    binding.image = image->level_count && !sampling->has_other_parameters ? image : NULL;
+    binding.memory = NULL;
+    return binding;
+}
+
+static void choose_layer(const struct gl_image *unit, struct image_binding *image)
+{
+    struct image_level *level = image->levels;
+    unsigned axis = MIN(image->dimensions, 2);
+    if (unit->layered || level->extent[axis] == 1)
+        return;
+    level->offset += unit->layer * (axis == 1 ? level->row_pitch : level->slice_pitch);
+    image->level_count = unit->layer < level->extent[axis];
+    level->extent[axis] = 1;
+    image->is_cube = false;
+}
+
+struct launch_binding texture_bind_image(struct execution *execution, const struct gl_image *unit)
+{
+    const struct gl_texture *texture = unit->texture;
+    struct image_binding *image = image_create(execution, texture);
+    struct launch_binding binding = {0};
+    bool is_buffer = texture && texture->target == GL_TEXTURE_BUFFER;
+    if (is_buffer)
+        add_buffer_level(execution, texture, &binding, image);
+    else if (texture)
+        add_level(execution, texture, unit->level, &binding, image);
+    if (image->level_count) {
+        choose_layer(unit, image);
+        image->format = format_of(unit->format);
+        bool is_usable =
+            is_buffer || complete_levels(texture, &texture->sampling, image->dimensions);
+        if (!is_usable ||
+            image->format.size !=
+                format_of(gl_texture_level(texture, is_buffer ? 0 : unit->level).format).size)
+            image->format.size = 0;
+    }
+    binding.image = image;
+    binding.memory = NULL;
+    return binding;
+}
