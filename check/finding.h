@@ -25,6 +25,7 @@ struct rule {
 /* Each API's table is indexed by its own enum, and ends with a rule without a name. */
 extern const struct rule gl_rules[];
 extern const struct rule cl_rules[];
+extern const struct rule launch_rules[];
 
 /* Hazards are repeats if they differ only in their call numbers. After the first few objects, a
  * different `object` is a repeat too. */
@@ -55,6 +56,9 @@ struct finding {
     char *shader_name; /* Particles */
     char *fix;
     ARRAY(struct finding_detail) details;
+    bool is_in_launch;    /* only then do the rest count */
+    uint32_t shader_line; /* or 0 */
+    uint64_t invocation[3];
 };
 
 /* A rule describes a new finding through these, which copy what they get. Together they print

@@ -33,7 +33,8 @@ static bool names_rule(const char *pattern, const struct rule *rules)
 
 static bool names_any_rule(const char *pattern)
 {
-    return names_rule(pattern, gl_rules) || names_rule(pattern, cl_rules);
+    return names_rule(pattern, gl_rules) || names_rule(pattern, cl_rules) ||
+           names_rule(pattern, launch_rules);
 }
 
 /* A word that ends at one of `ends`, or quoted text. NULL if the quote is not closed. */

@@ -4,7 +4,7 @@
 
 #include "check/options.h"
 #include "cli/options/input.h"
-#include "viewer/json.h"
+#include "cli/output/findings.h"
 
 enum { OPTION_STRICT = OPTION_OWN, OPTION_ADVICE, OPTION_SUPPRESS };
 
@@ -38,62 +38,19 @@ enum status check_status(const struct report *report)
 
 static void print_text(const struct report *report, const struct trace_summary *summary)
 {
-    const struct finding *finding;
-    for (size_t i = 0; (finding = checker_finding(report->checker, i)); i++) {
-        char *text = finding_format(finding, report->locator);
-        fputs(text, stdout);
-        free(text);
-        if (finding->count > 1)
-            printf("  seen %" PRIu64 " times\n", finding->count);
-    }
+    findings_print(report, stdout);
     struct checker_totals totals = checker_totals(report->checker);
     char *counts = checker_totals_format(&totals);
     printf("%s in %" PRIu64 " call%s\n", counts, summary->calls, summary->calls == 1 ? "" : "s");
     free(counts);
 }
 
-static json_t *finding_json(const struct finding *finding, struct locator locator)
-{
-    const struct hazard *hazard = &finding->hazard;
-    struct call_mark earlier = hazard->earlier;
-    char *message = finding_message(finding, locator);
-    const struct {
-        const char *key;
-        json_t *value;
-    } fields[] = {
-        {"rule", json_text(hazard->rule->name)},
-        {"severity", json_text(severity_name(hazard->severity))},
-        {"call", json_unsigned(hazard->call.number)},
-        {"function", json_text(call_mark_name(hazard->call))},
-        {"location", json_text(locator_locate(locator, hazard->call.site))},
-        {"earlier_call", earlier.number ? json_unsigned(earlier.number) : json_null()},
-        {"earlier_function", json_text(earlier.number ? call_mark_name(earlier) : NULL)},
-        {"earlier_location",
-         json_text(earlier.number ? locator_locate(locator, earlier.site) : NULL)},
-        {"object", json_text(finding->object)},
-        {"label", json_text(finding->label)},
-        {"shader_name", json_text(finding->shader_name)},
-        {"count", json_unsigned(finding->count)},
-        {"message", json_text(message)},
-        {"fix", json_text(finding->fix)},
-    };
-    free(message);
-    json_t *object = json_object();
-    for (size_t i = 0; i < LENGTH_OF(fields); i++)
-        json_object_set_new(object, fields[i].key, fields[i].value);
-    return object;
-}
-
 static void print_json(const struct report *report)
 {
-    json_t *findings = json_array();
-    const struct finding *finding;
-    for (size_t i = 0; (finding = checker_finding(report->checker, i)); i++)
-        json_array_append_new(findings, finding_json(finding, report->locator));
-    struct checker_totals totals = checker_totals(report->checker);
-    json_print(json_pack("{s:o, s:o, s:o}", "findings", findings, "suppressed",
-                         json_unsigned(totals.suppressed), "uncompiled_sources",
-                         json_unsigned(facts_cache_uncompiled(report->facts))));
+    json_t *json = findings_json(report);
+    json_object_set_new(json, "uncompiled_sources",
+                        json_unsigned(facts_cache_uncompiled(report->facts)));
+    json_print(json);
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)

@@ -16,6 +16,7 @@ enum status {
 int command_run(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_sanitize(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_show(int argc, char **argv);
 int command_view(int argc, char **argv);

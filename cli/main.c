@@ -14,6 +14,7 @@ static const struct command {
     {"run", command_run, "Record a program and check it"},
     {"info", command_info, "Summarise a trace"},
     {"check", command_check, "Find missing barriers, events and waits"},
+    {"sanitize", command_sanitize, "Find the faults inside shaders and kernels"},
     {"dump", command_dump, "List a trace's calls"},
     {"show", command_show, "Show a buffer, an image or a shader as of a call"},
     {"view", command_view, "Write a page with the calls, the data and the findings"},

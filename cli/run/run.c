@@ -3,19 +3,20 @@
 #include <sys/wait.h>
 
 #include "check/suppressions.h"
-#include "cli/check.h"
 #include "cli/options/input.h"
 #include "cli/run/recording.h"
+#include "cli/sanitize.h"
 #include "proto/file/trace_file.h"
 #include "viewer/json.h"
 #include "viewer/text/summary.h"
 
-enum { OPTION_CHECK = OPTION_OWN, OPTION_SOURCES, OPTION_TIMES };
+enum { OPTION_CHECK = OPTION_OWN, OPTION_SOURCES, OPTION_TIMES, OPTION_SANITIZE };
 enum { SIGNAL_STATUS_BASE = 128, MAX_TRACES_SHOWN = 10 };
 
 struct arguments {
     struct recording_options recording;
     bool json;
+    bool sanitizes;
 };
 
 /* What one trace of the run holds. */
@@ -26,6 +27,8 @@ struct tally {
     size_t errors;
     size_t warnings;
     bool complete;
+    bool has_launches;
+    bool has_faults_inside;
     bool lacks_faults; /* some came after the recording had stopped */
     enum status status;
 };
@@ -52,6 +55,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         return 0;
     case OPTION_TIMES:
         recording->times = true;
+        return 0;
+    case OPTION_SANITIZE:
+        arguments->sanitizes = true;
         return 0;
     case OPTION_JSON:
         arguments->json = recording->output_to_stderr = true;
@@ -83,6 +89,10 @@ static struct tally examine(const char *path)
     const struct trace_summary *summary = trace_summary(trace);
     tally.calls = summary->calls;
     tally.size = summary->file_size;
+    for (size_t i = 0; i < summary->function_count; i++)
+        tally.has_launches |=
+            summary->functions[i].function->flags & FUNCTION_DISPATCHES ||
+            summary->functions[i].function->canonical == FN_clEnqueueNDRangeKernel;
     tally.complete = summary->ending == TRACE_COMPLETE;
     struct report report = report_prepare(trace, check_options((struct checker_options){0}, NULL));
     const Pb__Tally *live = tally.complete ? summary->facts->tally : NULL;
@@ -145,8 +155,19 @@ static void tell_next_step(const struct tally *tally)
         tell("next: if a result is wrong, `gpusync triage %s` says whose fault it is", tally->path);
 }
 
+/* `json` may be NULL. */
+static void look_inside(struct tally *tally, json_t *json)
+{
+    json_t *inside = NULL;
+    enum status status = sanitize_after_run(tally->path, json ? &inside : NULL);
+    if (json)
+        json_object_set_new(json, "sanitize", inside);
+    tally->has_faults_inside = status == STATUS_FOUND;
+    tally->status = tally->status == STATUS_OK ? status : tally->status;
+}
+
 /* Adds each trace to `json`, unless that is NULL. */
-static enum status summarise(const struct recording *recording, json_t *json)
+static enum status summarise(const struct recording *recording, bool sanitizes, json_t *json)
 {
     struct tally foremost = {0};
     enum status status = STATUS_OK;
@@ -157,8 +178,11 @@ static enum status summarise(const struct recording *recording, json_t *json)
             tell_tally(&tally);
         else
             unshown++;
+        json_t *entry = json ? tally_json(&tally) : NULL;
+        if (sanitizes && tally.status != STATUS_BAD_INPUT)
+            look_inside(&tally, entry);
         if (json)
-            json_array_append_new(json, tally_json(&tally));
+            json_array_append_new(json, entry);
         if (needs_more_attention(&tally, &foremost))
             foremost = tally;
         if (status != STATUS_FOUND && tally.status != STATUS_OK)
@@ -166,7 +190,11 @@ static enum status summarise(const struct recording *recording, json_t *json)
     }
     if (unshown)
         tell("and %zu more without errors; --json lists them", unshown);
-    tell_next_step(&foremost);
+    if (foremost.has_launches && !sanitizes)
+        tell("the shaders and kernels were not looked into; `gpusync sanitize %s` does that",
+             foremost.path);
+    if (!foremost.has_faults_inside)
+        tell_next_step(&foremost);
     return status;
 }
 
@@ -192,6 +220,8 @@ int command_run(int argc, char **argv)
          .doc = "abort stops at the first error; deep also watches the host's reads and writes"},
         {"sources", OPTION_SOURCES, .doc = "Refuse cached binaries, so that the trace has sources"},
         {"times", OPTION_TIMES, .doc = "Record device times; this changes the program's timing"},
+        {"sanitize", OPTION_SANITIZE,
+         .doc = "Afterwards, look for faults inside the shaders and kernels"},
         {"json", OPTION_JSON, .doc = "Print one JSON object; the program's output goes to stderr"},
         {0},
     };
@@ -213,7 +243,7 @@ int command_run(int argc, char **argv)
         tell("no trace: %s made no OpenGL or OpenCL call that was recorded", program);
 
     json_t *traces = arguments.json ? json_array() : NULL;
-    enum status status = summarise(&recording, traces);
+    enum status status = summarise(&recording, arguments.sanitizes, traces);
     if (traces)
         json_print(json_pack("{s:i, s:o}", "status", program_status, "traces", traces));
     recording_free(&recording);

@@ -1,0 +1,27 @@
+/* The words that the findings inside a launch share. */
+#pragma once
+
+#include "check/launch/faults.h"
+
+/* A fault that is being described. The strings are not escaped. */
+struct description {
+    struct finding *finding;
+    const struct traced_launch *launch;
+    const struct fault *fault;
+    const struct variable *variable; /* NULL if the fault has none */
+    bool is_opencl;
+    const char *kernel;  /* "kernel blur" */
+    const char *name;    /* of the variable: "tile" */
+    const char *element; /* "tile[3][4]", or "texel (3, 4) of source" */
+    const char *object;  /* `buffer 3`, or NULL for the code's own memory */
+};
+
+/* A line that says which invocation did it, and quotes the code. */
+void describe_event(const struct description *description, const char *heading,
+                    const struct fault_event *event, const char *remark);
+
+/* Each sets the summary, the details and the fix. */
+void describe_race(const struct description *description);
+void describe_bounds(const struct description *description);
+void describe_divergence(const struct description *description);
+void describe_undefined(const struct description *description);

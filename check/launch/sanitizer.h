@@ -1,0 +1,45 @@
+/* Runs a trace's launches in the interpreter, within a budget of time, and reports their faults. */
+#pragma once
+
+#include "check/report.h"
+#include "model/execution/execution.h"
+
+enum { DEFAULT_SANITIZER_SECONDS = 30 };
+
+struct kernel_coverage {
+    char *name; /* escaped, as are the reasons */
+    uint64_t launches;
+    uint64_t launches_examined; /* in full */
+    uint64_t groups;            /* of the launches that ran */
+    uint64_t groups_examined;
+    /* Why some of it was not examined, and why its findings are only warnings. Both may be NULL. */
+    char *gap;
+    char *doubt;
+    bool is_unexamined; /* nothing can be said of it, or it may never end */
+    bool is_out_of_time;
+    int gap_rank;
+};
+
+struct coverage {
+    ARRAY(struct kernel_coverage) kernels; /* in the order of their first launches */
+    uint64_t launches;
+    uint64_t launches_examined;
+    double seconds; /* in the interpreter, without compiling */
+    struct readback_comparison readbacks;
+};
+
+/* Zero is every launch, without a limit. */
+struct sanitizer_options {
+    double seconds;
+    uint64_t first_call;
+    uint64_t last_call; /* or 0 */
+    unsigned threads;
+    bool compares; /* the recorded readbacks with what is allowed */
+    /* May be NULL. Called before each launch that runs. */
+    void (*progress)(uint64_t launch, uint64_t launches, const char *kernel);
+};
+
+/* The findings go to the report's checker. The caller frees the result. */
+struct coverage sanitize_trace(struct trace *trace, struct report *report,
+                               const struct sanitizer_options *options);
+void coverage_free(struct coverage *coverage);

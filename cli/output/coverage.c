@@ -1,0 +1,117 @@
+#include "cli/output/coverage.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "shader/layout/scalar.h"
+
+enum { MAX_KERNELS_SHOWN = 20 };
+
+static const char *plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static void print_row(const struct kernel_coverage *row, FILE *stream)
+{
+    if (row->gap && !row->groups)
+        fprintf(stream, "not examined: %s: %s\n", row->name, row->gap);
+    else if (row->gap)
+        fprintf(stream,
+                "partly examined: %s, %" PRIu64 " of %" PRIu64 " launch%s in full and %" PRIu64
+                " work-group%s in all: %s\n",
+                row->name, row->launches_examined, row->launches, plural(row->launches, "es"),
+                row->groups_examined, plural(row->groups_examined, "s"), row->gap);
+    if (row->doubt)
+        fprintf(stream, "in doubt: %s: %s\n", row->name, row->doubt);
+}
+
+void coverage_print(const struct coverage *coverage, const struct report *report, const char *path,
+                    FILE *stream)
+{
+    size_t rows = 0;
+    bool is_out_of_time = false;
+    ARRAY_FOREACH (row, &coverage->kernels) {
+        if ((row->gap || row->doubt) && rows++ < MAX_KERNELS_SHOWN)
+            print_row(row, stream);
+        is_out_of_time |= row->is_out_of_time;
+    }
+    if (rows > MAX_KERNELS_SHOWN)
+        fprintf(stream, "and %zu more; --json lists them\n", rows - MAX_KERNELS_SHOWN);
+    if (is_out_of_time) {
+        char *name = text_printf("%s", path);
+        fprintf(stream, "`gpusync sanitize --all %s` has no limit on its time\n", name);
+        free(name);
+    }
+    struct checker_totals totals = checker_totals(report->checker);
+    char *counts = checker_totals_format(&totals);
+    size_t kernels = coverage->kernels.count;
+    if (!coverage->launches)
+        fputs("nothing to examine: no compute shader or kernel is launched\n", stream);
+    else if (coverage->launches_examined == coverage->launches)
+        fprintf(stream, "%s in %" PRIu64 " launch%s of %zu kernel%s, all examined\n", counts,
+                coverage->launches, plural(coverage->launches, "es"), kernels,
+                plural(kernels, "s"));
+    else
+        fprintf(stream,
+                "%s so far: %" PRIu64 " of %" PRIu64 " launch%s of %zu kernel%s examined in full\n",
+                counts, coverage->launches_examined, coverage->launches,
+                plural(coverage->launches, "es"), kernels, plural(kernels, "s"));
+    free(counts);
+}
+
+json_t *coverage_json(const struct coverage *coverage)
+{
+    json_t *kernels = json_array();
+    ARRAY_FOREACH (row, &coverage->kernels)
+        json_array_append_new(
+            kernels,
+            json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(row->name),
+                      "launches", json_unsigned(row->launches), "launches_examined",
+                      json_unsigned(row->launches_examined), "groups", json_unsigned(row->groups),
+                      "groups_examined", json_unsigned(row->groups_examined), "gap",
+                      json_text(row->gap), "doubt", json_text(row->doubt)));
+    return json_pack("{s:b, s:o, s:o, s:f, s:o}", "complete",
+                     coverage->launches_examined == coverage->launches, "launches",
+                     json_unsigned(coverage->launches), "launches_examined",
+                     json_unsigned(coverage->launches_examined), "seconds", coverage->seconds,
+                     "kernels", kernels);
+}
+
+static char *difference_text(const struct readback_comparison *readbacks)
+{
+    const struct comparison *bytes = &readbacks->bytes;
+    return memory_printf("call %" PRIu64 " %s read %s at byte %" PRIu64
+                         " of %s, where %s is expected, within %.3g",
+                         readbacks->call.number, call_mark_name(readbacks->call),
+                         real_format(bytes->actual, false).text, bytes->offset, readbacks->object,
+                         real_format(bytes->expected, false).text, bytes->bound);
+}
+
+void readbacks_print(const struct readback_comparison *readbacks, FILE *stream)
+{
+    const struct comparison *bytes = &readbacks->bytes;
+    if (!bytes->wrong) {
+        fprintf(stream,
+                "%" PRIu64
+                " bytes that the program read back can be compared, and all are allowed\n",
+                bytes->compared);
+        return;
+    }
+    char *first = difference_text(readbacks);
+    fprintf(stream,
+            "%" PRIu64 " of %" PRIu64
+            " bytes that the program read back are not allowed; first: %s\n",
+            bytes->wrong, bytes->compared, first);
+    free(first);
+}
+
+json_t *readbacks_json(const struct readback_comparison *readbacks)
+{
+    char *first = readbacks->bytes.wrong ? difference_text(readbacks) : NULL;
+    json_t *json =
+        json_pack("{s:o, s:o, s:o}", "compared", json_unsigned(readbacks->bytes.compared),
+                  "not_allowed", json_unsigned(readbacks->bytes.wrong), "first", json_text(first));
+    free(first);
+    return json;
+}

@@ -1,0 +1,165 @@
+#include "cli/sanitize.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/options/input.h"
+#include "cli/output/coverage.h"
+#include "cli/output/findings.h"
+
+enum {
+    OPTION_ALL = OPTION_OWN,
+    OPTION_SECONDS,
+    OPTION_THREADS,
+    OPTION_COMPARE,
+    OPTION_STRICT,
+    OPTION_SUPPRESS
+};
+enum { MAX_SECONDS = 1000000, MAX_THREADS_ASKED = 256 };
+
+struct arguments {
+    const char *path;
+    const char *suppressions_path;
+    bool json;
+    struct checker_options checker;
+    struct sanitizer_options sanitizer;
+};
+
+static bool has_progress_line;
+
+/* A terminal gets one line that changes, and a log a line now and then. */
+static void show_progress(uint64_t launch, uint64_t launches, const char *kernel)
+{
+    static double next_time;
+    bool is_terminal = isatty(STDERR_FILENO);
+    double now = launch_clock();
+    bool is_due = next_time && now >= next_time;
+    if (is_due || !next_time)
+        next_time = now + (is_terminal ? 0.25 : 10);
+    if (!is_due)
+        return;
+    char *line =
+        text_printf("gpusync: launch %" PRIu64 " of %" PRIu64 ", %.40s", launch, launches, kernel);
+    fprintf(stderr, is_terminal ? "\r%s\033[K" : "%s\n", line);
+    has_progress_line = is_terminal;
+    free(line);
+}
+
+static enum status status_of(const struct report *report, const struct coverage *coverage)
+{
+    if (check_status(report) != STATUS_OK || coverage->readbacks.bytes.wrong)
+        return STATUS_FOUND;
+    bool is_unfinished = checker_options(report->checker)->strict &&
+                         coverage->launches_examined < coverage->launches;
+    ARRAY_FOREACH (row, &coverage->kernels)
+        is_unfinished |= row->is_unexamined;
+    return is_unfinished ? STATUS_UNFINISHED : STATUS_OK;
+}
+
+/* `stream` and `json` may be NULL. */
+static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **json)
+{
+    struct checker_options settings =
+        check_options(arguments->checker, arguments->suppressions_path);
+    struct trace *trace = input_open(arguments->path);
+    struct report report = report_prepare(trace, settings);
+    arguments->sanitizer.progress = show_progress;
+    struct coverage coverage = sanitize_trace(trace, &report, &arguments->sanitizer);
+    if (has_progress_line)
+        fputs("\r\033[K", stderr);
+    if (stream) {
+        findings_print(&report, stream);
+        if (arguments->sanitizer.compares)
+            readbacks_print(&coverage.readbacks, stream);
+        coverage_print(&coverage, &report, arguments->path, stream);
+    }
+    if (json) {
+        *json = findings_json(&report);
+        json_object_set_new(*json, "coverage", coverage_json(&coverage));
+        if (arguments->sanitizer.compares)
+            json_object_set_new(*json, "readbacks", readbacks_json(&coverage.readbacks));
+    }
+    enum status status = status_of(&report, &coverage);
+    coverage_free(&coverage);
+    report_release(&report);
+    if (stream != stderr)
+        input_tell_limits(trace, arguments->path);
+    return input_close(trace, arguments->path, status);
+}
+
+enum status sanitize_after_run(const char *path, json_t **json)
+{
+    return sanitize(&(struct arguments){path, .sanitizer.seconds = DEFAULT_SANITIZER_SECONDS},
+                    stderr, json);
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+    struct sanitizer_options *sanitizer = &arguments->sanitizer;
+    switch (key) {
+    case OPTION_JSON:
+        arguments->json = true;
+        return 0;
+    case OPTION_ALL:
+        sanitizer->seconds = 0;
+        return 0;
+    case OPTION_SECONDS:
+        sanitizer->seconds = (double)parse_number("--seconds", arg, 1, MAX_SECONDS);
+        return 0;
+    case OPTION_THREADS:
+        sanitizer->threads = parse_number("--threads", arg, 1, MAX_THREADS_ASKED);
+        return 0;
+    case 'c':
+        parse_range("--calls", arg, &sanitizer->first_call, &sanitizer->last_call);
+        return 0;
+    case OPTION_COMPARE:
+        sanitizer->compares = true;
+        return 0;
+    case OPTION_STRICT:
+        arguments->checker.strict = true;
+        return 0;
+    case OPTION_SUPPRESS:
+        if (arguments->suppressions_path)
+            refuse("--suppress takes one file; join the two");
+        arguments->suppressions_path = arg;
+        return 0;
+    default:
+        return parse_trace_path(key, arg, state, &arguments->path);
+    }
+}
+
+int command_sanitize(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        {"all", OPTION_ALL, .doc = "Leave out no launch and no work-group, however long it takes"},
+        {"seconds", OPTION_SECONDS, "N", .doc = "Interpret for about this long; the default is 30"},
+        {"calls", 'c', "RANGE", .doc = "Only the launches of these calls: 40, 40-60, 40- or -60"},
+        {"compare", OPTION_COMPARE,
+         .doc = "Also compare what the program read back with what the specification allows"},
+        {"threads", OPTION_THREADS, "N",
+         .doc = "Use at most this many; the default is one for each core"},
+        {"strict", OPTION_STRICT,
+         .doc = "Fail on warnings too, and unless every launch was examined"},
+        {"suppress", OPTION_SUPPRESS, "FILE",
+         .doc = "Leave out the findings that FILE lists, as for `check'"},
+        JSON_OPTION,
+        {0},
+    };
+    static const struct argp argp = {options, parse_option, "FILE",
+                                     .doc =
+                                         "Find races, accesses out of bounds and undefined values "
+                                         "inside shaders and kernels. It needs no driver.\v"
+                                         "Exit status: 0 no errors; 1 an error; 2 bad usage or an "
+                                         "unreadable file; 3 a kernel could not be examined."};
+    struct arguments arguments = {
+        .sanitizer = {DEFAULT_SANITIZER_SECONDS, .last_call = UINT64_MAX}};
+    parse_arguments(&argp, argc, argv, &arguments);
+    json_t *json = NULL;
+    enum status status =
+        sanitize(&arguments, arguments.json ? NULL : stdout, arguments.json ? &json : NULL);
+    if (json)
+        json_print(json);
+    return status;
+}

@@ -1,0 +1,37 @@
+"""Records shaders and kernels, and asks `gpusync sanitize` about them."""
+
+import sys
+from pathlib import Path
+from unittest import SkipTest
+
+import kernels
+from support import gpusync_json, record
+
+
+def record_kernel(path, edit="none", steps=2, **options):
+    """A faulty one may crash its driver, and the trace then ends in the launch."""
+    status = 0 if edit == "none" else None
+    command = sys.executable, kernels.__file__, path, edit, steps
+    return record(*command, **{"status": status} | options).trace
+
+
+def record_source(text, **options):
+    """GLSL or OpenCL C, followed by the `//!` lines of kernels.py."""
+    path = Path("shader.comp" if text.lstrip().startswith("#version") else "kernel.cl")
+    path.write_text(text.lstrip(), encoding="utf-8")
+    return record_kernel(path, **{"steps": 1} | options)
+
+
+def sanitize(trace, *options, status=(0, 1, 3), **settings):
+    """The JSON. Skips the test if this machine cannot compile OpenCL C."""
+    report = gpusync_json("sanitize", trace, *options, status=status, **settings)
+    for kernel in report["coverage"]["kernels"]:
+        if (kernel["gap"] or "").endswith("is not installed") and "env" not in settings:
+            raise SkipTest(kernel["gap"])
+    return report
+
+
+def faults(report, severities=("error", "warning")):
+    """Each as (rule, line)."""
+    found = report["findings"]
+    return [(each["rule"], each["shader_line"]) for each in found if each["severity"] in severities]
