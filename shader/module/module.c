@@ -19,6 +19,8 @@ static bool split_instructions(struct module *module, size_t word_count)
         bool has_result;
         bool has_type;
         SpvHasResultAndType(instruction.op, &has_result, &has_type);
+        /* The grammar in older headers gives it a type by mistake. */
+        has_type &= instruction.op != SpvOpAsmTargetINTEL;
         size_t fixed = 1 + has_type + has_result;
         length = words[0] >> SpvWordCountShift;
         if (length < fixed || length > word_count - at)
