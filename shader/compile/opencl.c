@@ -103,6 +103,32 @@ static bool add_options(struct job *job, word_list *words, const char *options)
     return has_version;
 }
 
+/* Clang's own SPIR-V target leaves calls to some built-ins, so these put others in their place. */
+static void add_own_target(word_list *words)
+{
+    static const char *const to_spirv[] = {
+        "--target=spirv64",
+        "-fintegrated-objemitter",
+        "-mllvm",
+        "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration",
+        "-o",
+        SPIRV_NAME,
+        "-Datomic_inc(p)=atomic_add(p, 1)",
+        "-Datomic_dec(p)=atomic_sub(p, 1)",
+        "-Datomic_xchg(p, v)=__atomic_exchange_n(p, v, __ATOMIC_RELAXED)",
+        "-Datomic_min=atom_min",
+        "-Datomic_max=atom_max",
+        "-Datom_inc(p)=atom_add(p, 1)",
+        "-Datom_dec(p)=atom_sub(p, 1)",
+        "-Datom_xchg=atomic_xchg",
+        ("-Dmem_fence(flags)=({ void __attribute__((overloadable)) __spirv_MemoryBarrier(int, int);"
+         "__spirv_MemoryBarrier(2, (flags) << 8 | 8); })"),
+        "-Dread_mem_fence=mem_fence",
+        "-Dwrite_mem_fence=mem_fence",
+    };
+    ARRAY_APPEND(words, to_spirv, LENGTH_OF(to_spirv));
+}
+
 static word_list fixed_words(struct job *job)
 {
     static const char *const always[] = {
@@ -110,7 +136,7 @@ static word_list fixed_words(struct job *job)
         "cl",
         "-c",
         "-O0",
-        "-w",
+        "-Wno-everything", /* -w leaves the warnings that later versions made errors */
         "-gline-tables-only",
         "-fno-discard-value-names",
         "-cl-kernel-arg-info",
@@ -121,14 +147,15 @@ static word_list fixed_words(struct job *job)
         CL_SOURCE_NAME,
     };
     static const char *const to_bitcode[] = {"--target=spir64", "-emit-llvm", "-o", BITCODE_NAME};
-    static const char *const to_spirv[] = {"--target=spirv64", "-fintegrated-objemitter", "-o",
-                                           SPIRV_NAME};
     static const char *const typed_pointers[] = {"-Xclang", "-no-opaque-pointers"};
     const Pb__Target *target = job->compilation->source->target;
     word_list words = {0};
     ARRAY_PUSH(&words, job->toolchain->clang);
     ARRAY_APPEND(&words, always, LENGTH_OF(always));
-    ARRAY_APPEND(&words, job->toolchain->translator ? to_bitcode : to_spirv, LENGTH_OF(to_bitcode));
+    if (job->toolchain->translator)
+        ARRAY_APPEND(&words, to_bitcode, LENGTH_OF(to_bitcode));
+    else
+        add_own_target(&words);
     if (job->toolchain->wants_typed_pointers)
         ARRAY_APPEND(&words, typed_pointers, LENGTH_OF(typed_pointers));
     ARRAY_PUSH(&words,
