@@ -3,20 +3,25 @@
 
 #include "check/launch/description.h"
 
+static bool is_atomic(enum action action)
+{
+    return action == ACTION_ATOMIC || action == ACTION_ATOMIC_READ;
+}
+
 static const char *verb_of(enum action action)
 {
-    return action == ACTION_READ     ? "reads"
-           : action == ACTION_WRITE  ? "writes"
-           : action == ACTION_ATOMIC ? "atomically uses"
-                                     : "indexes";
+    return action == ACTION_READ    ? "reads"
+           : action == ACTION_WRITE ? "writes"
+           : is_atomic(action)      ? "atomically uses"
+                                    : "indexes";
 }
 
 static const char *heading_of(enum action action)
 {
-    return action == ACTION_READ     ? "read by"
-           : action == ACTION_WRITE  ? "written by"
-           : action == ACTION_ATOMIC ? "atomic by"
-                                     : "indexed by";
+    return action == ACTION_READ    ? "read by"
+           : action == ACTION_WRITE ? "written by"
+           : is_atomic(action)      ? "atomic by"
+                                    : "indexed by";
 }
 
 static const char *invocation_noun(const struct description *description)
@@ -58,7 +63,7 @@ void describe_race(const struct description *description)
     describe_event(description, heading_of(earlier->action), earlier,
                    is_one_group ? " of the same work-group" : " of another work-group");
     describe_object(description);
-    if (later->action == ACTION_ATOMIC || earlier->action == ACTION_ATOMIC)
+    if (is_atomic(later->action) || is_atomic(earlier->action))
         finding_fix(finding, "use atomics for both, or %s",
                     is_one_group ? "put a barrier between them" : "separate launches");
     else if (later->action == earlier->action && later->line == earlier->line)
@@ -143,9 +148,10 @@ void describe_divergence(const struct description *description)
             "%s has a barrier or group function that only some %ss of a work-group reach",
             description->kernel, noun);
     else
-        finding_summary(description->finding,
-                        "%s has an asynchronous copy whose arguments differ within a work-group",
-                        description->kernel);
+        finding_summary(
+            description->finding,
+            "%s has an asynchronous copy or a wait whose arguments differ within a work-group",
+            description->kernel);
     describe_event(description, "reached by", &fault->event, "");
     describe_event(description, is_absent ? "not by" : "unlike", &fault->other, "");
     finding_fix(description->finding, "let every %s reach it%s", noun,

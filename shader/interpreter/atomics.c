@@ -35,6 +35,16 @@ static struct scalar_value updated(struct worker *worker, const struct lane_acce
     return after;
 }
 
+/* A comparison that fails only reads. */
+static bool changes_memory(const struct worker *worker, const struct lane_access *access,
+                           struct scalar_value before)
+{
+    const struct operation *operation = access->operation;
+    if (operation->variant == ATOMIC_COMPARE_EXCHANGE)
+        return before.bits == operand_row(worker, operation, 2)->values[access->lane];
+    return operation->variant != ATOMIC_LOAD;
+}
+
 static struct scalar_value run_one(struct worker *worker, const struct operation *operation,
                                    uint32_t lane)
 {
@@ -50,11 +60,12 @@ static struct scalar_value run_one(struct worker *worker, const struct operation
                                 : NULL;
     if (lock)
         pthread_mutex_lock(lock);
-    access.action = ACTION_ATOMIC;
-    races_synchronise(worker, place->space, operation->variant != ATOMIC_STORE, writes);
+    struct scalar_value before = read_scalar(&access);
+    access.action = changes_memory(worker, &access, before) ? ACTION_ATOMIC : ACTION_ATOMIC_READ;
+    /* What an atomic acquires orders the accesses after it, and not itself. */
     if (place_has_history(place))
         races_check(worker, &access, NULL);
-    struct scalar_value before = read_scalar(&access);
+    races_synchronise(worker, place->space, operation->variant != ATOMIC_STORE, writes);
     bool is_alone = worker->run->group_count == 1 && worker->lane_count == 1;
     if (writes) {
         struct scalar_value after = updated(worker, &access, before);

@@ -68,15 +68,13 @@ void run_copy(struct worker *worker, const struct operation *operation)
     }
 }
 
-/* One more than the first lane that misses the copy or gives it other arguments, or else 0. */
-static uint32_t find_dissenter(const struct worker *worker, const struct operation *operation)
+/* One more than the first lane that is not active or differs in one of these registers, or 0. */
+static uint32_t find_dissenter(const struct worker *worker, const uint32_t *numbers, size_t count)
 {
-    uint32_t numbers[] = {operation->operands[0], operation->operands[1], STAGED_ELEMENTS,
-                          STAGED_TARGET_STRIDE, STAGED_SOURCE_STRIDE};
     uint32_t first = worker->active[0];
     for (uint32_t lane = 0; lane < worker->lane_count; lane++) {
         bool agrees = worker->mask[lane];
-        for (size_t i = 0; i < LENGTH_OF(numbers); i++) {
+        for (size_t i = 0; i < count; i++) {
             const struct row *row = &worker->rows[numbers[i]];
             agrees &= row->values[lane] == row->values[first] ||
                       row_states(worker, row)[lane] & STATE_UNKNOWN;
@@ -87,10 +85,11 @@ static uint32_t find_dissenter(const struct worker *worker, const struct operati
     return 0;
 }
 
-void run_async_copy(struct worker *worker, const struct operation *operation, struct row *out)
+static void require_uniform(struct worker *worker, const struct operation *operation,
+                            const uint32_t *numbers, size_t count)
 {
     uint32_t first = worker->active[0];
-    uint32_t dissenter = find_dissenter(worker, operation);
+    uint32_t dissenter = find_dissenter(worker, numbers, count);
     struct fault *fault = dissenter ? fault_at(worker, FAULT_DIVERGENT_BARRIER, NULL, first,
                                                ACTION_BARRIER, operation->line)
                                     : NULL;
@@ -99,6 +98,14 @@ void run_async_copy(struct worker *worker, const struct operation *operation, st
                                     worker->mask[dissenter - 1] ? ACTION_BARRIER : ACTION_NONE, 0);
     if (dissenter)
         worker_abandon(worker, GAP_AFTER_FAULT, operation->line);
+}
+
+void run_async_copy(struct worker *worker, const struct operation *operation, struct row *out)
+{
+    uint32_t first = worker->active[0];
+    uint32_t numbers[] = {operation->operands[0], operation->operands[1], STAGED_ELEMENTS,
+                          STAGED_TARGET_STRIDE, STAGED_SOURCE_STRIDE};
+    require_uniform(worker, operation, numbers, LENGTH_OF(numbers));
     uint64_t arguments[STAGED_EVENT - STAGED_ELEMENTS] = {0};
     for (int i = 0; i < STAGED_EVENT - STAGED_ELEMENTS; i++)
         take_count(worker, operation, &worker->rows[STAGED_ELEMENTS + i], first, &arguments[i]);
@@ -123,6 +130,7 @@ void run_async_wait(struct worker *worker, const struct operation *operation)
     const struct row *events = operand_row(worker, operation, 0);
     uint32_t first = worker->active[0];
     bool awaits_all = !operation->operands[0] || integer_state(events, first);
+    require_uniform(worker, operation, operation->operands, !awaits_all);
     for (size_t i = worker->copies.count; i-- > 0;) {
         if (awaits_all || worker->copies.items[i].event == events->values[first])
             ARRAY_REMOVE(&worker->copies, i);

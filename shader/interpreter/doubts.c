@@ -51,6 +51,7 @@ static struct branch_region *find_region(const struct bytecode *bytecode, uint32
         latest = MAX(latest, at);
         add_block(region, bytecode, &bytecode->blocks.items[at], is_listed);
     }
+    region->repeats = marks[branch] == VISITED;
     free(is_listed);
     free(marks);
     return region;
@@ -125,15 +126,17 @@ void doubt_branch(struct worker *worker, uint32_t index)
         struct lane *own = &worker->lanes[lane];
         value_state state = worker->rows[block->condition].states[lane];
         own->block = UINT32_MAX;
-        if (state & STATE_UNDEFINED) {
-            fault_undefined(worker, state, lane, ACTION_BRANCH, block->line);
-            state = STATE_SPOILED;
-        }
         if (!state)
             continue;
         if (!region)
             map_put(&worker->regions, index,
                     (void *)(region = find_region(worker->bytecode, index)));
+        if (state & STATE_UNDEFINED) {
+            fault_undefined(worker, state, lane, ACTION_BRANCH, block->line);
+            /* Either path is one that a driver may take, and later launches need the results. */
+            bool is_safe = !region->repeats && !region->synchronises && !(state & STATE_UNKNOWN);
+            state = is_safe ? STATE_FREE : STATE_SPOILED;
+        }
         if (state & STATE_UNKNOWN && region->synchronises) {
             worker_abandon(worker, gap_of(state), block->line);
             return;

@@ -77,6 +77,7 @@ enum action {
     ACTION_READ,
     ACTION_WRITE,
     ACTION_ATOMIC,
+    ACTION_ATOMIC_READ, /* only in races: a load, or a comparison that fails */
     ACTION_BRANCH,
     ACTION_ADDRESS,
     ACTION_BARRIER,

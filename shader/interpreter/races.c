@@ -198,8 +198,15 @@ INLINE bool check_write(struct worker *worker, const struct lane_access *access,
     return has_raced;
 }
 
-/* Reads do not race with reads, nor atomics with atomics. Of those that nothing orders, the first
- * stays, and so does one from another group. */
+/* Reads do not race with reads, nor atomics with atomics. */
+INLINE bool conflict(enum action earlier, enum action later)
+{
+    return earlier == ACTION_WRITE || (earlier == ACTION_READ && later == ACTION_ATOMIC) ||
+           (earlier == ACTION_ATOMIC && later == ACTION_READ);
+}
+
+/* For all but plain writes. Of those that nothing orders, the first stays, and so does one from
+ * another group. */
 INLINE bool check_other(struct worker *worker, const struct lane_access *access, uint64_t granule,
                         uint64_t stamp, bool is_own)
 {
@@ -216,7 +223,7 @@ INLINE bool check_other(struct worker *worker, const struct lane_access *access,
     uint64_t earlier[] = {history->writers[granule], first, second};
     bool has_raced = false;
     for (size_t i = 0; i < LENGTH_OF(earlier); i++) {
-        if (UNLIKELY((earlier[i] & STAMP_ACTION) != access->action &&
+        if (UNLIKELY(conflict(earlier[i] & STAMP_ACTION, access->action) &&
                      !is_ordered(worker, earlier[i], stamp, access)))
             has_raced |= report(worker, access, earlier[i], NULL);
     }

@@ -111,6 +111,7 @@ struct branch_region {
     uint32_t join;
     reach_set writes;
     bool synchronises;
+    bool repeats;              /* one path comes back to the branch */
     ARRAY(uint32_t) registers; /* that it writes, and that may last beyond it */
 };
 

@@ -134,8 +134,11 @@ def add_source(forge, source, handle=PROGRAM):
     forge.call("clCreateProgramWithSource", CONTEXT, 1, POINTER, 0, 0, result=handle, given=given)
 
 
-def add_kernel(forge, source, options=b"", includes=None, launches=1, read=bytes(4)):
-    """Builds kernel k, runs it on a buffer of zeros, and reads `read` from that."""
+def add_kernel(forge, source, options=b"", includes=None, launches=1, read=bytes(4), grid=(1, 1)):
+    """Builds kernel k, runs it on a buffer of zeros, and reads `read` from that.
+
+    `grid` is the global size and the local size.
+    """
     add_source(forge, source)
     given = [("argument", 3, options)]
     if includes:
@@ -151,8 +154,9 @@ def add_kernel(forge, source, options=b"", includes=None, launches=1, read=bytes
     forge.call("clCreateBuffer", CONTEXT, 0x21, len(read), POINTER, 0, result=BUFFER, given=zeros)
     forge.call("clSetKernelArg", KERNEL, 0, 8, POINTER, given=[("argument", 3, words(BUFFER))])
     for _ in range(launches):
-        size = [("argument", 4, words(1))]
-        forge.call("clEnqueueNDRangeKernel", QUEUE, KERNEL, 1, 0, POINTER, 0, 0, 0, 0, given=size)
+        sizes = [("argument", 4, words(grid[0])), ("argument", 5, words(grid[1]))]
+        shape = 1, 0, POINTER, POINTER
+        forge.call("clEnqueueNDRangeKernel", QUEUE, KERNEL, *shape, 0, 0, 0, given=sizes)
     result = [("readback", 5, read)]
     forge.call("clEnqueueReadBuffer", QUEUE, BUFFER, 1, 0, len(read), POINTER, 0, 0, 0, got=result)
     return forge

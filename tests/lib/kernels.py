@@ -13,6 +13,7 @@ The `//!` lines after its source, as in tests/programs/kernels, describe the lau
     miscompile NAME: OLD => NEW
 
 EDIT names one of the last two kinds, or is `none`. Their rules and lines are model-labelled.
+Each kernel of an OpenCL source runs in turn, on arguments of its own.
 """
 
 import ctypes
@@ -123,7 +124,14 @@ def run_cl(kernel, steps):
     context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
     queue = cl.CommandQueue(context)
     options = kernel.settings.get("options", "")
-    (function,) = cl.Program(context, kernel.source).build(options, cache_dir=False).all_kernels()
+    functions = cl.Program(context, kernel.source).build(options, cache_dir=False).all_kernels()
+    return [data for each in functions for data in run_cl_function(kernel, steps, queue, each)]
+
+
+def run_cl_function(kernel, steps, queue, function):
+    import pyopencl as cl
+
+    context = queue.context
     pixels = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNORM_INT8)
     arguments = list(kernel.arguments())
     objects = []
