@@ -7,7 +7,7 @@ enum {
     NO_BLOCK = UINT32_MAX,
     AT_BARRIER = 1U << 31, /* added to the block whose barrier a lane has reached */
     LANES_IN_VECTOR = 8,
-    STEPS_BETWEEN_CLOCKS = 1 << 14,
+    STEPS_BETWEEN_CLOCKS = 64, /* one step may clear megabytes */
     /* Lanes that go round this often may be waiting for the others, which then get a turn. */
     ROUNDS_BEFORE_FIRST_YIELD = 4096,
     ROUNDS_BETWEEN_YIELDS = 8,
@@ -22,6 +22,8 @@ struct schedule {
     uint32_t rounds;
     uint32_t last_yield; /* the block that got the turn */
     bool has_yielded;
+    uint64_t steps_before; /* of the worker's earlier groups */
+    uint64_t next_check;
 };
 
 static void activate(struct schedule *schedule, uint32_t block)
@@ -186,21 +188,32 @@ static void arrive_at_barrier(struct schedule *schedule, const struct block *blo
         report_divergence(schedule, worker->active[0]);
 }
 
-static void check_limits(struct schedule *schedule, uint64_t steps)
+static uint64_t next_check_after(uint64_t steps)
+{
+    return roundup(steps + 1, STEPS_BETWEEN_CLOCKS);
+}
+
+/* Returns false if the group has met a limit. */
+INLINE bool count_step(struct schedule *schedule)
 {
     struct worker *worker = schedule->worker;
-    if (steps > MAX_STEPS_IN_GROUP)
+    uint64_t steps = ++worker->result.steps;
+    if (steps < schedule->next_check)
+        return true;
+    schedule->next_check = next_check_after(steps);
+    if (steps - schedule->steps_before > MAX_STEPS_IN_GROUP)
         worker_abandon(worker, GAP_STEP_LIMIT, schedule->loop_line);
     else if (worker->run->deadline && launch_clock() > worker->run->deadline)
         worker_abandon(worker, GAP_DEADLINE, schedule->loop_line);
+    return !worker->is_abandoned;
 }
 
 void worker_run_group(struct worker *worker, uint64_t group)
 {
     const struct bytecode *bytecode = worker->bytecode;
-    struct schedule schedule = {worker, .last_block = bytecode->blocks.count - 1};
-    uint64_t *steps = &worker->result.steps;
-    uint64_t steps_before = *steps;
+    uint64_t steps = worker->result.steps;
+    struct schedule schedule = {worker, .last_block = bytecode->blocks.count - 1,
+                                .steps_before = steps, .next_check = next_check_after(steps)};
     worker_begin_group(worker, group);
     activate(&schedule, 0);
     while (!worker->is_abandoned) {
@@ -209,18 +222,16 @@ void worker_run_group(struct worker *worker, uint64_t group)
             doubts_arrive(worker, schedule.block);
         if (block->exit == EXIT_END)
             break;
-        for (uint32_t i = block->first; i < block->end; i++)
+        for (uint32_t i = block->first; count_step(&schedule) && i < block->end; i++)
             execute(worker, &bytecode->operations.items[i]);
-        uint64_t period = *steps / STEPS_BETWEEN_CLOCKS;
-        *steps += block->end - block->first + 1;
+        if (worker->is_abandoned)
+            break;
         if (block->exit == EXIT_BRANCH)
             branch(&schedule, block);
         else if (block->exit == EXIT_BARRIER)
             arrive_at_barrier(&schedule, block);
         else
             jump(&schedule, block->targets[0]);
-        if (*steps / STEPS_BETWEEN_CLOCKS != period)
-            check_limits(&schedule, *steps - steps_before);
     }
     worker->result.examined_groups += !worker->has_gap;
 }
