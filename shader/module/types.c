@@ -295,7 +295,7 @@ char *data_type_path(const struct data_type *type, int64_t offset)
             int64_t stride = (int64_t)type->stride;
             int64_t index = offset / stride - (offset % stride < 0);
             longer = memory_printf("%s[%" PRId64 "]", path, index);
-            offset -= index * stride;
+            offset = offset % stride + (offset % stride < 0 ? stride : 0);
             type = type->element;
         } else if (type->members && type->length) {
             const struct member *member = &type->members[type->length - 1];

@@ -188,6 +188,8 @@ static void lower_write(struct lowering *lowering)
 static void lower_query(struct lowering *lowering, enum image_query first, uint32_t level)
 {
     struct value result = result_create(lowering);
+    if (first != QUERY_WIDTH && result.count != 1)
+        lowering_fail_invalid(lowering);
     for (uint32_t i = 0; i < result.count; i++)
         result.registers[i] = emit_resize(lowering, emit_query(lowering, first + i % 3, level),
                                           SCALAR_SIZE, result_size(lowering), false);

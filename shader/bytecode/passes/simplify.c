@@ -161,7 +161,7 @@ static void remove_overwritten(struct bytecode *bytecode, const struct registers
             struct knowledge *result = &known[operations[i].result];
             if (operations[i].result >= STAGED_END && result->written_at > block->first &&
                 result->read_at <= result->written_at)
-                operations[result->written_at - 1] = (struct operation){OP_NOTHING};
+                operations[result->written_at - 1] = (struct operation){0};
             result->written_at = i + 1;
         }
     }
@@ -187,7 +187,7 @@ static bool stores_what_it_loaded(const struct bytecode *bytecode, const struct 
 {
     uint32_t loaded_at = known[store->operands[1]].written_at;
     const struct operation *load = &bytecode->operations.items[loaded_at - (loaded_at > 0)];
-    return loaded_at > unchanged_since && load->code == OP_LOAD &&
+    return loaded_at > unchanged_since && load->code == OP_LOAD && !(store->flags & OP_VOLATILE) &&
            load->operands[0] == store->operands[0] && load->number == store->number &&
            load->size == store->size && known[load->operands[0]].written_at < loaded_at;
 }
@@ -208,13 +208,13 @@ static void forward_copies(struct bytecode *bytecode, struct registers *register
             registers_fold(registers, operation);
             if (operation->code == OP_STORE) {
                 bool continues = operation->operands[0] == last_store.operands[0] &&
-                                 operation->number > last_store.number;
+                                 operation->number >= last_store.number + last_store.size;
                 if (last_store.code && !continues)
                     unchanged_since = last_store_at;
                 last_store = *operation;
                 last_store_at = i + 1;
                 if (stores_what_it_loaded(bytecode, known, operation, unchanged_since))
-                    *operation = (struct operation){OP_NOTHING};
+                    *operation = (struct operation){0};
             } else if (operation_has_effect(operation) && operation->code != OP_CHECK_INDEX) {
                 unchanged_since = i + 1;
                 last_store.code = OP_NOTHING;
