@@ -117,7 +117,7 @@ void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
         kernel->entry_point,
         reflection,
         is_relaxed || strstr(options, "-cl-unsafe-math-optimizations"),
-        is_relaxed || strstr(options, "-cl-finite-math-only"),
+        .finite_math = is_relaxed || strstr(options, "-cl-finite-math-only"),
     };
     kernel->bytecode = bytecode_create(code->module, &settings, &kernel->obstacle);
 }

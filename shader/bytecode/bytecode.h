@@ -166,6 +166,7 @@ struct bytecode_options {
     const Pb__GlProgram *reflection; /* for the blocks whose layout is the driver's choice */
     bool fast_math;                  /* -cl-unsafe-math-optimizations */
     bool finite_math;                /* -cl-finite-math-only */
+    uint32_t max_operations;         /* MAX_OPERATIONS */
 };
 
 /* The module must outlive it. On failure returns NULL and sets *error, which the caller frees, to a

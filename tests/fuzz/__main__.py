@@ -8,7 +8,9 @@ import subprocess
 import sys
 import tempfile
 
-from fuzz.seeds import LARGEST, SEEDED, TARGETS, all_commands, kept_inputs, record_seeds, seeds_of
+import kernels
+from fuzz.seeds import LARGEST, SEEDED, SOURCES, TARGETS
+from fuzz.seeds import all_commands, kept_inputs, record_seeds, seeds_of
 from support import BUILD, ROOT, run
 
 WORK = BUILD.with_name(f"{BUILD.name}-fuzz")
@@ -66,7 +68,7 @@ def main():
     parser.add_argument("--target", action="append", choices=TARGETS, help="by default, all")
     options = parser.parse_args()
     shutil.rmtree(WORK / "seeds", ignore_errors=True)
-    record_seeds(WORK / "seeds", all_commands())
+    record_seeds(WORK / "seeds", all_commands(), [*SOURCES, *kernels.DIRECTORY.iterdir()])
     for fixture in ROOT.glob("tests/fixtures/*.v*"):
         run(SEEDED, "damage", fixture, 1, timeout=None)
     return not all([fuzz(target, options.minutes) for target in options.target or TARGETS])

@@ -23,11 +23,14 @@ void fuzz_printers(const uint8_t *data, size_t size);
 void fuzz_exporter(const uint8_t *data, size_t size);
 void fuzz_rewriters(const uint8_t *data, size_t size);
 void fuzz_replayer(const uint8_t *data, size_t size);
+void fuzz_sanitizer(const uint8_t *data, size_t size);
+void fuzz_interpreter(const uint8_t *data, size_t size);
 void fuzz_parsers(const uint8_t *data, size_t size);
 
 void mutate_trace_file(byte_array *input);
 void mutate_script(byte_array *input);
 void cross_scripts(byte_array *input, const uint8_t *other, size_t size);
+void mutate_module(byte_array *input);
 void mutate_parser_input(byte_array *input);
 
 /* The trace that a target has written, in the current directory. */

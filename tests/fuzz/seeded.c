@@ -3,11 +3,15 @@
  *     seeded run TARGET COUNT FILE...   runs each file, and then COUNT mutations of them
  *     seeded damage TRACE STRIDE        cuts and changes it, at every STRIDE bytes
  *     seeded scripts DIRECTORY TRACE...    writes each trace's script into the directory
+ *     seeded modules DIRECTORY SOURCE...   compiles each shader or kernel into the directory
  *     seeded trace SCRIPT TRACE         writes the script's trace
  */
+#include <GL/glcorearb.h>
 #include <stdio.h>
 
 #include "proto/message.h"
+#include "shader/compile/compile.h"
+#include "shader/facts.h"
 #include "tests/fuzz/mutate.h"
 #include "tests/fuzz/script.h"
 
@@ -75,13 +79,40 @@ static void write_script(const char *directory, const char *trace_path)
         fuzz_fail("%s: %s", trace_path, error);
     struct arena arena = {0};
     byte_array packed = {0};
-    message_append(&packed, &script_of_trace(&arena, trace)->base);
+    Pb__Script *script = script_of_trace(&arena, trace);
+    script_add_modules(&arena, script, trace);
+    message_append(&packed, &script->base);
     char *path = memory_printf("%s/%s", directory, basename(trace_path));
     fuzz_write_file(path, packed.items, packed.count);
     free(path);
     ARRAY_FREE(&packed);
     arena_clear(&arena);
     trace_close(trace);
+}
+
+/* Writes nothing if a compiler is missing. */
+static void write_module(const char *directory, const char *source_path)
+{
+    struct arena arena = {0};
+    byte_array text = fuzz_read_file(source_path);
+    Pb__SourceFile *file = message_create(&arena, &pb__source_file__descriptor);
+    file->contents = (ProtobufCBinaryData){text.count, text.items};
+    Pb__Source *source = message_create(&arena, &pb__source__descriptor);
+    LIST_INSERT(&arena, source, files, 0, file);
+    bool is_glsl = *text.items == '#';
+    source->language = is_glsl ? LANGUAGE_GLSL : LANGUAGE_OPENCL_C;
+    source->stage = is_glsl ? GL_COMPUTE_SHADER : 0;
+    source->options = is_glsl ? "" : "-cl-std=CL2.0";
+    Pb__Compiled *compiled = source_compile(source);
+    char *path = memory_printf("%s/%s", directory, basename(source_path));
+    if (compiled->spirv.len)
+        fuzz_write_file(path, compiled->spirv.data, compiled->spirv.len);
+    else
+        fprintf(stderr, "%s: %s\n", source_path, compiled->error);
+    free(path);
+    pb__compiled__free_unpacked(compiled, NULL);
+    ARRAY_FREE(&text);
+    arena_clear(&arena);
 }
 
 static void write_trace(const char *script_path, const char *path)
@@ -106,6 +137,9 @@ int main(int argc, char **argv)
     } else if (strcmp(verb, "scripts") == 0) {
         for (int i = 3; i < argc; i++)
             write_script(argv[2], argv[i]);
+    } else if (strcmp(verb, "modules") == 0) {
+        for (int i = 3; i < argc; i++)
+            write_module(argv[2], argv[i]);
     } else if (strcmp(verb, "trace") == 0) {
         write_trace(argv[2], argv[3]);
     } else {

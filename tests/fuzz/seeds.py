@@ -6,8 +6,12 @@ from fuzz.texts import write_texts
 from support import DEFAULT_DRIVER, HEADLESS, ROOT, cases, program, record, run
 
 SEEDED = program("fuzz/seeded")
-TARGETS = "reader checker printers exporter rewriters replayer parsers".split()
+TARGETS = (
+    "reader checker printers exporter rewriters replayer sanitizer interpreter parsers".split()
+)
 LARGEST = 96 << 10
+# Between them they have most kinds of instruction.
+SOURCES = sorted(ROOT.glob("tests/fuzz/sources/*"))
 
 # Their faulty forms hang, or write out of bounds.
 UNSAFE = ("endless_kernel_loop", "user_event_never_set", "divergent_barrier", "out_of_bounds")
@@ -36,10 +40,11 @@ def all_commands():
             yield from ((path, scene) for scene in run(program(path)).stdout.split())
 
 
-def record_seeds(directory, commands):
+def record_seeds(directory, commands, sources):
     """Makes the directories that seeds_of() names."""
-    traces, scripts, texts = (Path(directory, name) for name in ("traces", "scripts", "texts"))
-    for made in traces, scripts, texts:
+    names = "traces", "scripts", "texts", "modules"
+    traces, scripts, texts, modules = (Path(directory, name) for name in names)
+    for made in traces, scripts, texts, modules:
         made.mkdir(parents=True)
     for index, (name, argument) in enumerate(commands):
         api = name.split("/")[1]
@@ -53,6 +58,7 @@ def record_seeds(directory, commands):
             cwd=directory,
         )
     run(SEEDED, "scripts", scripts, *traces.iterdir())
+    run(SEEDED, "modules", modules, *sources)
     for seed in *traces.iterdir(), *scripts.iterdir():
         if seed.stat().st_size > LARGEST:
             seed.unlink()
@@ -60,7 +66,8 @@ def record_seeds(directory, commands):
 
 
 def seeds_of(directory, target):
-    return Path(directory, {"reader": "traces", "parsers": "texts"}.get(target, "scripts"))
+    kinds = {"reader": "traces", "parsers": "texts", "interpreter": "modules"}
+    return Path(directory, kinds.get(target, "scripts"))
 
 
 def kept_inputs(target):

@@ -14,6 +14,8 @@ static const struct fuzz_target targets[] = {
     {"exporter", fuzz_exporter, mutate_script, cross_scripts},
     {"rewriters", fuzz_rewriters, mutate_script, cross_scripts},
     {"replayer", fuzz_replayer, mutate_script, cross_scripts},
+    {"sanitizer", fuzz_sanitizer, mutate_script, cross_scripts},
+    {"interpreter", fuzz_interpreter, mutate_module, NULL},
     {"parsers", fuzz_parsers, mutate_parser_input, NULL},
 };
 

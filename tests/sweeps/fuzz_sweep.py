@@ -2,7 +2,7 @@
 
 import pytest
 
-from fuzz.seeds import SEEDED, kept_inputs, record_seeds, seeds_of
+from fuzz.seeds import SEEDED, SOURCES, kept_inputs, record_seeds, seeds_of
 from support import ROOT, run
 
 COMMANDS = [
@@ -25,6 +25,8 @@ MUTATIONS = {
     "exporter": 1000,
     "rewriters": 1000,
     "replayer": 600,
+    "sanitizer": 600,
+    "interpreter": 2000,
     "parsers": 4000,
 }
 
@@ -32,7 +34,7 @@ MUTATIONS = {
 @pytest.fixture(scope="module", name="seeds")
 def recorded_seeds(tmp_path_factory):
     directory = tmp_path_factory.mktemp("seeds")
-    record_seeds(directory, COMMANDS)
+    record_seeds(directory, COMMANDS, SOURCES)
     return directory
 
 

@@ -24,8 +24,9 @@ void lowering_fail_invalid(struct lowering *lowering)
 
 void lowering_spend(struct lowering *lowering, uint64_t work)
 {
-    if (work > MAX_OPERATIONS - lowering->work)
-        lowering_fail(lowering, "it grows past %d operations", MAX_OPERATIONS);
+    uint32_t limit = lowering->options->max_operations ?: MAX_OPERATIONS;
+    if (work > limit - lowering->work)
+        lowering_fail(lowering, "it grows past %u operations", limit);
     lowering->work += work;
 }
 
