@@ -48,10 +48,11 @@ static void show_progress(uint64_t launch, uint64_t launches, const char *kernel
 
 static enum status status_of(const struct report *report, const struct coverage *coverage)
 {
-    if (check_status(report) != STATUS_OK || coverage->readbacks.bytes.wrong)
+    const struct readback_comparison *readbacks = &coverage->readbacks;
+    if (check_status(report) != STATUS_OK || (readbacks->bytes.wrong && !readbacks->doubt))
         return STATUS_FOUND;
-    bool is_unfinished = checker_options(report->checker)->strict &&
-                         coverage->launches_examined < coverage->launches;
+    bool is_unfinished = readbacks->doubt || (checker_options(report->checker)->strict &&
+                                              coverage->launches_examined < coverage->launches);
     ARRAY_FOREACH (row, &coverage->kernels)
         is_unfinished |= row->is_unexamined;
     return is_unfinished ? STATUS_UNFINISHED : STATUS_OK;

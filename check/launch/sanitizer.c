@@ -188,6 +188,8 @@ struct coverage sanitize_trace(struct trace *trace, struct report *report,
     coverage->readbacks = *execution_comparison(execution);
     if (coverage->readbacks.object)
         coverage->readbacks.object = text_printf("%s", coverage->readbacks.object);
+    if (coverage->readbacks.doubt)
+        coverage->readbacks.doubt = text_printf("%s", coverage->readbacks.doubt);
     execution_destroy(execution);
     ARRAY_FOREACH (row, &coverage->kernels) {
         coverage->launches += row->launches;
@@ -209,4 +211,5 @@ void coverage_free(struct coverage *coverage)
     }
     ARRAY_FREE(&coverage->kernels);
     free(coverage->readbacks.object);
+    free(coverage->readbacks.doubt);
 }

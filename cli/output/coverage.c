@@ -100,9 +100,10 @@ void readbacks_print(const struct readback_comparison *readbacks, FILE *stream)
     }
     char *first = difference_text(readbacks);
     fprintf(stream,
-            "%" PRIu64 " of %" PRIu64
-            " bytes that the program read back are not allowed; first: %s\n",
-            bytes->wrong, bytes->compared, first);
+            "%" PRIu64 " of %" PRIu64 " bytes that the program read back %s allowed; first: %s\n",
+            bytes->wrong, bytes->compared, readbacks->doubt ? "may not be" : "are not", first);
+    if (readbacks->doubt)
+        fprintf(stream, "  in doubt, for an earlier launch: %s\n", readbacks->doubt);
     free(first);
 }
 
@@ -110,8 +111,9 @@ json_t *readbacks_json(const struct readback_comparison *readbacks)
 {
     char *first = readbacks->bytes.wrong ? difference_text(readbacks) : NULL;
     json_t *json =
-        json_pack("{s:o, s:o, s:o}", "compared", json_unsigned(readbacks->bytes.compared),
-                  "not_allowed", json_unsigned(readbacks->bytes.wrong), "first", json_text(first));
+        json_pack("{s:o, s:o, s:o, s:o}", "compared", json_unsigned(readbacks->bytes.compared),
+                  "not_allowed", json_unsigned(readbacks->bytes.wrong), "first", json_text(first),
+                  "doubt", json_text(readbacks->doubt));
     free(first);
     return json;
 }

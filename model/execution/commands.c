@@ -83,8 +83,10 @@ static void copy(struct execution *execution, const struct effect *from, const s
 }
 
 /* The trace lacks a host's write that left a byte as it happened to be. */
-static void open_to_host(struct execution *execution, const struct effect *effect)
+static void open_to_host(struct execution *execution, const struct call *call,
+                         const struct effect *effect)
 {
+    root_of(execution, effect)->last_write_map = call->number;
     const struct level_contents *level = root_of(execution, effect)->levels;
     if (effect->mode & ACCESS_DISCARDS || (!level->memory.data && !level->state)) {
         set_state(execution, effect, CONTENTS_UNKNOWN);
@@ -113,7 +115,7 @@ void command_apply(struct execution *execution, const struct call *call,
     /* An upload comes next, and says what the bytes are. */
     ARRAY_FOREACH (effect, effects) {
         if (effect->mode & ACCESS_MAPS && effect->mode & (ACCESS_WRITES | ACCESS_DISCARDS))
-            open_to_host(execution, effect);
+            open_to_host(execution, call, effect);
         else if (effect->mode & (ACCESS_WRITES | ACCESS_DISCARDS))
             set_state(execution, effect, effect->mode & ACCESS_WRITES ? CONTENTS_UNKNOWN : 0);
     }

@@ -15,7 +15,8 @@ struct contents_root {
     struct gl_storage *gl; /* held, or NULL */
     uint64_t address;      /* of an SVM allocation, with the next */
     uint64_t size;
-    uint64_t last_write; /* the number of a call */
+    uint64_t last_write;     /* the number of a call */
+    uint64_t last_write_map; /* the same, for a map that lets the host write */
     uint64_t losses; /* those of the table that it has taken into account, and so for the next */
     uint64_t departures;
     bool has_ended;

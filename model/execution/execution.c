@@ -76,14 +76,19 @@ static struct open_command *command_of(struct execution *execution, const struct
     return &execution->commands.items[call->thread];
 }
 
+static bool is_held(struct execution *execution, const struct call *call, bool has_returned)
+{
+    const struct execution_api *api = api_of(call);
+    return api->is_held && api->is_held(execution, call, has_returned);
+}
+
 static void enter(struct execution *execution, const struct call *call)
 {
     struct open_command *command = command_of(execution, call);
     execution->open_count += !command->call;
     command->call = call;
     command->effects.count = 0;
-    command->is_held =
-        call->function->api == API_CL && cl_order_holds_any(&execution->model.cl->order);
+    command->is_held = false;
     if (execution->options.only_lists)
         return;
     /* What a launch writes is known from its bytecode, but a draw's shaders need their facts. */
@@ -99,6 +104,7 @@ static void enter(struct execution *execution, const struct call *call)
         ARRAY_PUSH(&command->effects, effect);
     }
     payload_owners_enter(&execution->owners, call, &execution->accesses);
+    command->is_held = is_held(execution, call, false);
 }
 
 static void apply_transfers(struct execution *execution, const struct call *call,
@@ -139,11 +145,14 @@ static void close_command(struct execution *execution, struct open_command *comm
 static void note_unsupported(struct execution *execution, const struct call *call)
 {
     const struct function *function = call->function;
-    if (!(function->flags & FUNCTION_UNSUPPORTED) || function->flags & FUNCTION_QUERY ||
-        (function->api != API_GL && function->api != API_CL))
-        return;
-    execution->contents.losses++;
-    if (!execution->lacks[function->api])
+    bool is_unsupported = function->flags & FUNCTION_UNSUPPORTED &&
+                          !(function->flags & FUNCTION_QUERY) &&
+                          (function->api == API_GL || function->api == API_CL);
+    /* glBindBuffersBase() and the like fail for one object, and still bind the others. */
+    bool binds_some =
+        call->error && starts_with(function->name, "glBind") && call_has(call, ARG_first);
+    execution->contents.losses += is_unsupported;
+    if ((is_unsupported || binds_some) && !execution->lacks[function->api])
         execution->lacks[function->api] = function->name;
 }
 
@@ -153,6 +162,8 @@ static bool leave(struct execution *execution, const struct call *call)
     static const effect_array none;
     struct open_command *command = call_is_numbered(call) ? command_of(execution, call) : NULL;
     const effect_array *effects = command ? &command->effects : &none;
+    if (command)
+        command->is_held |= is_held(execution, call, true);
     bool is_followed = !call->error && api_of(call)->follow(execution, call, effects);
     execution->transfers.count = 0;
     payload_owners_return(&execution->owners, call, &execution->transfers);
@@ -299,6 +310,8 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
         return;
     }
     traced->doubt = execution->doubt = doubt_of(execution);
+    if (traced->doubt && !execution->first_doubt)
+        execution->first_doubt = memory_printf("%s", traced->doubt);
     traced->result = launch_run(&launch, limits);
     end_launch(execution);
 }

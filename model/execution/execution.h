@@ -52,6 +52,7 @@ struct readback_comparison {
     struct comparison bytes; /* its offset counts in the object */
     struct call_mark call;   /* that read the first wrong number */
     char *object;
+    char *doubt; /* NULL, or that of a launch before the first wrong number */
 };
 
 const struct readback_comparison *execution_comparison(const struct execution *execution);

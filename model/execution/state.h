@@ -1,6 +1,7 @@
 /* The inside of an execution. */
 #pragma once
 
+#include "model/cl/pending.h"
 #include "model/execution/contents.h"
 #include "model/execution/execution.h"
 
@@ -20,7 +21,9 @@ typedef ARRAY(struct effect) effect_array;
 struct open_command {
     const struct call *call; /* NULL unless the thread has one */
     effect_array effects;
-    bool is_held; /* a user event may make it run after later ones */
+    /* The trace does not show its inputs: a user event may make it run after later commands, or it
+     * takes host memory that a read has yet to fill. */
+    bool is_held;
 };
 
 struct execution {
@@ -38,6 +41,8 @@ struct execution {
 
     struct map expected; /* by the call that read them: contents that a readback is still to show */
     struct readback_comparison comparison;
+    char *first_doubt;                 /* of any launch so far, or NULL */
+    struct cl_pending_list host_reads; /* OpenCL's, until their data comes */
 
     /* The launch at hand. */
     struct traced_launch launch;
@@ -84,6 +89,8 @@ struct execution_api {
     /* Before the model sees the entry. */
     void (*describe_effect)(struct execution *execution, const struct call *call,
                             const struct access *access, struct effect *effect);
+    /* At the entry, after the effects, and at the return: see struct open_command. May be NULL. */
+    bool (*is_held)(struct execution *execution, const struct call *call, bool has_returned);
     /* After a call has succeeded. Returns whether it has dealt with the call's effects. */
     bool (*follow)(struct execution *execution, const struct call *call,
                    const effect_array *effects);

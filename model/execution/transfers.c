@@ -20,8 +20,8 @@ static bool is_converted(const struct transfer *transfer)
 
 static const uint8_t *texel_of(const struct delivery *delivery, uint64_t packed)
 {
-    return delivery->data +
-           (packed - delivery->packed.start) / delivery->format.size * delivery->given.size;
+    uint64_t index = (packed - delivery->packed.start) / MAX(delivery->format.size, 1);
+    return delivery->data + index * delivery->given.size;
 }
 
 static void write_run(const struct delivery *delivery, struct region_run run, bool converts)
@@ -91,7 +91,10 @@ void readback_expect(struct execution *execution, const struct call *call,
 void readbacks_free(struct execution *execution)
 {
     map_free(&execution->expected, destroy_expected);
+    cl_pending_free(&execution->host_reads);
     free(execution->comparison.object);
+    free(execution->comparison.doubt);
+    free(execution->first_doubt);
 }
 
 static void compare(struct execution *execution, const struct call *call,
@@ -110,6 +113,7 @@ static void compare(struct execution *execution, const struct call *call,
         all->bytes.offset += start - transfer->item->storage.region.skip;
         all->call = call_mark(call);
         all->object = storage_name(&transfer->item->storage);
+        all->doubt = execution->first_doubt ? memory_printf("%s", execution->first_doubt) : NULL;
     }
     if (delivery.packed.end >= region_size(&delivery.region))
         destroy_expected(map_remove(&execution->expected, transfer->origin));
@@ -153,9 +157,14 @@ void transfer_apply(struct execution *execution, const struct call *call,
     enum payload_role role = transfer->payload->role;
     struct contents_root *root = contents_root(&execution->contents, transfer->item->storage.root);
     struct delivery delivery;
+    if (role == PAYLOAD_READBACK)
+        cl_pending_remove(&execution->host_reads, transfer->origin);
     if (!prepare(execution, call, transfer, &delivery))
         return;
-    if (role == PAYLOAD_READBACK && execution->options.compares)
+    /* A persistent mapping shows the host's own writes before the trace does. */
+    bool has_host_writes = call->function->api == API_GL && transfer->origin != call->number &&
+                           transfer->origin == root->last_write_map;
+    if (role == PAYLOAD_READBACK && execution->options.compares && !has_host_writes)
         compare(execution, call, transfer, delivery);
     REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {
         if (role == PAYLOAD_AMBIGUOUS_WRITE)

@@ -118,32 +118,32 @@ void worker_abandon(struct worker *worker, enum gap gap, uint32_t line)
     taint_reach(worker, ~REACH_PRIVATE, 0, STATE_UNKNOWN);
 }
 
-void doubt_branch(struct worker *worker, uint32_t index)
+void doubt_branch(struct worker *worker, uint32_t block)
 {
-    const struct block *block = &worker->bytecode->blocks.items[index];
-    const struct branch_region *region = map_get(&worker->regions, index);
+    const struct block *branch = &worker->bytecode->blocks.items[block];
+    const struct branch_region *region = map_get(&worker->regions, block);
     ACTIVE_FOREACH (lane, worker) {
         struct lane *own = &worker->lanes[lane];
-        value_state state = worker->rows[block->condition].states[lane];
+        value_state state = worker->rows[branch->condition].states[lane];
         own->block = UINT32_MAX;
         if (!state)
             continue;
         if (!region)
-            map_put(&worker->regions, index,
-                    (void *)(region = find_region(worker->bytecode, index)));
+            map_put(&worker->regions, block,
+                    (void *)(region = find_region(worker->bytecode, block)));
         if (state & STATE_UNDEFINED) {
-            fault_undefined(worker, state, lane, ACTION_BRANCH, block->line);
+            fault_undefined(worker, state, lane, ACTION_BRANCH, branch->line);
             /* Either path is one that a driver may take, and later launches need the results. */
             bool is_safe = !region->repeats && !region->synchronises && !(state & STATE_UNKNOWN);
             state = is_safe ? STATE_FREE : STATE_SPOILED;
         }
         if (state & STATE_UNKNOWN && region->synchronises) {
-            worker_abandon(worker, gap_of(state), block->line);
+            worker_abandon(worker, gap_of(state), branch->line);
             return;
         }
         if (state & STATE_UNKNOWN) {
             own->block = region->join;
-            worker_note_gap(worker, state, block->line);
+            worker_note_gap(worker, state, branch->line);
             ARRAY_FOREACH (number, &region->registers) {
                 row_open_states(worker, &worker->rows[*number]);
                 worker->rows[*number].states[lane] = state & STATE_SPOILED;

@@ -10,6 +10,50 @@ struct texel_format cl_texel_format(const struct image *image)
                                       order == CL_sBGRA);
 }
 
+static struct range host_range(const struct cl_access *host)
+{
+    return host->mode ? (struct range){host->stored.skip, region_extent(&host->stored)}
+                      : (struct range){0};
+}
+
+/* Whether the command hands the driver host memory that a read has yet to fill. */
+static bool takes_unread_memory(const struct execution *execution)
+{
+    const struct cl_command *command = &execution->model.cl->command;
+    struct range taken =
+        command->unmapped ? command->unmapped->addresses.range : host_range(&command->host[0]);
+    return !range_is_empty(taken) && cl_pending_may_fill(&execution->host_reads, taken);
+}
+
+static void note_host_read(struct execution *execution, const struct call *call)
+{
+    struct cl_pending_list *reads = &execution->host_reads;
+    struct range target = host_range(&execution->model.cl->command.host[1]);
+    if (range_is_empty(target))
+        return;
+    /* The trace never shows the data of a read that a later one replaces. */
+    for (struct cl_pending *earlier = cl_pending_next(reads, true, target, NULL), *next; earlier;
+         earlier = next) {
+        next = cl_pending_next(reads, true, target, earlier);
+        if (range_covers(target, earlier->addresses.range))
+            cl_pending_remove(reads, earlier->call);
+    }
+    cl_pending_place(reads, cl_pending_add(reads, call->number, true), target.start,
+                     region_linear(target.end - target.start));
+}
+
+bool cl_is_held(struct execution *execution, const struct call *call, bool has_returned)
+{
+    bool is_held = cl_order_holds_any(&execution->model.cl->order);
+    if (has_returned && call->error)
+        cl_pending_remove(&execution->host_reads, call->number);
+    if (has_returned || !cl_call_is_enqueue(call))
+        return is_held;
+    is_held |= takes_unread_memory(execution);
+    note_host_read(execution, call);
+    return is_held;
+}
+
 void cl_describe_effect(struct execution *execution, const struct call *call,
                         const struct access *access, struct effect *effect)
 {
@@ -24,7 +68,7 @@ void cl_describe_effect(struct execution *execution, const struct call *call,
     /* The payloads have told what the host wrote, and a migration keeps what matters. */
     if (command->role == CL_ROLE_UNMAP || command->role == CL_ROLE_MIGRATION ||
         command->role == CL_ROLE_FREE)
-        effect->mode = 0;
+        effect->mode = command->unmapped && takes_unread_memory(execution) ? ACCESS_WRITES : 0;
 }
 
 static void note_creation(struct execution *execution, const struct call *call)
@@ -93,8 +137,8 @@ bool cl_follow(struct execution *execution, const struct call *call, const effec
         note_creation(execution, call);
     if (effects->count != 1)
         return false;
-    if (execution->options.compares && effects->items->mode & ACCESS_READS &&
-        (cl_host_args(call).target || cl_call_maps(call)))
+    if (execution->options.compares && !execution->commands.items[call->thread].is_held &&
+        effects->items->mode & ACCESS_READS && (cl_host_args(call).target || cl_call_maps(call)))
         readback_expect(execution, call, effects->items);
     return fill(execution, call, effects->items);
 }

@@ -173,5 +173,11 @@ static const char *bind(struct execution *execution, const struct call *call, st
     return NULL;
 }
 
-const struct execution_api cl_execution = {cl_describe_effect, cl_follow, kernel_of, NULL, bind,
-                                           kernels_free};
+const struct execution_api cl_execution = {
+    .describe_effect = cl_describe_effect,
+    .is_held = cl_is_held,
+    .follow = cl_follow,
+    .kernel_of = kernel_of,
+    .bind = bind,
+    .release = kernels_free,
+};

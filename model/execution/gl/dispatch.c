@@ -182,5 +182,11 @@ static const char *bind(struct execution *execution, const struct call *call, st
     return NULL;
 }
 
-const struct execution_api gl_execution = {gl_describe_effect, gl_follow, kernel_of,
-                                           reflection_of,      bind,      linked_programs_free};
+const struct execution_api gl_execution = {
+    .describe_effect = gl_describe_effect,
+    .follow = gl_follow,
+    .kernel_of = kernel_of,
+    .reflection_of = reflection_of,
+    .bind = bind,
+    .release = linked_programs_free,
+};

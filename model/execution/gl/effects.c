@@ -70,6 +70,10 @@ void gl_describe_effect(struct execution *execution, const struct call *call,
         effect->region.skip = access->range.start;
         effect->is_exact = true;
     }
+    /* The model gives a persistent map no access of its own. */
+    if (access->mode & ACCESS_MAPS && call_arg(call, ARG_access) & GL_MAP_PERSISTENT_BIT &&
+        call_arg(call, ARG_access) & GL_MAP_WRITE_BIT)
+        effect->mode |= ACCESS_WRITES;
     /* New storage has a new size. */
     if (access->mode & ACCESS_DISCARDS && call_has(call, ARG_data))
         effect->region = region_linear(UINT64_MAX - 1);

@@ -32,7 +32,7 @@ def only_kernel(report):
 def test_calls_reports_only_its_launches_and_runs_the_earlier_ones():
     trace = trace_of("if (++data[0] == 3)\n" + OUTSIDE, launches=4, read=words(4)[:4])
     everything = sanitize(trace, "--compare", status=1)
-    assert everything["readbacks"] == {"compared": 4, "not_allowed": 0, "first": None}
+    assert everything["readbacks"]["compared"] == 4 and not everything["readbacks"]["first"]
     third = everything["findings"][0]["call"]
     for calls, launches, status in (third, 1, 1), (f"-{third - 1}", 2, 0), (f"{third + 1}-", 1, 0):
         coverage = sanitize(trace, f"--calls={calls}", status=status)["coverage"]
@@ -55,6 +55,11 @@ def test_endless_loop_is_named():
 def test_readback_that_is_not_allowed():
     readbacks = sanitize(trace_of("data[0] = 7;"), "--compare", status=1)["readbacks"]
     assert readbacks["not_allowed"] and "where 7 is expected" in readbacks["first"]
+
+
+def test_readback_after_a_launch_in_doubt_blames_nobody():
+    trace = trace_of("#ifndef __NV_CL_C_VERSION\ndata[0] = 7;\n#endif")
+    assert "__NV_CL_C_VERSION" in sanitize(trace, "--compare", status=3)["readbacks"]["doubt"]
 
 
 def test_inline_assembly_is_named():
