@@ -252,7 +252,7 @@ INLINE void load_in_size(struct worker *worker, const struct operation *operatio
         uint64_t at = usual.start + lane * usual.lane_stride + offset;
         uint64_t states = word_load(usual.memory.states + at, size);
         struct scalar_value value = {.bits = word_load(usual.memory.data + at, size)};
-        if (states == inexact)
+        if (size > 1 && states == inexact)
             value.bound = bound_unpack(usual.memory.bounds[at / WORD]);
         else if (UNLIKELY(states != exact))
             value = read_scalar(&(struct lane_access){usual.place, at, .size = size});

@@ -3,6 +3,8 @@
 
 #include "shader/interpreter/worker.h"
 
+enum { MAX_PENDING_COPIES = 1 << 16, BYTES_WORTH_A_CLOCK = 1024 };
+
 /* One piece at a time, as loads and stores would. A piece is as wide as the number in it. */
 static void copy_pieces(struct worker *worker, struct lane_access to, struct lane_access from,
                         value_state doubt)
@@ -40,6 +42,8 @@ static bool copy_bytes(struct worker *worker, const struct operation *operation,
         copy_pieces(worker, to, from, source);
     }
     worker->result.steps += size / MAX_GROUP_SIZE;
+    if (size >= BYTES_WORTH_A_CLOCK && run_is_late(worker->run))
+        worker_abandon(worker, GAP_DEADLINE, operation->line);
     return true;
 }
 
@@ -113,6 +117,8 @@ void run_async_copy(struct worker *worker, const struct operation *operation, st
     uint64_t given = worker->rows[STAGED_EVENT].values[first];
     struct pending_copy copy = {clock, given ? given : clock};
     ARRAY_PUSH(&worker->copies, copy);
+    if (worker->copies.count > MAX_PENDING_COPIES)
+        worker_abandon(worker, GAP_TOO_LARGE, operation->line);
     uint64_t size = operation->number;
     for (uint64_t i = 0; i < MIN(arguments[0], MAX_SHARED_SIZE) && !worker->is_abandoned; i++) {
         if (!copy_bytes(worker, operation, async_lane(worker->run), size, i * arguments[1] * size,

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "shader/interpreter/worker.h"
 
-enum { MAX_FAULTS = 1024 };
+enum { MAX_DOUBTFUL_FAULTS = 1024, MAX_FAULTS = 4096 };
 
 struct fault *fault_add(struct worker *worker, enum fault_kind kind, enum fault_certainty certainty,
                         uint32_t variable, uint32_t line, uint32_t other_line)
@@ -16,7 +16,8 @@ struct fault *fault_add(struct worker *worker, enum fault_kind kind, enum fault_
     size_t number = (uintptr_t)map_get(&worker->fault_numbers, key);
     if (number)
         result->faults.items[number - 1].count++;
-    if (number || (result->faults.count >= MAX_FAULTS && certainty != FAULT_CERTAIN))
+    if (number ||
+        result->faults.count >= (certainty == FAULT_CERTAIN ? MAX_FAULTS : MAX_DOUBTFUL_FAULTS))
         return NULL;
     ARRAY_PUSH(&result->faults, (struct fault){kind, certainty, 1, .key = key, .variable = variable,
                                                .other.action = ACTION_NONE});

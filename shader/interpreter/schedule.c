@@ -203,7 +203,7 @@ INLINE bool count_step(struct schedule *schedule)
     schedule->next_check = next_check_after(steps);
     if (steps - schedule->steps_before > MAX_STEPS_IN_GROUP)
         worker_abandon(worker, GAP_STEP_LIMIT, schedule->loop_line);
-    else if (worker->run->deadline && launch_clock() > worker->run->deadline)
+    else if (run_is_late(worker->run))
         worker_abandon(worker, GAP_DEADLINE, schedule->loop_line);
     return !worker->is_abandoned;
 }

@@ -94,6 +94,11 @@ struct run {
     bool has_threads;
 };
 
+static inline bool run_is_late(const struct run *run)
+{
+    return run->deadline && launch_clock() > run->deadline;
+}
+
 /* Why an undefined value is so, once something has been computed from it. */
 struct origin {
     enum undefined_operation cause;

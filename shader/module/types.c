@@ -188,7 +188,7 @@ static const struct data_type *lay_out(struct data_types *types, uint32_t id,
         return type;
     struct data_type described = {definition, definition->op, .alignment = 1};
     if (!describe(types, &described, placement) || described.size > MAX_TYPE_SIZE ||
-        described.scalars > MAX_TYPE_SIZE || described.depth > MAX_DEPTH)
+        described.scalars > described.size || described.depth > MAX_DEPTH)
         return NULL;
     type = arena_copy(&types->arena, &described, sizeof described);
     map_put(&types->known, key, type);

@@ -1,0 +1,41 @@
+"""Code that is made to take much time, and values that a fault has spoiled."""
+
+import time
+
+from sanitizing import faults, record_source, sanitize
+
+
+def test_byte_that_a_fault_spoiled_causes_no_second_finding():
+    trace = record_source(
+        """
+kernel void divide(global uchar *bytes) {
+    uchar divisors[2];
+    divisors[bytes[0]] = bytes[4];
+    bytes[1] = 100 / divisors[bytes[0]];
+}
+//! buffer uchar 4 zero
+//! launch 1 / 1
+""",
+        status=None,
+    )
+    assert faults(sanitize(trace)) == [("out-of-bounds", 3)]
+
+
+def test_deadline_holds_within_one_large_copy():
+    # PoCL defines the macro, so it has nothing to do.
+    trace = record_source(
+        """
+typedef struct { char bytes[1 << 22]; } large;
+kernel void copy(global large *pair) {
+#ifndef POCL_DEVICE_ADDRESS_BITS
+    pair[1] = pair[0];
+#endif
+}
+//! buffer uchar 8388608 zero
+//! launch 1024 / 1024
+""",
+        driver="pocl",
+    )
+    start = time.monotonic()
+    (kernel,) = sanitize(trace, "--seconds=1")["coverage"]["kernels"]
+    assert "the time ran out" in kernel["gap"] and time.monotonic() - start < 30
