@@ -36,10 +36,13 @@ void contents_reset(struct contents_root *root, uint32_t level, unsigned state)
     root->levels[level].state = state;
 }
 
-static void forget_free_choices(struct device_memory *memory)
+/* By its other choices, the driver may also have written bytes that the interpreter did not. */
+static void forget_free_choices(struct device_memory *memory, bool has_been_bound)
 {
-    for (uint64_t i = 0; i < memory->size; i++)
-        memory->states[i] = memory->states[i] & BYTE_FREE ? CONTENTS_UNKNOWN : memory->states[i];
+    for (uint64_t i = 0; i < memory->size; i++) {
+        if (memory->states[i] & BYTE_FREE || (!memory->states[i] && has_been_bound))
+            memory->states[i] = CONTENTS_UNKNOWN;
+    }
 }
 
 struct contents_root *contents_root(struct contents_table *table, uint64_t id)
@@ -53,7 +56,7 @@ struct contents_root *contents_root(struct contents_table *table, uint64_t id)
     for (uint32_t i = 0; i < LENGTH_OF(root->levels) && root->losses != table->losses; i++)
         contents_reset(root, i, CONTENTS_UNKNOWN);
     for (uint32_t i = 0; i < LENGTH_OF(root->levels) && root->departures != table->departures; i++)
-        forget_free_choices(&root->levels[i].memory);
+        forget_free_choices(&root->levels[i].memory, root->has_been_bound);
     root->losses = table->losses;
     root->departures = table->departures;
     return root;

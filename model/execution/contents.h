@@ -19,6 +19,7 @@ struct contents_root {
     uint64_t last_write_map; /* the same, for a map that lets the host write */
     uint64_t losses; /* those of the table that it has taken into account, and so for the next */
     uint64_t departures;
+    bool has_been_bound; /* to a launch */
     bool has_ended;
 };
 

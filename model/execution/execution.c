@@ -334,8 +334,10 @@ struct launch_binding execution_bind_storage(struct execution *execution,
                                              uint64_t size)
 {
     struct contents_table *table = &execution->contents;
-    return (struct launch_binding){
-        contents_memory(table, contents_root(table, storage->root), level, size),
-        {0, size},
-        .object = arena_copy(&execution->arena, storage, sizeof *storage)};
+    struct contents_root *root = contents_root(table, storage->root);
+    root->has_been_bound = true;
+    return (struct launch_binding){contents_memory(table, root, level, size),
+                                   {0, size},
+                                   .object =
+                                       arena_copy(&execution->arena, storage, sizeof *storage)};
 }
