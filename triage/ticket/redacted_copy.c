@@ -22,6 +22,8 @@ static void learn_build(struct redactor *redactor, const struct call *call)
     redactor_add_directory(redactor, cl_path_resolve(arena, "/", note->directory));
     for (size_t i = 0; i < note->n_includes; i++)
         redactor_add_directory(redactor, cl_path_resolve(arena, note->includes[i]->path, ".."));
+    for (size_t i = 0; i < note->n_folders; i++)
+        redactor_add_directory(redactor, cl_path_resolve(arena, "/", note->folders[i]));
     struct elements options = call_elements(call, ARG_options);
     const char *cursor = options.count ? arena_copy(arena, options.data, options.count) : "";
     for (struct cl_option option; cl_option_next(arena, &cursor, &option);) {
@@ -111,6 +113,8 @@ static bool edit_call(void *user, struct call *call, struct arena *arena)
     if (!note)
         return true;
     note->directory = redacted_string(redactor, note->directory);
+    for (size_t i = 0; i < note->n_folders; i++)
+        note->folders[i] = redacted_string(redactor, note->folders[i]);
     for (size_t i = 0; i < note->n_includes; i++) {
         Pb__ClFile *file = note->includes[i];
         file->path = redacted_string(redactor, file->path);

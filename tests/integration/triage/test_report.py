@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from faulty_drivers import configure_faulty, faulty
+from stock_reader import Trace
 from support import BUILD, PIGLIT, ROOT, gpusync, gpusync_json, program, record, run
 
 USER = "quillon"
@@ -42,6 +43,8 @@ def disclosed():
     for path in Path("bundle").glob("*.gpusync"):
         for command in ["info"], ["dump", "-a"], ["dump", "-a", "--json"]:
             texts += [gpusync(*command, path).stdout]
+        calls = Trace(path).calls
+        texts += [payload.data.decode("latin-1") for call in calls for payload in call.payloads]
     secrets = [USER, f"@{socket.gethostname()}", os.getcwd(), str(ROOT), "/private"]
     return {secret for secret in secrets for text in texts if secret in text}
 
@@ -88,7 +91,8 @@ def test_names_and_paths_are_left_out(tmp_path):
     (home / "headers/step.h").write_text(f"// by {USER}@{host}\n#define STEP 7\n")
     (home / "headers/also.h").write_text(f'#warning "see {home}/notes.txt"\n')
     source = (
-        f'/* /srv/private/kernel.cl */\n#include "step.h"\n#include "{home}/headers/also.h"\n'
+        f'/* /srv/private/kernel.cl */\n#include "step.h"\n'
+        f'#include "{home}/headers/../build/../headers/also.h"\n'
         "kernel void bump(global uint *data, uint by)"
         "{ data[get_global_id(0)] += STEP; }"
     )
