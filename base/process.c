@@ -134,15 +134,14 @@ static _Noreturn void run_child(char *const *argv, char *const *environment,
                                 const struct process_options *options, pid_t parent, int errors)
 {
     const char *program = options->program ? options->program : argv[0];
-    int safe_errors = copy_aside(errors);
-    if (safe_errors >= 0 && apply_options(options, parent)) {
+    if (apply_options(options, parent)) {
         if (options->runs_plain_scripts)
             execvpe(program, argv, environment);
         else
             execute(program, argv, environment);
     }
     int error = errno;
-    (void)!write(safe_errors >= 0 ? safe_errors : errors, &error, sizeof error);
+    (void)!write(errors, &error, sizeof error);
     _exit(STATUS_NOT_RUN);
 }
 
@@ -153,13 +152,31 @@ static void stop_ignoring_children(void)
         signal(SIGCHLD, SIG_DFL);
 }
 
+/* The caller may have closed its standard descriptors, and a redirection must not copy the pipe. */
+static int open_error_pipe(int ends[2])
+{
+    int first[2];
+    if (pipe2(first, O_CLOEXEC) != 0)
+        return errno;
+    ends[0] = copy_aside(first[0]);
+    ends[1] = ends[0] < 0 ? -1 : copy_aside(first[1]);
+    int error = ends[1] < 0 ? errno : 0;
+    close(first[0]);
+    close(first[1]);
+    if (error && ends[0] >= 0)
+        close(ends[0]);
+    return error;
+}
+
 int process_start(const char *const *argv, const struct process_options *options, pid_t *child)
 {
     static const struct process_options defaults;
     options = options ? options : &defaults;
-    int errors[2];
-    if (pipe2(errors, O_CLOEXEC) != 0)
-        return errno;
+    int errors[2] = {-1, -1};
+    *child = -1;
+    int error = open_error_pipe(errors);
+    if (error)
+        return error;
     stop_ignoring_children();
     variable_list environment = changed_environment(options->variables);
     pid_t parent = getpid();
@@ -167,7 +184,7 @@ int process_start(const char *const *argv, const struct process_options *options
     if (id == 0)
         run_child((char *const *)argv, (char *const *)environment.items, options, parent,
                   errors[1]);
-    int error = id < 0 ? errno : 0;
+    error = id < 0 ? errno : 0;
     close(errors[1]);
     if (id > 0 && TEMP_FAILURE_RETRY(read(errors[0], &error, sizeof error)) > 0)
         TEMP_FAILURE_RETRY(waitpid(id, NULL, 0));

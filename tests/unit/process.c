@@ -76,6 +76,18 @@ static void test_failures_give_their_errno(void **state)
     assert_int_equal(wait(NULL), -1);
 }
 
+static void test_a_closed_descriptor_cannot_be_copied(void **state)
+{
+    (void)state;
+    int saved = dup(STDERR_FILENO), status;
+    close(STDERR_FILENO);
+    struct process_options options = {.files[1] = PROCESS_COPY(STDERR_FILENO)};
+    int error = process_run((const char *[]){"true", NULL}, &options, &status);
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+    assert_int_equal(error, EBADF);
+}
+
 static void test_limits(void **state)
 {
     (void)state;
@@ -117,6 +129,7 @@ int main(void)
         cmocka_unit_test(test_files_are_relative_to_the_directory),
         cmocka_unit_test(test_a_copy_is_of_the_parents_descriptor),
         cmocka_unit_test(test_failures_give_their_errno),
+        cmocka_unit_test(test_a_closed_descriptor_cannot_be_copied),
         cmocka_unit_test(test_limits),
         cmocka_unit_test(test_new_session),
     };
