@@ -13,9 +13,10 @@ typedef ARRAY(const char *) token_list;
 typedef const char *const *cursor;
 
 /* Patterns are those of the shell, with its extensions. */
+#define FLOAT_LITERALS "[0-9]*.*|.[0-9]*|+([0-9])[eE]*|0[xX]*[pP]*"
 #define FLOAT_WORDS                                                                            \
     "@(@(float|double|half)*([0-9])|?(d)vec[2-4]|?(d)mat[2-4]*|read_image[fh]|convert_float*|" \
-    "as_float*|*BitsToFloat|unpack*|imageLoad|texture*|*([0-9]).*([0-9])?([fF]))"
+    "as_float*|*BitsToFloat|unpack*|imageLoad|texture*|" FLOAT_LITERALS ")"
 #define UNSPECIFIED_WORDS \
     "@(*sub_group*|*[sS]ub[gG]roup*|clock*|ballot*|*InvocationARB|m@(ul|ad)24)"
 #define INTEGER_TYPES "?(u)@(char|short|int|long)"
@@ -181,7 +182,7 @@ static unsigned kernel_properties_at(cursor at)
 static unsigned properties_at(cursor at, struct launch_shape launch)
 {
     unsigned properties = launch.kernel ? kernel_properties_at(at) : 0;
-    if (is(*at, FLOAT_WORDS) && !is_mark(*at, "."))
+    if (is(*at, FLOAT_WORDS))
         properties |= CODE_ROUNDS;
     if (is(*at, "@(for|while|goto)"))
         properties |= CODE_LOOPS;
