@@ -309,26 +309,23 @@ struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_
     return worst;
 }
 
-/* Once the host has a command's results, that command and all before it are complete. */
 static void note_results_read(const struct gl_step *step, const struct gl_access *access)
 {
     struct gl_timeline *timeline = step->context->timeline;
-    gl_advance(&timeline->flushed, step->call->number);
     GL_TRACK_FOREACH (track, access->storage) {
         if (track->timeline != timeline || track->latest < timeline->drained ||
             (track->flags & (GL_ACCESS_WRITES | GL_ACCESS_MAPS)) != GL_ACCESS_WRITES)
             continue;
         const struct span *span = gl_track_overlap(track, access);
         if (span)
-            gl_advance(&timeline->drained, span->call.number + 1);
+            gl_timeline_results_read(timeline, span->call.number);
     }
 }
 
 static void record_access(const struct gl_step *step, const struct gl_access *access)
 {
     unsigned flags = access->flags;
-    bool only_writes = (flags & (GL_ACCESS_READS | GL_ACCESS_WRITES)) == GL_ACCESS_WRITES;
-    if (flags & GL_ACCESS_WAITS && !only_writes)
+    if (gl_access_awaits_results(access))
         note_results_read(step, access);
     /* What the driver has put in order after the earlier accesses stands for them from now on. */
     if (flags & GL_ACCESS_DISCARDS ||

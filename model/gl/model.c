@@ -63,6 +63,8 @@ const gl_access_array *gl_model_accesses(struct gl_model *model, const struct ca
 static void apply_access(const struct gl_step *step, const struct gl_access *access)
 {
     struct gl_buffer *buffer = access->buffer;
+    if (gl_access_awaits_results(access))
+        gl_advance(&step->context->timeline->flushed, step->call->number);
     if (access->flags & GL_ACCESS_WRITES)
         access->storage->emptied.number = 0;
     if (!buffer)

@@ -49,6 +49,21 @@ static inline void gl_advance(uint64_t *number, uint64_t to)
         *number = to;
 }
 
+/* The host has been given what the command `writer` wrote, so that command and all before it are
+ * complete. Only an observer that keeps each byte's last writer can tell. Without one, the model
+ * knows of less order, never of more. */
+static inline void gl_timeline_results_read(struct gl_timeline *timeline, uint64_t writer)
+{
+    gl_advance(&timeline->drained, writer + 1);
+}
+
+/* Whether the host waits for the commands that wrote what this access reads. */
+static inline bool gl_access_awaits_results(const struct gl_access *access)
+{
+    return access->flags & GL_ACCESS_WAITS &&
+           (access->flags & (GL_ACCESS_READS | GL_ACCESS_WRITES)) != GL_ACCESS_WRITES;
+}
+
 /* The commands of `other` before this call are complete when the next command of `timeline` starts.
  */
 uint64_t gl_timeline_follows(const struct gl_timeline *timeline, const struct gl_timeline *other);
