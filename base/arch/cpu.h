@@ -26,6 +26,23 @@
 #define VECTOR_LOOP _Pragma("GCC ivdep")
 #endif
 
+static inline void cpu_pause(void)
+{
+    __builtin_ia32_pause();
+}
+
+/* Orders earlier stores, to write-combining memory too, before later ones. */
+static inline void cpu_fence_stores(void)
+{
+    __builtin_ia32_sfence();
+}
+
+/* __builtin_prefetch() asks for a shared line unless the build names a processor. */
+static inline void cpu_prefetch_to_write(const void *address)
+{
+    __asm__("prefetchw %a0" : : "p"(address));
+}
+
 /* Set by the tests of the portable paths. */
 extern bool cpu_avoids_avx2;
 

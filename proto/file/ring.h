@@ -5,8 +5,11 @@
 
 #include <pthread.h>
 
+#include "base/arch/cpu.h"
 #include "proto/file/output.h"
 #include "proto/file/packer.h"
+
+enum { RING_PREFETCH_DISTANCE = 1024 };
 
 struct ring {
     /* The producer's. One thread at a time may produce. */
@@ -61,7 +64,7 @@ static inline struct record *ring_next(const struct ring *ring)
 {
     unsigned char *next = ring->memory + (ring->head & (ring->size - 1));
     /* The worker's core has these lines from the last lap, and a store would wait for each. */
-    __asm__("prefetchw 1024(%0)" : : "r"(next));
+    cpu_prefetch_to_write(next + RING_PREFETCH_DISTANCE);
     return (void *)next;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/arch/cpu.h"
 #include "proto/word.h"
 #include "shim/memory/bulk.h"
 #include "shim/memory/dirty_pages.h"
@@ -80,7 +81,7 @@ static void copy_across(struct range pages, void *owner)
                    piece.end - piece.start);
     }
     /* A mapping may be write-combining, and the driver fences only its own stores. */
-    __builtin_ia32_sfence();
+    cpu_fence_stores();
 }
 
 /* A mapping ends unseen with its X display, or once the session is over. So each page is probed

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/arch/cpu.h"
+
 enum { ATTEMPTS = 16, PAUSES = 128 };
 
 struct lock_bias lock_bias;
@@ -43,7 +45,7 @@ static void take_mutex(void)
         if (pthread_mutex_trylock(&mutex) == 0)
             return;
         for (int i = 0; i < PAUSES; i++)
-            __builtin_ia32_pause();
+            cpu_pause();
     }
     pthread_mutex_lock(&mutex);
 }
