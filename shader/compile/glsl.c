@@ -48,10 +48,10 @@ static void require_nothing(char *text)
 {
     struct lexer lexer = lexer_of_string(text);
     for (struct directive extension; lexer_find_directive(&lexer, "extension", &extension);) {
-        static const char enable[sizeof "require" - 1] = "enable ";
+        static const char enable[] = "enable "; /* as long as "require" */
         const char *behaviour = find_operand(extension, "require");
         if (behaviour)
-            memcpy(text + (behaviour - text), enable, sizeof enable);
+            memcpy(text + (behaviour - text), enable, sizeof enable - 1);
     }
 }
 
