@@ -1,4 +1,4 @@
-.PHONY: bench bench-record bench-commands
+.PHONY: bench bench-record bench-commands bench-interpreter
 BENCH_RUN = $(TEST_PYTHON) tests/bench
 bench bench-record bench-commands: all $(filter $(BUILD)/tests/workloads/%,$(TEST_PROGRAMS))
 bench bench-commands: $(foreach api,gl cl,$(BUILD)/tests/programs/$(api)/haystack \
@@ -12,6 +12,10 @@ $(BUILD)/tests/bench/limits: %: %.o $(BUILD)/shim/memory/dirty_pages.o $(CORE_AR
 bench:
 	$(BENCH_RUN)/record.py $(BENCH)
 	$(BENCH_RUN)/commands.py $(BENCH)
+	$(BENCH_RUN)/interpreter.py
+
+bench-interpreter: all
+	$(BENCH_RUN)/interpreter.py $(BENCH)
 
 bench-record:
 	$(BENCH_RUN)/record.py $(BENCH)
