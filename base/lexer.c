@@ -38,7 +38,7 @@ static bool is_word_character(char c)
 
 static size_t splice_length(const char *at, const char *end)
 {
-    return span_starts_with(at, end, "\\\n") ? 2 : span_starts_with(at, end, "\\\r\n") ? 3 : 0;
+    return text_starts_with(at, end, "\\\n") ? 2 : text_starts_with(at, end, "\\\r\n") ? 3 : 0;
 }
 
 static const char *skip_blanks(const struct lexer *lexer)
@@ -50,7 +50,7 @@ static const char *skip_blanks(const struct lexer *lexer)
             at++;
         else if (!lexer->keeps_all_marks && splice_length(at, end))
             at += splice_length(at, end);
-        else if (span_starts_with(at, end, BYTE_ORDER_MARK))
+        else if (text_starts_with(at, end, BYTE_ORDER_MARK))
             at += strlen(BYTE_ORDER_MARK);
         else
             break;
@@ -82,7 +82,7 @@ static void read_body(struct lexer *lexer, struct token *token, const char *body
         bool is_string = token->kind == TOKEN_STRING;
         const char *closer = is_string ? "\"" : token->kind == TOKEN_HEADER_NAME ? ">" : "\n";
         token->body_end = find_in_line(body, end, *closer, is_string);
-        closer_length = !span_starts_with(token->body_end, end, "\n");
+        closer_length = !text_starts_with(token->body_end, end, "\n");
     }
     lexer->unclosed = token->body_end == end ? token->kind : TOKEN_END;
     lexer->at = lexer->unclosed ? end : token->body_end + closer_length;
@@ -90,7 +90,7 @@ static void read_body(struct lexer *lexer, struct token *token, const char *body
 
 static const char *number_end(const char *at, const char *end)
 {
-    bool is_hex = span_starts_with(at, end, "0x") || span_starts_with(at, end, "0X");
+    bool is_hex = text_starts_with(at, end, "0x") || text_starts_with(at, end, "0X");
     for (at++; at < end; at++) {
         bool is_exponent_sign = (*at == '+' || *at == '-') &&
                                 strchr(is_hex ? "pP" : "eE", at[-1]) && at + 1 < end &&
@@ -106,7 +106,7 @@ static const char *character_end(const char *at, const char *end)
 {
     end = end - at > LONGEST_CHARACTER ? at + LONGEST_CHARACTER : end;
     const char *closer = find_in_line(at + 1, end, '\'', true);
-    return closer > at + 1 && span_starts_with(closer, end, "'") ? closer + 1 : NULL;
+    return closer > at + 1 && text_starts_with(closer, end, "'") ? closer + 1 : NULL;
 }
 
 /* There is at least one byte, and it is not blank. */
@@ -122,7 +122,7 @@ static void read_token(struct lexer *lexer, struct token *token)
         token->kind = TOKEN_IDENTIFIER;
         while (lexer->at < end && is_word_character(*lexer->at))
             lexer->at++;
-    } else if (span_starts_with(at, end, "//") || span_starts_with(at, end, "/*")) {
+    } else if (text_starts_with(at, end, "//") || text_starts_with(at, end, "/*")) {
         token->kind = at[1] == '/' ? TOKEN_LINE_COMMENT : TOKEN_BLOCK_COMMENT;
         read_body(lexer, token, at + 2);
     } else if (has_literals && (*at == '"' || (*at == '<' && lexer->follows_include))) {

@@ -11,7 +11,7 @@ static inline bool starts_with(const char *text, const char *prefix)
 }
 
 /* For text that ends at `end` and needs no NUL. */
-static inline bool span_starts_with(const char *text, const char *end, const char *prefix)
+static inline bool text_starts_with(const char *text, const char *end, const char *prefix)
 {
     size_t length = strlen(prefix);
     return (size_t)(end - text) >= length && memcmp(text, prefix, length) == 0;

@@ -108,7 +108,7 @@ static void pack_block(struct writer *writer, struct record *record, struct chun
 }
 
 /* Returns the block's number, or 0 after a failure. */
-static uint64_t store_block(struct writer *writer, const void *data, size_t size)
+static uint64_t write_block(struct writer *writer, const void *data, size_t size)
 {
     if (!writer->repeats)
         writer->repeats = repeats_create();
@@ -144,7 +144,7 @@ __attribute__((noinline)) static void write_blocks(struct writer *writer, uint32
 {
     for (uint64_t done = 0; done < payload->size; done += BLOCK_SIZE) {
         size_t size = payload->size - done < BLOCK_SIZE ? payload->size - done : BLOCK_SIZE;
-        uint64_t number = store_block(writer, (const char *)payload->data + done, size);
+        uint64_t number = write_block(writer, (const char *)payload->data + done, size);
         struct record *record = number ? ring_reserve(&writer->ring, sizeof number) : NULL;
         if (!record)
             return;

@@ -137,7 +137,7 @@ static bool has_extension(const char *name, const char *end)
 static const char *slash_after_words(const char *at, const char *end)
 {
     for (const char *next = at + 1; next < end && next - at < LONGEST_DIRECTORY_NAME; next++) {
-        bool starts_option = next[-1] == ' ' && *next == '-' && !span_starts_with(next, end, "- ");
+        bool starts_option = next[-1] == ' ' && *next == '-' && !text_starts_with(next, end, "- ");
         if (*next == '/')
             return strchr(" ([=@", next[-1]) ? NULL : next;
         if (starts_option || !*next || (ends_path(*next) && !strchr(PATH_PAUSES, *next)))
@@ -150,7 +150,7 @@ static const char *slash_after_words(const char *at, const char *end)
  */
 static const char *skip_directories(const char *at, const char *end)
 {
-    if (span_starts_with(at, end, "//") && !span_starts_with(at, end, "///"))
+    if (text_starts_with(at, end, "//") && !text_starts_with(at, end, "///"))
         return at;
     const char *last = at;
     for (const char *name = at + 1;;) {
@@ -173,7 +173,7 @@ static const char *skip_blanks_back(const char *start, const char *at)
 /* For a slash in a #define, of which the text from `start` on is known. */
 static bool may_divide(const char *start, const char *at, const char *end)
 {
-    if (span_starts_with(at, end, HOME))
+    if (text_starts_with(at, end, HOME))
         return false;
     const char *word = at = skip_blanks_back(start, at);
     if (at > start && strchr("=(,<", at[-1]))
@@ -182,7 +182,7 @@ static bool may_divide(const char *start, const char *at, const char *end)
         word--;
     const char *before = skip_blanks_back(start, word);
     bool is_macro_name = word < at && before - start >= (ptrdiff_t)strlen("define") &&
-                         span_starts_with(before - strlen("define"), end, "define");
+                         text_starts_with(before - strlen("define"), end, "define");
     return !is_macro_name;
 }
 
@@ -196,7 +196,7 @@ static const struct alias *find_alias(const struct alias *aliases, size_t count,
                                       const char *end)
 {
     for (const struct alias *alias = aliases; count--; alias++) {
-        if (*at != *alias->real || !span_starts_with(at, end, alias->real))
+        if (*at != *alias->real || !text_starts_with(at, end, alias->real))
             continue;
         const char *after = at + strlen(alias->real);
         if (after == end || (*at == '/' ? !name_length(after, end) : !is_in_word(*after)))
@@ -212,7 +212,7 @@ static const char *put_directories(struct redactor *redactor, text_buffer *out, 
 {
     const char *last = skip_directories(at, end - at > PATH_MAX ? at + PATH_MAX : end);
     /* All that would stay of a home directory is its user's name. */
-    bool is_home = span_starts_with(at, end, HOME) && last == at + strlen(HOME);
+    bool is_home = text_starts_with(at, end, HOME) && last == at + strlen(HOME);
     if (is_home)
         add_name(redactor, last, name_length(last, end), "user");
     const struct alias *alias =
@@ -276,7 +276,7 @@ static enum reading reading_of_directive(const char *at, const char *end)
     while (at < end && isblank((unsigned char)*at))
         at++;
     for (size_t i = 0; i < LENGTH_OF(directives); i++) {
-        if (span_starts_with(at, end, directives[i].words))
+        if (text_starts_with(at, end, directives[i].words))
             return directives[i].reading;
     }
     return READ_DIRECTIVE;

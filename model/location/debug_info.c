@@ -168,9 +168,9 @@ static bool is_wrapper_file(const char *path)
 static const char *relative_path(Dwarf_Die *unit, const char *path)
 {
     Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    size_t length = folder ? strlen(folder) : 0;
-    if (length && strncmp(path, folder, length) == 0 && path[length] == '/')
+    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    size_t length = directory ? strlen(directory) : 0;
+    if (length && strncmp(path, directory, length) == 0 && path[length] == '/')
         path += length + 1;
     while (strncmp(path, "./", 2) == 0)
         path += 2;

@@ -43,7 +43,7 @@ struct job {
     struct sync_plan sync;
     struct probes probes;
     uint8_t fill;
-    bool excuses_fill; /* a result that merely holds the fill is no difference from a run with zeros
+    bool ignores_fill; /* a result that merely holds the fill is no difference from a run with zeros
                         */
 
     /* The worker writes the rest. */

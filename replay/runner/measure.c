@@ -40,8 +40,8 @@ static void compare_output(const struct job *job, const struct child_options *ch
         job->output_path,
         job->probes.tolerance,
         .sparse = true,
-        .fill = job->excuses_fill ? job->fill : 0,
-        .lists_all = job->excuses_fill,
+        .fill = job->ignores_fill ? job->fill : 0,
+        .lists_all = job->ignores_fill,
         .marks_actual = !job->is_sparse,
     };
     struct diff diff = diff_run(&options);

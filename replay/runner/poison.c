@@ -106,7 +106,7 @@ static void try_patterns(struct job probe, const struct child_options *child,
     memcpy(probe.trace_path, probe.output_path, sizeof probe.trace_path);
     *probe.output_path = '\0';
     probe.probes.tolerance = (struct tolerance){0};
-    probe.excuses_fill = true;
+    probe.ignores_fill = true;
     for (size_t i = 0; i < LENGTH_OF(patterns); i++) {
         probe.fill = patterns[i];
         if (try_pattern(&probe, child, outcome))

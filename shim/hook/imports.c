@@ -169,7 +169,7 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *argument)
 
 /* Correcting the imports */
 
-static void store(const struct import *import, void *address)
+static void write_slot(const struct import *import, void *address)
 {
     void *page = word_to_pointer(import->slot & ~(page_size() - 1));
     if (import->is_protected && mprotect(page, page_size(), PROT_READ | PROT_WRITE) != 0)
@@ -185,7 +185,7 @@ static void restore_native(const struct import *import, void *handle)
     if (!native && *import->module)
         native = libc_dlsym()(handle, import->name);
     if (import->is_variable ? native != NULL : native == NULL)
-        store(import, native);
+        write_slot(import, native);
 }
 
 static void interpose(const struct import *import, void *handle)
@@ -195,7 +195,7 @@ static void interpose(const struct import *import, void *handle)
     if (!ours && real)
         ours = lookup_filter_dlsym(handle, import->name, real, NULL);
     if (ours && ours != real)
-        store(import, ours);
+        write_slot(import, ours);
 }
 
 static void correct(uint64_t before, bool is_deep)

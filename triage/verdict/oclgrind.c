@@ -44,7 +44,7 @@ struct inspection {
     const char *experiment;
     struct plan plan;
     bool is_shrunk;
-    bool has_doubt;
+    bool has_uncertain_report;
     bool has_given_up; /* on some kernel, so that its results mean nothing */
 };
 
@@ -85,7 +85,7 @@ static void classify_report(struct inspection *inspection, struct oclgrind_repor
         if (operation->kernel && strcmp(operation->kernel, kernel) == 0)
             ARRAY_PUSH(&report->launches, operation);
     }
-    inspection->has_doubt = true;
+    inspection->has_uncertain_report = true;
     if (!report->launches.count || is_known_false(inspection, report))
         return;
     for (size_t i = 0; i < LENGTH_OF(fault_patterns) && !report->fault_pattern; i++) {
@@ -202,7 +202,8 @@ static struct run inspect(struct inspection *inspection)
                              report.fault_pattern->fault);
     } else if (run_finished(&run)) {
         result = triage_text(
-            state, "%s%s%s", inspection->has_doubt ? "only reports that may be false" : "no fault",
+            state, "%s%s%s",
+            inspection->has_uncertain_report ? "only reports that may be false" : "no fault",
             inspection->is_shrunk ? "" : "; ", inspection->is_shrunk ? "" : result);
     }
     triage_add_row(state, inspection->oclgrind, inspection->experiment,
@@ -215,13 +216,13 @@ void oclgrind_inspect(struct triage_state *state, struct participant *oclgrind, 
 {
     struct inspection races = {state, oclgrind, "races and bounds", .plan.settings = {RACES}};
     struct run run = oclgrind->first = inspect(&races);
-    if (run.kind == OUTCOME_HUNG && shrinks && !races.has_doubt) {
+    if (run.kind == OUTCOME_HUNG && shrinks && !races.has_uncertain_report) {
         races.experiment = "the same, shrunk";
         races.plan.settings[1] = "OCLGRIND_QUICK=1";
         races.is_shrunk = true;
         run = inspect(&races);
     }
-    state->oclgrind_is_clean = run_finished(&run) && !races.has_doubt;
+    state->oclgrind_is_clean = run_finished(&run) && !races.has_uncertain_report;
     /* This check gives up on many kernels, so it runs apart. */
     if (!state->oclgrind_is_clean || races.is_shrunk)
         return;
@@ -229,7 +230,7 @@ void oclgrind_inspect(struct triage_state *state, struct participant *oclgrind, 
         state, oclgrind, "uninitialised values",
         .plan.settings = {"OCLGRIND_UNINITIALIZED=1", "OCLGRIND_MAX_ERRORS=20"}};
     run = inspect(&values);
-    state->is_initialised = run_finished(&run) && !values.has_doubt;
+    state->is_initialised = run_finished(&run) && !values.has_uncertain_report;
 }
 
 bool oclgrind_depends_on_optimiser(struct triage_state *state)

@@ -5,7 +5,7 @@
     "files"
 
 /* The first that fits decides. Whatever in the program could explain a failure comes before the
- * rules that blame a driver for it, except that a sure cure outranks doubts about the code. */
+ * rules that blame a driver for it, except that a repair which is shown to work comes first. */
 static const struct verdict_rule verdict_rules[] = {
     {CONDITION_REPAIRED, 0, VERDICT_APPLICATION,
      "A replay fails without that repair, and never with it.", NULL},
