@@ -273,12 +273,22 @@ const struct traced_launch *execution_next(struct execution *execution)
     return NULL;
 }
 
+/* It gives wrong types to the pointers of some asynchronous copies and initialisers. */
+static bool is_from_clangs_own_target(const struct code *code)
+{
+    enum { HEADER_GENERATOR = 2, LLVM_SPIRV_BACKEND = 43 };
+    return code->source->language != LANGUAGE_SPIRV &&
+           code->module->words[HEADER_GENERATOR] >> 16 == LLVM_SPIRV_BACKEND;
+}
+
 static char *doubt_of(const struct execution *execution)
 {
     const Pb__Compiled *compiled = execution->kernel->code->compiled;
     const char *lacks = execution->lacks[execution->command->call->function->api];
     if (lacks)
         return memory_printf("the trace does not say what %s did", lacks);
+    if (is_from_clangs_own_target(execution->kernel->code))
+        return memory_printf("without llvm-spirv, clang keeps no lines and miscompiles some code");
     if (!compiled->n_unknown_macros)
         return NULL;
     text_buffer text = {0};
