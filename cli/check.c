@@ -105,7 +105,7 @@ int command_check(int argc, char **argv)
     size_t uncompiled = facts_cache_uncompiled(report.facts);
     if (uncompiled)
         tell("%zu of the sources could not be compiled here, so only their declarations were "
-             "checked; OpenCL C needs clang",
+             "checked; OpenCL C needs clang and llvm-spirv",
              uncompiled);
     enum status status = check_status(&report);
     report_release(&report);

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from compilers import opencl_compilers
 from support import DEFAULT_DRIVER, DRIVERS, HEADLESS
 
 TEST_TIME_LIMIT = 240
@@ -15,6 +16,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs): skip unless these are installed")
     config.addinivalue_line("markers", "unsanitized(reason): skip when built with sanitizers")
     config.addinivalue_line("markers", "time_limit(seconds): for a test that takes long")
+    config.addinivalue_line("markers", "compiles_opencl: skip without clang and llvm-spirv")
     for driver in DEFAULT_DRIVER.values():
         os.environ.update(DRIVERS[driver])
     for name, value in HEADLESS.items():
@@ -29,6 +31,8 @@ def pytest_runtest_setup(item):
         for name in marker.args:
             if not shutil.which(name):
                 pytest.skip(f"{name} is not installed; `make setup` installs it if it can")
+    if item.get_closest_marker("compiles_opencl") and not opencl_compilers():
+        pytest.skip("llvm-spirv or its clang is not installed; `make setup` installs them")
     if (marker := item.get_closest_marker("unsanitized")) and "SANITIZER_RUNTIME" in os.environ:
         pytest.skip(f"not under sanitizers: {marker.args[0]}")
 

@@ -7,16 +7,14 @@
 #include "model/analysis/analysis.h"
 #include "model/analysis/channel.h"
 #include "model/location/debug_info.h"
-#include "shader/cl/clang.h"
 #include "shader/compile/compile.h"
-#include "shader/gl/glsl.h"
-#include "shader/spirv/uses.h"
+#include "shader/uses/uses.h"
 
 /* A few lines of macros can expand without end. Clang inherits both. */
 #define MAX_FILE_SIZE ((rlim_t)256 << 20)
 #define MAX_MEMORY ((rlim_t)4 << 30)
 
-_Static_assert(CLANG_SECONDS + 4 <= ANALYSIS_SECONDS, "reading clang's output needs time too");
+_Static_assert(COMPILE_SECONDS + 4 <= ANALYSIS_SECONDS, "reading the module needs time too");
 
 static void reset_process(void)
 {
@@ -33,24 +31,12 @@ static void reset_process(void)
 #endif
 }
 
-static Pb__SourceFacts *analyse(const Pb__Source *source)
-{
-    if (!source->n_files)
-        return NULL;
-    if (source->language == LANGUAGE_OPENCL_C)
-        return clang_facts(source);
-    if (source->language == LANGUAGE_GLSL)
-        return glsl_facts(source);
-    ProtobufCBinaryData module = source->files[0]->contents;
-    return spirv_facts((const uint32_t *)module.data, module.len / sizeof(uint32_t), source);
-}
-
 static ProtobufCMessage *answer(const Pb__Question *question, struct debug_info *debug_info)
 {
     if (question->source && question->wants_compiled)
-        return (ProtobufCMessage *)source_compile(question->source);
+        return (ProtobufCMessage *)source_compile(question->source, DEBUG_LINES);
     if (question->source)
-        return (ProtobufCMessage *)analyse(question->source);
+        return (ProtobufCMessage *)source_facts(question->source);
     Pb__Module module = PB__MODULE__INIT;
     module.path = question->module;
     module.build_id = question->build_id;

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "base/array.h"
-#include "generated/analysis.pb-c.h"
+#include "shader/compile/compile.h"
 
 typedef ARRAY(const char *) word_list;
 
 struct compilation {
     const Pb__Source *source;
+    enum debug_level level;
     Pb__Compiled *result;
     struct arena arena;
     char **texts;      /* the source's files, as prepare_texts() leaves them */

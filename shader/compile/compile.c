@@ -59,9 +59,9 @@ static void accept_spirv(struct compilation *compilation)
     spvContextDestroy(context);
 }
 
-Pb__Compiled *source_compile(const Pb__Source *source)
+Pb__Compiled *source_compile(const Pb__Source *source, enum debug_level level)
 {
-    struct compilation compilation = {source, .result = memory_zeroed(sizeof(Pb__Compiled))};
+    struct compilation compilation = {source, level, .result = memory_zeroed(sizeof(Pb__Compiled))};
     pb__compiled__init(compilation.result);
     if (!source->n_files) {
         compilation_fail(&compilation, "the trace lacks its source");

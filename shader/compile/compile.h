@@ -10,5 +10,10 @@
 /* For clang and llvm-spirv together. */
 enum { COMPILE_SECONDS = 16 };
 
+enum debug_level {
+    DEBUG_LINES,
+    DEBUG_TYPES, /* also OpenCL C's own types, where the compilers manage that */
+};
+
 /* Never NULL. The caller frees it as a message. */
-Pb__Compiled *source_compile(const Pb__Source *source);
+Pb__Compiled *source_compile(const Pb__Source *source, enum debug_level level);

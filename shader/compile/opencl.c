@@ -11,7 +11,6 @@
 #include "shader/cl/build.h"
 #include "shader/cl/includes.h"
 #include "shader/compile/compilation.h"
-#include "shader/compile/compile.h"
 #include "shader/compile/toolchain.h"
 
 #define BITCODE_NAME "program.bc"
@@ -25,6 +24,7 @@ struct job {
     const struct toolchain *toolchain;
     char *directory;
     time_t deadline;
+    bool has_types; /* in the debug information */
 };
 
 static const char *formatted(struct job *job, const char *format, ...)
@@ -137,7 +137,6 @@ static word_list fixed_words(struct job *job)
         "-c",
         "-O0",
         "-Wno-everything", /* -w leaves the warnings that later versions made errors */
-        "-gline-tables-only",
         "-fno-discard-value-names",
         "-cl-kernel-arg-info",
         "-fgnu89-inline",
@@ -152,6 +151,7 @@ static word_list fixed_words(struct job *job)
     word_list words = {0};
     ARRAY_PUSH(&words, job->toolchain->clang);
     ARRAY_APPEND(&words, always, LENGTH_OF(always));
+    ARRAY_PUSH(&words, job->has_types ? "-g" : "-gline-tables-only");
     if (job->toolchain->translator)
         ARRAY_APPEND(&words, to_bitcode, LENGTH_OF(to_bitcode));
     else
@@ -188,9 +188,28 @@ static bool translate(struct job *job)
         "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration,+SPV_INTEL_inline_assembly,"
         "+SPV_INTEL_subgroups,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_"
         "max";
-    const char *words[] = {
-        job->toolchain->translator, extensions, BITCODE_NAME, "-o", SPIRV_NAME, NULL};
+    static const char keep_arguments[] = "--preserve-ocl-kernel-arg-type-metadata-through-string";
+    const char *words[] = {job->toolchain->translator,
+                           extensions,
+                           keep_arguments,
+                           BITCODE_NAME,
+                           "-o",
+                           SPIRV_NAME,
+                           NULL};
     return !job->toolchain->translator || run_tool(job, "llvm-spirv", words) == 0;
+}
+
+static bool make_spirv(struct job *job, const char *options)
+{
+    job->has_types = job->compilation->level == DEBUG_TYPES && job->toolchain->translator;
+    if (!run_clang(job, options))
+        return false;
+    bool is_translated = translate(job);
+    if (is_translated || !job->has_types || time(NULL) >= job->deadline)
+        return is_translated;
+    /* llvm-spirv fails on the descriptions of some types. */
+    job->has_types = false;
+    return run_clang(job, options) && translate(job);
 }
 
 static bool write_source(struct job *job)
@@ -237,7 +256,7 @@ void compile_opencl_c(struct compilation *compilation)
     job.directory = cl_build_directory_create(&note);
     if (!job.directory || !write_source(&job)) {
         compilation_fail(compilation, "no temporary file can be written (%m)");
-    } else if (run_clang(&job, options.kept) && translate(&job)) {
+    } else if (make_spirv(&job, options.kept)) {
         ProtobufCBinaryData spirv = read_output(&job, SPIRV_NAME);
         compilation_succeed(compilation, spirv.data, spirv.len);
     }

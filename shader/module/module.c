@@ -109,6 +109,22 @@ const struct instruction *module_definition(const struct module *module, uint32_
     return id < module->id_bound && module->definitions[id] ? module->definitions[id] : &none;
 }
 
+const struct instruction *module_type_of(const struct module *module, uint32_t id)
+{
+    return module_definition(module, module_definition(module, id)->type);
+}
+
+const char *module_instruction_set(const struct module *module, const struct instruction *extended)
+{
+    return instruction_string(module_definition(module, instruction_operand(extended, 0)), 0);
+}
+
+bool instruction_set_is_debug(const char *set)
+{
+    return strstr(set, "DebugInfo") || strstr(set, "NonSemantic.") ||
+           strcmp(set, "SPIRV.debug") == 0;
+}
+
 const char *module_name(const struct module *module, uint32_t id, uint32_t member)
 {
     const struct instruction *name =

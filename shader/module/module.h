@@ -43,6 +43,14 @@ const char *instruction_string(const struct instruction *instruction, size_t ind
 /* An OpNop if nothing defines the id. */
 const struct instruction *module_definition(const struct module *module, uint32_t id);
 
+/* The definition of a value's type. */
+const struct instruction *module_type_of(const struct module *module, uint32_t id);
+
+/* The name of the set that an OpExtInst is from, such as "OpenCL.std". */
+const char *module_instruction_set(const struct module *module, const struct instruction *extended);
+/* Whether a set's instructions only describe the code. */
+bool instruction_set_is_debug(const char *set);
+
 /* Of an id with NO_MEMBER, or of a member of a structure. "" if it has none. */
 const char *module_name(const struct module *module, uint32_t id, uint32_t member);
 

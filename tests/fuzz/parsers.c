@@ -8,10 +8,9 @@
 #include "proto/file/runs.h"
 #include "shader/cl/build.h"
 #include "shader/cl/includes.h"
-#include "shader/cl/kernels.h"
 #include "shader/declarations.h"
 #include "shader/layout/layout.h"
-#include "shader/spirv/uses.h"
+#include "shader/uses/uses.h"
 #include "shim/cl/includes.h"
 #include "tests/fuzz/mutate.h"
 #include "triage/verdict/code_properties.h"
@@ -44,8 +43,8 @@ static void parse_spirv(char *text, size_t size)
     if (size >= 16)
         text[14] = text[15] = 0;
     Pb__Source *source = source_of(&arena, LANGUAGE_SPIRV, text, size);
-    const uint32_t *words = (const uint32_t *)source->files[0]->contents.data;
-    Pb__SourceFacts *facts = spirv_facts(words, size / sizeof *words, source);
+    struct module *module = module_create(text, size);
+    Pb__SourceFacts *facts = module_facts(module, source);
     for (size_t i = 0; facts && i < facts->n_switches; i++) {
         Pb__Setting *setting = message_create(&arena, &pb__setting__descriptor);
         setting->name = facts->switches[i];
@@ -54,15 +53,10 @@ static void parse_spirv(char *text, size_t size)
         LIST_INSERT(&arena, source, settings, i, setting);
     }
     source->options = "main";
-    facts_destroy(spirv_facts(words, size / sizeof *words, source));
+    facts_destroy(module_facts(module, source));
     facts_destroy(facts);
+    module_destroy(module);
     arena_clear(&arena);
-}
-
-static void parse_llvm(char *text, size_t size)
-{
-    (void)size;
-    facts_destroy(kernels_read(text));
 }
 
 static void parse_source(char *text, size_t size, enum language language)
@@ -201,22 +195,11 @@ static void parse_runs(char *text, size_t size)
 }
 
 static void (*const parsers[UINT8_MAX + 1])(char *text, size_t size) = {
-    ['a'] = parse_analysis_answer,
-    ['b'] = parse_build,
-    ['c'] = parse_opencl_c,
-    ['d'] = parse_drivers,
-    ['g'] = parse_glsl,
-    ['i'] = parse_includes,
-    ['l'] = parse_llvm,
-    ['o'] = parse_oclgrind_log,
-    ['p'] = parse_prose,
-    ['q'] = parse_launcher_request,
-    ['r'] = parse_launcher_reply,
-    ['s'] = parse_suppressions,
-    ['t'] = parse_type,
-    ['v'] = parse_spirv,
-    ['w'] = parse_words,
-    ['z'] = parse_runs,
+    ['a'] = parse_analysis_answer, ['b'] = parse_build,        ['c'] = parse_opencl_c,
+    ['d'] = parse_drivers,         ['g'] = parse_glsl,         ['i'] = parse_includes,
+    ['o'] = parse_oclgrind_log,    ['p'] = parse_prose,        ['q'] = parse_launcher_request,
+    ['r'] = parse_launcher_reply,  ['s'] = parse_suppressions, ['t'] = parse_type,
+    ['v'] = parse_spirv,           ['w'] = parse_words,        ['z'] = parse_runs,
 };
 
 void fuzz_parsers(const uint8_t *data, size_t size)

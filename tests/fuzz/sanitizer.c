@@ -61,7 +61,7 @@ void script_add_modules(struct arena *arena, Pb__Script *script, struct trace *t
         if (!code || map_get(&seen, (uintptr_t)code))
             continue;
         map_put(&seen, (uintptr_t)code, code);
-        Pb__Compiled *compiled = source_compile(code->source);
+        Pb__Compiled *compiled = source_compile(code->source, DEBUG_LINES);
         ProtobufCBinaryData spirv = compiled->spirv;
         size_t count = script->n_modules++;
         script->modules = list_widened(arena, script->modules, count, count, sizeof spirv);

@@ -103,7 +103,7 @@ static void write_module(const char *directory, const char *source_path)
     source->language = is_glsl ? LANGUAGE_GLSL : LANGUAGE_OPENCL_C;
     source->stage = is_glsl ? GL_COMPUTE_SHADER : 0;
     source->options = is_glsl ? "" : "-cl-std=CL2.0";
-    Pb__Compiled *compiled = source_compile(source);
+    Pb__Compiled *compiled = source_compile(source, DEBUG_LINES);
     char *path = memory_printf("%s/%s", directory, basename(source_path));
     if (compiled->spirv.len)
         fuzz_write_file(path, compiled->spirv.data, compiled->spirv.len);

@@ -3,6 +3,7 @@
 import struct
 from pathlib import Path
 
+from compilers import opencl_compilers
 from stock_reader import Trace
 from support import run
 
@@ -61,8 +62,8 @@ EXAMPLES = {
     "w": [b"finish:3-9", b"buffer:3", b"pocl:1", b"1e-5", b"0:255", b"40-60", b"1,2,3"],
     "z": [b"\x21" + bytes(range(9)) + bytes(40) + b"abbbc" * 20],
 }
-CLANG = "clang -x cl -target spir64 -emit-llvm -S -O1 -w -cl-kernel-arg-info -cl-std=CL2.0".split()
-CLANG += ["-fdiscard-value-names"]
+TO_BITCODE = "-x cl -target spir64 -emit-llvm -c -O0 -g -w -cl-std=CL2.0".split()
+TO_SPIRV = ["--preserve-ocl-kernel-arg-type-metadata-through-string"]
 
 
 def sources_in(traces):
@@ -79,19 +80,25 @@ def sources_in(traces):
 
 
 def compiled(letter, source, scratch):
-    """The letter and the output of its front end's compiler, which is empty if that failed."""
+    """The source as SPIR-V, which is empty if a compiler failed."""
     path, output = scratch / "source", scratch / "output"
     path.write_bytes(source)
     output.unlink(missing_ok=True)
     stage = "comp" if b"local_size" in source else "vert" if b"gl_Position" in source else "frag"
-    command = CLANG if letter == "c" else ["glslangValidator", "-G", "--aml", "--amb", "-S", stage]
-    run(*command, "-o", output, path, status=None)
-    return "l" if letter == "c" else "v", output.read_bytes() if output.exists() else b""
+    if letter == "g":
+        run(*"glslangValidator -G --aml --amb -S".split(), stage, "-o", output, path, status=None)
+    elif opencl_compilers():
+        clang, translator = opencl_compilers()
+        pointers = ["-Xclang", "-no-opaque-pointers"] if clang in ("clang-15", "clang-16") else []
+        bitcode = scratch / "bitcode"
+        if run(clang, *TO_BITCODE, *pointers, "-o", bitcode, path, status=None).status == 0:
+            run(translator, *TO_SPIRV, "-o", output, bitcode, status=None)
+    return output.read_bytes() if output.exists() else b""
 
 
 def write_texts(directory, traces):
     texts = [(letter, text) for letter, examples in EXAMPLES.items() for text in examples]
     for letter, source in sources_in(traces):
-        texts += [(letter, source), compiled(letter, source, Path(directory).parent)]
+        texts += [(letter, source), ("v", compiled(letter, source, Path(directory).parent))]
     for number, (letter, text) in enumerate(texts):
         Path(directory, f"{letter}{number}").write_bytes(letter.encode() + text)

@@ -12,10 +12,9 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
-#include "shader/cl/clang.h"
+#include "shader/compile/toolchain.h"
 #include "shader/declarations.h"
-#include "shader/gl/glsl.h"
-#include "shader/spirv/uses.h"
+#include "shader/uses/uses.h"
 
 typedef Pb__SourceFacts *reader(const Pb__Source *source);
 
@@ -83,7 +82,7 @@ static Pb__SourceFacts *shader(reader *read, uint32_t stage, const char *text, c
 static Pb__SourceFacts *compute(const char *body)
 {
     char *text = memory_printf("#version 460\nlayout(local_size_x = 1) in;\n%s", body);
-    Pb__SourceFacts *facts = shader(glsl_facts, GL_COMPUTE_SHADER, text, NULL);
+    Pb__SourceFacts *facts = shader(source_facts, GL_COMPUTE_SHADER, text, NULL);
     free(text);
     return facts;
 }
@@ -103,9 +102,9 @@ static Pb__SourceFacts *program(reader *read, const char *text, const char *opti
 
 static Pb__SourceFacts *kernel(const char *text, const char *options)
 {
-    if (!getenv("GPUSYNC_CLANG") && access("/usr/bin/clang", X_OK) != 0)
+    if (toolchain_find()->lacks)
         skip();
-    return program(clang_facts, text, options);
+    return program(source_facts, text, options);
 }
 
 static void blocks_are_followed(void **state)
@@ -156,27 +155,28 @@ static void code_that_cannot_run_does_nothing(void **state)
 static void other_dialects_compile(void **state)
 {
     (void)state;
-    expect(shader(glsl_facts, GL_FRAGMENT_SHADER,
+    expect(shader(source_facts, GL_FRAGMENT_SHADER,
                   "#version 310 es\nlayout(binding = 0) buffer B { int b; };"
                   "void main() { b = 1; }",
                   NULL),
            "B=w");
-    expect(shader(glsl_facts, GL_FRAGMENT_SHADER,
+    expect(shader(source_facts, GL_FRAGMENT_SHADER,
                   "uniform sampler2D t; varying vec2 v;"
                   "void main() { gl_FragColor = texture2D(t, v) * gl_Color; }",
                   NULL),
            "t=r");
-    expect(shader(glsl_facts, GL_VERTEX_SHADER, "#version 430\nvoid put(); void main() { put(); }",
+    expect(shader(source_facts, GL_VERTEX_SHADER,
+                  "#version 430\nvoid put(); void main() { put(); }",
                   "#version 430\nbuffer B { int b; }; void put() { b = 1; }"),
            "B=w");
-    expect(shader(glsl_facts, GL_COMPUTE_SHADER,
+    expect(shader(source_facts, GL_COMPUTE_SHADER,
                   "#version 330\n#extension GL_ARB_compute_shader : require\n"
                   "#extension GL_ARB_arrays_of_arrays : require\n"
                   "layout(local_size_x = 1) in; layout(binding = 0) uniform atomic_uint c[2][2];"
                   "void main() { atomicCounterIncrement(c[1][1]); }",
                   NULL),
            "c=a+");
-    expect(shader(glsl_facts, GL_FRAGMENT_SHADER,
+    expect(shader(source_facts, GL_FRAGMENT_SHADER,
                   "#version 430\n#extension GL_NV_shader_atomic_float : require\n"
                   "buffer B { float b; }; void main() { atomicAdd(b, 1.0); }",
                   NULL),
@@ -193,7 +193,7 @@ static void qualifiers_are_read(void **state)
         "coherent buffer Out { uint y; } outs[2];\n"
         "layout(binding = 2, rg16i) writeonly uniform iimage2D image;\n"
         "void main() { outs[0].y = x; imageStore(image, ivec2(0), ivec4(0)); }";
-    reader *readers[] = {glsl_facts, declarations_read};
+    reader *readers[] = {source_facts, declarations_read};
     for (size_t i = 0; i < LENGTH_OF(readers); i++) {
         Pb__SourceFacts *facts = shader(readers[i], GL_COMPUTE_SHADER, text, NULL);
         const Pb__Resource *image = facts_resource(facts, RESOURCE_IMAGE, "image");
@@ -231,6 +231,14 @@ static void declarations_under_conditions_promise_nothing(void **state)
 #define OP(name, ...)                                                                             \
     (sizeof((uint32_t[]){0, __VA_ARGS__}) / sizeof(uint32_t) << SpvWordCountShift | SpvOp##name), \
         ##__VA_ARGS__
+
+static Pb__SourceFacts *spirv_facts(const uint32_t *words, size_t count, const Pb__Source *source)
+{
+    struct module *module = module_create(words, count * sizeof *words);
+    Pb__SourceFacts *facts = module_facts(module, source);
+    module_destroy(module);
+    return facts;
+}
 
 static void spirv_is_read_by_entry_point_and_binding(void **state)
 {
@@ -333,6 +341,72 @@ static void doubtful_pointers_say_may(void **state)
            "text=r? tally=rw");
 }
 
+/* Unoptimised code has loads, calls and branches that no driver runs. */
+static void only_what_a_kernel_needs_counts(void **state)
+{
+    (void)state;
+    expect(
+        kernel(
+            "void move(global int *p, bool is_put, int *v) { if (is_put) *p = *v; else *v = *p; }"
+            "global int *same(global int *p) { return p; }"
+            "kernel void k(global int *in, global int *out, global float4 *part,"
+            "  global float4 *summed, global float2 *turned, global int *idle,"
+            "  volatile global int *polled, global int *optional, global int *listed) {"
+            "  int v; move(same(in), false, &v); move(same(out), true, &v);"
+            "  part->x = 1; part->yz = 2; summed->x += 1; *turned = turned->yx;"
+            "  int unused = *idle, flag = *polled; int off = 0; if (off) *idle = 1;"
+            "  global int *maybe = 0; if (v) maybe = optional; if (maybe) *maybe = 1;"
+            "  global int *list[] = {listed, 0}; *list[v] = 1; }",
+            ""),
+        "in=r out=w part=w summed=rw turned=rw idle= polled=r optional=w listed=rwaux?");
+}
+
+static uint32_t uses_in_case(const Pb__Kernel *found, uint32_t argument, uint32_t value, size_t of)
+{
+    for (size_t i = 0; i < found->n_cases; i++) {
+        if (found->cases[i]->argument == argument && found->cases[i]->value == value)
+            return found->cases[i]->kernel->arguments[of]->uses;
+    }
+    return found->arguments[of]->uses;
+}
+
+static void cases_reach_into_functions_and_loops(void **state)
+{
+    (void)state;
+    Pb__SourceFacts *facts =
+        kernel("void blend(global float *p, float beta) { *p = beta == 0 ? 1 : beta + *p; }"
+               "kernel void k(float beta, int n, long mode, global float *a, global float *b) {"
+               "  blend(a, beta); for (int i = 0; i < n; i++) b[i] = 0;"
+               "  switch (mode) { case 1L << 32 | 1: break; case 2: return; default: *a = *b; } }"
+               "kernel void fused(global float *a) { *a = a[1] * a[2] + a[3]; }",
+               "");
+    const Pb__Kernel *found = facts_kernel(facts, "k");
+    assert_int_equal(uses_in_case(found, 0, 0, 3), USE_WRITE);
+    assert_int_equal(uses_in_case(found, 0, 1, 3), USE_READ | USE_WRITE);
+    assert_int_equal(uses_in_case(found, 1, 0, 4), USE_READ);
+    assert_int_equal(uses_in_case(found, 2, 1, 4), USE_READ | USE_WRITE);
+    assert_int_equal(uses_in_case(found, 2, 2, 4), USE_WRITE);
+    assert_true(found->exact && !facts_kernel(facts, "fused")->exact);
+    facts_destroy(facts);
+}
+
+static void any_number_of_resources_are_followed(void **state)
+{
+    (void)state;
+    Pb__SourceFacts *facts = compute("buffer A { int v; } a[32]; buffer B { int v; } b[32];"
+                                     "void main() { a[31].v = b[0].v; b[31].v = 1; }");
+    const Pb__Resource *second = facts_resource(facts, RESOURCE_STORAGE_BLOCK, "B");
+    assert_int_equal(second->n_elements, 32);
+    assert_int_equal(second->elements[0]->uses, USE_READ);
+    assert_int_equal(second->elements[31]->uses, USE_WRITE);
+    expect(facts, "A=w B=rw");
+    expect(kernel("#define P(n) global int *n##0, global int *n##1, global int *n##2\n"
+                  "#define Q(n) P(n##0), P(n##1), P(n##2), P(n##3), P(n##4), P(n##5)\n"
+                  "kernel void k(Q(a), Q(b), Q(c), Q(d)) { *d52 = *a00; *(*a00 ? a01 : d51) = 1; }",
+                  ""),
+           "a00=r a01=w? d50= d51=w? d52=w");
+}
+
 static void types_are_resolved(void **state)
 {
     (void)state;
@@ -405,6 +479,9 @@ int main(void)
         cmocka_unit_test(pointers_are_followed),
         cmocka_unit_test(builtins_are_known),
         cmocka_unit_test(doubtful_pointers_say_may),
+        cmocka_unit_test(only_what_a_kernel_needs_counts),
+        cmocka_unit_test(cases_reach_into_functions_and_loops),
+        cmocka_unit_test(any_number_of_resources_are_followed),
         cmocka_unit_test(types_are_resolved),
         cmocka_unit_test(options_and_included_files_count),
         cmocka_unit_test(options_cannot_write_or_load),

@@ -222,10 +222,9 @@ bool lower_extended(struct lowering *lowering)
     const struct instruction *instruction = lowering->instruction;
     if (instruction->op != SpvOpExtInst)
         return false;
-    const char *set = instruction_string(
-        module_definition(lowering->module, instruction_operand(instruction, 0)), 0);
+    const char *set = module_instruction_set(lowering->module, instruction);
     uint32_t number = instruction_operand(instruction, 1);
-    if (strstr(set, "DebugInfo") || strstr(set, "NonSemantic.") || strcmp(set, "SPIRV.debug") == 0)
+    if (instruction_set_is_debug(set))
         return true;
     const struct builtin *builtin = strcmp(set, "GLSL.std.450") == 0 ? glsl_builtin(number)
                                     : strcmp(set, "OpenCL.std") == 0 ? opencl_builtin(number)

@@ -9,7 +9,7 @@ import pytest
 
 from support import ROOT, cases, deep_or_skip, environment, findings, preload, program, record
 
-pytestmark = pytest.mark.needs("clang")
+pytestmark = pytest.mark.compiles_opencl
 
 EVERYTHING = ("error", "warning", "note")
 QUICK = {"CASE_SPIN": 1}

@@ -61,13 +61,13 @@ def test_the_options_would_do_harm_if_they_got_through(outside):
         (outside / "loaded").unlink()
 
 
-@pytest.mark.needs("clang")
+@pytest.mark.compiles_opencl
 def test_check_compiles_without_them(outside):
     report = gpusync_json("check", hostile_trace(outside, launches=2), status=1)
     assert report["uncompiled_sources"] == 0 and " may " not in report["findings"][0]["message"]
 
 
-@pytest.mark.needs("clang")
+@pytest.mark.compiles_opencl
 def test_clang_takes_no_precompiled_header_from_a_trace(outside):
     includes = {"/a.h": b"#define VALUE 1", "/a.h.pch": b"no header", "/a.h.gch": b"no header"}
     trace = forge.add_kernel(cl_forge(True), SOURCE, b"-include a.h", includes, launches=2).write()
