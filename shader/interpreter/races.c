@@ -1,6 +1,7 @@
 /* Finds accesses that nothing orders. Each granule remembers its last plain write and two other
  * accesses, each as one stamp: from the top, the group plus one, the lane, the group's clock, the
- * line and the action.
+ * line and the action. Until it is written, the place of the write holds its first read. So the
+ * pages of the other stamps stay untouched where each invocation works on its own elements.
  *
  * Order that passes through atomics is followed by groups, not by invocations or addresses: an
  * access is ordered if its group went on to a fence and an atomic write, and the later group has
@@ -187,7 +188,7 @@ INLINE bool check_write(struct worker *worker, const struct lane_access *access,
     bool has_raced = false;
     if (UNLIKELY(!is_ordered(worker, writer, stamp, access))) {
         has_raced = report(worker, access, writer, stored);
-        if (!has_raced)
+        if (!has_raced && (writer & STAMP_ACTION) == ACTION_WRITE)
             history->writers[granule] = stamp | STAMP_IS_SHARED_VALUE;
     }
     for (int i = 0; i < 2 && history->others; i++) {
@@ -203,6 +204,20 @@ INLINE bool conflict(enum action earlier, enum action later)
 {
     return earlier == ACTION_WRITE || (earlier == ACTION_READ && later == ACTION_ATOMIC) ||
            (earlier == ACTION_ATOMIC && later == ACTION_READ);
+}
+
+/* False if the granule has been written, or if another invocation read it first. */
+INLINE bool keep_as_first_read(const struct run *run, const struct access_history *history,
+                               uint64_t granule, uint64_t stamp, bool is_own)
+{
+    access_stamp *cell = &history->writers[granule];
+    uint64_t before = *cell;
+    if (before && ((before ^ stamp) >> run->lane_shift || (before & STAMP_ACTION) != ACTION_READ))
+        return false;
+    if (!is_own)
+        return atomic_compare_exchange_strong(cell, &before, stamp);
+    atomic_store_explicit(cell, stamp, memory_order_relaxed);
+    return true;
 }
 
 /* For all but plain writes. Of those that nothing orders, the first stays, and so does one from
@@ -240,12 +255,16 @@ bool races_check(struct worker *worker, const struct lane_access *access,
                      worker->clocks.now << run->clock_shift |
                      (uint64_t)access->operation->line << STAMP_LINE_SHIFT | access->action;
     bool is_own = access->place->space == SPACE_SHARED || !run->has_threads;
+    /* An atomic leaves the place of the write empty, and an asynchronous copy is no one's own. */
+    bool may_be_first = access->action == ACTION_READ && !access->place->touched->use.atomics &&
+                        access->lane != async_lane(run);
     bool has_raced = false;
     for (uint64_t granule = access->at >> history->shift;
          granule << history->shift < access->at + access->size; granule++) {
         if (access->action == ACTION_WRITE)
             has_raced |= check_write(worker, access, granule, stamp, stored, is_own);
-        else if (history->others)
+        else if (history->others &&
+                 !(may_be_first && keep_as_first_read(run, history, granule, stamp, is_own)))
             has_raced |= check_other(worker, access, granule, stamp, is_own);
     }
     return has_raced;
