@@ -54,6 +54,7 @@ struct execution {
 
     struct map programs; /* OpenGL: struct linked_program, by executable */
     size_t swept_programs;
+    bool has_listed_dispatch;
     struct map kernels;           /* OpenCL: struct kernel_arguments, by handle */
     struct map samplers;          /* their enum sampler_bits, by handle */
     struct map origins;           /* struct code, by the handle of a program without source */

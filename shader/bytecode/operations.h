@@ -56,7 +56,7 @@ enum opcode {
     OP_FLOAT_DIVIDE,
     OP_FLOAT_NEGATE,
     OP_FLOAT_ABS,
-    OP_FLOAT_MIN,
+    OP_FLOAT_MIN, /* with `variant`, a NaN allows any result; so for the next */
     OP_FLOAT_MAX,
     OP_FLOAT_COMPARE, /* whether they stand in one of the enum relation in `variant` */
     OP_FLOAT_RELAX,   /* a, which a driver may keep at medium precision */
@@ -276,6 +276,7 @@ enum math_function {
     MATH_SINH,
     MATH_SINPI,
     MATH_SQRT,
+    MATH_SQRT_OF_SQUARES, /* whose sum no rounding makes negative */
     MATH_TAN,
     MATH_TANH,
     MATH_TANPI,

@@ -1,4 +1,6 @@
 /* GLSL, through glslang. The lines of several shader objects count on from one to the next. */
+#include "shader/compile/glsl.h"
+
 #include <GL/glcorearb.h>
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
@@ -79,6 +81,21 @@ static size_t count_lines(const char *text, const char *end)
     return count;
 }
 
+/* Stand-ins for what glslang lacks of some extensions. */
+static void put_substitutes(text_buffer *whole, const char *text, bool is_latest)
+{
+    static const char *const counter_functions[] = {"Add", "Subtract", "Min",      "Max",     "And",
+                                                    "Or",  "Xor",      "Exchange", "CompSwap"};
+    for (size_t i = 0; is_latest && i < LENGTH_OF(counter_functions); i++)
+        put_printf(whole, "\n#define atomicCounter%sARB atomicCounter%s", counter_functions[i],
+                   counter_functions[i]);
+    if (strstr(text, "local_size_variable"))
+        put_printf(whole, "\n#define local_size_variable local_size_x = 1");
+    if (strstr(text, "gl_LocalGroupSizeARB"))
+        put_printf(whole, "\n#define gl_LocalGroupSizeARB %s\nuniform uvec3 %s;",
+                   GROUP_SIZE_UNIFORM, GROUP_SIZE_UNIFORM);
+}
+
 /* Puts our own directives after its #version, and numbers its lines from `first_line`. */
 static char *text_for(const struct compilation *compilation, const char *text, enum attempt attempt,
                       size_t first_line)
@@ -98,6 +115,7 @@ static char *text_for(const struct compilation *compilation, const char *text, e
         put_printf(&whole, "%.*s", (int)(rest - text), text);
     ARRAY_FOREACH (macro, &compilation->defined)
         put_printf(&whole, "\n#define %s 1", *macro);
+    put_substitutes(&whole, text, is_latest);
     put_printf(&whole, "\n#line %zu\n%s", first_line + count_lines(text, rest) - is_old, rest);
     ARRAY_PUSH(&whole, 0);
     return whole.items;

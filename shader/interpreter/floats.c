@@ -3,6 +3,11 @@
  */
 #include "shader/interpreter/bounds.h"
 
+/* Conditions are joined with & and |, since a branch keeps a loop from being vectorised. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
+#endif
+
 struct bounded {
     double value;
     double bound;
@@ -86,9 +91,9 @@ INLINE struct bounded extreme(struct bounded x, struct bounded y, bool is_max,
     double carried = x.bound + y.bound;
     bool is_decided =
         has_nan ? !rules->is_loose & is_finite(carried) : fabs(x.value - y.value) > carried;
-    double either = has_nan | !is_finite(carried) ? INFINITY
-                    : x.bound > y.bound           ? x.bound
-                                                  : y.bound;
+    double either = (has_nan | !is_finite(carried)) ? INFINITY
+                    : x.bound > y.bound             ? x.bound
+                                                    : y.bound;
     double value = takes_y ? y.value : x.value;
     double bound = is_decided ? (takes_y ? y.bound : x.bound) : either;
     return (struct bounded){value, value != value ? bound + rules->nan_bound : bound};
@@ -213,6 +218,8 @@ void run_float(struct worker *worker, const struct operation *operation, struct 
         worker->first,         worker->end,           a->values,   b->values,
         row_bounds(worker, a), row_bounds(worker, b), out->values, out->bounds};
     struct float_rules rules = float_rules_of(worker, operation->size);
+    if (operation->code == OP_FLOAT_MIN || operation->code == OP_FLOAT_MAX)
+        rules.is_loose |= operation->variant;
     if (operation->code == OP_FLOAT_COMPARE)
         out->has_states = compare(operation->variant, &rows, &rules, out->states, operation->size);
     else

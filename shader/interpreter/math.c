@@ -26,6 +26,11 @@ static double inverse_root(double x)
     return 1 / sqrt(x);
 }
 
+static double root_of_squares(double x)
+{
+    return x < 0 ? 0 : sqrt(x);
+}
+
 static double quotient(double x, double y)
 {
     return x / y;
@@ -202,6 +207,7 @@ static const struct math_entry {
     [MATH_SINH] = ONE(sinh, 4, AS_COARSE),
     [MATH_SINPI] = ONE(sin_pi, 4, AS_SINE, PERIODIC),
     [MATH_SQRT] = ONE(sqrt, 3, AS_ROOT),
+    [MATH_SQRT_OF_SQUARES] = ONE(root_of_squares, 3, AS_ROOT),
     [MATH_TAN] = ONE(tan, 5, AS_TANGENT, SMOOTH),
     [MATH_TANH] = ONE(tanh, 5, AS_COARSE),
     [MATH_TANPI] = ONE(tan_pi, 6, AS_TANGENT, SMOOTH),
@@ -213,6 +219,7 @@ struct evaluation {
     const struct operation *operation;
     const struct math_entry *function;
     struct float_rules rules;
+    enum precision precision;
     int count;
     double arguments[3];
     double bounds[3];
@@ -294,7 +301,7 @@ static double approximation_of(const struct evaluation *call, double result)
 INLINE double own_error(const struct evaluation *call, double exact, double result, double carried)
 {
     enum { HALF_PRECISION_ULPS = 8192, LIBM_ULPS = 4 };
-    enum precision precision = call->operation->number;
+    enum precision precision = call->precision;
     double ulps = precision == PRECISION_HALF ? HALF_PRECISION_ULPS : call->function->ulps;
     if (precision == PRECISION_NATIVE)
         return INFINITY;
@@ -335,8 +342,7 @@ INLINE struct scalar_value run_one(struct evaluation *call)
     if (isfinite(result))
         return (struct scalar_value){bits,
                                      .bound = carried + own_error(call, exact, result, carried)};
-    bool is_certain = carried == 0 && !call->rules.is_loose &&
-                      call->operation->number == PRECISION_FULL &&
+    bool is_certain = carried == 0 && !call->rules.is_loose && call->precision == PRECISION_FULL &&
                       !(fabs(exact) < 2 * call->rules.format.max);
     return (struct scalar_value){bits, .bound = bound_of_special(result, is_certain, &call->rules)};
 }
@@ -344,7 +350,12 @@ INLINE struct scalar_value run_one(struct evaluation *call)
 void run_math(struct worker *worker, const struct operation *operation, struct row *out)
 {
     struct evaluation call = {operation, &entries[operation->variant],
-                              .rules = float_rules_of(worker, operation->size)};
+                              float_rules_of(worker, operation->size),
+                              .precision = operation->number};
+    /* Fast math has no stated precision before OpenCL C 2.0, and since then mostly this one. */
+    if (worker->bytecode->has_fast_math && call.function->ulps > 1 &&
+        call.precision == PRECISION_FULL && isfinite(call.function->ulps))
+        call.precision = PRECISION_HALF;
     const uint64_t *values[3];
     const double *bounds[3];
     for (; call.count < 3 && operation->operands[call.count]; call.count++) {

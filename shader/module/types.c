@@ -237,7 +237,7 @@ static struct subobject find_scalar(const struct data_type *type, uint64_t index
 {
     struct subobject part = {index < type->scalars ? type : NULL, 0};
     while (part.type && part.type->depth &&
-           (splits_vectors || data_type_component(part.type) == part.type)) {
+           (splits_vectors || part.type->members || data_type_is_array(part.type))) {
         type = part.type;
         size_t child =
             type->members ? member_with_scalar(type, index) : index / type->element->scalars;

@@ -57,7 +57,7 @@ struct subobject data_type_child(const struct data_type *type, uint64_t index);
 /* Scalar number `index`, in the order of declaration, a matrix by columns. */
 struct subobject data_type_scalar(const struct data_type *type, uint64_t index);
 
-/* The vector, matrix or lone scalar that holds that scalar. */
+/* The vector, matrix, sampled image or lone scalar that holds that scalar. */
 struct subobject data_type_leaf(const struct data_type *type, uint64_t index);
 
 /* Follows a path such as ".bodies[2].mass". The first dot may be left out. */

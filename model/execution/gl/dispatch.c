@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/execution/gl/gl.h"
 #include "model/gl/draws.h"
+#include "shader/compile/glsl.h"
 
 enum { COMPUTE_STAGE = 5 };
 
@@ -12,6 +13,8 @@ static struct gl_executable *current_executable(const struct gl_context *context
                                        : context->program || !context->pipeline
                                            ? context->program
                                            : context->pipeline->stages[COMPUTE_STAGE];
+    if (context && context->listing.program && !context->listing.executes)
+        program = (void *)gl_context_object(context, GL_KIND_PROGRAM, context->listing.program);
     return program ? program->executable : NULL;
 }
 
@@ -46,8 +49,9 @@ static struct kernel *kernel_of(struct execution *execution, const struct call *
     struct linked_program *program = linked_program_of(execution, executable);
     if (!program->kernel)
         program->kernel = kernel_create(execution, executable);
-    *grid =
-        hash_bytes(call->args, is_direct ? 3 * sizeof *call->args : 0, program->kernel->index).low;
+    *grid = hash_bytes(call->args, is_direct ? call->function->param_count * sizeof *call->args : 0,
+                       program->kernel->index)
+                .low;
     return program->kernel;
 }
 
@@ -163,21 +167,33 @@ static const char *bind(struct execution *execution, const struct call *call, st
         linked_program_of(execution, current_executable(context));
     const struct bytecode *bytecode = launch->bytecode;
     uint64_t counts[3] = {0};
+    if (context->listing.open && !context->listing.executes)
+        return "it is in a display list";
     const char *obstacle =
         call_has(call, ARG_indirect)
             ? read_counts(execution, context, call, counts, &launch->has_free_grid)
             : NULL;
     if (obstacle || !bytecode->group_size[0])
         return obstacle ? obstacle : "the size of its work-groups is not in its code";
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 3; i++) {
+        launch->group_size[i] = call_id(call) == FN_glDispatchComputeGroupSizeARB
+                                    ? (uint32_t)call->args[3 + i]
+                                    : bytecode->group_size[i];
         launch->global_size[i] =
             (call_has(call, ARG_indirect) ? counts[i] : (uint32_t)call->args[i]) *
-            bytecode->group_size[i];
+            launch->group_size[i];
+    }
     launch->dimensions = 3;
     launch->has_robust_access = context->is_robust;
     for (size_t i = 0; i < bytecode->variables.count; i++) {
-        if (bytecode->variables.items[i].is_resource)
-            bindings[i] = bind_resource(execution, context, program, &bytecode->variables.items[i]);
+        const struct variable *variable = &bytecode->variables.items[i];
+        size_t size = sizeof launch->group_size;
+        if (variable->is_resource && strcmp(variable->name, GROUP_SIZE_UNIFORM) == 0)
+            bindings[i] = (struct launch_binding){
+                execution_constant_memory(execution, launch->group_size, size, size),
+                .range = {0, size}};
+        else if (variable->is_resource)
+            bindings[i] = bind_resource(execution, context, program, variable);
     }
     return NULL;
 }

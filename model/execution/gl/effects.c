@@ -116,6 +116,10 @@ bool gl_follow(struct execution *execution, const struct call *call, const effec
     if (context->listing.open &&
         (role == GL_ROLE_UNIFORM || call->function->flags & FUNCTION_DISPATCHES))
         execution->lacks[API_GL] = "glCallList";
+    execution->has_listed_dispatch |=
+        context->listing.open && call->function->flags & FUNCTION_DISPATCHES;
+    if (call_id(call) == FN_glCallList || call_id(call) == FN_glCallLists)
+        execution->contents.losses += execution->has_listed_dispatch;
     if (role == GL_ROLE_UNIFORM)
         uniforms_set(execution, call);
     return role == GL_ROLE_CLEAR && effects->count == 1 && clear(execution, call, effects->items);

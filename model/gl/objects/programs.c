@@ -1,6 +1,7 @@
 /* Shaders, programs and pipelines, and the bindings that programs give their resources. */
 #include "model/gl/objects/executable.h"
 #include "model/gl/objects/objects.h"
+#include "shader/module/specialise.h"
 
 static void *find(const struct gl_step *step, enum gl_kind kind, enum arg_key key)
 {
@@ -88,6 +89,11 @@ static void specialise(const struct gl_step *step)
         return;
     free(shader->entry_point);
     shader->entry_point = memory_copy(name.data, name.count);
+    struct elements ids = call_elements(step->call, ARG_pConstantIndex);
+    struct elements values = call_elements(step->call, ARG_pConstantValue);
+    for (size_t i = 0; i < ids.count && i < values.count; i++)
+        module_specialise((void *)shader->compiled.items, shader->compiled.count / sizeof(uint32_t),
+                          elements_at(ids, i), elements_at(values, i));
 }
 
 static void create_program(const struct gl_step *step)

@@ -234,6 +234,14 @@ static uint32_t lower_component(const struct collective_call *call, uint32_t com
     return emit_collective(call, COLLECTIVE_SHUFFLE, 0, argument(call, 0, component), lane);
 }
 
+static void lower_clock(struct lowering *lowering)
+{
+    struct value result = result_create(lowering);
+    lowering->size = result_size(lowering);
+    for (uint32_t i = 0; i < result.count; i++)
+        result.registers[i] = emit(lowering, OP_MARK_FREE, integer_constant(lowering, 0), 0);
+}
+
 bool lower_collective(struct lowering *lowering)
 {
     struct collective_call call = {lowering, .flags = OP_SUBGROUP};
@@ -250,6 +258,9 @@ bool lower_collective(struct lowering *lowering)
     case SpvOpSubgroupShuffleINTEL:
     case SpvOpSubgroupShuffleXorINTEL:
         break;
+    case SpvOpReadClockKHR:
+        lower_clock(lowering);
+        return true;
     default:
         return false;
     }

@@ -78,7 +78,9 @@ static uint64_t scalar_constant(struct lowering *lowering, const struct instruct
         return addressing[instruction_operand(constant, 0)] |
                (instruction_operand(constant, 1) ? SAMPLER_NORMALIZED : 0) |
                (instruction_operand(constant, 2) ? SAMPLER_LINEAR : SAMPLER_NEAREST);
-    if (module_decoration(lowering->module, constant->result, NO_MEMBER, SpvDecorationSpecId, NULL))
+    /* OpenGL's have their values by now: see module_specialise(). */
+    if (lowering->module->is_kernel &&
+        module_decoration(lowering->module, constant->result, NO_MEMBER, SpvDecorationSpecId, NULL))
         lowering_fail(lowering, "it has specialisation constants");
     if (!module_constant(lowering->module, constant->result, &bits))
         lowering_fail_invalid(lowering);

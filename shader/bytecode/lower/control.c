@@ -279,6 +279,23 @@ static struct value inline_function(struct lowering *lowering, const struct inst
 }
 // NOLINTEND(misc-no-recursion)
 
+/* The constant gl_WorkGroupSize overrules the execution mode, since it may be specialised. */
+static void read_constant_group_size(struct lowering *lowering)
+{
+    const struct module *module = lowering->module;
+    ARRAY_FOREACH (constant, &module->instructions) {
+        uint32_t builtin = 0;
+        uint64_t size;
+        if (constant->op == SpvOpSpecConstantComposite || constant->op == SpvOpConstantComposite)
+            module_decoration(module, constant->result, NO_MEMBER, SpvDecorationBuiltIn, &builtin);
+        for (size_t i = 0; builtin == SpvBuiltInWorkgroupSize && i < 3; i++) {
+            if (!module_constant(module, instruction_operand(constant, i), &size))
+                lowering_fail(lowering, "the size of its work-groups is an expression");
+            lowering->bytecode->group_size[i] = size;
+        }
+    }
+}
+
 static void read_execution_modes(struct lowering *lowering, uint32_t function)
 {
     const struct module *module = lowering->module;
@@ -288,6 +305,7 @@ static void read_execution_modes(struct lowering *lowering, uint32_t function)
         module_execution_mode(module, function, SpvExecutionModeSubgroupSize);
     for (size_t i = 0; size && i < LENGTH_OF(lowering->bytecode->group_size); i++)
         lowering->bytecode->group_size[i] = instruction_operand(size, 2 + i);
+    read_constant_group_size(lowering);
     if (subgroup)
         lowering->bytecode->subgroup_size = instruction_operand(subgroup, 2);
 }
@@ -334,6 +352,7 @@ char *lower_module(struct bytecode *bytecode, struct registers *registers,
         lower_entry_point(lowering);
     char *error = lowering->error;
     map_free(&lowering->lines, NULL);
+    ARRAY_FREE(&lowering->opaque_members);
     arena_release(&lowering->arena);
     free(lowering->values);
     free(lowering);

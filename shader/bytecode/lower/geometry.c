@@ -63,7 +63,7 @@ static uint32_t emit_root(struct lowering *lowering, enum math_function function
 
 static uint32_t emit_length(struct lowering *lowering, struct value a)
 {
-    return emit_root(lowering, MATH_SQRT, emit_dot(lowering, a, a));
+    return emit_root(lowering, MATH_SQRT_OF_SQUARES, emit_dot(lowering, a, a));
 }
 
 void lower_length(struct lowering *lowering)
@@ -83,11 +83,15 @@ void lower_normalize(struct lowering *lowering)
     struct value a = argument(lowering, 0);
     uint32_t square = emit_dot(lowering, a, a);
     uint32_t factor = emit_root(lowering, MATH_RSQRT, square);
-    /* OpenCL leaves a vector of zeros as it is. */
-    if (lowering->module->is_kernel)
+    /* OpenCL leaves a vector of zeros as it is, and has rules of its own for an infinity. */
+    if (lowering->module->is_kernel) {
         factor = emit_select(
             lowering, emit_compare(lowering, square, RELATION_EQUAL, float_constant(lowering, 0)),
             float_constant(lowering, 1), factor);
+        factor = emit_select(
+            lowering, emit_compare(lowering, factor, RELATION_EQUAL, float_constant(lowering, 0)),
+            emit(lowering, OP_MARK_FREE, factor, 0), factor);
+    }
     result_set(lowering, scale(lowering, a, factor));
 }
 

@@ -102,8 +102,7 @@ static unsigned stage_image_operands(struct lowering *lowering, size_t position)
 {
     uint32_t mask = instruction_operand(lowering->instruction, position++);
     uint32_t level = address_constant(lowering, 0);
-    if (mask & (SpvImageOperandsConstOffsetsMask | SpvImageOperandsSampleMask |
-                SpvImageOperandsMinLodMask))
+    if (mask & (SpvImageOperandsSampleMask | SpvImageOperandsMinLodMask))
         lowering_fail(lowering, "it has an image operand that is not supported");
     if (mask & (SpvImageOperandsBiasMask | SpvImageOperandsLodMask))
         level = widened(lowering, position++, 0);
@@ -149,6 +148,21 @@ static void emit_read(struct lowering *lowering, enum opcode code, unsigned flag
     }
 }
 
+/* textureGatherOffsets() takes the last texel of one gather at each offset. */
+static void emit_gathers(struct lowering *lowering, unsigned flags)
+{
+    enum { OFFSETS = 4 };
+    struct value result = value_create(lowering, CHANNELS);
+    for (uint32_t i = 0; i < CHANNELS; i++) {
+        for (uint32_t axis = 0; axis < 2; axis++)
+            emit_move(lowering, STAGED_OFFSET + axis, widened(lowering, OFFSETS, 2 * i + axis));
+        emit_read(lowering, OP_IMAGE_SAMPLE, flags | IMAGE_HAS_OFFSET);
+        result.registers[i] =
+            value_scalar(lowering, value_of(lowering, lowering->instruction->result), CHANNELS - 1);
+    }
+    result_set(lowering, result);
+}
+
 static void lower_sample(struct lowering *lowering)
 {
     SpvOp op = lowering->instruction->op;
@@ -164,9 +178,12 @@ static void lower_sample(struct lowering *lowering)
     stage(lowering, STAGED_COORDINATE, CHANNELS, 1, count, divisor);
     if (compares || gathers)
         stage(lowering, STAGED_REFERENCE, 1, 2, 1, divisor);
-    emit_read(lowering, OP_IMAGE_SAMPLE,
-              stage_image_operands(lowering, compares || gathers ? 3 : 2) |
-                  (compares ? IMAGE_COMPARES : 0) | (gathers ? IMAGE_GATHERS : 0));
+    unsigned flags = stage_image_operands(lowering, compares || gathers ? 3 : 2) |
+                     (compares ? IMAGE_COMPARES : 0) | (gathers ? IMAGE_GATHERS : 0);
+    if (gathers && instruction_operand(lowering->instruction, 3) & SpvImageOperandsConstOffsetsMask)
+        emit_gathers(lowering, flags);
+    else
+        emit_read(lowering, OP_IMAGE_SAMPLE, flags);
 }
 
 static void stage_texel_coordinates(struct lowering *lowering)

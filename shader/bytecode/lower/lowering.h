@@ -22,6 +22,11 @@ struct value {
     uint32_t block; /* of a label */
 };
 
+struct opaque_member {
+    uint64_t address; /* in its structure */
+    uint64_t handle;
+};
+
 struct lowering {
     struct bytecode *bytecode;
     struct registers *registers;
@@ -31,6 +36,7 @@ struct lowering {
     struct value *values; /* by id */
     struct map lines;
     unsigned resource_count;
+    ARRAY(struct opaque_member) opaque_members;
 
     const struct instruction *instruction; /* the one at hand */
     unsigned size;                         /* of the scalars that emit() works on */
@@ -115,6 +121,8 @@ void write_constant(struct lowering *lowering, uint32_t id, const struct data_ty
 void lower_early_variables(struct lowering *lowering);
 /* Its pointer. */
 struct value lower_variable(struct lowering *lowering, const struct instruction *variable);
+/* The pointer to a GLSL image is its handle, unless the image is in a structure. */
+uint32_t emit_image_handle(struct lowering *lowering, uint32_t address);
 struct value lower_kernel_argument(struct lowering *lowering, const struct instruction *parameter,
                                    int32_t position);
 /* A pointer to a new private copy of what an argument that is passed by value points at. */

@@ -135,10 +135,10 @@ static void lower_load(struct lowering *lowering)
                   storage == SpvStorageClassPrivate || storage == SpvStorageClassWorkgroup;
     if (!is_own &&
         (access.type->op == SpvOpTypeImage || access.type->op == SpvOpTypeSampledImage)) {
-        /* The pointer to a GLSL image is its handle. */
         struct value handle = result_create(lowering);
         for (uint32_t i = 0; i < handle.count; i++)
-            handle.registers[i] = i ? address_constant(lowering, 0) : access.address;
+            handle.registers[i] =
+                i ? address_constant(lowering, 0) : emit_image_handle(lowering, access.address);
         return;
     }
     struct value value = emit_load(lowering, access);

@@ -168,6 +168,13 @@ static uint32_t recipe_by_magnitude(const struct builtin_call *call)
         emit_select(lowering, emit_compare(lowering, y, wins, x), call->y, recipe_operation(call)));
 }
 
+/* Unlike fmin() and fmax(), min() and max() promise nothing for a NaN. */
+static uint32_t recipe_loose(const struct builtin_call *call)
+{
+    return emit_operation(call->lowering, (struct operation){call->builtin->code, .variant = true,
+                                                             .operands = {call->x, call->y}});
+}
+
 /* The payload is the driver's choice, as it is for the NaN of an operation. */
 static uint32_t recipe_nan(const struct builtin_call *call)
 {
@@ -387,8 +394,8 @@ static const struct builtin builtins[] = {
 
     [OpenCLstd_FClamp] = RECIPE(float_clamp),
     [OpenCLstd_Degrees] = RECIPE(degrees),
-    [OpenCLstd_FMax_common] = OPERATION(OP_FLOAT_MAX),
-    [OpenCLstd_FMin_common] = OPERATION(OP_FLOAT_MIN),
+    [OpenCLstd_FMax_common] = RECIPE(loose, .code = OP_FLOAT_MAX),
+    [OpenCLstd_FMin_common] = RECIPE(loose, .code = OP_FLOAT_MIN),
     [OpenCLstd_Mix] = RECIPE(mix),
     [OpenCLstd_Radians] = RECIPE(radians),
     [OpenCLstd_Step] = RECIPE(step),

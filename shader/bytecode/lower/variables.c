@@ -187,6 +187,53 @@ static void describe_block(struct lowering *lowering, struct variable *variable,
                       variable->block_name);
 }
 
+static void describe_opaque(struct variable *variable)
+{
+    variable->kind = variable->type->op == SpvOpTypeImage ? RESOURCE_IMAGE : RESOURCE_SAMPLER;
+    variable->space = SPACE_IMAGE;
+}
+
+/* Each sampler or image in a structure is a variable of its own, under the driver's name for it. */
+static void add_opaque_members(struct lowering *lowering, uint32_t index)
+{
+    struct variable whole = lowering->bytecode->variables.items[index];
+    struct arena *arena = &lowering->bytecode->arena;
+    lowering_spend(lowering, whole.type->scalars);
+    for (uint64_t i = 0; i < whole.type->scalars;) {
+        struct subobject leaf = data_type_leaf(whole.type, i);
+        i += leaf.type && leaf.type->scalars ? leaf.type->scalars : 1;
+        if (!leaf.type || !is_opaque(leaf.type))
+            continue;
+        char *path = data_type_path(whole.type, (int64_t)leaf.offset);
+        const char *subscripts = strchrnul(strrchr(path, '.') ?: path, '[');
+        char *name = memory_printf("%s%.*s", whole.name, (int)(subscripts - path), path);
+        struct variable member = whole;
+        member.name = arena_copy(arena, name, strlen(name));
+        member.subscripts = arena_copy(arena, subscripts, strlen(subscripts));
+        member.element = *subscripts ? strtoul(strrchr(subscripts, '[') + 1, NULL, 10) : 0;
+        member.type = leaf.type;
+        member.initial = NULL;
+        free(name);
+        free(path);
+        describe_opaque(&member);
+        struct opaque_member known = {pointer_to(index) + leaf.offset,
+                                      pointer_to(add_variable(lowering, member))};
+        ARRAY_PUSH(&lowering->opaque_members, known);
+    }
+}
+
+uint32_t emit_image_handle(struct lowering *lowering, uint32_t address)
+{
+    uint32_t handle = address;
+    lowering->size = sizeof(uint64_t);
+    ARRAY_FOREACH (member, &lowering->opaque_members)
+        handle = emit_select(
+            lowering,
+            emit(lowering, OP_EQUAL, address, address_constant(lowering, member->address)),
+            address_constant(lowering, member->handle), handle);
+    return handle;
+}
+
 static struct value lower_resource(struct lowering *lowering, const struct instruction *instruction,
                                    SpvStorageClass storage)
 {
@@ -200,15 +247,17 @@ static struct value lower_resource(struct lowering *lowering, const struct instr
     if (storage == SpvStorageClassUniform || storage == SpvStorageClassStorageBuffer) {
         describe_block(lowering, &variable, storage);
     } else if (is_opaque(element)) {
-        variable.kind = element->op == SpvOpTypeImage ? RESOURCE_IMAGE : RESOURCE_SAMPLER;
-        variable.space = SPACE_IMAGE;
+        describe_opaque(&variable);
     } else {
         bool is_counter = storage == SpvStorageClassAtomicCounter;
         variable.kind = is_counter ? RESOURCE_ATOMIC_COUNTER : RESOURCE_VALUE;
         variable.space = is_counter ? SPACE_BUFFER : SPACE_CONSTANT;
         variable.type = type;
         variable.initial = is_counter ? NULL : initial_bytes(lowering, instruction, type);
-        return pointer_value(lowering, add_variable(lowering, variable), type);
+        uint32_t index = add_variable(lowering, variable);
+        if (element->op == SpvOpTypeStruct)
+            add_opaque_members(lowering, index);
+        return pointer_value(lowering, index, type);
     }
     if (!count || count > MAX_RESOURCE_ARRAY)
         lowering_fail(lowering, "%s has over %d elements", variable.name, MAX_RESOURCE_ARRAY);
@@ -229,6 +278,10 @@ struct value lower_variable(struct lowering *lowering, const struct instruction 
     SpvStorageClass storage = instruction_operand(variable, 0);
     const struct data_type *type = pointee_of(lowering, variable->type);
     struct value pointer;
+    /* glslang makes gl_SubGroupSizeARB a uniform. */
+    if (storage == SpvStorageClassInput || module_decoration(lowering->module, variable->result,
+                                                             NO_MEMBER, SpvDecorationBuiltIn, NULL))
+        return lower_builtin(lowering, variable);
     switch (storage) {
     case SpvStorageClassFunction:
     case SpvStorageClassPrivate:
@@ -238,8 +291,6 @@ struct value lower_variable(struct lowering *lowering, const struct instruction 
             emit_store(lowering, (struct memory_access){pointer.registers[0], .type = type},
                        value_of(lowering, variable->operands[1]));
         return pointer;
-    case SpvStorageClassInput:
-        return lower_builtin(lowering, variable);
     case SpvStorageClassWorkgroup:
         pointer = pointer_value(
             lowering,

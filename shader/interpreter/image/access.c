@@ -59,7 +59,7 @@ static bool locate_texel(const struct image_use *use, unsigned index, const int6
 {
     const struct image_level *level = &use->image->levels[index];
     uint32_t size = use->image->format.size;
-    if (!level->memory)
+    if (!level->memory || !use->place)
         return false;
     if (index)
         *own =
@@ -86,7 +86,9 @@ static double decoding_error(const struct texel_format *format, int channel, dou
 {
     if (format->channels[channel].scale == 0 || value == 0 || fabs(value) == 1)
         return 0;
-    return format->is_srgb && channel != ALPHA ? 0x1p-7 * sqrt(value) : 0x1p-22 * fabs(value);
+    if (format->is_srgb && channel != ALPHA)
+        return 0x1p-7 * sqrt(value);
+    return 0x1p-22 * fabs(value) + texel_storage_error(&format->channels[channel]);
 }
 
 void fetch_texel(const struct image_use *use, unsigned level, const int64_t position[3],

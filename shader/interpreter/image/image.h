@@ -22,11 +22,20 @@ struct texel_format {
 /* Only the channels and the type of `image` count. */
 struct texel_format texel_format_of(const struct image *image, bool is_srgb);
 
+/* A driver may keep a channel of under eight bits in more, and a depth of 32 bits in 16. */
+static inline double texel_storage_error(const struct texel_channel *channel)
+{
+    return channel->scale == 0          ? 0
+           : channel->scalar.bits < 8   ? 0.25 / channel->scale
+           : channel->scalar.bits == 32 ? 0x1p-16
+                                        : 0;
+}
+
 /* What a shader sees. Of a channel that the format lacks, that is 0, or 1 for alpha. */
-double texel_decode(const struct texel_format *format, int channel, const uint8_t *texel);
+double texel_decode(const struct texel_format *format, int index, const uint8_t *texel);
 /* Changes only the channel's own bits. Returns how far a driver's stored value may lie from ours,
  * given how far its input may. */
-double texel_encode(const struct texel_format *format, int channel, double value, double bound,
+double texel_encode(const struct texel_format *format, int index, double value, double bound,
                     uint8_t *texel);
 
 /* Both take one texel at `offset`, and bytes in a format that may be another. */

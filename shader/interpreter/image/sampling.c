@@ -37,6 +37,7 @@ static struct sampler_state opencl_sampler(uint64_t bits, const struct texel_for
     return (struct sampler_state){{wrap, wrap, wrap},
                                   !(bits & SAMPLER_NORMALIZED),
                                   bits & SAMPLER_LINEAR,
+                                  bits & SAMPLER_LINEAR,
                                   .border[ALPHA] = !format->channels[ALPHA].scalar.bits};
 }
 
@@ -44,6 +45,8 @@ static int64_t wrapped(int64_t index, int64_t extent, enum wrap_mode mode)
 {
     if (index >= 0 && index < extent)
         return index;
+    if (extent <= 0)
+        return BORDER;
     switch (mode) {
     case WRAP_REPEAT:
         return (index % extent + extent) % extent;
@@ -75,6 +78,24 @@ static void compare_depth(const struct lookup *lookup, struct texel *texel)
                             {texel->states[0]}};
 }
 
+/* It is first limited to what the format can hold. */
+static struct texel border_texel(const struct lookup *lookup)
+{
+    const struct texel_format *format = &lookup->use->image->format;
+    struct texel texel = {0};
+    for (int i = 0; i < TEXEL_CHANNELS; i++) {
+        const struct texel_channel *channel = &format->channels[i];
+        double given = lookup->sampler->border[channel->repeats_red ? 0 : i];
+        uint8_t bytes[MAX_TEXEL_SIZE] = {0};
+        double bound = texel_encode(format, i, given, 0, bytes);
+        if (channel->scale != 0)
+            given = MIN(MAX(given, channel->scalar.encoding == ENCODING_SNORM ? -1 : 0), 1);
+        texel.values[i] = channel->scalar.bits ? given : i == ALPHA;
+        texel.bounds[i] = bound + fabs(texel_decode(format, i, bytes) - texel.values[i]);
+    }
+    return texel;
+}
+
 static void fetch_wrapped(const struct lookup *lookup, const struct footprint *footprint,
                           const int64_t indices[3], struct texel *texel)
 {
@@ -92,11 +113,7 @@ static void fetch_wrapped(const struct lookup *lookup, const struct footprint *f
     if (!is_border) {
         fetch_texel(use, footprint->level, position, footprint->is_access, texel);
     } else if (lookup->sampler->wraps[0] != WRAP_NONE) {
-        *texel = (struct texel){0};
-        for (int i = 0; i < TEXEL_CHANNELS; i++)
-            texel->values[i] = use->image->format.channels[i].scalar.bits
-                                   ? lookup->sampler->border[i]
-                                   : i == ALPHA;
+        *texel = border_texel(lookup);
     } else {
         /* Whether the filter may reach half a texel past the edge is not said. */
         bool is_fault = footprint->is_access && !footprint->is_linear;
@@ -194,6 +211,23 @@ static struct footprint footprint_of(struct lookup *lookup, unsigned level, bool
     return footprint;
 }
 
+static bool has_two_filters(const struct sampler_state *sampler)
+{
+    return sampler->magnifies_linearly != sampler->minifies_linearly;
+}
+
+/* With two filters, a driver may get the nearest texel by filtering with weights of 0 and 1. */
+static void allow_for_weights(const struct lookup *lookup, struct footprint footprint,
+                              struct texel *result)
+{
+    struct texel filtered;
+    footprint.is_linear = true;
+    footprint.is_access = false;
+    filter(lookup, &footprint, 0x1p-21, &filtered);
+    for (int i = 0; i < TEXEL_CHANNELS; i++)
+        result->bounds[i] += filtered.bounds[i];
+}
+
 /* Where an error in a coordinate reaches other texels, the bounds cover those too. */
 static void sample_level(struct lookup *lookup, unsigned level, bool is_linear,
                          struct texel *result)
@@ -202,6 +236,8 @@ static void sample_level(struct lookup *lookup, unsigned level, bool is_linear,
     struct footprint footprint = footprint_of(lookup, level, is_linear, errors);
     double error = errors[0] + errors[1] + errors[2];
     filter(lookup, &footprint, error, result);
+    if (!is_linear && has_two_filters(lookup->sampler))
+        allow_for_weights(lookup, footprint, result);
     unsigned moved_axes = 0;
     for (unsigned axis = 0; axis < 2 * lookup->dimensions && error != 0 && !lookup->is_free;
          axis++) {
@@ -252,8 +288,14 @@ static void sample_levels(struct lookup *lookup, struct texel *result)
     const struct image_use *use = lookup->use;
     const struct sampler_state *sampler = lookup->sampler;
     struct scalar_value given = row_get(&use->worker->rows[STAGED_LEVEL], use->lane);
-    double level = fmin(fmax(word_to_float(given.bits) + sampler->level_bias, sampler->min_level),
-                        sampler->max_level);
+    double level = fminf(fmaxf(word_to_float(given.bits) + sampler->level_bias, sampler->min_level),
+                         sampler->max_level);
+    /* The filter changes at 0, or for some pairs at 0.5 if the driver likes. */
+    double last_change =
+        sampler->magnifies_linearly && sampler->mipmap_filter != MIPMAP_NONE ? 0.5 : 0;
+    lookup->is_free |=
+        has_two_filters(sampler) &&
+        !(level + given.bound <= 0 || level - given.bound > last_change + COORDINATE_STEP);
     bool is_linear = level > 0 ? sampler->minifies_linearly : sampler->magnifies_linearly;
     level = level > 0 && sampler->mipmap_filter != MIPMAP_NONE
                 ? MIN(level, use->image->level_count - 1)

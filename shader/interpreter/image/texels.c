@@ -184,7 +184,8 @@ void texel_compare(const struct device_memory *memory, uint64_t offset,
             all & ~(BYTE_INEXACT_TEXEL | BYTE_INEXACT_FLOAT))
             continue;
         double expected = texel_decode(format, i, memory->data + offset);
-        double bound = all ? bound_unpack(memory->bounds[at / WORD]) : 0;
+        double bound =
+            texel_storage_error(channel) + (all ? bound_unpack(memory->bounds[at / WORD]) : 0);
         if (is_converted) {
             uint8_t bytes[MAX_TEXEL_SIZE] = {0};
             bound = texel_encode(given, i, expected, bound + 0x1p-22 * fabs(expected), bytes);
