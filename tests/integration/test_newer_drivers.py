@@ -1,14 +1,11 @@
 """Recording and replay on the drivers of `make newer-drivers`."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 from faulty_drivers import configure
-from support import findings, gpusync_json, program, record
-
-INSTALLED = Path(os.environ.get("NEWER_DRIVERS") or Path.home() / ".cache/newer-drivers").absolute()
+from support import NEWER_DRIVERS, findings, gpusync_json, program, record
 
 # For each: the variable and the file that select it, and a case.
 NEWER = {
@@ -26,11 +23,11 @@ def version_in(report):
 @pytest.mark.parametrize("name", NEWER)
 def test_traces_cross_between_the_newer_and_the_systems_driver(name):
     variable, file, case = NEWER[name]
-    if not (INSTALLED / file).exists():
+    if not (NEWER_DRIVERS / file).exists():
         pytest.skip(f"{name} is not installed; run `make newer-drivers`")
     api, executable = case[:2], program(f"cases/{case}")
     # Two versions of Mesa that share a shader cache can crash each other.
-    newer = {variable: INSTALLED / file, "XDG_CACHE_HOME": Path.cwd()}
+    newer = {variable: NEWER_DRIVERS / file, "XDG_CACHE_HOME": Path.cwd()}
 
     bug = record(executable, "bug", trace="bug", env=newer, status=(0, 1)).trace
     assert {finding["rule"] for finding in findings(bug)} == {RULES[api]}
@@ -41,7 +38,7 @@ def test_traces_cross_between_the_newer_and_the_systems_driver(name):
     assert version != version_in(gpusync_json("info", on_system))
 
     base = "driver = llvmpipe" if api == "gl" else "api = OpenCL"
-    offered = configure(f"[newer]\n{base}\nenv = {variable}={INSTALLED / file}\n")
+    offered = configure(f"[newer]\n{base}\nenv = {variable}={NEWER_DRIVERS / file}\n")
     system = "llvmpipe" if api == "gl" else "pocl"
     for trace, driver in (on_newer, "newer"), (on_newer, system), (on_system, "newer"):
         report = gpusync_json("replay", trace, "--driver", driver, env=offered, status=0)

@@ -17,6 +17,9 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 SHIM = BUILD / "libgpusync.so"
 GPUSYNC = BUILD / "gpusync"
 PIGLIT = next(Path("/usr/lib").glob("*/piglit"), Path("/usr/lib/piglit"))
+NEWER_DRIVERS = Path(
+    os.environ.get("NEWER_DRIVERS") or Path.home() / ".cache/newer-drivers"
+).absolute()
 
 TIME_LIMIT = 60
 UNSUPPORTED = 77  # the exit status of a test program whose driver lacks a feature

@@ -1,1 +1,1 @@
-"""Runs piglit natively, recorded and replayed."""
+"""Runs piglit natively, recorded, replayed and interpreted."""

@@ -1,4 +1,4 @@
-"""Runs piglit natively, recorded and replayed, and prints a table by group."""
+"""Runs piglit recorded and replayed, and its launches in the interpreter."""
 
 import argparse
 import os
@@ -8,7 +8,9 @@ import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
+from conformance import launches
 from conformance.catalogue import PROFILES, choose
+from conformance.tables import print_table
 from conformance.piglit_run import Category, classify, kept_trace
 from support import PIGLIT
 
@@ -27,10 +29,12 @@ changed  recording changed the outcome
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="make conformance OPTIONS=", description=__doc__)
     add = parser.add_argument
+    add("--part", choices=("replay", "launches"), help="only this one")
     add("--api", choices=PROFILES, help="only this one")
     add("--group", action="append", default=[], help="all tests of the groups that match")
     add("--test", action="append", default=[], help="all tests whose names match, as in '*ssbo*'")
     add("--sample", type=int, help="only this many tests of each API")
+    add("--of-family", type=int, help="of launches that differ only in type, only this many")
     add("--seed", type=int, default=1)
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     add("--check", action="store_true", help="also list the checker's errors, and keep the traces")
@@ -50,17 +54,9 @@ def print_details(test, classification):
     sys.stdout.flush()
 
 
-def print_row(label, cells):
-    print(f"{label:40}" + "".join(f"{cell:>9}" for cell in cells))
-
-
 def report(api, groups):
     """Prints the API's table, and returns whether it meets the requirement."""
-    total = sum(groups.values(), Counter())
-    print()
-    print_row("group", ["tests"] + [category.value for category in Category])
-    for group, counts in [*groups.items(), (f"all of {api}", total)]:
-        print_row(group, [counts.total()] + [counts[category] or "." for category in Category])
+    total = print_table(api, groups, Category)
     equal = total[Category.EQUAL]
     compared = equal + total[Category.NAMED] + total[Category.FAILED]
     share = equal / compared if compared else 1
@@ -68,11 +64,7 @@ def report(api, groups):
     return share >= REQUIRED_SHARE and not total[Category.FAILED] and not total[Category.CHANGED]
 
 
-def main():
-    options = parse_arguments()
-    if not PIGLIT.is_dir():
-        sys.exit("piglit is not installed; run `make setup`")
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+def check_replays(options):
     tests = [
         test
         for api in ([options.api] if options.api else PROFILES)
@@ -90,6 +82,16 @@ def main():
             print_details(test, classification)
     met = [report(api, groups) for api, groups in counts.items()]
     print(LEGEND, end="")
+    return all(met)
+
+
+def main():
+    options = parse_arguments()
+    if not PIGLIT.is_dir():
+        sys.exit("piglit is not installed; run `make setup`")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    parts = {"replay": check_replays, "launches": launches.check}
+    met = [check(options) for part, check in parts.items() if options.part in (part, None)]
     sys.exit(not all(met))
 
 

@@ -3,13 +3,15 @@
 import gzip
 import itertools
 import random
+import re
 from ast import literal_eval
 from collections import defaultdict
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 from xml.etree import ElementTree
 
-from support import PIGLIT
+from support import PIGLIT, program, run
 
 PROFILES = {"gl": ("opengl", "shader"), "cl": ("cl",)}
 SAMPLE_SIZES = {"gl": 500, "cl": 200}
@@ -40,6 +42,21 @@ OTHER_GROUPS = """
     arb_shading_language_include arb_sparse_buffer arb_texture_compression arb_texture_cube_map
     arb_texture_env_crossbar arb_vertex_buffer_object arb_vertex_program
 """.split()
+
+# The C tests that can dispatch. The others of their groups only draw.
+DISPATCHING_PROGRAMS = """
+    arb_compute_shader-* arb_compute_variable_group_size-* arb_pipeline_statistics_query-comp
+    arb_query_buffer_object-coherency arb_shader_image_load_store-* arb_shader_image_size-*
+    arb_shader_texture_image_samples-builtin-image clearbuffer-depth-cs-probe
+""".split()
+
+# Ours store raw results, where most of piglit's reduce theirs to one green or red pixel.
+RAW_PROGRAMS = {"gl": ("raw_shaders", "raw_textures"), "cl": ("raw_kernels",)}
+
+TYPE_NAME = re.compile(
+    r"-(([biu]|[iu]64)?vec\d|mat[\dx]+|bool|u?(char|short|int|long|int64_t)|half|float|double)"
+    r"\d*(?=[-.]|$)"
+)
 
 
 @dataclass(frozen=True)
@@ -123,3 +140,47 @@ def choose(api, groups=(), names=(), sample=None, seed=1):
         for group, element in take_in_turns(whole, None, seed) + take_in_turns(pool, sample, seed)
     ]
     return sorted(tests, key=lambda test: (test.group, test.name))
+
+
+def launches(api, element):
+    executable, *arguments = map(Path, command_of(element))
+    if api == "cl":
+        return element.get("name").startswith("program@execute@")
+    if element.get("type") != "shader":
+        return matches(executable.name, DISPATCHING_PROGRAMS)
+    if "generated_tests" in arguments[0].parts:
+        return arguments[0].name.startswith("cs-")
+    return b"\n[compute shader" in arguments[0].read_bytes()
+
+
+def raw_tests(api):
+    tests = []
+    for group in RAW_PROGRAMS[api]:
+        executable = program(f"programs/{api}/{group}")
+        for scene in run(executable).stdout.split():
+            tests.append(Piglit(api, group, f"{group}@{scene}", (str(executable), scene)))
+    return tests
+
+
+def choose_launching(api, groups=(), names=(), sample=None, seed=1):
+    """The tests that run a compute shader or kernel, and match the patterns.
+
+    With `sample`, only that many of each family: the tests that differ in their types alone.
+    """
+    families = defaultdict(list)
+    for group, elements in elements_by_group(api).items():
+        for element in elements if matches(group, groups or "*") else ():
+            name = element.get("name")
+            if matches(name, names or "*") and launches(api, element):
+                command = tuple(map(str, command_of(element)))
+                families[TYPE_NAME.sub("", name)].append(Piglit(api, group, name, command))
+    chosen = [
+        test
+        for test in raw_tests(api)
+        if matches(test.group, groups or "*") and matches(test.name, names or "*")
+    ]
+    for family, tests in sorted(families.items()):
+        tests.sort(key=lambda test: test.name)
+        random.Random(f"{seed} {family}").shuffle(tests)
+        chosen += tests[:sample]
+    return chosen

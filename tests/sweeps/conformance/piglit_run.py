@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 
-from support import BUILD, DEFAULT_DRIVER, HEADLESS, PIGLIT, TimedOut
+from support import BUILD, DEFAULT_DRIVER, DRIVERS, HEADLESS, PIGLIT, TimedOut
 from support import gpusync, gpusync_json, program, record, run
 
 OUTPUT = BUILD / "conformance"
@@ -48,17 +48,19 @@ def file_name(test):
 
 
 class PiglitRun:
-    def __init__(self, test, directory):
+    def __init__(self, test, directory, variables=None):
+        """The `variables` select a driver other than the API's default."""
         self.test = test
         self.directory = directory
         self.driver = DEFAULT_DRIVER[test.api]
+        self.variables = variables or DRIVERS[self.driver]
         self.trace = directory / "first.gpusync"
         self.time_limit = NATIVE_TIME_LIMIT
 
     def outcome(self, runner, **options):
         """How the test ended, and then each subtest."""
-        env = HEADLESS | {"PIGLIT_SOURCE_DIR": PIGLIT}
-        options |= {"driver": self.driver, "env": env, "cwd": self.directory}
+        env = HEADLESS | {"PIGLIT_SOURCE_DIR": PIGLIT} | self.variables
+        options |= {"env": env, "cwd": self.directory}
         try:
             result = runner(*self.test.command, status=None, timeout=self.time_limit, **options)
         except TimedOut:

@@ -1,0 +1,40 @@
+"""Shaders and kernels that store raw results give what is allowed, and little is free."""
+
+import pytest
+
+from sanitizing import sanitize
+from support import PIGLIT, program, record
+
+# `make conformance` runs all their scenes.
+SCENES = {
+    "gl/raw_shaders": """functions mediump doubles samplers_in_structures counters
+        specialisation subgroups""",
+    "gl/raw_textures": "image_atomics wraps lookups shadows buffers_and_rectangles",
+    "cl/raw_kernels": "doubles conversions",
+}
+
+
+def assert_allowed(result):
+    report = sanitize(result.trace, "--all", "--compare")
+    assert report["findings"] == [] and report["coverage"]["complete"]
+    assert report["readbacks"]["first"] is None
+    assert report["readbacks"]["compared"] > 0.75 * sum(map(int, result.stdout.split()))
+
+
+@pytest.mark.parametrize(
+    "name, scene", [(name, scene) for name, scenes in SCENES.items() for scene in scenes.split()]
+)
+def test_results_are_allowed(name, scene):
+    assert_allowed(record(program(f"programs/{name}"), scene))
+
+
+def test_variable_group_size():
+    assert_allowed(record(program("programs/gl/raw_shaders"), "variable_group_size", driver="zink"))
+
+
+@pytest.mark.needs(str(PIGLIT / "bin/arb_compute_shader-dlist"))
+def test_dispatch_in_a_display_list_is_named_and_its_outputs_are_unknown():
+    command = PIGLIT / "bin/arb_compute_shader-dlist", "-auto", "-fbo"
+    report = sanitize(record(*command).trace, "--compare")
+    assert report["readbacks"]["first"] is None
+    assert report["coverage"]["kernels"][0]["gap"] == "it is in a display list"
