@@ -99,7 +99,7 @@ static void write_module(const char *directory, const char *source_path)
     file->contents = (ProtobufCBinaryData){text.count, text.items};
     Pb__Source *source = message_create(&arena, &pb__source__descriptor);
     LIST_INSERT(&arena, source, files, 0, file);
-    bool is_glsl = *text.items == '#';
+    bool is_glsl = strstr(basename(source_path), ".comp");
     source->language = is_glsl ? LANGUAGE_GLSL : LANGUAGE_OPENCL_C;
     source->stage = is_glsl ? GL_COMPUTE_SHADER : 0;
     source->options = is_glsl ? "" : "-cl-std=CL2.0";
