@@ -104,6 +104,12 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
     return state;
 }
 
+/* Another thread may be raising it for the other half of the word: see set_bound(). */
+static inline uint32_t packed_bound_at(const struct device_memory *memory, uint64_t at)
+{
+    return __atomic_load_n(&memory->bounds[at / WORD], __ATOMIC_RELAXED);
+}
+
 struct scalar_value read_scalar(const struct lane_access *access)
 {
     const struct place *place = access->place;
@@ -119,7 +125,7 @@ struct scalar_value read_scalar(const struct lane_access *access)
         value.state |= (value_state) !(state & BYTE_DEFINED) << i;
         if (state & BYTE_DERIVED)
             value.state = (value.state & STATE_UNDEFINED) | STATE_DERIVED |
-                          (memory->bounds[(access->at + i) / WORD] & MAX_ORIGIN)
+                          (packed_bound_at(memory, access->at + i) & MAX_ORIGIN)
                               << STATE_ORIGIN_SHIFT;
     }
     if (taint_of(place) & BYTE_UNKNOWN)
@@ -131,7 +137,7 @@ struct scalar_value read_scalar(const struct lane_access *access)
                                ? access->at % size == 0
                                : place->space == SPACE_IMAGE && all & BYTE_INEXACT_TEXEL;
     if (is_whole_number)
-        value.bound = bound_unpack(memory->bounds[access->at / WORD]);
+        value.bound = bound_unpack(packed_bound_at(memory, access->at));
     else if (all & BYTE_INEXACT)
         value.state |= STATE_FREE;
     return value;
@@ -253,7 +259,7 @@ INLINE void load_in_size(struct worker *worker, const struct operation *operatio
         uint64_t states = word_load(usual.memory.states + at, size);
         struct scalar_value value = {.bits = word_load(usual.memory.data + at, size)};
         if (size > 1 && states == inexact)
-            value.bound = bound_unpack(usual.memory.bounds[at / WORD]);
+            value.bound = bound_unpack(packed_bound_at(&usual.memory, at));
         else if (UNLIKELY(states != exact))
             value = read_scalar(&(struct lane_access){usual.place, at, .size = size});
         if (usual.has_history &&
