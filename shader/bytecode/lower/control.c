@@ -86,6 +86,7 @@ static uint32_t block_of(struct lowering *lowering, const struct frame *frame, u
 
 static struct value fresh_registers(struct lowering *lowering, uint64_t count)
 {
+    lowering_spend(lowering, count);
     struct value value = value_create(lowering, count);
     for (uint32_t i = 0; i < value.count; i++)
         value.registers[i] = registers_add(lowering->registers);

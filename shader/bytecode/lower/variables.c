@@ -2,6 +2,7 @@
 #include "shader/bytecode/lower/lowering.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "shader/module/packing.h"
 
@@ -241,7 +242,7 @@ static struct value lower_resource(struct lowering *lowering, const struct instr
     const struct data_type *element = type;
     uint64_t count = 1;
     for (; data_type_is_array(element); element = element->element)
-        count *= element->length;
+        count = MIN(count * MIN(element->length, UINT32_MAX), UINT32_MAX);
     struct variable variable = variable_for(lowering, instruction->result, element, SPACE_CONSTANT);
     variable.is_resource = true;
     if (storage == SpvStorageClassUniform || storage == SpvStorageClassStorageBuffer) {
