@@ -141,7 +141,7 @@ static struct typed_list lay_out(const struct arguments *arguments, const struct
     struct bytes bytes = {contents->data, contents->range, &contents->known, contents->range.start};
     struct typed_list typed_list;
     if (arguments->type) {
-        struct layout *layout = layout_of_type("element", arguments->type, NULL);
+        struct layout *layout = layout_of_type("element", arguments->type);
         if (!layout)
             refuse("--as takes a type such as float, uvec3, half4, 'uint[3]' or "
                    "'vec3 position; float mass'; not \"%s\"",

@@ -170,10 +170,7 @@ struct layout *kernel_argument_layout(const struct model *model, const struct ca
                                       const Pb__Resource *facts)
 {
     const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
-    char *type = memory_copy(facts->type, strcspn(facts->type, "*"));
-    struct layout *layout =
-        layout_of_type(facts->name, type, cl_program_source(kernel->routine->program));
-    free(type);
+    struct layout *layout = layout_of_argument(facts);
     if (layout)
         layout->origin =
             layout_printf(layout, "argument %s of kernel %s", facts->name, kernel->routine->name);

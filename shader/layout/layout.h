@@ -49,9 +49,11 @@ struct layout *layout_of_block(const Pb__GlBlock *block);
 struct layout *layout_of_image(const struct image *image);
 
 /* An array of a type in the syntax of GLSL or OpenCL C, aligned as in std430: "uvec3", "float4",
- * "uint[3]", "vec3 position; float mass". Types that are not built in are looked up in `source`,
- * which may be NULL. */
-struct layout *layout_of_type(const char *name, const char *type, const Pb__Source *source);
+ * "uint[3]", "vec3 position; float mass". */
+struct layout *layout_of_type(const char *name, const char *type);
+
+/* An array of what a kernel's argument is or points to. */
+struct layout *layout_of_argument(const Pb__Resource *argument);
 
 void layout_destroy(struct layout *layout); /* accepts NULL */
 

@@ -3,7 +3,7 @@
 #include "base/lexer.h"
 #include "shader/layout/layout.h"
 
-enum { MAX_DEPTH = 8, MAX_LOOKUPS = 256, MAX_SIZE = 1 << 24 };
+enum { MAX_DEPTH = 8, MAX_SIZE = 1 << 24 };
 
 /* A token, and the lexer that stands after it. */
 struct position {
@@ -13,8 +13,6 @@ struct position {
 
 struct parser {
     struct layout *layout;
-    const char *source; /* where types are looked up */
-    unsigned *lookups;
     unsigned depth;
     struct position at;
 };
@@ -34,11 +32,6 @@ static struct position after(struct position at)
 static struct position start_of(const char *text)
 {
     return after((struct position){.lexer = lexer_of_string(text)});
-}
-
-static bool same(struct token a, struct token b)
-{
-    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
 }
 
 static bool is(struct position at, const char *text)
@@ -178,49 +171,6 @@ static struct shape parse_members(struct parser *parser) // NOLINT(misc-no-recur
     return whole;
 }
 
-/* The last word before the semicolon that ends the declaration. */
-static struct token declared_name(struct position at)
-{
-    struct token name = at.token;
-    for (int depth = 0; at.token.length && (depth || !is(at, ";")); at = after(at)) {
-        depth += is(at, "{") - is(at, "}");
-        name = at.token;
-    }
-    return name;
-}
-
-/* Where the only definition of the name starts. Two, as in the branches of an #if, count as none,
- * and so does a definition in a macro. */
-static struct position find_definition(const char *source, struct token name)
-{
-    struct position found = {0};
-    size_t count = 0;
-    for (struct position at = start_of(source), next; at.token.length; at = next) {
-        next = after(at);
-        bool is_tag = is(at, "struct") && same(next.token, name) && is(after(next), "{");
-        bool is_alias = is(at, "typedef") && same(declared_name(next), name) &&
-                        !(is(next, "struct") && same(after(next).token, name));
-        if (is_tag || is_alias)
-            found = is_tag ? at : next;
-        count += is_tag || is_alias;
-    }
-    bool is_certain = count == 1 && !found.token.in_directive && !strstr(source, "#pragma pack");
-    return is_certain ? found : (struct position){0};
-}
-
-static struct shape look_up(const struct parser *parser, // NOLINT(misc-no-recursion): MAX_DEPTH
-                            struct token name)
-{
-    struct parser inner = *parser;
-    if (++*inner.lookups > MAX_LOOKUPS)
-        return (struct shape){0};
-    inner.at = find_definition(parser->source, name);
-    struct shape shape = inner.at.token.length ? parse_type(&inner) : (struct shape){0};
-    if (shape.alignment && !is(inner.at, ";") && !is(after(inner.at), ";"))
-        return failure(&shape);
-    return shape;
-}
-
 static struct shape parse_type(struct parser *parser) // NOLINT(misc-no-recursion): MAX_DEPTH
 {
     struct shape shape = {0};
@@ -239,7 +189,6 @@ static struct shape parse_type(struct parser *parser) // NOLINT(misc-no-recursio
     } else if (token_is_word(word)) {
         shape = built_in(
             parser, layout_printf(parser->layout, "%s%.*s", sign, (int)word.length, word.text));
-        shape = shape.alignment || *sign ? shape : look_up(parser, word);
     }
     parser->depth--;
     return shape;
@@ -254,7 +203,7 @@ static struct shape parse_whole(struct parser *parser, const char *text)
     struct shape whole = {0};
     if (element.alignment && !parser->at.token.length && count * element.table.stride <= MAX_SIZE) {
         append(parser, &whole, &element, "", count);
-        whole.table.stride = aligned(whole.table.stride, whole.alignment);
+        whole.table.stride = aligned(whole.table.stride, element.alignment);
         whole.table.type = layout_printf(parser->layout, "%s", text);
     } else {
         parser->at = start_of(text);
@@ -265,22 +214,14 @@ static struct shape parse_whole(struct parser *parser, const char *text)
     return parser->at.token.length ? failure(&whole) : whole;
 }
 
-struct layout *layout_of_type(const char *name, const char *type, const Pb__Source *source)
+struct layout *layout_of_type(const char *name, const char *type)
 {
-    ARRAY(char) text = {0};
-    for (size_t i = 0; source && i < source->n_files; i++) {
-        if (source->files[i]->contents.len)
-            ARRAY_APPEND(&text, source->files[i]->contents.data, source->files[i]->contents.len);
-        ARRAY_PUSH(&text, '\n');
-    }
-    ARRAY_PUSH(&text, '\0');
     struct layout *layout = layout_create();
-    struct parser parser = {layout, text.items, .lookups = &(unsigned){0}};
+    struct parser parser = {.layout = layout};
     struct table table = parse_whole(&parser, type).table;
     table.name = layout_printf(layout, "%s", name);
     table.rows = UINT64_MAX;
     table.is_array = true;
     ARRAY_PUSH(&layout->tables, table);
-    ARRAY_FREE(&text);
     return layout_finish(layout);
 }

@@ -86,20 +86,17 @@ static uint32_t qualifiers_of(const struct instruction *type, const char *words)
            (strstr(words, "volatile") ? QUALIFIER_COHERENT : 0);
 }
 
-/* Takes `spelling`, and returns it or a name without typedefs. */
-static char *resolve(const struct module *module, uint32_t debug_type, char *spelling)
+/* Takes `type`, which may be NULL. A number's own name replaces that of a typedef. */
+static void set_type(Pb__Resource *argument, Pb__DataType *type)
 {
-    struct debug_type type = debug_type_of(module, debug_type);
-    bool is_pointer = type.kind == DEBUG_POINTER;
-    if (is_pointer)
-        type = debug_type_of(module, type.element);
-    uint64_t width = type.kind == DEBUG_VECTOR ? type.length : 0;
-    if (width)
-        type = debug_type_of(module, type.element);
-    if (type.kind != DEBUG_NUMBER)
-        return spelling;
-    free(spelling);
-    return memory_printf("%s%.0u%s", type.name, (unsigned)width, is_pointer ? "*" : "");
+    if (!type || !*type->numbers) {
+        argument->aggregate = type;
+        return;
+    }
+    free(argument->type);
+    argument->type =
+        memory_printf("%s%s", type->numbers, argument->kind == RESOURCE_VALUE ? "" : "*");
+    pb__data_type__free_unpacked(type, NULL);
 }
 
 void signatures_declare(const struct signatures *signatures, const struct instruction *function,
@@ -113,10 +110,11 @@ void signatures_declare(const struct signatures *signatures, const struct instru
     for (const struct instruction *at = function + 1; at->op == SpvOpFunctionParameter; at++) {
         const struct instruction *type = module_definition(module, at->type);
         const char *name = module_name(module, at->result, NO_MEMBER);
-        uint32_t debug_type = debug ? debug_parameter_type(module, debug, kernel->n_arguments) : 0;
         Pb__Resource *argument = facts_add_argument(kernel, name, strlen(name));
         argument->kind = kind_of(type);
-        argument->type = resolve(module, debug_type, take_item(&types));
+        argument->type = take_item(&types);
+        if (debug && argument->kind != RESOURCE_PIPE)
+            set_type(argument, debug_parameter_type(module, debug, kernel->n_arguments - 1));
         char *words = take_item(&qualifiers);
         argument->qualifiers = qualifiers_of(type, words);
         free(words);

@@ -52,6 +52,10 @@ static void parse_spirv(char *text, size_t size)
         setting->is_initial = size / 8 % 2;
         LIST_INSERT(&arena, source, settings, i, setting);
     }
+    for (size_t i = 0; facts && i < facts->n_kernels; i++) {
+        for (size_t j = 0; j < facts->kernels[i]->n_arguments; j++)
+            layout_destroy(layout_of_argument(facts->kernels[i]->arguments[j]));
+    }
     source->options = "main";
     facts_destroy(module_facts(module, source));
     facts_destroy(facts);
@@ -81,17 +85,12 @@ static void parse_opencl_c(char *text, size_t size)
     parse_source(text, size, LANGUAGE_OPENCL_C);
 }
 
-/* A type, then the source that defines it. */
 static void parse_type(char *text, size_t size)
 {
-    struct arena arena = {0};
-    const char *type = take_line(&text);
-    struct layout *layout =
-        layout_of_type("name", type, source_of(&arena, LANGUAGE_OPENCL_C, text, strlen(text)));
+    struct layout *layout = layout_of_type("name", text);
     if (layout)
         free(element_name(layout_element_at(layout, size)));
     layout_destroy(layout);
-    arena_clear(&arena);
 }
 
 /* However a driver splits them, each word that looks like an option must be a harmless one. */

@@ -56,8 +56,7 @@ EXAMPLES = {
     ],
     "t": [
         b"vec3 position; float mass[2], b; mat3 m\n",
-        b"item[3]\ntypedef struct { float3 a; unsigned int b[4]; } inner; // c\n"
-        b"struct item { const inner i, j[2]; struct { uchar16 c; } d; };",
+        b"struct { const float3 a; unsigned int b[4]; struct { uchar16 c; } d; }[3] // c",
     ],
     "w": [b"finish:3-9", b"buffer:3", b"pocl:1", b"1e-5", b"0:255", b"40-60", b"1,2,3"],
     "z": [b"\x21" + bytes(range(9)) + bytes(40) + b"abbbc" * 20],

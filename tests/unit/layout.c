@@ -6,7 +6,9 @@
 #include <cmocka.h>
 
 #include "proto/gl/formats.h"
+#include "shader/compile/toolchain.h"
 #include "shader/layout/layout.h"
+#include "shader/uses/uses.h"
 
 static void assert_element(const struct layout *layout, uint64_t offset, const char *name,
                            const char *type)
@@ -18,24 +20,44 @@ static void assert_element(const struct layout *layout, uint64_t offset, const c
     free(found);
 }
 
-static struct layout *layout_in(const char *type, const char *text)
+/* Of an argument that points to `type`. */
+static struct layout *layout_in(const char *type, const char *definitions)
 {
-    Pb__SourceFile file = {.contents = {strlen(text), (uint8_t *)text}};
-    return layout_of_type("a", type,
-                          &(Pb__Source){.n_files = 1, .files = &(Pb__SourceFile *){&file}});
+    if (toolchain_find()->lacks || !toolchain_find()->translator)
+        skip();
+    char *text = memory_printf("%s\nkernel void k(global %s *a) {}", definitions, type);
+    Pb__SourceFile file = PB__SOURCE_FILE__INIT;
+    file.contents = (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+    Pb__Source source = PB__SOURCE__INIT;
+    source.language = LANGUAGE_OPENCL_C;
+    source.files = &(Pb__SourceFile *){&file};
+    source.n_files = 1;
+    Pb__SourceFacts *facts = source_facts(&source);
+    assert_non_null(facts);
+    struct layout *layout = layout_of_argument(facts->kernels[0]->arguments[0]);
+    facts_destroy(facts);
+    free(text);
+    return layout;
+}
+
+struct expectation {
+    const char *type;
+    uint64_t stride, offset;
+    const char *name, *scalar;
+};
+
+static void expect(struct layout *layout, const struct expectation *expected)
+{
+    assert_non_null(layout);
+    assert_int_equal(layout->tables.items[0].stride, expected->stride);
+    assert_element(layout, expected->offset, expected->name, expected->scalar);
+    layout_destroy(layout);
 }
 
 static void spelled_types_follow_their_language(void **state)
 {
     (void)state;
-    static const char source[] = "typedef float real; // struct Body {\n"
-                                 "typedef struct { float3 at; real mass; } Body;\n"
-                                 "typedef struct Pair { char tag; Body bodies[2]; } Pair;";
-    const struct {
-        const char *type;
-        uint64_t stride, offset;
-        const char *name, *scalar;
-    } cases[] = {
+    const struct expectation cases[] = {
         {"uvec3", 16, 28, "a[1]", "padding"},
         {"uint[3]", 12, 28, "a[2][1]", "uint"},
         {"half8", 16, 15, "a[0].s7", "half"},
@@ -43,31 +65,46 @@ static void spelled_types_follow_their_language(void **state)
         {"mat3", 48, 20, "a[0][1].y", "float"},
         {"vec3 position; float mass", 16, 12 * 16 + 12, "a[12].mass", "float"},
         {"{char c, d; double e;}", 16, 9, "a[0].e", "double"},
-        {"Body", 32, 16, "a[0].mass", "float"},
-        {"struct Pair", 80, 52, "a[0].bodies[1].at.y", "float"},
     };
-    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
-        struct layout *layout = layout_in(cases[i].type, source);
-        assert_non_null(layout);
-        assert_int_equal(layout->tables.items[0].stride, cases[i].stride);
-        assert_element(layout, cases[i].offset, cases[i].name, cases[i].scalar);
-        layout_destroy(layout);
-    }
+    for (size_t i = 0; i < LENGTH_OF(cases); i++)
+        expect(layout_of_type("a", cases[i].type), &cases[i]);
+    const char *const doubtful[] = {
+        "T",         "float a[N]",           "float *a",
+        "int a : 3", "float a[99999999999]", "struct { char a; int b; } __attribute__((packed))",
+    };
+    for (size_t i = 0; i < LENGTH_OF(doubtful); i++)
+        assert_null(layout_of_type("a", doubtful[i]));
 }
 
+static void arguments_have_the_compilers_layout(void **state)
+{
+    (void)state;
+    static const char source[] =
+        "#define N 3\n#if N\ntypedef float real;\n#else\ntypedef double real;\n#endif\n"
+        "typedef struct { float3 at; real mass; } Body;"
+        "typedef struct Pair { char tag; Body bodies[2]; } Pair;"
+        "struct Grid { struct { const ushort cells[2][N]; }; long sum; };"
+        "typedef struct __attribute__((packed)) { char a; int b; } Packed;";
+    const struct expectation cases[] = {
+        {"real", 4, 4, "a[1]", "float"},
+        {"Body", 32, 16, "a[0].mass", "float"},
+        {"struct Pair", 80, 52, "a[0].bodies[1].at.y", "float"},
+        {"struct Grid", 24, 8, "a[0].cells[1][1]", "ushort"},
+        {"Packed", 5, 6, "a[1].b", "int"},
+    };
+    for (size_t i = 0; i < LENGTH_OF(cases); i++)
+        expect(layout_in(cases[i].type, source), &cases[i]);
+}
+
+/* A member that was left out would pass for padding. */
 static void doubtful_types_have_no_layout(void **state)
 {
     (void)state;
     const char *const sources[] = {
-        "",
-        "typedef struct { float a[N]; } T;",
-        "typedef struct { float *a; } T;",
-        "typedef struct { int a : 3; } T;",
-        "typedef struct { T a; } T;",
-        "typedef struct { float a[99999999999]; } T;",
-        "typedef struct { char a; int b; } __attribute__((packed)) T;",
-        "typedef struct __attribute__((packed)) { char a; int b; } T;",
-        "#if A\ntypedef float T;\n#else\ntypedef double T;\n#endif",
+        "typedef struct Opaque T;",
+        "typedef struct Node { int a; global struct Node *next; } T;",
+        "typedef struct { int a; union { int b; float c; }; } T;",
+        "typedef struct { float a[99999]; } T;",
     };
     for (size_t i = 0; i < LENGTH_OF(sources); i++)
         assert_null(layout_in("T", sources[i]));
@@ -157,6 +194,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spelled_types_follow_their_language),
+        cmocka_unit_test(arguments_have_the_compilers_layout),
         cmocka_unit_test(doubtful_types_have_no_layout),
         cmocka_unit_test(a_block_divides_into_tables),
         cmocka_unit_test(pixels_decode_exactly),

@@ -59,8 +59,8 @@ struct typed_list typed_list_create_as(struct bytes bytes, struct layout *layout
 static struct layout *untyped_layout(struct range range)
 {
     if ((range.start | range.end) % 4)
-        return layout_of_type("byte", "uchar", NULL);
-    struct layout *layout = layout_of_type("word", "uint", NULL);
+        return layout_of_type("byte", "uchar");
+    struct layout *layout = layout_of_type("word", "uint");
     struct table *table = layout->tables.items;
     table->fields.items[0].name = "as uint";
     ARRAY_PUSH(&table->fields, (struct field){"as float", 0, scalar_plain(ENCODING_FLOAT, 4)});

@@ -61,7 +61,7 @@ static void set_argument(struct argument *argument, const Pb__Resource *facts,
         facts = NULL;
     if (facts != argument->facts) {
         layout_destroy(argument->layout);
-        argument->layout = facts ? layout_of_type("", facts->type, NULL) : NULL;
+        argument->layout = facts ? layout_of_type("", facts->type) : NULL;
         argument->facts = facts;
     }
     struct elements bytes = call_elements(call, ARG_arg_value);

@@ -75,6 +75,7 @@ def test_part_of_a_mipmap_level(gl):
     assert [pixel[0] for pixel in shown["tables"][0]["values"]] == [None] * 4 + [1, None]
 
 
+@pytest.mark.compiles_opencl
 def test_a_struct_in_a_sub_buffer(cl):
     (launch,) = numbers(cl, "clEnqueueNDRangeKernel")
     after, last = show(cl, "bodies", "--call", launch), show(cl, "bodies")
