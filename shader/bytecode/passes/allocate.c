@@ -4,6 +4,9 @@
 
 #include "shader/bytecode/passes/passes.h"
 
+/* Each lifetime walks out through the loops around it, which must not take quadratic time. */
+enum { MAX_LOOP_DEPTH = 64 };
+
 /* A block's operation i has the position i + the block's index, and its exit follows its last. */
 struct lifetime {
     uint32_t start;
@@ -45,13 +48,15 @@ static void extend_over_loops(const struct bytecode *bytecode, struct lifetime *
         uint32_t start;
         uint32_t end;
         uint32_t outer;
+        uint32_t depth;
     };
     const struct block *blocks = bytecode->blocks.items;
     size_t block_count = bytecode->blocks.count;
     uint32_t *innermost =
         memory_zeroed((bytecode->operations.count + block_count) * sizeof *innermost);
     ARRAY(struct loop) loops = {0};
-    ARRAY_PUSH(&loops, (struct loop){0, UINT32_MAX, 0});
+    ARRAY_PUSH(&loops, (struct loop){.end = UINT32_MAX});
+    bool shares_registers = bytecode->is_reducible;
     uint32_t open = 0;
     for (uint32_t index = block_count; index-- > 0;) {
         const struct block *block = &blocks[index];
@@ -61,8 +66,10 @@ static void extend_over_loops(const struct bytecode *bytecode, struct lifetime *
             uint32_t target = block->targets[i];
             if (target > index)
                 continue;
-            ARRAY_PUSH(&loops,
-                       (struct loop){blocks[target].first + target, block->end + index + 1, open});
+            struct loop inner = {blocks[target].first + target, block->end + index + 1, open,
+                                 loops.items[open].depth + 1};
+            ARRAY_PUSH(&loops, inner);
+            shares_registers &= inner.depth <= MAX_LOOP_DEPTH;
             open = loops.count - 1;
         }
         for (uint32_t position = block->first + index; position <= block->end + index; position++)
@@ -71,6 +78,11 @@ static void extend_over_loops(const struct bytecode *bytecode, struct lifetime *
     for (struct lifetime *lifetime = lifetimes; lifetime < lifetimes + count; lifetime++) {
         if (!lifetime->end || !lifetime->spans_blocks)
             continue;
+        if (!shares_registers) {
+            lifetime->start = 0;
+            lifetime->end = bytecode->operations.count + block_count;
+            continue;
+        }
         struct lifetime before = *lifetime;
         for (const struct loop *loop = &loops.items[innermost[before.end - 1]];
              loop->start > before.start; loop = &loops.items[loop->outer])
@@ -78,10 +90,6 @@ static void extend_over_loops(const struct bytecode *bytecode, struct lifetime *
         for (const struct loop *loop = &loops.items[innermost[before.start]];
              loop->end < before.end; loop = &loops.items[loop->outer])
             lifetime->start = loop->start;
-        if (!bytecode->is_reducible) {
-            lifetime->start = 0;
-            lifetime->end = bytecode->operations.count + block_count;
-        }
     }
     ARRAY_FREE(&loops);
     free(innermost);

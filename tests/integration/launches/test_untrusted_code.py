@@ -21,6 +21,18 @@ kernel void divide(global uchar *bytes) {
     assert faults(sanitize(trace)) == [("out-of-bounds", 3)]
 
 
+def test_loops_that_nest_very_deep():
+    loops = "".join(f"for (int i{n} = 0; i{n} < bytes[0]; i{n}++)\n" for n in range(70))
+    trace = record_source(
+        "kernel void nest(global uchar *bytes) {\nuchar sum = 3;\n"
+        f"{loops}sum *= 5;\nbytes[1] = sum;\n}}\n"
+        "//! buffer uchar 2 1..2\n//! options -cl-opt-disable\n//! launch 1 / 1\n"
+    )
+    report = sanitize(trace, "--compare")
+    assert report["findings"] == [] and report["coverage"]["complete"]
+    assert (report["readbacks"]["compared"], report["readbacks"]["first"]) == (2, None)
+
+
 def test_deadline_holds_within_one_large_copy():
     # PoCL defines the macro, so it has nothing to do.
     trace = record_source(
