@@ -57,7 +57,7 @@ void fault_undefined(struct worker *worker, value_state state, uint32_t lane, en
     fault->other = worker_event(worker, worker->group, lane, action, line);
     fault->object = worker->places[origin.variable].object;
     fault->cause = origin.cause;
-    if (origin.cause == UNDEFINED_VALUE)
+    if (origin.cause == UNDEFINED_VALUE || !origin.operation)
         return;
     fault->operation = *origin.operation;
     fault->has_operands = origin.group == worker->group;
