@@ -1,8 +1,10 @@
-"""Makes valid shaders and kernels from seeds, and runs them: random_kernels.py gl|cl|twin SEED...
+"""Makes valid shaders and kernels from seeds, and runs them: random_kernels.py MODE SEED...
 
 It leaves their sources in the current directory, in the form that kernels.py takes. No expression
 has a side effect or an undefined result, and no rounded number decides a branch or an address.
-With `twin`, it runs a seed's shader as an OpenCL kernel, and prints each buffer in hexadecimal.
+
+MODE is `gl`, `cl`, `unoptimised` (OpenCL too) or `twin`, which runs a seed's shader as an OpenCL
+kernel and prints each buffer in hexadecimal.
 """
 
 import random
@@ -507,20 +509,22 @@ class Generator:
         return self.lines
 
 
-def write_source(language, seeds):
+def write_source(language, seeds, options=""):
     lines = [line for seed in seeds for line in Generator(language, seed).text()]
     lines += [f"//! buffer {kind} {count} {fill}" for kind, _, count, fill in BUFFERS]
-    lines += [f"//! launch {GROUP * GROUPS} / {GROUP}", "//! options -w", ""]
+    lines += [f"//! launch {GROUP * GROUPS} / {GROUP}", f"//! options -w {options}", ""]
     path = Path(f"seed{seeds[0]}{language.suffix}")
     path.write_text("\n".join(language.header + lines), encoding="utf-8")
     return path
 
 
-def main(api, *seeds):
+def main(mode, *seeds):
     seeds = list(map(int, seeds))
-    if api == "cl":
+    if mode == "cl":
         kernels.main(write_source(OpenCl(), seeds))
-    elif api == "twin":
+    elif mode == "unoptimised":
+        kernels.main(write_source(OpenCl(), seeds, "-cl-opt-disable"))
+    elif mode == "twin":
         buffers = kernels.run_cl(kernels.Kernel(write_source(Twin(), seeds)), 1)
         print(*(each.hex() for each in buffers))
     else:

@@ -13,9 +13,10 @@ from support import DEFAULT_DRIVER, record, run
 GENERATOR = sys.executable, random_kernels.__file__
 
 
-def first_value_not_allowed(api, seeds):
+def first_value_not_allowed(mode, seeds):
     """Leaves the sources and the trace in the test's directory."""
-    trace = record(*GENERATOR, api, *seeds, driver=DEFAULT_DRIVER[api], timeout=600).trace
+    driver = DEFAULT_DRIVER["gl" if mode == "gl" else "cl"]
+    trace = record(*GENERATOR, mode, *seeds, driver=driver, timeout=600).trace
     report = sanitize(trace, "--all", "--compare", timeout=600)
     assert report["findings"] == []
     assert report["coverage"]["complete"] and report["coverage"]["launches"] == len(seeds)
@@ -34,15 +35,17 @@ def assert_pocl_gives_the_expected_value(seed, wrong):
 
 
 def assert_driver_agrees(api, seeds):
-    """llvmpipe gets one shader in fifty wrong, so there a driver of another make decides."""
+    """Drivers miscompile a few of these kernels, so another compilation decides each difference."""
     if not (wrong := first_value_not_allowed(api, seeds)):
         return
-    assert api == "gl", wrong
     failures = {seed: found for seed in seeds if (found := first_value_not_allowed(api, [seed]))}
     assert failures, wrong
     for seed, found in failures.items():
-        assert_pocl_gives_the_expected_value(seed, found)
-        print(f"seed {seed}: llvmpipe is wrong, and PoCL gives the interpreter's value")
+        if api == "gl":
+            assert_pocl_gives_the_expected_value(seed, found)
+        else:
+            assert not first_value_not_allowed("unoptimised", [seed]), (seed, found)
+        print(f"seed {seed}: {DEFAULT_DRIVER[api]} is wrong: {found}")
 
 
 @pytest.mark.parametrize("api, count", [("gl", 6), ("cl", 4)])
