@@ -88,9 +88,12 @@ static char *operands_of(const struct fault *fault)
     if (!fault->has_operands || (operation->code == OP_REQUIRE && !operation->operands[2]))
         return memory_copy("", 0);
     if (fault->cause == UNDEFINED_OVERFLOW)
-        return memory_printf(
-            " (%" PRId64 " %c %" PRId64 ")", sign_extend(operands[0], operation->size),
-            "+-*"[operation->code - OP_ADD], sign_extend(operands[1], operation->size));
+        return memory_printf(" (%" PRId64 " %c %" PRId64 ")",
+                             sign_extend(operands[0], operation->size),
+                             operation->code == OP_ADD        ? '+'
+                             : operation->code == OP_SUBTRACT ? '-'
+                                                              : '*',
+                             sign_extend(operands[1], operation->size));
     if (fault->cause == UNDEFINED_TEXEL_FETCH)
         return memory_printf(" (%" PRId64 ", %" PRId64 ")", (int64_t)operands[0],
                              (int64_t)operands[1]);

@@ -107,8 +107,11 @@ void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
     struct code *code = kernel->code;
     if (kernel->bytecode || kernel->obstacle)
         return;
-    kernel->obstacle = code ? compile(code, cache->analysis)
-                            : memory_printf("the trace has only its binary; record with --sources");
+    if (!code) {
+        kernel->obstacle = memory_printf("the trace has only its binary; record with --sources");
+        return;
+    }
+    kernel->obstacle = compile(code, cache->analysis);
     if (kernel->obstacle)
         return;
     const char *options = code->source->options;

@@ -51,4 +51,4 @@ struct source_line {
     size_t length;
 };
 
-struct source_line kernel_line(const struct kernel *kernel, uint32_t line);
+struct source_line kernel_line(const struct kernel *kernel, uint32_t index);

@@ -191,7 +191,7 @@ struct launch_binding texture_bind_image(struct execution *execution, const stru
         add_buffer_level(execution, texture, &binding, image);
     else if (texture)
         add_level(execution, texture, unit->level, &binding, image);
-    if (image->level_count) {
+    if (texture && image->level_count) {
         choose_layer(unit, image);
         image->format = format_of(unit->format);
         bool is_usable =

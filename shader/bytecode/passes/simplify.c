@@ -114,7 +114,9 @@ static bool promote_variables(struct bytecode *bytecode, struct registers *regis
     struct slot **slots = find_slots(bytecode, registers, &arena);
     size_t register_count = registers->all.count;
     struct operation *before = bytecode->operations.items;
+    size_t count = bytecode->operations.count;
     bytecode->operations = (__typeof__(bytecode->operations)){0};
+    ARRAY_RESERVE(&bytecode->operations, count + 1);
     ARRAY_FOREACH (block, &bytecode->blocks) {
         uint32_t first = bytecode->operations.count;
         for (uint32_t i = block->first; i < block->end; i++)
