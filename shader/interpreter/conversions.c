@@ -25,7 +25,7 @@ static struct scalar_value to_float(long double value, double bound,
 static uint64_t to_integer(double value, unsigned size, bool is_signed)
 {
     uint64_t highest = size_mask(size) >> is_signed;
-    double limit = 2 * (double)(highest / 2 + 1);
+    double limit = 2 * (double)((highest >> 1) + 1);
     if (value >= limit)
         return highest;
     if (is_signed)
