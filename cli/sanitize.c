@@ -22,6 +22,7 @@ struct arguments {
     const char *path;
     const char *suppressions_path;
     bool json;
+    bool has_range;
     struct checker_options checker;
     struct sanitizer_options sanitizer;
 };
@@ -52,7 +53,7 @@ static enum status status_of(const struct report *report, const struct coverage 
     if (check_status(report) != STATUS_OK || (readbacks->bytes.wrong && !readbacks->doubt))
         return STATUS_FOUND;
     bool is_unfinished = readbacks->doubt || (checker_options(report->checker)->strict &&
-                                              coverage->launches_examined < coverage->launches);
+                                              !coverage_is_complete(coverage));
     ARRAY_FOREACH (row, &coverage->kernels)
         is_unfinished |= row->is_unexamined;
     return is_unfinished ? STATUS_UNFINISHED : STATUS_OK;
@@ -69,6 +70,8 @@ static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **
     struct coverage coverage = sanitize_trace(trace, &report, &arguments->sanitizer);
     if (has_progress_line)
         fputs("\r\033[K", stderr);
+    if (arguments->has_range && !coverage.launches)
+        refuse("--calls: none of these calls launches a compute shader or kernel");
     if (stream) {
         findings_print(&report, stream);
         if (arguments->sanitizer.compares)
@@ -114,6 +117,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         return 0;
     case 'c':
         parse_range("--calls", arg, &sanitizer->first_call, &sanitizer->last_call);
+        arguments->has_range = true;
         return 0;
     case OPTION_COMPARE:
         sanitizer->compares = true;

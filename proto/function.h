@@ -74,7 +74,7 @@ enum function_flags {
     FUNCTION_RELEASES = 1 << 9,    /* drops such a reference */
     FUNCTION_FREES = 1 << 10,      /* the driver may reuse a name or an address before it returns */
     FUNCTION_BUILDS = 1 << 11,     /* runs the driver's compiler on source text */
-    FUNCTION_DISPATCHES = 1 << 12, /* is OpenGL work, but not a draw */
+    FUNCTION_DISPATCHES = 1 << 12, /* compute work, other than one OpenCL kernel */
     FUNCTION_TAKES_CONSTANT = 1 << 13, /* its integer `param` is usually a named constant */
 
     /* What a call can do to a mapped OpenGL buffer that the model and other tags do not tell. */

@@ -31,18 +31,19 @@ struct sanitizer {
     double spent_between;
 };
 
+/* Launches come as they return, so an earlier one of another thread may still follow. */
 static bool is_past_the_end(const struct sanitizer *sanitizer, const struct traced_launch *launch)
 {
-    return !launch ||
-           (sanitizer->options->last_call && launch->call.number > sanitizer->options->last_call);
+    return sanitizer->options->last_call && launch->call.number > sanitizer->options->last_call;
 }
 
 static void list_launches(struct sanitizer *sanitizer, struct trace *trace)
 {
     struct execution *execution =
         execution_create(trace, &(struct execution_options){.only_lists = true});
-    for (const struct traced_launch *launch;
-         !is_past_the_end(sanitizer, launch = execution_next(execution));) {
+    for (const struct traced_launch *launch; (launch = execution_next(execution));) {
+        if (is_past_the_end(sanitizer, launch))
+            continue;
         uint64_t call = launch->call.number;
         struct series *series = map_get(&sanitizer->series, launch->grid);
         sanitizer->launches++;
@@ -183,8 +184,16 @@ struct coverage sanitize_trace(struct trace *trace, struct report *report,
                                                             .compares = options->compares});
     uint64_t position = 0;
     for (const struct traced_launch *launch;
-         sanitizer.launches && !is_past_the_end(&sanitizer, launch = execution_next(execution));)
-        examine(&sanitizer, execution, launch, ++position);
+         sanitizer.launches && (launch = execution_next(execution));) {
+        if (!is_past_the_end(&sanitizer, launch))
+            examine(&sanitizer, execution, launch, ++position);
+        else if (position == sanitizer.launches)
+            break;
+    }
+    const struct trace_summary *summary = trace_summary(trace);
+    coverage->lacks_later_calls =
+        (summary->ending == TRACE_STOPPED || summary->ending == TRACE_RECORDING) &&
+        (!options->last_call || options->last_call > summary->calls);
     coverage->readbacks = *execution_comparison(execution);
     if (coverage->readbacks.object)
         coverage->readbacks.object = text_printf("%s", coverage->readbacks.object);

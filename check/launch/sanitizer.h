@@ -24,9 +24,15 @@ struct coverage {
     ARRAY(struct kernel_coverage) kernels; /* in the order of their first launches */
     uint64_t launches;
     uint64_t launches_examined;
-    double seconds; /* in the interpreter, without compiling */
+    bool lacks_later_calls; /* the recording ended before the program */
+    double seconds;         /* in the interpreter, without compiling */
     struct readback_comparison readbacks;
 };
+
+static inline bool coverage_is_complete(const struct coverage *coverage)
+{
+    return coverage->launches_examined == coverage->launches && !coverage->lacks_later_calls;
+}
 
 /* Zero is every launch, without a limit. */
 struct sanitizer_options {

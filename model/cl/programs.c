@@ -16,6 +16,8 @@ struct cl_build {
     ARRAY(struct cl_program *) linked; /* held; each has source */
     struct map routines;               /* by the hash of the name */
     size_t kernel_count;
+    uint64_t devices; /* a hash of those that it was last built for */
+    bool differs_by_device;
 };
 
 static char *string_argument(const struct call *call, enum arg_key key)
@@ -117,6 +119,18 @@ static void add_headers(struct cl_model *model, struct cl_build *build, const st
     }
 }
 
+static void set_options(struct cl_build *build, const struct call *call)
+{
+    char *options = string_argument(call, ARG_options);
+    struct elements list = call_elements(call, ARG_device_list);
+    uint64_t devices = hash_bytes(list.data, list.count * sizeof(uint64_t), 0).low;
+    build->differs_by_device |= list.count && build->devices && build->devices != devices &&
+                                strcmp(options, build->source.options) != 0;
+    build->devices = devices;
+    free(build->source.options);
+    build->source.options = options;
+}
+
 void cl_program_build(struct cl_model *model, const struct call *call)
 {
     struct cl_program *program = cl_model_program(model, call_arg(call, ARG_program));
@@ -127,8 +141,7 @@ void cl_program_build(struct cl_model *model, const struct call *call)
     build->facts = NULL;
     MAP_FOREACH (entry, &build->routines)
         ((struct cl_routine *)entry->value)->analysed = false;
-    free(build->source.options);
-    build->source.options = string_argument(call, ARG_options);
+    set_options(build, call);
 
     keep_files(build, 1);
     add_headers(model, build, call);
@@ -142,6 +155,11 @@ void cl_program_build(struct cl_model *model, const struct call *call)
                  file->contents.len);
     }
     pb__cl_note__free_unpacked(note, NULL);
+}
+
+bool cl_program_differs_by_device(const struct cl_program *program)
+{
+    return program->build->differs_by_device;
 }
 
 const Pb__Source *cl_program_source(const struct cl_program *program)

@@ -39,6 +39,8 @@ void execution_destroy(struct execution *execution)
     ARRAY_FOREACH (command, &execution->commands)
         ARRAY_FREE(&command->effects);
     ARRAY_FREE(&execution->commands);
+    for (size_t i = 0; i < API_COUNT; i++)
+        free(execution->doubts[i]);
     ARRAY_FREE(&execution->accesses);
     ARRAY_FREE(&execution->transfers);
     payload_owners_free(&execution->owners);
@@ -67,6 +69,26 @@ const Pb__Driver *execution_driver(const struct execution *execution, enum api a
         found = driver;
     }
     return found;
+}
+
+void execution_doubt(struct execution *execution, enum api api, const char *format, ...)
+{
+    if (execution->doubts[api])
+        return;
+    va_list args;
+    va_start(args, format);
+    execution->doubts[api] = memory_vprintf(format, args);
+    va_end(args);
+}
+
+struct kernel *execution_hidden_kernel(struct execution *execution, const struct call *call,
+                                       const char *obstacle, uint64_t *grid)
+{
+    struct kernel *kernel = code_cache_kernel(&execution->code, NULL, "", call->function->name);
+    if (!kernel->obstacle)
+        kernel->obstacle = memory_printf("%s", obstacle);
+    *grid = kernel->index;
+    return kernel;
 }
 
 static struct open_command *command_of(struct execution *execution, const struct call *call)
@@ -107,13 +129,16 @@ static void enter(struct execution *execution, const struct call *call)
     command->is_held = is_held(execution, call, false);
 }
 
+static bool is_host_write(const struct payload *payload)
+{
+    return payload->role == PAYLOAD_HOST_WRITE || payload->role == PAYLOAD_AMBIGUOUS_WRITE;
+}
+
 static void apply_transfers(struct execution *execution, const struct call *call,
                             bool of_host_writes)
 {
     ARRAY_FOREACH (transfer, &execution->transfers) {
-        enum payload_role role = transfer->payload->role;
-        if (transfer->item &&
-            of_host_writes == (role == PAYLOAD_HOST_WRITE || role == PAYLOAD_AMBIGUOUS_WRITE))
+        if (transfer->item && of_host_writes == is_host_write(transfer->payload))
             transfer_apply(execution, call, transfer);
     }
 }
@@ -152,8 +177,22 @@ static void note_unsupported(struct execution *execution, const struct call *cal
     bool binds_some =
         call->error && starts_with(function->name, "glBind") && call_has(call, ARG_first);
     execution->contents.losses += is_unsupported;
-    if ((is_unsupported || binds_some) && !execution->lacks[function->api])
-        execution->lacks[function->api] = function->name;
+    if (is_unsupported || binds_some)
+        execution_doubt(execution, function->api, "the trace does not say what %s did",
+                        function->name);
+}
+
+/* A function that gpusync does not know leaves only a gap, at its first call. */
+static void note_unknown_functions(struct execution *execution, uint64_t before)
+{
+    const Pb__Facts *facts = trace_summary(execution->trace)->facts;
+    for (; execution->next_gap < facts->n_gaps && facts->gaps[execution->next_gap]->call < before;
+         execution->next_gap++) {
+        const char *name = facts->gaps[execution->next_gap]->subject;
+        if (function_name_has_api_prefix(name) && !function_find(name))
+            execution_doubt(execution, function_unknown(name).api,
+                            "the trace does not say what %s did", name);
+    }
 }
 
 /* Returns whether the call is a launch. */
@@ -253,6 +292,15 @@ static void skip_launch(struct execution *execution)
     end_launch(execution);
 }
 
+static bool has_host_writes(const struct call *call)
+{
+    for (size_t i = 0; i < call->payload_count; i++) {
+        if (is_host_write(&call->payloads[i]))
+            return true;
+    }
+    return false;
+}
+
 const struct traced_launch *execution_next(struct execution *execution)
 {
     if (execution->command)
@@ -265,8 +313,7 @@ const struct traced_launch *execution_next(struct execution *execution)
     /* The program may have died in a launch. */
     execution->transfers.count = 0;
     ARRAY_FOREACH (command, &execution->commands) {
-        if (command->call && command->call->payload_count && command->call->function->api == API_GL)
-            execution->contents.losses++;
+        execution->contents.losses += command->call && has_host_writes(command->call);
         if (command->call && begin_launch(execution, command))
             return &execution->launch;
     }
@@ -284,9 +331,9 @@ static bool is_from_clangs_own_target(const struct code *code)
 static char *doubt_of(const struct execution *execution)
 {
     const Pb__Compiled *compiled = execution->kernel->code->compiled;
-    const char *lacks = execution->lacks[execution->command->call->function->api];
-    if (lacks)
-        return memory_printf("the trace does not say what %s did", lacks);
+    const char *lasting = execution->doubts[execution->command->call->function->api];
+    if (lasting)
+        return memory_printf("%s", lasting);
     if (is_from_clangs_own_target(execution->kernel->code))
         return memory_printf("without llvm-spirv, clang keeps no lines and miscompiles some code");
     if (!compiled->n_unknown_macros)
@@ -319,6 +366,7 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
         skip_launch(execution);
         return;
     }
+    note_unknown_functions(execution, command->call->number);
     traced->doubt = execution->doubt = doubt_of(execution);
     if (traced->doubt && !execution->first_doubt)
         execution->first_doubt = memory_printf("%s", traced->doubt);

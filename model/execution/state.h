@@ -37,7 +37,8 @@ struct execution {
     size_t open_count;
     access_array accesses;
     transfer_array transfers;
-    const char *lacks[API_COUNT]; /* the first call that the trace does not describe, or NULL */
+    char *doubts[API_COUNT]; /* the first reason to doubt all later launches, or NULL */
+    size_t next_gap;
 
     struct map expected; /* by the call that read them: contents that a readback is still to show */
     struct readback_comparison comparison;
@@ -55,6 +56,7 @@ struct execution {
     struct map programs; /* OpenGL: struct linked_program, by executable */
     size_t swept_programs;
     bool has_listed_dispatch;
+    bool may_swap_bytes;
     struct map kernels;           /* OpenCL: struct kernel_arguments, by handle */
     struct map samplers;          /* their enum sampler_bits, by handle */
     struct map origins;           /* struct code, by the handle of a program without source */
@@ -64,6 +66,13 @@ struct execution {
 
 /* The recorded driver, or NULL unless there was just one for the API. */
 const Pb__Driver *execution_driver(const struct execution *execution, enum api api);
+
+/* From now on, the driver may run something other than what the interpreter does. */
+void execution_doubt(struct execution *execution, enum api api, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Stands for whatever a call launches that the trace does not show. `obstacle` says why. */
+struct kernel *execution_hidden_kernel(struct execution *execution, const struct call *call,
+                                       const char *obstacle, uint64_t *grid);
 
 /* commands.c */
 

@@ -159,7 +159,8 @@ void transfer_apply(struct execution *execution, const struct call *call,
     struct delivery delivery;
     if (role == PAYLOAD_READBACK)
         cl_pending_remove(&execution->host_reads, transfer->origin);
-    if (!prepare(execution, call, transfer, &delivery))
+    bool may_be_swapped = execution->may_swap_bytes && transfer->image.width;
+    if (may_be_swapped || !prepare(execution, call, transfer, &delivery))
         return;
     /* A persistent mapping shows the host's own writes before the trace does. */
     bool has_host_writes = call->function->api == API_GL && transfer->origin != call->number &&

@@ -230,7 +230,13 @@ static void access_immediate_draw(const struct gl_step *step)
     gl_access_draw_buffers(step);
 }
 
+static void set_condition(const struct gl_step *step)
+{
+    step->context->renders_conditionally = call_id(step->call) == FN_glBeginConditionalRender;
+}
+
 const struct gl_handler gl_draw_handlers[] = {
+    {GL_ON_SUCCESS, set_condition, {FN_glBeginConditionalRender, FN_glEndConditionalRender}},
     {GL_ON_ACCESS, access_dispatch, {FN_glDispatchCompute, FN_glDispatchComputeGroupSizeARB}},
     {GL_ON_ACCESS, access_indirect_dispatch, {FN_glDispatchComputeIndirect}},
     {GL_ON_ACCESS,

@@ -309,6 +309,7 @@ struct gl_context {
     ARRAY(struct gl_client_state) client_stack;
     ARRAY(struct gl_attrib_state *) attrib_stack;
     struct gl_listing listing;
+    bool renders_conditionally;
     struct gl_buffer *buffers[GL_MODEL_BUFFER_TARGETS];
     struct gl_buffer_range uniform_buffers[GL_MODEL_BINDINGS];
     struct gl_buffer_range storage_buffers[GL_MODEL_BINDINGS];

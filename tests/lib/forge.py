@@ -145,6 +145,10 @@ def add_kernel(forge, source, options=b"", includes=None, launches=1, read=bytes
         files = [{"path": path, "contents": text} for path, text in includes.items()]
         given.append(("note", 0, messages()["ClNote"](includes=files, directory="/")))
     forge.call("clBuildProgram", PROGRAM, 0, 0, POINTER, 0, 0, given=given)
+    return add_launches(forge, launches, read, grid)
+
+
+def add_launches(forge, launches=1, read=bytes(4), grid=(1, 1)):
     note = messages()["ClNote"](kernels=[{"name": "k", "argument_count": 1}])
     name = ("argument", 1, b"k")
     forge.call(

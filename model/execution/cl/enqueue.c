@@ -33,6 +33,8 @@ static bool read_grid(const struct call *call, struct launch *launch)
 static struct kernel *kernel_of(struct execution *execution, const struct call *call,
                                 uint64_t *grid)
 {
+    if (call->function->flags & FUNCTION_DISPATCHES)
+        return execution_hidden_kernel(execution, call, "command buffers are not recorded", grid);
     const struct cl_kernel *kernel = launched_kernel(execution, call);
     struct launch launch = {0};
     if (!kernel || !read_grid(call, &launch))

@@ -146,6 +146,14 @@ static void note_binary(struct execution *execution, const struct call *call)
         set_origin(&execution->binaries, call->number, program_code(execution, program, ""));
 }
 
+static void note_build(struct execution *execution, const struct call *call)
+{
+    const struct cl_program *program =
+        cl_model_program(execution->model.cl, call_arg(call, ARG_program));
+    if (program && cl_program_differs_by_device(program))
+        execution_doubt(execution, API_CL, "a program has other options for each device");
+}
+
 void kernels_follow(struct execution *execution, const struct call *call)
 {
     switch (call_id(call)) {
@@ -168,6 +176,10 @@ void kernels_follow(struct execution *execution, const struct call *call)
     case FN_clCreateProgramWithBuiltInKernels:
     case FN_clLinkProgram:
         set_origin(&execution->origins, call->result, code_of_binary(execution, call));
+        break;
+    case FN_clBuildProgram:
+    case FN_clCompileProgram:
+        note_build(execution, call);
         break;
     case FN_clGetProgramInfo:
         note_binary(execution, call);

@@ -9,12 +9,9 @@ enum { COMPUTE_STAGE = 5 };
 
 static struct gl_executable *current_executable(const struct gl_context *context)
 {
-    const struct gl_program *program = !context ? NULL
-                                       : context->program || !context->pipeline
+    const struct gl_program *program = context->program || !context->pipeline
                                            ? context->program
                                            : context->pipeline->stages[COMPUTE_STAGE];
-    if (context && context->listing.program && !context->listing.executes)
-        program = (void *)gl_context_object(context, GL_KIND_PROGRAM, context->listing.program);
     return program ? program->executable : NULL;
 }
 
@@ -39,9 +36,17 @@ static struct kernel *kernel_create(struct execution *execution,
 static struct kernel *kernel_of(struct execution *execution, const struct call *call,
                                 uint64_t *grid)
 {
-    const struct gl_context *context = call->function->flags & FUNCTION_DISPATCHES
-                                           ? gl_model_current(execution->model.gl, call->thread)
-                                           : NULL;
+    bool calls_list = call_id(call) == FN_glCallList || call_id(call) == FN_glCallLists;
+    if (calls_list && execution->has_listed_dispatch)
+        return execution_hidden_kernel(execution, call, "a display list may hold a dispatch", grid);
+    if (!(call->function->flags & FUNCTION_DISPATCHES))
+        return NULL;
+    const struct gl_context *context = gl_model_current(execution->model.gl, call->thread);
+    if (!context)
+        return execution_hidden_kernel(execution, call, "the trace lacks its context", grid);
+    execution->has_listed_dispatch |= context->listing.open != NULL;
+    if (context->listing.open && !context->listing.executes)
+        return NULL;
     struct gl_executable *executable = current_executable(context);
     bool is_direct = !call_has(call, ARG_indirect);
     if (!executable || (is_direct && !(call->args[0] && call->args[1] && call->args[2])))
@@ -167,8 +172,8 @@ static const char *bind(struct execution *execution, const struct call *call, st
         linked_program_of(execution, current_executable(context));
     const struct bytecode *bytecode = launch->bytecode;
     uint64_t counts[3] = {0};
-    if (context->listing.open && !context->listing.executes)
-        return "it is in a display list";
+    if (context->renders_conditionally)
+        return "a query decided whether the driver ran it";
     const char *obstacle =
         call_has(call, ARG_indirect)
             ? read_counts(execution, context, call, counts, &launch->has_free_grid)

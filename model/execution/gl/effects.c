@@ -57,6 +57,7 @@ void gl_describe_effect(struct execution *execution, const struct call *call,
     root->gl = access->gl->storage;
     if (access->levels) {
         describe_texels(call, access, effect);
+        effect->is_exact &= !execution->may_swap_bytes || access->gl->path == GL_PATH_COPY_IMAGE;
         return;
     }
     effect->size = region_extent(&access->storage.region);
@@ -73,6 +74,9 @@ void gl_describe_effect(struct execution *execution, const struct call *call,
     /* The model gives a persistent map no access of its own. */
     if (access->mode & ACCESS_MAPS && call_arg(call, ARG_access) & GL_MAP_PERSISTENT_BIT &&
         call_arg(call, ARG_access) & GL_MAP_WRITE_BIT)
+        effect->mode |= ACCESS_WRITES;
+    /* The trace lacks a host's write that left a byte as it was. */
+    if (access->mode & ACCESS_DISCARDS && access->gl->buffer && access->gl->buffer->mapping)
         effect->mode |= ACCESS_WRITES;
     /* New storage has a new size. */
     if (access->mode & ACCESS_DISCARDS && call_has(call, ARG_data))
@@ -106,20 +110,60 @@ static bool clear(struct execution *execution, const struct call *call, const st
     return true;
 }
 
+/* The model has no access to a level that the call itself defines. */
+static void forget_mipmaps(struct execution *execution, const struct effect *base)
+{
+    struct contents_root *root = contents_root(&execution->contents, base->storage.root);
+    for (uint32_t level = __builtin_ctz(base->levels) + 1; level < LENGTH_OF(root->levels); level++)
+        contents_reset(root, level, CONTENTS_UNKNOWN);
+}
+
+static bool writes_anything(const effect_array *effects)
+{
+    ARRAY_FOREACH (effect, effects) {
+        if (effect->mode & (ACCESS_WRITES | ACCESS_DISCARDS))
+            return true;
+    }
+    return false;
+}
+
+/* Display lists, and the old ways to draw, may write where the model sees no access. glEnd has the
+ * accesses of glBegin. */
+static void follow_legacy(struct execution *execution, const struct gl_context *context,
+                          const struct call *call, const effect_array *effects)
+{
+    execution->contents.losses +=
+        call->function->flags & FUNCTION_WRITES_MAPPINGS && call_id(call) != FN_glBegin;
+    if (context->listing.open &&
+        (gl_call_role(call) == GL_ROLE_UNIFORM || writes_anything(effects)))
+        execution_doubt(execution, API_GL, "a display list holds %s", call->function->name);
+}
+
 bool gl_follow(struct execution *execution, const struct call *call, const effect_array *effects)
 {
     const struct gl_context *context = gl_model_current(execution->model.gl, call->thread);
     enum gl_role role = gl_call_role(call);
     if (execution->options.only_lists || !context)
         return false;
-    /* The model does not run a list's uniforms or dispatches. */
-    if (context->listing.open &&
-        (role == GL_ROLE_UNIFORM || call->function->flags & FUNCTION_DISPATCHES))
-        execution->lacks[API_GL] = "glCallList";
-    execution->has_listed_dispatch |=
-        context->listing.open && call->function->flags & FUNCTION_DISPATCHES;
-    if (call_id(call) == FN_glCallList || call_id(call) == FN_glCallLists)
-        execution->contents.losses += execution->has_listed_dispatch;
+    follow_legacy(execution, context, call, effects);
+    switch (call_id(call)) {
+    case FN_glGenerateMipmap:
+    case FN_glGenerateTextureMipmap:
+        if (effects->count && effects->items->levels)
+            forget_mipmaps(execution, effects->items);
+        break;
+    case FN_glPixelStorei:
+    case FN_glPixelStoref:
+        execution->may_swap_bytes |=
+            call_arg(call, ARG_param) && (call_arg(call, ARG_pname) == GL_UNPACK_SWAP_BYTES ||
+                                          call_arg(call, ARG_pname) == GL_PACK_SWAP_BYTES);
+        break;
+    case FN_glFramebufferTextureMultiviewOVR:
+        execution_doubt(execution, API_GL, "draws to several views are not followed");
+        break;
+    default:
+        break;
+    }
     if (role == GL_ROLE_UNIFORM)
         uniforms_set(execution, call);
     return role == GL_ROLE_CLEAR && effects->count == 1 && clear(execution, call, effects->items);

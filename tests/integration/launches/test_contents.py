@@ -2,8 +2,9 @@
 
 import pytest
 
-from forge import BUFFER, CONTEXT, KERNEL, POINTER, QUEUE, add_kernel, cl_forge, words
-from sanitizing import sanitize
+from forge import BUFFER, CONTEXT, KERNEL, POINTER, PROGRAM, QUEUE
+from forge import add_kernel, add_launches, add_source, cl_forge, words
+from sanitizing import faults, sanitize
 from support import program, record
 
 
@@ -63,3 +64,49 @@ def test_driver_that_chose_otherwise_may_have_written_more():
         count = [("readback", 5, words(2)[:4])]
         forge.call("clEnqueueReadBuffer", QUEUE, fresh, 1, 0, 4, POINTER, 0, 0, 0, got=count)
     assert sanitize(forge.write(), "--compare", status=0)["findings"] == []
+
+
+@pytest.mark.parametrize(
+    "scene",
+    "generated_mipmaps listed_draw drawn_pixels rectangle swapped_bytes "
+    "invalidated_while_mapped".split(),
+)
+def test_input_that_is_not_followed_causes_no_finding(scene):
+    report = sanitize(record(program("programs/gl/launches/unusual_inputs"), scene).trace)
+    assert report["findings"] == [] and report["coverage"]["launches"] > 0
+
+
+@pytest.mark.parametrize(
+    "scene, reason", [("conditional_dispatch", "a query"), ("listed_dispatch", "display list")]
+)
+def test_dispatch_that_the_trace_does_not_show_is_named(scene, reason):
+    trace = record(program("programs/gl/launches/unusual_inputs"), scene).trace
+    report = sanitize(trace, status=3)
+    (kernel,) = report["coverage"]["kernels"]
+    assert report["findings"] == [] and reason in kernel["gap"]
+
+
+def test_command_buffer_is_named():
+    forge = cl_forge()
+    forge.call("clEnqueueCommandBufferKHR", 0, 0, 0x1000, 0, 0, 0)
+    (kernel,) = sanitize(forge.write(), status=3)["coverage"]["kernels"]
+    assert "command buffers" in kernel["gap"]
+
+
+def test_other_options_for_another_device_leave_a_doubt():
+    forge = cl_forge()
+    add_source(forge, b"kernel void k(global uint *d) { d[N] = 0; }")
+    for device, options in (1, b"-DN=0"), (2, b"-DN=99"):
+        given = [("argument", 2, words(device)), ("argument", 3, options)]
+        forge.call("clBuildProgram", PROGRAM, 1, POINTER, POINTER, 0, 0, given=given)
+    add_launches(forge)
+    report = sanitize(forge.write(), status=0)
+    assert faults(report, ["warning"]) == [("out-of-bounds", 1)]
+    assert "each device" in report["coverage"]["kernels"][0]["doubt"]
+
+
+@pytest.mark.parametrize("call, severity", [(1, "warning"), (1000, "error")])
+def test_unknown_function_leaves_a_doubt_from_its_first_call(call, severity):
+    forge = add_kernel(cl_forge(), b"kernel void k(global uint *d) { d[1] = 0; }")
+    forge.facts.gaps.add(subject="clEnqueueWhateverXYZ", call=call)
+    assert faults(sanitize(forge.write()), [severity]) == [("out-of-bounds", 1)]

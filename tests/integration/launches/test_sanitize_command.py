@@ -9,6 +9,7 @@ import pytest
 import kernels
 from forge import add_kernel, cl_forge, words
 from sanitizing import faults, sanitize
+from stock_reader import HEADER
 from support import gpusync, gpusync_json, program, record
 
 OUTSIDE = "data[1] = 1;"
@@ -37,6 +38,21 @@ def test_calls_reports_only_its_launches_and_runs_the_earlier_ones():
     for calls, launches, status in (third, 1, 1), (f"-{third - 1}", 2, 0), (f"{third + 1}-", 1, 0):
         coverage = sanitize(trace, f"--calls={calls}", status=status)["coverage"]
         assert coverage["launches"] == launches and coverage["complete"]
+
+
+def test_calls_without_a_launch_are_refused():
+    result = gpusync("sanitize", trace_of(OUTSIDE), "--calls=2", status=2)
+    assert "none of these calls launches" in result.stderr
+
+
+def test_recording_that_stopped_early_is_not_complete():
+    trace = Path(trace_of("data[0] = 1;"))
+    assert sanitize(trace, "--strict", status=0)["coverage"]["complete"]
+    data = bytearray(trace.read_bytes())
+    magic, version, _, *rest = HEADER.unpack_from(data)
+    HEADER.pack_into(data, 0, magic, version, 1, *rest)
+    trace.write_bytes(data)
+    assert not sanitize(trace, "--strict", status=3)["coverage"]["complete"]
 
 
 def test_budget_goes_to_the_first_and_last_launch():
