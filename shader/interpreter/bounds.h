@@ -2,6 +2,7 @@
  * number, allows anything. */
 #pragma once
 
+#include <float.h>
 #include <math.h>
 
 #include "shader/bytecode/floats.h"
@@ -12,13 +13,15 @@ struct float_rules {
     struct float_format format;
     bool is_loose;    /* GLSL or fast math: sums may be regrouped, and functions approximated */
     double nan_bound; /* only strict OpenCL promises a NaN */
+    double ulp_scale; /* of what is not correctly rounded: GLSL's doubles need only a float's */
 };
 
 static inline struct float_rules float_rules_of(const struct worker *worker, unsigned size)
 {
     bool is_loose = !worker->bytecode->module->is_kernel || worker->bytecode->has_fast_math;
-    return (struct float_rules){float_format_of(size), is_loose,
-                                is_loose ? INFINITY : BOUND_OF_NAN};
+    bool is_coarse = !worker->bytecode->module->is_kernel && size == sizeof(double);
+    return (struct float_rules){float_format_of(size), is_loose, is_loose ? INFINITY : BOUND_OF_NAN,
+                                is_coarse ? FLT_EPSILON / DBL_EPSILON : 1};
 }
 
 /* An operand's bound, given that a denormal may be taken for zero. */

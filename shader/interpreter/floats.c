@@ -75,7 +75,7 @@ INLINE struct bounded divide(struct bounded x, struct bounded y, unsigned size,
     bool only_scales =
         (word_from_double(y.value) << 12 == 0) & (fabs(result) >= rules->format.min_normal);
     bool is_exact = (carried == 0) & (only_scales | (x.value == 0));
-    double bound = is_exact ? 0 : carried + rounding_of(result, 3, rules);
+    double bound = is_exact ? 0 : carried + rounding_of(result, 3 * rules->ulp_scale, rules);
     bool is_certain = !rules->is_loose & keeps_class(x) & keeps_class(y) &
                       !(is_finite(x.value) & (fabs(y.value) > 0));
     return (struct bounded){

@@ -273,7 +273,7 @@ static double spread_of(struct evaluation *call, int index, double result)
 static double approximation_of(const struct evaluation *call, double result)
 {
     const double coarse = 0x1p-11;
-    double epsilon = call->rules.format.epsilon;
+    double epsilon = call->rules.format.epsilon * call->rules.ulp_scale;
     double x = fabs(call->arguments[0]);
     switch (call->function->approximation) {
     case AS_ROOT:
@@ -309,6 +309,7 @@ INLINE double own_error(const struct evaluation *call, double exact, double resu
         return result == exact && (carried == 0 || call->operation->variant != MATH_FRACT)
                    ? with_flush(result, 0, &call->rules)
                    : rounding_of(result, 1, &call->rules);
+    ulps *= call->rules.ulp_scale;
     /* The half unit is for our own rounding. */
     ulps += call->operation->size == sizeof(double) ? LIBM_ULPS : 0.5;
     bool is_approximate = call->rules.is_loose || precision == PRECISION_HALF;

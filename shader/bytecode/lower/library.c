@@ -122,12 +122,18 @@ uint32_t recipe_radians(const struct builtin_call *call)
     return emit_scaled(call, M_PI, 180);
 }
 
+/* Drivers compute x + (y - x) * a, or x * (1 - a) + y * a. Each is exact where the other may not
+ * be, so the second adds its bound, as a difference from itself. */
 uint32_t recipe_mix(const struct builtin_call *call)
 {
     struct lowering *lowering = call->lowering;
     uint32_t step = emit(lowering, OP_FLOAT_MULTIPLY,
                          emit(lowering, OP_FLOAT_SUBTRACT, call->y, call->x), call->z);
-    return emit(lowering, OP_FLOAT_ADD, call->x, step);
+    uint32_t rest = emit(lowering, OP_FLOAT_SUBTRACT, float_constant(lowering, 1), call->z);
+    uint32_t other = emit(lowering, OP_FLOAT_ADD, emit(lowering, OP_FLOAT_MULTIPLY, call->x, rest),
+                          emit(lowering, OP_FLOAT_MULTIPLY, call->y, call->z));
+    return emit(lowering, OP_FLOAT_ADD, emit(lowering, OP_FLOAT_ADD, call->x, step),
+                emit(lowering, OP_FLOAT_SUBTRACT, other, other));
 }
 
 uint32_t recipe_step(const struct builtin_call *call)

@@ -37,7 +37,9 @@
 static void functions(void)
 {
     evaluate("", TRANSCENDENTAL_FUNCTIONS COMMON_FUNCTIONS
-             "put(fma(a, b, c)); put(vec4(distance(a * b, b * a) < 1e-5));");
+             "put(fma(a, b, c)); put(vec4(distance(a * b, b * a) < 1e-5));\n"
+             "put(mix(a, given.reals[i + uint(c.x > 9)], abs(b) / 3)); put(mix(a * 1e9, b, vec4(u "
+             ">> 31)));");
     evaluate("", INTEGER_FUNCTIONS);
 }
 
