@@ -12,10 +12,10 @@ from enum import Enum
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from conformance.catalogue import choose_launching, matches
+from conformance.catalogue import RAW_PROGRAMS, choose_launching, matches
 from conformance.piglit_run import OUTPUT, PiglitRun, file_name
 from conformance.tables import print_table
-from support import DRIVERS, NEWER_DRIVERS, gpusync_json, record
+from support import DRIVERS, NEWER_DRIVERS, UNSUPPORTED, gpusync_json, record
 
 TRACES = OUTPUT / "launches"
 EXPECTED = Path(__file__).with_name("expected.tsv")
@@ -83,6 +83,9 @@ def record_test(test, driver, variables, directory):
 def judge(note):
     saved = json.loads(note.read_text())
     if saved["outcome"] not in ("pass", "status 0"):
+        is_ours = any(saved["group"] in names for names in RAW_PROGRAMS.values())
+        if is_ours and saved["outcome"] != f"status {UNSUPPORTED}":
+            return Judgement(Verdict.FAILED, [f"it ended with {saved['outcome']}"])
         return Judgement(Verdict.NOT_PASSING)
     arguments = "--all", "--compare", "--threads", 1, note.with_suffix(".gpusync")
     try:
