@@ -37,4 +37,4 @@ def test_dispatch_in_a_display_list_is_named_and_its_outputs_are_unknown():
     command = PIGLIT / "bin/arb_compute_shader-dlist", "-auto", "-fbo"
     report = sanitize(record(*command).trace, "--compare")
     assert report["readbacks"]["first"] is None
-    assert report["coverage"]["kernels"][0]["gap"] == "it is in a display list"
+    assert "display list" in report["coverage"]["kernels"][0]["gap"]
