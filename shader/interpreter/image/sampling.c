@@ -372,14 +372,36 @@ static void read_coordinates(struct lookup *lookup)
     }
 }
 
+/* Most of OpenCL's reads name one texel by integers, and then no sampler matters inside the image.
+ */
+static bool fetch_named_texel(const struct image_use *use, uint64_t sampler, struct texel *texel)
+{
+    if (use->operation->variant & IMAGE_FLOAT_COORDINATES || use->doubt ||
+        sampler & (SAMPLER_NORMALIZED | SAMPLER_LINEAR))
+        return false;
+    int64_t position[3];
+    for (int i = 0; i < 3; i++) {
+        if (use->worker->rows[STAGED_COORDINATE + i].has_bounds)
+            return false;
+        position[i] = staged_integer(use, STAGED_COORDINATE + i);
+    }
+    if (!level_holds(use->image->levels, position))
+        return false;
+    fetch_texel(use, 0, position, true, texel);
+    return true;
+}
+
 static void sample(struct image_use *use, struct texel *texel)
 {
     const struct image_binding *image = use->image;
     bool is_kernel = use->worker->bytecode->module->is_kernel;
     struct sampler_state own;
-    if (is_kernel)
-        own = opencl_sampler(operand_row(use->worker, use->operation, 1)->values[use->lane],
-                             &image->format);
+    if (is_kernel) {
+        uint64_t bits = operand_row(use->worker, use->operation, 1)->values[use->lane];
+        if (fetch_named_texel(use, bits, texel))
+            return;
+        own = opencl_sampler(bits, &image->format);
+    }
     struct lookup lookup = {use, is_kernel ? &own : &image->sampler,
                             .dimensions = image->dimensions};
     read_coordinates(&lookup);
