@@ -57,7 +57,7 @@ struct detached_process *process_start_detached(char *const *argv, char *const *
                                                 int socket);
 
 /* May wait for the process, so first give it reason to end. Accepts NULL. */
-void process_release_detached(struct detached_process *process);
+void process_release_detached(struct detached_process *detached);
 
 /* The path of `name` in the running program's own directory, wherever a link to the program lies.
  * The caller frees it. */

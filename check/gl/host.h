@@ -6,7 +6,8 @@
 
 /* Callbacks of the observer. */
 void gl_host_check_map(const struct gl_step *step, struct gl_mapping *mapping);
-void gl_host_check_flush(const struct gl_step *step, struct gl_mapping *mapping, struct range range);
+void gl_host_check_flush(const struct gl_step *step, struct gl_mapping *mapping,
+                         struct range range);
 void gl_host_note_completed_write(const struct gl_step *step, struct gl_mapping *mapping,
                                   const struct span *write, const struct gl_point *point);
 void gl_host_check_expired(struct gl_model *model, struct gl_mapping *mapping, struct range range);
