@@ -179,7 +179,9 @@ static void reflect_uniforms(const struct reflector *self, Pb__GlProgram *progra
     GLuint count = resource_count(self, GL_UNIFORM);
     program->uniforms = new_list(self, count);
     for (struct resource uniform = {GL_UNIFORM, 0}; uniform.index < count; uniform.index++) {
-        if (property(self, uniform, GL_BLOCK_INDEX) >= 0)
+        /* NVIDIA gives a counter the index of its buffer here. */
+        if (property(self, uniform, GL_BLOCK_INDEX) >= 0 &&
+            property(self, uniform, GL_TYPE) != GL_UNSIGNED_INT_ATOMIC_COUNTER)
             continue;
         Pb__GlVariable *variable = typed_variable(self, uniform);
         program->uniforms[program->n_uniforms++] = variable;

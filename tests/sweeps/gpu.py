@@ -80,6 +80,11 @@ def check_mapping_scene(driver, scene):
     assert_replays_equal(record(*command, env=driver.env).trace, driver.name)
 
 
+def check_counters(driver):
+    trace = record(program("programs/gl/raw_shaders"), "counters", env=driver.env).trace
+    assert "atomic counter 0 (up)" in gpusync("dump", "--accesses", trace).stdout
+
+
 def check_workload(driver, name, method):
     command = (program(f"workloads/{driver.api}_workloads"), name, 8)
     native = run(*command, env=driver.env)
@@ -206,6 +211,7 @@ def check_triage(driver):
 def live_checks(driver):
     if driver.api == "gl":
         yield "triage without barriers", partial(check_triage, driver)
+        yield "atomic counters are seen", partial(check_counters, driver)
         for scene in run(program("programs/gl/mappings")).stdout.split():
             yield f"mapping, {scene}", partial(check_mapping_scene, driver, scene)
     for method in ("auto", "compare"):

@@ -106,7 +106,8 @@ static bool find_resource(const struct linked_program *program, const struct var
             return found->binding < GL_MODEL_BINDINGS;
         }
     }
-    return false;
+    /* Some traces from NVIDIA's driver list no counters. */
+    return variable->kind == RESOURCE_ATOMIC_COUNTER && found->binding < GL_MODEL_BINDINGS;
 }
 
 /* With nothing bound, nothing is known of what the shader gets. */
