@@ -218,7 +218,7 @@ enum undefined_operation {
     UNDEFINED_COUNT
 };
 
-enum precision { PRECISION_FULL, PRECISION_HALF, PRECISION_NATIVE };
+enum precision { PRECISION_FULL, PRECISION_HALF, PRECISION_NATIVE, PRECISION_MEDIUM };
 
 /* Those that end in _INT take a 32-bit integer as b, and those with _AS_INT give one. */
 enum math_function {

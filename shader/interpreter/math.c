@@ -126,6 +126,7 @@ enum approximation {
     AS_SINE,
     AS_TANGENT,
     AS_COARSE,
+    AS_INVERSE_SINH,
 };
 
 /* How an error in an argument spreads. */
@@ -156,7 +157,7 @@ static const struct math_entry {
     [MATH_ACOS] = ONE(acos, 4, AS_COARSE),
     [MATH_ACOSH] = ONE(acosh, 4, AS_COARSE),
     [MATH_ASIN] = ONE(asin, 4, AS_COARSE),
-    [MATH_ASINH] = ONE(asinh, 4, AS_COARSE),
+    [MATH_ASINH] = ONE(asinh, 4, AS_INVERSE_SINH),
     [MATH_ATAN] = ONE(atan, 5, AS_COARSE),
     [MATH_ATAN2] = TWO(atan2, 6, AS_COARSE),
     [MATH_ATANH] = ONE(atanh, 5, AS_COARSE),
@@ -272,7 +273,7 @@ static double spread_of(struct evaluation *call, int index, double result)
 
 static double approximation_of(const struct evaluation *call, double result)
 {
-    const double coarse = 0x1p-11;
+    double coarse = call->precision == PRECISION_MEDIUM ? 0x1p-7 : 0x1p-11;
     double epsilon = call->rules.format.epsilon * call->rules.ulp_scale;
     double x = fabs(call->arguments[0]);
     switch (call->function->approximation) {
@@ -293,6 +294,11 @@ static double approximation_of(const struct evaluation *call, double result)
         return 2 * coarse * (1 + x) * (1 + result * result);
     case AS_COARSE:
         return 2 * coarse * (1 + fabs(result));
+    case AS_INVERSE_SINH: {
+        /* Below zero, the sum in log(x + sqrt(x * x + 1)) cancels. */
+        double lost = result < 0 ? 16 * x * x * epsilon : 0;
+        return lost < 0.5 ? 2 * (lost + coarse * (1 + fabs(result))) : INFINITY;
+    }
     default:
         return 0;
     }
@@ -357,6 +363,8 @@ void run_math(struct worker *worker, const struct operation *operation, struct r
     if (worker->bytecode->has_fast_math && call.function->ulps > 1 &&
         call.precision == PRECISION_FULL && isfinite(call.function->ulps))
         call.precision = PRECISION_HALF;
+    if (call.precision == PRECISION_MEDIUM)
+        call.rules.ulp_scale = float_format_of(2).epsilon / call.rules.format.epsilon;
     const uint64_t *values[3];
     const double *bounds[3];
     for (; call.count < 3 && operation->operands[call.count]; call.count++) {

@@ -442,6 +442,12 @@ void finish_float_result(struct lowering *lowering)
                           OP_SHOWS_FLOAT);
 }
 
+bool result_is_mediump(const struct lowering *lowering)
+{
+    return module_decoration(lowering->module, lowering->instruction->result, NO_MEMBER,
+                             SpvDecorationRelaxedPrecision, NULL);
+}
+
 /* GLSL ES 3.20 section 4.7.1: `mediump` promises only 16 bits. */
 void relax_result(struct lowering *lowering)
 {

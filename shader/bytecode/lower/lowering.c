@@ -227,7 +227,6 @@ void lower_instruction(struct lowering *lowering, const struct instruction *inst
     if (i == LENGTH_OF(lowerers))
         lowering_fail(lowering, "it has an instruction that is not supported (SPIR-V opcode %u)",
                       instruction->op);
-    if (module_decoration(lowering->module, instruction->result, NO_MEMBER,
-                          SpvDecorationRelaxedPrecision, NULL))
+    if (result_is_mediump(lowering))
         relax_result(lowering);
 }

@@ -155,6 +155,7 @@ uint32_t emit_clamp(struct lowering *lowering, uint32_t x, uint32_t low, uint32_
                     bool is_signed);
 /* Applies what holds for the result of each floating-point instruction. */
 void finish_float_result(struct lowering *lowering);
+bool result_is_mediump(const struct lowering *lowering);
 void relax_result(struct lowering *lowering);
 
 /* composites.c */
