@@ -32,9 +32,10 @@ static struct level level_of(struct exporter *exporter, const struct gl_access *
         shape.height = gl_extent(exporter->call, ARG_height);
     }
     uint64_t key = access->storage->id * GL_MODEL_LEVELS + level;
-    if (!map_get(&exporter->gl.texels, key))
-        map_put(&exporter->gl.texels, key, memory_zeroed(sizeof(struct spans)));
-    return (struct level){map_get(&exporter->gl.texels, key), shape.width,
+    struct spans *written = map_get(&exporter->gl.texels, key);
+    if (!written)
+        map_put(&exporter->gl.texels, key, written = memory_zeroed(sizeof *written));
+    return (struct level){written, shape.width,
                           texture->target == GL_TEXTURE_1D_ARRAY ? 1 : shape.height, access->range};
 }
 
