@@ -1,9 +1,11 @@
 """Shaders and kernels that store raw results give what is allowed, and little is free."""
 
+import signal
+
 import pytest
 
 from sanitizing import sanitize
-from support import PIGLIT, program, record
+from support import PIGLIT, program, record, run
 
 # `make conformance` runs all their scenes.
 SCENES = {
@@ -25,7 +27,12 @@ def assert_allowed(result):
     "name, scene", [(name, scene) for name, scenes in SCENES.items() for scene in scenes.split()]
 )
 def test_results_are_allowed(name, scene):
-    assert_allowed(record(program(f"programs/{name}"), scene))
+    command = program(f"programs/{name}"), scene
+    result = record(*command, status=(0, -signal.SIGSEGV))
+    if result.status:
+        run(*command, status=result.status)
+        pytest.skip("this driver crashes on it without gpusync too")
+    assert_allowed(result)
 
 
 def test_variable_group_size():

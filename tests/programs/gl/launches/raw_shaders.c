@@ -228,6 +228,7 @@ static void variable_group_size(void)
         "    places[at.x + 10u * at.y] = uvec4(gl_LocalGroupSizeARB, gl_LocalInvocationIndex);\n"
         "}\n"));
     glDispatchComputeGroupSizeARB(2, 2, 1, 5, 3, 1);
+    glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
     glDispatchComputeGroupSizeARB(1, 1, 1, 2, 4, 1);
     buffer_word(buffer, 1023);
 }

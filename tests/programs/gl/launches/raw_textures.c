@@ -32,7 +32,7 @@ static void set(GLuint texture, GLenum name, GLenum value)
 static GLuint make_filled(const struct target *target, GLenum internal, GLenum format, GLenum type)
 {
     GLuint texture;
-    require_gl(45);
+    require_extension("GL_ARB_direct_state_access");
     glCreateTextures(target->target, 1, &texture);
     if (target->dimensions == 1)
         glTextureStorage1D(texture, LEVELS, internal, SIDE);
@@ -301,7 +301,7 @@ static void buffers_and_rectangles(void)
 {
     GLuint textures[2];
     float texels[SIDE * SIDE];
-    require_gl(45);
+    require_extension("GL_ARB_direct_state_access");
     GLuint buffer = bind_random_buffer(GL_SHADER_STORAGE_BUFFER, 4);
     glCreateTextures(GL_TEXTURE_BUFFER, 1, &textures[0]);
     glTextureBufferRange(textures[0], GL_RGBA32F, buffer, 256, 2048);
