@@ -83,6 +83,10 @@ enum function_flags {
     FUNCTION_REPORTS_COMPLETION = 1 << 16, /* the program may learn that commands have ended */
     FUNCTION_MAPS = 1 << 17,               /* returns a mapping, even if it is unsupported */
     FUNCTION_SHARES_WITH_GL = 1 << 18,     /* lets OpenCL use the objects of OpenGL */
+
+    /* Not roles, since the recorder treats a function with a role more slowly. */
+    FUNCTION_FILLS = 1 << 19, /* an OpenGL buffer or texture, with one texel */
+    FUNCTION_SETS_UNIFORM = 1 << 20,
 };
 
 /* How a call relates to the calls around it, where the flags do not tell. */

@@ -10,8 +10,6 @@ enum gl_role {
     GL_ROLE_MAP,
     GL_ROLE_FLUSH_MAPPING,
     GL_ROLE_QUERY_RESULT, /* writes it through a pointer or to a query buffer */
-    GL_ROLE_CLEAR,        /* fills a buffer or a texture with one texel */
-    GL_ROLE_UNIFORM,
     GL_ROLE_COMPILE,
     GL_ROLE_LINK,
     GL_ROLE_ANNOTATION, /* is for people and debuggers only */

@@ -1,7 +1,6 @@
 /* Which bytes OpenGL's commands touch, and what its clears leave there. */
 #include "model/execution/gl/gl.h"
 #include "model/gl/objects/textures.h"
-#include "proto/gl/roles.h"
 
 /* `first` is the position of the name: the target, the level and three offsets follow it. */
 static struct gl_box box_of_copy(const struct call *call, size_t first)
@@ -135,14 +134,13 @@ static void follow_legacy(struct execution *execution, const struct gl_context *
     execution->contents.losses +=
         call->function->flags & FUNCTION_WRITES_MAPPINGS && call_id(call) != FN_glBegin;
     if (context->listing.open &&
-        (gl_call_role(call) == GL_ROLE_UNIFORM || writes_anything(effects)))
+        (call->function->flags & FUNCTION_SETS_UNIFORM || writes_anything(effects)))
         execution_doubt(execution, API_GL, "a display list holds %s", call->function->name);
 }
 
 bool gl_follow(struct execution *execution, const struct call *call, const effect_array *effects)
 {
     const struct gl_context *context = gl_model_current(execution->model.gl, call->thread);
-    enum gl_role role = gl_call_role(call);
     if (execution->options.only_lists || !context)
         return false;
     follow_legacy(execution, context, call, effects);
@@ -164,7 +162,8 @@ bool gl_follow(struct execution *execution, const struct call *call, const effec
     default:
         break;
     }
-    if (role == GL_ROLE_UNIFORM)
+    if (call->function->flags & FUNCTION_SETS_UNIFORM)
         uniforms_set(execution, call);
-    return role == GL_ROLE_CLEAR && effects->count == 1 && clear(execution, call, effects->items);
+    return call->function->flags & FUNCTION_FILLS && effects->count == 1 &&
+           clear(execution, call, effects->items);
 }
