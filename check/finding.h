@@ -20,6 +20,7 @@ struct rule {
     bool advice;            /* about speed, not results: reported only on request */
     bool about_layout;      /* the host and the shader disagree on the size or format of the data */
     bool affects_all_calls; /* a finding bears on every call, not only on those that it names */
+    bool is_likely_cause;   /* valid, but often a mistake: its notes blame nobody */
 };
 
 /* Each API's table is indexed by its own enum, and ends with a rule without a name. */
@@ -59,6 +60,8 @@ struct finding {
     bool is_in_launch;    /* only then do the rest count */
     uint32_t shader_line; /* or 0 */
     uint64_t invocation[3];
+    char *kernel;                   /* such as: kernel blur, or: program 3 "blur" */
+    ARRAY(char *) shader_locations; /* each line that it quotes: 14, or common.h:14 */
 };
 
 /* A rule describes a new finding through these, which copy what they get. Together they print

@@ -67,6 +67,7 @@ static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **
     struct trace *trace = input_open(arguments->path);
     struct report report = report_prepare(trace, settings);
     arguments->sanitizer.progress = show_progress;
+    arguments->sanitizer.finds_causes = true;
     struct coverage coverage = sanitize_trace(trace, &report, &arguments->sanitizer);
     if (has_progress_line)
         fputs("\r\033[K", stderr);

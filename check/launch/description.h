@@ -3,6 +3,8 @@
 
 #include "check/launch/faults.h"
 
+enum { MAX_QUOTED_LINE = 160 };
+
 /* A fault that is being described. The strings are not escaped. */
 struct description {
     struct finding *finding;

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "check/launch/description.h"
 
-enum { MAX_QUOTED_LINE = 160 };
-
 const struct rule launch_rules[LAUNCH_RULE_COUNT + 1] = {
     [LAUNCH_RULE_DATA_RACE] = {.name = "data-race"},
     [LAUNCH_RULE_OUT_OF_BOUNDS] = {.name = "out-of-bounds"},

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "check/launch/causes.h"
 #include "check/launch/faults.h"
 
 /* Of the reasons for a kernel's gaps, the highest is told. */
@@ -164,11 +165,13 @@ static void examine(struct sanitizer *sanitizer, struct execution *execution,
     }
     if (options->progress)
         options->progress(position, sanitizer->launches, launch->kernel->name);
-    execution_run(execution, &(struct launch_limits){seconds > 0 ? seconds : 0, options->threads});
+    execution_run(execution, &(struct launch_limits){seconds > 0 ? seconds : 0, options->threads,
+                                                     options->finds_causes, is_between});
     sanitizer->coverage.seconds += launch->result.seconds;
     sanitizer->spent_between += is_between ? launch->result.seconds : 0;
     if (row) {
         launch_report_faults(sanitizer->report->checker, launch);
+        launch_report_causes(sanitizer->report->checker, launch);
         account(row, launch);
     }
 }

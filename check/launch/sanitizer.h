@@ -40,7 +40,8 @@ struct sanitizer_options {
     uint64_t first_call;
     uint64_t last_call; /* or 0 */
     unsigned threads;
-    bool compares; /* the recorded readbacks with what is allowed */
+    bool compares;     /* the recorded readbacks with what is allowed */
+    bool finds_causes; /* and reports the likely ones as notes */
     /* May be NULL. Called before each launch that runs. */
     void (*progress)(uint64_t launch, uint64_t launches, const char *kernel);
 };

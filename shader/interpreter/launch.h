@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "shader/bytecode/bytecode.h"
+#include "shader/interpreter/causes/causes.h"
 #include "shader/interpreter/device_memory.h"
 #include "shader/interpreter/image/image.h"
 
@@ -48,6 +49,8 @@ struct launch {
 struct launch_limits {
     double seconds;
     unsigned threads;
+    bool finds_causes; /* the imprecision, and the likely causes */
+    bool is_repeat;    /* then it finds only the likely causes that come and go with the values */
 };
 
 static inline double launch_clock(void)
@@ -136,6 +139,7 @@ struct launch_result {
     const char *doubt; /* NULL, or a clause that says why the driver may run it differently */
     enum gap gap;      /* the last in that list that any group had */
     uint32_t gap_line;
+    struct imprecision imprecision; /* with `finds_causes` */
 };
 
 /* Leaves the outputs in the launch's memory. Whatever a gap may have kept it from writing becomes

@@ -125,7 +125,8 @@ static void run_kernel(const struct kernel *kernel)
                             .has_robust_access = one_in(8)};
     choose_grid(&launch);
 
-    struct launch_result result = launch_run(&launch, &(struct launch_limits){0});
+    struct launch_result result =
+        launch_run(&launch, &(struct launch_limits){.finds_causes = true});
     describe_faults(kernel, result);
     launch_result_free(&result);
     free(bindings);

@@ -47,7 +47,8 @@ struct launch_result __wrap_launch_run(const struct launch *launch,
                                        const struct launch_limits *limits)
 {
     (void)limits;
-    return __real_launch_run(launch, &(struct launch_limits){SECONDS_FOR_A_LAUNCH, .threads = 2});
+    return __real_launch_run(
+        launch, &(struct launch_limits){SECONDS_FOR_A_LAUNCH, .threads = 2, .finds_causes = true});
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
