@@ -9,6 +9,7 @@
 struct expected {
     struct transfer transfer;
     enum { UNTIL_RETURN, UNTIL_READBACK, WHILE_SHARED } life;
+    bool is_creation;
 };
 
 void payload_owners_free(struct payload_owners *owners)
@@ -90,9 +91,9 @@ static void expect_cl(struct payload_owners *owners, const struct call *call,
         {.item = map_get(owners->items, access->storage.id),
          .region = access->cl->stored,
          .image = access->storage.image},
-        cl_call_maps(call)   ? WHILE_SHARED
-        : call_uploads(call) ? UNTIL_RETURN
-                             : UNTIL_READBACK,
+        .life = cl_call_maps(call)   ? WHILE_SHARED
+                : call_uploads(call) ? UNTIL_RETURN
+                                     : UNTIL_READBACK,
     };
     if (expected.transfer.image.width) {
         struct elements extent = call_elements(call, ARG_region);
@@ -132,7 +133,7 @@ void payload_owners_note_creation(struct payload_owners *owners, const struct ca
 {
     struct transfer transfer = {
         .item = item, .region = item->storage.region, .image = item->storage.image};
-    expect(owners, call, (struct expected){transfer, is_shared ? WHILE_SHARED : UNTIL_RETURN});
+    expect(owners, call, (struct expected){transfer, is_shared ? WHILE_SHARED : UNTIL_RETURN, true});
 }
 
 static void forget(struct payload_owners *owners, uint64_t origin, unsigned life)
@@ -180,8 +181,9 @@ void payload_owners_return(struct payload_owners *owners, const struct call *cal
             continue;
         struct transfer transfer = expected->transfer;
         transfer.payload = payload;
+        bool is_enqueued = call->function->api == API_CL && !expected->is_creation;
         if (payload->role == PAYLOAD_READBACK)
-            transfer.as_of = call->function->api == API_CL ? transfer.origin : call->number;
+            transfer.as_of = is_enqueued ? transfer.origin : call->number;
         else
             transfer.as_of = call->number - !is_upload;
         ARRAY_PUSH(transfers, transfer);

@@ -1,19 +1,15 @@
 #include "triage/reduce/graph.h"
 
 #include "base/hash.h"
+#include "base/range/set.h"
 #include "check/observe.h"
 #include "generated/cl.pb-c.h"
 #include "model/cl/pending.h"
-#include "model/inventory.h"
 #include "proto/gl/roles.h"
 #include "proto/note.h"
 
 /* Kinds of object beyond those that calls name. */
 enum { OBJECT_MAPPING = OBJECT_KIND_COUNT };
-
-/* The model gives a window no storage. */
-#define WINDOW_STORAGE UINT64_MAX
-#define EVERYTHING ((struct range){0, UINT64_MAX})
 
 #define HASH(...) hash_bytes((uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}), 0).low
 
@@ -27,9 +23,8 @@ struct reader {
     struct dependency_graph graph;
     struct inventory *inventory;
     struct model *model;
-    struct map objects;   /* by kind, share group and handle */
-    struct map unwritten; /* struct spans, by storage */
-    struct map selected;  /* by a selector's slot, what it chose last */
+    struct map objects;  /* by kind, share group and handle */
+    struct map selected; /* by a selector's slot, what it chose last */
     struct {
         size_t node;
         uint64_t selection; /* a hash of what all its selectors chose */
@@ -40,23 +35,6 @@ struct reader {
     const struct gl_context *context;
     struct node *node;
 };
-
-struct spans *storage_spans(struct map *map, uint64_t storage, struct range initial)
-{
-    struct spans *spans = map_get(map, storage);
-    if (!spans) {
-        spans = memory_zeroed(sizeof *spans);
-        spans_put(spans, (struct span){.range = initial});
-        map_put(map, storage, spans);
-    }
-    return spans;
-}
-
-void storage_spans_destroy(void *spans)
-{
-    spans_free(spans);
-    free(spans);
-}
 
 size_t graph_find(const struct dependency_graph *graph, uint64_t number)
 {
@@ -260,47 +238,16 @@ static void enter(struct reader *reader)
     describe(reader);
 }
 
-static void add_access(struct reader *reader, struct storage_access access)
-{
-    ARRAY_PUSH(&reader->node->accesses, access);
-    struct spans *unwritten = storage_spans(&reader->unwritten, access.storage, EVERYTHING);
-    SPANS_FOREACH (gap, unwritten, access.range) {
-        struct range common = range_common(gap->range, access.range);
-        reader->node->unwritten += access.mode & ACCESS_READS ? common.end - common.start : 0;
-    }
-    if (access.mode & ACCESS_WRITES)
-        spans_erase(unwritten, access.range);
-    else if (access.mode & ACCESS_DISCARDS)
-        spans_put(unwritten, (struct span){.range = access.range});
-}
-
-static void add_accesses(struct reader *reader, const access_array *accesses)
+static void hash_accesses(struct reader *reader, const access_array *accesses)
 {
     struct node *node = reader->node;
-    unsigned modes = 0;
-    ARRAY_FOREACH (access, accesses)
-        modes |= access->mode;
     ARRAY_FOREACH (access, accesses) {
-        bool uploads = !(modes & ACCESS_READS) && access->binding < 0 &&
-                       !(reader->context && reader->call->function->flags & FUNCTION_WORK);
         /* OpenCL's objects are numbered as they come, and a kernel has none but its arguments. */
         uint64_t name = reader->context ? access->storage.number : 0;
         if (access->mode != ACCESS_DISCARDS)
             node->access_hash = HASH(node->access_hash, name, access->range.start,
                                      access->range.end, access->levels, access->binding);
-        for (uint32_t levels = access->levels ? access->levels : 1; levels; levels &= levels - 1) {
-            uint64_t storage = HASH(access->storage.root, __builtin_ctz(levels));
-            add_access(reader,
-                       (struct storage_access){storage, access->range, access->mode, uploads});
-        }
     }
-    const struct gl_context *context = reader->context;
-    bool clears = call_id(reader->call) == FN_glClear;
-    bool draws = reader->call->function->flags & FUNCTION_WORK && call_has(reader->call, ARG_mode);
-    if (context && !context->draw_framebuffer->object.name && (clears || draws))
-        add_access(reader, (struct storage_access){WINDOW_STORAGE, {0, 1}, ACCESS_WRITES, clears});
-    if (node->accesses.count && node->purpose == PURPOSE_STATE_CHANGE)
-        node->purpose = PURPOSE_ACTION;
 }
 
 static void add_transfer(struct reader *reader, const struct transfer *transfer)
@@ -312,23 +259,37 @@ static void add_transfer(struct reader *reader, const struct transfer *transfer)
                (struct data_payload){(size_t)(reader->node - reader->graph.nodes.items),
                                      (size_t)(payload - reader->call->payloads), read_back, range});
     reader->node->brings_results |= read_back;
-    if (!transfer->item) {
-        if (read_back)
-            ARRAY_PUSH(&reader->node->accesses,
-                       (struct storage_access){WINDOW_STORAGE, {0, 1}, ACCESS_READS, false});
-        return;
+    if (transfer->item && !read_back && payload->role != PAYLOAD_UPLOAD)
+        use_call(reader, transfer->origin);
+}
+
+static void range_set_destroy(void *set)
+{
+    range_set_free(set);
+    free(set);
+}
+
+static void attach_commands(struct dependency_graph *graph)
+{
+    struct map storages = {0};
+    ARRAY_FOREACH (command, &graph->data.commands) {
+        struct node *node = &graph->nodes.items[command->position];
+        node->command = command;
+        ARRAY_FOREACH (use, &command->uses) {
+            if (use->time == USE_DURING && node->purpose == PURPOSE_STATE_CHANGE)
+                node->purpose = PURPOSE_ACTION;
+            struct range_set *written = map_get(&storages, use->storage);
+            if (!written)
+                map_put(&storages, use->storage, written = memory_zeroed(sizeof *written));
+            if (use->mode & ACCESS_READS)
+                node->unwritten += range_set_missing(written, use->range);
+            if (use->mode & ACCESS_WRITES)
+                range_set_add(written, use->range);
+            else if (use->mode & ACCESS_DISCARDS)
+                range_set_remove(written, use->range);
+        }
     }
-    /* A transfer has its accesses. What passes through shared memory has only its payloads. */
-    bool is_creation = reader->node->purpose == PURPOSE_CREATOR && payload->role == PAYLOAD_UPLOAD;
-    if (read_back || (payload->role == PAYLOAD_UPLOAD && !is_creation))
-        return;
-    use_call(reader, transfer->origin);
-    bool is_exact = payload->role != PAYLOAD_AMBIGUOUS_WRITE && region_is_packed(&transfer->region);
-    if (!region_is_packed(&transfer->region))
-        range = (struct range){transfer->region.skip, region_extent(&transfer->region)};
-    add_access(reader,
-               (struct storage_access){HASH(transfer->item->storage.root, 0), range,
-                                       ACCESS_WRITES | (is_exact ? ACCESS_WHOLE : 0), true});
+    map_free(&storages, range_set_destroy);
 }
 
 static void note_results(struct reader *reader)
@@ -375,9 +336,9 @@ static void read_call(struct reader *reader, const struct call *call)
         call->function->api == API_GL ? gl_model_current(reader->model->gl, call->thread) : NULL;
     if (call->phase & CALL_ENTERS)
         enter(reader);
-    const struct step *step = inventory_step(reader->inventory, call);
+    const struct step *step = dependencies_step(&graph->data, reader->inventory, call);
     if (call->phase & CALL_ENTERS)
-        add_accesses(reader, &step->accesses);
+        hash_accesses(reader, &step->accesses);
     ARRAY_FOREACH (transfer, &step->transfers)
         add_transfer(reader, transfer);
     if (call->phase & CALL_RETURNS)
@@ -406,11 +367,13 @@ struct dependency_graph graph_read(struct trace *trace, const struct checker *ch
     if (trace_is_whole(trace))
         model_finish(&checked);
 
+    dependencies_finish(&reader->graph.data, trace);
+    attach_commands(&reader->graph);
+
     struct dependency_graph graph = reader->graph;
     model_free(&checked);
     inventory_destroy(reader->inventory);
     map_free(&reader->objects, free);
-    map_free(&reader->unwritten, storage_spans_destroy);
     map_free(&reader->selected, NULL);
     free(reader);
     return graph;
@@ -418,10 +381,9 @@ struct dependency_graph graph_read(struct trace *trace, const struct checker *ch
 
 void graph_free(struct dependency_graph *graph)
 {
-    ARRAY_FOREACH (node, &graph->nodes) {
+    ARRAY_FOREACH (node, &graph->nodes)
         ARRAY_FREE(&node->uses);
-        ARRAY_FREE(&node->accesses);
-    }
+    dependencies_free(&graph->data);
     ARRAY_FREE(&graph->nodes);
     ARRAY_FREE(&graph->data_payloads);
     checker_destroy(graph->checker);

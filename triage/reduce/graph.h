@@ -3,8 +3,7 @@
 
 #include "base/map.h"
 #include "check/checker.h"
-#include "model/spans.h"
-#include "proto/reader.h"
+#include "model/dependencies.h"
 #include "triage/reduce/purpose.h"
 
 #define NO_NODE SIZE_MAX
@@ -15,14 +14,6 @@ struct use {
     size_t object;   /* from 1; 0 for an earlier call */
     uint64_t handle; /* as the call has it */
     bool optional;   /* one of a list, which can do without it */
-};
-
-/* Bytes of a buffer, or layers of one level of a texture. */
-struct storage_access {
-    uint64_t storage;
-    struct range range;
-    unsigned mode; /* enum access_mode */
-    bool uploads;  /* the host supplies what it writes */
 };
 
 /* A call or an observation. */
@@ -40,7 +31,7 @@ struct node {
     uint64_t access_hash;
     uint64_t unwritten;
     ARRAY(struct use) uses;
-    ARRAY(struct storage_access) accesses;
+    const struct command *command; /* or NULL */
 };
 
 /* A payload that holds the contents of a buffer or image. */
@@ -54,6 +45,7 @@ struct data_payload {
 struct dependency_graph {
     ARRAY(struct node) nodes; /* in order of entry */
     ARRAY(struct data_payload) data_payloads;
+    struct dependencies data;
     size_t object_count;
     struct checker *checker; /* has the trace's findings, in strict mode */
 };
@@ -64,7 +56,3 @@ void graph_free(struct dependency_graph *graph);
 
 /* The node of a numbered call, or NO_NODE. */
 size_t graph_find(const struct dependency_graph *graph, uint64_t number);
-
-/* Spans for each storage, made at first use. Free the map with storage_spans_destroy(). */
-struct spans *storage_spans(struct map *map, uint64_t storage, struct range initial);
-void storage_spans_destroy(void *spans);

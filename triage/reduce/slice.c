@@ -1,7 +1,5 @@
 #include "triage/reduce/slice.h"
 
-#include "model/access.h"
-
 /* One pass from the last call to the first. Positions are nodes, and NO_NODE is never. */
 struct sweep {
     bool *kept;
@@ -10,7 +8,7 @@ struct sweep {
     size_t *used_at; /* for each object: the next kept call that depends on its state */
     size_t read_at[PURPOSE_COUNT]; /* the same for all state of a kind */
     struct map replaced_at;        /* by slot: one more than the next call that replaces it */
-    struct map wanted;             /* struct spans by storage: what later kept calls read */
+    struct demand demand;
     bool grew;
 };
 
@@ -20,19 +18,10 @@ static void set_flag(struct sweep *sweep, bool *flag)
     *flag = true;
 }
 
-static struct spans *wanted_of(struct sweep *sweep, const struct storage_access *access)
+static bool supplies_data(const struct sweep *sweep, const struct node *node)
 {
-    return storage_spans(&sweep->wanted, access->storage, (struct range){0});
-}
-
-static bool supplies_data(struct sweep *sweep, const struct node *node)
-{
-    ARRAY_FOREACH (access, &node->accesses) {
-        if (access->mode & ACCESS_WRITES && (access->uploads || sweep->depth == SLICE_DATA) &&
-            spans_first(wanted_of(sweep, access), access->range))
-            return true;
-    }
-    return false;
+    return node->command &&
+           demand_needs(&sweep->demand, node->command, sweep->depth == SLICE_UPLOADS);
 }
 
 static bool supplies_state(const struct sweep *sweep, const struct node *node)
@@ -57,20 +46,13 @@ static void keep_dependencies(struct sweep *sweep, const struct node *node, size
         if (!only_sets && node->purpose != PURPOSE_FINALISER)
             sweep->used_at[use->object] = index;
     }
-    bool acts = node->purpose == PURPOSE_ACTION || node->accesses.count;
+    bool acts = node->purpose == PURPOSE_ACTION || node->command;
     for (enum purpose purpose = PURPOSE_STATE_CHANGE; purpose < PURPOSE_COUNT; purpose++) {
         if (acts || (node->purpose >= PURPOSE_STATE_CHANGE && purpose > node->purpose))
             sweep->read_at[purpose] = index;
     }
-    ARRAY_FOREACH (access, &node->accesses) {
-        if (access->mode & ACCESS_WRITES && access->mode & ACCESS_WHOLE &&
-            !(access->mode & ACCESS_MAPS))
-            spans_erase(wanted_of(sweep, access), access->range);
-    }
-    ARRAY_FOREACH (access, &node->accesses) {
-        if (access->mode & ACCESS_READS)
-            spans_put(wanted_of(sweep, access), (struct span){.range = access->range});
-    }
+    if (node->command)
+        demand_take(&sweep->demand, node->command);
 }
 
 static void sweep_back(struct sweep *sweep, const struct dependency_graph *graph, size_t end)
@@ -91,7 +73,7 @@ static void sweep_back(struct sweep *sweep, const struct dependency_graph *graph
             map_put(&sweep->replaced_at, node->slot, word_to_pointer(i + 1));
     }
     map_free(&sweep->replaced_at, NULL);
-    map_free(&sweep->wanted, storage_spans_destroy);
+    demand_free(&sweep->demand);
 }
 
 static bool has_dependencies(const struct node *node, const bool *kept)
@@ -105,7 +87,7 @@ static bool has_dependencies(const struct node *node, const bool *kept)
         lists_any |= use->optional;
         lists_kept |= use->optional && exists;
     }
-    return node->purpose != PURPOSE_FINALISER || node->accesses.count || lists_kept || !lists_any;
+    return node->purpose != PURPOSE_FINALISER || node->command || lists_kept || !lists_any;
 }
 
 void slice_grow(const struct dependency_graph *graph, bool *kept, enum slice_depth depth,
