@@ -28,7 +28,8 @@ enum payload_role {
      * mapped. The origin is this call, or an earlier one that this call waited for. */
     PAYLOAD_READBACK,
     /* Only in a replay's output: all that a buffer or image held after this call, with its rows
-     * packed. `origin` is the storage's id (see model/access.h) and `arg` its level. */
+     * packed. `origin` is the storage's id (see model/access.h) and `arg` its level. Triage's
+     * temporary files also have them with an entry, for what it held before. */
     PAYLOAD_CAPTURE,
     PAYLOAD_ROLE_COUNT
 };

@@ -10,6 +10,35 @@ static void add_target(struct invocation *invocation, struct capture_target targ
     ARRAY_PUSH(&invocation->targets, target);
 }
 
+static void add_accessed(struct invocation *invocation, unsigned modes)
+{
+    access_array accesses = {0};
+    accesses_collect(&accesses, &invocation->replay->model, NULL, invocation->call);
+    ARRAY_FOREACH (access, &accesses) {
+        uint32_t levels = access->mode & modes ? access->levels + !access->levels : 0;
+        for (; levels; levels &= levels - 1)
+            add_target(invocation,
+                       (struct capture_target){access->storage.id, __builtin_ctz(levels)});
+    }
+    ARRAY_FREE(&accesses);
+}
+
+void capture_take_inputs(struct invocation *invocation)
+{
+    struct replay *replay = invocation->replay;
+    const struct snapshot_plan *plan = &replay->options->probes.snapshots;
+    const struct call *call = invocation->call;
+    invocation->targets.count = 0;
+    if (!call_is_numbered(call) || replay->snapshots_taken >= plan->count ||
+        plan->calls[replay->snapshots_taken] != call->number)
+        return;
+    replay->snapshots_taken++;
+    add_accessed(invocation, ACCESS_READS | ACCESS_WRITES);
+    capture_take(invocation);
+    invocation->targets.count = 0;
+    add_accessed(invocation, ACCESS_WRITES);
+}
+
 void capture_choose(struct invocation *invocation)
 {
     const struct capture_plan *plan = &invocation->replay->options->probes.capture;
@@ -18,19 +47,10 @@ void capture_choose(struct invocation *invocation)
     if (call->number < plan->first_call || call->number > plan->last_call ||
         !call_is_numbered(call))
         return;
-    if (plan->storage) {
+    if (plan->storage)
         add_target(invocation, (struct capture_target){plan->storage, plan->level});
-        return;
-    }
-    access_array accesses = {0};
-    accesses_collect(&accesses, &invocation->replay->model, NULL, call);
-    ARRAY_FOREACH (access, &accesses) {
-        uint32_t levels = access->mode & ACCESS_WRITES ? access->levels + !access->levels : 0;
-        for (; levels; levels &= levels - 1)
-            add_target(invocation,
-                       (struct capture_target){access->storage.id, __builtin_ctz(levels)});
-    }
-    ARRAY_FREE(&accesses);
+    else
+        add_accessed(invocation, ACCESS_WRITES);
 }
 
 void capture_take(struct invocation *invocation)

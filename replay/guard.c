@@ -70,6 +70,8 @@ void guard_check(struct invocation *invocation, const struct guarded *guarded)
 
 void guard_mention_gap(struct replay *replay, const char *what)
 {
+    if (replay->options->progress)
+        replay->options->progress->has_unguarded = true;
     if (!map_put(&replay->guard_gaps, word_from_pointer(what), replay))
         replay_remark(replay, "guards cannot watch %s", what);
 }

@@ -22,10 +22,20 @@ struct capture_plan {
     uint32_t level;     /* of that storage */
 };
 
+enum { MAX_SNAPSHOTS = 256 };
+
+/* Around each of these launches the replay waits for the device. It adds to the call's entry the
+ * contents of all that the call may touch, and to its return those of all that it may write. */
+struct snapshot_plan {
+    uint32_t count;
+    uint64_t calls[MAX_SNAPSHOTS]; /* in order */
+};
+
 struct probes {
     uint64_t
         last_call; /* once this call has returned, finish outstanding work and stop; 0 for never */
     struct capture_plan capture;
+    struct snapshot_plan snapshots;
     struct tolerance tolerance;
     bool guard; /* waits around each dispatch, and keeps out-of-bounds writes from landing */
     bool omits_uploads; /* from the output, which can then be compared but not replayed */
@@ -44,11 +54,11 @@ struct trace;
  * kind and number; 0 if there is none. Names are reused, so the latest such storage counts. */
 uint64_t probes_find_storage(struct trace *trace, const char *name, uint64_t last_call);
 
-enum fault_kind { FAULT_OUT_OF_BOUNDS, FAULT_UNINITIALISED };
+enum probe_fault_kind { PROBE_OUT_OF_BOUNDS, PROBE_UNINITIALISED };
 
 /* An error of the program's that guards or poison have shown. */
-struct fault {
-    enum fault_kind kind;
+struct probe_fault {
+    enum probe_fault_kind kind;
     uint64_t call; /* the call that wrote out of bounds, or that got the dependent result */
     const char *function;
     uint32_t site;

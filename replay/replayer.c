@@ -93,7 +93,6 @@ static void copy_entry_to_output(struct invocation *invocation)
 {
     struct replay *replay = invocation->replay;
     const struct call *call = invocation->call;
-    invocation->results.count = 0;
     for (size_t i = 0; i < call->entry_payload_count; i++) {
         struct payload *payload = &call->payloads[i];
         if (payload->role == PAYLOAD_UPLOAD && replay->options->probes.omits_uploads)
@@ -106,7 +105,7 @@ static void copy_entry_to_output(struct invocation *invocation)
     }
     struct call entry = *call;
     entry.payloads = invocation->results.items;
-    entry.payload_count = call->entry_payload_count;
+    entry.payload_count = entry.entry_payload_count = invocation->results.count;
     writer_enter(replay->options->output, &entry);
 }
 
@@ -132,10 +131,13 @@ void replay_begin(struct invocation *invocation)
         api->self = api->backend->create(replay);
     if (replay->failed)
         return;
-    if (replay->options->output)
-        copy_entry_to_output(invocation);
     if (call->entry_payload_count)
         host_regions_apply_writes(invocation, api, 0, call->entry_payload_count);
+    invocation->results.count = 0;
+    if (replay->options->probes.snapshots.count)
+        capture_take_inputs(invocation);
+    if (replay->options->output)
+        copy_entry_to_output(invocation);
     api->backend->choose(api->self, invocation);
     if (replay->options->probes.capture.last_call)
         capture_choose(invocation);

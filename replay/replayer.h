@@ -32,9 +32,10 @@ struct replay_observer {
 
 /* For a watchdog in another process, which shares this memory. */
 struct replay_progress {
-    _Atomic uint64_t call;     /* the latest to have been started */
-    _Atomic uint32_t function; /* its enum function_id */
-    _Atomic bool has_filled;   /* some storage has got the options' fill */
+    _Atomic uint64_t call;      /* the latest to have been started */
+    _Atomic uint32_t function;  /* its enum function_id */
+    _Atomic bool has_filled;    /* some storage has got the options' fill */
+    _Atomic bool has_unguarded; /* guards could not watch some storage */
 };
 
 struct replay_options {

@@ -28,6 +28,7 @@ struct replay {
     struct map host_regions; /* by origin */
     ARRAY(uint64_t) closing_host_regions;
     struct map guard_gaps; /* the gaps that have been mentioned */
+    uint32_t snapshots_taken;
     bool has_mentioned_ambiguity;
     bool has_mentioned_missing_region;
 };
@@ -47,7 +48,9 @@ void host_regions_apply_writes(struct invocation *invocation, const struct backe
  * are undefined, and notes whether it differs. */
 void host_regions_compare(struct invocation *invocation, struct payload *readback);
 
-/* Before the model sees a call's entry, and after its results have been taken. */
+/* The first two before the model sees a call's entry, and the last after its results have been
+ * taken. Captures go to the invocation's results. */
+void capture_take_inputs(struct invocation *invocation);
 void capture_choose(struct invocation *invocation);
 void capture_take(struct invocation *invocation);
 

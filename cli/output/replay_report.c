@@ -17,8 +17,8 @@ static const struct {
 };
 
 static const char *const fault_names[] = {
-    [FAULT_OUT_OF_BOUNDS] = "out-of-bounds",
-    [FAULT_UNINITIALISED] = "uninitialised",
+    [PROBE_OUT_OF_BOUNDS] = "out-of-bounds",
+    [PROBE_UNINITIALISED] = "uninitialised",
 };
 
 static void put_drivers(text_buffer *text, const struct replay_report *report)

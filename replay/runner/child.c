@@ -167,8 +167,8 @@ static void take_entry(struct outcome *outcome, const Pb__JournalEntry *entry)
     case PB__JOURNAL_ENTRY__KIND_OVERRUN: {
         const Pb__JournalEvent *event = entry->overrun;
         ARRAY_PUSH(&outcome->faults,
-                   (struct fault){FAULT_OUT_OF_BOUNDS, event->call, event->function, event->site,
-                                  event->object, event->message});
+                   (struct probe_fault){PROBE_OUT_OF_BOUNDS, event->call, event->function,
+                                        event->site, event->object, event->message});
         break;
     }
     case PB__JOURNAL_ENTRY__KIND_REMARK:
@@ -197,6 +197,7 @@ static void collect(const struct job *job, struct outcome *outcome)
     outcome->results.undefined_bytes = job->undefined_bytes;
     outcome->differs = job->differs;
     outcome->has_filled = job->progress.has_filled;
+    outcome->has_unguarded = job->progress.has_unguarded;
     outcome->output_error = job->output_error;
     if (job->ending == OUTCOME_FINISHED)
         return;

@@ -29,9 +29,10 @@ struct outcome {
 
     ARRAY(struct found_device) devices; /* the replay began only if each request found one */
     ARRAY(struct remark) remarks;
-    ARRAY(struct fault) faults;
+    ARRAY(struct probe_fault) faults;
     bool has_filled; /* otherwise a run with another fill would be the same run */
-    bool differs;    /* in some bit; child_run() gives only this and the counts of the results */
+    bool has_unguarded;
+    bool differs; /* in some bit; child_run() gives only this and the counts of the results */
     struct results results;
     const char *damage; /* what could not be read of the trace, or NULL */
     int output_error;   /* an errno */

@@ -49,9 +49,9 @@ static bool breaks_driver(const struct outcome *outcome)
     return outcome->kind == OUTCOME_CRASHED || outcome->kind == OUTCOME_HUNG;
 }
 
-static void add_fault(struct outcome *outcome, struct fault fault, char *message)
+static void add_fault(struct outcome *outcome, struct probe_fault fault, char *message)
 {
-    fault.kind = FAULT_UNINITIALISED;
+    fault.kind = PROBE_UNINITIALISED;
     fault.function = arena_copy(&outcome->arena, fault.function, strlen(fault.function));
     fault.object = arena_copy(&outcome->arena, fault.object, strlen(fault.object));
     fault.message = arena_copy(&outcome->arena, message, strlen(message));
@@ -66,20 +66,20 @@ static void report(const struct outcome *suspect, uint8_t fill, struct outcome *
     ARRAY_FOREACH (result, &suspect->results.differences) {
         if (map_put(&named, result->storage, result))
             continue;
-        add_fault(
-            outcome,
-            (struct fault){.call = result->call, result->function, result->site, result->object},
-            memory_printf("%s depends on storage that nothing wrote: %" PRIu64 " of %" PRIu64
-                          " elements, from %s on, change if that holds 0x%02x in place of 0",
-                          result->object, result->differing, result->elements, result->element,
-                          fill));
+        add_fault(outcome,
+                  (struct probe_fault){
+                      .call = result->call, result->function, result->site, result->object},
+                  memory_printf("%s depends on storage that nothing wrote: %" PRIu64 " of %" PRIu64
+                                " elements, from %s on, change if that holds 0x%02x in place of 0",
+                                result->object, result->differing, result->elements,
+                                result->element, fill));
     }
     map_free(&named, NULL);
     if (breaks_driver(suspect))
         add_fault(outcome,
-                  (struct fault){.call = suspect->call,
-                                 suspect->function ? suspect->function : "",
-                                 .object = ""},
+                  (struct probe_fault){.call = suspect->call,
+                                       suspect->function ? suspect->function : "",
+                                       .object = ""},
                   memory_printf("the replay %s if storage that nothing wrote holds 0x%02x in place "
                                 "of 0",
                                 suspect->kind == OUTCOME_HUNG ? "hangs" : "crashes", fill));

@@ -128,6 +128,8 @@ void protocol_write_request(FILE *to, const struct job *job, const struct child_
     request.capture_last_call = job->probes.capture.last_call;
     request.capture_object = job->probes.capture.storage;
     request.capture_level = job->probes.capture.level;
+    request.n_snapshot_calls = job->probes.snapshots.count;
+    request.snapshot_calls = (uint64_t *)job->probes.snapshots.calls;
     request.guard = job->probes.guard;
     request.omits_uploads = job->probes.omits_uploads;
     request.call_seconds = options->limits.all;
@@ -149,7 +151,8 @@ bool protocol_apply_request(const Pb__RemoteRequest *request, struct job *job,
         wanted->index = device->index;
         snprintf(wanted->name, sizeof wanted->name, "%s", device->name);
     }
-    if (request->sync_mode > SYNC_FIX || request->fill > UINT8_MAX)
+    if (request->sync_mode > SYNC_FIX || request->fill > UINT8_MAX ||
+        request->n_snapshot_calls > MAX_SNAPSHOTS)
         return false;
     job->is_sparse = request->is_sparse;
     job->fill = request->fill;
@@ -162,6 +165,8 @@ bool protocol_apply_request(const Pb__RemoteRequest *request, struct job *job,
         .guard = request->guard,
         .omits_uploads = request->omits_uploads,
     };
+    for (size_t i = 0; i < request->n_snapshot_calls; i++)
+        job->probes.snapshots.calls[job->probes.snapshots.count++] = request->snapshot_calls[i];
     options->silent = request->silent;
     options->limits =
         (struct time_limits){request->call_seconds, request->work_seconds, request->cpu_seconds};
@@ -180,6 +185,7 @@ void protocol_write_reply(FILE *to, const struct job *job)
     if (reply.call && function < FUNCTION_COUNT)
         reply.function = (char *)functions[function].name;
     reply.has_filled = job->progress.has_filled;
+    reply.has_unguarded = job->progress.has_unguarded;
     reply.compared = job->compared;
     reply.compared_bytes = job->compared_bytes;
     reply.undefined_bytes = job->undefined_bytes;
@@ -200,6 +206,7 @@ bool protocol_apply_reply(const Pb__RemoteReply *reply, struct job *job)
     job->progress.call = reply->call;
     job->progress.function = function ? function->id : FUNCTION_COUNT;
     job->progress.has_filled = reply->has_filled;
+    job->progress.has_unguarded = reply->has_unguarded;
     job->compared = reply->compared;
     job->compared_bytes = reply->compared_bytes;
     job->undefined_bytes = reply->undefined_bytes;

@@ -124,11 +124,11 @@ static struct run run_probed(struct triage_state *state, const struct participan
     return run;
 }
 
-static void conclude_from_fault(struct triage_state *state, const struct fault *fault)
+static void conclude_from_fault(struct triage_state *state, const struct probe_fault *fault)
 {
     const char *message =
         triage_text(state, "The program is at fault, at call %" PRIu64 " %s%s: %s.", fault->call,
-                    fault->function, fault->kind == FAULT_OUT_OF_BOUNDS ? ", out of bounds" : "",
+                    fault->function, fault->kind == PROBE_OUT_OF_BOUNDS ? ", out of bounds" : "",
                     fault->message);
     triage_conclude(state, (struct conclusion){
                                VERDICT_APPLICATION, .message = message,
@@ -139,7 +139,7 @@ static void conclude_from_fault(struct triage_state *state, const struct fault *
  * driver stands unless the next driver shows none. */
 static void guard_and_poison(struct triage_state *state, enum outcome_kind kind)
 {
-    struct fault fault = {0};
+    struct probe_fault fault = {0};
     ARRAY_FOREACH (participant, &state->participants) {
         if (state->probes_are_clean || blames_program(state))
             return;

@@ -30,7 +30,7 @@ struct run {
     const char *log_path;
     struct run_comparison to_recording;
     uint64_t compared;
-    struct fault fault; /* the first; its message is NULL if there is none */
+    struct probe_fault fault; /* the first; its message is NULL if there is none */
 };
 
 enum participant_kind { PARTICIPANT_DEVICE, PARTICIPANT_FILE, PARTICIPANT_RECORDING };
