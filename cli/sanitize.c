@@ -30,9 +30,10 @@ struct arguments {
 static bool has_progress_line;
 
 /* A terminal gets one line that changes, and a log a line now and then. */
-static void show_progress(uint64_t launch, uint64_t launches, const char *kernel)
+static void show_progress(void *user, uint64_t launch, uint64_t launches, const char *kernel)
 {
     static double next_time;
+    (void)user;
     bool is_terminal = isatty(STDERR_FILENO);
     double now = launch_clock();
     bool is_due = next_time && now >= next_time;
@@ -50,7 +51,7 @@ static void show_progress(uint64_t launch, uint64_t launches, const char *kernel
 static enum status status_of(const struct report *report, const struct coverage *coverage)
 {
     const struct readback_comparison *readbacks = &coverage->readbacks;
-    if (check_status(report) != STATUS_OK || (readbacks->bytes.wrong && !readbacks->doubt))
+    if (check_status(report) != STATUS_OK || (readbacks->wrong && !readbacks->doubt))
         return STATUS_FOUND;
     bool is_unfinished = readbacks->doubt || (checker_options(report->checker)->strict &&
                                               !coverage_is_complete(coverage));

@@ -1,6 +1,7 @@
-/* The time goes first to the first and last launch of each kernel and grid. The launches between
- * run in order while their half of the budget lasts, since each needs the results of those before
- * it. */
+/* The time goes first to the first and last launch of each kernel and grid, and to those whose
+ * values stand out; in a replay's output, to the launches with snapshots. The launches between run
+ * in order while their half of the budget lasts, since each needs the results of those before it.
+ */
 #include "check/launch/sanitizer.h"
 
 #include <inttypes.h>
@@ -15,21 +16,34 @@ enum { RANK_SKIPPED = 1, RANK_OF_GAPS, RANK_OBSTACLE = RANK_OF_GAPS + GAP_TOO_LA
 
 #define LEAST_SECONDS_FOR_A_LAUNCH 0.05
 
+/* New values stand out after this many launches without any. */
+enum { STEADY_LAUNCHES = 8, MAX_KNOWN_VALUES = 1 << 16, MAX_ODD_LAUNCHES = 64 };
+
 /* The launches of one kernel and grid. */
 struct series {
-    uint64_t first_call;
     uint64_t last_call;
+    uint64_t steady_launches;
 };
 
 struct sanitizer {
     const struct sanitizer_options *options;
     struct report *report;
+    struct code_cache *code;
     struct coverage coverage;
-    struct map series;  /* by grid */
-    struct map rows;    /* one more than the position in the coverage, by kernel */
-    uint64_t launches;  /* all that the trace has, up to the last call wanted */
-    uint64_t ends_left; /* first and last launches that are still to come */
+    struct map preferred;    /* the launches that come first for the time, by call */
+    struct map rows;         /* one more than the position in the coverage, by kernel */
+    uint64_t launches;       /* all that the trace has, up to the last call wanted */
+    uint64_t preferred_left; /* that are still to come */
     double spent_between;
+    char *first_doubt; /* of any launch so far, or NULL */
+};
+
+/* What list_launches() keeps. */
+struct listing {
+    struct map series; /* by grid */
+    struct map values; /* those that each series has had */
+    struct map snapshots;
+    unsigned odd_launches;
 };
 
 /* Launches come as they return, so an earlier one of another thread may still follow. */
@@ -38,25 +52,52 @@ static bool is_past_the_end(const struct sanitizer *sanitizer, const struct trac
     return sanitizer->options->last_call && launch->call.number > sanitizer->options->last_call;
 }
 
+static bool stands_out(struct listing *listing, struct series *series,
+                       const struct traced_launch *launch)
+{
+    bool is_new = listing->values.count < MAX_KNOWN_VALUES &&
+                  !map_put(&listing->values, launch->grid ^ launch->values, listing);
+    bool was_steady = series->steady_launches >= STEADY_LAUNCHES;
+    series->steady_launches = is_new ? 0 : series->steady_launches + 1;
+    return is_new && was_steady && listing->odd_launches++ < MAX_ODD_LAUNCHES;
+}
+
+static void list_launch(struct sanitizer *sanitizer, struct listing *listing,
+                        const struct traced_launch *launch)
+{
+    struct series *series = map_get(&listing->series, launch->grid);
+    bool is_first = !series;
+    if (is_first)
+        map_put(&listing->series, launch->grid, series = memory_zeroed(sizeof *series));
+    series->last_call = launch->call.number;
+    if (stands_out(listing, series, launch) || is_first)
+        map_put(&sanitizer->preferred, launch->call.number, sanitizer);
+    if (launch->has_snapshot)
+        map_put(&listing->snapshots, launch->call.number, sanitizer);
+}
+
 static void list_launches(struct sanitizer *sanitizer, struct trace *trace)
 {
+    struct listing listing = {0};
     struct execution *execution =
-        execution_create(trace, &(struct execution_options){.only_lists = true});
+        execution_create(trace, &(struct execution_options){sanitizer->code, .only_lists = true});
     for (const struct traced_launch *launch; (launch = execution_next(execution));) {
         if (is_past_the_end(sanitizer, launch))
             continue;
-        uint64_t call = launch->call.number;
-        struct series *series = map_get(&sanitizer->series, launch->grid);
         sanitizer->launches++;
-        if (call < sanitizer->options->first_call)
-            continue;
-        sanitizer->ends_left += !series || series->first_call == series->last_call;
-        if (!series)
-            map_put(&sanitizer->series, launch->grid,
-                    series = memory_copy(&(struct series){call, call}, sizeof *series));
-        series->last_call = call;
+        if (launch->call.number >= sanitizer->options->first_call)
+            list_launch(sanitizer, &listing, launch);
     }
     execution_destroy(execution);
+    MAP_FOREACH (entry, &listing.series)
+        map_put(&sanitizer->preferred, ((struct series *)entry->value)->last_call, sanitizer);
+    if (listing.snapshots.count) {
+        map_free(&sanitizer->preferred, NULL);
+        sanitizer->preferred = listing.snapshots;
+    }
+    sanitizer->preferred_left = sanitizer->preferred.count;
+    map_free(&listing.series, free);
+    map_free(&listing.values, NULL);
 }
 
 static struct kernel_coverage *row_of(struct sanitizer *sanitizer, const struct kernel *kernel)
@@ -127,22 +168,21 @@ static void account(struct kernel_coverage *row, const struct traced_launch *lau
 }
 
 /* How long the launch may take: zero to leave it out, or negative for any time. */
-static double seconds_for(struct sanitizer *sanitizer, const struct traced_launch *launch,
-                          bool *is_between)
+static double seconds_for(struct sanitizer *sanitizer, bool is_preferred)
 {
-    const struct series *series = map_get(&sanitizer->series, launch->grid);
-    double budget = sanitizer->options->seconds;
+    const struct sanitizer_options *options = sanitizer->options;
+    double budget = options->seconds;
     double left = budget - sanitizer->coverage.seconds;
-    *is_between = !series || (launch->call.number != series->first_call &&
-                              launch->call.number != series->last_call);
+    if (options->is_interrupted && *options->is_interrupted)
+        return 0;
     if (!budget)
         return -1;
-    if (*is_between)
+    if (!is_preferred)
         return MAX(MIN(left, budget / 2 - sanitizer->spent_between), 0);
     /* Most launches end well within their share, so each may take more than an equal one. */
-    uint64_t ends_left = MAX(sanitizer->ends_left, 1);
-    sanitizer->ends_left = ends_left - 1;
-    return MAX(left / MIN(ends_left, 1 + ends_left / 4),
+    uint64_t sharers = MAX(sanitizer->preferred_left, 1);
+    sanitizer->preferred_left = sharers - 1;
+    return MAX(left / MIN(sharers, 1 + sharers / 4),
                left > -budget ? LEAST_SECONDS_FOR_A_LAUNCH : 0);
 }
 
@@ -152,42 +192,70 @@ static void examine(struct sanitizer *sanitizer, struct execution *execution,
     const struct sanitizer_options *options = sanitizer->options;
     struct kernel_coverage *row =
         launch->call.number >= options->first_call ? row_of(sanitizer, launch->kernel) : NULL;
-    bool is_between;
-    double seconds = seconds_for(sanitizer, launch, &is_between);
-    if (row) {
-        row->launches++;
-        row->is_out_of_time |= seconds == 0;
+    bool is_preferred = map_get(&sanitizer->preferred, launch->call.number);
+    double seconds = seconds_for(sanitizer, is_preferred);
+    if (seconds != 0) {
+        if (options->progress)
+            options->progress(options->user, position, sanitizer->launches, launch->kernel->name);
+        execution_run(execution,
+                      &(struct launch_limits){seconds > 0 ? seconds : 0, options->threads,
+                                              options->finds_causes, !is_preferred});
     }
-    if (seconds == 0) {
-        if (row && !row->gap)
-            set_gap(row, RANK_SKIPPED, text_printf("the time ran out"));
-        return;
-    }
-    if (options->progress)
-        options->progress(position, sanitizer->launches, launch->kernel->name);
-    execution_run(execution, &(struct launch_limits){seconds > 0 ? seconds : 0, options->threads,
-                                                     options->finds_causes, is_between});
     sanitizer->coverage.seconds += launch->result.seconds;
-    sanitizer->spent_between += is_between ? launch->result.seconds : 0;
-    if (row) {
+    sanitizer->spent_between += is_preferred ? 0 : launch->result.seconds;
+    if (launch->doubt && !sanitizer->first_doubt)
+        sanitizer->first_doubt = text_printf("%s", launch->doubt);
+    if (row && launch->was_tried) {
         launch_report_faults(sanitizer->report->checker, launch);
         launch_report_causes(sanitizer->report->checker, launch);
         account(row, launch);
+    } else if (row) {
+        row->is_out_of_time = true;
+        if (!row->gap)
+            set_gap(row, RANK_SKIPPED, text_printf("the time ran out"));
     }
+    if (row)
+        row->launches++;
+    if (options->launched)
+        options->launched(options->user, launch, is_preferred);
+}
+
+static void take_result(void *user, const struct compared_result *result)
+{
+    struct sanitizer *sanitizer = user;
+    struct readback_comparison *all = &sanitizer->coverage.readbacks;
+    if (sanitizer->options->compared)
+        sanitizer->options->compared(sanitizer->options->user, result);
+    if (result->kind != RESULT_READBACK)
+        return;
+    if (result->bytes.wrong && !all->wrong) {
+        char *name = storage_name(result->storage);
+        all->first = result->bytes.first;
+        all->first.offset -= result->storage->region.skip;
+        all->call = result->call;
+        all->object = text_printf("%s", name);
+        all->doubt = sanitizer->first_doubt ? memory_printf("%s", sanitizer->first_doubt) : NULL;
+        free(name);
+    }
+    all->compared += result->bytes.compared;
+    all->wrong += result->bytes.wrong;
 }
 
 struct coverage sanitize_trace(struct trace *trace, struct report *report,
                                const struct sanitizer_options *options)
 {
-    struct sanitizer sanitizer = {options, .report = report};
+    struct code_cache own_code = {.analysis = report->analysis};
+    struct sanitizer sanitizer = {options, report,
+                                  .code = options->code ? options->code : &own_code};
     struct coverage *coverage = &sanitizer.coverage;
     list_launches(&sanitizer, trace);
-    struct execution *execution =
-        execution_create(trace, &(struct execution_options){report->analysis, report->facts,
-                                                            .compares = options->compares});
+    struct execution *execution = execution_create(
+        trace, &(struct execution_options){sanitizer.code, report->facts,
+                                           .compared = options->compares ? take_result : NULL,
+                                           &sanitizer, options->margin});
     uint64_t position = 0;
     for (const struct traced_launch *launch;
-         sanitizer.launches && (launch = execution_next(execution));) {
+         (sanitizer.launches || options->compared) && (launch = execution_next(execution));) {
         if (!is_past_the_end(&sanitizer, launch))
             examine(&sanitizer, execution, launch, ++position);
         else if (position == sanitizer.launches)
@@ -197,11 +265,6 @@ struct coverage sanitize_trace(struct trace *trace, struct report *report,
     coverage->lacks_later_calls =
         (summary->ending == TRACE_STOPPED || summary->ending == TRACE_RECORDING) &&
         (!options->last_call || options->last_call > summary->calls);
-    coverage->readbacks = *execution_comparison(execution);
-    if (coverage->readbacks.object)
-        coverage->readbacks.object = text_printf("%s", coverage->readbacks.object);
-    if (coverage->readbacks.doubt)
-        coverage->readbacks.doubt = text_printf("%s", coverage->readbacks.doubt);
     execution_destroy(execution);
     ARRAY_FOREACH (row, &coverage->kernels) {
         coverage->launches += row->launches;
@@ -209,7 +272,9 @@ struct coverage sanitize_trace(struct trace *trace, struct report *report,
         row->is_unexamined |= !row->launches_examined && !row->groups_examined &&
                               row->gap_rank != RANK_OF_GAPS + GAP_AFTER_FAULT;
     }
-    map_free(&sanitizer.series, free);
+    map_free(&sanitizer.preferred, NULL);
+    code_cache_free(&own_code);
+    free(sanitizer.first_doubt);
     map_free(&sanitizer.rows, NULL);
     return *coverage;
 }

@@ -1,6 +1,8 @@
 /* Runs a trace's launches in the interpreter, within a budget of time, and reports their faults. */
 #pragma once
 
+#include <signal.h>
+
 #include "check/report.h"
 #include "model/execution/execution.h"
 
@@ -18,6 +20,16 @@ struct kernel_coverage {
     bool is_unexamined; /* nothing can be said of it, or it may never end */
     bool is_out_of_time;
     int gap_rank;
+};
+
+/* All the readbacks together. */
+struct readback_comparison {
+    uint64_t compared; /* bytes, as is the next */
+    uint64_t wrong;
+    struct wrong_number first; /* its offset counts in the object */
+    struct call_mark call;     /* that read it */
+    char *object;              /* escaped, as is the next */
+    char *doubt;               /* NULL, or that of a launch before it */
 };
 
 struct coverage {
@@ -40,10 +52,20 @@ struct sanitizer_options {
     uint64_t first_call;
     uint64_t last_call; /* or 0 */
     unsigned threads;
-    bool compares;     /* the recorded readbacks with what is allowed */
-    bool finds_causes; /* and reports the likely ones as notes */
-    /* May be NULL. Called before each launch that runs. */
-    void (*progress)(uint64_t launch, uint64_t launches, const char *kernel);
+    bool compares;           /* the recorded readbacks with what is allowed */
+    bool finds_causes;       /* and reports the likely ones as notes */
+    double margin;           /* as in struct comparison */
+    struct code_cache *code; /* NULL for one of its own */
+    /* May be NULL. Once it is set, no more launches run. */
+    const volatile sig_atomic_t *is_interrupted;
+
+    /* Each may be NULL. */
+    void *user;
+    /* Before each launch that runs. */
+    void (*progress)(void *user, uint64_t launch, uint64_t launches, const char *kernel);
+    /* After each launch, even if it was left out. `is_preferred` if it came first for the time. */
+    void (*launched)(void *user, const struct traced_launch *launch, bool is_preferred);
+    void (*compared)(void *user, const struct compared_result *result);
 };
 
 /* The findings go to the report's checker. The caller frees the result. */

@@ -79,28 +79,28 @@ json_t *coverage_json(const struct coverage *coverage)
 
 static char *difference_text(const struct readback_comparison *readbacks)
 {
-    const struct comparison *bytes = &readbacks->bytes;
+    const struct wrong_number *first = &readbacks->first;
     return memory_printf("call %" PRIu64 " %s read %s at byte %" PRIu64
                          " of %s, where %s is expected, within %.3g",
                          readbacks->call.number, call_mark_name(readbacks->call),
-                         real_format(bytes->actual, false).text, bytes->offset, readbacks->object,
-                         real_format(bytes->expected, false).text, bytes->bound);
+                         real_format(first->actual, false).text, first->offset, readbacks->object,
+                         real_format(first->expected, false).text, first->bound);
 }
 
 void readbacks_print(const struct readback_comparison *readbacks, FILE *stream)
 {
-    const struct comparison *bytes = &readbacks->bytes;
-    if (!bytes->wrong) {
+    if (!readbacks->wrong) {
         fprintf(stream,
                 "%" PRIu64
                 " bytes that the program read back can be compared, and all are allowed\n",
-                bytes->compared);
+                readbacks->compared);
         return;
     }
     char *first = difference_text(readbacks);
     fprintf(stream,
             "%" PRIu64 " of %" PRIu64 " bytes that the program read back %s allowed; first: %s\n",
-            bytes->wrong, bytes->compared, readbacks->doubt ? "may not be" : "are not", first);
+            readbacks->wrong, readbacks->compared, readbacks->doubt ? "may not be" : "are not",
+            first);
     if (readbacks->doubt)
         fprintf(stream, "  in doubt, for an earlier launch: %s\n", readbacks->doubt);
     free(first);
@@ -108,11 +108,10 @@ void readbacks_print(const struct readback_comparison *readbacks, FILE *stream)
 
 json_t *readbacks_json(const struct readback_comparison *readbacks)
 {
-    char *first = readbacks->bytes.wrong ? difference_text(readbacks) : NULL;
-    json_t *json =
-        json_pack("{s:o, s:o, s:o, s:o}", "compared", json_unsigned(readbacks->bytes.compared),
-                  "not_allowed", json_unsigned(readbacks->bytes.wrong), "first", json_text(first),
-                  "doubt", json_text(readbacks->doubt));
+    char *first = readbacks->wrong ? difference_text(readbacks) : NULL;
+    json_t *json = json_pack("{s:o, s:o, s:o, s:o}", "compared", json_unsigned(readbacks->compared),
+                             "not_allowed", json_unsigned(readbacks->wrong), "first",
+                             json_text(first), "doubt", json_text(readbacks->doubt));
     free(first);
     return json;
 }

@@ -32,38 +32,65 @@ void code_cache_free(struct code_cache *cache)
     map_free(&cache->codes, code_destroy);
 }
 
-static Pb__Target target_of(const Pb__Driver *driver)
+static bool mentions(const Pb__Source *source, const char *name)
 {
-    Pb__Target target = PB__TARGET__INIT;
-    if (!driver)
-        return target;
+    for (size_t i = 0; i < source->n_files; i++) {
+        ProtobufCBinaryData text = source->files[i]->contents;
+        if (text.len && memmem(text.data, text.len, name, strlen(name)))
+            return true;
+    }
+    return strstr(source->options, name);
+}
+
+static uint32_t version_of(const Pb__Driver *driver)
+{
     char *end;
     unsigned long major =
         strtoul(driver->version + strcspn(driver->version, "0123456789"), &end, 10);
-    target.version = 100 * major + (*end == '.' ? 10 * strtoul(end + 1, NULL, 10) : 0);
-    target.n_extensions = driver->n_extensions;
-    target.extensions = driver->extensions;
-    return target;
+    return 100 * major + (*end == '.' ? 10 * strtoul(end + 1, NULL, 10) : 0);
+}
+
+/* Drivers share a compilation unless the source names a macro in which they differ. */
+static uint64_t key_of(const Pb__Source *source)
+{
+    const Pb__Target *target = source->target;
+    Pb__Source bare = *source;
+    byte_array packed = {0};
+    bare.target = NULL;
+    message_append(&packed, &bare.base);
+    uint64_t seed = mentions(source, "__OPENCL_VERSION__") ? target->version : 0;
+    uint64_t key = hash_bytes(packed.items, packed.count, 2 * seed + !target->n_extensions).low;
+    ARRAY_FREE(&packed);
+    for (size_t i = 0; i < target->n_extensions; i++) {
+        const char *name = target->extensions[i];
+        key += mentions(source, name) ? hash_bytes(name, strlen(name), 0).low : 0;
+    }
+    return key;
 }
 
 struct code *code_cache_code(struct code_cache *cache, const Pb__Source *source,
                              const Pb__Driver *driver)
 {
-    Pb__Target target = target_of(driver);
+    Pb__Target target = PB__TARGET__INIT;
     Pb__Source targeted = *source;
-    byte_array packed = {0};
     targeted.target = &target;
-    message_append(&packed, &targeted.base);
-    uint64_t key = hash_bytes(packed.items, packed.count, 0).low;
+    if (driver) {
+        target.version = version_of(driver);
+        target.n_extensions = driver->n_extensions;
+        target.extensions = driver->extensions;
+    }
+    uint64_t key = key_of(&targeted);
     struct code *code = map_get(&cache->codes, key);
     if (!code) {
+        byte_array packed = {0};
+        message_append(&packed, &targeted.base);
         code = memory_zeroed(sizeof *code);
         code->source = pb__source__unpack(NULL, packed.count, packed.items);
         map_put(&cache->codes, key, code);
+        ARRAY_FREE(&packed);
         if (!code->source)
             memory_exhausted();
     }
-    ARRAY_FREE(&packed);
     return code;
 }
 

@@ -71,7 +71,8 @@ const struct item *contents_item(struct contents_table *table, const struct stor
         contents_root(table, storage->root);
     }
     char *label = (char *)item->storage.label;
-    item->storage = *storage;
+    if (!item->storage.id || storage->level <= item->storage.level)
+        item->storage = *storage;
     if (label && storage->label && strcmp(label, storage->label) == 0) {
         item->storage.label = label;
     } else {

@@ -1,5 +1,6 @@
 #include <sys/param.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "model/cl/state.h"
 #include "model/execution/state.h"
@@ -14,7 +15,6 @@ struct execution *execution_create(struct trace *trace, const struct execution_o
     struct execution *execution = memory_zeroed(sizeof *execution);
     execution->trace = trace;
     execution->options = *options;
-    execution->code.analysis = options->analysis;
     execution->owners =
         (struct payload_owners){&execution->model, .items = &execution->contents.items};
     model_init(&execution->model);
@@ -45,14 +45,8 @@ void execution_destroy(struct execution *execution)
     ARRAY_FREE(&execution->transfers);
     payload_owners_free(&execution->owners);
     contents_table_free(&execution->contents);
-    code_cache_free(&execution->code);
     model_free(&execution->model);
     free(execution);
-}
-
-const struct readback_comparison *execution_comparison(const struct execution *execution)
-{
-    return &execution->comparison;
 }
 
 const Pb__Driver *execution_driver(const struct execution *execution, enum api api)
@@ -84,7 +78,8 @@ void execution_doubt(struct execution *execution, enum api api, const char *form
 struct kernel *execution_hidden_kernel(struct execution *execution, const struct call *call,
                                        const char *obstacle, uint64_t *grid)
 {
-    struct kernel *kernel = code_cache_kernel(&execution->code, NULL, "", call->function->name);
+    struct kernel *kernel =
+        code_cache_kernel(execution->options.code, NULL, "", call->function->name);
     if (!kernel->obstacle)
         kernel->obstacle = memory_printf("%s", obstacle);
     *grid = kernel->index;
@@ -134,13 +129,25 @@ static bool is_host_write(const struct payload *payload)
     return payload->role == PAYLOAD_HOST_WRITE || payload->role == PAYLOAD_AMBIGUOUS_WRITE;
 }
 
-static void apply_transfers(struct execution *execution, const struct call *call,
-                            bool of_host_writes)
+/* The transfers that tell what storage held before the call, or the others. */
+static void apply_transfers(struct execution *execution, const struct call *call, bool of_earlier)
 {
     ARRAY_FOREACH (transfer, &execution->transfers) {
-        if (transfer->item && of_host_writes == is_host_write(transfer->payload))
+        if (transfer->item && of_earlier == is_host_write(transfer->payload) &&
+            !is_input_capture(call, transfer->payload))
             transfer_apply(execution, call, transfer);
     }
+    ARRAY_FOREACH (transfer, &execution->transfers) {
+        if (of_earlier && is_input_capture(call, transfer->payload))
+            transfer_apply(execution, call, transfer);
+    }
+}
+
+static void take_earlier_contents(struct execution *execution, const struct call *call)
+{
+    execution->transfers.count = 0;
+    payload_owners_return(&execution->owners, call, &execution->transfers);
+    apply_transfers(execution, call, true);
 }
 
 /* Returns whether the call is a launch, which then is the one at hand. */
@@ -151,8 +158,14 @@ static bool begin_launch(struct execution *execution, struct open_command *comma
     execution->kernel = api_of(call)->kernel_of(execution, call, &grid);
     if (!execution->kernel)
         return false;
-    execution->launch = (struct traced_launch){call_mark(call), execution->kernel, grid,
-                                               .has_returned = call->phase & CALL_RETURNS};
+    execution->launch =
+        (struct traced_launch){call_mark(call), execution->kernel, grid, execution->values,
+                               .has_returned = call->phase & CALL_RETURNS};
+    execution->values = 0;
+    ARRAY_FOREACH (effect, &command->effects)
+        execution->launch.bytes += MIN(effect->size, UINT32_MAX);
+    PAYLOAD_FOREACH (payload, call)
+        execution->launch.has_snapshot |= is_input_capture(call, payload);
     execution->command = command;
     return true;
 }
@@ -195,6 +208,21 @@ static void note_unknown_functions(struct execution *execution, uint64_t before)
     }
 }
 
+static void note_values(struct execution *execution, const struct call *call)
+{
+    if (!(call->function->flags & FUNCTION_SETS_UNIFORM) && call_id(call) != FN_clSetKernelArg)
+        return;
+    for (size_t i = 0; i < call->function->param_count; i++) {
+        if (call->function->params[i].passing == PASS_VALUE)
+            execution->values =
+                hash_bytes(&call->args[i], sizeof *call->args, execution->values).low;
+    }
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role == PAYLOAD_ARGUMENT)
+            execution->values = hash_bytes(payload->data, payload->size, execution->values).low;
+    }
+}
+
 /* Returns whether the call is a launch. */
 static bool leave(struct execution *execution, const struct call *call)
 {
@@ -204,9 +232,8 @@ static bool leave(struct execution *execution, const struct call *call)
     if (command)
         command->is_held |= is_held(execution, call, true);
     bool is_followed = !call->error && api_of(call)->follow(execution, call, effects);
-    execution->transfers.count = 0;
-    payload_owners_return(&execution->owners, call, &execution->transfers);
-    apply_transfers(execution, call, true);
+    take_earlier_contents(execution, call);
+    note_values(execution, call);
     note_unsupported(execution, call);
     if (command && command->call && !call->error) {
         command->call = call;
@@ -281,7 +308,8 @@ static const char *bind(struct execution *execution, struct launch *launch)
 static void skip_launch(struct execution *execution)
 {
     struct launch launch;
-    if (execution->kernel->bytecode && !bind(execution, &launch)) {
+    if (!execution->options.only_lists && execution->kernel->bytecode &&
+        !bind(execution, &launch)) {
         launch_skip(&launch);
     } else {
         /* It may find a pointer to any SVM allocation in memory. */
@@ -290,15 +318,6 @@ static void skip_launch(struct execution *execution)
         effects_make_unknown(execution, &execution->command->effects);
     }
     end_launch(execution);
-}
-
-static bool has_host_writes(const struct call *call)
-{
-    for (size_t i = 0; i < call->payload_count; i++) {
-        if (is_host_write(&call->payloads[i]))
-            return true;
-    }
-    return false;
 }
 
 const struct traced_launch *execution_next(struct execution *execution)
@@ -311,9 +330,9 @@ const struct traced_launch *execution_next(struct execution *execution)
             return &execution->launch;
     }
     /* The program may have died in a launch. */
-    execution->transfers.count = 0;
     ARRAY_FOREACH (command, &execution->commands) {
-        execution->contents.losses += command->call && has_host_writes(command->call);
+        if (command->call)
+            take_earlier_contents(execution, command->call);
         if (command->call && begin_launch(execution, command))
             return &execution->launch;
     }
@@ -353,7 +372,8 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
     struct open_command *command = execution->command;
     const struct execution_api *api = api_of(command->call);
     struct launch launch;
-    kernel_prepare(execution->kernel, &execution->code,
+    traced->was_tried = true;
+    kernel_prepare(execution->kernel, execution->options.code,
                    api->reflection_of ? api->reflection_of(execution, command->call) : NULL);
     /* Its inputs may come from commands that the trace has yet to show. */
     ARRAY_FOREACH (effect, &command->effects)
@@ -368,8 +388,6 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
     }
     note_unknown_functions(execution, command->call->number);
     traced->doubt = execution->doubt = doubt_of(execution);
-    if (traced->doubt && !execution->first_doubt)
-        execution->first_doubt = memory_printf("%s", traced->doubt);
     traced->result = launch_run(&launch, limits);
     end_launch(execution);
 }

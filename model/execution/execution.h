@@ -1,6 +1,8 @@
 /* Runs a trace without a driver: it follows the contents of each buffer and image, and gives each
  * launch its inputs, so that the interpreter can run it. Whatever it cannot follow, such as a draw,
- * leaves contents that are unknown. One thread at a time may use an execution:
+ * leaves contents that are unknown. In a replay's output, captures give the driver's own contents,
+ * so each launch is judged on the inputs that it really had. One thread at a time may use an
+ * execution:
  *
  *     for (struct traced_launch *launch; (launch = execution_next(execution));)
  *         if (is_wanted(launch))
@@ -16,11 +18,37 @@
 
 struct execution;
 
+enum result_kind {
+    RESULT_READBACK,
+    RESULT_INPUT,  /* a replay's capture before a launch */
+    RESULT_OUTPUT, /* and after it */
+};
+
+/* Bytes that a driver gave, beside what is allowed for them. It lasts until the callback returns.
+ */
+struct compared_result {
+    enum result_kind kind;
+    struct call_mark call; /* that carries the bytes */
+    uint64_t origin;       /* the call that asked for them */
+    uint64_t last_write;   /* to any part of the storage's root, by then */
+    const struct storage *storage;
+    uint32_t level;
+    struct comparison bytes; /* its offset counts in that level of the root */
+    /* In a buffer, the eight aligned bytes around the first wrong one. */
+    uint8_t expected[sizeof(uint64_t)];
+    uint8_t actual[sizeof(uint64_t)];
+};
+
+/* What they point at must outlive the execution. Executions of a trace and of its replays may share
+ * their code. */
 struct execution_options {
-    struct analysis *analysis; /* both must outlive the execution */
+    struct code_cache *code;
     struct facts_cache *facts;
     bool only_lists; /* it follows no contents, and no launch may be run */
-    bool compares;   /* each readback with what is allowed: see execution_comparison() */
+    /* May be NULL. Told of each result that is compared. */
+    void (*compared)(void *user, const struct compared_result *result);
+    void *user;
+    double margin; /* as in struct comparison */
 };
 
 /* It reads the trace from its start. The trace must outlive it. */
@@ -31,11 +59,15 @@ void execution_destroy(struct execution *execution);
 struct traced_launch {
     struct call_mark call;
     const struct kernel *kernel;
-    uint64_t grid; /* the same for launches of one kernel with the same sizes */
+    uint64_t grid;   /* the same for launches of one kernel with the same sizes */
+    uint64_t values; /* a hash of the uniforms and arguments set since the launch before */
+    uint64_t bytes;  /* of the storage that it may touch */
     bool has_returned;
+    bool has_snapshot; /* its inputs are those that a replay captured */
 
     /* From execution_run(). Each `object` in the result is a struct storage, and lasts as the
      * launch does. */
+    bool was_tried;
     const char *obstacle; /* NULL, or a clause that says why it could not run */
     const char *doubt; /* NULL, or a clause that says why the driver may have run something else */
     struct launch_result result;
@@ -46,13 +78,3 @@ const struct traced_launch *execution_next(struct execution *execution);
 
 /* Runs the launch that execution_next() gave. The first time for a source waits for a compiler. */
 void execution_run(struct execution *execution, const struct launch_limits *limits);
-
-/* All the readbacks so far. */
-struct readback_comparison {
-    struct comparison bytes; /* its offset counts in the object */
-    struct call_mark call;   /* that read the first wrong number */
-    char *object;
-    char *doubt; /* NULL, or that of a launch before the first wrong number */
-};
-
-const struct readback_comparison *execution_comparison(const struct execution *execution);

@@ -32,7 +32,6 @@ struct execution {
     struct model model;
     struct payload_owners owners;
     struct contents_table contents;
-    struct code_cache code;
     ARRAY(struct open_command) commands; /* by thread */
     size_t open_count;
     access_array accesses;
@@ -41,8 +40,6 @@ struct execution {
     size_t next_gap;
 
     struct map expected; /* by the call that read them: contents that a readback is still to show */
-    struct readback_comparison comparison;
-    char *first_doubt;                 /* of any launch so far, or NULL */
     struct cl_pending_list host_reads; /* OpenCL's, until their data comes */
 
     /* The launch at hand. */
@@ -51,6 +48,7 @@ struct execution {
     struct open_command *command; /* NULL once it has been run or skipped */
     struct arena arena;
     char *doubt;
+    uint64_t values;          /* as in struct traced_launch, for the next */
     bool has_skipped_blindly; /* a launch, without knowing what it may write */
 
     struct map programs; /* OpenGL: struct linked_program, by executable */
@@ -89,6 +87,11 @@ struct device_memory *effect_memory(struct execution *execution, const struct ef
 
 void transfer_apply(struct execution *execution, const struct call *call,
                     const struct transfer *transfer);
+/* Whether it is a capture of what a storage held before the call. */
+static inline bool is_input_capture(const struct call *call, const struct payload *payload)
+{
+    return payload->role == PAYLOAD_CAPTURE && payload < call->payloads + call->entry_payload_count;
+}
 /* For an OpenCL read or map, whose data may come with a later call. */
 void readback_expect(struct execution *execution, const struct call *call,
                      const struct effect *effect);

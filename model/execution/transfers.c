@@ -11,12 +11,14 @@ struct delivery {
     const uint8_t *data;
     struct texel_format format; /* both are zero for a buffer */
     struct texel_format given;
+    bool is_converted;
 };
 
-static bool is_converted(const struct transfer *transfer)
-{
-    return !region_size(&transfer->region);
-}
+/* What a readback is to show, from the aligned word in which it starts. */
+struct awaited {
+    struct device_memory memory;
+    uint64_t last_write;
+};
 
 static const uint8_t *texel_of(const struct delivery *delivery, uint64_t packed)
 {
@@ -24,20 +26,32 @@ static const uint8_t *texel_of(const struct delivery *delivery, uint64_t packed)
     return delivery->data + index * delivery->given.size;
 }
 
-static void write_run(const struct delivery *delivery, struct region_run run, bool converts)
+static void write_run(const struct delivery *delivery, struct region_run run)
 {
-    if (!converts)
+    if (!delivery->is_converted)
         device_memory_write(delivery->memory, run.at,
                             delivery->data + run.packed - delivery->packed.start, run.length);
-    for (uint64_t i = 0; converts && i < run.length; i += delivery->format.size)
+    for (uint64_t i = 0; delivery->is_converted && i < run.length; i += delivery->format.size)
         texel_write(delivery->memory, run.at + i, &delivery->format,
                     texel_of(delivery, run.packed + i), &delivery->given);
+}
+
+/* Most of what a driver gives is, and then needs no work for each byte. */
+static bool is_as_expected(const struct delivery *delivery, struct region_run run)
+{
+    return !delivery->is_converted &&
+           device_memory_holds(delivery->memory, run.at,
+                               delivery->data + run.packed - delivery->packed.start, run.length);
 }
 
 static void compare_run(const struct delivery *delivery, struct region_run run,
                         struct comparison *comparison)
 {
     uint32_t size = delivery->format.size;
+    if (is_as_expected(delivery, run)) {
+        comparison->compared += run.length;
+        return;
+    }
     if (!size)
         device_memory_compare(delivery->memory, run.at,
                               delivery->data + run.packed - delivery->packed.start, run.length,
@@ -49,11 +63,14 @@ static void compare_run(const struct delivery *delivery, struct region_run run,
                       texel_of(delivery, run.packed + i), &delivery->given, comparison);
 }
 
-/* The driver's bytes replace those that were in doubt. An exact byte that differs was got wrong by
- * the driver, a race or gpusync, and is unknown from now on. */
+/* The driver's bytes replace those that were in doubt. In a readback, an exact byte that differs
+ * was got wrong by the driver, a race or gpusync, and is unknown from now on. A capture has had its
+ * wait, so it is what the next launch gets. */
 static void learn_run(struct execution *execution, const struct delivery *delivery,
-                      struct region_run run)
+                      struct region_run run, bool is_capture)
 {
+    if (is_as_expected(delivery, run))
+        return;
     struct device_memory *memory = delivery->memory;
     const uint8_t *data = delivery->data + run.packed - delivery->packed.start;
     bool departs = false;
@@ -63,60 +80,102 @@ static void learn_run(struct execution *execution, const struct delivery *delive
         departs |= differs && *state & BYTE_FREE;
         memory->data[run.at + i] = data[i];
         if (*state)
-            *state = *state == BYTE_DEFINED && differs && data[i] & INT8_MAX ? CONTENTS_UNKNOWN
-                                                                             : BYTE_DEFINED;
+            *state = !is_capture && *state == BYTE_DEFINED && differs && data[i] & INT8_MAX
+                         ? CONTENTS_UNKNOWN
+                         : BYTE_DEFINED;
     }
     execution->contents.departures += departs;
 }
 
-static void destroy_expected(void *memory)
+static void awaited_destroy(void *awaited)
 {
-    if (memory)
-        device_memory_free(memory);
-    free(memory);
+    if (awaited)
+        device_memory_free(&((struct awaited *)awaited)->memory);
+    free(awaited);
+}
+
+static uint64_t word_start(uint64_t offset)
+{
+    return offset - offset % sizeof(uint64_t);
 }
 
 void readback_expect(struct execution *execution, const struct call *call,
                      const struct effect *effect)
 {
     const struct device_memory *memory = effect_memory(execution, effect);
-    struct device_memory *copy = memory_zeroed(sizeof *copy);
-    uint64_t start = effect->region.skip / sizeof(double) * sizeof(double);
-    if (memory && device_memory_init(copy, MIN(region_extent(&effect->region), memory->size) -
-                                               MIN(start, memory->size)))
-        device_memory_copy(copy, 0, memory, (struct range){start, UINT64_MAX});
-    destroy_expected(map_put(&execution->expected, call->number, copy));
+    struct awaited *awaited = memory_zeroed(sizeof *awaited);
+    uint64_t start = word_start(effect->region.skip);
+    awaited->last_write = contents_root(&execution->contents, effect->storage.root)->last_write;
+    if (memory &&
+        device_memory_init(&awaited->memory, MIN(region_extent(&effect->region), memory->size) -
+                                                 MIN(start, memory->size)))
+        device_memory_copy(&awaited->memory, 0, memory, (struct range){start, UINT64_MAX});
+    awaited_destroy(map_put(&execution->expected, call->number, awaited));
 }
 
 void readbacks_free(struct execution *execution)
 {
-    map_free(&execution->expected, destroy_expected);
+    map_free(&execution->expected, awaited_destroy);
     cl_pending_free(&execution->host_reads);
-    free(execution->comparison.object);
-    free(execution->comparison.doubt);
-    free(execution->first_doubt);
+}
+
+/* Bytes that the run lacks count as right. */
+static void keep_wrong_word(const struct delivery *delivery, struct region_run run,
+                            struct compared_result *result)
+{
+    uint64_t start = word_start(result->bytes.first.offset);
+    for (uint64_t at = start; at < MIN(start + sizeof(uint64_t), delivery->memory->size); at++) {
+        result->expected[at - start] = delivery->memory->data[at];
+        result->actual[at - start] =
+            range_contains(range_at(run.at, run.length), at)
+                ? delivery->data[run.packed - delivery->packed.start + at - run.at]
+                : delivery->memory->data[at];
+    }
 }
 
 static void compare(struct execution *execution, const struct call *call,
-                    const struct transfer *transfer, struct delivery delivery)
+                    const struct transfer *transfer, struct delivery delivery, uint64_t last_write)
 {
-    struct readback_comparison *all = &execution->comparison;
-    uint64_t start = 0;
-    if (call->function->api == API_CL) {
-        delivery.memory = map_get(&execution->expected, transfer->origin);
-        start = delivery.region.skip / sizeof(double) * sizeof(double);
+    const struct payload *payload = transfer->payload;
+    struct compared_result result = {
+        payload->role == PAYLOAD_READBACK ? RESULT_READBACK
+        : is_input_capture(call, payload) ? RESULT_INPUT
+                                          : RESULT_OUTPUT,
+        call_mark(call),
+        transfer->origin,
+        last_write,
+        &transfer->item->storage,
+        transfer->level,
+        .bytes.margin = execution->options.margin,
+    };
+    bool is_awaited = call->function->api == API_CL && result.kind == RESULT_READBACK;
+    uint64_t start = is_awaited ? word_start(delivery.region.skip) : 0;
+    if (is_awaited) {
+        struct awaited *awaited = map_get(&execution->expected, transfer->origin);
+        if (!awaited)
+            return;
+        delivery.memory = &awaited->memory;
         delivery.region.skip -= start;
+        result.last_write = awaited->last_write;
     }
-    REGION_RUN_FOREACH (run, &delivery.region, delivery.memory ? delivery.packed : range_at(0, 0))
-        compare_run(&delivery, run, &all->bytes);
-    if (all->bytes.wrong && !all->object) {
-        all->bytes.offset += start - transfer->item->storage.region.skip;
-        all->call = call_mark(call);
-        all->object = storage_name(&transfer->item->storage);
-        all->doubt = execution->first_doubt ? memory_printf("%s", execution->first_doubt) : NULL;
+    REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {
+        bool was_right = !result.bytes.wrong;
+        compare_run(&delivery, run, &result.bytes);
+        if (was_right && result.bytes.wrong && !delivery.format.size)
+            keep_wrong_word(&delivery, run, &result);
     }
-    if (delivery.packed.end >= region_size(&delivery.region))
-        destroy_expected(map_remove(&execution->expected, transfer->origin));
+    result.bytes.first.offset += start;
+    execution->options.compared(execution->options.user, &result);
+    if (is_awaited && delivery.packed.end >= region_size(&delivery.region))
+        awaited_destroy(map_remove(&execution->expected, transfer->origin));
+}
+
+/* A command that a user event holds, or that another thread has begun, may or may not have run. */
+static bool is_at_rest(const struct execution *execution, const struct call *call)
+{
+    return call->thread < execution->commands.count &&
+           !execution->commands.items[call->thread].is_held && execution->open_count <= 1 &&
+           call->phase != CALL_RETURNS;
 }
 
 /* False if its bytes cannot be placed. */
@@ -125,13 +184,14 @@ static bool prepare(struct execution *execution, const struct call *call,
 {
     const struct storage *storage = &transfer->item->storage;
     struct payload *payload = transfer->payload;
-    *delivery =
-        (struct delivery){.region = transfer->region, range_at(payload->offset, payload->size)};
+    *delivery = (struct delivery){.region = transfer->region,
+                                  range_at(payload->offset, payload->size),
+                                  .is_converted = !region_size(&transfer->region)};
     if (transfer->image.width) {
         delivery->format = texel_format_of(&storage->image, false);
         delivery->given = texel_format_of(&transfer->image, false);
     }
-    if (is_converted(transfer)) {
+    if (delivery->is_converted) {
         uint32_t size = delivery->given.size;
         if (!size || !delivery->format.size || payload->offset % size)
             return false;
@@ -160,21 +220,23 @@ void transfer_apply(struct execution *execution, const struct call *call,
     if (role == PAYLOAD_READBACK)
         cl_pending_remove(&execution->host_reads, transfer->origin);
     bool may_be_swapped = execution->may_swap_bytes && transfer->image.width;
-    if (may_be_swapped || !prepare(execution, call, transfer, &delivery))
+    if (role == PAYLOAD_CAPTURE ? !is_at_rest(execution, call) : may_be_swapped)
+        return;
+    if (!prepare(execution, call, transfer, &delivery))
         return;
     /* A persistent mapping shows the host's own writes before the trace does. */
     bool has_host_writes = call->function->api == API_GL && transfer->origin != call->number &&
                            transfer->origin == root->last_write_map;
-    if (role == PAYLOAD_READBACK && execution->options.compares && !has_host_writes)
-        compare(execution, call, transfer, delivery);
+    if (role >= PAYLOAD_READBACK && execution->options.compared && !has_host_writes)
+        compare(execution, call, transfer, delivery, root->last_write);
     REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {
         if (role == PAYLOAD_AMBIGUOUS_WRITE)
             device_memory_set_state(delivery.memory, range_at(run.at, run.length),
                                     CONTENTS_UNKNOWN);
         else if (role < PAYLOAD_READBACK)
-            write_run(&delivery, run, is_converted(transfer));
-        else if (root->last_write <= transfer->as_of && !is_converted(transfer))
-            learn_run(execution, &delivery, run);
+            write_run(&delivery, run);
+        else if (root->last_write <= transfer->as_of && !delivery.is_converted)
+            learn_run(execution, &delivery, run, role == PAYLOAD_CAPTURE);
     }
     if (role < PAYLOAD_READBACK)
         root->last_write = MAX(root->last_write, transfer->as_of);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "driver/cl/description.h"
 #include "proto/constant.h"
 
 #define ENTRY(driver, name) ((__typeof__(&name))(driver)->entries[FN_##name])
@@ -56,26 +57,17 @@ static unsigned parse_version(const char *text)
 
 static void describe(struct cl_driver *driver, struct replay *replay)
 {
-    char vendor[CL_TEXT_SIZE];
-    char api_version[CL_TEXT_SIZE];
-    char version[CL_TEXT_SIZE];
-    char platform[CL_TEXT_SIZE] = "";
-    ENTRY(driver, clGetPlatformInfo)
-    (driver->platform, CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
-    Pb__Driver facts = PB__DRIVER__INIT;
-    facts.api = "OpenCL";
-    facts.platform = platform;
-    facts.vendor = device_text(driver, CL_DEVICE_VENDOR, vendor);
-    facts.device = device_text(driver, CL_DEVICE_NAME, driver->name);
-    facts.version =
-        memory_printf("%s, driver %s", device_text(driver, CL_DEVICE_VERSION, api_version),
-                      device_text(driver, CL_DRIVER_VERSION, version));
+    struct arena arena = {0};
+    struct cl_info_functions ask = {ENTRY(driver, clGetDeviceInfo),
+                                    ENTRY(driver, clGetPlatformInfo)};
+    Pb__Driver facts = cl_device_describe(&ask, driver->device, &arena);
+    snprintf(driver->name, sizeof driver->name, "%s", facts.device);
     replay_report_driver(replay, &facts);
-    free(facts.version);
 
     const Pb__Facts *recorded = replay_facts(replay);
     for (size_t i = 0; i < recorded->n_drivers; i++)
-        driver->made_the_trace |= strcmp(recorded->drivers[i]->platform, platform) == 0;
+        driver->made_the_trace |= strcmp(recorded->drivers[i]->platform, facts.platform) == 0;
+    arena_release(&arena);
 }
 
 unsigned cl_version_needed(enum function_id id)

@@ -90,16 +90,30 @@ void device_memory_copy(struct device_memory *to, uint64_t offset, const struct 
 void comparison_add(struct comparison *comparison, uint64_t offset, unsigned size, double expected,
                     double bound, double actual, double limit)
 {
-    if (!(bound < INFINITY))
+    if (!(bound < INFINITY)) {
+        comparison->open += size;
         return;
+    }
     comparison->compared += size;
-    bool may_overflow = bound > 0 && fabs(expected) + bound > limit;
-    if (expected == actual || fabs(expected - actual) <= bound ||
+    if (bound > BOUND_NEGLIGIBLE && bound > fabs(expected) / (size < sizeof(float) ? 8 : 1024))
+        comparison->loose += size;
+    double widened = bound + bound * comparison->margin;
+    bool may_overflow = bound > 0 && fabs(expected) + widened > limit;
+    if (expected == actual || fabs(expected - actual) <= widened ||
         (isnan(expected) && isnan(actual)) || (may_overflow && isinf(actual)))
         return;
     if (!comparison->wrong)
-        *comparison = (struct comparison){comparison->compared, 0, offset, expected, bound, actual};
+        comparison->first = (struct wrong_number){offset, size, expected, bound, actual};
     comparison->wrong += size;
+}
+
+bool device_memory_holds(const struct device_memory *memory, uint64_t offset, const void *bytes,
+                         uint64_t size)
+{
+    const uint8_t *states = memory->states + offset;
+    return size && length_within(memory, range_at(offset, size)) == size &&
+           *states == BYTE_DEFINED && memcmp(states, states + 1, size - 1) == 0 &&
+           memcmp(memory->data + offset, bytes, size) == 0;
 }
 
 /* Nothing promises the sign of a zero, and the bytes do not say whether they are a float. */
@@ -129,8 +143,10 @@ void device_memory_compare(const struct device_memory *memory, uint64_t offset, 
         unsigned float_size = state / byte_inexact_of_size(1);
         if ((float_size != 2 && float_size != 4 && float_size != 8) || at % float_size ||
             float_size > size - i || state != (BYTE_DEFINED | byte_inexact_of_size(float_size)) ||
-            memcmp(memory->states + at, memory->states + at + 1, float_size - 1) != 0)
+            memcmp(memory->states + at, memory->states + at + 1, float_size - 1) != 0) {
+            comparison->open += state != 0;
             continue;
+        }
         width = float_size;
         comparison_add(
             comparison, at, width, float_decode(word_load(memory->data + at, width), width),

@@ -63,20 +63,30 @@ static inline double bound_unpack(uint32_t packed)
 #define BOUND_OF_NAN 0x1p-1020
 #define BOUND_NEGLIGIBLE 0x1p-1010
 
-/* How some bytes from a driver compare with what is allowed. */
+/* How some bytes from a driver compare with what is allowed. The caller may set `margin`. */
 struct comparison {
-    uint64_t compared; /* bytes; the rest may hold anything */
+    double margin;     /* a number may be off by this many times its bound more */
+    uint64_t compared; /* bytes, as are the next three */
+    uint64_t loose;    /* compared, but with a bound that a wrong value could well lie within */
+    uint64_t open;     /* written, but free, unknown or without a bound */
     uint64_t wrong;
-    /* The first number that is wrong. */
-    uint64_t offset;
-    double expected;
-    double bound;
-    double actual;
+    /* The first number that is wrong. An exact one in a buffer counts byte by byte. */
+    struct wrong_number {
+        uint64_t offset;
+        unsigned size;
+        double expected;
+        double bound;
+        double actual;
+    } first;
 };
 
 /* Notes one number of `size` bytes. `limit` is the largest that its format holds. */
 void comparison_add(struct comparison *comparison, uint64_t offset, unsigned size, double expected,
                     double bound, double actual, double limit);
+
+/* Whether the memory has just these bytes at `offset`, and all are exact. */
+bool device_memory_holds(const struct device_memory *memory, uint64_t offset, const void *bytes,
+                         uint64_t size);
 
 /* Adds to `comparison` the bytes that a driver had at `offset` of a buffer. */
 void device_memory_compare(const struct device_memory *memory, uint64_t offset, const void *actual,

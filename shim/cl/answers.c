@@ -1,5 +1,6 @@
 /* What the driver tells the program, and what the recorder asks it besides. */
 #include "base/text.h"
+#include "driver/cl/description.h"
 #include "generated/cl.pb-c.h"
 #include "shim/cl/hooks.h"
 
@@ -87,57 +88,25 @@ static struct elements ask_devices(struct frame *frame, enum function_id id, voi
     return (struct elements){devices, size / sizeof(cl_device_id), TYPE_POINTER};
 }
 
-static char *platform_name(struct frame *frame, uint64_t device)
+static Pb__Driver describe_device(struct frame *frame, uint64_t device)
 {
-    const uint64_t *platform = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-    return ask_object(frame, FN_clGetPlatformInfo, *platform, CL_PLATFORM_NAME);
+    struct cl_info_functions ask = {lookup_real(FN_clGetDeviceInfo),
+                                    lookup_real(FN_clGetPlatformInfo)};
+    return cl_device_describe(&ask, word_to_pointer(device), &frame->arena);
 }
 
 const char *cl_platform_of(struct frame *frame, cl_program program)
 {
     struct elements devices = ask_devices(frame, FN_clGetProgramInfo, program, CL_PROGRAM_DEVICES);
-    return devices.count ? platform_name(frame, elements_at(devices, 0)) : "";
-}
-
-/* The macros that the device's compiler defines. */
-static void list_extensions(struct frame *frame, uint64_t device, const char *version,
-                            Pb__Driver *driver)
-{
-    size_t size = 0;
-    char *names = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
-    cl_name_version *features =
-        starts_with(version, "OpenCL 3")
-            ? cl_ask(frame, FN_clGetDeviceInfo, (uint64_t[]){device, CL_DEVICE_OPENCL_C_FEATURES},
-                     &size)
-            : NULL;
-    size_t count = size / sizeof *features;
-    driver->extensions = arena_alloc(&frame->arena, (strlen(names) + count + 1) * sizeof(char *));
-    for (char *name; (name = strsep(&names, " "));) {
-        if (*name)
-            driver->extensions[driver->n_extensions++] = name;
-    }
-    for (size_t i = 0; i < count; i++) {
-        features[i].name[sizeof features[i].name - 1] = '\0';
-        driver->extensions[driver->n_extensions++] = features[i].name;
-    }
+    return devices.count ? describe_device(frame, elements_at(devices, 0)).platform : "";
 }
 
 void cl_record_devices(struct frame *frame, cl_context context)
 {
     struct elements devices = ask_devices(frame, FN_clGetContextInfo, context, CL_CONTEXT_DEVICES);
     for (size_t i = 0; i < devices.count; i++) {
-        uint64_t device = elements_at(devices, i);
-        const char *api_version = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_VERSION);
-        const char *version = ask_object(frame, FN_clGetDeviceInfo, device, CL_DRIVER_VERSION);
-        Pb__Driver driver = PB__DRIVER__INIT;
-        driver.api = "OpenCL";
-        driver.vendor = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_VENDOR);
-        driver.device = ask_object(frame, FN_clGetDeviceInfo, device, CL_DEVICE_NAME);
-        driver.platform = platform_name(frame, device);
-        driver.version = memory_printf("%s, driver %s", api_version, version);
-        list_extensions(frame, device, api_version, &driver);
+        Pb__Driver driver = describe_device(frame, elements_at(devices, i));
         recorder_driver(&driver);
-        free(driver.version);
     }
 }
 

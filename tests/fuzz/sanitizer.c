@@ -54,8 +54,9 @@ struct launch_result __wrap_launch_run(const struct launch *launch,
 
 void script_add_modules(struct arena *arena, Pb__Script *script, struct trace *trace)
 {
+    struct code_cache cache = {0};
     struct execution *execution =
-        execution_create(trace, &(struct execution_options){.only_lists = true});
+        execution_create(trace, &(struct execution_options){&cache, .only_lists = true});
     struct map seen = {0};
     for (const struct traced_launch *launch; (launch = execution_next(execution));) {
         struct code *code = launch->kernel->code;
@@ -72,6 +73,7 @@ void script_add_modules(struct arena *arena, Pb__Script *script, struct trace *t
     }
     map_free(&seen, NULL);
     execution_destroy(execution);
+    code_cache_free(&cache);
 }
 
 void fuzz_sanitizer(const uint8_t *data, size_t size)

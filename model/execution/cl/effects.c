@@ -137,7 +137,7 @@ bool cl_follow(struct execution *execution, const struct call *call, const effec
         note_creation(execution, call);
     if (effects->count != 1)
         return false;
-    if (execution->options.compares && !execution->commands.items[call->thread].is_held &&
+    if (execution->options.compared && !execution->commands.items[call->thread].is_held &&
         effects->items->mode & ACCESS_READS && (cl_host_args(call).target || cl_call_maps(call)))
         readback_expect(execution, call, effects->items);
     return fill(execution, call, effects->items);

@@ -44,7 +44,7 @@ static struct kernel *kernel_of(struct execution *execution, const struct call *
         const char *entry_point = kernel->routine->name;
         char *name = memory_printf("kernel %s", entry_point);
         arguments->kernel = code_cache_kernel(
-            &execution->code, program_code(execution, kernel->routine->program, entry_point),
+            execution->options.code, program_code(execution, kernel->routine->program, entry_point),
             entry_point, name);
         free(name);
     }

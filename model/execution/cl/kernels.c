@@ -111,7 +111,7 @@ static struct code *code_of_il(struct execution *execution, const struct call *c
     source.language = LANGUAGE_SPIRV;
     source.n_files = 1;
     source.files = (Pb__SourceFile *[]){&file};
-    return code_cache_code(&execution->code, &source, NULL);
+    return code_cache_code(execution->options.code, &source, NULL);
 }
 
 static void set_origin(struct map *origins, uint64_t key, struct code *code)
@@ -126,7 +126,8 @@ struct code *program_code(struct execution *execution, const struct cl_program *
                           const char *kernel)
 {
     const Pb__Source *source = cl_program_source_with(program, kernel);
-    return source ? code_cache_code(&execution->code, source, execution_driver(execution, API_CL))
+    return source ? code_cache_code(execution->options.code, source,
+                                    execution_driver(execution, API_CL))
                   : map_get(&execution->origins, program->object.handle);
 }
 

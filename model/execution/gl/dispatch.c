@@ -23,11 +23,11 @@ static struct kernel *kernel_create(struct execution *execution,
     const char *label = executable->program ? executable->program->object.label : NULL;
     char *name = label ? memory_printf("program %u \"%s\"", executable->program_name, label)
                        : memory_printf("program %u", executable->program_name);
-    struct code *code = source.n_files ? code_cache_code(&execution->code, &source,
+    struct code *code = source.n_files ? code_cache_code(execution->options.code, &source,
                                                          execution_driver(execution, API_GL))
                                        : NULL;
-    struct kernel *kernel =
-        code_cache_kernel(&execution->code, code, *source.options ? source.options : "main", name);
+    struct kernel *kernel = code_cache_kernel(execution->options.code, code,
+                                              *source.options ? source.options : "main", name);
     free(name);
     arena_release(&arena);
     return kernel;

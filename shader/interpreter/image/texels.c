@@ -180,9 +180,12 @@ void texel_compare(const struct device_memory *memory, uint64_t offset,
         unsigned all = 0;
         for (unsigned byte = 0; byte < channel->scalar.size; byte++)
             all |= memory->states[at + byte] ^ BYTE_DEFINED;
-        if (!channel->scalar.bits || channel->repeats_red || !given->channels[i].scalar.bits ||
-            all & ~(BYTE_INEXACT_TEXEL | BYTE_INEXACT_FLOAT))
+        if (!channel->scalar.bits || channel->repeats_red || !given->channels[i].scalar.bits)
             continue;
+        if (all & ~(BYTE_INEXACT_TEXEL | BYTE_INEXACT_FLOAT)) {
+            comparison->open += memory->states[at] ? MAX(channel->scalar.bits / 8, 1) : 0;
+            continue;
+        }
         double expected = texel_decode(format, i, memory->data + offset);
         double bound =
             texel_storage_error(channel) + (all ? bound_unpack(memory->bounds[at / WORD]) : 0);
