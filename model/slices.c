@@ -59,12 +59,6 @@ void demand_take(struct demand *demand, const struct command *command)
     take_uses(demand, command, USE_AFTER);
 }
 
-static void range_set_destroy(void *set)
-{
-    range_set_free(set);
-    free(set);
-}
-
 void demand_free(struct demand *demand)
 {
     map_free(&demand->storages, range_set_destroy);

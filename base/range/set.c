@@ -22,6 +22,12 @@ void range_set_free(struct range_set *set)
     range_list_free(&set->list);
 }
 
+void range_set_destroy(void *set)
+{
+    range_set_free(set);
+    free(set);
+}
+
 bool range_cut(struct range range, struct range *piece)
 {
     if (range_is_empty(range) || range.end <= piece->start)

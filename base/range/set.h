@@ -10,6 +10,8 @@ struct range_set {
 void range_set_add(struct range_set *set, struct range range);
 void range_set_remove(struct range_set *set, struct range range);
 void range_set_free(struct range_set *set);
+/* Also frees the set itself, as map_free() needs. */
+void range_set_destroy(void *set);
 
 /* The set's first range that overlaps `range`, or NULL. It is not clipped. */
 static inline const struct range *range_set_first(const struct range_set *set, struct range range)

@@ -81,6 +81,8 @@ void put_totals(text_buffer *text, const struct results *results, bool is_whole)
         put(text, is_whole ? "): " : ") before the replay stopped: ");
         if (results->differences.count)
             put_format(text, "%" PRIu64 " different", results->differences.total);
+        else if (results->doubtful_bytes)
+            put(text, "no difference, but some bytes were not compared");
         else
             put(text, results->compared_bytes ? "all equal" : "none of it is defined");
         if (results->tolerated.count)
@@ -88,9 +90,14 @@ void put_totals(text_buffer *text, const struct results *results, bool is_whole)
                        results->differences.count ? "equal " : "of them ");
     }
     put(text, "\n");
-    if (results->undefined_bytes) {
-        put_count(text, results->undefined_bytes, "byte");
+    if (results->undefined_bytes > results->doubtful_bytes) {
+        put_count(text, results->undefined_bytes - results->doubtful_bytes, "byte");
         put(text, " left out as never written or undefined\n");
+    }
+    if (results->doubtful_bytes) {
+        put_count(text, results->doubtful_bytes, "byte");
+        put(text, " not compared: the replay left them unwritten, and the interpreter cannot tell "
+                  "whether the recording wrote them\n");
     }
 }
 
@@ -138,6 +145,7 @@ void results_add_json(json_t *object, const struct results *results, struct line
     json_object_set_new(object, "compared", json_unsigned(results->compared));
     json_object_set_new(object, "compared_bytes", json_unsigned(results->compared_bytes));
     json_object_set_new(object, "undefined_bytes", json_unsigned(results->undefined_bytes));
+    json_object_set_new(object, "doubtful_bytes", json_unsigned(results->doubtful_bytes));
     json_object_set_new(object, "different", json_unsigned(results->differences.total));
     json_object_set_new(object, "differences", list_json(&results->differences, lines));
     json_object_set_new(object, "tolerated", list_json(&results->tolerated, lines));

@@ -42,6 +42,11 @@ struct facts_cache *facts_cache_of_process(void)
     return cache;
 }
 
+struct analysis *facts_cache_analysis(const struct facts_cache *cache)
+{
+    return cache->analysis;
+}
+
 static uint64_t hash_string(const char *text, uint64_t seed)
 {
     return text && *text ? hash_bytes(text, strlen(text), seed).low : seed;

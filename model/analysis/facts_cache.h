@@ -14,6 +14,9 @@ void facts_cache_destroy(struct facts_cache *cache); /* accepts NULL */
 /* A cache that lasts as long as the process, and asks the analysis program beside this program. */
 struct facts_cache *facts_cache_of_process(void);
 
+/* What it was made with. */
+struct analysis *facts_cache_analysis(const struct facts_cache *cache);
+
 /* Never NULL, and lasts as long as the cache: without a front end, or where that fails, these are
  * the declarations. Each call hashes the source, so keep the result. The first call for a source
  * waits for a compiler: ask only when something depends on the answer. */

@@ -33,7 +33,8 @@ struct compared_result {
     uint64_t last_write;   /* to any part of the storage's root, by then */
     const struct storage *storage;
     uint32_t level;
-    struct comparison bytes; /* its offset counts in that level of the root */
+    const struct delivery *delivery; /* see state.h */
+    struct comparison bytes;         /* its offset counts in that level of the root */
     /* In a buffer, the eight aligned bytes around the first wrong one. */
     uint8_t expected[sizeof(uint64_t)];
     uint8_t actual[sizeof(uint64_t)];
@@ -49,6 +50,8 @@ struct execution_options {
     void (*compared)(void *user, const struct compared_result *result);
     void *user;
     double margin; /* as in struct comparison */
+    /* Results do not replace the contents, so garbage in them never passes for written. */
+    bool learns_nothing;
 };
 
 /* It reads the trace from its start. The trace must outlive it. */

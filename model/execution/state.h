@@ -85,6 +85,19 @@ struct device_memory *effect_memory(struct execution *execution, const struct ef
 
 /* transfers.c */
 
+/* A transfer's bytes, and where they belong. */
+struct delivery {
+    struct device_memory *memory;
+    struct region region;
+    struct range packed; /* in the region's packed form */
+    const uint8_t *data;
+    struct texel_format format; /* both are zero for a buffer */
+    struct texel_format given;
+    bool is_converted;
+};
+
+void delivery_compare(const struct delivery *delivery, struct region_run run,
+                      struct comparison *comparison);
 void transfer_apply(struct execution *execution, const struct call *call,
                     const struct transfer *transfer);
 /* Whether it is a capture of what a storage held before the call. */

@@ -3,17 +3,6 @@
 
 #include "model/execution/state.h"
 
-/* A transfer's bytes, and where they belong. */
-struct delivery {
-    struct device_memory *memory;
-    struct region region;
-    struct range packed; /* in the region's packed form */
-    const uint8_t *data;
-    struct texel_format format; /* both are zero for a buffer */
-    struct texel_format given;
-    bool is_converted;
-};
-
 /* What a readback is to show, from the aligned word in which it starts. */
 struct awaited {
     struct device_memory memory;
@@ -44,8 +33,8 @@ static bool is_as_expected(const struct delivery *delivery, struct region_run ru
                                delivery->data + run.packed - delivery->packed.start, run.length);
 }
 
-static void compare_run(const struct delivery *delivery, struct region_run run,
-                        struct comparison *comparison)
+void delivery_compare(const struct delivery *delivery, struct region_run run,
+                      struct comparison *comparison)
 {
     uint32_t size = delivery->format.size;
     if (is_as_expected(delivery, run)) {
@@ -146,9 +135,11 @@ static void compare(struct execution *execution, const struct call *call,
         last_write,
         &transfer->item->storage,
         transfer->level,
+        &delivery,
         .bytes.margin = execution->options.margin,
     };
-    bool is_awaited = call->function->api == API_CL && result.kind == RESULT_READBACK;
+    bool is_awaited = call->function->api == API_CL && result.kind == RESULT_READBACK &&
+                      transfer->as_of == transfer->origin;
     uint64_t start = is_awaited ? word_start(delivery.region.skip) : 0;
     if (is_awaited) {
         struct awaited *awaited = map_get(&execution->expected, transfer->origin);
@@ -160,7 +151,7 @@ static void compare(struct execution *execution, const struct call *call,
     }
     REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {
         bool was_right = !result.bytes.wrong;
-        compare_run(&delivery, run, &result.bytes);
+        delivery_compare(&delivery, run, &result.bytes);
         if (was_right && result.bytes.wrong && !delivery.format.size)
             keep_wrong_word(&delivery, run, &result);
     }
@@ -224,11 +215,16 @@ void transfer_apply(struct execution *execution, const struct call *call,
         return;
     if (!prepare(execution, call, transfer, &delivery))
         return;
-    /* A persistent mapping shows the host's own writes before the trace does. */
-    bool has_host_writes = call->function->api == API_GL && transfer->origin != call->number &&
-                           transfer->origin == root->last_write_map;
-    if (role >= PAYLOAD_READBACK && execution->options.compared && !has_host_writes)
+    /* Shared memory shows the host's own writes before the trace does. */
+    bool has_host_writes =
+        role == PAYLOAD_READBACK && transfer->origin != transfer->as_of &&
+        (call->function->api == API_CL || transfer->origin == root->last_write_map);
+    bool only_compares = role >= PAYLOAD_READBACK && execution->options.learns_nothing;
+    if (role >= PAYLOAD_READBACK && execution->options.compared &&
+        (!has_host_writes || only_compares))
         compare(execution, call, transfer, delivery, root->last_write);
+    if (only_compares)
+        return;
     REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {
         if (role == PAYLOAD_AMBIGUOUS_WRITE)
             device_memory_set_state(delivery.memory, range_at(run.at, run.length),

@@ -1,12 +1,14 @@
 #include "replay/compare/diff.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "replay/compare/elements.h"
 #include "replay/payloads.h"
 
 /* More than this many marks would swell a trace's index; the rest count as written. */
 enum { MAX_MARKS = 1 << 18 };
+enum { INTERPRETER_SECONDS = 5 };
 
 struct run {
     const char *path;
@@ -22,10 +24,19 @@ struct differ {
     struct run expected, actual, refilled;
     struct result_lookup lookup;
     const struct run *zeroed; /* see struct piece */
-    struct map marks;         /* those of `zeroed`: struct spans, by mark_key() */
+    struct map marks;         /* those of `zeroed`: struct range_set, by result_key() */
     ARRAY(Pb__Unwritten *) new_marks;
     struct arena arena;
+    const struct run *recording; /* NULL unless the other run is `zeroed` */
+    bool has_new_question;       /* for the interpreter */
 };
+
+/* What the interpreter has told of the last recording. Triage compares many runs with one, and
+ * should neither wait again nor get other answers when time runs out elsewhere. */
+static struct {
+    struct stat file;
+    struct map results; /* struct result_writes */
+} examined;
 
 __attribute__((format(printf, 2, 3))) static void give_up(struct differ *self, const char *format,
                                                           ...)
@@ -93,39 +104,27 @@ static bool is_same_call(const struct call *a, const struct call *b)
     return true;
 }
 
-static uint64_t mark_key(uint64_t call, uint64_t origin)
-{
-    return call << 24 ^ (call - origin);
-}
-
 static void read_marks(struct differ *self, const Pb__Facts *facts)
 {
     for (size_t i = 0; i < facts->n_unwritten; i++) {
         const Pb__Unwritten *mark = facts->unwritten[i];
-        uint64_t key = mark_key(mark->call, mark->origin);
+        uint64_t key = result_key(mark->call, mark->origin);
         if (!map_get(&self->marks, key))
-            map_put(&self->marks, key, memory_zeroed(sizeof(struct spans)));
-        if (mark->start < mark->end)
-            spans_put(map_get(&self->marks, key), (struct span){.range = {mark->start, mark->end}});
+            map_put(&self->marks, key, memory_zeroed(sizeof(struct range_set)));
+        range_set_add(map_get(&self->marks, key), (struct range){mark->start, mark->end});
     }
 }
 
-static void free_marks(void *spans)
+static void keep_marks(struct differ *self, uint64_t origin, const struct range_set *ranges)
 {
-    spans_free(spans);
-    free(spans);
-}
-
-static void keep_marks(struct differ *self, uint64_t origin, const struct spans *spans)
-{
-    SPANS_FOREACH (span, spans, RANGE_ALL) {
+    RANGE_SET_FOREACH (range, ranges) {
         if (self->new_marks.count >= MAX_MARKS)
             return;
         Pb__Unwritten mark = PB__UNWRITTEN__INIT;
         mark.call = self->expected.call->number;
         mark.origin = origin;
-        mark.start = span->range.start;
-        mark.end = span->range.end;
+        mark.start = range->start;
+        mark.end = range->end;
         ARRAY_PUSH(&self->new_marks, arena_copy(&self->arena, &mark, sizeof mark));
     }
 }
@@ -161,7 +160,13 @@ static void explain_fill(struct differ *self, const struct payload *result, stru
     if (!self->zeroed)
         return;
     piece->zeroed = self->zeroed == &self->actual ? piece->actual : piece->expected;
-    piece->marks = map_get(&self->marks, mark_key(self->expected.call->number, result->origin));
+    uint64_t key = result_key(self->expected.call->number, result->origin);
+    piece->marks = map_get(&self->marks, key);
+    if (self->recording && result->role == PAYLOAD_READBACK) {
+        static const struct result_writes unexamined;
+        piece->writes = map_get(&examined.results, key);
+        piece->writes = piece->writes ? piece->writes : &unexamined;
+    }
     piece->fill = self->options->fill ? self->options->fill : SECOND_FILL;
     if (self->options->fill)
         piece->filled = piece->actual;
@@ -196,6 +201,16 @@ static const char *name_outside_storage(const struct call *call)
     return call_has(call, ARG_pname) ? "a query" : "the framebuffer";
 }
 
+static void ask_interpreter(struct differ *self, uint64_t origin)
+{
+    struct result_writes question = {self->expected.call->number, .origin = origin};
+    uint64_t key = result_key(question.call, origin);
+    if (map_get(&examined.results, key))
+        return;
+    map_put(&examined.results, key, memory_copy(&question, sizeof question));
+    self->has_new_question = true;
+}
+
 /* A replay leaves undefined bytes out of its output, so one result may meet several pieces. */
 static void compare_result(struct differ *self, struct payload *result)
 {
@@ -225,6 +240,8 @@ static void compare_result(struct differ *self, struct payload *result)
     if (result->role == PAYLOAD_READBACK && !self->options->sparse && shared < result->size)
         results->undefined_bytes += result->size - shared;
     self->diff.needs_refilled_run |= comparer.has_suspect_zero;
+    if (comparer.doubtful_bytes)
+        ask_interpreter(self, result->origin);
     if (self->options->marks_actual)
         keep_marks(self, result->origin, &comparer.unwritten);
     element_comparer_finish(&comparer, shared, name_outside_storage(self->expected.call), results);
@@ -319,9 +336,19 @@ static void find_zeroed_run(struct differ *self)
         return;
     self->zeroed = first ? &self->expected : &self->actual;
     read_marks(self, trace_summary(self->zeroed->trace)->facts);
+    const struct run *other = first ? &self->actual : &self->expected;
+    struct stat file;
+    if (is_replayed(other) || stat(other->path, &file) != 0)
+        return;
+    self->recording = other;
+    if (file.st_dev != examined.file.st_dev || file.st_ino != examined.file.st_ino ||
+        memcmp(&file.st_mtim, &examined.file.st_mtim, sizeof file.st_mtim) != 0)
+        map_free(&examined.results, result_writes_destroy);
+    examined.file = file;
 }
 
-struct diff diff_run(const struct diff_options *options)
+/* Sets *is_final unless the interpreter has told more since. */
+static struct diff compare_files(const struct diff_options *options, bool *is_final)
 {
     struct differ self = {options, .lookup.path = options->expected_path};
     if (open_run(&self, &self.expected, options->expected_path) &&
@@ -330,14 +357,27 @@ struct diff diff_run(const struct diff_options *options)
         find_zeroed_run(&self);
         compare_runs(&self);
     }
-    if (self.new_marks.count)
+    *is_final = !self.has_new_question;
+    if (self.has_new_question)
+        result_writes_examine(self.recording->trace, &examined.results, INTERPRETER_SECONDS);
+    else if (self.new_marks.count)
         write_marks(&self);
     close_run(&self, &self.expected);
     close_run(&self, &self.actual);
     close_run(&self, &self.refilled);
     result_lookup_free(&self.lookup);
-    map_free(&self.marks, free_marks);
+    map_free(&self.marks, range_set_destroy);
     ARRAY_FREE(&self.new_marks);
     arena_clear(&self.arena);
     return self.diff;
+}
+
+struct diff diff_run(const struct diff_options *options)
+{
+    bool is_final;
+    struct diff diff = compare_files(options, &is_final);
+    if (is_final)
+        return diff;
+    results_free(&diff.results);
+    return compare_files(options, &is_final);
 }

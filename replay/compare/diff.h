@@ -1,5 +1,6 @@
 /* Compares two runs of the same calls: recordings, or outputs of replays. It streams, and looks for
- * types, which may take a compiler, only once bytes differ. For one thread. */
+ * types, which may take a compiler, only once bytes differ. It runs the interpreter only where a
+ * replay left such bytes unwritten. For one thread. */
 #pragma once
 
 #include "replay/compare/results.h"

@@ -76,6 +76,21 @@ static bool took_fill(const struct element_comparer *self, const struct piece *p
     return !((filled ^ scalar_bits(scalar, fill)) & mask);
 }
 
+/* Of a scalar that the replay left unwritten: whether the recording surely wrote a differing byte,
+ * so that the replay's driver has dropped a write. */
+static bool was_written(struct element_comparer *self, const struct result_writes *writes,
+                        struct scalar scalar, struct range range, uint64_t mask)
+{
+    bool is_doubtful = false;
+    for (uint64_t bits = mask << scalar.shift, at = range.start; bits; bits >>= 8, at++) {
+        if (bits & UINT8_MAX && range_set_first(&writes->written, range_at(at, 1)))
+            return true;
+        is_doubtful |= bits & UINT8_MAX && !range_set_first(&writes->unwritten, range_at(at, 1));
+    }
+    self->doubtful_bytes += is_doubtful ? (scalar.bits + 7) / 8 : 0;
+    return false;
+}
+
 static bool is_unwritten(struct element_comparer *self, const struct piece *piece,
                          struct scalar scalar, size_t at)
 {
@@ -89,14 +104,14 @@ static bool is_unwritten(struct element_comparer *self, const struct piece *piec
     if (!piece->zeroed || !mask || scalar_bits(scalar, piece->zeroed + at) & mask)
         return false;
     if (piece->filled ? !took_fill(self, piece, scalar, at, mask)
-                      : !piece->marks || !spans_first(piece->marks, range)) {
+                      : !piece->marks || !range_set_first(piece->marks, range)) {
         self->has_suspect_zero = true;
         self->unwritten_from = range.end;
         return false;
     }
-    range.start = MIN(range.start, self->unwritten_from);
-    spans_put(&self->unwritten, (struct span){.range = range});
-    return true;
+    range_set_add(&self->unwritten,
+                  (struct range){MIN(range.start, self->unwritten_from), range.end});
+    return !piece->writes || !was_written(self, piece->writes, scalar, range, mask);
 }
 
 static void compare_field(struct element_comparer *self, const struct piece *piece,
@@ -109,7 +124,7 @@ static void compare_field(struct element_comparer *self, const struct piece *pie
     if (scalar_word(scalar, expected) == scalar_word(scalar, actual))
         return;
     if (is_unwritten(self, piece, scalar, at)) {
-        self->undefined_bytes += scalar.bits / 8;
+        self->undefined_bytes += (scalar.bits + 7) / 8;
         return;
     }
     struct distance distance = tolerance_measure(self->tolerance, scalar, expected, actual);
@@ -212,9 +227,10 @@ void element_comparer_finish(struct element_comparer *comparer, uint64_t size, c
         ARRAY_PUSH(list, sum);
     }
     results->undefined_bytes += comparer->undefined_bytes;
+    results->doubtful_bytes += comparer->doubtful_bytes;
     free((char *)comparer->beyond.element);
     free((char *)comparer->within.element);
-    spans_free(&comparer->unwritten);
+    range_set_free(&comparer->unwritten);
     layout_destroy(comparer->pixels);
 }
 

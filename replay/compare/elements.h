@@ -1,6 +1,7 @@
 /* Compares one result, element by element, once its bytes are known to differ. */
 #pragma once
 
+#include "model/execution/result_writes.h"
 #include "replay/compare/lookup.h"
 #include "replay/compare/results.h"
 #include "replay/probes.h"
@@ -16,7 +17,9 @@ struct piece {
     const unsigned char *zeroed;
     const unsigned char *filled; /* the same bytes of a replay with `fill` */
     uint8_t fill;
-    const struct spans *marks;
+    const struct range_set *marks;
+    /* NULL unless the other is a recording. Without `is_examined`, nothing is known yet. */
+    const struct result_writes *writes;
 };
 
 /* The caller sets the first five, and the rest starts as zero. */
@@ -28,8 +31,9 @@ struct element_comparer {
     struct difference difference; /* as far as its `captured` */
 
     uint64_t undefined_bytes;
+    uint64_t doubtful_bytes;
     bool has_suspect_zero;
-    struct spans unwritten; /* within which a zero that differs was never written */
+    struct range_set unwritten; /* within which the replay never wrote a zero that differs */
 
     struct difference beyond, within;
     uint64_t row_size, row_fields;

@@ -49,6 +49,8 @@ struct results {
     uint64_t compared;
     uint64_t compared_bytes;
     uint64_t undefined_bytes; /* left out, as never written or not repeatable */
+    /* Those of them that a replay left unwritten, while the recording may have written them. */
+    uint64_t doubtful_bytes;
     struct arena arena;
 };
 

@@ -263,12 +263,6 @@ static void add_transfer(struct reader *reader, const struct transfer *transfer)
         use_call(reader, transfer->origin);
 }
 
-static void range_set_destroy(void *set)
-{
-    range_set_free(set);
-    free(set);
-}
-
 static void attach_commands(struct dependency_graph *graph)
 {
     struct map storages = {0};

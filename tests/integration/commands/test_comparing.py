@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from faulty_drivers import configure_faulty
 from support import gpusync, gpusync_json, program, record
 
 ONE_KERNEL = program("programs/cl/one_kernel")
@@ -11,6 +12,7 @@ NEVER_WRITTEN = program("programs/cl/mostly_unwritten")
 ONE_SHADER = program("programs/gl/one_shader")
 # PoCL defines this macro, and other drivers do not.
 ON_POCL = "\n#ifdef POCL_DEVICE_ADDRESS_BITS\n{}\n#else\n{}\n#endif\n"
+GARBAGE = {"MALLOC_PERTURB_": 0x33}
 PAINT = "imageStore(picture, ivec2(gl_LocalInvocationID.xy), vec4({}));"
 
 
@@ -112,11 +114,62 @@ def test_floats_within_the_tolerance_are_told_apart():
 
 def test_diff_knows_what_the_replay_never_wrote():
     body = "if (i >= 512) data[i] = 7;" + ON_POCL.format("", "if (i == 600) data[i] = 0;")
-    trace = record(ONE_KERNEL, body, env={"MALLOC_PERTURB_": 0x33}).trace
+    trace = record(ONE_KERNEL, body, env=GARBAGE).trace
     replayed = gpusync_json("replay", trace, "--driver=rusticl", "-o", "out", status=1)
     assert differences(trace, "out") == replayed["differences"]
     (found,) = differences("out", trace)
     assert has(found, element="data[600]", expected=0, actual=7, differing=1)
+
+
+EVEN_ONLY = {
+    "buffer": "if (i % 2u == 0u) v[i] = sqrt(float(i + 1u));",
+    "image": "if (i % 2u == 0u)" + PAINT.format("i + 1u"),
+}
+
+
+def replay_without_launches(trace, api, status):
+    """Also expects the same of `diff`, either way round."""
+    env = configure_faulty(api, "skipped-launch")
+    report = gpusync_json("replay", trace, "-d", "faulty", "-o", "out", env=env, status=status)
+    for files in (trace, "out"), ("out", trace):
+        other = gpusync_json("diff", *files, status=status)
+        assert all(other[key] == report[key] for key in ("different", "doubtful_bytes"))
+    return report
+
+
+@pytest.mark.parametrize(
+    "target, element, count", [("buffer", "v[0]", 32), ("image", "pixel(2, 1).r", 21)]
+)
+def test_a_dropped_dispatch_into_fresh_storage_differs(target, element, count):
+    trace = shader_trace(EVEN_ONLY[target], env=GARBAGE)
+    assert has(gpusync_json("replay", trace, status=0), different=0, doubtful_bytes=0)
+    (found,) = replay_without_launches(trace, "gl", status=1)["differences"]
+    assert has(found, element=element, actual=0, differing=count)
+
+
+@pytest.mark.compiles_opencl
+@pytest.mark.unsanitized("the sanitizer's allocator ignores MALLOC_PERTURB_")
+def test_a_dropped_kernel_differs_only_where_it_writes():
+    trace = record(ONE_KERNEL, "if (i % 4 == 1) ((global uchar *)data)[i] = 7;", env=GARBAGE).trace
+    report = gpusync_json("replay", trace, status=0)
+    assert report["undefined_bytes"] > 3000 and not report["doubtful_bytes"]
+    (found,) = replay_without_launches(trace, "cl", status=1)["differences"]
+    assert has(found, element="data[0]", differing=256)
+
+
+def test_bytes_that_nothing_can_tell_about_are_said_to_be_left_out():
+    source = """layout(local_size_x = 64) in; shared uint last;
+        layout(std430, binding = 0) buffer Data { uint v[]; };
+        void main() {
+            uint i = gl_LocalInvocationIndex;
+            if (i == 0u) last = 0u;
+            barrier(); atomicExchange(last, i); barrier();
+            v[i] = last + 1u;
+        }"""
+    trace = record(ONE_SHADER, "gl", source).trace
+    assert replay_without_launches(trace, "gl", status=0)["doubtful_bytes"] == 256
+    text = gpusync("diff", trace, "out").stdout
+    assert "256 bytes not compared" in text and "all equal" not in text
 
 
 @pytest.mark.unsanitized("the sanitizer's allocator ignores MALLOC_PERTURB_")
