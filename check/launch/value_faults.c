@@ -29,9 +29,7 @@ static const struct {
                           "clamp the argument first"},
     [UNDEFINED_EMPTY_RANGE] = {"gives clamp or smoothstep a lower limit above the upper",
                                "swap the limits"},
-    [UNDEFINED_NOT_FINITE] =
-        {"has a NaN or an infinity under an option that promises none",
-         "build without -cl-fast-relaxed-math and -cl-finite-math-only, or avoid the value"},
+    [UNDEFINED_NOT_FINITE] = {"has a NaN or an infinity", "avoid the value, or build without"},
     [UNDEFINED_COMPONENT] = {"indexes a vector past its last component", "test the index first"},
     [UNDEFINED_TEXEL_FETCH] = {"fetches a texel outside its texture",
                                "clamp the coordinates and the level first"},
@@ -73,6 +71,8 @@ static void describe_uninitialised(const struct description *description)
 
 static struct short_text operand_text(const struct operation *operation, uint64_t bits)
 {
+    if (operation->flags & OP_MUST_BE_FINITE)
+        return scalar_format(scalar_plain(ENCODING_FLOAT, operation->size), &bits);
     unsigned size = operation->code == OP_REQUIRE ? operation->number : sizeof(uint64_t);
     enum encoding encoding = operation->flags & OP_SHOWS_FLOAT    ? ENCODING_FLOAT
                              : operation->flags & OP_SHOWS_SIGNED ? ENCODING_INT
@@ -110,6 +110,16 @@ static void describe_early_use(const struct description *description)
     finding_fix(description->finding, "wait_group_events() for the copy first");
 }
 
+/* The build option that makes the fault one, after a space, or "". */
+static const char *option_behind(const struct description *description)
+{
+    const char *options = description->launch->kernel->code->source->options;
+    if (description->fault->cause != UNDEFINED_NOT_FINITE)
+        return "";
+    return strstr(options, "-cl-fast-relaxed-math") ? " -cl-fast-relaxed-math"
+                                                    : " -cl-finite-math-only";
+}
+
 void describe_undefined(const struct description *description)
 {
     const struct fault *fault = description->fault;
@@ -119,13 +129,15 @@ void describe_undefined(const struct description *description)
         return;
     }
     char *operands = operands_of(fault);
-    finding_summary(description->finding, "%s %s%s, and %s the result", description->kernel,
-                    causes[fault->cause].what, operands, use_of(fault->other.action));
+    const char *option = option_behind(description);
+    finding_summary(description->finding, "%s %s%s%s%s, and %s the result", description->kernel,
+                    causes[fault->cause].what, operands, *option ? " under" : "", option,
+                    use_of(fault->other.action));
     describe_event(description, "computed by", &fault->event, "");
     describe_use(description);
     if (fault->certainty != FAULT_CERTAIN)
         finding_detail(description->finding, "in doubt", (struct call_mark){0},
                        "another rounding or order of atomics may avoid it");
-    finding_fix(description->finding, "%s", causes[fault->cause].fix);
+    finding_fix(description->finding, "%s%s", causes[fault->cause].fix, option);
     free(operands);
 }

@@ -146,7 +146,8 @@ void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
     struct bytecode_options settings = {
         kernel->entry_point,
         reflection,
-        is_relaxed || strstr(options, "-cl-unsafe-math-optimizations"),
+        is_relaxed || strstr(options, "-cl-unsafe-math-optimizations") ||
+            strstr(options, "-cl-no-signed-zeros"),
         .finite_math = is_relaxed || strstr(options, "-cl-finite-math-only"),
     };
     kernel->bytecode = bytecode_create(code->module, &settings, &kernel->obstacle);

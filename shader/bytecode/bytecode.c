@@ -19,6 +19,7 @@ struct bytecode *bytecode_create(const struct module *module,
     struct bytecode *bytecode = memory_zeroed(sizeof *bytecode);
     bytecode->module = bytecode->types.module = module;
     bytecode->has_fast_math = options->fast_math;
+    bytecode->has_finite_math = options->finite_math;
     struct registers registers = {0};
     *error = lower_module(bytecode, &registers, options);
     if (!*error) {
@@ -26,7 +27,9 @@ struct bytecode *bytecode_create(const struct module *module,
         simplify(bytecode, &registers);
         find_memory_uses(bytecode, &registers);
         find_group_uses(bytecode);
+        find_regroupings(bytecode, &registers);
         allocate_registers(bytecode, &registers);
+        bound_folded_constants(bytecode);
         *error = place_variables(bytecode);
     }
     registers_free(&registers);

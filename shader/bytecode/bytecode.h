@@ -88,6 +88,7 @@ struct variable {
     bool is_in_registers;
     uint32_t below; /* the private variable that precedes it on the stack, or 0 */
     reach_set reach;
+    reach_set written_with; /* all that the operations which may write it may write */
     struct memory_use use;
 };
 
@@ -133,6 +134,7 @@ struct code_line {
 struct constant_register {
     uint32_t number;
     uint64_t value;
+    double bound;
 };
 
 struct bytecode {
@@ -150,6 +152,7 @@ struct bytecode {
     uint32_t group_size[3]; /* zero if the launch chooses, and so is the next */
     uint32_t subgroup_size;
     bool has_fast_math;
+    bool has_finite_math;
     bool is_reducible; /* each loop has one entry */
     bool may_spin;     /* it may wait in a loop for another invocation */
     bool has_fences;
@@ -160,11 +163,17 @@ struct bytecode {
     struct arena arena;
 };
 
+/* GLSL or fast math: sums may be regrouped, functions approximated, and a zero has no sign. */
+static inline bool bytecode_has_loose_math(const struct bytecode *bytecode)
+{
+    return !bytecode->module->is_kernel || bytecode->has_fast_math;
+}
+
 /* Zero is the default for each. */
 struct bytecode_options {
     const char *entry_point;         /* "main" */
     const Pb__GlProgram *reflection; /* for the blocks whose layout is the driver's choice */
-    bool fast_math;                  /* -cl-unsafe-math-optimizations */
+    bool fast_math;                  /* -cl-unsafe-math-optimizations, -cl-no-signed-zeros */
     bool finite_math;                /* -cl-finite-math-only */
     uint32_t max_operations;         /* MAX_OPERATIONS */
 };

@@ -10,7 +10,7 @@ enum opcode {
     OP_NOTHING,
     OP_MOVE,
     OP_UNDEFINE,  /* a value of variable `number` that nothing has written */
-    OP_MARK_FREE, /* a, which a driver may choose differently */
+    OP_MARK_FREE, /* a, which a driver may choose differently; with `variant`, only if it is -0 */
     OP_SELECT,    /* a ? b : c */
     /* a, but undefined unless b. `variant` is an enum undefined_operation, and c the operand to
      * show, of `number` bytes. */
@@ -49,7 +49,7 @@ enum opcode {
     OP_LESS,
     OP_LESS_SIGNED,
 
-    /* Floating point. */
+    /* Floating point. The `variant` of the first two is an enum regrouping. */
     OP_FLOAT_ADD,
     OP_FLOAT_SUBTRACT,
     OP_FLOAT_MULTIPLY,
@@ -100,7 +100,8 @@ enum operation_flags {
     OP_SUBGROUP = 1 << 3,
     OP_SHOWS_FLOAT = 1 << 4, /* of OP_REQUIRE */
     OP_SHOWS_SIGNED = 1 << 5,
-    OP_REARRANGES = 1 << 6, /* it is part of a cast, which only copies bytes */
+    OP_REARRANGES = 1 << 6,     /* it is part of a cast, which only copies bytes */
+    OP_MUST_BE_FINITE = 1 << 7, /* a NaN or an infinity as its result is undefined */
 };
 
 struct operation {
@@ -176,6 +177,15 @@ enum relation {
     RELATION_EQUAL = 1 << 1,
     RELATION_GREATER = 1 << 2,
     RELATION_UNORDERED = 1 << 3,
+    RELATION_OF_FINITE = 1 << 4, /* the driver may take both operands to be finite */
+};
+
+/* How a driver may merge a sum with other arithmetic. */
+enum regrouping {
+    REGROUP_NOTHING,
+    REGROUP_FORBIDDEN,
+    REGROUP_OPERANDS, /* one of them is a sum too */
+    REGROUP_RESULT,   /* it is a term of a sum, or a constant multiplies it */
 };
 
 /* OP_ATOMIC's `variant` is one of these, or the opcode that combines the memory with b. */

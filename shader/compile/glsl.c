@@ -116,7 +116,8 @@ static char *text_for(const struct compilation *compilation, const char *text, e
     ARRAY_FOREACH (macro, &compilation->defined)
         put_printf(&whole, "\n#define %s 1", *macro);
     put_substitutes(&whole, text, is_latest);
-    put_printf(&whole, "\n#line %zu\n%s", first_line + count_lines(text, rest) - is_old, rest);
+    put_printf(&whole, "\n#line %zu\n", first_line + count_lines(text, rest) - is_old);
+    put_with_float_literals(&whole, rest);
     ARRAY_PUSH(&whole, 0);
     return whole.items;
 }
@@ -197,4 +198,5 @@ void compile_glsl(struct compilation *compilation)
     for (enum attempt attempt = 0; attempt < ATTEMPT_COUNT && !compilation->result->spirv.len;
          attempt++)
         compile(compilation, input, attempt);
+    mark_folded_constants(compilation);
 }

@@ -129,6 +129,16 @@ static void add_own_target(word_list *words)
     ARRAY_APPEND(words, to_spirv, LENGTH_OF(to_spirv));
 }
 
+/* Such a device takes 0.1 for a float. */
+static bool lacks_doubles(const Pb__Target *target)
+{
+    for (size_t i = 0; target && i < target->n_extensions; i++) {
+        if (strstr(target->extensions[i], "_fp64"))
+            return false;
+    }
+    return target && target->n_extensions;
+}
+
 static word_list fixed_words(struct job *job)
 {
     static const char *const always[] = {
@@ -161,6 +171,8 @@ static word_list fixed_words(struct job *job)
     ARRAY_PUSH(&words,
                formatted(job, "-D__OPENCL_VERSION__=%u",
                          target && target->version ? target->version : DEFAULT_OPENCL_VERSION));
+    if (lacks_doubles(target))
+        ARRAY_PUSH(&words, "-cl-single-precision-constant");
     ARRAY_FOREACH (macro, &job->compilation->defined)
         ARRAY_PUSH(&words, formatted(job, "-D%s", *macro));
     return words;

@@ -76,7 +76,7 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
         state |= STATE_UNKNOWN;
         worker_note_gap(worker, state, line);
         if (writes && place && place->variable)
-            taint_place(worker, place, lane, state);
+            taint_targets(worker, place, lane, state);
         else if (writes)
             taint_reach(worker, UINT64_MAX, lane, state);
         return state;
@@ -88,6 +88,7 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
             fault->offset = (int64_t)offset;
             fault->size = alignment;
         }
+        taint_outputs(worker);
     }
     offset += displacement;
     if (!place || offset > place->size || access->size > place->size - offset ||
@@ -96,10 +97,12 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
         /* Robust access may put it anywhere in the buffer. */
         if (writes && place && !(state & STATE_AFTER_FAULT))
             taint_place(worker, place, lane, STATE_FREE);
+        else if (writes)
+            taint_outputs(worker);
         return state;
     }
     if (writes && state)
-        taint_place(worker, place, lane, state);
+        taint_targets(worker, place, lane, state);
     access->at = place->start + lane * place->lane_stride + offset;
     return state;
 }

@@ -11,17 +11,35 @@
 /* What the language lets a driver do. */
 struct float_rules {
     struct float_format format;
-    bool is_loose;    /* GLSL or fast math: sums may be regrouped, and functions approximated */
-    double nan_bound; /* only strict OpenCL promises a NaN */
+    bool is_loose;       /* see bytecode_has_loose_math() */
+    bool keeps_specials; /* only strict OpenCL promises a NaN, or an infinity from a function */
+    bool expects_finite; /* a NaN or an infinity as an operand allows any result */
+    enum regrouping regrouping;
     double ulp_scale; /* of what is not correctly rounded: GLSL's doubles need only a float's */
 };
 
 static inline struct float_rules float_rules_of(const struct worker *worker, unsigned size)
 {
-    bool is_loose = !worker->bytecode->module->is_kernel || worker->bytecode->has_fast_math;
-    bool is_coarse = !worker->bytecode->module->is_kernel && size == sizeof(double);
-    return (struct float_rules){float_format_of(size), is_loose, is_loose ? INFINITY : BOUND_OF_NAN,
-                                is_coarse ? FLT_EPSILON / DBL_EPSILON : 1};
+    const struct bytecode *bytecode = worker->bytecode;
+    bool is_loose = bytecode_has_loose_math(bytecode);
+    bool is_coarse = !bytecode->module->is_kernel && size == sizeof(double);
+    return (struct float_rules){float_format_of(size), is_loose,
+                                .keeps_specials = !is_loose && !bytecode->has_finite_math,
+                                .ulp_scale = is_coarse ? FLT_EPSILON / DBL_EPSILON : 1};
+}
+
+/* With OP_MUST_BE_FINITE, the bound of a NaN or an infinity tells whether the fault is certain. */
+static inline struct float_rules float_rules_for(const struct worker *worker,
+                                                 const struct operation *operation)
+{
+    struct float_rules rules = float_rules_of(worker, operation->size);
+    rules.keeps_specials |= (operation->flags & OP_MUST_BE_FINITE) != 0;
+    return rules;
+}
+
+INLINE double bound_of_nan(const struct float_rules *rules)
+{
+    return rules->keeps_specials ? BOUND_OF_NAN : INFINITY;
 }
 
 /* An operand's bound, given that a denormal may be taken for zero. */
@@ -40,5 +58,11 @@ INLINE double rounding_of(double result, double ulps, const struct float_rules *
 /* The bound of a result that is not finite. */
 INLINE double bound_of_special(double result, bool is_certain, const struct float_rules *rules)
 {
-    return !is_certain ? INFINITY : result != result ? rules->nan_bound : 0;
+    return !is_certain ? INFINITY : result != result ? bound_of_nan(rules) : 0;
+}
+
+/* The bound of one that is. A driver's may still have overflowed. */
+INLINE double bound_of_finite(double result, double bound, const struct float_rules *rules)
+{
+    return fabs(result) + bound <= rules->format.max ? bound : INFINITY;
 }

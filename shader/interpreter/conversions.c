@@ -19,7 +19,8 @@ static struct scalar_value to_float(long double value, double bound,
     bool may_round = operation->variant > size || operation->code != OP_FLOAT_RESIZE;
     if (may_round && (bound != 0 || (rules->is_loose && result != value)))
         bound += rounding_of(result, 1, rules);
-    return (struct scalar_value){bits, .bound = with_flush(result, bound, rules)};
+    return (struct scalar_value){
+        bits, .bound = bound_of_finite(result, with_flush(result, bound, rules), rules)};
 }
 
 static uint64_t to_integer(double value, unsigned size, bool is_signed)
@@ -43,7 +44,7 @@ static struct scalar_value from_float(double value, double bound, const struct o
     uint64_t bits = to_integer(value, operation->size, is_signed);
     bool is_decided =
         isnan(value)
-            ? !rules->is_loose && bound < INFINITY
+            ? rules->keeps_specials && bound < INFINITY
             : bound == 0 || (bound < INFINITY &&
                              to_integer(value - bound, operation->size, is_signed) == bits &&
                              to_integer(value + bound, operation->size, is_signed) == bits);

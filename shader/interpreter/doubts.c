@@ -92,6 +92,23 @@ void taint_place(struct worker *worker, const struct place *place, uint32_t lane
                             taint_of(state));
 }
 
+void taint_targets(struct worker *worker, const struct place *place, uint32_t lane,
+                   value_state state)
+{
+    const struct bytecode *bytecode = worker->bytecode;
+    reach_set reach = place->variable ? bytecode->variables.items[place->variable].written_with
+                                      : ~(REACH_PRIVATE | REACH_SHARED);
+    taint_place(worker, place, lane, state);
+    /* GLSL cannot choose between two private variables. */
+    taint_reach(worker, bytecode->module->is_kernel ? reach : reach & ~REACH_PRIVATE, lane, state);
+}
+
+void taint_outputs(struct worker *worker)
+{
+    if (!atomic_load_explicit(&worker->run->has_free_outputs, memory_order_relaxed))
+        worker->run->has_free_outputs = true;
+}
+
 static void note_gap(struct worker *worker, enum gap gap, uint32_t line)
 {
     worker->has_gap = true;

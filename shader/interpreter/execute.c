@@ -121,11 +121,16 @@ static void run_require(struct worker *worker, const struct operation *operation
     }
 }
 
-static void mark_free(const struct worker *worker, struct row *out)
+static void mark_free(const struct worker *worker, const struct operation *operation,
+                      struct row *out)
 {
-    row_open_states(worker, out);
-    ACTIVE_FOREACH (lane, worker)
+    uint64_t negative_zero = size_mask(operation->size) / 2 + 1;
+    ACTIVE_FOREACH (lane, worker) {
+        if (operation->variant && out->values[lane] != negative_zero)
+            continue;
+        row_open_states(worker, out);
         out->states[lane] |= STATE_FREE;
+    }
 }
 
 static void forget(struct worker *worker, const struct place *place)
@@ -167,7 +172,7 @@ static void compute(struct worker *worker, const struct operation *operation, st
         break;
     case OP_MARK_FREE:
         move_all(worker, operand_row(worker, operation, 0), out);
-        mark_free(worker, out);
+        mark_free(worker, operation, out);
         break;
     case OP_SELECT:
         run_select(worker, operation, out);
@@ -207,6 +212,8 @@ static void compute(struct worker *worker, const struct operation *operation, st
     default:
         run_async_copy(worker, operation, out);
     }
+    if (operation->flags & OP_MUST_BE_FINITE)
+        require_finite(worker, operation, out);
 }
 
 static void act(struct worker *worker, const struct operation *operation)

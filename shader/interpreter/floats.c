@@ -23,7 +23,33 @@ INLINE bool is_finite(double value)
     return fabs(value) < INFINITY;
 }
 
-INLINE struct bounded add(struct bounded x, struct bounded y, unsigned size,
+/* `is_certain` counts for a result that is not finite. */
+INLINE struct bounded with_bound(double result, double bound, bool is_certain,
+                                 const struct float_rules *rules)
+{
+    return (struct bounded){result, is_finite(result)
+                                        ? bound_of_finite(result, bound, rules)
+                                        : bound_of_special(result, is_certain, rules)};
+}
+
+INLINE bool is_whole(double value)
+{
+    return value + 0x1.8p52 - 0x1.8p52 == value;
+}
+
+/* Whether an exact sum is so in any order with other terms: small whole numbers and simple
+ * fractions are. Where terms cancel, another order would round at the scale of the terms. */
+INLINE bool survives_regrouping(double x, double y, const struct float_rules *rules)
+{
+    double total = fabs(x) + fabs(y);
+    double room = 2 / rules->format.epsilon;
+    double steps = total * 1024 <= room ? 1024 : 1;
+    bool cancels = (rules->regrouping == REGROUP_RESULT) & (fabs(x + y) < total);
+    return (x == 0) | (y == 0) |
+           (is_whole(x * steps) & is_whole(y * steps) & (total <= room) & !cancels);
+}
+
+INLINE struct bounded add(struct bounded x, struct bounded y, bool regroups, unsigned size,
                           const struct float_rules *rules)
 {
     double sum = x.value + y.value;
@@ -33,13 +59,13 @@ INLINE struct bounded add(struct bounded x, struct bounded y, unsigned size,
     double carried = x.bound + y.bound;
     double scale = rules->is_loose ? fabs(x.value) + fabs(y.value) : result;
     bool is_exact = (result == sum) & (lost == 0) & (carried == 0) &
-                    ((result == 0) | (fabs(result) >= rules->format.min_normal));
+                    ((result == 0) | (fabs(result) >= rules->format.min_normal)) &
+                    (!regroups || survives_regrouping(x.value, y.value, rules));
     double bound = is_exact ? 0
                             : carried + rounding_of(scale, 1, rules) +
                                   (fabs(result) < rules->format.min_normal ? fabs(result) : 0);
     bool is_certain = is_finite(carried) & !(is_finite(x.value) & is_finite(y.value));
-    return (struct bounded){
-        result, is_finite(result) ? bound : bound_of_special(result, is_certain, rules)};
+    return with_bound(result, bound, is_certain, rules);
 }
 
 /* Whether it is an infinity or a NaN, or else surely not zero. */
@@ -59,8 +85,7 @@ INLINE struct bounded multiply(struct bounded x, struct bounded y, unsigned size
                     ((x.value == 0) | (y.value == 0) | (fabs(result) >= rules->format.min_normal));
     double bound = is_exact ? 0 : carried + rounding_of(result, 1, rules);
     bool is_certain = keeps_class(x) & keeps_class(y) & !(is_finite(x.value) & is_finite(y.value));
-    return (struct bounded){
-        result, is_finite(result) ? bound : bound_of_special(result, is_certain, rules)};
+    return with_bound(result, bound, is_certain, rules);
 }
 
 /* Both languages allow 2.5 units, even where the quotient is a whole number. */
@@ -76,10 +101,14 @@ INLINE struct bounded divide(struct bounded x, struct bounded y, unsigned size,
         (word_from_double(y.value) << 12 == 0) & (fabs(result) >= rules->format.min_normal);
     bool is_exact = (carried == 0) & (only_scales | (x.value == 0));
     double bound = is_exact ? 0 : carried + rounding_of(result, 3 * rules->ulp_scale, rules);
-    bool is_certain = !rules->is_loose & keeps_class(x) & keeps_class(y) &
+    bool is_certain = rules->keeps_specials & keeps_class(x) & keeps_class(y) &
                       !(is_finite(x.value) & (fabs(y.value) > 0));
-    return (struct bounded){
-        result, is_finite(result) ? bound : bound_of_special(result, is_certain, rules)};
+    return with_bound(result, bound, is_certain, rules);
+}
+
+INLINE bool is_unexpected(struct bounded x, struct bounded y, const struct float_rules *rules)
+{
+    return rules->expects_finite & !(is_finite(x.value) & is_finite(y.value));
 }
 
 /* Of a NaN and a number, strict OpenCL gives the number. */
@@ -87,16 +116,16 @@ INLINE struct bounded extreme(struct bounded x, struct bounded y, bool is_max,
                               const struct float_rules *rules)
 {
     bool takes_y = (is_max ? y.value > x.value : y.value < x.value) | (x.value != x.value);
-    bool has_nan = (x.value != x.value) | (y.value != y.value);
+    bool has_nan = (x.value != x.value) | (y.value != y.value) | is_unexpected(x, y, rules);
     double carried = x.bound + y.bound;
     bool is_decided =
-        has_nan ? !rules->is_loose & is_finite(carried) : fabs(x.value - y.value) > carried;
+        has_nan ? rules->keeps_specials & is_finite(carried) : fabs(x.value - y.value) > carried;
     double either = (has_nan | !is_finite(carried)) ? INFINITY
                     : x.bound > y.bound             ? x.bound
                                                     : y.bound;
     double value = takes_y ? y.value : x.value;
     double bound = is_decided ? (takes_y ? y.bound : x.bound) : either;
-    return (struct bounded){value, value != value ? bound + rules->nan_bound : bound};
+    return (struct bounded){value, value != value ? bound + bound_of_nan(rules) : bound};
 }
 
 static struct bounded relax(struct bounded x)
@@ -145,21 +174,24 @@ INLINE bool compute_in_size(enum opcode code, struct float_rows rows, struct flo
                             unsigned size)
 {
     uint64_t any = 0;
+    double sign = code == OP_FLOAT_SUBTRACT ? -1 : 1;
     switch (code) {
     case OP_FLOAT_ADD:
-        FOR_LANES(add(x, y, size, &rules));
     case OP_FLOAT_SUBTRACT:
-        FOR_LANES(add(x, (struct bounded){-y.value, y.bound}, size, &rules));
+        if (rules.regrouping >= REGROUP_OPERANDS) {
+            FOR_LANES(add(x, (struct bounded){sign * y.value, y.bound}, true, size, &rules));
+        }
+        FOR_LANES(add(x, (struct bounded){sign * y.value, y.bound}, false, size, &rules));
     case OP_FLOAT_MULTIPLY:
         FOR_LANES(multiply(x, y, size, &rules));
     case OP_FLOAT_DIVIDE:
         FOR_LANES(divide(x, y, size, &rules));
     case OP_FLOAT_NEGATE:
-        FOR_LANES(
-            ((struct bounded){-x.value, x.value != x.value ? x.bound + rules.nan_bound : x.bound}));
+        FOR_LANES(((struct bounded){-x.value, x.value != x.value ? x.bound + bound_of_nan(&rules)
+                                                                 : x.bound}));
     case OP_FLOAT_ABS:
-        FOR_LANES(((struct bounded){fabs(x.value),
-                                    x.value != x.value ? x.bound + rules.nan_bound : x.bound}));
+        FOR_LANES(((struct bounded){
+            fabs(x.value), x.value != x.value ? x.bound + bound_of_nan(&rules) : x.bound}));
     case OP_FLOAT_MIN:
         FOR_LANES(extreme(x, y, false, &rules));
     case OP_FLOAT_MAX:
@@ -193,10 +225,10 @@ INLINE bool compare_in_size(uint64_t relations, struct float_rows rows, struct f
                                                  : RELATION_UNORDERED;
         double carried = x.bound + y.bound;
         bool is_decided = relation == RELATION_UNORDERED
-                              ? !rules.is_loose & is_finite(carried)
+                              ? rules.keeps_specials & is_finite(carried)
                               : (carried <= BOUND_NEGLIGIBLE) | (fabs(x.value - y.value) > carried);
         rows.values[i] = (relation & relations) != 0;
-        states[i] = is_decided ? 0 : STATE_FREE;
+        states[i] = is_decided & !is_unexpected(x, y, &rules) ? 0 : STATE_FREE;
         any |= states[i];
     }
     return any;
@@ -217,13 +249,46 @@ void run_float(struct worker *worker, const struct operation *operation, struct 
     struct float_rows rows = {
         worker->first,         worker->end,           a->values,   b->values,
         row_bounds(worker, a), row_bounds(worker, b), out->values, out->bounds};
-    struct float_rules rules = float_rules_of(worker, operation->size);
-    if (operation->code == OP_FLOAT_MIN || operation->code == OP_FLOAT_MAX)
-        rules.is_loose |= operation->variant;
+    struct float_rules rules = float_rules_for(worker, operation);
+    if (operation->code == OP_FLOAT_MIN || operation->code == OP_FLOAT_MAX) {
+        rules.keeps_specials &= !operation->variant;
+        rules.expects_finite = worker->bytecode->has_finite_math;
+    } else if (operation->code == OP_FLOAT_COMPARE) {
+        rules.expects_finite = operation->variant & RELATION_OF_FINITE;
+    } else {
+        rules.regrouping = operation->variant;
+    }
     if (operation->code == OP_FLOAT_COMPARE)
         out->has_states = compare(operation->variant, &rows, &rules, out->states, operation->size);
     else
         out->has_bounds = compute(operation->code, &rows, &rules, operation->size);
+}
+
+VECTOR_CLONES static bool are_all_finite(const struct worker *worker, const uint64_t *values,
+                                         uint64_t infinity)
+{
+    const uint64_t *mask = worker->mask;
+    uint64_t special = 0;
+    for (size_t i = worker->first; i < worker->end; i++)
+        special |= (values[i] & infinity) == infinity ? mask[i] : 0;
+    return !special;
+}
+
+void require_finite(struct worker *worker, const struct operation *operation, struct row *out)
+{
+    uint64_t infinity = float_encode(INFINITY, operation->size);
+    if (are_all_finite(worker, out->values, infinity))
+        return;
+    row_open_states(worker, out);
+    ACTIVE_FOREACH (lane, worker) {
+        struct scalar_value value = row_get(out, lane);
+        if ((value.bits & infinity) != infinity || value.state & (STATE_UNDEFINED | STATE_UNKNOWN))
+            continue;
+        struct origin origin = {UNDEFINED_NOT_FINITE, .operation = operation,
+                                .is_possible = value.state || !is_finite(value.bound), .lane = lane,
+                                .operands = {value.bits}};
+        out->states[lane] = state_poisoned(worker, origin, operation->size);
+    }
 }
 
 struct scalar_value combine_scalars(const struct worker *worker, enum opcode code, unsigned size,

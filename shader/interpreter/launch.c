@@ -98,6 +98,7 @@ static void place_resource(struct run *run, struct map *known, uint32_t index)
     place->size = range_is_empty(range) ? 0 : range.end - range.start;
     use.granule = MIN(use.granule, granule_of(place->start));
     place->touched = touch(run, known, memory, use, variable->reach);
+    place->may_be_stale = use.reads && !use.writes && !use.atomics;
 }
 
 /* A kernel may compare two pointers to one buffer. */
@@ -106,11 +107,13 @@ static void unite_aliases(struct run *run, uint32_t index)
     const struct variable *variables = run->bytecode->variables.items;
     const struct place *place = &run->places[index];
     for (uint32_t i = index; i-- > 1 && variables[i].is_resource;) {
-        const struct place *other = &run->places[i];
+        struct place *other = &run->places[i];
         if (place->touched && other->touched == place->touched && other->start == place->start &&
             other->size == place->size && other->space == SPACE_BUFFER &&
-            place->space == SPACE_BUFFER)
+            place->space == SPACE_BUFFER) {
             run->arguments[index] = run->arguments[i];
+            other->may_be_stale |= place->may_be_stale;
+        }
     }
 }
 
@@ -183,11 +186,12 @@ static bool prepare_histories(struct run *run)
 
 static void finish(struct run *run, bool is_whole)
 {
+    bool is_free = run->launch->has_free_grid || run->has_free_outputs;
     ARRAY_FOREACH (each, &run->touched) {
         struct touched_memory *touched = *each;
         unsigned taint = !may_write(touched) ? 0
-                         : is_whole ? touched->taint | (run->launch->has_free_grid ? BYTE_FREE : 0)
-                                    : BYTE_UNKNOWN;
+                         : is_whole          ? touched->taint | (is_free ? BYTE_FREE : 0)
+                                             : BYTE_UNKNOWN;
         if (taint)
             device_memory_taint(touched->memory, RANGE_ALL, taint);
         history_free(&touched->history);

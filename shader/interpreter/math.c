@@ -311,10 +311,11 @@ INLINE double own_error(const struct evaluation *call, double exact, double resu
     double ulps = precision == PRECISION_HALF ? HALF_PRECISION_ULPS : call->function->ulps;
     if (precision == PRECISION_NATIVE)
         return INFINITY;
+    /* The fraction of a small negative number rounds to 1, or to the number below. */
+    bool is_rounded = call->operation->variant == MATH_FRACT && (carried != 0 || result == 1);
     if (ulps == 0)
-        return result == exact && (carried == 0 || call->operation->variant != MATH_FRACT)
-                   ? with_flush(result, 0, &call->rules)
-                   : rounding_of(result, 1, &call->rules);
+        return result == exact && !is_rounded ? with_flush(result, 0, &call->rules)
+                                              : rounding_of(result, 1, &call->rules);
     ulps *= call->rules.ulp_scale;
     /* The half unit is for our own rounding. */
     ulps += call->operation->size == sizeof(double) ? LIBM_ULPS : 0.5;
@@ -325,11 +326,45 @@ INLINE double own_error(const struct evaluation *call, double exact, double resu
                : error + rounding_of(result, ulps, &call->rules);
 }
 
+/* What the arguments' bounds, each by itself, do not show. */
+INLINE double hidden_error(const struct evaluation *call)
+{
+    const double *x = call->arguments;
+    const double *bounds = call->bounds;
+    bool is_loose = call->rules.is_loose;
+    bool is_free;
+    switch (call->operation->variant) {
+    case MATH_FMA:
+        return bounds[0] * bounds[1];
+    case MATH_ATAN2: /* it jumps along the negative axis, by the sign of a zero too */
+        is_free = fabs(x[0]) <= bounds[0] && x[1] <= bounds[1] && (is_loose || bounds[0] > 0);
+        break;
+    case MATH_COPYSIGN:
+    case MATH_SIGNBIT_AS_INT:
+        is_free = is_loose && x[call->count - 1] == 0;
+        break;
+    case MATH_LDEXP_INT: /* a driver may multiply by a power that it has flushed */
+        is_free = is_loose && fabs(x[1]) > -call->rules.format.min_exponent;
+        break;
+    /* The formulas of these overflow long before their results. */
+    case MATH_TANH:
+        is_free = is_loose && 2 * fabs(x[0]) > M_LN2 * -call->rules.format.min_exponent;
+        break;
+    case MATH_ASINH:
+    case MATH_ACOSH:
+        is_free = is_loose && x[0] * x[0] > call->rules.format.max;
+        break;
+    default:
+        is_free = false;
+    }
+    return is_free ? INFINITY : 0;
+}
+
 INLINE struct scalar_value run_one(struct evaluation *call)
 {
     unsigned size = call->operation->size;
     double exact = evaluate(call);
-    double carried = 0;
+    double carried = hidden_error(call);
     bool is_special = false;
     for (int i = 0; i < call->count; i++) {
         carried += call->bounds[i] > BOUND_NEGLIGIBLE || isnan(call->bounds[i])
@@ -337,7 +372,8 @@ INLINE struct scalar_value run_one(struct evaluation *call)
                        : 0;
         is_special |= !isfinite(call->arguments[i]);
     }
-    if (is_special && call->rules.is_loose)
+    if (is_special && (!call->rules.keeps_specials ||
+                       (call->operation->flags & OP_MUST_BE_FINITE && isfinite(exact))))
         carried = INFINITY;
     if (call->function->gives_integer) {
         bool is_decided = carried == 0 && !isnan(exact);
@@ -347,9 +383,11 @@ INLINE struct scalar_value run_one(struct evaluation *call)
     uint64_t bits = float_encode(exact, size);
     double result = float_decode(bits, size);
     if (isfinite(result))
-        return (struct scalar_value){bits,
-                                     .bound = carried + own_error(call, exact, result, carried)};
-    bool is_certain = carried == 0 && !call->rules.is_loose && call->precision == PRECISION_FULL &&
+        return (struct scalar_value){
+            bits, .bound = bound_of_finite(
+                      result, carried + own_error(call, exact, result, carried), &call->rules)};
+    bool is_certain = carried == 0 && call->rules.keeps_specials &&
+                      call->operation->number == PRECISION_FULL &&
                       !(fabs(exact) < 2 * call->rules.format.max);
     return (struct scalar_value){bits, .bound = bound_of_special(result, is_certain, &call->rules)};
 }
@@ -357,8 +395,7 @@ INLINE struct scalar_value run_one(struct evaluation *call)
 void run_math(struct worker *worker, const struct operation *operation, struct row *out)
 {
     struct evaluation call = {operation, &entries[operation->variant],
-                              float_rules_of(worker, operation->size),
-                              .precision = operation->number};
+                              float_rules_for(worker, operation), .precision = operation->number};
     /* Fast math has no stated precision before OpenCL C 2.0, and since then mostly this one. */
     if (worker->bytecode->has_fast_math && call.function->ulps > 1 &&
         call.precision == PRECISION_FULL && isfinite(call.function->ulps))

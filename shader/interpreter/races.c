@@ -5,7 +5,8 @@
  *
  * Order that passes through atomics is followed by groups, not by invocations or addresses: an
  * access is ordered if its group went on to a fence and an atomic write, and the later group has
- * made an atomic read. That can miss a race, but never makes one up. */
+ * made an atomic read. That can miss a race, but never makes one up. A driver may take a lock in
+ * another order, so what such accesses give is as free as the result of a race. */
 #include <sys/param.h>
 
 #include "shader/interpreter/worker.h"
@@ -14,6 +15,7 @@ enum {
     STAMP_ACTION = 3,
     STAMP_IS_SHARED_VALUE = 4, /* several invocations wrote the same */
     STAMP_LINE_SHIFT = 3,
+    TELLING_STORES = 8, /* with more bits than this, a lane's `stores` say little */
 };
 
 bool history_init(struct access_history *history, uint64_t size, struct memory_use use)
@@ -83,6 +85,11 @@ static bool copy_is_pending(const struct worker *worker, uint64_t clock)
     return false;
 }
 
+static enum space fence_space(const struct lane_access *access)
+{
+    return access->place->space == SPACE_CONSTANT ? SPACE_BUFFER : access->place->space;
+}
+
 static bool is_ordered_in_group(const struct worker *worker, uint64_t earlier,
                                 const struct lane_access *access)
 {
@@ -90,19 +97,17 @@ static bool is_ordered_in_group(const struct worker *worker, uint64_t earlier,
     const struct group_clocks *clocks = &worker->clocks;
     uint64_t clock = stamp_clock(run, earlier);
     uint32_t lane = stamp_lane(run, earlier);
-    enum space space = access->place->space == SPACE_CONSTANT ? SPACE_BUFFER : access->place->space;
     if (lane == async_lane(run))
         return clock == clocks->now || !copy_is_pending(worker, clock);
     /* A read is over once its invocation reaches a barrier, but a write needs a fence too. */
     if (clock < clocks->barrier &&
-        ((earlier & STAMP_ACTION) != ACTION_WRITE || clock < clocks->fences[space]))
+        ((earlier & STAMP_ACTION) != ACTION_WRITE || clock < clocks->fences[fence_space(access)]))
         return true;
-    if (clock < clocks->subgroup_barrier &&
-        lane / run->subgroup_size == access->lane / run->subgroup_size)
-        return true;
-    return clocks->has_acquired && clock < clocks->released[space];
+    return clock < clocks->subgroup_barrier &&
+           lane / run->subgroup_size == access->lane / run->subgroup_size;
 }
 
+/* In the same way on every driver. */
 INLINE bool is_ordered(const struct worker *worker, uint64_t earlier, uint64_t later,
                        const struct lane_access *access)
 {
@@ -112,17 +117,31 @@ INLINE bool is_ordered(const struct worker *worker, uint64_t earlier, uint64_t l
     if (!((earlier ^ later) >> run->group_shift))
         return is_ordered_in_group(worker, earlier, access);
     /* Shared memory starts afresh for each group. */
-    return access->place->space == SPACE_SHARED ||
-           (worker->clocks.has_acquired_from_others && run->released &&
-            stamp_clock(run, earlier) < run->released[stamp_group(run, earlier)]);
+    return access->place->space == SPACE_SHARED;
 }
 
-static enum fault_certainty certainty_of(const struct lane_access *access, uint64_t earlier,
-                                         bool is_silent)
+INLINE bool is_ordered_by_atomics(const struct worker *worker, uint64_t earlier,
+                                  const struct lane_access *access)
+{
+    const struct run *run = worker->run;
+    const struct group_clocks *clocks = &worker->clocks;
+    if (!clocks->has_acquired)
+        return false;
+    if (stamp_group(run, earlier) == worker->group)
+        return stamp_lane(run, earlier) != async_lane(run) &&
+               stamp_clock(run, earlier) < clocks->released[fence_space(access)];
+    return clocks->has_acquired_from_others && run->released &&
+           stamp_clock(run, earlier) < run->released[stamp_group(run, earlier)];
+}
+
+static uint64_t store_bit(const struct lane_access *access, uint64_t granule)
+{
+    return UINT64_C(1) << (granule + 17 * (uint64_t)access->place->variable) % 64;
+}
+
+static enum fault_certainty certainty_of(const struct lane_access *access, uint64_t earlier)
 {
     enum action action = earlier & STAMP_ACTION;
-    if (is_silent || (access->action == ACTION_READ && earlier & STAMP_IS_SHARED_VALUE))
-        return FAULT_HARMLESS;
     /* Before OpenCL 2.0 these were the only ways to read what atomics write, and to wait. */
     bool peeks = (action == ACTION_READ && access->action == ACTION_ATOMIC) ||
                  (action == ACTION_ATOMIC && access->action == ACTION_READ);
@@ -139,15 +158,12 @@ static void texel_at(const struct image_binding *image, uint64_t offset, int64_t
     }
 }
 
-/* Returns whether the race can change a value. */
-static bool report(struct worker *worker, const struct lane_access *access, uint64_t earlier,
-                   const struct scalar_value *stored)
+static void report(struct worker *worker, const struct lane_access *access, uint64_t earlier,
+                   enum fault_certainty certainty)
 {
     const struct run *run = worker->run;
     const struct place *place = access->place;
     uint32_t line = (earlier & ((UINT64_C(1) << run->clock_shift) - 1)) >> STAMP_LINE_SHIFT;
-    enum fault_certainty certainty =
-        certainty_of(access, earlier, stored && store_is_silent(access, *stored));
     bool is_early_use =
         stamp_lane(run, earlier) == async_lane(run) && stamp_group(run, earlier) == worker->group;
     struct fault *fault = fault_add(worker, is_early_use ? FAULT_UNDEFINED : FAULT_RACE, certainty,
@@ -165,9 +181,60 @@ static bool report(struct worker *worker, const struct lane_access *access, uint
             texel_at(run->launch->bindings[place->variable].image, fault->offset,
                      fault->coordinates);
     }
-    if (certainty != FAULT_HARMLESS)
-        taint_place(worker, place, access->lane, STATE_FREE);
-    return certainty != FAULT_HARMLESS;
+}
+
+/* A driver may make the two accesses in the other order. The stamp of a write may have replaced
+ * that of its invocation's read, whose value has gone on as if it were exact. */
+static void allow_either_order(struct worker *worker, const struct lane_access *access)
+{
+    if (access->action == ACTION_READ)
+        return;
+    taint_place(worker, access->place, access->lane, STATE_FREE);
+    if (access->place->touched->use.reads)
+        taint_outputs(worker);
+}
+
+/* Returns whether it is a race between stores of one value. */
+static bool write_conflicts(struct worker *worker, const struct lane_access *access,
+                            uint64_t earlier, struct scalar_value stored)
+{
+    bool is_race = !is_ordered_by_atomics(worker, earlier, access);
+    bool is_silent = store_is_silent(access, stored);
+    struct scalar_value before = read_scalar(access);
+    if (is_race)
+        report(worker, access, earlier, is_silent ? FAULT_HARMLESS : certainty_of(access, earlier));
+    bool follows_write = (earlier & STAMP_ACTION) == ACTION_WRITE;
+    bool may_differ = (before.state | stored.state) & STATE_DOUBTS ||
+                      bound_pack(before.bound) != bound_pack(stored.bound);
+    if (!is_silent || (may_differ && !follows_write))
+        allow_either_order(worker, access);
+    else if (may_differ)
+        taint_place(worker, access->place, access->lane, STATE_FREE);
+    return is_race && is_silent && follows_write;
+}
+
+/* Returns whether a driver may read another value. */
+static bool other_conflicts(struct worker *worker, const struct lane_access *access,
+                            uint64_t granule, uint64_t earlier)
+{
+    const struct run *run = worker->run;
+    bool is_harmless = false;
+    /* After stores of one value, only an invocation that made one is sure to read that value. A
+     * store of another group may hide one of this group that a barrier has ordered. */
+    if (access->action == ACTION_READ && earlier & STAMP_IS_SHARED_VALUE) {
+        uint64_t stores = access->lane == async_lane(run) ? 0 : worker->lanes[access->lane].stores;
+        bool has_stored = stores & store_bit(access, granule);
+        is_harmless = has_stored || stamp_group(run, earlier) != worker->group;
+        if (has_stored && __builtin_popcountll(stores) <= TELLING_STORES) {
+            report(worker, access, earlier, FAULT_HARMLESS);
+            return false;
+        }
+    }
+    if (!is_ordered_by_atomics(worker, earlier, access))
+        report(worker, access, earlier,
+               is_harmless ? FAULT_HARMLESS : certainty_of(access, earlier));
+    allow_either_order(worker, access);
+    return true;
 }
 
 /* Threads see each other's stamps in one order, so of two that race, one sees the other. */
@@ -180,23 +247,21 @@ INLINE uint64_t put_stamp(access_stamp *cell, uint64_t stamp, bool is_own)
     return before;
 }
 
-INLINE bool check_write(struct worker *worker, const struct lane_access *access, uint64_t granule,
+INLINE void check_write(struct worker *worker, const struct lane_access *access, uint64_t granule,
                         uint64_t stamp, const struct scalar_value *stored, bool is_own)
 {
     const struct access_history *history = &access->place->touched->history;
     uint64_t writer = put_stamp(&history->writers[granule], stamp, is_own);
-    bool has_raced = false;
-    if (UNLIKELY(!is_ordered(worker, writer, stamp, access))) {
-        has_raced = report(worker, access, writer, stored);
-        if (!has_raced && (writer & STAMP_ACTION) == ACTION_WRITE)
-            history->writers[granule] = stamp | STAMP_IS_SHARED_VALUE;
-    }
+    if (access->lane != async_lane(worker->run))
+        worker->lanes[access->lane].stores |= store_bit(access, granule);
+    if (UNLIKELY(!is_ordered(worker, writer, stamp, access)) &&
+        write_conflicts(worker, access, writer, *stored))
+        history->writers[granule] = stamp | STAMP_IS_SHARED_VALUE;
     for (int i = 0; i < 2 && history->others; i++) {
         uint64_t other = history->others[2 * granule + i];
         if (UNLIKELY(!is_ordered(worker, other, stamp, access)))
-            has_raced |= report(worker, access, other, stored);
+            write_conflicts(worker, access, other, *stored);
     }
-    return has_raced;
 }
 
 /* Reads do not race with reads, nor atomics with atomics. */
@@ -230,19 +295,18 @@ INLINE bool check_other(struct worker *worker, const struct lane_access *access,
     access_stamp *others = &history->others[2 * granule];
     uint64_t first = others[0];
     uint64_t second = others[1];
-    bool follows_first = is_ordered(worker, first, stamp, access);
-    if (follows_first)
+    if (is_ordered(worker, first, stamp, access) || is_ordered_by_atomics(worker, first, access))
         first = put_stamp(&others[0], stamp, is_own);
     else if (!second || !((first ^ second) >> group_shift) || access->place->space == SPACE_SHARED)
         second = put_stamp(&others[1], stamp, is_own);
     uint64_t earlier[] = {history->writers[granule], first, second};
-    bool has_raced = false;
+    bool may_differ = access->place->may_be_stale && (earlier[0] & STAMP_ACTION) == ACTION_WRITE;
     for (size_t i = 0; i < LENGTH_OF(earlier); i++) {
         if (UNLIKELY(conflict(earlier[i] & STAMP_ACTION, access->action) &&
                      !is_ordered(worker, earlier[i], stamp, access)))
-            has_raced |= report(worker, access, earlier[i], NULL);
+            may_differ |= other_conflicts(worker, access, granule, earlier[i]);
     }
-    return has_raced;
+    return may_differ;
 }
 
 bool races_check(struct worker *worker, const struct lane_access *access,
@@ -258,14 +322,14 @@ bool races_check(struct worker *worker, const struct lane_access *access,
     /* An atomic leaves the place of the write empty, and an asynchronous copy is no one's own. */
     bool may_be_first = access->action == ACTION_READ && !access->place->touched->use.atomics &&
                         access->lane != async_lane(run);
-    bool has_raced = false;
+    bool may_differ = false;
     for (uint64_t granule = access->at >> history->shift;
          granule << history->shift < access->at + access->size; granule++) {
         if (access->action == ACTION_WRITE)
-            has_raced |= check_write(worker, access, granule, stamp, stored, is_own);
+            check_write(worker, access, granule, stamp, stored, is_own);
         else if (history->others &&
                  !(may_be_first && keep_as_first_read(run, history, granule, stamp, is_own)))
-            has_raced |= check_other(worker, access, granule, stamp, is_own);
+            may_differ |= check_other(worker, access, granule, stamp, is_own);
     }
-    return has_raced;
+    return may_differ;
 }

@@ -36,7 +36,8 @@ static bool create_rows(struct worker *worker)
         worker->local_ids[i] = take_row(&next, width).values;
     ARRAY_FOREACH (constant, &bytecode->constants) {
         for (uint32_t lane = 0; lane < width; lane++)
-            worker->rows[constant->number].values[lane] = constant->value;
+            row_put(&worker->rows[constant->number], lane,
+                    (struct scalar_value){constant->value, .bound = constant->bound});
     }
     return true;
 }

@@ -62,6 +62,8 @@ struct place {
     enum space space;
     uint32_t variable;
     const void *object;
+    /* The code only reads through it, so a driver may cache what another binding then writes. */
+    bool may_be_stale;
 };
 
 /* What the workers of a launch share. */
@@ -92,6 +94,8 @@ struct run {
 
     _Atomic uint64_t next_group;
     bool has_threads;
+    /* A value that was taken for exact has turned out not to be, and may have gone anywhere. */
+    atomic_bool has_free_outputs;
 };
 
 static inline bool run_is_late(const struct run *run)
@@ -139,6 +143,7 @@ struct pending_copy {
 struct lane {
     uint32_t block;                      /* where it waits while it is not active */
     const struct branch_region *doubted; /* that it entered on a condition in doubt, or NULL */
+    uint64_t stores; /* a bit for each granule that it wrote; several share one */
 };
 
 struct worker {
@@ -260,6 +265,10 @@ void worker_note_gap(struct worker *worker, value_state state, uint32_t line);
 void taint_reach(struct worker *worker, reach_set reach, uint32_t lane, value_state state);
 void taint_place(struct worker *worker, const struct place *place, uint32_t lane,
                  value_state state);
+/* The same for a write whose address is in doubt, and so may be in another variable. */
+void taint_targets(struct worker *worker, const struct place *place, uint32_t lane,
+                   value_state state);
+void taint_outputs(struct worker *worker);
 
 /* execute.c */
 
@@ -298,6 +307,8 @@ void results_sort(struct launch_result *result);
 
 void run_integer(struct worker *worker, const struct operation *operation, struct row *out);
 void run_float(struct worker *worker, const struct operation *operation, struct row *out);
+/* For OP_MUST_BE_FINITE, once the result has its states. */
+void require_finite(struct worker *worker, const struct operation *operation, struct row *out);
 /* One step of an atomic or a reduction, and its part for integers. */
 struct scalar_value combine_scalars(const struct worker *worker, enum opcode code, unsigned size,
                                     struct scalar_value a, struct scalar_value b);
@@ -359,8 +370,8 @@ void run_async_wait(struct worker *worker, const struct operation *operation);
 /* False if there is no memory for it. */
 bool history_init(struct access_history *history, uint64_t size, struct memory_use use);
 void history_free(struct access_history *history);
-/* Checks and records an access to memory with a history. Returns whether it raced. `stored` is what
- * a write is about to store, and otherwise NULL. */
+/* Checks and records an access to memory with a history. Returns whether a driver may read another
+ * value there. `stored` is what a write is about to store, and otherwise NULL. */
 bool races_check(struct worker *worker, const struct lane_access *access,
                  const struct scalar_value *stored);
 /* Returns the time of a new event. */

@@ -9,6 +9,10 @@
 
 enum { MAX_MODULE_IDS = 1 << 22, NO_MEMBER = 0xffff };
 
+/* On a floating-point constant that our compiler computed from the source's literals. SPIR-V has
+ * this decoration only for operations. */
+#define DECORATION_FOLDED SpvDecorationFPFastMathMode
+
 struct instruction {
     SpvOp op;
     uint32_t type; /* zero if it has none, and so is `result` */

@@ -82,9 +82,13 @@ static uint32_t lower_plain(struct lowering *lowering, uint32_t component)
     uint32_t a = plain_operand(lowering, 0, component);
     uint32_t b = plain_operand(lowering, 1, component);
     if (code == OP_FLOAT_COMPARE)
-        return emit_compare(lowering, a, form, b);
+        return emit_compare(lowering, a,
+                            form | (lowering->options->finite_math ? RELATION_OF_FINITE : 0), b);
+    bool is_precise = (code == OP_FLOAT_ADD || code == OP_FLOAT_SUBTRACT) &&
+                      result_has(lowering, SpvDecorationNoContraction, NULL);
     uint32_t result = emit_operation(
-        lowering, (struct operation){code, .flags = overflow_flags(lowering),
+        lowering, (struct operation){code, .variant = is_precise ? REGROUP_FORBIDDEN : 0,
+                                     .flags = overflow_flags(lowering),
                                      .operands = {form & SWAPS ? b : a, form & SWAPS ? a : b}});
     return form & NEGATES ? emit_not(lowering, result) : result;
 }
@@ -226,37 +230,23 @@ static uint32_t lower_bit_field(struct lowering *lowering, uint32_t component)
     return emit_require(lowering, result, fits, UNDEFINED_BIT_FIELD, 0, 0);
 }
 
-static uint32_t emit_is_finite(struct lowering *lowering, uint32_t a)
-{
-    return emit_compare(lowering, emit(lowering, OP_FLOAT_ABS, a, 0), RELATION_LESS,
-                        float_constant(lowering, INFINITY));
-}
-
 static uint32_t lower_classification(struct lowering *lowering, uint32_t a)
 {
-    uint32_t magnitude = emit(lowering, OP_FLOAT_ABS, a, 0);
+    unsigned flags = lowering->options->finite_math ? OP_MUST_BE_FINITE : 0;
+    uint32_t magnitude =
+        emit_operation(lowering, (struct operation){OP_FLOAT_ABS, .flags = flags, .operands = {a}});
+    SpvOp op = lowering->instruction->op;
+    unsigned relation = op == SpvOpIsNan   ? RELATION_UNORDERED
+                        : op == SpvOpIsInf ? RELATION_EQUAL
+                                           : RELATION_LESS;
+    uint32_t result =
+        emit_compare(lowering, magnitude, relation, float_constant(lowering, INFINITY));
+    if (op != SpvOpIsNormal)
+        return result;
     uint32_t min_normal = float_constant(lowering, float_format_of(lowering->size).min_normal);
-    uint32_t result;
-    switch (lowering->instruction->op) {
-    case SpvOpIsNan:
-        result = emit_compare(lowering, a, RELATION_UNORDERED, float_constant(lowering, INFINITY));
-        break;
-    case SpvOpIsInf:
-        result =
-            emit_compare(lowering, magnitude, RELATION_EQUAL, float_constant(lowering, INFINITY));
-        break;
-    case SpvOpIsNormal:
-        result = emit_both(
-            lowering, emit_is_finite(lowering, a),
-            emit_compare(lowering, magnitude, RELATION_GREATER | RELATION_EQUAL, min_normal));
-        break;
-    default:
-        result = emit_is_finite(lowering, a);
-    }
-    return lowering->options->finite_math
-               ? emit_require(lowering, result, emit_is_finite(lowering, a), UNDEFINED_NOT_FINITE,
-                              a, OP_SHOWS_FLOAT)
-               : result;
+    return emit_both(
+        lowering, result,
+        emit_compare(lowering, magnitude, RELATION_GREATER | RELATION_EQUAL, min_normal));
 }
 
 static uint32_t lower_unary(struct lowering *lowering, uint32_t a)
@@ -408,14 +398,14 @@ bool lower_arithmetic(struct lowering *lowering)
     component_lowerer lower = lowerer_of(op);
     if (!lower)
         return false;
+    size_t first = lowering->bytecode->operations.count;
     struct value result = value_create(lowering, result_type(lowering)->scalars);
     for (uint32_t i = 0; i < result.count; i++) {
         lowering->size = operand_size(lowering, 0);
         result.registers[i] = lower(lowering, i);
     }
     result_set(lowering, result);
-    if (op == SpvOpFAdd || op == SpvOpFSub || op == SpvOpFMul || op == SpvOpFDiv)
-        finish_float_result(lowering);
+    require_finite_results(lowering, first);
     return true;
 }
 
@@ -430,16 +420,16 @@ static struct value unshared_result(struct lowering *lowering)
     return result;
 }
 
-void finish_float_result(struct lowering *lowering)
+void require_finite_results(struct lowering *lowering, size_t first)
 {
-    if (!lowering->options->finite_math ||
-        data_type_component(result_type(lowering))->op != SpvOpTypeFloat)
-        return;
-    struct value result = unshared_result(lowering);
-    lowering->size = result_size(lowering);
-    for (uint32_t *a = result.registers; a < result.registers + result.count; a++)
-        *a = emit_require(lowering, *a, emit_is_finite(lowering, *a), UNDEFINED_NOT_FINITE, *a,
-                          OP_SHOWS_FLOAT);
+    for (size_t i = first; i < lowering->bytecode->operations.count; i++) {
+        struct operation *operation = &lowering->bytecode->operations.items[i];
+        if (lowering->options->finite_math &&
+            data_type_component(result_type(lowering))->op == SpvOpTypeFloat &&
+            ((operation->code >= OP_FLOAT_ADD && operation->code <= OP_FLOAT_DIVIDE) ||
+             operation->code == OP_MATH))
+            operation->flags |= OP_MUST_BE_FINITE;
+    }
 }
 
 bool result_is_mediump(const struct lowering *lowering)

@@ -29,6 +29,22 @@ struct value emit_bitcast(struct lowering *lowering, struct value value, unsigne
     return result;
 }
 
+/* With loose math, a driver may have 0 where we have -0, as for x * 0. */
+static void lower_bitcast(struct lowering *lowering)
+{
+    struct value given = operand_value(lowering, 0);
+    const struct data_type *type =
+        data_type_component(type_of_id(lowering, instruction_operand(lowering->instruction, 0)));
+    bool shows_sign = type->op == SpvOpTypeFloat && bytecode_has_loose_math(lowering->bytecode);
+    struct value bits = value_create(lowering, given.count);
+    lowering->size = operand_size(lowering, 0);
+    for (uint32_t i = 0; i < bits.count; i++) {
+        struct operation mark = {OP_MARK_FREE, .variant = true, .operands = {given.registers[i]}};
+        bits.registers[i] = shows_sign ? emit_operation(lowering, mark) : given.registers[i];
+    }
+    result_set(lowering, emit_bitcast(lowering, bits, lowering->size, result_size(lowering)));
+}
+
 static uint32_t emit_is_index(struct lowering *lowering, uint32_t index, uint32_t value)
 {
     return emit_operation(
@@ -205,8 +221,7 @@ bool lower_composite(struct lowering *lowering)
     case SpvOpAssumeTrueKHR:
         return true;
     case SpvOpBitcast:
-        result_set(lowering, emit_bitcast(lowering, operand_value(lowering, 0),
-                                          operand_size(lowering, 0), result_size(lowering)));
+        lower_bitcast(lowering);
         return true;
     case SpvOpCompositeExtract:
         lower_extract(lowering);

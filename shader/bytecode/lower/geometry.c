@@ -270,8 +270,9 @@ bool lower_matrix(struct lowering *lowering)
         return true;
     }
     struct matrix right = operand_matrix(lowering, 1);
+    size_t first = lowering->bytecode->operations.count;
     result_set(lowering, product(lowering, left,
                                  op == SpvOpOuterProduct ? transposed(lowering, right) : right));
-    finish_float_result(lowering);
+    require_finite_results(lowering, first);
     return true;
 }

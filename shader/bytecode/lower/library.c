@@ -189,6 +189,7 @@ void lower_two_results(struct lowering *lowering, enum math_function first,
 static void lower_components(struct lowering *lowering, const struct builtin *builtin)
 {
     size_t count = lowering->instruction->count - FIRST_ARGUMENT;
+    size_t first = lowering->bytecode->operations.count;
     struct value result = value_create(lowering, result_type(lowering)->scalars);
     for (uint32_t i = 0; i < result.count; i++) {
         struct builtin_call call = {
@@ -203,7 +204,7 @@ static void lower_components(struct lowering *lowering, const struct builtin *bu
     }
     result_set(lowering, result);
     if (builtin->recipe == recipe_math || builtin->recipe == recipe_multiply_add)
-        finish_float_result(lowering);
+        require_finite_results(lowering, first);
 }
 
 /* SPV_AMD_shader_trinary_minmax has three functions, each for floats, unsigned and signed. */

@@ -153,8 +153,9 @@ uint32_t emit_convert(struct lowering *lowering, enum opcode code, uint32_t numb
 /* Of an integer of lowering->size. */
 uint32_t emit_clamp(struct lowering *lowering, uint32_t x, uint32_t low, uint32_t high,
                     bool is_signed);
-/* Applies what holds for the result of each floating-point instruction. */
-void finish_float_result(struct lowering *lowering);
+/* Under finite math, makes a NaN or an infinity undefined in the arithmetic from operation `first`
+ * on, which is that of the instruction at hand. */
+void require_finite_results(struct lowering *lowering, size_t first);
 bool result_is_mediump(const struct lowering *lowering);
 void relax_result(struct lowering *lowering);
 

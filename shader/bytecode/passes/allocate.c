@@ -111,7 +111,8 @@ static void assign(struct bytecode *bytecode, const struct registers *registers,
             *lifetime = (struct lifetime){.assigned = i};
         } else if (lifetime->end && registers_known(registers, i, &value)) {
             lifetime->assigned = bytecode->register_count++;
-            ARRAY_PUSH(&bytecode->constants, (struct constant_register){lifetime->assigned, value});
+            ARRAY_PUSH(&bytecode->constants,
+                       (struct constant_register){lifetime->assigned, .value = value});
         } else if (lifetime->end) {
             lifetime->next_starting = starting[lifetime->start];
             lifetime->next_ending = ending[lifetime->end];

@@ -14,7 +14,13 @@ void simplify(struct bytecode *bytecode, struct registers *registers);
 /* Sets each variable's `use` and each block's `writes`. */
 void find_memory_uses(struct bytecode *bytecode, const struct registers *registers);
 
+/* Gives each sum its enum regrouping. */
+void find_regroupings(struct bytecode *bytecode, const struct registers *registers);
+
 void allocate_registers(struct bytecode *bytecode, const struct registers *registers);
+
+/* Gives a bound to each constant that glslang computed, since a driver computes its own. */
+void bound_folded_constants(struct bytecode *bytecode);
 
 /* Gives private and shared variables their offsets. Returns NULL, or an error to free. */
 char *place_variables(struct bytecode *bytecode);

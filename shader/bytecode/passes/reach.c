@@ -109,6 +109,7 @@ static struct memory_use use_by(const struct operation *operation, bool is_first
 static void collect_uses(struct bytecode *bytecode, const struct flow *flow)
 {
     struct memory_use uses[64] = {0};
+    reach_set written_with[64] = {0};
     ARRAY_FOREACH (block, &bytecode->blocks) {
         for (uint32_t i = block->first; i < block->end; i++) {
             const struct operation *operation = &bytecode->operations.items[i];
@@ -116,15 +117,20 @@ static void collect_uses(struct bytecode *bytecode, const struct flow *flow)
                 struct memory_use use = use_by(operation, !operand);
                 /* A pointer that was made from a plain number can only be the host's. */
                 reach_set reach = flow->registers[operation->operands[operand]] ?: REACH_HOST;
-                block->writes |= use.writes || use.atomics ? reach : 0;
-                for (; reach && (use.reads || use.writes || use.atomics); reach &= reach - 1)
+                reach_set written = use.writes || use.atomics ? reach : 0;
+                block->writes |= written;
+                for (; reach && (use.reads || written); reach &= reach - 1) {
                     memory_use_add(&uses[__builtin_ctzll(reach)], use);
+                    written_with[__builtin_ctzll(reach)] |= written;
+                }
             }
         }
     }
     ARRAY_FOREACH (variable, &bytecode->variables) {
-        if (variable->reach)
-            variable->use = uses[__builtin_ctzll(variable->reach)];
+        if (!variable->reach)
+            continue;
+        variable->use = uses[__builtin_ctzll(variable->reach)];
+        variable->written_with = written_with[__builtin_ctzll(variable->reach)];
     }
     bytecode->host_use = uses[__builtin_ctzll(REACH_HOST)];
 }

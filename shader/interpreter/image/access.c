@@ -1,4 +1,5 @@
 /* Reads and writes of single texels. */
+#include <float.h>
 #include <math.h>
 
 #include "shader/bytecode/floats.h"
@@ -81,10 +82,13 @@ static bool is_plain(const struct lane_access *access)
     return !differences;
 }
 
-/* A normalised value is good to 1.5 units in the last place, and an sRGB one to half a step. */
+/* A normalised value is good to 1.5 units in the last place, and an sRGB one to half a step. A
+ * denormal may be flushed. */
 static double decoding_error(const struct texel_format *format, int channel, double value)
 {
-    if (format->channels[channel].scale == 0 || value == 0 || fabs(value) == 1)
+    if (fabs(value) < FLT_MIN)
+        return fabs(value);
+    if (format->channels[channel].scale == 0 || fabs(value) == 1)
         return 0;
     if (format->is_srgb && channel != ALPHA)
         return 0x1p-7 * sqrt(value);
@@ -225,7 +229,7 @@ static bool locate_write(const struct image_use *use, enum action action,
     int64_t position[3];
     staged_position(use, position);
     if (use->doubt && use->place)
-        taint_place(use->worker, use->place, use->lane, use->doubt);
+        taint_targets(use->worker, use->place, use->lane, use->doubt);
     if (use->doubt & STATE_UNKNOWN || !use->image->level_count)
         return false;
     if (level_holds(use->image->levels, position))

@@ -63,8 +63,8 @@ static uint64_t encode_float(unsigned bits, double value, double *bound)
     double stored = float_decode(word << dropped, MAX(bits / 8, 2));
     if (!isfinite(stored))
         *bound = stored == value && *bound == 0 ? 0 : INFINITY;
-    else if (bits < 32 &&
-             (*bound != 0 || stored != value || (stored != 0 && fabs(stored) < format.min_normal)))
+    else if ((bits < 32 && (*bound != 0 || stored != value)) ||
+             (stored != 0 && fabs(stored) < format.min_normal))
         *bound += ldexp(format.epsilon, (int)dropped) * fabs(stored) + format.min_normal;
     return word;
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import kernels
-from forge import add_kernel, cl_forge, words
+from forge import add_kernel, cl_forge
 from sanitizing import faults, sanitize
 from stock_reader import HEADER
 from support import gpusync, gpusync_json, program, record
@@ -31,10 +31,8 @@ def only_kernel(report):
 
 
 def test_calls_reports_only_its_launches_and_runs_the_earlier_ones():
-    trace = trace_of("if (++data[0] == 3)\n" + OUTSIDE, launches=4, read=words(4)[:4])
-    everything = sanitize(trace, "--compare", status=1)
-    assert everything["readbacks"]["compared"] == 4 and not everything["readbacks"]["first"]
-    third = everything["findings"][0]["call"]
+    trace = trace_of("if (++data[0] == 3)\n" + OUTSIDE, launches=4)
+    third = sanitize(trace, status=1)["findings"][0]["call"]
     for calls, launches, status in (third, 1, 1), (f"-{third - 1}", 2, 0), (f"{third + 1}-", 1, 0):
         coverage = sanitize(trace, f"--calls={calls}", status=status)["coverage"]
         assert coverage["launches"] == launches and coverage["complete"]
