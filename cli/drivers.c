@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output/replay_report.h"
-#include "replay/runner/configuration.h"
+#include "replay/runner/drivers/configuration.h"
 #include "viewer/json.h"
+#include "viewer/text/put.h"
 
 enum { OPTION_NAMES = OPTION_OWN };
 enum form { FORM_TEXT, FORM_JSON, FORM_NAMES };
@@ -28,49 +29,87 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     return 0;
 }
 
-/* Adds to `json`, or prints if that is NULL. */
-static void list_device(const struct driver *driver, const struct found_device *device,
-                        json_t *json)
+/* In the order of their drivers. */
+typedef ARRAY(struct outcome) outcome_list;
+
+static outcome_list list_all(const driver_list *drivers)
 {
-    if (json) {
-        json_array_append_new(json, device_json(driver, device));
-        return;
-    }
+    ARRAY(struct pending_job *) listings = {0};
+    ARRAY_FOREACH (driver, drivers)
+        ARRAY_PUSH(&listings, child_begin_listing(driver));
+    outcome_list outcomes = {0};
+    ARRAY_FOREACH (listing, &listings)
+        ARRAY_PUSH(&outcomes, child_end_listing(*listing));
+    ARRAY_FREE(&listings);
+    return outcomes;
+}
+
+/* NULL unless the user should hear of it. An installed driver often has no device, and one of the
+ * user's may be meant for only one of the APIs that its name serves. */
+static const char *failure_to_list(const driver_list *drivers, const outcome_list *outcomes,
+                                   size_t index)
+{
+    const struct driver *driver = &drivers->items[index];
+    const struct outcome *outcome = &outcomes->items[index];
+    bool is_expected = !driver->is_configured;
+    for (size_t i = 0; i < outcomes->count; i++)
+        is_expected |=
+            outcomes->items[i].devices.count && strcmp(drivers->items[i].name, driver->name) == 0;
+    return is_expected && outcome->kind == OUTCOME_FINISHED ? NULL : outcome_start_failure(outcome);
+}
+
+/* As text and as JSON. */
+struct device_table {
+    text_buffer text;
+    json_t *working;
+    json_t *failed;
+};
+
+static void add_device(struct device_table *table, const struct driver *driver,
+                       const struct found_device *device)
+{
     char *name = driver_device_name(driver, device->index);
-    char *line = text_printf("%-10s %s  %s; %s", name, family_name(driver->family), device->name,
-                             device->version);
-    puts(line);
-    free(line);
+    put_line(&table->text, "%-10s %s  %s; %s", name, family_name(driver->family), device->name,
+             device->version);
+    json_array_append_new(table->working, device_json(driver, device));
     free(name);
 }
 
-static size_t list_driver(const struct driver *driver, struct pending_job *listing, json_t *json)
+static void add_failure(struct device_table *table, const struct driver *driver, const char *reason)
 {
-    struct outcome outcome = child_end_listing(listing);
-    ARRAY_FOREACH (device, &outcome.devices)
-        list_device(driver, device, json);
-    if (outcome.kind != OUTCOME_FINISHED)
-        tell("%s does not start: %s", driver->name, outcome.message);
-    size_t count = outcome.devices.count;
-    outcome_free(&outcome);
-    return count;
+    const char *api = family_name(driver->family);
+    put_line(&table->text, "%-10s %s  does not start: %s", driver->name, api, reason);
+    json_array_append_new(table->failed,
+                          json_pack("{s:o, s:s, s:o}", "name", json_text(driver->name), "api", api,
+                                    "reason", json_text(reason)));
+    tell("%s does not start for %s; check %s", driver->name, api,
+         driver->is_configured ? "its section of the drivers file" : "its installation");
 }
 
 static void list_devices(const driver_list *drivers, bool as_json)
 {
-    json_t *json = as_json ? json_array() : NULL;
-    size_t count = 0;
-    ARRAY(struct pending_job *) listings = {0};
-    ARRAY_FOREACH (driver, drivers)
-        ARRAY_PUSH(&listings, child_begin_listing(driver));
-    for (size_t i = 0; i < listings.count; i++)
-        count += list_driver(&drivers->items[i], listings.items[i], json);
-    ARRAY_FREE(&listings);
-    if (json)
-        json_print(json_pack("{s:o}", "drivers", json));
-    if (!count)
+    outcome_list outcomes = list_all(drivers);
+    struct device_table table = {.working = json_array(), .failed = json_array()};
+    for (size_t i = 0; i < outcomes.count; i++) {
+        ARRAY_FOREACH (device, &outcomes.items[i].devices)
+            add_device(&table, &drivers->items[i], device);
+        const char *reason = failure_to_list(drivers, &outcomes, i);
+        if (reason)
+            add_failure(&table, &drivers->items[i], reason);
+    }
+    if (as_json)
+        json_print(json_pack("{s:O, s:O}", "drivers", table.working, "failed", table.failed));
+    else
+        put_out(&table.text);
+    if (!json_array_size(table.working))
         tell("no driver works here; with no GPU, install %s for OpenGL, or %s for OpenCL",
              family_packages(FAMILY_GL), family_packages(FAMILY_CL));
+    ARRAY_FREE(&table.text);
+    json_decref(table.working);
+    json_decref(table.failed);
+    ARRAY_FOREACH (outcome, &outcomes)
+        outcome_free(outcome);
+    ARRAY_FREE(&outcomes);
 }
 
 static void list_names(const driver_list *drivers)

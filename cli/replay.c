@@ -96,9 +96,10 @@ static enum status tell_missing(const struct trial_options *options, const struc
         return STATUS_UNFINISHED;
     }
     bool absent = trial->outcome.kind == OUTCOME_FINISHED;
+    const char *reason = outcome_start_failure(&trial->outcome);
     char *name = driver_device_name(choice->driver, choice->index);
     tell("%s does not start: %s; `gpusync drivers` lists what works here", name,
-         absent ? "the driver has no such device" : trial->outcome.message);
+         reason ? reason : "the driver has no such device");
     free(name);
     return absent ? STATUS_BAD_INPUT : STATUS_UNFINISHED;
 }

@@ -27,9 +27,15 @@ static void put_drivers(text_buffer *text, const struct replay_report *report)
         const Pb__Driver *recorded = trace_recorded_driver(report->summary, device->family);
         char *name =
             driver_device_name(report->series.trial.choices[device->family].driver, device->index);
-        put_line(text, "replayed on %s: %s", name, device->name);
-        if (recorded &&
-            !driver_matches(report->series.trial.choices[device->family].driver, recorded))
+        enum device_match match = device_match(device, recorded);
+        if (match == MATCH_OTHER_VERSION) {
+            put_line(text, "replayed on %s: %s; %s", name, device->name, device->version);
+            put_line(text, "recorded on another version: %s; %s", recorded->device,
+                     recorded->version);
+        } else {
+            put_line(text, "replayed on %s: %s", name, device->name);
+        }
+        if (recorded && match == MATCH_OTHER_DEVICE)
             put_line(text, "recorded on %s%s%s", recorded->platform,
                      *recorded->platform ? ": " : "", recorded->device);
         free(name);
@@ -99,11 +105,22 @@ void replay_report_print(const struct replay_report *report)
     ARRAY_FREE(&text);
 }
 
-static json_t *drivers_json(const struct trial *trial)
+static json_t *drivers_json(const struct replay_report *report)
 {
+    static const char *const match_names[] = {
+        [MATCH_OTHER_DEVICE] = "other-device",
+        [MATCH_OTHER_VERSION] = "other-version",
+        [MATCH_RECORDED] = "recorded",
+    };
+    const struct trial *trial = &report->series.trial;
     json_t *list = json_array();
-    ARRAY_FOREACH (device, &trial->outcome.devices)
-        json_array_append_new(list, device_json(trial->choices[device->family].driver, device));
+    ARRAY_FOREACH (device, &trial->outcome.devices) {
+        const Pb__Driver *recorded = trace_recorded_driver(report->summary, device->family);
+        json_t *json = device_json(trial->choices[device->family].driver, device);
+        json_object_set_new(json, "match",
+                            json_string(match_names[device_match(device, recorded)]));
+        json_array_append_new(list, json);
+    }
     return list;
 }
 
@@ -153,7 +170,7 @@ void replay_report_print_json(const struct replay_report *report)
     const struct outcome *outcome = &report->series.trial.outcome;
     const struct outcome *failure = series_failure(&report->series);
     json_t *object = json_object();
-    json_object_set_new(object, "drivers", drivers_json(&report->series.trial));
+    json_object_set_new(object, "drivers", drivers_json(report));
     json_object_set_new(object, "outcome",
                         json_string(endings[failure ? failure->kind : OUTCOME_FINISHED].key));
     json_object_set_new(object, "failure", failure_json(failure));

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "replay/runner/drivers/cache.h"
 #include "replay/runner/environment.h"
 #include "replay/runner/launcher.h"
 #include "replay/runner/protocol.h"
@@ -23,11 +24,14 @@ struct child {
     int job_file;
     int journal;
     pid_t id;
+    struct shader_cache cache;
 };
 
-static string_list worker_variables(const struct child_options *options)
+static string_list worker_variables(struct child *child)
 {
+    const struct child_options *options = child->options;
     string_list variables = variables_without_recorder();
+    child->cache = shader_cache_open(options->drivers, &variables);
     /* Mesa's variables serve both families, and it is GL's choice that depends on them. */
     for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
         const struct driver *driver = options->drivers[family];
@@ -43,7 +47,7 @@ static int start_worker(struct child *child)
 {
     const char *log_path = child->options->silent ? "/dev/null" : child->options->log_path;
     int log = log_path ? open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
-    string_list variables = worker_variables(child->options);
+    string_list variables = worker_variables(child);
     struct process_options options = {
         .program = "/proc/self/exe",
         .variables = (const char *const *)variables.items,
@@ -161,7 +165,7 @@ static void take_entry(struct outcome *outcome, const Pb__JournalEntry *entry)
         if (device->family < FAMILY_COUNT)
             ARRAY_PUSH(&outcome->devices,
                        (struct found_device){device->family, device->index, device->name,
-                                             device->version, device->on_cpu});
+                                             device->version, device->platform, device->on_cpu});
         break;
     }
     case PB__JOURNAL_ENTRY__KIND_OVERRUN: {
@@ -183,6 +187,9 @@ static void take_entry(struct outcome *outcome, const Pb__JournalEntry *entry)
         break;
     case PB__JOURNAL_ENTRY__KIND_DAMAGE:
         outcome->damage = entry->damage;
+        break;
+    case PB__JOURNAL_ENTRY__KIND_ABSENCE:
+        outcome->absence = entry->absence;
         break;
     default:
         break;
@@ -243,10 +250,11 @@ static struct child begin_work(struct job *job, const struct child_options *opti
     return child;
 }
 
-static void end_work(const struct child *child, struct job *job)
+static void end_work(struct child *child, struct job *job)
 {
     if (child->id > 0)
         supervise(child, job);
+    shader_cache_close(&child->cache);
     if (child->job != MAP_FAILED)
         munmap(child->job, sizeof *job);
     if (child->job_file >= 0)
@@ -333,6 +341,11 @@ const struct found_device *outcome_device(const struct outcome *outcome, enum fa
             return device;
     }
     return NULL;
+}
+
+const char *outcome_start_failure(const struct outcome *outcome)
+{
+    return outcome->kind == OUTCOME_FINISHED ? outcome->absence : outcome->message;
 }
 
 void outcome_remark(struct outcome *outcome, const char *format, ...)

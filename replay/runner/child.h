@@ -6,14 +6,6 @@
 #include "replay/compare/results.h"
 #include "replay/runner/job.h"
 
-struct found_device {
-    enum family family;
-    unsigned index;
-    const char *name;
-    const char *version;
-    bool on_cpu;
-};
-
 struct remark {
     uint64_t call;
     const char *message;
@@ -28,6 +20,7 @@ struct outcome {
     const char *message;
 
     ARRAY(struct found_device) devices; /* the replay began only if each request found one */
+    const char *absence;                /* why a driver has no device at all, or NULL */
     ARRAY(struct remark) remarks;
     ARRAY(struct probe_fault) faults;
     bool has_filled; /* otherwise a run with another fill would be the same run */
@@ -68,6 +61,10 @@ void job_end(struct job *job, enum outcome_kind kind, const char *format, ...)
 
 /* NULL if the worker found no device of that family. */
 const struct found_device *outcome_device(const struct outcome *outcome, enum family family);
+
+/* For a job that found no device: why the driver does not start. NULL if it starts, and only lacks
+ * the device that was asked for. */
+const char *outcome_start_failure(const struct outcome *outcome);
 
 /* Adds a remark about no call in particular. */
 void outcome_remark(struct outcome *outcome, const char *format, ...)

@@ -3,14 +3,28 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <epoxy/egl.h>
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "driver/cl/description.h"
 #include "replay/gl/library.h"
+#include "replay/runner/drivers/loaders.h"
+
+#define CL_LOADER "libOpenCL.so.1"
+#define EGL_LOADER "libEGL.so.1"
 
 enum { MAX_CL_DEVICES = 64 };
 
 /* OpenCL's loader is opened at run time, so that a machine without it can use OpenGL. */
 #define LOAD(library, name) ((__typeof__(&(name)))dlsym(library, #name))
+
+void device_set_names(struct device *device, const Pb__Driver *description)
+{
+    snprintf(device->name, sizeof device->name, "%s", description->device);
+    snprintf(device->version, sizeof device->version, "%s", description->version);
+    snprintf(device->platform, sizeof device->platform, "%s", description->platform);
+}
 
 /* Only the name tells: Clover calls them GPUs, and zink on EGL's software device may use one. */
 static bool is_mesa_on_cpu(const struct device *device)
@@ -72,11 +86,13 @@ static enum device_state open_egl(bool software, unsigned index, struct device *
 static enum device_state describe_cl(void *cl, cl_device_id handle, struct device *device)
 {
     __typeof__(&clGetDeviceInfo) get_info = LOAD(cl, clGetDeviceInfo);
-    *device = (struct device){0};
+    struct arena arena = {0};
+    struct cl_info_functions ask = {get_info, LOAD(cl, clGetPlatformInfo)};
+    Pb__Driver description = cl_device_describe(&ask, handle, &arena);
+    device_set_names(device, &description);
+    arena_clear(&arena);
     cl_bool available = CL_FALSE;
     get_info(handle, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
-    get_info(handle, CL_DEVICE_NAME, sizeof device->name - 1, device->name, NULL);
-    get_info(handle, CL_DEVICE_VERSION, sizeof device->version - 1, device->version, NULL);
     cl_device_type type = 0;
     get_info(handle, CL_DEVICE_TYPE, sizeof type, &type, NULL);
     device->on_cpu = type & CL_DEVICE_TYPE_CPU || is_mesa_on_cpu(device);
@@ -86,7 +102,7 @@ static enum device_state describe_cl(void *cl, cl_device_id handle, struct devic
 static enum device_state open_cl(unsigned index, struct device *device,
                                  struct replay_devices *selection)
 {
-    void *cl = dlopen("libOpenCL.so.1", RTLD_LAZY);
+    void *cl = dlopen(CL_LOADER, RTLD_LAZY);
     cl_platform_id platforms[MAX_CL_DEVICES];
     cl_uint platform_count;
     if (!cl || LOAD(cl, clGetPlatformIDs)(MAX_CL_DEVICES, platforms, &platform_count) != CL_SUCCESS)
@@ -112,4 +128,31 @@ enum device_state device_open(enum family family, bool software, unsigned index,
 {
     return family == FAMILY_CL ? open_cl(index, device, selection)
                                : open_egl(software, index, device, selection);
+}
+
+/* NULL if the loader can use it. The loaders skip one that they cannot, and say nothing. */
+static char *explain_vendor(enum family family, const struct vendor *vendor)
+{
+    if (!vendor->library)
+        return memory_printf("%s: %s", vendor->path,
+                             access(vendor->path, R_OK) == 0 ? "the file names no library"
+                                                             : strerror(errno));
+    void *library = dlopen(vendor->library, RTLD_LAZY);
+    if (!library)
+        return memory_printf("%s", dlerror());
+    if (!dlsym(library, family == FAMILY_CL ? "clGetExtensionFunctionAddress" : "__egl_Main"))
+        return memory_printf("%s is not an %s driver", vendor->library, family_name(family));
+    return NULL;
+}
+
+char *device_explain_absence(enum family family)
+{
+    if (!dlopen(family == FAMILY_CL ? CL_LOADER : EGL_LOADER, RTLD_LAZY))
+        return memory_printf("%s", dlerror());
+    vendor_list vendors = vendors_selected(family, NULL);
+    char *reason = vendors.count ? NULL : memory_printf("the loader's directory lists no driver");
+    for (size_t i = 0; !reason && i < vendors.count; i++)
+        reason = explain_vendor(family, &vendors.items[i]);
+    vendors_free(&vendors);
+    return reason ? reason : memory_printf("the driver finds no device");
 }

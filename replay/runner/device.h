@@ -7,12 +7,16 @@
 
 enum { DEVICE_TEXT_SIZE = 256 };
 
-/* As a trace's facts describe a driver. */
+/* The same as struct found_device, without pointers. */
 struct device {
     char name[DEVICE_TEXT_SIZE];
     char version[DEVICE_TEXT_SIZE];
-    bool on_cpu; /* so that a fault on the device cannot take a desktop down */
+    char platform[DEVICE_TEXT_SIZE];
+    bool on_cpu;
 };
+
+/* Loads no driver. */
+void device_set_names(struct device *device, const Pb__Driver *description);
 
 enum device_state {
     DEVICE_READY,
@@ -23,3 +27,6 @@ enum device_state {
 /* Describes device `index` of a driver, and sets the family's part of `selection` to it. */
 enum device_state device_open(enum family family, bool software, unsigned index,
                               struct device *device, struct replay_devices *selection);
+
+/* Once device_open() has given DEVICE_NONE for index 0: the reason, which the caller frees. */
+char *device_explain_absence(enum family family);

@@ -2,13 +2,11 @@
 
 #include <ctype.h>
 #include <glob.h>
-#include <jansson.h>
 #include <limits.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define EGL_VENDOR_DIRECTORIES "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d"
-#define CL_VENDOR_DIRECTORY "/etc/OpenCL/vendors"
+#include "replay/runner/drivers/loaders.h"
+#include "replay/runner/environment.h"
 
 struct known_driver {
     const char *library; /* part of its file name */
@@ -37,7 +35,8 @@ static const struct known_driver cl_vendors[] = {
     {"nvidia", "nvidia", "NVIDIA", {NULL}},
     {"amdocl", "amd", "AMD Accelerated", {NULL}},
     {"igdrcl", "intel", NULL, {NULL}},
-    {"intelocl", "intel-cpu", NULL, {NULL}},
+    {"intelocl.", "intel-cpu", NULL, {NULL}},
+    {"intelocl_emu", "intel-fpga-emu", NULL, {NULL}},
     {"pocl", "pocl", "Portable Computing Language", {NULL}},
     {"RusticlOpenCL", "rusticl", "rusticl", {"RUSTICL_ENABLE=llvmpipe,iris,radeonsi,nouveau"}},
     {"MesaOpenCL", "clover", "Clover", {"LP_CL=1"}},
@@ -60,18 +59,6 @@ const char *family_packages(enum family family)
                                : "libegl1 and libgl1-mesa-dri";
 }
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static bool is_directory(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 const struct driver *drivers_named(const driver_list *drivers, enum family family, const char *name)
 {
     ARRAY_FOREACH (driver, drivers) {
@@ -87,11 +74,11 @@ static void change(struct driver *driver, const char *setting)
 }
 
 /* Drops what a shell may still hold from selecting one of Mesa's drivers. */
-static void clear_selection(struct driver *driver)
+static void clear_selection(struct driver *driver, const struct known_driver *known)
 {
-    const char *selected = variable("GALLIUM_DRIVER");
+    const char *selected = variable_after(NULL, "GALLIUM_DRIVER");
     change(driver, "GALLIUM_DRIVER");
-    if (driver->family == FAMILY_GL && selected && strcmp(selected, driver->name) != 0) {
+    if (driver->family == FAMILY_GL && selected && strcmp(selected, known->name) != 0) {
         change(driver, "MESA_GL_VERSION_OVERRIDE");
         change(driver, "MESA_GLSL_VERSION_OVERRIDE");
     }
@@ -99,165 +86,133 @@ static void clear_selection(struct driver *driver)
     change(driver, "LIBGL_ALWAYS_SOFTWARE");
 }
 
-/* NULL if the family already has a driver of that name. */
 static struct driver *add_driver(driver_list *drivers, enum family family,
-                                 const struct known_driver *known)
+                                 const struct vendor *vendor, const struct known_driver *known)
 {
-    if (drivers_named(drivers, family, known->name))
-        return NULL;
     struct driver driver = {memory_printf("%s", known->name), family,
                             .name_prefix = known->name_prefix};
-    clear_selection(&driver);
+    for (unsigned number = 2; drivers_named(drivers, family, driver.name); number++) {
+        free(driver.name);
+        driver.name = memory_printf("%s@%u", known->name, number);
+    }
+    clear_selection(&driver, known);
     for (const char *const *setting = known->settings; *setting; setting++)
         change(&driver, *setting);
+    vendor_select(family, vendor, &driver.environment);
     ARRAY_PUSH(drivers, driver);
     return &drivers->items[drivers->count - 1];
 }
 
-/* An unknown library is named after `path`, so that 20_acme.json gives "acme". */
-static struct driver *add_vendor(driver_list *drivers, enum family family, const char *path,
-                                 const char *library)
+/* NULL for an unknown library. */
+static const struct known_driver *find_known(enum family family, const struct vendor *vendor)
 {
     const struct known_driver *table = family == FAMILY_CL ? cl_vendors : egl_vendors;
     size_t count = family == FAMILY_CL ? LENGTH_OF(cl_vendors) : LENGTH_OF(egl_vendors);
-    for (size_t i = 0; i < count; i++) {
-        if (strstr(basename(library), table[i].library))
-            return add_driver(drivers, family, &table[i]);
+    for (size_t i = 0; vendor->library && i < count; i++) {
+        if (strstr(basename(vendor->library), table[i].library))
+            return &table[i];
     }
-    const char *stem = basename(path) + strspn(basename(path), "0123456789_-");
+    return NULL;
+}
+
+/* It is named after its file, so that 20_acme.json gives "acme". */
+static void add_unknown(driver_list *drivers, enum family family, const struct vendor *vendor)
+{
+    const char *stem = basename(vendor->path) + strspn(basename(vendor->path), "0123456789_-");
     char *name = memory_copy(stem, strcspn(stem, ".:"));
-    struct driver *driver =
-        add_driver(drivers, family, &(struct known_driver){.name = *name ? name : "other"});
+    add_driver(drivers, family, vendor, &(struct known_driver){.name = *name ? name : "other"});
     free(name);
-    return driver;
 }
 
-static void select_egl_vendor(struct driver *driver, const char *path)
+struct search {
+    driver_list drivers;
+    string_list libraries; /* of those drivers */
+};
+
+/* A loader opens a library once, however many names lead to it. */
+static bool note_library(struct search *search, const char *library)
 {
-    ARRAY_PUSH(&driver->environment, memory_printf("__EGL_VENDOR_LIBRARY_FILENAMES=%s", path));
+    char *path = library_locate(library, NULL);
+    bool is_new = true;
+    ARRAY_FOREACH (seen, &search->libraries)
+        is_new &= strcmp(*seen, path ? path : library) != 0;
+    if (is_new)
+        string_list_add(&search->libraries, path ? path : library);
+    free(path);
+    return is_new;
 }
 
-static void add_egl_vendor(driver_list *drivers, const char *path)
+static void add_vendor(struct search *search, enum family family, const struct vendor *vendor)
 {
-    json_t *root = json_load_file(path, 0, NULL);
-    const char *library = NULL;
-    json_unpack(root, "{s:{s:s}}", "ICD", "library_path", &library);
-    struct driver *driver = library ? add_vendor(drivers, FAMILY_GL, path, library) : NULL;
-    json_decref(root);
-    if (!driver)
+    if (!vendor->library || !note_library(search, vendor->library))
         return;
-    select_egl_vendor(driver, path);
-    if (strcmp(driver->name, "mesa") != 0)
-        return;
-    for (size_t i = 0; i < LENGTH_OF(mesa_software); i++) {
-        if (!(driver = add_driver(drivers, FAMILY_GL, &mesa_software[i])))
-            continue;
+    const struct known_driver *known = find_known(family, vendor);
+    if (known)
+        add_driver(&search->drivers, family, vendor, known);
+    else
+        add_unknown(&search->drivers, family, vendor);
+    bool is_mesa = known && strcmp(known->name, "mesa") == 0;
+    for (size_t i = 0; is_mesa && i < LENGTH_OF(mesa_software); i++) {
+        struct driver *driver = add_driver(&search->drivers, family, vendor, &mesa_software[i]);
         driver->software = true;
         change(driver, "LIBGL_ALWAYS_SOFTWARE=1");
-        select_egl_vendor(driver, path);
     }
 }
 
-static void add_cl_library(driver_list *drivers, const char *path, const char *library)
+/* These two free the list. */
+
+static void add_in_order(struct search *search, enum family family, vendor_list vendors)
 {
-    struct driver *driver = add_vendor(drivers, FAMILY_CL, path, library);
-    if (!driver)
-        return;
-    /* Debian's loader obeys the first and Khronos's the second. */
-    ARRAY_PUSH(&driver->environment, memory_printf("OCL_ICD_VENDORS=%s", library));
-    ARRAY_PUSH(&driver->environment, memory_printf("OCL_ICD_FILENAMES=%s", library));
-    change(driver, "OCL_ICD_DEFAULT_PLATFORM");
+    ARRAY_FOREACH (vendor, &vendors)
+        add_vendor(search, family, vendor);
+    vendors_free(&vendors);
 }
 
-/* `path` is an .icd file, which names a library, or the library itself. */
-static void add_cl_vendor(driver_list *drivers, const char *path)
+static void add_by_preference(struct search *search, vendor_list vendors)
 {
-    const char *extension = strrchr(path, '.');
-    if (!extension || strcmp(extension, ".icd") != 0) {
-        add_cl_library(drivers, path, path);
-        return;
-    }
-    char *installed = memory_printf(CL_VENDOR_DIRECTORY "/%s", path);
-    FILE *file = fopen(!strchr(path, '/') && access(installed, R_OK) == 0 ? installed : path, "re");
-    free(installed);
-    if (!file)
-        return;
-    char library[PATH_MAX];
-    if (fgets(library, sizeof library, file)) {
-        library[strcspn(library, "\r\n")] = '\0';
-        add_cl_library(drivers, path, library);
-    }
-    fclose(file);
-}
-
-/* Calls `add` for each entry of a list with colons, which may be NULL, or with `pattern` for each
- * file that matches it in each entry. */
-static void add_each(driver_list *drivers, const char *list, const char *pattern,
-                     void (*add)(driver_list *, const char *path))
-{
-    char *copy = memory_printf("%s", list ? list : "");
-    char *rest;
-    for (char *entry = strtok_r(copy, ":", &rest); entry; entry = strtok_r(NULL, ":", &rest)) {
-        if (!pattern) {
-            add(drivers, entry);
-            continue;
+    for (size_t rank = 0; rank <= LENGTH_OF(cl_vendors); rank++) {
+        ARRAY_FOREACH (vendor, &vendors) {
+            if (find_known(FAMILY_CL, vendor) == (rank ? &cl_vendors[rank - 1] : NULL))
+                add_vendor(search, FAMILY_CL, vendor);
         }
-        char *wanted = memory_printf("%s/%s", entry, pattern);
-        glob_t found;
-        if (glob(wanted, 0, NULL, &found) == 0) {
-            for (size_t i = 0; i < found.gl_pathc; i++)
-                add(drivers, found.gl_pathv[i]);
-        }
-        globfree(&found);
-        free(wanted);
     }
-    free(copy);
+    vendors_free(&vendors);
 }
 
 /* Oclgrind registers nowhere, but installs a library for the loader near its program. */
-static void add_oclgrind(driver_list *drivers, const char *program)
+static void add_oclgrind(struct search *search)
 {
-    char *directory = memory_copy(program, strrchr(program, '/') - program);
-    add_each(drivers, directory, "../lib*/oclgrind/liboclgrind-rt-icd.so", add_cl_vendor);
-    add_each(drivers, directory, "../lib*/liboclgrind-rt-icd.so", add_cl_vendor);
-    free(directory);
-}
-
-static size_t cl_rank(const struct driver *driver)
-{
-    for (size_t i = 0; i < LENGTH_OF(cl_vendors); i++) {
-        if (strcmp(driver->name, cl_vendors[i].name) == 0)
-            return i + 1;
+    static const char *const places[] = {"lib*/oclgrind", "lib*"};
+    string_list directories = path_list_split(getenv("PATH"));
+    ARRAY_FOREACH (directory, &directories) {
+        char *program = memory_printf("%s/oclgrind", *directory);
+        bool is_here = access(program, F_OK) == 0;
+        free(program);
+        for (size_t i = 0; is_here && i < LENGTH_OF(places); i++) {
+            char *pattern = memory_printf("%s/../%s/liboclgrind-rt-icd.so", *directory, places[i]);
+            glob_t found;
+            if (glob(pattern, 0, NULL, &found) == 0)
+                add_vendor(search, FAMILY_CL,
+                           &(struct vendor){found.gl_pathv[0], found.gl_pathv[0]});
+            globfree(&found);
+            free(pattern);
+        }
     }
-    return 0;
-}
-
-static int compare_cl_rank(const void *left, const void *right)
-{
-    return (int)cl_rank(left) - (int)cl_rank(right);
+    string_list_free(&directories);
 }
 
 /* A variable that names a directory replaces the system's, as it does for the loader. A variable
  * that names a driver puts that driver first, and leaves the others within reach of --driver. */
 driver_list drivers_find(void)
 {
-    driver_list drivers = {0};
-    const char *egl_directories = variable("__EGL_VENDOR_LIBRARY_DIRS");
-    add_each(&drivers, variable("__EGL_VENDOR_LIBRARY_FILENAMES"), NULL, add_egl_vendor);
-    add_each(&drivers, egl_directories ? egl_directories : EGL_VENDOR_DIRECTORIES, "*.json",
-             add_egl_vendor);
-
-    const char *cl_choice = variable("OCL_ICD_VENDORS");
-    bool own_directory = cl_choice && is_directory(cl_choice);
-    add_each(&drivers, variable("OCL_ICD_FILENAMES"), NULL, add_cl_vendor);
-    add_each(&drivers, own_directory ? NULL : cl_choice, NULL, add_cl_vendor);
-    size_t chosen = drivers.count;
-    add_each(&drivers, own_directory ? cl_choice : CL_VENDOR_DIRECTORY, "*.icd", add_cl_vendor);
-    add_each(&drivers, variable("PATH"), "oclgrind", add_oclgrind);
-    if (drivers.count > chosen)
-        qsort(drivers.items + chosen, drivers.count - chosen, sizeof *drivers.items,
-              compare_cl_rank);
-    return drivers;
+    struct search search = {0};
+    add_in_order(&search, FAMILY_GL, vendors_named(FAMILY_GL, NULL));
+    add_in_order(&search, FAMILY_GL, vendors_registered(FAMILY_GL, NULL));
+    add_in_order(&search, FAMILY_CL, vendors_named(FAMILY_CL, NULL));
+    add_by_preference(&search, vendors_registered(FAMILY_CL, NULL));
+    add_oclgrind(&search);
+    string_list_free(&search.libraries);
+    return search.drivers;
 }
 
 void drivers_free(driver_list *drivers)

@@ -8,7 +8,8 @@
 
 enum family { FAMILY_GL, FAMILY_CL, FAMILY_COUNT };
 
-/* Its first device goes by the driver's name, and the others by NAME:1, NAME:2 and so on. */
+/* Its first device goes by the driver's name, and the others by NAME:1, NAME:2 and so on. Further
+ * libraries that would have one name are called NAME@2, NAME@3 and so on. */
 struct driver {
     char *name;
     enum family family;
@@ -37,6 +38,26 @@ bool driver_is_named(const struct driver *driver, const char *name, unsigned *de
 
 /* The caller frees it. */
 char *driver_device_name(const struct driver *driver, unsigned device);
+
+/* As a worker describes it. The strings are those that a trace would hold, and are never NULL. */
+struct found_device {
+    enum family family;
+    unsigned index;
+    const char *name;
+    const char *version;
+    const char *platform; /* empty for OpenGL */
+    bool on_cpu;          /* so that a fault on the device cannot take a desktop down */
+};
+
+/* From the least alike to the most. */
+enum device_match {
+    MATCH_OTHER_DEVICE,
+    MATCH_OTHER_VERSION, /* the same device and driver, in another release or build */
+    MATCH_RECORDED,
+};
+
+/* Whether this is the device that a trace describes. `recorded` may be NULL. */
+enum device_match device_match(const struct found_device *device, const Pb__Driver *recorded);
 
 /* Whether the names show that `driver` is the driver that a trace describes, in some version. */
 bool driver_matches(const struct driver *driver, const Pb__Driver *recorded);

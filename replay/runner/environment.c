@@ -29,3 +29,30 @@ string_list variables_without_recorder(void)
     free(preload);
     return changes;
 }
+
+bool variable_is_changed_by(const char *name, const char *change)
+{
+    return starts_with(change, name) && strcspn(change, "=") == strlen(name);
+}
+
+const char *variable_after(const string_list *changes, const char *name)
+{
+    const char *value = getenv(name);
+    for (size_t i = 0; changes && i < changes->count; i++) {
+        const char *change = changes->items[i];
+        if (variable_is_changed_by(name, change))
+            value = change[strlen(name)] ? change + strlen(name) + 1 : NULL;
+    }
+    return value && *value ? value : NULL;
+}
+
+string_list path_list_split(const char *list)
+{
+    string_list entries = {0};
+    while (list && *(list += strspn(list, ":"))) {
+        size_t length = strcspn(list, ":");
+        ARRAY_PUSH(&entries, memory_copy(list, length));
+        list += length;
+    }
+    return entries;
+}

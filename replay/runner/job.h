@@ -12,18 +12,20 @@
 enum { JOB_DESCRIPTOR = 3, JOURNAL_DESCRIPTOR = 4 };
 
 enum device_search {
-    SEARCH_NOTHING,   /* the job does not use this family */
-    SEARCH_INDEX,     /* the device at `index` */
-    SEARCH_NAME,      /* the first called `name` */
-    SEARCH_PREFERRED, /* the same, or failing that the first of all */
-    SEARCH_ALL,       /* every device, for a listing */
+    SEARCH_NOTHING,  /* the job does not use this family */
+    SEARCH_INDEX,    /* the device at `index` */
+    SEARCH_RECORDED, /* the first that is at least as like `recorded` as `match` says */
+    SEARCH_FIRST,    /* the first that works */
+    SEARCH_ALL,      /* every device, for a listing */
 };
 
 struct device_request {
     enum device_search search;
     bool software;
     unsigned index;
-    char name[DEVICE_TEXT_SIZE];
+    /* These two never cross a launcher, since its device is always named. */
+    enum device_match match;
+    struct device recorded;
 };
 
 enum outcome_kind {

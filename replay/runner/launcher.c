@@ -7,6 +7,7 @@
 
 #include "base/process.h"
 #include "base/temporary.h"
+#include "replay/runner/drivers/loaders.h"
 #include "replay/runner/environment.h"
 #include "replay/runner/protocol.h"
 
@@ -132,17 +133,28 @@ static bool choose_path(char *field, bool is_needed)
     return path != NULL;
 }
 
-/* Fills in `driver`. Returns false if this machine has no driver of the requested name. */
+/* Fills in `driver`, which borrows its name. Returns false if this machine has no driver of the
+ * requested name. */
 static bool choose_driver(const Pb__RemoteDevice *device, const driver_list *installed,
                           struct driver *driver)
 {
     const struct driver *base = drivers_named(installed, device->family, device->driver);
     for (size_t i = 0; base && i < base->environment.count; i++)
         string_list_add(&driver->environment, base->environment.items[i]);
-    for (size_t i = 0; i < device->n_variables; i++)
-        string_list_add(&driver->environment, device->variables[i]);
+    loaders_apply(&driver->environment, device->variables, device->n_variables);
+    driver->name = base ? base->name : "remote";
+    driver->family = device->family;
     driver->software = base && base->software;
     return base || !*device->driver;
+}
+
+static void note_missing_driver(FILE *journal)
+{
+    Pb__JournalEntry entry = PB__JOURNAL_ENTRY__INIT;
+    entry.kind_case = PB__JOURNAL_ENTRY__KIND_ABSENCE;
+    entry.absence = "the other machine has no such driver installed";
+    protocol_write_message(journal, &entry.base);
+    fflush(journal);
 }
 
 static bool serve_request(const Pb__RemoteRequest *request)
@@ -168,6 +180,8 @@ static bool serve_request(const Pb__RemoteRequest *request)
     if (served) {
         if (found)
             child_work(&job, &options, journal);
+        else
+            note_missing_driver(journal);
         protocol_write_reply(stdout, &job);
         served = protocol_write_file(stdout, journal) && send_file(stdout, job.output_path);
     }

@@ -99,7 +99,6 @@ static Pb__RemoteDevice describe_device(enum family family, const struct device_
     device.variables = driver->environment.items;
     device.search = request->search;
     device.index = request->index;
-    device.name = (char *)request->name;
     return device;
 }
 
@@ -149,7 +148,6 @@ bool protocol_apply_request(const Pb__RemoteRequest *request, struct job *job,
         struct device_request *wanted = &job->requests[device->family];
         wanted->search = device->search;
         wanted->index = device->index;
-        snprintf(wanted->name, sizeof wanted->name, "%s", device->name);
     }
     if (request->sync_mode > SYNC_FIX || request->fill > UINT8_MAX ||
         request->n_snapshot_calls > MAX_SNAPSHOTS)

@@ -7,6 +7,7 @@
 struct attempt {
     const struct driver *driver;
     enum device_search search;
+    enum device_match match; /* for SEARCH_RECORDED */
 };
 
 typedef ARRAY(struct attempt) attempt_list;
@@ -31,30 +32,62 @@ const Pb__Driver *trace_recorded_driver(const struct trace_summary *summary, enu
     return NULL;
 }
 
-/* The recorded driver by its name, then by its device's, then any on this machine. Each is tried by
- * replaying on it, so the usual case loads one driver, once. */
+/* How likely a driver on this machine is to be the recorded one, before it is loaded. */
+enum likelihood { UNLIKELY, POSSIBLE, LIKELY };
+
+static enum likelihood likelihood_of(const struct driver *driver, const Pb__Driver *recorded)
+{
+    if (recorded && !driver->name_prefix)
+        return POSSIBLE;
+    return recorded && driver_matches(driver, recorded) ? LIKELY : UNLIKELY;
+}
+
+/* The recorded device in its version, then in another, then its driver's first, then any. Each is
+ * tried by replaying on it, so the usual case loads one driver, once. */
 static attempt_list plan_attempts(const struct trial_options *options, enum family family)
 {
+    static const struct {
+        enum likelihood least;
+        enum likelihood most;
+        enum device_search search;
+        enum device_match match;
+    } rounds[] = {
+        {LIKELY, LIKELY, SEARCH_RECORDED, MATCH_RECORDED},
+        {POSSIBLE, POSSIBLE, SEARCH_RECORDED, MATCH_RECORDED},
+        {LIKELY, LIKELY, SEARCH_RECORDED, MATCH_OTHER_VERSION},
+        {POSSIBLE, POSSIBLE, SEARCH_RECORDED, MATCH_OTHER_VERSION},
+        {LIKELY, LIKELY, SEARCH_FIRST, MATCH_OTHER_DEVICE},
+        {UNLIKELY, POSSIBLE, SEARCH_FIRST, MATCH_OTHER_DEVICE},
+    };
     attempt_list attempts = {0};
     if (options->choices[family].driver) {
-        ARRAY_PUSH(&attempts, (struct attempt){options->choices[family].driver, SEARCH_INDEX});
+        ARRAY_PUSH(&attempts,
+                   (struct attempt){options->choices[family].driver, .search = SEARCH_INDEX});
         return attempts;
     }
     const Pb__Driver *recorded = trace_recorded_driver(options->summary, family);
-    ARRAY_FOREACH (driver, options->drivers) {
-        if (driver->family == family && recorded && driver_matches(driver, recorded))
-            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
-    }
-    ARRAY_FOREACH (driver, options->drivers) {
-        if (driver->family == family && recorded && !driver->name_prefix && !driver->launcher.count)
-            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_NAME});
-    }
-    ARRAY_FOREACH (driver, options->drivers) {
-        if (driver->family == family && !driver->launcher.count &&
-            !(recorded && driver_matches(driver, recorded)))
-            ARRAY_PUSH(&attempts, (struct attempt){driver, SEARCH_PREFERRED});
+    for (size_t i = 0; i < LENGTH_OF(rounds); i++) {
+        ARRAY_FOREACH (driver, options->drivers) {
+            if (driver->family != family || driver->launcher.count)
+                continue;
+            enum likelihood likelihood = likelihood_of(driver, recorded);
+            if (likelihood >= rounds[i].least && likelihood <= rounds[i].most)
+                ARRAY_PUSH(&attempts, (struct attempt){driver, rounds[i].search, rounds[i].match});
+        }
     }
     return attempts;
+}
+
+/* Drops the attempt that has failed, and all with its driver if that does not start. */
+static void drop_first_attempt(attempt_list *attempts, const struct outcome *outcome)
+{
+    const struct driver *broken = outcome_start_failure(outcome) ? attempts->items[0].driver : NULL;
+    size_t kept = 0;
+    for (size_t i = 1; i < attempts->count; i++) {
+        if (attempts->items[i].driver != broken)
+            attempts->items[kept++] = attempts->items[i];
+    }
+    attempts->count = kept;
 }
 
 static struct device_request make_request(const struct trial_options *options,
@@ -62,9 +95,11 @@ static struct device_request make_request(const struct trial_options *options,
 {
     const struct driver *driver = attempt->driver;
     struct device_request request = {attempt->search, driver->software,
-                                     options->choices[driver->family].index, ""};
+                                     options->choices[driver->family].index,
+                                     .match = attempt->match};
     const Pb__Driver *recorded = trace_recorded_driver(options->summary, driver->family);
-    snprintf(request.name, sizeof request.name, "%s", recorded ? recorded->device : "");
+    if (recorded)
+        device_set_names(&request.recorded, recorded);
     return request;
 }
 
@@ -87,7 +122,6 @@ static struct trial try_drivers(const struct trial_options *options, struct job 
 {
     struct trial trial = {.missing = FAMILY_COUNT};
     attempt_list attempts[FAMILY_COUNT] = {0};
-    size_t tried[FAMILY_COUNT] = {0};
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
         if (!trace_uses_family(options->summary, family))
             continue;
@@ -99,15 +133,16 @@ static struct trial try_drivers(const struct trial_options *options, struct job 
         for (enum family family = 0; family < FAMILY_COUNT; family++) {
             if (!attempts[family].count)
                 continue;
-            const struct attempt *attempt = &attempts[family].items[tried[family]];
+            const struct attempt *attempt = &attempts[family].items[0];
             child->drivers[family] = attempt->driver;
             job->requests[family] = make_request(options, attempt);
         }
         outcome_free(&trial.outcome);
         trial.outcome = child_run(job, child);
         trial.missing = take_devices(&trial, child);
-        more =
-            trial.missing != FAMILY_COUNT && ++tried[trial.missing] < attempts[trial.missing].count;
+        if (trial.missing != FAMILY_COUNT)
+            drop_first_attempt(&attempts[trial.missing], &trial.outcome);
+        more = trial.missing != FAMILY_COUNT && attempts[trial.missing].count;
     }
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         ARRAY_FREE(&attempts[family]);

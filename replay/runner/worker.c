@@ -49,6 +49,7 @@ static void note_device(struct worker *worker, enum family family, unsigned inde
     found.index = index;
     found.name = device->name;
     found.version = device->version;
+    found.platform = device->platform;
     found.on_cpu = device->on_cpu;
     NOTE(worker, DEVICE, device, &found);
 }
@@ -113,35 +114,54 @@ static void on_failed(void *user, uint64_t call, const char *function, const cha
     NOTE(user, FAILURE, failure, &event);
 }
 
-/* Notes the devices that the search finds, and selects the last of them. */
-static bool find_device(struct worker *worker, enum family family, enum device_search search,
-                        bool any_name)
+static bool is_wanted(struct device_request *request, enum family family,
+                      const struct device *device)
 {
-    const struct device_request *request = &worker->job->requests[family];
-    for (unsigned index = search == SEARCH_INDEX ? request->index : 0;; index++) {
-        struct device device;
+    Pb__Driver recorded = PB__DRIVER__INIT;
+    recorded.device = request->recorded.name;
+    recorded.version = request->recorded.version;
+    recorded.platform = request->recorded.platform;
+    struct found_device found = {family, .name = device->name, .version = device->version,
+                                 .platform = device->platform};
+    return request->search != SEARCH_RECORDED || device_match(&found, &recorded) >= request->match;
+}
+
+static void note_absence(struct worker *worker, enum family family, bool has_broken_device)
+{
+    char *reason = has_broken_device ? memory_printf("its device cannot be initialised")
+                                     : device_explain_absence(family);
+    NOTE(worker, ABSENCE, absence, reason);
+    free(reason);
+}
+
+/* Notes the devices that the search finds, and selects the last of them. */
+static bool find_device(struct worker *worker, enum family family)
+{
+    struct device_request *request = &worker->job->requests[family];
+    unsigned first = request->search == SEARCH_INDEX ? request->index : 0;
+    bool has_seen[DEVICE_NONE + 1] = {0};
+    for (unsigned index = first; !has_seen[DEVICE_NONE]; index++) {
+        struct device device = {0};
         enum device_state state =
             device_open(family, request->software, index, &device, &worker->devices);
-        if (state == DEVICE_READY && (any_name || strcmp(device.name, request->name) == 0)) {
+        has_seen[state] = true;
+        if (state == DEVICE_READY && is_wanted(request, family, &device)) {
             note_device(worker, family, index, &device);
-            if (search != SEARCH_ALL)
+            if (request->search != SEARCH_ALL)
                 return true;
         }
-        if (state == DEVICE_NONE || search == SEARCH_INDEX)
-            return false;
+        if (request->search == SEARCH_INDEX)
+            break;
     }
+    if (first == 0 && !has_seen[DEVICE_READY])
+        note_absence(worker, family, has_seen[DEVICE_BROKEN]);
+    return request->search == SEARCH_ALL;
 }
 
 static bool find_devices(struct worker *worker)
 {
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
-        enum device_search search = worker->job->requests[family].search;
-        if (search == SEARCH_NOTHING)
-            continue;
-        bool by_name = search == SEARCH_NAME || search == SEARCH_PREFERRED;
-        if (by_name && find_device(worker, family, search, false))
-            continue;
-        if (search == SEARCH_NAME || !find_device(worker, family, search, true))
+        if (worker->job->requests[family].search != SEARCH_NOTHING && !find_device(worker, family))
             return false;
     }
     return true;

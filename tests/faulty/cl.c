@@ -32,6 +32,9 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t room,
     static const char renamed[] = FAULTY_NAME "device";
     if (name == CL_DEVICE_NAME)
         return answer(renamed, sizeof renamed, room, value, size);
+    const char *version = getenv("FAULTY_VERSION");
+    if (name == CL_DRIVER_VERSION && version)
+        return answer(version, strlen(version) + 1, room, value, size);
     static const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
     if (name == CL_DEVICE_TYPE && has_fault("gpu"))
         return answer(&gpu, sizeof gpu, room, value, size);

@@ -6,7 +6,7 @@
 #include "check/suppressions.h"
 #include "cli/command.h"
 #include "model/analysis/channel.h"
-#include "replay/runner/configuration.h"
+#include "replay/runner/drivers/configuration.h"
 #include "replay/runner/launcher.h"
 #include "replay/runner/protocol.h"
 #include "tests/fuzz/parsers.h"

@@ -44,3 +44,8 @@ def test_traces_cross_between_the_newer_and_the_systems_driver(name):
         report = gpusync_json("replay", trace, "--driver", driver, env=offered, status=0)
         assert report["compared"] > 0 and not report["differences"], report
         assert (version_in(report) == version) == (driver == "newer"), report
+        is_recorded = (trace == on_newer) == (driver == "newer")
+        other = "other-device" if name == "intel" else "other-version"
+        assert report["drivers"][0]["match"] == ("recorded" if is_recorded else other), report
+    for trace, driver in (on_newer, "newer"), (on_system, system):
+        assert gpusync_json("replay", trace, env=offered)["drivers"][0]["name"] == driver

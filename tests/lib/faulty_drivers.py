@@ -3,7 +3,15 @@
 import json
 from pathlib import Path
 
-from support import DEFAULT_DRIVER, program
+from support import DEFAULT_DRIVER, gpusync, program
+
+NOTHING_INSTALLED = {
+    "__EGL_VENDOR_LIBRARY_FILENAMES": None,
+    "__EGL_VENDOR_LIBRARY_DIRS": "none",
+    "OCL_ICD_VENDORS": None,
+    "OPENCL_VENDOR_PATH": "none",
+    "PATH": "none",
+}
 
 
 def faulty(api, fault, start=1, vendor=None):
@@ -29,3 +37,13 @@ def configure_faulty(api, fault, base=None, **options):
     """The variables that give gpusync the same driver as faulty(), under the name `faulty`."""
     lines = [f"env = {name}={value}\n" for name, value in faulty(api, fault, **options).items()]
     return configure(f"[faulty]\ndriver = {base or DEFAULT_DRIVER[api]}\n{''.join(lines)}")
+
+
+def worker_variables(section, env=None, name="shown"):
+    """The variables of the process that loads a driver with this section of a drivers file."""
+    shown = Path(f"{name}.variables").absolute()
+    shown.unlink(missing_ok=True)
+    settings = f"env = LD_PRELOAD={program('faulty/variables.so')}\nenv = VARIABLES_FILE={shown}\n"
+    variables = configure(f"[{name}]\n{section}\n{settings}")
+    gpusync("drivers", env=NOTHING_INSTALLED | variables | (env or {}))
+    return dict(entry.split("=", 1) for entry in shown.read_text().split("\0") if entry)

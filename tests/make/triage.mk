@@ -1,4 +1,4 @@
-FAULTY_DRIVERS := $(BUILD)/tests/faulty/gl.so $(BUILD)/tests/faulty/cl.so
+FAULTY_DRIVERS := $(addsuffix .so,$(call built_from,tests/faulty/*.c))
 TEST_PROGRAMS += $(FAULTY_DRIVERS)
 test-gpu: $(FAULTY_DRIVERS)
 

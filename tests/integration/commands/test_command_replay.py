@@ -67,7 +67,7 @@ def test_own_vendor_directory_replaces_the_systems():
 def test_machine_without_drivers(gl_trace):
     variables = without_drivers()
     result = gpusync("drivers", "--json", env=variables)
-    assert result.json == {"drivers": []} and "no driver" in result.stderr
+    assert result.json == {"drivers": [], "failed": []} and "no driver" in result.stderr
     assert "no OpenGL driver" in gpusync("replay", gl_trace, env=variables, status=3).stderr
     gpusync("dump", gl_trace, env=variables)
 

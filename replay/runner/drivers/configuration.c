@@ -1,4 +1,4 @@
-#include "replay/runner/configuration.h"
+#include "replay/runner/drivers/configuration.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -9,6 +9,7 @@
 #include <wordexp.h>
 
 #include "base/text_file.h"
+#include "replay/runner/drivers/loaders.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-"
 
@@ -201,7 +202,10 @@ static void add_driver(driver_list *drivers, const struct section *section, enum
         add_all(&driver.environment, &base->environment);
     }
     replace(&driver.name, section->name);
-    add_all(&driver.environment, &section->environment);
+    if (section->launcher.count)
+        add_all(&driver.environment, &section->environment);
+    else
+        loaders_apply(&driver.environment, section->environment.items, section->environment.count);
     ARRAY_PUSH(drivers, driver);
 }
 
