@@ -27,8 +27,9 @@ struct invocation {
     int32_t error;
     /* Starts true for queries, unsupported functions and calls that are known to have failed. */
     bool skip;
-    struct arena arena; /* lasts until the call is finished */
-    void *state;        /* for the backend; starts as NULL */
+    bool serves_unused_program; /* so it is skipped, and `finish` must do nothing in its place */
+    struct arena arena;         /* lasts until the call is finished */
+    void *state;                /* for the backend; starts as NULL */
     /* The rest is the core's own. */
     const char *unexplained; /* an argument that kept the call from being made */
     bool has_own_host_region;

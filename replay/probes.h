@@ -40,6 +40,9 @@ struct probes {
     bool guard; /* waits around each dispatch, and keeps out-of-bounds writes from landing */
     bool omits_uploads; /* from the output, which can then be compared but not replayed */
     bool poison;        /* takes more runs, after the one whose results are reported */
+    /* Does not compile, link or build a program that no launch or draw up to `last_call` uses. */
+    bool skips_unused_programs;
+    bool is_unoptimised; /* -cl-opt-disable, and `#pragma optimize(off)` in GLSL */
 };
 
 /* Captures what `call` may write, and adds no wait before it. */

@@ -109,6 +109,15 @@ static void copy_entry_to_output(struct invocation *invocation)
     writer_enter(replay->options->output, &entry);
 }
 
+static bool take_unused_call(struct replay *replay, const struct call *call)
+{
+    const call_numbers *calls = &replay->unused_calls;
+    bool is_next = replay->unused_calls_passed < calls->count &&
+                   calls->items[replay->unused_calls_passed] == call->number;
+    replay->unused_calls_passed += is_next;
+    return is_next;
+}
+
 void replay_begin(struct invocation *invocation)
 {
     struct replay *replay = invocation->replay;
@@ -139,6 +148,8 @@ void replay_begin(struct invocation *invocation)
     if (replay->options->output)
         copy_entry_to_output(invocation);
     api->backend->choose(api->self, invocation);
+    invocation->serves_unused_program = take_unused_call(replay, call);
+    invocation->skip |= invocation->serves_unused_program;
     if (replay->options->probes.capture.last_call)
         capture_choose(invocation);
     model_enter(&replay->model, call);
@@ -273,6 +284,8 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     replay->gl.backend = &gl_backend;
     replay->cl.backend = &cl_backend;
     model_init(&replay->model);
+    if (options->probes.skips_unused_programs)
+        replay->unused_calls = unused_programs_find_calls(trace, options->probes.last_call);
     if (options->output)
         copy_facts_to_output(replay);
     if (!scheduler_run(replay) || replay->failed)
@@ -285,6 +298,7 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     host_regions_free(replay);
     map_free(&replay->overrun, NULL);
     map_free(&replay->guard_gaps, NULL);
+    ARRAY_FREE(&replay->unused_calls);
     model_free(&replay->model);
     free(replay);
     return finished;

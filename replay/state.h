@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "replay/backend.h"
+#include "replay/unused_programs.h"
 
 struct backend_instance {
     const struct backend *backend;
@@ -29,6 +30,8 @@ struct replay {
     ARRAY(uint64_t) closing_host_regions;
     struct map guard_gaps; /* the gaps that have been mentioned */
     uint32_t snapshots_taken;
+    call_numbers unused_calls; /* see unused_programs.h */
+    size_t unused_calls_passed;
     bool has_mentioned_ambiguity;
     bool has_mentioned_missing_region;
 };

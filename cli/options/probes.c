@@ -17,6 +17,8 @@ enum {
     OPTION_LEVEL,
     OPTION_GUARD,
     OPTION_POISON,
+    OPTION_SKIP_UNUSED,
+    OPTION_NO_OPTIMISE,
 };
 
 static double parse_bound(const char *option, const char *text)
@@ -99,6 +101,12 @@ static error_t parse_probe(int key, char *arg, struct argp_state *state)
     case OPTION_POISON:
         probes->poison = true;
         return 0;
+    case OPTION_SKIP_UNUSED:
+        probes->skips_unused_programs = true;
+        return 0;
+    case OPTION_NO_OPTIMISE:
+        probes->is_unoptimised = true;
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -113,6 +121,8 @@ static const struct argp_option probe_options[] = {
     {"level", OPTION_LEVEL, "N", .doc = "That texture's level; by default 0"},
     {"guard", OPTION_GUARD, .doc = "Pad buffers, and name each call that writes out of bounds"},
     {"poison", OPTION_POISON, .doc = "Name the results that depend on storage that nothing wrote"},
+    {"skip-unused", OPTION_SKIP_UNUSED, .doc = "Build no program that no launch or draw uses"},
+    {"no-optimise", OPTION_NO_OPTIMISE, .doc = "Ask the driver's compiler not to optimise"},
     {0},
 };
 

@@ -101,7 +101,15 @@ static bool prepare_options(struct cl_replay *cl, struct invocation *invocation)
     }
     if (*options.dropped)
         replay_remark(cl->replay, "left out the build options %s", options.dropped);
-    cl_pass(invocation, ARG_options, call->args[index] ? options.kept : NULL);
+    /* A link takes no such option. */
+    bool is_unoptimised =
+        replay_options(cl->replay)->probes.is_unoptimised && call_has(call, ARG_program);
+    if (is_unoptimised) {
+        char *longer = memory_printf("%s -cl-opt-disable", options.kept);
+        options.kept = arena_copy(&invocation->arena, longer, strlen(longer));
+        free(longer);
+    }
+    cl_pass(invocation, ARG_options, call->args[index] || is_unoptimised ? options.kept : NULL);
     if (!note || !note->n_includes)
         return true;
     cl_pass(invocation, ARG_options, options.kept);
@@ -262,7 +270,7 @@ static void bind_linked(struct cl_replay *cl, const struct call *call)
 void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
-    if (call->error || invocation->error)
+    if (call->error || invocation->error || invocation->serves_unused_program)
         return;
     switch (call_id(call)) {
     case FN_clCreateKernelsInProgram:

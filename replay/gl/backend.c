@@ -8,6 +8,7 @@
 #include "replay/gl/probes/capture.h"
 #include "replay/gl/probes/fill.h"
 #include "replay/gl/probes/guard.h"
+#include "replay/gl/probes/unoptimised.h"
 #include "replay/gl/programs.h"
 #include "replay/gl/transfers.h"
 #include "replay/gl/window_system.h"
@@ -82,6 +83,11 @@ static void prepare_by_function(struct context *context, struct invocation *invo
     case FN_glTexBufferRange:
     case FN_glTextureBufferRange:
         replay_gl_align_ranges(context, invocation);
+        break;
+    case FN_glShaderSource:
+    case FN_glCreateShaderProgramv:
+        if (replay_options(invocation->replay)->probes.is_unoptimised)
+            replay_gl_turn_optimiser_off(invocation);
         break;
     case FN_glCopyImageSubData:
         replay_gl_translate_images(context, invocation);

@@ -131,6 +131,8 @@ void protocol_write_request(FILE *to, const struct job *job, const struct child_
     request.snapshot_calls = (uint64_t *)job->probes.snapshots.calls;
     request.guard = job->probes.guard;
     request.omits_uploads = job->probes.omits_uploads;
+    request.skips_unused_programs = job->probes.skips_unused_programs;
+    request.is_unoptimised = job->probes.is_unoptimised;
     request.call_seconds = options->limits.all;
     request.work_seconds = options->limits.work;
     request.cpu_seconds = options->limits.cpu;
@@ -162,6 +164,8 @@ bool protocol_apply_request(const Pb__RemoteRequest *request, struct job *job,
                     request->capture_object, request->capture_level},
         .guard = request->guard,
         .omits_uploads = request->omits_uploads,
+        .skips_unused_programs = request->skips_unused_programs,
+        .is_unoptimised = request->is_unoptimised,
     };
     for (size_t i = 0; i < request->n_snapshot_calls; i++)
         job->probes.snapshots.calls[job->probes.snapshots.count++] = request->snapshot_calls[i];

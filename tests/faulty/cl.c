@@ -36,15 +36,44 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t room,
     if (name == CL_DRIVER_VERSION && version)
         return answer(version, strlen(version) + 1, room, value, size);
     static const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
-    if (name == CL_DEVICE_TYPE && has_fault("gpu"))
+    if (name == CL_DEVICE_TYPE && (has_fault("gpu") || miscompiles()))
         return answer(&gpu, sizeof gpu, room, value, size);
     return real->clGetDeviceInfo(device, name, room, value, size);
+}
+
+/* The options come later than the source, so an optimiser's fault depends on a macro. */
+#define OPTIMISER "FAULTY_OPTIMISER"
+
+static cl_program create_program(cl_context context, cl_uint count, const char **strings,
+                                 const size_t *lengths, cl_int *status)
+{
+    if (!miscompiles())
+        return real->clCreateProgramWithSource(context, count, strings, lengths, status);
+    char choice[1024];
+    snprintf(choice, sizeof choice, "(" OPTIMISER " ? (%s) : (%s))", getenv("FAULT_NEW"),
+             getenv("FAULT_OLD"));
+    const char *replacement = has_fault("misoptimise") ? choice : getenv("FAULT_NEW");
+    char **sources = calloc(count + 1, sizeof *sources);
+    for (cl_uint i = 0; i < count; i++)
+        sources[i] = edit_source(
+            strings[i], lengths && lengths[i] ? lengths[i] : strlen(strings[i]), replacement);
+    cl_program program =
+        real->clCreateProgramWithSource(context, count, (const char **)sources, NULL, status);
+    free_sources(sources, count);
+    return program;
 }
 
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices,
                     const char *options, void (*notify)(cl_program, void *), void *user)
 {
     before_build();
+    char extended[4096];
+    if (has_fault("misoptimise")) {
+        options = options ? options : "";
+        snprintf(extended, sizeof extended, "%s -D" OPTIMISER "=%d", options,
+                 !strstr(options, "-cl-opt-disable"));
+        options = extended;
+    }
     return real->clBuildProgram(program, count, devices, options, notify, user);
 }
 
@@ -83,6 +112,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     static const cl_icd_dispatch replaced = {
         .clGetPlatformInfo = platform_info,
         .clGetDeviceInfo = device_info,
+        .clCreateProgramWithSource = create_program,
         .clBuildProgram = build,
         .clEnqueueNDRangeKernel = launch,
         .clEnqueueCopyBuffer = copy,

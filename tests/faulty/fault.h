@@ -51,3 +51,32 @@ static inline void before_launch(void)
     while (strikes("hang"))
         pause();
 }
+
+/* Under the fault `miscompile`, the compiler takes the text FAULT_OLD for FAULT_NEW, and the device
+ * calls itself a GPU. `misoptimise` is the same, unless the compiler is told not to optimise; in
+ * OpenCL C its two texts must be expressions. */
+static inline bool miscompiles(void)
+{
+    return has_fault("miscompile") || has_fault("misoptimise");
+}
+
+/* A copy of the source with `replacement` for its first FAULT_OLD. The caller frees it. */
+static inline char *edit_source(const char *text, size_t length, const char *replacement)
+{
+    const char *old = getenv("FAULT_OLD");
+    char *source = strndup(text, length);
+    const char *at = old && replacement ? strstr(source, old) : NULL;
+    char *edited;
+    if (!at || asprintf(&edited, "%.*s%s%s", (int)(at - source), source, replacement,
+                        at + strlen(old)) < 0)
+        return source;
+    free(source);
+    return edited;
+}
+
+static inline void free_sources(char **sources, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(sources[i]);
+    free(sources);
+}

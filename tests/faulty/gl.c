@@ -20,8 +20,43 @@ static const GLubyte *get_string(GLenum name)
     const GLubyte *string = REAL(glGetString)(name);
     if (!string || (name != GL_VENDOR && name != GL_RENDERER))
         return string;
-    snprintf(renamed[name == GL_VENDOR], sizeof *renamed, FAULTY_NAME "%s", string);
+    snprintf(renamed[name == GL_VENDOR], sizeof *renamed, FAULTY_NAME "%s",
+             miscompiles() ? "GPU" : (const char *)string);
     return (const GLubyte *)renamed[name == GL_VENDOR];
+}
+
+static size_t length_of(const GLchar *const *strings, const GLint *lengths, GLsizei index)
+{
+    return lengths && lengths[index] >= 0 ? (size_t)lengths[index] : strlen(strings[index]);
+}
+
+static char **as_compiled(GLsizei count, const GLchar *const *strings, const GLint *lengths)
+{
+    static const char pragma[] = "#pragma optimize(off)";
+    bool is_wrong = miscompiles();
+    for (GLsizei i = 0; i < count && has_fault("misoptimise"); i++)
+        is_wrong &= !memmem(strings[i], length_of(strings, lengths, i), pragma, strlen(pragma));
+    char **sources = calloc(count + 1, sizeof *sources);
+    for (GLsizei i = 0; i < count; i++)
+        sources[i] = edit_source(strings[i], length_of(strings, lengths, i),
+                                 is_wrong ? getenv("FAULT_NEW") : NULL);
+    return sources;
+}
+
+static void shader_source(GLuint shader, GLsizei count, const GLchar *const *strings,
+                          const GLint *lengths)
+{
+    char **sources = as_compiled(count, strings, lengths);
+    REAL(glShaderSource)(shader, count, (const GLchar *const *)sources, NULL);
+    free_sources(sources, count);
+}
+
+static GLuint create_shader_program(GLenum type, GLsizei count, const GLchar *const *strings)
+{
+    char **sources = as_compiled(count, strings, NULL);
+    GLuint program = REAL(glCreateShaderProgramv)(type, count, (const GLchar *const *)sources);
+    free_sources(sources, count);
+    return program;
 }
 
 static void link_program(GLuint program)
@@ -73,6 +108,8 @@ static void *lookup(const char *name)
         void *function;
     } replaced[] = {
         {"glGetString", get_string},
+        {"glShaderSource", shader_source},
+        {"glCreateShaderProgramv", create_shader_program},
         {"glLinkProgram", link_program},
         {"glDispatchCompute", dispatch},
         {"glFlush", flush},

@@ -14,9 +14,13 @@ NOTHING_INSTALLED = {
 }
 
 
-def faulty(api, fault, start=1, vendor=None):
-    """The variables that give a program a driver with this fault, from its `start`-th chance on."""
+def faulty(api, fault, start=1, vendor=None, edit=None):
+    """The variables that give a program a driver with this fault, from its `start`-th chance on.
+
+    For `miscompile` and `misoptimise`, `edit` is a text of the source and what it is taken for.
+    """
     variables = {"FAULT": fault, "FAULT_FROM": start}
+    variables |= dict(zip(["FAULT_OLD", "FAULT_NEW"], edit or ()))
     if api == "cl":
         return variables | {"OPENCL_LAYERS": program("faulty/cl.so")}
     description = Path("faulty.json").absolute()
