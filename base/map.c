@@ -49,8 +49,11 @@ void map_remove_if(struct map *map, bool (*test)(void *user, const void *value),
 {
     /* A removal may move another entry into the same place. */
     MAP_FOREACH (entry, map) {
-        while (entry->value && test(user, entry->value))
-            destroy(map_remove(map, entry->key));
+        while (entry->value && test(user, entry->value)) {
+            void *value = map_remove(map, entry->key);
+            if (destroy)
+                destroy(value);
+        }
     }
 }
 

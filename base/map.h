@@ -41,7 +41,7 @@ static inline void *map_get(const struct map *map, uint64_t key)
 void *map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
 
-/* Removes and destroys each value for which `test` is true. */
+/* Removes each value for which `test` is true, and calls `destroy` on it unless that is NULL. */
 void map_remove_if(struct map *map, bool (*test)(void *user, const void *value), void *user,
                    void (*destroy)(void *value));
 

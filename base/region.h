@@ -2,8 +2,7 @@
  * neither recorded nor compared and another driver may choose other pitches. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/range.h"
 
 struct region {
     uint64_t skip; /* bytes from the pointer to the first row */
@@ -17,6 +16,13 @@ struct region {
 static inline struct region region_linear(uint64_t size)
 {
     return (struct region){0, size, 1, 1, size, size};
+}
+
+static inline struct region region_of_range(struct range range)
+{
+    struct region region = region_linear(range_is_empty(range) ? 0 : range.end - range.start);
+    region.skip = range.start;
+    return region;
 }
 
 /* a * b + c, saturating. */
@@ -39,6 +45,19 @@ static inline uint64_t region_extent(const struct region *region)
     uint64_t row_end = multiply_add(region->row_size, 1, region->skip);
     uint64_t slice_end = multiply_add(region->rows - 1, region->row_pitch, row_end);
     return multiply_add(region->slices - 1, region->slice_pitch, slice_end);
+}
+
+/* From its first byte to its last, with whatever lies between its rows. */
+static inline struct range region_range(const struct region *region)
+{
+    return (struct range){region->skip, region_extent(region)};
+}
+
+/* The start of a row, counted through all slices. */
+static inline uint64_t region_row(const struct region *region, uint64_t row)
+{
+    return region->skip + row / region->rows * region->slice_pitch +
+           row % region->rows * region->row_pitch;
 }
 
 bool region_is_packed(const struct region *region);

@@ -4,9 +4,9 @@
 
 #include "model/cl/geometry.h"
 #include "model/cl/state.h"
+#include "model/gl/contents.h"
 #include "model/gl/objects/executable.h"
 #include "model/gl/objects/objects.h"
-#include "model/gl/objects/textures.h"
 
 enum api storage_api(const struct storage *storage)
 {
@@ -35,6 +35,17 @@ struct storage storage_of_gl_buffer(const struct gl_buffer *buffer)
     return storage;
 }
 
+static struct region bytes_of_texels(struct region texels, const struct image *image)
+{
+    uint64_t size = image_pixel_size(image);
+    return (struct region){multiply_add(texels.skip, size, 0),
+                           multiply_add(texels.row_size, size, 0),
+                           texels.rows,
+                           texels.slices,
+                           multiply_add(texels.row_pitch, size, 0),
+                           multiply_add(texels.slice_pitch, size, 0)};
+}
+
 static struct storage storage_of_gl_level(const struct gl_texture *texture, uint32_t level,
                                           struct gl_level shape)
 {
@@ -44,10 +55,7 @@ static struct storage storage_of_gl_level(const struct gl_texture *texture, uint
     storage.image.width = shape.width;
     storage.image.height = shape.height;
     storage.image.depth = shape.depth;
-    uint64_t row = image_pixel_size(&storage.image) * shape.width;
-    uint64_t slice = row * shape.height;
-    storage.region =
-        (struct region){texture->first_layer * slice, row, shape.height, shape.depth, row, slice};
+    storage.region = bytes_of_texels(gl_level_region(texture, shape), &storage.image);
     return storage;
 }
 
@@ -56,43 +64,57 @@ struct storage storage_of_gl_texture(const struct gl_texture *texture, uint32_t 
     return storage_of_gl_level(texture, level, gl_texture_level(texture, level));
 }
 
-struct region storage_box_region(const struct storage *storage, struct gl_box box)
+struct range_set storage_unwritten(const struct storage *storage, const struct writes *writes)
 {
-    const struct region *level = &storage->region;
-    uint64_t pixel = image_pixel_size(&storage->image);
-    if ((uint64_t)box.x + box.width > storage->image.width ||
-        (uint64_t)box.y + box.height > storage->image.height ||
-        (uint64_t)box.z + box.depth > storage->image.depth)
-        return (struct region){0};
-    return (struct region){
-        level->skip + box.z * level->slice_pitch + box.y * level->row_pitch + box.x * pixel,
-        box.width * pixel,
-        box.height,
-        box.depth,
-        level->row_pitch,
-        level->slice_pitch,
-    };
+    bool counts_texels = storage->image.width && storage_api(storage) == API_GL;
+    uint64_t size = counts_texels ? image_pixel_size(&storage->image) : 1;
+    struct range_set bytes = {0};
+    if (storage->level >= writes->level_count)
+        return bytes;
+    SPANS_FOREACH (span, &writes->unwritten[storage->level], RANGE_ALL)
+        range_set_add(&bytes, (struct range){multiply_add(span->range.start, size, 0),
+                                             multiply_add(span->range.end, size, 0)});
+    return bytes;
 }
 
 /* The model does not know yet what the call defines. A buffer texture goes by its buffer's name. */
-static struct storage storage_of_gl_access(const struct gl_access *access, const struct call *call)
+static void place_in_buffer(struct access *access, const struct gl_context *context,
+                            const struct call *call)
 {
-    bool discards = access->flags & GL_ACCESS_DISCARDS;
-    if (access->buffer) {
-        struct storage storage = storage_of_gl_buffer(access->buffer);
-        if (discards && call_has(call, ARG_data))
-            storage.region = region_linear(call_arg(call, ARG_size));
-        return storage;
+    const struct gl_access *own = access->gl;
+    struct gl_transfer pixels;
+    access->storage = storage_of_gl_buffer(own->buffer);
+    if (own->flags & GL_ACCESS_DISCARDS && call_has(call, ARG_data))
+        access->storage.region = region_linear(call_arg(call, ARG_size));
+    access->region = region_of_range(own->range);
+    access->is_exact = own->path == GL_PATH_BUFFER_UPDATE;
+    if (own->path == GL_PATH_PIXEL_BUFFER && gl_call_transfer(context, call, &pixels) &&
+        pixels.sized) {
+        pixels.region.skip = own->range.start;
+        access->is_exact = region_extent(&pixels.region) == own->range.end;
+        access->region = access->is_exact ? pixels.region : access->region;
     }
-    const struct gl_texture *texture = (const struct gl_texture *)access->object;
-    uint32_t level = __builtin_ctz(access->levels) - texture->first_level;
-    if (!discards || !call_has(call, ARG_internalformat))
-        return storage_of_gl_texture(texture, level);
-    struct gl_box box = gl_call_box(call, texture);
-    uint32_t depth = texture->target == GL_TEXTURE_CUBE_MAP ? 6 : box.depth;
-    return storage_of_gl_level(
-        texture, level,
-        (struct gl_level){box.width, box.height, depth, call_arg(call, ARG_internalformat)});
+    if (access->mode & ACCESS_READS)
+        access->unwritten = writes_count_unwritten(access->writes, 0, own->range);
+}
+
+static void place_in_texture(struct access *access, const struct call *call)
+{
+    const struct gl_access *own = access->gl;
+    const struct gl_texture *texture = (const struct gl_texture *)own->object;
+    uint32_t first = __builtin_ctz(own->levels);
+    struct region texels;
+    access->levels = own->levels;
+    access->storage = storage_of_gl_level(texture, first - texture->first_level,
+                                          gl_access_shape(call, own, first));
+    access->is_exact = gl_access_texels(call, own, first, &texels);
+    access->region = bytes_of_texels(texels, &access->storage.image);
+    for (uint64_t levels = own->levels & access->writes->unwritten_levels;
+         levels && access->mode & ACCESS_READS;) {
+        uint32_t level = gl_take_bit(&levels);
+        gl_access_texels(call, own, level, &texels);
+        access->unwritten += writes_count_unwritten(access->writes, level, region_range(&texels));
+    }
 }
 
 /* Whatever is drawn has been interpolated, and a mipmap filtered. */
@@ -106,8 +128,8 @@ static bool is_inexact(const struct gl_access *access)
     return !facts || !facts->exact;
 }
 
-static struct access from_gl(const struct gl_access *access, struct facts_cache *cache,
-                             const struct call *call)
+static struct access from_gl(const struct gl_access *access, const struct model *model,
+                             struct facts_cache *cache, const struct call *call)
 {
     static const char *const paths[GL_PATH_COUNT] = {
         [GL_PATH_VERTEX] = "vertex data",        [GL_PATH_ELEMENT] = "indices",
@@ -121,21 +143,26 @@ static struct access from_gl(const struct gl_access *access, struct facts_cache 
     unsigned flags = access->flags;
     if (resource && cache)
         flags &= gl_flags_of_uses(gl_resource_usage(resource, cache)->uses);
-    return (struct access){
-        .storage = storage_of_gl_access(access, call),
+    struct access neutral = {
         .mode = (flags & GL_ACCESS_READS ? ACCESS_READS : 0) |
                 (flags & GL_ACCESS_WRITES ? ACCESS_WRITES : 0) |
                 (flags & GL_ACCESS_WHOLE ? ACCESS_WHOLE : 0) |
                 (flags & GL_ACCESS_DISCARDS ? ACCESS_DISCARDS : 0) |
                 (flags & GL_ACCESS_MAPS ? ACCESS_MAPS : 0),
         .range = access->range,
-        .levels = access->buffer ? 0 : access->levels,
+        .writes = access->storage->writes,
         .path = paths[access->path],
         .binding = resource ? (int64_t)resource->binding : -1,
         .name = resource ? resource->name : NULL,
         .inexact = is_inexact(access),
         .gl = access,
     };
+    if (access->buffer)
+        place_in_buffer(&neutral, gl_model_current(model->gl, call->thread), call);
+    else
+        place_in_texture(&neutral, call);
+    neutral.root_size = region_extent(&neutral.storage.region);
+    return neutral;
 }
 
 struct storage storage_of_cl_memory(const struct cl_memory *memory)
@@ -180,33 +207,32 @@ struct layout *kernel_argument_layout(const struct model *model, const struct ca
 static struct access from_cl(const struct cl_access *access, struct model *model,
                              struct facts_cache *cache, const struct call *call)
 {
+    enum cl_role role = model->cl->command.role;
+    bool is_argument = access->argument != CL_NO_ARGUMENT;
+    const Pb__Resource *facts =
+        is_argument ? kernel_argument_facts(model, cache, call, access->argument) : NULL;
+    enum cl_access_mode mode = cl_mode_with_facts(access->mode, facts);
     struct access neutral = {
         .storage = storage_of_cl_memory(access->memory),
-        .mode = (access->mode & CL_ACCESS_READS ? ACCESS_READS : 0) |
-                (access->mode & CL_ACCESS_WRITES ? ACCESS_WRITES : 0),
-        .range = {access->stored.skip, region_extent(&access->stored)},
-        .binding = -1,
+        .mode = (mode & CL_ACCESS_READS ? ACCESS_READS : 0) |
+                (mode & CL_ACCESS_WRITES ? ACCESS_WRITES : 0),
+        .range = region_range(&access->stored),
+        .region = access->stored,
+        .is_exact = role == CL_ROLE_TRANSFER,
+        .root_size = access->memory->root->size,
+        .writes = cl_memory_writes(access->memory),
+        .path = is_argument ? "argument" : NULL,
+        .binding = is_argument ? (int64_t)access->argument : -1,
+        .name = facts ? facts->name : NULL,
+        .inexact = is_argument && (!facts || !model->cl->command.routine->facts->exact),
         .cl = access,
     };
-    enum cl_role role = model->cl->command.role;
+    if (mode & CL_ACCESS_READS)
+        neutral.unwritten = writes_count_unwritten(neutral.writes, 0, neutral.range);
     if (role == CL_ROLE_MAP || role == CL_ROLE_UNMAP)
         neutral.mode |= ACCESS_MAPS;
     else if (role == CL_ROLE_TRANSFER && region_is_packed(&access->stored))
         neutral.mode |= ACCESS_WHOLE;
-    if (access->argument == CL_NO_ARGUMENT)
-        return neutral;
-    neutral.path = "argument";
-    neutral.binding = access->argument;
-    const Pb__Resource *facts = kernel_argument_facts(model, cache, call, access->argument);
-    const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
-    neutral.inexact = !facts || !kernel->routine->facts->exact;
-    if (facts) {
-        /* A kernel does what it does, whatever the object's flags allow. */
-        neutral.name = facts->name;
-        neutral.mode = (facts->certain ? ~0U : neutral.mode) &
-                       ((facts->uses & (USE_READ | USE_ATOMIC) ? ACCESS_READS : 0) |
-                        (facts->uses & (USE_WRITE | USE_ATOMIC) ? ACCESS_WRITES : 0));
-    }
     return neutral;
 }
 
@@ -223,6 +249,6 @@ void accesses_collect(access_array *accesses, struct model *model, struct facts_
     } else {
         const gl_access_array *own = gl_model_accesses(model->gl, call);
         ARRAY_FOREACH (access, own)
-            ARRAY_PUSH(accesses, from_gl(access, cache, call));
+            ARRAY_PUSH(accesses, from_gl(access, model, cache, call));
     }
 }

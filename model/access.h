@@ -47,10 +47,17 @@ struct access {
     unsigned mode;
     struct range range; /* bytes of the root, from the first to the last; a texture's layers */
     uint32_t levels;    /* a bit for each of a texture's; zero for anything else */
-    const char *path;   /* "storage block", "vertex data", "argument"; NULL for a plain transfer */
-    int64_t binding;    /* a shader's binding point, a kernel's argument position, or -1 */
-    const char *name;   /* in the shader; may be NULL */
-    bool inexact;       /* drivers may round the written values differently; true without a cache */
+    /* The same bytes row by row, or those of the first of the levels: empty if its format is not
+     * known. */
+    struct region region;
+    bool is_exact;         /* a transfer of just the region */
+    uint64_t root_size;    /* of that level, as far as the call shows it */
+    struct writes *writes; /* of the root */
+    uint64_t unwritten;    /* bytes or texels that it may read, and that nothing has written */
+    const char *path; /* "storage block", "vertex data", "argument"; NULL for a plain transfer */
+    int64_t binding;  /* a shader's binding point, a kernel's argument position, or -1 */
+    const char *name; /* in the shader; may be NULL */
+    bool inexact;     /* drivers may round the written values differently; true without a cache */
     /* One of these is the access in the terms of its API. */
     const struct gl_access *gl;
     const struct cl_access *cl;
@@ -76,10 +83,8 @@ struct storage storage_of_gl_buffer(const struct gl_buffer *buffer);
 /* Of one of the texture's own levels. */
 struct storage storage_of_gl_texture(const struct gl_texture *texture, uint32_t level);
 
-/* Where a box of a texture's level lies in the root. Empty unless all of the box is in the level.
- */
-struct gl_box;
-struct region storage_box_region(const struct storage *storage, struct gl_box box);
+/* What is unwritten of the storage's level, in bytes of the root. The caller frees it. */
+struct range_set storage_unwritten(const struct storage *storage, const struct writes *writes);
 
 /* What the kernel of an enqueue does with an argument, or NULL. */
 const Pb__Resource *kernel_argument_facts(struct model *model, struct facts_cache *cache,

@@ -130,7 +130,7 @@ static void add_creation(struct dependency_reader *reader, struct command *comma
     if (storage->id == storage->root)
         add_use(reader, command, storage->root, 0,
                 (struct data_use){
-                    .range = cl_region_range(&storage->region), .mode = mode, .uploads = true});
+                    .range = region_range(&storage->region), .mode = mode, .uploads = true});
 }
 
 /* A transfer has its accesses. What passes through shared memory has only its payloads. */
@@ -141,7 +141,7 @@ static void add_payload(const struct dependency_reader *reader, struct command *
     bool is_packed = region_is_packed(&transfer->region);
     struct data_use use = {
         .range = is_packed ? range_at(transfer->region.skip + payload->offset, payload->size)
-                           : cl_region_range(&transfer->region),
+                           : region_range(&transfer->region),
         .origin = transfer->origin,
     };
     if (!transfer->item || payload->role == PAYLOAD_UPLOAD || payload->role == PAYLOAD_CAPTURE)

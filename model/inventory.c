@@ -2,14 +2,12 @@
 
 #include "base/hash.h"
 #include "model/gl/draws.h"
-#include "model/gl/objects/objects.h"
 
 enum { SWEEP_SLACK = 1024 };
 
 struct root {
     binding_array bindings;
-    struct gl_storage *gl; /* a reference, which is the last once the program is done with it */
-    bool has_ended;        /* for OpenCL */
+    struct writes *writes; /* a reference, which is the last once the program is done with it */
     bool is_kept;
     bool is_unused; /* as of the last sweep */
 };
@@ -35,6 +33,7 @@ struct inventory *inventory_create(struct facts_cache *cache)
     struct inventory *inventory = memory_zeroed(sizeof *inventory);
     inventory->cache = cache;
     model_init(&inventory->model);
+    model_follow_closely(&inventory->model, cache);
     inventory->owners =
         (struct payload_owners){&inventory->model, .items = &inventory->items_by_id};
     return inventory;
@@ -49,8 +48,7 @@ static void item_destroy(void *item)
 static void root_destroy(void *value)
 {
     struct root *root = value;
-    if (root->gl)
-        gl_storage_release(root->gl);
+    writes_release(root->writes);
     ARRAY_FREE(&root->bindings);
     free(root);
 }
@@ -79,6 +77,8 @@ void inventory_destroy(struct inventory *inventory)
 void inventory_limit(struct inventory *inventory, enum inventory_scope scope)
 {
     inventory->scope = scope;
+    if (scope == INVENTORY_TIMELINES)
+        model_follow_closely(&inventory->model, NULL);
 }
 
 static struct root *root_of(struct inventory *inventory, uint64_t id)
@@ -114,6 +114,12 @@ const struct item *inventory_find(const struct inventory *inventory, uint64_t id
     return map_get(&inventory->items_by_id, id);
 }
 
+const struct writes *inventory_writes(const struct inventory *inventory, uint64_t root)
+{
+    const struct root *known = map_get(&inventory->roots, root);
+    return known ? known->writes : NULL;
+}
+
 static const struct timeline *timeline_of(struct inventory *inventory, const struct call *call)
 {
     const struct gl_context *context = NULL;
@@ -139,7 +145,7 @@ static const struct timeline *timeline_of(struct inventory *inventory, const str
 
 /* Brings the storage's item up to date, and gives the storage a label that outlasts the call. */
 static const struct item *note_storage(struct inventory *inventory, struct storage *storage,
-                                       uint64_t call)
+                                       struct writes *writes, uint64_t call)
 {
     struct item *item = map_get(&inventory->items_by_id, storage->id);
     if (!item) {
@@ -147,7 +153,9 @@ static const struct item *note_storage(struct inventory *inventory, struct stora
         *item = (struct item){{.level = UINT32_MAX}, inventory->items.count, call};
         if (inventory->scope == INVENTORY_ALL)
             ARRAY_PUSH(&inventory->items, item);
-        root_of(inventory, storage->root);
+        struct root *root = root_of(inventory, storage->root);
+        writes->references += !root->writes;
+        root->writes = writes;
         map_put(&inventory->items_by_id, storage->id, item);
     }
     const char *label = item->storage.label;
@@ -223,22 +231,13 @@ static void note_copy(struct inventory *inventory, const struct call *call,
         note_binding(inventory, call, to, source.layout);
 }
 
-static void hold_gl_storage(struct inventory *inventory, struct gl_storage *gl)
-{
-    struct root *root = root_of(inventory, gl->id);
-    gl->references += !root->gl;
-    root->gl = gl;
-}
-
 static void enter(struct inventory *inventory, const struct call *call)
 {
     access_array *accesses = &inventory->step.accesses;
     accesses_collect(accesses, &inventory->model, inventory->cache, call);
     ARRAY_FOREACH (access, accesses) {
-        note_storage(inventory, &access->storage, call->number);
+        note_storage(inventory, &access->storage, access->writes, call->number);
         note_binding(inventory, call, access, layout_of_access(inventory, call, access));
-        if (access->gl && inventory->scope == INVENTORY_LIVING)
-            hold_gl_storage(inventory, access->gl->storage);
     }
     if (accesses->count == 2)
         note_copy(inventory, call, &accesses->items[0], &accesses->items[1]);
@@ -252,14 +251,12 @@ static void enter(struct inventory *inventory, const struct call *call)
 /* The memory that an OpenCL call has made may come with contents, or stay open to the host. */
 static void note_creation(struct inventory *inventory, const struct call *call)
 {
-    const struct cl_model *model = inventory->model.cl;
-    const struct cl_memory *memory = call_id(call) == FN_clSVMAlloc
-                                         ? cl_model_svm(model, call->result)
-                                         : cl_model_memory(model, call->result);
-    if (!memory || memory->object.created.number != call->number)
+    const struct cl_memory *memory = cl_model_made_memory(inventory->model.cl, call);
+    if (!memory)
         return;
     struct storage storage = storage_of_cl_memory(memory);
-    inventory->step.made = note_storage(inventory, &storage, call->number);
+    inventory->step.made =
+        note_storage(inventory, &storage, cl_memory_writes(memory), call->number);
     payload_owners_note_creation(&inventory->owners, call, inventory->step.made,
                                  memory->host_address);
 }
@@ -284,8 +281,7 @@ static void sweep(struct inventory *inventory)
 {
     MAP_FOREACH (entry, &inventory->roots) {
         struct root *root = entry->value;
-        root->is_unused =
-            !root->is_kept && (root->gl ? root->gl->references == 1 : root->has_ended);
+        root->is_unused = !root->is_kept && root->writes && root->writes->references == 1;
     }
     payload_owners_visit_awaited(&inventory->owners, keep_item, inventory);
     payload_owners_forget_if(&inventory->owners, item_is_unused, inventory);
@@ -310,9 +306,6 @@ const struct step *inventory_step(struct inventory *inventory, const struct call
     if (call->phase & CALL_ENTERS && call_is_numbered(call))
         enter(inventory, call);
     model_apply(&inventory->model, call);
-    struct cl_ended ended = cl_model_ended(inventory->model.cl);
-    for (size_t i = 0; i < ended.count; i++)
-        root_of(inventory, ended.items[i] | CL_IDENTITY)->has_ended = true;
     if (call->phase & CALL_RETURNS && !call->inserted) {
         if (call->function->api == API_CL && call->result)
             note_creation(inventory, call);

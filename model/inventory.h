@@ -57,6 +57,8 @@ const struct timeline *inventory_timeline(const struct inventory *inventory, siz
 const struct item *inventory_item(const struct inventory *inventory, size_t index);
 /* By the id of its storage, or NULL. */
 const struct item *inventory_find(const struct inventory *inventory, uint64_t id);
+/* Of a root, even one that the program is done with. NULL until a call has used it. */
+const struct writes *inventory_writes(const struct inventory *inventory, uint64_t root);
 
 /* As bindings_nearest(), of the root's bindings so far. The layout lasts as long as the
  * inventory. For an image, use layout_of_image(). */

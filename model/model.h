@@ -17,6 +17,10 @@ struct model {
 void model_init(struct model *model);
 void model_free(struct model *model);
 
+/* Makes each `struct writes` more exact than a recorder can afford. A part of a texture is followed
+ * row by row. With `facts`, which may be NULL, a shader or kernel writes only what its code may. */
+void model_follow_closely(struct model *model, struct facts_cache *facts);
+
 /* Before the driver sees the call. Offline it may already hold its return: do not rely on that. */
 static inline void model_enter(struct model *model, const struct call *call)
 {

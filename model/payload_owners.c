@@ -12,16 +12,41 @@ struct expected {
     bool is_creation;
 };
 
+static void expected_destroy(void *value)
+{
+    struct expected *expected = value;
+    if (expected && expected->transfer.unwritten)
+        range_set_destroy(expected->transfer.unwritten);
+    free(expected);
+}
+
+static void destroy_ended(struct payload_owners *owners)
+{
+    ARRAY_FOREACH (expected, &owners->ended)
+        expected_destroy(*expected);
+    owners->ended.count = 0;
+}
+
 void payload_owners_free(struct payload_owners *owners)
 {
-    map_free(&owners->expected, free);
+    map_free(&owners->expected, expected_destroy);
+    destroy_ended(owners);
+    ARRAY_FREE(&owners->ended);
     ARRAY_FREE(&owners->endings);
 }
 
-static void expect(struct payload_owners *owners, const struct call *call, struct expected expected)
+/* `access` may be NULL. */
+static void expect(struct payload_owners *owners, const struct call *call,
+                   const struct access *access, struct expected expected)
 {
-    expected.transfer.origin = call->number;
-    free(map_put(&owners->expected, call->number, memory_copy(&expected, sizeof expected)));
+    struct transfer *transfer = &expected.transfer;
+    transfer->origin = call->number;
+    if (access && access->unwritten && !access->levels) {
+        transfer->unwritten = memory_zeroed(sizeof *transfer->unwritten);
+        writes_find_unwritten(access->writes, &access->region, transfer->unwritten);
+    }
+    expected_destroy(
+        map_put(&owners->expected, call->number, memory_copy(&expected, sizeof expected)));
 }
 
 bool call_uploads(const struct call *call)
@@ -37,7 +62,6 @@ bool call_uploads(const struct call *call)
 static struct transfer transfer_of_pixels(const struct gl_context *context, const struct call *call,
                                           const struct access *access)
 {
-    bool reads_framebuffer = call_has(call, ARG_x);
     struct gl_box box = gl_call_box(call, gl_call_texture(context, call));
     struct transfer transfer = {.image = {API_GL, call_arg(call, ARG_format),
                                           call_arg(call, ARG_type), box.width, box.height,
@@ -46,12 +70,8 @@ static struct transfer transfer_of_pixels(const struct gl_context *context, cons
         return transfer;
     const struct storage *storage = &access->storage;
     transfer.level = storage->level;
-    if (reads_framebuffer) {
-        box.x = call_arg(call, ARG_x);
-        box.y = call_arg(call, ARG_y);
-        box.z = access->range.start;
-    }
-    transfer.texels = storage_box_region(storage, box);
+    if (access->is_exact)
+        transfer.texels = access->region;
     if (transfer.image.channels == storage->image.channels &&
         transfer.image.type == storage->image.type)
         transfer.region = transfer.texels;
@@ -70,14 +90,13 @@ static void expect_gl(struct payload_owners *owners, const struct call *call,
             return;
         expected.transfer = transfer_of_pixels(context, call, access);
     } else if (access && !access->levels && !access->path) {
-        expected.transfer.region = region_linear(access->range.end - access->range.start);
-        expected.transfer.region.skip = access->range.start;
+        expected.transfer.region = access->region;
         expected.life = access->mode & ACCESS_MAPS ? WHILE_SHARED : UNTIL_RETURN;
     } else {
         return;
     }
     expected.transfer.item = access ? map_get(owners->items, access->storage.id) : NULL;
-    expect(owners, call, expected);
+    expect(owners, call, access, expected);
 }
 
 static void expect_cl(struct payload_owners *owners, const struct call *call,
@@ -89,7 +108,7 @@ static void expect_cl(struct payload_owners *owners, const struct call *call,
     const struct access *access = &accesses->items[call_uploads(call) ? accesses->count - 1 : 0];
     struct expected expected = {
         {.item = map_get(owners->items, access->storage.id),
-         .region = access->cl->stored,
+         .region = access->region,
          .image = access->storage.image},
         .life = cl_call_maps(call)   ? WHILE_SHARED
                 : call_uploads(call) ? UNTIL_RETURN
@@ -101,7 +120,7 @@ static void expect_cl(struct payload_owners *owners, const struct call *call,
         expected.transfer.image.height = elements_at(extent, 1);
         expected.transfer.image.depth = elements_at(extent, 2);
     }
-    expect(owners, call, expected);
+    expect(owners, call, access, expected);
 }
 
 static void note_endings(struct payload_owners *owners, const struct call *call)
@@ -133,14 +152,15 @@ void payload_owners_note_creation(struct payload_owners *owners, const struct ca
 {
     struct transfer transfer = {
         .item = item, .region = item->storage.region, .image = item->storage.image};
-    expect(owners, call, (struct expected){transfer, is_shared ? WHILE_SHARED : UNTIL_RETURN, true});
+    expect(owners, call, NULL,
+           (struct expected){transfer, is_shared ? WHILE_SHARED : UNTIL_RETURN, true});
 }
 
 static void forget(struct payload_owners *owners, uint64_t origin, unsigned life)
 {
     const struct expected *expected = map_get(&owners->expected, origin);
     if (expected && expected->life == life)
-        free(map_remove(&owners->expected, origin));
+        ARRAY_PUSH(&owners->ended, map_remove(&owners->expected, origin));
 }
 
 /* The item knows its lowest level. The size of another tells its layers from its slices. */
@@ -169,6 +189,7 @@ static void collect_capture(struct payload_owners *owners, const struct call *ca
 void payload_owners_return(struct payload_owners *owners, const struct call *call,
                            transfer_array *transfers)
 {
+    destroy_ended(owners);
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_CAPTURE) {
             collect_capture(owners, call, payload, transfers);
@@ -229,5 +250,6 @@ static bool passes_item_test(void *user, const void *expected)
 void payload_owners_forget_if(struct payload_owners *owners,
                               bool (*test)(void *user, const void *item), void *user)
 {
-    map_remove_if(&owners->expected, passes_item_test, &(struct item_test){test, user}, free);
+    map_remove_if(&owners->expected, passes_item_test, &(struct item_test){test, user},
+                  expected_destroy);
 }

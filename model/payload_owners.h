@@ -22,6 +22,9 @@ struct transfer {
     uint32_t level;
     struct image image;   /* zero for a buffer */
     struct region texels; /* of a texture: as `region`, whatever the format */
+    /* Of a readback of a buffer or an OpenCL image, by its offsets: what nothing had written when
+     * the call asked for it. May be NULL. */
+    struct range_set *unwritten;
 };
 
 typedef ARRAY(struct transfer) transfer_array;
@@ -38,6 +41,7 @@ struct payload_owners {
     const struct map *items; /* by the id of their storage */
     struct map expected;     /* by origin */
     ARRAY(struct ending) endings;
+    ARRAY(struct expected *) ended; /* the last transfers still point into them */
 };
 
 void payload_owners_free(struct payload_owners *owners);
@@ -48,7 +52,7 @@ void payload_owners_enter(struct payload_owners *owners, const struct call *call
 /* For OpenCL memory that the call has made, which `is_shared` if it stays open to the host. */
 void payload_owners_note_creation(struct payload_owners *owners, const struct call *call,
                                   const struct item *item, bool is_shared);
-/* Fills `transfers`, which must be empty. */
+/* Fills `transfers`, which must be empty. They last until the next return. */
 void payload_owners_return(struct payload_owners *owners, const struct call *call,
                            transfer_array *transfers);
 

@@ -19,10 +19,11 @@ static inline const struct range *range_set_first(const struct range_set *set, s
     return range_list_first(&set->list, sizeof range, range);
 }
 
-/* The set must not change during the loop. */
-#define RANGE_SET_FOREACH(item, set)                                       \
-    for (const struct range *item = range_set_first(set, RANGE_ALL); item; \
-         item = range_list_next(&(set)->list, sizeof *item, RANGE_ALL, item))
+/* The ranges are not clipped. The set must not change during the loop. */
+#define RANGE_SET_FOREACH_IN(item, set, within)                         \
+    for (const struct range *item = range_set_first(set, within); item; \
+         item = range_list_next(&(set)->list, sizeof *item, within, item))
+#define RANGE_SET_FOREACH(item, set) RANGE_SET_FOREACH_IN (item, set, RANGE_ALL)
 
 /* Whether the set holds the first byte of `piece`. Shortens `piece` to where that stays so. */
 bool range_set_cut(const struct range_set *set, struct range *piece);

@@ -40,7 +40,7 @@ static void search_init(struct search *search, struct cl_model *model,
     /* Only a transfer on a plain object and a single device is sure to affect just its bytes. */
     bool is_exact = !storage || (use->role == CL_ROLE_TRANSFER && !storage->has_children &&
                                  !model->has_several_devices);
-    search->range = is_exact ? cl_region_range(&use->stored) : use->object;
+    search->range = is_exact ? region_range(&use->stored) : use->object;
 }
 
 static struct cl_side side_of(const struct cl_use *use)
@@ -219,7 +219,7 @@ void cl_check_conflicts(struct cl_model *model, struct cl_stamp stamp)
 /* For a call that acts at once, after nothing but what the host has waited for. */
 static void search_from_host(struct search *search)
 {
-    search->range = cl_region_range(&search->use.stored);
+    search->range = region_range(&search->use.stored);
     search->found = keep_worst;
     cl_order_begin(&search->model->order, NULL, 0);
     search_history(search);

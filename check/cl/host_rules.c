@@ -238,7 +238,7 @@ static void check_shared_access(struct cl_model *model, const struct cl_access *
     /* A read or write with the object's own memory is the other way to bring a copy up to date. */
     uint64_t pointer = model->command.host_pointer;
     bool is_own_memory = range_contains(storage->addresses.range, pointer);
-    bool overlaps_write = range_overlaps(data->unmapped_writes, cl_region_range(&use.stored));
+    bool overlaps_write = range_overlaps(data->unmapped_writes, region_range(&use.stored));
     if (overlaps_write && !is_own_memory && (access->mode & effect.mode & CL_ACCESS_READS))
         report_unmapped_write(model, root, &use);
     if (overlaps_write) {
@@ -265,7 +265,7 @@ static void describe_transfer(const struct cl_model *model, struct cl_transfer *
                            (command->host[1].mode && !source->mode);
     if (!source->mode)
         return;
-    transfer->source = cl_region_range(&source->stored);
+    transfer->source = region_range(&source->stored);
     transfer->source_is_fixed = !driver_may_write(model, transfer->source, UINT64_MAX);
 }
 

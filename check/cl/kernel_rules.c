@@ -128,9 +128,9 @@ static bool overlap(const struct cl_memory *a, const struct cl_memory *b)
 
 static bool is_unwritten(const struct cl_memory *memory)
 {
-    struct range whole = cl_memory_range(memory);
-    return !memory->storage->is_all_written &&
-           range_covers(cl_memory_first_unwritten(memory, whole), whole);
+    const struct writes *writes = memory->storage->writes;
+    return writes->unwritten_levels &&
+           writes_discarded_by(writes, 0, cl_memory_range(memory)).number;
 }
 
 static void check_unwritten(const struct launch *launch, const struct cl_access *access)

@@ -218,12 +218,19 @@ static bool is_written_by_call(const struct gl_step *step, const struct gl_stora
  * need. */
 static struct span find_unwritten(const struct gl_access *access)
 {
-    if (!access->buffer && access->path == GL_PATH_IMAGE)
-        return (struct span){access->range, access->storage->emptied};
-    if (!access->buffer || !spans_count(&access->buffer->unwritten))
+    const struct writes *writes = access->storage->writes;
+    if (!(access->levels & writes->unwritten_levels))
         return (struct span){0};
-    const struct span *gap = spans_first(&access->buffer->unwritten, access->range);
-    return gap && range_covers(gap->range, access->range) ? *gap : (struct span){0};
+    if (access->buffer) {
+        const struct span *gap = spans_first(writes->unwritten, access->range);
+        return gap && range_covers(gap->range, access->range) ? *gap : (struct span){0};
+    }
+    /* Old ways to draw, and EGL images, give a texture contents that the model does not see. */
+    if (access->path != GL_PATH_IMAGE || writes->has_results ||
+        !((const struct gl_texture *)access->object)->is_immutable)
+        return (struct span){0};
+    const struct spans *level = &writes->unwritten[__builtin_ctz(access->levels)];
+    return (struct span){access->range, spans_first(level, RANGE_ALL)->call};
 }
 
 static void check_written(const struct gl_step *step, const struct gl_access *access)

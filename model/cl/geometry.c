@@ -293,7 +293,7 @@ static bool touches(const struct region *region, struct range range)
     uint64_t slice = at_most(distance / region->slice_pitch, region->slices - 1);
     distance -= slice * region->slice_pitch;
     uint64_t row = at_most(distance / region->row_pitch, region->rows - 1);
-    return cl_region_row(region, slice * region->rows + row) + region->row_size > range.start;
+    return region_row(region, slice * region->rows + row) + region->row_size > range.start;
 }
 
 bool cl_regions_overlap(const struct region *a, const struct region *b)
@@ -307,7 +307,7 @@ bool cl_regions_overlap(const struct region *a, const struct region *b)
     const struct region *other = a_is_simpler ? b : a;
     uint64_t rows = at_most(simple->rows * simple->slices, MAX_ROWS_COMPARED);
     for (uint64_t row = 0; row < rows; row++) {
-        if (touches(other, range_at(cl_region_row(simple, row), simple->row_size)))
+        if (touches(other, range_at(region_row(simple, row), simple->row_size)))
             return true;
     }
     return false;

@@ -41,10 +41,3 @@ bool cl_place_region(const struct cl_place *place, const struct call *call,
 
 /* Whether they have a byte in common. Says no if it would take long to find out. */
 bool cl_regions_overlap(const struct region *a, const struct region *b);
-
-/* The start of a row, counted through all slices. */
-static inline uint64_t cl_region_row(const struct region *region, uint64_t row)
-{
-    return region->skip + row / region->rows * region->slice_pitch +
-           row % region->rows * region->row_pitch;
-}

@@ -19,6 +19,14 @@ struct cl_memory *cl_model_svm(const struct cl_model *model, uint64_t address)
     return found ? cl_memory_at(found) : NULL;
 }
 
+struct cl_memory *cl_model_made_memory(const struct cl_model *model, const struct call *call)
+{
+    struct cl_memory *memory = call_id(call) == FN_clSVMAlloc
+                                   ? cl_model_svm(model, call->result)
+                                   : cl_model_memory(model, call->result);
+    return memory && memory->object.created.number == call->number ? memory : NULL;
+}
+
 static struct range_tree *address_set(struct cl_model *model, const struct cl_memory *root)
 {
     return root->kind == CL_KIND_SVM ? &model->svm : &model->host_pointers;
@@ -152,8 +160,10 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
     memory->root = memory;
     memory->storage = memory_zeroed(sizeof *memory->storage);
     memory->storage->root = memory;
+    memory->storage->writes = writes_create(1);
+    if (!is_opaque && !(memory->flags & ~(uint64_t)CONTENTLESS_FLAGS))
+        writes_discard(memory->storage->writes, 0, cl_memory_range(memory), call_mark(call));
     NOTIFY(model, storage_created, model, memory->storage);
-    memory->storage->is_all_written = is_opaque || (memory->flags & ~(uint64_t)CONTENTLESS_FLAGS);
     if (memory->kind == CL_KIND_SVM) {
         memory->storage->is_fine_grained = memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
         struct range addresses = range_at(memory->host_address, memory->size);
@@ -187,7 +197,7 @@ struct cl_object *cl_memory_clear(struct cl_model *model, struct cl_memory *memo
     cl_callback_expect_deletion(model, memory->storage);
     observer_data_destroy(memory->storage->observed);
     cl_history_free(&memory->storage->history);
-    cl_contents_forget(memory->storage);
+    writes_release(memory->storage->writes);
     free(memory->storage);
     return NULL;
 }

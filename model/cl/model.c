@@ -152,7 +152,7 @@ __attribute__((noinline)) static void follow_host_writes(struct cl_model *model,
             continue;
         const struct cl_memory *root = map_get(&model->shared, payload->origin);
         if (root)
-            cl_contents_define(root->storage, range_at(payload->offset, payload->size));
+            writes_add(root->storage->writes, 0, range_at(payload->offset, payload->size));
         NOTIFY(model, host_write, model, call, payload);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "model/analysis/facts_cache.h"
 #include "model/cl/objects.h"
+#include "model/writes.h"
 
 struct cl_model;
 
@@ -24,6 +25,8 @@ struct cl_kernel *cl_model_kernel(const struct cl_model *model, uint64_t handle)
 struct cl_program *cl_model_program(const struct cl_model *model, uint64_t handle);
 /* The allocation that holds this address. */
 struct cl_memory *cl_model_svm(const struct cl_model *model, uint64_t address);
+/* The memory object or allocation that the call, which has just returned, has made. */
+struct cl_memory *cl_model_made_memory(const struct cl_model *model, const struct call *call);
 /* The memory object, sampler or queue whose handle a clSetKernelArg passes. */
 struct cl_object *cl_model_argument_object(const struct cl_model *model, const struct call *call);
 /* The mapping that an unmap call ends. */
@@ -95,10 +98,8 @@ bool cl_queue_is_held(const struct cl_queue *queue);
 /* False if all that the storage holds came straight from the host. */
 bool cl_memory_may_hold_results(const struct cl_memory *memory);
 
-/* The first run of bytes, within this range of the root, that nothing can have written. Empty if
- * there is none. */
-struct range cl_memory_first_unwritten(const struct cl_memory *memory, struct range range);
+/* Those of its root. */
+struct writes *cl_memory_writes(const struct cl_memory *memory);
 
-#define CL_UNWRITTEN_FOREACH(run, memory, whole)                                            \
-    for (struct range run = cl_memory_first_unwritten(memory, whole); !range_is_empty(run); \
-         run = cl_memory_first_unwritten(memory, (struct range){run.end, (whole).end}))
+/* What a kernel's access comes to, given its argument's facts, which may be NULL. */
+enum cl_access_mode cl_mode_with_facts(enum cl_access_mode mode, const Pb__Resource *facts);

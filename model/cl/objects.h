@@ -70,12 +70,6 @@ static inline struct range cl_memory_range(const struct cl_memory *memory)
     return (struct range){memory->offset, memory->offset + memory->size};
 }
 
-/* From the first byte of a region to its last, with any gaps between its rows. */
-static inline struct range cl_region_range(const struct region *region)
-{
-    return (struct range){region->skip, region_extent(region)};
-}
-
 struct cl_program {
     struct cl_object object;
     struct cl_build *build;

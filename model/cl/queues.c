@@ -145,8 +145,8 @@ void cl_command_submit(struct cl_model *model)
     ARRAY_FOREACH (access, &command->accesses) {
         struct cl_storage *storage = access->memory->storage;
         cl_history_advance(&storage->history, &model->order, stamp);
-        is_all_written &= storage->is_all_written;
-        storage->has_results |= is_kernel_or_copy && access->mode & CL_ACCESS_WRITES;
+        is_all_written &= !storage->writes->unwritten_levels;
+        storage->writes->has_results |= is_kernel_or_copy && access->mode & CL_ACCESS_WRITES;
     }
     if (!is_all_written)
         cl_contents_apply(model, command);

@@ -3,7 +3,6 @@
 
 #include <CL/cl.h>
 
-#include "base/range/set.h"
 #include "model/cl/history.h"
 #include "model/cl/observer.h"
 #include "model/observer.h"
@@ -12,9 +11,7 @@
 struct cl_storage {
     struct cl_memory *root;
     struct cl_history history;
-    struct range_set written;
-    bool is_all_written;
-    bool has_results; /* a kernel or a copy may have written it */
+    struct writes *writes;
     bool has_children;
     bool has_destructor;      /* a callback, on any of its objects */
     uint64_t root_destructor; /* the call that asked for the root's first destructor to run, or 0 */
@@ -102,6 +99,7 @@ struct cl_model {
     uint64_t failed_at;   /* the last call when a command was seen to fail, or 0 */
     bool has_unknown_effects;
     bool has_unknown_order;
+    struct facts_cache *facts; /* see model_follow_closely() */
 
     ARRAY(struct cl_completion) completions;
     ARRAY(uint64_t) ended;
@@ -160,8 +158,6 @@ static inline bool cl_map_flags_write(uint64_t flags)
 
 /* Notes which bytes the command defines. */
 void cl_contents_apply(struct cl_model *model, const struct cl_command *command);
-void cl_contents_define(struct cl_storage *storage, struct range range);
-void cl_contents_forget(struct cl_storage *storage);
 
 /* programs.c */
 

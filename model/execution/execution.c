@@ -114,8 +114,9 @@ static void enter(struct execution *execution, const struct call *call)
                      is_draw ? execution->options.facts : NULL, call);
     ARRAY_FOREACH (access, &execution->accesses) {
         contents_item(&execution->contents, &access->storage);
-        struct effect effect = {access->storage, access->mode,
-                                .levels = access->levels ? access->levels : 1};
+        struct effect effect = {
+            access->storage,   access->mode,   access->levels ? access->levels : 1,
+            access->root_size, access->region, access->is_exact};
         effect.storage.label = NULL;
         api_of(call)->describe_effect(execution, call, access, &effect);
         ARRAY_PUSH(&command->effects, effect);

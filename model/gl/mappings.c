@@ -26,7 +26,7 @@ void gl_mapping_end(struct gl_model *model, struct gl_mapping *mapping)
     if (map_get(&model->mappings, mapping->call) == mapping)
         map_remove(&model->mappings, mapping->call);
     if (mapping->access & GL_MAP_WRITE_BIT)
-        spans_erase(&buffer->unwritten, gl_mapping_range(mapping));
+        writes_add(buffer->storage->writes, 0, gl_mapping_range(mapping));
     spans_free(&mapping->device_writes);
     observer_data_destroy(mapping->observed);
     free(mapping);
@@ -92,7 +92,7 @@ static void map(const struct gl_step *step)
     ARRAY_PUSH(&buffer->group->mappings, mapping);
     map_put(&step->model->mappings, call->number, mapping);
     if (mapping->access & GL_MAP_PERSISTENT_BIT && mapping->access & GL_MAP_WRITE_BIT)
-        spans_erase(&buffer->unwritten, range);
+        writes_add(buffer->storage->writes, 0, range);
     NOTIFY(step->model, mapped, step, mapping);
 }
 

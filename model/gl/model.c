@@ -1,5 +1,6 @@
 #include "model/gl/model.h"
 
+#include "model/gl/contents.h"
 #include "model/gl/lists.h"
 #include "model/gl/mappings.h"
 #include "model/gl/objects/contexts.h"
@@ -62,21 +63,17 @@ const gl_access_array *gl_model_accesses(struct gl_model *model, const struct ca
 
 static void apply_access(const struct gl_step *step, const struct gl_access *access)
 {
-    struct gl_buffer *buffer = access->buffer;
+    struct writes *writes = access->storage->writes;
     if (gl_access_awaits_results(access))
         gl_advance(&step->context->timeline->flushed, step->call->number);
-    if (access->flags & GL_ACCESS_WRITES)
-        access->storage->emptied.number = 0;
-    if (!buffer)
-        return;
-    if (access->flags & GL_ACCESS_DISCARDS)
-        spans_put(&buffer->unwritten, (struct span){access->range, call_mark(step->call)});
+    if (access->flags & GL_ACCESS_DISCARDS ||
+        (access->flags & GL_ACCESS_WRITES && access->levels & writes->unwritten_levels))
+        gl_contents_apply(step, access);
     if (!(access->flags & GL_ACCESS_WRITES) || access->flags & GL_ACCESS_MAPS)
         return;
-    spans_erase(&buffer->unwritten, access->range);
-    buffer->has_results = true;
-    if (buffer->mapping)
-        gl_mapping_note_write(step, buffer->mapping, access->range);
+    writes->has_results = true;
+    if (access->buffer && access->buffer->mapping)
+        gl_mapping_note_write(step, access->buffer->mapping, access->range);
 }
 
 static void follow_accesses(const struct gl_step *step)

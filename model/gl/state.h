@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "generated/gl.pb-c.h"
 #include "model/observer.h"
-#include "model/spans.h"
+#include "model/writes.h"
 #include "proto/call.h"
 #include "proto/gl/khronos.h"
 
@@ -53,7 +53,7 @@ struct gl_storage {
     uint64_t id; /* from 1, never reused */
     size_t references;
     struct observer_data *observed; /* may be NULL */
-    struct call_mark emptied; /* the glTexStorage* call, until something may have written it */
+    struct writes *writes;
 };
 
 /* Lasts until the entry of a call that ends it: see gl_model_ending_mappings(). */
@@ -80,9 +80,7 @@ struct gl_buffer {
     struct gl_storage *storage;
     uint64_t size;
     bool immutable;
-    bool has_results;           /* a command may have written it since its storage was made */
     struct gl_mapping *mapping; /* NULL unless mapped */
-    struct spans unwritten;     /* bytes that nothing can have written */
 };
 
 struct gl_buffer_range {

@@ -50,6 +50,8 @@ struct gl_thread {
 
 struct gl_model {
     struct gl_observer observer; /* zero if there is none */
+    struct facts_cache *facts;   /* both: see model_follow_closely() */
+    bool follows_rows;
     uint64_t last_id;
     struct map contexts;
     struct map mappings; /* by the number of their call */

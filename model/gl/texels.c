@@ -176,32 +176,43 @@ static void access_invalidation(const struct gl_step *step)
                       GL_PATH_TEXTURE_UPDATE, GL_ACCESS_DISCARDS);
 }
 
-/* `side` points at six arguments: the name, target, level, x, y and z. */
-static void access_copy_side(const struct gl_step *step, const uint64_t *side, unsigned flags)
+/* The name, target, level, x, y and z. */
+static const uint64_t *copy_side(const struct call *call, bool of_target)
 {
-    enum gl_kind kind = side[1] == GL_RENDERBUFFER ? GL_KIND_RENDERBUFFER : GL_KIND_TEXTURE;
-    struct gl_texture *texture = (void *)gl_context_object(step->context, kind, side[0]);
+    return call->args + (of_target ? 6 : 0);
+}
+
+struct gl_box gl_copied_box(const struct call *call, bool of_target)
+{
+    const uint64_t *side = copy_side(call, of_target);
     struct gl_box box = {
         side[2],
         (uint32_t)side[3],
         (uint32_t)side[4],
         (uint32_t)side[5],
-        gl_extent(step->call, ARG_srcWidth),
-        gl_extent(step->call, ARG_srcHeight),
-        gl_extent(step->call, ARG_srcDepth),
+        gl_extent(call, ARG_srcWidth),
+        gl_extent(call, ARG_srcHeight),
+        gl_extent(call, ARG_srcDepth),
     };
     /* Here alone, the layers of a 1D array count along z. */
-    if (side[1] == GL_TEXTURE_1D_ARRAY) {
-        box.y = box.z;
-        box.height = box.depth;
-    }
-    access_box(step, texture, box, GL_PATH_COPY_IMAGE, flags);
+    return side[1] == GL_TEXTURE_1D_ARRAY
+               ? (struct gl_box){box.level, box.x, box.z, 0, box.width, box.depth, 1}
+               : box;
+}
+
+static void access_copy_side(const struct gl_step *step, bool of_target)
+{
+    const uint64_t *side = copy_side(step->call, of_target);
+    enum gl_kind kind = side[1] == GL_RENDERBUFFER ? GL_KIND_RENDERBUFFER : GL_KIND_TEXTURE;
+    access_box(step, (void *)gl_context_object(step->context, kind, side[0]),
+               gl_copied_box(step->call, of_target), GL_PATH_COPY_IMAGE,
+               of_target ? GL_ACCESS_WRITES : GL_ACCESS_READS);
 }
 
 static void access_copy(const struct gl_step *step)
 {
-    access_copy_side(step, step->call->args, GL_ACCESS_READS);
-    access_copy_side(step, step->call->args + 6, GL_ACCESS_WRITES);
+    access_copy_side(step, false);
+    access_copy_side(step, true);
 }
 
 static void access_mipmaps(const struct gl_step *step)

@@ -15,7 +15,7 @@ static void scatter_around_reads(const struct cl_replay *cl, uint64_t address,
                                  const unsigned char *contents)
 {
     for (uint64_t row = 0; row < region->rows * region->slices; row++) {
-        uint64_t offset = cl_region_row(region, row);
+        uint64_t offset = region_row(region, row);
         for (uint64_t end = offset + region->row_size, run; offset < end; offset += run) {
             bool filled;
             run = cl_pending_run(&cl->pending, address + offset, end - offset, &filled);

@@ -96,10 +96,7 @@ static bool is_unwritten(struct element_comparer *self, const struct piece *piec
 {
     struct range range = range_at(piece->range.start + at, scalar.size);
     if (piece->are_recorded)
-        return self->transfer.item &&
-               !result_lookup_is_written(
-                   self->lookup, self->transfer.item,
-                   range_at(transfer_stored_at(&self->transfer, range.start), scalar.size));
+        return self->transfer.unwritten && !range_set_missing(self->transfer.unwritten, range);
     uint64_t mask = differing_bytes(scalar, piece->expected + at, piece->actual + at);
     if (!piece->zeroed || !mask || scalar_bits(scalar, piece->zeroed + at) & mask)
         return false;

@@ -12,8 +12,8 @@ struct result_lookup {
     struct inventory *inventory;
     const struct step *step;
     uint64_t steps;
-    size_t position;      /* among its transfers */
-    struct map histories; /* by storage */
+    size_t position;    /* among its transfers */
+    struct map inexact; /* a set of roots */
     size_t swept_count;
 };
 
@@ -25,10 +25,7 @@ struct transfer result_lookup_transfer(struct result_lookup *lookup, uint64_t st
 /* Where a byte of the packed result lies in its storage. */
 uint64_t transfer_stored_at(const struct transfer *transfer, uint64_t offset);
 
-/* As of that call: whether inexact operations can have reached the item, and whether anything can
- * have written these bytes of its storage. */
+/* As of that call: whether inexact operations can have reached the item. */
 bool result_lookup_is_inexact(const struct result_lookup *lookup, const struct item *item);
-bool result_lookup_is_written(const struct result_lookup *lookup, const struct item *item,
-                              struct range range);
 
 void result_lookup_free(struct result_lookup *lookup);

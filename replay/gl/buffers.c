@@ -44,7 +44,7 @@ static void leave_out_undefined(const struct gl_replay *self, struct host_region
 {
     const struct spans *unrepeatable = map_get(&self->unrepeatable, buffer->storage->id);
     struct spans sum = {0};
-    add_spans(&sum, &buffer->unwritten, range);
+    add_spans(&sum, buffer->storage->writes->unwritten, range);
     if (unrepeatable)
         add_spans(&sum, unrepeatable, range);
     host->undefined.count = 0;

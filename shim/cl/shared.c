@@ -20,7 +20,7 @@ struct mapping {
     struct watch_options options;
     uint64_t root; /* the call that made the storage */
     bool needs_watch;
-    ARRAY(struct range) unwritten;
+    struct range_set unwritten;
 };
 
 /* Both are by the number of the call that made them. */
@@ -70,7 +70,7 @@ static void end_mapping(uint64_t call)
         block->mappings--;
     cl_transfer_end(call);
     watch_end(mapping->watch);
-    ARRAY_FREE(&mapping->unwritten);
+    range_set_free(&mapping->unwritten);
     free(mapping);
 }
 
@@ -209,13 +209,11 @@ static void mark_block(struct frame *frame, struct block *block, const struct cl
 /* A replay has other bytes there, so the host may have written one without changing it. */
 static void find_unwritten(struct mapping *mapping, const struct cl_access *access)
 {
-    struct range whole = cl_region_range(&access->stored);
-    CL_UNWRITTEN_FOREACH (run, access->memory, whole) {
-        if (range_covers(run, whole))
-            mapping->options.undefined = true;
-        else if (region_is_packed(&access->stored))
-            ARRAY_PUSH(&mapping->unwritten, range_within(whole, run));
-    }
+    const struct writes *writes = cl_memory_writes(access->memory);
+    if (writes_discarded_by(writes, 0, region_range(&access->stored)).number)
+        mapping->options.undefined = true;
+    else if (region_is_packed(&access->stored))
+        writes_find_unwritten(writes, &access->stored, &mapping->unwritten);
 }
 
 static void enter_map(struct frame *frame, struct cl_accesses accesses)
@@ -339,7 +337,7 @@ static void watch_completed_maps(const struct cl_model *model)
             completions.items[i].failed || !is_still_there(&mapping->options))
             continue;
         mapping->watch = watch_begin(&mapping->options);
-        ARRAY_FOREACH (range, &mapping->unwritten)
+        RANGE_SET_FOREACH (range, &mapping->unwritten)
             watch_range_undefined(mapping->watch, range->start, range->end - range->start);
     }
 }

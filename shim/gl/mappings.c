@@ -155,15 +155,16 @@ struct range *mappings_find_undefined(struct frame *frame, const struct gl_conte
         const struct range whole[2] = {{0, mapped.end - mapped.start}};
         return arena_copy(&frame->arena, whole, sizeof whole);
     }
+    const struct spans *unwritten = buffer->storage->writes->unwritten;
     size_t count = 0;
-    SPANS_FOREACH (span, &buffer->unwritten, mapped)
+    SPANS_FOREACH (span, unwritten, mapped)
         count++;
-    struct range *parts = count ? arena_alloc(&frame->arena, (count + 1) * sizeof *parts) : NULL;
-    const struct span *span = spans_first(&buffer->unwritten, mapped);
-    for (size_t i = 0; i < count; i++, span++) {
-        struct range part = range_common(span->range, mapped);
-        parts[i] = (struct range){part.start - mapped.start, part.end - mapped.start};
-    }
+    if (!count)
+        return NULL;
+    struct range *parts = arena_alloc(&frame->arena, (count + 1) * sizeof *parts);
+    count = 0;
+    SPANS_FOREACH (span, unwritten, mapped)
+        parts[count++] = range_within(mapped, span->range);
     return parts;
 }
 
@@ -184,7 +185,7 @@ void mappings_begin(struct frame *frame, const struct gl_context *state,
         .base = word_to_pointer(mapping->pointer),
         .region = region_linear(mapping->size),
         .undefined = is_all_undefined,
-        .has_results = buffer->has_results,
+        .has_results = buffer->storage->writes->has_results,
     });
     for (; undefined && !is_all_undefined && !range_is_empty(*undefined); undefined++)
         watch_range_undefined(mapping->user, undefined->start, undefined->end - undefined->start);

@@ -70,8 +70,8 @@ static void begin_if_followed(struct call *call)
     uint64_t size = call_arg(call, ARG_length);
     if (!buffer || buffer->mapping || range_at(call_arg(call, ARG_offset), size).end > buffer->size)
         return;
-    bool may_be_written =
-        buffer->has_results && call_arg(call, ARG_access) & GL_MAP_UNSYNCHRONIZED_BIT;
+    bool may_be_written = buffer->storage->writes->has_results &&
+                          call_arg(call, ARG_access) & GL_MAP_UNSYNCHRONIZED_BIT;
     call->result = word_from_pointer(
         shadow_begin(word_to_pointer(call->result), size, group_of(state), may_be_written));
 }

@@ -160,12 +160,9 @@ static void a_copy_defines_only_what_its_source_had(void **state)
     CALL(script, clEnqueueCopyBuffer, WORD(command_queue, queue), WORD(src_buffer, source),
          WORD(dst_buffer, target), WORD(dst_offset, 100), WORD(size, 128));
     const struct cl_memory *memory = cl_model_memory(script->model, target);
-    struct range run = cl_memory_first_unwritten(memory, range_at(0, SIZE));
-    assert_true(!range_is_empty(run));
-    assert_true(run.start == 0 && run.end == 140);
-    run = cl_memory_first_unwritten(memory, (struct range){run.end, SIZE});
-    assert_true(!range_is_empty(run));
-    assert_true(run.start == 156 && run.end == SIZE);
+    const struct writes *writes = cl_memory_writes(memory);
+    assert_int_equal(writes_count_unwritten(writes, 0, RANGE_ALL), SIZE - 16);
+    assert_int_equal(writes_count_unwritten(writes, 0, range_at(140, 16)), 0);
 }
 
 static uint64_t random_below(uint64_t limit)

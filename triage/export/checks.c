@@ -217,9 +217,9 @@ static void check(struct exporter *exporter, struct trace *trace, const struct c
         return;
     struct range whole = payload_range(readback), rest = whole;
     range_list pieces = {0};
-    SPANS_FOREACH (span, &host->undefined, whole) {
-        host_array_add_rows(host, (struct range){rest.start, span->range.start}, &pieces);
-        rest.start = span->range.end;
+    RANGE_SET_FOREACH_IN (gap, &host->undefined, whole) {
+        host_array_add_rows(host, (struct range){rest.start, gap->start}, &pieces);
+        rest.start = gap->end;
     }
     host_array_add_rows(host, rest, &pieces);
     if (!pieces.count)

@@ -140,7 +140,6 @@ static void exporter_free(struct exporter *exporter)
     script_free(&exporter->script);
     result_lookup_free(&exporter->lookup);
     map_free(&exporter->host_arrays, host_array_destroy);
-    map_free(&exporter->gl.texels, export_free_texels);
     ARRAY_FREE(&exporter->payloads);
     struct map *maps[] = {
         &exporter->objects,       &exporter->reusable,           &exporter->data.offsets,
@@ -276,6 +275,7 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
         trace_summary(options->expected ? options->expected : trace)->facts->replayed;
     exporter.lookup.path = options->trace_path;
     model_init(&exporter.model);
+    model_follow_closely(&exporter.model, NULL);
     export_calls(&exporter);
     if (exporter.data.file && fclose(exporter.data.file) != 0)
         export_refuse(&exporter, "cannot write %s: %s", exporter.result.data_path, strerror(errno));

@@ -46,7 +46,7 @@ struct host_array {
     struct region region;
     struct variable *row_pitch, *slice_pitch; /* NULL unless the driver chooses them */
     enum type type;
-    struct spans undefined;      /* bytes of the packed rows that are not compared */
+    struct range_set undefined;  /* bytes of the packed rows that are not compared */
     struct variable *reconciled; /* see host_array_share() */
     bool is_pending;             /* an OpenCL command has yet to fill it */
 };
@@ -96,7 +96,6 @@ struct exporter {
         struct map made_current;            /* by thread: what it has made current */
         const struct made_current *current; /* in the exported program */
         struct map pointer_calls;           /* by slot; see gl/arrays.c */
-        struct map texels;                  /* struct spans; see gl/texels.c */
         bool in_primitive;
     } gl;
     struct {
@@ -204,8 +203,6 @@ struct host_array *host_array_open(struct exporter *exporter, struct variable *v
 struct host_array *host_array_map(struct exporter *exporter, struct region region, enum type type,
                                   const char *label);
 void host_array_destroy(void *host);
-/* Leaves a part of what the host array holds, which is `whole`, out of the checks. */
-void host_array_leave_out(struct host_array *host, struct range part, struct range whole);
 const char *host_array_pointer(struct exporter *exporter, const struct host_array *host);
 /* Where byte `offset` of the packed rows is. */
 const char *host_array_place(struct exporter *exporter, const struct host_array *host,
@@ -256,12 +253,11 @@ void export_point_arrays(struct exporter *exporter, const struct gl_context *con
                          struct payload *upload);
 
 /* gl/texels.c. The first two come before the model sees a call, and the second only for a read. */
-void export_follow_texels(struct exporter *exporter);
+void export_find_zeroed_textures(struct exporter *exporter);
 void export_leave_out_texels(struct exporter *exporter, struct host_array *host,
                              bool is_compressed);
 /* After the statement that gives a texture its storage without contents. */
 void export_zero_storage(struct exporter *exporter, const struct gl_context *context);
-void export_free_texels(void *spans);
 
 /* gl/programs.c. Returns true if the call has been emitted. */
 bool export_gl_program_call(struct exporter *exporter, const struct gl_context *context);

@@ -26,16 +26,8 @@ struct host_array *host_array_map(struct exporter *exporter, struct region regio
 void host_array_destroy(void *host)
 {
     if (host)
-        spans_free(&((struct host_array *)host)->undefined);
+        range_set_free(&((struct host_array *)host)->undefined);
     free(host);
-}
-
-void host_array_leave_out(struct host_array *host, struct range part, struct range whole)
-{
-    part = range_common(part, whole);
-    if (!range_is_empty(part))
-        spans_put(&host->undefined,
-                  (struct span){.range = {part.start - whole.start, part.end - whole.start}});
 }
 
 static const char *bytes_into(struct exporter *exporter, const struct host_array *host,

@@ -1,7 +1,6 @@
 #include "triage/reduce/graph.h"
 
 #include "base/hash.h"
-#include "base/range/set.h"
 #include "check/observe.h"
 #include "generated/cl.pb-c.h"
 #include "model/cl/pending.h"
@@ -238,10 +237,11 @@ static void enter(struct reader *reader)
     describe(reader);
 }
 
-static void hash_accesses(struct reader *reader, const access_array *accesses)
+static void sum_up_accesses(struct reader *reader, const access_array *accesses)
 {
     struct node *node = reader->node;
     ARRAY_FOREACH (access, accesses) {
+        node->unwritten += access->unwritten;
         /* OpenCL's objects are numbered as they come, and a kernel has none but its arguments. */
         uint64_t name = reader->context ? access->storage.number : 0;
         if (access->mode != ACCESS_DISCARDS)
@@ -265,25 +265,14 @@ static void add_transfer(struct reader *reader, const struct transfer *transfer)
 
 static void attach_commands(struct dependency_graph *graph)
 {
-    struct map storages = {0};
     ARRAY_FOREACH (command, &graph->data.commands) {
         struct node *node = &graph->nodes.items[command->position];
         node->command = command;
         ARRAY_FOREACH (use, &command->uses) {
             if (use->time == USE_DURING && node->purpose == PURPOSE_STATE_CHANGE)
                 node->purpose = PURPOSE_ACTION;
-            struct range_set *written = map_get(&storages, use->storage);
-            if (!written)
-                map_put(&storages, use->storage, written = memory_zeroed(sizeof *written));
-            if (use->mode & ACCESS_READS)
-                node->unwritten += range_set_missing(written, use->range);
-            if (use->mode & ACCESS_WRITES)
-                range_set_add(written, use->range);
-            else if (use->mode & ACCESS_DISCARDS)
-                range_set_remove(written, use->range);
         }
     }
-    map_free(&storages, range_set_destroy);
 }
 
 static void note_results(struct reader *reader)
@@ -332,7 +321,7 @@ static void read_call(struct reader *reader, const struct call *call)
         enter(reader);
     const struct step *step = dependencies_step(&graph->data, reader->inventory, call);
     if (call->phase & CALL_ENTERS)
-        hash_accesses(reader, &step->accesses);
+        sum_up_accesses(reader, &step->accesses);
     ARRAY_FOREACH (transfer, &step->transfers)
         add_transfer(reader, transfer);
     if (call->phase & CALL_RETURNS)

@@ -1,29 +1,26 @@
 #include "viewer/contents/contents.h"
 
-#include "model/cl/geometry.h"
+#include <sys/param.h>
 
 struct reader {
     struct contents contents;
     struct walk *walk;
     const struct storage *storage;
     uint64_t call;
-    struct spans writes; /* the last call that may have changed each byte */
-    struct spans usable; /* scratch */
+    struct spans writes;        /* the last call that may have changed each byte */
+    struct spans usable;        /* scratch */
+    struct range_set unwritten; /* after that call */
+    bool was_changed;           /* by then, other than by bytes that the trace shows */
 };
 
-static void note_write(struct reader *reader, struct range range, bool by_device)
+static void note_write(struct reader *reader, struct range range)
 {
     struct span span = {range_common(range, reader->contents.range), call_mark(reader->walk->call)};
     if (range_is_empty(span.range))
         return;
     spans_put(&reader->writes, span);
-    if (span.call.number > reader->call)
-        return;
-    spans_erase(&reader->contents.known, span.range);
-    if (by_device)
-        spans_put(&reader->contents.missing, span);
-    else
-        spans_erase(&reader->contents.missing, span.range);
+    if (span.call.number <= reader->call)
+        spans_erase(&reader->contents.known, span.range);
 }
 
 static void follow_access(struct reader *reader, const struct access *access)
@@ -32,17 +29,22 @@ static void follow_access(struct reader *reader, const struct access *access)
     if (access->storage.root != storage->root ||
         (access->levels && !(access->levels >> storage->level & 1)))
         return;
-    struct range range = access->range;
-    if (access->levels && storage->image.depth > 1)
-        range = (struct range){range.start * storage->region.slice_pitch,
-                               range.end * storage->region.slice_pitch};
-    else if (access->levels)
-        range = reader->contents.range;
     /* What the host writes comes as transfers, which say exactly where. */
     bool by_host = access->mode & ACCESS_MAPS || call_uploads(reader->walk->call);
-    bool by_device = access->mode & ACCESS_WRITES && !by_host;
-    if (by_device || access->mode & ACCESS_DISCARDS)
-        note_write(reader, range, by_device);
+    if (!(access->mode & ACCESS_DISCARDS) && (by_host || !(access->mode & ACCESS_WRITES)))
+        return;
+    reader->was_changed |=
+        !by_host && access->mode & ACCESS_WRITES && reader->walk->call->number <= reader->call;
+    const struct region *region = &access->region;
+    uint64_t rows = multiply_add(region->rows, region->slices, 0);
+    if (access->storage.level != storage->level || !region_size(region)) {
+        note_write(reader, reader->contents.range);
+    } else if (region_is_packed(region) || rows > MAX_WRITTEN_PIECES) {
+        note_write(reader, region_range(region));
+    } else {
+        for (uint64_t row = 0; row < rows; row++)
+            note_write(reader, range_at(region_row(region, row), region->row_size));
+    }
 }
 
 /* `data` holds the bytes of `row`. They count where nothing changed them between this call and the
@@ -55,7 +57,7 @@ static void take_row(struct reader *reader, const struct transfer *transfer, str
     bool is_write = transfer->payload->role < PAYLOAD_READBACK;
     struct range range = range_common(row, contents->range);
     if (is_write && call.number > reader->call)
-        note_write(reader, range, false);
+        note_write(reader, range);
     if (range_is_empty(range) || (is_write && call.number > reader->call))
         return;
 
@@ -76,7 +78,6 @@ static void take_row(struct reader *reader, const struct transfer *transfer, str
         if (is_write)
             spans_put(&reader->writes, *piece);
         spans_put(&contents->known, *piece);
-        spans_erase(&contents->missing, piece->range);
     }
 }
 
@@ -91,8 +92,10 @@ static void follow_transfer(struct reader *reader, const struct transfer *transf
     const uint8_t *data =
         size ? trace_load(reader->walk->trace, reader->walk->call, payload) : NULL;
     if (!data || region_extent(&region) == UINT64_MAX) {
-        if (payload->role < PAYLOAD_READBACK)
-            note_write(reader, reader->contents.range, true);
+        if (payload->role < PAYLOAD_READBACK) {
+            note_write(reader, reader->contents.range);
+            reader->was_changed |= reader->walk->call->number <= reader->call;
+        }
         return;
     }
     if (region_is_packed(&region))
@@ -101,16 +104,34 @@ static void follow_transfer(struct reader *reader, const struct transfer *transf
     for (uint64_t at = packed.start, length; at < packed.end; at += length) {
         length = region.row_size - at % region.row_size;
         length = length < packed.end - at ? length : packed.end - at;
-        uint64_t start = cl_region_row(&region, at / region.row_size) + at % region.row_size;
+        uint64_t start = region_row(&region, at / region.row_size) + at % region.row_size;
         take_row(reader, transfer, range_at(start, length), data + (at - packed.start));
     }
+}
+
+static void ask_model(struct reader *reader)
+{
+    const struct writes *writes = inventory_writes(reader->walk->inventory, reader->storage->root);
+    if (!writes)
+        return;
+    range_set_free(&reader->unwritten);
+    reader->unwritten = storage_unwritten(reader->storage, writes);
+}
+
+static void find_missing(struct contents *contents, const struct range_set *unwritten)
+{
+    spans_put(&contents->missing, (struct span){.range = contents->range});
+    RANGE_SET_FOREACH (range, unwritten)
+        spans_erase(&contents->missing, *range);
+    SPANS_FOREACH (known, &contents->known, RANGE_ALL)
+        spans_erase(&contents->missing, known->range);
 }
 
 static void pack_spans(struct spans *spans, const struct region *region)
 {
     struct spans packed = {0};
     for (uint64_t i = 0; i < region->rows * region->slices; i++) {
-        struct range row = range_at(cl_region_row(region, i), region->row_size);
+        struct range row = range_at(region_row(region, i), region->row_size);
         uint64_t shift = row.start - region->skip - i * region->row_size;
         SPANS_FOREACH (span, spans, row) {
             struct range part = range_common(span->range, row);
@@ -125,7 +146,7 @@ static void pack(struct contents *contents, const struct region *region)
 {
     for (uint64_t i = 0; i < region->rows * region->slices; i++)
         memmove(contents->data + i * region->row_size,
-                contents->data + (cl_region_row(region, i) - region->skip), region->row_size);
+                contents->data + (region_row(region, i) - region->skip), region->row_size);
     pack_spans(&contents->known, region);
     pack_spans(&contents->missing, region);
     contents->range = range_at(region->skip, region_size(region));
@@ -153,18 +174,28 @@ struct contents contents_read(struct walk *walk, const struct storage *storage, 
         return reader.contents;
     inventory_keep(walk->inventory, storage->root);
     reader.contents.data = calloc(range.end - range.start, 1);
+    range_set_add(&reader.unwritten, range);
+    uint64_t last = 0;
     while (reader.contents.data && walk_next(walk)) {
+        last = MAX(last, walk->call->number);
+        if (walk->call->number == call)
+            ask_model(&reader);
         ARRAY_FOREACH (access, &walk->step->accesses)
             follow_access(&reader, access);
         ARRAY_FOREACH (transfer, &walk->step->transfers)
             follow_transfer(&reader, transfer);
     }
+    if (last < call)
+        ask_model(&reader);
+    if (reader.was_changed)
+        find_missing(&reader.contents, &reader.unwritten);
     if (reader.contents.data)
         clear_unknown(&reader.contents);
     if (reader.contents.data && !region_is_packed(region))
         pack(&reader.contents, region);
     spans_free(&reader.writes);
     spans_free(&reader.usable);
+    range_set_free(&reader.unwritten);
     return reader.contents;
 }
 

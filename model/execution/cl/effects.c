@@ -1,4 +1,4 @@
-/* Which bytes OpenCL's commands touch, what its fills leave there, and what new objects hold. */
+/* Which of OpenCL's commands wait, what its fills write, and what new objects hold. */
 #include "model/cl/pending.h"
 #include "model/cl/state.h"
 #include "model/execution/cl/cl.h"
@@ -58,10 +58,7 @@ void cl_describe_effect(struct execution *execution, const struct call *call,
                         const struct access *access, struct effect *effect)
 {
     const struct cl_command *command = &execution->model.cl->command;
-    (void)call;
-    effect->size = access->cl->memory->root->size;
-    effect->region = access->cl->stored;
-    effect->is_exact = command->role == CL_ROLE_TRANSFER;
+    (void)call, (void)access;
     if (command->role == CL_ROLE_MAP && cl_map_flags_write(command->map_flags))
         effect->mode |=
             command->map_flags & CL_MAP_WRITE_INVALIDATE_REGION ? ACCESS_DISCARDS : ACCESS_WRITES;
@@ -73,11 +70,8 @@ void cl_describe_effect(struct execution *execution, const struct call *call,
 
 static void note_creation(struct execution *execution, const struct call *call)
 {
-    const struct cl_model *model = execution->model.cl;
-    const struct cl_memory *memory = call_id(call) == FN_clSVMAlloc
-                                         ? cl_model_svm(model, call->result)
-                                         : cl_model_memory(model, call->result);
-    if (!memory || memory->object.created.number != call->number)
+    const struct cl_memory *memory = cl_model_made_memory(execution->model.cl, call);
+    if (!memory)
         return;
     struct storage storage = storage_of_cl_memory(memory);
     payload_owners_note_creation(&execution->owners, call,

@@ -1,75 +1,26 @@
-/* Which bytes OpenGL's commands touch, and what its clears leave there. */
+/* Which of OpenGL's commands move bytes unchanged, and what its clears leave there. */
 #include "model/execution/gl/gl.h"
-#include "model/gl/objects/textures.h"
 
-/* `first` is the position of the name: the target, the level and three offsets follow it. */
-static struct gl_box box_of_copy(const struct call *call, size_t first)
+static bool converts(const struct execution *execution, const struct call *call,
+                     const struct access *access)
 {
-    const uint64_t *side = &call->args[first];
-    struct gl_box box = {side[2],
-                         side[3],
-                         side[4],
-                         side[5],
-                         gl_extent(call, ARG_srcWidth),
-                         gl_extent(call, ARG_srcHeight),
-                         gl_extent(call, ARG_srcDepth)};
-    return side[1] == GL_TEXTURE_1D_ARRAY
-               ? (struct gl_box){box.level, box.x, box.z, 0, box.width, box.depth, 1}
-               : box;
-}
-
-static void describe_texels(const struct call *call, const struct access *access,
-                            struct effect *effect)
-{
-    enum { TARGET_OF_COPY = 6 };
-    const struct gl_texture *texture = (const struct gl_texture *)access->gl->object;
-    const struct region *level = &access->storage.region;
-    uint64_t layer_size =
-        texture->target == GL_TEXTURE_1D_ARRAY ? level->row_pitch : level->slice_pitch;
-    bool writes = access->mode & (ACCESS_WRITES | ACCESS_DISCARDS);
-    effect->size = region_extent(level);
-    effect->region =
-        region_linear(multiply_add(access->range.end - access->range.start, layer_size, 0));
-    effect->region.skip = multiply_add(access->range.start, layer_size, 0);
-    if (access->gl->path != GL_PATH_COPY_IMAGE && access->gl->path != GL_PATH_TEXTURE_UPDATE)
-        return;
-    struct gl_box box = access->gl->path == GL_PATH_COPY_IMAGE
-                            ? box_of_copy(call, writes ? TARGET_OF_COPY : 0)
-                            : gl_call_box(call, texture);
-    struct region exact = storage_box_region(&access->storage, box);
-    if (!region_size(&exact))
-        return;
-    effect->region = exact;
-    /* Only a copy that converts nothing is followed. */
-    effect->is_exact = access->gl->path == GL_PATH_COPY_IMAGE ||
-                       (call_arg(call, ARG_format) == access->storage.image.channels &&
-                        call_arg(call, ARG_type) == access->storage.image.type);
+    if (access->gl->buffer)
+        return access->gl->path == GL_PATH_PIXEL_BUFFER && access->mode & ACCESS_WRITES;
+    return access->gl->path != GL_PATH_COPY_IMAGE &&
+           (access->gl->path != GL_PATH_TEXTURE_UPDATE || execution->may_swap_bytes ||
+            call_arg(call, ARG_format) != access->storage.image.channels ||
+            call_arg(call, ARG_type) != access->storage.image.type);
 }
 
 void gl_describe_effect(struct execution *execution, const struct call *call,
                         const struct access *access, struct effect *effect)
 {
     struct contents_root *root = contents_root(&execution->contents, access->storage.root);
-    const struct gl_context *context = gl_model_current(execution->model.gl, call->thread);
-    struct gl_transfer pixels;
     access->gl->storage->references += !root->gl;
     root->gl = access->gl->storage;
-    if (access->levels) {
-        describe_texels(call, access, effect);
-        effect->is_exact &= !execution->may_swap_bytes || access->gl->path == GL_PATH_COPY_IMAGE;
+    effect->is_exact &= region_size(&effect->region) && !converts(execution, call, access);
+    if (access->levels)
         return;
-    }
-    effect->size = region_extent(&access->storage.region);
-    struct range range = range_common(access->range, range_at(0, effect->size));
-    effect->region = region_linear(range_is_empty(range) ? 0 : range.end - range.start);
-    effect->region.skip = range.start;
-    effect->is_exact = access->gl->path == GL_PATH_BUFFER_UPDATE;
-    if (access->gl->path == GL_PATH_PIXEL_BUFFER && access->mode & ACCESS_READS &&
-        gl_call_transfer(context, call, &pixels) && pixels.sized) {
-        effect->region = pixels.region;
-        effect->region.skip = access->range.start;
-        effect->is_exact = true;
-    }
     /* The model gives a persistent map no access of its own. */
     if (access->mode & ACCESS_MAPS && call_arg(call, ARG_access) & GL_MAP_PERSISTENT_BIT &&
         call_arg(call, ARG_access) & GL_MAP_WRITE_BIT)

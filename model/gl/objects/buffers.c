@@ -1,4 +1,5 @@
 /* Buffers: their bindings, their sizes, and the commands that work on their contents. */
+#include "model/gl/contents.h"
 #include "model/gl/mappings.h"
 #include "model/gl/objects/objects.h"
 
@@ -186,11 +187,8 @@ static void allocate(const struct gl_step *step)
         return;
     gl_mapping_end(step->model, buffer->mapping);
     buffer->immutable = call_has(step->call, ARG_flags);
-    buffer->has_results = false;
     buffer->size = gl_arg(step, ARG_size);
-    spans_erase(&buffer->unwritten, range_at(0, UINT64_MAX));
-    if (!gl_arg(step, ARG_data))
-        spans_put(&buffer->unwritten, (struct span){{0, buffer->size}, call_mark(step->call)});
+    gl_contents_allocate_buffer(buffer, step->call);
 }
 
 static void access_part(const struct gl_step *step, enum arg_key size, unsigned flags)

@@ -36,11 +36,12 @@ const char *gl_kind_name(enum gl_kind kind)
     return kinds[kind].name;
 }
 
-static struct gl_storage *storage_create(struct gl_model *model)
+static struct gl_storage *storage_create(struct gl_model *model, uint32_t level_count)
 {
     struct gl_storage *storage = memory_zeroed(sizeof *storage);
     storage->id = ++model->last_id;
     storage->references = 1;
+    storage->writes = writes_create(level_count);
     return storage;
 }
 
@@ -49,6 +50,7 @@ void gl_storage_release(struct gl_storage *storage)
     if (--storage->references)
         return;
     observer_data_destroy(storage->observed);
+    writes_release(storage->writes);
     free(storage);
 }
 
@@ -67,10 +69,10 @@ void *gl_object_create(const struct gl_step *step, enum gl_kind kind, uint32_t n
     if (kind == GL_KIND_BUFFER) {
         struct gl_buffer *buffer = object;
         buffer->group = step->context->group;
-        buffer->storage = storage_create(step->model);
+        buffer->storage = storage_create(step->model, 1);
     } else if (kind == GL_KIND_TEXTURE || kind == GL_KIND_RENDERBUFFER) {
         struct gl_texture *texture = object;
-        texture->storage = storage_create(step->model);
+        texture->storage = storage_create(step->model, GL_MODEL_LEVELS);
         texture->target = kind == GL_KIND_RENDERBUFFER ? GL_RENDERBUFFER : GL_NONE;
         texture->max_level = GL_MODEL_LEVELS;
         texture->sampling = initial_sampling;
@@ -91,7 +93,6 @@ void *gl_object_create(const struct gl_step *step, enum gl_kind kind, uint32_t n
 static void clear_buffer(struct gl_buffer *buffer)
 {
     gl_storage_release(buffer->storage);
-    spans_free(&buffer->unwritten);
 }
 
 // NOLINTBEGIN(misc-no-recursion): see gl_release()

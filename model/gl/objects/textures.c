@@ -1,5 +1,6 @@
 #include "model/gl/objects/textures.h"
 
+#include "model/gl/contents.h"
 #include "model/gl/objects/objects.h"
 
 enum { TEXTURE_EXTERNAL = 0x8D65, CUBE_FACES = 6 };
@@ -177,7 +178,7 @@ static void bind_renderbuffer(const struct gl_step *step)
 
 /* Shapes */
 
-static struct gl_level given_shape(const struct call *call, const struct gl_texture *texture)
+struct gl_level gl_given_shape(const struct call *call, const struct gl_texture *texture)
 {
     return (struct gl_level){
         gl_extent(call, ARG_width),
@@ -192,7 +193,7 @@ static void define_level(const struct gl_step *step)
     struct gl_texture *texture = gl_call_texture(step->context, step->call);
     uint64_t level = gl_arg(step, ARG_level);
     if (texture && level < GL_MODEL_LEVELS)
-        texture->levels[level] = given_shape(step->call, texture);
+        texture->levels[level] = gl_given_shape(step->call, texture);
 }
 
 static uint32_t halved(uint32_t size)
@@ -221,11 +222,11 @@ static void allocate(struct gl_texture *texture, const struct call *call)
 {
     if (!texture)
         return;
-    texture->storage->emptied = call_mark(call);
     texture->is_immutable = true;
     memset(texture->levels, 0, sizeof texture->levels);
-    texture->levels[0] = given_shape(call, texture);
+    texture->levels[0] = gl_given_shape(call, texture);
     define_chain(texture, 0, gl_extent(call, ARG_levels) - 1);
+    gl_contents_allocate_texture(texture, call);
 }
 
 static void allocate_texture(const struct gl_step *step)

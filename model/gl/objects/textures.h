@@ -35,6 +35,9 @@ static inline struct gl_level gl_texture_level(const struct gl_texture *texture,
     return level < GL_MODEL_LEVELS ? texture->levels[level] : (struct gl_level){0};
 }
 
+/* What a call that defines a level, or allocates storage, asks for. */
+struct gl_level gl_given_shape(const struct call *call, const struct gl_texture *texture);
+
 /* Its layers, faces or slices. At least one. */
 uint32_t gl_texture_layers(const struct gl_texture *texture, uint64_t level);
 
@@ -56,3 +59,5 @@ struct gl_box {
 /* The texels that a call on a texture names by its level, offsets, sizes and target. The sizes are
  * zero if they depend on a level that is not known. */
 struct gl_box gl_call_box(const struct call *call, const struct gl_texture *texture);
+/* One side of a glCopyImageSubData. */
+struct gl_box gl_copied_box(const struct call *call, bool of_target);

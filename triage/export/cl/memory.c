@@ -29,18 +29,6 @@ static struct object_info contents_of(struct exporter *exporter, const struct cl
     return info;
 }
 
-static void leave_out_unwritten(struct host_array *host, const struct cl_memory *memory,
-                                const struct region *stored)
-{
-    for (uint64_t row = 0; stored->row_size && row < stored->rows * stored->slices; row++) {
-        struct range range = range_at(cl_region_row(stored, row), stored->row_size);
-        uint64_t shift = row * stored->row_size - range.start;
-        CL_UNWRITTEN_FOREACH (run, memory, range)
-            spans_put(&host->undefined,
-                      (struct span){.range = {run.start + shift, run.end + shift}});
-    }
-}
-
 static void leave_out_undefined(struct exporter *exporter, struct host_array *host,
                                 const struct cl_memory *memory)
 {
@@ -53,7 +41,8 @@ static void leave_out_undefined(struct exporter *exporter, struct host_array *ho
     struct cl_accesses accesses = cl_model_accesses(exporter->model.cl, call);
     for (size_t i = 0; i < accesses.count; i++) {
         if (accesses.items[i].memory == memory && region_size(&accesses.items[i].stored) == size)
-            leave_out_unwritten(host, memory, &accesses.items[i].stored);
+            writes_find_unwritten(cl_memory_writes(memory), &accesses.items[i].stored,
+                                  &host->undefined);
     }
 }
 

@@ -83,10 +83,9 @@ static void leave_out_results(struct exporter *exporter)
 static void leave_out_unwritten(struct host_array *host, const struct gl_buffer *buffer,
                                 uint64_t offset)
 {
-    struct range range = range_at(offset, region_size(&host->region));
-    spans_free(&host->undefined);
-    SPANS_FOREACH (span, &buffer->unwritten, range)
-        host_array_leave_out(host, span->range, range);
+    struct region region = region_of_range(range_at(offset, region_size(&host->region)));
+    range_set_free(&host->undefined);
+    writes_find_unwritten(buffer->storage->writes, &region, &host->undefined);
 }
 
 static void prepare_pixels(struct exporter *exporter, const struct gl_context *context)
@@ -358,7 +357,8 @@ void export_gl_call(struct exporter *exporter)
         export_by_descriptor(exporter, NULL);
     if (gl_call_gives_empty_storage(call))
         export_zero_storage(exporter, context);
-    export_follow_texels(exporter);
+    if (exporter->is_first_pass)
+        export_find_zeroed_textures(exporter);
     if (call->error)
         EMIT("glGetError(); /* that call fails, but does part of its work */");
     follow_objects(exporter);

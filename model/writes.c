@@ -1,0 +1,107 @@
+#include "model/writes.h"
+
+struct writes *writes_create(uint32_t level_count)
+{
+    struct writes *writes = memory_zeroed(sizeof *writes + level_count * sizeof *writes->unwritten);
+    writes->references = 1;
+    writes->level_count = level_count;
+    return writes;
+}
+
+void writes_release(struct writes *writes)
+{
+    if (!writes || --writes->references)
+        return;
+    for (uint32_t level = 0; level < writes->level_count; level++) {
+        if (writes->unwritten[level].list.first.items)
+            spans_free(&writes->unwritten[level]);
+    }
+    free(writes);
+}
+
+static void note_change(struct writes *writes, uint32_t level)
+{
+    struct spans *unwritten = &writes->unwritten[level];
+    if (spans_count(unwritten) > MAX_WRITTEN_PIECES)
+        spans_free(unwritten);
+    writes->unwritten_levels &= ~(UINT32_C(1) << level);
+    writes->unwritten_levels |= (uint32_t)(spans_count(unwritten) > 0) << level;
+}
+
+void writes_discard(struct writes *writes, uint32_t level, struct range range,
+                    struct call_mark call)
+{
+    if (range_is_empty(range))
+        return;
+    spans_put(&writes->unwritten[level], (struct span){range, call});
+    note_change(writes, level);
+}
+
+void writes_add(struct writes *writes, uint32_t level, struct range range)
+{
+    if (!spans_count(&writes->unwritten[level]))
+        return;
+    spans_erase(&writes->unwritten[level], range);
+    note_change(writes, level);
+}
+
+void writes_add_region(struct writes *writes, uint32_t level, const struct region *region,
+                       uint64_t max_rows)
+{
+    uint64_t rows = multiply_add(region->rows, region->slices, 0);
+    if (rows > max_rows || region_is_packed(region)) {
+        writes_add(writes, level, region_range(region));
+    } else if (spans_first(&writes->unwritten[level], region_range(region))) {
+        for (uint64_t row = 0; row < rows; row++)
+            writes_add(writes, level, range_at(region_row(region, row), region->row_size));
+    }
+}
+
+void writes_add_copy(struct writes *target, uint64_t offset, const struct writes *source,
+                     struct range range)
+{
+    uint64_t shift = offset - range.start;
+    uint64_t start = range.start;
+    SPANS_FOREACH (span, source->unwritten, range) {
+        if (start < span->range.start)
+            writes_add(target, 0, (struct range){start + shift, span->range.start + shift});
+        start = span->range.end;
+    }
+    if (start < range.end)
+        writes_add(target, 0, (struct range){start + shift, range.end + shift});
+}
+
+struct call_mark writes_discarded_by(const struct writes *writes, uint32_t level,
+                                     struct range range)
+{
+    const struct span *span = spans_first(&writes->unwritten[level], range);
+    return span && range_covers(span->range, range) ? span->call : (struct call_mark){0};
+}
+
+uint64_t writes_count_unwritten(const struct writes *writes, uint32_t level, struct range range)
+{
+    uint64_t count = 0;
+    SPANS_FOREACH (span, &writes->unwritten[level], range) {
+        struct range common = range_common(span->range, range);
+        count += common.end - common.start;
+    }
+    return count;
+}
+
+void writes_find_unwritten(const struct writes *writes, const struct region *region,
+                           struct range_set *packed)
+{
+    if (!writes->unwritten_levels || !spans_first(writes->unwritten, region_range(region)))
+        return;
+    bool is_one_run =
+        region_is_packed(region) || writes_discarded_by(writes, 0, region_range(region)).number;
+    uint64_t rows = is_one_run ? 1 : multiply_add(region->rows, region->slices, 0);
+    uint64_t size = is_one_run ? region_size(region) : region->row_size;
+    for (uint64_t i = 0; i < rows && rows <= MAX_WRITTEN_PIECES; i++) {
+        struct range row = range_at(region_row(region, i), size);
+        SPANS_FOREACH (span, writes->unwritten, row) {
+            struct range part = range_within(row, span->range);
+            range_set_add(packed, (struct range){i * size + part.start, i * size + part.end});
+        }
+    }
+}
