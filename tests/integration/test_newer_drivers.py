@@ -1,17 +1,15 @@
 """Recording and replay on the drivers of `make newer-drivers`."""
 
-from pathlib import Path
-
 import pytest
 
 from faulty_drivers import configure
-from support import NEWER_DRIVERS, findings, gpusync_json, program, record
+from newer_drivers import newer_section, newer_variables
+from support import findings, gpusync_json, program, record
 
-# For each: the variable and the file that select it, and a case.
-NEWER = {
-    "mesa26": ("__EGL_VENDOR_LIBRARY_FILENAMES", "mesa26.json", "gl/image_loop"),
-    "pocl7": ("OCL_ICD_VENDORS", "pocl7.icd", "cl/two_queues_no_event"),
-    "intel": ("OCL_ICD_VENDORS", "intel.icd", "cl/two_queues_no_event"),
+CASES = {
+    "mesa26": "gl/image_loop",
+    "pocl7": "cl/two_queues_no_event",
+    "intel": "cl/two_queues_no_event",
 }
 RULES = {"gl": "gl-missing-barrier", "cl": "cl-missing-event"}
 
@@ -20,14 +18,10 @@ def version_in(report):
     return report["drivers"][0]["version"].partition(", driver ")[0]
 
 
-@pytest.mark.parametrize("name", NEWER)
+@pytest.mark.parametrize("name", CASES)
 def test_traces_cross_between_the_newer_and_the_systems_driver(name):
-    variable, file, case = NEWER[name]
-    if not (NEWER_DRIVERS / file).exists():
-        pytest.skip(f"{name} is not installed; run `make newer-drivers`")
-    api, executable = case[:2], program(f"cases/{case}")
-    # Two versions of Mesa that share a shader cache can crash each other.
-    newer = {variable: NEWER_DRIVERS / file, "XDG_CACHE_HOME": Path.cwd()}
+    api, executable = CASES[name][:2], program(f"cases/{CASES[name]}")
+    newer = newer_variables(name)
 
     bug = record(executable, "bug", trace="bug", env=newer, status=(0, 1)).trace
     assert {finding["rule"] for finding in findings(bug)} == {RULES[api]}
@@ -37,8 +31,7 @@ def test_traces_cross_between_the_newer_and_the_systems_driver(name):
     version = version_in(gpusync_json("info", on_newer))
     assert version != version_in(gpusync_json("info", on_system))
 
-    base = "driver = llvmpipe" if api == "gl" else "api = OpenCL"
-    offered = configure(f"[newer]\n{base}\nenv = {variable}={NEWER_DRIVERS / file}\n")
+    offered = configure(newer_section(name, "newer"))
     system = "llvmpipe" if api == "gl" else "pocl"
     for trace, driver in (on_newer, "newer"), (on_newer, system), (on_system, "newer"):
         report = gpusync_json("replay", trace, "--driver", driver, env=offered, status=0)

@@ -37,10 +37,15 @@ def configure(text):
     return {"GPUSYNC_DRIVERS": path}
 
 
-def configure_faulty(api, fault, base=None, **options):
-    """The variables that give gpusync the same driver as faulty(), under the name `faulty`."""
+def faulty_section(api, fault, base=None, **options):
+    """The same driver as faulty() for a drivers file, under the name `faulty`."""
     lines = [f"env = {name}={value}\n" for name, value in faulty(api, fault, **options).items()]
-    return configure(f"[faulty]\ndriver = {base or DEFAULT_DRIVER[api]}\n{''.join(lines)}")
+    return f"[faulty]\ndriver = {base or DEFAULT_DRIVER[api]}\n{''.join(lines)}"
+
+
+def configure_faulty(api, fault, **options):
+    """The variables that give gpusync a drivers file with only that section."""
+    return configure(faulty_section(api, fault, **options))
 
 
 def worker_variables(section, env=None, name="shown"):

@@ -84,11 +84,11 @@ def program(name):
     return BUILD / source_file(name).relative_to(ROOT).parent / Path(name).name
 
 
-def cases(api):
-    """The rows of the API's expected.tsv, each with its built `program` added."""
-    with open(ROOT / "tests/cases" / api / "expected.tsv", encoding="utf-8") as table:
+def cases(directory):
+    """The rows of expected.tsv in "gl" or "cl/reports", say, each with its built `program`."""
+    with open(ROOT / "tests/cases" / directory / "expected.tsv", encoding="utf-8") as table:
         rows = csv.DictReader(table, delimiter="\t")
-        return [row | {"program": program(f"cases/{api}/{row['name']}")} for row in rows]
+        return [row | {"program": program(f"cases/{directory}/{row['name']}")} for row in rows]
 
 
 def deep_or_skip():

@@ -6,6 +6,9 @@ $(FAULTY_DRIVERS): $(BUILD)/%.so: %.c tests/faulty/fault.h | $(FOUND)/compile
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -shared -fPIC -ldl
 
-.PHONY: test-triage
+.PHONY: test-triage test-verdicts
 test-triage: all $(GL_PROGRAMS) $(CL_PROGRAMS) $(FAULTY_DRIVERS)
 	$(PYTEST) -rfP tests/sweeps/triage_sweep.py $(OPTIONS)
+
+test-verdicts: all $(call built_from,tests/cases/*/reports/*.c) $(FAULTY_DRIVERS)
+	$(TEST_PYTHON) tests/sweeps/verdict_sweep.py $(OPTIONS)
