@@ -25,6 +25,10 @@ struct bytecode *bytecode_create(const struct module *module,
     if (!*error) {
         order_blocks(bytecode);
         simplify(bytecode, &registers);
+        if (replace_retry_loops(bytecode, &registers)) {
+            order_blocks(bytecode);
+            simplify(bytecode, &registers);
+        }
         find_memory_uses(bytecode, &registers);
         find_group_uses(bytecode);
         find_regroupings(bytecode, &registers);

@@ -55,6 +55,7 @@ struct memory_use {
     bool writes;
     uint32_t atomics; /* enum atomic_operation */
     uint8_t granule;  /* of its accesses: 1, 2 or 4 bytes */
+    bool has_float_atomics;
 };
 
 static inline void memory_use_add(struct memory_use *all, struct memory_use use)
@@ -62,6 +63,7 @@ static inline void memory_use_add(struct memory_use *all, struct memory_use use)
     all->reads |= use.reads;
     all->writes |= use.writes;
     all->atomics |= use.atomics;
+    all->has_float_atomics |= use.has_float_atomics;
     if (use.granule && (!all->granule || use.granule < all->granule))
         all->granule = use.granule;
 }

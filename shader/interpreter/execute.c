@@ -208,7 +208,7 @@ static void compute(struct worker *worker, const struct operation *operation, st
         break;
     case OP_ATOMIC:
         run_atomic(worker, operation, out);
-        break;
+        return; /* its flags are about what it stores */
     default:
         run_async_copy(worker, operation, out);
     }

@@ -176,6 +176,7 @@ static bool may_write(const struct touched_memory *touched)
 static bool prepare_histories(struct run *run)
 {
     ARRAY_FOREACH (touched, &run->touched) {
+        tallies_reset(*touched);
         if (!history_init(&(*touched)->history, (*touched)->memory->size, (*touched)->use))
             return false;
     }
@@ -195,6 +196,7 @@ static void finish(struct run *run, bool is_whole)
         if (taint)
             device_memory_taint(touched->memory, RANGE_ALL, taint);
         history_free(&touched->history);
+        free(touched->tallies);
     }
     free((void *)run->released);
     ARRAY_FREE(&run->touched);

@@ -98,6 +98,7 @@ void worker_destroy(struct worker *worker)
     ARRAY_FREE(&worker->origins);
     ARRAY_FREE(&worker->copies);
     history_free(&worker->shared.history);
+    free(worker->shared.tallies);
     device_memory_free(&worker->shared_memory);
     device_memory_free(&worker->private_memory);
     free(worker->active);
@@ -133,6 +134,7 @@ void worker_begin_group(struct worker *worker, uint64_t group)
     memset(worker->lanes, 0, worker->lane_count * sizeof *worker->lanes);
     device_memory_set_state(&worker->shared_memory, RANGE_ALL, 0);
     worker->shared.taint = 0;
+    tallies_reset(&worker->shared);
     worker->clocks = (struct group_clocks){.now = 1};
     worker->copies.count = worker->doubted_lanes = 0;
     worker->has_gap = worker->is_abandoned = false;

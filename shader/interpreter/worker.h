@@ -49,6 +49,7 @@ struct touched_memory {
     struct memory_use use;
     reach_set reach;
     struct access_history history;
+    struct tally *tallies;  /* for each word, with `use.has_float_atomics`: see atomics.c */
     _Atomic unsigned taint; /* BYTE_FREE or BYTE_UNKNOWN, for all of it */
 };
 
@@ -358,6 +359,10 @@ void run_pointer_query(struct worker *worker, const struct operation *operation,
 void run_check_index(struct worker *worker, const struct operation *operation, struct row *out);
 
 /* atomics.c */
+
+/* Gives the memory blank tallies if it needs any, for the caller to free. Without memory for them,
+ * what its atomics write is free. */
+void tallies_reset(struct touched_memory *touched);
 void run_atomic(struct worker *worker, const struct operation *operation, struct row *out);
 
 /* copies.c */

@@ -4,6 +4,7 @@ The `//!` lines after its source, as in tests/programs/kernels, describe the lau
 
     buffer TYPE COUNT FILL     FILL is `zero`, `none`, `ramp` or `LOW..HIGH`
     image SIDE FILL            a square of RGBA8
+    words SIDE zero            a square of R32UI, in GLSL
     value TYPE NAME NUMBER
     local BYTES                OpenCL's local memory
     options WORDS              OpenCL's build options
@@ -76,6 +77,8 @@ class Kernel:
             elif kind == "image":
                 shape = int(words[0]), int(words[0]), 4
                 yield kind, words[1], contents("uchar", numpy.prod(shape), words[1]).reshape(shape)
+            elif kind == "words":
+                yield kind, words[1], numpy.zeros((int(words[0]),) * 2, TYPES["uint"])
             elif kind == "value":
                 yield kind, words[1], numpy.dtype(TYPES[words[0]]).type(words[2])
             elif kind == "local":
@@ -103,6 +106,8 @@ def run_gl(kernel, steps):
             objects.append(gl.buffer(reserve=data.nbytes) if word == "none" else gl.buffer(data))
         elif kind == "image":
             objects.append(gl.texture(data.shape[:2], 4, None if word == "none" else data))
+        elif kind == "words":
+            objects.append(gl.texture(data.shape, 1, data, dtype=TYPES["uint"]))
         elif shader.get(word, None) is not None:
             shader[word].value = data.item()
     for _ in range(steps):

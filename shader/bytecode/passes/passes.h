@@ -11,6 +11,10 @@ void order_blocks(struct bytecode *bytecode);
 /* Keeps private variables in registers where it can, and removes copies and unused results. */
 void simplify(struct bytecode *bytecode, struct registers *registers);
 
+/* Returns whether it replaced any loop of exchanges by one atomic. If so, the two passes above must
+ * run again. */
+bool replace_retry_loops(struct bytecode *bytecode, struct registers *registers);
+
 /* Sets each variable's `use` and each block's `writes`. */
 void find_memory_uses(struct bytecode *bytecode, const struct registers *registers);
 

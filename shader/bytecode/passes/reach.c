@@ -87,6 +87,8 @@ static struct memory_use use_by(const struct operation *operation, bool is_first
     case OP_ATOMIC:
         use.reads = is_first && operation->variant == ATOMIC_LOAD;
         use.atomics = is_first ? atomic_operation_of(operation->variant) : 0;
+        use.has_float_atomics =
+            operation->variant >= OP_FLOAT_ADD && operation->variant <= OP_FLOAT_MAX;
         break;
     case OP_COPY:
     case OP_ASYNC_COPY:

@@ -261,6 +261,8 @@ static void write_texel(const struct image_use *use, const struct lane_access *w
         struct scalar_value *part = &parts[channel->offset / part_size];
         if (!channel->scalar.bits || channel->repeats_red)
             continue;
+        if (use->operation->variant & IMAGE_INTEGER_TEXELS)
+            value.state = integer_state(&use->worker->rows[STAGED_TEXEL + i], use->lane);
         double bound = texel_encode(format, i, staged_channel(use, value, channel->scalar),
                                     value.bound, bytes);
         if (value.state && channel->scalar.bits != 32)

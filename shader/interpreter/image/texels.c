@@ -182,7 +182,13 @@ void texel_compare(const struct device_memory *memory, uint64_t offset,
             all |= memory->states[at + byte] ^ BYTE_DEFINED;
         if (!channel->scalar.bits || channel->repeats_red || !given->channels[i].scalar.bits)
             continue;
-        if (all & ~(BYTE_INEXACT_TEXEL | BYTE_INEXACT_FLOAT)) {
+        /* Atomics can keep the bits of a float in an integer's channel. */
+        bool holds_float = all & BYTE_INEXACT_FLOAT && channel->scalar.encoding != ENCODING_FLOAT;
+        if (holds_float && !is_converted && channel->scalar.bits == 32) {
+            device_memory_compare(memory, at, actual + channel->offset, WORD, comparison);
+            continue;
+        }
+        if (holds_float || all & ~(BYTE_INEXACT_TEXEL | BYTE_INEXACT_FLOAT)) {
             comparison->open += memory->states[at] ? MAX(channel->scalar.bits / 8, 1) : 0;
             continue;
         }
