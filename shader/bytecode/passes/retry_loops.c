@@ -9,29 +9,22 @@
  * The registers in which the paths differ become free. */
 #include <sys/param.h>
 
-#include "shader/bytecode/passes/formulas.h"
 #include "shader/bytecode/passes/passes.h"
+#include "shader/bytecode/passes/updates.h"
 
-/* With these, the time for one loop has a limit. */
+/* With these, time and memory grow no faster than the code. */
 enum {
     MAX_LEAD_IN = 256, /* operations before the loop */
     MAX_LEAD_OUT = 32,
     MAX_WRITTEN = 512,
     MAX_FORKS = 64,
     WORK_FOR_OPERATION = 64,
+    MAX_NEW_REGISTERS = 1 << 18, /* for all loops together */
 };
 
 /* In the state that stands for all later failures, in place of a value. */
 #define THE_EXPECTED UINT32_MAX
 #define ANY_VALUE (UINT32_MAX - 1)
-
-/* What a comparison with a read has shown. */
-struct ranking {
-    uint32_t lesser; /* or equal */
-    uint32_t greater;
-    uint8_t minimum; /* the opcodes for their type */
-    uint8_t maximum;
-};
 
 struct path {
     uint32_t block;
@@ -44,12 +37,6 @@ struct path {
     bool is_swap;   /* see swap_update() */
     uint32_t taken; /* by a swap with zero, and not yet put back */
     struct ranking ranking;
-};
-
-struct update {
-    uint8_t code;
-    uint32_t term;
-    uint8_t flags;
 };
 
 /* A register that some path writes. */
@@ -199,62 +186,13 @@ static bool is_at_location(struct proof *proof, const struct path *path,
     return address == proof->exchange.operands[0] && access->size == proof->exchange.size;
 }
 
-/* The update that makes `stored` from `base`, if it is one that commutes. */
-static struct update update_of(struct proof *proof, const struct path *path, uint32_t stored,
-                               uint32_t base)
-{
-    struct operation operation = formula_of(&proof->formulas, stored)->operation;
-    const uint32_t *operands = operation.operands;
-    struct update update = {operation.code, .flags = operation.flags};
-    if (operation.size != proof->exchange.size || operation.flags & OP_NO_SIGNED_WRAP)
-        return (struct update){0};
-    struct operation term = {.size = operation.size, .line = operation.line};
-    switch (operation.code) {
-    case OP_ADD:
-    case OP_AND ... OP_XOR:
-    case OP_MIN ... OP_MAX_SIGNED:
-    case OP_FLOAT_ADD:
-    case OP_FLOAT_MIN:
-    case OP_FLOAT_MAX:
-        update.term = operands[0] == base ? operands[1] : operands[1] == base ? operands[0] : 0;
-        return update;
-    case OP_SUBTRACT:
-        update.term = operands[0] == base ? operands[1] : 0;
-        return update;
-    case OP_FLOAT_SUBTRACT:
-        term.code = operands[0] == base ? OP_FLOAT_NEGATE : OP_NOTHING;
-        term.operands[0] = operands[1];
-        break;
-    case OP_MATH:
-        term.code =
-            operation.variant == MATH_FMA && operands[2] == base ? OP_FLOAT_MULTIPLY : OP_NOTHING;
-        memcpy(term.operands, operands, 2 * sizeof *operands);
-        break;
-    default:
-        break;
-    }
-    return (struct update){OP_FLOAT_ADD, term.code ? compute(proof, path, term) : 0, update.flags};
-}
-
-/* The update that replaces `base` by `stored`, which is `base` or what it was compared with. */
-static struct update ranked_update(struct ranking ranking, uint32_t stored, uint32_t base)
-{
-    uint32_t other = base == ranking.lesser    ? ranking.greater
-                     : base == ranking.greater ? ranking.lesser
-                                               : 0;
-    if (stored != base && stored != other)
-        return (struct update){0};
-    return (struct update){stored == ranking.greater ? ranking.maximum : ranking.minimum,
-                           .term = other};
-}
-
 static struct update compared_update(struct proof *proof, const struct path *path, uint32_t stored,
                                      uint32_t expected)
 {
     /* Registers are numbered in the order of their making. */
     if (path->failures && (path->is_swap || !is_read(proof, expected) || expected < path->found))
         return (struct update){0};
-    struct update update = update_of(proof, path, stored, expected);
+    struct update update = update_of(&proof->formulas, stored, expected, proof->exchange.size);
     if (!update.term)
         update = ranked_update(path->ranking, stored, expected);
     /* A first attempt may guess that the location is still zero, and store the bare term. */
@@ -267,7 +205,7 @@ static struct update compared_update(struct proof *proof, const struct path *pat
  * swap finds is another invocation's share, and so the next round's term, unless it is zero. */
 static struct update swap_update(struct proof *proof, const struct path *path, uint32_t stored)
 {
-    struct update update = update_of(proof, path, stored, path->taken);
+    struct update update = update_of(&proof->formulas, stored, path->taken, proof->exchange.size);
     if (update.code != OP_FLOAT_ADD ||
         (path->failures && (!path->is_swap || update.term != path->found)))
         return (struct update){0};
@@ -353,20 +291,6 @@ static uint32_t outcome_test(struct proof *proof, const struct path *path,
     return constant(proof, (path->has_succeeded ? test->variant & RELATION_EQUAL : unequal) != 0);
 }
 
-/* A NaN makes the result free, so that case needs no proof. */
-static struct ranking ranking_of(const struct operation *test, bool holds)
-{
-    unsigned relations = test->code == OP_FLOAT_COMPARE ? test->variant : RELATION_LESS;
-    relations = (holds ? relations : ~relations) & (RELATION_LESS | RELATION_GREATER);
-    if (relations != RELATION_LESS && relations != RELATION_GREATER)
-        return (struct ranking){0};
-    bool is_signed = test->code == OP_LESS_SIGNED;
-    bool is_float = test->code == OP_FLOAT_COMPARE;
-    return (struct ranking){
-        test->operands[relations == RELATION_GREATER], test->operands[relations == RELATION_LESS],
-        is_float ? OP_FLOAT_MIN : OP_MIN + is_signed, is_float ? OP_FLOAT_MAX : OP_MAX + is_signed};
-}
-
 static bool ranks_a_read(const struct proof *proof, const struct operation *test)
 {
     return (test->code == OP_FLOAT_COMPARE || test->code == OP_LESS ||
@@ -421,6 +345,7 @@ static bool follow_exchange(struct proof *proof, struct path *path, struct opera
         return false;
     if (!path->failures) {
         proof->first_steps.count = 0;
+        step(proof, proof->update.term);
         ARRAY_APPEND(&proof->first_steps, proof->steps.items, proof->steps.count);
         proof->exchange.line = exchange.line;
     }
@@ -675,9 +600,10 @@ bool replace_retry_loops(struct bytecode *bytecode, struct registers *registers)
     }
     struct read_span *reads = NULL;
     bool has_replaced = false;
+    size_t limit = registers->all.count + MAX_NEW_REGISTERS;
     /* From the last, so that the blocks of each loop still have their operations in one run. */
     for (uint32_t latch = bytecode->blocks.count; bytecode->is_reducible && latch-- > 0;) {
-        if (!ends_candidate(bytecode, predecessors, latch))
+        if (registers->all.count > limit || !ends_candidate(bytecode, predecessors, latch))
             continue;
         reads = reads ?: find_reads(bytecode, registers->all.count);
         struct proof blank = {{bytecode, .registers = registers},
