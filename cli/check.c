@@ -6,14 +6,7 @@
 #include "cli/options/input.h"
 #include "cli/output/findings.h"
 
-enum { OPTION_STRICT = OPTION_OWN, OPTION_ADVICE, OPTION_SUPPRESS };
-
-struct arguments {
-    const char *path;
-    const char *suppressions_path;
-    bool json;
-    struct checker_options options;
-};
+enum { OPTION_ADVICE = OPTION_PAST_CHECK };
 
 struct checker_options check_options(struct checker_options given, const char *suppressions_path)
 {
@@ -53,18 +46,15 @@ static void print_json(const struct report *report)
     json_print(json);
 }
 
-static error_t parse_option(int key, char *arg, struct argp_state *state)
+error_t check_parse_option(int key, char *arg, const struct argp_state *state,
+                           struct check_arguments *arguments)
 {
-    struct arguments *arguments = state->input;
     switch (key) {
     case OPTION_JSON:
         arguments->json = true;
         return 0;
     case OPTION_STRICT:
         arguments->options.strict = true;
-        return 0;
-    case OPTION_ADVICE:
-        arguments->options.advice = true;
         return 0;
     case OPTION_SUPPRESS:
         if (arguments->suppressions_path)
@@ -74,6 +64,15 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     default:
         return parse_trace_path(key, arg, state, &arguments->path);
     }
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+    struct check_arguments *arguments = state->input;
+    if (key != OPTION_ADVICE)
+        return check_parse_option(key, arg, state, arguments);
+    arguments->options.advice = true;
+    return 0;
 }
 
 int command_check(int argc, char **argv)
@@ -92,7 +91,7 @@ int command_check(int argc, char **argv)
         options, parse_option, "FILE",
         .doc = "Find missing barriers, events and waits in a trace. It needs no driver.\v"
                "Exit status: 0 no errors; 1 an error; 2 bad usage or an unreadable file."};
-    struct arguments arguments = {0};
+    struct check_arguments arguments = {0};
     parse_arguments(&argp, argc, argv, &arguments);
     struct checker_options settings = check_options(arguments.options, arguments.suppressions_path);
 

@@ -1,8 +1,22 @@
-/* What `gpusync check` shares with `gpusync run`. */
+/* What `gpusync check` shares with `gpusync run` and `gpusync sanitize`. */
 #pragma once
 
 #include "check/report.h"
 #include "cli/command.h"
+
+/* A command that takes these too numbers its own from OPTION_PAST_CHECK. */
+enum { OPTION_STRICT = OPTION_OWN, OPTION_SUPPRESS, OPTION_PAST_CHECK };
+
+struct check_arguments {
+    const char *path;
+    const char *suppressions_path;
+    bool json;
+    struct checker_options options;
+};
+
+/* For FILE, --json, --strict and --suppress. */
+error_t check_parse_option(int key, char *arg, const struct argp_state *state,
+                           struct check_arguments *arguments);
 
 /* `given`, after checker_options_load(). Prints the reason and exits if that fails. */
 struct checker_options check_options(struct checker_options given, const char *suppressions_path);

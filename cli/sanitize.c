@@ -8,22 +8,12 @@
 #include "cli/output/coverage.h"
 #include "cli/output/findings.h"
 
-enum {
-    OPTION_ALL = OPTION_OWN,
-    OPTION_SECONDS,
-    OPTION_THREADS,
-    OPTION_COMPARE,
-    OPTION_STRICT,
-    OPTION_SUPPRESS
-};
+enum { OPTION_ALL = OPTION_PAST_CHECK, OPTION_SECONDS, OPTION_THREADS, OPTION_COMPARE };
 enum { MAX_SECONDS = 1000000, MAX_THREADS_ASKED = 256 };
 
 struct arguments {
-    const char *path;
-    const char *suppressions_path;
-    bool json;
+    struct check_arguments check;
     bool has_range;
-    struct checker_options checker;
     struct sanitizer_options sanitizer;
 };
 
@@ -64,8 +54,8 @@ static enum status status_of(const struct report *report, const struct coverage 
 static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **json)
 {
     struct checker_options settings =
-        check_options(arguments->checker, arguments->suppressions_path);
-    struct trace *trace = input_open(arguments->path);
+        check_options(arguments->check.options, arguments->check.suppressions_path);
+    struct trace *trace = input_open(arguments->check.path);
     struct report report = report_prepare(trace, settings);
     arguments->sanitizer.progress = show_progress;
     arguments->sanitizer.finds_causes = true;
@@ -78,7 +68,7 @@ static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **
         findings_print(&report, stream);
         if (arguments->sanitizer.compares)
             readbacks_print(&coverage.readbacks, stream);
-        coverage_print(&coverage, &report, arguments->path, stream);
+        coverage_print(&coverage, &report, arguments->check.path, stream);
     }
     if (json) {
         *json = findings_json(&report);
@@ -90,14 +80,15 @@ static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **
     coverage_free(&coverage);
     report_release(&report);
     if (stream != stderr)
-        input_tell_limits(trace, arguments->path);
-    return input_close(trace, arguments->path, status);
+        input_tell_limits(trace, arguments->check.path);
+    return input_close(trace, arguments->check.path, status);
 }
 
 enum status sanitize_after_run(const char *path, json_t **json)
 {
-    return sanitize(&(struct arguments){path, .sanitizer.seconds = DEFAULT_SANITIZER_SECONDS},
-                    stderr, json);
+    return sanitize(
+        &(struct arguments){.check.path = path, .sanitizer.seconds = DEFAULT_SANITIZER_SECONDS},
+        stderr, json);
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -105,9 +96,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     struct arguments *arguments = state->input;
     struct sanitizer_options *sanitizer = &arguments->sanitizer;
     switch (key) {
-    case OPTION_JSON:
-        arguments->json = true;
-        return 0;
     case OPTION_ALL:
         sanitizer->seconds = 0;
         return 0;
@@ -124,16 +112,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     case OPTION_COMPARE:
         sanitizer->compares = true;
         return 0;
-    case OPTION_STRICT:
-        arguments->checker.strict = true;
-        return 0;
-    case OPTION_SUPPRESS:
-        if (arguments->suppressions_path)
-            refuse("--suppress takes one file; join the two");
-        arguments->suppressions_path = arg;
-        return 0;
     default:
-        return parse_trace_path(key, arg, state, &arguments->path);
+        return check_parse_option(key, arg, state, &arguments->check);
     }
 }
 
@@ -164,8 +144,8 @@ int command_sanitize(int argc, char **argv)
         .sanitizer = {DEFAULT_SANITIZER_SECONDS, .last_call = UINT64_MAX}};
     parse_arguments(&argp, argc, argv, &arguments);
     json_t *json = NULL;
-    enum status status =
-        sanitize(&arguments, arguments.json ? NULL : stdout, arguments.json ? &json : NULL);
+    enum status status = sanitize(&arguments, arguments.check.json ? NULL : stdout,
+                                  arguments.check.json ? &json : NULL);
     if (json)
         json_print(json);
     return status;
