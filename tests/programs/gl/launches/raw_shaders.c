@@ -108,11 +108,12 @@ static void block_layouts(void)
         bool is_storage = blocks[i][1][0] == 'b';
         snprintf(declarations, sizeof declarations,
                  "struct Part { float f; mat2x3 m; vec3 v[2]; };\n#define IS_STORAGE %d\n"
+                 "#define IS_ROW_MAJOR %d\n"
                  "layout(%s, binding = 4) %s Block {\n"
                  "    float f; vec3 v; bool flag; float fs[3][2]; mat3x2 m[2]; Part parts[2];\n"
                  "    layout(column_major) mat4x3 n; vec2 w; dvec3 d; mat2 written[64];\n"
                  "} blocks[2];",
-                 is_storage, blocks[i][0], blocks[i][1]);
+                 is_storage, strstr(blocks[i][0], "row_major") != NULL, blocks[i][0], blocks[i][1]);
         bind_random_buffer(is_storage ? GL_SHADER_STORAGE_BUFFER : GL_UNIFORM_BUFFER, 4);
         GLuint buffer =
             bind_random_buffer(is_storage ? GL_SHADER_STORAGE_BUFFER : GL_UNIFORM_BUFFER, 5);
@@ -123,7 +124,11 @@ static void block_layouts(void)
                  "put(vec4(part.v[j], blocks[0].parts[1].m[j][k])); put(blocks[0].n[k].xyzx);\n"
                  "put(vec4(blocks[0].w, blocks[0].d.zx));\n"
                  "#if IS_STORAGE\n"
-                 "blocks[1].written[i] = mat2(a); blocks[1].written[i][j] = b.xy;\n"
+                 "blocks[1].written[i] = mat2(a);\n"
+                 "#endif\n"
+                 /* NVIDIA's compiler refuses to assign to a column of a row-major matrix. */
+                 "#if IS_STORAGE && !IS_ROW_MAJOR\n"
+                 "blocks[1].written[i][j] = b.xy;\n"
                  "#endif");
         buffer_word(buffer, 2047);
     }
