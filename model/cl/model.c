@@ -22,6 +22,8 @@ void cl_model_destroy(struct cl_model *model)
     NOTIFY(model, destroy, model);
     model->observer = (struct cl_observer){0};
     cl_objects_free(model);
+    ARRAY_FOREACH (thread, &model->threads)
+        ARRAY_FREE(&thread->link_inputs);
     cl_waits_free(model);
     cl_order_free(&model->order);
     map_free(&model->shared, NULL);
@@ -113,6 +115,9 @@ static void dispatch_entry(struct cl_model *model, const struct call *call)
     case FN_clBuildProgram:
     case FN_clCompileProgram:
         cl_program_build(model, call);
+        break;
+    case FN_clLinkProgram:
+        cl_link_enter(model, call);
         break;
     case FN_clRetainCommandQueue:
     case FN_clRetainEvent:
@@ -244,13 +249,13 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
     case FN_clCreateProgramWithBuiltInKernels:
     case FN_clCreateProgramWithIL:
     case FN_clCreateProgramWithSource:
-    case FN_clLinkProgram:
-        cl_program_create(model, call, call->result);
+        cl_program_create(model, call);
         break;
-    /* A link's callback may use the program before the link returns it. */
+    case FN_clLinkProgram:
+        cl_link_create(model, call, call->number, call->result);
+        break;
     case FN_clOnProgramBuilt:
-        if (!cl_model_program(model, call_arg(call, ARG_program)))
-            cl_program_create(model, call, call_arg(call, ARG_program));
+        cl_link_create(model, call, call_arg(call, ARG_origin), call_arg(call, ARG_program));
         break;
     case FN_clCloneKernel:
     case FN_clCreateKernel:

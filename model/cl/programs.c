@@ -74,11 +74,10 @@ static void link_input(struct cl_build *build, struct cl_program *input)
     }
 }
 
-static void link_inputs(struct cl_model *model, struct cl_build *build, const struct call *call)
+static void link_inputs(struct cl_model *model, struct cl_build *build, const struct cl_thread *thread)
 {
-    struct elements handles = call_elements(call, ARG_input_programs);
-    for (size_t i = 0; i < handles.count; i++) {
-        struct cl_program *input = cl_model_program(model, elements_at(handles, i));
+    ARRAY_FOREACH (handle, &thread->link_inputs) {
+        struct cl_program *input = cl_model_program(model, *handle);
         if (!input)
             continue;
         link_input(build, input);
@@ -87,20 +86,53 @@ static void link_inputs(struct cl_model *model, struct cl_build *build, const st
     }
 }
 
-void cl_program_create(struct cl_model *model, const struct call *call, uint64_t handle)
+static struct cl_build *build_create(void)
 {
-    if (!handle)
-        return;
     struct cl_build *build = memory_zeroed(sizeof *build);
     pb__source__init(&build->source);
     build->source.language = LANGUAGE_OPENCL_C;
     build->source.options = memory_copy("", 0);
     build->source.directory = memory_copy("", 0);
+    return build;
+}
+
+void cl_program_create(struct cl_model *model, const struct call *call)
+{
+    if (!call->result)
+        return;
+    struct cl_program *program =
+        cl_object_create(model, call, OBJECT_cl_program, call->result, sizeof *program);
+    program->build = build_create();
     if (call_id(call) == FN_clCreateProgramWithSource)
-        read_text(build, call);
-    link_inputs(model, build, call);
+        read_text(program->build, call);
+}
+
+void cl_link_enter(struct cl_model *model, const struct call *call)
+{
+    struct cl_thread *thread = cl_model_thread(model, call->thread);
+    struct elements handles = call_elements(call, ARG_input_programs);
+    thread->link = call_mark(call);
+    thread->link_inputs.count = 0;
+    for (size_t i = 0; i < handles.count; i++)
+        ARRAY_PUSH(&thread->link_inputs, elements_at(handles, i));
+}
+
+void cl_link_create(struct cl_model *model, const struct call *call, uint64_t link, uint64_t handle)
+{
+    const struct cl_program *known = cl_model_program(model, handle);
+    if (!handle || (known && (!call_is_numbered(call) || known->object.created.number == link)))
+        return;
+    struct cl_build *build = build_create();
+    struct call_mark created = call_mark(call);
+    ARRAY_FOREACH (thread, &model->threads) {
+        if (thread->link.number == link) {
+            link_inputs(model, build, thread);
+            created = thread->link;
+        }
+    }
     struct cl_program *program =
         cl_object_create(model, call, OBJECT_cl_program, handle, sizeof *program);
+    program->object.created = created;
     program->build = build;
 }
 

@@ -73,6 +73,9 @@ struct cl_thread {
     cl_clock awaited;
     bool awaits_unknown;
 
+    struct call_mark link; /* its last clLinkProgram */
+    ARRAY(uint64_t) link_inputs;
+
     struct call_mark callback; /* what asked for the callback that it is in, or zero */
 };
 
@@ -161,7 +164,11 @@ void cl_contents_apply(struct cl_model *model, const struct cl_command *command)
 
 /* programs.c */
 
-void cl_program_create(struct cl_model *model, const struct call *call, uint64_t handle);
+void cl_program_create(struct cl_model *model, const struct call *call);
+void cl_link_enter(struct cl_model *model, const struct call *call);
+/* For clLinkProgram's return and for its callback, which may use the program first. */
+void cl_link_create(struct cl_model *model, const struct call *call, uint64_t link,
+                    uint64_t handle);
 void cl_program_build(struct cl_model *model, const struct call *call);
 void cl_program_clear(struct cl_model *model, struct cl_program *program);
 void cl_kernels_create(struct cl_model *model, const struct call *call);

@@ -56,6 +56,7 @@ struct execution {
     bool has_listed_dispatch;
     bool may_swap_bytes;
     struct map kernels;           /* OpenCL: struct kernel_arguments, by handle */
+    bool has_usm;
     struct map samplers;          /* their enum sampler_bits, by handle */
     struct map origins;           /* struct code, by the handle of a program without source */
     struct map binaries;          /* struct code, by the call that gave out its binary */

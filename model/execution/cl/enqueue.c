@@ -154,12 +154,24 @@ static void bind_allocations(struct execution *execution, struct launch *launch)
     }
 }
 
+static bool may_use_usm(struct execution *execution, const struct cl_kernel *kernel,
+                        const struct bytecode *bytecode)
+{
+    ARRAY_FOREACH (value, &kernel_arguments_of(execution, kernel->object.handle)->values) {
+        if (value->is_usm)
+            return true;
+    }
+    return execution->has_usm && bytecode->host_use.granule;
+}
+
 static const char *bind(struct execution *execution, const struct call *call, struct launch *launch,
                         struct launch_binding *bindings)
 {
     const struct cl_kernel *kernel = launched_kernel(execution, call);
     const struct bytecode *bytecode = launch->bytecode;
     bool reaches_host = bytecode->host_use.granule;
+    if (may_use_usm(execution, kernel, bytecode))
+        return "it may use Intel's unified shared memory, which is not recorded";
     read_grid(call, launch);
     for (size_t i = 0; i < bytecode->variables.count; i++) {
         const struct variable *variable = &bytecode->variables.items[i];

@@ -47,6 +47,7 @@ static void set_value(struct kernel_arguments *arguments, size_t index, const vo
     value->bytes.count = 0;
     value->size = size;
     value->is_set = true;
+    value->is_usm = false;
     if (count)
         ARRAY_APPEND(&value->bytes, bytes, count);
 }
@@ -57,9 +58,15 @@ static void set_argument(struct execution *execution, const struct call *call)
         cl_model_kernel(execution->model.cl, call_arg(call, ARG_kernel));
     uint64_t index = call_arg(call, ARG_arg_index);
     struct elements bytes = call_elements(call, ARG_arg_value);
-    if (kernel && index < kernel->arguments.count)
-        set_value(kernel_arguments_of(execution, kernel->object.handle), index, bytes.data,
-                  bytes.count, call_arg(call, ARG_arg_size));
+    if (!kernel || index >= kernel->arguments.count)
+        return;
+    struct kernel_arguments *arguments = kernel_arguments_of(execution, kernel->object.handle);
+    set_value(arguments, index, bytes.data, bytes.count, call_arg(call, ARG_arg_size));
+    arguments->values.items[index].is_usm =
+        call_id(call) == FN_clSetKernelArgMemPointerINTEL ||
+        (call_id(call) == FN_clSetKernelArgSVMPointer && execution->has_usm &&
+         call_arg(call, ARG_arg_value) &&
+         !cl_model_svm(execution->model.cl, call_arg(call, ARG_arg_value)));
 }
 
 /* A handle may have been another kernel's. */
@@ -73,8 +80,10 @@ static void create_kernels(struct execution *execution, const struct call *call)
     struct kernel_arguments *created = memory_zeroed(sizeof *created);
     for (size_t i = 0; original && i < original->values.count; i++) {
         const struct argument_value *value = &original->values.items[i];
-        if (value->is_set)
-            set_value(created, i, value->bytes.items, value->bytes.count, value->size);
+        if (!value->is_set)
+            continue;
+        set_value(created, i, value->bytes.items, value->bytes.count, value->size);
+        created->values.items[i].is_usm = value->is_usm;
     }
     arguments_destroy(map_put(&execution->kernels, call->result, created));
 }
@@ -159,7 +168,14 @@ void kernels_follow(struct execution *execution, const struct call *call)
 {
     switch (call_id(call)) {
     case FN_clSetKernelArg:
+    case FN_clSetKernelArgSVMPointer:
+    case FN_clSetKernelArgMemPointerINTEL:
         set_argument(execution, call);
+        break;
+    case FN_clDeviceMemAllocINTEL:
+    case FN_clHostMemAllocINTEL:
+    case FN_clSharedMemAllocINTEL:
+        execution->has_usm = true;
         break;
     case FN_clCreateKernel:
     case FN_clCreateKernelsInProgram:

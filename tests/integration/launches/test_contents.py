@@ -93,6 +93,23 @@ def test_command_buffer_is_named():
     assert "command buffers" in kernel["gap"]
 
 
+@pytest.mark.parametrize("scene", ["kernel_from_build_callback", "kernel_from_link_callback"])
+def test_kernel_that_a_callback_creates_has_its_source(scene):
+    report = sanitize(record(program("programs/cl/builds"), scene).trace, "--compare", status=0)
+    assert report["coverage"]["complete"] and report["readbacks"]["compared"] > 0
+
+
+@pytest.mark.parametrize("setter", ["clSetKernelArgMemPointerINTEL", "clSetKernelArgSVMPointer"])
+def test_intels_unified_shared_memory_is_named(setter):
+    forge = add_kernel(cl_forge(), b"kernel void k(global uint *d) { *d = 0; }", launches=0)
+    address = forge.call("clSharedMemAllocINTEL", CONTEXT, 1, 0, 4, 0, 0, result=0x7000)
+    forge.call(setter, KERNEL, 0, address)
+    size = [("argument", 4, words(1))]
+    forge.call("clEnqueueNDRangeKernel", QUEUE, KERNEL, 1, 0, POINTER, 0, 0, 0, 0, given=size)
+    (kernel,) = sanitize(forge.write(), status=3)["coverage"]["kernels"]
+    assert "unified shared memory" in kernel["gap"]
+
+
 def test_other_options_for_another_device_leave_a_doubt():
     forge = cl_forge()
     add_source(forge, b"kernel void k(global uint *d) { d[N] = 0; }")
