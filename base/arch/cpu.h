@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define COLD __attribute__((cold, noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), true)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), false)
 

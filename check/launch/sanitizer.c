@@ -135,8 +135,11 @@ static char *gap_text(const struct traced_launch *launch)
             text_printf("the loop at %s has not ended after %" PRIu64 " steps, and may never: %.*s",
                         name, MAX_STEPS_IN_GROUP, (int)MIN(line.length, 160), line.text);
         break;
+    case GAP_NO_MEMORY:
+        text = text_printf(PAST_MEMORY_LIMIT);
+        break;
     default:
-        text = text_printf("it is past the limits on the grid, on a work-group or on memory");
+        text = text_printf("it is past the limits on the grid, on a work-group or on its memory");
     }
     free(name);
     return text;

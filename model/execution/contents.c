@@ -5,7 +5,6 @@
 #include "model/gl/objects/objects.h"
 
 enum { SWEEP_SLACK = 256, SWEEP_BYTES = 64 << 20 };
-#define MAX_CONTENTS_SIZE (UINT64_C(1) << 35)
 
 static void root_destroy(void *value)
 {
@@ -127,7 +126,8 @@ struct device_memory *contents_memory(struct contents_table *table, struct conte
     if (contents->memory.data && contents->memory.size >= size)
         return &contents->memory;
     struct device_memory larger;
-    if (size > MAX_CONTENTS_SIZE || !device_memory_init(&larger, size)) {
+    if (!device_memory_init(&larger, size)) {
+        table->refusals++;
         contents_reset(root, level, CONTENTS_UNKNOWN);
         return NULL;
     }

@@ -31,6 +31,7 @@ struct contents_table {
     /* How often the driver was seen to make another free choice than the interpreter. The host goes
      * on from the driver's, so the interpreter's other choices no longer fit. */
     uint64_t departures;
+    uint64_t refusals; /* how often there was no memory for some contents */
     uint64_t bytes_since_sweep;
     size_t swept_count;
 };

@@ -303,7 +303,9 @@ static const char *bind(struct execution *execution, struct launch *launch)
     if (bytecode->uses_subgroups)
         launch->subgroup_size =
             likely_subgroup_size(execution_driver(execution, call->function->api));
-    return api_of(call)->bind(execution, call, launch, bindings);
+    uint64_t refusals = execution->contents.refusals;
+    const char *obstacle = api_of(call)->bind(execution, call, launch, bindings);
+    return execution->contents.refusals == refusals ? obstacle : PAST_MEMORY_LIMIT;
 }
 
 static void skip_launch(struct execution *execution)

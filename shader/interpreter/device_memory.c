@@ -1,17 +1,47 @@
 #include "shader/interpreter/device_memory.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "shader/bytecode/floats.h"
 
-enum { WORD = sizeof(uint32_t) };
+enum { WORD = sizeof(uint32_t), BYTES_FOR_BYTE = 3 };
+
+static _Atomic uint64_t reserved;
+
+uint64_t device_memory_limit(void)
+{
+    static _Atomic uint64_t limit;
+    struct rlimit resident;
+    if (!limit) {
+        uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+        limit = MIN(machine, getrlimit(RLIMIT_RSS, &resident) == 0 ? resident.rlim_cur : machine);
+    }
+    return limit;
+}
+
+bool device_memory_reserve(uint64_t size)
+{
+    for (uint64_t before = reserved; size <= device_memory_limit() - before;) {
+        if (atomic_compare_exchange_weak(&reserved, &before, before + size))
+            return true;
+    }
+    return false;
+}
+
+void device_memory_release(uint64_t size)
+{
+    reserved -= size;
+}
 
 bool device_memory_init(struct device_memory *memory, uint64_t size)
 {
     *memory = (struct device_memory){0};
-    if (size >= PTRDIFF_MAX)
+    if (size > device_memory_limit() || !device_memory_reserve(BYTES_FOR_BYTE * size))
         return false;
     *memory = (struct device_memory){size, calloc(size + 1, 1), calloc(size + 1, 1),
                                      calloc(size / WORD + 1, WORD)};
@@ -23,6 +53,7 @@ bool device_memory_init(struct device_memory *memory, uint64_t size)
 
 void device_memory_free(struct device_memory *memory)
 {
+    device_memory_release(BYTES_FOR_BYTE * memory->size);
     free(memory->data);
     free(memory->states);
     free(memory->bounds);

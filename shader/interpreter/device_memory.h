@@ -31,6 +31,13 @@ struct device_memory {
     uint32_t *bounds; /* one for each four bytes: see bound_pack() */
 };
 
+/* The most that all contents and histories in this process may take: the machine's memory, or less
+ * under `ulimit -m`. */
+uint64_t device_memory_limit(void);
+/* Counts bytes against the limit, or returns false. */
+bool device_memory_reserve(uint64_t size);
+void device_memory_release(uint64_t size);
+
 /* All of it is undefined. False, and without bytes, if there is no memory for it. */
 bool device_memory_init(struct device_memory *memory, uint64_t size);
 void device_memory_free(struct device_memory *memory);

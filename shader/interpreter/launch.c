@@ -175,9 +175,11 @@ static bool may_write(const struct touched_memory *touched)
 
 static bool prepare_histories(struct run *run)
 {
+    run->histories = (struct history_pool)HISTORY_POOL_INIT;
     ARRAY_FOREACH (touched, &run->touched) {
         tallies_reset(*touched);
-        if (!history_init(&(*touched)->history, (*touched)->memory->size, (*touched)->use))
+        if (!history_init(&(*touched)->history, &run->histories, (*touched)->memory->size,
+                          (*touched)->use))
             return false;
     }
     if (run->bytecode->has_fences)
@@ -198,6 +200,7 @@ static void finish(struct run *run, bool is_whole)
         history_free(&touched->history);
         free(touched->tallies);
     }
+    ARRAY_FREE(&run->histories.histories);
     free((void *)run->released);
     ARRAY_FREE(&run->touched);
     arena_release(&run->arena);
@@ -238,8 +241,11 @@ static bool run_next_group(struct worker *worker)
 
 static void *work(void *worker)
 {
+    struct history_pool *histories = &((struct worker *)worker)->run->histories;
+    history_pool_enter(histories);
     while (run_next_group(worker))
         continue;
+    history_pool_leave(histories);
     return NULL;
 }
 
@@ -263,7 +269,9 @@ static void run_groups(struct run *run, const struct launch_limits *limits,
         result->gap = GAP_TOO_LARGE;
         return;
     }
+    history_pool_enter(&run->histories);
     run_next_group(workers[0]);
+    history_pool_leave(&run->histories);
     unsigned count = 1;
     unsigned wanted = thread_count(run, limits, workers[0]->result.steps);
     for (run->has_threads = wanted > 1; count < wanted; count++) {
@@ -289,8 +297,10 @@ struct launch_result launch_run(const struct launch *launch, const struct launch
                       .deadline = limits->seconds ? start + limits->seconds : 0};
     struct launch_result result = {0};
     place_all(&run);
-    if (!plan_grid(&run) || run.shared_size > MAX_SHARED_SIZE || !prepare_histories(&run))
+    if (!plan_grid(&run) || run.shared_size > MAX_SHARED_SIZE)
         result.gap = GAP_TOO_LARGE;
+    else if (!prepare_histories(&run))
+        result.gap = GAP_NO_MEMORY;
     else if (run.group_count)
         run_groups(&run, limits, &result);
     result.groups = run.group_count;

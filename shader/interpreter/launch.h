@@ -127,8 +127,12 @@ enum gap {
     GAP_AFTER_FAULT,
     GAP_DEADLINE,
     GAP_STEP_LIMIT,
+    GAP_NO_MEMORY,
     GAP_TOO_LARGE,
 };
+
+#define PAST_MEMORY_LIMIT \
+    "its buffers and images, with the program's others, are past the limit on memory"
 
 struct launch_result {
     ARRAY(struct fault) faults; /* by line */

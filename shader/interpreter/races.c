@@ -18,24 +18,6 @@ enum {
     TELLING_STORES = 8, /* with more bits than this, a lane's `stores` say little */
 };
 
-bool history_init(struct access_history *history, uint64_t size, struct memory_use use)
-{
-    *history = (struct access_history){.shift = __builtin_ctz(use.granule | sizeof(uint32_t))};
-    if (!use.writes && !(use.atomics && use.reads))
-        return true;
-    uint64_t count = (size >> history->shift) + 1;
-    bool has_others = use.reads || use.atomics;
-    history->writers = calloc(count, sizeof(access_stamp));
-    history->others = has_others ? calloc(count, 2 * sizeof(access_stamp)) : NULL;
-    return history->writers && (history->others || !has_others);
-}
-
-void history_free(struct access_history *history)
-{
-    free((void *)history->writers);
-    free((void *)history->others);
-}
-
 uint64_t clock_advance(struct worker *worker, uint32_t line)
 {
     const struct run *run = worker->run;
@@ -195,7 +177,7 @@ static void allow_either_order(struct worker *worker, const struct lane_access *
 }
 
 /* Returns whether it is a race between stores of one value. */
-static bool write_conflicts(struct worker *worker, const struct lane_access *access,
+COLD static bool write_conflicts(struct worker *worker, const struct lane_access *access,
                             uint64_t earlier, struct scalar_value stored)
 {
     bool is_race = !is_ordered_by_atomics(worker, earlier, access);
@@ -214,7 +196,7 @@ static bool write_conflicts(struct worker *worker, const struct lane_access *acc
 }
 
 /* Returns whether a driver may read another value. */
-static bool other_conflicts(struct worker *worker, const struct lane_access *access,
+COLD static bool other_conflicts(struct worker *worker, const struct lane_access *access,
                             uint64_t granule, uint64_t earlier)
 {
     const struct run *run = worker->run;
@@ -251,14 +233,15 @@ INLINE void check_write(struct worker *worker, const struct lane_access *access,
                         uint64_t stamp, const struct scalar_value *stored, bool is_own)
 {
     const struct access_history *history = &access->place->touched->history;
-    uint64_t writer = put_stamp(&history->writers[granule], stamp, is_own);
+    access_stamp *cell = history_cell(history, PLANE_WRITER, granule);
+    uint64_t writer = put_stamp(cell, stamp, is_own);
     if (access->lane != async_lane(worker->run))
         worker->lanes[access->lane].stores |= store_bit(access, granule);
     if (UNLIKELY(!is_ordered(worker, writer, stamp, access)) &&
         write_conflicts(worker, access, writer, *stored))
-        history->writers[granule] = stamp | STAMP_IS_SHARED_VALUE;
-    for (int i = 0; i < 2 && history->others; i++) {
-        uint64_t other = history->others[2 * granule + i];
+        *cell = stamp | STAMP_IS_SHARED_VALUE;
+    for (enum history_plane plane = PLANE_FIRST; plane < PLANE_COUNT; plane++) {
+        uint64_t other = history_stamp(history, plane, granule);
         if (UNLIKELY(!is_ordered(worker, other, stamp, access)))
             write_conflicts(worker, access, other, *stored);
     }
@@ -275,7 +258,7 @@ INLINE bool conflict(enum action earlier, enum action later)
 INLINE bool keep_as_first_read(const struct run *run, const struct access_history *history,
                                uint64_t granule, uint64_t stamp, bool is_own)
 {
-    access_stamp *cell = &history->writers[granule];
+    access_stamp *cell = history_cell(history, PLANE_WRITER, granule);
     uint64_t before = *cell;
     if (before && ((before ^ stamp) >> run->lane_shift || (before & STAMP_ACTION) != ACTION_READ))
         return false;
@@ -292,14 +275,14 @@ INLINE bool check_other(struct worker *worker, const struct lane_access *access,
 {
     const struct access_history *history = &access->place->touched->history;
     unsigned group_shift = worker->run->group_shift;
-    access_stamp *others = &history->others[2 * granule];
-    uint64_t first = others[0];
-    uint64_t second = others[1];
+    access_stamp *writer = history_cell(history, PLANE_WRITER, granule);
+    uint64_t first = history_stamp(history, PLANE_FIRST, granule);
+    uint64_t second = history_stamp(history, PLANE_SECOND, granule);
     if (is_ordered(worker, first, stamp, access) || is_ordered_by_atomics(worker, first, access))
-        first = put_stamp(&others[0], stamp, is_own);
+        first = put_stamp(history_cell(history, PLANE_FIRST, granule), stamp, is_own);
     else if (!second || !((first ^ second) >> group_shift) || access->place->space == SPACE_SHARED)
-        second = put_stamp(&others[1], stamp, is_own);
-    uint64_t earlier[] = {history->writers[granule], first, second};
+        second = put_stamp(history_cell(history, PLANE_SECOND, granule), stamp, is_own);
+    uint64_t earlier[] = {*writer, first, second};
     bool may_differ = access->place->may_be_stale && (earlier[0] & STAMP_ACTION) == ACTION_WRITE;
     for (size_t i = 0; i < LENGTH_OF(earlier); i++) {
         if (UNLIKELY(conflict(earlier[i] & STAMP_ACTION, access->action) &&
@@ -327,7 +310,7 @@ bool races_check(struct worker *worker, const struct lane_access *access,
          granule << history->shift < access->at + access->size; granule++) {
         if (access->action == ACTION_WRITE)
             check_write(worker, access, granule, stamp, stored, is_own);
-        else if (history->others &&
+        else if (history->planes[PLANE_FIRST] &&
                  !(may_be_first && keep_as_first_read(run, history, granule, stamp, is_own)))
             may_differ |= check_other(worker, access, granule, stamp, is_own);
     }

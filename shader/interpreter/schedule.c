@@ -201,6 +201,7 @@ INLINE bool count_step(struct schedule *schedule)
     if (steps < schedule->next_check)
         return true;
     schedule->next_check = next_check_after(steps);
+    history_pool_yield(&worker->run->histories);
     if (steps - schedule->steps_before > MAX_STEPS_IN_GROUP)
         worker_abandon(worker, GAP_STEP_LIMIT, schedule->loop_line);
     else if (run_is_late(worker->run))

@@ -71,7 +71,7 @@ struct worker *worker_create(struct run *run)
     if (!create_rows(worker) ||
         !device_memory_init(&worker->private_memory, run->bytecode->private_size * run->width) ||
         !device_memory_init(&worker->shared_memory, run->shared_size) ||
-        !history_init(&worker->shared.history, run->shared_size, worker->shared.use)) {
+        !history_init(&worker->shared.history, NULL, run->shared_size, worker->shared.use)) {
         worker_destroy(worker);
         return NULL;
     }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/arch/cpu.h"
+#include "shader/interpreter/history.h"
 #include "shader/interpreter/launch.h"
 
 /* What a scalar carries beside its bits and its bound. Zero is a value that any driver has. */
@@ -33,14 +34,6 @@ struct row {
     double *bounds; /* how far a driver's float may lie from ours */
     bool has_states;
     bool has_bounds;
-};
-
-/* Who last touched each granule of some memory: see races.c. */
-typedef _Atomic uint64_t access_stamp;
-struct access_history {
-    access_stamp *writers; /* NULL if nothing can race there */
-    access_stamp *others;  /* two for each granule; NULL if it is only written */
-    unsigned shift;
 };
 
 /* A device_memory that the launch touches. */
@@ -83,6 +76,7 @@ struct run {
     bool guesses_subgroups;
 
     ARRAY(struct touched_memory *) touched;
+    struct history_pool histories;
     struct place *places; /* by variable, then by host allocation; each worker has a copy */
     uint64_t *arguments;  /* by variable */
     struct arena arena;
@@ -372,9 +366,6 @@ void run_async_wait(struct worker *worker, const struct operation *operation);
 
 /* races.c */
 
-/* False if there is no memory for it. */
-bool history_init(struct access_history *history, uint64_t size, struct memory_use use);
-void history_free(struct access_history *history);
 /* Checks and records an access to memory with a history. Returns whether a driver may read another
  * value there. `stored` is what a write is about to store, and otherwise NULL. */
 bool races_check(struct worker *worker, const struct lane_access *access,
@@ -386,7 +377,7 @@ void races_synchronise(struct worker *worker, enum space space, bool reads, bool
 
 static inline bool place_has_history(const struct place *place)
 {
-    return place->touched && place->touched->history.writers;
+    return place->touched && place->touched->history.planes[PLANE_WRITER];
 }
 
 /* image/access.c and image/sampling.c */

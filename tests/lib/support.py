@@ -186,6 +186,12 @@ def gpusync_json(subcommand, *arguments, status=(0, 1), **options):
     return gpusync(subcommand, "--json", *arguments, status=status, **options).json
 
 
+def peak_kib(*arguments):
+    script = 'time --format=%M --output=peak "$@" >/dev/null'
+    run("sh", "-c", script, "sh", GPUSYNC, *arguments)
+    return int(Path("peak").read_text())
+
+
 def findings(trace, severities=("error", "warning")):
     found = gpusync_json("check", trace)["findings"]
     return [finding for finding in found if finding["severity"] in severities]

@@ -2,21 +2,14 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-from support import GPUSYNC, SANITIZER, gpusync, gpusync_json, program, record, run
+from support import SANITIZER, gpusync, gpusync_json, peak_kib, program, record
 
 ROUNDS = (2500, 12500)
 # Keeping as little as 100 bytes of each round would show.
 SLACK_KIB = 900
-
-
-def peak_kib(*arguments):
-    script = 'time --format=%M --output=peak "$@" >/dev/null'
-    run("sh", "-c", script, "sh", GPUSYNC, *arguments)
-    return int(Path("peak").read_text())
 
 
 @pytest.mark.parametrize("api", ["gl", "cl"])
