@@ -140,6 +140,7 @@ static struct access from_gl(const struct gl_access *access, const struct model 
         [GL_PATH_STORAGE] = "storage block",     [GL_PATH_QUERY] = "query result",
     };
     struct gl_resource *resource = access->resource;
+    const struct gl_context *context = gl_model_current(model->gl, call->thread);
     unsigned flags = access->flags;
     if (resource && cache)
         flags &= gl_flags_of_uses(gl_resource_usage(resource, cache)->uses);
@@ -158,9 +159,13 @@ static struct access from_gl(const struct gl_access *access, const struct model 
         .gl = access,
     };
     if (access->buffer)
-        place_in_buffer(&neutral, gl_model_current(model->gl, call->thread), call);
+        place_in_buffer(&neutral, context, call);
     else
         place_in_texture(&neutral, call);
+    /* Such a clear touches each pixel, but may keep what it held. */
+    if (access->path == GL_PATH_FRAMEBUFFER &&
+        (context->switches.color_masks || context->renders_conditionally))
+        neutral.mode &= ~ACCESS_WHOLE;
     neutral.root_size = region_extent(&neutral.storage.region);
     return neutral;
 }

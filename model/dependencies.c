@@ -11,6 +11,7 @@ enum {
     /* A kernel that is given any SVM may follow pointers that it finds there, to all the rest. */
     SVM_BY_NAME,
     SVM_BY_POINTER,
+    PROGRAM_VARIABLES, /* plus the number of the program */
 };
 
 struct dependency_reader {
@@ -48,19 +49,30 @@ static void add_use(const struct dependency_reader *reader, struct command *comm
     add_implicit(command, SVM_BY_POINTER, use);
 }
 
-static const char *kernel_name(struct dependencies *dependencies, const struct model *model,
-                               const struct call *call)
+/* From OpenCL C 2.0 on, a program's kernels may share variables. */
+static bool may_have_variables(const struct cl_program *program)
 {
-    const struct cl_kernel *kernel = cl_model_kernel(model->cl, call_arg(call, ARG_kernel));
+    const Pb__Source *source = cl_program_source(program);
+    return !source || strstr(source->options, "-cl-std=CL2") ||
+           strstr(source->options, "-cl-std=CL3");
+}
+
+static void describe_kernel(struct dependencies *dependencies, struct command *command,
+                            const struct cl_kernel *kernel)
+{
     const struct cl_routine *routine = kernel ? kernel->routine : NULL;
+    command->runs_code = command->is_launch = true;
+    if (routine && routine->program && may_have_variables(routine->program))
+        add_implicit(command, PROGRAM_VARIABLES + routine->program->object.number,
+                     (struct data_use){.mode = ACCESS_READS | ACCESS_WRITES});
     if (!routine || !routine->name)
-        return NULL;
+        return;
     char *name = map_get(&dependencies->reader->kernels, routine->name_hash);
     if (!name) {
         name = arena_copy(&dependencies->arena, routine->name, strlen(routine->name));
         map_put(&dependencies->reader->kernels, routine->name_hash, name);
     }
-    return name;
+    command->kernel = name;
 }
 
 static void describe_gl(struct command *command, const struct gl_context *context,
@@ -75,9 +87,11 @@ static void describe_gl(struct command *command, const struct gl_context *contex
                         (call_has(call, ARG_format) || call_has(call, ARG_level));
     command->runs_code = is_work || draws;
     command->is_launch = is_work && !draws;
+    /* glEnd has the accesses of glBegin. */
+    command->touches_anything =
+        call->function->flags & FUNCTION_WRITES_MAPPINGS && id != FN_glBegin;
     uint64_t named = call_arg_or(call, ARG_framebuffer, context->draw_framebuffer->object.name);
-    if ((draws || clears || blits || id == FN_glDrawPixels || id == FN_glBitmap) &&
-        !call_arg_or(call, ARG_drawFramebuffer, named))
+    if ((draws || clears || blits) && !call_arg_or(call, ARG_drawFramebuffer, named))
         add_implicit(command, WINDOW, (struct data_use){.mode = ACCESS_WRITES, .uploads = clears});
     if ((blits || reads_pixels) &&
         !call_arg_or(call, ARG_readFramebuffer, context->read_framebuffer->object.name))
@@ -95,12 +109,11 @@ static void begin_command(struct dependencies *dependencies, const struct model 
     struct dependency_reader *reader = dependencies->reader;
     struct command command = {call_mark(call), .position = reader->entered++};
     const struct gl_context *context = gl_model_current(model->gl, call->thread);
-    if (call->function->api == API_GL && context) {
+    if (call->function->api == API_GL && context)
         describe_gl(&command, context, call);
-    } else if (call->function->flags & FUNCTION_WORK && call_has(call, ARG_kernel)) {
-        command.runs_code = command.is_launch = true;
-        command.kernel = kernel_name(dependencies, model, call);
-    }
+    else if (call->function->flags & FUNCTION_WORK && call_has(call, ARG_kernel))
+        describe_kernel(dependencies, &command,
+                        cl_model_kernel(model->cl, call_arg(call, ARG_kernel)));
     ARRAY_PUSH(&dependencies->commands, command);
 }
 
@@ -162,7 +175,7 @@ static void add_payload(const struct dependency_reader *reader, struct command *
 
 static bool is_empty(const struct command *command)
 {
-    return !command->uses.count && !command->runs_code;
+    return !command->uses.count && !command->runs_code && !command->touches_anything;
 }
 
 const struct step *dependencies_step(struct dependencies *dependencies, struct inventory *inventory,
@@ -217,7 +230,7 @@ const struct step *dependencies_step(struct dependencies *dependencies, struct i
     return step;
 }
 
-void dependencies_finish(struct dependencies *dependencies, const struct trace *trace)
+void dependencies_finish(struct dependencies *dependencies, bool was_killed)
 {
     struct dependency_reader *reader = dependencies->reader;
     if (!reader)
@@ -228,7 +241,7 @@ void dependencies_finish(struct dependencies *dependencies, const struct trace *
             dependencies->commands.items[count++] = *command;
     }
     dependencies->commands.count = count;
-    for (size_t i = 0; i < MAX_THREADS && trace_summary(trace)->ending == TRACE_KILLED; i++) {
+    for (size_t i = 0; i < MAX_THREADS && was_killed; i++) {
         if (reader->threads[i].call.number > dependencies->in_flight.number)
             dependencies->in_flight = reader->threads[i].call;
     }
@@ -246,7 +259,7 @@ struct dependencies dependencies_read(struct trace *trace, struct facts_cache *f
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));)
         dependencies_step(&dependencies, inventory, call);
-    dependencies_finish(&dependencies, trace);
+    dependencies_finish(&dependencies, trace_summary(trace)->ending == TRACE_KILLED);
     inventory_destroy(inventory);
     return dependencies;
 }

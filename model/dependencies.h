@@ -27,8 +27,9 @@ struct command {
     size_t position; /* among the trace's calls and observations, without inserted ones */
     bool runs_code;  /* a launch or a draw */
     bool is_launch;
-    const char *kernel; /* not escaped; NULL unless it launches one */
-    bool writes;        /* any storage, by itself or by the host's writes that it carries */
+    const char *kernel;    /* not escaped; NULL unless it launches one */
+    bool writes;           /* any storage, by itself or by the host's writes that it carries */
+    bool touches_anything; /* as glCallList may, beyond its uses */
     /* Commands that have the same number here may run in any order, as some wait for a user event.
      * Otherwise 0. */
     uint64_t unordered_since;
@@ -50,7 +51,7 @@ void dependencies_free(struct dependencies *dependencies);
 /* The same from zero, for a caller that has its own pass: this takes the inventory's step. */
 const struct step *dependencies_step(struct dependencies *dependencies, struct inventory *inventory,
                                      const struct call *call);
-void dependencies_finish(struct dependencies *dependencies, const struct trace *trace);
+void dependencies_finish(struct dependencies *dependencies, bool was_killed);
 
 /* NULL unless that call touches storage or runs code by itself. */
 const struct command *dependencies_find(const struct dependencies *dependencies, uint64_t call);
@@ -66,7 +67,7 @@ command_list dependencies_slice(const struct dependencies *dependencies, uint64_
 command_list dependencies_slice_of_all(const struct dependencies *dependencies,
                                        const uint64_t *origins, size_t count);
 /* For each byte that the command touches, the last other one that may write it up to call `last`.
- * The latest comes first. */
+ * The latest comes first. Storage that was written in many pieces has as many. */
 command_list dependencies_last_writers(const struct dependencies *dependencies,
                                        const struct command *command, uint64_t last);
 
@@ -74,6 +75,7 @@ command_list dependencies_last_writers(const struct dependencies *dependencies,
  * nothing. */
 struct demand {
     struct map storages; /* struct range_set */
+    bool wants_anything;
 };
 
 /* Whether the command may write any of it. */

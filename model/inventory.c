@@ -153,9 +153,7 @@ static const struct item *note_storage(struct inventory *inventory, struct stora
         *item = (struct item){{.level = UINT32_MAX}, inventory->items.count, call};
         if (inventory->scope == INVENTORY_ALL)
             ARRAY_PUSH(&inventory->items, item);
-        struct root *root = root_of(inventory, storage->root);
-        writes->references += !root->writes;
-        root->writes = writes;
+        writes_hold(&root_of(inventory, storage->root)->writes, writes);
         map_put(&inventory->items_by_id, storage->id, item);
     }
     const char *label = item->storage.label;
@@ -281,7 +279,7 @@ static void sweep(struct inventory *inventory)
 {
     MAP_FOREACH (entry, &inventory->roots) {
         struct root *root = entry->value;
-        root->is_unused = !root->is_kept && root->writes && root->writes->references == 1;
+        root->is_unused = !root->is_kept && writes_are_only_held(root->writes);
     }
     payload_owners_visit_awaited(&inventory->owners, keep_item, inventory);
     payload_owners_forget_if(&inventory->owners, item_is_unused, inventory);

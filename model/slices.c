@@ -1,5 +1,4 @@
 /* The questions of model/dependencies.h. */
-#include "base/range/set.h"
 #include "model/dependencies.h"
 
 static void want(struct demand *demand, const struct data_use *use)
@@ -27,11 +26,13 @@ static void want_touched(struct demand *demand, const struct command *command)
 
 bool demand_needs(const struct demand *demand, const struct command *command, bool only_uploads)
 {
+    if (command->touches_anything && !only_uploads && demand->storages.count)
+        return true;
     ARRAY_FOREACH (use, &command->uses) {
         if (!(use->mode & ACCESS_WRITES) || (only_uploads && !use->uploads))
             continue;
         const struct range_set *wanted = map_get(&demand->storages, use->storage);
-        if (wanted && range_set_first(wanted, use->range))
+        if (demand->wants_anything || (wanted && range_set_first(wanted, use->range)))
             return true;
     }
     return false;
@@ -53,6 +54,7 @@ static void take_uses(struct demand *demand, const struct command *command, enum
 
 void demand_take(struct demand *demand, const struct command *command)
 {
+    demand->wants_anything |= command->touches_anything;
     take_uses(demand, command, USE_DURING);
     take_uses(demand, command, USE_BEFORE);
     /* Last, since the device's write that a wait brings may have landed after the host's. */
@@ -62,6 +64,7 @@ void demand_take(struct demand *demand, const struct command *command)
 void demand_free(struct demand *demand)
 {
     map_free(&demand->storages, range_set_destroy);
+    demand->wants_anything = false;
 }
 
 /* How many commands have at most this number. */
@@ -191,6 +194,8 @@ command_list dependencies_last_writers(const struct dependencies *dependencies,
         if (writer == command || !demand_needs(&demand, writer, false))
             continue;
         ARRAY_PUSH(&found, writer);
+        if (writer->touches_anything)
+            break;
         ARRAY_FOREACH (use, &writer->uses) {
             if (use->mode & ACCESS_WRITES)
                 satisfy(&demand, use);

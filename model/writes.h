@@ -23,6 +23,19 @@ struct writes *writes_create(uint32_t level_count);
 /* Accepts NULL. */
 void writes_release(struct writes *writes);
 
+/* Keeps a reference in `slot`, which is NULL or has it already. */
+static inline void writes_hold(struct writes **slot, struct writes *writes)
+{
+    writes->references += !*slot;
+    *slot = writes;
+}
+
+/* Whether the program is done with a root that one caller holds. Accepts NULL. */
+static inline bool writes_are_only_held(const struct writes *writes)
+{
+    return writes && writes->references == 1;
+}
+
 /* The range has no contents from this call on. */
 void writes_discard(struct writes *writes, uint32_t level, struct range range,
                     struct call_mark call);

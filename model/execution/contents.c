@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "model/gl/objects/objects.h"
-
 enum { SWEEP_SLACK = 256, SWEEP_BYTES = 64 << 20 };
 
 static void root_destroy(void *value)
@@ -11,8 +9,7 @@ static void root_destroy(void *value)
     struct contents_root *root = value;
     for (size_t i = 0; i < LENGTH_OF(root->levels); i++)
         device_memory_free(&root->levels[i].memory);
-    if (root->gl)
-        gl_storage_release(root->gl);
+    writes_release(root->writes);
     free(root);
 }
 
@@ -61,13 +58,14 @@ struct contents_root *contents_root(struct contents_table *table, uint64_t id)
     return root;
 }
 
-const struct item *contents_item(struct contents_table *table, const struct storage *storage)
+const struct item *contents_item(struct contents_table *table, const struct storage *storage,
+                                 struct writes *writes)
 {
     struct item *item = map_get(&table->items, storage->id);
     if (!item) {
         item = memory_zeroed(sizeof *item);
         map_put(&table->items, storage->id, item);
-        contents_root(table, storage->root);
+        writes_hold(&contents_root(table, storage->root)->writes, writes);
     }
     char *label = (char *)item->storage.label;
     if (!item->storage.id || storage->level <= item->storage.level)
@@ -94,7 +92,7 @@ static void note_awaited(void *user, const struct item *item)
 static bool root_is_done(void *user, const void *value)
 {
     const struct contents_root *root = value;
-    return (root->has_ended || (root->gl && root->gl->references == 1)) &&
+    return writes_are_only_held(root->writes) &&
            !map_get(&((struct sweep *)user)->awaited, root->id);
 }
 

@@ -12,7 +12,7 @@ struct level_contents {
 struct contents_root {
     uint64_t id;
     struct level_contents levels[MAX_IMAGE_LEVELS];
-    struct gl_storage *gl; /* held, or NULL */
+    struct writes *writes; /* a reference, which is the last once the program is done with it */
     uint64_t address;      /* of an SVM allocation, with the next */
     uint64_t size;
     uint64_t last_write;     /* the number of a call */
@@ -20,7 +20,6 @@ struct contents_root {
     uint64_t losses; /* those of the table that it has taken into account, and so for the next */
     uint64_t departures;
     bool has_been_bound; /* to a launch */
-    bool has_ended;
 };
 
 /* Zero is an empty one. */
@@ -39,7 +38,8 @@ struct contents_table {
 void contents_table_free(struct contents_table *table);
 
 /* Both last until a sweep after the program is done with the storage. */
-const struct item *contents_item(struct contents_table *table, const struct storage *storage);
+const struct item *contents_item(struct contents_table *table, const struct storage *storage,
+                                 struct writes *writes);
 struct contents_root *contents_root(struct contents_table *table, uint64_t id);
 
 /* From time to time, frees what the program is done with. */

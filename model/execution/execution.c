@@ -113,7 +113,7 @@ static void enter(struct execution *execution, const struct call *call)
     accesses_collect(&execution->accesses, &execution->model,
                      is_draw ? execution->options.facts : NULL, call);
     ARRAY_FOREACH (access, &execution->accesses) {
-        contents_item(&execution->contents, &access->storage);
+        contents_item(&execution->contents, &access->storage, access->writes);
         struct effect effect = {
             access->storage,   access->mode,   access->levels ? access->levels : 1,
             access->root_size, access->region, access->is_exact};
@@ -259,9 +259,6 @@ static bool step(struct execution *execution, const struct call *call)
     if (call->phase & CALL_ENTERS && call_is_numbered(call))
         enter(execution, call);
     model_apply(&execution->model, call);
-    struct cl_ended ended = cl_model_ended(execution->model.cl);
-    for (size_t i = 0; i < ended.count; i++)
-        contents_root(&execution->contents, ended.items[i] | CL_IDENTITY)->has_ended = true;
     return call->phase & CALL_RETURNS && leave(execution, call);
 }
 

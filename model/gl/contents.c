@@ -29,6 +29,8 @@ struct gl_level gl_access_shape(const struct call *call, const struct gl_access 
     const struct gl_texture *texture = texture_of(access);
     if (access->flags & GL_ACCESS_DISCARDS && call_has(call, ARG_internalformat))
         return gl_given_shape(call, texture);
+    if (access->path == GL_PATH_MIPMAP)
+        return gl_mipmap_shape(texture, texture->base_level, level - texture->first_level);
     return gl_texture_level(texture, level - texture->first_level);
 }
 

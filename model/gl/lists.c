@@ -272,8 +272,10 @@ static void restore_switches(struct gl_switches *now, const struct gl_attrib_sta
     const struct gl_switches *saved = &state->switches;
     if (state->mask & (GL_ENABLE_BIT | GL_COLOR_BUFFER_BIT))
         now->blend = saved->blend;
-    if (state->mask & GL_COLOR_BUFFER_BIT)
+    if (state->mask & GL_COLOR_BUFFER_BIT) {
         now->color_writes = saved->color_writes;
+        now->color_masks = saved->color_masks;
+    }
     if (state->mask & (GL_ENABLE_BIT | GL_SCISSOR_BIT))
         now->scissor_test = saved->scissor_test;
     if (state->mask & (GL_ENABLE_BIT | GL_DEPTH_BUFFER_BIT))

@@ -249,6 +249,7 @@ struct gl_switches {
     uint32_t blend;
     uint32_t scissor_test;
     uint32_t color_writes;
+    uint32_t color_masks; /* where some channel is not written */
     bool depth_test;
     bool stencil_test;
     bool rasterizer_discard;

@@ -224,8 +224,14 @@ static void access_mipmaps(const struct gl_step *step)
     struct range layers = range_at(0, UINT32_MAX);
     gl_access_texture(step, texture, range_at(base, 1), layers, GL_PATH_MIPMAP,
                       GL_ACCESS_READS | GL_ACCESS_WHOLE);
-    gl_access_texture(step, texture, (struct range){base + 1, (uint64_t)texture->max_level + 1},
-                      layers, GL_PATH_MIPMAP, GL_ACCESS_WRITES | GL_ACCESS_WHOLE);
+    /* The call defines the levels that a mutable texture lacks. */
+    struct range levels = range_at(base + 1, 0);
+    while (levels.end <= texture->max_level && gl_mipmap_shape(texture, base, levels.end).width &&
+           (!texture->is_immutable || gl_texture_level(texture, levels.end).width))
+        levels.end++;
+    struct gl_level first = gl_mipmap_shape(texture, base, base + 1);
+    layers.end = texture->target == GL_TEXTURE_1D_ARRAY ? first.height : first.depth;
+    add_access(step, texture, levels, layers, GL_PATH_MIPMAP, GL_ACCESS_WRITES | GL_ACCESS_WHOLE);
 }
 
 const struct gl_handler gl_texel_handlers[] = {

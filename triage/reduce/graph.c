@@ -350,7 +350,7 @@ struct dependency_graph graph_read(struct trace *trace, const struct checker *ch
     if (trace_is_whole(trace))
         model_finish(&checked);
 
-    dependencies_finish(&reader->graph.data, trace);
+    dependencies_finish(&reader->graph.data, trace_summary(trace)->ending == TRACE_KILLED);
     attach_commands(&reader->graph);
 
     struct dependency_graph graph = reader->graph;

@@ -74,9 +74,10 @@ static void note_creation(struct execution *execution, const struct call *call)
     if (!memory)
         return;
     struct storage storage = storage_of_cl_memory(memory);
-    payload_owners_note_creation(&execution->owners, call,
-                                 contents_item(&execution->contents, &storage),
-                                 memory->host_address);
+    payload_owners_note_creation(
+        &execution->owners, call,
+        contents_item(&execution->contents, &storage, cl_memory_writes(memory)),
+        memory->host_address);
     if (memory->parent)
         return;
     /* The trace lacks a host's write that left a byte as it happened to be. */

@@ -15,9 +15,6 @@ static bool converts(const struct execution *execution, const struct call *call,
 void gl_describe_effect(struct execution *execution, const struct call *call,
                         const struct access *access, struct effect *effect)
 {
-    struct contents_root *root = contents_root(&execution->contents, access->storage.root);
-    access->gl->storage->references += !root->gl;
-    root->gl = access->gl->storage;
     effect->is_exact &= region_size(&effect->region) && !converts(execution, call, access);
     if (access->levels)
         return;
@@ -60,14 +57,6 @@ static bool clear(struct execution *execution, const struct call *call, const st
     return true;
 }
 
-/* The model has no access to a level that the call itself defines. */
-static void forget_mipmaps(struct execution *execution, const struct effect *base)
-{
-    struct contents_root *root = contents_root(&execution->contents, base->storage.root);
-    for (uint32_t level = __builtin_ctz(base->levels) + 1; level < LENGTH_OF(root->levels); level++)
-        contents_reset(root, level, CONTENTS_UNKNOWN);
-}
-
 static bool writes_anything(const effect_array *effects)
 {
     ARRAY_FOREACH (effect, effects) {
@@ -96,11 +85,6 @@ bool gl_follow(struct execution *execution, const struct call *call, const effec
         return false;
     follow_legacy(execution, context, call, effects);
     switch (call_id(call)) {
-    case FN_glGenerateMipmap:
-    case FN_glGenerateTextureMipmap:
-        if (effects->count && effects->items->levels)
-            forget_mipmaps(execution, effects->items);
-        break;
     case FN_glPixelStorei:
     case FN_glPixelStoref:
         execution->may_swap_bytes |=

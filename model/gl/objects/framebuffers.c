@@ -115,6 +115,8 @@ static void set_color_mask(const struct gl_step *step)
     const uint64_t *channels = step->call->args + step->call->function->param_count - 4;
     set_indexed(&step->context->switches.color_writes, step->call,
                 channels[0] || channels[1] || channels[2] || channels[3]);
+    set_indexed(&step->context->switches.color_masks, step->call,
+                !channels[0] || !channels[1] || !channels[2] || !channels[3]);
 }
 
 static void access_color(const struct gl_step *step, const struct gl_framebuffer *framebuffer,

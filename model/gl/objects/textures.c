@@ -201,18 +201,26 @@ static uint32_t halved(uint32_t size)
     return size > 1 ? size / 2 : 1;
 }
 
+struct gl_level gl_mipmap_shape(const struct gl_texture *texture, uint64_t base, uint64_t level)
+{
+    struct gl_level shape = gl_texture_level(texture, base);
+    for (; base < level; base++) {
+        struct gl_level above = shape;
+        shape.width = halved(above.width);
+        shape.height = texture->target == GL_TEXTURE_1D_ARRAY ? above.height : halved(above.height);
+        shape.depth = texture->target == GL_TEXTURE_3D ? halved(above.depth) : above.depth;
+        if (level >= GL_MODEL_LEVELS || !above.width || !memcmp(&shape, &above, sizeof shape))
+            return (struct gl_level){0};
+    }
+    return shape;
+}
+
 /* Defines the levels after `base`, up to `last` or to the smallest. */
 static void define_chain(struct gl_texture *texture, uint32_t base, uint32_t last)
 {
-    for (uint64_t level = (uint64_t)base + 1; level <= last && level < GL_MODEL_LEVELS; level++) {
-        struct gl_level above = texture->levels[level - 1];
-        struct gl_level shape = {
-            halved(above.width),
-            texture->target == GL_TEXTURE_1D_ARRAY ? above.height : halved(above.height),
-            texture->target == GL_TEXTURE_3D ? halved(above.depth) : above.depth,
-            above.format,
-        };
-        if (!above.width || !memcmp(&shape, &above, sizeof shape))
+    for (uint64_t level = (uint64_t)base + 1; level <= last; level++) {
+        struct gl_level shape = gl_mipmap_shape(texture, level - 1, level);
+        if (!shape.width)
             return;
         texture->levels[level] = shape;
     }
@@ -244,7 +252,7 @@ static void allocate_renderbuffer(const struct gl_step *step)
 static void generate_mipmaps(const struct gl_step *step)
 {
     struct gl_texture *texture = gl_call_texture(step->context, step->call);
-    if (texture)
+    if (texture && !texture->is_immutable)
         define_chain(texture, texture->base_level, texture->max_level);
 }
 

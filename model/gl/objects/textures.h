@@ -38,6 +38,9 @@ static inline struct gl_level gl_texture_level(const struct gl_texture *texture,
 /* What a call that defines a level, or allocates storage, asks for. */
 struct gl_level gl_given_shape(const struct call *call, const struct gl_texture *texture);
 
+/* What halving level `base` gives for a later level. Zero past the smallest. */
+struct gl_level gl_mipmap_shape(const struct gl_texture *texture, uint64_t base, uint64_t level);
+
 /* Its layers, faces or slices. At least one. */
 uint32_t gl_texture_layers(const struct gl_texture *texture, uint64_t level);
 
