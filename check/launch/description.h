@@ -22,6 +22,13 @@ struct description {
 void describe_event(const struct description *description, const char *heading,
                     const struct fault_event *event, const char *remark);
 
+/* "tile[3][4]", for the fault's offset or coordinates. The caller frees it. */
+char *element_of(const struct variable *variable, const char *name, const struct fault *fault);
+
+/* Gives a finding what all have, around what `describe` adds. */
+void describe_in_launch(struct finding *finding, const struct traced_launch *launch,
+                        const struct fault *fault, void (*describe)(const struct description *));
+
 /* Each sets the summary, the details and the fix. */
 void describe_race(const struct description *description);
 void describe_bounds(const struct description *description);

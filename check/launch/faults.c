@@ -11,6 +11,16 @@ const struct rule launch_rules[LAUNCH_RULE_COUNT + 1] = {
     [LAUNCH_RULE_UNINITIALISED_VALUE] = {.name = "uninitialised-value"},
     [LAUNCH_RULE_DIVERGENT_BARRIER] = {.name = "divergent-barrier"},
     [LAUNCH_RULE_UNDEFINED_OPERATION] = {.name = "undefined-operation"},
+    [LAUNCH_RULE_DATA_IN_PADDING] = {"data-in-padding", .is_likely_cause = true},
+    [LAUNCH_RULE_PACKED_STRIDE] = {"packed-stride", .is_likely_cause = true},
+    [LAUNCH_RULE_INTEGER_FOR_FLOAT] = {"integer-for-float", .is_likely_cause = true},
+    [LAUNCH_RULE_SHORT_GRID] = {"short-grid", .is_likely_cause = true},
+    [LAUNCH_RULE_MEDIUMP_RANGE] = {"mediump-range", .is_likely_cause = true},
+    [LAUNCH_RULE_SUBGROUP_SIZE] = {"subgroup-size", .is_likely_cause = true},
+    [LAUNCH_RULE_CONTRACTION] = {"contraction", .is_likely_cause = true},
+    [LAUNCH_RULE_TYPE_ALIASING] = {"type-aliasing", .is_likely_cause = true},
+    [LAUNCH_RULE_MISSING_COHERENT] = {"missing-coherent", .is_likely_cause = true},
+    [LAUNCH_RULE_FIRST_NAN] = {"first-nan", .is_likely_cause = true},
 };
 
 char *source_line_name(struct source_line line)
@@ -80,20 +90,15 @@ static char *texel_name(const char *name, const struct fault *fault)
     return memory_printf("texel (%" PRId64 ", %" PRId64 ") of %s", at[0], at[1], name);
 }
 
-static char *element_of(const struct variable *variable, const char *name,
-                        const struct fault *fault)
+char *element_of(const struct variable *variable, const char *name, const struct fault *fault)
 {
     if (!variable)
         return memory_printf("byte %" PRId64 " of %s", fault->offset,
                              fault->object ? "an SVM allocation" : "memory");
     if (variable->space == SPACE_IMAGE)
         return texel_name(name, fault);
-    /* A kernel's pointer stands for an array of what it points at. */
-    struct data_type array = {
-        .op = SpvOpTypeRuntimeArray, .stride = variable->type->size, .element = variable->type};
-    char *path = data_type_path(
-        variable->argument >= 0 && variable->kind != RESOURCE_VALUE ? &array : variable->type,
-        fault->offset);
+    struct data_type array;
+    char *path = data_type_path(variable_layout(variable, &array), fault->offset);
     /* The members of a block without an instance name stand by themselves. */
     bool is_bare = variable->block_name && !*variable->name && *path == '.';
     char *element = memory_printf("%s%s", is_bare ? "" : name, path + is_bare);
@@ -101,8 +106,8 @@ static char *element_of(const struct variable *variable, const char *name,
     return element;
 }
 
-static void describe(struct finding *finding, const struct traced_launch *launch,
-                     const struct fault *fault)
+void describe_in_launch(struct finding *finding, const struct traced_launch *launch,
+                        const struct fault *fault, void (*describe)(const struct description *))
 {
     const struct bytecode *bytecode = launch->kernel->bytecode;
     const struct variable *variable =
@@ -126,17 +131,22 @@ static void describe(struct finding *finding, const struct traced_launch *launch
     finding->is_in_launch = true;
     finding->shader_line = kernel_line(launch->kernel, fault->event.line).number;
     memcpy(finding->invocation, fault->event.invocation, sizeof finding->invocation);
-    enum launch_rule rule = rule_of(fault);
-    (rule == LAUNCH_RULE_DATA_RACE           ? describe_race
-     : rule == LAUNCH_RULE_OUT_OF_BOUNDS     ? describe_bounds
-     : rule == LAUNCH_RULE_DIVERGENT_BARRIER ? describe_divergence
-                                             : describe_undefined)(&description);
+    describe(&description);
     finding_detail(finding, "launched by", launch->call, "%s", "");
     const char *doubt = launch->doubt ? launch->doubt : launch->result.doubt;
     if (doubt)
         finding_detail(finding, "in doubt", (struct call_mark){0}, "%s", doubt);
     free(element);
     free(name);
+}
+
+static void describe_fault(const struct description *description)
+{
+    enum launch_rule rule = rule_of(description->fault);
+    (rule == LAUNCH_RULE_DATA_RACE           ? describe_race
+     : rule == LAUNCH_RULE_OUT_OF_BOUNDS     ? describe_bounds
+     : rule == LAUNCH_RULE_DIVERGENT_BARRIER ? describe_divergence
+                                             : describe_undefined)(description);
 }
 
 /* A race that changes values will sometimes leave one as it was. */
@@ -169,6 +179,6 @@ void launch_report_faults(struct checker *checker, const struct traced_launch *l
         };
         struct finding *finding = checker_report(checker, &hazard);
         if (finding)
-            describe(finding, launch, fault);
+            describe_in_launch(finding, launch, fault, describe_fault);
     }
 }

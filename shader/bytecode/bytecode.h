@@ -94,6 +94,15 @@ struct variable {
     struct memory_use use;
 };
 
+/* The type of all its memory. A kernel's pointer stands for an array, which is made in `array`. */
+static inline const struct data_type *variable_layout(const struct variable *variable,
+                                                      struct data_type *array)
+{
+    *array = (struct data_type){
+        .op = SpvOpTypeRuntimeArray, .stride = variable->type->size, .element = variable->type};
+    return variable->argument >= 0 && variable->kind != RESOURCE_VALUE ? array : variable->type;
+}
+
 /* Whether its value depends on the size of a work-group, and on that of a subgroup. */
 static inline bool builtin_shows_groups(SpvBuiltIn builtin)
 {

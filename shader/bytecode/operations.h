@@ -10,7 +10,9 @@ enum opcode {
     OP_NOTHING,
     OP_MOVE,
     OP_UNDEFINE,  /* a value of variable `number` that nothing has written */
-    OP_MARK_FREE, /* a, which a driver may choose differently; with `variant`, only if it is -0 */
+    /* a, which a driver may choose differently for enum free_reason `number`; with `variant`, only
+     * if it is -0. */
+    OP_MARK_FREE,
     OP_SELECT,    /* a ? b : c */
     /* a, but undefined unless b. `variant` is an enum undefined_operation, and c the operand to
      * show, of `number` bytes. */
@@ -52,7 +54,7 @@ enum opcode {
     /* Floating point. The `variant` of the first two is an enum regrouping. */
     OP_FLOAT_ADD,
     OP_FLOAT_SUBTRACT,
-    OP_FLOAT_MULTIPLY,
+    OP_FLOAT_MULTIPLY, /* with `variant`, a driver may fuse it with a sum */
     OP_FLOAT_DIVIDE,
     OP_FLOAT_NEGATE,
     OP_FLOAT_ABS,
@@ -102,7 +104,13 @@ enum operation_flags {
     OP_SHOWS_SIGNED = 1 << 5,
     OP_REARRANGES = 1 << 6,     /* it is part of a cast, which only copies bytes */
     OP_MUST_BE_FINITE = 1 << 7, /* a NaN or an infinity as its result is undefined */
+    /* Of a kernel's load or store that may alias only accesses of its own type and size. */
+    OP_TYPED_FLOAT = OP_SHOWS_FLOAT,
+    OP_TYPED_INTEGER = OP_SHOWS_SIGNED,
+    OP_TYPED = OP_TYPED_FLOAT | OP_TYPED_INTEGER,
 };
+
+enum free_reason { FREE_BY_CHOICE, FREE_MEDIUMP_UNSIGNED, FREE_MEDIUMP_SIGNED };
 
 struct operation {
     uint8_t code;

@@ -171,6 +171,25 @@ static bool changes_memory(const struct worker *worker, const struct lane_access
     return operation->variant != ATOMIC_LOAD;
 }
 
+/* NULL if no other thread can reach the memory. */
+static pthread_mutex_t *take_lock(const struct worker *worker, const struct lane_access *access)
+{
+    if (!worker->run->has_threads || access->place->space == SPACE_SHARED)
+        return NULL;
+    pthread_mutex_t *lock = &locks[access->at / BYTES_FOR_LOCK % LOCK_COUNT];
+    pthread_mutex_lock(lock);
+    return lock;
+}
+
+struct scalar_value atomic_peek(const struct worker *worker, const struct lane_access *access)
+{
+    pthread_mutex_t *lock = take_lock(worker, access);
+    struct scalar_value value = read_scalar(access);
+    if (lock)
+        pthread_mutex_unlock(lock);
+    return value;
+}
+
 static struct scalar_value run_one(struct worker *worker, const struct operation *operation,
                                    uint32_t lane)
 {
@@ -181,11 +200,7 @@ static struct scalar_value run_one(struct worker *worker, const struct operation
     if (state & STATE_UNKNOWN)
         return (struct scalar_value){.state = state & STATE_DOUBTS};
     const struct place *place = access.place;
-    pthread_mutex_t *lock = worker->run->has_threads && place->space != SPACE_SHARED
-                                ? &locks[access.at / BYTES_FOR_LOCK % LOCK_COUNT]
-                                : NULL;
-    if (lock)
-        pthread_mutex_lock(lock);
+    pthread_mutex_t *lock = take_lock(worker, &access);
     struct scalar_value before = read_scalar(&access);
     access.action = changes_memory(worker, &access, before) ? ACTION_ATOMIC : ACTION_ATOMIC_READ;
     /* What an atomic acquires orders the accesses after it, and not itself. */

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/param.h>
 
-#include "shader/interpreter/worker.h"
+#include "shader/interpreter/causes/inspector.h"
 
 enum {
     CHOSEN_GROUP_SIZE = 128,
@@ -202,6 +202,7 @@ static void finish(struct run *run, bool is_whole)
     }
     ARRAY_FREE(&run->histories.histories);
     free((void *)run->released);
+    ARRAY_FREE(&run->input_causes);
     ARRAY_FREE(&run->touched);
     arena_release(&run->arena);
 }
@@ -230,7 +231,7 @@ static bool run_next_group(struct worker *worker)
 {
     struct run *run = worker->run;
     uint64_t turn = run->next_group++;
-    if (turn >= run->group_count)
+    if (turn >= MIN(run->group_count, run->groups_wanted))
         return false;
     worker_run_group(worker, group_in_turn(run, turn));
     /* The next group would most likely be as endless. */
@@ -286,26 +287,56 @@ static void run_groups(struct run *run, const struct launch_limits *limits,
         if (i)
             pthread_join(threads[i], NULL);
         results_merge(result, &workers[i]->result);
+        causes_merge(result, &workers[i]->result);
         worker_destroy(workers[i]);
     }
+}
+
+static void prepare_causes(struct run *run, struct launch_result *result)
+{
+    check_inputs(run);
+    if (run->is_repeat)
+        return;
+    find_incoherent_places(run);
+    if (run->guesses_subgroups)
+        compare_subgroup_sizes(run, result);
+}
+
+static struct launch_result run_launch(struct run *run, const struct launch_limits *limits)
+{
+    struct launch_result result = {0};
+    place_all(run);
+    if (!plan_grid(run) || run->shared_size > MAX_SHARED_SIZE) {
+        result.gap = GAP_TOO_LARGE;
+    } else if (!prepare_histories(run)) {
+        result.gap = GAP_NO_MEMORY;
+    } else if (run->group_count) {
+        if (run->finds_causes)
+            prepare_causes(run, &result);
+        run_groups(run, limits, &result);
+    }
+    result.groups = run->group_count;
+    results_sort(&result);
+    finish(run, result.gap < GAP_DEADLINE);
+    return result;
+}
+
+struct launch_result launch_try(const struct launch *launch, uint64_t groups, double deadline)
+{
+    struct run run = {launch, launch->bytecode, deadline, .groups_wanted = groups};
+    return run_launch(&run, &(struct launch_limits){.threads = 1});
 }
 
 struct launch_result launch_run(const struct launch *launch, const struct launch_limits *limits)
 {
     double start = launch_clock();
-    struct run run = {launch, launch->bytecode,
-                      .deadline = limits->seconds ? start + limits->seconds : 0};
-    struct launch_result result = {0};
-    place_all(&run);
-    if (!plan_grid(&run) || run.shared_size > MAX_SHARED_SIZE)
-        result.gap = GAP_TOO_LARGE;
-    else if (!prepare_histories(&run))
-        result.gap = GAP_NO_MEMORY;
-    else if (run.group_count)
-        run_groups(&run, limits, &result);
-    result.groups = run.group_count;
-    results_sort(&result);
-    finish(&run, result.gap < GAP_DEADLINE);
+    struct run run = {launch,
+                      launch->bytecode,
+                      .deadline = limits->seconds ? start + limits->seconds : 0,
+                      .groups_wanted = UINT64_MAX,
+                      .finds_causes = limits->finds_causes,
+                      .is_repeat = limits->is_repeat};
+    struct launch_result result = run_launch(&run, limits);
     result.doubt =
         run.guesses_subgroups
             ? "the driver chooses the size of its subgroups, and the trace does not say which"

@@ -50,7 +50,8 @@ struct launch_limits {
     double seconds;
     unsigned threads;
     bool finds_causes; /* the imprecision, and the likely causes */
-    bool is_repeat;    /* then it finds only the likely causes that come and go with the values */
+    bool
+        is_repeat; /* then it finds no imprecision, and only the causes that lie in single values */
 };
 
 static inline double launch_clock(void)
@@ -143,7 +144,8 @@ struct launch_result {
     const char *doubt; /* NULL, or a clause that says why the driver may run it differently */
     enum gap gap;      /* the last in that list that any group had */
     uint32_t gap_line;
-    struct imprecision imprecision; /* with `finds_causes` */
+    struct imprecision imprecision;    /* with `finds_causes`, and so is the next */
+    ARRAY(struct likely_cause) causes; /* see causes/likely.h */
 };
 
 /* Leaves the outputs in the launch's memory. Whatever a gap may have kept it from writing becomes
@@ -156,4 +158,5 @@ void launch_skip(const struct launch *launch);
 static inline void launch_result_free(struct launch_result *result)
 {
     ARRAY_FREE(&result->faults);
+    ARRAY_FREE(&result->causes);
 }

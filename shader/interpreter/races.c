@@ -9,7 +9,7 @@
  * another order, so what such accesses give is as free as the result of a race. */
 #include <sys/param.h>
 
-#include "shader/interpreter/worker.h"
+#include "shader/interpreter/causes/inspector.h"
 
 enum {
     STAMP_ACTION = 3,
@@ -56,6 +56,11 @@ static uint32_t stamp_lane(const struct run *run, uint64_t stamp)
 static uint64_t stamp_clock(const struct run *run, uint64_t stamp)
 {
     return (stamp & ((UINT64_C(1) << run->lane_shift) - 1)) >> run->clock_shift;
+}
+
+static uint32_t stamp_line(const struct run *run, uint64_t stamp)
+{
+    return (stamp & ((UINT64_C(1) << run->clock_shift) - 1)) >> STAMP_LINE_SHIFT;
 }
 
 static bool copy_is_pending(const struct worker *worker, uint64_t clock)
@@ -145,7 +150,7 @@ static void report(struct worker *worker, const struct lane_access *access, uint
 {
     const struct run *run = worker->run;
     const struct place *place = access->place;
-    uint32_t line = (earlier & ((UINT64_C(1) << run->clock_shift) - 1)) >> STAMP_LINE_SHIFT;
+    uint32_t line = stamp_line(run, earlier);
     bool is_early_use =
         stamp_lane(run, earlier) == async_lane(run) && stamp_group(run, earlier) == worker->group;
     struct fault *fault = fault_add(worker, is_early_use ? FAULT_UNDEFINED : FAULT_RACE, certainty,
@@ -254,6 +259,25 @@ INLINE bool conflict(enum action earlier, enum action later)
            (earlier == ACTION_ATOMIC && later == ACTION_READ);
 }
 
+/* For a read that may follow another invocation's write. */
+static void check_coherence(struct worker *worker, const struct lane_access *access,
+                            uint64_t earlier, uint64_t stamp)
+{
+    const struct run *run = worker->run;
+    if (!conflict(earlier & STAMP_ACTION, ACTION_READ) || !((earlier ^ stamp) >> run->lane_shift) ||
+        !(is_ordered(worker, earlier, stamp, access) || is_ordered_by_atomics(worker, earlier, access)))
+        return;
+    struct likely_cause *cause = note_incoherent_read(worker, access);
+    if (!cause)
+        return;
+    cause->site.other = worker_event(worker, stamp_group(run, earlier), stamp_lane(run, earlier),
+                                     earlier & STAMP_ACTION, stamp_line(run, earlier));
+    cause->site.offset = (int64_t)(access->at - access->place->start);
+    if (access->place->space == SPACE_IMAGE)
+        texel_at(run->launch->bindings[access->place->variable].image, cause->site.offset,
+                 cause->site.coordinates);
+}
+
 /* False if the granule has been written, or if another invocation read it first. */
 INLINE bool keep_as_first_read(const struct run *run, const struct access_history *history,
                                uint64_t granule, uint64_t stamp, bool is_own)
@@ -288,6 +312,10 @@ INLINE bool check_other(struct worker *worker, const struct lane_access *access,
         if (UNLIKELY(conflict(earlier[i] & STAMP_ACTION, access->action) &&
                      !is_ordered(worker, earlier[i], stamp, access)))
             may_differ |= other_conflicts(worker, access, granule, earlier[i]);
+    }
+    if (UNLIKELY(access->place->lacks_coherent) && access->action == ACTION_READ) {
+        for (size_t i = 0; i < LENGTH_OF(earlier); i++)
+            check_coherence(worker, access, earlier[i], stamp);
     }
     return may_differ;
 }

@@ -1,7 +1,7 @@
 /* Chooses which lanes run next: always those at the earliest block. See order_blocks(). */
 #include <sys/param.h>
 
-#include "shader/interpreter/worker.h"
+#include "shader/interpreter/causes/inspector.h"
 
 enum {
     NO_BLOCK = UINT32_MAX,
@@ -162,6 +162,8 @@ static void branch(struct schedule *schedule, const struct block *block)
     }
     if (condition->has_states)
         doubt_branch(worker, schedule->block);
+    if (condition->has_states && worker->inspector)
+        errors_follow_branch(worker, schedule->block);
     uint32_t earliest = schedule->earliest_waiting;
     ACTIVE_FOREACH (lane, worker) {
         uint32_t *next = &worker->lanes[lane].block;
@@ -216,6 +218,8 @@ void worker_run_group(struct worker *worker, uint64_t group)
     struct schedule schedule = {worker, .last_block = bytecode->blocks.count - 1,
                                 .steps_before = steps, .next_check = next_check_after(steps)};
     worker_begin_group(worker, group);
+    if (worker->run->finds_causes)
+        inspect_group_start(worker);
     activate(&schedule, 0);
     while (!worker->is_abandoned) {
         const struct block *block = &bytecode->blocks.items[schedule.block];
@@ -223,8 +227,11 @@ void worker_run_group(struct worker *worker, uint64_t group)
             doubts_arrive(worker, schedule.block);
         if (block->exit == EXIT_END)
             break;
-        for (uint32_t i = block->first; count_step(&schedule) && i < block->end; i++)
+        for (uint32_t i = block->first; count_step(&schedule) && i < block->end; i++) {
             execute(worker, &bytecode->operations.items[i]);
+            if (worker->inspector)
+                inspect_operation(worker, &bytecode->operations.items[i]);
+        }
         if (worker->is_abandoned)
             break;
         if (block->exit == EXIT_BRANCH)
@@ -234,5 +241,7 @@ void worker_run_group(struct worker *worker, uint64_t group)
         else
             jump(&schedule, block->targets[0]);
     }
+    if (worker->inspector)
+        inspect_group_end(worker);
     worker->result.examined_groups += !worker->has_gap;
 }

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "shader/interpreter/causes/inspector.h"
+
 enum { ROW_ALIGNMENT = 64, EXTRA_ROWS = 6, BYTES_FOR_PRIVATE_BYTE = 3 };
 
 static struct row take_row(char **memory, uint32_t width)
@@ -91,6 +93,7 @@ void worker_destroy(struct worker *worker)
 {
     if (!worker)
         return;
+    inspector_destroy(worker->inspector);
     launch_result_free(&worker->result);
     map_free(&worker->fault_numbers, NULL);
     map_free(&worker->regions, destroy_region);

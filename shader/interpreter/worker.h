@@ -58,6 +58,7 @@ struct place {
     const void *object;
     /* The code only reads through it, so a driver may cache what another binding then writes. */
     bool may_be_stale;
+    bool lacks_coherent; /* only with `finds_causes` */
 };
 
 /* What the workers of a launch share. */
@@ -88,9 +89,14 @@ struct run {
     _Atomic uint64_t *released; /* by group: the clock of the last fence that an atomic followed */
 
     _Atomic uint64_t next_group;
+    uint64_t groups_wanted;
     bool has_threads;
     /* A value that was taken for exact has turned out not to be, and may have gone anywhere. */
     atomic_bool has_free_outputs;
+
+    bool finds_causes;
+    bool is_repeat;
+    ARRAY(struct likely_cause) input_causes;
 };
 
 static inline bool run_is_late(const struct run *run)
@@ -176,8 +182,9 @@ struct worker {
     struct map regions; /* by the branch's block */
     struct map fault_numbers;
     struct launch_result result;
-    bool has_gap;      /* in this group */
-    bool is_abandoned; /* this group cannot go on */
+    struct inspector *inspector; /* NULL without `finds_causes` */
+    bool has_gap;                /* in this group */
+    bool is_abandoned;           /* this group cannot go on */
 };
 
 #define ACTIVE_FOREACH(lane, worker)                                                   \
@@ -357,6 +364,8 @@ void run_check_index(struct worker *worker, const struct operation *operation, s
 /* Gives the memory blank tallies if it needs any, for the caller to free. Without memory for them,
  * what its atomics write is free. */
 void tallies_reset(struct touched_memory *touched);
+/* What the memory of an atomic holds now. */
+struct scalar_value atomic_peek(const struct worker *worker, const struct lane_access *access);
 void run_atomic(struct worker *worker, const struct operation *operation, struct row *out);
 
 /* copies.c */

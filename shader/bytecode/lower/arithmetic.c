@@ -452,10 +452,14 @@ void relax_result(struct lowering *lowering)
             *a = emit(lowering, OP_FLOAT_RELAX, *a, 0);
             continue;
         }
+        bool is_signed = instruction_operand(type->definition, 1);
+        struct operation wide = {OP_MARK_FREE,
+                                 .variant = is_signed ? FREE_MEDIUMP_SIGNED : FREE_MEDIUMP_UNSIGNED,
+                                 .operands = {*a}};
         uint32_t narrow =
             emit_resize(lowering, emit_resize(lowering, *a, type->size, MEDIUM_SIZE, false),
-                        MEDIUM_SIZE, type->size, instruction_operand(type->definition, 1));
+                        MEDIUM_SIZE, type->size, is_signed);
         *a = emit_select(lowering, emit(lowering, OP_EQUAL, narrow, *a), *a,
-                         emit(lowering, OP_MARK_FREE, *a, 0));
+                         emit_operation(lowering, wide));
     }
 }

@@ -101,8 +101,8 @@ uint32_t recipe_float_clamp(const struct builtin_call *call)
 /* The bounds of two roundings cover a driver that fuses them. */
 uint32_t recipe_multiply_add(const struct builtin_call *call)
 {
-    return emit(call->lowering, OP_FLOAT_ADD,
-                emit(call->lowering, OP_FLOAT_MULTIPLY, call->x, call->y), call->z);
+    struct operation product = {OP_FLOAT_MULTIPLY, .variant = true, .operands = {call->x, call->y}};
+    return emit(call->lowering, OP_FLOAT_ADD, emit_operation(call->lowering, product), call->z);
 }
 
 /* The division stands for the rounding of the constant. */

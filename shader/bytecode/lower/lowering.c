@@ -130,8 +130,18 @@ void emit_effect(struct lowering *lowering, struct operation operation)
     ARRAY_PUSH(&lowering->bytecode->operations, operation);
 }
 
+/* Where OpenCL C allows contraction, clang has already made a `mad`. */
+static bool may_contract(const struct lowering *lowering)
+{
+    return (!lowering->module->is_kernel || lowering->options->fast_math) &&
+           !module_decoration(lowering->module, lowering->instruction->result, NO_MEMBER,
+                              SpvDecorationNoContraction, NULL);
+}
+
 uint32_t emit_operation(struct lowering *lowering, struct operation operation)
 {
+    if (operation.code == OP_FLOAT_MULTIPLY)
+        operation.variant |= may_contract(lowering);
     operation.size = operation.size ? operation.size : lowering->size;
     registers_fold(lowering->registers, &operation);
     if (operation.code == OP_MOVE && operation.operands[0] >= STAGED_END)

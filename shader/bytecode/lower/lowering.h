@@ -136,6 +136,7 @@ struct memory_access {
     const struct data_type *type;
     unsigned alignment; /* zero for that of each scalar */
     bool is_volatile;
+    unsigned typed; /* OP_TYPED_FLOAT, OP_TYPED_INTEGER or zero */
 };
 
 struct value emit_load(struct lowering *lowering, struct memory_access access);

@@ -34,7 +34,7 @@ static struct operation scalar_access(struct lowering *lowering, enum opcode cod
     return (struct operation){code,
                               scalar.type->size,
                               alignment,
-                              access.is_volatile ? OP_VOLATILE : 0,
+                              access.is_volatile ? OP_VOLATILE : access.typed,
                               .operands = {access.address},
                               .number = scalar.offset};
 }
@@ -117,8 +117,39 @@ static struct memory_access operand_access(struct lowering *lowering, size_t poi
         operand_pointee(lowering, pointer),
         bits & SpvMemoryAccessAlignedMask ? instruction_operand(lowering->instruction, mask + 1)
                                           : 0,
-        value.is_volatile || bits & SpvMemoryAccessVolatileMask,
+        .is_volatile = value.is_volatile || bits & SpvMemoryAccessVolatileMask,
     };
+}
+
+/* Clang reaches a member of a union by a cast of the pointer to the whole. */
+static bool may_be_in_union(const struct module *module, uint32_t pointer)
+{
+    enum { MAX_STEPS = 16 };
+    const struct instruction *step = module_definition(module, pointer);
+    for (int i = 0; i < MAX_STEPS &&
+                    (step->op == SpvOpBitcast || step->op == SpvOpPtrCastToGeneric ||
+                     step->op == SpvOpPtrAccessChain || step->op == SpvOpInBoundsPtrAccessChain);
+         i++) {
+        uint32_t base = instruction_operand(step, 0);
+        uint32_t pointee = instruction_operand(module_type_of(module, base), 1);
+        if (step->op == SpvOpBitcast && module_definition(module, pointee)->op == SpvOpTypeStruct)
+            return true;
+        step = module_definition(module, base);
+    }
+    return false;
+}
+
+/* Of a load or store. Compilers let characters, vectors and the members of unions alias all. */
+static struct memory_access typed_access(struct lowering *lowering, size_t mask)
+{
+    struct memory_access access = operand_access(lowering, 0, mask);
+    SpvOp op = access.type->op;
+    if (lowering->module->is_kernel && access.type->size > 1 &&
+        !may_be_in_union(lowering->module, instruction_operand(lowering->instruction, 0)))
+        access.typed = op == SpvOpTypeFloat ? OP_TYPED_FLOAT
+                       : op == SpvOpTypeInt ? OP_TYPED_INTEGER
+                                            : 0;
+    return access;
 }
 
 static SpvStorageClass operand_storage(struct lowering *lowering, size_t index)
@@ -129,7 +160,7 @@ static SpvStorageClass operand_storage(struct lowering *lowering, size_t index)
 
 static void lower_load(struct lowering *lowering)
 {
-    struct memory_access access = operand_access(lowering, 0, 1);
+    struct memory_access access = typed_access(lowering, 1);
     SpvStorageClass storage = operand_storage(lowering, 0);
     bool is_own = lowering->module->is_kernel || storage == SpvStorageClassFunction ||
                   storage == SpvStorageClassPrivate || storage == SpvStorageClassWorkgroup;
@@ -278,7 +309,7 @@ bool lower_memory(struct lowering *lowering)
         lower_load(lowering);
         return true;
     case SpvOpStore:
-        emit_store(lowering, operand_access(lowering, 0, 2), operand_value(lowering, 1));
+        emit_store(lowering, typed_access(lowering, 2), operand_value(lowering, 1));
         return true;
     case SpvOpCopyMemory:
         emit_store(lowering, operand_access(lowering, 0, 2),

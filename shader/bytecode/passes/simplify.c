@@ -6,6 +6,7 @@ enum { MAX_ROUNDS = 6, MAX_PROMOTED_SIZE = 1024 };
 /* The scalar of a private variable that starts at one of its bytes. */
 struct slot {
     uint8_t size;
+    uint8_t types;  /* OP_TYPED, of all its accesses */
     bool is_inside; /* a scalar that starts earlier */
     uint32_t number;
 };
@@ -30,7 +31,8 @@ static bool is_plain_access(const struct operation *operation)
     return operation->code == OP_LOAD || operation->code == OP_STORE;
 }
 
-/* False if the access is not wholly in the variable, or overlaps a different scalar. */
+/* False if the access is not wholly in the variable, or overlaps a scalar of another size or
+ * type. */
 static bool claim_slot(struct slot *slots, uint64_t variable_size, uint64_t offset,
                        const struct operation *access)
 {
@@ -38,8 +40,9 @@ static bool claim_slot(struct slot *slots, uint64_t variable_size, uint64_t offs
         offset + access->number + access->size > variable_size)
         return false;
     struct slot *slot = &slots[offset + access->number];
+    slot->types |= access->flags & OP_TYPED;
     if (slot->size || slot->is_inside)
-        return slot->size == access->size;
+        return slot->size == access->size && slot->types != OP_TYPED;
     slot->size = access->size;
     for (unsigned i = 1; i < access->size; i++) {
         if (slot[i].size)
