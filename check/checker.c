@@ -123,6 +123,12 @@ static bool is_suppressed_object(const struct checker *checker, uint64_t key, ui
     return checker->suppressed_objects[key % SUPPRESSED_OBJECT_SLOTS] == key;
 }
 
+/* Suppressed findings do not count, or one of them could come to stand for any other. */
+static bool folds_by_site(const struct checker *checker)
+{
+    return checker->visible.count >= DISTINCT_FINDINGS;
+}
+
 struct finding *checker_report(struct checker *checker, const struct hazard *hazard)
 {
     if (hazard->rule->advice && !checker->options.advice)
@@ -130,7 +136,7 @@ struct finding *checker_report(struct checker *checker, const struct hazard *haz
     file_newest(checker);
     uint64_t key = hazard_key(hazard, hazard->variant);
     struct entry *entry = map_get(&checker->entries, key);
-    if (!entry && checker->entries.count >= DISTINCT_FINDINGS) {
+    if (!entry && folds_by_site(checker)) {
         key = hazard_key(hazard, 0);
         entry = map_get(&checker->entries, key);
     }
@@ -139,8 +145,7 @@ struct finding *checker_report(struct checker *checker, const struct hazard *haz
     struct entry *first = entry;
     if (first && first->objects && first->finding.hazard.object != hazard->object) {
         entry = map_get(&checker->entries, mix(key, hazard->object));
-        if (!entry &&
-            (first->objects == DISTINCT_OBJECTS || checker->entries.count >= DISTINCT_FINDINGS))
+        if (!entry && (first->objects == DISTINCT_OBJECTS || folds_by_site(checker)))
             entry = first;
     }
     if (entry) {

@@ -114,4 +114,8 @@ void finding_release(struct finding *finding)
     free(finding->label);
     free(finding->shader_name);
     free(finding->fix);
+    free(finding->kernel);
+    ARRAY_FOREACH (location, &finding->shader_locations)
+        free(*location);
+    ARRAY_FREE(&finding->shader_locations);
 }

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "base/text_file.h"
 
-enum term { TERM_RULE, TERM_LOCATION, TERM_OBJECT, TERM_COUNT };
+enum term { TERM_RULE, TERM_LOCATION, TERM_OBJECT, TERM_KERNEL, TERM_LINE, TERM_COUNT };
 
-static const char *const term_names[TERM_COUNT] = {"rule", "location", "object"};
+static const char *const term_names[TERM_COUNT] = {"rule", "location", "object", "kernel", "line"};
 
 /* One line: it matches if each pattern that is not NULL does. */
 struct suppression {
@@ -62,8 +62,9 @@ static char *parse_term(struct arena *arena, const char **line, struct suppressi
         while (term < TERM_COUNT && strcasecmp(word, term_names[term]) != 0)
             term++;
         if (term == TERM_COUNT)
-            return memory_printf("\"%s\" is not understood; write rule NAME, location FILE:LINE or "
-                                 "object NAME, with quotes around a name that has spaces",
+            return memory_printf("\"%s\" is not understood; write rule NAME, location FILE:LINE, "
+                                 "object NAME, kernel NAME or line NUMBER, with quotes around a "
+                                 "name that has spaces",
                                  word);
         *line += strspn(*line, " \t:=");
         pattern = **line == '#' ? "" : take_word(arena, line, " \t");
@@ -167,6 +168,33 @@ static bool matches_object(const char *pattern, const struct finding *finding)
     return matched;
 }
 
+/* `kernel blur` is also blur, and `program 3 "blur"` is also program 3, 3 and blur. */
+static bool matches_kernel(const char *pattern, const char *kernel)
+{
+    if (!kernel)
+        return false;
+    const char *quote = strstr(kernel, " \"");
+    char *unlabelled = memory_copy(kernel, quote ? (size_t)(quote - kernel) : strlen(kernel));
+    char *label = quote && quote[2] ? memory_copy(quote + 2, strlen(quote + 2) - 1) : NULL;
+    const char *space = strchr(unlabelled, ' ');
+    /* A wildcard is for the name, and must not match the word before it. */
+    bool matched = strcmp(pattern, unlabelled) == 0 || strcmp(pattern, kernel) == 0 ||
+                   matches(pattern, space ? space + 1 : unlabelled) || matches(pattern, label);
+    free(label);
+    free(unlabelled);
+    return matched;
+}
+
+/* A race has two lines, and either names it. */
+static bool matches_shader_line(const char *pattern, const struct finding *finding)
+{
+    ARRAY_FOREACH (location, &finding->shader_locations) {
+        if (matches_location(pattern, *location))
+            return true;
+    }
+    return false;
+}
+
 enum suppressed suppressions_match(const struct suppressions *suppressions,
                                    const struct finding *finding, struct locator locator)
 {
@@ -177,8 +205,12 @@ enum suppressed suppressions_match(const struct suppressions *suppressions,
         const char *rule = line->patterns[TERM_RULE];
         const char *location = line->patterns[TERM_LOCATION];
         const char *object = line->patterns[TERM_OBJECT];
+        const char *kernel = line->patterns[TERM_KERNEL];
+        const char *shader_line = line->patterns[TERM_LINE];
         if ((rule && !matches(rule, finding->hazard.rule->name)) ||
             (object && !matches_object(object, finding)) ||
+            (kernel && !matches_kernel(kernel, finding->kernel)) ||
+            (shader_line && !matches_shader_line(shader_line, finding)) ||
             (location &&
              !matches_location(location, locator_locate(locator, finding->hazard.call.site))))
             continue;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "check/launch/imprecision.h"
 #include "cli/options/input.h"
 #include "cli/output/coverage.h"
 #include "cli/output/findings.h"
@@ -38,6 +39,41 @@ static void show_progress(void *user, uint64_t launch, uint64_t launches, const 
     free(line);
 }
 
+/* By kernel: the imprecision that leaves the widest bounds. */
+struct worst_imprecision {
+    double weight;
+    char *text;
+};
+
+typedef ARRAY(struct worst_imprecision) imprecision_array;
+
+static void keep_imprecision(void *user, const struct traced_launch *launch, bool is_preferred)
+{
+    imprecision_array *all = user;
+    (void)is_preferred;
+    while (all->count <= launch->kernel->index)
+        ARRAY_PUSH(all, (struct worst_imprecision){0});
+    struct worst_imprecision *worst = &all->items[launch->kernel->index];
+    if (launch->result.imprecision.weight <= worst->weight)
+        return;
+    free(worst->text);
+    *worst =
+        (struct worst_imprecision){launch->result.imprecision.weight, imprecision_describe(launch)};
+}
+
+/* Frees the array. */
+static json_t *take_imprecisions(imprecision_array *all)
+{
+    json_t *texts = json_array();
+    ARRAY_FOREACH (worst, all) {
+        if (worst->text)
+            json_array_append_new(texts, json_text(worst->text));
+        free(worst->text);
+    }
+    ARRAY_FREE(all);
+    return texts;
+}
+
 static enum status status_of(const struct report *report, const struct coverage *coverage)
 {
     const struct readback_comparison *readbacks = &coverage->readbacks;
@@ -59,6 +95,9 @@ static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **
     struct report report = report_prepare(trace, settings);
     arguments->sanitizer.progress = show_progress;
     arguments->sanitizer.finds_causes = true;
+    imprecision_array imprecisions = {0};
+    arguments->sanitizer.user = &imprecisions;
+    arguments->sanitizer.launched = json ? keep_imprecision : NULL;
     struct coverage coverage = sanitize_trace(trace, &report, &arguments->sanitizer);
     if (has_progress_line)
         fputs("\r\033[K", stderr);
@@ -73,6 +112,7 @@ static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **
     if (json) {
         *json = findings_json(&report);
         json_object_set_new(*json, "coverage", coverage_json(&coverage));
+        json_object_set_new(*json, "imprecisions", take_imprecisions(&imprecisions));
         if (arguments->sanitizer.compares)
             json_object_set_new(*json, "readbacks", readbacks_json(&coverage.readbacks));
     }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 
+#include "base/hash.h"
 #include "check/launch/description.h"
 #include "shader/bytecode/floats.h"
 #include "shader/interpreter/causes/likely.h"
@@ -225,11 +226,12 @@ void launch_report_causes(struct checker *checker, const struct traced_launch *l
 {
     ARRAY_FOREACH (cause, &launch->result.causes) {
         const struct storage *storage = cause->site.object;
+        uint64_t fields[] = {launch->kernel->index, cause->site.variable, cause->site.event.line};
         struct hazard hazard = {
             &launch_rules[kinds[cause->kind].rule],
             SEVERITY_NOTE,
             launch->call,
-            .variant = (uint64_t)launch->kernel->index * MAX_VARIABLES + cause->site.variable,
+            .variant = hash_bytes(fields, sizeof fields, 0).low,
             .object = storage && checker_options(checker)->suppressions ? storage->id : 0,
         };
         struct finding *finding = checker_report(checker, &hazard);

@@ -44,6 +44,9 @@ void describe_event(const struct description *description, const char *heading,
                description->is_opencl ? "work-item" : "invocation", id[0], id[1], id[2], remark);
     if (line.number) {
         char *name = source_line_name(line);
+        ARRAY_PUSH(&description->finding->shader_locations,
+                   text_printf("%s%s%" PRIu32, line.file ? line.file : "", line.file ? ":" : "",
+                               line.number));
         put_printf(&text, " at %s%s", name, line.length ? ": " : "");
         put_bytes(&text, line.text, line.length < MAX_QUOTED_LINE ? line.length : MAX_QUOTED_LINE);
         put(&text, line.length > MAX_QUOTED_LINE ? "..." : "");
@@ -129,6 +132,7 @@ void describe_in_launch(struct finding *finding, const struct traced_launch *lau
     else if (variable)
         finding->shader_name = text_escape(name, strlen(name));
     finding->is_in_launch = true;
+    finding->kernel = text_printf("%s", launch->kernel->name);
     finding->shader_line = kernel_line(launch->kernel, fault->event.line).number;
     memcpy(finding->invocation, fault->event.invocation, sizeof finding->invocation);
     describe(&description);

@@ -195,6 +195,9 @@ static struct error_source source_of_bound(const struct worker *worker,
         own.kind = IMPRECISION_CONTRACTION;
         own.is_contracted = 2 * fabs(residual) >= fabs(value);
     }
+    own.is_inherited = own.growth < PLAIN_GROWTH &&
+                       loosest.relative_bound > PLAIN_GROWTH * epsilon &&
+                       (!source.kind || source.is_inherited);
     bool only_amplifies = own.kind == IMPRECISION_ROUNDING || own.kind == IMPRECISION_CONTRACTION ||
                           own.kind == IMPRECISION_COMPARISON;
     bool says_more = source.kind == IMPRECISION_ROUNDING && own.kind != IMPRECISION_ROUNDING &&
@@ -318,10 +321,15 @@ static void follow_texel_read(struct worker *worker, const struct operation *ope
         for (uint32_t i = 0; i < TEXEL_CHANNELS && image; i++) {
             struct scalar_value value = row_get(&worker->rows[STAGED_TEXEL + i], lane);
             struct error_source *source = source_of(worker, STAGED_TEXEL + i, lane);
-            bool converts = operation->code == OP_IMAGE_SAMPLE || image->format.channels[i].scale;
-            *source = (struct error_source){
-                operation->line, converts ? IMPRECISION_TEXEL : IMPRECISION_NONE,
-                .growth = (float)(relative_bound(value, sizeof(float)) / FLT_EPSILON)};
+            double growth = relative_bound(value, sizeof(float)) / FLT_EPSILON;
+            const struct texel_channel *channel = &image->format.channels[i];
+            /* Any wider bound came with the texel. */
+            bool converts = image->format.is_srgb || texel_storage_error(channel) != 0 ||
+                            (channel->scale != 0 && growth < PLAIN_GROWTH);
+            *source = converts || operation->code == OP_IMAGE_SAMPLE
+                          ? (struct error_source){operation->line, IMPRECISION_TEXEL,
+                                                  .growth = (float)growth}
+                          : (struct error_source){0};
             if (value.state & STATE_FREE)
                 *source = source_of_position(worker, operation, lane);
         }
@@ -332,6 +340,9 @@ static void note_output(struct worker *worker, struct error_source source, doubl
                         uint32_t lane, uint32_t line)
 {
     struct imprecision *imprecision = &worker->result.imprecision;
+    /* Or a later launch would outweigh the one that it has its error from. */
+    if (source.is_inherited && !source.makes_free)
+        weight = MIN(weight, FLT_EPSILON);
     if (source.kind && weight > imprecision->weight)
         *imprecision = (struct imprecision){source.kind, source.line ? source.line : line, weight};
     /* Among many sums, a few cancel by chance. */
@@ -405,6 +416,8 @@ static void follow_write(struct worker *worker, const struct lane_write *write)
         note_output(worker, source, weight, access->lane, operation->line);
     if (is_texel)
         return;
+    /* No compiler fuses a product through memory that others share. */
+    source.residual = access->place->space == SPACE_PRIVATE ? source.residual : 0;
     uintptr_t address = (uintptr_t)(access->place->memory.data + access->at);
     struct error_source *stored = map_get(&errors->stored, address);
     if (!stored && source.kind)

@@ -11,6 +11,7 @@ struct error_source {
     uint8_t kind; /* enum imprecision_kind */
     bool makes_free;
     bool is_contracted; /* with and without contraction, the values have no digit in common */
+    bool is_inherited;  /* most of the bound came with the inputs */
     float growth;       /* of the relative bound at that line */
     float residual;     /* what the rounding took from a product that may be fused */
 };

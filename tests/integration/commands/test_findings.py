@@ -138,6 +138,7 @@ LEFT, RIGHT, OTHER = (FAULT, "left side"), (FAULT, "right"), (OTHER_FAULT, "othe
         ("location hecked.c", [LEFT, RIGHT, OTHER]),
         ("location programs/*", []),
         ("object Tally", []),
+        ("kernel *\nline *", [LEFT, RIGHT, OTHER]),
         ('object "left side"', [RIGHT, OTHER]),
         ("object 'buffer 1'\nobject right", [OTHER]),
         (f"object other location {FAULT}", [LEFT, RIGHT, OTHER]),
@@ -256,3 +257,8 @@ def test_each_rule_has_its_section_and_its_place_in_the_index():
         manual = (ROOT / f"docs/rules-{api}.md").read_text()
         assert rules and sorted(re.findall(rf"^## ({api}-[\w-]+)$", manual, re.MULTILINE)) == rules
         assert sorted(re.findall(rf"\(rules-{api}\.md#([\w-]+)\)", index)) == rules
+    code = (ROOT / "check/launch/faults.c").read_text()
+    rules = sorted(re.findall(r'\[LAUNCH_RULE_\w+\] = {(?:.name = )?"([\w-]+)"', code))
+    manual = (ROOT / "docs/rules-launch.md").read_text()
+    assert rules and sorted(re.findall(r"^###? ([a-z-]+)$", manual, re.MULTILINE)) == rules
+    assert sorted(re.findall(r"\| \[([\w-]+)\]\(rules-launch\.md#\1\)", index)) == rules

@@ -92,6 +92,29 @@ def test_suppression():
     assert report["findings"] == [] and report["suppressed"]
 
 
+@pytest.mark.parametrize(
+    "text, left",
+    [
+        ("kernel k", []),
+        ('kernel "kernel k"', []),
+        ("kernel k?*", [2, 4, 1]),
+        ("line 2", [4, 1]),
+        ("line 3\nline 1", [2, 1]),
+        ("kernel other line 2", [2, 4, 1]),
+        ("rule data-race kernel [a-k] line 4", [2, 1]),
+        ("line past.h:1", [2, 4]),
+        ("line past.h", [2, 4]),
+    ],
+)
+def test_suppression_of_a_kernel_or_a_line(text, left):
+    """The race is between lines 3 and 4."""
+    body = 'data[1] = 1;\nuint a = data[0];\ndata[0] = a + 1;\n#include "past.h"'
+    trace = trace_of(body, includes={"/past.h": b"data[2] = 1;\n"}, grid=(2, 2))
+    Path("rules").write_text(text, encoding="utf-8")
+    report = sanitize(trace, "--suppress=rules")
+    assert sorted(line for _, line in faults(report)) == sorted(left)
+
+
 def test_macros_are_those_of_the_recorded_device():
     body = f"#ifdef cl_acme_wide\n{OUTSIDE}\n#endif\n#ifdef cl_khr_fp16\ndata[2] = 1;\n#endif"
     report = sanitize(trace_of(body, ["cl_acme_wide"]), status=1)
