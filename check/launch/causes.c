@@ -102,7 +102,7 @@ static void describe_mediump(const struct description *description)
     const struct operation *operation = &site->operation;
     double value = operation->code == OP_FLOAT_RELAX
                        ? float_decode(site->operands[0], operation->size)
-                   : operation->variant == FREE_MEDIUMP_SIGNED
+                   : operation->number == FREE_MEDIUMP_SIGNED
                        ? (double)sign_extend(site->operands[0], operation->size)
                        : (double)site->operands[0];
     finding_summary(description->finding,

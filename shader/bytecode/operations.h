@@ -9,11 +9,11 @@
 enum opcode {
     OP_NOTHING,
     OP_MOVE,
-    OP_UNDEFINE,  /* a value of variable `number` that nothing has written */
+    OP_UNDEFINE, /* a value of variable `number` that nothing has written */
     /* a, which a driver may choose differently for enum free_reason `number`; with `variant`, only
      * if it is -0. */
     OP_MARK_FREE,
-    OP_SELECT,    /* a ? b : c */
+    OP_SELECT, /* a ? b : c */
     /* a, but undefined unless b. `variant` is an enum undefined_operation, and c the operand to
      * show, of `number` bytes. */
     OP_REQUIRE,

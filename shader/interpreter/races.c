@@ -265,7 +265,8 @@ static void check_coherence(struct worker *worker, const struct lane_access *acc
 {
     const struct run *run = worker->run;
     if (!conflict(earlier & STAMP_ACTION, ACTION_READ) || !((earlier ^ stamp) >> run->lane_shift) ||
-        !(is_ordered(worker, earlier, stamp, access) || is_ordered_by_atomics(worker, earlier, access)))
+        !(is_ordered(worker, earlier, stamp, access) ||
+          is_ordered_by_atomics(worker, earlier, access)))
         return;
     struct likely_cause *cause = note_incoherent_read(worker, access);
     if (!cause)

@@ -453,9 +453,8 @@ void relax_result(struct lowering *lowering)
             continue;
         }
         bool is_signed = instruction_operand(type->definition, 1);
-        struct operation wide = {OP_MARK_FREE,
-                                 .variant = is_signed ? FREE_MEDIUMP_SIGNED : FREE_MEDIUMP_UNSIGNED,
-                                 .operands = {*a}};
+        struct operation wide = {OP_MARK_FREE, .operands = {*a},
+                                 .number = is_signed ? FREE_MEDIUMP_SIGNED : FREE_MEDIUMP_UNSIGNED};
         uint32_t narrow =
             emit_resize(lowering, emit_resize(lowering, *a, type->size, MEDIUM_SIZE, false),
                         MEDIUM_SIZE, type->size, is_signed);

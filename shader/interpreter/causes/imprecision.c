@@ -228,8 +228,9 @@ static struct error_source source_of_freedom(const struct worker *worker,
         return loosest.source;
     switch (operation->code) {
     case OP_MARK_FREE:
-        return freed_here(operation,
-                          operation->variant ? IMPRECISION_MEDIUMP : IMPRECISION_FUNCTION);
+        return freed_here(operation, operation->number    ? IMPRECISION_MEDIUMP
+                                     : operation->variant ? IMPRECISION_ROUNDING
+                                                          : IMPRECISION_FUNCTION);
     case OP_COLLECTIVE:
         return worker->doubted_lanes ? worker->inspector->errors.decision
                                      : freed_here(operation, IMPRECISION_ROUNDING);
@@ -378,15 +379,27 @@ static double follow_channel(struct worker *worker, const struct lane_write *wri
     return is_normalised ? MIN(write->value.bound, 1) : relative_bound(write->value, sizeof(float));
 }
 
+/* Replaces the source and weight of the operand, if the order of the atomics matters more. */
 static void follow_atomic(struct worker *worker, const struct lane_write *write,
                           struct error_source *source, double *weight)
 {
-    const struct operation *operation = write->access.operation;
-    if (!(row_get(&worker->rows[operation->result], write->access.lane).state & STATE_FREE) ||
-        atomics_commute(write->access.place->touched))
+    const struct lane_access *access = &write->access;
+    const struct operation *operation = access->operation;
+    const struct touched_memory *touched = access->place->touched;
+    bool is_integer = operation->variant <= OP_LESS_SIGNED;
+    if (!touched || (is_integer && __builtin_popcount(touched->use.atomics) == 1) ||
+        !(row_get(&worker->rows[operation->result], access->lane).state & STATE_FREE) ||
+        (write->value.state & STATE_FREE && operation->variant < OP_COUNT))
         return;
-    *source = freed_here(operation, IMPRECISION_ATOMIC_ORDER);
-    *weight = operation->variant > OP_LESS_SIGNED ? WEIGHT_OF_UNORDERED_ATOMIC : WEIGHT_OF_FREE;
+    struct scalar_value after = atomic_peek(worker, access);
+    if (after.state & STATE_FREE) {
+        *source = freed_here(operation, IMPRECISION_ATOMIC_ORDER);
+        *weight = is_integer ? WEIGHT_OF_FREE : WEIGHT_OF_UNORDERED_ATOMIC;
+    } else if (after.bound != 0 && operation->variant == OP_FLOAT_ADD && !is_coarse(*source)) {
+        *weight = relative_bound(after, access->size);
+        *source = (struct error_source){operation->line, IMPRECISION_ATOMIC_ORDER,
+                                        .growth = NOTABLE_GROWTH};
+    }
 }
 
 static void follow_write(struct worker *worker, const struct lane_write *write)

@@ -98,14 +98,14 @@ static bool fits_in_16_bits(const struct operation *operation, struct scalar_val
     if (operation->code == OP_FLOAT_RELAX)
         return fits_in_half(value, operation->size);
     int64_t number = sign_extend(value.bits, operation->size);
-    return operation->variant == FREE_MEDIUMP_SIGNED ? number == (int16_t)number
-                                                     : value.bits <= UINT16_MAX;
+    return operation->number == FREE_MEDIUMP_SIGNED ? number == (int16_t)number
+                                                    : value.bits <= UINT16_MAX;
 }
 
 void check_mediump(struct worker *worker, const struct operation *operation)
 {
     if (worker->inspector->has_found_mediump ||
-        (operation->code == OP_MARK_FREE && operation->variant == FREE_BY_CHOICE))
+        (operation->code == OP_MARK_FREE && operation->number == FREE_BY_CHOICE))
         return;
     ACTIVE_FOREACH (lane, worker) {
         struct scalar_value value = row_get(operand_row(worker, operation, 0), lane);

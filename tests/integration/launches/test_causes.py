@@ -47,6 +47,14 @@ def notes(report):
         ("float y = x * x * 100;\ny = floor(y);\ndata[i] = y;", 3, "whole number"),
         ("uint n = atomic_inc((global uint *)data);\ndata[n + 1] = i;", 2, "atomic"),
         ("atomic_inc((global uint *)data);", None, None),
+        ("atomic_xchg(data, x);", 2, "atomic"),
+        (
+            "global uint *u = (global uint *)data; uint old, seen = atomic_or(u, 0);\n"
+            "do { old = seen; seen = atomic_cmpxchg(u, old, as_uint(as_float(old) + x)); }\n"
+            "while (seen != old);",
+            3,
+            "atomic",
+        ),
         ("float y = native_sin(x);\ndata[i] = i > 99 ? y : 1;", None, None),
         (
             "local float t[8];\nt[i % 8] = half_exp(x);\nbarrier(CLK_LOCAL_MEM_FENCE);\n"
