@@ -55,6 +55,16 @@ static void visit_scalar(struct input *input, const struct data_type *type, uint
         input->first_integer = (struct subobject){type, offset};
 }
 
+/* Clang makes the padding at the end of a widely aligned structure an array of bytes. */
+static uint64_t declared_members(const struct data_type *type)
+{
+    const struct member *last =
+        type->members && type->length ? &type->members[type->length - 1] : NULL;
+    return type->length - (last && !*last->name && type->alignment > sizeof(uint64_t) &&
+                           last->type->op == SpvOpTypeArray && last->type->stride == 1 &&
+                           last->type->size < type->alignment);
+}
+
 static void visit_type(struct input *input, const struct data_type *type, uint64_t offset)
 {
     if (offset >= input->size || !input->work_left)
@@ -67,7 +77,7 @@ static void visit_type(struct input *input, const struct data_type *type, uint64
     if (is_union || (!type->members && !type->element)) {
         visit_scalar(input, type, offset);
     } else if (type->members) {
-        for (uint64_t i = 0; i < type->length && input->work_left; i++)
+        for (uint64_t i = 0; i < declared_members(type) && input->work_left; i++)
             visit_type(input, type->members[i].type, offset + type->members[i].offset);
     } else {
         for (uint64_t i = 0;
@@ -119,8 +129,12 @@ static bool fits_only_packed(const struct data_type *type, uint64_t size, bool h
     uint64_t stride = array.type->stride;
     uint64_t packed = 0;
     uint64_t end = 0;
-    for (uint64_t i = 0; i < array.type->element->scalars; i++) {
-        struct subobject scalar = data_type_scalar(array.type->element, i);
+    const struct data_type *element = array.type->element;
+    uint64_t members = declared_members(element);
+    uint64_t scalars =
+        members < element->length ? element->members[members].first_scalar : element->scalars;
+    for (uint64_t i = 0; i < scalars; i++) {
+        struct subobject scalar = data_type_scalar(element, i);
         packed += scalar.type ? scalar.type->size : 0;
         end = MAX(end, scalar.type ? scalar.offset + scalar.type->size : 0);
     }

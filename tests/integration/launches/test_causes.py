@@ -230,7 +230,7 @@ void main() {
     "statement, value",
     [
         ("mediump float x = data[i]; data[i] = x * 0.3;", None),
-        ("mediump float x = data[i]; data[i] = x * 10000.5;", "70003.5"),
+        ("mediump float x = data[i]; data[i] = x * 0.3 * 40000.0;", "72000"),
         ("mediump float x = data[i]; data[i] = x + 2048.0;", "2049"),
         ("mediump int n = int(data[i]); data[i] = float(n * 5000);", "35000"),
     ],
