@@ -52,6 +52,7 @@ void bytecode_destroy(struct bytecode *bytecode)
     ARRAY_FREE(&bytecode->variables);
     ARRAY_FREE(&bytecode->lines);
     ARRAY_FREE(&bytecode->constants);
+    ARRAY_FREE(&bytecode->type_puns);
     data_types_free(&bytecode->types);
     arena_release(&bytecode->arena);
     free(bytecode);

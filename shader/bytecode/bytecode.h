@@ -148,6 +148,14 @@ struct constant_register {
     double bound;
 };
 
+/* A variable in registers that is stored as a float and loaded as an integer, or the reverse. */
+struct type_pun {
+    uint32_t variable;
+    uint64_t offset;
+    struct operation store;
+    struct operation load;
+};
+
 struct bytecode {
     const struct module *module;
     ARRAY(struct operation) operations;
@@ -155,6 +163,7 @@ struct bytecode {
     ARRAY(struct variable) variables; /* the first is nothing */
     ARRAY(struct code_line) lines;
     ARRAY(struct constant_register) constants;
+    ARRAY(struct type_pun) type_puns; /* the first few */
     uint32_t register_count;
     uint64_t private_size;
     uint64_t shared_size;       /* without a kernel's local arguments */

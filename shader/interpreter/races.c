@@ -183,7 +183,7 @@ static void allow_either_order(struct worker *worker, const struct lane_access *
 
 /* Returns whether it is a race between stores of one value. */
 COLD static bool write_conflicts(struct worker *worker, const struct lane_access *access,
-                            uint64_t earlier, struct scalar_value stored)
+                                 uint64_t earlier, struct scalar_value stored)
 {
     bool is_race = !is_ordered_by_atomics(worker, earlier, access);
     bool is_silent = store_is_silent(access, stored);
@@ -202,7 +202,7 @@ COLD static bool write_conflicts(struct worker *worker, const struct lane_access
 
 /* Returns whether a driver may read another value. */
 COLD static bool other_conflicts(struct worker *worker, const struct lane_access *access,
-                            uint64_t granule, uint64_t earlier)
+                                 uint64_t granule, uint64_t earlier)
 {
     const struct run *run = worker->run;
     bool is_harmless = false;

@@ -35,3 +35,9 @@ def faults(report, severities=("error", "warning")):
     """Each as (rule, line)."""
     found = report["findings"]
     return [(each["rule"], each["shader_line"]) for each in found if each["severity"] in severities]
+
+
+def without_likely_causes(report):
+    """The findings, for code that makes NaNs or shows the size of its subgroups on purpose."""
+    meant = "first-nan", "subgroup-size", "contraction", "type-aliasing"
+    return [each for each in report["findings"] if each["rule"] not in meant]

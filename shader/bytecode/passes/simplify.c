@@ -1,14 +1,14 @@
 #include "shader/bytecode/passes/passes.h"
 
 /* Each round can see through one more level of pointers that were passed to functions. */
-enum { MAX_ROUNDS = 6, MAX_PROMOTED_SIZE = 1024 };
+enum { MAX_ROUNDS = 6, MAX_PROMOTED_SIZE = 1024, MAX_TYPE_PUNS = 16 };
 
 /* The scalar of a private variable that starts at one of its bytes. */
 struct slot {
     uint8_t size;
-    uint8_t types;  /* OP_TYPED, of all its accesses */
     bool is_inside; /* a scalar that starts earlier */
     uint32_t number;
+    struct operation last_store;
 };
 
 /* The private variable that a constant points into, or 0. */
@@ -31,8 +31,7 @@ static bool is_plain_access(const struct operation *operation)
     return operation->code == OP_LOAD || operation->code == OP_STORE;
 }
 
-/* False if the access is not wholly in the variable, or overlaps a scalar of another size or
- * type. */
+/* False if the access is not wholly in the variable, or overlaps a different scalar. */
 static bool claim_slot(struct slot *slots, uint64_t variable_size, uint64_t offset,
                        const struct operation *access)
 {
@@ -40,9 +39,8 @@ static bool claim_slot(struct slot *slots, uint64_t variable_size, uint64_t offs
         offset + access->number + access->size > variable_size)
         return false;
     struct slot *slot = &slots[offset + access->number];
-    slot->types |= access->flags & OP_TYPED;
     if (slot->size || slot->is_inside)
-        return slot->size == access->size && slot->types != OP_TYPED;
+        return slot->size == access->size;
     slot->size = access->size;
     for (unsigned i = 1; i < access->size; i++) {
         if (slot[i].size)
@@ -81,6 +79,18 @@ static uint32_t slot_register(struct slot *slot, struct registers *registers)
     return slot->number = slot->number ? slot->number : registers_add(registers);
 }
 
+/* The access becomes a move, so this is the last chance to see its type. */
+static void note_type(struct bytecode *bytecode, struct slot *slot, uint32_t variable,
+                      uint64_t offset, struct operation access)
+{
+    if (access.code == OP_STORE)
+        slot->last_store = access;
+    else if (((access.flags ^ slot->last_store.flags) & OP_TYPED) == OP_TYPED &&
+             bytecode->type_puns.count < MAX_TYPE_PUNS)
+        ARRAY_PUSH(&bytecode->type_puns,
+                   (struct type_pun){variable, offset, slot->last_store, access});
+}
+
 static void promote_operation(struct bytecode *bytecode, struct registers *registers,
                               struct slot **slots, struct operation operation)
 {
@@ -101,7 +111,9 @@ static void promote_operation(struct bytecode *bytecode, struct registers *regis
                                               .result = slot_register(slot, registers)});
         }
     } else {
-        uint32_t held = slot_register(&slots[index][offset + operation.number], registers);
+        struct slot *slot = &slots[index][offset + operation.number];
+        note_type(bytecode, slot, index, offset + operation.number, operation);
+        uint32_t held = slot_register(slot, registers);
         bool loads = operation.code == OP_LOAD;
         ARRAY_PUSH(&bytecode->operations,
                    (struct operation){OP_MOVE, operation.size,

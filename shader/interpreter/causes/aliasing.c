@@ -23,6 +23,20 @@ static void note_store(struct worker *worker, const struct lane_access *access, 
                                   access->place->variable, access->lane, worker->clocks.barrier};
 }
 
+/* Accepts NULL. */
+static void complete_cause(struct likely_cause *cause, const struct operation *store,
+                           const struct operation *load, uint64_t offset)
+{
+    if (!cause)
+        return;
+    cause->site.other = cause->site.event;
+    cause->site.other.action = ACTION_WRITE;
+    cause->site.other.line = store->line;
+    cause->site.offset = (int64_t)offset;
+    cause->site.operation = *load;
+    cause->store = *store;
+}
+
 static void check_load(struct worker *worker, const struct lane_access *access, uintptr_t address)
 {
     const struct typed_store *store = map_get(&worker->inspector->typed.stores, address);
@@ -35,12 +49,8 @@ static void check_load(struct worker *worker, const struct lane_access *access, 
         return;
     struct likely_cause *cause = cause_add(
         worker, CAUSE_ALIASING, place, lane_event(worker, access->lane, ACTION_READ, load->line));
-    if (!cause)
-        return;
-    cause->site.other = lane_event(worker, access->lane, ACTION_WRITE, store->operation->line);
-    cause->site.offset = (int64_t)(access->at - place->start - access->lane * place->lane_stride);
-    cause->site.operation = *load;
-    cause->store = *store->operation;
+    complete_cause(cause, store->operation, load,
+                   access->at - place->start - access->lane * place->lane_stride);
 }
 
 void check_aliasing(struct worker *worker, const struct operation *operation)
@@ -57,5 +67,15 @@ void check_aliasing(struct worker *worker, const struct operation *operation)
         uintptr_t address = (uintptr_t)(access.place->memory.data + access.at);
         for (uint64_t i = 0; i < access.size; i += SMALLEST_TYPED_ACCESS)
             (stores ? note_store : check_load)(worker, &access, address + i);
+    }
+}
+
+void report_type_puns(struct worker *worker)
+{
+    ARRAY_FOREACH (pun, &worker->bytecode->type_puns) {
+        struct likely_cause *cause =
+            cause_add(worker, CAUSE_ALIASING, &worker->places[pun->variable],
+                      lane_event(worker, 0, ACTION_READ, pun->load.line));
+        complete_cause(cause, &pun->store, &pun->load, pun->offset);
     }
 }

@@ -520,6 +520,7 @@ void errors_follow(struct worker *worker, const struct operation *operation)
         follow_result(worker, operation);
     if (reads_texel(operation))
         follow_texel_read(worker, operation);
+    errors->contracted_outputs = 0;
     visit_writes(worker, operation, follow_write);
 }
 
@@ -530,6 +531,5 @@ void errors_reset(struct error_flow *errors)
     map_free(&errors->stored, NULL);
     arena_release(&errors->arena);
     errors->decision = (struct error_source){0};
-    errors->contracted_outputs = 0;
     errors->is_followed = false;
 }

@@ -27,6 +27,8 @@ void inspect_group_start(struct worker *worker)
     inspector->nans.has_any = false;
     if (run->is_repeat)
         return;
+    if (!worker->group)
+        report_type_puns(worker);
     if (is_last && !run->launch->has_free_grid)
         inspector->grid.inputs = memory_zeroed(worker->bytecode->register_count);
     if (worker->bytecode->module->is_kernel && (is_last || !worker->group))

@@ -23,8 +23,8 @@ struct error_flow {
     struct map stored;            /* the same by the address of the first byte */
     struct arena arena;
     struct error_source decision; /* of the last branch or address that was free */
-    uint32_t contracted_outputs;
-    unsigned inexact_groups; /* that were followed since they had a bound */
+    uint32_t contracted_outputs;  /* of the operation at hand */
+    unsigned inexact_groups;      /* that were followed since they had a bound */
     unsigned free_groups;
     uint64_t work;
 };
@@ -130,7 +130,10 @@ void grid_follow(struct worker *worker, const struct operation *operation);
 void grid_check(struct worker *worker);
 
 /* aliasing.c */
+
 void check_aliasing(struct worker *worker, const struct operation *operation);
+/* Those of the bytecode, for the first invocation. */
+void report_type_puns(struct worker *worker);
 
 /* coherence.c */
 

@@ -116,7 +116,7 @@ def test_special_value_under_an_option_that_promises_none(body, options, severit
     report = report_of(body, 0, options)
     assert faults(report, [severity]) == faults(report) == [("undefined-operation", 2)]
     assert f"under {options}" in report["findings"][0]["message"]
-    assert report_of(body, 0)["findings"] == []
+    assert faults(report_of(body, 0)) == []
 
 
 def test_constant_expressions_of_glsl_are_computed_in_floats():

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import random_kernels
-from sanitizing import sanitize
+from sanitizing import sanitize, without_likely_causes
 from support import DEFAULT_DRIVER, record, run
 
 GENERATOR = sys.executable, random_kernels.__file__
@@ -18,7 +18,7 @@ def first_value_not_allowed(mode, seeds):
     driver = DEFAULT_DRIVER["gl" if mode == "gl" else "cl"]
     trace = record(*GENERATOR, mode, *seeds, driver=driver, timeout=600).trace
     report = sanitize(trace, "--all", "--compare", timeout=600)
-    assert report["findings"] == []
+    assert without_likely_causes(report) == []
     assert report["coverage"]["complete"] and report["coverage"]["launches"] == len(seeds)
     assert report["readbacks"]["compared"] >= 0.9 * len(seeds) * random_kernels.BYTES_READ_BACK
     return report["readbacks"]["first"]

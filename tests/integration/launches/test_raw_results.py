@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from sanitizing import sanitize
+from sanitizing import sanitize, without_likely_causes
 from support import PIGLIT, program, record, run
 
 # `make conformance` runs all their scenes.
@@ -18,7 +18,7 @@ SCENES = {
 
 def assert_allowed(result):
     report = sanitize(result.trace, "--all", "--compare")
-    assert report["findings"] == [] and report["coverage"]["complete"]
+    assert without_likely_causes(report) == [] and report["coverage"]["complete"]
     assert report["readbacks"]["first"] is None
     assert report["readbacks"]["compared"] > 0.75 * sum(map(int, result.stdout.split()))
 

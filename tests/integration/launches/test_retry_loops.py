@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from forge import add_kernel, cl_forge
-from sanitizing import faults, record_kernel, record_source, sanitize
+from sanitizing import faults, record_kernel, record_source, sanitize, without_likely_causes
 from support import ROOT
 
 IN_OPENCL = ROOT / "tests/programs/cl/retry_loops.cl"
@@ -88,7 +88,7 @@ LOOP = """kernel void k(global uint *data) { uint me = get_local_id(0), old, fou
 def assert_bounded(trace, size):
     for threads in 1, 3:
         report = sanitize(trace, "--all", "--compare", f"--threads={threads}")
-        assert report["findings"] == [] and report["coverage"]["complete"]
+        assert without_likely_causes(report) == [] and report["coverage"]["complete"]
         assert report["readbacks"]["first"] is None and report["readbacks"]["compared"] == size
 
 
