@@ -62,6 +62,19 @@ static inline uint64_t region_row(const struct region *region, uint64_t row)
 
 bool region_is_packed(const struct region *region);
 
+/* Walks the bytes of a region that lie in a range of its packed form. */
+struct region_run {
+    uint64_t packed;
+    uint64_t at;
+    uint64_t length;
+};
+
+struct region_run region_run_at(const struct region *region, struct range packed);
+
+#define REGION_RUN_FOREACH(run, region, packed_range)                             \
+    for (struct region_run run = region_run_at(region, packed_range); run.length; \
+         run = region_run_at(region, (struct range){run.packed + run.length, (packed_range).end}))
+
 /* Copy `size` bytes, from `offset` in the packed form, out of or into the memory at `base`. The
  * range must lie within region_size(). */
 void region_gather(const struct region *region, const void *base, uint64_t offset, uint64_t size,

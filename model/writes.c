@@ -48,12 +48,11 @@ void writes_add(struct writes *writes, uint32_t level, struct range range)
 void writes_add_region(struct writes *writes, uint32_t level, const struct region *region,
                        uint64_t max_rows)
 {
-    uint64_t rows = multiply_add(region->rows, region->slices, 0);
-    if (rows > max_rows || region_is_packed(region)) {
+    if (multiply_add(region->rows, region->slices, 0) > max_rows) {
         writes_add(writes, level, region_range(region));
     } else if (spans_first(&writes->unwritten[level], region_range(region))) {
-        for (uint64_t row = 0; row < rows; row++)
-            writes_add(writes, level, range_at(region_row(region, row), region->row_size));
+        REGION_RUN_FOREACH (run, region, RANGE_ALL)
+            writes_add(writes, level, range_at(run.at, run.length));
     }
 }
 
@@ -93,15 +92,17 @@ void writes_find_unwritten(const struct writes *writes, const struct region *reg
 {
     if (!writes->unwritten_levels || !spans_first(writes->unwritten, region_range(region)))
         return;
-    bool is_one_run =
-        region_is_packed(region) || writes_discarded_by(writes, 0, region_range(region)).number;
-    uint64_t rows = is_one_run ? 1 : multiply_add(region->rows, region->slices, 0);
-    uint64_t size = is_one_run ? region_size(region) : region->row_size;
-    for (uint64_t i = 0; i < rows && rows <= MAX_WRITTEN_PIECES; i++) {
-        struct range row = range_at(region_row(region, i), size);
+    if (writes_discarded_by(writes, 0, region_range(region)).number) {
+        range_set_add(packed, range_at(0, region_size(region)));
+        return;
+    }
+    if (multiply_add(region->rows, region->slices, 0) > MAX_WRITTEN_PIECES)
+        return;
+    REGION_RUN_FOREACH (run, region, RANGE_ALL) {
+        struct range row = range_at(run.at, run.length);
         SPANS_FOREACH (span, writes->unwritten, row) {
             struct range part = range_within(row, span->range);
-            range_set_add(packed, (struct range){i * size + part.start, i * size + part.end});
+            range_set_add(packed, (struct range){run.packed + part.start, run.packed + part.end});
         }
     }
 }

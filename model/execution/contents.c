@@ -152,21 +152,3 @@ void contents_set_state(struct contents_table *table, struct contents_root *root
     REGION_RUN_FOREACH (run, region, range_at(0, memory ? memory->size : 0))
         device_memory_set_state(memory, range_at(run.at, run.length), state);
 }
-
-struct region_run region_run_at(const struct region *region, struct range packed)
-{
-    packed = range_common(packed, range_at(0, region_size(region)));
-    if (range_is_empty(packed) || region_extent(region) == UINT64_MAX)
-        return (struct region_run){0};
-    if (region_is_packed(region))
-        return (struct region_run){packed.start, region->skip + packed.start,
-                                   packed.end - packed.start};
-    uint64_t row = packed.start / region->row_size;
-    uint64_t column = packed.start % region->row_size;
-    return (struct region_run){
-        packed.start,
-        region->skip + row / region->rows * region->slice_pitch +
-            row % region->rows * region->row_pitch + column,
-        MIN(region->row_size - column, packed.end - packed.start),
-    };
-}

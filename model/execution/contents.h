@@ -54,16 +54,3 @@ enum { CONTENTS_UNKNOWN = BYTE_DEFINED | BYTE_UNKNOWN };
 void contents_set_state(struct contents_table *table, struct contents_root *root, uint32_t level,
                         uint64_t size, const struct region *region, unsigned state);
 void contents_reset(struct contents_root *root, uint32_t level, unsigned state);
-
-/* Walks the bytes of a region that lie in a range of its packed form. */
-struct region_run {
-    uint64_t packed;
-    uint64_t at;
-    uint64_t length;
-};
-
-struct region_run region_run_at(const struct region *region, struct range packed);
-
-#define REGION_RUN_FOREACH(run, region, packed_range)                             \
-    for (struct region_run run = region_run_at(region, packed_range); run.length; \
-         run = region_run_at(region, (struct range){run.packed + run.length, (packed_range).end}))

@@ -36,15 +36,13 @@ static void follow_access(struct reader *reader, const struct access *access)
     reader->was_changed |=
         !by_host && access->mode & ACCESS_WRITES && reader->walk->call->number <= reader->call;
     const struct region *region = &access->region;
-    uint64_t rows = multiply_add(region->rows, region->slices, 0);
-    if (access->storage.level != storage->level || !region_size(region)) {
+    if (access->storage.level != storage->level || !region_size(region) ||
+        multiply_add(region->rows, region->slices, 0) > MAX_WRITTEN_PIECES) {
         note_write(reader, reader->contents.range);
-    } else if (region_is_packed(region) || rows > MAX_WRITTEN_PIECES) {
-        note_write(reader, region_range(region));
-    } else {
-        for (uint64_t row = 0; row < rows; row++)
-            note_write(reader, range_at(region_row(region, row), region->row_size));
+        return;
     }
+    REGION_RUN_FOREACH (run, region, RANGE_ALL)
+        note_write(reader, range_at(run.at, run.length));
 }
 
 /* `data` holds the bytes of `row`. They count where nothing changed them between this call and the
@@ -98,15 +96,9 @@ static void follow_transfer(struct reader *reader, const struct transfer *transf
         }
         return;
     }
-    if (region_is_packed(&region))
-        region = (struct region){region.skip, size, 1, 1, size, size};
-    struct range packed = range_common(range_at(payload->offset, payload->size), range_at(0, size));
-    for (uint64_t at = packed.start, length; at < packed.end; at += length) {
-        length = region.row_size - at % region.row_size;
-        length = length < packed.end - at ? length : packed.end - at;
-        uint64_t start = region_row(&region, at / region.row_size) + at % region.row_size;
-        take_row(reader, transfer, range_at(start, length), data + (at - packed.start));
-    }
+    REGION_RUN_FOREACH (run, &region, range_at(payload->offset, payload->size))
+        take_row(reader, transfer, range_at(run.at, run.length),
+                 data + (run.packed - payload->offset));
 }
 
 static void ask_model(struct reader *reader)

@@ -140,9 +140,11 @@ def replay_without_launches(trace, api, status):
 @pytest.mark.parametrize(
     "target, element, count", [("buffer", "v[0]", 32), ("image", "pixel(2, 1).r", 21)]
 )
+@pytest.mark.unsanitized("the sanitizer's allocator ignores MALLOC_PERTURB_")
 def test_a_dropped_dispatch_into_fresh_storage_differs(target, element, count):
-    trace = shader_trace(EVEN_ONLY[target], env=GARBAGE)
-    assert has(gpusync_json("replay", trace, status=0), different=0, doubtful_bytes=0)
+    trace = shader_trace(EVEN_ONLY[target], env=GARBAGE, driver="softpipe")
+    report = gpusync_json("replay", trace, "-d", "llvmpipe", status=0)
+    assert report["undefined_bytes"] > 1000 and not report["doubtful_bytes"]
     (found,) = replay_without_launches(trace, "gl", status=1)["differences"]
     assert has(found, element=element, actual=0, differing=count)
 
