@@ -228,9 +228,10 @@ void worker_run_group(struct worker *worker, uint64_t group)
         if (block->exit == EXIT_END)
             break;
         for (uint32_t i = block->first; count_step(&schedule) && i < block->end; i++) {
-            execute(worker, &bytecode->operations.items[i]);
-            if (worker->inspector)
-                inspect_operation(worker, &bytecode->operations.items[i]);
+            const struct operation *operation = &bytecode->operations.items[i];
+            execute(worker, operation);
+            if (worker->inspects[operation->code])
+                inspect_operation(worker, operation);
         }
         if (worker->is_abandoned)
             break;

@@ -183,6 +183,7 @@ struct worker {
     struct map fault_numbers;
     struct launch_result result;
     struct inspector *inspector; /* NULL without `finds_causes` */
+    bool inspects[OP_COUNT];     /* by opcode, for the rest of this group */
     bool has_gap;                /* in this group */
     bool is_abandoned;           /* this group cannot go on */
 };

@@ -8,8 +8,10 @@
 #include "shader/interpreter/causes/inspector.h"
 
 enum {
-    MAX_FOLLOWED_GROUPS = 4,     /* for each of the two reasons */
-    MAX_FOLLOWED_WORK = 1 << 15, /* values, after which no other group starts for a bound */
+    MAX_FOLLOWED_GROUPS = 4,         /* for each of the two reasons */
+    MAX_FOLLOWED_WORK = 1 << 15,     /* values, after which no other group starts for a bound */
+    MAX_WORK_IN_ALL_LANES = 1 << 16, /* after which a long group goes on with a few */
+    FEW_LANES = 4,
     NOTABLE_GROWTH = 16,
     PLAIN_GROWTH = 4, /* what a few roundings come to */
 };
@@ -26,6 +28,11 @@ static struct error_source *source_of(const struct worker *worker, uint32_t numb
 static bool is_loose(struct scalar_value value)
 {
     return value.bound != 0 || value.state & STATE_FREE;
+}
+
+static bool is_followed(const struct worker *worker, uint32_t lane, struct scalar_value value)
+{
+    return lane < worker->inspector->errors.lanes || value.state & STATE_FREE;
 }
 
 /* From 0 to 1. Next to a denormal, a flush to zero counts as a rounding. */
@@ -282,9 +289,12 @@ static struct error_source source_of_result(const struct worker *worker,
 
 static void follow_result(struct worker *worker, const struct operation *operation)
 {
+    const struct row *row = &worker->rows[operation->result];
     ACTIVE_FOREACH (lane, worker) {
-        struct scalar_value result = row_get(&worker->rows[operation->result], lane);
-        if (!is_loose(result))
+        if (!row->has_states && lane >= worker->inspector->errors.lanes)
+            break;
+        struct scalar_value result = row_get(row, lane);
+        if (!is_followed(worker, lane, result) || !is_loose(result))
             continue;
         struct error_source source = source_of_result(worker, operation, lane, result);
         /* A built-in variable is read before the first line. */
@@ -410,7 +420,7 @@ static void follow_write(struct worker *worker, const struct lane_write *write)
     bool is_texel = operation->code == OP_IMAGE_WRITE;
     double weight = is_texel ? follow_channel(worker, write) : 0;
     struct error_source source = {0};
-    if (is_loose(write->value)) {
+    if (is_loose(write->value) && is_followed(worker, access->lane, write->value)) {
         source = write->from_register
                      ? register_source(worker, write->from_register, access->lane)
                      : stored_source(worker, write->from_bytes, write->value.state);
@@ -457,23 +467,17 @@ void errors_follow_branch(struct worker *worker, uint32_t block)
     }
 }
 
-/* Whether the operation can be the first to make a value free, and may have been. */
+/* Those that can be the first to make a value free. */
+static const uint8_t freeing_opcodes[] = {
+    OP_MARK_FREE,       OP_BUILTIN,    OP_FLOAT_COMPARE, OP_FLOAT_TO_UNSIGNED,
+    OP_FLOAT_TO_SIGNED, OP_COLLECTIVE, OP_ATOMIC};
+
 static bool may_have_freed(const struct worker *worker, const struct operation *operation)
 {
-    switch (operation->code) {
-    case OP_MARK_FREE:
-    case OP_BUILTIN:
-    case OP_FLOAT_COMPARE:
-    case OP_FLOAT_TO_UNSIGNED:
-    case OP_FLOAT_TO_SIGNED:
-    case OP_COLLECTIVE:
-    case OP_ATOMIC:
-        break;
-    default:
-        return false;
-    }
     const struct row *result = &worker->rows[operation->result];
-    for (uint32_t i = 0; i < worker->active_count && result->has_states; i++) {
+    if (!result->has_states || !memchr(freeing_opcodes, operation->code, sizeof freeing_opcodes))
+        return false;
+    for (uint32_t i = 0; i < worker->active_count; i++) {
         if (result->states[worker->active[i]] & STATE_FREE)
             return true;
     }
@@ -491,18 +495,39 @@ static bool may_have_rounded(const struct worker *worker, const struct operation
            operation->code == OP_IMAGE_WRITE;
 }
 
+static bool wants_inexact_group(const struct worker *worker)
+{
+    const struct error_flow *errors = &worker->inspector->errors;
+    return worker->result.imprecision.weight < WEIGHT_OF_FREE &&
+           errors->inexact_groups < MAX_FOLLOWED_GROUPS && errors->work < MAX_FOLLOWED_WORK;
+}
+
+static bool wants_free_group(const struct worker *worker)
+{
+    return worker->result.imprecision.weight < WEIGHT_OF_FREE &&
+           worker->inspector->errors.free_groups < MAX_FOLLOWED_GROUPS;
+}
+
+void errors_choose_opcodes(struct worker *worker)
+{
+    if (wants_inexact_group(worker)) {
+        inspect_opcodes(worker, OP_FLOAT_ADD, OP_FLOAT_FROM_SIGNED);
+        inspect_opcodes(worker, OP_IMAGE_READ, OP_IMAGE_SAMPLE);
+    }
+    for (size_t i = 0; i < LENGTH_OF(freeing_opcodes); i++)
+        worker->inspects[freeing_opcodes[i]] |= wants_free_group(worker);
+}
+
 static bool start_following(struct worker *worker, const struct operation *operation)
 {
     struct error_flow *errors = &worker->inspector->errors;
-    if (worker->result.imprecision.weight >= WEIGHT_OF_FREE)
-        return false;
-    if (errors->inexact_groups < MAX_FOLLOWED_GROUPS && errors->work < MAX_FOLLOWED_WORK &&
-        may_have_rounded(worker, operation))
+    if (wants_inexact_group(worker) && may_have_rounded(worker, operation))
         errors->inexact_groups++;
-    else if (errors->free_groups < MAX_FOLLOWED_GROUPS && may_have_freed(worker, operation))
+    else if (wants_free_group(worker) && may_have_freed(worker, operation))
         errors->free_groups++;
     else
         return false;
+    inspect_opcodes(worker, OP_NOTHING, OP_COUNT - 1);
     free(errors->sources);
     errors->sources = calloc((size_t)worker->bytecode->register_count * worker->run->width,
                              sizeof *errors->sources);
@@ -515,6 +540,7 @@ void errors_follow(struct worker *worker, const struct operation *operation)
     const struct row *result = &worker->rows[operation->result];
     if (!errors->is_followed && !start_following(worker, operation))
         return;
+    errors->lanes = errors->work < MAX_WORK_IN_ALL_LANES ? MAX_GROUP_SIZE : FEW_LANES;
     errors->work += worker->active_count;
     if (operation->result && (result->has_states || result->has_bounds))
         follow_result(worker, operation);

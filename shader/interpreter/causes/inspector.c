@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-enum { MAX_CAUSES = 64, TYPED_ACCESSES_IN_GROUP = 1 << 16, MAX_COPY_VISITED = 1024 };
+enum { MAX_CAUSES = 64, TYPED_ACCESSES_IN_GROUP = 1 << 14, MAX_COPY_VISITED = 1024 };
 
 void inspector_destroy(struct inspector *inspector)
 {
@@ -14,6 +14,24 @@ void inspector_destroy(struct inspector *inspector)
     free(inspector);
 }
 
+void inspect_opcodes(struct worker *worker, enum opcode first, enum opcode last)
+{
+    memset(worker->inspects + first, true, last - first + 1);
+}
+
+/* The checks that only the first and last group get. */
+static void start_outer_group(struct worker *worker)
+{
+    struct inspector *inspector = worker->inspector;
+    if (!worker->group)
+        report_type_puns(worker);
+    if (worker->group == worker->run->group_count - 1 && !worker->run->launch->has_free_grid)
+        inspector->grid.inputs = memory_zeroed(worker->bytecode->register_count);
+    if (worker->bytecode->module->is_kernel)
+        inspector->typed.work_left = TYPED_ACCESSES_IN_GROUP;
+    inspect_opcodes(worker, OP_NOTHING, OP_COUNT - 1);
+}
+
 void inspect_group_start(struct worker *worker)
 {
     const struct run *run = worker->run;
@@ -22,17 +40,18 @@ void inspect_group_start(struct worker *worker)
         ARRAY_FOREACH (cause, &run->input_causes)
             ARRAY_PUSH(&worker->inspector->unread, *cause);
     }
-    struct inspector *inspector = worker->inspector;
-    bool is_last = worker->group == run->group_count - 1;
-    inspector->nans.has_any = false;
+    worker->inspector->nans.has_any = false;
+    memset(worker->inspects, false, sizeof worker->inspects);
+    inspect_opcodes(worker, OP_FLOAT_ADD, OP_FLOAT_DIVIDE);
+    inspect_opcodes(worker, OP_FLOAT_RELAX, OP_MATH);
+    inspect_opcodes(worker, OP_MARK_FREE, OP_MARK_FREE);
+    if (worker->inspector->unread.count)
+        inspect_opcodes(worker, OP_LOAD, OP_COPY);
     if (run->is_repeat)
         return;
-    if (!worker->group)
-        report_type_puns(worker);
-    if (is_last && !run->launch->has_free_grid)
-        inspector->grid.inputs = memory_zeroed(worker->bytecode->register_count);
-    if (worker->bytecode->module->is_kernel && (is_last || !worker->group))
-        inspector->typed.work_left = TYPED_ACCESSES_IN_GROUP;
+    errors_choose_opcodes(worker);
+    if (!worker->group || worker->group == run->group_count - 1)
+        start_outer_group(worker);
 }
 
 void inspect_group_end(struct worker *worker)

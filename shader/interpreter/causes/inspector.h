@@ -26,6 +26,7 @@ struct error_flow {
     uint32_t contracted_outputs;  /* of the operation at hand */
     unsigned inexact_groups;      /* that were followed since they had a bound */
     unsigned free_groups;
+    uint32_t lanes; /* the first so many are followed */
     uint64_t work;
 };
 
@@ -89,6 +90,8 @@ static inline bool place_is_output(const struct place *place)
 
 void inspector_destroy(struct inspector *inspector); /* accepts NULL */
 void inspect_group_start(struct worker *worker);
+/* Adds to those that inspect_operation() gets. */
+void inspect_opcodes(struct worker *worker, enum opcode first, enum opcode last);
 void inspect_operation(struct worker *worker, const struct operation *operation);
 void inspect_group_end(struct worker *worker);
 
@@ -112,6 +115,8 @@ static inline struct fault_event lane_event(const struct worker *worker, uint32_
 
 /* imprecision.c */
 
+/* Asks for the operations at which it may start to follow a group. */
+void errors_choose_opcodes(struct worker *worker);
 void errors_reset(struct error_flow *errors);
 void errors_follow(struct worker *worker, const struct operation *operation);
 /* After doubt_branch(). */

@@ -57,6 +57,7 @@ void check_for_nan(struct worker *worker, const struct operation *operation)
                                  operand_row(worker, operation, 1)->values[lane]}};
         nans->last_lane = lane;
         nans->has_any = true;
+        inspect_opcodes(worker, OP_STORE, OP_IMAGE_WRITE);
     }
 }
 
