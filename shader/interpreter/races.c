@@ -259,14 +259,38 @@ INLINE bool conflict(enum action earlier, enum action later)
            (earlier == ACTION_ATOMIC && later == ACTION_READ);
 }
 
-/* For a read that may follow another invocation's write. */
-static void check_coherence(struct worker *worker, const struct lane_access *access,
-                            uint64_t earlier, uint64_t stamp)
+INLINE uint64_t stamp_of(const struct worker *worker, const struct lane_access *access)
 {
     const struct run *run = worker->run;
-    if (!conflict(earlier & STAMP_ACTION, ACTION_READ) || !((earlier ^ stamp) >> run->lane_shift) ||
-        !(is_ordered(worker, earlier, stamp, access) ||
-          is_ordered_by_atomics(worker, earlier, access)))
+    return (worker->group + 1) << run->group_shift | (uint64_t)access->lane << run->lane_shift |
+           worker->clocks.now << run->clock_shift |
+           (uint64_t)access->operation->line << STAMP_LINE_SHIFT | access->action;
+}
+
+/* Zero unless a read follows another invocation's write, in order. */
+static uint64_t foreign_write(struct worker *worker, const struct lane_access *access)
+{
+    const struct access_history *history = &access->place->touched->history;
+    uint64_t granule = access->at >> history->shift;
+    uint64_t stamp = stamp_of(worker, access);
+    for (enum history_plane plane = PLANE_WRITER; plane < PLANE_COUNT; plane++) {
+        uint64_t earlier = plane == PLANE_WRITER ? *history_cell(history, plane, granule)
+                                                 : history_stamp(history, plane, granule);
+        if (conflict(earlier & STAMP_ACTION, ACTION_READ) &&
+            (earlier ^ stamp) >> worker->run->lane_shift &&
+            (is_ordered(worker, earlier, stamp, access) ||
+             is_ordered_by_atomics(worker, earlier, access)))
+            return earlier;
+    }
+    return 0;
+}
+
+__attribute__((noinline)) static void check_coherence(struct worker *worker,
+                                                      const struct lane_access *access)
+{
+    const struct run *run = worker->run;
+    uint64_t earlier = access->action == ACTION_READ ? foreign_write(worker, access) : 0;
+    if (!earlier)
         return;
     struct likely_cause *cause = note_incoherent_read(worker, access);
     if (!cause)
@@ -314,22 +338,17 @@ INLINE bool check_other(struct worker *worker, const struct lane_access *access,
                      !is_ordered(worker, earlier[i], stamp, access)))
             may_differ |= other_conflicts(worker, access, granule, earlier[i]);
     }
-    if (UNLIKELY(access->place->lacks_coherent) && access->action == ACTION_READ) {
-        for (size_t i = 0; i < LENGTH_OF(earlier); i++)
-            check_coherence(worker, access, earlier[i], stamp);
-    }
     return may_differ;
 }
 
 bool races_check(struct worker *worker, const struct lane_access *access,
                  const struct scalar_value *stored)
 {
+    if (UNLIKELY(access->place->lacks_coherent))
+        check_coherence(worker, access);
     const struct run *run = worker->run;
     const struct access_history *history = &access->place->touched->history;
-    uint64_t stamp = (worker->group + 1) << run->group_shift |
-                     (uint64_t)access->lane << run->lane_shift |
-                     worker->clocks.now << run->clock_shift |
-                     (uint64_t)access->operation->line << STAMP_LINE_SHIFT | access->action;
+    uint64_t stamp = stamp_of(worker, access);
     bool is_own = access->place->space == SPACE_SHARED || !run->has_threads;
     /* An atomic leaves the place of the write empty, and an asynchronous copy is no one's own. */
     bool may_be_first = access->action == ACTION_READ && !access->place->touched->use.atomics &&

@@ -1,10 +1,8 @@
 /* Finds a work-item that reads as one type what it stored as another. A compiler may take the two
  * accesses for different memory, and reorder them unless a barrier lies between. */
-#include <sys/param.h>
-
 #include "shader/interpreter/causes/inspector.h"
 
-enum { SMALLEST_TYPED_ACCESS = 2 };
+enum { SMALLEST_TYPED_ACCESS = 2, CHECKED_LANES = 8 };
 
 struct typed_store {
     const struct operation *operation; /* NULL if the last store may alias any type */
@@ -59,8 +57,10 @@ void check_aliasing(struct worker *worker, const struct operation *operation)
     bool stores = operation->code == OP_STORE;
     if (!stores && (operation->code != OP_LOAD || !(operation->flags & OP_TYPED)))
         return;
-    typed->work_left -= MIN(typed->work_left, worker->active_count);
     ACTIVE_FOREACH (lane, worker) {
+        if (lane >= CHECKED_LANES || !typed->work_left)
+            break;
+        typed->work_left--;
         struct lane_access access = {.size = operation->size, lane, .operation = operation};
         if (!locate_access(worker, &access, 0, operation->number))
             continue;

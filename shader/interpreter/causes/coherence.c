@@ -29,10 +29,14 @@ static bool is_coherent(const struct module *module, const struct variable *vari
 void find_incoherent_places(struct run *run)
 {
     const struct bytecode *bytecode = run->bytecode;
+    bool can_order = bytecode->has_fences;
+    ARRAY_FOREACH (block, &bytecode->blocks)
+        can_order |= block->exit == EXIT_BARRIER;
     for (uint32_t i = 1; i < bytecode->variables.count && !bytecode->module->is_kernel; i++) {
         const struct variable *variable = &bytecode->variables.items[i];
         run->places[i].lacks_coherent =
-            variable->is_resource && place_has_history(&run->places[i]) &&
+            variable->is_resource && variable->use.reads && can_order &&
+            place_has_history(&run->places[i]) &&
             (variable->kind == RESOURCE_STORAGE_BLOCK || variable->kind == RESOURCE_IMAGE) &&
             !is_coherent(bytecode->module, variable, RANGE_ALL);
     }

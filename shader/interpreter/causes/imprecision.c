@@ -9,7 +9,7 @@
 
 enum {
     MAX_FOLLOWED_GROUPS = 4,         /* for each of the two reasons */
-    MAX_FOLLOWED_WORK = 1 << 15,     /* values, after which no other group starts for a bound */
+    MAX_FOLLOWED_WORK = 1 << 14,     /* values, after which no other group starts for a bound */
     MAX_WORK_IN_ALL_LANES = 1 << 16, /* after which a long group goes on with a few */
     FEW_LANES = 4,
     NOTABLE_GROWTH = 16,
