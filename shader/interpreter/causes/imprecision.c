@@ -12,6 +12,7 @@ enum {
     MAX_FOLLOWED_WORK = 1 << 14,     /* values, after which no other group starts for a bound */
     MAX_WORK_IN_ALL_LANES = 1 << 16, /* after which a long group goes on with a few */
     FEW_LANES = 4,
+    MAX_STORED_SOURCES = 1 << 18,
     NOTABLE_GROWTH = 16,
     PLAIN_GROWTH = 4, /* what a few roundings come to */
 };
@@ -443,7 +444,7 @@ static void follow_write(struct worker *worker, const struct lane_write *write)
     source.residual = access->place->space == SPACE_PRIVATE ? source.residual : 0;
     uintptr_t address = (uintptr_t)(access->place->memory.data + access->at);
     struct error_source *stored = map_get(&errors->stored, address);
-    if (!stored && source.kind)
+    if (!stored && source.kind && errors->stored.count < MAX_STORED_SOURCES)
         map_put(&errors->stored, address, stored = arena_alloc(&errors->arena, sizeof *stored));
     if (stored)
         *stored = source;

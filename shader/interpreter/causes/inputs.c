@@ -44,7 +44,7 @@ static void visit_scalar(struct input *input, const struct data_type *type, uint
 {
     uint64_t size = MIN(type->size, input->size - offset);
     memset(input->is_member + offset, true, size);
-    input->end = MAX(input->end, offset + size);
+    input->end = MAX(input->end, size ? offset + size : 0);
     uint64_t bits = size == type->size && size <= sizeof bits ? known_bits(input, offset, size) : 0;
     input->has_member_data |= bits != 0;
     if (!bits || type->op != SpvOpTypeFloat || size < sizeof(float))
@@ -65,6 +65,7 @@ static uint64_t declared_members(const struct data_type *type)
                            last->type->size < type->alignment);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): types have a limited depth
 static void visit_type(struct input *input, const struct data_type *type, uint64_t offset)
 {
     if (offset >= input->size || !input->work_left)
