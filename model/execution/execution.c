@@ -355,6 +355,8 @@ static char *doubt_of(const struct execution *execution)
         return memory_printf("%s", lasting);
     if (is_from_clangs_own_target(execution->kernel->code))
         return memory_printf("without llvm-spirv, clang keeps no lines and miscompiles some code");
+    if (compiled->has_unsure_constants)
+        return memory_printf("a constant expression, like int(1.0 / 0.1), depends on its rounding");
     if (!compiled->n_unknown_macros)
         return NULL;
     text_buffer text = {0};

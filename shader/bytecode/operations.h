@@ -58,7 +58,7 @@ enum opcode {
     OP_FLOAT_DIVIDE,
     OP_FLOAT_NEGATE,
     OP_FLOAT_ABS,
-    OP_FLOAT_MIN, /* with `variant`, a NaN allows any result; so for the next */
+    OP_FLOAT_MIN, /* a NaN allows any result, and with `variant` an infinity; so for the next */
     OP_FLOAT_MAX,
     OP_FLOAT_COMPARE, /* whether they stand in one of the enum relation in `variant` */
     OP_FLOAT_RELAX,   /* a, which a driver may keep at medium precision */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/text.h"
 #include "shader/compile/compile.h"
 
 typedef ARRAY(const char *) word_list;
@@ -20,11 +19,6 @@ struct compilation {
  * So this renames those that the texts test, and lists those that the device has in `defined`. It
  * also blanks each #line, so that lines count in the text that a finding quotes. */
 void prepare_texts(struct compilation *compilation);
-
-/* Appends GLSL with each literal of type float as the exact value of that float. */
-void put_with_float_literals(text_buffer *whole, const char *text);
-/* Gives DECORATION_FOLDED to the result's constants that are not among the source's literals. */
-void mark_folded_constants(struct compilation *compilation);
 
 void compilation_succeed(struct compilation *compilation, const void *spirv, size_t size);
 /* Replaces any earlier reason. */

@@ -8,6 +8,7 @@
 #include "base/lexer.h"
 #include "base/text.h"
 #include "shader/compile/compilation.h"
+#include "shader/compile/literals.h"
 
 enum { DEFAULT_VERSION = 110, GENEROUS_LIMIT = 4096 };
 
@@ -98,7 +99,7 @@ static void put_substitutes(text_buffer *whole, const char *text, bool is_latest
 
 /* Puts our own directives after its #version, and numbers its lines from `first_line`. */
 static char *text_for(const struct compilation *compilation, const char *text, enum attempt attempt,
-                      size_t first_line)
+                      bool rounds_literals, size_t first_line)
 {
     struct lexer lexer = lexer_of_string(text);
     struct directive version;
@@ -117,7 +118,10 @@ static char *text_for(const struct compilation *compilation, const char *text, e
         put_printf(&whole, "\n#define %s 1", *macro);
     put_substitutes(&whole, text, is_latest);
     put_printf(&whole, "\n#line %zu\n", first_line + count_lines(text, rest) - is_old);
-    put_with_float_literals(&whole, rest);
+    if (rounds_literals)
+        put_with_float_literals(&whole, rest);
+    else
+        put(&whole, rest);
     ARRAY_PUSH(&whole, 0);
     return whole.items;
 }
@@ -136,10 +140,13 @@ static void generate(struct compilation *compilation, glslang_program_t *program
                             glslang_program_SPIRV_get_size(program) * sizeof(uint32_t));
 }
 
-static void compile(struct compilation *compilation, glslang_input_t input, enum attempt attempt)
+/* Returns the source's enum folding. */
+static unsigned compile(struct compilation *compilation, glslang_input_t input,
+                        enum attempt attempt, bool rounds_literals)
 {
     ARRAY(glslang_shader_t *) shaders = {0};
     glslang_program_t *program = glslang_program_create();
+    struct literals literals = {0};
     const char *log = NULL;
     if (attempt == FOR_SPIRV) {
         input.client = GLSLANG_CLIENT_OPENGL;
@@ -149,7 +156,7 @@ static void compile(struct compilation *compilation, glslang_input_t input, enum
     }
     for (size_t i = 0, line = 1; i < compilation->source->n_files && !log; i++) {
         const char *text = compilation->texts[i];
-        char *code = text_for(compilation, text, attempt, line);
+        char *code = text_for(compilation, text, attempt, rounds_literals, line);
         input.code = arena_copy(&compilation->arena, code, strlen(code));
         free(code);
         line += count_lines(text, text + strlen(text)) + 1;
@@ -158,7 +165,10 @@ static void compile(struct compilation *compilation, glslang_input_t input, enum
         if (attempt == FOR_SPIRV)
             glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS |
                                                    GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
-        if (!glslang_shader_preprocess(shader, &input) || !glslang_shader_parse(shader, &input))
+        bool is_preprocessed = glslang_shader_preprocess(shader, &input);
+        if (is_preprocessed)
+            literals_add(&literals, glslang_shader_get_preprocessed_code(shader));
+        if (!is_preprocessed || !glslang_shader_parse(shader, &input))
             log = glslang_shader_get_info_log(shader);
         glslang_program_add_shader(program, shader);
     }
@@ -168,10 +178,39 @@ static void compile(struct compilation *compilation, glslang_input_t input, enum
         generate(compilation, program, input.stage);
     else if (attempt != FOR_SPIRV)
         compilation_fail_with_log(compilation, "glslang", log);
+    literals_mark_others(&literals, &compilation->result->spirv);
+    literals_free(&literals);
     glslang_program_delete(program);
     ARRAY_FOREACH (shader, &shaders)
         glslang_shader_delete(*shader);
     ARRAY_FREE(&shaders);
+    return literals.foldings;
+}
+
+static unsigned compile_somehow(struct compilation *compilation, glslang_input_t input,
+                                bool rounds_literals)
+{
+    unsigned foldings = 0;
+    for (enum attempt attempt = 0; attempt < ATTEMPT_COUNT && !compilation->result->spirv.len;
+         attempt++)
+        foldings |= compile(compilation, input, attempt, rounds_literals);
+    return foldings;
+}
+
+/* Neither form of the literals makes glslang compute in floats. Where the two forms give other
+ * code, that as written is more often a driver's. */
+static void compare_with_written_literals(struct compilation *compilation, glslang_input_t input)
+{
+    Pb__Compiled *result = compilation->result;
+    ProtobufCBinaryData rounded = result->spirv;
+    result->spirv = (ProtobufCBinaryData){0};
+    compile_somehow(compilation, input, false);
+    result->has_unsure_constants = !differ_only_by_rounding(rounded, result->spirv);
+    if (rounded.len && (!result->spirv.len || !result->has_unsure_constants)) {
+        free(result->spirv.data);
+        compilation_succeed(compilation, rounded.data, rounded.len);
+    }
+    free(rounded.data);
 }
 
 void compile_glsl(struct compilation *compilation)
@@ -195,8 +234,6 @@ void compile_glsl(struct compilation *compilation)
     }
     for (size_t i = 0; i < compilation->source->n_files; i++)
         require_nothing(compilation->texts[i]);
-    for (enum attempt attempt = 0; attempt < ATTEMPT_COUNT && !compilation->result->spirv.len;
-         attempt++)
-        compile(compilation, input, attempt);
-    mark_folded_constants(compilation);
+    if (compile_somehow(compilation, input, true) & FOLDS_JUMP)
+        compare_with_written_literals(compilation, input);
 }

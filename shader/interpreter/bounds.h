@@ -15,6 +15,9 @@ struct float_rules {
     bool keeps_specials; /* only strict OpenCL promises a NaN, or an infinity from a function */
     bool expects_finite; /* a NaN or an infinity as an operand allows any result */
     enum regrouping regrouping;
+    /* Between these two, factors may be taken in any order without leaving the format. */
+    double least_factor;
+    double largest_factor;
     double ulp_scale; /* of what is not correctly rounded: GLSL's doubles need only a float's */
 };
 
@@ -23,7 +26,11 @@ static inline struct float_rules float_rules_of(const struct worker *worker, uns
     const struct bytecode *bytecode = worker->bytecode;
     bool is_loose = bytecode_has_loose_math(bytecode);
     bool is_coarse = !bytecode->module->is_kernel && size == sizeof(double);
-    return (struct float_rules){float_format_of(size), is_loose,
+    double root = size == sizeof(double) ? 0x1p511 : size == sizeof(float) ? 0x1p63 : 0x1p7;
+    return (struct float_rules){float_format_of(size),
+                                is_loose,
+                                .least_factor = is_loose ? 1 / root : 0,
+                                .largest_factor = is_loose ? root : INFINITY,
                                 .keeps_specials = !is_loose && !bytecode->has_finite_math,
                                 .ulp_scale = is_coarse ? FLT_EPSILON / DBL_EPSILON : 1};
 }

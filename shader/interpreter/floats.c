@@ -74,6 +74,24 @@ INLINE bool keeps_class(struct bounded x)
     return (x.bound <= BOUND_NEGLIGIBLE) | (fabs(x.value) > x.bound);
 }
 
+/* In another order, a product with a huge factor may overflow, and one with a tiny factor
+ * underflow.
+ */
+INLINE double reordering_error(double result, bool has_huge, bool has_tiny)
+{
+    return has_huge ? INFINITY : has_tiny ? fabs(result) : 0;
+}
+
+INLINE bool is_huge(double factor, const struct float_rules *rules)
+{
+    return fabs(factor) > rules->largest_factor;
+}
+
+INLINE bool is_tiny(double factor, const struct float_rules *rules)
+{
+    return fabs(factor) < rules->least_factor;
+}
+
 INLINE struct bounded multiply(struct bounded x, struct bounded y, unsigned size,
                                const struct float_rules *rules)
 {
@@ -83,7 +101,9 @@ INLINE struct bounded multiply(struct bounded x, struct bounded y, unsigned size
     double carried = fabs(x.value) * y.bound + fabs(y.value) * x.bound + x.bound * y.bound;
     bool is_exact = (result == product) & (lost == 0) & (carried == 0) &
                     ((x.value == 0) | (y.value == 0) | (fabs(result) >= rules->format.min_normal));
-    double bound = is_exact ? 0 : carried + rounding_of(result, 1, rules);
+    double bound = (is_exact ? 0 : carried + rounding_of(result, 1, rules)) +
+                   reordering_error(result, is_huge(x.value, rules) | is_huge(y.value, rules),
+                                    is_tiny(x.value, rules) | is_tiny(y.value, rules));
     bool is_certain = keeps_class(x) & keeps_class(y) & !(is_finite(x.value) & is_finite(y.value));
     return with_bound(result, bound, is_certain, rules);
 }
@@ -100,7 +120,10 @@ INLINE struct bounded divide(struct bounded x, struct bounded y, unsigned size,
     bool only_scales =
         (word_from_double(y.value) << 12 == 0) & (fabs(result) >= rules->format.min_normal);
     bool is_exact = (carried == 0) & (only_scales | (x.value == 0));
-    double bound = is_exact ? 0 : carried + rounding_of(result, 3 * rules->ulp_scale, rules);
+    double bound = (is_exact ? 0 : carried + rounding_of(result, 3 * rules->ulp_scale, rules)) +
+                   reordering_error(
+                       result, is_huge(x.value, rules) | (is_tiny(y.value, rules) & (x.value != 0)),
+                       is_tiny(x.value, rules) | is_huge(y.value, rules));
     bool is_certain = rules->keeps_specials & keeps_class(x) & keeps_class(y) &
                       !(is_finite(x.value) & (fabs(y.value) > 0));
     return with_bound(result, bound, is_certain, rules);
@@ -111,21 +134,21 @@ INLINE bool is_unexpected(struct bounded x, struct bounded y, const struct float
     return rules->expects_finite & !(is_finite(x.value) & is_finite(y.value));
 }
 
-/* Of a NaN and a number, strict OpenCL gives the number. */
+/* Of a NaN and a number, fmin() gives the number and min() anything, but llvm-spirv 15 makes them
+ * one function. Of two zeros, either may come. */
 INLINE struct bounded extreme(struct bounded x, struct bounded y, bool is_max,
                               const struct float_rules *rules)
 {
     bool takes_y = (is_max ? y.value > x.value : y.value < x.value) | (x.value != x.value);
     bool has_nan = (x.value != x.value) | (y.value != y.value) | is_unexpected(x, y, rules);
+    bool has_two_zeros =
+        (x.value == y.value) & (word_from_double(x.value) != word_from_double(y.value));
     double carried = x.bound + y.bound;
-    bool is_decided =
-        has_nan ? rules->keeps_specials & is_finite(carried) : fabs(x.value - y.value) > carried;
-    double either = (has_nan | !is_finite(carried)) ? INFINITY
-                    : x.bound > y.bound             ? x.bound
-                                                    : y.bound;
-    double value = takes_y ? y.value : x.value;
-    double bound = is_decided ? (takes_y ? y.bound : x.bound) : either;
-    return (struct bounded){value, value != value ? bound + bound_of_nan(rules) : bound};
+    double either =
+        (x.bound > y.bound ? x.bound : y.bound) + (has_two_zeros ? rules->format.min_normal : 0);
+    double bound = fabs(x.value - y.value) > carried ? (takes_y ? y.bound : x.bound) : either;
+    return (struct bounded){takes_y ? y.value : x.value,
+                            (has_nan | !is_finite(carried)) ? INFINITY : bound};
 }
 
 static struct bounded relax(struct bounded x)
@@ -251,8 +274,7 @@ void run_float(struct worker *worker, const struct operation *operation, struct 
         row_bounds(worker, a), row_bounds(worker, b), out->values, out->bounds};
     struct float_rules rules = float_rules_for(worker, operation);
     if (operation->code == OP_FLOAT_MIN || operation->code == OP_FLOAT_MAX) {
-        rules.keeps_specials &= !operation->variant;
-        rules.expects_finite = worker->bytecode->has_finite_math;
+        rules.expects_finite = worker->bytecode->has_finite_math || operation->variant;
     } else if (operation->code == OP_FLOAT_COMPARE) {
         rules.expects_finite = operation->variant & RELATION_OF_FINITE;
     } else {

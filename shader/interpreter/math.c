@@ -326,6 +326,17 @@ INLINE double own_error(const struct evaluation *call, double exact, double resu
                : error + rounding_of(result, ulps, &call->rules);
 }
 
+/* Of x - y * n, where the quotient that gives n is rounded. */
+static double remainder_error(const struct evaluation *call)
+{
+    const double *x = call->arguments;
+    double error = 4 * call->rules.format.epsilon * fabs(x[0]);
+    double from_multiple = fabs(remainder(x[0], x[1]));
+    double from_jump =
+        call->operation->variant == MATH_FMOD ? from_multiple : fabs(x[1]) / 2 - from_multiple;
+    return from_jump >= error ? error : INFINITY;
+}
+
 /* What the arguments' bounds, each by itself, do not show. */
 INLINE double hidden_error(const struct evaluation *call)
 {
@@ -346,9 +357,22 @@ INLINE double hidden_error(const struct evaluation *call)
     case MATH_LDEXP_INT: /* a driver may multiply by a power that it has flushed */
         is_free = is_loose && fabs(x[1]) > -call->rules.format.min_exponent;
         break;
-    /* The formulas of these overflow long before their results. */
+    case MATH_FMOD:
+    case MATH_REMAINDER:
+    case MATH_REMQUO_AS_INT:
+        return is_loose ? remainder_error(call) : 0;
+    case MATH_HYPOT:
+        if (is_loose && x[0] * x[0] + x[1] * x[1] < call->rules.format.max / 2)
+            return 2 * sqrt(call->rules.format.min_normal);
+        is_free = is_loose;
+        break;
+    /* The formulas of these overflow before their results. */
     case MATH_TANH:
         is_free = is_loose && 2 * fabs(x[0]) > M_LN2 * -call->rules.format.min_exponent;
+        break;
+    case MATH_SINH:
+    case MATH_COSH:
+        is_free = is_loose && fabs(x[0]) > M_LN2 * -call->rules.format.min_exponent;
         break;
     case MATH_ASINH:
     case MATH_ACOSH:

@@ -9,8 +9,9 @@
 
 enum { MAX_MODULE_IDS = 1 << 22, NO_MEMBER = 0xffff };
 
-/* On a floating-point constant that our compiler computed from the source's literals. SPIR-V has
- * this decoration only for operations. */
+/* On a floating-point constant that our compiler computed from the source's literals. Its
+ * argument is whether that may have taken an approximated function. SPIR-V has this decoration only
+ * for operations. */
 #define DECORATION_FOLDED SpvDecorationFPFastMathMode
 
 struct instruction {

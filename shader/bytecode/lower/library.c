@@ -84,6 +84,17 @@ uint32_t recipe_clamp(const struct builtin_call *call)
                         emit_not(lowering, is_empty), UNDEFINED_EMPTY_RANGE, 0, 0);
 }
 
+uint32_t emit_finite_extreme(struct lowering *lowering, enum opcode code, uint32_t x, uint32_t y)
+{
+    return emit_operation(lowering, (struct operation){code, .variant = true, .operands = {x, y}});
+}
+
+/* The same value, but free unless it is finite. */
+static uint32_t emit_if_finite(struct lowering *lowering, uint32_t x)
+{
+    return emit_finite_extreme(lowering, OP_FLOAT_MAX, x, x);
+}
+
 static uint32_t emit_float_clamp(struct lowering *lowering, uint32_t x, uint32_t low, uint32_t high)
 {
     return emit(lowering, OP_FLOAT_MIN, emit(lowering, OP_FLOAT_MAX, x, low), high);
@@ -134,8 +145,9 @@ uint32_t recipe_mix(const struct builtin_call *call)
     uint32_t rest = emit(lowering, OP_FLOAT_SUBTRACT, float_constant(lowering, 1), call->z);
     uint32_t other = emit(lowering, OP_FLOAT_ADD, emit(lowering, OP_FLOAT_MULTIPLY, call->x, rest),
                           emit(lowering, OP_FLOAT_MULTIPLY, call->y, call->z));
-    return emit(lowering, OP_FLOAT_ADD, emit(lowering, OP_FLOAT_ADD, call->x, step),
-                emit(lowering, OP_FLOAT_SUBTRACT, other, other));
+    return emit_if_finite(lowering, emit(lowering, OP_FLOAT_SUBTRACT,
+                                         emit(lowering, OP_FLOAT_ADD, call->x, step),
+                                         emit(lowering, OP_FLOAT_SUBTRACT, other, other)));
 }
 
 uint32_t recipe_step(const struct builtin_call *call)
@@ -151,8 +163,8 @@ uint32_t recipe_smoothstep(const struct builtin_call *call)
     uint32_t part =
         emit(lowering, OP_FLOAT_DIVIDE, emit(lowering, OP_FLOAT_SUBTRACT, call->z, call->x),
              emit(lowering, OP_FLOAT_SUBTRACT, call->y, call->x));
-    uint32_t t =
-        emit_float_clamp(lowering, part, float_constant(lowering, 0), float_constant(lowering, 1));
+    uint32_t t = emit_float_clamp(lowering, emit_if_finite(lowering, part),
+                                  float_constant(lowering, 0), float_constant(lowering, 1));
     uint32_t slope = emit(lowering, OP_FLOAT_SUBTRACT, float_constant(lowering, 3),
                           emit(lowering, OP_FLOAT_ADD, t, t));
     uint32_t result =

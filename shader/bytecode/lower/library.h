@@ -38,6 +38,9 @@ struct builtin {
 const struct builtin *glsl_builtin(uint32_t number);
 const struct builtin *opencl_builtin(uint32_t number);
 
+/* A minimum or maximum that promises nothing for a NaN or an infinity. */
+uint32_t emit_finite_extreme(struct lowering *lowering, enum opcode code, uint32_t x, uint32_t y);
+
 /* The recipes that both languages have. */
 uint32_t recipe_operation(const struct builtin_call *call);
 uint32_t recipe_math(const struct builtin_call *call);

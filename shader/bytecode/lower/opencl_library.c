@@ -168,11 +168,10 @@ static uint32_t recipe_by_magnitude(const struct builtin_call *call)
         emit_select(lowering, emit_compare(lowering, y, wins, x), call->y, recipe_operation(call)));
 }
 
-/* Unlike fmin() and fmax(), min() and max() promise nothing for a NaN. */
+/* Unlike fmin() and fmax(), min() and max() promise nothing for a NaN or an infinity. */
 static uint32_t recipe_loose(const struct builtin_call *call)
 {
-    return emit_operation(call->lowering, (struct operation){call->builtin->code, .variant = true,
-                                                             .operands = {call->x, call->y}});
+    return emit_finite_extreme(call->lowering, call->builtin->code, call->x, call->y);
 }
 
 /* The payload is the driver's choice, as it is for the NaN of an operation. */

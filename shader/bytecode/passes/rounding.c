@@ -6,7 +6,7 @@
 #include "shader/bytecode/floats.h"
 #include "shader/bytecode/passes/passes.h"
 
-enum { FOLDING_ULPS = 4 };
+enum { FOLDING_ULPS = 4, APPROXIMATED_ULPS = 8192 };
 
 static bool may_regroup(const struct operation *operation)
 {
@@ -54,18 +54,20 @@ void bound_folded_constants(struct bytecode *bytecode)
 {
     const struct module *module = bytecode->module;
     struct map sizes = {0};
+    uint32_t is_approximated = false;
     ARRAY_FOREACH (constant, &module->instructions) {
         uint64_t bits;
         if (constant->op == SpvOpConstant &&
-            module_decoration(module, constant->result, NO_MEMBER, DECORATION_FOLDED, NULL) &&
+            module_decoration(module, constant->result, NO_MEMBER, DECORATION_FOLDED,
+                              &is_approximated) &&
             module_constant(module, constant->result, &bits))
             map_put(&sizes, bits, (void *)(constant->count * sizeof(uint32_t)));
     }
     ARRAY_FOREACH (constant, &bytecode->constants) {
         unsigned size = (uintptr_t)map_get(&sizes, constant->value);
         if (size)
-            constant->bound =
-                FOLDING_ULPS * FLT_EPSILON * fabs(float_decode(constant->value, size));
+            constant->bound = (is_approximated ? APPROXIMATED_ULPS : FOLDING_ULPS) * FLT_EPSILON *
+                              fabs(float_decode(constant->value, size));
     }
     map_free(&sizes, NULL);
 }

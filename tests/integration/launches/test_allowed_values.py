@@ -56,10 +56,16 @@ BY_OPTION = {
     "sign of a zero copied": ("float a = -1; *r = copysign(1, a * 0);", 1, "-cl-no-signed-zeros"),
     "sign of a zero in atan2": ("float a = -1; *r = atan2(a * 0, a);", 3.1415927, FAST),
     "tanh by its formula": ("float a = 100; *r = tanh(a);", NAN, FAST),
+    "cosh by its formula": ("float a = 89; *r = cosh(a);", INFINITY, FAST),
+    "hypot by its formula": ("float a = 1e30f; *r = hypot(a, 1);", INFINITY, FAST),
+    "fmod by its formula": ("float a = 255; *r = fmod(a, 0.1f);", 0, FAST),
+    "huge factors first": ("float g = 7e-11f, m = 1e20f; *r = g * m * m;", INFINITY, FAST),
+    "tiny factors first": ("float g = 1e15f, m = 1e-25f; *r = g * m * m;", 0, FAST),
+    "zeros normalised": ("float2 a = 0; *r = normalize(a).x;", NAN, FAST),
     "ldexp by a flushed power": ("float a = 1e30f; *r = ldexp(a, -130);", 0, FAST),
     "comparison with a NaN": ("float a = NAN; *r = a != a;", 0, FINITE),
     "comparison with an infinity": ("float a = INFINITY; *r = a > 1;", 0, FINITE),
-    "minimum with a NaN": ("float a = NAN; *r = fmin(a, 1);", NAN, FINITE),
+    "minimum with an infinity": ("float a = INFINITY; *r = fmin(a, 1);", NAN, FINITE),
 }
 
 
@@ -74,6 +80,10 @@ def test_option_allows_more(name):
     "body, result",
     [
         ("float a = -1e-30f, whole; *r = fract(a, &whole);", float.fromhex("0x1.fffffep-1")),
+        ("float a = INFINITY; *r = mix(1, a, 0.5f);", INFINITY),
+        ("float a = NAN; *r = smoothstep(0, 1, a);", NAN),
+        ("float a = NAN; *r = min(a, 1.0f);", NAN),
+        ("float a = 0; *r = copysign(1, fmax(a, -a));", -1),
         ("float a = 1e7f, b = 3, e = a / b * b - a; *r = fma(e, e, 0);", 4),
         ("float a = 0x1.fffffep126f, b = 0.75f, c = 1.5f; *r = a / b * c * 0.25f;", INFINITY),
     ],
@@ -136,6 +146,43 @@ void main() {
 """
     readbacks = sanitize(record_source(source), "--compare")["readbacks"]
     assert readbacks["first"] is None and readbacks["compared"] == 32
+
+
+@pytest.mark.parametrize("argument, is_coarse", [("ONE.x * 0.75", True), ("r[1] + ONE.x", False)])
+def test_function_of_constants_may_be_folded_as_it_would_run(argument, is_coarse):
+    """Only then is the shader's other constant coarse, and the comparison free."""
+    source = f"""
+#version 430
+layout(local_size_x = 1) in;
+layout(std430, binding = 0) buffer Results {{ float r[2]; }};
+const vec2 ONE = vec2(1.0);
+#define ANGLE(x) (4.0 * atan(x))
+void main() {{
+    r[0] = ANGLE(abs({argument}));
+    r[1] = float(r[1] + 0.3333 < 1.0 / 3.0);
+}}
+//! buffer float 2 zero
+//! launch 1 / 1
+"""
+    readbacks = sanitize(record_source(source), "--compare")["readbacks"]
+    assert readbacks["first"] is None and readbacks["compared"] == (4 if is_coarse else 8)
+
+
+@pytest.mark.parametrize("step, count, is_in_doubt", [("0.1", 10, True), ("0.3", 3, False)])
+def test_constant_that_jumps_with_its_rounding_leaves_a_doubt(step, count, is_in_doubt):
+    source = f"""
+#version 430
+layout(local_size_x = 1) in;
+layout(std430, binding = 0) buffer Results {{ float r; }};
+const float STEP = {step}, STEPS = 1.0 / STEP;
+shared float values[int(STEPS)];
+void main() {{ r = values[{count - 1} + int(r)] = STEP * 3.0; }}
+//! buffer float 1 zero
+//! launch 1 / 1
+"""
+    report = sanitize(record_source(source), "--compare", status=0)
+    assert report["findings"] == [] and report["readbacks"]["compared"] == 4
+    assert bool(report["coverage"]["kernels"][0]["doubt"]) == is_in_doubt
 
 
 def two_buffers(body, results, groups=1, is_aliased=False):
