@@ -128,6 +128,16 @@ static char *compile(struct code *code, struct analysis *analysis)
                                                                      : "its SPIR-V is not valid");
 }
 
+struct bytecode_options math_options_of(const char *options)
+{
+    bool is_relaxed = strstr(options, "-cl-fast-relaxed-math");
+    return (struct bytecode_options){
+        .fast_math = is_relaxed || strstr(options, "-cl-unsafe-math-optimizations") ||
+                     strstr(options, "-cl-no-signed-zeros"),
+        .finite_math = is_relaxed || strstr(options, "-cl-finite-math-only"),
+    };
+}
+
 void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
                     const Pb__GlProgram *reflection)
 {
@@ -141,15 +151,9 @@ void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
     kernel->obstacle = compile(code, cache->analysis);
     if (kernel->obstacle)
         return;
-    const char *options = code->source->options;
-    bool is_relaxed = strstr(options, "-cl-fast-relaxed-math");
-    struct bytecode_options settings = {
-        kernel->entry_point,
-        reflection,
-        is_relaxed || strstr(options, "-cl-unsafe-math-optimizations") ||
-            strstr(options, "-cl-no-signed-zeros"),
-        .finite_math = is_relaxed || strstr(options, "-cl-finite-math-only"),
-    };
+    struct bytecode_options settings = math_options_of(code->source->options);
+    settings.entry_point = kernel->entry_point;
+    settings.reflection = reflection;
     kernel->bytecode = bytecode_create(code->module, &settings, &kernel->obstacle);
 }
 

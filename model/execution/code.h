@@ -38,6 +38,9 @@ struct code *code_cache_code(struct code_cache *cache, const Pb__Source *source,
 struct kernel *code_cache_kernel(struct code_cache *cache, struct code *code,
                                  const char *entry_point, const char *name);
 
+/* What OpenCL's build options say about math. */
+struct bytecode_options math_options_of(const char *options);
+
 /* Sets either `bytecode` or `obstacle`. `reflection` may be NULL. */
 void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
                     const Pb__GlProgram *reflection);

@@ -55,11 +55,13 @@ struct execution {
     size_t swept_programs;
     bool has_listed_dispatch;
     bool may_swap_bytes;
-    struct map kernels;           /* OpenCL: struct kernel_arguments, by handle */
+    struct map kernels; /* OpenCL: struct kernel_arguments, by handle */
     bool has_usm;
     struct map samplers;          /* their enum sampler_bits, by handle */
     struct map origins;           /* struct code, by the handle of a program without source */
     struct map binaries;          /* struct code, by the call that gave out its binary */
+    struct map specialised;       /* struct code, by the number of a program, for its next build */
+    struct map later_options;     /* text, by the number of a program without source */
     struct map program_variables; /* struct device_memory, by program and variable */
 };
 

@@ -13,12 +13,26 @@ static void find_group_uses(struct bytecode *bytecode)
     }
 }
 
+/* SPIR-V that was compiled with fast math says so at each operation. */
+static bool has_fast_operations(const struct module *module)
+{
+    enum { ALLOWS_CONTRACTION = 0x10000 };
+    ARRAY_FOREACH (decoration, &module->instructions) {
+        if (decoration->op == SpvOpDecorate &&
+            instruction_operand(decoration, 1) == SpvDecorationFPFastMathMode &&
+            instruction_operand(decoration, 2) & ~ALLOWS_CONTRACTION)
+            return true;
+    }
+    return false;
+}
+
 struct bytecode *bytecode_create(const struct module *module,
                                  const struct bytecode_options *options, char **error)
 {
     struct bytecode *bytecode = memory_zeroed(sizeof *bytecode);
     bytecode->module = bytecode->types.module = module;
-    bytecode->has_fast_math = options->fast_math;
+    bytecode->has_fast_math =
+        options->fast_math || (module->is_kernel && has_fast_operations(module));
     bytecode->has_finite_math = options->finite_math;
     struct registers registers = {0};
     *error = lower_module(bytecode, &registers, options);

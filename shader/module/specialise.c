@@ -4,7 +4,7 @@
 
 enum { HEADER_WORDS = 5 };
 
-void module_specialise(uint32_t *words, size_t count, uint32_t spec_id, uint32_t value)
+void module_specialise(uint32_t *words, size_t count, uint32_t spec_id, uint64_t value)
 {
     uint32_t id = 0;
     for (size_t at = HEADER_WORDS, length; at < count; at += length) {
@@ -21,6 +21,6 @@ void module_specialise(uint32_t *words, size_t count, uint32_t spec_id, uint32_t
         if (op == SpvOpSpecConstantTrue || op == SpvOpSpecConstantFalse)
             *instruction += (value ? SpvOpSpecConstantTrue : SpvOpSpecConstantFalse) - op;
         for (size_t i = 3; op == SpvOpSpecConstant && i < length; i++)
-            instruction[i] = i == 3 ? value : 0;
+            instruction[i] = i < 5 ? value >> 32 * (i - 3) : 0;
     }
 }

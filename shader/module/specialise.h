@@ -5,4 +5,4 @@
 
 /* Makes `value` the default of the specialisation constant with this SpecId, in the words of a
  * module that need not be valid. */
-void module_specialise(uint32_t *words, size_t count, uint32_t spec_id, uint32_t value);
+void module_specialise(uint32_t *words, size_t count, uint32_t spec_id, uint64_t value);

@@ -3,6 +3,7 @@
 #include "model/execution/cl/cl.h"
 #include "proto/note.h"
 #include "shader/bytecode/samplers.h"
+#include "shader/module/specialise.h"
 
 static void arguments_destroy(void *value)
 {
@@ -27,6 +28,8 @@ void kernels_free(struct execution *execution)
     map_free(&execution->samplers, NULL);
     map_free(&execution->origins, NULL);
     map_free(&execution->binaries, NULL);
+    map_free(&execution->specialised, NULL);
+    map_free(&execution->later_options, free);
     map_free(&execution->program_variables, variable_destroy);
 }
 
@@ -108,19 +111,24 @@ static void create_sampler(struct execution *execution, const struct call *call)
     map_put(&execution->samplers, call->result, (void *)bits);
 }
 
+static struct code *code_of_spirv(struct execution *execution, ProtobufCBinaryData spirv)
+{
+    Pb__SourceFile file = PB__SOURCE_FILE__INIT;
+    Pb__Source source = PB__SOURCE__INIT;
+    file.contents = spirv;
+    source.language = LANGUAGE_SPIRV;
+    source.n_files = 1;
+    source.files = (Pb__SourceFile *[]){&file};
+    return code_cache_code(execution->options.code, &source, NULL);
+}
+
 static struct code *code_of_il(struct execution *execution, const struct call *call)
 {
     struct payload *payload =
         call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, ARG_il));
     if (!payload || !trace_load(execution->trace, call, payload))
         return NULL;
-    Pb__SourceFile file = PB__SOURCE_FILE__INIT;
-    Pb__Source source = PB__SOURCE__INIT;
-    file.contents = (ProtobufCBinaryData){payload->size, (uint8_t *)payload->data};
-    source.language = LANGUAGE_SPIRV;
-    source.n_files = 1;
-    source.files = (Pb__SourceFile *[]){&file};
-    return code_cache_code(execution->options.code, &source, NULL);
+    return code_of_spirv(execution, (ProtobufCBinaryData){payload->size, (uint8_t *)payload->data});
 }
 
 static void set_origin(struct map *origins, uint64_t key, struct code *code)
@@ -135,9 +143,54 @@ struct code *program_code(struct execution *execution, const struct cl_program *
                           const char *kernel)
 {
     const Pb__Source *source = cl_program_source_with(program, kernel);
-    return source ? code_cache_code(execution->options.code, source,
-                                    execution_driver(execution, API_CL))
-                  : map_get(&execution->origins, program->object.handle);
+    const Pb__Driver *driver = execution_driver(execution, API_CL);
+    struct code *code = source ? code_cache_code(execution->options.code, source, driver)
+                               : map_get(&execution->origins, program->object.handle);
+    if (!code)
+        return NULL;
+    const char *later_options = map_get(&execution->later_options, program->object.number);
+    struct bytecode_options own = math_options_of(code->source->options);
+    struct bytecode_options later = math_options_of(later_options ?: "");
+    if (later.fast_math <= own.fast_math && later.finite_math <= own.finite_math)
+        return code;
+    /* -cl-fast-relaxed-math itself would also define a macro. */
+    Pb__Source loosened = *code->source;
+    loosened.options = memory_printf("%s %s %s", loosened.options,
+                                     later.fast_math ? "-cl-unsafe-math-optimizations" : "",
+                                     later.finite_math ? "-cl-finite-math-only" : "");
+    code = code_cache_code(execution->options.code, &loosened, driver);
+    free(loosened.options);
+    return code;
+}
+
+/* The options of a link, or of the build of a binary or of SPIR-V, may still loosen the math. */
+static void note_later_options(struct execution *execution, const struct call *call,
+                               const struct cl_program *program)
+{
+    struct elements options = call_elements(call, ARG_options);
+    if (program && !cl_program_source(program))
+        free(map_put(&execution->later_options, program->object.number,
+                     memory_copy(options.data, options.count)));
+}
+
+/* It takes effect at the next build. */
+static void specialise(struct execution *execution, const struct call *call)
+{
+    const struct cl_program *program =
+        cl_model_program(execution->model.cl, call_arg(call, ARG_program));
+    struct elements bytes = call_elements(call, ARG_spec_value);
+    if (!program || !bytes.count || bytes.count > sizeof(uint64_t))
+        return;
+    const struct code *code = map_get(&execution->specialised, program->object.number)
+                                  ?: map_get(&execution->origins, program->object.handle);
+    if (!code || code->source->language != LANGUAGE_SPIRV)
+        return;
+    ProtobufCBinaryData spirv = code->source->files[0]->contents;
+    spirv.data = memory_copy(spirv.data, spirv.len);
+    module_specialise((uint32_t *)spirv.data, spirv.len / sizeof(uint32_t),
+                      call_arg(call, ARG_spec_id), word_load(bytes.data, bytes.count));
+    map_put(&execution->specialised, program->object.number, code_of_spirv(execution, spirv));
+    free(spirv.data);
 }
 
 static struct code *code_of_binary(struct execution *execution, const struct call *call)
@@ -162,6 +215,11 @@ static void note_build(struct execution *execution, const struct call *call)
         cl_model_program(execution->model.cl, call_arg(call, ARG_program));
     if (program && cl_program_differs_by_device(program))
         execution_doubt(execution, API_CL, "a program has other options for each device");
+    struct code *specialised =
+        program ? map_get(&execution->specialised, program->object.number) : NULL;
+    if (specialised)
+        set_origin(&execution->origins, program->object.handle, specialised);
+    note_later_options(execution, call, program);
 }
 
 void kernels_follow(struct execution *execution, const struct call *call)
@@ -191,8 +249,14 @@ void kernels_follow(struct execution *execution, const struct call *call)
         break;
     case FN_clCreateProgramWithBinary:
     case FN_clCreateProgramWithBuiltInKernels:
-    case FN_clLinkProgram:
         set_origin(&execution->origins, call->result, code_of_binary(execution, call));
+        break;
+    case FN_clLinkProgram:
+        set_origin(&execution->origins, call->result, NULL);
+        note_later_options(execution, call, cl_model_program(execution->model.cl, call->result));
+        break;
+    case FN_clSetProgramSpecializationConstant:
+        specialise(execution, call);
         break;
     case FN_clBuildProgram:
     case FN_clCompileProgram:

@@ -78,10 +78,7 @@ static uint64_t scalar_constant(struct lowering *lowering, const struct instruct
         return addressing[instruction_operand(constant, 0)] |
                (instruction_operand(constant, 1) ? SAMPLER_NORMALIZED : 0) |
                (instruction_operand(constant, 2) ? SAMPLER_LINEAR : SAMPLER_NEAREST);
-    /* OpenGL's have their values by now: see module_specialise(). */
-    if (lowering->module->is_kernel &&
-        module_decoration(lowering->module, constant->result, NO_MEMBER, SpvDecorationSpecId, NULL))
-        lowering_fail(lowering, "it has specialisation constants");
+    /* Specialisation constants have their values by now: see module_specialise(). */
     if (!module_constant(lowering->module, constant->result, &bits))
         lowering_fail_invalid(lowering);
     return bits & size_mask(type->size);

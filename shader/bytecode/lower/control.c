@@ -7,6 +7,10 @@ struct frame {
     uint32_t label; /* of the block at hand, or 0 between blocks */
     uint32_t return_block;
     struct value result;
+    /* llvm-spirv may put a block before those that define its operands. So one is passed over until
+     * a branch names it, and those that are named too late come last. */
+    const struct instruction *passed;
+    uint32_t late_label; /* the first of a list, or 0 */
 };
 
 static uint32_t add_block(struct lowering *lowering)
@@ -74,13 +78,19 @@ static const struct instruction *end_of_code(const struct lowering *lowering)
     return lowering->module->instructions.items + lowering->module->instructions.count;
 }
 
-static uint32_t block_of(struct lowering *lowering, const struct frame *frame, uint32_t label)
+static uint32_t block_of(struct lowering *lowering, struct frame *frame, uint32_t label)
 {
-    if (module_definition(lowering->module, label)->op != SpvOpLabel)
+    const struct instruction *definition = module_definition(lowering->module, label);
+    if (definition->op != SpvOpLabel)
         lowering_fail_invalid(lowering);
     struct value *value = &lowering->values[label];
-    if (value->call != frame->number)
-        *value = (struct value){.call = frame->number, .block = add_block(lowering)};
+    if (value->call == frame->number)
+        return value->block;
+    *value = (struct value){.call = frame->number, .block = add_block(lowering)};
+    if (definition < frame->passed) {
+        value->next_late_label = frame->late_label;
+        frame->late_label = label;
+    }
     return value->block;
 }
 
@@ -113,7 +123,7 @@ static struct value phi_input(struct lowering *lowering, const struct frame *fra
     return (struct value){value->registers + value->count, .count = value->count};
 }
 
-static uint32_t edge_to(struct lowering *lowering, const struct frame *frame, uint32_t label)
+static uint32_t edge_to(struct lowering *lowering, struct frame *frame, uint32_t label)
 {
     uint32_t block = block_of(lowering, frame, label);
     for (const struct instruction *phi = module_definition(lowering->module, label) + 1;
@@ -131,7 +141,7 @@ static uint32_t edge_to(struct lowering *lowering, const struct frame *frame, ui
     return block;
 }
 
-static void lower_switch(struct lowering *lowering, const struct frame *frame)
+static void lower_switch(struct lowering *lowering, struct frame *frame)
 {
     const struct instruction *instruction = lowering->instruction;
     uint32_t selector = operand_scalar(lowering, 0, 0);
@@ -150,7 +160,7 @@ static void lower_switch(struct lowering *lowering, const struct frame *frame)
 }
 
 /* False for an instruction that ends no block. */
-static bool lower_terminator(struct lowering *lowering, const struct frame *frame)
+static bool lower_terminator(struct lowering *lowering, struct frame *frame)
 {
     const struct instruction *instruction = lowering->instruction;
     switch (instruction->op) {
@@ -243,6 +253,25 @@ static void lower_in_block(struct lowering *lowering, struct frame *frame)
     }
 }
 
+/* Returns the instruction after its last. */
+static const struct instruction *lower_block(struct lowering *lowering, struct frame *frame,
+                                             const struct instruction *label)
+{
+    const struct instruction *next = label + 1;
+    begin_block(lowering, block_of(lowering, frame, label->result));
+    for (frame->label = label->result; frame->label; next++) {
+        if (next == end_of_code(lowering) || next->op == SpvOpLabel || next->op == SpvOpFunctionEnd)
+            lowering_fail_invalid(lowering);
+        lowering->instruction = next;
+        lowering_spend(lowering, next->op != SpvOpLine);
+        if (next->op == SpvOpLine)
+            set_line(lowering, next);
+        else
+            lower_in_block(lowering, frame);
+    }
+    return next;
+}
+
 /* Its parameters must have their values. */
 static struct value inline_function(struct lowering *lowering, const struct instruction *function)
 {
@@ -252,28 +281,29 @@ static struct value inline_function(struct lowering *lowering, const struct inst
         ++lowering->call_count, .return_block = add_block(lowering),
         fresh_registers(lowering, lowering_type(lowering, function->type)->scalars)};
     bool has_body = false;
-    for (const struct instruction *next = function + 1;
-         next < end_of_code(lowering) && next->op != SpvOpFunctionEnd; next++) {
-        lowering->instruction = next;
+    for (frame.passed = function + 1;
+         frame.passed < end_of_code(lowering) && frame.passed->op != SpvOpFunctionEnd;) {
+        const struct instruction *next = frame.passed++;
+        bool is_label = next->op == SpvOpLabel;
         lowering_spend(lowering, next->op != SpvOpLine);
-        if (next->op == SpvOpLine) {
-            set_line(lowering, next);
-        } else if (next->op == SpvOpLabel) {
-            uint32_t block = block_of(lowering, &frame, next->result);
-            if (!has_body || frame.label)
-                jump(lowering, block);
-            begin_block(lowering, block);
-            frame.label = next->result;
-            has_body = true;
-        } else if (frame.label) {
-            lower_in_block(lowering, &frame);
+        if (is_label && !has_body) {
+            frame.passed = next;
+            jump(lowering, block_of(lowering, &frame, next->result));
         }
+        has_body |= is_label;
+        if (next->op == SpvOpLine)
+            set_line(lowering, next);
+        else if (is_label && lowering->values[next->result].call == frame.number)
+            frame.passed = lower_block(lowering, &frame, next);
     }
     if (!has_body)
         lowering_fail(lowering, "it calls %s, which is not supported",
                       module_name(lowering->module, function->result, NO_MEMBER));
-    if (frame.label)
-        lowering_fail_invalid(lowering);
+    while (frame.late_label) {
+        uint32_t label = frame.late_label;
+        frame.late_label = lowering->values[label].next_late_label;
+        lower_block(lowering, &frame, module_definition(lowering->module, label));
+    }
     begin_block(lowering, frame.return_block);
     lowering->call_depth--;
     return frame.result;

@@ -84,7 +84,7 @@ void lower_normalize(struct lowering *lowering)
     uint32_t square = emit_dot(lowering, a, a);
     uint32_t factor = emit_root(lowering, MATH_RSQRT, square);
     /* OpenCL leaves a vector of zeros as it is, and has rules of its own for an infinity. */
-    if (lowering->module->is_kernel && !lowering->options->fast_math &&
+    if (lowering->module->is_kernel && !lowering->bytecode->has_fast_math &&
         !lowering->options->finite_math) {
         factor = emit_select(
             lowering, emit_compare(lowering, square, RELATION_EQUAL, float_constant(lowering, 0)),

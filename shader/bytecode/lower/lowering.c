@@ -133,7 +133,7 @@ void emit_effect(struct lowering *lowering, struct operation operation)
 /* Where OpenCL C allows contraction, clang has already made a `mad`. */
 static bool may_contract(const struct lowering *lowering)
 {
-    return (!lowering->module->is_kernel || lowering->options->fast_math) &&
+    return (!lowering->module->is_kernel || lowering->bytecode->has_fast_math) &&
            !module_decoration(lowering->module, lowering->instruction->result, NO_MEMBER,
                               SpvDecorationNoContraction, NULL);
 }

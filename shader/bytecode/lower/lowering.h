@@ -19,7 +19,8 @@ struct value {
     const struct data_type *pointee; /* of a GLSL pointer, whose type does not give the layout */
     bool is_volatile;
     uint32_t call;  /* of a label or an OpPhi: the inlined call that the rest belongs to */
-    uint32_t block; /* of a label */
+    uint32_t block; /* of a label, with the next */
+    uint32_t next_late_label;
 };
 
 struct opaque_member {
