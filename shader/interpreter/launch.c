@@ -275,8 +275,12 @@ static void run_groups(struct run *run, const struct launch_limits *limits,
     history_pool_leave(&run->histories);
     unsigned count = 1;
     unsigned wanted = thread_count(run, limits, workers[0]->result.steps);
+    run->thread_count = wanted;
+    run->stores = arena_alloc(&run->arena, wanted * sizeof *run->stores);
     for (run->has_threads = wanted > 1; count < wanted; count++) {
         workers[count] = worker_create(run);
+        if (workers[count])
+            workers[count]->thread = count;
         if (!workers[count] || pthread_create(&threads[count], NULL, work, workers[count]) != 0) {
             worker_destroy(workers[count]);
             break;

@@ -181,12 +181,37 @@ static void allow_either_order(struct worker *worker, const struct lane_access *
         taint_outputs(worker);
 }
 
+/* The address above, and the value below. */
+INLINE uint64_t store_digest(const struct lane_access *access, uint64_t bits)
+{
+    return (uint64_t)(uintptr_t)(access->place->memory.data + access->at) << 32 |
+           (uint32_t)(bits + (bits >> 32) * 0x9e3779b9);
+}
+
+/* A store gets its stamp before it changes the memory. So its thread announces the value first, and
+ * has finished the store once it announces another. */
+static bool stores_the_same(const struct worker *worker, const struct lane_access *access,
+                            uint64_t earlier, struct scalar_value stored)
+{
+    const struct run *run = worker->run;
+    uint64_t own = store_digest(access, stored.bits);
+    bool may_be_under_way = run->has_threads && (earlier & STAMP_ACTION) == ACTION_WRITE &&
+                            stamp_group(run, earlier) != worker->group &&
+                            !(stored.state & (STATE_UNDEFINED | STATE_UNKNOWN));
+    for (unsigned thread = 0; may_be_under_way && thread < run->thread_count; thread++) {
+        uint64_t other = run->stores[thread].digest;
+        if (thread != worker->thread && other >> 32 == own >> 32)
+            return other == own || read_scalar(access).state & STATE_UNKNOWN;
+    }
+    return store_is_silent(access, stored);
+}
+
 /* Returns whether it is a race between stores of one value. */
 COLD static bool write_conflicts(struct worker *worker, const struct lane_access *access,
                                  uint64_t earlier, struct scalar_value stored)
 {
     bool is_race = !is_ordered_by_atomics(worker, earlier, access);
-    bool is_silent = store_is_silent(access, stored);
+    bool is_silent = stores_the_same(worker, access, earlier, stored);
     struct scalar_value before = read_scalar(access);
     if (is_race)
         report(worker, access, earlier, is_silent ? FAULT_HARMLESS : certainty_of(access, earlier));
@@ -234,17 +259,40 @@ INLINE uint64_t put_stamp(access_stamp *cell, uint64_t stamp, bool is_own)
     return before;
 }
 
+/* Another thread may read the stamp at once, so it has STAMP_IS_SHARED_VALUE until that is ruled
+ * out. Returns the earlier stamp. */
+INLINE uint64_t put_contended_write(const struct run *run, access_stamp *cell, uint64_t *stamp)
+{
+    uint64_t plain = *stamp;
+    uint64_t before = atomic_load_explicit(cell, memory_order_relaxed);
+    do {
+        bool may_share =
+            (before & STAMP_ACTION) == ACTION_WRITE && (before ^ plain) >> run->group_shift;
+        *stamp = plain | (may_share ? STAMP_IS_SHARED_VALUE : before & STAMP_IS_SHARED_VALUE);
+    } while (!atomic_compare_exchange_weak(cell, &before, *stamp));
+    return before;
+}
+
 INLINE void check_write(struct worker *worker, const struct lane_access *access, uint64_t granule,
                         uint64_t stamp, const struct scalar_value *stored, bool is_own)
 {
     const struct access_history *history = &access->place->touched->history;
     access_stamp *cell = history_cell(history, PLANE_WRITER, granule);
-    uint64_t writer = put_stamp(cell, stamp, is_own);
+    uint64_t put = stamp;
+    if (!is_own)
+        atomic_store_explicit(&worker->run->stores[worker->thread].digest,
+                              store_digest(access, stored->bits), memory_order_release);
+    uint64_t writer =
+        is_own ? put_stamp(cell, stamp, true) : put_contended_write(worker->run, cell, &put);
     if (access->lane != async_lane(worker->run))
         worker->lanes[access->lane].stores |= store_bit(access, granule);
-    if (UNLIKELY(!is_ordered(worker, writer, stamp, access)) &&
-        write_conflicts(worker, access, writer, *stored))
-        *cell = stamp | STAMP_IS_SHARED_VALUE;
+    bool is_shared_value =
+        UNLIKELY(!is_ordered(worker, writer, stamp, access))
+            ? write_conflicts(worker, access, writer, *stored)
+            : UNLIKELY(writer & STAMP_IS_SHARED_VALUE) && store_is_silent(access, *stored);
+    uint64_t settled = stamp | (is_shared_value ? STAMP_IS_SHARED_VALUE : 0);
+    if (UNLIKELY(settled != put))
+        atomic_compare_exchange_strong(cell, &put, settled);
     for (enum history_plane plane = PLANE_FIRST; plane < PLANE_COUNT; plane++) {
         uint64_t other = history_stamp(history, plane, granule);
         if (UNLIKELY(!is_ordered(worker, other, stamp, access)))

@@ -61,6 +61,12 @@ struct place {
     bool lacks_coherent; /* only with `finds_causes` */
 };
 
+/* A thread's latest store, which may have its stamp but not yet be in memory: see races.c. */
+struct announced_store {
+    _Atomic uint64_t digest;
+    char rest_of_cache_line[56];
+};
+
 /* What the workers of a launch share. */
 struct run {
     const struct launch *launch;
@@ -91,6 +97,8 @@ struct run {
     _Atomic uint64_t next_group;
     uint64_t groups_wanted;
     bool has_threads;
+    unsigned thread_count;
+    struct announced_store *stores; /* by thread, if it has threads */
     /* A value that was taken for exact has turned out not to be, and may have gone anywhere. */
     atomic_bool has_free_outputs;
 
@@ -158,6 +166,7 @@ struct worker {
     struct device_memory shared_memory;
     struct touched_memory shared;
     void *row_memory;
+    unsigned thread;
 
     uint64_t group;
     uint64_t group_id[3];

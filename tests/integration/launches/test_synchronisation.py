@@ -93,6 +93,21 @@ def test_atomics_that_only_read_do_not_race_with_plain_reads():
     assert_correct(trace_of(body, [0] * 9))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "data[at + me] = 1;",
+        "for (int i = 0; i < 2; i++) data[at + me] = 1; if (data[at + me] != 1) *data = 2;",
+        "if (!me) data[at] = 1; barrier(CLK_GLOBAL_MEM_FENCE); if (data[at] != 1) *data = 2;",
+    ],
+)
+def test_groups_on_threads_that_store_one_value_are_only_a_note(body):
+    trace = trace_of(f"uint at = get_group_id(0) / 4 * 8; {body}", [0] * (1 << 17), groups=1 << 16)
+    for threads in 1, 4:
+        report = sanitize(trace, "--all", f"--threads={threads}")
+        assert {each["severity"] for each in report["findings"]} == {"note"}
+
+
 # Each has its fault in its first line.
 FAULTS = {
     "counter cleared by one group": (
