@@ -299,10 +299,7 @@ static void run_groups(struct run *run, const struct launch_limits *limits,
 static void prepare_causes(struct run *run, struct launch_result *result)
 {
     check_inputs(run);
-    if (run->is_repeat)
-        return;
-    find_incoherent_places(run);
-    if (run->guesses_subgroups)
+    if (!run->is_repeat && run->guesses_subgroups)
         compare_subgroup_sizes(run, result);
 }
 
@@ -315,6 +312,7 @@ static struct launch_result run_launch(struct run *run, const struct launch_limi
     } else if (!prepare_histories(run)) {
         result.gap = GAP_NO_MEMORY;
     } else if (run->group_count) {
+        find_incoherent_places(run);
         if (run->finds_causes)
             prepare_causes(run, &result);
         run_groups(run, limits, &result);

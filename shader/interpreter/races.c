@@ -333,22 +333,28 @@ static uint64_t foreign_write(struct worker *worker, const struct lane_access *a
     return 0;
 }
 
-__attribute__((noinline)) static void check_coherence(struct worker *worker,
+/* Returns whether a driver may read an older value. */
+__attribute__((noinline)) static bool check_coherence(struct worker *worker,
                                                       const struct lane_access *access)
 {
     const struct run *run = worker->run;
     uint64_t earlier = access->action == ACTION_READ ? foreign_write(worker, access) : 0;
-    if (!earlier)
-        return;
-    struct likely_cause *cause = note_incoherent_read(worker, access);
+    if (!earlier || access_is_coherent(worker, access))
+        return false;
+    struct likely_cause *cause =
+        run->finds_causes && !run->is_repeat
+            ? cause_add(worker, CAUSE_NO_COHERENT, access->place,
+                        lane_event(worker, access->lane, ACTION_READ, access->operation->line))
+            : NULL;
     if (!cause)
-        return;
+        return true;
     cause->site.other = worker_event(worker, stamp_group(run, earlier), stamp_lane(run, earlier),
                                      earlier & STAMP_ACTION, stamp_line(run, earlier));
     cause->site.offset = (int64_t)(access->at - access->place->start);
     if (access->place->space == SPACE_IMAGE)
         texel_at(run->launch->bindings[access->place->variable].image, cause->site.offset,
                  cause->site.coordinates);
+    return true;
 }
 
 /* False if the granule has been written, or if another invocation read it first. */
@@ -392,8 +398,7 @@ INLINE bool check_other(struct worker *worker, const struct lane_access *access,
 bool races_check(struct worker *worker, const struct lane_access *access,
                  const struct scalar_value *stored)
 {
-    if (UNLIKELY(access->place->lacks_coherent))
-        check_coherence(worker, access);
+    bool may_differ = UNLIKELY(access->place->lacks_coherent) && check_coherence(worker, access);
     const struct run *run = worker->run;
     const struct access_history *history = &access->place->touched->history;
     uint64_t stamp = stamp_of(worker, access);
@@ -401,7 +406,6 @@ bool races_check(struct worker *worker, const struct lane_access *access,
     /* An atomic leaves the place of the write empty, and an asynchronous copy is no one's own. */
     bool may_be_first = access->action == ACTION_READ && !access->place->touched->use.atomics &&
                         access->lane != async_lane(run);
-    bool may_differ = false;
     for (uint64_t granule = access->at >> history->shift;
          granule << history->shift < access->at + access->size; granule++) {
         if (access->action == ACTION_WRITE)

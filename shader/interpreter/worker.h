@@ -58,7 +58,7 @@ struct place {
     const void *object;
     /* The code only reads through it, so a driver may cache what another binding then writes. */
     bool may_be_stale;
-    bool lacks_coherent; /* only with `finds_causes` */
+    bool lacks_coherent; /* in some of it, and the code can order its accesses */
 };
 
 /* A thread's latest store, which may have its stamp but not yet be in memory: see races.c. */

@@ -42,14 +42,10 @@ void find_incoherent_places(struct run *run)
     }
 }
 
-struct likely_cause *note_incoherent_read(struct worker *worker, const struct lane_access *access)
+bool access_is_coherent(const struct worker *worker, const struct lane_access *access)
 {
-    struct place *place = &worker->places[access->place->variable];
-    uint64_t offset = access->at - place->start;
-    if (is_coherent(worker->bytecode->module, &worker->bytecode->variables.items[place->variable],
-                    range_at(offset, access->size)))
-        return NULL;
-    place->lacks_coherent = false;
-    return cause_add(worker, CAUSE_NO_COHERENT, place,
-                     lane_event(worker, access->lane, ACTION_READ, access->operation->line));
+    const struct place *place = access->place;
+    return is_coherent(worker->bytecode->module,
+                       &worker->bytecode->variables.items[place->variable],
+                       range_at(access->at - place->start, access->size));
 }

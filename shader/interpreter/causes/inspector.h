@@ -144,8 +144,7 @@ void report_type_puns(struct worker *worker);
 
 /* Sets each place's `lacks_coherent`. */
 void find_incoherent_places(struct run *run);
-/* A read of such a place follows another invocation's write. Returns as cause_add() does. */
-struct likely_cause *note_incoherent_read(struct worker *worker, const struct lane_access *access);
+bool access_is_coherent(const struct worker *worker, const struct lane_access *access);
 
 /* inputs.c */
 

@@ -185,6 +185,26 @@ void main() {{ r = values[{count - 1} + int(r)] = STEP * 3.0; }}
     assert bool(report["coverage"]["kernels"][0]["doubt"]) == is_in_doubt
 
 
+@pytest.mark.parametrize("qualifier, compared", [("coherent", 64), ("", 32)])
+def test_read_of_another_invocations_write_needs_coherent(qualifier, compared):
+    source = f"""
+#version 430
+layout(local_size_x = 8) in;
+layout(std430, binding = 0) {qualifier} buffer Data {{ uint first[8], second[8]; }};
+void main() {{
+    uint i = gl_LocalInvocationIndex;
+    first[i] = i;
+    memoryBarrierBuffer();
+    barrier();
+    second[i] = first[7u - i];
+}}
+//! buffer uint 16 zero
+//! launch 8 / 8
+"""
+    readbacks = sanitize(record_source(source), "--compare", status=0)["readbacks"]
+    assert readbacks["compared"] == compared
+
+
 def two_buffers(body, results, groups=1, is_aliased=False):
     """Work-groups of 2 run the body on zeros, and the program reads `results` from `out`."""
     head = "kernel void k(global uint *out, global uint *other) { uint i = get_global_id(0);"
