@@ -17,6 +17,12 @@ static inline bool text_starts_with(const char *text, const char *end, const cha
     return (size_t)(end - text) >= length && memcmp(text, prefix, length) == 0;
 }
 
+/* The ending for a noun after this number. */
+static inline const char *plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
 /* Zero is empty. It has no closing NUL, and ARRAY_FREE() releases it. */
 typedef ARRAY(char) text_buffer;
 

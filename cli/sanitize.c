@@ -8,6 +8,7 @@
 #include "cli/options/input.h"
 #include "cli/output/coverage.h"
 #include "cli/output/findings.h"
+#include "triage/verdict/triage.h"
 
 enum { OPTION_ALL = OPTION_PAST_CHECK, OPTION_SECONDS, OPTION_THREADS, OPTION_COMPARE };
 enum { MAX_SECONDS = 1000000, MAX_THREADS_ASKED = 256 };

@@ -1,19 +1,21 @@
 #include "cli/triage.h"
 
-#include <sys/param.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "cli/check.h"
 #include "cli/drivers.h"
 #include "cli/options/input.h"
 #include "cli/options/probes.h"
+#include "cli/output/verdict.h"
 #include "viewer/json.h"
 
-enum { OPTION_TIMEOUT = OPTION_OWN };
+enum { OPTION_TIMEOUT = OPTION_PAST_CHECK, OPTION_SECONDS };
 enum { MAX_TIMEOUT = 1000000, MAX_REPEAT = 1000, LINE_WIDTH = 100 };
 
 struct arguments {
     struct triage_options triage;
+    const char *suppressions_path;
     bool json;
 };
 
@@ -33,6 +35,12 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         return 0;
     case OPTION_TIMEOUT:
         triage->timeout = parse_number("--timeout", arg, 1, MAX_TIMEOUT);
+        return 0;
+    case OPTION_SECONDS:
+        triage->seconds = parse_number("--seconds", arg, 1, MAX_TIMEOUT);
+        return 0;
+    case OPTION_SUPPRESS:
+        arguments->suppressions_path = arg;
         return 0;
     case OPTION_JSON:
         arguments->json = true;
@@ -68,54 +76,24 @@ struct triage triage_with_progress(const struct triage_options *options)
     return triage;
 }
 
-/* Breaks lines between words, and indents the later ones as far as the heading reaches. */
-static void print_paragraph(const char *heading, const char *text)
+static volatile sig_atomic_t is_interrupted;
+
+static void note_interrupt(int number)
 {
-    int indent = (int)strlen(heading);
-    for (; text && *text; heading = "") {
-        int length = (int)strlen(text);
-        const char *space =
-            length + indent > LINE_WIDTH ? memrchr(text, ' ', LINE_WIDTH - indent) : NULL;
-        length = space ? (int)(space - text) : length;
-        printf("%-*s%.*s\n", indent, heading, length, text);
-        text += length + (space != NULL);
-    }
+    (void)number;
+    is_interrupted = true;
 }
 
-static void print_table(const struct triage *triage)
+/* Leaves alone a signal that is ignored. */
+static void catch_interrupts(void)
 {
-    int driver_width = (int)strlen("driver");
-    int experiment_width = (int)strlen("experiment");
-    ARRAY_FOREACH (row, &triage->evidence) {
-        driver_width = MAX(driver_width, row->driver ? (int)strlen(row->driver) : 0);
-        experiment_width = MAX(experiment_width, (int)strlen(row->experiment));
+    static const int signals[] = {SIGINT, SIGTERM};
+    static const struct sigaction noting = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < LENGTH_OF(signals); i++) {
+        struct sigaction present;
+        if (sigaction(signals[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
+            sigaction(signals[i], &noting, NULL);
     }
-    printf("%-*s  %-*s  runs  result\n", driver_width, "driver", experiment_width, "experiment");
-    ARRAY_FOREACH (row, &triage->evidence)
-        printf("%-*s  %-*s  %4u  %s\n", driver_width, row->driver ? row->driver : "-",
-               experiment_width, row->experiment, row->runs, row->result);
-}
-
-static void print_text(const struct triage *triage)
-{
-    const struct conclusion *conclusion = &triage->conclusion;
-    printf("verdict: %s", verdict_name(conclusion->verdict));
-    if (conclusion->driver)
-        printf(" (%s)", conclusion->driver);
-    if (triage->location)
-        printf(", at %s", triage->location);
-    puts("\n");
-    print_paragraph("", conclusion->message);
-    if (conclusion->details)
-        printf("\n%s\n", conclusion->details);
-    puts("");
-    print_table(triage);
-    if (triage->notes.count || conclusion->workaround || conclusion->next_step)
-        puts("");
-    ARRAY_FOREACH (note, &triage->notes)
-        print_paragraph("also:       ", *note);
-    print_paragraph("workaround: ", conclusion->workaround);
-    print_paragraph("next:       ", conclusion->next_step);
 }
 
 int command_triage(int argc, char **argv)
@@ -123,10 +101,15 @@ int command_triage(int argc, char **argv)
     static const struct argp_option options[] = {
         {"driver", 'd', "NAME",
          .doc = "Suspect only the named drivers, and run them even if the trace may harm a GPU"},
-        {"repeat", 'n', "N", .doc = "Replay at least N times on each driver; by default 5"},
+        {"repeat", 'n', "N",
+         .doc = "Replay at least N times on each driver; by default up to 5, as time allows"},
         {"timeout", OPTION_TIMEOUT, "SECONDS",
-         .doc = "Give up on a call, or on Oclgrind, after this long; by default judged by the "
-                "other drivers"},
+         .doc = "Give up on a call after this long; by default judged by the other drivers"},
+        {"seconds", OPTION_SECONDS, "N",
+         .doc = "Begin no experiment after this long; the default is 120. The interpreter gets a "
+                "share"},
+        {"suppress", OPTION_SUPPRESS, "FILE",
+         .doc = "Leave out the findings that FILE lists, as for `check'"},
         JSON_OPTION,
         {0},
     };
@@ -146,18 +129,20 @@ int command_triage(int argc, char **argv)
     driver_list drivers = load_drivers();
     settings->drivers = &drivers;
     settings->trace = input_open(settings->trace_path);
-    struct report report =
-        report_create(settings->trace, check_options((struct checker_options){0}, NULL));
+    struct report report = report_create(
+        settings->trace, check_options((struct checker_options){0}, arguments.suppressions_path));
     settings->report = &report;
     input_tell_limits(settings->trace, settings->trace_path);
 
+    settings->is_interrupted = &is_interrupted;
+    catch_interrupts();
     struct triage triage = triage_with_progress(settings);
     if (triage.error)
         refuse("%s", triage.error);
     if (arguments.json)
         json_print(triage_json(&triage));
     else
-        print_text(&triage);
+        verdict_print(&triage);
     enum status status = triage.is_unreplayable                          ? STATUS_UNFINISHED
                          : triage.conclusion.verdict > VERDICT_PRECISION ? STATUS_FOUND
                                                                          : STATUS_OK;

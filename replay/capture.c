@@ -33,7 +33,7 @@ void capture_take_inputs(struct invocation *invocation)
         plan->calls[replay->snapshots_taken] != call->number)
         return;
     replay->snapshots_taken++;
-    add_accessed(invocation, ACCESS_READS | ACCESS_WRITES);
+    add_accessed(invocation, plan->only_outputs ? 0 : ACCESS_READS | ACCESS_WRITES);
     capture_take(invocation);
     invocation->targets.count = 0;
     add_accessed(invocation, ACCESS_WRITES);

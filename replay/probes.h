@@ -29,6 +29,7 @@ enum { MAX_SNAPSHOTS = 256 };
 struct snapshot_plan {
     uint32_t count;
     uint64_t calls[MAX_SNAPSHOTS]; /* in order */
+    bool only_outputs;
 };
 
 struct probes {

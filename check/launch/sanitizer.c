@@ -104,8 +104,9 @@ static struct kernel_coverage *row_of(struct sanitizer *sanitizer, const struct 
 {
     size_t number = (uintptr_t)map_get(&sanitizer->rows, kernel->index);
     if (!number) {
-        ARRAY_PUSH(&sanitizer->coverage.kernels,
-                   (struct kernel_coverage){.name = text_printf("%s", kernel->name)});
+        ARRAY_PUSH(
+            &sanitizer->coverage.kernels,
+            (struct kernel_coverage){text_printf("%s", kernel->name), .kernel = kernel->index});
         number = sanitizer->coverage.kernels.count;
         map_put(&sanitizer->rows, kernel->index, (void *)(uintptr_t)number);
     }
@@ -176,7 +177,8 @@ static double seconds_for(struct sanitizer *sanitizer, bool is_preferred)
     const struct sanitizer_options *options = sanitizer->options;
     double budget = options->seconds;
     double left = budget - sanitizer->coverage.seconds;
-    if (options->is_interrupted && *options->is_interrupted)
+    if ((options->is_interrupted && *options->is_interrupted) ||
+        (options->only_preferred && !is_preferred))
         return 0;
     if (!budget)
         return -1;

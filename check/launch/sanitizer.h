@@ -9,7 +9,8 @@
 enum { DEFAULT_SANITIZER_SECONDS = 30 };
 
 struct kernel_coverage {
-    char *name; /* escaped, as are the reasons */
+    char *name;    /* escaped, as are the reasons */
+    size_t kernel; /* its index */
     uint64_t launches;
     uint64_t launches_examined; /* in full */
     uint64_t groups;            /* of the launches that ran */
@@ -52,6 +53,7 @@ struct sanitizer_options {
     uint64_t first_call;
     uint64_t last_call; /* or 0 */
     unsigned threads;
+    bool only_preferred;     /* no launch between those that come first for the time */
     bool compares;           /* the recorded readbacks with what is allowed */
     bool finds_causes;       /* and reports the likely ones as notes */
     double margin;           /* as in struct comparison */

@@ -7,11 +7,6 @@
 
 enum { MAX_KERNELS_SHOWN = 20 };
 
-static const char *plural(uint64_t count, const char *ending)
-{
-    return count == 1 ? "" : ending;
-}
-
 static void print_row(const struct kernel_coverage *row, FILE *stream)
 {
     if (row->gap && !row->groups)
@@ -58,23 +53,6 @@ void coverage_print(const struct coverage *coverage, const struct report *report
                 counts, coverage->launches_examined, coverage->launches,
                 plural(coverage->launches, "es"), kernels, plural(kernels, "s"));
     free(counts);
-}
-
-json_t *coverage_json(const struct coverage *coverage)
-{
-    json_t *kernels = json_array();
-    ARRAY_FOREACH (row, &coverage->kernels)
-        json_array_append_new(
-            kernels,
-            json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(row->name),
-                      "launches", json_unsigned(row->launches), "launches_examined",
-                      json_unsigned(row->launches_examined), "groups", json_unsigned(row->groups),
-                      "groups_examined", json_unsigned(row->groups_examined), "gap",
-                      json_text(row->gap), "doubt", json_text(row->doubt)));
-    return json_pack("{s:b, s:o, s:o, s:f, s:o}", "complete", coverage_is_complete(coverage),
-                     "launches", json_unsigned(coverage->launches), "launches_examined",
-                     json_unsigned(coverage->launches_examined), "seconds", coverage->seconds,
-                     "kernels", kernels);
 }
 
 static char *difference_text(const struct readback_comparison *readbacks)

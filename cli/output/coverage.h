@@ -9,7 +9,6 @@
 /* Ends with the totals of the report's findings. */
 void coverage_print(const struct coverage *coverage, const struct report *report, const char *path,
                     FILE *stream);
-json_t *coverage_json(const struct coverage *coverage);
 
 /* How the recorded readbacks compare with what is allowed. */
 void readbacks_print(const struct readback_comparison *readbacks, FILE *stream);

@@ -112,6 +112,8 @@ static unsigned wait_while_progressing(const struct child *child, const sigset_t
             idle++;
         if (cpu && cpu_seconds_used(child) >= cpu)
             return cpu;
+        if (child->options->limits.is_cancelled && *child->options->limits.is_cancelled)
+            break;
         uint64_t now = child->job->progress.call + child->job->compared;
         if (now != progress)
             idle = 0;

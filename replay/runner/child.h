@@ -1,6 +1,7 @@
 /* Runs a job in a worker process, under a watchdog. A driver's crash or hang is a result. */
 #pragma once
 
+#include <signal.h>
 #include <stdio.h>
 
 #include "replay/compare/results.h"
@@ -37,6 +38,8 @@ struct time_limits {
     unsigned all;
     unsigned work; /* for what is neither a build nor the driver's start, unless `all` is set */
     unsigned cpu;  /* of processor time for the whole run, whatever its progress; 0 for no limit */
+    /* May be NULL. Once it is set, a worker on this machine is ended as if it had hung. */
+    const volatile sig_atomic_t *is_cancelled;
 };
 
 struct child_options {

@@ -129,6 +129,7 @@ void protocol_write_request(FILE *to, const struct job *job, const struct child_
     request.capture_level = job->probes.capture.level;
     request.n_snapshot_calls = job->probes.snapshots.count;
     request.snapshot_calls = (uint64_t *)job->probes.snapshots.calls;
+    request.snapshots_only_outputs = job->probes.snapshots.only_outputs;
     request.guard = job->probes.guard;
     request.omits_uploads = job->probes.omits_uploads;
     request.skips_unused_programs = job->probes.skips_unused_programs;
@@ -162,6 +163,7 @@ bool protocol_apply_request(const Pb__RemoteRequest *request, struct job *job,
         .last_call = request->last_call,
         .capture = {request->capture_first_call, request->capture_last_call,
                     request->capture_object, request->capture_level},
+        .snapshots.only_outputs = request->snapshots_only_outputs,
         .guard = request->guard,
         .omits_uploads = request->omits_uploads,
         .skips_unused_programs = request->skips_unused_programs,
@@ -170,8 +172,8 @@ bool protocol_apply_request(const Pb__RemoteRequest *request, struct job *job,
     for (size_t i = 0; i < request->n_snapshot_calls; i++)
         job->probes.snapshots.calls[job->probes.snapshots.count++] = request->snapshot_calls[i];
     options->silent = request->silent;
-    options->limits =
-        (struct time_limits){request->call_seconds, request->work_seconds, request->cpu_seconds};
+    options->limits = (struct time_limits){request->call_seconds, request->work_seconds,
+                                           .cpu = request->cpu_seconds};
     return true;
 }
 

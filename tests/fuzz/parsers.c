@@ -13,7 +13,6 @@
 #include "shader/uses/uses.h"
 #include "shim/cl/includes.h"
 #include "tests/fuzz/mutate.h"
-#include "triage/verdict/code_properties.h"
 #include "viewer/redact.h"
 
 /* Cuts the first line off the text, and returns it. */
@@ -67,11 +66,7 @@ static void parse_source(char *text, size_t size, enum language language)
 {
     struct arena arena = {0};
     const Pb__Source *source = source_of(&arena, language, text, size);
-    Pb__SourceFacts *facts = declarations_read(source);
-    struct launch_shape launch = {facts->n_kernels ? facts->kernels[0]->name : NULL, 1 + size % 3,
-                                  size % 2};
-    code_properties_of(&source->files[0]->contents, 1, launch);
-    facts_destroy(facts);
+    facts_destroy(declarations_read(source));
     arena_clear(&arena);
 }
 
@@ -194,11 +189,20 @@ static void parse_runs(char *text, size_t size)
 }
 
 static void (*const parsers[UINT8_MAX + 1])(char *text, size_t size) = {
-    ['a'] = parse_analysis_answer, ['b'] = parse_build,        ['c'] = parse_opencl_c,
-    ['d'] = parse_drivers,         ['g'] = parse_glsl,         ['i'] = parse_includes,
-    ['o'] = parse_oclgrind_log,    ['p'] = parse_prose,        ['q'] = parse_launcher_request,
-    ['r'] = parse_launcher_reply,  ['s'] = parse_suppressions, ['t'] = parse_type,
-    ['v'] = parse_spirv,           ['w'] = parse_words,        ['z'] = parse_runs,
+    ['a'] = parse_analysis_answer,
+    ['b'] = parse_build,
+    ['c'] = parse_opencl_c,
+    ['d'] = parse_drivers,
+    ['g'] = parse_glsl,
+    ['i'] = parse_includes,
+    ['p'] = parse_prose,
+    ['q'] = parse_launcher_request,
+    ['r'] = parse_launcher_reply,
+    ['s'] = parse_suppressions,
+    ['t'] = parse_type,
+    ['v'] = parse_spirv,
+    ['w'] = parse_words,
+    ['z'] = parse_runs,
 };
 
 void fuzz_parsers(const uint8_t *data, size_t size)

@@ -7,7 +7,6 @@
 void parse_suppressions(char *text, size_t size);
 void parse_drivers(char *text, size_t size);
 void parse_words(char *text, size_t size);
-void parse_oclgrind_log(char *text, size_t size);
 void parse_launcher_reply(char *text, size_t size);
 void parse_launcher_request(char *text, size_t size);
 void parse_analysis_answer(char *text, size_t size);

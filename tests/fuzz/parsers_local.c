@@ -10,7 +10,6 @@
 #include "replay/runner/launcher.h"
 #include "replay/runner/protocol.h"
 #include "tests/fuzz/parsers.h"
-#include "triage/verdict/oclgrind.h"
 #include "viewer/walk.h"
 
 #define INPUT "parsed"
@@ -63,29 +62,12 @@ void parse_words(char *text, size_t size)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-struct run __wrap_triage_replay(struct triage_state *state, const struct participant *participant,
-                                const char *experiment, struct plan plan)
-{
-    (void)state, (void)participant, (void)experiment, (void)plan;
-    return (struct run){OUTCOME_FINISHED, .path = "results", .log_path = INPUT};
-}
-
 /* A request may set any variable for its worker. */
 void __wrap_child_work(struct job *job, const struct child_options *options, FILE *journal)
 {
     (void)job, (void)options, (void)journal;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-
-void parse_oclgrind_log(char *text, size_t size)
-{
-    fuzz_write_file(INPUT, text, size);
-    struct triage_state state = {.options = &(struct triage_options){0}};
-    ARRAY_PUSH(&state.flow.operations, (struct operation){.call.number = 9, .kernel = "k"});
-    oclgrind_inspect(&state, &(struct participant){.name = "oclgrind"}, true);
-    flow_free(&state.flow);
-    triage_free(&state.result);
-}
 
 static void launch(char *script)
 {

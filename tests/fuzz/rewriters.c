@@ -1,22 +1,22 @@
 /* What diff, triage, reduce and report do with a trace between their replays. */
 #include "cli/command.h"
+#include "model/dependencies.h"
 #include "tests/fuzz/script.h"
 #include "triage/reduce/candidate.h"
 #include "triage/reduce/slice.h"
 #include "triage/reduce/validity.h"
 #include "triage/ticket/redacted_copy.h"
-#include "triage/verdict/flow.h"
 
-static void follow_flow(struct trace *trace, struct checker *checker, uint64_t choice)
+static void slice(struct trace *trace, struct checker *checker, uint64_t choice)
 {
-    struct flow flow = flow_read(trace, checker_options(checker)->facts);
-    if (flow.operations.count) {
-        const struct operation *last =
-            &flow.operations.items[choose(&choice, flow.operations.count)];
-        free(flow_slice(&flow, last->call.number, last->call.number).items);
-        free(flow_last_writers(&flow, last, last->call.number).items);
+    struct dependencies dependencies = dependencies_read(trace, checker_options(checker)->facts);
+    if (dependencies.commands.count) {
+        const struct command *last =
+            &dependencies.commands.items[choose(&choice, dependencies.commands.count)];
+        free(dependencies_slice(&dependencies, last->call.number, last->call.number).items);
+        free(dependencies_last_writers(&dependencies, last, last->call.number).items);
     }
-    flow_free(&flow);
+    dependencies_free(&dependencies);
 }
 
 static void reduce(struct trace *trace, struct checker *checker, uint64_t choice)
@@ -59,7 +59,7 @@ static void redactor(struct trace *trace, struct checker *checker, uint64_t choi
 
 static void examine(uint64_t choice)
 {
-    static void (*const jobs[])(struct trace *, struct checker *, uint64_t) = {follow_flow, reduce,
+    static void (*const jobs[])(struct trace *, struct checker *, uint64_t) = {slice, reduce,
                                                                                reduce, redactor};
     char *error;
     struct trace *trace = trace_open(TRACE, &error);

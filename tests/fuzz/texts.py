@@ -28,16 +28,6 @@ EXAMPLES = {
         b'-I. -DF=a -include a.h\n#define S(x) #x\n#define G F\n#include S(G.h)\n#include "a.h"\n'
         b"#include <./a.h> // c\n"
     ],
-    "o": [
-        b"%s\n\tKernel: k\n\tEntity: Global(1,0,0)\n\t  store i32 %%1, i32* %%2\n"
-        b"\tAt line 3 (column 5) of input.cl:\n\t  a[0] = i;\n\t\n\n" % first
-        for first in (
-            b"Write-write data race at global memory address 0x1",
-            b"Invalid read of size 4 at global memory address 0x1",
-            b"Uninitialized value written to global memory address 0x1",
-            b"OCLGRIND FATAL ERROR",
-        )
-    ],
     "p": [
         b'ann\n/home/ann/src\n/* ann */ #include "/home/ann/src/a.h" // /opt/x\n'
         b'#define P /home/ann/b\n#pragma message "/tmp/ann"\nint ann = a /b/c; char *s = "ann";\n',

@@ -64,10 +64,12 @@ static void put_verdict(struct writer writer)
     put(writer.text, "\n\n");
     put_format(writer.text, "**Verdict: %s.** ", verdict_name(conclusion->verdict));
     PARAGRAPH(writer, "%s", conclusion->message);
-    if (triage->location)
-        PARAGRAPH(writer, "The program makes that call at %s.", triage->location);
+    if (conclusion->location)
+        PARAGRAPH(writer, "The program makes that call at %s.", conclusion->location);
     if (conclusion->details)
         put_markdown_block(writer.text, "", redacted(writer, conclusion->details));
+    for (size_t i = 1; i < triage->faults.count; i++)
+        PARAGRAPH(writer, "Also: %s", triage->faults.items[i].message);
     ARRAY_FOREACH (note, &triage->notes)
         PARAGRAPH(writer, "Also: %s", *note);
     if (writer.ticket->is_about_recording)

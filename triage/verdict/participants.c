@@ -2,23 +2,39 @@
 
 #include <fnmatch.h>
 
-/* By the device's name and version. Anything unknown counts as one more compiler, not as many. */
-static const char *compiler_of(const char *device, const char *version)
+/* A driver that is not known by these goes by its device's name. */
+static const char *make_of(struct triage_state *state, const char *platform, const char *device,
+                           const char *version)
 {
-    static const char *const marks[] = {"llvmpipe", "softpipe", "Oclgrind", "PoCL",
-                                        "Mesa",     "NVIDIA",   "Intel",    "AMD",
-                                        "Apple",    "Mali",     "Adreno"};
-    for (size_t i = 0; i < LENGTH_OF(marks); i++) {
-        if (strcasestr(device, marks[i]) || strcasestr(version, marks[i]))
-            return marks[i];
+    static const struct {
+        const char *pattern;
+        const char *make;
+    } makes[] = {
+        {"*@(Mesa|llvmpipe|softpipe|rusticl|Clover)*", "Mesa"},
+        {"*@(PoCL|Portable Computing)*", "PoCL"},
+        {"*NVIDIA*", "NVIDIA"},
+        {"*Intel*", "Intel"},
+        {"*@(AMD|Radeon)*", "AMD"},
+        {"*@(Mali|ARM)*", "Arm"},
+        {"*@(Adreno|QUALCOMM)*", "Qualcomm"},
+    };
+    /* A CPU's name tells nothing of the driver that runs on it. */
+    const char *texts[] = {version, platform, device};
+    for (size_t text = 0; text < LENGTH_OF(texts); text++) {
+        for (size_t i = 0; i < LENGTH_OF(makes); i++) {
+            if (fnmatch(makes[i].pattern, texts[text], FNM_EXTMATCH) == 0)
+                return makes[i].make;
+        }
     }
-    return "unknown";
+    return triage_text(state, "%s", device);
 }
 
-/* No program ships on these: softpipe is forced past its version, and Clover is abandoned. */
-static bool is_reference_only(const struct driver *driver)
+/* No program ships on these: softpipe is forced past its version, Clover is abandoned, and Oclgrind
+ * is a simulator. */
+static bool is_unusual(const struct driver *driver)
 {
-    return fnmatch("@(softpipe|clover)", driver->name, FNM_EXTMATCH) == 0;
+    return !driver->is_configured &&
+           fnmatch("@(softpipe|clover|oclgrind)?(@*)", driver->name, FNM_EXTMATCH) == 0;
 }
 
 static bool names_device(const char *name, const struct driver *driver, unsigned index)
@@ -35,25 +51,21 @@ static void add_device(struct triage_state *state, const struct driver *driver,
     char *name = driver_device_name(driver, device->index);
     struct participant participant = {
         .name = triage_text(state, "%s", name),
-        .device = triage_text(state, "%s", device->name),
-        .compiler = compiler_of(device->name, device->version),
+        .make = make_of(state, device->platform, device->name, device->version),
         .family = driver->family,
         .choice = {driver, device->index},
         .on_cpu = device->on_cpu,
-        .is_oclgrind = strcmp(driver->name, "oclgrind") == 0,
-        .is_recorded = recorded && strcmp(recorded->device, device->name) == 0 &&
-                       (!driver->name_prefix || driver_matches(driver, recorded)),
+        .is_recorded = device_match(device, recorded) == MATCH_RECORDED,
     };
     free(name);
     ARRAY_FOREACH (wanted, names)
         participant.is_named |= names_device(*wanted, driver, device->index);
-    participant.is_suspect =
-        participant.is_named ||
-        (participant.is_recorded && driver->name_prefix && participant.on_cpu) ||
-        (!names->count && (participant.is_recorded || !is_reference_only(driver)));
-    participant.is_suspect &= !participant.is_oclgrind;
-    if (!participant.is_suspect && !participant.on_cpu)
+    participant.is_suspect = participant.is_named ||
+                             (participant.is_recorded && participant.on_cpu) ||
+                             (!names->count && (participant.is_recorded || !is_unusual(driver)));
+    if (!participant.is_suspect && (!participant.on_cpu || is_unusual(driver)))
         return;
+    participant.judgement = judgement_create(state);
 
     size_t at = 0;
     while (at < state->participants.count &&
@@ -68,7 +80,10 @@ static void add_device(struct triage_state *state, const struct driver *driver,
 /* With names given, the user's own drivers take part only if they are among them. */
 static bool is_wanted(const struct triage_state *state, const struct driver *driver)
 {
-    bool wanted = !state->options->driver_names.count || !driver->is_configured;
+    const Pb__Driver *recorded = trace_recorded_driver(state->summary, driver->family);
+    bool wanted = is_unusual(driver)
+                      ? recorded && driver_matches(driver, recorded)
+                      : !state->options->driver_names.count || !driver->is_configured;
     ARRAY_FOREACH (name, &state->options->driver_names)
         wanted |= driver_is_named(driver, *name, &(unsigned){0});
     return wanted && trace_uses_family(state->summary, driver->family);
@@ -77,8 +92,7 @@ static bool is_wanted(const struct triage_state *state, const struct driver *dri
 static void add_devices(struct triage_state *state, const struct driver *driver,
                         struct pending_job *listing)
 {
-    if (state->options->progress)
-        state->options->progress(driver->name, "look for devices");
+    triage_tell_progress(state, driver->name, "look for devices");
     struct outcome outcome = child_end_listing(listing);
     ARRAY_FOREACH (device, &outcome.devices)
         add_device(state, driver, device);
@@ -106,13 +120,16 @@ static void add_results(struct triage_state *state, const struct trace_summary *
         const Pb__Driver *driver = trace_recorded_driver(summary, participant.family);
         if (!driver)
             continue;
-        participant.device = triage_text(state, "%s", driver->device);
-        participant.compiler = compiler_of(driver->device, driver->version);
+        participant.make = make_of(state, driver->platform, driver->device, driver->version);
         participant.is_suspect = true;
-        if (participant.kind == PARTICIPANT_FILE)
+        if (participant.kind == PARTICIPANT_FILE) {
             participant.name =
                 triage_text(state, "%s%s%s (%s)", driver->platform, *driver->platform ? " on " : "",
                             driver->device, participant.first.path);
+            participant.judgement = judgement_create(state);
+        } else {
+            participant.name = triage_text(state, "%s", driver->device);
+        }
         ARRAY_PUSH(&state->participants, participant);
     }
 }
@@ -137,29 +154,45 @@ static void add_file(struct triage_state *state, const char *path)
     } else {
         participant.first.to_recording =
             triage_compare_files(state, state->options->trace_path, path);
+        size_t known = state->participants.count;
         add_results(state, summary, participant);
-        triage_add_row(state, &state->participants.items[state->participants.count - 1],
-                       "replayed elsewhere", 1, run_describe(state, &participant.first));
+        if (state->participants.count > known)
+            triage_add_row(state, &state->participants.items[known], "replayed elsewhere", 1,
+                           run_describe(state, &participant.first));
     }
     trace_close(trace);
 }
 
-void participants_find(struct triage_state *state)
+struct listings participants_list(struct triage_state *state)
+{
+    struct listings listings = {0};
+    ARRAY_FOREACH (driver, state->options->drivers)
+        ARRAY_PUSH(&listings.jobs, is_wanted(state, driver) ? child_begin_listing(driver) : NULL);
+    return listings;
+}
+
+void participants_take(struct triage_state *state, struct listings *listings)
 {
     const struct triage_options *options = state->options;
-    ARRAY(struct pending_job *) listings = {0};
-    ARRAY_FOREACH (driver, options->drivers)
-        ARRAY_PUSH(&listings, is_wanted(state, driver) ? child_begin_listing(driver) : NULL);
-    for (size_t i = 0; i < listings.count; i++) {
-        if (listings.items[i])
-            add_devices(state, &options->drivers->items[i], listings.items[i]);
+    for (size_t i = 0; i < listings->jobs.count; i++) {
+        if (listings->jobs.items[i])
+            add_devices(state, &options->drivers->items[i], listings->jobs.items[i]);
     }
-    ARRAY_FREE(&listings);
+    ARRAY_FREE(&listings->jobs);
     ARRAY_FOREACH (name, &options->driver_names)
         check_name(state, *name);
     ARRAY_FOREACH (path, &options->result_paths)
         add_file(state, *path);
-    add_results(state, state->summary,
-                (struct participant){PARTICIPANT_RECORDING, "the recording",
-                                     .first.path = options->trace_path});
+}
+
+void participants_add_recording(struct triage_state *state)
+{
+    struct call_mark in_flight = state->dependencies.in_flight;
+    struct participant recording = {PARTICIPANT_RECORDING, .is_recorded = true,
+                                    .judgement = state->recording};
+    if (in_flight.number)
+        recording.first =
+            (struct run){OUTCOME_HUNG, in_flight.number, .function = call_mark_name(in_flight)};
+    recording.first.path = state->options->trace_path;
+    add_results(state, state->summary, recording);
 }

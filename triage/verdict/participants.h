@@ -1,9 +1,18 @@
-/* The participants in a triage, which give results for the trace: devices, results from elsewhere,
- * and the recording. */
+/* Who gives results for a trace: devices, files from elsewhere, and the recording. */
 #pragma once
 
 #include "triage/verdict/state.h"
 
-/* Fills in state->participants, with the recorded driver first and the recording last. On bad input
- * it sets the result's error. */
-void participants_find(struct triage_state *state);
+/* For each of the options' drivers, a listing of its devices that is under way, or NULL. */
+struct listings {
+    ARRAY(struct pending_job *) jobs;
+};
+
+struct listings participants_list(struct triage_state *state);
+
+/* Ends the listings, and adds the devices, the recorded one first, and then the files. Sets the
+ * result's error for a name or a file that is not right. */
+void participants_take(struct triage_state *state, struct listings *listings);
+
+/* Once the state has its judgement of the recording. */
+void participants_add_recording(struct triage_state *state);

@@ -1,73 +1,74 @@
-/* The state of one triage, and the experiments that its parts share. */
+/* The state of one triage, which all its parts share. */
 #pragma once
 
 #include <inttypes.h>
 
-#include "replay/compare/results.h"
-#include "triage/verdict/flow.h"
+#include "model/dependencies.h"
+#include "triage/verdict/experiments/runs.h"
+#include "triage/verdict/judgement.h"
 #include "triage/verdict/triage.h"
-
-/* How one run's results stand to another's, from best to worst. */
-enum agreement { AGREEMENT_EQUAL, AGREEMENT_CLOSE, AGREEMENT_UNKNOWN, AGREEMENT_DIFFERENT };
-
-struct run_comparison {
-    enum agreement agreement;
-    struct difference first; /* if they are close or different; its strings are escaped */
-};
-
-struct plan {
-    struct sync_plan sync;
-    struct probes probes;
-    const char *settings[3]; /* more variables, as in struct driver */
-};
-
-struct run {
-    enum outcome_kind kind;
-    uint64_t call; /* unless it finished: where, and why not */
-    const char *function;
-    const char *message;
-    const char *path; /* of its results; NULL if it never took place */
-    const char *log_path;
-    struct run_comparison to_recording;
-    uint64_t compared;
-    struct probe_fault fault; /* the first; its message is NULL if there is none */
-};
 
 enum participant_kind { PARTICIPANT_DEVICE, PARTICIPANT_FILE, PARTICIPANT_RECORDING };
 
-/* Something that gives results for the trace. */
+/* Something that gives results for one API of the trace. */
 struct participant {
     enum participant_kind kind;
     const char *name;
-    const char *device;
-    const char *compiler; /* the same string for drivers that share one */
+    const char *make; /* the same for all releases and back ends of one driver */
     enum family family;
     struct device_choice choice;
     bool on_cpu;
-    bool is_oclgrind;
     bool is_named;
-    bool is_recorded; /* the program ran on it */
-    bool is_suspect;  /* the others are only references, and are never blamed */
+    bool is_recorded; /* the program ran on it, in this very version */
+    bool is_suspect;  /* the others only give a second opinion, and are never blamed */
 
     struct run first;
-    struct run outlier; /* a repeat that is unlike the first, if there was one */
-    struct run synced;  /* with a finish after all work */
-    unsigned runs;      /* plain runs, and how many of them were unlike `synced` */
+    struct run outlier;  /* a repeat that is unlike the first, if there was one */
+    struct run snapshot; /* the first with snapshots, and a finish after all work */
+    struct run synced;   /* with only that finish */
+    unsigned runs;       /* plain runs, and how many of them were unlike the first */
+    unsigned outliers;
     unsigned runs_unlike_synced;
+    bool is_cured;               /* of a failure, by synchronisation */
+    struct judgement *judgement; /* never NULL; of a device, on its snapshots */
+    struct judgement *plain;     /* of a plain run that is unlike `snapshot`, or NULL */
 };
+
+/* A finding of the checker or the interpreter. A suppressed one blames nobody, but still keeps
+ * blame off a driver. */
+struct program_finding {
+    const struct finding *finding;
+    const struct kernel *kernel; /* NULL for the checker's */
+    size_t conclusion;           /* one more than the position of its fault, or 0 */
+};
+
+/* What guards or poison have shown. */
+enum probe_result { PROBE_NOT_RUN, PROBE_PARTLY_CLEAN, PROBE_CLEAN, PROBE_FAULTY };
 
 struct triage_state {
     const struct triage_options *options;
     const struct trace_summary *summary;
     struct triage result;
-    struct flow flow;
+    conclusion_list conclusions; /* of any verdict, in the order in which they were reached */
+    struct dependencies dependencies;
+    ARRAY(uint64_t) readbacks;    /* the origin of each */
+    struct map read_back;         /* the commands that any of them depends on, by call */
+    struct call_mark failed_work; /* the first that the recorded driver refused, or zero */
+    struct code_cache code;
+    struct map imprecisions; /* struct kernel_imprecision, by kernel */
+    struct judgement *recording;
+    ARRAY(struct program_finding) findings;
+    struct map finding_keys;
+    struct checker *unsuppressed; /* NULL unless some finding is suppressed */
     ARRAY(struct participant) participants;
+
+    double seconds; /* the budget */
+    double deadline;
+    bool is_cut_short;      /* an experiment was left out, for the time or an interrupt */
     double longest_seconds; /* of the suspects' runs that finished */
     unsigned min_timeout;
-    bool probes_are_clean;        /* guards and poison have run to the end, and found nothing */
-    bool has_out_of_bounds_write; /* though perhaps only on another driver */
-    bool oclgrind_is_clean;       /* Oclgrind has run to the end, and found nothing */
-    bool is_initialised; /* nor has it made any report of an uninitialised value, true or false */
+    enum probe_result guards;
+    enum probe_result poison;
 };
 
 /* Escaped, and lasts as long as the result. */
@@ -79,44 +80,33 @@ void triage_add_row(struct triage_state *state, const struct participant *partic
                     const char *experiment, unsigned runs, const char *result);
 #define TRIAGE_NOTE(state, ...) ARRAY_PUSH(&(state)->result.notes, triage_text(state, __VA_ARGS__))
 
-/* Takes the conclusion if its verdict prevails over the present one. */
+/* Both fill in the location and the kernel of the conclusion's call. */
+struct conclusion triage_locate(struct triage_state *state, struct conclusion conclusion);
 void triage_conclude(struct triage_state *state, struct conclusion conclusion);
 
-struct run triage_replay(struct triage_state *state, const struct participant *participant,
-                         const char *experiment, struct plan plan);
+/* The first conclusion with that verdict, and unless `participant` is NULL about it; or NULL. */
+const struct conclusion *triage_find(const struct triage_state *state, enum verdict verdict,
+                                     const struct participant *participant);
 
-/* Deletes the file that holds the run's results. */
-void run_discard(const struct run *run);
+/* The device that made the recording, or NULL if it is not here. */
+struct participant *triage_recorded_device(const struct triage_state *state, enum family family);
 
-struct run_comparison triage_compare_files(struct triage_state *state, const char *expected,
-                                           const char *actual);
-struct run_comparison triage_compare_runs(struct triage_state *state, const struct run *expected,
-                                          const struct run *actual);
+/* Whether the interpreter ran all of it, on anyone's inputs. */
+bool launch_is_examined(const struct triage_state *state, uint64_t call);
 
-/* Replays, and tells whether that failed to give the results of `right`. */
-bool triage_replay_is_wrong(struct triage_state *state, const struct participant *participant,
-                            const char *experiment, struct plan plan, const struct run *right);
+/* Asked before each experiment. If so, the verdict will say that something was left out. */
+bool triage_must_stop(struct triage_state *state);
 
-/* "crashes at call 12 clFinish: signal 6 (Aborted)", or how it stands to the recording. */
-const char *run_describe(struct triage_state *state, const struct run *run);
+void triage_tell_progress(const struct triage_state *state, const char *driver,
+                          const char *experiment);
 
-/* `buffer 1 "data", data[5], is 9 instead of 5 ...` */
-const char *difference_describe(struct triage_state *state, const struct difference *difference);
+/* "call 12 clEnqueueNDRangeKernel of kernel blur" */
+const char *call_describe(struct triage_state *state, struct call_mark call);
 
 /* Zero if the tables lack the function. */
 struct call_mark call_mark_named(uint64_t number, const char *function, uint32_t site);
 
-static inline bool run_finished(const struct run *run)
+static inline enum family family_of_call(struct call_mark call)
 {
-    return run->path && run->kind == OUTCOME_FINISHED;
-}
-
-static inline bool run_crashed_or_hung(const struct run *run)
-{
-    return run->kind == OUTCOME_CRASHED || run->kind == OUTCOME_HUNG;
-}
-
-static inline struct plan plan_of_sync(enum sync_mode mode, uint64_t first_call, uint64_t last_call)
-{
-    return (struct plan){.sync = {mode, first_call, last_call}};
+    return call.function < FUNCTION_COUNT ? family_of(functions[call.function].api) : FAMILY_COUNT;
 }

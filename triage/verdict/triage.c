@@ -1,197 +1,229 @@
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/temporary.h"
-#include "triage/verdict/baseline.h"
-#include "triage/verdict/examine.h"
+#include "triage/verdict/blame/clearance.h"
+#include "triage/verdict/blame/differences.h"
+#include "triage/verdict/blame/order.h"
+#include "triage/verdict/blame/stops.h"
+#include "triage/verdict/blame/values.h"
+#include "triage/verdict/experiments/devices.h"
 #include "triage/verdict/participants.h"
-#include "triage/verdict/votes.h"
+#include "triage/verdict/summary.h"
 
-/* An error-level finding decides the verdict, whatever any driver does. */
-static void take_findings(struct triage_state *state)
-{
-    struct checker *checker = state->options->report->checker;
-    struct checker_totals totals = checker_totals(checker);
-    char *counts = checker_totals_format(&totals);
-    triage_add_row(state, NULL, "check", 1, triage_text(state, "%s", counts));
-    free(counts);
-    const struct finding *finding;
-    for (size_t i = 0; (finding = checker_finding(checker, i)); i++) {
-        if (finding->hazard.severity == SEVERITY_ERROR && !state->result.conclusion.message)
-            triage_conclude(state, conclusion_of_finding(state, finding));
-        else if (finding->hazard.severity != SEVERITY_NOTE)
-            TRIAGE_NOTE(state, "%s", finding_describe(state, finding));
-    }
-}
+/* Shares of the budget for the interpreter's chain of launches: where snapshots can follow it, and
+ * where it is all there is. */
+enum { CHAIN_SHARE = 30, ONLY_CHAIN_SHARE = 3 };
 
-static bool is_decided(const struct triage_state *state)
+static void read_trace(struct triage_state *state)
 {
-    return state->result.conclusion.verdict >= VERDICT_DRIVER;
-}
-
-/* The run that shows a participant to fail, whichever driver is right; or NULL. */
-static const struct run *find_failing_run(struct triage_state *state,
-                                          const struct participant *participant)
-{
-    const struct run *first = &participant->first;
-    if (run_crashed_or_hung(first))
-        return first;
-    if (!run_finished(first))
-        return NULL;
-    if (participant_is_steady(participant))
-        return vote_on(state, participant, first).is_lost_on_data ? first : NULL;
-    bool first_is_like_synced =
-        !run_finished(&participant->synced) ||
-        triage_compare_runs(state, &participant->synced, first).agreement <= AGREEMENT_CLOSE;
-    return participant->outlier.path && first_is_like_synced ? &participant->outlier : first;
-}
-
-static void examine_failing(struct triage_state *state)
-{
-    ARRAY_FOREACH (participant, &state->participants) {
-        if (!participant->is_suspect || participant->kind == PARTICIPANT_RECORDING ||
-            is_decided(state))
-            continue;
-        const struct run *run = find_failing_run(state, participant);
-        if (run)
-            triage_conclude(state, examine(state, participant, run));
-    }
-}
-
-/* Where two differ and neither is outvoted. A reference driver cannot be blamed, so it counts only
- * if it shows something about the program. */
-static void examine_disagreement(struct triage_state *state)
-{
-    ARRAY_FOREACH (participant, &state->participants) {
-        if (state->result.conclusion.verdict >= VERDICT_INCONCLUSIVE)
-            return;
-        if (!participant_is_steady(participant) || participant->kind == PARTICIPANT_RECORDING)
-            continue;
-        struct vote vote = vote_on(state, participant, &participant->first);
-        if (!vote.opponent || !vote.opponent->is_suspect ||
-            (participant->is_suspect && vote.opponent > participant))
-            continue;
-        struct conclusion conclusion = examine(state, participant, &participant->first);
-        if (participant->is_suspect || conclusion.verdict == VERDICT_PRECISION ||
-            conclusion.suspects_race)
-            triage_conclude(state, conclusion);
-        else
-            TRIAGE_NOTE(state, "%s alone differs; --driver %s looks into that", participant->name,
-                        participant->name);
-    }
-}
-
-static void examine_recording(struct triage_state *state, struct participant *recording)
-{
-    struct call_mark in_flight = state->flow.in_flight;
-    if (in_flight.number) {
-        recording->first = (struct run){OUTCOME_HUNG, in_flight.number, call_mark_name(in_flight),
-                                        .path = recording->first.path};
-    } else {
-        ARRAY_FOREACH (participant, &state->participants) {
-            if (participant->kind != PARTICIPANT_RECORDING &&
-                participant->family == recording->family && run_finished(&participant->first) &&
-                participant->first.to_recording.agreement <= AGREEMENT_CLOSE)
-                return;
+    struct trace *trace = state->options->trace;
+    struct inventory *inventory = inventory_create(state->options->report->facts);
+    inventory_limit(inventory, INVENTORY_LIVING);
+    trace_seek(trace, 0);
+    for (const struct call *call; (call = trace_next(trace));) {
+        const struct step *step = dependencies_step(&state->dependencies, inventory, call);
+        ARRAY_FOREACH (transfer, &step->transfers) {
+            if (transfer->payload->role == PAYLOAD_READBACK)
+                ARRAY_PUSH(&state->readbacks, transfer->origin);
         }
-        if (!vote_on(state, recording, &recording->first).opponent)
-            return;
+        if (call->error && call->function->flags & FUNCTION_WORK && !state->failed_work.number)
+            state->failed_work = call_mark(call);
     }
-    triage_conclude(state, examine(state, recording, &recording->first));
+    dependencies_finish(&state->dependencies, trace);
+    inventory_destroy(inventory);
+    command_list causes = dependencies_slice_of_all(&state->dependencies, state->readbacks.items,
+                                                    state->readbacks.count);
+    ARRAY_FOREACH (command, &causes)
+        map_put(&state->read_back, (*command)->call.number, state);
+    ARRAY_FREE(&causes);
 }
 
-static struct conclusion conclude_unreplayable(struct triage_state *state)
+static void judge_recording(struct triage_state *state, int share)
 {
+    if (state->recording)
+        judgement_destroy(state->recording);
+    state->recording = judgement_create(state);
+    judgement_add(state, state->recording, "the recording", state->options->trace_path,
+                  (struct judgement_limits){.seconds = state->seconds / share});
+}
+
+static void tell_of_chain(struct triage_state *state)
+{
+    const struct judgement *recording = state->recording;
+    const struct mismatch *first = judgement_first_mismatch(recording);
+    struct checker_totals totals = checker_totals(recording->checker);
+    char *counts = checker_totals_format(&totals);
+    const char *results = first ? triage_text(state, "a value is not allowed at %s",
+                                              call_describe(state, first->result.call))
+                                : triage_text(state, "%" PRIu64 " recorded bytes are allowed",
+                                              recording->bytes_compared);
+    triage_add_row(state, NULL, "interpret", 1,
+                   triage_text(state, "%s in %" PRIu64 " launch%s; %s", counts,
+                               recording->coverage.launches_examined,
+                               plural(recording->coverage.launches_examined, "es"), results));
+    free(counts);
+}
+
+/* Only the chain of launches can judge a driver that is not here. */
+static bool needs_longer_chain(const struct triage_state *state)
+{
+    const struct judgement *recording = state->recording;
+    bool is_out_of_time = false;
+    ARRAY_FOREACH (row, &recording->coverage.kernels)
+        is_out_of_time |= row->is_out_of_time;
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
-        bool is_missing =
-            trace_uses_family(state->summary, family) && !state->options->driver_names.count;
-        ARRAY_FOREACH (participant, &state->participants)
-            is_missing &= participant->kind != PARTICIPANT_DEVICE || participant->family != family;
-        if (is_missing)
-            return (struct conclusion){
-                VERDICT_INCONCLUSIVE,
-                .message = triage_text(state, "No %s driver works here.", family_name(family)),
-                .next_step = triage_text(state, "install one, such as %s, which need no GPU",
-                                         family_packages(family))};
+        if (trace_recorded_driver(state->summary, family) && !triage_recorded_device(state, family))
+            return is_out_of_time && state->readbacks.count && !recording->mismatches.count &&
+                   !checker_totals(recording->checker).findings[SEVERITY_ERROR] &&
+                   !state->dependencies.in_flight.number;
     }
-    return (struct conclusion){
-        VERDICT_INCONCLUSIVE, .message = "No driver replayed the trace to its end.",
-        .next_step =
-            "see the table for why; a trace that holds binaries needs `gpusync run --sources`"};
+    return false;
 }
 
-/* With no failure to explain. */
-static struct conclusion sum_up(struct triage_state *state)
+/* A driver's fault is looked for beside the program's, in the launches that have none. */
+static bool needs_replays(struct triage_state *state)
 {
-    const struct participant *finished = NULL;
-    const struct participant *close = NULL;
-    ARRAY_FOREACH (participant, &state->participants) {
-        if (participant->kind == PARTICIPANT_RECORDING || !run_finished(&participant->first))
+    if (!triage_find(state, VERDICT_APPLICATION, NULL))
+        return true;
+    if (state->dependencies.in_flight.number)
+        return false;
+    bool has_sound_launch = false;
+    struct map kernels = {0};
+    ARRAY_FOREACH (command, &state->dependencies.commands) {
+        const struct launch_record *launch =
+            judgement_launch(state->recording, command->call.number);
+        if (launch && launch->may_corrupt)
+            break;
+        if (!launch || launch->is_faulty || launch->kernel->obstacle ||
+            map_put(&kernels, (uintptr_t)launch->kernel, state))
             continue;
-        finished = finished ? finished : participant;
-        if (!close && participant->first.to_recording.agreement == AGREEMENT_CLOSE)
-            close = participant;
+        command_list alone = {0};
+        ARRAY_PUSH(&alone, command);
+        struct causes causes = causes_of(state, alone);
+        has_sound_launch |= !causes.has_error;
+        causes_free(&causes);
     }
-    state->result.is_unreplayable = !finished;
-    if (!finished)
-        return conclude_unreplayable(state);
-    if (finished->kind == PARTICIPANT_DEVICE && !finished->first.compared)
-        return (struct conclusion){
-            VERDICT_INCONCLUSIVE,
-            .message = "The program reads nothing back, so there are no results to compare.",
-            .next_step = "make it read the result that looks wrong, and record again"};
-    if (!close)
-        return (struct conclusion){
-            VERDICT_CONSISTENT,
-            .message = "No fault was found: the replays give what the program saw."};
-    const struct difference *first = &close->first.to_recording.first;
-    return (struct conclusion){
-        VERDICT_PRECISION,
-        .message =
-            triage_text(state, "%s differs from the recording only within the tolerance: %s.",
-                        close->name, difference_describe(state, first)),
-        .call = call_mark_named(first->call, first->function, first->site),
-    };
+    map_free(&kernels, NULL);
+    return has_sound_launch;
 }
 
-static void investigate(struct triage_state *state)
+static void judge_files(struct triage_state *state)
 {
-    state->flow = flow_read(state->options->trace, state->options->report->facts);
-    baseline_run(state);
-    examine_failing(state);
-    examine_disagreement(state);
     ARRAY_FOREACH (participant, &state->participants) {
-        if (participant->kind == PARTICIPANT_RECORDING &&
-            state->result.conclusion.verdict < VERDICT_INCONCLUSIVE)
-            examine_recording(state, participant);
+        if (participant->kind == PARTICIPANT_FILE &&
+            participant->first.to_recording.agreement != AGREEMENT_EQUAL)
+            judgement_add(state, participant->judgement, participant->name, participant->first.path,
+                          (struct judgement_limits){.seconds = state->seconds / ONLY_CHAIN_SHARE});
     }
-    if (!state->result.conclusion.message)
-        triage_conclude(state, sum_up(state));
+}
+
+static void blame(struct triage_state *state)
+{
+    /* After a wrong value, a launch's inputs are no longer the program's doing. */
+    ARRAY_FOREACH (participant, &state->participants) {
+        const struct mismatch *first = judgement_first_mismatch(participant->judgement);
+        if (participant->kind == PARTICIPANT_DEVICE && participant->is_suspect)
+            findings_take_launches(state, participant->judgement,
+                                   first ? first->result.call.number : UINT64_MAX);
+    }
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (!participant->is_suspect || blame_launches(state, participant))
+            continue;
+        participant->is_cured =
+            participant->kind == PARTICIPANT_DEVICE && blame_order(state, participant);
+        const struct participant *device = triage_recorded_device(state, participant->family);
+        if (participant->is_cured ||
+            (participant->kind == PARTICIPANT_RECORDING && device && device->is_cured))
+            continue;
+        blame_stop(state, participant);
+        blame_results(state, participant);
+    }
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->is_suspect && participant->kind != PARTICIPANT_RECORDING &&
+            !participant->is_cured) {
+            explain_differences(state, participant, &participant->first);
+            explain_differences(state, participant, &participant->outlier);
+        }
+    }
+}
+
+static void investigate(struct triage_state *state, struct listings *listings)
+{
+    read_trace(state);
+    findings_take_checker(state);
+    judge_recording(state, CHAIN_SHARE);
+    participants_take(state, listings);
+    if (state->result.error)
+        return;
+    if (needs_longer_chain(state))
+        judge_recording(state, ONLY_CHAIN_SHARE);
+    triage_must_stop(state);
+    participants_add_recording(state);
+    findings_take_launches(state, state->recording, UINT64_MAX);
+    tell_of_chain(state);
+    if (needs_replays(state)) {
+        judge_files(state);
+        devices_run(state);
+    }
+    blame(state);
+    summary_take_coverage(state);
+    if (!triage_find(state, VERDICT_APPLICATION, NULL) &&
+        !triage_find(state, VERDICT_DRIVER, NULL) &&
+        !triage_find(state, VERDICT_INCONCLUSIVE, NULL))
+        conclude_from_coverage(state);
+    summary_take_conclusions(state);
+}
+
+static void state_free(struct triage_state *state)
+{
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->kind == PARTICIPANT_DEVICE)
+            run_discard(&participant->first);
+        run_discard(&participant->outlier);
+        run_discard(&participant->snapshot);
+        run_discard(&participant->synced);
+        if (participant->judgement != state->recording)
+            judgement_destroy(participant->judgement);
+        judgement_destroy(participant->plain);
+    }
+    judgement_destroy(state->recording);
+    checker_destroy(state->unsuppressed);
+    code_cache_free(&state->code);
+    dependencies_free(&state->dependencies);
+    map_free(&state->imprecisions, free);
+    map_free(&state->finding_keys, NULL);
+    map_free(&state->read_back, NULL);
+    ARRAY_FREE(&state->readbacks);
+    ARRAY_FREE(&state->findings);
+    ARRAY_FREE(&state->conclusions);
+    ARRAY_FREE(&state->participants);
 }
 
 struct triage triage_run(const struct triage_options *options)
 {
-    struct triage_state state = {options, .summary = trace_summary(options->trace)};
-    struct triage *result = &state.result;
-    take_findings(&state);
-    bool needs_runs = !result->conclusion.message;
-    if (!temporary_file_path())
-        result->error = triage_text(&state, "cannot make a temporary directory: %s; set TMPDIR",
-                                    strerror(errno));
-    else if (needs_runs || options->driver_names.count || options->result_paths.count)
-        participants_find(&state);
-    if (needs_runs && !result->error)
-        investigate(&state);
-    if (result->conclusion.call.site)
-        result->location = triage_text(
-            &state, "%s", locator_locate(options->report->locator, result->conclusion.call.site));
-    flow_free(&state.flow);
-    ARRAY_FREE(&state.participants);
-    return *result;
+    struct triage_state state = {
+        options, trace_summary(options->trace), .code.analysis = options->report->analysis,
+        .seconds = options->seconds ? options->seconds : DEFAULT_TRIAGE_SECONDS};
+    state.deadline = launch_clock() + state.seconds;
+    if (temporary_file_path()) {
+        struct listings listings = participants_list(&state);
+        investigate(&state, &listings);
+    } else {
+        state.result.error = triage_text(
+            &state, "cannot make a temporary directory: %s; set TMPDIR", strerror(errno));
+    }
+    state_free(&state);
+    return state.result;
 }
 
 void triage_free(struct triage *triage)
 {
+    ARRAY_FREE(&triage->faults);
+    ARRAY_FREE(&triage->likely_causes);
     ARRAY_FREE(&triage->notes);
+    ARRAY_FREE(&triage->drivers);
     ARRAY_FREE(&triage->evidence);
+    coverage_free(&triage->coverage);
     arena_clear(&triage->arena);
 }

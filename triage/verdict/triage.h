@@ -4,10 +4,9 @@
 
 #include <jansson.h>
 
-#include "check/report.h"
+#include "check/launch/sanitizer.h"
 #include "replay/runner/trial.h"
 
-/* Where several apply, the last prevails. */
 enum verdict {
     VERDICT_CONSISTENT,
     VERDICT_PRECISION,
@@ -15,6 +14,8 @@ enum verdict {
     VERDICT_DRIVER,
     VERDICT_APPLICATION,
 };
+
+enum { DEFAULT_TRIAGE_SECONDS = 120 };
 
 typedef ARRAY(const char *) name_list;
 
@@ -28,13 +29,16 @@ struct triage_options {
     struct tolerance tolerance;
     unsigned repeats; /* plain replays on each driver; 0 for the default */
     unsigned timeout; /* seconds without progress; 0 to judge by the other drivers */
+    unsigned seconds; /* after which no experiment begins; 0 for the default */
+    /* May be NULL. Once it is set, triage ends with what it has. */
+    const volatile sig_atomic_t *is_interrupted;
     /* Told of each experiment as it starts. May be NULL. */
     void (*progress)(const char *driver, const char *experiment);
 };
 
 /* A row of the table behind a verdict. */
 struct evidence {
-    const char *driver; /* NULL for the checker */
+    const char *driver; /* NULL for the checker and the interpreter */
     const char *experiment;
     unsigned runs;
     const char *result;
@@ -44,25 +48,42 @@ struct evidence {
 struct conclusion {
     enum verdict verdict;
     const char *driver; /* the driver that is blamed */
+    const char *rule;   /* that the program breaks */
     const char *message;
-    const char *details; /* lines that quote a finding or a tool */
+    const char *details; /* lines that quote a finding */
     struct call_mark call;
+    const char *location; /* of that call */
     const char *kernel;
+    uint32_t shader_line;
     const char *workaround;
     const char *next_step;
     struct sync_plan cure; /* the weakest and narrowest that was found */
-    bool suspects_race;    /* inside a shader or kernel */
+    bool is_about_recorded_driver;
+    bool reaches_failure; /* a result that differs, a crash or a hang depends on it */
+};
+
+typedef ARRAY(struct conclusion) conclusion_list;
+
+/* How far one driver, or the recording, was held to what the specification allows. */
+struct driver_coverage {
+    const char *name;
+    bool has_finished;
+    uint64_t launches_judged; /* on the inputs that this driver had */
+    uint64_t bytes_compared;
 };
 
 /* Its strings are in `arena` and are escaped. Only `details` holds newlines. */
 struct triage {
     const char *error; /* bad input, as one line; nothing else is set then */
     struct conclusion conclusion;
-    const char *location; /* of the conclusion's call, or NULL */
-    name_list notes;      /* warnings, and other things that do not decide the verdict */
+    conclusion_list faults;        /* with the conclusion first, if that is one */
+    conclusion_list likely_causes; /* whose verdicts mean nothing */
+    name_list notes;               /* warnings, and other things that do not decide the verdict */
+    struct coverage coverage;      /* of the recording, with what snapshots added */
+    ARRAY(struct driver_coverage) drivers;
     ARRAY(struct evidence) evidence;
     unsigned replays;
-    bool is_unreplayable; /* no driver has what the trace needs */
+    bool is_unreplayable; /* no driver has what the trace needs, and that is all there is to say */
     struct arena arena;
 };
 
@@ -70,6 +91,9 @@ struct triage triage_run(const struct triage_options *options);
 void triage_free(struct triage *triage);
 
 const char *verdict_name(enum verdict verdict);
+
+/* As `sanitize` and `triage` print it. */
+json_t *coverage_json(const struct coverage *coverage);
 
 /* What `gpusync triage --json` prints. */
 json_t *triage_json(const struct triage *triage);

@@ -1,11 +1,12 @@
-#include "triage/verdict/bisect.h"
+#include "triage/verdict/experiments/bisect.h"
 
 #include <math.h>
 #include <sys/param.h>
 
 enum { MAX_TRIES = 8, MAX_CONFIRMATIONS = 40, MAX_DESCENTS = 4 };
 
-size_t bisect(size_t count, bool (*holds)(void *context, size_t index), void *context)
+/* The first index at which `holds` is true, given that it stays true; or else `count`. */
+static size_t bisect(size_t count, bool (*holds)(void *context, size_t index), void *context)
 {
     size_t low = 0;
     while (low < count) {
@@ -20,7 +21,8 @@ size_t bisect(size_t count, bool (*holds)(void *context, size_t index), void *co
 
 /* Tries often enough that a failure which shows only in some runs slips by once in fifty times. */
 static bool ever_goes_wrong(struct triage_state *state, const struct participant *participant,
-                            const char *experiment, struct plan plan, const struct run *right)
+                            const char *experiment, const struct plan *plan,
+                            const struct run *right)
 {
     double pass_rate = participant->outlier.path
                            ? 1 - (double)participant->runs_unlike_synced / (participant->runs + 1)
@@ -35,11 +37,9 @@ static bool ever_goes_wrong(struct triage_state *state, const struct participant
 
 struct prefix_search {
     struct triage_state *state;
-    const struct participant *wrong;
-    const struct participant *right;
-    struct sync_plan sync;
-    slice candidates;
-    const struct operation *last_good;
+    const struct participant *participant;
+    command_list candidates;
+    const struct command *last_good;
     bool failed;
 };
 
@@ -47,28 +47,29 @@ struct prefix_search {
 static bool is_bad(void *context, size_t index)
 {
     struct prefix_search *search = context;
-    const struct operation *operation = search->candidates.items[index];
-    if (operation == search->last_good || search->failed)
+    const struct command *command = search->candidates.items[index];
+    if (command == search->last_good || search->failed)
         return false;
     const char *experiment =
-        triage_text(search->state, "stop after call %" PRIu64, operation->call.number);
-    struct plan plan = {search->sync, .probes = probes_of_prefix(operation->call.number)};
-    struct run right = triage_replay(search->state, search->right, experiment, plan);
+        triage_text(search->state, "stop after call %" PRIu64, command->call.number);
+    struct plan plan = {SYNC_EVERYWHERE(SYNC_FINISH),
+                        .probes = probes_of_prefix(command->call.number)};
+    struct run right = triage_replay(search->state, search->participant, experiment, &plan);
     plan.sync = (struct sync_plan){0};
     search->failed = !run_finished(&right);
-    bool bad =
-        !search->failed && ever_goes_wrong(search->state, search->wrong, experiment, plan, &right);
+    bool bad = !search->failed &&
+               ever_goes_wrong(search->state, search->participant, experiment, &plan, &right);
     run_discard(&right);
-    search->last_good = bad ? search->last_good : operation;
+    search->last_good = bad ? search->last_good : command;
     return bad;
 }
 
-/* Halving ends at a bad operation that follows a good one, but another of its inputs may be bad. */
-static const struct operation *find_bad_input(struct prefix_search *search,
-                                              const struct operation *operation, uint64_t last)
+/* Halving ends at a bad command that follows a good one, but another of its inputs may be bad. */
+static const struct command *find_bad_input(struct prefix_search *search,
+                                            const struct command *command, uint64_t last)
 {
     ARRAY_FREE(&search->candidates);
-    search->candidates = flow_last_writers(&search->state->flow, operation, last);
+    search->candidates = dependencies_last_writers(&search->state->dependencies, command, last);
     for (size_t i = 0; i < search->candidates.count; i++) {
         if (is_bad(search, i))
             return search->candidates.items[i];
@@ -76,30 +77,30 @@ static const struct operation *find_bad_input(struct prefix_search *search,
     return NULL;
 }
 
-const struct operation *bisect_first_bad(struct triage_state *state,
-                                         const struct participant *wrong,
-                                         const struct participant *right, struct sync_plan sync,
-                                         const struct difference *difference)
+const struct command *bisect_first_bad(struct triage_state *state,
+                                       const struct participant *participant,
+                                       const struct difference *difference)
 {
-    const struct operation *suspect = flow_operation(&state->flow, difference->origin);
-    if (!suspect || wrong->kind != PARTICIPANT_DEVICE || right->kind != PARTICIPANT_DEVICE)
+    const struct command *suspect = dependencies_find(&state->dependencies, difference->origin);
+    if (!suspect)
         return NULL;
-    struct prefix_search search = {state, wrong, right, .sync = sync};
+    struct prefix_search search = {state, .participant = participant};
     unsigned replays = state->result.replays;
     uint64_t last = difference->call;
     for (int descents = 0; suspect; descents++) {
-        const struct operation *input = find_bad_input(&search, suspect, last);
+        const struct command *input = find_bad_input(&search, suspect, last);
         if (!input)
             break;
         ARRAY_FREE(&search.candidates);
-        search.candidates = flow_slice(&state->flow, input->call.number, input->call.number);
+        search.candidates =
+            dependencies_slice(&state->dependencies, input->call.number, input->call.number);
         suspect = search.candidates.items[bisect(search.candidates.count - 1, is_bad, &search)];
         last = suspect->call.number;
         suspect = descents < MAX_DESCENTS ? suspect : NULL;
     }
     ARRAY_FREE(&search.candidates);
     suspect = search.failed ? NULL : suspect;
-    triage_add_row(state, wrong, "prefixes", state->result.replays - replays,
+    triage_add_row(state, participant, "prefixes", state->result.replays - replays,
                    !suspect ? "no first bad call found"
                             : triage_text(state, "all is right before call %" PRIu64 " %s",
                                           suspect->call.number, call_mark_name(suspect->call)));
@@ -132,7 +133,7 @@ bool cure_confirm(struct triage_state *state, struct participant *participant,
     unsigned cured = 0;
     for (; chance(participant, cured) > (hangs ? 0.005 : 0.001); cured++) {
         if (cured == MAX_CONFIRMATIONS ||
-            triage_replay_is_wrong(state, participant, experiment, (struct plan){.sync = sync},
+            triage_replay_is_wrong(state, participant, experiment, &(struct plan){.sync = sync},
                                    &participant->synced)) {
             triage_add_row(state, participant, experiment, MIN(cured + 1, MAX_CONFIRMATIONS),
                            "no sure cure");
@@ -140,10 +141,12 @@ bool cure_confirm(struct triage_state *state, struct participant *participant,
         }
         if (!hangs && participant->runs <= cured) {
             participant->runs_unlike_synced += triage_replay_is_wrong(
-                state, participant, "replay", (struct plan){0}, &participant->synced);
+                state, participant, "replay", &(struct plan){0}, &participant->synced);
             participant->runs++;
         }
     }
+    if (state->is_cut_short)
+        return false;
     triage_add_row(state, participant, experiment, cured,
                    triage_text(state, "cures it every time; without it %u of %u runs fail",
                                participant->runs_unlike_synced, participant->runs));
@@ -159,9 +162,9 @@ struct cure_search {
 
 static bool fails_under(const struct cure_search *search, uint64_t first_call, uint64_t last_call)
 {
-    struct plan plan = plan_of_sync(search->sync.mode, first_call, last_call);
+    struct plan plan = {.sync = {search->sync.mode, first_call, last_call}};
     return ever_goes_wrong(search->state, search->participant,
-                           describe_sync(search->state, plan.sync), plan,
+                           describe_sync(search->state, plan.sync), &plan,
                            &search->participant->synced);
 }
 
@@ -181,9 +184,9 @@ static struct sync_plan narrow(struct triage_state *state, struct participant *p
                                struct sync_plan wide)
 {
     ARRAY(uint64_t) calls = {0};
-    ARRAY_FOREACH (operation, &state->flow.operations) {
-        if (functions[operation->call.function].flags & FUNCTION_WORK)
-            ARRAY_PUSH(&calls, operation->call.number);
+    ARRAY_FOREACH (command, &state->dependencies.commands) {
+        if (functions[command->call.function].flags & FUNCTION_WORK)
+            ARRAY_PUSH(&calls, command->call.number);
     }
     if (!calls.count)
         return wide;
@@ -202,7 +205,7 @@ static struct sync_plan narrow(struct triage_state *state, struct participant *p
 
 struct sync_plan cure_minimise(struct triage_state *state, struct participant *participant)
 {
-    struct sync_plan sync = {SYNC_BARRIER, 0, UINT64_MAX};
+    struct sync_plan sync = SYNC_EVERYWHERE(SYNC_BARRIER);
     if (!cure_confirm(state, participant, sync)) {
         sync.mode = SYNC_FLUSH;
         if (!cure_confirm(state, participant, sync))

@@ -1,0 +1,221 @@
+#include "triage/verdict/blame/clearance.h"
+
+#include "triage/verdict/causes.h"
+
+/* Whether the results that the program read depend on each of its kernels. */
+static bool readbacks_show_each_kernel(const struct triage_state *state)
+{
+    struct map shown = {0};
+    MAP_FOREACH (entry, &state->recording->launches) {
+        if (map_get(&state->read_back, entry->key))
+            map_put(&shown, (uintptr_t)((const struct launch_record *)entry->value)->kernel,
+                    &shown);
+    }
+    bool shows_each = shown.count == state->recording->coverage.kernels.count;
+    map_free(&shown, NULL);
+    return shows_each;
+}
+
+static bool has_judged_each_kernel(const struct triage_state *state,
+                                   const struct participant *device)
+{
+    MAP_FOREACH (entry, &state->recording->launches) {
+        const struct launch_record *launch = entry->value;
+        if (family_of_call(launch->call) == device->family && !launch->is_faulty &&
+            !judgement_has_kernel(device->judgement, launch->kernel))
+            return false;
+    }
+    return run_finished(&device->snapshot) && !device->judgement->mismatches.count;
+}
+
+static bool chain_allows_recording(const struct triage_state *state)
+{
+    const struct judgement *recording = state->recording;
+    return recording->coverage.launches_examined == recording->coverage.launches &&
+           !recording->mismatches.count && !recording->vague.count;
+}
+
+bool recording_is_cleared(const struct triage_state *state, enum family family)
+{
+    if (state->recording->mismatches.count || !readbacks_show_each_kernel(state))
+        return false;
+    ARRAY_FOREACH (device, &state->participants) {
+        if (device->family == family && run_is_as_recorded(&device->first) &&
+            run_is_as_recorded(&device->snapshot) && has_judged_each_kernel(state, device))
+            return true;
+    }
+    return chain_allows_recording(state);
+}
+
+bool device_is_cleared(const struct triage_state *state, const struct participant *device)
+{
+    if (!run_finished(&device->first) || (device->plain && device->plain->mismatches.count) ||
+        triage_find(state, VERDICT_DRIVER, device))
+        return false;
+    return has_judged_each_kernel(state, device) ||
+           (run_is_as_recorded(&device->first) && !device->judgement->mismatches.count &&
+            recording_is_cleared(state, device->family));
+}
+
+static void withhold(struct triage_state *state, const char *message, const char *next_step)
+{
+    triage_conclude(state, (struct conclusion){VERDICT_INCONCLUSIVE, .message = message,
+                                               .next_step = next_step});
+}
+
+static unsigned count_finished(const struct triage_state *state, bool only_others)
+{
+    unsigned count = 0;
+    ARRAY_FOREACH (participant, &state->participants)
+        count += participant->kind != PARTICIPANT_RECORDING && run_finished(&participant->first) &&
+                 !(only_others && participant->is_recorded);
+    return count;
+}
+
+static void tell_why_none_finished(struct triage_state *state, const char *lack)
+{
+    state->result.is_unreplayable = true;
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        bool is_missing =
+            trace_uses_family(state->summary, family) && !state->options->driver_names.count;
+        ARRAY_FOREACH (participant, &state->participants)
+            is_missing &= participant->kind != PARTICIPANT_DEVICE || participant->family != family;
+        if (is_missing) {
+            withhold(state,
+                     triage_text(state, "No %s driver works here. %s", family_name(family), lack),
+                     triage_text(state, "install one, such as %s, which need no GPU",
+                                 family_packages(family)));
+            return;
+        }
+    }
+    withhold(state, triage_text(state, "No driver replayed the trace to its end. %s", lack),
+             "see the table for why; a trace that holds binaries needs `gpusync run --sources`");
+}
+
+static struct doubt doubt_about_kernels(struct triage_state *state)
+{
+    const struct coverage *coverage = &state->result.coverage;
+    ARRAY_FOREACH (row, &coverage->kernels) {
+        if (row->is_unexamined || (!row->launches_examined && !count_finished(state, true)))
+            return (struct doubt){
+                triage_text(state, "No fault was found, but %s was not examined: %s.", row->name,
+                            row->gap ? row->gap : "the time ran out"),
+                .next_step =
+                    row->is_out_of_time
+                        ? triage_text(state, "raise --seconds, or run `gpusync sanitize --all %s`",
+                                      state->options->trace_path)
+                        : "remove that obstacle, and run triage again"};
+    }
+    if (coverage->launches_examined < coverage->launches && state->guards != PROBE_CLEAN)
+        return (struct doubt){
+            triage_text(state,
+                        "No fault was found, but only %" PRIu64 " of %" PRIu64
+                        " launches were examined, and guards did not watch all the rest.",
+                        coverage->launches_examined, coverage->launches),
+            .next_step =
+                triage_text(state, "run `gpusync sanitize --all %s`", state->options->trace_path)};
+    return (struct doubt){0};
+}
+
+/* Whether some run that was itself judged or compared bears out what the program read. */
+static bool is_borne_out(const struct triage_state *state)
+{
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->kind != PARTICIPANT_RECORDING && run_finished(&participant->first) &&
+            (!participant->is_recorded || device_is_cleared(state, participant)))
+            return true;
+    }
+    return false;
+}
+
+static struct doubt doubt_about_results(struct triage_state *state)
+{
+    const struct judgement *recording = state->recording;
+    uint64_t compared = recording->bytes_compared;
+    ARRAY_FOREACH (participant, &state->participants)
+        compared += participant->judgement->bytes_compared +
+                    (participant->is_recorded ? 0 : participant->first.compared);
+    struct causes causes =
+        causes_of(state, dependencies_slice_of_all(&state->dependencies, state->readbacks.items,
+                                                   state->readbacks.count));
+    bool has_draw = causes.draw;
+    bool is_allowed = coverage_is_complete(&recording->coverage) &&
+                      (!recording->vague.count || causes.atomic_order);
+    causes_free(&causes);
+    if (has_draw && !count_finished(state, true))
+        return (struct doubt){"No fault was found, but the results depend on draws, which are not "
+                              "interpreted, and no other driver ran them.",
+                              .next_step = "install a second driver, or have `gpusync replay FILE "
+                                           "-o RESULTS` run on one, and give triage both files"};
+    if (!compared && !state->readbacks.count)
+        return (struct doubt){
+            "The program reads nothing back, and no launch gave results to compare.",
+            .next_step = "make it read the result that looks wrong, and record again"};
+    if (!compared || (!is_allowed && !is_borne_out(state)))
+        return (struct doubt){VAGUE_RECORDING, .next_step = RUN_THERE};
+    return (struct doubt){0};
+}
+
+/* Work that the driver refused has left some result as it was. */
+static struct doubt doubt_about_calls(struct triage_state *state)
+{
+    struct call_mark failed = state->failed_work;
+    if (state->is_cut_short)
+        return (struct doubt){
+            "No fault was found, but triage had to stop before it was done.",
+            .next_step =
+                "run it again with a larger --seconds, or with --driver naming one driver"};
+    if (state->recording->coverage.lacks_later_calls || trace_damage(state->options->trace))
+        return (struct doubt){"No fault was found, but the trace ends before the program did.",
+                              .next_step = "record again with more room, or a larger size cap; "
+                                           "`gpusync info` says why it ended"};
+    if (failed.number)
+        return (struct doubt){
+            triage_text(state, "No fault was found in what ran, but the driver refused %s.",
+                        call_describe(state, failed)),
+            .next_step = triage_text(state, "`gpusync dump %s --calls %" PRIu64 "` shows the error",
+                                     state->options->trace_path, failed.number)};
+    if (state->summary->facts->n_gaps)
+        return (struct doubt){
+            triage_text(state, "No fault was found, but the trace lacks what %s did.",
+                        state->summary->facts->gaps[0]->subject),
+            .next_step = "see `gpusync info` for what is missing, and record again without it"};
+    return (struct doubt){0};
+}
+
+static const char *list_finished(struct triage_state *state)
+{
+    const char *names = NULL;
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->kind != PARTICIPANT_RECORDING && run_finished(&participant->first))
+            names =
+                names ? triage_text(state, "%s, %s", names, participant->name) : participant->name;
+    }
+    return names;
+}
+
+void conclude_from_coverage(struct triage_state *state)
+{
+    struct doubt doubt = doubt_about_calls(state);
+    bool is_about_calls = doubt.reason;
+    if (!doubt.reason)
+        doubt = doubt_about_kernels(state);
+    if (!doubt.reason)
+        doubt = doubt_about_results(state);
+    const char *names = list_finished(state);
+    if (doubt.reason && !names && !is_about_calls)
+        tell_why_none_finished(state, doubt.reason);
+    else if (doubt.reason)
+        withhold(state, doubt.reason, doubt.next_step);
+    else
+        triage_conclude(
+            state,
+            (struct conclusion){
+                VERDICT_CONSISTENT,
+                .message = names ? triage_text(state,
+                                               "No fault was found: the results are as allowed, "
+                                               "and replays on %s give what the program saw.",
+                                               names)
+                                 : "No fault was found: the interpreter allows all that the "
+                                   "program read back. No driver replayed the trace."});
+}

@@ -1,0 +1,192 @@
+#include "triage/verdict/blame/differences.h"
+
+#include <sys/param.h>
+
+#include "triage/verdict/blame/clearance.h"
+#include "triage/verdict/causes.h"
+
+/* Each takes a pass over the commands. The last has all further storages. */
+enum { MAX_GROUPS = 32 };
+
+/* The differences in one storage. */
+struct group {
+    const struct difference *worst; /* the first that is gross, or else the first */
+    ARRAY(uint64_t) origins;
+    bool is_tolerated;
+    double relative_error; /* the largest among floats */
+};
+
+static void add_to_groups(struct group *groups, struct map *positions, const difference_array *list,
+                          bool is_tolerated)
+{
+    ARRAY_FOREACH (difference, list) {
+        size_t number = (uintptr_t)map_get(positions, difference->storage);
+        if (!number) {
+            number = MIN(positions->count + 1, MAX_GROUPS);
+            map_put(positions, difference->storage, (void *)(uintptr_t)number);
+        }
+        struct group *group = &groups[number - 1];
+        if (is_tolerated && group->worst)
+            continue;
+        if (!group->worst ||
+            (difference_is_slight(group->worst) && !difference_is_slight(difference)))
+            group->worst = difference;
+        group->is_tolerated = is_tolerated;
+        if (difference->only_floats && type_size(scalar_type(difference->scalar)) > 2)
+            group->relative_error = MAX(group->relative_error,
+                                        difference->largest_error / difference->largest_magnitude);
+        ARRAY_PUSH(&group->origins, difference->origin);
+    }
+}
+
+/* Whether the interpreter has allowed the recorded results, with bounds that mean something. */
+static bool recording_is_allowed(const struct triage_state *state,
+                                 const struct participant *participant, const struct group *group,
+                                 const struct causes *causes)
+{
+    const struct participant *device = triage_recorded_device(state, participant->family);
+    if (device && run_finished(&device->first) && device_is_cleared(state, device) &&
+        (run_is_as_recorded(&device->first) || causes->atomic_order))
+        return true;
+    ARRAY_FOREACH (command, &causes->commands) {
+        const struct launch_record *launch =
+            judgement_launch(state->recording, (*command)->call.number);
+        if (launch && !launch->is_examined)
+            return false;
+    }
+    ARRAY_FOREACH (origin, &group->origins) {
+        if (map_get(&state->recording->vague, *origin) && !causes->atomic_order)
+            return false;
+    }
+    return true;
+}
+
+static const struct kernel *find_unjudged(const struct participant *participant,
+                                          const struct causes *causes)
+{
+    bool follows_chain = participant->kind == PARTICIPANT_FILE &&
+                         coverage_is_complete(&participant->judgement->coverage) &&
+                         (!participant->judgement->vague.count || causes->atomic_order);
+    MAP_FOREACH (entry, &causes->kernels) {
+        if (!follows_chain && !judgement_has_kernel(participant->judgement, entry->value))
+            return entry->value;
+    }
+    return NULL;
+}
+
+static struct doubt doubt_about(struct triage_state *state, const struct participant *participant,
+                                const struct group *group, const struct causes *causes)
+{
+    /* Without a judgement, only what one step of rounding could make passes for it. */
+    static const double negligible_error = 0x1p-14;
+    bool is_slight = difference_is_slight(group->worst);
+    bool may_round =
+        causes->loosest || causes->draw || group->worst->inexact || group->worst->only_floats;
+    if (group->is_tolerated ||
+        (is_slight && may_round && (causes->draw || group->relative_error <= negligible_error)))
+        return (struct doubt){0};
+    struct doubt doubt = causes_doubt(state, causes, group->worst->call);
+    const struct kernel *unjudged = find_unjudged(participant, causes);
+    if (doubt.reason && !(is_slight && causes->loosest && !causes->warning))
+        return doubt;
+    if (causes->draw)
+        return (struct doubt){
+            triage_text(state, "It depends on %s, and the shaders of a draw are not interpreted.",
+                        call_describe(state, causes->draw->call)),
+            .next_step = "`gpusync view FILE` shows both pictures; if only edges differ, that is "
+                         "rasterisation, which is the driver's choice"};
+    if (unjudged)
+        return (struct doubt){triage_text(state, "The interpreter could not judge %s on it%s%s.",
+                                          unjudged->name, unjudged->obstacle ? ": " : "",
+                                          unjudged->obstacle ? unjudged->obstacle : ""),
+                              .next_step = participant->kind == PARTICIPANT_DEVICE
+                                               ? "remove that obstacle, or raise --seconds"
+                                               : RUN_THERE};
+    if (!recording_is_allowed(state, participant, group, causes))
+        return (struct doubt){VAGUE_RECORDING, .next_step = RUN_THERE};
+    if (!causes->loosest)
+        return (struct doubt){
+            "Each launch that was judged is right, and none may round.",
+            .next_step = "raise --seconds and --repeat, so that more launches and runs are judged"};
+    return (struct doubt){0};
+}
+
+static bool is_blamed(const struct triage_state *state, const struct participant *participant,
+                      const struct causes *causes)
+{
+    ARRAY_FOREACH (conclusion, &state->conclusions) {
+        if (conclusion->verdict >= VERDICT_INCONCLUSIVE && !conclusion->rule &&
+            (conclusion->driver == participant->name || conclusion->is_about_recorded_driver ||
+             (!conclusion->driver && map_get(&causes->calls, conclusion->call.number))))
+            return true;
+    }
+    return false;
+}
+
+static void explain(struct triage_state *state, const struct participant *participant,
+                    const struct group *group)
+{
+    const struct difference *worst = group->worst;
+    struct causes causes =
+        causes_of(state, dependencies_slice_of_all(&state->dependencies, group->origins.items,
+                                                   group->origins.count));
+    struct call_mark call = causes.last_launch
+                                ? causes.last_launch->call
+                                : call_mark_named(worst->call, worst->function, worst->site);
+    bool is_explained = is_blamed(state, participant, &causes);
+    if (!is_explained && !difference_is_slight(worst) && !group->is_tolerated)
+        causes_mark_errors(state, &causes);
+    if (!is_explained && !causes.has_error) {
+        struct doubt doubt = doubt_about(state, participant, group, &causes);
+        const struct kernel_imprecision *cause =
+            causes.atomic_order && participant->outliers ? causes.atomic_order : causes.loosest;
+        const char *text =
+            triage_text(state, "%s differs from the recording%s: %s.", participant->name,
+                        group->is_tolerated ? " only within the tolerance" : "",
+                        difference_describe(state, worst));
+        if (doubt.reason)
+            conclude_in_doubt(state, call, text, doubt);
+        else
+            triage_conclude(
+                state,
+                (struct conclusion){
+                    VERDICT_PRECISION,
+                    .message =
+                        cause
+                            ? triage_text(
+                                  state,
+                                  "%s The specification allows that, and most of it comes from %s.",
+                                  text, cause->text)
+                            : triage_text(state, "%s That is no more than rounding makes.", text),
+                    .call = cause ? cause->call : call,
+                    .shader_line = cause ? cause->shader_line : 0,
+                    .reaches_failure = !difference_is_slight(worst) && !group->is_tolerated,
+                });
+    }
+    causes_free(&causes);
+}
+
+void explain_differences(struct triage_state *state, const struct participant *participant,
+                         const struct run *run)
+{
+    if (!run_finished(run) || run->to_recording.agreement == AGREEMENT_EQUAL)
+        return;
+    struct results results = triage_diff(state, state->options->trace_path, run->path);
+    struct group groups[MAX_GROUPS] = {0};
+    struct map positions = {0};
+    add_to_groups(groups, &positions, &results.differences, false);
+    add_to_groups(groups, &positions, &results.tolerated, true);
+    for (size_t i = 0; i < MAX_GROUPS && groups[i].worst; i++) {
+        explain(state, participant, &groups[i]);
+        ARRAY_FREE(&groups[i].origins);
+    }
+    if (!positions.count)
+        conclude_in_doubt(state, (struct call_mark){0},
+                          triage_text(state,
+                                      "The results of %s cannot be compared with the recording.",
+                                      participant->name),
+                          (struct doubt){"Its file is damaged, or has other inputs.",
+                                         .next_step = "make room in TMPDIR, or replay again"});
+    map_free(&positions, NULL);
+    results_free(&results);
+}

@@ -1,0 +1,60 @@
+/* The program's findings, and what among them and its code can lie behind a failure. */
+#pragma once
+
+#include "triage/verdict/state.h"
+
+/* Adds the checker's findings, or those inside launches up to a call. Each error is a fault of the
+ * program, whatever any driver does. */
+void findings_take_checker(struct triage_state *state);
+void findings_take_launches(struct triage_state *state, const struct judgement *judgement,
+                            uint64_t last_call);
+
+struct conclusion conclusion_of_finding(struct triage_state *state, const struct finding *finding);
+
+/* Whether it could be why a result is wrong. */
+bool finding_can_explain(const struct hazard *hazard);
+
+/* What a set of commands holds. */
+struct causes {
+    command_list commands;
+    struct map calls, sites, kernels;
+    bool has_error;
+    const struct finding *warning;         /* the first that is no error, or is suppressed */
+    const struct command *doubtful_launch; /* the first with a fault, or in doubt */
+    const struct command *last_launch;
+    const struct command *draw;
+    const struct kernel_imprecision *loosest;
+    const struct kernel_imprecision *atomic_order;
+};
+
+/* Takes over the list. */
+struct causes causes_of(const struct triage_state *state, command_list commands);
+void causes_free(struct causes *causes);
+
+/* Of a repeated finding only the first calls are known. Unless `surely`, its sites stand for the
+ * rest. */
+bool causes_include(const struct causes *causes, const struct program_finding *known, bool surely);
+
+/* A failure depends on the causes, so their errors lead the list of faults. */
+void causes_mark_errors(struct triage_state *state, const struct causes *causes);
+
+/* Why a failure cannot be blamed on a driver. Zero is no reason. */
+struct doubt {
+    const char *reason; /* a sentence */
+    const char *next_step;
+    const struct finding *finding;
+};
+
+/* For the causes of a failure that shows at `call`. It asks nothing of their draws. */
+struct doubt causes_doubt(struct triage_state *state, const struct causes *causes, uint64_t call);
+
+/* A launch up to that call that may have overwritten anything, or NULL. */
+const struct launch_record *find_corrupting_launch(const struct triage_state *state, uint64_t call);
+
+/* Concludes `inconclusive` from a sentence on the failure. */
+void conclude_in_doubt(struct triage_state *state, struct call_mark call, const char *failure,
+                       struct doubt doubt);
+
+/* Concludes `driver`. The caller gives the call and the message, and may give a workaround. */
+void conclude_against(struct triage_state *state, const struct participant *participant,
+                      struct conclusion conclusion);

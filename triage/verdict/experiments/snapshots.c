@@ -1,0 +1,263 @@
+#include "triage/verdict/experiments/snapshots.h"
+
+#include <sys/param.h>
+
+/* Each round of a search narrows its range by up to MAX_SNAPSHOTS times. */
+enum { MAX_ROUNDS = 3 };
+#define MAX_SNAPSHOT_BYTES (UINT64_C(1) << 29)
+
+/* Shares of the budget: for one judgement, for a closer look, and for launches that nothing points
+ * to. */
+enum { USUAL_SHARE = 30, CLOSER_SHARE = 6, SPREAD_SHARE = 400 };
+
+typedef ARRAY(const struct launch_record *) launch_list;
+
+/* The launches after one call and up to another that the interpreter may be able to judge. */
+static launch_list launches_in(const struct triage_state *state, enum family family,
+                               struct range calls)
+{
+    launch_list launches = {0};
+    ARRAY_FOREACH (command, &state->dependencies.commands) {
+        const struct launch_record *launch =
+            judgement_launch(state->recording, command->call.number);
+        if (launch && command->is_launch && range_contains(calls, launch->call.number) &&
+            family_of_call(launch->call) == family && !launch->kernel->obstacle &&
+            !launch->is_faulty && !launch->is_unsafe)
+            ARRAY_PUSH(&launches, launch);
+    }
+    return launches;
+}
+
+struct choice {
+    struct map chosen;  /* by call */
+    struct map seconds; /* a launch that the interpreter ran, by kernel */
+    double seconds_left;
+    uint64_t bytes;
+};
+
+static void choose(struct choice *choice, const struct launch_record *launch, bool is_needed)
+{
+    const struct launch_record *timed = map_get(&choice->seconds, (uintptr_t)launch->kernel);
+    double seconds = timed ? timed->seconds : 0;
+    bool fits =
+        choice->bytes + launch->bytes <= MAX_SNAPSHOT_BYTES && seconds <= choice->seconds_left;
+    if (choice->chosen.count == MAX_SNAPSHOTS || (!fits && !is_needed) ||
+        map_put(&choice->chosen, launch->call.number, choice))
+        return;
+    choice->seconds_left -= seconds;
+    choice->bytes += launch->bytes;
+}
+
+/* Ever more finely, so that wherever the room ends, those chosen lie evenly. */
+static void choose_evenly(struct choice *choice, const launch_list *launches)
+{
+    size_t step = 1;
+    while (2 * step < launches->count)
+        step *= 2;
+    if (launches->count)
+        choose(choice, launches->items[launches->count - 1], true);
+    for (; step && choice->chosen.count < MAX_SNAPSHOTS; step /= 2) {
+        for (size_t i = 0; i < launches->count; i += step)
+            choose(choice, launches->items[i], false);
+    }
+}
+
+static struct choice choice_begin(const launch_list *launches, double seconds)
+{
+    struct choice choice = {.seconds_left = seconds};
+    ARRAY_FOREACH (launch, launches) {
+        if ((*launch)->seconds > 0)
+            map_put(&choice.seconds, (uintptr_t)(*launch)->kernel, (void *)*launch);
+    }
+    return choice;
+}
+
+static struct snapshot_plan choice_end(struct choice *choice, const launch_list *launches)
+{
+    struct snapshot_plan plan = {0};
+    ARRAY_FOREACH (launch, launches) {
+        if (map_get(&choice->chosen, (*launch)->call.number))
+            plan.calls[plan.count++] = (*launch)->call.number;
+    }
+    map_free(&choice->chosen, NULL);
+    map_free(&choice->seconds, NULL);
+    return plan;
+}
+
+/* One launch of each kernel, then those that the sanitizer prefers, then some of the rest. */
+static struct snapshot_plan plan_launches(const launch_list *launches, double seconds,
+                                          double spread_seconds)
+{
+    struct choice choice = choice_begin(launches, seconds);
+    struct map kernels = {0};
+    ARRAY_FOREACH (launch, launches) {
+        if (!map_put(&kernels, (uintptr_t)(*launch)->kernel, &kernels))
+            choose(&choice, *launch, true);
+    }
+    map_free(&kernels, NULL);
+    ARRAY_FOREACH (launch, launches) {
+        if ((*launch)->is_preferred)
+            choose(&choice, *launch, false);
+    }
+    choice.seconds_left = MIN(choice.seconds_left, spread_seconds);
+    choose_evenly(&choice, launches);
+    return choice_end(&choice, launches);
+}
+
+static struct run replay_and_judge(struct triage_state *state,
+                                   const struct participant *participant,
+                                   struct judgement *judgement, const struct probes *probes,
+                                   struct judgement_limits limits)
+{
+    struct plan plan = {SYNC_EVERYWHERE(SYNC_FINISH), *probes, .keeps_uploads = true};
+    struct run run = triage_replay(state, participant, "snapshots", &plan);
+    if (!run.path)
+        return run;
+    uint64_t judged = judgement_launches_judged(judgement);
+    size_t known = judgement->mismatches.count;
+    judgement_add(state, judgement, participant->name, run.path, limits);
+    judged = judgement_launches_judged(judgement) - judged;
+    const char *result =
+        judgement->mismatches.count > known
+            ? triage_text(state, "a value is not allowed at %s",
+                          call_describe(state, judgement->mismatches.items[known].result.call))
+        : run_finished(&run) ? "all values are allowed"
+                             : run_describe(state, &run);
+    triage_add_row(state, participant, probes->is_unoptimised ? "not optimised" : "snapshots", 1,
+                   triage_text(state, "%" PRIu64 " launch%s judged: %s", judged,
+                               plural(judged, "es"), result));
+    return run;
+}
+
+/* Where the interpreter got through all of the recording with tight bounds, it can do so again, and
+ * then a wrong value from between two snapshots shows at the second. */
+static struct judgement_limits limits_of(const struct triage_state *state, int share)
+{
+    const struct judgement *recording = state->recording;
+    bool runs_all = coverage_is_complete(&recording->coverage) && !recording->vague.count;
+    return (struct judgement_limits){
+        state->seconds / share + (runs_all ? 3 * recording->coverage.seconds : 0), !runs_all};
+}
+
+void snapshots_judge(struct triage_state *state, struct participant *participant)
+{
+    launch_list launches = launches_in(state, participant->family, RANGE_ALL);
+    struct probes probes = {.snapshots = plan_launches(&launches, state->seconds / USUAL_SHARE,
+                                                       state->seconds / SPREAD_SHARE)};
+    participant->snapshot = replay_and_judge(state, participant, participant->judgement, &probes,
+                                             limits_of(state, USUAL_SHARE));
+    ARRAY_FREE(&launches);
+}
+
+void snapshots_judge_launch(struct triage_state *state, const struct participant *participant,
+                            struct judgement *judgement, uint64_t call, struct probes probes)
+{
+    probes.last_call = call;
+    probes.snapshots = (struct snapshot_plan){1, .calls = {call}};
+    struct run run =
+        replay_and_judge(state, participant, judgement, &probes,
+                         (struct judgement_limits){state->seconds / CLOSER_SHARE, true});
+    run_discard(&run);
+}
+
+/* Returns false if they have all been judged already. */
+static bool judge_range(struct triage_state *state, const struct participant *participant,
+                        struct range calls)
+{
+    launch_list launches = launches_in(state, participant->family, calls);
+    size_t kept = 0;
+    ARRAY_FOREACH (launch, &launches) {
+        const struct launch_record *own =
+            judgement_launch(participant->judgement, (*launch)->call.number);
+        if (!own || !own->is_judged)
+            launches.items[kept++] = *launch;
+    }
+    launches.count = kept;
+    struct probes probes = {calls.end - 1,
+                            .snapshots = plan_launches(&launches, state->seconds / CLOSER_SHARE,
+                                                       state->seconds / USUAL_SHARE)};
+    ARRAY_FREE(&launches);
+    if (!kept)
+        return false;
+    struct run run = replay_and_judge(state, participant, participant->judgement, &probes,
+                                      limits_of(state, CLOSER_SHARE));
+    run_discard(&run);
+    return run_finished(&run);
+}
+
+/* From after the last launch before `call` that was judged. */
+static struct range unjudged_before(const struct judgement *judgement, uint64_t call)
+{
+    struct range calls = {0, call + 1};
+    MAP_FOREACH (entry, &judgement->launches) {
+        if (entry->key < call && ((const struct launch_record *)entry->value)->is_judged)
+            calls.start = MAX(calls.start, entry->key + 1);
+    }
+    return calls;
+}
+
+void snapshots_follow_mismatch(struct triage_state *state, struct participant *participant)
+{
+    const struct judgement *judgement = participant->judgement;
+    for (int round = 0; round < MAX_ROUNDS && judgement->mismatches.count; round++) {
+        struct compared_result first = judgement_first_mismatch(judgement)->result;
+        /* The wrong bytes may be older than the last snapshot, if that did not touch them. */
+        if (!judge_range(state, participant, unjudged_before(judgement, first.call.number)) &&
+            (first.kind == RESULT_OUTPUT ||
+             !judge_range(state, participant, (struct range){0, first.call.number + 1})))
+            return;
+    }
+}
+
+/* The calls after the last snapshot at which the two are close, up to the next. Empty if they never
+ * differ grossly. Nothing is interpreted, so there is room for more snapshots. */
+static struct range narrow_difference(struct triage_state *state, const struct participant *one,
+                                      const struct participant *other, const launch_list *launches)
+{
+    struct choice choice = {.seconds_left = 1};
+    choose_evenly(&choice, launches);
+    struct plan plan = {SYNC_EVERYWHERE(SYNC_FINISH),
+                        .probes.snapshots = choice_end(&choice, launches)};
+    struct snapshot_plan *snapshots = &plan.probes.snapshots;
+    snapshots->only_outputs = true;
+    plan.probes.last_call = snapshots->calls[snapshots->count - 1];
+    struct run runs[] = {triage_replay(state, one, "find the first difference", &plan),
+                         triage_replay(state, other, "find the first difference", &plan)};
+    struct results results = {0};
+    if (run_finished(&runs[0]) && run_finished(&runs[1]))
+        results = triage_diff(state, runs[0].path, runs[1].path);
+    struct range calls = {launches->items[0]->call.number, 0};
+    ARRAY_FOREACH (difference, &results.differences) {
+        if (!calls.end && difference->captured && !difference_is_slight(difference))
+            calls.end = difference->call + 1;
+    }
+    for (uint32_t i = 0; i < snapshots->count && snapshots->calls[i] + 1 < calls.end; i++)
+        calls.start = snapshots->calls[i] + 1;
+    results_free(&results);
+    run_discard(&runs[0]);
+    run_discard(&runs[1]);
+    return calls;
+}
+
+void snapshots_follow_difference(struct triage_state *state, struct participant *one,
+                                 struct participant *other)
+{
+    struct range calls = RANGE_ALL;
+    for (int round = 0; round < MAX_ROUNDS && !range_is_empty(calls); round++) {
+        launch_list launches = launches_in(state, one->family, calls);
+        struct snapshot_plan plan =
+            plan_launches(&launches, state->seconds / USUAL_SHARE, state->seconds / SPREAD_SHARE);
+        bool is_small = plan.count == launches.count;
+        if (launches.count)
+            calls.end = launches.items[launches.count - 1]->call.number + 1;
+        if (!is_small)
+            calls = narrow_difference(state, one, other, &launches);
+        ARRAY_FREE(&launches);
+        if (is_small)
+            break;
+    }
+    if (!range_is_empty(calls)) {
+        judge_range(state, one, calls);
+        judge_range(state, other, calls);
+    }
+}
