@@ -21,6 +21,7 @@ struct rule {
     bool about_layout;      /* the host and the shader disagree on the size or format of the data */
     bool affects_all_calls; /* a finding bears on every call, not only on those that it names */
     bool is_likely_cause;   /* valid, but often a mistake: its notes blame nobody */
+    bool excuses_driver;    /* a likely cause under which a driver may give other results */
 };
 
 /* Each API's table is indexed by its own enum, and ends with a rule without a name. */

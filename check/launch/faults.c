@@ -18,8 +18,10 @@ const struct rule launch_rules[LAUNCH_RULE_COUNT + 1] = {
     [LAUNCH_RULE_MEDIUMP_RANGE] = {"mediump-range", .is_likely_cause = true},
     [LAUNCH_RULE_SUBGROUP_SIZE] = {"subgroup-size", .is_likely_cause = true},
     [LAUNCH_RULE_CONTRACTION] = {"contraction", .is_likely_cause = true},
-    [LAUNCH_RULE_TYPE_ALIASING] = {"type-aliasing", .is_likely_cause = true},
-    [LAUNCH_RULE_MISSING_COHERENT] = {"missing-coherent", .is_likely_cause = true},
+    [LAUNCH_RULE_TYPE_ALIASING] = {"type-aliasing", .is_likely_cause = true,
+                                   .excuses_driver = true},
+    [LAUNCH_RULE_MISSING_COHERENT] = {"missing-coherent", .is_likely_cause = true,
+                                      .excuses_driver = true},
     [LAUNCH_RULE_FIRST_NAN] = {"first-nan", .is_likely_cause = true},
 };
 

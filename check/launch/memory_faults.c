@@ -63,7 +63,11 @@ void describe_race(const struct description *description)
     describe_event(description, heading_of(earlier->action), earlier,
                    is_one_group ? " of the same work-group" : " of another work-group");
     describe_object(description);
-    if (is_atomic(later->action) || is_atomic(earlier->action))
+    if (description->is_opencl && description->variable &&
+        description->variable->space == SPACE_IMAGE)
+        finding_fix(finding, "give each work-item its own texel. OpenCL has no image atomics: "
+                             "update a buffer with atomics instead");
+    else if (is_atomic(later->action) || is_atomic(earlier->action))
         finding_fix(finding, "use atomics for both, or %s",
                     is_one_group ? "put a barrier between them" : "separate launches");
     else if (later->action == earlier->action && later->line == earlier->line)

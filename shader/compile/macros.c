@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/lexer.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "shader/compile/compilation.h"
 #include "shader/facts.h"
 
@@ -57,10 +58,38 @@ static void find_own_macros(struct resolver *resolver)
     }
 }
 
+static void add_unknown(Pb__Compiled *result, const char *name)
+{
+    if (result->n_unknown_macros == MAX_UNKNOWN_MACROS)
+        return;
+    result->unknown_macros =
+        memory_resize(result->unknown_macros, result->n_unknown_macros + 1, sizeof(char *));
+    result->unknown_macros[result->n_unknown_macros++] = memory_printf("%s", name);
+}
+
+/* Without -cl-std the specification asks for OpenCL C 1.2, but some drivers give a later version. A
+ * test for 1.2 or earlier comes out the same either way. `lexer` stands after the macro. */
+static void resolve_version(struct resolver *resolver, struct lexer lexer)
+{
+    static const char name[] = "__OPENCL_C_VERSION__";
+    text_buffer test = {0};
+    struct token token;
+    while ((token = lexer_next(&lexer)).in_directive && token.kind == TOKEN_PUNCTUATOR)
+        put_bytes(&test, token.text, token.length);
+    put_bytes(&test, token.text, token.in_directive ? token.length : 0);
+    ARRAY_PUSH(&test, '\0');
+    if (!matches("@(|*(\\))@(&&|\\|\\|)*|+(\\))|@(<|>=)@(1[0-2]0|CL_VERSION_1_?)|@(>|<=|==|!=)@(1["
+                 "01]0|CL_VERSION_1_[01]))",
+                 test.items) &&
+        !strstr(resolver->compilation->source->options, "-cl-std=") &&
+        !insert(&resolver->listed, name, strlen(name)))
+        add_unknown(resolver->compilation->result, name);
+    ARRAY_FREE(&test);
+}
+
 static void resolve(struct resolver *resolver, char *text, size_t length)
 {
     struct compilation *compilation = resolver->compilation;
-    Pb__Compiled *result = compilation->result;
     char name[MAX_NAME] = "";
     if (length >= sizeof name)
         return;
@@ -80,10 +109,8 @@ static void resolve(struct resolver *resolver, char *text, size_t length)
         return;
     if (is_defined) {
         ARRAY_PUSH(&compilation->defined, arena_copy(&compilation->arena, text, length));
-    } else if (!is_known && result->n_unknown_macros < MAX_UNKNOWN_MACROS) {
-        result->unknown_macros =
-            memory_resize(result->unknown_macros, result->n_unknown_macros + 1, sizeof(char *));
-        result->unknown_macros[result->n_unknown_macros++] = memory_copy(name, length);
+    } else if (!is_known) {
+        add_unknown(compilation->result, name);
     }
 }
 
@@ -106,6 +133,8 @@ static void prepare_text(struct resolver *resolver, char *text)
             if (name.in_directive && token_is(name, "line"))
                 blank(start, lexer_skip_line(&lexer));
         } else if (token.kind == TOKEN_IDENTIFIER && token.in_directive && is_condition) {
+            if (token_is(token, "__OPENCL_C_VERSION__"))
+                resolve_version(resolver, lexer);
             resolve(resolver, start, token.length);
         }
     }

@@ -22,12 +22,18 @@ def record_source(text, **options):
     return record_kernel(path, **{"steps": 1} | options)
 
 
-def sanitize(trace, *options, status=(0, 1, 3), **settings):
-    """The JSON. Skips the test if this machine cannot compile OpenCL C."""
-    report = gpusync_json("sanitize", trace, *options, status=status, **settings)
-    for kernel in report["coverage"]["kernels"]:
-        if (kernel["gap"] or "").endswith("is not installed") and "env" not in settings:
+def skip_without_compiler(coverage, settings):
+    """Skips the test if this machine cannot compile OpenCL C, unless the test has seen to that."""
+    for kernel in coverage["kernels"]:
+        is_arranged = {"PATH", "GPUSYNC_CLANG"} & set(settings.get("env") or ())
+        if (kernel["gap"] or "").endswith("is not installed") and not is_arranged:
             raise SkipTest(kernel["gap"])
+
+
+def sanitize(trace, *options, status=(0, 1, 3), **settings):
+    """The JSON."""
+    report = gpusync_json("sanitize", trace, *options, status=status, **settings)
+    skip_without_compiler(report["coverage"], settings)
     return report
 
 

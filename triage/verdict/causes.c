@@ -12,19 +12,21 @@ static const char *details_of(struct triage_state *state, const struct finding *
 
 struct conclusion conclusion_of_finding(struct triage_state *state, const struct finding *finding)
 {
+    const struct rule *rule = finding->hazard.rule;
+    const char *opening = rule->is_likely_cause
+                              ? ""
+                              : triage_text(state, "The program is at fault [%s]: ", rule->name);
     struct conclusion conclusion = {
         VERDICT_APPLICATION,
-        .rule = finding->hazard.rule->name,
+        .rule = rule->name,
         .message =
-            triage_text(state, "%s%s%s%s.",
-                        finding->hazard.rule->is_likely_cause ? "" : "The program is at fault: ",
-                        finding->summary, finding->fix ? ". To fix it: " : "",
-                        finding->fix ? finding->fix : ""),
+            triage_text(state, "%s%s%s%s.", opening, finding->summary,
+                        finding->fix ? ". To fix it: " : "", finding->fix ? finding->fix : ""),
         .details = details_of(state, finding),
         .call = finding->hazard.call,
         .shader_line = finding->shader_line,
     };
-    if (finding->hazard.rule->about_layout)
+    if (rule->about_layout)
         conclusion.next_step = triage_text(
             state, "`gpusync show %s --call %" PRIu64 "` shows the data by its real layout",
             state->options->trace_path, finding->hazard.call.number);
@@ -147,7 +149,8 @@ static void add_launch(const struct triage_state *state, struct causes *causes,
 /* A note about order is a hazard that the specification leaves unclear. */
 bool finding_can_explain(const struct hazard *hazard)
 {
-    return !hazard->rule->advice && (hazard->severity > SEVERITY_NOTE || hazard->rule->repair);
+    return !hazard->rule->advice && (hazard->severity > SEVERITY_NOTE || hazard->rule->repair ||
+                                     hazard->rule->excuses_driver);
 }
 
 struct causes causes_of(const struct triage_state *state, command_list commands)
@@ -239,8 +242,8 @@ struct doubt causes_doubt(struct triage_state *state, const struct causes *cause
             "The trace lacks something before that call, so it may not show what the program did.",
             .next_step = "see `gpusync info` for what is missing, and record again without it"};
     if (causes->warning)
-        return (struct doubt){"What the checker warns of could be the cause.",
-                              "fix what the warning names, and record again", causes->warning};
+        return (struct doubt){"What this finding names could be the cause.", fix_it,
+                              causes->warning};
     if (causes->doubtful_launch)
         return (struct doubt){
             triage_text(state, "The interpreter cannot vouch for %s.",

@@ -113,7 +113,7 @@ def test_triage_and_report_go_without_them(outside):
     with zipfile.ZipFile("ticket.zip") as ticket:
         assert all("/" not in name for name in ticket.namelist())
     evidence = gpusync_json("triage", trace, "--driver", "oclgrind")["evidence"]
-    assert "races and bounds" in str(evidence)
+    assert ("oclgrind", "replay") in [(row["driver"], row["experiment"]) for row in evidence]
 
 
 def test_a_count_is_what_the_driver_would_see():

@@ -127,6 +127,21 @@ def test_unknown_macro_makes_an_error_a_warning():
     assert "__NV_CL_C_VERSION" in only_kernel(report)["doubt"]
 
 
+@pytest.mark.parametrize(
+    "test, is_in_doubt",
+    [
+        ("__OPENCL_C_VERSION__ < 200", True),
+        ("!(__OPENCL_C_VERSION__ >= CL_VERSION_2_0)", True),
+        ("__OPENCL_C_VERSION__ == 120", True),
+        ("__OPENCL_C_VERSION__ >= 120", False),
+        ("defined(__OPENCL_C_VERSION__) && __OPENCL_C_VERSION__ > CL_VERSION_1_1", False),
+    ],
+)
+def test_a_driver_may_default_to_a_later_language(test, is_in_doubt):
+    report = sanitize(trace_of(f"#if {test}\n{OUTSIDE}\n#endif"))
+    assert faults(report, ["warning" if is_in_doubt else "error"]) == [("out-of-bounds", 3)]
+
+
 @pytest.mark.parametrize("body", [OUTSIDE + " /* {} */", "#error {}"])
 def test_text_from_a_trace_stays_text(body):
     trace = trace_of(body.format("\x1b[2J\x07%s%n\u202e"))

@@ -7,22 +7,23 @@ from pathlib import Path
 import pytest
 
 from faulty_drivers import configure_faulty, faulty
+from sanitizing import skip_without_compiler
 from support import PIGLIT, environment, gpusync, preload, program, record
 
 CL_TRIAGED = program("programs/cl/triaged")
 TRIAGED = program("programs/gl/triaged")
 PATIENT = "--timeout=60"
+HEALTHY = ("consistent", "precision")
 COUNT_UP = "data[i] += 1u;"
-
-needs_oclgrind = pytest.mark.needs("oclgrind")
 
 
 def triage(trace, verdicts, *options, **settings):
     """The report, whose verdict must be this one or among these."""
     result = gpusync("triage", "--json", trace, *options, status=(0, 1), timeout=200, **settings)
     verdict = result.json["verdict"]
+    skip_without_compiler(result.json["coverage"], settings)
     assert verdict in verdicts, result.stdout
-    assert result.status == (verdict not in ("consistent", "precision"))
+    assert result.status == (verdict not in HEALTHY)
     return result.json
 
 
@@ -74,16 +75,20 @@ def test_story_of_the_stride():
     assert "cells" in shown
 
 
-@needs_oclgrind
 def test_story_of_the_race_in_local_memory():
     trace = case("cl/async_copy_no_barrier", "bug")
     report = triage(trace, "application", PATIENT)
     assert [report["call"]] == calls_to(trace, "clEnqueueNDRangeKernel")
-    assert report["kernel"] == "update" and "race in local memory" in report["message"]
+    assert (report["kernel"], report["rule"]) == ("update", "data-race")
     assert "tile[size - 1 - get_local_id(0)] += 100;" in report["details"]
 
 
-@needs_oclgrind
+def test_story_of_the_race_in_shared_memory():
+    report = triage(case("gl/shared_race", "bug"), "application")
+    assert (report["function"], report["rule"]) == ("glDispatchCompute", "data-race")
+    assert report["shader_line"] and "barrier()" in report["message"]
+
+
 def test_story_of_the_shared_pixel():
     message = triage(case("cl/image_pixel_race", "bug"), "application", PATIENT)["message"]
     assert "race" in message and "no image atomics: update a buffer" in message
@@ -111,7 +116,6 @@ def test_hardware_runs_a_harmful_trace_only_by_name():
         assert next(row["runs"] for row in rows if row["driver"] == "faulty") == runs
 
 
-@needs_oclgrind
 def test_rusticl_miscompiles_structures():
     tester = (PIGLIT / "bin/cl-program-tester", PIGLIT / "tests/cl/program/execute/calls-struct.cl")
     report = triage(record(*tester, driver="rusticl", status=1).trace, "driver", PATIENT)
@@ -119,19 +123,16 @@ def test_rusticl_miscompiles_structures():
     assert "114" in report["message"] and "pocl" in report["workaround"]
 
 
-@needs_oclgrind
 def test_signed_overflow_is_not_the_fault_of_a_driver():
     overflow = "int a = data[i] + 100; data[i] = a + 0x7ffffff0 > a;"
-    report = triage(record(CL_TRIAGED, "int", overflow, 1).trace, "inconclusive", PATIENT, "-n2")
-    assert "signed overflow" in report["message"]
+    report = triage(record(CL_TRIAGED, "int", overflow, 1).trace, "application")
+    assert report["rule"] == "undefined-operation" and "overflow" in report["message"]
 
 
-@needs_oclgrind
 def test_write_to_part_of_a_buffer_leaves_the_rest_initialised():
     triage(record(CL_TRIAGED, "int", COUNT_UP, 1, "patched").trace, "consistent", PATIENT, "-n2")
 
 
-@needs_oclgrind
 def test_atomic_exchange_initialises():
     code = "local int t[1024]; atomic_xchg(t + i, 1); atomic_inc(t + i); data[i] = t[i];"
     triage(record(CL_TRIAGED, "int", code, 1).trace, "consistent", PATIENT, "-n2")
@@ -140,7 +141,8 @@ def test_atomic_exchange_initialises():
 def test_sine_and_exponential_are_a_matter_of_precision():
     trace = record(CL_TRIAGED, "float", "data[i] = sin(i * 0.37f) * exp(i * 0.01f);", 1).trace
     assert "within the tolerance" in triage(trace, "precision", PATIENT, "-n2")["message"]
-    assert triage(trace, "precision", PATIENT, "-n2", "--ulp=0")["kernel"] == "given"
+    report = triage(trace, "precision", PATIENT, "-n2", "--ulp=0")
+    assert (report["kernel"], report["shader_line"]) == ("given", 4)
 
 
 @pytest.mark.parametrize("fault", ["wrong-copy", "crash", "build-crash"])
@@ -155,8 +157,11 @@ def test_other_faults_of_an_opengl_driver(fault):
 def test_race_in_a_shader_saves_the_driver_from_blame():
     trace = record(TRIAGED, "plain", "data[i] += data[i ^ 1u] + 1u;", 1).trace
     variables = configure_faulty("gl", "skipped-launch")
-    report = triage(trace, "inconclusive", PATIENT, "-n2", env=variables)
-    assert "race" in report["message"] and report["function"] == "glDispatchCompute"
+    report = triage(trace, "application", PATIENT, env=variables)
+    assert [fault["rule"] for fault in report["faults"]] == ["data-race"]
+    Path("known").write_text("rule data-race line 7\n")
+    report = triage(trace, HEALTHY + ("inconclusive",), "--suppress=known", env=variables)
+    assert report["faults"] == []
 
 
 def test_results_from_elsewhere():
@@ -170,9 +175,10 @@ def test_results_from_elsewhere():
         assert hint in gpusync("triage", trace, *arguments, status=2).stderr.splitlines()[-1]
 
 
-def test_recording_alone_blames_no_driver():
+def test_driver_that_is_not_here_is_judged_by_its_readbacks():
     trace = record(TRIAGED, "plain", COUNT_UP, 3, env=faulty("gl", "skipped-launch")).trace
     Path("scratch").mkdir()
-    report = triage(trace, "inconclusive", PATIENT, "-n2", env={"TMPDIR": "scratch"})
-    assert report["driver"] is None and "--driver" in report["next_step"]
+    report = triage(trace, "driver", PATIENT, env={"TMPDIR": "scratch"})
+    assert report["driver"].startswith("Faulty") and "data[0]" in report["message"]
+    assert "is 0, not 3" in report["message"] and "llvmpipe" in report["workaround"]
     assert not list(Path("scratch").iterdir())

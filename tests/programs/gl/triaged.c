@@ -34,6 +34,14 @@ static void earn_warning(void)
     glMemoryBarrier(GL_ALL_BARRIER_BITS);
 }
 
+/* A race in a buffer that nothing else uses. */
+static void race(void)
+{
+    bind_zeros(0);
+    run_once(HEAD "data[0] = i; }");
+    glMemoryBarrier(GL_ALL_BARRIER_BITS);
+}
+
 static GLuint copy_of(GLuint source)
 {
     GLuint target = bind_zeros(1);
@@ -43,7 +51,8 @@ static GLuint copy_of(GLuint source)
     return target;
 }
 
-/* Arguments: `warned` or `plain`, the shader's statements, and how often to run them. */
+/* Arguments: `warned`, `racy`, `unread` or `plain`, the shader's statements, and how often to run
+ * them. */
 int main(int argc, char **argv)
 {
     if (argc != 4)
@@ -51,6 +60,8 @@ int main(int argc, char **argv)
     start(2, (char *[]){argv[0], "fixed"}, DESKTOP_GL);
     if (strcmp(argv[1], "warned") == 0)
         earn_warning();
+    if (strcmp(argv[1], "racy") == 0)
+        race();
 
     char source[1024];
     snprintf(source, sizeof source, HEAD "%s }", argv[2]);
@@ -61,6 +72,8 @@ int main(int argc, char **argv)
         glDispatchCompute(1, 1, 1);
         glMemoryBarrier(GL_ALL_BARRIER_BITS);
     }
+    if (strcmp(argv[1], "unread") == 0)
+        return 0;
     GLuint results[COUNT];
     glBindBuffer(GL_COPY_WRITE_BUFFER, copy_of(data));
     glGetBufferSubData(GL_COPY_WRITE_BUFFER, 0, SIZE, results);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { MAX_TRIES = 8, MAX_CONFIRMATIONS = 40, MAX_DESCENTS = 4 };
+enum { MAX_TRIES = 8, MAX_CONFIRMATIONS = 40, MAX_DESCENTS = 4, MAX_INPUTS = 8 };
 
 /* The first index at which `holds` is true, given that it stays true; or else `count`. */
 static size_t bisect(size_t count, bool (*holds)(void *context, size_t index), void *context)
@@ -70,7 +70,7 @@ static const struct command *find_bad_input(struct prefix_search *search,
 {
     ARRAY_FREE(&search->candidates);
     search->candidates = dependencies_last_writers(&search->state->dependencies, command, last);
-    for (size_t i = 0; i < search->candidates.count; i++) {
+    for (size_t i = 0; i < MIN(search->candidates.count, MAX_INPUTS); i++) {
         if (is_bad(search, i))
             return search->candidates.items[i];
     }

@@ -51,6 +51,7 @@ static void take_trial(struct triage_state *state, struct run *run, const struct
         triage_text(state, "%.*s", (int)length - (length && message[length - 1] == ':'), message);
     run->to_recording = comparison_of(state, &outcome->results);
     run->compared = outcome->results.compared;
+    run->has_uncompared = outcome->results.doubtful_bytes > 0;
     run->has_unguarded = outcome->has_unguarded;
     if (outcome->faults.count) {
         run->fault = outcome->faults.items[0];

@@ -30,6 +30,7 @@ struct run {
     uint64_t compared;
     double seconds;
     bool has_unguarded;
+    bool has_uncompared;      /* bytes that it may have failed to write */
     struct probe_fault fault; /* the first; its message is NULL if there is none */
 };
 
@@ -74,7 +75,8 @@ static inline bool run_crashed_or_hung(const struct run *run)
 
 static inline bool run_is_as_recorded(const struct run *run)
 {
-    return run_finished(run) && run->to_recording.agreement <= AGREEMENT_CLOSE;
+    return run_finished(run) && !run->has_uncompared &&
+           run->to_recording.agreement <= AGREEMENT_CLOSE;
 }
 
 #define SYNC_EVERYWHERE(mode) ((struct sync_plan){mode, 0, UINT64_MAX})

@@ -1,0 +1,132 @@
+"""`triage`: what it takes to blame a driver, and to clear one."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from faulty_drivers import NOTHING_INSTALLED, configure, configure_faulty, faulty, faulty_section
+from sanitizing import record_source
+from support import BUILD, environment, gpusync, record
+from test_triage import CL_TRIAGED, COUNT_UP, HEALTHY, PATIENT, TRIAGED, calls_to, triage
+
+NO_DRIVERS = NOTHING_INSTALLED | {"PATH": "/usr/bin"}
+SHIFT = "data[i] = (i + 64u) >> 2;"
+WRONG_SHIFT = "(i + 64u) >> 2", "(i + 64u) >> 3"
+CHAOS = """
+kernel void chaos(global float *x, uint step)
+{
+    size_t i = get_global_id(0);
+    x[i] = 3.9f * x[i] * (1.0f - x[i]) + (step == 61 ? 0.001f : 0.0f);
+}
+//! buffer float 256 0.1..0.9
+//! value uint step step
+//! launch 256 / 64
+"""
+
+
+def program_of(api, statements, count=1):
+    return (
+        (TRIAGED, "plain", statements, count)
+        if api == "gl"
+        else (CL_TRIAGED, "uint", statements, count)
+    )
+
+
+def blames(report):
+    return [(fault["blame"], fault["driver"] or fault["rule"]) for fault in report["faults"]]
+
+
+@pytest.mark.parametrize("api", ["gl", "cl"])
+def test_workaround_is_one_that_was_seen_to_work(api):
+    trace = record(*program_of(api, SHIFT)).trace
+    words = "-cl-opt-disable" if api == "cl" else "optimize(off)"
+    for fault in "misoptimise", "miscompile":
+        variables = configure_faulty(api, fault, edit=WRONG_SHIFT)
+        report = triage(trace, "driver", PATIENT, env=variables)
+        assert report["driver"] == "faulty" and "data[0]" in report["message"]
+        assert "is 8, not 16" in report["message"]
+        assert (words in report["workaround"]) == (fault == "misoptimise")
+
+
+def test_two_makes_that_agree_against_the_interpreter_are_not_blamed():
+    trace = record(*program_of("cl", SHIFT)).trace
+    sections = [
+        faulty_section("cl", "miscompile", base=base, edit=WRONG_SHIFT).replace(
+            "faulty]", f"wrong-{base}]"
+        )
+        for base in ("pocl", "rusticl")
+    ]
+    report = triage(trace, "inconclusive", PATIENT, env=configure("".join(sections)))
+    assert "another make" in report["message"] and report["faults"] == []
+
+
+def test_chaotic_run_is_judged_launch_by_launch():
+    edit = "0.001f", "0.002f"
+    trace = record_source(CHAOS, steps=100, env=faulty("cl", "miscompile", edit=edit))
+    report = triage(trace, "driver", PATIENT, env=configure_faulty("cl", "miscompile", edit=edit))
+    launches = calls_to(trace, "clEnqueueNDRangeKernel")
+    assert (report["driver"], report["call"]) == ("faulty", launches[61])
+    elsewhere = triage(trace, "inconclusive", PATIENT)
+    assert "on the machine that has that driver" in elsewhere["next_step"]
+
+
+def test_fault_of_a_driver_is_found_beside_a_harmless_one_of_the_program():
+    variables = faulty("gl", "miscompile", edit=WRONG_SHIFT)
+    trace = record(TRIAGED, "racy", SHIFT, 1, env=variables).trace
+    variables = configure_faulty("gl", "miscompile", edit=WRONG_SHIFT)
+    report = triage(trace, "driver", PATIENT, "--driver=faulty", env=variables)
+    assert blames(report) == [("driver", "faulty"), ("application", "data-race")]
+    text = gpusync("triage", trace, "--driver=faulty", env=variables, status=1).stdout
+    assert "also at fault: application" in text and "[data-race]" in text
+
+
+def test_interpreter_alone_clears_a_trace_and_states_its_coverage():
+    report = triage(record(*program_of("gl", COUNT_UP, 3)).trace, "consistent", env=NO_DRIVERS)
+    coverage = report["coverage"]
+    assert (coverage["launches"], coverage["launches_examined"], report["replays"]) == (3, 3, 0)
+    assert [(each["name"], each["bytes_compared"]) for each in coverage["drivers"]] == [
+        ("the recording", 256)
+    ]
+
+
+def test_launch_whose_results_are_never_read_is_judged():
+    trace = record(TRIAGED, "unread", SHIFT, 1).trace
+    coverage = triage(trace, "consistent", PATIENT)["coverage"]
+    assert {each["name"]: each["launches_judged"] for each in coverage["drivers"]}["llvmpipe"] == 1
+    report = triage(
+        trace, "driver", PATIENT, env=configure_faulty("gl", "miscompile", edit=WRONG_SHIFT)
+    )
+    assert report["driver"] == "faulty"
+
+
+def test_kernel_that_cannot_be_examined_is_no_pass():
+    trace = record(*program_of("cl", COUNT_UP)).trace
+    report = triage(trace, "inconclusive", PATIENT, env={"GPUSYNC_CLANG": "/none"})
+    assert "kernel given was not examined" in report["message"]
+
+
+def test_trace_that_ends_at_its_size_cap_is_no_pass():
+    trace = record(*program_of("gl", COUNT_UP, 200000), env={"GPUSYNC_MAX_SIZE": "64K"}).trace
+    report = triage(trace, "inconclusive", PATIENT, "--driver=llvmpipe", "--seconds=10")
+    assert "ends before the program" in report["message"]
+
+
+def test_interrupt_prints_what_is_known():
+    trace = record(*program_of("gl", COUNT_UP)).trace
+    command = [BUILD / "gpusync", "triage", "--json", PATIENT, trace]
+    variables = environment(env=configure_faulty("gl", "hang"))
+    pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    with subprocess.Popen(command, env=variables, **pipes) as process:
+        assert any("faulty: replay" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        report = json.loads(process.communicate(timeout=30)[0])
+    assert (report["verdict"], process.returncode) == ("inconclusive", 1)
+    assert "had to stop" in report["message"] and report["coverage"]["launches_examined"] == 1
+
+
+def test_likely_cause_is_listed_and_fails_nothing():
+    trace = record(*program_of("cl", "((global float *)data)[i] = sqrt(-1.0f - i);")).trace
+    report = triage(trace, HEALTHY, PATIENT)
+    assert [cause["rule"] for cause in report["likely_causes"]] == ["first-nan"]
