@@ -69,7 +69,8 @@ static void add_unknown(Pb__Compiled *result, const char *name)
 
 /* Without -cl-std the specification asks for OpenCL C 1.2, but some drivers give a later version. A
  * test for 1.2 or earlier comes out the same either way. `lexer` stands after the macro. */
-static void resolve_version(struct resolver *resolver, struct lexer lexer)
+static void resolve_version(struct resolver *resolver, struct lexer lexer,
+                            bool is_operand_of_defined)
 {
     static const char name[] = "__OPENCL_C_VERSION__";
     text_buffer test = {0};
@@ -78,9 +79,10 @@ static void resolve_version(struct resolver *resolver, struct lexer lexer)
         put_bytes(&test, token.text, token.length);
     put_bytes(&test, token.text, token.in_directive ? token.length : 0);
     ARRAY_PUSH(&test, '\0');
-    if (!matches("@(|*(\\))@(&&|\\|\\|)*|+(\\))|@(<|>=)@(1[0-2]0|CL_VERSION_1_?)|@(>|<=|==|!=)@(1["
-                 "01]0|CL_VERSION_1_[01]))",
-                 test.items) &&
+    bool is_compared = *test.items && strchr("<>=!", *test.items);
+    bool is_settled = matches("@(<|>=)@(1[0-2]0|CL_VERSION_1_?)", test.items) ||
+                      matches("@(>|<=|==|!=)@(1[01]0|CL_VERSION_1_[01])", test.items);
+    if ((is_compared ? !is_settled : !is_operand_of_defined) &&
         !strstr(resolver->compilation->source->options, "-cl-std=") &&
         !insert(&resolver->listed, name, strlen(name)))
         add_unknown(resolver->compilation->result, name);
@@ -124,6 +126,7 @@ static void prepare_text(struct resolver *resolver, char *text)
 {
     struct lexer lexer = lexer_of_string(text);
     bool is_condition = false;
+    bool asks_if_defined = false;
     for (struct token token; (token = lexer_next(&lexer)).length;) {
         char *start = text + (token.text - text);
         if (token.kind == TOKEN_DIRECTIVE) {
@@ -134,7 +137,9 @@ static void prepare_text(struct resolver *resolver, char *text)
                 blank(start, lexer_skip_line(&lexer));
         } else if (token.kind == TOKEN_IDENTIFIER && token.in_directive && is_condition) {
             if (token_is(token, "__OPENCL_C_VERSION__"))
-                resolve_version(resolver, lexer);
+                resolve_version(resolver, lexer, asks_if_defined);
+            asks_if_defined =
+                token_is(token, "defined") || token_is(token, "ifdef") || token_is(token, "ifndef");
             resolve(resolver, start, token.length);
         }
     }

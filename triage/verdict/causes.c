@@ -116,7 +116,8 @@ bool causes_include(const struct causes *causes, const struct program_finding *k
     if (map_get(&causes->calls, hazard->call.number) ||
         map_get(&causes->calls, hazard->earlier.number) || hazard->rule->affects_all_calls)
         return true;
-    if (surely || known->finding->count == 1)
+    /* Likely causes are looked for in only a few launches of each kernel. */
+    if (surely || (known->finding->count == 1 && !hazard->rule->is_likely_cause))
         return false;
     return known->kernel ? map_get(&causes->kernels, (uintptr_t)known->kernel)
                          : map_get(&causes->sites, site_key(hazard->call));

@@ -8,20 +8,20 @@ import pytest
 
 from faulty_drivers import NOTHING_INSTALLED, configure, configure_faulty, faulty, faulty_section
 from sanitizing import record_source
-from support import BUILD, environment, gpusync, record
+from support import BUILD, environment, gpusync, program, record
 from test_triage import CL_TRIAGED, COUNT_UP, HEALTHY, PATIENT, TRIAGED, calls_to, triage
 
 NO_DRIVERS = NOTHING_INSTALLED | {"PATH": "/usr/bin"}
 SHIFT = "data[i] = (i + 64u) >> 2;"
 WRONG_SHIFT = "(i + 64u) >> 2", "(i + 64u) >> 3"
 CHAOS = """
-kernel void chaos(global float *x, uint step)
+kernel void chaos(global float *x, global uint *steps)
 {
     size_t i = get_global_id(0);
-    x[i] = 3.9f * x[i] * (1.0f - x[i]) + (step == 61 ? 0.001f : 0.0f);
+    x[i] = 3.9f * x[i] * (1.0f - x[i]) + (steps[i]++ == 61 ? 0.001f : 0.0f);
 }
 //! buffer float 256 0.1..0.9
-//! value uint step step
+//! buffer uint 256 zero
 //! launch 256 / 64
 """
 
@@ -108,8 +108,9 @@ def test_kernel_that_cannot_be_examined_is_no_pass():
 
 
 def test_trace_that_ends_at_its_size_cap_is_no_pass():
-    trace = record(*program_of("gl", COUNT_UP, 200000), env={"GPUSYNC_MAX_SIZE": "64K"}).trace
-    report = triage(trace, "inconclusive", PATIENT, "--driver=llvmpipe", "--seconds=10")
+    workload = program("workloads/gl_workloads"), "upload-random", 4
+    trace = record(*workload, env={"GPUSYNC_MAX_SIZE": "8M"}).trace
+    report = triage(trace, "inconclusive", PATIENT, "--driver=llvmpipe")
     assert "ends before the program" in report["message"]
 
 
