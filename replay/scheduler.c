@@ -113,8 +113,9 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* A killed program's calls in flight are run to their end, so that its hang shows again. The calls
- * of a program that exited by itself were never needed. Returns false if any is still running. */
+/* A killed program's calls in flight are run to their end, and then its work, so that its
+ * hang or crash shows again. The calls of a program that exited by itself were never needed.
+ * Returns false if any is still running. */
 static bool await_calls_in_flight(struct scheduler *scheduler)
 {
     struct replay *replay = scheduler->replay;
@@ -130,6 +131,8 @@ static bool await_calls_in_flight(struct scheduler *scheduler)
             have_returned = false;
         }
     }
+    if (must_wait && !replay->failed)
+        replay_drain(replay);
     return have_returned;
 }
 

@@ -202,6 +202,8 @@ void conclude_from_coverage(struct triage_state *state)
         doubt = doubt_about_kernels(state);
     if (!doubt.reason)
         doubt = doubt_about_results(state);
+    if (state->summary->ending == TRACE_KILLED)
+        TRIAGE_NOTE(state, "the program crashed or was killed, though not in a call");
     const char *names = list_finished(state);
     if (doubt.reason && !names && !is_about_calls)
         tell_why_none_finished(state, doubt.reason);

@@ -104,7 +104,7 @@ static struct doubt doubt_about(struct triage_state *state, const struct partici
                                 struct call_mark call)
 {
     const struct participant *alike = find_stopping_alike(state, participant, run);
-    bool is_reproduced = participant->is_recorded && state->dependencies.in_flight.number;
+    bool is_reproduced = participant->is_recorded && state->summary->ending == TRACE_KILLED;
     bool is_in_compiler = is_in_build(run) && run->kind == OUTCOME_CRASHED;
     struct doubt doubt = doubt_about_code(state, run, causes, call);
     if (!doubt.reason || causes->has_error)
