@@ -17,8 +17,10 @@ struct report report_prepare(struct trace *trace, struct checker_options options
     struct report report = {.lines = lines_open(summary->facts)};
     report.locator = (struct locator){locate, report.lines};
     options.locator = report.locator;
-    report.analysis = analysis_create(NULL);
-    options.facts = report.facts = facts_cache_create(report.analysis);
+    report.owns_facts = !options.facts;
+    report.facts = options.facts ? options.facts : facts_cache_create(analysis_create(NULL));
+    report.analysis = facts_cache_analysis(report.facts);
+    options.facts = report.facts;
     report.checker = checker_create(&options);
     return report;
 }
@@ -48,7 +50,9 @@ void report_release(struct report *report)
 {
     suppressions_destroy(checker_options(report->checker)->suppressions);
     checker_destroy(report->checker);
-    facts_cache_destroy(report->facts);
-    analysis_destroy(report->analysis);
+    if (report->owns_facts) {
+        facts_cache_destroy(report->facts);
+        analysis_destroy(report->analysis);
+    }
     lines_close(report->lines);
 }

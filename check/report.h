@@ -10,11 +10,12 @@ struct report {
     struct analysis *analysis;
     struct locator locator;
     struct lines *lines;
+    bool owns_facts;
 };
 
 /* Reads the whole trace, which must outlive the report. The report supplies the
- * options' facts and locator, and takes their suppressions. The analysis program must lie beside
- * the calling program. */
+ * options' locator, and their facts if those are NULL, and takes their suppressions. The analysis
+ * program must lie beside the calling program. */
 struct report report_create(struct trace *trace, struct checker_options options);
 /* The two steps of report_create(). The first alone gives the facts and the locator. */
 struct report report_prepare(struct trace *trace, struct checker_options options);

@@ -129,8 +129,10 @@ int command_triage(int argc, char **argv)
     driver_list drivers = load_drivers();
     settings->drivers = &drivers;
     settings->trace = input_open(settings->trace_path);
-    struct report report = report_create(
-        settings->trace, check_options((struct checker_options){0}, arguments.suppressions_path));
+    /* Comparing results asks about the same sources. */
+    struct checker_options checking = {.facts = facts_cache_of_process()};
+    struct report report =
+        report_create(settings->trace, check_options(checking, arguments.suppressions_path));
     settings->report = &report;
     input_tell_limits(settings->trace, settings->trace_path);
 

@@ -61,11 +61,13 @@ static uint64_t key_of(const Pb__Source *source)
     uint64_t seed = mentions(source, "__OPENCL_VERSION__") ? target->version : 0;
     uint64_t key = hash_bytes(packed.items, packed.count, 2 * seed + !target->n_extensions).low;
     ARRAY_FREE(&packed);
+    bool has_doubles = false; /* which decides the type of 0.1 */
     for (size_t i = 0; i < target->n_extensions; i++) {
         const char *name = target->extensions[i];
         key += mentions(source, name) ? hash_bytes(name, strlen(name), 0).low : 0;
+        has_doubles |= strstr(name, "_fp64") != NULL;
     }
-    return key;
+    return key + has_doubles;
 }
 
 struct code *code_cache_code(struct code_cache *cache, const Pb__Source *source,

@@ -125,10 +125,22 @@ static void judge_plain_run(struct triage_state *state, struct participant *part
                   (struct judgement_limits){.seconds = 2 * state->recording->coverage.seconds + 1});
 }
 
+/* The recording is a plain run of its driver. Where that driver is slow, needs snapshots anyway and
+ * gives the same results with them, another would add little. */
+static void run_first(struct triage_state *state, struct participant *participant)
+{
+    if (participant->is_recorded && state->summary->ending == TRACE_COMPLETE &&
+        !state->options->repeats && !recording_is_cleared(state, participant->family))
+        snapshots_judge(state, participant);
+    const struct run *snapshot = &participant->snapshot;
+    bool stands_in = run_is_as_recorded(snapshot) && snapshot->seconds > SECONDS_WORTH_REPEATING;
+    participant->first = stands_in ? *snapshot : replay_plainly(state, participant);
+    participant->runs = participant->first.path != NULL;
+}
+
 static void examine(struct triage_state *state, struct participant *participant)
 {
-    participant->first = replay_plainly(state, participant);
-    participant->runs = participant->first.path != NULL;
+    run_first(state, participant);
     if (run_finished(&participant->first) && state->min_timeout == FIRST_TIMEOUT)
         state->min_timeout = USUAL_TIMEOUT;
     unsigned timeout = state->min_timeout;
@@ -137,10 +149,12 @@ static void examine(struct triage_state *state, struct participant *participant)
         examine_stop(state, participant);
     repeat(state, participant);
     bool is_cleared = run_is_as_recorded(&participant->first) && !participant->outliers &&
+                      !participant->snapshot.path &&
                       recording_is_cleared(state, participant->family);
     if (run_finished(&participant->first) && !is_cleared) {
         state->min_timeout = MAX(state->min_timeout, LAST_TIMEOUT);
-        snapshots_judge(state, participant);
+        if (!run_finished(&participant->snapshot))
+            snapshots_judge(state, participant);
         snapshots_follow_mismatch(state, participant);
         judge_plain_run(state, participant);
     }

@@ -18,11 +18,30 @@ static bool needs_poison(const struct triage_state *state)
         if (command->runs_code && !command->is_launch)
             return state->readbacks.count;
     }
-    ARRAY_FOREACH (row, &state->recording->coverage.kernels) {
-        if (!row->launches_examined)
-            return true;
+    struct map examined = {0};
+    MAP_FOREACH (entry, &state->recording->launches) {
+        if (launch_is_examined(state, entry->key))
+            map_put(&examined, (uintptr_t)((const struct launch_record *)entry->value)->kernel,
+                    &examined);
     }
-    return false;
+    bool lacks_any = examined.count < state->recording->coverage.kernels.count;
+    map_free(&examined, NULL);
+    return lacks_any;
+}
+
+/* The next device to try after `previous`, which may be NULL: the quickest come first. */
+static const struct participant *next_device(const struct triage_state *state,
+                                             enum outcome_kind kind,
+                                             const struct participant *previous)
+{
+    const struct participant *next = NULL;
+    ARRAY_FOREACH (each, &state->participants) {
+        if (each->kind == PARTICIPANT_DEVICE && each->first.path && each->first.kind == kind &&
+            (!previous || each->first.seconds > previous->first.seconds) &&
+            (!next || each->first.seconds < next->first.seconds))
+            next = each;
+    }
+    return next;
 }
 
 /* Returns whether the interpreter has taken the fault over: then it either has the line, or shows
@@ -71,10 +90,8 @@ static enum probe_result run_probe(struct triage_state *state, enum outcome_kind
     /* With a finish after all work, a fault of order cannot pass for a fault that a probe finds. */
     struct plan plan = {SYNC_EVERYWHERE(SYNC_FINISH), *probes, .keeps_uploads = probes->poison};
     struct probe_fault fault = {0};
-    ARRAY_FOREACH (participant, &state->participants) {
-        if (participant->kind != PARTICIPANT_DEVICE || !participant->first.path ||
-            participant->first.kind != kind)
-            continue;
+    for (const struct participant *participant = NULL;
+         (participant = next_device(state, kind, participant));) {
         struct run run = triage_replay(state, participant, experiment, &plan);
         run_discard(&run);
         triage_add_row(state, participant, experiment, 1,
@@ -98,6 +115,9 @@ static enum probe_result run_probe(struct triage_state *state, enum outcome_kind
 
 void probes_run(struct triage_state *state, enum outcome_kind kind)
 {
+    /* Probes serve to clear the program, or a run on a GPU. After an error they can do neither. */
+    if (triage_find(state, VERDICT_APPLICATION, NULL))
+        return;
     if (state->guards == PROBE_NOT_RUN && needs_guards(state))
         state->guards = run_probe(state, kind, "guards", &(struct probes){.guard = true});
     if (state->poison == PROBE_NOT_RUN && state->guards != PROBE_FAULTY &&
