@@ -51,7 +51,8 @@ enum opcode {
     OP_LESS,
     OP_LESS_SIGNED,
 
-    /* Floating point. The `variant` of the first two is an enum regrouping. */
+    /* Floating point. The `variant` of the first two is an enum regrouping, and the `number` of the
+       first four an enum precision. */
     OP_FLOAT_ADD,
     OP_FLOAT_SUBTRACT,
     OP_FLOAT_MULTIPLY, /* with `variant`, a driver may fuse it with a sum */
@@ -126,6 +127,12 @@ struct operation {
 static inline bool operation_has_effect(const struct operation *operation)
 {
     return operation->code >= OP_CHECK_INDEX;
+}
+
+static inline bool operation_computes_float(const struct operation *operation)
+{
+    return (operation->code >= OP_FLOAT_ADD && operation->code <= OP_FLOAT_DIVIDE) ||
+           operation->code == OP_MATH;
 }
 
 static inline bool operation_compares(const struct operation *operation)

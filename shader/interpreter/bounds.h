@@ -41,6 +41,8 @@ static inline struct float_rules float_rules_for(const struct worker *worker,
 {
     struct float_rules rules = float_rules_of(worker, operation->size);
     rules.keeps_specials |= (operation->flags & OP_MUST_BE_FINITE) != 0;
+    if (operation->number == PRECISION_MEDIUM)
+        rules.format = float_format_of(2);
     return rules;
 }
 

@@ -306,9 +306,13 @@ static double approximation_of(const struct evaluation *call, double result)
 
 INLINE double own_error(const struct evaluation *call, double exact, double result, double carried)
 {
-    enum { HALF_PRECISION_ULPS = 8192, LIBM_ULPS = 4 };
+    /* Fast math has half the bits of a double too. */
+    enum { HALF_PRECISION_ULPS = 8192, HALF_PRECISION_DOUBLE_ULPS = 1 << 27, LIBM_ULPS = 4 };
+    bool is_double = call->operation->size == sizeof(double);
     enum precision precision = call->precision;
-    double ulps = precision == PRECISION_HALF ? HALF_PRECISION_ULPS : call->function->ulps;
+    double ulps = precision != PRECISION_HALF ? call->function->ulps
+                  : is_double                 ? HALF_PRECISION_DOUBLE_ULPS
+                                              : HALF_PRECISION_ULPS;
     if (precision == PRECISION_NATIVE)
         return INFINITY;
     /* The fraction of a small negative number rounds to 1, or to the number below. */
@@ -318,7 +322,7 @@ INLINE double own_error(const struct evaluation *call, double exact, double resu
                                               : rounding_of(result, 1, &call->rules);
     ulps *= call->rules.ulp_scale;
     /* The half unit is for our own rounding. */
-    ulps += call->operation->size == sizeof(double) ? LIBM_ULPS : 0.5;
+    ulps += is_double ? LIBM_ULPS : 0.5;
     bool is_approximate = call->rules.is_loose || precision == PRECISION_HALF;
     double error = is_approximate ? approximation_of(call, result) : 0;
     return result == 0 && call->arguments[0] == 0 && call->count == 1 && carried == 0
@@ -390,13 +394,15 @@ INLINE struct scalar_value run_one(struct evaluation *call)
     double exact = evaluate(call);
     double carried = hidden_error(call);
     bool is_special = false;
+    bool is_inexact = false;
     for (int i = 0; i < call->count; i++) {
         carried += call->bounds[i] > BOUND_NEGLIGIBLE || isnan(call->bounds[i])
                        ? spread_of(call, i, exact)
                        : 0;
         is_special |= !isfinite(call->arguments[i]);
+        is_inexact |= call->bounds[i] > BOUND_NEGLIGIBLE;
     }
-    if (is_special && (!call->rules.keeps_specials ||
+    if (is_special && (is_inexact || !call->rules.keeps_specials ||
                        (call->operation->flags & OP_MUST_BE_FINITE && isfinite(exact))))
         carried = INFINITY;
     if (call->function->gives_integer) {
@@ -424,8 +430,6 @@ void run_math(struct worker *worker, const struct operation *operation, struct r
     if (worker->bytecode->has_fast_math && call.function->ulps > 1 &&
         call.precision == PRECISION_FULL && isfinite(call.function->ulps))
         call.precision = PRECISION_HALF;
-    if (call.precision == PRECISION_MEDIUM)
-        call.rules.ulp_scale = float_format_of(2).epsilon / call.rules.format.epsilon;
     const uint64_t *values[3];
     const double *bounds[3];
     for (; call.count < 3 && operation->operands[call.count]; call.count++) {

@@ -426,16 +426,20 @@ void require_finite_results(struct lowering *lowering, size_t first)
         struct operation *operation = &lowering->bytecode->operations.items[i];
         if (lowering->options->finite_math &&
             data_type_component(result_type(lowering))->op == SpvOpTypeFloat &&
-            ((operation->code >= OP_FLOAT_ADD && operation->code <= OP_FLOAT_DIVIDE) ||
-             operation->code == OP_MATH))
+            operation_computes_float(operation))
             operation->flags |= OP_MUST_BE_FINITE;
     }
 }
 
 bool result_is_mediump(const struct lowering *lowering)
 {
-    return module_decoration(lowering->module, lowering->instruction->result, NO_MEMBER,
-                             SpvDecorationRelaxedPrecision, NULL);
+    const struct instruction *instruction = lowering->instruction;
+    /* glslang leaves a load for ?: without the precision of its variable. */
+    uint32_t variable = instruction->op == SpvOpLoad ? instruction_operand(instruction, 0) : 0;
+    return module_decoration(lowering->module, instruction->result, NO_MEMBER,
+                             SpvDecorationRelaxedPrecision, NULL) ||
+           (variable && module_decoration(lowering->module, variable, NO_MEMBER,
+                                          SpvDecorationRelaxedPrecision, NULL));
 }
 
 /* GLSL ES 3.20 section 4.7.1: `mediump` promises only 16 bits. */

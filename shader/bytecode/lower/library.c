@@ -49,12 +49,10 @@ static uint32_t emit_in_domain(const struct builtin_call *call)
 uint32_t recipe_math(const struct builtin_call *call)
 {
     const struct builtin *builtin = call->builtin;
-    enum precision precision =
-        result_is_mediump(call->lowering) ? PRECISION_MEDIUM : builtin->precision;
     uint32_t result =
         emit_operation(call->lowering, (struct operation){OP_MATH, .variant = builtin->code,
                                                           .operands = {call->x, call->y, call->z},
-                                                          .number = precision});
+                                                          .number = builtin->precision});
     if (builtin->domain == DOMAIN_ALL)
         return result;
     enum undefined_operation reason =

@@ -138,7 +138,7 @@ static bool may_contract(const struct lowering *lowering)
                               SpvDecorationNoContraction, NULL);
 }
 
-uint32_t emit_operation(struct lowering *lowering, struct operation operation)
+static uint32_t emit_as_given(struct lowering *lowering, struct operation operation)
 {
     if (operation.code == OP_FLOAT_MULTIPLY)
         operation.variant |= may_contract(lowering);
@@ -149,6 +149,37 @@ uint32_t emit_operation(struct lowering *lowering, struct operation operation)
     operation.result = registers_add(lowering->registers);
     emit_effect(lowering, operation);
     return operation.result;
+}
+
+static uint32_t emit_relax(struct lowering *lowering, uint32_t number)
+{
+    return emit_as_given(lowering, (struct operation){OP_FLOAT_RELAX, .operands = {number}});
+}
+
+/* A driver may also keep its constants, and each step of a formula, at medium precision. */
+static uint32_t emit_at_medium_precision(struct lowering *lowering, struct operation operation)
+{
+    bool takes_integer = operation.code == OP_MATH && operation.variant == MATH_LDEXP_INT;
+    for (size_t i = 0; i < (takes_integer ? 1 : LENGTH_OF(operation.operands)); i++) {
+        uint64_t bits;
+        if (operation.operands[i] &&
+            registers_known(lowering->registers, operation.operands[i], &bits) &&
+            half_decode(half_encode(word_to_float(bits))) != word_to_float(bits))
+            operation.operands[i] = emit_relax(lowering, operation.operands[i]);
+    }
+    operation.number = PRECISION_MEDIUM;
+    uint32_t result = emit_as_given(lowering, operation);
+    SpvOp op = lowering->instruction->op;
+    /* relax_result() follows the last step, and a function's own bound covers its rounding. */
+    bool is_covered = operation.code == OP_MATH || (op >= SpvOpFAdd && op <= SpvOpFDiv);
+    return is_covered ? result : emit_relax(lowering, result);
+}
+
+uint32_t emit_operation(struct lowering *lowering, struct operation operation)
+{
+    bool is_medium = operation_computes_float(&operation) && lowering->size == sizeof(float) &&
+                     result_is_mediump(lowering);
+    return (is_medium ? emit_at_medium_precision : emit_as_given)(lowering, operation);
 }
 
 uint32_t emit(struct lowering *lowering, enum opcode code, uint32_t a, uint32_t b)

@@ -62,6 +62,7 @@ BY_OPTION = {
     "huge factors first": ("float g = 7e-11f, m = 1e20f; *r = g * m * m;", INFINITY, FAST),
     "tiny factors first": ("float g = 1e15f, m = 1e-25f; *r = g * m * m;", 0, FAST),
     "zeros normalised": ("float2 a = 0; *r = normalize(a).x;", NAN, FAST),
+    "function of doubles": ("double a = 3; *r = pow(a, 0.001) - 1;", 0.0010992169, FAST),
     "ldexp by a flushed power": ("float a = 1e30f; *r = ldexp(a, -130);", 0, FAST),
     "comparison with a NaN": ("float a = NAN; *r = a != a;", 0, FINITE),
     "comparison with an infinity": ("float a = INFINITY; *r = a > 1;", 0, FINITE),
@@ -84,6 +85,7 @@ def test_option_allows_more(name):
         ("float a = NAN; *r = smoothstep(0, 1, a);", NAN),
         ("float a = NAN; *r = min(a, 1.0f);", NAN),
         ("float a = 0; *r = copysign(1, fmax(a, -a));", -1),
+        ("float a = NAN, b = 1e-40f; *r = pow(a, b * 1e20f);", 1),
         ("float a = 1e7f, b = 3, e = a / b * b - a; *r = fma(e, e, 0);", 4),
         ("float a = 0x1.fffffep126f, b = 0.75f, c = 1.5f; *r = a / b * c * 0.25f;", INFINITY),
     ],
@@ -203,6 +205,34 @@ void main() {{
 """
     readbacks = sanitize(record_source(source), "--compare", status=0)["readbacks"]
     assert readbacks["compared"] == compared
+
+
+@pytest.mark.parametrize(
+    "expression, is_compared",
+    [
+        ("length(vec2(x, 1.0))", False),
+        ("normalize(vec2(x, 1.0)).y", False),
+        ("acosh(x)", False),
+        ("length(vec2(x / 64.0, 1.0))", True),
+        ("y + 254.0 - 1000.0", True),
+        ("(x < 0.1 ? 0.1 : x) - 1.25", True),
+    ],
+)
+def test_mediump_holds_for_each_step(expression, is_compared):
+    """llvmpipe computes these in 16 bits, in which the square of x overflows."""
+    source = f"""
+#version 310 es
+layout(local_size_x = 1) in;
+layout(std430, binding = 0) buffer Results {{ highp float r; }};
+void main() {{
+    mediump float x = r + 512.25, y = r + 255.25;
+    r = {expression};
+}}
+//! buffer float 1 zero
+//! launch 1 / 1
+"""
+    readbacks = sanitize(record_source(source), "--compare", status=0)["readbacks"]
+    assert readbacks["compared"] == 4 * is_compared
 
 
 def two_buffers(body, results, groups=1, is_aliased=False):
