@@ -251,7 +251,7 @@ INLINE bool compare_in_size(uint64_t relations, struct float_rows rows, struct f
                               ? rules.keeps_specials & is_finite(carried)
                               : (carried <= BOUND_NEGLIGIBLE) | (fabs(x.value - y.value) > carried);
         rows.values[i] = (relation & relations) != 0;
-        states[i] = is_decided & !is_unexpected(x, y, &rules) ? 0 : STATE_FREE;
+        states[i] = (is_decided & !is_unexpected(x, y, &rules)) ? 0 : STATE_FREE;
         any |= states[i];
     }
     return any;

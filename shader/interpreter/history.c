@@ -104,8 +104,11 @@ void history_open(const struct access_history *history, enum history_plane plane
     planes |= history->packed[page] ? unpack(history, page) : 0;
     pool->open_count +=
         __builtin_popcount(planes & ~atomic_fetch_or(&history->open_planes[page], planes));
-    if (pool->open_count > pool->capacity &&
-        pool->unpacked_count < UNPACKINGS_OF_A_PAGE * pool->page_count)
+    bool should_grow = pool->unpacked_count >= UNPACKINGS_OF_A_PAGE * pool->page_count;
+    while (should_grow && pool->open_count > pool->capacity + pool->growth &&
+           device_memory_reserve(PLANE_SIZE))
+        pool->growth++;
+    if (pool->open_count > pool->capacity + pool->growth)
         pool->is_full = true;
     pthread_mutex_unlock(&pool->lock);
 }
@@ -155,6 +158,12 @@ static void pack(struct access_history *history)
         }
         discard_pages(history, first, end);
     }
+}
+
+void history_pool_free(struct history_pool *pool)
+{
+    device_memory_release(pool->growth * PLANE_SIZE);
+    ARRAY_FREE(&pool->histories);
 }
 
 void history_pool_enter(struct history_pool *pool)

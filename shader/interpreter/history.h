@@ -32,7 +32,8 @@ struct access_history {
 struct history_pool {
     ARRAY(struct access_history *) histories;
     uint64_t page_count;
-    uint64_t capacity; /* in planes of pages */
+    uint64_t capacity; /* in planes of pages, and so are the next two */
+    uint64_t growth;   /* past that, where packing does not help */
     uint64_t open_count;
     uint64_t unpacked_count;
     atomic_bool is_full;
@@ -69,6 +70,8 @@ INLINE uint64_t history_stamp(const struct access_history *history, enum history
                ? history->planes[plane][granule]
                : 0;
 }
+
+void history_pool_free(struct history_pool *pool); /* but not its histories */
 
 /* A thread uses the pool's histories only between these two. Entering a full pool waits until all
  * have left it, and packs it. */

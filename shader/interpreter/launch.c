@@ -200,7 +200,7 @@ static void finish(struct run *run, bool is_whole)
         history_free(&touched->history);
         free(touched->tallies);
     }
-    ARRAY_FREE(&run->histories.histories);
+    history_pool_free(&run->histories);
     free((void *)run->released);
     ARRAY_FREE(&run->input_causes);
     ARRAY_FREE(&run->touched);
