@@ -187,7 +187,7 @@ static double seconds_for(struct sanitizer *sanitizer, bool is_preferred)
     /* Most launches end well within their share, so each may take more than an equal one. */
     uint64_t sharers = MAX(sanitizer->preferred_left, 1);
     sanitizer->preferred_left = sharers - 1;
-    return MAX(left / MIN(sharers, 1 + sharers / 4),
+    return MAX(left / (1 + (double)(sharers - 1) / 4),
                left > -budget ? LEAST_SECONDS_FOR_A_LAUNCH : 0);
 }
 

@@ -65,7 +65,8 @@ static void print_examined(const struct coverage *coverage)
         put_printf(&text, " and %zu more", count - MAX_KERNELS_NAMED);
     ARRAY_FOREACH (row, &coverage->kernels) {
         if (!row->launches_examined && row->gap)
-            put_printf(&text, "; not %s: %s", row->name, row->gap);
+            put_printf(&text, "; %s %s: %s", row->groups_examined ? "only part of" : "not",
+                       row->name, row->gap);
     }
     ARRAY_PUSH(&text, '\0');
     print_paragraph("examined:   ",

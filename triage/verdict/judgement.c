@@ -100,6 +100,7 @@ static void take_launch(void *user, const struct traced_launch *launch, bool is_
         launch->has_snapshot && judging->judged_call == launch->call.number && !result->gap;
     if (record->is_judged)
         map_put(&judgement->judged_kernels, (uintptr_t)launch->kernel, record);
+    record->is_too_long |= result->gap == GAP_DEADLINE && result->examined_groups;
     record->is_faulty |= launch->doubt != NULL;
     record->is_endless |=
         result->gap == GAP_STEP_LIMIT || (result->gap == GAP_DEADLINE && !result->examined_groups);

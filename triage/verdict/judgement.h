@@ -12,6 +12,7 @@ struct launch_record {
     double seconds; /* in the interpreter */
     bool is_preferred;
     bool is_examined; /* in full */
+    bool is_too_long; /* the time ran out after some of its work-groups */
     bool is_judged;   /* on this participant's own inputs, and some outputs were compared */
     bool is_faulty;   /* it has a fault, or may have one; or the driver may have run other code */
     bool is_unsafe;   /* it may go out of bounds, diverge at a barrier or never end */

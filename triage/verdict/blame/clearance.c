@@ -92,6 +92,18 @@ static void tell_why_none_finished(struct triage_state *state, const char *lack)
              "see the table for why; a trace that holds binaries needs `gpusync run --sources`");
 }
 
+/* Where guards could not watch every buffer, the corners of each grid must have been examined. */
+static bool is_watched(const struct triage_state *state)
+{
+    MAP_FOREACH (entry, &state->recording->launches) {
+        const struct launch_record *launch = entry->value;
+        if (state->guards != PROBE_CLEAN && !launch_is_examined(state, entry->key) &&
+            !(state->guards == PROBE_PARTLY_CLEAN && launch->is_too_long))
+            return false;
+    }
+    return true;
+}
+
 static struct doubt doubt_about_kernels(struct triage_state *state)
 {
     const struct coverage *coverage = &state->result.coverage;
@@ -106,7 +118,7 @@ static struct doubt doubt_about_kernels(struct triage_state *state)
                                       state->options->trace_path)
                         : "remove that obstacle, and run triage again"};
     }
-    if (coverage->launches_examined < coverage->launches && state->guards != PROBE_CLEAN)
+    if (!is_watched(state))
         return (struct doubt){
             triage_text(state,
                         "No fault was found, but only %" PRIu64 " of %" PRIu64

@@ -244,6 +244,21 @@ static void follow_differences(struct triage_state *state)
     }
 }
 
+/* With no second driver to agree with it, only the interpreter can clear a long launch. */
+static void judge_lone_device(struct triage_state *state)
+{
+    const struct participant *lone = NULL;
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->kind != PARTICIPANT_DEVICE || !run_finished(&participant->first))
+            continue;
+        if (lone || !participant->is_recorded)
+            return;
+        lone = participant;
+    }
+    if (lone && !lone->judgement->mismatches.count)
+        snapshots_judge_the_rest(state, lone);
+}
+
 void devices_run(struct triage_state *state)
 {
     bool may_hang =
@@ -273,6 +288,7 @@ void devices_run(struct triage_state *state)
     }
     state->min_timeout = LAST_TIMEOUT;
     follow_differences(state);
+    judge_lone_device(state);
     ARRAY_FOREACH (participant, &state->participants) {
         if (!participant->is_suspect && is_opinion_wanted(state, participant))
             examine(state, participant);

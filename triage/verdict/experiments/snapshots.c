@@ -139,9 +139,28 @@ static struct judgement_limits limits_of(const struct triage_state *state, int s
         state->seconds / share + (runs_all ? 3 * recording->coverage.seconds : 0), !runs_all};
 }
 
+/* A launch that outlasted its share of the time would do so again. Unless something else clears it,
+ * or if drivers differ, it gets a closer look. */
+static void drop_long_kernels(const struct triage_state *state, launch_list *launches)
+{
+    struct map kernels = {0};
+    ARRAY_FOREACH (launch, launches) {
+        if ((*launch)->is_too_long && (*launch)->seconds > state->seconds / USUAL_SHARE / 2)
+            map_put(&kernels, (uintptr_t)(*launch)->kernel, &kernels);
+    }
+    size_t kept = 0;
+    ARRAY_FOREACH (launch, launches) {
+        if (!map_get(&kernels, (uintptr_t)(*launch)->kernel))
+            launches->items[kept++] = *launch;
+    }
+    launches->count = kept;
+    map_free(&kernels, NULL);
+}
+
 void snapshots_judge(struct triage_state *state, struct participant *participant)
 {
     launch_list launches = launches_in(state, participant->family, RANGE_ALL);
+    drop_long_kernels(state, &launches);
     struct probes probes = {.snapshots = plan_launches(&launches, state->seconds / USUAL_SHARE,
                                                        state->seconds / SPREAD_SHARE)};
     participant->snapshot = replay_and_judge(state, participant, participant->judgement, &probes,
@@ -158,6 +177,21 @@ void snapshots_judge_launch(struct triage_state *state, const struct participant
         replay_and_judge(state, participant, judgement, &probes,
                          (struct judgement_limits){state->seconds / CLOSER_SHARE, true});
     run_discard(&run);
+}
+
+void snapshots_judge_the_rest(struct triage_state *state, const struct participant *participant)
+{
+    launch_list launches = launches_in(state, participant->family, RANGE_ALL);
+    struct map tried = {0};
+    ARRAY_FOREACH (launch, &launches) {
+        const struct kernel *kernel = (*launch)->kernel;
+        if ((*launch)->is_too_long && !judgement_has_kernel(participant->judgement, kernel) &&
+            !map_put(&tried, (uintptr_t)kernel, &tried))
+            snapshots_judge_launch(state, participant, participant->judgement,
+                                   (*launch)->call.number, (struct probes){0});
+    }
+    map_free(&tried, NULL);
+    ARRAY_FREE(&launches);
 }
 
 /* Returns false if they have all been judged already. */

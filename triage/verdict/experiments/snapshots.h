@@ -10,6 +10,9 @@ void snapshots_judge(struct triage_state *state, struct participant *participant
 void snapshots_judge_launch(struct triage_state *state, const struct participant *participant,
                             struct judgement *judgement, uint64_t call, struct probes probes);
 
+/* Gives more time to a launch of each kernel that has been too long to judge. */
+void snapshots_judge_the_rest(struct triage_state *state, const struct participant *participant);
+
 /* Where the participant's judgement shows a wrong value but not its start, judges more launches. */
 void snapshots_follow_mismatch(struct triage_state *state, struct participant *participant);
 
