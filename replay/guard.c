@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "replay/state.h"
 
 /* Words differ by place and by object, so that an out-of-bounds copy shows too. As floats they are
@@ -21,19 +22,40 @@ bool guard_is_aliased(const access_array *accesses, const struct access *access)
     return false;
 }
 
+/* Making the pads costs more than a small launch, and a loop uses the same few buffers. */
+static struct guarded *find_guarded(struct invocation *invocation, const struct access *access,
+                                    uint64_t size)
+{
+    enum { MAX_KEPT = 64, MAX_KEPT_SIZE = 1 << 20 };
+    struct map *kept = &invocation->replay->guarded;
+    uint64_t words[] = {access->storage.id, access->range.start, size};
+    uint64_t key = hash_bytes(words, sizeof words, 0).low;
+    struct guarded *guarded = map_get(kept, key);
+    if (!guarded && kept->count < MAX_KEPT && size <= MAX_KEPT_SIZE) {
+        map_put(kept, key, guarded = memory_zeroed(sizeof *guarded));
+        guarded->is_kept = true;
+    }
+    return guarded && !guarded->is_in_use ? guarded
+                                          : arena_alloc(&invocation->arena, sizeof *guarded);
+}
+
 struct guarded *guard_create(struct invocation *invocation, const struct access *access,
                              uint64_t size, const char *noun, const char *name)
 {
-    struct guarded *guarded = arena_alloc(&invocation->arena, sizeof *guarded);
+    struct guarded *guarded = find_guarded(invocation, access, size);
     char *user = memory_printf("%s %s", noun, name);
     guarded->user = arena_copy(&invocation->arena, user, strlen(user));
     free(user);
     guarded->storage = access->storage;
     guarded->size = size;
+    guarded->is_in_use = true;
+    if (guarded->are_pads_intact)
+        return guarded;
     for (size_t pad = 0; pad < 2; pad++) {
         for (size_t i = 0; i < LENGTH_OF(guarded->pads[pad]); i++)
-            guarded->pads[pad][i] = pad_word(guarded, pad, i);
+            guarded->fresh_pads[pad][i] = pad_word(guarded, pad, i);
     }
+    memcpy(guarded->pads, guarded->fresh_pads, sizeof guarded->pads);
     return guarded;
 }
 
@@ -42,7 +64,7 @@ static struct range changes_in(const struct guarded *guarded, size_t pad)
 {
     struct range range = {0};
     for (size_t i = 0; i < LENGTH_OF(guarded->pads[pad]); i++) {
-        if (guarded->pads[pad][i] == pad_word(guarded, pad, i))
+        if (guarded->pads[pad][i] == guarded->fresh_pads[pad][i])
             continue;
         range.start = range.end ? range.start : i * sizeof(uint32_t);
         range.end = (i + 1) * sizeof(uint32_t);
@@ -50,13 +72,16 @@ static struct range changes_in(const struct guarded *guarded, size_t pad)
     return range;
 }
 
-void guard_check(struct invocation *invocation, const struct guarded *guarded)
+void guard_check(struct invocation *invocation, struct guarded *guarded)
 {
     struct replay *replay = invocation->replay;
+    guarded->is_in_use = false;
+    guarded->are_pads_intact =
+        memcmp(guarded->pads, guarded->fresh_pads, sizeof guarded->pads) == 0;
+    if (guarded->are_pads_intact || map_put(&replay->overrun, guarded->storage.id, replay))
+        return;
     struct range before = changes_in(guarded, 0);
     struct range after = changes_in(guarded, 1);
-    if ((!before.end && !after.end) || map_put(&replay->overrun, guarded->storage.id, replay))
-        return;
     char *object = storage_name(&guarded->storage);
     char *message = memory_printf(
         "%s writes up to %" PRIu64 " bytes %s of the %" PRIu64 " bytes that it has of %s",

@@ -297,6 +297,7 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     bool finished = !replay->failed;
     host_regions_free(replay);
     map_free(&replay->overrun, NULL);
+    map_free(&replay->guarded, free);
     map_free(&replay->guard_gaps, NULL);
     ARRAY_FREE(&replay->unused_calls);
     model_free(&replay->model);

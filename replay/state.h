@@ -28,6 +28,7 @@ struct replay {
     struct map overrun;      /* the objects whose guards have been reported, by id */
     struct map host_regions; /* by origin */
     ARRAY(uint64_t) closing_host_regions;
+    struct map guarded;    /* the struct guarded that are kept between launches */
     struct map guard_gaps; /* the gaps that have been mentioned */
     uint32_t snapshots_taken;
     call_numbers unused_calls; /* see unused_programs.h */

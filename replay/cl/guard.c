@@ -26,13 +26,17 @@ static cl_int install_guard(const struct cl_replay *cl, struct invocation *invoc
 {
     cl_command_queue queue = cl_actual(invocation, ARG_command_queue);
     cl_buffer_region middle = {PAD_SIZE, guard->guarded->size};
-    cl_int error;
-    guard->padded = DRIVER(cl, clCreateBuffer)(cl_context_of(cl, guard->root), CL_MEM_READ_WRITE,
-                                               middle.size + 2 * middle.origin, NULL, &error);
-    if (!error)
+    cl_int error = CL_SUCCESS;
+    guard->padded = guard->guarded->kept[0];
+    guard->inner = guard->guarded->kept[1];
+    if (!guard->padded)
+        guard->padded =
+            DRIVER(cl, clCreateBuffer)(cl_context_of(cl, guard->root), CL_MEM_READ_WRITE,
+                                       middle.size + 2 * middle.origin, NULL, &error);
+    if (!guard->inner && !error)
         guard->inner = DRIVER(cl, clCreateSubBuffer)(guard->padded, 0, CL_BUFFER_CREATE_TYPE_REGION,
                                                      &middle, &error);
-    for (size_t pad = 0; pad < 2 && !error; pad++)
+    for (size_t pad = 0; pad < 2 && !error && !guard->guarded->are_pads_intact; pad++)
         error = DRIVER(cl, clEnqueueWriteBuffer)(queue, guard->padded, CL_TRUE,
                                                  pad * (PAD_SIZE + middle.size), PAD_SIZE,
                                                  guard->guarded->pads[pad], 0, NULL, NULL);
@@ -44,6 +48,11 @@ static cl_int install_guard(const struct cl_replay *cl, struct invocation *invoc
 
 static void release(const struct cl_replay *cl, const struct cl_guard *guard)
 {
+    if (guard->guarded->is_kept) {
+        guard->guarded->kept[0] = guard->padded;
+        guard->guarded->kept[1] = guard->inner;
+        return;
+    }
     if (guard->inner)
         DRIVER(cl, clReleaseMemObject)(guard->inner);
     if (guard->padded)
@@ -117,18 +126,22 @@ void cl_guards_prepare(struct cl_replay *cl, struct invocation *invocation)
 void cl_guards_finish(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct cl_plan *plan = invocation->state;
-    for (const struct cl_guard *guard = plan ? plan->guards : NULL; guard; guard = guard->next) {
-        cl_command_queue queue = cl_actual(invocation, ARG_command_queue);
+    if (!plan || !plan->guards)
+        return;
+    cl_command_queue queue = cl_actual(invocation, ARG_command_queue);
+    DRIVER(cl, clFinish)(queue);
+    for (const struct cl_guard *guard = plan->guards; guard; guard = guard->next) {
         struct guarded *guarded = guard->guarded;
-        DRIVER(cl, clFinish)(queue);
         for (size_t pad = 0; pad < 2; pad++)
             DRIVER(cl, clEnqueueReadBuffer)
-        (queue, guard->padded, CL_TRUE, pad * (PAD_SIZE + guarded->size), PAD_SIZE,
+        (queue, guard->padded, CL_FALSE, pad * (PAD_SIZE + guarded->size), PAD_SIZE,
          guarded->pads[pad], 0, NULL, NULL);
-        guard_check(invocation, guarded);
         DRIVER(cl, clEnqueueCopyBuffer)
         (queue, guard->padded, guard->root, PAD_SIZE, guard->offset, guarded->size, 0, NULL, NULL);
-        DRIVER(cl, clFinish)(queue);
+    }
+    DRIVER(cl, clFinish)(queue);
+    for (const struct cl_guard *guard = plan->guards; guard; guard = guard->next) {
+        guard_check(invocation, guard->guarded);
         pass_argument(cl, invocation, guard->argument, guard->own);
         release(cl, guard);
     }

@@ -84,7 +84,10 @@ def assert_does_its_job(system, api):
     assert system.gpusync_json("check good")["findings"] == []
     replayed = system.gpusync_json("replay good")
     assert replayed["compared"] > 0 and replayed["differences"] == []
-    assert system.gpusync_json("triage good")["verdict"] == "consistent"
+    if api == "gl" or system.shell("ls /usr/bin/llvm-spirv*", status=None).status == 0:
+        assert system.gpusync_json("triage good")["verdict"] == "consistent"
+    else:
+        assert "is not installed" in system.gpusync_json("triage good", status=1)["message"]
     if api == "gl":
         live = system.as_user(f"gpusync run -o bad -- ./{name} bug", status=1).stderr
         assert "image_loop.c:34: error: glDispatchCompute reads and writes" in live
@@ -98,10 +101,12 @@ def assert_manages_without(system, api):
     assert system.gpusync_json("diff other other")["compared"] > 0
     assert API_NAMES[api] not in system.as_user("gpusync drivers").stdout
     advice = f"{API_NAMES[api]} driver works here.*" + " and ".join(DRIVER_PACKAGES[api].split())
-    for command in ("replay", "triage"):
+    # The interpreter needs no driver, but it does need a compiler for OpenCL C.
+    for command in ("replay",) if api == "gl" else ("replay", "triage"):
         result = system.as_user(f"gpusync {command} other", status=3)
         assert re.search(advice, result.stdout + result.stderr, re.S), result
-    assert "driver works here" in system.as_user("gpusync report other -o ticket.zip").stdout
+    ticket = system.as_user("gpusync report other -o ticket.zip").stdout
+    assert ("verdict: consistent" if api == "gl" else "driver works here") in ticket
 
 
 def test_setup_demo(release):
@@ -139,9 +144,6 @@ def test_package_with_what_it_recommends(release, package):
         assert names >= {"llvmpipe", "softpipe", "zink", "pocl"}
         for api in CASES:
             assert_does_its_job(system, api)
-        if not system.shell("apt-cache pkgnames oclgrind").stdout:
-            return
-        assert "oclgrind" in names
         system.as_user(f"gpusync run -o race -- ./{CASES['cl']} bug", status=(0, 1))
         assert system.gpusync_json("triage race", status=1)["verdict"] == "application"
 

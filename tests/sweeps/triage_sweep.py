@@ -16,7 +16,7 @@ STUCK = ("cl/endless_kernel_loop", "cl/user_event_never_set")
 BARE_HOST_READS = ("gl/persistent_no_fence", "cl/read_target_used_early", "cl/host_ptr_read_no_map")
 
 # The faulty forms that are not always `application`. A warning gives that verdict only where some
-# driver shows the failure, and a fault inside a shader is never proven.
+# driver shows the failure.
 WARNED = {"application", "consistent", "inconclusive"}
 VERDICTS = {
     "gl/write_after_read": WARNED,
@@ -25,17 +25,15 @@ VERDICTS = {
     "gl/context_unflushed_fence": WARNED,
     "cl/polled_event_no_wait": WARNED,
     "cl/float3_stride": {"consistent"},
-    "gl/shared_race": {"inconclusive"},
-    "gl/divergent_barrier": {"inconclusive", "consistent"},
     "cl/endless_kernel_loop": {"inconclusive"},
 }
 
 
 @pytest.fixture(name="timed")
 def triage_with_default_limits(request):
-    def timed(trace, verdicts, **settings):
+    def timed(trace, verdicts, *options, **settings):
         start, used = time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        report = triage(trace, verdicts, **settings)
+        report = triage(trace, verdicts, *options, **settings)
         used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
         elapsed = time.monotonic() - start
         print(
@@ -58,13 +56,12 @@ def test_faulty_form(name, timed):
     else:
         trace = case(name, "bug", check=deep_or_skip() if name in BARE_HOST_READS else None)
     report = timed(trace, VERDICTS.get(name, "application"))
-    if row["kind"] == "in-shader" and report["verdict"] == "consistent":
-        return
     if row["kind"] == "in-shader":
         assert report["function"] == "glDispatchCompute"
     if name == "cl/cross_queue_no_flush":
         assert "not done after 10 s" not in str(report["evidence"])
     words = " ".join([report["message"], report["details"] or "", *report["notes"]])
+    words += " ".join(cause["message"] for cause in report["likely_causes"])
     assert row["must_name"] == "-" or row["must_name"].lower() in words.lower(), words
 
 
@@ -88,7 +85,7 @@ def test_bug_in_rusticl(name, functions, driver, timed):
     else:
         source = PIGLIT / f"tests/cl/program/execute/{name}.cl"
         trace = record(PIGLIT / "bin/cl-program-tester", source, driver=driver, status=None).trace
-    report = timed(trace, "driver")
+    report = timed(trace, "driver", "--repeat=5")
     assert report["driver"] == "rusticl" and report["function"] in functions, report
 
 
@@ -98,7 +95,7 @@ def test_piglit_overruns_a_buffer(driver, timed):
     source = PIGLIT / "tests/cl/program/execute/bswap.cl"
     trace = record(PIGLIT / "bin/cl-program-tester", source, driver=driver, status=None).trace
     report = timed(trace, "application")
-    assert report["kernel"] == "v_bswap_v2u16" and "out of bounds" in report["message"]
+    assert report["kernel"] == "v_bswap_v2u16" and report["rule"] == "out-of-bounds"
 
 
 def test_lost_updates_beside_an_unrelated_warning(timed):

@@ -265,9 +265,14 @@ void devices_run(struct triage_state *state)
         state->dependencies.in_flight.number || triage_find(state, VERDICT_APPLICATION, NULL);
     state->min_timeout = may_hang ? USUAL_TIMEOUT : FIRST_TIMEOUT;
     ARRAY_FOREACH (participant, &state->participants) {
-        if (participant->kind == PARTICIPANT_DEVICE && participant->on_cpu &&
-            participant->is_suspect)
-            examine(state, participant);
+        /* After an overrun, no driver can be judged. */
+        if (participant->kind != PARTICIPANT_DEVICE || !participant->on_cpu ||
+            !participant->is_suspect || state->guards == PROBE_FAULTY)
+            continue;
+        examine(state, participant);
+        if (run_finished(&participant->first) &&
+            participant->first.seconds < SECONDS_WORTH_REPEATING)
+            probes_run_early(state);
     }
     state->min_timeout = MAX(state->min_timeout, LAST_TIMEOUT);
     probes_run(state, OUTCOME_FINISHED);

@@ -53,7 +53,7 @@ static bool interpret_overrun(struct triage_state *state, const struct participa
     if (fault->kind != PROBE_OUT_OF_BOUNDS || !launch || launch->kernel->obstacle)
         return false;
     snapshots_judge_launch(state, participant, participant->judgement, fault->call,
-                           (struct probes){.guard = true});
+                           (struct probes){.guard = !participant->on_cpu});
     launch = judgement_launch(participant->judgement, fault->call);
     if (launch && launch->is_examined && !launch->is_faulty)
         triage_conclude(state,
@@ -111,6 +111,18 @@ static enum probe_result run_probe(struct triage_state *state, enum outcome_kind
     if (fault.message)
         conclude_from_fault(state, &fault);
     return fault.message ? PROBE_FAULTY : PROBE_NOT_RUN;
+}
+
+void probes_run_early(struct triage_state *state)
+{
+    MAP_FOREACH (entry, &state->recording->launches) {
+        if (((const struct launch_record *)entry->value)->kernel->obstacle)
+            return;
+    }
+    if (state->guards == PROBE_NOT_RUN && !triage_find(state, VERDICT_APPLICATION, NULL) &&
+        needs_guards(state))
+        state->guards =
+            run_probe(state, OUTCOME_FINISHED, "guards", &(struct probes){.guard = true});
 }
 
 void probes_run(struct triage_state *state, enum outcome_kind kind)
