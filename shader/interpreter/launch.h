@@ -9,7 +9,7 @@
 #include "shader/interpreter/device_memory.h"
 #include "shader/interpreter/image/image.h"
 
-enum { MAX_GROUP_SIZE = 4096, MAX_SUBGROUP_SIZE = 64 };
+enum { MAX_GROUP_SIZE = 8192, MAX_SUBGROUP_SIZE = 64 };
 #define MAX_INVOCATIONS (UINT64_C(1) << 32)
 #define MAX_STEPS_IN_GROUP (UINT64_C(1) << 28)
 #define MAX_WORKER_MEMORY (UINT64_C(1) << 30) /* for one thread's registers and private memory */

@@ -183,7 +183,10 @@ def main():
         print(f"{kind}: {', '.join(f'{count} {mark}' for mark, count in counts.most_common())}")
     if of_kernels := [each for kind in KERNEL_KINDS for each in seconds[kind]]:
         print(f"the median triage of a kernel took {statistics.median(of_kernels):.1f} s")
-    return 0 if passes(marks) else 1
+    total = sum(marks.values(), Counter())
+    failed = 0 if passes(marks) else max(total.total() - total["right"] - total["skipped"], 1)
+    print(f"{total['right']} passed, {failed} failed, {total['skipped']} skipped")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

@@ -244,18 +244,21 @@ static void follow_differences(struct triage_state *state)
     }
 }
 
-/* With no second driver to agree with it, only the interpreter can clear a long launch. */
-static void judge_lone_device(struct triage_state *state)
+/* With no second driver to agree with it, only the interpreter can clear a long launch. Hardware
+ * that is still to come counts as a second. */
+static void judge_lone_device(struct triage_state *state, bool of_hardware)
 {
     const struct participant *lone = NULL;
     ARRAY_FOREACH (participant, &state->participants) {
-        if (participant->kind != PARTICIPANT_DEVICE || !run_finished(&participant->first))
+        bool is_to_come = !of_hardware && !participant->on_cpu;
+        if (participant->kind != PARTICIPANT_DEVICE ||
+            !(run_finished(&participant->first) || is_to_come))
             continue;
         if (lone || !participant->is_recorded)
             return;
         lone = participant;
     }
-    if (lone && !lone->judgement->mismatches.count)
+    if (lone && lone->on_cpu != of_hardware && !lone->judgement->mismatches.count)
         snapshots_judge_the_rest(state, lone);
 }
 
@@ -275,6 +278,7 @@ void devices_run(struct triage_state *state)
             probes_run_early(state);
     }
     state->min_timeout = MAX(state->min_timeout, LAST_TIMEOUT);
+    judge_lone_device(state, false);
     probes_run(state, OUTCOME_FINISHED);
     probes_run(state, OUTCOME_CRASHED); /* guards may keep it from crashing */
     ARRAY_FOREACH (participant, &state->participants) {
@@ -293,7 +297,7 @@ void devices_run(struct triage_state *state)
     }
     state->min_timeout = LAST_TIMEOUT;
     follow_differences(state);
-    judge_lone_device(state);
+    judge_lone_device(state, true);
     ARRAY_FOREACH (participant, &state->participants) {
         if (!participant->is_suspect && is_opinion_wanted(state, participant))
             examine(state, participant);
