@@ -66,6 +66,9 @@ command_list dependencies_slice(const struct dependencies *dependencies, uint64_
 /* The union of the origins' slices, each up to the last call that brings a result of it. */
 command_list dependencies_slice_of_all(const struct dependencies *dependencies,
                                        const uint64_t *origins, size_t count);
+/* Whether some launch may write bytes that no later command of the slice reads. */
+bool dependencies_leave_output_unread(const struct dependencies *dependencies,
+                                      const command_list *slice);
 /* For each byte that the command touches, the last other one that may write it up to call `last`.
  * The latest comes first. Storage that was written in many pieces has as many. */
 command_list dependencies_last_writers(const struct dependencies *dependencies,

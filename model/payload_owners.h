@@ -29,6 +29,12 @@ struct transfer {
 
 typedef ARRAY(struct transfer) transfer_array;
 
+/* Whether it is a capture of what a storage held before the call. */
+static inline bool is_input_capture(const struct call *call, const struct payload *payload)
+{
+    return payload->role == PAYLOAD_CAPTURE && payload < call->payloads + call->entry_payload_count;
+}
+
 /* A mapping whose last payloads come with a call that has not returned. */
 struct ending {
     uint64_t call;

@@ -183,6 +183,34 @@ command_list dependencies_slice_of_all(const struct dependencies *dependencies,
     return walk_back(&walk, dependencies->commands.count);
 }
 
+static bool is_wanted_whole(const struct demand *demand, const struct data_use *use)
+{
+    const struct range_set *wanted = map_get(&demand->storages, use->storage);
+    return wanted && !range_set_missing(wanted, use->range);
+}
+
+bool dependencies_leave_output_unread(const struct dependencies *dependencies,
+                                      const command_list *slice)
+{
+    struct demand demand = {0};
+    bool is_unread = false;
+    size_t left = slice->count;
+    for (size_t i = dependencies->commands.count; i-- > 0 && !is_unread;) {
+        const struct command *command = &dependencies->commands.items[i];
+        bool is_in_slice = left && slice->items[left - 1] == command;
+        left -= is_in_slice;
+        ARRAY_FOREACH (use, &command->uses)
+            is_unread |= command->is_launch && use->time == USE_DURING &&
+                         use->mode & ACCESS_WRITES && !is_wanted_whole(&demand, use);
+        ARRAY_FOREACH (use, &command->uses) {
+            if (use->time == USE_AFTER || (is_in_slice && use->mode & ACCESS_READS))
+                want(&demand, use);
+        }
+    }
+    demand_free(&demand);
+    return is_unread;
+}
+
 command_list dependencies_last_writers(const struct dependencies *dependencies,
                                        const struct command *command, uint64_t last)
 {

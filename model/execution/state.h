@@ -103,11 +103,6 @@ void delivery_compare(const struct delivery *delivery, struct region_run run,
                       struct comparison *comparison);
 void transfer_apply(struct execution *execution, const struct call *call,
                     const struct transfer *transfer);
-/* Whether it is a capture of what a storage held before the call. */
-static inline bool is_input_capture(const struct call *call, const struct payload *payload)
-{
-    return payload->role == PAYLOAD_CAPTURE && payload < call->payloads + call->entry_payload_count;
-}
 /* For an OpenCL read or map, whose data may come with a later call. */
 void readback_expect(struct execution *execution, const struct call *call,
                      const struct effect *effect);

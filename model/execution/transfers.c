@@ -123,7 +123,8 @@ static void keep_wrong_word(const struct delivery *delivery, struct region_run r
 }
 
 static void compare(struct execution *execution, const struct call *call,
-                    const struct transfer *transfer, struct delivery delivery, uint64_t last_write)
+                    const struct transfer *transfer, struct delivery delivery, uint64_t last_write,
+                    bool is_comparable)
 {
     const struct payload *payload = transfer->payload;
     struct compared_result result = {
@@ -137,7 +138,13 @@ static void compare(struct execution *execution, const struct call *call,
         transfer->level,
         &delivery,
         .bytes.margin = execution->options.margin,
+        .is_whole = transfer->payload->size >= delivery.memory->size,
     };
+    if (!is_comparable) {
+        result.bytes.open = payload->size;
+        execution->options.compared(execution->options.user, &result);
+        return;
+    }
     bool is_awaited = call->function->api == API_CL && result.kind == RESULT_READBACK &&
                       transfer->as_of == transfer->origin;
     uint64_t start = is_awaited ? word_start(delivery.region.skip) : 0;
@@ -220,9 +227,9 @@ void transfer_apply(struct execution *execution, const struct call *call,
         role == PAYLOAD_READBACK && transfer->origin != transfer->as_of &&
         (call->function->api == API_CL || transfer->origin == root->last_write_map);
     bool only_compares = role >= PAYLOAD_READBACK && execution->options.learns_nothing;
-    if (role >= PAYLOAD_READBACK && execution->options.compared &&
-        (!has_host_writes || only_compares))
-        compare(execution, call, transfer, delivery, root->last_write);
+    if (role >= PAYLOAD_READBACK && execution->options.compared)
+        compare(execution, call, transfer, delivery, root->last_write,
+                !has_host_writes || only_compares);
     if (only_compares)
         return;
     REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {

@@ -220,7 +220,9 @@ static void compare_result(struct differ *self, struct payload *result)
     struct payload_search search = search_run(&self->actual, result->origin, payload_range(result));
     for (struct payload *payload; (payload = payload_search_next(&search));) {
         struct piece piece = {.range = range_common(payload_range(result), payload_range(payload))};
-        if (!payloads_share_subject(result, payload))
+        if (!payloads_share_subject(result, payload) ||
+            is_input_capture(self->expected.call, result) !=
+                is_input_capture(self->actual.call, payload))
             continue;
         piece.expected = bytes_from(&self->expected, result, piece.range.start);
         piece.actual = bytes_from(&self->actual, payload, piece.range.start);

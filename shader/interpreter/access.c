@@ -75,6 +75,7 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
     if (state & STATE_UNKNOWN || (place && !place->memory.data)) {
         state |= STATE_UNKNOWN;
         worker_note_gap(worker, state, line);
+        worker_note_if_unbound(worker, place);
         if (writes && place && place->variable)
             taint_targets(worker, place, lane, state);
         else if (writes)
@@ -94,6 +95,7 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
     if (!place || offset > place->size || access->size > place->size - offset ||
         (writes && place->space == SPACE_CONSTANT)) {
         state = report_outside(worker, access, offset);
+        worker->result.free_choices += writes;
         /* Robust access may put it anywhere in the buffer. */
         if (writes && place && !(state & STATE_AFTER_FAULT))
             taint_place(worker, place, lane, STATE_FREE);
@@ -101,8 +103,11 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
             taint_outputs(worker);
         return state;
     }
-    if (writes && state)
+    if (writes && state) {
         taint_targets(worker, place, lane, state);
+        worker->result.free_addresses += place->touched && access->action == ACTION_WRITE;
+        worker->result.free_choices += place->touched && access->action != ACTION_WRITE;
+    }
     access->at = place->start + lane * place->lane_stride + offset;
     return state;
 }
@@ -180,6 +185,10 @@ void write_scalar(struct worker *worker, const struct lane_access *access,
     bool has_bound = value.bound != 0 && !undefined && value.bound < INFINITY &&
                      access->at % size == 0 && inexact & BYTE_INEXACT;
     state |= has_bound ? inexact : value.bound != 0 ? BYTE_FREE : 0;
+    if (state & BYTE_FREE && place->space != SPACE_PRIVATE && place->space != SPACE_SHARED) {
+        worker->result.free_choices++;
+        worker->result.lost_bounds += !(value.bound < INFINITY) && !(value.state & STATE_FREE);
+    }
     /* An origin reads as a bound that is not a number, should a neighbour in its word want one. */
     if (is_derived || has_bound)
         set_bound(access, is_derived ? PACKED_INFINITY | value.state >> STATE_ORIGIN_SHIFT

@@ -128,6 +128,8 @@ void comparison_add(struct comparison *comparison, uint64_t offset, unsigned siz
     comparison->compared += size;
     if (bound > BOUND_NEGLIGIBLE && bound > fabs(expected) / (size < sizeof(float) ? 8 : 1024))
         comparison->loose += size;
+    if (bound > BOUND_NEGLIGIBLE && bound > fabs(expected) && size >= sizeof(float))
+        comparison->wide += size;
     double widened = bound + bound * comparison->margin;
     bool may_overflow = bound > 0 && fabs(expected) + widened > limit;
     if (expected == actual || fabs(expected - actual) <= widened ||
@@ -156,32 +158,54 @@ static bool are_zeros(const struct device_memory *memory, uint64_t at, const uin
            !memory->data[at - 1] && !actual[-1];
 }
 
+/* Compares a number or an exact byte as if it were not free. Returns its size, or zero if it has no
+ * value to compare. `before` and `left` count the driver's bytes before it and from it on. */
+static unsigned compare_number(const struct device_memory *memory, uint64_t at,
+                               const uint8_t *actual, uint64_t before, uint64_t left,
+                               struct comparison *comparison)
+{
+    unsigned state = memory->states[at] & ~BYTE_FREE;
+    if (state == BYTE_DEFINED) {
+        bool is_equal = memory->data[at] == *actual || are_zeros(memory, at, actual, before);
+        comparison_add(comparison, at, 1, memory->data[at], 0,
+                       is_equal ? memory->data[at] : *actual, UINT8_MAX);
+        return 1;
+    }
+    unsigned size = state / byte_inexact_of_size(1);
+    if ((size != 2 && size != 4 && size != 8) || at % size || size > left ||
+        state != (BYTE_DEFINED | byte_inexact_of_size(size)) ||
+        memcmp(memory->states + at, memory->states + at + 1, size - 1) != 0)
+        return 0;
+    comparison_add(comparison, at, size, float_decode(word_load(memory->data + at, size), size),
+                   bound_unpack(memory->bounds[at / WORD]),
+                   float_decode(word_load(actual, size), size), float_format_of(size).max);
+    return size;
+}
+
+/* Sums of these are equal only for the same bytes in some order, but for chance. */
+static uint64_t weight_of(uint8_t byte)
+{
+    uint64_t spread = byte * UINT64_C(0x9e3779b97f4a7c15);
+    return (spread ^ spread >> 29) * spread;
+}
+
 void device_memory_compare(const struct device_memory *memory, uint64_t offset, const void *actual,
                            uint64_t size, struct comparison *comparison)
 {
     const uint8_t *bytes = actual;
+    struct comparison of_free = {.margin = comparison->margin};
     size = length_within(memory, range_at(offset, size));
-    for (uint64_t i = 0, width; i < size; i += width) {
+    for (uint64_t i = 0, width; i < size; i += MAX(width, 1)) {
         uint64_t at = offset + i;
         unsigned state = memory->states[at];
-        width = 1;
-        if (state == BYTE_DEFINED) {
-            bool is_equal = memory->data[at] == bytes[i] || are_zeros(memory, at, &bytes[i], i);
-            comparison_add(comparison, at, 1, memory->data[at], 0,
-                           is_equal ? memory->data[at] : bytes[i], UINT8_MAX);
-            continue;
-        }
-        unsigned float_size = state / byte_inexact_of_size(1);
-        if ((float_size != 2 && float_size != 4 && float_size != 8) || at % float_size ||
-            float_size > size - i || state != (BYTE_DEFINED | byte_inexact_of_size(float_size)) ||
-            memcmp(memory->states + at, memory->states + at + 1, float_size - 1) != 0) {
-            comparison->open += state != 0;
-            continue;
-        }
-        width = float_size;
-        comparison_add(
-            comparison, at, width, float_decode(word_load(memory->data + at, width), width),
-            bound_unpack(memory->bounds[at / WORD]),
-            float_decode(word_load(bytes + i, width), width), float_format_of(width).max);
+        width = compare_number(memory, at, &bytes[i], i, size - i,
+                               state & BYTE_FREE ? &of_free : comparison);
+        if (!width || state & BYTE_FREE)
+            comparison->open += state ? MAX(width, 1) : 0;
+        if (state == (BYTE_DEFINED | BYTE_FREE))
+            comparison->imbalance += weight_of(bytes[i]) - weight_of(memory->data[at]);
+        else if (state & BYTE_FREE)
+            comparison->has_free_inexact = true;
     }
+    comparison->unlike += of_free.wrong;
 }

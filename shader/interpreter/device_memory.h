@@ -73,10 +73,15 @@ static inline double bound_unpack(uint32_t packed)
 /* How some bytes from a driver compare with what is allowed. The caller may set `margin`. */
 struct comparison {
     double margin;     /* a number may be off by this many times its bound more */
-    uint64_t compared; /* bytes, as are the next three */
+    uint64_t compared; /* bytes, as are the next five */
     uint64_t loose;    /* compared, but with a bound that a wrong value could well lie within */
+    uint64_t wide;     /* loose, with a bound beyond the value itself */
     uint64_t open;     /* written, but free, unknown or without a bound */
+    uint64_t unlike;   /* free in a buffer, and not what the interpreter's own choices gave */
     uint64_t wrong;
+    /* Zero if a buffer's free bytes are the interpreter's own in some order, unless the next. */
+    uint64_t imbalance;
+    bool has_free_inexact;
     /* The first number that is wrong. An exact one in a buffer counts byte by byte. */
     struct wrong_number {
         uint64_t offset;

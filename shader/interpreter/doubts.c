@@ -123,6 +123,13 @@ static enum gap gap_of(value_state state)
     return state & STATE_AFTER_FAULT ? GAP_AFTER_FAULT : GAP_UNKNOWN_DATA;
 }
 
+void worker_note_if_unbound(struct worker *worker, const struct place *place)
+{
+    if (place && worker->bytecode->variables.items[place->variable].is_resource &&
+        worker->run->launch->bindings[place->variable].is_unbound)
+        worker->result.unbound_variable = place->variable;
+}
+
 void worker_note_gap(struct worker *worker, value_state state, uint32_t line)
 {
     note_gap(worker, gap_of(state), line);
@@ -169,6 +176,7 @@ void doubt_branch(struct worker *worker, uint32_t block)
         } else if (!own->doubted) {
             own->doubted = region;
             worker->doubted_lanes++;
+            worker->result.free_choices += (region->writes & ~REACH_PRIVATE) != 0;
             taint_reach(worker, region->writes & ~REACH_PRIVATE, lane, state);
         }
     }

@@ -303,6 +303,15 @@ static void prepare_causes(struct run *run, struct launch_result *result)
         compare_subgroup_sizes(run, result);
 }
 
+/* Only additions hand out the same slots in any order. */
+static void count_launch_choices(const struct run *run, struct launch_result *result)
+{
+    ARRAY_FOREACH (touched, &run->touched)
+        result->free_choices += result->free_addresses && (*touched)->use.atomics & ~ATOMIC_ADD;
+    if (run->launch->has_free_grid || run->has_free_outputs)
+        result->free_choices += MAX_INVOCATIONS;
+}
+
 static struct launch_result run_launch(struct run *run, const struct launch_limits *limits)
 {
     struct launch_result result = {0};
@@ -318,6 +327,7 @@ static struct launch_result run_launch(struct run *run, const struct launch_limi
         run_groups(run, limits, &result);
     }
     result.groups = run->group_count;
+    count_launch_choices(run, &result);
     results_sort(&result);
     finish(run, result.gap < GAP_DEADLINE);
     return result;

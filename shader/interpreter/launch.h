@@ -22,6 +22,7 @@ struct launch_binding {
     bool is_value; /* the argument is just `value`: a sampler, a null pointer or an SVM address */
     uint64_t value;
     const void *object; /* the caller's name for the memory, which faults repeat */
+    bool is_unbound;    /* the program gave it nothing, or a texture that is not complete */
 };
 
 /* Shared virtual memory, at its address in the recorded program. */
@@ -144,6 +145,11 @@ struct launch_result {
     const char *doubt; /* NULL, or a clause that says why the driver may run it differently */
     enum gap gap;      /* the last in that list that any group had */
     uint32_t gap_line;
+    uint32_t unbound_variable; /* one that it accessed with nothing bound, or zero */
+    /* One choice of the driver's makes a whole buffer free. These tell how many there were. */
+    uint64_t free_addresses; /* plain stores to a buffer at one */
+    uint64_t free_choices;   /* all others that reach a buffer or image: values and branches */
+    uint64_t lost_bounds;    /* stored numbers whose bound has grown past all limits */
     struct imprecision imprecision;    /* with `finds_causes`, and so is the next */
     ARRAY(struct likely_cause) causes; /* see causes/likely.h */
 };

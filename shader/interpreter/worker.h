@@ -272,6 +272,7 @@ void doubt_branch(struct worker *worker, uint32_t block);
 void doubts_arrive(struct worker *worker, uint32_t block);
 /* Gives up on the group. */
 void worker_abandon(struct worker *worker, enum gap gap, uint32_t line);
+void worker_note_if_unbound(struct worker *worker, const struct place *place); /* accepts NULL */
 void worker_note_gap(struct worker *worker, value_state state, uint32_t line);
 /* A lane may have written anywhere in this memory. `state` is free or unknown. */
 void taint_reach(struct worker *worker, reach_set reach, uint32_t lane, value_state state);

@@ -37,6 +37,7 @@ static void tell(struct triage_state *state, struct program_finding *known)
 {
     const struct finding *finding = known->finding;
     struct locator locator = state->options->report->locator;
+    known->is_told = true;
     if (finding->hazard.rule->is_likely_cause) {
         ARRAY_PUSH(&state->result.likely_causes,
                    triage_locate(state, conclusion_of_finding(state, finding)));
@@ -138,6 +139,7 @@ static void add_launch(const struct triage_state *state, struct causes *causes,
 {
     const struct kernel_imprecision *own = map_get(&state->imprecisions, (uintptr_t)launch->kernel);
     causes->last_launch = command;
+    causes->loses_bounds |= launch->loses_bounds;
     map_put(&causes->kernels, (uintptr_t)launch->kernel, (void *)launch->kernel);
     if (!causes->doubtful_launch && is_doubtful(state, command->call.number))
         causes->doubtful_launch = command;
@@ -178,12 +180,35 @@ struct causes causes_of(const struct triage_state *state, command_list commands)
     return causes;
 }
 
+struct causes causes_of_readbacks(const struct triage_state *state)
+{
+    return causes_of(state, dependencies_slice_of_all(&state->dependencies, state->readbacks.items,
+                                                      state->readbacks.count));
+}
+
 void causes_free(struct causes *causes)
 {
     ARRAY_FREE(&causes->commands);
     map_free(&causes->calls, NULL);
     map_free(&causes->sites, NULL);
     map_free(&causes->kernels, NULL);
+}
+
+bool causes_leave_vague(const struct causes *causes, const struct judgement *judgement,
+                        uint64_t origin)
+{
+    uintptr_t vagueness = (uintptr_t)map_get(&judgement->vague, origin);
+    return vagueness & VAGUE_WIDE || (vagueness & VAGUE_OPEN && causes->loses_bounds) ||
+           (vagueness & VAGUE_LOOSE && !causes->atomic_order);
+}
+
+bool causes_leave_any_vague(const struct causes *causes, const struct judgement *judgement)
+{
+    MAP_FOREACH (entry, &judgement->vague) {
+        if (causes_leave_vague(causes, judgement, entry->key))
+            return true;
+    }
+    return false;
 }
 
 void causes_mark_errors(struct triage_state *state, const struct causes *causes)

@@ -19,6 +19,7 @@ struct causes {
     command_list commands;
     struct map calls, sites, kernels;
     bool has_error;
+    bool loses_bounds;
     const struct finding *warning;         /* the first that is no error, or is suppressed */
     const struct command *doubtful_launch; /* the first with a fault, or in doubt */
     const struct command *last_launch;
@@ -29,11 +30,18 @@ struct causes {
 
 /* Takes over the list. */
 struct causes causes_of(const struct triage_state *state, command_list commands);
+struct causes causes_of_readbacks(const struct triage_state *state); /* of all of them */
 void causes_free(struct causes *causes);
 
 /* Of a repeated finding only the first calls are known. Unless `surely`, its sites stand for the
  * rest. */
 bool causes_include(const struct causes *causes, const struct program_finding *known, bool surely);
+
+/* Whether a readback with these causes could well be wrong and pass. What the order of atomics
+ * leaves open does not count, since no closer look would narrow it. */
+bool causes_leave_vague(const struct causes *causes, const struct judgement *judgement,
+                        uint64_t origin);
+bool causes_leave_any_vague(const struct causes *causes, const struct judgement *judgement);
 
 /* A failure depends on the causes, so their errors lead the list of faults. */
 void causes_mark_errors(struct triage_state *state, const struct causes *causes);

@@ -12,6 +12,14 @@ struct judging {
     const char *name;
     struct map wrong_readbacks; /* by storage */
     uint64_t judged_call;
+    /* The last launch whose free results come from its own choices alone, or zero. */
+    struct free_launch {
+        struct call_mark call;
+        uint64_t choices;
+        bool only_appends;
+    } free_launch;
+    bool has_free_results;                      /* of any launch so far */
+    ARRAY(struct compared_result) free_outputs; /* of the launch at hand; only their counts last */
 };
 
 struct judgement *judgement_create(const struct triage_state *state)
@@ -44,8 +52,9 @@ static void show_progress(void *user, uint64_t launch, uint64_t launches, const 
     free(line);
 }
 
-static void note_faults(struct launch_record *record, const struct launch_result *result)
+static void note_faults(struct launch_record *record, const struct traced_launch *launch)
 {
+    const struct launch_result *result = &launch->result;
     ARRAY_FOREACH (fault, &result->faults) {
         bool is_outside = fault->kind == FAULT_OUT_OF_BOUNDS || fault->kind == FAULT_BAD_INDEX ||
                           fault->kind == FAULT_OUTSIDE_IMAGE;
@@ -54,6 +63,7 @@ static void note_faults(struct launch_record *record, const struct launch_result
             fault->kind == FAULT_UNDEFINED &&
             (fault->event.action == ACTION_ADDRESS || fault->other.action == ACTION_ADDRESS);
         record->is_faulty |= fault->certainty != FAULT_HARMLESS;
+        record->has_unproven_fault |= fault->certainty == FAULT_CERTAIN && launch->doubt;
         record->may_corrupt |=
             diverges || has_wild_address || (is_outside && fault->event.action != ACTION_READ);
         record->is_unsafe |= record->may_corrupt || is_outside || fault->kind == FAULT_MISALIGNED ||
@@ -78,6 +88,58 @@ static void note_imprecision(struct triage_state *state, const struct traced_lau
                                          kernel_line(launch->kernel, found->line).number,
                                          triage_text(state, "%s", text), known->has_atomic_order};
     free(text);
+}
+
+/* A few choices make a whole buffer free, but can change only a few of its values. The order of
+ * appends changes none: it only moves them. Neither is a proof, so this blames nobody. */
+static void check_free_result(struct judging *judging, const struct compared_result *result)
+{
+    enum { BYTES_OF_A_CHOICE = 64 };
+    const struct free_launch *launch = &judging->free_launch;
+    const struct comparison *bytes = &result->bytes;
+    bool is_unlikely =
+        bytes->unlike > BYTES_OF_A_CHOICE * launch->choices ||
+        (launch->only_appends && result->is_whole && bytes->imbalance && !bytes->has_free_inexact);
+    if (is_unlikely && launch->call.number && result->last_write == launch->call.number &&
+        !judging->judgement->unlikely_launch.number)
+        judging->judgement->unlikely_launch = launch->call;
+}
+
+static void note_choices(struct judging *judging, const struct traced_launch *launch,
+                         const struct launch_record *record)
+{
+    const struct launch_result *result = &launch->result;
+    uint64_t choices = result->free_addresses + result->free_choices;
+    if (choices && !result->gap && !record->is_faulty &&
+        (launch->has_snapshot || !judging->has_free_results))
+        judging->free_launch = (struct free_launch){
+            launch->call, choices,
+            !result->free_choices && result->imprecision.kind == IMPRECISION_ATOMIC_ORDER};
+    judging->has_free_results |= choices || record->is_faulty;
+    ARRAY_FOREACH (output, &judging->free_outputs)
+        check_free_result(judging, output);
+    judging->free_outputs.count = 0;
+}
+
+static void note_unbound(struct judging *judging, const struct traced_launch *launch)
+{
+    struct judgement *judgement = judging->judgement;
+    if (!launch->result.unbound_variable || judgement->unbound_launch.number)
+        return;
+    const struct variable *variable =
+        &launch->kernel->bytecode->variables.items[launch->result.unbound_variable];
+    judgement->unbound_launch = launch->call;
+    judgement->unbound_name = triage_text(
+        judging->state, "%s", variable->block_name ? variable->block_name : variable->name);
+}
+
+static unsigned vagueness_of(const struct comparison *bytes)
+{
+    enum { MUCH = 4, SOME = 32 }; /* one part in so many */
+    uint64_t all = bytes->compared + bytes->open;
+    return (MUCH * (bytes->loose + bytes->open) > all ? VAGUE_LOOSE : 0) |
+           (SOME * bytes->open > all ? VAGUE_OPEN : 0) |
+           (SOME * bytes->wide > all ? VAGUE_WIDE : 0);
 }
 
 static void take_launch(void *user, const struct traced_launch *launch, bool is_preferred)
@@ -107,7 +169,10 @@ static void take_launch(void *user, const struct traced_launch *launch, bool is_
     record->is_endless &= !record->is_examined;
     record->is_unsafe |= result->gap == GAP_STEP_LIMIT;
     record->may_spin = launch->kernel->bytecode->may_spin;
-    note_faults(record, result);
+    record->loses_bounds |= result->lost_bounds > 0;
+    note_faults(record, launch);
+    note_choices(judging, launch, record);
+    note_unbound(judging, launch);
     note_imprecision(judging->state, launch);
 }
 
@@ -120,9 +185,14 @@ static void take_result(void *user, const struct compared_result *result)
         judgement->bytes_compared += bytes->compared;
     if (result->kind == RESULT_OUTPUT)
         judging->judged_call = result->call.number;
-    if (result->kind == RESULT_READBACK &&
-        4 * (bytes->loose + bytes->open) > bytes->compared + bytes->open)
-        map_put(&judgement->vague, result->origin, judgement);
+    uintptr_t vagueness = result->kind == RESULT_READBACK ? vagueness_of(bytes) : 0;
+    if (vagueness)
+        map_put(&judgement->vague, result->origin,
+                (void *)(vagueness | (uintptr_t)map_get(&judgement->vague, result->origin)));
+    if (bytes->unlike && result->kind == RESULT_OUTPUT)
+        ARRAY_PUSH(&judging->free_outputs, *result);
+    else if (bytes->unlike && result->kind == RESULT_READBACK)
+        check_free_result(judging, result);
     if (!bytes->wrong || (result->kind == RESULT_READBACK &&
                           map_put(&judging->wrong_readbacks, result->storage->id, judging)))
         return;
@@ -164,6 +234,7 @@ void judgement_add(struct triage_state *state, struct judgement *judgement, cons
         judgement->coverage = coverage;
     judgement->is_begun = true;
     map_free(&judging.wrong_readbacks, NULL);
+    ARRAY_FREE(&judging.free_outputs);
     trace_close(trace);
 }
 

@@ -11,14 +11,16 @@ struct launch_record {
     uint64_t bytes; /* of the storage that it may touch */
     double seconds; /* in the interpreter */
     bool is_preferred;
-    bool is_examined; /* in full */
-    bool is_too_long; /* the time ran out after some of its work-groups */
-    bool is_judged;   /* on this participant's own inputs, and some outputs were compared */
-    bool is_faulty;   /* it has a fault, or may have one; or the driver may have run other code */
-    bool is_unsafe;   /* it may go out of bounds, diverge at a barrier or never end */
-    bool may_corrupt; /* memory that is not its own */
-    bool is_endless;  /* as far as the interpreter followed it */
-    bool may_spin;    /* on another invocation, which no driver need let run */
+    bool is_examined;  /* in full */
+    bool is_too_long;  /* the time ran out after some of its work-groups */
+    bool is_judged;    /* on this participant's own inputs, and some outputs were compared */
+    bool is_faulty;    /* it has a fault, or may have one; or the driver may have run other code */
+    bool is_unsafe;    /* it may go out of bounds, diverge at a barrier or never end */
+    bool may_corrupt;  /* memory that is not its own */
+    bool is_endless;   /* as far as the interpreter followed it */
+    bool loses_bounds; /* of some numbers that it stores, as chaos does */
+    bool has_unproven_fault; /* that is certain, but for what the driver may have compiled */
+    bool may_spin;           /* on another invocation, which no driver need let run */
 };
 
 /* A result with a value that is not allowed. */
@@ -27,13 +29,25 @@ struct mismatch {
     struct storage storage;
 };
 
+/* Why a readback could well be wrong and pass. */
+enum vagueness {
+    VAGUE_LOOSE = 1 << 0, /* much of it is open, or loosely bounded */
+    VAGUE_OPEN = 1 << 1,  /* some of it is open */
+    VAGUE_WIDE = 1 << 2,  /* some of it has bounds that tell nothing */
+};
+
 struct judgement {
     struct checker *checker;  /* has the findings inside launches */
     struct coverage coverage; /* of the first file */
     struct map launches;      /* struct launch_record, by call */
     struct map judged_kernels;
     ARRAY(struct mismatch) mismatches; /* of each storage's readbacks, only the first */
-    struct map vague; /* the readbacks that could well be wrong and pass, by origin */
+    struct map vague;                  /* enum vagueness, by the origin of a readback */
+    /* The first launch of each kind, or zero. */
+    struct call_mark unbound_launch;  /* it uses `unbound_name` with nothing bound */
+    struct call_mark unlikely_launch; /* its free results are more unlike the interpreter's than the
+                                         driver's choices explain */
+    const char *unbound_name;
     uint64_t bytes_compared;
     bool is_begun;
     struct arena arena;

@@ -151,6 +151,7 @@ static void add_file(struct triage_state *state, const char *path)
                         state->options->trace_path);
     } else if (summary->calls != state->summary->calls || trace_damage(trace)) {
         TRIAGE_NOTE(state, "%s is left out: that replay did not reach the end", path);
+        state->unfinished_file = state->unfinished_file ? state->unfinished_file : path;
     } else {
         participant.first.to_recording =
             triage_compare_files(state, state->options->trace_path, path);

@@ -39,6 +39,7 @@ struct participant {
 struct program_finding {
     const struct finding *finding;
     const struct kernel *kernel; /* NULL for the checker's */
+    bool is_told;                /* it is not suppressed */
     size_t conclusion;           /* one more than the position of its fault, or 0 */
 };
 
@@ -53,6 +54,8 @@ struct triage_state {
     struct dependencies dependencies;
     ARRAY(uint64_t) readbacks;    /* the origin of each */
     struct map read_back;         /* the commands that any of them depends on, by call */
+    bool has_unread_output;       /* some launch may write bytes that no readback depends on */
+    const char *unfinished_file;  /* the first of the results that did not reach the end, or NULL */
     struct call_mark failed_work; /* the first that the recorded driver refused, or zero */
     struct code_cache code;
     struct map imprecisions; /* struct kernel_imprecision, by kernel */

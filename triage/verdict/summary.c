@@ -1,5 +1,7 @@
 #include "triage/verdict/summary.h"
 
+#include "triage/verdict/causes.h"
+
 enum { MAX_OTHER_DOUBTS = 4 };
 
 static char *copy_text(const char *text)
@@ -66,6 +68,7 @@ static int rank_of(const struct conclusion *conclusion)
         GROSS,
         UNDECIDED,
         PROGRAM,
+        PROGRAM_READ_BACK,
         OTHER_DRIVER,
         PROGRAM_CAUSE,
         RECORDED_DRIVER
@@ -80,7 +83,9 @@ static int rank_of(const struct conclusion *conclusion)
     case VERDICT_DRIVER:
         return conclusion->is_about_recorded_driver ? RECORDED_DRIVER : OTHER_DRIVER;
     default:
-        return conclusion->reaches_failure ? PROGRAM_CAUSE : PROGRAM;
+        return conclusion->reaches_failure    ? PROGRAM_CAUSE
+               : conclusion->reaches_readback ? PROGRAM_READ_BACK
+                                              : PROGRAM;
     }
 }
 
@@ -92,8 +97,19 @@ static int compare_ranks(const void *one, const void *other)
     return order ? order : (left > right) - (left < right);
 }
 
+static void mark_errors_read_back(struct triage_state *state)
+{
+    struct causes causes = causes_of_readbacks(state);
+    ARRAY_FOREACH (known, &state->findings) {
+        if (known->conclusion && causes_include(&causes, known, false))
+            state->conclusions.items[known->conclusion - 1].reaches_readback = true;
+    }
+    causes_free(&causes);
+}
+
 void summary_take_conclusions(struct triage_state *state)
 {
+    mark_errors_read_back(state);
     struct triage *result = &state->result;
     ARRAY(const struct conclusion *) ranked = {0};
     ARRAY_FOREACH (conclusion, &state->conclusions)

@@ -36,6 +36,7 @@ static void read_trace(struct triage_state *state)
                                                     state->readbacks.count);
     ARRAY_FOREACH (command, &causes)
         map_put(&state->read_back, (*command)->call.number, state);
+    state->has_unread_output = dependencies_leave_output_unread(&state->dependencies, &causes);
     ARRAY_FREE(&causes);
 }
 

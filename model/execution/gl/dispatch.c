@@ -115,7 +115,7 @@ static struct launch_binding bind_buffer(struct execution *execution,
                                          const struct gl_buffer_range *bound, uint64_t skip)
 {
     if (!bound->buffer)
-        return (struct launch_binding){0};
+        return (struct launch_binding){.is_unbound = true};
     struct storage storage = storage_of_gl_buffer(bound->buffer);
     struct launch_binding binding =
         execution_bind_storage(execution, &storage, 0, bound->buffer->size);

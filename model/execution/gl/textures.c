@@ -165,6 +165,7 @@ struct launch_binding texture_bind_sampler(struct execution *execution,
             .format);
     image->sampler = sampler_state_of(sampling, texture->target);
     binding.image = image->level_count && !sampling->has_other_parameters ? image : NULL;
+    binding.is_unbound = !image->level_count;
     binding.memory = NULL;
     return binding;
 }
@@ -202,6 +203,7 @@ struct launch_binding texture_bind_image(struct execution *execution, const stru
             image->format.size = 0;
     }
     binding.image = image;
+    binding.is_unbound = !image->level_count;
     binding.memory = NULL;
     return binding;
 }

@@ -27,6 +27,8 @@ struct image_use image_use_begin(struct worker *worker, const struct operation *
                                  uint32_t lane)
 {
     struct image_use use = find_image(worker, operation, lane);
+    if (!use.image || !use.image->level_count)
+        worker_note_if_unbound(worker, use.place);
     bool is_sampled = operation->code == OP_IMAGE_SAMPLE;
     unsigned flags = operation->code == OP_TEXEL_ADDRESS ? 0 : operation->variant;
     for (int number = STAGED_COORDINATE; number <= STAGED_REFERENCE; number++) {
@@ -228,8 +230,10 @@ static bool locate_write(const struct image_use *use, enum action action,
 {
     int64_t position[3];
     staged_position(use, position);
-    if (use->doubt && use->place)
+    if (use->doubt && use->place) {
         taint_targets(use->worker, use->place, use->lane, use->doubt);
+        use->worker->result.free_choices++;
+    }
     if (use->doubt & STATE_UNKNOWN || !use->image->level_count)
         return false;
     if (level_holds(use->image->levels, position))

@@ -2,20 +2,6 @@
 
 #include "triage/verdict/causes.h"
 
-/* Whether the results that the program read depend on each of its kernels. */
-static bool readbacks_show_each_kernel(const struct triage_state *state)
-{
-    struct map shown = {0};
-    MAP_FOREACH (entry, &state->recording->launches) {
-        if (map_get(&state->read_back, entry->key))
-            map_put(&shown, (uintptr_t)((const struct launch_record *)entry->value)->kernel,
-                    &shown);
-    }
-    bool shows_each = shown.count == state->recording->coverage.kernels.count;
-    map_free(&shown, NULL);
-    return shows_each;
-}
-
 static bool has_judged_each_kernel(const struct triage_state *state,
                                    const struct participant *device)
 {
@@ -35,16 +21,29 @@ static bool chain_allows_recording(const struct triage_state *state)
            !recording->mismatches.count && !recording->vague.count;
 }
 
-bool recording_is_cleared(const struct triage_state *state, enum family family)
+static bool device_allows_recording(const struct triage_state *state, enum family family)
 {
-    if (state->recording->mismatches.count || !readbacks_show_each_kernel(state))
-        return false;
     ARRAY_FOREACH (device, &state->participants) {
         if (device->family == family && run_is_as_recorded(&device->first) &&
-            run_is_as_recorded(&device->snapshot) && has_judged_each_kernel(state, device))
+            run_is_just_as_recorded(&device->snapshot) && has_judged_each_kernel(state, device))
             return true;
     }
-    return chain_allows_recording(state);
+    return false;
+}
+
+/* Whether results like the recorded ones are known to be allowed, for every kernel. */
+static bool recording_is_cleared(const struct triage_state *state, enum family family)
+{
+    return !state->recording->mismatches.count && !state->has_unread_output &&
+           (device_allows_recording(state, family) || chain_allows_recording(state));
+}
+
+/* The bounds of later launches could cover a small error in an earlier one. */
+bool recording_needs_snapshots(const struct triage_state *state, enum family family)
+{
+    return !recording_is_cleared(state, family) ||
+           (state->imprecisions.count && state->recording->launches.count > 1 &&
+            !device_allows_recording(state, family));
 }
 
 bool device_is_cleared(const struct triage_state *state, const struct participant *device)
@@ -63,13 +62,14 @@ static void withhold(struct triage_state *state, const char *message, const char
                                                .next_step = next_step});
 }
 
-static unsigned count_finished(const struct triage_state *state, bool only_others)
+static bool has_second_driver(const struct triage_state *state, enum family family)
 {
-    unsigned count = 0;
-    ARRAY_FOREACH (participant, &state->participants)
-        count += participant->kind != PARTICIPANT_RECORDING && run_finished(&participant->first) &&
-                 !(only_others && participant->is_recorded);
-    return count;
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->family == family && !participant->is_recorded &&
+            run_finished(&participant->first))
+            return true;
+    }
+    return false;
 }
 
 static void tell_why_none_finished(struct triage_state *state, const char *lack)
@@ -107,8 +107,9 @@ static bool is_watched(const struct triage_state *state)
 static struct doubt doubt_about_kernels(struct triage_state *state)
 {
     const struct coverage *coverage = &state->result.coverage;
+    bool has_second = has_second_driver(state, FAMILY_GL) || has_second_driver(state, FAMILY_CL);
     ARRAY_FOREACH (row, &coverage->kernels) {
-        if (row->is_unexamined || (!row->launches_examined && !count_finished(state, true)))
+        if (row->is_unexamined || (!row->launches_examined && !has_second))
             return (struct doubt){
                 triage_text(state, "No fault was found, but %s was not examined: %s.", row->name,
                             row->gap ? row->gap : "the time ran out"),
@@ -147,14 +148,12 @@ static struct doubt doubt_about_results(struct triage_state *state)
     ARRAY_FOREACH (participant, &state->participants)
         compared += participant->judgement->bytes_compared +
                     (participant->is_recorded ? 0 : participant->first.compared);
-    struct causes causes =
-        causes_of(state, dependencies_slice_of_all(&state->dependencies, state->readbacks.items,
-                                                   state->readbacks.count));
+    struct causes causes = causes_of_readbacks(state);
     bool has_draw = causes.draw;
-    bool is_allowed = coverage_is_complete(&recording->coverage) &&
-                      (!recording->vague.count || causes.atomic_order);
+    bool is_allowed =
+        coverage_is_complete(&recording->coverage) && !causes_leave_any_vague(&causes, recording);
     causes_free(&causes);
-    if (has_draw && !count_finished(state, true))
+    if (has_draw && !has_second_driver(state, FAMILY_GL))
         return (struct doubt){"No fault was found, but the results depend on draws, which are not "
                               "interpreted, and no other driver ran them.",
                               .next_step = "install a second driver, or have `gpusync replay FILE "
@@ -195,6 +194,106 @@ static struct doubt doubt_about_calls(struct triage_state *state)
     return (struct doubt){0};
 }
 
+/* What the interpreter saw in one participant's launches, short of a proof. */
+static struct doubt doubt_about_launches(struct triage_state *state,
+                                         const struct participant *participant)
+{
+    const struct judgement *judgement = participant->judgement;
+    if (judgement->unbound_launch.number)
+        return (struct doubt){
+            triage_text(state,
+                        "No fault was proven, but %s uses %s, to which nothing usable is bound.",
+                        call_describe(state, judgement->unbound_launch), judgement->unbound_name),
+            .next_step = "bind a buffer or a complete texture there, and record again"};
+    if (judgement->unlikely_launch.number)
+        return (struct doubt){
+            triage_text(state,
+                        "No fault was proven, but %s gave results at %s that differ from the "
+                        "interpreter's by more than the order of atomics or a close comparison "
+                        "should make. The specification leaves them too open to judge.",
+                        participant->name, call_describe(state, judgement->unlikely_launch)),
+            .next_step = "`gpusync replay FILE --driver NAME` on a driver of another make shows "
+                         "which values differ"};
+    ARRAY_FOREACH (mismatch, &judgement->mismatches) {
+        if (mismatch->result.kind == RESULT_OUTPUT)
+            return (struct doubt){
+                triage_text(state,
+                            "%s differs from the interpreter at %s: %s. But only part of that "
+                            "launch could be examined.",
+                            participant->name, call_describe(state, mismatch->result.call),
+                            mismatch_describe(state, mismatch)),
+                .next_step = triage_text(state, "`gpusync sanitize --all %s` says why",
+                                         state->options->trace_path)};
+    }
+    return (struct doubt){0};
+}
+
+static struct doubt doubt_about_participants(struct triage_state *state)
+{
+    ARRAY_FOREACH (participant, &state->participants) {
+        struct doubt doubt =
+            participant->is_suspect ? doubt_about_launches(state, participant) : (struct doubt){0};
+        if (doubt.reason)
+            return doubt;
+    }
+    ARRAY_FOREACH (known, &state->findings) {
+        const struct hazard *hazard = &known->finding->hazard;
+        const struct launch_record *launch =
+            judgement_launch(state->recording, hazard->call.number);
+        if (known->kernel && hazard->severity == SEVERITY_WARNING && launch &&
+            launch->has_unproven_fault)
+            return (struct doubt){
+                triage_text(state,
+                            "No fault was proven, but %s has one [%s] if the driver ran what the "
+                            "interpreter did: %s.",
+                            call_describe(state, hazard->call), hazard->rule->name,
+                            known->finding->summary),
+                .next_step = triage_text(state, "`gpusync sanitize %s` says what is in doubt",
+                                         state->options->trace_path)};
+    }
+    return (struct doubt){0};
+}
+
+static bool ends_with_unread_launch(const struct triage_state *state)
+{
+    const struct command *last = NULL;
+    ARRAY_FOREACH (command, &state->dependencies.commands)
+        last = command->is_launch ? command : last;
+    return last && !map_get(&state->read_back, last->call.number);
+}
+
+/* Other drivers' results tell nothing of the one that the user asks about. */
+static struct doubt doubt_about_suspects(struct triage_state *state)
+{
+    if (state->unfinished_file)
+        return (struct doubt){
+            triage_text(state, "No fault was found, but the replay in %s did not reach the end.",
+                        state->unfinished_file),
+            .next_step = "run `gpusync triage FILE` on the machine that has that driver"};
+    ARRAY_FOREACH (participant, &state->participants) {
+        if (participant->is_named && !run_finished(&participant->first))
+            return (struct doubt){
+                triage_text(state, "No fault was found, but %s %s.", participant->name,
+                            run_describe(state, &participant->first)),
+                .next_step = triage_text(state, "`gpusync replay %s --driver %s` tells more",
+                                         state->options->trace_path, participant->name)};
+        const struct participant *device = triage_recorded_device(state, participant->family);
+        if (participant->kind != PARTICIPANT_RECORDING || (device && run_finished(&device->first)))
+            continue;
+        if (state->summary->ending == TRACE_KILLED && ends_with_unread_launch(state))
+            return (struct doubt){
+                "No fault was found, but the program crashed or was killed "
+                "before it read its last results, on a driver that did not "
+                "replay the trace here.",
+                .next_step = "run `gpusync triage FILE` on the machine that has that driver"};
+        if (!state->readbacks.count)
+            return (struct doubt){"No fault was found, but the program reads nothing back, and "
+                                  "its driver did not replay the trace here.",
+                                  .next_step = RUN_THERE};
+    }
+    return (struct doubt){0};
+}
+
 static const char *list_finished(struct triage_state *state)
 {
     const char *names = NULL;
@@ -206,14 +305,46 @@ static const char *list_finished(struct triage_state *state)
     return names;
 }
 
+static const char *describe_pass(struct triage_state *state, const char *finished)
+{
+    const struct coverage *coverage = &state->result.coverage;
+    const char *text =
+        !finished ? "No fault was found: the interpreter allows all that the program read back. No "
+                    "driver replayed the trace."
+        : state->readbacks.count
+            ? triage_text(state,
+                          "No fault was found: the results that were judged are as allowed, and "
+                          "replays on %s give what the program saw.",
+                          finished)
+            : triage_text(state,
+                          "No fault was found: the launches that were judged in replays on %s give "
+                          "what is allowed. The program reads nothing back.",
+                          finished);
+    if (coverage->launches_examined < coverage->launches)
+        text =
+            triage_text(state,
+                        "%s Only %" PRIu64 " of %" PRIu64 " launches were examined in full, so a "
+                        "race in another would be missed; `gpusync sanitize --all` examines all.",
+                        text, coverage->launches_examined, coverage->launches);
+    size_t warnings = 0;
+    ARRAY_FOREACH (known, &state->findings)
+        warnings += known->is_told && known->finding->hazard.severity == SEVERITY_WARNING;
+    return warnings ? triage_text(state, "%s But see the warning%s.", text, plural(warnings, "s"))
+                    : text;
+}
+
 void conclude_from_coverage(struct triage_state *state)
 {
     struct doubt doubt = doubt_about_calls(state);
+    if (!doubt.reason)
+        doubt = doubt_about_participants(state);
     bool is_about_calls = doubt.reason;
     if (!doubt.reason)
         doubt = doubt_about_kernels(state);
     if (!doubt.reason)
         doubt = doubt_about_results(state);
+    if (!doubt.reason)
+        doubt = doubt_about_suspects(state);
     if (state->summary->ending == TRACE_KILLED)
         TRIAGE_NOTE(state, "the program crashed or was killed, though not in a call");
     const char *names = list_finished(state);
@@ -223,13 +354,5 @@ void conclude_from_coverage(struct triage_state *state)
         withhold(state, doubt.reason, doubt.next_step);
     else
         triage_conclude(
-            state,
-            (struct conclusion){
-                VERDICT_CONSISTENT,
-                .message = names ? triage_text(state,
-                                               "No fault was found: the results are as allowed, "
-                                               "and replays on %s give what the program saw.",
-                                               names)
-                                 : "No fault was found: the interpreter allows all that the "
-                                   "program read back. No driver replayed the trace."});
+            state, (struct conclusion){VERDICT_CONSISTENT, .message = describe_pass(state, names)});
 }

@@ -10,8 +10,8 @@
     "run `gpusync triage FILE` on the machine that has that driver, where each launch is judged " \
     "by itself"
 
-/* Whether results like the recorded ones are known to be allowed, for every kernel. */
-bool recording_is_cleared(const struct triage_state *state, enum family family);
+/* Whether snapshots could show more of a device that gives just the recorded results. */
+bool recording_needs_snapshots(const struct triage_state *state, enum family family);
 
 /* Whether the device finished, and gave only what is allowed in whatever was judged. */
 bool device_is_cleared(const struct triage_state *state, const struct participant *device);

@@ -55,7 +55,7 @@ static bool recording_is_allowed(const struct triage_state *state,
             return false;
     }
     ARRAY_FOREACH (origin, &group->origins) {
-        if (map_get(&state->recording->vague, *origin) && !causes->atomic_order)
+        if (causes_leave_vague(causes, state->recording, *origin))
             return false;
     }
     return true;
@@ -66,7 +66,7 @@ static const struct kernel *find_unjudged(const struct participant *participant,
 {
     bool follows_chain = participant->kind == PARTICIPANT_FILE &&
                          coverage_is_complete(&participant->judgement->coverage) &&
-                         (!participant->judgement->vague.count || causes->atomic_order);
+                         !causes_leave_any_vague(causes, participant->judgement);
     MAP_FOREACH (entry, &causes->kernels) {
         if (!follows_chain && !judgement_has_kernel(participant->judgement, entry->value))
             return entry->value;
@@ -95,6 +95,9 @@ static struct doubt doubt_about(struct triage_state *state, const struct partici
                         call_describe(state, causes->draw->call)),
             .next_step = "`gpusync view FILE` shows both pictures; if only edges differ, that is "
                          "rasterisation, which is the driver's choice"};
+    if (participant->outliers && !causes->atomic_order)
+        return (struct doubt){"Its results vary from run to run, which rounding does not explain.",
+                              .next_step = "raise --repeat, so that a bad run is judged too"};
     if (unjudged)
         return (struct doubt){triage_text(state, "The interpreter could not judge %s on it%s%s.",
                                           unjudged->name, unjudged->obstacle ? ": " : "",

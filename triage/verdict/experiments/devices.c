@@ -130,7 +130,7 @@ static void judge_plain_run(struct triage_state *state, struct participant *part
 static void run_first(struct triage_state *state, struct participant *participant)
 {
     if (participant->is_recorded && state->summary->ending == TRACE_COMPLETE &&
-        !state->options->repeats && !recording_is_cleared(state, participant->family))
+        !state->options->repeats && recording_needs_snapshots(state, participant->family))
         snapshots_judge(state, participant);
     const struct run *snapshot = &participant->snapshot;
     bool stands_in = run_is_as_recorded(snapshot) && snapshot->seconds > SECONDS_WORTH_REPEATING;
@@ -148,9 +148,10 @@ static void examine(struct triage_state *state, struct participant *participant)
         !triage_find(state, VERDICT_APPLICATION, NULL))
         examine_stop(state, participant);
     repeat(state, participant);
-    bool is_cleared = run_is_as_recorded(&participant->first) && !participant->outliers &&
+    bool is_cleared = run_is_just_as_recorded(&participant->first) && !participant->outliers &&
                       !participant->snapshot.path &&
-                      recording_is_cleared(state, participant->family);
+
+                      !recording_needs_snapshots(state, participant->family);
     if (run_finished(&participant->first) && !is_cleared) {
         state->min_timeout = MAX(state->min_timeout, LAST_TIMEOUT);
         if (!run_finished(&participant->snapshot))
@@ -221,7 +222,7 @@ static bool differs_grossly(struct triage_state *state, const struct run *one,
     return is_gross;
 }
 
-/* A fault in a launch that was not judged shows as a gross difference between two drivers. */
+/* A fault in a launch that was not judged shows as a difference between two drivers. */
 static void follow_differences(struct triage_state *state)
 {
     struct participant *bases[FAMILY_COUNT] = {0};
@@ -234,11 +235,11 @@ static void follow_differences(struct triage_state *state)
             bases[participant->family] = participant;
         bool is_judged =
             judgement_launches_judged(participant->judgement) == state->recording->launches.count;
-        if (!base || is_judged || !run_finished(&participant->snapshot) ||
-            !differs_grossly(state, run_finished(&base->snapshot) ? &base->snapshot : &base->first,
-                             &participant->first))
+        if (!base || is_judged || !run_finished(&participant->snapshot))
             continue;
-        snapshots_follow_difference(state, base, participant);
+        const struct run *expected = run_finished(&base->snapshot) ? &base->snapshot : &base->first;
+        snapshots_follow_difference(state, base, participant,
+                                    differs_grossly(state, expected, &participant->first));
         snapshots_follow_mismatch(state, base);
         snapshots_follow_mismatch(state, participant);
     }

@@ -79,4 +79,10 @@ static inline bool run_is_as_recorded(const struct run *run)
            run->to_recording.agreement <= AGREEMENT_CLOSE;
 }
 
+/* Not only within the tolerance, which may be wider than what the specification allows. */
+static inline bool run_is_just_as_recorded(const struct run *run)
+{
+    return run_is_as_recorded(run) && run->to_recording.agreement == AGREEMENT_EQUAL;
+}
+
 #define SYNC_EVERYWHERE(mode) ((struct sync_plan){mode, 0, UINT64_MAX})

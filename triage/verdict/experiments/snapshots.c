@@ -243,10 +243,32 @@ void snapshots_follow_mismatch(struct triage_state *state, struct participant *p
     }
 }
 
+/* The call of the first snapshot in which the runs differ, or 0. */
+static uint64_t first_captured_difference(struct triage_state *state, const struct run *one,
+                                          const struct run *other, bool only_gross)
+{
+    if (!run_finished(one) || !run_finished(other))
+        return 0;
+    struct results results = triage_diff(state, one->path, other->path);
+    uint64_t first = UINT64_MAX;
+    ARRAY_FOREACH (difference, &results.differences) {
+        if (difference->captured && !(only_gross && difference_is_slight(difference)))
+            first = MIN(first, difference->call);
+    }
+    ARRAY_FOREACH (difference, &results.tolerated) {
+        if (difference->captured && !only_gross)
+            first = MIN(first, difference->call);
+    }
+    results_free(&results);
+    return first == UINT64_MAX ? 0 : first;
+}
+
 /* The calls after the last snapshot at which the two are close, up to the next. Empty if they never
- * differ grossly. Nothing is interpreted, so there is room for more snapshots. */
+ * differ, or with `only_gross` never grossly. Nothing is interpreted, so there is room for more
+ * snapshots. */
 static struct range narrow_difference(struct triage_state *state, const struct participant *one,
-                                      const struct participant *other, const launch_list *launches)
+                                      const struct participant *other, const launch_list *launches,
+                                      bool only_gross)
 {
     struct choice choice = {.seconds_left = 1};
     choose_evenly(&choice, launches);
@@ -257,26 +279,18 @@ static struct range narrow_difference(struct triage_state *state, const struct p
     plan.probes.last_call = snapshots->calls[snapshots->count - 1];
     struct run runs[] = {triage_replay(state, one, "find the first difference", &plan),
                          triage_replay(state, other, "find the first difference", &plan)};
-    struct results results = {0};
-    if (run_finished(&runs[0]) && run_finished(&runs[1]))
-        results = triage_diff(state, runs[0].path, runs[1].path);
-    struct range calls = {launches->items[0]->call.number, 0};
-    ARRAY_FOREACH (difference, &results.differences) {
-        if (!calls.end && difference->captured && !difference_is_slight(difference))
-            calls.end = difference->call + 1;
-    }
+    uint64_t first = first_captured_difference(state, &runs[0], &runs[1], only_gross);
+    struct range calls = {launches->items[0]->call.number, first ? first + 1 : 0};
     for (uint32_t i = 0; i < snapshots->count && snapshots->calls[i] + 1 < calls.end; i++)
         calls.start = snapshots->calls[i] + 1;
-    results_free(&results);
     run_discard(&runs[0]);
     run_discard(&runs[1]);
     return calls;
 }
 
-void snapshots_follow_difference(struct triage_state *state, struct participant *one,
-                                 struct participant *other)
+static void judge_difference(struct triage_state *state, struct participant *one,
+                             struct participant *other, struct range calls, bool only_gross)
 {
-    struct range calls = RANGE_ALL;
     for (int round = 0; round < MAX_ROUNDS && !range_is_empty(calls); round++) {
         launch_list launches = launches_in(state, one->family, calls);
         struct snapshot_plan plan =
@@ -285,7 +299,7 @@ void snapshots_follow_difference(struct triage_state *state, struct participant 
         if (launches.count)
             calls.end = launches.items[launches.count - 1]->call.number + 1;
         if (!is_small)
-            calls = narrow_difference(state, one, other, &launches);
+            calls = narrow_difference(state, one, other, &launches, only_gross);
         ARRAY_FREE(&launches);
         if (is_small)
             break;
@@ -294,4 +308,15 @@ void snapshots_follow_difference(struct triage_state *state, struct participant 
         judge_range(state, one, calls);
         judge_range(state, other, calls);
     }
+}
+
+void snapshots_follow_difference(struct triage_state *state, struct participant *one,
+                                 struct participant *other, bool is_gross)
+{
+    /* Drivers that round differently do so from a kernel's first launch, which has been judged. */
+    uint64_t first = first_captured_difference(state, &one->snapshot, &other->snapshot, false);
+    if (first)
+        judge_difference(state, one, other, unjudged_before(other->judgement, first), false);
+    if (is_gross && !one->judgement->mismatches.count && !other->judgement->mismatches.count)
+        judge_difference(state, one, other, RANGE_ALL, true);
 }

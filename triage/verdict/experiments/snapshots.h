@@ -16,6 +16,6 @@ void snapshots_judge_the_rest(struct triage_state *state, const struct participa
 /* Where the participant's judgement shows a wrong value but not its start, judges more launches. */
 void snapshots_follow_mismatch(struct triage_state *state, struct participant *participant);
 
-/* Finds where two devices first differ grossly, and judges both there. */
+/* Finds where two devices first differ, and if `is_gross` where grossly, and judges both there. */
 void snapshots_follow_difference(struct triage_state *state, struct participant *one,
-                                 struct participant *other);
+                                 struct participant *other, bool is_gross);

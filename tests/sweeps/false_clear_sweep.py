@@ -1,0 +1,244 @@
+"""Programs that try to get an all-clear from triage, with a fault of their own or of a driver, and
+healthy ones that are much like them. The verdicts are model-labelled."""
+
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from faulty_drivers import NOTHING_INSTALLED, configure_faulty, faulty
+from sanitizing import record_source
+from support import ROOT, gpusync, gpusync_json, record
+from test_triage import HEALTHY, PATIENT, calls_to, triage
+
+NO_DRIVERS = NOTHING_INSTALLED | {"PATH": "/usr/bin"}
+NOT_CLEARED = ("driver", "inconclusive")
+WRONG_SUM = "i + 64u", "i + 65u"
+CHAOS = "x[i] = 3.9 * x[i] * (1.0 - x[i]) + 0.001;"
+WRONG_CHAOS = "0.001", "0.002"
+
+
+def miscompiling(edit):
+    return faulty("gl", "miscompile", edit=edit) if edit else None
+
+
+def installed(edit):
+    return configure_faulty("gl", "miscompile", edit=edit)
+
+
+def scene(name, edit=None, **options):
+    scenes = ROOT / "tests/programs/gl/launches/hidden_faults.py"
+    return record(sys.executable, scenes, name, env=miscompiling(edit), **options).trace
+
+
+def shader(statements, edit=None, steps=1, count=256, **options):
+    """Records a shader with floats in `x`, and zeros in `a`, `b` and `counter`."""
+    source = f"""#version 430
+layout(local_size_x = 64) in;
+layout(std430, binding = 0) buffer X {{ float x[]; }};
+layout(std430, binding = 1) buffer A {{ uint a[]; }};
+layout(std430, binding = 2) buffer B {{ uint b[]; }};
+layout(std430, binding = 3) buffer C {{ uint counter; }};
+void main() {{
+    uint i = gl_GlobalInvocationID.x;
+    {statements}
+}}
+//! buffer float {count} 0.1..0.9
+//! buffer uint {count} zero
+//! buffer uint {count} zero
+//! buffer uint 1 zero
+//! launch {count} / 64
+"""
+    return record_source(source, steps=steps, **{"env": miscompiling(edit)} | options)
+
+
+def assert_blames_faulty(trace, edit, *options):
+    report = triage(trace, "driver", PATIENT, *options, env=installed(edit))
+    assert report["driver"] == "faulty"
+    return report
+
+
+@pytest.mark.parametrize("name", ["unread_output", "partly_read", "rounding_then_gross"])
+def test_wrong_value_beside_right_ones(name):
+    assert_blames_faulty(scene(name, WRONG_SUM), WRONG_SUM)
+
+
+def test_small_error_that_later_rounding_covers():
+    edit = "1.25", "1.250002"
+    trace = scene("small_error_then_drift", edit)
+    assert assert_blames_faulty(trace, edit)["call"] == calls_to(trace, "glDispatchCompute")[0]
+
+
+def test_small_error_within_the_tolerance_of_replays():
+    edit = "1.25", "1.2500008"
+    assert_blames_faulty(shader("x[i] = x[i] * 1.25;"), edit)
+
+
+def test_wrong_value_that_only_a_draw_uses():
+    assert_blames_faulty(scene("feeds_a_draw", WRONG_SUM), WRONG_SUM)
+
+
+def test_wrong_value_in_a_persistent_map():
+    trace = scene("persistent_map", WRONG_SUM)
+    assert_blames_faulty(trace, WRONG_SUM)
+    triage(trace, NOT_CLEARED, PATIENT)
+    triage(scene("persistent_map"), HEALTHY, PATIENT)
+
+
+def test_absent_driver_that_gave_no_result():
+    triage(scene("never_read", WRONG_SUM), "inconclusive", PATIENT)
+
+
+def test_chaotic_part_of_an_exact_buffer():
+    statements = f"if (i % 8u == 0u) {CHAOS}"
+    trace = shader(statements, WRONG_CHAOS, steps=100)
+    assert_blames_faulty(trace, WRONG_CHAOS)
+    triage(trace, "inconclusive", PATIENT)
+    triage(shader(statements, steps=100), HEALTHY, PATIENT)
+
+
+def test_chaos_beside_an_unrelated_append():
+    trace = scene("chaos_beside_append", WRONG_CHAOS)
+    assert gpusync_json("triage", trace, env=NO_DRIVERS, status=3)["verdict"] == "inconclusive"
+
+
+def test_chaos_in_a_kernel_that_appends():
+    statements = f"{CHAOS} b[atomicAdd(counter, 1u) % 256u] = i;"
+    triage(shader(statements, WRONG_CHAOS, steps=100), "inconclusive", PATIENT)
+
+
+def test_wrong_values_in_an_appended_list():
+    statements = "if (x[i] < 0.5) b[atomicAdd(counter, 1u)] = i + 64u;"
+    trace = shader(statements, WRONG_SUM)
+    triage(trace, NOT_CLEARED, PATIENT, env=installed(WRONG_SUM))
+    triage(trace, NOT_CLEARED, PATIENT)
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "if (x[i] < 0.5) b[atomicAdd(counter, 1u)] = i;",
+        "b[i] = atomicAdd(counter, i % 7u);",
+        "b[i] = atomicExchange(a[i % 16u], i);",
+        "uint slot = atomicAdd(counter, 1u); if (slot < 100u) b[slot] = i;",
+    ],
+    ids=["append", "allocate", "link", "capped"],
+)
+def test_another_order_of_atomics_is_allowed(statements):
+    reverse = "= gl_GlobalInvocationID.x", "= 255u - gl_GlobalInvocationID.x"
+    trace = shader(statements, reverse)
+    triage(trace, "precision", PATIENT, env=installed(reverse))
+    triage(trace, "precision", PATIENT)
+
+
+def test_wrong_values_behind_a_comparison_that_rounding_decides():
+    statements = "if (x[i] / 3.0 <= x[0] / 3.0 + 0.0) a[i] = i; else a[i] = i + 64u;"
+    trace = shader(statements, WRONG_SUM)
+    triage(trace, NOT_CLEARED, PATIENT, env=installed(WRONG_SUM))
+    other_way = "+ 0.0", "- 1e-8"
+    triage(shader(statements, other_way), HEALTHY, PATIENT, env=installed(other_way))
+
+
+def test_wrong_launch_among_thousands():
+    edit = "== 1234u ? 2u", "== 1234u ? 3u"
+    trace = shader("b[i] += a[i]++ == 1234u ? 2u : 1u;", edit, steps=3000, count=64)
+    call = calls_to(trace, "glDispatchCompute")[1234]
+    assert assert_blames_faulty(trace, edit)["call"] == call
+    triage(trace, "driver", PATIENT)
+
+
+def test_slightly_wrong_launch_in_a_long_chaotic_run():
+    edit = "0.001", "0.00101"
+    statements = "x[i] = 3.9 * x[i] * (1.0 - x[i]) + (a[i]++ == 1234u ? 0.001 : 0.0);"
+    trace = shader(statements, edit, steps=3000, count=64)
+    assert assert_blames_faulty(trace, edit)["call"] == calls_to(trace, "glDispatchCompute")[1234]
+
+
+def test_slightly_wrong_launch_in_a_long_stable_run():
+    """The bounds of a rotation grow, though its errors do not."""
+    edit = "0.001", "0.00102"
+    statements = """if (i >= 64u) return;
+    float u = x[i], v = x[i + 64u];
+    x[i] = 0.6 * u - 0.8 * v + (a[i]++ == 1234u ? 0.001 : 0.0);
+    x[i + 64u] = 0.8 * u + 0.6 * v;"""
+    trace = shader(statements, edit, steps=3000)
+    assert assert_blames_faulty(trace, edit)["call"] == calls_to(trace, "glDispatchCompute")[1234]
+
+
+def test_wrong_launch_that_is_too_long_for_the_budget():
+    statements = (
+        "uint h = i + 64u; for (uint n = 0u; n < 9000u; n++) h = h * h + n ^ i; a[i] = h + i + 64u;"
+    )
+    edit = "h + i + 64u", "h + i + (i == 30000u ? 65u : 64u)"
+    trace = shader(statements, edit, count=65536)
+    triage(trace, NOT_CLEARED, PATIENT, "--seconds=12", "--driver=faulty", env=installed(edit))
+
+
+def test_race_that_only_late_data_causes():
+    trace = shader("if (a[i]++ == 1234u) b[0] = i;", steps=3000, count=64)
+    assert triage(trace, "application", PATIENT)["rule"] == "data-race"
+
+
+def test_driver_that_is_wrong_in_some_runs_of_a_chaotic_program():
+    trace = shader(CHAOS, steps=100)
+    variables = configure_faulty("gl", "skipped-launch", start=100)
+    with open(variables["GPUSYNC_DRIVERS"], "a", encoding="utf-8") as section:
+        section.write(f"env = FAULT_RUNS={Path('runs').absolute()}\n")
+    triage(trace, NOT_CLEARED, PATIENT, "--driver=faulty", "--repeat=3", env=variables)
+
+
+def test_race_in_a_kernel_that_tests_a_macro_of_the_driver():
+    source = """
+#ifdef __NV_CL_C_VERSION
+#pragma OPENCL EXTENSION cl_nv_pragma_unroll : enable
+#endif
+kernel void count(global uint *totals)
+{
+    totals[get_global_id(0) / 2] = get_global_id(0);
+}
+//! buffer uint 64 zero
+//! launch 64 / 64
+"""
+    report = triage(record_source(source), ("application", "inconclusive"), PATIENT)
+    assert "data-race" in report["message"]
+
+
+def test_race_that_the_order_of_atomics_decides():
+    statements = "uint slot = atomicAdd(counter, 1u); b[slot / 2u] = i;"
+    triage(shader(statements), ("application", "inconclusive"), PATIENT)
+
+
+@pytest.mark.parametrize(
+    "name", ["nothing_bound", "unbound_later", "no_image_bound", "refused_launch"]
+)
+def test_launch_that_cannot_have_done_its_work(name):
+    triage(scene(name), ("application", "inconclusive"), PATIENT)
+
+
+def test_block_that_is_never_touched_need_not_be_bound():
+    triage(scene("unused_block_not_bound"), HEALTHY, PATIENT)
+
+
+def test_fault_that_reaches_a_result_leads():
+    report = triage(scene("harmless_race_first"), "application", PATIENT)
+    assert [fault["rule"] for fault in report["faults"]] == ["uninitialised-value", "data-race"]
+
+
+def test_program_that_was_killed_on_an_absent_driver():
+    trace = scene("killed_while_waiting", WRONG_SUM, status=-signal.SIGKILL)
+    triage(trace, "inconclusive", PATIENT)
+
+
+def test_named_driver_that_cannot_build_the_shader():
+    variables = installed(("i + 64u", "i + ;"))
+    trace = shader("a[i] = i + 64u;")
+    report = triage(trace, NOT_CLEARED, PATIENT, "--driver=faulty", env=variables)
+    assert "faulty" in report["message"]
+
+
+def test_results_of_a_replay_that_crashed():
+    trace = shader("a[i] += i;", steps=2)
+    variables = configure_faulty("gl", "crash", start=2)
+    gpusync("replay", trace, "--driver=faulty", "-o", "results", env=variables, status=None)
+    assert "results" in triage(trace, NOT_CLEARED, "results", PATIENT)["message"]
