@@ -167,6 +167,20 @@ static void describe_aliasing(const struct description *description)
                 "use one type for this memory, with as_type() or shifts, or else a union");
 }
 
+static void describe_restrict(const struct description *description)
+{
+    char *other = variable_name(
+        &description->launch->kernel->bytecode->variables.items[cause_of(description)->next]);
+    finding_summary(
+        description->finding,
+        "%s declares %s restrict, but %s is bound to the same bytes, and one is written",
+        description->kernel, description->name, other);
+    describe_event(description, "used by", &description->fault->event, "");
+    finding_fix(description->finding,
+                "remove restrict, unless the code never reaches one byte through both");
+    free(other);
+}
+
 static void describe_coherence(const struct description *description)
 {
     const struct fault *site = description->fault;
@@ -218,6 +232,7 @@ static const struct {
     [CAUSE_SUBGROUP_SIZE] = {LAUNCH_RULE_SUBGROUP_SIZE, describe_subgroup_size},
     [CAUSE_CONTRACTION] = {LAUNCH_RULE_CONTRACTION, describe_contraction},
     [CAUSE_ALIASING] = {LAUNCH_RULE_TYPE_ALIASING, describe_aliasing},
+    [CAUSE_RESTRICT] = {LAUNCH_RULE_RESTRICT_ALIAS, describe_restrict},
     [CAUSE_NO_COHERENT] = {LAUNCH_RULE_MISSING_COHERENT, describe_coherence},
     [CAUSE_NAN] = {LAUNCH_RULE_FIRST_NAN, describe_nan},
 };

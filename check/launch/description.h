@@ -22,6 +22,9 @@ struct description {
 void describe_event(const struct description *description, const char *heading,
                     const struct fault_event *event, const char *remark);
 
+/* "tile". The caller frees it. */
+char *variable_name(const struct variable *variable);
+
 /* "tile[3][4]", for the fault's offset or coordinates. The caller frees it. */
 char *element_of(const struct variable *variable, const char *name, const struct fault *fault);
 

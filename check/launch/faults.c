@@ -20,6 +20,8 @@ const struct rule launch_rules[LAUNCH_RULE_COUNT + 1] = {
     [LAUNCH_RULE_CONTRACTION] = {"contraction", .is_likely_cause = true},
     [LAUNCH_RULE_TYPE_ALIASING] = {"type-aliasing", .is_likely_cause = true,
                                    .excuses_driver = true},
+    [LAUNCH_RULE_RESTRICT_ALIAS] = {"restrict-alias", .is_likely_cause = true,
+                                    .excuses_driver = true},
     [LAUNCH_RULE_MISSING_COHERENT] = {"missing-coherent", .is_likely_cause = true,
                                       .excuses_driver = true},
     [LAUNCH_RULE_FIRST_NAN] = {"first-nan", .is_likely_cause = true},
@@ -74,7 +76,7 @@ static enum launch_rule rule_of(const struct fault *fault)
     }
 }
 
-static char *variable_name(const struct variable *variable)
+char *variable_name(const struct variable *variable)
 {
     if (!variable)
         return memory_printf("memory");

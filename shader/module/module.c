@@ -44,6 +44,9 @@ static void annotate(struct module *module, struct instruction *instruction)
                         : instruction_operand(instruction, 1 + of_member);
     /* A parameter may have several of these, and only one matters. */
     if (kind == SpvDecorationFuncParamAttr &&
+        instruction_operand(instruction, 2) == SpvFunctionParameterAttributeNoAlias)
+        kind = SpvDecorationRestrict;
+    if (kind == SpvDecorationFuncParamAttr &&
         instruction_operand(instruction, 2) != SpvFunctionParameterAttributeByVal)
         return;
     map_put(&module->annotations, annotation_key(instruction_operand(instruction, 0), member, kind),

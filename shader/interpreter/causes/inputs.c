@@ -187,6 +187,35 @@ static void check_input(struct run *run, const struct variable *variable, const 
                                                                          integer.type->size)}}});
 }
 
+/* glslang decorates each member of a block. */
+static bool is_restrict(const struct module *module, const struct variable *variable)
+{
+    return module_decoration(module, variable->id, NO_MEMBER, SpvDecorationRestrict, NULL) ||
+           (variable->block_name && module_decoration(module, variable->type->definition->result, 0,
+                                                      SpvDecorationRestrict, NULL));
+}
+
+static bool uses_conflict(struct memory_use one, struct memory_use other)
+{
+    return (one.writes || one.atomics) && (other.reads || other.writes || other.atomics);
+}
+
+static void check_restrict(struct run *run, const struct place *place)
+{
+    const struct variable *variables = run->bytecode->variables.items;
+    struct memory_use use = variables[place->variable].use;
+    for (uint32_t i = 1; i < run->bytecode->variables.count; i++) {
+        const struct place *other = &run->places[i];
+        if (other != place && other->touched == place->touched &&
+            !range_is_empty(range_common(range_at(place->start, place->size),
+                                         range_at(other->start, other->size))) &&
+            (uses_conflict(use, variables[i].use) || uses_conflict(variables[i].use, use))) {
+            add_cause(run, place, (struct likely_cause){CAUSE_RESTRICT, .next = i});
+            return;
+        }
+    }
+}
+
 void check_inputs(struct run *run)
 {
     for (uint32_t i = 1; i < run->bytecode->variables.count; i++) {
@@ -195,6 +224,9 @@ void check_inputs(struct run *run)
         if (variable->is_resource && !variable->is_program_scope && place->memory.data &&
             (variable->kind == RESOURCE_VALUE || (!run->is_repeat && place->space != SPACE_IMAGE)))
             check_input(run, variable, place);
+        if (place->touched && place->space == SPACE_BUFFER &&
+            is_restrict(run->bytecode->module, variable))
+            check_restrict(run, place);
     }
 }
 

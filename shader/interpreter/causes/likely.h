@@ -13,6 +13,7 @@ enum cause_kind {
     CAUSE_SUBGROUP_SIZE, /* `subgroup_sizes` differ at `offset`; without a variable, in faults */
     CAUSE_CONTRACTION,   /* `other` stores the result, or is decided by it */
     CAUSE_ALIASING,      /* `operation` reads at `offset` what `other` stored by `store` */
+    CAUSE_RESTRICT,      /* variable number `next` is bound to the same bytes */
     CAUSE_NO_COHERENT,   /* it reads at `offset` what `other` wrote */
     CAUSE_NAN,           /* `operation` made it of `operands`, and `other` stores it at `offset` */
     CAUSE_COUNT
