@@ -8,7 +8,7 @@
 #include "shader/compile/compilation.h"
 #include "shader/facts.h"
 
-enum { MAX_NAME = 128, MAX_UNKNOWN_MACROS = 16 };
+enum { MAX_NAME = 128, MAX_UNKNOWN_MACROS = 16, MAX_MACRO_DEPTH = 8 };
 
 /* The first letter of a renamed macro. */
 enum { DEVICE_HAS = 'Y', DEVICE_LACKS = 'N' };
@@ -41,6 +41,7 @@ struct resolver {
     struct map own; /* what the source and its options define */
     struct map extensions;
     struct map listed;
+    struct map evaluated; /* the names whose values some condition needs */
 };
 
 static void find_own_macros(struct resolver *resolver)
@@ -116,10 +117,53 @@ static void resolve(struct resolver *resolver, char *text, size_t length)
     }
 }
 
+/* Outside a condition. GLSL's built-in constants are the driver's limits, which no trace holds. */
+static void note_value(struct resolver *resolver, struct token token)
+{
+    struct compilation *compilation = resolver->compilation;
+    bool is_unknown = compilation->source->language == LANGUAGE_GLSL
+                          ? token_starts_with(token, "gl_Max") || token_starts_with(token, "gl_Min")
+                          : token_is(token, "__OPENCL_C_VERSION__") &&
+                                !strstr(compilation->source->options, "-cl-std=");
+    if (is_unknown && !insert(&resolver->listed, token.text, token.length))
+        add_unknown(compilation->result, arena_copy(&compilation->arena, token.text, token.length));
+}
+
 static void blank(char *start, const char *end)
 {
     for (; start < end; start++)
         *start = *start == '\n' ? '\n' : ' ';
+}
+
+/* Whether the directive after this # is a condition, or defines a macro that one evaluates. */
+static bool bears_on_condition(const struct resolver *resolver, struct lexer ahead)
+{
+    struct token name = lexer_next(&ahead);
+    struct token macro = lexer_next(&ahead);
+    return token_starts_with(name, "if") || token_starts_with(name, "elif") ||
+           (token_is(name, "define") &&
+            map_get(&resolver->evaluated, hash_bytes(macro.text, macro.length, 0).low));
+}
+
+static bool asks_for_definition(struct token token)
+{
+    return token_is(token, "defined") || token_is(token, "ifdef") || token_is(token, "ifndef");
+}
+
+static void find_evaluated(struct resolver *resolver, const char *text)
+{
+    struct lexer lexer = lexer_of_string(text);
+    bool is_condition = false;
+    bool asks_if_defined = false;
+    for (struct token token; (token = lexer_next(&lexer)).length;) {
+        if (token.kind == TOKEN_DIRECTIVE) {
+            is_condition = bears_on_condition(resolver, lexer);
+        } else if (token.kind == TOKEN_IDENTIFIER && token.in_directive && is_condition) {
+            if (!asks_if_defined)
+                insert(&resolver->evaluated, token.text, token.length);
+            asks_if_defined = asks_for_definition(token);
+        }
+    }
 }
 
 static void prepare_text(struct resolver *resolver, char *text)
@@ -132,15 +176,16 @@ static void prepare_text(struct resolver *resolver, char *text)
         if (token.kind == TOKEN_DIRECTIVE) {
             struct lexer ahead = lexer;
             struct token name = lexer_next(&ahead);
-            is_condition = token_starts_with(name, "if") || token_starts_with(name, "elif");
+            is_condition = bears_on_condition(resolver, lexer);
             if (name.in_directive && token_is(name, "line"))
                 blank(start, lexer_skip_line(&lexer));
         } else if (token.kind == TOKEN_IDENTIFIER && token.in_directive && is_condition) {
             if (token_is(token, "__OPENCL_C_VERSION__"))
                 resolve_version(resolver, lexer, asks_if_defined);
-            asks_if_defined =
-                token_is(token, "defined") || token_is(token, "ifdef") || token_is(token, "ifndef");
+            asks_if_defined = asks_for_definition(token);
             resolve(resolver, start, token.length);
+        } else if (token.kind == TOKEN_IDENTIFIER) {
+            note_value(resolver, token);
         }
     }
 }
@@ -157,9 +202,16 @@ void prepare_texts(struct compilation *compilation)
         insert(&resolver.extensions, source->target->extensions[i],
                strlen(source->target->extensions[i]));
     find_own_macros(&resolver);
+    for (size_t depth = 0, known = SIZE_MAX;
+         depth < MAX_MACRO_DEPTH && known != resolver.evaluated.count; depth++) {
+        known = resolver.evaluated.count;
+        for (size_t i = 0; i < source->n_files; i++)
+            find_evaluated(&resolver, compilation->texts[i]);
+    }
     for (size_t i = 0; i < source->n_files; i++)
         prepare_text(&resolver, compilation->texts[i]);
     map_free(&resolver.own, NULL);
     map_free(&resolver.extensions, NULL);
     map_free(&resolver.listed, NULL);
+    map_free(&resolver.evaluated, NULL);
 }

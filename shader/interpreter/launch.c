@@ -187,9 +187,17 @@ static bool prepare_histories(struct run *run)
     return run->released || !run->bytecode->has_fences;
 }
 
+/* Code that never asks for its place in a work-group still shares local memory with it. */
+static bool shares_with_unknown_group(const struct run *run)
+{
+    return run->shared_size && !run->launch->group_size[0] && !run->bytecode->group_size[0] &&
+           !run->bytecode->uses_groups;
+}
+
 static void finish(struct run *run, bool is_whole)
 {
-    bool is_free = run->launch->has_free_grid || run->has_free_outputs;
+    bool is_free =
+        run->launch->has_free_grid || run->has_free_outputs || shares_with_unknown_group(run);
     ARRAY_FOREACH (each, &run->touched) {
         struct touched_memory *touched = *each;
         unsigned taint = !may_write(touched) ? 0

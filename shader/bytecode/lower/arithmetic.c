@@ -62,17 +62,32 @@ static unsigned overflow_flags(struct lowering *lowering)
 }
 
 /* The difference of two pointers is exact, though neither address is. */
-static uint32_t plain_operand(struct lowering *lowering, size_t operand, uint32_t component)
+static bool relates_pointers(const struct lowering *lowering)
 {
     const struct instruction *instruction = lowering->instruction;
-    const struct instruction *casts[2];
-    for (size_t i = 0; i < LENGTH_OF(casts); i++) {
-        casts[i] = module_definition(lowering->module, instruction_operand(instruction, i));
-        if (casts[i]->op != SpvOpConvertPtrToU || instruction->op == SpvOpIAdd ||
-            lowering->size != sizeof(uint64_t))
-            return operand_scalar(lowering, operand, component);
+    for (size_t i = 0; i < 2; i++) {
+        if (module_definition(lowering->module, instruction_operand(instruction, i))->op !=
+            SpvOpConvertPtrToU)
+            return false;
     }
-    return value_scalar(lowering, value_of(lowering, instruction_operand(casts[operand], 0)), 0);
+    return instruction->op != SpvOpIAdd && lowering->size == sizeof(uint64_t);
+}
+
+static uint32_t plain_operand(struct lowering *lowering, size_t operand, uint32_t component)
+{
+    if (!relates_pointers(lowering))
+        return operand_scalar(lowering, operand, component);
+    const struct instruction *cast =
+        module_definition(lowering->module, instruction_operand(lowering->instruction, operand));
+    return value_scalar(lowering, value_of(lowering, instruction_operand(cast, 0)), 0);
+}
+
+/* The driver chooses where one variable lies from another. */
+static uint32_t free_unless_one_variable(struct lowering *lowering, uint32_t a, uint32_t b)
+{
+    uint32_t is_same = emit(lowering, OP_LESS, emit(lowering, OP_XOR, a, b),
+                            address_constant(lowering, UINT64_C(1) << POINTER_OFFSET_BITS));
+    return emit_select(lowering, is_same, a, emit(lowering, OP_MARK_FREE, a, 0));
 }
 
 static uint32_t lower_plain(struct lowering *lowering, uint32_t component)
@@ -81,6 +96,8 @@ static uint32_t lower_plain(struct lowering *lowering, uint32_t component)
     unsigned form = plain[lowering->instruction->op].form;
     uint32_t a = plain_operand(lowering, 0, component);
     uint32_t b = plain_operand(lowering, 1, component);
+    if (code != OP_EQUAL && code != OP_NOT_EQUAL && relates_pointers(lowering))
+        a = free_unless_one_variable(lowering, a, b);
     if (code == OP_FLOAT_COMPARE)
         return emit_compare(lowering, a,
                             form | (lowering->options->finite_math ? RELATION_OF_FINITE : 0), b);
