@@ -96,6 +96,14 @@ struct code *code_cache_code(struct code_cache *cache, const Pb__Source *source,
     return code;
 }
 
+bool code_is_same(const struct code *one, const struct code *other)
+{
+    if (one == other || !one || !other || !one->compiled || !other->compiled)
+        return one == other;
+    ProtobufCBinaryData a = one->compiled->spirv, b = other->compiled->spirv;
+    return a.len && a.len == b.len && memcmp(a.data, b.data, a.len) == 0;
+}
+
 struct kernel *code_cache_kernel(struct code_cache *cache, struct code *code,
                                  const char *entry_point, const char *name)
 {

@@ -29,6 +29,9 @@ struct code_cache {
     struct map kernels;
 };
 
+/* Whether both are known to compile to one module. Either may be NULL. */
+bool code_is_same(const struct code *one, const struct code *other);
+
 void code_cache_free(struct code_cache *cache);
 
 /* Copies the source, and gives it the macros of a driver, which may be NULL. */

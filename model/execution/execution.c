@@ -105,6 +105,7 @@ static void enter(struct execution *execution, const struct call *call)
     execution->open_count += !command->call;
     command->call = call;
     command->effects.count = 0;
+    command->queue = 0;
     command->is_held = false;
     if (execution->options.only_lists)
         return;
@@ -368,6 +369,27 @@ static char *doubt_of(const struct execution *execution)
     return text.items;
 }
 
+static bool uses_root(const struct launch *launch, uint64_t root)
+{
+    for (size_t i = 0; i < launch->bytecode->variables.count; i++) {
+        struct memory_use use = launch->bytecode->variables.items[i].use;
+        const struct storage *storage = launch->bindings[i].object;
+        if (storage && storage->root == root && (use.reads || use.writes || use.atomics))
+            return true;
+    }
+    return launch->allocation_count;
+}
+
+/* By its own macros, the driver may write what our code leaves alone. No slice would lead from such
+ * storage back to the launch that is in doubt. */
+static void forget_unused_storage(struct execution *execution, const struct launch *launch)
+{
+    ARRAY_FOREACH (effect, &execution->command->effects) {
+        if (!uses_root(launch, effect->storage.root))
+            effects_make_unknown(execution, &(effect_array){.items = effect, .count = 1});
+    }
+}
+
 void execution_run(struct execution *execution, const struct launch_limits *limits)
 {
     struct traced_launch *traced = &execution->launch;
@@ -391,6 +413,8 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
     note_unknown_functions(execution, command->call->number);
     traced->doubt = execution->doubt = doubt_of(execution);
     traced->result = launch_run(&launch, limits);
+    if (execution->kernel->code->compiled->n_unknown_macros)
+        forget_unused_storage(execution, &launch);
     end_launch(execution);
 }
 

@@ -33,7 +33,7 @@ struct compared_result {
     uint64_t last_write;   /* to any part of the storage's root, by then */
     const struct storage *storage;
     uint32_t level;
-    const struct delivery *delivery; /* see state.h */
+    const struct delivery *delivery; /* see state.h; NULL only without `learns_nothing` */
     struct comparison bytes;         /* its offset counts in that level of the root */
     bool is_whole;                   /* it has all of that level */
     /* In a buffer, the eight aligned bytes around the first wrong one. */

@@ -21,8 +21,9 @@ typedef ARRAY(struct effect) effect_array;
 struct open_command {
     const struct call *call; /* NULL unless the thread has one */
     effect_array effects;
-    /* The trace does not show its inputs: a user event may make it run after later commands, or it
-     * takes host memory that a read has yet to fill. */
+    uint64_t queue; /* OpenCL's, or 0 */
+    /* The trace does not show its inputs: a user event may make it run after later commands, it
+     * takes host memory that a read has yet to fill, or another thread's command may precede it. */
     bool is_held;
 };
 
@@ -40,6 +41,7 @@ struct execution {
     size_t next_gap;
 
     struct map expected; /* by the call that read them: contents that a readback is still to show */
+    struct map unsure_reads;           /* by call: see readback_distrust() */
     struct cl_pending_list host_reads; /* OpenCL's, until their data comes */
 
     /* The launch at hand. */
@@ -55,14 +57,16 @@ struct execution {
     size_t swept_programs;
     bool has_listed_dispatch;
     bool may_swap_bytes;
-    struct map kernels; /* OpenCL: struct kernel_arguments, by handle */
+    bool may_change_pixels; /* by glPixelTransfer, which applies to a replay's captures too */
+    struct map kernels;     /* OpenCL: struct kernel_arguments, by handle */
     bool has_usm;
     struct map samplers;          /* their enum sampler_bits, by handle */
     struct map origins;           /* struct code, by the handle of a program without source */
     struct map binaries;          /* struct code, by the call that gave out its binary */
     struct map specialised;       /* struct code, by the number of a program, for its next build */
     struct map later_options;     /* text, by the number of a program without source */
-    struct map program_variables; /* struct device_memory, by program and variable */
+    struct map builds;            /* how many it has had, by the number of a program */
+    struct map program_variables; /* struct device_memory, by build and variable */
 };
 
 /* The recorded driver, or NULL unless there was just one for the API. */
@@ -106,6 +110,8 @@ void transfer_apply(struct execution *execution, const struct call *call,
 /* For an OpenCL read or map, whose data may come with a later call. */
 void readback_expect(struct execution *execution, const struct call *call,
                      const struct effect *effect);
+/* The data of that read or map will not be what its storage held at any known time. */
+void readback_distrust(struct execution *execution, uint64_t origin);
 void readbacks_free(struct execution *execution);
 
 /* What each API adds. */

@@ -102,9 +102,16 @@ void readback_expect(struct execution *execution, const struct call *call,
     awaited_destroy(map_put(&execution->expected, call->number, awaited));
 }
 
+void readback_distrust(struct execution *execution, uint64_t origin)
+{
+    awaited_destroy(map_remove(&execution->expected, origin));
+    map_put(&execution->unsure_reads, origin, execution);
+}
+
 void readbacks_free(struct execution *execution)
 {
     map_free(&execution->expected, awaited_destroy);
+    map_free(&execution->unsure_reads, NULL);
     cl_pending_free(&execution->host_reads);
 }
 
@@ -168,6 +175,18 @@ static void compare(struct execution *execution, const struct call *call,
         awaited_destroy(map_remove(&execution->expected, transfer->origin));
 }
 
+/* Tells that any value would pass for a readback. */
+static void pass_over(struct execution *execution, const struct call *call,
+                      const struct transfer *transfer)
+{
+    struct compared_result result = {RESULT_READBACK, call_mark(call), transfer->origin,
+                                     .storage = &transfer->item->storage,
+                                     .bytes.open = transfer->payload->size};
+    if (transfer->payload->role == PAYLOAD_READBACK && execution->options.compared &&
+        !execution->options.learns_nothing)
+        execution->options.compared(execution->options.user, &result);
+}
+
 /* A command that a user event holds, or that another thread has begun, may or may not have run. */
 static bool is_at_rest(const struct execution *execution, const struct call *call)
 {
@@ -220,6 +239,11 @@ void transfer_apply(struct execution *execution, const struct call *call,
     bool may_be_swapped = execution->may_swap_bytes && transfer->image.width;
     if (role == PAYLOAD_CAPTURE ? !is_at_rest(execution, call) : may_be_swapped)
         return;
+    if ((execution->may_change_pixels && transfer->image.width) ||
+        (role == PAYLOAD_READBACK && map_get(&execution->unsure_reads, transfer->origin))) {
+        pass_over(execution, call, transfer);
+        return;
+    }
     if (!prepare(execution, call, transfer, &delivery))
         return;
     /* Shared memory shows the host's own writes before the trace does. */

@@ -107,6 +107,7 @@ struct gl_sampling {
     float max_lod;
     float lod_bias;
     float border[4];
+    bool compares;             /* a depth texture with a reference */
     bool has_other_parameters; /* that change what a shader gets, and that the model does not follow
                                 */
 };

@@ -31,15 +31,52 @@ static void note_host_read(struct execution *execution, const struct call *call)
     struct range target = host_range(&execution->model.cl->command.host[1]);
     if (range_is_empty(target))
         return;
-    /* The trace never shows the data of a read that a later one replaces. */
+    /* The trace never shows the data of a read that a later one replaces, and shows a mixture where
+     * that replaces a part. */
     for (struct cl_pending *earlier = cl_pending_next(reads, true, target, NULL), *next; earlier;
          earlier = next) {
         next = cl_pending_next(reads, true, target, earlier);
         if (range_covers(target, earlier->addresses.range))
             cl_pending_remove(reads, earlier->call);
+        else
+            readback_distrust(execution, earlier->call);
     }
     cl_pending_place(reads, cl_pending_add(reads, call->number, true), target.start,
                      region_linear(target.end - target.start));
+}
+
+static bool effects_conflict(const struct effect *one, const struct effect *other)
+{
+    struct range first = {one->region.skip, region_extent(&one->region)};
+    struct range second = {other->region.skip, region_extent(&other->region)};
+    return one->storage.root == other->storage.root && (one->mode | other->mode) & ACCESS_WRITES &&
+           !range_is_empty(range_common(first, second));
+}
+
+static bool commands_conflict(const struct open_command *one, const struct open_command *other)
+{
+    ARRAY_FOREACH (first, &one->effects) {
+        ARRAY_FOREACH (second, &other->effects) {
+            if (effects_conflict(first, second))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Two threads that are in calls on one queue at once may have entered it in either order. Holds the
+ * other threads' commands that conflict with this one, and returns whether there are any. */
+static bool hold_rivals(struct execution *execution, const struct call *call)
+{
+    const struct open_command *own = &execution->commands.items[call->thread];
+    bool has_rival = false;
+    for (size_t i = 0; execution->open_count > 1 && i < execution->commands.count; i++) {
+        struct open_command *other = &execution->commands.items[i];
+        if (other != own && other->call && other->queue == own->queue &&
+            commands_conflict(own, other))
+            has_rival = other->is_held = true;
+    }
+    return has_rival;
 }
 
 bool cl_is_held(struct execution *execution, const struct call *call, bool has_returned)
@@ -49,7 +86,9 @@ bool cl_is_held(struct execution *execution, const struct call *call, bool has_r
         cl_pending_remove(&execution->host_reads, call->number);
     if (has_returned || !cl_call_is_enqueue(call))
         return is_held;
+    execution->commands.items[call->thread].queue = call_arg(call, ARG_command_queue);
     is_held |= takes_unread_memory(execution);
+    is_held |= hold_rivals(execution, call);
     note_host_read(execution, call);
     return is_held;
 }
@@ -132,8 +171,11 @@ bool cl_follow(struct execution *execution, const struct call *call, const effec
         note_creation(execution, call);
     if (effects->count != 1)
         return false;
-    if (execution->options.compared && !execution->commands.items[call->thread].is_held &&
-        effects->items->mode & ACCESS_READS && (cl_host_args(call).target || cl_call_maps(call)))
+    bool reads_back =
+        effects->items->mode & ACCESS_READS && (cl_host_args(call).target || cl_call_maps(call));
+    if (reads_back && execution->commands.items[call->thread].is_held)
+        readback_distrust(execution, call->number);
+    else if (reads_back && execution->options.compared)
         readback_expect(execution, call, effects->items);
     return fill(execution, call, effects->items);
 }

@@ -85,17 +85,23 @@ static struct launch_binding bind_image(struct execution *execution, const struc
     return (struct launch_binding){.image = image, .object = storage};
 }
 
-/* It lasts from one launch to the next. A launch that could not be prepared may have changed it. */
+/* It lasts until the next build. A launch that could not be prepared may have changed it. */
 static struct launch_binding bind_program_variable(struct execution *execution,
                                                    const struct cl_kernel *kernel,
                                                    const struct variable *variable)
 {
-    uint64_t key = kernel->routine->program->object.number * MAX_MODULE_IDS + variable->id;
+    uint64_t program = kernel->routine->program->object.number;
+    uint64_t builds = (uintptr_t)map_get(&execution->builds, program);
+    uint64_t identity[] = {program, builds, variable->id};
+    uint64_t key = hash_bytes(identity, sizeof identity, 0).low;
     struct device_memory *memory = map_get(&execution->program_variables, key);
     if (!memory) {
         map_put(&execution->program_variables, key, memory = memory_zeroed(sizeof *memory));
         device_memory_init(memory, variable->type->size);
         device_memory_write(memory, 0, variable->initial, variable->type->size);
+        /* Drivers differ in whether another build gives it its first value again. */
+        if (builds > 1)
+            device_memory_taint(memory, RANGE_ALL, BYTE_UNKNOWN);
     }
     if (execution->has_skipped_blindly)
         device_memory_taint(memory, RANGE_ALL, BYTE_UNKNOWN);

@@ -30,6 +30,7 @@ void kernels_free(struct execution *execution)
     map_free(&execution->binaries, NULL);
     map_free(&execution->specialised, NULL);
     map_free(&execution->later_options, free);
+    map_free(&execution->builds, NULL);
     map_free(&execution->program_variables, variable_destroy);
 }
 
@@ -219,6 +220,9 @@ static void note_build(struct execution *execution, const struct call *call)
         program ? map_get(&execution->specialised, program->object.number) : NULL;
     if (specialised)
         set_origin(&execution->origins, program->object.handle, specialised);
+    if (program)
+        map_put(&execution->builds, program->object.number,
+                (void *)((uintptr_t)map_get(&execution->builds, program->object.number) + 1));
     note_later_options(execution, call, program);
 }
 

@@ -136,7 +136,7 @@ static struct launch_binding bind_resource(struct execution *execution,
     if (!find_resource(program, variable, &resource))
         return (struct launch_binding){0};
     if (variable->kind == RESOURCE_SAMPLER)
-        return texture_bind_sampler(execution, context, &resource);
+        return texture_bind_sampler(execution, context, &resource, variable);
     if (variable->kind == RESOURCE_IMAGE)
         return texture_bind_image(execution, &context->images[resource.binding]);
     module_decoration(program->kernel->code->module, variable->id, NO_MEMBER, SpvDecorationOffset,

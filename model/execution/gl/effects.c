@@ -8,6 +8,7 @@ static bool converts(const struct execution *execution, const struct call *call,
         return access->gl->path == GL_PATH_PIXEL_BUFFER && access->mode & ACCESS_WRITES;
     return access->gl->path != GL_PATH_COPY_IMAGE &&
            (access->gl->path != GL_PATH_TEXTURE_UPDATE || execution->may_swap_bytes ||
+            execution->may_change_pixels ||
             call_arg(call, ARG_format) != access->storage.image.channels ||
             call_arg(call, ARG_type) != access->storage.image.type);
 }
@@ -78,6 +79,15 @@ static void follow_legacy(struct execution *execution, const struct gl_context *
         execution_doubt(execution, API_GL, "a display list holds %s", call->function->name);
 }
 
+static bool is_default_transfer(const struct call *call)
+{
+    uint64_t name = call_arg(call, ARG_pname);
+    uint64_t word = call_arg(call, ARG_param);
+    bool is_scale = name == GL_RED_SCALE || name == GL_GREEN_SCALE || name == GL_BLUE_SCALE ||
+                    name == GL_ALPHA_SCALE || name == GL_DEPTH_SCALE;
+    return (call_id(call) == FN_glPixelTransferf ? word_to_float(word) : (double)word) == is_scale;
+}
+
 bool gl_follow(struct execution *execution, const struct call *call, const effect_array *effects)
 {
     const struct gl_context *context = gl_model_current(execution->model.gl, call->thread);
@@ -90,6 +100,10 @@ bool gl_follow(struct execution *execution, const struct call *call, const effec
         execution->may_swap_bytes |=
             call_arg(call, ARG_param) && (call_arg(call, ARG_pname) == GL_UNPACK_SWAP_BYTES ||
                                           call_arg(call, ARG_pname) == GL_PACK_SWAP_BYTES);
+        break;
+    case FN_glPixelTransferf:
+    case FN_glPixelTransferi:
+        execution->may_change_pixels |= !is_default_transfer(call);
         break;
     case FN_glFramebufferTextureMultiviewOVR:
         execution_doubt(execution, API_GL, "draws to several views are not followed");

@@ -70,6 +70,14 @@ static bool filters_mipmaps(GLenum filter)
     return filter != GL_NEAREST && filter != GL_LINEAR;
 }
 
+static bool continues_mipmap(const struct gl_texture *texture, uint64_t level)
+{
+    struct gl_level own = gl_texture_level(texture, level);
+    struct gl_level wanted = gl_mipmap_shape(texture, texture->base_level, level);
+    return own.width && own.width == wanted.width && own.height == wanted.height &&
+           own.depth == wanted.depth && own.format == wanted.format;
+}
+
 /* How many levels sampling may use, or zero if the texture is not complete: GL 4.6 section 8.17. */
 static uint32_t complete_levels(const struct gl_texture *texture,
                                 const struct gl_sampling *sampling, unsigned dimensions)
@@ -82,7 +90,7 @@ static uint32_t complete_levels(const struct gl_texture *texture,
     uint32_t wanted = MIN(32U - __builtin_clz(largest),
                           MIN(texture->max_level - texture->base_level, GL_MODEL_LEVELS) + 1);
     uint32_t count = 1;
-    while (count < wanted && gl_texture_level(texture, (uint64_t)texture->base_level + count).width)
+    while (count < wanted && continues_mipmap(texture, (uint64_t)texture->base_level + count))
         count++;
     bool needs_all = filters_mipmaps(sampling->min_filter) && !texture->is_immutable &&
                      texture->target != GL_TEXTURE_RECTANGLE;
@@ -140,11 +148,35 @@ static uint8_t swizzle_of(GLenum swizzle)
                                : (swizzle - GL_RED) % TEXEL_CHANNELS;
 }
 
+/* Whether the shader's type of sampler and the filters suit the texels. If not, the texture is
+ * incomplete or the result is undefined: GL 4.6 sections 8.17 and 11.1.3.5. */
+static bool suits_texels(const struct module *module, const struct variable *variable,
+                         const struct gl_sampling *sampling, const struct image_binding *image)
+{
+    enum { IMAGE_DEPTH = 2, INT_SIGNEDNESS = 1 };
+    const struct instruction *type =
+        module_definition(module, instruction_operand(variable->type->definition, 0));
+    const struct instruction *scalar = module_definition(module, instruction_operand(type, 0));
+    const struct texel_channel *red = image->format.channels;
+    bool has_integers =
+        red->scalar.bits && red->scale == 0 &&
+        (red->scalar.encoding == ENCODING_UINT || red->scalar.encoding == ENCODING_INT);
+    bool filters =
+        sampling->mag_filter != GL_NEAREST ||
+        (sampling->min_filter != GL_NEAREST && sampling->min_filter != GL_NEAREST_MIPMAP_NEAREST);
+    if (scalar->op != SpvOpTypeInt)
+        return !has_integers && (instruction_operand(type, IMAGE_DEPTH) == 1) == sampling->compares;
+    return has_integers && !filters &&
+           instruction_operand(scalar, INT_SIGNEDNESS) == (red->scalar.encoding == ENCODING_INT);
+}
+
 /* Drivers differ in what they take for incomplete, so what the shader gets from one is unknown. */
 struct launch_binding texture_bind_sampler(struct execution *execution,
                                            const struct gl_context *context,
-                                           const struct gl_resource *resource)
+                                           const struct gl_resource *resource,
+                                           const struct variable *variable)
 {
+    static const struct gl_sampling of_buffer = {GL_NEAREST, .mag_filter = GL_NEAREST};
     const struct gl_texture *texture =
         gl_unit_texture(context, resource->binding, resource->target_index);
     const struct gl_sampler *sampler = context->samplers[resource->binding];
@@ -164,8 +196,13 @@ struct launch_binding texture_bind_sampler(struct execution *execution,
         gl_texture_level(texture, texture->target == GL_TEXTURE_BUFFER ? 0 : texture->base_level)
             .format);
     image->sampler = sampler_state_of(sampling, texture->target);
-    binding.image = image->level_count && !sampling->has_other_parameters ? image : NULL;
-    binding.is_unbound = !image->level_count;
+    struct gl_sampling effective = texture->target == GL_TEXTURE_BUFFER ? of_buffer : *sampling;
+    GLenum channels =
+        image_of_gl_format(gl_texture_level(texture, texture->base_level).format).channels;
+    effective.compares &= channels == GL_DEPTH_COMPONENT || channels == GL_DEPTH_STENCIL;
+    binding.is_unbound = !image->level_count || !suits_texels(execution->kernel->code->module,
+                                                              variable, &effective, image);
+    binding.image = binding.is_unbound || sampling->has_other_parameters ? NULL : image;
     binding.memory = NULL;
     return binding;
 }

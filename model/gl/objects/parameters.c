@@ -36,6 +36,9 @@ static void set_sampling(struct gl_sampling *sampling, const struct call *call)
         sampling->wraps[name == GL_TEXTURE_WRAP_R ? 2 : name - GL_TEXTURE_WRAP_S] = value;
         sampling->has_other_parameters |= value == GL_CLAMP;
         break;
+    case GL_TEXTURE_COMPARE_MODE:
+        sampling->compares = value != GL_NONE;
+        break;
     case GL_TEXTURE_COMPARE_FUNC:
         sampling->compare_function = value;
         break;
