@@ -8,7 +8,8 @@ $(FAULTY_DRIVERS): $(BUILD)/%.so: %.c tests/faulty/fault.h | $(FOUND)/compile
 
 .PHONY: test-triage test-verdicts
 test-triage: all $(GL_PROGRAMS) $(CL_PROGRAMS) $(FAULTY_DRIVERS)
-	$(PYTEST) -rfP tests/sweeps/triage_sweep.py tests/sweeps/false_clear_sweep.py $(OPTIONS)
+	$(PYTEST) -rfP tests/sweeps/triage_sweep.py tests/sweeps/false_clear_sweep.py \
+		tests/sweeps/wrong_blame_sweep.py $(OPTIONS)
 
 test-verdicts: all $(call built_from,tests/cases/*/reports/*.c) $(FAULTY_DRIVERS)
 	$(TEST_PYTHON) tests/sweeps/verdict_sweep.py $(OPTIONS)

@@ -1,6 +1,7 @@
 #include "triage/verdict/causes.h"
 
 #include "base/hash.h"
+#include "triage/verdict/blame/adaptation.h"
 
 static const char *details_of(struct triage_state *state, const struct finding *finding)
 {
@@ -58,7 +59,9 @@ static bool add_finding(struct triage_state *state, const struct finding *findin
                         const struct kernel *kernel)
 {
     const struct hazard *hazard = &finding->hazard;
-    uint64_t words[] = {word_from_pointer(hazard->rule), hazard->severity, hazard->variant,
+    const char *name = finding->shader_name ? finding->shader_name : "";
+    uint64_t words[] = {word_from_pointer(hazard->rule), hazard->severity, finding->shader_line,
+                        hash_bytes(name, strlen(name), 0).low,
                         kernel ? word_from_pointer(kernel) : word_from_pointer(finding)};
     if (map_put(&state->finding_keys, hash_bytes(words, sizeof words, 0).low, state))
         return false;
@@ -93,15 +96,36 @@ void findings_take_checker(struct triage_state *state)
         add_finding(state, finding, NULL);
 }
 
-void findings_take_launches(struct triage_state *state, const struct judgement *judgement,
+/* Only a note, if the launch was valid as the program ran it. */
+static void tell_in_doubt(struct triage_state *state, const struct participant *device,
+                          const struct finding *finding, const char *reason)
+{
+    struct call_mark call = finding->hazard.call;
+    const char *text = triage_text(state, "On %s, %s [%s].", device->name, finding->summary,
+                                   finding->hazard.rule->name);
+    if (launch_is_valid(judgement_launch(state->recording, call.number)))
+        TRIAGE_NOTE(state, "%s %s", text, reason);
+    else
+        conclude_in_doubt(state, call, text, (struct doubt){reason, RECORD_HERE, finding});
+}
+
+void findings_take_launches(struct triage_state *state, const struct participant *device,
                             uint64_t last_call)
 {
+    const struct judgement *judgement = device ? device->judgement : state->recording;
     const struct finding *finding;
     for (size_t i = 0; (finding = checker_finding(judgement->checker, i)); i++) {
         const struct launch_record *launch =
             judgement_launch(judgement, finding->hazard.call.number);
-        if (launch && launch->call.number <= last_call &&
-            add_finding(state, finding, launch->kernel))
+        if (!launch || launch->call.number > last_call ||
+            !add_finding(state, finding, launch->kernel))
+            continue;
+        const char *doubt = device && finding->hazard.severity == SEVERITY_ERROR
+                                ? adaptation_doubt(state, device, launch->call.number)
+                                : NULL;
+        if (doubt)
+            tell_in_doubt(state, device, finding, doubt);
+        else
             tell(state, newest(state));
     }
 }

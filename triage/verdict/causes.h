@@ -3,10 +3,10 @@
 
 #include "triage/verdict/state.h"
 
-/* Adds the checker's findings, or those inside launches up to a call. Each error is a fault of the
- * program, whatever any driver does. */
+/* Adds the checker's findings, or those inside launches up to a call: on a device, or with NULL in
+ * the recording. Each error is a fault of the program, unless adaptation.h doubts it. */
 void findings_take_checker(struct triage_state *state);
-void findings_take_launches(struct triage_state *state, const struct judgement *judgement,
+void findings_take_launches(struct triage_state *state, const struct participant *device,
                             uint64_t last_call);
 
 struct conclusion conclusion_of_finding(struct triage_state *state, const struct finding *finding);

@@ -71,15 +71,15 @@ static void note_faults(struct launch_record *record, const struct traced_launch
     }
 }
 
-static void note_imprecision(struct triage_state *state, const struct traced_launch *launch)
+static void note_imprecision(struct triage_state *state, const struct kernel *kernel,
+                             const struct traced_launch *launch)
 {
     const struct imprecision *found = &launch->result.imprecision;
-    struct kernel_imprecision *known = map_get(&state->imprecisions, (uintptr_t)launch->kernel);
+    struct kernel_imprecision *known = map_get(&state->imprecisions, (uintptr_t)kernel);
     if (!found->kind)
         return;
     if (!known)
-        map_put(&state->imprecisions, (uintptr_t)launch->kernel,
-                known = memory_zeroed(sizeof *known));
+        map_put(&state->imprecisions, (uintptr_t)kernel, known = memory_zeroed(sizeof *known));
     known->has_atomic_order |= found->kind == IMPRECISION_ATOMIC_ORDER;
     if (known->text && found->weight <= 2 * known->imprecision.weight)
         return;
@@ -149,8 +149,11 @@ static void take_launch(void *user, const struct traced_launch *launch, bool is_
     const struct launch_result *result = &launch->result;
     struct launch_record *record = map_get(&judgement->launches, launch->call.number);
     if (!record) {
+        const struct launch_record *recorded =
+            judgement_launch(judging->state->recording, launch->call.number);
         record = arena_alloc(&judgement->arena, sizeof *record);
-        *record = (struct launch_record){launch->call, launch->kernel, .bytes = launch->bytes};
+        *record = (struct launch_record){launch->call, recorded ? recorded->kernel : launch->kernel,
+                                         .bytes = launch->bytes};
         map_put(&judgement->launches, launch->call.number, record);
     }
     record->is_preferred |= is_preferred;
@@ -161,7 +164,8 @@ static void take_launch(void *user, const struct traced_launch *launch, bool is_
     record->is_judged |=
         launch->has_snapshot && judging->judged_call == launch->call.number && !result->gap;
     if (record->is_judged)
-        map_put(&judgement->judged_kernels, (uintptr_t)launch->kernel, record);
+        map_put(&judgement->judged_kernels, (uintptr_t)record->kernel, record);
+    record->has_other_code |= !code_is_same(launch->kernel->code, record->kernel->code);
     record->is_too_long |= result->gap == GAP_DEADLINE && result->examined_groups;
     record->is_faulty |= launch->doubt != NULL;
     record->is_endless |=
@@ -173,7 +177,7 @@ static void take_launch(void *user, const struct traced_launch *launch, bool is_
     note_faults(record, launch);
     note_choices(judging, launch, record);
     note_unbound(judging, launch);
-    note_imprecision(judging->state, launch);
+    note_imprecision(judging->state, record->kernel, launch);
 }
 
 static void take_result(void *user, const struct compared_result *result)

@@ -7,13 +7,14 @@
 
 struct launch_record {
     struct call_mark call;
-    const struct kernel *kernel;
-    uint64_t bytes; /* of the storage that it may touch */
-    double seconds; /* in the interpreter */
+    const struct kernel *kernel; /* the recording's, whatever this driver's macros make of it */
+    uint64_t bytes;              /* of the storage that it may touch */
+    double seconds;              /* in the interpreter */
     bool is_preferred;
-    bool is_examined;  /* in full */
-    bool is_too_long;  /* the time ran out after some of its work-groups */
-    bool is_judged;    /* on this participant's own inputs, and some outputs were compared */
+    bool has_other_code; /* than in the recording, by this driver's macros or its lack of doubles */
+    bool is_examined;    /* in full */
+    bool is_too_long;    /* the time ran out after some of its work-groups */
+    bool is_judged;      /* on this participant's own inputs, and some outputs were compared */
     bool is_faulty;    /* it has a fault, or may have one; or the driver may have run other code */
     bool is_unsafe;    /* it may go out of bounds, diverge at a barrier or never end */
     bool may_corrupt;  /* memory that is not its own */
@@ -22,6 +23,12 @@ struct launch_record {
     bool has_unproven_fault; /* that is certain, but for what the driver may have compiled */
     bool may_spin;           /* on another invocation, which no driver need let run */
 };
+
+/* Accepts NULL. */
+static inline bool launch_is_valid(const struct launch_record *launch)
+{
+    return launch && launch->is_examined && !launch->is_faulty;
+}
 
 /* A result with a value that is not allowed. */
 struct mismatch {

@@ -113,6 +113,24 @@ static void check_name(struct triage_state *state, const char *name)
         notes->count ? notes->items[notes->count - 1] : "`gpusync drivers` lists them, by API");
 }
 
+/* A trace does not say which of a program's drivers ran a launch, so it answers for them all. */
+static void name_drivers(struct triage_state *state, const Pb__Facts *facts,
+                         const Pb__Driver *first, struct participant *participant)
+{
+    participant->name = triage_text(state, "%s", first->device);
+    for (size_t i = 0; i < facts->n_drivers; i++) {
+        const Pb__Driver *other = facts->drivers[i];
+        bool is_cl = strcmp(other->api, family_name(FAMILY_CL)) == 0;
+        /* OpenGL's version is that of a context. */
+        if (is_cl != (participant->family == FAMILY_CL) ||
+            (strcmp(other->device, first->device) == 0 &&
+             (!is_cl || strcmp(other->version, first->version) == 0)))
+            continue;
+        participant->name = triage_text(state, "%s or %s", participant->name, other->device);
+        participant->has_several_drivers = true;
+    }
+}
+
 static void add_results(struct triage_state *state, const struct trace_summary *summary,
                         struct participant participant)
 {
@@ -128,7 +146,8 @@ static void add_results(struct triage_state *state, const struct trace_summary *
                             driver->device, participant.first.path);
             participant.judgement = judgement_create(state);
         } else {
-            participant.name = triage_text(state, "%s", driver->device);
+            participant.has_several_drivers = false;
+            name_drivers(state, summary->facts, driver, &participant);
         }
         ARRAY_PUSH(&state->participants, participant);
     }

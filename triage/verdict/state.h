@@ -19,8 +19,9 @@ struct participant {
     struct device_choice choice;
     bool on_cpu;
     bool is_named;
-    bool is_recorded; /* the program ran on it, in this very version */
-    bool is_suspect;  /* the others only give a second opinion, and are never blamed */
+    bool is_recorded;         /* the program ran on it, in this very version */
+    bool has_several_drivers; /* of a recording */
+    bool is_suspect;          /* the others only give a second opinion, and are never blamed */
 
     struct run first;
     struct run outlier;  /* a repeat that is unlike the first, if there was one */

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/temporary.h"
+#include "triage/verdict/blame/adaptation.h"
 #include "triage/verdict/blame/clearance.h"
 #include "triage/verdict/blame/differences.h"
 #include "triage/verdict/blame/order.h"
@@ -125,7 +126,7 @@ static void blame(struct triage_state *state)
     ARRAY_FOREACH (participant, &state->participants) {
         const struct mismatch *first = judgement_first_mismatch(participant->judgement);
         if (participant->kind == PARTICIPANT_DEVICE && participant->is_suspect)
-            findings_take_launches(state, participant->judgement,
+            findings_take_launches(state, participant,
                                    first ? first->result.call.number : UINT64_MAX);
     }
     ARRAY_FOREACH (participant, &state->participants) {
@@ -161,13 +162,14 @@ static void investigate(struct triage_state *state, struct listings *listings)
         judge_recording(state, ONLY_CHAIN_SHARE);
     triage_must_stop(state);
     participants_add_recording(state);
-    findings_take_launches(state, state->recording, UINT64_MAX);
+    findings_take_launches(state, NULL, UINT64_MAX);
     tell_of_chain(state);
     if (needs_replays(state)) {
         judge_files(state);
         devices_run(state);
     }
     blame(state);
+    adaptation_excuse_later_faults(state);
     summary_take_coverage(state);
     if (!triage_find(state, VERDICT_APPLICATION, NULL) &&
         !triage_find(state, VERDICT_DRIVER, NULL) &&

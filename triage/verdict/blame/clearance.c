@@ -204,7 +204,7 @@ static struct doubt doubt_about_launches(struct triage_state *state,
             triage_text(state,
                         "No fault was proven, but %s uses %s, to which nothing usable is bound.",
                         call_describe(state, judgement->unbound_launch), judgement->unbound_name),
-            .next_step = "bind a buffer or a complete texture there, and record again"};
+            .next_step = "bind a buffer, or a complete texture of that type, and record again"};
     if (judgement->unlikely_launch.number)
         return (struct doubt){
             triage_text(state,

@@ -74,6 +74,17 @@ static const struct kernel *find_unjudged(const struct participant *participant,
     return NULL;
 }
 
+static bool has_other_code(const struct participant *participant, const struct causes *causes)
+{
+    ARRAY_FOREACH (command, &causes->commands) {
+        const struct launch_record *launch =
+            judgement_launch(participant->judgement, (*command)->call.number);
+        if (launch && launch->has_other_code)
+            return true;
+    }
+    return false;
+}
+
 static struct doubt doubt_about(struct triage_state *state, const struct participant *participant,
                                 const struct group *group, const struct causes *causes)
 {
@@ -107,6 +118,11 @@ static struct doubt doubt_about(struct triage_state *state, const struct partici
                                                : RUN_THERE};
     if (!recording_is_allowed(state, participant, group, causes))
         return (struct doubt){VAGUE_RECORDING, .next_step = RUN_THERE};
+    if (!causes->loosest && has_other_code(participant, causes))
+        return (struct doubt){
+            "Each is right for its own code, but the source gives them other code, "
+            "by their macros or by the type of a literal like 0.1.",
+            .next_step = "make the source mean the same on both, and record again"};
     if (!causes->loosest)
         return (struct doubt){
             "Each launch that was judged is right, and none may round.",

@@ -209,7 +209,8 @@ static struct call_mark likeliest_maker(const struct triage_state *state,
 static const struct participant *answering_for(const struct triage_state *state,
                                                const struct participant *recording, bool *is_alone)
 {
-    const struct participant *device = triage_recorded_device(state, recording->family);
+    const struct participant *device =
+        recording->has_several_drivers ? NULL : triage_recorded_device(state, recording->family);
     *is_alone = device && run_finished(&device->first) && !device->outliers &&
                 device_is_cleared(state, device) && !run_is_as_recorded(&device->first);
     return device ? device : recording;

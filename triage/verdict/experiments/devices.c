@@ -125,6 +125,15 @@ static void judge_plain_run(struct triage_state *state, struct participant *part
                   (struct judgement_limits){.seconds = 2 * state->recording->coverage.seconds + 1});
 }
 
+/* Another driver's macros or choices may make a launch invalid that was valid in the recording. */
+static void judge_crashed_run(struct triage_state *state, const struct participant *participant)
+{
+    if (participant->first.kind == OUTCOME_CRASHED && !participant->is_recorded)
+        judgement_add(
+            state, participant->judgement, participant->name, participant->first.path,
+            (struct judgement_limits){.seconds = 2 * state->recording->coverage.seconds + 1});
+}
+
 /* The recording is a plain run of its driver. Where that driver is slow, needs snapshots anyway and
  * gives the same results with them, another would add little. */
 static void run_first(struct triage_state *state, struct participant *participant)
@@ -147,6 +156,7 @@ static void examine(struct triage_state *state, struct participant *participant)
     if (run_crashed_or_hung(&participant->first) && participant->is_suspect &&
         !triage_find(state, VERDICT_APPLICATION, NULL))
         examine_stop(state, participant);
+    judge_crashed_run(state, participant);
     repeat(state, participant);
     bool is_cleared = run_is_just_as_recorded(&participant->first) && !participant->outliers &&
                       !participant->snapshot.path &&

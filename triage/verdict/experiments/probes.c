@@ -1,5 +1,7 @@
 #include "triage/verdict/experiments/probes.h"
 
+#include "triage/verdict/blame/adaptation.h"
+#include "triage/verdict/causes.h"
 #include "triage/verdict/experiments/snapshots.h"
 
 static bool needs_guards(const struct triage_state *state)
@@ -67,9 +69,18 @@ static bool interpret_overrun(struct triage_state *state, const struct participa
     return launch && (launch->is_examined || launch->may_corrupt);
 }
 
-static void conclude_from_fault(struct triage_state *state, const struct probe_fault *fault)
+static void conclude_from_fault(struct triage_state *state, const struct participant *device,
+                                const struct probe_fault *fault)
 {
     bool is_overrun = fault->kind == PROBE_OUT_OF_BOUNDS;
+    struct call_mark call = call_mark_named(fault->call, fault->function, fault->site);
+    const char *doubt = is_overrun ? adaptation_doubt(state, device, fault->call) : NULL;
+    if (doubt) {
+        conclude_in_doubt(state, call,
+                          triage_text(state, "On %s, %s.", device->name, fault->message),
+                          (struct doubt){doubt, .next_step = RECORD_HERE});
+        return;
+    }
     const char *message =
         triage_text(state, "The program is at fault, at call %" PRIu64 " %s%s: %s.", fault->call,
                     fault->function, is_overrun ? ", out of bounds" : "", fault->message);
@@ -77,7 +88,7 @@ static void conclude_from_fault(struct triage_state *state, const struct probe_f
                                VERDICT_APPLICATION,
                                .rule = is_overrun ? "out-of-bounds" : "uninitialised-value",
                                .message = message,
-                               .call = call_mark_named(fault->call, fault->function, fault->site),
+                               .call = call,
                                .reaches_failure = true,
                            });
 }
@@ -90,6 +101,7 @@ static enum probe_result run_probe(struct triage_state *state, enum outcome_kind
     /* With a finish after all work, a fault of order cannot pass for a fault that a probe finds. */
     struct plan plan = {SYNC_EVERYWHERE(SYNC_FINISH), *probes, .keeps_uploads = probes->poison};
     struct probe_fault fault = {0};
+    const struct participant *faulting = NULL;
     for (const struct participant *participant = NULL;
          (participant = next_device(state, kind, participant));) {
         struct run run = triage_replay(state, participant, experiment, &plan);
@@ -106,10 +118,11 @@ static enum probe_result run_probe(struct triage_state *state, enum outcome_kind
             return PROBE_FAULTY;
         if (fault.message && run.fault.message)
             break;
+        faulting = fault.message ? faulting : participant;
         fault = fault.message ? fault : run.fault;
     }
     if (fault.message)
-        conclude_from_fault(state, &fault);
+        conclude_from_fault(state, faulting, &fault);
     return fault.message ? PROBE_FAULTY : PROBE_NOT_RUN;
 }
 
