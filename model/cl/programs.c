@@ -74,7 +74,8 @@ static void link_input(struct cl_build *build, struct cl_program *input)
     }
 }
 
-static void link_inputs(struct cl_model *model, struct cl_build *build, const struct cl_thread *thread)
+static void link_inputs(struct cl_model *model, struct cl_build *build,
+                        const struct cl_thread *thread)
 {
     ARRAY_FOREACH (handle, &thread->link_inputs) {
         struct cl_program *input = cl_model_program(model, *handle);

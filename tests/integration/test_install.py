@@ -81,7 +81,8 @@ def test_uninstall_removes_ours_and_nothing_else():
 
 
 def test_a_missing_api_is_named_with_the_packages_that_bring_it():
-    trace = record(program("cases/gl/image_loop"), "fixed").trace
+    """Its results depend on draws, so the interpreter alone cannot clear it."""
+    trace = record(program("cases/gl/image_between_draws"), "fixed").trace
     no_gl = {"__EGL_VENDOR_LIBRARY_DIRS": Path.cwd(), "__EGL_VENDOR_LIBRARY_FILENAMES": None}
     for command in ("replay", "triage"):
         result = gpusync(command, trace, env=no_gl, status=3)

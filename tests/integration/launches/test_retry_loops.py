@@ -1,12 +1,14 @@
 """A loop of compare-and-exchange has the bounded result of the one atomic that it amounts to."""
 
 import struct
+import sys
 
 import pytest
 
+import kernels
 from forge import add_kernel, cl_forge
 from sanitizing import faults, record_kernel, record_source, sanitize, without_likely_causes
-from support import ROOT
+from support import ROOT, TimedOut, run
 
 IN_OPENCL = ROOT / "tests/programs/cl/retry_loops.cl"
 IN_GLSL = """
@@ -94,6 +96,10 @@ def assert_bounded(trace, size):
 
 def test_spellings_in_opencl():
     """The buffer of tickets is free."""
+    try:
+        run(sys.executable, kernels.__file__, IN_OPENCL, timeout=25)
+    except TimedOut:
+        pytest.skip("this PoCL does not finish the kernel, even without gpusync")
     assert_bounded(record_kernel(IN_OPENCL, steps=1), 2048 * 4 + 128 * 4 + 8 * 8)
 
 

@@ -118,7 +118,10 @@ def test_hardware_runs_a_harmful_trace_only_by_name():
 
 def test_rusticl_miscompiles_structures():
     tester = (PIGLIT / "bin/cl-program-tester", PIGLIT / "tests/cl/program/execute/calls-struct.cl")
-    report = triage(record(*tester, driver="rusticl", status=1).trace, "driver", PATIENT)
+    recorded = record(*tester, driver="rusticl", status=(0, 1))
+    if not recorded.status:
+        pytest.skip("this version of rusticl gives the right result")
+    report = triage(recorded.trace, "driver", PATIENT)
     assert (report["driver"], report["function"]) == ("rusticl", "clEnqueueNDRangeKernel")
     assert "114" in report["message"] and "pocl" in report["workaround"]
 
