@@ -29,7 +29,7 @@ def installed(edit):
 
 def scene(name, edit=None, **options):
     scenes = ROOT / "tests/programs/gl/launches/hidden_faults.py"
-    return record(sys.executable, scenes, name, env=miscompiling(edit), **options).trace
+    return record(sys.executable, scenes, name, **{"env": miscompiling(edit)} | options).trace
 
 
 def shader(statements, edit=None, steps=1, count=256, **options):
@@ -84,6 +84,28 @@ def test_wrong_value_in_a_persistent_map():
     assert_blames_faulty(trace, WRONG_SUM)
     triage(trace, NOT_CLEARED, PATIENT)
     triage(scene("persistent_map"), HEALTHY, PATIENT)
+
+
+def test_wrong_texels():
+    trace = scene("image_result", WRONG_SUM)
+    assert_blames_faulty(trace, WRONG_SUM)
+    triage(trace, "driver", PATIENT)
+
+
+def test_fault_in_either_api_of_one_trace():
+    triage(scene("both_apis"), HEALTHY, PATIENT)
+    assert_blames_faulty(scene("both_apis", WRONG_SUM), WRONG_SUM)
+    trace = scene("both_apis", env=faulty("cl", "miscompile", edit=WRONG_CHAOS))
+    triage(trace, "inconclusive", PATIENT)
+    variables = configure_faulty("cl", "miscompile", edit=WRONG_CHAOS)
+    report = triage(trace, "driver", PATIENT, env=variables)
+    assert [fault["driver"] for fault in report["faults"]] == ["faulty"]
+
+
+def test_results_from_elsewhere_with_a_wrong_appended_list():
+    trace = shader("b[atomicAdd(counter, 1u)] = i + 64u;")
+    gpusync("replay", trace, "--driver=faulty", "-o", "results", env=installed(WRONG_SUM), status=1)
+    assert "results" in triage(trace, NOT_CLEARED, "results", PATIENT)["message"]
 
 
 def test_absent_driver_that_gave_no_result():

@@ -52,8 +52,7 @@ struct judgement {
     struct map vague;                  /* enum vagueness, by the origin of a readback */
     /* The first launch of each kind, or zero. */
     struct call_mark unbound_launch;  /* it uses `unbound_name` with nothing bound */
-    struct call_mark unlikely_launch; /* its free results are more unlike the interpreter's than the
-                                         driver's choices explain */
+    struct call_mark unlikely_launch; /* its free results are too unlike the interpreter's */
     const char *unbound_name;
     uint64_t bytes_compared;
     bool is_begun;

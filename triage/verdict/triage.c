@@ -58,8 +58,10 @@ static void tell_of_chain(struct triage_state *state)
     char *counts = checker_totals_format(&totals);
     const char *results = first ? triage_text(state, "a value is not allowed at %s",
                                               call_describe(state, first->result.call))
-                                : triage_text(state, "%" PRIu64 " recorded bytes are allowed",
-                                              recording->bytes_compared);
+                          : recording->bytes_compared
+                              ? triage_text(state, "%" PRIu64 " recorded bytes are allowed",
+                                            recording->bytes_compared)
+                              : "no recorded result could be judged";
     triage_add_row(state, NULL, "interpret", 1,
                    triage_text(state, "%s in %" PRIu64 " launch%s; %s", counts,
                                recording->coverage.launches_examined,

@@ -121,8 +121,8 @@ static struct run replay_and_judge(struct triage_state *state,
         judgement->mismatches.count > known
             ? triage_text(state, "a value is not allowed at %s",
                           call_describe(state, judgement->mismatches.items[known].result.call))
-        : run_finished(&run) ? "all values are allowed"
-                             : run_describe(state, &run);
+        : run_finished(&run) && judged ? "all values are allowed"
+                                       : run_describe(state, &run);
     triage_add_row(state, participant, probes->is_unoptimised ? "not optimised" : "snapshots", 1,
                    triage_text(state, "%" PRIu64 " launch%s judged: %s", judged,
                                plural(judged, "es"), result));

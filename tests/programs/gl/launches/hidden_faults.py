@@ -113,6 +113,31 @@ def persistent_map():
     a.read()
 
 
+def image_result():
+    image = gl.texture((COUNT, 1), 4, bytes(4 * COUNT))
+    image.bind_to_image(0)
+    declaration = "layout(rgba8, binding = 0) writeonly uniform image2D image;"
+    launch(shader("imageStore(image, ivec2(i, 0), vec4(i + 64u) / 100.0);", declaration))
+    image.read()
+
+
+def both_apis():
+    import pyopencl as cl
+
+    a = words(0)
+    launch(shader("a[i] = i + 64u;"))
+    a.read()
+    context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+    queue, data = cl.CommandQueue(context), numpy.linspace(0.1, 0.9, COUNT, dtype="f4")
+    source = """kernel void chaos(global float *x)
+    { x += get_global_id(0); *x = 3.9f * *x * (1.0f - *x) + 0.001f; }"""
+    chaos = cl.Program(context, source).build(cache_dir=False).chaos
+    x = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+    for _ in range(60):
+        chaos(queue, (COUNT,), (64,), x)
+    cl.enqueue_copy(queue, data, x)
+
+
 def nothing_bound():
     a = words(0)
     launch(shader("a[i] = i;"))
