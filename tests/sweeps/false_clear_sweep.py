@@ -96,7 +96,8 @@ def test_fault_in_either_api_of_one_trace():
     triage(scene("both_apis"), HEALTHY, PATIENT)
     assert_blames_faulty(scene("both_apis", WRONG_SUM), WRONG_SUM)
     trace = scene("both_apis", env=faulty("cl", "miscompile", edit=WRONG_CHAOS))
-    triage(trace, "inconclusive", PATIENT)
+    report = triage(trace, "inconclusive", PATIENT)
+    assert report["message"].startswith(("pocl", "rusticl")) and "not here" in report["message"]
     variables = configure_faulty("cl", "miscompile", edit=WRONG_CHAOS)
     report = triage(trace, "driver", PATIENT, env=variables)
     assert [fault["driver"] for fault in report["faults"]] == ["faulty"]

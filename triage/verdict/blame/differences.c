@@ -142,6 +142,37 @@ static bool is_blamed(const struct triage_state *state, const struct participant
     return false;
 }
 
+/* In a trace with both APIs, a run has the other one's results too, from a device of that API. */
+static bool belongs_to_other_api(const struct triage_state *state,
+                                 const struct participant *participant, const struct causes *causes)
+{
+    bool has_other_suspect = false;
+    ARRAY_FOREACH (other, &state->participants)
+        has_other_suspect |= other->family != participant->family && other->is_suspect &&
+                             other->kind == participant->kind && run_finished(&other->first);
+    ARRAY_FOREACH (command, &causes->commands) {
+        if (family_of_call((*command)->call) == participant->family)
+            return false;
+    }
+    return has_other_suspect && causes->commands.count;
+}
+
+/* A difference that is small enough passes without a judgement, and then nothing is proven. */
+static const char *describe_precision(struct triage_state *state,
+                                      const struct participant *participant,
+                                      const struct group *group, const struct causes *causes,
+                                      const struct kernel_imprecision *cause)
+{
+    if (!cause)
+        return "That is no more than rounding makes.";
+    bool is_judged = !causes->draw && !find_unjudged(participant, causes) &&
+                     recording_is_allowed(state, participant, group, causes);
+    return triage_text(state, "%s, and most of it comes from %s.",
+                       is_judged ? "The specification allows that"
+                                 : "That is no more than rounding makes",
+                       cause->text);
+}
+
 static void explain(struct triage_state *state, const struct participant *participant,
                     const struct group *group)
 {
@@ -152,7 +183,8 @@ static void explain(struct triage_state *state, const struct participant *partic
     struct call_mark call = causes.last_launch
                                 ? causes.last_launch->call
                                 : call_mark_named(worst->call, worst->function, worst->site);
-    bool is_explained = is_blamed(state, participant, &causes);
+    bool is_explained =
+        is_blamed(state, participant, &causes) || belongs_to_other_api(state, participant, &causes);
     if (!is_explained && !difference_is_slight(worst) && !group->is_tolerated)
         causes_mark_errors(state, &causes);
     if (!is_explained && !causes.has_error) {
@@ -167,20 +199,15 @@ static void explain(struct triage_state *state, const struct participant *partic
             conclude_in_doubt(state, call, text, doubt);
         else
             triage_conclude(
-                state,
-                (struct conclusion){
-                    VERDICT_PRECISION,
-                    .message =
-                        cause
-                            ? triage_text(
-                                  state,
-                                  "%s The specification allows that, and most of it comes from %s.",
-                                  text, cause->text)
-                            : triage_text(state, "%s That is no more than rounding makes.", text),
-                    .call = cause ? cause->call : call,
-                    .shader_line = cause ? cause->shader_line : 0,
-                    .reaches_failure = !difference_is_slight(worst) && !group->is_tolerated,
-                });
+                state, (struct conclusion){
+                           VERDICT_PRECISION,
+                           .message = triage_text(
+                               state, "%s %s", text,
+                               describe_precision(state, participant, group, &causes, cause)),
+                           .call = cause ? cause->call : call,
+                           .shader_line = cause ? cause->shader_line : 0,
+                           .reaches_failure = !difference_is_slight(worst) && !group->is_tolerated,
+                       });
     }
     causes_free(&causes);
 }

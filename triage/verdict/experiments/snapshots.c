@@ -295,7 +295,7 @@ static void judge_difference(struct triage_state *state, struct participant *one
         launch_list launches = launches_in(state, one->family, calls);
         struct snapshot_plan plan =
             plan_launches(&launches, state->seconds / USUAL_SHARE, state->seconds / SPREAD_SHARE);
-        bool is_small = plan.count == launches.count;
+        bool is_small = !launches.count || plan.count == launches.count;
         if (launches.count)
             calls.end = launches.items[launches.count - 1]->call.number + 1;
         if (!is_small)
