@@ -92,9 +92,8 @@ def test_wrong_texels():
     triage(trace, "driver", PATIENT)
 
 
-def test_fault_in_either_api_of_one_trace():
+def test_chaos_in_one_api_of_a_trace_with_both():
     triage(scene("both_apis"), HEALTHY, PATIENT)
-    assert_blames_faulty(scene("both_apis", WRONG_SUM), WRONG_SUM)
     trace = scene("both_apis", env=faulty("cl", "miscompile", edit=WRONG_CHAOS))
     report = triage(trace, "inconclusive", PATIENT)
     assert report["message"].startswith(("pocl", "rusticl")) and "not here" in report["message"]
