@@ -39,15 +39,18 @@ static void add_to_groups(struct group *groups, struct map *positions, const dif
     }
 }
 
-/* Whether the interpreter has allowed the recorded results, with bounds that mean something. */
+/* Whether the interpreter has allowed the recorded results, with bounds that mean something, or a
+ * run that gives the same. */
 static bool recording_is_allowed(const struct triage_state *state,
                                  const struct participant *participant, const struct group *group,
                                  const struct causes *causes)
 {
-    const struct participant *device = triage_recorded_device(state, participant->family);
-    if (device && run_finished(&device->first) && device_is_cleared(state, device) &&
-        (run_is_as_recorded(&device->first) || causes->atomic_order))
-        return true;
+    ARRAY_FOREACH (device, &state->participants) {
+        if (device->kind == PARTICIPANT_DEVICE && device->family == participant->family &&
+            (run_is_as_recorded(&device->first) || (device->is_recorded && causes->atomic_order)) &&
+            device_is_cleared(state, device))
+            return true;
+    }
     ARRAY_FOREACH (command, &causes->commands) {
         const struct launch_record *launch =
             judgement_launch(state->recording, (*command)->call.number);
