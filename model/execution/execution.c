@@ -106,6 +106,7 @@ static void enter(struct execution *execution, const struct call *call)
     command->call = call;
     command->effects.count = 0;
     command->queue = 0;
+    command->has_rival = false;
     command->is_held = false;
     if (execution->options.only_lists)
         return;
@@ -163,6 +164,7 @@ static bool begin_launch(struct execution *execution, struct open_command *comma
     execution->launch =
         (struct traced_launch){call_mark(call), execution->kernel, grid, execution->values,
                                .has_returned = call->phase & CALL_RETURNS};
+    execution->launch.has_rival = command->has_rival;
     execution->values = 0;
     ARRAY_FOREACH (effect, &command->effects)
         execution->launch.bytes += MIN(effect->size, UINT32_MAX);

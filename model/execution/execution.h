@@ -67,6 +67,7 @@ struct traced_launch {
     uint64_t values; /* a hash of the uniforms and arguments set since the launch before */
     uint64_t bytes;  /* of the storage that it may touch */
     bool has_returned;
+    bool has_rival;    /* another thread enqueued a conflicting command at the same time */
     bool has_snapshot; /* its inputs are those that a replay captured */
 
     /* From execution_run(). Each `object` in the result is a struct storage, and lasts as the

@@ -25,6 +25,7 @@ struct open_command {
     /* The trace does not show its inputs: a user event may make it run after later commands, it
      * takes host memory that a read has yet to fill, or another thread's command may precede it. */
     bool is_held;
+    bool has_rival; /* the last of those */
 };
 
 struct execution {

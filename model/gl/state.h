@@ -118,7 +118,8 @@ struct gl_texture {
     struct gl_storage *storage;
     GLenum target;
     struct gl_level levels[GL_MODEL_LEVELS];
-    uint32_t first_level; /* where a view starts in the storage */
+    uint8_t missing_faces[GL_MODEL_LEVELS]; /* of a mutable cube map: a bit for each */
+    uint32_t first_level;                   /* where a view starts in the storage */
     uint32_t first_layer;
     uint32_t base_level;
     uint32_t max_level;

@@ -68,15 +68,14 @@ static bool commands_conflict(const struct open_command *one, const struct open_
  * other threads' commands that conflict with this one, and returns whether there are any. */
 static bool hold_rivals(struct execution *execution, const struct call *call)
 {
-    const struct open_command *own = &execution->commands.items[call->thread];
-    bool has_rival = false;
+    struct open_command *own = &execution->commands.items[call->thread];
     for (size_t i = 0; execution->open_count > 1 && i < execution->commands.count; i++) {
         struct open_command *other = &execution->commands.items[i];
         if (other != own && other->call && other->queue == own->queue &&
             commands_conflict(own, other))
-            has_rival = other->is_held = true;
+            own->has_rival = other->has_rival = other->is_held = true;
     }
-    return has_rival;
+    return own->has_rival;
 }
 
 bool cl_is_held(struct execution *execution, const struct call *call, bool has_returned)

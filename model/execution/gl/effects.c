@@ -105,6 +105,13 @@ bool gl_follow(struct execution *execution, const struct call *call, const effec
     case FN_glPixelTransferi:
         execution->may_change_pixels |= !is_default_transfer(call);
         break;
+    case FN_glTexEnvf:
+    case FN_glTexEnvi:
+    case FN_glTexEnvfv:
+    case FN_glTexEnviv:
+        if (call_arg(call, ARG_pname) == GL_TEXTURE_LOD_BIAS && call_arg_or(call, ARG_param, 1))
+            execution_doubt(execution, API_GL, "a texture unit's own LOD bias is not followed");
+        break;
     case FN_glFramebufferTextureMultiviewOVR:
         execution_doubt(execution, API_GL, "draws to several views are not followed");
         break;

@@ -70,12 +70,19 @@ static bool filters_mipmaps(GLenum filter)
     return filter != GL_NEAREST && filter != GL_LINEAR;
 }
 
+/* The level must be defined. */
+static bool has_all_faces(const struct gl_texture *texture, uint64_t level)
+{
+    return texture->is_immutable || !texture->missing_faces[level];
+}
+
 static bool continues_mipmap(const struct gl_texture *texture, uint64_t level)
 {
     struct gl_level own = gl_texture_level(texture, level);
     struct gl_level wanted = gl_mipmap_shape(texture, texture->base_level, level);
     return own.width && own.width == wanted.width && own.height == wanted.height &&
-           own.depth == wanted.depth && own.format == wanted.format;
+           own.depth == wanted.depth && own.format == wanted.format &&
+           has_all_faces(texture, level);
 }
 
 /* How many levels sampling may use, or zero if the texture is not complete: GL 4.6 section 8.17. */
@@ -85,7 +92,8 @@ static uint32_t complete_levels(const struct gl_texture *texture,
     struct gl_level base = gl_texture_level(texture, texture->base_level);
     uint32_t largest =
         MAX(base.width, MAX(dimensions > 1 ? base.height : 0, dimensions > 2 ? base.depth : 0));
-    if (!largest || texture->max_level < texture->base_level)
+    if (!largest || texture->max_level < texture->base_level ||
+        !has_all_faces(texture, texture->base_level))
         return 0;
     uint32_t wanted = MIN(32U - __builtin_clz(largest),
                           MIN(texture->max_level - texture->base_level, GL_MODEL_LEVELS) + 1);

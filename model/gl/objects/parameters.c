@@ -58,6 +58,9 @@ static void set_sampling(struct gl_sampling *sampling, const struct call *call)
                 call->function->params[2].type != TYPE_F32 && sampling->border[i] != 0;
         }
         break;
+    case GL_TEXTURE_MAX_ANISOTROPY:
+        sampling->has_other_parameters |= parameter_real(call, 0) > 1;
+        break;
     case GL_DEPTH_STENCIL_TEXTURE_MODE:
     case GL_DEPTH_TEXTURE_MODE:
     case GL_TEXTURE_REDUCTION_MODE_ARB:

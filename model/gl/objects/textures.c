@@ -190,10 +190,19 @@ struct gl_level gl_given_shape(const struct call *call, const struct gl_texture 
 
 static void define_level(const struct gl_step *step)
 {
+    enum { ALL_FACES = 0x3f };
     struct gl_texture *texture = gl_call_texture(step->context, step->call);
     uint64_t level = gl_arg(step, ARG_level);
-    if (texture && level < GL_MODEL_LEVELS)
-        texture->levels[level] = gl_given_shape(step->call, texture);
+    if (!texture || level >= GL_MODEL_LEVELS)
+        return;
+    struct gl_level shape = gl_given_shape(step->call, texture);
+    int face = gl_cube_face(gl_arg(step, ARG_target));
+    if (face >= 0) {
+        bool is_new = memcmp(&shape, &texture->levels[level], sizeof shape) != 0;
+        texture->missing_faces[level] =
+            (is_new ? ALL_FACES : texture->missing_faces[level]) & ~(1U << face);
+    }
+    texture->levels[level] = shape;
 }
 
 static uint32_t halved(uint32_t size)

@@ -155,6 +155,65 @@ static void array_for_volume(void)
                                  "row[i] = imageLoad(volume, ivec3(i, 1, 2)).x;"));
 }
 
+#define SAMPLE_SHADER                                               \
+    ROW_SHADER("layout(binding = 0) uniform sampler2D from;",       \
+               "vec2 at = (vec2(i % 16u, i / 16u) + 0.3) / 16.0;\n" \
+               "row[i] = floatBitsToUint(textureLod(from, at, 1.0).x);")
+
+static void anisotropic_filter(void)
+{
+    if (!epoxy_has_gl_extension("GL_EXT_texture_filter_anisotropic"))
+        die(STATUS_SKIP, "no anisotropic filtering");
+    new_texture(GL_TEXTURE_2D, GL_NEAREST_MIPMAP_NEAREST);
+    glTexParameterf(GL_TEXTURE_2D, GL_TEXTURE_MAX_ANISOTROPY, 8);
+    glTexStorage2D(GL_TEXTURE_2D, 3, GL_RGBA8, 64, 64);
+    for (int level = 0; level < 3; level++)
+        glTexSubImage2D(GL_TEXTURE_2D, level, 0, 0, 64 >> level, 64 >> level, GL_RGBA,
+                        GL_UNSIGNED_BYTE, noise());
+    dispatch_and_read(SAMPLE_SHADER);
+}
+
+/* In the compatibility profile, a texture unit has a bias of its own. */
+static void bias_of_texture_unit(void)
+{
+    new_texture(GL_TEXTURE_2D, GL_NEAREST_MIPMAP_NEAREST);
+    glTexEnvf(GL_TEXTURE_FILTER_CONTROL, GL_TEXTURE_LOD_BIAS, 1);
+    glTexStorage2D(GL_TEXTURE_2D, 3, GL_RGBA8, 64, 64);
+    for (int level = 0; level < 3; level++)
+        glTexSubImage2D(GL_TEXTURE_2D, level, 0, 0, 64 >> level, 64 >> level, GL_RGBA,
+                        GL_UNSIGNED_BYTE, noise());
+    dispatch_and_read(SAMPLE_SHADER);
+}
+
+static void compressed_and_old_formats(void)
+{
+    static const GLenum formats[] = {
+        GL_COMPRESSED_RED_RGTC1, GL_COMPRESSED_RGBA, GL_LUMINANCE8, GL_ALPHA8,
+        GL_INTENSITY8,           GL_LUMINANCE_ALPHA, GL_SLUMINANCE8};
+    GLuint row = make_state_buffer();
+    glUseProgram(compute_program(FETCH_SHADER));
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        new_texture(GL_TEXTURE_2D, GL_NEAREST);
+        glTexImage2D(GL_TEXTURE_2D, 0, (GLint)formats[i], 64, 4, 0, GL_RGBA, GL_UNSIGNED_BYTE,
+                     noise());
+        glDispatchCompute(GROUPS, 1, 1);
+        glMemoryBarrier(GL_ALL_BARRIER_BITS);
+        buffer_word(row, WIDTH - 1);
+    }
+    dispatch_unread();
+}
+
+/* Faulty: it defines only one face of a cube map, which is then incomplete. */
+static void cube_with_one_face(void)
+{
+    new_texture(GL_TEXTURE_CUBE_MAP, GL_NEAREST);
+    glTexImage2D(GL_TEXTURE_CUBE_MAP_POSITIVE_X, 0, GL_RGBA8, 16, 16, 0, GL_RGBA, GL_UNSIGNED_BYTE,
+                 noise());
+    dispatch_and_read(
+        ROW_SHADER("layout(binding = 0) uniform samplerCube from;",
+                   "row[i] = floatBitsToUint(textureLod(from, vec3(1, 0.1, 0.2), 0.0).x);"));
+}
+
 static void depth_from_draw(void)
 {
     GLuint depth = new_texture(GL_TEXTURE_2D, GL_NEAREST), framebuffer;
@@ -269,6 +328,10 @@ int main(int argc, char **argv)
         {"filtered_integers", filtered_integers, CORE},
         {"sampler_of_other_type", sampler_of_other_type, CORE},
         {"array_for_volume", array_for_volume, CORE},
+        {"anisotropic_filter", anisotropic_filter, CORE},
+        {"bias_of_texture_unit", bias_of_texture_unit, COMPATIBILITY},
+        {"compressed_and_old_formats", compressed_and_old_formats, COMPATIBILITY},
+        {"cube_with_one_face", cube_with_one_face, CORE},
         {"depth_from_draw", depth_from_draw, CORE},
         {"ring_with_launch_in_flight", ring_with_launch_in_flight, CORE},
         {"indices_from_feedback", indices_from_feedback, CORE},
