@@ -2,7 +2,7 @@
 
 import pytest
 
-from faulty_drivers import NOTHING_INSTALLED, configure, faulty
+from faulty_drivers import NOTHING_INSTALLED, configure, configure_faulty, faulty
 from newer_drivers import NEWER, newer_section, newer_variables
 from sanitizing import skip_without_compiler
 from support import gpusync, program, record
@@ -38,6 +38,9 @@ def blames(report):
         ("gl/snorm_as_integers", HEALTHY),
         ("gl/scaled_pixel_transfer", BLAMELESS),
         ("gl/mismatched_levels", BLAMELESS),
+        ("gl/anisotropic_filter", BLAMELESS),
+        ("gl/bias_of_texture_unit", BLAMELESS),
+        ("gl/compressed_and_old_formats", HEALTHY),
         ("gl/depth_from_draw", HEALTHY),
         ("gl/ring_with_launch_in_flight", HEALTHY),
         ("gl/indices_from_feedback", HEALTHY),
@@ -69,7 +72,8 @@ def test_correct_program_blames_nobody(name, verdicts):
 
 
 @pytest.mark.parametrize(
-    "scene", ["filtered_integers", "sampler_of_other_type", "array_for_volume"]
+    "scene",
+    ["filtered_integers", "sampler_of_other_type", "array_for_volume", "cube_with_one_face"],
 )
 def test_texture_that_does_not_suit_its_shader_is_no_fault_of_the_driver(scene):
     report = triage(recording(f"gl/{scene}"), (*BLAMELESS, "application"))
@@ -95,6 +99,13 @@ def test_overrun_that_follows_from_a_wrong_count_is_not_the_programs():
     report = triage(recording("cl/room_for_counted_items", env=variables, status=None), ["driver"])
     assert [blame for blame, _ in blames(report)] == ["driver"] and report["kernel"] == "count"
     assert any("may follow from the wrong value" in note for note in report["notes"])
+
+
+def test_overrun_that_follows_from_a_miscompiled_draw_is_not_the_programs():
+    edit = "255u - ", "300u - "
+    trace = recording("gl/indices_from_feedback", env=faulty("gl", "miscompile", edit=edit))
+    report = triage(trace, ["inconclusive"], env=configure_faulty("gl", "miscompile", edit=edit))
+    assert "glDrawArrays" in report["message"]
 
 
 def test_first_of_two_platforms_does_not_answer_for_the_second():

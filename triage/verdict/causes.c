@@ -163,6 +163,7 @@ static void add_launch(const struct triage_state *state, struct causes *causes,
 {
     const struct kernel_imprecision *own = map_get(&state->imprecisions, (uintptr_t)launch->kernel);
     causes->last_launch = command;
+    causes->rivalled_launch = launch->has_rival ? command : causes->rivalled_launch;
     causes->loses_bounds |= launch->loses_bounds;
     map_put(&causes->kernels, (uintptr_t)launch->kernel, (void *)launch->kernel);
     if (!causes->doubtful_launch && is_doubtful(state, command->call.number))
@@ -300,6 +301,13 @@ struct doubt causes_doubt(struct triage_state *state, const struct causes *cause
                         call_describe(state, causes->doubtful_launch->call)),
             .next_step = triage_text(state, "`gpusync sanitize %s` says why, without suppressions",
                                      state->options->trace_path)};
+    if (causes->rivalled_launch)
+        return (struct doubt){
+            triage_text(state,
+                        "While %s was made, another thread enqueued a command for the same memory, "
+                        "so either may have run first.",
+                        call_describe(state, causes->rivalled_launch->call)),
+            .next_step = "order the two threads, and record again"};
     if (corrupting || state->guards == PROBE_FAULTY)
         return (struct doubt){"An earlier launch may have written out of bounds.",
                               .next_step = fix_it};

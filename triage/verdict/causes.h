@@ -22,6 +22,7 @@ struct causes {
     bool loses_bounds;
     const struct finding *warning;         /* the first that is no error, or is suppressed */
     const struct command *doubtful_launch; /* the first with a fault, or in doubt */
+    const struct command *rivalled_launch; /* one that two threads left in either order */
     const struct command *last_launch;
     const struct command *draw;
     const struct kernel_imprecision *loosest;

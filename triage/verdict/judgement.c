@@ -157,6 +157,7 @@ static void take_launch(void *user, const struct traced_launch *launch, bool is_
         map_put(&judgement->launches, launch->call.number, record);
     }
     record->is_preferred |= is_preferred;
+    record->has_rival |= launch->has_rival;
     if (!launch->was_tried || launch->obstacle)
         return;
     record->seconds = MAX(record->seconds, result->seconds);

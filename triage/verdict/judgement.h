@@ -11,6 +11,7 @@ struct launch_record {
     uint64_t bytes;              /* of the storage that it may touch */
     double seconds;              /* in the interpreter */
     bool is_preferred;
+    bool has_rival;      /* as in struct traced_launch */
     bool has_other_code; /* than in the recording, by this driver's macros or its lack of doubles */
     bool is_examined;    /* in full */
     bool is_too_long;    /* the time ran out after some of its work-groups */

@@ -15,6 +15,41 @@ static uint64_t first_other_readback(struct triage_state *state, const struct ru
     return first;
 }
 
+/* A draw, or a launch that was not judged on the device, that the launch at `call` depends on. */
+static const struct command *find_unjudged_input(const struct triage_state *state,
+                                                 const struct participant *device, uint64_t call)
+{
+    const struct command *found = NULL;
+    command_list commands = dependencies_slice(&state->dependencies, call, call);
+    ARRAY_FOREACH (command, &commands) {
+        const struct launch_record *own =
+            judgement_launch(device->judgement, (*command)->call.number);
+        if ((*command)->runs_code && (*command)->call.number != call && !(own && own->is_judged))
+            found = *command;
+    }
+    ARRAY_FREE(&commands);
+    return found;
+}
+
+/* The device's own fault may have made the inputs on which only it finds the launch invalid. */
+static const char *doubt_about_inputs(struct triage_state *state, const struct participant *device,
+                                      uint64_t call)
+{
+    ARRAY_FOREACH (other, &state->participants) {
+        const struct command *input =
+            other != device && other->kind == PARTICIPANT_DEVICE &&
+                    launch_is_valid(judgement_launch(other->judgement, call))
+                ? find_unjudged_input(state, device, call)
+                : NULL;
+        if (input)
+            return triage_text(state,
+                               "But that launch is valid on %s, and its inputs come from %s, which "
+                               "the interpreter did not judge.",
+                               other->name, call_describe(state, input->call));
+    }
+    return NULL;
+}
+
 const char *adaptation_doubt(struct triage_state *state, const struct participant *device,
                              uint64_t call)
 {
@@ -29,7 +64,7 @@ const char *adaptation_doubt(struct triage_state *state, const struct participan
                              "But at call %" PRIu64 " that replay read other values than the "
                              "program did, whose later calls may rely on them.",
                              other)
-               : NULL;
+               : doubt_about_inputs(state, device, call);
 }
 
 void adaptation_excuse_later_faults(struct triage_state *state)

@@ -4,10 +4,10 @@
 
 #include "triage/verdict/state.h"
 
-#define RECORD_HERE "record the program on that driver, and run triage on that trace"
+#define RECORD_HERE "record the program on that driver, and read back the inputs of that launch"
 
-/* Returns NULL, or a sentence on why the program might have called otherwise on this device by the
- * time of that launch. */
+/* Returns NULL, or a sentence on why a fault that the device shows at that launch may not be the
+ * program's. That includes inputs which the device itself may have got wrong. */
 const char *adaptation_doubt(struct triage_state *state, const struct participant *device,
                              uint64_t call);
 
