@@ -194,11 +194,13 @@ void snapshots_judge_the_rest(struct triage_state *state, const struct participa
     ARRAY_FREE(&launches);
 }
 
-/* Returns false if they have all been judged already. */
+/* Returns false if they have all been judged already. Only a gross sign is worth a long launch. */
 static bool judge_range(struct triage_state *state, const struct participant *participant,
-                        struct range calls)
+                        struct range calls, bool is_gross)
 {
     launch_list launches = launches_in(state, participant->family, calls);
+    if (!is_gross)
+        drop_long_kernels(state, &launches);
     size_t kept = 0;
     ARRAY_FOREACH (launch, &launches) {
         const struct launch_record *own =
@@ -236,9 +238,9 @@ void snapshots_follow_mismatch(struct triage_state *state, struct participant *p
     for (int round = 0; round < MAX_ROUNDS && judgement->mismatches.count; round++) {
         struct compared_result first = judgement_first_mismatch(judgement)->result;
         /* The wrong bytes may be older than the last snapshot, if that did not touch them. */
-        if (!judge_range(state, participant, unjudged_before(judgement, first.call.number)) &&
+        if (!judge_range(state, participant, unjudged_before(judgement, first.call.number), true) &&
             (first.kind == RESULT_OUTPUT ||
-             !judge_range(state, participant, (struct range){0, first.call.number + 1})))
+             !judge_range(state, participant, (struct range){0, first.call.number + 1}, true)))
             return;
     }
 }
@@ -305,8 +307,8 @@ static void judge_difference(struct triage_state *state, struct participant *one
             break;
     }
     if (!range_is_empty(calls)) {
-        judge_range(state, one, calls);
-        judge_range(state, other, calls);
+        judge_range(state, one, calls, only_gross);
+        judge_range(state, other, calls, only_gross);
     }
 }
 
