@@ -3,9 +3,9 @@
 
 #include "triage/verdict/state.h"
 
-#define VAGUE_RECORDING                                                                            \
-    "The recorded driver is not here, and the interpreter's chain of launches does not bound the " \
-    "recorded results closely enough to judge them."
+#define VAGUE_RECORDING                                                                         \
+    "The interpreter does not bound the recorded results closely enough to judge them, and no " \
+    "driver that it has judged gives the same."
 #define RUN_THERE                                                                                 \
     "run `gpusync triage FILE` on the machine that has that driver, where each launch is judged " \
     "by itself"
