@@ -41,7 +41,7 @@ static inline void cpu_fence_stores(void)
 /* __builtin_prefetch() asks for a shared line unless the build names a processor. */
 static inline void cpu_prefetch_to_write(const void *address)
 {
-    __asm__("prefetchw %a0" : : "p"(address));
+    __asm__("prefetchw %0" : : "m"(*(const char *)address));
 }
 
 /* Set by the tests of the portable paths. */

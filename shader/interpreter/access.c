@@ -356,7 +356,7 @@ void run_store(struct worker *worker, const struct operation *operation)
     else if (operation->size == sizeof(uint64_t))
         store_in_size(worker, operation, sizeof(uint64_t));
     else
-        store_in_size(worker, operation, operation->size);
+        store_in_size(worker, operation, MIN(operation->size, sizeof(uint16_t)));
 }
 
 void run_pointer_query(struct worker *worker, const struct operation *operation, struct row *out)

@@ -96,7 +96,9 @@ def test_chaos_in_one_api_of_a_trace_with_both():
     triage(scene("both_apis"), HEALTHY, PATIENT)
     trace = scene("both_apis", env=faulty("cl", "miscompile", edit=WRONG_CHAOS))
     report = triage(trace, "inconclusive", PATIENT)
-    assert report["message"].startswith(("pocl", "rusticl")) and "not here" in report["message"]
+    assert (
+        report["message"].startswith(("pocl", "rusticl")) and "does not bound" in report["message"]
+    )
     variables = configure_faulty("cl", "miscompile", edit=WRONG_CHAOS)
     report = triage(trace, "driver", PATIENT, env=variables)
     assert [fault["driver"] for fault in report["faults"]] == ["faulty"]
