@@ -1,6 +1,8 @@
 /* Loads and stores. */
 #include <math.h>
 
+#include <sys/param.h>
+
 #include "shader/interpreter/worker.h"
 
 enum { WORD = sizeof(uint32_t), PACKED_INFINITY = 0x7ff00000 };
