@@ -131,3 +131,10 @@ def test_likely_cause_is_listed_and_fails_nothing():
     trace = record(*program_of("cl", "((global float *)data)[i] = sqrt(-1.0f - i);")).trace
     report = triage(trace, HEALTHY, PATIENT)
     assert [cause["rule"] for cause in report["likely_causes"]] == ["first-nan"]
+
+
+def test_pass_says_that_the_order_of_atomics_may_change_the_results():
+    trace = record(*program_of("gl", "data[i] = atomicAdd(other[0], 1u);")).trace
+    report = triage(trace, HEALTHY, PATIENT)
+    words = " ".join([report["message"], *report["notes"]])
+    assert "atomic operations" in words and "line 7" in words

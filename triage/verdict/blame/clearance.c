@@ -333,6 +333,17 @@ static const char *describe_pass(struct triage_state *state, const char *finishe
                     : text;
 }
 
+/* The runs that triage made may all have happened to take the same order. */
+static void note_atomic_order(struct triage_state *state)
+{
+    struct causes causes = causes_of_readbacks(state);
+    if (causes.atomic_order && !triage_find(state, VERDICT_PRECISION, NULL))
+        TRIAGE_NOTE(state,
+                    "the order of atomic operations may change the results of another run; see %s",
+                    causes.atomic_order->text);
+    causes_free(&causes);
+}
+
 void conclude_from_coverage(struct triage_state *state)
 {
     struct doubt doubt = doubt_about_calls(state);
@@ -345,6 +356,7 @@ void conclude_from_coverage(struct triage_state *state)
         doubt = doubt_about_results(state);
     if (!doubt.reason)
         doubt = doubt_about_suspects(state);
+    note_atomic_order(state);
     if (state->summary->ending == TRACE_KILLED)
         TRIAGE_NOTE(state, "the program crashed or was killed, though not in a call");
     const char *names = list_finished(state);
