@@ -27,7 +27,9 @@ def cache_of(section=SECTION, **env):
 
 
 def files_in(directory):
-    return {path: path.stat().st_ino for path in directory.rglob("*") if path.is_file()}
+    """Without those that Mesa had only begun to write."""
+    paths = [path for path in directory.rglob("*") if path.is_file() and path.suffix != ".tmp"]
+    return {path: path.stat().st_ino for path in paths}
 
 
 @pytest.mark.parametrize(
@@ -39,13 +41,16 @@ def test_later_replay_uses_the_cache_and_not_the_programs(driver, case, tmp_path
     gpusync("replay", trace, env=shell)
     assert os.listdir("cache") == ["gpusync"]
     (cache,) = Path("cache/gpusync").glob(f"{driver}-*[0-9a-f]")
-    first = files_in(cache)
-    assert len(first) > 1
-    gpusync("replay", trace, env=shell)
-    later = files_in(cache)
-    assert first.items() <= later.items() and all(
-        p.stat().st_size == 0 for p in later - first.keys()
-    )
+    # Mesa writes on a thread of its own, which a replay may outrun, so the cache fills by degrees.
+    for _ in range(20):
+        earlier = files_in(cache)
+        gpusync("replay", trace, env=shell)
+        later = files_in(cache)
+        if len(earlier) > 1 and not any(path.stat().st_size for path in later - earlier.keys()):
+            break
+    else:
+        pytest.fail("no replay found all that it needs in the cache")
+    assert earlier.items() <= later.items()
 
 
 @pytest.mark.parametrize("launcher", ["", f"launcher = /usr/bin/env\ngpusync = {GPUSYNC}\n"])
