@@ -399,8 +399,9 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
     const struct execution_api *api = api_of(command->call);
     struct launch launch;
     traced->was_tried = true;
-    kernel_prepare(execution->kernel, execution->options.code,
-                   api->reflection_of ? api->reflection_of(execution, command->call) : NULL);
+    if (!execution->kernel->obstacle)
+        kernel_prepare(execution->kernel, execution->options.code,
+                       api->reflection_of ? api->reflection_of(execution, command->call) : NULL);
     /* Its inputs may come from commands that the trace has yet to show. */
     ARRAY_FOREACH (effect, &command->effects)
         effect->mode |= command->is_held ? ACCESS_WRITES : 0;

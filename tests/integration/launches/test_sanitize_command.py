@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import kernels
-from forge import add_kernel, cl_forge
+from forge import Forge, add_kernel, cl_forge
 from sanitizing import faults, sanitize
 from stock_reader import HEADER
 from support import gpusync, gpusync_json, program, record
@@ -36,6 +36,12 @@ def test_calls_reports_only_its_launches_and_runs_the_earlier_ones():
     for calls, launches, status in (third, 1, 1), (f"-{third - 1}", 2, 0), (f"{third + 1}-", 1, 0):
         coverage = sanitize(trace, f"--calls={calls}", status=status)["coverage"]
         assert coverage["launches"] == launches and coverage["complete"]
+
+
+def test_dispatch_without_a_context_is_named():
+    forge = Forge()
+    forge.call("glDispatchCompute", 1, 1, 1)
+    assert "lacks its context" in only_kernel(sanitize(forge.write(), status=3))["gap"]
 
 
 def test_calls_without_a_launch_are_refused():
