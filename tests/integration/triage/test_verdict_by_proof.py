@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -119,7 +120,9 @@ def test_interrupt_prints_what_is_known():
     command = [BUILD / "gpusync", "triage", "--json", PATIENT, trace]
     variables = environment(env=configure_faulty("gl", "hang"))
     pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    with subprocess.Popen(command, env=variables, **pipes) as process:
+    # A shell ignores the signal for what it runs in the background, and gpusync respects that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, env=variables, preexec_fn=heed, **pipes) as process:
         assert any("faulty: replay" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         report = json.loads(process.communicate(timeout=30)[0])
