@@ -115,9 +115,9 @@ def test_first_of_two_platforms_does_not_answer_for_the_second():
     assert " or " in report["driver"] and report["kernel"] == "second"
 
 
-@pytest.mark.parametrize("driver", ["pocl7", "intel"])
-def test_variable_after_a_second_build(driver):
-    trace = recording("cl/variable_after_rebuild", env=newer_variables(driver))
+def test_variable_after_a_second_build():
+    """Not on PoCL 7.1, where a second build sometimes corrupts the heap, without gpusync too."""
+    trace = recording("cl/variable_after_rebuild", env=newer_variables("intel"))
     triage(trace, BLAMELESS, env=NO_DRIVERS)
 
 
