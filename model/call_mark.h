@@ -8,11 +8,12 @@ struct call_mark {
     uint64_t number;
     uint32_t site;
     uint16_t function; /* enum function_id */
+    uint16_t thread;
 };
 
 static inline struct call_mark call_mark(const struct call *call)
 {
-    return (struct call_mark){call->number, call->site, call->function->id};
+    return (struct call_mark){call->number, call->site, call->function->id, (uint16_t)call->thread};
 }
 
 /* "the host" for no call. */

@@ -5,11 +5,13 @@
 
 #include "model/cl/model.h"
 #include "model/gl/model.h"
+#include "model/location/annotations.h"
 #include "proto/call.h"
 
 struct model {
     struct gl_model *gl;
     struct cl_model *cl;
+    struct annotations *annotations; /* may be NULL; whoever sets it owns it */
     bool gl_acts_on_entry[FUNCTION_COUNT + 1];
 };
 
@@ -37,6 +39,8 @@ static inline void model_return(struct model *model, const struct call *call)
 {
     if (call->inserted)
         return;
+    if (model->annotations && call->function->role)
+        annotations_follow(model->annotations, call);
     if (call->function->api == API_CL)
         cl_model_return(model->cl, call);
     else

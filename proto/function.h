@@ -87,6 +87,8 @@ enum function_flags {
     /* Not roles, since the recorder treats a function with a role more slowly. */
     FUNCTION_FILLS = 1 << 19, /* an OpenGL buffer or texture, with one texel */
     FUNCTION_SETS_UNIFORM = 1 << 20,
+
+    FUNCTION_KEEPS_STACK = 1 << 21, /* a finding may name the call, so its callers are recorded */
 };
 
 /* How a call relates to the calls around it, where the flags do not tell. */

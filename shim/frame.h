@@ -15,7 +15,7 @@ struct frame {
     struct arena arena; /* lasts until the call has been recorded */
     void *state;        /* for the API's hooks; starts as NULL */
     /* The rest is the recorder's own. */
-    const void *caller;
+    const struct frame_record *wrapper; /* has the caller's address, and leads to its stack */
     size_t payload_capacity;
     int *errno_place; /* finding it takes a call */
     int program_errno;
@@ -65,7 +65,7 @@ void frame_grow_payloads(struct frame *frame);
 INLINE void frame_invoke(struct frame *frame, const uint64_t *args)
 {
     struct call *call = &frame->call;
-    void *real = lookup_real_for(call->function->id, frame->caller);
+    void *real = lookup_real_for(call->function->id, frame->wrapper->return_address);
     frame->answered = true;
     *frame->errno_place = frame->program_errno;
     call->result = LIKELY(real) ? function_invoke(call->function, real, args) : frame_refuse(frame);

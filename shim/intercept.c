@@ -84,7 +84,7 @@ INLINE bool enter(struct frame *frame, const struct api_hooks *hooks)
     }
     this_thread.open_calls++;
     call->number = session.calls += call_is_numbered(call);
-    call->site = sites_number(frame->caller, session.writer);
+    call->site = sites_number(frame->wrapper->return_address, session.writer);
     if (UNLIKELY(call->function->flags & FUNCTION_UNSUPPORTED))
         enter_unsupported(call);
     if (hooks->entering)
@@ -167,7 +167,8 @@ static void run_unrecorded(struct frame *frame)
         (hooks->run_unrecorded ? hooks->run_unrecorded : invoke_as_given)(frame);
 }
 
-static uint64_t pass(enum function_id id, const uint64_t *args, const void *caller, bool inserted)
+static uint64_t pass(enum function_id id, const uint64_t *args, const struct frame_record *wrapper,
+                     bool inserted)
 {
     const struct function *function = &functions[id];
     struct payload payloads[USUAL_PAYLOADS];
@@ -180,7 +181,7 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const void *call
     frame.call.inserted = inserted;
     frame.call.payloads = payloads;
     words_copy(frame.call.args, args, function->param_count);
-    frame.caller = caller;
+    frame.wrapper = wrapper;
     frame.payload_capacity = USUAL_PAYLOADS;
     if (UNLIKELY(!this_thread.errno_place))
         this_thread.errno_place = &errno;
@@ -204,23 +205,23 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const void *call
 }
 
 __attribute__((noinline)) static uint64_t pass_unusually(enum function_id id, const uint64_t *args,
-                                                         const void *caller)
+                                                         const struct frame_record *wrapper)
 {
     if (this_thread.depth > 0) {
-        void *real = lookup_real_for(id, caller);
+        void *real = lookup_real_for(id, wrapper->return_address);
         return real ? function_invoke(&functions[id], real, args) : 0;
     }
     traps_pause();
-    uint64_t result = pass(id, args, caller, false);
+    uint64_t result = pass(id, args, wrapper, false);
     traps_resume();
     return result;
 }
 
-uint64_t intercept(enum function_id id, const uint64_t *args, const void *return_address)
+uint64_t intercept(enum function_id id, const uint64_t *args, const struct frame_record *wrapper)
 {
     if (UNLIKELY(this_thread.depth > 0 || traps_are_wanted))
-        return pass_unusually(id, args, return_address);
-    return pass(id, args, return_address, false);
+        return pass_unusually(id, args, wrapper);
+    return pass(id, args, wrapper, false);
 }
 
 static void leave_skipped(void *argument)
@@ -240,17 +241,17 @@ void recorder_end_skipped(struct frame *frame)
 
 uint64_t recorder_insert(enum function_id id, const uint64_t *args)
 {
-    return pass(id, args, NULL, true);
+    return pass(id, args, &(struct frame_record){0}, true);
 }
 
 void recorder_observe(enum function_id id, const uint64_t *args)
 {
     if (traps_are_wanted)
         traps_pause();
-    pass(id, args, NULL, false);
+    pass(id, args, &(struct frame_record){0}, false);
 }
 
 void recorder_observe_at(enum function_id id, const uint64_t *args, const void *site)
 {
-    pass(id, args, site, false);
+    pass(id, args, &(struct frame_record){.return_address = site}, false);
 }

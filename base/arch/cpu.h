@@ -27,6 +27,13 @@
 #define VECTOR_LOOP _Pragma("GCC ivdep")
 #endif
 
+/* What __builtin_frame_address(0) points at. The caller's part of the stack starts right after it.
+ */
+struct frame_record {
+    const void *caller_frame_pointer;
+    const void *return_address;
+};
+
 static inline void cpu_pause(void)
 {
     __builtin_ia32_pause();

@@ -30,7 +30,7 @@ static void repair(const struct context *context, const struct frame *frame)
     next.number = session.calls + 1;
     next.thread = this_thread.number;
     if (session.state == SESSION_ACTIVE && sync_plan_at(&settings.sync, next.number) == SYNC_FIX) {
-        next.site = sites_number(frame->caller, session.writer);
+        next.site = sites_number(frame->wrapper->return_address, session.writer);
         needed = gl_check_repair(model->gl, &next);
     }
     if (needed.barriers)

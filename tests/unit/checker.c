@@ -14,7 +14,7 @@ static const struct rule rule = {.name = "test-rule"};
 static bool report(struct checker *checker, uint64_t call, uint32_t site, uint64_t variant)
 {
     struct hazard hazard = {
-        &rule, SEVERITY_ERROR, {call, site, 0}, .variant = variant, .object = 1};
+        &rule, SEVERITY_ERROR, {call, .site = site}, .variant = variant, .object = 1};
     struct finding *finding = checker_report(checker, &hazard);
     if (finding)
         finding_summary(finding, "fault");
@@ -42,8 +42,9 @@ static void the_first_objects_have_findings_of_their_own(void **state)
     (void)state;
     struct checker *checker = checker_create(&(struct checker_options){0});
     for (uint64_t call = 1; call <= 20; call++)
-        checker_report(checker, &(struct hazard){
-                                    &rule, SEVERITY_ERROR, {call, 1, 0}, .object = 1 + call % 10});
+        checker_report(
+            checker,
+            &(struct hazard){&rule, SEVERITY_ERROR, {call, .site = 1}, .object = 1 + call % 10});
     assert_int_equal(checker_totals(checker).findings[SEVERITY_ERROR], 4);
     assert_int_equal(checker_finding(checker, 0)->count, 14);
     assert_int_equal(checker_finding(checker, 3)->count, 2);

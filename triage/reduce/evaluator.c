@@ -130,17 +130,20 @@ static bool run_once(struct evaluator *evaluator, const char *path, struct failu
     bool differs = outcome->results.differences.count;
     if (stopped && (!differs || outcome->kind != OUTCOME_FAILED)) {
         const struct function *function = function_find(outcome->function);
-        *seen = (struct failure){FAILURE_STOP,
-                                 {outcome->call, 0, function ? function->id : FUNCTION_COUNT},
-                                 .ending = outcome->kind,
-                                 .message = format_text(evaluator, "%s", outcome->message)};
+        *seen =
+            (struct failure){FAILURE_STOP,
+                             {outcome->call, .function = function ? function->id : FUNCTION_COUNT},
+                             .ending = outcome->kind,
+                             .message = format_text(evaluator, "%s", outcome->message)};
     } else if (differs) {
         struct difference first = outcome->results.differences.items[0];
         first.function = format_text(evaluator, "%s", first.function);
         first.element = format_text(evaluator, "%s", first.element);
         first.object = format_text(evaluator, "%s", first.object);
-        *seen = (struct failure){
-            FAILURE_DIFFERENCE, {first.call, first.site, 0}, first.origin, .difference = first};
+        *seen = (struct failure){FAILURE_DIFFERENCE,
+                                 {first.call, .site = first.site},
+                                 first.origin,
+                                 .difference = first};
     }
     if (trial.missing != FAMILY_COUNT)
         evaluator->reduction->error =

@@ -92,5 +92,5 @@ const char *call_describe(struct triage_state *state, struct call_mark call)
 struct call_mark call_mark_named(uint64_t number, const char *function, uint32_t site)
 {
     const struct function *found = function_find(function);
-    return found ? (struct call_mark){number, site, found->id} : (struct call_mark){0};
+    return found ? (struct call_mark){number, site, .function = found->id} : (struct call_mark){0};
 }

@@ -152,7 +152,7 @@ class Emitter:
             declared = ", ".join(f"{WORDS[word][0]} a{i}" for i, word in enumerate(params))
             words = ", ".join(WORDS[word][1].format(f"a{i}") for i, word in enumerate(params))
             args = f"(uint64_t[]){{{words or 0}}}"
-            call = f"intercept(FN_{f.name}, {args}, __builtin_return_address(0))"
+            call = f"intercept(FN_{f.name}, {args}, __builtin_frame_address(0))"
             body = call if result == "void" else "return " + WORDS[result][2].format(call)
             yield f"EXPORT {WORDS[result][0]} {f.name}({declared or 'void'}) {{ {body}; }}"
         rows = (f"[FN_{f.name}] = (void *){f.name}" for f in self.exported())
