@@ -27,6 +27,7 @@ struct checker {
     ARRAY(struct entry *) visible; /* in order */
     struct entry *newest;          /* still being described, and in neither of the above */
     struct facts_cache *own_facts; /* if the options had none */
+    struct annotations *annotations;
     struct checker_totals totals;
     /* Suppressing one object must not hide the next at the same sites, so such hazards stay out of
      * `entries`. This cache avoids describing them each time. */
@@ -37,6 +38,7 @@ struct checker *checker_create(const struct checker_options *options)
 {
     struct checker *checker = memory_zeroed(sizeof *checker);
     checker->options = *options;
+    checker->annotations = annotations_create();
     if (!options->facts)
         checker->options.facts = checker->own_facts = facts_cache_create(NULL);
     return checker;
@@ -57,6 +59,7 @@ void checker_destroy(struct checker *checker)
         destroy_entry(checker->newest);
     map_free(&checker->entries, destroy_entry);
     facts_cache_destroy(checker->own_facts);
+    annotations_destroy(checker->annotations);
     ARRAY_FREE(&checker->visible);
     free(checker);
 }
@@ -64,6 +67,12 @@ void checker_destroy(struct checker *checker)
 const struct checker_options *checker_options(const struct checker *checker)
 {
     return &checker->options;
+}
+
+struct annotations *checker_start_annotations(struct checker *checker)
+{
+    annotations_reset(checker->annotations);
+    return checker->annotations;
 }
 
 static uint64_t hazard_key(const struct hazard *hazard, uint64_t variant)
@@ -156,6 +165,8 @@ struct finding *checker_report(struct checker *checker, const struct hazard *haz
     entry = memory_zeroed(sizeof *entry);
     *entry = (struct entry){{.hazard = *hazard, .count = 1}, key, hazard->call.number, first, 0};
     checker->newest = entry;
+    entry->finding.annotation = annotations_find(checker->annotations, hazard->call);
+    entry->finding.earlier_annotation = annotations_find(checker->annotations, hazard->earlier);
     return &entry->finding;
 }
 

@@ -34,6 +34,10 @@ void checker_destroy(struct checker *checker); /* accepts NULL */
 
 const struct checker_options *checker_options(const struct checker *checker);
 
+/* For the model of a new pass over the calls, so that findings get their frames and debug groups.
+ */
+struct annotations *checker_start_annotations(struct checker *checker);
+
 /* Returns a new finding, which the rule must describe before it reports another, or NULL for a
  * repeat or for a finding that is suppressed or not asked for. A repeat costs one lookup and no
  * allocation. */

@@ -1,6 +1,7 @@
 #include "check/finding.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -58,50 +59,136 @@ void finding_fix(struct finding *finding, const char *format, ...)
     va_end(args);
 }
 
-__attribute__((format(printf, 2, 3))) static void append(char **text, const char *format, ...)
+/* How a text is laid out, and how much it says. */
+struct form {
+    const char *heading;      /* a format, which starts each part */
+    const char *continuation; /* starts a part's further lines; NULL leaves out the stacks */
+    bool has_annotations;
+};
+
+#define LINE_HEADING "\n  %-11s "
+#define INLINE_HEADING "; %s: "
+
+enum { MAX_PRINTED_FRAMES = 8 };
+
+static void put_annotation(text_buffer *text, struct annotation annotation)
 {
-    va_list args;
-    va_start(args, format);
-    char *tail = memory_vprintf(format, args);
-    va_end(args);
-    replace(text, memory_printf("%s%s", *text, tail));
-    free(tail);
+    const char *separator = "in debug group ";
+    for (const char *name = annotation.debug_groups; name && *name; separator = " > ") {
+        int length = (int)strcspn(name, "\n");
+        put_printf(text, "%s\"%.*s\"", separator, length, name);
+        name += length + 1;
+    }
+    if (annotation.frame)
+        put_printf(text, "%sframe %" PRIu64, annotation.debug_groups ? ", " : "in ",
+                   annotation.frame);
 }
 
-/* `heading_format` takes the heading. */
-static void append_details(char **text, const struct finding *finding, struct locator locator,
-                           const char *heading_format)
+static void put_frame(text_buffer *text, const char *opening, const struct location *frame)
 {
+    put_printf(text, "%s %s", opening, frame->text);
+    if (frame->line && *frame->line->function) {
+        put(text, " in ");
+        put_escaped(text, frame->line->function, strlen(frame->line->function));
+    }
+}
+
+/* Of the frames inside the user's own, only the one that made the call is shown. */
+static void put_stack(text_buffer *text, const struct stack *stack, const char *continuation)
+{
+    put_frame(text, "at", stack->frames[0]);
+    size_t first = stack->own ? stack->own : 1;
+    if (first > 1)
+        put_printf(text, ", through %zu more", first - 1);
+    for (size_t i = first; i < stack->count; i++) {
+        put(text, continuation);
+        if (i == first + MAX_PRINTED_FRAMES && i + 1 < stack->count) {
+            put_printf(text, "and %zu more", stack->count - i);
+            return;
+        }
+        put_frame(text, "from", stack->frames[i]);
+    }
+}
+
+static void put_origin(text_buffer *text, struct call_mark call, struct annotation annotation,
+                       struct locator locator, struct form form)
+{
+    struct stack stack = {.count = 0};
+    if (form.continuation && call.number)
+        locations_stack(locator.locations, call.site, &stack);
+    bool is_annotated = form.has_annotations && (annotation.debug_groups || annotation.frame);
+    if (!is_annotated && stack.count <= 1)
+        return;
+    char heading[sizeof "call 18446744073709551615"];
+    snprintf(heading, sizeof heading, "call %" PRIu64, call.number);
+    put_printf(text, form.heading, heading);
+    if (is_annotated)
+        put_annotation(text, annotation);
+    if (stack.count > 1) {
+        put(text, is_annotated ? form.continuation : "");
+        put_stack(text, &stack, form.continuation);
+    }
+}
+
+static void put_parts(text_buffer *text, const struct finding *finding, struct locator locator,
+                      struct form form)
+{
+    const struct hazard *hazard = &finding->hazard;
     ARRAY_FOREACH (detail, &finding->details) {
         struct call_mark call = detail->call;
-        append(text, heading_format, detail->heading);
+        put_printf(text, form.heading, detail->heading);
         if (call.number)
-            append(text, "call %" PRIu64 " %s (%s)", call.number, call_mark_name(call),
-                   locator_locate(locator, call.site));
-        append(text, "%s", detail->text);
+            put_printf(text, "call %" PRIu64 " %s (%s)", call.number, call_mark_name(call),
+                       locator_locate(locator, call.site));
+        put(text, detail->text);
     }
+    put_origin(text, hazard->call, finding->annotation, locator, form);
+    if (hazard->earlier.number != hazard->call.number || hazard->earlier.site != hazard->call.site)
+        put_origin(text, hazard->earlier, finding->earlier_annotation, locator, form);
     if (finding->fix) {
-        append(text, heading_format, "fix");
-        append(text, "%s", finding->fix);
+        put_printf(text, form.heading, "fix");
+        put(text, finding->fix);
     }
+}
+
+static char *format_lines(const struct finding *finding, struct locator locator, struct form form)
+{
+    const struct hazard *hazard = &finding->hazard;
+    text_buffer text = {0};
+    put_printf(&text, "%s: %s: %s [%s]", locator_locate(locator, hazard->call.site),
+               severity_name(hazard->severity), finding->summary, hazard->rule->name);
+    put_parts(&text, finding, locator, form);
+    put_bytes(&text, "\n", sizeof "\n");
+    return text.items;
 }
 
 char *finding_format(const struct finding *finding, struct locator locator)
 {
-    const struct hazard *hazard = &finding->hazard;
-    char *text =
-        memory_printf("%s: %s: %s [%s]", locator_locate(locator, hazard->call.site),
-                      severity_name(hazard->severity), finding->summary, hazard->rule->name);
-    append_details(&text, finding, locator, "\n  %-11s ");
-    append(&text, "\n");
-    return text;
+    return format_lines(finding, locator, (struct form){LINE_HEADING, "\n              ", true});
+}
+
+char *finding_format_briefly(const struct finding *finding, struct locator locator)
+{
+    return format_lines(finding, locator, (struct form){.heading = LINE_HEADING});
+}
+
+static char *format_message(const struct finding *finding, struct locator locator, bool annotated)
+{
+    text_buffer text = {0};
+    put_printf(&text, "%s", finding->summary);
+    put_parts(&text, finding, locator, (struct form){INLINE_HEADING, NULL, annotated});
+    put_bytes(&text, "", 1);
+    return text.items;
 }
 
 char *finding_message(const struct finding *finding, struct locator locator)
 {
-    char *text = memory_printf("%s", finding->summary);
-    append_details(&text, finding, locator, "; %s: ");
-    return text;
+    return format_message(finding, locator, false);
+}
+
+char *finding_annotated_message(const struct finding *finding, struct locator locator)
+{
+    return format_message(finding, locator, true);
 }
 
 void finding_release(struct finding *finding)
@@ -115,6 +202,8 @@ void finding_release(struct finding *finding)
     free(finding->shader_name);
     free(finding->fix);
     free(finding->kernel);
+    free(finding->annotation.debug_groups);
+    free(finding->earlier_annotation.debug_groups);
     ARRAY_FOREACH (location, &finding->shader_locations)
         free(*location);
     ARRAY_FREE(&finding->shader_locations);

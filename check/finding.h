@@ -3,6 +3,8 @@
 
 #include "base/array.h"
 #include "model/call_mark.h"
+#include "model/location/annotations.h"
+#include "model/location/location.h"
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };
 enum { SEVERITY_COUNT = SEVERITY_ERROR + 1 };
@@ -36,8 +38,8 @@ struct hazard {
     enum severity severity;
     struct call_mark call;
     struct call_mark earlier; /* may be zero */
-    /* What else tells two faults at these sites apart, such as the missing bit and the shader: an
-     * interpreted program makes all its calls from one site. It must not grow with the run. */
+    /* What else tells two faults at these sites apart, such as the missing bit and the shader: a
+     * loop makes all its calls from one site. It must not grow with the run. */
     uint64_t variant;
     uint64_t object; /* any number that stands for the object, or 0 */
 };
@@ -58,8 +60,9 @@ struct finding {
     char *shader_name; /* Particles */
     char *fix;
     ARRAY(struct finding_detail) details;
-    bool is_in_launch;    /* only then do the rest count */
-    uint32_t shader_line; /* or 0 */
+    struct annotation annotation, earlier_annotation; /* of the hazard's two calls */
+    bool is_in_launch;                                /* only then do the rest count */
+    uint32_t shader_line;                             /* or 0 */
     uint64_t invocation[3];
     char *kernel;                   /* such as: kernel blur, or: program 3 "blur" */
     ARRAY(char *) shader_locations; /* each line that it quotes: 14, or common.h:14 */
@@ -94,21 +97,27 @@ void finding_fix(struct finding *finding, const char *format, ...)
 /* "error", "warning" or "note". */
 const char *severity_name(enum severity severity);
 
-/* Gives a site's "blur.c:88", which lasts as long as `context`. */
 struct locator {
-    const char *(*locate)(void *context, uint32_t site);
-    void *context;
+    struct locations *locations;
 };
 
+/* The user's own "blur.c:88" in the site's stack. It lasts as long as the locations. */
 static inline const char *locator_locate(struct locator locator, uint32_t site)
 {
-    return locator.locate(locator.context, site);
+    return locations_own(locator.locations, site)->text;
 }
 
-/* The lines above, without the count. The caller frees both. */
+/* The caller frees each of these texts. */
+
+/* The lines above, without the count. Before the fix come each call's stack, debug groups and
+ * frame. */
 char *finding_format(const struct finding *finding, struct locator locator);
-/* The same from SUMMARY on, without the rule, on one line. */
+/* The same without those three, which tell much of the program and are not for a ticket. */
+char *finding_format_briefly(const struct finding *finding, struct locator locator);
+/* The brief form from SUMMARY on, without the rule, on one line. */
 char *finding_message(const struct finding *finding, struct locator locator);
+/* The same with the debug groups and frames. */
+char *finding_annotated_message(const struct finding *finding, struct locator locator);
 
 /* Frees the strings and details, not the finding itself. */
 void finding_release(struct finding *finding);

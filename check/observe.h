@@ -14,6 +14,7 @@ void cl_check_stalls(struct cl_model *model);
 
 static inline void checker_observe(struct checker *checker, struct model *model)
 {
+    model->annotations = checker_start_annotations(checker);
     gl_checker_observe(checker, model->gl);
     cl_checker_observe(checker, model->cl);
 }

@@ -6,16 +6,11 @@
 #include "model/location/lines.h"
 #include "model/model.h"
 
-static const char *locate(void *lines, uint32_t site)
-{
-    return lines_location(lines, site);
-}
-
 struct report report_prepare(struct trace *trace, struct checker_options options)
 {
     const struct trace_summary *summary = trace_summary(trace);
     struct report report = {.lines = lines_open(summary->facts)};
-    report.locator = (struct locator){locate, report.lines};
+    report.locator = (struct locator){lines_locations(report.lines)};
     options.locator = report.locator;
     report.owns_facts = !options.facts;
     report.facts = options.facts ? options.facts : facts_cache_create(analysis_create(NULL));

@@ -5,9 +5,19 @@
 #include "base/text.h"
 #include "base/text_file.h"
 
-enum term { TERM_RULE, TERM_LOCATION, TERM_OBJECT, TERM_KERNEL, TERM_LINE, TERM_COUNT };
+enum term {
+    TERM_RULE,
+    TERM_LOCATION,
+    TERM_OBJECT,
+    TERM_KERNEL,
+    TERM_LINE,
+    TERM_STACK,
+    TERM_EARLIER_STACK,
+    TERM_COUNT
+};
 
-static const char *const term_names[TERM_COUNT] = {"rule", "location", "object", "kernel", "line"};
+static const char *const term_names[TERM_COUNT] = {"rule", "location", "object",       "kernel",
+                                                   "line", "stack",    "earlier_stack"};
 
 /* One line: it matches if each pattern that is not NULL does. */
 struct suppression {
@@ -63,7 +73,8 @@ static char *parse_term(struct arena *arena, const char **line, struct suppressi
             term++;
         if (term == TERM_COUNT)
             return memory_printf("\"%s\" is not understood; write rule NAME, location FILE:LINE, "
-                                 "object NAME, kernel NAME or line NUMBER, with quotes around a "
+                                 "stack FRAME, earlier_stack FRAME, object NAME, kernel NAME or "
+                                 "line NUMBER, with quotes around a "
                                  "name that has spaces",
                                  word);
         *line += strspn(*line, " \t:=");
@@ -133,26 +144,40 @@ void suppressions_destroy(struct suppressions *suppressions)
     free(suppressions);
 }
 
-/* With or without each leading directory. */
-static bool matches_path(const char *pattern, const char *path)
-{
-    while (!matches(pattern, path)) {
-        path = strchr(path, '/');
-        if (!path)
-            return false;
-        path++;
-    }
-    return true;
-}
-
 static bool matches_location(const char *pattern, const char *location)
 {
     const char *line = strrchr(location, ':');
     const char *end = line ? line : strrchr(location, '+');
     char *file = memory_copy(location, end ? (size_t)(end - location) : 0);
-    bool matched = matches_path(pattern, location) || matches_path(pattern, file);
+    bool matched = path_matches(pattern, location) || path_matches(pattern, file);
     free(file);
     return matched;
+}
+
+/* The user's own frame, or one that it calls. Its callers do not count, or main.c would stand for
+ * every finding. */
+static bool matches_call(const char *pattern, struct call_mark call, struct locator locator)
+{
+    struct stack stack;
+    locations_stack(locator.locations, call.site, &stack);
+    for (size_t i = 0; i <= stack.own; i++) {
+        if (matches_location(pattern, stack.frames[i]->text))
+            return true;
+    }
+    return false;
+}
+
+static bool matches_stack(const char *pattern, struct call_mark call, struct locator locator)
+{
+    struct stack stack;
+    locations_stack(locator.locations, call.site, &stack);
+    for (size_t i = 0; i < stack.count; i++) {
+        const struct location *frame = stack.frames[i];
+        if (matches_location(pattern, frame->text) ||
+            (frame->line && matches(pattern, frame->line->function)))
+            return true;
+    }
+    return false;
 }
 
 static bool matches_object(const char *pattern, const struct finding *finding)
@@ -198,6 +223,7 @@ static bool matches_shader_line(const char *pattern, const struct finding *findi
 enum suppressed suppressions_match(const struct suppressions *suppressions,
                                    const struct finding *finding, struct locator locator)
 {
+    const struct hazard *hazard = &finding->hazard;
     enum suppressed suppressed = SUPPRESSED_NOT;
     if (!suppressions)
         return suppressed;
@@ -206,13 +232,17 @@ enum suppressed suppressions_match(const struct suppressions *suppressions,
         const char *location = line->patterns[TERM_LOCATION];
         const char *object = line->patterns[TERM_OBJECT];
         const char *kernel = line->patterns[TERM_KERNEL];
+        const char *stack = line->patterns[TERM_STACK];
+        const char *earlier_stack = line->patterns[TERM_EARLIER_STACK];
         const char *shader_line = line->patterns[TERM_LINE];
-        if ((rule && !matches(rule, finding->hazard.rule->name)) ||
+        if ((rule && !matches(rule, hazard->rule->name)) ||
             (object && !matches_object(object, finding)) ||
             (kernel && !matches_kernel(kernel, finding->kernel)) ||
             (shader_line && !matches_shader_line(shader_line, finding)) ||
-            (location &&
-             !matches_location(location, locator_locate(locator, finding->hazard.call.site))))
+            (location && !matches_call(location, hazard->call, locator)) ||
+            (stack && !matches_stack(stack, hazard->call, locator)) ||
+            (earlier_stack &&
+             !(hazard->earlier.number && matches_stack(earlier_stack, hazard->earlier, locator))))
             continue;
         if (!object)
             return SUPPRESSED_ALWAYS;

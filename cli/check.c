@@ -5,6 +5,7 @@
 #include "check/options.h"
 #include "cli/options/input.h"
 #include "cli/output/findings.h"
+#include "cli/output/sarif.h"
 
 enum { OPTION_ADVICE = OPTION_PAST_CHECK };
 
@@ -51,7 +52,11 @@ error_t check_parse_option(int key, char *arg, const struct argp_state *state,
 {
     switch (key) {
     case OPTION_JSON:
-        arguments->json = true;
+    case OPTION_SARIF:
+        arguments->json |= key == OPTION_JSON;
+        arguments->sarif |= key == OPTION_SARIF;
+        if (arguments->json && arguments->sarif)
+            refuse("--json and --sarif both print on stdout; choose one");
         return 0;
     case OPTION_STRICT:
         arguments->options.strict = true;
@@ -85,6 +90,7 @@ int command_check(int argc, char **argv)
          .doc = "Leave out the findings that FILE lists, in lines such as `rule NAME', "
                 "`location blur.c:88' or `object particles'"},
         JSON_OPTION,
+        SARIF_OPTION,
         {0},
     };
     static const struct argp argp = {
@@ -99,7 +105,7 @@ int command_check(int argc, char **argv)
     struct report report = report_create(trace, settings);
     if (arguments.json)
         print_json(&report);
-    else
+    else if (!arguments.sarif)
         print_text(&report, trace_summary(trace));
     size_t uncompiled = facts_cache_uncompiled(report.facts);
     if (uncompiled)
@@ -107,6 +113,8 @@ int command_check(int argc, char **argv)
              "checked; OpenCL C needs clang and llvm-spirv",
              uncompiled);
     enum status status = check_status(&report);
+    if (arguments.sarif)
+        sarif_print(&report, trace, status);
     report_release(&report);
     input_tell_limits(trace, arguments.path);
     return input_close(trace, arguments.path, status);

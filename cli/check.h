@@ -5,16 +5,22 @@
 #include "cli/command.h"
 
 /* A command that takes these too numbers its own from OPTION_PAST_CHECK. */
-enum { OPTION_STRICT = OPTION_OWN, OPTION_SUPPRESS, OPTION_PAST_CHECK };
+enum { OPTION_STRICT = OPTION_OWN, OPTION_SUPPRESS, OPTION_SARIF, OPTION_PAST_CHECK };
+
+#define SARIF_OPTION                                                                              \
+    {                                                                                             \
+        "sarif", OPTION_SARIF, .doc = "Print the findings as SARIF, for a code host or an editor" \
+    }
 
 struct check_arguments {
     const char *path;
     const char *suppressions_path;
     bool json;
+    bool sarif;
     struct checker_options options;
 };
 
-/* For FILE, --json, --strict and --suppress. */
+/* For FILE, --json, --sarif, --strict and --suppress. */
 error_t check_parse_option(int key, char *arg, const struct argp_state *state,
                            struct check_arguments *arguments);
 

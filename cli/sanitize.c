@@ -8,6 +8,7 @@
 #include "cli/options/input.h"
 #include "cli/output/coverage.h"
 #include "cli/output/findings.h"
+#include "cli/output/sarif.h"
 #include "triage/verdict/triage.h"
 
 enum { OPTION_ALL = OPTION_PAST_CHECK, OPTION_SECONDS, OPTION_THREADS, OPTION_COMPARE };
@@ -118,6 +119,8 @@ static enum status sanitize(struct arguments *arguments, FILE *stream, json_t **
             json_object_set_new(*json, "readbacks", readbacks_json(&coverage.readbacks));
     }
     enum status status = status_of(&report, &coverage);
+    if (arguments->check.sarif)
+        sarif_print(&report, trace, status);
     coverage_free(&coverage);
     report_release(&report);
     if (stream != stderr)
@@ -173,6 +176,7 @@ int command_sanitize(int argc, char **argv)
         {"suppress", OPTION_SUPPRESS, "FILE",
          .doc = "Leave out the findings that FILE lists, as for `check'"},
         JSON_OPTION,
+        SARIF_OPTION,
         {0},
     };
     static const struct argp argp = {options, parse_option, "FILE",
@@ -185,8 +189,9 @@ int command_sanitize(int argc, char **argv)
         .sanitizer = {DEFAULT_SANITIZER_SECONDS, .last_call = UINT64_MAX}};
     parse_arguments(&argp, argc, argv, &arguments);
     json_t *json = NULL;
-    enum status status = sanitize(&arguments, arguments.check.json ? NULL : stdout,
-                                  arguments.check.json ? &json : NULL);
+    enum status status =
+        sanitize(&arguments, arguments.check.json || arguments.check.sarif ? NULL : stdout,
+                 arguments.check.json ? &json : NULL);
     if (json)
         json_print(json);
     return status;

@@ -1,5 +1,6 @@
 #include "proto/reader.h"
 
+#include "base/map.h"
 #include "proto/file/decoder.h"
 
 enum { MAX_FUNCTION_NAME = 128 };
@@ -9,6 +10,7 @@ struct trace {
     Pb__Facts *facts;
     ARRAY(const struct function *) functions; /* by the trace's ids */
     ARRAY(struct function_calls) calls;
+    struct map late_sites; /* Pb__LateSite, by call */
     struct arena arena;
     struct decoder *decoder;
     struct trace_summary summary;
@@ -102,6 +104,8 @@ struct trace *trace_open(const char *path, char **error)
         *error = memory_printf("%s", input->damage);
         goto failed;
     }
+    for (size_t i = 0; trace->facts && i < trace->facts->n_late_sites; i++)
+        map_put(&trace->late_sites, trace->facts->late_sites[i]->call, trace->facts->late_sites[i]);
     trace->decoder = decoder_create(input, trace->functions.items, trace->functions.count);
     trace->summary.facts = trace->facts;
     trace->summary.ending = ending_of(input);
@@ -122,6 +126,7 @@ void trace_close(struct trace *trace)
         return;
     decoder_destroy(trace->decoder);
     arena_release(&trace->arena);
+    map_free(&trace->late_sites, NULL);
     ARRAY_FREE(&trace->functions);
     ARRAY_FREE(&trace->calls);
     pb__facts__free_unpacked(trace->facts, NULL);
@@ -134,9 +139,25 @@ const struct trace_summary *trace_summary(const struct trace *trace)
     return &trace->summary;
 }
 
+/* An older gpusync may have renumbered the calls and kept the facts, so the place must agree. */
+static void apply_late_site(const struct trace *trace, struct call *call)
+{
+    const Pb__Facts *facts = trace->facts;
+    const Pb__LateSite *late = map_get(&trace->late_sites, call->number);
+    if (!late || !call_is_numbered(call) || late->site - 1 >= facts->n_sites ||
+        call->site - 1 >= facts->n_sites)
+        return;
+    const Pb__Site *entered = facts->sites[call->site - 1], *whole = facts->sites[late->site - 1];
+    if (entered->module == whole->module && entered->address == whole->address)
+        call->site = late->site;
+}
+
 struct call *trace_next(struct trace *trace)
 {
-    return decoder_next(trace->decoder);
+    struct call *call = decoder_next(trace->decoder);
+    if (trace->late_sites.count && call)
+        apply_late_site(trace, call);
+    return call;
 }
 
 void trace_seek(struct trace *trace, uint64_t number)

@@ -56,6 +56,7 @@ int trace_rewrite(struct trace *trace, const char *path, Pb__Facts facts, call_e
         return errno;
     facts.n_functions = 0;
     facts.n_unwritten = 0;
+    facts.n_late_sites = 0; /* the calls have them now */
     writer_add_facts(writer, &facts);
 
     struct arena arena = {0};

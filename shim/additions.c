@@ -28,7 +28,8 @@ static char *describe(enum function_id inserted, uint64_t mask)
 void additions_add(struct additions *additions, struct call_mark before, enum function_id inserted,
                    uint64_t mask, struct locator locator)
 {
-    uint64_t words[] = {before.site, before.function, inserted, mask};
+    uint64_t words[] = {word_from_pointer(locations_own(locator.locations, before.site)),
+                        before.function, inserted, mask};
     uint64_t key = hash_bytes(words, sizeof words, 0).low;
     struct addition *addition = map_get(&additions->by_key, key);
     if (!addition) {

@@ -10,7 +10,7 @@ struct additions {
     ARRAY(struct addition *) in_order;
 };
 
-/* Prints the first addition at each site, and counts the rest. */
+/* Prints the first addition at each location, and counts the rest. */
 void additions_add(struct additions *additions, struct call_mark before, enum function_id inserted,
                    uint64_t mask, struct locator locator);
 

@@ -78,13 +78,13 @@ INLINE bool enter(struct frame *frame, const struct api_hooks *hooks)
 {
     struct call *call = &frame->call;
     lock_take();
+    call->site = sites_number(call->function, frame->wrapper);
     if (UNLIKELY(session.state != SESSION_ACTIVE || !choose_thread(call))) {
         session_stop("too many threads are making calls");
         return false;
     }
     this_thread.open_calls++;
     call->number = session.calls += call_is_numbered(call);
-    call->site = sites_number(frame->wrapper->return_address, session.writer);
     if (UNLIKELY(call->function->flags & FUNCTION_UNSUPPORTED))
         enter_unsupported(call);
     if (hooks->entering)
@@ -104,6 +104,8 @@ INLINE bool leave(struct frame *frame, const struct api_hooks *hooks)
     struct call *call = &frame->call;
     call->phase = CALL_WHOLE;
     lock_take();
+    if (UNLIKELY(call->error))
+        sites_note_failure(call, frame->wrapper);
     if (UNLIKELY(--this_thread.open_calls > 0))
         threads_release_number(call->thread);
     bool is_active = session.state == SESSION_ACTIVE;

@@ -7,18 +7,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/map.h"
 #include "base/thread.h"
 #include "check/observe.h"
 #include "check/options.h"
 #include "model/analysis/analysis.h"
-#include "model/location/location.h"
 #include "shim/additions.h"
 #include "shim/session/output.h"
 #include "shim/session/say.h"
 #include "shim/session/session.h"
 #include "shim/session/settings.h"
-#include "shim/session/sites.h"
+#include "shim/stack/places.h"
 
 enum { TICK_SECONDS = 2 };
 
@@ -26,7 +24,7 @@ enum { TICK_SECONDS = 2 };
 static struct {
     struct checker *checker;
     struct analysis *analysis;
-    struct map locations; /* by site */
+    struct locations locations;
     struct additions additions;
     size_t printed;
     bool ticking;
@@ -59,24 +57,13 @@ __attribute__((constructor)) static void find_command(void)
     errno = program_errno;
 }
 
-static const char *locate(void *unused, uint32_t site)
+static Pb__Facts *find_lines(void *unused, const Pb__Module *module, uint64_t address)
 {
     (void)unused;
-    char *location = map_get(&live.locations, site);
-    if (location)
-        return location;
-    const Pb__Facts *facts = sites_facts();
-    const Pb__Module *module = location_module(facts, site);
-    Pb__Line *line = module && live.analysis
-                         ? analysis_line(live.analysis, module, facts->sites[site - 1]->address)
-                         : NULL;
-    location = location_format(facts, site, line);
-    pb__line__free_unpacked(line, NULL);
-    map_put(&live.locations, site, location);
-    return location;
+    return live.analysis ? analysis_lines(live.analysis, module, address) : NULL;
 }
 
-static const struct locator locator = {.locate = locate};
+static const struct locator locator = {&live.locations};
 
 static void tick(void *unused)
 {
@@ -128,6 +115,7 @@ struct checker *live_start(void)
         return NULL;
     find_command();
     live.analysis = *command_path ? analysis_create(command_path) : NULL;
+    live.locations = (struct locations){places_facts(), .find_lines = find_lines};
     struct checker_options options = load_options();
     options.facts = facts_cache_create(live.analysis);
     options.locator = locator;
@@ -186,7 +174,7 @@ static void print_counts(void)
         const struct hazard *hazard = &finding->hazard;
         if (finding->count > 1)
             say("%s [%s] at call %" PRIu64 " was seen %" PRIu64 " times",
-                locate(NULL, hazard->call.site), hazard->rule->name, hazard->call.number,
+                locator_locate(locator, hazard->call.site), hazard->rule->name, hazard->call.number,
                 finding->count);
     }
     struct checker_totals totals = checker_totals(live.checker);

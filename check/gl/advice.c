@@ -13,7 +13,10 @@ void gl_advice_note_barrier(const struct gl_step *step, uint64_t paths)
 {
     const struct call *call = step->call;
     GLbitfield bits = (GLbitfield)call->args[0];
-    uint64_t key = (uint64_t)call->site << 32 | bits;
+    /* Advice is for a line, and must hold for all who call its function. */
+    struct locator locator = checker_options(gl_checker_of(step->model)->checker)->locator;
+    uint32_t place = locator.locations ? locations_own(locator.locations, call->site)->site : 0;
+    uint64_t key = (uint64_t)(place ? place : call->site) << 32 | bits;
     struct gl_barrier_site *site = map_get(&gl_checker_of(step->model)->barrier_sites, key);
     if (!site) {
         site = memory_zeroed(sizeof *site);

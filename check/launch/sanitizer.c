@@ -255,9 +255,10 @@ struct coverage sanitize_trace(struct trace *trace, struct report *report,
     struct coverage *coverage = &sanitizer.coverage;
     list_launches(&sanitizer, trace);
     struct execution *execution = execution_create(
-        trace, &(struct execution_options){sanitizer.code, report->facts,
-                                           .compared = options->compares ? take_result : NULL,
-                                           &sanitizer, options->margin});
+        trace, &(struct execution_options){
+                   sanitizer.code, report->facts,
+                   .compared = options->compares ? take_result : NULL, &sanitizer, options->margin,
+                   .annotations = checker_start_annotations(report->checker)});
     uint64_t position = 0;
     for (const struct traced_launch *launch;
          (sanitizer.launches || options->compared) && (launch = execution_next(execution));) {

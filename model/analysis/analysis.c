@@ -135,11 +135,11 @@ Pb__Compiled *analysis_compile(struct analysis *analysis, const Pb__Source *sour
     return ask(analysis, &question, &pb__compiled__descriptor);
 }
 
-Pb__Line *analysis_line(struct analysis *analysis, const Pb__Module *module, uint64_t address)
+Pb__Facts *analysis_lines(struct analysis *analysis, const Pb__Module *module, uint64_t address)
 {
     Pb__Question question = PB__QUESTION__INIT;
     question.module = module->path;
     question.build_id = module->build_id;
     question.address = address;
-    return ask(analysis, &question, &pb__line__descriptor);
+    return ask(analysis, &question, &pb__facts__descriptor);
 }

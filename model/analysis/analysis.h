@@ -23,7 +23,7 @@ void analysis_destroy(struct analysis *analysis); /* accepts NULL */
 /* Each returns NULL if there is no answer. The caller frees the result. */
 Pb__SourceFacts *analysis_facts(struct analysis *analysis, const Pb__Source *source);
 Pb__Compiled *analysis_compile(struct analysis *analysis, const Pb__Source *source);
-Pb__Line *analysis_line(struct analysis *analysis, const Pb__Module *module, uint64_t address);
+Pb__Facts *analysis_lines(struct analysis *analysis, const Pb__Module *module, uint64_t address);
 
 /* Whether the client has given up, since the process does not start. */
 bool analysis_failed(const struct analysis *analysis);

@@ -40,7 +40,7 @@ static ProtobufCMessage *answer(const Pb__Question *question, struct debug_info 
     Pb__Module module = PB__MODULE__INIT;
     module.path = question->module;
     module.build_id = question->build_id;
-    return (ProtobufCMessage *)debug_info_line(debug_info, &module, question->address);
+    return (ProtobufCMessage *)debug_info_lines(debug_info, &module, question->address);
 }
 
 void server_run(int socket)

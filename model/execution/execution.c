@@ -18,6 +18,7 @@ struct execution *execution_create(struct trace *trace, const struct execution_o
     execution->owners =
         (struct payload_owners){&execution->model, .items = &execution->contents.items};
     model_init(&execution->model);
+    execution->model.annotations = options->annotations;
     trace_seek(trace, 0);
     return execution;
 }

@@ -16,6 +16,7 @@
 #include "proto/reader.h"
 #include "shader/interpreter/launch.h"
 
+struct annotations;
 struct execution;
 
 enum result_kind {
@@ -53,6 +54,7 @@ struct execution_options {
     double margin; /* as in struct comparison */
     /* Results do not replace the contents, so garbage in them never passes for written. */
     bool learns_nothing;
+    struct annotations *annotations; /* may be NULL */
 };
 
 /* It reads the trace from its start. The trace must outlive it. */

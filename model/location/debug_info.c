@@ -3,13 +3,13 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/hash.h"
+#include "model/location/location.h"
 
 enum { MAX_BUILD_ID_SIZE = 64, MAX_SCOPE_DEPTH = 64, SHORT_HELPER_LINES = 20 };
 
@@ -150,20 +150,6 @@ static bool find_scopes(Dwarf_Die *parent, Dwarf_Addr address, struct scopes *sc
     return false;
 }
 
-/* A line in such a file says only which function was called, not who wanted it. */
-static bool is_wrapper_file(const char *path)
-{
-    static const char *const patterns[] = {
-        "/usr/*include/*", "*/CL/*.hpp", "*/opencl.hpp",  "*/cl2.hpp",
-        "*/cl.hpp",        "*/boost/*",  "*/glbinding/*",
-    };
-    for (size_t i = 0; i < LENGTH_OF(patterns); i++) {
-        if (fnmatch(patterns[i], path, 0) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* As the compiler was given it, so that an editor finds it as it finds the compiler's errors. */
 static const char *relative_path(Dwarf_Die *unit, const char *path)
 {
@@ -180,62 +166,83 @@ static const char *relative_path(Dwarf_Die *unit, const char *path)
 struct position {
     const char *file; /* NULL if unknown */
     int line;
-    const char *function;
 };
+
+static bool is_near_start(Dwarf_Die *function, struct position position)
+{
+    int first_line = 0;
+    dwarf_decl_line(function, &first_line);
+    return position.line <= first_line + SHORT_HELPER_LINES;
+}
+
+static bool is_header(const char *path)
+{
+    const char *extension = strrchr(basename(path), '.');
+    return extension && (extension[1] == 'h' || strcmp(extension, ".inl") == 0);
+}
 
 /* Whether the line that called an inlined function says more than the line within it. */
 static bool is_helper(Dwarf_Die *inlined, struct position within, const char *calling_file)
 {
-    int first_line = 0;
-    dwarf_decl_line(inlined, &first_line);
-    return !within.line || is_wrapper_file(within.file) ||
-           (strcmp(within.file, calling_file) != 0 &&
-            within.line <= first_line + SHORT_HELPER_LINES);
+    return owner_of_file(within.file) == OWNER_LIBRARY ||
+           (strcmp(within.file, calling_file) != 0 && is_near_start(inlined, within));
 }
 
-/* The line of an instruction or, while that is in a helper that was inlined, of its caller. */
-static struct position find_position(Dwarf_Die *unit, Dwarf_Addr address, struct scopes *scopes)
+/* Puts the line before the others. `function` may be NULL. */
+static void add_line(Pb__Facts *facts, Dwarf_Die *unit, Dwarf_Die *function,
+                     struct position position)
+{
+    if (position.line <= 0)
+        return;
+    Pb__Line *line = memory_zeroed(sizeof *line);
+    pb__line__init(line);
+    line->file = memory_printf("%s", relative_path(unit, position.file));
+    line->line = (uint32_t)position.line;
+    const char *name = function ? dwarf_diename(function) : NULL;
+    if (name)
+        line->function = memory_printf("%s", name);
+    line->is_in_helper = function && is_header(position.file) && is_near_start(function, position);
+    facts->lines = memory_resize(facts->lines, facts->n_lines + 1, sizeof(Pb__Line *));
+    memmove(facts->lines + 1, facts->lines, facts->n_lines++ * sizeof(Pb__Line *));
+    facts->lines[0] = line;
+}
+
+/* Leaves out the innermost inlined functions while they are helpers. */
+static void add_lines(Pb__Facts *facts, Dwarf_Die *unit, Dwarf_Addr address)
 {
     struct position position = {0};
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     Dwarf_Files *files;
-    if (!row || dwarf_lineno(row, &position.line) != 0 || dwarf_getsrcfiles(unit, &files, NULL))
-        return position;
-    position.file = dwarf_linesrc(row, NULL, NULL);
-    for (int i = scopes->count - 1; i >= 0 && position.file; i--) {
-        Dwarf_Die *scope = &scopes->dies[i];
+    if (!row || dwarf_lineno(row, &position.line) != 0 || dwarf_getsrcfiles(unit, &files, NULL) ||
+        !(position.file = dwarf_linesrc(row, NULL, NULL)))
+        return;
+    struct scopes scopes = {0};
+    find_scopes(unit, address, &scopes, 0);
+    Dwarf_Die *function = NULL;
+    for (int i = scopes.count - 1; i >= 0; i--) {
+        Dwarf_Die *scope = &scopes.dies[i];
         if (dwarf_tag(scope) == DW_TAG_lexical_block)
             continue;
-        position.function = dwarf_diename(scope);
+        function = scope;
         const char *caller = dwarf_filesrc(files, number_of(scope, DW_AT_call_file), NULL, NULL);
-        if (dwarf_tag(scope) != DW_TAG_inlined_subroutine || !caller ||
-            !is_helper(scope, position, caller))
+        if (dwarf_tag(scope) != DW_TAG_inlined_subroutine || !caller)
             break;
-        position.file = caller;
-        position.line = (int)number_of(scope, DW_AT_call_line);
+        if (facts->n_lines || !is_helper(scope, position, caller))
+            add_line(facts, unit, function, position);
+        position = (struct position){caller, (int)number_of(scope, DW_AT_call_line)};
     }
-    return position;
+    add_line(facts, unit, function, position);
 }
 
-Pb__Line *debug_info_line(struct debug_info *info, const Pb__Module *module, uint64_t address)
+Pb__Facts *debug_info_lines(struct debug_info *info, const Pb__Module *module, uint64_t address)
 {
     Dwarf *dwarf = dwarf_of(info, module);
     Dwarf_Die unit;
-    struct scopes scopes = {0};
     Dwarf_Addr call = address - 1;
-    if (!dwarf || !find_unit(dwarf, call, &unit))
-        return NULL;
-    find_scopes(&unit, call, &scopes, 0);
-    struct position position = find_position(&unit, call, &scopes);
-    if (!position.file || position.line <= 0)
-        return NULL;
-    Pb__Line *line = memory_zeroed(sizeof *line);
-    pb__line__init(line);
-    line->file = memory_printf("%s", relative_path(&unit, position.file));
-    line->line = (uint32_t)position.line;
-    if (position.function)
-        line->function = memory_printf("%s", position.function);
-    return line;
+    Pb__Facts facts = PB__FACTS__INIT;
+    if (dwarf && find_unit(dwarf, call, &unit))
+        add_lines(&facts, &unit, call);
+    return facts.n_lines ? memory_copy(&facts, sizeof facts) : NULL;
 }
 
 static void close_file(void *value)

@@ -14,7 +14,8 @@ struct debug_info {
     time_t run_time;
 };
 
-/* The line of the call that returns to `address`, or NULL. Free it with pb__line__free_unpacked. */
-Pb__Line *debug_info_line(struct debug_info *info, const Pb__Module *module, uint64_t address);
+/* Facts with only the lines of the call that returns to `address`, or NULL. Free them with
+ * pb__facts__free_unpacked. */
+Pb__Facts *debug_info_lines(struct debug_info *info, const Pb__Module *module, uint64_t address);
 
 void debug_info_release(struct debug_info *info);

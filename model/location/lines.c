@@ -1,25 +1,24 @@
 #include "model/location/lines.h"
 
-#include "base/array.h"
 #include "model/location/debug_info.h"
-#include "model/location/location.h"
 
 struct lines {
-    const Pb__Facts *facts;
+    struct locations locations;
     struct debug_info debug_info;
-    struct map known;        /* Pb__Line by site: the trace's, and those found here */
-    ARRAY(Pb__Line *) found; /* owned */
-    struct map locations;    /* by site */
+    ARRAY(Pb__Line *) missing_lines;
     Pb__Facts missing;
 };
+
+static Pb__Facts *find_lines(void *debug_info, const Pb__Module *module, uint64_t address)
+{
+    return debug_info_lines(debug_info, module, address);
+}
 
 struct lines *lines_open(const Pb__Facts *facts)
 {
     struct lines *lines = memory_zeroed(sizeof *lines);
-    lines->facts = facts;
+    lines->locations = (struct locations){facts, find_lines, .user = &lines->debug_info};
     lines->debug_info.run_time = facts->process ? facts->process->start_time : 0;
-    for (size_t i = 0; i < facts->n_lines; i++)
-        map_put(&lines->known, facts->lines[i]->site, facts->lines[i]);
     return lines;
 }
 
@@ -27,46 +26,31 @@ void lines_close(struct lines *lines)
 {
     if (!lines)
         return;
-    ARRAY_FOREACH (line, &lines->found)
-        pb__line__free_unpacked(*line, NULL);
-    ARRAY_FREE(&lines->found);
-    map_free(&lines->known, NULL);
-    map_free(&lines->locations, free);
+    locations_release(&lines->locations);
     debug_info_release(&lines->debug_info);
+    ARRAY_FREE(&lines->missing_lines);
     free(lines);
 }
 
-static const Pb__Line *find_line(struct lines *lines, uint32_t site)
+struct locations *lines_locations(struct lines *lines)
 {
-    Pb__Line *line = map_get(&lines->known, site);
-    const Pb__Module *module = location_module(lines->facts, site);
-    if (line || !module)
-        return line;
-    line = debug_info_line(&lines->debug_info, module, lines->facts->sites[site - 1]->address);
-    if (line) {
-        line->site = site;
-        map_put(&lines->known, site, line);
-        ARRAY_PUSH(&lines->found, line);
-    }
-    return line;
+    return &lines->locations;
 }
 
 const char *lines_location(struct lines *lines, uint32_t site)
 {
-    char *location = map_get(&lines->locations, site);
-    if (!location) {
-        location = location_format(lines->facts, site, find_line(lines, site));
-        map_put(&lines->locations, site, location);
-    }
-    return location;
+    return locations_own(&lines->locations, site)->text;
 }
 
 const Pb__Facts *lines_missing_facts(struct lines *lines)
 {
-    for (size_t site = 1; site <= lines->facts->n_sites; site++)
-        find_line(lines, (uint32_t)site);
+    for (size_t site = 1; site <= lines->locations.facts->n_sites; site++)
+        locations_innermost(&lines->locations, (uint32_t)site);
+    lines->missing_lines.count = 0;
+    ARRAY_FOREACH (found, &lines->locations.found)
+        ARRAY_APPEND(&lines->missing_lines, (*found)->lines, (*found)->n_lines);
     pb__facts__init(&lines->missing);
-    lines->missing.lines = lines->found.items;
-    lines->missing.n_lines = lines->found.count;
+    lines->missing.lines = lines->missing_lines.items;
+    lines->missing.n_lines = lines->missing_lines.count;
     return &lines->missing;
 }

@@ -2,7 +2,7 @@
  * only, and never runs in the traced program. */
 #pragma once
 
-#include "generated/trace.pb-c.h"
+#include "model/location/location.h"
 
 struct lines;
 
@@ -10,8 +10,9 @@ struct lines;
 struct lines *lines_open(const Pb__Facts *facts);
 void lines_close(struct lines *lines); /* accepts NULL */
 
-/* "blur.c:88", from the trace or else from the module's file if its build id is the same; failing
- * that "libblur.so+0x11a4", or "unknown". Escaped, and lasts until lines_close(). */
+/* Lines come from the trace, or else from the module's file if its build id is the same. Both
+ * results last until lines_close(). The second is the text of the user's own frame. */
+struct locations *lines_locations(struct lines *lines);
 const char *lines_location(struct lines *lines, uint32_t site);
 
 /* Only `lines` is set: those that the trace lacks and this machine knows, for trace_seal(). Lasts

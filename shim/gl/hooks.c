@@ -27,12 +27,11 @@ static void repair(const struct context *context, const struct frame *frame)
     struct model *model = recorder_lock();
     struct gl_repair needed = {0};
     struct call next = frame->call;
+    next.site = sites_number(next.function, frame->wrapper);
     next.number = session.calls + 1;
     next.thread = this_thread.number;
-    if (session.state == SESSION_ACTIVE && sync_plan_at(&settings.sync, next.number) == SYNC_FIX) {
-        next.site = sites_number(frame->wrapper->return_address, session.writer);
+    if (session.state == SESSION_ACTIVE && sync_plan_at(&settings.sync, next.number) == SYNC_FIX)
         needed = gl_check_repair(model->gl, &next);
-    }
     if (needed.barriers)
         live_added(&next, FN_glMemoryBarrier, needed.barriers);
     if (needed.finish)

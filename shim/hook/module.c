@@ -59,6 +59,8 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument)
     for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {
         if (at->p_type == PT_NOTE)
             find_build_id(at, search->module);
+        else if (at->p_type == PT_GNU_EH_FRAME)
+            search->module->unwind_index = word_to_pointer(info->dlpi_addr + at->p_vaddr);
     }
     search->module->addresses = loaded_range(info);
     return 1;

@@ -1,84 +1,136 @@
 #include "shim/session/sites.h"
 
-#include "base/array.h"
 #include "base/map.h"
-#include "proto/writer.h"
-#include "shim/hook/module.h"
+#include "shim/session/session.h"
+#include "shim/stack/places.h"
+#include "shim/stack/unwind.h"
 
-/* Only a program that generates code without end has more. */
-enum { MAX_SITES = 1 << 18 };
+enum { MAX_FRAMES = 32, MAX_PATHS = 1 << 18 };
+
+/* The innermost frames of a stack that has been seen. Paths form a tree, which a walk follows as it
+ * unwinds. While the stack is the same as last time, a frame costs a few loads and no search. */
+struct path {
+    struct place *place; /* of the outermost frame */
+    struct path *callee; /* the path without that frame, or NULL */
+    struct path *last_caller;
+    uint32_t number;
+    uint32_t site; /* of a stack that ends here, or 0 if none has */
+};
 
 struct recent_site recent_sites[RECENT_SITES];
 
-static struct {
-    struct map site_numbers;   /* by return address */
-    struct map module_numbers; /* by load bias */
-    ARRAY(Pb__Module *) modules;
-    ARRAY(Pb__Site *) sites;
-    Pb__Facts facts;
-} known;
+static struct map paths; /* by callee and place */
 
-static Pb__Module *describe_module(const struct module *module)
+/* NULL at a limit. */
+static struct path *path_through(struct path *callee, struct place *place)
 {
-    Pb__Module *described = memory_zeroed(sizeof *described);
-    pb__module__init(described);
-    char *path = realpath(*module->path ? module->path : "/proc/self/exe", NULL);
-    described->path = path ? path : memory_printf("%s", module->path);
-    described->build_id.len = module->build_id_size;
-    described->build_id.data = memory_copy(module->build_id, module->build_id_size);
-    return described;
+    if (!place)
+        return NULL;
+    uint64_t key = (uint64_t)(callee ? callee->number : 0) << 32 | place->number;
+    struct path *path = map_get(&paths, key);
+    if (path || (callee && paths.count >= MAX_PATHS))
+        return path;
+    path = memory_zeroed(sizeof *path);
+    *path = (struct path){place, callee, .number = (uint32_t)paths.count + 1};
+    map_put(&paths, key, path);
+    return path;
 }
 
-/* Puts a new module in `added` too. */
-static uint32_t module_number(const struct module *module, Pb__Facts *added)
+/* At the limit on sites, a stack loses its outer frames. */
+INLINE uint32_t site_of(struct path *path)
 {
-    uint64_t number = word_from_pointer(map_get(&known.module_numbers, module->bias));
-    const ProtobufCBinaryData *id = number ? &known.modules.items[number - 1]->build_id : NULL;
-    if (id && id->len == module->build_id_size &&
-        (id->len == 0 || memcmp(id->data, module->build_id, id->len) == 0))
-        return (uint32_t)number;
-    ARRAY_PUSH(&known.modules, describe_module(module));
-    map_put(&known.module_numbers, module->bias, word_to_pointer(known.modules.count));
-    added->n_modules = 1;
-    added->modules = &known.modules.items[known.modules.count - 1];
-    return (uint32_t)known.modules.count;
+    if (LIKELY(path->site))
+        return path->site;
+    for (const struct path *frame = path; frame; frame = frame->callee) {
+        uint32_t site = places_site(frame->place, path->site);
+        path->site = site || frame->callee ? site : places_site(frame->place, 0);
+    }
+    return path->site;
 }
 
-uint32_t sites_find(const void *return_address, struct writer *writer)
+static struct path *add_script_frames(struct path *path, struct python_frame *frame, int count)
 {
-    const void *number = map_get(&known.site_numbers, word_from_pointer(return_address));
-    if (number || !return_address || known.sites.count == MAX_SITES)
-        return (uint32_t)word_from_pointer(number);
-    Pb__Facts added = PB__FACTS__INIT;
-    Pb__Site *site = memory_zeroed(sizeof *site);
-    pb__site__init(site);
-    struct module module = {0};
-    if (module_find(return_address, &module))
-        site->module = module_number(&module, &added);
-    site->address = word_from_pointer(return_address) - module.bias;
-    ARRAY_PUSH(&known.sites, site);
-    map_put(&known.site_numbers, word_from_pointer(return_address),
-            word_to_pointer(known.sites.count));
-    added.n_sites = 1;
-    added.sites = &site;
-    if (writer)
-        writer_add_facts(writer, &added);
-    return (uint32_t)known.sites.count;
+    do {
+        struct path *longer = path_through(path, places_find_script(frame));
+        if (!longer)
+            break;
+        path = longer;
+    } while (--count > 0 && python_calling_frame(frame));
+    return path;
 }
 
-const Pb__Facts *sites_facts(void)
+static struct path *walk(struct place *innermost, const struct frame_record *wrapper)
 {
-    pb__facts__init(&known.facts);
-    known.facts.n_modules = known.modules.count;
-    known.facts.modules = known.modules.items;
-    known.facts.n_sites = known.sites.count;
-    known.facts.sites = known.sites.items;
-    return &known.facts;
+    /* A program that has the interpreter built in and makes the call itself is no script. */
+    struct python_frame script;
+    bool has_script = innermost->kind != CODE_INTERPRETER && python_innermost_frame(&script);
+    enum code_kind last_kind = has_script ? CODE_ORDINARY : CODE_INTERPRETER;
+
+    struct unwind_cursor cursor = unwind_start(wrapper);
+    struct path *path = innermost->path;
+    int frames_left = MAX_FRAMES - 1;
+    for (; frames_left && unwind_step(&cursor, path->place->rule); frames_left--) {
+        struct path *caller = path->last_caller;
+        if (UNLIKELY(!caller || caller->place->return_address != cursor.return_address)) {
+            caller = path_through(path, places_find(cursor.return_address));
+            path->last_caller = caller;
+        }
+        if (!caller || caller->place->kind > last_kind)
+            break;
+        path = caller;
+    }
+    return has_script ? add_script_frames(path, &script, frames_left) : path;
+}
+
+static bool is_called_by_program(const struct function *function)
+{
+    return !(function->flags & FUNCTION_OBSERVATION);
+}
+
+uint32_t sites_find(const struct function *function, const struct frame_record *wrapper)
+{
+    struct place *place = places_find(word_from_pointer(wrapper->return_address));
+    if (UNLIKELY(!place))
+        return 0;
+    if (UNLIKELY(!place->path)) {
+        /* Under a script, a place in its binding says nothing of any call. */
+        place->keeps_stacks =
+            place->kind != CODE_INTERPRETER && python_innermost_frame(&(struct python_frame){0});
+        place->path = path_through(NULL, place);
+    }
+    if ((function->flags & FUNCTION_KEEPS_STACK || place->keeps_stacks) &&
+        is_called_by_program(function))
+        return site_of(walk(place, wrapper));
+    uint32_t site = site_of(place->path);
+    *recent_site_for(wrapper->return_address) = (struct recent_site){wrapper->return_address, site};
+    return site;
+}
+
+void sites_note_failure(struct call *call, const struct frame_record *wrapper)
+{
+    if (call->function->flags & FUNCTION_KEEPS_STACK || !call_is_numbered(call))
+        return;
+    struct place *place = places_find(word_from_pointer(wrapper->return_address));
+    if (!place || place->keeps_stacks)
+        return;
+    place->keeps_stacks = true;
+    *recent_site_for(wrapper->return_address) = (struct recent_site){0};
+    call->site = sites_find(call->function, wrapper);
+
+    Pb__LateSite late = PB__LATE_SITE__INIT;
+    late.call = call->number;
+    late.site = call->site;
+    Pb__Facts facts = PB__FACTS__INIT;
+    facts.n_late_sites = 1;
+    facts.late_sites = (Pb__LateSite *[]){&late};
+    if (session.writer)
+        writer_add_facts(session.writer, &facts);
 }
 
 /* Another thread may have been changing these at the fork, so nothing is freed. */
 void sites_forget(void)
 {
     memset(recent_sites, 0, sizeof recent_sites);
-    memset(&known, 0, sizeof known);
+    paths = (struct map){0};
+    places_forget();
 }

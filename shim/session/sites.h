@@ -1,14 +1,13 @@
-/* Numbers the places that make calls. Protected by the recorder's lock. */
+/* Numbers the places that make calls, with the stacks that lead there. Protected by the recorder's
+ * lock, which a function here may release for a while: call it first after taking the lock. */
 #pragma once
 
 #include "base/arch/cpu.h"
-#include "generated/trace.pb-c.h"
-#include "proto/function.h"
-
-struct writer;
+#include "proto/call.h"
 
 enum { RECENT_SITES = 1024 };
 
+/* Of a call that needs no stack. */
 struct recent_site {
     const void *return_address;
     uint32_t number;
@@ -16,19 +15,26 @@ struct recent_site {
 
 extern struct recent_site recent_sites[RECENT_SITES];
 
-uint32_t sites_find(const void *return_address, struct writer *writer);
-
-/* 0 for NULL. Describes a new site to `writer`, unless that is NULL. */
-static inline uint32_t sites_number(const void *return_address, struct writer *writer)
+static inline struct recent_site *recent_site_for(const void *return_address)
 {
-    struct recent_site *site = &recent_sites[word_from_pointer(return_address) % RECENT_SITES];
-    if (UNLIKELY(site->return_address != return_address))
-        *site = (struct recent_site){return_address, sites_find(return_address, writer)};
-    return site->number;
+    return &recent_sites[word_from_pointer(return_address) % RECENT_SITES];
 }
 
-/* The modules and sites so far, as a trace's facts hold them. Valid while the lock is held. */
-const Pb__Facts *sites_facts(void);
+uint32_t sites_find(const struct function *function, const struct frame_record *wrapper);
+
+/* 0 if the wrapper has no return address. Describes a new site to the trace. */
+static inline uint32_t sites_number(const struct function *function,
+                                    const struct frame_record *wrapper)
+{
+    const struct recent_site *recent = recent_site_for(wrapper->return_address);
+    if (LIKELY(recent->return_address == wrapper->return_address &&
+               !(function->flags & FUNCTION_KEEPS_STACK)))
+        return recent->number;
+    return sites_find(function, wrapper);
+}
+
+/* Gives a call that has failed its stack. Later calls from its place get theirs as they enter. */
+void sites_note_failure(struct call *call, const struct frame_record *wrapper);
 
 /* In the child of a fork. */
 void sites_forget(void);

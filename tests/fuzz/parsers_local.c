@@ -14,19 +14,21 @@
 
 #define INPUT "parsed"
 
-static const char *locate(void *user, uint32_t site)
-{
-    (void)user, (void)site;
-    return "src/blur.c:88";
-}
-
 void parse_suppressions(char *text, size_t size)
 {
     fuzz_write_file(INPUT, text, size);
     char *error = NULL;
     struct suppressions *suppressions = suppressions_load(INPUT, &error);
     struct finding finding = {.hazard.rule = gl_rules, .object = "buffer 3 \"a\"", .label = "a"};
-    suppressions_match(suppressions, &finding, (struct locator){locate, NULL});
+    Pb__Line line = {.site = 1, .file = "src/blur.c", .line = 88, .function = "blur"};
+    Pb__Facts facts = {.n_sites = 1,
+                       .sites = (Pb__Site *[]){&(Pb__Site){.address = 1}},
+                       .n_lines = 1,
+                       .lines = (Pb__Line *[]){&line}};
+    struct locations locations = {.facts = &facts};
+    finding.hazard.call.site = 1;
+    suppressions_match(suppressions, &finding, (struct locator){&locations});
+    locations_release(&locations);
     suppressions_destroy(suppressions);
     free(error);
 }

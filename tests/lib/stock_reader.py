@@ -145,6 +145,9 @@ class Trace:
         self.index = messages()["Index"].FromString(read_chunk(file, index).data) if index else None
         if not index:
             self.read_ring(file, head, *ring)
+        late_sites = {late.call: late.site for late in self.facts.late_sites}
+        for call in self.calls:
+            call.site = late_sites.get(call.number, call.site) if call.kind == ENTER else call.site
 
     def add_block(self, data, base):
         if base:

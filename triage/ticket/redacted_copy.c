@@ -148,34 +148,54 @@ static Pb__Process *redacted_process(struct redactor *redactor, const Pb__Proces
     return process;
 }
 
+/* A ticket needs no stack. A site that made a call keeps the user's own frame alone, since the
+ * modules can no longer be asked for lines. The other sites keep only their numbers. */
+static void redact_sites(struct redactor *redactor, struct trace *trace, Pb__Facts *facts)
+{
+    struct arena *arena = &redactor->arena;
+    bool *makes_calls = arena_alloc(arena, facts->n_sites + 1);
+    trace_seek(trace, 0);
+    for (const struct call *call; (call = trace_next(trace));)
+        makes_calls[call->site <= facts->n_sites ? call->site : 0] = true;
+
+    const Pb__Facts *original = trace_summary(trace)->facts;
+    struct lines *lines = lines_open(original);
+    COPY_LIST(arena, facts->sites, facts->n_sites);
+    COPY_LIST(arena, facts->modules, facts->n_modules);
+    for (size_t i = 0; i < facts->n_modules; i++)
+        pb__module__init(facts->modules[i]);
+    facts->lines = arena_alloc(arena, facts->n_sites * sizeof(Pb__Line *));
+    facts->n_lines = 0;
+    for (uint32_t number = 1; number <= facts->n_sites; number++) {
+        Pb__Site *site = facts->sites[number - 1];
+        pb__site__init(site);
+        const struct location *own =
+            makes_calls[number] ? locations_own(lines_locations(lines), number) : NULL;
+        if (own && own->line) {
+            Pb__Line *line = facts->lines[facts->n_lines++] = arena_alloc(arena, sizeof *line);
+            pb__line__init(line);
+            site->address = line->site = number;
+            line->file = redacted_file(redactor, own->line->file);
+            line->line = own->line->line;
+            line->function = redacted_string(redactor, own->line->function);
+        } else if (own && own->module) {
+            site->module = original->sites[own->site - 1]->module;
+            site->address = original->sites[own->site - 1]->address;
+            facts->modules[site->module - 1]->path = redacted_file(redactor, own->module->path);
+            facts->modules[site->module - 1]->build_id = own->module->build_id;
+        }
+    }
+    lines_close(lines);
+}
+
 int redact_trace(struct redactor *redactor, struct trace *trace, const char *path)
 {
     Pb__Facts facts = *trace_summary(trace)->facts;
     if (facts.process)
         facts.process = redacted_process(redactor, facts.process);
-    COPY_LIST(&redactor->arena, facts.modules, facts.n_modules);
-    for (size_t i = 0; i < facts.n_modules; i++)
-        facts.modules[i]->path = redacted_file(redactor, facts.modules[i]->path);
     COPY_LIST(&redactor->arena, facts.gaps, facts.n_gaps);
     for (size_t i = 0; i < facts.n_gaps; i++)
         facts.gaps[i]->reason = redacted_string(redactor, facts.gaps[i]->reason);
-
-    /* Without their paths, the modules can no longer be asked for source lines. */
-    struct lines *lines = lines_open(trace_summary(trace)->facts);
-    const Pb__Facts *missing = lines_missing_facts(lines);
-    ARRAY(Pb__Line *) all = {0};
-    for (size_t i = 0; i < facts.n_lines + missing->n_lines; i++) {
-        const Pb__Line *known =
-            i < facts.n_lines ? facts.lines[i] : missing->lines[i - facts.n_lines];
-        Pb__Line *line = arena_copy(&redactor->arena, known, sizeof *known);
-        line->file = redacted_file(redactor, line->file);
-        line->function = redacted_string(redactor, line->function);
-        ARRAY_PUSH(&all, line);
-    }
-    facts.lines = all.items;
-    facts.n_lines = all.count;
-    int error = trace_rewrite(trace, path, facts, edit_call, redactor);
-    ARRAY_FREE(&all);
-    lines_close(lines);
-    return error;
+    redact_sites(redactor, trace, &facts);
+    return trace_rewrite(trace, path, facts, edit_call, redactor);
 }

@@ -5,7 +5,7 @@
 
 static const char *details_of(struct triage_state *state, const struct finding *finding)
 {
-    char *details = finding_format(finding, state->options->report->locator);
+    char *details = finding_format_briefly(finding, state->options->report->locator);
     const char *kept = arena_copy(&state->result.arena, details, strlen(details) - 1);
     free(details);
     return kept;
