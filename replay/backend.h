@@ -135,8 +135,8 @@ struct host_region *replay_host_region(struct replay *replay, uint64_t origin);
  * the device changes are safe from ambiguous writes. Only for a linear region. */
 void host_region_share(struct host_region *host);
 /* The call has waited for every command that may write these bytes of a shared host region. Those
- * that the device left alone get the values that the call found there, since the host may have
- * written them.  */
+ * that the device left alone, and need not have written, get the values that the call found there,
+ * since the host may have written them. */
 void replay_reconcile_host_region(struct invocation *invocation, uint64_t origin,
                                   struct range range);
 /* Takes effect once the current call's readbacks have been compared. */

@@ -2,7 +2,10 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "model/execution/device_writes.h"
 #include "replay/state.h"
+
+enum { INTERPRETER_SECONDS = 5 };
 
 struct host_region *replay_host_region(struct replay *replay, uint64_t origin)
 {
@@ -44,6 +47,7 @@ void host_regions_close_pending(struct replay *replay)
 void host_regions_free(struct replay *replay)
 {
     map_free(&replay->host_regions, host_region_destroy);
+    map_free(&replay->device_writes, range_set_destroy);
     ARRAY_FREE(&replay->closing_host_regions);
 }
 
@@ -80,26 +84,53 @@ void host_region_share(struct host_region *host)
         host->baseline = memory_copy(host->base, region_size(&host->region));
 }
 
-/* Bytes that this run's device has changed are its own, whatever the recording saw half done.
- * Returns true if the payload changed any other byte. */
-static bool write_around_device(const struct host_region *host, const struct payload *payload)
+/* The interpreter runs once, and only for a trace in which it matters who wrote a word. */
+static bool device_should_have_written(struct replay *replay, const struct call *call,
+                                       uint64_t origin, struct range word)
+{
+    const struct replay_options *options = replay->options;
+    if (!replay->knows_device_writes && options->trace_path && options->progress) {
+        char *error = NULL;
+        struct trace *trace = trace_open(options->trace_path, &error);
+        options->progress->is_interpreting = true;
+        if (trace) {
+            replay->device_writes = device_writes_find(trace, INTERPRETER_SECONDS);
+            trace_close(trace);
+        }
+        options->progress->is_interpreting = false;
+        free(error);
+    }
+    replay->knows_device_writes = true;
+    const struct range_set *written =
+        map_get(&replay->device_writes, result_key(call->number, origin));
+    return written && !range_set_missing(written, word);
+}
+
+/* Words that this run's device has changed, or should have, are its own, whatever the recording saw
+ * half done. Returns true if the payload changed any other word. */
+static bool write_around_device(const struct invocation *invocation, const struct host_region *host,
+                                const struct payload *payload)
 {
     enum { WORD = 4 };
     unsigned char *memory = host->base;
     const unsigned char *data = payload->data;
-    uint64_t total = region_size(&host->region);
+    struct range all = {0, region_size(&host->region)};
     if (memcmp(memory + payload->offset, data, payload->size) == 0)
         return false;
     bool changed = false;
-    for (uint64_t at = payload->offset, end = at + payload->size, next; at < end; at = next) {
-        uint64_t word = at - at % WORD;
-        next = word + WORD < end ? word + WORD : end;
-        size_t size = total - word < WORD ? total - word : WORD;
-        if (memcmp(memory + word, host->baseline + word, size) != 0)
+    PIECE_FOREACH (piece, payload_range(payload)) {
+        struct range word = range_common(all, range_at(piece.start / WORD * WORD, WORD));
+        piece = range_common(piece, word);
+        const unsigned char *recorded = data + (piece.start - payload->offset);
+        size_t size = piece.end - piece.start;
+        if (memcmp(memory + piece.start, recorded, size) == 0 ||
+            memcmp(memory + word.start, host->baseline + word.start, word.end - word.start) != 0 ||
+            device_should_have_written(invocation->replay, invocation->call, payload->origin,
+                                       piece))
             continue;
-        changed |= memcmp(memory + at, data + (at - payload->offset), next - at) != 0;
-        memcpy(memory + at, data + (at - payload->offset), next - at);
-        memcpy(host->baseline + at, data + (at - payload->offset), next - at);
+        changed = true;
+        memcpy(memory + piece.start, recorded, size);
+        memcpy(host->baseline + piece.start, recorded, size);
     }
     return changed;
 }
@@ -108,7 +139,8 @@ static void mention_ambiguity(struct replay *replay)
 {
     if (!replay->has_mentioned_ambiguity) {
         replay_remark(replay, "either the host or the device wrote some mapped bytes here; the "
-                              "replay waits and writes them, which can hide a difference");
+                              "replay writes those that the interpreter cannot explain, which can "
+                              "hide a difference");
     }
     replay->has_mentioned_ambiguity = true;
 }
@@ -126,7 +158,7 @@ void replay_reconcile_host_region(struct invocation *invocation, uint64_t origin
     for (struct payload *payload; (payload = payload_search_next(&search));) {
         if (payload_shows_shared_range(payload, range) &&
             host_region_for(replay, invocation->call, payload) &&
-            write_around_device(host, payload))
+            write_around_device(invocation, host, payload))
             mention_ambiguity(replay);
     }
     memcpy(host->baseline + range.start, (char *)host->base + range.start, range.end - range.start);
@@ -149,7 +181,7 @@ void host_regions_apply_writes(struct invocation *invocation, const struct backe
             if (payload >= call->payloads + call->entry_payload_count)
                 continue;
             api->backend->synchronise(api->self, invocation, SYNC_FINISH);
-            write_around_device(host, payload);
+            write_around_device(invocation, host, payload);
         } else {
             region_scatter(&host->region, host->base, payload->offset, payload->size,
                            payload->data);

@@ -32,13 +32,15 @@ struct replay_observer {
 
 /* For a watchdog in another process, which shares this memory. */
 struct replay_progress {
-    _Atomic uint64_t call;      /* the latest to have been started */
-    _Atomic uint32_t function;  /* its enum function_id */
-    _Atomic bool has_filled;    /* some storage has got the options' fill */
-    _Atomic bool has_unguarded; /* guards could not watch some storage */
+    _Atomic uint64_t call;        /* the latest to have been started */
+    _Atomic uint32_t function;    /* its enum function_id */
+    _Atomic bool has_filled;      /* some storage has got the options' fill */
+    _Atomic bool has_unguarded;   /* guards could not watch some storage */
+    _Atomic bool is_interpreting; /* so the time is not the driver's */
 };
 
 struct replay_options {
+    const char *trace_path; /* for the interpreter to open too; may be NULL */
     struct replay_devices devices;
     struct sync_plan sync;
     struct probes probes; /* the tolerance and poison are for others */

@@ -33,6 +33,8 @@ struct replay {
     uint32_t snapshots_taken;
     call_numbers unused_calls; /* see unused_programs.h */
     size_t unused_calls_passed;
+    struct map device_writes; /* see device_writes_find() */
+    bool knows_device_writes;
     bool has_mentioned_ambiguity;
     bool has_mentioned_missing_region;
 };

@@ -47,6 +47,8 @@ struct api_hooks {
     void (*run_unrecorded)(struct frame *frame);
     /* Unlocked, as a thread that has made calls ends, before another can have its number. */
     void (*thread_ending)(void);
+    /* Locked, as the program exits. */
+    void (*ending)(void *unused);
     /* In the child of a fork, which starts with a new model and trace: forgets the parent's. */
     void (*forked)(void);
 };

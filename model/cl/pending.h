@@ -36,8 +36,9 @@ struct cl_pending {
     struct range_node
         addresses; /* from the pointer to the end of the last row; empty if unplaced */
     struct region region;
-    bool fills_host; /* a read or a map */
-    uint64_t hash;   /* the recorder's: of a source */
+    bool fills_host;    /* a read or a map */
+    uint64_t hash;      /* the recorder's: of a source */
+    uint64_t hashed_at; /* the recorder's: the call at whose entry that was taken */
     unsigned checks; /* the recorder's: how many more times to see whether a source has changed */
     void *staging;   /* the replayer's: its copy of a source */
 };

@@ -33,6 +33,17 @@ static bool is_as_expected(const struct delivery *delivery, struct region_run ru
                                delivery->data + run.packed - delivery->packed.start, run.length);
 }
 
+static void doubt_unexpected_words(const struct delivery *delivery, struct region_run run)
+{
+    for (uint64_t i = 0; i < run.length; i += sizeof(uint32_t)) {
+        struct region_run word = {run.packed + i, run.at + i,
+                                  MIN(run.length - i, sizeof(uint32_t))};
+        if (!is_as_expected(delivery, word))
+            device_memory_set_state(delivery->memory, range_at(word.at, word.length),
+                                    CONTENTS_UNKNOWN);
+    }
+}
+
 void delivery_compare(const struct delivery *delivery, struct region_run run,
                       struct comparison *comparison)
 {
@@ -251,13 +262,16 @@ void transfer_apply(struct execution *execution, const struct call *call,
         role == PAYLOAD_READBACK && transfer->origin != transfer->as_of &&
         (call->function->api == API_CL || transfer->origin == root->last_write_map);
     bool only_compares = role >= PAYLOAD_READBACK && execution->options.learns_nothing;
-    if (role >= PAYLOAD_READBACK && execution->options.compared)
+    bool doubts_by_words = role == PAYLOAD_AMBIGUOUS_WRITE && execution->options.learns_nothing;
+    if ((role >= PAYLOAD_READBACK || doubts_by_words) && execution->options.compared)
         compare(execution, call, transfer, delivery, root->last_write,
                 !has_host_writes || only_compares);
     if (only_compares)
         return;
     REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {
-        if (role == PAYLOAD_AMBIGUOUS_WRITE)
+        if (doubts_by_words)
+            doubt_unexpected_words(&delivery, run);
+        else if (role == PAYLOAD_AMBIGUOUS_WRITE)
             device_memory_set_state(delivery.memory, range_at(run.at, run.length),
                                     CONTENTS_UNKNOWN);
         else if (role < PAYLOAD_READBACK)

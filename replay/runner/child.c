@@ -105,11 +105,16 @@ static unsigned wait_while_progressing(const struct child *child, const sigset_t
     static const struct timespec tick = {.tv_nsec = 1000000000 / TICKS_PER_SECOND};
     unsigned cpu = child->options->limits.cpu;
     uint64_t progress = 0;
+    uint64_t interpreter_ticks = (uint64_t)BUILD_SECONDS * TICKS_PER_SECOND;
     for (uint64_t idle = 0; idle < (uint64_t)seconds_allowed(child) * TICKS_PER_SECOND;) {
         if (waitpid(child->id, status, WNOHANG) != 0)
             return 0;
-        if (sigtimedwait(signals, NULL, &tick) < 0 && errno == EAGAIN)
-            idle++;
+        if (sigtimedwait(signals, NULL, &tick) < 0 && errno == EAGAIN) {
+            if (child->job->progress.is_interpreting && interpreter_ticks)
+                interpreter_ticks--;
+            else
+                idle++;
+        }
         if (cpu && cpu_seconds_used(child) >= cpu)
             return cpu;
         if (child->options->limits.is_cancelled && *child->options->limits.is_cancelled)

@@ -178,6 +178,7 @@ static void replay_trace(struct worker *worker)
         return;
     }
     struct replay_options options = {
+        .trace_path = job->trace_path,
         .devices = worker->devices,
         .sync = job->sync,
         .probes = job->probes,

@@ -119,5 +119,6 @@ const struct api_hooks cl_hooks = {
     .leaving = leaving,
     .synchronise = cl_synchronise,
     .collect_times = cl_times_collect,
+    .ending = cl_transfers_finish,
     .forked = forked,
 };

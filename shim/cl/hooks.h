@@ -63,12 +63,14 @@ void cl_programs_forget(void);
 /* transfers.c: commands that read or write host memory. */
 void cl_transfers_enter(struct frame *frame, struct cl_model *model);
 void cl_transfers_leave(struct frame *frame, struct cl_model *model);
-/* The recorder will not look at this command's host memory again. */
-void cl_transfer_end(uint64_t call);
-/* The same for all commands that use these bytes, which the driver is about to take back. */
+/* The mapping ends, so its result, if that is still to come, will not be recorded. */
+void cl_transfer_abandon(uint64_t map);
+/* Stops following all commands that use these bytes, which the driver is about to take back. */
 void cl_transfers_end_within(const void *base, uint64_t size);
 /* See cl_pending_run(). */
 uint64_t cl_transfers_run(const void *address, uint64_t limit, bool *filled);
+/* At exit: marks the results that the program never waited for. */
+void cl_transfers_finish(void *unused);
 void cl_transfers_forget(void);
 
 /* shared.c: mappings, host pointers and SVM. */

@@ -1,6 +1,10 @@
 /* Watches the memory that the host and the driver share: mappings, host pointers and SVM. */
+#include <sys/queue.h>
+
+#include "model/access.h"
 #include "model/cl/pending.h"
 #include "shim/cl/hooks.h"
+#include "shim/cl/idle.h"
 #include "shim/memory/deep/trap.h"
 #include "shim/memory/watch.h"
 
@@ -10,9 +14,9 @@ struct block {
     struct watch *watch;
     struct watch_options options;
     uint64_t handle;
-    size_t mappings;
     bool is_svm, is_fine_grained;
-    uint64_t busy_begin, busy_end; /* what the driver may be writing; empty if nothing */
+    struct range busy; /* what the driver may be writing */
+    struct idle_wait wait;
 };
 
 struct mapping {
@@ -20,13 +24,15 @@ struct mapping {
     struct watch_options options;
     uint64_t root; /* the call that made the storage */
     bool needs_watch;
-    struct range_set unwritten;
+    LIST_ENTRY(mapping) of_root;
 };
 
-/* Both are by the number of the call that made them. */
+LIST_HEAD(mapping_list, mapping);
+
+/* All are by the number of the call that made the block, mapping or storage. */
 static struct map blocks;
 static struct map mappings;
-static ARRAY(struct block *) busy_blocks;
+static struct map mapped_roots; /* struct mapping_list, which is never empty */
 
 static uint64_t root_call(const struct cl_memory *memory)
 {
@@ -40,17 +46,29 @@ static void begin_block(const struct call *call, const struct cl_model *model)
     if (!memory || memory->parent || !memory->host_address ||
         (!is_svm && cl_model_svm(model, memory->host_address)))
         return;
-    struct watch_options options = {call->number, word_to_pointer(memory->host_address),
-                                    region_linear(memory->size), .has_results = true};
+    struct watch_options options = {
+        .origin = call->number,
+        .base = word_to_pointer(memory->host_address),
+        .region = region_linear(memory->size),
+        .kind = is_svm ? WATCHED_COARSE_SVM : WATCHED_HOST_POINTER,
+        .storage = CL_IDENTITY | call->number,
+        .has_results = true,
+    };
     if ((!is_svm && !cl_model_host_region(model, call, &options.region)) ||
         !memory_is_readable(options.base, region_extent(&options.region)))
         return;
     struct block *block = memory_zeroed(sizeof *block);
     block->is_svm = is_svm;
-    block->is_fine_grained = options.undefined = memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    block->is_fine_grained = memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
     block->handle = call->result;
     block->options = options;
+    if (block->is_fine_grained) {
+        options.kind = WATCHED_MAPPING;
+        options.is_newly_allocated = true;
+        range_set_add(&options.unwritten, range_at(0, memory->size));
+    }
     block->watch = watch_begin(&options);
+    range_set_free(&options.unwritten);
     map_put(&blocks, call->number, block);
 }
 
@@ -60,27 +78,31 @@ static bool is_still_there(const struct watch_options *options)
     return memory_is_still_readable(options->base, region_extent(&options->region));
 }
 
+static bool is_mapped(const struct block *block)
+{
+    return map_get(&mapped_roots, block->options.origin) != NULL;
+}
+
+static bool is_busy(const struct block *block)
+{
+    return !range_is_empty(block->busy);
+}
+
 static void end_mapping(uint64_t call)
 {
     struct mapping *mapping = map_remove(&mappings, call);
     if (!mapping)
         return;
+    LIST_REMOVE(mapping, of_root);
+    if (LIST_EMPTY((struct mapping_list *)map_get(&mapped_roots, mapping->root)))
+        free(map_remove(&mapped_roots, mapping->root));
     struct block *block = map_get(&blocks, mapping->root);
-    if (block)
-        block->mappings--;
-    cl_transfer_end(call);
+    if (block && is_busy(block))
+        idle_wait_begin(&block->wait);
+    cl_transfer_abandon(call);
     watch_end(mapping->watch);
-    range_set_free(&mapping->unwritten);
+    range_set_free(&mapping->options.unwritten);
     free(mapping);
-}
-
-static uint64_t any_mapping_of(uint64_t root)
-{
-    MAP_FOREACH (entry, &mappings) {
-        if (((struct mapping *)entry->value)->root == root)
-            return entry->key;
-    }
-    return 0;
 }
 
 static void end_block(uint64_t root)
@@ -88,10 +110,7 @@ static void end_block(uint64_t root)
     struct block *block = map_remove(&blocks, root);
     if (!block)
         return;
-    for (size_t i = busy_blocks.count; i-- > 0;) {
-        if (busy_blocks.items[i] == block)
-            ARRAY_REMOVE(&busy_blocks, i);
-    }
+    idle_wait_cancel(&block->wait);
     trap_remove(root, 0, UINT64_MAX);
     watch_end(block->watch);
     free(block);
@@ -99,9 +118,10 @@ static void end_block(uint64_t root)
 
 static void end_storage(uint64_t root)
 {
-    for (uint64_t call; mappings.count && (call = any_mapping_of(root));)
-        end_mapping(call);
+    for (const struct mapping_list *list; (list = map_get(&mapped_roots, root));)
+        end_mapping(LIST_FIRST(list)->options.origin);
     end_block(root);
+    watch_end_storage(CL_IDENTITY | root);
 }
 
 /* The model would say so only afterwards, when the memory may be gone. */
@@ -123,23 +143,13 @@ static void end_svm(const struct cl_model *model, uint64_t address)
     end_storage(root_call(memory));
 }
 
-static bool is_busy(const struct block *block)
-{
-    return block->busy_begin < block->busy_end;
-}
-
 static void mark_busy(struct block *block, uint64_t offset, uint64_t size)
 {
     if (!size)
         return;
-    if (!is_busy(block)) {
-        ARRAY_PUSH(&busy_blocks, block);
-        block->busy_begin = offset;
-    }
-    if (offset < block->busy_begin)
-        block->busy_begin = offset;
-    if (offset + size > block->busy_end)
-        block->busy_end = offset + size;
+    struct range range = range_at(offset, size);
+    block->busy = is_busy(block) ? range_hull(block->busy, range) : range;
+    idle_wait_begin(&block->wait);
     watch_device_writes(block->watch, offset, size);
 }
 
@@ -153,8 +163,10 @@ static void end_vanished_blocks(struct cl_accesses accesses)
 {
     for (size_t i = 0; i < accesses.count; i++) {
         const struct block *block = map_get(&blocks, root_call(accesses.items[i].memory));
-        if (block && !block->is_svm && !is_still_there(&block->options))
+        if (block && !block->is_svm && !is_still_there(&block->options)) {
+            watch_note_unreadable();
             end_block(block->options.origin);
+        }
     }
 }
 
@@ -201,7 +213,7 @@ static void mark_block(struct frame *frame, struct block *block, const struct cl
         return;
     if (hands_to_host)
         trap_remove(block->options.origin, offset, size);
-    else if (!block->mappings)
+    else if (!is_mapped(block))
         trap_add(&(struct trap_options){API_CL, block->options.origin, block->options.base, offset,
                                         size, .may_read = !writes});
 }
@@ -211,9 +223,9 @@ static void find_unwritten(struct mapping *mapping, const struct cl_access *acce
 {
     const struct writes *writes = cl_memory_writes(access->memory);
     if (writes_discarded_by(writes, 0, region_range(&access->stored)).number)
-        mapping->options.undefined = true;
+        range_set_add(&mapping->options.unwritten, RANGE_ALL);
     else if (region_is_packed(&access->stored))
-        writes_find_unwritten(writes, &access->stored, &mapping->unwritten);
+        writes_find_unwritten(writes, &access->stored, &mapping->options.unwritten);
 }
 
 static void enter_map(struct frame *frame, struct cl_accesses accesses)
@@ -226,15 +238,24 @@ static void enter_map(struct frame *frame, struct cl_accesses accesses)
     mapping->root = root_call(access->memory);
     mapping->needs_watch = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) &&
                            !(access->memory->root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER);
-    mapping->options.origin = frame->call.number;
-    mapping->options.has_results = cl_memory_may_hold_results(access->memory);
-    mapping->options.undefined = flags & CL_MAP_WRITE_INVALIDATE_REGION;
-    if (mapping->needs_watch && !mapping->options.undefined)
+    const struct cl_memory *root = access->memory->root;
+    mapping->options = (struct watch_options){
+        .origin = frame->call.number,
+        .kind = root->host_address && root->kind != CL_KIND_SVM ? WATCHED_HOST_MAPPING
+                                                                : WATCHED_MAPPING,
+        .storage = CL_IDENTITY | mapping->root,
+        .stored = access->stored,
+        .has_results = cl_memory_may_hold_results(access->memory),
+        .is_invalidated = flags & CL_MAP_WRITE_INVALIDATE_REGION,
+        .is_newly_allocated = true,
+    };
+    if (mapping->needs_watch)
         find_unwritten(mapping, access);
     map_put(&mappings, frame->call.number, mapping);
-    struct block *block = map_get(&blocks, mapping->root);
-    if (block)
-        block->mappings++;
+    struct mapping_list *list = map_get(&mapped_roots, mapping->root);
+    if (!list)
+        map_put(&mapped_roots, mapping->root, list = memory_zeroed(sizeof *list));
+    LIST_INSERT_HEAD(list, mapping, of_root);
 }
 
 /* Leaves out what pending reads are bringing, which a replay's own reads will bring too. */
@@ -259,15 +280,22 @@ static void enter_unmap(struct frame *frame, const struct cl_model *model)
     if (!mapping)
         return;
     frame->state = word_to_pointer(ending->call.number);
-    cl_transfer_end(ending->call.number);
+    cl_transfer_abandon(ending->call.number);
     if (mapping->watch && is_still_there(&mapping->options))
         collect_mapping(frame, mapping);
+    else if (mapping->watch)
+        watch_note_unreadable();
+    else if (mapping->needs_watch)
+        recorder_gap("a non-blocking map for writing",
+                     "was unmapped before the program had waited for it, so any writes to it are "
+                     "missing");
     if (!(ending->memory->root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER))
         cl_transfers_end_within(mapping->options.base, region_extent(&mapping->options.region));
     watch_end(mapping->watch);
     mapping->watch = NULL;
     mapping->needs_watch = false;
-    mapping->options.undefined = false;
+    mapping->options.is_invalidated = false;
+    range_set_free(&mapping->options.unwritten);
 }
 
 static void check_svm_use(const struct call *call, const struct cl_model *model)
@@ -328,41 +356,49 @@ static void leave_unmap(const struct frame *frame, const struct cl_model *model)
         mapping->watch = watch_begin(&mapping->options);
 }
 
-static void watch_completed_maps(const struct cl_model *model)
+static void watch_completed_maps(struct frame *frame, const struct cl_model *model)
 {
     struct cl_completions completions = cl_model_completions(model);
     for (size_t i = 0; i < completions.count; i++) {
         struct mapping *mapping = map_get(&mappings, completions.items[i].call);
-        if (!mapping || !mapping->needs_watch || !mapping->options.base ||
-            completions.items[i].failed || !is_still_there(&mapping->options))
-            continue;
-        mapping->watch = watch_begin(&mapping->options);
-        RANGE_SET_FOREACH (range, &mapping->unwritten)
-            watch_range_undefined(mapping->watch, range->start, range->end - range->start);
+        if (mapping && mapping->needs_watch && mapping->options.base &&
+            !completions.items[i].failed && is_still_there(&mapping->options))
+            mapping->watch = watch_begin(&mapping->options);
+    }
+    for (size_t i = frame->call.payload_count; i-- > frame->call.entry_payload_count;) {
+        const struct payload *payload = &frame->call.payloads[i];
+        const struct mapping *mapping = map_get(&mappings, payload->origin);
+        if (payload->role == PAYLOAD_READBACK && mapping && mapping->watch)
+            watch_omit_stale(mapping->watch, frame, i);
     }
 }
 
+static void settle_block(struct frame *frame, struct block *block)
+{
+    if (!is_still_there(&block->options)) {
+        end_block(block->options.origin);
+        return;
+    }
+    watch_device_done(block->watch);
+    struct range busy = block->busy;
+    struct payload results = {PAYLOAD_READBACK, .origin = block->options.origin,
+                              .offset = busy.start};
+    if (block->is_fine_grained &&
+        frame_attach_memory(frame, results, block->options.base, region_of_range(busy)))
+        watch_omit_stale(block->watch, frame, frame->call.payload_count - 1);
+    block->busy = (struct range){0, 0};
+}
+
+/* A block that is mapped waits again when a mapping of it ends. */
 static void settle_blocks(struct frame *frame, const struct cl_model *model)
 {
-    for (size_t i = busy_blocks.count; i-- > 0;) {
-        struct block *block = busy_blocks.items[i];
+    for (struct idle_wait *wait; (wait = idle_wait_take());) {
+        struct block *block = RANGE_NODE_OWNER(wait, struct block, wait);
         const struct cl_memory *memory =
             (block->is_svm ? cl_model_svm : cl_model_memory)(model, block->handle);
-        if (!memory || !cl_memory_is_idle(memory) || (block->mappings && !block->is_fine_grained))
-            continue;
-        if (!is_still_there(&block->options)) {
-            end_block(block->options.origin);
-            continue;
-        }
-        watch_device_done(block->watch);
-        if (block->is_fine_grained)
-            frame_attach_memory(frame,
-                                (struct payload){PAYLOAD_READBACK, .origin = block->options.origin,
-                                                 .offset = block->busy_begin},
-                                (char *)block->options.base + block->busy_begin,
-                                region_linear(block->busy_end - block->busy_begin));
-        block->busy_begin = block->busy_end = 0;
-        ARRAY_REMOVE(&busy_blocks, i);
+        if (memory && (block->is_fine_grained || !is_mapped(block)) &&
+            idle_wait_is_over(wait, memory))
+            settle_block(frame, block);
     }
 }
 
@@ -401,14 +437,14 @@ void cl_shared_leave(struct frame *frame, struct cl_model *model)
     for (size_t i = 0; i < ended.count; i++)
         end_storage(ended.items[i]);
     if (mappings.count)
-        watch_completed_maps(model);
-    if (busy_blocks.count &&
+        watch_completed_maps(frame, model);
+    if (blocks.count &&
         (cl_call_blocks(call) || id == FN_clOnEvent || cl_polled_status(call) <= CL_COMPLETE))
         settle_blocks(frame, model);
 }
 
 void cl_shared_forget(void)
 {
-    blocks = mappings = (struct map){0};
-    busy_blocks.count = 0;
+    blocks = mappings = mapped_roots = (struct map){0};
+    idle_waits_forget();
 }

@@ -2,13 +2,16 @@
 #include "model/cl/pending.h"
 
 #include "base/hash.h"
+#include "model/gaps.h"
 #include "shim/cl/hooks.h"
 #include "shim/memory/deep/trap.h"
 
-/* A source is hashed again at this many waits, so that the cost stays linear in its size. */
+/* A source is hashed again at this many waits, and once more when it is known to be complete, so
+ * that the cost stays linear in its size. */
 enum { SOURCE_CHECKS = 4 };
 
 static struct cl_pending_list pending;
+static ARRAY(uint64_t) checked_sources; /* the calls that may have checks left */
 
 /* The address in a pointer argument, or 0 if the device's own memory is meant. */
 static uint64_t host_address(const struct cl_model *model, const struct call *call,
@@ -39,10 +42,12 @@ static bool has_its_memory(const struct cl_pending *transfer)
                                     region_extent(&transfer->region) - skip);
 }
 
-static uint64_t hash_of_last_payload(const struct frame *frame)
+static uint64_t hash_of_source(const struct cl_pending *write)
 {
-    const struct payload *payload = &frame->call.payloads[frame->call.payload_count - 1];
-    return hash_bytes(payload->data, payload->size, 0).low;
+    uint64_t hash = 0;
+    REGION_RUN_FOREACH (run, &write->region, range_at(0, region_size(&write->region)))
+        hash = hash_bytes(memory_of(write) + run.at, run.length, hash).low;
+    return hash;
 }
 
 static void follow_source(struct frame *frame, uint64_t address, struct region region)
@@ -52,31 +57,51 @@ static void follow_source(struct frame *frame, uint64_t address, struct region r
         return;
     struct cl_pending *write = cl_pending_add(&pending, frame->call.number, false);
     cl_pending_place(&pending, write, address, region);
-    write->hash = hash_of_last_payload(frame);
+    write->hash = hash_of_source(write);
+    write->hashed_at = frame->call.number;
     write->checks = SOURCE_CHECKS;
+    ARRAY_PUSH(&checked_sources, write->call);
 }
 
 /* Returns true if the source must be hashed again later. */
 static bool attach_if_changed(struct frame *frame, struct cl_pending *write, bool is_wait)
 {
-    struct payload payload = {.role = PAYLOAD_HOST_WRITE, .origin = write->call};
-    if (!has_its_memory(write) ||
-        !frame_attach_memory(frame, payload, memory_of(write), write->region))
+    if (!write || !cl_pending_is_placed(write) || !has_its_memory(write))
         return false;
-    uint64_t hash = hash_of_last_payload(frame);
-    if (hash == write->hash)
-        frame->call.payload_count--;
+    uint64_t hash = hash_of_source(write);
+    if (hash != write->hash)
+        frame_attach_memory(frame, (struct payload){PAYLOAD_HOST_WRITE, .origin = write->call},
+                            memory_of(write), write->region);
     write->hash = hash;
+    write->hashed_at = frame->call.number;
     write->checks -= is_wait;
     return write->checks > 0;
 }
 
 static void attach_changed_sources(struct frame *frame, bool is_wait)
 {
-    CL_PENDING_FOREACH (write, &pending, false, RANGE_ALL) {
-        if (!attach_if_changed(frame, write, is_wait))
-            cl_pending_unplace(&pending, write);
+    size_t kept = 0;
+    ARRAY_FOREACH (call, &checked_sources) {
+        if (attach_if_changed(frame, cl_pending_find(&pending, *call), is_wait))
+            checked_sources.items[kept++] = *call;
     }
+    checked_sources.count = kept;
+}
+
+/* For a write whose source will not be looked at again. */
+static void mark_if_changed(const struct cl_pending *write)
+{
+    if (cl_pending_is_placed(write) &&
+        (!has_its_memory(write) || hash_of_source(write) != write->hash))
+        recorder_gap("a non-blocking write",
+                     "had its source changed or freed before the program knew it to be complete, "
+                     "so the driver may have taken other bytes than the trace holds");
+}
+
+static void mark_missing_result(void)
+{
+    recorder_gap(GAP_OF_RESULT, "has no result in the trace: the program did not wait for it "
+                                "before it reused or freed the memory, or ended");
 }
 
 /* Later commands may change a source that is SVM, or the written object's own host memory. */
@@ -138,7 +163,7 @@ void cl_transfers_enter(struct frame *frame, struct cl_model *model)
     const struct call *call = &frame->call;
     unsigned flags = call->function->flags;
     if (flags & FUNCTION_BLOCKS) {
-        if (pending.by_call.count && cl_call_blocks(call))
+        if (checked_sources.count && cl_call_blocks(call))
             attach_changed_sources(frame, true);
         enter_command(frame, model);
     } else if (call_id(call) == FN_clSetUserEventStatus) {
@@ -150,6 +175,13 @@ void cl_transfers_enter(struct frame *frame, struct cl_model *model)
     }
 }
 
+static void end_transfer(uint64_t call)
+{
+    if (cl_pending_find(&pending, call))
+        trap_remove(call, 0, UINT64_MAX);
+    cl_pending_remove(&pending, call);
+}
+
 static void leave_command(const struct call *call, const struct cl_model *model)
 {
     struct cl_pending *transfer = cl_pending_find(&pending, call->number);
@@ -157,7 +189,7 @@ static void leave_command(const struct call *call, const struct cl_model *model)
     if (!transfer)
         return;
     if (call->error) {
-        cl_transfer_end(call->number);
+        end_transfer(call->number);
         return;
     }
     if (cl_call_maps(call) && cl_model_host_region(model, call, &region))
@@ -167,6 +199,30 @@ static void leave_command(const struct call *call, const struct cl_model *model)
         trap_add(&(struct trap_options){API_CL, call->number, memory_of(transfer),
                                         transfer->region.skip, region_size(&transfer->region),
                                         .may_read = !transfer->fills_host});
+}
+
+/* What a later read may be overwriting right now is no result. */
+static void attach_result(struct frame *frame, const struct cl_pending *read)
+{
+    struct payload payload = {PAYLOAD_READBACK, .origin = read->call};
+    if (read->call != frame->call.number && !has_its_memory(read)) {
+        mark_missing_result();
+    } else if (!cl_pending_may_fill(&pending, read->addresses.range)) {
+        frame_attach_memory(frame, payload, memory_of(read), read->region);
+    } else {
+        REGION_RUN_FOREACH (row, &read->region, range_at(0, region_size(&read->region))) {
+            for (uint64_t at = 0, run; at < row.length; at += run) {
+                bool filled;
+                const char *bytes = memory_of(read) + row.at + at;
+                run = cl_transfers_run(bytes, row.length - at, &filled);
+                payload.offset = row.packed + at;
+                if (filled)
+                    mark_missing_result();
+                else
+                    frame_attach_memory(frame, payload, bytes, region_linear(run));
+            }
+        }
+    }
 }
 
 static void attach_results(struct frame *frame, struct cl_completions completions)
@@ -179,15 +235,14 @@ static void attach_results(struct frame *frame, struct cl_completions completion
             continue;
         if (transfer->fills_host && cl_pending_is_placed(transfer) && !completions.items[i].failed)
             results[count++] = *transfer;
-        cl_transfer_end(transfer->call);
+        if (!transfer->fills_host && transfer->hashed_at != frame->call.number)
+            mark_if_changed(transfer);
+        end_transfer(transfer->call);
     }
-    for (const struct cl_pending *read = results; read < results + count; read++) {
-        /* What a later read may be overwriting right now is no result. */
-        if (!cl_pending_may_fill(&pending, read->addresses.range) &&
-            (read->call == frame->call.number || has_its_memory(read)))
-            frame_attach_memory(frame, (struct payload){PAYLOAD_READBACK, .origin = read->call},
-                                memory_of(read), read->region);
-    }
+    if (!pending.by_call.count)
+        checked_sources.count = 0;
+    for (size_t i = 0; i < count; i++)
+        attach_result(frame, &results[i]);
 }
 
 void cl_transfers_leave(struct frame *frame, struct cl_model *model)
@@ -201,21 +256,32 @@ void cl_transfers_leave(struct frame *frame, struct cl_model *model)
         attach_results(frame, completions);
 }
 
-void cl_transfer_end(uint64_t call)
+void cl_transfer_abandon(uint64_t map)
 {
-    if (cl_pending_find(&pending, call))
-        trap_remove(call, 0, UINT64_MAX);
-    cl_pending_remove(&pending, call);
+    if (cl_pending_find(&pending, map))
+        mark_missing_result();
+    end_transfer(map);
 }
 
+/* A read's data goes to the storage behind these bytes, where later results will show it. */
 void cl_transfers_end_within(const void *base, uint64_t size)
 {
     struct range addresses = range_at(word_from_pointer(base), size);
     for (int fills_host = false; fills_host <= true; fills_host++) {
         const struct cl_pending *transfer;
-        while ((transfer = cl_pending_next(&pending, fills_host, addresses, NULL)))
-            cl_transfer_end(transfer->call);
+        while ((transfer = cl_pending_next(&pending, fills_host, addresses, NULL))) {
+            if (!fills_host)
+                mark_if_changed(transfer);
+            end_transfer(transfer->call);
+        }
     }
+}
+
+void cl_transfers_finish(void *unused)
+{
+    (void)unused;
+    if (cl_pending_may_fill(&pending, RANGE_ALL))
+        mark_missing_result();
 }
 
 uint64_t cl_transfers_run(const void *address, uint64_t limit, bool *filled)
@@ -226,4 +292,5 @@ uint64_t cl_transfers_run(const void *address, uint64_t limit, bool *filled)
 void cl_transfers_forget(void)
 {
     pending = (struct cl_pending_list){0};
+    checked_sources.count = 0;
 }

@@ -14,7 +14,7 @@
 #include "shim/session/session.h"
 #include "shim/session/sites.h"
 
-/* frame->state is the payload of a draw's vertices, or the undefined ranges of a call that maps. */
+/* frame->state is the payload of a draw's vertices, or the unwritten ranges of a call that maps. */
 
 static void insert_barrier(const struct context *context, uint64_t bits)
 {
@@ -61,6 +61,12 @@ static void enter_work(struct frame *frame, const struct gl_context *state)
     draws_attach_inputs(frame, state);
 }
 
+/* Its row in the table keeps the call from being plain. */
+static void free_buffer(struct context *context, struct frame *frame)
+{
+    context_invoke(context, frame, frame->call.args);
+}
+
 static void entering(struct frame *frame, struct model *model)
 {
     const struct call *call = &frame->call;
@@ -79,9 +85,11 @@ static void entering(struct frame *frame, struct model *model)
     else if (state && role == GL_ROLE_POINTER)
         draws_follow_pointer(context, call, state);
     else if (state && role == GL_ROLE_MAP)
-        frame->state = mappings_find_undefined(frame, state);
+        frame->state = mappings_find_unwritten(frame, state);
     if (mappings_live)
         mappings_entering(frame, model->gl);
+    if (gl_special_runs[call_id(call)] == free_buffer)
+        mappings_end_storage(call, model->gl);
 }
 
 static void follow_primitives(struct context *context, struct frame *frame)
@@ -124,6 +132,9 @@ void (*const gl_special_runs[FUNCTION_COUNT])(struct context *context, struct fr
     [FN_glEndList] = follow_primitives,
     [FN_glDebugMessageCallback] = debug_set_callback,
     [FN_glGetPointerv] = get_pointer,
+    [FN_glBufferData] = free_buffer,
+    [FN_glNamedBufferData] = free_buffer,
+    [FN_glDeleteBuffers] = free_buffer,
     [FN_glMapBufferRange] = map_range,
     [FN_glMapNamedBufferRange] = map_range,
     [FN_glGetBufferPointerv] = get_buffer_pointer,
@@ -222,7 +233,7 @@ static void run_unrecorded(struct frame *frame)
 static void forked(void)
 {
     contexts_forked();
-    mappings_live = 0;
+    mappings_forget();
 }
 
 const struct api_hooks gl_hooks = {

@@ -1,5 +1,6 @@
 #include "shim/gl/mappings.h"
 
+#include "model/gl/objects/objects.h"
 #include "proto/gl/roles.h"
 #include "shim/gl/shadows.h"
 #include "shim/memory/deep/trap.h"
@@ -9,6 +10,9 @@
 /* The `user` of a mapping that the host may write is its watch. */
 
 _Atomic size_t mappings_live;
+
+/* By id: storage that was allocated again at its size, and so may have kept its contents. */
+static struct map reallocated;
 
 /* Bytes of the buffer as bytes of the mapping. */
 static struct range mapped_part(const struct gl_mapping *mapping, struct range range)
@@ -44,17 +48,38 @@ static void mark_device_writes(const struct gl_mapping *mapping, struct range ra
     });
 }
 
+static const struct gl_mapping *mapping_of(const struct gl_access *access)
+{
+    return access->buffer ? access->buffer->mapping : NULL;
+}
+
+/* Interleaved attributes, or one buffer at several bindings, are read once. */
+static void collect_reached(struct frame *frame, const gl_access_array *accesses)
+{
+    ARRAY_FOREACH (access, accesses) {
+        const struct gl_mapping *mapping = mapping_of(access);
+        if (!mapping)
+            continue;
+        struct range_set reached = {0};
+        for (const struct gl_access *earlier = accesses->items; earlier < access; earlier++) {
+            if (earlier->buffer == access->buffer)
+                range_set_add(&reached, earlier->range);
+        }
+        PIECE_FOREACH (piece, access->range) {
+            if (!range_set_cut(&reached, &piece))
+                collect(frame, mapping, mapped_part(mapping, piece));
+        }
+        range_set_free(&reached);
+    }
+}
+
 /* Returns whether the call has accesses. */
 static bool collect_accessed(struct frame *frame, struct gl_model *model)
 {
     const gl_access_array *accesses = gl_model_accesses(model, &frame->call);
+    collect_reached(frame, accesses);
     ARRAY_FOREACH (access, accesses) {
-        const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
-        if (mapping)
-            collect(frame, mapping, mapped_part(mapping, access->range));
-    }
-    ARRAY_FOREACH (access, accesses) {
-        const struct gl_mapping *mapping = access->buffer ? access->buffer->mapping : NULL;
+        const struct gl_mapping *mapping = mapping_of(access);
         if (mapping && (access->flags & GL_ACCESS_WRITES) &&
             (mapping->access & GL_MAP_PERSISTENT_BIT))
             mark_device_writes(mapping, mapped_part(mapping, access->range));
@@ -124,6 +149,8 @@ static void attach_readback(struct frame *frame, const struct gl_mapping *mappin
                             .size = range.end - range.start,
                             .data = word_to_pointer(mapping->pointer + range.start),
                         });
+    if (mapping->user)
+        watch_omit_stale(mapping->user, frame, frame->call.payload_count - 1);
 }
 
 void mappings_leaving(struct frame *frame, struct gl_model *model)
@@ -133,60 +160,104 @@ void mappings_leaving(struct frame *frame, struct gl_model *model)
         struct range range = completion->range;
         trap_remove(completion->mapping->call, range.start, range.end - range.start);
         /* The host may have written beside the device. Either payload lets a replay find out. */
-        if (completion->visible)
-            attach_readback(frame, completion->mapping, range);
-        else
+        if (!completion->visible)
             collect(frame, completion->mapping, range);
         if (completion->mapping->user)
             watch_range_done(completion->mapping->user, range.start, range.end - range.start);
+        if (completion->visible)
+            attach_readback(frame, completion->mapping, range);
     }
 }
 
-struct range *mappings_find_undefined(struct frame *frame, const struct gl_context *state)
+static void end_storage(const struct gl_buffer *buffer, uint64_t new_size)
 {
-    const GLbitfield invalidating = GL_MAP_INVALIDATE_BUFFER_BIT | GL_MAP_INVALIDATE_RANGE_BIT;
+    if (!buffer || !buffer->size)
+        return;
+    watch_end_storage(buffer->storage->id);
+    if (new_size == buffer->size)
+        map_put(&reallocated, buffer->storage->id, &reallocated);
+    else
+        map_remove(&reallocated, buffer->storage->id);
+}
+
+void mappings_end_storage(const struct call *call, struct gl_model *model)
+{
+    const struct gl_context *state = gl_model_current(model, call->thread);
+    if (!state)
+        return;
+    if (call_has(call, ARG_size))
+        end_storage(gl_call_buffer(state, call), call_arg(call, ARG_size));
+    struct elements names = call_elements(call, ARG_buffers);
+    for (size_t i = 0; i < names.count; i++)
+        end_storage((void *)gl_context_object(state, GL_KIND_BUFFER, elements_at(names, i)), 0);
+}
+
+struct span *mappings_find_unwritten(struct frame *frame, const struct gl_context *state)
+{
     const struct call *call = &frame->call;
     const struct gl_buffer *buffer = gl_call_buffer(state, call);
     if (!buffer)
         return NULL;
     struct range mapped =
         range_at(call_arg(call, ARG_offset), call_arg_or(call, ARG_length, buffer->size));
-    if (call_has(call, ARG_length) && (call_arg(call, ARG_access) & invalidating)) {
-        const struct range whole[2] = {{0, mapped.end - mapped.start}};
-        return arena_copy(&frame->arena, whole, sizeof whole);
-    }
     const struct spans *unwritten = buffer->storage->writes->unwritten;
     size_t count = 0;
     SPANS_FOREACH (span, unwritten, mapped)
         count++;
     if (!count)
         return NULL;
-    struct range *parts = arena_alloc(&frame->arena, (count + 1) * sizeof *parts);
+    struct span *parts = arena_alloc(&frame->arena, (count + 1) * sizeof *parts);
     count = 0;
     SPANS_FOREACH (span, unwritten, mapped)
-        parts[count++] = range_within(mapped, span->range);
+        parts[count++] = (struct span){range_within(mapped, span->range), span->call};
     return parts;
 }
 
+static bool is_allocation(struct call_mark call)
+{
+    return call.function < FUNCTION_COUNT &&
+           function_param_index(&functions[call.function], ARG_data) >= 0;
+}
+
+static struct watch *begin_watch(const struct gl_mapping *mapping, const struct span *unwritten)
+{
+    const struct gl_storage *storage = mapping->buffer->storage;
+    struct watch_options options = {
+        .origin = mapping->call,
+        .base = word_to_pointer(mapping->pointer),
+        .region = region_linear(mapping->size),
+        .kind = shadow_starts_at(mapping->pointer) ? WATCHED_SHADOW : WATCHED_MAPPING,
+        .storage = storage->id,
+        .stored = region_of_range(range_at(mapping->offset, mapping->size)),
+        .has_results = storage->writes->has_results,
+        .is_invalidated =
+            mapping->access & (GL_MAP_INVALIDATE_BUFFER_BIT | GL_MAP_INVALIDATE_RANGE_BIT),
+        .is_newly_allocated = !map_get(&reallocated, storage->id),
+    };
+    for (; unwritten && !range_is_empty(unwritten->range); unwritten++) {
+        range_set_add(&options.unwritten, unwritten->range);
+        options.is_newly_allocated &= is_allocation(unwritten->call);
+    }
+    struct watch *watch = watch_begin(&options);
+    range_set_free(&options.unwritten);
+    return watch;
+}
+
 void mappings_begin(struct frame *frame, const struct gl_context *state,
-                    const struct range *undefined)
+                    const struct span *unwritten)
 {
     const struct gl_buffer *buffer = gl_call_buffer(state, &frame->call);
     struct gl_mapping *mapping = buffer ? buffer->mapping : NULL;
     if (!mapping || mapping->call != frame->call.number)
         return;
     mappings_live++;
+    if (mapping->access & GL_MAP_WRITE_BIT)
+        mapping->user = begin_watch(mapping, unwritten);
     attach_readback(frame, mapping, range_at(0, mapping->size));
-    if (!(mapping->access & GL_MAP_WRITE_BIT))
-        return;
-    bool is_all_undefined = undefined && range_covers(*undefined, range_at(0, mapping->size));
-    mapping->user = watch_begin(&(struct watch_options){
-        .origin = mapping->call,
-        .base = word_to_pointer(mapping->pointer),
-        .region = region_linear(mapping->size),
-        .undefined = is_all_undefined,
-        .has_results = buffer->storage->writes->has_results,
-    });
-    for (; undefined && !is_all_undefined && !range_is_empty(*undefined); undefined++)
-        watch_range_undefined(mapping->user, undefined->start, undefined->end - undefined->start);
+}
+
+void mappings_forget(void)
+{
+    mappings_live = 0;
+    reallocated = (struct map){0};
 }

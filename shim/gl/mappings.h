@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "model/spans.h"
 #include "shim/frame.h"
 
 /* How many mappings there are. Without mappings, the first two functions have nothing to do. */
@@ -14,10 +15,16 @@ void mappings_entering(struct frame *frame, struct gl_model *model);
 /* Attaches what a wait has made visible in persistent mappings. */
 void mappings_leaving(struct frame *frame, struct gl_model *model);
 
-/* Before a call that maps: the parts of the mapping in which a replay may find other bytes than the
- * program does, ended by an empty range. NULL if there are none. */
-struct range *mappings_find_undefined(struct frame *frame, const struct gl_context *state);
+/* After mappings_entering(), for a call that deletes buffers or allocates one anew. */
+void mappings_end_storage(const struct call *call, struct gl_model *model);
+
+/* Before a call that maps: the parts of the mapping that have no contents, ended by an empty range.
+ * NULL if there are none. */
+struct span *mappings_find_unwritten(struct frame *frame, const struct gl_context *state);
 
 /* After a call that has mapped a buffer. */
 void mappings_begin(struct frame *frame, const struct gl_context *state,
-                    const struct range *undefined);
+                    const struct span *unwritten);
+
+/* In the child of a fork. */
+void mappings_forget(void);

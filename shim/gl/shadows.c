@@ -3,6 +3,7 @@
 #include "shim/hook/module.h"
 #include "shim/memory/tracker.h"
 #include "shim/session/session.h"
+#include "shim/session/settings.h"
 
 static bool is_client_mapped_barrier(const struct call *call)
 {
@@ -80,7 +81,8 @@ void shadows_offer(struct call *call)
 {
     const uint64_t wanted = GL_MAP_PERSISTENT_BIT | GL_MAP_WRITE_BIT;
     /* CUDA and HIP, and NVIDIA's OpenCL through CUDA, can use a buffer with no call that we see. */
-    if (!call->result || (call_arg(call, ARG_access) & (wanted | GL_MAP_READ_BIT)) != wanted ||
+    if (settings.watch != WATCH_SHADOW || !call->result ||
+        (call_arg(call, ARG_access) & (wanted | GL_MAP_READ_BIT)) != wanted ||
         module_is_loaded("libcuda.so") || module_is_loaded("libamdhip64.so"))
         return;
     lock_take();

@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proto/file/output.h"
+#include "shim/memory/descriptor.h"
 
 /* The kernel's interface, under our own names, since older headers lack it. */
 enum {
@@ -32,60 +31,20 @@ struct scan_region {
 
 enum { REGIONS_AT_ONCE = 256 };
 
-struct descriptor {
-    int number; /* -1 if it could not be opened */
-    struct stat identity;
-};
-
 static bool opened;
-static struct descriptor faults, pagemap;
+static struct descriptor faults;
 
-uint64_t page_size(void)
+bool dirty_pages_are_supported(void)
 {
-    return (uint64_t)getpagesize();
-}
-
-struct range pages_within(struct range range)
-{
-    uint64_t mask = page_size() - 1;
-    return (struct range){(range.start + mask) & ~mask, range.end & ~mask};
-}
-
-struct range pages_around(struct range range)
-{
-    uint64_t mask = page_size() - 1;
-    return (struct range){range.start & ~mask, (range.end + mask) & ~mask};
-}
-
-static struct descriptor descriptor_adopt(int number)
-{
-    struct descriptor descriptor = {.number = -1};
-    if (number >= 0 && fstat(number, &descriptor.identity) == 0)
-        descriptor.number = descriptor_move_up(number);
-    return descriptor;
-}
-
-/* The program may have closed it, and given its number to a file of its own. */
-static void descriptor_close(const struct descriptor *descriptor)
-{
-    struct stat now;
-    if (fstat(descriptor->number, &now) == 0 && now.st_dev == descriptor->identity.st_dev &&
-        now.st_ino == descriptor->identity.st_ino)
-        close(descriptor->number);
-}
-
-static void open_descriptors(void)
-{
+    if (opened)
+        return faults.is_open;
     opened = true;
     faults = descriptor_adopt((int)syscall(SYS_userfaultfd, O_CLOEXEC | USER_MODE_ONLY));
-    pagemap = descriptor_adopt(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
     struct uffdio_api api = {.api = UFFD_API,
                              .features = FEATURE_WP_ASYNC | FEATURE_WP_UNPOPULATED};
-    if (pagemap.number < 0 || ioctl(faults.number, UFFDIO_API, &api) != 0) {
+    if (ioctl(descriptor_number(&faults), UFFDIO_API, &api) != 0 || pagemap_descriptor() < 0)
         descriptor_close(&faults);
-        descriptor_close(&pagemap);
-        faults.number = pagemap.number = -1;
-    }
+    return faults.is_open;
 }
 
 static struct uffdio_range kernel_range(struct range pages)
@@ -93,28 +52,26 @@ static struct uffdio_range kernel_range(struct range pages)
     return (struct uffdio_range){pages.start, pages.end - pages.start};
 }
 
-bool dirty_pages_track(struct range pages)
+static bool protect(struct range pages)
 {
-    if (!opened)
-        open_descriptors();
-    struct uffdio_register tracking = {kernel_range(pages), .mode = UFFDIO_REGISTER_MODE_WP};
-    if (faults.number < 0 || ioctl(faults.number, UFFDIO_REGISTER, &tracking) != 0)
-        return false;
     struct uffdio_writeprotect protection = {kernel_range(pages), UFFDIO_WRITEPROTECT_MODE_WP};
-    if (ioctl(faults.number, UFFDIO_WRITEPROTECT, &protection) == 0)
-        return true;
-    dirty_pages_untrack(pages);
-    return false;
+    return ioctl(descriptor_number(&faults), UFFDIO_WRITEPROTECT, &protection) == 0;
 }
 
-void dirty_pages_untrack(struct range pages)
+bool dirty_pages_track(struct range pages, struct range registered)
 {
-    struct uffdio_range range = kernel_range(pages);
-    ioctl(faults.number, UFFDIO_UNREGISTER, &range);
+    struct uffdio_register tracking = {kernel_range(registered), .mode = UFFDIO_REGISTER_MODE_WP};
+    return dirty_pages_are_supported() &&
+           ioctl(descriptor_number(&faults), UFFDIO_REGISTER, &tracking) == 0 && protect(pages);
 }
 
-bool dirty_pages_take(struct range pages, void (*report)(struct range pages, void *context),
-                      void *context)
+void dirty_pages_untrack(struct range registered)
+{
+    struct uffdio_range range = kernel_range(registered);
+    ioctl(descriptor_number(&faults), UFFDIO_UNREGISTER, &range);
+}
+
+bool dirty_pages_take(struct range pages, dirty_pages_report report, void *context)
 {
     static struct scan_region regions[REGIONS_AT_ONCE];
     while (!range_is_empty(pages)) {
@@ -128,7 +85,7 @@ bool dirty_pages_take(struct range pages, void (*report)(struct range pages, voi
             .category_mask = CATEGORY_WRITTEN,
             .return_mask = CATEGORY_WRITTEN,
         };
-        int count = ioctl(pagemap.number, SCAN_PAGEMAP, &request);
+        int count = ioctl(pagemap_descriptor(), SCAN_PAGEMAP, &request);
         if (count < 0 || request.walk_end <= pages.start)
             return false;
         for (int i = 0; i < count; i++)
@@ -138,11 +95,22 @@ bool dirty_pages_take(struct range pages, void (*report)(struct range pages, voi
     return true;
 }
 
+bool dirty_pages_take_discarded(struct range pages, dirty_pages_report report, void *context)
+{
+    uint64_t table_span = page_size() / sizeof(uint64_t) * page_size();
+    PIECE_FOREACH (piece, pages) {
+        piece = range_common(piece, range_at(piece.start / table_span * table_span, table_span));
+        if (page_is_write_protected(piece.start))
+            continue;
+        if (!protect(piece))
+            return false;
+        report(piece, context);
+    }
+    return true;
+}
+
 void dirty_pages_forget(void)
 {
-    if (opened) {
-        descriptor_close(&faults);
-        descriptor_close(&pagemap);
-    }
+    descriptor_close(&faults);
     opened = false;
 }

@@ -4,21 +4,24 @@
 #pragma once
 
 #include "base/range/set.h"
+#include "shim/memory/address_space.h"
 
-uint64_t page_size(void);
+typedef void (*dirty_pages_report)(struct range pages, void *context);
 
-/* The whole pages within a range, and those that it touches. */
-struct range pages_within(struct range range);
-struct range pages_around(struct range range);
+bool dirty_pages_are_supported(void);
 
-/* The pages start clean. False if the kernel, or the driver that mapped them, refuses. */
-bool dirty_pages_track(struct range pages);
-void dirty_pages_untrack(struct range pages);
+/* Registers `registered`, which splits a VMA that it covers only in part, and makes `pages` within
+ * it clean. False if the kernel refuses. */
+bool dirty_pages_track(struct range pages, struct range registered);
+void dirty_pages_untrack(struct range registered);
 
 /* Reports the pages that any thread has written, and makes them clean in the same step. False if
  * they are no longer tracked, as when the program has closed our descriptors. */
-bool dirty_pages_take(struct range pages, void (*report)(struct range pages, void *context),
-                      void *context);
+bool dirty_pages_take(struct range pages, dirty_pages_report report, void *context);
+
+/* The same for pages that madvise() has zeroed along with their page table, which some kernels
+ * leave out of the above. */
+bool dirty_pages_take_discarded(struct range pages, dirty_pages_report report, void *context);
 
 /* In the child of a fork, whose descriptors would act on the parent's memory. */
 void dirty_pages_forget(void);

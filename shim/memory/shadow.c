@@ -8,13 +8,8 @@
 #include "shim/memory/dirty_pages.h"
 #include "shim/memory/readable.h"
 #include "shim/memory/tracker.h"
-#include "shim/session/settings.h"
 
-enum {
-    /* Comparing a smaller mapping with a copy is quick enough, and changes nothing at all. */
-    SMALLEST_SHADOWED = 4 << 20,
-    LINE = 256,
-};
+enum { LINE = 256 };
 
 struct shadow {
     unsigned char *mapping;
@@ -103,22 +98,6 @@ static void share(struct shadow *shadow, struct range offsets)
     }
 }
 
-static void ignore(struct range pages, void *owner)
-{
-    (void)pages, (void)owner;
-}
-
-static bool is_wanted(void *mapping, uint64_t size)
-{
-    if (settings.watch != WATCH_AUTO || size < SMALLEST_SHADOWED)
-        return settings.watch == WATCH_SHADOW;
-    struct tracker trial;
-    tracker_start(&trial, pages_within(range_at(word_from_pointer(mapping), size)), ignore, NULL);
-    bool is_refused = range_is_empty(trial.pages);
-    tracker_stop(&trial, true);
-    return is_refused;
-}
-
 /* The addresses stay valid for a while, as a driver's do: a late write is no reason to crash. */
 static void destroy(struct shadow *shadow)
 {
@@ -135,8 +114,6 @@ static void destroy(struct shadow *shadow)
 
 void *shadow_begin(void *mapping, uint64_t size, uint64_t group, bool may_be_written)
 {
-    if (!is_wanted(mapping, size))
-        return mapping;
     struct range pages = pages_around(range_at(word_from_pointer(mapping), size));
     uint64_t span = pages.end - pages.start;
     struct shadow *shadow = memory_zeroed(sizeof *shadow);
@@ -154,10 +131,11 @@ void *shadow_begin(void *mapping, uint64_t size, uint64_t group, bool may_be_wri
         .group = group,
         .is_all_shared = may_be_written || shares_future,
         .reserved = range_at(word_from_pointer(reserved), 2 * span),
+        .tracker = {.written = copy_across, .owner = shadow},
         .next = live,
     };
     bulk_copy(shadow->memory, mapping, size);
-    tracker_start(&shadow->tracker, pages_around(addresses_of(shadow)), copy_across, shadow);
+    tracker_start(&shadow->tracker, pages_around(addresses_of(shadow)));
     if (range_is_empty(shadow->tracker.pages)) {
         destroy(shadow);
         return mapping;
@@ -179,6 +157,14 @@ void *shadow_address(void *mapping)
     return mapping;
 }
 
+bool shadow_starts_at(uint64_t address)
+{
+    const struct shadow *shadow = live;
+    while (shadow && word_from_pointer(shadow->memory) != address)
+        shadow = shadow->next;
+    return shadow != NULL;
+}
+
 static void flush(struct shadow *shadow)
 {
     tracker_poll(&shadow->tracker, shadow->tracker.pages);
@@ -193,7 +179,7 @@ void shadow_end(uint64_t address)
         if (word_from_pointer(shadow->memory) != address)
             continue;
         flush(shadow);
-        tracker_stop(&shadow->tracker, false);
+        tracker_stop(&shadow->tracker);
         *link = shadow->next;
         shadow->next = ended;
         ended = shadow;

@@ -1,5 +1,5 @@
-/* Ordinary pages that a program writes in place of a driver's mapping, where the kernel cannot
- * track the mapping. What is written is copied across before the driver can use it. Protected by
+/* Ordinary pages that a program writes in place of a driver's mapping, under
+ * GPUSYNC_WATCH=shadow. What is written is copied across before the driver can use it. Protected by
  * the recorder's lock, and still needed after the session has ended. */
 #pragma once
 
@@ -13,12 +13,14 @@ extern atomic_bool shadows_exist;
 enum { EVERY_GROUP = 0 };
 
 /* The address to give the program for a mapping that it only writes. That is `mapping` itself
- * unless a shadow is both possible and worth having. `group` names the contexts that can use it.
+ * if the kernel cannot track a shadow either. `group` names the contexts that can use it.
  * `may_be_written` says that the device may be writing it already. */
 void *shadow_begin(void *mapping, uint64_t size, uint64_t group, bool may_be_written);
 
 /* The same address again, for a mapping that has begun. */
 void *shadow_address(void *mapping);
+
+bool shadow_starts_at(uint64_t address);
 
 /* These two take addresses that the program was given, and ignore those of other mappings. */
 

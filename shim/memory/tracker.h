@@ -1,30 +1,42 @@
 /* Shares the kernel's dirty pages among owners whose memory may overlap: the kernel reports each
- * write only once. Protected by the recorder's lock. */
+ * write only once. It tracks only private anonymous memory, since other processes, pwrite() and
+ * second mappings write to the rest without our page tables. Protected by the recorder's lock. */
 #pragma once
 
-#include "base/range/set.h"
+#include "shim/memory/dirty_pages.h"
+
+/* Each adds at most two VMAs to the 65,530 that a process may have. */
+enum { MAX_TRACKERS = 256 };
 
 /* Zero is a stopped tracker. It must not move while it runs. */
 struct tracker {
-    struct range pages; /* addresses; empty if the kernel refused them or has lost track */
-    void (*written)(struct range pages, void *owner);
+    /* For its owner to set. */
+    dirty_pages_report written;
     void *owner;
+    bool is_programs_memory; /* which the program may remap or discard meanwhile */
+
+    struct range pages; /* addresses; empty if they were refused, or the kernel has lost track */
+    struct range registered;
     bool overlapped;
     uint64_t polled_whole_at; /* by any tracker, on tracker_clock() */
 };
 
-void tracker_start(struct tracker *tracker, struct range pages,
-                   void (*written)(struct range pages, void *owner), void *owner);
+void tracker_start(struct tracker *tracker, struct range pages);
 
-/* Tells every tracker of these pages which of them were written. */
+/* Tells every tracker of these pages which of them were written. If the kernel has lost track, all
+ * of this tracker's pages count as written, and it stops. */
 void tracker_poll(struct tracker *tracker, struct range pages);
 
 /* Counts polls. */
 uint64_t tracker_clock(void);
 
-/* With `linger`, the pages may stay protected for a while, which makes another start nearly free.
- * The memory need not be mapped any more. */
-void tracker_stop(struct tracker *tracker, bool linger);
+/* The memory need not be mapped any more. */
+void tracker_stop(struct tracker *tracker);
+
+/* The same, but a driver's pages may stay protected until tracker_release(), which makes another
+ * start nearly free. `storage` is any number but 0. */
+void tracker_suspend(struct tracker *tracker, uint64_t storage);
+void tracker_release(uint64_t storage);
 
 /* In the child of a fork. */
 void tracker_forget_all(void);

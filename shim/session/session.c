@@ -123,6 +123,8 @@ void session_end(void)
     }
     this_thread.depth++;
     lock_take();
+    if (session.state == SESSION_ACTIVE)
+        memory_recovery_call(cl_hooks.ending, NULL);
     if (atomic_exchange(&session.state, SESSION_OVER) == SESSION_ACTIVE) {
         if (session.checker)
             memory_recovery_call(finish_checking, NULL);

@@ -112,7 +112,8 @@ int main(int argc, char **argv)
     print_least("copy", copy_blocks, bytes);
     print_least("hash", hash_blocks, bytes);
     print_least("write", write_blocks, bytes);
-    if (dirty_pages_track(range_at(word_from_pointer(mapping), MAPPED_BYTES))) {
+    struct range pages = range_at(word_from_pointer(mapping), MAPPED_BYTES);
+    if (dirty_pages_track(pages, pages)) {
         print_least("map", track_map, ROUNDS);
         print_least("persistent", track_persistent, ROUNDS);
     }

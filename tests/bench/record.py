@@ -78,11 +78,12 @@ class Timing:
     memory: int
 
 
-def tracers(api, trace):
+def tracers(api, trace, watch):
     """What goes before a command, for each way to run it."""
 
     def shim(**settings):
-        return ["env", *(f"{name}={value}" for name, value in preload(**settings).items())]
+        variables = preload(watch=watch, **settings)
+        return ["env", *(f"{name}={value}" for name, value in variables.items())]
 
     ways = {"native": ["env"]}
     if api == "gl" and shutil.which("apitrace"):
@@ -120,7 +121,7 @@ def measure_all(api, before, command, runs, options, trace):
     env = quiet_environment(None if options.default_drivers else api)
     ways = {
         way: partial(measure, [*before, *prefix, *command], env, trace)
-        for way, prefix in tracers(api, trace).items()
+        for way, prefix in tracers(api, trace, options.watch).items()
     }
     ways["recording"]()  # warms the caches up
     timings = {way: each for way, each in interleave(ways, runs).items() if all(each)}
@@ -209,6 +210,7 @@ def main():
     parser.add_argument("--api", choices=["gl", "cl"], action="append")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--default-drivers", action="store_true", help="not llvmpipe and PoCL")
+    parser.add_argument("--watch", default="auto", help="the value of GPUSYNC_WATCH")
     options = parser.parse_args()
     if unknown := set(options.names) - WORKLOADS.keys() - PROGRAMS.keys():
         parser.error(f"there is no {unknown.pop()}")

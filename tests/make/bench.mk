@@ -5,7 +5,8 @@ bench bench-commands: $(foreach api,gl cl,$(BUILD)/tests/programs/$(api)/haystac
 	$(BUILD)/tests/faulty/$(api).so)
 
 bench bench-record: $(BUILD)/tests/bench/limits
-$(BUILD)/tests/bench/limits: %: %.o $(BUILD)/shim/memory/dirty_pages.o $(CORE_ARCHIVES)
+$(BUILD)/tests/bench/limits: %: %.o \
+	$(patsubst %,$(BUILD)/shim/memory/%.o,dirty_pages address_space descriptor) $(CORE_ARCHIVES)
 	$(LINK) -o $@ $(call linked,$^) -lm
 
 # One after the other, so that neither disturbs the other's timing.

@@ -74,10 +74,26 @@ def check_watcher(driver, method):
     assert_replays_equal(trace, driver.name)
 
 
-def check_mapping_scene(driver, scene):
+def methods(driver):
+    return ("auto", "compare", "shadow") if driver.api == "gl" else ("auto", "compare")
+
+
+def check_random_memory(driver, seed, steps):
+    command = {
+        "cl": (program("programs/cl/random_memory"), "walk", seed, steps),
+        "gl": (program("programs/gl/random_mappings"), seed, steps),
+    }[driver.api]
+    native = run(*command, env=driver.env)
+    for method in methods(driver):
+        recorded = record(*command, watch=method, env=driver.env)
+        assert recorded.stdout == native.stdout, recorded
+        assert_replays_equal(recorded.trace, driver.name)
+
+
+def check_mapping_scene(driver, scene, method):
     command = (program("programs/gl/mappings"), scene)
     require_scenario(driver, command)
-    assert_replays_equal(record(*command, env=driver.env).trace, driver.name)
+    assert_replays_equal(record(*command, watch=method, env=driver.env).trace, driver.name)
 
 
 def check_counters(driver):
@@ -212,9 +228,12 @@ def live_checks(driver):
     if driver.api == "gl":
         yield "triage without barriers", partial(check_triage, driver)
         yield "atomic counters are seen", partial(check_counters, driver)
+        yield "random mappings", partial(check_random_memory, driver, 1, 50)
         for scene in run(program("programs/gl/mappings")).stdout.split():
-            yield f"mapping, {scene}", partial(check_mapping_scene, driver, scene)
-    for method in ("auto", "compare"):
+            for method in ("auto", "shadow"):
+                check = partial(check_mapping_scene, driver, scene, method)
+                yield f"mapping, {scene}, {method}", check
+    for method in methods(driver):
         yield f"watcher, {method}", partial(check_watcher, driver, method)
         for name in ("map", "persistent") if driver.api == "gl" else ("map",):
             yield f"{name} workload, {method}", partial(check_workload, driver, name, method)

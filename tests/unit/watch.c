@@ -6,19 +6,25 @@
 
 #include <cmocka.h>
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shim/memory/dirty_pages.h"
+#include "shim/memory/cost.h"
+#include "shim/memory/tracker.h"
 #include "shim/memory/watch.h"
+#include "shim/recorder.h"
+#include "shim/session/say.h"
 #include "shim/session/settings.h"
 
 #define PAGE ((size_t)4096)
 #define MIB ((size_t)1 << 20)
 #define SPACE (80 * MIB)
+#define STORAGE 1
 
 struct settings settings;
 
@@ -26,6 +32,19 @@ static unsigned char *memory;
 static unsigned char *replayed; /* by offset in the watch */
 static ARRAY(struct payload) attached;
 static uint64_t last_call;
+static int gaps, messages;
+
+void recorder_gap(const char *subject, const char *reason)
+{
+    (void)subject, (void)reason;
+    gaps++;
+}
+
+void say(const char *format, ...)
+{
+    (void)format;
+    messages++;
+}
 
 void frame_grow_payloads(struct frame *frame)
 {
@@ -75,8 +94,18 @@ static struct watch *begin(size_t start, size_t size, struct watch_options optio
 {
     options.origin = ++last_call;
     options.base = memory + start;
-    options.region = region_linear(size);
-    return watch_begin(&options);
+    options.region = options.stored = region_linear(size);
+    options.storage = STORAGE;
+    struct watch *watch = watch_begin(&options);
+    range_set_free(&options.unwritten);
+    return watch;
+}
+
+static struct watch *begin_new(size_t start, size_t size)
+{
+    struct watch_options options = {.is_newly_allocated = true};
+    range_set_add(&options.unwritten, RANGE_ALL);
+    return begin(start, size, options);
 }
 
 static unsigned char *map_space(void)
@@ -97,15 +126,15 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
+    watch_end_storage(STORAGE);
+    gaps = 0;
     return munmap(memory, SPACE) | munmap(replayed, SPACE);
 }
 
 static void require_dirty_pages(void)
 {
-    struct range page = range_at((uintptr_t)replayed, PAGE);
-    if (!dirty_pages_track(page))
+    if (!dirty_pages_are_supported())
         skip();
-    dirty_pages_untrack(page);
 }
 
 static uint32_t next_random(uint32_t below)
@@ -208,15 +237,15 @@ static void leaves_earlier_results_out(void **state)
     watch_end(watch);
 }
 
-static void results_too_large_to_copy_are_ambiguous(void **state)
+static void results_of_any_size_are_told_from_the_hosts_writes(void **state)
 {
     (void)state;
-    require_dirty_pages();
-    struct watch *watch = begin(0, SPACE, (struct watch_options){.has_results = true});
-    memory[5 * PAGE] = 1;
+    struct watch *watch = begin(0, SPACE / 2, (struct watch_options){.has_results = true});
+    for (size_t i = 0; i < MIB; i += 8)
+        memory[i] = 1;
     struct totals totals = collect_all(watch);
-    assert_int_equal(totals.host, 0);
-    assert_int_equal(totals.ambiguous, PAGE);
+    assert_int_equal(totals.host, MIB / 2);
+    assert_int_equal(totals.ambiguous, 0);
     watch_end(watch);
 }
 
@@ -224,7 +253,7 @@ static void records_an_unchanged_value_in_undefined_memory(void **state)
 {
     (void)state;
     memset(replayed, 9, MIB);
-    struct watch *watch = begin(0, MIB, (struct watch_options){.undefined = true});
+    struct watch *watch = begin(0, MIB, (struct watch_options){.is_invalidated = true});
     *(volatile unsigned char *)(memory + 3 * PAGE) = 0;
     assert_int_equal(collect_all(watch).ambiguous, 0);
     assert_int_equal(replayed[3 * PAGE], 0);
@@ -235,8 +264,9 @@ static void leaves_results_out_of_partly_undefined_memory(void **state)
 {
     (void)state;
     memset(memory, 9, 2 * PAGE);
-    struct watch *watch = begin(0, 2 * PAGE, (struct watch_options){.has_results = true});
-    watch_range_undefined(watch, PAGE, PAGE);
+    struct watch_options options = {.has_results = true};
+    range_set_add(&options.unwritten, range_at(PAGE, PAGE));
+    struct watch *watch = begin(0, 2 * PAGE, options);
     assert_int_equal(collect_all(watch).host, PAGE);
     assert_int_equal(replayed[PAGE - 1], 0);
     assert_int_equal(replayed[PAGE], 9);
@@ -386,13 +416,13 @@ static void survives_closed_descriptors(void **state)
         assert_true(flags == -1 || flags == FD_CLOEXEC);
         closed += close(descriptor) == 0;
     }
-    assert_int_equal(closed, 2);
+    assert_true(closed >= 2);
     collect_all(watch);
     memory[2 * PAGE] = 2;
     assert_int_equal(collect_all(watch).host, 4);
     assert_memory_equal(replayed, memory, MIB);
     watch_end(watch);
-    watch_forget_all();
+    tracker_forget_all();
 }
 
 static void large_watch_copies_little(void **state)
@@ -409,6 +439,212 @@ static void large_watch_copies_little(void **state)
     assert_int_equal(replay_attached().host, SPACE / 2);
     assert_in_range(copied, 0, 8 * MIB);
     watch_end(watch);
+}
+
+static void sees_writes_that_bypass_the_page_tables(void **state)
+{
+    (void)state;
+    const int kinds[] = {MAP_SHARED, MAP_PRIVATE};
+    for (size_t i = 0; i < LENGTH_OF(kinds); i++) {
+        int file = memfd_create("watched", MFD_CLOEXEC);
+        assert_int_equal(ftruncate(file, MIB), 0);
+        assert_ptr_equal(mmap(memory, MIB, PROT_READ | PROT_WRITE, kinds[i] | MAP_FIXED, file, 0),
+                         memory);
+        struct watch *watch = begin(0, MIB, (struct watch_options){0});
+        assert_int_equal(pwrite(file, "data", 4, 5 * PAGE), 4);
+        assert_int_equal(collect_all(watch).host, 4);
+        watch_end(watch);
+        close(file);
+    }
+}
+
+static void sees_a_write_to_pinned_pages(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    struct io_uring_params parameters = {0};
+    struct iovec pinned = {memory + PAGE, PAGE};
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &parameters);
+    if (ring < 0)
+        skip();
+    struct watch *watch = begin(0, MIB, (struct watch_options){0});
+    /* Some kernels do not count the pages of a process that may lock any amount. */
+    bool is_pinned =
+        syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS, &pinned, 1) == 0 &&
+        process_has_pinned_pages();
+    collect_all(watch);
+    /* A write that the kernel does not report, as the ring's would be. */
+    memory[PAGE] = 1;
+    dirty_pages_track(range_at((uintptr_t)memory, MIB), range_at((uintptr_t)memory, MIB));
+    uint64_t found = collect_all(watch).host;
+    dirty_pages_untrack(range_at((uintptr_t)memory, MIB));
+    watch_end(watch);
+    syscall(SYS_io_uring_register, ring, IORING_UNREGISTER_BUFFERS, NULL, 0);
+    close(ring);
+    if (!is_pinned)
+        skip();
+    assert_int_equal(found, 4);
+}
+
+static size_t vmas_in_space(void)
+{
+    size_t count = 0;
+    for (uint64_t at = (uintptr_t)memory; at < (uintptr_t)memory + SPACE; count++)
+        at = vma_find(at).pages.end;
+    return count;
+}
+
+static void adds_a_bounded_number_of_vmas(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    enum { SIZE = 256 << 10, STRIDE = SIZE + PAGE, COUNT = SPACE / STRIDE };
+    static struct watch *watches[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        watches[i] = begin(i * STRIDE, SIZE, (struct watch_options){0});
+        memory[i * STRIDE] = 1;
+    }
+    assert_in_range(vmas_in_space(), MAX_TRACKERS, 2 * MAX_TRACKERS + 1);
+    for (size_t i = 0; i < COUNT; i++) {
+        assert_int_equal(collect_all(watches[i]).payloads, 1);
+        watch_end(watches[i]);
+    }
+}
+
+static void leaves_nothing_registered(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    memory[0] = 1;
+    watch_end(begin(MIB, MIB, (struct watch_options){0}));
+    assert_int_equal(vmas_in_space(), 3);
+    watch_end_storage(STORAGE);
+    assert_int_equal(vmas_in_space(), 1);
+}
+
+static void tracks_a_busy_host_pointer_without_splitting_its_vma(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    const size_t size = 8 * MIB;
+    uintptr_t middle = (uintptr_t)memory + size / 2;
+    /* Apart from its neighbours, and with room to grow. */
+    assert_int_equal(
+        mprotect(memory, PAGE, PROT_NONE) | mprotect(memory + 2 * size, 2 * size, PROT_NONE), 0);
+    memset(memory + PAGE, 1, size);
+    memcpy(replayed, memory + PAGE + 20, size);
+    struct watch *watch =
+        begin(PAGE + 20, size, (struct watch_options){.kind = WATCHED_HOST_POINTER});
+    for (size_t round = 0; round < 40; round++) {
+        assert_false(round < 8 && page_is_write_protected(middle));
+        memory[PAGE + 20 + round * 3 * PAGE] = 2;
+        assert_in_range(collect_all(watch).host, 1, PAGE);
+    }
+    assert_true(page_is_write_protected(middle));
+    assert_int_equal(munmap(memory + 2 * size, size + PAGE), 0);
+    assert_ptr_equal(mremap(memory + PAGE, 2 * size - PAGE, 3 * size, 0), memory + PAGE);
+    assert_int_equal(madvise(memory + MIB, 6 * MIB, MADV_DONTNEED), 0);
+    collect_all(watch);
+    assert_memory_equal(replayed, memory + PAGE + 20, size);
+    watch_end(watch);
+    assert_false(page_is_write_protected(middle));
+    assert_int_equal(vma_find(middle).pages.end, (uintptr_t)memory + PAGE + 3 * size);
+}
+
+static void skips_a_hole_in_a_host_pointer(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, MIB, (struct watch_options){.kind = WATCHED_HOST_POINTER});
+    assert_int_equal(mprotect(memory + MIB / 2, PAGE, PROT_NONE), 0);
+    memory[0] = 1;
+    assert_int_equal(collect(watch, 0, PAGE).payloads, 1);
+    assert_int_equal(gaps, 0);
+    collect_all(watch);
+    assert_int_not_equal(gaps, 0);
+    watch_end(watch);
+}
+
+/* No two calls give the same bytes, and none is zero. */
+static void scribble(size_t start, size_t size)
+{
+    for (size_t i = start; i < start + size; i++)
+        memory[i] = 1 + next_random(UINT8_MAX);
+}
+
+static void withholds_stale_bytes(void **state)
+{
+    (void)state;
+    const size_t sizes[] = {100, 60000, MIB};
+    for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
+        scribble(128, sizes[i]);
+        struct watch *watch = begin_new(128, sizes[i]);
+        for (int map = 0; map < 3; map++) {
+            memset(memory + 128, map, 16);
+            assert_int_equal(collect_all(watch).host, 16);
+            watch_end(watch);
+            watch = begin(128, sizes[i], (struct watch_options){.is_invalidated = map == 0});
+        }
+        watch_end(watch);
+        watch_end_storage(STORAGE);
+    }
+    assert_int_not_equal(gaps, 0);
+}
+
+/* Zeros, a constant, and what an earlier buffer at this address has put in the trace. */
+static void records_stale_bytes_that_tell_nothing(void **state)
+{
+    (void)state;
+    memset(memory + 1000, 7, 1000);
+    for (int buffer = 0; buffer < 2; buffer++) {
+        struct watch *watch = begin_new(0, 3000);
+        if (buffer == 0)
+            scribble(2000, 1000);
+        assert_int_equal(collect_all(watch).host, 3000);
+        watch_end(watch);
+        watch_end_storage(STORAGE);
+    }
+    assert_int_equal(gaps, 0);
+}
+
+static void knows_data_that_is_written_over_itself(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    scribble(128, 3 * PAGE);
+    struct watch *watch = begin_new(128, 3 * PAGE);
+    for (volatile unsigned char *byte = memory + 128; byte < memory + 128 + 3 * PAGE; byte++)
+        *byte = *byte;
+    assert_int_equal(collect_all(watch).host, 3 * PAGE);
+    assert_int_equal(gaps, 0);
+    watch_end(watch);
+}
+
+static void the_listing_agrees_with_the_query(void **state)
+{
+    (void)state;
+    const int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED;
+    for (size_t at = PAGE; at < 400 * PAGE; at += 2 * PAGE)
+        assert_ptr_equal(mmap(memory + at, PAGE, PROT_READ, flags, -1, 0), memory + at);
+    for (size_t page = 1; page < 400; page += 33) {
+        uintptr_t address = (uintptr_t)memory + page * PAGE;
+        const struct vma found[] = {vma_find(address), vma_find_in_listing(address)};
+        for (size_t i = 0; i < LENGTH_OF(found); i++) {
+            assert_true(found[i].pages.start == address && found[i].pages.end == address + PAGE);
+            assert_int_equal(found[i].is_private_anonymous, page % 2 == 0);
+        }
+    }
+}
+
+static void the_cost_is_told_once_it_is_most_of_the_time(void **state)
+{
+    (void)state;
+    const uint64_t second = 1000000000;
+    cost_add(0, second / 2);
+    cost_add(8 * second, 10 * second);
+    assert_int_equal(messages, 0);
+    cost_add(10 * second, 20 * second);
+    cost_add(20 * second, 30 * second);
+    assert_int_equal(messages, 1);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -432,13 +668,27 @@ int main(void)
         TEST(loses_no_racing_write),
         TEST(sees_a_system_call_write),
         TEST(child_leaves_the_parents_watch_alone),
+        TEST(results_of_any_size_are_told_from_the_hosts_writes),
+        TEST(sees_writes_that_bypass_the_page_tables),
+        TEST(withholds_stale_bytes),
+        TEST(records_stale_bytes_that_tell_nothing),
+        TEST(skips_a_hole_in_a_host_pointer),
     };
     const struct CMUnitTest tracking_only[] = {
-        TEST(results_too_large_to_copy_are_ambiguous),
+        TEST(knows_data_that_is_written_over_itself),
+        TEST(adds_a_bounded_number_of_vmas),
+        TEST(leaves_nothing_registered),
+        TEST(tracks_a_busy_host_pointer_without_splitting_its_vma),
+        TEST(sees_a_write_to_pinned_pages),
         TEST(survives_closed_descriptors),
         TEST(large_watch_copies_little),
     };
-    int failures = cmocka_run_group_tests(both, NULL, NULL);
+    const struct CMUnitTest others[] = {
+        TEST(the_listing_agrees_with_the_query),
+        TEST(the_cost_is_told_once_it_is_most_of_the_time),
+    };
+    int failures = cmocka_run_group_tests(others, NULL, NULL);
+    failures += cmocka_run_group_tests(both, NULL, NULL);
     failures += cmocka_run_group_tests(tracking_only, NULL, NULL);
     settings.watch = WATCH_COMPARE;
     return failures + cmocka_run_group_tests(both, NULL, NULL);

@@ -1,6 +1,7 @@
 #include "triage/verdict/causes.h"
 
 #include "base/hash.h"
+#include "model/gaps.h"
 #include "triage/verdict/blame/adaptation.h"
 
 static const char *details_of(struct triage_state *state, const struct finding *finding)
@@ -267,7 +268,7 @@ static bool has_gap_by(const struct triage_state *state, uint64_t call)
 {
     const Pb__Facts *facts = state->summary->facts;
     for (size_t i = 0; i < facts->n_gaps; i++) {
-        if (facts->gaps[i]->call <= call)
+        if (facts->gaps[i]->call <= call && gap_hides_inputs(facts->gaps[i]))
             return true;
     }
     return state->dependencies.first_ambiguity && state->dependencies.first_ambiguity <= call;

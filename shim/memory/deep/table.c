@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 
 #include "proto/word.h"
+#include "shim/memory/address_space.h"
 #include "shim/memory/deep/keys.h"
-#include "shim/memory/dirty_pages.h"
 
 enum {
     MAX_TRAPS = 1024,

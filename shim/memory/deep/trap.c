@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "shim/hook/module.h"
+#include "shim/memory/address_space.h"
 #include "shim/memory/deep/keys.h"
 #include "shim/memory/deep/signals.h"
 #include "shim/memory/deep/table.h"
-#include "shim/memory/dirty_pages.h"
 #include "shim/recorder.h"
 #include "shim/session/say.h"
 #include "shim/session/settings.h"

@@ -44,7 +44,7 @@ PORTABLE = {
     (BUILDS, "binary_of_earlier_build"): None,
 }
 # rusticl has no SVM, and its clFinish returns early after a wait for an event.
-ON_POCL = ["coarse_svm", "fine_svm", "fine_svm_in_use", "read_twice_to_one_place", "counts"]
+ON_POCL = ["coarse_svm", "fine_svm", "fine_svm_in_use", "counts"]
 BUMP = "kernel void bump(global uint *data, uint amount) { data[get_global_id(0)] += %s; }\n"
 
 
@@ -82,6 +82,12 @@ def test_a_difference_shows_where_the_program_saw_it(scenario):
     assert first["function"] == PORTABLE[scenario]
     assert first["element"].startswith("data[")
     assert first["expected"] - first["actual"] in (1, 2)
+
+
+def test_a_result_that_a_later_read_overwrites_is_marked():
+    trace = record(TRANSFERS, "read_twice_to_one_place").trace
+    assert "non-blocking read" in gaps(trace) and not findings(trace, ["error"])
+    assert assert_replays_equal(trace, "pocl")["compared"] == 1
 
 
 def test_a_difference_passes_from_a_pending_read_to_a_write():

@@ -7,6 +7,11 @@ import pytest
 from support import assert_replays_equal, gpusync, gpusync_json, program, record, run
 
 HABITS = program("programs/cl/habits")
+GAPS = {
+    "source_freed_early": ["a non-blocking write"],
+    "target_freed_early": ["a non-blocking read or map"],
+    "host_pointer_freed_while_mapped": ["a host pointer"],
+}
 
 
 @pytest.mark.parametrize(
@@ -25,7 +30,10 @@ HABITS = program("programs/cl/habits")
 )
 def test_habit_is_unchanged_and_replays_equal(scenario):
     recorded = record(HABITS, scenario)
-    assert (recorded.stdout, recorded.stderr) == (run(HABITS, scenario).stdout, "")
+    gaps = gpusync_json("info", recorded.trace)["unsupported"]
+    assert [gap["subject"] for gap in gaps] == GAPS.get(scenario, [])
+    assert recorded.stderr == "".join("gpusync: {subject} {reason}\n".format(**gap) for gap in gaps)
+    assert recorded.stdout == run(HABITS, scenario).stdout
     assert_replays_equal(recorded.trace, "pocl")
 
 

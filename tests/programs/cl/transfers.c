@@ -228,9 +228,16 @@ static void coarse_svm(void)
     CHECK(clEnqueueSVMFree(queue, 1, (void *[]){svm}, NULL, NULL, 0, NULL, NULL));
 }
 
-static void fine_svm(void)
+/* Cleared, since the trace would otherwise mark whatever the heap had there as left out. */
+static cl_uint *make_fine_svm(void)
 {
     cl_uint *svm = make_svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+    return memset(svm, 0, 2 * (size_t)BYTES);
+}
+
+static void fine_svm(void)
+{
+    cl_uint *svm = make_fine_svm();
     for (cl_uint first = 0; first <= 100; first += 100) {
         fill_ramp(svm, first);
         bump_svm(svm, 7);
@@ -243,7 +250,7 @@ static void fine_svm(void)
 /* The host fills one half while a kernel that may write all of it works on the other. */
 static void fine_svm_in_use(void)
 {
-    cl_uint *svm = make_svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+    cl_uint *svm = make_fine_svm();
     fill_ramp(svm, 0);
     bump_svm(svm, 7);
     fill_ramp(svm + COUNT, 100);

@@ -1,5 +1,6 @@
 #include "triage/verdict/blame/clearance.h"
 
+#include "model/gaps.h"
 #include "triage/verdict/causes.h"
 
 static bool has_judged_each_kernel(const struct triage_state *state,
@@ -186,11 +187,14 @@ static struct doubt doubt_about_calls(struct triage_state *state)
                         call_describe(state, failed)),
             .next_step = triage_text(state, "`gpusync dump %s --calls %" PRIu64 "` shows the error",
                                      state->options->trace_path, failed.number)};
-    if (state->summary->facts->n_gaps)
-        return (struct doubt){
-            triage_text(state, "No fault was found, but the trace lacks what %s did.",
-                        state->summary->facts->gaps[0]->subject),
-            .next_step = "see `gpusync info` for what is missing, and record again without it"};
+    for (size_t i = 0; i < state->summary->facts->n_gaps; i++) {
+        const Pb__Gap *gap = state->summary->facts->gaps[i];
+        if (gap_hides_faults(gap))
+            return (struct doubt){
+                triage_text(state, "No fault was found, but the trace lacks what %s did.",
+                            gap->subject),
+                .next_step = "see `gpusync info` for what is missing, and record again without it"};
+    }
     return (struct doubt){0};
 }
 

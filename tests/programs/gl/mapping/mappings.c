@@ -121,6 +121,17 @@ static void write_only_before_wait(void)
     write_beside_running_command(coherent);
 }
 
+/* Here a call reads the result, and no shader. */
+static void write_only_one_dispatch(void)
+{
+    GLuint *words = map_source(coherent, coherent);
+    glUseProgram(step_program());
+    glDispatchCompute(GROUPS, 1, 1);
+    words[WIDTH + 3] = 33;
+    wait_for_gpu();
+    EXPECT(buffer_word(source, WIDTH + 3) == 33 && buffer_word(source, 0) == WIDTH);
+}
+
 /* The host writes what it wrote before, over what the device has made of it since. */
 static void write_only_same_value(void)
 {
@@ -218,6 +229,7 @@ int main(int argc, char **argv)
         {"persistent_side_by_side", persistent_side_by_side, CORE},
         {"persistent_before_wait", persistent_before_wait, CORE},
         {"write_only_before_wait", write_only_before_wait, CORE},
+        {"write_only_one_dispatch", write_only_one_dispatch, CORE},
         {"write_only_same_value", write_only_same_value, CORE},
         {"write_only_read_by_calls", write_only_read_by_calls, CORE},
         {"descriptors_closed", descriptors_closed, CORE},

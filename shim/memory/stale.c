@@ -1,0 +1,130 @@
+#include "shim/memory/stale.h"
+
+#include "base/map.h"
+#include "shim/memory/address_space.h"
+
+enum {
+    WORD = sizeof(uint32_t),
+    /* Unchanged words with this few values are a chance match or a constant, and tell nothing. */
+    HARMLESS_VALUES = 2,
+    /* malloc() takes larger blocks from the kernel, which clears them. */
+    LARGEST_REUSED = 32 << 20,
+};
+
+/* By address modulo its size. It holds only what the trace does, so a collision leaks nothing. */
+static unsigned char *recorded;
+
+static struct map storages;
+
+/* Unchanged words in a row. */
+struct run {
+    struct range unexplained; /* from the first that is neither zero nor recorded to the last */
+    uint32_t values[HARMLESS_VALUES];
+    size_t value_count;
+};
+
+struct range stale_trim(const struct stale_bytes *bytes)
+{
+    static const unsigned char zeros[256];
+    const unsigned char *first = bytes->now;
+    const unsigned char *end = first + (bytes->addresses.end - bytes->addresses.start);
+    while ((size_t)(end - first) >= sizeof zeros && memcmp(first, zeros, sizeof zeros) == 0)
+        first += sizeof zeros;
+    while ((size_t)(end - first) >= sizeof zeros &&
+           memcmp(end - sizeof zeros, zeros, sizeof zeros) == 0)
+        end -= sizeof zeros;
+    while (first < end && !*first)
+        first++;
+    while (first < end && !end[-1])
+        end--;
+    return range_at(bytes->addresses.start + (first - bytes->now), end - first);
+}
+
+static uint32_t load(const unsigned char *bytes, struct range word)
+{
+    uint32_t value = 0;
+    if (word.end - word.start == WORD)
+        memcpy(&value, bytes, WORD);
+    else
+        memcpy(&value, bytes, word.end - word.start);
+    return value;
+}
+
+static void extend_run(struct run *run, struct range word, uint32_t value)
+{
+    if (!value || (recorded && value == load(recorded + word.start % LARGEST_REUSED, word)))
+        return;
+    run->unexplained = run->value_count ? range_hull(run->unexplained, word) : word;
+    for (size_t i = 0; i < run->value_count && i < HARMLESS_VALUES; i++) {
+        if (run->values[i] == value)
+            return;
+    }
+    if (run->value_count < HARMLESS_VALUES)
+        run->values[run->value_count] = value;
+    run->value_count++;
+}
+
+static void end_run(struct run *run, const struct stale_bytes *bytes, struct range_set *withheld)
+{
+    /* A page that was written and has not changed shows that the host had this very data. */
+    if (run->value_count > HARMLESS_VALUES &&
+        (!bytes->pages_are_dirty || range_is_empty(pages_within(run->unexplained))))
+        range_set_add(withheld, run->unexplained);
+    run->value_count = 0;
+}
+
+void stale_find_withheld(const struct stale_bytes *bytes, struct range_set *withheld)
+{
+    struct run run = {0};
+    PIECE_FOREACH (word, bytes->addresses) {
+        word = range_common(word, range_at(word.start / WORD * WORD, WORD));
+        uint64_t at = word.start - bytes->addresses.start;
+        uint32_t value = load(bytes->now + at, word);
+        if (value == load(bytes->before + at, word))
+            extend_run(&run, word, value);
+        else if (run.value_count)
+            end_run(&run, bytes, withheld);
+    }
+    end_run(&run, bytes, withheld);
+}
+
+void stale_note_recorded(struct range addresses, const unsigned char *bytes)
+{
+    if (addresses.end - addresses.start > LARGEST_REUSED)
+        return;
+    if (!recorded)
+        recorded = memory_zeroed(LARGEST_REUSED);
+    PIECE_FOREACH (piece, addresses) {
+        uint64_t at = piece.start % LARGEST_REUSED;
+        piece = range_common(piece, range_at(piece.start, LARGEST_REUSED - at));
+        memcpy(recorded + at, bytes + (piece.start - addresses.start), piece.end - piece.start);
+    }
+}
+
+struct range_set *stale_in_storage(uint64_t storage)
+{
+    return map_get(&storages, storage);
+}
+
+void stale_add_to_storage(uint64_t storage, struct range offsets)
+{
+    struct range_set *set = stale_in_storage(storage);
+    if (range_is_empty(offsets))
+        return;
+    if (!set)
+        map_put(&storages, storage, set = memory_zeroed(sizeof *set));
+    range_set_add(set, offsets);
+}
+
+void stale_end_storage(uint64_t storage)
+{
+    struct range_set *set = map_remove(&storages, storage);
+    if (set)
+        range_set_destroy(set);
+}
+
+void stale_forget_all(void)
+{
+    storages = (struct map){0};
+    recorded = NULL;
+}

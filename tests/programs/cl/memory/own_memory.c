@@ -1,0 +1,176 @@
+/* What a program does with its own memory must work as before, and what is lost must be marked. */
+#include "tests/programs/cl/scenario.h"
+#include "tests/programs/random_writes.h"
+
+static cl_uint host[2 * COUNT];
+
+static void *map_memory(size_t size, int flags, int file)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, file, 0);
+    insist(memory != MAP_FAILED, "mmap");
+    return memory;
+}
+
+static cl_mem lend(void *memory, size_t size)
+{
+    cl_int status;
+    cl_mem buffer = clCreateBuffer(env.context, CL_MEM_USE_HOST_PTR, size, memory, &status);
+    CHECK(status);
+    return buffer;
+}
+
+static void unmap(cl_mem data, void *mapping)
+{
+    CHECK(clEnqueueUnmapMemObject(queue, data, mapping, 0, NULL, NULL));
+}
+
+static void grown_after_release(void)
+{
+    void *memory = memset(map_memory(LARGEST, MAP_PRIVATE | MAP_ANONYMOUS, -1), 1, LARGEST);
+    CHECK(clReleaseMemObject(lend(memory, 1000000)));
+    insist(mremap(memory, LARGEST, (size_t)2 * LARGEST, MREMAP_MAYMOVE) != MAP_FAILED, "mremap");
+}
+
+/* Prints how many mappings the pool has become. */
+static void pooled(void)
+{
+    const size_t count = 300, size = 270000;
+    char *pool = map_memory(count * size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    for (size_t i = 0; i < count; i++)
+        lend(pool + i * size, size);
+    FILE *listing = fopen("/proc/self/maps", "r");
+    int pieces = 1;
+    for (char line[8192]; listing && fgets(line, sizeof line, listing);)
+        pieces += strtoull(line, NULL, 16) - (uintptr_t)pool - 1 < count * size - 1;
+    printf("%d\n", pieces);
+    insist(listing && fclose(listing) == 0, "/proc/self/maps");
+}
+
+/* By a child, by pwrite() and through a second mapping. */
+static void filled_from_outside(void)
+{
+    int file = memfd_create("frames", MFD_CLOEXEC);
+    insist(ftruncate(file, LARGEST) == 0, "ftruncate");
+    unsigned char *memory = memset(map_memory(LARGEST, MAP_SHARED, file), 1, LARGEST);
+    cl_mem data = lend(memory, LARGEST), copy = make_ramp(0, 0);
+    for (cl_uint way = 0; way < 3; way++) {
+        void *mapping =
+            clEnqueueMapBuffer(queue, data, CL_TRUE, CL_MAP_WRITE, 0, LARGEST, 0, NULL, NULL, NULL);
+        fill_ramp(host, 100 * way);
+        if (way == 0)
+            store_in_child((struct write){memory, (unsigned char *)host, BYTES});
+        else if (way == 1)
+            insist(pwrite(file, host, BYTES, 0) == BYTES, "pwrite");
+        else
+            memcpy(map_memory(BYTES, MAP_SHARED, file), host, BYTES);
+        unmap(data, mapping);
+        CHECK(clEnqueueCopyBuffer(queue, data, copy, 0, 0, BYTES, 0, NULL, NULL));
+        read_ramp("copy", queue, copy, 100 * way);
+    }
+}
+
+/* `stale SIZE FLAGS` frees a secret, and then twice fills only the start of a new buffer. */
+static void stale(void)
+{
+    static const char secret[] = "HEAPSECRET /home/account7/key   ";
+    size_t size = strtoul(arguments[0], NULL, 10);
+    cl_mem copy = make_ramp(0, 0);
+    static volatile char *blocks[40];
+    for (size_t i = 0; i < 40; i++) {
+        blocks[i] = malloc(size + 512);
+        for (size_t at = 0; at < size + 512; at++)
+            blocks[i][at] = secret[at % strlen(secret)];
+    }
+    for (size_t i = 0; i < 40; i += 2)
+        free((void *)blocks[i]);
+    cl_mem data = make_buffer(CL_MEM_ALLOC_HOST_PTR, size, NULL);
+    for (int round = 0; round < 2; round++) {
+        void *mapping = clEnqueueMapBuffer(queue, data, CL_TRUE, strtoul(arguments[1], NULL, 10), 0,
+                                           size, 0, NULL, NULL, NULL);
+        require(memmem(mapping, size, secret, strlen(secret)), "a driver that reuses the heap");
+        memset(mapping, round, 16);
+        unmap(data, mapping);
+    }
+    CHECK(clEnqueueCopyBuffer(queue, data, copy, 0, 0, 16, 0, NULL, NULL));
+    CHECK(clEnqueueReadBuffer(queue, copy, CL_TRUE, 0, 16, host, 0, NULL, NULL));
+}
+
+static void read_later(cl_mem data, cl_uint *target, cl_event *done)
+{
+    CHECK(clEnqueueReadBuffer(queue, data, CL_FALSE, 0, BYTES, target, 0, NULL, done));
+}
+
+static void wait_beside_write(bool changes_source)
+{
+    cl_command_queue other = make_queue(IN_ORDER);
+    CHECK(clEnqueueWriteBuffer(queue, make_ramp(0, 0), CL_FALSE, 0, BYTES, host, 0, NULL, NULL));
+    for (int i = 0; i < 6; i++)
+        CHECK(clFinish(other));
+    host[0] += changes_source;
+}
+
+static void source_kept(void)
+{
+    wait_beside_write(false);
+}
+
+static void source_changed_late(void)
+{
+    wait_beside_write(true);
+}
+
+static void result_half_overwritten(void)
+{
+    cl_event *first = new_event();
+    read_later(make_ramp(0, 0), host, first);
+    read_later(make_ramp(0, 100), host + COUNT / 2, NULL);
+    CHECK(clWaitForEvents(1, first));
+}
+
+static void result_never_awaited(void)
+{
+    read_later(make_ramp(0, 0), host, NULL);
+    exit(EXIT_SUCCESS);
+}
+
+static void map_never_awaited(void)
+{
+    cl_mem data = make_ramp(0, 0);
+    unmap(data,
+          clEnqueueMapBuffer(queue, data, CL_FALSE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL));
+}
+
+/* The host writes the odd words of fine-grained SVM while a kernel writes the even ones. */
+static void beside_kernel(void)
+{
+    require(device_value(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER, "SVM");
+    cl_uint *svm = clSVMAlloc(env.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES, 0);
+    cl_kernel kernel = make_kernel(
+        "kernel void even(global uint *data) { data[2 * get_global_id(0)] += 7; }", "even", NULL);
+    memset(svm, 1, BYTES);
+    CHECK(clSetKernelArgSVMPointer(kernel, 0, svm));
+    for (cl_uint round = 0; round < 3; round++) {
+        launch(queue, kernel, COUNT / 2, NULL, NULL);
+        for (size_t i = 1; i < COUNT; i += 2)
+            svm[i] = round % 2 ? 0x01010101 : 5;
+        CHECK(clFinish(queue));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct scenario scenarios[] = {
+        SCENARIO(grown_after_release),
+        SCENARIO(pooled),
+        SCENARIO(filled_from_outside),
+        SCENARIO(stale),
+        SCENARIO(source_kept),
+        SCENARIO(source_changed_late),
+        SCENARIO(result_half_overwritten),
+        SCENARIO(result_never_awaited),
+        SCENARIO(map_never_awaited),
+        SCENARIO(beside_kernel),
+        {0},
+    };
+    return run_scenario(argc, argv, scenarios);
+}
