@@ -76,6 +76,7 @@ int command_diff(int argc, char **argv)
     struct diff diff = diff_run(&arguments.options);
     enum status status = diff.results.differences.count ? STATUS_FOUND
                          : diff.obstacle                ? STATUS_BAD_INPUT
+                         : diff.results.doubtful_bytes  ? STATUS_UNFINISHED
                                                         : STATUS_OK;
     if (status != STATUS_BAD_INPUT) {
         struct lines *lines = lines_open(trace_summary(traces[0])->facts);

@@ -120,8 +120,11 @@ static enum status replay(const struct arguments *arguments, struct replay_repor
     (arguments->json ? replay_report_print_json : replay_report_print)(report);
     if (series_failure(&report->series))
         return STATUS_UNFINISHED;
-    bool has_found = report->series.differing_runs || report->series.trial.outcome.faults.count;
-    return has_found ? STATUS_FOUND : written ? STATUS_OK : STATUS_BAD_INPUT;
+    if (report->series.differing_runs || first->faults.count)
+        return STATUS_FOUND;
+    return first->results.doubtful_bytes ? STATUS_UNFINISHED
+           : written                     ? STATUS_OK
+                                         : STATUS_BAD_INPUT;
 }
 
 struct trace *replay_capture(const char *path, const struct trace_summary *summary,

@@ -40,6 +40,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         triage->seconds = parse_number("--seconds", arg, 1, MAX_TIMEOUT);
         return 0;
     case OPTION_SUPPRESS:
+        if (arguments->suppressions_path)
+            refuse("--suppress takes one file; join the two");
         arguments->suppressions_path = arg;
         return 0;
     case OPTION_JSON:

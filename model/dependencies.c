@@ -129,7 +129,7 @@ static void add_accesses(const struct dependency_reader *reader, struct command 
                                .uploads = !(modes & ACCESS_READS) && !command->runs_code};
         for (uint32_t levels = access->levels ? access->levels : 1; levels; levels &= levels - 1)
             add_use(reader, command, access->storage.root, __builtin_ctz(levels), use);
-        if (access->path && strcmp(access->path, "query result") == 0)
+        if (access->gl && access->gl->path == GL_PATH_QUERY)
             add_implicit(command, QUERY_COUNTERS, (struct data_use){.mode = ACCESS_READS});
     }
 }

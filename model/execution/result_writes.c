@@ -8,10 +8,9 @@
 /* A wrong number in the recording puts only this many bytes around it in doubt. */
 enum { STRETCH = 64 };
 
-enum evidence { EVIDENCE_NONE, EVIDENCE_WRITTEN, EVIDENCE_UNWRITTEN };
-
 /* A free choice may also decide whether a byte is written. */
-static enum evidence evidence_of(const struct device_memory *memory, uint64_t at, uint32_t size)
+static enum write_evidence evidence_of(const struct device_memory *memory, uint64_t at,
+                                       uint32_t size)
 {
     uint32_t written = 0;
     uint32_t unwritten = 0;
@@ -25,7 +24,7 @@ static enum evidence evidence_of(const struct device_memory *memory, uint64_t at
 }
 
 static void note_run(struct result_writes *result, const struct delivery *delivery,
-                     struct region_run run, enum evidence evidence)
+                     struct region_run run, enum write_evidence evidence)
 {
     struct comparison comparison = {0};
     if (evidence == EVIDENCE_WRITTEN)
@@ -49,7 +48,7 @@ static void note_result(void *results, const struct compared_result *compared)
     REGION_RUN_FOREACH (row, &delivery->region, delivery->packed) {
         for (struct region_run run = {row.packed, row.at, 0}; run.at + unit <= row.at + row.length;
              run = (struct region_run){run.packed + run.length, run.at + run.length, 0}) {
-            enum evidence evidence = evidence_of(delivery->memory, run.at, unit);
+            enum write_evidence evidence = evidence_of(delivery->memory, run.at, unit);
             do
                 run.length += unit;
             while ((run.at + run.length) % STRETCH &&

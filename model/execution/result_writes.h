@@ -6,6 +6,8 @@
 #include "base/range/set.h"
 #include "proto/reader.h"
 
+enum write_evidence { EVIDENCE_NONE, EVIDENCE_WRITTEN, EVIDENCE_UNWRITTEN };
+
 /* Of the readbacks that one call brings for one origin. The positions are a payload's offsets. Of
  * a byte in neither set, nothing is known. */
 struct result_writes {

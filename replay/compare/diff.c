@@ -242,7 +242,9 @@ static void compare_result(struct differ *self, struct payload *result)
     if (result->role == PAYLOAD_READBACK && !self->options->sparse && shared < result->size)
         results->undefined_bytes += result->size - shared;
     self->diff.needs_refilled_run |= comparer.has_suspect_zero;
-    if (comparer.doubtful_bytes)
+    bool saves_replay = comparer.has_suspect_zero && self->options->is_slow_to_replay &&
+                        self->recording && result->role == PAYLOAD_READBACK;
+    if (comparer.doubtful_bytes || saves_replay)
         ask_interpreter(self, result->origin);
     if (self->options->marks_actual)
         keep_marks(self, result->origin, &comparer.unwritten);

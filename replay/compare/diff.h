@@ -1,6 +1,6 @@
 /* Compares two runs of the same calls: recordings, or outputs of replays. It streams, and looks for
  * types, which may take a compiler, only once bytes differ. It runs the interpreter only where a
- * replay left such bytes unwritten. For one thread. */
+ * replay may have left such bytes unwritten. For one thread. */
 #pragma once
 
 #include "replay/compare/results.h"
@@ -19,6 +19,8 @@ struct diff_options {
     const char *refilled_path;
     bool lists_all;    /* and not only MAX_LISTED_DIFFERENCES */
     bool marks_actual; /* notes what the refilled run shows in the actual run's file */
+    /* The interpreter is asked about each zero that differs, which may save the refilled run. */
+    bool is_slow_to_replay;
 };
 
 /* Large and finite, as a float of any size and as an integer. */

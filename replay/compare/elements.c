@@ -76,19 +76,18 @@ static bool took_fill(const struct element_comparer *self, const struct piece *p
     return !((filled ^ scalar_bits(scalar, fill)) & mask);
 }
 
-/* Of a scalar that the replay left unwritten: whether the recording surely wrote a differing byte,
- * so that the replay's driver has dropped a write. */
-static bool was_written(struct element_comparer *self, const struct result_writes *writes,
-                        struct scalar scalar, struct range range, uint64_t mask)
+/* What the interpreter tells of the scalar's differing bytes in the recording. */
+static enum write_evidence evidence_of(const struct result_writes *writes, struct scalar scalar,
+                                       uint64_t start, uint64_t mask)
 {
-    bool is_doubtful = false;
-    for (uint64_t bits = mask << scalar.shift, at = range.start; bits; bits >>= 8, at++) {
+    enum write_evidence evidence = EVIDENCE_UNWRITTEN;
+    for (uint64_t bits = mask << scalar.shift, at = start; bits; bits >>= 8, at++) {
         if (bits & UINT8_MAX && range_set_first(&writes->written, range_at(at, 1)))
-            return true;
-        is_doubtful |= bits & UINT8_MAX && !range_set_first(&writes->unwritten, range_at(at, 1));
+            return EVIDENCE_WRITTEN;
+        if (bits & UINT8_MAX && !range_set_first(&writes->unwritten, range_at(at, 1)))
+            evidence = EVIDENCE_NONE;
     }
-    self->doubtful_bytes += is_doubtful ? (scalar.bits + 7) / 8 : 0;
-    return false;
+    return evidence;
 }
 
 static bool is_unwritten(struct element_comparer *self, const struct piece *piece,
@@ -100,15 +99,19 @@ static bool is_unwritten(struct element_comparer *self, const struct piece *piec
     uint64_t mask = differing_bytes(scalar, piece->expected + at, piece->actual + at);
     if (!piece->zeroed || !mask || scalar_bits(scalar, piece->zeroed + at) & mask)
         return false;
-    if (piece->filled ? !took_fill(self, piece, scalar, at, mask)
-                      : !piece->marks || !range_set_first(piece->marks, range)) {
-        self->has_suspect_zero = true;
+    enum write_evidence evidence =
+        piece->writes ? evidence_of(piece->writes, scalar, range.start, mask) : EVIDENCE_NONE;
+    bool holds_fill = piece->filled ? took_fill(self, piece, scalar, at, mask)
+                                    : piece->marks && range_set_first(piece->marks, range);
+    if (evidence ? evidence == EVIDENCE_WRITTEN : !holds_fill) {
+        self->has_suspect_zero |= !evidence;
         self->unwritten_from = range.end;
         return false;
     }
     range_set_add(&self->unwritten,
                   (struct range){MIN(range.start, self->unwritten_from), range.end});
-    return !piece->writes || !was_written(self, piece->writes, scalar, range, mask);
+    self->doubtful_bytes += piece->writes && !evidence ? (scalar.bits + 7) / 8 : 0;
+    return true;
 }
 
 static void compare_field(struct element_comparer *self, const struct piece *piece,

@@ -14,6 +14,7 @@
 #include "replay/runner/environment.h"
 #include "replay/runner/launcher.h"
 #include "replay/runner/protocol.h"
+#include "shader/interpreter/launch.h"
 
 enum { TICKS_PER_SECOND = 10, SECONDS_TO_DIE = 2 };
 enum { CALL_SECONDS = 60, BUILD_SECONDS = 600, LISTING_SECONDS = 20 };
@@ -319,8 +320,11 @@ static struct outcome pending_job_end(struct pending_job *pending)
 struct outcome child_run(const struct job *job, const struct child_options *options)
 {
     struct pending_job pending = {*job, .options = *options};
+    double start = launch_clock();
     pending_job_begin(&pending);
-    return pending_job_end(&pending);
+    struct outcome outcome = pending_job_end(&pending);
+    outcome.seconds = launch_clock() - start;
+    return outcome;
 }
 
 struct pending_job *child_begin_listing(const struct driver *driver)

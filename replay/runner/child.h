@@ -26,7 +26,8 @@ struct outcome {
     ARRAY(struct probe_fault) faults;
     bool has_filled; /* otherwise a run with another fill would be the same run */
     bool has_unguarded;
-    bool differs; /* in some bit; child_run() gives only this and the counts of the results */
+    double seconds; /* that the worker took */
+    bool differs;   /* in some bit; child_run() gives only this and the counts of the results */
     struct results results;
     const char *damage; /* what could not be read of the trace, or NULL */
     int output_error;   /* an errno */

@@ -5,6 +5,8 @@
 
 #include "base/temporary.h"
 
+#define SECONDS_WORTH_INTERPRETING 2.0
+
 void measure_prepare(struct job *job)
 {
     if (*job->output_path)
@@ -43,6 +45,7 @@ static void compare_output(const struct job *job, const struct child_options *ch
         .fill = job->ignores_fill ? job->fill : 0,
         .lists_all = job->ignores_fill,
         .marks_actual = !job->is_sparse,
+        .is_slow_to_replay = outcome->has_filled && outcome->seconds > SECONDS_WORTH_INTERPRETING,
     };
     struct diff diff = diff_run(&options);
     if (diff.needs_refilled_run && outcome->has_filled && !job->fill)

@@ -274,15 +274,6 @@ static bool has_gap_by(const struct triage_state *state, uint64_t call)
     return state->dependencies.first_ambiguity && state->dependencies.first_ambiguity <= call;
 }
 
-static bool stays_in_bounds_until(const struct triage_state *state, uint64_t call)
-{
-    MAP_FOREACH (entry, &state->recording->launches) {
-        if (entry->key <= call && !launch_is_examined(state, entry->key))
-            return state->guards == PROBE_CLEAN;
-    }
-    return true;
-}
-
 struct doubt causes_doubt(struct triage_state *state, const struct causes *causes, uint64_t call)
 {
     static const char fix_it[] = "fix that, and record again";
@@ -312,7 +303,7 @@ struct doubt causes_doubt(struct triage_state *state, const struct causes *cause
     if (corrupting || state->guards == PROBE_FAULTY)
         return (struct doubt){"An earlier launch may have written out of bounds.",
                               .next_step = fix_it};
-    if (!stays_in_bounds_until(state, call))
+    if (!launches_are_examined(state, call) && state->guards != PROBE_CLEAN)
         return (struct doubt){
             "Neither the interpreter nor guards have shown every launch to stay in bounds.",
             .next_step = "raise --seconds, or install a software driver that can replay the trace"};
@@ -329,6 +320,15 @@ void conclude_in_doubt(struct triage_state *state, struct call_mark call, const 
                                .call = call,
                                .next_step = doubt.next_step,
                            });
+}
+
+bool failure_is_drivers(struct triage_state *state, const struct causes *causes,
+                        struct call_mark call, const char *failure, struct doubt doubt)
+{
+    causes_mark_errors(state, causes);
+    if (doubt.reason && !causes->has_error)
+        conclude_in_doubt(state, call, failure, doubt);
+    return !doubt.reason;
 }
 
 void conclude_against(struct triage_state *state, const struct participant *participant,

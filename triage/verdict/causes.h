@@ -64,6 +64,11 @@ const struct launch_record *find_corrupting_launch(const struct triage_state *st
 void conclude_in_doubt(struct triage_state *state, struct call_mark call, const char *failure,
                        struct doubt doubt);
 
+/* Marks the errors among a failure's causes. Returns whether a driver can be blamed; if not, and no
+ * error explains the failure, it concludes in doubt. */
+bool failure_is_drivers(struct triage_state *state, const struct causes *causes,
+                        struct call_mark call, const char *failure, struct doubt doubt);
+
 /* Concludes `driver`. The caller gives the call and the message, and may give a workaround. */
 void conclude_against(struct triage_state *state, const struct participant *participant,
                       struct conclusion conclusion);

@@ -67,6 +67,15 @@ bool launch_is_examined(const struct triage_state *state, uint64_t call)
     return launch && launch->is_examined;
 }
 
+bool launches_are_examined(const struct triage_state *state, uint64_t last_call)
+{
+    MAP_FOREACH (entry, &state->recording->launches) {
+        if (entry->key <= last_call && !launch_is_examined(state, entry->key))
+            return false;
+    }
+    return true;
+}
+
 bool triage_must_stop(struct triage_state *state)
 {
     const volatile sig_atomic_t *is_interrupted = state->options->is_interrupted;

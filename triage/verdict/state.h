@@ -97,6 +97,7 @@ struct participant *triage_recorded_device(const struct triage_state *state, enu
 
 /* Whether the interpreter ran all of it, on anyone's inputs. */
 bool launch_is_examined(const struct triage_state *state, uint64_t call);
+bool launches_are_examined(const struct triage_state *state, uint64_t last_call);
 
 /* Asked before each experiment. If so, the verdict will say that something was left out. */
 bool triage_must_stop(struct triage_state *state);

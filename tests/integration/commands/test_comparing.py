@@ -159,7 +159,7 @@ def test_a_dropped_kernel_differs_only_where_it_writes():
     assert has(found, element="data[0]", differing=256)
 
 
-def test_bytes_that_nothing_can_tell_about_are_said_to_be_left_out():
+def test_bytes_that_nothing_can_tell_about_are_no_pass():
     source = """layout(local_size_x = 64) in; shared uint last;
         layout(std430, binding = 0) buffer Data { uint v[]; };
         void main() {
@@ -169,8 +169,8 @@ def test_bytes_that_nothing_can_tell_about_are_said_to_be_left_out():
             v[i] = last + 1u;
         }"""
     trace = record(ONE_SHADER, "gl", source).trace
-    assert replay_without_launches(trace, "gl", status=0)["doubtful_bytes"] == 256
-    text = gpusync("diff", trace, "out").stdout
+    assert replay_without_launches(trace, "gl", status=3)["doubtful_bytes"] == 256
+    text = gpusync("diff", trace, "out", status=3).stdout
     assert "256 bytes not compared" in text and "all equal" not in text
 
 

@@ -153,8 +153,7 @@ void blame_stop(struct triage_state *state, const struct participant *participan
     const char *text = stop_describe(state, participant, run, call);
     struct doubt doubt = doubt_about(state, participant, run, &causes, call);
     const struct participant *passing = find_passing(state, participant);
-    causes_mark_errors(state, &causes);
-    if (!doubt.reason)
+    if (failure_is_drivers(state, &causes, call, text, doubt))
         conclude_against(
             state, participant,
             (struct conclusion){
@@ -168,7 +167,5 @@ void blame_stop(struct triage_state *state, const struct participant *participan
                                                 passing->name)
                                   : NULL,
             });
-    else if (!causes.has_error)
-        conclude_in_doubt(state, call, text, doubt);
     causes_free(&causes);
 }

@@ -138,8 +138,9 @@ static void blame_launch(struct triage_state *state, const struct participant *p
         doubt = ask_other_makes(state, participant, mismatch, &causes);
     const char *where = triage_text(state, "%s: %s.", call_describe(state, call),
                                     mismatch_describe(state, mismatch));
-    causes_mark_errors(state, &causes);
-    if (!doubt.reason)
+    const char *failure =
+        triage_text(state, "%s differs from the interpreter at %s", participant->name, where);
+    if (failure_is_drivers(state, &causes, call, failure, doubt))
         conclude_against(
             state, participant,
             (struct conclusion){
@@ -150,11 +151,6 @@ static void blame_launch(struct triage_state *state, const struct participant *p
                 .call = call,
                 .workaround = find_workaround(state, participant, mismatch),
             });
-    else if (!causes.has_error)
-        conclude_in_doubt(
-            state, call,
-            triage_text(state, "%s differs from the interpreter at %s", participant->name, where),
-            doubt);
     causes_free(&causes);
 }
 
@@ -239,8 +235,9 @@ static void blame_result(struct triage_state *state, const struct participant *p
                                     is_sure ? "" : ", or a launch before it",
                                     call_describe(state, mismatch->result.call),
                                     mismatch_describe(state, mismatch));
-    causes_mark_errors(state, &causes);
-    if (!doubt.reason)
+    const char *failure =
+        triage_text(state, "%s differs from the interpreter after %s", blamed->name, where);
+    if (failure_is_drivers(state, &causes, call, failure, doubt))
         conclude_against(
             state, blamed,
             (struct conclusion){
@@ -251,11 +248,6 @@ static void blame_result(struct triage_state *state, const struct participant *p
                 .call = call,
                 .workaround = find_workaround(state, blamed, mismatch),
             });
-    else if (!causes.has_error)
-        conclude_in_doubt(
-            state, call,
-            triage_text(state, "%s differs from the interpreter after %s", blamed->name, where),
-            doubt);
     causes_free(&causes);
 }
 

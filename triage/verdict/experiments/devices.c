@@ -160,7 +160,6 @@ static void examine(struct triage_state *state, struct participant *participant)
     repeat(state, participant);
     bool is_cleared = run_is_just_as_recorded(&participant->first) && !participant->outliers &&
                       !participant->snapshot.path &&
-
                       !recording_needs_snapshots(state, participant->family);
     if (run_finished(&participant->first) && !is_cleared) {
         state->min_timeout = MAX(state->min_timeout, LAST_TIMEOUT);
@@ -197,13 +196,9 @@ static const char *find_danger(const struct triage_state *state, const struct pa
             return "a launch may go out of bounds or hang";
     }
     bool has_run_before = hardware->is_recorded && state->summary->ending == TRACE_COMPLETE;
-    if (has_run_before || state->guards == PROBE_CLEAN)
-        return NULL;
-    MAP_FOREACH (entry, &state->recording->launches) {
-        if (!launch_is_examined(state, entry->key))
-            return "nothing has shown every launch to be harmless";
-    }
-    return NULL;
+    bool is_harmless =
+        has_run_before || state->guards == PROBE_CLEAN || launches_are_examined(state, UINT64_MAX);
+    return is_harmless ? NULL : "nothing has shown every launch to be harmless";
 }
 
 /* A reference runs only if a driver of another make seems wrong, and none of its own has run. */

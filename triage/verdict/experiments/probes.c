@@ -4,15 +4,6 @@
 #include "triage/verdict/causes.h"
 #include "triage/verdict/experiments/snapshots.h"
 
-static bool needs_guards(const struct triage_state *state)
-{
-    MAP_FOREACH (entry, &state->recording->launches) {
-        if (!launch_is_examined(state, entry->key))
-            return true;
-    }
-    return false;
-}
-
 /* The interpreter cannot see a draw, or a kernel that it does not run, read unwritten storage. */
 static bool needs_poison(const struct triage_state *state)
 {
@@ -133,7 +124,7 @@ void probes_run_early(struct triage_state *state)
             return;
     }
     if (state->guards == PROBE_NOT_RUN && !triage_find(state, VERDICT_APPLICATION, NULL) &&
-        needs_guards(state))
+        !launches_are_examined(state, UINT64_MAX))
         state->guards =
             run_probe(state, OUTCOME_FINISHED, "guards", &(struct probes){.guard = true});
 }
@@ -143,7 +134,7 @@ void probes_run(struct triage_state *state, enum outcome_kind kind)
     /* Probes serve to clear the program, or a run on a GPU. After an error they can do neither. */
     if (triage_find(state, VERDICT_APPLICATION, NULL))
         return;
-    if (state->guards == PROBE_NOT_RUN && needs_guards(state))
+    if (state->guards == PROBE_NOT_RUN && !launches_are_examined(state, UINT64_MAX))
         state->guards = run_probe(state, kind, "guards", &(struct probes){.guard = true});
     if (state->poison == PROBE_NOT_RUN && state->guards != PROBE_FAULTY &&
         kind == OUTCOME_FINISHED && needs_poison(state))
