@@ -191,6 +191,15 @@ static double seconds_for(struct sanitizer *sanitizer, bool is_preferred)
                left > -budget ? LEAST_SECONDS_FOR_A_LAUNCH : 0);
 }
 
+/* It may double a launch's time, so once time is short only a kernel's first gets it. */
+static bool wants_variation(const struct sanitizer *sanitizer, const struct kernel_coverage *row)
+{
+    enum { SHARE = 16 };
+    return sanitizer->options->measures_variation && row &&
+           (!row->launches_examined ||
+            sanitizer->coverage.seconds < sanitizer->options->seconds / SHARE);
+}
+
 static void examine(struct sanitizer *sanitizer, struct execution *execution,
                     const struct traced_launch *launch, uint64_t position)
 {
@@ -204,7 +213,9 @@ static void examine(struct sanitizer *sanitizer, struct execution *execution,
             options->progress(options->user, position, sanitizer->launches, launch->kernel->name);
         execution_run(execution,
                       &(struct launch_limits){seconds > 0 ? seconds : 0, options->threads,
-                                              options->finds_causes, !is_preferred});
+                                              options->finds_causes, !is_preferred,
+                                              .measures_variation =
+                                                  is_preferred && wants_variation(sanitizer, row)});
     }
     sanitizer->coverage.seconds += launch->result.seconds;
     sanitizer->spent_between += is_preferred ? 0 : launch->result.seconds;

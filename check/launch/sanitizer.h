@@ -56,6 +56,7 @@ struct sanitizer_options {
     bool only_preferred;     /* no launch between those that come first for the time */
     bool compares;           /* the recorded readbacks with what is allowed */
     bool finds_causes;       /* and reports the likely ones as notes */
+    bool measures_variation; /* for `is_unlikely` of struct comparison */
     double margin;           /* as in struct comparison */
     struct code_cache *code; /* NULL for one of its own */
     /* May be NULL. Once it is set, no more launches run. */

@@ -59,10 +59,13 @@ static char *difference_text(const struct readback_comparison *readbacks)
 {
     const struct wrong_number *first = &readbacks->first;
     return memory_printf("call %" PRIu64 " %s read %s at byte %" PRIu64
-                         " of %s, where %s is expected, within %.3g",
+                         " of %s, where %s is expected, within %.3g%s",
                          readbacks->call.number, call_mark_name(readbacks->call),
                          real_format(first->actual, false).text, first->offset, readbacks->object,
-                         real_format(first->expected, false).text, first->bound);
+                         real_format(first->expected, false).text, first->bound,
+                         first->is_one_of_too_many
+                             ? "; no other rounding or order can explain so many differences"
+                             : "");
 }
 
 void readbacks_print(const struct readback_comparison *readbacks, FILE *stream)

@@ -30,12 +30,20 @@ struct contents_table {
     /* How often the driver was seen to make another free choice than the interpreter. The host goes
      * on from the driver's, so the interpreter's other choices no longer fit. */
     uint64_t departures;
+    bool has_departed; /* once more, which does not count yet */
     uint64_t refusals; /* how often there was no memory for some contents */
     uint64_t bytes_since_sweep;
     size_t swept_count;
 };
 
 void contents_table_free(struct contents_table *table);
+
+/* Before a launch gets its inputs. Until then, the last one's other results can still be judged. */
+static inline void contents_follow_departure(struct contents_table *table)
+{
+    table->departures += table->has_departed;
+    table->has_departed = false;
+}
 
 /* Both last until a sweep after the program is done with the storage. */
 const struct item *contents_item(struct contents_table *table, const struct storage *storage,

@@ -162,6 +162,7 @@ static bool begin_launch(struct execution *execution, struct open_command *comma
     execution->kernel = api_of(call)->kernel_of(execution, call, &grid);
     if (!execution->kernel)
         return false;
+    contents_follow_departure(&execution->contents);
     execution->launch =
         (struct traced_launch){call_mark(call), execution->kernel, grid, execution->values,
                                .has_returned = call->phase & CALL_RETURNS};
@@ -301,6 +302,7 @@ static const char *bind(struct execution *execution, struct launch *launch)
     struct launch_binding *bindings =
         arena_alloc(&execution->arena, bytecode->variables.count * sizeof *bindings);
     *launch = (struct launch){bytecode, bindings, .global_size = {1, 1, 1}};
+    launch->knows_unwritten_bytes = execution->captured_call == call->number;
     if (bytecode->uses_subgroups)
         launch->subgroup_size =
             likely_subgroup_size(execution_driver(execution, call->function->api));
@@ -429,7 +431,7 @@ struct device_memory *execution_constant_memory(struct execution *execution, con
     struct device_memory *memory = arena_alloc(arena, sizeof *memory);
     *memory =
         (struct device_memory){size, arena_alloc(arena, size + 1), arena_alloc(arena, size + 1),
-                               arena_alloc(arena, size + sizeof(uint32_t))};
+                               .bounds = arena_alloc(arena, size + sizeof(uint32_t))};
     device_memory_set_state(memory, RANGE_ALL, BYTE_DEFINED);
     device_memory_write(memory, 0, data, data ? data_size : 0);
     return memory;

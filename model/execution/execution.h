@@ -36,7 +36,6 @@ struct compared_result {
     uint32_t level;
     const struct delivery *delivery; /* see state.h; NULL only without `learns_nothing` */
     struct comparison bytes;         /* its offset counts in that level of the root */
-    bool is_whole;                   /* it has all of that level */
     /* In a buffer, the eight aligned bytes around the first wrong one. */
     uint8_t expected[sizeof(uint64_t)];
     uint8_t actual[sizeof(uint64_t)];

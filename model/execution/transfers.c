@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "model/execution/state.h"
+#include "shader/interpreter/doubts/freedom.h"
 
 /* What a readback is to show, from the aligned word in which it starts. */
 struct awaited {
@@ -84,7 +85,7 @@ static void learn_run(struct execution *execution, const struct delivery *delive
                          ? CONTENTS_UNKNOWN
                          : BYTE_DEFINED;
     }
-    execution->contents.departures += departs;
+    execution->contents.has_departed |= departs;
 }
 
 static void awaited_destroy(void *awaited)
@@ -108,8 +109,10 @@ void readback_expect(struct execution *execution, const struct call *call,
     awaited->last_write = contents_root(&execution->contents, effect->storage.root)->last_write;
     if (memory &&
         device_memory_init(&awaited->memory, MIN(region_extent(&effect->region), memory->size) -
-                                                 MIN(start, memory->size)))
+                                                 MIN(start, memory->size))) {
         device_memory_copy(&awaited->memory, 0, memory, (struct range){start, UINT64_MAX});
+        freedom_share(&awaited->memory, memory);
+    }
     awaited_destroy(map_put(&execution->expected, call->number, awaited));
 }
 
@@ -156,7 +159,6 @@ static void compare(struct execution *execution, const struct call *call,
         transfer->level,
         &delivery,
         .bytes.margin = execution->options.margin,
-        .is_whole = transfer->payload->size >= delivery.memory->size,
     };
     if (!is_comparable) {
         result.bytes.open = payload->size;
@@ -243,6 +245,8 @@ void transfer_apply(struct execution *execution, const struct call *call,
                     const struct transfer *transfer)
 {
     enum payload_role role = transfer->payload->role;
+    if (is_input_capture(call, transfer->payload))
+        contents_follow_departure(&execution->contents);
     struct contents_root *root = contents_root(&execution->contents, transfer->item->storage.root);
     struct delivery delivery;
     if (role == PAYLOAD_READBACK)
@@ -268,6 +272,8 @@ void transfer_apply(struct execution *execution, const struct call *call,
                 !has_host_writes || only_compares);
     if (only_compares)
         return;
+    if (is_input_capture(call, transfer->payload))
+        execution->captured_call = call->number;
     REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {
         if (doubts_by_words)
             doubt_unexpected_words(&delivery, run);

@@ -97,7 +97,6 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
     if (!place || offset > place->size || access->size > place->size - offset ||
         (writes && place->space == SPACE_CONSTANT)) {
         state = report_outside(worker, access, offset);
-        worker->result.free_choices += writes;
         /* Robust access may put it anywhere in the buffer. */
         if (writes && place && !(state & STATE_AFTER_FAULT))
             taint_place(worker, place, lane, STATE_FREE);
@@ -105,12 +104,9 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
             taint_outputs(worker);
         return state;
     }
-    if (writes && state) {
-        taint_targets(worker, place, lane, state);
-        worker->result.free_addresses += place->touched && access->action == ACTION_WRITE;
-        worker->result.free_choices += place->touched && access->action != ACTION_WRITE;
-    }
     access->at = place->start + lane * place->lane_stride + offset;
+    if (writes && (state || worker->lanes[lane].doubted))
+        uncertain_write_add(worker, access, lane, state);
     return state;
 }
 
@@ -120,13 +116,13 @@ static inline uint32_t packed_bound_at(const struct device_memory *memory, uint6
     return __atomic_load_n(&memory->bounds[at / WORD], __ATOMIC_RELAXED);
 }
 
-struct scalar_value read_scalar(const struct lane_access *access)
+struct scalar_value read_untainted(const struct lane_access *access)
 {
     const struct place *place = access->place;
     const struct device_memory *memory = &place->memory;
     unsigned size = access->size;
     struct scalar_value value = {.bits = word_load(memory->data + access->at, size)};
-    unsigned all = taint_of(place);
+    unsigned all = 0;
     unsigned common = BYTE_INEXACT;
     for (unsigned i = 0; i < size; i++) {
         unsigned state = memory->states[access->at + i];
@@ -150,6 +146,13 @@ struct scalar_value read_scalar(const struct lane_access *access)
         value.bound = bound_unpack(packed_bound_at(memory, access->at));
     else if (all & BYTE_INEXACT)
         value.state |= STATE_FREE;
+    return value;
+}
+
+struct scalar_value read_scalar(const struct lane_access *access)
+{
+    struct scalar_value value = read_untainted(access);
+    value.state |= taint_of(access->place) == BYTE_FREE ? STATE_FREE : 0;
     return value;
 }
 
@@ -187,10 +190,8 @@ void write_scalar(struct worker *worker, const struct lane_access *access,
     bool has_bound = value.bound != 0 && !undefined && value.bound < INFINITY &&
                      access->at % size == 0 && inexact & BYTE_INEXACT;
     state |= has_bound ? inexact : value.bound != 0 ? BYTE_FREE : 0;
-    if (state & BYTE_FREE && place->space != SPACE_PRIVATE && place->space != SPACE_SHARED) {
-        worker->result.free_choices++;
+    if (state & BYTE_FREE && place->space != SPACE_PRIVATE && place->space != SPACE_SHARED)
         worker->result.lost_bounds += !(value.bound < INFINITY) && !(value.state & STATE_FREE);
-    }
     /* An origin reads as a bound that is not a number, should a neighbour in its word want one. */
     if (is_derived || has_bound)
         set_bound(access, is_derived ? PACKED_INFINITY | value.state >> STATE_ORIGIN_SHIFT
@@ -222,9 +223,11 @@ INLINE struct usual_place usual_place_of(const struct worker *worker,
     uint64_t offset;
     const struct place *place = place_of(worker, pointer, &offset);
     uint64_t needed = (uint64_t)operation->number + size;
+    bool is_store = operation->code == OP_STORE;
     if (!place || !place->memory.data || place->size < needed || pointers->has_states ||
         pointers->has_bounds || operation->flags & OP_VOLATILE ||
-        (operation->code == OP_STORE && place->space == SPACE_CONSTANT) ||
+        (is_store && place->space == SPACE_CONSTANT) ||
+        (is_store && place->space == SPACE_BUFFER && worker->doubted_lanes) ||
         (place->start + operation->number) % size)
         return (struct usual_place){0};
     unsigned alignment = operation->variant > size ? operation->variant : size;

@@ -201,7 +201,7 @@ static struct scalar_value run_one(struct worker *worker, const struct operation
         return (struct scalar_value){.state = state & STATE_DOUBTS};
     const struct place *place = access.place;
     pthread_mutex_t *lock = take_lock(worker, &access);
-    struct scalar_value before = read_scalar(&access);
+    struct scalar_value before = read_untainted(&access);
     access.action = changes_memory(worker, &access, before) ? ACTION_ATOMIC : ACTION_ATOMIC_READ;
     /* What an atomic acquires orders the accesses after it, and not itself. */
     if (place_has_history(place))
@@ -217,12 +217,15 @@ static struct scalar_value run_one(struct worker *worker, const struct operation
     }
     if (lock)
         pthread_mutex_unlock(lock);
-    before.state |= state | (is_alone ? 0 : STATE_FREE);
+    before.state |=
+        state | (is_alone && !(place->touched && place->touched->taint) ? 0 : STATE_FREE);
     return before;
 }
 
 void run_atomic(struct worker *worker, const struct operation *operation, struct row *out)
 {
-    ACTIVE_FOREACH (lane, worker)
+    for (uint32_t i = 0, count = worker->active_count; i < count; i++) {
+        uint32_t lane = worker->active[worker->run->is_varied ? count - 1 - i : i];
         row_put(out, lane, run_one(worker, operation, lane));
+    }
 }

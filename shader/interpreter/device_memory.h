@@ -23,13 +23,24 @@ static inline unsigned byte_inexact_of_size(unsigned size)
     return size * (BYTE_INEXACT_HALF / 2);
 }
 
+/* A driver is blamed only for a number that is off by its bound, and this many times that more. */
+#define BLAME_MARGIN 1.0
+
 /* Zero is one without bytes. */
 struct device_memory {
     uint64_t size;
     uint8_t *data;
     uint8_t *states;
-    uint32_t *bounds; /* one for each four bytes: see bound_pack() */
+    uint32_t *bounds;        /* one for each four bytes: see bound_pack() */
+    struct freedom *freedom; /* see doubts/freedom.h; NULL if nothing is known of its free bytes */
 };
+
+/* How much of the range lies within the memory. */
+static inline uint64_t device_memory_length(const struct device_memory *memory, struct range range)
+{
+    range = range_common(range, (struct range){0, memory->size});
+    return range_is_empty(range) ? 0 : range.end - range.start;
+}
 
 /* The most that all contents and histories in this process may take: the machine's memory, or less
  * under `ulimit -m`. */
@@ -73,15 +84,12 @@ static inline double bound_unpack(uint32_t packed)
 /* How some bytes from a driver compare with what is allowed. The caller may set `margin`. */
 struct comparison {
     double margin;     /* a number may be off by this many times its bound more */
-    uint64_t compared; /* bytes, as are the next five */
+    uint64_t compared; /* bytes, as are the next four */
     uint64_t loose;    /* compared, but with a bound that a wrong value could well lie within */
     uint64_t wide;     /* loose, with a bound beyond the value itself */
     uint64_t open;     /* written, but free, unknown or without a bound */
-    uint64_t unlike;   /* free in a buffer, and not what the interpreter's own choices gave */
     uint64_t wrong;
-    /* Zero if a buffer's free bytes are the interpreter's own in some order, unless the next. */
-    uint64_t imbalance;
-    bool has_free_inexact;
+    bool is_unlikely; /* its free words are much further from ours than a varied run's */
     /* The first number that is wrong. An exact one in a buffer counts byte by byte. */
     struct wrong_number {
         uint64_t offset;
@@ -89,12 +97,18 @@ struct comparison {
         double expected;
         double bound;
         double actual;
+        bool is_one_of_too_many; /* it is free, but more differ than the uncertain writes explain */
     } first;
 };
 
 /* Notes one number of `size` bytes. `limit` is the largest that its format holds. */
 void comparison_add(struct comparison *comparison, uint64_t offset, unsigned size, double expected,
                     double bound, double actual, double limit);
+
+/* Compares a number or an exact byte as if it were not free. Returns its size, or zero if it has no
+ * value to compare. `before` and `left` count the driver's bytes before it and from it on. */
+unsigned compare_number(const struct device_memory *memory, uint64_t at, const uint8_t *actual,
+                        uint64_t before, uint64_t left, struct comparison *comparison);
 
 /* Whether the memory has just these bytes at `offset`, and all are exact. */
 bool device_memory_holds(const struct device_memory *memory, uint64_t offset, const void *bytes,

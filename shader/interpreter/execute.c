@@ -1,5 +1,5 @@
 /* Hands each operation to its part of the interpreter, and moves registers. */
-#include "shader/interpreter/worker.h"
+#include "shader/interpreter/doubts/variation.h"
 
 void row_open_states(const struct worker *worker, struct row *row)
 {
@@ -263,6 +263,8 @@ void execute(struct worker *worker, const struct operation *operation)
         struct row *out = is_masked ? &worker->scratch : result;
         out->has_states = out->has_bounds = false;
         compute(worker, operation, out);
+        if (UNLIKELY(worker->run->is_varied) && out->has_bounds)
+            vary_result(worker, operation, out);
         if (is_masked)
             move_active(worker, out, result);
     }

@@ -70,8 +70,6 @@ void results_merge(struct launch_result *all, struct launch_result *part)
 {
     all->examined_groups += part->examined_groups;
     all->steps += part->steps;
-    all->free_addresses += part->free_addresses;
-    all->free_choices += part->free_choices;
     all->lost_bounds += part->lost_bounds;
     if (part->unbound_variable)
         all->unbound_variable = part->unbound_variable;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "shader/interpreter/causes/inspector.h"
+#include "shader/interpreter/doubts/variation.h"
 
 enum {
     CHOSEN_GROUP_SIZE = 128,
@@ -60,6 +61,7 @@ static struct touched_memory *touch(struct run *run, struct map *known,
     if (!touched) {
         touched = arena_alloc(&run->arena, sizeof *touched);
         touched->memory = memory;
+        touched->index = run->touched.count;
         map_put(known, (uintptr_t)memory, touched);
         ARRAY_PUSH(&run->touched, touched);
     }
@@ -98,6 +100,8 @@ static void place_resource(struct run *run, struct map *known, uint32_t index)
     place->size = range_is_empty(range) ? 0 : range.end - range.start;
     use.granule = MIN(use.granule, granule_of(place->start));
     place->touched = touch(run, known, memory, use, variable->reach);
+    if (binding->image)
+        place->touched->may_differ_anywhere = true;
     place->may_be_stale = use.reads && !use.writes && !use.atomics;
 }
 
@@ -121,7 +125,8 @@ static void place_constant(struct run *run, const struct variable *variable, str
 {
     uint8_t *states = arena_alloc(&run->arena, place->size + 1);
     memset(states, BYTE_DEFINED, place->size);
-    place->memory = (struct device_memory){place->size, (uint8_t *)variable->initial, states, NULL};
+    place->memory =
+        (struct device_memory){place->size, (uint8_t *)variable->initial, .states = states};
 }
 
 static void place_all(struct run *run)
@@ -168,11 +173,6 @@ static void place_all(struct run *run)
     map_free(&known, NULL);
 }
 
-static bool may_write(const struct touched_memory *touched)
-{
-    return touched->use.writes || touched->use.atomics;
-}
-
 static bool prepare_histories(struct run *run)
 {
     run->histories = (struct history_pool)HISTORY_POOL_INIT;
@@ -194,17 +194,27 @@ static bool shares_with_unknown_group(const struct run *run)
            !run->bytecode->uses_groups;
 }
 
+static void apply_taint(struct touched_memory *touched, unsigned taint)
+{
+    freedom_forget(touched->memory);
+    if (taint == BYTE_FREE && !touched->may_differ_anywhere)
+        freedom_limit(touched->memory, &touched->uncertain);
+    else if (taint)
+        device_memory_taint(touched->memory, RANGE_ALL, taint);
+}
+
 static void finish(struct run *run, bool is_whole)
 {
     bool is_free =
         run->launch->has_free_grid || run->has_free_outputs || shares_with_unknown_group(run);
     ARRAY_FOREACH (each, &run->touched) {
         struct touched_memory *touched = *each;
-        unsigned taint = !may_write(touched) ? 0
-                         : is_whole          ? touched->taint | (is_free ? BYTE_FREE : 0)
-                                             : BYTE_UNKNOWN;
-        if (taint)
-            device_memory_taint(touched->memory, RANGE_ALL, taint);
+        if (is_free || run->guesses_groups || run->guesses_subgroups)
+            touched->may_differ_anywhere = true;
+        if (memory_may_be_written(touched))
+            apply_taint(touched,
+                        is_whole ? touched->taint | (is_free ? BYTE_FREE : 0) : BYTE_UNKNOWN);
+        range_set_free(&touched->uncertain.values);
         history_free(&touched->history);
         free(touched->tallies);
     }
@@ -222,6 +232,8 @@ static uint64_t group_in_turn(const struct run *run, uint64_t turn)
     uint64_t corners[MAX_CORNERS] = {0};
     uint64_t count = 1;
     uint64_t stride = 1;
+    if (run->is_varied)
+        return run->group_count - 1 - turn;
     for (int i = 0; i < 3 && !run->bytecode->may_spin; stride *= run->group_counts[i++]) {
         for (uint64_t j = 0, before = count; j < before && run->group_counts[i] > 1; j++)
             corners[count++] = corners[j] + (run->group_counts[i] - 1) * stride;
@@ -295,9 +307,10 @@ static void run_groups(struct run *run, const struct launch_limits *limits,
         }
     }
     work(workers[0]);
+    for (unsigned i = 1; i < count; i++)
+        pthread_join(threads[i], NULL);
     for (unsigned i = 0; i < count; i++) {
-        if (i)
-            pthread_join(threads[i], NULL);
+        uncertain_writes_merge(workers[i]);
         results_merge(result, &workers[i]->result);
         causes_merge(result, &workers[i]->result);
         worker_destroy(workers[i]);
@@ -311,16 +324,9 @@ static void prepare_causes(struct run *run, struct launch_result *result)
         compare_subgroup_sizes(run, result);
 }
 
-/* Only additions hand out the same slots in any order. */
-static void count_launch_choices(const struct run *run, struct launch_result *result)
-{
-    ARRAY_FOREACH (touched, &run->touched)
-        result->free_choices += result->free_addresses && (*touched)->use.atomics & ~ATOMIC_ADD;
-    if (run->launch->has_free_grid || run->has_free_outputs)
-        result->free_choices += MAX_INVOCATIONS;
-}
-
-static struct launch_result run_launch(struct run *run, const struct launch_limits *limits)
+/* Fills `saved`, which may be NULL without `measures_variation`, if a second run is to follow. */
+static struct launch_result run_launch(struct run *run, const struct launch_limits *limits,
+                                       saved_outputs *saved)
 {
     struct launch_result result = {0};
     place_all(run);
@@ -332,10 +338,11 @@ static struct launch_result run_launch(struct run *run, const struct launch_limi
         find_incoherent_places(run);
         if (run->finds_causes)
             prepare_causes(run, &result);
+        if (limits->measures_variation && !variation_prepare(run, saved))
+            outputs_free(saved);
         run_groups(run, limits, &result);
     }
     result.groups = run->group_count;
-    count_launch_choices(run, &result);
     results_sort(&result);
     finish(run, result.gap < GAP_DEADLINE);
     return result;
@@ -344,7 +351,7 @@ static struct launch_result run_launch(struct run *run, const struct launch_limi
 struct launch_result launch_try(const struct launch *launch, uint64_t groups, double deadline)
 {
     struct run run = {launch, launch->bytecode, deadline, .groups_wanted = groups};
-    return run_launch(&run, &(struct launch_limits){.threads = 1});
+    return run_launch(&run, &(struct launch_limits){.threads = 1}, NULL);
 }
 
 struct launch_result launch_run(const struct launch *launch, const struct launch_limits *limits)
@@ -354,15 +361,20 @@ struct launch_result launch_run(const struct launch *launch, const struct launch
                       launch->bytecode,
                       .deadline = limits->seconds ? start + limits->seconds : 0,
                       .groups_wanted = UINT64_MAX,
+                      .is_varied = limits->is_varied,
                       .finds_causes = limits->finds_causes,
                       .is_repeat = limits->is_repeat};
-    struct launch_result result = run_launch(&run, limits);
+    saved_outputs saved = {0};
+    struct launch_result result = run_launch(&run, limits, &saved);
     result.doubt =
         run.guesses_subgroups
             ? "the driver chooses the size of its subgroups, and the trace does not say which"
         : run.guesses_groups
             ? "the driver chooses the size of its work-groups, and the trace does not say which"
             : NULL;
+    result.seconds = launch_clock() - start;
+    variation_measure(launch, &result, limits->threads, &saved);
+    outputs_free(&saved);
     result.seconds = launch_clock() - start;
     return result;
 }

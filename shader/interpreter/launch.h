@@ -40,10 +40,11 @@ struct launch {
     uint32_t dimensions;
     uint64_t global_size[3];
     uint64_t global_offset[3];
-    uint32_t group_size[3]; /* zero if the driver chooses */
-    uint32_t subgroup_size; /* the likeliest on the driver, unless the code asks for one */
-    bool has_free_grid;     /* the driver may have had another size of grid */
-    bool has_robust_access; /* an access outside a bound buffer is no fault */
+    uint32_t group_size[3];     /* zero if the driver chooses */
+    uint32_t subgroup_size;     /* the likeliest on the driver, unless the code asks for one */
+    bool has_free_grid;         /* the driver may have had another size of grid */
+    bool has_robust_access;     /* an access outside a bound buffer is no fault */
+    bool knows_unwritten_bytes; /* they are undefined, but hold what the driver's memory did */
 };
 
 /* Zero is all of the launch, on every core. */
@@ -51,8 +52,10 @@ struct launch_limits {
     double seconds;
     unsigned threads;
     bool finds_causes; /* the imprecision, and the likely causes */
-    bool
-        is_repeat; /* then it finds no imprecision, and only the causes that lie in single values */
+    /* Then it finds no imprecision, and only the causes that lie in single values. */
+    bool is_repeat;
+    bool measures_variation; /* of free outputs, by a second run: see doubts/variation.c */
+    bool is_varied;          /* it is that run */
 };
 
 static inline double launch_clock(void)
@@ -145,11 +148,8 @@ struct launch_result {
     const char *doubt; /* NULL, or a clause that says why the driver may run it differently */
     enum gap gap;      /* the last in that list that any group had */
     uint32_t gap_line;
-    uint32_t unbound_variable; /* one that it accessed with nothing bound, or zero */
-    /* One choice of the driver's makes a whole buffer free. These tell how many there were. */
-    uint64_t free_addresses; /* plain stores to a buffer at one */
-    uint64_t free_choices;   /* all others that reach a buffer or image: values and branches */
-    uint64_t lost_bounds;    /* stored numbers whose bound has grown past all limits */
+    uint32_t unbound_variable;         /* one that it accessed with nothing bound, or zero */
+    uint64_t lost_bounds;              /* stored numbers whose bound has grown past all limits */
     struct imprecision imprecision;    /* with `finds_causes`, and so is the next */
     ARRAY(struct likely_cause) causes; /* see causes/likely.h */
 };

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/arch/cpu.h"
+#include "shader/interpreter/doubts/freedom.h"
 #include "shader/interpreter/history.h"
 #include "shader/interpreter/launch.h"
 
@@ -44,7 +45,18 @@ struct touched_memory {
     struct access_history history;
     struct tally *tallies;  /* for each word, with `use.has_float_atomics`: see atomics.c */
     _Atomic unsigned taint; /* BYTE_FREE or BYTE_UNKNOWN, for all of it */
+    /* Otherwise only the next are behind its taint. */
+    atomic_bool may_differ_anywhere;
+    struct uncertain_writes uncertain;
+    size_t index; /* among the run's */
 };
+
+static inline bool memory_may_be_written(const struct touched_memory *touched)
+{
+    return touched->use.writes || touched->use.atomics;
+}
+
+#define REACH_BOUND (~(REACH_PRIVATE | REACH_SHARED)) /* buffers, images and host allocations */
 
 /* Where a variable or a host allocation lies. */
 struct place {
@@ -102,6 +114,7 @@ struct run {
     /* A value that was taken for exact has turned out not to be, and may have gone anywhere. */
     atomic_bool has_free_outputs;
 
+    bool is_varied;
     bool finds_causes;
     bool is_repeat;
     ARRAY(struct likely_cause) input_causes;
@@ -124,10 +137,17 @@ struct origin {
     uint64_t operands[2];
 };
 
+/* What one path of a branch may write to buffers and images. */
+struct branch_path {
+    reach_set writes;
+    uint64_t words; /* at most, or UNCOUNTED_WORDS */
+};
+
 /* The blocks between a branch and the one at which its paths meet. */
 struct branch_region {
     uint32_t join;
     reach_set writes;
+    struct branch_path paths[2]; /* by the branch's targets */
     bool synchronises;
     bool repeats;              /* one path comes back to the branch */
     ARRAY(uint32_t) registers; /* that it writes, and that may last beyond it */
@@ -188,7 +208,8 @@ struct worker {
 
     ARRAY(struct origin) origins;
     struct map origin_numbers;
-    struct map regions; /* by the branch's block */
+    struct map regions;                 /* by the branch's block */
+    struct uncertain_writes *uncertain; /* by touched memory; NULL until there is one */
     struct map fault_numbers;
     struct launch_result result;
     struct inspector *inspector; /* NULL without `finds_causes` */
@@ -263,13 +284,21 @@ void run_builtin(struct worker *worker, const struct operation *operation, struc
 
 void worker_run_group(struct worker *worker, uint64_t group);
 
-/* doubts.c */
+/* doubts/branches.c */
 
 /* Deals with the lanes whose condition is undefined, unknown or free. Those that cannot take either
  * path get the block at which the paths meet, and the others get UINT32_MAX. */
 void doubt_branch(struct worker *worker, uint32_t block);
 /* For the lanes that enter a block. */
 void doubts_arrive(struct worker *worker, uint32_t block);
+
+/* doubts/taint.c */
+
+static inline enum gap gap_of(value_state state)
+{
+    return state & STATE_AFTER_FAULT ? GAP_AFTER_FAULT : GAP_UNKNOWN_DATA;
+}
+
 /* Gives up on the group. */
 void worker_abandon(struct worker *worker, enum gap gap, uint32_t line);
 void worker_note_if_unbound(struct worker *worker, const struct place *place); /* accepts NULL */
@@ -278,7 +307,8 @@ void worker_note_gap(struct worker *worker, value_state state, uint32_t line);
 void taint_reach(struct worker *worker, reach_set reach, uint32_t lane, value_state state);
 void taint_place(struct worker *worker, const struct place *place, uint32_t lane,
                  value_state state);
-/* The same for a write whose address is in doubt, and so may be in another variable. */
+/* Where a write to the place may land if its address is in doubt. */
+reach_set reach_of_write(const struct bytecode *bytecode, const struct place *place);
 void taint_targets(struct worker *worker, const struct place *place, uint32_t lane,
                    value_state state);
 void taint_outputs(struct worker *worker);
@@ -359,6 +389,8 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
                            uint64_t displacement, unsigned alignment);
 /* These take an access that is in bounds. */
 struct scalar_value read_scalar(const struct lane_access *access);
+/* Without the freedom that all of the memory has. */
+struct scalar_value read_untainted(const struct lane_access *access);
 void write_scalar(struct worker *worker, const struct lane_access *access,
                   struct scalar_value value, unsigned inexact);
 
@@ -369,6 +401,16 @@ void run_load(struct worker *worker, const struct operation *operation, struct r
 void run_store(struct worker *worker, const struct operation *operation);
 void run_pointer_query(struct worker *worker, const struct operation *operation, struct row *out);
 void run_check_index(struct worker *worker, const struct operation *operation, struct row *out);
+
+/* doubts/writes.c */
+
+/* A driver may write so many words that the interpreter does not, anywhere in this memory. */
+void uncertain_words_add(struct worker *worker, reach_set reach, uint64_t words);
+/* Before a write in bounds, whose address is free or whose lane has taken a free branch. */
+void uncertain_write_add(struct worker *worker, const struct lane_access *access, uint32_t lane,
+                         bool has_free_address);
+/* Moves the worker's to the run's. No thread may be at work. */
+void uncertain_writes_merge(struct worker *worker);
 
 /* atomics.c */
 

@@ -40,6 +40,7 @@ layout(std430, binding = 0) buffer X {{ float x[]; }};
 layout(std430, binding = 1) buffer A {{ uint a[]; }};
 layout(std430, binding = 2) buffer B {{ uint b[]; }};
 layout(std430, binding = 3) buffer C {{ uint counter; }};
+shared uint list[64], used;
 void main() {{
     uint i = gl_GlobalInvocationID.x;
     {statements}
@@ -132,36 +133,67 @@ def test_chaos_in_a_kernel_that_appends():
     triage(shader(statements, WRONG_CHAOS, steps=100), "inconclusive", PATIENT)
 
 
-def test_wrong_values_in_an_appended_list():
-    statements = "if (x[i] < 0.5) b[atomicAdd(counter, 1u)] = i + 64u;"
-    trace = shader(statements, WRONG_SUM)
-    triage(trace, NOT_CLEARED, PATIENT, env=installed(WRONG_SUM))
-    triage(trace, NOT_CLEARED, PATIENT)
+# Each leaves a whole buffer free, and is wrong under WRONG_SUM.
+CLOSE = "x[i] / 3.0 <= x[0] / 3.0 + 0.0"
+UNCERTAIN_WRITES = {
+    "append": "if (x[i] < 0.5) b[atomicAdd(counter, 1u)] = 4u * i + 64u;",
+    "capped": "uint slot = atomicAdd(counter, 1u); if (slot < 240u) b[slot] = 4u * i + 64u;",
+    "rounded": "b[atomicAdd(counter, 1u)] = floatBitsToUint(float(4u * i + 64u) / 3.0);",
+    "close comparison": f"if ({CLOSE}) a[i] = i; else a[i] = i + 64u;",
+    "two values": f"if ({CLOSE}) a[i] = (i + 64u) % 2u;",
+    "bins": f"atomicAdd(a[(i + 64u) / 256u + uint({CLOSE} && i == 0u)], 1u);",
+}
+FREE_VALUES = {
+    "through shared memory": "if (gl_LocalInvocationIndex == 0u) used = 0u; barrier();"
+    "list[atomicAdd(used, 1u)] = 4u * i + 64u; barrier(); "
+    "b[gl_GlobalInvocationID.x] = list[gl_LocalInvocationIndex];",
+    "hash table": "uint slot = i * 7u % 64u;"
+    "while (atomicCompSwap(b[slot], 0u, 4u * i + 64u) != 0u) slot = (slot + 1u) % 256u;",
+    "links": "b[i] = atomicExchange(a[i % 16u], (i + 64u - i) % 64u * 1000u + i);",
+    "count": f"atomicAdd(counter, uint({CLOSE}) + (i + 64u - i) % 64u);",
+}
+OTHER_ORDER = "= gl_GlobalInvocationID.x", "= 37u * gl_GlobalInvocationID.x % 256u"
+OTHER_ROUNDING = "+ 0.0", "- 1e-8"
+
+
+@pytest.mark.parametrize("name", UNCERTAIN_WRITES)
+def test_wrong_values_beside_uncertain_writes(name):
+    edit = ("/ 256u", "/ 128u") if name == "bins" else WRONG_SUM
+    trace = shader(UNCERTAIN_WRITES[name], edit)
+    assert "no other rounding or order" in assert_blames_faulty(trace, edit)["message"]
+    triage(trace, "driver", PATIENT)
+
+
+@pytest.mark.parametrize("name", FREE_VALUES)
+def test_free_values_that_no_order_or_rounding_would_give(name):
+    trace = shader(FREE_VALUES[name], WRONG_SUM)
+    assert "too open" in triage(trace, "inconclusive", PATIENT, env=installed(WRONG_SUM))["message"]
+    triage(trace, "inconclusive", PATIENT)
+
+
+def test_wrong_values_after_a_native_function():
+    source = """kernel void k(global float *x)
+{
+    x[get_global_id(0)] = native_rsqrt(x[get_global_id(0)]) * 3.0f;
+}
+//! buffer float 256 0.1..0.9
+//! launch 256 / 64
+"""
+    for edit, verdict in (("3.0f", "3.1f"), "inconclusive"), (("3.0f", "3.0005f"), "precision"):
+        trace = record_source(source, env=faulty("cl", "miscompile", edit=edit))
+        triage(trace, verdict, PATIENT, env=configure_faulty("cl", "miscompile", edit=edit))
 
 
 @pytest.mark.parametrize(
     "statements",
-    [
-        "if (x[i] < 0.5) b[atomicAdd(counter, 1u)] = i;",
-        "b[i] = atomicAdd(counter, i % 7u);",
-        "b[i] = atomicExchange(a[i % 16u], i);",
-        "uint slot = atomicAdd(counter, 1u); if (slot < 100u) b[slot] = i;",
-    ],
-    ids=["append", "allocate", "link", "capped"],
+    [*UNCERTAIN_WRITES.values(), *FREE_VALUES.values(), "b[i] = atomicAdd(counter, i % 7u);"],
+    ids=[*UNCERTAIN_WRITES, *FREE_VALUES, "allocate"],
 )
-def test_another_order_of_atomics_is_allowed(statements):
-    reverse = "= gl_GlobalInvocationID.x", "= 255u - gl_GlobalInvocationID.x"
-    trace = shader(statements, reverse)
-    triage(trace, "precision", PATIENT, env=installed(reverse))
-    triage(trace, "precision", PATIENT)
-
-
-def test_wrong_values_behind_a_comparison_that_rounding_decides():
-    statements = "if (x[i] / 3.0 <= x[0] / 3.0 + 0.0) a[i] = i; else a[i] = i + 64u;"
-    trace = shader(statements, WRONG_SUM)
-    triage(trace, NOT_CLEARED, PATIENT, env=installed(WRONG_SUM))
-    other_way = "+ 0.0", "- 1e-8"
-    triage(shader(statements, other_way), HEALTHY, PATIENT, env=installed(other_way))
+def test_another_order_or_rounding_is_allowed(statements):
+    edit = OTHER_ROUNDING if CLOSE in statements else OTHER_ORDER
+    trace = shader(statements, edit)
+    triage(trace, HEALTHY, PATIENT, env=installed(edit))
+    triage(trace, HEALTHY, PATIENT)
 
 
 def test_wrong_launch_among_thousands():

@@ -3,23 +3,12 @@
 #include "check/launch/imprecision.h"
 #include "triage/verdict/state.h"
 
-/* A driver is blamed only for a number that is off by twice its bound. */
-#define MARGIN 1.0
-
 struct judging {
     struct triage_state *state;
     struct judgement *judgement;
     const char *name;
     struct map wrong_readbacks; /* by storage */
     uint64_t judged_call;
-    /* The last launch whose free results come from its own choices alone, or zero. */
-    struct free_launch {
-        struct call_mark call;
-        uint64_t choices;
-        bool only_appends;
-    } free_launch;
-    bool has_free_results;                      /* of any launch so far */
-    ARRAY(struct compared_result) free_outputs; /* of the launch at hand; only their counts last */
 };
 
 struct judgement *judgement_create(const struct triage_state *state)
@@ -90,37 +79,6 @@ static void note_imprecision(struct triage_state *state, const struct kernel *ke
     free(text);
 }
 
-/* A few choices make a whole buffer free, but can change only a few of its values. The order of
- * appends changes none: it only moves them. Neither is a proof, so this blames nobody. */
-static void check_free_result(struct judging *judging, const struct compared_result *result)
-{
-    enum { BYTES_OF_A_CHOICE = 64 };
-    const struct free_launch *launch = &judging->free_launch;
-    const struct comparison *bytes = &result->bytes;
-    bool is_unlikely =
-        bytes->unlike > BYTES_OF_A_CHOICE * launch->choices ||
-        (launch->only_appends && result->is_whole && bytes->imbalance && !bytes->has_free_inexact);
-    if (is_unlikely && launch->call.number && result->last_write == launch->call.number &&
-        !judging->judgement->unlikely_launch.number)
-        judging->judgement->unlikely_launch = launch->call;
-}
-
-static void note_choices(struct judging *judging, const struct traced_launch *launch,
-                         const struct launch_record *record)
-{
-    const struct launch_result *result = &launch->result;
-    uint64_t choices = result->free_addresses + result->free_choices;
-    if (choices && !result->gap && !record->is_faulty &&
-        (launch->has_snapshot || !judging->has_free_results))
-        judging->free_launch = (struct free_launch){
-            launch->call, choices,
-            !result->free_choices && result->imprecision.kind == IMPRECISION_ATOMIC_ORDER};
-    judging->has_free_results |= choices || record->is_faulty;
-    ARRAY_FOREACH (output, &judging->free_outputs)
-        check_free_result(judging, output);
-    judging->free_outputs.count = 0;
-}
-
 static void note_unbound(struct judging *judging, const struct traced_launch *launch)
 {
     struct judgement *judgement = judging->judgement;
@@ -176,7 +134,6 @@ static void take_launch(void *user, const struct traced_launch *launch, bool is_
     record->may_spin = launch->kernel->bytecode->may_spin;
     record->loses_bounds |= result->lost_bounds > 0;
     note_faults(record, launch);
-    note_choices(judging, launch, record);
     note_unbound(judging, launch);
     note_imprecision(judging->state, record->kernel, launch);
 }
@@ -194,10 +151,11 @@ static void take_result(void *user, const struct compared_result *result)
     if (vagueness)
         map_put(&judgement->vague, result->origin,
                 (void *)(vagueness | (uintptr_t)map_get(&judgement->vague, result->origin)));
-    if (bytes->unlike && result->kind == RESULT_OUTPUT)
-        ARRAY_PUSH(&judging->free_outputs, *result);
-    else if (bytes->unlike && result->kind == RESULT_READBACK)
-        check_free_result(judging, result);
+    if (bytes->is_unlikely && !judgement->unlikely_launch.number) {
+        const struct command *writer =
+            dependencies_find(&judging->state->dependencies, result->last_write);
+        judgement->unlikely_launch = writer ? writer->call : result->call;
+    }
     if (!bytes->wrong || (result->kind == RESULT_READBACK &&
                           map_put(&judging->wrong_readbacks, result->storage->id, judging)))
         return;
@@ -225,7 +183,8 @@ void judgement_add(struct triage_state *state, struct judgement *judgement, cons
                                                   .only_preferred = limits.only_snapshots,
                                                   .compares = true,
                                                   .finds_causes = true,
-                                                  .margin = MARGIN,
+                                                  .measures_variation = true,
+                                                  .margin = BLAME_MARGIN,
                                                   .code = &state->code,
                                                   .is_interrupted = state->options->is_interrupted,
                                                   .user = &judging,
@@ -239,7 +198,6 @@ void judgement_add(struct triage_state *state, struct judgement *judgement, cons
         judgement->coverage = coverage;
     judgement->is_begun = true;
     map_free(&judging.wrong_readbacks, NULL);
-    ARRAY_FREE(&judging.free_outputs);
     trace_close(trace);
 }
 

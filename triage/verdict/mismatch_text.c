@@ -78,10 +78,18 @@ const char *mismatch_describe(struct triage_state *state, const struct mismatch 
     const char *bound = bytes->first.bound > BOUND_NEGLIGIBLE
                             ? triage_text(state, " within %.2g", bytes->first.bound)
                             : "";
-    const char *text = triage_text(
-        state, "%s in %s is %s, not %s%s (%" PRIu64 " of %" PRIu64 " bytes are not allowed)",
-        value.element, object, value.actual.text, value.expected.text, bound, bytes->wrong,
-        bytes->compared);
+    const char *text =
+        bytes->first.is_one_of_too_many
+            ? triage_text(state,
+                          "%s in %s is %s where the interpreter has %s%s (%" PRIu64
+                          " bytes differ so, which no other rounding or order can explain)",
+                          value.element, object, value.actual.text, value.expected.text, bound,
+                          bytes->wrong)
+            : triage_text(state,
+                          "%s in %s is %s, not %s%s (%" PRIu64 " of %" PRIu64
+                          " bytes are not allowed)",
+                          value.element, object, value.actual.text, value.expected.text, bound,
+                          bytes->wrong, bytes->compared);
     free(object);
     free(value.element);
     return text;

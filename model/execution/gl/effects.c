@@ -47,8 +47,8 @@ static bool clear(struct execution *execution, const struct call *call, const st
     if (!format.size || (call_arg(call, ARG_data) && (!given.size || data.count < given.size)))
         return false;
     if (data.count)
-        texel_write(&(struct device_memory){sizeof bytes, bytes, states, bounds}, 0, &format,
-                    data.data, &given);
+        texel_write(&(struct device_memory){sizeof bytes, bytes, states, .bounds = bounds}, 0,
+                    &format, data.data, &given);
     effect_fill(execution, effect, bytes, format.size);
     contents_root(&execution->contents, effect->storage.root)->last_write = call->number;
     struct device_memory *memory =

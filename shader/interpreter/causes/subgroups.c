@@ -4,49 +4,10 @@
 
 #include "shader/bytecode/floats.h"
 #include "shader/interpreter/causes/inspector.h"
+#include "shader/interpreter/saved_outputs.h"
 
-enum { TRIED_GROUPS = 2, MAX_COPIED_BYTES = 1 << 26, WORD = sizeof(uint32_t) };
+enum { TRIED_GROUPS = 2, WORD = sizeof(uint32_t) };
 #define MAX_SECONDS_FOR_TRIALS 0.5
-
-struct output {
-    const struct touched_memory *touched;
-    struct device_memory before;
-    struct device_memory expected; /* with the likeliest size */
-};
-
-typedef ARRAY(struct output) output_array;
-
-/* Unlike device_memory_copy(), it keeps the bound of a last word that is not whole. */
-static void assign(struct device_memory *to, const struct device_memory *from)
-{
-    memcpy(to->data, from->data, from->size);
-    memcpy(to->states, from->states, from->size);
-    memcpy(to->bounds, from->bounds, roundup(from->size, WORD));
-}
-
-static bool save_outputs(const struct run *run, output_array *outputs)
-{
-    uint64_t total = 0;
-    ARRAY_FOREACH (touched, &run->touched) {
-        const struct device_memory *memory = (*touched)->memory;
-        if (!(*touched)->use.writes && !(*touched)->use.atomics)
-            continue;
-        total += memory->size;
-        ARRAY_PUSH(outputs, (struct output){.touched = *touched});
-        struct output *output = &outputs->items[outputs->count - 1];
-        if (total > MAX_COPIED_BYTES || !device_memory_init(&output->before, memory->size) ||
-            !device_memory_init(&output->expected, memory->size))
-            return false;
-        assign(&output->before, memory);
-    }
-    return true;
-}
-
-static void restore_outputs(const output_array *outputs)
-{
-    ARRAY_FOREACH (output, outputs)
-        assign(output->touched->memory, &output->before);
-}
 
 /* Another size adds floats in another order. Where their bounds were lost, as after a native_
  * function, words that are close as ordinary floats are taken for such. */
@@ -79,15 +40,16 @@ static uint64_t first_difference(const struct device_memory *a, const struct dev
     return at;
 }
 
-static bool find_difference(const struct run *run, const output_array *outputs, struct fault *site)
+static bool find_difference(const struct run *run, const saved_outputs *outputs, struct fault *site)
 {
     ARRAY_FOREACH (output, outputs) {
-        uint64_t at = first_difference(&output->expected, output->touched->memory);
-        if (at == output->expected.size)
+        uint64_t at = first_difference(&output->after, output->memory);
+        if (at == output->after.size)
             continue;
         for (uint32_t i = 1; i < run->bytecode->variables.count; i++) {
             const struct place *place = &run->places[i];
-            if (place->touched == output->touched && at - place->start < place->size)
+            if (place->touched && place->touched->memory == output->memory &&
+                at - place->start < place->size)
                 *site = (struct fault){
                     .variable = i, .object = place->object, .offset = (int64_t)(at - place->start)};
         }
@@ -131,7 +93,7 @@ static bool try_size(const struct run *run, uint32_t size, double deadline, bool
     return has_ended;
 }
 
-static void try_sizes(const struct run *run, const output_array *outputs,
+static void try_sizes(const struct run *run, const saved_outputs *outputs,
                       struct launch_result *result)
 {
     static const uint32_t sizes[] = {32, 64, 8};
@@ -139,10 +101,9 @@ static void try_sizes(const struct run *run, const output_array *outputs,
     double deadline =
         now + MIN(MAX_SECONDS_FOR_TRIALS, run->deadline ? (run->deadline - now) / 4 : INFINITY);
     bool had_faults;
-    bool goes_on = try_size(run, run->subgroup_size, deadline, &had_faults);
-    ARRAY_FOREACH (output, outputs)
-        assign(&output->expected, output->touched->memory);
-    restore_outputs(outputs);
+    bool goes_on =
+        try_size(run, run->subgroup_size, deadline, &had_faults) && outputs_keep_results(outputs);
+    outputs_restore(outputs);
     for (size_t i = 0; i < LENGTH_OF(sizes) && goes_on; i++) {
         struct likely_cause cause = {CAUSE_SUBGROUP_SIZE,
                                      .subgroup_sizes = {run->subgroup_size, sizes[i]}};
@@ -156,18 +117,14 @@ static void try_sizes(const struct run *run, const output_array *outputs,
             ARRAY_PUSH(&result->causes, cause);
             goes_on = false;
         }
-        restore_outputs(outputs);
+        outputs_restore(outputs);
     }
 }
 
 void compare_subgroup_sizes(struct run *run, struct launch_result *result)
 {
-    output_array outputs = {0};
-    if (save_outputs(run, &outputs))
+    saved_outputs outputs = {0};
+    if (outputs_save(run, &outputs))
         try_sizes(run, &outputs, result);
-    ARRAY_FOREACH (output, &outputs) {
-        device_memory_free(&output->before);
-        device_memory_free(&output->expected);
-    }
-    ARRAY_FREE(&outputs);
+    outputs_free(&outputs);
 }

@@ -230,10 +230,8 @@ static bool locate_write(const struct image_use *use, enum action action,
 {
     int64_t position[3];
     staged_position(use, position);
-    if (use->doubt && use->place) {
+    if (use->doubt && use->place)
         taint_targets(use->worker, use->place, use->lane, use->doubt);
-        use->worker->result.free_choices++;
-    }
     if (use->doubt & STATE_UNKNOWN || !use->image->level_count)
         return false;
     if (level_holds(use->image->levels, position))

@@ -213,8 +213,8 @@ static struct doubt doubt_about_launches(struct triage_state *state,
         return (struct doubt){
             triage_text(state,
                         "No fault was proven, but %s gave results at %s that differ from the "
-                        "interpreter's by more than the order of atomics or a close comparison "
-                        "should make. The specification leaves them too open to judge.",
+                        "interpreter's by much more than another rounding or order of atomics "
+                        "makes. The specification leaves them too open to judge.",
                         participant->name, call_describe(state, judgement->unlikely_launch)),
             .next_step = "`gpusync replay FILE --driver NAME` on a driver of another make shows "
                          "which values differ"};

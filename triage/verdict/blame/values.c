@@ -26,6 +26,7 @@ static bool is_other_value(const struct compared_result *one, const struct compa
     const struct wrong_number *a = &one->bytes.first;
     const struct wrong_number *b = &other->bytes.first;
     return one->call.number == other->call.number && one->kind == other->kind &&
+           !a->is_one_of_too_many && !b->is_one_of_too_many &&
            (a->offset != b->offset || fabs(a->actual - b->actual) > 2 * (a->bound + b->bound));
 }
 

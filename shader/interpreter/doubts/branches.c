@@ -24,6 +24,45 @@ static void add_block(struct branch_region *region, const struct bytecode *bytec
     }
 }
 
+static uint64_t words_written_by(const struct bytecode *bytecode, const struct block *block)
+{
+    uint64_t words = 0;
+    for (uint32_t i = block->first; i < block->end && block->writes & REACH_BOUND; i++) {
+        const struct operation *operation = &bytecode->operations.items[i];
+        if (operation->code == OP_STORE || operation->code == OP_ATOMIC)
+            words += howmany(operation->size, sizeof(uint32_t));
+        else if (operation->code == OP_COPY)
+            return UNCOUNTED_WORDS;
+    }
+    return words;
+}
+
+static struct branch_path find_path(const struct bytecode *bytecode, uint32_t start, uint32_t join)
+{
+    struct branch_path path = {0};
+    bool has_loop = false;
+    bool *is_seen = memory_zeroed(bytecode->blocks.count * sizeof *is_seen);
+    ARRAY(uint32_t) pending = {0};
+    ARRAY_PUSH(&pending, start);
+    while (pending.count) {
+        uint32_t at = pending.items[--pending.count];
+        const struct block *block = &bytecode->blocks.items[at];
+        if (at == join || is_seen[at])
+            continue;
+        is_seen[at] = true;
+        path.writes |= block->writes & REACH_BOUND;
+        path.words = MIN(path.words + words_written_by(bytecode, block), UNCOUNTED_WORDS);
+        for (unsigned i = 0; i < block_target_count(block); i++) {
+            has_loop |= block->targets[i] <= at;
+            ARRAY_PUSH(&pending, block->targets[i]);
+        }
+    }
+    path.words = has_loop ? UNCOUNTED_WORDS : path.words;
+    ARRAY_FREE(&pending);
+    free(is_seen);
+    return path;
+}
+
 /* Visits the earliest pending block until only one is left, past all that were visited. */
 static struct branch_region *find_region(const struct bytecode *bytecode, uint32_t branch)
 {
@@ -52,94 +91,30 @@ static struct branch_region *find_region(const struct bytecode *bytecode, uint32
         add_block(region, bytecode, &bytecode->blocks.items[at], is_listed);
     }
     region->repeats = marks[branch] == VISITED;
+    for (size_t i = 0; i < LENGTH_OF(region->paths); i++)
+        region->paths[i] =
+            find_path(bytecode, bytecode->blocks.items[branch].targets[i], region->join);
     free(is_listed);
     free(marks);
     return region;
 }
 
-static unsigned taint_of(value_state state)
+static void take_free_branch(struct worker *worker, const struct branch_region *region,
+                             uint32_t lane, bool condition)
 {
-    return state & STATE_UNKNOWN ? BYTE_UNKNOWN : BYTE_FREE;
-}
-
-static void taint_memory(struct touched_memory *touched, value_state state)
-{
-    if (!(atomic_load_explicit(&touched->taint, memory_order_relaxed) & taint_of(state)))
-        touched->taint |= taint_of(state);
-}
-
-void taint_reach(struct worker *worker, reach_set reach, uint32_t lane, value_state state)
-{
-    uint64_t private_size = worker->bytecode->private_size;
-    if (reach & REACH_PRIVATE)
-        device_memory_taint(&worker->private_memory, range_at(lane * private_size, private_size),
-                            taint_of(state));
-    if (reach & REACH_SHARED)
-        taint_memory(&worker->shared, state);
-    ARRAY_FOREACH (touched, &worker->run->touched) {
-        if ((*touched)->reach & reach && ((*touched)->use.writes || (*touched)->use.atomics))
-            taint_memory(*touched, state);
-    }
-}
-
-void taint_place(struct worker *worker, const struct place *place, uint32_t lane, value_state state)
-{
-    if (place->touched)
-        taint_memory(place->touched, state);
-    else if (place->space == SPACE_PRIVATE)
-        device_memory_taint(&worker->private_memory,
-                            range_at(place->start + lane * place->lane_stride, place->size),
-                            taint_of(state));
-}
-
-void taint_targets(struct worker *worker, const struct place *place, uint32_t lane,
-                   value_state state)
-{
-    const struct bytecode *bytecode = worker->bytecode;
-    reach_set reach = place->variable ? bytecode->variables.items[place->variable].written_with
-                                      : ~(REACH_PRIVATE | REACH_SHARED);
-    taint_place(worker, place, lane, state);
-    /* GLSL cannot choose between two private variables. */
-    taint_reach(worker, bytecode->module->is_kernel ? reach : reach & ~REACH_PRIVATE, lane, state);
-}
-
-void taint_outputs(struct worker *worker)
-{
-    if (!atomic_load_explicit(&worker->run->has_free_outputs, memory_order_relaxed))
-        worker->run->has_free_outputs = true;
-}
-
-static void note_gap(struct worker *worker, enum gap gap, uint32_t line)
-{
-    worker->has_gap = true;
-    if (gap > worker->result.gap) {
-        worker->result.gap = gap;
-        worker->result.gap_line = line;
-    }
-}
-
-static enum gap gap_of(value_state state)
-{
-    return state & STATE_AFTER_FAULT ? GAP_AFTER_FAULT : GAP_UNKNOWN_DATA;
-}
-
-void worker_note_if_unbound(struct worker *worker, const struct place *place)
-{
-    if (place && worker->bytecode->variables.items[place->variable].is_resource &&
-        worker->run->launch->bindings[place->variable].is_unbound)
-        worker->result.unbound_variable = place->variable;
-}
-
-void worker_note_gap(struct worker *worker, value_state state, uint32_t line)
-{
-    note_gap(worker, gap_of(state), line);
-}
-
-void worker_abandon(struct worker *worker, enum gap gap, uint32_t line)
-{
-    note_gap(worker, gap, line);
-    worker->is_abandoned = true;
-    taint_reach(worker, ~REACH_PRIVATE, 0, STATE_UNKNOWN);
+    struct lane *own = &worker->lanes[lane];
+    const struct branch_path *other = &region->paths[condition];
+    /* A lane's part in a group function can change what the others write. */
+    if (region->synchronises)
+        uncertain_words_add(worker, region->writes, UNCOUNTED_WORDS);
+    else
+        uncertain_words_add(worker, other->writes, other->words);
+    if (own->doubted)
+        return;
+    own->doubted = region;
+    worker->doubted_lanes++;
+    taint_reach(worker, region->writes & REACH_SHARED, lane, STATE_FREE);
+    uncertain_words_add(worker, region->writes, 0);
 }
 
 void doubt_branch(struct worker *worker, uint32_t block)
@@ -173,11 +148,8 @@ void doubt_branch(struct worker *worker, uint32_t block)
                 worker->rows[*number].states[lane] = state & STATE_SPOILED;
             }
             taint_reach(worker, region->writes, lane, state);
-        } else if (!own->doubted) {
-            own->doubted = region;
-            worker->doubted_lanes++;
-            worker->result.free_choices += (region->writes & ~REACH_PRIVATE) != 0;
-            taint_reach(worker, region->writes & ~REACH_PRIVATE, lane, state);
+        } else {
+            take_free_branch(worker, region, lane, worker->rows[branch->condition].values[lane]);
         }
     }
 }
