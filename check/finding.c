@@ -22,6 +22,13 @@ const char *severity_name(enum severity severity)
     return names[severity];
 }
 
+/* An observation has the number of the call before it. */
+bool hazard_has_two_calls(const struct hazard *hazard)
+{
+    struct call_mark call = hazard->call, earlier = hazard->earlier;
+    return earlier.number && (earlier.number != call.number || earlier.function != call.function);
+}
+
 const char *finding_object(struct finding *finding, const char *kind, uint64_t number,
                            const char *label, const char *shader_name)
 {
@@ -143,7 +150,7 @@ static void put_parts(text_buffer *text, const struct finding *finding, struct l
         put(text, detail->text);
     }
     put_origin(text, hazard->call, finding->annotation, locator, form);
-    if (hazard->earlier.number != hazard->call.number || hazard->earlier.site != hazard->call.site)
+    if (hazard_has_two_calls(hazard))
         put_origin(text, hazard->earlier, finding->earlier_annotation, locator, form);
     if (finding->fix) {
         put_printf(text, form.heading, "fix");

@@ -44,6 +44,8 @@ struct hazard {
     uint64_t object; /* any number that stands for the object, or 0 */
 };
 
+bool hazard_has_two_calls(const struct hazard *hazard);
+
 struct finding_detail {
     const char *heading;
     struct call_mark call;

@@ -104,8 +104,6 @@ INLINE bool leave(struct frame *frame, const struct api_hooks *hooks)
     struct call *call = &frame->call;
     call->phase = CALL_WHOLE;
     lock_take();
-    if (UNLIKELY(call->error))
-        sites_note_failure(call, frame->wrapper);
     if (UNLIKELY(--this_thread.open_calls > 0))
         threads_release_number(call->thread);
     bool is_active = session.state == SESSION_ACTIVE;
@@ -136,7 +134,9 @@ INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
         return;
     hooks->run(frame);
     frame->answered = true;
-    if (flags & FUNCTION_HAS_OUTPUTS && !call->error)
+    if (UNLIKELY(call->error))
+        sites_note_failure(call, frame->wrapper);
+    else if (flags & FUNCTION_HAS_OUTPUTS)
         arguments_attach_outputs(frame);
     if (!leave(frame, hooks))
         return;

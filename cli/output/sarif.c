@@ -90,7 +90,7 @@ static json_t *result_json(const struct finding *finding, struct locator locator
 {
     const struct hazard *hazard = &finding->hazard;
     json_t *stacks = json_pack("[o]", stack_json(hazard->call, locator));
-    if (hazard->earlier.number)
+    if (hazard_has_two_calls(hazard))
         json_array_append_new(stacks, stack_json(hazard->earlier, locator));
     return json_pack("{s:s, s:o, s:s, s:o, s:[o], s:o, s:o, s:o}", "ruleId", hazard->rule->name,
                      "ruleIndex", json_unsigned(rule_index), "level",

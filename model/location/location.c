@@ -76,11 +76,17 @@ static enum code_owner remembered_owner(struct locations *locations, const char 
     return word_from_pointer(map_get(&locations->file_owners, key)) - 1;
 }
 
+bool module_is_python(const Pb__Module *module)
+{
+    const char *name = basename(module->path);
+    return starts_with(name, "python") || starts_with(name, "libpython");
+}
+
 /* Debug packages and conda give libraries lines too. */
 static bool is_library(struct locations *locations, const Pb__Module *module)
 {
     return starts_with(module->path, "/usr/lib") || starts_with(module->path, "/lib/") ||
-           remembered_owner(locations, module->path) == OWNER_LIBRARY;
+           module_is_python(module) || remembered_owner(locations, module->path) == OWNER_LIBRARY;
 }
 
 static enum code_owner owner_of(struct locations *locations, const Pb__Line *line,
@@ -159,7 +165,8 @@ const struct location *locations_innermost(struct locations *locations, uint32_t
     }
     if (!map_get(&locations->by_address, address_key(described)))
         find_locations(locations, site, described);
-    return map_get(&locations->by_address, address_key(described));
+    const struct location *found = map_get(&locations->by_address, address_key(described));
+    return found ? found : &unknown;
 }
 
 /* Reading debug information is slow, so it can stop at the user's own frame. */
@@ -167,7 +174,7 @@ static void collect(struct locations *locations, uint32_t site, struct stack *st
 {
     stack->count = stack->own = 0;
     const struct location *frame = locations_innermost(locations, site);
-    while (frame && stack->count < MAX_STACK_FRAMES) {
+    do {
         stack->frames[stack->count++] = frame;
         if (frame->owner > stack->frames[stack->own]->owner)
             stack->own = stack->count - 1;
@@ -179,7 +186,7 @@ static void collect(struct locations *locations, uint32_t site, struct stack *st
             site = described->caller;
             frame = locations_innermost(locations, site);
         }
-    }
+    } while (frame && stack->count < MAX_STACK_FRAMES);
 }
 
 void locations_stack(struct locations *locations, uint32_t site, struct stack *stack)

@@ -17,6 +17,9 @@ enum code_owner owner_of_file(const char *path);
 /* Whether a shell pattern matches the path, with or without each leading directory. */
 bool path_matches(const char *pattern, const char *path);
 
+/* By its name: the interpreter alone, and no program that has it built in. */
+bool module_is_python(const Pb__Module *module);
+
 /* One frame of a stack. */
 struct location {
     const char *text; /* escaped: "blur.c:88", or else "libblur.so+0x11a4" or "unknown" */

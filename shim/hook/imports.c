@@ -10,6 +10,7 @@
 #include "shim/hook/trampoline.h"
 #include "shim/intercept.h"
 #include "shim/memory/dirty_pages.h"
+#include "shim/session/sites.h"
 #include "shim/session/threads.h"
 
 struct import {
@@ -50,6 +51,7 @@ void *dlopen_handler(unsigned index, void **args, const void *caller)
     uint64_t flags = word_from_pointer(args[1]);
     if (this_thread.depth > 0 || (flags & RTLD_NOLOAD))
         return next;
+    sites_may_be_stale = true;
     wants_deep |= (flags & RTLD_DEEPBIND) != 0;
     if (!loads_before)
         dl_iterate_phdr(count_loads, &loads_before);

@@ -3,6 +3,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "proto/word.h"
 
 struct search {
@@ -62,7 +63,11 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument)
         else if (at->p_type == PT_GNU_EH_FRAME)
             search->module->unwind_index = word_to_pointer(info->dlpi_addr + at->p_vaddr);
     }
-    search->module->addresses = loaded_range(info);
+    struct module *module = search->module;
+    module->addresses = loaded_range(info);
+    module->identity = hash_bytes(module->path, strlen(module->path), 0).low;
+    if (module->build_id)
+        module->identity ^= hash_bytes(module->build_id, module->build_id_size, 0).low;
     return 1;
 }
 

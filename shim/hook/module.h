@@ -14,6 +14,7 @@ struct module {
     struct range addresses;  /* from its first segment to its last */
     const uint8_t *build_id; /* may be NULL */
     size_t build_id_size;
+    uint64_t identity;           /* a hash of the path and the build id */
     const uint8_t *unwind_index; /* its .eh_frame_hdr, or NULL */
 };
 

@@ -18,6 +18,7 @@ struct path {
 };
 
 struct recent_site recent_sites[RECENT_SITES];
+atomic_bool sites_may_be_stale;
 
 static struct map paths; /* by callee and place */
 
@@ -59,11 +60,16 @@ static struct path *add_script_frames(struct path *path, struct python_frame *fr
     return path;
 }
 
+/* A program that has Python built in makes its calls for its own reasons. */
+static bool find_script(const struct place *innermost, struct python_frame *script)
+{
+    return innermost->kind != CODE_EMBEDDER && python_innermost_frame(script);
+}
+
 static struct path *walk(struct place *innermost, const struct frame_record *wrapper)
 {
-    /* A program that has the interpreter built in and makes the call itself is no script. */
     struct python_frame script;
-    bool has_script = innermost->kind != CODE_INTERPRETER && python_innermost_frame(&script);
+    bool has_script = find_script(innermost, &script);
     enum code_kind last_kind = has_script ? CODE_ORDINARY : CODE_INTERPRETER;
 
     struct unwind_cursor cursor = unwind_start(wrapper);
@@ -82,34 +88,30 @@ static struct path *walk(struct place *innermost, const struct frame_record *wra
     return has_script ? add_script_frames(path, &script, frames_left) : path;
 }
 
-static bool is_called_by_program(const struct function *function)
-{
-    return !(function->flags & FUNCTION_OBSERVATION);
-}
-
 uint32_t sites_find(const struct function *function, const struct frame_record *wrapper)
 {
+    if (UNLIKELY(sites_may_be_stale) && atomic_exchange(&sites_may_be_stale, false)) {
+        places_forget_unloaded();
+        memset(recent_sites, 0, sizeof recent_sites);
+    }
     struct place *place = places_find(word_from_pointer(wrapper->return_address));
     if (UNLIKELY(!place))
         return 0;
     if (UNLIKELY(!place->path)) {
         /* Under a script, a place in its binding says nothing of any call. */
-        place->keeps_stacks =
-            place->kind != CODE_INTERPRETER && python_innermost_frame(&(struct python_frame){0});
+        place->keeps_stacks |= find_script(place, &(struct python_frame){0});
         place->path = path_through(NULL, place);
     }
     if ((function->flags & FUNCTION_KEEPS_STACK || place->keeps_stacks) &&
-        is_called_by_program(function))
+        !(function->flags & FUNCTION_OBSERVATION))
         return site_of(walk(place, wrapper));
     uint32_t site = site_of(place->path);
     *recent_site_for(wrapper->return_address) = (struct recent_site){wrapper->return_address, site};
     return site;
 }
 
-void sites_note_failure(struct call *call, const struct frame_record *wrapper)
+static void add_late_site(struct call *call, const struct frame_record *wrapper)
 {
-    if (call->function->flags & FUNCTION_KEEPS_STACK || !call_is_numbered(call))
-        return;
     struct place *place = places_find(word_from_pointer(wrapper->return_address));
     if (!place || place->keeps_stacks)
         return;
@@ -125,6 +127,15 @@ void sites_note_failure(struct call *call, const struct frame_record *wrapper)
     facts.late_sites = (Pb__LateSite *[]){&late};
     if (session.writer)
         writer_add_facts(session.writer, &facts);
+}
+
+void sites_note_failure(struct call *call, const struct frame_record *wrapper)
+{
+    if (call->function->flags & FUNCTION_KEEPS_STACK || !call_is_numbered(call))
+        return;
+    lock_take();
+    add_late_site(call, wrapper);
+    lock_release();
 }
 
 /* Another thread may have been changing these at the fork, so nothing is freed. */

@@ -2,6 +2,8 @@
  * lock, which a function here may release for a while: call it first after taking the lock. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arch/cpu.h"
 #include "proto/call.h"
 
@@ -14,6 +16,9 @@ struct recent_site {
 };
 
 extern struct recent_site recent_sites[RECENT_SITES];
+
+/* Set without the lock before a library is loaded, which may take the addresses of another. */
+extern atomic_bool sites_may_be_stale;
 
 static inline struct recent_site *recent_site_for(const void *return_address)
 {
@@ -28,12 +33,14 @@ static inline uint32_t sites_number(const struct function *function,
 {
     const struct recent_site *recent = recent_site_for(wrapper->return_address);
     if (LIKELY(recent->return_address == wrapper->return_address &&
-               !(function->flags & FUNCTION_KEEPS_STACK)))
+               !(function->flags & FUNCTION_KEEPS_STACK) &&
+               !atomic_load_explicit(&sites_may_be_stale, memory_order_relaxed)))
         return recent->number;
     return sites_find(function, wrapper);
 }
 
-/* Gives a call that has failed its stack. Later calls from its place get theirs as they enter. */
+/* Takes the lock itself. Gives a call that has just failed its stack. Later calls from its place
+ * get theirs as they enter. */
 void sites_note_failure(struct call *call, const struct frame_record *wrapper);
 
 /* In the child of a fork. */

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "model/location/location.h"
 #include "shim/hook/module.h"
 #include "shim/session/session.h"
 
@@ -12,13 +13,19 @@
  * caller. */
 enum { MAX_PLACES = 1 << 17, MAX_SITES = 1 << 18 };
 
+struct loaded_module {
+    uint64_t identity;
+    struct range addresses; /* empty once it has been unloaded */
+};
+
 static struct {
     struct map by_address;     /* struct place */
     struct map by_instruction; /* a script's, by python_frame_key() */
     struct map by_line;        /* the same, by the hash of the line */
     uint32_t place_count;
-    struct map site_numbers;   /* by caller and place */
-    struct map module_numbers; /* by load bias */
+    struct map site_numbers;            /* by caller and place */
+    struct map module_numbers;          /* by identity */
+    ARRAY(struct loaded_module) loaded; /* in the order of `modules` */
     ARRAY(Pb__Module *) modules;
     ARRAY(Pb__Site *) sites;
     ARRAY(Pb__Line *) lines;
@@ -70,29 +77,53 @@ static void retire(void *value)
     place->kind = CODE_BOUNDARY;
 }
 
-static uint32_t module_number(struct module *module)
+/* A thread that holds the loader's lock may be waiting for ours. */
+static bool find_module(uint64_t address, struct module *module)
 {
-    uint64_t number = word_from_pointer(map_get(&known.module_numbers, module->bias));
-    const ProtobufCBinaryData *id = number ? &known.modules.items[number - 1]->build_id : NULL;
-    if (id && id->len == module->build_id_size &&
-        (id->len == 0 || memcmp(id->data, module->build_id, id->len) == 0))
-        return (uint32_t)number;
-    /* Whatever was known there belongs to a library that has been unloaded. */
-    map_remove_if(&known.by_address, lies_in, &module->addresses, retire);
-    ARRAY_PUSH(&known.modules, describe_module(module));
-    map_put(&known.module_numbers, module->bias, word_to_pointer(known.modules.count));
-    publish();
-    return (uint32_t)known.modules.count;
+    lock_release();
+    bool found = module_find(word_to_pointer(address), module);
+    lock_take();
+    return found;
+}
+
+void places_forget_unloaded(void)
+{
+    for (size_t i = 0; i < known.loaded.count; i++) {
+        struct loaded_module then = known.loaded.items[i];
+        struct module now;
+        if (!then.addresses.end ||
+            (find_module(then.addresses.start, &now) && now.identity == then.identity &&
+             now.addresses.start == then.addresses.start))
+            continue;
+        map_remove_if(&known.by_address, lies_in, &then.addresses, retire);
+        known.loaded.items[i].addresses = (struct range){0};
+    }
+}
+
+static uint32_t module_number(const struct module *module)
+{
+    uint64_t number = word_from_pointer(map_get(&known.module_numbers, module->identity));
+    if (!number) {
+        ARRAY_PUSH(&known.loaded, (struct loaded_module){.identity = module->identity});
+        ARRAY_PUSH(&known.modules, describe_module(module));
+        number = known.modules.count;
+        map_put(&known.module_numbers, module->identity, word_to_pointer(number));
+        publish();
+    }
+    known.loaded.items[number - 1].addresses = module->addresses;
+    return (uint32_t)number;
 }
 
 /* Past libc lie the start of the program or thread, or the code that a signal interrupted. Past the
  * shim lies the driver that is calling back. */
-static enum code_kind kind_of(struct range addresses)
+static enum code_kind kind_of(struct range addresses, uint32_t module)
 {
-    if (addresses.start == addresses.end || holds(addresses, word_from_pointer(&known)) ||
+    if (!module || holds(addresses, word_from_pointer(&known)) ||
         holds(addresses, word_from_pointer(gnu_get_libc_version())))
         return CODE_BOUNDARY;
-    return python_lies_in(addresses) ? CODE_INTERPRETER : CODE_ORDINARY;
+    if (!python_lies_in(addresses))
+        return CODE_ORDINARY;
+    return module_is_python(known.modules.items[module - 1]) ? CODE_INTERPRETER : CODE_EMBEDDER;
 }
 
 static struct place *create_place(struct place place)
@@ -103,19 +134,17 @@ static struct place *create_place(struct place place)
 
 COLD static struct place *add_place(uint64_t address)
 {
-    /* A thread that holds the loader's lock may be waiting for ours. */
     struct module module = {0};
-    lock_release();
-    bool has_module = module_find(word_to_pointer(address), &module);
-    lock_take();
+    bool has_module = find_module(address, &module);
     struct place *place = map_get(&known.by_address, address);
     if (place)
         return place;
+    uint32_t number = has_module ? module_number(&module) : 0;
     place = create_place((struct place){
         .return_address = address,
         .rule = unwind_rule_find(module.unwind_index, word_to_pointer(address)),
-        .kind = kind_of(module.addresses),
-        .module = has_module ? module_number(&module) : 0,
+        .kind = kind_of(module.addresses, number),
+        .module = number,
         .address = address - module.bias,
     });
     map_put(&known.by_address, address, place);
@@ -180,7 +209,8 @@ uint32_t places_site(struct place *place, uint32_t caller)
         if (site->module == place->module && site->address == place->address)
             return outer;
     }
-    uint64_t key = (uint64_t)caller << 32 | place->number;
+    uint64_t words[] = {caller, place->module, place->address};
+    uint64_t key = hash_bytes(words, sizeof words, 0).low;
     uint32_t number = (uint32_t)word_from_pointer(map_get(&known.site_numbers, key));
     if (number || known.sites.count >= (caller ? MAX_SITES - MAX_PLACES : MAX_SITES))
         return number;

@@ -7,6 +7,7 @@
 
 enum code_kind {
     CODE_ORDINARY,
+    CODE_EMBEDDER,    /* a program that has Python built in */
     CODE_INTERPRETER, /* Python itself, for which a script's frames stand */
     CODE_BOUNDARY,    /* libc, the shim, or code in no file: a stack ends before it */
     CODE_SCRIPT,
@@ -14,7 +15,7 @@ enum code_kind {
 
 /* A return address, or a script's line. It lasts as long as the process. */
 struct place {
-    uint64_t return_address; /* 0 for a script, and once other code has been loaded there */
+    uint64_t return_address; /* 0 for a script, and once its library has been unloaded */
     struct unwind_rule rule;
     enum code_kind kind;
     uint32_t number;
@@ -30,6 +31,9 @@ struct place {
  * about a new address. */
 struct place *places_find(uint64_t return_address);
 struct place *places_find_script(const struct python_frame *frame);
+
+/* Forgets the places in libraries that have been unloaded. It too releases the lock. */
+void places_forget_unloaded(void);
 
 /* The site of a call at `place` whose function was called from site `caller`, which may be 0.
  * Returns 0 at the limit on sites. */

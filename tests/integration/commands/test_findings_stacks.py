@@ -13,7 +13,7 @@ import pytest
 
 from forge import Forge
 from stock_reader import Trace
-from support import BUILD, ROOT, findings, gpusync, gpusync_json, program, record
+from support import BUILD, ROOT, findings, gpusync, gpusync_json, program, record, run
 
 GL, CL = "tests/programs/gl/stacks", "tests/programs/cl/stacks"
 PASSES = program("programs/gl/passes")
@@ -94,8 +94,8 @@ def test_a_fault_inside_a_launch_has_its_stack_and_group():
     (finding,) = gpusync_json("sanitize", trace)["findings"]
     assert finding["stack"] == in_passes("the dispatch", "scatter")
     assert finding["debug_groups"] == ["scatter"]
-    (run,) = gpusync("sanitize", "--sarif", trace, status=1).json["runs"]
-    assert [result["ruleId"] for result in run["results"]] == ["data-race"]
+    (tool_run,) = gpusync("sanitize", "--sarif", trace, status=1).json["runs"]
+    assert [result["ruleId"] for result in tool_run["results"]] == ["data-race"]
 
 
 @pytest.mark.unsanitized("a sanitized shim must come after its runtime")
@@ -115,15 +115,15 @@ def test_a_failed_call_gets_its_stack():
 
 def test_sarif(passes):
     log = gpusync("check", "--sarif", passes.trace, status=1).json
-    (run,) = log["runs"]
-    assert log["version"] == "2.1.0" and run["invocations"][0]["executionSuccessful"]
-    assert run["tool"]["driver"]["rules"] == [{"id": "gl-missing-barrier"}]
+    (tool_run,) = log["runs"]
+    assert log["version"] == "2.1.0" and tool_run["invocations"][0]["executionSuccessful"]
+    assert tool_run["tool"]["driver"]["rules"] == [{"id": "gl-missing-barrier"}]
 
     def place(location):
         physical = location["physicalLocation"]
         return f"{physical['artifactLocation']['uri']}:{physical['region']['startLine']}"
 
-    for result, finding in zip(run["results"], findings(passes.trace), strict=True):
+    for result, finding in zip(tool_run["results"], findings(passes.trace), strict=True):
         assert (result["level"], result["message"]["text"]) == ("error", finding["message"])
         assert place(*result["locations"]) == finding["location"]
         assert place(result["relatedLocations"][0]) == finding["earlier_location"]
@@ -135,6 +135,10 @@ def test_sarif(passes):
 ON_THE_WAY = ["the fault", "with alloca", "realigned"]
 
 
+own_stacks = pytest.mark.unsanitized("the sanitizer starts threads itself, and follows each stack")
+
+
+@own_stacks
 @pytest.mark.parametrize(
     "scene, comments",
     [
@@ -151,10 +155,41 @@ def test_an_unusual_stack_is_followed_as_far_as_it_goes(scene, comments):
     assert finding["stack"] == marked(f"{GL}/strange_stacks.c", *comments)
 
 
+@own_stacks
 def test_false_frame_information_does_no_harm():
     found = findings(record(program("programs/gl/strange_stacks"), "false").trace)
     assert sum(finding["count"] for finding in found) == 8
     assert {each["location"] for each in found} == {*marked(f"{GL}/strange_stacks.c", "the fault")}
+
+
+PLUGIN = """int clFlush(void *);
+void step(void) {{
+    volatile char frame[{size}] = {{0}};
+    clFlush(0);
+    frame[0]++;
+}}
+"""
+HOST = """#include <dlfcn.h>
+int main(int argc, char **argv) {
+    while (*++argv) {
+        void *plugin = dlopen(*argv, RTLD_NOW);
+        ((void (*)(void))dlsym(plugin, "step"))();
+        dlclose(plugin);
+    }
+}
+"""
+
+
+def test_a_library_that_takes_another_s_address_gets_its_own_lines():
+    Path("host.c").write_text(HOST)
+    run("cc", "-g", "host.c", "-o", "host", "-ldl")
+    for name, size in ("first", 8), ("second", 16):
+        Path(f"{name}.c").write_text(PLUGIN.format(size=size))
+        options = "-g", "-O1", "-shared", "-fPIC", "-Wl,--build-id"
+        run("cc", *options, f"{name}.c", "-o", f"{name}.so", "-lOpenCL")
+    trace = record("./host", "./first.so", "./second.so", "./first.so").trace
+    calls = map(json.loads, gpusync("dump", "--json", trace).stdout.splitlines())
+    assert [call["location"] for call in calls] == ["first.c:4", "second.c:4", "first.c:4"]
 
 
 def assert_both_ends_are_in(source, result):
