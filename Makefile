@@ -115,8 +115,8 @@ $(addprefix $(BUILD)/proto/file/,planes.o chunk.o repeats.o): FILE_CFLAGS := -O3
 $(BUILD)/shader/interpreter/%.o: FILE_CFLAGS := -ffp-contract=off -fno-trapping-math -fno-math-errno \
 	$(if $(filter -O2,$(CFLAGS)),-O3)
 $(BUILD)/triage/export/helpers.o: triage/export/helpers.c.in
-# A sanitizer's own start-up calls dlsym, before instrumented code can run.
-$(BUILD)/shim/hook/dlsym.o $(BUILD)/shim/hook/libc.o: FILE_CFLAGS := -fno-sanitize=all
+# A sanitizer's own start-up calls dlsym and sigaction, before instrumented code can run.
+$(addprefix $(BUILD)/shim/,hook/dlsym.o hook/libc.o entry/handlers.o): FILE_CFLAGS := -fno-sanitize=all
 
 DESCRIPTIONS := $(sort $(wildcard proto/api/*.api))
 GENERATE = $(PYTHON) -B proto/api/generator/generate.py --registry $(KHRONOS_REGISTRY) \

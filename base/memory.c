@@ -10,13 +10,19 @@ struct arena_block {
     max_align_t data[];
 };
 
+struct memory_recovery {
+    void *registers[5];
+};
+
 _Thread_local struct memory_recovery *memory_recovery;
+_Thread_local void (*memory_last_resort)(void);
 
 bool memory_recovery_call(void (*function)(void *), void *argument)
 {
     struct memory_recovery recovery;
     struct memory_recovery *outer = memory_recovery;
-    if (MEMORY_RECOVERY_SET(&recovery)) {
+    memory_recovery = &recovery;
+    if (__builtin_setjmp(recovery.registers)) {
         memory_recovery = outer;
         return false;
     }
@@ -30,6 +36,8 @@ __attribute__((noinline)) void memory_exhausted(void)
 {
     if (memory_recovery)
         __builtin_longjmp(memory_recovery->registers, 1);
+    if (memory_last_resort)
+        memory_last_resort();
     fputs("gpusync: out of memory\n", stderr);
     exit(2);
 }

@@ -8,19 +8,11 @@
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 
-/* The recovery point that a thread jumps to when memory runs out. A thread without one prints a
- * line and exits with status 2, so all code in the shim sets one. Data that was being changed at
- * the jump may be inconsistent. */
+/* The recovery point that a thread jumps to when memory runs out. A thread without one calls
+ * the last resort, and if there is none or it returns, prints a line and exits with status 2. All
+ * code in the shim has one or the other. Data that was being changed may be inconsistent. */
 extern _Thread_local struct memory_recovery *memory_recovery;
-
-struct memory_recovery {
-    void *registers[5];
-};
-
-/* Returns false, and again with true when memory runs out. Every intercepted call sets a recovery
- * point, and sigsetjmp() would be a tenth of its cost. */
-#define MEMORY_RECOVERY_SET(recovery) \
-    (memory_recovery = (recovery), __builtin_setjmp((recovery)->registers))
+extern _Thread_local void (*memory_last_resort)(void);
 
 /* Calls `function` with a recovery point of its own. False if memory ran out. */
 bool memory_recovery_call(void (*function)(void *), void *argument);

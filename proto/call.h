@@ -59,6 +59,9 @@ enum call_phase {
     CALL_WHOLE = CALL_ENTERS | CALL_RETURNS,
 };
 
+/* The error of a call that the program left by a jump or an exception. No API has this code. */
+enum { CALL_NEVER_RETURNED = INT32_MIN };
+
 struct call {
     const struct function *function;
     /* From 1, in order of entry. An inserted call or an observation has no number of its own and

@@ -1,5 +1,7 @@
 #include "proto/constant.h"
 
+#include "proto/call.h"
+
 #include <stdlib.h>
 
 static const struct {
@@ -32,6 +34,8 @@ const char *constant_name(enum constant_group group, uint64_t value)
 
 const char *api_error_name(enum api api, int32_t error)
 {
+    if (error == CALL_NEVER_RETURNED)
+        return "NEVER_RETURNED";
     return constant_name(api_groups[api].errors, (uint64_t)error);
 }
 

@@ -267,6 +267,11 @@ void writer_mark_end(struct writer *writer)
     writer->ring.header->ended_at = writer->ring.header->ring_head + 1;
 }
 
+void writer_mark_stopped(struct writer *writer)
+{
+    writer->ring.header->stopped = true;
+}
+
 int writer_close(struct writer *writer, bool incomplete)
 {
     bool has_refused = writer->ring.limit == 0;

@@ -29,6 +29,9 @@ void writer_add_facts(struct writer *writer, const Pb__Facts *facts);
 /* Marks the trace as complete unless more is written: for _exit and exec. Async-signal-safe. */
 void writer_mark_end(struct writer *writer);
 
+/* Marks the trace as stopped early, for a writer that is in no state to be closed. */
+void writer_mark_stopped(struct writer *writer);
+
 /* Finishes the file and frees the writer. A trace closed as `incomplete` says that its recording
  * stopped before the program did. Returns the first failure, or 0. */
 int writer_close(struct writer *writer, bool incomplete);

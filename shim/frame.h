@@ -7,6 +7,7 @@
 #include "generated/trace.pb-c.h"
 #include "model/model.h"
 #include "proto/sync.h"
+#include "shim/entry/stack.h"
 #include "shim/hook/lookup.h"
 #include "shim/memory/readable.h"
 
@@ -15,6 +16,7 @@ struct frame {
     struct arena arena; /* lasts until the call has been recorded */
     void *state;        /* for the API's hooks; starts as NULL */
     /* The rest is the recorder's own. */
+    struct stack_entry entry;
     const struct frame_record *wrapper; /* has the caller's address, and leads to its stack */
     size_t payload_capacity;
     int *errno_place; /* finding it takes a call */
@@ -22,6 +24,16 @@ struct frame {
     bool answered;     /* by the driver, or by a hook in its place */
     bool lacks_memory; /* something that an argument points at could not be read */
 };
+
+static inline struct frame *frame_of(struct stack_entry *entry)
+{
+    return (void *)((char *)entry - offsetof(struct frame, entry));
+}
+
+static inline bool frame_is_in_callback(const struct frame *frame)
+{
+    return frame->entry.callback_sp && !frame->entry.in_handler;
+}
 
 /* The steps of a call, in order. Only `run` is required. "Locked" steps hold the recorder's lock:
  * they may ask the model and use the watcher, and must not call the driver. When memory runs out,
@@ -45,6 +57,9 @@ struct api_hooks {
     /* In place of all the above once the recording has stopped, for what the program still needs
      * from the hooks. Calls frame_invoke() and allocates nothing. */
     void (*run_unrecorded)(struct frame *frame);
+    /* Unlocked, in place of the rest of `run`, if the program leaves the call by a jump or an
+     * exception. Returns true if it has set call.error to the call's real outcome. */
+    bool (*escaped)(struct frame *frame);
     /* Unlocked, as a thread that has made calls ends, before another can have its number. */
     void (*thread_ending)(void);
     /* Locked, as the program exits. */
@@ -68,9 +83,11 @@ INLINE void frame_invoke(struct frame *frame, const uint64_t *args)
 {
     struct call *call = &frame->call;
     void *real = lookup_real_for(call->function->id, frame->wrapper->return_address);
+    signature_caller caller = signature_callers[call->function->signature];
     frame->answered = true;
     *frame->errno_place = frame->program_errno;
-    call->result = LIKELY(real) ? function_invoke(call->function, real, args) : frame_refuse(frame);
+    call->result =
+        LIKELY(real) ? stack_call_driver(real, args, caller, &frame->entry) : frame_refuse(frame);
     frame->program_errno = *frame->errno_place;
     if (UNLIKELY(call->result && call->function->flags & FUNCTION_LOOKS_UP))
         frame_substitute_result(frame, args);

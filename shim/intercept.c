@@ -5,6 +5,7 @@
 
 #include "shim/arguments.h"
 #include "shim/cl/hooks.h"
+#include "shim/entry/escape.h"
 #include "shim/gl/hooks.h"
 #include "shim/gl/shadows.h"
 #include "shim/hook/lookup.h"
@@ -16,6 +17,8 @@
 #include "shim/session/sites.h"
 
 enum { USUAL_PAYLOADS = 8 };
+
+static const struct frame_record no_wrapper;
 
 static void invoke_as_given(struct frame *frame)
 {
@@ -150,8 +153,8 @@ INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
 }
 
 /* The commonest calls get copies of the path, from which the compiler drops the hooks that they
- * lack. It is kept apart from pass(), whose setjmp stops values from staying in registers. */
-__attribute__((noinline)) static void record(struct frame *frame)
+ * lack. */
+INLINE void record(struct frame *frame)
 {
     const struct function *function = frame->call.function;
     if (LIKELY(!frame->call.inserted && gl_is_plain(function)))
@@ -169,7 +172,22 @@ static void run_unrecorded(struct frame *frame)
         (hooks->run_unrecorded ? hooks->run_unrecorded : invoke_as_given)(frame);
 }
 
-static uint64_t pass(enum function_id id, const uint64_t *args, const struct frame_record *wrapper,
+INLINE uint64_t finish(struct frame *frame)
+{
+    if (UNLIKELY(!frame->answered))
+        run_unrecorded(frame);
+    arena_clear(&frame->arena);
+    *frame->errno_place = frame->program_errno;
+    return frame->call.result;
+}
+
+uint64_t recorder_finish_unrecorded(struct frame *frame)
+{
+    return finish(frame);
+}
+
+/* A stack_body. */
+static uint64_t pass(uint64_t id, const void *args, const void *wrapper, void *return_sp,
                      bool inserted)
 {
     const struct function *function = &functions[id];
@@ -185,75 +203,107 @@ static uint64_t pass(enum function_id id, const uint64_t *args, const struct fra
     words_copy(frame.call.args, args, function->param_count);
     frame.wrapper = wrapper;
     frame.payload_capacity = USUAL_PAYLOADS;
-    if (UNLIKELY(!this_thread.errno_place))
-        this_thread.errno_place = &errno;
     frame.errno_place = this_thread.errno_place;
     frame.program_errno = *frame.errno_place;
 
-    struct memory_recovery recovery;
-    struct memory_recovery *outer_recovery = memory_recovery;
-    this_thread.depth++;
-    if (MEMORY_RECOVERY_SET(&recovery))
-        session_abandon();
-    else if (LIKELY(session_is_active()))
+    stack_link(&frame.entry, return_sp);
+    if (LIKELY(session_is_active()))
         record(&frame);
-    memory_recovery = outer_recovery;
-    if (UNLIKELY(!frame.answered))
-        run_unrecorded(&frame);
-    this_thread.depth--;
-    arena_clear(&frame.arena);
-    *frame.errno_place = frame.program_errno;
-    return frame.call.result;
+    uint64_t result = finish(&frame);
+    stack_unlink(&frame.entry);
+    return result;
+}
+
+static uint64_t pass_from_anywhere(enum function_id id, const uint64_t *args,
+                                   const struct frame_record *wrapper, bool inserted)
+{
+    return stack_enter(id, args, wrapper, stack_free_top(), inserted, pass);
+}
+
+struct resolution {
+    enum function_id id;
+    const void *caller;
+};
+
+static void resolve(void *argument)
+{
+    const struct resolution *resolution = argument;
+    lookup_resolve(resolution->id, resolution->caller);
+}
+
+static uint64_t pass_drivers_own(enum function_id id, const uint64_t *args, const void *caller)
+{
+    if (!lookup_cache[id])
+        stack_run(resolve, &(struct resolution){id, caller});
+    void *real = lookup_cache[id];
+    return real ? function_invoke(&functions[id], real, args) : 0;
+}
+
+static void resume_traps(void *unused)
+{
+    (void)unused;
+    traps_resume();
+}
+
+void recorder_resume_traps(void)
+{
+    stack_run(resume_traps, NULL);
 }
 
 __attribute__((noinline)) static uint64_t pass_unusually(enum function_id id, const uint64_t *args,
                                                          const struct frame_record *wrapper)
 {
-    if (this_thread.depth > 0) {
-        void *real = lookup_real_for(id, wrapper->return_address);
-        return real ? function_invoke(&functions[id], real, args) : 0;
-    }
-    traps_pause();
-    uint64_t result = pass(id, args, wrapper, false);
-    traps_resume();
+    /* OpenGL is not reentrant, so a handler that calls it does not mean to return. */
+    escape_notice(functions[id].api != API_CL);
+    if (stack_is_inside_call())
+        return pass_drivers_own(id, args, wrapper->return_address);
+    if (traps_are_wanted)
+        traps_pause();
+    uint64_t result = pass_from_anywhere(id, args, wrapper, false);
+    if (traps_are_wanted)
+        recorder_resume_traps();
     return result;
 }
 
 uint64_t intercept(enum function_id id, const uint64_t *args, const struct frame_record *wrapper)
 {
-    if (UNLIKELY(this_thread.depth > 0 || traps_are_wanted))
+    if (UNLIKELY(thread_stack.entry || !thread_stack.top || traps_are_wanted))
         return pass_unusually(id, args, wrapper);
-    return pass(id, args, wrapper, false);
+    return stack_enter(id, args, wrapper, thread_stack.top, false, pass);
 }
 
-static void leave_skipped(void *argument)
+void recorder_end_escaped(struct frame *frame)
 {
-    struct frame *frame = argument;
-    leave(frame, hooks_for(&frame->call));
-}
-
-void recorder_end_skipped(struct frame *frame)
-{
-    int program_errno = errno;
-    if (!memory_recovery_call(leave_skipped, frame))
-        session_abandon();
+    struct call *call = &frame->call;
+    const struct api_hooks *hooks = hooks_for(call);
+    frame->wrapper = &no_wrapper; /* its part of the stack may be gone */
+    bool has_outcome = hooks->escaped && hooks->escaped(frame);
+    if (call->number && call->phase != CALL_WHOLE) {
+        uint32_t flags = call->function->flags;
+        bool only_waits = flags & FUNCTION_BLOCKS && call->function->effect == EFFECT_SYNCHRONISES;
+        if (!has_outcome)
+            call->error = CALL_NEVER_RETURNED;
+        if (!has_outcome && !only_waits && !(flags & FUNCTION_QUERY))
+            recorder_gap(call->function->name, "was left by a jump or an exception, so the trace "
+                                               "cannot show how much of it took effect");
+        leave(frame, hooks);
+    }
     arena_clear(&frame->arena);
-    errno = program_errno;
 }
 
 uint64_t recorder_insert(enum function_id id, const uint64_t *args)
 {
-    return pass(id, args, &(struct frame_record){0}, true);
+    return pass_from_anywhere(id, args, &no_wrapper, true);
 }
 
 void recorder_observe(enum function_id id, const uint64_t *args)
 {
     if (traps_are_wanted)
         traps_pause();
-    pass(id, args, &(struct frame_record){0}, false);
+    recorder_observe_at(id, args, NULL);
 }
 
 void recorder_observe_at(enum function_id id, const uint64_t *args, const void *site)
 {
-    pass(id, args, &(struct frame_record){.return_address = site}, false);
+    pass_from_anywhere(id, args, &(struct frame_record){.return_address = site}, false);
 }

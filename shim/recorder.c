@@ -67,18 +67,11 @@ void recorder_driver(const Pb__Driver *driver)
     ARRAY_FREE(&identity);
 }
 
-int recorder_callback_begin(void)
-{
-    int depth = this_thread.depth;
-    this_thread.depth = 0;
-    return depth;
-}
-
-void recorder_callback_end(int token)
+void recorder_callback_end(const void *token)
 {
     if (traps_are_wanted)
         traps_pause();
-    this_thread.depth = token;
+    stack_callback_end(token);
 }
 
 void recorder_forget(void)

@@ -26,8 +26,9 @@ void recorder_observe_at(enum function_id id, const uint64_t *args, const void *
 
 /* Surround a call to one of the program's callbacks, so that the calls it makes are recorded even
  * when the driver runs it inside another call. */
-int recorder_callback_begin(void);
-void recorder_callback_end(int token);
+INLINE const void *recorder_callback_begin(void)
+{
+    return stack_callback_begin(false);
+}
 
-/* Records the return of a call that the program is leaving from inside a callback. */
-void recorder_end_skipped(struct frame *frame);
+void recorder_callback_end(const void *token);

@@ -20,17 +20,22 @@ bool cl_is_in_callback(void)
     return callback_depth > 0;
 }
 
-static int begin(const struct callback *callback, enum function_id id, const void *subject,
-                 cl_int status)
+void cl_callback_escaped(void)
 {
-    int token = recorder_callback_begin();
+    callback_depth -= callback_depth > 0;
+}
+
+static const void *begin(const struct callback *callback, enum function_id id, const void *subject,
+                         cl_int status)
+{
+    const void *token = recorder_callback_begin();
     callback_depth++;
     recorder_observe(id,
                      (uint64_t[]){callback->origin, word_from_pointer(subject), (uint64_t)status});
     return token;
 }
 
-static void end(const struct callback *callback, int token)
+static void end(const struct callback *callback, const void *token)
 {
     recorder_observe(FN_clOnCallbackReturn, &callback->origin);
     callback_depth--;
@@ -40,7 +45,7 @@ static void end(const struct callback *callback, int token)
 static void CL_CALLBACK on_event(cl_event event, cl_int status, void *data)
 {
     struct callback *callback = data;
-    int token = begin(callback, FN_clOnEvent, event, status);
+    const void *token = begin(callback, FN_clOnEvent, event, status);
     callback->code.event(event, status, callback->user_data);
     end(callback, token);
     free(callback);
@@ -50,7 +55,7 @@ static void CL_CALLBACK on_svm_free(cl_command_queue queue, cl_uint count, void 
                                     void *data)
 {
     struct callback *callback = data;
-    int token = begin(callback, FN_clOnSVMFree, queue, 0);
+    const void *token = begin(callback, FN_clOnSVMFree, queue, 0);
     callback->code.svm(queue, count, pointers, callback->user_data);
     end(callback, token);
     free(callback);
@@ -58,7 +63,7 @@ static void CL_CALLBACK on_svm_free(cl_command_queue queue, cl_uint count, void 
 
 static void pass_object(enum function_id id, void *object, const struct callback *callback)
 {
-    int token = begin(callback, id, object, 0);
+    const void *token = begin(callback, id, object, 0);
     callback->code.object(object, callback->user_data);
     end(callback, token);
 }
@@ -84,7 +89,7 @@ static void CL_CALLBACK on_built(void *program, void *callback)
 static void CL_CALLBACK on_error(const char *text, const void *detail, size_t size, void *data)
 {
     const struct callback *callback = data;
-    int token = begin(callback, FN_clOnContextError, text, 0);
+    const void *token = begin(callback, FN_clOnContextError, text, 0);
     callback->code.error(text, detail, size, callback->user_data);
     end(callback, token);
 }

@@ -104,6 +104,13 @@ static void leaving(struct frame *frame, struct model *model)
     cl_shared_leave(frame, model->cl);
 }
 
+static bool escaped(struct frame *frame)
+{
+    if (frame_is_in_callback(frame))
+        cl_callback_escaped();
+    return false;
+}
+
 static void forked(void)
 {
     cl_programs_forget();
@@ -120,5 +127,6 @@ const struct api_hooks cl_hooks = {
     .synchronise = cl_synchronise,
     .collect_times = cl_times_collect,
     .ending = cl_transfers_finish,
+    .escaped = escaped,
     .forked = forked,
 };

@@ -52,6 +52,7 @@ void cl_attach_kernel_names(struct frame *frame);
  * done nothing, if the call has none. */
 bool cl_invoke_with_callback(struct frame *frame, uint64_t *args);
 bool cl_is_in_callback(void);
+void cl_callback_escaped(void);
 
 /* programs.c */
 void cl_prepare_build(struct frame *frame);

@@ -24,6 +24,7 @@ struct context {
     bool in_primitive;   /* between glBegin and glEnd, where glGetError is itself an error */
     bool list_may_begin; /* a display list may have begun a primitive */
     bool asking;         /* the driver's messages are about our own calls */
+    bool told_of_error;  /* the latest message to the debug callback was an error */
     bool client_arrays;  /* a vertex array has been in the program's memory */
     bool described;      /* `driver` is filled in, and the trace has it */
     struct gl_driver driver;

@@ -1,39 +1,31 @@
 #include "shim/gl/debug.h"
 
-#include "shim/hook/escape.h"
 #include "shim/recorder.h"
 
-struct delivery {
-    struct context *context;
-    struct frame *frame; /* the call that raised the message, or NULL */
-    GLenum source;
-    GLenum type;
-    GLuint id;
-    GLenum severity;
-    GLsizei length;
-    const GLchar *message;
+struct message {
+    struct frame *frame; /* the call that raised it */
+    const char *text;
+    size_t size;
 };
 
-static void deliver(void *argument)
+static void attach_message(void *argument)
 {
-    const struct delivery *delivery = argument;
-    delivery->context->debug_callback(delivery->source, delivery->type, delivery->id,
-                                      delivery->severity, delivery->length, delivery->message,
-                                      delivery->context->debug_user);
+    const struct message *message = argument;
+    frame_attach_text(message->frame, message->text, message->size);
 }
 
-/* A driver may set its error before or after delivery tells the callback. */
-static void end_skipped_call(void *argument)
+bool debug_end_escaped(struct context *context, struct frame *frame)
 {
-    const struct delivery *delivery = argument;
-    if (!delivery->frame)
-        return;
-    delivery->context->frame = NULL;
-    context_take_error(delivery->context, &delivery->frame->call);
-    if (!delivery->frame->call.error && delivery->source == GL_DEBUG_SOURCE_API &&
-        delivery->type == GL_DEBUG_TYPE_ERROR)
-        delivery->frame->call.error = GL_INVALID_OPERATION;
-    recorder_end_skipped(delivery->frame);
+    bool was_running = context->frame == frame;
+    context->frame = NULL;
+    context->asking = false;
+    if (!was_running || !frame_is_in_callback(frame))
+        return false;
+    /* A driver may set its error before or after it tells the callback. */
+    context_take_error(context, &frame->call);
+    if (!frame->call.error && context->told_of_error)
+        frame->call.error = GL_INVALID_OPERATION;
+    return true;
 }
 
 static void APIENTRY on_debug_message(GLenum source, GLenum type, GLuint id, GLenum severity,
@@ -45,17 +37,15 @@ static void APIENTRY on_debug_message(GLenum source, GLenum type, GLuint id, GLe
         return;
     struct frame *frame = is_own_thread ? context->frame : NULL;
     if (frame) {
-        frame_attach_text(frame, message, length < 0 ? strlen(message) : strnlen(message, length));
+        size_t size = length < 0 ? strlen(message) : strnlen(message, length);
+        context->told_of_error = source == GL_DEBUG_SOURCE_API && type == GL_DEBUG_TYPE_ERROR;
+        stack_run(attach_message, &(struct message){frame, message, size});
     } else {
         uint64_t args[] = {source, type, id, severity, length, word_from_pointer(message)};
         recorder_observe(FN_glDebugMessageArrived, args);
     }
-    int token = recorder_callback_begin();
-    struct memory_recovery *recovery = memory_recovery;
-    memory_recovery = NULL;
-    escape_watch(deliver, end_skipped_call,
-                 &(struct delivery){context, frame, source, type, id, severity, length, message});
-    memory_recovery = recovery;
+    const void *token = recorder_callback_begin();
+    context->debug_callback(source, type, id, severity, length, message, context->debug_user);
     recorder_callback_end(token);
 }
 

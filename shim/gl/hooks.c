@@ -230,6 +230,11 @@ static void run_unrecorded(struct frame *frame)
     shadows_after_unrecorded(call);
 }
 
+static bool escaped(struct frame *frame)
+{
+    return current_context && debug_end_escaped(current_context, frame);
+}
+
 static void forked(void)
 {
     contexts_forked();
@@ -245,5 +250,6 @@ const struct api_hooks gl_hooks = {
     .collect_times = times_collect,
     .run_unrecorded = run_unrecorded,
     .thread_ending = window_system_end_thread,
+    .escaped = escaped,
     .forked = forked,
 };

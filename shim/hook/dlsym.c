@@ -7,14 +7,7 @@
 #include "shim/hook/lookup.h"
 #include "shim/hook/trampoline.h"
 
-/* Another preloaded library may have its own. */
-static void *next_definition(bool is_versioned)
-{
-    static void *_Atomic next[2];
-    if (!next[is_versioned])
-        next[is_versioned] = libc_dlsym()(RTLD_NEXT, is_versioned ? "dlvsym" : "dlsym");
-    return next[is_versioned];
-}
+static struct libc_function lookups[] = {{.name = "dlsym"}, {.name = "dlvsym"}};
 
 static void *identity(void *value)
 {
@@ -25,7 +18,7 @@ void *dlsym_handler(unsigned is_versioned, void **args, const void *caller)
 {
     void *handle = args[0];
     const char *name = args[1];
-    void *next = next_definition(is_versioned);
+    void *next = libc_next(&lookups[is_versioned]);
     if (handle != RTLD_NEXT && handle != RTLD_DEFAULT)
         imports_correct_opened();
     if (handle == RTLD_NEXT || !name || !function_name_has_api_prefix(name) ||

@@ -5,13 +5,13 @@
 #include <sys/mman.h>
 
 #include "base/array.h"
+#include "shim/entry/stack.h"
 #include "shim/hook/libc.h"
 #include "shim/hook/lookup.h"
 #include "shim/hook/trampoline.h"
 #include "shim/intercept.h"
 #include "shim/memory/dirty_pages.h"
 #include "shim/session/sites.h"
-#include "shim/session/threads.h"
 
 struct import {
     const char *module;
@@ -45,11 +45,10 @@ static int count_loads(struct dl_phdr_info *info, size_t size, void *count)
 void *dlopen_handler(unsigned index, void **args, const void *caller)
 {
     (void)index, (void)caller;
-    static void *_Atomic next;
-    if (!next)
-        next = libc_dlsym()(RTLD_NEXT, "dlopen");
+    static struct libc_function hidden = {.name = "dlopen"};
+    void *next = libc_next(&hidden);
     uint64_t flags = word_from_pointer(args[1]);
-    if (this_thread.depth > 0 || (flags & RTLD_NOLOAD))
+    if (stack_is_inside_call() || (flags & RTLD_NOLOAD))
         return next;
     sites_may_be_stale = true;
     wants_deep |= (flags & RTLD_DEEPBIND) != 0;

@@ -1,5 +1,6 @@
 #include "shim/hook/libc.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -64,4 +65,17 @@ dlsym_function libc_dlsym(void)
             cache = found;
     }
     return (dlsym_function)cache;
+}
+
+void *libc_next(struct libc_function *function)
+{
+    if (!function->address)
+        function->address = libc_dlsym()(RTLD_NEXT, function->name);
+    return function->address;
+}
+
+void libc_find_all(struct libc_function *functions, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        libc_next(&functions[i]);
 }

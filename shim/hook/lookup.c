@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "shim/entry/stack.h"
 #include "shim/hook/libc.h"
 #include "shim/hook/module.h"
 #include "shim/hook/unknown.h"
 #include "shim/intercept.h"
-#include "shim/session/threads.h"
 
 void *_Atomic lookup_cache[FUNCTION_COUNT];
 
@@ -170,7 +170,7 @@ void *lookup_filter_dlsym(void *handle, const char *name, void *address, const v
         void *local = handle == RTLD_DEFAULT ? find_for_caller(name, caller) : NULL;
         return local || libc_dlsym()(RTLD_NEXT, name) ? address : NULL;
     }
-    if (this_thread.depth > 0 || lies_in_front_library(caller))
+    if (stack_is_inside_call() || lies_in_front_library(caller))
         return address;
     if (!lies_in_front_library(address) && !is_front_handle(handle))
         return address;

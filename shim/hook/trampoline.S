@@ -10,8 +10,8 @@
     .type forward, @function
 forward:
     .cfi_startproc
-    sub $184, %rsp
-    .cfi_adjust_cfa_offset 184
+    sub $(FORWARD_FRAME_SIZE), %rsp
+    .cfi_adjust_cfa_offset FORWARD_FRAME_SIZE
     .set offset, 0
     .irp register, rdi, rsi, rdx, rcx, r8, r9, rax
     mov %\register, offset(%rsp)
@@ -23,7 +23,7 @@ forward:
 
     mov %r11d, %edi
     mov %rsp, %rsi
-    mov 184(%rsp), %rdx
+    mov FORWARD_FRAME_SIZE(%rsp), %rdx
     call *%r10
     mov %rax, %r11
 
@@ -35,28 +35,11 @@ forward:
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7
     movups 56 + 16 * \number(%rsp), %xmm\number
     .endr
-    add $184, %rsp
-    .cfi_adjust_cfa_offset -184
+    add $(FORWARD_FRAME_SIZE), %rsp
+    .cfi_adjust_cfa_offset -FORWARD_FRAME_SIZE
     jmp *%r11
     .cfi_endproc
     .size forward, . - forward
-
-/* See escape.c. */
-    .globl escape_call
-    .hidden escape_call
-    .type escape_call, @function
-escape_call:
-    .cfi_startproc
-    .cfi_personality 0x1b, escape_personality /* four signed bytes, relative to themselves */
-    endbr64
-    sub $8, %rsp
-    .cfi_adjust_cfa_offset 8
-    call *%rsi
-    add $8, %rsp
-    .cfi_adjust_cfa_offset -8
-    ret
-    .cfi_endproc
-    .size escape_call, . - escape_call
 
 /* Each entry has the index after that of the one before it. */
     .macro entry handler
@@ -85,13 +68,22 @@ escape_call:
     PROCESS_ENDINGS(ENDING)
 
     .set index, 0
-    .globl unknown_stubs
-    .hidden unknown_stubs
-    .balign UNKNOWN_STUB_SIZE
-unknown_stubs:
-    .rept UNKNOWN_STUB_COUNT
-    entry unknown_stub_handler
-    .balign UNKNOWN_STUB_SIZE
+#define JUMP(name) exported name, jump_handler;
+    JUMPS(JUMP)
+
+    .macro stubs name, count, handler
+    .set index, 0
+    .globl \name
+    .hidden \name
+    .balign STUB_SIZE
+\name:
+    .rept \count
+    entry \handler
+    .balign STUB_SIZE
     .endr
+    .endm
+
+    stubs unknown_stubs, UNKNOWN_STUB_COUNT, unknown_stub_handler
+    stubs signal_stubs, SIGNAL_STUB_COUNT, signal_stub_handler
 
     .section .note.GNU-stack, "", @progbits

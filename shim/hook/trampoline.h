@@ -4,7 +4,11 @@
 #pragma once
 
 #define UNKNOWN_STUB_COUNT 2048
-#define UNKNOWN_STUB_SIZE 32
+#define SIGNAL_STUB_COUNT 256
+#define STUB_SIZE 32
+
+/* From a handler's `args` to the return address. */
+#define FORWARD_FRAME_SIZE 184
 
 /* The functions after which no exit handler of ours will run. */
 #define PROCESS_ENDINGS(X) \
@@ -13,6 +17,8 @@
     X(quick_exit)          \
     X(execl) X(execle) X(execlp) X(execv) X(execve) X(execveat) X(execvp) X(execvpe) X(fexecve)
 
+#define JUMPS(X) X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk)
+
 #ifndef __ASSEMBLER__
 
 /* A handler gets its entry's index, the first six integer arguments, which it may change, and the
@@ -20,8 +26,11 @@
 void *dlsym_handler(unsigned is_versioned, void **args, const void *caller);
 void *dlopen_handler(unsigned index, void **args, const void *caller);
 void *process_ending_handler(unsigned index, void **args, const void *caller);
+void *jump_handler(unsigned index, void **args, const void *caller);
+void *signal_stub_handler(unsigned index, void **args, const void *caller);
 void *unknown_stub_handler(unsigned index, void **args, const void *caller);
 
-extern const char unknown_stubs[UNKNOWN_STUB_COUNT][UNKNOWN_STUB_SIZE];
+extern const char unknown_stubs[UNKNOWN_STUB_COUNT][STUB_SIZE];
+extern const char signal_stubs[SIGNAL_STUB_COUNT][STUB_SIZE];
 
 #endif

@@ -48,17 +48,16 @@ void *unknown_stub_handler(unsigned index, void **args, const void *caller)
     (void)args;
     (void)caller;
     struct stub *stub = &stubs[index];
-    if (this_thread.depth > 0 || !stub->name || (stub->reported && !shadows_exist))
+    if (stack_is_inside_call() || !stub->name || (stub->reported && !shadows_exist))
         return stub->address;
     int program_errno = errno;
     if (traps_are_wanted)
         traps_pause();
-    if (!memory_recovery_call(note_call, stub))
-        session_abandon();
+    stack_run(note_call, stub);
     if (session.state == SESSION_OVER)
         shadows_before_unrecorded();
     if (traps_are_wanted)
-        traps_resume();
+        recorder_resume_traps();
     errno = program_errno;
     return stub->address;
 }

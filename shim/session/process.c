@@ -42,10 +42,7 @@ static const char *const driver_variables[] = {
     "GPUSYNC_CHECK",
 };
 
-#define NAME(name) #name,
-static const char *const ending_names[] = {PROCESS_ENDINGS(NAME)};
-
-static void *_Atomic endings[LENGTH_OF(ending_names)];
+static struct libc_function endings[] = {PROCESS_ENDINGS(LIBC_FUNCTION)};
 
 /* The program may rearrange its own argv, so this is a copy of the pointers. */
 static char **command;
@@ -77,20 +74,13 @@ void process_describe(struct writer *writer)
     free(process.kernel);
 }
 
-static void *ending(size_t index)
-{
-    if (!endings[index])
-        endings[index] = libc_dlsym()(RTLD_NEXT, ending_names[index]);
-    return endings[index];
-}
-
 /* May run in a signal handler or in the child of a vfork. */
 void *process_ending_handler(unsigned index, void **args, const void *caller)
 {
     (void)args;
     (void)caller;
     session_mark_end();
-    return ending(index);
+    return libc_next(&endings[index]);
 }
 
 static void at_exit(int status, void *unused)
@@ -106,8 +96,7 @@ __attribute__((constructor)) static void at_load(int argc, char **argv)
     command = calloc((size_t)argc + 1, sizeof *command);
     for (; command && command_length < (size_t)argc; command_length++)
         command[command_length] = argv[command_length];
-    for (size_t i = 0; i < LENGTH_OF(endings); i++)
-        ending(i);
+    libc_find_all(endings, LENGTH_OF(endings));
     imports_correct_all();
     dlerror();
     output_join_run();

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "check/observe.h"
+#include "shim/entry/escape.h"
 #include "shim/live.h"
 #include "shim/memory/shadow.h"
 #include "shim/memory/watch.h"
@@ -60,13 +61,11 @@ static void start(void *unused)
 bool session_start(void)
 {
     int program_errno = errno;
-    this_thread.depth++;
     lock_take();
     if (session.state == SESSION_UNSTARTED && !memory_recovery_call(start, NULL))
         session_abandon();
     else
         lock_release();
-    this_thread.depth--;
     errno = program_errno;
     return session.state == SESSION_ACTIVE;
 }
@@ -107,6 +106,18 @@ void session_stop(const char *reason)
     lock_release();
 }
 
+void session_desert(void)
+{
+    if (atomic_exchange(&session.state, SESSION_OVER) != SESSION_OVER) {
+        say("the program jumped out of the recorder, so recording and checking end at call "
+            "%" PRIu64,
+            session.calls);
+        if (session.writer)
+            writer_mark_stopped(session.writer);
+    }
+    lock_release();
+}
+
 static void finish_checking(void *unused)
 {
     (void)unused;
@@ -114,14 +125,9 @@ static void finish_checking(void *unused)
     live_finish();
 }
 
-void session_end(void)
+static void end(void *unused)
 {
-    /* A signal handler may call exit() while this very thread is half way through a record. */
-    if (this_thread.locked) {
-        session_mark_end();
-        return;
-    }
-    this_thread.depth++;
+    (void)unused;
     lock_take();
     if (session.state == SESSION_ACTIVE)
         memory_recovery_call(cl_hooks.ending, NULL);
@@ -134,7 +140,18 @@ void session_end(void)
         live_stop_if_asked();
     }
     lock_release();
-    this_thread.depth--;
+}
+
+void session_end(void)
+{
+    escape_notice(false);
+    /* A fault's handler may call exit() while this very thread is half way through a record. */
+    if (this_thread.locked)
+        session_mark_end();
+    else if (session.state == SESSION_ACTIVE)
+        stack_run(end, NULL);
+    else
+        end(NULL);
 }
 
 void session_mark_end(void)

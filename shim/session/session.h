@@ -22,7 +22,7 @@ extern struct session session;
 
 bool session_start(void);
 
-/* Starts the session at the first call. Not under the lock. */
+/* Starts the session at the first call. On our stack, and not under the lock. */
 static inline bool session_is_active(void)
 {
     enum session_state state = atomic_load_explicit(&session.state, memory_order_acquire);
@@ -40,6 +40,9 @@ static inline void session_abandon(void)
     session_stop("memory ran out");
 }
 
+/* The same where this thread has left the lock held, and anything may be half changed. */
+void session_desert(void);
+
 /* At exit. */
 void session_end(void);
 
@@ -48,3 +51,12 @@ void session_mark_end(void);
 
 /* In the child of a fork: forgets the gaps and drivers that the parent's trace has. */
 void recorder_forget(void);
+
+/* Ends a call in the trace, as far as it got there, once the program has escaped from it. */
+void recorder_end_escaped(struct frame *frame);
+
+/* Takes a call the rest of its way after the recording has stopped, and returns its result. */
+uint64_t recorder_finish_unrecorded(struct frame *frame);
+
+/* traps_resume(), on our stack. */
+void recorder_resume_traps(void);

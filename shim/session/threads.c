@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "shim/entry/escape.h"
 #include "shim/session/session.h"
 
 _Thread_local struct thread_state this_thread;
@@ -22,12 +23,9 @@ void threads_release_number(uint32_t number)
     taken[number] = false;
 }
 
-/* A thread that was cancelled inside a call keeps its number, since that call stays open. */
-static void on_thread_exit(void *unused)
+static void end_thread(void *unused)
 {
     (void)unused;
-    if (!this_thread.numbered || this_thread.open_calls > 0)
-        return;
     gl_hooks.thread_ending();
     lock_take();
     threads_release_number(this_thread.number);
@@ -35,14 +33,32 @@ static void on_thread_exit(void *unused)
     lock_release();
 }
 
-bool threads_number_this(void)
+static void on_thread_exit(void *unused)
 {
-    static pthread_key_t exit_key;
-    static bool has_key;
-    if (!has_key)
-        has_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    escape_all();
+    if (this_thread.numbered)
+        stack_run(end_thread, unused);
+    stack_release();
+}
+
+static pthread_key_t exit_key;
+static bool has_key;
+
+static void create_key(void)
+{
+    has_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+void threads_watch_exit(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_key);
     if (has_key)
         pthread_setspecific(exit_key, &this_thread);
+}
+
+bool threads_number_this(void)
+{
     this_thread.number = threads_take_number();
     return this_thread.numbered = this_thread.number < MAX_THREADS;
 }

@@ -6,9 +6,8 @@
 #include "base/arch/cpu.h"
 
 struct thread_state {
-    int depth;      /* above 0 inside the shim or the driver, whose own calls are not recorded */
-    int open_calls; /* more than one only inside a callback */
-    bool locked;    /* it holds the recorder's lock */
+    int open_calls;     /* more than one only inside a callback */
+    bool locked;        /* it holds the recorder's lock */
     bool has_lock_bias; /* see shim/session/lock.h */
     bool numbered;
     uint32_t number;
@@ -16,6 +15,9 @@ struct thread_state {
 };
 
 extern _Thread_local struct thread_state this_thread;
+
+/* Has the thread's number and stack released when it ends. */
+void threads_watch_exit(void);
 
 /* All of these need the recorder's lock. */
 

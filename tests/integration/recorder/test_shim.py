@@ -185,7 +185,8 @@ def test_the_shim_shows_only_the_apis_and_needs_only_libc():
     others = {name for name in symbols if not re.match(r"(e?gl|cl)[A-Z]", name)}
     assert others == set(
         "dlopen dlsym dlvsym _exit _Exit quick_exit execl execle execlp execv execve execveat"
-        " execvp execvpe fexecve".split()
+        " execvp execvpe fexecve longjmp _longjmp siglongjmp __longjmp_chk sigaction signal"
+        " bsd_signal ssignal sysv_signal __sysv_signal sigset".split()
     )
     needed = re.findall(r"NEEDED\s+(\S+)", run("objdump", "-p", SHIM).stdout)
     assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
