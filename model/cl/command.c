@@ -222,12 +222,13 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
     command->routine = kernel->routine;
     command->switches = kernel->switches;
     ARRAY_FOREACH (argument, &kernel->arguments) {
-        if (!argument->value)
+        uint32_t index = (uint32_t)(argument - kernel->arguments.items);
+        if (!argument->value || cl_routine_takes_number(kernel->routine, index))
             continue;
         struct cl_memory *memory = argument->is_svm
                                        ? cl_model_svm(model, argument->value)
                                        : cl_object_find(model, OBJECT_cl_mem, argument->value);
-        add_argument(command, memory, (uint32_t)(argument - kernel->arguments.items));
+        add_argument(command, memory, index);
     }
     ARRAY_FOREACH (address, &kernel->svm_pointers)
         add_argument(command, cl_model_svm(model, *address), CL_NO_ARGUMENT);

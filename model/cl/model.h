@@ -29,6 +29,8 @@ struct cl_memory *cl_model_svm(const struct cl_model *model, uint64_t address);
 struct cl_memory *cl_model_made_memory(const struct cl_model *model, const struct call *call);
 /* The memory object, sampler or queue whose handle a clSetKernelArg passes. */
 struct cl_object *cl_model_argument_object(const struct cl_model *model, const struct call *call);
+/* Whether the kernel's source shows that it passes a number, even if that equals a handle. */
+bool cl_model_argument_is_number(const struct cl_model *model, const struct call *call);
 /* The mapping that an unmap call ends. */
 struct cl_mapping *cl_model_unmapped(const struct cl_model *model, const struct call *call);
 

@@ -82,7 +82,15 @@ struct cl_routine {
     uint64_t name_hash;
     const Pb__Kernel *facts; /* see cl_routine_facts() */
     bool analysed;
+    uint64_t numbers; /* a bit for each parameter that has a handle's size but is a number */
 };
+
+enum { CL_KNOWN_PARAMETERS = 64 };
+
+static inline bool cl_routine_takes_number(const struct cl_routine *routine, uint64_t index)
+{
+    return index < CL_KNOWN_PARAMETERS && routine->numbers >> index & 1;
+}
 
 struct cl_argument {
     uint64_t value; /* if it has the size of a handle, and 0 otherwise */

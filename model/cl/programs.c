@@ -13,6 +13,7 @@ struct cl_build {
     Pb__Source source;
     ARRAY(Pb__SourceFile *) files;     /* empty without source */
     const Pb__SourceFacts *facts;      /* NULL until first needed */
+    Pb__SourceFacts *declarations;     /* the same */
     ARRAY(struct cl_program *) linked; /* held; each has source */
     struct map routines;               /* by the hash of the name */
     size_t kernel_count;
@@ -172,6 +173,8 @@ void cl_program_build(struct cl_model *model, const struct call *call)
         return;
     struct cl_build *build = program->build;
     build->facts = NULL;
+    facts_destroy(build->declarations);
+    build->declarations = NULL;
     MAP_FOREACH (entry, &build->routines)
         ((struct cl_routine *)entry->value)->analysed = false;
     set_options(build, call);
@@ -228,6 +231,7 @@ void cl_program_clear(struct cl_model *model, struct cl_program *program)
         cl_object_drop(model, &(*input)->object);
     ARRAY_FREE(&build->linked);
     map_free(&build->routines, routine_destroy);
+    facts_destroy(build->declarations);
     free(build->source.options);
     free(build->source.directory);
     free(build);
@@ -273,6 +277,40 @@ const Pb__Resource *cl_routine_facts(struct facts_cache *cache, struct cl_routin
     return facts && argument < facts->n_arguments ? facts->arguments[argument] : NULL;
 }
 
+static const Pb__Kernel *find_declaration(struct cl_build *build, const char *name)
+{
+    if (!build->files.count)
+        return NULL;
+    if (!build->declarations)
+        build->declarations = declarations_read(&build->source);
+    return facts_kernel(build->declarations, name);
+}
+
+/* Whether a parameter's type is one of the language's own numbers or vectors of eight bytes. */
+static bool is_number(const Pb__Resource *parameter)
+{
+    static const char *const types[] = {"long",    "ulong",  "double",  "int2",  "uint2",
+                                        "float2",  "short3", "ushort3", "half3", "short4",
+                                        "ushort4", "half4",  "char8",   "uchar8"};
+    for (size_t i = 0; i < LENGTH_OF(types); i++) {
+        if (strcmp(parameter->type, types[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Needs no compiler, since the recorder and the replayer ask too. */
+static void find_numbers(struct cl_routine *routine)
+{
+    struct cl_build *build = routine->program->build;
+    const Pb__Kernel *declared = find_declaration(build, routine->name);
+    for (size_t i = 0; !declared && i < build->linked.count; i++)
+        declared = find_declaration(build->linked.items[i]->build, routine->name);
+    routine->numbers = 0;
+    for (size_t i = 0; declared && i < declared->n_arguments && i < CL_KNOWN_PARAMETERS; i++)
+        routine->numbers |= (uint64_t)is_number(declared->arguments[i]) << i;
+}
+
 /* `original` may be NULL. */
 static void kernel_create(struct cl_model *model, const struct call *call, uint64_t handle,
                           struct cl_routine *routine, const struct cl_kernel *original)
@@ -280,6 +318,8 @@ static void kernel_create(struct cl_model *model, const struct call *call, uint6
     if (!handle)
         return;
     struct cl_kernel wanted = {.routine = routine, .switches = original ? original->switches : 0};
+    if (!original)
+        find_numbers(routine);
     routine->program->object.holds++;
     routine->program->build->kernel_count++;
     if (original && original->arguments.count)
@@ -353,7 +393,13 @@ struct cl_object *cl_model_argument_object(const struct cl_model *model, const s
     bool may_be_passed =
         object && (object->kind == OBJECT_cl_mem || object->kind == OBJECT_cl_sampler ||
                    object->kind == OBJECT_cl_queue);
-    return may_be_passed ? object : NULL;
+    return may_be_passed && !cl_model_argument_is_number(model, call) ? object : NULL;
+}
+
+bool cl_model_argument_is_number(const struct cl_model *model, const struct call *call)
+{
+    const struct cl_kernel *kernel = cl_model_kernel(model, call_arg(call, ARG_kernel));
+    return kernel && cl_routine_takes_number(kernel->routine, call_arg(call, ARG_arg_index));
 }
 
 static cl_switches as_switch(struct passed passed)

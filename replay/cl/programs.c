@@ -177,7 +177,7 @@ static void use_one_device(struct invocation *invocation)
 static bool passes_released_memory(const struct cl_replay *cl, const struct call *call)
 {
     struct elements bytes = call_elements(call, ARG_arg_value);
-    return bytes.count == sizeof(cl_mem) &&
+    return bytes.count == sizeof(cl_mem) && !cl_model_argument_is_number(cl->model, call) &&
            cl_handle(cl, OBJECT_cl_mem, type_load(TYPE_POINTER, bytes.data, 0));
 }
 

@@ -63,3 +63,12 @@ def test_pending_transfers_cost_no_more_for_being_many():
     trace = record(HABITS, "many_transfers", 40000).trace
     assert assert_replays_equal(trace, "pocl")["compared"] == 40000
     assert seconds_spent() - start < 4
+
+
+def test_a_number_that_equals_a_handle_is_not_translated():
+    trace = record(HABITS, "number_equal_to_a_handle").trace
+    assert_replays_equal(trace)
+    gpusync("export", trace, "-o", "repro.c")
+    with open("repro.c", encoding="utf-8") as source:
+        passed = [line for line in source if "clSetKernelArg(" in line]
+    assert ["sizeof out" in line for line in passed] == [True, False, False], passed

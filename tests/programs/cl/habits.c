@@ -238,6 +238,25 @@ static void threads_on_one_queue(void)
         pthread_join(threads[i], NULL);
 }
 
+/* Programs seed a generator with an address, or pass one as a tag. */
+static void number_equal_to_a_handle(void)
+{
+    cl_kernel kernel = make_kernel("kernel void keep(global ulong *out, ulong a, ulong b)\n"
+                                   "{ out[0] = a; out[1] = b; }",
+                                   "keep", NULL);
+    cl_mem out = make_ramp(CL_MEM_READ_WRITE, 0);
+    cl_mem released = clCreateBuffer(env.context, CL_MEM_READ_WRITE, BYTES, NULL, NULL);
+    CHECK(clReleaseMemObject(released));
+    cl_ulong numbers[] = {(size_t)out, (size_t)released};
+    cl_ulong got[2];
+    set_mem(kernel, 0, out);
+    CHECK(clSetKernelArg(kernel, 1, sizeof *numbers, &numbers[0]));
+    CHECK(clSetKernelArg(kernel, 2, sizeof *numbers, &numbers[1]));
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL));
+    CHECK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof got, got, 0, NULL, NULL));
+    env.wrong |= memcmp(got, numbers, sizeof got) != 0;
+}
+
 int main(int argc, char **argv)
 {
     const struct scenario scenarios[] = {
@@ -253,6 +272,7 @@ int main(int argc, char **argv)
         SCENARIO(many_transfers),
         SCENARIO(every_status),
         SCENARIO(version_one),
+        SCENARIO(number_equal_to_a_handle),
         SCENARIO(threads_on_one_queue),
         {0},
     };

@@ -174,7 +174,7 @@ static void emit_argument(struct exporter *exporter)
         return;
     }
     /* The recorded driver did not look at a released handle, but another might follow it. */
-    if (value.count == sizeof(void *) &&
+    if (value.count == sizeof(void *) && !cl_model_argument_is_number(exporter->model.cl, call) &&
         object_find(exporter, OBJECT_cl_mem, type_load(TYPE_POINTER, value.data, 0)))
         return;
     struct data data = {value.data, value.count, layout_type(parameter.layout), parameter.name,
