@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 #include "base/array.h"
 #include "shim/entry/stack.h"
 #include "shim/hook/libc.h"
 #include "shim/hook/lookup.h"
+#include "shim/hook/module.h"
 #include "shim/hook/trampoline.h"
 #include "shim/intercept.h"
 #include "shim/memory/dirty_pages.h"
@@ -24,6 +26,7 @@ struct import {
 
 struct search {
     uint64_t loads_before; /* only later modules count */
+    const void *only;      /* or only the module with this address, unless it is NULL */
     bool is_deep;
     uint64_t remaining; /* modules, from the one that is being visited */
     const struct dl_phdr_info *module;
@@ -85,11 +88,19 @@ static const void *dynamic_table(const struct dl_phdr_info *module, ElfW(Sxword)
 
 static void *our_function(const char *name)
 {
-    if (strcmp(name, "dlsym") == 0)
-        return (void *)dlsym;
-    if (strcmp(name, "dlvsym") == 0)
-        return (void *)dlvsym;
-    return strcmp(name, "dlopen") == 0 ? (void *)dlopen : NULL;
+    static const struct {
+        const char *name;
+        void *address;
+    } ours[] = {{"dlsym", dlsym},
+                {"dlvsym", dlvsym},
+                {"dlopen", dlopen},
+                {"sigaction", sigaction},
+                {"signal", signal}};
+    for (size_t i = 0; i < LENGTH_OF(ours); i++) {
+        if (strcmp(name, ours[i].name) == 0)
+            return ours[i].address;
+    }
+    return NULL;
 }
 
 static void consider(struct search *search, const ElfW(Sym) * symbol, const char *name,
@@ -161,6 +172,13 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *argument)
 {
     (void)size;
     struct search *search = argument;
+    if (search->only) {
+        search->module = info;
+        if (!module_holds(info, search->only))
+            return 0;
+        memory_recovery_call(search_module, search);
+        return 1;
+    }
     if (!search->module)
         dl_iterate_phdr(count_module, &search->remaining);
     search->module = info;
@@ -199,10 +217,9 @@ static void interpose(const struct import *import, void *handle)
         write_slot(import, ours);
 }
 
-static void correct(uint64_t before, bool is_deep)
+static void correct(struct search search)
 {
     int program_errno = errno;
-    struct search search = {.loads_before = before, .is_deep = is_deep};
     dl_iterate_phdr(visit_module, &search);
     ARRAY_FOREACH (import, &search.found) {
         /* This also waits for a module that another thread is still loading. */
@@ -212,14 +229,35 @@ static void correct(uint64_t before, bool is_deep)
         (import->is_interposed ? restore_native : interpose)(import, handle);
         dlclose(handle);
     }
+    if (search.found.count)
+        dlerror();
     ARRAY_FREE(&search.found);
     arena_release(&search.arena);
     errno = program_errno;
 }
 
+/* A sanitizer in our own build is not ready for the modules that start before it. */
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+static bool can_run;
+#else
+static bool can_run = true;
+#endif
+
+/* glibc's start-up code in each module calls this function of gprof's, if anything defines it, once
+ * the module is relocated and before its constructors. A profiled program's own comes before ours.
+ */
+EXPORT void before_constructors(void) __asm__("__gmon_start__");
+
+__attribute__((no_sanitize("address", "thread", "undefined"))) void before_constructors(void)
+{
+    if (can_run && !stack_is_inside_call())
+        correct((struct search){.only = __builtin_return_address(0), .is_deep = wants_deep});
+}
+
 void imports_correct_all(void)
 {
-    correct(0, false);
+    can_run = true;
+    correct((struct search){0});
 }
 
 void imports_correct_opened(void)
@@ -229,5 +267,5 @@ void imports_correct_opened(void)
     loads_before = 0;
     wants_deep = false;
     if (before)
-        correct(before, is_deep);
+        correct((struct search){.loads_before = before, .is_deep = is_deep});
 }

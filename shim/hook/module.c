@@ -46,15 +46,21 @@ static struct range loaded_range(const struct dl_phdr_info *info)
     return range;
 }
 
+bool module_holds(const struct dl_phdr_info *info, const void *address)
+{
+    for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {
+        if (at->p_type == PT_LOAD &&
+            (uintptr_t)address - info->dlpi_addr - at->p_vaddr < at->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 static int visit(struct dl_phdr_info *info, size_t size, void *argument)
 {
     (void)size;
     struct search *search = argument;
-    bool found = false;
-    for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++)
-        found |=
-            at->p_type == PT_LOAD && search->address - info->dlpi_addr - at->p_vaddr < at->p_memsz;
-    if (!found)
+    if (!module_holds(info, word_to_pointer(search->address)))
         return 0;
     *search->module = (struct module){.path = info->dlpi_name, .bias = info->dlpi_addr};
     for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {

@@ -18,6 +18,10 @@ struct module {
     const uint8_t *unwind_index; /* its .eh_frame_hdr, or NULL */
 };
 
+struct dl_phdr_info;
+
+bool module_holds(const struct dl_phdr_info *info, const void *address);
+
 /* False for an address outside any module. Safe under the recorder's lock. */
 bool module_find(const void *address, struct module *module);
 

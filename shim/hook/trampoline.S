@@ -62,6 +62,7 @@ forward:
     exported dlsym, dlsym_handler
     exported dlvsym, dlsym_handler
     exported dlopen, dlopen_handler
+    exported dlclose, dlclose_handler
 
     .set index, 0
 #define ENDING(name) exported name, process_ending_handler;

@@ -25,6 +25,7 @@
  * return address. It returns the code to run. */
 void *dlsym_handler(unsigned is_versioned, void **args, const void *caller);
 void *dlopen_handler(unsigned index, void **args, const void *caller);
+void *dlclose_handler(unsigned index, void **args, const void *caller);
 void *process_ending_handler(unsigned index, void **args, const void *caller);
 void *jump_handler(unsigned index, void **args, const void *caller);
 void *signal_stub_handler(unsigned index, void **args, const void *caller);

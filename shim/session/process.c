@@ -9,6 +9,7 @@
 #include "proto/version.h"
 #include "shim/hook/imports.h"
 #include "shim/hook/libc.h"
+#include "shim/hook/namespaces.h"
 #include "shim/hook/trampoline.h"
 #include "shim/session/output.h"
 #include "shim/session/session.h"
@@ -87,6 +88,7 @@ static void at_exit(int status, void *unused)
 {
     (void)status;
     (void)unused;
+    namespaces_report();
     session_end();
 }
 

@@ -167,7 +167,25 @@ def test_a_module_that_prefers_its_own_dependencies_is_seen():
     )
     result = record(sys.executable, "-c", script, program("programs/plain/deep_plugin"))
     assert result.stdout == "-72\n"
-    assert gpusync_json("info", result.trace)["functions"] == {"clFlush": 1, "clFinish": 1}
+    called = gpusync_json("info", result.trace)["functions"]
+    assert called == {"clRetainEvent": 1, "clFlush": 1, "clFinish": 1}
+
+
+@pytest.mark.unsanitized("the sanitizer does not follow dlmopen")
+@pytest.mark.parametrize("then", ["", "libc.dlclose(module); os._exit(0)"])
+def test_calls_in_another_namespace_are_marked_as_missing(then):
+    script = f"""if True:
+        import ctypes, os, sys
+        libc = ctypes.CDLL(None)
+        libc.dlmopen.restype = ctypes.c_void_p
+        module = ctypes.c_void_p(libc.dlmopen(ctypes.c_long(-1), sys.argv[1].encode(), os.RTLD_NOW))
+        assert module.value
+        {then}
+    """
+    result = record(sys.executable, "-c", script, program("programs/plain/deep_plugin"))
+    (line,) = result.stderr.splitlines()
+    assert "dlmopen loaded a private copy" in line
+    assert "dlmopen" in str(gpusync_json("info", result.trace)["unsupported"])
 
 
 @pytest.mark.unsanitized("the sanitizer must be the first library")
@@ -184,7 +202,8 @@ def test_the_shim_shows_only_the_apis_and_needs_only_libc():
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", SHIM).stdout.split()
     others = {name for name in symbols if not re.match(r"(e?gl|cl)[A-Z]", name)}
     assert others == set(
-        "dlopen dlsym dlvsym _exit _Exit quick_exit execl execle execlp execv execve execveat"
+        "__gmon_start__ dlclose"
+        " dlopen dlsym dlvsym _exit _Exit quick_exit execl execle execlp execv execve execveat"
         " execvp execvpe fexecve longjmp _longjmp siglongjmp __longjmp_chk sigaction signal"
         " bsd_signal ssignal sysv_signal __sysv_signal sigset".split()
     )

@@ -1,8 +1,15 @@
-/* For a program that opens it with RTLD_DEEPBIND. It finds functions by linking and by dlsym. */
+/* For a program that opens it with RTLD_DEEPBIND or dlmopen. It finds functions by linking and by
+ * dlsym. */
 #include <dlfcn.h>
 
 int clFlush(void *queue);
+int clRetainEvent(void *event);
 int plugin_run(void);
+
+__attribute__((constructor)) static void start(void)
+{
+    clRetainEvent(0);
+}
 
 int plugin_run(void)
 {

@@ -1,5 +1,5 @@
-/* A library that keeps a function pointer under the function's name, and asks whether EGL is
- * there with a weak import. */
+/* A library that keeps a function pointer under the function's name from its start, and asks
+ * whether EGL is there with a weak import. */
 #include <stddef.h>
 
 int (*glGetError)(void);
@@ -11,8 +11,12 @@ static int answer(void)
     return 42;
 }
 
-int plugin_run(void)
+__attribute__((constructor)) static void load_functions(void)
 {
     glGetError = answer;
+}
+
+int plugin_run(void)
+{
     return eglGetError != NULL ? -1 : glGetError();
 }
