@@ -1,6 +1,8 @@
 #include "proto/reader.h"
 
 #include "base/map.h"
+#include <signal.h>
+
 #include "proto/file/decoder.h"
 
 enum { MAX_FUNCTION_NAME = 128 };
@@ -150,6 +152,20 @@ static void apply_late_site(const struct trace *trace, struct call *call)
     const Pb__Site *entered = facts->sites[call->site - 1], *whole = facts->sites[late->site - 1];
     if (entered->module == whole->module && entered->address == whole->address)
         call->site = late->site;
+}
+
+const char *trace_describe_kill(const struct trace_summary *summary)
+{
+#define ENDED(name) [name] = "was ended by " #name
+#define CRASHED(name) [name] = "crashed with " #name
+    static const char *const by_signal[] = {
+        ENDED(SIGHUP),    ENDED(SIGINT),   ENDED(SIGQUIT),   ENDED(SIGKILL),  ENDED(SIGTERM),
+        ENDED(SIGPIPE),   ENDED(SIGALRM),  ENDED(SIGUSR1),   ENDED(SIGUSR2),  ENDED(SIGXCPU),
+        CRASHED(SIGSEGV), CRASHED(SIGBUS), CRASHED(SIGABRT), CRASHED(SIGILL), CRASHED(SIGFPE),
+    };
+    uint32_t number = summary->facts->replayed ? 0 : summary->facts->ending_signal;
+    return number < LENGTH_OF(by_signal) && by_signal[number] ? by_signal[number]
+                                                              : "was killed or crashed";
 }
 
 struct call *trace_next(struct trace *trace)

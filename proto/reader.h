@@ -37,6 +37,9 @@ void trace_close(struct trace *trace);
 /* Valid until the trace is closed. Costs nothing more for a longer trace that is complete. */
 const struct trace_summary *trace_summary(const struct trace *trace);
 
+/* How the program of a TRACE_KILLED trace ended, to follow its subject: "was ended by SIGTERM". */
+const char *trace_describe_kill(const struct trace_summary *summary);
+
 /* The next entry or return (see enum call_phase); NULL at the end or at damage. A call and its
  * payloads last until the trace_next() after the call's return was given. */
 struct call *trace_next(struct trace *trace);

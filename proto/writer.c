@@ -7,6 +7,7 @@
 #include "proto/file/chunk.h"
 #include "proto/file/repeats.h"
 #include "proto/file/ring.h"
+#include "proto/write_out.h"
 
 struct writer {
     struct ring ring;
@@ -20,6 +21,7 @@ struct writer {
     bool was_incompressible;
     struct chunk_coder coder;
     byte_array block;
+    struct write_out *write_out; /* NULL until it is asked for */
 };
 
 struct writer *writer_create(const char *path, uint64_t run)
@@ -40,6 +42,13 @@ struct writer *writer_create(const char *path, uint64_t run)
 void writer_limit(struct writer *writer, uint64_t max_size)
 {
     ring_limit(&writer->ring, max_size);
+}
+
+void writer_write_out(struct writer *writer, bool is_on)
+{
+    if (!writer->write_out)
+        writer->write_out = write_out_create(&writer->ring);
+    write_out_want(writer->write_out, is_on);
 }
 
 static void commit(struct writer *writer, struct record *record, enum record_kind kind,
@@ -277,6 +286,7 @@ int writer_close(struct writer *writer, bool incomplete)
     bool has_refused = writer->ring.limit == 0;
     writer->ring.header->stopped = incomplete || has_refused;
     writer_mark_end(writer);
+    write_out_destroy(writer->write_out);
     int error = ring_close(&writer->ring);
     map_free(&writer->foreign_ids, NULL);
     repeats_destroy(writer->repeats);

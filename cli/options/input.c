@@ -6,7 +6,6 @@
 #include "proto/file/trace_file.h"
 
 static const char *const ending_warnings[] = {
-    [TRACE_KILLED] = "the program was killed or crashed; `gpusync info` shows what it was doing",
     [TRACE_STOPPED] = "the recording stopped before the program did, so later calls are missing",
     [TRACE_RECORDING] = "the program is still running, so later calls are missing",
 };
@@ -73,7 +72,10 @@ void input_tell_limits(const struct trace *trace, const char *path)
     const struct trace_summary *summary = trace_summary(trace);
     const Pb__Facts *facts = summary->facts;
     /* A file that was cut short also lacks its ending, which says nothing about the program. */
-    if (summary->ending != TRACE_COMPLETE && !trace_damage(trace))
+    if (summary->ending == TRACE_KILLED && !facts->replayed && !trace_damage(trace))
+        tell("%s: the program %s; `gpusync info` shows what it was doing", path,
+             trace_describe_kill(summary));
+    else if (summary->ending != TRACE_COMPLETE && !trace_damage(trace))
         tell("%s: %s", path,
              facts->replayed ? "the replay stopped early, so later calls are missing"
                              : ending_warnings[summary->ending]);

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -17,8 +16,6 @@
 #include "proto/file/trace_file.h"
 #include "proto/reader.h"
 #include "replay/runner/environment.h"
-
-static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 static char *directory_of(const char *path)
 {
@@ -121,37 +118,6 @@ static char *check_output(const char *output, const char *directory)
     return NULL;
 }
 
-/* Returns 0 or an errno. */
-static int run_program(const struct recording_options *options, int *wait_status)
-{
-    sigset_t signals;
-    sigset_t before;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < LENGTH_OF(forwarded_signals); i++)
-        sigaddset(&signals, forwarded_signals[i]);
-    sigaddset(&signals, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &signals, &before);
-
-    struct process_options process = {.signal_mask = &before};
-    if (options->output_to_stderr)
-        process.files[STDOUT_FILENO] = PROCESS_COPY(STDERR_FILENO);
-    pid_t program;
-    int error = process_start((const char *const *)options->command, &process, &program);
-    while (!error && waitpid(program, wait_status, WNOHANG) == 0) {
-        siginfo_t info;
-        int number = sigwaitinfo(&signals, &info);
-        /* The terminal signals the program by itself, and a second Ctrl-C often means more. */
-        bool from_terminal = number > 0 && info.si_code == SI_KERNEL && number != SIGHUP;
-        if (number > 0 && number != SIGCHLD && !from_terminal && info.si_pid != program)
-            kill(program, number);
-    }
-    /* What ended the program must not end its summary. */
-    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
-        continue;
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
-
 static bool may_be_trace(const char *name, const char *output)
 {
     if (output)
@@ -179,6 +145,31 @@ static path_list find_traces(const char *directory, const char *output, uint64_t
     return traces;
 }
 
+static void free_paths(path_list *paths)
+{
+    ARRAY_FOREACH (path, paths)
+        free(*path);
+    ARRAY_FREE(paths);
+}
+
+struct place {
+    const char *directory;
+    const char *output;
+    uint64_t run;
+};
+
+/* As after daemon(), the calls may all come from a process that outlives the program. */
+static bool awaits_calls(void *user)
+{
+    const struct place *place = user;
+    path_list traces = find_traces(place->directory, place->output, place->run);
+    bool awaits = traces.count == 0;
+    ARRAY_FOREACH (path, &traces)
+        awaits |= trace_is_being_written(*path);
+    free_paths(&traces);
+    return awaits;
+}
+
 char *recording_run(const struct recording_options *options, struct recording *recording)
 {
     *recording = (struct recording){0};
@@ -195,7 +186,9 @@ char *recording_run(const struct recording_options *options, struct recording *r
     apply_settings(options);
     char *cache_directory = caches_turn_off(options->command);
     uint64_t run = announce_run(output);
-    int failure = run ? run_program(options, &recording->wait_status) : errno;
+    struct children_options children = {options->command, options->output_to_stderr, awaits_calls,
+                                        &(struct place){directory, output, run}};
+    int failure = run ? children_run(&children, &recording->wait_status, &recording->ended) : errno;
     temporary_directory_remove(cache_directory);
     const char *program = options->command[0];
     if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
@@ -213,12 +206,20 @@ done:
 
 void recording_free(struct recording *recording)
 {
-    ARRAY_FOREACH (path, &recording->traces)
-        free(*path);
-    ARRAY_FREE(&recording->traces);
+    free_paths(&recording->traces);
+    ARRAY_FREE(&recording->ended);
 }
 
-int recording_seal(const char *path)
+static uint32_t ending_signal(const struct recording *recording, const Pb__Process *process)
+{
+    ARRAY_FOREACH (child, &recording->ended) {
+        if (process && (uint32_t)child->id == process->id)
+            return WTERMSIG(child->wait_status);
+    }
+    return 0;
+}
+
+int recording_seal(const struct recording *recording, const char *path)
 {
     char *error;
     struct trace *trace = trace_open(path, &error);
@@ -230,7 +231,10 @@ int recording_seal(const char *path)
     const struct trace_summary *summary = trace_summary(trace);
     if (summary->ending != TRACE_RECORDING && !trace_damage(trace)) {
         struct lines *lines = lines_open(summary->facts);
-        failure = trace_seal(trace, path, lines_missing_facts(lines));
+        Pb__Facts added = *lines_missing_facts(lines);
+        if (summary->ending == TRACE_KILLED)
+            added.ending_signal = ending_signal(recording, summary->facts->process);
+        failure = trace_seal(trace, path, &added);
         lines_close(lines);
     }
     trace_close(trace);

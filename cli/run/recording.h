@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/array.h"
+#include "cli/run/children.h"
 
 typedef ARRAY(char *) path_list;
 
@@ -21,6 +21,7 @@ struct recording_options {
 
 struct recording {
     int wait_status;
+    ended_children ended;
     path_list traces; /* by name */
 };
 
@@ -30,5 +31,5 @@ char *recording_run(const struct recording_options *options, struct recording *r
 
 void recording_free(struct recording *recording);
 
-/* Adds this machine's knowledge of source lines to a finished trace. Returns 0 or an errno. */
-int recording_seal(const char *path);
+/* Adds source lines to a finished trace, and the signal that ended it. Returns 0 or an errno. */
+int recording_seal(const struct recording *recording, const char *path);

@@ -73,10 +73,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
-static struct tally examine(const char *path)
+static struct tally examine(const struct recording *recording, const char *path)
 {
     struct tally tally = {.path = path, .status = STATUS_BAD_INPUT};
-    int failure = recording_seal(path);
+    int failure = recording_seal(recording, path);
     char *error;
     struct trace *trace = trace_open(path, &error);
     if (!trace) {
@@ -173,7 +173,7 @@ static enum status summarise(const struct recording *recording, bool sanitizes, 
     enum status status = STATUS_OK;
     size_t unshown = 0;
     ARRAY_FOREACH (path, &recording->traces) {
-        struct tally tally = examine(*path);
+        struct tally tally = examine(recording, *path);
         if (path - recording->traces.items < MAX_TRACES_SHOWN || tally.errors)
             tell_tally(&tally);
         else

@@ -116,6 +116,11 @@ static int prepare(struct file *file, uint64_t end)
     return 0;
 }
 
+int file_descriptor(struct file *file)
+{
+    return prepare(file, 0) ? -1 : file->descriptor;
+}
+
 static int write_parts(struct file *file, uint64_t offset, struct iovec parts[2])
 {
     int error = prepare(file, offset + parts[0].iov_len + parts[1].iov_len);

@@ -17,6 +17,9 @@ struct file {
 int file_open(struct file *file, const char *path, int flags);
 void file_close(struct file *file);
 
+/* The descriptor, opened again if the program has closed it, or -1. */
+int file_descriptor(struct file *file);
+
 int file_write(struct file *file, uint64_t offset, const void *data, size_t size);
 /* A chunk_sink for a `struct file`. */
 int file_write_chunk(void *file, uint64_t offset, const struct chunk_header *header,

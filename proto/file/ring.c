@@ -313,6 +313,17 @@ void ring_limit(struct ring *ring, uint64_t max_size)
     pthread_mutex_unlock(&ring->lock);
 }
 
+struct ring_progress ring_progress(struct ring *ring)
+{
+    pthread_mutex_lock(&ring->lock);
+    while (ring->draining)
+        pthread_cond_wait(&ring->changed, &ring->lock);
+    struct ring_progress progress = {file_descriptor(&ring->file), packer_offset(ring->packer),
+                                     ring->header->ring_head};
+    pthread_mutex_unlock(&ring->lock);
+    return progress;
+}
+
 static void write_index(void *argument)
 {
     struct ring *ring = argument;

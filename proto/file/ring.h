@@ -46,6 +46,15 @@ int ring_open(struct ring *ring, const char *path, uint64_t run);
 /* See writer_limit(). */
 void ring_limit(struct ring *ring, uint64_t max_size);
 
+struct ring_progress {
+    int descriptor; /* -1 if the file is lost */
+    uint64_t chunks_end;
+    uint64_t head;
+};
+
+/* For any thread. */
+struct ring_progress ring_progress(struct ring *ring);
+
 /* Drains the ring and finishes the file. Returns the first failure, or 0. */
 int ring_close(struct ring *ring);
 

@@ -8,6 +8,7 @@
 _Thread_local struct thread_state this_thread;
 
 static bool taken[MAX_THREADS];
+static unsigned numbered_threads;
 
 uint32_t threads_take_number(void)
 {
@@ -23,13 +24,22 @@ void threads_release_number(uint32_t number)
     taken[number] = false;
 }
 
+/* The writer's thread must not keep alive a process whose own threads have all ended. */
+static void set_numbered(bool numbered)
+{
+    this_thread.numbered = numbered;
+    numbered_threads += numbered ? 1 : -1;
+    if (session.writer)
+        writer_write_out(session.writer, numbered_threads > 0);
+}
+
 static void end_thread(void *unused)
 {
     (void)unused;
     gl_hooks.thread_ending();
     lock_take();
     threads_release_number(this_thread.number);
-    this_thread.numbered = false;
+    set_numbered(false);
     lock_release();
 }
 
@@ -60,11 +70,14 @@ void threads_watch_exit(void)
 bool threads_number_this(void)
 {
     this_thread.number = threads_take_number();
-    return this_thread.numbered = this_thread.number < MAX_THREADS;
+    if (this_thread.number < MAX_THREADS)
+        set_numbered(true);
+    return this_thread.numbered;
 }
 
 void threads_forget(void)
 {
     memset(taken, false, sizeof taken);
+    numbered_threads = 0;
     this_thread.numbered = false;
 }

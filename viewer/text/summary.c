@@ -13,14 +13,14 @@ enum { MAX_FUNCTIONS_SHOWN = 15, TIME_SIZE = 40 };
 
 struct ending {
     const char *key;
-    const char *words;
+    const char *words; /* NULL if they depend on the signal */
 };
 
 static struct ending ending_of(const struct trace *trace)
 {
     static const struct ending endings[] = {
         [TRACE_COMPLETE] = {"complete", "the program ended by itself"},
-        [TRACE_KILLED] = {"killed", "the program was killed or crashed; all its calls are here"},
+        [TRACE_KILLED] = {"killed", NULL},
         [TRACE_STOPPED] = {"stopped", "the recording stopped before the program did"},
         [TRACE_RECORDING] = {"recording", "none yet: the program is still running"},
     };
@@ -136,7 +136,11 @@ void summary_put(text_buffer *text, struct trace *trace)
     put_format(text, HEADING, "size");
     put_file_size(text, summary->file_size);
     put(text, "\n");
-    put_line(text, HEADING "%s", "ending", ending_of(trace).words);
+    if (ending_of(trace).words)
+        put_line(text, HEADING "%s", "ending", ending_of(trace).words);
+    else
+        put_line(text, HEADING "the program %s; all its calls are here", "ending",
+                 trace_describe_kill(trace_summary(trace)));
     put_unfinished(text, &unfinished, lines);
     put_functions(text, summary);
     lines_close(lines);
@@ -239,6 +243,8 @@ json_t *summary_json(struct trace *trace)
     json_object_set_new(object, "complete",
                         json_boolean(summary->ending == TRACE_COMPLETE && !trace_damage(trace)));
     json_object_set_new(object, "ending", json_string(ending_of(trace).key));
+    uint32_t signal = summary->ending == TRACE_KILLED ? summary->facts->ending_signal : 0;
+    json_object_set_new(object, "signal", signal ? json_integer(signal) : json_null());
     json_object_set_new(object, "unsupported", gaps_json(summary->facts));
     json_object_set_new(object, "functions", functions_json(summary));
     return object;

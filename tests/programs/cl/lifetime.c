@@ -135,6 +135,30 @@ static void change_directory(void)
         exit(2);
 }
 
+/* The child goes on only once its parent has gone. */
+static void become_daemon(void)
+{
+    pid_t parent = getpid();
+    if (daemon(1, 1) != 0)
+        exit(2);
+    while (kill(parent, 0) == 0)
+        usleep(1000);
+}
+
+/* Makes no call until its input ends. */
+static void pause_for_input(void)
+{
+    puts("paused");
+    while (getchar() != EOF)
+        continue;
+}
+
+static void crash(void)
+{
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    abort();
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -154,6 +178,9 @@ static const struct {
     {"chdir", change_directory},
     {"close", close_descriptors},
     {"rename", rename_trace},
+    {"daemon", become_daemon},
+    {"pause", pause_for_input},
+    {"crash", crash},
 };
 
 int main(int argc, char **argv)

@@ -286,9 +286,10 @@ static struct doubt doubt_about_suspects(struct triage_state *state)
             continue;
         if (state->summary->ending == TRACE_KILLED && ends_with_unread_launch(state))
             return (struct doubt){
-                "No fault was found, but the program crashed or was killed "
-                "before it read its last results, on a driver that did not "
-                "replay the trace here.",
+                triage_text(state,
+                            "No fault was found, but the program %s before it read its last "
+                            "results, on a driver that did not replay the trace here.",
+                            trace_describe_kill(state->summary)),
                 .next_step = "run `gpusync triage FILE` on the machine that has that driver"};
         if (!state->readbacks.count)
             return (struct doubt){"No fault was found, but the program reads nothing back, and "
@@ -362,7 +363,8 @@ void conclude_from_coverage(struct triage_state *state)
         doubt = doubt_about_suspects(state);
     note_atomic_order(state);
     if (state->summary->ending == TRACE_KILLED)
-        TRIAGE_NOTE(state, "the program crashed or was killed, though not in a call");
+        TRIAGE_NOTE(state, "the program %s, though not in a call",
+                    trace_describe_kill(state->summary));
     const char *names = list_finished(state);
     if (doubt.reason && !names && !is_about_calls)
         tell_why_none_finished(state, doubt.reason);

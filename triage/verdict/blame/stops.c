@@ -26,8 +26,10 @@ const char *stop_describe(struct triage_state *state, const struct participant *
                           const struct run *run, struct call_mark call)
 {
     if (participant->kind == PARTICIPANT_RECORDING)
-        return triage_text(state,
-                           "The program was stuck, crashed or was killed before the end of %s.",
+        return triage_text(state, "The program %s before the end of %s.",
+                           state->summary->facts->ending_signal
+                               ? trace_describe_kill(state->summary)
+                               : "was stuck, crashed or was killed",
                            call_describe(state, call));
     return triage_text(state, "%s %s in %s: %s.", participant->name,
                        run->kind == OUTCOME_HUNG ? "is stuck" : "crashes",
