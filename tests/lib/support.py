@@ -14,7 +14,7 @@ from unittest import SkipTest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
-SHIM = BUILD / "libgpusync.so"
+SHIM = ROOT / os.environ.get("SHIM_BUILD", BUILD) / "libgpusync.so"
 GPUSYNC = BUILD / "gpusync"
 PIGLIT = next(Path("/usr/lib").glob("*/piglit"), Path("/usr/lib/piglit"))
 NEWER_DRIVERS = Path(
@@ -22,6 +22,7 @@ NEWER_DRIVERS = Path(
 ).absolute()
 
 TIME_LIMIT = 60
+SHORT = bool(os.environ.get("SHORT"))  # a sweep takes only a sample, for CI
 UNSUPPORTED = 77  # the exit status of a test program whose driver lacks a feature
 
 # The sanitizer's runtime, which must be loaded before a shim that was built with it.

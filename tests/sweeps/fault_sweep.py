@@ -9,17 +9,23 @@ import pytest
 from faults import FOREVER, TRACE, assert_holds_every_call, assert_survives_kill, assert_went_on
 from faults import assert_ends_where_it_says, load, native_output, record_on_disk, record_with_fault
 from faults import start_recording
-from support import deep_or_skip, gpusync_json, program, run
+from support import SHORT, deep_or_skip, gpusync_json, program, run
 
 APIS = ["gl", "cl"]
 GIGABYTE = 1 << 30
+STRIDE = 13 if SHORT else 1  # odd, so that it meets both odd and even requests
 
 pytestmark = pytest.mark.time_limit(3600)
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(10 if SHORT else 200))
 def test_kills(seed):
-    assert_survives_kill(APIS[seed % 2], seed, most_calls=500_000, most_kilobytes=32_000)
+    assert_survives_kill(
+        APIS[seed % 2],
+        seed,
+        most_calls=100_000 if SHORT else 500_000,
+        most_kilobytes=8000 if SHORT else 32_000,
+    )
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -31,7 +37,7 @@ def test_faults_of_memory(api, check):
     _, requests = record_with_fault(command, "memory", check=check)
     print(f"{api}, GPUSYNC_CHECK={check}: {requests} requests")
     failures = []
-    for number in range(1, requests + 1):
+    for number in range(1, requests + 1, STRIDE):
         last = number if number % 2 else FOREVER
         try:
             result, _ = record_with_fault(command, "memory", number, last, check=check)
@@ -51,7 +57,7 @@ def test_faults_while_a_finding_is_made(case):
     result, requests = record_with_fault(command, "memory", **options)
     assert result.status == 0 and "gpusync: " in result.stderr
     print(f"{case}: {requests} requests")
-    for number in range(1, requests + 1, 3):
+    for number in range(1, requests + 1, 3 * STRIDE):
         result, _ = record_with_fault(command, "memory", number, number, **options)
         assert result.stdout and (result.status == 0 or "memory ran out" in result.stderr), result
 
@@ -62,7 +68,7 @@ def test_faults_of_the_disk(fault):
     native_output(command)
     _, requests = record_with_fault(command, fault)
     print(f"{fault}: {requests} requests")
-    for number in range(1, requests + 1):
+    for number in range(1, requests + 1, STRIDE):
         result, _ = record_with_fault(command, fault, number, number, status=(0, -9))
         if result.status:
             assert_holds_every_call("gl", 2)

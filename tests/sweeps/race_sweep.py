@@ -1,11 +1,12 @@
 """Programs with threads and callbacks, under a build with ThreadSanitizer: `make test-races`."""
 
+import os
 import re
 
 import pytest
 
 from faults import load
-from support import gpusync, program, record, run
+from support import SANITIZER, SHORT, gpusync, program, record, run
 
 LIFETIME = program("programs/cl/lifetime")
 COUNT = r"ThreadSanitizer: reported \d+ warnings\n"
@@ -62,6 +63,16 @@ def is_ours(report):
     return "ThreadSanitizer" in report and not any(false_alarms)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def sanitizer_runs():
+    """It needs an address space that some kernels and containers do not give."""
+    if not os.path.exists(SANITIZER):
+        pytest.skip("the compiler has no ThreadSanitizer")
+    probe = run("sh", "-c", 'LD_PRELOAD="$0" "$1" 2>&1', SANITIZER, LIFETIME, status=None)
+    if probe.status or probe.stdout:
+        pytest.skip(f"ThreadSanitizer cannot run here: {probe.stdout[:200] or probe.status}")
+
+
 @pytest.fixture(autouse=True)
 def no_race_is_ours(tmp_path, monkeypatch):
     monkeypatch.setenv("TSAN_OPTIONS", f"log_path={tmp_path}/races exitcode=0")
@@ -75,7 +86,7 @@ def name_of(command):
     return "-".join([command[0].parent.name, command[0].name, *map(str, command[1:])])
 
 
-@pytest.mark.parametrize("check", [None, 1])
+@pytest.mark.parametrize("check", [1] if SHORT else [None, 1])
 @pytest.mark.parametrize("command", COMMANDS, ids=name_of)
 def test_recording(command, check):
     assert "cannot" not in record(*command, check=check, status=(0, 1)).stderr
