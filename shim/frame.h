@@ -86,8 +86,10 @@ INLINE void frame_invoke(struct frame *frame, const uint64_t *args)
     signature_caller caller = signature_callers[call->function->signature];
     frame->answered = true;
     *frame->errno_place = frame->program_errno;
-    call->result =
-        LIKELY(real) ? stack_call_driver(real, args, caller, &frame->entry) : frame_refuse(frame);
+    if (LIKELY(real && frame->entry.program_sp))
+        call->result = stack_call_driver(real, args, caller, &frame->entry);
+    else
+        call->result = real ? caller(real, args) : frame_refuse(frame);
     frame->program_errno = *frame->errno_place;
     if (UNLIKELY(call->result && call->function->flags & FUNCTION_LOOKS_UP))
         frame_substitute_result(frame, args);

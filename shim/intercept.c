@@ -45,6 +45,13 @@ static const struct api_hooks insertion_hooks = {
 static const struct api_hooks plain_gl_hooks = {.run = gl_run_plain};
 static const struct api_hooks cl_argument_hooks = {.run = cl_run_set_argument};
 
+/* A constant in the copies of the path that have these hooks. Their calls are all numbered and
+ * supported. */
+INLINE bool is_common(const struct api_hooks *hooks)
+{
+    return hooks == &plain_gl_hooks || hooks == &cl_argument_hooks;
+}
+
 static const struct api_hooks *hooks_for(const struct call *call)
 {
     if (call->inserted)
@@ -87,8 +94,8 @@ INLINE bool enter(struct frame *frame, const struct api_hooks *hooks)
         return false;
     }
     this_thread.open_calls++;
-    call->number = session.calls += call_is_numbered(call);
-    if (UNLIKELY(call->function->flags & FUNCTION_UNSUPPORTED))
+    call->number = session.calls += is_common(hooks) || call_is_numbered(call);
+    if (!is_common(hooks) && UNLIKELY(call->function->flags & FUNCTION_UNSUPPORTED))
         enter_unsupported(call);
     if (hooks->entering)
         hooks->entering(frame, &session.model);
@@ -148,21 +155,8 @@ INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
         if (mode != SYNC_NONE)
             hooks->synchronise(frame, mode);
     }
-    if (settings.times && hooks->collect_times && call_is_numbered(call))
+    if (hooks->collect_times && settings.times && call_is_numbered(call))
         hooks->collect_times(frame);
-}
-
-/* The commonest calls get copies of the path, from which the compiler drops the hooks that they
- * lack. */
-INLINE void record(struct frame *frame)
-{
-    const struct function *function = frame->call.function;
-    if (LIKELY(!frame->call.inserted && gl_is_plain(function)))
-        record_with(frame, &plain_gl_hooks);
-    else if (function->canonical == FN_clSetKernelArg)
-        record_with(frame, &cl_argument_hooks);
-    else
-        record_with(frame, hooks_for(&frame->call));
 }
 
 static void run_unrecorded(struct frame *frame)
@@ -186,38 +180,105 @@ uint64_t recorder_finish_unrecorded(struct frame *frame)
     return finish(frame);
 }
 
-/* A stack_body. */
+INLINE void frame_init(struct frame *frame, struct payload payloads[USUAL_PAYLOADS], uint64_t id,
+                       const uint64_t *args, const struct frame_record *wrapper)
+{
+    const struct function *function = &functions[id];
+    /* An initialiser would also clear the arguments that the function does not have. */
+    memset(frame, 0, offsetof(struct frame, call.args));
+    memset(&frame->arena, 0, sizeof *frame - offsetof(struct frame, arena));
+    frame->call.function = function;
+    frame->call.phase = CALL_ENTERS;
+    frame->call.payloads = payloads;
+    frame->wrapper = wrapper;
+    frame->payload_capacity = USUAL_PAYLOADS;
+    frame->errno_place = this_thread.errno_place;
+    frame->program_errno = *frame->errno_place;
+    words_copy(frame->call.args, args, function->param_count);
+}
+
+static const struct api_hooks *fewest_hooks_for(const struct call *call)
+{
+    if (!call->inserted && gl_is_plain(call->function) && gl_can_run_plain())
+        return &plain_gl_hooks;
+    return call_id(call) == FN_clSetKernelArg ? &cl_argument_hooks : hooks_for(call);
+}
+
+/* A stack_body for any call. */
 static uint64_t pass(uint64_t id, const void *args, const void *wrapper, void *return_sp,
                      bool inserted)
 {
-    const struct function *function = &functions[id];
     struct payload payloads[USUAL_PAYLOADS];
-    /* An initialiser would also clear the arguments that the function does not have. */
     struct frame frame;
-    memset(&frame, 0, offsetof(struct frame, call.args));
-    memset(&frame.arena, 0, sizeof frame - offsetof(struct frame, arena));
-    frame.call.function = function;
-    frame.call.phase = CALL_ENTERS;
+    frame_init(&frame, payloads, id, args, wrapper);
     frame.call.inserted = inserted;
-    frame.call.payloads = payloads;
-    words_copy(frame.call.args, args, function->param_count);
-    frame.wrapper = wrapper;
-    frame.payload_capacity = USUAL_PAYLOADS;
-    frame.errno_place = this_thread.errno_place;
-    frame.program_errno = *frame.errno_place;
-
     stack_link(&frame.entry, return_sp);
     if (LIKELY(session_is_active()))
-        record(&frame);
+        record_with(&frame, fewest_hooks_for(&frame.call));
     uint64_t result = finish(&frame);
     stack_unlink(&frame.entry);
     return result;
 }
 
+/* The commonest calls, when not inside another, get copies of the path, from which the compiler
+ * drops the hooks that they lack. */
+INLINE uint64_t pass_with(const struct api_hooks *hooks, uint64_t id, const void *args,
+                          const void *wrapper, void *return_sp)
+{
+    struct payload payloads[USUAL_PAYLOADS];
+    struct frame frame;
+    frame_init(&frame, payloads, id, args, wrapper);
+    frame.entry.program_sp = frame.entry.return_sp = return_sp;
+    thread_stack.entry = &frame.entry;
+    if (LIKELY(session_is_active()))
+        record_with(&frame, hooks);
+    uint64_t result = finish(&frame);
+    thread_stack.entry = NULL;
+    return result;
+}
+
+static uint64_t pass_plain_gl(uint64_t id, const void *args, const void *wrapper, void *return_sp,
+                              bool inserted)
+{
+    if (UNLIKELY(!gl_can_run_plain()))
+        return pass(id, args, wrapper, return_sp, inserted);
+    return pass_with(&plain_gl_hooks, id, args, wrapper, return_sp);
+}
+
+static uint64_t pass_cl_argument(uint64_t id, const void *args, const void *wrapper,
+                                 void *return_sp, bool inserted)
+{
+    (void)inserted;
+    return pass_with(&cl_argument_hooks, id, args, wrapper, return_sp);
+}
+
+/* NULL until a function's first call has ended, and for good under deep checking. */
+static _Atomic stack_body usual_bodies[FUNCTION_COUNT];
+
+static stack_body usual_body(const struct function *function)
+{
+    if (gl_is_plain(function))
+        return pass_plain_gl;
+    return function->canonical == FN_clSetKernelArg ? pass_cl_argument : pass;
+}
+
+/* The recording has stopped, for lack of memory for a stack. */
+COLD static uint64_t pass_in_place(enum function_id id, const uint64_t *args,
+                                   const struct frame_record *wrapper)
+{
+    struct payload payloads[USUAL_PAYLOADS];
+    struct frame frame;
+    frame_init(&frame, payloads, id, args, wrapper);
+    return finish(&frame);
+}
+
 static uint64_t pass_from_anywhere(enum function_id id, const uint64_t *args,
                                    const struct frame_record *wrapper, bool inserted)
 {
-    return stack_enter(id, args, wrapper, stack_free_top(), inserted, pass);
+    void *top = stack_free_top();
+    if (!thread_stack.top)
+        return pass_in_place(id, args, wrapper);
+    return stack_enter(id, args, wrapper, top, inserted, pass);
 }
 
 struct resolution {
@@ -262,14 +323,17 @@ __attribute__((noinline)) static uint64_t pass_unusually(enum function_id id, co
     uint64_t result = pass_from_anywhere(id, args, wrapper, false);
     if (traps_are_wanted)
         recorder_resume_traps();
+    else if (session.state != SESSION_UNSTARTED && thread_stack.top)
+        usual_bodies[id] = usual_body(&functions[id]);
     return result;
 }
 
 uint64_t intercept(enum function_id id, const uint64_t *args, const struct frame_record *wrapper)
 {
-    if (UNLIKELY(thread_stack.entry || !thread_stack.top || traps_are_wanted))
+    stack_body body = atomic_load_explicit(&usual_bodies[id], memory_order_relaxed);
+    if (UNLIKELY(!body || thread_stack.entry || !thread_stack.top))
         return pass_unusually(id, args, wrapper);
-    return stack_enter(id, args, wrapper, thread_stack.top, false, pass);
+    return stack_enter(id, args, wrapper, thread_stack.top, false, body);
 }
 
 void recorder_end_escaped(struct frame *frame)

@@ -85,7 +85,8 @@ static inline bool stack_is_inside_call(void)
     return thread_stack.entry && !thread_stack.entry->callback_sp;
 }
 
-/* The `top` for any entry. Without memory for a stack, this stops the recording. */
+/* The `top` for any entry. Without memory for a stack this stops the recording, and the entry must
+ * not use stack_call_driver(). */
 void *stack_free_top(void);
 
 /* Calls `function` on our stack. If memory runs out, the recording stops and this returns. */
