@@ -17,6 +17,7 @@
 #include "shim/session/sites.h"
 
 enum { USUAL_PAYLOADS = 8 };
+enum { KERNEL_ARGUMENT_SIZE = 2, KERNEL_ARGUMENT_VALUE = 3 }; /* positions in clSetKernelArg */
 
 static const struct frame_record no_wrapper;
 
@@ -138,7 +139,9 @@ INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
     uint32_t flags = call->function->flags;
     if (hooks->prepare)
         hooks->prepare(frame);
-    if (call->function->inputs)
+    if (hooks == &cl_argument_hooks)
+        arguments_attach_bytes(frame, KERNEL_ARGUMENT_VALUE, call->args[KERNEL_ARGUMENT_SIZE]);
+    else if (call->function->inputs)
         arguments_attach_inputs(frame);
     if (!enter(frame, hooks))
         return;
@@ -336,6 +339,12 @@ uint64_t intercept(enum function_id id, const uint64_t *args, const struct frame
     return stack_enter(id, args, wrapper, thread_stack.top, false, body);
 }
 
+static bool only_waits(const struct function *function)
+{
+    return (function->flags & (FUNCTION_BLOCKS | FUNCTION_WORK)) == FUNCTION_BLOCKS &&
+           (function->api == API_CL || function->effect == EFFECT_SYNCHRONISES);
+}
+
 void recorder_end_escaped(struct frame *frame)
 {
     struct call *call = &frame->call;
@@ -343,11 +352,10 @@ void recorder_end_escaped(struct frame *frame)
     frame->wrapper = &no_wrapper; /* its part of the stack may be gone */
     bool has_outcome = hooks->escaped && hooks->escaped(frame);
     if (call->number && call->phase != CALL_WHOLE) {
-        uint32_t flags = call->function->flags;
-        bool only_waits = flags & FUNCTION_BLOCKS && call->function->effect == EFFECT_SYNCHRONISES;
         if (!has_outcome)
             call->error = CALL_NEVER_RETURNED;
-        if (!has_outcome && !only_waits && !(flags & FUNCTION_QUERY))
+        if (!has_outcome && !only_waits(call->function) &&
+            !(call->function->flags & FUNCTION_QUERY))
             recorder_gap(call->function->name, "was left by a jump or an exception, so the trace "
                                                "cannot show how much of it took effect");
         leave(frame, hooks);

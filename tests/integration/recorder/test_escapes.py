@@ -33,12 +33,21 @@ def test_calls_after_a_handlers_jump_are_recorded(scene, check):
         assert_replays_equal(result.trace)
 
 
-@pytest.mark.parametrize("scenario", ["jump_from_wait", "switch_from_wait"])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "jump_from_wait",
+        pytest.param(
+            "switch_from_wait",
+            marks=pytest.mark.unsanitized("the sanitizer does not follow setcontext"),
+        ),
+    ],
+)
 def test_races_after_an_abandoned_wait_are_found(scenario):
     result = record(INTERRUPTED, scenario, check=1)
     found = findings(result.trace)
     assert [finding["earlier_function"] for finding in found] == ["clEnqueueNDRangeKernel"] * 2
-    assert "2 errors" in result.stderr
+    assert "2 errors" in result.stderr and "was left" not in result.stderr
     assert gpusync("dump", result.trace).stdout.count("NEVER_RETURNED") == 1
 
 
