@@ -31,6 +31,17 @@ static inline uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c)
     return __builtin_mul_overflow(a, b, &a) || __builtin_add_overflow(a, c, &a) ? UINT64_MAX : a;
 }
 
+/* In bytes, of a region that counts in units of `size` bytes. */
+static inline struct region region_scaled(struct region units, uint64_t size)
+{
+    return (struct region){multiply_add(units.skip, size, 0),
+                           multiply_add(units.row_size, size, 0),
+                           units.rows,
+                           units.slices,
+                           multiply_add(units.row_pitch, size, 0),
+                           multiply_add(units.slice_pitch, size, 0)};
+}
+
 /* The packed size, or UINT64_MAX on overflow. */
 static inline uint64_t region_size(const struct region *region)
 {

@@ -28,7 +28,9 @@ struct checker {
     struct entry *newest;          /* still being described, and in neither of the above */
     struct facts_cache *own_facts; /* if the options had none */
     struct annotations *annotations;
+    struct prover *prover;
     struct checker_totals totals;
+    struct omissions omissions;
     /* Suppressing one object must not hide the next at the same sites, so such hazards stay out of
      * `entries`. This cache avoids describing them each time. */
     uint64_t suppressed_objects[SUPPRESSED_OBJECT_SLOTS];
@@ -41,6 +43,7 @@ struct checker *checker_create(const struct checker_options *options)
     checker->annotations = annotations_create();
     if (!options->facts)
         checker->options.facts = checker->own_facts = facts_cache_create(NULL);
+    checker->prover = prover_create(facts_cache_analysis(checker->options.facts));
     return checker;
 }
 
@@ -58,6 +61,7 @@ void checker_destroy(struct checker *checker)
     if (checker->newest)
         destroy_entry(checker->newest);
     map_free(&checker->entries, destroy_entry);
+    prover_destroy(checker->prover);
     facts_cache_destroy(checker->own_facts);
     annotations_destroy(checker->annotations);
     ARRAY_FREE(&checker->visible);
@@ -73,6 +77,27 @@ struct annotations *checker_start_annotations(struct checker *checker)
 {
     annotations_reset(checker->annotations);
     return checker->annotations;
+}
+
+struct prover *checker_prover(const struct checker *checker)
+{
+    return checker->prover;
+}
+
+void checker_omit(struct checker *checker, enum omission kind, uint64_t count)
+{
+    checker->omissions.counts[kind] += count;
+}
+
+struct omissions checker_omissions(const struct checker *checker)
+{
+    const struct facts_cache *facts = checker->options.facts;
+    struct omissions omissions = checker->omissions;
+    omissions.counts[OMITTED_FOOTPRINTS] = prover_omissions(checker->prover);
+    omissions.counts[OMITTED_SOURCES] = facts_cache_uncompiled(facts);
+    omissions.source_error = facts_cache_first_error(facts);
+    omissions.own_failure = facts_cache_own_failure(facts);
+    return omissions;
 }
 
 static uint64_t hazard_key(const struct hazard *hazard, uint64_t variant)

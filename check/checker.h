@@ -13,6 +13,8 @@
 #pragma once
 
 #include "check/finding.h"
+#include "check/omissions.h"
+#include "check/proof.h"
 #include "model/analysis/facts_cache.h"
 
 struct checker;
@@ -38,6 +40,14 @@ const struct checker_options *checker_options(const struct checker *checker);
  */
 struct annotations *checker_start_annotations(struct checker *checker);
 
+/* Lasts as long as the checker. */
+struct prover *checker_prover(const struct checker *checker);
+
+static inline enum severity severity_if(enum likelihood fault)
+{
+    return fault == SURELY_HAPPENS ? SEVERITY_ERROR : SEVERITY_WARNING;
+}
+
 /* Returns a new finding, which the rule must describe before it reports another, or NULL for a
  * repeat or for a finding that is suppressed or not asked for. A repeat costs one lookup and no
  * allocation. */
@@ -56,3 +66,7 @@ struct checker_totals checker_totals(struct checker *checker);
 
 /* "2 errors, 1 warning, 3 suppressed", which the caller frees. */
 char *checker_totals_format(const struct checker_totals *totals);
+
+void checker_omit(struct checker *checker, enum omission kind, uint64_t count);
+/* Its texts last as long as the options' facts. */
+struct omissions checker_omissions(const struct checker *checker);

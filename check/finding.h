@@ -22,6 +22,7 @@ struct rule {
     bool advice;            /* about speed, not results: reported only on request */
     bool about_layout;      /* the host and the shader disagree on the size or format of the data */
     bool affects_all_calls; /* a finding bears on every call, not only on those that it names */
+    bool is_about_failure;  /* of a call */
     bool is_likely_cause;   /* valid, but often a mistake: its notes blame nobody */
     bool excuses_driver;    /* a likely cause under which a driver may give other results */
 };

@@ -1,5 +1,6 @@
 #include "check/report.h"
 
+#include "base/text.h"
 #include "check/observe.h"
 #include "check/suppressions.h"
 #include "model/analysis/analysis.h"
@@ -16,7 +17,13 @@ struct report report_prepare(struct trace *trace, struct checker_options options
     report.facts = options.facts ? options.facts : facts_cache_create(analysis_create(NULL));
     report.analysis = facts_cache_analysis(report.facts);
     options.facts = report.facts;
+    for (size_t i = 0; i < summary->facts->n_drivers; i++)
+        facts_cache_add_driver(report.facts, summary->facts->drivers[i]);
     report.checker = checker_create(&options);
+    for (size_t i = 0; i < summary->facts->n_gaps; i++) {
+        bool is_about_a_setting = starts_with(summary->facts->gaps[i]->subject, "GPUSYNC_");
+        checker_omit(report.checker, OMITTED_GAPS, !is_about_a_setting);
+    }
     return report;
 }
 
@@ -25,12 +32,15 @@ void report_check(struct report *report, struct trace *trace)
     struct model model;
     model_init(&model);
     checker_observe(report->checker, &model);
+    prover_set_trace(checker_prover(report->checker), trace_summary(trace)->path);
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));)
         model_apply(&model, call);
     /* What the trace leaves open may have been settled by calls that it lacks. */
     if (trace_is_whole(trace))
         model_finish(&model);
+    else
+        checker_omit(report->checker, OMITTED_ENDING, 1);
     model_free(&model);
 }
 

@@ -23,6 +23,36 @@ enum status check_status_of(const struct report *report, size_t errors, size_t w
                                                                             : STATUS_OK;
 }
 
+enum status check_tell_omissions(const struct report *report, enum status status)
+{
+    struct omissions omissions = checker_omissions(report->checker);
+    /* input_tell_limits() tells of what the trace itself lacks. */
+    for (enum omission kind = 0; kind < OMITTED_GAPS; kind++) {
+        char *text = omission_format(&omissions, kind);
+        if (text)
+            tell("%s", text);
+        free(text);
+    }
+    if (omissions.own_failure)
+        tell("the check has failed: %s", omissions.own_failure);
+    if (status != STATUS_OK)
+        return status;
+    if (omissions.own_failure)
+        return STATUS_BAD_INPUT;
+    return checker_options(report->checker)->strict && omissions_exist(&omissions) ? STATUS_FOUND
+                                                                                   : STATUS_OK;
+}
+
+json_t *check_omissions_json(const struct report *report)
+{
+    struct omissions omissions = checker_omissions(report->checker);
+    json_t *json = json_object();
+    for (enum omission kind = 0; kind < OMISSION_COUNT; kind++)
+        json_object_set_new(json, omission_key(kind), json_unsigned(omissions.counts[kind]));
+    json_object_set_new(json, "failure", json_text(omissions.own_failure));
+    return json;
+}
+
 enum status check_status(const struct report *report)
 {
     struct checker_totals totals = checker_totals(report->checker);
@@ -35,7 +65,9 @@ static void print_text(const struct report *report, const struct trace_summary *
     findings_print(report, stdout);
     struct checker_totals totals = checker_totals(report->checker);
     char *counts = checker_totals_format(&totals);
-    printf("%s in %" PRIu64 " call%s\n", counts, summary->calls, summary->calls == 1 ? "" : "s");
+    struct omissions omissions = checker_omissions(report->checker);
+    printf("%s in %" PRIu64 " call%s%s\n", counts, summary->calls, summary->calls == 1 ? "" : "s",
+           omissions_exist(&omissions) ? "; the check is incomplete" : "");
     free(counts);
 }
 
@@ -44,6 +76,9 @@ static void print_json(const struct report *report)
     json_t *json = findings_json(report);
     json_object_set_new(json, "uncompiled_sources",
                         json_unsigned(facts_cache_uncompiled(report->facts)));
+    struct omissions omissions = checker_omissions(report->checker);
+    json_object_set_new(json, "complete", json_boolean(!omissions_exist(&omissions)));
+    json_object_set_new(json, "not_checked", check_omissions_json(report));
     json_print(json);
 }
 
@@ -84,7 +119,8 @@ int command_check(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         {"strict", OPTION_STRICT,
-         .doc = "Fail on warnings too, and warn where the specification is unclear"},
+         .doc = "Fail on warnings and on an incomplete check too, and warn where the specification "
+                "is unclear"},
         {"advice", OPTION_ADVICE, .doc = "Note barriers that order nothing or are too wide"},
         {"suppress", OPTION_SUPPRESS, "FILE",
          .doc = "Leave out the findings that FILE lists, in lines such as `rule NAME', "
@@ -96,7 +132,8 @@ int command_check(int argc, char **argv)
     static const struct argp argp = {
         options, parse_option, "FILE",
         .doc = "Find missing barriers, events and waits in a trace. It needs no driver.\v"
-               "Exit status: 0 no errors; 1 an error; 2 bad usage or an unreadable file."};
+               "Exit status: 0 no errors; 1 an error; 2 bad usage, an unreadable file or "
+               "a failure of gpusync itself."};
     struct check_arguments arguments = {0};
     parse_arguments(&argp, argc, argv, &arguments);
     struct checker_options settings = check_options(arguments.options, arguments.suppressions_path);
@@ -107,12 +144,7 @@ int command_check(int argc, char **argv)
         print_json(&report);
     else if (!arguments.sarif)
         print_text(&report, trace_summary(trace));
-    size_t uncompiled = facts_cache_uncompiled(report.facts);
-    if (uncompiled)
-        tell("%zu of the sources could not be compiled here, so only their declarations were "
-             "checked; OpenCL C needs clang and llvm-spirv",
-             uncompiled);
-    enum status status = check_status(&report);
+    enum status status = check_tell_omissions(&report, check_status(&report));
     if (arguments.sarif)
         sarif_print(&report, trace, status);
     report_release(&report);

@@ -3,6 +3,7 @@
 
 #include "check/report.h"
 #include "cli/command.h"
+#include "viewer/json.h"
 
 /* A command that takes these too numbers its own from OPTION_PAST_CHECK. */
 enum { OPTION_STRICT = OPTION_OWN, OPTION_SUPPRESS, OPTION_SARIF, OPTION_PAST_CHECK };
@@ -31,3 +32,8 @@ struct checker_options check_options(struct checker_options given, const char *s
 enum status check_status(const struct report *report);
 /* The same for findings that were counted elsewhere. */
 enum status check_status_of(const struct report *report, size_t errors, size_t warnings);
+
+/* Prints what the check has left out, and returns the status that follows from that and `status`.
+ */
+enum status check_tell_omissions(const struct report *report, enum status status);
+json_t *check_omissions_json(const struct report *report);

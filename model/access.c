@@ -35,17 +35,6 @@ struct storage storage_of_gl_buffer(const struct gl_buffer *buffer)
     return storage;
 }
 
-static struct region bytes_of_texels(struct region texels, const struct image *image)
-{
-    uint64_t size = image_pixel_size(image);
-    return (struct region){multiply_add(texels.skip, size, 0),
-                           multiply_add(texels.row_size, size, 0),
-                           texels.rows,
-                           texels.slices,
-                           multiply_add(texels.row_pitch, size, 0),
-                           multiply_add(texels.slice_pitch, size, 0)};
-}
-
 static struct storage storage_of_gl_level(const struct gl_texture *texture, uint32_t level,
                                           struct gl_level shape)
 {
@@ -55,7 +44,8 @@ static struct storage storage_of_gl_level(const struct gl_texture *texture, uint
     storage.image.width = shape.width;
     storage.image.height = shape.height;
     storage.image.depth = shape.depth;
-    storage.region = bytes_of_texels(gl_level_region(texture, shape), &storage.image);
+    storage.region =
+        region_scaled(gl_level_region(texture, shape), image_pixel_size(&storage.image));
     return storage;
 }
 
@@ -108,7 +98,7 @@ static void place_in_texture(struct access *access, const struct call *call)
     access->storage = storage_of_gl_level(texture, first - texture->first_level,
                                           gl_access_shape(call, own, first));
     access->is_exact = gl_access_texels(call, own, first, &texels);
-    access->region = bytes_of_texels(texels, &access->storage.image);
+    access->region = region_scaled(texels, image_pixel_size(&access->storage.image));
     for (uint64_t levels = own->levels & access->writes->unwritten_levels;
          levels && access->mode & ACCESS_READS;) {
         uint32_t level = gl_take_bit(&levels);

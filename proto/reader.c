@@ -9,6 +9,7 @@ enum { MAX_FUNCTION_NAME = 128 };
 
 struct trace {
     struct trace_input input;
+    char *path;
     Pb__Facts *facts;
     ARRAY(const struct function *) functions; /* by the trace's ids */
     ARRAY(struct function_calls) calls;
@@ -110,6 +111,7 @@ struct trace *trace_open(const char *path, char **error)
         map_put(&trace->late_sites, trace->facts->late_sites[i]->call, trace->facts->late_sites[i]);
     trace->decoder = decoder_create(input, trace->functions.items, trace->functions.count);
     trace->summary.facts = trace->facts;
+    trace->summary.path = trace->path = realpath(path, NULL);
     trace->summary.ending = ending_of(input);
     trace->summary.run = input->header.run;
     trace->summary.file_size = input->file_size;
@@ -133,6 +135,7 @@ void trace_close(struct trace *trace)
     ARRAY_FREE(&trace->calls);
     pb__facts__free_unpacked(trace->facts, NULL);
     trace_input_close(&trace->input);
+    free(trace->path);
     free(trace);
 }
 

@@ -21,6 +21,7 @@ struct function_calls {
 
 struct trace_summary {
     const Pb__Facts *facts; /* `process` may be NULL */
+    const char *path;       /* absolute; NULL if the file has none */
     enum trace_ending ending;
     uint64_t run;
     uint64_t file_size;

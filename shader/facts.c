@@ -175,6 +175,7 @@ void facts_add_element(Pb__Resource *array, const Pb__Resource *element)
     copy->uses = element->uses;
     copy->atomics = element->atomics;
     copy->certain = element->certain;
+    copy->always = element->always;
 }
 
 void facts_assume_uses(Pb__Resource *resource)

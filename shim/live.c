@@ -27,10 +27,12 @@ static struct {
     struct locations locations;
     struct additions additions;
     size_t printed;
+    bool can_prove;
     bool ticking;
     bool found_stall;
     bool found_fatal;
-    bool analysis_missed; /* and the user has been told */
+    bool analysis_missed; /* and the user has been told, as for the next */
+    bool trace_missed;
 } live;
 
 static char command_path[PATH_MAX]; /* empty if the analyser is in none of its places */
@@ -120,6 +122,11 @@ struct checker *live_start(void)
     options.facts = facts_cache_create(live.analysis);
     options.locator = locator;
     live.checker = checker_create(&options);
+    char *trace =
+        session.writer && settings.check != CHECK_OFF ? realpath(output_path(), NULL) : NULL;
+    prover_set_trace(checker_prover(live.checker), trace);
+    live.can_prove = trace;
+    free(trace);
     return live.checker;
 }
 
@@ -132,6 +139,16 @@ static void say_if_analysis_is_missing(void)
         "libgpusync.so or in ../bin");
 }
 
+static void say_if_trace_is_missing(const struct finding *finding)
+{
+    if (live.trace_missed || (live.can_prove && session.writer) ||
+        finding->hazard.severity != SEVERITY_WARNING)
+        return;
+    live.trace_missed = true;
+    say("without a trace, the bytes that a shader or kernel accesses are not known, so what would "
+        "be an error may be only a warning");
+}
+
 static void print_new_findings(void)
 {
     enum severity fatal = checker_options(live.checker)->strict ? SEVERITY_WARNING : SEVERITY_ERROR;
@@ -141,6 +158,7 @@ static void print_new_findings(void)
         say_verbatim(text, strlen(text));
         free(text);
         say_if_analysis_is_missing();
+        say_if_trace_is_missing(finding);
         live.found_fatal |= finding->hazard.severity >= fatal;
     }
 }
@@ -160,6 +178,12 @@ void live_report(void)
         return;
     print_new_findings();
     live_stop_if_asked();
+}
+
+void live_note_driver(const Pb__Driver *driver)
+{
+    if (live.checker)
+        facts_cache_add_driver(checker_options(live.checker)->facts, driver);
 }
 
 void live_added(const struct call *before, enum function_id inserted, uint64_t mask)
@@ -185,6 +209,17 @@ static void print_counts(void)
     free(counts);
 }
 
+static void print_omissions(void)
+{
+    struct omissions omissions = checker_omissions(live.checker);
+    for (enum omission kind = 0; kind < OMISSION_COUNT; kind++) {
+        char *text = omission_format(&omissions, kind);
+        if (text)
+            say("%s", text);
+        free(text);
+    }
+}
+
 static bool has_faults(void)
 {
     struct checker_totals totals = checker_totals(live.checker);
@@ -198,7 +233,9 @@ static void record_tally(void)
     if (!session.writer && has_faults())
         output_note_late_totals((struct late_totals){totals.findings[SEVERITY_ERROR],
                                                      totals.findings[SEVERITY_WARNING]});
-    if (!session.writer || live.found_stall || !live.analysis || analysis_failed(live.analysis))
+    struct omissions omissions = checker_omissions(live.checker);
+    if (!session.writer || live.found_stall || !live.analysis || !live.can_prove ||
+        omissions_exist(&omissions))
         return;
     Pb__Tally tally = PB__TALLY__INIT;
     tally.errors = totals.findings[SEVERITY_ERROR];
@@ -213,6 +250,7 @@ void live_finish(void)
     record_tally();
     if (settings.check != CHECK_OFF) {
         print_new_findings();
+        print_omissions();
         print_counts();
     }
     if (settings.sync.mode != SYNC_FIX)

@@ -1,6 +1,7 @@
 /* Checking while the program runs. */
 #pragma once
 
+#include "generated/trace.pb-c.h"
 #include "proto/call.h"
 
 struct checker;
@@ -12,6 +13,9 @@ struct checker *live_start(void);
 /* Prints new findings and, under GPUSYNC_CHECK=abort, aborts at an error. With a checker, the
  * recorder calls this under its lock after it has written each entry and each return. */
 void live_report(void);
+
+/* Under the recorder's lock. */
+void live_note_driver(const Pb__Driver *driver);
 
 /* Lists a call that GPUSYNC_SYNC=fix has inserted before `before`. `mask` is the bits of a
  * glMemoryBarrier, and otherwise 0. Under the recorder's lock. */

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "proto/message.h"
+#include "shim/live.h"
 #include "shim/memory/deep/trap.h"
 #include "shim/session/say.h"
 #include "shim/session/session.h"
@@ -33,7 +34,10 @@ static bool add_once(const Pb__Facts *facts, const void *identity, size_t size)
     bool was_locked = this_thread.locked;
     if (!was_locked)
         lock_take();
-    bool added = is_new(identity, size) && session.writer;
+    bool is_first = is_new(identity, size);
+    for (size_t i = 0; is_first && i < facts->n_drivers; i++)
+        live_note_driver(facts->drivers[i]);
+    bool added = is_first && session.writer;
     if (added) {
         for (size_t i = 0; i < facts->n_gaps; i++)
             facts->gaps[i]->call = session.calls;

@@ -28,7 +28,10 @@ static const struct {
                                  "what the kernel does with this argument is not known"},
     [CL_CAUSE_POLLED] = {CL_RULE_POLLED_EVENT,
                          "a query showed the event complete, but is not a synchronization point"},
-    [CL_CAUSE_WHOLE_OBJECT] = {CL_RULE_MISSING_EVENT, "a kernel counts as using the whole object"},
+    [CL_CAUSE_KERNEL_OVERLAP] = {CL_RULE_MISSING_EVENT, NULL},
+    [CL_CAUSE_UNKNOWN_BYTES] =
+        {CL_RULE_MISSING_EVENT,
+         "the two may overlap; which bytes the kernel accesses is not known"},
     [CL_CAUSE_OVERLAP] = {CL_RULE_MISSING_EVENT, NULL},
 };
 
@@ -42,7 +45,13 @@ static bool either_is(const struct cl_use *a, const struct cl_use *b, enum cl_ro
     return a->role == role || b->role == role;
 }
 
-static enum cl_cause cause_if_disjoint(const struct cl_use *a, const struct cl_use *b)
+enum cl_cause cl_cause_of_atomics(const struct cl_use *a, const struct cl_use *b)
+{
+    bool is_svm = a->kind == CL_KIND_SVM && b->kind == CL_KIND_SVM;
+    return is_svm && a->device == b->device ? CL_CAUSE_NONE : CL_CAUSE_ATOMICS;
+}
+
+enum cl_cause cl_cause_if_disjoint(const struct cl_use *a, const struct cl_use *b)
 {
     bool objects_overlap = range_overlaps(a->object, b->object);
     if (!objects_overlap || (is_mapping(a) && is_mapping(b)))
@@ -65,7 +74,7 @@ enum cl_cause cl_conflict_cause(struct cl_model *model, const struct cl_use *ear
         (is_fine_grained && (has_kernel || has_mapping)))
         return CL_CAUSE_NONE;
     bool overlap = cl_regions_overlap(&earlier->stored, &later->stored);
-    enum cl_cause apart = overlap ? CL_CAUSE_NONE : cause_if_disjoint(earlier, later);
+    enum cl_cause apart = overlap ? CL_CAUSE_NONE : cl_cause_if_disjoint(earlier, later);
     if (!overlap && !apart)
         return CL_CAUSE_NONE;
 
@@ -77,7 +86,7 @@ enum cl_cause cl_conflict_cause(struct cl_model *model, const struct cl_use *ear
     if (apart)
         return apart;
     if (first.is_atomic && second.is_atomic)
-        return is_svm && earlier->device == later->device ? CL_CAUSE_NONE : CL_CAUSE_ATOMICS;
+        return cl_cause_of_atomics(earlier, later);
     if ((earlier->role == CL_ROLE_MIGRATION && first.mode == CL_ACCESS_READS) ||
         (later->role == CL_ROLE_MIGRATION && second.mode == CL_ACCESS_READS))
         return CL_CAUSE_MIGRATION;
@@ -87,7 +96,7 @@ enum cl_cause cl_conflict_cause(struct cl_model *model, const struct cl_use *ear
         return CL_CAUSE_UNKNOWN_KERNEL;
     if (is_svm && has_kernel && !has_mapping)
         return CL_CAUSE_SVM_KERNEL;
-    return has_kernel ? CL_CAUSE_WHOLE_OBJECT : CL_CAUSE_OVERLAP;
+    return has_kernel ? CL_CAUSE_KERNEL_OVERLAP : CL_CAUSE_OVERLAP;
 }
 
 struct wording {
@@ -191,7 +200,7 @@ void cl_report_conflict(struct cl_model *model, const struct cl_conflict *confli
     const struct cl_use *earlier = &conflict->earlier.use;
     const struct cl_use *later = &conflict->later.use;
     struct hazard hazard = cl_use_hazard(
-        later, conflict->cause >= CL_CAUSE_WHOLE_OBJECT ? SEVERITY_ERROR : SEVERITY_WARNING);
+        later, conflict->cause >= CL_CAUSE_KERNEL_OVERLAP ? SEVERITY_ERROR : SEVERITY_WARNING);
     hazard.earlier = earlier->call;
     hazard.variant ^= cl_use_hazard(earlier, hazard.severity).variant << 1;
     struct finding *finding = cl_report(model, rule_of(conflict), hazard);

@@ -16,6 +16,8 @@ struct search {
     struct range range;
     void (*found)(struct search *search, const struct cl_conflict *conflict);
     struct cl_conflict worst;
+    bool is_repair;    /* of a call that has not entered, so whole objects count */
+    bool is_cut_short; /* by a limit */
 };
 
 static struct cl_records *records_of(const struct cl_model *model, const struct cl_storage *storage)
@@ -36,6 +38,7 @@ static void search_init(struct search *search, struct cl_model *model,
     search->history = storage ? &storage->history : &cl_checker_of(model)->host_history;
     search->records = records_of(model, storage);
     search->worst.cause = CL_CAUSE_NONE;
+    search->is_repair = search->is_cut_short = false;
 
     /* Only a transfer on a plain object and a single device is sure to affect just its bytes. */
     bool is_exact = !storage || (use->role == CL_ROLE_TRANSFER && !storage->has_children &&
@@ -58,6 +61,12 @@ static void compare_with(struct search *search, const struct cl_use *earlier)
     enum cl_cause cause = cl_conflict_cause(search->model, earlier, &search->use, is_fine_grained);
     if (!cause)
         return;
+    struct cl_use narrowed = *earlier;
+    earlier = &narrowed;
+    if (search->storage && !search->is_repair)
+        cause = cl_narrow_cause(search->model, search->storage, &narrowed, &search->use, cause);
+    if (!cause)
+        return;
     if (earlier->role != CL_ROLE_MAP && cl_stamp_is_known(earlier->stamp))
         cause = CL_CAUSE_POLLED;
     search->found(search, &(struct cl_conflict){side_of(earlier), side_of(&search->use), cause});
@@ -68,11 +77,14 @@ static void search_history(struct search *search)
     const struct cl_order *order = &search->model->order;
     if (cl_history_is_covered(search->history, order))
         return;
+    search->is_cut_short |= search->records->has_forgotten;
     size_t budget = MAX_CANDIDATES;
     for (int writes = 1; writes >= !(search->use.mode & CL_ACCESS_WRITES); writes--) {
         RANGE_TREE_FOREACH (reach, &search->records->by_writes[writes], search->range) {
-            if (budget-- == 0)
+            if (budget-- == 0) {
+                search->is_cut_short = true;
                 return;
+            }
             if (!cl_order_covers(order, cl_recorded_use(reach)->stamp))
                 compare_with(search, cl_recorded_use(reach));
         }
@@ -99,8 +111,10 @@ static void search_mappings(struct search *search)
 {
     size_t budget = MAX_CANDIDATES;
     RANGE_TREE_FOREACH (extent, &search->storage->mappings, search->use.object) {
-        if (budget-- == 0)
+        if (budget-- == 0) {
+            search->is_cut_short = true;
             return;
+        }
         struct cl_use use = mapping_use(RANGE_NODE_OWNER(extent, struct cl_mapping, extent));
         compare_with(search, &use);
     }
@@ -114,8 +128,10 @@ static bool is_undecided(const struct cl_conflict *conflict)
 
 static void defer(struct cl_model *model, const struct cl_conflict *conflict)
 {
-    if (cl_checker_of(model)->undecided.count >= MAX_UNDECIDED)
+    if (cl_checker_of(model)->undecided.count >= MAX_UNDECIDED) {
+        cl_omit_accesses(model, 1);
         return;
+    }
     cl_use_hold(&conflict->earlier.use);
     cl_use_hold(&conflict->later.use);
     ARRAY_PUSH(&cl_checker_of(model)->undecided, *conflict);
@@ -167,6 +183,8 @@ static void compare(struct search *search)
     }
     if (search->worst.cause)
         cl_report_conflict(search->model, &search->worst);
+    else if (search->is_cut_short)
+        cl_omit_accesses(search->model, 1);
 }
 
 static void check_access(struct cl_model *model, const struct cl_access *access,
@@ -186,8 +204,11 @@ static void check_access(struct cl_model *model, const struct cl_access *access,
         return;
     uint64_t key = cl_record_key(command, access, stamp.chain);
     struct cl_records *records = records_of(model, storage);
+    if (command->routine)
+        prover_note_launch(cl_checker_of(model)->prover, key, command->call);
     if (!cl_records_renew(records, model, key, stamp)) {
         search_init(&search, model, access, stamp);
+        search.use.series = key;
         cl_records_add(records, model,
                        &(struct cl_record){{.range = search.range}, key, search.use});
     }
@@ -330,6 +351,7 @@ static void repair_access(struct cl_model *model, const struct cl_access *access
     struct search search;
     search_init(&search, model, access, stamp);
     search.found = repair_conflict;
+    search.is_repair = true;
     const struct cl_mapping *unmapped = model->command.unmapped;
     if (!unmapped)
         search_history(&search);

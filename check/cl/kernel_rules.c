@@ -2,6 +2,7 @@
 #include <CL/cl.h>
 
 #include "check/cl/rules.h"
+#include "shader/layout/layout.h"
 
 struct launch {
     struct cl_model *model;
@@ -59,13 +60,17 @@ static void check_flags(const struct launch *launch, const struct cl_access *acc
     if (!(access->memory->flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)) ||
         !certainly_does(effect_of(launch, access), forbidden))
         return;
+    enum likelihood breach = cl_find_use(launch->model, access, forbidden);
     const char *object = NULL;
-    struct finding *finding = report(launch, access, CL_RULE_MEMORY_FLAGS,
-                                     is_read_only ? SEVERITY_ERROR : SEVERITY_WARNING, &object);
+    struct finding *finding =
+        breach ? report(launch, access, CL_RULE_MEMORY_FLAGS,
+                        is_read_only ? severity_if(breach) : SEVERITY_WARNING, &object)
+               : NULL;
     if (!finding)
         return;
-    finding_summary(finding, "%s %s %s, which was created %s", function_of(launch),
-                    is_read_only ? "writes" : "reads", object,
+    finding_summary(finding, "%s %s%s%s %s, which was created %s", function_of(launch),
+                    breach == MAY_HAPPEN ? "may " : "", is_read_only ? "write" : "read",
+                    breach == MAY_HAPPEN ? "" : "s", object,
                     is_read_only ? "CL_MEM_READ_ONLY" : "CL_MEM_WRITE_ONLY");
     finding_fix(finding, "create it with CL_MEM_READ_WRITE");
 }
@@ -119,6 +124,33 @@ static void check_stride(const struct launch *launch, const struct cl_access *ac
     finding_fix(finding,
                 "pad each element to %" PRIu64 " bytes on the host, or use vload3 and vstore3",
                 4 * component);
+}
+
+/* An element for each work-item, of a size that has no room for the structure's padding. */
+static void check_structures(const struct launch *launch, const struct cl_access *access)
+{
+    uint64_t count = launch->command->work_items;
+    uint64_t each = access->memory->size / count;
+    if (count < 2 || !(each & (each - 1)) || access->memory->size % count ||
+        access->memory->kind == CL_KIND_IMAGE)
+        return;
+    const Pb__Resource *facts = facts_of(launch, access);
+    uint64_t stride = facts && facts->uses && facts->aggregate ? facts->aggregate->size : 0;
+    struct layout *layout = stride > each && stride % each ? layout_of_argument(facts) : NULL;
+    bool is_packed = layout && table_packed_size(layout->tables.items) == each;
+    layout_destroy(layout);
+    const char *object = NULL;
+    struct finding *finding =
+        is_packed ? report(launch, access, CL_RULE_STRUCTURE_STRIDE, SEVERITY_WARNING, &object)
+                  : NULL;
+    if (!finding)
+        return;
+    finding_summary(finding,
+                    "%s indexes %s as %s, with a stride of %" PRIu64
+                    " bytes, but its size suggests %" PRIu64 " structures of %" PRIu64 " bytes",
+                    function_of(launch), object, facts->type, stride, count, each);
+    finding_fix(finding,
+                "give the host's structure the kernel's alignments, as cl_float4 and the like do");
 }
 
 static bool overlap(const struct cl_memory *a, const struct cl_memory *b)
@@ -215,6 +247,7 @@ void cl_check_kernel(struct cl_model *model, struct cl_stamp stamp)
             continue;
         check_flags(&launch, access);
         check_stride(&launch, access);
+        check_structures(&launch, access);
         check_unwritten(&launch, access);
         if (access->memory->kind == CL_KIND_IMAGE)
             check_image(&launch, access);

@@ -5,11 +5,17 @@
 
 static void check_command(struct cl_model *model, struct cl_thread *thread)
 {
+    struct cl_checker *self = cl_checker_of(model);
+    if (self->failures.pending.count)
+        cl_follow_failures(model);
     if (model->command.routine)
         cl_check_kernel(model, thread->stamp);
     if (model->shared.count || model->command.has_host_memory)
         cl_check_host_memory(model, thread);
     cl_check_conflicts(model, thread->stamp);
+    if (self->false_orders != model->order.false_orders)
+        cl_omit_accesses(model, model->order.false_orders - self->false_orders);
+    self->false_orders = model->order.false_orders;
 }
 
 static void destroy_storage_data(struct observer_data *base)
@@ -27,6 +33,12 @@ static void attach_storage_data(struct cl_model *model, struct cl_storage *stora
     storage->observed = &data->base;
 }
 
+static void finish(struct cl_model *model)
+{
+    cl_check_open_waits(model);
+    failures_finish(&cl_checker_of(model)->failures);
+}
+
 static void destroy(struct cl_model *model)
 {
     struct cl_checker *self = cl_checker_of(model);
@@ -34,6 +46,7 @@ static void destroy(struct cl_model *model)
     cl_records_free(&self->host_records, model);
     cl_history_free(&self->host_history);
     ARRAY_FREE(&self->repairs);
+    failures_free(&self->failures);
     free(self);
 }
 
@@ -42,6 +55,8 @@ void cl_checker_observe(struct checker *checker, struct cl_model *model)
     struct cl_checker *self = memory_zeroed(sizeof *self);
     self->checker = checker;
     self->facts = checker_options(checker)->facts;
+    self->prover = checker_prover(checker);
+    self->failures = (struct failures){checker, .rule = &cl_rules[CL_RULE_FAILED_CALL]};
     struct cl_observer observer = {
         .context = self,
         .submitted = check_command,
@@ -51,6 +66,8 @@ void cl_checker_observe(struct checker *checker, struct cl_model *model)
         .after_user_event_set = cl_conflicts_decide,
         .order_unknown = cl_report_unknown_order,
         .command_failed = cl_report_failure,
+        .call_failed = cl_note_failure,
+        .argument_set = cl_note_argument,
         .memory_created = cl_check_creation,
         .storage_created = attach_storage_data,
         .host_pointer_added = cl_note_shared_addresses,
@@ -58,7 +75,7 @@ void cl_checker_observe(struct checker *checker, struct cl_model *model)
         .released_while_held = cl_check_last_release,
         .host_write = cl_check_host_write,
         .host_access = cl_check_host_access,
-        .finish = cl_check_open_waits,
+        .finish = finish,
         .destroy = destroy,
     };
     cl_model_observe(model, &observer);

@@ -67,8 +67,10 @@ static uint64_t forget_old(struct cl_records *records, struct cl_model *model, u
 static void sweep(struct cl_records *records, struct cl_model *model)
 {
     uint64_t mean = forget_old(records, model, 0);
+    size_t outstanding = record_count(records);
     while (record_count(records) > MAX_RECORDS)
         mean = forget_old(records, model, mean);
+    records->has_forgotten |= record_count(records) < outstanding;
     records->swept_count = record_count(records);
 }
 

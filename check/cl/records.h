@@ -15,6 +15,7 @@ struct cl_use {
     uint64_t device;
     struct cl_routine *routine; /* for a kernel; whoever keeps the use holds its program */
     cl_switches switches;
+    uint64_t series; /* of a kernel's record: see prover_note_launch() */
     uint16_t argument;
     uint8_t role; /* enum cl_role */
     uint8_t mode; /* enum cl_access_mode */
@@ -32,6 +33,7 @@ struct cl_records {
     struct range_tree by_writes[2]; /* by whether they may write */
     struct map by_key;
     size_t swept_count;
+    bool has_forgotten; /* any that was still outstanding */
 };
 
 /* Two accesses have equal keys if the later can stand for both. */

@@ -20,7 +20,9 @@ enum cl_rule {
     CL_RULE_IMAGE_QUALIFIERS,
     CL_RULE_IMAGE_ALIAS,
     CL_RULE_VECTOR3_STRIDE,
+    CL_RULE_STRUCTURE_STRIDE,
     CL_RULE_UNWRITTEN_READ,
+    CL_RULE_FAILED_CALL,
     CL_RULE_ENDLESS_WAIT,
     CL_RULE_EARLY_RELEASE,
     CL_RULE_BLOCKING_IN_CALLBACK,
@@ -68,9 +70,10 @@ enum cl_cause {
     CL_CAUSE_ATOMICS,
     CL_CAUSE_SVM_KERNEL,
     CL_CAUSE_UNKNOWN_KERNEL,
+    CL_CAUSE_UNKNOWN_BYTES,
     CL_CAUSE_POLLED,
     /* The rest are errors. */
-    CL_CAUSE_WHOLE_OBJECT,
+    CL_CAUSE_KERNEL_OVERLAP,
     CL_CAUSE_OVERLAP,
 };
 
@@ -100,7 +103,27 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
 
 enum cl_cause cl_conflict_cause(struct cl_model *model, const struct cl_use *earlier,
                                 const struct cl_use *later, bool is_fine_grained);
+enum cl_cause cl_cause_if_disjoint(const struct cl_use *a, const struct cl_use *b);
+enum cl_cause cl_cause_of_atomics(const struct cl_use *a, const struct cl_use *b);
 void cl_report_conflict(struct cl_model *model, const struct cl_conflict *conflict);
+
+/* overlap.c */
+
+/* What remains of a cause, given what the kernels really access. `earlier` may become an older
+ * launch that its record stands for. */
+enum cl_cause cl_narrow_cause(struct cl_model *model, const struct cl_storage *storage,
+                              struct cl_use *earlier, const struct cl_use *later,
+                              enum cl_cause cause);
+/* Whether the launch at hand reads, or writes, the storage of one of its accesses. */
+enum likelihood cl_find_use(struct cl_model *model, const struct cl_access *access,
+                            enum cl_access_mode mode);
+
+/* failures.c */
+
+void cl_note_failure(struct cl_model *model, const struct call *call);
+void cl_note_argument(struct cl_model *model, const struct call *call);
+/* For the command at hand, while failures are pending. */
+void cl_follow_failures(struct cl_model *model);
 
 /* kernel_rules.c */
 

@@ -1,9 +1,9 @@
 /* What the OpenCL rules keep beside the model. */
 #pragma once
 
-#include "check/checker.h"
 #include "check/cl/records.h"
 #include "check/cl/repair.h"
+#include "check/failures.h"
 
 /* Of the wait that a thread is in. */
 struct cl_wait_state {
@@ -15,16 +15,26 @@ struct cl_wait_state {
 struct cl_checker {
     struct checker *checker;
     struct facts_cache *facts;
+    struct prover *prover;
+    uint64_t false_orders;          /* of the model's, those that have been counted as omissions */
     struct cl_history host_history; /* of host memory */
     struct cl_records host_records; /* by address */
     ARRAY(struct cl_conflict) undecided;
     ARRAY(struct cl_repair) repairs;
+    struct failures failures;
+    uint64_t last_launch; /* while failures are pending */
     struct cl_wait_state waits[MAX_THREADS];
 };
 
 static inline struct cl_checker *cl_checker_of(const struct cl_model *model)
 {
     return model->observer.context;
+}
+
+/* A limit keeps these from being compared. */
+static inline void cl_omit_accesses(const struct cl_model *model, uint64_t count)
+{
+    checker_omit(cl_checker_of(model)->checker, OMITTED_ACCESSES, count);
 }
 
 struct cl_storage_data {

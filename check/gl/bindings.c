@@ -2,11 +2,10 @@
 
 #include <inttypes.h>
 
+#include "check/gl/overlap.h"
 #include "check/gl/rules.h"
 #include "model/gl/draws.h"
 #include "model/gl/objects/textures.h"
-#include "proto/constant.h"
-#include "shader/layout/layout.h"
 
 static const struct gl_usage *usage_of(const struct gl_step *step, const struct gl_access *access)
 {
@@ -112,6 +111,33 @@ static void check_stride(const struct gl_step *step, const struct gl_access *acc
                 stride);
 }
 
+/* Many sizes are multiples of a packed structure, so it takes one for each invocation to tell. */
+static void check_structures(const struct gl_step *step, const struct gl_access *access,
+                             uint64_t size)
+{
+    const struct gl_padded_array *array = gl_resource_structures(access->resource);
+    if (!array->stride || array->stride % array->packed == 0 || size <= array->offset)
+        return;
+    uint64_t bytes = size - array->offset;
+    uint64_t elements = bytes / array->packed;
+    struct invocations count =
+        count_invocations(step->call, access->resource->executable->note->program);
+    bool fits_packed = bytes % array->packed == 0 && count.total - elements < count.group;
+    bool fits_padded =
+        bytes % array->stride == 0 && count.total - bytes / array->stride < count.group;
+    struct finding *finding = fits_packed && !fits_padded && elements > 1
+                                  ? report(step, access, GL_RULE_ARRAY_STRIDE, SEVERITY_WARNING)
+                                  : NULL;
+    if (!finding)
+        return;
+    finding_summary(finding,
+                    "%s has %s sized for %" PRIu64 " structures of %" PRIu64
+                    " bytes, but those in %s have a stride of %" PRIu64,
+                    step->call->function->name, finding->object, elements, array->packed,
+                    gl_resource_text(access->resource).text, array->stride);
+    finding_fix(finding, "pad the host's structure to the block's offsets and stride");
+}
+
 static void check_block(const struct gl_step *step, const struct gl_access *access)
 {
     const struct gl_resource *resource = access->resource;
@@ -120,12 +146,8 @@ static void check_block(const struct gl_step *step, const struct gl_access *acce
         report_small_range(step, access, size);
     else if (resource->vec3_array)
         check_stride(step, access, size);
-}
-
-static struct gl_text format_text(GLenum format)
-{
-    const char *name = constant_name(GROUP_gl, format);
-    return name ? gl_text("%s", name) : gl_text("0x%x", format);
+    else if (resource->bytes.end == UINT64_MAX)
+        check_structures(step, access, size);
 }
 
 static void check_image_format(const struct gl_step *step, const struct gl_access *access,
@@ -142,22 +164,10 @@ static void check_image_format(const struct gl_step *step, const struct gl_acces
         return;
     finding_summary(
         finding, "%s has %s in image unit %u with the format %s, but %s is declared as %s",
-        step->call->function->name, finding->object, resource->binding, format_text(bound).text,
-        gl_resource_text(resource).text, format_text(declared).text);
+        step->call->function->name, finding->object, resource->binding, gl_format_text(bound).text,
+        gl_resource_text(resource).text, gl_format_text(declared).text);
     finding_fix(finding, "give glBindImageTexture the format %s, or change the layout qualifier",
-                format_text(declared).text);
-}
-
-/* Zero unless it is a format that an image can have. */
-static uint64_t texel_size(GLenum format)
-{
-    for (uint32_t number = 1; facts_image_format_numbered(number); number++) {
-        if (facts_image_format_numbered(number) != format)
-            continue;
-        struct image image = image_of_gl_format(format);
-        return image_pixel_size(&image);
-    }
-    return 0;
+                gl_format_text(declared).text);
 }
 
 static void check_texel_size(const struct gl_step *step, const struct gl_access *access,
@@ -166,8 +176,8 @@ static void check_texel_size(const struct gl_step *step, const struct gl_access 
     GLenum stored = gl_texture_level(image->texture, access->buffer ? 0 : image->level).format;
     if (stored == image->format)
         return;
-    uint64_t size = texel_size(stored);
-    uint64_t bound_size = texel_size(image->format);
+    uint64_t size = gl_image_texel_size(stored);
+    uint64_t bound_size = gl_image_texel_size(image->format);
     struct finding *finding = size && bound_size && size != bound_size
                                   ? report(step, access, GL_RULE_IMAGE_FORMAT, SEVERITY_ERROR)
                                   : NULL;
@@ -176,7 +186,7 @@ static void check_texel_size(const struct gl_step *step, const struct gl_access 
     finding_summary(finding,
                     "%s has %s in image unit %u with the format %s, but it is stored as %s",
                     step->call->function->name, finding->object, access->resource->binding,
-                    format_text(image->format).text, format_text(stored).text);
+                    gl_format_text(image->format).text, gl_format_text(stored).text);
     finding_detail(finding, "layout", (struct call_mark){0},
                    "%s takes texels of %" PRIu64 " bytes, and they have %" PRIu64,
                    gl_resource_text(access->resource).text, bound_size, size);
@@ -194,7 +204,10 @@ static void check_image_access(const struct gl_step *step, const struct gl_acces
     const struct gl_usage *usage = usage_of(step, access);
     if (!usage->certain || !(gl_flags_of_uses(usage->uses) & ~allowed))
         return;
-    struct finding *finding = report(step, access, GL_RULE_IMAGE_ACCESS, SEVERITY_ERROR);
+    enum likelihood breach =
+        gl_find_use(step, resource, USE_ATOMIC | (promise == GL_READ_ONLY ? USE_WRITE : USE_READ));
+    struct finding *finding =
+        breach ? report(step, access, GL_RULE_IMAGE_ACCESS, severity_if(breach)) : NULL;
     if (!finding)
         return;
     finding_summary(finding, "%s %s %s as %s, but image unit %u is bound as %s",

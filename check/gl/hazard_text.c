@@ -36,22 +36,20 @@ static void describe_earlier(struct finding *finding, const struct gl_access *ac
     struct gl_text how = resource ? gl_text(", %s", gl_shader_text(resource).text)
                                   : gl_text("%s", gl_path_text(track->path));
     finding_detail(finding, gl_usage_writes(conflict->earlier) ? "written by" : "read by",
-                   conflict->span->call, "%s, %s", how.text,
+                   conflict->earlier_call, "%s, %s", how.text,
                    gl_range_text(access, conflict->span->range, track->levels).text);
     struct gl_text range = gl_range_text(access, access->range, access->levels);
     if (access->resource)
         range = gl_text("%s, %s", gl_shader_text(access->resource).text, range.text);
-    bool unproven =
-        conflict->severity != SEVERITY_ERROR && conflict->rule == GL_RULE_WRITE_AFTER_WRITE;
     finding_detail(finding, "used here", (struct call_mark){0}, "%s%s", range.text,
-                   unproven ? "; the two may overlap" : "");
+                   conflict->is_proven ? "" : "; the two may overlap");
 }
 
 static void describe_barrier(struct finding *finding, const struct gl_timeline *timeline,
                              const struct gl_access *access, const struct gl_conflict *conflict)
 {
     struct call_mark barrier = timeline->last_barrier;
-    if (barrier.number <= conflict->span->call.number)
+    if (barrier.number <= conflict->earlier_call.number)
         return;
     if (timeline->region_barriers[access->path] == barrier.number ||
         timeline->last_bits == GL_ALL_BARRIER_BITS)
@@ -68,8 +66,8 @@ void gl_report_conflict(const struct gl_step *step, const struct gl_access *acce
 {
     const struct call *call = step->call;
     const struct gl_timeline *timeline = conflict->track->timeline;
-    struct gl_fault fault = {conflict->rule, conflict->severity,   call_mark(call),
-                             access,         conflict->span->call, conflict->track->resource};
+    struct gl_fault fault = {conflict->rule, conflict->severity,     call_mark(call),
+                             access,         conflict->earlier_call, conflict->track->resource};
     struct finding *finding = gl_report(step->model, &fault);
     if (!finding)
         return;

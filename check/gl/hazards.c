@@ -1,6 +1,9 @@
 #include "check/gl/hazards.h"
 
+#include <sys/param.h>
+
 #include "check/gl/advice.h"
+#include "check/gl/overlap.h"
 
 enum {
     /* The paths whose reads a shader's later write can overtake. */
@@ -16,6 +19,7 @@ struct pair {
     const struct gl_access *access;
     const struct gl_track *track;
     const struct span *span;
+    bool needs_proof; /* otherwise the bound ranges count */
 };
 
 static const struct gl_conflict no_conflict;
@@ -44,6 +48,7 @@ static struct gl_conflict conflict_with_usage(struct pair pair, enum gl_rule rul
         SEVERITY_WARNING,
         gl_track_usage(pair.track, facts),
         gl_usage_of(facts, pair.access->resource, flags),
+        .earlier_call = pair.span->call,
     };
 }
 
@@ -146,6 +151,48 @@ static struct gl_conflict conflict_without_barrier(struct pair pair)
     return conflict;
 }
 
+/* What remains of a conflict between bound ranges, given what the track's calls from `since` on
+ * really access. A proof never makes a conflict worse. */
+static struct gl_conflict narrow(struct pair pair, uint64_t since,
+                                 struct gl_conflict (*find)(struct pair pair))
+{
+    struct gl_conflict conflict = find(pair);
+    bool has_shader = pair.access->resource || pair.track->resource || pair.track->reader;
+    if (!conflict.track || !pair.needs_proof || !has_shader) {
+        conflict.is_proven = conflict.severity == SEVERITY_ERROR;
+        return conflict;
+    }
+    struct proof proof = gl_prove_overlap(pair.step, pair.access, pair.track, pair.span, since);
+    if (proof.earlier.number != pair.span->call.number) {
+        struct pair older = pair;
+        older.span = &(struct span){pair.span->range, proof.earlier};
+        conflict = find(older);
+        conflict.span = pair.span;
+    }
+    if (proof.is_complete && proof.conflicts <= CONFLICT_ATOMICS) {
+        struct gl_usage first = {conflict.earlier.uses & ~(USE_READ | USE_WRITE),
+                                 .atomics = conflict.earlier.atomics};
+        struct gl_usage second = {conflict.later.uses & ~(USE_READ | USE_WRITE),
+                                  .atomics = conflict.later.atomics};
+        if (!proof.conflicts ||
+            (atomics_commute(first, second) && pair.track->path == pair.access->path))
+            return no_conflict;
+    }
+    if (conflict.rule == GL_RULE_MISSING_BARRIER && proof.is_complete &&
+        !(proof.conflicts & CONFLICT_READ_AFTER_WRITE)) {
+        conflict.severity = SEVERITY_WARNING;
+        conflict.rule = proof.conflicts & CONFLICT_WRITE_AFTER_WRITE  ? GL_RULE_WRITE_AFTER_WRITE
+                        : proof.conflicts & CONFLICT_WRITE_AFTER_READ ? GL_RULE_WRITE_AFTER_READ
+                                                                      : GL_RULE_UNORDERED_ATOMICS;
+    }
+    uint32_t needed = CONFLICT_READ_AFTER_WRITE |
+                      (conflict.rule == GL_RULE_MISSING_BARRIER ? 0 : CONFLICT_WRITE_AFTER_WRITE);
+    if (!(proof.conflicts & needed))
+        conflict.severity = SEVERITY_WARNING;
+    conflict.is_proven = proof.conflicts;
+    return conflict;
+}
+
 /* The driver orders everything else by itself. */
 static bool may_need_barrier(const struct gl_model *model, const struct gl_track *track,
                              const struct gl_access *access)
@@ -186,7 +233,8 @@ static struct gl_conflict conflict_in_context(struct pair pair, uint64_t barrier
     if (!pair.span)
         return no_conflict;
     if (pair.span->call.number >= barrier && !is_ordered_by_region(pair))
-        return conflict_without_barrier(pair);
+        return narrow(pair, pair.track->resource ? barrier : MAX(barrier, timeline->drained),
+                      conflict_without_barrier);
     if (gl_checker_of(model)->advice && conflict_without_barrier(pair).track)
         gl_advice_note_needed(timeline, access->path, pair.span->call.number);
     return no_conflict;
@@ -254,7 +302,7 @@ static struct gl_conflict conflict_across_contexts(struct pair pair, uint64_t ba
         return no_conflict;
     uint64_t call = pair.span->call.number;
     if (call >= gl_timeline_follows(own, other))
-        return conflict_without_fence(pair);
+        return narrow(pair, gl_timeline_follows(own, other), conflict_without_fence);
 
     /* The specification does not say which of the two contexts issues the barrier. */
     gl_advance(&barrier, other->barriers[access->path]);
@@ -277,7 +325,7 @@ static bool is_worse(const struct gl_conflict *conflict, const struct gl_conflic
 {
     if (!than->track || conflict->severity != than->severity)
         return !than->track || conflict->severity > than->severity;
-    return conflict->span->call.number > than->span->call.number;
+    return conflict->earlier_call.number > than->earlier_call.number;
 }
 
 struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_access *access,
@@ -299,7 +347,7 @@ struct gl_conflict gl_find_conflict(const struct gl_step *step, const struct gl_
         if ((track->timeline == timeline && track->latest < skip_before) ||
             track->path == GL_PATH_CLIENT)
             continue;
-        struct pair pair = {step, access, track, NULL};
+        struct pair pair = {step, access, track, NULL, !repairing};
         struct gl_conflict conflict = track->timeline == timeline
                                           ? conflict_in_context(pair, barrier)
                                           : conflict_across_contexts(pair, barrier);
@@ -330,10 +378,10 @@ static void record_access(const struct gl_step *step, const struct gl_access *ac
     /* What the driver has put in order after the earlier accesses stands for them from now on. */
     if (flags & GL_ACCESS_DISCARDS ||
         (flags & GL_ACCESS_WRITES && flags & (GL_ACCESS_WHOLE | GL_ACCESS_WAITS)))
-        gl_history_erase(access);
+        gl_history_erase(access, step->call->number);
     if (flags & GL_ACCESS_WRITES ||
         (flags & (GL_ACCESS_READS | GL_ACCESS_WAITS)) == GL_ACCESS_READS)
-        gl_history_record(access, step->context->timeline, call_mark(step->call));
+        gl_history_record(step->model, access, step->context->timeline, call_mark(step->call));
 }
 
 void gl_record_accesses(const struct gl_step *step, const gl_access_array *accesses)

@@ -11,6 +11,9 @@ struct gl_conflict {
     enum severity severity;
     struct gl_usage earlier;
     struct gl_usage later;
+    /* Only from gl_find_conflict(). */
+    struct call_mark earlier_call; /* the span's, or an earlier one that the span stands for */
+    bool is_proven;                /* the two access the same bytes */
 };
 
 /* The worst conflict of an access with the earlier accesses. When `repairing`, what

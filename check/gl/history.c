@@ -1,5 +1,7 @@
 #include "check/gl/history.h"
 
+#include "check/gl/state.h"
+
 /* Past these limits the oldest accesses are forgotten, which may hide a hazard but never invents
  * one. */
 enum { MAX_TRACKS = 64, MAX_SPANS = 1024 };
@@ -28,6 +30,35 @@ static void destroy_history(struct observer_data *data)
     free(history);
 }
 
+/* The driver orders an upload or a draw's output by itself. */
+static void note_forgotten(struct gl_history *history, const struct gl_track *track, uint64_t last)
+{
+    struct span *all = &history->forgotten[track->resource != NULL];
+    if (!track->resource && track->flags & GL_ACCESS_WRITES)
+        return;
+    SPANS_FOREACH (span, &track->spans, RANGE_ALL) {
+        if (span->call.number > last)
+            continue;
+        all->range = all->call.number ? range_hull(all->range, span->range) : span->range;
+        gl_advance(&all->call.number, span->call.number);
+    }
+}
+
+bool gl_history_may_hide_conflict(const struct gl_step *step, const struct gl_access *access)
+{
+    const struct gl_history *history = (const struct gl_history *)access->storage->observed;
+    if (!history || access->flags & GL_ACCESS_DISCARDS)
+        return false;
+    const struct gl_timeline *timeline = step->context->timeline;
+    uint64_t barrier = timeline->barriers[access->path];
+    const struct span *read = &history->forgotten[false];
+    const struct span *write = &history->forgotten[true];
+    return (write->call.number > barrier && range_overlaps(write->range, access->range)) ||
+           (read->call.number > barrier && read->call.number >= timeline->drained &&
+            access->resource && access->flags & GL_ACCESS_WRITES &&
+            range_overlaps(read->range, access->range));
+}
+
 static struct gl_track *add_track(struct gl_history *history, const struct gl_track *like)
 {
     if (like->resource)
@@ -41,6 +72,7 @@ static struct gl_track *add_track(struct gl_history *history, const struct gl_tr
         if (track->latest < oldest->latest)
             oldest = track;
     }
+    note_forgotten(history, oldest, UINT64_MAX);
     track_release(oldest);
     *oldest = *like;
     return oldest;
@@ -66,20 +98,29 @@ static struct gl_track *find_track(const struct gl_access *access, struct gl_tim
     return add_track((struct gl_history *)storage->observed, &like);
 }
 
-static void forget_older_half(struct gl_track *track)
+static void forget_older_half(struct gl_history *history, struct gl_track *track)
 {
     uint64_t earliest = track->latest;
     SPANS_FOREACH (span, &track->spans, RANGE_ALL) {
         if (span->call.number < earliest)
             earliest = span->call.number;
     }
-    spans_forget(&track->spans, earliest + (track->latest - earliest) / 2);
+    uint64_t last = earliest + (track->latest - earliest) / 2;
+    note_forgotten(history, track, last);
+    spans_forget(&track->spans, last);
 }
 
-void gl_history_record(const struct gl_access *access, struct gl_timeline *timeline,
-                       struct call_mark call)
+void gl_history_record(const struct gl_model *model, const struct gl_access *access,
+                       struct gl_timeline *timeline, struct call_mark call)
 {
+    struct gl_checker *checker = gl_checker_of(model);
     struct gl_track *track = find_track(access, timeline);
+    if (!track->series)
+        track->series = ++checker->last_series;
+    if (access->resource && gl_is_dispatch(call))
+        prover_note_launch(checker->prover, track->series, call);
+    else
+        track->latest_draw = call.number;
     if (!track->latest && !track->resource && access->resource) {
         track->reader = access->resource;
         track->reader->executable->references++;
@@ -88,16 +129,18 @@ void gl_history_record(const struct gl_access *access, struct gl_timeline *timel
         drop_reader(track);
     }
     if (spans_count(&track->spans) >= MAX_SPANS)
-        forget_older_half(track);
+        forget_older_half((struct gl_history *)access->storage->observed, track);
     gl_advance(&track->latest, call.number);
     spans_put(&track->spans, (struct span){access->range, call});
 }
 
-void gl_history_erase(const struct gl_access *access)
+void gl_history_erase(const struct gl_access *access, uint64_t call)
 {
     GL_TRACK_FOREACH (track, access->storage) {
         if (!(track->levels & ~access->levels))
             spans_erase(&track->spans, access->range);
+        if (!spans_count(&track->spans))
+            track->emptied = call;
     }
 }
 

@@ -17,19 +17,28 @@ struct gl_track {
     /* Reads share a track. While they are all of one resource and variant, these say which. */
     struct gl_resource *reader; /* holds a reference too */
     unsigned reader_flags;
+    /* A span keeps only its latest call. These tell of the others. */
+    uint64_t series;      /* of its dispatches: see prover_note_launch() */
+    uint64_t latest_draw; /* or any other call that is no dispatch */
+    uint64_t emptied;     /* the last call that erased all its spans */
 };
 
 /* The observer's data of a storage. */
 struct gl_history {
     struct observer_data base;
     ARRAY(struct gl_track) tracks;
+    /* Covers what the limits made it forget, by whether that was a shader's write. */
+    struct span forgotten[2];
 };
 
-void gl_history_record(const struct gl_access *access, struct gl_timeline *timeline,
-                       struct call_mark call);
+void gl_history_record(const struct gl_model *model, const struct gl_access *access,
+                       struct gl_timeline *timeline, struct call_mark call);
 
 /* Drops what is known of the texels or bytes that the access covers. */
-void gl_history_erase(const struct gl_access *access);
+void gl_history_erase(const struct gl_access *access, uint64_t call);
+
+/* Whether the access could have a conflict with one that was forgotten. */
+bool gl_history_may_hide_conflict(const struct gl_step *step, const struct gl_access *access);
 
 /* What the track's accesses really do. */
 struct gl_usage gl_track_usage(const struct gl_track *track, struct facts_cache *facts);

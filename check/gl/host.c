@@ -145,7 +145,8 @@ static void check_write(struct gl_model *model, const struct call *call, struct 
                         finding->object);
     /* What fills a whole ring at the start is no one command's input. */
     if (inside.end - inside.start < mapping->size)
-        gl_history_record(&write, mapping->buffer->group->timelines.items[0], call_mark(call));
+        gl_history_record(model, &write, mapping->buffer->group->timelines.items[0],
+                          call_mark(call));
     if (!(mapping->access & GL_MAP_COHERENT_BIT))
         spans_put(&gl_mapping_data(mapping)->unflushed,
                   (struct span){write.range, call_mark(call)});
@@ -182,7 +183,7 @@ static void check_mapped_write(const struct gl_step *step, const struct gl_mappi
                             step->call->function->name, gl_range_text(&write, range, 1).text,
                             finding->object);
     }
-    gl_history_record(&write, step->context->timeline, call_mark(step->call));
+    gl_history_record(step->model, &write, step->context->timeline, call_mark(step->call));
 }
 
 void gl_host_check_map(const struct gl_step *step, struct gl_mapping *mapping)

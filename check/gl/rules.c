@@ -5,6 +5,7 @@
 
 #include "model/gl/objects/objects.h"
 #include "proto/constant.h"
+#include "shader/layout/layout.h"
 
 const struct rule gl_rules[GL_RULE_COUNT + 1] = {
     [GL_RULE_MISSING_BARRIER] = {"gl-missing-barrier", .repair = RULE_REPAIR_BARRIER},
@@ -28,6 +29,10 @@ const struct rule gl_rules[GL_RULE_COUNT + 1] = {
     [GL_RULE_IMAGE_FORMAT] = {"gl-image-format", .repair = RULE_REPAIR_NONE, .about_layout = true},
     [GL_RULE_IMAGE_ACCESS] = {"gl-image-access", .repair = RULE_REPAIR_NONE},
     [GL_RULE_UNINITIALISED_READ] = {"gl-uninitialised-read", .repair = RULE_REPAIR_NONE},
+    [GL_RULE_UNBOUND] = {"gl-unbound", .repair = RULE_REPAIR_NONE},
+    [GL_RULE_INCOMPLETE_TEXTURE] = {"gl-incomplete-texture", .repair = RULE_REPAIR_NONE},
+    [GL_RULE_TEXTURE_TYPE] = {"gl-texture-type", .repair = RULE_REPAIR_NONE},
+    [GL_RULE_FAILED_CALL] = {"gl-failed-call", .is_about_failure = true},
     [GL_RULE_UNNEEDED_BARRIER] = {"gl-unneeded-barrier", .repair = RULE_REPAIR_BARRIER,
                                   .advice = true},
     [GL_RULE_WIDE_BARRIER] = {"gl-wide-barrier", .repair = RULE_REPAIR_BARRIER, .advice = true},
@@ -84,6 +89,29 @@ struct gl_text gl_bits_text(GLbitfield bits)
     return names;
 }
 
+struct gl_text gl_format_text(GLenum format)
+{
+    const char *name = constant_name(GROUP_gl, format);
+    return name ? gl_text("%s", name) : gl_text("0x%x", format);
+}
+
+uint64_t gl_image_texel_size(GLenum format)
+{
+    for (uint32_t number = 1; facts_image_format_numbered(number); number++) {
+        if (facts_image_format_numbered(number) != format)
+            continue;
+        struct image image = image_of_gl_format(format);
+        return image_pixel_size(&image);
+    }
+    return 0;
+}
+
+bool gl_channels_are_integers(GLenum channels)
+{
+    return channels == GL_RG_INTEGER ||
+           (channels >= GL_RED_INTEGER && channels <= GL_LUMINANCE_ALPHA_INTEGER_EXT);
+}
+
 static struct gl_text numbers_text(const char *noun, struct range range)
 {
     if (range.end - range.start == 1)
@@ -122,13 +150,19 @@ struct gl_text gl_shader_text(const struct gl_resource *resource)
                    label ? gl_text(" \"%s\"", label).text : "", gl_resource_text(resource).text);
 }
 
-static uint64_t identity_of(const struct gl_resource *resource)
+uint64_t gl_resource_identity(const struct gl_resource *resource)
 {
     if (!resource)
         return 0;
     const struct gl_executable *executable = resource->executable;
     return executable->identity +
            (uint64_t)(resource - executable->resources.items) * GL_PATH_COUNT;
+}
+
+uint64_t gl_variant_of(const struct gl_access *access, const struct gl_resource *earlier)
+{
+    return access->path + gl_resource_identity(access->resource) +
+           3 * gl_resource_identity(earlier);
 }
 
 struct finding *gl_report(const struct gl_model *model, const struct gl_fault *fault)
@@ -139,8 +173,7 @@ struct finding *gl_report(const struct gl_model *model, const struct gl_fault *f
         &gl_rules[fault->rule], fault->severity, fault->call, fault->earlier, 0, 0};
     if (!access)
         return checker_report(checker, &hazard);
-    hazard.variant =
-        access->path + identity_of(access->resource) + 3 * identity_of(fault->earlier_resource);
+    hazard.variant = gl_variant_of(access, fault->earlier_resource);
     hazard.object = access->storage->id;
     struct finding *finding = checker_report(checker, &hazard);
     if (finding) {

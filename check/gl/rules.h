@@ -25,6 +25,10 @@ enum gl_rule {
     GL_RULE_IMAGE_FORMAT,
     GL_RULE_IMAGE_ACCESS,
     GL_RULE_UNINITIALISED_READ,
+    GL_RULE_UNBOUND,
+    GL_RULE_INCOMPLETE_TEXTURE,
+    GL_RULE_TEXTURE_TYPE,
+    GL_RULE_FAILED_CALL,
     GL_RULE_UNNEEDED_BARRIER,
     GL_RULE_WIDE_BARRIER,
     GL_RULE_COUNT
@@ -39,6 +43,13 @@ struct gl_text gl_text(const char *format, ...) __attribute__((format(printf, 1,
 
 /* "GL_UNIFORM_BARRIER_BIT | GL_COMMAND_BARRIER_BIT" */
 struct gl_text gl_bits_text(GLbitfield bits);
+
+/* The name of a format or a target, or else its number. */
+struct gl_text gl_format_text(GLenum format);
+/* Zero unless it is a format that an image can have. */
+uint64_t gl_image_texel_size(GLenum format);
+/* Whether a pixel format is GL_RED_INTEGER or the like. */
+bool gl_channels_are_integers(GLenum channels);
 
 /* "bytes 0-1023" or "level 2, layers 0-5", of the storage that the access reaches. */
 struct gl_text gl_range_text(const struct gl_access *access, struct range range, uint32_t levels);
@@ -64,6 +75,11 @@ struct gl_fault {
     struct call_mark earlier;
     const struct gl_resource *earlier_resource;
 };
+
+/* The same for each link of the same sources. Accepts NULL. */
+uint64_t gl_resource_identity(const struct gl_resource *resource);
+/* As in struct hazard. `earlier` may be NULL. */
+uint64_t gl_variant_of(const struct gl_access *access, const struct gl_resource *earlier);
 
 /* As checker_report(). A new finding has its object named, and that name in `object`. */
 struct finding *gl_report(const struct gl_model *model, const struct gl_fault *fault);

@@ -1,7 +1,8 @@
 /* What the OpenGL rules keep beside the model. */
 #pragma once
 
-#include "check/checker.h"
+#include "check/failures.h"
+#include "model/gl/objects/executable.h"
 #include "model/gl/timeline.h"
 
 /* A wait for a fence that has not returned, and that could hang. */
@@ -10,14 +11,24 @@ struct gl_open_wait {
     uint64_t fence;
 };
 
+struct gl_classified_format {
+    GLenum format;
+    enum gl_texel_class texels;
+};
+
 /* The context of the observer. */
 struct gl_checker {
     struct checker *checker;
     struct facts_cache *facts;
+    struct prover *prover;
+    uint64_t last_series;
     bool advice;
     bool strict;
     uint64_t last_access;     /* the latest call whose accesses were recorded */
     struct map barrier_sites; /* struct gl_barrier_site, only for advice */
+    struct failures failures;
+    uint64_t last_command; /* while failures are pending: the latest call that is no query */
+    struct gl_classified_format formats[61]; /* a cache */
     struct gl_open_wait waits[MAX_THREADS];
 };
 
@@ -29,6 +40,12 @@ static inline struct gl_checker *gl_checker_of(const struct gl_model *model)
 static inline struct facts_cache *gl_facts_of(const struct gl_model *model)
 {
     return gl_checker_of(model)->facts;
+}
+
+static inline bool gl_is_dispatch(struct call_mark call)
+{
+    return call.number && call.function < FUNCTION_COUNT &&
+           functions[call.function].flags & FUNCTION_DISPATCHES;
 }
 
 /* For advice: the barriers that serve one path. */

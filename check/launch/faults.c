@@ -11,6 +11,7 @@ const struct rule launch_rules[LAUNCH_RULE_COUNT + 1] = {
     [LAUNCH_RULE_UNINITIALISED_VALUE] = {.name = "uninitialised-value"},
     [LAUNCH_RULE_DIVERGENT_BARRIER] = {.name = "divergent-barrier"},
     [LAUNCH_RULE_UNDEFINED_OPERATION] = {.name = "undefined-operation"},
+    [LAUNCH_RULE_GRID_PAST_LIMIT] = {.name = "grid-past-limit"},
     [LAUNCH_RULE_DATA_IN_PADDING] = {"data-in-padding", .is_likely_cause = true},
     [LAUNCH_RULE_PACKED_STRIDE] = {"packed-stride", .is_likely_cause = true},
     [LAUNCH_RULE_INTEGER_FOR_FLOAT] = {"integer-for-float", .is_likely_cause = true},
@@ -168,8 +169,26 @@ static bool is_part_of_a_worse_race(const struct launch_result *result, const st
     return false;
 }
 
+static void report_excess(struct checker *checker, const struct traced_launch *launch)
+{
+    struct finding *finding = checker_report(
+        checker, &(struct hazard){&launch_rules[LAUNCH_RULE_GRID_PAST_LIMIT], SEVERITY_ERROR,
+                                  launch->call, .variant = launch->kernel->index});
+    if (!finding)
+        return;
+    finding->kernel = text_printf("%s", launch->kernel->name);
+    finding_summary(finding,
+                    "%s gives %s %" PRIu32 " work-groups along %c, and "
+                    "GL_MAX_COMPUTE_WORK_GROUP_COUNT is %" PRIu32,
+                    call_mark_name(launch->call), launch->kernel->name, launch->excess.count,
+                    "xyz"[launch->excess.axis], launch -> excess.limit);
+    finding_fix(finding, "spread the work-groups over more dimensions, or over several dispatches");
+}
+
 void launch_report_faults(struct checker *checker, const struct traced_launch *launch)
 {
+    if (launch->excess.count)
+        report_excess(checker, launch);
     ARRAY_FOREACH (fault, &launch->result.faults) {
         if (is_part_of_a_worse_race(&launch->result, fault))
             continue;

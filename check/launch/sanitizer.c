@@ -213,7 +213,7 @@ static void examine(struct sanitizer *sanitizer, struct execution *execution,
             options->progress(options->user, position, sanitizer->launches, launch->kernel->name);
         execution_run(execution,
                       &(struct launch_limits){seconds > 0 ? seconds : 0, options->threads,
-                                              options->finds_causes, !is_preferred,
+                                              options->finds_causes, .is_repeat = !is_preferred,
                                               .measures_variation =
                                                   is_preferred && wants_variation(sanitizer, row)});
     }

@@ -27,6 +27,7 @@ struct tally {
     size_t errors;
     size_t warnings;
     bool complete;
+    bool has_omissions;
     bool has_launches;
     bool has_faults_inside;
     bool lacks_faults; /* some came after the recording had stopped */
@@ -73,7 +74,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
-static struct tally examine(const struct recording *recording, const char *path)
+/* `not_checked` may be NULL. */
+static struct tally examine(const struct recording *recording, const char *path,
+                            json_t **not_checked)
 {
     struct tally tally = {.path = path, .status = STATUS_BAD_INPUT};
     int failure = recording_seal(recording, path);
@@ -105,7 +108,12 @@ static struct tally examine(const struct recording *recording, const char *path)
     tally.lacks_faults = late.errors > tally.errors || late.warnings > tally.warnings;
     tally.errors = MAX(tally.errors, late.errors);
     tally.warnings = MAX(tally.warnings, late.warnings);
-    enum status status = check_status_of(&report, tally.errors, tally.warnings);
+    enum status status =
+        check_tell_omissions(&report, check_status_of(&report, tally.errors, tally.warnings));
+    struct omissions omissions = checker_omissions(report.checker);
+    tally.has_omissions = omissions_exist(&omissions);
+    if (not_checked)
+        *not_checked = check_omissions_json(&report);
     report_release(&report);
     input_tell_limits(trace, path);
     tally.status = input_close(trace, path, status);
@@ -122,6 +130,7 @@ static void tell_tally(const struct tally *tally)
     put_count(&text, tally->errors, "error");
     put(&text, ", ");
     put_count(&text, tally->warnings, "warning");
+    put(&text, tally->has_omissions ? "; the check is incomplete" : "");
     tell("recorded %.*s", (int)text.count, text.items);
     ARRAY_FREE(&text);
 }
@@ -173,12 +182,15 @@ static enum status summarise(const struct recording *recording, bool sanitizes, 
     enum status status = STATUS_OK;
     size_t unshown = 0;
     ARRAY_FOREACH (path, &recording->traces) {
-        struct tally tally = examine(recording, *path);
+        json_t *not_checked = json_null();
+        struct tally tally = examine(recording, *path, json ? &not_checked : NULL);
         if (path - recording->traces.items < MAX_TRACES_SHOWN || tally.errors)
             tell_tally(&tally);
         else
             unshown++;
         json_t *entry = json ? tally_json(&tally) : NULL;
+        if (entry)
+            json_object_set_new(entry, "not_checked", not_checked);
         if (sanitizes && tally.status != STATUS_BAD_INPUT)
             look_inside(&tally, entry);
         if (json)

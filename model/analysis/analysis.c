@@ -21,6 +21,8 @@ struct analysis {
     int socket;
     ino_t socket_inode;
     bool failed;
+    uint64_t readings;
+    ProtobufCMessage *(*answer)(const Pb__Question *question); /* NULL unless it is local */
 };
 
 struct analysis *analysis_create(const char *program)
@@ -34,6 +36,13 @@ struct analysis *analysis_create(const char *program)
         if (value)
             *entry++ = memory_printf("%s=%s", variables[i], value);
     }
+    return analysis;
+}
+
+struct analysis *analysis_create_local(ProtobufCMessage *(*answer)(const Pb__Question *question))
+{
+    struct analysis *analysis = memory_zeroed(sizeof *analysis);
+    analysis->answer = answer;
     return analysis;
 }
 
@@ -103,6 +112,8 @@ bool analysis_failed(const struct analysis *analysis)
 static void *ask(struct analysis *analysis, const Pb__Question *question,
                  const ProtobufCMessageDescriptor *answer_type)
 {
+    if (analysis->answer)
+        return analysis->answer(question);
     if (analysis->failed)
         return NULL;
     int cancellation; /* the caller may hold a lock */
@@ -133,6 +144,32 @@ Pb__Compiled *analysis_compile(struct analysis *analysis, const Pb__Source *sour
     question.source = (Pb__Source *)source;
     question.wants_compiled = true;
     return ask(analysis, &question, &pb__compiled__descriptor);
+}
+
+Pb__Overlap *analysis_overlap(struct analysis *analysis, const Pb__OverlapQuestion *question)
+{
+    Pb__Question outer = PB__QUESTION__INIT;
+    outer.overlap = (Pb__OverlapQuestion *)question;
+    return ask(analysis, &outer, &pb__overlap__descriptor);
+}
+
+uint64_t analysis_begin_reading(struct analysis *analysis)
+{
+    return ++analysis->readings;
+}
+
+Pb__Target analysis_target(const Pb__Driver *driver)
+{
+    Pb__Target target = PB__TARGET__INIT;
+    if (!driver)
+        return target;
+    char *end;
+    unsigned long major =
+        strtoul(driver->version + strcspn(driver->version, "0123456789"), &end, 10);
+    target.version = 100 * major + (*end == '.' ? 10 * strtoul(end + 1, NULL, 10) : 0);
+    target.n_extensions = driver->n_extensions;
+    target.extensions = driver->extensions;
+    return target;
 }
 
 Pb__Facts *analysis_lines(struct analysis *analysis, const Pb__Module *module, uint64_t address)

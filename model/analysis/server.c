@@ -6,6 +6,7 @@
 
 #include "model/analysis/analysis.h"
 #include "model/analysis/channel.h"
+#include "model/execution/overlaps.h"
 #include "model/location/debug_info.h"
 #include "shader/compile/compile.h"
 #include "shader/uses/uses.h"
@@ -31,12 +32,39 @@ static void reset_process(void)
 #endif
 }
 
-static ProtobufCMessage *answer(const Pb__Question *question, struct debug_info *debug_info)
+static ProtobufCMessage *answer_about_source(const Pb__Question *question)
 {
-    if (question->source && question->wants_compiled)
+    if (question->wants_compiled)
         return (ProtobufCMessage *)source_compile(question->source, DEBUG_LINES);
+    return (ProtobufCMessage *)source_facts(question->source);
+}
+
+/* What the questions about overlaps share. */
+struct reading {
+    struct code_cache code;
+    struct facts_cache *facts;
+    uint64_t number;
+    struct footprints *footprints;
+};
+
+static ProtobufCMessage *answer_about_overlap(const Pb__OverlapQuestion *question,
+                                              struct reading *reading)
+{
+    if (!reading->footprints || reading->number != question->reading) {
+        footprints_destroy(reading->footprints);
+        reading->footprints = footprints_create(question->trace, &reading->code, reading->facts);
+        reading->number = question->reading;
+    }
+    return (ProtobufCMessage *)overlap_find(reading->footprints, question);
+}
+
+static ProtobufCMessage *answer(const Pb__Question *question, struct debug_info *debug_info,
+                                struct reading *reading)
+{
     if (question->source)
-        return (ProtobufCMessage *)source_facts(question->source);
+        return answer_about_source(question);
+    if (question->overlap)
+        return answer_about_overlap(question->overlap, reading);
     Pb__Module module = PB__MODULE__INIT;
     module.path = question->module;
     module.build_id = question->build_id;
@@ -47,15 +75,22 @@ void server_run(int socket)
 {
     reset_process();
     struct debug_info debug_info = {.run_time = time(NULL)};
+    struct analysis *local = analysis_create_local(answer_about_source);
+    struct reading reading = {.code.analysis = local, .facts = facts_cache_create(local)};
     ProtobufCMessage *question;
     bool connected = channel_send(socket, NULL);
     while (connected && channel_receive(socket, &pb__question__descriptor, &question)) {
         alarm(ANALYSIS_SECONDS);
-        ProtobufCMessage *reply = question ? answer((Pb__Question *)question, &debug_info) : NULL;
+        ProtobufCMessage *reply =
+            question ? answer((Pb__Question *)question, &debug_info, &reading) : NULL;
         alarm(0);
         connected = channel_send(socket, reply);
         protobuf_c_message_free_unpacked(reply, NULL);
         protobuf_c_message_free_unpacked(question, NULL);
     }
+    footprints_destroy(reading.footprints);
+    facts_cache_destroy(reading.facts);
+    code_cache_free(&reading.code);
+    analysis_destroy(local);
     debug_info_release(&debug_info);
 }

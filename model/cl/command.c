@@ -202,13 +202,16 @@ static inline void add_argument(struct cl_command *command, struct cl_memory *me
     add_whole(command, memory, mode, argument);
 }
 
-static bool has_size_divisible_by_3(const struct cl_command *command)
+static uint64_t count_work_items(const struct call *call)
 {
-    ARRAY_FOREACH (access, &command->accesses) {
-        if (access->memory->size % 3 == 0)
-            return true;
-    }
-    return false;
+    enum { WORK_DIM = 2, GLOBAL_WORK_SIZE = 4 };
+    if (call_id(call) != FN_clEnqueueNDRangeKernel)
+        return 1;
+    const struct payload *sizes = call_payload(call, PAYLOAD_ARGUMENT, GLOBAL_WORK_SIZE);
+    uint64_t count = call->args[GLOBAL_WORK_SIZE] || !call->args[WORK_DIM];
+    for (size_t i = 0; sizes && i < sizes->size / sizeof(uint64_t); i++)
+        count = multiply_add(count, type_load(TYPE_U64, sizes->data, i), 0);
+    return count;
 }
 
 static void decode_kernel(struct cl_model *model, const struct call *call)
@@ -220,7 +223,11 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
         return;
     }
     command->routine = kernel->routine;
+    command->kernel_number = kernel->object.number;
     command->switches = kernel->switches;
+    command->work_items = count_work_items(call);
+    if (!command->work_items)
+        return;
     ARRAY_FOREACH (argument, &kernel->arguments) {
         uint32_t index = (uint32_t)(argument - kernel->arguments.items);
         if (!argument->value || cl_routine_takes_number(kernel->routine, index))
@@ -232,14 +239,6 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
     }
     ARRAY_FOREACH (address, &kernel->svm_pointers)
         add_argument(command, cl_model_svm(model, *address), CL_NO_ARGUMENT);
-
-    /* Only the rule on vectors of three needs these. */
-    command->work_items = 1;
-    if (cl_model_is_observed(model) && has_size_divisible_by_3(command)) {
-        struct elements sizes = call_elements(call, ARG_global_work_size);
-        for (size_t i = 0; i < sizes.count; i++)
-            command->work_items *= elements_at(sizes, i);
-    }
 }
 
 /* Searches from the end, where every enqueue has its events. */

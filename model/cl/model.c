@@ -282,6 +282,8 @@ __attribute__((noinline)) static void follow_return(struct cl_model *model, cons
 {
     if (model->command_is_staged)
         resolve_staged_command(model, call);
+    if (!cl_call_took_effect(call) && call_is_numbered(call))
+        NOTIFY(model, call_failed, model, call);
 
     enum function_id id = call_id(call);
     if (id == FN_clFinish || id == FN_clWaitForEvents)

@@ -95,6 +95,7 @@ static inline bool cl_routine_takes_number(const struct cl_routine *routine, uin
 struct cl_argument {
     uint64_t value; /* if it has the size of a handle, and 0 otherwise */
     bool is_svm;
+    bool is_set;
 };
 
 /* Four bits for each of a kernel's first arguments: its value plus one, or 0 if the kernel can have

@@ -23,6 +23,11 @@ struct cl_observer {
     /* The first call that shows a command to have failed. */
     void (*command_failed)(struct cl_model *model, const struct call *call);
 
+    /* A call has returned an error, and had no effect. */
+    void (*call_failed)(struct cl_model *model, const struct call *call);
+    /* Only under `reports_arguments`. */
+    void (*argument_set)(struct cl_model *model, const struct call *call);
+
     /* Before the model makes the call's memory object. */
     void (*memory_created)(struct cl_model *model, const struct call *call);
     /* Before any other callback about this storage. */

@@ -185,8 +185,11 @@ static struct cl_chain *choose_subchain(struct cl_order *order, struct cl_timeli
         struct cl_chain *subchain = timeline->subchains.items[timeline->next_subchain++ % count];
         /* False order must neither complete a transfer nor hold a command. */
         bool is_harmless = TAILQ_EMPTY(&subchain->transfers) && !cl_stamp_is_held(subchain->last);
-        if (is_harmless && (count >= MAX_SUBCHAINS || cl_order_covers(order, subchain->last)))
+        bool is_ordered = cl_order_covers(order, subchain->last);
+        if (is_harmless && (count >= MAX_SUBCHAINS || is_ordered)) {
+            order->false_orders += !is_ordered;
             return subchain;
+        }
     }
     struct cl_chain *subchain = chain_create(order);
     ARRAY_PUSH(&timeline->subchains, subchain);

@@ -86,6 +86,7 @@ struct cl_order {
     size_t retired_count;
     struct cl_chains awaited_user_events;  /* not among the used */
     ARRAY(struct cl_transfer *) completed; /* for the owner to take and free */
+    uint64_t false_orders;                 /* commands that a limit has put after unrelated ones */
 };
 
 /* How a command is placed in its queue. In an in-order queue, each has both. */

@@ -426,7 +426,9 @@ void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
     struct passed passed = passed_by(call);
     bool is_svm = call_id(call) == FN_clSetKernelArgSVMPointer;
     kernel->arguments.items[index] =
-        (struct cl_argument){is_svm ? call->args[SVM_POINTER] : as_handle(passed), is_svm};
+        (struct cl_argument){is_svm ? call->args[SVM_POINTER] : as_handle(passed), is_svm, true};
+    if (model->reports_arguments)
+        NOTIFY(model, argument_set, model, call);
     if (cl_model_is_observed(model) && index < CASE_ARGUMENTS) {
         kernel->switches &= ~((cl_switches)CL_SWITCH_MASK << index * CL_SWITCH_BITS);
         kernel->switches |= as_switch(passed) << index * CL_SWITCH_BITS;

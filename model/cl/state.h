@@ -53,6 +53,7 @@ struct cl_command {
     struct cl_access host[2];
     uint64_t host_pointer;
     struct cl_routine *routine;
+    uint64_t kernel_number;
     cl_switches switches;
     uint64_t work_items;
     uint64_t map_flags;
@@ -102,6 +103,7 @@ struct cl_model {
     uint64_t failed_at;   /* the last call when a command was seen to fail, or 0 */
     bool has_unknown_effects;
     bool has_unknown_order;
+    bool reports_arguments;    /* the observer sets it: see its `argument_set` */
     struct facts_cache *facts; /* see model_follow_closely() */
 
     ARRAY(struct cl_completion) completions;

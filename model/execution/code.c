@@ -42,14 +42,6 @@ static bool mentions(const Pb__Source *source, const char *name)
     return strstr(source->options, name);
 }
 
-static uint32_t version_of(const Pb__Driver *driver)
-{
-    char *end;
-    unsigned long major =
-        strtoul(driver->version + strcspn(driver->version, "0123456789"), &end, 10);
-    return 100 * major + (*end == '.' ? 10 * strtoul(end + 1, NULL, 10) : 0);
-}
-
 /* Drivers share a compilation unless the source names a macro in which they differ. */
 static uint64_t key_of(const Pb__Source *source)
 {
@@ -73,14 +65,9 @@ static uint64_t key_of(const Pb__Source *source)
 struct code *code_cache_code(struct code_cache *cache, const Pb__Source *source,
                              const Pb__Driver *driver)
 {
-    Pb__Target target = PB__TARGET__INIT;
+    Pb__Target target = analysis_target(driver);
     Pb__Source targeted = *source;
     targeted.target = &target;
-    if (driver) {
-        target.version = version_of(driver);
-        target.n_extensions = driver->n_extensions;
-        target.extensions = driver->extensions;
-    }
     uint64_t key = key_of(&targeted);
     struct code *code = map_get(&cache->codes, key);
     if (!code) {

@@ -76,6 +76,12 @@ struct traced_launch {
     bool was_tried;
     const char *obstacle; /* NULL, or a clause that says why it could not run */
     const char *doubt; /* NULL, or a clause that says why the driver may have run something else */
+    /* An indirect dispatch's count of work-groups that is past the driver's limit, or zeros. */
+    struct {
+        uint32_t axis;
+        uint32_t count;
+        uint32_t limit;
+    } excess;
     struct launch_result result;
 };
 

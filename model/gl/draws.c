@@ -8,14 +8,10 @@ enum { GRAPHICS_STAGES = GL_COMPUTE_SHADER_BIT - 1 };
 
 static const struct range unbounded = {0, UINT64_MAX};
 
-static struct gl_access *access_sampler(const struct gl_step *step,
-                                        const struct gl_resource *resource)
+static struct gl_access *access_unit(const struct gl_step *step, uint32_t unit, int target_index)
 {
-    const struct gl_context *context = step->context;
-    struct gl_texture *texture =
-        gl_unit_texture(context, resource->binding, resource->target_index);
-    const struct gl_sampler *sampler = context->samplers[resource->binding];
-    GLenum filter = (sampler ? &sampler->sampling : &texture->sampling)->min_filter;
+    struct gl_texture *texture = gl_unit_texture(step->context, unit, target_index);
+    GLenum filter = gl_unit_sampling(step->context, unit, texture)->min_filter;
     uint64_t last =
         filter == GL_NEAREST || filter == GL_LINEAR ? texture->base_level : texture->max_level;
     return gl_access_texture(step, texture, (struct range){texture->base_level, last + 1},
@@ -27,7 +23,7 @@ static struct gl_access *access_resource(const struct gl_step *step,
 {
     unsigned flags = gl_flags_of_uses(resource->declared.uses);
     if (resource->path == GL_PATH_FETCH)
-        return access_sampler(step, resource);
+        return access_unit(step, resource->binding, resource->target_index);
     if (resource->path == GL_PATH_IMAGE) {
         const struct gl_image *image = &step->context->images[resource->binding];
         return gl_access_image(step, image, GL_PATH_IMAGE,
@@ -49,8 +45,10 @@ static void access_program(const struct gl_step *step, const struct gl_program *
         if (!(resource->stages & stages) || resource->binding >= GL_MODEL_BINDINGS)
             continue;
         struct gl_access *access = access_resource(step, resource);
-        if (!access)
+        if (!access) {
+            ARRAY_PUSH(&step->model->empty_resources, resource);
             continue;
+        }
         access->resource = resource;
         access->flags |= program->executable->variants.current << GL_ACCESS_VARIANT_SHIFT;
         if ((resource->stages & stages) == GL_FRAGMENT_SHADER_BIT)
@@ -58,8 +56,45 @@ static void access_program(const struct gl_step *step, const struct gl_program *
     }
 }
 
+static bool has_fragment_shader(const struct gl_context *context)
+{
+    enum { FRAGMENT_STAGE = 1 };
+    const struct gl_program *program = context->program;
+    if (!program)
+        return context->pipeline && context->pipeline->stages[FRAGMENT_STAGE];
+    /* A program from a binary has no stage that is known. */
+    const struct gl_stage *stages = program->executable ? program->executable->stages : NULL;
+    return !stages || stages[FRAGMENT_STAGE].files.count || !stages[0].files.count;
+}
+
+/* Each unit applies the first of these targets that is enabled, if its texture is complete (GL 4.6
+ * compatibility, section 16.2). */
+static void access_fixed_function(const struct gl_step *step)
+{
+    static const GLenum targets[] = {GL_TEXTURE_CUBE_MAP, GL_TEXTURE_3D, GL_TEXTURE_RECTANGLE,
+                                     GL_TEXTURE_2D, GL_TEXTURE_1D};
+    const struct gl_context *context = step->context;
+    for (uint32_t unit = 0; unit < GL_MODEL_FIXED_UNITS; unit++) {
+        for (size_t i = 0; context->switches.texturing[unit] && i < LENGTH_OF(targets); i++) {
+            int index = gl_texture_target_index(targets[i]);
+            if (!(context->switches.texturing[unit] >> index & 1))
+                continue;
+            const struct gl_texture *texture = gl_unit_texture(context, unit, index);
+            bool applies =
+                texture->has_unknown_levels ||
+                gl_texture_is_complete(texture, gl_unit_sampling(context, unit, texture));
+            struct gl_access *access = applies ? access_unit(step, unit, index) : NULL;
+            if (access)
+                access->flags |= GL_ACCESS_FRAGMENT;
+            break;
+        }
+    }
+}
+
 static void access_shaders(const struct gl_step *step, GLbitfield stages)
 {
+    if (stages & GL_FRAGMENT_SHADER_BIT && !has_fragment_shader(step->context))
+        access_fixed_function(step);
     const struct gl_pipeline *pipeline = step->context->pipeline;
     if (step->context->program || !pipeline) {
         access_program(step, step->context->program, stages);

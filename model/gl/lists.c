@@ -134,6 +134,7 @@ void gl_list_limit_accesses(const struct gl_step *step)
             accesses->items[kept++] = *access;
     }
     accesses->count = kept;
+    step->model->empty_resources.count = 0;
 }
 
 static void open_list(const struct gl_step *step)
@@ -282,6 +283,8 @@ static void restore_switches(struct gl_switches *now, const struct gl_attrib_sta
         now->depth_test = saved->depth_test;
     if (state->mask & (GL_ENABLE_BIT | GL_STENCIL_BUFFER_BIT))
         now->stencil_test = saved->stencil_test;
+    if (state->mask & (GL_ENABLE_BIT | GL_TEXTURE_BIT))
+        memcpy(now->texturing, saved->texturing, sizeof now->texturing);
 }
 
 static void restore_textures(struct gl_context *context, const struct gl_attrib_state *state)
@@ -314,6 +317,8 @@ static void pop_attribs(const struct gl_step *step)
     restore_switches(&context->switches, state);
     if (state->mask & GL_LIST_BIT)
         context->listing.base = state->list_base;
+    /* It restores the parameters of the bound textures too. */
+    step->model->has_unknown_state |= (state->mask & GL_TEXTURE_BIT) != 0;
     if (state->mask & GL_TEXTURE_BIT)
         restore_textures(context, state);
     free_top(context);

@@ -21,9 +21,28 @@ static void add_handlers(struct gl_model *model, const struct gl_handler *table)
     }
 }
 
+static void lose_state(const struct gl_step *step)
+{
+    step->model->has_unknown_state = true;
+}
+
+/* Where one of several objects cannot be bound, the others still are. */
+static const struct gl_handler partial_binding_handlers[] = {
+    {GL_ON_FAILURE,
+     lose_state,
+     {FN_glBindBuffersBase, FN_glBindBuffersRange, FN_glBindImageTextures, FN_glBindSamplers,
+      FN_glBindTextures}},
+    {0},
+};
+
 struct gl_model *gl_model_create(void)
 {
     struct gl_model *model = memory_zeroed(sizeof *model);
+    for (enum function_id id = 0; id < FUNCTION_COUNT; id++) {
+        if ((functions[id].flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED)
+            model->actions[id][GL_ON_SUCCESS] = lose_state;
+    }
+    add_handlers(model, partial_binding_handlers);
     for (size_t i = 0; gl_handler_tables[i]; i++)
         add_handlers(model, gl_handler_tables[i]);
     return model;
@@ -43,6 +62,7 @@ void gl_model_destroy(struct gl_model *model)
     gl_contexts_free(model);
     map_free(&model->mappings, NULL);
     ARRAY_FREE(&model->accesses);
+    ARRAY_FREE(&model->empty_resources);
     ARRAY_FREE(&model->ending);
     ARRAY_FREE(&model->completions);
     free(model);
@@ -52,7 +72,7 @@ const gl_access_array *gl_model_accesses(struct gl_model *model, const struct ca
 {
     gl_action collect = model->actions[call_id(call)][GL_ON_ACCESS];
     struct gl_step step;
-    model->accesses.count = 0;
+    model->accesses.count = model->empty_resources.count = 0;
     if (collect && gl_step_begin(&step, model, call)) {
         collect(&step);
         if (step.context && step.context->listing.open)
@@ -107,7 +127,15 @@ __attribute__((noinline)) static void follow_return(struct gl_model *model, cons
     const gl_action *actions = model->actions[call_id(call)];
     gl_action action = actions[call->error ? GL_ON_FAILURE : GL_ON_SUCCESS];
     struct gl_step step;
-    if ((!action && !actions[GL_ON_ACCESS]) || !gl_step_begin(&step, model, call))
+    if (!gl_step_begin(&step, model, call))
+        return;
+    if (step.context && call->function->api == API_GL && call_is_numbered(call)) {
+        if (model->reports_returns)
+            NOTIFY(model, returned, &step);
+        if (call->error)
+            NOTIFY(model, failed, &step);
+    }
+    if (!action && !actions[GL_ON_ACCESS])
         return;
     if (step.context && step.context->listing.open && gl_list_defers(&step))
         return;
@@ -122,7 +150,8 @@ void gl_model_return(struct gl_model *model, const struct call *call)
     const gl_action *actions = model->actions[call_id(call)];
     struct gl_context *context = model->threads[call->thread].context;
     model->completions.count = 0;
-    if (actions[GL_ON_ACCESS] || call->error || !context || context->listing.open)
+    if (actions[GL_ON_ACCESS] || call->error || !context || context->listing.open ||
+        model->reports_returns)
         follow_return(model, call);
     else if (actions[GL_ON_SUCCESS])
         actions[GL_ON_SUCCESS](&(struct gl_step){model, context, call});

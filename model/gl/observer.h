@@ -13,6 +13,11 @@ struct gl_observer {
     /* Before the model applies the call's accesses. The call may have failed. */
     void (*accesses)(const struct gl_step *step, const gl_access_array *accesses);
 
+    /* A call of OpenGL has raised an error, or a link has failed. */
+    void (*failed)(const struct gl_step *step);
+    /* Before all else about a call of OpenGL that returns, but only under `reports_returns`. */
+    void (*returned)(const struct gl_step *step);
+
     /* A valid barrier, with a bit for each path that it serves. */
     void (*barrier)(const struct gl_step *step, uint64_t paths);
     void (*invalid_barrier)(const struct gl_step *step, GLbitfield allowed_bits);

@@ -18,7 +18,8 @@ enum {
     GL_MODEL_BINDERS = 4,
     GL_MODEL_COLORS = 16,
     GL_MODEL_FEEDBACKS = 8,
-    GL_MODEL_STAGES = 6, /* by the position of their GL_*_SHADER_BIT */
+    GL_MODEL_FIXED_UNITS = 8, /* those that a draw without a program can use */
+    GL_MODEL_STAGES = 6,      /* by the position of their GL_*_SHADER_BIT */
 };
 
 /* The kinds before GL_KIND_SHARED_COUNT belong to a share group, and the rest to one context. */
@@ -80,6 +81,7 @@ struct gl_buffer {
     struct gl_storage *storage;
     uint64_t size;
     bool immutable;
+    GLbitfield storage_flags;   /* if it is */
     struct gl_mapping *mapping; /* NULL unless mapped */
 };
 
@@ -124,6 +126,7 @@ struct gl_texture {
     uint32_t base_level;
     uint32_t max_level;
     bool is_immutable;
+    bool has_unknown_levels; /* by a border, GL_GENERATE_MIPMAP or another API's image */
     struct gl_sampling sampling;
     GLenum swizzle[4];
     struct gl_buffer_range texels; /* of a buffer texture, whose format is that of level 0 */
@@ -255,6 +258,7 @@ struct gl_switches {
     bool depth_test;
     bool stencil_test;
     bool rasterizer_discard;
+    uint16_t texturing[GL_MODEL_FIXED_UNITS]; /* a bit for each target's position in a unit */
 };
 
 /* What glPushClientAttrib saved. It holds references. */
@@ -311,6 +315,7 @@ struct gl_context {
     ARRAY(struct gl_attrib_state *) attrib_stack;
     struct gl_listing listing;
     bool renders_conditionally;
+    uint32_t max_group_counts[3]; /* of a dispatch; zero if unknown */
     struct gl_buffer *buffers[GL_MODEL_BUFFER_TARGETS];
     struct gl_buffer_range uniform_buffers[GL_MODEL_BINDINGS];
     struct gl_buffer_range storage_buffers[GL_MODEL_BINDINGS];

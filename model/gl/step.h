@@ -54,8 +54,12 @@ struct gl_model {
     bool follows_rows;
     uint64_t last_id;
     struct map contexts;
-    struct map mappings; /* by the number of their call */
+    struct map mappings;  /* by the number of their call */
+    bool reports_returns; /* the observer sets it: see its `returned` */
+    /* A call may have bound or defined something, and the model does not know what. */
+    bool has_unknown_state;
     gl_access_array accesses;
+    ARRAY(struct gl_resource *) empty_resources; /* of the same call: those that reach no storage */
     gl_mapping_array ending;
     gl_completion_array completions;
     gl_action actions[FUNCTION_COUNT + 1][GL_MOMENT_COUNT];

@@ -38,6 +38,7 @@ void compilation_fail_with_log(struct compilation *compilation, const char *comp
     size_t length = strcspn(line, "\n");
     while (length && line[length - 1] == ' ')
         length--;
+    compilation->result->is_rejected = error != NULL;
     compilation_fail(compilation, "%s does not accept it (%.*s)", compiler,
                      length < MAX_QUOTED_ERROR ? (int)length : MAX_QUOTED_ERROR, line);
 }

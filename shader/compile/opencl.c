@@ -1,7 +1,9 @@
 /* OpenCL C, through clang and llvm-spirv. The source, its options and its included files may come
  * from a stranger's trace. Both programs run in a private directory, and clang gets only the
  * options that change the language, define macros and find those files. */
+#include <errno.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -55,6 +57,22 @@ static ProtobufCBinaryData read_output(struct job *job, const char *name)
     return contents;
 }
 
+static void fail_for_temporary_files(struct compilation *compilation, int error)
+{
+    compilation->result->is_own_failure = true;
+    compilation_fail(compilation, "no temporary file can be written (%s); set TMPDIR",
+                     strerror(error));
+}
+
+/* A compiler may not even have had room to say so. */
+static bool ran_out_of_room(struct job *job)
+{
+    const char *log = (const char *)read_output(job, LOG_NAME).data;
+    struct statvfs disk;
+    return (statvfs(job->directory, &disk) == 0 && disk.f_blocks && !disk.f_bavail) ||
+           strstr(log, "output stream: No space left") || strstr(log, "output stream: Disk quota");
+}
+
 /* Returns its exit status, or -1. Unless that is 0, the compilation has the reason. */
 static int run_tool(struct job *job, const char *name, const char *const *words)
 {
@@ -68,7 +86,9 @@ static int run_tool(struct job *job, const char *name, const char *const *words)
     };
     int status;
     int error = process_run(words, &options, &status);
-    if (error)
+    if ((error || status) && ran_out_of_room(job))
+        fail_for_temporary_files(job->compilation, ENOSPC);
+    else if (error)
         compilation_fail(job->compilation, "%s does not run (%s)", words[0], strerror(error));
     else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         compilation_fail(job->compilation, "%s takes over %d seconds for it", name,
@@ -267,7 +287,7 @@ void compile_opencl_c(struct compilation *compilation)
     }
     job.directory = cl_build_directory_create(&note);
     if (!job.directory || !write_source(&job)) {
-        compilation_fail(compilation, "no temporary file can be written (%m)");
+        fail_for_temporary_files(compilation, errno);
     } else if (make_spirv(&job, options.kept)) {
         ProtobufCBinaryData spirv = read_output(&job, SPIRV_NAME);
         compilation_succeed(compilation, spirv.data, spirv.len);

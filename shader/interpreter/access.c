@@ -58,6 +58,20 @@ static value_state report_outside(struct worker *worker, const struct lane_acces
     return STATE_SPOILED;
 }
 
+void watch_access(const struct worker *worker, const struct place *bound, enum action action,
+                  const struct lane_access *access)
+{
+    const struct run *run = worker->run;
+    if (!run->watcher.note || !bound || bound->space == SPACE_SHARED ||
+        !(bound->object || run->bytecode->variables.items[bound->variable].is_resource))
+        return;
+    run->watcher.note(run->watcher.user,
+                      &(struct watched_access){
+                          &run->launch->bindings[bound->variable], bound->object, action,
+                          access ? access->place->memory.data : NULL,
+                          access ? range_at(access->at, access->size) : (struct range){0, 0}});
+}
+
 value_state resolve_access(struct worker *worker, struct lane_access *access, int index,
                            uint64_t displacement, unsigned alignment)
 {
@@ -78,6 +92,7 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
         state |= STATE_UNKNOWN;
         worker_note_gap(worker, state, line);
         worker_note_if_unbound(worker, place);
+        watch_access(worker, place, access->action, NULL);
         if (writes && place && place->variable)
             taint_targets(worker, place, lane, state);
         else if (writes)
@@ -97,6 +112,8 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
     if (!place || offset > place->size || access->size > place->size - offset ||
         (writes && place->space == SPACE_CONSTANT)) {
         state = report_outside(worker, access, offset);
+        watch_access(worker, place, access->action, NULL);
+        worker->result.has_free_accesses |= writes || state & STATE_FREE;
         /* Robust access may put it anywhere in the buffer. */
         if (writes && place && !(state & STATE_AFTER_FAULT))
             taint_place(worker, place, lane, STATE_FREE);
@@ -107,6 +124,8 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
     access->at = place->start + lane * place->lane_stride + offset;
     if (writes && (state || worker->lanes[lane].doubted))
         uncertain_write_add(worker, access, lane, state);
+    watch_access(worker, place, access->action, access);
+    worker->result.has_free_accesses |= state != 0;
     return state;
 }
 
@@ -228,7 +247,7 @@ INLINE struct usual_place usual_place_of(const struct worker *worker,
         pointers->has_bounds || operation->flags & OP_VOLATILE ||
         (is_store && place->space == SPACE_CONSTANT) ||
         (is_store && place->space == SPACE_BUFFER && worker->doubted_lanes) ||
-        (place->start + operation->number) % size)
+        (place->start + operation->number) % size || (worker->run->watcher.note && place->object))
         return (struct usual_place){0};
     unsigned alignment = operation->variant > size ? operation->variant : size;
     return (struct usual_place){pointer - offset,

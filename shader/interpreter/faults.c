@@ -70,6 +70,7 @@ void results_merge(struct launch_result *all, struct launch_result *part)
 {
     all->examined_groups += part->examined_groups;
     all->steps += part->steps;
+    all->has_free_accesses |= part->has_free_accesses;
     all->lost_bounds += part->lost_bounds;
     if (part->unbound_variable)
         all->unbound_variable = part->unbound_variable;

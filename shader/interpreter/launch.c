@@ -343,6 +343,8 @@ static struct launch_result run_launch(struct run *run, const struct launch_limi
         run_groups(run, limits, &result);
     }
     result.groups = run->group_count;
+    result.has_free_accesses |= run->launch->has_free_grid || run->has_free_outputs;
+    result.operations = run_operations(run, result.steps);
     results_sort(&result);
     finish(run, result.gap < GAP_DEADLINE);
     return result;
@@ -362,6 +364,8 @@ struct launch_result launch_run(const struct launch *launch, const struct launch
                       .deadline = limits->seconds ? start + limits->seconds : 0,
                       .groups_wanted = UINT64_MAX,
                       .is_varied = limits->is_varied,
+                      .max_operations = limits->operations,
+                      .watcher = limits->watcher,
                       .finds_causes = limits->finds_causes,
                       .is_repeat = limits->is_repeat};
     saved_outputs saved = {0};

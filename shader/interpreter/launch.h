@@ -23,6 +23,7 @@ struct launch_binding {
     uint64_t value;
     const void *object; /* the caller's name for the memory, which faults repeat */
     bool is_unbound;    /* the program gave it nothing, or a texture that is not complete */
+    uint32_t slot;      /* the caller's name for the binding, or 0 */
 };
 
 /* Shared virtual memory, at its address in the recorded program. */
@@ -47,6 +48,14 @@ struct launch {
     bool knows_unwritten_bytes; /* they are undefined, but hold what the driver's memory did */
 };
 
+struct watched_access;
+
+/* Told of each access to a resource or a host allocation. It needs a launch with one thread. */
+struct access_watcher {
+    void (*note)(void *user, const struct watched_access *access);
+    void *user;
+};
+
 /* Zero is all of the launch, on every core. */
 struct launch_limits {
     double seconds;
@@ -56,6 +65,8 @@ struct launch_limits {
     bool is_repeat;
     bool measures_variation; /* of free outputs, by a second run: see doubts/variation.c */
     bool is_varied;          /* it is that run */
+    uint64_t operations;     /* as in the result, for each thread: a deadline that needs no clock */
+    struct access_watcher watcher;
 };
 
 static inline double launch_clock(void)
@@ -90,6 +101,15 @@ enum action {
     ACTION_ADDRESS,
     ACTION_BARRIER,
     ACTION_NONE,
+};
+
+struct watched_access {
+    const struct launch_binding *binding;
+    const void *object;
+    enum action action;
+    /* The `data` of a device_memory, or NULL for an attempt that reaches none. */
+    const uint8_t *memory;
+    struct range bytes;
 };
 
 /* What one invocation did, at one line. */
@@ -144,11 +164,13 @@ struct launch_result {
     uint64_t groups;
     uint64_t examined_groups; /* from start to end */
     uint64_t steps;
+    uint64_t operations; /* the steps, weighted by their lanes */
     double seconds;
     const char *doubt; /* NULL, or a clause that says why the driver may run it differently */
     enum gap gap;      /* the last in that list that any group had */
     uint32_t gap_line;
     uint32_t unbound_variable;         /* one that it accessed with nothing bound, or zero */
+    bool has_free_accesses;            /* a driver may access other bytes than it did */
     uint64_t lost_bounds;              /* stored numbers whose bound has grown past all limits */
     struct imprecision imprecision;    /* with `finds_causes`, and so is the next */
     ARRAY(struct likely_cause) causes; /* see causes/likely.h */

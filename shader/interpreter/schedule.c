@@ -206,7 +206,9 @@ INLINE bool count_step(struct schedule *schedule)
     history_pool_yield(&worker->run->histories);
     if (steps - schedule->steps_before > MAX_STEPS_IN_GROUP)
         worker_abandon(worker, GAP_STEP_LIMIT, schedule->loop_line);
-    else if (run_is_late(worker->run))
+    else if (run_is_late(worker->run) ||
+             (worker->run->max_operations &&
+              run_operations(worker->run, steps) > worker->run->max_operations))
         worker_abandon(worker, GAP_DEADLINE, schedule->loop_line);
     return !worker->is_abandoned;
 }

@@ -115,6 +115,8 @@ struct run {
     atomic_bool has_free_outputs;
 
     bool is_varied;
+    uint64_t max_operations; /* or 0 */
+    struct access_watcher watcher;
     bool finds_causes;
     bool is_repeat;
     ARRAY(struct likely_cause) input_causes;
@@ -123,6 +125,12 @@ struct run {
 static inline bool run_is_late(const struct run *run)
 {
     return run->deadline && launch_clock() > run->deadline;
+}
+
+static inline uint64_t run_operations(const struct run *run, uint64_t steps)
+{
+    enum { OVERHEAD_IN_LANES = 32 };
+    return steps * (run->width + OVERHEAD_IN_LANES);
 }
 
 /* Why an undefined value is so, once something has been computed from it. */
@@ -387,6 +395,10 @@ const struct place *place_of(const struct worker *worker, uint64_t pointer, uint
  */
 value_state resolve_access(struct worker *worker, struct lane_access *access, int index,
                            uint64_t displacement, unsigned alignment);
+/* Tells the launch's watcher of an access through `bound`, which may be NULL. `access` is NULL for
+ * an attempt. */
+void watch_access(const struct worker *worker, const struct place *bound, enum action action,
+                  const struct lane_access *access);
 /* These take an access that is in bounds. */
 struct scalar_value read_scalar(const struct lane_access *access);
 /* Without the freedom that all of the memory has. */

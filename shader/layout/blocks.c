@@ -2,15 +2,6 @@
 #include "proto/gl/khronos.h"
 #include "shader/layout/layout.h"
 
-struct glsl_type {
-    GLenum code;
-    const char *name;
-    uint8_t encoding;
-    uint8_t size;
-    uint8_t columns;
-    uint8_t components; /* of a column */
-};
-
 // clang-format off
 #define VECTORS(stem, suffix, scalar, prefix, encoding, size)                  \
     {GL_##stem##suffix, scalar, ENCODING_##encoding, size, 1, 1},              \
@@ -40,15 +31,21 @@ static const struct glsl_type glsl_types[] = {
 };
 // clang-format on
 
+const struct glsl_type *glsl_type_find(uint32_t code)
+{
+    for (size_t i = 0; i < LENGTH_OF(glsl_types); i++) {
+        if (glsl_types[i].code == code)
+            return &glsl_types[i];
+    }
+    return NULL;
+}
+
 static const struct glsl_type *type_of(const Pb__GlVariable *member)
 {
     /* The only other members that a block can have are bindless handles. */
     static const struct glsl_type handle = {0, "handle", ENCODING_UINT, 8, 1, 1};
-    for (size_t i = 0; i < LENGTH_OF(glsl_types); i++) {
-        if (glsl_types[i].code == member->type)
-            return &glsl_types[i];
-    }
-    return &handle;
+    const struct glsl_type *type = glsl_type_find(member->type);
+    return type ? type : &handle;
 }
 
 static void add_value(struct layout *layout, struct table *table, const Pb__GlVariable *member,

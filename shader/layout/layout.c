@@ -135,3 +135,11 @@ char *element_name(struct element element)
     return memory_printf("%s(%" PRIu64 ", %" PRIu64 ", %" PRIu64 ")%s", table->name, x,
                          y % table->height, y / table->height, field);
 }
+
+uint64_t table_packed_size(const struct table *table)
+{
+    uint64_t size = 0;
+    ARRAY_FOREACH (field, &table->fields)
+        size += field->scalar.size;
+    return size;
+}

@@ -43,6 +43,18 @@ struct image {
     uint64_t width, height, depth;
 };
 
+struct glsl_type {
+    uint32_t code;
+    const char *name;
+    uint8_t encoding;
+    uint8_t size;
+    uint8_t columns;
+    uint8_t components; /* of a column */
+};
+
+/* NULL unless the code is that of a scalar, a vector or a matrix, such as GL_FLOAT_VEC3. */
+const struct glsl_type *glsl_type_find(uint32_t code);
+
 /* Each of these returns NULL if the layout is unknown. */
 
 struct layout *layout_of_block(const Pb__GlBlock *block);
@@ -66,6 +78,9 @@ uint64_t image_pixel_size(const struct image *image);
 
 /* How many of the table's rows start within the first `size` bytes of the layout. */
 uint64_t table_rows_within(const struct table *table, uint64_t size);
+
+/* Of one row's fields, without any padding. */
+uint64_t table_packed_size(const struct table *table);
 
 struct element {
     const struct table *table; /* NULL outside every table */

@@ -157,7 +157,7 @@ static unsigned effect_on(const struct flow *flow, const struct instruction *at,
 }
 
 static void add_effect(const struct flow *flow, const struct instruction *at, uint32_t index,
-                       struct summary *summary)
+                       bool always_runs, struct summary *summary)
 {
     const struct id_state *operand = flow_operand(flow, at, index);
     uint64_t targets = operand->value.targets;
@@ -174,6 +174,8 @@ static void add_effect(const struct flow *flow, const struct instruction *at, ui
         summary->mixed |= targets;
     for (; targets; targets &= targets - 1) {
         summary->uses[__builtin_ctzll(targets)] |= effect & USE_ANY;
+        if (always_runs && !operand->value.is_mixed)
+            summary->always[__builtin_ctzll(targets)] |= effect & USE_ANY;
         if (effect & USE_ATOMIC)
             summary->atomics[__builtin_ctzll(targets)] |= atomic_operation_of(at->op);
     }
@@ -190,6 +192,28 @@ static void add_choice(const struct flow *flow, const struct instruction *at,
     summary->switches |= flow_operand(flow, at, 0)->value.switches;
 }
 
+/* Where a walk over a function's live instructions is. A shader's control flow is structured. */
+struct position {
+    uint32_t merge;     /* the block at which the branch or loop that it is in ends, or 0 */
+    bool may_have_left; /* the function, by a return inside such a construct */
+};
+
+/* Returns whether the instruction runs whenever its function does. */
+static bool advance(const struct flow *flow, const struct instruction *at,
+                    struct position *position, struct summary *summary)
+{
+    if (at->op == SpvOpLabel && at->result == position->merge)
+        position->merge = 0;
+    bool always_runs = !position->merge && !position->may_have_left && !summary->may_discard;
+    bool chooses = at->op == SpvOpSelectionMerge && !flow_operand(flow, at + 1, 0)->value.is_known;
+    if (!position->merge && (chooses || at->op == SpvOpLoopMerge))
+        position->merge = instruction_operand(at, 0);
+    position->may_have_left |= at->op == SpvOpReturn || at->op == SpvOpReturnValue;
+    summary->may_discard |= at->op == SpvOpKill || at->op == SpvOpTerminateInvocation ||
+                            at->op == SpvOpDemoteToHelperInvocationEXT;
+    return always_runs && !flow->module->is_kernel;
+}
+
 void summarise(struct flow *flow, const instruction_list *live, struct summary *summary)
 {
     count_readers(flow, live);
@@ -197,26 +221,29 @@ void summarise(struct flow *flow, const instruction_list *live, struct summary *
         if ((*item)->op == SpvOpStore && flow->module->is_kernel)
             discount_load(flow, *item);
     }
+    struct position position = {0};
     ARRAY_FOREACH (item, live) {
         const struct instruction *at = *item;
+        bool always_runs = advance(flow, at, &position, summary);
         const struct summary *callee = flow_id(flow, at->result)->callee;
         if (at->op == SpvOpFunctionCall && callee)
-            summary_add(summary, callee);
+            summary_add(summary, callee, always_runs);
         if (at->op == SpvOpBranchConditional || at->op == SpvOpSwitch || at->op == SpvOpSelect)
             add_choice(flow, at, summary);
         summary->is_inexact = summary->is_inexact || is_inexact(flow, at);
         struct operand_range range = value_operands(flow->module, at);
         for (uint32_t i = range.first; i < range.end; i++) {
             if (flow_operand(flow, at, i)->value.targets)
-                add_effect(flow, at, i, summary);
+                add_effect(flow, at, i, always_runs, summary);
         }
     }
 }
 
-void summary_add(struct summary *summary, const struct summary *part)
+void summary_add(struct summary *summary, const struct summary *part, bool always_runs)
 {
     for (size_t i = 0; i < MAX_TARGETS; i++) {
         summary->uses[i] |= part->uses[i];
+        summary->always[i] |= always_runs ? part->always[i] : 0;
         summary->atomics[i] |= part->atomics[i];
     }
     summary->mixed |= part->mixed;
@@ -224,18 +251,21 @@ void summary_add(struct summary *summary, const struct summary *part)
     summary->unpicked |= part->unpicked;
     summary->switches |= part->switches;
     summary->is_inexact |= part->is_inexact;
+    summary->may_discard |= part->may_discard;
     summary->is_specialised |= part->is_specialised;
 }
 
 void summary_describe(const struct summary *summary, unsigned target, Pb__Resource *resource)
 {
     facts_assume_uses(resource);
+    resource->always = 0;
     if (summary->lost >> target & 1)
         return;
     /* Where a pointer is one of several, it is taken at its word: `const` means that the writes
      * are another's. */
     bool is_mixed = summary->mixed >> target & 1;
     resource->uses = summary->uses[target] & (is_mixed ? resource->uses : USE_ANY);
+    resource->always = summary->always[target];
     resource->atomics = resource->uses & USE_ATOMIC ? summary->atomics[target] : 0;
     resource->certain = !(is_mixed || summary->is_specialised) || !resource->uses;
 }

@@ -379,6 +379,8 @@ static void sweep(struct frame *frame)
         if (at->op == SpvOpLabel) {
             is_live = !frame->block || flow_id(flow, at->result)->is_reached;
             frame->block = at->result;
+            if (is_live)
+                ARRAY_PUSH(&frame->live, at);
         } else if (is_live && at->op != SpvOpLine) {
             ARRAY_PUSH(&frame->live, at);
             struct abstract_value value = step(frame, at);

@@ -25,12 +25,14 @@ struct abstract_value {
 /* What a function and its callees do. */
 struct summary {
     uint8_t uses[MAX_TARGETS];
+    uint8_t always[MAX_TARGETS]; /* of a shader: the uses that no branch can avoid */
     uint8_t atomics[MAX_TARGETS];
     uint64_t mixed;    /* targets whose `uses` may be another's */
     uint64_t lost;     /* targets that went where they cannot be followed */
     uint64_t unpicked; /* arrays with a use that does not show which element it is of */
     uint64_t switches; /* on which a branch or the choice of an element depends */
     bool is_inexact;
+    bool may_discard;
     bool is_specialised; /* which code runs depends on constants that the program sets */
     struct abstract_value returned;
 };
@@ -116,7 +118,7 @@ struct abstract_value fold(const struct flow *flow, const struct instruction *co
 
 /* Adds what a function's instructions that can run do, once their values are final. */
 void summarise(struct flow *flow, const instruction_list *live, struct summary *summary);
-void summary_add(struct summary *summary, const struct summary *part);
+void summary_add(struct summary *summary, const struct summary *part, bool always_runs);
 
 /* Sets the uses of a resource that has its kind and qualifiers. */
 void summary_describe(const struct summary *summary, unsigned target, Pb__Resource *resource);

@@ -194,7 +194,7 @@ static uint64_t describe(const struct shader *shader, const uint32_t *block_memb
         size_t end = assign_targets(shader, &flow, facts->n_resources);
         struct summary summary = {0};
         ARRAY_FOREACH (function, &shader->entry_points)
-            summary_add(&summary, flow_follow(&flow, *function, NULL, 0));
+            summary_add(&summary, flow_follow(&flow, *function, NULL, 0), true);
         while (facts->n_resources < end) {
             const struct instruction *variable = shader->resources.items[facts->n_resources];
             describe_uses(&summary, flow_id(&flow, variable->result),

@@ -5,7 +5,8 @@
 #include "shader/facts.h"
 #include "shader/module/module.h"
 
-/* NULL if the source cannot be compiled. As source_compile(), only for the analysis process. */
+/* If the source cannot be compiled they hold only the `failure`, or are NULL if no reason is known.
+ * As source_compile(), only for the analysis process. */
 Pb__SourceFacts *source_facts(const Pb__Source *source);
 
 /* `source` gives the settings, and a kernel's build options or a shader's entry point, which stands

@@ -62,6 +62,17 @@ Pb__SourceFacts *__wrap_analysis_facts(struct analysis *analysis, const Pb__Sour
     }
     return facts;
 }
+
+/* Gives each kind of answer in turn, by the question's root. */
+Pb__Overlap *__wrap_analysis_overlap(struct analysis *analysis, const Pb__OverlapQuestion *question)
+{
+    (void)analysis;
+    Pb__Overlap *answer = memory_zeroed(sizeof *answer);
+    pb__overlap__init(answer);
+    answer->conflicts = answer->later_uses = answer->earlier_uses = question->root % 16;
+    answer->is_complete = question->root % 3;
+    return answer;
+}
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 __attribute__((no_sanitize("address", "undefined"))) static void

@@ -57,7 +57,10 @@ def report_trials(api, row):
     name, program, driver = f"{api}/{row['name']}", row["program"], row["record_on"]
     verdicts = tuple(row["verdicts"].split("|"))
     yield Trial("fixed", name, api, [program, "fixed"], HEALTHY, driver)
-    yield Trial("bug", name, api, [program, "bug"], verdicts, driver, must_name=row["must_name"])
+    if verdicts != ("-",):
+        yield Trial(
+            "bug", name, api, [program, "bug"], verdicts, driver, must_name=row["must_name"]
+        )
 
 
 def all_trials():

@@ -117,9 +117,23 @@ static inline void script_fill_facts(struct script *script)
     }
 }
 
+/* Stands in for the interpreter: the made-up kernels access every byte of their arguments. */
+static inline ProtobufCMessage *script_answer(const Pb__Question *question)
+{
+    if (!question->overlap)
+        return NULL;
+    Pb__Overlap *answer = memory_zeroed(sizeof *answer);
+    pb__overlap__init(answer);
+    answer->conflicts = CONFLICT_READ_AFTER_WRITE;
+    answer->launch = question->overlap->earlier->n_launches - 1;
+    return &answer->base;
+}
+
 static inline void script_start(struct script *script)
 {
-    *script = (struct script){.checker = checker_create(&(struct checker_options){0})};
+    struct facts_cache *facts = facts_cache_create(analysis_create_local(script_answer));
+    *script = (struct script){.checker = checker_create(&(struct checker_options){.facts = facts})};
+    prover_set_trace(checker_prover(script->checker), "");
     script->model = cl_model_create();
     cl_checker_observe(script->checker, script->model);
     script_call(script, FN_clCreateProgramWithSource, PROGRAM,
@@ -134,7 +148,10 @@ static inline void script_start(struct script *script)
 static inline void script_end(struct script *script)
 {
     cl_model_destroy(script->model);
+    struct facts_cache *facts = checker_options(script->checker)->facts;
     checker_destroy(script->checker);
+    analysis_destroy(facts_cache_analysis(facts));
+    facts_cache_destroy(facts);
 }
 
 static inline uint64_t script_queue(struct script *script, bool out_of_order)

@@ -40,6 +40,7 @@ static void describe(FILE *out, Pb__Resource *const *resources, size_t count)
 static void expect(Pb__SourceFacts *facts, const char *expected)
 {
     assert_non_null(facts);
+    assert_null(facts->failure);
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
@@ -58,6 +59,12 @@ static void expect(Pb__SourceFacts *facts, const char *expected)
         expected += length + (expected[length] != '\0');
     }
     free(text);
+    facts_destroy(facts);
+}
+
+static void expect_rejection(Pb__SourceFacts *facts)
+{
+    assert_true(!facts->compiled && facts->failure->is_rejected);
     facts_destroy(facts);
 }
 
@@ -181,7 +188,7 @@ static void other_dialects_compile(void **state)
                   "buffer B { float b; }; void main() { atomicAdd(b, 1.0); }",
                   NULL),
            "B=ax");
-    assert_null(compute("not a shader"));
+    expect_rejection(compute("not a shader"));
 }
 
 static void qualifiers_are_read(void **state)
@@ -436,7 +443,7 @@ static void options_and_included_files_count(void **state)
         "#include \"put.h\"\nkernel void k(global int *p) { if (MODE) PUT(p); }";
     expect(kernel(text, "-I include -DMODE=1"), "p=w");
     expect(kernel(text, "-I/app/include -D MODE=\"1 - 1\" -cl-nv-verbose"), "p=");
-    assert_null(kernel(text, "-I include"));
+    expect_rejection(kernel(text, "-I include"));
 }
 
 /* Any of these that reached clang would leave a file, or fail for want of one. */

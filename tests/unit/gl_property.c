@@ -251,6 +251,15 @@ static void play(struct script *script, const struct op *op)
         CALL(script, glWaitSync, 1, 0, GL_TIMEOUT_IGNORED);
 }
 
+/* The made-up shaders do not suit their textures' formats and filters. */
+static const struct finding *next_about_order(struct checker *checker, size_t *seen)
+{
+    const struct finding *finding;
+    while ((finding = checker_finding(checker, *seen)) && !finding->hazard.rule->repair)
+        ++*seen;
+    return finding;
+}
+
 /* Fails unless the checker agrees with the oracle on each operation. Returns how many are faulty.
  */
 static unsigned compare(const struct op *ops, size_t count, uint64_t seed)
@@ -262,7 +271,7 @@ static unsigned compare(const struct op *ops, size_t count, uint64_t seed)
         script.site = (uint32_t)i + 1;
         play(&script, &ops[i]);
         struct outcome outcome = oracle_outcome(ops, i);
-        const struct finding *finding = checker_finding(script.checker, seen);
+        const struct finding *finding = next_about_order(script.checker, &seen);
         bool agrees = !outcome.lacks_barrier && !outcome.lacks_fence;
         if (finding && strstr(finding->fix, "glFenceSync"))
             agrees = outcome.lacks_fence;
@@ -275,7 +284,7 @@ static unsigned compare(const struct op *ops, size_t count, uint64_t seed)
         seen += finding != NULL;
         faulty += finding != NULL;
     }
-    assert_null(checker_finding(script.checker, seen));
+    assert_null(next_about_order(script.checker, &seen));
     script_end(&script);
     return faulty;
 }

@@ -340,6 +340,7 @@ struct dependency_graph graph_read(struct trace *trace, const struct checker *ch
     struct model checked;
     model_init(&checked);
     checker_observe(reader->graph.checker, &checked);
+    prover_set_trace(checker_prover(reader->graph.checker), trace_summary(trace)->path);
 
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {

@@ -43,7 +43,10 @@ bool is_as_valid(const struct dependency_graph *candidate, const struct dependen
     }
     const struct finding *finding;
     for (size_t i = 0; (finding = checker_finding(candidate->checker, i)); i++) {
-        if (!find_like(original->checker, &finding->hazard))
+        /* Which of many failed calls get a note depends on how many are left. */
+        bool is_unused_failure =
+            finding->hazard.severity == SEVERITY_NOTE && finding->hazard.rule->is_about_failure;
+        if (!is_unused_failure && !find_like(original->checker, &finding->hazard))
             return false;
     }
     return true;

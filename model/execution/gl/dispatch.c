@@ -135,13 +135,16 @@ static struct launch_binding bind_resource(struct execution *execution,
         return uniforms_bind(execution, program, variable);
     if (!find_resource(program, variable, &resource))
         return (struct launch_binding){0};
-    if (variable->kind == RESOURCE_SAMPLER)
-        return texture_bind_sampler(execution, context, &resource, variable);
-    if (variable->kind == RESOURCE_IMAGE)
-        return texture_bind_image(execution, &context->images[resource.binding]);
     module_decoration(program->kernel->code->module, variable->id, NO_MEMBER, SpvDecorationOffset,
                       &offset);
-    return bind_buffer(execution, gl_resource_range(context, &resource), offset);
+    struct launch_binding binding =
+        variable->kind == RESOURCE_SAMPLER
+            ? texture_bind_sampler(execution, context, &resource, variable)
+        : variable->kind == RESOURCE_IMAGE
+            ? texture_bind_image(execution, &context->images[resource.binding])
+            : bind_buffer(execution, gl_resource_range(context, &resource), offset);
+    binding.slot = gl_resource_slot(&resource);
+    return binding;
 }
 
 /* Returns NULL, or why they cannot be had. */
@@ -161,6 +164,15 @@ static const char *read_counts(struct execution *execution, const struct gl_cont
         *is_free |= state != BYTE_DEFINED;
         counts[i / sizeof(GLuint)] |= (uint64_t)binding.memory->data[bound.offset + i]
                                       << 8 * (i % sizeof(GLuint));
+    }
+    for (uint32_t axis = 0; axis < 3 && counts[0] && counts[1] && counts[2] && !*is_free; axis++) {
+        uint32_t limit = context->max_group_counts[axis];
+        if (!limit || counts[axis] <= limit)
+            continue;
+        execution->launch.excess.axis = axis;
+        execution->launch.excess.count = (uint32_t)counts[axis];
+        execution->launch.excess.limit = limit;
+        return "its counts of work-groups are past the driver's limit";
     }
     return NULL;
 }

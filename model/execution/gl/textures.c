@@ -65,46 +65,6 @@ static void add_level(struct execution *execution, const struct gl_texture *text
                              storage.region.slice_pitch};
 }
 
-static bool filters_mipmaps(GLenum filter)
-{
-    return filter != GL_NEAREST && filter != GL_LINEAR;
-}
-
-/* The level must be defined. */
-static bool has_all_faces(const struct gl_texture *texture, uint64_t level)
-{
-    return texture->is_immutable || !texture->missing_faces[level];
-}
-
-static bool continues_mipmap(const struct gl_texture *texture, uint64_t level)
-{
-    struct gl_level own = gl_texture_level(texture, level);
-    struct gl_level wanted = gl_mipmap_shape(texture, texture->base_level, level);
-    return own.width && own.width == wanted.width && own.height == wanted.height &&
-           own.depth == wanted.depth && own.format == wanted.format &&
-           has_all_faces(texture, level);
-}
-
-/* How many levels sampling may use, or zero if the texture is not complete: GL 4.6 section 8.17. */
-static uint32_t complete_levels(const struct gl_texture *texture,
-                                const struct gl_sampling *sampling, unsigned dimensions)
-{
-    struct gl_level base = gl_texture_level(texture, texture->base_level);
-    uint32_t largest =
-        MAX(base.width, MAX(dimensions > 1 ? base.height : 0, dimensions > 2 ? base.depth : 0));
-    if (!largest || texture->max_level < texture->base_level ||
-        !has_all_faces(texture, texture->base_level))
-        return 0;
-    uint32_t wanted = MIN(32U - __builtin_clz(largest),
-                          MIN(texture->max_level - texture->base_level, GL_MODEL_LEVELS) + 1);
-    uint32_t count = 1;
-    while (count < wanted && continues_mipmap(texture, (uint64_t)texture->base_level + count))
-        count++;
-    bool needs_all = filters_mipmaps(sampling->min_filter) && !texture->is_immutable &&
-                     texture->target != GL_TEXTURE_RECTANGLE;
-    return count == wanted || !needs_all ? count : 0;
-}
-
 static enum wrap_mode wrap_of(GLenum mode)
 {
     switch (mode) {
@@ -131,9 +91,9 @@ static struct sampler_state sampler_state_of(const struct gl_sampling *sampling,
         .magnifies_linearly = sampling->mag_filter == GL_LINEAR,
         .minifies_linearly = filter == GL_LINEAR || filter == GL_LINEAR_MIPMAP_NEAREST ||
                              filter == GL_LINEAR_MIPMAP_LINEAR,
-        .mipmap_filter = !filters_mipmaps(filter) ? MIPMAP_NONE
-                         : blends_levels          ? MIPMAP_LINEAR
-                                                  : MIPMAP_NEAREST,
+        .mipmap_filter = !gl_filter_uses_mipmaps(filter) ? MIPMAP_NONE
+                         : blends_levels                 ? MIPMAP_LINEAR
+                                                         : MIPMAP_NEAREST,
         .min_level = sampling->min_lod,
         .max_level = sampling->max_lod,
         .level_bias = sampling->lod_bias,
@@ -187,15 +147,13 @@ struct launch_binding texture_bind_sampler(struct execution *execution,
     static const struct gl_sampling of_buffer = {GL_NEAREST, .mag_filter = GL_NEAREST};
     const struct gl_texture *texture =
         gl_unit_texture(context, resource->binding, resource->target_index);
-    const struct gl_sampler *sampler = context->samplers[resource->binding];
-    const struct gl_sampling *sampling = sampler ? &sampler->sampling : &texture->sampling;
+    const struct gl_sampling *sampling = gl_unit_sampling(context, resource->binding, texture);
     struct image_binding *image = image_create(execution, texture);
     struct launch_binding binding = {0};
     if (texture->target == GL_TEXTURE_BUFFER) {
         add_buffer_level(execution, texture, &binding, image);
     } else {
-        for (uint32_t i = 0, count = complete_levels(texture, sampling, image->dimensions);
-             i < count; i++)
+        for (uint32_t i = 0, count = gl_complete_levels(texture, sampling); i < count; i++)
             add_level(execution, texture, texture->base_level + i, &binding, image);
         for (int i = 0; i < TEXEL_CHANNELS; i++)
             image->swizzle[i] = swizzle_of(texture->swizzle[i]);
@@ -240,8 +198,7 @@ struct launch_binding texture_bind_image(struct execution *execution, const stru
     if (texture && image->level_count) {
         choose_layer(unit, image);
         image->format = format_of(unit->format);
-        bool is_usable =
-            is_buffer || complete_levels(texture, &texture->sampling, image->dimensions);
+        bool is_usable = is_buffer || gl_complete_levels(texture, &texture->sampling);
         if (!is_usable ||
             image->format.size !=
                 format_of(gl_texture_level(texture, is_buffer ? 0 : unit->level).format).size)

@@ -187,6 +187,7 @@ static void allocate(const struct gl_step *step)
         return;
     gl_mapping_end(step->model, buffer->mapping);
     buffer->immutable = call_has(step->call, ARG_flags);
+    buffer->storage_flags = (GLbitfield)gl_arg(step, ARG_flags);
     buffer->size = gl_arg(step, ARG_size);
     gl_contents_allocate_buffer(buffer, step->call);
 }

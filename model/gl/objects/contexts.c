@@ -5,6 +5,7 @@
 #include "model/gl/objects/objects.h"
 #include "model/gl/objects/textures.h"
 #include "model/gl/timeline.h"
+#include "proto/note.h"
 
 enum {
     GLX_CONTEXT_PROFILE_MASK = 0x9126,
@@ -191,6 +192,18 @@ static bool replaces(const struct call *call, const struct gl_context *current)
     return handle ? handle != current->handle : call->function->api == current->window_system;
 }
 
+static void take_limits(struct gl_context *context, const struct call *call)
+{
+    Pb__GlNote *note = note_unpack(call, &pb__gl_note__descriptor, NULL);
+    for (size_t i = 0; note && i < note->n_limits; i++) {
+        const Pb__GlLimit *limit = note->limits[i];
+        if (limit->name == GL_MAX_COMPUTE_WORK_GROUP_COUNT &&
+            limit->index < LENGTH_OF(context->max_group_counts))
+            context->max_group_counts[limit->index] = (uint32_t)limit->value;
+    }
+    pb__gl_note__free_unpacked(note, NULL);
+}
+
 static void make_current(const struct gl_step *step)
 {
     struct gl_thread *thread = &step->model->threads[step->call->thread];
@@ -205,6 +218,8 @@ static void make_current(const struct gl_step *step)
         next->references++;
     context_release(step->model, thread->context);
     thread->context = next;
+    if (next && !next->max_group_counts[0])
+        take_limits(next, step->call);
 }
 
 static void end_thread(const struct gl_step *step)

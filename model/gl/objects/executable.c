@@ -4,6 +4,7 @@
 #include "model/gl/objects/textures.h"
 #include "proto/note.h"
 #include "shader/declarations.h"
+#include "shader/layout/layout.h"
 
 static const GLenum stage_types[GL_MODEL_STAGES] = {
     GL_VERTEX_SHADER,       GL_FRAGMENT_SHADER,        GL_GEOMETRY_SHADER,
@@ -29,16 +30,39 @@ static const struct {
     {GL_TEXTURE_2D_MULTISAMPLE_ARRAY, {SAMPLERS(2D_MULTISAMPLE_ARRAY)}},
 };
 
-/* The position of a sampler's target in a texture unit, or -1 for any other type. */
-static int sampler_target_index(GLenum type)
+/* Leaves the resource as it is for any other type. */
+static void take_sampler_type(struct gl_resource *resource, GLenum type)
 {
     for (size_t i = 0; type && i < LENGTH_OF(samplers); i++) {
         for (size_t j = 0; j < LENGTH_OF(samplers[i].types); j++) {
-            if (samplers[i].types[j] == type)
-                return gl_texture_target_index(samplers[i].target);
+            if (samplers[i].types[j] != type)
+                continue;
+            resource->target = samplers[i].target;
+            resource->target_index = gl_texture_target_index(resource->target);
+            resource->texels = GL_TEXELS_FLOAT + j;
         }
     }
-    return -1;
+}
+
+static void take_image_type(struct gl_resource *resource, GLenum type)
+{
+    /* The types from GL_IMAGE_1D on have these for floats, then signed and unsigned integers. */
+    static const GLenum targets[] = {
+        GL_TEXTURE_1D,
+        GL_TEXTURE_2D,
+        GL_TEXTURE_3D,
+        GL_TEXTURE_RECTANGLE,
+        GL_TEXTURE_CUBE_MAP,
+        GL_TEXTURE_BUFFER,
+        GL_TEXTURE_1D_ARRAY,
+        GL_TEXTURE_2D_ARRAY,
+        GL_TEXTURE_CUBE_MAP_ARRAY,
+        GL_TEXTURE_2D_MULTISAMPLE,
+        GL_TEXTURE_2D_MULTISAMPLE_ARRAY,
+    };
+    resource->path = GL_PATH_IMAGE;
+    resource->target = targets[(type - GL_IMAGE_1D) % LENGTH_OF(targets)];
+    resource->texels = GL_TEXELS_FLOAT + (type - GL_IMAGE_1D) / LENGTH_OF(targets);
 }
 
 static unsigned columns_of(GLenum type)
@@ -108,6 +132,20 @@ static void measure_block(struct gl_resource *resource)
         open_ended || (is_storage && !block->n_members) ? UINT64_MAX : block->size;
 }
 
+const struct gl_padded_array *gl_resource_structures(struct gl_resource *block)
+{
+    if (block->has_structures_measured)
+        return &block->structures;
+    block->has_structures_measured = true;
+    struct layout *layout = block->bytes.end == UINT64_MAX ? layout_of_block(block->block) : NULL;
+    const struct table *last = layout ? &layout->tables.items[layout->tables.count - 1] : NULL;
+    if (last && last->rows == UINT64_MAX && table_packed_size(last) < last->stride)
+        block->structures =
+            (struct gl_padded_array){last->offset, last->stride, table_packed_size(last)};
+    layout_destroy(layout);
+    return &block->structures;
+}
+
 static void add_blocks(struct gl_executable *executable, Pb__GlBlock *const *blocks, size_t count,
                        enum gl_path path)
 {
@@ -135,10 +173,11 @@ static void add_uniform(struct gl_executable *executable, const Pb__GlVariable *
         .name = uniform->name,
         .path = GL_PATH_FETCH,
         .stages = uniform->stages,
-        .target_index = sampler_target_index(uniform->type),
+        .target_index = -1,
         .in_array = uniform->array_size > 1,
     };
     size_t count = uniform->n_bindings;
+    take_sampler_type(&resource, uniform->type);
     if (uniform->type == GL_UNSIGNED_INT_ATOMIC_COUNTER) {
         uint64_t size = sizeof(GLuint);
         if (resource.in_array)
@@ -148,8 +187,8 @@ static void add_uniform(struct gl_executable *executable, const Pb__GlVariable *
         count = count ? 1 : 0;
     } else if (uniform->type >= GL_IMAGE_1D &&
                uniform->type <= GL_UNSIGNED_INT_IMAGE_2D_MULTISAMPLE_ARRAY) {
-        resource.path = GL_PATH_IMAGE;
-    } else if (resource.target_index < 0) {
+        take_image_type(&resource, uniform->type);
+    } else if (!resource.target) {
         return;
     }
     for (size_t i = 0; i < count; i++) {
@@ -240,6 +279,7 @@ static struct gl_usage usage_from(const struct gl_resource *resource,
         usage.uses |= known ? known->uses : USE_ANY;
         usage.atomics |= known ? known->atomics : ATOMIC_OTHER;
         usage.certain &= known && known->certain;
+        usage.always |= known && !(resource->in_array && known == whole) ? known->always : 0;
         usage.coherent &= whole && whole->qualifiers & QUALIFIER_COHERENT;
         if (whole && whole->image_format)
             usage.image_format = whole->image_format;

@@ -12,6 +12,23 @@ struct gl_usage {
     bool certain;      /* otherwise `uses` is only what it may do */
     bool coherent;
     GLenum image_format; /* as declared, or 0 */
+    uint32_t always;     /* those of `uses` that no branch can avoid */
+};
+
+/* What a sampler or image gives a shader. */
+enum gl_texel_class {
+    GL_TEXELS_UNKNOWN,
+    GL_TEXELS_FLOAT,
+    GL_TEXELS_INT,
+    GL_TEXELS_UINT,
+    GL_TEXELS_DEPTH, /* with comparison */
+};
+
+/* The open-ended array of a storage block, if its elements are structures with padding. */
+struct gl_padded_array {
+    uint64_t offset;
+    uint64_t stride; /* zero if there is none */
+    uint64_t packed; /* an element without its padding */
 };
 
 /* A block, a counter, or one element of an array of samplers or images. */
@@ -21,9 +38,11 @@ struct gl_resource {
     const Pb__GlBlock *block; /* NULL unless it is one */
     enum gl_path path;
     GLbitfield stages;
-    uint32_t binding;       /* at present */
-    int target_index;       /* of a sampler */
-    int32_t location;       /* of a sampler or an image */
+    uint32_t binding; /* at present */
+    int target_index; /* of a sampler */
+    GLenum target;    /* of a sampler or an image, as are the next two */
+    enum gl_texel_class texels;
+    int32_t location;
     uint32_t elements_left; /* in its array, counting this element; the rest follow it */
     struct range bytes;     /* what it can reach, from the start of its bound range */
     bool in_array;
@@ -33,7 +52,20 @@ struct gl_resource {
     bool is_analysed;
     uint64_t needed_size;             /* of a block, without its padding and its open-ended array */
     const Pb__GlVariable *vec3_array; /* that array, if its elements are padded three-vectors */
+    struct gl_padded_array structures; /* see gl_resource_structures() */
+    bool has_structures_measured;
 };
+
+/* Names its binding point, and is not zero. */
+static inline uint32_t gl_binding_slot(enum gl_path path, uint32_t binding)
+{
+    return binding * GL_PATH_COUNT + path + 1;
+}
+
+static inline uint32_t gl_resource_slot(const struct gl_resource *resource)
+{
+    return gl_binding_slot(resource->path, resource->binding);
+}
 
 struct gl_stage {
     ARRAY(ProtobufCBinaryData) files;
@@ -64,6 +96,8 @@ void gl_program_drop_executable(struct gl_program *program);
 /* Of one stage. Its parts last as long as the arena and the executable. */
 Pb__Source gl_executable_source(const struct gl_executable *executable, size_t index,
                                 struct arena *arena);
+
+const struct gl_padded_array *gl_resource_structures(struct gl_resource *block);
 
 /* What the shaders really do. The first answer for a program may wait for a compiler. */
 const struct gl_usage *gl_resource_usage(struct gl_resource *resource, struct facts_cache *cache);

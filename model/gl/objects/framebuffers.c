@@ -85,6 +85,15 @@ static void set_indexed(uint32_t *mask, const struct call *call, bool value)
     *mask = value ? *mask | bits : *mask & ~bits;
 }
 
+static void set_texturing(struct gl_context *context, GLenum target, bool on)
+{
+    int index = gl_texture_target_index(target);
+    if (index < 0 || context->active_texture >= GL_MODEL_FIXED_UNITS)
+        return;
+    uint16_t *targets = &context->switches.texturing[context->active_texture];
+    *targets = on ? *targets | 1U << index : *targets & ~(1U << index);
+}
+
 static void set_switch(const struct gl_step *step)
 {
     struct gl_switches *switches = &step->context->switches;
@@ -106,6 +115,8 @@ static void set_switch(const struct gl_step *step)
         switches->rasterizer_discard = on;
         break;
     default:
+        if (!call_has(step->call, ARG_index))
+            set_texturing(step->context, (GLenum)step->call->args[0], on);
         break;
     }
 }

@@ -78,6 +78,7 @@ static void set_texture_parameter(const struct gl_step *step)
     uint64_t name = gl_arg(step, ARG_pname);
     if (!texture)
         return;
+    texture->has_unknown_levels |= name == GL_GENERATE_MIPMAP;
     if (name == GL_TEXTURE_BASE_LEVEL)
         texture->base_level = parameter_value(step->call, 0);
     if (name == GL_TEXTURE_MAX_LEVEL)

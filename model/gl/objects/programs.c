@@ -140,7 +140,12 @@ static void link_program(const struct gl_step *step)
     if (!program)
         return;
     size_t count = call_id(step->call) == FN_glLinkProgram ? program->shaders.count : 0;
-    install(program, gl_executable_create(step->call, program->shaders.items, count));
+    struct gl_executable *executable =
+        gl_executable_create(step->call, program->shaders.items, count);
+    install(program, executable);
+    /* Any binary may be turned down, and a program must expect that. */
+    if (!executable && call_id(step->call) == FN_glLinkProgram && step->call->payload_count)
+        NOTIFY(step->model, failed, step);
 }
 
 static void create_shader_program(const struct gl_step *step)

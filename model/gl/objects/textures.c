@@ -1,5 +1,7 @@
 #include "model/gl/objects/textures.h"
 
+#include <sys/param.h>
+
 #include "model/gl/contents.h"
 #include "model/gl/objects/objects.h"
 
@@ -203,6 +205,7 @@ static void define_level(const struct gl_step *step)
             (is_new ? ALL_FACES : texture->missing_faces[level]) & ~(1U << face);
     }
     texture->levels[level] = shape;
+    texture->has_unknown_levels |= gl_arg(step, ARG_border) != 0;
 }
 
 static uint32_t halved(uint32_t size)
@@ -222,6 +225,47 @@ struct gl_level gl_mipmap_shape(const struct gl_texture *texture, uint64_t base,
             return (struct gl_level){0};
     }
     return shape;
+}
+
+/* The level must be defined. */
+static bool has_all_faces(const struct gl_texture *texture, uint64_t level)
+{
+    return texture->is_immutable || !texture->missing_faces[level];
+}
+
+static bool continues_mipmap(const struct gl_texture *texture, uint64_t level)
+{
+    struct gl_level own = gl_texture_level(texture, level);
+    struct gl_level wanted = gl_mipmap_shape(texture, level - 1, level);
+    return own.width && own.width == wanted.width && own.height == wanted.height &&
+           own.depth == wanted.depth && own.format == wanted.format &&
+           has_all_faces(texture, level);
+}
+
+uint32_t gl_complete_levels(const struct gl_texture *texture, const struct gl_sampling *sampling)
+{
+    struct gl_level base = gl_texture_level(texture, texture->base_level);
+    uint32_t largest = MAX(base.width, MAX(texture->target != GL_TEXTURE_1D_ARRAY ? base.height : 0,
+                                           texture->target == GL_TEXTURE_3D ? base.depth : 0));
+    if (!largest || texture->max_level < texture->base_level ||
+        !has_all_faces(texture, texture->base_level))
+        return 0;
+    uint32_t wanted = MIN(32U - __builtin_clz(largest),
+                          MIN(texture->max_level - texture->base_level, GL_MODEL_LEVELS) + 1);
+    uint32_t count = 1;
+    while (count < wanted && continues_mipmap(texture, (uint64_t)texture->base_level + count))
+        count++;
+    bool needs_all = gl_filter_uses_mipmaps(sampling->min_filter) && !texture->is_immutable &&
+                     texture->target != GL_TEXTURE_RECTANGLE;
+    return count == wanted || !needs_all ? count : 0;
+}
+
+bool gl_texture_is_complete(const struct gl_texture *texture, const struct gl_sampling *sampling)
+{
+    if (gl_filter_uses_mipmaps(sampling->min_filter) && !texture->is_immutable)
+        return gl_complete_levels(texture, sampling);
+    return gl_texture_level(texture, texture->base_level).width &&
+           has_all_faces(texture, texture->base_level);
 }
 
 /* Defines the levels after `base`, up to `last` or to the smallest. */

@@ -20,6 +20,23 @@ static inline struct gl_texture *gl_unit_texture(const struct gl_context *contex
     return texture ? texture : context->default_textures[target_index];
 }
 
+/* A sampler object overrides the parameters of its unit's texture. */
+static inline const struct gl_sampling *
+gl_unit_sampling(const struct gl_context *context, uint32_t unit, const struct gl_texture *texture)
+{
+    return context->samplers[unit] ? &context->samplers[unit]->sampling : &texture->sampling;
+}
+
+static inline bool gl_filter_uses_mipmaps(GLenum filter)
+{
+    return filter != GL_NEAREST && filter != GL_LINEAR;
+}
+
+/* How many levels sampling may use, or zero if the texture is not complete: GL 4.6 section 8.17. */
+uint32_t gl_complete_levels(const struct gl_texture *texture, const struct gl_sampling *sampling);
+/* The same without the count, and faster. */
+bool gl_texture_is_complete(const struct gl_texture *texture, const struct gl_sampling *sampling);
+
 void gl_default_textures_create(const struct gl_step *step);
 
 /* From 0 for a face of a cube map, and otherwise -1. */

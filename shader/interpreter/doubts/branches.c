@@ -104,6 +104,7 @@ static void take_free_branch(struct worker *worker, const struct branch_region *
 {
     struct lane *own = &worker->lanes[lane];
     const struct branch_path *other = &region->paths[condition];
+    worker->result.has_free_accesses = true;
     /* A lane's part in a group function can change what the others write. */
     if (region->synchronises)
         uncertain_words_add(worker, region->writes, UNCOUNTED_WORDS);

@@ -29,6 +29,12 @@ struct image_use image_use_begin(struct worker *worker, const struct operation *
     struct image_use use = find_image(worker, operation, lane);
     if (!use.image || !use.image->level_count)
         worker_note_if_unbound(worker, use.place);
+    if (UNLIKELY(worker->run->watcher.note))
+        watch_access(worker, use.place,
+                     operation->code == OP_IMAGE_WRITE     ? ACTION_WRITE
+                     : operation->code == OP_TEXEL_ADDRESS ? ACTION_ATOMIC
+                                                           : ACTION_READ,
+                     NULL);
     bool is_sampled = operation->code == OP_IMAGE_SAMPLE;
     unsigned flags = operation->code == OP_TEXEL_ADDRESS ? 0 : operation->variant;
     for (int number = STAGED_COORDINATE; number <= STAGED_REFERENCE; number++) {
@@ -49,6 +55,7 @@ struct image_use image_use_begin(struct worker *worker, const struct operation *
         fault_undefined(worker, use.doubt, lane, ACTION_ADDRESS, operation->line);
         use.doubt = STATE_SPOILED;
     }
+    worker->result.has_free_accesses |= use.doubt != 0;
     if (use.doubt & STATE_UNKNOWN)
         worker_note_gap(worker, use.doubt, operation->line);
     use.doubt = state_derived(worker, operation, use.doubt, sizeof(float));
@@ -107,6 +114,8 @@ void fetch_texel(const struct image_use *use, unsigned level, const int64_t posi
         *texel = texel_with_state(STATE_UNKNOWN);
         return;
     }
+    if (UNLIKELY(use->worker->run->watcher.note))
+        watch_access(use->worker, use->place, ACTION_READ, &access);
     const uint8_t *bytes = access.place->memory.data + access.at;
     bool has_raced =
         is_access && place_has_history(access.place) && races_check(use->worker, &access, NULL);
@@ -254,6 +263,7 @@ static void write_texel(const struct image_use *use, const struct lane_access *w
     const struct texel_format *format = &use->image->format;
     uint8_t bytes[MAX_TEXEL_SIZE] = {0};
     struct scalar_value parts[TEXEL_CHANNELS] = {0};
+    watch_access(use->worker, use->place, ACTION_WRITE, whole);
     /* Channels that share a word share its state and its bound. */
     unsigned part_size = format->size % sizeof(uint32_t) ? format->size : sizeof(uint32_t);
     part_size = part_size > sizeof(uint32_t) ? sizeof(uint16_t) : part_size;

@@ -73,6 +73,17 @@ SCENARIOS = {
         "image_and_its_buffer_in_one_kernel": ("image-alias", "warning", KERNEL),
         "image_and_its_buffer_on_two_queues": ("missing-event", "error", KERNEL),
     },
+    "launch_faults": {
+        "halves_on_two_queues": ("missing-event", "error", KERNEL),
+        "read_after_an_older_launch": ("missing-event", "error", "clEnqueueReadBuffer"),
+        "store_behind_a_branch": ("memory-flags", "error", KERNEL),
+        "packed_structures": ("structure-stride", "warning", KERNEL),
+        "launch_fails_without_a_retry": ("failed-call", "error", KERNEL),
+        "launch_fails_for_a_limit": ("failed-call", "warning", KERNEL),
+        "argument_of_the_wrong_size": ("failed-call", "error", "clSetKernelArg"),
+        "write_past_the_end": ("failed-call", "error", "clEnqueueWriteBuffer"),
+        "build_fails": ("failed-call", "error", "clBuildProgram"),
+    },
 }
 each_scenario = pytest.mark.parametrize(
     "file, name", [(file, name) for file, names in SCENARIOS.items() for name in names]

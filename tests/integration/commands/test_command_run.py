@@ -120,9 +120,9 @@ def test_a_run_that_was_checked_live_is_not_checked_again():
 
 
 def test_errors_after_the_size_cap_still_count():
-    command = ["run", "-o", "t", program("programs/gl/late_fault")]
+    command = ["run", "-o", "t", program("programs/gl/late_fault"), "read"]
     result = gpusync(*command, env={"GPUSYNC_MAX_SIZE": "1M"}, status=1)
-    assert "): 1 error, 0 warnings" in result.stderr and "ends too early" in result.stderr
+    assert "): 1 error, 1 warning" in result.stderr and "ends too early" in result.stderr
     gpusync("check", "t", status=0)
 
 

@@ -15,6 +15,7 @@ WARNINGS = {
 }
 FAULTY = [case for case in cases("gl") if case["kind"] not in ("clean", INSIDE_SHADERS)]
 SCENES = ["hazards_buffers", "hazards_textures", "hazards_shaders", "hazards_host"]
+SCENES += ["hazards_footprints", "hazards_setup"]
 BARRIER_RULES = "missing-barrier|write-after-|unordered-atomics|wait-without|mapped-no-barrier"
 
 

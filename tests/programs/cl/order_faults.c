@@ -118,8 +118,8 @@ static void overlapping_sub_buffers(bool fixed)
 {
     cl_mem whole = make_ramp(0, 0);
     bump(make_queue(IN_ORDER), make_sub_buffer(whole, 0, BYTES / 2), NULL, NULL);
-    bump(make_queue(IN_ORDER), make_sub_buffer(whole, fixed ? BYTES / 2 : BYTES / 4, BYTES / 2),
-         NULL, NULL);
+    bump(make_queue(IN_ORDER), make_sub_buffer(whole, fixed ? BYTES / 2 : 0, BYTES / 2), NULL,
+         NULL);
 }
 
 static void parent_beside_sub_buffer(bool fixed)

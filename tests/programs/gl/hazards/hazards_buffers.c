@@ -76,7 +76,7 @@ static void updates(void)
     need(GL_BUFFER_UPDATE_BARRIER_BIT);
     /* expect error gl-missing-barrier GL_BUFFER_UPDATE_BARRIER_BIT */
     glCopyNamedBufferSubData(buffer, make_buffer(BYTES, NULL), 0, 0, 16);
-    /* expect warning gl-write-after-write may overlap */
+    /* expect warning gl-write-after-write may still land */
     glNamedBufferSubData(buffer, 0, 16, scratch);
 
     buffer = written_buffer();
@@ -167,7 +167,7 @@ static void weaker_findings(void)
 
     written_buffer();
     need(GL_SHADER_STORAGE_BARRIER_BIT);
-    /* expect warning gl-write-after-write may overlap */
+    /* expect warning gl-write-after-write GL_SHADER_STORAGE_BARRIER_BIT */
     glDispatchCompute(1, 1, 1);
 }
 
@@ -216,7 +216,7 @@ static void regions(void)
     glMemoryBarrierByRegion(GL_ALL_BARRIER_BITS);
     barrier_if_fixed(GL_SHADER_STORAGE_BARRIER_BIT);
     use(reader());
-    /* expect error gl-missing-barrier only fragment shaders */
+    /* expect warning gl-missing-barrier only fragment shaders */
     glDispatchCompute(1, 1, 1);
 }
 

@@ -90,7 +90,7 @@ static void branches_that_may_be_taken(void)
 static void flag_in_a_block(void)
 {
     const char *blocks = "layout(std140, binding = 0) uniform Flags { uint log; };" DATA_BLOCK;
-    glBindBufferBase(GL_UNIFORM_BUFFER, 0, make_buffer(16, NULL));
+    glBindBufferBase(GL_UNIFORM_BUFFER, 0, make_buffer(16, (GLuint[4]){1}));
     GLuint buffer = bound_buffer();
     run(kernel(blocks, "if (log != 0u) data[0] = 1u;"));
     need(GL_BUFFER_UPDATE_BARRIER_BIT);

@@ -11,7 +11,8 @@ static GLuint fetch;
 
 static void compile(void)
 {
-    store = kernel(IMAGE, "imageStore(image, ivec2(0), uvec4(1));");
+    store = kernel(IMAGE, "for (int i = 0; i < 256; i++)"
+                          "imageStore(image, ivec2(i % 16, i / 16), uvec4(1));");
     load = kernel(IMAGE, "sink = imageLoad(image, ivec2(0)).x;");
     fetch = kernel("uniform usampler2D source;", "sink = texelFetch(source, ivec2(0), 0).x;");
     glProgramUniform1i(fetch, glGetUniformLocation(fetch, "source"), 3);
@@ -26,6 +27,7 @@ static GLuint new_texture(GLenum target, GLenum format)
     else
         glTextureStorage3D(texture, LEVELS, format, SIDE, SIDE, LAYERS);
     glTextureParameteri(texture, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    glTextureParameteri(texture, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
     return texture;
 }
 
