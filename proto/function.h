@@ -89,6 +89,8 @@ enum function_flags {
     FUNCTION_SETS_UNIFORM = 1 << 20,
 
     FUNCTION_KEEPS_STACK = 1 << 21, /* a finding may name the call, so its callers are recorded */
+
+    FUNCTION_BINDS_SEVERAL = 1 << 22, /* if it fails for one object, it still binds the others */
 };
 
 /* How a call relates to the calls around it, where the flags do not tell. */

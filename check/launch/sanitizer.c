@@ -191,7 +191,7 @@ static double seconds_for(struct sanitizer *sanitizer, bool is_preferred)
                left > -budget ? LEAST_SECONDS_FOR_A_LAUNCH : 0);
 }
 
-/* It may double a launch's time, so once time is short only a kernel's first gets it. */
+/* It may treble a launch's time, so once time is short only a kernel's first gets it. */
 static bool wants_variation(const struct sanitizer *sanitizer, const struct kernel_coverage *row)
 {
     enum { SHARE = 16 };

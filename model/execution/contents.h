@@ -17,6 +17,7 @@ struct contents_root {
     uint64_t size;
     uint64_t last_write;     /* the number of a call */
     uint64_t last_write_map; /* the same, for a map that lets the host write */
+    uint64_t last_capture;   /* and for a launch whose input a capture has given */
     uint64_t losses; /* those of the table that it has taken into account, and so for the next */
     uint64_t departures;
     bool has_been_bound; /* to a launch */

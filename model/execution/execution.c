@@ -192,9 +192,7 @@ static void note_unsupported(struct execution *execution, const struct call *cal
     bool is_unsupported = function->flags & FUNCTION_UNSUPPORTED &&
                           !(function->flags & FUNCTION_QUERY) &&
                           (function->api == API_GL || function->api == API_CL);
-    /* glBindBuffersBase() and the like fail for one object, and still bind the others. */
-    bool binds_some =
-        call->error && starts_with(function->name, "glBind") && call_has(call, ARG_first);
+    bool binds_some = call->error && function->flags & FUNCTION_BINDS_SEVERAL;
     execution->contents.losses += is_unsupported;
     if (is_unsupported || binds_some)
         execution_doubt(execution, function->api, "the trace does not say what %s did",
@@ -302,7 +300,6 @@ static const char *bind(struct execution *execution, struct launch *launch)
     struct launch_binding *bindings =
         arena_alloc(&execution->arena, bytecode->variables.count * sizeof *bindings);
     *launch = (struct launch){bytecode, bindings, .global_size = {1, 1, 1}};
-    launch->knows_unwritten_bytes = execution->captured_call == call->number;
     if (bytecode->uses_subgroups)
         launch->subgroup_size =
             likely_subgroup_size(execution_driver(execution, call->function->api));
@@ -444,8 +441,9 @@ struct launch_binding execution_bind_storage(struct execution *execution,
     struct contents_table *table = &execution->contents;
     struct contents_root *root = contents_root(table, storage->root);
     root->has_been_bound = true;
-    return (struct launch_binding){contents_memory(table, root, level, size),
-                                   {0, size},
-                                   .object =
-                                       arena_copy(&execution->arena, storage, sizeof *storage)};
+    return (struct launch_binding){
+        contents_memory(table, root, level, size),
+        {0, size},
+        .object = arena_copy(&execution->arena, storage, sizeof *storage),
+        .knows_unwritten_bytes = root->last_capture == execution->command->call->number};
 }

@@ -273,7 +273,7 @@ void transfer_apply(struct execution *execution, const struct call *call,
     if (only_compares)
         return;
     if (is_input_capture(call, transfer->payload))
-        execution->captured_call = call->number;
+        root->last_capture = call->number;
     REGION_RUN_FOREACH (run, &delivery.region, delivery.packed) {
         if (doubts_by_words)
             doubt_unexpected_words(&delivery, run);

@@ -26,23 +26,15 @@ static void lose_state(const struct gl_step *step)
     step->model->has_unknown_state = true;
 }
 
-/* Where one of several objects cannot be bound, the others still are. */
-static const struct gl_handler partial_binding_handlers[] = {
-    {GL_ON_FAILURE,
-     lose_state,
-     {FN_glBindBuffersBase, FN_glBindBuffersRange, FN_glBindImageTextures, FN_glBindSamplers,
-      FN_glBindTextures}},
-    {0},
-};
-
 struct gl_model *gl_model_create(void)
 {
     struct gl_model *model = memory_zeroed(sizeof *model);
     for (enum function_id id = 0; id < FUNCTION_COUNT; id++) {
         if ((functions[id].flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED)
             model->actions[id][GL_ON_SUCCESS] = lose_state;
+        if (functions[id].flags & FUNCTION_BINDS_SEVERAL)
+            model->actions[id][GL_ON_FAILURE] = lose_state;
     }
-    add_handlers(model, partial_binding_handlers);
     for (size_t i = 0; gl_handler_tables[i]; i++)
         add_handlers(model, gl_handler_tables[i]);
     return model;

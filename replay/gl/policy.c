@@ -32,16 +32,11 @@ bool gl_call_is_repeated(const struct call *call, struct arena *arena)
     case FN_glEnd:
     case FN_glCallList:
     case FN_glCallLists:
-    case FN_glBindBuffersBase:
-    case FN_glBindBuffersRange:
-    case FN_glBindImageTextures:
-    case FN_glBindSamplers:
-    case FN_glBindTextures:
-    case FN_glBindVertexBuffers:
-    case FN_glVertexArrayVertexBuffers:
-        return (int64_t)call_arg(call, ARG_count) <= GL_MODEL_BINDINGS;
+        return true;
     default:
-        return !call->error;
+        return call->function->flags & FUNCTION_BINDS_SEVERAL
+                   ? (int64_t)call_arg(call, ARG_count) <= GL_MODEL_BINDINGS
+                   : !call->error;
     }
 }
 

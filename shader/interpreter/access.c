@@ -122,7 +122,7 @@ value_state resolve_access(struct worker *worker, struct lane_access *access, in
         return state;
     }
     access->at = place->start + lane * place->lane_stride + offset;
-    if (writes && (state || worker->lanes[lane].doubted))
+    if (writes && (state || worker->lanes[lane].doubt_depth))
         uncertain_write_add(worker, access, lane, state);
     watch_access(worker, place, access->action, access);
     worker->result.has_free_accesses |= state != 0;
@@ -204,6 +204,8 @@ void write_scalar(struct worker *worker, const struct lane_access *access,
         value.state = STATE_UNKNOWN;
         undefined = is_derived = false;
     }
+    if (undefined && place->touched && place->touched->knows_unwritten_bytes)
+        place->touched->knows_unwritten_bytes = false;
     unsigned state = BYTE_DEFINED | (value.state & STATE_FREE ? BYTE_FREE : 0) |
                      (value.state & STATE_UNKNOWN ? BYTE_UNKNOWN : 0);
     bool has_bound = value.bound != 0 && !undefined && value.bound < INFINITY &&

@@ -84,6 +84,9 @@ static void place_resource(struct run *run, struct map *known, uint32_t index)
     struct device_memory *memory = binding->memory;
     struct range range = binding->range;
     struct memory_use use = variable->use;
+    /* Past the bits of a reach_set, variables share their uses. */
+    if (variable->space == SPACE_CONSTANT)
+        use = (struct memory_use){.granule = use.granule, .reads = use.reads};
     place->object = binding->object;
     run->arguments[index] = binding->is_value ? binding->value : pointer_to(index);
     if (binding->image && binding->image->level_count) {
@@ -100,6 +103,7 @@ static void place_resource(struct run *run, struct map *known, uint32_t index)
     place->size = range_is_empty(range) ? 0 : range.end - range.start;
     use.granule = MIN(use.granule, granule_of(place->start));
     place->touched = touch(run, known, memory, use, variable->reach);
+    place->touched->knows_unwritten_bytes = binding->knows_unwritten_bytes;
     if (binding->image)
         place->touched->may_differ_anywhere = true;
     place->may_be_stale = use.reads && !use.writes && !use.atomics;

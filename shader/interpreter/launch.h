@@ -21,9 +21,10 @@ struct launch_binding {
     const struct image_binding *image; /* in place of those two */
     bool is_value; /* the argument is just `value`: a sampler, a null pointer or an SVM address */
     uint64_t value;
-    const void *object; /* the caller's name for the memory, which faults repeat */
-    bool is_unbound;    /* the program gave it nothing, or a texture that is not complete */
-    uint32_t slot;      /* the caller's name for the binding, or 0 */
+    const void *object;         /* the caller's name for the memory, which faults repeat */
+    bool is_unbound;            /* the program gave it nothing, or a texture that is not complete */
+    uint32_t slot;              /* the caller's name for the binding, or 0 */
+    bool knows_unwritten_bytes; /* they are undefined, but hold what the driver's memory did */
 };
 
 /* Shared virtual memory, at its address in the recorded program. */
@@ -41,11 +42,10 @@ struct launch {
     uint32_t dimensions;
     uint64_t global_size[3];
     uint64_t global_offset[3];
-    uint32_t group_size[3];     /* zero if the driver chooses */
-    uint32_t subgroup_size;     /* the likeliest on the driver, unless the code asks for one */
-    bool has_free_grid;         /* the driver may have had another size of grid */
-    bool has_robust_access;     /* an access outside a bound buffer is no fault */
-    bool knows_unwritten_bytes; /* they are undefined, but hold what the driver's memory did */
+    uint32_t group_size[3]; /* zero if the driver chooses */
+    uint32_t subgroup_size; /* the likeliest on the driver, unless the code asks for one */
+    bool has_free_grid;     /* the driver may have had another size of grid */
+    bool has_robust_access; /* an access outside a bound buffer is no fault */
 };
 
 struct watched_access;

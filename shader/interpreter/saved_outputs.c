@@ -51,6 +51,11 @@ void outputs_restore(const saved_outputs *outputs)
         assign(output->memory, &output->before);
 }
 
+void output_restore_result(const struct saved_output *output)
+{
+    assign(output->memory, &output->after);
+}
+
 void outputs_free(saved_outputs *outputs)
 {
     ARRAY_FOREACH (output, outputs) {

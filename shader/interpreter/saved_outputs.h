@@ -17,4 +17,5 @@ bool outputs_keep_results(const saved_outputs *outputs);
 
 /* Gives each memory its bytes from before. */
 void outputs_restore(const saved_outputs *outputs);
+void output_restore_result(const struct saved_output *output);
 void outputs_free(saved_outputs *outputs);

@@ -78,6 +78,7 @@ struct worker *worker_create(struct run *run)
         return NULL;
     }
     worker->lanes = memory_zeroed(run->width * sizeof *worker->lanes);
+    worker->doubted_regions = memory_zeroed(run->width * sizeof *worker->doubted_regions);
     worker->active = memory_zeroed(run->width * sizeof *worker->active);
     place_own_variables(worker);
     return worker;
@@ -105,6 +106,7 @@ void worker_destroy(struct worker *worker)
     device_memory_free(&worker->shared_memory);
     device_memory_free(&worker->private_memory);
     free(worker->active);
+    free(worker->doubted_regions);
     free(worker->lanes);
     free(worker->places);
     free(worker->rows);

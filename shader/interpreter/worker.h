@@ -48,7 +48,8 @@ struct touched_memory {
     /* Otherwise only the next are behind its taint. */
     atomic_bool may_differ_anywhere;
     struct uncertain_writes uncertain;
-    size_t index; /* among the run's */
+    atomic_bool knows_unwritten_bytes; /* as in a binding, until undefined bytes are stored */
+    size_t index;                      /* among the run's */
 };
 
 static inline bool memory_may_be_written(const struct touched_memory *touched)
@@ -161,6 +162,9 @@ struct branch_region {
     ARRAY(uint32_t) registers; /* that it writes, and that may last beyond it */
 };
 
+/* Those that a lane has entered on a free condition, from the outermost. */
+typedef const struct branch_region *nested_regions[8];
+
 /* The order among a group's accesses. The clock moves on at each of these events. */
 struct group_clocks {
     uint64_t now;
@@ -178,9 +182,9 @@ struct pending_copy {
 };
 
 struct lane {
-    uint32_t block;                      /* where it waits while it is not active */
-    const struct branch_region *doubted; /* that it entered on a condition in doubt, or NULL */
-    uint64_t stores; /* a bit for each granule that it wrote; several share one */
+    uint32_t block;       /* where it waits while it is not active */
+    uint32_t doubt_depth; /* how many of its `doubted_regions` it is in */
+    uint64_t stores;      /* a bit for each granule that it wrote; several share one */
 };
 
 struct worker {
@@ -202,6 +206,7 @@ struct worker {
     uint32_t lane_count;
     uint64_t *local_ids[3];
     struct lane *lanes;
+    nested_regions *doubted_regions; /* by lane */
     uint32_t doubted_lanes;
     struct group_clocks clocks;
     ARRAY(struct pending_copy) copies;

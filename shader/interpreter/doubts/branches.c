@@ -110,10 +110,16 @@ static void take_free_branch(struct worker *worker, const struct branch_region *
         uncertain_words_add(worker, region->writes, UNCOUNTED_WORDS);
     else
         uncertain_words_add(worker, other->writes, other->words);
-    if (own->doubted)
+    const struct branch_region **nested = worker->doubted_regions[lane];
+    if (own->doubt_depth && nested[own->doubt_depth - 1]->join == region->join)
         return;
-    own->doubted = region;
-    worker->doubted_lanes++;
+    /* What it chooses would pass for exact until the enclosing region ends. */
+    if (own->doubt_depth == LENGTH_OF(*worker->doubted_regions)) {
+        uncertain_words_add(worker, nested[own->doubt_depth - 1]->writes, UNCOUNTED_WORDS);
+        return;
+    }
+    worker->doubted_lanes += !own->doubt_depth;
+    nested[own->doubt_depth++] = region;
     taint_reach(worker, region->writes & REACH_SHARED, lane, STATE_FREE);
     uncertain_words_add(worker, region->writes, 0);
 }
@@ -158,7 +164,9 @@ void doubt_branch(struct worker *worker, uint32_t block)
 void doubts_arrive(struct worker *worker, uint32_t block)
 {
     ACTIVE_FOREACH (lane, worker) {
-        const struct branch_region *region = worker->lanes[lane].doubted;
+        uint32_t *depth = &worker->lanes[lane].doubt_depth;
+        const struct branch_region *region =
+            *depth ? worker->doubted_regions[lane][*depth - 1] : NULL;
         if (!region || region->join != block)
             continue;
         ARRAY_FOREACH (number, &region->registers) {
@@ -166,7 +174,6 @@ void doubts_arrive(struct worker *worker, uint32_t block)
             worker->rows[*number].states[lane] |= STATE_FREE;
         }
         taint_reach(worker, region->writes & REACH_PRIVATE, lane, STATE_FREE);
-        worker->lanes[lane].doubted = NULL;
-        worker->doubted_lanes--;
+        worker->doubted_lanes -= --*depth == 0;
     }
 }

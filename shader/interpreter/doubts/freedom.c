@@ -7,16 +7,16 @@
 
 enum { WORD = sizeof(uint32_t) };
 
-/* Whether any of the word's bytes has the state. */
-static bool word_has(const struct device_memory *memory, uint64_t at, enum byte_state state)
+/* How many of the word's bytes have the state. */
+static unsigned bytes_with(const struct device_memory *memory, uint64_t at, enum byte_state state)
 {
-    return word_load(memory->states + at, WORD) & state * UINT64_C(0x01010101);
+    return __builtin_popcount(word_load(memory->states + at, WORD) & state * 0x01010101U);
 }
 
 /* The whole words of the range that are free. */
 #define FREE_WORD_FOREACH(at, memory, range)                                               \
     for (uint64_t at = roundup((range).start, WORD); at + WORD <= (range).end; at += WORD) \
-        if (word_has(memory, at, BYTE_FREE))
+        if (bytes_with(memory, at, BYTE_FREE))
 
 uint64_t count_free_words(const struct device_memory *memory)
 {
@@ -77,17 +77,24 @@ static struct word_distances measure(const struct device_memory *memory, struct 
 {
     enum { BUCKET_BITS = 10 };
     static const uint32_t golden_ratio = 0x9e3779b1;
-    int64_t surplus[1 << BUCKET_BITS] = {0};
+    int64_t surplus[1 << BUCKET_BITS];
+    /* Only all of the words can be another order of the interpreter's. */
+    size_t buckets = range.end - range.start < memory->freedom->variation.measured * WORD
+                         ? 0
+                         : LENGTH_OF(surplus);
+    memset(surplus, 0, buckets * sizeof *surplus);
     struct word_distances distances = {0};
     FREE_WORD_FOREACH (at, memory, range) {
         uint32_t own = word_load(memory->data + at, WORD);
         uint32_t other = word_load(bytes + (at - range.start), WORD);
         distances.measured++;
-        if (own == other || word_has(memory, at, BYTE_UNKNOWN) ||
+        if (own == other || bytes_with(memory, at, BYTE_UNKNOWN) ||
             memchr(memory->states + at, 0, WORD))
             continue;
-        surplus[own * golden_ratio >> (32 - BUCKET_BITS)]++;
-        surplus[other * golden_ratio >> (32 - BUCKET_BITS)]--;
+        if (buckets) {
+            surplus[own * golden_ratio >> (32 - BUCKET_BITS)]++;
+            surplus[other * golden_ratio >> (32 - BUCKET_BITS)]--;
+        }
         if (are_alike(own, other))
             continue;
         distances.words[31 - __builtin_clz(distance_between(own, other))]++;
@@ -96,7 +103,7 @@ static struct word_distances measure(const struct device_memory *memory, struct 
     }
     for (size_t power = LENGTH_OF(distances.words) - 1; power-- > 0;)
         distances.words[power] += distances.words[power + 1];
-    for (size_t i = 0; i < LENGTH_OF(surplus); i++)
+    for (size_t i = 0; i < buckets; i++)
         distances.unmatched += MAX(surplus[i], 0);
     return distances;
 }
@@ -164,6 +171,9 @@ static void judge_by_writes(const struct device_memory *memory, struct range ran
     struct comparison word = {.margin = comparison->margin};
     uint64_t total = 0;
     FREE_WORD_FOREACH (at, memory, range) {
+        /* The host has since written a part of it. */
+        if (bytes_with(memory, at, BYTE_FREE) < WORD)
+            continue;
         word.wrong = 0;
         for (uint64_t i = at - range.start, end = i + WORD, width; i < end; i += MAX(width, 1))
             width = compare_number(memory, range.start + i, &actual[i], i,

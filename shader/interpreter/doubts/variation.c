@@ -11,7 +11,8 @@
 /* Of a result that has no bound, such as that of a native_ function. */
 #define LIKELY_RELATIVE_ERROR 0x1p-12
 
-/* Equal values stay equal, so that lanes which should agree still do. */
+/* Equal values stay equal within a work-group, so that lanes which should agree still do. They go
+ * the other way in the next, so that a tie in constant data is seen to fall on both sides. */
 void vary_result(struct worker *worker, const struct operation *operation, struct row *out)
 {
     unsigned size = operation->size;
@@ -23,7 +24,7 @@ void vary_result(struct worker *worker, const struct operation *operation, struc
         if (bound == 0 || !isfinite(value))
             continue;
         bound = bound < INFINITY ? bound : LIKELY_RELATIVE_ERROR * fabs(value);
-        bool goes_up = hash_bytes(bits, sizeof *bits, seed).low & 1;
+        bool goes_up = (hash_bytes(bits, sizeof *bits, seed).low ^ worker->group) & 1;
         *bits = float_encode(value + (goes_up ? bound : -bound), size);
     }
     out->has_bounds = false;
@@ -60,13 +61,13 @@ void variation_measure(const struct launch *launch, const struct launch_result *
     outputs_restore(outputs);
     /* Code that waits for an earlier work-group never ends in reverse. */
     struct launch_result varied = launch_run(
-        launch, &(struct launch_limits){4 * result->seconds + 0.1, threads, .is_varied = true});
+        launch, &(struct launch_limits){2 * result->seconds + 0.2, threads, .is_varied = true});
     ARRAY_FOREACH (output, outputs) {
-        struct device_memory own = output->after;
-        output->after = *output->memory;
-        *output->memory = own;
+        uint8_t *varied_bytes = output->before.data;
+        memcpy(varied_bytes, output->memory->data, output->memory->size);
+        output_restore_result(output);
         if (is_valid(&varied))
-            freedom_set_variation(output->memory, output->after.data);
+            freedom_set_variation(output->memory, varied_bytes);
     }
     launch_result_free(&varied);
 }

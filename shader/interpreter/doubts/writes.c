@@ -67,12 +67,11 @@ static void list_value(struct uncertain_writes *writes, struct scalar_value valu
         add_words(writes, 1);
 }
 
-static struct scalar_value value_replaced(const struct worker *worker,
-                                          const struct lane_access *access)
+static struct scalar_value value_replaced(const struct lane_access *access)
 {
     struct scalar_value old = read_untainted(access);
     bool is_only_unwritten = !(old.state & (STATE_DOUBTS | STATE_DERIVED));
-    if (worker->run->launch->knows_unwritten_bytes && is_only_unwritten)
+    if (access->place->touched->knows_unwritten_bytes && is_only_unwritten)
         old.state = 0;
     return old;
 }
@@ -84,13 +83,14 @@ static void add_write(struct worker *worker, const struct lane_access *access)
     struct uncertain_writes *writes = writes_to(worker, touched);
     const struct operation *operation = access->operation;
     bool is_copy = operation->code != OP_STORE && operation->code != OP_ATOMIC;
-    if (is_copy || access->size != WORD || access->at % WORD) {
+    /* A narrower store could mix its bytes with those of a listed value. */
+    if (is_copy || access->size != WORD || access->at % WORD || touched->use.granule < WORD) {
         add_words(writes, 2 * (howmany(access->size, WORD) + is_copy));
         return;
     }
     struct scalar_value value = row_get(operand_row(worker, operation, 1), access->lane);
     if (!touched->use.atomics) {
-        list_value(writes, value_replaced(worker, access));
+        list_value(writes, value_replaced(access));
         list_value(writes, value);
     } else if (operation->code == OP_ATOMIC && touched->use.atomics == ATOMIC_ADD &&
                (operation->variant == OP_ADD || operation->variant == OP_SUBTRACT) &&
@@ -131,8 +131,12 @@ void uncertain_writes_merge(struct worker *worker)
         all->listed_words += part->listed_words;
         all->added_words += part->added_words;
         all->added_total = MIN(all->added_total + part->added_total, UNCOUNTED_WORDS);
-        RANGE_SET_FOREACH (range, &part->values)
-            range_set_add(&all->values, *range);
+        if (all->values.list.count >= MAX_RANGES_OF_VALUES) {
+            add_words(all, part->listed_words);
+        } else {
+            RANGE_SET_FOREACH (range, &part->values)
+                range_set_add(&all->values, *range);
+        }
         range_set_free(&part->values);
     }
     free(worker->uncertain);

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -141,3 +142,98 @@ def test_pass_says_that_the_order_of_atomics_may_change_the_results():
     report = triage(trace, HEALTHY, PATIENT)
     words = " ".join([report["message"], *report["notes"]])
     assert "atomic operations" in words and "line 7" in words
+
+
+def append_source(statements, uniforms=0):
+    declarations = "".join(f"uniform uint unset{i};" for i in range(uniforms))
+    terms = "".join(f" + unset{i}" for i in range(uniforms))
+    return f"""#version 430
+layout(local_size_x = 64) in;
+layout(std430, binding = 0) buffer Queue {{ uint queue[]; }};
+layout(std430, binding = 1) buffer Count {{ uint count; }};
+{declarations}
+void main() {{
+    uint i = gl_GlobalInvocationID.x, item = 4u * i + 64u{terms};
+    uint slot = atomicAdd(count, 1u);
+    {statements}
+}}
+//! buffer uint 1024 zero
+//! buffer uint 1 zero
+//! launch 1024 / 64
+"""
+
+
+def triage_edited(source, edit, verdicts, from_trace=None):
+    """With the driver that makes the edit, and then from its trace alone."""
+    api = "gl" if source.startswith("#version") else "cl"
+    trace = record_source(source, env=faulty(api, "miscompile", edit=edit))
+    triage(trace, verdicts, PATIENT, env=configure_faulty(api, "miscompile", edit=edit))
+    triage(trace, from_trace or verdicts, PATIENT)
+
+
+OTHER_ORDER = "= gl_GlobalInvocationID.x", "= 37u * gl_GlobalInvocationID.x % 1024u"
+MARK_EARLY = "if (slot < 256u) item |= 0x40000000u;"
+
+
+@pytest.mark.parametrize("uniforms", [0, 70])
+def test_wrong_values_in_an_append_are_blamed(uniforms):
+    triage_edited(append_source("queue[slot] = item;", uniforms), ("+ 64u", "+ 65u"), "driver")
+
+
+@pytest.mark.parametrize("depth", [1, 12])
+def test_choice_within_a_choice_that_the_order_of_atomics_decides(depth):
+    guards = "".join(f"if (slot < {1024 + i}u) {{" for i in range(depth))
+    closers = "item += 1u; }" * depth
+    source = append_source(f"{guards} {MARK_EARLY} queue[slot] = item; {closers}")
+    triage_edited(source, OTHER_ORDER, HEALTHY)
+
+
+def test_byte_stored_over_a_word_that_rounding_decides():
+    source = """kernel void k(global float *x, global uint *out)
+{
+    size_t i = get_global_id(0);
+    if (x[i] / 3.0f >= 1.0f) out[i] = 0x112233;
+    ((global uchar *)out)[4 * i + 3] = 255;
+}
+//! buffer float 1024 3..3
+//! buffer uint 1024 zero
+//! launch 1024 / 64
+"""
+    edit = "x[i] / 3.0f", "nextafter(x[i] / 3.0f, 0.0f)"
+    triage_edited(source, edit, HEALTHY, from_trace=(*HEALTHY, "inconclusive"))
+
+
+@pytest.mark.parametrize("divisor", [3, 5, 7])
+def test_tie_in_constant_data_may_fall_either_way(divisor):
+    source = f"""kernel void k(global float *x, global int *out)
+{{
+    out[get_global_id(0)] = (int)(x[get_global_id(0)] / {divisor}.0f);
+}}
+//! buffer float 1024 {3 * divisor}..{3 * divisor}
+//! buffer int 1024 zero
+//! launch 1024 / 64
+"""
+    quotient = f"x[get_global_id(0)] / {divisor}.0f"
+    triage_edited(source, (quotient, f"nextafter({quotient}, 0.0f)"), "precision")
+
+
+HOST_WRITES_A_BYTE = """
+import numpy, pyopencl as cl
+context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+queue = cl.CommandQueue(context)
+source = "kernel void k(global uint *list, global uint *count) {uint i = get_global_id(0);" \
+    "list[atomic_inc(count)] = 4 * i + 64;}"
+data = numpy.zeros(1024, "u4")
+made = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data) for _ in range(2)]
+cl.Program(context, source).build(cache_dir=False).k(queue, (1024,), (64,), *made)
+for word in range(1, 9):
+    cl.enqueue_copy(queue, made[0], numpy.full(1, 255, "u1"), device_offset=4 * word + 3)
+cl.enqueue_copy(queue, data, made[0])
+"""
+
+
+def test_host_write_that_ends_inside_an_appended_word():
+    edit = "i = get_global_id(0)", "i = 37 * get_global_id(0) % 1024"
+    variables = faulty("cl", "miscompile", edit=edit)
+    trace = record(sys.executable, "-c", HOST_WRITES_A_BYTE, env=variables).trace
+    triage(trace, HEALTHY, PATIENT)
