@@ -60,6 +60,13 @@ static void put_json(text_buffer *text, json_t *value, size_t layout)
     json_decref(value);
 }
 
+json_t *json_add_fields(json_t *object, const struct json_field *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(object, fields[i].key, fields[i].value ? fields[i].value : json_null());
+    return object;
+}
+
 void json_print(json_t *value)
 {
     /* One write for the whole value is much faster than json_dumpf's one for each token. */

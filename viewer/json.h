@@ -19,6 +19,14 @@ json_t *json_unsigned(uint64_t number);
 /* A number, except that a pointer, an infinity and a NaN are strings and NULL is null. */
 json_t *json_word(enum type type, uint64_t word);
 
+struct json_field {
+    const char *key;
+    json_t *value; /* NULL gives null */
+};
+
+/* Takes over the values, and returns the object. */
+json_t *json_add_fields(json_t *object, const struct json_field *fields, size_t count);
+
 /* Prints `value` on stdout in ASCII, with a newline, and releases it. */
 void json_print(json_t *value);
 

@@ -42,10 +42,7 @@ static json_t *finding_json(const struct finding *finding, struct locator locato
     const struct hazard *hazard = &finding->hazard;
     struct call_mark earlier = hazard->earlier;
     char *message = finding_annotated_message(finding, locator);
-    const struct {
-        const char *key;
-        json_t *value;
-    } fields[] = {
+    const struct json_field fields[] = {
         {"rule", json_text(hazard->rule->name)},
         {"severity", json_text(severity_name(hazard->severity))},
         {"call", json_unsigned(hazard->call.number)},
@@ -69,9 +66,7 @@ static json_t *finding_json(const struct finding *finding, struct locator locato
         {"fix", json_text(finding->fix)},
     };
     free(message);
-    json_t *object = json_object();
-    for (size_t i = 0; i < LENGTH_OF(fields); i++)
-        json_object_set_new(object, fields[i].key, fields[i].value);
+    json_t *object = json_add_fields(json_object(), fields, LENGTH_OF(fields));
     if (finding->is_in_launch) {
         const uint64_t *id = finding->invocation;
         json_object_set_new(object, "shader_line",

@@ -19,18 +19,6 @@ static json_t *cure_json(struct sync_plan cure)
                      (json_int_t)cure.first_call, "last_call", (json_int_t)cure.last_call);
 }
 
-struct json_field {
-    const char *key;
-    json_t *value; /* NULL for null */
-};
-
-static json_t *add_fields(json_t *object, const struct json_field *fields, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        json_object_set_new(object, fields[i].key, fields[i].value ? fields[i].value : json_null());
-    return object;
-}
-
 /* `verdict_key` may be NULL. */
 static json_t *conclusion_json(const struct conclusion *conclusion, const char *verdict_key)
 {
@@ -52,7 +40,7 @@ static json_t *conclusion_json(const struct conclusion *conclusion, const char *
     json_t *object = json_object();
     if (verdict_key)
         json_object_set_new(object, verdict_key, json_string(verdict_name(conclusion->verdict)));
-    return add_fields(object, fields, LENGTH_OF(fields));
+    return json_add_fields(object, fields, LENGTH_OF(fields));
 }
 
 static json_t *conclusions_json(const conclusion_list *conclusions, const char *verdict_key)
@@ -112,5 +100,6 @@ json_t *triage_json(const struct triage *triage)
         {"evidence", evidence},
         {"replays", json_integer(triage->replays)},
     };
-    return add_fields(conclusion_json(&triage->conclusion, "verdict"), fields, LENGTH_OF(fields));
+    return json_add_fields(conclusion_json(&triage->conclusion, "verdict"), fields,
+                           LENGTH_OF(fields));
 }
