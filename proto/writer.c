@@ -44,6 +44,11 @@ void writer_limit(struct writer *writer, uint64_t max_size)
     ring_limit(&writer->ring, max_size);
 }
 
+int writer_descriptor(struct writer *writer)
+{
+    return ring_progress(&writer->ring).descriptor;
+}
+
 void writer_write_out(struct writer *writer, bool is_on)
 {
     if (!writer->write_out)

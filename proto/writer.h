@@ -19,6 +19,9 @@ enum { WRITER_AT_MAX_SIZE = -1, WRITER_DISK_IS_LOW = -2 };
  * the last of the disk: a quarter of what is free now, or 1 GiB if that is less. */
 void writer_limit(struct writer *writer, uint64_t max_size);
 
+/* Of its file, which the writer keeps. */
+int writer_descriptor(struct writer *writer);
+
 /* While this is on, a thread keeps what is on the disk within about a second of the records. */
 void writer_write_out(struct writer *writer, bool is_on);
 

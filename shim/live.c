@@ -122,12 +122,18 @@ struct checker *live_start(void)
     options.facts = facts_cache_create(live.analysis);
     options.locator = locator;
     live.checker = checker_create(&options);
-    char *trace =
-        session.writer && settings.check != CHECK_OFF ? realpath(output_path(), NULL) : NULL;
+    char *trace = session.writer && settings.check != CHECK_OFF
+                      ? output_path_for_reading(session.writer)
+                      : NULL;
     prover_set_trace(checker_prover(live.checker), trace);
     live.can_prove = trace;
     free(trace);
     return live.checker;
+}
+
+void live_lose_trace(void)
+{
+    prover_set_trace(checker_prover(live.checker), NULL);
 }
 
 static void say_if_analysis_is_missing(void)
@@ -145,8 +151,8 @@ static void say_if_trace_is_missing(const struct finding *finding)
         finding->hazard.severity != SEVERITY_WARNING)
         return;
     live.trace_missed = true;
-    say("without a trace, the bytes that a shader or kernel accesses are not known, so what would "
-        "be an error may be only a warning");
+    say("no trace holds these calls, so the bytes that a shader or kernel accesses are not known, "
+        "and what would be an error may be only a warning");
 }
 
 static void print_new_findings(void)

@@ -14,7 +14,8 @@ struct checker *live_start(void);
  * recorder calls this under its lock after it has written each entry and each return. */
 void live_report(void);
 
-/* Under the recorder's lock. */
+/* Both are under the recorder's lock. The first is for a trace that can no longer be read. */
+void live_lose_trace(void);
 void live_note_driver(const Pb__Driver *driver);
 
 /* Lists a call that GPUSYNC_SYNC=fix has inserted before `before`. `mask` is the bits of a

@@ -13,12 +13,13 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/temporary.h"
 #include "proto/reader.h"
 #include "shim/session/process.h"
 #include "shim/session/say.h"
 #include "shim/session/settings.h"
 
-enum { MAX_ATTEMPTS = 1000, LOCK_PAUSE_MICROSECONDS = 1000 };
+enum { MAX_ATTEMPTS = 1000, LOCK_PAUSE_MICROSECONDS = 1000, MAX_SCRATCH_SIZE = 64 << 20 };
 
 struct run {
     uint64_t id;
@@ -203,6 +204,26 @@ struct writer *output_create(void)
     }
     free(wanted);
     return writer;
+}
+
+struct writer *output_create_scratch(void)
+{
+    char *directory = temporary_directory_create();
+    if (!directory)
+        return NULL;
+    char *name = in_directory(directory, "scratch");
+    struct writer *writer = writer_create(name, new_run_id());
+    free(name);
+    temporary_directory_remove(directory);
+    if (writer)
+        writer_limit(writer, MAX_SCRATCH_SIZE);
+    return writer;
+}
+
+char *output_path_for_reading(struct writer *writer)
+{
+    return settings.tracing ? realpath(path, NULL)
+                            : memory_printf("/proc/%d/fd/%d", getpid(), writer_descriptor(writer));
 }
 
 void output_note_late_totals(struct late_totals totals)

@@ -11,6 +11,13 @@ void output_join_run(void);
 /* NULL after a line that tells the user why. */
 struct writer *output_create(void);
 
+/* A small trace without a name, from which a live check under GPUSYNC_TRACE=off gets the inputs of
+ * launches. NULL if it cannot be made. */
+struct writer *output_create_scratch(void);
+
+/* Where another process can read the writer's file, or NULL. The caller frees it. */
+char *output_path_for_reading(struct writer *writer);
+
 /* The path of the latest trace. */
 const char *output_path(void);
 

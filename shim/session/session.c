@@ -48,7 +48,10 @@ static void start(void *unused)
         settings_load();
         pthread_atfork(NULL, NULL, in_child_of_fork);
     }
-    session.writer = settings.tracing ? output_create() : NULL;
+    if (settings.tracing)
+        session.writer = output_create();
+    else if (settings.check != CHECK_OFF)
+        session.writer = output_create_scratch();
     owner = session.writer ? getpid() : 0;
     session.checker = live_start();
     model_init(&session.model);
@@ -91,6 +94,10 @@ void session_drop_writer(void)
     int failure = close_writer(true);
     if (failure == ENOMEM)
         memory_exhausted();
+    if (!settings.tracing) {
+        live_lose_trace();
+        return;
+    }
     say("cannot write more to %s (%s), so the trace ends at call %" PRIu64 "; %s", output_path(),
         explain(failure), session.calls, output_advice(failure));
 }
@@ -135,7 +142,7 @@ static void end(void *unused)
         if (session.checker)
             memory_recovery_call(finish_checking, NULL);
         int error = close_writer(false);
-        if (error)
+        if (error && settings.tracing)
             say("cannot finish %s (%s), though it holds every call", output_path(), explain(error));
         live_stop_if_asked();
     }

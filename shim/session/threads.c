@@ -4,6 +4,7 @@
 
 #include "shim/entry/escape.h"
 #include "shim/session/session.h"
+#include "shim/session/settings.h"
 
 _Thread_local struct thread_state this_thread;
 
@@ -29,7 +30,7 @@ static void set_numbered(bool numbered)
 {
     this_thread.numbered = numbered;
     numbered_threads += numbered ? 1 : -1;
-    if (session.writer)
+    if (session.writer && settings.tracing)
         writer_write_out(session.writer, numbered_threads > 0);
 }
 

@@ -19,7 +19,7 @@ def test_a_call_takes_at_most_4_kb_more_stack(scenario, check):
     extra = [int(ours) - int(own) for ours, own in zip(recorded.stdout.split(), native)]
     assert extra and max(extra) <= 4096
     assert gpusync_json("info", recorded.trace)["complete"]
-    assert ("error" in recorded.stderr) == bool(check and scenario == "small_stack")
+    assert (": error: " in recorded.stderr) == bool(check and scenario == "small_stack")
 
 
 @pytest.mark.parametrize("check", [None, 1])
@@ -65,4 +65,5 @@ def test_a_handlers_own_calls_are_recorded():
 
 
 def test_handlers_get_each_signal_on_the_programs_stack():
-    assert record(INTERRUPTED, "handlers_as_given", check=1).stderr == ""
+    result = record(INTERRUPTED, "handlers_as_given", check=1)
+    assert result.stderr.endswith("no errors, 1 note\n") and "cl-failed-call" in result.stderr
