@@ -74,10 +74,10 @@ int command_diff(int argc, char **argv)
     const char *paths[] = {arguments.options.expected_path, arguments.options.actual_path};
     struct trace *traces[] = {input_open(paths[0]), input_open(paths[1])};
     struct diff diff = diff_run(&arguments.options);
-    enum status status = diff.results.differences.count ? STATUS_FOUND
-                         : diff.obstacle                ? STATUS_BAD_INPUT
-                         : diff.results.doubtful_bytes  ? STATUS_UNFINISHED
-                                                        : STATUS_OK;
+    enum status status = diff.results.differences.count        ? STATUS_FOUND
+                         : diff.obstacle                       ? STATUS_BAD_INPUT
+                         : diff.results.may_lack_launch_writes ? STATUS_UNFINISHED
+                                                               : STATUS_OK;
     if (status != STATUS_BAD_INPUT) {
         struct lines *lines = lines_open(trace_summary(traces[0])->facts);
         (arguments.json ? print_json : print_text)(&diff, lines);

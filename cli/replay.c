@@ -122,9 +122,9 @@ static enum status replay(const struct arguments *arguments, struct replay_repor
         return STATUS_UNFINISHED;
     if (report->series.differing_runs || first->faults.count)
         return STATUS_FOUND;
-    return first->results.doubtful_bytes ? STATUS_UNFINISHED
-           : written                     ? STATUS_OK
-                                         : STATUS_BAD_INPUT;
+    if (!written)
+        return STATUS_BAD_INPUT;
+    return first->results.may_lack_launch_writes ? STATUS_UNFINISHED : STATUS_OK;
 }
 
 struct trace *replay_capture(const char *path, const struct trace_summary *summary,

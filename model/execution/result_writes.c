@@ -105,15 +105,18 @@ void result_writes_examine(struct trace *trace, struct map *results, double seco
     }
     execution_destroy(execution);
     code_cache_free(&code);
-    map_free(&launches, NULL);
 
     /* A driver that ran other code may have written more. */
     MAP_FOREACH (entry, results) {
         struct result_writes *result = entry->value;
-        if (!result->is_examined && result->call >= first_doubt)
+        if (result->is_examined)
+            continue;
+        if (result->call >= first_doubt)
             range_set_free(&result->unwritten);
+        result->follows_launch = launches.count;
         result->is_examined = true;
     }
+    map_free(&launches, NULL);
 }
 
 void result_writes_destroy(void *result)

@@ -14,6 +14,7 @@ struct result_writes {
     uint64_t call;
     uint64_t origin;
     bool is_examined;
+    bool follows_launch;      /* or else it was examined together with one that does */
     struct range_set written; /* and the recording holds a value that is allowed there */
     struct range_set unwritten;
 };

@@ -211,6 +211,25 @@ static void ask_interpreter(struct differ *self, uint64_t origin)
     self->has_new_question = true;
 }
 
+static bool have_same_drivers(const struct differ *self)
+{
+    const Pb__Facts *one = trace_summary(self->expected.trace)->facts;
+    const Pb__Facts *other = trace_summary(self->actual.trace)->facts;
+    bool are_same = one->n_drivers == other->n_drivers;
+    for (size_t i = 0; are_same && i < one->n_drivers; i++)
+        are_same = strcmp(one->drivers[i]->device, other->drivers[i]->device) == 0 &&
+                   strcmp(one->drivers[i]->version, other->drivers[i]->version) == 0;
+    return are_same;
+}
+
+static void note_doubtful_result(struct differ *self, uint64_t origin)
+{
+    const struct result_writes *writes =
+        map_get(&examined.results, result_key(self->expected.call->number, origin));
+    self->diff.results.may_lack_launch_writes |=
+        writes && writes->follows_launch && !have_same_drivers(self);
+}
+
 /* A replay leaves undefined bytes out of its output, so one result may meet several pieces. */
 static void compare_result(struct differ *self, struct payload *result)
 {
@@ -246,6 +265,8 @@ static void compare_result(struct differ *self, struct payload *result)
                         self->recording && result->role == PAYLOAD_READBACK;
     if (comparer.doubtful_bytes || saves_replay)
         ask_interpreter(self, result->origin);
+    if (comparer.doubtful_bytes)
+        note_doubtful_result(self, result->origin);
     if (self->options->marks_actual)
         keep_marks(self, result->origin, &comparer.unwritten);
     element_comparer_finish(&comparer, shared, name_outside_storage(self->expected.call), results);

@@ -103,7 +103,8 @@ static bool is_unwritten(struct element_comparer *self, const struct piece *piec
         piece->writes ? evidence_of(piece->writes, scalar, range.start, mask) : EVIDENCE_NONE;
     bool holds_fill = piece->filled ? took_fill(self, piece, scalar, at, mask)
                                     : piece->marks && range_set_first(piece->marks, range);
-    if (evidence ? evidence == EVIDENCE_WRITTEN : !holds_fill) {
+    /* A zero that outlasts a fill is the driver's own store, whatever the interpreter wrote. */
+    if (evidence == EVIDENCE_WRITTEN || ((!evidence || piece->filled) && !holds_fill)) {
         self->has_suspect_zero |= !evidence;
         self->unwritten_from = range.end;
         return false;

@@ -51,6 +51,7 @@ struct results {
     uint64_t undefined_bytes; /* left out, as never written or not repeatable */
     /* Those of them that a replay left unwritten, while the recording may have written them. */
     uint64_t doubtful_bytes;
+    bool may_lack_launch_writes; /* some follow a launch, and the drivers are not the same */
     struct arena arena;
 };
 

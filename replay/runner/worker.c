@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/message.h"
 #include "proto/writer.h"
 #include "replay/runner/protocol.h"
 
@@ -14,6 +15,7 @@ struct worker {
     struct replay_devices devices;
     uint64_t run;
     struct writer *output; /* a sparse one is made at the first difference */
+    byte_array drivers;    /* packed Facts, for a sparse output */
 };
 
 static void write_entry(struct worker *worker, const Pb__JournalEntry *entry)
@@ -56,7 +58,10 @@ static void note_device(struct worker *worker, enum family family, unsigned inde
 
 static void on_driver(void *user, const Pb__Driver *driver)
 {
-    (void)user, (void)driver;
+    Pb__Facts facts = PB__FACTS__INIT;
+    facts.n_drivers = 1;
+    facts.drivers = (Pb__Driver *[]){(Pb__Driver *)driver};
+    message_append(&((struct worker *)user)->drivers, &facts.base);
 }
 
 static void on_compared(void *user, uint64_t size, uint64_t undefined)
@@ -76,9 +81,12 @@ static bool open_output(struct worker *worker)
         job->output_error = errno;
         return false;
     }
-    Pb__Facts facts = PB__FACTS__INIT;
-    facts.replayed = true;
-    writer_add_facts(worker->output, &facts);
+    Pb__Facts *facts = pb__facts__unpack(NULL, worker->drivers.count, worker->drivers.items);
+    if (!facts)
+        memory_exhausted();
+    facts->replayed = true;
+    writer_add_facts(worker->output, facts);
+    pb__facts__free_unpacked(facts, NULL);
     return true;
 }
 
