@@ -125,6 +125,14 @@ static void blocks_are_followed(void **state)
            "In=r Out=w Both=rw Length= Config=r Many=w Part=w");
 }
 
+static void folded_constants_change_nothing(void **state)
+{
+    (void)state;
+    expect(compute("buffer In { float x; }; buffer Out { float y; };"
+                   "void main() { y = x * (1.0 / 3.0) + sin(1.0); }"),
+           "In=r Out=w");
+}
+
 static void images_are_followed_into_functions(void **state)
 {
     (void)state;
@@ -476,6 +484,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_are_followed),
+        cmocka_unit_test(folded_constants_change_nothing),
         cmocka_unit_test(images_are_followed_into_functions),
         cmocka_unit_test(atomics_tell_their_operation_and_result),
         cmocka_unit_test(code_that_cannot_run_does_nothing),
