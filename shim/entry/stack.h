@@ -1,7 +1,8 @@
 /* The recorder runs on a stack of its own in each thread, since a coroutine's may be tiny. The
  * driver, callbacks and signal handlers run on the program's stack, as they do natively. A signal
  * that arrives on our stack waits until the thread is off it, so that no handler can interrupt the
- * recorder or jump out of it. switch.S includes this file too. */
+ * recorder or jump out of it, unless the thread is blocked there. switch.S includes this file too.
+ */
 #pragma once
 
 #define THREAD_STACK_ENTRY 0

@@ -67,3 +67,9 @@ def test_a_handlers_own_calls_are_recorded():
 def test_handlers_get_each_signal_on_the_programs_stack():
     result = record(INTERRUPTED, "handlers_as_given", check=1)
     assert result.stderr.endswith("no errors, 1 note\n") and "cl-failed-call" in result.stderr
+
+
+@pytest.mark.unsanitized("the sanitizer has its own allocator")
+def test_a_collector_can_stop_a_thread_that_waits_in_the_recorder():
+    trace = record(INTERRUPTED, "stop_the_world", env={"MALLOC_ARENA_MAX": 1}).trace
+    assert gpusync_json("info", trace)["complete"]

@@ -1,7 +1,9 @@
 /* Calls on small stacks, and calls that signals interrupt. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -11,6 +13,7 @@
 #include "tests/programs/cl/scenario.h"
 
 enum { UPLOAD_SIZE = 32 << 20, GUARD_SIZE = 64 << 10, PAINT = 0xa5, SIGNALS = 2000 };
+enum { COLLECTIONS = 60 };
 
 static cl_mem buffers[2];
 static cl_kernel copy;
@@ -216,16 +219,63 @@ static void handlers_as_given(void)
     env.wrong |= handled != SIGNALS || sigismember(&mask, SIGALRM);
 }
 
+static sem_t stopped;
+static atomic_int collections;
+
+static void stop_for_collector(int number)
+{
+    int round = collections;
+    env.wrong |= number != SIGUSR1;
+    sem_post(&stopped);
+    while (collections == round)
+        usleep(100);
+}
+
+static void *make_calls(void *unused)
+{
+    while (collections < COLLECTIONS) {
+        cl_mem data = clCreateBuffer(env.context, CL_MEM_READ_WRITE, BYTES, NULL, NULL);
+        CHECK(clReleaseMemObject(data));
+    }
+    return unused;
+}
+
+static void *allocate(void *unused)
+{
+    while (collections < COLLECTIONS) {
+        void *volatile block = malloc(5000);
+        free(block);
+    }
+    return unused;
+}
+
+/* With one arena, a thread may stop in malloc() while the recorder needs that in another. */
+static void stop_the_world(void)
+{
+    pthread_t threads[2];
+    sem_init(&stopped, false, 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stop_for_collector}, NULL);
+    pthread_create(&threads[0], NULL, allocate, NULL);
+    pthread_create(&threads[1], NULL, make_calls, NULL);
+    for (; collections < COLLECTIONS; collections++) {
+        usleep(1000);
+        for (int i = 0; i < 2; i++) {
+            pthread_kill(threads[i], SIGUSR1);
+            sem_wait(&stopped);
+            usleep(200);
+        }
+    }
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+}
+
 int main(int argc, char **argv)
 {
     const struct scenario scenarios[] = {
-        SCENARIO(small_stack),
-        SCENARIO(jump_from_wait),
-        SCENARIO(switch_from_wait),
-        SCENARIO(jump_from_build),
-        SCENARIO(call_from_handler),
-        SCENARIO(handlers_as_given),
-        {0},
+        SCENARIO(small_stack),       SCENARIO(jump_from_wait),
+        SCENARIO(switch_from_wait),  SCENARIO(jump_from_build),
+        SCENARIO(call_from_handler), SCENARIO(handlers_as_given),
+        SCENARIO(stop_the_world),    {0},
     };
     if (argc > 1 && strcmp(argv[1], "first_call") == 0) {
         measure(refused_call, 16 << 10);
