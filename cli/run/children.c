@@ -1,6 +1,8 @@
 #include "cli/run/children.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,7 +11,7 @@
 #include "cli/command.h"
 #include "model/analysis/analysis.h"
 
-enum { POLL_NANOSECONDS = 100000000 };
+enum { POLL_NANOSECONDS = 100000000, POLLS_FOR_FIRST_CALL = 100, POLLS_AFTER_SIGNAL = 10 };
 
 typedef ARRAY(pid_t) process_list;
 
@@ -76,17 +78,21 @@ static process_list find_orphans(void)
 }
 
 static void await_orphans(const struct children_options *options, const sigset_t *signals,
-                          ended_children *ended)
+                          bool has_succeeded, ended_children *ended)
 {
     const char *program = options->command[0];
     int number = 0;
-    for (bool is_first = true, waits = true; waits; is_first = false) {
+    unsigned polls_left = UINT_MAX;
+    for (unsigned polls = 0, waits = true; waits; polls++) {
+        bool is_first = !polls;
         reap(ended, 0, NULL);
         process_list orphans = find_orphans();
-        waits = orphans.count && options->keeps_waiting(options->user);
+        enum awaited_calls calls = options->awaited_calls(options->user);
+        bool may_yet_call = calls == NO_CALLS_YET && has_succeeded && polls < POLLS_FOR_FIRST_CALL;
+        waits = orphans.count && polls_left-- && (calls == CALLS_UNDER_WAY || may_yet_call);
         if (is_first && waits)
-            tell("%s has left process %d running; waiting for its calls, or for Ctrl-C to end it",
-                 program, orphans.items[0]);
+            tell("%s has left process %d running; waiting for its calls, or for Ctrl-C", program,
+                 orphans.items[0]);
         else if (is_first && orphans.count)
             tell("%s has left process %d running; any calls of its own will get another trace",
                  program, orphans.items[0]);
@@ -94,6 +100,9 @@ static void await_orphans(const struct children_options *options, const sigset_t
             if (number > 0 && number != SIGCHLD)
                 kill(*orphan, number);
         }
+        /* A shell's background job ignores SIGINT. */
+        if (number > 0 && number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2)
+            polls_left = MIN(polls_left, POLLS_AFTER_SIGNAL);
         ARRAY_FREE(&orphans);
         if (waits)
             number = sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = POLL_NANOSECONDS});
@@ -129,7 +138,7 @@ int children_run(const struct children_options *options, int *wait_status, ended
         await_program(program, &signals, wait_status, ended);
     /* Whoever ended the program wants the summary now. */
     if (!error && !discard_signals(&signals) && !WIFSIGNALED(*wait_status))
-        await_orphans(options, &signals, ended);
+        await_orphans(options, &signals, *wait_status == 0, ended);
     /* What ended the program must not end its summary. */
     discard_signals(&signals);
     prctl(PR_SET_CHILD_SUBREAPER, 0);

@@ -13,11 +13,13 @@ struct ended_child {
 
 typedef ARRAY(struct ended_child) ended_children;
 
+enum awaited_calls { NO_CALLS_YET, CALLS_UNDER_WAY, CALLS_RECORDED };
+
 struct children_options {
     char **command; /* ends with NULL */
     bool output_to_stderr;
     /* Asked now and then once the program has ended, while processes of its own are left. */
-    bool (*keeps_waiting)(void *user);
+    enum awaited_calls (*awaited_calls)(void *user);
     void *user;
 };
 

@@ -158,16 +158,17 @@ struct place {
     uint64_t run;
 };
 
-/* As after daemon(), the calls may all come from a process that outlives the program. */
-static bool awaits_calls(void *user)
+/* As after daemon(), the calls may all come from a process that outlives the program. Beside a
+ * finished trace, another is likely to be that of a server such as Xvfb, which never ends. */
+static enum awaited_calls find_awaited_calls(void *user)
 {
     const struct place *place = user;
     path_list traces = find_traces(place->directory, place->output, place->run);
-    bool awaits = traces.count == 0;
+    enum awaited_calls calls = traces.count ? CALLS_UNDER_WAY : NO_CALLS_YET;
     ARRAY_FOREACH (path, &traces)
-        awaits |= trace_is_being_written(*path);
+        calls = trace_is_being_written(*path) ? calls : CALLS_RECORDED;
     free_paths(&traces);
-    return awaits;
+    return calls;
 }
 
 char *recording_run(const struct recording_options *options, struct recording *recording)
@@ -186,7 +187,8 @@ char *recording_run(const struct recording_options *options, struct recording *r
     apply_settings(options);
     char *cache_directory = caches_turn_off(options->command);
     uint64_t run = announce_run(output);
-    struct children_options children = {options->command, options->output_to_stderr, awaits_calls,
+    struct children_options children = {options->command, options->output_to_stderr,
+                                        find_awaited_calls,
                                         &(struct place){directory, output, run}};
     int failure = run ? children_run(&children, &recording->wait_status, &recording->ended) : errno;
     temporary_directory_remove(cache_directory);
@@ -216,7 +218,9 @@ static uint32_t ending_signal(const struct recording *recording, const Pb__Proce
         if (process && (uint32_t)child->id == process->id)
             return WTERMSIG(child->wait_status);
     }
-    return 0;
+    /* A shell passes on the end of its command as an exit status. */
+    int status = WIFEXITED(recording->wait_status) ? WEXITSTATUS(recording->wait_status) : 0;
+    return recording->traces.count == 1 && status > 128 && status < 128 + NSIG ? status - 128 : 0;
 }
 
 int recording_seal(const struct recording *recording, const char *path)

@@ -55,6 +55,24 @@ def test_run_does_not_wait_for_a_bystander():
 
 
 @under_run
+@lists_children
+def test_an_interrupt_ends_the_wait_for_a_job_that_ignores_it():
+    script = f"trap '' INT; exec 3<&0; {LIFETIME} 3 pause <&3 & exit"
+    with start(GPUSYNC, "run", "-o", "t.gpusync", "--", "sh", "-c", script) as run:
+        assert run.stdout.readline() == "paused\n" and "waiting" in run.stderr.readline()
+        run.send_signal(signal.SIGINT)
+        run.wait(timeout=30)
+        assert "recorded 3 calls" in run.communicate()[1]
+
+
+@under_run
+def test_a_signal_is_named_behind_a_shell():
+    script = f"{LIFETIME} 3 crash; exit $?"
+    result = gpusync("run", "--", "sh", "-c", script, status=128 + signal.SIGABRT)
+    assert "crashed with SIGABRT" in result.stderr
+
+
+@under_run
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_that_ends_the_program_is_no_crash(number):
     with start(GPUSYNC, "run", "-o", "t.gpusync", "--", LIFETIME, "5", "pause") as run:
