@@ -1,5 +1,7 @@
 #include "model/writes.h"
 
+#include <sys/param.h>
+
 struct writes *writes_create(uint32_t level_count)
 {
     struct writes *writes = memory_zeroed(sizeof *writes + level_count * sizeof *writes->unwritten);
@@ -39,10 +41,26 @@ void writes_discard(struct writes *writes, uint32_t level, struct range range,
 
 void writes_add(struct writes *writes, uint32_t level, struct range range)
 {
+    if (range_contains(range, writes->unsure.start))
+        writes->unsure.start = MIN(range.end, writes->unsure.end);
+    else if (range_contains(range, writes->unsure.end - 1))
+        writes->unsure.end = range.start;
     if (!spans_count(&writes->unwritten[level]))
         return;
     spans_erase(&writes->unwritten[level], range);
     note_change(writes, level);
+}
+
+void writes_add_possible(struct writes *writes, struct range range)
+{
+    if (!writes->unwritten_levels)
+        return;
+    SPANS_FOREACH (span, writes->unwritten, range) {
+        struct range part = range_common(span->range, range);
+        writes->unsure = range_is_empty(writes->unsure) ? part : range_hull(writes->unsure, part);
+    }
+    spans_erase(writes->unwritten, range);
+    note_change(writes, 0);
 }
 
 void writes_add_region(struct writes *writes, uint32_t level, const struct region *region,
@@ -50,7 +68,8 @@ void writes_add_region(struct writes *writes, uint32_t level, const struct regio
 {
     if (multiply_add(region->rows, region->slices, 0) > max_rows) {
         writes_add(writes, level, region_range(region));
-    } else if (spans_first(&writes->unwritten[level], region_range(region))) {
+    } else if (spans_first(&writes->unwritten[level], region_range(region)) ||
+               range_overlaps(writes->unsure, region_range(region))) {
         REGION_RUN_FOREACH (run, region, RANGE_ALL)
             writes_add(writes, level, range_at(run.at, run.length));
     }

@@ -15,7 +15,8 @@ struct writes {
     bool has_results; /* a command may have written it since it was allocated */
     uint32_t level_count;
     uint32_t unwritten_levels; /* a bit for each level that has any of the next */
-    struct spans unwritten[];  /* by level, each with the call that left it without contents */
+    struct range unsure; /* of a buffer: covers the new bytes that only a shader may have written */
+    struct spans unwritten[]; /* by level, each with the call that left it without contents */
 };
 
 /* With one reference, and nothing unwritten. */
@@ -40,6 +41,8 @@ static inline bool writes_are_only_held(const struct writes *writes)
 void writes_discard(struct writes *writes, uint32_t level, struct range range,
                     struct call_mark call);
 void writes_add(struct writes *writes, uint32_t level, struct range range);
+/* For a shader or kernel, which may have left any of the buffer's range alone. */
+void writes_add_possible(struct writes *writes, struct range range);
 /* With more than `max_rows`, it adds what lies between the rows too. */
 void writes_add_region(struct writes *writes, uint32_t level, const struct region *region,
                        uint64_t max_rows);

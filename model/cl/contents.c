@@ -61,7 +61,9 @@ void cl_contents_apply(struct cl_model *model, const struct cl_command *command)
         const struct cl_memory *memory = access->memory;
         struct writes *writes = memory->storage->writes;
         if (command->role != CL_ROLE_MIGRATION) {
-            if (writes->unwritten_levels && may_write(model, command, access))
+            if (command->routine && writes->unwritten_levels && may_write(model, command, access))
+                writes_add_possible(writes, region_range(&access->stored));
+            else if (!command->routine && may_write(model, command, access))
                 writes_add_region(writes, 0, &access->stored, MAX_ROWS);
         } else if (access->mode & CL_ACCESS_WRITES && runs_in_order && !memory->parent &&
                    !memory->host_address) {

@@ -126,6 +126,8 @@ static void apply_to_buffer(const struct gl_step *step, const struct gl_access *
     const struct gl_access *source = source_of_copy(step, access);
     if (source)
         writes_add_copy(writes, access->range.start, source->storage->writes, source->range);
+    else if (access->resource && really_writes(step->model, access))
+        writes_add_possible(writes, access->range);
     else if (really_writes(step->model, access))
         writes_add(writes, 0, access->range);
     else if (access->flags & GL_ACCESS_DISCARDS && !(mapping && mapping->access & GL_MAP_WRITE_BIT))

@@ -9,6 +9,7 @@ enum gl_role {
     GL_ROLE_POINTER,  /* sets a vertex array */
     GL_ROLE_MAP,
     GL_ROLE_FLUSH_MAPPING,
+    GL_ROLE_FREE_BUFFER,  /* deletes buffers, or allocates one anew */
     GL_ROLE_QUERY_RESULT, /* writes it through a pointer or to a query buffer */
     GL_ROLE_COMPILE,
     GL_ROLE_LINK,

@@ -248,6 +248,7 @@ static void enter_map(struct frame *frame, struct cl_accesses accesses)
         .has_results = cl_memory_may_hold_results(access->memory),
         .is_invalidated = flags & CL_MAP_WRITE_INVALIDATE_REGION,
         .is_newly_allocated = true,
+        .unsure = cl_memory_writes(access->memory)->unsure,
     };
     if (mapping->needs_watch)
         find_unwritten(mapping, access);

@@ -61,12 +61,6 @@ static void enter_work(struct frame *frame, const struct gl_context *state)
     draws_attach_inputs(frame, state);
 }
 
-/* Its row in the table keeps the call from being plain. */
-static void free_buffer(struct context *context, struct frame *frame)
-{
-    context_invoke(context, frame, frame->call.args);
-}
-
 static void entering(struct frame *frame, struct model *model)
 {
     const struct call *call = &frame->call;
@@ -88,7 +82,7 @@ static void entering(struct frame *frame, struct model *model)
         frame->state = mappings_find_unwritten(frame, state);
     if (mappings_live)
         mappings_entering(frame, model->gl);
-    if (gl_special_runs[call_id(call)] == free_buffer)
+    if (role == GL_ROLE_FREE_BUFFER)
         mappings_end_storage(call, model->gl);
 }
 
@@ -132,9 +126,6 @@ void (*const gl_special_runs[FUNCTION_COUNT])(struct context *context, struct fr
     [FN_glEndList] = follow_primitives,
     [FN_glDebugMessageCallback] = debug_set_callback,
     [FN_glGetPointerv] = get_pointer,
-    [FN_glBufferData] = free_buffer,
-    [FN_glNamedBufferData] = free_buffer,
-    [FN_glDeleteBuffers] = free_buffer,
     [FN_glMapBufferRange] = map_range,
     [FN_glMapNamedBufferRange] = map_range,
     [FN_glGetBufferPointerv] = get_buffer_pointer,

@@ -233,6 +233,7 @@ static struct watch *begin_watch(const struct gl_mapping *mapping, const struct 
         .is_invalidated =
             mapping->access & (GL_MAP_INVALIDATE_BUFFER_BIT | GL_MAP_INVALIDATE_RANGE_BIT),
         .is_newly_allocated = !map_get(&reallocated, storage->id),
+        .unsure = storage->writes->unsure,
     };
     for (; unwritten && !range_is_empty(unwritten->range); unwritten++) {
         range_set_add(&options.unwritten, unwritten->range);

@@ -34,7 +34,8 @@ void cost_add(uint64_t start, uint64_t end)
     say("comparing mapped memory to find the host's writes has taken %" PRIu64
         "%% of the run so far; map or bind only the range in use, and declare inputs read-only%s",
         100 * spent / end,
-        settings.watch == WATCH_SHADOW
+        settings.watch != WATCH_AUTO
             ? ""
-            : ". GPUSYNC_WATCH=shadow speeds up persistent, write-only OpenGL mappings");
+            : ". GPUSYNC_WATCH=shadow speeds up persistent, write-only OpenGL mappings, and "
+              "GPUSYNC_WATCH=track host pointers");
 }

@@ -1,12 +1,18 @@
 #include "shim/memory/stale.h"
 
+#include <sys/param.h>
+
 #include "base/map.h"
+#include "proto/word.h"
 #include "shim/memory/address_space.h"
 
 enum {
     WORD = sizeof(uint32_t),
     /* Unchanged words with this few values are a chance match or a constant, and tell nothing. */
     HARMLESS_VALUES = 2,
+    /* Short runs that have more values than this among them, and make up more than one word in as
+     * many, are no chance either: they are padding. */
+    CHANCE_LIMIT = 16,
     /* malloc() takes larger blocks from the kernel, which clears them. */
     LARGEST_REUSED = 32 << 20,
 };
@@ -16,10 +22,11 @@ static unsigned char *recorded;
 
 static struct map storages;
 
-/* Unchanged words in a row. */
+/* Unchanged words that are neither zero nor recorded. */
 struct run {
-    struct range unexplained; /* from the first that is neither zero nor recorded to the last */
-    uint32_t values[HARMLESS_VALUES];
+    struct range unexplained; /* from the first to the last */
+    uint64_t words;
+    uint32_t values[CHANCE_LIMIT + 1];
     size_t value_count;
 };
 
@@ -52,40 +59,71 @@ static uint32_t load(const unsigned char *bytes, struct range word)
 
 static void extend_run(struct run *run, struct range word, uint32_t value)
 {
-    if (!value || (recorded && value == load(recorded + word.start % LARGEST_REUSED, word)))
-        return;
-    run->unexplained = run->value_count ? range_hull(run->unexplained, word) : word;
-    for (size_t i = 0; i < run->value_count && i < HARMLESS_VALUES; i++) {
-        if (run->values[i] == value)
+    run->unexplained = run->words++ ? range_hull(run->unexplained, word) : word;
+    for (size_t i = 0; i < run->value_count; i++) {
+        if (run->value_count == LENGTH_OF(run->values) || run->values[i] == value)
             return;
     }
-    if (run->value_count < HARMLESS_VALUES)
-        run->values[run->value_count] = value;
-    run->value_count++;
+    run->values[run->value_count++] = value;
 }
 
-static void end_run(struct run *run, const struct stale_bytes *bytes, struct range_set *withheld)
+/* Adds a run to `all_short` unless it is withheld or surely the host's. */
+static void end_run(struct run *run, const struct stale_bytes *bytes, size_t harmless_values,
+                    struct range_set *withheld, struct run *all_short)
 {
     /* A page that was written and has not changed shows that the host had this very data. */
-    if (run->value_count > HARMLESS_VALUES &&
-        (!bytes->pages_are_dirty || range_is_empty(pages_within(run->unexplained))))
+    bool is_hosts = bytes->pages_are_dirty && !range_is_empty(pages_within(run->unexplained));
+    if (run->value_count > harmless_values && !is_hosts)
         range_set_add(withheld, run->unexplained);
-    run->value_count = 0;
+    for (size_t i = 0; run->value_count <= harmless_values && i < run->value_count; i++)
+        extend_run(all_short, run->unexplained, run->values[i]);
+    run->words = run->value_count = 0;
 }
 
-void stale_find_withheld(const struct stale_bytes *bytes, struct range_set *withheld)
+static struct run withhold_runs(const struct stale_bytes *bytes, size_t harmless_values,
+                                struct range_set *withheld)
 {
     struct run run = {0};
+    struct run all_short = {0};
     PIECE_FOREACH (word, bytes->addresses) {
         word = range_common(word, range_at(word.start / WORD * WORD, WORD));
         uint64_t at = word.start - bytes->addresses.start;
         uint32_t value = load(bytes->now + at, word);
-        if (value == load(bytes->before + at, word))
+        if (value != load(bytes->before + at, word)) {
+            if (run.words)
+                end_run(&run, bytes, harmless_values, withheld, &all_short);
+        } else if (value &&
+                   !(recorded && value == load(recorded + word.start % LARGEST_REUSED, word))) {
             extend_run(&run, word, value);
-        else if (run.value_count)
-            end_run(&run, bytes, withheld);
+        }
     }
-    end_run(&run, bytes, withheld);
+    end_run(&run, bytes, harmless_values, withheld, &all_short);
+    return all_short;
+}
+
+void stale_find_withheld(const struct stale_bytes *bytes, struct range_set *withheld)
+{
+    struct run all_short = withhold_runs(bytes, HARMLESS_VALUES, withheld);
+    uint64_t words = (bytes->addresses.end - bytes->addresses.start) / WORD;
+    if (all_short.value_count > CHANCE_LIMIT && all_short.words > words / CHANCE_LIMIT)
+        withhold_runs(bytes, 0, withheld);
+}
+
+void stale_find_recorded(const struct stale_bytes *bytes, struct range_set *found)
+{
+    struct range run = {0};
+    for (uint64_t at = roundup(bytes->addresses.start, WORD);
+         recorded && at + WORD <= bytes->addresses.end; at += WORD) {
+        uint32_t value = word_load(bytes->now + (at - bytes->addresses.start), WORD);
+        if (!value || value != word_load(recorded + at % LARGEST_REUSED, WORD))
+            continue;
+        if (at != run.end) {
+            range_set_add(found, run);
+            run.start = at;
+        }
+        run.end = at + WORD;
+    }
+    range_set_add(found, run);
 }
 
 void stale_note_recorded(struct range addresses, const unsigned char *bytes)

@@ -20,6 +20,10 @@ struct range stale_trim(const struct stale_bytes *bytes);
 /* Adds the addresses to keep out of the trace. */
 void stale_find_withheld(const struct stale_bytes *bytes, struct range_set *withheld);
 
+/* Adds the addresses that hold what an earlier mapping recorded there. The host may well write that
+ * again, and it is no secret. */
+void stale_find_recorded(const struct stale_bytes *bytes, struct range_set *found);
+
 /* The trace holds these bytes of a first mapping, which the next may well find where they are. */
 void stale_note_recorded(struct range addresses, const unsigned char *bytes);
 

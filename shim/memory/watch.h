@@ -26,6 +26,7 @@ struct watch_options {
     bool is_invalidated;        /* all of a replay's contents may differ */
     bool is_newly_allocated;    /* the next has never held anything */
     struct range_set unwritten; /* where a replay's contents may differ; read by watch_begin() */
+    struct range unsure;        /* in the storage: as in struct writes */
 };
 
 /* Starts from the present contents. Watches may overlap and may share pages. */

@@ -11,6 +11,7 @@
 #include "shim/hook/libc.h"
 #include "shim/hook/namespaces.h"
 #include "shim/hook/trampoline.h"
+#include "shim/intercept.h"
 #include "shim/session/output.h"
 #include "shim/session/session.h"
 
@@ -83,6 +84,16 @@ void *process_ending_handler(unsigned index, void **args, const void *caller)
     session_mark_end();
     return libc_next(&endings[index]);
 }
+
+#ifndef __SANITIZE_THREAD__
+/* Comparing a mapping reads bytes that the program's threads may be writing, with no harm. */
+EXPORT const char *thread_sanitizer_suppressions(void) __asm__("__tsan_default_suppressions");
+
+const char *thread_sanitizer_suppressions(void)
+{
+    return "called_from_lib:libgpusync.so";
+}
+#endif
 
 static void at_exit(int status, void *unused)
 {

@@ -95,8 +95,9 @@ void settings_load(void)
         .sources = read_switch("GPUSYNC_SOURCES"),
         .max_size = read_size("GPUSYNC_MAX_SIZE"),
         .times = read_switch("GPUSYNC_TIMES"),
-        .watch = read_choice("GPUSYNC_WATCH", (const char *[]){"auto", "compare", "shadow", NULL},
-                             "auto, compare or shadow"),
+        .watch = read_choice("GPUSYNC_WATCH",
+                             (const char *[]){"auto", "compare", "shadow", "track", NULL},
+                             "auto, compare, shadow or track"),
     };
     const char *sync = getenv("GPUSYNC_SYNC");
     if (sync && *sync && !sync_plan_parse(&settings.sync, sync))

@@ -5,7 +5,7 @@
 
 enum check_mode { CHECK_OFF, CHECK_ON, CHECK_ABORT, CHECK_DEEP };
 
-enum watch_method { WATCH_AUTO, WATCH_COMPARE, WATCH_SHADOW };
+enum watch_method { WATCH_AUTO, WATCH_COMPARE, WATCH_SHADOW, WATCH_TRACK };
 
 struct settings {
     bool tracing;

@@ -75,7 +75,7 @@ def check_watcher(driver, method):
 
 
 def methods(driver):
-    return ("auto", "compare", "shadow") if driver.api == "gl" else ("auto", "compare")
+    return "auto", "compare", "shadow" if driver.api == "gl" else "track"
 
 
 def check_random_memory(driver, seed, steps):

@@ -526,6 +526,7 @@ static void tracks_a_busy_host_pointer_without_splitting_its_vma(void **state)
 {
     (void)state;
     require_dirty_pages();
+    settings.watch = WATCH_TRACK;
     const size_t size = 8 * MIB;
     uintptr_t middle = (uintptr_t)memory + size / 2;
     /* Apart from its neighbours, and with room to grow. */
@@ -549,6 +550,7 @@ static void tracks_a_busy_host_pointer_without_splitting_its_vma(void **state)
     watch_end(watch);
     assert_false(page_is_write_protected(middle));
     assert_int_equal(vma_find(middle).pages.end, (uintptr_t)memory + PAGE + 3 * size);
+    settings.watch = WATCH_AUTO;
 }
 
 static void skips_a_hole_in_a_host_pointer(void **state)

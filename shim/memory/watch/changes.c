@@ -8,6 +8,7 @@ enum {
        meaningless. */
     WORD = 4,
     LINE = 32 * WORD,
+    LONG_WRITE = 4 * WORD,
     /* Nearby changes share a payload: by the first gap as a rule, by the second once there are too
      * many. Only the second may span the device's results, and is ambiguous if it does. */
     NARROW_GAP = 12,
@@ -48,9 +49,23 @@ static void attach_run(struct collection *collection, const unsigned char *bytes
         range_set_remove(stale_in_storage(watch->options.storage), watch_to_stored(watch, run));
 }
 
+/* One word that a long write has not changed, where no command need have written: it is likelier
+ * to be garbage that had the host's value than a result. */
+static bool matches_by_chance(const struct collection *collection, uint64_t gap)
+{
+    const struct watch *watch = collection->watch;
+    struct range run = collection->run;
+    if (gap != WORD || run.end - run.start < LONG_WRITE || collection->pending)
+        return false;
+    const struct range_set *left = stale_in_storage(watch->options.storage);
+    return left && range_set_first(left, watch_to_stored(watch, range_at(run.end, gap)));
+}
+
 static void add_change(struct collection *collection, struct range change)
 {
     uint64_t gap = change.start - collection->run.end;
+    if (collection->results && matches_by_chance(collection, gap))
+        gap = 0;
     uint64_t allowed = collection->results ? 0 : NARROW_GAP;
     if (collection->frame->call.payload_count >=
         (collection->results ? MANY_PAYLOADS_AMONG_RESULTS : MANY_PAYLOADS))

@@ -9,8 +9,8 @@
 enum {
     /* Below this, comparing is cheaper than the system calls. */
     SMALLEST_FOLLOWED = 256 << 10,
-    /* The kernel tracks a host pointer only once hashing has read this much of it, and this many
-     * times its size. So most programs' own mappings are never touched. */
+    /* If asked, the kernel tracks a host pointer once hashing has read this much of it, and this
+     * many times its size. */
     HASHED_BEFORE_TRACKING = 256 << 20,
     PASSES_BEFORE_TRACKING = 8,
 };
@@ -87,7 +87,7 @@ static void tell_if_remapped(const struct watch *watch)
         return;
     told = true;
     say("part of a host pointer was mapped anew while the kernel tracked it, so mremap() may "
-        "refuse that memory; GPUSYNC_WATCH=compare avoids this");
+        "refuse that memory; run without GPUSYNC_WATCH=track");
 }
 
 void pages_find_dirty(struct watch *watch, struct range range)
@@ -108,7 +108,8 @@ void pages_find_dirty(struct watch *watch, struct range range)
 
 void pages_track_if_hashing_is_slow(struct watch *watch)
 {
-    if (watch->options.kind != WATCHED_HOST_POINTER || watch->hashed_bytes < watch->tracked_from)
+    if (settings.watch != WATCH_TRACK || watch->options.kind != WATCHED_HOST_POINTER ||
+        watch->hashed_bytes < watch->tracked_from)
         return;
     struct range vma = vma_find((uintptr_t)watch_memory(watch)).pages;
     watch->tracked_from = vma.end - vma.start;

@@ -29,24 +29,44 @@ static void add_stale(struct watch *watch, struct range range)
     range_set_add(&watch->stale, range);
 }
 
+/* The rest may be a command's results, which must not be taken for the host's. */
+static void add_recorded_before(struct watch *watch, struct range range)
+{
+    struct range_set found = {0};
+    struct stale_bytes bytes = stale_bytes_of(watch, range);
+    stale_find_recorded(&bytes, &found);
+    RANGE_SET_FOREACH (addresses, &found)
+        range_set_add(&watch->undefined, watch_offsets(watch, *addresses));
+    range_set_free(&found);
+}
+
 void withheld_find(struct watch *watch, const struct range_set *unwritten)
 {
     const struct watch_options *options = &watch->options;
     struct range stored = watch_to_stored(watch, watch_whole(watch));
-    struct range_set *left = options->is_invalidated ? stale_in_storage(options->storage) : NULL;
-    if (!watch->size || !(left || (options->is_newly_allocated && unwritten->list.count)))
+    struct range unsure = range_common(options->unsure, stored);
+    bool is_new = options->is_newly_allocated && (unwritten->list.count || !range_is_empty(unsure));
+    bool may_have_left =
+        (options->is_invalidated || options->has_results) && stale_in_storage(options->storage);
+    if (!watch->size || !(is_new || may_have_left))
         return;
     (void)*(const volatile unsigned char *)watch_memory(watch);
     watch->notes_recorded = page_may_be_heap((uintptr_t)watch_memory(watch));
-    if (watch->notes_recorded && options->is_newly_allocated) {
+    if (!watch->notes_recorded)
+        return;
+    if (is_new) {
+        stale_add_to_storage(options->storage, unsure);
         RANGE_SET_FOREACH (range, unwritten)
             add_stale(watch, range_common(*range, watch_whole(watch)));
     }
-    if (watch->notes_recorded && left) {
-        RANGE_SET_FOREACH_IN (range, left, stored)
-            add_stale(watch, watch_from_stored(watch, *range));
+    struct range_set *left = stale_in_storage(options->storage);
+    if (!left || !(options->is_invalidated || options->has_results))
+        return;
+    RANGE_SET_FOREACH_IN (range, left, stored)
+        (options->is_invalidated ? add_stale
+                                 : add_recorded_before)(watch, watch_from_stored(watch, *range));
+    if (options->is_invalidated)
         range_set_remove(left, stored);
-    }
 }
 
 bool withheld_review(struct watch *watch, struct range range, bool pages_are_dirty)

@@ -24,12 +24,13 @@ def gaps(trace):
     ids=str,
 )
 def test_random_memory(driver, seed):
-    """With these seeds of OpenCL, the kernel comes to track a host pointer."""
+    """With these seeds of OpenCL, the kernel comes to track a host pointer, if asked."""
     check_random_memory(driver, seed, steps=50)
 
 
-def test_a_mapping_can_grow_after_its_buffer_is_released():
-    record(OWN, "grown_after_release")
+@pytest.mark.parametrize("scenario", ["grown_after_release", "committed_while_in_use"])
+def test_a_mapping_can_grow_after_its_buffer_is_released(scenario):
+    record(OWN, scenario)
 
 
 def test_a_pool_of_host_pointers_stays_one_mapping():
@@ -50,6 +51,19 @@ def test_freed_memory_stays_out_of_the_trace(size, flags, watch):
     assert not any(b"SECRET" in data or b"account" in data for data in contents)
     assert "new storage" in recorded.stderr and "new storage" in gaps(recorded.trace)
     assert_replays_equal(recorded.trace)
+
+
+@pytest.mark.unsanitized("the sanitizer does not reuse freed memory")
+@pytest.mark.parametrize("scenario", ["stale_in_padding", "stale_after_a_kernel"])
+def test_freed_memory_beside_other_data_stays_out_too(scenario):
+    trace = record(OWN, scenario).trace
+    contents = b"".join(each.data for call in Trace(trace).calls for each in call.payloads)
+    assert b"SECRET" not in contents and b"\x5e\xe7\xc2\x5e" not in contents
+    assert "new storage" in gaps(trace)
+
+
+def test_a_write_of_what_the_last_buffer_held_is_recorded():
+    assert assert_replays_equal(record(OWN, "same_job_again").trace)["undefined_bytes"] == 0
 
 
 @pytest.mark.parametrize(

@@ -202,7 +202,7 @@ def test_the_shim_shows_only_the_apis_and_needs_only_libc():
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", SHIM).stdout.split()
     others = {name for name in symbols if not re.match(r"(e?gl|cl)[A-Z]", name)}
     assert others == set(
-        "__gmon_start__ dlclose"
+        "__gmon_start__ __tsan_default_suppressions dlclose"
         " dlopen dlsym dlvsym _exit _Exit quick_exit execl execle execlp execv execve execveat"
         " execvp execvpe fexecve longjmp _longjmp siglongjmp __longjmp_chk sigaction signal"
         " bsd_signal ssignal sysv_signal __sysv_signal sigset".split()

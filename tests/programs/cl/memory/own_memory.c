@@ -31,6 +31,22 @@ static void grown_after_release(void)
     insist(mremap(memory, LARGEST, (size_t)2 * LARGEST, MREMAP_MAYMOVE) != MAP_FAILED, "mremap");
 }
 
+/* An arena commits more of what it has reserved, while a busy buffer lies in it. */
+static void committed_while_in_use(void)
+{
+    const size_t size = 1 << 20;
+    char *arena = map_memory(4 * size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    insist(!mprotect(arena, size, 0) && !mprotect(arena + 2 * size, 2 * size, 0), "mprotect");
+    cl_mem data = lend(memset(arena + size, 1, size), size);
+    for (int i = 0; i < 400; i++)
+        bump(data, 1);
+    CHECK(clFinish(queue));
+    insist(!mprotect(arena + 2 * size, size, PROT_READ | PROT_WRITE), "mprotect");
+    memset(arena + 2 * size, 2, size);
+    CHECK(clReleaseMemObject(data));
+    insist(mremap(arena + size, 2 * size, 8 * size, MREMAP_MAYMOVE) != MAP_FAILED, "mremap");
+}
+
 /* Prints how many mappings the pool has become. */
 static void pooled(void)
 {
@@ -69,24 +85,80 @@ static void filled_from_outside(void)
     }
 }
 
-/* `stale SIZE FLAGS` frees a secret, and then twice fills only the start of a new buffer. */
-static void stale(void)
+static const char secret[] = "HEAPSECRET /home/account7/key   ";
+
+/* With `is_numbered`, every other word of it is a count. */
+static void free_secrets(size_t size, bool is_numbered)
 {
-    static const char secret[] = "HEAPSECRET /home/account7/key   ";
-    size_t size = strtoul(arguments[0], NULL, 10);
-    cl_mem copy = make_ramp(0, 0);
     static volatile char *blocks[40];
     for (size_t i = 0; i < 40; i++) {
         blocks[i] = malloc(size + 512);
         for (size_t at = 0; at < size + 512; at++)
             blocks[i][at] = secret[at % strlen(secret)];
+        for (size_t at = 0; is_numbered && at < size / sizeof(cl_uint); at++)
+            ((volatile cl_uint *)blocks[i])[at] = at % 2 ? 0x5ec2e75e : (cl_uint)at;
     }
     for (size_t i = 0; i < 40; i += 2)
         free((void *)blocks[i]);
+}
+
+static void *map_all(cl_mem data, size_t size, cl_map_flags flags)
+{
+    return clEnqueueMapBuffer(queue, data, CL_TRUE, flags, 0, size, 0, NULL, NULL, NULL);
+}
+
+static void stale_in_padding(void)
+{
+    enum { SIZE = 60000 };
+    free_secrets(SIZE, true);
+    cl_mem data = make_buffer(CL_MEM_ALLOC_HOST_PTR, SIZE, NULL);
+    cl_uint *words = map_all(data, SIZE, CL_MAP_WRITE);
+    require(words[1001] == 0x5ec2e75e, "a driver that reuses the heap");
+    for (size_t i = 0; i < SIZE / sizeof *words; i += 4)
+        words[i] = words[i + 1] = 1;
+    unmap(data, words);
+}
+
+static void stale_after_a_kernel(void)
+{
+    enum { SIZE = 60000 };
+    cl_kernel first = make_kernel("kernel void first(global uint *a) { *a = 1; }", "first", NULL);
+    free_secrets(SIZE, false);
+    cl_mem data = make_buffer(CL_MEM_ALLOC_HOST_PTR, SIZE, NULL);
+    set_mem(first, 0, data);
+    launch(queue, first, COUNT, NULL, NULL);
+    void *mapping = map_all(data, SIZE, CL_MAP_WRITE_INVALIDATE_REGION);
+    require(memmem(mapping, SIZE, secret, strlen(secret)), "a driver that reuses the heap");
+    unmap(data, memset(mapping, 1, 16));
+}
+
+/* Each new buffer is likely to start with what the last one held. */
+static void same_job_again(void)
+{
+    cl_kernel first = make_kernel("kernel void first(global uint *a) { *a = 1; }", "first", NULL);
+    for (int job = 0; job < 6; job++) {
+        cl_mem data = clCreateBuffer(env.context, 0, BYTES, NULL, NULL);
+        set_mem(first, 0, data);
+        launch(queue, first, COUNT, NULL, NULL);
+        cl_uint *words = map_all(data, BYTES, CL_MAP_WRITE);
+        for (cl_uint i = 1; i < COUNT; i++)
+            words[i] = 1000003 * i;
+        unmap(data, words);
+        CHECK(clEnqueueReadBuffer(queue, data, CL_TRUE, 0, BYTES, host, 0, NULL, NULL));
+        usleep(10000);
+        CHECK(clReleaseMemObject(data));
+    }
+}
+
+/* `stale SIZE FLAGS` frees a secret, and then twice fills only the start of a new buffer. */
+static void stale(void)
+{
+    size_t size = strtoul(arguments[0], NULL, 10);
+    cl_mem copy = make_ramp(0, 0);
+    free_secrets(size, false);
     cl_mem data = make_buffer(CL_MEM_ALLOC_HOST_PTR, size, NULL);
     for (int round = 0; round < 2; round++) {
-        void *mapping = clEnqueueMapBuffer(queue, data, CL_TRUE, strtoul(arguments[1], NULL, 10), 0,
-                                           size, 0, NULL, NULL, NULL);
+        void *mapping = map_all(data, size, strtoul(arguments[1], NULL, 10));
         require(memmem(mapping, size, secret, strlen(secret)), "a driver that reuses the heap");
         memset(mapping, round, 16);
         unmap(data, mapping);
@@ -163,7 +235,11 @@ int main(int argc, char **argv)
         SCENARIO(grown_after_release),
         SCENARIO(pooled),
         SCENARIO(filled_from_outside),
+        SCENARIO(committed_while_in_use),
         SCENARIO(stale),
+        SCENARIO(stale_in_padding),
+        SCENARIO(stale_after_a_kernel),
+        SCENARIO(same_job_again),
         SCENARIO(source_kept),
         SCENARIO(source_changed_late),
         SCENARIO(result_half_overwritten),
