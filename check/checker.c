@@ -93,8 +93,8 @@ struct omissions checker_omissions(const struct checker *checker)
 {
     const struct facts_cache *facts = checker->options.facts;
     struct omissions omissions = checker->omissions;
-    omissions.counts[OMITTED_FOOTPRINTS] = prover_omissions(checker->prover);
-    omissions.counts[OMITTED_SOURCES] = facts_cache_uncompiled(facts);
+    omissions.counts[OMITTED_FOOTPRINTS] += prover_omissions(checker->prover);
+    omissions.counts[OMITTED_SOURCES] += facts_cache_uncompiled(facts);
     omissions.source_error = facts_cache_first_error(facts);
     omissions.own_failure = facts_cache_own_failure(facts);
     return omissions;

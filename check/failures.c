@@ -33,6 +33,17 @@ struct failure failure_of(const struct call *call, char *invalidity)
     return failure;
 }
 
+bool failure_overwrite(struct failure *failure, struct range written)
+{
+    struct range before = range_common(failure->range, (struct range){0, written.start});
+    struct range after = range_common(failure->range, (struct range){written.end, UINT64_MAX});
+    bool keeps_before =
+        range_is_empty(after) ||
+        (!range_is_empty(before) && before.end - before.start > after.end - after.start);
+    failure->range = keeps_before ? before : after;
+    return range_is_empty(failure->range);
+}
+
 void failure_release(struct failure *failure)
 {
     free(failure->invalidity);

@@ -9,7 +9,7 @@
 /* What the call should have changed. */
 enum failure_effect {
     FAILED_OTHER,
-    FAILED_CONTENTS, /* of the root `subject`; `part` is 1 for an OpenCL launch */
+    FAILED_CONTENTS, /* of the root `subject`; `part` names a launch's kernel or program */
     FAILED_BINDING,  /* the slot `part` */
     FAILED_UNIFORM,  /* the location `part` of the program `subject` */
     FAILED_ARGUMENT, /* the argument `part` of the kernel `subject` */
@@ -44,6 +44,10 @@ struct failures {
 
 /* Of FAILED_OTHER, with the driver's text. Takes over `invalidity`, which may be NULL. */
 struct failure failure_of(const struct call *call, char *invalidity);
+
+/* Takes out of its contents a range that has surely been written since. Only the larger side of the
+ * rest stays. Returns whether none is left. */
+bool failure_overwrite(struct failure *failure, struct range written);
 
 void failure_release(struct failure *failure);
 

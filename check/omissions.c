@@ -17,8 +17,9 @@ static const struct {
     [OMITTED_FAILURES] = {"failures", "failed call", "failed calls",
                           "whose consequences were not followed to the end"},
     [OMITTED_SOURCES] = {"sources", "source", "sources",
-                         "that could not be compiled here, so only declarations count; OpenCL C "
-                         "needs clang and llvm-spirv"},
+                         "that could not be compiled here, so only declarations count"},
+    [OMITTED_BINDINGS] = {"bindings", "binding", "bindings",
+                          "that looked wrong, after a call that may have changed it unseen"},
     [OMITTED_GAPS] = {"gaps", "gap in the trace", "gaps in the trace",
                       "where calls or their data were not recorded"},
     [OMITTED_ENDING] = {"ending", NULL, NULL, "the calls after the end of the trace"},

@@ -14,6 +14,9 @@ enum {
     REMEMBERED_LAUNCHES = 1 << 13,
     /* Beyond these, the checker counts further objects as repeats anyway. */
     PROVEN_OBJECTS = 8,
+    /* A milder finding is asked about again, since a later round of its loop may be worse. */
+    QUESTIONS_AFTER_WARNING = 16,
+    QUESTIONS_AFTER_UNKNOWN = 1,
 };
 
 struct noted_launch {
@@ -21,15 +24,19 @@ struct noted_launch {
     struct call_mark call;
 };
 
+/* An object that has a finding, of which the rest are repeats. */
+struct settled_object {
+    uint64_t root;
+    struct proof proof;
+    unsigned questions_left;
+};
+
 /* The questions about one pair of sites. */
 struct site_pair {
     uint64_t spent;
     struct proof last;
     size_t settled_count;
-    struct {
-        uint64_t root;
-        struct proof proof;
-    } settled[PROVEN_OBJECTS]; /* these have a finding, of which the rest are repeats */
+    struct settled_object settled[PROVEN_OBJECTS];
 };
 
 struct prover {
@@ -201,6 +208,16 @@ static struct proof repeated(struct proof proof, const struct proof_request *req
     return proof;
 }
 
+/* NULL if it is not. Once the list is full, its last stands for all other objects. */
+static struct settled_object *find_settled(struct site_pair *pair, uint64_t root)
+{
+    for (size_t i = 0; i < pair->settled_count; i++) {
+        if (pair->settled[i].root == root || i == PROVEN_OBJECTS - 1)
+            return &pair->settled[i];
+    }
+    return NULL;
+}
+
 /* `faulty_uses` are those of the later launch that are a fault by themselves. */
 static struct proof find_proof(struct prover *prover, const struct proof_request *request,
                                uint32_t faulty_uses)
@@ -212,11 +229,11 @@ static struct proof find_proof(struct prover *prover, const struct proof_request
         return repeated((struct proof){0}, request);
     if (!pair)
         map_put(&prover->site_pairs, key, pair = memory_zeroed(sizeof *pair));
-    for (size_t i = 0; i < pair->settled_count; i++) {
-        if (pair->settled[i].root == request->root || i == PROVEN_OBJECTS - 1)
-            return repeated(pair->settled[i].proof, request);
-    }
-    if (!can_ask || pair->spent > BUDGET_OF_SITES) {
+    struct settled_object *settled = find_settled(pair, request->root);
+    can_ask &= pair->spent <= BUDGET_OF_SITES;
+    if (settled && !(can_ask && settled->questions_left))
+        return repeated(settled->proof, request);
+    if (!can_ask) {
         /* What has always been harmless gets no finding, and counts as not checked. */
         bool was_harmless = pair->last.is_complete && pair->last.conflicts <= CONFLICT_ATOMICS &&
                             !(pair->last.later_uses & faulty_uses);
@@ -224,12 +241,20 @@ static struct proof find_proof(struct prover *prover, const struct proof_request
         return repeated(was_harmless ? pair->last : (struct proof){0}, request);
     }
     struct proof proof = pair->last = prove(prover, pair, request);
-    bool is_finding =
-        !proof.is_complete || proof.conflicts > CONFLICT_ATOMICS || proof.later_uses & faulty_uses;
-    if (is_finding && proof.earlier.number == request->earlier.call.number) {
-        pair->settled[pair->settled_count].root = request->root;
-        pair->settled[pair->settled_count++].proof = proof;
+    bool is_worst = proof.conflicts & CONFLICT_READ_AFTER_WRITE || proof.later_uses & faulty_uses;
+    bool is_finding = is_worst || !proof.is_complete || proof.conflicts > CONFLICT_ATOMICS;
+    if (settled)
+        settled->questions_left--;
+    if (!is_finding || proof.earlier.number != request->earlier.call.number)
+        return proof;
+    if (!settled) {
+        settled = &pair->settled[pair->settled_count++];
+        *settled = (struct settled_object){request->root, proof,
+                                           proof.is_complete ? QUESTIONS_AFTER_WARNING
+                                                             : QUESTIONS_AFTER_UNKNOWN};
     }
+    if (is_worst)
+        *settled = (struct settled_object){settled->root, .proof = proof};
     return proof;
 }
 

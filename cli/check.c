@@ -23,7 +23,7 @@ enum status check_status_of(const struct report *report, size_t errors, size_t w
                                                                             : STATUS_OK;
 }
 
-enum status check_tell_omissions(const struct report *report, enum status status)
+void check_tell_omissions(const struct report *report)
 {
     struct omissions omissions = checker_omissions(report->checker);
     /* input_tell_limits() tells of what the trace itself lacks. */
@@ -33,6 +33,11 @@ enum status check_tell_omissions(const struct report *report, enum status status
             tell("%s", text);
         free(text);
     }
+}
+
+enum status check_status_with_omissions(const struct report *report, enum status status)
+{
+    struct omissions omissions = checker_omissions(report->checker);
     if (omissions.own_failure)
         tell("the check has failed: %s", omissions.own_failure);
     if (status != STATUS_OK)
@@ -144,7 +149,8 @@ int command_check(int argc, char **argv)
         print_json(&report);
     else if (!arguments.sarif)
         print_text(&report, trace_summary(trace));
-    enum status status = check_tell_omissions(&report, check_status(&report));
+    check_tell_omissions(&report);
+    enum status status = check_status_with_omissions(&report, check_status(&report));
     if (arguments.sarif)
         sarif_print(&report, trace, status);
     report_release(&report);

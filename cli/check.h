@@ -33,7 +33,7 @@ enum status check_status(const struct report *report);
 /* The same for findings that were counted elsewhere. */
 enum status check_status_of(const struct report *report, size_t errors, size_t warnings);
 
-/* Prints what the check has left out, and returns the status that follows from that and `status`.
- */
-enum status check_tell_omissions(const struct report *report, enum status status);
+void check_tell_omissions(const struct report *report);
+/* What `status` becomes for an incomplete check. Prints the reason if the check itself failed. */
+enum status check_status_with_omissions(const struct report *report, enum status status);
 json_t *check_omissions_json(const struct report *report);

@@ -241,11 +241,13 @@ static void record_tally(void)
                                                      totals.findings[SEVERITY_WARNING]});
     struct omissions omissions = checker_omissions(live.checker);
     if (!session.writer || live.found_stall || !live.analysis || !live.can_prove ||
-        omissions_exist(&omissions))
+        omissions.own_failure)
         return;
     Pb__Tally tally = PB__TALLY__INIT;
     tally.errors = totals.findings[SEVERITY_ERROR];
     tally.warnings = totals.findings[SEVERITY_WARNING];
+    tally.n_omissions = omissions_exist(&omissions) ? OMISSION_COUNT : 0;
+    tally.omissions = omissions.counts;
     Pb__Facts facts = PB__FACTS__INIT;
     facts.tally = &tally;
     writer_add_facts(session.writer, &facts);

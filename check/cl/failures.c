@@ -115,6 +115,11 @@ static char *explain(const struct cl_model *model, const struct call *call)
     }
 }
 
+static uint64_t kernel_identity(const struct cl_command *command)
+{
+    return command->routine ? command->routine->name_hash | 1 : 0;
+}
+
 static void add_contents(struct cl_model *model, const struct call *call,
                          const struct cl_memory *memory, struct range range, bool is_certain)
 {
@@ -122,8 +127,13 @@ static void add_contents(struct cl_model *model, const struct call *call,
     failure.effect = FAILED_CONTENTS;
     failure.subject = memory->root->object.number;
     failure.range = range;
-    failure.part = call_has(call, ARG_kernel);
+    failure.part = call_has(call, ARG_kernel) ? kernel_identity(&model->command) : 0;
     failure.gravest = is_certain ? SEVERITY_ERROR : SEVERITY_WARNING;
+    /* The same work has just run, so the program is trying sizes of work-groups. */
+    const struct cl_launch_note *last = &cl_checker_of(model)->last_launch;
+    if (failure.part && failure.part == last->kernel &&
+        model->command.work_items == last->work_items && call->error == CL_INVALID_WORK_GROUP_SIZE)
+        failure.gravest = SEVERITY_NOTE;
     failures_add(failures_of(model), failure);
 }
 
@@ -247,17 +257,21 @@ static bool follow_access(struct cl_model *model, struct failure *failure,
     struct cl_use use = cl_command_use(model, access, (struct cl_stamp){0});
     struct cl_effect effect = cl_use_effect(model, &use);
     bool writes = effect.mode & CL_ACCESS_WRITES;
-    /* The next launch that writes what a launch should have is a second attempt. */
-    bool is_retry = failure->part && command->routine && writes &&
-                    cl_checker_of(model)->last_launch < failure->call.number;
+    bool is_next_attempt = failure->part && command->routine && writes &&
+                           cl_checker_of(model)->last_launch.call < failure->call.number;
+    bool is_retry = is_next_attempt && failure->part == kernel_identity(command);
     bool is_refill = command->role == CL_ROLE_MAP && command->map_flags == CL_MAP_WRITE;
     enum likelihood read = !(effect.mode & access->mode & CL_ACCESS_READS) || is_retry || is_refill
                                ? NEVER_HAPPENS
                            : command->routine ? cl_find_use(model, access, CL_ACCESS_READS)
                                               : SURELY_HAPPENS;
+    if (!read && writes && command->role == CL_ROLE_TRANSFER && region_is_packed(&access->stored))
+        return failure_overwrite(failure, region_range(&access->stored));
     if (!read)
         return writes;
-    failure->gravest = MIN(failure->gravest, severity_if(read));
+    /* Another kernel may be a fallback, and no trace shows whether a status was looked at. */
+    failure->gravest =
+        MIN(failure->gravest, is_next_attempt ? SEVERITY_WARNING : severity_if(read));
     struct finding *finding = failure_report_use(failures_of(model), failure, command->call);
     if (finding)
         finding_detail(finding, "object", (struct call_mark){0}, "%s",
@@ -281,10 +295,12 @@ static bool follow_contents(struct failure *failure, const void *context)
 void cl_follow_failures(struct cl_model *model)
 {
     const struct cl_command *command = &model->command;
-    if (command->routine)
+    bool has_pending = failures_of(model)->pending.count;
+    if (has_pending && command->routine)
         report_arguments(model, command->kernel_number, command->call);
-    if (command->role != CL_ROLE_MIGRATION)
+    if (has_pending && command->role != CL_ROLE_MIGRATION)
         remove_if(model, NULL, follow_contents);
     if (command->routine)
-        cl_checker_of(model)->last_launch = command->call.number;
+        cl_checker_of(model)->last_launch = (struct cl_launch_note){
+            command->call.number, kernel_identity(command), command->work_items};
 }

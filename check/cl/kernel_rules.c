@@ -177,12 +177,17 @@ static void check_unwritten(const struct launch *launch, const struct cl_access 
         may_be_scratch |= overlap(other->memory, access->memory) &&
                           (effect_of(launch, other).mode & CL_ACCESS_WRITES);
     }
+    enum likelihood read =
+        may_be_scratch ? SURELY_HAPPENS : cl_find_use(launch->model, access, CL_ACCESS_READS);
+    if (!read)
+        return;
     const char *object = NULL;
     struct finding *finding = report(launch, access, CL_RULE_UNWRITTEN_READ,
                                      may_be_scratch ? SEVERITY_NOTE : SEVERITY_WARNING, &object);
     if (!finding)
         return;
-    finding_summary(finding, "%s reads %s, which is uninitialised: %s", function_of(launch), object,
+    finding_summary(finding, "%s %s %s, which is uninitialised: %s", function_of(launch),
+                    read == MAY_HAPPEN ? "may read" : "reads", object,
                     may_be_scratch ? "only the kernel itself can have written it"
                                    : "nothing has written it");
     finding_fix(finding, "%sfill or write it before call %" PRIu64,

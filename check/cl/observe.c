@@ -6,8 +6,7 @@
 static void check_command(struct cl_model *model, struct cl_thread *thread)
 {
     struct cl_checker *self = cl_checker_of(model);
-    if (self->failures.pending.count)
-        cl_follow_failures(model);
+    cl_follow_failures(model);
     if (model->command.routine)
         cl_check_kernel(model, thread->stamp);
     if (model->shared.count || model->command.has_host_memory)

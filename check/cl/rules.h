@@ -122,7 +122,7 @@ enum likelihood cl_find_use(struct cl_model *model, const struct cl_access *acce
 
 void cl_note_failure(struct cl_model *model, const struct call *call);
 void cl_note_argument(struct cl_model *model, const struct call *call);
-/* For the command at hand, while failures are pending. */
+/* For the command at hand. */
 void cl_follow_failures(struct cl_model *model);
 
 /* kernel_rules.c */

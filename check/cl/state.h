@@ -5,6 +5,12 @@
 #include "check/cl/repair.h"
 #include "check/failures.h"
 
+struct cl_launch_note {
+    uint64_t call;
+    uint64_t kernel; /* a hash of its name */
+    uint64_t work_items;
+};
+
 /* Of the wait that a thread is in. */
 struct cl_wait_state {
     bool flush_is_checked;
@@ -22,7 +28,7 @@ struct cl_checker {
     ARRAY(struct cl_conflict) undecided;
     ARRAY(struct cl_repair) repairs;
     struct failures failures;
-    uint64_t last_launch; /* while failures are pending */
+    struct cl_launch_note last_launch;
     struct cl_wait_state waits[MAX_THREADS];
 };
 

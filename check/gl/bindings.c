@@ -255,18 +255,24 @@ static void check_written(const struct gl_step *step, const struct gl_access *ac
     if (!usage.certain || !gl_usage_reads(usage))
         return;
     bool scratch = is_written_by_call(step, access->storage);
+    enum likelihood read =
+        scratch ? SURELY_HAPPENS : gl_find_use(step, access->resource, USE_READ | USE_ATOMIC);
+    /* One shader often serves many kinds of draw, each with the blocks that it needs. */
+    bool is_likely_meant =
+        scratch || (read == MAY_HAPPEN && !gl_is_dispatch(call_mark(step->call)));
     struct gl_fault fault = {GL_RULE_UNINITIALISED_READ,
-                             scratch ? SEVERITY_NOTE : SEVERITY_WARNING,
+                             is_likely_meant ? SEVERITY_NOTE : SEVERITY_WARNING,
                              call_mark(step->call),
                              access,
                              gap.call,
                              NULL};
-    struct finding *finding = gl_report(step->model, &fault);
+    struct finding *finding = read ? gl_report(step->model, &fault) : NULL;
     if (!finding)
         return;
-    finding_summary(finding, "%s reads %s as %s, but nothing %shas written it",
-                    step->call->function->name, finding->object,
-                    gl_resource_text(access->resource).text, scratch ? "else " : "");
+    finding_summary(finding, "%s %s %s as %s, but nothing %shas written it",
+                    step->call->function->name, read == MAY_HAPPEN ? "may read" : "reads",
+                    finding->object, gl_resource_text(access->resource).text,
+                    scratch ? "else " : "");
     finding_detail(finding, "emptied by", gap.call, ", %s",
                    gl_range_text(access, gap.range, access->levels).text);
     finding_fix(finding, "upload or clear it before call %" PRIu64 "%s", step->call->number,

@@ -379,9 +379,15 @@ static void record_access(const struct gl_step *step, const struct gl_access *ac
     if (flags & GL_ACCESS_DISCARDS ||
         (flags & GL_ACCESS_WRITES && flags & (GL_ACCESS_WHOLE | GL_ACCESS_WAITS)))
         gl_history_erase(access, step->call->number);
-    if (flags & GL_ACCESS_WRITES ||
-        (flags & (GL_ACCESS_READS | GL_ACCESS_WAITS)) == GL_ACCESS_READS)
-        gl_history_record(step->model, access, step->context->timeline, call_mark(step->call));
+    if (!(flags & GL_ACCESS_WRITES) &&
+        (flags & (GL_ACCESS_READS | GL_ACCESS_WAITS)) != GL_ACCESS_READS)
+        return;
+    struct call_mark call = call_mark(step->call);
+    struct gl_track *track = gl_history_record(step->model, access, step->context->timeline, call);
+    if (track->resource && !gl_is_dispatch(call))
+        track->shape = gl_draw_shape_of(step);
+    else if (access->buffer && flags & GL_ACCESS_WRITES)
+        gl_checker_of(step->model)->last_buffer_write = call.number;
 }
 
 void gl_record_accesses(const struct gl_step *step, const gl_access_array *accesses)

@@ -1,5 +1,6 @@
 #include "check/gl/history.h"
 
+#include "base/hash.h"
 #include "check/gl/state.h"
 
 /* Past these limits the oldest accesses are forgotten, which may hide a hazard but never invents
@@ -110,8 +111,18 @@ static void forget_older_half(struct gl_history *history, struct gl_track *track
     spans_forget(&track->spans, last);
 }
 
-void gl_history_record(const struct gl_model *model, const struct gl_access *access,
-                       struct gl_timeline *timeline, struct call_mark call)
+struct gl_draw_shape gl_draw_shape_of(const struct gl_step *step)
+{
+    const struct call *call = step->call;
+    const struct gl_context *context = step->context;
+    uint64_t seed = (uint64_t)context->vertex_array->object.name << 16 | call_id(call);
+    return (struct gl_draw_shape){
+        hash_bytes(call->args, call->function->param_count * sizeof *call->args, seed).low,
+        {context->viewport[0], context->viewport[1]}};
+}
+
+struct gl_track *gl_history_record(const struct gl_model *model, const struct gl_access *access,
+                                   struct gl_timeline *timeline, struct call_mark call)
 {
     struct gl_checker *checker = gl_checker_of(model);
     struct gl_track *track = find_track(access, timeline);
@@ -132,6 +143,7 @@ void gl_history_record(const struct gl_model *model, const struct gl_access *acc
         forget_older_half((struct gl_history *)access->storage->observed, track);
     gl_advance(&track->latest, call.number);
     spans_put(&track->spans, (struct span){access->range, call});
+    return track;
 }
 
 void gl_history_erase(const struct gl_access *access, uint64_t call)

@@ -4,6 +4,14 @@
 #include "model/gl/objects/executable.h"
 #include "model/gl/timeline.h"
 
+/* What decides where a draw's invocations lie, besides its vertices' data and its uniforms. */
+struct gl_draw_shape {
+    uint64_t arguments; /* a hash, with the vertex array */
+    uint64_t viewport[2];
+};
+
+struct gl_draw_shape gl_draw_shape_of(const struct gl_step *step);
+
 /* The accesses that are alike in all but their range and their call. An access to a resource that
  * may be written has a track of its own, so that its shader need not be analysed yet. */
 struct gl_track {
@@ -18,9 +26,10 @@ struct gl_track {
     struct gl_resource *reader; /* holds a reference too */
     unsigned reader_flags;
     /* A span keeps only its latest call. These tell of the others. */
-    uint64_t series;      /* of its dispatches: see prover_note_launch() */
-    uint64_t latest_draw; /* or any other call that is no dispatch */
-    uint64_t emptied;     /* the last call that erased all its spans */
+    uint64_t series;            /* of its dispatches: see prover_note_launch() */
+    uint64_t latest_draw;       /* or any other call that is no dispatch */
+    uint64_t emptied;           /* the last call that erased all its spans */
+    struct gl_draw_shape shape; /* of the latest draw that may have written `resource` */
 };
 
 /* The observer's data of a storage. */
@@ -31,8 +40,9 @@ struct gl_history {
     struct span forgotten[2];
 };
 
-void gl_history_record(const struct gl_model *model, const struct gl_access *access,
-                       struct gl_timeline *timeline, struct call_mark call);
+/* Returns the access's track. */
+struct gl_track *gl_history_record(const struct gl_model *model, const struct gl_access *access,
+                                   struct gl_timeline *timeline, struct call_mark call);
 
 /* Drops what is known of the texels or bytes that the access covers. */
 void gl_history_erase(const struct gl_access *access, uint64_t call);

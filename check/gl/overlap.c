@@ -44,14 +44,20 @@ static bool has_other_spans(const struct gl_track *track, const struct gl_access
     return false;
 }
 
-/* With no uniform and no scissor box to keep them apart, two draws by one shader are taken to cover
- * the same elements. */
+/* Two draws by one shader access the same elements if nothing that it can see tells them apart. */
 static bool draws_are_alike(const struct gl_step *step, const struct gl_access *access,
-                            const struct gl_track *track)
+                            struct gl_usage usage, const struct gl_track *track)
 {
-    if (!access->resource || access->resource != track->resource ||
-        step->context->switches.scissor_test & 1)
+    struct gl_draw_shape shape = gl_draw_shape_of(step);
+    bool has_other_vertices = step->context->vertex_array->enabled &&
+                              gl_checker_of(step->model)->last_buffer_write > track->latest;
+    if (!access->resource || access->resource != track->resource || has_other_vertices ||
+        step->context->switches.scissor_test & 1 || shape.arguments != track->shape.arguments)
         return false;
+    for (size_t axis = 0; axis < LENGTH_OF(shape.viewport); axis++) {
+        if (usage.window_axes >> axis & 1 && shape.viewport[axis] != track->shape.viewport[axis])
+            return false;
+    }
     const Pb__GlProgram *program = access->resource->executable->note->program;
     for (size_t i = 0; i < program->n_uniforms; i++) {
         if (!program->uniforms[i]->n_bindings)
@@ -73,7 +79,8 @@ static bool surely_meets_store(const struct gl_step *step, const struct proof_re
     bool is_one_word = access->buffer && access->range.end - access->range.start <= sizeof(GLuint);
     if (request->later.is_launch)
         return is_one_word && sure_uses(later, request->later.call) == later.uses;
-    return is_one_word || (!request->earlier.is_launch && draws_are_alike(step, access, track));
+    return is_one_word ||
+           (!request->earlier.is_launch && draws_are_alike(step, access, later, track));
 }
 
 struct proof gl_prove_overlap(const struct gl_step *step, const struct gl_access *access,
@@ -94,7 +101,13 @@ struct proof gl_prove_overlap(const struct gl_step *step, const struct gl_access
                   .uses = later.uses & PLAIN_USES},
     };
     bool always_stores = sure_uses(earlier, span->call) & WRITING_USES;
-    if (always_stores && surely_meets_store(step, &request, access, later, track, span))
+    /* The interpreter runs no draw, so only the code can show that one makes its access. */
+    bool may_not_happen =
+        (track->resource && !request.earlier.is_launch && !always_stores) ||
+        (access->resource && !request.later.is_launch &&
+         (!sure_uses(later, request.later.call) || access->levels & ~track->levels));
+    if (always_stores && !may_not_happen &&
+        surely_meets_store(step, &request, access, later, track, span))
         return (struct proof){gl_usage_reads(later) ? CONFLICT_READ_AFTER_WRITE
                                                     : CONFLICT_WRITE_AFTER_WRITE,
                               .earlier = span->call};
@@ -114,8 +127,7 @@ struct proof gl_prove_overlap(const struct gl_step *step, const struct gl_access
                            : access->path == GL_PATH_VERTEX ? EXTENT_ENDS
                                                             : EXTENT_SOME;
     struct proof proof = prover_compare(gl_checker_of(step->model)->prover, &request);
-    bool may_not_store = track->resource && !request.earlier.is_launch && !always_stores;
-    if (proof.conflicts && may_not_store)
+    if (proof.conflicts && may_not_happen)
         return (struct proof){.earlier = span->call};
     return proof;
 }

@@ -24,8 +24,10 @@ static struct finding *report(const struct mismatch *mismatch, enum gl_rule rule
     const struct gl_step *step = mismatch->step;
     const struct gl_object *object = mismatch->object;
     struct gl_resource *resource = mismatch->resource;
-    if (step->model->has_unknown_state)
+    if (step->model->has_unknown_state || (step->model->has_unknown_textures && resource->target)) {
+        checker_omit(gl_checker_of(step->model)->checker, OMITTED_BINDINGS, 1);
         return NULL;
+    }
     enum likelihood use =
         mismatch->is_habit ? SURELY_HAPPENS : gl_find_use(step, resource, USE_ANY);
     struct hazard hazard = {&gl_rules[rule], use == SURELY_HAPPENS ? severity : severity - 1,

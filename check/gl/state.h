@@ -24,8 +24,9 @@ struct gl_checker {
     uint64_t last_series;
     bool advice;
     bool strict;
-    uint64_t last_access;     /* the latest call whose accesses were recorded */
-    struct map barrier_sites; /* struct gl_barrier_site, only for advice */
+    uint64_t last_access;       /* the latest call whose accesses were recorded */
+    uint64_t last_buffer_write; /* by anything but a draw's shader */
+    struct map barrier_sites;   /* struct gl_barrier_site, only for advice */
     struct failures failures;
     uint64_t last_command; /* while failures are pending: the latest call that is no query */
     struct gl_classified_format formats[61]; /* a cache */

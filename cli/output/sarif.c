@@ -115,6 +115,20 @@ static size_t rule_index(json_t *rules, const struct rule *rule)
     return index;
 }
 
+static json_t *omissions_json(const struct report *report)
+{
+    struct omissions omissions = checker_omissions(report->checker);
+    json_t *notifications = json_array();
+    for (enum omission kind = 0; kind < OMISSION_COUNT; kind++) {
+        char *text = omission_format(&omissions, kind);
+        if (text)
+            json_array_append_new(notifications, json_pack("{s:s, s:{s:o}}", "level", "warning",
+                                                           "message", "text", json_text(text)));
+        free(text);
+    }
+    return notifications;
+}
+
 void sarif_print(const struct report *report, const struct trace *trace, enum status status)
 {
     json_t *rules = json_array();
@@ -126,7 +140,8 @@ void sarif_print(const struct report *report, const struct trace *trace, enum st
     json_t *tool = json_pack("{s:{s:s, s:s, s:o}}", "driver", "name", "gpusync", "version",
                              GPUSYNC_VERSION, "rules", rules);
     bool has_finished = (status == STATUS_OK || status == STATUS_FOUND) && !trace_damage(trace);
-    json_t *invocation = json_pack("{s:b}", "executionSuccessful", has_finished);
+    json_t *invocation = json_pack("{s:b, s:o}", "executionSuccessful", has_finished,
+                                   "toolExecutionNotifications", omissions_json(report));
     json_print(json_pack("{s:s, s:s, s:[{s:o, s:[o], s:o}]}", "$schema",
                          "https://json.schemastore.org/sarif-2.1.0.json", "version", "2.1.0",
                          "runs", "tool", tool, "invocations", invocation, "results", results));

@@ -101,6 +101,8 @@ static struct tally examine(const struct recording *recording, const char *path,
     const Pb__Tally *live = tally.complete ? summary->facts->tally : NULL;
     if (!live)
         report_check(&report, trace);
+    for (size_t kind = 0; live && kind < MIN(live->n_omissions, OMISSION_COUNT); kind++)
+        checker_omit(report.checker, kind, live->omissions[kind]);
     struct checker_totals totals = checker_totals(report.checker);
     tally.errors = live ? live->errors : totals.findings[SEVERITY_ERROR];
     tally.warnings = live ? live->warnings : totals.findings[SEVERITY_WARNING];
@@ -108,8 +110,11 @@ static struct tally examine(const struct recording *recording, const char *path,
     tally.lacks_faults = late.errors > tally.errors || late.warnings > tally.warnings;
     tally.errors = MAX(tally.errors, late.errors);
     tally.warnings = MAX(tally.warnings, late.warnings);
-    enum status status =
-        check_tell_omissions(&report, check_status_of(&report, tally.errors, tally.warnings));
+    /* The live check has told of them, if the program reached its end. */
+    if (!tally.complete)
+        check_tell_omissions(&report);
+    enum status status = check_status_with_omissions(
+        &report, check_status_of(&report, tally.errors, tally.warnings));
     struct omissions omissions = checker_omissions(report.checker);
     tally.has_omissions = omissions_exist(&omissions);
     if (not_checked)

@@ -9,6 +9,7 @@ enum {
     PREDECESSOR_OPERATIONS = 1 << 28, /* for all launches that nobody asked for */
     COMPILATION_COST = 1 << 24,
     CALL_COST = 1 << 7,
+    NEAR_CALLS = 256,
     MAX_KEPT_RANGES = 1 << 22,
     OPEN_ATTEMPTS = 200,
     MICROSECONDS_BETWEEN_ATTEMPTS = 10000,
@@ -21,6 +22,7 @@ struct footprints {
     struct execution *execution; /* NULL until needed, and at the end of the trace */
     uint64_t last_launch;        /* that the execution has passed */
     bool runs_predecessors;
+    bool keeps_passed; /* one that it had passed was asked for, so it runs them too */
     uint64_t spent_on_predecessors;
     struct map kernels; /* whose compilation has been counted */
     struct map by_call;
@@ -232,9 +234,10 @@ static uint64_t run_launch(struct footprints *footprints, const struct traced_la
 static uint64_t advance_to(struct footprints *footprints, uint64_t call)
 {
     uint64_t cost = 0;
-    if (call <= footprints->last_launch) {
+    if (footprints->execution && call <= footprints->last_launch) {
+        cost += call * CALL_COST + footprints->execution->transferred_bytes;
         end_execution(footprints);
-        cost += call * CALL_COST;
+        footprints->keeps_passed = true;
     }
     if (!footprints->execution)
         footprints->execution = execution_create(footprints->trace, &footprints->options);
@@ -243,8 +246,10 @@ static uint64_t advance_to(struct footprints *footprints, uint64_t call)
             footprints->last_launch = launch->call.number;
         if (launch->call.number == call)
             return cost + run_launch(footprints, launch);
-        if (footprints->runs_predecessors &&
-            footprints->spent_on_predecessors < PREDECESSOR_OPERATIONS) {
+        bool is_wanted = footprints->runs_predecessors ||
+                         (footprints->keeps_passed && call - launch->call.number < NEAR_CALLS &&
+                          !map_get(&footprints->by_call, launch->call.number));
+        if (is_wanted && footprints->spent_on_predecessors < PREDECESSOR_OPERATIONS) {
             uint64_t spent = run_launch(footprints, launch);
             footprints->spent_on_predecessors += spent;
             cost += spent;

@@ -40,6 +40,7 @@ struct execution {
     transfer_array transfers;
     char *doubts[API_COUNT]; /* the first reason to doubt all later launches, or NULL */
     size_t next_gap;
+    uint64_t transferred_bytes; /* from the trace, so far */
 
     struct map expected; /* by the call that read them: contents that a readback is still to show */
     struct map unsure_reads;           /* by call: see readback_distrust() */

@@ -150,6 +150,9 @@ static void access_attrib(const struct gl_step *step, const struct gl_attrib *at
 
     uint64_t start = binding->offset + attrib->relative_offset;
     struct range range = {start + elements.start * binding->stride, UINT64_MAX};
+    uint64_t size = binding->buffer ? binding->buffer->size : 0;
+    if (elements.end > UINT32_MAX && binding->stride && size >= start + attrib->element_size)
+        elements.end = (size - start - attrib->element_size) / binding->stride + 1;
     if (elements.end <= UINT32_MAX || !binding->stride)
         range.end = start + (elements.end - 1) * binding->stride + attrib->element_size;
     whole &= binding->stride == attrib->element_size;

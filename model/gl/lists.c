@@ -318,7 +318,7 @@ static void pop_attribs(const struct gl_step *step)
     if (state->mask & GL_LIST_BIT)
         context->listing.base = state->list_base;
     /* It restores the parameters of the bound textures too. */
-    step->model->has_unknown_state |= (state->mask & GL_TEXTURE_BIT) != 0;
+    step->model->has_unknown_textures |= (state->mask & GL_TEXTURE_BIT) != 0;
     if (state->mask & GL_TEXTURE_BIT)
         restore_textures(context, state);
     free_top(context);

@@ -315,6 +315,7 @@ struct gl_context {
     ARRAY(struct gl_attrib_state *) attrib_stack;
     struct gl_listing listing;
     bool renders_conditionally;
+    uint64_t viewport[2];         /* a hash of its extent along x, and along y */
     uint32_t max_group_counts[3]; /* of a dispatch; zero if unknown */
     struct gl_buffer *buffers[GL_MODEL_BUFFER_TARGETS];
     struct gl_buffer_range uniform_buffers[GL_MODEL_BINDINGS];

@@ -58,6 +58,7 @@ struct gl_model {
     bool reports_returns; /* the observer sets it: see its `returned` */
     /* A call may have bound or defined something, and the model does not know what. */
     bool has_unknown_state;
+    bool has_unknown_textures; /* the same, for their parameters alone */
     gl_access_array accesses;
     ARRAY(struct gl_resource *) empty_resources; /* of the same call: those that reach no storage */
     gl_mapping_array ending;

@@ -8,9 +8,10 @@
 #include "proto/word.h"
 
 static const char *const library_paths[] = {
-    "/usr/*include/*", "include/c++/*",   "CL/*.hpp",        "opencl.hpp", "cl2.hpp",
-    "cl.hpp",          "boost/*",         "glbinding/*",     "/rustc/*",   ".cargo/*",
-    "site-packages/*", "dist-packages/*", "lib*/python3*/*", "libffi.so*", NULL,
+    "/usr/*include/*", "include/c++/*", "CL/*.hpp",        "opencl.hpp",
+    "cl2.hpp",         "cl.hpp",        "boost/*",         "glbinding/*",
+    "/rustc/*",        ".cargo/*",      "site-packages/*", "dist-packages/*",
+    "lib*/python3*/*", "libffi.so*",    "/usr/share/*",    NULL,
 };
 
 static const char *const bundled_paths[] = {

@@ -11,7 +11,7 @@ enum {
     LANES_IN_VECTOR = 8,
     MAX_THREADS_USED = 256,
     STEPS_WORTH_A_THREAD = 1 << 14,
-    MAX_CORNERS = 8,
+    MAX_CORNERS = 27,
     STAMP_ACTION_BITS = 3,
 };
 
@@ -229,8 +229,9 @@ static void finish(struct run *run, bool is_whole)
     arena_release(&run->arena);
 }
 
-/* Mistakes gather at the ends of a grid, so its corners run first. Code that may wait for an
- * earlier group needs them in order. */
+/* Mistakes gather at the ends of a grid, so its corners run first. The last group along an axis is
+ * often idle, so the one before it counts too. Code that may wait for an earlier group needs them
+ * in order. */
 static uint64_t group_in_turn(const struct run *run, uint64_t turn)
 {
     uint64_t corners[MAX_CORNERS] = {0};
@@ -239,8 +240,11 @@ static uint64_t group_in_turn(const struct run *run, uint64_t turn)
     if (run->is_varied)
         return run->group_count - 1 - turn;
     for (int i = 0; i < 3 && !run->bytecode->may_spin; stride *= run->group_counts[i++]) {
-        for (uint64_t j = 0, before = count; j < before && run->group_counts[i] > 1; j++)
-            corners[count++] = corners[j] + (run->group_counts[i] - 1) * stride;
+        uint64_t before = count;
+        for (uint64_t at = MAX(run->group_counts[i], 3) - 2; at < run->group_counts[i]; at++) {
+            for (uint64_t j = 0; j < before; j++)
+                corners[count++] = corners[j] + at * stride;
+        }
     }
     if (turn < count)
         return corners[turn];

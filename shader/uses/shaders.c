@@ -257,6 +257,25 @@ static void find_declarations(struct shader *shader)
     }
 }
 
+static uint32_t find_window_axes(const struct module *module)
+{
+    enum { BOTH_AXES = 3 };
+    uint32_t axes = 0;
+    ARRAY_FOREACH (at, &module->instructions) {
+        uint32_t built_in;
+        uint64_t axis;
+        if ((at->op != SpvOpLoad && at->op != SpvOpAccessChain) ||
+            !module_decoration(module, instruction_operand(at, 0), NO_MEMBER, SpvDecorationBuiltIn,
+                               &built_in) ||
+            built_in != SpvBuiltInFragCoord)
+            continue;
+        bool is_one = at->op == SpvOpAccessChain &&
+                      module_constant(module, instruction_operand(at, 1), &axis);
+        axes |= !is_one ? BOTH_AXES : axis < 2 ? 1U << axis : 0;
+    }
+    return axes;
+}
+
 Pb__SourceFacts *shader_describe(const struct module *module, const Pb__Source *source)
 {
     struct shader shader = {module, .source = source};
@@ -270,6 +289,9 @@ Pb__SourceFacts *shader_describe(const struct module *module, const Pb__Source *
     }
     if (switches & BLOCK_SWITCH)
         allow_for_flags(&shader, facts);
+    uint32_t window_axes = find_window_axes(module);
+    for (size_t i = 0; facts && i < facts->n_resources; i++)
+        facts->resources[i]->window_axes = window_axes;
     ARRAY_FREE(&shader.entry_points);
     ARRAY_FREE(&shader.resources);
     ARRAY_FREE(&shader.uniforms);

@@ -37,7 +37,6 @@ def blames(report):
         ("gl/narrow_formats", HEALTHY),
         ("gl/snorm_as_integers", HEALTHY),
         ("gl/scaled_pixel_transfer", BLAMELESS),
-        ("gl/mismatched_levels", BLAMELESS),
         ("gl/anisotropic_filter", BLAMELESS),
         ("gl/bias_of_texture_unit", BLAMELESS),
         ("gl/compressed_and_old_formats", HEALTHY),
@@ -73,7 +72,13 @@ def test_correct_program_blames_nobody(name, verdicts):
 
 @pytest.mark.parametrize(
     "scene",
-    ["filtered_integers", "sampler_of_other_type", "array_for_volume", "cube_with_one_face"],
+    [
+        "mismatched_levels",
+        "filtered_integers",
+        "sampler_of_other_type",
+        "array_for_volume",
+        "cube_with_one_face",
+    ],
 )
 def test_texture_that_does_not_suit_its_shader_is_no_fault_of_the_driver(scene):
     report = triage(recording(f"gl/{scene}"), (*BLAMELESS, "application"))

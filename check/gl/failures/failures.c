@@ -70,10 +70,20 @@ static bool really_writes(const struct gl_step *step, const struct gl_access *ac
     return !(access->flags & GL_ACCESS_MAPS) && gl_usage_writes(usage);
 }
 
+static uint64_t program_of(const struct gl_step *step)
+{
+    const struct gl_program *program = gl_call_program(step->context, step->call);
+    return program ? program->object.name : 0;
+}
+
 /* Returns false if it should have written nothing. */
 static bool add_outputs(const struct gl_step *step)
 {
+    bool is_dispatch = gl_is_dispatch(call_mark(step->call));
     bool has_outputs = false;
+    /* Later draws add to a framebuffer, and none of them makes up for this one. */
+    if (step->call->function->flags & FUNCTION_WORK && !is_dispatch)
+        return false;
     ARRAY_FOREACH (access, &step->model->accesses) {
         if (!(access->flags & GL_ACCESS_WRITES) || !really_writes(step, access))
             continue;
@@ -81,6 +91,7 @@ static bool add_outputs(const struct gl_step *step)
         output.context = step->context->id;
         output.effect = FAILED_CONTENTS;
         output.subject = access->storage->id;
+        output.part = is_dispatch ? program_of(step) : 0;
         output.range = access->range;
         output.levels = access->levels;
         failures_add(failures_of(step), output);
@@ -112,12 +123,6 @@ static bool blame_link(const struct gl_step *step, uint64_t program)
     return false;
 }
 
-static uint64_t program_of(const struct gl_step *step)
-{
-    const struct gl_program *program = gl_call_program(step->context, step->call);
-    return program ? program->object.name : 0;
-}
-
 void gl_note_failure(const struct gl_step *step)
 {
     const struct call *call = step->call;
@@ -138,7 +143,8 @@ void gl_note_failure(const struct gl_step *step)
     if (slots.count == 1 && slots.first < GL_MODEL_BINDINGS) {
         failure.effect = FAILED_BINDING;
         failure.part = gl_binding_slot(slots.path, (uint32_t)slots.first);
-    } else if (call->function->flags & FUNCTION_SETS_UNIFORM && failure.subject) {
+    } else if (call->function->flags & FUNCTION_SETS_UNIFORM &&
+               (failure.subject || !call_has(call, ARG_program))) {
         failure.effect = FAILED_UNIFORM;
         failure.part = call_arg(call, ARG_location);
     } else if (call_id(call) == FN_glUseProgram) {
@@ -151,9 +157,13 @@ void gl_note_failure(const struct gl_step *step)
     failures_add(failures_of(step), failure);
 }
 
-static bool runs_program(const struct gl_step *step, uint64_t name)
+/* A uniform that was set with no program in use is taken for one of the next that has it. */
+static bool runs_with_uniform(const struct gl_step *step, const struct failure *failure)
 {
     const struct gl_context *context = step->context;
+    uint64_t name = failure->subject;
+    if (!name)
+        return gl_uniform_at(context->program, (int32_t)failure->part);
     if (context->program || !context->pipeline)
         return context->program && context->program->object.name == name;
     for (size_t i = 0; i < GL_MODEL_STAGES; i++) {
@@ -177,7 +187,7 @@ static bool replaces(const struct gl_step *step, const struct failure *failure)
     case FAILED_UNIFORM:
         return (renews_program || (call->function->flags & FUNCTION_SETS_UNIFORM &&
                                    call_arg(call, ARG_location) == failure->part)) &&
-               program_of(step) == failure->subject;
+               (program_of(step) == failure->subject || (!failure->subject && !renews_program));
     case FAILED_BUILD:
         return renews_program && program_of(step) == failure->subject;
     case FAILED_PROGRAM:
@@ -206,7 +216,7 @@ static bool follow_one(struct failure *failure, const void *context)
     }
     bool is_used = call->function->flags & FUNCTION_WORK &&
                    (failure->effect == FAILED_PROGRAM ||
-                    (failure->effect == FAILED_UNIFORM && runs_program(step, failure->subject)));
+                    (failure->effect == FAILED_UNIFORM && runs_with_uniform(step, failure)));
     if (is_used)
         failure_report_use(failures_of(step), failure, call_mark(call));
     return is_used || (!call->error && replaces(step, failure));
@@ -237,9 +247,8 @@ static bool follow_contents(struct failure *failure, const void *context)
         if (failure->effect != FAILED_CONTENTS || access->storage->id != failure->subject ||
             !(access->levels & failure->levels) || !range_overlaps(access->range, failure->range))
             continue;
-        bool is_retry = step->call->function->flags & FUNCTION_WORK &&
-                        call_id(step->call) == functions[failure->call.function].canonical &&
-                        really_writes(step, access) &&
+        bool is_retry = failure->part && gl_is_dispatch(call_mark(step->call)) &&
+                        failure->part == program_of(step) && really_writes(step, access) &&
                         gl_checker_of(step->model)->last_access < failure->call.number;
         enum likelihood read = !(access->flags & GL_ACCESS_READS) || is_retry ? NEVER_HAPPENS
                                : access->resource
@@ -250,8 +259,12 @@ static bool follow_contents(struct failure *failure, const void *context)
             name_object(failure_report_use(failures_of(step), failure, call_mark(step->call)),
                         access);
         }
-        is_over |= read || access->flags & (GL_ACCESS_DISCARDS | GL_ACCESS_MAPS) ||
-                   really_writes(step, access);
+        if (!read && access->buffer && access->path == GL_PATH_BUFFER_UPDATE &&
+            !(access->flags & GL_ACCESS_DISCARDS))
+            is_over |= failure_overwrite(failure, access->range);
+        else
+            is_over |= read || access->flags & (GL_ACCESS_DISCARDS | GL_ACCESS_MAPS) ||
+                       really_writes(step, access);
     }
     return is_over;
 }

@@ -14,3 +14,6 @@ bool gl_check_failed_binding(const struct gl_step *step, struct gl_resource *res
 
 /* Why the step's call is invalid, if the trace shows that, or else NULL. The caller frees it. */
 char *gl_explain_failure(const struct gl_step *step);
+
+/* NULL if the program, which may be NULL, has none there. */
+const Pb__GlVariable *gl_uniform_at(const struct gl_program *program, int32_t location);

@@ -13,9 +13,10 @@
 /* A driver may ask for any alignment of a bound range up to this. */
 enum { MAX_OFFSET_ALIGNMENT = 256 };
 
-static const Pb__GlVariable *uniform_at(const Pb__GlProgram *program, int32_t location)
+const Pb__GlVariable *gl_uniform_at(const struct gl_program *given, int32_t location)
 {
-    for (size_t i = 0; i < program->n_uniforms; i++) {
+    const Pb__GlProgram *program = given ? given->reflection : NULL;
+    for (size_t i = 0; program && i < program->n_uniforms; i++) {
         for (size_t j = 0; j < program->uniforms[i]->n_locations; j++) {
             if (program->uniforms[i]->locations[j] == location)
                 return program->uniforms[i];
@@ -45,8 +46,9 @@ static char *explain_uniform(const struct gl_step *step)
     const struct call *call = step->call;
     const struct gl_program *program = gl_call_program(step->context, call);
     int32_t location = (int32_t)call_arg(call, ARG_location);
-    const Pb__GlVariable *uniform =
-        program && program->reflection ? uniform_at(program->reflection, location) : NULL;
+    const Pb__GlVariable *uniform = gl_uniform_at(program, location);
+    if (!program && !call_has(call, ARG_program))
+        return memory_printf("no program is in use");
     if (!uniform)
         return NULL;
     const struct glsl_type *type = glsl_type_find(uniform->type);

@@ -280,6 +280,7 @@ static struct gl_usage usage_from(const struct gl_resource *resource,
         usage.atomics |= known ? known->atomics : ATOMIC_OTHER;
         usage.certain &= known && known->certain;
         usage.always |= known && !(resource->in_array && known == whole) ? known->always : 0;
+        usage.window_axes |= whole ? whole->window_axes : 0;
         usage.coherent &= whole && whole->qualifiers & QUALIFIER_COHERENT;
         if (whole && whole->image_format)
             usage.image_format = whole->image_format;

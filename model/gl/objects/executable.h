@@ -11,8 +11,9 @@ struct gl_usage {
     GLbitfield stages; /* those that have any of `uses` */
     bool certain;      /* otherwise `uses` is only what it may do */
     bool coherent;
-    GLenum image_format; /* as declared, or 0 */
-    uint32_t always;     /* those of `uses` that no branch can avoid */
+    GLenum image_format;  /* as declared, or 0 */
+    uint32_t always;      /* those of `uses` that no branch can avoid */
+    uint32_t window_axes; /* bits 0 and 1: it may depend on gl_FragCoord.x, or on .y */
 };
 
 /* What a sampler or image gives a shader. */

@@ -224,7 +224,19 @@ static void access_blit(const struct gl_step *step)
     access_depth_stencil(step, target, mask, GL_ACCESS_WRITES);
 }
 
+static void set_viewport(const struct gl_step *step)
+{
+    const struct call *call = step->call;
+    bool is_plain = call_id(call) == FN_glViewport;
+    for (size_t axis = 0; axis < LENGTH_OF(step->context->viewport); axis++)
+        step->context->viewport[axis] =
+            is_plain ? call->args[axis] << 32 ^ call->args[axis + 2] : call->number << 16;
+}
+
 const struct gl_handler gl_framebuffer_handlers[] = {
+    {GL_ON_SUCCESS,
+     set_viewport,
+     {FN_glViewport, FN_glViewportArrayv, FN_glViewportIndexedf, FN_glViewportIndexedfv}},
     {GL_ON_SUCCESS, bind_framebuffer, {FN_glBindFramebuffer}},
     {GL_ON_SUCCESS,
      attach,

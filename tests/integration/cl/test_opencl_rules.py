@@ -79,6 +79,8 @@ SCENARIOS = {
         "store_behind_a_branch": ("memory-flags", "error", KERNEL),
         "packed_structures": ("structure-stride", "warning", KERNEL),
         "launch_fails_without_a_retry": ("failed-call", "error", KERNEL),
+        "launch_fails_while_tuning": ("failed-call", "error", KERNEL),
+        "launch_fails_before_another_kernel": ("failed-call", "warning", KERNEL),
         "launch_fails_for_a_limit": ("failed-call", "warning", KERNEL),
         "argument_of_the_wrong_size": ("failed-call", "error", "clSetKernelArg"),
         "write_past_the_end": ("failed-call", "error", "clEnqueueWriteBuffer"),

@@ -240,7 +240,7 @@ def test_without_clang_declarations_serve():
     trace = record(program("cases/cl/ooo_kernels_no_event"), "bug", status=(0, 1)).trace
     assert gpusync_json("check", trace)["uncompiled_sources"] == 0
     result = gpusync("check", trace, env={"GPUSYNC_CLANG": "./none"}, status=(0, 1))
-    assert " may " in finding_lines(result.stdout)[0] and "needs clang" in result.stderr
+    assert " may " in finding_lines(result.stdout)[0] and "is not installed" in result.stderr
 
 
 def test_the_shim_holds_no_front_end():

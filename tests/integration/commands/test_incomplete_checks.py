@@ -9,7 +9,7 @@ import pytest
 from support import GPUSYNC, gpusync, gpusync_json, program, record, run
 
 NOTHING = dict.fromkeys(("accesses", "footprints", "failures", "sources", "gaps", "ending"), 0)
-NOTHING |= {"failure": None}
+NOTHING |= {"bindings": 0, "failure": None}
 STORE_BEHIND_A_BRANCH = program("programs/cl/launch_faults"), "store_behind_a_branch"
 
 
@@ -48,6 +48,8 @@ def test_a_source_that_is_not_compiled_fails_only_a_strict_check(trace):
     answer = gpusync_json("check", trace, env=env, status=0)
     assert not answer["findings"] and answer["not_checked"] == NOTHING | {"sources": 1}
     assert "not checked: 1 source" in gpusync("check", "--strict", trace, env=env, status=1).stderr
+    (sarif,) = gpusync("check", "--sarif", trace, env=env).json["runs"]
+    assert "1 source" in sarif["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
 
 
 @pytest.mark.compiles_opencl

@@ -36,8 +36,12 @@ def place(finding):
 def expectations(name):
     """The words that each expected finding must have, by its line, severity and rule."""
     lines = source_file(f"programs/gl/{name}").read_text().splitlines()
-    marks = (re.search(r"/\* expect (\w+) (\S+) (.*) \*/", line) for line in lines)
-    return {(index + 2, mark[1], mark[2]): mark[3] for index, mark in enumerate(marks) if mark}
+    marks = [re.search(r"/\* expect (\w+) (\S+) (.*) \*/", line) for line in lines]
+    return {
+        (marks.index(None, index) + 1, mark[1], mark[2]): mark[3]
+        for index, mark in enumerate(marks)
+        if mark
+    }
 
 
 @pytest.mark.parametrize("case", FAULTY, ids=case_name)

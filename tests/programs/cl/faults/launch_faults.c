@@ -76,6 +76,28 @@ static void launch_fails_without_a_retry(bool fixed)
     read_word(queue, data, 0);
 }
 
+static void launch_fails_while_tuning(bool fixed)
+{
+    const size_t items = 12;
+    cl_command_queue queue = make_queue(IN_ORDER);
+    cl_mem data = make_ramp(0, 0);
+    cl_kernel step = with_arguments("advance", data, 0);
+    for (size_t group = fixed ? 2 : 8; group <= 8; group *= 2)
+        clEnqueueNDRangeKernel(queue, step, 1, NULL, &items, &group, 0, NULL, NULL);
+    read_word(queue, data, 0);
+}
+
+static void launch_fails_before_another_kernel(bool fixed)
+{
+    const size_t items = 10;
+    const size_t group = fixed ? 5 : 4;
+    cl_command_queue queue = make_queue(IN_ORDER);
+    cl_mem data = make_ramp(0, 0);
+    clEnqueueNDRangeKernel(queue, with_arguments("trace", data, 60), 1, NULL, &items, &group, 0,
+                           NULL, NULL);
+    launch_items(queue, with_arguments("advance", data, 0), items);
+}
+
 /* No trace tells the largest work-group of a kernel. */
 static void launch_fails_for_a_limit(bool fixed)
 {
@@ -127,6 +149,8 @@ int main(int argc, char **argv)
         SCENARIO(store_behind_a_branch),
         SCENARIO(packed_structures),
         SCENARIO(launch_fails_without_a_retry),
+        SCENARIO(launch_fails_while_tuning),
+        SCENARIO(launch_fails_before_another_kernel),
         SCENARIO(launch_fails_for_a_limit),
         SCENARIO(argument_of_the_wrong_size),
         SCENARIO(write_past_the_end),

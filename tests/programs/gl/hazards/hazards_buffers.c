@@ -253,6 +253,10 @@ static void uninitialised(void)
     use(reader());
     /* expect warning gl-uninitialised-read nothing has written */
     glDispatchCompute(1, 1, 1);
+
+    glNamedBufferData(bound_buffer(), BYTES, NULL, GL_DYNAMIC_COPY);
+    use(kernel(DATA_BLOCK, "if (gl_GlobalInvocationID.x > 1000u) sink = data[0];"));
+    glDispatchCompute(1, 1, 1);
 }
 
 int main(int argc, char **argv)

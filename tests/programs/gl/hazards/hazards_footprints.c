@@ -117,6 +117,80 @@ static void draws(void)
     glDrawArrays(GL_TRIANGLES, 0, 3);
 }
 
+static void draws_that_may_not_read(void)
+{
+    GLuint fill = kernel(DATA_BLOCK, "for (int i = 0; i < data.length(); i++) data[i] = 1u;");
+    GLuint show = cover_program(DATA_BLOCK "out uint p; void main() {"
+                                           "p = 0u; if (gl_FragCoord.x < -5.0) p = data[9]; }");
+    bound_buffer();
+    run(fill);
+    need(GL_SHADER_STORAGE_BARRIER_BIT);
+    glUseProgram(show);
+    /* expect warning gl-missing-barrier may overlap */
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+
+    GLuint texture;
+    glCreateTextures(GL_TEXTURE_2D, 1, &texture);
+    glTextureStorage2D(texture, 2, GL_R32F, 2, 2);
+    glBindImageTexture(0, texture, 1, GL_FALSE, 0, GL_WRITE_ONLY, GL_R32F);
+    glBindTextureUnit(3, texture);
+    run(kernel("layout(r32f) uniform image2D top;", "imageStore(top, ivec2(0), vec4(1));"));
+    need(GL_TEXTURE_FETCH_BARRIER_BIT);
+    glUseProgram(cover_program("layout(binding = 3) uniform sampler2D s; out uint p;"
+                               "void main() { p = uint(texelFetch(s, ivec2(0), 0).x); }"));
+    /* expect warning gl-missing-barrier may overlap */
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+}
+
+static void draws_in_two_places(void)
+{
+    glUseProgram(cover_program(DATA_BLOCK "out uint p;"
+                                          "void main() { p = data[int(gl_FragCoord.x)]++; }"));
+    bound_buffer();
+    glViewport(0, 0, 8, 1);
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    need(GL_SHADER_STORAGE_BARRIER_BIT);
+    glViewport(8, 0, 8, 1);
+    /* expect warning gl-missing-barrier may overlap */
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    need(GL_SHADER_STORAGE_BARRIER_BIT);
+    /* expect warning gl-missing-barrier may overlap */
+    glDrawArrays(GL_TRIANGLES, 3, 3);
+}
+
+static void indexed_draw_of_interleaved_vertices(void)
+{
+    GLuint show = draw_program("in vec4 at; void main() { gl_Position = at; }",
+                               "out uint p; void main() { p = 1u; }");
+    glBindBuffer(GL_ARRAY_BUFFER, bound_buffer());
+    glVertexAttribPointer(0, 4, GL_FLOAT, GL_FALSE, 32, NULL);
+    glEnableVertexAttribArray(0);
+    glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, make_buffer(16, NULL));
+    run(kernel(DATA_BLOCK, "for (int i = 0; i < data.length(); i++) if (i % 8 < 4) data[i] = 0u;"));
+    need(GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT);
+    glUseProgram(show);
+    /* expect error gl-missing-barrier GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT */
+    glDrawElements(GL_POINTS, 4, GL_UNSIGNED_INT, NULL);
+}
+
+static void a_worse_conflict_after_a_milder(void)
+{
+    static const GLuint places[][2] = {{20, 21}, {22, 20}, {20, 21}, {21, 22}};
+    GLuint copy =
+        kernel("layout(location = 0) uniform uvec2 at;" DATA_BLOCK, "data[at.y] = data[at.x];");
+    bound_buffer();
+    for (int round = 0; round < 4; round += 2) {
+        glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+        glProgramUniform2uiv(copy, 0, 1, places[round]);
+        run(copy);
+        glUniform2uiv(0, 1, places[round + 1]);
+        need(GL_SHADER_STORAGE_BARRIER_BIT);
+        /* expect warning gl-write-after-read GL_SHADER_STORAGE_BARRIER_BIT */
+        /* expect error gl-missing-barrier GL_SHADER_STORAGE_BARRIER_BIT */
+        glDispatchCompute(1, 1, 1);
+    }
+}
+
 static void a_store_that_never_runs(void)
 {
     GLuint copy = kernel(PART "layout(r32ui, binding = 0) uniform uimage2D image;",
@@ -132,10 +206,18 @@ static void a_store_that_never_runs(void)
 int main(int argc, char **argv)
 {
     static void (*const scenes[])(void) = {
-        parts_of_a_buffer,         a_late_overlap_in_a_loop,
-        layers_of_an_image,        a_branch_on_earlier_results,
-        parts_beside_a_shared_sum, draws,
-        a_store_that_never_runs,   NULL,
+        parts_of_a_buffer,
+        a_late_overlap_in_a_loop,
+        layers_of_an_image,
+        a_branch_on_earlier_results,
+        parts_beside_a_shared_sum,
+        draws,
+        draws_that_may_not_read,
+        draws_in_two_places,
+        indexed_draw_of_interleaved_vertices,
+        a_worse_conflict_after_a_milder,
+        a_store_that_never_runs,
+        NULL,
     };
     return run_scenes(argc, argv, scenes);
 }

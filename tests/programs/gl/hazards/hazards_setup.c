@@ -24,6 +24,12 @@ static void failed_writes(void)
     glGetNamedBufferSubData(buffer, 0, 16, scratch);
 
     buffer = bound_buffer();
+    /* expect error gl-failed-call glDispatchCompute reads what it should have written */
+    glClearNamedBufferData(buffer, GL_R32UI, bug ? GL_RED : GL_RED_INTEGER, GL_UNSIGNED_INT, NULL);
+    glNamedBufferSubData(buffer, BYTES - 4, 4, scratch);
+    run(count);
+
+    buffer = bound_buffer();
     /* expect warning gl-failed-call whether the driver was right */
     glClearNamedBufferData(buffer, GL_R32UI, GL_RED_INTEGER, bug ? GL_RGBA : GL_UNSIGNED_INT, NULL);
     run(count);
@@ -40,6 +46,21 @@ static void failed_dispatches(void)
     glGetNamedBufferSubData(buffer, 0, 4, scratch);
     discard_errors();
 
+    GLuint step = kernel(DATA_BLOCK, "data[0]++;");
+    bound_buffer();
+    use(writer());
+    /* expect error gl-failed-call glDispatchCompute reads what it should have written */
+    glDispatchCompute(bug ? INT32_MAX : 1, 1, 1);
+    glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+    run(step);
+    discard_errors();
+
+    glUseProgram(cover_program("out uint p; void main() { p = 1u; }"));
+    /* expect warning gl-failed-call GL_INVALID_ENUM */
+    glDrawArrays(bug ? GL_RGBA : GL_TRIANGLES, 0, 3);
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    discard_errors();
+
     bound_buffer();
     use(bug ? 0 : writer());
     /* expect warning gl-failed-call GL_INVALID_OPERATION */
@@ -50,7 +71,13 @@ static void failed_dispatches(void)
 
 static void failed_uniforms_and_links(void)
 {
-    use(kernel("layout(location = 0) uniform uint size;", "sink = size;"));
+    GLuint sized = kernel("layout(location = 0) uniform uint size;", "sink = size;");
+    glUseProgram(bug ? 0 : sized);
+    /* expect error gl-failed-call no program is in use */
+    glUniform1ui(0, 5);
+    run(sized);
+
+    use(sized);
     if (bug)
         /* expect error gl-failed-call needs glUniform1ui */
         glUniform1i(0, 5);

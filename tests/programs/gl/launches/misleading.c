@@ -115,7 +115,7 @@ static void scaled_pixel_transfer(void)
     dispatch_and_read(FETCH_SHADER);
 }
 
-/* Its second level has another format, so it is incomplete, and gives (0, 0, 0, 1). */
+/* Faulty: its second level has another format, so it is incomplete, and gives (0, 0, 0, 1). */
 static void mismatched_levels(void)
 {
     new_texture(GL_TEXTURE_2D, GL_NEAREST_MIPMAP_NEAREST);
