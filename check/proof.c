@@ -153,6 +153,7 @@ static Pb__Overlap *ask(struct prover *prover, const struct proof_request *reque
     question.n_areas = request->area_count;
     question.earlier = &earlier;
     question.later = &later;
+    question.sought_uses = request->faulty_uses;
     return analysis_overlap(prover->analysis, &question);
 }
 
@@ -218,9 +219,7 @@ static struct settled_object *find_settled(struct site_pair *pair, uint64_t root
     return NULL;
 }
 
-/* `faulty_uses` are those of the later launch that are a fault by themselves. */
-static struct proof find_proof(struct prover *prover, const struct proof_request *request,
-                               uint32_t faulty_uses)
+struct proof prover_compare(struct prover *prover, const struct proof_request *request)
 {
     bool can_ask = prover->path && !prover->has_given_up && prover->spent < TOTAL_BUDGET;
     uint64_t key = key_of(request);
@@ -236,12 +235,13 @@ static struct proof find_proof(struct prover *prover, const struct proof_request
     if (!can_ask) {
         /* What has always been harmless gets no finding, and counts as not checked. */
         bool was_harmless = pair->last.is_complete && pair->last.conflicts <= CONFLICT_ATOMICS &&
-                            !(pair->last.later_uses & faulty_uses);
+                            !(pair->last.later_uses & request->faulty_uses);
         prover->omissions += was_harmless;
         return repeated(was_harmless ? pair->last : (struct proof){0}, request);
     }
     struct proof proof = pair->last = prove(prover, pair, request);
-    bool is_worst = proof.conflicts & CONFLICT_READ_AFTER_WRITE || proof.later_uses & faulty_uses;
+    bool is_worst =
+        proof.conflicts & CONFLICT_READ_AFTER_WRITE || proof.later_uses & request->faulty_uses;
     bool is_finding = is_worst || !proof.is_complete || proof.conflicts > CONFLICT_ATOMICS;
     if (settled)
         settled->questions_left--;
@@ -258,16 +258,12 @@ static struct proof find_proof(struct prover *prover, const struct proof_request
     return proof;
 }
 
-struct proof prover_compare(struct prover *prover, const struct proof_request *request)
-{
-    return find_proof(prover, request, 0);
-}
-
 enum likelihood prover_find_use(struct prover *prover, struct call_mark launch, uint64_t variant,
                                 uint64_t root, uint32_t slot, uint32_t uses)
 {
-    struct proof_request request = {variant + uses, root, .later = {launch, true, .slot = slot}};
-    struct proof proof = find_proof(prover, &request, uses);
+    struct proof_request request = {variant + uses, root, .later = {launch, true, .slot = slot},
+                                    .faulty_uses = uses};
+    struct proof proof = prover_compare(prover, &request);
     return proof.later_uses & uses ? SURELY_HAPPENS
            : proof.is_complete     ? NEVER_HAPPENS
                                    : MAY_HAPPEN;

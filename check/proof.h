@@ -45,7 +45,8 @@ struct proof_request {
     uint64_t root;    /* as in struct storage */
     struct accessor earlier;
     struct accessor later;
-    size_t area_count; /* where to look */
+    uint32_t faulty_uses; /* those of the later launch that are a fault by themselves */
+    size_t area_count;    /* where to look */
     struct {
         uint32_t level;
         struct region bytes;

@@ -43,6 +43,7 @@ struct listing {
     struct map series; /* by grid */
     struct map values; /* those that each series has had */
     struct map snapshots;
+    struct map codes;
     unsigned odd_launches;
 };
 
@@ -69,6 +70,8 @@ static void list_launch(struct sanitizer *sanitizer, struct listing *listing,
     bool is_first = !series;
     if (is_first)
         map_put(&listing->series, launch->grid, series = memory_zeroed(sizeof *series));
+    if (is_first && launch->kernel->code)
+        map_put(&listing->codes, (uintptr_t)launch->kernel->code, launch->kernel->code);
     series->last_call = launch->call.number;
     if (stands_out(listing, series, launch) || is_first)
         map_put(&sanitizer->preferred, launch->call.number, sanitizer);
@@ -96,6 +99,11 @@ static void list_launches(struct sanitizer *sanitizer, struct trace *trace)
         sanitizer->preferred = listing.snapshots;
     }
     sanitizer->preferred_left = sanitizer->preferred.count;
+    /* A run with snapshots wants only some of its kernels. */
+    if (!listing.snapshots.count)
+        code_cache_compile_ahead(sanitizer->code, &listing.codes,
+                                 sanitizer->options->is_interrupted);
+    map_free(&listing.codes, NULL);
     map_free(&listing.series, free);
     map_free(&listing.values, NULL);
 }

@@ -63,11 +63,14 @@ static void print_examined(const struct coverage *coverage)
         put_printf(&text, "%s %s", i ? "," : ", of", coverage->kernels.items[i].name);
     if (count > MAX_KERNELS_NAMED)
         put_printf(&text, " and %zu more", count - MAX_KERNELS_NAMED);
+    size_t unexamined = 0;
     ARRAY_FOREACH (row, &coverage->kernels) {
-        if (!row->launches_examined && row->gap)
+        if (!row->launches_examined && row->gap && unexamined++ < MAX_KERNELS_NAMED)
             put_printf(&text, "; %s %s: %s", row->groups_examined ? "only part of" : "not",
                        row->name, row->gap);
     }
+    if (unexamined > MAX_KERNELS_NAMED)
+        put_printf(&text, "; nor %zu more, which --json lists", unexamined - MAX_KERNELS_NAMED);
     ARRAY_PUSH(&text, '\0');
     print_paragraph("examined:   ",
                     coverage->launches ? text.items : "no compute shader or kernel is launched");

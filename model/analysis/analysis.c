@@ -46,6 +46,12 @@ struct analysis *analysis_create_local(ProtobufCMessage *(*answer)(const Pb__Que
     return analysis;
 }
 
+struct analysis *analysis_duplicate(const struct analysis *analysis)
+{
+    return analysis->answer ? analysis_create_local(analysis->answer)
+                            : analysis_create(analysis->argv[0]);
+}
+
 static ino_t inode_of_socket(int descriptor)
 {
     struct stat status;

@@ -20,6 +20,8 @@ struct analysis;
 struct analysis *analysis_create(const char *program);
 /* One that starts no process. `answer` returns what the process would. */
 struct analysis *analysis_create_local(ProtobufCMessage *(*answer)(const Pb__Question *question));
+/* Another client, with a process of its own, for another thread. */
+struct analysis *analysis_duplicate(const struct analysis *analysis);
 void analysis_destroy(struct analysis *analysis); /* accepts NULL */
 
 /* Each returns NULL if there is no answer. The caller frees the result. */

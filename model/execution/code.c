@@ -1,9 +1,11 @@
 #include "model/execution/code.h"
 
 #include <ctype.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "base/thread.h"
 #include "proto/message.h"
 #include "shader/compile/compile.h"
 
@@ -106,17 +108,55 @@ struct kernel *code_cache_kernel(struct code_cache *cache, struct code *code,
     return kernel;
 }
 
+static Pb__Compiled *ask_for_module(const struct code *code, struct analysis *analysis)
+{
+    Pb__Compiled *compiled = analysis_compile(analysis, code->source);
+    if (compiled)
+        return compiled;
+    compiled = memory_zeroed(sizeof *compiled);
+    pb__compiled__init(compiled);
+    compiled->error = analysis_failed(analysis)
+                          ? memory_printf("%s does not start", ANALYSIS_PROGRAM)
+                          : memory_printf("the compiler crashes or hangs on it");
+    return compiled;
+}
+
+struct compile_queue {
+    const struct analysis *analysis;
+    const volatile sig_atomic_t *is_interrupted;
+    ARRAY(struct code *) codes;
+    atomic_size_t next;
+};
+
+static void compile_from_queue(void *context, size_t unused)
+{
+    (void)unused;
+    struct compile_queue *queue = context;
+    struct analysis *analysis = analysis_duplicate(queue->analysis);
+    for (size_t i; (i = queue->next++) < queue->codes.count &&
+                   !(queue->is_interrupted && *queue->is_interrupted);)
+        queue->codes.items[i]->compiled = ask_for_module(queue->codes.items[i], analysis);
+    analysis_destroy(analysis);
+}
+
+void code_cache_compile_ahead(struct code_cache *cache, const struct map *codes,
+                              const volatile sig_atomic_t *is_interrupted)
+{
+    struct compile_queue queue = {cache->analysis, .is_interrupted = is_interrupted};
+    MAP_FOREACH (entry, codes) {
+        struct code *code = entry->value;
+        if (!code->compiled && code->source->language == LANGUAGE_OPENCL_C)
+            ARRAY_PUSH(&queue.codes, code);
+    }
+    if (queue.codes.count > 1)
+        thread_spread(compile_from_queue, &queue, queue.codes.count);
+    ARRAY_FREE(&queue.codes);
+}
+
 static char *compile(struct code *code, struct analysis *analysis)
 {
     if (!code->compiled)
-        code->compiled = analysis_compile(analysis, code->source);
-    if (!code->compiled) {
-        code->compiled = memory_zeroed(sizeof *code->compiled);
-        pb__compiled__init(code->compiled);
-        code->compiled->error = analysis_failed(analysis)
-                                    ? memory_printf("%s does not start", ANALYSIS_PROGRAM)
-                                    : memory_printf("the compiler crashes or hangs on it");
-    }
+        code->compiled = ask_for_module(code, analysis);
     ProtobufCBinaryData spirv = code->compiled->spirv;
     if (!code->module)
         code->module = module_create(spirv.data, spirv.len);

@@ -3,6 +3,8 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "model/analysis/analysis.h"
 #include "shader/bytecode/bytecode.h"
 
@@ -40,6 +42,11 @@ struct code *code_cache_code(struct code_cache *cache, const Pb__Source *source,
 /* `code` may be NULL. Kernels that differ only in `name` are one if they have code. */
 struct kernel *code_cache_kernel(struct code_cache *cache, struct code *code,
                                  const char *entry_point, const char *name);
+
+/* Compiles the OpenCL C among these, which are in a map's values, on all cores. `is_interrupted`
+ * may be NULL. */
+void code_cache_compile_ahead(struct code_cache *cache, const struct map *codes,
+                              const volatile sig_atomic_t *is_interrupted);
 
 /* What OpenCL's build options say about math. */
 struct bytecode_options math_options_of(const char *options);

@@ -233,7 +233,8 @@ Pb__Overlap *overlap_find(struct footprints *footprints, const Pb__OverlapQuesti
 {
     struct search search = {footprints, question, .answer = memory_zeroed(sizeof(Pb__Overlap))};
     bool is_readable = question->earlier && question->later && search_once(&search);
-    if (is_readable && !search.answer->conflicts && search.lacks_inputs &&
+    if (is_readable && !search.answer->conflicts &&
+        !(search.answer->later_uses & question->sought_uses) && search.lacks_inputs &&
         footprints_run_predecessors(footprints))
         is_readable = search_once(&search);
     if (is_readable)

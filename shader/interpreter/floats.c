@@ -265,6 +265,34 @@ VECTOR_CLONES static bool compare(unsigned relations, const struct float_rows *r
                                  : compare_in_size(relations, *rows, *rules, states, size);
 }
 
+struct kept_float_rules {
+    struct float_rules by_kind[3][REGROUP_RESULT + 1][2][2][2];
+};
+
+/* Working them out for each operation would take longer than a small work-group's arithmetic. */
+static const struct float_rules *kept_rules(struct worker *worker,
+                                            const struct operation *operation)
+{
+    bool is_extreme = operation->code == OP_FLOAT_MIN || operation->code == OP_FLOAT_MAX;
+    bool is_comparison = operation->code == OP_FLOAT_COMPARE;
+    bool expects_finite = is_extreme ? worker->bytecode->has_finite_math || operation->variant
+                                     : is_comparison && operation->variant & RELATION_OF_FINITE;
+    bool is_sum = operation->code == OP_FLOAT_ADD || operation->code == OP_FLOAT_SUBTRACT;
+    enum regrouping regrouping = is_sum ? operation->variant : REGROUP_NOTHING;
+    if (!worker->float_rules)
+        worker->float_rules = memory_zeroed(sizeof *worker->float_rules);
+    struct float_rules *rules =
+        &worker->float_rules->by_kind[operation->size / sizeof(float)][regrouping][expects_finite]
+                                     [operation->number == PRECISION_MEDIUM]
+                                     [(operation->flags & OP_MUST_BE_FINITE) != 0];
+    if (UNLIKELY(rules->ulp_scale == 0)) {
+        *rules = float_rules_for(worker, operation);
+        rules->expects_finite = expects_finite;
+        rules->regrouping = regrouping;
+    }
+    return rules;
+}
+
 void run_float(struct worker *worker, const struct operation *operation, struct row *out)
 {
     const struct row *a = operand_row(worker, operation, 0);
@@ -272,18 +300,11 @@ void run_float(struct worker *worker, const struct operation *operation, struct 
     struct float_rows rows = {
         worker->first,         worker->end,           a->values,   b->values,
         row_bounds(worker, a), row_bounds(worker, b), out->values, out->bounds};
-    struct float_rules rules = float_rules_for(worker, operation);
-    if (operation->code == OP_FLOAT_MIN || operation->code == OP_FLOAT_MAX) {
-        rules.expects_finite = worker->bytecode->has_finite_math || operation->variant;
-    } else if (operation->code == OP_FLOAT_COMPARE) {
-        rules.expects_finite = operation->variant & RELATION_OF_FINITE;
-    } else {
-        rules.regrouping = operation->variant;
-    }
+    const struct float_rules *rules = kept_rules(worker, operation);
     if (operation->code == OP_FLOAT_COMPARE)
-        out->has_states = compare(operation->variant, &rows, &rules, out->states, operation->size);
+        out->has_states = compare(operation->variant, &rows, rules, out->states, operation->size);
     else
-        out->has_bounds = compute(operation->code, &rows, &rules, operation->size);
+        out->has_bounds = compute(operation->code, &rows, rules, operation->size);
 }
 
 VECTOR_CLONES static bool are_all_finite(const struct worker *worker, const uint64_t *values,

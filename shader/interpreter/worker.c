@@ -105,6 +105,7 @@ void worker_destroy(struct worker *worker)
     free(worker->shared.tallies);
     device_memory_free(&worker->shared_memory);
     device_memory_free(&worker->private_memory);
+    free(worker->float_rules);
     free(worker->active);
     free(worker->doubted_regions);
     free(worker->lanes);

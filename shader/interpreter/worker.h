@@ -221,8 +221,9 @@ struct worker {
 
     ARRAY(struct origin) origins;
     struct map origin_numbers;
-    struct map regions;                 /* by the branch's block */
-    struct uncertain_writes *uncertain; /* by touched memory; NULL until there is one */
+    struct map regions;                   /* by the branch's block */
+    struct uncertain_writes *uncertain;   /* by touched memory; NULL until there is one */
+    struct kept_float_rules *float_rules; /* NULL until needed: see floats.c */
     struct map fault_numbers;
     struct launch_result result;
     struct inspector *inspector; /* NULL without `finds_causes` */

@@ -177,13 +177,16 @@ void judgement_add(struct triage_state *state, struct judgement *judgement, cons
     struct judging judging = {state, judgement, .name = name};
     struct report report = *state->options->report;
     report.checker = judgement->checker;
+    /* Variation can only stand in the way of a pass. */
+    bool may_pass =
+        !triage_find(state, VERDICT_APPLICATION, NULL) && !triage_find(state, VERDICT_DRIVER, NULL);
     struct coverage coverage = sanitize_trace(trace, &report,
                                               &(struct sanitizer_options){
                                                   limits.seconds,
                                                   .only_preferred = limits.only_snapshots,
                                                   .compares = true,
                                                   .finds_causes = true,
-                                                  .measures_variation = true,
+                                                  .measures_variation = may_pass,
                                                   .margin = BLAME_MARGIN,
                                                   .code = &state->code,
                                                   .is_interrupted = state->options->is_interrupted,

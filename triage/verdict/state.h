@@ -70,6 +70,7 @@ struct triage_state {
     double deadline;
     bool is_cut_short;      /* an experiment was left out, for the time or an interrupt */
     double longest_seconds; /* of the suspects' runs that finished */
+    const struct participant *wrong_unoptimised; /* the last seen to be, which is not tried again */
     unsigned min_timeout;
     enum probe_result guards;
     enum probe_result poison;

@@ -73,11 +73,15 @@ static struct doubt ask_other_makes(struct triage_state *state,
 static const char *try_without_optimising(struct triage_state *state,
                                           const struct participant *participant, uint64_t call)
 {
+    if (state->wrong_unoptimised == participant)
+        return NULL;
     struct judgement *judgement = judgement_create(state);
     snapshots_judge_launch(state, participant, judgement, call,
                            (struct probes){.is_unoptimised = true});
     const struct launch_record *launch = judgement_launch(judgement, call);
     bool is_cured = launch && launch->is_judged && !judgement->mismatches.count;
+    if (judgement->mismatches.count)
+        state->wrong_unoptimised = participant;
     judgement_destroy(judgement);
     if (!is_cured)
         return NULL;
