@@ -31,6 +31,13 @@ Pb__Compiled *__wrap_analysis_compile(struct analysis *analysis, const Pb__Sourc
     return compiled;
 }
 
+/* The modules go to the sources in order, which threads would upset. */
+void __wrap_code_cache_compile_ahead(struct code_cache *cache, const struct map *codes,
+                                     const volatile sig_atomic_t *is_interrupted)
+{
+    (void)cache, (void)codes, (void)is_interrupted;
+}
+
 struct bytecode *__wrap_bytecode_create(const struct module *module,
                                         const struct bytecode_options *options, char **error)
 {

@@ -4,7 +4,7 @@ FUZZ := $(BUILD)/tests/fuzz
 FUZZ_MAINS := $(FUZZ)/libfuzzer.o $(FUZZ)/seeded.o
 FUZZ_OBJECTS := $(filter-out $(FUZZ_MAINS),$(call objects_in,tests/fuzz))
 FUZZ_WRAPPED := exit dlopen dlsym trace_open trace_close analysis_facts child_work \
-	analysis_compile analysis_overlap bytecode_create launch_run
+	analysis_compile analysis_overlap code_cache_compile_ahead bytecode_create launch_run
 TEST_PROGRAMS += $(FUZZ)/seeded
 
 $(GENERATED)/script.pb-c.c $(GENERATED)/script.pb-c.h &: tests/fuzz/script.proto
