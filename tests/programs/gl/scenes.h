@@ -55,6 +55,12 @@ static inline void require_gl(int version)
         die(STATUS_SKIP, "the driver's version of OpenGL is too low");
 }
 
+static inline void require_extension(const char *name)
+{
+    if (!epoxy_has_gl_extension(name))
+        die(STATUS_SKIP, name);
+}
+
 /* Word `index` of a buffer, after any shader's writes. */
 static inline GLuint buffer_word(GLuint buffer, size_t index)
 {

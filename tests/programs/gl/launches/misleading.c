@@ -162,8 +162,7 @@ static void array_for_volume(void)
 
 static void anisotropic_filter(void)
 {
-    if (!epoxy_has_gl_extension("GL_EXT_texture_filter_anisotropic"))
-        die(STATUS_SKIP, "no anisotropic filtering");
+    require_extension("GL_EXT_texture_filter_anisotropic");
     new_texture(GL_TEXTURE_2D, GL_NEAREST_MIPMAP_NEAREST);
     glTexParameterf(GL_TEXTURE_2D, GL_TEXTURE_MAX_ANISOTROPY, 8);
     glTexStorage2D(GL_TEXTURE_2D, 3, GL_RGBA8, 64, 64);

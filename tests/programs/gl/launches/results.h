@@ -19,12 +19,6 @@ static inline float random_real(void)
     return (float)(random_word() >> 8) * 0x1p-24F;
 }
 
-static inline void require_extension(const char *name)
-{
-    if (!epoxy_has_gl_extension(name))
-        die(STATUS_SKIP, name);
-}
-
 /* `body` has the lane `i`, the vec4 `a`, `b` and `c` from -2 to 2, the uvec4 `u` and `v`, and
  * put(). Storage bindings from 4 are free. */
 static inline GLuint use_shader(const char *declarations, const char *body)

@@ -100,7 +100,8 @@ int main(int argc, char **argv)
         return STATUS_ERROR;
     random_state = strtoull(argv[1], NULL, 10);
     open_profile(CORE);
-    require_gl(45);
+    require_extension("GL_ARB_buffer_storage");
+    require_extension("GL_ARB_direct_state_access");
     digest = compute_program(digest_source);
     stir = compute_program(stir_source);
     sums = make_buffer(UNIT, NULL);
