@@ -8,7 +8,8 @@ static bool is_explained(const struct delivery *delivery, struct region_run run)
 {
     struct comparison comparison = {0};
     delivery_compare(delivery, run, &comparison);
-    return comparison.compared == run.length && !comparison.wrong && !comparison.loose;
+    return comparison.compared == run.length && !comparison.wrong && !comparison.loose &&
+           !comparison.has_other_zero;
 }
 
 static struct region_run part_of(struct region_run run, struct range at)

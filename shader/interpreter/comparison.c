@@ -53,6 +53,7 @@ unsigned compare_number(const struct device_memory *memory, uint64_t at, const u
     unsigned state = memory->states[at] & ~BYTE_FREE;
     if (state == BYTE_DEFINED) {
         bool is_equal = memory->data[at] == *actual || are_zeros(memory, at, actual, before);
+        comparison->has_other_zero |= is_equal && memory->data[at] != *actual;
         comparison_add(comparison, at, 1, memory->data[at], 0,
                        is_equal ? memory->data[at] : *actual, UINT8_MAX);
         return 1;

@@ -89,7 +89,8 @@ struct comparison {
     uint64_t wide;     /* loose, with a bound beyond the value itself */
     uint64_t open;     /* written, but free, unknown or without a bound */
     uint64_t wrong;
-    bool is_unlikely; /* its free words are much further from ours than a varied run's */
+    bool is_unlikely;    /* its free words are much further from ours than a varied run's */
+    bool has_other_zero; /* a sign differs that would not matter in a float */
     /* The first number that is wrong. An exact one in a buffer counts byte by byte. */
     struct wrong_number {
         uint64_t offset;

@@ -290,6 +290,10 @@ static void sample_levels(struct lookup *lookup, struct texel *result)
     struct scalar_value given = row_get(&use->worker->rows[STAGED_LEVEL], use->lane);
     double level = fminf(fmaxf(word_to_float(given.bits) + sampler->level_bias, sampler->min_level),
                          sampler->max_level);
+    /* A lookup that names no level gets 0. OpenGL 4.6, 11.1.3.5, then adds the bias, but GLSL 8.9
+     * uses the base level, and drivers follow either. */
+    lookup->is_free |= word_to_float(given.bits) == 0 && level > 0 &&
+                       sampler->mipmap_filter != MIPMAP_NONE && use->image->level_count > 1;
     /* The filter changes at 0, or for some pairs at 0.5 if the driver likes. */
     double last_change =
         sampler->magnifies_linearly && sampler->mipmap_filter != MIPMAP_NONE ? 0.5 : 0;

@@ -35,6 +35,13 @@ def test_results_are_allowed(name, scene):
     assert_allowed(result)
 
 
+def test_level_zero_may_take_its_bias_or_not():
+    """Mesa adds it, and NVIDIA does not."""
+    trace = record(program("programs/gl/misleading"), "bias_of_level_zero").trace
+    report = sanitize(trace, "--compare")
+    assert report["coverage"]["complete"] and report["readbacks"]["compared"] == 0
+
+
 def test_variable_group_size():
     assert_allowed(record(program("programs/gl/raw_shaders"), "variable_group_size", driver="zink"))
 

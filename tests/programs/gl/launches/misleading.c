@@ -155,21 +155,26 @@ static void array_for_volume(void)
                                  "row[i] = imageLoad(volume, ivec3(i, 1, 2)).x;"));
 }
 
-#define SAMPLE_SHADER                                               \
+#define SAMPLE_SHADER(level)                                        \
     ROW_SHADER("layout(binding = 0) uniform sampler2D from;",       \
                "vec2 at = (vec2(i % 16u, i / 16u) + 0.3) / 16.0;\n" \
-               "row[i] = floatBitsToUint(textureLod(from, at, 1.0).x);")
+               "row[i] = floatBitsToUint(textureLod(from, at, " level ").x);")
+
+static void sample_levels(const char *shader)
+{
+    glTexStorage2D(GL_TEXTURE_2D, 3, GL_RGBA8, 64, 64);
+    for (int level = 0; level < 3; level++)
+        glTexSubImage2D(GL_TEXTURE_2D, level, 0, 0, 64 >> level, 64 >> level, GL_RGBA,
+                        GL_UNSIGNED_BYTE, noise());
+    dispatch_and_read(shader);
+}
 
 static void anisotropic_filter(void)
 {
     require_extension("GL_EXT_texture_filter_anisotropic");
     new_texture(GL_TEXTURE_2D, GL_NEAREST_MIPMAP_NEAREST);
     glTexParameterf(GL_TEXTURE_2D, GL_TEXTURE_MAX_ANISOTROPY, 8);
-    glTexStorage2D(GL_TEXTURE_2D, 3, GL_RGBA8, 64, 64);
-    for (int level = 0; level < 3; level++)
-        glTexSubImage2D(GL_TEXTURE_2D, level, 0, 0, 64 >> level, 64 >> level, GL_RGBA,
-                        GL_UNSIGNED_BYTE, noise());
-    dispatch_and_read(SAMPLE_SHADER);
+    sample_levels(SAMPLE_SHADER("1.0"));
 }
 
 /* In the compatibility profile, a texture unit has a bias of its own. */
@@ -177,11 +182,14 @@ static void bias_of_texture_unit(void)
 {
     new_texture(GL_TEXTURE_2D, GL_NEAREST_MIPMAP_NEAREST);
     glTexEnvf(GL_TEXTURE_FILTER_CONTROL, GL_TEXTURE_LOD_BIAS, 1);
-    glTexStorage2D(GL_TEXTURE_2D, 3, GL_RGBA8, 64, 64);
-    for (int level = 0; level < 3; level++)
-        glTexSubImage2D(GL_TEXTURE_2D, level, 0, 0, 64 >> level, 64 >> level, GL_RGBA,
-                        GL_UNSIGNED_BYTE, noise());
-    dispatch_and_read(SAMPLE_SHADER);
+    sample_levels(SAMPLE_SHADER("1.0"));
+}
+
+static void bias_of_level_zero(void)
+{
+    new_texture(GL_TEXTURE_2D, GL_NEAREST_MIPMAP_NEAREST);
+    glTexParameterf(GL_TEXTURE_2D, GL_TEXTURE_LOD_BIAS, 1);
+    sample_levels(SAMPLE_SHADER("0.0"));
 }
 
 static void compressed_and_old_formats(void)
@@ -328,6 +336,7 @@ int main(int argc, char **argv)
         {"sampler_of_other_type", sampler_of_other_type, CORE},
         {"array_for_volume", array_for_volume, CORE},
         {"anisotropic_filter", anisotropic_filter, CORE},
+        {"bias_of_level_zero", bias_of_level_zero, CORE},
         {"bias_of_texture_unit", bias_of_texture_unit, COMPATIBILITY},
         {"compressed_and_old_formats", compressed_and_old_formats, COMPATIBILITY},
         {"cube_with_one_face", cube_with_one_face, CORE},

@@ -102,7 +102,9 @@ static void image_formats(void)
         for (size_t j = 0; j < sizeof name; j++)
             name[j] = (char)tolower(formats[i].name[j]);
         const char *kind = strstr(name, "ui") ? "u" : strchr(name, 'i') ? "i" : "";
+        /* NVIDIA 580 has no GL_IMAGE_PIXEL_FORMAT for two channels. */
         glGetInternalformativ(GL_TEXTURE_2D, internal, GL_IMAGE_PIXEL_FORMAT, 1, &format);
+        format = format ?: *kind ? GL_RG_INTEGER : GL_RG;
         glGetInternalformativ(GL_TEXTURE_2D, internal, GL_IMAGE_PIXEL_TYPE, 1, &type);
         GLuint texture = make_filled(plane, internal, format, type);
         glBindImageTexture(0, texture, 0, GL_FALSE, 0, GL_READ_WRITE, internal);

@@ -102,13 +102,17 @@ static void persistent_side_by_side(void)
 /* The same, after the last command that may write there and before the wait for it. */
 static void write_beside_running_command(GLbitfield access)
 {
+    const GLuint negative_zero = 1U << 31;
     GLuint *words = map_source(access, access);
+    words[WIDTH + 4] = 0;
     glUseProgram(step_program());
     glDispatchCompute(GROUPS, 1, 1);
     glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
     words[WIDTH + 3] = 33;
+    words[WIDTH + 4] = negative_zero;
     wait_for_gpu();
     EXPECT(device_sees(0, 0) == WIDTH && device_sees(1, 3) == 33);
+    EXPECT(device_sees(1, 4) == negative_zero);
 }
 
 static void persistent_before_wait(void)
