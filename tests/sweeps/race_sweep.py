@@ -47,9 +47,10 @@ def is_the_drivers_own(report):
 
 
 def is_ordered_by_the_loader(report):
-    """The loader writes a library's name once, under a lock that the sanitizer does not see. The
-    shim reads it only for an address in that library, which dlopen() or dlsym() gave out later."""
-    return " in lookup_is_front_library\n" in report and re.search(
+    """The loader writes a library's name once, before it lists the library under a lock that the
+    sanitizer does not see. The shim finds names only in that list."""
+    is_read_of_name = re.search(r"Read of .*\n(.*libtsan.*\n)* +#\d \S+ shim/hook/", report)
+    return is_read_of_name and re.search(
         r"Previous write .*\n +#0 \w+ .*libtsan.*\n +#1 .*\(ld-linux", report
     )
 
