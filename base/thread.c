@@ -7,14 +7,17 @@
 
 enum { MAX_HELPERS = 7 }; /* more would only wait for memory */
 
+/* The caller's signals stay open: creating allocates, and a collector may have stopped the owner of
+ * malloc()'s lock until the caller has handled a signal too. */
 static bool create(pthread_t *thread, void *(*body)(void *), void *argument)
 {
     sigset_t all;
-    sigset_t earlier;
+    pthread_attr_t attributes;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    bool started = pthread_create(thread, NULL, body, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    pthread_attr_init(&attributes);
+    bool started = pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
+                   pthread_create(thread, &attributes, body, argument) == 0;
+    pthread_attr_destroy(&attributes);
     return started;
 }
 
