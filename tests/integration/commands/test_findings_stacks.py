@@ -223,7 +223,7 @@ def test_a_script_gets_its_own_lines(module, script, count):
     if not find_spec(module):
         pytest.skip(f"{module} is not installed; run `make setup`")
     env = {"PYOPENGL_PLATFORM": "egl", "EGL_PLATFORM": "surfaceless", "PYOPENCL_NO_CACHE": 1}
-    result = record(sys.executable, "-B", script, check=1, cwd=ROOT, env=env)
+    result = record(sys.executable, "-B", "-Wignore", script, check=1, cwd=ROOT, env=env)
     found = assert_both_ends_are_in(script, result)
     assert sum(finding["count"] for finding in found) == count
     assert len({tuple(finding["stack"]) for finding in found}) == 1

@@ -7,7 +7,8 @@ int main()
 {
     cl::Context context(CL_DEVICE_TYPE_ALL);
     cl::CommandQueue first(context), second(context);
-    cl::Program program(context, "kernel void fill(global int *out) { out[0] = 1; }", true);
+    cl::Program program(context, "kernel void fill(global int *out) { out[0] = 1; }");
+    program.build();
     cl::Buffer buffer(context, CL_MEM_READ_WRITE, sizeof(int));
     cl::KernelFunctor<cl::Buffer> fill(program, "fill");
     int value;

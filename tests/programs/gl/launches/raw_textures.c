@@ -84,6 +84,18 @@ static void read_texture(GLuint texture, int level, GLenum format, GLenum type)
     }
 #define EACH_WIDTH(suffix) FORMAT(R##suffix), FORMAT(RG##suffix), FORMAT(RGBA##suffix)
 
+/* NVIDIA 580 gives a wrong GL_IMAGE_PIXEL_FORMAT for some formats. */
+static GLenum channels_of(const char *name, bool is_integer)
+{
+    if (strchr(name, 'a'))
+        return is_integer ? GL_RGBA_INTEGER : GL_RGBA;
+    if (strchr(name, 'b'))
+        return GL_RGB;
+    if (strchr(name, 'g'))
+        return is_integer ? GL_RG_INTEGER : GL_RG;
+    return is_integer ? GL_RED_INTEGER : GL_RED;
+}
+
 static void image_formats(void)
 {
     static const struct {
@@ -97,14 +109,12 @@ static void image_formats(void)
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         GLenum internal = formats[i].format;
-        GLint format, type;
+        GLint type;
         char name[16], declaration[128], body[256];
         for (size_t j = 0; j < sizeof name; j++)
             name[j] = (char)tolower(formats[i].name[j]);
         const char *kind = strstr(name, "ui") ? "u" : strchr(name, 'i') ? "i" : "";
-        /* NVIDIA 580 has no GL_IMAGE_PIXEL_FORMAT for two channels. */
-        glGetInternalformativ(GL_TEXTURE_2D, internal, GL_IMAGE_PIXEL_FORMAT, 1, &format);
-        format = format ?: *kind ? GL_RG_INTEGER : GL_RG;
+        GLenum format = channels_of(name, *kind);
         glGetInternalformativ(GL_TEXTURE_2D, internal, GL_IMAGE_PIXEL_TYPE, 1, &type);
         GLuint texture = make_filled(plane, internal, format, type);
         glBindImageTexture(0, texture, 0, GL_FALSE, 0, GL_READ_WRITE, internal);
