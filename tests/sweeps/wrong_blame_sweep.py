@@ -38,6 +38,8 @@ def blames(report):
         ("gl/snorm_as_integers", HEALTHY),
         ("gl/scaled_pixel_transfer", BLAMELESS),
         ("gl/anisotropic_filter", BLAMELESS),
+        ("gl/denormal_texels", HEALTHY),
+        ("gl/bias_of_level_zero", BLAMELESS),
         ("gl/bias_of_texture_unit", BLAMELESS),
         ("gl/compressed_and_old_formats", HEALTHY),
         ("gl/depth_from_draw", HEALTHY),

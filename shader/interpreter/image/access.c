@@ -1,5 +1,4 @@
 /* Reads and writes of single texels. */
-#include <float.h>
 #include <math.h>
 
 #include "shader/bytecode/floats.h"
@@ -91,13 +90,12 @@ static bool is_plain(const struct lane_access *access)
     return !differences;
 }
 
-/* A normalised value is good to 1.5 units in the last place, and an sRGB one to half a step. A
- * denormal may be flushed. */
+/* A normalised value is good to 1.5 units in the last place, and an sRGB one to half a step. */
 static double decoding_error(const struct texel_format *format, int channel, double value)
 {
-    if (fabs(value) < FLT_MIN)
-        return fabs(value);
-    if (format->channels[channel].scale == 0 || fabs(value) == 1)
+    if (format->channels[channel].scale == 0)
+        return texel_flush_error(&format->channels[channel], value);
+    if (value == 0 || fabs(value) == 1)
         return 0;
     if (format->is_srgb && channel != ALPHA)
         return 0x1p-7 * sqrt(value);

@@ -1,6 +1,9 @@
 /* An image as a launch sees it. */
 #pragma once
 
+#include <float.h>
+#include <math.h>
+
 #include "shader/interpreter/device_memory.h"
 #include "shader/layout/layout.h"
 
@@ -29,6 +32,13 @@ static inline double texel_storage_error(const struct texel_channel *channel)
            : channel->scalar.bits < 8   ? 0.25 / channel->scale
            : channel->scalar.bits == 32 ? 0x1p-16
                                         : 0;
+}
+
+/* A driver may take a denormal for zero: GL 4.6 section 2.3.4. */
+static inline double texel_flush_error(const struct texel_channel *channel, double value)
+{
+    bool is_small = channel->scalar.encoding == ENCODING_FLOAT && channel->scalar.bits < 32;
+    return fabs(value) < (is_small ? 0x1p-14 : FLT_MIN) ? fabs(value) : 0;
 }
 
 /* What a shader sees. Of a channel that the format lacks, that is 0, or 1 for alpha. */

@@ -193,8 +193,8 @@ void texel_compare(const struct device_memory *memory, uint64_t offset,
             continue;
         }
         double expected = texel_decode(format, i, memory->data + offset);
-        double bound =
-            texel_storage_error(channel) + (all ? bound_unpack(memory->bounds[at / WORD]) : 0);
+        double bound = texel_storage_error(channel) + texel_flush_error(channel, expected) +
+                       (all ? bound_unpack(memory->bounds[at / WORD]) : 0);
         if (is_converted) {
             uint8_t bytes[MAX_TEXEL_SIZE] = {0};
             bound = texel_encode(given, i, expected, bound + 0x1p-22 * fabs(expected), bytes);

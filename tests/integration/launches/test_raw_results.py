@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from faulty_drivers import faulty
 from sanitizing import sanitize, without_likely_causes
 from support import PIGLIT, program, record, run
 
@@ -40,6 +41,15 @@ def test_level_zero_may_take_its_bias_or_not():
     trace = record(program("programs/gl/misleading"), "bias_of_level_zero").trace
     report = sanitize(trace, "--compare")
     assert report["coverage"]["complete"] and report["readbacks"]["compared"] == 0
+
+
+@pytest.mark.parametrize("given, is_allowed", [("0.0", True), ("1e-3", False)])
+def test_a_denormal_texel_may_be_flushed(given, is_allowed):
+    """As NVIDIA does for floats of 10 and 11 bits."""
+    variables = faulty("gl", "miscompile", edit=("[i % 4u])", f"[i % 4u] > 0.0 ? {given} : 1.0)"))
+    trace = record(program("programs/gl/misleading"), "denormal_texels", env=variables).trace
+    readbacks = sanitize(trace, "--compare")["readbacks"]
+    assert readbacks["compared"] and (readbacks["first"] is None) == is_allowed
 
 
 def test_variable_group_size():

@@ -192,6 +192,16 @@ static void bias_of_level_zero(void)
     sample_levels(SAMPLE_SHADER("0.0"));
 }
 
+static void denormal_texels(void)
+{
+    GLushort halves[WIDTH];
+    for (size_t i = 0; i < WIDTH; i++)
+        halves[i] = (GLushort)(i + 1);
+    new_texture(GL_TEXTURE_2D, GL_NEAREST);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA16F, WIDTH / 4, 1, 0, GL_RGBA, GL_HALF_FLOAT, halves);
+    dispatch_and_read(FETCH_SHADER);
+}
+
 static void compressed_and_old_formats(void)
 {
     static const GLenum formats[] = {
@@ -336,6 +346,7 @@ int main(int argc, char **argv)
         {"sampler_of_other_type", sampler_of_other_type, CORE},
         {"array_for_volume", array_for_volume, CORE},
         {"anisotropic_filter", anisotropic_filter, CORE},
+        {"denormal_texels", denormal_texels, CORE},
         {"bias_of_level_zero", bias_of_level_zero, CORE},
         {"bias_of_texture_unit", bias_of_texture_unit, COMPATIBILITY},
         {"compressed_and_old_formats", compressed_and_old_formats, COMPATIBILITY},
