@@ -16,4 +16,4 @@ bool gl_check_failed_binding(const struct gl_step *step, struct gl_resource *res
 char *gl_explain_failure(const struct gl_step *step);
 
 /* NULL if the program, which may be NULL, has none there. */
-const Pb__GlVariable *gl_uniform_at(const struct gl_program *program, int32_t location);
+const Pb__GlVariable *gl_uniform_at(const struct gl_program *given, int32_t location);

@@ -49,7 +49,7 @@ static char *explain_uniform(const struct gl_step *step)
     const Pb__GlVariable *uniform = gl_uniform_at(program, location);
     if (!program && !call_has(call, ARG_program))
         return memory_printf("no program is in use");
-    if (!uniform)
+    if (!program || !uniform)
         return NULL;
     const struct glsl_type *type = glsl_type_find(uniform->type);
     struct gl_text setter = type ? setter_of(type) : gl_text("1i");
