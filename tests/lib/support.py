@@ -105,6 +105,8 @@ def environment(driver=None, env=None):
     if SANITIZER:
         # `gpusync run` puts the shim first in LD_PRELOAD.
         inherited["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+        leaks = ROOT / "tests/lib/driver_leaks.supp"
+        inherited["LSAN_OPTIONS"] = f"suppressions='{leaks}':print_suppressions=0"
     merged = inherited | (DRIVERS[driver] if driver else {}) | (env or {})
     return {key: str(value) for key, value in merged.items() if value is not None}
 
