@@ -116,6 +116,7 @@ static void take_launch(void *user, const struct traced_launch *launch, bool is_
     }
     record->is_preferred |= is_preferred;
     record->has_rival |= launch->has_rival;
+    record->is_out_of_time |= !launch->was_tried || result->gap == GAP_DEADLINE;
     if (!launch->was_tried || launch->obstacle)
         return;
     record->seconds = MAX(record->seconds, result->seconds);

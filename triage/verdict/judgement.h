@@ -14,7 +14,8 @@ struct launch_record {
     bool has_rival;      /* as in struct traced_launch */
     bool has_other_code; /* than in the recording, by this driver's macros or its lack of doubles */
     bool is_examined;    /* in full */
-    bool is_too_long;    /* the time ran out after some of its work-groups */
+    bool is_out_of_time; /* the time ran out before its end */
+    bool is_too_long;    /* the same, after some of its work-groups */
     bool is_judged;      /* on this participant's own inputs, and some outputs were compared */
     bool is_faulty;    /* it has a fault, or may have one; or the driver may have run other code */
     bool is_unsafe;    /* it may go out of bounds, diverge at a barrier or never end */

@@ -139,13 +139,18 @@ static struct judgement_limits limits_of(const struct triage_state *state, int s
         state->seconds / share + (runs_all ? 3 * recording->coverage.seconds : 0), !runs_all};
 }
 
+static bool is_long(const struct triage_state *state, const struct launch_record *launch)
+{
+    return launch->seconds > state->seconds / USUAL_SHARE / 2;
+}
+
 /* A launch that outlasted its share of the time would do so again. Unless something else clears it,
  * or if drivers differ, it gets a closer look. */
 static void drop_long_kernels(const struct triage_state *state, launch_list *launches)
 {
     struct map kernels = {0};
     ARRAY_FOREACH (launch, launches) {
-        if ((*launch)->is_too_long && (*launch)->seconds > state->seconds / USUAL_SHARE / 2)
+        if ((*launch)->is_too_long && is_long(state, *launch))
             map_put(&kernels, (uintptr_t)(*launch)->kernel, &kernels);
     }
     size_t kept = 0;
@@ -157,6 +162,31 @@ static void drop_long_kernels(const struct triage_state *state, launch_list *lau
     map_free(&kernels, NULL);
 }
 
+/* Other launches may have used up the time before a kernel's turn. Returns whether there was one.
+ */
+static bool judge_starved_kernels(struct triage_state *state, const struct participant *participant,
+                                  const struct snapshot_plan *plan)
+{
+    struct judgement *judgement = participant->judgement;
+    struct probes probes = {0};
+    struct map kernels = {0};
+    for (uint32_t i = 0; i < plan->count; i++) {
+        const struct launch_record *own = judgement_launch(judgement, plan->calls[i]);
+        if (own && own->is_out_of_time && !is_long(state, own) &&
+            !judgement_has_kernel(judgement, own->kernel) &&
+            !map_put(&kernels, (uintptr_t)own->kernel, &kernels))
+            probes.last_call = probes.snapshots.calls[probes.snapshots.count++] = plan->calls[i];
+    }
+    map_free(&kernels, NULL);
+    if (!probes.last_call)
+        return false;
+    struct run run =
+        replay_and_judge(state, participant, judgement, &probes,
+                         (struct judgement_limits){state->seconds / USUAL_SHARE, true});
+    run_discard(&run);
+    return run_finished(&run);
+}
+
 void snapshots_judge(struct triage_state *state, struct participant *participant)
 {
     launch_list launches = launches_in(state, participant->family, RANGE_ALL);
@@ -165,6 +195,10 @@ void snapshots_judge(struct triage_state *state, struct participant *participant
                                                        state->seconds / SPREAD_SHARE)};
     participant->snapshot = replay_and_judge(state, participant, participant->judgement, &probes,
                                              limits_of(state, USUAL_SHARE));
+    for (int round = 0; round < MAX_ROUNDS && !participant->judgement->mismatches.count; round++) {
+        if (!judge_starved_kernels(state, participant, &probes.snapshots))
+            break;
+    }
     ARRAY_FREE(&launches);
 }
 
