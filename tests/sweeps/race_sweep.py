@@ -39,6 +39,9 @@ def is_the_drivers_own(report):
     stacks = re.findall(
         r"^  (?:Previous )?(?:atomic )?(?:read|write) of .*\n((?:    .*\n)+)", report, re.M | re.I
     )
+    # The sanitizer forgets old stacks. What LLVM allocated is never handed to us.
+    of_llvm = re.search(r"Location is heap block .*\n(.*libtsan.*\n.*libLLVM.*\n)", report)
+    stacks = [of_llvm[1] if of_llvm and "failed to restore" in each else each for each in stacks]
     callers = [re.search(r"\((?!libtsan)([^ ()]+)\+0x\w+\)$", stack, re.M) for stack in stacks]
     return len(callers) == 2 and all(
         caller and re.match(r"swrast_dri|libLLVM|libpocl|libEGL_mesa", caller[1])
