@@ -51,3 +51,12 @@ static inline void *array_grown(void *items, size_t *capacity, size_t needed, si
          (size_t)(item - (array)->items) < (array)->count; item++)
 
 typedef ARRAY(unsigned char) byte_array;
+
+/* Adds zeros until it has at least `size` bytes. */
+static inline void bytes_extend(byte_array *bytes, size_t size)
+{
+    size_t extra = size > bytes->count ? size - bytes->count : 0;
+    ARRAY_RESERVE(bytes, extra);
+    memset(bytes->items + bytes->count, 0, extra);
+    bytes->count += extra;
+}

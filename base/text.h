@@ -17,6 +17,14 @@ static inline bool text_starts_with(const char *text, const char *end, const cha
     return (size_t)(end - text) >= length && memcmp(text, prefix, length) == 0;
 }
 
+static inline size_t text_count_lines(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
 /* The ending for a noun after this number. */
 static inline const char *plural(uint64_t count, const char *ending)
 {

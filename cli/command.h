@@ -24,6 +24,7 @@ int command_drivers(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_reduce(int argc, char **argv);
+int command_cut(int argc, char **argv);
 int command_triage(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_report(int argc, char **argv);

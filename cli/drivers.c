@@ -10,6 +10,30 @@
 enum { OPTION_NAMES = OPTION_OWN };
 enum form { FORM_TEXT, FORM_JSON, FORM_NAMES };
 
+void choose_driver(struct trial_options *trial, const char *name)
+{
+    const struct driver *named = NULL;
+    bool used = false;
+    ARRAY_FOREACH (driver, trial->drivers) {
+        unsigned index;
+        if (!driver_is_named(driver, name, &index))
+            continue;
+        named = driver;
+        if (!trace_uses_family(trial->summary, driver->family))
+            continue;
+        if (trial->choices[driver->family].driver)
+            refuse("a replay uses one %s driver; run it again for %s", family_name(driver->family),
+                   name);
+        trial->choices[driver->family] = (struct device_choice){driver, index};
+        used = true;
+    }
+    if (!named)
+        refuse("there is no driver \"%s\" here; `gpusync drivers` lists those that are", name);
+    if (!used)
+        refuse("%s is an %s driver, but %s has no such calls; pick another from `gpusync drivers`",
+               name, family_name(named->family), trial->trace_path);
+}
+
 driver_list load_drivers(void)
 {
     driver_list drivers = drivers_find();

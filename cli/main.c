@@ -22,6 +22,7 @@ static const struct command {
     {"replay", command_replay, "Run a trace again and compare the results"},
     {"diff", command_diff, "Find where two runs differ"},
     {"triage", command_triage, "Say whether the program or a driver is at fault"},
+    {"cut", command_cut, "Keep only some calls, after a snapshot of the state before them"},
     {"reduce", command_reduce, "Find a small trace that fails in the same way"},
     {"export", command_export, "Write a trace as a C program that checks its results"},
     {"report", command_report, "Write a zip for a ticket"},

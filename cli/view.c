@@ -1,9 +1,12 @@
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/process.h"
+#include "base/temporary.h"
 #include "cli/check.h"
 #include "cli/options/input.h"
+#include "triage/public/public.h"
 #include "viewer/page.h"
 #include "viewer/perfetto.h"
 
@@ -14,6 +17,7 @@ struct arguments {
     const char *output;
     const char *verdict_path;
     bool perfetto;
+    bool anonymous;
 };
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -34,7 +38,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         arguments->verdict_path = arg;
         return 0;
     case OPTION_ANONYMOUS:
-        page->anonymous = true;
+        arguments->anonymous = true;
         return 0;
     default:
         if (key == ARGP_KEY_ARG && page->other_name)
@@ -82,6 +86,49 @@ static void open_page(const char *path)
         tell("cannot run xdg-open; open the page in a browser");
 }
 
+static struct trace *open_public_copy(struct trace *trace)
+{
+    const char *path = temporary_file_path();
+    if (!path)
+        refuse("cannot make a temporary directory: %s; set TMPDIR", strerror(errno));
+    struct facts_cache *facts = facts_cache_of_process();
+    struct code_cache code = {.analysis = facts_cache_analysis(facts)};
+    struct public_result result =
+        public_write(trace, path, &(struct public_options){&code, .facts = facts});
+    code_cache_free(&code);
+    if (result.error)
+        refuse("cannot write a copy of the trace: %s; set TMPDIR", strerror(result.error));
+    if (result.lost_source)
+        tell("%s, so the page lacks it", result.lost_source);
+    free(result.lost_source);
+    return input_open(path);
+}
+
+/* The words of a verdict may quote paths and labels. */
+static json_t *public_verdict(const json_t *verdict)
+{
+    return json_pack("{s:O, s:O*, s:O*}", "verdict", json_object_get(verdict, "verdict"), "call",
+                     json_object_get(verdict, "call"), "function",
+                     json_object_get(verdict, "function"));
+}
+
+/* Returns what page_write() does. */
+static bool write_anonymous_page(FILE *stream, struct trace *trace, struct page_options page)
+{
+    struct trace *copy = open_public_copy(trace);
+    struct report report = report_create(copy, check_options((struct checker_options){0}, NULL));
+    page.name = "trace.gpusync";
+    page.other_name = page.other ? "other.gpusync" : NULL;
+    page.other = page.other ? open_public_copy(page.other) : NULL;
+    page.verdict = page.verdict ? public_verdict(page.verdict) : NULL;
+    bool is_cut = page_write(stream, copy, &report, &page);
+    json_decref(page.verdict);
+    report_release(&report);
+    trace_close(page.other);
+    trace_close(copy);
+    return is_cut;
+}
+
 static void write_view(const struct arguments *arguments, struct trace *trace)
 {
     const struct page_options *page = &arguments->page;
@@ -95,9 +142,10 @@ static void write_view(const struct arguments *arguments, struct trace *trace)
         refuse("%s exists and is not from `gpusync view`; name another file with -o", usual);
     struct trace *same = arguments->perfetto ? input_open(page->name) : NULL;
     FILE *stream = output_open(path);
-    struct report report = report_create(trace, settings);
+    struct report report = (arguments->anonymous ? report_prepare : report_create)(trace, settings);
     const char *remark = "";
-    if (!arguments->perfetto && page_write(stream, trace, &report, page))
+    if (arguments->anonymous ? write_anonymous_page(stream, trace, *page)
+                             : !arguments->perfetto && page_write(stream, trace, &report, page))
         remark = "; not everything fits, and the page says how to get the rest";
     if (arguments->perfetto &&
         !perfetto_write(stream, trace, same, &report, page->first_call, page->last_call))
@@ -118,7 +166,8 @@ int command_view(int argc, char **argv)
         {"output", 'o', "PAGE", .doc = "Write this file, and do not open it"},
         {"calls", 'c', "RANGE", .doc = "Spend the page's room on these calls: 40000-60000"},
         {"verdict", OPTION_VERDICT, "JSON", .doc = "Put first what `gpusync triage --json` said"},
-        {"anonymous", OPTION_ANONYMOUS, .doc = "Leave out absolute paths and user names"},
+        {"anonymous", OPTION_ANONYMOUS,
+         .doc = "Show only what a ticket would: no paths, comments or unread data"},
         {"perfetto", OPTION_PERFETTO, .doc = "Write a timeline for ui.perfetto.dev instead"},
         {0},
     };
@@ -130,7 +179,7 @@ int command_view(int argc, char **argv)
     struct arguments arguments = {.page.last_call = UINT64_MAX};
     struct page_options *page = &arguments.page;
     parse_arguments(&argp, argc, argv, &arguments);
-    if (arguments.perfetto && (page->other_name || arguments.verdict_path || page->anonymous))
+    if (arguments.perfetto && (page->other_name || arguments.verdict_path || arguments.anonymous))
         refuse("--perfetto takes one trace, and neither --verdict nor --anonymous");
 
     struct trace *trace = input_open(page->name);

@@ -33,11 +33,16 @@ static void add_implicit(struct command *command, uint64_t storage, struct data_
         ARRAY_PUSH(&command->uses, use);
 }
 
+uint64_t dependencies_key(uint64_t root, uint32_t level)
+{
+    return hash_bytes(&root, sizeof root, level).low;
+}
+
 static void add_use(const struct dependency_reader *reader, struct command *command, uint64_t root,
                     uint32_t level, struct data_use use)
 {
     unsigned mode = use.mode;
-    use.storage = hash_bytes(&root, sizeof root, level).low;
+    use.storage = dependencies_key(root, level);
     ARRAY_PUSH(&command->uses, use);
     command->writes |= (mode & ACCESS_WRITES) != 0;
     if (!map_get(&reader->svm, root))

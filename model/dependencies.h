@@ -21,6 +21,8 @@ struct data_use {
     uint64_t origin; /* with USE_AFTER, the call that shared the memory */
 };
 
+uint64_t dependencies_key(uint64_t root, uint32_t level);
+
 /* A call that touches storage, runs code, or carries what passed through shared memory. */
 struct command {
     struct call_mark call;
@@ -81,6 +83,8 @@ struct demand {
     bool wants_anything;
 };
 
+/* Whether the use overlaps it. */
+bool demand_wants(const struct demand *demand, const struct data_use *use);
 /* Whether the command may write any of it. */
 bool demand_needs(const struct demand *demand, const struct command *command, bool only_uploads);
 /* Chooses the command: takes away what it overwrites, and adds what it reads. */

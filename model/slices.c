@@ -24,15 +24,19 @@ static void want_touched(struct demand *demand, const struct command *command)
     }
 }
 
+bool demand_wants(const struct demand *demand, const struct data_use *use)
+{
+    const struct range_set *wanted = map_get(&demand->storages, use->storage);
+    return demand->wants_anything || (wanted && range_set_first(wanted, use->range));
+}
+
 bool demand_needs(const struct demand *demand, const struct command *command, bool only_uploads)
 {
     if (command->touches_anything && !only_uploads && demand->storages.count)
         return true;
     ARRAY_FOREACH (use, &command->uses) {
-        if (!(use->mode & ACCESS_WRITES) || (only_uploads && !use->uploads))
-            continue;
-        const struct range_set *wanted = map_get(&demand->storages, use->storage);
-        if (demand->wants_anything || (wanted && range_set_first(wanted, use->range)))
+        if (use->mode & ACCESS_WRITES && (!only_uploads || use->uploads) &&
+            demand_wants(demand, use))
             return true;
     }
     return false;

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "proto/writer.h"
-
 void rewrite_note(struct call *call, const ProtobufCMessage *note, struct arena *arena)
 {
     PAYLOAD_FOREACH (payload, call) {
@@ -37,7 +35,7 @@ static bool gather_payloads(struct trace *trace, struct call *call)
     return true;
 }
 
-static bool write_call(struct writer *writer, const struct call *call)
+bool rewrite_call(struct writer *writer, const struct call *call)
 {
     struct call entry = *call;
     entry.payload_count = call->entry_payload_count;
@@ -46,30 +44,40 @@ static bool write_call(struct writer *writer, const struct call *call)
     return !(call->phase & CALL_RETURNS) || writer_return(writer, call);
 }
 
-int trace_rewrite(struct trace *trace, const char *path, Pb__Facts facts, call_editor edit,
-                  void *user)
+struct writer *rewrite_begin(const char *path, uint64_t run, Pb__Facts facts)
 {
-    const struct trace_summary *summary = trace_summary(trace);
     unlink(path);
-    struct writer *writer = writer_create(path, summary->run);
-    if (!writer)
-        return errno;
+    struct writer *writer = writer_create(path, run);
     facts.n_functions = 0;
     facts.n_unwritten = 0;
     facts.n_late_sites = 0; /* the calls have them now */
-    writer_add_facts(writer, &facts);
+    facts.tally = NULL;
+    if (writer)
+        writer_add_facts(writer, &facts);
+    return writer;
+}
 
-    struct arena arena = {0};
+int trace_rewrite(struct trace *trace, const char *path, Pb__Facts facts, call_editor edit,
+                  void *user)
+{
+    struct writer *writer = rewrite_begin(path, trace_summary(trace)->run, facts);
+    if (!writer)
+        return errno;
+    struct rewrite rewrite = {0};
     bool going = true;
     trace_seek(trace, 0);
     for (const struct call *original; going && (original = trace_next(trace));) {
         struct call call = *original;
         if (call.payload_count)
-            call.payloads =
-                arena_copy(&arena, call.payloads, call.payload_count * sizeof *call.payloads);
-        if (!call.inserted && edit(user, &call, &arena))
-            going = gather_payloads(trace, &call) && write_call(writer, &call);
-        arena_clear(&arena);
+            call.payloads = arena_copy(&rewrite.arena, call.payloads,
+                                       call.payload_count * sizeof *call.payloads);
+        if (!call.inserted && (!edit || edit(user, &call, &rewrite)))
+            going = gather_payloads(trace, &call) && rewrite_call(writer, &call);
+        ARRAY_FOREACH (added, &rewrite.added)
+            going = going && rewrite_call(writer, added);
+        rewrite.added.count = 0;
+        arena_clear(&rewrite.arena);
     }
+    ARRAY_FREE(&rewrite.added);
     return writer_close(writer, !trace_is_whole(trace));
 }

@@ -14,7 +14,6 @@ struct page_options {
     json_t *verdict;     /* as `gpusync triage --json` prints it */
     uint64_t first_call; /* with `last_call`, the calls that the page spends its budget on */
     uint64_t last_call;
-    bool anonymous; /* leaves out absolute paths and the names of users and hosts */
 };
 
 /* `report` is the trace's. Returns whether something was left out for lack of room. Check the

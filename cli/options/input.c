@@ -1,8 +1,13 @@
 #include "cli/options/input.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/memory.h"
+#include "base/temporary.h"
 #include "proto/file/trace_file.h"
 
 static const char *const ending_warnings[] = {
@@ -16,6 +21,10 @@ struct trace *input_open(const char *path)
     struct trace *trace = trace_open(path, &error);
     if (!trace)
         refuse("%s: %s", path, error);
+    /* Whatever is made from it is for no more readers than it is. */
+    struct stat file;
+    mode_t hidden = S_IRWXG | S_IRWXO;
+    umask(umask(0) | (stat(path, &file) == 0 ? hidden & ~file.st_mode : hidden));
     return trace;
 }
 
@@ -50,12 +59,23 @@ bool output_may_replace(const char *path, const char *mark)
     return !size || memmem(start, size, mark, strlen(mark));
 }
 
+/* A plain file is replaced only by a whole one. */
+static struct {
+    const char *part;
+    char *whole;
+} staged;
+
 FILE *output_open(const char *path)
 {
     if (strcmp(path, "-") == 0)
         return stdout;
     output_refuse_if_trace(path);
-    FILE *stream = fopen(path, "we");
+    struct stat old;
+    if (stat(path, &old) != 0 || S_ISREG(old.st_mode)) {
+        staged.whole = realpath(path, NULL) ?: memory_printf("%s", path);
+        staged.part = temporary_file_adopt(memory_printf("%s.%d.part", staged.whole, getpid()));
+    }
+    FILE *stream = staged.part ? fopen(staged.part, "wxe") : fopen(path, "we");
     if (!stream)
         refuse("cannot write %s: %s; give -o another place", path, strerror(errno));
     return stream;
@@ -63,8 +83,11 @@ FILE *output_open(const char *path)
 
 void output_close(FILE *stream, const char *path)
 {
-    if (stream != stdout && (ferror(stream) | fclose(stream)))
+    if (stream != stdout && (ferror(stream) | fclose(stream) ||
+                             (staged.part && rename(staged.part, staged.whole) != 0)))
         refuse("cannot write %s: %s; give -o another place", path, strerror(errno));
+    free(staged.whole);
+    staged.part = staged.whole = NULL;
 }
 
 void input_tell_limits(const struct trace *trace, const char *path)

@@ -6,11 +6,12 @@
 #include "cli/command.h"
 #include "proto/reader.h"
 
-/* Prints the reason and exits if the trace cannot be read. */
+/* Prints the reason and exits if the trace cannot be read. From then on, new files are as private
+ * as the trace. */
 struct trace *input_open(const char *path);
 
 /* Opens a file for what a command makes of a trace, or stdout for "-". Both print the reason and
- * exit if they fail, and the first refuses to replace a trace. */
+ * exit if they fail, and the first refuses to replace a trace. One is open at a time. */
 FILE *output_open(const char *path);
 void output_close(FILE *stream, const char *path);
 

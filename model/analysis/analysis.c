@@ -152,6 +152,14 @@ Pb__Compiled *analysis_compile(struct analysis *analysis, const Pb__Source *sour
     return ask(analysis, &question, &pb__compiled__descriptor);
 }
 
+Pb__Preprocessed *analysis_preprocess(struct analysis *analysis, const Pb__Source *source)
+{
+    Pb__Question question = PB__QUESTION__INIT;
+    question.source = (Pb__Source *)source;
+    question.wants_preprocessed = true;
+    return ask(analysis, &question, &pb__preprocessed__descriptor);
+}
+
 Pb__Overlap *analysis_overlap(struct analysis *analysis, const Pb__OverlapQuestion *question)
 {
     Pb__Question outer = PB__QUESTION__INIT;

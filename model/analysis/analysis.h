@@ -27,6 +27,7 @@ void analysis_destroy(struct analysis *analysis); /* accepts NULL */
 /* Each returns NULL if there is no answer. The caller frees the result. */
 Pb__SourceFacts *analysis_facts(struct analysis *analysis, const Pb__Source *source);
 Pb__Compiled *analysis_compile(struct analysis *analysis, const Pb__Source *source);
+Pb__Preprocessed *analysis_preprocess(struct analysis *analysis, const Pb__Source *source);
 Pb__Overlap *analysis_overlap(struct analysis *analysis, const Pb__OverlapQuestion *question);
 Pb__Facts *analysis_lines(struct analysis *analysis, const Pb__Module *module, uint64_t address);
 

@@ -36,6 +36,8 @@ static ProtobufCMessage *answer_about_source(const Pb__Question *question)
 {
     if (question->wants_compiled)
         return (ProtobufCMessage *)source_compile(question->source, DEBUG_LINES);
+    if (question->wants_preprocessed)
+        return (ProtobufCMessage *)source_preprocess(question->source);
     return (ProtobufCMessage *)source_facts(question->source);
 }
 

@@ -415,6 +415,8 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
     }
     note_unknown_functions(execution, command->call->number);
     traced->doubt = execution->doubt = doubt_of(execution);
+    if (execution->options.bound)
+        execution->options.bound(execution->options.user, &launch);
     traced->result = launch_run(&launch, limits);
     if (execution->kernel->code->compiled->n_unknown_macros)
         forget_unused_storage(execution, &launch);

@@ -54,6 +54,8 @@ struct execution_options {
     /* Results do not replace the contents, so garbage in them never passes for written. */
     bool learns_nothing;
     struct annotations *annotations; /* may be NULL */
+    /* May be NULL. Told of each launch before it runs. Its bindings last until the next. */
+    void (*bound)(void *user, const struct launch *launch);
 };
 
 /* It reads the trace from its start. The trace must outlive it. */

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "replay/runner/drivers/cache.h"
 #include "replay/runner/environment.h"
 #include "replay/runner/launcher.h"
 #include "replay/runner/protocol.h"
@@ -28,14 +27,14 @@ struct child {
     struct shader_cache cache;
 };
 
-static string_list worker_variables(struct child *child)
+string_list variables_for_drivers(const struct driver *const drivers[FAMILY_COUNT],
+                                  struct shader_cache *cache)
 {
-    const struct child_options *options = child->options;
     string_list variables = variables_without_recorder();
-    child->cache = shader_cache_open(options->drivers, &variables);
+    *cache = shader_cache_open(drivers, &variables);
     /* Mesa's variables serve both families, and it is GL's choice that depends on them. */
     for (int family = FAMILY_COUNT - 1; family >= 0; family--) {
-        const struct driver *driver = options->drivers[family];
+        const struct driver *driver = drivers[family];
         for (size_t i = 0; driver && i < driver->environment.count; i++)
             string_list_add(&variables, driver->environment.items[i]);
     }
@@ -48,7 +47,7 @@ static int start_worker(struct child *child)
 {
     const char *log_path = child->options->silent ? "/dev/null" : child->options->log_path;
     int log = log_path ? open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
-    string_list variables = worker_variables(child);
+    string_list variables = variables_for_drivers(child->options->drivers, &child->cache);
     struct process_options options = {
         .program = "/proc/self/exe",
         .variables = (const char *const *)variables.items,
@@ -173,7 +172,8 @@ static void take_entry(struct outcome *outcome, const Pb__JournalEntry *entry)
         if (device->family < FAMILY_COUNT)
             ARRAY_PUSH(&outcome->devices,
                        (struct found_device){device->family, device->index, device->name,
-                                             device->version, device->platform, device->on_cpu});
+                                             device->version, device->platform, device->on_cpu,
+                                             device->platform_number, device->number});
         break;
     }
     case PB__JOURNAL_ENTRY__KIND_OVERRUN: {

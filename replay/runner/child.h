@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "replay/compare/results.h"
+#include "replay/runner/drivers/cache.h"
 #include "replay/runner/job.h"
 
 struct remark {
@@ -51,6 +52,11 @@ struct child_options {
 };
 
 struct outcome child_run(const struct job *job, const struct child_options *options);
+
+/* The changes, as struct process_options takes them, for a process that is to use these drivers.
+ * Either may be NULL. The caller closes the cache once the process has ended. */
+string_list variables_for_drivers(const struct driver *const drivers[FAMILY_COUNT],
+                                  struct shader_cache *cache);
 
 /* The part of child_run() that needs the driver's machine. Fills in the rest of the job. */
 void child_work(struct job *job, const struct child_options *options, FILE *journal);

@@ -47,6 +47,9 @@ struct found_device {
     const char *version;
     const char *platform; /* empty for OpenGL */
     bool on_cpu;          /* so that a fault on the device cannot take a desktop down */
+    /* As the API counts them under the driver's variables. The first is for OpenCL. */
+    unsigned platform_number;
+    unsigned number;
 };
 
 /* From the least alike to the most. */

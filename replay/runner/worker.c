@@ -53,6 +53,8 @@ static void note_device(struct worker *worker, enum family family, unsigned inde
     found.version = device->version;
     found.platform = device->platform;
     found.on_cpu = device->on_cpu;
+    found.platform_number = worker->devices.cl_platform;
+    found.number = family == FAMILY_CL ? worker->devices.cl_device : worker->devices.egl_device;
     NOTE(worker, DEVICE, device, &found);
 }
 

@@ -11,8 +11,10 @@ struct compilation {
     enum debug_level level;
     Pb__Compiled *result;
     struct arena arena;
-    char **texts;      /* the source's files, as prepare_texts() leaves them */
-    word_list defined; /* macros that the compiler must define as 1 */
+    char **texts;           /* the source's files, as prepare_texts() leaves them */
+    word_list defined;      /* macros that the compiler must define as 1 */
+    bool only_preprocesses; /* so the result holds text */
+    bool reaches_outside;   /* as in Pb__Preprocessed */
 };
 
 /* Compilers define the macros of all the extensions that they know, and some cannot undefine them.

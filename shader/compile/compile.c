@@ -60,19 +60,42 @@ static void accept_spirv(struct compilation *compilation)
     spvContextDestroy(context);
 }
 
+static void run(struct compilation *compilation)
+{
+    const Pb__Source *source = compilation->source;
+    compilation->result = memory_zeroed(sizeof(Pb__Compiled));
+    pb__compiled__init(compilation->result);
+    if (!source->n_files) {
+        compilation_fail(compilation, "the trace lacks its source");
+    } else if (source->language == LANGUAGE_SPIRV) {
+        accept_spirv(compilation);
+    } else {
+        prepare_texts(compilation);
+        (source->language == LANGUAGE_GLSL ? compile_glsl : compile_opencl_c)(compilation);
+    }
+    ARRAY_FREE(&compilation->defined);
+    arena_release(&compilation->arena);
+}
+
 Pb__Compiled *source_compile(const Pb__Source *source, enum debug_level level)
 {
-    struct compilation compilation = {source, level, .result = memory_zeroed(sizeof(Pb__Compiled))};
-    pb__compiled__init(compilation.result);
-    if (!source->n_files) {
-        compilation_fail(&compilation, "the trace lacks its source");
-    } else if (source->language == LANGUAGE_SPIRV) {
-        accept_spirv(&compilation);
-    } else {
-        prepare_texts(&compilation);
-        (source->language == LANGUAGE_GLSL ? compile_glsl : compile_opencl_c)(&compilation);
-    }
-    ARRAY_FREE(&compilation.defined);
-    arena_release(&compilation.arena);
+    struct compilation compilation = {source, .level = level};
+    run(&compilation);
     return compilation.result;
+}
+
+Pb__Preprocessed *source_preprocess(const Pb__Source *source)
+{
+    struct compilation compilation = {source, .only_preprocesses = true};
+    run(&compilation);
+    Pb__Compiled *compiled = compilation.result;
+    Pb__Preprocessed *result = memory_zeroed(sizeof *result);
+    pb__preprocessed__init(result);
+    result->text = compiled->spirv;
+    result->error = compiled->error;
+    result->reaches_outside = compilation.reaches_outside;
+    compiled->spirv = (ProtobufCBinaryData){0};
+    compiled->error = NULL;
+    pb__compiled__free_unpacked(compiled, NULL);
+    return result;
 }

@@ -15,5 +15,7 @@ enum debug_level {
     DEBUG_TYPES, /* also OpenCL C's own types, where the compilers manage that */
 };
 
-/* Never NULL. The caller frees it as a message. */
+/* Neither returns NULL. The caller frees the result as a message. */
 Pb__Compiled *source_compile(const Pb__Source *source, enum debug_level level);
+/* For GLSL or OpenCL C. The macros of the language's own library stay as they are. */
+Pb__Preprocessed *source_preprocess(const Pb__Source *source);

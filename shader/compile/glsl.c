@@ -116,7 +116,8 @@ static char *text_for(const struct compilation *compilation, const char *text, e
         put_printf(&whole, "%.*s", (int)(rest - text), text);
     ARRAY_FOREACH (macro, &compilation->defined)
         put_printf(&whole, "\n#define %s 1", *macro);
-    put_substitutes(&whole, text, is_latest);
+    if (!compilation->only_preprocesses)
+        put_substitutes(&whole, text, is_latest);
     put_printf(&whole, "\n#line %zu\n", first_line + count_lines(text, rest) - is_old);
     if (rounds_literals)
         put_with_float_literals(&whole, rest);
@@ -213,6 +214,23 @@ static void compare_with_written_literals(struct compilation *compilation, glsla
     free(rounded.data);
 }
 
+/* Any stage does for that, and every version has this one. */
+static void preprocess(struct compilation *compilation, glslang_input_t input)
+{
+    char *code = text_for(compilation, compilation->texts[0], AS_WRITTEN, false, 1);
+    input.code = code;
+    input.stage = GLSLANG_STAGE_VERTEX;
+    glslang_shader_t *shader = glslang_shader_create(&input);
+    if (glslang_shader_preprocess(shader, &input)) {
+        const char *text = glslang_shader_get_preprocessed_code(shader);
+        compilation_succeed(compilation, text, strlen(text));
+    } else {
+        compilation_fail_with_log(compilation, "glslang", glslang_shader_get_info_log(shader));
+    }
+    glslang_shader_delete(shader);
+    free(code);
+}
+
 void compile_glsl(struct compilation *compilation)
 {
     static bool initialised;
@@ -234,6 +252,8 @@ void compile_glsl(struct compilation *compilation)
     }
     for (size_t i = 0; i < compilation->source->n_files; i++)
         require_nothing(compilation->texts[i]);
-    if (compile_somehow(compilation, input, true) & FOLDS_JUMP)
+    if (compilation->only_preprocesses)
+        preprocess(compilation, input);
+    else if (compile_somehow(compilation, input, true) & FOLDS_JUMP)
         compare_with_written_literals(compilation, input);
 }

@@ -17,6 +17,8 @@
 
 #define BITCODE_NAME "program.bc"
 #define SPIRV_NAME "program.spv"
+#define TEXT_NAME "program.i"
+#define HEADERS_NAME "program.d"
 #define LOG_NAME "program.log"
 
 enum { STATUS_REJECTED = 1, DEFAULT_OPENCL_VERSION = 300 };
@@ -176,13 +178,19 @@ static word_list fixed_words(struct job *job)
         CL_SOURCE_NAME,
     };
     static const char *const to_bitcode[] = {"--target=spir64", "-emit-llvm", "-o", BITCODE_NAME};
+    static const char *const to_text[] = {
+        "--target=spir64", "-E",  "-P",  "-cl-no-stdinc", "-nobuiltininc",
+        "-D__FILE__=\"\"", "-MD", "-MF", HEADERS_NAME,    "-o",
+        TEXT_NAME};
     static const char *const typed_pointers[] = {"-Xclang", "-no-opaque-pointers"};
     const Pb__Target *target = job->compilation->source->target;
     word_list words = {0};
     ARRAY_PUSH(&words, job->toolchain->clang);
     ARRAY_APPEND(&words, always, LENGTH_OF(always));
     ARRAY_PUSH(&words, job->has_types ? "-g" : "-gline-tables-only");
-    if (job->toolchain->translator)
+    if (job->compilation->only_preprocesses)
+        ARRAY_APPEND(&words, to_text, LENGTH_OF(to_text));
+    else if (job->toolchain->translator)
         ARRAY_APPEND(&words, to_bitcode, LENGTH_OF(to_bitcode));
     else
         add_own_target(&words);
@@ -244,6 +252,44 @@ static bool make_spirv(struct job *job, const char *options)
     return run_clang(job, options) && translate(job);
 }
 
+/* By the rule for make that clang wrote. A backslash escapes a space in a name, and a name that
+ * cannot be resolved counts as outside. */
+static bool includes_outer_file(struct job *job)
+{
+    char *root = realpath(job->directory, NULL);
+    const char *inside = formatted(job, "%s/", root ? root : "");
+    const char *next = strchrnul((const char *)read_output(job, HEADERS_NAME).data, ':');
+    bool is_outside = !root || !*next++;
+    free(root);
+    while (!is_outside && *(next += strspn(next, " \\\n"))) {
+        text_buffer name = {0};
+        put_printf(&name, "%s", *next == '/' ? "" : inside);
+        for (; *next && !strchr(" \n", *next); next++) {
+            next += strchr("\\$", *next) && next[1] && strchr(" #$", next[1]);
+            ARRAY_PUSH(&name, *next);
+        }
+        ARRAY_PUSH(&name, '\0');
+        char *path = realpath(name.items, NULL);
+        is_outside = !path || !starts_with(path, inside);
+        free(path);
+        ARRAY_FREE(&name);
+    }
+    return is_outside;
+}
+
+static void preprocess(struct job *job, const char *options)
+{
+    struct compilation *compilation = job->compilation;
+    if (!run_clang(job, options))
+        return;
+    ProtobufCBinaryData text = read_output(job, TEXT_NAME);
+    compilation->reaches_outside = includes_outer_file(job);
+    if (compilation->reaches_outside)
+        compilation_fail(compilation, "it includes a file that the trace does not hold");
+    else
+        compilation_succeed(compilation, text.data, text.len);
+}
+
 static bool write_source(struct job *job)
 {
     FILE *file = fopen(formatted(job, "%s/" CL_SOURCE_NAME, job->directory), "wxe");
@@ -288,6 +334,8 @@ void compile_opencl_c(struct compilation *compilation)
     job.directory = cl_build_directory_create(&note);
     if (!job.directory || !write_source(&job)) {
         fail_for_temporary_files(compilation, errno);
+    } else if (compilation->only_preprocesses) {
+        preprocess(&job, options.kept);
     } else if (make_spirv(&job, options.kept)) {
         ProtobufCBinaryData spirv = read_output(&job, SPIRV_NAME);
         compilation_succeed(compilation, spirv.data, spirv.len);

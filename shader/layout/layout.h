@@ -76,6 +76,9 @@ struct image image_of_gl_format(uint32_t internal_format);
 /* 0 for an unknown format. */
 uint64_t image_pixel_size(const struct image *image);
 
+/* The type of all of a layout's numbers, or TYPE_VOID. Accepts NULL. */
+enum type layout_type(const struct layout *layout);
+
 /* How many of the table's rows start within the first `size` bytes of the layout. */
 uint64_t table_rows_within(const struct table *table, uint64_t size);
 

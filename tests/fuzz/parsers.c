@@ -13,7 +13,7 @@
 #include "shader/uses/uses.h"
 #include "shim/cl/includes.h"
 #include "tests/fuzz/mutate.h"
-#include "viewer/redact.h"
+#include "triage/source/shrink.h"
 
 /* Cuts the first line off the text, and returns it. */
 static char *take_line(char **text)
@@ -142,7 +142,17 @@ static void parse_includes(char *text, size_t size)
     arena_clear(&frame.arena);
 }
 
-/* A user's name, a directory, then the text. */
+static bool accepts_some(void *tried, const char *text, int parameter)
+{
+    (void)text, (void)parameter;
+    return ++*(unsigned *)tried % 3 == 0;
+}
+
+static bool has_tried_enough(void *tried)
+{
+    return *(unsigned *)tried > 12;
+}
+
 static void parse_prose(char *text, size_t size)
 {
     char *escaped = text_escape(text, size);
@@ -151,25 +161,13 @@ static void parse_prose(char *text, size_t size)
         fuzz_fail("escaping leaves something to escape");
     free(escaped);
     free(again);
-    struct redactor redactor = {0};
-    const char *name = take_line(&text);
-    const char *directory = take_line(&text);
-    if (*name)
-        ARRAY_PUSH(&redactor.names, (struct alias){name, "user"});
-    if (*directory == '/')
-        redactor_add_directory(&redactor, directory);
-    redact_text(&redactor, text);
-    /* In two strings, neither with a NUL after it. */
-    text_buffer source = {0};
-    struct source_scan scan = {0};
-    size_t half = strlen(text) / 2;
-    for (size_t start = 0; start < 2 * half; start += half) {
-        char *piece = memcpy(memory_resize(NULL, half, 1), text + start, half);
-        redact_put_source(&redactor, &source, piece, half, &scan);
-        free(piece);
-    }
-    ARRAY_FREE(&source);
-    redactor_free(&redactor);
+    struct source_roots roots = {0};
+    unsigned tried = 0;
+    source_roots_add(&roots, "main", strlen("main"));
+    source_roots_add_imports(&roots, text);
+    source_shrink(text,
+                  &(struct source_test){&roots, size % 2, &tried, accepts_some, has_tried_enough});
+    map_free(&roots.names, NULL);
 }
 
 static void parse_runs(char *text, size_t size)

@@ -2,10 +2,10 @@
 #include "cli/command.h"
 #include "model/dependencies.h"
 #include "tests/fuzz/script.h"
+#include "triage/public/public.h"
 #include "triage/reduce/candidate.h"
 #include "triage/reduce/slice.h"
 #include "triage/reduce/validity.h"
-#include "triage/ticket/redacted_copy.h"
 
 static void slice(struct trace *trace, struct checker *checker, uint64_t choice)
 {
@@ -49,18 +49,17 @@ static void reduce(struct trace *trace, struct checker *checker, uint64_t choice
     graph_free(&graph);
 }
 
-static void redactor(struct trace *trace, struct checker *checker, uint64_t choice)
+static void publish(struct trace *trace, struct checker *checker, uint64_t choice)
 {
-    (void)checker, (void)choice;
-    struct redactor redactor = redactor_of_trace(trace);
-    redact_trace(&redactor, trace, "redacted");
-    redactor_free(&redactor);
+    (void)checker;
+    free(public_write(trace, "public", &(struct public_options){.keeps_more = choose(&choice, 2)})
+             .lost_source);
 }
 
 static void examine(uint64_t choice)
 {
     static void (*const jobs[])(struct trace *, struct checker *, uint64_t) = {slice, reduce,
-                                                                               reduce, redactor};
+                                                                               reduce, publish};
     char *error;
     struct trace *trace = trace_open(TRACE, &error);
     struct checker *checker = checker_create(&(struct checker_options){0});

@@ -202,18 +202,6 @@ void export_by_descriptor(struct exporter *exporter, const char *noun)
         EMIT("%s = %s;", made->ref, code);
 }
 
-text_buffer export_joined_strings(const struct call *call, enum arg_key key)
-{
-    text_buffer joined = {0};
-    ARRAY_RESERVE(&joined, 1);
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role == PAYLOAD_ARGUMENT && payload->size &&
-            payload->arg == function_param_index(call->function, key))
-            ARRAY_APPEND(&joined, payload->data, payload->size);
-    }
-    return joined;
-}
-
 void export_pass_source(struct exporter *exporter, enum arg_key key, const text_buffer *source,
                         const char *label)
 {

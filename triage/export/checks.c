@@ -99,7 +99,7 @@ static struct segment first_segment(const struct exporter *exporter, const struc
     if (result->pixels) {
         segment.table = result->pixels->tables.items;
         segment.skipped = range.start % segment.table->stride;
-    } else if (transfer->item) {
+    } else if (transfer->item && !exporter->options->result_type) {
         segment = find_table(exporter, transfer, transfer_stored_at(transfer, range.start));
         size = MIN(size, segment.range.end - segment.range.start);
         uint64_t row = transfer->region.row_size;
@@ -225,7 +225,7 @@ static void check(struct exporter *exporter, struct trace *trace, const struct c
     if (!pieces.count)
         return;
     struct result result = {
-        host, host_array_type_of(host, readback, &pieces),
+        host, exporter->options->result_type ?: host_array_type_of(host, readback, &pieces),
         .transfer = result_lookup_transfer(&exporter->lookup, exporter->steps, readback)};
     result.pixels = result.transfer.image.width ? layout_of_image(&result.transfer.image) : NULL;
     if (trace_load(trace, call, readback)) {

@@ -1,7 +1,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
+#include <unistd.h>
 
+#include "base/temporary.h"
 #include "triage/export/exporter.h"
 
 const char *const export_caveats[CAVEAT_COUNT] = {
@@ -228,7 +230,8 @@ static void append_head(struct exporter *exporter, text_buffer *file)
             put_printf(file, " %s", literal_comment(script, process->command[i]));
         put(file, "\n");
     }
-    append_drivers(script, file, "Recorded by gpusync on", exporter->trace);
+    if (!exporter->options->names_no_driver)
+        append_drivers(script, file, "Recorded by gpusync on", exporter->trace);
     if (exporter->options->expected)
         append_drivers(script, file, "Expects the results of", exporter->options->expected);
     for (size_t i = 0; i < CAVEAT_COUNT; i++) {
@@ -256,9 +259,10 @@ static void write_files(struct exporter *exporter)
     script_print(&exporter->script, &text);
 
     const char *path = exporter->options->path;
-    FILE *file = fopen(path, "we");
+    const char *part = temporary_file_adopt(memory_printf("%s.%d.part", path, getpid()));
+    FILE *file = fopen(part, "wxe");
     bool is_written = file && fwrite(text.items, 1, text.count, file) == text.count;
-    if (!file || fclose(file) != 0 || !is_written)
+    if (!file || fclose(file) != 0 || !is_written || rename(part, path) != 0)
         export_refuse(exporter, "cannot write %s: %s", path, strerror(errno));
     path = exporter->result.data_path;
     if (path && !exporter->result.error && rename(exporter->data.path, path) != 0)

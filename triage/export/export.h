@@ -14,6 +14,8 @@ struct export_options {
     const char *trace_path;
     struct trace *expected; /* a replay's output, whose results count instead; may be NULL */
     struct tolerance tolerance;
+    enum type result_type;  /* of all results from buffers; TYPE_VOID for what shaders declare */
+    bool names_no_driver;   /* the trace has been made over, and is no recording */
     bool with_command_line; /* the opening comment quotes the recorded one */
 };
 

@@ -6,6 +6,7 @@
 
 #include "generated/cl.pb-c.h"
 #include "model/access.h"
+#include "proto/edit.h"
 #include "replay/cl/areas.h"
 #include "replay/compare/lookup.h"
 #include "replay/payloads.h"
@@ -139,9 +140,6 @@ const struct object_info *object_info_of(struct exporter *exporter, enum object_
 void object_learn(struct exporter *exporter, struct object *object, const char *name,
                   enum type type);
 
-/* The type of all of a layout's numbers, or TYPE_VOID. Accepts NULL. */
-enum type layout_type(const struct layout *layout);
-
 /* arguments.c */
 
 /* Does nothing if the function lacks the argument. */
@@ -153,9 +151,7 @@ const char *export_invocation(struct exporter *exporter);
 void export_by_descriptor(struct exporter *exporter, const char *noun);
 /* Assigns an expression that sets the OpenCL status, and checks that. */
 void export_with_status(struct exporter *exporter, const struct variable *target, const char *code);
-/* The call's strings in argument `key`, joined. The caller frees them. */
-text_buffer export_joined_strings(const struct call *call, enum arg_key key);
-/* Passes the text in place of those strings. */
+/* Passes the text in place of the strings of argument `key`. */
 void export_pass_source(struct exporter *exporter, enum arg_key key, const text_buffer *source,
                         const char *label);
 

@@ -117,20 +117,3 @@ void object_learn(struct exporter *exporter, struct object *object, const char *
     if (object->info->type == TYPE_VOID)
         object->info->type = type;
 }
-
-enum type layout_type(const struct layout *layout)
-{
-    if (!layout)
-        return TYPE_VOID;
-    struct scalar first = layout->tables.items[0].fields.items[0].scalar;
-    ARRAY_FOREACH (table, &layout->tables) {
-        ARRAY_FOREACH (field, &table->fields) {
-            if (field->scalar.encoding != first.encoding || field->scalar.size != first.size)
-                return TYPE_VOID;
-        }
-    }
-    /* C has no half. */
-    return scalar_type(first.encoding == ENCODING_FLOAT && first.size < sizeof(float)
-                           ? scalar_plain(ENCODING_UINT, first.size)
-                           : scalar_plain(first.encoding, first.size));
-}

@@ -2,13 +2,13 @@
 
 #include "generated/cl.pb-c.h"
 #include "proto/note.h"
-#include "proto/rewrite.h"
 
 struct editor {
     const struct candidate *candidate;
     const struct dependency_graph *graph;
     struct trace *trace;
-    uint64_t *numbers; /* for each node */
+    uint64_t *numbers; /* for each node that has been written */
+    uint64_t last_number;
     size_t entries;
     size_t open_nodes[MAX_THREADS];
 };
@@ -102,15 +102,18 @@ static void renumber_cl_origins(const struct editor *editor, struct call *call, 
     }
 }
 
-static bool edit(void *user, struct call *call, struct arena *arena)
+static bool edit(void *user, struct call *call, struct rewrite *rewrite)
 {
     struct editor *editor = user;
+    struct arena *arena = &rewrite->arena;
     const struct candidate *candidate = editor->candidate;
     if (call->phase & CALL_ENTERS)
         editor->open_nodes[call->thread] = editor->entries++;
     size_t index = editor->open_nodes[call->thread];
     if (index >= editor->graph->nodes.count || !candidate->kept[index])
         return false;
+    if (call->phase & CALL_ENTERS)
+        editor->numbers[index] = editor->last_number += call_is_numbered(call);
     call->number = editor->numbers[index];
     renumber_cl_origins(editor, call, arena);
     const struct data_payload *trimmed = candidate->trimmed;
@@ -125,6 +128,11 @@ static bool edit(void *user, struct call *call, struct arena *arena)
             (payload->role == PAYLOAD_READBACK && candidate->without_results))
             payload->role = PAYLOAD_REMOVED;
     }
+    if (candidate->amend)
+        candidate->amend(candidate->user, editor->graph->nodes.items[index].call.number, call,
+                         rewrite);
+    ARRAY_FOREACH (added, &rewrite->added)
+        added->number = ++editor->last_number;
     return true;
 }
 
@@ -137,17 +145,14 @@ int candidate_write(const struct candidate *candidate, struct trace *trace,
     editor->graph = graph;
     editor->trace = trace;
     editor->numbers = arena_alloc(&arena, graph->nodes.count * sizeof *editor->numbers);
-    for (size_t i = 0, number = 0; i < graph->nodes.count; i++)
-        editor->numbers[i] = number += candidate->kept[i] && graph->nodes.items[i].numbered;
 
-    Pb__Facts facts = *trace_summary(trace)->facts;
+    Pb__Facts facts = candidate->facts ? *candidate->facts : *trace_summary(trace)->facts;
     Pb__Gap **gaps = arena_alloc(&arena, facts.n_gaps * sizeof(Pb__Gap *));
     for (size_t i = 0; i < facts.n_gaps; i++) {
         gaps[i] = arena_copy(&arena, facts.gaps[i], sizeof(Pb__Gap));
         gaps[i]->call = candidate_number(candidate, graph, gaps[i]->call);
     }
     facts.gaps = gaps;
-    facts.n_unwritten = 0;
     int error = trace_rewrite(trace, path, facts, edit, editor);
     arena_clear(&arena);
     return error;

@@ -1,6 +1,7 @@
 /* Writes a smaller trace, with its calls numbered afresh. */
 #pragma once
 
+#include "proto/rewrite.h"
 #include "triage/reduce/graph.h"
 
 struct candidate {
@@ -10,6 +11,11 @@ struct candidate {
      * unchecked. */
     const struct data_payload *trimmed;
     struct range kept_bytes;
+    const Pb__Facts *facts; /* NULL for the trace's */
+    /* May be NULL. Gets each kept call, with the number that it had, and may change it or add more.
+     */
+    void (*amend)(void *user, uint64_t number, struct call *call, struct rewrite *rewrite);
+    void *user;
 };
 
 /* What a call's number becomes; for a dropped call, that of the last kept call before it. */

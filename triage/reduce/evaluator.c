@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "base/temporary.h"
 #include "base/text.h"
+#include "shader/interpreter/launch.h"
 #include "triage/reduce/references.h"
 #include "triage/reduce/validity.h"
 
@@ -313,6 +314,8 @@ bool evaluator_try(struct evaluator *evaluator, struct candidate candidate,
         candidate.without_results = allowed == CHANGE_ANY;
         allowed = MAX(allowed, CHANGE_ELSEWHERE);
     }
+    if (evaluator->options->deadline && launch_clock() > evaluator->options->deadline)
+        evaluator->reduction->error = "the time ran out; raise --seconds";
     evaluator->reduction->candidates++;
     if (!write_candidate(evaluator, &candidate) ||
         !passes_checker(evaluator, candidate.kept, &failure))

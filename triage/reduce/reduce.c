@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "triage/reduce/delta.h"
 #include "triage/reduce/evaluator.h"
 #include "triage/reduce/slice.h"
 
@@ -156,37 +157,37 @@ static bool slice(struct reducer *reducer)
 }
 
 struct removal {
+    struct reducer *reducer;
     bool (*is_removable)(const struct reducer *reducer, const struct node *node);
     bool (*try_without)(struct reducer *reducer, const size_t *nodes, size_t count);
+    node_list list;
 };
 
-static void list_nodes(const struct reducer *reducer, struct removal removal, node_list *list)
+static size_t list_nodes(void *user)
 {
-    list->count = 0;
+    struct removal *removal = user;
+    const struct reducer *reducer = removal->reducer;
+    removal->list.count = 0;
     for (size_t i = 0; i < reducer->graph->nodes.count; i++) {
         const struct node *node = &reducer->graph->nodes.items[i];
-        if (node->numbered && !is_root(reducer, node) && removal.is_removable(reducer, node))
-            ARRAY_PUSH(list, i);
+        if (node->numbered && !is_root(reducer, node) && removal->is_removable(reducer, node))
+            ARRAY_PUSH(&removal->list, i);
     }
+    return removal->list.count;
 }
 
-/* Delta debugging: leaves out ever shorter ranges of calls, from the end backwards. */
-static bool remove_ranges(struct reducer *reducer, struct removal removal)
+static bool try_without_nodes(void *user, struct range items)
 {
-    node_list list = {0};
-    bool progressed = false;
-    list_nodes(reducer, removal, &list);
-    for (size_t length = list.count; length; length = length > 1 ? (length + 1) / 2 : 0) {
-        for (size_t end = list.count; end && !reducer->evaluator.reduction->error;) {
-            size_t start = end - MIN(end, length);
-            if (removal.try_without(reducer, list.items + start, end - start)) {
-                progressed = true;
-                list_nodes(reducer, removal, &list);
-            }
-            end = MIN(start, list.count);
-        }
-    }
-    ARRAY_FREE(&list);
+    const struct removal *removal = user;
+    return !removal->reducer->evaluator.reduction->error &&
+           removal->try_without(removal->reducer, removal->list.items + items.start,
+                                items.end - items.start);
+}
+
+static bool remove_ranges(struct removal removal)
+{
+    bool progressed = delta_remove((struct delta){&removal, list_nodes, try_without_nodes});
+    ARRAY_FREE(&removal.list);
     return progressed;
 }
 
@@ -221,7 +222,7 @@ static bool try_without_actions(struct reducer *reducer, const size_t *nodes, si
 static bool remove_actions(struct reducer *reducer)
 {
     return may_change_results(&reducer->evaluator) &&
-           remove_ranges(reducer, (struct removal){is_action, try_without_actions});
+           remove_ranges((struct removal){reducer, is_action, .try_without = try_without_actions});
 }
 
 static bool may_be_redundant(const struct reducer *reducer, const struct node *node)
@@ -245,13 +246,15 @@ static bool remove_calls(struct reducer *reducer)
 {
     const struct evaluator *evaluator = &reducer->evaluator;
     return (evaluator->has_reference || evaluator->failure.kind == FAILURE_TEST) &&
-           remove_ranges(reducer, (struct removal){may_be_redundant, try_without_calls});
+           remove_ranges(
+               (struct removal){reducer, may_be_redundant, .try_without = try_without_calls});
 }
 
 static bool try_keeping_bytes(struct reducer *reducer, size_t payload, struct range kept_bytes)
 {
-    struct candidate candidate = {keep_all(reducer, true), false,
-                                  &reducer->graph->data_payloads.items[payload], kept_bytes};
+    struct candidate candidate = {keep_all(reducer, true),
+                                  .trimmed = &reducer->graph->data_payloads.items[payload],
+                                  kept_bytes};
     return propose(reducer, candidate, CHANGE_ELSEWHERE);
 }
 

@@ -40,6 +40,7 @@ struct reduce_options {
     device_list references; /* empty for any that runs on the CPU; no other hardware is used */
     unsigned repeats;       /* runs that a failure may take to show; 0 to find out */
     unsigned timeout;       /* seconds without progress; 0 to judge by the reference */
+    double deadline;        /* by launch_clock(), after which no candidate is tried; 0 for none */
     /* Told after each candidate. May be NULL. */
     void (*progress)(const struct reduction *reduction, const char *stage);
 };

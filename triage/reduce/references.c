@@ -58,6 +58,7 @@ static bool refer_to(struct references *references, struct trial_options *trial,
                      struct device_choice choice, enum sync_mode mode)
 {
     const struct trace_summary *summary = trace_summary(references->options->trace);
+    references->family = choice.driver->family;
     *trial = references->common;
     trial->choices[choice.driver->family] = choice;
     trial->sync = (struct sync_plan){mode, 0, UINT64_MAX};

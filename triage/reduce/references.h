@@ -9,7 +9,8 @@ struct references {
     struct trial_options common;
     bool with_suspect; /* last of all, with a finish after each launch */
     size_t position;
-    char name[DEVICE_TEXT_SIZE]; /* of the latest */
+    char name[DEVICE_TEXT_SIZE]; /* of the latest, as is the next */
+    enum family family;
 };
 
 /* Asks the driver, in a worker. */

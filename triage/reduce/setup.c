@@ -25,6 +25,7 @@ struct triage reduce_triage(const struct reduce_setup *setup, struct trace *trac
         .tolerance = setup->options.tolerance,
         .repeats = setup->options.repeats > 1 ? setup->options.repeats : 0,
         .timeout = setup->options.timeout,
+        .seconds = setup->triage_seconds,
     });
 }
 

@@ -7,8 +7,9 @@
 struct reduce_setup {
     struct reduce_options options; /* without a suspect at first */
     const char *trace_path;
-    name_list driver_names; /* each of which reduce_find_device() finds */
-    bool fails_check;       /* the trace has a finding that fails `gpusync check` */
+    name_list driver_names;  /* each of which reduce_find_device() finds */
+    bool fails_check;        /* the trace has a finding that fails `gpusync check` */
+    unsigned triage_seconds; /* 0 for the default */
     /* triage_run(), or a wrapper that shows its progress. */
     struct triage (*run_triage)(const struct triage_options *options);
 };

@@ -20,7 +20,7 @@ static void set_flag(struct sweep *sweep, bool *flag)
 
 static bool supplies_data(const struct sweep *sweep, const struct node *node)
 {
-    return node->command &&
+    return node->command && sweep->depth != SLICE_STATE &&
            demand_needs(&sweep->demand, node->command, sweep->depth == SLICE_UPLOADS);
 }
 

@@ -4,6 +4,7 @@
 #include "triage/reduce/graph.h"
 
 enum slice_depth {
+    SLICE_STATE,   /* no data at all */
     SLICE_UPLOADS, /* what the calls read keeps its uploads, but may miss some computation */
     SLICE_DATA,    /* what they read stays the same */
 };

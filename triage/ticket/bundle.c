@@ -1,18 +1,15 @@
-/* Each step does what it can with what the earlier steps left, and notes what it could not do. */
-#include "triage/ticket/bundle.h"
-
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/temporary.h"
 #include "check/options.h"
-#include "proto/rewrite.h"
-#include "triage/export/export.h"
-#include "triage/reduce/references.h"
+#include "triage/public/facts.h"
+#include "triage/public/public.h"
+#include "triage/ticket/piglit/piglit.h"
+#include "triage/ticket/steps.h"
+#include "viewer/json.h"
 #include "viewer/page.h"
-
-#define ADD_SHORTFALL(bundle, ...) \
-    ARRAY_PUSH(&(bundle)->ticket.shortfalls, memory_printf(__VA_ARGS__))
 
 static char *cannot_write(const char *path, int error)
 {
@@ -22,8 +19,8 @@ static char *cannot_write(const char *path, int error)
 /* Once this has succeeded, temporary_file_path() cannot fail. */
 static bool name_members(struct bundle *bundle)
 {
-    static const char *const names[] = {TICKET_FILE,  TRACE_FILE, ACTUAL_FILE,
-                                        PROGRAM_FILE, DATA_FILE,  PAGE_FILE};
+    static const char *const names[] = {TICKET_FILE, TRACE_FILE,   ACTUAL_FILE,  PROGRAM_FILE,
+                                        DATA_FILE,   CL_TEST_FILE, GL_TEST_FILE, PAGE_FILE};
     const char *sibling = temporary_file_path();
     if (!sibling)
         return false;
@@ -35,208 +32,95 @@ static bool name_members(struct bundle *bundle)
     return true;
 }
 
-/* Whether the suspect is neither the recorded driver nor named by the user. A reduction on such a
- * driver may leave out just what the failure needs. */
-static bool is_other_than_recorded(const struct reduce_options *options)
+/* Frees the text. Returns 0 or an errno. */
+static int write_member(const struct bundle *bundle, enum bundle_member member, text_buffer *text)
 {
-    const struct driver *driver = options->suspect.driver;
-    if (!driver || options->suspect_is_named)
-        return false;
-    const Pb__Driver *recorded =
-        trace_recorded_driver(trace_summary(options->trace), driver->family);
-    return !recorded || !driver_matches(driver, recorded);
+    FILE *stream = fopen(bundle->members[member].path, "we");
+    if (stream)
+        fwrite(text->items, 1, text->count, stream);
+    int error = !stream || ferror(stream) | fclose(stream) ? errno ?: EIO : 0;
+    ARRAY_FREE(text);
+    return error;
 }
 
-/* Returns the path of the trace to send. */
-static const char *reduce(struct bundle *bundle)
+/* A driver that cannot start or go on says why in its own words, with this machine's paths. */
+static void cut_reasons(struct triage *triage)
 {
-    struct ticket *ticket = &bundle->ticket;
-    struct reduce_setup *setup = bundle->setup;
-    const struct conclusion *conclusion = &ticket->triage.conclusion;
-    const char *obstacle = "no failure shows here";
-    if (conclusion->verdict > VERDICT_PRECISION) {
-        setup->options.output_path = temporary_file_path();
-        obstacle = reduce_choose_drivers(setup, conclusion);
+    ARRAY_FOREACH (row, &triage->evidence) {
+        const char *reason = strstr(row->result, "cannot ");
+        if (reason)
+            row->result = arena_copy(&triage->arena, row->result,
+                                     (size_t)(strchrnul(reason, ':') - row->result));
     }
-    if (!obstacle && !conclusion->driver && is_other_than_recorded(&setup->options))
-        obstacle = "the driver that it was recorded on cannot be tried here, or needs --driver";
-    if (!obstacle) {
-        ticket->reduction = reduce_setup_run(setup);
-        obstacle = ticket->reduction.error;
-    }
-    if (ticket->reduction.calls && obstacle)
-        ADD_SHORTFALL(bundle, "The reduction ended early: %s.", obstacle);
-    else if (obstacle)
-        ADD_SHORTFALL(bundle, "The trace was not reduced, so all of it is here: %s.", obstacle);
-    return ticket->reduction.calls ? setup->options.output_path : setup->trace_path;
 }
 
-static bool keep_call(void *user, struct call *call, struct arena *arena)
-{
-    (void)user, (void)call, (void)arena;
-    return true;
-}
-
-/* This and the other steps that return a string return an error, as bundle_write() does. */
-static char *copy_trace(struct bundle *bundle, const char *original_path)
-{
-    char *problem;
-    struct trace *original = trace_open(original_path, &problem);
-    if (!original) {
-        char *error = memory_printf("%s: %s", original_path, problem);
-        free(problem);
-        return error;
-    }
-    const char *path = bundle->members[BUNDLE_TRACE].path;
-    int error = bundle->keep_paths ? trace_rewrite(original, path, *trace_summary(original)->facts,
-                                                   keep_call, NULL)
-                                   : redact_trace(&bundle->redactor, original, path);
-    trace_close(original);
-    problem = error ? memory_printf("%s", strerror(error)) : NULL;
-    bundle->ticket.trace = error ? NULL : trace_open(path, &problem);
-    if (problem) {
-        ADD_SHORTFALL(bundle, "There is no trace, program or page: %s.", problem);
-        unlink(path);
-    }
-    free(problem);
-    return NULL;
-}
-
-/* Runs the very trace that is sent, which need not behave as it did before it was redacted. */
-static void confirm_failure(struct bundle *bundle)
-{
-    enum { FEWEST_RUNS = 1, MOST_RUNS = 40 };
-    struct ticket *ticket = &bundle->ticket;
-    const struct reduction *reduction = &ticket->reduction;
-    struct trial_options options = references_common(&bundle->setup->options);
-    struct device_choice suspect = bundle->setup->options.suspect;
-    options.choices[suspect.driver->family] = suspect;
-    options.trace_path = bundle->members[BUNDLE_TRACE].path;
-    options.summary = trace_summary(ticket->trace);
-    options.output_path = reduction->difference.call ? bundle->members[BUNDLE_ACTUAL].path : NULL;
-    options.limits.work = reduction->hang_seconds;
-    const struct outcome *outcome = &ticket->actual.outcome;
-    bool fails = false;
-    int runs = reduction->failing_runs < reduction->runs ? MOST_RUNS : FEWEST_RUNS;
-    while (!fails && runs--) {
-        unlink(bundle->members[BUNDLE_ACTUAL].path);
-        outcome_free(&ticket->actual.outcome);
-        ticket->actual = trial_run(&options);
-        fails = outcome->kind == reduction->ending &&
-                (outcome->kind != OUTCOME_FINISHED || outcome->results.differences.count);
-    }
-    if (!fails)
-        ADD_SHORTFALL(bundle, "The failure did not show in a last run of " TRACE_FILE "%s.",
-                      bundle->keep_paths ? "" : "; if it depends on a path, use --keep-paths");
-}
-
-/* A verdict on the trace that is sent has the call numbers that the reader will see. */
+/* A verdict on the trace that is sent quotes only that, and has its call numbers. */
 static void triage_again(struct bundle *bundle)
 {
     struct ticket *ticket = &bundle->ticket;
     struct triage again = reduce_triage(bundle->setup, ticket->trace,
                                         bundle->members[BUNDLE_TRACE].path, &bundle->report);
-    const struct conclusion *before = &ticket->triage.conclusion;
-    const char *driver = again.conclusion.driver;
-    ticket->is_about_recording =
-        again.error || again.conclusion.verdict != before->verdict ||
-        strcmp(driver ? driver : "", before->driver ? before->driver : "") != 0;
-    if (ticket->is_about_recording) {
-        ADD_SHORTFALL(bundle, "The reduced trace alone does not bear out the verdict: %s",
-                      again.error ? again.error : again.conclusion.message);
-        triage_free(&again);
+    const struct conclusion *before = &ticket->verdict;
+    if (!again.error && again.conclusion.verdict == before->verdict &&
+        strcmp(again.conclusion.driver ?: "", before->driver ?: "") == 0) {
+        cut_reasons(&again);
+        ticket->triage = again;
         return;
     }
-    triage_free(&ticket->triage);
-    ticket->triage = again;
+    ADD_SHORTFALL(bundle, "By itself, " TRACE_FILE " does not get the verdict of the recording.");
+    triage_free(&again);
 }
 
-static char *read_text(const char *path)
-{
-    char *text = NULL;
-    size_t capacity = 0;
-    FILE *file = fopen(path, "re");
-    bool has_text = file && getdelim(&text, &capacity, '\0', file) > 0;
-    if (file)
-        fclose(file);
-    if (has_text)
-        return text;
-    free(text);
-    return NULL;
-}
-
-/* A whole recording holds the failing driver's results. Returns a reference's instead, or NULL. */
-static struct trace *replay_on_reference(struct bundle *bundle)
-{
-    const struct reduce_options *options = &bundle->setup->options;
-    struct references references = {options, .common = references_common(options)};
-    struct trace *results = NULL;
-    for (struct trial_options run; !results && references_next(&references, &run);) {
-        run.trace_path = bundle->members[BUNDLE_TRACE].path;
-        run.summary = trace_summary(bundle->ticket.trace);
-        run.output_path = temporary_file_path();
-        struct trial trial = trial_run(&run);
-        char *problem = NULL;
-        if (trial.missing == FAMILY_COUNT && trial.outcome.kind == OUTCOME_FINISHED)
-            results = trace_open(run.output_path, &problem);
-        free(problem);
-        outcome_free(&trial.outcome);
-    }
-    return results;
-}
-
-static void write_program(struct bundle *bundle)
+static void write_test(struct bundle *bundle)
 {
     struct ticket *ticket = &bundle->ticket;
-    struct export_options options = {
-        bundle->members[BUNDLE_PROGRAM].path, bundle->members[BUNDLE_TRACE].path,
-        .tolerance = bundle->setup->options.tolerance, .with_command_line = bundle->keep_paths};
-    enum verdict verdict = ticket->triage.conclusion.verdict;
-    if (!ticket->reduction.calls && (verdict == VERDICT_DRIVER || verdict == VERDICT_INCONCLUSIVE))
-        options.expected = replay_on_reference(bundle);
-    ticket->expects_right = options.expected || ticket->reduction.reference;
-    struct export_result result = export_program(ticket->trace, &options);
-    trace_close(options.expected);
-    ticket->compares = result.checks > 0;
-    if (result.error)
-        ADD_SHORTFALL(bundle, "There is no C program: %s.", result.error);
-    else
-        bundle->ticket.program = read_text(options.path);
-    for (size_t i = 0; i < CAVEAT_COUNT; i++) {
-        if (result.caveats[i])
-            ADD_SHORTFALL(bundle, PROGRAM_FILE " is not exact: %s.", export_caveats[i]);
-    }
-    export_result_free(&result);
+    enum bundle_member member = trace_uses_family(trace_summary(ticket->trace), FAMILY_CL)
+                                    ? BUNDLE_CL_TEST
+                                    : BUNDLE_GL_TEST;
+    text_buffer text = {0};
+    char *symptom = ticket_symptom(ticket);
+    ticket->test_obstacle = ticket->wrong ? put_piglit_test(&text, ticket->trace,
+                                                            bundle->setup->options.report->analysis,
+                                                            ticket->wrong, symptom)
+                                          : "the launch leaves no value to check";
+    if (!ticket->test_obstacle && write_member(bundle, member, &text) == 0)
+        ticket->test_file = bundle->members[member].name;
+    ARRAY_FREE(&text);
+    free(symptom);
 }
 
-static void redact_json(struct redactor *redactor, json_t *verdict)
+static json_t *verdict_for_page(const struct ticket *ticket)
 {
-    ARRAY(json_t *) open = {0};
-    for (ARRAY_PUSH(&open, verdict); open.count;) {
-        json_t *value = open.items[--open.count];
-        if (json_is_string(value))
-            json_string_set(value, redact_text(redactor, json_string_value(value)));
-        for (size_t i = 0; i < json_array_size(value); i++)
-            ARRAY_PUSH(&open, json_array_get(value, i));
-        for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
-            ARRAY_PUSH(&open, json_object_iter_value(at));
+    if (ticket->triage.conclusion.message) {
+        json_t *all = triage_json(&ticket->triage);
+        json_t *verdict = json_object();
+        static const char *const keys[] = {"verdict", "message",  "call",      "function",
+                                           "details", "evidence", "workaround"};
+        for (size_t i = 0; i < LENGTH_OF(keys); i++)
+            json_object_set(verdict, keys[i], json_object_get(all, keys[i]));
+        json_decref(all);
+        return verdict;
     }
-    ARRAY_FREE(&open);
+    if (ticket->kind < TICKET_READBACK)
+        return NULL;
+    char *symptom = ticket_symptom(ticket);
+    json_t *verdict = json_pack("{s:s, s:o}", "verdict", verdict_name(VERDICT_DRIVER), "message",
+                                json_escaped(symptom));
+    free(symptom);
+    return verdict;
 }
 
 static void write_page(struct bundle *bundle)
 {
     struct ticket *ticket = &bundle->ticket;
-    char *problem;
+    char *problem = NULL;
     struct page_options options = {
         .name = TRACE_FILE,
         .other = trace_open(bundle->members[BUNDLE_ACTUAL].path, &problem),
-        .verdict = ticket->is_about_recording ? NULL : triage_json(&ticket->triage),
+        .verdict = verdict_for_page(ticket),
         .last_call = UINT64_MAX,
     };
     options.other_name = options.other ? ACTUAL_FILE : NULL;
-    if (ticket->redactor)
-        redact_json(ticket->redactor, options.verdict);
     FILE *stream = fopen(bundle->members[BUNDLE_PAGE].path, "we");
     if (stream)
         page_write(stream, ticket->trace, &bundle->report, &options);
@@ -250,6 +134,7 @@ static void write_page(struct bundle *bundle)
     free(problem);
 }
 
+/* This and the steps that call it return an error, as bundle_write() does. */
 static char *write_attachments(struct bundle *bundle)
 {
     struct ticket *ticket = &bundle->ticket;
@@ -258,46 +143,46 @@ static char *write_attachments(struct bundle *bundle)
     if (error)
         return error;
     bundle->report = report_create(ticket->trace, options);
-    if (ticket->reduction.calls && ticket->reduction.suspect)
-        confirm_failure(bundle);
-    if (ticket->reduction.calls)
+    if (ticket->kind < TICKET_READBACK)
         triage_again(bundle);
-    write_program(bundle);
+    if (ticket->kind == TICKET_LAUNCH)
+        write_test(bundle);
     write_page(bundle);
     report_release(&bundle->report);
     return NULL;
-}
-
-static char *write_text(struct bundle *bundle)
-{
-    const char *path = bundle->members[BUNDLE_TICKET].path;
-    FILE *stream = fopen(path, "we");
-    if (!stream)
-        return cannot_write(path, errno);
-    text_buffer text = {0};
-    put_ticket(&text, &bundle->ticket);
-    fwrite(text.items, 1, text.count, stream);
-    ARRAY_FREE(&text);
-    return ferror(stream) | fclose(stream) ? cannot_write(path, errno) : NULL;
 }
 
 static char *write_members(struct bundle *bundle)
 {
     if (!name_members(bundle))
         return memory_printf("cannot make a temporary directory: %s; set TMPDIR", strerror(errno));
-    const struct reduce_setup *setup = bundle->setup;
+    struct reduce_setup *setup = bundle->setup;
     struct ticket *ticket = &bundle->ticket;
     struct trace *recording = setup->options.trace;
-    ticket->recording = trace_summary(recording);
-    bundle->redactor = redactor_of_trace(recording);
-    ticket->redactor = bundle->keep_paths ? NULL : &bundle->redactor;
-    ticket->triage = reduce_triage(setup, recording, setup->trace_path, setup->options.report);
-    if (ticket->triage.error)
-        return memory_printf("%s", ticket->triage.error);
-    char *error = copy_trace(bundle, reduce(bundle));
-    if (!error && ticket->trace)
-        error = write_attachments(bundle);
-    return error ? error : write_text(bundle);
+    if (trace_includes_outer_file(recording, setup->options.report->analysis))
+        return memory_printf(
+            "a source in the trace includes a file of this machine's, which would get into "
+            "the ticket; record the program again here");
+    const Pb__Process *process = trace_summary(recording)->facts->process;
+    *ticket = (struct ticket){
+        trace_summary(recording),
+        process && !bundle->keeps_paths ? public_process(process, &bundle->arena) : process,
+        .keeps_paths = bundle->keeps_paths, .tolerance = setup->options.tolerance};
+    setup->options.deadline = launch_clock() + bundle->seconds;
+    setup->triage_seconds = MIN(MAX(bundle->seconds / 2, 1), DEFAULT_TRIAGE_SECONDS);
+    bundle->triage = reduce_triage(setup, recording, setup->trace_path, setup->options.report);
+    if (bundle->triage.error)
+        return memory_printf("%s", bundle->triage.error);
+    ticket->verdict = bundle->triage.conclusion;
+    bundle_make_trace(bundle);
+    bundle_make_program(bundle);
+    char *error = ticket->trace ? write_attachments(bundle) : NULL;
+    if (error)
+        return error;
+    text_buffer text = {0};
+    put_ticket(&text, ticket);
+    int failure = write_member(bundle, BUNDLE_TICKET, &text);
+    return failure ? cannot_write(bundle->members[BUNDLE_TICKET].path, failure) : NULL;
 }
 
 char *bundle_write(struct bundle *bundle)
@@ -307,6 +192,7 @@ char *bundle_write(struct bundle *bundle)
     int failure = zip_write(staged, NULL, 0);
     if (failure)
         return cannot_write(bundle->path, failure);
+    unlink(staged);
     char *error = write_members(bundle);
     if (error)
         return error;
@@ -322,8 +208,12 @@ void bundle_free(struct bundle *bundle)
     trace_close(ticket->trace);
     triage_free(&ticket->triage);
     arena_clear(&ticket->reduction.arena);
+    isolation_free(&ticket->isolation);
+    free(ticket->value.element);
     outcome_free(&ticket->actual.outcome);
     free(ticket->program);
+    ARRAY_FREE(&ticket->on_others);
     string_list_free(&ticket->shortfalls);
-    redactor_free(&bundle->redactor);
+    triage_free(&bundle->triage);
+    arena_clear(&bundle->arena);
 }

@@ -1,5 +1,6 @@
-/* Makes the zip for a ticket: triages a trace, reduces, redacts and exports it, and writes the text
- * and the page. Only gpusync itself may call this, since it is its own worker. */
+/* Makes the zip for a ticket: triages a trace, reduces it, makes it public, exports and checks it,
+ * and writes the text and the page. Only gpusync itself may call this, since it is its own worker.
+ */
 #pragma once
 
 #include "triage/reduce/setup.h"
@@ -12,20 +13,27 @@ enum bundle_member {
     BUNDLE_ACTUAL,
     BUNDLE_PROGRAM,
     BUNDLE_DATA,
+    BUNDLE_CL_TEST,
+    BUNDLE_GL_TEST,
     BUNDLE_PAGE,
     BUNDLE_MEMBER_COUNT
 };
 
-/* Set the first three fields, and leave the rest zero. It must not move after bundle_write(). */
-struct bundle {
-    struct reduce_setup *setup; /* gets a suspect, references and an output path */
-    const char *path;           /* of the zip, which is replaced only by a whole one */
-    bool keep_paths;            /* redacts nothing */
+enum { DEFAULT_REPORT_SECONDS = 270 };
 
+/* Set the fields up to the gap, and leave the rest zero. It must not move after bundle_write(). */
+struct bundle {
+    struct reduce_setup *setup; /* gets a suspect, references, a deadline and an output path */
+    const char *path;           /* of the zip, which is replaced only by a whole one */
+    bool keeps_paths;           /* the trace need not be public */
+    unsigned seconds;           /* for triage and reduction */
+    void (*progress)(const struct isolation *isolation, const char *stage);
+
+    struct triage triage; /* of the recording */
     struct ticket ticket;
     struct zip_member members[BUNDLE_MEMBER_COUNT]; /* the zip has those whose files exist */
-    struct redactor redactor;
-    struct report report; /* of the ticket's trace */
+    struct report report;                           /* of the ticket's trace */
+    struct arena arena;
 };
 
 /* A step that fails adds to the ticket's shortfalls. Returns NULL if there is a zip, or else one

@@ -96,5 +96,14 @@ uint64_t judgement_launches_judged(const struct judgement *judgement);
 /* The earliest in the trace, or NULL. */
 const struct mismatch *judgement_first_mismatch(const struct judgement *judgement);
 
+struct named_value {
+    char *element; /* not escaped; the caller frees it */
+    struct short_text expected, actual;
+};
+
+/* By the layout that a shader of the trace gave the storage. */
+struct named_value mismatch_name(const struct mismatch *mismatch, struct trace *trace,
+                                 struct facts_cache *facts);
+
 /* `data[5] in buffer 1 "data" is 9, not 5 (4 of 256 bytes are not allowed)` */
 const char *mismatch_describe(struct triage_state *state, const struct mismatch *mismatch);

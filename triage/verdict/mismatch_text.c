@@ -1,11 +1,6 @@
 /* Names a value that is not allowed by the layout that a shader gave its storage. */
 #include "triage/verdict/state.h"
 
-struct named_value {
-    char *element;
-    struct short_text expected, actual;
-};
-
 static struct named_value name_number(const struct wrong_number *number, char *element)
 {
     bool is_single = number->size < sizeof(double);
@@ -51,13 +46,13 @@ static struct named_value name_element(const struct mismatch *mismatch, struct b
                                 scalar_format(scalar, result->actual + (at - word))};
 }
 
-static struct named_value name_value(struct triage_state *state, const struct mismatch *mismatch)
+struct named_value mismatch_name(const struct mismatch *mismatch, struct trace *trace,
+                                 struct facts_cache *facts)
 {
     if (mismatch->storage.image.width)
         return name_texel(mismatch);
     uint64_t last = mismatch->result.call.number;
-    struct trace *trace = state->options->trace;
-    struct inventory *inventory = inventory_create(state->options->report->facts);
+    struct inventory *inventory = inventory_create(facts);
     inventory_limit(inventory, INVENTORY_LIVING);
     inventory_keep(inventory, mismatch->storage.root);
     trace_seek(trace, 0);
@@ -73,7 +68,8 @@ static struct named_value name_value(struct triage_state *state, const struct mi
 const char *mismatch_describe(struct triage_state *state, const struct mismatch *mismatch)
 {
     const struct comparison *bytes = &mismatch->result.bytes;
-    struct named_value value = name_value(state, mismatch);
+    struct named_value value =
+        mismatch_name(mismatch, state->options->trace, state->options->report->facts);
     char *object = storage_name(&mismatch->storage);
     const char *bound = bytes->first.bound > BOUND_NEGLIGIBLE
                             ? triage_text(state, " within %.2g", bytes->first.bound)

@@ -23,6 +23,7 @@ struct conclusion triage_locate(struct triage_state *state, struct conclusion co
     const struct command *command = dependencies_find(&state->dependencies, conclusion.call.number);
     if (command) {
         conclusion.call = command->call;
+        conclusion.is_at_launch = command->is_launch;
         conclusion.kernel = command->kernel ? triage_text(state, "%s", command->kernel) : NULL;
     }
     if (conclusion.call.site)

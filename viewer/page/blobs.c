@@ -44,31 +44,3 @@ int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget)
     free(packed);
     return fits ? (int)json_array_size(page->blobs) - 1 : -1;
 }
-
-void page_redact(struct page *page, text_buffer *text)
-{
-    if (!page->options->anonymous || !text->count)
-        return;
-    text_buffer clean = {0};
-    redact_put_prose(&page->redactor, &clean, text->items, text->count);
-    ARRAY_FREE(text);
-    *text = clean;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth of what it parses
-void page_redact_json(struct page *page, json_t *value)
-{
-    if (!page->options->anonymous)
-        return;
-    if (json_string_length(value)) {
-        text_buffer text = {0};
-        put_bytes(&text, json_string_value(value), json_string_length(value));
-        page_redact(page, &text);
-        json_string_setn(value, text.items, text.count);
-        ARRAY_FREE(&text);
-    }
-    for (size_t i = 0; i < json_array_size(value); i++)
-        page_redact_json(page, json_array_get(value, i));
-    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
-        page_redact_json(page, json_object_iter_value(at));
-}

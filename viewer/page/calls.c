@@ -107,7 +107,6 @@ static json_t *code_json(struct call_list *list, const struct named *code,
     ARRAY_FOREACH (source, sources) {
         text.count = 0;
         put_source_text(&text, source, false);
-        page_redact(list->page, &text);
         int blob = page_add_blob(list->page, &text, &list->sources_budget);
         list->page->is_cut |= blob < 0;
         json_array_append_new(
@@ -204,7 +203,6 @@ static void end_block(struct call_list *list)
     struct page *page = list->page;
     if (!list->row_count)
         return;
-    page_redact(page, &list->rows);
     int blob = page_add_blob(page, &list->rows, list->block_budget);
     if (blob < 0 || json_array_size(list->blocks) >= MAX_BLOCKS) {
         *list->block_budget = 0;

@@ -88,20 +88,18 @@ static void cite_json(struct page *page, const json_t *object)
     page_cite(page, (uint64_t)json_integer_value(json_object_get(object, "call")));
 }
 
-static json_t *run_json(struct page *page, struct trace *trace, const char *name)
+static json_t *run_json(struct trace *trace, const char *name)
 {
     json_t *run = summary_json(trace);
     json_object_del(run, "functions");
     json_object_set_new(run, "name", json_escaped(name));
-    if (page->options->anonymous)
-        redactor_add_users(&page->redactor, trace_summary(trace)->facts);
     return run;
 }
 
 static void add_runs(struct page *page)
 {
     const struct page_options *options = page->options;
-    json_t *run = run_json(page, page->trace, options->name);
+    json_t *run = run_json(page->trace, options->name);
     const char *const lists[] = {"in_flight", "not_awaited"};
     for (size_t i = 0; i < LENGTH_OF(lists); i++) {
         const json_t *calls = json_object_get(run, lists[i]);
@@ -111,7 +109,7 @@ static void add_runs(struct page *page)
     cite_json(page, options->verdict);
     json_object_set_new(page->data, "run", run);
     json_object_set_new(page->data, "other",
-                        options->other ? run_json(page, options->other, options->other_name)
+                        options->other ? run_json(options->other, options->other_name)
                                        : json_null());
     json_object_set_new(page->data, "verdict",
                         options->verdict ? json_deep_copy(options->verdict) : json_null());
@@ -136,8 +134,6 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     struct page page = {trace, report, options, .data = json_object(), .blobs = json_array()};
     page.calls.start = options->first_call;
     page.calls.end = range_at(options->last_call ? options->last_call : UINT64_MAX, 1).end;
-    if (options->anonymous)
-        page.redactor = redactor_create();
     add_runs(&page);
     add_findings(&page);
 
@@ -153,14 +149,12 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     walk_end(&walk);
 
     json_object_set_new(page.data, "damage", json_text(trace_damage(trace)));
-    page_redact_json(&page, page.data);
     json_object_set_new(page.data, "blobs", page.blobs);
     fputs(page_head, stream);
     json_dump_callback(page.data, write_token, stream, JSON_COMPACT | JSON_ENSURE_ASCII);
     fputs(page_tail, stream);
 
     json_decref(page.data);
-    redactor_free(&page.redactor);
     ARRAY_FREE(&page.cited);
     map_free(&page.blobs_by_hash, NULL);
     libdeflate_free_compressor(page.compressor);

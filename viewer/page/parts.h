@@ -2,7 +2,6 @@
 #pragma once
 
 #include "viewer/page.h"
-#include "viewer/redact.h"
 #include "viewer/walk.h"
 
 /* Compressed bytes. Base64 adds a third, which keeps a page under 10 MB. Contents get what the
@@ -27,7 +26,6 @@ struct page {
     json_t *blobs;
     struct map blobs_by_hash;
     size_t spent;
-    struct redactor redactor; /* only for an anonymous page */
 };
 
 void page_cite(struct page *page, uint64_t call);
@@ -44,10 +42,6 @@ static inline uint64_t page_storage(const struct storage *storage)
 /* Compresses the bytes into the page and returns their position, taking their size from *budget.
  * -1 if they do not fit. */
 int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget);
-
-/* Both do nothing unless the page is anonymous. */
-void page_redact(struct page *page, text_buffer *text);
-void page_redact_json(struct page *page, json_t *value);
 
 /* calls.c */
 

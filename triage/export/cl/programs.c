@@ -17,7 +17,7 @@ static void emit_source(struct exporter *exporter)
 {
     struct object *program =
         object_create(exporter, OBJECT_cl_program, exporter->call->result, NULL);
-    text_buffer source = export_joined_strings(exporter->call, ARG_strings);
+    text_buffer source = call_joined_strings(exporter->call, ARG_strings);
     if (program->info->build) {
         const char *text = script_take(&exporter->script, &source);
         export_expand_includes(exporter, program->info, text, &source);

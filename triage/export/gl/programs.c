@@ -21,7 +21,7 @@ static const char *stage_name(struct exporter *exporter, GLenum type)
 
 static void pass_source(struct exporter *exporter, const char *label)
 {
-    text_buffer source = export_joined_strings(exporter->call, ARG_string);
+    text_buffer source = call_joined_strings(exporter->call, ARG_string);
     export_pass_source(exporter, ARG_string, &source, label);
     ARRAY_FREE(&source);
 }
@@ -109,7 +109,7 @@ static void emit_link(struct exporter *exporter, const struct gl_context *contex
     const struct call *call = exporter->call;
     const struct gl_program *state =
         call_has(call, ARG_program) ? gl_call_program(context, call) : NULL;
-    text_buffer source = export_joined_strings(call, ARG_strings);
+    text_buffer source = call_joined_strings(call, ARG_strings);
     size_t standard_layouts = count_standard_layouts(source.items, source.count);
     for (size_t i = 0; state && i < state->shaders.count; i++)
         standard_layouts += count_standard_layouts(state->shaders.items[i]->compiled.items,

@@ -1,0 +1,140 @@
+#include "triage/cut/cut.h"
+
+#include "triage/cut/uploads.h"
+#include "triage/reduce/candidate.h"
+#include "triage/reduce/slice.h"
+
+#define LACKING_REASON "the trace was cut, and starts without its contents"
+
+static bool maps(const struct node *node)
+{
+    for (size_t i = 0; node->command && i < node->command->uses.count; i++) {
+        if (node->command->uses.items[i].mode & ACCESS_MAPS)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the snapshot stands for all that a call before it did. */
+static bool is_superseded(const struct node *node)
+{
+    bool synchronises = node->call.function < FUNCTION_COUNT &&
+                        functions[node->call.function].effect == EFFECT_SYNCHRONISES;
+    return synchronises || (node->purpose == PURPOSE_ACTION && !maps(node));
+}
+
+/* What cannot be captured, such as a compressed texture, keeps its uploads. Whatever else wrote it
+ * goes into `lacking`. */
+static bool uploads_lacking(const struct snapshot *snapshot, const struct node *node,
+                            struct map *lacking)
+{
+    bool uploads = false;
+    for (size_t i = 0; node->command && i < node->command->uses.count; i++) {
+        const struct data_use *use = &node->command->uses.items[i];
+        struct initial_contents *contents = map_get(&snapshot->contents, use->storage);
+        if (!contents || !contents->is_lacking || !(use->mode & ACCESS_WRITES))
+            continue;
+        if (use->uploads && use->time == USE_DURING)
+            uploads = true;
+        else
+            map_put(lacking, contents->storage.root, contents);
+    }
+    return uploads;
+}
+
+/* Returns a flag for each node. */
+static bool *choose_calls(const struct dependency_graph *graph, const struct snapshot *snapshot,
+                          struct range calls, struct map *lacking)
+{
+    size_t count = 0;
+    while (count < graph->nodes.count && graph->nodes.items[count].call.number < calls.end)
+        count++;
+    bool *allowed = memory_zeroed(graph->nodes.count + 1);
+    bool *kept = memory_zeroed(graph->nodes.count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const struct node *node = &graph->nodes.items[i];
+        kept[i] = node->call.number >= calls.start || uploads_lacking(snapshot, node, lacking);
+        allowed[i] = kept[i] || !is_superseded(node);
+    }
+    slice_prune(graph, allowed);
+    for (size_t i = 0; i < count; i++)
+        kept[i] &= allowed[i];
+    slice_grow(graph, kept, SLICE_STATE, count);
+    for (size_t i = 0; i < count; i++)
+        kept[i] &= allowed[i];
+    slice_prune(graph, kept);
+    free(allowed);
+    return kept;
+}
+
+/* With the gaps up to the last call, and one for each storage that lacks its contents. */
+static Pb__Facts facts_of_cut(const struct cut_options *options, const struct snapshot *snapshot,
+                              const string_list *lacking, struct arena *arena)
+{
+    Pb__Facts facts = *trace_summary(options->trace)->facts;
+    Pb__Gap **gaps = arena_alloc(arena, (facts.n_gaps + lacking->count) * sizeof(Pb__Gap *));
+    size_t count = 0;
+    for (size_t i = 0; i < facts.n_gaps; i++) {
+        if (facts.gaps[i]->call < options->calls.end)
+            gaps[count++] = facts.gaps[i];
+    }
+    ARRAY_FOREACH (name, lacking) {
+        Pb__Gap *gap = gaps[count++] = arena_alloc(arena, sizeof *gap);
+        pb__gap__init(gap);
+        gap->subject = *name;
+        gap->reason = LACKING_REASON;
+        gap->call = options->calls.start;
+    }
+    facts.gaps = gaps;
+    facts.n_gaps = count;
+    facts.ending_signal = 0;
+    if (options->stands_alone && snapshot->replayed) {
+        facts.drivers = trace_summary(snapshot->replayed)->facts->drivers;
+        facts.n_drivers = trace_summary(snapshot->replayed)->facts->n_drivers;
+    }
+    return facts;
+}
+
+static void write_calls(const struct cut_options *options, const struct dependency_graph *graph,
+                        const struct snapshot *snapshot, struct cut_result *result)
+{
+    struct map lacking = {0};
+    bool *kept = choose_calls(graph, snapshot, options->calls, &lacking);
+    MAP_FOREACH (entry, &lacking)
+        string_list_add(&result->lacking, ((const struct initial_contents *)entry->value)->name);
+    map_free(&lacking, NULL);
+
+    struct arena arena = {0};
+    Pb__Facts facts = facts_of_cut(options, snapshot, &result->lacking, &arena);
+    struct uploader uploader = {snapshot, .options = options};
+    model_init(&uploader.model);
+    struct candidate candidate = {kept, .facts = &facts, uploader_amend, &uploader};
+    int error = candidate_write(&candidate, options->trace, graph, options->output_path);
+    if (error)
+        result->error = memory_printf("cannot write the trace: %s", strerror(error));
+    result->first = uploader.first;
+    model_free(&uploader.model);
+    arena_clear(&arena);
+    free(kept);
+}
+
+struct cut_result cut_write(const struct cut_options *options)
+{
+    struct dependency_graph graph = graph_read(options->trace, options->checker);
+    struct snapshot snapshot = {0};
+    struct cut_result result = {.error = snapshot_take(&snapshot, options, &graph.data)};
+    result.is_unreplayed = result.error;
+    if (!result.error)
+        write_calls(options, &graph, &snapshot, &result);
+    result.driver = snapshot.driver ? memory_printf("%s", snapshot.driver) : NULL;
+    snapshot_free(&snapshot);
+    graph_free(&graph);
+    return result;
+}
+
+void cut_result_free(struct cut_result *result)
+{
+    free(result->error);
+    free(result->driver);
+    string_list_free(&result->lacking);
+}

@@ -1,0 +1,34 @@
+/* What the storage that some calls touch held before the first of them. */
+#pragma once
+
+#include "model/dependencies.h"
+#include "triage/cut/cut.h"
+
+/* One level of a root that existed before the calls. */
+struct initial_contents {
+    struct storage storage; /* the first to reach it */
+    char *name;
+    bool is_needed;   /* the calls may read what an earlier command wrote there */
+    bool is_lacking;  /* it is needed, but could not be captured or cannot be uploaded */
+    byte_array bytes; /* from the start of the level; the rest is zero */
+};
+
+/* Zero is an empty one. */
+struct snapshot {
+    struct map contents;         /* by dependencies_key() */
+    struct map allocations;      /* the id of a root, by each OpenGL call that gave it room */
+    struct map last_allocations; /* the last such call, by the root */
+    struct trace *replayed;      /* the output of the last replay, or NULL */
+    char *driver;
+};
+
+/* Returns NULL, or one line that the caller frees. */
+char *snapshot_take(struct snapshot *snapshot, const struct cut_options *options,
+                    const struct dependencies *dependencies);
+void snapshot_free(struct snapshot *snapshot);
+
+static inline struct initial_contents *snapshot_find(const struct snapshot *snapshot, uint64_t root,
+                                                     uint32_t level)
+{
+    return map_get(&snapshot->contents, dependencies_key(root, level));
+}

@@ -1,0 +1,178 @@
+#include "triage/cut/uploads.h"
+
+#include <CL/cl.h>
+
+#include "model/gl/objects/textures.h"
+
+/* NULL if the level is to start as the program made it. */
+static struct initial_contents *contents_to_upload(const struct uploader *uploader, uint64_t root,
+                                                   uint32_t level)
+{
+    struct initial_contents *contents = snapshot_find(uploader->snapshot, root, level);
+    return contents && !contents->is_lacking &&
+                   (contents->is_needed || uploader->options->stands_alone)
+               ? contents
+               : NULL;
+}
+
+static void attach(struct call *call, enum arg_key key, struct initial_contents *contents,
+                   struct region region, struct arena *arena)
+{
+    uint64_t size = region_size(&region);
+    void *packed = arena_alloc(arena, size);
+    bytes_extend(&contents->bytes, region_extent(&region));
+    region_gather(&region, contents->bytes.items, 0, size, packed);
+    call_set_pointee(call, key, PAYLOAD_UPLOAD, packed, size, arena);
+}
+
+/* The program may not have a queue yet. */
+static void upload_svm(const struct uploader *uploader, const struct call *call,
+                       struct initial_contents *contents, struct rewrite *rewrite)
+{
+    const uint64_t queue = SOME_ADDRESS;
+    uint64_t size = call_arg(call, ARG_size);
+    struct call creation =
+        CALL_MAKE(call, clCreateCommandQueue, call_arg(call, ARG_context), uploader->device);
+    struct call copy = CALL_MAKE(call, clEnqueueSVMMemcpy, queue, CL_TRUE, call->result, 0, size);
+    creation.result = queue;
+    attach(&copy, ARG_src_ptr, contents, region_linear(size), &rewrite->arena);
+    ARRAY_PUSH(&rewrite->added, creation);
+    ARRAY_PUSH(&rewrite->added, copy);
+    ARRAY_PUSH(&rewrite->added, CALL_MAKE(call, clReleaseCommandQueue, queue));
+}
+
+static void amend_cl(struct uploader *uploader, uint64_t number, struct call *call,
+                     struct rewrite *rewrite)
+{
+    struct initial_contents *contents = contents_to_upload(uploader, number | CL_IDENTITY, 0);
+    if (!uploader->device)
+        uploader->device =
+            call_arg_or(call, ARG_device, elements_at(call_elements(call, ARG_devices), 0));
+    if (!contents || !call_is_numbered(call))
+        return;
+    if (call_id(call) == FN_clSVMAlloc && call->phase & CALL_RETURNS)
+        upload_svm(uploader, call, contents, rewrite);
+    if (!call_has(call, ARG_host_ptr))
+        return;
+    struct region region = contents->storage.region;
+    uint64_t flags = call_arg(call, ARG_flags);
+    if (!(flags & CL_MEM_USE_HOST_PTR))
+        call_set(call, ARG_flags, flags | CL_MEM_COPY_HOST_PTR);
+    call_set(call, ARG_host_ptr, call_arg(call, ARG_host_ptr) ?: SOME_ADDRESS);
+    if (contents->storage.id == contents->storage.root ||
+        cl_model_host_region(uploader->model.cl, call, &region))
+        attach(call, ARG_host_ptr, contents, region, &rewrite->arena);
+}
+
+static unsigned dimensions_of(GLenum target)
+{
+    switch (target) {
+    case GL_TEXTURE_1D:
+        return 1;
+    case GL_TEXTURE_1D_ARRAY:
+    case GL_TEXTURE_2D:
+    case GL_TEXTURE_RECTANGLE:
+        return 2;
+    default:
+        return gl_cube_face(target) >= 0 ? 2 : 3;
+    }
+}
+
+/* In the style of the call that allocated the texture. Its level may have come from
+ * glGenerateMipmap, and then is not there. */
+static struct call upload_call(const struct call *allocation, const struct gl_texture *texture,
+                               GLenum target, uint32_t level, struct image image)
+{
+    static const enum function_id ids[][3] = {
+        {FN_glTexImage1D, FN_glTexImage2D, FN_glTexImage3D},
+        {FN_glTexSubImage1D, FN_glTexSubImage2D, FN_glTexSubImage3D},
+        {FN_glTextureSubImage1D, FN_glTextureSubImage2D, FN_glTextureSubImage3D},
+    };
+    size_t style =
+        call_has(allocation, ARG_texture) ? 2 : gl_texture_level(texture, level).width > 0;
+    struct call call =
+        call_make(allocation, ids[style][dimensions_of(target) - 1], (uint64_t[MAX_ARGS]){0});
+    call_set(&call, ARG_texture, texture->object.name);
+    call_set(&call, ARG_target, target);
+    call_set(&call, ARG_level, level);
+    call_set(&call, ARG_internalformat, call_arg(allocation, ARG_internalformat));
+    call_set(&call, ARG_width, image.width);
+    call_set(&call, ARG_height, image.height);
+    call_set(&call, ARG_depth, image.depth);
+    call_set(&call, ARG_format, image.channels);
+    call_set(&call, ARG_type, image.type);
+    return call;
+}
+
+static void upload_level(const struct call *allocation, const struct gl_texture *texture,
+                         uint32_t level, struct initial_contents *contents, struct rewrite *rewrite)
+{
+    struct image image = gl_texture_level(texture, level).width
+                             ? storage_of_gl_texture(texture, level).image
+                             : contents->storage.image;
+    bool is_by_faces = texture->target == GL_TEXTURE_CUBE_MAP && !call_has(allocation, ARG_texture);
+    uint64_t parts = is_by_faces ? image.depth : 1;
+    image.depth /= parts;
+    uint64_t size = image_pixel_size(&image) * image.width * image.height * image.depth;
+    for (uint64_t i = 0; size && i < parts; i++) {
+        GLenum target = is_by_faces ? GL_TEXTURE_CUBE_MAP_POSITIVE_X + i : texture->target;
+        struct call call = upload_call(allocation, texture, target, level, image);
+        attach(&call, ARG_pixels, contents, region_of_range(range_at(i * size, size)),
+               &rewrite->arena);
+        ARRAY_PUSH(&rewrite->added, call);
+    }
+}
+
+static void upload_texture(const struct uploader *uploader, const struct call *call, uint64_t root,
+                           struct rewrite *rewrite)
+{
+    const struct gl_context *context = gl_model_current(uploader->model.gl, call->thread);
+    const struct gl_texture *texture = gl_call_texture(context, call);
+    const struct gl_buffer *pixels = gl_context_buffer(context, GL_PIXEL_UNPACK_BUFFER);
+    if (pixels)
+        ARRAY_PUSH(&rewrite->added, CALL_MAKE(call, glBindBuffer, GL_PIXEL_UNPACK_BUFFER, 0));
+    for (uint32_t level = 0; texture && level < GL_MODEL_LEVELS; level++) {
+        struct initial_contents *contents = contents_to_upload(uploader, root, level);
+        if (contents)
+            upload_level(call, texture, level, contents, rewrite);
+    }
+    if (pixels)
+        ARRAY_PUSH(&rewrite->added,
+                   CALL_MAKE(call, glBindBuffer, GL_PIXEL_UNPACK_BUFFER, pixels->object.name));
+}
+
+/* The snapshot has all that the host wrote, and results from before it are gone. */
+static void drop_shared_bytes(struct call *call)
+{
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role > PAYLOAD_UPLOAD)
+            payload->role = PAYLOAD_REMOVED;
+    }
+}
+
+void uploader_amend(void *user, uint64_t number, struct call *call, struct rewrite *rewrite)
+{
+    struct uploader *uploader = user;
+    const struct snapshot *snapshot = uploader->snapshot;
+    if (number >= uploader->options->calls.start) {
+        uploader->first = uploader->first ?: call->number;
+        return;
+    }
+    drop_shared_bytes(call);
+    uint64_t root =
+        call_is_numbered(call) ? word_from_pointer(map_get(&snapshot->allocations, number)) : 0;
+    struct initial_contents *contents =
+        root ? contents_to_upload(uploader, root, call_arg(call, ARG_level)) : NULL;
+    bool is_last = root && word_from_pointer(map_get(&snapshot->last_allocations, root)) == number;
+    bool is_of_buffer = call->function->bound == BOUND_BUFFER;
+    if (call->function->api == API_CL)
+        amend_cl(uploader, number, call, rewrite);
+    else if (contents && is_of_buffer && is_last)
+        attach(call, ARG_data, contents, region_linear(call_arg(call, ARG_size)), &rewrite->arena);
+    else if (contents)
+        call_drop_pointee(call, is_of_buffer ? ARG_data : ARG_pixels);
+    if (call->function->api != API_CL)
+        model_apply(&uploader->model, call);
+    if (is_last && !is_of_buffer && call->phase & CALL_RETURNS)
+        upload_texture(uploader, call, root, rewrite);
+}

@@ -1,0 +1,17 @@
+/* Puts a snapshot into the calls that make its buffers and images. */
+#pragma once
+
+#include "proto/rewrite.h"
+#include "triage/cut/snapshot.h"
+
+/* Set the first two fields, and call model_init() for the model. */
+struct uploader {
+    const struct snapshot *snapshot;
+    const struct cut_options *options;
+    struct model model; /* of the trace that is being written */
+    uint64_t device;    /* any of OpenCL's */
+    uint64_t first;     /* the new number of the range's first call */
+};
+
+/* The `amend` of a struct candidate. */
+void uploader_amend(void *uploader, uint64_t number, struct call *call, struct rewrite *rewrite);
