@@ -5,7 +5,7 @@
 #include "proto/message.h"
 #include "proto/rewrite.h"
 
-static void copy_call(struct call_list *list, struct trace *trace, const struct call *original)
+static struct call copy_of(struct call_list *list, struct trace *trace, const struct call *original)
 {
     struct call call = *original;
     call.phase = CALL_WHOLE;
@@ -17,12 +17,7 @@ static void copy_call(struct call_list *list, struct trace *trace, const struct 
         call.payloads[i].size = data ? payload->size : 0;
         call.payloads[i].data = arena_copy(&list->arena, data ? data : "", call.payloads[i].size);
     }
-    ARRAY_PUSH(&list->calls, call);
-    for (struct call *at = &list->calls.items[list->calls.count - 1];
-         at > list->calls.items && at[-1].number > call.number; at--) {
-        at[0] = at[-1];
-        at[-1] = call;
-    }
+    return call;
 }
 
 struct call_list call_list_read(const char *path)
@@ -35,8 +30,13 @@ struct call_list call_list_read(const char *path)
         return list;
     }
     for (const struct call *call; (call = trace_next(trace));) {
-        if (call->phase & CALL_RETURNS && !call->inserted && call->function->id != FUNCTION_COUNT)
-            copy_call(&list, trace, call);
+        if (call->inserted || call->function->id == FUNCTION_COUNT)
+            continue;
+        struct call *entry = call->phase & CALL_ENTERS ? NULL : call_list_find(&list, call->number);
+        if (entry)
+            *entry = copy_of(&list, trace, call);
+        else
+            ARRAY_PUSH(&list.calls, copy_of(&list, trace, call));
     }
     byte_array packed = {0};
     message_append(&packed, &trace_summary(trace)->facts->base);

@@ -11,7 +11,7 @@ struct call_list {
     struct arena arena;
 };
 
-/* Leaves out the calls that never returned. `facts` is NULL if the file cannot be read. */
+/* A call that never returned counts as one that did. `facts` is NULL if the file cannot be read. */
 struct call_list call_list_read(const char *path);
 void call_list_free(struct call_list *list);
 

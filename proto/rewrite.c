@@ -65,13 +65,14 @@ int trace_rewrite(struct trace *trace, const char *path, Pb__Facts facts, call_e
         return errno;
     struct rewrite rewrite = {0};
     bool going = true;
+    bool keeps_end = false;
     trace_seek(trace, 0);
     for (const struct call *original; going && (original = trace_next(trace));) {
         struct call call = *original;
         if (call.payload_count)
             call.payloads = arena_copy(&rewrite.arena, call.payloads,
                                        call.payload_count * sizeof *call.payloads);
-        if (!call.inserted && (!edit || edit(user, &call, &rewrite)))
+        if (!call.inserted && (keeps_end = !edit || edit(user, &call, &rewrite)))
             going = gather_payloads(trace, &call) && rewrite_call(writer, &call);
         ARRAY_FOREACH (added, &rewrite.added)
             going = going && rewrite_call(writer, added);
@@ -79,5 +80,7 @@ int trace_rewrite(struct trace *trace, const char *path, Pb__Facts facts, call_e
         arena_clear(&rewrite.arena);
     }
     ARRAY_FREE(&rewrite.added);
+    if (keeps_end && trace_is_whole(trace) && trace_summary(trace)->ending == TRACE_KILLED)
+        return writer_close_as_killed(writer);
     return writer_close(writer, !trace_is_whole(trace));
 }

@@ -288,9 +288,15 @@ void writer_mark_stopped(struct writer *writer)
 
 int writer_close(struct writer *writer, bool incomplete)
 {
-    bool has_refused = writer->ring.limit == 0;
-    writer->ring.header->stopped = incomplete || has_refused;
+    writer->ring.header->stopped = incomplete;
     writer_mark_end(writer);
+    return writer_close_as_killed(writer);
+}
+
+int writer_close_as_killed(struct writer *writer)
+{
+    bool has_refused = writer->ring.limit == 0;
+    writer->ring.header->stopped |= has_refused;
     write_out_destroy(writer->write_out);
     int error = ring_close(&writer->ring);
     map_free(&writer->foreign_ids, NULL);

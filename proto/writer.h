@@ -41,6 +41,8 @@ void writer_mark_stopped(struct writer *writer);
 /* Finishes the file and frees the writer. A trace closed as `incomplete` says that its recording
  * stopped before the program did. Returns the first failure, or 0. */
 int writer_close(struct writer *writer, bool incomplete);
+/* The same for the copy of a trace whose program was killed. */
+int writer_close_as_killed(struct writer *writer);
 
 /* In the child of a fork: lets go of the parent's file without changing it. */
 void writer_disown(struct writer *writer);

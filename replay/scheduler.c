@@ -119,8 +119,9 @@ static void *run(void *argument)
 static bool await_calls_in_flight(struct scheduler *scheduler)
 {
     struct replay *replay = scheduler->replay;
-    bool must_wait = !replay->failed && !replay->has_stopped &&
-                     trace_summary(replay->trace)->ending == TRACE_KILLED;
+    const struct trace_summary *summary = trace_summary(replay->trace);
+    bool is_at_end = !replay->failed && !replay->has_stopped;
+    bool must_wait = is_at_end && summary->ending == TRACE_KILLED;
     bool have_returned = true;
     for (size_t index = 0; index < MAX_THREADS; index++) {
         struct replay_thread *thread = scheduler->threads[index];
@@ -131,7 +132,8 @@ static bool await_calls_in_flight(struct scheduler *scheduler)
             have_returned = false;
         }
     }
-    if (must_wait && !replay->failed)
+    /* A reduced trace has a replay's results, and may have lost its last wait. */
+    if ((must_wait || (is_at_end && summary->facts->replayed)) && have_returned && !replay->failed)
         replay_drain(replay);
     return have_returned;
 }

@@ -18,6 +18,7 @@ static void destroy(void *self)
 {
     struct cl_replay *cl = self;
     map_free(&cl->handles, free);
+    map_free(&cl->queues, NULL);
     map_free(&cl->svm, NULL);
     map_free(&cl->given_binaries, free);
     map_free(&cl->links, NULL);
@@ -42,6 +43,8 @@ struct cl_handle *cl_bind(struct cl_replay *cl, enum object_kind kind, uint64_t 
     handle->kind = kind;
     handle->actual = actual;
     free(map_put(&cl->handles, recorded, handle));
+    if (kind == OBJECT_cl_queue && recorded)
+        map_put(&cl->queues, recorded, word_to_pointer(recorded));
     return handle;
 }
 

@@ -10,18 +10,24 @@ static void await_queue(const struct cl_replay *cl, cl_command_queue queue)
     DRIVER(cl, clFinish)(queue);
 }
 
+static bool is_no_queue(void *cl, const void *recorded)
+{
+    return !cl_handle(cl, OBJECT_cl_queue, word_from_pointer(recorded));
+}
+
 void cl_drain(void *self)
 {
-    const struct cl_replay *cl = self;
+    struct cl_replay *cl = self;
+    map_remove_if(&cl->queues, is_no_queue, cl, NULL);
     /* A command may wait for one that its own queue has not submitted. */
     for (int pass = 0; pass < 2; pass++) {
-        MAP_FOREACH (entry, &cl->handles) {
-            const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, entry->key);
-            const struct cl_queue *queue = handle ? cl_model_queue(cl->model, entry->key) : NULL;
+        MAP_FOREACH (entry, &cl->queues) {
+            const struct cl_queue *queue = cl_model_queue(cl->model, entry->key);
+            void *actual = word_to_pointer(cl_handle(cl, OBJECT_cl_queue, entry->key)->actual);
             if (queue && pass == 0)
-                DRIVER(cl, clFlush)(word_to_pointer(handle->actual));
+                DRIVER(cl, clFlush)(actual);
             else if (queue && !cl_queue_is_held(queue))
-                await_queue(cl, word_to_pointer(handle->actual));
+                await_queue(cl, actual);
         }
     }
 }
@@ -103,7 +109,7 @@ static const char *capture_svm(const struct cl_replay *cl, struct invocation *in
 {
     uint64_t size = region_size(&host->region);
     void *contents = invocation_alloc(invocation, size);
-    MAP_FOREACH (entry, &cl->handles) {
+    MAP_FOREACH (entry, &cl->queues) {
         const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, entry->key);
         const struct cl_queue *queue = handle ? cl_model_queue(cl->model, entry->key) : NULL;
         if (!contents || !queue || cl_queue_is_held(queue) ||

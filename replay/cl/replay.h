@@ -36,6 +36,7 @@ struct cl_replay {
     struct cl_model *model;
     struct cl_driver driver;
     struct map handles;
+    struct map queues; /* those of the handles that may still be queues */
     /* These five are by the number of a call. */
     struct map svm;               /* the driver's pointer for a clSVMAlloc */
     struct map given_binaries;    /* the struct cl_binary that the call asked for */

@@ -44,6 +44,8 @@ def piglit_result(text, **settings):
         raise SkipTest("piglit is not installed; run `make setup`")
     runner, *arguments = re.search(r"^bin/.*", text, re.M)[0].split()
     result = run(PIGLIT / runner, *arguments, cwd=BUNDLE, status=None, **settings)
+    if result.status < 0:
+        return "crash"
     return re.findall(r'^PIGLIT: {"result": "(\w+)"', result.stdout, re.M)[-1]
 
 

@@ -1,5 +1,7 @@
 """Tickets for real and planted miscompiles, tried as a vendor would: `make test-tickets`."""
 
+import signal
+
 import pytest
 
 from faulty_drivers import faulty
@@ -47,8 +49,9 @@ def test_one_small_launch(trial):
     assert functions.get("clEnqueueNDRangeKernel", 0) + functions.get("glDispatchCompute", 0) == 1
     assert quoted_source(text).count("\n") <= MOST_LINES
     build_repro(text)
-    assert (repro_status(env=wrong), repro_status(env=right)) == (1, 0)
-    assert (piglit_result(text, env=wrong), piglit_result(text, env=right)) == ("fail", "pass")
+    failing = (-signal.SIGSEGV, "crash") if "crashes" in text.splitlines()[0] else (1, "fail")
+    assert (repro_status(env=wrong), piglit_result(text, env=wrong)) == failing
+    assert (repro_status(env=right), piglit_result(text, env=right)) == (0, "pass")
 
 
 @pytest.mark.time_limit(400)

@@ -18,7 +18,7 @@ enum {
     MAX_INLINED = 4096, /* in all arrays */
 };
 
-enum { FILE_ALIGNMENT = 16 };
+enum { FILE_ALIGNMENT = 16, ZERO_BLOCK = 4096 };
 static const char file_heading[FILE_ALIGNMENT] = "gpusync data\n";
 #define NOTHING "(char[1]){0}"
 #define MAX_HOST_MEMORY (UINT64_C(1) << 33)
@@ -201,22 +201,44 @@ static void open_file(struct exporter *exporter)
     exporter->data.variable->last_use = SIZE_MAX;
 }
 
+/* As load() in helpers.c.in reads it. */
+static bool write_part(FILE *file, uint64_t offset, const char *bytes, uint64_t size)
+{
+    return file && fwrite((uint64_t[]){offset, size}, 2 * sizeof size, 1, file) == 1 &&
+           fwrite(bytes, 1, size, file) == size;
+}
+
+static bool write_without_zeros(FILE *file, uint64_t offset, const char *bytes, uint64_t size)
+{
+    static const char zeros[ZERO_BLOCK];
+    bool is_written = file != NULL;
+    for (uint64_t start = 0, end; start < size && is_written; start = end + sizeof zeros) {
+        for (end = start;
+             end < size && memcmp(bytes + end, zeros, MIN(size - end, sizeof zeros)) != 0;)
+            end = MIN(end + sizeof zeros, size);
+        is_written = end == start || write_part(file, offset + start, bytes + start, end - start);
+    }
+    return is_written;
+}
+
+bool data_file_close(struct exporter *exporter)
+{
+    FILE *file = exporter->data.file;
+    return !file || (write_part(file, exporter->data.size, "", 0) & (fclose(file) == 0));
+}
+
 static struct pointer in_file(struct exporter *exporter, struct data data, uint64_t hash)
 {
-    static const char padding[FILE_ALIGNMENT];
     if (!exporter->data.variable)
         open_file(exporter);
     uint64_t known = word_from_pointer(map_get(&exporter->data.offsets, hash));
     uint64_t offset = known ? known : exporter->data.size;
     if (!known) {
-        FILE *file = exporter->data.file;
-        size_t gap = -data.size % FILE_ALIGNMENT;
-        if (!file || fwrite(data.bytes, 1, data.size, file) != data.size ||
-            fwrite(padding, 1, gap, file) != gap)
+        if (!write_without_zeros(exporter->data.file, offset, data.bytes, data.size))
             export_refuse(exporter, "cannot write %s: %s", exporter->result.data_path,
                           strerror(errno));
         map_put(&exporter->data.offsets, hash, word_to_pointer(offset));
-        exporter->data.size += data.size + gap;
+        exporter->data.size += roundup(data.size, FILE_ALIGNMENT);
     }
     return (struct pointer){TEXT("%s + %s", exporter->data.variable->ref, NUMBER(offset)), 1,
                             TYPE_VOID, false};

@@ -38,6 +38,7 @@ static void note_statements(struct exporter *exporter, struct statement *first)
                                                        : TOPIC_OTHER;
     first->opens_paragraph |= topic != TOPIC_OTHER && topic != exporter->last.topic;
     exporter->last.topic = topic;
+    exporter->last.function = call_id(call);
     if (!call_is_numbered(call))
         return;
     if (first > exporter->script.statements.items && call->thread != exporter->last.thread)
@@ -89,17 +90,16 @@ static bool releases_name(const struct call *call)
            (!call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent);
 }
 
-/* The call is about to be emitted before another thread's deferred call. A build's callback may use
- * the program before the build returns. */
-static void pass_deferred_call(struct exporter *exporter, struct call *call, struct call **deferred)
+/* A build's callback may use the program before the build returns. */
+static void emit_called_back_build(struct exporter *exporter, const struct call *callback,
+                                   struct call **deferred)
 {
-    if (call_id(call) == FN_clOnProgramBuilt && call_arg(call, ARG_origin) == (*deferred)->number) {
-        (*deferred)->result = call_arg(call, ARG_program);
-        export_call(exporter, *deferred, false);
-        *deferred = NULL;
-    } else {
-        exporter->call = call;
-        export_cl_check_order(exporter, *deferred);
+    for (size_t i = 0; i < MAX_THREADS; i++) {
+        if (!deferred[i] || deferred[i]->number != call_arg(callback, ARG_origin))
+            continue;
+        deferred[i]->result = call_arg(callback, ARG_program);
+        export_call(exporter, deferred[i], false);
+        deferred[i] = NULL;
     }
 }
 
@@ -107,7 +107,6 @@ static void pass_deferred_call(struct exporter *exporter, struct call *call, str
 static void export_calls(struct exporter *exporter)
 {
     struct call **deferred = memory_zeroed(MAX_THREADS * sizeof(struct call *));
-    size_t threads = 0;
     trace_seek(exporter->trace, 0);
     for (struct call *call; !exporter->result.error && (call = trace_next(exporter->trace));) {
         exporter->steps++;
@@ -115,16 +114,15 @@ static void export_calls(struct exporter *exporter)
             continue;
         bool is_emitted = call->phase == CALL_RETURNS && !deferred[call->thread];
         deferred[call->thread] = call->phase == CALL_ENTERS && !releases_name(call) ? call : NULL;
-        threads = MAX(threads, call->thread + 1);
+        exporter->call = call;
+        export_cl_check_order(exporter, deferred[call->thread] != NULL);
         if (deferred[call->thread])
             continue;
-        for (size_t i = 0; i < threads; i++) {
-            if (deferred[i])
-                pass_deferred_call(exporter, call, &deferred[i]);
-        }
+        if (call_id(call) == FN_clOnProgramBuilt)
+            emit_called_back_build(exporter, call, deferred);
         export_call(exporter, call, is_emitted);
     }
-    for (size_t i = 0; i < threads && !exporter->result.error; i++) {
+    for (size_t i = 0; i < MAX_THREADS && !exporter->result.error; i++) {
         if (deferred[i])
             export_call(exporter, deferred[i], false);
     }
@@ -152,6 +150,8 @@ static void exporter_free(struct exporter *exporter)
     for (size_t i = 0; i < LENGTH_OF(maps); i++)
         map_free(maps[i], NULL);
     ARRAY_FREE(&exporter->cl.queues);
+    map_free(&exporter->cl.waits, NULL);
+    map_free(&exporter->cl.awaited_roots, free);
 }
 
 static const char *file_name(const char *path)
@@ -178,8 +178,12 @@ static void emit_load(struct exporter *exporter)
 static void emit_ending(struct exporter *exporter)
 {
     exporter->script.paragraph_is_due = true;
-    if (exporter->gl.current && !exporter->result.checks)
+    /* Work that crashes a driver must get to do so. */
+    bool waits = !exporter->result.checks || trace_summary(exporter->trace)->ending == TRACE_KILLED;
+    if (waits && exporter->gl.current)
         EMIT("glFinish();");
+    if (waits && exporter->last.function != FN_clFinish)
+        export_cl_finish_queues(exporter, "");
     export_gl_check_errors(exporter);
     if (exporter->result.checks)
         EMIT("puts(failures ? \"FAIL\" : \"PASS\");\nreturn failures > 0;");
@@ -246,8 +250,8 @@ static void append_head(struct exporter *exporter, text_buffer *file)
                   "#include <CL/opencl.h>\n");
     if (exporter->gl.current)
         put(file, "#include <epoxy/egl.h>\n");
-    put(file,
-        "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n\n");
+    put(file, "#include <math.h>\n#include <stdint.h>\n#include <stdio.h>\n#include "
+              "<stdlib.h>\n#include <string.h>\n\n");
 }
 
 static void write_files(struct exporter *exporter)
@@ -281,7 +285,7 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
     model_init(&exporter.model);
     model_follow_closely(&exporter.model, NULL);
     export_calls(&exporter);
-    if (exporter.data.file && fclose(exporter.data.file) != 0)
+    if (!data_file_close(&exporter))
         export_refuse(&exporter, "cannot write %s: %s", exporter.result.data_path, strerror(errno));
     if (!is_first_pass && !exporter.result.error)
         write_files(&exporter);

@@ -73,6 +73,7 @@ struct exporter {
     struct {
         enum topic topic;
         uint32_t thread;
+        enum function_id function;
     } last; /* of the calls that have been emitted */
 
     struct map objects; /* see object_key() */
@@ -105,7 +106,9 @@ struct exporter {
         uint64_t latest_area;   /* the origin of the last to be added */
         ARRAY(uint64_t) queues; /* recorded */
         bool has_fine_svm;
-        struct map awaited; /* an event's variable, by the call that set a callback */
+        struct map awaited;       /* an event's variable, by the call that set a callback */
+        struct map awaited_roots; /* counts of the deferred blocking commands, by their root */
+        struct map waits;         /* the count that a thread's command is in, by thread */
     } cl;
 };
 
@@ -185,6 +188,8 @@ enum type data_type(enum type type, uint64_t size);
 /* Passes the upload of argument `key`, laid out as the region. `data` gives all but its bytes. */
 void export_pass_upload(struct exporter *exporter, enum arg_key key, struct region region,
                         struct data data);
+/* Returns whether all of the data file, if there is one, has been written. */
+bool data_file_close(struct exporter *exporter);
 /* The payload's bytes; NULL after export_refuse(). */
 const void *export_load(struct exporter *exporter, struct payload *payload);
 
@@ -231,9 +236,11 @@ void export_gl_returned(struct exporter *exporter);
 void export_cl_call(struct exporter *exporter);
 void export_cl_returned(struct exporter *exporter);
 void export_cl_finished(struct exporter *exporter);
+void export_cl_finish_queues(struct exporter *exporter, const char *comment);
 
-/* cl.c: refuses the export if the call may not be emitted before `waiting`, of another thread. */
-void export_cl_check_order(struct exporter *exporter, const struct call *waiting);
+/* cl.c: for each entry and return. Refuses the export if a call that is not deferred may not be
+ * emitted before those of other threads that are. */
+void export_cl_check_order(struct exporter *exporter, bool is_deferred);
 
 /* gl/contexts.c */
 void export_window_call(struct exporter *exporter);

@@ -140,9 +140,8 @@ static void shrink(struct isolator *isolator)
     static const struct stage sizes[] = {
         {"the grid", shrink_grid}, {"the arguments", shrink_numbers}, {"the data", shrink_storage}};
     static const struct stage last[] = {
-        {"the resources", drop_lost_resources},
-        {"the calls", drop_unused_calls},
-        {"the data", make_public},
+        {"the resources", drop_lost_resources}, {"the calls", drop_unused_calls},
+        {"the data", fit_wrong_image},          {"the data", make_public},
         {"the data", simplify_contents},
     };
     static const struct stage code[] = {{"the options", drop_build_options},

@@ -56,6 +56,7 @@ bool shrink_numbers(struct isolator *isolator);
 
 /* storage.c */
 bool shrink_storage(struct isolator *isolator);
+bool fit_wrong_image(struct isolator *isolator);
 bool simplify_contents(struct isolator *isolator);
 
 /* code.c */

@@ -2,6 +2,7 @@
 #include <CL/cl.h>
 #include <sys/param.h>
 
+#include "model/cl/pending.h"
 #include "model/execution/footprints.h"
 #include "model/inventory.h"
 #include "proto/gl/roles.h"
@@ -128,37 +129,37 @@ static void limit_argument(struct call *call, enum arg_key key, uint64_t limit)
     call_set(call, key, MIN(call_arg(call, key), limit));
 }
 
-static void limit_sides(struct call *call, uint64_t side)
+static void limit_sides(struct call *call, const uint64_t sides[2])
 {
     struct elements given = call_elements(call, ARG_image_desc);
     cl_image_desc *description = (cl_image_desc *)given.data;
     if (given.count * type_size(given.type) == sizeof *description) {
-        description->image_width = MIN(description->image_width, side);
-        description->image_height = MIN(description->image_height, side);
+        description->image_width = MIN(description->image_width, sides[0]);
+        description->image_height = MIN(description->image_height, sides[1]);
         description->image_row_pitch = description->image_slice_pitch = 0;
     }
-    limit_argument(call, ARG_image_width, side);
-    limit_argument(call, ARG_image_height, side);
+    limit_argument(call, ARG_image_width, sides[0]);
+    limit_argument(call, ARG_image_height, sides[1]);
     call_set(call, ARG_image_row_pitch, 0);
     call_set(call, ARG_image_slice_pitch, 0);
     if (call->function->bound == BOUND_TEXTURE || gl_call_role(call) == GL_ROLE_TRANSFER) {
-        limit_argument(call, ARG_width, side);
-        limit_argument(call, ARG_height, side);
+        limit_argument(call, ARG_width, sides[0]);
+        limit_argument(call, ARG_height, sides[1]);
     }
 }
 
-static bool crop_image(struct call_list *list, const struct upload *upload, uint64_t side)
+static bool crop_image(struct call_list *list, const struct upload *upload, const uint64_t sides[2])
 {
     const struct image *image = &upload->image;
     struct payload *payload = payload_of(list, upload);
     uint64_t pixel = image_pixel_size(image);
     struct region corner = {0,
-                            pixel * MIN(image->width, side),
-                            MIN(image->height, side),
+                            pixel * MIN(image->width, sides[0]),
+                            MIN(image->height, sides[1]),
                             image->depth,
                             pixel * image->width,
                             pixel * image->width * image->height};
-    if (!payload || MAX(image->width, image->height) <= side ||
+    if (!payload || (image->width <= sides[0] && image->height <= sides[1]) ||
         region_extent(&corner) > payload->size)
         return false;
     void *cropped = arena_alloc(&list->arena, region_size(&corner));
@@ -174,9 +175,9 @@ static bool crop_images(struct isolator *isolator, const upload_list *uploads)
         struct call_list list = isolator_read(isolator);
         bool is_changed = false;
         ARRAY_FOREACH (upload, uploads)
-            is_changed |= crop_image(&list, upload, side);
+            is_changed |= crop_image(&list, upload, (uint64_t[]){side, side});
         ARRAY_FOREACH (call, &list.calls)
-            limit_sides(call, side);
+            limit_sides(call, (uint64_t[]){side, side});
         if (!is_changed) {
             call_list_free(&list);
             return false;
@@ -184,6 +185,29 @@ static bool crop_images(struct isolator *isolator, const upload_list *uploads)
         if (isolator_try(isolator, &list))
             return true;
     }
+    return false;
+}
+
+/* A piglit test can check an OpenCL image only if the launch writes all of it. */
+bool fit_wrong_image(struct isolator *isolator)
+{
+    struct examination best = isolator_best(isolator)->examination;
+    uint64_t sides[] = {best.grid.global_size[0], best.grid.global_size[1]};
+    upload_list uploads = find_uploads(isolator);
+    struct call_list list = isolator_read(isolator);
+    bool is_changed = false;
+    ARRAY_FOREACH (upload, &uploads) {
+        struct call *creation = call_list_find(&list, upload->call);
+        if (upload->image.width && upload->storage.id == best.wrong.mismatch.storage.id &&
+            creation && cl_call_takes_host_memory(creation) && crop_image(&list, upload, sides)) {
+            limit_sides(creation, sides);
+            is_changed = true;
+        }
+    }
+    ARRAY_FREE(&uploads);
+    if (is_changed)
+        return isolator_try(isolator, &list);
+    call_list_free(&list);
     return false;
 }
 

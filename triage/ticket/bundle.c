@@ -79,10 +79,8 @@ static void write_test(struct bundle *bundle)
                                     : BUNDLE_GL_TEST;
     text_buffer text = {0};
     char *symptom = ticket_symptom(ticket);
-    ticket->test_obstacle = ticket->wrong ? put_piglit_test(&text, ticket->trace,
-                                                            bundle->setup->options.report->analysis,
-                                                            ticket->wrong, symptom)
-                                          : "the launch leaves no value to check";
+    ticket->test_obstacle = put_piglit_test(
+        &text, ticket->trace, bundle->setup->options.report->analysis, ticket->wrong, symptom);
     if (!ticket->test_obstacle && write_member(bundle, member, &text) == 0)
         ticket->test_file = bundle->members[member].name;
     ARRAY_FREE(&text);

@@ -60,7 +60,8 @@ static bool may_isolate(const struct bundle *bundle)
     const struct reduce_options *options = &bundle->setup->options;
     return verdict->verdict == VERDICT_DRIVER && verdict->cure.mode == SYNC_NONE &&
            verdict->is_at_launch && trace_summary(options->trace)->path &&
-           (!verdict->is_stop || options->suspect_is_named || runs_on_cpu(options->suspect));
+           (verdict->ending == OUTCOME_FINISHED || options->suspect_is_named ||
+            runs_on_cpu(options->suspect));
 }
 
 static bool isolate(struct bundle *bundle)

@@ -104,8 +104,6 @@ static void run_on_suspect(struct bundle *bundle, bool is_built)
     struct ticket *ticket = &bundle->ticket;
     const struct reduce_options *options = &bundle->setup->options;
     const struct reduction *reduction = &ticket->reduction;
-    enum outcome_kind ending =
-        ticket->kind == TICKET_LAUNCH ? ticket->isolation.ending : reduction->ending;
     unsigned runs = !is_built || ticket->kind == TICKET_WHOLE   ? 0
                     : reduction->failing_runs < reduction->runs ? MOST_RUNS
                                                                 : 1;
@@ -116,7 +114,7 @@ static void run_on_suspect(struct bundle *bundle, bool is_built)
             repro_run(bundle->members[BUNDLE_PROGRAM].path, &drivers,
                       options->suspect.driver->family, runs, seconds_for_a_run(ticket));
     }
-    if (!is_built || ticket->on_suspect.ending == wanted[ending])
+    if (!is_built || ticket->on_suspect.ending == wanted[ticket_ending(ticket)])
         return;
     ADD_SHORTFALL(bundle, PROGRAM_FILE " was not seen to fail in that way on the driver%s.",
                   options->suspect.driver

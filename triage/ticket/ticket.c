@@ -47,6 +47,13 @@ static enum family family_of_ticket(const struct ticket *ticket)
     return trace_uses_family(ticket->recording, FAMILY_CL) ? FAMILY_CL : FAMILY_GL;
 }
 
+enum outcome_kind ticket_ending(const struct ticket *ticket)
+{
+    return ticket->kind == TICKET_LAUNCH  ? ticket->isolation.ending
+           : ticket->kind == TICKET_CALLS ? ticket->reduction.ending
+                                          : ticket->verdict.ending;
+}
+
 char *ticket_symptom(const struct ticket *ticket)
 {
     static const char *const verbs[] = {[OUTCOME_FINISHED] = "gives a wrong value",
@@ -54,10 +61,7 @@ char *ticket_symptom(const struct ticket *ticket)
                                         [OUTCOME_CRASHED] = "crashes",
                                         [OUTCOME_HUNG] = "hangs"};
     const struct conclusion *verdict = &ticket->verdict;
-    enum outcome_kind ending =
-        ticket->kind == TICKET_LAUNCH ? ticket->isolation.ending : ticket->reduction.ending;
-    const char *verb =
-        verdict->is_stop && ending == OUTCOME_FINISHED ? "does not end" : verbs[ending];
+    const char *verb = verbs[ticket_ending(ticket)];
     const char *subject = verdict->kernel ?: call_mark_name(verdict->call);
     const char *noun = verdict->kernel ? "kernel " : "";
     if (verdict->cure.mode != SYNC_NONE)
@@ -166,6 +170,8 @@ static void put_verdict(text_buffer *text, const struct ticket *ticket)
     }
     if (ticket->kind == TICKET_LAUNCH && ticket->trace)
         put_launch(text, ticket);
+    else if (ticket->isolation.obstacle)
+        PARAGRAPH(text, "The launch was tried alone, but %s.", ticket->isolation.obstacle);
 }
 
 static void put_difference(text_buffer *text, const struct ticket *ticket)
@@ -208,7 +214,7 @@ static void put_outcome(text_buffer *text, const struct ticket *ticket)
 {
     const struct reduction *reduction = &ticket->reduction;
     bool differs = ticket->actual.outcome.results.differences.count;
-    if (!ticket->wrong && !differs && !ticket->verdict.is_stop)
+    if (!ticket->wrong && !differs && ticket->verdict.ending == OUTCOME_FINISHED)
         return;
     put(text, "## Expected and actual\n\n");
     if (ticket->wrong) {

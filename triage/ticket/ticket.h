@@ -57,6 +57,8 @@ struct ticket {
     string_list shortfalls;    /* a sentence for each step that could not be done */
 };
 
+/* How the attached calls end on the failing driver. */
+enum outcome_kind ticket_ending(const struct ticket *ticket);
 /* Such as "kernel blur gives a wrong value". The caller frees it. */
 char *ticket_symptom(const struct ticket *ticket);
 

@@ -57,9 +57,9 @@ struct conclusion {
     uint32_t shader_line;
     const char *workaround;
     const char *next_step;
-    struct sync_plan cure; /* the weakest and narrowest that was found */
+    struct sync_plan cure;    /* the weakest and narrowest that was found */
+    enum outcome_kind ending; /* of the blamed driver's run */
     bool is_at_launch;
-    bool is_stop; /* a crash, a hang or a refusal */
     bool is_about_recorded_driver;
     bool reaches_readback;
     bool reaches_failure; /* a result that differs, a crash or a hang depends on it */

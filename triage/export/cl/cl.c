@@ -30,13 +30,13 @@ static void emit_queue(struct exporter *exporter)
              exporter->cl.status->ref));
 }
 
-static void finish_queues(struct exporter *exporter)
+void export_cl_finish_queues(struct exporter *exporter, const char *comment)
 {
     ARRAY_FOREACH (handle, &exporter->cl.queues) {
         const struct cl_queue *queue = cl_model_queue(exporter->model.cl, *handle);
         if (queue && queue->object.references && !cl_queue_is_held(queue))
-            EMIT("CHECK(clFinish(%s)); /* a callback told of this */",
-                 object_code(exporter, OBJECT_cl_queue, *handle));
+            EMIT("CHECK(clFinish(%s));%s", object_code(exporter, OBJECT_cl_queue, *handle),
+                 comment);
     }
 }
 
@@ -74,7 +74,7 @@ static void wait_for_reported_work(struct exporter *exporter)
     else if (call_id(call) == FN_clOnEvent)
         wait_for_event(exporter);
     else if (call_id(call) == FN_clOnMemObjectDestroyed && memory && memory->was_released_busy)
-        finish_queues(exporter);
+        export_cl_finish_queues(exporter, " /* a callback told of this */");
 }
 
 static void note_release(struct exporter *exporter)
@@ -150,20 +150,43 @@ void export_cl_call(struct exporter *exporter)
         export_by_descriptor(exporter, NULL);
 }
 
-void export_cl_check_order(struct exporter *exporter, const struct call *waiting)
+struct awaited_root {
+    size_t readers;
+    size_t writers;
+};
+
+static void note_wait(struct exporter *exporter)
 {
-    struct cl_model *model = exporter->model.cl;
-    if (waiting->function->api != API_CL || exporter->call->function->api != API_CL ||
-        !cl_call_blocks(waiting))
+    const struct call *call = exporter->call;
+    const struct cl_memory *subject =
+        cl_call_blocks(call) ? cl_call_subject(exporter->model.cl, call) : NULL;
+    if (!subject)
         return;
-    const struct cl_memory *subject = cl_call_subject(model, waiting);
-    struct cl_accesses accesses = cl_model_accesses(model, exporter->call);
-    for (size_t i = 0; subject && i < accesses.count; i++) {
-        if (accesses.items[i].memory->root == subject->root &&
-            (accesses.items[i].mode & CL_ACCESS_WRITES || cl_host_args(waiting).source))
+    uint64_t key = subject->root->object.created.number;
+    struct awaited_root *root = map_get(&exporter->cl.awaited_roots, key);
+    if (!root)
+        map_put(&exporter->cl.awaited_roots, key, root = memory_zeroed(sizeof *root));
+    size_t *count = cl_host_args(call).source ? &root->writers : &root->readers;
+    ++*count;
+    map_put(&exporter->cl.waits, call->thread, count);
+}
+
+void export_cl_check_order(struct exporter *exporter, bool is_deferred)
+{
+    const struct call *call = exporter->call;
+    size_t *count = map_remove(&exporter->cl.waits, call->thread);
+    if (count)
+        --*count;
+    if (call->function->api == API_CL && is_deferred)
+        note_wait(exporter);
+    if (call->function->api != API_CL || is_deferred || !exporter->cl.waits.count)
+        return;
+    struct cl_accesses accesses = cl_model_accesses(exporter->model.cl, call);
+    for (size_t i = 0; i < accesses.count; i++) {
+        const struct awaited_root *root = map_get(
+            &exporter->cl.awaited_roots, accesses.items[i].memory->root->object.created.number);
+        if (root && (root->writers || (root->readers && accesses.items[i].mode & CL_ACCESS_WRITES)))
             export_refuse(exporter,
-                          "it uses the memory of call %" PRIu64
-                          " while another thread waits in that",
-                          waiting->number);
+                          "it uses memory while another thread waits in a command on that");
     }
 }

@@ -125,9 +125,18 @@ static void put_sampler(struct piglit_writer *writer, uint64_t bits)
 static void put_argument(struct piglit_writer *writer, const struct variable *variable,
                          const struct launch_binding *binding)
 {
+    /* The tester cannot give contents to an image that it checks. */
+    if (binding->image && binding == piglit_wrong_binding(writer)) {
+        struct device_memory *memory = binding->image->levels[0].memory;
+        if (memory)
+            memset(memory->states, 0, memory->size);
+        return;
+    }
     put_printf(writer->text, "arg_in: %" PRId32, variable->argument);
     if (variable->kind == RESOURCE_SAMPLER) {
         put_sampler(writer, binding->value);
+    } else if (binding->image && variable->use.writes) {
+        writer->obstacle = "the tester cannot pass an image that is written but not checked";
     } else if (binding->image) {
         put_image(writer, binding->image);
     } else if (binding->is_value) {
@@ -212,7 +221,7 @@ static void put_tolerance(struct piglit_writer *writer, const struct device_memo
                    steps);
 }
 
-void put_cl_outputs(struct piglit_writer *writer)
+static void put_expected(struct piglit_writer *writer)
 {
     const struct launch_binding *binding = piglit_wrong_binding(writer);
     if (!binding) {
@@ -232,10 +241,19 @@ void put_cl_outputs(struct piglit_writer *writer)
         put_buffer(writer, numbers);
         put_tolerance(writer, binding->memory, numbers, 0);
     } else if (put_image(writer, image)) {
-        put_tolerance(writer, image->levels[0].memory, numbers_in_image(image),
-                      image->format.channels[0].scale);
+        const struct device_memory *memory = image->levels[0].memory;
+        put_tolerance(writer, memory, numbers_in_image(image), image->format.channels[0].scale);
+        if (memchr(memory->states, 0, memory->size))
+            writer->obstacle = "the tester would check texels that the launch does not write";
     }
+    put(writer->text, "\n");
+}
+
+void put_cl_outputs(struct piglit_writer *writer)
+{
     ProtobufCBinaryData source = writer->kernel->code->source->files[0]->contents;
-    put(writer->text, "\n!*/\n\n");
+    if (writer->wrong)
+        put_expected(writer);
+    put(writer->text, "!*/\n\n");
     put_bytes(writer->text, (const char *)source.data, source.len);
 }

@@ -272,6 +272,8 @@ void put_gl_outputs(struct piglit_writer *writer)
     const struct launch_binding *binding = piglit_wrong_binding(writer);
     if (binding)
         (binding->image ? put_texel_probe : put_number_probe)(writer, binding);
-    else
+    else if (writer->wrong)
         writer->obstacle = "the wrong value is in none of its blocks";
+    else /* reading a pixel waits for the launch */
+        put(writer->text, "fb winsys\nclear color 0 1 0 1\nclear\nprobe rgba 0 0 0 1 0 1\n");
 }

@@ -14,6 +14,8 @@ void put_piglit_number(text_buffer *text, bool is_float, unsigned size, const ui
 
 const struct launch_binding *piglit_wrong_binding(const struct piglit_writer *writer)
 {
+    if (!writer->wrong)
+        return NULL;
     const struct mismatch *mismatch = &writer->wrong->mismatch;
     for (size_t i = 0; i < writer->launch.bytecode->variables.count; i++) {
         const struct launch_binding *binding = &writer->launch.bindings[i];

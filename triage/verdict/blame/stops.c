@@ -163,7 +163,7 @@ void blame_stop(struct triage_state *state, const struct participant *participan
                     state, "%s %s", text,
                     is_in_build(run) ? "Another driver compiles that code."
                                      : "No launch up to there has a fault that could cause it."),
-                .is_stop = true,
+                .ending = run->kind,
                 .call = call,
                 .workaround = passing
                                   ? triage_text(state, "use another driver: %s finishes the trace",
