@@ -50,6 +50,7 @@ static enum status cut(const struct arguments *arguments, struct cut_options *op
     struct report report =
         report_prepare(options->trace, check_options((struct checker_options){0}, NULL));
     options->checker = report.checker;
+    options->analysis = report.analysis;
     options->output_path =
         temporary_file_adopt(memory_printf("%s.%d.part", arguments->output, getpid()));
     struct cut_result result = cut_write(options);

@@ -100,6 +100,9 @@ static struct trace *open_public_copy(struct trace *trace)
         refuse("cannot write a copy of the trace: %s; set TMPDIR", strerror(result.error));
     if (result.lost_source)
         tell("%s, so the page lacks it", result.lost_source);
+    if (result.has_unfollowed_reads)
+        tell("the page has all the data that is bound for draws, and for launches that could not "
+             "be followed");
     free(result.lost_source);
     return input_open(path);
 }

@@ -2,6 +2,7 @@
 #include <CL/cl.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "generated/cl.pb-c.h"
 #include "model/cl/state.h"
 #include "proto/note.h"
@@ -11,6 +12,7 @@ enum { MAX_ARGUMENTS = 4096, MAX_LINKED_PROGRAMS = 64 };
 
 struct cl_build {
     Pb__Source source;
+    string_list folders;
     ARRAY(Pb__SourceFile *) files;     /* empty without source */
     const Pb__SourceFacts *facts;      /* NULL until first needed */
     Pb__SourceFacts *declarations;     /* the same */
@@ -185,6 +187,11 @@ void cl_program_build(struct cl_model *model, const struct call *call)
     const char *directory = note ? note->directory : "";
     free(build->source.directory);
     build->source.directory = memory_copy(directory, strlen(directory));
+    string_list_free(&build->folders);
+    for (size_t i = 0; note && i < note->n_folders; i++)
+        string_list_add(&build->folders, note->folders[i]);
+    build->source.folders = build->folders.items;
+    build->source.n_folders = build->folders.count;
     for (size_t i = 0; note && i < note->n_includes; i++) {
         const Pb__ClFile *file = note->includes[i];
         add_file(build, memory_copy(file->path, strlen(file->path)), file->contents.data,
@@ -233,6 +240,7 @@ void cl_program_clear(struct cl_model *model, struct cl_program *program)
     map_free(&build->routines, routine_destroy);
     facts_destroy(build->declarations);
     free(build->source.options);
+    string_list_free(&build->folders);
     free(build->source.directory);
     free(build);
 }

@@ -161,6 +161,42 @@ static bool lacks_doubles(const Pb__Target *target)
     return target && target->n_extensions;
 }
 
+/* The standard header is left out, so that its names stay in the text. These are what conditions
+ * ask about. */
+static void add_standard_macros(struct job *job, word_list *words)
+{
+    static const char *const limits[] = {
+        "-DCHAR_BIT=8",
+        "-DUCHAR_MAX=255",
+        "-DSHRT_MAX=32767",
+        "-DUSHRT_MAX=65535",
+        "-DINT_MAX=2147483647",
+        "-DINT_MIN=(-2147483647-1)",
+        "-DUINT_MAX=0xffffffff",
+        "-DLONG_MAX=0x7fffffffffffffffL",
+        "-DULONG_MAX=0xffffffffffffffffUL",
+    };
+    static const char *const constants[] = {"M_E",        "M_LOG2E", "M_LOG10E", "M_LN2",  "M_LN10",
+                                            "M_PI",       "M_PI_2",  "M_PI_4",   "M_1_PI", "M_2_PI",
+                                            "M_2_SQRTPI", "M_SQRT2", "M_SQRT1_2"};
+    static const char *const floats[] = {"MAX", "MIN", "EPSILON"};
+    static const char *const others[] = {"MAXFLOAT", "HUGE_VALF", "INFINITY", "NAN", "NULL"};
+    bool has_doubles = !lacks_doubles(job->compilation->source->target);
+    ARRAY_APPEND(words, limits, LENGTH_OF(limits));
+    for (size_t i = 0; i < LENGTH_OF(others); i++)
+        ARRAY_PUSH(words, formatted(job, "-D%s=%s", others[i], others[i]));
+    for (size_t i = 0; i < LENGTH_OF(constants); i++) {
+        ARRAY_PUSH(words, formatted(job, "-D%s_F=%s_F", constants[i], constants[i]));
+        if (has_doubles)
+            ARRAY_PUSH(words, formatted(job, "-D%s=%s", constants[i], constants[i]));
+    }
+    for (size_t i = 0; i < LENGTH_OF(floats); i++) {
+        ARRAY_PUSH(words, formatted(job, "-DFLT_%s=FLT_%s", floats[i], floats[i]));
+        if (has_doubles)
+            ARRAY_PUSH(words, formatted(job, "-DDBL_%s=DBL_%s", floats[i], floats[i]));
+    }
+}
+
 static word_list fixed_words(struct job *job)
 {
     static const char *const always[] = {
@@ -194,6 +230,8 @@ static word_list fixed_words(struct job *job)
         ARRAY_APPEND(&words, to_bitcode, LENGTH_OF(to_bitcode));
     else
         add_own_target(&words);
+    if (job->compilation->only_preprocesses)
+        add_standard_macros(job, &words);
     if (job->toolchain->wants_typed_pointers)
         ARRAY_APPEND(&words, typed_pointers, LENGTH_OF(typed_pointers));
     ARRAY_PUSH(&words,
@@ -305,6 +343,8 @@ static Pb__ClNote includes_of(struct compilation *compilation)
     const Pb__Source *source = compilation->source;
     Pb__ClNote note = PB__CL_NOTE__INIT;
     note.directory = source->directory;
+    note.folders = source->folders;
+    note.n_folders = source->n_folders;
     note.n_includes = source->n_files - 1;
     note.includes = arena_alloc(&compilation->arena, note.n_includes * sizeof(Pb__ClFile *));
     for (size_t i = 0; i < note.n_includes; i++) {

@@ -1,5 +1,6 @@
 #include "triage/cut/cut.h"
 
+#include "triage/cut/hidden_state.h"
 #include "triage/cut/uploads.h"
 #include "triage/reduce/candidate.h"
 #include "triage/reduce/slice.h"
@@ -103,6 +104,8 @@ static void write_calls(const struct cut_options *options, const struct dependen
     MAP_FOREACH (entry, &lacking)
         string_list_add(&result->lacking, ((const struct initial_contents *)entry->value)->name);
     map_free(&lacking, NULL);
+    if (!options->stands_alone)
+        find_hidden_state(options, &result->lacking);
 
     struct arena arena = {0};
     Pb__Facts facts = facts_of_cut(options, snapshot, &result->lacking, &arena);

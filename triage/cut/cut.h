@@ -13,6 +13,7 @@ struct cut_options {
     const char *output_path;
     /* Storage whose contents do not matter starts as zeros, and the drivers are the replay's. */
     bool stands_alone;
+    struct analysis *analysis; /* unless it stands alone */
 };
 
 /* The caller frees it with cut_result_free(). */
@@ -21,7 +22,7 @@ struct cut_result {
     bool is_unreplayed;  /* the error is that no driver gave the snapshot */
     char *driver;        /* that gave the snapshot; NULL if none was needed */
     uint64_t first;      /* the new number of the first of the calls */
-    string_list lacking; /* the names of the storage whose contents could not be had */
+    string_list lacking; /* the names of all whose contents could not be had */
 };
 
 struct cut_result cut_write(const struct cut_options *options);

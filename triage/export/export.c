@@ -250,7 +250,7 @@ static void append_head(struct exporter *exporter, text_buffer *file)
                   "#include <CL/opencl.h>\n");
     if (exporter->gl.current)
         put(file, "#include <epoxy/egl.h>\n");
-    put(file, "#include <math.h>\n#include <stdint.h>\n#include <stdio.h>\n#include "
+    put(file, "#include <math.h>\n#include <stdio.h>\n#include "
               "<stdlib.h>\n#include <string.h>\n\n");
 }
 

@@ -9,14 +9,18 @@
 #define FOOTPRINT_BUDGET (UINT64_C(1) << 30)
 
 struct level_use {
-    struct range_set needed;  /* the host's bytes that the device may read, at any time */
-    struct range_set written; /* by the device, since the host last did */
+    struct range_set read;     /* the host's bytes that the device may read */
+    struct range_set written;  /* by the device, since the host last did */
+    struct range_set supplied; /* the bytes that the public copy has right */
 };
 
 struct payload_mask {
-    const struct level_use *level; /* NULL for a kernel's argument */
-    struct region region;          /* empty if its bytes cannot be placed in the level */
-    struct range_set kept;         /* beside what is needed */
+    struct level_use *level; /* NULL for a kernel's argument */
+    struct region region;    /* empty if its bytes cannot be placed in the level */
+    struct range packed;     /* the part of the region that it holds */
+    bool is_hosts;
+    struct range_set read_before; /* since the level's last transfer */
+    struct range_set kept;        /* of the level */
 };
 
 struct reader {
@@ -26,6 +30,7 @@ struct reader {
     struct inventory *inventory;
     struct footprints *footprints;
     uint64_t cost;
+    ARRAY(struct payload_mask *) transfers; /* in order */
 };
 
 static struct level_use *level_of(struct masks *masks, uint64_t root, uint32_t level)
@@ -40,7 +45,7 @@ static void note_read(struct level_use *level, struct range range)
 {
     PIECE_FOREACH (piece, range) {
         if (!range_set_cut(&level->written, &piece))
-            range_set_add(&level->needed, piece);
+            range_set_add(&level->read, piece);
     }
 }
 
@@ -92,6 +97,9 @@ static const struct footprint *footprint_of(struct reader *reader, const struct 
         launches && reader->footprints && reader->cost < FOOTPRINT_BUDGET
             ? footprints_get(reader->footprints, call->number, &reader->cost)
             : NULL;
+    if (footprint && footprint->lacks_inputs && !footprint->is_complete &&
+        footprints_run_predecessors(reader->footprints))
+        footprint = footprints_get(reader->footprints, call->number, &reader->cost);
     if (footprint && footprint->is_complete)
         return footprint;
     reader->masks->keeps_all |= launches && inventory_model(reader->inventory)->cl->svm.count;
@@ -138,39 +146,89 @@ static struct payload_mask *add_mask(struct masks *masks, const struct call *cal
     return mask;
 }
 
-static void note_transfer(struct masks *masks, const struct call *call,
-                          const struct transfer *transfer)
+enum { KEEP = 1, TAKE_AWAY = 2 };
+
+/* With the bytes of the set that the payload holds. */
+static void meet_set(struct payload_mask *mask, struct range_set *set, unsigned actions)
 {
-    const struct payload *payload = transfer->payload;
-    struct level_use *level = level_of(masks, transfer->item->storage.root, transfer->level);
-    struct payload_mask *mask = add_mask(masks, call, payload);
-    bool is_hosts = payload->role == PAYLOAD_UPLOAD || payload->role == PAYLOAD_HOST_WRITE;
-    bool is_placed = range_covers(range_at(0, region_size(&transfer->region)),
-                                  range_at(payload->offset, payload->size));
-    mask->level = level;
-    mask->region = is_placed ? transfer->region : (struct region){0};
-    if (!is_placed && is_hosts)
-        range_set_free(&level->written);
-    if (!is_placed && range_set_first(&level->written, RANGE_ALL))
-        range_set_add(&mask->kept, RANGE_ALL);
     REGION_RUN_FOREACH (run, &mask->region,
-                        range_at(payload->offset, is_placed ? payload->size : 0)) {
+                        region_size(&mask->region) ? mask->packed : (struct range){0}) {
         struct range bytes = range_at(run.at, run.length);
-        if (is_hosts)
-            range_set_remove(&level->written, bytes);
-        RANGE_SET_FOREACH_IN (written, &level->written, bytes)
-            range_set_add(&mask->kept, range_common(*written, bytes));
+        RANGE_SET_FOREACH_IN (range, set, actions & KEEP ? bytes : (struct range){0})
+            range_set_add(&mask->kept, range_common(*range, bytes));
+        if (actions & TAKE_AWAY)
+            range_set_remove(set, bytes);
     }
 }
 
-/* Each member on its path must be named somewhere. A component may be reached in other ways. */
-static bool is_field_used(const struct public_sources *sources, const char *path)
+static void note_transfer(struct reader *reader, const struct call *call,
+                          const struct transfer *transfer)
 {
+    const struct payload *payload = transfer->payload;
+    struct level_use *level =
+        level_of(reader->masks, transfer->item->storage.root, transfer->level);
+    struct payload_mask *mask = add_mask(reader->masks, call, payload);
+    if (mask->level)
+        return;
+    mask->level = level;
+    mask->packed = range_at(payload->offset, payload->size);
+    mask->is_hosts = payload->role == PAYLOAD_UPLOAD || payload->role == PAYLOAD_HOST_WRITE;
+    if (range_covers(range_at(0, region_size(&transfer->region)), mask->packed)) {
+        mask->region = transfer->region;
+    } else if (mask->is_hosts) {
+        range_set_free(&level->written);
+    } else if (range_set_first(&level->written, RANGE_ALL)) {
+        /* A converted result stays whole, and so must all that went into it. */
+        range_set_add(&mask->kept, RANGE_ALL);
+        note_read(level, RANGE_ALL);
+    }
+    if (!reader->options->keeps_more) {
+        mask->read_before = level->read;
+        level->read = (struct range_set){0};
+    }
+    ARRAY_PUSH(&reader->transfers, mask);
+    meet_set(mask, &level->written, mask->is_hosts ? TAKE_AWAY : KEEP);
+}
+
+/* An upload keeps what is read before the next one overwrites it. A readback then keeps what the
+ * uploads before it have kept. */
+static void follow_transfers(const struct reader *reader)
+{
+    for (size_t i = reader->transfers.count; i-- > 0;) {
+        struct payload_mask *mask = reader->transfers.items[i];
+        struct range_set *read = &mask->level->read;
+        bool overwrites = mask->is_hosts && !reader->options->keeps_more;
+        meet_set(mask, read, KEEP | (overwrites ? TAKE_AWAY : 0));
+        if (mask->is_hosts && !region_size(&mask->region) && range_set_first(read, RANGE_ALL))
+            range_set_add(&mask->kept, RANGE_ALL);
+        RANGE_SET_FOREACH (range, &mask->read_before)
+            range_set_add(read, *range);
+    }
+    for (size_t i = 0; i < reader->transfers.count; i++) {
+        struct payload_mask *mask = reader->transfers.items[i];
+        struct range_set *supplied = &mask->level->supplied;
+        meet_set(mask, supplied, mask->is_hosts ? TAKE_AWAY : KEEP);
+        RANGE_SET_FOREACH (range, &mask->kept)
+            range_set_add(supplied, *range);
+    }
+}
+
+/* Each member on its path must be named somewhere, up to one that is copied as a whole. A component
+ * may be reached in other ways. */
+static bool is_field_used(const struct public_sources *sources, const char *argument,
+                          const char *path)
+{
+    struct token outer = {argument, .length = strlen(argument)};
     for (const char *name = path; (name = strchr(name, '.'));) {
-        size_t length = strcspn(++name, ".[");
-        bool is_component = !name[length] && (length == 1 || (length == 2 && *name == 's'));
-        if (!is_component && !public_sources_access_member(sources, name, length))
+        struct token member = {name + 1, .length = strcspn(name + 1, ".[")};
+        bool is_component = !member.text[member.length] &&
+                            (member.length == 1 || (member.length == 2 && *member.text == 's'));
+        if (source_roots_have(&sources->copied, outer))
+            return true;
+        if (!is_component && !source_roots_have(&sources->members, member))
             return false;
+        outer = member;
+        name++;
     }
     return true;
 }
@@ -192,7 +250,8 @@ static void note_argument(struct reader *reader, const struct call *call)
         struct payload_mask *mask = add_mask(reader->masks, call, payload);
         mask->region = region_linear(payload->size);
         ARRAY_FOREACH (field, &table->fields) {
-            if (is_field_used(reader->sources, field->name))
+            if (reader->options->keeps_more ||
+                is_field_used(reader->sources, facts->name, field->name))
                 range_set_add(&mask->kept, range_at(field->offset, field->scalar.size));
         }
     } else if (payload->size > sizeof(uint64_t)) {
@@ -218,7 +277,7 @@ void masks_read(struct masks *masks, struct trace *trace, const struct public_so
         const struct step *step = inventory_step(reader.inventory, call);
         ARRAY_FOREACH (transfer, &step->transfers) {
             if (transfer->item && transfer->payload->role < PAYLOAD_AMBIGUOUS_WRITE)
-                note_transfer(masks, call, transfer);
+                note_transfer(&reader, call, transfer);
         }
         if (call->phase & CALL_ENTERS)
             note_command(&reader, call, &step->accesses);
@@ -226,9 +285,11 @@ void masks_read(struct masks *masks, struct trace *trace, const struct public_so
             note_argument(&reader, call);
         ARRAY_FOREACH (transfer, &step->transfers) {
             if (transfer->item && transfer->payload->role >= PAYLOAD_AMBIGUOUS_WRITE)
-                note_transfer(masks, call, transfer);
+                note_transfer(&reader, call, transfer);
         }
     }
+    follow_transfers(&reader);
+    ARRAY_FREE(&reader.transfers);
     footprints_destroy(reader.footprints);
     inventory_destroy(reader.inventory);
 }
@@ -236,14 +297,17 @@ void masks_read(struct masks *masks, struct trace *trace, const struct public_so
 static void level_destroy(void *value)
 {
     struct level_use *level = value;
-    range_set_free(&level->needed);
+    range_set_free(&level->read);
+    range_set_free(&level->supplied);
     range_set_free(&level->written);
     free(level);
 }
 
-static void mask_destroy(void *mask)
+static void mask_destroy(void *value)
 {
-    range_set_free(&((struct payload_mask *)mask)->kept);
+    struct payload_mask *mask = value;
+    range_set_free(&mask->read_before);
+    range_set_free(&mask->kept);
     free(mask);
 }
 
@@ -253,9 +317,9 @@ void masks_free(struct masks *masks)
     map_free(&masks->payloads, mask_destroy);
 }
 
-static void copy_kept(const struct range_set *kept, const struct payload_mask *mask,
-                      const struct payload *payload, uint8_t *copy)
+static void copy_kept(const struct payload_mask *mask, const struct payload *payload, uint8_t *copy)
 {
+    const struct range_set *kept = &mask->kept;
     const uint8_t *bytes = payload->data;
     if (!region_size(&mask->region)) {
         if (range_set_first(kept, RANGE_ALL))
@@ -284,9 +348,11 @@ void masks_apply(const struct masks *masks, struct trace *trace, struct call *ca
         uint8_t *copy = arena_alloc(arena, payload->size);
         if (mask->level && masks->filler)
             memset(copy, masks->filler, payload->size);
-        if (mask->level)
-            copy_kept(&mask->level->needed, mask, payload, copy);
-        copy_kept(&mask->kept, mask, payload, copy);
+        copy_kept(mask, payload, copy);
         payload->data = copy;
+        /* Zeros that are converted need not come back as zeros. */
+        if (payload->role == PAYLOAD_READBACK && !region_size(&mask->region) &&
+            !range_set_first(&mask->kept, RANGE_ALL))
+            payload->role = PAYLOAD_REMOVED;
     }
 }

@@ -3,12 +3,13 @@
 #include <CL/cl.h>
 #include <inttypes.h>
 
-#include "base/hash.h"
 #include "model/model.h"
 #include "proto/note.h"
 #include "shader/cl/build.h"
 #include "shader/cl/includes.h"
 #include "triage/source/preprocess.h"
+
+#define GLSL_IS_LOST "cannot be preprocessed by glslang"
 
 struct public_source {
     const char *text;    /* NULL for a program that was never built */
@@ -22,7 +23,8 @@ struct reader {
     struct analysis *analysis;
     const Pb__Facts *facts;
     struct model model;
-    struct map binaries; /* struct public_source, by the call that gave out its binary */
+    struct map binaries;           /* struct public_source, by the call that gave out its binary */
+    struct map unreadable_shaders; /* by name */
     struct source_roots roots;
     ARRAY(struct public_source *) all;
 };
@@ -70,10 +72,6 @@ static const char *preprocess(struct reader *reader, const struct call *call,
     const char *text =
         result.text ? arena_copy(&reader->sources->arena, result.text, strlen(result.text)) : NULL;
     reader->sources->reaches_outside |= result.reaches_outside;
-    if (!text)
-        lose(reader, call,
-             source->language == LANGUAGE_GLSL ? "cannot be preprocessed by glslang"
-                                               : "cannot be preprocessed, which takes clang");
     free(result.text);
     return text;
 }
@@ -87,7 +85,26 @@ static void read_shader(struct reader *reader, const struct call *call, const ch
     source.stage = GL_VERTEX_SHADER;
     source.n_files = 1;
     source.files = (Pb__SourceFile *[]){&file};
-    add_source(reader, call->number)->text = preprocess(reader, call, &source);
+    const char *public = preprocess(reader, call, &source);
+    add_source(reader, call->number)->text = public ? public : "#error\n";
+    if (call_has(call, ARG_shader) && !public)
+        map_put(&reader->unreadable_shaders, call_arg(call, ARG_shader), reader);
+    else if (call_has(call, ARG_shader))
+        map_remove(&reader->unreadable_shaders, call_arg(call, ARG_shader));
+    else if (!public)
+        lose(reader, call, GLSL_IS_LOST);
+}
+
+/* A program may try a shader only to see whether it compiles. */
+static void read_compilation(struct reader *reader, const struct call *call)
+{
+    if (!map_get(&reader->unreadable_shaders, call_arg(call, ARG_shader)))
+        return;
+    struct arena arena = {0};
+    const Pb__GlNote *note = note_unpack(call, &pb__gl_note__descriptor, &arena);
+    if (!note || !note->shader || note->shader->compiled)
+        lose(reader, call, GLSL_IS_LOST);
+    arena_clear(&arena);
 }
 
 static struct public_source *source_of_program(const struct reader *reader,
@@ -105,6 +122,8 @@ static void read_build(struct reader *reader, const struct call *call)
     if (!source || !cl_program_source(program) || (call->error && source->text))
         return;
     const char *text = preprocess(reader, call, cl_program_source(program));
+    if (!text)
+        lose(reader, call, "cannot be preprocessed, which takes clang");
     if (text && source->text && !source->is_from_failed_build && strcmp(text, source->text) != 0)
         lose(reader, call, "is built again with other macros");
     *source = (struct public_source){text, public_options_of(call, &reader->sources->arena),
@@ -166,19 +185,25 @@ static void read_call(struct reader *reader, const struct call *call)
     arena_clear(&arena);
 }
 
+/* What the used code of one source only declares, another must keep. */
 static void remove_unused_code(struct reader *reader)
 {
-    ARRAY_FOREACH (source, &reader->all) {
-        if ((*source)->text)
-            source_roots_add_imports(&reader->roots, (*source)->text);
+    string_list used = {0};
+    for (size_t known = SIZE_MAX; known != reader->roots.names.count;) {
+        known = reader->roots.names.count;
+        string_list_free(&used);
+        ARRAY_FOREACH (source, &reader->all) {
+            char *text = source_without_unused((*source)->text ?: "", &reader->roots, false);
+            source_roots_add_imports(&reader->roots, text);
+            ARRAY_PUSH(&used, text);
+        }
     }
-    ARRAY_FOREACH (source, &reader->all) {
-        if (!(*source)->text)
-            continue;
-        char *text = source_without_unused((*source)->text, &reader->roots, false);
-        (*source)->text = arena_copy(&reader->sources->arena, text, strlen(text));
-        free(text);
+    for (size_t i = 0; i < used.count; i++) {
+        if (reader->all.items[i]->text)
+            reader->all.items[i]->text =
+                arena_copy(&reader->sources->arena, used.items[i], strlen(used.items[i]));
     }
+    string_list_free(&used);
 }
 
 static void find_members(struct public_sources *sources, const char *text)
@@ -187,7 +212,12 @@ static void find_members(struct public_sources *sources, const char *text)
     for (size_t i = 0; i < outline.tokens.count; i++) {
         struct token name = outline_token(&outline, i);
         if (outline_is_member_access(&outline, i))
-            map_put(&sources->members, hash_bytes(name.text, name.length, 0).low, sources);
+            source_roots_add(&sources->members, name.text, name.length);
+    }
+    ARRAY_FOREACH (statement, &outline.statements) {
+        struct token last = outline_token(&outline, statement->tokens.end - 2);
+        if (statement->initialiser && last.kind == TOKEN_IDENTIFIER)
+            source_roots_add(&sources->copied, last.text, last.length);
     }
     outline_free(&outline);
 }
@@ -205,6 +235,8 @@ void public_sources_read(struct public_sources *sources, struct trace *trace,
             read_call(&reader, call);
         else
             source_roots_add_made(&reader.roots, call);
+        if (call->phase & CALL_RETURNS && call_id(call) == FN_glCompileShader)
+            read_compilation(&reader, call);
     }
     if (!keeps_unused_code)
         remove_unused_code(&reader);
@@ -214,6 +246,7 @@ void public_sources_read(struct public_sources *sources, struct trace *trace,
     }
     model_free(&reader.model);
     map_free(&reader.binaries, NULL);
+    map_free(&reader.unreadable_shaders, NULL);
     map_free(&reader.roots.names, NULL);
     ARRAY_FREE(&reader.all);
 }
@@ -221,15 +254,10 @@ void public_sources_read(struct public_sources *sources, struct trace *trace,
 void public_sources_free(struct public_sources *sources)
 {
     map_free(&sources->by_call, NULL);
-    map_free(&sources->members, NULL);
+    map_free(&sources->members.names, NULL);
+    map_free(&sources->copied.names, NULL);
     free(sources->lost);
     arena_clear(&sources->arena);
-}
-
-bool public_sources_access_member(const struct public_sources *sources, const char *name,
-                                  size_t length)
-{
-    return map_get(&sources->members, hash_bytes(name, length, 0).low);
 }
 
 static void become_source(struct call *call)

@@ -7,9 +7,10 @@
 
 /* Zero is an empty one. */
 struct public_sources {
-    struct map by_call; /* struct public_source, by the call that gives it or builds it */
-    struct map members; /* the hashes of the names that follow a `.` or `->` in any of them */
-    char *lost;         /* as `lost_source` in struct public_result */
+    struct map by_call;          /* struct public_source, by the call that gives it or builds it */
+    struct source_roots members; /* the names that follow a `.` or `->` in any of them */
+    struct source_roots copied;  /* those that end an assignment */
+    char *lost;                  /* as `lost_source` in struct public_result */
     bool reaches_outside;
     struct arena arena;
 };
@@ -21,9 +22,6 @@ void public_sources_free(struct public_sources *sources);
 /* Gives the call its public source or options, if it has any. */
 void public_sources_edit(const struct public_sources *sources, struct call *call,
                          struct arena *arena);
-
-bool public_sources_access_member(const struct public_sources *sources, const char *name,
-                                  size_t length);
 
 /* Adds the entry points that a call makes. */
 void source_roots_add_made(struct source_roots *roots, const struct call *call);

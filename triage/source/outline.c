@@ -50,7 +50,14 @@ static bool bears_on_code(struct lexer lexer)
     return is_among(name, "version extension") ||
            (token_is(name, "pragma") &&
             is_among(lexer_next(&lexer), "OPENCL STDC STDGL clang debug ivdep nounroll optimize "
-                                         "optionNV unroll"));
+                                         "optionNV pack unroll"));
+}
+
+/* The preprocessor leaves a macro in a hint for a loop, and takes its definition away. */
+static bool may_be_macro(struct token before, struct token token)
+{
+    return token.kind == TOKEN_IDENTIFIER &&
+           is_among(before, "unroll unroll_count vectorize_width interleave_count");
 }
 
 static void read_directive(struct outline *outline, struct lexer *lexer, struct token hash)
@@ -61,8 +68,15 @@ static void read_directive(struct outline *outline, struct lexer *lexer, struct 
     text_buffer text = {0};
     put(&text, "#");
     const char *last_end = NULL;
+    struct token last_word = hash;
     for (struct token token; (token = lexer_next(&words)).length;) {
         is_kept &= token.kind != TOKEN_STRING;
+        if (may_be_macro(last_word, token) && !is_among(token, "enable disable full")) {
+            text.count = 0;
+            put(&text, "#pragma unroll");
+            break;
+        }
+        last_word = token.kind == TOKEN_IDENTIFIER ? token : last_word;
         put(&text, last_end && token.text != last_end ? " " : "");
         put_bytes(&text, token.text, token.length);
         last_end = token.text + token.length;

@@ -8,6 +8,8 @@ static bool has_macros(const char *text)
 {
     struct lexer lexer = lexer_of_string(text);
     for (struct token token; (token = lexer_next(&lexer)).length;) {
+        if (token_is(token, "__LINE__"))
+            return true;
         struct token name = token.kind == TOKEN_DIRECTIVE ? lexer_next(&lexer) : token;
         if (token.kind == TOKEN_DIRECTIVE && !token_is(name, "version") &&
             !token_is(name, "extension") && !token_is(name, "pragma") && !token_is(name, "line"))

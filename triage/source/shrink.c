@@ -65,6 +65,20 @@ static bool is_needed_return(const struct outline *outline, size_t index)
             !returns_value(outline, &statements[last]));
 }
 
+/* A structure needs a member, so the first stays unless another is used. */
+static bool is_needed_member(const struct outline *outline, size_t index)
+{
+    const struct source_statement *statements = outline->statements.items;
+    if (!index || statements[index].parent != index - 1 ||
+        statements[index - 1].kind != STATEMENT_DECLARATION)
+        return false;
+    for (size_t i = index; i < statements[index - 1].end; i = statements[i].end) {
+        if (!statements[i].is_unused)
+            return false;
+    }
+    return true;
+}
+
 static bool is_leaf(const struct shrinker *shrinker, size_t index)
 {
     const struct outline *outline = &shrinker->outline;
@@ -77,7 +91,7 @@ static bool is_leaf(const struct shrinker *shrinker, size_t index)
     case STATEMENT_DIRECTIVE:
         return !token_starts_with(outline_token(outline, statement->tokens.start), "#version");
     default:
-        return statement->is_unused;
+        return statement->is_unused && !is_needed_member(outline, index);
     }
 }
 

@@ -25,7 +25,7 @@ static void disclose_contents(string_list *list, const struct ticket *ticket)
     const char *descriptions[] = {
         [HOLDS_SOURCE] = ticket->keeps_paths  ? "of source, with any comments and included files"
                          : ticket->keeps_more ? "of preprocessed source"
-                                              : "of preprocessed source that the kernels use",
+                                              : "of preprocessed source, without unused code",
         [HOLDS_BINARY] = "of program binaries, unchanged, which may hold names and paths",
         [HOLDS_INPUT] = ticket->keeps_paths || ticket->has_unfollowed_reads || ticket->keeps_more
                             ? "of data, some of which the device may never read"

@@ -9,7 +9,7 @@
 #include "triage/reduce/references.h"
 #include "triage/ticket/steps.h"
 
-enum { MOST_RUNS = 40 };
+enum { MOST_RUNS = 40, INTERPRETER_SECONDS = 10 };
 
 static void open_trace(struct bundle *bundle)
 {
@@ -119,6 +119,30 @@ static bool make_public(struct bundle *bundle, const char *path, bool keeps_more
     return ticket->trace;
 }
 
+bool interpreter_rejects_results(const struct bundle *bundle, const char *path)
+{
+    struct code_cache code = {.analysis = bundle->setup->options.report->analysis};
+    struct examination examination =
+        examine(path, &(struct examination_options){
+                          &code, {.seconds = INTERPRETER_SECONDS}, .compared = RESULT_READBACK});
+    ARRAY_FREE(&examination.wrong.expectation.values);
+    code_cache_free(&code);
+    return examination.wrong.mismatch.result.bytes.wrong;
+}
+
+/* With no driver to try the copy on, the interpreter says whether it computes the same. */
+static void make_public_unaided(struct bundle *bundle, const char *path)
+{
+    const char *copy = bundle->members[BUNDLE_TRACE].path;
+    if (!make_public(bundle, path, false) || !interpreter_rejects_results(bundle, copy) ||
+        interpreter_rejects_results(bundle, path))
+        return;
+    if (make_public(bundle, path, true) && interpreter_rejects_results(bundle, copy))
+        ADD_SHORTFALL(bundle,
+                      "Without what is private the calls give other results, so " PROGRAM_FILE
+                      " may fail on a right driver; --keep-paths sends them as they are.");
+}
+
 static bool narrow(struct bundle *bundle)
 {
     struct ticket *ticket = &bundle->ticket;
@@ -130,7 +154,7 @@ static bool narrow(struct bundle *bundle)
         return false;
     ticket->kind = TICKET_READBACK;
     expect_interpreter(bundle, options->trace);
-    make_public(bundle, options->output_path, false);
+    make_public_unaided(bundle, options->output_path);
     return true;
 }
 
@@ -166,8 +190,12 @@ static void reduce_calls(struct bundle *bundle, const char *obstacle)
 
     const char *path = reduction->calls ? setup->options.output_path : setup->trace_path;
     unsigned runs = reduction->failing_runs < reduction->runs ? MOST_RUNS : 1;
+    if (!reduction->calls || !reduction->suspect) {
+        make_public_unaided(bundle, path);
+        return;
+    }
     for (int attempt = 0; attempt < 2; attempt++) {
-        if (!make_public(bundle, path, attempt) || !reduction->calls || !reduction->suspect ||
+        if (!make_public(bundle, path, attempt) ||
             fails_on_suspect(bundle, reduction->ending, reduction->hang_seconds, runs))
             return;
     }

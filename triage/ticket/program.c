@@ -6,7 +6,7 @@
 #include "triage/reduce/references.h"
 #include "triage/ticket/steps.h"
 
-enum { MOST_RUNS = 40, USUAL_SECONDS = 60, START_SECONDS = 6, INTERPRETER_SECONDS = 10 };
+enum { MOST_RUNS = 40, USUAL_SECONDS = 60, START_SECONDS = 6 };
 
 static char *read_text(const char *path)
 {
@@ -42,19 +42,6 @@ static struct trace *replay_on_reference(struct bundle *bundle)
     return results;
 }
 
-static void check_expected_values(struct bundle *bundle, const char *path)
-{
-    struct code_cache code = {.analysis = bundle->setup->options.report->analysis};
-    struct examination examination =
-        examine(path, &(struct examination_options){
-                          &code, {.seconds = INTERPRETER_SECONDS}, .compared = RESULT_READBACK});
-    if (examination.wrong.mismatch.result.bytes.wrong)
-        ADD_SHORTFALL(bundle,
-                      "The interpreter does not allow the values that " PROGRAM_FILE " expects.");
-    ARRAY_FREE(&examination.wrong.expectation.values);
-    code_cache_free(&code);
-}
-
 static void export(struct bundle *bundle)
 {
     static const enum type floats[] = {[sizeof(float)] = TYPE_F32, [sizeof(double)] = TYPE_F64};
@@ -78,8 +65,10 @@ static void export(struct bundle *bundle)
         ADD_SHORTFALL(bundle, "There is no C program; `gpusync export " TRACE_FILE "` says why.");
     else
         ticket->program = read_text(options.path);
-    if (ticket->program && ticket->expects_right && verdict == VERDICT_DRIVER)
-        check_expected_values(bundle, trace_summary(options.expected ?: ticket->trace)->path);
+    if (ticket->program && ticket->expects_right && verdict == VERDICT_DRIVER &&
+        interpreter_rejects_results(bundle, trace_summary(options.expected ?: ticket->trace)->path))
+        ADD_SHORTFALL(bundle,
+                      "The interpreter does not allow the values that " PROGRAM_FILE " expects.");
     for (size_t i = 0; i < CAVEAT_COUNT; i++) {
         if (result.caveats[i])
             ADD_SHORTFALL(bundle, PROGRAM_FILE " is not exact: %s.", export_caveats[i]);

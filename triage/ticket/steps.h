@@ -11,3 +11,6 @@ void bundle_make_trace(struct bundle *bundle);
 
 /* program.c: exports the trace, and sees the program fail on the suspect and pass elsewhere. */
 void bundle_make_program(struct bundle *bundle);
+
+/* Whether the trace there holds a readback that the specification does not allow. */
+bool interpreter_rejects_results(const struct bundle *bundle, const char *path);

@@ -47,7 +47,7 @@ def test_every_command_has_help_and_a_section_in_the_manual():
     for command in commands:
         text = gpusync(command, "--help").stdout
         assert f"gpusync {command}" in text
-        assert "--json" in text or command in ("view", "export", "report")
+        assert "--json" in text or command in ("view", "cut", "export", "report")
         page, heading = re.search(rf"\[`{command}`\]\(([\w.]*)#?([\w-]*)\)", manual).groups()
         headings = re.findall(
             "^#+ (.*)", (ROOT / "docs" / (page or "commands.md")).read_text(), re.M

@@ -243,7 +243,7 @@ def test_a_ticket_has_no_stack():
     (copy,) = Path("bundle").glob("*.gpusync")
     facts = Trace(copy).facts
     assert not any(site.caller for site in facts.sites)
-    assert findings(copy)[0]["stack"] == in_passes("the dispatch")
+    assert findings(copy)[0]["stack"] == [Path(*in_passes("the dispatch")).name]
     texts = [path.read_bytes().decode("latin-1") for path in Path("bundle").iterdir()]
     assert not any("two_faults" in text for text in [str(facts), *texts])
 

@@ -106,8 +106,8 @@ def test_an_anonymous_page_has_no_paths(page):
     for options, has_paths in ([], True), (["--anonymous"], False):
         page.open(view(trace, *options))
         text = page.evaluate(everything) + page.texts("#data")[0]
-        assert "step.comp" in text
-        for private in "someone", str(trace.parent), str(program("programs")):
+        assert "struct Particle" in text
+        for private in "someone", "step.comp", str(trace.parent), str(program("programs")):
             assert (private in text) == has_paths
 
 

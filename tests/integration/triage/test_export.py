@@ -175,9 +175,14 @@ def test_text_stays_text():
 
 def test_large_data_is_in_one_file():
     assert len(exported("programs/gl/exported", "large_data")) < 5000
-    assert Path("repro.bin").stat().st_size == 16 + (4 << 16)
+    assert Path("repro.bin").stat().st_size == pytest.approx(4 << 16, abs=64)
     Path("repro.bin").unlink()
     run_exported(status=2)
+
+
+def test_zeros_take_no_room():
+    exported("programs/cl/secrets", "mostly_zeros")
+    assert sum(path.stat().st_size for path in Path().glob("repro.[cb]*")) < 1 << 16
 
 
 def test_included_files_are_put_in_place(tmp_path):

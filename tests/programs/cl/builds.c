@@ -37,6 +37,15 @@ static void given(void)
     run_bump(built(from_source(arguments[0]), arguments[1]));
 }
 
+/* given_twice SOURCE OPTIONS */
+static void given_twice(void)
+{
+    cl_program program = built(from_source(arguments[0]), arguments[1]);
+    CHECK(clRetainProgram(program));
+    run_bump(program);
+    run_bump(program);
+}
+
 /* linked HEADER-NAME */
 static void linked(void)
 {
@@ -212,6 +221,7 @@ int main(int argc, char **argv)
 {
     const struct scenario scenarios[] = {
         SCENARIO(given),
+        SCENARIO(given_twice),
         SCENARIO(linked),
         SCENARIO(all_kernels),
         SCENARIO(after_failure),

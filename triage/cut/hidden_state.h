@@ -1,0 +1,7 @@
+/* What earlier work leaves outside any buffer or image, where no snapshot reaches. */
+#pragma once
+
+#include "triage/cut/cut.h"
+
+/* Adds a name for each such thing that the calls use. */
+void find_hidden_state(const struct cut_options *options, string_list *names);
