@@ -65,7 +65,7 @@ static void note_accesses(struct survey *survey, const struct call *call)
         const struct gl_texture *texture = access->levels ? (void *)access->gl->object : NULL;
         if (!texture)
             note_touch(survey, call, access->storage);
-        for (uint32_t levels = access->levels; levels; levels &= levels - 1)
+        for (uint32_t levels = access->levels; texture && levels; levels &= levels - 1)
             note_touch(
                 survey, call,
                 storage_of_gl_texture(texture, __builtin_ctz(levels) - texture->first_level));

@@ -1,7 +1,7 @@
 /* Puts a snapshot into the calls that make its buffers and images. */
 #pragma once
 
-#include "proto/rewrite.h"
+#include "proto/rewrite/rewrite.h"
 #include "triage/cut/snapshot.h"
 
 /* Set the first two fields, and call model_init() for the model. */
@@ -14,4 +14,4 @@ struct uploader {
 };
 
 /* The `amend` of a struct candidate. */
-void uploader_amend(void *uploader, uint64_t number, struct call *call, struct rewrite *rewrite);
+void uploader_amend(void *user, uint64_t number, struct call *call, struct rewrite *rewrite);

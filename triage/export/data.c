@@ -224,7 +224,8 @@ static bool write_without_zeros(FILE *file, uint64_t offset, const char *bytes, 
 bool data_file_close(struct exporter *exporter)
 {
     FILE *file = exporter->data.file;
-    return !file || (write_part(file, exporter->data.size, "", 0) & (fclose(file) == 0));
+    bool is_written = write_part(file, exporter->data.size, "", 0);
+    return !file || (fclose(file) == 0 && is_written);
 }
 
 static struct pointer in_file(struct exporter *exporter, struct data data, uint64_t hash)

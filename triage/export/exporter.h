@@ -6,7 +6,7 @@
 
 #include "generated/cl.pb-c.h"
 #include "model/access.h"
-#include "proto/edit.h"
+#include "proto/rewrite/edit.h"
 #include "replay/cl/areas.h"
 #include "replay/compare/lookup.h"
 #include "replay/payloads.h"

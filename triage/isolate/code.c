@@ -84,7 +84,7 @@ static bool try_without_option(struct isolator *isolator, uint64_t number, size_
     struct call *call = call_list_find(&list, number);
     struct elements old = call ? call_elements(call, ARG_options) : (struct elements){0};
     char *options = (char *)old.data;
-    if (kept + length > old.count) {
+    if (!options || kept + length > old.count) {
         call_list_free(&list);
         return false;
     }

@@ -45,7 +45,7 @@ static void make_only_kernel(struct call *call, uint64_t handle, struct arena *a
 static void strip(struct call_list *list, uint64_t launch_number)
 {
     struct call *launch = call_list_find(list, launch_number);
-    if (!launch)
+    if (!launch || !list->facts)
         return;
     call_drop_pointee(launch, ARG_event);
     call_drop_pointee(launch, ARG_event_wait_list);

@@ -1,7 +1,7 @@
 /* Takes the uniforms and blocks that a shader has lost out of its reflection, with their calls. */
 #include "proto/gl/roles.h"
 #include "proto/note.h"
-#include "proto/rewrite.h"
+#include "proto/rewrite/rewrite.h"
 #include "replay/gl/policy.h"
 #include "triage/isolate/state.h"
 #include "triage/source/unused.h"

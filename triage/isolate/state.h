@@ -1,7 +1,7 @@
 /* What the steps of an isolation share. */
 #pragma once
 
-#include "proto/call_list.h"
+#include "proto/rewrite/call_list.h"
 #include "triage/isolate/isolate.h"
 
 /* A trace that was valid, and failed on the suspect. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/analysis/analysis.h"
-#include "proto/rewrite.h"
+#include "proto/rewrite/rewrite.h"
 #include "triage/source/unused.h"
 
 /* Zero is an empty one. */

@@ -1,7 +1,7 @@
 /* Writes a smaller trace, with its calls numbered afresh. */
 #pragma once
 
-#include "proto/rewrite.h"
+#include "proto/rewrite/rewrite.h"
 #include "triage/reduce/graph.h"
 
 struct candidate {

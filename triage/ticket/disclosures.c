@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "proto/edit.h"
+#include "proto/rewrite/edit.h"
 #include "triage/ticket/ticket.h"
 
 enum payload_content { HOLDS_SOURCE, HOLDS_BINARY, HOLDS_INPUT, HOLDS_RESULT, HOLDS_NOTHING };

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/temporary.h"
-#include "proto/rewrite.h"
+#include "proto/rewrite/rewrite.h"
 #include "triage/isolate/narrow.h"
 #include "triage/public/public.h"
 #include "triage/reduce/references.h"

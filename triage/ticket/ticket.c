@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "proto/edit.h"
+#include "proto/rewrite/edit.h"
 #include "proto/version.h"
 #include "viewer/text/markdown.h"
 

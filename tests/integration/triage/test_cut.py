@@ -27,9 +27,9 @@ def cut(trace, first, **settings):
         ["cases/gl/ssbo_loop", "fixed"],
         ["cases/gl/persistent_no_fence", "fixed"],
         ["cases/gl/texture_fetch", "fixed"],
-        ["programs/cl/secrets", "before_and_after"],
-        ["programs/cl/secrets", "unread_end"],
-        ["programs/cl/secrets", "stale_heap"],
+        ["programs/cl/memory/secrets", "before_and_after"],
+        ["programs/cl/memory/secrets", "unread_end"],
+        ["programs/cl/memory/secrets", "stale_heap"],
     ],
     ids=" ".join,
 )
@@ -74,7 +74,7 @@ def test_a_cut_ends_as_the_program_did_only_at_its_end():
     "words", [["-o", "x.gpusync"], ["--calls", "3"], ["--calls", "9999-", "-o", "x.gpusync"]]
 )
 def test_bad_usage_is_one_line_and_leaves_no_file(words):
-    trace = record(program("programs/cl/secrets"), "unread_end").trace
+    trace = record(program("programs/cl/memory/secrets"), "unread_end").trace
     before = set(os.listdir())
     assert gpusync("cut", trace, *words, status=2).stderr.count("\n") == 1
     assert set(os.listdir()) == before and not Path("x.gpusync").exists()

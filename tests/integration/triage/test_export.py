@@ -181,7 +181,7 @@ def test_large_data_is_in_one_file():
 
 
 def test_zeros_take_no_room():
-    exported("programs/cl/secrets", "mostly_zeros")
+    exported("programs/cl/memory/secrets", "mostly_zeros")
     assert sum(path.stat().st_size for path in Path().glob("repro.[cb]*")) < 1 << 16
 
 

@@ -13,7 +13,7 @@ from tickets import BUNDLE, build_repro, found_in, report, repro_status
 from tickets import texts_of_bundle, texts_of_page
 
 BUILDS = program("programs/cl/builds")
-SECRETS = program("programs/cl/secrets")
+SECRETS = program("programs/cl/memory/secrets")
 USER = "quillon"
 KERNEL = "kernel void bump(global uint *data, uint amount)\n{\n%s\n}\n"
 

@@ -191,7 +191,7 @@ static void put_resource(struct piglit_writer *writer, const struct launch_bindi
 {
     const struct variable *variable = variable_of(writer, binding);
     uint32_t index = declared_binding(writer, variable);
-    bool is_image = variable->kind == RESOURCE_IMAGE;
+    bool is_image = variable->kind == RESOURCE_IMAGE && binding->image;
     if (variable->kind == RESOURCE_VALUE || variable->kind == RESOURCE_UNIFORM_BLOCK) {
         put_uniforms(writer, binding);
     } else if (!is_image && variable->kind != RESOURCE_STORAGE_BLOCK) {

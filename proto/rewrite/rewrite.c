@@ -1,4 +1,4 @@
-#include "proto/rewrite.h"
+#include "proto/rewrite/rewrite.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
-#include "proto/call_list.h"
+#include "proto/rewrite/call_list.h"
 
 #include <errno.h>
 
 #include "proto/message.h"
-#include "proto/rewrite.h"
+#include "proto/rewrite/rewrite.h"
 
 static struct call copy_of(struct call_list *list, struct trace *trace, const struct call *original)
 {

@@ -1,4 +1,4 @@
-#include "proto/edit.h"
+#include "proto/rewrite/edit.h"
 
 struct call call_make(const struct call *like, enum function_id id, const uint64_t args[MAX_ARGS])
 {

@@ -1,7 +1,7 @@
 /* Copies a trace while changing it. It holds one call's payloads at a time. */
 #pragma once
 
-#include "proto/edit.h"
+#include "proto/rewrite/edit.h"
 #include "proto/reader.h"
 #include "proto/writer.h"
 

@@ -1,7 +1,7 @@
 /* A small trace, held in memory to be changed. */
 #pragma once
 
-#include "proto/edit.h"
+#include "proto/rewrite/edit.h"
 #include "proto/reader.h"
 
 /* The calls are whole and in order of entry, with all their payloads loaded. */
