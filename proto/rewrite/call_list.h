@@ -1,8 +1,8 @@
 /* A small trace, held in memory to be changed. */
 #pragma once
 
-#include "proto/rewrite/edit.h"
 #include "proto/reader.h"
+#include "proto/rewrite/edit.h"
 
 /* The calls are whole and in order of entry, with all their payloads loaded. */
 struct call_list {

@@ -1,8 +1,8 @@
 /* Copies a trace while changing it. It holds one call's payloads at a time. */
 #pragma once
 
-#include "proto/rewrite/edit.h"
 #include "proto/reader.h"
+#include "proto/rewrite/edit.h"
 #include "proto/writer.h"
 
 /* A role that takes a payload out of the copy. */
