@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ PLATFORMS = {
 WRONG = 1  # a case's exit status for a wrong result
 REFUSED = 2  # and for a call that the driver refused
 TRIES = 5  # for a race to show
+LAUNCHES = ("glDispatchCompute", "glDispatchComputeIndirect", "clEnqueueNDRangeKernel")
 WRONG_RUN = "image_loop-bug"
 FFMPEG = """
     ffmpeg -nostdin -init_hw_device opencl=d:{platform}.0 -filter_hw_device d -f lavfi
@@ -70,7 +72,9 @@ def check_watcher(driver, method):
     trace = record(executable, "fixed", watch=method, env=driver.env).trace
     written = [payload_bytes(trace, role) for role in ("host_write", "ambiguous_write")]
     assert written == [32 * 4, 0], f"{written} bytes of host and ambiguous writes"
-    assert findings(trace) == [], findings(trace)
+    # Without clang, a kernel may write all that it does not declare const.
+    found = findings(trace) if shutil.which("clang") else findings(trace, ("error",))
+    assert not found, found
     assert_replays_equal(trace, driver.name)
 
 
@@ -244,12 +248,27 @@ def live_checks(driver):
             yield f"{case['name']} under fix", partial(check_sync_mode, driver, case, "fix")
 
 
+def check_cut(driver, trace):
+    if not trace.exists():
+        raise SkipTest("it was not recorded")
+    calls = map(json.loads, gpusync("dump", "--json", trace).stdout.splitlines())
+    launches = [call["call"] for call in calls if call["function"] in LAUNCHES]
+    if not launches:
+        raise SkipTest("it has no launch")
+    words = f"--calls={launches[-1]}-", f"--driver={driver.name}", "-o", "cut.gpusync"
+    told = gpusync("cut", trace, *words).stderr
+    assert "without its contents" not in told, told
+    assert_replays_equal("cut.gpusync", driver.name)
+    assert not findings("cut.gpusync", ("error",))
+
+
 def record_checks(driver, directory):
     directory = directory / str(driver)
     directory.mkdir(parents=True, exist_ok=True)
     for case in cases(driver.api):
         trace = directory / f"{case['name']}.gpusync"
         yield f"record {case['name']}", partial(record_fixed, driver, case, trace)
+        yield f"cut {case['name']}", partial(check_cut, driver, trace)
         if case["name"] == "image_loop":
             trace = directory / f"{WRONG_RUN}.gpusync"
             yield f"record {WRONG_RUN}", partial(record_wrong_run, driver, case, trace)

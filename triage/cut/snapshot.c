@@ -20,6 +20,7 @@ struct survey {
     struct snapshot *snapshot;
     const struct cut_options *options;
     struct model model;
+    const struct gl_context *last_context;
     struct map touched; /* by storage and level */
     ARRAY(struct first_touch) touches;
 };
@@ -73,6 +74,14 @@ static void note_accesses(struct survey *survey, const struct call *call)
     ARRAY_FREE(&accesses);
 }
 
+static void note_context(struct survey *survey, const struct call *call)
+{
+    const struct gl_context *context = gl_model_current(survey->model.gl, call->thread);
+    if (context && survey->last_context && context != survey->last_context)
+        survey->snapshot->has_several_contexts = true;
+    survey->last_context = context ? context : survey->last_context;
+}
+
 static void read_calls(struct survey *survey)
 {
     struct trace *trace = survey->options->trace;
@@ -82,6 +91,7 @@ static void read_calls(struct survey *survey)
         if (call->phase & CALL_ENTERS && call->number >= calls.start)
             note_accesses(survey, call);
         model_apply(&survey->model, call);
+        note_context(survey, call);
         if (call->phase & CALL_RETURNS && call->number < calls.start && call_is_numbered(call))
             note_allocation(survey, call);
     }

@@ -20,6 +20,7 @@ struct snapshot {
     struct map last_allocations; /* the last such call, by the root */
     struct trace *replayed;      /* the output of the last replay, or NULL */
     char *driver;
+    bool has_several_contexts; /* of OpenGL, up to the last call */
 };
 
 /* Returns NULL, or one line that the caller frees. */

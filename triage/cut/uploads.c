@@ -175,4 +175,9 @@ void uploader_amend(void *user, uint64_t number, struct call *call, struct rewri
         model_apply(&uploader->model, call);
     if (is_last && !is_of_buffer && call->phase & CALL_RETURNS)
         upload_texture(uploader, call, root, rewrite);
+    /* The program's own waits, which let other contexts see this, are gone. */
+    if (snapshot->has_several_contexts && call->function->api == API_GL &&
+        call->phase & CALL_RETURNS &&
+        (root || call->function->effect == EFFECT_MOVES_DATA || call_id(call) == FN_glLinkProgram))
+        ARRAY_PUSH(&rewrite->added, CALL_MAKE(call, glFinish, 0));
 }

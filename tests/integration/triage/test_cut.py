@@ -26,6 +26,7 @@ def cut(trace, first, **settings):
         ["cases/gl/image_loop", "fixed"],
         ["cases/gl/ssbo_loop", "fixed"],
         ["cases/gl/persistent_no_fence", "fixed"],
+        ["cases/gl/context_no_fence", "fixed"],
         ["cases/gl/texture_fetch", "fixed"],
         ["programs/cl/memory/secrets", "before_and_after"],
         ["programs/cl/memory/secrets", "unread_end"],
