@@ -104,4 +104,5 @@ def main():
     sys.exit(not is_good)
 
 
-main()
+if __name__ == "__main__":
+    main()

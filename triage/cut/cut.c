@@ -35,12 +35,34 @@ static bool uploads_lacking(const struct snapshot *snapshot, const struct node *
         struct initial_contents *contents = map_get(&snapshot->contents, use->storage);
         if (!contents || !contents->is_lacking || !(use->mode & ACCESS_WRITES))
             continue;
-        if (use->uploads && use->time == USE_DURING)
+        if (use->uploads && use->time == USE_DURING && !node->command->unordered_since)
             uploads = true;
         else
             map_put(lacking, contents->storage.root, contents);
     }
     return uploads;
+}
+
+/* The calls of a display list do nothing yet, so all of them stay. Those from glBegin to glEnd are
+ * one draw, which stays or goes as a whole. */
+static void join_brackets(const struct dependency_graph *graph, size_t count, bool *allowed,
+                          bool *kept)
+{
+    size_t opening = NO_NODE;
+    for (size_t i = 0; i < count; i++) {
+        enum function_id id = graph->nodes.items[i].call.function;
+        bool is_in_list =
+            opening != NO_NODE && graph->nodes.items[opening].call.function == FN_glNewList;
+        if (opening == NO_NODE && (id == FN_glNewList || id == FN_glBegin))
+            opening = i;
+        if (opening == NO_NODE || id != (is_in_list ? FN_glEndList : FN_glEnd))
+            continue;
+        for (; opening <= i; opening++) {
+            if (graph->nodes.items[opening].call.thread == graph->nodes.items[i].call.thread)
+                allowed[opening] = kept[opening] = is_in_list || kept[i];
+        }
+        opening = NO_NODE;
+    }
 }
 
 /* Returns a flag for each node. */
@@ -54,9 +76,11 @@ static bool *choose_calls(const struct dependency_graph *graph, const struct sna
     bool *kept = memory_zeroed(graph->nodes.count + 1);
     for (size_t i = 0; i < count; i++) {
         const struct node *node = &graph->nodes.items[i];
-        kept[i] = node->call.number >= calls.start || uploads_lacking(snapshot, node, lacking);
+        kept[i] = node->call.number >= calls.start || node->call.function == FN_eglThreadEnded ||
+                  uploads_lacking(snapshot, node, lacking);
         allowed[i] = kept[i] || !is_superseded(node);
     }
+    join_brackets(graph, count, allowed, kept);
     slice_prune(graph, allowed);
     for (size_t i = 0; i < count; i++)
         kept[i] &= allowed[i];
@@ -105,11 +129,11 @@ static void write_calls(const struct cut_options *options, const struct dependen
         string_list_add(&result->lacking, ((const struct initial_contents *)entry->value)->name);
     map_free(&lacking, NULL);
     if (!options->stands_alone)
-        find_hidden_state(options, &result->lacking);
+        find_hidden_state(options, &graph->data, &result->lacking);
 
     struct arena arena = {0};
     Pb__Facts facts = facts_of_cut(options, snapshot, &result->lacking, &arena);
-    struct uploader uploader = {snapshot, .options = options};
+    struct uploader uploader = {snapshot, .graph = graph, .options = options};
     model_init(&uploader.model);
     struct candidate candidate = {kept, .facts = &facts, uploader_amend, &uploader};
     int error = candidate_write(&candidate, options->trace, graph, options->output_path);

@@ -11,7 +11,7 @@ struct gl_leftovers {
     bool has_fed;       /* and a draw before the calls has moved its place in the buffers */
 };
 
-/* Returns the query whose result the call uses on the device, or 0. */
+/* Returns the query whose result the call uses, or 0. */
 static uint64_t follow_queries(struct gl_leftovers *left, const struct call *call, bool is_before)
 {
     switch (call_id(call)) {
@@ -26,6 +26,10 @@ static uint64_t follow_queries(struct gl_leftovers *left, const struct call *cal
         return left->condition = call_arg(call, ARG_id);
     case FN_glEndConditionalRender:
         return left->condition = 0;
+    case FN_glGetQueryObjectiv:
+    case FN_glGetQueryObjectuiv:
+    case FN_glGetQueryObjecti64v:
+    case FN_glGetQueryObjectui64v:
     case FN_glGetQueryBufferObjectiv:
     case FN_glGetQueryBufferObjectuiv:
     case FN_glGetQueryBufferObjecti64v:
@@ -105,8 +109,23 @@ static void find_cl_state(const struct cut_options *options, string_list *names)
     code_cache_free(&code);
 }
 
-void find_hidden_state(const struct cut_options *options, string_list *names)
+/* Such a command may yet fill the memory that a later one reads. */
+static bool leaves_held_command(const struct dependencies *dependencies, struct range calls)
 {
+    uint64_t held = 0;
+    ARRAY_FOREACH (command, &dependencies->commands) {
+        if (command->call.number >= calls.start)
+            return held && command->unordered_since == held;
+        held = command->unordered_since;
+    }
+    return false;
+}
+
+void find_hidden_state(const struct cut_options *options, const struct dependencies *dependencies,
+                       string_list *names)
+{
+    if (leaves_held_command(dependencies, options->calls))
+        string_list_add(names, "a command that waits for a user event");
     if (trace_uses_family(trace_summary(options->trace), FAMILY_GL))
         find_gl_state(options, names);
     if (trace_uses_family(trace_summary(options->trace), FAMILY_CL))

@@ -51,7 +51,8 @@ static void note_touch(struct survey *survey, const struct call *call, struct st
     struct initial_contents *contents = snapshot_find(snapshot, storage.root, storage.level);
     if (!contents) {
         contents = memory_zeroed(sizeof *contents);
-        *contents = (struct initial_contents){storage, .name = storage_name(&storage)};
+        *contents =
+            (struct initial_contents){storage, .name = storage_name(&storage), call->number};
         contents->storage.label = NULL;
         map_put(&snapshot->contents, dependencies_key(storage.root, storage.level), contents);
     }

@@ -8,9 +8,10 @@
 struct initial_contents {
     struct storage storage; /* the first to reach it */
     char *name;
-    bool is_needed;   /* the calls may read what an earlier command wrote there */
-    bool is_lacking;  /* it is needed, but could not be captured or cannot be uploaded */
-    byte_array bytes; /* from the start of the level; the rest is zero */
+    uint64_t first_call; /* that touches it */
+    bool is_needed;      /* the calls may read what an earlier command wrote there */
+    bool is_lacking;     /* it is needed, but could not be captured or cannot be uploaded */
+    byte_array bytes;    /* from the start of the level; the rest is zero */
 };
 
 /* Zero is an empty one. */

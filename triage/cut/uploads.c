@@ -150,12 +150,39 @@ static void drop_shared_bytes(struct call *call)
     }
 }
 
+/* A storage starts as its first command in the range found it. So what shared memory showed before
+ * that is out of date, and what the host wrote for that command is there already. */
+static void drop_early_bytes(const struct uploader *uploader, uint64_t number, struct call *call)
+{
+    size_t node = graph_find(uploader->graph, number);
+    const struct command *command =
+        node != NO_NODE ? uploader->graph->nodes.items[node].command : NULL;
+    bool has_old_result = false;
+    bool has_new_write = !command;
+    for (size_t i = 0; command && i < command->uses.count; i++) {
+        const struct data_use *use = &command->uses.items[i];
+        const struct initial_contents *contents =
+            map_get(&uploader->snapshot->contents, use->storage);
+        has_old_result |= use->time == USE_AFTER && (!contents || number < contents->first_call);
+        has_new_write |= use->time == USE_BEFORE && !(contents && number == contents->first_call &&
+                                                      contents->is_needed && !contents->is_lacking);
+    }
+    PAYLOAD_FOREACH (payload, call) {
+        bool is_dropped = payload->role == PAYLOAD_READBACK
+                              ? has_old_result
+                              : payload->role == PAYLOAD_HOST_WRITE && !has_new_write;
+        if (is_dropped && payload->origin < uploader->first)
+            payload->role = PAYLOAD_REMOVED;
+    }
+}
+
 void uploader_amend(void *user, uint64_t number, struct call *call, struct rewrite *rewrite)
 {
     struct uploader *uploader = user;
     const struct snapshot *snapshot = uploader->snapshot;
     if (number >= uploader->options->calls.start) {
         uploader->first = uploader->first ?: call->number;
+        drop_early_bytes(uploader, number, call);
         return;
     }
     drop_shared_bytes(call);

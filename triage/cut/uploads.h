@@ -3,10 +3,12 @@
 
 #include "proto/rewrite/rewrite.h"
 #include "triage/cut/snapshot.h"
+#include "triage/reduce/graph.h"
 
-/* Set the first two fields, and call model_init() for the model. */
+/* Set the first three fields, and call model_init() for the model. */
 struct uploader {
     const struct snapshot *snapshot;
+    const struct dependency_graph *graph;
     const struct cut_options *options;
     struct model model; /* of the trace that is being written */
     uint64_t device;    /* any of OpenCL's */

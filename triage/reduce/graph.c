@@ -148,6 +148,8 @@ static void use_unnamed_gl(struct reader *reader, enum function_bound bound)
         node->subject = use_gl(reader, gl_call_texture(context, call));
     else if (bound == BOUND_PROGRAM)
         node->subject = use_gl(reader, gl_call_program(context, call));
+    else if (call_id(call) == FN_glUniformSubroutinesuiv)
+        node->subject = use_gl(reader, context->program);
 
     if (bound == BOUND_BUFFER && node->purpose != PURPOSE_SETTER && buffer && buffer->mapping)
         use_call(reader, buffer->mapping->call);
