@@ -37,8 +37,9 @@ static const char *object_noun(enum object_kind kind)
 static uint64_t object_key(struct exporter *exporter, enum object_kind kind, uint64_t recorded)
 {
     const struct call *call = exporter->call;
-    const struct gl_context *context =
-        call->function->api == API_GL ? gl_model_current(exporter->model.gl, call->thread) : NULL;
+    const struct gl_context *context = call && call->function->api == API_GL
+                                           ? gl_model_current(exporter->model.gl, call->thread)
+                                           : NULL;
     uint64_t words[] = {kind, recorded, 0};
     if (context)
         words[2] = gl_namings[kind].per_context ? context->id : context->group->id;

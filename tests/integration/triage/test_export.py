@@ -196,6 +196,14 @@ def test_included_files_are_put_in_place(tmp_path):
     assert "PASS" in run_exported().stdout
 
 
+def test_a_program_that_crashed_waits_for_its_work():
+    fault = faulty("cl", "crash")
+    export(record(BUILDS, "given", BUMP, "", env=fault, status=None).trace)
+    assert re.search(r"clFinish\(queue\)\);\s*puts", build())
+    assert run_exported(env=fault, status=None).status < 0
+    run_exported()
+
+
 def test_the_call_that_crashed_is_exported():
     fault = faulty("gl", "crash")
     export(record(program("cases/gl/image_loop"), "fixed", env=fault, status=None).trace)
