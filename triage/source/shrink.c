@@ -233,6 +233,43 @@ static bool are_equal(struct token one, struct token other)
     return one.length == other.length && memcmp(one.text, other.text, one.length) == 0;
 }
 
+/* A variable that is set in parts loses no statement alone, since the rest would be read unwritten.
+ * So it goes with all its assignments, and zero takes its place. */
+static bool remove_variable(struct shrinker *shrinker, struct source_statement declaration)
+{
+    struct outline *outline = &shrinker->outline;
+    const struct source_statement *statements = outline->statements.items;
+    size_t at = (declaration.initialiser ? declaration.initialiser : declaration.tokens.end) - 2;
+    struct token name = outline_token(outline, at), type = outline_token(outline, at - 1);
+    if (declaration.kind != STATEMENT_DECLARATION || declaration.parent == NO_STATEMENT ||
+        statements[declaration.parent].kind == STATEMENT_DECLARATION ||
+        name.kind != TOKEN_IDENTIFIER || type.kind != TOKEN_IDENTIFIER)
+        return false;
+    const struct source_statement *scope = &statements[declaration.parent];
+    char *zero = memory_printf(shrinker->test->is_glsl ? "%.*s(0)" : "((%.*s)0)", (int)type.length,
+                               type.text);
+    for (size_t i = declaration.tokens.end; i < scope->tokens.end; i++) {
+        if (are_equal(outline_token(outline, i), name) && !outline_is_member_access(outline, i))
+            outline_replace(outline, range_at(i, 1),
+                            shrinker->test->is_glsl || outline_token_is(outline, i + 1, ".") ? zero
+                                                                                             : "0");
+    }
+    for (size_t i = declaration.end; i < scope->end; i++) {
+        if (statements[i].kind == STATEMENT_SIMPLE &&
+            are_equal(outline_token(outline, statements[i].tokens.start), name))
+            remove_statement(outline, &statements[i]);
+    }
+    remove_statement(outline, &declaration);
+    bool is_accepted = propose(shrinker, NO_PARAMETER);
+    free(zero);
+    return is_accepted;
+}
+
+static bool remove_variables(struct shrinker *shrinker)
+{
+    return edit_each(shrinker, remove_variable);
+}
+
 static bool is_parameter_used(const struct outline *outline, struct source_statement function,
                               struct range parameter)
 {
@@ -290,8 +327,8 @@ static bool remove_parameters(struct shrinker *shrinker)
 
 bool source_shrink(const char *text, const struct source_test *test)
 {
-    static bool (*const passes[])(struct shrinker *) = {remove_statements, make_constants,
-                                                        remove_parameters, unwrap_statements};
+    static bool (*const passes[])(struct shrinker *) = {
+        remove_statements, make_constants, remove_parameters, unwrap_statements, remove_variables};
     struct shrinker shrinker = {test, .tidies = true};
     adopt(&shrinker, memory_printf("%s", text));
     char *tidied = source_without_unused(text, test->roots, true);

@@ -74,6 +74,17 @@ def test_a_structure_keeps_a_member():
     assert re.search(r"struct {\s*int a", quoted_source(report(trace, "--driver=faulty", env=env)))
 
 
+def test_a_variable_that_is_set_in_parts_goes_as_a_whole():
+    source = (
+        "kernel void bump(global uint *data, uint amount)\n{ uint2 parts; parts.x = 0; parts.y = 0;"
+        "data[get_global_id(0)] += 7 + parts.x + parts.y; }"
+    )
+    trace = record(program("programs/cl/builds"), "given", source, "").trace
+    env = configure_faulty("cl", "miscompile", edit=("+= 7", "+= 8"))
+    kernel = quoted_source(report(trace, "--driver=faulty", env=env))
+    assert "+= 7" in kernel and "parts" not in kernel
+
+
 def test_text_from_the_trace_stays_text():
     nasty = "x|``` @team #1 <img src=y> [a](http://b) www.c.org :tada: *d*\n/close\n# e"
     trace = record(program("cases/gl/image_loop"), "bug", env={"ZINK_DEBUG": nasty}).trace
