@@ -72,9 +72,7 @@ def check_watcher(driver, method):
     trace = record(executable, "fixed", watch=method, env=driver.env).trace
     written = [payload_bytes(trace, role) for role in ("host_write", "ambiguous_write")]
     assert written == [32 * 4, 0], f"{written} bytes of host and ambiguous writes"
-    # Without clang, a kernel may write all that it does not declare const.
-    found = findings(trace) if shutil.which("clang") else findings(trace, ("error",))
-    assert not found, found
+    assert findings(trace) == [], findings(trace)
     assert_replays_equal(trace, driver.name)
 
 
@@ -149,7 +147,9 @@ def record_fixed(driver, case, trace):
     except (AssertionError, SkipTest):
         trace.unlink(missing_ok=True)
         raise
-    assert findings(trace) == [], findings(trace)
+    # Without clang, a kernel may write all that it does not declare const.
+    found = findings(trace) if shutil.which("clang") else findings(trace, ("error",))
+    assert not found, found
 
 
 def scenarios(driver):
