@@ -99,3 +99,8 @@ const char *temporary_file_path(void)
     }
     return temporary_file_adopt(memory_printf("%s/%u", directory, ++count));
 }
+
+const char *temporary_file_beside(const char *path)
+{
+    return temporary_file_adopt(memory_printf("%s.%d.part", path, getpid()));
+}

@@ -16,3 +16,5 @@ const char *temporary_file_path(void);
 
 /* Takes over the path of a file that may come to exist anywhere, and returns it. */
 const char *temporary_file_adopt(char *path);
+/* Adopts a path from which a finished file can be renamed to `path`. */
+const char *temporary_file_beside(const char *path);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/temporary.h"
 #include "cli/check.h"
@@ -51,8 +50,7 @@ static enum status cut(const struct arguments *arguments, struct cut_options *op
         report_prepare(options->trace, check_options((struct checker_options){0}, NULL));
     options->checker = report.checker;
     options->analysis = report.analysis;
-    options->output_path =
-        temporary_file_adopt(memory_printf("%s.%d.part", arguments->output, getpid()));
+    options->output_path = temporary_file_beside(arguments->output);
     struct cut_result result = cut_write(options);
     report_release(&report);
     if (result.error)

@@ -174,8 +174,7 @@ int command_replay(int argc, char **argv)
         output_refuse_if_in_use(path, arguments.output);
         output_refuse_unless_trace(arguments.output);
         /* Under another name, so that a failure to start leaves an old output alone. */
-        arguments.trial.output_path =
-            temporary_file_adopt(memory_printf("%s.%d.part", arguments.output, getpid()));
+        arguments.trial.output_path = temporary_file_beside(arguments.output);
     }
 
     input_tell_limits(trace, path);

@@ -124,6 +124,14 @@ failed:
     return NULL;
 }
 
+struct trace *trace_try_open(const char *path)
+{
+    char *error;
+    struct trace *trace = trace_open(path, &error);
+    free(error);
+    return trace;
+}
+
 void trace_close(struct trace *trace)
 {
     if (!trace)

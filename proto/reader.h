@@ -33,6 +33,8 @@ struct trace_summary {
 /* On failure returns NULL and sets *error, which the caller frees, to one line that says what is
  * wrong and what to do, without the path. A damaged trace opens if any of its calls survive. */
 struct trace *trace_open(const char *path, char **error);
+/* The same, where the reason does not matter. */
+struct trace *trace_try_open(const char *path);
 void trace_close(struct trace *trace);
 
 /* Valid until the trace is closed. Costs nothing more for a longer trace that is complete. */

@@ -73,7 +73,7 @@ FILE *output_open(const char *path)
     struct stat old;
     if (stat(path, &old) != 0 || S_ISREG(old.st_mode)) {
         staged.whole = realpath(path, NULL) ?: memory_printf("%s", path);
-        staged.part = temporary_file_adopt(memory_printf("%s.%d.part", staged.whole, getpid()));
+        staged.part = temporary_file_beside(staged.whole);
     }
     FILE *stream = staged.part ? fopen(staged.part, "wxe") : fopen(path, "we");
     if (!stream)

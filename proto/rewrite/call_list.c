@@ -23,12 +23,9 @@ static struct call copy_of(struct call_list *list, struct trace *trace, const st
 struct call_list call_list_read(const char *path)
 {
     struct call_list list = {0};
-    char *error;
-    struct trace *trace = trace_open(path, &error);
-    if (!trace) {
-        free(error);
+    struct trace *trace = trace_try_open(path);
+    if (!trace)
         return list;
-    }
     for (const struct call *call; (call = trace_next(trace));) {
         if (call->inserted || call->function->id == FUNCTION_COUNT)
             continue;

@@ -263,7 +263,7 @@ static void write_files(struct exporter *exporter)
     script_print(&exporter->script, &text);
 
     const char *path = exporter->options->path;
-    const char *part = temporary_file_adopt(memory_printf("%s.%d.part", path, getpid()));
+    const char *part = temporary_file_beside(path);
     FILE *file = fopen(part, "wxe");
     bool is_written = file && fwrite(text.items, 1, text.count, file) == text.count;
     if (!file || fclose(file) != 0 || !is_written || rename(part, path) != 0)

@@ -56,12 +56,9 @@ static void take_launch(struct examination *examination, const struct traced_lau
 
 struct examination examine(const char *path, const struct examination_options *options)
 {
-    char *error;
-    struct trace *trace = trace_open(path, &error);
-    if (!trace) {
-        free(error);
+    struct trace *trace = trace_try_open(path);
+    if (!trace)
         return (struct examination){0};
-    }
     struct examiner examiner = {options, .result.is_valid = true};
     struct execution *execution = execution_create(
         trace, &(struct execution_options){options->code, .compared = take_result, &examiner,

@@ -26,17 +26,9 @@ struct call_list isolator_read(const struct isolator *isolator)
     return call_list_read(isolator_best(isolator)->path);
 }
 
-static struct trace *open_or_null(const char *path)
-{
-    char *error = NULL;
-    struct trace *trace = trace_open(path, &error);
-    free(error);
-    return trace;
-}
-
 struct trace *isolator_open(const struct isolator *isolator)
 {
-    return open_or_null(isolator_best(isolator)->path);
+    return trace_try_open(isolator_best(isolator)->path);
 }
 
 static struct examination examine_file(struct isolator *isolator, const char *path,
@@ -98,7 +90,7 @@ static bool fails_on_suspect(struct isolator *isolator, struct examination *exam
 
 static bool passes_checker(struct isolator *isolator)
 {
-    struct trace *trace = open_or_null(isolator->candidate_path);
+    struct trace *trace = trace_try_open(isolator->candidate_path);
     if (!trace)
         return false;
     struct report report = report_create(

@@ -433,8 +433,7 @@ bool evaluator_open(struct evaluator *evaluator)
     evaluator->graph = graph_read(evaluator->best, options->report->checker);
     evaluator->candidate_path =
         temporary_file_adopt(memory_printf("%s.%d.candidate", options->output_path, getpid()));
-    evaluator->result_path =
-        temporary_file_adopt(memory_printf("%s.%d.part", options->output_path, getpid()));
+    evaluator->result_path = temporary_file_beside(options->output_path);
     evaluator->suspect = evaluator->reference = references_common(options);
     if (options->suspect.driver) {
         evaluator->suspect.choices[options->suspect.driver->family] = options->suspect;

@@ -111,10 +111,9 @@ static json_t *verdict_for_page(const struct ticket *ticket)
 static void write_page(struct bundle *bundle)
 {
     struct ticket *ticket = &bundle->ticket;
-    char *problem = NULL;
     struct page_options options = {
         .name = TRACE_FILE,
-        .other = trace_open(bundle->members[BUNDLE_ACTUAL].path, &problem),
+        .other = trace_try_open(bundle->members[BUNDLE_ACTUAL].path),
         .verdict = verdict_for_page(ticket),
         .last_call = UINT64_MAX,
     };
@@ -129,7 +128,6 @@ static void write_page(struct bundle *bundle)
     }
     json_decref(options.verdict);
     trace_close(options.other);
-    free(problem);
 }
 
 /* This and the steps that call it return an error, as bundle_write() does. */
@@ -186,7 +184,7 @@ static char *write_members(struct bundle *bundle)
 char *bundle_write(struct bundle *bundle)
 {
     /* A place that cannot be written should not come to light after minutes of work. */
-    const char *staged = temporary_file_adopt(memory_printf("%s.%d.part", bundle->path, getpid()));
+    const char *staged = temporary_file_beside(bundle->path);
     int failure = zip_write(staged, NULL, 0);
     if (failure)
         return cannot_write(bundle->path, failure);

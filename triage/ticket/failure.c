@@ -13,10 +13,8 @@ enum { MOST_RUNS = 40, INTERPRETER_SECONDS = 10 };
 
 static void open_trace(struct bundle *bundle)
 {
-    char *problem = NULL;
     trace_close(bundle->ticket.trace);
-    bundle->ticket.trace = trace_open(bundle->members[BUNDLE_TRACE].path, &problem);
-    free(problem);
+    bundle->ticket.trace = trace_try_open(bundle->members[BUNDLE_TRACE].path);
 }
 
 static void expect_interpreter(struct bundle *bundle, struct trace *trace)
@@ -93,8 +91,7 @@ static bool make_public(struct bundle *bundle, const char *path, bool keeps_more
     const char *output = bundle->members[BUNDLE_TRACE].path;
     struct code_cache code = {.analysis = report->analysis};
     struct public_result result = {.error = EIO};
-    char *problem = NULL;
-    struct trace *original = trace_open(path, &problem);
+    struct trace *original = trace_try_open(path);
     if (original && bundle->keeps_paths)
         result.error = trace_rewrite(original, output, *trace_summary(original)->facts, NULL, NULL);
     else if (original)
@@ -115,7 +112,6 @@ static bool make_public(struct bundle *bundle, const char *path, bool keeps_more
     ticket->has_unfollowed_reads = result.has_unfollowed_reads;
     ticket->keeps_more = keeps_more;
     free(result.lost_source);
-    free(problem);
     return ticket->trace;
 }
 

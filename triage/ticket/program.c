@@ -33,10 +33,8 @@ static struct trace *replay_on_reference(struct bundle *bundle)
         run.summary = trace_summary(bundle->ticket.trace);
         run.output_path = temporary_file_path();
         struct trial trial = trial_run(&run);
-        char *problem = NULL;
         if (trial.missing == FAMILY_COUNT && trial.outcome.kind == OUTCOME_FINISHED)
-            results = trace_open(run.output_path, &problem);
-        free(problem);
+            results = trace_try_open(run.output_path);
         outcome_free(&trial.outcome);
     }
     return results;

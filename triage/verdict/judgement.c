@@ -170,9 +170,7 @@ static void take_result(void *user, const struct compared_result *result)
 void judgement_add(struct triage_state *state, struct judgement *judgement, const char *name,
                    const char *path, struct judgement_limits limits)
 {
-    char *error = NULL;
-    struct trace *trace = trace_open(path, &error);
-    free(error);
+    struct trace *trace = trace_try_open(path);
     if (!trace)
         return;
     struct judging judging = {state, judgement, .name = name};

@@ -64,14 +64,18 @@ def test_calls_struct_exits_1_on_rusticl_and_0_on_pocl():
     assert [piglit_result(text, driver=name) for name in ("rusticl", "pocl")] == ["fail", "pass"]
 
 
+def reduced_kernel(source, edit):
+    trace = record(program("programs/cl/builds"), "given", source, "").trace
+    env = configure_faulty("cl", "miscompile", edit=edit)
+    return quoted_source(report(trace, "--driver=faulty", env=env))
+
+
 def test_a_structure_keeps_a_member():
     source = (
         "typedef struct { int a, b; char c; } T;\nkernel void bump(global uint *data, uint amount)"
         "{ data[get_global_id(0)] += 7 + 0 * sizeof(T); }"
     )
-    trace = record(program("programs/cl/builds"), "given", source, "").trace
-    env = configure_faulty("cl", "miscompile", edit=("0 * sizeof", "9 + sizeof"))
-    assert re.search(r"struct {\s*int a", quoted_source(report(trace, "--driver=faulty", env=env)))
+    assert re.search(r"struct {\s*int a", reduced_kernel(source, ("0 * sizeof", "9 + sizeof")))
 
 
 def test_a_variable_that_is_set_in_parts_goes_as_a_whole():
@@ -79,9 +83,7 @@ def test_a_variable_that_is_set_in_parts_goes_as_a_whole():
         "kernel void bump(global uint *data, uint amount)\n{ uint2 parts; parts.x = 0; parts.y = 0;"
         "data[get_global_id(0)] += 7 + parts.x + parts.y; }"
     )
-    trace = record(program("programs/cl/builds"), "given", source, "").trace
-    env = configure_faulty("cl", "miscompile", edit=("+= 7", "+= 8"))
-    kernel = quoted_source(report(trace, "--driver=faulty", env=env))
+    kernel = reduced_kernel(source, ("+= 7", "+= 8"))
     assert "+= 7" in kernel and "parts" not in kernel
 
 
