@@ -110,6 +110,14 @@ static void describe_early_use(const struct description *description)
     finding_fix(description->finding, "wait_group_events() for the copy first");
 }
 
+static void describe_missing_wait(const struct description *description)
+{
+    finding_summary(description->finding, "%s ends without a wait for an asynchronous copy",
+                    description->kernel);
+    describe_event(description, "copied by", &description->fault->event, "");
+    finding_fix(description->finding, "wait_group_events() for the copy before the kernel returns");
+}
+
 /* The build option that makes the fault one, after a space, or "". */
 static const char *option_behind(const struct description *description)
 {
@@ -126,6 +134,10 @@ void describe_undefined(const struct description *description)
     if (fault->cause == UNDEFINED_VALUE || fault->cause == UNDEFINED_EARLY_USE) {
         (fault->cause == UNDEFINED_VALUE ? describe_uninitialised
                                          : describe_early_use)(description);
+        return;
+    }
+    if (fault->cause == UNDEFINED_NO_WAIT) {
+        describe_missing_wait(description);
         return;
     }
     char *operands = operands_of(fault);

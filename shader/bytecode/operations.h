@@ -240,6 +240,7 @@ enum undefined_operation {
     UNDEFINED_TEXEL_FETCH,
     UNDEFINED_INACTIVE_LANE,
     UNDEFINED_EARLY_USE, /* of an asynchronous copy */
+    UNDEFINED_NO_WAIT,   /* for one, before the kernel ends */
     UNDEFINED_COUNT
 };
 

@@ -108,14 +108,15 @@ void run_async_copy(struct worker *worker, const struct operation *operation, st
 {
     uint32_t first = worker->active[0];
     uint32_t numbers[] = {operation->operands[0], operation->operands[1], STAGED_ELEMENTS,
-                          STAGED_TARGET_STRIDE, STAGED_SOURCE_STRIDE};
-    require_uniform(worker, operation, numbers, LENGTH_OF(numbers));
+                          STAGED_TARGET_STRIDE,   STAGED_SOURCE_STRIDE,   STAGED_EVENT};
+    bool is_event_in_doubt = integer_state(&worker->rows[STAGED_EVENT], first);
+    require_uniform(worker, operation, numbers, LENGTH_OF(numbers) - is_event_in_doubt);
     uint64_t arguments[STAGED_EVENT - STAGED_ELEMENTS] = {0};
     for (int i = 0; i < STAGED_EVENT - STAGED_ELEMENTS; i++)
         take_count(worker, operation, &worker->rows[STAGED_ELEMENTS + i], first, &arguments[i]);
     uint64_t clock = clock_advance(worker, operation->line);
     uint64_t given = worker->rows[STAGED_EVENT].values[first];
-    struct pending_copy copy = {clock, given ? given : clock};
+    struct pending_copy copy = {clock, given ? given : clock, operation->line, !arguments[0]};
     ARRAY_PUSH(&worker->copies, copy);
     if (worker->copies.count > MAX_PENDING_COPIES)
         worker_abandon(worker, GAP_TOO_LARGE, operation->line);
@@ -140,5 +141,20 @@ void run_async_wait(struct worker *worker, const struct operation *operation)
     for (size_t i = worker->copies.count; i-- > 0;) {
         if (awaits_all || worker->copies.items[i].event == events->values[first])
             ARRAY_REMOVE(&worker->copies, i);
+    }
+}
+
+void report_pending_copies(struct worker *worker)
+{
+    ARRAY_FOREACH (copy, &worker->copies) {
+        if (copy->is_empty)
+            continue;
+        struct fault *fault = fault_add(worker, FAULT_UNDEFINED, FAULT_CERTAIN, 0, copy->line,
+                                        UINT32_MAX - UNDEFINED_NO_WAIT);
+        if (!fault)
+            continue;
+        fault->event =
+            worker_event(worker, worker->group, async_lane(worker->run), ACTION_WRITE, copy->line);
+        fault->cause = UNDEFINED_NO_WAIT;
     }
 }

@@ -244,6 +244,8 @@ void worker_run_group(struct worker *worker, uint64_t group)
         else
             jump(&schedule, block->targets[0]);
     }
+    if (!worker->is_abandoned)
+        report_pending_copies(worker);
     if (worker->inspector)
         inspect_group_end(worker);
     worker->result.examined_groups += !worker->has_gap;

@@ -179,6 +179,8 @@ struct group_clocks {
 struct pending_copy {
     uint64_t clock;
     uint64_t event;
+    uint32_t line;
+    bool is_empty;
 };
 
 struct lane {
@@ -443,6 +445,8 @@ void run_atomic(struct worker *worker, const struct operation *operation, struct
 void run_copy(struct worker *worker, const struct operation *operation);
 void run_async_copy(struct worker *worker, const struct operation *operation, struct row *out);
 void run_async_wait(struct worker *worker, const struct operation *operation);
+/* At the end of a work-group. */
+void report_pending_copies(struct worker *worker);
 
 /* races.c */
 

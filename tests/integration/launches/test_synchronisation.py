@@ -85,6 +85,17 @@ def test_barriers_in_a_loop_with_continue(loop):
     assert_correct(trace_of(body, sums))
 
 
+def test_one_wait_ends_joined_copies_and_an_empty_copy_needs_none():
+    body = """
+        tile[me] = me; barrier(CLK_LOCAL_MEM_FENCE);
+        event_t all = 0;
+        for (uint i = 0; i < 8; i += 2)
+            all = async_work_group_copy(data + i, tile + 6 - i, 2, all);
+        wait_group_events(1, &all);
+        async_work_group_copy(tile, data, 0, 0);"""
+    assert_correct(trace_of(body, [6, 7, 4, 5, 2, 3, 0, 1]))
+
+
 def test_atomics_that_only_read_do_not_race_with_plain_reads():
     body = """
         data[1 + me] = data[0];
@@ -134,6 +145,17 @@ FAULTS = {
         "divergent-barrier",
         "event_t e[] = {async_work_group_copy(tile, data, 1, 0),"
         "async_work_group_copy(tile + 1, data, 1, 0)}; wait_group_events(1, e + me % 2);",
+    ),
+    "copy that joins different events": (
+        "divergent-barrier",
+        "event_t e[] = {async_work_group_copy(tile, data, 1, 0),"
+        "async_work_group_copy(tile + 1, data, 1, 0)};"
+        "async_work_group_copy(tile + 2, data, 1, e[me % 2]); wait_group_events(2, e);",
+    ),
+    "copy without a wait": (
+        "undefined-operation",
+        "tile[me] = me; barrier(CLK_LOCAL_MEM_FENCE);"
+        "async_work_group_copy(data + get_group_id(0), tile, 1, 0);",
     ),
 }
 
