@@ -14,12 +14,14 @@
 #include "shader/cl/includes.h"
 #include "shader/compile/compilation.h"
 #include "shader/compile/toolchain.h"
+#include "shader/module/module.h"
 
 #define BITCODE_NAME "program.bc"
 #define SPIRV_NAME "program.spv"
 #define TEXT_NAME "program.i"
 #define HEADERS_NAME "program.d"
 #define LOG_NAME "program.log"
+#define WORKAROUNDS_NAME "program.workarounds"
 
 enum { STATUS_REJECTED = 1, DEFAULT_OPENCL_VERSION = 300 };
 
@@ -29,6 +31,7 @@ struct job {
     char *directory;
     time_t deadline;
     bool has_types; /* in the debug information */
+    bool has_workarounds;
 };
 
 static const char *formatted(struct job *job, const char *format, ...)
@@ -57,6 +60,16 @@ static ProtobufCBinaryData read_output(struct job *job, const char *name)
     if (file)
         fclose(file);
     return contents;
+}
+
+static bool write_input(struct job *job, const char *name, const char *text)
+{
+    FILE *file = fopen(formatted(job, "%s/%s", job->directory, name), "wxe");
+    if (!file)
+        return false;
+    fputs(text, file);
+    bool written = !ferror(file);
+    return fclose(file) == 0 && written;
 }
 
 static void fail_for_temporary_files(struct compilation *compilation, int error)
@@ -95,7 +108,7 @@ static int run_tool(struct job *job, const char *name, const char *const *words)
     else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         compilation_fail(job->compilation, "%s takes over %d seconds for it", name,
                          COMPILE_SECONDS);
-    else if (status)
+    else if (status && !job->has_workarounds) /* the first reason is about the program itself */
         compilation_fail_with_log(job->compilation, name,
                                   (const char *)read_output(job, LOG_NAME).data);
     return !error && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
@@ -219,6 +232,7 @@ static word_list fixed_words(struct job *job)
         "-D__FILE__=\"\"", "-MD", "-MF", HEADERS_NAME,    "-o",
         TEXT_NAME};
     static const char *const typed_pointers[] = {"-Xclang", "-no-opaque-pointers"};
+    static const char *const workarounds[] = {"-Xclang", "-include" WORKAROUNDS_NAME};
     const Pb__Target *target = job->compilation->source->target;
     word_list words = {0};
     ARRAY_PUSH(&words, job->toolchain->clang);
@@ -239,6 +253,8 @@ static word_list fixed_words(struct job *job)
                          target && target->version ? target->version : DEFAULT_OPENCL_VERSION));
     if (lacks_doubles(target))
         ARRAY_PUSH(&words, "-cl-single-precision-constant");
+    if (job->has_workarounds)
+        ARRAY_APPEND(&words, workarounds, LENGTH_OF(workarounds));
     ARRAY_FOREACH (macro, &job->compilation->defined)
         ARRAY_PUSH(&words, formatted(job, "-D%s", *macro));
     return words;
@@ -277,17 +293,44 @@ static bool translate(struct job *job)
     return !job->toolchain->translator || run_tool(job, "llvm-spirv", words) == 0;
 }
 
+/* llvm-spirv 15 aborts on a fence whose flags are not constant, and on a function that takes a
+ * sampler ahead of the first kernel that does. */
+static bool add_workarounds(struct job *job)
+{
+    static const char text[] =
+        "kernel void " WORKAROUND_KERNEL "(sampler_t __sampler) {}\n"
+        "static __attribute__((nodebug)) void __fence(unsigned __flags) {\n"
+        "    if (__flags & CLK_LOCAL_MEM_FENCE) mem_fence(CLK_LOCAL_MEM_FENCE);\n"
+        "    if (__flags & CLK_GLOBAL_MEM_FENCE) mem_fence(CLK_GLOBAL_MEM_FENCE);\n"
+        "    if (__flags & 4) mem_fence(4); /* CLK_IMAGE_MEM_FENCE */\n"
+        "}\n"
+        "#define mem_fence(flags) __fence(flags)\n"
+        "#define read_mem_fence(flags) __fence(flags)\n"
+        "#define write_mem_fence(flags) __fence(flags)\n"
+        "#define atomic_work_item_fence(flags, order, scope) __fence(flags)\n"
+        "#define barrier(flags) (__fence(flags), barrier(0))\n"
+        "#define work_group_barrier(flags, ...) barrier(flags)\n"
+        "#define sub_group_barrier(flags, ...) ((void)(flags), sub_group_barrier(0))\n";
+    return job->has_workarounds = write_input(job, WORKAROUNDS_NAME, text);
+}
+
 static bool make_spirv(struct job *job, const char *options)
 {
-    job->has_types = job->compilation->level == DEBUG_TYPES && job->toolchain->translator;
-    if (!run_clang(job, options))
-        return false;
-    bool is_translated = translate(job);
-    if (is_translated || !job->has_types || time(NULL) >= job->deadline)
-        return is_translated;
-    /* llvm-spirv fails on the descriptions of some types. */
-    job->has_types = false;
-    return run_clang(job, options) && translate(job);
+    bool wants_types = job->compilation->level == DEBUG_TYPES && job->toolchain->translator;
+    job->has_types = wants_types;
+    while (run_clang(job, options)) {
+        if (translate(job))
+            return true;
+        if (time(NULL) >= job->deadline)
+            break;
+        if (job->has_types) /* llvm-spirv fails on the descriptions of some types */
+            job->has_types = false;
+        else if (!job->has_workarounds && add_workarounds(job))
+            job->has_types = wants_types;
+        else
+            break;
+    }
+    return false;
 }
 
 /* By the rule for make that clang wrote. A backslash escapes a space in a name, and a name that
@@ -328,16 +371,6 @@ static void preprocess(struct job *job, const char *options)
         compilation_succeed(compilation, text.data, text.len);
 }
 
-static bool write_source(struct job *job)
-{
-    FILE *file = fopen(formatted(job, "%s/" CL_SOURCE_NAME, job->directory), "wxe");
-    if (!file)
-        return false;
-    fputs(cl_build_source(&job->compilation->arena, job->compilation->texts[0]), file);
-    bool written = !ferror(file);
-    return fclose(file) == 0 && written;
-}
-
 static Pb__ClNote includes_of(struct compilation *compilation)
 {
     const Pb__Source *source = compilation->source;
@@ -372,7 +405,8 @@ void compile_opencl_c(struct compilation *compilation)
         return;
     }
     job.directory = cl_build_directory_create(&note);
-    if (!job.directory || !write_source(&job)) {
+    const char *source = cl_build_source(&compilation->arena, compilation->texts[0]);
+    if (!job.directory || !write_input(&job, CL_SOURCE_NAME, source)) {
         fail_for_temporary_files(compilation, errno);
     } else if (compilation->only_preprocesses) {
         preprocess(&job, options.kept);

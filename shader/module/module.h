@@ -14,6 +14,9 @@ enum { MAX_MODULE_IDS = 1 << 22, NO_MEMBER = 0xffff };
  * for operations. */
 #define DECORATION_FOLDED SpvDecorationFPFastMathMode
 
+/* An entry point that our compiler may add to OpenCL C. It is not one of the program's kernels. */
+#define WORKAROUND_KERNEL "__gpusync_sampler"
+
 struct instruction {
     SpvOp op;
     uint32_t type; /* zero if it has none, and so is `result` */

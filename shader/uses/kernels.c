@@ -81,9 +81,9 @@ static void add_kernel(struct flow *flow, const struct signatures *signatures,
 {
     const struct instruction *function =
         module_definition(flow->module, instruction_operand(entry_point, 1));
-    if (function->op != SpvOpFunction)
-        return;
     const char *name = instruction_string(entry_point, 2);
+    if (function->op != SpvOpFunction || strcmp(name, WORKAROUND_KERNEL) == 0)
+        return;
     Pb__Kernel *kernel = facts_add_kernel(facts, name, strlen(name));
     signatures_declare(signatures, function, kernel);
     uint64_t switches = describe(flow, function, NULL, kernel);

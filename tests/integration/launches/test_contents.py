@@ -24,6 +24,15 @@ def test_scene_has_no_finding_and_gives_what_is_allowed(name, scene):
     assert report["findings"] == [] and report["readbacks"]["first"] is None
 
 
+def test_program_that_passes_a_sampler_argument_to_a_function_is_examined():
+    source = b"""
+        uint red(image2d_t image, sampler_t how) { return read_imageui(image, how, (int2)0).x; }
+        kernel void other(global uint *out, image2d_t in, sampler_t how) { *out = red(in, how); }
+        kernel void k(global uint *out) { out[1] = 0; }"""
+    trace = add_kernel(cl_forge(), source).write()
+    assert faults(sanitize(trace, status=1)) == [("out-of-bounds", 4)]
+
+
 def test_multiple_binding_that_fails_in_part_leaves_a_doubt():
     trace = record(program("programs/gl/errors"), "partial_failure").trace
     assert "glBindBuffersBase" in sanitize(trace, "--compare", status=3)["readbacks"]["doubt"]

@@ -96,6 +96,20 @@ def test_one_wait_ends_joined_copies_and_an_empty_copy_needs_none():
     assert_correct(trace_of(body, [6, 7, 4, 5, 2, 3, 0, 1]))
 
 
+@pytest.mark.parametrize(
+    "barrier",
+    [
+        "barrier(flags)",
+        "work_group_barrier(flags, memory_scope_work_group)",
+        "mem_fence(flags); barrier(0)",
+    ],
+)
+def test_fence_with_variable_flags(barrier):
+    body = f"uint flags = CLK_%s_MEM_FENCE; tile[me] = me; {barrier};\n data[me] = tile[7 - me];"
+    assert_correct(trace_of(body % "LOCAL", range(7, -1, -1)))
+    assert faults(sanitize(trace_of(body % "GLOBAL", [0] * 8), status=1)) == [("data-race", 3)]
+
+
 def test_atomics_that_only_read_do_not_race_with_plain_reads():
     body = """
         data[1 + me] = data[0];
