@@ -55,13 +55,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
-/* A terminal keeps one line up to date. A log gets a line for each change. */
-static void show_progress(const char *driver, const char *experiment)
+/* A terminal keeps one line up to date. A log gets a line for each experiment. */
+static void show_progress(const char *driver, const char *experiment, const char *kernel)
 {
     static char shown[LINE_WIDTH];
     char line[sizeof shown];
-    snprintf(line, sizeof line, "%s: %s", driver, experiment);
-    if (isatty(STDERR_FILENO))
+    bool is_terminal = isatty(STDERR_FILENO);
+    bool names_kernel = is_terminal && kernel;
+    snprintf(line, sizeof line, "%s: %s%s%s", driver, experiment, names_kernel ? " " : "",
+             names_kernel ? kernel : "");
+    if (is_terminal)
         fprintf(stderr, "\r\033[K%.70s", line);
     else if (strcmp(line, shown) != 0)
         tell("%s", line);

@@ -109,6 +109,8 @@ static unsigned wait_while_progressing(const struct child *child, const sigset_t
     for (uint64_t idle = 0; idle < (uint64_t)seconds_allowed(child) * TICKS_PER_SECOND;) {
         if (waitpid(child->id, status, WNOHANG) != 0)
             return 0;
+        if (child->options->limits.is_cancelled && *child->options->limits.is_cancelled)
+            break;
         if (sigtimedwait(signals, NULL, &tick) < 0 && errno == EAGAIN) {
             if (child->job->progress.is_interpreting && interpreter_ticks)
                 interpreter_ticks--;
@@ -117,8 +119,6 @@ static unsigned wait_while_progressing(const struct child *child, const sigset_t
         }
         if (cpu && cpu_seconds_used(child) >= cpu)
             return cpu;
-        if (child->options->limits.is_cancelled && *child->options->limits.is_cancelled)
-            break;
         uint64_t now = child->job->progress.call + child->job->compared;
         if (now != progress)
             idle = 0;
@@ -284,65 +284,71 @@ static const struct driver *launched_driver(const struct child_options *options)
     return NULL;
 }
 
-/* A job from its start to its outcome. The structure must not move in between. */
 struct pending_job {
     struct job job;
     struct child_options options;
+    double start_time;
     FILE *journal;
     struct child child; /* zero for a job that a launcher runs */
 };
 
-static void pending_job_begin(struct pending_job *pending)
+struct pending_job *child_begin(const struct job *job, const struct child_options *options)
 {
-    pending->journal = fdopen(memfd_create("journal", MFD_CLOEXEC), "r+");
+    struct pending_job *pending = memory_zeroed(sizeof *pending);
+    *pending = (struct pending_job){*job, *options, launch_clock(),
+                                    .journal = fdopen(memfd_create("journal", MFD_CLOEXEC), "r+")};
     if (!pending->journal)
         job_end(&pending->job, OUTCOME_FAILED, "cannot open a file: %s", strerror(errno));
-    else if (!launched_driver(&pending->options))
+    else if (!launched_driver(options))
         pending->child = begin_work(&pending->job, &pending->options, pending->journal);
+    return pending;
 }
 
-static struct outcome pending_job_end(struct pending_job *pending)
+struct outcome child_end(struct pending_job *pending, struct time_limits limits)
 {
     const struct driver *launched = launched_driver(&pending->options);
+    pending->options.limits = limits;
     if (pending->journal && launched)
         launcher_work(launched, &pending->job, &pending->options, pending->journal);
     else if (pending->journal)
         end_work(&pending->child, &pending->job);
-    struct outcome outcome = {0};
+    double end_time = pending->job.end_time > 0 ? pending->job.end_time : launch_clock();
+    struct outcome outcome = {.seconds = end_time - pending->start_time};
     collect(&pending->job, &outcome);
     if (pending->journal) {
         read_journal(pending->journal, &outcome);
         fclose(pending->journal);
     }
+    free(pending);
     return outcome;
+}
+
+void child_cancel(struct pending_job *pending)
+{
+    static const sig_atomic_t is_cancelled = 1;
+    struct outcome outcome =
+        child_end(pending, (struct time_limits){.is_cancelled = &is_cancelled});
+    outcome_free(&outcome);
 }
 
 struct outcome child_run(const struct job *job, const struct child_options *options)
 {
-    struct pending_job pending = {*job, .options = *options};
-    double start = launch_clock();
-    pending_job_begin(&pending);
-    struct outcome outcome = pending_job_end(&pending);
-    outcome.seconds = launch_clock() - start;
-    return outcome;
+    return child_end(child_begin(job, options), options->limits);
 }
 
 struct pending_job *child_begin_listing(const struct driver *driver)
 {
-    struct pending_job *pending = memory_zeroed(sizeof *pending);
-    pending->job.requests[driver->family] =
+    struct job job = {0};
+    struct child_options options = {.silent = true};
+    job.requests[driver->family] =
         (struct device_request){.search = SEARCH_ALL, .software = driver->software};
-    pending->options = (struct child_options){.limits.all = LISTING_SECONDS, .silent = true};
-    pending->options.drivers[driver->family] = driver;
-    pending_job_begin(pending);
-    return pending;
+    options.drivers[driver->family] = driver;
+    return child_begin(&job, &options);
 }
 
 struct outcome child_end_listing(struct pending_job *listing)
 {
-    struct outcome outcome = pending_job_end(listing);
-    free(listing);
-    return outcome;
+    return child_end(listing, (struct time_limits){.all = LISTING_SECONDS});
 }
 
 const struct found_device *outcome_device(const struct outcome *outcome, enum family family)

@@ -53,6 +53,12 @@ struct child_options {
 
 struct outcome child_run(const struct job *job, const struct child_options *options);
 
+/* The same in two halves, so that several jobs can be under way. A worker on this machine runs in
+ * between, without a watchdog. Either of the last two frees the pending job. */
+struct pending_job *child_begin(const struct job *job, const struct child_options *options);
+struct outcome child_end(struct pending_job *pending, struct time_limits limits);
+void child_cancel(struct pending_job *pending);
+
 /* The changes, as struct process_options takes them, for a process that is to use these drivers.
  * Either may be NULL. The caller closes the cache once the process has ended. */
 string_list variables_for_drivers(const struct driver *const drivers[FAMILY_COUNT],
@@ -61,8 +67,7 @@ string_list variables_for_drivers(const struct driver *const drivers[FAMILY_COUN
 /* The part of child_run() that needs the driver's machine. Fills in the rest of the job. */
 void child_work(struct job *job, const struct child_options *options, FILE *journal);
 
-/* Any number of listings may be under way at once. child_end_listing() frees the listing, and gives
- * an outcome with all of the driver's devices. */
+/* A job whose outcome has all of the driver's devices. */
 struct pending_job *child_begin_listing(const struct driver *driver);
 struct outcome child_end_listing(struct pending_job *listing);
 

@@ -56,6 +56,7 @@ struct job {
     uint8_t differs;  /* no bool, since another process may leave any byte in these two */
     int output_error; /* an errno */
     uint8_t done;
+    double end_time; /* by launch_clock() on its own machine, so it never crosses a launcher */
 
     /* Or, for these, its watchdog. */
     enum outcome_kind ending;

@@ -90,8 +90,8 @@ static void drop_first_attempt(attempt_list *attempts, const struct outcome *out
     attempts->count = kept;
 }
 
-static struct device_request make_request(const struct trial_options *options,
-                                          const struct attempt *attempt)
+static void request_device(const struct trial_options *options, const struct attempt *attempt,
+                           struct job *job, struct child_options *child)
 {
     const struct driver *driver = attempt->driver;
     struct device_request request = {attempt->search, driver->software,
@@ -100,7 +100,8 @@ static struct device_request make_request(const struct trial_options *options,
     const Pb__Driver *recorded = trace_recorded_driver(options->summary, driver->family);
     if (recorded)
         device_set_names(&request.recorded, recorded);
-    return request;
+    job->requests[driver->family] = request;
+    child->drivers[driver->family] = driver;
 }
 
 /* The first family for which the worker found no device, or FAMILY_COUNT. */
@@ -131,14 +132,12 @@ static struct trial try_drivers(const struct trial_options *options, struct job 
     }
     for (bool more = trial.missing == FAMILY_COUNT; more;) {
         for (enum family family = 0; family < FAMILY_COUNT; family++) {
-            if (!attempts[family].count)
-                continue;
-            const struct attempt *attempt = &attempts[family].items[0];
-            child->drivers[family] = attempt->driver;
-            job->requests[family] = make_request(options, attempt);
+            if (attempts[family].count)
+                request_device(options, attempts[family].items, job, child);
         }
         outcome_free(&trial.outcome);
-        trial.outcome = child_run(job, child);
+        trial.outcome =
+            options->begun ? child_end(options->begun, child->limits) : child_run(job, child);
         trial.missing = take_devices(&trial, child);
         if (trial.missing != FAMILY_COUNT)
             drop_first_attempt(&attempts[trial.missing], &trial.outcome);
@@ -149,17 +148,40 @@ static struct trial try_drivers(const struct trial_options *options, struct job 
     return trial;
 }
 
+static void prepare(const struct trial_options *options, struct job *job,
+                    struct child_options *child)
+{
+    *job = (struct job){.sync = options->sync,
+                        .probes = options->probes,
+                        .fill = options->expose_unwritten ? SECOND_FILL : 0};
+    *child = (struct child_options){
+        .limits = options->limits, .log_path = options->log_path, .silent = options->silent};
+    snprintf(job->trace_path, sizeof job->trace_path, "%s", options->trace_path);
+    if (options->output_path)
+        snprintf(job->output_path, sizeof job->output_path, "%s", options->output_path);
+}
+
+struct pending_job *trial_begin(const struct trial_options *options)
+{
+    struct job job;
+    struct child_options child;
+    prepare(options, &job, &child);
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        const struct driver *driver = options->choices[family].driver;
+        if (!trace_uses_family(options->summary, family))
+            continue;
+        if (!driver || driver->launcher.count)
+            return NULL;
+        request_device(options, &(struct attempt){driver, .search = SEARCH_INDEX}, &job, &child);
+    }
+    return child_begin(&job, &child);
+}
+
 struct trial trial_run(const struct trial_options *options)
 {
-    struct job job = {.sync = options->sync,
-                      .probes = options->probes,
-                      .fill = options->expose_unwritten ? SECOND_FILL : 0};
-    struct child_options child = {
-        .limits = options->limits, .log_path = options->log_path, .silent = options->silent};
-    snprintf(job.trace_path, sizeof job.trace_path, "%s", options->trace_path);
-    if (options->output_path)
-        snprintf(job.output_path, sizeof job.output_path, "%s", options->output_path);
-
+    struct job job;
+    struct child_options child;
+    prepare(options, &job, &child);
     measure_prepare(&job);
     struct trial trial = try_drivers(options, &job, &child);
     measure_finish(&job, &child, &trial.outcome);

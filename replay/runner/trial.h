@@ -21,6 +21,7 @@ struct trial_options {
     bool expose_unwritten; /* fills such storage with another byte, and compares it too */
     const char *log_path;  /* these two as in struct child_options */
     bool silent;
+    struct pending_job *begun; /* NULL, or from trial_begin() with the same options but `limits` */
 };
 
 struct trial {
@@ -34,6 +35,10 @@ bool trace_uses_family(const struct trace_summary *summary, enum family family);
 
 /* The first driver of that family that the program used, or NULL. */
 const Pb__Driver *trace_recorded_driver(const struct trace_summary *summary, enum family family);
+
+/* Lets the worker of a trial that has an output path start early. NULL unless each of its devices
+ * is chosen, and on this machine. trial_run() or child_cancel() must follow. */
+struct pending_job *trial_begin(const struct trial_options *options);
 
 /* The caller frees the outcome. */
 struct trial trial_run(const struct trial_options *options);

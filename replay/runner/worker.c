@@ -8,6 +8,7 @@
 #include "proto/message.h"
 #include "proto/writer.h"
 #include "replay/runner/protocol.h"
+#include "shader/interpreter/launch.h"
 
 struct worker {
     struct job *job;
@@ -228,6 +229,7 @@ void worker_serve(void)
 
     if (find_devices(&worker) && *worker.job->trace_path)
         replay_trace(&worker);
+    worker.job->end_time = launch_clock();
     worker.job->done = true;
     /* A driver's exit handlers may wait for work that the program never waited for. */
     fflush(stdout);

@@ -36,9 +36,7 @@ static void show_progress(void *user, uint64_t launch, uint64_t launches, const 
 {
     const struct judging *judging = user;
     (void)launch, (void)launches;
-    char *line = text_printf("interpret %s", kernel);
-    triage_tell_progress(judging->state, judging->name, line);
-    free(line);
+    triage_tell_progress(judging->state, judging->name, "interpret", kernel);
 }
 
 static void note_faults(struct launch_record *record, const struct traced_launch *launch)

@@ -92,7 +92,7 @@ static bool is_wanted(const struct triage_state *state, const struct driver *dri
 static void add_devices(struct triage_state *state, const struct driver *driver,
                         struct pending_job *listing)
 {
-    triage_tell_progress(state, driver->name, "look for devices");
+    triage_tell_progress(state, driver->name, "look for devices", NULL);
     struct outcome outcome = child_end_listing(listing);
     ARRAY_FOREACH (device, &outcome.devices)
         add_device(state, driver, device);

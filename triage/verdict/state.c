@@ -85,10 +85,10 @@ bool triage_must_stop(struct triage_state *state)
 }
 
 void triage_tell_progress(const struct triage_state *state, const char *driver,
-                          const char *experiment)
+                          const char *experiment, const char *kernel)
 {
     if (state->options->progress)
-        state->options->progress(driver, experiment);
+        state->options->progress(driver, experiment, kernel);
 }
 
 const char *call_describe(struct triage_state *state, struct call_mark call)

@@ -23,6 +23,7 @@ struct participant {
     bool has_several_drivers; /* of a recording */
     bool is_suspect;          /* the others only give a second opinion, and are never blamed */
 
+    struct early_run early; /* its first plain run, until that is needed */
     struct run first;
     struct run outlier;  /* a repeat that is unlike the first, if there was one */
     struct run snapshot; /* the first with snapshots, and a finish after all work */
@@ -58,6 +59,7 @@ struct triage_state {
     bool has_unread_output;       /* some launch may write bytes that no readback depends on */
     const char *unfinished_file;  /* the first of the results that did not reach the end, or NULL */
     struct call_mark failed_work; /* the first that the recorded driver refused, or zero */
+    uint64_t storage_bytes;       /* of all that the trace touches */
     struct code_cache code;
     struct map imprecisions; /* struct kernel_imprecision, by kernel */
     struct judgement *recording;
@@ -104,7 +106,7 @@ bool launches_are_examined(const struct triage_state *state, uint64_t last_call)
 bool triage_must_stop(struct triage_state *state);
 
 void triage_tell_progress(const struct triage_state *state, const char *driver,
-                          const char *experiment);
+                          const char *experiment, const char *kernel);
 
 /* "call 12 clEnqueueNDRangeKernel of kernel blur" */
 const char *call_describe(struct triage_state *state, struct call_mark call);

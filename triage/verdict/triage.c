@@ -21,6 +21,7 @@ static void read_trace(struct triage_state *state)
     struct trace *trace = state->options->trace;
     struct inventory *inventory = inventory_create(state->options->report->facts);
     inventory_limit(inventory, INVENTORY_LIVING);
+    struct map roots = {0};
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {
         const struct step *step = dependencies_step(&state->dependencies, inventory, call);
@@ -28,11 +29,16 @@ static void read_trace(struct triage_state *state)
             if (transfer->payload->role == PAYLOAD_READBACK)
                 ARRAY_PUSH(&state->readbacks, transfer->origin);
         }
+        ARRAY_FOREACH (access, &step->accesses) {
+            if (!map_put(&roots, access->storage.root, state))
+                state->storage_bytes = multiply_add(1, state->storage_bytes, access->root_size);
+        }
         if (call->error && call->function->flags & FUNCTION_WORK && !state->failed_work.number)
             state->failed_work = call_mark(call);
     }
     dependencies_finish(&state->dependencies, trace);
     inventory_destroy(inventory);
+    map_free(&roots, NULL);
     command_list causes = dependencies_slice_of_all(&state->dependencies, state->readbacks.items,
                                                     state->readbacks.count);
     ARRAY_FOREACH (command, &causes)

@@ -32,8 +32,8 @@ struct triage_options {
     unsigned seconds; /* after which no experiment begins; 0 for the default */
     /* May be NULL. Once it is set, triage ends with what it has. */
     const volatile sig_atomic_t *is_interrupted;
-    /* Told of each experiment as it starts. May be NULL. */
-    void (*progress)(const char *driver, const char *experiment);
+    /* May be NULL. Told of each experiment as it starts, and then of any kernel that it runs. */
+    void (*progress)(const char *driver, const char *experiment, const char *kernel);
 };
 
 /* A row of the table behind a verdict. */

@@ -17,9 +17,15 @@ enum { DEFAULT_REPEATS = 5 };
 /* Seconds for a call: until some driver has finished, after that, and before blaming a hang. */
 enum { FIRST_TIMEOUT = 60, USUAL_TIMEOUT = 3, LAST_TIMEOUT = 10 };
 
-static struct run replay_plainly(struct triage_state *state, const struct participant *participant)
+static struct plan plain_plan(struct participant *participant)
 {
-    return triage_replay(state, participant, "replay", &(struct plan){.keeps_uploads = true});
+    return (struct plan){.keeps_uploads = true, .early = &participant->early};
+}
+
+static struct run replay_plainly(struct triage_state *state, struct participant *participant)
+{
+    struct plan plan = plain_plan(participant);
+    return triage_replay(state, participant, "replay", &plan);
 }
 
 static const struct launch_record *find_endless_launch(const struct triage_state *state)
@@ -268,21 +274,53 @@ static void judge_lone_device(struct triage_state *state, bool of_hardware)
         snapshots_judge_the_rest(state, lone);
 }
 
-void devices_run(struct triage_state *state)
+static bool is_software_suspect(const struct participant *participant)
+{
+    return participant->kind == PARTICIPANT_DEVICE && participant->on_cpu &&
+           participant->is_suspect;
+}
+
+/* A driver compiles on one core, so the next few can do that meanwhile. The recorded driver may
+ * need no plain run. */
+static void begin_next_drivers(struct triage_state *state, struct participant *current)
+{
+    enum { MAX_EARLY_RUNS = 3, SHARE_OF_MEMORY = 32 };
+    const struct participant *end = state->participants.items + state->participants.count;
+    if (state->storage_bytes > device_memory_limit() / SHARE_OF_MEMORY || triage_must_stop(state))
+        return;
+    unsigned count = 0;
+    for (struct participant *next = current + 1; next < end && count < MAX_EARLY_RUNS; next++) {
+        struct plan plan = plain_plan(next);
+        if (is_software_suspect(next) && !next->is_recorded && !next->early.job)
+            next->early = early_run_begin(state, next, &plan);
+        count += next->early.job != NULL;
+    }
+}
+
+static void examine_software(struct triage_state *state)
 {
     bool may_hang =
         state->dependencies.in_flight.number || triage_find(state, VERDICT_APPLICATION, NULL);
     state->min_timeout = may_hang ? USUAL_TIMEOUT : FIRST_TIMEOUT;
     ARRAY_FOREACH (participant, &state->participants) {
         /* After an overrun, no driver can be judged. */
-        if (participant->kind != PARTICIPANT_DEVICE || !participant->on_cpu ||
-            !participant->is_suspect || state->guards == PROBE_FAULTY)
+        if (!is_software_suspect(participant) || state->guards == PROBE_FAULTY)
             continue;
+        /* A worker that hangs would take the cores from the others. */
+        if (!state->dependencies.in_flight.number && !has_unsafe_launch(state->recording))
+            begin_next_drivers(state, participant);
         examine(state, participant);
         if (run_finished(&participant->first) &&
             participant->first.seconds < SECONDS_WORTH_REPEATING)
             probes_run_early(state);
     }
+    ARRAY_FOREACH (participant, &state->participants)
+        early_run_cancel(&participant->early);
+}
+
+void devices_run(struct triage_state *state)
+{
+    examine_software(state);
     state->min_timeout = MAX(state->min_timeout, LAST_TIMEOUT);
     judge_lone_device(state, false);
     probes_run(state, OUTCOME_FINISHED);

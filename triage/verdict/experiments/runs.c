@@ -84,23 +84,18 @@ static struct device_choice device_for_other_api(const struct triage_state *stat
     return chosen ? chosen->choice : (struct device_choice){0};
 }
 
-struct run triage_replay(struct triage_state *state, const struct participant *participant,
-                         const char *experiment, const struct plan *plan)
+static struct trial_options options_for(const struct triage_state *state,
+                                        const struct participant *participant,
+                                        const struct plan *plan, const char *path)
 {
-    static const struct run left_out = {OUTCOME_FAILED, .function = "", "triage had to stop"};
-    if (triage_must_stop(state))
-        return left_out;
-    triage_tell_progress(state, participant->name, experiment);
-    state->result.replays++;
-
-    struct run run = {.path = temporary_file_path()};
+    static const driver_list no_drivers;
     struct trial_options options = {
-        .drivers = &(driver_list){0},
+        .drivers = &no_drivers,
         .trace_path = state->options->trace_path,
         .summary = state->summary,
         .sync = plan->sync,
         .probes = plan->probes,
-        .output_path = run.path,
+        .output_path = path,
         .limits = limits_for(state, participant),
         .silent = true,
     };
@@ -110,10 +105,46 @@ struct run triage_replay(struct triage_state *state, const struct participant *p
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         options.choices[family] = device_for_other_api(state, family);
     options.choices[participant->family] = participant->choice;
+    return options;
+}
 
+struct early_run early_run_begin(const struct triage_state *state,
+                                 const struct participant *participant, const struct plan *plan)
+{
+    const char *path = temporary_file_path();
+    struct trial_options options = options_for(state, participant, plan, path);
+    return (struct early_run){trial_begin(&options), path};
+}
+
+void early_run_cancel(struct early_run *run)
+{
+    if (run->job) {
+        child_cancel(run->job);
+        unlink(run->path);
+    }
+    run->job = NULL;
+}
+
+struct run triage_replay(struct triage_state *state, const struct participant *participant,
+                         const char *experiment, const struct plan *plan)
+{
+    static const struct run left_out = {OUTCOME_FAILED, .function = "", "triage had to stop"};
+    if (triage_must_stop(state))
+        return left_out;
+    triage_tell_progress(state, participant->name, experiment, NULL);
+    state->result.replays++;
+
+    struct early_run early = {0};
+    if (plan->early) {
+        early = *plan->early;
+        plan->early->job = NULL;
+    }
+    struct run run = {.path = early.job ? early.path : temporary_file_path()};
+    struct trial_options options = options_for(state, participant, plan, run.path);
+    options.begun = early.job;
     double start = launch_clock();
     struct trial trial = trial_run(&options);
-    run.seconds = launch_clock() - start;
+    run.seconds = MAX(launch_clock() - start, trial.outcome.seconds);
     take_trial(state, &run, &trial);
     outcome_free(&trial.outcome);
     if (run_finished(&run) && participant->is_suspect && !participant->first.path &&

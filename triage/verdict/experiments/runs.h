@@ -14,10 +14,17 @@ struct run_comparison {
     struct difference first; /* if they are close or different; its strings are escaped */
 };
 
+/* A replay that goes on while triage does other things. */
+struct early_run {
+    struct pending_job *job; /* NULL if there is none */
+    const char *path;
+};
+
 struct plan {
     struct sync_plan sync;
     struct probes probes;
-    bool keeps_uploads; /* in its results, so that the interpreter can judge them */
+    bool keeps_uploads;      /* in its results, so that the interpreter can judge them */
+    struct early_run *early; /* may be NULL; one with the same plan, which the replay takes over */
 };
 
 struct run {
@@ -36,6 +43,10 @@ struct run {
 
 struct run triage_replay(struct triage_state *state, const struct participant *participant,
                          const char *experiment, const struct plan *plan);
+
+struct early_run early_run_begin(const struct triage_state *state,
+                                 const struct participant *participant, const struct plan *plan);
+void early_run_cancel(struct early_run *run);
 
 /* Deletes the file that holds the run's results. */
 void run_discard(const struct run *run);
