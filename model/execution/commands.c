@@ -10,8 +10,11 @@ static struct contents_root *root_of(struct execution *execution, const struct e
 
 struct device_memory *effect_memory(struct execution *execution, const struct effect *effect)
 {
-    return contents_memory(&execution->contents, root_of(execution, effect),
-                           __builtin_ctz(effect->levels), effect->size);
+    struct device_memory *memory = contents_memory(&execution->contents, root_of(execution, effect),
+                                                   __builtin_ctz(effect->levels), effect->size);
+    if (memory && effect->storage.image.width)
+        memory->may_hold_floats = true;
+    return memory;
 }
 
 static void set_state(struct execution *execution, const struct effect *effect, unsigned state)

@@ -16,11 +16,16 @@ static const uint8_t *texel_of(const struct delivery *delivery, uint64_t packed)
     return delivery->data + index * delivery->given.size;
 }
 
+/* Unless the delivery is converted. */
+static const uint8_t *bytes_of(const struct delivery *delivery, struct region_run run)
+{
+    return delivery->data + run.packed - delivery->packed.start;
+}
+
 static void write_run(const struct delivery *delivery, struct region_run run)
 {
     if (!delivery->is_converted)
-        device_memory_write(delivery->memory, run.at,
-                            delivery->data + run.packed - delivery->packed.start, run.length);
+        device_memory_write(delivery->memory, run.at, bytes_of(delivery, run), run.length);
     for (uint64_t i = 0; delivery->is_converted && i < run.length; i += delivery->format.size)
         texel_write(delivery->memory, run.at + i, &delivery->format,
                     texel_of(delivery, run.packed + i), &delivery->given);
@@ -30,8 +35,7 @@ static void write_run(const struct delivery *delivery, struct region_run run)
 static bool is_as_expected(const struct delivery *delivery, struct region_run run)
 {
     return !delivery->is_converted &&
-           device_memory_holds(delivery->memory, run.at,
-                               delivery->data + run.packed - delivery->packed.start, run.length);
+           device_memory_holds(delivery->memory, run.at, bytes_of(delivery, run), run.length);
 }
 
 static void doubt_unexpected_words(const struct delivery *delivery, struct region_run run)
@@ -53,15 +57,20 @@ void delivery_compare(const struct delivery *delivery, struct region_run run,
         comparison->compared += run.length;
         return;
     }
-    if (!size)
-        device_memory_compare(delivery->memory, run.at,
-                              delivery->data + run.packed - delivery->packed.start, run.length,
+    if (!size) {
+        device_memory_compare(delivery->memory, run.at, bytes_of(delivery, run), run.length,
                               comparison);
-    for (uint64_t i = 0; size && run.packed % size == 0 && delivery->packed.start % size == 0 &&
-                         i + size <= run.length;
-         i += size)
+        return;
+    }
+    if (run.packed % size || delivery->packed.start % size)
+        return;
+    for (uint64_t i = 0; i + size <= run.length; i += size)
         texel_compare(delivery->memory, run.at + i, &delivery->format,
                       texel_of(delivery, run.packed + i), &delivery->given, comparison);
+    uint64_t length = device_memory_length(delivery->memory, range_at(run.at, run.length));
+    if (!delivery->is_converted)
+        freedom_compare_variation(delivery->memory, range_at(run.at, length),
+                                  bytes_of(delivery, run), comparison);
 }
 
 /* The driver's bytes replace those that were in doubt. In a readback, an exact byte that differs
@@ -73,7 +82,7 @@ static void learn_run(struct execution *execution, const struct delivery *delive
     if (is_as_expected(delivery, run))
         return;
     struct device_memory *memory = delivery->memory;
-    const uint8_t *data = delivery->data + run.packed - delivery->packed.start;
+    const uint8_t *data = bytes_of(delivery, run);
     bool departs = false;
     for (uint64_t i = 0; i < run.length && run.at + i < memory->size; i++) {
         uint8_t *state = &memory->states[run.at + i];

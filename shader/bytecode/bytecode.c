@@ -26,6 +26,16 @@ static bool has_fast_operations(const struct module *module)
     return false;
 }
 
+/* Only the types that the entry point uses are laid out. */
+static bool has_float_type(const struct data_types *types)
+{
+    MAP_FOREACH (entry, &types->known) {
+        if (((const struct data_type *)entry->value)->op == SpvOpTypeFloat)
+            return true;
+    }
+    return false;
+}
+
 struct bytecode *bytecode_create(const struct module *module,
                                  const struct bytecode_options *options, char **error)
 {
@@ -45,6 +55,7 @@ struct bytecode *bytecode_create(const struct module *module,
         }
         find_memory_uses(bytecode, &registers);
         find_group_uses(bytecode);
+        bytecode->has_floats = has_float_type(&bytecode->types);
         find_regroupings(bytecode, &registers);
         allocate_registers(bytecode, &registers);
         bound_folded_constants(bytecode);

@@ -171,6 +171,7 @@ struct bytecode {
 
     uint32_t group_size[3]; /* zero if the launch chooses, and so is the next */
     uint32_t subgroup_size;
+    bool has_floats;
     bool has_fast_math;
     bool has_finite_math;
     bool is_reducible; /* each loop has one entry */

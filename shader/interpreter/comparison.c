@@ -38,13 +38,13 @@ bool device_memory_holds(const struct device_memory *memory, uint64_t offset, co
            memcmp(memory->data + offset, bytes, size) == 0;
 }
 
-/* Nothing promises the sign of a zero, and the bytes do not say whether they are a float. */
+/* Nothing promises the sign of a float's zero, and the bytes do not say where a float lies. */
 static bool are_zeros(const struct device_memory *memory, uint64_t at, const uint8_t *actual,
                       uint64_t before)
 {
     enum { SIGN = 0x80 };
-    return before && at % 2 && ((memory->data[at] | *actual) & ~SIGN) == 0 &&
-           !memory->data[at - 1] && !actual[-1];
+    return memory->may_hold_floats && before && at % 2 &&
+           ((memory->data[at] | *actual) & ~SIGN) == 0 && !memory->data[at - 1] && !actual[-1];
 }
 
 unsigned compare_number(const struct device_memory *memory, uint64_t at, const uint8_t *actual,

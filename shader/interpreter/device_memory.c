@@ -96,6 +96,7 @@ void device_memory_copy(struct device_memory *to, uint64_t offset, const struct 
     if (!size)
         return;
     freedom_forget(to);
+    to->may_hold_floats |= from->may_hold_floats;
     memmove(to->data + offset, from->data + range.start, size);
     memmove(to->states + offset, from->states + range.start, size);
     /* Only whole words take their bounds along, and a double must stay aligned. */

@@ -207,17 +207,29 @@ static void apply_taint(struct touched_memory *touched, unsigned taint)
         device_memory_taint(touched->memory, RANGE_ALL, taint);
 }
 
+static bool may_write_floats(const struct run *run)
+{
+    ARRAY_FOREACH (touched, &run->touched) {
+        if ((*touched)->memory->may_hold_floats)
+            return true;
+    }
+    return run->bytecode->has_floats;
+}
+
 static void finish(struct run *run, bool is_whole)
 {
+    bool writes_floats = may_write_floats(run);
     bool is_free =
         run->launch->has_free_grid || run->has_free_outputs || shares_with_unknown_group(run);
     ARRAY_FOREACH (each, &run->touched) {
         struct touched_memory *touched = *each;
         if (is_free || run->guesses_groups || run->guesses_subgroups)
             touched->may_differ_anywhere = true;
-        if (memory_may_be_written(touched))
+        if (memory_may_be_written(touched)) {
             apply_taint(touched,
                         is_whole ? touched->taint | (is_free ? BYTE_FREE : 0) : BYTE_UNKNOWN);
+            touched->memory->may_hold_floats |= writes_floats;
+        }
         range_set_free(&touched->uncertain.values);
         history_free(&touched->history);
         free(touched->tallies);

@@ -10,6 +10,7 @@ static void assign(struct device_memory *to, const struct device_memory *from)
     memcpy(to->data, from->data, from->size);
     memcpy(to->states, from->states, from->size);
     memcpy(to->bounds, from->bounds, roundup(from->size, sizeof *from->bounds));
+    to->may_hold_floats = from->may_hold_floats;
     freedom_forget(to);
     freedom_share(to, from);
 }

@@ -93,6 +93,33 @@ def test_wrong_texels():
     triage(trace, "driver", PATIENT)
 
 
+def test_wrong_texels_after_a_native_function():
+    for edit, verdict in (("3.0f", "3.1f"), "inconclusive"), (("3.0f", "3.0005f"), "precision"):
+        trace = scene("native_texels", env=faulty("cl", "miscompile", edit=edit))
+        triage(trace, verdict, PATIENT, env=configure_faulty("cl", "miscompile", edit=edit))
+
+
+@pytest.mark.parametrize("bit", ["0x8000u", "0x80000000u"])
+def test_wrong_bit_where_a_float_would_have_its_sign(bit):
+    edit = "i << 16", f"(i << 16 | {bit})"
+    source = """kernel void masks(global uint *a)
+{
+    uint i = get_global_id(0);
+    a[i] = i ? i : i << 16;
+}
+//! buffer uint 256 zero
+//! launch 256 / 64
+"""
+    trace = record_source(source, env=faulty("cl", "miscompile", edit=edit))
+    triage(trace, "driver", PATIENT, env=configure_faulty("cl", "miscompile", edit=edit))
+
+
+def test_other_zero_that_integer_code_passes_on():
+    edit = "x[i] * 0.0", "-(x[i] * 0.0)"
+    report = gpusync_json("sanitize", "--compare", scene("zeros_copied_as_integers", edit))
+    assert (report["readbacks"]["compared"], report["readbacks"]["not_allowed"]) == (1024, 0)
+
+
 def test_chaos_in_one_api_of_a_trace_with_both():
     triage(scene("both_apis"), HEALTHY, PATIENT)
     trace = scene("both_apis", env=faulty("cl", "miscompile", edit=WRONG_CHAOS))

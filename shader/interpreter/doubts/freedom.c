@@ -202,15 +202,19 @@ static void judge_by_writes(const struct device_memory *memory, struct range ran
         convict(comparison, &unlike);
 }
 
+void freedom_compare_variation(const struct device_memory *memory, struct range range,
+                               const uint8_t *actual, struct comparison *comparison)
+{
+    if (!memory->freedom || !memory->freedom->has_variation)
+        return;
+    struct word_distances distances = measure(memory, range, actual);
+    comparison->is_unlikely |= is_unlikely(&memory->freedom->variation, &distances);
+}
+
 void freedom_judge(const struct device_memory *memory, struct range range, const uint8_t *actual,
                    struct comparison *comparison)
 {
-    const struct freedom *freedom = memory->freedom;
-    uint64_t size = range.end - range.start;
-    if (freedom->writes.any_words < size / WORD)
+    if (memory->freedom->writes.any_words < (range.end - range.start) / WORD)
         judge_by_writes(memory, range, actual, comparison);
-    if (freedom->has_variation) {
-        struct word_distances distances = measure(memory, range, actual);
-        comparison->is_unlikely |= is_unlikely(&freedom->variation, &distances);
-    }
+    freedom_compare_variation(memory, range, actual, comparison);
 }

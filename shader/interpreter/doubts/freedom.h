@@ -46,3 +46,6 @@ uint64_t count_free_words(const struct device_memory *memory);
 /* Adds to the comparison a driver's bytes for a range of a memory that has a freedom. */
 void freedom_judge(const struct device_memory *memory, struct range range, const uint8_t *actual,
                    struct comparison *comparison);
+/* The part of that which holds for texels too: it only sets `is_unlikely`. Any memory will do. */
+void freedom_compare_variation(const struct device_memory *memory, struct range range,
+                               const uint8_t *actual, struct comparison *comparison);

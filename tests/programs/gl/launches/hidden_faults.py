@@ -121,6 +121,32 @@ def image_result():
     image.read()
 
 
+def native_texels():
+    import pyopencl as cl
+
+    context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+    queue, texels = cl.CommandQueue(context), numpy.zeros((16, 16, 4), "f4")
+    source = """kernel void shade(write_only image2d_t image)
+    {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        write_imagef(image, at, (float4)(native_rsqrt(at.x + 16.0f * at.y + 1) * 3.0f));
+    }"""
+    form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    image = cl.Image(context, cl.mem_flags.WRITE_ONLY, form, shape=(16, 16))
+    cl.Program(context, source).build(cache_dir=False).shade(queue, (16, 16), None, image)
+    cl.enqueue_copy(queue, texels, image, origin=(0, 0), region=(16, 16))
+
+
+def zeros_copied_as_integers():
+    a, x = words(0), floats()
+    launch(shader("x[i] = x[i] * 0.0;"))
+    x.bind_to_storage_buffer(1)
+    source = HEADER.partition("layout(std430, binding = 2)")[0]
+    copy = "void main() { a[gl_GlobalInvocationID.x] = b[gl_GlobalInvocationID.x]; }"
+    launch(gl.compute_shader(source + copy))
+    a.read()
+
+
 def both_apis():
     import pyopencl as cl
 
