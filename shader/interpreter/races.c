@@ -371,6 +371,14 @@ INLINE bool keep_as_first_read(const struct run *run, const struct access_histor
     return true;
 }
 
+/* An invocation's atomic does not stand for its plain read, nor the reverse: each conflicts with
+ * accesses that the other does not. */
+INLINE bool hides_own_access(const struct run *run, uint64_t earlier, uint64_t later)
+{
+    return !((earlier ^ later) >> run->lane_shift) && (earlier ^ later) & STAMP_ACTION &&
+           (earlier & STAMP_ACTION) != ACTION_ATOMIC_READ;
+}
+
 /* For all but plain writes. Of those that nothing orders, the first stays, and so does one from
  * another group. */
 INLINE bool check_other(struct worker *worker, const struct lane_access *access, uint64_t granule,
@@ -381,10 +389,15 @@ INLINE bool check_other(struct worker *worker, const struct lane_access *access,
     access_stamp *writer = history_cell(history, PLANE_WRITER, granule);
     uint64_t first = history_stamp(history, PLANE_FIRST, granule);
     uint64_t second = history_stamp(history, PLANE_SECOND, granule);
-    if (is_ordered(worker, first, stamp, access) || is_ordered_by_atomics(worker, first, access))
+    if (is_ordered(worker, first, stamp, access) || is_ordered_by_atomics(worker, first, access)) {
+        if (UNLIKELY(hides_own_access(worker->run, first, stamp)) &&
+            is_ordered(worker, second, stamp, access))
+            second = put_stamp(history_cell(history, PLANE_SECOND, granule), first, is_own);
         first = put_stamp(history_cell(history, PLANE_FIRST, granule), stamp, is_own);
-    else if (!second || !((first ^ second) >> group_shift) || access->place->space == SPACE_SHARED)
+    } else if (!second || !((first ^ second) >> group_shift) ||
+               access->place->space == SPACE_SHARED) {
         second = put_stamp(history_cell(history, PLANE_SECOND, granule), stamp, is_own);
+    }
     uint64_t earlier[] = {*writer, first, second};
     bool may_differ = access->place->may_be_stale && (earlier[0] & STAMP_ACTION) == ACTION_WRITE;
     for (size_t i = 0; i < LENGTH_OF(earlier); i++) {

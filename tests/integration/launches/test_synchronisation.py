@@ -110,6 +110,18 @@ def test_fence_with_variable_flags(barrier):
     assert faults(sanitize(trace_of(body % "GLOBAL", [0] * 8), status=1)) == [("data-race", 3)]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "data[1 + me] = me ? 0 : *data; %s atomic_inc(data);",
+        "if (!me) atomic_inc(data); %s data[1 + me] = *data & 2;",
+    ],
+)
+def test_read_and_atomic_of_one_work_item_do_not_hide_each_other(body):
+    assert faults(sanitize(trace_of(body % "", [0] * 9))) == [("data-race", 2)]
+    assert not sanitize(trace_of(body % "barrier(CLK_GLOBAL_MEM_FENCE);", [0] * 9))["findings"]
+
+
 def test_atomics_that_only_read_do_not_race_with_plain_reads():
     body = """
         data[1 + me] = data[0];
