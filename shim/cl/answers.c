@@ -101,12 +101,22 @@ const char *cl_platform_of(struct frame *frame, cl_program program)
     return devices.count ? describe_device(frame, elements_at(devices, 0)).platform : "";
 }
 
+static _Atomic cl_device_type device_types;
+
+bool cl_devices_are_cpus(void)
+{
+    return (device_types & ~(cl_device_type)CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU;
+}
+
 void cl_record_devices(struct frame *frame, cl_context context)
 {
     struct elements devices = ask_devices(frame, FN_clGetContextInfo, context, CL_CONTEXT_DEVICES);
     for (size_t i = 0; i < devices.count; i++) {
         Pb__Driver driver = describe_device(frame, elements_at(devices, i));
         recorder_driver(&driver);
+        const cl_device_type *type =
+            ask_object(frame, FN_clGetDeviceInfo, elements_at(devices, i), CL_DEVICE_TYPE);
+        device_types |= *type ? *type : CL_DEVICE_TYPE_ALL;
     }
 }
 

@@ -45,6 +45,8 @@ void *cl_ask(struct frame *frame, enum function_id id, const uint64_t *subject, 
 /* The platform's name, which lives in the frame. */
 const char *cl_platform_of(struct frame *frame, cl_program program);
 void cl_record_devices(struct frame *frame, cl_context context);
+/* Of all the contexts so far. Any thread may ask, with or without the lock. */
+bool cl_devices_are_cpus(void);
 void cl_attach_build_logs(struct frame *frame, cl_program program);
 void cl_attach_kernel_names(struct frame *frame);
 

@@ -246,6 +246,7 @@ static void enter_map(struct frame *frame, struct cl_accesses accesses)
         .storage = CL_IDENTITY | mapping->root,
         .stored = access->stored,
         .has_results = cl_memory_may_hold_results(access->memory),
+        .device_is_cpu = cl_devices_are_cpus(),
         .is_invalidated = flags & CL_MAP_WRITE_INVALIDATE_REGION,
         .is_newly_allocated = true,
         .unsure = cl_memory_writes(access->memory)->unsure,

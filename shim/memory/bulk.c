@@ -1,5 +1,6 @@
 #include "shim/memory/bulk.h"
 
+#include "base/memory.h"
 #include "base/thread.h"
 #include "shim/memory/cost.h"
 
@@ -60,6 +61,24 @@ static void copy_part(struct range part, void *context)
 void bulk_copy(void *to, const void *from, uint64_t size)
 {
     bulk_read((struct range){0, size}, copy_part, &(struct pair){from, .to = to});
+}
+
+static void copy_unless_zeros(struct range part, void *context)
+{
+    static const unsigned char zeros[GRAIN];
+    const struct pair *pair = context;
+    PIECE_FOREACH (grain, part) {
+        grain = part_of(grain, 0, GRAIN);
+        if (memcmp(pair->from + grain.start, zeros, grain.end - grain.start) != 0)
+            copy_part(grain, context);
+    }
+}
+
+void *bulk_duplicate(const void *from, uint64_t size)
+{
+    unsigned char *copy = memory_zeroed(size);
+    bulk_read((struct range){0, size}, copy_unless_zeros, &(struct pair){from, .to = copy});
+    return copy;
 }
 
 static void compare_part(struct range part, void *context)

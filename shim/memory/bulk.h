@@ -11,6 +11,8 @@ typedef void (*bulk_visitor)(struct range part, void *context);
 void bulk_read(struct range range, bulk_visitor read, void *context);
 
 void bulk_copy(void *to, const void *from, uint64_t size);
+/* A large copy's pages of zeros take no memory. The caller frees it. */
+void *bulk_duplicate(const void *from, uint64_t size);
 
 /* Calls `visit`, in order, with parts of the range of offsets that together hold every difference
  * between the two. */

@@ -11,8 +11,9 @@ static unsigned whole_registrations;
 static struct {
     struct range pages;
     uint64_t storage;
+    uint64_t suspension;
 } lingering[4];
-static size_t oldest_lingering;
+static uint64_t suspensions;
 
 /* Starts of ranges that were much written while they lingered, as by a device that is the CPU. Its
  * faults cost more than protecting them anew. */
@@ -131,11 +132,28 @@ static bool protect(struct tracker *tracker, struct range pages)
     return dirty_pages_track(pages, vmas);
 }
 
+/* Empty once any of them have been claimed or released. */
+static struct range suspended_pages(uint64_t suspension)
+{
+    size_t index = suspension % LENGTH_OF(lingering);
+    return lingering[index].suspension == suspension ? lingering[index].pages
+                                                     : (struct range){0, 0};
+}
+
+bool tracker_can_resume(uint64_t suspension)
+{
+    return !range_is_empty(suspended_pages(suspension));
+}
+
 void tracker_start(struct tracker *tracker, struct range pages)
 {
     if (range_is_empty(pages) || running.count == MAX_TRACKERS || !dirty_pages_are_supported())
         return;
     tracker->registered = pages;
+    if (range_covers(suspended_pages(tracker->resumes), pages))
+        tracker->pages = pages;
+    else
+        tracker->resumes = 0;
     struct range_set protected = {0};
     claim_lingering(pages, &protected);
     ARRAY_FOREACH (other, &running) {
@@ -144,12 +162,13 @@ void tracker_start(struct tracker *tracker, struct range pages)
             (*other)->overlapped = tracker->overlapped = true;
         range_set_add(&protected, common);
     }
-    /* Earlier writes go to the others only: this tracker has no pages yet. */
+    /* Earlier writes go to the others only, unless this tracker has its pages already. */
     bool accepted = true;
     uint64_t reported_before = reported_bytes;
     PIECE_FOREACH (piece, pages) {
         if (range_set_cut(&protected, &piece)) {
-            if (take(tracker, piece))
+            if (take(tracker, piece) &&
+                (!tracker->resumes || dirty_pages_take_discarded(piece, report, tracker)))
                 continue;
             report(piece, tracker);
         }
@@ -204,7 +223,7 @@ void tracker_stop(struct tracker *tracker)
     release(present_registration(tracker));
 }
 
-void tracker_suspend(struct tracker *tracker, uint64_t storage)
+uint64_t tracker_suspend(struct tracker *tracker, uint64_t storage)
 {
     struct range pages = tracker->pages;
     bool lingers = !range_is_empty(pages) && !tracker->overlapped && !tracker->is_programs_memory;
@@ -212,13 +231,15 @@ void tracker_suspend(struct tracker *tracker, uint64_t storage)
         lingers &= much_written[i] != pages.start;
     if (!lingers) {
         tracker_stop(tracker);
-        return;
+        return 0;
     }
-    size_t index = oldest_lingering++ % LENGTH_OF(lingering);
+    size_t index = ++suspensions % LENGTH_OF(lingering);
     release(take_lingering(index));
     remove_from_running(tracker);
     lingering[index].pages = pages;
     lingering[index].storage = storage;
+    lingering[index].suspension = suspensions;
+    return suspensions;
 }
 
 void tracker_release(uint64_t storage)

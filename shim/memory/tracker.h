@@ -14,6 +14,9 @@ struct tracker {
     dirty_pages_report written;
     void *owner;
     bool is_programs_memory; /* which the program may remap or discard meanwhile */
+    /* From tracker_suspend(), to be told at the start what was written since. tracker_start()
+     * clears it if that is not known. */
+    uint64_t resumes;
 
     struct range pages; /* addresses; empty if they were refused, or the kernel has lost track */
     struct range registered;
@@ -34,8 +37,10 @@ uint64_t tracker_clock(void);
 void tracker_stop(struct tracker *tracker);
 
 /* The same, but a driver's pages may stay protected until tracker_release(), which makes another
- * start nearly free. `storage` is any number but 0. */
-void tracker_suspend(struct tracker *tracker, uint64_t storage);
+ * start nearly free. `storage` is any number but 0. Returns a number for the suspension, or 0 if
+ * the pages do not stay protected. */
+uint64_t tracker_suspend(struct tracker *tracker, uint64_t storage);
+bool tracker_can_resume(uint64_t suspension);
 void tracker_release(uint64_t storage);
 
 /* In the child of a fork. */

@@ -3,7 +3,10 @@
 #include "shim/memory/stale.h"
 #include "shim/memory/watch/state.h"
 
-static struct watch *ended; /* payloads may still point into their copies */
+/* Of the copies that wait for their storage to be mapped again. */
+enum { KEPT_COPY_BUDGET = 256 << 20 };
+
+static struct watch *ended; /* newest first; payloads may still point into their copies */
 
 static struct range watch_range(const struct watch *watch, uint64_t offset, uint64_t size)
 {
@@ -15,9 +18,13 @@ static struct range watch_range(const struct watch *watch, uint64_t offset, uint
 static unsigned char *reclaim(uint64_t call, uint64_t wanted_size)
 {
     unsigned char *spare = NULL;
+    uint64_t kept = 0;
     for (struct watch **link = &ended; *link;) {
         struct watch *watch = *link;
-        if (watch->referenced_by >= call) {
+        bool keeps =
+            tracker_can_resume(watch->suspension) && kept + watch->size <= KEPT_COPY_BUDGET;
+        kept += keeps ? watch->size : 0;
+        if (keeps || watch->referenced_by >= call) {
             link = &watch->next_ended;
             continue;
         }
@@ -26,9 +33,54 @@ static unsigned char *reclaim(uint64_t call, uint64_t wanted_size)
             spare = watch->copy;
         else
             free(watch->copy);
+        range_set_free(&watch->copied);
         free(watch);
     }
     return spare;
+}
+
+/* Takes over the copy that the last mapping of the same bytes left. Returns its valid parts. */
+static struct range_set inherit_copy(struct watch *watch)
+{
+    struct range_set valid = {0};
+    for (struct watch *last = ended; last; last = last->next_ended) {
+        if (tracker_can_resume(last->suspension) && last->referenced_by < watch->options.origin &&
+            last->options.storage == watch->options.storage && last->size == watch->size &&
+            watch_memory(last) == watch_memory(watch)) {
+            watch->copy = last->copy;
+            watch->suspension = last->suspension;
+            valid = last->copied;
+            last->copy = NULL;
+            last->suspension = 0;
+            last->copied = (struct range_set){0};
+            break;
+        }
+    }
+    return valid;
+}
+
+static void remove_all(struct range_set *set, const struct range_set *removed)
+{
+    RANGE_SET_FOREACH (range, removed)
+        range_set_remove(set, *range);
+}
+
+/* Once the tracker has started, and has reported what was written between the two mappings. */
+static void drop_outdated(struct watch *watch, struct range_set *inherited)
+{
+    struct range tracked = watch_offsets(watch, watch->tracker.pages);
+    if (!watch->tracker.resumes || range_is_empty(tracked))
+        range_set_free(inherited);
+    range_set_remove(inherited, (struct range){0, tracked.start});
+    range_set_remove(inherited, (struct range){tracked.end, watch->size});
+    remove_all(inherited, &watch->dirty);
+    range_set_free(&watch->dirty);
+}
+
+static bool keeps_copy(const struct watch *watch)
+{
+    return watch->options.device_is_cpu && watch->options.has_results &&
+           watch->options.kind == WATCHED_MAPPING && watch_is_packed(watch);
 }
 
 struct watch *watch_begin(const struct watch_options *options)
@@ -37,20 +89,30 @@ struct watch *watch_begin(const struct watch_options *options)
     watch->options = *options;
     watch->options.unwritten = (struct range_set){0};
     watch->size = region_size(&options->region);
-    watch->copy = reclaim(options->origin, watch->size);
+    struct range_set inherited = keeps_copy(watch) ? inherit_copy(watch) : (struct range_set){0};
+    if (watch->copy)
+        free(reclaim(options->origin, 0));
+    else
+        watch->copy = reclaim(options->origin, watch->size);
     if (options->is_invalidated)
         range_set_add(&watch->undefined, watch_whole(watch));
     RANGE_SET_FOREACH (range, &options->unwritten)
         range_set_add(&watch->undefined, range_common(*range, watch_whole(watch)));
     withheld_find(watch, &options->unwritten);
     pages_follow(watch);
+    if (watch->suspension)
+        drop_outdated(watch, &inherited);
     PIECE_FOREACH (piece, watch_whole(watch)) {
         if (range_set_cut(&watch->undefined, &piece))
             continue;
         if (options->has_results)
             range_set_add(&watch->results, piece);
-        copy_accept(watch, piece, options->has_results);
+        if (range_set_cut(&inherited, &piece))
+            range_set_add(&watch->copied, piece);
+        else
+            copy_accept(watch, piece, options->has_results);
     }
+    range_set_free(&inherited);
     /* A dirty page that was recorded whole would bring what earlier mappings withheld. */
     const struct range_set *left = stale_in_storage(options->storage);
     if (left && !options->has_results) {
@@ -65,13 +127,19 @@ void watch_end(struct watch *watch)
     if (!watch)
         return;
     /* A buffer is likely to be mapped again, at the same address. */
-    tracker_suspend(&watch->tracker, watch->options.storage);
+    uint64_t suspension = tracker_suspend(&watch->tracker, watch->options.storage);
+    watch->suspension = keeps_copy(watch) && watch->copied.list.count ? suspension : 0;
+    if (watch->suspension) {
+        remove_all(&watch->copied, &watch->dirty);
+        remove_all(&watch->copied, &watch->stale);
+    } else {
+        range_set_free(&watch->copied);
+    }
     digests_stop(&watch->digests);
     RANGE_SET_FOREACH (range, &watch->stale)
         stale_add_to_storage(watch->options.storage, watch_to_stored(watch, *range));
     copy_refund(watch);
     range_set_free(&watch->dirty);
-    range_set_free(&watch->copied);
     range_set_free(&watch->pending);
     range_set_free(&watch->results);
     range_set_free(&watch->undefined);

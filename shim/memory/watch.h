@@ -23,6 +23,7 @@ struct watch_options {
     uint64_t storage;           /* its id, as in model/access.h */
     struct region stored;       /* where the same bytes lie in the storage */
     bool has_results;           /* a device command may have written some of the present contents */
+    bool device_is_cpu;         /* so its writes dirty pages, as the host's do */
     bool is_invalidated;        /* all of a replay's contents may differ */
     bool is_newly_allocated;    /* the next has never held anything */
     struct range_set unwritten; /* where a replay's contents may differ; read by watch_begin() */

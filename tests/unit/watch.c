@@ -308,6 +308,62 @@ static void mapping_again_starts_clean(void **state)
     }
 }
 
+static const struct watch_options on_a_cpu = {.has_results = true, .device_is_cpu = true};
+
+/* The device writes even words between the mappings, and the host then puts some of them back. */
+static void tells_results_from_writes_in_each_mapping(void **state)
+{
+    (void)state;
+    enum { WORDS = MIB / 4, START = 20 };
+    uint32_t *words = (uint32_t *)(memory + START);
+    for (uint32_t round = 1; round <= 40; round++) {
+        uint32_t index = round % 4 ? next_random(WORDS / 2) * 2 : round % 8 / 4 * (WORDS - 2);
+        uint32_t before = words[index];
+        words[index] = words[index + 1] = round;
+        if (round % 10 == 5) {
+            int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+            assert_ptr_equal(mmap(memory, MIB, PROT_READ | PROT_WRITE, flags, -1, 0), memory);
+            before = 1;
+        }
+        struct watch_options options = on_a_cpu;
+        options.is_invalidated = round % 7 == 0;
+        struct watch *watch = begin(START, MIB, options);
+        words[index] = before;
+        struct totals totals = collect_all(watch);
+        assert_true(options.is_invalidated || (totals.host == 4 && totals.ambiguous == 0));
+        assert_int_equal(((uint32_t *)replayed)[index], before);
+        watch_end(watch);
+    }
+}
+
+static void mapping_again_reads_no_clean_page(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    memset(memory, 9, MIB);
+    watch_end(begin(0, MIB, on_a_cpu));
+    watch_end(begin(2 * MIB, PAGE, (struct watch_options){0}));
+    assert_int_equal(mprotect(memory + MIB / 2, PAGE, PROT_NONE), 0);
+    struct watch *watch = begin(0, MIB, on_a_cpu);
+    memory[PAGE] = 1;
+    assert_int_equal(collect_all(watch).host, 4);
+    watch_end(watch);
+}
+
+static void mapping_again_finds_a_gpus_results(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    watch_end(begin(0, MIB, (struct watch_options){.has_results = true}));
+    /* A GPU dirties no page. */
+    memory[PAGE] = 1;
+    dirty_pages_track(range_at((uintptr_t)memory, MIB), range_at((uintptr_t)memory, MIB));
+    struct watch *watch = begin(0, MIB, (struct watch_options){.has_results = true});
+    memory[PAGE] = 0;
+    assert_int_equal(collect_all(watch).host, 4);
+    watch_end(watch);
+}
+
 static void skips_the_padding_of_rows(void **state)
 {
     (void)state;
@@ -664,6 +720,7 @@ int main(void)
         TEST(leaves_results_out_of_partly_undefined_memory),
         TEST(overlapping_watches_each_see_a_write),
         TEST(mapping_again_starts_clean),
+        TEST(tells_results_from_writes_in_each_mapping),
         TEST(skips_the_padding_of_rows),
         TEST(payloads_outlive_the_watch),
         TEST(scattered_writes_make_few_payloads),
@@ -678,6 +735,8 @@ int main(void)
     };
     const struct CMUnitTest tracking_only[] = {
         TEST(knows_data_that_is_written_over_itself),
+        TEST(mapping_again_reads_no_clean_page),
+        TEST(mapping_again_finds_a_gpus_results),
         TEST(adds_a_bounded_number_of_vmas),
         TEST(leaves_nothing_registered),
         TEST(tracks_a_busy_host_pointer_without_splitting_its_vma),

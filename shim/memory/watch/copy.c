@@ -33,6 +33,11 @@ static bool charge(struct watch *watch, struct range range, uint64_t budget)
 
 void copy_fill(struct watch *watch, struct range range)
 {
+    /* Only tracked memory is sure to be the host's, which is quick to read twice. */
+    if (!watch->copy && pages_are_tracked(watch) && range_covers(range, watch_whole(watch))) {
+        watch->copy = bulk_duplicate(watch_memory(watch), watch->size);
+        return;
+    }
     unsigned char *copy = copy_of(watch) + range.start;
     if (watch_is_packed(watch))
         bulk_copy(copy, watch_memory(watch) + range.start, range.end - range.start);
@@ -58,6 +63,10 @@ void copy_accept(struct watch *watch, struct range range, bool are_results)
     range_set_remove(&watch->dirty, range);
     range_set_remove(&watch->undefined, range);
     range_set_remove(&watch->copied, range);
+    if (are_results && watch->options.kind == WATCHED_MAPPING) {
+        copy_range(watch, range);
+        return;
+    }
     PIECE_FOREACH (piece, range) {
         if ((!pages_followed_cut(watch, &piece) ||
              (are_results && may_copy_results(watch, piece))) &&

@@ -50,8 +50,8 @@ static bool tracking_may_miss_writes(const struct watch *watch)
 /* This leaves out a page that other data shares, since writes to that data would dirty it. */
 static void start_tracking(struct watch *watch)
 {
-    watch->tracker =
-        (struct tracker){mark_dirty, watch, .is_programs_memory = watch_is_programs_memory(watch)};
+    watch->tracker = (struct tracker){mark_dirty, watch, watch_is_programs_memory(watch),
+                                      .resumes = watch->suspension};
     if (dirty_pages_are_supported() && !tracking_may_miss_writes(watch))
         tracker_start(&watch->tracker, pages_within(watch_addresses(watch, watch_whole(watch))));
 }

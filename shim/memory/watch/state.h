@@ -28,6 +28,8 @@ struct watch {
     struct range_set results;   /* the device may have written it */
     struct range_set undefined; /* a replay may hold anything there */
     struct range_set stale;     /* undefined, and perhaps freed memory; the copy has it as found */
+    /* Of an ended watch's tracker, if `copied` still holds for the pages that have stayed clean. */
+    uint64_t suspension;
     struct watch *next_ended;
     bool reusable; /* its copy holds no pages that would escape the budgets */
 };

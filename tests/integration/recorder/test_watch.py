@@ -17,3 +17,7 @@ def test_exactly_the_hosts_words_are_recorded(driver, method):
 @pytest.mark.parametrize("workload", ["map", "persistent"])
 def test_large_mapping(workload, method):
     check_workload(DRIVERS[0], workload, method)
+
+
+def test_large_mapping_that_may_hold_results():
+    check_workload(DRIVERS[2], "map", "auto")
