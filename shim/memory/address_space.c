@@ -86,7 +86,8 @@ static struct vma parse_vma(char *line)
     return vma;
 }
 
-struct vma vma_find_in_listing(uint64_t address)
+/* The first line of the listing that matches, which lasts until the next read. NULL if none. */
+static char *find_line(bool (*matches)(char *line, uint64_t argument), uint64_t argument)
 {
     size_t kept = 0;
     for (size_t offset = 0, count;
@@ -95,14 +96,35 @@ struct vma vma_find_in_listing(uint64_t address)
         char *end = text + kept + count;
         for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
             *newline = '\0';
-            struct vma vma = parse_vma(line);
-            if (vma.pages.end > address)
-                return vma;
+            if (matches(line, argument))
+                return line;
         }
         kept = end - line;
         memmove(text, line, kept);
     }
-    return (struct vma){0};
+    return NULL;
+}
+
+static bool ends_after(char *line, uint64_t address)
+{
+    return parse_vma(line).pages.end > address;
+}
+
+struct vma vma_find_in_listing(uint64_t address)
+{
+    char *line = find_line(ends_after, address);
+    return line ? parse_vma(line) : (struct vma){0};
+}
+
+static bool is_request_ring(char *line, uint64_t unused)
+{
+    (void)unused;
+    return strstr(line, " /[aio]") || strstr(line, " anon_inode:[io_uring]");
+}
+
+bool process_maps_request_ring(void)
+{
+    return find_line(is_request_ring, 0) != NULL;
 }
 
 struct vma vma_find(uint64_t address)

@@ -1,5 +1,6 @@
 #include "shim/memory/watch.h"
 
+#include "shim/memory/direct_io.h"
 #include "shim/memory/stale.h"
 #include "shim/memory/watch/state.h"
 
@@ -212,6 +213,7 @@ void watch_forget_all(void)
 {
     tracker_forget_all();
     address_space_forget();
+    direct_io_forget();
     stale_forget_all();
     copy_forget_all();
 }

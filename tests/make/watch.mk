@@ -1,5 +1,5 @@
 $(BUILD)/tests/unit/watch: $(patsubst %,$(BUILD)/shim/memory/%.o,watch address_space bulk cost \
-	descriptor digests dirty_pages readable stale tracker \
+	descriptor digests direct_io dirty_pages readable stale tracker \
 	watch/changes watch/copy watch/pages watch/withheld)
 
 TEST_PROGRAMS += $(BUILD)/tests/layers/idle_cl.so

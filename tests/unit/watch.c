@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #include "shim/memory/cost.h"
+#include "shim/memory/direct_io.h"
 #include "shim/memory/tracker.h"
 #include "shim/memory/watch.h"
 #include "shim/recorder.h"
@@ -524,10 +526,7 @@ static void sees_a_write_to_pinned_pages(void **state)
     if (ring < 0)
         skip();
     struct watch *watch = begin(0, MIB, (struct watch_options){0});
-    /* Some kernels do not count the pages of a process that may lock any amount. */
-    bool is_pinned =
-        syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS, &pinned, 1) == 0 &&
-        process_has_pinned_pages();
+    bool is_pinned = syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS, &pinned, 1) == 0;
     collect_all(watch);
     /* A write that the kernel does not report, as the ring's would be. */
     memory[PAGE] = 1;
@@ -540,6 +539,81 @@ static void sees_a_write_to_pinned_pages(void **state)
     if (!is_pinned)
         skip();
     assert_int_equal(found, 4);
+}
+
+enum { FILE_SIZE = 32 << 20 };
+
+/* Of a file of sevens. */
+static int open_directly(void)
+{
+    int file = open(".", O_TMPFILE | O_RDWR | O_DIRECT, 0600);
+    memset(replayed, 7, FILE_SIZE);
+    if (file < 0 || write(file, replayed, FILE_SIZE) != FILE_SIZE) {
+        close(file);
+        skip();
+    }
+    memset(replayed, 0, FILE_SIZE);
+    return file;
+}
+
+static void *read_whole_file(void *file)
+{
+    written = pread(*(int *)file, memory, FILE_SIZE, 0) != 0;
+    return NULL;
+}
+
+static void sees_another_threads_direct_read(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, FILE_SIZE, (struct watch_options){0});
+    int file = open_directly();
+    pthread_t reader;
+    written = false;
+    assert_int_equal(pthread_create(&reader, NULL, read_whole_file, &file), 0);
+    while (!written)
+        collect_all(watch);
+    pthread_join(reader, NULL);
+    close(file);
+    collect_all(watch);
+    watch_end(watch);
+    assert_true(memory[FILE_SIZE - 1] == 7 && memcmp(replayed, memory, FILE_SIZE) == 0);
+}
+
+static void sees_a_direct_read_that_outlives_its_descriptor(void **state)
+{
+    (void)state;
+    struct watch *watch = begin(0, FILE_SIZE, (struct watch_options){0});
+    int file = open_directly();
+    aio_context_t context = 0;
+    struct iocb request = {
+        .aio_fildes = file, .aio_buf = (uintptr_t)memory, .aio_nbytes = FILE_SIZE};
+    bool is_running = syscall(SYS_io_setup, 1, &context) == 0 &&
+                      syscall(SYS_io_submit, context, 1, &(struct iocb *){&request}) == 1;
+    close(file);
+    collect_all(watch);
+    /* This waits for the read. */
+    syscall(SYS_io_destroy, context);
+    collect_all(watch);
+    watch_end(watch);
+    direct_io_forget();
+    if (!is_running)
+        skip();
+    assert_true(memory[FILE_SIZE - 1] == 7 && memcmp(replayed, memory, FILE_SIZE) == 0);
+}
+
+static void finds_a_direct_descriptor_at_any_number(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    int file = open_directly();
+    assert_true(direct_io_may_be_running());
+    assert_int_equal(fcntl(file, F_SETFL, 0), 0);
+    assert_false(direct_io_may_be_running());
+    int moved = fcntl(file, F_DUPFD, 500);
+    assert_int_equal(close(file) | fcntl(moved, F_SETFL, O_DIRECT), 0);
+    assert_true(direct_io_may_be_running());
+    close(moved);
+    assert_false(direct_io_may_be_running());
 }
 
 static size_t vmas_in_space(void)
@@ -741,6 +815,9 @@ int main(void)
         TEST(leaves_nothing_registered),
         TEST(tracks_a_busy_host_pointer_without_splitting_its_vma),
         TEST(sees_a_write_to_pinned_pages),
+        TEST(sees_another_threads_direct_read),
+        TEST(sees_a_direct_read_that_outlives_its_descriptor),
+        TEST(finds_a_direct_descriptor_at_any_number),
         TEST(survives_closed_descriptors),
         TEST(large_watch_copies_little),
     };

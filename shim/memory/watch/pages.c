@@ -1,6 +1,7 @@
 /* Which pages of a watch are dirty, and by which method that is known. */
 #include <sys/param.h>
 
+#include "shim/memory/direct_io.h"
 #include "shim/memory/watch/state.h"
 #include "shim/recorder.h"
 #include "shim/session/say.h"
@@ -44,7 +45,8 @@ static void mark_dirty(struct range pages, void *owner)
 /* A shadow's program has promised to write it only with the processor. */
 static bool tracking_may_miss_writes(const struct watch *watch)
 {
-    return watch->options.kind != WATCHED_SHADOW && process_has_pinned_pages();
+    return watch->options.kind != WATCHED_SHADOW &&
+           (direct_io_may_be_running() || process_has_pinned_pages());
 }
 
 /* This leaves out a page that other data shares, since writes to that data would dirty it. */
