@@ -72,7 +72,7 @@ static void end_run(struct run *run, const struct stale_bytes *bytes, size_t har
                     struct range_set *withheld, struct run *all_short)
 {
     /* A page that was written and has not changed shows that the host had this very data. */
-    bool is_hosts = bytes->pages_are_dirty && !range_is_empty(pages_within(run->unexplained));
+    bool is_hosts = bytes->pages == PAGES_DIRTY && !range_is_empty(pages_within(run->unexplained));
     if (run->value_count > harmless_values && !is_hosts)
         range_set_add(withheld, run->unexplained);
     for (size_t i = 0; run->value_count <= harmless_values && i < run->value_count; i++)
@@ -103,7 +103,8 @@ static struct run withhold_runs(const struct stale_bytes *bytes, size_t harmless
 
 void stale_find_withheld(const struct stale_bytes *bytes, struct range_set *withheld)
 {
-    struct run all_short = withhold_runs(bytes, HARMLESS_VALUES, withheld);
+    size_t harmless_values = bytes->pages == PAGES_CLEAN ? 0 : HARMLESS_VALUES;
+    struct run all_short = withhold_runs(bytes, harmless_values, withheld);
     uint64_t words = (bytes->addresses.end - bytes->addresses.start) / WORD;
     if (all_short.value_count > CHANCE_LIMIT && all_short.words > words / CHANCE_LIMIT)
         withhold_runs(bytes, 0, withheld);

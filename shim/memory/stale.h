@@ -6,12 +6,19 @@
 
 #include "base/range/set.h"
 
+/* What the kernel's tracking says of some bytes. */
+enum page_evidence {
+    PAGES_UNKNOWN,
+    PAGES_DIRTY, /* the host has written to each whole page among them */
+    PAGES_CLEAN, /* the host has written none of them */
+};
+
 /* Some bytes of a mapping, as they are and as the mapping first had them. */
 struct stale_bytes {
     struct range addresses;
     const unsigned char *now;
     const unsigned char *before;
-    bool pages_are_dirty; /* the host has written to each whole page among them */
+    enum page_evidence pages;
 };
 
 /* The addresses from the first byte of `now` that is not zero to the last. */

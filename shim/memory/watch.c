@@ -185,7 +185,7 @@ static void accept_results(struct watch *watch, struct range range)
 {
     pages_find_dirty(watch, range);
     if (watch->stale.list.count)
-        withheld_review(watch, range, false);
+        withheld_review_results(watch, range);
     PIECE_FOREACH (piece, range) {
         if (!range_set_cut(&watch->stale, &piece))
             copy_accept(watch, piece, true);

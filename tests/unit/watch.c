@@ -751,6 +751,31 @@ static void knows_data_that_is_written_over_itself(void **state)
     watch_end(watch);
 }
 
+/* As for fine-grained SVM, of which a kernel writes only the start. */
+static void reads_back_no_freed_constant_from_a_clean_page(void **state)
+{
+    (void)state;
+    require_dirty_pages();
+    for (size_t at = 0; at < 8 * PAGE; at += 8)
+        memcpy(memory + at, &(uint64_t){0x5ec2e75e12345678}, 8);
+    struct watch *watch = begin_new(0, 8 * PAGE);
+    watch_device_writes(watch, 0, 8 * PAGE);
+    scribble(0, PAGE);
+    watch_device_done(watch);
+    struct frame frame = {0};
+    frame_attach(&frame, (struct payload){PAYLOAD_READBACK, .size = 8 * PAGE, .data = memory});
+    watch_omit_stale(watch, &frame, 0);
+    assert_int_equal(frame.call.payload_count, 1);
+    assert_int_equal(frame.call.payloads[0].size, PAGE);
+    free(frame.call.payloads);
+    /* The host may still write that very constant. */
+    for (volatile unsigned char *byte = memory + PAGE; byte < memory + 2 * PAGE; byte++)
+        *byte = *byte;
+    collect_all(watch);
+    assert_memory_equal(replayed + PAGE, memory + PAGE, PAGE);
+    watch_end(watch);
+}
+
 static void the_listing_agrees_with_the_query(void **state)
 {
     (void)state;
@@ -809,6 +834,7 @@ int main(void)
     };
     const struct CMUnitTest tracking_only[] = {
         TEST(knows_data_that_is_written_over_itself),
+        TEST(reads_back_no_freed_constant_from_a_clean_page),
         TEST(mapping_again_reads_no_clean_page),
         TEST(mapping_again_finds_a_gpus_results),
         TEST(adds_a_bounded_number_of_vmas),

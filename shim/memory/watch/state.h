@@ -6,6 +6,7 @@
 #pragma once
 
 #include "shim/memory/digests.h"
+#include "shim/memory/stale.h"
 #include "shim/memory/tracker.h"
 #include "shim/memory/watch.h"
 
@@ -143,7 +144,9 @@ void copy_forget_all(void);
 void withheld_find(struct watch *watch, const struct range_set *unwritten);
 /* Leaves in `stale` only the bytes of the range that are still to be withheld. Returns whether any
  * are. */
-bool withheld_review(struct watch *watch, struct range range, bool pages_are_dirty);
+bool withheld_review(struct watch *watch, struct range range, enum page_evidence pages);
+/* The same after commands have written the range. */
+void withheld_review_results(struct watch *watch, struct range range);
 /* The same, except on clean pages, and marks in the trace that the host may have written them. */
 void withheld_review_written(struct watch *watch, struct range range);
 

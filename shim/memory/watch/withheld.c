@@ -69,14 +69,14 @@ void withheld_find(struct watch *watch, const struct range_set *unwritten)
         range_set_remove(left, stored);
 }
 
-bool withheld_review(struct watch *watch, struct range range, bool pages_are_dirty)
+bool withheld_review(struct watch *watch, struct range range, enum page_evidence pages)
 {
     struct range_set withheld = {0};
     PIECE_FOREACH (piece, range) {
         if (!range_set_cut(&watch->stale, &piece))
             continue;
         struct stale_bytes bytes = stale_bytes_of(watch, piece);
-        bytes.pages_are_dirty = pages_are_dirty;
+        bytes.pages = pages;
         stale_find_withheld(&bytes, &withheld);
     }
     range_set_remove(&watch->stale, range);
@@ -87,6 +87,14 @@ bool withheld_review(struct watch *watch, struct range range, bool pages_are_dir
     return has_any;
 }
 
+void withheld_review_results(struct watch *watch, struct range range)
+{
+    PIECE_FOREACH (piece, range) {
+        bool is_clean = pages_are_tracked(watch) && pages_clean_cut(watch, &piece);
+        withheld_review(watch, piece, is_clean ? PAGES_CLEAN : PAGES_UNKNOWN);
+    }
+}
+
 void withheld_review_written(struct watch *watch, struct range range)
 {
     struct range_set written = {0};
@@ -95,7 +103,7 @@ void withheld_review_written(struct watch *watch, struct range range)
             range_set_add(&written, piece);
     }
     RANGE_SET_FOREACH (piece, &written) {
-        if (withheld_review(watch, *piece, pages_are_tracked(watch)))
+        if (withheld_review(watch, *piece, pages_are_tracked(watch) ? PAGES_DIRTY : PAGES_UNKNOWN))
             recorder_gap(GAP_OF_STALE_BYTES,
                          "kept some bytes as it found them. They may be freed memory, so they are "
                          "left out; if the program did write them, a replay may differ");
