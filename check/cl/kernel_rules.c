@@ -61,6 +61,9 @@ static void check_flags(const struct launch *launch, const struct cl_access *acc
         !certainly_does(effect_of(launch, access), forbidden))
         return;
     enum likelihood breach = cl_find_use(launch->model, access, forbidden);
+    /* The model goes by the flags, and would take the object to be unwritten still. */
+    if (breach && is_read_only)
+        writes_add_possible(cl_memory_writes(access->memory), cl_memory_range(access->memory));
     const char *object = NULL;
     struct finding *finding =
         breach ? report(launch, access, CL_RULE_MEMORY_FLAGS,

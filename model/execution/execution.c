@@ -407,13 +407,13 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
         effect->mode |= command->is_held ? ACCESS_WRITES : 0;
     if (command->is_held)
         effects_make_unknown(execution, &command->effects);
+    note_unknown_functions(execution, command->call->number);
     traced->obstacle =
         execution->kernel->obstacle ? execution->kernel->obstacle : bind(execution, &launch);
     if (traced->obstacle) {
         skip_launch(execution);
         return;
     }
-    note_unknown_functions(execution, command->call->number);
     traced->doubt = execution->doubt = doubt_of(execution);
     if (execution->options.bound)
         execution->options.bound(execution->options.user, &launch);

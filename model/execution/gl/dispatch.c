@@ -116,6 +116,9 @@ static struct launch_binding bind_buffer(struct execution *execution,
 {
     if (!bound->buffer)
         return (struct launch_binding){.is_unbound = true};
+    /* A call that was not recorded may have given it its storage. */
+    if (!bound->buffer->size && execution->doubts[API_GL])
+        return (struct launch_binding){0};
     struct storage storage = storage_of_gl_buffer(bound->buffer);
     struct launch_binding binding =
         execution_bind_storage(execution, &storage, 0, bound->buffer->size);

@@ -68,6 +68,7 @@ SCENARIOS = {
         "write_in_case": ("memory-flags", "error", KERNEL),
         "write_in_one_direction": ("memory-flags", "error", KERNEL),
         "sub_buffer_inherits_read_only": ("memory-flags", "error", KERNEL),
+        "read_only_input_cleared": ("memory-flags", "error", KERNEL),
         "input_never_written": ("unwritten-read", "warning", KERNEL),
         "int3_for_each_work_item": ("vector3-stride", "warning", KERNEL),
         "image_and_its_buffer_in_one_kernel": ("image-alias", "warning", KERNEL),

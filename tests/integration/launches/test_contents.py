@@ -1,5 +1,7 @@
 """The inputs of launches, where data passes between the host and the device in unusual ways."""
 
+import sys
+
 import pytest
 
 from forge import BUFFER, CONTEXT, KERNEL, POINTER, PROGRAM, QUEUE
@@ -36,6 +38,29 @@ def test_program_that_passes_a_sampler_argument_to_a_function_is_examined():
 def test_multiple_binding_that_fails_in_part_leaves_a_doubt():
     trace = record(program("programs/gl/errors"), "partial_failure").trace
     assert "glBindBuffersBase" in sanitize(trace, "--compare", status=3)["readbacks"]["doubt"]
+
+
+UNRECORDED_STORAGE = """
+import ctypes, moderngl
+gl = moderngl.create_standalone_context(require=430, backend="egl")
+look_up = ctypes.CDLL("libEGL.so.1").eglGetProcAddress
+look_up.restype = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 4)
+name = ctypes.c_uint()
+look_up(b"glCreateBuffers")(1, ctypes.addressof(name), 0, 0)
+look_up(b"glNamedBufferDataEXT")(name.value, 64, 0, 0x88E8)
+look_up(b"glBindBufferBase")(0x90D2, 0, name.value, 0)
+gl.compute_shader('''#version 430
+layout(local_size_x = 16) in;
+layout(std430, binding = 0) buffer A { uint a[]; };
+void main() { a[gl_LocalInvocationIndex] = 1u; }''').run()
+gl.finish()
+"""
+
+
+def test_buffer_whose_storage_was_not_recorded_is_not_taken_to_be_empty():
+    pytest.importorskip("moderngl")
+    report = sanitize(record(sys.executable, "-c", UNRECORDED_STORAGE).trace)
+    assert faults(report) == [] and report["coverage"]["launches"] == 1
 
 
 def test_first_launch_behind_a_user_event_may_get_later_inputs():

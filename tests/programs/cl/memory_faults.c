@@ -207,6 +207,14 @@ static void sub_buffer_inherits_read_only(bool fixed)
     bump(make_queue(IN_ORDER), make_sub_buffer(whole, 0, BYTES / 2), NULL, NULL);
 }
 
+static void read_only_input_cleared(bool fixed)
+{
+    cl_command_queue queue = make_queue(IN_ORDER);
+    cl_mem input = make_buffer(fixed ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY, BYTES, NULL);
+    copy(queue, input, make_ramp(0, 0));
+    copy(queue, make_ramp(0, 0), input);
+}
+
 static void input_never_written(bool fixed)
 {
     cl_command_queue queue = make_queue(IN_ORDER);
@@ -279,6 +287,7 @@ int main(int argc, char **argv)
         SCENARIO(write_in_case),
         SCENARIO(write_in_one_direction),
         SCENARIO(sub_buffer_inherits_read_only),
+        SCENARIO(read_only_input_cleared),
         SCENARIO(input_never_written),
         SCENARIO(int3_for_each_work_item),
         SCENARIO(image_and_its_buffer_in_one_kernel),
