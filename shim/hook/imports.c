@@ -15,19 +15,26 @@
 #include "shim/memory/dirty_pages.h"
 #include "shim/session/sites.h"
 
+enum import_kind {
+    IMPORT_DEEP, /* it should be bound to our function; the others are, perhaps wrongly */
+    IMPORT_VARIABLE,
+    IMPORT_WEAK,
+    IMPORT_DRIVERS_OWN,
+};
+
 struct import {
     const char *module;
     const char *name;
     uint64_t slot;
-    bool is_protected;  /* the loader made its page read-only */
-    bool is_interposed; /* bound to our function, perhaps wrongly; otherwise the reverse */
-    bool is_variable;
+    bool is_protected; /* the loader made its page read-only */
+    enum import_kind kind;
 };
 
 struct search {
     uint64_t loads_before; /* only later modules count */
     const void *only;      /* or only the module with this address, unless it is NULL */
     bool is_deep;
+    bool is_driver; /* or another library that a call loads */
     uint64_t remaining; /* modules, from the one that is being visited */
     const struct dl_phdr_info *module;
     ARRAY(struct import) found;
@@ -103,21 +110,9 @@ static void *our_function(const char *name)
     return NULL;
 }
 
-static void consider(struct search *search, const ElfW(Sym) * symbol, const char *name,
-                     uint64_t slot)
+static void add_import(struct search *search, const char *name, uint64_t slot,
+                       enum import_kind kind)
 {
-    bool is_variable = ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT;
-    bool is_undefined = symbol->st_shndx == SHN_UNDEF;
-    bool is_weak = is_undefined && ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
-    bool is_deep = search->is_deep && is_undefined && !is_variable;
-    if (!is_variable && !is_weak && !is_deep)
-        return;
-    const struct function *function =
-        function_name_has_api_prefix(name) ? function_find(name) : NULL;
-    void *ours = function ? wrappers[function->id] : is_deep ? our_function(name) : NULL;
-    bool is_interposed = ours && *(void **)word_to_pointer(slot) == ours;
-    if (!ours || (is_interposed ? !function || !(is_variable || is_weak) : !is_deep))
-        return;
     const char *path = search->module->dlpi_name;
     struct range relro = segment(search->module, PT_GNU_RELRO);
     ARRAY_PUSH(&search->found,
@@ -126,9 +121,39 @@ static void consider(struct search *search, const ElfW(Sym) * symbol, const char
                    .name = arena_copy(&search->arena, name, strlen(name)),
                    .slot = slot,
                    .is_protected = slot >= relro.start && slot < pages_within(relro).end,
-                   .is_interposed = is_interposed,
-                   .is_variable = is_variable,
+                   .kind = kind,
                });
+}
+
+static const struct function *wrapped_function(const char *name)
+{
+    const struct function *function =
+        function_name_has_api_prefix(name) ? function_find(name) : NULL;
+    return function && wrappers[function->id] ? function : NULL;
+}
+
+static void consider(struct search *search, const ElfW(Sym) * symbol, const char *name,
+                     uint64_t slot)
+{
+    bool is_variable = ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT;
+    bool is_undefined = symbol->st_shndx == SHN_UNDEF;
+    bool is_weak = is_undefined && ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
+    bool is_deep = search->is_deep && is_undefined && !is_variable;
+    if (search->is_driver ? is_undefined || is_variable : !is_variable && !is_weak && !is_deep)
+        return;
+    const struct function *function = wrapped_function(name);
+    void *ours = function ? wrappers[function->id] : is_deep ? our_function(name) : NULL;
+    if (!ours)
+        return;
+    if (search->is_driver) {
+        if (function->api == API_CL)
+            add_import(search, name, slot, IMPORT_DRIVERS_OWN);
+    } else if (*(void **)word_to_pointer(slot) != ours) {
+        if (is_deep)
+            add_import(search, name, slot, IMPORT_DEEP);
+    } else if (function && (is_variable || is_weak)) {
+        add_import(search, name, slot, is_variable ? IMPORT_VARIABLE : IMPORT_WEAK);
+    }
 }
 
 static void search_table(struct search *search, ElfW(Sxword) tag, uint64_t first, uint64_t size)
@@ -156,7 +181,7 @@ static void search_module(void *argument)
         return;
     search_table(search, DT_RELA, dynamic_value(module, DT_RELACOUNT),
                  dynamic_value(module, DT_RELASZ));
-    if (search->is_deep)
+    if (search->is_deep || search->is_driver)
         search_table(search, DT_JMPREL, 0, dynamic_value(module, DT_PLTRELSZ));
 }
 
@@ -203,7 +228,7 @@ static void restore_native(const struct import *import, void *handle)
     void *native = libc_dlsym()(RTLD_NEXT, import->name);
     if (!native && *import->module)
         native = libc_dlsym()(handle, import->name);
-    if (import->is_variable ? native != NULL : native == NULL)
+    if (import->kind == IMPORT_WEAK ? native == NULL : native != NULL)
         write_slot(import, native);
 }
 
@@ -226,7 +251,7 @@ static void correct(struct search search)
         void *handle = dlopen(*import->module ? import->module : NULL, RTLD_LAZY | RTLD_NOLOAD);
         if (!handle)
             continue;
-        (import->is_interposed ? restore_native : interpose)(import, handle);
+        (import->kind == IMPORT_DEEP ? interpose : restore_native)(import, handle);
         dlclose(handle);
     }
     if (search.found.count)
@@ -250,8 +275,12 @@ EXPORT void before_constructors(void) __asm__("__gmon_start__");
 
 __attribute__((no_sanitize("address", "thread", "undefined"))) void before_constructors(void)
 {
-    if (can_run && !stack_is_inside_call())
-        correct((struct search){.only = __builtin_return_address(0), .is_deep = wants_deep});
+    if (!can_run)
+        return;
+    bool is_driver = stack_is_inside_call();
+    correct((struct search){.only = __builtin_return_address(0),
+                            .is_deep = wants_deep && !is_driver,
+                            .is_driver = is_driver});
 }
 
 void imports_correct_all(void)

@@ -2,6 +2,7 @@
  * - A module opened with RTLD_DEEPBIND prefers its own dependencies to our functions.
  * - A library's pointer variable with a function's name would be our code, which it cannot set.
  * - A weak import would find our function although the program has no library with it.
+ * - An OpenCL driver would get our functions for its own, and hand them to its loader.
  * A module is corrected before its constructors run. The functions below are for one that was
  * linked without the usual start-up code, and for a program built with -pg. */
 #pragma once

@@ -198,6 +198,28 @@ def test_a_librarys_own_pointers_and_weak_imports_are_not_interposed(libraries):
 
 
 @pytest.mark.unsanitized("the sanitizer adds libraries and symbols")
+PRIVATE_LOADER = """
+import pyopencl as cl
+print(cl.CommandQueue(cl.create_some_context(False)).device.name)
+"""
+
+
+@pytest.mark.parametrize("is_loader_global", [True, False])
+def test_a_driver_that_exports_its_functions_keeps_them(is_loader_global):
+    libraries = list(Path("/usr").glob("lib*/oclgrind/liboclgrind-rt-icd.so"))
+    if not libraries:
+        pytest.skip("oclgrind is not installed")
+    Path("oclgrind.icd").write_text(f"{libraries[0]}\n")
+    variables = {"OCL_ICD_VENDORS": Path.cwd()}
+    command = program("cases/cl/async_copy_no_barrier"), "fixed"
+    if not is_loader_global:
+        pytest.importorskip("pyopencl")
+        command = sys.executable, "-c", PRIVATE_LOADER
+    recorded = record(*command, env=variables)
+    assert recorded.stdout == run(*command, env=variables).stdout
+    assert "Oclgrind" in gpusync("info", recorded.trace).stdout
+
+
 def test_the_shim_shows_only_the_apis_and_needs_only_libc():
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", SHIM).stdout.split()
     others = {name for name in symbols if not re.match(r"(e?gl|cl)[A-Z]", name)}
