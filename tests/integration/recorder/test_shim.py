@@ -197,7 +197,6 @@ def test_a_librarys_own_pointers_and_weak_imports_are_not_interposed(libraries):
     assert record(sys.executable, "-c", script, own, env=variables).stdout == "42\n"
 
 
-@pytest.mark.unsanitized("the sanitizer adds libraries and symbols")
 PRIVATE_LOADER = """
 import pyopencl as cl
 print(cl.CommandQueue(cl.create_some_context(False)).device.name)
@@ -220,6 +219,7 @@ def test_a_driver_that_exports_its_functions_keeps_them(is_loader_global):
     assert "Oclgrind" in gpusync("info", recorded.trace).stdout
 
 
+@pytest.mark.unsanitized("the sanitizer adds libraries and symbols")
 def test_the_shim_shows_only_the_apis_and_needs_only_libc():
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", SHIM).stdout.split()
     others = {name for name in symbols if not re.match(r"(e?gl|cl)[A-Z]", name)}
