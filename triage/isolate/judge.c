@@ -134,12 +134,17 @@ bool isolator_try_file(struct isolator *isolator)
     return is_accepted;
 }
 
-bool isolator_try(struct isolator *isolator, struct call_list *candidate)
+bool isolator_try_if(struct isolator *isolator, struct call_list *candidate, bool is_wanted)
 {
-    bool is_written =
-        !isolator_must_stop(isolator) && call_list_write(candidate, isolator->candidate_path) == 0;
+    bool is_written = is_wanted && !isolator_must_stop(isolator) &&
+                      call_list_write(candidate, isolator->candidate_path) == 0;
     call_list_free(candidate);
     return is_written && isolator_try_file(isolator);
+}
+
+bool isolator_try(struct isolator *isolator, struct call_list *candidate)
+{
+    return isolator_try_if(isolator, candidate, true);
 }
 
 bool isolator_is_right_on(struct isolator *isolator, const struct failing_trace *trace,

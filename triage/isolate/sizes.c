@@ -95,9 +95,7 @@ bool shrink_grid(struct isolator *isolator)
         long_axes += axes[i].value > axes[i].unit;
         number_set(&list, axes[i].size, MIN(axes[i].unit, axes[i].value));
     }
-    if (long_axes < 2)
-        call_list_free(&list);
-    else if (isolator_try(isolator, &list))
+    if (isolator_try_if(isolator, &list, long_axes > 1))
         return true;
     bool progressed = false;
     for (size_t i = 0; i < LENGTH_OF(axes); i++)

@@ -39,9 +39,10 @@ bool isolator_must_stop(struct isolator *isolator);
 struct call_list isolator_read(const struct isolator *isolator);
 /* NULL on failure. The caller closes it. */
 struct trace *isolator_open(const struct isolator *isolator);
-/* Both return whether the candidate has become the best. The first frees the list, and the second
+/* Each returns whether the candidate has become the best. The first two free the list, and the last
  * takes what is at `candidate_path`. */
 bool isolator_try(struct isolator *isolator, struct call_list *candidate);
+bool isolator_try_if(struct isolator *isolator, struct call_list *candidate, bool is_wanted);
 bool isolator_try_file(struct isolator *isolator);
 /* Whether a driver finishes the launch with values that are allowed. */
 bool isolator_is_right_on(struct isolator *isolator, const struct failing_trace *trace,

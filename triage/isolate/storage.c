@@ -118,10 +118,7 @@ static bool shorten_buffers(struct isolator *isolator, const struct upload *uplo
     bool is_changed = false;
     for (size_t i = 0; i < count; i++)
         is_changed |= shorten_buffer(&list, &uploads[i]);
-    if (is_changed)
-        return isolator_try(isolator, &list);
-    call_list_free(&list);
-    return false;
+    return isolator_try_if(isolator, &list, is_changed);
 }
 
 static void limit_argument(struct call *call, enum arg_key key, uint64_t limit)
@@ -178,12 +175,8 @@ static bool crop_images(struct isolator *isolator, const upload_list *uploads)
             is_changed |= crop_image(&list, upload, (uint64_t[]){side, side});
         ARRAY_FOREACH (call, &list.calls)
             limit_sides(call, (uint64_t[]){side, side});
-        if (!is_changed) {
-            call_list_free(&list);
-            return false;
-        }
-        if (isolator_try(isolator, &list))
-            return true;
+        if (isolator_try_if(isolator, &list, is_changed) || !is_changed)
+            return is_changed;
     }
     return false;
 }
@@ -205,10 +198,7 @@ bool fit_wrong_image(struct isolator *isolator)
         }
     }
     ARRAY_FREE(&uploads);
-    if (is_changed)
-        return isolator_try(isolator, &list);
-    call_list_free(&list);
-    return false;
+    return isolator_try_if(isolator, &list, is_changed);
 }
 
 bool shrink_storage(struct isolator *isolator)
