@@ -18,6 +18,7 @@ static void destroy(void *self)
 {
     struct cl_replay *cl = self;
     map_free(&cl->handles, free);
+    map_free(&cl->memories, NULL);
     map_free(&cl->queues, NULL);
     map_free(&cl->svm, NULL);
     map_free(&cl->given_binaries, free);
@@ -51,8 +52,13 @@ struct cl_handle *cl_bind(struct cl_replay *cl, enum object_kind kind, uint64_t 
 static void bind(void *self, const struct invocation *invocation, enum object_kind kind,
                  uint64_t recorded, uint64_t actual)
 {
-    (void)invocation;
-    cl_bind(self, kind, recorded, actual);
+    struct cl_replay *cl = self;
+    const struct cl_handle *earlier = cl_handle(cl, kind, recorded);
+    if (earlier)
+        map_remove(&cl->memories, earlier->made_by);
+    cl_bind(cl, kind, recorded, actual)->made_by = invocation->call->number;
+    if (kind == OBJECT_cl_mem && recorded)
+        map_put(&cl->memories, invocation->call->number, word_to_pointer(recorded));
 }
 
 static bool translate(void *self, const struct invocation *invocation, enum object_kind kind,

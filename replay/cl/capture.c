@@ -45,14 +45,13 @@ cl_context cl_context_of(const struct cl_replay *cl, cl_mem memory)
     return context;
 }
 
-static const struct cl_memory *find_memory(const struct cl_replay *cl, uint64_t storage)
+static const struct cl_memory *find_memory(const struct cl_replay *cl, uint64_t origin)
 {
-    MAP_FOREACH (entry, &cl->handles) {
-        const struct cl_memory *memory = cl_model_memory(cl->model, entry->key);
-        if (memory && storage_of_cl_memory(memory).id == storage && cl_actual_memory(cl, memory))
-            return memory;
-    }
-    return NULL;
+    const struct cl_memory *memory =
+        cl_model_memory(cl->model, word_from_pointer(map_get(&cl->memories, origin)));
+    bool is_alive =
+        memory && memory->object.created.number == origin && cl_actual_memory(cl, memory);
+    return is_alive ? memory : NULL;
 }
 
 /* A sub-buffer is read through its parent, since a stand-in may be stale. */
@@ -133,6 +132,6 @@ const char *cl_capture(void *self, struct invocation *invocation, struct capture
     const struct host_region *host = replay_host_region(cl->replay, origin);
     if (host && map_get(&cl->svm, origin))
         return capture_svm(cl, invocation, target, host);
-    const struct cl_memory *memory = target.level ? NULL : find_memory(cl, target.storage);
+    const struct cl_memory *memory = target.level ? NULL : find_memory(cl, origin);
     return memory ? capture_memory(cl, invocation, target, memory) : NO_SUCH_STORAGE;
 }

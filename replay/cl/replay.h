@@ -12,6 +12,7 @@
 struct cl_handle {
     enum object_kind kind;
     uint64_t actual;
+    uint64_t made_by; /* the call */
     /* Of a sub-buffer that the driver could not align, and which is a buffer of its own instead. */
     cl_mem parent;
     bool was_released_idle; /* the host knew a memory object's commands to be complete */
@@ -37,7 +38,8 @@ struct cl_replay {
     struct cl_driver driver;
     struct map handles;
     struct map queues; /* those of the handles that may still be queues */
-    /* These five are by the number of a call. */
+    /* These six are by the number of a call. */
+    struct map memories;          /* the recorded handle of the memory object that it made */
     struct map svm;               /* the driver's pointer for a clSVMAlloc */
     struct map given_binaries;    /* the struct cl_binary that the call asked for */
     struct map links;             /* the cl_program that a link made, until the link returns */
