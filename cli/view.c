@@ -93,8 +93,9 @@ static struct trace *open_public_copy(struct trace *trace)
         refuse("cannot make a temporary directory: %s; set TMPDIR", strerror(errno));
     struct facts_cache *facts = facts_cache_of_process();
     struct code_cache code = {.analysis = facts_cache_analysis(facts)};
-    struct public_result result =
-        public_write(trace, path, &(struct public_options){&code, .facts = facts});
+    struct public_result result = public_write(
+        trace, path,
+        &(struct public_options){&code, .facts = facts, .omits_unused_programs = true});
     code_cache_free(&code);
     if (result.error)
         refuse("cannot write a copy of the trace: %s; set TMPDIR", strerror(result.error));

@@ -2,6 +2,7 @@
 
 #include <CL/cl.h>
 
+#include "replay/unused_programs.h"
 #include "triage/public/facts.h"
 #include "triage/public/masks.h"
 
@@ -74,6 +75,8 @@ static void clean_image_description(struct call *call, struct arena *arena)
 static bool edit(void *user, struct call *call, struct rewrite *rewrite)
 {
     struct editor *editor = user;
+    if (public_sources_omit(&editor->sources, call))
+        return false;
     masks_apply(&editor->masks, editor->trace, call, &rewrite->arena);
     public_sources_edit(&editor->sources, call, &rewrite->arena);
     leave_out_prose(call);
@@ -81,11 +84,22 @@ static bool edit(void *user, struct call *call, struct rewrite *rewrite)
     return true;
 }
 
+static void omit_unused_programs(struct public_sources *sources, struct trace *trace)
+{
+    trace_seek(trace, 0);
+    call_numbers calls = unused_programs_find_calls(trace, 0);
+    ARRAY_FOREACH (number, &calls)
+        map_put(&sources->omitted_calls, *number, sources);
+    ARRAY_FREE(&calls);
+}
+
 struct public_result public_write(struct trace *trace, const char *path,
                                   const struct public_options *options)
 {
     struct editor editor = {.trace = trace};
     struct arena arena = {0};
+    if (options->omits_unused_programs && trace_summary(trace)->ending == TRACE_COMPLETE)
+        omit_unused_programs(&editor.sources, trace);
     public_sources_read(&editor.sources, trace,
                         options->facts ? facts_cache_analysis(options->facts) : NULL,
                         options->keeps_more);

@@ -12,7 +12,8 @@ struct public_options {
     /* For a failure that goes away without them: keeps the code that nothing calls, and the bytes
      * that only the host reads. */
     bool keeps_more;
-    uint8_t filler; /* for the bytes that nothing reads */
+    bool omits_unused_programs; /* of a trace that is complete */
+    uint8_t filler;             /* for the bytes that nothing reads */
 };
 
 struct public_result {

@@ -222,6 +222,12 @@ static void find_members(struct public_sources *sources, const char *text)
     outline_free(&outline);
 }
 
+bool public_sources_omit(const struct public_sources *sources, const struct call *call)
+{
+    uint64_t number = call_is_numbered(call) ? call->number : call_arg(call, ARG_origin);
+    return map_get(&sources->omitted_calls, number);
+}
+
 void public_sources_read(struct public_sources *sources, struct trace *trace,
                          struct analysis *analysis, bool keeps_unused_code)
 {
@@ -231,6 +237,8 @@ void public_sources_read(struct public_sources *sources, struct trace *trace,
     trace_seek(trace, 0);
     for (const struct call *call; (call = trace_next(trace));) {
         model_apply(&reader.model, call);
+        if (public_sources_omit(sources, call))
+            continue;
         if (call->phase & CALL_ENTERS && call_is_numbered(call))
             read_call(&reader, call);
         else
@@ -253,6 +261,7 @@ void public_sources_read(struct public_sources *sources, struct trace *trace,
 
 void public_sources_free(struct public_sources *sources)
 {
+    map_free(&sources->omitted_calls, NULL);
     map_free(&sources->by_call, NULL);
     map_free(&sources->members.names, NULL);
     map_free(&sources->copied.names, NULL);

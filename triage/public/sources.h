@@ -7,6 +7,7 @@
 
 /* Zero is an empty one. */
 struct public_sources {
+    struct map omitted_calls;    /* by number; the caller may fill it first */
     struct map by_call;          /* struct public_source, by the call that gives it or builds it */
     struct source_roots members; /* the names that follow a `.` or `->` in any of them */
     struct source_roots copied;  /* those that end an assignment */
@@ -18,6 +19,8 @@ struct public_sources {
 void public_sources_read(struct public_sources *sources, struct trace *trace,
                          struct analysis *analysis, bool keeps_unused_code);
 void public_sources_free(struct public_sources *sources);
+
+bool public_sources_omit(const struct public_sources *sources, const struct call *call);
 
 /* Gives the call its public source or options, if it has any. */
 void public_sources_edit(const struct public_sources *sources, struct call *call,

@@ -97,7 +97,9 @@ static bool make_public(struct bundle *bundle, const char *path, bool keeps_more
     else if (original)
         result =
             public_write(original, output,
-                         &(struct public_options){&code, report->facts, .keeps_more = keeps_more});
+                         &(struct public_options){&code, report->facts, .keeps_more = keeps_more,
+                                                  .omits_unused_programs =
+                                                      ticket->kind == TICKET_WHOLE && !keeps_more});
     trace_close(original);
     code_cache_free(&code);
     if (result.lost_source)

@@ -42,6 +42,16 @@ def test_bytes_that_no_kernel_reads_are_left_out(scenario, is_wrong):
     assert ("Verdict: driver" in assert_public_and_right(trace)) == is_wrong
 
 
+@pytest.mark.parametrize("api", ["gl", "cl"])
+def test_programs_that_nothing_launches_are_left_out(api):
+    trace = record(program(f"programs/{api}/unused_programs"), *["fixed"] * (api == "cl")).trace
+    assert "was not reduced" in assert_public_and_right(trace)
+    gpusync("replay", BUNDLE / "trace.gpusync")
+    assert "3133731" in gpusync("dump", trace).stdout
+    assert not found_in(texts_of_bundle(), ["3133731"])
+    assert not found_in(texts_of_page(Path("page.html")), ["3133731"])
+
+
 def test_a_structure_that_is_copied_keeps_its_members():
     text = report(record(SECRETS, "copied_structure").trace, "--driver=pocl")
     assert "some of which the device may never read" not in text

@@ -69,9 +69,9 @@ int main(int argc, char **argv)
     cl_mem data = make_ramp(CL_MEM_READ_WRITE, 0);
 
     prepare(linked("#include \"term.h\"\n" ADDS("TERM"), "#define TERM 1\n"), data, queue);
-    prepare(linked("#include \"term.h\"\n" ADDS("TERM /* idle */"), "#define TERM 9\n"), data,
-            NULL);
-    prepare(from_binary_of(built(from_source(ADDS("9 /* idle */")))), data, NULL);
+    prepare(linked("#include \"term.h\"\n" ADDS("3133731u + TERM /* idle */"), "#define TERM 9\n"),
+            data, NULL);
+    prepare(from_binary_of(built(from_source(ADDS("3133731u + 9 /* idle */")))), data, NULL);
     prepare(from_binary_of(built(from_source(ADDS("2")))), data, queue);
     read_ramp("data", queue, data, 3);
     return finish();

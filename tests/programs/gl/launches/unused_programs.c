@@ -48,7 +48,7 @@ static void run_among_idle_programs(void)
     GLuint holder = link_shader(shared);
     glDeleteShader(shared);
     GLuint used = link_shader(shared);
-    GLuint idle = compute_program(ADDS("amount /* idle */"));
+    GLuint idle = compute_program(ADDS("3133731u + amount /* idle */"));
     use_with_amount(used, 1);
     use_with_amount(idle, 1000);
     use_with_amount(holder, 2000);
@@ -58,7 +58,7 @@ static void run_among_idle_programs(void)
 
     GLuint pipeline;
     GLuint stage = separable_program(VERSION ADDS("amount * 2u"));
-    GLuint idle_stage = separable_program(VERSION ADDS("amount /* idle */"));
+    GLuint idle_stage = separable_program(VERSION ADDS("3133731u + amount /* idle */"));
     glUseProgram(0);
     glGenProgramPipelines(1, &pipeline);
     glBindProgramPipeline(pipeline);
