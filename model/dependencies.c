@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "model/cl/state.h"
+#include "model/gl/rendering.h"
 
 /* What carries data from one command to another, though it is no storage of the model. */
 enum {
@@ -83,27 +84,23 @@ static void describe_kernel(struct dependencies *dependencies, struct command *c
 static void describe_gl(struct command *command, const struct gl_context *context,
                         const struct call *call)
 {
-    enum function_id id = call_id(call);
     bool is_work = call->function->flags & FUNCTION_WORK;
-    bool draws = (is_work && call_has(call, ARG_mode)) || id == FN_glEnd;
-    bool clears = id == FN_glClear || call_has(call, ARG_drawbuffer);
-    bool blits = call_has(call, ARG_srcX0);
+    bool draws = gl_call_draws(call);
     bool reads_pixels = call_has(call, ARG_x) && call_has(call, ARG_width) &&
                         (call_has(call, ARG_format) || call_has(call, ARG_level));
     command->runs_code = is_work || draws;
     command->is_launch = is_work && !draws;
-    /* glEnd has the accesses of glBegin. */
-    command->touches_anything =
-        call->function->flags & FUNCTION_WRITES_MAPPINGS && id != FN_glBegin;
-    uint64_t named = call_arg_or(call, ARG_framebuffer, context->draw_framebuffer->object.name);
-    if ((draws || clears || blits) && !call_arg_or(call, ARG_drawFramebuffer, named))
-        add_implicit(command, WINDOW, (struct data_use){.mode = ACCESS_WRITES, .uploads = clears});
-    if ((blits || reads_pixels) &&
+    command->touches_anything = gl_call_may_write_anything(call);
+    if (gl_call_writes_surface(context, call))
+        add_implicit(command, WINDOW,
+                     (struct data_use){.mode = ACCESS_WRITES, .uploads = gl_call_clears(call)});
+    if ((gl_call_blits(call) || reads_pixels) &&
         !call_arg_or(call, ARG_readFramebuffer, context->read_framebuffer->object.name))
         add_implicit(command, WINDOW, (struct data_use){.mode = ACCESS_READS});
     if (draws)
         add_implicit(command, QUERY_COUNTERS, (struct data_use){.mode = ACCESS_WRITES});
-    if (context->renders_conditionally && (command->runs_code || clears || blits))
+    if (context->renders_conditionally &&
+        (command->runs_code || gl_call_clears(call) || gl_call_blits(call)))
         add_implicit(command, QUERY_COUNTERS, (struct data_use){.mode = ACCESS_READS});
 }
 

@@ -31,6 +31,13 @@ static inline bool gl_call_gives_empty_storage(const struct call *call)
     }
 }
 
+static inline bool gl_call_gives_renderbuffer_storage(const struct call *call)
+{
+    enum function_id id = call_id(call);
+    return id == FN_glRenderbufferStorage || id == FN_glRenderbufferStorageMultisample ||
+           id == FN_glNamedRenderbufferStorage || id == FN_glNamedRenderbufferStorageMultisample;
+}
+
 /* How the names of a kind of object come and go. */
 struct gl_naming {
     enum function_id generate;

@@ -28,7 +28,7 @@ struct result {
 static bool may_round(const struct exporter *exporter, struct scalar scalar)
 {
     return !exporter->options->tolerance.exact &&
-           (scalar_full_scale(scalar) || scalar.encoding == ENCODING_FLOAT);
+           (scalar_full_scale(scalar) || scalar.encoding >= ENCODING_FLOAT);
 }
 
 static bool are_alike(struct scalar a, struct scalar b)
@@ -136,6 +136,8 @@ static char kind_of(const struct exporter *exporter, struct scalar scalar)
 {
     if (!may_round(exporter, scalar))
         return 'i';
+    if (scalar.encoding == ENCODING_SHARED_EXPONENT)
+        return 'e';
     return scalar.encoding == ENCODING_FLOAT ? 'f' : scalar.encoding == ENCODING_SNORM ? 's' : 'u';
 }
 

@@ -247,8 +247,10 @@ void export_window_call(struct exporter *exporter);
 /* Makes the context of the call's thread current. False if it has none. */
 bool export_use_context(struct exporter *exporter);
 void export_gl_check_errors(struct exporter *exporter);
-/* Of the current context. What covered a window decides its pixels. */
-bool export_reads_window(const struct exporter *exporter);
+/* Both are about the current context's surfaces. What covered a window decides its pixels, and a
+ * pbuffer starts with any. */
+void export_note_drawing(struct exporter *exporter);
+bool export_reads_unknown_pixels(const struct exporter *exporter);
 
 /* gl/arrays.c: at a call that sets a client array, and before a draw from client arrays. */
 void export_note_pointer(struct exporter *exporter, const struct gl_context *context);
@@ -259,7 +261,7 @@ void export_point_arrays(struct exporter *exporter, const struct gl_context *con
 void export_find_zeroed_textures(struct exporter *exporter);
 void export_leave_out_texels(struct exporter *exporter, struct host_array *host,
                              bool is_compressed);
-/* After the statement that gives a texture its storage without contents. */
+/* After each statement, in case it gives a texture or a renderbuffer storage without contents. */
 void export_zero_storage(struct exporter *exporter, const struct gl_context *context);
 
 /* gl/programs.c. Returns true if the call has been emitted. */

@@ -1,5 +1,6 @@
 /* Which of OpenGL's commands move bytes unchanged, and what its clears leave there. */
 #include "model/execution/gl/gl.h"
+#include "model/gl/rendering.h"
 
 static bool converts(const struct execution *execution, const struct call *call,
                      const struct access *access)
@@ -72,8 +73,7 @@ static bool writes_anything(const effect_array *effects)
 static void follow_legacy(struct execution *execution, const struct gl_context *context,
                           const struct call *call, const effect_array *effects)
 {
-    execution->contents.losses +=
-        call->function->flags & FUNCTION_WRITES_MAPPINGS && call_id(call) != FN_glBegin;
+    execution->contents.losses += gl_call_may_write_anything(call);
     if (context->listing.open &&
         (call->function->flags & FUNCTION_SETS_UNIFORM || writes_anything(effects)))
         execution_doubt(execution, API_GL, "a display list holds %s", call->function->name);

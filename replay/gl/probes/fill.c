@@ -238,14 +238,10 @@ void replay_gl_fill_images(struct context *context, struct invocation *invocatio
         if (makes_empty_level(invocation))
             fill_texture(context, invocation);
         break;
-    case FN_glRenderbufferStorage:
-    case FN_glRenderbufferStorageMultisample:
-    case FN_glNamedRenderbufferStorage:
-    case FN_glNamedRenderbufferStorageMultisample:
-        fill_renderbuffer(context, invocation);
-        break;
     default:
         if (gl_call_gives_empty_storage(invocation->call))
             fill_texture(context, invocation);
+        else if (gl_call_gives_renderbuffer_storage(invocation->call))
+            fill_renderbuffer(context, invocation);
     }
 }

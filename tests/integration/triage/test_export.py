@@ -131,6 +131,25 @@ def test_unwritten_texels_are_not_compared(scene):
     run_exported(env={"MALLOC_PERTURB_": 0x71})
 
 
+def test_a_pbuffer_is_compared_once_it_is_drawn_to():
+    source = exported("programs/gl/unwritten", "second_pbuffer")
+    assert source.count("glReadPixels(") == 2 * source.count("(__LINE__, ")
+    run_exported(env={"MALLOC_PERTURB_": 0x71})
+
+
+@pytest.mark.parametrize(
+    "scene, helper",
+    [("second_pbuffer", "zero_surface"), ("one_cleared_pixel", "zero_renderbuffer")],
+)
+def test_what_is_drawn_to_starts_as_in_the_expected_replay(scene, helper):
+    trace = record(program("programs/gl/unwritten"), scene).trace
+    gpusync("replay", trace, "-o", "right.gpusync")
+    export(trace, "--expect", "right.gpusync")
+    assert build(also_clang=True).count(f" {helper}(") > 1
+    for driver in "llvmpipe", "softpipe":
+        assert "PASS" in run_exported(driver=driver, env={"MALLOC_PERTURB_": 0x71}).stdout
+
+
 def test_a_lost_texel_is_not_taken_for_unwritten():
     exported("programs/gl/unwritten", "one_stored_texel")
     run_exported(env=faulty("gl", "skipped-launch"), status=1)
@@ -141,6 +160,7 @@ ROUNDINGS = {
     "half": ("1.0 + 2.0 / 1024", "1.0 + 3.0 / 1024"),
     "unorm8": ("1.0 - 1.0 / 255", "1.0 - 2.0 / 255"),
     "packed": ("1.0 - 1.0 / 1023", "1.0 - 2.0 / 1023"),
+    "shared_exponent": ("1.0 + 2.0 / 256", "1.0 + 3.0 / 256"),
     "staged_structure": ("1.0 + 32.0 / 8388608", "1.0 + 33.0 / 8388608"),
     "floats": ("1.0 + 32.0 / 8388608", "1.0 + 33.0 / 8388608"),
 }

@@ -21,7 +21,8 @@ static void store_pixel(GLenum format, GLenum type)
     glBindImageTexture(0, texture, 0, GL_FALSE, 0, GL_WRITE_ONLY, format);
     run(HEADING "layout(binding = 0) writeonly uniform image2D target;\n"
                 "void main() { imageStore(target, ivec2(0), vec4(0, VALUE, 0, 1)); }\n");
-    glGetTexImage(GL_TEXTURE_2D, 0, GL_RGBA, type, results);
+    GLenum channels = type == GL_UNSIGNED_INT_5_9_9_9_REV ? GL_RGB : GL_RGBA;
+    glGetTexImage(GL_TEXTURE_2D, 0, channels, type, results);
 }
 
 static void half(void)
@@ -37,6 +38,11 @@ static void unorm8(void)
 static void packed(void)
 {
     store_pixel(GL_RGB10_A2, GL_UNSIGNED_INT_2_10_10_10_REV);
+}
+
+static void shared_exponent(void)
+{
+    store_pixel(GL_RGBA32F, GL_UNSIGNED_INT_5_9_9_9_REV);
 }
 
 static GLuint store_in_buffer(const char *source)
@@ -68,11 +74,9 @@ static void staged_structure(void)
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
-        {"half", half, CORE},
-        {"unorm8", unorm8, CORE},
-        {"packed", packed, CORE},
-        {"floats", floats, CORE},
-        {"staged_structure", staged_structure, CORE},
+        {"half", half, CORE},     {"unorm8", unorm8, CORE},
+        {"packed", packed, CORE}, {"shared_exponent", shared_exponent, CORE},
+        {"floats", floats, CORE}, {"staged_structure", staged_structure, CORE},
     };
     return play(argc, argv, scenes, COUNT_OF(scenes));
 }

@@ -92,6 +92,24 @@ static void one_stored_texel(void)
     read_level(GL_TEXTURE_2D);
 }
 
+/* The same for a renderbuffer and a clear. */
+static void one_cleared_pixel(void)
+{
+    GLuint renderbuffer;
+    GLuint framebuffer;
+    glGenRenderbuffers(1, &renderbuffer);
+    glBindRenderbuffer(GL_RENDERBUFFER, renderbuffer);
+    glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, SIDE, SIDE);
+    glGenFramebuffers(1, &framebuffer);
+    glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+    glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, renderbuffer);
+    glEnable(GL_SCISSOR_TEST);
+    glScissor(1, 1, 1, 1);
+    glClearColor(1, 1, 1, 1);
+    glClear(GL_COLOR_BUFFER_BIT);
+    glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+}
+
 static void beyond_the_framebuffer(void)
 {
     soil_heap();
@@ -139,6 +157,7 @@ int main(int argc, char **argv)
         {"compressed_textures", compressed_textures, CORE},
         {"one_corner", one_corner, CORE},
         {"one_stored_texel", one_stored_texel, CORE},
+        {"one_cleared_pixel", one_cleared_pixel, CORE},
         {"beyond_the_framebuffer", beyond_the_framebuffer, CORE},
         {"undefined_level", undefined_level, CORE},
         {"second_pbuffer", second_pbuffer, CORE},

@@ -16,6 +16,7 @@ struct surface {
     bool has_format;
     bool is_window;
     bool is_srgb;
+    bool is_drawn_to;
     uint32_t width, height;
     struct variable *variable;
 };
@@ -143,6 +144,8 @@ static const char *surface_code(struct exporter *exporter, const struct context 
         surface->height ? surface->height : 1,
         surface->is_srgb ? "EGL_GL_COLORSPACE, EGL_GL_COLORSPACE_SRGB, " : "",
         surface->variable->ref);
+    if (exporter->zeroes_new_storage && !surface->is_window)
+        EMIT("zero_surface(%s);", surface->variable->ref);
     return surface->variable->ref;
 }
 
@@ -182,10 +185,17 @@ bool export_use_context(struct exporter *exporter)
     return true;
 }
 
-bool export_reads_window(const struct exporter *exporter)
+void export_note_drawing(struct exporter *exporter)
+{
+    struct surface *surface = map_get(&exporter->gl.surfaces, exporter->gl.current->draw);
+    if (surface)
+        surface->is_drawn_to = true;
+}
+
+bool export_reads_unknown_pixels(const struct exporter *exporter)
 {
     const struct surface *surface = map_get(&exporter->gl.surfaces, exporter->gl.current->read);
-    return surface && surface->is_window;
+    return surface && (surface->is_window || !surface->is_drawn_to);
 }
 
 static void use_fence(struct exporter *exporter)

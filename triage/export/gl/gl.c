@@ -3,6 +3,7 @@
 
 #include "driver/gl/arrays.h"
 #include "model/gl/objects/executable.h"
+#include "model/gl/rendering.h"
 #include "model/gl/step.h"
 #include "proto/gl/formats.h"
 #include "proto/gl/roles.h"
@@ -116,7 +117,7 @@ static void prepare_pixels(struct exporter *exporter, const struct gl_context *c
         pass_result(exporter, key, transfer.region, transfer.type, label);
         export_pass(exporter, ARG_bufSize, NUMBER(region_extent(&transfer.region)));
         if (reads_framebuffer && !context->read_framebuffer->object.name &&
-            export_reads_window(exporter))
+            export_reads_unknown_pixels(exporter))
             leave_out_results(exporter);
         else if (!exporter->is_first_pass)
             export_leave_out_texels(exporter, map_get(&exporter->host_arrays, call->number),
@@ -355,8 +356,9 @@ void export_gl_call(struct exporter *exporter)
     share_mappings(exporter);
     if (prepare(exporter, context))
         export_by_descriptor(exporter, NULL);
-    if (gl_call_gives_empty_storage(call))
-        export_zero_storage(exporter, context);
+    if (gl_call_writes_surface(context, call) || gl_call_may_write_anything(call))
+        export_note_drawing(exporter);
+    export_zero_storage(exporter, context);
     if (exporter->is_first_pass)
         export_find_zeroed_textures(exporter);
     if (call->error)

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "model/gl/contents.h"
+#include "replay/gl/policy.h"
 #include "triage/export/exporter.h"
 
 /* A read by the host skips unwritten texels, and a transfer writes only known texels. */
@@ -31,10 +32,12 @@ void export_find_zeroed_textures(struct exporter *exporter)
 {
     const gl_access_array *accesses = gl_model_accesses(exporter->model.gl, exporter->call);
     ARRAY_FOREACH (access, accesses) {
-        if (access->buffer || access->object->kind != GL_KIND_TEXTURE ||
-            !may_show_unwritten(access) || !reaches_unwritten(exporter->call, access))
+        if (access->buffer || !may_show_unwritten(access) ||
+            !reaches_unwritten(exporter->call, access))
             continue;
-        struct object *object = object_find(exporter, OBJECT_gl_texture, access->object->name);
+        enum object_kind kind =
+            access->object->kind == GL_KIND_TEXTURE ? OBJECT_gl_texture : OBJECT_gl_renderbuffer;
+        struct object *object = object_find(exporter, kind, access->object->name);
         if (object)
             object->info->needs_zeros = true;
     }
@@ -88,7 +91,25 @@ void export_leave_out_texels(struct exporter *exporter, struct host_array *host,
     }
 }
 
-void export_zero_storage(struct exporter *exporter, const struct gl_context *context)
+static void zero_renderbuffer(struct exporter *exporter, const struct gl_context *context)
+{
+    const struct call *call = exporter->call;
+    uint64_t name = call_arg_or(call, ARG_renderbuffer,
+                                context->renderbuffer ? context->renderbuffer->object.name : 0);
+    uint64_t format = call_arg(call, ARG_internalformat);
+    struct image image = image_of_gl_format(format);
+    if (!image.channels || !object_info_of(exporter, OBJECT_gl_renderbuffer, name)->needs_zeros)
+        return;
+    struct script *script = &exporter->script;
+    EMIT("if (CAN_CLEAR)\n    zero_renderbuffer(%s, %s, %s, %s, %s, %s, %s);",
+         object_code(exporter, OBJECT_gl_renderbuffer, name), NUMBER(call_arg(call, ARG_samples)),
+         literal_argument(script, FN_glTexStorage2D, ARG_internalformat, format),
+         NUMBER(call_arg(call, ARG_width)), NUMBER(call_arg(call, ARG_height)),
+         literal_argument(script, FN_glClearTexImage, ARG_format, image.channels),
+         literal_argument(script, FN_glClearTexImage, ARG_type, image.type));
+}
+
+static void zero_texture(struct exporter *exporter, const struct gl_context *context)
 {
     const struct call *call = exporter->call;
     const struct gl_texture *texture = gl_call_texture(context, call);
@@ -103,4 +124,12 @@ void export_zero_storage(struct exporter *exporter, const struct gl_context *con
              object_code(exporter, OBJECT_gl_texture, texture->object.name), NUMBER(level),
              literal_argument(script, FN_glClearTexImage, ARG_format, image.channels),
              literal_argument(script, FN_glClearTexImage, ARG_type, image.type));
+}
+
+void export_zero_storage(struct exporter *exporter, const struct gl_context *context)
+{
+    if (gl_call_gives_empty_storage(exporter->call))
+        zero_texture(exporter, context);
+    else if (gl_call_gives_renderbuffer_storage(exporter->call))
+        zero_renderbuffer(exporter, context);
 }
