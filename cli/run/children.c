@@ -37,16 +37,15 @@ static bool reap(struct signal_relay *relay, ended_children *ended, pid_t awaite
 static bool await_program(pid_t program, struct signal_relay *relay, int *wait_status,
                           ended_children *ended)
 {
-    struct received_signals received = {0};
+    struct received_signal received = {0};
     while (!reap(relay, ended, program, wait_status)) {
         /* The timeout clears the probe of a signal that was sent to it and not to us. */
         received = signal_relay_wait(relay, program, (struct timespec){.tv_sec = 1});
         /* The terminal signals the program by itself, and a second Ctrl-C often means more. */
-        struct received_signals others = received;
-        others.all &= ~received.from_terminal;
-        signals_forward(others, program);
+        if (!received.is_from_terminal)
+            signal_forward(received, program);
     }
-    return signal_relay_discard(relay) || received.all;
+    return signal_relay_discard(relay) || received.number;
 }
 
 /* NULL if it cannot be read. The caller frees it. */
@@ -85,7 +84,7 @@ static void await_orphans(const struct children_options *options, struct signal_
                           bool has_succeeded, ended_children *ended)
 {
     const char *program = options->command[0];
-    struct received_signals received = {0};
+    struct received_signal received = {0};
     unsigned polls_left = UINT_MAX;
     for (unsigned polls = 0, waits = true; waits; polls++) {
         bool is_first = !polls;
@@ -101,9 +100,9 @@ static void await_orphans(const struct children_options *options, struct signal_
             tell("%s has left process %d running; any calls of its own will get another trace",
                  program, orphans.items[0]);
         ARRAY_FOREACH (orphan, &orphans)
-            signals_forward(received, *orphan);
+            signal_forward(received, *orphan);
         /* A shell's background job ignores SIGINT. */
-        if (received.all & ~(signal_bit(SIGUSR1) | signal_bit(SIGUSR2)))
+        if (received.number && received.number != SIGUSR1 && received.number != SIGUSR2)
             polls_left = MIN(polls_left, POLLS_AFTER_SIGNAL);
         ARRAY_FREE(&orphans);
         if (waits)

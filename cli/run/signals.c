@@ -5,14 +5,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/process.h"
+#include "shader/interpreter/launch.h"
 
 /* timeout(1) signals its child and then the group, which a program takes for one signal. */
-enum { GROUP_POLL_NANOSECONDS = 2000000, GROUP_POLLS = 25 };
+#define SECONDS_HELD 0.05
+enum { POLL_NANOSECONDS = 2000000 };
 
-/* Ends the collecting under a flood of signals. */
-enum { MAX_ROUNDS = 8 };
+/* Under a flood, further signals merge in the kernel as they would for the program. */
+enum { MAX_HELD = 64 };
+
+static uint64_t signal_bit(int number)
+{
+    return UINT64_C(1) << (number - 1);
+}
 
 static const int forwarded_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
@@ -89,56 +95,73 @@ static uint64_t take_from_probe(struct signal_relay *relay)
 }
 
 /* Returns whether a signal came, even SIGCHLD. */
-static bool receive(const struct signal_relay *relay, pid_t program, struct timespec timeout,
-                    struct received_signals *received)
+static bool receive(struct signal_relay *relay, pid_t program, struct timespec timeout)
 {
+    if (relay->held.count >= MAX_HELD) {
+        nanosleep(&timeout, NULL);
+        return false;
+    }
     siginfo_t info;
     int number = sigtimedwait(&relay->blocked, &info, &timeout);
     if (number <= 0 || number == SIGCHLD)
         return number > 0;
-    received->all |= signal_bit(number);
     /* A hang-up goes to the session's leader alone. */
-    if (info.si_code == SI_KERNEL && number != SIGHUP)
-        received->from_terminal |= signal_bit(number);
-    else if (program && info.si_pid == program)
-        received->from_program |= signal_bit(number);
+    bool is_from_terminal = info.si_code == SI_KERNEL && number != SIGHUP;
+    ARRAY_PUSH(&relay->held,
+               (struct received_signal){number, launch_clock(), is_from_terminal,
+                                        !is_from_terminal && program && info.si_pid == program,
+                                        .has_reached_group = is_from_terminal});
     return true;
 }
 
-struct received_signals signal_relay_wait(struct signal_relay *relay, pid_t program,
-                                          struct timespec timeout)
+/* Our copy of a signal to the group has come by the time that a new probe has started. */
+static void consult_probe(struct signal_relay *relay, pid_t program)
 {
-    struct received_signals received = {0};
-    receive(relay, program, timeout, &received);
-    uint64_t in_doubt = relay->probe ? received.all & ~received.from_program : 0;
-    for (int i = 0; in_doubt && i < GROUP_POLLS && !(pending_in_probe(relay) & in_doubt); i++)
-        nanosleep(&(struct timespec){.tv_nsec = GROUP_POLL_NANOSECONDS}, NULL);
-    /* Until neither has more, so that both copies of a signal count in the same call. */
-    for (int round = 0, has_more = true; has_more && round < MAX_ROUNDS; round++) {
-        uint64_t by_group = take_from_probe(relay);
-        received.by_group |= by_group;
-        has_more = receive(relay, program, (struct timespec){0}, &received) || by_group;
-    }
-    return received;
-}
-
-void signals_forward(struct received_signals received, pid_t process)
-{
-    uint64_t missed = received.all & ~received.from_program;
-    if (missed && getpgid(process) == getpgrp())
-        missed &= ~(received.by_group | received.from_terminal);
-    for (size_t i = 0; i < LENGTH_OF(forwarded_signals); i++) {
-        if (missed & signal_bit(forwarded_signals[i]))
-            kill(process, forwarded_signals[i]);
-    }
-}
-
-bool signal_relay_discard(const struct signal_relay *relay)
-{
-    struct received_signals received = {0};
-    while (receive(relay, 0, (struct timespec){0}, &received))
+    uint64_t by_group = take_from_probe(relay);
+    while (receive(relay, program, (struct timespec){0}))
         continue;
-    return received.all != 0;
+    ARRAY_FOREACH (held, &relay->held)
+        held->has_reached_group |= (by_group & signal_bit(held->number)) != 0;
+}
+
+static bool is_settled(const struct signal_relay *relay, const struct received_signal *signal)
+{
+    return !relay->probe || signal->has_reached_group || signal->is_from_program ||
+           launch_clock() > signal->time + SECONDS_HELD;
+}
+
+struct received_signal signal_relay_wait(struct signal_relay *relay, pid_t program,
+                                         struct timespec timeout)
+{
+    if (!relay->held.count)
+        receive(relay, program, timeout);
+    for (consult_probe(relay, program); relay->held.count; consult_probe(relay, program)) {
+        struct received_signal first = relay->held.items[0];
+        if (is_settled(relay, &first)) {
+            memmove(relay->held.items, relay->held.items + 1, --relay->held.count * sizeof first);
+            return first;
+        }
+        receive(relay, program, (struct timespec){.tv_nsec = POLL_NANOSECONDS});
+    }
+    return (struct received_signal){0};
+}
+
+void signal_forward(struct received_signal signal, pid_t process)
+{
+    if (signal.number && !signal.is_from_program &&
+        !(signal.has_reached_group && getpgid(process) == getpgrp()))
+        kill(process, signal.number);
+}
+
+bool signal_relay_discard(struct signal_relay *relay)
+{
+    bool has_any = false;
+    do {
+        has_any |= relay->held.count > 0;
+        relay->held.count = 0;
+    } while (receive(relay, 0, (struct timespec){0}));
+    ARRAY_FREE(&relay->held);
+    return has_any;
 }
 
 void signal_relay_end(struct signal_relay *relay)

@@ -6,28 +6,25 @@
 
 #include <signal.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <time.h>
+
+#include "base/array.h"
+
+struct received_signal {
+    int number; /* 0 for none */
+    double time;
+    bool is_from_terminal;
+    bool is_from_program;
+    bool has_reached_group;
+};
 
 struct signal_relay {
     sigset_t blocked; /* the signals to pass on, and SIGCHLD */
     sigset_t mask_before;
     pid_t probe; /* the idle process, or 0; whoever reaps it clears this */
     int probe_input;
+    ARRAY(struct received_signal) held; /* in order, until it is known whom they reached */
 };
-
-/* Each has a bit for each signal. */
-struct received_signals {
-    uint64_t all;
-    uint64_t by_group;
-    uint64_t from_terminal;
-    uint64_t from_program;
-};
-
-static inline uint64_t signal_bit(int number)
-{
-    return UINT64_C(1) << (number - 1);
-}
 
 void signal_relay_begin(struct signal_relay *relay);
 /* Once the program runs: an earlier signal to the group did not reach it. Without a probe, every
@@ -36,12 +33,12 @@ void signal_relay_start_probe(struct signal_relay *relay);
 /* Discards the pending signals. */
 void signal_relay_end(struct signal_relay *relay);
 
-/* Waits for a signal, a child's end or the timeout. `program` may be 0. */
-struct received_signals signal_relay_wait(struct signal_relay *relay, pid_t program,
-                                          struct timespec timeout);
+/* Waits for the next signal, a child's end or the timeout. `program` may be 0. */
+struct received_signal signal_relay_wait(struct signal_relay *relay, pid_t program,
+                                         struct timespec timeout);
 
-/* Sends the process each of the signals that it has not had as a member of our group. */
-void signals_forward(struct received_signals received, pid_t process);
+/* Unless the process has had it as a member of our group. */
+void signal_forward(struct received_signal signal, pid_t process);
 
 /* Returns whether any had come, other than SIGCHLD. */
-bool signal_relay_discard(const struct signal_relay *relay);
+bool signal_relay_discard(struct signal_relay *relay);

@@ -76,6 +76,15 @@ def test_two_signals_to_the_group_at_once():
         assert {next_signal(run) for _ in numbers} == {(each, os.getpid()) for each in numbers}
 
 
+def test_signals_to_run_keep_their_order():
+    with listening() as run:
+        numbers = signal.SIGUSR1, signal.SIGTERM
+        for number in numbers:
+            run.send_signal(number)
+            time.sleep(0.02)
+        assert [next_signal(run) for _ in numbers] == [(each, run.pid) for each in numbers]
+
+
 def test_timeout():
     with listening(before=["timeout", "60"]) as timeout:
         timeout.send_signal(signal.SIGALRM)
