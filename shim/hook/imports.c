@@ -19,7 +19,7 @@ enum import_kind {
     IMPORT_DEEP, /* it should be bound to our function; the others are, perhaps wrongly */
     IMPORT_VARIABLE,
     IMPORT_WEAK,
-    IMPORT_DRIVERS_OWN,
+    IMPORT_DEFINED, /* by the driver that imports it */
 };
 
 struct import {
@@ -34,7 +34,7 @@ struct search {
     uint64_t loads_before; /* only later modules count */
     const void *only;      /* or only the module with this address, unless it is NULL */
     bool is_deep;
-    bool is_driver; /* or another library that a call loads */
+    bool is_driver;     /* or another library that a call loads */
     uint64_t remaining; /* modules, from the one that is being visited */
     const struct dl_phdr_info *module;
     ARRAY(struct import) found;
@@ -132,6 +132,16 @@ static const struct function *wrapped_function(const char *name)
     return function && wrappers[function->id] ? function : NULL;
 }
 
+static void consider_for_driver(struct search *search, const ElfW(Sym) * symbol, const char *name,
+                                uint64_t slot)
+{
+    if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+        return;
+    const struct function *function = wrapped_function(name);
+    if (function && function->api == API_CL)
+        add_import(search, name, slot, IMPORT_DEFINED);
+}
+
 static void consider(struct search *search, const ElfW(Sym) * symbol, const char *name,
                      uint64_t slot)
 {
@@ -139,21 +149,15 @@ static void consider(struct search *search, const ElfW(Sym) * symbol, const char
     bool is_undefined = symbol->st_shndx == SHN_UNDEF;
     bool is_weak = is_undefined && ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
     bool is_deep = search->is_deep && is_undefined && !is_variable;
-    if (search->is_driver ? is_undefined || is_variable : !is_variable && !is_weak && !is_deep)
+    if (!is_variable && !is_weak && !is_deep)
         return;
     const struct function *function = wrapped_function(name);
     void *ours = function ? wrappers[function->id] : is_deep ? our_function(name) : NULL;
-    if (!ours)
-        return;
-    if (search->is_driver) {
-        if (function->api == API_CL)
-            add_import(search, name, slot, IMPORT_DRIVERS_OWN);
-    } else if (*(void **)word_to_pointer(slot) != ours) {
-        if (is_deep)
-            add_import(search, name, slot, IMPORT_DEEP);
-    } else if (function && (is_variable || is_weak)) {
+    bool is_interposed = ours && *(void **)word_to_pointer(slot) == ours;
+    if (ours && !is_interposed && is_deep)
+        add_import(search, name, slot, IMPORT_DEEP);
+    else if (is_interposed && function && (is_variable || is_weak))
         add_import(search, name, slot, is_variable ? IMPORT_VARIABLE : IMPORT_WEAK);
-    }
 }
 
 static void search_table(struct search *search, ElfW(Sxword) tag, uint64_t first, uint64_t size)
@@ -166,8 +170,9 @@ static void search_table(struct search *search, ElfW(Sxword) tag, uint64_t first
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
         if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
             (type == R_X86_64_64 && !table[i].r_addend))
-            consider(search, symbol, names + symbol->st_name,
-                     search->module->dlpi_addr + table[i].r_offset);
+            (search->is_driver ? consider_for_driver
+                               : consider)(search, symbol, names + symbol->st_name,
+                                           search->module->dlpi_addr + table[i].r_offset);
     }
 }
 
@@ -226,6 +231,9 @@ static void write_slot(const struct import *import, void *address)
 static void restore_native(const struct import *import, void *handle)
 {
     void *native = libc_dlsym()(RTLD_NEXT, import->name);
+    /* Our function stands for the loader's, and a deep binding has neither. */
+    if (native && import->kind == IMPORT_DEFINED)
+        return;
     if (!native && *import->module)
         native = libc_dlsym()(handle, import->name);
     if (import->kind == IMPORT_WEAK ? native == NULL : native != NULL)
@@ -275,12 +283,10 @@ EXPORT void before_constructors(void) __asm__("__gmon_start__");
 
 __attribute__((no_sanitize("address", "thread", "undefined"))) void before_constructors(void)
 {
-    if (!can_run)
-        return;
-    bool is_driver = stack_is_inside_call();
-    correct((struct search){.only = __builtin_return_address(0),
-                            .is_deep = wants_deep && !is_driver,
-                            .is_driver = is_driver});
+    if (can_run)
+        correct((struct search){.only = __builtin_return_address(0),
+                                .is_deep = wants_deep,
+                                .is_driver = stack_is_inside_call()});
 }
 
 void imports_correct_all(void)

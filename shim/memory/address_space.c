@@ -87,7 +87,7 @@ static struct vma parse_vma(char *line)
 }
 
 /* The first line of the listing that matches, which lasts until the next read. NULL if none. */
-static char *find_line(bool (*matches)(char *line, uint64_t argument), uint64_t argument)
+static char *find_line(bool (*matches)(char *line, uint64_t *argument), uint64_t *argument)
 {
     size_t kept = 0;
     for (size_t offset = 0, count;
@@ -105,26 +105,27 @@ static char *find_line(bool (*matches)(char *line, uint64_t argument), uint64_t 
     return NULL;
 }
 
-static bool ends_after(char *line, uint64_t address)
+static bool ends_after(char *line, uint64_t *address)
 {
-    return parse_vma(line).pages.end > address;
+    return parse_vma(line).pages.end > *address;
 }
 
 struct vma vma_find_in_listing(uint64_t address)
 {
-    char *line = find_line(ends_after, address);
+    char *line = find_line(ends_after, &address);
     return line ? parse_vma(line) : (struct vma){0};
 }
 
-static bool is_request_ring(char *line, uint64_t unused)
+static bool is_request_ring(char *line, uint64_t *count)
 {
-    (void)unused;
+    ++*count;
     return strstr(line, " /[aio]") || strstr(line, " anon_inode:[io_uring]");
 }
 
-bool process_maps_request_ring(void)
+bool process_maps_request_ring(uint64_t *lines_read)
 {
-    return find_line(is_request_ring, 0) != NULL;
+    *lines_read = 0;
+    return find_line(is_request_ring, lines_read) != NULL;
 }
 
 struct vma vma_find(uint64_t address)

@@ -28,7 +28,7 @@ bool page_is_write_protected(uint64_t address);
 /* Whether io_uring or RDMA holds pages, which it then writes without the page tables. */
 bool process_has_pinned_pages(void);
 /* Whether it has a ring of io_setup() or io_uring. This reads the whole listing. */
-bool process_maps_request_ring(void);
+bool process_maps_request_ring(uint64_t *lines_read);
 
 /* A descriptor of /proc/self/pagemap, or -1. */
 int pagemap_descriptor(void);

@@ -13,6 +13,11 @@
 #include "shim/memory/address_space.h"
 #include "shim/memory/descriptor.h"
 
+/* Past the first of each pair, a search costs as much for each item as comparing the second does.
+ */
+enum { CHEAP_DESCRIPTORS = 256, BYTES_FOR_DESCRIPTOR = 16 << 10 };
+enum { CHEAP_MAPPINGS = 2048, BYTES_FOR_MAPPING = 8 << 10 };
+
 struct open_file {
     int number;
     ino_t plain_inode; /* was found to be no io_uring */
@@ -24,6 +29,7 @@ static struct descriptor directory;
 static ARRAY(struct open_file) open_files;
 
 static long blocks_read;
+static uint64_t mapping_count;
 static bool has_request_ring;
 
 static bool list_open_files(void)
@@ -74,7 +80,7 @@ static bool any_reads_directly(bool *all_are_open)
     return false;
 }
 
-static bool has_direct_descriptor(void)
+static bool has_direct_descriptor(uint64_t size)
 {
     if (descriptor_number(&directory) < 0)
         directory = descriptor_adopt(
@@ -83,6 +89,8 @@ static bool has_direct_descriptor(void)
     if (!directory.is_open || fstat(directory.number, &status) != 0)
         return true;
     /* The directory's size is the number of descriptors. */
+    if ((uint64_t)status.st_size > CHEAP_DESCRIPTORS + size / BYTES_FOR_DESCRIPTOR)
+        return true;
     bool is_current = status.st_size && (size_t)status.st_size == open_files.count;
     if (is_current && any_reads_directly(&is_current))
         return true;
@@ -90,21 +98,23 @@ static bool has_direct_descriptor(void)
 }
 
 /* An asynchronous read outlives its descriptor. The kernel counts its blocks as it starts. */
-static bool has_asynchronous_reads(void)
+static bool has_asynchronous_reads(uint64_t size)
 {
     struct rusage usage;
     if (!has_request_ring && getrusage(RUSAGE_SELF, &usage) == 0 &&
         usage.ru_inblock != blocks_read) {
+        if (mapping_count > CHEAP_MAPPINGS + size / BYTES_FOR_MAPPING)
+            return true;
         blocks_read = usage.ru_inblock;
-        has_request_ring = process_maps_request_ring();
+        has_request_ring = process_maps_request_ring(&mapping_count);
     }
     return has_request_ring;
 }
 
 /* In this order, a descriptor that is closed between the two has had its reads counted. */
-bool direct_io_may_be_running(void)
+bool direct_io_may_be_running(uint64_t size)
 {
-    return has_direct_descriptor() || has_asynchronous_reads();
+    return has_direct_descriptor(size) || has_asynchronous_reads(size);
 }
 
 void direct_io_forget(void)

@@ -4,9 +4,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
-/* Whether a read may be filling pages that were dirty before this call. True in doubt. */
-bool direct_io_may_be_running(void);
+/* Whether a read may be filling pages that were dirty before this call. True in doubt, and where
+ * finding out would cost more than comparing `size` bytes. */
+bool direct_io_may_be_running(uint64_t size);
 
 /* In the child of a fork. */
 void direct_io_forget(void);

@@ -606,14 +606,14 @@ static void finds_a_direct_descriptor_at_any_number(void **state)
     (void)state;
     require_dirty_pages();
     int file = open_directly();
-    assert_true(direct_io_may_be_running());
+    assert_true(direct_io_may_be_running(0));
     assert_int_equal(fcntl(file, F_SETFL, 0), 0);
-    assert_false(direct_io_may_be_running());
+    assert_false(direct_io_may_be_running(0));
     int moved = fcntl(file, F_DUPFD, 500);
     assert_int_equal(close(file) | fcntl(moved, F_SETFL, O_DIRECT), 0);
-    assert_true(direct_io_may_be_running());
+    assert_true(direct_io_may_be_running(0));
     close(moved);
-    assert_false(direct_io_may_be_running());
+    assert_false(direct_io_may_be_running(0));
 }
 
 static size_t vmas_in_space(void)

@@ -46,7 +46,7 @@ static void mark_dirty(struct range pages, void *owner)
 static bool tracking_may_miss_writes(const struct watch *watch)
 {
     return watch->options.kind != WATCHED_SHADOW &&
-           (direct_io_may_be_running() || process_has_pinned_pages());
+           (direct_io_may_be_running(watch->size) || process_has_pinned_pages());
 }
 
 /* This leaves out a page that other data shares, since writes to that data would dirty it. */
