@@ -178,6 +178,10 @@ FAULTS = {
         "async_work_group_copy(tile + 1, data, 1, 0)};"
         "async_work_group_copy(tile + 2, data, 1, e[me % 2]); wait_group_events(2, e);",
     ),
+    "barrier whose flags differ": (
+        "divergent-barrier",
+        "barrier(me ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);",
+    ),
     "copy without a wait": (
         "undefined-operation",
         "tile[me] = me; barrier(CLK_LOCAL_MEM_FENCE);"
