@@ -67,10 +67,9 @@ void delivery_compare(const struct delivery *delivery, struct region_run run,
     for (uint64_t i = 0; i + size <= run.length; i += size)
         texel_compare(delivery->memory, run.at + i, &delivery->format,
                       texel_of(delivery, run.packed + i), &delivery->given, comparison);
-    uint64_t length = device_memory_length(delivery->memory, range_at(run.at, run.length));
     if (!delivery->is_converted)
-        freedom_compare_variation(delivery->memory, range_at(run.at, length),
-                                  bytes_of(delivery, run), comparison);
+        texels_compare_variation(delivery->memory, range_at(run.at, run.length), &delivery->format,
+                                 bytes_of(delivery, run), comparison);
 }
 
 /* The driver's bytes replace those that were in doubt. In a readback, an exact byte that differs

@@ -27,9 +27,11 @@ def installed(edit):
     return configure_faulty("gl", "miscompile", edit=edit)
 
 
-def scene(name, edit=None, **options):
+def scene(name, edit=None, arguments=(), **options):
     scenes = ROOT / "tests/programs/gl/launches/hidden_faults.py"
-    return record(sys.executable, scenes, name, **{"env": miscompiling(edit)} | options).trace
+    return record(
+        sys.executable, scenes, name, *arguments, **{"env": miscompiling(edit)} | options
+    ).trace
 
 
 def shader(statements, edit=None, steps=1, count=256, **options):
@@ -93,9 +95,11 @@ def test_wrong_texels():
     triage(trace, "driver", PATIENT)
 
 
-def test_wrong_texels_after_a_native_function():
-    for edit, verdict in (("3.0f", "3.1f"), "inconclusive"), (("3.0f", "3.0005f"), "precision"):
-        trace = scene("native_texels", env=faulty("cl", "miscompile", edit=edit))
+@pytest.mark.parametrize("channel_type", ["FLOAT", "HALF_FLOAT", "UNORM_INT8"])
+def test_wrong_texels_after_a_native_function(channel_type):
+    for edit, verdict in (("18.0f", "17.0f"), "inconclusive"), (("18.0f", "18.002f"), HEALTHY):
+        variables = faulty("cl", "miscompile", edit=edit)
+        trace = scene("native_texels", arguments=[channel_type], env=variables)
         triage(trace, verdict, PATIENT, env=configure_faulty("cl", "miscompile", edit=edit))
 
 

@@ -55,6 +55,11 @@ void texel_compare(const struct device_memory *memory, uint64_t offset,
                    const struct texel_format *format, const uint8_t *actual,
                    const struct texel_format *given, struct comparison *comparison);
 
+/* For free texels in their own format: see freedom_compare_variation(). */
+void texels_compare_variation(const struct device_memory *memory, struct range range,
+                              const struct texel_format *format, const uint8_t *actual,
+                              struct comparison *comparison);
+
 enum wrap_mode {
     WRAP_REPEAT,
     WRAP_MIRRORED_REPEAT,

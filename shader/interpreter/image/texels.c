@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "shader/bytecode/floats.h"
+#include "shader/interpreter/doubts/freedom.h"
 #include "shader/interpreter/image/image.h"
 
 enum { ALPHA = 3, SMALL_EXPONENT_BITS = 5, WORD = sizeof(uint32_t) };
@@ -204,4 +205,51 @@ void texel_compare(const struct device_memory *memory, uint64_t offset,
                        texel_decode(given, i, actual),
                        float_format_of(MAX(channel->scalar.bits / 8, 2)).max);
     }
+}
+
+/* Between a channel's value and the next that it can hold; zero if it holds any float. */
+static double conversion_step(const struct texel_format *format, int index, double value)
+{
+    const struct texel_channel *channel = &format->channels[index];
+    uint8_t stored[MAX_TEXEL_SIZE] = {0};
+    if (channel->scale != 0)
+        return 1 / channel->scale;
+    return channel->scalar.bits < 32 ? texel_encode(format, index, value, BOUND_NEGLIGIBLE, stored)
+                                     : 0;
+}
+
+/* Whether the driver's texel differs by no more than the conversion and the bounds explain. */
+static bool texel_is_near(const struct device_memory *memory, uint64_t offset,
+                          const struct texel_format *format, const uint8_t *actual)
+{
+    for (int i = 0; i < TEXEL_CHANNELS; i++) {
+        if (!format->channels[i].scalar.bits)
+            continue;
+        uint64_t at = offset + format->channels[i].offset;
+        double expected = texel_decode(format, i, memory->data + offset);
+        double bound =
+            memory->states[at] & BYTE_INEXACT ? bound_unpack(memory->bounds[at / WORD]) : 0;
+        if (fabs(expected - texel_decode(format, i, actual)) >
+            (bound < INFINITY ? bound : 0) + 2.5 * conversion_step(format, i, expected))
+            return false;
+    }
+    return true;
+}
+
+void texels_compare_variation(const struct device_memory *memory, struct range range,
+                              const struct texel_format *format, const uint8_t *actual,
+                              struct comparison *comparison)
+{
+    uint64_t size = device_memory_length(memory, range);
+    if (!memory->freedom || !memory->freedom->has_variation ||
+        !holds_texel(memory, range.start, format))
+        return;
+    /* The interpreter's second run does not vary the conversion. */
+    uint8_t *rounded = memory_copy(actual, size);
+    for (uint64_t i = 0; i + format->size <= size; i += format->size) {
+        if (texel_is_near(memory, range.start + i, format, actual + i))
+            memcpy(rounded + i, memory->data + range.start + i, format->size);
+    }
+    freedom_compare_variation(memory, range_at(range.start, size), rounded, comparison);
+    free(rounded);
 }

@@ -121,17 +121,17 @@ def image_result():
     image.read()
 
 
-def native_texels():
+def native_texels(channel_type):
     import pyopencl as cl
 
     context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
-    queue, texels = cl.CommandQueue(context), numpy.zeros((16, 16, 4), "f4")
+    queue, texels = cl.CommandQueue(context), numpy.zeros(16 * 16 * 16, "u1")
     source = """kernel void shade(write_only image2d_t image)
     {
         int2 at = (int2)(get_global_id(0), get_global_id(1));
-        write_imagef(image, at, (float4)(native_rsqrt(at.x + 16.0f * at.y + 1) * 3.0f));
+        write_imagef(image, at, (float4)(native_sqrt(at.x + 16.0f * at.y) / 18.0f, 0.3f, 0.7f, 1));
     }"""
-    form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    form = cl.ImageFormat(cl.channel_order.RGBA, getattr(cl.channel_type, channel_type))
     image = cl.Image(context, cl.mem_flags.WRITE_ONLY, form, shape=(16, 16))
     cl.Program(context, source).build(cache_dir=False).shade(queue, (16, 16), None, image)
     cl.enqueue_copy(queue, texels, image, origin=(0, 0), region=(16, 16))
@@ -217,4 +217,4 @@ def killed_while_waiting():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-globals()[sys.argv[1]]()
+globals()[sys.argv[1]](*sys.argv[2:])
