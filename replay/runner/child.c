@@ -307,13 +307,16 @@ struct pending_job *child_begin(const struct job *job, const struct child_option
 struct outcome child_end(struct pending_job *pending, struct time_limits limits)
 {
     const struct driver *launched = launched_driver(&pending->options);
+    double wait_start = launch_clock();
     pending->options.limits = limits;
     if (pending->journal && launched)
         launcher_work(launched, &pending->job, &pending->options, pending->journal);
     else if (pending->journal)
         end_work(&pending->child, &pending->job);
-    double end_time = pending->job.end_time > 0 ? pending->job.end_time : launch_clock();
-    struct outcome outcome = {.seconds = end_time - pending->start_time};
+    /* A worker that died has left no time, and may have done so long ago. */
+    struct outcome outcome = {.seconds = pending->job.end_time > 0
+                                             ? pending->job.end_time - pending->start_time
+                                             : launch_clock() - wait_start};
     collect(&pending->job, &outcome);
     if (pending->journal) {
         read_journal(pending->journal, &outcome);
