@@ -4,6 +4,7 @@
 
 #include "generated/cl.pb-c.h"
 #include "model/model.h"
+#include "proto/gl/roles.h"
 #include "proto/note.h"
 
 /* An OpenCL program with its kernels, or an OpenGL program or shader. */
@@ -205,12 +206,26 @@ static void bind_linked(struct search *search, const struct call *call)
         bind(search, call, call_arg(call, ARG_program), program);
 }
 
+/* OpenGL sets no error for that. */
+static void mark_failed_build(struct search *search, const struct call *call)
+{
+    struct arena arena = {0};
+    const Pb__GlNote *note = note_unpack(call, &pb__gl_note__descriptor, &arena);
+    if (note &&
+        ((note->shader && !note->shader->compiled) || (note->program && !note->program->linked)))
+        mark_used(find(search, call, makes_program(call) ? call->result : call->args[0]));
+    arena_clear(&arena);
+}
+
 static void take_step(struct search *search, const struct call *call)
 {
     if (call->phase & CALL_ENTERS && call_is_numbered(call))
         take_entry(search, call);
     if (call->phase & CALL_RETURNS && call->function->flags & FUNCTION_CREATES)
         bind_created(search, call);
+    if (call->phase & CALL_RETURNS &&
+        (gl_call_role(call) == GL_ROLE_COMPILE || gl_call_role(call) == GL_ROLE_LINK))
+        mark_failed_build(search, call);
     if (call_id(call) == FN_clOnProgramBuilt)
         bind_linked(search, call);
     if (call->function->api != API_CL)

@@ -52,6 +52,13 @@ def test_programs_that_nothing_launches_are_left_out(api):
     assert not found_in(texts_of_page(Path("page.html")), ["3133731"])
 
 
+def test_a_program_that_failed_to_link_stays():
+    source = "layout(local_size_x = 1) in;\nvoid lacking();\nvoid main() { lacking(); }"
+    trace = record(program("programs/gl/one_shader"), "gl", source, status=None).trace
+    gpusync("view", trace, "--anonymous", "-o", "page.html")
+    assert found_in(texts_of_page(Path("page.html")), ["lacking();"])
+
+
 def test_a_structure_that_is_copied_keeps_its_members():
     text = report(record(SECRETS, "copied_structure").trace, "--driver=pocl")
     assert "some of which the device may never read" not in text
