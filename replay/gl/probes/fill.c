@@ -3,6 +3,7 @@
 #include "model/gl/objects/textures.h"
 #include "proto/gl/formats.h"
 #include "replay/gl/names.h"
+#include "shader/layout/layout.h"
 
 static uint8_t fill_of(const struct context *context)
 {
@@ -161,6 +162,30 @@ static bool has_storage(const struct context *context, GLuint renderbuffer)
     return bits > 0;
 }
 
+/* For the bound texture. A renderbuffer's format may be unsized, which glTexStorage refuses. */
+static void allocate_texture(const struct context *context, GLsizei samples, GLenum format,
+                             GLsizei width, GLsizei height)
+{
+    struct image image = image_of_gl_format(format);
+    bool is_sized = image.channels != format;
+    if (samples) {
+        (is_sized ? DRIVER(glTexStorage2DMultisample) : DRIVER(glTexImage2DMultisample))(
+            GL_TEXTURE_2D_MULTISAMPLE, samples, format, width, height, GL_TRUE);
+        return;
+    }
+    if (is_sized) {
+        DRIVER(glTexStorage2D)(GL_TEXTURE_2D, 1, format, width, height);
+    } else {
+        GLint buffer = gl_driver_integer(&context->driver, GL_PIXEL_UNPACK_BUFFER_BINDING);
+        DRIVER(glBindBuffer)(GL_PIXEL_UNPACK_BUFFER, 0);
+        DRIVER(glTexImage2D)
+        (GL_TEXTURE_2D, 0, (GLint)format, width, height, 0, format, image.type, NULL);
+        DRIVER(glBindBuffer)(GL_PIXEL_UNPACK_BUFFER, buffer);
+    }
+    DRIVER(glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    DRIVER(glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+}
+
 /* A copy from a texture depends on less state than a clear does. */
 static void fill_renderbuffer(struct context *context, const struct invocation *invocation)
 {
@@ -181,13 +206,7 @@ static void fill_renderbuffer(struct context *context, const struct invocation *
     GLuint texture = 0;
     DRIVER(glGenTextures)(1, &texture);
     DRIVER(glBindTexture)(target, texture);
-    if (samples) {
-        DRIVER(glTexStorage2DMultisample)(target, samples, format, width, height, GL_TRUE);
-    } else {
-        DRIVER(glTexStorage2D)(target, 1, format, width, height);
-        DRIVER(glTexParameteri)(target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-        DRIVER(glTexParameteri)(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-    }
+    allocate_texture(context, samples, format, width, height);
     if (!replay_gl_refused()) {
         fill_level(context, texture, 0);
         DRIVER(glCopyImageSubData)

@@ -139,7 +139,11 @@ def test_a_pbuffer_is_compared_once_it_is_drawn_to():
 
 @pytest.mark.parametrize(
     "scene, helper",
-    [("second_pbuffer", "zero_surface"), ("one_cleared_pixel", "zero_renderbuffer")],
+    [
+        ("second_pbuffer", "zero_surface"),
+        ("one_cleared_pixel", "zero_renderbuffer"),
+        ("unsized_renderbuffer", "zero_renderbuffer"),
+    ],
 )
 def test_what_is_drawn_to_starts_as_in_the_expected_replay(scene, helper):
     trace = record(program("programs/gl/unwritten"), scene).trace

@@ -93,13 +93,13 @@ static void one_stored_texel(void)
 }
 
 /* The same for a renderbuffer and a clear. */
-static void one_cleared_pixel(void)
+static void clear_one_pixel(GLenum format)
 {
     GLuint renderbuffer;
     GLuint framebuffer;
     glGenRenderbuffers(1, &renderbuffer);
     glBindRenderbuffer(GL_RENDERBUFFER, renderbuffer);
-    glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, SIDE, SIDE);
+    glRenderbufferStorage(GL_RENDERBUFFER, format, SIDE, SIDE);
     glGenFramebuffers(1, &framebuffer);
     glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
     glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, renderbuffer);
@@ -108,6 +108,16 @@ static void one_cleared_pixel(void)
     glClearColor(1, 1, 1, 1);
     glClear(GL_COLOR_BUFFER_BIT);
     glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+}
+
+static void one_cleared_pixel(void)
+{
+    clear_one_pixel(GL_RGBA8);
+}
+
+static void unsized_renderbuffer(void)
+{
+    clear_one_pixel(GL_RGBA);
 }
 
 static void beyond_the_framebuffer(void)
@@ -158,6 +168,7 @@ int main(int argc, char **argv)
         {"one_corner", one_corner, CORE},
         {"one_stored_texel", one_stored_texel, CORE},
         {"one_cleared_pixel", one_cleared_pixel, CORE},
+        {"unsized_renderbuffer", unsized_renderbuffer, CORE},
         {"beyond_the_framebuffer", beyond_the_framebuffer, CORE},
         {"undefined_level", undefined_level, CORE},
         {"second_pbuffer", second_pbuffer, CORE},
