@@ -49,15 +49,15 @@ INLINE bool survives_regrouping(double x, double y, const struct float_rules *ru
            (is_whole(x * steps) & is_whole(y * steps) & (total <= room) & !cancels);
 }
 
-INLINE struct bounded add(struct bounded x, struct bounded y, bool regroups, unsigned size,
-                          const struct float_rules *rules)
+INLINE struct bounded add(struct bounded x, struct bounded y, bool is_loose, bool regroups,
+                          unsigned size, const struct float_rules *rules)
 {
     double sum = x.value + y.value;
     double result = rounded(sum, size);
     double share = sum - x.value;
     double lost = (x.value - (sum - share)) + (y.value - share);
     double carried = x.bound + y.bound;
-    double scale = rules->is_loose ? fabs(x.value) + fabs(y.value) : result;
+    double scale = is_loose ? fabs(x.value) + fabs(y.value) : result;
     bool is_exact = (result == sum) & (lost == 0) & (carried == 0) &
                     ((result == 0) | (fabs(result) >= rules->format.min_normal)) &
                     (!regroups || survives_regrouping(x.value, y.value, rules));
@@ -188,7 +188,6 @@ INLINE struct bounded operand_at(const uint64_t *values, const double *bounds, s
         (void)y;                                                               \
         rows.values[i] = float_encode(result.value, size);                     \
         rows.bounds[i] = result.bound;                                         \
-        any |= word_from_double(result.bound);                                 \
     }                                                                          \
     break
 
@@ -196,15 +195,17 @@ INLINE struct bounded operand_at(const uint64_t *values, const double *bounds, s
 INLINE bool compute_in_size(enum opcode code, struct float_rows rows, struct float_rules rules,
                             unsigned size)
 {
-    uint64_t any = 0;
     double sign = code == OP_FLOAT_SUBTRACT ? -1 : 1;
     switch (code) {
     case OP_FLOAT_ADD:
     case OP_FLOAT_SUBTRACT:
         if (rules.regrouping >= REGROUP_OPERANDS) {
-            FOR_LANES(add(x, (struct bounded){sign * y.value, y.bound}, true, size, &rules));
+            FOR_LANES(add(x, (struct bounded){sign * y.value, y.bound}, true, true, size, &rules));
         }
-        FOR_LANES(add(x, (struct bounded){sign * y.value, y.bound}, false, size, &rules));
+        if (rules.is_loose) {
+            FOR_LANES(add(x, (struct bounded){sign * y.value, y.bound}, true, false, size, &rules));
+        }
+        FOR_LANES(add(x, (struct bounded){sign * y.value, y.bound}, false, false, size, &rules));
     case OP_FLOAT_MULTIPLY:
         FOR_LANES(multiply(x, y, size, &rules));
     case OP_FLOAT_DIVIDE:
@@ -222,6 +223,10 @@ INLINE bool compute_in_size(enum opcode code, struct float_rows rows, struct flo
     default:
         FOR_LANES(relax(x));
     }
+    /* Inside those loops, gcc spreads this over their branches and then cannot vectorise them. */
+    uint64_t any = 0;
+    for (size_t i = rows.first; i < rows.end; i++)
+        any |= word_from_double(rows.bounds[i]);
     return any;
 }
 
@@ -237,7 +242,9 @@ VECTOR_CLONES static bool compute(enum opcode code, const struct float_rows *row
 INLINE bool compare_in_size(uint64_t relations, struct float_rows rows, struct float_rules rules,
                             value_state *states, unsigned size)
 {
-    value_state any = 0;
+    /* Numbers, since gcc cannot join a flag with the lanes' conditions. */
+    double largest_unordered_bound = rules.keeps_specials ? DBL_MAX : -1;
+    value_state unexpected = rules.expects_finite ? STATE_FREE : 0;
     VECTOR_LOOP for (size_t i = rows.first; i < rows.end; i++)
     {
         struct bounded x = operand_at(rows.a, rows.a_bounds, i, size, &rules);
@@ -247,13 +254,17 @@ INLINE bool compare_in_size(uint64_t relations, struct float_rows rows, struct f
                             : x.value > y.value  ? RELATION_GREATER
                                                  : RELATION_UNORDERED;
         double carried = x.bound + y.bound;
-        bool is_decided = relation == RELATION_UNORDERED
-                              ? rules.keeps_specials & is_finite(carried)
-                              : (carried <= BOUND_NEGLIGIBLE) | (fabs(x.value - y.value) > carried);
-        rows.values[i] = (relation & relations) != 0;
-        states[i] = (is_decided & !is_unexpected(x, y, &rules)) ? 0 : STATE_FREE;
-        any |= states[i];
+        bool is_unordered = (x.value != x.value) | (y.value != y.value);
+        bool is_decided = (is_unordered & (carried <= largest_unordered_bound)) |
+                          ((!is_unordered) &
+                           ((carried <= BOUND_NEGLIGIBLE) | (fabs(x.value - y.value) > carried)));
+        rows.values[i] = relation & relations ? 1 : 0;
+        states[i] = (is_decided ? 0 : STATE_FREE) |
+                    ((is_finite(x.value) & is_finite(y.value)) ? 0 : unexpected);
     }
+    value_state any = 0;
+    for (size_t i = rows.first; i < rows.end; i++)
+        any |= states[i];
     return any;
 }
 
