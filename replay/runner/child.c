@@ -326,6 +326,11 @@ struct outcome child_end(struct pending_job *pending, struct time_limits limits)
     return outcome;
 }
 
+bool child_has_differed(const struct pending_job *pending)
+{
+    return pending->child.id > 0 && pending->child.job->done && pending->child.job->differs;
+}
+
 void child_cancel(struct pending_job *pending)
 {
     static const sig_atomic_t is_cancelled = 1;

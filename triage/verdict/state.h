@@ -24,6 +24,7 @@ struct participant {
     bool is_suspect;          /* the others only give a second opinion, and are never blamed */
 
     struct early_run early; /* its first plain run, until that is needed */
+    struct early_run early_snapshots;
     struct run first;
     struct run outlier;  /* a repeat that is unlike the first, if there was one */
     struct run snapshot; /* the first with snapshots, and a finish after all work */

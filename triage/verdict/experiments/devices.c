@@ -314,8 +314,10 @@ static void examine_software(struct triage_state *state)
             participant->first.seconds < SECONDS_WORTH_REPEATING)
             probes_run_early(state);
     }
-    ARRAY_FOREACH (participant, &state->participants)
+    ARRAY_FOREACH (participant, &state->participants) {
         early_run_cancel(&participant->early);
+        early_run_cancel(&participant->early_snapshots);
+    }
 }
 
 void devices_run(struct triage_state *state)

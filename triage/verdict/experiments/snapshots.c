@@ -104,13 +104,16 @@ static struct snapshot_plan plan_launches(const launch_list *launches, double se
     return choice_end(&choice, launches);
 }
 
-static struct run replay_and_judge(struct triage_state *state,
-                                   const struct participant *participant,
-                                   struct judgement *judgement, const struct probes *probes,
-                                   struct judgement_limits limits)
+static struct plan plan_of(const struct probes *probes)
 {
-    struct plan plan = {SYNC_EVERYWHERE(SYNC_FINISH), *probes, .keeps_uploads = true};
-    struct run run = triage_replay(state, participant, "snapshots", &plan);
+    return (struct plan){SYNC_EVERYWHERE(SYNC_FINISH), *probes, .keeps_uploads = true};
+}
+
+/* Returns the run. */
+static struct run judge_run(struct triage_state *state, const struct participant *participant,
+                            struct judgement *judgement, const struct probes *probes,
+                            struct judgement_limits limits, struct run run)
+{
     if (!run.path)
         return run;
     uint64_t judged = judgement_launches_judged(judgement);
@@ -127,6 +130,16 @@ static struct run replay_and_judge(struct triage_state *state,
                    triage_text(state, "%" PRIu64 " launch%s judged: %s", judged,
                                plural(judged, "es"), result));
     return run;
+}
+
+static struct run replay_and_judge(struct triage_state *state,
+                                   const struct participant *participant,
+                                   struct judgement *judgement, const struct probes *probes,
+                                   struct judgement_limits limits)
+{
+    struct plan plan = plan_of(probes);
+    return judge_run(state, participant, judgement, probes, limits,
+                     triage_replay(state, participant, "snapshots", &plan));
 }
 
 /* Where the interpreter got through all of the recording with tight bounds, it can do so again, and
@@ -187,14 +200,29 @@ static bool judge_starved_kernels(struct triage_state *state, const struct parti
     return run_finished(&run);
 }
 
+/* A driver whose plain run has differed will need the same snapshots, and can take them while the
+ * interpreter judges another's. */
+static void begin_others(struct triage_state *state, enum family family, const struct plan *plan)
+{
+    ARRAY_FOREACH (other, &state->participants) {
+        if (other->family == family && other->early.job && !other->early_snapshots.job &&
+            child_has_differed(other->early.job))
+            other->early_snapshots = early_run_begin(state, other, plan);
+    }
+}
+
 void snapshots_judge(struct triage_state *state, struct participant *participant)
 {
     launch_list launches = launches_in(state, participant->family, RANGE_ALL);
     drop_long_kernels(state, &launches);
     struct probes probes = {.snapshots = plan_launches(&launches, state->seconds / USUAL_SHARE,
                                                        state->seconds / SPREAD_SHARE)};
-    participant->snapshot = replay_and_judge(state, participant, participant->judgement, &probes,
-                                             limits_of(state, USUAL_SHARE));
+    struct plan plan = plan_of(&probes);
+    plan.early = &participant->early_snapshots;
+    struct run run = triage_replay(state, participant, "snapshots", &plan);
+    begin_others(state, participant->family, &plan);
+    participant->snapshot = judge_run(state, participant, participant->judgement, &probes,
+                                      limits_of(state, USUAL_SHARE), run);
     for (int round = 0; round < MAX_ROUNDS && !participant->judgement->mismatches.count; round++) {
         if (!judge_starved_kernels(state, participant, &probes.snapshots))
             break;
