@@ -326,9 +326,12 @@ struct outcome child_end(struct pending_job *pending, struct time_limits limits)
     return outcome;
 }
 
-bool child_has_differed(const struct pending_job *pending)
+bool child_is_running(const struct pending_job *pending)
 {
-    return pending->child.id > 0 && pending->child.job->done && pending->child.job->differs;
+    siginfo_t ended = {0};
+    return pending->child.id > 0 &&
+           waitid(P_PID, pending->child.id, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           !ended.si_pid;
 }
 
 void child_cancel(struct pending_job *pending)

@@ -58,8 +58,7 @@ struct outcome child_run(const struct job *job, const struct child_options *opti
 struct pending_job *child_begin(const struct job *job, const struct child_options *options);
 struct outcome child_end(struct pending_job *pending, struct time_limits limits);
 void child_cancel(struct pending_job *pending);
-/* Whether its worker has finished already, with some result unlike the trace's. */
-bool child_has_differed(const struct pending_job *pending);
+bool child_is_running(const struct pending_job *pending);
 
 /* The changes, as struct process_options takes them, for a process that is to use these drivers.
  * Either may be NULL. The caller closes the cache once the process has ended. */

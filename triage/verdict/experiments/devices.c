@@ -17,15 +17,11 @@ enum { DEFAULT_REPEATS = 5 };
 /* Seconds for a call: until some driver has finished, after that, and before blaming a hang. */
 enum { FIRST_TIMEOUT = 60, USUAL_TIMEOUT = 3, LAST_TIMEOUT = 10 };
 
-static struct plan plain_plan(struct participant *participant)
-{
-    return (struct plan){.keeps_uploads = true, .early = &participant->early};
-}
+static const struct plan plain_plan = {.keeps_uploads = true};
 
 static struct run replay_plainly(struct triage_state *state, struct participant *participant)
 {
-    struct plan plan = plain_plan(participant);
-    return triage_replay(state, participant, "replay", &plan);
+    return early_run_take(state, participant, &participant->early, "replay", &plain_plan);
 }
 
 static const struct launch_record *find_endless_launch(const struct triage_state *state)
@@ -290,10 +286,17 @@ static void begin_next_drivers(struct triage_state *state, struct participant *c
         return;
     unsigned count = 0;
     for (struct participant *next = current + 1; next < end && count < MAX_EARLY_RUNS; next++) {
-        struct plan plan = plain_plan(next);
-        if (is_software_suspect(next) && !next->is_recorded && !next->early.job)
-            next->early = early_run_begin(state, next, &plan);
+        if (is_software_suspect(next) && !next->is_recorded)
+            early_run_begin(state, next, &next->early, &plain_plan);
         count += next->early.job != NULL;
+    }
+}
+
+static void cancel_early_runs(struct triage_state *state)
+{
+    ARRAY_FOREACH (participant, &state->participants) {
+        early_run_cancel(&participant->early);
+        early_run_cancel(&participant->early_snapshots);
     }
 }
 
@@ -314,10 +317,7 @@ static void examine_software(struct triage_state *state)
             participant->first.seconds < SECONDS_WORTH_REPEATING)
             probes_run_early(state);
     }
-    ARRAY_FOREACH (participant, &state->participants) {
-        early_run_cancel(&participant->early);
-        early_run_cancel(&participant->early_snapshots);
-    }
+    cancel_early_runs(state);
 }
 
 void devices_run(struct triage_state *state)
@@ -348,4 +348,5 @@ void devices_run(struct triage_state *state)
         if (!participant->is_suspect && is_opinion_wanted(state, participant))
             examine(state, participant);
     }
+    cancel_early_runs(state);
 }

@@ -108,40 +108,18 @@ static struct trial_options options_for(const struct triage_state *state,
     return options;
 }
 
-struct early_run early_run_begin(const struct triage_state *state,
-                                 const struct participant *participant, const struct plan *plan)
+static struct run left_out(void)
 {
-    const char *path = temporary_file_path();
+    return (struct run){OUTCOME_FAILED, .function = "", "triage had to stop"};
+}
+
+/* `begun` may be NULL. */
+static struct run complete(struct triage_state *state, const struct participant *participant,
+                           const struct plan *plan, const char *path, struct pending_job *begun)
+{
+    struct run run = {.path = path};
     struct trial_options options = options_for(state, participant, plan, path);
-    return (struct early_run){trial_begin(&options), path};
-}
-
-void early_run_cancel(struct early_run *run)
-{
-    if (run->job) {
-        child_cancel(run->job);
-        unlink(run->path);
-    }
-    run->job = NULL;
-}
-
-struct run triage_replay(struct triage_state *state, const struct participant *participant,
-                         const char *experiment, const struct plan *plan)
-{
-    static const struct run left_out = {OUTCOME_FAILED, .function = "", "triage had to stop"};
-    if (triage_must_stop(state))
-        return left_out;
-    triage_tell_progress(state, participant->name, experiment, NULL);
-    state->result.replays++;
-
-    struct early_run early = {0};
-    if (plan->early) {
-        early = *plan->early;
-        plan->early->job = NULL;
-    }
-    struct run run = {.path = early.job ? early.path : temporary_file_path()};
-    struct trial_options options = options_for(state, participant, plan, run.path);
-    options.begun = early.job;
+    options.begun = begun;
     double start = launch_clock();
     struct trial trial = trial_run(&options);
     run.seconds = MAX(launch_clock() - start, trial.outcome.seconds);
@@ -152,7 +130,66 @@ struct run triage_replay(struct triage_state *state, const struct participant *p
         state->longest_seconds = MAX(state->longest_seconds, run.seconds);
     /* A terminal interrupts the worker too, which is no crash. */
     const volatile sig_atomic_t *is_interrupted = state->options->is_interrupted;
-    return is_interrupted && *is_interrupted && triage_must_stop(state) ? left_out : run;
+    return is_interrupted && *is_interrupted && triage_must_stop(state) ? left_out() : run;
+}
+
+void early_run_begin(const struct triage_state *state, const struct participant *participant,
+                     struct early_run *early, const struct plan *plan)
+{
+    if (early->run.path)
+        return;
+    const char *path = temporary_file_path();
+    struct trial_options options = options_for(state, participant, plan, path);
+    struct pending_job *job = trial_begin(&options);
+    if (job)
+        *early = (struct early_run){*plan, job, .run.path = path};
+}
+
+static void collect(struct triage_state *state, const struct participant *participant,
+                    struct early_run *early)
+{
+    early->run = complete(state, participant, &early->plan, early->run.path, early->job);
+    early->job = NULL;
+}
+
+bool early_run_poll(struct triage_state *state, const struct participant *participant,
+                    struct early_run *early)
+{
+    if (early->job && !child_is_running(early->job))
+        collect(state, participant, early);
+    return early->job;
+}
+
+struct run early_run_take(struct triage_state *state, const struct participant *participant,
+                          struct early_run *early, const char *experiment, const struct plan *plan)
+{
+    if (!early->run.path || triage_must_stop(state))
+        return triage_replay(state, participant, experiment, plan);
+    triage_tell_progress(state, participant->name, experiment, NULL);
+    state->result.replays++;
+    if (early->job)
+        collect(state, participant, early);
+    struct run run = early->run;
+    early->run = (struct run){0};
+    return run;
+}
+
+void early_run_cancel(struct early_run *early)
+{
+    if (early->job)
+        child_cancel(early->job);
+    run_discard(&early->run);
+    *early = (struct early_run){0};
+}
+
+struct run triage_replay(struct triage_state *state, const struct participant *participant,
+                         const char *experiment, const struct plan *plan)
+{
+    if (triage_must_stop(state))
+        return left_out();
+    triage_tell_progress(state, participant->name, experiment, NULL);
+    state->result.replays++;
+    return complete(state, participant, plan, temporary_file_path(), NULL);
 }
 
 void run_discard(const struct run *run)

@@ -14,17 +14,10 @@ struct run_comparison {
     struct difference first; /* if they are close or different; its strings are escaped */
 };
 
-/* A replay that goes on while triage does other things. */
-struct early_run {
-    struct pending_job *job; /* NULL if there is none */
-    const char *path;
-};
-
 struct plan {
     struct sync_plan sync;
     struct probes probes;
-    bool keeps_uploads;      /* in its results, so that the interpreter can judge them */
-    struct early_run *early; /* may be NULL; one with the same plan, which the replay takes over */
+    bool keeps_uploads; /* in its results, so that the interpreter can judge them */
 };
 
 struct run {
@@ -44,9 +37,23 @@ struct run {
 struct run triage_replay(struct triage_state *state, const struct participant *participant,
                          const char *experiment, const struct plan *plan);
 
-struct early_run early_run_begin(const struct triage_state *state,
-                                 const struct participant *participant, const struct plan *plan);
-void early_run_cancel(struct early_run *run);
+/* A replay that goes on while triage does other things. Zero is none. */
+struct early_run {
+    struct plan plan;
+    struct pending_job *job; /* NULL once it has been collected */
+    struct run run;          /* until then, only its path */
+};
+
+/* Does nothing if there is one already, or if the driver is behind a launcher. */
+void early_run_begin(const struct triage_state *state, const struct participant *participant,
+                     struct early_run *early, const struct plan *plan);
+/* Collects it if its worker has ended. Returns whether that is still to come. */
+bool early_run_poll(struct triage_state *state, const struct participant *participant,
+                    struct early_run *early);
+/* As triage_replay(), but takes over the early run if there is one, which has the same plan. */
+struct run early_run_take(struct triage_state *state, const struct participant *participant,
+                          struct early_run *early, const char *experiment, const struct plan *plan);
+void early_run_cancel(struct early_run *early);
 
 /* Deletes the file that holds the run's results. */
 void run_discard(const struct run *run);

@@ -1,6 +1,7 @@
 #include "triage/verdict/experiments/snapshots.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 /* Each round of a search narrows its range by up to MAX_SNAPSHOTS times. */
 enum { MAX_ROUNDS = 3 };
@@ -200,15 +201,41 @@ static bool judge_starved_kernels(struct triage_state *state, const struct parti
     return run_finished(&run);
 }
 
-/* A driver whose plain run has differed will need the same snapshots, and can take them while the
- * interpreter judges another's. */
-static void begin_others(struct triage_state *state, enum family family, const struct plan *plan)
+/* A driver whose plain run has differed will need the same snapshots. Returns whether any early run
+ * is still under way. */
+static bool advance_others(struct triage_state *state, const struct participant *participant,
+                           const struct plan *plan)
 {
+    bool is_any_running = false;
     ARRAY_FOREACH (other, &state->participants) {
-        if (other->family == family && other->early.job && !other->early_snapshots.job &&
-            child_has_differed(other->early.job))
-            other->early_snapshots = early_run_begin(state, other, plan);
+        if (other == participant || other->family != participant->family)
+            continue;
+        const struct run *plain = &other->early.run;
+        if (early_run_poll(state, other, &other->early))
+            is_any_running = true;
+        else if (run_finished(plain) && plain->to_recording.agreement == AGREEMENT_DIFFERENT)
+            early_run_begin(state, other, &other->early_snapshots, plan);
+        is_any_running |= early_run_poll(state, other, &other->early_snapshots);
     }
+    return is_any_running;
+}
+
+/* A driver may compile for seconds, in which the others can go on. Its watchdog starts after that.
+ */
+static struct run replay_beside_others(struct triage_state *state, struct participant *participant,
+                                       const struct plan *plan)
+{
+    enum { UNWATCHED_SECONDS = 5, POLL_MICROSECONDS = 5000 };
+    struct early_run *own = &participant->early_snapshots;
+    double end = launch_clock() + UNWATCHED_SECONDS;
+    if (participant->on_cpu && !triage_must_stop(state)) {
+        triage_tell_progress(state, participant->name, "snapshots", NULL);
+        early_run_begin(state, participant, own, plan);
+    }
+    while (own->job && child_is_running(own->job) && launch_clock() < end &&
+           !triage_must_stop(state) && advance_others(state, participant, plan))
+        usleep(POLL_MICROSECONDS);
+    return early_run_take(state, participant, own, "snapshots", plan);
 }
 
 void snapshots_judge(struct triage_state *state, struct participant *participant)
@@ -218,9 +245,7 @@ void snapshots_judge(struct triage_state *state, struct participant *participant
     struct probes probes = {.snapshots = plan_launches(&launches, state->seconds / USUAL_SHARE,
                                                        state->seconds / SPREAD_SHARE)};
     struct plan plan = plan_of(&probes);
-    plan.early = &participant->early_snapshots;
-    struct run run = triage_replay(state, participant, "snapshots", &plan);
-    begin_others(state, participant->family, &plan);
+    struct run run = replay_beside_others(state, participant, &plan);
     participant->snapshot = judge_run(state, participant, participant->judgement, &probes,
                                       limits_of(state, USUAL_SHARE), run);
     for (int round = 0; round < MAX_ROUNDS && !participant->judgement->mismatches.count; round++) {
