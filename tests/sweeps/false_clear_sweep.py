@@ -267,6 +267,24 @@ def test_race_that_only_late_data_causes():
     assert triage(trace, "application", PATIENT)["rule"] == "data-race"
 
 
+def test_late_overrun_needs_only_the_quick_driver():
+    """Whether or not the damage to its heap then crashes that driver."""
+    source = """kernel void step_all(global uint *count, global uint *out)
+{
+    size_t i = get_global_id(0);
+    out[i + (count[i]++ == 19990 ? 8 : 0)] += 1;
+}
+//! buffer uint 4096 zero
+//! buffer uint 4096 zero
+//! launch 4096 / 64
+"""
+    report = triage(record_source(source, steps=20000, status=None), "application", PATIENT)
+    assert report["rule"] == "out-of-bounds"
+    assert ("rusticl", "guards") not in [
+        (row["driver"], row["experiment"]) for row in report["evidence"]
+    ]
+
+
 def test_driver_that_is_wrong_in_some_runs_of_a_chaotic_program():
     trace = shader(CHAOS, steps=100)
     variables = configure_faulty("gl", "skipped-launch", start=100)

@@ -313,9 +313,11 @@ static void examine_software(struct triage_state *state)
         if (!state->dependencies.in_flight.number && !has_unsafe_launch(state->recording))
             begin_next_drivers(state, participant);
         examine(state, participant);
-        if (run_finished(&participant->first) &&
-            participant->first.seconds < SECONDS_WORTH_REPEATING)
-            probes_run_early(state);
+        /* An overrun often crashes a software driver. */
+        const struct run *first = &participant->first;
+        if ((run_finished(first) || first->kind == OUTCOME_CRASHED) &&
+            first->seconds < SECONDS_WORTH_REPEATING)
+            probes_run_early(state, first->kind);
     }
     cancel_early_runs(state);
 }

@@ -117,7 +117,7 @@ static enum probe_result run_probe(struct triage_state *state, enum outcome_kind
     return fault.message ? PROBE_FAULTY : PROBE_NOT_RUN;
 }
 
-void probes_run_early(struct triage_state *state)
+void probes_run_early(struct triage_state *state, enum outcome_kind kind)
 {
     MAP_FOREACH (entry, &state->recording->launches) {
         if (((const struct launch_record *)entry->value)->kernel->obstacle)
@@ -125,8 +125,7 @@ void probes_run_early(struct triage_state *state)
     }
     if (state->guards == PROBE_NOT_RUN && !triage_find(state, VERDICT_APPLICATION, NULL) &&
         !launches_are_examined(state, UINT64_MAX))
-        state->guards =
-            run_probe(state, OUTCOME_FINISHED, "guards", &(struct probes){.guard = true});
+        state->guards = run_probe(state, kind, "guards", &(struct probes){.guard = true});
 }
 
 void probes_run(struct triage_state *state, enum outcome_kind kind)

@@ -8,4 +8,4 @@ void probes_run(struct triage_state *state, enum outcome_kind kind);
 
 /* Guards alone, if the interpreter can confirm what they find, so that no second driver is needed.
  */
-void probes_run_early(struct triage_state *state);
+void probes_run_early(struct triage_state *state, enum outcome_kind kind);
