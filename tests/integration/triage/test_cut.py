@@ -7,7 +7,7 @@ import pytest
 
 from faulty_drivers import faulty
 from stock_reader import Trace
-from support import assert_replays_equal, gpusync, gpusync_json, program, record
+from support import assert_replays_equal, gpusync, gpusync_json, program, record, run
 
 LAUNCHES = ("glDispatchCompute", "clEnqueueNDRangeKernel")
 
@@ -56,7 +56,10 @@ def test_a_program_scope_variable_is_named():
         "global uint total;\nkernel void bump(global uint *data, uint amount)\n"
         "{ if (!get_global_id(0)) total++; data[get_global_id(0)] += amount; }"
     )
-    trace = record(program("programs/cl/builds"), "given_twice", source, "-cl-std=CL2.0").trace
+    command = program("programs/cl/builds"), "given_twice", source, "-cl-std=CL2.0"
+    if "clBuildProgram" in run(*command, status=None).stderr:
+        pytest.skip("this driver does not build a program-scope variable, even without gpusync")
+    trace = record(*command).trace
     first, second = numbers_of(trace, *LAUNCHES)
     assert "program-scope variable" not in cut(trace, first).stderr
     assert "program-scope variable" in cut(trace, second).stderr
