@@ -111,6 +111,11 @@ def environment(driver=None, env=None):
     return {key: str(value) for key, value in merged.items() if value is not None}
 
 
+def heed_interrupts():
+    """For `preexec_fn`: a shell ignores SIGINT for a background job, and gpusync respects that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def run(*command, driver=None, env=None, status=0, timeout=TIME_LIMIT, cwd=None, stdin=""):
     """Runs a command, which must exit with `status`: a number, a tuple of them, or None for any.
 

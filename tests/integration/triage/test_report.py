@@ -12,7 +12,7 @@ import pytest
 
 from faulty_drivers import configure_faulty, faulty
 from support import BUILD, GPUSYNC, PIGLIT, ROOT, TIME_LIMIT
-from support import environment, gpusync, gpusync_json, program, record, run
+from support import environment, gpusync, gpusync_json, heed_interrupts, program, record, run
 from tickets import BUNDLE, build_repro, piglit_result, quoted_source, report, repro_status
 
 SECTIONS = ["What happens", "Expected and actual", "Why the program is valid", "Drivers", "Runs"]
@@ -113,9 +113,8 @@ def test_an_interrupted_report_leaves_no_child_and_no_file(number):
     trace = record(program("cases/gl/image_loop"), "fixed").trace
     os.mkdir("scratch")
     words = GPUSYNC, "report", trace, "-o", "ticket.zip", "--driver=faulty"
-    with subprocess.Popen(
-        words, env=environment(env=env), stderr=subprocess.PIPE, start_new_session=True
-    ) as process:
+    options = dict(stderr=subprocess.PIPE, start_new_session=True, preexec_fn=heed_interrupts)
+    with subprocess.Popen(words, env=environment(env=env), **options) as process:
         assert any(b"reducing" in line for line in process.stderr)
         process.send_signal(number)
         process.communicate(timeout=TIME_LIMIT)

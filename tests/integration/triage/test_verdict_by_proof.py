@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 import sys
-from functools import partial
 
 import pytest
 
@@ -121,9 +120,7 @@ def test_interrupt_prints_what_is_known():
     command = [BUILD / "gpusync", "triage", "--json", PATIENT, trace]
     variables = environment(env=configure_faulty("gl", "hang"))
     pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    # A shell ignores the signal for what it runs in the background, and gpusync respects that.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, env=variables, preexec_fn=heed, **pipes) as process:
+    with subprocess.Popen(command, env=variables, preexec_fn=heed_interrupts, **pipes) as process:
         assert any("faulty: replay" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         report = json.loads(process.communicate(timeout=30)[0])
