@@ -10,6 +10,7 @@ import pytest
 from faulty_drivers import NOTHING_INSTALLED, configure, configure_faulty, faulty, faulty_section
 from sanitizing import record_source
 from support import BUILD, environment, gpusync, program, record
+from support import heed_interrupts
 from test_triage import CL_TRIAGED, COUNT_UP, HEALTHY, PATIENT, TRIAGED, calls_to, triage
 
 NO_DRIVERS = NOTHING_INSTALLED | {"PATH": "/usr/bin"}
