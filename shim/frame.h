@@ -12,7 +12,7 @@
 #include "shim/memory/readable.h"
 
 struct frame {
-    struct call call;   /* as the program made it; hooks never change its arguments */
+    struct call call;   /* as the program made it; only GPUSYNC_PORTABLE changes an argument */
     struct arena arena; /* lasts until the call has been recorded */
     void *state;        /* for the API's hooks; starts as NULL */
     /* The rest is the recorder's own. */

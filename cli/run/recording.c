@@ -81,6 +81,8 @@ static void apply_settings(const struct recording_options *options)
         setenv("GPUSYNC_SYNC", options->sync, true);
     if (options->sources)
         setenv("GPUSYNC_SOURCES", "1", true);
+    if (options->portable)
+        setenv("GPUSYNC_PORTABLE", "1", true);
     if (options->times)
         setenv("GPUSYNC_TIMES", "1", true);
 }

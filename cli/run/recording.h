@@ -15,6 +15,7 @@ struct recording_options {
     const char *check;
     const char *sync;
     bool sources;
+    bool portable;
     bool times;
     bool output_to_stderr; /* the program's stdout */
 };

@@ -10,7 +10,7 @@
 #include "viewer/json.h"
 #include "viewer/text/summary.h"
 
-enum { OPTION_CHECK = OPTION_OWN, OPTION_SOURCES, OPTION_TIMES, OPTION_SANITIZE };
+enum { OPTION_CHECK = OPTION_OWN, OPTION_SOURCES, OPTION_PORTABLE, OPTION_TIMES, OPTION_SANITIZE };
 enum { SIGNAL_STATUS_BASE = 128, MAX_TRACES_SHOWN = 10 };
 
 struct arguments {
@@ -53,6 +53,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         return 0;
     case OPTION_SOURCES:
         recording->sources = true;
+        return 0;
+    case OPTION_PORTABLE:
+        recording->portable = true;
         return 0;
     case OPTION_TIMES:
         recording->times = true;
@@ -236,6 +239,8 @@ int command_run(int argc, char **argv)
         {"check", OPTION_CHECK, "MODE",
          .doc = "abort stops at the first error; deep also watches the host's reads and writes"},
         {"sources", OPTION_SOURCES, .doc = "Refuse cached binaries, so that the trace has sources"},
+        {"portable", OPTION_PORTABLE,
+         .doc = "Report modest device limits, so that other vendors can replay; implies --sources"},
         {"times", OPTION_TIMES, .doc = "Record device times; this changes the program's timing"},
         {"sanitize", OPTION_SANITIZE,
          .doc = "Afterwards, look for faults inside the shaders and kernels"},

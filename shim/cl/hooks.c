@@ -12,6 +12,10 @@ static void prepare(struct frame *frame)
     case FN_clCreateProgramWithBinary:
         cl_prepare_binaries(frame);
         break;
+    case FN_clEnqueueNDRangeKernel:
+        if (settings.portable)
+            cl_limits_choose_group(&frame->call, arena_alloc(&frame->arena, sizeof(size_t[3])));
+        break;
     default:
         break;
     }
@@ -95,7 +99,19 @@ static void run(struct frame *frame)
         cl_invoke(frame, args);
     if (is_timed)
         cl_times_follow(frame, args);
+    if (settings.portable)
+        cl_limits_lower(call);
     ask_driver(frame);
+}
+
+static void run_unrecorded(struct frame *frame)
+{
+    size_t local[3];
+    if (settings.portable)
+        cl_limits_choose_group(&frame->call, local);
+    frame_invoke(frame, frame->call.args);
+    if (settings.portable)
+        cl_limits_lower(&frame->call);
 }
 
 static void leaving(struct frame *frame, struct model *model)
@@ -126,6 +142,7 @@ const struct api_hooks cl_hooks = {
     .leaving = leaving,
     .synchronise = cl_synchronise,
     .collect_times = cl_times_collect,
+    .run_unrecorded = run_unrecorded,
     .ending = cl_transfers_finish,
     .escaped = escaped,
     .forked = forked,

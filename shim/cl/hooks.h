@@ -81,6 +81,12 @@ void cl_shared_enter(struct frame *frame, struct cl_model *model);
 void cl_shared_leave(struct frame *frame, struct cl_model *model);
 void cl_shared_forget(void);
 
+/* limits.c, for any call under GPUSYNC_PORTABLE. The first lowers the answer of a query. The second
+ * gives a launch `local` as its local size, where the driver's choice could exceed what the program
+ * has sized local memory for. */
+void cl_limits_lower(const struct call *call);
+void cl_limits_choose_group(struct call *call, size_t local[3]);
+
 /* times.c: the first two surround the call to the driver, with the arguments that it gets. */
 void cl_times_prepare(struct frame *frame, uint64_t *args);
 void cl_times_follow(struct frame *frame, const uint64_t *args);

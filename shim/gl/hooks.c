@@ -4,6 +4,7 @@
 #include "check/gl/repair.h"
 #include "shim/gl/debug.h"
 #include "shim/gl/draws.h"
+#include "shim/gl/limits.h"
 #include "shim/gl/programs.h"
 #include "shim/gl/shadows.h"
 #include "shim/gl/times.h"
@@ -117,6 +118,13 @@ static void get_state(struct context *context, struct frame *frame)
 {
     context_invoke(context, frame, frame->call.args);
     programs_hide_binary_formats(&frame->call);
+    limits_lower(&frame->call);
+}
+
+static void get_indexed_state(struct context *context, struct frame *frame)
+{
+    context_invoke(context, frame, frame->call.args);
+    limits_lower(&frame->call);
 }
 
 void (*const gl_special_runs[FUNCTION_COUNT])(struct context *context, struct frame *frame) = {
@@ -136,6 +144,10 @@ void (*const gl_special_runs[FUNCTION_COUNT])(struct context *context, struct fr
     [FN_glGetInteger64v] = get_state,
     [FN_glGetFloatv] = get_state,
     [FN_glGetDoublev] = get_state,
+    [FN_glGetIntegeri_v] = get_indexed_state,
+    [FN_glGetInteger64i_v] = get_indexed_state,
+    [FN_glGetFloati_v] = get_indexed_state,
+    [FN_glGetDoublei_v] = get_indexed_state,
 };
 
 static void run_in_context(struct context *context, struct frame *frame)
@@ -217,6 +229,7 @@ static void run_unrecorded(struct frame *frame)
         frame_invoke(frame, call->args);
         if (context && call_id(call) == FN_glGetPointerv)
             debug_hide_callback(context, call);
+        limits_lower(call);
     }
     shadows_after_unrecorded(call);
 }

@@ -40,6 +40,7 @@ static const char *const driver_variables[] = {
     "mesa_glthread",
     "GPUSYNC_SYNC",
     "GPUSYNC_SOURCES",
+    "GPUSYNC_PORTABLE",
     "GPUSYNC_TIMES",
     "GPUSYNC_CHECK",
 };

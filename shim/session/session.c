@@ -57,7 +57,8 @@ static void start(void *unused)
     model_init(&session.model);
     if (session.checker)
         checker_observe(session.checker, &session.model);
-    bool has_work = session.writer || session.checker || settings.sync.mode || settings.sources;
+    bool has_work = session.writer || session.checker || settings.sync.mode || settings.sources ||
+                    settings.portable;
     session.state = has_work ? SESSION_ACTIVE : SESSION_OVER;
 }
 

@@ -14,8 +14,8 @@ enum { SMALLEST_MAX_SIZE = 1 << 20 };
 struct settings settings;
 
 static const char *const known_names[] = {
-    "TRACE",  "CHECK",  "SYNC",     "SOURCES", "TIMES", "WATCH",
-    "ADVICE", "STRICT", "SUPPRESS", "CLANG",   "RUN",   "MAX_SIZE",
+    "TRACE",  "CHECK",    "SYNC",  "SOURCES", "TIMES",    "WATCH",    "ADVICE",
+    "STRICT", "SUPPRESS", "CLANG", "RUN",     "MAX_SIZE", "PORTABLE",
 };
 
 static void reject(const char *name, const char *expected)
@@ -93,12 +93,15 @@ void settings_load(void)
         .check = read_choice("GPUSYNC_CHECK", (const char *[]){"0", "1", "abort", "deep", NULL},
                              "1, abort, deep or 0"),
         .sources = read_switch("GPUSYNC_SOURCES"),
+        .portable = read_switch("GPUSYNC_PORTABLE"),
         .max_size = read_size("GPUSYNC_MAX_SIZE"),
         .times = read_switch("GPUSYNC_TIMES"),
         .watch = read_choice("GPUSYNC_WATCH",
                              (const char *[]){"auto", "compare", "shadow", "track", NULL},
                              "auto, compare, shadow or track"),
     };
+    /* Another vendor cannot load a binary either. */
+    settings.sources |= settings.portable && !getenv("GPUSYNC_SOURCES");
     const char *sync = getenv("GPUSYNC_SYNC");
     if (sync && *sync && !sync_plan_parse(&settings.sync, sync))
         reject("GPUSYNC_SYNC", SYNC_PLAN_SYNTAX);

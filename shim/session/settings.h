@@ -13,6 +13,7 @@ struct settings {
     enum check_mode check;
     struct sync_plan sync;
     bool sources;
+    bool portable;
     uint64_t max_size; /* of the trace, or 0 */
     bool times;
     enum watch_method watch;

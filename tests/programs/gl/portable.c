@@ -137,6 +137,21 @@ static void large_texture(void)
     vendor_shader();
 }
 
+/* Prints limits as each kind of query gives them. */
+static void limits(void)
+{
+    GLint64 block = 0;
+    GLint depth = 0;
+    GLdouble units = 0;
+    GLfloat bindings = 0;
+    glGetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &block);
+    glGetIntegeri_v(GL_MAX_COMPUTE_WORK_GROUP_SIZE, 2, &depth);
+    glGetDoublev(GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS, &units);
+    glGetFloatv(GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS, &bindings);
+    printf("%ld %d %g %g %ld\n", (long)block, depth, units, bindings,
+           (long)alignment(GL_MAX_IMAGE_UNITS));
+}
+
 /* As a cache would, it falls back on the source. */
 static void program_binary(void)
 {
@@ -169,6 +184,7 @@ int main(int argc, char **argv)
         {"shared_layout", shared_layout, CORE},
         {"vendor_shader", vendor_shader, CORE},
         {"large_texture", large_texture, CORE},
+        {"limits", limits, CORE},
         {"program_binary", program_binary, CORE},
     };
     return play(argc, argv, scenes, COUNT_OF(scenes));
