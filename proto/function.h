@@ -113,7 +113,9 @@ struct function {
     const struct param *params; /* param_count of them, then the result */
     /* Both are FUNCTION_COUNT for a function that only a trace describes. */
     uint16_t id;
-    uint16_t canonical; /* what it is an alias of, or its own id: switch on this */
+    /* What it is an alias of, or its own id: switch on this. FUNCTION_COUNT too for a function that
+     * was unsupported when the trace was recorded. */
+    uint16_t canonical;
     uint16_t signature;
     uint8_t api;
     uint8_t param_count;
@@ -123,6 +125,9 @@ struct function {
     uint8_t effect;  /* enum function_effect */
     uint8_t bound;   /* enum function_bound */
 };
+
+/* Of the gap that names an unsupported function. Readers look for these very words. */
+#define UNSUPPORTED_REASON "is not supported, so a replay cannot repeat it"
 
 typedef uint64_t (*signature_caller)(void *address, const uint64_t *args);
 

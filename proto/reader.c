@@ -17,6 +17,7 @@ struct trace {
     struct arena arena;
     struct decoder *decoder;
     struct trace_summary summary;
+    bool was_unsupported[FUNCTION_COUNT]; /* by the gpusync that recorded the trace */
 };
 
 /* A function that our tables lack can still be printed, and named as unsupported. */
@@ -36,6 +37,36 @@ static const struct function *describe_foreign(struct trace *trace, const Pb__Fu
     return function;
 }
 
+static void find_unsupported(struct trace *trace)
+{
+    for (size_t i = 0; i < trace->facts->n_gaps; i++) {
+        const Pb__Gap *gap = trace->facts->gaps[i];
+        const struct function *function = function_find(gap->subject);
+        if (function && strcmp(gap->reason, UNSUPPORTED_REASON) == 0)
+            trace->was_unsupported[function->id] = true;
+    }
+}
+
+/* For a function that gpusync has learnt since: its calls lack their payloads. */
+static const struct function *describe_unsupported(struct trace *trace,
+                                                   const struct function *known)
+{
+    size_t count = known->param_count + 1;
+    struct param *params = arena_copy(&trace->arena, known->params, count * sizeof *params);
+    for (struct param *param = params; param < params + count; param++)
+        param->passing = param->passing == PASS_VALUE ? PASS_VALUE : PASS_OPAQUE;
+    struct function function = {
+        .name = known->name,
+        .params = params,
+        .id = known->id,
+        .canonical = FUNCTION_COUNT,
+        .api = known->api,
+        .param_count = known->param_count,
+        .flags = FUNCTION_UNSUPPORTED | (known->flags & (FUNCTION_QUERY | FUNCTION_WORK)),
+    };
+    return arena_copy(&trace->arena, &function, sizeof function);
+}
+
 static bool is_identifier(const char *name)
 {
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
@@ -48,9 +79,11 @@ static const struct function *resolve(struct trace *trace, const Pb__Function *r
     if (recorded->types.len - 1 > MAX_ARGS || !is_identifier(recorded->name))
         return NULL;
     const struct function *known = function_find(recorded->name);
-    if (known && known->param_count == recorded->types.len - 1)
-        return known;
-    return describe_foreign(trace, recorded);
+    if (!known || known->param_count != recorded->types.len - 1)
+        return describe_foreign(trace, recorded);
+    if (trace->was_unsupported[known->id] && !(known->flags & FUNCTION_UNSUPPORTED))
+        return describe_unsupported(trace, known);
+    return known;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -63,6 +96,7 @@ static void resolve_functions(struct trace *trace)
 {
     const word_array *calls = &trace->input.index.function_calls;
     ARRAY_RESERVE(&trace->calls, 1);
+    find_unsupported(trace);
     for (size_t i = 0; i < trace->facts->n_functions; i++) {
         const Pb__Function *recorded = trace->facts->functions[i];
         if (recorded->id >= MAX_TRACE_FUNCTIONS)

@@ -79,7 +79,7 @@ INLINE bool choose_thread(struct call *call)
 
 __attribute__((cold)) static void enter_unsupported(const struct call *call)
 {
-    recorder_gap(call->function->name, "is not supported, so a replay cannot repeat it");
+    recorder_gap(call->function->name, UNSUPPORTED_REASON);
     if (!(call->function->flags & FUNCTION_QUERY))
         shadows_before_unsupported(call->function, call->thread);
 }

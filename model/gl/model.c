@@ -23,18 +23,19 @@ static void add_handlers(struct gl_model *model, const struct gl_handler *table)
 
 static void lose_state(const struct gl_step *step)
 {
-    step->model->has_unknown_state = true;
+    step->model->has_unknown_state |= !(step->call->function->flags & FUNCTION_QUERY);
 }
 
 struct gl_model *gl_model_create(void)
 {
     struct gl_model *model = memory_zeroed(sizeof *model);
     for (enum function_id id = 0; id < FUNCTION_COUNT; id++) {
-        if ((functions[id].flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED)
+        if (functions[id].flags & FUNCTION_UNSUPPORTED)
             model->actions[id][GL_ON_SUCCESS] = lose_state;
         if (functions[id].flags & FUNCTION_BINDS_SEVERAL)
             model->actions[id][GL_ON_FAILURE] = lose_state;
     }
+    model->actions[FUNCTION_COUNT][GL_ON_SUCCESS] = lose_state;
     for (size_t i = 0; gl_handler_tables[i]; i++)
         add_handlers(model, gl_handler_tables[i]);
     return model;
