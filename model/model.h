@@ -30,7 +30,7 @@ static inline void model_enter(struct model *model, const struct call *call)
         return;
     if (call->function->api == API_CL)
         cl_model_enter(model->cl, call);
-    else if (call->payload_count || model->gl_acts_on_entry[call_id(call)])
+    else if (call->payload_count || model->gl_acts_on_entry[call->function->id])
         gl_model_enter(model->gl, call);
 }
 

@@ -91,6 +91,8 @@ enum function_flags {
     FUNCTION_KEEPS_STACK = 1 << 21, /* a finding may name the call, so its callers are recorded */
 
     FUNCTION_BINDS_SEVERAL = 1 << 22, /* if it fails for one object, it still binds the others */
+    /* The buffers and the texture that it names need not have been bound, and then begin here. */
+    FUNCTION_INITIALISES = 1 << 23,
 };
 
 /* How a call relates to the calls around it, where the flags do not tell. */
@@ -113,8 +115,8 @@ struct function {
     const struct param *params; /* param_count of them, then the result */
     /* Both are FUNCTION_COUNT for a function that only a trace describes. */
     uint16_t id;
-    /* What it is an alias of, or its own id: switch on this. FUNCTION_COUNT too for a function that
-     * was unsupported when the trace was recorded. */
+    /* What it is an alias or a variant of, or its own id: switch on this, and find arguments by
+     * their keys. FUNCTION_COUNT too if it was unsupported when the trace was recorded. */
     uint16_t canonical;
     uint16_t signature;
     uint8_t api;

@@ -131,7 +131,6 @@ const gl_mapping_array *gl_model_ending_mappings(struct gl_model *model, const s
     switch (call_id(call)) {
     case FN_glUnmapBuffer:
     case FN_glUnmapNamedBuffer:
-    case FN_glUnmapNamedBufferEXT:
         list_ending(model, gl_call_buffer(context, call));
         break;
     case FN_glBufferData:
@@ -228,8 +227,8 @@ const struct gl_handler gl_mapping_handlers[] = {
      {FN_glMapBuffer, FN_glMapBufferRange, FN_glMapNamedBuffer, FN_glMapNamedBufferRange}},
     {GL_ON_ENTRY,
      unmap,
-     {FN_glUnmapBuffer, FN_glUnmapNamedBuffer, FN_glUnmapNamedBufferEXT, FN_glBufferData,
-      FN_glNamedBufferData, FN_glBufferStorage, FN_glNamedBufferStorage}},
+     {FN_glUnmapBuffer, FN_glUnmapNamedBuffer, FN_glBufferData, FN_glNamedBufferData,
+      FN_glBufferStorage, FN_glNamedBufferStorage}},
     {GL_ON_SUCCESS, flush_range, {FN_glFlushMappedBufferRange, FN_glFlushMappedNamedBufferRange}},
     {GL_ON_ENTRY, note_host_access, {FN_glHostAccessed}},
     {0},

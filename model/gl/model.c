@@ -4,6 +4,7 @@
 #include "model/gl/lists.h"
 #include "model/gl/mappings.h"
 #include "model/gl/objects/contexts.h"
+#include "model/gl/objects/objects.h"
 
 const struct gl_handler *const gl_handler_tables[] = {
     gl_buffer_handlers,      gl_context_handlers,   gl_draw_handlers,
@@ -67,6 +68,8 @@ const gl_access_array *gl_model_accesses(struct gl_model *model, const struct ca
     struct gl_step step;
     model->accesses.count = model->empty_resources.count = 0;
     if (collect && gl_step_begin(&step, model, call)) {
+        if (call->function->flags & FUNCTION_INITIALISES)
+            gl_initialise_named(&step);
         collect(&step);
         if (step.context && step.context->listing.open)
             gl_list_limit_accesses(&step);
@@ -101,7 +104,8 @@ static void follow_accesses(const struct gl_step *step)
 
 bool gl_model_acts_on_entry(const struct gl_model *model, enum function_id id)
 {
-    return model->actions[id][GL_ON_ENTRY];
+    return id < FUNCTION_COUNT && (model->actions[functions[id].canonical][GL_ON_ENTRY] ||
+                                   functions[id].flags & FUNCTION_INITIALISES);
 }
 
 void gl_model_enter(struct gl_model *model, const struct call *call)
@@ -110,6 +114,8 @@ void gl_model_enter(struct gl_model *model, const struct call *call)
     struct gl_step step;
     if (call->payload_count && model->mappings.count)
         NOTIFY(model, host_writes, model, call);
+    if (call->function->flags & FUNCTION_INITIALISES && gl_step_begin(&step, model, call))
+        gl_initialise_named(&step);
     if (action && gl_step_begin(&step, model, call))
         action(&step);
 }

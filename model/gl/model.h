@@ -24,7 +24,8 @@ struct gl_object *gl_context_object(const struct gl_context *context, enum gl_ki
                                     uint64_t name);
 struct gl_buffer *gl_context_buffer(const struct gl_context *context, GLenum target);
 
-/* What a call works on, by its `buffer` or `texture` argument or else by its `target`. */
+/* What a call works on, by its `buffer` or `texture` argument or else by its `target`, in its
+ * `texunit` if it has one. */
 struct gl_buffer *gl_call_buffer(const struct gl_context *context, const struct call *call);
 struct gl_texture *gl_call_texture(const struct gl_context *context, const struct call *call);
 /* The call's `program` argument, or else the program that glUniform would change. */

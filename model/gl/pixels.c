@@ -123,7 +123,7 @@ static int dimensions_of(const struct call *call, const struct gl_texture *textu
     case GL_TEXTURE_CUBE_MAP_ARRAY:
         return 3;
     case GL_TEXTURE_CUBE_MAP:
-        return call_has(call, ARG_texture) ? 3 : 2;
+        return call_has(call, ARG_target) ? 2 : 3;
     default:
         return 2;
     }

@@ -6,8 +6,9 @@
 void draws_follow_pointer(struct context *context, const struct call *call,
                           const struct gl_context *state)
 {
-    context->client_arrays |= call_arg(call, ARG_pointer) &&
-                              !gl_context_buffer(state, GL_ARRAY_BUFFER) && !context->driver.core;
+    bool has_buffer =
+        call_arg_or(call, ARG_buffer, gl_context_buffer(state, GL_ARRAY_BUFFER) != NULL);
+    context->client_arrays |= call_arg(call, ARG_pointer) && !has_buffer && !context->driver.core;
 }
 
 /* The arrays of counts and offsets of a multi-draw call. */

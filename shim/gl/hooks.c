@@ -138,7 +138,6 @@ void (*const gl_special_runs[FUNCTION_COUNT])(struct context *context, struct fr
     [FN_glMapNamedBufferRange] = map_range,
     [FN_glGetBufferPointerv] = get_buffer_pointer,
     [FN_glGetNamedBufferPointerv] = get_buffer_pointer,
-    [FN_glGetNamedBufferPointervEXT] = get_buffer_pointer,
     [FN_glGetBooleanv] = get_state,
     [FN_glGetIntegerv] = get_state,
     [FN_glGetInteger64v] = get_state,

@@ -94,8 +94,7 @@ void shadows_offer(struct call *call)
 void shadows_correct_pointer(const struct call *call)
 {
     enum function_id id = call_id(call);
-    if (id != FN_glGetBufferPointerv && id != FN_glGetNamedBufferPointerv &&
-        id != FN_glGetNamedBufferPointervEXT)
+    if (id != FN_glGetBufferPointerv && id != FN_glGetNamedBufferPointerv)
         return;
     void **pointer = word_to_pointer(call->args[2]);
     if (!shadows_exist || call->error || !memory_is_readable(pointer, sizeof *pointer))

@@ -39,6 +39,13 @@ def test_descriptions_reach_aliases_and_undescribed_pointers_are_unsupported():
     assert "void glClearColor(float a0, float a1," in Path("wrappers.c").read_text()
 
 
+def test_a_variant_keeps_its_parameters_and_takes_the_rest():
+    generate("glTextureImage2DEXT: like=Texture/Tex\nglTexImage2D: pixels=custom +work\n")
+    row = table_rows()["glTextureImage2DEXT"]
+    assert ".canonical = FN_glTexImage2D, .flags = FUNCTION_WORK," in row
+    assert "ARG_texture" in first_param_row("glTextureImage2DEXT")
+
+
 @pytest.mark.parametrize(
     "statement, message",
     [

@@ -86,10 +86,13 @@ static struct call upload_call(const struct call *allocation, const struct gl_te
     static const enum function_id ids[][3] = {
         {FN_glTexImage1D, FN_glTexImage2D, FN_glTexImage3D},
         {FN_glTexSubImage1D, FN_glTexSubImage2D, FN_glTexSubImage3D},
+        {FN_glTextureImage1DEXT, FN_glTextureImage2DEXT, FN_glTextureImage3DEXT},
+        {FN_glTextureSubImage1DEXT, FN_glTextureSubImage2DEXT, FN_glTextureSubImage3DEXT},
         {FN_glTextureSubImage1D, FN_glTextureSubImage2D, FN_glTextureSubImage3D},
     };
-    size_t style =
-        call_has(allocation, ARG_texture) ? 2 : gl_texture_level(texture, level).width > 0;
+    bool is_direct = call_has(allocation, ARG_texture) || call_has(allocation, ARG_texunit);
+    bool is_defined = gl_texture_level(texture, level).width > 0;
+    size_t style = call_has(allocation, ARG_target) ? 2 * is_direct + is_defined : 4;
     struct call call =
         call_make(allocation, ids[style][dimensions_of(target) - 1], (uint64_t[MAX_ARGS]){0});
     call_set(&call, ARG_texture, texture->object.name);
@@ -110,7 +113,7 @@ static void upload_level(const struct call *allocation, const struct gl_texture 
     struct image image = gl_texture_level(texture, level).width
                              ? storage_of_gl_texture(texture, level).image
                              : contents->storage.image;
-    bool is_by_faces = texture->target == GL_TEXTURE_CUBE_MAP && !call_has(allocation, ARG_texture);
+    bool is_by_faces = texture->target == GL_TEXTURE_CUBE_MAP && call_has(allocation, ARG_target);
     uint64_t parts = is_by_faces ? image.depth : 1;
     image.depth /= parts;
     uint64_t size = image_pixel_size(&image) * image.width * image.height * image.depth;

@@ -38,6 +38,7 @@ bool param_selects_state(const struct param *param)
         ARG_level,        ARG_location,
         ARG_pname,        ARG_uniformBlockIndex,
         ARG_target,       ARG_unit,
+        ARG_texunit,      ARG_vaobj,
     };
     for (size_t i = 0; i < LENGTH_OF(keys); i++) {
         if (param->key == keys[i])

@@ -5,6 +5,7 @@
 #include "check/gl/overlap.h"
 #include "check/gl/rules.h"
 #include "model/gl/objects/objects.h"
+#include "model/gl/objects/textures.h"
 #include "proto/gl/roles.h"
 
 static struct failures *failures_of(const struct gl_step *step)
@@ -49,7 +50,7 @@ static struct slots slots_of(const struct gl_step *step)
         slots.path = GL_PATH_IMAGE;
         return slots;
     case FN_glBindTexture:
-        slots.first = step->context->active_texture;
+        slots.first = gl_call_texture_unit(step->context, call);
         return slots;
     case FN_glBindTextureUnit:
     case FN_glBindTextures:

@@ -85,12 +85,13 @@ static void set_indexed(uint32_t *mask, const struct call *call, bool value)
     *mask = value ? *mask | bits : *mask & ~bits;
 }
 
-static void set_texturing(struct gl_context *context, GLenum target, bool on)
+static void set_texturing(struct gl_context *context, const struct call *call, bool on)
 {
-    int index = gl_texture_target_index(target);
-    if (index < 0 || context->active_texture >= GL_MODEL_FIXED_UNITS)
+    int index = gl_texture_target_index((GLenum)call->args[0]);
+    uint64_t unit = call_arg_or(call, ARG_index, context->active_texture);
+    if (index < 0 || unit >= GL_MODEL_FIXED_UNITS)
         return;
-    uint16_t *targets = &context->switches.texturing[context->active_texture];
+    uint16_t *targets = &context->switches.texturing[unit];
     *targets = on ? *targets | 1U << index : *targets & ~(1U << index);
 }
 
@@ -115,8 +116,7 @@ static void set_switch(const struct gl_step *step)
         switches->rasterizer_discard = on;
         break;
     default:
-        if (!call_has(step->call, ARG_index))
-            set_texturing(step->context, (GLenum)step->call->args[0], on);
+        set_texturing(step->context, step->call, on);
         break;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "model/gl/mappings.h"
 #include "model/gl/objects/executable.h"
+#include "model/gl/objects/textures.h"
 
 static const struct gl_sampling initial_sampling = {
     GL_NEAREST_MIPMAP_LINEAR, GL_LINEAR,       {GL_REPEAT, GL_REPEAT, GL_REPEAT}, GL_LEQUAL,
@@ -54,14 +55,6 @@ void gl_storage_release(struct gl_storage *storage)
     free(storage);
 }
 
-static void init_vertex_array(struct gl_vertex_array *array)
-{
-    for (uint32_t i = 0; i < GL_MODEL_ATTRIBS; i++) {
-        array->attribs[i] = (struct gl_attrib){i, 0, 16};
-        array->bindings[i].stride = 16;
-    }
-}
-
 void *gl_object_create(const struct gl_step *step, enum gl_kind kind, uint32_t name)
 {
     void *object = memory_zeroed(kinds[kind].size);
@@ -81,7 +74,7 @@ void *gl_object_create(const struct gl_step *step, enum gl_kind kind, uint32_t n
     } else if (kind == GL_KIND_SAMPLER) {
         ((struct gl_sampler *)object)->sampling = initial_sampling;
     } else if (kind == GL_KIND_VERTEX_ARRAY) {
-        init_vertex_array(object);
+        gl_vertex_array_reset(object);
     } else if (kind == GL_KIND_FRAMEBUFFER) {
         struct gl_framebuffer *framebuffer = object;
         framebuffer->draw_buffers[0] = GL_COLOR_ATTACHMENT0;
@@ -192,6 +185,19 @@ void *gl_obtain_new(const struct gl_step *step, enum gl_kind kind, uint64_t name
     void *object = gl_object_create(step, kind, (uint32_t)name);
     release_name(map_put(gl_names_of(step->context, kind), (uint32_t)name, object));
     return object;
+}
+
+void gl_initialise_named(const struct gl_step *step)
+{
+    const struct call *call = step->call;
+    for (size_t i = 0; i < call->function->param_count; i++) {
+        if (call->function->params[i].object == OBJECT_gl_buffer)
+            gl_obtain(step, GL_KIND_BUFFER, call->args[i]);
+    }
+    struct gl_texture *texture = gl_obtain(step, GL_KIND_TEXTURE, gl_arg(step, ARG_texture));
+    int index = gl_texture_target_index((GLenum)gl_arg(step, ARG_target));
+    if (texture && !texture->target && index >= 0)
+        texture->target = step->context->default_textures[index]->target;
 }
 
 /* The names that a glDelete* call takes, and their kind. */

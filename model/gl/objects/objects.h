@@ -57,6 +57,10 @@ static inline void *gl_obtain_to_bind(const struct gl_step *step, enum gl_kind k
     return object;
 }
 
+/* For a function with FUNCTION_INITIALISES. It does so even if it then fails, so this may come
+ * before its entry. */
+void gl_initialise_named(const struct gl_step *step);
+
 /* Releases each object of a map of names, and empties it. */
 void gl_names_free(struct map *names);
 
@@ -84,5 +88,8 @@ void gl_images_drop(struct gl_image *images, size_t count, const struct gl_textu
             *(slot) = NULL;                     \
         }                                       \
     } while (0)
+
+/* Disables each array, and gives it its first format. Buffers and divisors stay. */
+void gl_vertex_array_reset(struct gl_vertex_array *array);
 
 void gl_client_state_release(struct gl_client_state *state);

@@ -3,12 +3,17 @@
 
 enum { TEXTURE_SRGB_DECODE = 0x8a48 };
 
-/* A value of a gl*Parameter* call, which takes them as its last argument. */
+/* A gl*Parameter* function takes its values as its last argument. */
+static const struct param *values_of(const struct call *call)
+{
+    return function_result(call->function) - 1;
+}
+
 static double parameter_real(const struct call *call, size_t index)
 {
-    const struct param *param = &call->function->params[2];
+    const struct param *param = values_of(call);
     uint64_t word = param->passing == PASS_VALUE
-                        ? call->args[2]
+                        ? call->args[call->function->param_count - 1]
                         : elements_at(call_elements(call, param->key), index);
     return param->type == TYPE_F32 ? word_to_float(word) : (double)(int64_t)word;
 }
@@ -55,7 +60,7 @@ static void set_sampling(struct gl_sampling *sampling, const struct call *call)
         for (size_t i = 0; i < LENGTH_OF(sampling->border); i++) {
             sampling->border[i] = (float)parameter_real(call, i);
             sampling->has_other_parameters |=
-                call->function->params[2].type != TYPE_F32 && sampling->border[i] != 0;
+                values_of(call)->type != TYPE_F32 && sampling->border[i] != 0;
         }
         break;
     case GL_TEXTURE_MAX_ANISOTROPY:

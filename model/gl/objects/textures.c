@@ -41,20 +41,18 @@ void gl_default_textures_create(const struct gl_step *step)
     }
 }
 
-static struct gl_texture *bound_texture(const struct gl_context *context, GLenum target)
-{
-    int index = gl_texture_target_index(target);
-    if (!context || index < 0 || context->active_texture >= GL_MODEL_BINDINGS)
-        return NULL;
-    return gl_unit_texture(context, context->active_texture, index);
-}
-
 struct gl_texture *gl_call_texture(const struct gl_context *context, const struct call *call)
 {
-    if (!call_has(call, ARG_texture))
-        return bound_texture(context, (GLenum)call_arg(call, ARG_target));
-    uint64_t name = call_arg(call, ARG_texture);
-    return (struct gl_texture *)gl_context_object(context, GL_KIND_TEXTURE, name);
+    int name = function_param_index(call->function, ARG_texture);
+    if (name >= 0 && call->args[name])
+        return (struct gl_texture *)gl_context_object(context, GL_KIND_TEXTURE, call->args[name]);
+    int index = gl_texture_target_index((GLenum)call_arg(call, ARG_target));
+    if (!context || index < 0)
+        return NULL;
+    if (name >= 0)
+        return context->default_textures[index];
+    uint32_t unit = gl_call_texture_unit(context, call);
+    return unit < GL_MODEL_BINDINGS ? gl_unit_texture(context, unit, index) : NULL;
 }
 
 uint32_t gl_texture_layers(const struct gl_texture *texture, uint64_t level)
@@ -104,13 +102,16 @@ static void select_unit(const struct gl_step *step)
 static void bind_texture(const struct gl_step *step)
 {
     struct gl_context *context = step->context;
-    int index = gl_texture_target_index((GLenum)step->call->args[0]);
-    if (index < 0 || context->active_texture >= GL_MODEL_BINDINGS)
+    const uint64_t *args = step->call->args;
+    bool has_unit = step->call->function->param_count == 3;
+    uint32_t unit = has_unit ? *args++ - GL_TEXTURE0 : context->active_texture;
+    int index = gl_texture_target_index((GLenum)args[0]);
+    if (index < 0 || unit >= GL_MODEL_BINDINGS)
         return;
-    struct gl_texture *texture = gl_obtain_to_bind(step, GL_KIND_TEXTURE, step->call->args[1]);
+    struct gl_texture *texture = gl_obtain_to_bind(step, GL_KIND_TEXTURE, args[1]);
     if (texture)
         texture->target = targets[index];
-    GL_ASSIGN(&context->textures[context->active_texture][index], texture);
+    GL_ASSIGN(&context->textures[unit][index], texture);
 }
 
 static void bind_to_unit(const struct gl_step *step, uint64_t unit, uint64_t name)

@@ -20,6 +20,13 @@ static inline struct gl_texture *gl_unit_texture(const struct gl_context *contex
     return texture ? texture : context->default_textures[target_index];
 }
 
+/* From 0: the call's `texunit`, or else the active one. */
+static inline uint32_t gl_call_texture_unit(const struct gl_context *context,
+                                            const struct call *call)
+{
+    return call_arg_or(call, ARG_texunit, GL_TEXTURE0 + context->active_texture) - GL_TEXTURE0;
+}
+
 /* A sampler object overrides the parameters of its unit's texture. */
 static inline const struct gl_sampling *
 gl_unit_sampling(const struct gl_context *context, uint32_t unit, const struct gl_texture *texture)

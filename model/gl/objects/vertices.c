@@ -27,6 +27,16 @@ void gl_vertex_array_drop(struct gl_vertex_array *array, const struct gl_buffer 
     GL_DROP(&array->elements, buffer);
 }
 
+void gl_vertex_array_reset(struct gl_vertex_array *array)
+{
+    array->enabled = 0;
+    for (uint32_t i = 0; i < GL_MODEL_ATTRIBS; i++) {
+        array->attribs[i] = (struct gl_attrib){i, 0, 16};
+        array->bindings[i].offset = 0;
+        array->bindings[i].stride = 16;
+    }
+}
+
 static struct gl_vertex_array *changed_array(const struct gl_step *step)
 {
     if (call_has(step->call, ARG_vaobj))
@@ -69,12 +79,15 @@ static void describe(struct gl_attrib *attrib, const struct call *call, GLint si
 
 static void point_at(const struct gl_step *step, uint64_t slot, GLint size, GLenum type)
 {
-    struct gl_vertex_array *array = step->context->vertex_array;
+    struct gl_vertex_array *array = changed_array(step);
     struct gl_attrib *attrib = &array->attribs[slot];
     struct gl_vertex_binding *binding = &array->bindings[slot];
     describe(attrib, step->call, size, type);
     attrib->binding = (uint32_t)slot;
-    GL_ASSIGN(&binding->buffer, gl_context_buffer(step->context, GL_ARRAY_BUFFER));
+    GL_ASSIGN(&binding->buffer,
+              call_has(step->call, ARG_buffer)
+                  ? gl_obtain_to_bind(step, GL_KIND_BUFFER, gl_arg(step, ARG_buffer))
+                  : gl_context_buffer(step->context, GL_ARRAY_BUFFER));
     binding->offset = gl_arg(step, ARG_pointer);
     binding->stride = gl_extent(step->call, ARG_stride);
     if (!binding->stride)
@@ -91,16 +104,23 @@ static void set_fixed_array(const struct gl_step *step)
 {
     enum function_id id = call_id(step->call);
     uint64_t capability = gl_arg(step, ARG_array);
+    uint64_t unit = call_has(step->call, ARG_texunit)
+                        ? (uint32_t)gl_arg(step, ARG_texunit) - GL_TEXTURE0
+                        : call_arg_or(step->call, ARG_index, step->context->client_texture);
+    if (capability >= GL_TEXTURE0 && capability <= GL_TEXTURE31) {
+        unit = capability - GL_TEXTURE0;
+        capability = GL_TEXTURE_COORD_ARRAY;
+    }
     for (size_t i = 0; i < LENGTH_OF(fixed_arrays); i++) {
         uint64_t slot = fixed_arrays[i].slot;
         if (slot == GL_SLOT_TEXCOORD)
-            slot += step->context->client_texture;
+            slot += unit;
         if (slot >= GL_MODEL_ATTRIBS)
             continue;
         if (fixed_arrays[i].setter == id)
             point_at(step, slot, fixed_arrays[i].size, fixed_arrays[i].type);
         if (fixed_arrays[i].capability == capability)
-            set_bit(&step->context->vertex_array->enabled, slot, id == FN_glEnableClientState);
+            set_bit(&changed_array(step)->enabled, slot, id == FN_glEnableClientState);
     }
 }
 
@@ -209,6 +229,33 @@ static void restore_buffer(struct gl_context *context, GLenum target, struct gl_
     GL_ASSIGN(slot, buffer);
 }
 
+/* The sizes of compressed blocks came after glClientAttribDefaultEXT, which leaves them alone. */
+static void reset_pixel_store(struct gl_pixel_store *store)
+{
+    store->alignment = 4;
+    store->row_length = store->image_height = 0;
+    store->skip_pixels = store->skip_rows = store->skip_images = 0;
+}
+
+static void reset_client_state(const struct gl_step *step)
+{
+    struct gl_context *context = step->context;
+    if (call_id(step->call) == FN_glPushClientAttribDefaultEXT)
+        push_client_state(step);
+    if (gl_arg(step, ARG_mask) & GL_CLIENT_PIXEL_STORE_BIT) {
+        reset_pixel_store(&context->pack);
+        reset_pixel_store(&context->unpack);
+        restore_buffer(context, GL_PIXEL_PACK_BUFFER, NULL);
+        restore_buffer(context, GL_PIXEL_UNPACK_BUFFER, NULL);
+    }
+    if (gl_arg(step, ARG_mask) & GL_CLIENT_VERTEX_ARRAY_BIT) {
+        gl_vertex_array_drop(context->vertex_array, NULL);
+        gl_vertex_array_reset(context->vertex_array);
+        restore_buffer(context, GL_ARRAY_BUFFER, NULL);
+        context->client_texture = 0;
+    }
+}
+
 static void pop_client_state(const struct gl_step *step)
 {
     struct gl_context *context = step->context;
@@ -257,6 +304,9 @@ const struct gl_handler gl_vertex_handlers[] = {
     {GL_ON_SUCCESS, bind_buffer, {FN_glBindVertexBuffer, FN_glVertexArrayVertexBuffer}},
     {GL_ON_SUCCESS, bind_buffers, {FN_glBindVertexBuffers, FN_glVertexArrayVertexBuffers}},
     {GL_ON_SUCCESS, push_client_state, {FN_glPushClientAttrib}},
+    {GL_ON_SUCCESS,
+     reset_client_state,
+     {FN_glClientAttribDefaultEXT, FN_glPushClientAttribDefaultEXT}},
     {GL_ON_SUCCESS, pop_client_state, {FN_glPopClientAttrib}},
     {0},
 };

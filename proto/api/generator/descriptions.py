@@ -50,15 +50,27 @@ def apply_tag(function: Function, clause: str) -> None:
         raise DescriptionError(f"unknown tag {clause}")
 
 
+def name_of_original(function: Function, like: str) -> str:
+    """`like` is a name, or `*` for the function's own without EXT, or edits of that: OLD/NEW,..."""
+    if like.isidentifier():
+        return like
+    name = function.name.removesuffix("EXT")
+    for edit in like.split(",") if like != "*" else []:
+        old, _, new = edit.partition("/")
+        name = name.replace(old, new)
+    return name
+
+
 def apply_clause(functions: list[Function], clause: str) -> None:
     if clause[0] in "+-":
         for function in functions:
             apply_tag(function, clause)
         return
     name, _, specs = clause.partition("=")
-    if name == "alias":
+    if name in ("alias", "like"):
         for function in functions:
-            function.alias = specs
+            function.is_variant = name == "like"
+            function.alias = name_of_original(function, specs) if function.is_variant else specs
         return
     everything = [param for f in functions for param in [f.result, *f.params]]
     chosen = [param for param in everything if name in (param.name, f"<{param.declared}>")]
@@ -122,6 +134,18 @@ def settle_pointers(function: Function) -> None:
                 param.passing, param.count, param.lengths = "opaque", "", ""
 
 
+def inherit_from_original(registry: Registry, function: Function) -> None:
+    """A variant keeps its parameters. Its pointers are described as those with the same keys."""
+    if not (original := registry.functions.get(function.alias)):
+        raise DescriptionError(f"{function.name} is like {function.alias}, which does not exist")
+    function.tags = original.tags | (function.tags & {"initialises"})
+    function.valued_tags = original.valued_tags
+    pointers = {p.key or p.name: p for p in original.params if p.passing != "value"}
+    for param in function.params:
+        if param.passing != "value" and (same := pointers.get(param.key or param.name)):
+            param.passing, param.count, param.lengths = same.passing, same.count, same.lengths
+
+
 def inherit_from_alias(registry: Registry, function: Function) -> None:
     target = function
     while target.alias in registry.functions:
@@ -139,6 +163,6 @@ def apply_all(registry: Registry, paths: list[Path]) -> None:
     for path in paths:
         apply_file(registry, path)
     for function in registry.functions.values():
-        inherit_from_alias(registry, function)
+        (inherit_from_original if function.is_variant else inherit_from_alias)(registry, function)
     for function in registry.functions.values():
         settle_pointers(function)

@@ -12,7 +12,7 @@ class DescriptionError(Exception):
 # proto/function.h explains the tags. A valued tag is a field, with constants of this prefix.
 TAGS = """unsupported work query blocks creates observation looks_up retains releases frees builds
     dispatches takes_constant reads_mappings writes_mappings reports_completion maps
-    shares_with_gl fills sets_uniform keeps_stack binds_several""".split()
+    shares_with_gl fills sets_uniform keeps_stack binds_several initialises""".split()
 VALUED_TAGS = {"role": "GL_ROLE", "effect": "EFFECT", "bound": "BOUND"}
 
 
@@ -45,6 +45,7 @@ class Function:
     tags: set[str] = field(default_factory=set)
     valued_tags: dict[str, str] = field(default_factory=dict)  # such as role -> transfer
     alias: str = ""
+    is_variant: bool = False  # of its alias, from which it differs in its parameters
 
     def index_of(self, name: str) -> int:
         for index, param in enumerate(self.params):
