@@ -7,6 +7,7 @@
 #include "cli/check.h"
 #include "cli/drivers.h"
 #include "cli/options/input.h"
+#include "triage/cut/windows.h"
 
 struct arguments {
     const char *path;
@@ -97,6 +98,10 @@ int command_cut(int argc, char **argv)
     ARRAY_FOREACH (name, &arguments.driver_names)
         choose_driver(&cutting.replay, *name);
     input_tell_limits(trace, arguments.path);
+    cutting.calls.start = windows_find_start(trace, cutting.calls);
+    if (cutting.calls.start < arguments.first_call)
+        tell("the cut starts at call %" PRIu64 ", which draws what the window has at call %" PRIu64,
+             cutting.calls.start, arguments.first_call);
     enum status status = cut(&arguments, &cutting);
     ARRAY_FREE(&arguments.driver_names);
     drivers_free(&drivers);

@@ -167,7 +167,8 @@ int command_replay(int argc, char **argv)
     arguments.trial.probes = resolve_probes(&arguments.probes, path);
     if (arguments.trial.probes.capture.last_call && !arguments.output &&
         !trace_summary(trace)->facts->replayed)
-        refuse("--capture needs somewhere to put the contents; add -o FILE");
+        refuse("--%s needs somewhere to put the contents; add -o FILE",
+               arguments.probes.frames.end ? "frames" : "capture");
     ARRAY_FOREACH (name, &arguments.driver_names)
         choose_driver(&arguments.trial, *name);
     if (arguments.output) {

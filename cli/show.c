@@ -4,6 +4,7 @@
 
 #include "cli/check.h"
 #include "cli/options/input.h"
+#include "cli/options/probes.h"
 #include "cli/output/show_file.h"
 #include "cli/replay.h"
 #include "viewer/json.h"
@@ -178,6 +179,19 @@ static char *complete_by_replay(struct contents *contents, const struct trace *t
     return driver;
 }
 
+/* `inventory` may be NULL. */
+static void present(const struct arguments *arguments, struct showing showing,
+                    const struct inventory *inventory)
+{
+    struct typed_list typed_list = lay_out(arguments, &showing, inventory);
+    showing.typed_list = &typed_list;
+    if (arguments->file.path)
+        show_file_write(&arguments->file, &showing);
+    else
+        (arguments->json ? show_print_json : show_print)(&showing);
+    typed_list_free(&typed_list);
+}
+
 static enum status show_contents(struct trace *trace, const struct arguments *arguments,
                                  struct showing showing)
 {
@@ -192,18 +206,57 @@ static enum status show_contents(struct trace *trace, const struct arguments *ar
     showing.driver = driver;
     showing.is_replay = trace_summary(trace)->facts->replayed;
     showing.contents = &contents;
-    struct typed_list typed_list = lay_out(arguments, &showing, walk.inventory);
-    showing.typed_list = &typed_list;
     if (arguments->file.path && replays && !driver)
         tell("%s is not written; --no-replay writes what the trace holds", arguments->file.path);
-    else if (arguments->file.path)
-        show_file_write(&arguments->file, &showing);
     else
-        (arguments->json ? show_print_json : show_print)(&showing);
-    typed_list_free(&typed_list);
+        present(arguments, showing, walk.inventory);
     contents_free(&contents);
     walk_end(&walk);
     enum status status = replays && !driver ? STATUS_UNFINISHED : STATUS_OK;
+    free(driver);
+    return status;
+}
+
+/* A replay's output may have the frame already. */
+static enum status show_frame(struct trace *trace, struct arguments arguments, uint64_t number,
+                              const struct report *report)
+{
+    if (arguments.call || arguments.level != UINT32_MAX)
+        refuse("a frame has one call and no levels; leave out --call and --level");
+    struct frames frames = frames_read(trace);
+    struct found frame = {.storage = {FRAME_IDENTITY, .noun = "frame", number},
+                          .call = resolve_frame(&frames, number, arguments.path)};
+    frames_free(&frames);
+    struct contents contents = {0};
+    char *driver = NULL;
+    if (!arguments.driver)
+        contents = contents_of_frame(trace, frame.call, &frame.storage.image);
+    if (!contents.data && arguments.no_replay)
+        refuse("only a replay has the pixels of a frame; leave out --no-replay");
+    if (!contents.data) {
+        driver = arguments.driver;
+        struct trace *output = replay_capture(arguments.path, trace_summary(trace), &frame.storage,
+                                              frame.call, &driver);
+        if (!output)
+            return STATUS_UNFINISHED;
+        contents = contents_of_frame(output, frame.call, &frame.storage.image);
+        if (contents.data)
+            spans_put(&contents.known, (struct span){.range = contents.range});
+        trace_close(output);
+    }
+    enum status status = contents.data ? STATUS_OK : STATUS_UNFINISHED;
+    put_storage(&frame.name, &frame.storage);
+    if (arguments.file.levels.low == arguments.file.levels.high)
+        arguments.file.levels = (struct levels){0, 1};
+    if (status == STATUS_OK)
+        present(&arguments,
+                (struct showing){&frame, frame.call, &contents, driver, .rows = arguments.rows,
+                                 report, .is_replay = true},
+                NULL);
+    else
+        tell("the replay could not read the frame; `gpusync replay --frames` says why");
+    contents_free(&contents);
+    found_free(&frame);
     free(driver);
     return status;
 }
@@ -227,6 +280,9 @@ static enum status show_object(struct trace *trace, const struct arguments *argu
 {
     uint64_t call = arguments->call ? arguments->call : trace_summary(trace)->calls;
     struct selector selector = selector_parse(arguments->object);
+    if (selector_matches(&selector, "frame", selector.number, NULL) &&
+        frames_count_swaps(trace_summary(trace)))
+        return show_frame(trace, *arguments, selector.number, report);
     struct walk walk = walk_begin(trace, report->facts, INVENTORY_LIVING);
     struct found object = object_choose(&walk, &selector, call, arguments->level);
     walk_end(&walk);
@@ -297,8 +353,9 @@ int command_show(int argc, char **argv)
     };
     static const struct argp argp = {
         options, parse_option, "FILE [OBJECT]",
-        .doc = "Show a buffer or image by its layout, or a shader or kernel.\v"
-               "OBJECT is such as buffer:3, texture:1 or program:2, a label, a kernel's name, or "
+        .doc = "Show a buffer or image by its layout, a frame, or a shader or kernel.\v"
+               "OBJECT is such as buffer:3, texture:1, frame:9 or program:2, a label, a kernel's "
+               "name, or "
                "the name of a block or argument. Without OBJECT it lists the objects or, with "
                "--call, shows "
                "what that call touches and runs."};

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "model/cl/pending.h"
+#include "model/gl/frames.h"
 #include "model/gl/objects/textures.h"
 
 /* What a call's payloads will stand for. */
@@ -168,6 +169,10 @@ static void collect_capture(struct payload_owners *owners, const struct call *ca
                             struct payload *payload, transfer_array *transfers)
 {
     const struct item *item = map_get(owners->items, payload->origin);
+    if (frame_image(payload).width)
+        ARRAY_PUSH(transfers,
+                   (struct transfer){payload, NULL, call->number, call->number,
+                                     .image = frame_image(payload), .frame = owners->frames});
     if (!item)
         return;
     const struct storage *storage = &item->storage;
@@ -190,6 +195,7 @@ void payload_owners_return(struct payload_owners *owners, const struct call *cal
                            transfer_array *transfers)
 {
     destroy_ended(owners);
+    owners->frames += call_ends_frame(call);
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_CAPTURE) {
             collect_capture(owners, call, payload, transfers);

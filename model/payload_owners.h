@@ -25,6 +25,7 @@ struct transfer {
     /* Of a readback of a buffer or an OpenCL image, by its offsets: what nothing had written when
      * the call asked for it. May be NULL. */
     struct range_set *unwritten;
+    uint64_t frame; /* its number, if the payload is a capture of one */
 };
 
 typedef ARRAY(struct transfer) transfer_array;
@@ -48,6 +49,7 @@ struct payload_owners {
     struct map expected;     /* by origin */
     ARRAY(struct ending) endings;
     ARRAY(struct expected *) ended; /* the last transfers still point into them */
+    uint64_t frames;                /* that have ended */
 };
 
 void payload_owners_free(struct payload_owners *owners);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "cli/options/input.h"
 #include "model/inventory.h"
@@ -13,6 +14,7 @@ enum {
     OPTION_EXACT,
     OPTION_STOP,
     OPTION_CAPTURE,
+    OPTION_FRAMES,
     OPTION_OBJECT,
     OPTION_LEVEL,
     OPTION_GUARD,
@@ -89,6 +91,11 @@ static error_t parse_probe(int key, char *arg, struct argp_state *state)
     case OPTION_CAPTURE:
         parse_calls(arg, &probes->capture);
         return 0;
+    case OPTION_FRAMES:
+        arguments->frames = (struct range){1, UINT64_MAX};
+        parse_range("--frames", arg, &arguments->frames.start, &arguments->frames.end);
+        arguments->frames.end = range_at(arguments->frames.end, 1).end;
+        return 0;
     case OPTION_OBJECT:
         arguments->object = arg;
         return 0;
@@ -119,6 +126,8 @@ static const struct argp_option probe_options[] = {
      .doc = "After these calls, wait, and add what they may write to the output"},
     {"object", OPTION_OBJECT, "NAME", .doc = "Capture this instead, as in `buffer 3' or a label"},
     {"level", OPTION_LEVEL, "N", .doc = "That texture's level; by default 0"},
+    {"frames", OPTION_FRAMES, "RANGE",
+     .doc = "Capture what the window showed: 3, 3-9, or 1- for all"},
     {"guard", OPTION_GUARD, .doc = "Pad buffers, and name each call that writes out of bounds"},
     {"poison", OPTION_POISON, .doc = "Name the results that depend on storage that nothing wrote"},
     {"skip-unused", OPTION_SKIP_UNUSED, .doc = "Build no program that no launch or draw uses"},
@@ -130,14 +139,41 @@ const struct argp probes_argp = {
     probe_options, parse_probe,
     .children = (const struct argp_child[]){{.argp = &tolerance_argp, .group = 2}, {0}}};
 
+uint64_t resolve_frame(const struct frames *frames, uint64_t number, const char *path)
+{
+    if (!frames->list.count)
+        refuse("%s has no frames, since the program swapped no window", path);
+    if (!number || number > frames->list.count)
+        refuse("%s has frames 1 to %zu; `gpusync show` lists them", path, frames->list.count);
+    return frames->list.items[number - 1].swap;
+}
+
+static struct capture_plan plan_frames(struct range numbers, const char *path)
+{
+    struct trace *trace = input_open(path);
+    struct frames frames = frames_read(trace);
+    struct capture_plan plan = {resolve_frame(&frames, numbers.start, path),
+                                .storage = FRAME_IDENTITY};
+    plan.last_call = resolve_frame(&frames, MIN(numbers.end - 1, frames.list.count), path);
+    frames_free(&frames);
+    trace_close(trace);
+    return plan;
+}
+
 struct probes resolve_probes(const struct probe_arguments *arguments, const char *path)
 {
     struct probes probes = arguments->probes;
     struct capture_plan *capture = &probes.capture;
     if ((arguments->object && !capture->last_call) || (capture->level && !arguments->object))
         refuse("--level needs --object, and --object needs --capture CALL");
+    if (arguments->frames.end && capture->last_call)
+        refuse("give either --frames or --capture");
+    if (arguments->frames.end)
+        *capture = plan_frames(arguments->frames, path);
     if (probes.last_call && capture->first_call > probes.last_call)
-        refuse("--capture comes after --stop; give it an earlier call");
+        refuse("--%s comes after --stop; give it an earlier %s",
+               arguments->frames.end ? "frames" : "capture",
+               arguments->frames.end ? "frame" : "call");
     if (!probes.last_call && !capture->last_call)
         return probes;
     struct trace *trace = input_open(path);

@@ -1,4 +1,4 @@
-/* Which calls write to a framebuffer. */
+/* Which calls use a framebuffer. */
 #pragma once
 
 #include "model/gl/state.h"
@@ -31,4 +31,13 @@ static inline bool gl_call_writes_surface(const struct gl_context *context, cons
     uint64_t named = call_arg_or(call, ARG_framebuffer, context->draw_framebuffer->object.name);
     return (gl_call_draws(call) || gl_call_clears(call) || gl_call_blits(call)) &&
            !call_arg_or(call, ARG_drawFramebuffer, named);
+}
+
+/* Whether it reads, copies or blits from there. */
+static inline bool gl_call_reads_surface(const struct gl_context *context, const struct call *call)
+{
+    bool reads_pixels = call_has(call, ARG_x) && call_has(call, ARG_width) &&
+                        (call_has(call, ARG_format) || call_has(call, ARG_level));
+    return (gl_call_blits(call) || reads_pixels) &&
+           !call_arg_or(call, ARG_readFramebuffer, context->read_framebuffer->object.name);
 }

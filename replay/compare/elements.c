@@ -193,6 +193,8 @@ void element_comparer_add(struct element_comparer *comparer, const struct piece 
 
 static char *object_name(const struct transfer *transfer, const char *unnamed)
 {
+    if (transfer->frame)
+        return memory_printf("frame %" PRIu64, transfer->frame);
     if (!transfer->item)
         return memory_printf("%s", unnamed);
     char *name = storage_name(&transfer->item->storage);

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/temporary.h"
+#include "proto/gl/roles.h"
+#include "proto/note.h"
 
 struct first_touch {
     uint64_t call;
@@ -21,7 +23,8 @@ struct survey {
     const struct cut_options *options;
     struct model model;
     const struct gl_context *last_context;
-    struct map touched; /* by storage and level */
+    struct map made_current; /* the number of the last such call, by thread */
+    struct map touched;      /* by storage and level */
     ARRAY(struct first_touch) touches;
 };
 
@@ -83,6 +86,18 @@ static void note_context(struct survey *survey, const struct call *call)
     survey->last_context = context ? context : survey->last_context;
 }
 
+static void note_resize(struct survey *survey, const struct call *call)
+{
+    if (gl_call_role(call) == GL_ROLE_MAKE_CURRENT && call->result)
+        map_put(&survey->made_current, call->thread, word_to_pointer(call->number));
+    if (gl_call_role(call) != GL_ROLE_SWAP)
+        return;
+    const Pb__GlNote *note = note_unpack(call, &pb__gl_note__descriptor, &survey->snapshot->arena);
+    uint64_t number = word_from_pointer(map_get(&survey->made_current, call->thread));
+    if (note && note->draw_size)
+        map_put(&survey->snapshot->window_sizes, number, note->draw_size);
+}
+
 static void read_calls(struct survey *survey)
 {
     struct trace *trace = survey->options->trace;
@@ -93,8 +108,10 @@ static void read_calls(struct survey *survey)
             note_accesses(survey, call);
         model_apply(&survey->model, call);
         note_context(survey, call);
-        if (call->phase & CALL_RETURNS && call->number < calls.start && call_is_numbered(call))
+        if (call->phase & CALL_RETURNS && call->number < calls.start && call_is_numbered(call)) {
             note_allocation(survey, call);
+            note_resize(survey, call);
+        }
     }
 }
 
@@ -230,6 +247,7 @@ char *snapshot_take(struct snapshot *snapshot, const struct cut_options *options
     read_calls(&survey);
     model_free(&survey.model);
     map_free(&survey.touched, NULL);
+    map_free(&survey.made_current, NULL);
     find_needed(snapshot, dependencies, options->calls);
     size_t needed = 0;
     ARRAY_FOREACH (touch, &survey.touches) {
@@ -256,6 +274,8 @@ void snapshot_free(struct snapshot *snapshot)
     map_free(&snapshot->contents, contents_destroy);
     map_free(&snapshot->allocations, NULL);
     map_free(&snapshot->last_allocations, NULL);
+    map_free(&snapshot->window_sizes, NULL);
+    arena_release(&snapshot->arena);
     trace_close(snapshot->replayed);
     free(snapshot->driver);
 }

@@ -19,7 +19,9 @@ struct snapshot {
     struct map contents;         /* by dependencies_key() */
     struct map allocations;      /* the id of a root, by each OpenGL call that gave it room */
     struct map last_allocations; /* the last such call, by the root */
+    struct map window_sizes;     /* Pb__GlSize, by a call that made current what was then resized */
     struct trace *replayed;      /* the output of the last replay, or NULL */
+    struct arena arena;
     char *driver;
     bool has_several_contexts; /* of OpenGL, up to the last call */
 };

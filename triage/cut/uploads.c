@@ -144,6 +144,20 @@ static void upload_texture(const struct uploader *uploader, const struct call *c
                    CALL_MAKE(call, glBindBuffer, GL_PIXEL_UNPACK_BUFFER, pixels->object.name));
 }
 
+/* The swaps that noted the window's resizes are gone, so it is made current once more. */
+static void resize_window(const struct call *call, Pb__GlSize *size, struct rewrite *rewrite)
+{
+    Pb__GlNote note = PB__GL_NOTE__INIT;
+    note.draw_size = size;
+    struct call again = call_make(call, call->function->id, call->args);
+    again.result = call->result;
+    again.payloads = arena_copy(&rewrite->arena, &(struct payload){.role = PAYLOAD_NOTE},
+                                sizeof(struct payload));
+    again.payload_count = 1;
+    rewrite_note(&again, &note.base, &rewrite->arena);
+    ARRAY_PUSH(&rewrite->added, again);
+}
+
 /* The snapshot has all that the host wrote, and results from before it are gone. */
 static void drop_shared_bytes(struct call *call)
 {
@@ -205,6 +219,9 @@ void uploader_amend(void *user, uint64_t number, struct call *call, struct rewri
         model_apply(&uploader->model, call);
     if (is_last && !is_of_buffer && call->phase & CALL_RETURNS)
         upload_texture(uploader, call, root, rewrite);
+    Pb__GlSize *size = map_get(&snapshot->window_sizes, number);
+    if (size && call_is_numbered(call) && call->phase & CALL_RETURNS)
+        resize_window(call, size, rewrite);
     /* The program's own waits, which let other contexts see this, are gone. */
     if (snapshot->has_several_contexts && call->function->api == API_GL &&
         call->phase & CALL_RETURNS &&

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "model/gl/frames.h"
+
 struct reader {
     struct contents contents;
     struct walk *walk;
@@ -189,6 +191,26 @@ struct contents contents_read(struct walk *walk, const struct storage *storage, 
     spans_free(&reader.usable);
     range_set_free(&reader.unwritten);
     return reader.contents;
+}
+
+struct contents contents_of_frame(struct trace *trace, uint64_t swap, struct image *image)
+{
+    struct contents contents = {0};
+    struct call *call;
+    trace_seek(trace, swap);
+    do
+        call = trace_next(trace);
+    while (call && !(call->number == swap && call_ends_frame(call)));
+    for (size_t i = 0; call && !contents.data && i < call->payload_count; i++) {
+        struct payload *payload = &call->payloads[i];
+        *image = frame_image(payload);
+        if (!image->width || !trace_load(trace, call, payload))
+            continue;
+        contents.data = memory_copy(payload->data, payload->size);
+        contents.range = range_at(0, payload->size);
+        spans_put(&contents.known, (struct span){contents.range, call_mark(call)});
+    }
+    return contents;
 }
 
 void contents_complete(struct contents *contents, const struct contents *replayed, bool everything)

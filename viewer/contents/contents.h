@@ -14,6 +14,9 @@ struct contents {
 /* Takes the walk to its end. `data` is NULL if the storage is empty or too large. */
 struct contents contents_read(struct walk *walk, const struct storage *storage, uint64_t call);
 
+/* What a replay's output holds of the frame that this call ends. `data` is NULL if it has none. */
+struct contents contents_of_frame(struct trace *trace, uint64_t swap, struct image *image);
+
 /* Fills in what is missing, or everything, from the same object's contents in a replay. */
 void contents_complete(struct contents *contents, const struct contents *replayed, bool everything);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "model/gl/frames.h"
 #include "viewer/contents/sources.h"
 
 static void take_name(struct found *found, const struct walk *walk, const char *noun,
@@ -100,6 +101,23 @@ void put_storage_shape(text_buffer *text, const struct storage *storage)
     put(text, " pixels");
 }
 
+static void put_frames(text_buffer *text, struct trace *trace)
+{
+    struct frames frames = frames_read(trace);
+    const struct shown_frame *list = frames.list.items;
+    for (size_t first = 0, end = 0; first < frames.list.count; first = end) {
+        while (end < frames.list.count && list[end].width == list[first].width &&
+               list[end].height == list[first].height)
+            end++;
+        put_format(text, "frame %zu", first + 1);
+        if (end > first + 1)
+            put_format(text, " to %zu", end);
+        put_line(text, ", from call %" PRIu64 ": %" PRIu32 " x %" PRIu32 " pixels",
+                 list[first].swap, list[first].width, list[first].height);
+    }
+    frames_free(&frames);
+}
+
 void put_objects(text_buffer *text, struct walk *walk)
 {
     while (walk_next(walk)) {
@@ -124,4 +142,5 @@ void put_objects(text_buffer *text, struct walk *walk)
             put_format(text, ", %s", binding.layout->origin);
         put(text, "\n");
     }
+    put_frames(text, walk->trace);
 }

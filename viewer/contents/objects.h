@@ -24,5 +24,6 @@ found_array buffers_of_call(struct walk *walk, uint64_t call);
 /* "25920 bytes" or "64 x 64 pixels". */
 void put_storage_shape(text_buffer *text, const struct storage *storage);
 
-/* A line for each buffer, image, program and kernel. Takes the walk to its end. */
+/* A line for each buffer, image, program and kernel, and for each run of frames of one size. Takes
+ * the walk to its end. */
 void put_objects(text_buffer *text, struct walk *walk);

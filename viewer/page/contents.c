@@ -318,6 +318,8 @@ static json_t *note_json(const struct contents_list *list, const struct note *no
     text_buffer name = {0};
     if (item)
         put_storage(&name, &item->storage);
+    else if (note->transfer.frame)
+        put_name(&name, "frame", note->transfer.frame, NULL);
     else
         put(&name, "the window");
     if (note->transfer.level)

@@ -1,8 +1,10 @@
 #include "viewer/text/dump.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 
 #include "base/map.h"
+#include "model/gl/frames.h"
 #include "model/location/lines.h"
 #include "viewer/contents/sources.h"
 #include "viewer/contents/values.h"
@@ -12,7 +14,7 @@
 
 enum { WRITE_SIZE = 64 << 10 };
 
-/* Names need every call from the start, so a listing that begins later than this has none. */
+/* Names and frames need every call from the start, so a listing that begins later has none. */
 enum { MAX_CALLS_READ_FOR_NAMES = 250000 };
 
 struct dump {
@@ -22,6 +24,8 @@ struct dump {
     struct values values;
     struct map chosen_functions; /* by address */
     struct open_calls open;      /* of those listed */
+    bool numbers_frames;
+    uint64_t frames; /* that have ended */
     text_buffer text;
 };
 
@@ -136,6 +140,8 @@ static void put_line_of_json(struct dump *dump, const struct call *call, const c
     text_buffer *text = &dump->text;
     put(text, "{");
     call_put_json(text, call, location);
+    if (dump->numbers_frames && call_ends_frame(call))
+        put_format(text, ",\"frame\":%" PRIu64, dump->frames);
     if (dump->options->facts) {
         put(text, ",\"accesses\":[");
         ARRAY_FOREACH (access, &dump->walk.step->accesses) {
@@ -155,6 +161,8 @@ static bool list_call(struct dump *dump, const struct call *call)
         put_line_of_json(dump, call, location);
     } else {
         call_put(&dump->text, call, &dump->walk.names, location, dump->options->colour);
+        if (dump->numbers_frames && call_ends_frame(call))
+            put_line(&dump->text, "    ends frame %" PRIu64, dump->frames);
         if (dump->options->facts)
             put_uses(dump);
     }
@@ -185,6 +193,8 @@ uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
     const struct trace_summary *summary = trace_summary(trace);
     struct dump dump = {.options = options, .lines = lines_open(summary->facts)};
     choose_functions(&dump, summary);
+    dump.numbers_frames =
+        frames_count_swaps(summary) && options->first_call <= MAX_CALLS_READ_FOR_NAMES;
     if (needs_inventory(options, summary)) {
         bool needs_accesses = options->facts || options->objects.count;
         dump.walk = walk_begin(trace, options->facts,
@@ -192,7 +202,7 @@ uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
     } else {
         static const struct step nothing;
         dump.walk = (struct walk){trace, .step = &nothing};
-        trace_seek(trace, options->first_call);
+        trace_seek(trace, dump.numbers_frames ? 0 : options->first_call);
     }
 
     uint64_t listed = 0;
@@ -201,6 +211,7 @@ uint64_t dump_calls(struct trace *trace, const struct dump_options *options)
         if (call->number > options->last_call && call->phase & CALL_ENTERS &&
             !dump.open.calls.count)
             break;
+        dump.frames += call_ends_frame(call);
         if (!is_chosen(&dump, call))
             continue;
         listed++;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "model/gl/frames.h"
 #include "model/location/lines.h"
 #include "viewer/json.h"
 #include "viewer/text/unfinished.h"
@@ -133,6 +134,8 @@ void summary_put(text_buffer *text, struct trace *trace)
     struct lines *lines = lines_open(summary->facts);
     put_facts(text, summary->facts);
     put_line(text, HEADING "%" PRIu64, "calls", summary->calls);
+    if (frames_count_swaps(summary))
+        put_line(text, HEADING "%" PRIu64, "frames", frames_count_swaps(summary));
     put_format(text, HEADING, "size");
     put_file_size(text, summary->file_size);
     put(text, "\n");
@@ -238,6 +241,7 @@ json_t *summary_json(struct trace *trace)
     json_object_set_new(object, "process", process_json(summary->facts->process));
     json_object_set_new(object, "drivers", drivers_json(summary->facts));
     json_object_set_new(object, "calls", json_unsigned(summary->calls));
+    json_object_set_new(object, "frames", json_unsigned(frames_count_swaps(summary)));
     json_object_set_new(object, "size", json_unsigned(summary->file_size));
     add_unfinished(object, trace);
     json_object_set_new(object, "complete",
