@@ -23,6 +23,7 @@ static const struct {
     [OMITTED_GAPS] = {"gaps", "gap in the trace", "gaps in the trace",
                       "where calls or their data were not recorded"},
     [OMITTED_ENDING] = {"ending", NULL, NULL, "the calls after the end of the trace"},
+    [OMITTED_BEGINNING] = {"beginning", NULL, NULL, "the calls before the start of the trace"},
 };
 
 bool omissions_exist(const struct omissions *omissions)

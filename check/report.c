@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "check/observe.h"
+#include "check/stored_findings.h"
 #include "check/suppressions.h"
 #include "model/analysis/analysis.h"
 #include "model/location/lines.h"
@@ -42,6 +43,7 @@ void report_check(struct report *report, struct trace *trace)
     else
         checker_omit(report->checker, OMITTED_ENDING, 1);
     model_free(&model);
+    stored_findings_report(report->checker, trace_summary(trace)->facts);
 }
 
 struct report report_create(struct trace *trace, struct checker_options options)

@@ -82,7 +82,7 @@ static enum status status_of(const struct report *report, const struct coverage 
     if (check_status(report) != STATUS_OK || (readbacks->wrong && !readbacks->doubt))
         return STATUS_FOUND;
     bool is_unfinished = readbacks->doubt || (checker_options(report->checker)->strict &&
-                                              !coverage_is_complete(coverage));
+                                              !coverage_is_whole_run(coverage));
     ARRAY_FOREACH (row, &coverage->kernels)
         is_unfinished |= row->is_unexamined;
     return is_unfinished ? STATUS_UNFINISHED : STATUS_OK;

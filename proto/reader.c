@@ -145,6 +145,8 @@ struct trace *trace_open(const char *path, char **error)
         map_put(&trace->late_sites, trace->facts->late_sites[i]->call, trace->facts->late_sites[i]);
     trace->decoder = decoder_create(input, trace->functions.items, trace->functions.count);
     trace->summary.facts = trace->facts;
+    const Pb__Excerpt *excerpt = trace->facts ? trace->facts->excerpt : NULL;
+    trace->summary.last_call = trace->summary.calls + (excerpt ? excerpt->skipped % MAX_CALLS : 0);
     trace->summary.path = trace->path = realpath(path, NULL);
     trace->summary.ending = ending_of(input);
     trace->summary.run = input->header.run;

@@ -26,6 +26,7 @@ struct trace_summary {
     uint64_t run;
     uint64_t file_size;
     uint64_t calls;
+    uint64_t last_call;                     /* its number, which in an excerpt is higher */
     const struct function_calls *functions; /* those that were called, by name */
     size_t function_count;
 };

@@ -24,19 +24,51 @@ struct writer {
     struct write_out *write_out; /* NULL until it is asked for */
 };
 
-struct writer *writer_create(const char *path, uint64_t run)
+static struct writer *create(const char *path, uint64_t run, bool is_successor)
 {
     struct writer *writer = aligned_alloc(_Alignof(struct writer), sizeof *writer);
     if (!writer)
         return NULL;
     memset(writer, 0, sizeof *writer);
-    int error = ring_open(&writer->ring, path, run);
+    int error = ring_open(&writer->ring, path, run, is_successor);
     if (error) {
         free(writer);
         errno = error;
         return NULL;
     }
     return writer;
+}
+
+struct writer *writer_create(const char *path, uint64_t run)
+{
+    return create(path, run, false);
+}
+
+struct writer *writer_create_successor(const struct writer *old)
+{
+    errno = ENOENT;
+    return old->ring.file.path ? create(old->ring.file.path, old->ring.header->run, true) : NULL;
+}
+
+int writer_succeed(struct writer *writer, const struct writer *old)
+{
+    return ring_succeed(&writer->ring, &old->ring);
+}
+
+void writer_discard(struct writer *writer)
+{
+    file_unlink(&writer->ring.file);
+    writer_close(writer, true);
+}
+
+void writer_limit_spare_room(struct writer *writer, uint64_t size)
+{
+    ring_limit_spare_room(&writer->ring, size);
+}
+
+uint64_t writer_size(const struct writer *writer)
+{
+    return atomic_load_explicit(&writer->ring.chunks_end, memory_order_relaxed);
 }
 
 void writer_limit(struct writer *writer, uint64_t max_size)
@@ -66,6 +98,8 @@ static void commit(struct writer *writer, struct record *record, enum record_kin
 
 void writer_add_facts(struct writer *writer, const Pb__Facts *facts)
 {
+    if (facts->excerpt)
+        writer->ring.header->version = EXCERPT_FORMAT_VERSION;
     struct record *record = ring_reserve(&writer->ring, pb__facts__get_packed_size(facts));
     if (record)
         commit(writer, record, RECORD_FACTS, 0, 0, pb__facts__pack(facts, (void *)record->words));

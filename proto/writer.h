@@ -12,12 +12,24 @@ struct writer;
  * anything has that name. `run` marks the traces of one run of a program and its children. */
 struct writer *writer_create(const char *path, uint64_t run);
 
+/* The same for a file that is to replace that of `old`, with its run. No other process sees it
+ * before writer_succeed(), which returns 0 or a failure and leaves `old` to be closed. */
+struct writer *writer_create_successor(const struct writer *old);
+int writer_succeed(struct writer *writer, const struct writer *old);
+/* Frees a successor that has not got its name, and removes its file. */
+void writer_discard(struct writer *writer);
+
 /* Failures that have no errno. They come only after writer_limit(). */
 enum { WRITER_AT_MAX_SIZE = -1, WRITER_DISK_IS_LOW = -2 };
 
 /* Makes the writer fail before its file passes `max_size`, unless that is 0, and before it takes
  * the last of the disk: a quarter of what is free now, or 1 GiB if that is less. */
 void writer_limit(struct writer *writer, uint64_t max_size);
+
+/* Keeps the file within about `size` of writer_size(), or a few MiB if it has large payloads. */
+void writer_limit_spare_room(struct writer *writer, uint64_t size);
+/* Of the records that have been packed, which are all but the last few MiB. */
+uint64_t writer_size(const struct writer *writer);
 
 /* Of its file, which the writer keeps. */
 int writer_descriptor(struct writer *writer);

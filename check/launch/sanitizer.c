@@ -289,7 +289,9 @@ struct coverage sanitize_trace(struct trace *trace, struct report *report,
     const struct trace_summary *summary = trace_summary(trace);
     coverage->lacks_later_calls =
         (summary->ending == TRACE_STOPPED || summary->ending == TRACE_RECORDING) &&
-        (!options->last_call || options->last_call > summary->calls);
+        (!options->last_call || options->last_call > summary->last_call);
+    coverage->lacks_earlier_calls =
+        summary->facts->excerpt && options->first_call < summary->facts->excerpt->first_call;
     execution_destroy(execution);
     ARRAY_FOREACH (row, &coverage->kernels) {
         coverage->launches += row->launches;

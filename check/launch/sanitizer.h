@@ -37,14 +37,20 @@ struct coverage {
     ARRAY(struct kernel_coverage) kernels; /* in the order of their first launches */
     uint64_t launches;
     uint64_t launches_examined;
-    bool lacks_later_calls; /* the recording ended before the program */
-    double seconds;         /* in the interpreter, without compiling */
+    bool lacks_later_calls;   /* the recording ended before the program */
+    double seconds;           /* in the interpreter, without compiling */
+    bool lacks_earlier_calls; /* the trace is an excerpt */
     struct readback_comparison readbacks;
 };
 
 static inline bool coverage_is_complete(const struct coverage *coverage)
 {
     return coverage->launches_examined == coverage->launches && !coverage->lacks_later_calls;
+}
+
+static inline bool coverage_is_whole_run(const struct coverage *coverage)
+{
+    return coverage_is_complete(coverage) && !coverage->lacks_earlier_calls;
 }
 
 /* Zero is every launch, without a limit. */

@@ -1,6 +1,7 @@
 #include "cli/options/input.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -94,6 +95,9 @@ void input_tell_limits(const struct trace *trace, const char *path)
 {
     const struct trace_summary *summary = trace_summary(trace);
     const Pb__Facts *facts = summary->facts;
+    if (facts->excerpt)
+        tell("%s holds the end of a run, from call %" PRIu64 " on", path,
+             facts->excerpt->first_call);
     /* A file that was cut short also lacks its ending, which says nothing about the program. */
     if (summary->ending == TRACE_KILLED && !facts->replayed && !trace_damage(trace))
         tell("%s: the program %s; `gpusync info` shows what it was doing", path,

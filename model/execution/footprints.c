@@ -87,7 +87,8 @@ bool footprints_run_predecessors(struct footprints *footprints)
 
 static bool holds_all_up_to(const struct trace *trace, uint64_t call)
 {
-    return trace_summary(trace)->ending != TRACE_RECORDING || trace_summary(trace)->calls >= call;
+    return trace_summary(trace)->ending != TRACE_RECORDING ||
+           trace_summary(trace)->last_call >= call;
 }
 
 /* While the recorder is packing its ring, a reader may miss the latest calls. */

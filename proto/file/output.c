@@ -5,7 +5,9 @@
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -14,6 +16,8 @@
 #include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+#include "base/memory.h"
 
 enum { USUAL_DESCRIPTORS = 1024, OPEN_FLAGS = O_RDWR | O_CLOEXEC };
 
@@ -64,15 +68,69 @@ int file_open(struct file *file, const char *path, int flags)
     if (descriptor < 0)
         return errno;
     adopt(file, descriptor);
-    if (flags & O_CREAT)
+    if (flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE)
         rewrite_in_place(file->descriptor);
     struct stat status;
     if (fstat(file->descriptor, &status) != 0)
         return errno;
     file->device = status.st_dev;
     file->inode = status.st_ino;
-    file->path = realpath(path, NULL);
+    file->path = status.st_nlink ? realpath(path, NULL) : NULL;
     return 0;
+}
+
+/* The caller frees it. */
+static char *hidden_name(const char *path)
+{
+    const char *name = basename(path);
+    return memory_printf("%.*s.%s.next", (int)(name - path), path, name);
+}
+
+int file_create_successor(struct file *file, const char *path)
+{
+    char *directory = memory_copy(path, basename(path) - path);
+    char *hidden = hidden_name(path);
+    unlink(hidden);
+    /* Only /proc can give a name to a file that has none. */
+    int error = access("/proc/self/fd", X_OK) == 0 ? file_open(file, directory, O_TMPFILE) : errno;
+    if (error)
+        error = file_open(file, hidden, O_CREAT | O_EXCL);
+    free(hidden);
+    free(directory);
+    return error;
+}
+
+static int give_hidden_name(struct file *file, const char *path)
+{
+    char *hidden = hidden_name(path);
+    char *link = memory_printf("/proc/self/fd/%d", file_descriptor(file));
+    int error = linkat(AT_FDCWD, link, AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
+    free(link);
+    if (error)
+        free(hidden);
+    else
+        file->path = hidden;
+    return error;
+}
+
+int file_succeed(struct file *file, const struct file *old)
+{
+    struct stat status;
+    if (lstat(old->path, &status) == 0 &&
+        (status.st_dev != old->device || status.st_ino != old->inode))
+        return EEXIST;
+    int error = file->path ? 0 : give_hidden_name(file, old->path);
+    if (error || rename(file->path, old->path) != 0)
+        return error ? error : errno;
+    free(file->path);
+    file->path = memory_printf("%s", old->path);
+    return 0;
+}
+
+void file_unlink(const struct file *file)
+{
+    if (file->path)
+        unlink(file->path);
 }
 
 void file_close(struct file *file)

@@ -17,6 +17,14 @@ struct file {
 int file_open(struct file *file, const char *path, int flags);
 void file_close(struct file *file);
 
+/* Creates a file that is to replace the one at `path`, which is absolute. Until then it has no
+ * name, so a kill leaves nothing behind; or a hidden one, where the file system cannot do that. */
+int file_create_successor(struct file *file, const char *path);
+/* Gives it the name of `old` in one step. EEXIST if another file has taken that name. */
+int file_succeed(struct file *file, const struct file *old);
+/* Removes the name that the file has, if any. */
+void file_unlink(const struct file *file);
+
 /* The descriptor, opened again if the program has closed it, or -1. */
 int file_descriptor(struct file *file);
 

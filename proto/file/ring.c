@@ -54,6 +54,7 @@ static void publish_checkpoint(struct ring *ring, uint64_t ring_size)
         .ring_tail = ring->tail,
     };
     ring->header->current = other;
+    ring->chunks_end = packer_offset(ring->packer);
 }
 
 static void fail(struct ring *ring, int error)
@@ -185,7 +186,7 @@ static uint64_t find_place(struct ring *ring, uint64_t size)
     struct bound bound = tightest_bound(ring);
     uint64_t furthest = place_before(bound.size, size);
     if (nearest <= furthest) {
-        uint64_t wanted = (past_chunks + least(end, MAX_GAP)) / FIRST_SIZE * FIRST_SIZE;
+        uint64_t wanted = (past_chunks + least(end, ring->max_gap)) / FIRST_SIZE * FIRST_SIZE;
         return greatest(nearest, least(wanted, furthest));
     }
     /* The ring reaches a bound long before the chunks do, and may still have to grow. */
@@ -225,7 +226,7 @@ static uint64_t suitable_size(const struct ring *ring, uint64_t span)
 {
     uint64_t size = ring->size ? ring->size : FIRST_SIZE;
     uint64_t full = span > MAX_INLINE_PAYLOAD ? SIZE_FOR_BLOCKS : SIZE_FOR_CALLS;
-    while (full > ring->max_size / 16)
+    while (full > least(ring->max_size / 16, ring->max_gap))
         full /= 2;
     if (size < full && ring->head > 16 * size)
         size = least(4 * size, full);
@@ -277,18 +278,20 @@ static void release(struct ring *ring)
     file_close(&ring->file);
 }
 
-int ring_open(struct ring *ring, const char *path, uint64_t run)
+int ring_open(struct ring *ring, const char *path, uint64_t run, bool is_successor)
 {
     *ring = (struct ring){.lock = PTHREAD_MUTEX_INITIALIZER,
                           .changed = PTHREAD_COND_INITIALIZER,
-                          .max_size = UINT64_MAX};
+                          .max_size = UINT64_MAX,
+                          .max_gap = MAX_GAP};
     struct file_header header = {.version = FORMAT_VERSION, .run = run};
     memcpy(header.magic, FILE_MAGIC, sizeof header.magic);
     header.checkpoints[0].chunks_end = sizeof header;
     ring->packer = packer_create(&ring->index, sizeof header, file_write_chunk, &ring->file);
 
     void *mapping = NULL;
-    int error = file_open(&ring->file, path, O_CREAT | O_EXCL);
+    int error = is_successor ? file_create_successor(&ring->file, path)
+                             : file_open(&ring->file, path, O_CREAT | O_EXCL);
     if (!error)
         error = file_write(&ring->file, 0, &header, sizeof header);
     if (!error)
@@ -297,8 +300,7 @@ int ring_open(struct ring *ring, const char *path, uint64_t run)
     if (!error && !ring_make_room(ring, 0))
         error = ring->failure;
     if (error) {
-        if (ring->file.descriptor >= 0)
-            unlink(path);
+        file_unlink(&ring->file);
         packer_destroy(ring->packer);
         release(ring);
     }
@@ -313,11 +315,31 @@ void ring_limit(struct ring *ring, uint64_t max_size)
     pthread_mutex_unlock(&ring->lock);
 }
 
-struct ring_progress ring_progress(struct ring *ring)
+void ring_limit_spare_room(struct ring *ring, uint64_t size)
+{
+    pthread_mutex_lock(&ring->lock);
+    ring->max_gap = least(size / 2, MAX_GAP);
+    pthread_mutex_unlock(&ring->lock);
+}
+
+static void lock_file(struct ring *ring)
 {
     pthread_mutex_lock(&ring->lock);
     while (ring->draining)
         pthread_cond_wait(&ring->changed, &ring->lock);
+}
+
+int ring_succeed(struct ring *ring, const struct ring *old)
+{
+    lock_file(ring);
+    int error = ring->failure ? ring->failure : file_succeed(&ring->file, &old->file);
+    pthread_mutex_unlock(&ring->lock);
+    return error;
+}
+
+struct ring_progress ring_progress(struct ring *ring)
+{
+    lock_file(ring);
     struct ring_progress progress = {file_descriptor(&ring->file), packer_offset(ring->packer),
                                      ring->header->ring_head};
     pthread_mutex_unlock(&ring->lock);

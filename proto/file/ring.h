@@ -20,6 +20,7 @@ struct ring {
     uint64_t limit; /* the head may go this far before the producer must look again */
 
     _Alignas(64) _Atomic uint64_t tail;
+    _Atomic uint64_t chunks_end;
     _Atomic int failure;
 
     /* Protected by `lock`, as are changes to `memory`, `size` and `tail`. */
@@ -31,6 +32,7 @@ struct ring {
     bool has_worker;
     uint64_t max_size;     /* of the file */
     uint64_t spared_space; /* on the disk */
+    uint64_t max_gap;
 
     /* For whoever has set `draining`, or holds the lock while it is clear. */
     uint64_t offset;
@@ -39,9 +41,15 @@ struct ring {
     struct packer *packer;
 };
 
-/* Creates the file. Returns 0 or an errno; after a failure there is no file and nothing to close.
- */
-int ring_open(struct ring *ring, const char *path, uint64_t run);
+/* Creates the file, at `path` or as the successor of the file there. Returns 0 or an errno; after a
+ * failure there is no file and nothing to close. */
+int ring_open(struct ring *ring, const char *path, uint64_t run, bool is_successor);
+
+/* As file_succeed(). */
+int ring_succeed(struct ring *ring, const struct ring *old);
+
+/* See writer_limit_spare_room(). */
+void ring_limit_spare_room(struct ring *ring, uint64_t size);
 
 /* See writer_limit(). */
 void ring_limit(struct ring *ring, uint64_t max_size);

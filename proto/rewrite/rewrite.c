@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "generated/cl.pb-c.h"
+#include "proto/note.h"
+
 void rewrite_note(struct call *call, const ProtobufCMessage *note, struct arena *arena)
 {
     PAYLOAD_FOREACH (payload, call) {
@@ -15,23 +18,47 @@ void rewrite_note(struct call *call, const ProtobufCMessage *note, struct arena 
     }
 }
 
-/* Drops the removed payloads, and loads those that are to be written. False at damage. */
-static bool gather_payloads(struct trace *trace, struct call *call)
+void rewrite_origins(struct call *call, uint64_t (*renumber)(const void *user, uint64_t number),
+                     const void *user, struct arena *arena)
+{
+    PAYLOAD_FOREACH (payload, call) {
+        payload->origin = renumber(user, payload->origin);
+        if (payload->role > PAYLOAD_UPLOAD && !payload->origin)
+            payload->role = PAYLOAD_REMOVED;
+    }
+    if (call->function->flags & FUNCTION_OBSERVATION)
+        call_set(call, ARG_origin, renumber(user, call_arg(call, ARG_origin)));
+    if (call_id(call) != FN_clCreateProgramWithBinary)
+        return;
+    Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, arena);
+    if (note) {
+        note->binary_origin = renumber(user, note->binary_origin);
+        rewrite_note(call, &note->base, arena);
+    }
+}
+
+void rewrite_drop_removed(struct call *call)
 {
     size_t from_entry = call->entry_payload_count;
     size_t kept = 0;
     for (size_t i = 0; i < call->payload_count; i++) {
-        struct payload *payload = &call->payloads[i];
-        if (payload->role == PAYLOAD_REMOVED) {
+        if (call->payloads[i].role == PAYLOAD_REMOVED)
             call->entry_payload_count -= i < from_entry;
-            continue;
-        }
-        bool is_written = i < from_entry && !(call->phase & CALL_ENTERS);
-        if (!is_written && !payload->data && !trace_load(trace, call, payload))
-            return false;
-        call->payloads[kept++] = *payload;
+        else
+            call->payloads[kept++] = call->payloads[i];
     }
     call->payload_count = kept;
+}
+
+/* Drops the removed payloads, and loads those that are to be written. False at damage. */
+static bool gather_payloads(struct trace *trace, struct call *call)
+{
+    rewrite_drop_removed(call);
+    size_t first = call->phase & CALL_ENTERS ? 0 : call->entry_payload_count;
+    for (size_t i = first; i < call->payload_count; i++) {
+        if (!call->payloads[i].data && !trace_load(trace, call, &call->payloads[i]))
+            return false;
+    }
     return true;
 }
 
@@ -52,6 +79,10 @@ struct writer *rewrite_begin(const char *path, uint64_t run, Pb__Facts facts)
     facts.n_unwritten = 0;
     facts.n_late_sites = 0; /* the calls have them now */
     facts.tally = NULL;
+    facts.n_findings = 0; /* they name files and objects, and a copy may be for the public */
+    Pb__Excerpt excerpt = facts.excerpt ? *facts.excerpt : (Pb__Excerpt)PB__EXCERPT__INIT;
+    excerpt.is_checked = false;
+    facts.excerpt = facts.excerpt ? &excerpt : NULL;
     if (writer)
         writer_add_facts(writer, &facts);
     return writer;

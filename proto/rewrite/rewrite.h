@@ -28,3 +28,11 @@ bool rewrite_call(struct writer *writer, const struct call *call);
 
 /* Makes the message the contents of the call's note. */
 void rewrite_note(struct call *call, const ProtobufCMessage *note, struct arena *arena);
+
+/* Changes the numbers by which the call names earlier calls. `renumber` gives zero for zero and for
+ * a call that is gone, whose shared bytes are then removed. */
+void rewrite_origins(struct call *call, uint64_t (*renumber)(const void *user, uint64_t number),
+                     const void *user, struct arena *arena);
+
+/* Takes the payloads with the role PAYLOAD_REMOVED out of the call's array. */
+void rewrite_drop_removed(struct call *call);

@@ -322,7 +322,7 @@ static void check_end(struct differ *self, const struct run *ended, struct run *
     while (other->call && !call_is_numbered(other->call))
         advance(other);
     if (other->call && trace_summary(ended->trace)->ending == TRACE_COMPLETE &&
-        other->call->number > trace_summary(ended->trace)->calls && !trace_damage(ended->trace))
+        other->call->number > trace_summary(ended->trace)->last_call && !trace_damage(ended->trace))
         give_up(self,
                 "these are not runs of the same calls: %s ends before call %" PRIu64 "; compare a "
                 "trace with an output of `gpusync replay -o`",

@@ -207,7 +207,8 @@ static void replay_trace(struct worker *worker)
     const char *damage = trace_damage(trace);
     if (damage)
         NOTE(worker, DAMAGE, damage, (char *)damage);
-    bool is_prefix = job->probes.last_call && job->probes.last_call < trace_summary(trace)->calls;
+    bool is_prefix =
+        job->probes.last_call && job->probes.last_call < trace_summary(trace)->last_call;
     if (worker->output)
         job->output_error = writer_close(worker->output, !finished || damage || is_prefix);
 }

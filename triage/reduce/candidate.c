@@ -1,8 +1,5 @@
 #include "triage/reduce/candidate.h"
 
-#include "generated/cl.pb-c.h"
-#include "proto/note.h"
-
 struct editor {
     const struct candidate *candidate;
     const struct dependency_graph *graph;
@@ -25,8 +22,9 @@ uint64_t candidate_number(const struct candidate *candidate, const struct depend
 }
 
 /* Zero for a dropped call. */
-static uint64_t renumber(const struct editor *editor, uint64_t number)
+static uint64_t renumber(const void *user, uint64_t number)
 {
+    const struct editor *editor = user;
     size_t node = graph_find(editor->graph, number);
     return node != NO_NODE && editor->candidate->kept[node] ? editor->numbers[node] : 0;
 }
@@ -88,20 +86,6 @@ static void trim(const struct editor *editor, const struct call *call, struct pa
     }
 }
 
-static void renumber_cl_origins(const struct editor *editor, struct call *call, struct arena *arena)
-{
-    int origin = function_param_index(call->function, ARG_origin);
-    if (call->function->flags & FUNCTION_OBSERVATION && origin >= 0)
-        call->args[origin] = renumber(editor, call->args[origin]);
-    if (call_id(call) != FN_clCreateProgramWithBinary)
-        return;
-    Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, arena);
-    if (note) {
-        note->binary_origin = renumber(editor, note->binary_origin);
-        rewrite_note(call, &note->base, arena);
-    }
-}
-
 static bool edit(void *user, struct call *call, struct rewrite *rewrite)
 {
     struct editor *editor = user;
@@ -115,7 +99,6 @@ static bool edit(void *user, struct call *call, struct rewrite *rewrite)
     if (call->phase & CALL_ENTERS)
         editor->numbers[index] = editor->last_number += call_is_numbered(call);
     call->number = editor->numbers[index];
-    renumber_cl_origins(editor, call, arena);
     const struct data_payload *trimmed = candidate->trimmed;
     if (trimmed && trimmed->node == index && trimmed->payload < call->payload_count)
         trim(editor, call, &call->payloads[trimmed->payload], arena);
@@ -123,11 +106,10 @@ static bool edit(void *user, struct call *call, struct rewrite *rewrite)
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_ARGUMENT && payload->arg < call->function->param_count)
             shorten_list(editor, &editor->graph->nodes.items[index], call, payload, arena);
-        payload->origin = renumber(editor, payload->origin);
-        if ((payload->role > PAYLOAD_UPLOAD && !payload->origin) ||
-            (payload->role == PAYLOAD_READBACK && candidate->without_results))
+        if (payload->role == PAYLOAD_READBACK && candidate->without_results)
             payload->role = PAYLOAD_REMOVED;
     }
+    rewrite_origins(call, renumber, editor, arena);
     if (candidate->amend)
         candidate->amend(candidate->user, editor->graph->nodes.items[index].call.number, call,
                          rewrite);
@@ -153,6 +135,7 @@ int candidate_write(const struct candidate *candidate, struct trace *trace,
         gaps[i]->call = candidate_number(candidate, graph, gaps[i]->call);
     }
     facts.gaps = gaps;
+    facts.excerpt = NULL;
     int error = trace_rewrite(trace, path, facts, edit, editor);
     arena_clear(&arena);
     return error;

@@ -62,7 +62,7 @@ json_t *coverage_json(const struct coverage *coverage)
                       json_unsigned(row->launches_examined), "groups", json_unsigned(row->groups),
                       "groups_examined", json_unsigned(row->groups_examined), "gap",
                       json_text(row->gap), "doubt", json_text(row->doubt)));
-    return json_pack("{s:b, s:o, s:o, s:f, s:o}", "complete", coverage_is_complete(coverage),
+    return json_pack("{s:b, s:o, s:o, s:f, s:o}", "complete", coverage_is_whole_run(coverage),
                      "launches", json_unsigned(coverage->launches), "launches_examined",
                      json_unsigned(coverage->launches_examined), "seconds", coverage->seconds,
                      "kernels", kernels);

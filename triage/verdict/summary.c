@@ -36,7 +36,8 @@ void summary_take_coverage(struct triage_state *state)
     *coverage = (struct coverage){.launches = chain->launches,
                                   chain->launches_examined,
                                   chain->lacks_later_calls,
-                                  chain->seconds};
+                                  chain->seconds,
+                                  chain->lacks_earlier_calls};
     ARRAY_FOREACH (row, &chain->kernels) {
         struct kernel_coverage copy = *row;
         copy.name = copy_text(row->name);

@@ -9,7 +9,7 @@ import pytest
 from support import GPUSYNC, gpusync, gpusync_json, program, record, run
 
 NOTHING = dict.fromkeys(("accesses", "footprints", "failures", "sources", "gaps", "ending"), 0)
-NOTHING |= {"bindings": 0, "failure": None}
+NOTHING |= {"bindings": 0, "beginning": 0, "failure": None}
 STORE_BEHIND_A_BRANCH = program("programs/cl/launch_faults"), "store_behind_a_branch"
 
 

@@ -84,11 +84,11 @@ def test_a_fixture_replays(name):
 
 def test_a_newer_version_is_refused_by_name():
     newer = bytearray((FIXTURES / "cl.v1").read_bytes())
-    struct.pack_into("<I", newer, 8, 2)
+    struct.pack_into("<I", newer, 8, 3)
     Path("newer").write_bytes(newer)
     for command in "info", "dump", "check", "replay", "view", "triage":
         message = gpusync(command, "newer", status=2).stderr
-        assert "format version 2 and this gpusync reads version 1; use a newer" in message
+        assert "format version 3 and this gpusync reads up to version 2; use a newer" in message
 
 
 def as_word(value, kind):

@@ -361,6 +361,12 @@ void conclude_from_coverage(struct triage_state *state)
         doubt = doubt_about_results(state);
     if (!doubt.reason)
         doubt = doubt_about_suspects(state);
+    if (!doubt.reason && state->summary->facts->excerpt)
+        doubt = (struct doubt){
+            "No fault was found, but the trace holds only the end of the run. A launch before "
+            "that may have left wrong values in its snapshot.",
+            .next_step = "record again with a larger --last, or end the program soon after its "
+                         "first wrong result"};
     note_atomic_order(state);
     if (state->summary->ending == TRACE_KILLED)
         TRIAGE_NOTE(state, "the program %s, though not in a call",

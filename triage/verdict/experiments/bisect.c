@@ -122,7 +122,7 @@ static const char *describe_sync(struct triage_state *state, struct sync_plan sy
     if (sync.last_call == UINT64_MAX && !sync.first_call)
         return triage_text(state, "--sync %s", mode);
     return triage_text(state, "--sync %s:%" PRIu64 "-%" PRIu64, mode, sync.first_call,
-                       MIN(sync.last_call, state->summary->calls));
+                       MIN(sync.last_call, state->summary->last_call));
 }
 
 bool cure_confirm(struct triage_state *state, struct participant *participant,
@@ -213,6 +213,6 @@ struct sync_plan cure_minimise(struct triage_state *state, struct participant *p
     }
     if (participant->first.kind != OUTCOME_HUNG)
         sync = narrow(state, participant, sync);
-    sync.last_call = MIN(sync.last_call, state->summary->calls);
+    sync.last_call = MIN(sync.last_call, state->summary->last_call);
     return sync;
 }
