@@ -93,6 +93,12 @@ enum function_flags {
     FUNCTION_BINDS_SEVERAL = 1 << 22, /* if it fails for one object, it still binds the others */
     /* The buffers and the texture that it names need not have been bound, and then begin here. */
     FUNCTION_INITIALISES = 1 << 23,
+
+    /* A function of command buffers, and the plain calls that the recorder writes beside it, which
+     * no driver saw. The second have all the effects of the first, so the model follows only them.
+     */
+    FUNCTION_EXPANDED = 1 << 24,
+    FUNCTION_IMPLIED = 1 << 25,
 };
 
 /* How a call relates to the calls around it, where the flags do not tell. */

@@ -1,5 +1,6 @@
 #include "shim/frame.h"
 
+#include "shim/cl/command_buffer/command_buffer.h"
 #include "shim/recorder.h"
 
 uint64_t frame_refuse(const struct frame *frame)
@@ -15,7 +16,13 @@ void frame_substitute_result(struct frame *frame, const uint64_t *args)
 {
     struct call *call = &frame->call;
     const char *name = word_to_pointer(args[call->function->param_count - 1]);
-    call->result = word_from_pointer(lookup_substitute(name, word_to_pointer(call->result)));
+    const struct function *function = name ? function_find(name) : NULL;
+    void *address = word_to_pointer(call->result);
+    if (function && function->flags & FUNCTION_EXPANDED && call_has(call, ARG_platform))
+        address = cl_command_buffer_substitute(function, call_arg(call, ARG_platform), address);
+    else
+        address = lookup_substitute(name, address);
+    call->result = word_from_pointer(address);
 }
 
 void frame_grow_payloads(struct frame *frame)

@@ -50,6 +50,8 @@ struct api_hooks {
     /* Locked. The call has its described outputs and the model has applied it. Attaches the
      * readbacks that it completed. */
     void (*leaving)(struct frame *frame, struct model *model);
+    /* Unlocked, after the call has been recorded. */
+    void (*recorded)(struct frame *frame);
     /* Unlocked, after a FUNCTION_WORK call has been recorded, if GPUSYNC_SYNC covers it. */
     void (*synchronise)(struct frame *frame, enum sync_mode mode);
     /* Unlocked, after each of the program's calls has been recorded, under GPUSYNC_TIMES. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "shim/arguments.h"
+#include "shim/cl/command_buffer/command_buffer.h"
 #include "shim/cl/hooks.h"
 #include "shim/entry/escape.h"
 #include "shim/gl/hooks.h"
@@ -57,6 +58,8 @@ static const struct api_hooks *hooks_for(const struct call *call)
 {
     if (call->inserted)
         return &insertion_hooks;
+    if (UNLIKELY(call->function->flags & (FUNCTION_EXPANDED | FUNCTION_IMPLIED)))
+        return call->function->flags & FUNCTION_IMPLIED ? &cl_implied_hooks : &cl_expanded_hooks;
     return call->function->api == API_CL ? &cl_hooks : &gl_hooks;
 }
 
@@ -89,7 +92,8 @@ INLINE bool enter(struct frame *frame, const struct api_hooks *hooks)
 {
     struct call *call = &frame->call;
     lock_take();
-    call->site = sites_number(call->function, frame->wrapper);
+    if (is_common(hooks) || LIKELY(!call->site))
+        call->site = sites_number(call->function, frame->wrapper);
     if (UNLIKELY(session.state != SESSION_ACTIVE || !choose_thread(call))) {
         session_stop("too many threads are making calls");
         return false;
@@ -153,6 +157,8 @@ INLINE void record_with(struct frame *frame, const struct api_hooks *hooks)
         arguments_attach_outputs(frame);
     if (!leave(frame, hooks))
         return;
+    if (hooks->recorded)
+        hooks->recorded(frame);
     if (flags & FUNCTION_WORK && hooks->synchronise) {
         enum sync_mode mode = sync_plan_at(&settings.sync, call->number);
         if (mode != SYNC_NONE)
@@ -366,6 +372,32 @@ void recorder_end_escaped(struct frame *frame)
 uint64_t recorder_insert(enum function_id id, const uint64_t *args)
 {
     return pass_from_anywhere(id, args, &no_wrapper, true);
+}
+
+/* A stack_body. */
+static uint64_t pass_implied(uint64_t id, const void *given, const void *wrapper, void *return_sp,
+                             bool inserted)
+{
+    (void)inserted;
+    const struct call *call = given;
+    struct payload payloads[USUAL_PAYLOADS];
+    struct frame frame;
+    frame_init(&frame, payloads, id, call->args, wrapper);
+    frame.call.site = call->site;
+    frame.call.result = call->result;
+    frame.call.error = call->error;
+    frame.answered = true;
+    stack_link(&frame.entry, return_sp);
+    if (session_is_active())
+        record_with(&frame, &cl_implied_hooks);
+    finish(&frame);
+    stack_unlink(&frame.entry);
+    return 0;
+}
+
+void recorder_imply(const struct frame *cause, const struct call *call)
+{
+    stack_enter(call->function->id, call, cause->wrapper, stack_free_top(), false, pass_implied);
 }
 
 void recorder_observe(enum function_id id, const uint64_t *args)

@@ -19,6 +19,18 @@ void recorder_driver(const Pb__Driver *driver);
 /* Makes a call for GPUSYNC_SYNC and records it as inserted. No hook runs. Not under the lock. */
 uint64_t recorder_insert(enum function_id id, const uint64_t *args);
 
+/* Implied calls name objects of their own by the handles after this, which no address can be. */
+#define IMPLIED_HANDLES (UINT64_C(0xcb) << 56)
+
+static inline bool handle_is_implied(uint64_t handle)
+{
+    return handle >> 56 == IMPLIED_HANDLES >> 56;
+}
+
+/* Records a FUNCTION_IMPLIED call with the result and error that it has, and with the site of
+ * `cause` unless it has one. Its pointers are followed. Not under the lock. */
+void recorder_imply(const struct frame *cause, const struct call *call);
+
 /* Records an observation, which goes through the hooks and the model. Not under the lock. */
 void recorder_observe(enum function_id id, const uint64_t *args);
 /* The same, for what the program did earlier at `site`, which is a return address. */

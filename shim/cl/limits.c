@@ -86,8 +86,10 @@ static size_t group_size_to_impose(const struct call *call)
     cl_device_id device = NULL;
     size_t largest = 0;
     cl_ulong local_bytes = 0;
-    if (REAL(clGetCommandQueueInfo)(word_to_pointer(call_arg(call, ARG_command_queue)),
-                                    CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL))
+    cl_command_queue queue = word_to_pointer(call_arg(call, ARG_command_queue));
+    /* A command buffer's commands need not name their queue. */
+    if (queue &&
+        REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL))
         return 0;
     ask_kernel(call, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof largest, &largest);
     ask_kernel(call, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes);
@@ -97,10 +99,11 @@ static size_t group_size_to_impose(const struct call *call)
 
 void cl_limits_choose_group(struct call *call, size_t local[3])
 {
+    if (call_id(call) != FN_clEnqueueNDRangeKernel && call_id(call) != FN_clCommandNDRangeKernelKHR)
+        return;
     uint64_t dimensions = call_arg(call, ARG_work_dim);
     const size_t *global = word_to_pointer(call_arg(call, ARG_global_work_size));
-    if (call_id(call) != FN_clEnqueueNDRangeKernel || call_arg(call, ARG_local_work_size) ||
-        dimensions - 1 >= DIMENSIONS || !global ||
+    if (call_arg(call, ARG_local_work_size) || dimensions - 1 >= DIMENSIONS || !global ||
         !memory_is_readable(global, dimensions * sizeof *global))
         return;
     size_t room = group_size_to_impose(call);

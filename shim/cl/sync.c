@@ -1,13 +1,12 @@
 /* GPUSYNC_SYNC for OpenCL. */
 #include "check/cl/repair.h"
 #include "driver/cl/forcing.h"
-#include "shim/cl/hooks.h"
+#include "shim/cl/command_buffer/state.h"
 #include "shim/live.h"
 
-void cl_synchronise(struct frame *frame, enum sync_mode mode)
+void cl_synchronise_queue(uint64_t handle, enum sync_mode mode)
 {
-    uint64_t handle = call_arg(&frame->call, ARG_command_queue);
-    if (frame->call.error || mode == SYNC_FIX)
+    if (mode == SYNC_NONE || mode == SYNC_FIX)
         return;
     const struct cl_queue *queue = cl_model_queue(recorder_lock()->cl, handle);
     bool is_held = !queue || cl_queue_is_held(queue);
@@ -15,6 +14,12 @@ void cl_synchronise(struct frame *frame, enum sync_mode mode)
     if (mode == SYNC_FINISH && cl_is_in_callback())
         mode = SYNC_FLUSH; /* a callback must not block */
     recorder_insert(cl_sync_function(mode, is_held), &handle);
+}
+
+void cl_synchronise(struct frame *frame, enum sync_mode mode)
+{
+    if (!frame->call.error)
+        cl_synchronise_queue(call_arg(&frame->call, ARG_command_queue), mode);
 }
 
 /* Makes what `waiter` gets from now on wait for all that `queue` has now. */
@@ -36,6 +41,8 @@ static void add(struct frame *frame, struct cl_repair repair)
     uint64_t own_queue = call_arg(&frame->call, ARG_command_queue);
     enum function_id added = repair.only_flush ? FN_clFlush : FN_clEnqueueBarrierWithWaitList;
     bool succeeded;
+    if (handle_is_implied(repair.queue) || handle_is_implied(own_queue))
+        return;
     if (repair.only_flush || repair.queue == own_queue)
         succeeded = recorder_insert(added, (uint64_t[]){repair.queue, 0, 0, 0}) == CL_SUCCESS;
     else

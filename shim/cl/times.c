@@ -34,10 +34,17 @@ static const uint64_t *with_profiling(struct frame *frame)
     return list;
 }
 
+/* The position of the event of a call that gives the device work, or -1. */
+static int event_index(const struct frame *frame)
+{
+    bool works = frame->call.function->flags & (FUNCTION_WORK | FUNCTION_EXPANDED);
+    return works ? cl_arg_index(frame, ARG_event) : -1;
+}
+
 void cl_times_prepare(struct frame *frame, uint64_t *args)
 {
     const struct call *call = &frame->call;
-    int event = call->function->flags & FUNCTION_WORK ? cl_arg_index(frame, ARG_event) : -1;
+    int event = event_index(frame);
     if (call_id(call) == FN_clCreateCommandQueue)
         args[cl_arg_index(frame, ARG_properties)] |= CL_QUEUE_PROFILING_ENABLE;
     else if (call_id(call) == FN_clCreateCommandQueueWithProperties)
@@ -49,7 +56,7 @@ void cl_times_prepare(struct frame *frame, uint64_t *args)
 void cl_times_follow(struct frame *frame, const uint64_t *args)
 {
     const struct call *call = &frame->call;
-    int index = call->function->flags & FUNCTION_WORK ? cl_arg_index(frame, ARG_event) : -1;
+    int index = event_index(frame);
     if (index < 0 || !args[index] || call->error)
         return;
     struct timed timed = {call->number, *(cl_event *)word_to_pointer(args[index])};

@@ -168,7 +168,8 @@ void cl_transfers_enter(struct frame *frame, struct cl_model *model)
         enter_command(frame, model);
     } else if (call_id(call) == FN_clSetUserEventStatus) {
         attach_changed_sources(frame, false);
-    } else if (call_id(call) == FN_clEnqueueFillImage) {
+    } else if (call_id(call) == FN_clEnqueueFillImage ||
+               (flags & FUNCTION_EXPANDED && call_has(call, ARG_fill_color))) {
         attach_fill_color(frame, model);
     } else if (!(flags & FUNCTION_WORK) && call_arg(call, ARG_host_ptr)) {
         attach_initial_contents(frame, model);

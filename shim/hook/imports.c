@@ -129,7 +129,7 @@ static const struct function *wrapped_function(const char *name)
 {
     const struct function *function =
         function_name_has_api_prefix(name) ? function_find(name) : NULL;
-    return function && wrappers[function->id] ? function : NULL;
+    return lookup_is_exported(function) ? function : NULL;
 }
 
 static void consider_for_driver(struct search *search, const ElfW(Sym) * symbol, const char *name,

@@ -143,18 +143,27 @@ void *lookup_resolve(enum function_id id, const void *caller)
     return address;
 }
 
+bool lookup_is_exported(const struct function *function)
+{
+    return function && wrappers[function->id] && !(function->flags & FUNCTION_EXPANDED);
+}
+
+void *lookup_wrap(const struct function *function, void *address)
+{
+    /* Each OpenCL platform has its own extension functions, and a wrapper stands for only one. */
+    bool differs = remember(function->id, address) != address;
+    if (differs && function->api == API_CL && !lies_in_front_library(address))
+        return unknown_stub(function->name, address);
+    return wrappers[function->id];
+}
+
 void *lookup_substitute(const char *name, void *address)
 {
     if (!address || !name || is_ours(address))
         return address;
     const struct function *function = function_find(name);
-    if (!function || !wrappers[function->id])
-        return unknown_stub(name, address);
-    /* Each OpenCL platform has its own extension functions, and a wrapper stands for only one. */
-    bool differs = remember(function->id, address) != address;
-    if (differs && function->api == API_CL && !lies_in_front_library(address))
-        return unknown_stub(name, address);
-    return wrappers[function->id];
+    return lookup_is_exported(function) ? lookup_wrap(function, address)
+                                        : unknown_stub(name, address);
 }
 
 static bool is_front_handle(void *handle)

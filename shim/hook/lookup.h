@@ -29,8 +29,13 @@ static inline void *lookup_real(enum function_id id)
 /* Whether this is a library that programs call, such as libGL, and not a driver behind it. */
 bool lookup_is_front_library(const char *path);
 
+/* Whether the function's name alone leads to a wrapper. Accepts NULL. */
+bool lookup_is_exported(const struct function *function);
+
 /* What the program gets in place of `address`, which its lookup of `name` produced. */
 void *lookup_substitute(const char *name, void *address);
+/* The same, where the caller knows that `address` is this function, which has a wrapper. */
+void *lookup_wrap(const struct function *function, void *address);
 
 /* The same for dlsym, which must not hand a wrapper to a loader or a driver, nor show a program
  * our export of a function that it otherwise lacks. Sets dlerror() if it returns NULL. */

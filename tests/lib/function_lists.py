@@ -85,10 +85,8 @@ def cl_functions(*headers):
 
 def opencl_lists(supported):
     yield from table(supported, {"OpenCL 1.0 to 3.0": cl_functions("cl.h")})
-    others = cl_functions("cl_ext.h", "cl_gl.h", "cl_egl.h")
-    yield from paragraph(
-        "Only these functions of extensions are supported:", sorted(others & supported)
-    )
+    others = [name for name in supported if re.fullmatch(r"cl\w+[A-Z]{3}", name)]
+    yield from paragraph("Only these functions of extensions are supported:", sorted(others))
 
 
 LISTS = {"opengl": opengl_lists, "opencl": opencl_lists}

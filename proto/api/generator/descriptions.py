@@ -72,6 +72,10 @@ def apply_clause(functions: list[Function], clause: str) -> None:
             function.is_variant = name == "like"
             function.alias = name_of_original(function, specs) if function.is_variant else specs
         return
+    if name == "without":
+        for function in functions:
+            del function.params[function.index_of(specs)]
+        return
     everything = [param for f in functions for param in [f.result, *f.params]]
     chosen = [param for param in everything if name in (param.name, f"<{param.declared}>")]
     if not chosen:
@@ -96,7 +100,7 @@ def select(patterns: list[str], names: list[str]) -> list[str]:
 def apply_statement(registry: Registry, statement: str) -> None:
     if declared := re.fullmatch(r"declare (.*?)(\w+)\((.*)\)", statement):
         registry.functions[declared[2]] = parse_prototype(
-            declared[1], declared[2], declared[3], TYPES
+            declared[1], declared[2], declared[3], TYPES | registry.types
         )
         return
     subjects, colon, clauses = statement.partition(": ")
@@ -105,6 +109,12 @@ def apply_statement(registry: Registry, statement: str) -> None:
     if subjects.startswith("group "):
         for name in select(clauses.split(), list(registry.constants)):
             registry.add_constant(name, registry.constants[name], subjects.split()[1:])
+        return
+    if subjects.startswith("copy "):
+        for name in select(clauses.split(), list(registry.functions)):
+            twin = copy.deepcopy(registry.functions[name])
+            twin.name, twin.alias = name + subjects.split()[1], name
+            registry.functions[twin.name] = twin
         return
     names = select(subjects.split(), list(registry.functions))
     for clause in clauses.split():
@@ -154,7 +164,7 @@ def inherit_from_alias(registry: Registry, function: Function) -> None:
     if target is function or widths[0] != widths[1]:
         function.alias = ""
         return
-    function.alias, function.tags = target.name, set(target.tags)
+    function.alias, function.tags = target.name, target.tags | (function.tags & {"implied"})
     function.valued_tags = target.valued_tags
     function.result, function.params = copy.deepcopy((target.result, target.params))
 

@@ -142,20 +142,22 @@ class Emitter:
         yield from c_array("const struct constant constants[]", rows)
         yield from c_array("const uint32_t constant_group_starts[]", starts)
 
-    def exported(self) -> list[Function]:
-        return [f for f in self.functions if "observation" not in f.tags]
+    def wrapped(self) -> list[Function]:
+        return [f for f in self.functions if not f.tags & {"observation", "implied"}]
 
     def wrappers(self) -> Iterator[str]:
         yield '#include "shim/intercept.h"'
-        for f in self.exported():
+        for f in self.wrapped():
             result, *params = f.signature
             declared = ", ".join(f"{WORDS[word][0]} a{i}" for i, word in enumerate(params))
             words = ", ".join(WORDS[word][1].format(f"a{i}") for i, word in enumerate(params))
             args = f"(uint64_t[]){{{words or 0}}}"
             call = f"intercept(FN_{f.name}, {args}, __builtin_frame_address(0))"
             body = call if result == "void" else "return " + WORDS[result][2].format(call)
-            yield f"EXPORT {WORDS[result][0]} {f.name}({declared or 'void'}) {{ {body}; }}"
-        rows = (f"[FN_{f.name}] = (void *){f.name}" for f in self.exported())
+            # Only a lookup for a platform can tell which revision's signature a program uses.
+            linkage = "static" if "expanded" in f.tags else "EXPORT"
+            yield f"{linkage} {WORDS[result][0]} {f.name}({declared or 'void'}) {{ {body}; }}"
+        rows = (f"[FN_{f.name}] = (void *){f.name}" for f in self.wrapped())
         yield from c_array("void *const wrappers[FUNCTION_COUNT]", rows)
 
     def files(self) -> dict[str, Iterator[str]]:

@@ -143,6 +143,7 @@ def read_headers(registry: Registry, core: Path, extensions: list[Path], api: st
             if path != core:
                 function.tags.add("unsupported")
             registry.functions.setdefault(name, function)
+    registry.types |= types
 
 
 def read_all(registry_directory: Path, include_directory: Path) -> Registry:

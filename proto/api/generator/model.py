@@ -12,7 +12,7 @@ class DescriptionError(Exception):
 # proto/function.h explains the tags. A valued tag is a field, with constants of this prefix.
 TAGS = """unsupported work query blocks creates observation looks_up retains releases frees builds
     dispatches takes_constant reads_mappings writes_mappings reports_completion maps
-    shares_with_gl fills sets_uniform keeps_stack binds_several initialises""".split()
+    shares_with_gl fills sets_uniform keeps_stack binds_several initialises expanded implied""".split()
 VALUED_TAGS = {"role": "GL_ROLE", "effect": "EFFECT", "bound": "BOUND"}
 
 
@@ -64,6 +64,7 @@ class Registry:
     # Group name -> value -> the value's preferred name.
     groups: dict[str, dict[int, str]] = field(default_factory=dict)
     constants: dict[str, int] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)  # a header's name -> its kind of word
 
     def add_constant(self, name: str, value: int, groups: list[str]) -> None:
         """The first name given to a value in a group is the one that is printed."""
