@@ -88,6 +88,7 @@ static bool *choose_calls(const struct dependency_graph *graph, const struct sna
     for (size_t i = 0; i < count; i++)
         kept[i] &= allowed[i];
     slice_prune(graph, kept);
+    slice_settle_command_buffers(graph, kept);
     free(allowed);
     return kept;
 }

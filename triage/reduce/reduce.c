@@ -53,6 +53,7 @@ static bool propose(struct reducer *reducer, struct candidate candidate,
 /* Leaving out some iterations of a loop is like leaving out any others, so it is tried once. */
 static bool propose_calls(struct reducer *reducer, enum allowed_change allowed)
 {
+    slice_settle_command_buffers(reducer->graph, reducer->kept.items);
     const bool *kept = reducer->kept.items;
     uint64_t signature = allowed;
     size_t count = 0;

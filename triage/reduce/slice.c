@@ -118,3 +118,35 @@ void slice_prune(const struct dependency_graph *graph, bool *kept)
     for (size_t i = 0; i < graph->nodes.count; i++)
         kept[i] = kept[i] && has_dependencies(&graph->nodes.items[i], kept);
 }
+
+static uint32_t flags_of(const struct node *node)
+{
+    return node->call.function < FUNCTION_COUNT ? functions[node->call.function].flags : 0;
+}
+
+/* True if the kept ones are a prefix, releases aside, in which no command lacks its enqueue. */
+static bool command_buffers_agree(const struct dependency_graph *graph, const bool *kept)
+{
+    bool has_dropped = false, ends_with_enqueue = false;
+    ARRAY_FOREACH (node, &graph->nodes) {
+        uint32_t flags = flags_of(node);
+        if (!(flags & (FUNCTION_EXPANDED | FUNCTION_IMPLIED)) || flags & FUNCTION_QUERY ||
+            node->purpose == PURPOSE_FINALISER)
+            continue;
+        if (!kept[node - graph->nodes.items])
+            has_dropped = true;
+        else if (has_dropped)
+            return false;
+        else if (flags & FUNCTION_WORK || node->call.function == FN_clEnqueueCommandBufferKHR)
+            ends_with_enqueue = flags & FUNCTION_EXPANDED;
+    }
+    return ends_with_enqueue;
+}
+
+void slice_settle_command_buffers(const struct dependency_graph *graph, bool *kept)
+{
+    if (command_buffers_agree(graph, kept))
+        return;
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        kept[i] &= !(flags_of(&graph->nodes.items[i]) & FUNCTION_EXPANDED);
+}

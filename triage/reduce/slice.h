@@ -16,3 +16,7 @@ void slice_grow(const struct dependency_graph *graph, bool *kept, enum slice_dep
 
 /* Takes away the calls that need an object or a call that is gone. */
 void slice_prune(const struct dependency_graph *graph, bool *kept);
+
+/* A replay runs either the command buffers or the calls that they imply. Where the kept calls of
+ * the two kinds would do different things, this leaves only the implied ones. */
+void slice_settle_command_buffers(const struct dependency_graph *graph, bool *kept);
