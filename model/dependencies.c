@@ -139,7 +139,7 @@ static void add_accesses(const struct dependency_reader *reader, struct command 
 static void add_creation(struct dependency_reader *reader, struct command *command,
                          const struct call *call, const struct storage *storage)
 {
-    if (call_id(call) == FN_clSVMAlloc)
+    if (cl_call_allocates(call))
         map_put(&reader->svm, storage->root, reader);
     unsigned mode = call_uploads(call) ? ACCESS_WRITES | ACCESS_WHOLE : ACCESS_DISCARDS;
     if (storage->id == storage->root)

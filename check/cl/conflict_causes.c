@@ -24,6 +24,9 @@ static const struct {
     [CL_CAUSE_SVM_KERNEL] = {CL_RULE_CONCURRENT_USE,
                              "this is a race unless the two keep to different bytes of the "
                              "allocation"},
+    [CL_CAUSE_UNNAMED] = {CL_RULE_SVM_FREED_IN_USE,
+                          "a kernel with indirect access counts as using every allocation of this "
+                          "type"},
     [CL_CAUSE_UNKNOWN_KERNEL] = {CL_RULE_MISSING_EVENT,
                                  "what the kernel does with this argument is not known"},
     [CL_CAUSE_POLLED] = {CL_RULE_POLLED_EVENT,
@@ -60,18 +63,18 @@ enum cl_cause cl_cause_if_disjoint(const struct cl_use *a, const struct cl_use *
         return CL_CAUSE_MAPPED_ELSEWHERE;
     if (a->object_number != b->object_number)
         return CL_CAUSE_SIBLING_BYTES;
-    return a->device != b->device ? CL_CAUSE_OTHER_DEVICE : CL_CAUSE_NONE;
+    return a->device != b->device && !cl_use_is_of_usm(a) ? CL_CAUSE_OTHER_DEVICE : CL_CAUSE_NONE;
 }
 
 enum cl_cause cl_conflict_cause(struct cl_model *model, const struct cl_use *earlier,
-                                const struct cl_use *later, bool is_fine_grained)
+                                const struct cl_use *later, bool needs_no_order)
 {
     if (later->role == CL_ROLE_FREE)
-        return CL_CAUSE_OVERLAP;
+        return earlier->is_unnamed ? CL_CAUSE_UNNAMED : CL_CAUSE_OVERLAP;
     bool has_kernel = either_is(earlier, later, CL_ROLE_KERNEL);
     bool has_mapping = is_mapping(earlier) || is_mapping(later);
     if (!((earlier->mode | later->mode) & CL_ACCESS_WRITES) ||
-        (is_fine_grained && (has_kernel || has_mapping)))
+        (needs_no_order && (has_kernel || has_mapping)))
         return CL_CAUSE_NONE;
     bool overlap = cl_regions_overlap(&earlier->stored, &later->stored);
     enum cl_cause apart = overlap ? CL_CAUSE_NONE : cl_cause_if_disjoint(earlier, later);
@@ -155,6 +158,11 @@ static void suggest_fix(struct finding *finding, const struct cl_conflict *confl
                     second);
     else if (conflict->cause == CL_CAUSE_POLLED)
         finding_fix(finding, "clWaitForEvents on the polled event before call %" PRIu64, second);
+    else if (!later->queue_number && cl_use_is_of_usm(later))
+        finding_fix(finding,
+                    "clMemBlockingFreeINTEL in place of call %" PRIu64
+                    ", or clFinish on queue %" PRIu64 " before it",
+                    second, earlier->queue_number);
     else if (!later->queue_number)
         finding_fix(finding, "clFinish on queue %" PRIu64 " before call %" PRIu64,
                     earlier->queue_number, second);

@@ -57,8 +57,8 @@ static void compare_with(struct search *search, const struct cl_use *earlier)
     if (search->storage && search->storage->has_destructor && earlier->kind != CL_KIND_SVM &&
         search->use.role == CL_ROLE_FREE)
         return;
-    bool is_fine_grained = search->storage && search->storage->is_fine_grained;
-    enum cl_cause cause = cl_conflict_cause(search->model, earlier, &search->use, is_fine_grained);
+    bool needs_no_order = search->storage && cl_traits_of(search->storage->root)->needs_no_order;
+    enum cl_cause cause = cl_conflict_cause(search->model, earlier, &search->use, needs_no_order);
     if (!cause)
         return;
     struct cl_use narrowed = *earlier;
@@ -276,7 +276,8 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
                 .mode = CL_ACCESS_WRITES},
     };
     cl_use_through(&search.use, allocation);
-    search_from_host(&search);
+    if (!(call->function->flags & FUNCTION_BLOCKS))
+        search_from_host(&search);
     if (search.worst.cause) {
         cl_report_conflict(model, &search.worst);
     } else if (allocation->object.holds) {
@@ -284,8 +285,8 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
                                             cl_use_hazard(&search.use, SEVERITY_WARNING));
         if (!finding)
             return;
-        finding_summary(finding, "clSVMFree frees %s while a buffer made from it is alive",
-                        cl_name_used(finding, model, &search.use));
+        finding_summary(finding, "%s frees %s while a buffer made from it is alive",
+                        call->function->name, cl_name_used(finding, model, &search.use));
         finding_fix(finding, "clReleaseMemObject on that buffer before call %" PRIu64,
                     call->number);
     }

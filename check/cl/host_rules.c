@@ -9,14 +9,25 @@ enum { MAX_NEIGHBOURS = 16 };
 
 static const char *sharing_of(const struct cl_memory *root)
 {
-    return root->kind == CL_KIND_SVM ? "coarse-grained SVM" : "CL_MEM_USE_HOST_PTR";
+    return root->kind == CL_KIND_SVM ? cl_traits_of(root)->description : "CL_MEM_USE_HOST_PTR";
 }
 
-static const char *map_function_of(const struct cl_memory *root)
+static void suggest_map(struct finding *finding, const struct cl_memory *root, const char *verb,
+                        const char *flag)
 {
-    if (root->kind == CL_KIND_SVM)
-        return "clEnqueueSVMMap";
-    return root->kind == CL_KIND_IMAGE ? "clEnqueueMapImage" : "clEnqueueMapBuffer";
+    const char *function = root->kind == CL_KIND_SVM     ? "clEnqueueSVMMap"
+                           : root->kind == CL_KIND_IMAGE ? "clEnqueueMapImage"
+                                                         : "clEnqueueMapBuffer";
+    if (cl_traits_of(root)->host_access == CL_HOST_COPIES)
+        finding_fix(finding, "%s it with clEnqueueMemcpyINTEL, or make it a shared allocation",
+                    verb);
+    else
+        finding_fix(finding, "%s it between %s with %s and the unmap", verb, function, flag);
+}
+
+static const char *manner_of(const struct cl_memory *root)
+{
+    return cl_traits_of(root)->host_access == CL_HOST_COPIES ? "directly" : "without mapping it";
 }
 
 /* Whether a command that is incomplete, or later than `position`, may write these host bytes. */
@@ -71,7 +82,8 @@ static bool is_mapped(const struct cl_storage *storage, struct range range, bool
 /* The write is a fault only if a command then uses the object: the host may be done with it. */
 static void note_unmapped_write(struct cl_storage *storage, struct range range)
 {
-    if (storage->is_fine_grained || range_is_empty(range) || is_mapped(storage, range, true))
+    if (cl_memory_is_direct(storage->root) || range_is_empty(range) ||
+        is_mapped(storage, range, true))
         return;
     struct cl_storage_data *data = cl_storage_data(storage);
     data->unmapped_writes =
@@ -113,7 +125,7 @@ static void check_unmapped_read(struct cl_model *model, const struct cl_memory *
     const struct cl_storage *storage = root->storage;
     const struct cl_storage_data *data = cl_storage_data(storage);
     uint64_t offset = call_arg(access, ARG_offset);
-    if (storage->is_fine_grained || data->last_write.number <= data->fetched_at ||
+    if (cl_memory_is_direct(root) || data->last_write.number <= data->fetched_at ||
         !range_is_empty(data->unmapped_writes) || is_mapped(storage, range_at(offset, 1), false))
         return;
     struct finding *finding = cl_report(model, CL_RULE_ACCESS_WITHOUT_MAP,
@@ -124,12 +136,11 @@ static void check_unmapped_read(struct cl_model *model, const struct cl_memory *
     if (!finding)
         return;
     finding_summary(
-        finding, "the host reads byte %" PRIu64 " of %s (%s) without mapping it", offset,
+        finding, "the host reads byte %" PRIu64 " of %s (%s) %s", offset,
         finding_object(finding, cl_object_noun(&root->object), root->object.number, NULL, NULL),
-        sharing_of(root));
+        sharing_of(root), manner_of(root));
     finding_detail(finding, "written by", data->last_write, ", perhaps only in the device's copy");
-    finding_fix(finding, "read it between %s with CL_MAP_READ and the unmap",
-                map_function_of(root));
+    suggest_map(finding, root, "read", "CL_MAP_READ");
 }
 
 void cl_check_host_access(struct cl_model *model, const struct call *call)
@@ -166,16 +177,16 @@ static void report_unmapped_write(struct cl_model *model, const struct cl_memory
     struct finding *finding = cl_report(model, CL_RULE_ACCESS_WITHOUT_MAP, hazard);
     if (!finding)
         return;
-    finding_summary(finding, "%s uses %s (%s), whose memory the host wrote without mapping it",
-                    call_mark_name(use->call), cl_name_used(finding, model, use), sharing_of(root));
+    finding_summary(finding, "%s uses %s (%s), whose memory the host wrote %s",
+                    call_mark_name(use->call), cl_name_used(finding, model, use), sharing_of(root),
+                    manner_of(root));
     finding_detail(finding, "created by", root->object.created, "%s", "");
     finding_detail(finding, "written", data->unmapped_writer,
                    "%swithin bytes %" PRIu64 "-%" PRIu64 "; the device may not see that",
                    data->unmapped_writer.number ? ", " : "", data->unmapped_writes.start,
                    data->unmapped_writes.end - 1);
     cl_detail_use(finding, model, "used by", use);
-    finding_fix(finding, "write it between %s with CL_MAP_WRITE and the unmap",
-                map_function_of(root));
+    suggest_map(finding, root, "write", "CL_MAP_WRITE");
 }
 
 void cl_note_shared_addresses(struct cl_model *model, struct cl_memory *root)
@@ -259,10 +270,10 @@ static void describe_transfer(const struct cl_model *model, struct cl_transfer *
 {
     const struct cl_command *command = &model->command;
     const struct cl_access *source = &command->host[0];
-    bool is_fine_grained =
-        command->accesses.count && command->accesses.items[0].memory->storage->is_fine_grained;
-    transfer->fills_host = (command->role == CL_ROLE_MAP && !is_fine_grained) ||
-                           (command->host[1].mode && !source->mode);
+    bool is_direct =
+        command->accesses.count && cl_memory_is_direct(command->accesses.items[0].memory);
+    transfer->fills_host =
+        (command->role == CL_ROLE_MAP && !is_direct) || (command->host[1].mode && !source->mode);
     if (!source->mode)
         return;
     transfer->source = region_range(&source->stored);
@@ -273,7 +284,7 @@ void cl_check_host_memory(struct cl_model *model, struct cl_thread *thread)
 {
     ARRAY_FOREACH (access, &model->command.accesses) {
         const struct cl_memory *root = access->memory->root;
-        if (root->host_address && !root->storage->is_fine_grained)
+        if (root->host_address && !cl_memory_is_direct(root) && !access->is_unnamed)
             check_shared_access(model, access, thread->stamp);
     }
     if (model->command.has_host_memory && !model->command.blocks)

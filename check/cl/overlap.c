@@ -60,8 +60,17 @@ enum cl_cause cl_narrow_cause(struct cl_model *model, const struct cl_storage *s
         earlier->call = proof.earlier;
         earlier->stamp.position = earlier->start.position = proof.earlier.number;
     }
+    /* Two kernels that both use atomics on USM may order their other accesses by them. */
+    bool may_synchronise = proof.earlier_uses & proof.later_uses & USE_ATOMIC;
+    if (proof.conflicts > CONFLICT_ATOMICS && cl_use_is_of_usm(later))
+        return may_synchronise ? CL_CAUSE_SVM_KERNEL : CL_CAUSE_KERNEL_OVERLAP;
     if (proof.conflicts > CONFLICT_ATOMICS)
         return cause;
+    /* Nothing suggests that the kernel reaches this allocation, of all that it may. */
+    if (!proof.is_complete && (earlier->is_unnamed || later->is_unnamed)) {
+        checker_omit(cl_checker_of(model)->checker, OMITTED_FOOTPRINTS, 1);
+        return CL_CAUSE_NONE;
+    }
     if (!proof.is_complete)
         return cause == CL_CAUSE_KERNEL_OVERLAP ? CL_CAUSE_UNKNOWN_BYTES : cause;
     if (proof.conflicts)

@@ -17,9 +17,11 @@ struct cl_use {
     cl_switches switches;
     uint64_t series; /* of a kernel's record: see prover_note_launch() */
     uint16_t argument;
-    uint8_t role; /* enum cl_role */
-    uint8_t mode; /* enum cl_access_mode */
-    uint8_t kind; /* enum cl_memory_kind */
+    uint8_t role;       /* enum cl_role */
+    uint8_t mode;       /* enum cl_access_mode */
+    uint8_t kind;       /* enum cl_memory_kind */
+    uint8_t allocation; /* enum cl_allocation_type */
+    bool is_unnamed;    /* as in struct cl_access */
 };
 
 struct cl_record {
@@ -64,6 +66,11 @@ static inline const struct cl_use *cl_recorded_use(struct range_node *reach)
     return &RANGE_NODE_OWNER(reach, struct cl_record, reach)->use;
 }
 
+static inline bool cl_use_is_of_usm(const struct cl_use *use)
+{
+    return cl_allocation_traits[use->allocation].is_usm;
+}
+
 void cl_use_hold(const struct cl_use *use);
 void cl_use_drop(const struct cl_use *use, struct cl_model *model);
 
@@ -72,4 +79,5 @@ static inline void cl_use_through(struct cl_use *use, const struct cl_memory *me
     use->object = cl_memory_range(memory);
     use->object_number = memory->object.number;
     use->kind = memory->kind;
+    use->allocation = memory->allocation;
 }

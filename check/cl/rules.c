@@ -116,6 +116,7 @@ struct cl_use cl_command_use(const struct cl_model *model, const struct cl_acces
         .argument = (uint16_t)access->argument,
         .role = command->role,
         .mode = access->mode,
+        .is_unnamed = access->is_unnamed,
     };
     if (access->memory)
         cl_use_through(&use, access->memory);
@@ -143,11 +144,16 @@ static const char *argument_name(struct cl_model *model, const struct cl_use *us
     return facts && facts->name[0] ? facts->name : NULL;
 }
 
+static const char *noun_of(const struct cl_use *use)
+{
+    return cl_memory_noun(use->kind, use->allocation);
+}
+
 const char *cl_name_used(struct finding *finding, struct cl_model *model, const struct cl_use *use)
 {
     if (!use->object_number)
         return "host memory";
-    return finding_object(finding, cl_memory_noun(use->kind), use->object_number, NULL,
+    return finding_object(finding, noun_of(use), use->object_number, NULL,
                           argument_name(model, use));
 }
 
@@ -160,7 +166,7 @@ static char *describe_part(struct cl_model *model, const struct cl_use *use)
     if (use->routine && use->argument != CL_NO_ARGUMENT)
         return memory_printf("kernel %s, argument %u", use->routine->name, use->argument);
     if (use->routine)
-        return memory_printf("kernel %s, through clSetKernelExecInfo", use->routine->name);
+        return memory_printf("kernel %s, through a pointer in data", use->routine->name);
     uint64_t end = region_extent(&use->stored);
     if (!use->object_number)
         return memory_printf("%" PRIu64 " bytes", region_size(&use->stored));
@@ -174,7 +180,7 @@ void cl_detail_use(struct finding *finding, struct cl_model *model, const char *
 {
     char *part = describe_part(model, use);
     char *object = use->object_number
-                       ? memory_printf("%s %" PRIu64, cl_memory_noun(use->kind), use->object_number)
+                       ? memory_printf("%s %" PRIu64, noun_of(use), use->object_number)
                        : memory_printf("host memory");
     if (use->queue_number)
         finding_detail(finding, heading, use->call, " on queue %" PRIu64 ", %s, %s",

@@ -69,6 +69,7 @@ enum cl_cause {
     CL_CAUSE_MIGRATION,
     CL_CAUSE_ATOMICS,
     CL_CAUSE_SVM_KERNEL,
+    CL_CAUSE_UNNAMED,
     CL_CAUSE_UNKNOWN_KERNEL,
     CL_CAUSE_UNKNOWN_BYTES,
     CL_CAUSE_POLLED,
@@ -102,7 +103,7 @@ void cl_check_svm_free(struct cl_model *model, const struct call *call,
 /* conflict_causes.c */
 
 enum cl_cause cl_conflict_cause(struct cl_model *model, const struct cl_use *earlier,
-                                const struct cl_use *later, bool is_fine_grained);
+                                const struct cl_use *later, bool needs_no_order);
 enum cl_cause cl_cause_if_disjoint(const struct cl_use *a, const struct cl_use *b);
 enum cl_cause cl_cause_of_atomics(const struct cl_use *a, const struct cl_use *b);
 void cl_report_conflict(struct cl_model *model, const struct cl_conflict *conflict);

@@ -57,6 +57,7 @@ const struct cl_shape *const cl_shapes[FUNCTION_COUNT + 1] = {
              .target = PIXELS(dst_image, dst_origin)),
     TRANSFER(clEnqueueSVMMemcpy, .blocking = ARG_blocking_copy),
     SHAPE(clEnqueueSVMMemFill, .role = CL_ROLE_TRANSFER),
+    SHAPE(clEnqueueMemsetINTEL, .role = CL_ROLE_TRANSFER),
     SHAPE(clEnqueueMapBuffer, .role = CL_ROLE_MAP, .blocking = ARG_blocking_map,
           .source = RANGE(buffer, offset)),
     SHAPE(clEnqueueMapImage, .role = CL_ROLE_MAP, .blocking = ARG_blocking_map,
@@ -66,6 +67,8 @@ const struct cl_shape *const cl_shapes[FUNCTION_COUNT + 1] = {
     SHAPE(clEnqueueSVMUnmap, .role = CL_ROLE_UNMAP),
     SHAPE(clEnqueueMigrateMemObjects, .role = CL_ROLE_MIGRATION),
     SHAPE(clEnqueueSVMMigrateMem, .role = CL_ROLE_MIGRATION),
+    SHAPE(clEnqueueMigrateMemINTEL, .role = CL_ROLE_MIGRATION),
+    SHAPE(clEnqueueMemAdviseINTEL, .role = CL_ROLE_NONE),
     SHAPE(clEnqueueSVMFree, .role = CL_ROLE_FREE),
     SHAPE(clEnqueueNDRangeKernel, .role = CL_ROLE_KERNEL),
     SHAPE(clEnqueueTask, .role = CL_ROLE_KERNEL),
@@ -80,7 +83,8 @@ static inline void add_access(struct cl_command *command, struct cl_memory *memo
                               struct region stored, enum cl_access_mode mode, uint32_t argument)
 {
     if (stored.row_size)
-        ARRAY_PUSH(&command->accesses, (struct cl_access){memory, stored, mode, argument});
+        ARRAY_PUSH(&command->accesses,
+                   (struct cl_access){memory, stored, mode, .argument = argument});
 }
 
 static inline void add_whole(struct cl_command *command, struct cl_memory *memory,
@@ -125,14 +129,14 @@ static void add_pointer(struct cl_model *model, uint64_t address, struct region 
         add_access(command, allocation, region, mode, CL_NO_ARGUMENT);
     else if (!allocation && region.row_size && region_extent(&region) < UINT64_MAX)
         command->host[mode == CL_ACCESS_WRITES] =
-            (struct cl_access){NULL, region, mode, CL_NO_ARGUMENT};
+            (struct cl_access){NULL, region, mode, .argument = CL_NO_ARGUMENT};
 }
 
 static void decode_transfer(struct cl_model *model, const struct call *call,
                             const struct cl_shape *shape)
 {
     struct region host;
-    if (call_id(call) == FN_clEnqueueSVMMemFill) {
+    if (call_has(call, ARG_svm_ptr)) {
         host = region_linear(call_arg(call, ARG_size));
         add_pointer(model, call_arg(call, ARG_svm_ptr), host, CL_ACCESS_WRITES);
         return;
@@ -192,6 +196,16 @@ static void decode_lists(struct cl_model *model, const struct call *call, enum c
     }
 }
 
+static void decode_migration(struct cl_model *model, const struct call *call)
+{
+    bool discards = call_arg(call, ARG_flags) & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    decode_lists(model, call, discards ? CL_ACCESS_WRITES : CL_ACCESS_READS);
+    /* A migration of USM that keeps the contents is only a hint, and needs no order. */
+    uint64_t address = call_arg(call, ARG_svm_ptr);
+    if (discards && cl_model_svm(model, address))
+        add_pointer(model, address, region_linear(call_arg(call, ARG_size)), CL_ACCESS_WRITES);
+}
+
 static inline void add_argument(struct cl_command *command, struct cl_memory *memory,
                                 uint32_t argument)
 {
@@ -199,7 +213,30 @@ static inline void add_argument(struct cl_command *command, struct cl_memory *me
         return;
     enum cl_access_mode mode = (memory->flags & CL_MEM_WRITE_ONLY ? 0 : CL_ACCESS_READS) |
                                (memory->flags & CL_MEM_READ_ONLY ? 0 : CL_ACCESS_WRITES);
+    if (argument < CL_KNOWN_PARAMETERS && command->routine->read_only_arguments >> argument & 1)
+        mode &= CL_ACCESS_READS;
     add_whole(command, memory, mode, argument);
+}
+
+/* SYCL allows every kernel to reach all of USM, so the code decides where it can. */
+static void add_indirect(struct cl_model *model, const struct cl_kernel *kernel)
+{
+    struct cl_command *command = &model->command;
+    ARRAY_FOREACH (embedded, &kernel->embedded)
+        add_argument(command, cl_model_pointee(model, embedded->pointer), CL_NO_ARGUMENT);
+    for (size_t i = 0; i < LENGTH_OF(kernel->listed); i++) {
+        ARRAY_FOREACH (pointer, &kernel->listed[i])
+            add_argument(command, cl_model_pointee(model, *pointer), CL_NO_ARGUMENT);
+    }
+    if (!kernel->indirect_types || kernel->routine->keeps_to_arguments)
+        return;
+    RANGE_TREE_FOREACH (addresses, &model->svm, RANGE_ALL) {
+        struct cl_memory *memory = cl_memory_at(addresses);
+        if (kernel->indirect_types >> memory->allocation & 1)
+            ARRAY_PUSH(&command->accesses, (struct cl_access){memory, cl_memory_region(memory),
+                                                              CL_ACCESS_READS | CL_ACCESS_WRITES,
+                                                              CL_NO_ARGUMENT, .is_unnamed = true});
+    }
 }
 
 static uint64_t count_work_items(const struct call *call)
@@ -233,12 +270,11 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
         if (!argument->value || cl_routine_takes_number(kernel->routine, index))
             continue;
         struct cl_memory *memory = argument->is_svm
-                                       ? cl_model_svm(model, argument->value)
+                                       ? cl_model_pointee(model, argument->value)
                                        : cl_object_find(model, OBJECT_cl_mem, argument->value);
         add_argument(command, memory, index);
     }
-    ARRAY_FOREACH (address, &kernel->svm_pointers)
-        add_argument(command, cl_model_svm(model, *address), CL_NO_ARGUMENT);
+    add_indirect(model, kernel);
 }
 
 /* Searches from the end, where every enqueue has its events. */
@@ -310,10 +346,7 @@ void cl_command_decode(struct cl_model *model, const struct call *call)
         decode_unmap(model, call);
         break;
     case CL_ROLE_MIGRATION:
-        decode_lists(model, call,
-                     call_arg(call, ARG_flags) & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED
-                         ? CL_ACCESS_WRITES
-                         : CL_ACCESS_READS);
+        decode_migration(model, call);
         break;
     case CL_ROLE_FREE:
         command->frees_at_once = !call_arg(call, ARG_pfn_free_func);

@@ -1,4 +1,4 @@
-/* Memory objects, SVM allocations and mappings. */
+/* Memory objects, allocations and mappings. */
 #include <CL/cl.h>
 
 #include "model/cl/geometry.h"
@@ -21,9 +21,8 @@ struct cl_memory *cl_model_svm(const struct cl_model *model, uint64_t address)
 
 struct cl_memory *cl_model_made_memory(const struct cl_model *model, const struct call *call)
 {
-    struct cl_memory *memory = call_id(call) == FN_clSVMAlloc
-                                   ? cl_model_svm(model, call->result)
-                                   : cl_model_memory(model, call->result);
+    struct cl_memory *memory = cl_call_allocates(call) ? cl_model_svm(model, call->result)
+                                                       : cl_model_memory(model, call->result);
     return memory && memory->object.created.number == call->number ? memory : NULL;
 }
 
@@ -113,11 +112,15 @@ static bool describe(const struct cl_model *model, const struct call *call,
     if (memory->flags & CL_MEM_USE_HOST_PTR)
         memory->host_address = call_arg(call, ARG_host_ptr);
     *is_opaque = elements_at(call_elements(call, ARG_properties), 0) != 0;
-    switch (call_id(call)) {
-    case FN_clSVMAlloc:
+    memory->allocation = cl_call_allocates(call);
+    if (memory->allocation) {
         memory->kind = CL_KIND_SVM;
         memory->host_address = call->result;
+        /* The trace lacks a host's write that left a byte as it happened to be. */
+        *is_opaque = cl_allocation_traits[memory->allocation].host_access == CL_HOST_IS_DIRECT;
         return true;
+    }
+    switch (call_id(call)) {
     case FN_clCreatePipe:
         memory->kind = CL_KIND_PIPE;
         return true;
@@ -165,7 +168,6 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
         writes_discard(memory->storage->writes, 0, cl_memory_range(memory), call_mark(call));
     NOTIFY(model, storage_created, model, memory->storage);
     if (memory->kind == CL_KIND_SVM) {
-        memory->storage->is_fine_grained = memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
         struct range addresses = range_at(memory->host_address, memory->size);
         for (struct range_node *stale; (stale = range_tree_next(&model->svm, addresses, NULL));)
             cl_svm_free(model, cl_memory_at(stale));

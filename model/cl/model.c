@@ -63,15 +63,6 @@ static void release(struct cl_model *model, const struct call *call)
     cl_object_release(model, object);
 }
 
-static void free_svm(struct cl_model *model, const struct call *call)
-{
-    struct cl_memory *allocation = cl_model_svm(model, call_arg(call, ARG_svm_pointer));
-    if (!allocation)
-        return;
-    NOTIFY(model, svm_freed, model, call, allocation);
-    cl_svm_free(model, allocation);
-}
-
 void cl_note_unknown_order(struct cl_model *model, struct call_mark call)
 {
     if (!model->has_unknown_order)
@@ -139,7 +130,9 @@ static void dispatch_entry(struct cl_model *model, const struct call *call)
         release(model, call);
         break;
     case FN_clSVMFree:
-        free_svm(model, call);
+    case FN_clMemFreeINTEL:
+    case FN_clMemBlockingFreeINTEL:
+        cl_allocation_free(model, call);
         break;
     default:
         if (cl_call_is_enqueue(call))
@@ -237,6 +230,9 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
     case FN_clCreateImageWithProperties:
     case FN_clCreatePipe:
     case FN_clSVMAlloc:
+    case FN_clHostMemAllocINTEL:
+    case FN_clDeviceMemAllocINTEL:
+    case FN_clSharedMemAllocINTEL:
         cl_memory_create(model, call);
         break;
     case FN_clCreateSampler:
@@ -286,7 +282,7 @@ __attribute__((noinline)) static void follow_return(struct cl_model *model, cons
         NOTIFY(model, call_failed, model, call);
 
     enum function_id id = call_id(call);
-    if (id == FN_clFinish || id == FN_clWaitForEvents)
+    if (id == FN_clFinish || id == FN_clWaitForEvents || id == FN_clMemBlockingFreeINTEL)
         cl_wait_return(model, call);
     else if (cl_call_is_enqueue(call))
         cl_enqueue_return(model, call);

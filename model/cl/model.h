@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/analysis/facts_cache.h"
-#include "model/cl/objects.h"
+#include "model/cl/allocations.h"
 #include "model/writes.h"
 
 struct cl_model;
@@ -25,6 +25,10 @@ struct cl_kernel *cl_model_kernel(const struct cl_model *model, uint64_t handle)
 struct cl_program *cl_model_program(const struct cl_model *model, uint64_t handle);
 /* The allocation that holds this address. */
 struct cl_memory *cl_model_svm(const struct cl_model *model, uint64_t address);
+/* The same, or the allocation that ends there: what a kernel that gets this pointer may use. */
+struct cl_memory *cl_model_pointee(const struct cl_model *model, uint64_t pointer);
+/* What a call that frees an allocation will free. */
+struct cl_memory *cl_model_freed(const struct cl_model *model, const struct call *call);
 /* The memory object or allocation that the call, which has just returned, has made. */
 struct cl_memory *cl_model_made_memory(const struct cl_model *model, const struct call *call);
 /* The memory object, sampler or queue whose handle a clSetKernelArg passes. */

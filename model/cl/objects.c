@@ -26,19 +26,22 @@ struct cl_program *cl_model_program(const struct cl_model *model, uint64_t handl
     return cl_object_find(model, OBJECT_cl_program, handle);
 }
 
-const char *cl_memory_noun(enum cl_memory_kind kind)
+const char *cl_memory_noun(enum cl_memory_kind kind, enum cl_allocation_type allocation)
 {
     static const char *const nouns[] = {
-        [CL_KIND_BUFFER] = "buffer", [CL_KIND_SUB_BUFFER] = "sub-buffer", [CL_KIND_IMAGE] = "image",
-        [CL_KIND_PIPE] = "pipe",     [CL_KIND_SVM] = "SVM allocation",
+        [CL_KIND_BUFFER] = "buffer",
+        [CL_KIND_SUB_BUFFER] = "sub-buffer",
+        [CL_KIND_IMAGE] = "image",
+        [CL_KIND_PIPE] = "pipe",
     };
-    return nouns[kind];
+    return kind == CL_KIND_SVM ? cl_allocation_traits[allocation].noun : nouns[kind];
 }
 
 const char *cl_object_noun(const struct cl_object *object)
 {
+    const struct cl_memory *memory = (const struct cl_memory *)object;
     if (object->kind == OBJECT_cl_mem)
-        return cl_memory_noun(((const struct cl_memory *)object)->kind);
+        return cl_memory_noun(memory->kind, memory->allocation);
     return object_names[object->kind] + strlen("cl_");
 }
 

@@ -11,8 +11,8 @@
 
 /* The first member of each kind of object. */
 struct cl_object {
-    enum object_kind kind; /* OBJECT_cl_mem for an SVM allocation too */
-    uint64_t handle;       /* or an SVM allocation's address */
+    enum object_kind kind; /* OBJECT_cl_mem for an allocation too */
+    uint64_t handle;       /* or an allocation's address */
     uint64_t number;       /* from 1 within its kind, and never reused */
     struct call_mark created;
     uint64_t references; /* the program's */
@@ -38,7 +38,18 @@ enum cl_memory_kind {
     CL_KIND_SUB_BUFFER,
     CL_KIND_IMAGE,
     CL_KIND_PIPE,
-    CL_KIND_SVM
+    CL_KIND_SVM /* an allocation of any type */
+};
+
+/* See allocations.h. */
+enum cl_allocation_type {
+    CL_NO_ALLOCATION,
+    CL_COARSE_SVM,
+    CL_FINE_SVM,
+    CL_HOST_USM,
+    CL_DEVICE_USM,
+    CL_SHARED_USM,
+    CL_ALLOCATION_TYPE_COUNT
 };
 
 struct cl_image {
@@ -54,6 +65,7 @@ struct cl_image {
 struct cl_memory {
     struct cl_object object;
     enum cl_memory_kind kind;
+    enum cl_allocation_type allocation;
     uint64_t flags;           /* with those that it inherits */
     struct cl_memory *parent; /* what it was made from, or NULL */
     struct cl_memory *root;   /* what owns its storage: itself if it has no parent */
@@ -83,6 +95,9 @@ struct cl_routine {
     const Pb__Kernel *facts; /* see cl_routine_facts() */
     bool analysed;
     uint64_t numbers; /* a bit for each parameter that has a handle's size but is a number */
+    /* Known only of SPIR-V: see shader/module/kernel_traits.h. */
+    bool keeps_to_arguments;
+    uint64_t read_only_arguments;
 };
 
 enum { CL_KNOWN_PARAMETERS = 64 };
@@ -103,12 +118,24 @@ struct cl_argument {
 typedef uint64_t cl_switches;
 enum { CL_SWITCH_BITS = 4, CL_SWITCH_MASK = (1 << CL_SWITCH_BITS) - 1 };
 
+typedef ARRAY(uint64_t) cl_pointer_list;
+
+/* A word of an argument that is passed by value, which pointed into an allocation when it was set.
+ */
+struct cl_embedded_pointer {
+    uint64_t argument;
+    uint64_t pointer;
+};
+
 struct cl_kernel {
     struct cl_object object;
     cl_switches switches;
     struct cl_routine *routine;
     ARRAY(struct cl_argument) arguments;
-    ARRAY(uint64_t) svm_pointers; /* from clSetKernelExecInfo */
+    ARRAY(struct cl_embedded_pointer) embedded;
+    /* What clSetKernelExecInfo lets it reach through pointers in data. */
+    cl_pointer_list listed[2]; /* SVM, then USM */
+    unsigned indirect_types;   /* a bit for each enum cl_allocation_type */
 };
 
 /* From the return of a map call to that of its unmap. */
@@ -136,6 +163,7 @@ struct cl_access {
     struct region stored; /* from the start of the root */
     enum cl_access_mode mode;
     uint32_t argument; /* a kernel's, or CL_NO_ARGUMENT */
+    bool is_unnamed; /* the kernel may reach any allocation of this type, and nothing names this */
 };
 
 enum { CL_NO_ARGUMENT = 0xffff };

@@ -69,6 +69,38 @@ static void read_text(struct cl_build *build, const struct call *call)
     ARRAY_FREE(&text);
 }
 
+static struct cl_routine *routine_named(struct cl_program *program, const char *name)
+{
+    uint64_t hash = hash_bytes(name, strlen(name), 0).low;
+    struct cl_routine *routine = map_get(&program->build->routines, hash);
+    if (!routine) {
+        routine = memory_zeroed(sizeof *routine);
+        routine->name = memory_copy(name, strlen(name));
+        routine->name_hash = hash;
+        routine->program = program;
+        map_put(&program->build->routines, hash, routine);
+    }
+    return routine;
+}
+
+static void set_traits(struct cl_program *program, const char *name, bool keeps_to_arguments,
+                       uint64_t read_only_arguments)
+{
+    struct cl_routine *routine = routine_named(program, name);
+    routine->keeps_to_arguments = keeps_to_arguments;
+    routine->read_only_arguments = read_only_arguments;
+}
+
+static void read_entry_points(struct cl_program *program, const struct call *call)
+{
+    Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, NULL);
+    for (size_t i = 0; note && i < note->n_kernels; i++) {
+        const Pb__ClKernel *kernel = note->kernels[i];
+        set_traits(program, kernel->name, kernel->keeps_to_arguments, kernel->read_only_arguments);
+    }
+    pb__cl_note__free_unpacked(note, NULL);
+}
+
 static void link_input(struct cl_build *build, struct cl_program *input)
 {
     if (input->build->files.count && build->linked.count < MAX_LINKED_PROGRAMS) {
@@ -77,13 +109,19 @@ static void link_input(struct cl_build *build, struct cl_program *input)
     }
 }
 
-static void link_inputs(struct cl_model *model, struct cl_build *build,
+static void link_inputs(struct cl_model *model, struct cl_program *program,
                         const struct cl_thread *thread)
 {
+    struct cl_build *build = program->build;
     ARRAY_FOREACH (handle, &thread->link_inputs) {
         struct cl_program *input = cl_model_program(model, *handle);
-        if (!input)
+        if (!input || input == program)
             continue;
+        MAP_FOREACH (entry, &input->build->routines) {
+            const struct cl_routine *routine = entry->value;
+            set_traits(program, routine->name, routine->keeps_to_arguments,
+                       routine->read_only_arguments);
+        }
         link_input(build, input);
         ARRAY_FOREACH (inner, &input->build->linked)
             link_input(build, *inner);
@@ -109,6 +147,8 @@ void cl_program_create(struct cl_model *model, const struct call *call)
     program->build = build_create();
     if (call_id(call) == FN_clCreateProgramWithSource)
         read_text(program->build, call);
+    else if (call_id(call) == FN_clCreateProgramWithIL)
+        read_entry_points(program, call);
 }
 
 void cl_link_enter(struct cl_model *model, const struct call *call)
@@ -126,18 +166,15 @@ void cl_link_create(struct cl_model *model, const struct call *call, uint64_t li
     const struct cl_program *known = cl_model_program(model, handle);
     if (!handle || (known && (!call_is_numbered(call) || known->object.created.number == link)))
         return;
-    struct cl_build *build = build_create();
-    struct call_mark created = call_mark(call);
-    ARRAY_FOREACH (thread, &model->threads) {
-        if (thread->link.number == link) {
-            link_inputs(model, build, thread);
-            created = thread->link;
-        }
-    }
     struct cl_program *program =
         cl_object_create(model, call, OBJECT_cl_program, handle, sizeof *program);
-    program->object.created = created;
-    program->build = build;
+    program->build = build_create();
+    ARRAY_FOREACH (thread, &model->threads) {
+        if (thread->link.number == link) {
+            link_inputs(model, program, thread);
+            program->object.created = thread->link;
+        }
+    }
 }
 
 static void add_headers(struct cl_model *model, struct cl_build *build, const struct call *call)
@@ -245,20 +282,6 @@ void cl_program_clear(struct cl_model *model, struct cl_program *program)
     free(build);
 }
 
-static struct cl_routine *routine_named(struct cl_program *program, const char *name)
-{
-    uint64_t hash = hash_bytes(name, strlen(name), 0).low;
-    struct cl_routine *routine = map_get(&program->build->routines, hash);
-    if (!routine) {
-        routine = memory_zeroed(sizeof *routine);
-        routine->name = memory_copy(name, strlen(name));
-        routine->name_hash = hash;
-        routine->program = program;
-        map_put(&program->build->routines, hash, routine);
-    }
-    return routine;
-}
-
 static const Pb__Kernel *find_facts(struct facts_cache *cache, struct cl_build *build,
                                     const char *name)
 {
@@ -332,9 +355,8 @@ static void kernel_create(struct cl_model *model, const struct call *call, uint6
     routine->program->build->kernel_count++;
     if (original && original->arguments.count)
         ARRAY_APPEND(&wanted.arguments, original->arguments.items, original->arguments.count);
-    if (original && original->svm_pointers.count)
-        ARRAY_APPEND(&wanted.svm_pointers, original->svm_pointers.items,
-                     original->svm_pointers.count);
+    if (original)
+        cl_kernel_copy_pointers(&wanted, original);
     struct cl_kernel *kernel =
         cl_object_create(model, call, OBJECT_cl_kernel, handle, sizeof *kernel);
     wanted.object = kernel->object;
@@ -370,7 +392,9 @@ void cl_kernels_create(struct cl_model *model, const struct call *call)
 struct cl_object *cl_kernel_clear(struct cl_kernel *kernel)
 {
     ARRAY_FREE(&kernel->arguments);
-    ARRAY_FREE(&kernel->svm_pointers);
+    ARRAY_FREE(&kernel->embedded);
+    for (size_t i = 0; i < LENGTH_OF(kernel->listed); i++)
+        ARRAY_FREE(&kernel->listed[i]);
     kernel->routine->program->build->kernel_count--;
     return &kernel->routine->program->object;
 }
@@ -435,21 +459,12 @@ void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
     bool is_svm = call_id(call) == FN_clSetKernelArgSVMPointer;
     kernel->arguments.items[index] =
         (struct cl_argument){is_svm ? call->args[SVM_POINTER] : as_handle(passed), is_svm, true};
+    if (model->svm.count | kernel->embedded.count)
+        cl_kernel_find_pointers(model, kernel, call);
     if (model->reports_arguments)
         NOTIFY(model, argument_set, model, call);
     if (cl_model_is_observed(model) && index < CASE_ARGUMENTS) {
         kernel->switches &= ~((cl_switches)CL_SWITCH_MASK << index * CL_SWITCH_BITS);
         kernel->switches |= as_switch(passed) << index * CL_SWITCH_BITS;
     }
-}
-
-void cl_kernel_set_exec_info(struct cl_model *model, const struct call *call)
-{
-    struct cl_kernel *kernel = cl_model_kernel(model, call_arg(call, ARG_kernel));
-    if (!kernel || call_arg(call, ARG_param_name) != CL_KERNEL_EXEC_INFO_SVM_PTRS)
-        return;
-    struct elements bytes = call_elements(call, ARG_param_value);
-    kernel->svm_pointers.count = 0;
-    for (size_t i = 0; i < bytes.count / sizeof(uint64_t); i++)
-        ARRAY_PUSH(&kernel->svm_pointers, type_load(TYPE_U64, bytes.data, i));
 }

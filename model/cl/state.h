@@ -15,7 +15,6 @@ struct cl_storage {
     bool has_children;
     bool has_destructor;      /* a callback, on any of its objects */
     uint64_t root_destructor; /* the call that asked for the root's first destructor to run, or 0 */
-    bool is_fine_grained;
     struct range_tree mappings;     /* by the extent of the mapped object */
     struct range_node addresses;    /* empty unless the host can reach it */
     struct observer_data *observed; /* may be NULL */
@@ -129,7 +128,7 @@ void cl_object_release(struct cl_model *model, struct cl_object *object);
 /* Undoes `holds++`. Accepts NULL. */
 void cl_object_drop(struct cl_model *model, struct cl_object *object);
 void cl_objects_free(struct cl_model *model);
-const char *cl_memory_noun(enum cl_memory_kind kind);
+const char *cl_memory_noun(enum cl_memory_kind kind, enum cl_allocation_type allocation);
 
 static inline void *cl_object_find(const struct cl_model *model, enum object_kind kind,
                                    uint64_t handle)
@@ -159,6 +158,17 @@ static inline bool cl_map_flags_write(uint64_t flags)
     return flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION);
 }
 
+/* allocations.c */
+
+void cl_kernel_set_exec_info(struct cl_model *model, const struct call *call);
+/* For a call that has set one of its arguments. */
+void cl_kernel_find_pointers(const struct cl_model *model, struct cl_kernel *kernel,
+                             const struct call *call);
+/* Gives a clone all that the original reaches through pointers in data. */
+void cl_kernel_copy_pointers(struct cl_kernel *clone, const struct cl_kernel *original);
+/* At the entry of a call that frees an allocation. */
+void cl_allocation_free(struct cl_model *model, const struct call *call);
+
 /* contents.c */
 
 /* Notes which bytes the command defines. */
@@ -175,7 +185,6 @@ void cl_program_build(struct cl_model *model, const struct call *call);
 void cl_program_clear(struct cl_model *model, struct cl_program *program);
 void cl_kernels_create(struct cl_model *model, const struct call *call);
 void cl_kernel_set_argument(struct cl_model *model, const struct call *call);
-void cl_kernel_set_exec_info(struct cl_model *model, const struct call *call);
 struct cl_object *cl_kernel_clear(struct cl_kernel *kernel);
 
 /* command.c */

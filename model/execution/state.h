@@ -59,9 +59,8 @@ struct execution {
     size_t swept_programs;
     bool has_listed_dispatch;
     bool may_swap_bytes;
-    bool may_change_pixels; /* by glPixelTransfer, which applies to a replay's captures too */
-    struct map kernels;     /* OpenCL: struct kernel_arguments, by handle */
-    bool has_usm;
+    bool may_change_pixels;       /* by glPixelTransfer, which applies to a replay's captures too */
+    struct map kernels;           /* OpenCL: struct kernel_arguments, by handle */
     struct map samplers;          /* their enum sampler_bits, by handle */
     struct map origins;           /* struct code, by the handle of a program without source */
     struct map binaries;          /* struct code, by the call that gave out its binary */

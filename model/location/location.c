@@ -8,10 +8,12 @@
 #include "proto/word.h"
 
 static const char *const library_paths[] = {
-    "/usr/*include/*", "include/c++/*", "CL/*.hpp",        "opencl.hpp",
-    "cl2.hpp",         "cl.hpp",        "boost/*",         "glbinding/*",
-    "/rustc/*",        ".cargo/*",      "site-packages/*", "dist-packages/*",
-    "lib*/python3*/*", "libffi.so*",    "/usr/share/*",    NULL,
+    "/usr/*include/*", "include/c++/*",   "CL/*.hpp",
+    "opencl.hpp",      "cl2.hpp",         "cl.hpp",
+    "boost/*",         "glbinding/*",     "/rustc/*",
+    ".cargo/*",        "site-packages/*", "dist-packages/*",
+    "lib*/python3*/*", "libffi.so*",      "/usr/share/*",
+    "include/sycl/*",  "oneapi/dpl/*",    NULL,
 };
 
 static const char *const bundled_paths[] = {

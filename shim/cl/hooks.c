@@ -12,6 +12,9 @@ static void prepare(struct frame *frame)
     case FN_clCreateProgramWithBinary:
         cl_prepare_binaries(frame);
         break;
+    case FN_clCreateProgramWithIL:
+        cl_attach_entry_points(frame);
+        break;
     case FN_clEnqueueNDRangeKernel:
         if (settings.portable)
             cl_limits_choose_group(&frame->call, arena_alloc(&frame->arena, sizeof(size_t[3])));

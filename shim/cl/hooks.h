@@ -59,6 +59,7 @@ void cl_callback_escaped(void);
 /* programs.c */
 void cl_prepare_build(struct frame *frame);
 void cl_prepare_binaries(struct frame *frame);
+void cl_attach_entry_points(struct frame *frame);
 void cl_create_from_binaries(struct frame *frame, uint64_t *args);
 void cl_remember_binaries(struct frame *frame);
 void cl_programs_forget(void);
@@ -76,7 +77,7 @@ uint64_t cl_transfers_run(const void *address, uint64_t limit, bool *filled);
 void cl_transfers_finish(void *unused);
 void cl_transfers_forget(void);
 
-/* shared.c: mappings, host pointers and SVM. */
+/* shared.c: mappings, host pointers, SVM and USM. */
 void cl_shared_enter(struct frame *frame, struct cl_model *model);
 void cl_shared_leave(struct frame *frame, struct cl_model *model);
 void cl_shared_forget(void);

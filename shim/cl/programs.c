@@ -2,6 +2,7 @@
  */
 #include "base/hash.h"
 #include "generated/cl.pb-c.h"
+#include "shader/module/kernel_traits.h"
 #include "shim/cl/hooks.h"
 #include "shim/cl/includes.h"
 #include "shim/session/settings.h"
@@ -38,6 +39,29 @@ void cl_prepare_build(struct frame *frame)
                                          "Portable Computing Language") == 0;
     cl_attach_includes(frame, sources, count + 1,
                        readable_string(cl_pointer_arg(frame, ARG_options)), is_pocl);
+}
+
+void cl_attach_entry_points(struct frame *frame)
+{
+    const void *il = cl_pointer_arg(frame, ARG_il);
+    size_t length = call_arg(&frame->call, ARG_length);
+    struct module *module = il && memory_is_readable(il, length) ? module_create(il, length) : NULL;
+    if (!module)
+        return;
+    kernel_traits_array kernels = module_kernel_traits(module);
+    Pb__ClNote note = PB__CL_NOTE__INIT;
+    note.kernels = arena_alloc(&frame->arena, kernels.count * sizeof(Pb__ClKernel *));
+    ARRAY_FOREACH (traits, &kernels) {
+        Pb__ClKernel kernel = PB__CL_KERNEL__INIT;
+        kernel.name = (char *)traits->name;
+        kernel.keeps_to_arguments = traits->keeps_to_arguments;
+        kernel.read_only_arguments = traits->read_only_arguments;
+        note.kernels[note.n_kernels++] = arena_copy(&frame->arena, &kernel, sizeof kernel);
+    }
+    if (note.n_kernels)
+        frame_attach_note(frame, &note.base);
+    ARRAY_FREE(&kernels);
+    module_destroy(module);
 }
 
 void cl_remember_binaries(struct frame *frame)

@@ -1,20 +1,21 @@
-/* Watches the memory that the host and the driver share: mappings, host pointers and SVM. */
+/* Watches the memory that the host and the driver share: mappings, host pointers, SVM and USM. */
 #include <sys/queue.h>
 
 #include "model/access.h"
 #include "model/cl/pending.h"
+#include "model/gaps.h"
 #include "shim/cl/hooks.h"
 #include "shim/cl/idle.h"
 #include "shim/memory/deep/trap.h"
 #include "shim/memory/watch.h"
 
-/* Storage that lives in host memory. Outside a mapping only fine-grained SVM may be touched, but a
- * program that does it anyway must replay as it ran. */
+/* Storage that lives in host memory. Outside a mapping only direct memory may be touched, but a
+ * program that touches the rest anyway must replay as it ran. */
 struct block {
     struct watch *watch;
     struct watch_options options;
     uint64_t handle;
-    bool is_svm, is_fine_grained;
+    bool is_svm, is_direct;
     struct range busy; /* what the driver may be writing */
     struct idle_wait wait;
 };
@@ -39,9 +40,16 @@ static uint64_t root_call(const struct cl_memory *memory)
     return memory->root->object.created.number;
 }
 
+/* A driver may protect the pages of shared USM, to migrate them when the host touches them. */
+static void mark_protected(void)
+{
+    recorder_gap("an allocation that the host shares",
+                 "could not be read, so the host's writes to it and its results are missing");
+}
+
 static void begin_block(const struct call *call, const struct cl_model *model)
 {
-    bool is_svm = call_id(call) == FN_clSVMAlloc;
+    bool is_svm = cl_call_allocates(call);
     const struct cl_memory *memory = (is_svm ? cl_model_svm : cl_model_memory)(model, call->result);
     if (!memory || memory->parent || !memory->host_address ||
         (!is_svm && cl_model_svm(model, memory->host_address)))
@@ -54,15 +62,19 @@ static void begin_block(const struct call *call, const struct cl_model *model)
         .storage = CL_IDENTITY | call->number,
         .has_results = true,
     };
-    if ((!is_svm && !cl_model_host_region(model, call, &options.region)) ||
-        !memory_is_readable(options.base, region_extent(&options.region)))
+    if (!is_svm && !cl_model_host_region(model, call, &options.region))
         return;
+    if (!memory_is_readable(options.base, region_extent(&options.region))) {
+        if (cl_memory_is_direct(memory))
+            mark_protected();
+        return;
+    }
     struct block *block = memory_zeroed(sizeof *block);
     block->is_svm = is_svm;
-    block->is_fine_grained = memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    block->is_direct = cl_memory_is_direct(memory);
     block->handle = call->result;
     block->options = options;
-    if (block->is_fine_grained) {
+    if (block->is_direct) {
         options.kind = WATCHED_MAPPING;
         options.is_newly_allocated = true;
         range_set_add(&options.unwritten, range_at(0, memory->size));
@@ -163,8 +175,8 @@ static void end_vanished_blocks(struct cl_accesses accesses)
 {
     for (size_t i = 0; i < accesses.count; i++) {
         const struct block *block = map_get(&blocks, root_call(accesses.items[i].memory));
-        if (block && !block->is_svm && !is_still_there(&block->options)) {
-            watch_note_unreadable();
+        if (block && (!block->is_svm || block->is_direct) && !is_still_there(&block->options)) {
+            (block->is_svm ? mark_protected : watch_note_unreadable)();
             end_block(block->options.origin);
         }
     }
@@ -193,7 +205,7 @@ static void collect_block(struct frame *frame, struct block *block, const struct
                           uint64_t offset, uint64_t size)
 {
     (void)access;
-    if (block->is_fine_grained || !(is_busy(block) || transfers_own_memory(&frame->call, block)))
+    if (block->is_direct || !(is_busy(block) || transfers_own_memory(&frame->call, block)))
         watch_collect(block->watch, frame, offset, size);
 }
 
@@ -207,9 +219,9 @@ static void mark_block(struct frame *frame, struct block *block, const struct cl
                 id == FN_clEnqueueUnmapMemObject;
     bool writes = access->mode & CL_ACCESS_WRITES;
     bool hands_to_host = maps || transfers_own_memory(&frame->call, block);
-    if (block->is_fine_grained ? writes && !maps : writes || hands_to_host)
+    if (block->is_direct ? writes && !maps : writes || hands_to_host)
         mark_busy(block, offset, size);
-    if (block->is_fine_grained || !region_is_packed(&block->options.region))
+    if (block->is_direct || !region_is_packed(&block->options.region))
         return;
     if (hands_to_host)
         trap_remove(block->options.origin, offset, size);
@@ -237,7 +249,7 @@ static void enter_map(struct frame *frame, struct cl_accesses accesses)
     struct mapping *mapping = memory_zeroed(sizeof *mapping);
     mapping->root = root_call(access->memory);
     mapping->needs_watch = flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION) &&
-                           !(access->memory->root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER);
+                           !cl_memory_is_direct(access->memory);
     const struct cl_memory *root = access->memory->root;
     mapping->options = (struct watch_options){
         .origin = frame->call.number,
@@ -291,7 +303,7 @@ static void enter_unmap(struct frame *frame, const struct cl_model *model)
         recorder_gap("a non-blocking map for writing",
                      "was unmapped before the program had waited for it, so any writes to it are "
                      "missing");
-    if (!(ending->memory->root->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER))
+    if (!cl_memory_is_direct(ending->memory))
         cl_transfers_end_within(mapping->options.base, region_extent(&mapping->options.region));
     watch_end(mapping->watch);
     mapping->watch = NULL;
@@ -303,8 +315,9 @@ static void enter_unmap(struct frame *frame, const struct cl_model *model)
 static void check_svm_use(const struct call *call, const struct cl_model *model)
 {
     uint64_t address = call_arg_or(call, ARG_svm_ptr, call_arg(call, ARG_arg_value));
-    if (address && !cl_model_svm(model, address))
-        recorder_gap("system SVM", "cannot be followed, so what kernels find there is missing");
+    if (address && !cl_model_pointee(model, address))
+        recorder_gap(GAP_OF_SYSTEM_SVM,
+                     "cannot be followed, so what kernels find there is missing");
 }
 
 void cl_shared_enter(struct frame *frame, struct cl_model *model)
@@ -315,6 +328,8 @@ void cl_shared_enter(struct frame *frame, struct cl_model *model)
         end_if_last_release(cl_model_memory(model, call_arg(call, ARG_memobj)));
         return;
     case FN_clSVMFree:
+    case FN_clMemFreeINTEL:
+    case FN_clMemBlockingFreeINTEL:
         end_svm(model, call_arg(call, ARG_svm_pointer));
         return;
     case FN_clEnqueueSVMFree:
@@ -378,6 +393,8 @@ static void watch_completed_maps(struct frame *frame, const struct cl_model *mod
 static void settle_block(struct frame *frame, struct block *block)
 {
     if (!is_still_there(&block->options)) {
+        if (block->is_direct)
+            mark_protected();
         end_block(block->options.origin);
         return;
     }
@@ -385,7 +402,7 @@ static void settle_block(struct frame *frame, struct block *block)
     struct range busy = block->busy;
     struct payload results = {PAYLOAD_READBACK, .origin = block->options.origin,
                               .offset = busy.start};
-    if (block->is_fine_grained &&
+    if (block->is_direct &&
         frame_attach_memory(frame, results, block->options.base, region_of_range(busy)))
         watch_omit_stale(block->watch, frame, frame->call.payload_count - 1);
     block->busy = (struct range){0, 0};
@@ -398,20 +415,20 @@ static void settle_blocks(struct frame *frame, const struct cl_model *model)
         struct block *block = RANGE_NODE_OWNER(wait, struct block, wait);
         const struct cl_memory *memory =
             (block->is_svm ? cl_model_svm : cl_model_memory)(model, block->handle);
-        if (memory && (block->is_fine_grained || !is_mapped(block)) &&
-            idle_wait_is_over(wait, memory))
+        if (memory && (block->is_direct || !is_mapped(block)) && idle_wait_is_over(wait, memory))
             settle_block(frame, block);
     }
 }
 
 static void leave_success(const struct call *call, const struct cl_model *model)
 {
-    if (cl_call_takes_host_memory(call) || call_id(call) == FN_clSVMAlloc)
+    if (cl_call_takes_host_memory(call) || cl_call_allocates(call))
         begin_block(call, model);
     switch (call_id(call)) {
     case FN_clSetKernelArgSVMPointer:
     case FN_clEnqueueSVMMap:
     case FN_clEnqueueSVMMemFill:
+    case FN_clEnqueueMemsetINTEL:
         check_svm_use(call, model);
         break;
     case FN_clSetKernelExecInfo:

@@ -58,7 +58,7 @@ static void read_cl(const struct tail *tail)
         pass_triple(tail, read, ARG_origin, origin);
         pass_triple(tail, read, ARG_region, (uint64_t[]){1, 1, 1});
         expect(tail, read, ARG_ptr, 0);
-    } else if (call_id(&creation) == FN_clSVMAlloc) {
+    } else if (cl_call_allocates(&creation)) {
         expect(
             tail,
             ADD(tail, clEnqueueSVMMemcpy, queue, CL_TRUE, 0, creation.result + offset, tail->size),

@@ -127,7 +127,7 @@ static void use_arguments(struct reader *reader)
             for (size_t k = 0; k < list.count; k++)
                 use(reader, param->object, elements_at(list, k), optional);
         } else if (param->passing == PASS_CUSTOM && call->function->api == API_CL) {
-            use_cl(reader, cl_model_svm(reader->model->cl, call->args[i]));
+            use_cl(reader, cl_model_pointee(reader->model->cl, call->args[i]));
         }
     }
 }
@@ -285,7 +285,7 @@ static void note_results(struct reader *reader)
         reader->node->purpose = PURPOSE_NONE;
         return;
     }
-    if (call_id(call) == FN_clSVMAlloc) {
+    if (cl_call_allocates(call)) {
         reader->node->purpose = PURPOSE_CREATOR;
         create(reader, OBJECT_cl_mem, call->result);
     }

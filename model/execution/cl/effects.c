@@ -119,7 +119,7 @@ static void note_creation(struct execution *execution, const struct call *call)
     if (memory->parent)
         return;
     /* The trace lacks a host's write that left a byte as it happened to be. */
-    bool is_open = memory->kind == CL_KIND_SVM ? memory->storage->is_fine_grained
+    bool is_open = memory->kind == CL_KIND_SVM ? cl_memory_is_direct(memory)
                                                : call_arg(call, ARG_host_ptr) != 0;
     contents_reset(contents_root(&execution->contents, storage.root), 0,
                    is_open ? CONTENTS_UNKNOWN : 0);
@@ -151,7 +151,7 @@ static bool fill_image(struct execution *execution, const struct call *call,
 
 static bool fill(struct execution *execution, const struct call *call, const struct effect *effect)
 {
-    struct elements pattern = call_elements(call, ARG_pattern);
+    struct elements pattern = cl_fill_pattern(call);
     if (!pattern.count && !call_has(call, ARG_fill_color))
         return false;
     contents_root(&execution->contents, effect->storage.root)->last_write = call->number;

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "model/cl/state.h"
 #include "model/execution/cl/cl.h"
+#include "model/gaps.h"
 
 static const struct cl_kernel *launched_kernel(const struct execution *execution,
                                                const struct call *call)
@@ -137,7 +138,7 @@ static struct launch_binding bind_argument(struct execution *execution,
         return memory && memory->kind == CL_KIND_IMAGE ? bind_image(execution, memory)
                                                        : (struct launch_binding){0};
     default:
-        if (passed.is_svm ? !passed.value || cl_model_svm(execution->model.cl, passed.value)
+        if (passed.is_svm ? !passed.value || cl_model_pointee(execution->model.cl, passed.value)
                           : !passed.value && value.is_set)
             return (struct launch_binding){.is_value = true, .value = passed.value};
         return memory && !passed.is_svm ? bind_memory(execution, memory)
@@ -145,29 +146,61 @@ static struct launch_binding bind_argument(struct execution *execution,
     }
 }
 
-static void bind_allocations(struct execution *execution, struct launch *launch)
+static int compare_addresses(const void *left, const void *right)
 {
-    const struct range_tree *svm = &execution->model.cl->svm;
-    struct host_allocation *allocations =
-        arena_alloc(&execution->arena, (svm->count + 1) * sizeof *allocations);
-    launch->allocations = allocations;
-    RANGE_TREE_FOREACH (addresses, svm, RANGE_ALL) {
-        const struct cl_memory *memory = cl_memory_at(addresses);
-        struct launch_binding binding = bind_memory(execution, memory);
-        if (binding.memory)
-            allocations[launch->allocation_count++] =
-                (struct host_allocation){memory->host_address, binding.memory, binding.object};
+    uint64_t a = ((const struct host_allocation *)left)->address;
+    uint64_t b = ((const struct host_allocation *)right)->address;
+    return (a > b) - (a < b);
+}
+
+/* A pointer to the start of one allocation may be the end of another. */
+static void add_pointees(const struct cl_model *model, struct map *reached, uint64_t pointer)
+{
+    for (uint64_t back = 0; back < 2; back++) {
+        struct cl_memory *memory = cl_model_svm(model, pointer - back);
+        if (memory)
+            map_put(reached, memory->host_address, memory);
     }
 }
 
-static bool may_use_usm(struct execution *execution, const struct cl_kernel *kernel,
-                        const struct bytecode *bytecode)
+/* A kernel that finds no pointer in memory reaches only what its arguments point into. */
+static void bind_allocations(struct execution *execution, const struct cl_kernel *kernel,
+                             struct launch *launch)
 {
-    ARRAY_FOREACH (value, &kernel_arguments_of(execution, kernel->object.handle)->values) {
-        if (value->is_usm)
-            return true;
+    const struct cl_model *model = execution->model.cl;
+    struct map reached = {0};
+    if (launch->bytecode->host_use.granule && !kernel->routine->keeps_to_arguments) {
+        RANGE_TREE_FOREACH (addresses, &model->svm, RANGE_ALL)
+            map_put(&reached, addresses->range.start, cl_memory_at(addresses));
     }
-    return execution->has_usm && bytecode->host_use.granule;
+    ARRAY_FOREACH (embedded, &kernel->embedded)
+        add_pointees(model, &reached, embedded->pointer);
+    ARRAY_FOREACH (argument, &kernel->arguments) {
+        if (argument->is_svm)
+            add_pointees(model, &reached, argument->value);
+    }
+    struct host_allocation *allocations =
+        arena_alloc(&execution->arena, (reached.count + 1) * sizeof *allocations);
+    MAP_FOREACH (entry, &reached) {
+        struct launch_binding binding = bind_memory(execution, entry->value);
+        if (binding.memory)
+            allocations[launch->allocation_count++] =
+                (struct host_allocation){entry->key, binding.memory, binding.object};
+    }
+    qsort(allocations, launch->allocation_count, sizeof *allocations, compare_addresses);
+    launch->allocations = allocations;
+    map_free(&reached, NULL);
+}
+
+/* The trace holds nothing of system memory, nor of USM whose functions were not supported. */
+static bool has_unrecorded_memory(const struct execution *execution, const struct launch *launch)
+{
+    const Pb__Facts *facts = trace_summary(execution->trace)->facts;
+    for (size_t i = 0; i < facts->n_gaps; i++) {
+        if (gap_hides_allocations(facts->gaps[i]))
+            return launch->bytecode->host_use.granule;
+    }
+    return false;
 }
 
 static const char *bind(struct execution *execution, const struct call *call, struct launch *launch,
@@ -175,9 +208,8 @@ static const char *bind(struct execution *execution, const struct call *call, st
 {
     const struct cl_kernel *kernel = launched_kernel(execution, call);
     const struct bytecode *bytecode = launch->bytecode;
-    bool reaches_host = bytecode->host_use.granule;
-    if (may_use_usm(execution, kernel, bytecode))
-        return "it may use Intel's unified shared memory, which is not recorded";
+    if (has_unrecorded_memory(execution, launch))
+        return "it may follow a pointer to memory that is not recorded";
     read_grid(call, launch);
     for (size_t i = 0; i < bytecode->variables.count; i++) {
         const struct variable *variable = &bytecode->variables.items[i];
@@ -185,11 +217,9 @@ static const char *bind(struct execution *execution, const struct call *call, st
             bindings[i] = bind_program_variable(execution, kernel, variable);
         else if (variable->is_resource && variable->argument >= 0)
             bindings[i] = bind_argument(execution, kernel, variable);
-        reaches_host |=
-            bindings[i].is_value && bindings[i].value && variable->space == SPACE_BUFFER;
     }
-    if (reaches_host)
-        bind_allocations(execution, launch);
+    if (execution->model.cl->svm.count)
+        bind_allocations(execution, kernel, launch);
     return NULL;
 }
 

@@ -51,7 +51,6 @@ static void set_value(struct kernel_arguments *arguments, size_t index, const vo
     value->bytes.count = 0;
     value->size = size;
     value->is_set = true;
-    value->is_usm = false;
     if (count)
         ARRAY_APPEND(&value->bytes, bytes, count);
 }
@@ -66,11 +65,6 @@ static void set_argument(struct execution *execution, const struct call *call)
         return;
     struct kernel_arguments *arguments = kernel_arguments_of(execution, kernel->object.handle);
     set_value(arguments, index, bytes.data, bytes.count, call_arg(call, ARG_arg_size));
-    arguments->values.items[index].is_usm =
-        call_id(call) == FN_clSetKernelArgMemPointerINTEL ||
-        (call_id(call) == FN_clSetKernelArgSVMPointer && execution->has_usm &&
-         call_arg(call, ARG_arg_value) &&
-         !cl_model_svm(execution->model.cl, call_arg(call, ARG_arg_value)));
 }
 
 /* A handle may have been another kernel's. */
@@ -84,10 +78,8 @@ static void create_kernels(struct execution *execution, const struct call *call)
     struct kernel_arguments *created = memory_zeroed(sizeof *created);
     for (size_t i = 0; original && i < original->values.count; i++) {
         const struct argument_value *value = &original->values.items[i];
-        if (!value->is_set)
-            continue;
-        set_value(created, i, value->bytes.items, value->bytes.count, value->size);
-        created->values.items[i].is_usm = value->is_usm;
+        if (value->is_set)
+            set_value(created, i, value->bytes.items, value->bytes.count, value->size);
     }
     arguments_destroy(map_put(&execution->kernels, call->result, created));
 }
@@ -231,13 +223,7 @@ void kernels_follow(struct execution *execution, const struct call *call)
     switch (call_id(call)) {
     case FN_clSetKernelArg:
     case FN_clSetKernelArgSVMPointer:
-    case FN_clSetKernelArgMemPointerINTEL:
         set_argument(execution, call);
-        break;
-    case FN_clDeviceMemAllocINTEL:
-    case FN_clHostMemAllocINTEL:
-    case FN_clSharedMemAllocINTEL:
-        execution->has_usm = true;
         break;
     case FN_clCreateKernel:
     case FN_clCreateKernelsInProgram:

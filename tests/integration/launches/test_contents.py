@@ -134,14 +134,14 @@ def test_kernel_that_a_callback_creates_has_its_source(scene):
 
 
 @pytest.mark.parametrize("setter", ["clSetKernelArgMemPointerINTEL", "clSetKernelArgSVMPointer"])
-def test_intels_unified_shared_memory_is_named(setter):
-    forge = add_kernel(cl_forge(), b"kernel void k(global uint *d) { *d = 0; }", launches=0)
+def test_unified_shared_memory_has_bounds(setter):
+    forge = add_kernel(cl_forge(), b"kernel void k(global uint *d) { d[1] = 0; }", launches=0)
     address = forge.call("clSharedMemAllocINTEL", CONTEXT, 1, 0, 4, 0, 0, result=0x7000)
     forge.call(setter, KERNEL, 0, address)
     size = [("argument", 4, words(1))]
     forge.call("clEnqueueNDRangeKernel", QUEUE, KERNEL, 1, 0, POINTER, 0, 0, 0, 0, given=size)
-    (kernel,) = sanitize(forge.write(), status=3)["coverage"]["kernels"]
-    assert "unified shared memory" in kernel["gap"]
+    (found,) = sanitize(forge.write(), status=1)["findings"]
+    assert found["rule"] == "out-of-bounds" and "byte 4 of shared allocation 1" in found["message"]
 
 
 def test_other_options_for_another_device_leave_a_doubt():
