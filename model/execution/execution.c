@@ -235,8 +235,14 @@ static bool leave(struct execution *execution, const struct call *call)
     const effect_array *effects = command ? &command->effects : &none;
     if (command)
         command->is_held |= is_held(execution, call, true);
+    /* An enqueue acts on what the host has written. Other calls may first have to make the storage.
+     */
+    bool is_enqueue = call->function->api == API_CL && effects->count;
+    if (is_enqueue)
+        take_earlier_contents(execution, call);
     bool is_followed = !call->error && api_of(call)->follow(execution, call, effects);
-    take_earlier_contents(execution, call);
+    if (!is_enqueue)
+        take_earlier_contents(execution, call);
     note_values(execution, call);
     note_unsupported(execution, call);
     if (command && command->call && !call->error) {

@@ -204,8 +204,10 @@ static void visit_blocks(struct frame *frame, struct cl_accesses accesses,
 static void collect_block(struct frame *frame, struct block *block, const struct cl_access *access,
                           uint64_t offset, uint64_t size)
 {
-    (void)access;
-    if (block->is_direct || !(is_busy(block) || transfers_own_memory(&frame->call, block)))
+    bool is_overwritten = access->mode == CL_ACCESS_WRITES && !call_has(&frame->call, ARG_kernel) &&
+                          region_is_packed(&access->stored);
+    if (block->is_direct ? !is_overwritten
+                         : !(is_busy(block) || transfers_own_memory(&frame->call, block)))
         watch_collect(block->watch, frame, offset, size);
 }
 

@@ -1,0 +1,53 @@
+"""SVM and Intel's unified shared memory, with pointers in arguments and in data."""
+
+import pytest
+
+from newer_drivers import newer_variables
+from sanitizing import sanitize
+from support import findings, program, record
+
+pytestmark = pytest.mark.compiles_opencl
+
+KERNEL = "clEnqueueNDRangeKernel"
+FAULTS = [
+    ("two_kernels", "shared", "missing-event", KERNEL),
+    ("copy_after_kernel", "host", "missing-event", "clEnqueueMemcpyINTEL"),
+    ("pointer_in_argument", "device", "missing-event", KERNEL),
+    ("pointer_in_data", "shared", "missing-event", KERNEL),
+    ("freed_in_use", "device", "svm-freed-in-use", "clMemFreeINTEL"),
+    ("written_by_host", "device", "access-without-map", KERNEL),
+]
+
+
+def recorded(scene, allocation, form="fixed", driver="pocl7"):
+    """SVM needs no newer driver."""
+    variables = {} if allocation in ("coarse", "fine") else newer_variables(driver)
+    return record(
+        program("programs/cl/memory/allocations"),
+        scene,
+        form,
+        trace=f"{scene}.{form}",
+        env={**variables, "ALLOCATION": allocation},
+        status=0 if form == "fixed" else (0, 1),
+    ).trace
+
+
+@pytest.mark.parametrize("scene, allocation, rule, function", FAULTS)
+def test_fault_is_found_and_its_fix_is_not(scene, allocation, rule, function):
+    (found,) = findings(recorded(scene, allocation, "bug"))
+    assert (found["rule"], found["severity"]) == (f"cl-{rule}", "error")
+    assert found["function"] == function and f"{allocation} allocation 1" in found["message"]
+    assert findings(recorded(scene, allocation)) == []
+
+
+@pytest.mark.parametrize(
+    "scene, allocation, driver",
+    [
+        ("transfers", "fine", None),
+        ("linked_list", "device", "pocl7"),
+        ("rare_calls", "shared", "intel"),
+    ],
+)
+def test_the_interpreter_gives_what_the_driver_gave(scene, allocation, driver):
+    report = sanitize(recorded(scene, allocation, driver=driver), "--compare", status=0)
+    assert report["coverage"]["complete"] and report["readbacks"]["compared"] > 0
