@@ -100,12 +100,9 @@ static char *texel_name(const char *name, const struct fault *fault)
 
 char *element_of(const struct variable *variable, const char *name, const struct fault *fault)
 {
-    const struct storage *allocation = fault->object;
-    if (!variable && allocation)
-        return memory_printf("byte %" PRId64 " of %s %" PRIu64, fault->offset, allocation->noun,
-                             allocation->number);
     if (!variable)
-        return memory_printf("byte %" PRId64 " of memory", fault->offset);
+        return memory_printf("byte %" PRId64 " of %s", fault->offset,
+                             fault->object ? "an allocation" : "memory");
     if (variable->space == SPACE_IMAGE)
         return texel_name(name, fault);
     struct data_type array;

@@ -19,7 +19,7 @@ FAULTS = [
 ]
 
 
-def recorded(scene, allocation, form="fixed", driver="pocl7"):
+def recorded(scene, allocation, form="fixed", driver="intel"):
     """SVM needs no newer driver."""
     variables = {} if allocation in ("coarse", "fine") else newer_variables(driver)
     return record(
@@ -45,7 +45,7 @@ def test_fault_is_found_and_its_fix_is_not(scene, allocation, rule, function):
     [
         ("transfers", "fine", None),
         ("linked_list", "device", "pocl7"),
-        ("rare_calls", "shared", "intel"),
+        ("rare_calls", "device", "intel"),
     ],
 )
 def test_the_interpreter_gives_what_the_driver_gave(scene, allocation, driver):

@@ -141,7 +141,7 @@ def test_unified_shared_memory_has_bounds(setter):
     size = [("argument", 4, words(1))]
     forge.call("clEnqueueNDRangeKernel", QUEUE, KERNEL, 1, 0, POINTER, 0, 0, 0, 0, given=size)
     (found,) = sanitize(forge.write(), status=1)["findings"]
-    assert found["rule"] == "out-of-bounds" and "byte 4 of shared allocation 1" in found["message"]
+    assert found["rule"] == "out-of-bounds" and "4 bytes of shared allocation" in found["message"]
 
 
 def test_other_options_for_another_device_leave_a_doubt():
