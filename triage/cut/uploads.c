@@ -50,7 +50,7 @@ static void amend_cl(struct uploader *uploader, uint64_t number, struct call *ca
             call_arg_or(call, ARG_device, elements_at(call_elements(call, ARG_devices), 0));
     if (!contents || !call_is_numbered(call))
         return;
-    if (call_id(call) == FN_clSVMAlloc && call->phase & CALL_RETURNS)
+    if (cl_call_allocates(call) && call->phase & CALL_RETURNS)
         upload_svm(uploader, call, contents, rewrite);
     if (!call_has(call, ARG_host_ptr))
         return;
