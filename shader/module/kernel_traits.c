@@ -4,8 +4,8 @@
 struct mark {
     bool holds_pointer;  /* a type that is or contains a pointer which may be global */
     bool finds_pointers; /* a function, or one of those that it calls */
-    bool is_read_only;   /* a parameter */
-    bool is_in_argument; /* a pointer into a structure that was passed by value */
+    bool may_be_written; /* what a parameter points at */
+    uint32_t parameter;  /* of a pointer: the parameter that it was derived from, or 0 */
     uint32_t last_call;  /* of a function: its latest entry in `calls`, counted from 1 */
 };
 
@@ -38,11 +38,6 @@ static void scan_declaration(struct scan *scan, const struct instruction *instru
     struct mark *subject = mark_of(scan, instruction_operand(instruction, 0));
     struct mark *result = mark_of(scan, instruction->result);
     switch (instruction->op) {
-    case SpvOpDecorate:
-        subject->is_read_only |=
-            instruction_operand(instruction, 1) == SpvDecorationFuncParamAttr &&
-            instruction_operand(instruction, 2) == SpvFunctionParameterAttributeNoWrite;
-        break;
     case SpvOpTypeForwardPointer:
         subject->holds_pointer = true;
         break;
@@ -65,6 +60,11 @@ static void scan_declaration(struct scan *scan, const struct instruction *instru
 static bool is_by_value(const struct scan *scan, uint32_t parameter)
 {
     return module_decoration(scan->module, parameter, NO_MEMBER, SpvDecorationFuncParamAttr, NULL);
+}
+
+static bool points_into_argument(const struct scan *scan, uint32_t pointer)
+{
+    return is_by_value(scan, mark_of(scan, pointer)->parameter);
 }
 
 /* Whether the result points into the same object as the first operand. */
@@ -90,7 +90,7 @@ static bool moves_pointer(const struct module *module, const struct instruction 
 static bool loads_argument(const struct scan *scan, const struct instruction *instruction)
 {
     return instruction->op == SpvOpLoad &&
-           mark_of(scan, instruction_operand(instruction, 0))->is_in_argument;
+           points_into_argument(scan, instruction_operand(instruction, 0));
 }
 
 /* NULL past the last. */
@@ -111,7 +111,7 @@ static bool passes_other_structure(const struct scan *scan, const struct instruc
     for (size_t i = 1; i < call->count; i++) {
         const struct instruction *parameter = parameter_of(scan->module, callee, i - 1);
         if (!parameter || (is_by_value(scan, parameter->result) &&
-                           !mark_of(scan, call->operands[i])->is_in_argument))
+                           !points_into_argument(scan, call->operands[i])))
             return true;
     }
     return false;
@@ -129,7 +129,7 @@ static bool finds_pointer(const struct scan *scan, const struct instruction *ins
         return true;
     case SpvOpCopyMemory:
     case SpvOpCopyMemorySized:
-        return mark_of(scan, first)->is_in_argument;
+        return points_into_argument(scan, first);
     case SpvOpConvertUToPtr:
         return !loads_argument(scan, module_definition(scan->module, first));
     case SpvOpFunction:
@@ -161,9 +161,9 @@ static void scan_code(struct scan *scan, uint32_t function, const struct instruc
         ARRAY_PUSH(&scan->calls, (struct function_call){function, first->last_call});
         first->last_call = (uint32_t)scan->calls.count;
     } else if (instruction->op == SpvOpFunctionParameter) {
-        mark_of(scan, instruction->result)->is_in_argument = is_by_value(scan, instruction->result);
+        mark_of(scan, instruction->result)->parameter = instruction->result;
     } else if (moves_pointer(scan->module, instruction)) {
-        mark_of(scan, instruction->result)->is_in_argument = first->is_in_argument;
+        mark_of(scan, instruction->result)->parameter = first->parameter;
     }
     if (finds_pointer(scan, instruction))
         mark_finder(scan, function);
@@ -198,12 +198,31 @@ static void mark_callers(struct scan *scan)
     }
 }
 
+/* Any use of a pointer but a load may write through it. A literal that equals its id counts too. */
+static void mark_written(const struct scan *scan)
+{
+    const struct module *module = scan->module;
+    bool is_code = false;
+    ARRAY_FOREACH (instruction, &module->instructions) {
+        SpvOp op = instruction->op;
+        is_code |= op == SpvOpFunction;
+        if (!is_code || op == SpvOpLoad || op == SpvOpLine || moves_pointer(module, instruction) ||
+            (op == SpvOpExtInst &&
+             instruction_set_is_debug(module_instruction_set(module, instruction))))
+            continue;
+        bool has_only_target = op == SpvOpCopyMemory || op == SpvOpCopyMemorySized;
+        for (size_t i = 0; i < instruction->count && !(i && has_only_target); i++)
+            mark_of(scan, mark_of(scan, instruction->operands[i])->parameter)->may_be_written =
+                true;
+    }
+}
+
 static uint64_t read_only_parameters(const struct scan *scan, const struct instruction *function)
 {
     uint64_t found = 0;
     const struct instruction *parameter;
     for (size_t i = 0; i < 64 && (parameter = parameter_of(scan->module, function, i)); i++)
-        found |= (uint64_t)mark_of(scan, parameter->result)->is_read_only << i;
+        found |= (uint64_t)!mark_of(scan, parameter->result)->may_be_written << i;
     return found;
 }
 
@@ -213,6 +232,7 @@ kernel_traits_array module_kernel_traits(const struct module *module)
                         .marks = memory_zeroed((module->id_bound + 1) * sizeof *scan.marks)};
     scan_module(&scan);
     mark_callers(&scan);
+    mark_written(&scan);
     kernel_traits_array kernels = {0};
     ARRAY_FOREACH (entry, &module->instructions) {
         const struct instruction *function =

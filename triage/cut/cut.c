@@ -121,6 +121,18 @@ static Pb__Facts facts_of_cut(const struct cut_options *options, const struct sn
     return facts;
 }
 
+static uint64_t last_allocation(const struct dependency_graph *graph, const bool *kept,
+                                uint64_t end)
+{
+    uint64_t last = 0;
+    for (size_t i = 0; i < graph->nodes.count && graph->nodes.items[i].call.number < end; i++) {
+        struct call_mark call = graph->nodes.items[i].call;
+        for (size_t type = CL_COARSE_SVM; kept[i] && type < CL_ALLOCATION_TYPE_COUNT; type++)
+            last = cl_allocation_traits[type].allocator == call.function ? call.number : last;
+    }
+    return last;
+}
+
 static void write_calls(const struct cut_options *options, const struct dependency_graph *graph,
                         const struct snapshot *snapshot, struct cut_result *result)
 {
@@ -135,6 +147,7 @@ static void write_calls(const struct cut_options *options, const struct dependen
     struct arena arena = {0};
     Pb__Facts facts = facts_of_cut(options, snapshot, &result->lacking, &arena);
     struct uploader uploader = {snapshot, .graph = graph, .options = options};
+    uploader.last_allocation = last_allocation(graph, kept, options->calls.start);
     model_init(&uploader.model);
     struct candidate candidate = {kept, .facts = &facts, uploader_amend, &uploader};
     int error = candidate_write(&candidate, options->trace, graph, options->output_path);
@@ -142,6 +155,7 @@ static void write_calls(const struct cut_options *options, const struct dependen
         result->error = memory_printf("cannot write the trace: %s", strerror(error));
     result->first = uploader.first;
     model_free(&uploader.model);
+    ARRAY_FREE(&uploader.allocations);
     arena_clear(&arena);
     free(kept);
 }

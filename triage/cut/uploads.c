@@ -27,18 +27,60 @@ static void attach(struct call *call, enum arg_key key, struct initial_contents 
 
 /* The program may not have a queue yet. */
 static void upload_svm(const struct uploader *uploader, const struct call *call,
-                       struct initial_contents *contents, struct rewrite *rewrite)
+                       const struct call *allocation, struct initial_contents *contents,
+                       struct rewrite *rewrite)
 {
     const uint64_t queue = SOME_ADDRESS;
-    uint64_t size = call_arg(call, ARG_size);
+    uint64_t size = call_arg(allocation, ARG_size);
     struct call creation =
-        CALL_MAKE(call, clCreateCommandQueue, call_arg(call, ARG_context), uploader->device);
-    struct call copy = CALL_MAKE(call, clEnqueueSVMMemcpy, queue, CL_TRUE, call->result, 0, size);
+        CALL_MAKE(call, clCreateCommandQueue, call_arg(allocation, ARG_context), uploader->device);
+    struct call copy =
+        CALL_MAKE(call, clEnqueueSVMMemcpy, queue, CL_TRUE, allocation->result, 0, size);
     creation.result = queue;
     attach(&copy, ARG_src_ptr, contents, region_linear(size), &rewrite->arena);
     ARRAY_PUSH(&rewrite->added, creation);
     ARRAY_PUSH(&rewrite->added, copy);
     ARRAY_PUSH(&rewrite->added, CALL_MAKE(call, clReleaseCommandQueue, queue));
+}
+
+static bool points_into(const struct initial_contents *contents, const struct range_set *addresses)
+{
+    for (size_t i = 0; addresses->list.count && i < contents->bytes.count / sizeof(uint64_t); i++) {
+        if (!range_set_missing(addresses,
+                               range_at(type_load(TYPE_U64, contents->bytes.items, i), 1)))
+            return true;
+    }
+    return false;
+}
+
+/* A replay translates only the pointers to allocations that exist by then. */
+static void upload_forward_pointers(const struct uploader *uploader, const struct call *call,
+                                    struct rewrite *rewrite)
+{
+    struct range_set later = {0};
+    for (size_t i = uploader->allocations.count; i-- > 0;) {
+        const struct call *allocation = &uploader->allocations.items[i];
+        struct initial_contents *contents =
+            contents_to_upload(uploader, allocation->number | CL_IDENTITY, 0);
+        if (contents && points_into(contents, &later))
+            upload_svm(uploader, call, allocation, contents, rewrite);
+        range_set_add(&later, range_at(allocation->result, call_arg(allocation, ARG_size) + 1));
+    }
+    range_set_free(&later);
+}
+
+static void amend_allocation(struct uploader *uploader, uint64_t number, const struct call *call,
+                             struct rewrite *rewrite)
+{
+    struct initial_contents *contents = contents_to_upload(uploader, number | CL_IDENTITY, 0);
+    if (contents)
+        upload_svm(uploader, call, call, contents, rewrite);
+    struct call kept = call_make(call, call->function->id, call->args);
+    kept.number = number;
+    kept.result = call->result;
+    ARRAY_PUSH(&uploader->allocations, kept);
+    if (number == uploader->last_allocation)
+        upload_forward_pointers(uploader, call, rewrite);
 }
 
 static void amend_cl(struct uploader *uploader, uint64_t number, struct call *call,
@@ -48,11 +90,9 @@ static void amend_cl(struct uploader *uploader, uint64_t number, struct call *ca
     if (!uploader->device)
         uploader->device =
             call_arg_or(call, ARG_device, elements_at(call_elements(call, ARG_devices), 0));
-    if (!contents || !call_is_numbered(call))
-        return;
     if (cl_call_allocates(call) && call->phase & CALL_RETURNS)
-        upload_svm(uploader, call, contents, rewrite);
-    if (!call_has(call, ARG_host_ptr))
+        amend_allocation(uploader, number, call, rewrite);
+    if (!contents || !call_is_numbered(call) || !call_has(call, ARG_host_ptr))
         return;
     struct region region = contents->storage.region;
     uint64_t flags = call_arg(call, ARG_flags);

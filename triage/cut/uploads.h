@@ -5,14 +5,16 @@
 #include "triage/cut/snapshot.h"
 #include "triage/reduce/graph.h"
 
-/* Set the first three fields, and call model_init() for the model. */
+/* Set the first three fields and `last_allocation`, and call model_init() for the model. */
 struct uploader {
     const struct snapshot *snapshot;
     const struct dependency_graph *graph;
     const struct cut_options *options;
-    struct model model; /* of the trace that is being written */
-    uint64_t device;    /* any of OpenCL's */
-    uint64_t first;     /* the new number of the range's first call */
+    struct model model;       /* of the trace that is being written */
+    uint64_t device;          /* any of OpenCL's */
+    uint64_t first;           /* the new number of the range's first call */
+    uint64_t last_allocation; /* the old number of the last call before the range that allocates */
+    call_array allocations;   /* such calls so far, with their old numbers and without payloads */
 };
 
 /* The `amend` of a struct candidate. */

@@ -4,7 +4,7 @@ import pytest
 
 from newer_drivers import newer_variables
 from sanitizing import sanitize
-from support import findings, program, record
+from support import ROOT, findings, gpusync, program, record, run
 
 pytestmark = pytest.mark.compiles_opencl
 
@@ -19,9 +19,10 @@ FAULTS = [
 ]
 
 
-def recorded(scene, allocation, form="fixed", driver="intel"):
+def recorded(scene, allocation, form="fixed", driver="intel", **variables):
     """SVM needs no newer driver."""
-    variables = {} if allocation in ("coarse", "fine") else newer_variables(driver)
+    if allocation not in ("coarse", "fine"):
+        variables.update(newer_variables(driver))
     return record(
         program("programs/cl/memory/allocations"),
         scene,
@@ -51,3 +52,12 @@ def test_fault_is_found_and_its_fix_is_not(scene, allocation, rule, function):
 def test_the_interpreter_gives_what_the_driver_gave(scene, allocation, driver):
     report = sanitize(recorded(scene, allocation, driver=driver), "--compare", status=0)
     assert report["coverage"]["complete"] and report["readbacks"]["compared"] > 0
+
+
+@pytest.mark.needs("spirv-as")
+@pytest.mark.parametrize("kernel, written", [("direct", 1), ("embedded", 1), ("stored", 3)])
+def test_only_what_a_kernel_can_write_is_recorded_after_it(kernel, written):
+    module = ROOT / "tests/programs/cl/memory/reaches.spvasm"
+    run("spirv-as", "--target-env", "spv1.0", module, "-o", "reaches.spv")
+    calls = gpusync("dump", recorded("intermediate", "shared", KERNEL=kernel)).stdout
+    assert calls.count("read back") == written

@@ -299,14 +299,52 @@ static void written_by_host(bool fixed)
     bump_between(queue, data, data + COUNT - 1, NULL);
 }
 
+/* KERNEL names one of reaches.spv. It writes the first allocation, and gets the second. */
+static void intermediate(bool fixed)
+{
+    (void)fixed;
+    static char module[1 << 12];
+    FILE *file = fopen("reaches.spv", "rb");
+    require(file && getenv("KERNEL"), "reaches.spv and KERNEL");
+    size_t size = fread(module, 1, sizeof module, file);
+    fclose(file);
+    cl_int status;
+    cl_program program = clCreateProgramWithIL(env.context, module, size, &status);
+    CHECK(status);
+    CHECK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    cl_kernel kernel = env.kernels[next_slot(&env.kernel_count)] =
+        clCreateKernel(program, getenv("KERNEL"), &status);
+    CHECK(status);
+    CHECK(clReleaseProgram(program));
+
+    cl_command_queue queue = make_queue(IN_ORDER);
+    void *pair[2] = {allocate_ramp(queue, 0)};
+    void *table = allocate_ramp(queue, 0);
+    allocate_ramp(queue, 0);
+    put(queue, table, pair, sizeof pair);
+    allow(kernel, 1, pair);
+    if (strcmp(getenv("KERNEL"), "embedded") == 0)
+        CHECK(clSetKernelArg(kernel, 0, sizeof pair, pair));
+    else
+        set_pointer(kernel, 0, pair[0]);
+    set_pointer(kernel, 1, table);
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL));
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(transfers),           SCENARIO(rare_calls),
-        SCENARIO(pointer_in_argument), SCENARIO(pointer_in_data),
-        SCENARIO(linked_list),         SCENARIO(two_kernels),
-        SCENARIO(copy_after_kernel),   SCENARIO(freed_in_use),
-        SCENARIO(written_by_host),     {0},
+        SCENARIO(transfers),
+        SCENARIO(rare_calls),
+        SCENARIO(pointer_in_argument),
+        SCENARIO(pointer_in_data),
+        SCENARIO(linked_list),
+        SCENARIO(two_kernels),
+        SCENARIO(copy_after_kernel),
+        SCENARIO(freed_in_use),
+        SCENARIO(written_by_host),
+        SCENARIO(intermediate),
+        {0},
     };
     return run_scenario(argc, argv, scenarios);
 }
