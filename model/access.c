@@ -7,6 +7,7 @@
 #include "model/gl/contents.h"
 #include "model/gl/objects/executable.h"
 #include "model/gl/objects/objects.h"
+#include "model/sharing/sharing.h"
 
 enum api storage_api(const struct storage *storage)
 {
@@ -167,6 +168,7 @@ struct storage storage_of_cl_memory(const struct cl_memory *memory)
         .root = memory->root->object.created.number | CL_IDENTITY,
         .noun = cl_object_noun(&memory->object),
         .number = memory->object.number,
+        .label = memory->storage->share ? memory->storage->share->label : NULL,
         .region = cl_memory_region(memory),
     };
     if (memory->kind == CL_KIND_IMAGE) {
@@ -239,8 +241,13 @@ void accesses_collect(access_array *accesses, struct model *model, struct facts_
         return;
     if (call->function->api == API_CL) {
         struct cl_accesses own = cl_model_accesses(model->cl, call);
-        for (size_t i = 0; i < own.count; i++)
-            ARRAY_PUSH(accesses, from_cl(&own.items[i], model, cache, call));
+        enum cl_role role = model->cl->command.role;
+        for (size_t i = 0; i < own.count; i++) {
+            if (cl_role_hands_over(role))
+                share_add_accesses(accesses, &own.items[i], role);
+            else
+                ARRAY_PUSH(accesses, from_cl(&own.items[i], model, cache, call));
+        }
     } else {
         const gl_access_array *own = gl_model_accesses(model->gl, call);
         ARRAY_FOREACH (access, own)

@@ -58,7 +58,8 @@ struct access {
     int64_t binding;  /* a shader's binding point, a kernel's argument position, or -1 */
     const char *name; /* in the shader; may be NULL */
     bool inexact;     /* drivers may round the written values differently; true without a cache */
-    /* One of these is the access in the terms of its API. */
+    /* One of these is the access in the terms of its API, but neither for OpenGL's side of an
+     * acquire or a release. */
     const struct gl_access *gl;
     const struct cl_access *cl;
 };

@@ -237,8 +237,8 @@ static void enter(struct inventory *inventory, const struct call *call)
         note_storage(inventory, &access->storage, access->writes, call->number);
         note_binding(inventory, call, access, layout_of_access(inventory, call, access));
     }
-    if (accesses->count == 2)
-        note_copy(inventory, call, &accesses->items[0], &accesses->items[1]);
+    for (size_t i = 1; i < accesses->count; i += 2)
+        note_copy(inventory, call, &accesses->items[i - 1], &accesses->items[i]);
     payload_owners_enter(&inventory->owners, call, accesses);
     ARRAY_FOREACH (access, accesses) {
         access->gl = NULL;

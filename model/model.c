@@ -7,6 +7,7 @@ void model_init(struct model *model)
 {
     model->gl = gl_model_create();
     model->cl = cl_model_create();
+    model->cl->gl = model->gl;
     model->annotations = NULL;
     for (enum function_id id = 0; id <= FUNCTION_COUNT; id++)
         model->gl_acts_on_entry[id] = gl_model_acts_on_entry(model->gl, id);

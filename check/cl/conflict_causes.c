@@ -115,6 +115,8 @@ static struct wording wording_of(struct cl_model *model, const struct cl_use *us
         [CL_ROLE_UNMAP] = {"unmaps", NULL, "unmapped by"},
         [CL_ROLE_MIGRATION] = {"migrates", NULL, "migrated by"},
         [CL_ROLE_FREE] = {"frees", NULL, "freed by"},
+        [CL_ROLE_ACQUIRE] = {"acquires", NULL, "acquired by"},
+        [CL_ROLE_RELEASE] = {"releases", NULL, "released by"},
     };
     static const struct wording by_mode[] = {
         [0] = {"uses", "may use", "used by"},

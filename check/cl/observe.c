@@ -2,6 +2,7 @@
 #include "check/observe.h"
 
 #include "check/cl/rules.h"
+#include "check/sharing/sharing.h"
 
 static void check_command(struct cl_model *model, struct cl_thread *thread)
 {
@@ -11,6 +12,8 @@ static void check_command(struct cl_model *model, struct cl_thread *thread)
         cl_check_kernel(model, thread->stamp);
     if (model->shared.count || model->command.has_host_memory)
         cl_check_host_memory(model, thread);
+    if (model->sharing)
+        cl_check_sharing(model, thread->stamp);
     cl_check_conflicts(model, thread->stamp);
     if (self->false_orders != model->order.false_orders)
         cl_omit_accesses(model, model->order.false_orders - self->false_orders);

@@ -12,6 +12,9 @@ const struct rule cl_rules[] = {
     [CL_RULE_ACCESS_WITHOUT_MAP] = {"cl-access-without-map", .repair = RULE_REPAIR_FINISH},
     [CL_RULE_SHARED_HOST_POINTER] = {"cl-shared-host-pointer", .repair = RULE_REPAIR_FINISH},
     [CL_RULE_SVM_FREED_IN_USE] = {"cl-svm-freed-in-use", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_NOT_ACQUIRED] = {"cl-not-acquired", .affects_all_calls = true},
+    [CL_RULE_ACQUIRE_WITHOUT_WAIT] = {"cl-acquire-without-wait", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_STALE_GL_OBJECT] = {"cl-stale-gl-object", .affects_all_calls = true},
     [CL_RULE_MEMORY_FLAGS] = {"cl-memory-flags", .repair = RULE_REPAIR_NONE},
     [CL_RULE_IMAGE_QUALIFIERS] = {"cl-image-qualifiers", .repair = RULE_REPAIR_NONE},
     [CL_RULE_IMAGE_ALIAS] = {"cl-image-alias", .repair = RULE_REPAIR_NONE},
@@ -30,10 +33,11 @@ const struct rule cl_rules[] = {
 };
 
 static const bool depends_on_order[CL_RULE_COUNT] = {
-    [CL_RULE_MISSING_EVENT] = true,     [CL_RULE_POLLED_EVENT] = true,
-    [CL_RULE_CONCURRENT_USE] = true,    [CL_RULE_MISSING_FLUSH] = true,
-    [CL_RULE_USE_WHILE_MAPPED] = true,  [CL_RULE_SOURCE_CHANGED] = true,
-    [CL_RULE_TARGET_USED_EARLY] = true, [CL_RULE_SVM_FREED_IN_USE] = true,
+    [CL_RULE_MISSING_EVENT] = true,        [CL_RULE_POLLED_EVENT] = true,
+    [CL_RULE_CONCURRENT_USE] = true,       [CL_RULE_MISSING_FLUSH] = true,
+    [CL_RULE_USE_WHILE_MAPPED] = true,     [CL_RULE_SOURCE_CHANGED] = true,
+    [CL_RULE_TARGET_USED_EARLY] = true,    [CL_RULE_SVM_FREED_IN_USE] = true,
+    [CL_RULE_ACQUIRE_WITHOUT_WAIT] = true,
 };
 
 struct finding *cl_report(struct cl_model *model, enum cl_rule rule, struct hazard hazard)

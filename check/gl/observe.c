@@ -9,6 +9,7 @@
 #include "check/gl/resources.h"
 #include "check/gl/rules.h"
 #include "check/gl/sync.h"
+#include "check/sharing/sharing.h"
 #include "model/gl/mappings.h"
 
 static bool lacks_binding(const struct gl_step *step, struct gl_resource *resource)
@@ -27,6 +28,8 @@ static void check_access(const struct gl_step *step, const struct gl_access *acc
         if (access->resource->target)
             gl_check_texture_resource(step, access);
     }
+    if (step->model->sharing)
+        gl_check_sharing(step, access);
     struct gl_conflict conflict = gl_find_conflict(step, access, false);
     if (conflict.track)
         gl_report_conflict(step, access, &conflict);

@@ -17,6 +17,8 @@ const struct rule gl_rules[GL_RULE_COUNT + 1] = {
     [GL_RULE_CONTEXT_NO_FENCE] = {"gl-context-no-fence", .repair = RULE_REPAIR_FINISH},
     [GL_RULE_CONTEXT_NO_REBIND] = {"gl-context-no-rebind", .repair = RULE_REPAIR_FINISH},
     [GL_RULE_UNFLUSHED_FENCE] = {"gl-unflushed-fence", .repair = RULE_REPAIR_FINISH},
+    [GL_RULE_USE_WHILE_ACQUIRED] = {"gl-use-while-acquired", .affects_all_calls = true},
+    [GL_RULE_RELEASE_WITHOUT_WAIT] = {"gl-release-without-wait", .repair = RULE_REPAIR_FINISH},
     [GL_RULE_USE_WHILE_MAPPED] = {"gl-use-while-mapped", .repair = RULE_REPAIR_FINISH},
     [GL_RULE_UNSYNCHRONIZED_MAP] = {"gl-unsynchronized-map", .repair = RULE_REPAIR_FINISH},
     [GL_RULE_MAPPED_NO_BARRIER] = {"gl-mapped-no-barrier", .repair = RULE_REPAIR_BARRIER},

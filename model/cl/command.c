@@ -3,6 +3,7 @@
 
 #include "model/cl/geometry.h"
 #include "model/cl/state.h"
+#include "model/sharing/sharing.h"
 
 /* The positions of arguments in each enqueue that has them, which saves a search by name. */
 enum { QUEUE, KERNEL };
@@ -70,6 +71,8 @@ const struct cl_shape *const cl_shapes[FUNCTION_COUNT + 1] = {
     SHAPE(clEnqueueMigrateMemINTEL, .role = CL_ROLE_MIGRATION),
     SHAPE(clEnqueueMemAdviseINTEL, .role = CL_ROLE_NONE),
     SHAPE(clEnqueueSVMFree, .role = CL_ROLE_FREE),
+    SHAPE(clEnqueueAcquireGLObjects, .role = CL_ROLE_ACQUIRE),
+    SHAPE(clEnqueueReleaseGLObjects, .role = CL_ROLE_RELEASE),
     SHAPE(clEnqueueNDRangeKernel, .role = CL_ROLE_KERNEL),
     SHAPE(clEnqueueTask, .role = CL_ROLE_KERNEL),
     SHAPE(clEnqueueMarker, .placement = CL_AFTER_EARLIER),
@@ -204,6 +207,21 @@ static void decode_migration(struct cl_model *model, const struct call *call)
     uint64_t address = call_arg(call, ARG_svm_ptr);
     if (discards && cl_model_svm(model, address))
         add_pointer(model, address, region_linear(call_arg(call, ARG_size)), CL_ACCESS_WRITES);
+}
+
+/* Every other use must come after the acquire and before the release, so both count as writes. */
+static void decode_handover(struct cl_model *model, const struct call *call)
+{
+    struct cl_command *command = &model->command;
+    bool acquires = command->role == CL_ROLE_ACQUIRE;
+    struct elements handles = call_elements(call, ARG_mem_objects);
+    for (size_t i = 0; i < handles.count; i++) {
+        const struct cl_memory *memory = cl_model_memory(model, elements_at(handles, i));
+        const struct share *share = memory ? memory->storage->share : NULL;
+        if (share && !(acquires && share->is_acquired))
+            add_whole(command, share->memory, CL_ACCESS_WRITES | (acquires ? 0 : CL_ACCESS_READS),
+                      CL_NO_ARGUMENT);
+    }
 }
 
 static inline void add_argument(struct cl_command *command, struct cl_memory *memory,
@@ -347,6 +365,10 @@ void cl_command_decode(struct cl_model *model, const struct call *call)
         break;
     case CL_ROLE_MIGRATION:
         decode_migration(model, call);
+        break;
+    case CL_ROLE_ACQUIRE:
+    case CL_ROLE_RELEASE:
+        decode_handover(model, call);
         break;
     case CL_ROLE_FREE:
         command->frees_at_once = !call_arg(call, ARG_pfn_free_func);

@@ -1,7 +1,5 @@
 #include "model/cl/geometry.h"
 
-#include <CL/cl.h>
-
 #include "model/cl/model.h"
 
 enum { MAX_ROWS_COMPARED = 1 << 14 };
@@ -88,6 +86,51 @@ static bool rows_are_apart(const struct region *region)
            region->slice_pitch >= scaled(region->rows - 1, region->row_pitch, region->row_size);
 }
 
+bool cl_image_describe(const cl_image_format *format, const cl_image_desc *description,
+                       struct cl_image *described)
+{
+    struct cl_image image = {
+        .type = description->image_type,
+        .channel_order = format->image_channel_order,
+        .channel_type = format->image_channel_data_type,
+        .pixel_size = pixel_size_of(format->image_channel_order, format->image_channel_data_type),
+        .extent = {description->image_width, description->image_height, 1},
+    };
+    switch (image.type) {
+    case CL_MEM_OBJECT_IMAGE1D:
+    case CL_MEM_OBJECT_IMAGE1D_BUFFER:
+        image.extent[1] = 1;
+        break;
+    case CL_MEM_OBJECT_IMAGE1D_ARRAY:
+        image.extent[1] = description->image_array_size;
+        break;
+    case CL_MEM_OBJECT_IMAGE2D:
+        break;
+    case CL_MEM_OBJECT_IMAGE2D_ARRAY:
+        image.extent[2] = description->image_array_size;
+        break;
+    case CL_MEM_OBJECT_IMAGE3D:
+        image.extent[2] = description->image_depth;
+        break;
+    default:
+        return false;
+    }
+    struct region whole = image_box(&image, image.extent, description->image_row_pitch,
+                                    description->image_slice_pitch);
+    image.row_pitch = whole.row_pitch;
+    image.slice_pitch = whole.slice_pitch;
+    *described = image;
+    return true;
+}
+
+cl_image_desc cl_image_description(const struct cl_image *image)
+{
+    bool has_rows_as_layers = image->type == CL_MEM_OBJECT_IMAGE1D_ARRAY;
+    return (cl_image_desc){image->type, image->extent[0], has_rows_as_layers ? 1 : image->extent[1],
+                           image->type == CL_MEM_OBJECT_IMAGE3D ? image->extent[2] : 1,
+                           .image_array_size = image->extent[has_rows_as_layers ? 1 : 2]};
+}
+
 bool cl_image_requested(const struct call *call, struct cl_image_request *request)
 {
     cl_image_format format;
@@ -104,43 +147,11 @@ bool cl_image_requested(const struct call *call, struct cl_image_request *reques
         (call_has(call, ARG_image_desc) &&
          !copy_structure(call, ARG_image_desc, &description, sizeof description)))
         return false;
-
-    struct cl_image image = {
-        .type = description.image_type,
-        .channel_order = format.image_channel_order,
-        .channel_type = format.image_channel_data_type,
-        .pixel_size = pixel_size_of(format.image_channel_order, format.image_channel_data_type),
-        .extent = {description.image_width, description.image_height, 1},
-    };
-    switch (image.type) {
-    case CL_MEM_OBJECT_IMAGE1D:
-    case CL_MEM_OBJECT_IMAGE1D_BUFFER:
-        image.extent[1] = 1;
-        break;
-    case CL_MEM_OBJECT_IMAGE1D_ARRAY:
-        image.extent[1] = description.image_array_size;
-        break;
-    case CL_MEM_OBJECT_IMAGE2D:
-        break;
-    case CL_MEM_OBJECT_IMAGE2D_ARRAY:
-        image.extent[2] = description.image_array_size;
-        break;
-    case CL_MEM_OBJECT_IMAGE3D:
-        image.extent[2] = description.image_depth;
-        break;
-    default:
-        return false;
-    }
-    struct region whole =
-        image_box(&image, image.extent, description.image_row_pitch, description.image_slice_pitch);
-    image.row_pitch = whole.row_pitch;
-    image.slice_pitch = whole.slice_pitch;
     *request = (struct cl_image_request){
-        .image = image,
         .parent = word_from_pointer(description.buffer),
         .is_plain = description.num_mip_levels <= 1 && description.num_samples <= 1,
     };
-    return true;
+    return cl_image_describe(&format, &description, &request->image);
 }
 
 struct region cl_image_region(const struct cl_image *image)

@@ -1,6 +1,8 @@
 /* Where the bytes that a call names lie, in storage and in host memory. */
 #pragma once
 
+#include <CL/cl.h>
+
 #include "model/cl/objects.h"
 
 /* The arguments that place a transfer in one memory object. A buffer has an `offset`, or else an
@@ -22,6 +24,12 @@ struct cl_image_request {
 };
 
 bool cl_image_requested(const struct call *call, struct cl_image_request *request);
+/* False for an unknown type of image. */
+bool cl_image_describe(const cl_image_format *format, const cl_image_desc *description,
+                       struct cl_image *described);
+
+/* The reverse, with packed rows and without a buffer. */
+cl_image_desc cl_image_description(const struct cl_image *image);
 
 /* All of an image, from its own start. */
 struct region cl_image_region(const struct cl_image *image);

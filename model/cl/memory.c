@@ -3,6 +3,7 @@
 
 #include "model/cl/geometry.h"
 #include "model/cl/state.h"
+#include "model/sharing/sharing.h"
 
 enum {
     KERNEL_FLAGS = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
@@ -120,6 +121,10 @@ static bool describe(const struct cl_model *model, const struct call *call,
         *is_opaque = cl_allocation_traits[memory->allocation].host_access == CL_HOST_IS_DIRECT;
         return true;
     }
+    if (call->function->flags & FUNCTION_SHARES_WITH_GL) {
+        *is_opaque = true;
+        return share_describe(call, memory);
+    }
     switch (call_id(call)) {
     case FN_clCreatePipe:
         memory->kind = CL_KIND_PIPE;
@@ -166,6 +171,8 @@ void cl_memory_create(struct cl_model *model, const struct call *call)
     memory->storage->writes = writes_create(1);
     if (!is_opaque && !(memory->flags & ~(uint64_t)CONTENTLESS_FLAGS))
         writes_discard(memory->storage->writes, 0, cl_memory_range(memory), call_mark(call));
+    if (call->function->flags & FUNCTION_SHARES_WITH_GL)
+        share_create(model, call, memory);
     NOTIFY(model, storage_created, model, memory->storage);
     if (memory->kind == CL_KIND_SVM) {
         struct range addresses = range_at(memory->host_address, memory->size);
@@ -198,6 +205,7 @@ struct cl_object *cl_memory_clear(struct cl_model *model, struct cl_memory *memo
     remove_addresses(model, memory);
     cl_callback_expect_deletion(model, memory->storage);
     observer_data_destroy(memory->storage->observed);
+    share_destroy(memory->storage->share);
     cl_history_free(&memory->storage->history);
     writes_release(memory->storage->writes);
     free(memory->storage);

@@ -2,6 +2,7 @@
 #include "model/cl/model.h"
 
 #include "model/cl/state.h"
+#include "model/sharing/sharing.h"
 
 struct cl_model *cl_model_create(void)
 {
@@ -26,6 +27,7 @@ void cl_model_destroy(struct cl_model *model)
         ARRAY_FREE(&thread->link_inputs);
     cl_waits_free(model);
     cl_order_free(&model->order);
+    sharing_destroy(model->sharing);
     map_free(&model->shared, NULL);
     ARRAY_FREE(&model->command.waits);
     ARRAY_FREE(&model->command.accesses);
@@ -77,7 +79,7 @@ static void note_unsupported(struct cl_model *model, const struct call *call)
         return;
     model->has_unknown_effects = true;
     /* Other commands may bring order of their own, as semaphores do. */
-    enum function_id id = call_id(call);
+    enum function_id id = call->function->id;
     bool is_plain = id == FN_clEnqueueNativeKernel || id == FN_clEnqueueAcquireGLObjects ||
                     id == FN_clEnqueueReleaseGLObjects;
     if (!is_plain || call_arg(call, ARG_event_wait_list))
@@ -211,6 +213,14 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
     case FN_clOnCallbackReturn:
         cl_model_thread(model, call->thread)->callback = (struct call_mark){0};
         break;
+    case FN_clCreateContext:
+    case FN_clCreateContextFromType:
+        sharing_follow_context(model, call);
+        break;
+    case FN_clCreateEventFromGLsyncKHR:
+        if (model->sharing)
+            sharing_create_event(model->sharing, call);
+        break;
     case FN_clCreateUserEvent:
         cl_event_create(model, call, call->result, NULL);
         break;
@@ -229,6 +239,11 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
     case FN_clCreateImage3D:
     case FN_clCreateImageWithProperties:
     case FN_clCreatePipe:
+    case FN_clCreateFromGLBuffer:
+    case FN_clCreateFromGLRenderbuffer:
+    case FN_clCreateFromGLTexture:
+    case FN_clCreateFromGLTexture2D:
+    case FN_clCreateFromGLTexture3D:
     case FN_clSVMAlloc:
     case FN_clHostMemAllocINTEL:
     case FN_clDeviceMemAllocINTEL:

@@ -2,6 +2,7 @@
 #include <CL/cl.h>
 
 #include "model/cl/state.h"
+#include "model/sharing/sharing.h"
 
 static uint64_t queue_properties(const struct call *call)
 {
@@ -148,7 +149,9 @@ void cl_command_submit(struct cl_model *model)
         is_all_written &= !storage->writes->unwritten_levels;
         storage->writes->has_results |= is_kernel_or_copy && access->mode & CL_ACCESS_WRITES;
     }
-    if (!is_all_written)
+    if (model->sharing)
+        sharing_submit(model->sharing, stamp);
+    if (!is_all_written && !cl_role_hands_over(command->role))
         cl_contents_apply(model, command);
     if (command->unmapped)
         cl_mapping_destroy(model, command->unmapped);

@@ -17,6 +17,7 @@ struct cl_storage {
     uint64_t root_destructor; /* the call that asked for the root's first destructor to run, or 0 */
     struct range_tree mappings;     /* by the extent of the mapped object */
     struct range_node addresses;    /* empty unless the host can reach it */
+    struct share *share;            /* NULL unless it is OpenGL's too */
     struct observer_data *observed; /* may be NULL */
 };
 
@@ -28,6 +29,8 @@ enum cl_role {
     CL_ROLE_UNMAP,
     CL_ROLE_MIGRATION,
     CL_ROLE_FREE,
+    CL_ROLE_ACQUIRE, /* from OpenGL */
+    CL_ROLE_RELEASE,
 };
 
 /* An enqueue. It takes effect when it returns without an error or, if another call comes between,
@@ -93,6 +96,9 @@ struct cl_model {
     struct map shared;               /* the memory objects of both sets above, by creating call */
     uint64_t first_device;
     bool has_several_devices;
+
+    struct gl_model *gl;     /* the other half; may be NULL */
+    struct sharing *sharing; /* NULL until a context shares with it */
 
     struct cl_command command;
     bool command_is_fresh; /* decoded, and no step has been taken since */

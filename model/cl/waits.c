@@ -3,6 +3,7 @@
 
 #include "model/cl/pending.h"
 #include "model/cl/state.h"
+#include "model/sharing/sharing.h"
 
 struct cl_callback {
     struct call_mark call;
@@ -61,6 +62,8 @@ static void note_failure(struct cl_model *model, const struct call *call)
 void cl_wait_succeed(struct cl_model *model, bool only_polled)
 {
     cl_order_mark_complete(&model->order, only_polled);
+    if (model->sharing)
+        sharing_follow_cl_wait(model->sharing);
     ARRAY_FOREACH (transfer, &model->order.completed) {
         uint64_t call = (*transfer)->call.number;
         ARRAY_PUSH(&model->completions, (struct cl_completion){call, call <= model->failed_at});

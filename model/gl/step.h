@@ -52,6 +52,7 @@ struct gl_model {
     struct gl_observer observer; /* zero if there is none */
     struct facts_cache *facts;   /* both: see model_follow_closely() */
     bool follows_rows;
+    struct sharing *sharing; /* NULL until OpenCL shares with a context */
     uint64_t last_id;
     struct map contexts;
     struct map mappings;  /* by the number of their call */

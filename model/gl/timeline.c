@@ -1,6 +1,7 @@
 #include "model/gl/timeline.h"
 
 #include "model/gl/mappings.h"
+#include "model/sharing/sharing.h"
 
 enum {
     REGION_BITS = GL_ATOMIC_COUNTER_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT |
@@ -128,8 +129,15 @@ static void finish(const struct gl_step *step)
     complete_all(step, &point.timeline->awaited);
 }
 
+static void create_from_event(const struct gl_step *step)
+{
+    if (step->model->sharing)
+        sharing_create_sync(step->model->sharing, step->call);
+}
+
 static void create_fence(const struct gl_step *step)
 {
+    create_from_event(step);
     if (!step->context || !step->call->result)
         return;
     struct gl_fence *fence = memory_zeroed(sizeof *fence);
@@ -167,6 +175,8 @@ static void delete_fence(const struct gl_step *step)
     struct map *fences = fences_of(step);
     if (fences)
         fence_destroy(map_remove(fences, gl_arg(step, ARG_sync)));
+    if (step->model->sharing)
+        sharing_delete_sync(step->model->sharing, step->call);
 }
 
 static void begin_wait(const struct gl_step *step)
@@ -203,6 +213,8 @@ static void query_fence(const struct gl_step *step)
     end_wait(step);
     if (fence && shows_signalled(step->call))
         complete_all(step, &fence->points);
+    if (step->model->sharing && shows_signalled(step->call))
+        sharing_complete_sync(step->model->sharing, step->call);
 }
 
 static void await_point(struct gl_timeline *timeline, const struct gl_point *point)
@@ -223,6 +235,8 @@ static void await_fence(const struct gl_step *step)
 {
     const struct gl_fence *fence = find_fence(step);
     end_wait(step);
+    if (step->model->sharing)
+        sharing_await_sync(step->model->sharing, step);
     if (!fence || !step->context)
         return;
     ARRAY_FOREACH (point, &fence->points)
@@ -252,6 +266,7 @@ const struct gl_handler gl_timeline_handlers[] = {
       FN_eglReleaseThread, FN_glXMakeCurrent, FN_glXMakeContextCurrent}},
     {GL_ON_SUCCESS, finish, {FN_glFinish, FN_eglWaitClient, FN_eglWaitGL, FN_glXWaitGL}},
     {GL_ON_SUCCESS, create_fence, {FN_glFenceSync, FN_eglCreateSync, FN_eglCreateSyncKHR}},
+    {GL_ON_SUCCESS, create_from_event, {FN_glCreateSyncFromCLeventARB}},
     {GL_ON_ENTRY, delete_fence, {FN_glDeleteSync, FN_eglDestroySync}},
     {GL_ON_SUCCESS,
      query_fence,

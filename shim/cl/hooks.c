@@ -28,6 +28,8 @@ static void entering(struct frame *frame, struct model *model)
 {
     if (frame->call.function->flags & FUNCTION_UNSUPPORTED)
         return;
+    if (frame->call.function->flags & FUNCTION_SHARES_WITH_GL)
+        cl_sharing_enter(frame, model->cl);
     cl_shared_enter(frame, model->cl);
     cl_transfers_enter(frame, model->cl);
 }
@@ -70,6 +72,14 @@ static void ask_driver(struct frame *frame)
     case FN_clCloneKernel:
         if (!call->error)
             cl_attach_kernel_names(frame);
+        break;
+    case FN_clCreateFromGLBuffer:
+    case FN_clCreateFromGLRenderbuffer:
+    case FN_clCreateFromGLTexture:
+    case FN_clCreateFromGLTexture2D:
+    case FN_clCreateFromGLTexture3D:
+        if (!call->error && call->result)
+            cl_attach_shared_object(frame);
         break;
     case FN_clGetProgramInfo:
         if (!call->error && call_arg(call, ARG_param_name) == CL_PROGRAM_BINARIES)
@@ -119,6 +129,8 @@ static void run_unrecorded(struct frame *frame)
 
 static void leaving(struct frame *frame, struct model *model)
 {
+    if (frame->call.function->flags & FUNCTION_SHARES_WITH_GL)
+        cl_sharing_leave(frame, model->cl);
     cl_transfers_leave(frame, model->cl);
     cl_shared_leave(frame, model->cl);
 }

@@ -88,6 +88,11 @@ void cl_shared_forget(void);
 void cl_limits_lower(const struct call *call);
 void cl_limits_choose_group(struct call *call, size_t local[3]);
 
+/* sharing.c: objects of OpenGL. */
+void cl_attach_shared_object(struct frame *frame);
+void cl_sharing_enter(struct frame *frame, struct cl_model *model);
+void cl_sharing_leave(struct frame *frame, struct cl_model *model);
+
 /* times.c: the first two surround the call to the driver, with the arguments that it gets. */
 void cl_times_prepare(struct frame *frame, uint64_t *args);
 void cl_times_follow(struct frame *frame, const uint64_t *args);

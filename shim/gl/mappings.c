@@ -87,6 +87,17 @@ static bool collect_accessed(struct frame *frame, struct gl_model *model)
     return accesses->count > 0;
 }
 
+void mappings_acquire(struct frame *frame, const struct gl_access *access, bool may_write)
+{
+    const struct gl_mapping *mapping = mapping_of(access);
+    if (!mapping || !mapping->user)
+        return;
+    struct range range = mapped_part(mapping, access->range);
+    collect(frame, mapping, range);
+    if (may_write && !range_is_empty(range))
+        watch_device_writes(mapping->user, range.start, range.end - range.start);
+}
+
 static void collect_persistent(struct frame *frame, const struct gl_context *state)
 {
     ARRAY_FOREACH (item, &state->group->mappings) {

@@ -13,6 +13,9 @@ extern _Atomic size_t mappings_live;
 void mappings_entering(struct frame *frame, struct gl_model *model);
 
 /* Attaches what a wait has made visible in persistent mappings. */
+/* OpenCL is about to acquire these bytes. No wait of OpenGL's shows when it is done with them, so
+ * if it may write them, later changes are of unknown authorship. */
+void mappings_acquire(struct frame *frame, const struct gl_access *access, bool may_write);
 void mappings_leaving(struct frame *frame, struct gl_model *model);
 
 /* After mappings_entering(), for a call that deletes buffers or allocates one anew. */

@@ -389,7 +389,7 @@ cl_int clWaitForEvents(cl_uint num_events, const cl_event *event_list)
     return NEXT(clWaitForEvents)(num_events, event_list);
 }
 
-cl_event clCreateEventFromGLsyncKHR(cl_context context, cl_GLsync sync, cl_int *errcode_ret)
+static cl_event event_from_sync(cl_context context, cl_GLsync sync, cl_int *errcode_ret)
 {
     struct binding previous = enter_own_context();
     GL(glClientWaitSync)(sync, 0, GL_TIMEOUT_IGNORED);
@@ -397,6 +397,13 @@ cl_event clCreateEventFromGLsyncKHR(cl_context context, cl_GLsync sync, cl_int *
     cl_event event = clCreateUserEvent(context, errcode_ret);
     clSetUserEventStatus(event, CL_COMPLETE);
     return event;
+}
+
+void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *func_name)
+{
+    return strcmp(func_name, "clCreateEventFromGLsyncKHR") == 0
+               ? event_from_sync
+               : NEXT(clGetExtensionFunctionAddressForPlatform)(platform, func_name);
 }
 
 GLsync glCreateSyncFromCLeventARB(struct _cl_context *context, struct _cl_event *event,

@@ -67,7 +67,8 @@ static void note_accesses(struct survey *survey, const struct call *call)
     access_array accesses = {0};
     accesses_collect(&accesses, &survey->model, NULL, call);
     ARRAY_FOREACH (access, &accesses) {
-        const struct gl_texture *texture = access->levels ? (void *)access->gl->object : NULL;
+        const struct gl_texture *texture =
+            access->levels && access->gl ? (void *)access->gl->object : NULL;
         if (!texture)
             note_touch(survey, call, access->storage);
         for (uint32_t levels = access->levels; texture && levels; levels &= levels - 1)

@@ -122,7 +122,7 @@ static void note_creation(struct execution *execution, const struct call *call)
     bool is_open = memory->kind == CL_KIND_SVM ? cl_memory_is_direct(memory)
                                                : call_arg(call, ARG_host_ptr) != 0;
     contents_reset(contents_root(&execution->contents, storage.root), 0,
-                   is_open ? CONTENTS_UNKNOWN : 0);
+                   is_open || memory->storage->share ? CONTENTS_UNKNOWN : 0);
 }
 
 static bool fill_image(struct execution *execution, const struct call *call,
@@ -168,6 +168,8 @@ bool cl_follow(struct execution *execution, const struct call *call, const effec
         return false;
     if (call->result)
         note_creation(execution, call);
+    if (cl_follow_handover(execution, call, effects))
+        return true;
     if (effects->count != 1)
         return false;
     bool reads_back =

@@ -26,7 +26,8 @@ BASE_TYPES = {
     "f64": "double GLdouble GLclampd",
     "pointer": "GLsync GLeglImageOES GLeglClientBufferEXT GLDEBUGPROC GLDEBUGPROCAMD"
     " GLDEBUGPROCARB GLDEBUGPROCKHR GLVULKANPROCNV GLXContext GLXFBConfig GLXFBConfigSGIX"
-    " EGLNativeDisplayType __GLXextFuncPtr __eglMustCastToProperFunctionPointerType",
+    " EGLNativeDisplayType __GLXextFuncPtr __eglMustCastToProperFunctionPointerType"
+    " cl_context cl_event",
 }
 TYPES = {name: base for base, names in BASE_TYPES.items() for name in names.split()}
 

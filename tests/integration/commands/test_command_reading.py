@@ -186,8 +186,8 @@ def test_full_disk_is_an_error(trace):
 
 
 def test_every_command_mentions_a_gap():
-    call = "clCreateFromGLBuffer"
-    script = f"import ctypes; ctypes.CDLL('libOpenCL.so.1').{call}(None, 0, 0, None)"
+    call = "clEnqueueAcquireEGLObjectsKHR"
+    script = f"import ctypes; ctypes.CDLL('libOpenCL.so.1').{call}(None, 0, None, 0, None, None)"
     trace = record(sys.executable, "-c", script).trace
     assert [gap["subject"] for gap in gpusync_json("info", trace)["unsupported"]] == [call]
     assert re.search(f"^unsupported +{call}", gpusync("info", trace).stdout, re.M)

@@ -79,8 +79,6 @@ static inline cl_event event_from_fence(GLsync fence)
 {
     __typeof__(&clCreateEventFromGLsyncKHR) create =
         clGetExtensionFunctionAddressForPlatform(platform, "clCreateEventFromGLsyncKHR");
-    void *layers = dlsym(RTLD_DEFAULT, "clCreateEventFromGLsyncKHR");
-    create = getenv("SHARING_EVENTS") ? layers : create;
     if (!create || !device_has("cl_khr_gl_event"))
         die(STATUS_SKIP, "cl_khr_gl_event");
     cl_event event = create(context, fence, &status);
