@@ -136,6 +136,8 @@ struct function {
 
 /* Of the gap that names an unsupported function. Readers look for these very words. */
 #define UNSUPPORTED_REASON "is not supported, so a replay cannot repeat it"
+/* The same for a function that the program calls past the wrappers. */
+#define UNKNOWN_REASON "is unknown to gpusync: its calls reach the driver but not the trace"
 
 typedef uint64_t (*signature_caller)(void *address, const uint64_t *args);
 

@@ -135,7 +135,7 @@ void cl_check_last_release(struct cl_model *model, const struct call *call,
         return;
     }
     const struct cl_chain *user_event = TAILQ_FIRST(&model->order.awaited_user_events);
-    if (!user_event || object->holds)
+    if (!user_event || object->holds || call->function->flags & FUNCTION_IMPLIED)
         return;
     struct finding *finding = cl_report(model, CL_RULE_EARLY_RELEASE,
                                         (struct hazard){.severity = SEVERITY_WARNING,

@@ -205,8 +205,10 @@ static void note_unknown_functions(struct execution *execution, uint64_t before)
     const Pb__Facts *facts = trace_summary(execution->trace)->facts;
     for (; execution->next_gap < facts->n_gaps && facts->gaps[execution->next_gap]->call < before;
          execution->next_gap++) {
-        const char *name = facts->gaps[execution->next_gap]->subject;
-        if (function_name_has_api_prefix(name) && !function_find(name))
+        const Pb__Gap *gap = facts->gaps[execution->next_gap];
+        const char *name = gap->subject;
+        if (function_name_has_api_prefix(name) &&
+            (!function_find(name) || strcmp(gap->reason, UNKNOWN_REASON) == 0))
             execution_doubt(execution, function_unknown(name).api,
                             "the trace does not say what %s did", name);
     }

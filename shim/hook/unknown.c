@@ -34,8 +34,7 @@ static void note_call(void *argument)
         return;
     lock_take();
     if (is_first)
-        recorder_gap(stub->name,
-                     "is unknown to gpusync: its calls reach the driver but not the trace");
+        recorder_gap(stub->name, UNKNOWN_REASON);
     struct function function = function_unknown(stub->name);
     if (session.state == SESSION_ACTIVE && function_name_has_api_prefix(stub->name))
         shadows_before_unsupported(&function,

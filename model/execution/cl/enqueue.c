@@ -35,7 +35,8 @@ static struct kernel *kernel_of(struct execution *execution, const struct call *
                                 uint64_t *grid)
 {
     if (call->function->flags & FUNCTION_DISPATCHES)
-        return execution_hidden_kernel(execution, call, "command buffers are not recorded", grid);
+        return execution_hidden_kernel(execution, call,
+                                       "the commands of this command buffer are not known", grid);
     const struct cl_kernel *kernel = launched_kernel(execution, call);
     struct launch launch = {0};
     if (!kernel || !read_grid(call, &launch))

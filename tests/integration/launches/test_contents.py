@@ -120,11 +120,11 @@ def test_dispatch_that_the_trace_does_not_show_is_named(scene, reason):
     assert report["findings"] == [] and reason in kernel["gap"]
 
 
-def test_command_buffer_is_named():
+def test_command_buffer_that_was_not_followed_is_named():
     forge = cl_forge()
-    forge.call("clEnqueueCommandBufferKHR", 0, 0, 0x1000, 0, 0, 0)
+    forge.call("clEnqueueUnknownInCommandBuffer", 0x1000, 0)
     (kernel,) = sanitize(forge.write(), status=3)["coverage"]["kernels"]
-    assert "command buffers" in kernel["gap"]
+    assert "command buffer" in kernel["gap"]
 
 
 @pytest.mark.parametrize("scene", ["kernel_from_build_callback", "kernel_from_link_callback"])
