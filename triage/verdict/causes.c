@@ -191,6 +191,7 @@ struct causes causes_of(const struct triage_state *state, command_list commands)
             judgement_launch(state->recording, command->call.number);
         map_put(&causes.calls, command->call.number, (void *)command);
         map_put(&causes.sites, site_key(command->call), (void *)command);
+        causes.families |= 1U << family_of_call(command->call);
         if (launch)
             add_launch(state, &causes, command, launch);
         else if (command->runs_code && !command->is_launch)

@@ -20,6 +20,7 @@ struct causes {
     struct map calls, sites, kernels;
     bool has_error;
     bool loses_bounds;
+    unsigned families;                     /* a bit for the API of each command */
     const struct finding *warning;         /* the first that is no error, or is suppressed */
     const struct command *doubtful_launch; /* the first with a fault, or in doubt */
     const struct command *rivalled_launch; /* one that two threads left in either order */
@@ -56,6 +57,18 @@ struct doubt {
 
 /* For the causes of a failure that shows at `call`. It asks nothing of their draws. */
 struct doubt causes_doubt(struct triage_state *state, const struct causes *causes, uint64_t call);
+
+/* Through shared storage, what went wrong in one API shows in the other. */
+static inline bool causes_span_apis(const struct causes *causes)
+{
+    return causes->families & (causes->families - 1);
+}
+
+#define DOUBT_ACROSS_APIS                                                                          \
+    ((struct doubt){"That result passes through both OpenGL and OpenCL, so either driver, or the " \
+                    "sharing between them, could be the cause.",                                   \
+                    .next_step = "read the shared object in both APIs, before and after each "     \
+                                 "acquire and release, and record again"})
 
 /* A launch up to that call that may have overwritten anything, or NULL. */
 const struct launch_record *find_corrupting_launch(const struct triage_state *state, uint64_t call);

@@ -32,6 +32,7 @@ struct participant {
     unsigned runs;       /* plain runs, and how many of them were unlike the first */
     unsigned outliers;
     unsigned runs_unlike_synced;
+    bool has_wrong_launch;
     bool is_cured;               /* of a failure, by synchronisation */
     struct judgement *judgement; /* never NULL; of a device, on its snapshots */
     struct judgement *plain;     /* of a plain run that is unlike `snapshot`, or NULL */
@@ -60,6 +61,7 @@ struct triage_state {
     bool has_unread_output;       /* some launch may write bytes that no readback depends on */
     const char *unfinished_file;  /* the first of the results that did not reach the end, or NULL */
     struct call_mark failed_work; /* the first that the recorded driver refused, or zero */
+    const char *both_drivers;     /* a name for the two recorded ones together; NULL until needed */
     uint64_t storage_bytes;       /* of all that the trace touches */
     struct code_cache code;
     struct map imprecisions; /* struct kernel_imprecision, by kernel */

@@ -137,8 +137,11 @@ static void blame(struct triage_state *state)
             findings_take_launches(state, participant,
                                    first ? first->result.call.number : UINT64_MAX);
     }
+    ARRAY_FOREACH (participant, &state->participants)
+        participant->has_wrong_launch =
+            participant->is_suspect && blame_launches(state, participant);
     ARRAY_FOREACH (participant, &state->participants) {
-        if (!participant->is_suspect || blame_launches(state, participant))
+        if (!participant->is_suspect || participant->has_wrong_launch)
             continue;
         participant->is_cured =
             participant->kind == PARTICIPANT_DEVICE && blame_order(state, participant);

@@ -135,6 +135,8 @@ static void conclude(struct triage_state *state, struct participant *participant
         failure->call = start->call;
     const char *text = describe(state, participant, failure);
     struct doubt doubt = causes_doubt(state, &failure->causes, failure->call.number);
+    if (!doubt.reason && causes_span_apis(&failure->causes))
+        doubt = DOUBT_ACROSS_APIS;
     if (doubt.reason) {
         conclude_in_doubt(state, failure->call, text, doubt);
         return;

@@ -155,6 +155,9 @@ void blame_stop(struct triage_state *state, const struct participant *participan
     const char *text = stop_describe(state, participant, run, call);
     struct doubt doubt = doubt_about(state, participant, run, &causes, call);
     const struct participant *passing = find_passing(state, participant);
+    if (!doubt.reason && family_of_call(call) != participant->family)
+        doubt = (struct doubt){"That call is for the driver of the other API.",
+                               .next_step = "name a driver for each API with --driver"};
     if (failure_is_drivers(state, &causes, call, text, doubt))
         conclude_against(
             state, participant,

@@ -217,6 +217,39 @@ static const struct participant *answering_for(const struct triage_state *state,
     return device ? device : recording;
 }
 
+static bool has_wrong_launch_of_other_api(const struct triage_state *state,
+                                          const struct participant *participant,
+                                          const struct causes *causes)
+{
+    ARRAY_FOREACH (other, &state->participants) {
+        if (other->family == participant->family || !other->has_wrong_launch)
+            continue;
+        ARRAY_FOREACH (mismatch, &other->judgement->mismatches) {
+            const struct launch_record *launch =
+                judgement_launch(state->recording, mismatch->result.call.number);
+            if (launch && map_get(&causes->kernels, (uintptr_t)launch->kernel))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Where neither of a recording's drivers is here to tell them apart, it answers for both. False for
+ * any other participant. */
+static bool name_both_drivers(struct triage_state *state, struct participant *blamed)
+{
+    const Pb__Driver *gl = trace_recorded_driver(state->summary, FAMILY_GL);
+    const Pb__Driver *cl = trace_recorded_driver(state->summary, FAMILY_CL);
+    if (blamed->kind != PARTICIPANT_RECORDING || !gl || !cl ||
+        triage_recorded_device(state, FAMILY_GL) || triage_recorded_device(state, FAMILY_CL))
+        return false;
+    if (!state->both_drivers)
+        state->both_drivers =
+            triage_text(state, "%s (OpenCL) or %s (OpenGL)", cl->device, gl->device);
+    blamed->name = state->both_drivers;
+    return true;
+}
+
 static void blame_result(struct triage_state *state, const struct participant *participant,
                          const struct judgement *judgement, const struct mismatch *mismatch)
 {
@@ -224,14 +257,23 @@ static void blame_result(struct triage_state *state, const struct participant *p
     const struct participant *blamed = participant->kind == PARTICIPANT_RECORDING
                                            ? answering_for(state, participant, &is_alone)
                                            : participant;
-    if (triage_find(state, VERDICT_DRIVER, blamed))
-        return;
     struct causes causes = causes_of(state, makers_of(state, mismatch));
+    struct participant both = *blamed;
+    bool spans_apis = causes_span_apis(&causes);
+    if (spans_apis && name_both_drivers(state, &both))
+        blamed = &both;
+    if (triage_find(state, VERDICT_DRIVER, blamed) ||
+        (spans_apis && has_wrong_launch_of_other_api(state, participant, &causes))) {
+        causes_free(&causes);
+        return;
+    }
     bool is_sure;
     struct call_mark call = likeliest_maker(state, judgement, mismatch, &causes, &is_sure);
     struct doubt doubt = causes_doubt(state, &causes, mismatch->result.call.number);
     if (!doubt.reason)
         doubt = ask_other_makes(state, participant, mismatch, &causes);
+    if (!doubt.reason && spans_apis && blamed != &both)
+        doubt = DOUBT_ACROSS_APIS;
     if (!doubt.reason && is_alone)
         doubt = (struct doubt){"Yet each replay on that driver is right.",
                                .next_step = "raise --repeat; or record with GPUSYNC_CHECK=deep, "
@@ -240,8 +282,9 @@ static void blame_result(struct triage_state *state, const struct participant *p
                                     is_sure ? "" : ", or a launch before it",
                                     call_describe(state, mismatch->result.call),
                                     mismatch_describe(state, mismatch));
-    const char *failure =
-        triage_text(state, "%s differs from the interpreter after %s", blamed->name, where);
+    bool is_of_both = spans_apis && participant->kind == PARTICIPANT_RECORDING;
+    const char *failure = triage_text(state, "%s differs from the interpreter after %s",
+                                      is_of_both ? "The recording" : blamed->name, where);
     if (failure_is_drivers(state, &causes, call, failure, doubt))
         conclude_against(
             state, blamed,
