@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/temporary.h"
+#include "model/sharing/sharing.h"
 #include "proto/gl/roles.h"
 #include "proto/note.h"
 
@@ -44,6 +45,25 @@ static void note_allocation(struct survey *survey, const struct call *call)
         return;
     map_put(&survey->snapshot->allocations, call->number, word_to_pointer(root->id));
     map_put(&survey->snapshot->last_allocations, root->id, word_to_pointer(call->number));
+}
+
+static void note_share(struct snapshot *snapshot, const struct cl_memory *memory)
+{
+    const struct share *share = memory ? memory->storage->share : NULL;
+    if (!share)
+        return;
+    struct initial_share initial = {share->memory->size, share->memory->image, share->is_acquired};
+    free(map_put(&snapshot->shares, share->memory->object.created.number,
+                 memory_copy(&initial, sizeof initial)));
+}
+
+static void note_sharing(struct survey *survey, const struct call *call)
+{
+    struct cl_model *model = survey->model.cl;
+    struct elements handles = call_elements(call, ARG_mem_objects);
+    note_share(survey->snapshot, cl_model_made_memory(model, call));
+    for (size_t i = 0; i < handles.count; i++)
+        note_share(survey->snapshot, cl_model_memory(model, elements_at(handles, i)));
 }
 
 static void note_touch(struct survey *survey, const struct call *call, struct storage storage)
@@ -112,8 +132,11 @@ static void read_calls(struct survey *survey)
         if (call->phase & CALL_RETURNS && call->number < calls.start && call_is_numbered(call)) {
             note_allocation(survey, call);
             note_resize(survey, call);
+            if (call->function->flags & FUNCTION_SHARES_WITH_GL)
+                note_sharing(survey, call);
         }
     }
+    survey->snapshot->has_several_contexts |= survey->model.cl->sharing != NULL;
 }
 
 static void find_needed(struct snapshot *snapshot, const struct dependencies *dependencies,
@@ -277,6 +300,7 @@ void snapshot_free(struct snapshot *snapshot)
     map_free(&snapshot->last_allocations, NULL);
     map_free(&snapshot->window_sizes, NULL);
     arena_release(&snapshot->arena);
+    map_free(&snapshot->shares, free);
     trace_close(snapshot->replayed);
     free(snapshot->driver);
 }

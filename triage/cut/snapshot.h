@@ -14,16 +14,24 @@ struct initial_contents {
     byte_array bytes;    /* from the start of the level; the rest is zero */
 };
 
+/* An object that OpenCL shares with OpenGL. */
+struct initial_share {
+    uint64_t size;
+    struct cl_image image; /* zero for a buffer */
+    bool is_acquired;
+};
+
 /* Zero is an empty one. */
 struct snapshot {
     struct map contents;         /* by dependencies_key() */
     struct map allocations;      /* the id of a root, by each OpenGL call that gave it room */
     struct map last_allocations; /* the last such call, by the root */
     struct map window_sizes;     /* Pb__GlSize, by a call that made current what was then resized */
+    struct map shares;           /* by the call that made each */
     struct trace *replayed;      /* the output of the last replay, or NULL */
     struct arena arena;
     char *driver;
-    bool has_several_contexts; /* of OpenGL, up to the last call */
+    bool has_several_contexts; /* that share OpenGL's objects, up to the last call */
 };
 
 /* Returns NULL, or one line that the caller frees. */

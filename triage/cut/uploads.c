@@ -2,6 +2,7 @@
 
 #include <CL/cl.h>
 
+#include "model/cl/geometry.h"
 #include "model/gl/objects/textures.h"
 
 /* NULL if the level is to start as the program made it. */
@@ -83,6 +84,64 @@ static void amend_allocation(struct uploader *uploader, uint64_t number, const s
         upload_forward_pointers(uploader, call, rewrite);
 }
 
+static void pass_copy(struct call *call, enum arg_key key, const void *data, size_t size,
+                      struct arena *arena)
+{
+    call_set_pointee(call, key, PAYLOAD_ARGUMENT, arena_copy(arena, data, size), size, arena);
+}
+
+/* A launch by itself needs nothing of OpenGL. */
+static void unshare_object(struct call *call, const struct initial_share *share,
+                           struct arena *arena)
+{
+    const struct cl_image *image = &share->image;
+    struct call made =
+        call_make(call, image->type ? FN_clCreateImage : FN_clCreateBuffer,
+                  (uint64_t[MAX_ARGS]){call_arg(call, ARG_context), call_arg(call, ARG_flags)});
+    made.number = call->number;
+    made.phase = call->phase;
+    made.result = call->result;
+    call_set(&made, ARG_size, share->size);
+    if (image->type) {
+        cl_image_format format = {image->channel_order, image->channel_type};
+        cl_image_desc description = cl_image_description(image);
+        pass_copy(&made, ARG_image_format, &format, sizeof format, arena);
+        pass_copy(&made, ARG_image_desc, &description, sizeof description, arena);
+    }
+    *call = made;
+}
+
+/* For an object that OpenCL has acquired when the range begins. `contents` may be NULL. */
+static void acquire(const struct uploader *uploader, const struct call *call,
+                    const struct initial_share *share, struct initial_contents *contents,
+                    struct rewrite *rewrite)
+{
+    const uint64_t queue = SOME_ADDRESS;
+    const uint64_t origin[3] = {0};
+    struct arena *arena = &rewrite->arena;
+    struct call creation =
+        CALL_MAKE(call, clCreateCommandQueue, call_arg(call, ARG_context), uploader->device);
+    struct call acquiring = CALL_MAKE(call, clEnqueueAcquireGLObjects, queue, 1);
+    struct call write =
+        call_make(call, share->image.type ? FN_clEnqueueWriteImage : FN_clEnqueueWriteBuffer,
+                  (uint64_t[MAX_ARGS]){queue, call->result, CL_TRUE});
+    creation.result = queue;
+    pass_copy(&acquiring, ARG_mem_objects, &call->result, sizeof call->result, arena);
+    call_set(&write, ARG_size, share->size);
+    if (share->image.type) {
+        pass_copy(&write, ARG_origin, origin, sizeof origin, arena);
+        pass_copy(&write, ARG_region, share->image.extent, sizeof share->image.extent, arena);
+    }
+    ARRAY_PUSH(&rewrite->added, creation);
+    ARRAY_PUSH(&rewrite->added, acquiring);
+    if (contents) {
+        attach(&write, ARG_ptr, contents, region_linear(share->size), arena);
+        ARRAY_PUSH(&rewrite->added, write);
+    }
+    ARRAY_PUSH(&rewrite->added, CALL_MAKE(call, clFinish, queue));
+    ARRAY_PUSH(&rewrite->added, CALL_MAKE(call, clReleaseCommandQueue, queue));
+}
+
 static void amend_cl(struct uploader *uploader, uint64_t number, struct call *call,
                      struct rewrite *rewrite)
 {
@@ -92,6 +151,12 @@ static void amend_cl(struct uploader *uploader, uint64_t number, struct call *ca
             call_arg_or(call, ARG_device, elements_at(call_elements(call, ARG_devices), 0));
     if (cl_call_allocates(call) && call->phase & CALL_RETURNS)
         amend_allocation(uploader, number, call, rewrite);
+    const struct initial_share *share =
+        call_is_numbered(call) ? map_get(&uploader->snapshot->shares, number) : NULL;
+    if (share && uploader->options->stands_alone)
+        unshare_object(call, share, &rewrite->arena);
+    else if (share && share->is_acquired && call->phase & CALL_RETURNS)
+        acquire(uploader, call, share, contents, rewrite);
     if (!contents || !call_is_numbered(call) || !call_has(call, ARG_host_ptr))
         return;
     struct region region = contents->storage.region;

@@ -41,7 +41,18 @@ static void make_only_kernel(struct call *call, uint64_t handle, struct arena *a
     }
 }
 
-/* One launch needs no event, no second thread in OpenCL, and no line of the program's. */
+static void drop_other_api(struct call_list *list, bool keeps_cl)
+{
+    size_t kept = 0;
+    ARRAY_FOREACH (call, &list->calls) {
+        if ((call->function->api == API_CL) == keeps_cl)
+            list->calls.items[kept++] = *call;
+    }
+    list->calls.count = kept;
+}
+
+/* One launch needs no event, no second API, no second thread in OpenCL, and no line of the
+ * program's. */
 static void strip(struct call_list *list, uint64_t launch_number)
 {
     struct call *launch = call_list_find(list, launch_number);
@@ -56,6 +67,7 @@ static void strip(struct call_list *list, uint64_t launch_number)
         call->site = 0;
         call->thread = call->function->api == API_CL ? 0 : call->thread;
     }
+    drop_other_api(list, launch->function->api == API_CL);
     list->facts->n_sites = list->facts->n_modules = list->facts->n_lines = 0;
 }
 

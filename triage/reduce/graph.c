@@ -4,6 +4,7 @@
 #include "check/observe.h"
 #include "generated/cl.pb-c.h"
 #include "model/cl/pending.h"
+#include "model/sharing/sharing.h"
 #include "proto/gl/roles.h"
 #include "proto/note.h"
 
@@ -32,6 +33,7 @@ struct reader {
     /* Of the call at hand. */
     const struct call *call;
     const struct gl_context *context;
+    uint64_t group; /* whose objects of OpenGL it names, or zero */
     struct node *node;
 };
 
@@ -51,7 +53,8 @@ size_t graph_find(const struct dependency_graph *graph, uint64_t number)
 
 static struct object *find_object(struct reader *reader, unsigned kind, uint64_t handle)
 {
-    uint64_t key = HASH(kind, reader->context ? reader->context->group->id : 0, handle);
+    bool is_opencls = kind == OBJECT_cl_context || kind == OBJECT_cl_event || kind == OBJECT_cl_mem;
+    uint64_t key = HASH(kind, is_opencls ? 0 : reader->group, handle);
     struct object *object = map_get(&reader->objects, key);
     if (!object) {
         object = memory_zeroed(sizeof *object);
@@ -173,6 +176,8 @@ static void use_unnamed_cl(struct reader *reader)
     else if (reader->node->purpose == PURPOSE_FINALISER)
         use(reader, OBJECT_MAPPING, call_arg(call, ARG_mapped_ptr) | call_arg(call, ARG_svm_ptr),
             false);
+    if (function_result(call->function)->object == OBJECT_cl_context)
+        use(reader, OBJECT_gl_context, cl_call_gl_context(call), false);
     if (call_id(call) == FN_clCreateProgramWithBinary) {
         struct arena arena = {0};
         const Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, &arena);
@@ -319,6 +324,8 @@ static void read_call(struct reader *reader, const struct call *call)
     reader->node = &graph->nodes.items[reader->threads[call->thread].node];
     reader->context =
         call->function->api == API_GL ? gl_model_current(reader->model->gl, call->thread) : NULL;
+    reader->group =
+        reader->context ? reader->context->group->id : cl_call_share_group(reader->model->cl, call);
     if (call->phase & CALL_ENTERS)
         enter(reader);
     const struct step *step = dependencies_step(&graph->data, reader->inventory, call);
