@@ -16,6 +16,11 @@ static inline struct call_mark call_mark(const struct call *call)
     return (struct call_mark){call->number, call->site, call->function->id, (uint16_t)call->thread};
 }
 
+static inline bool call_mark_is_implied(struct call_mark mark)
+{
+    return mark.function < FUNCTION_COUNT && functions[mark.function].flags & FUNCTION_IMPLIED;
+}
+
 /* "the host" for no call. */
 static inline const char *call_mark_name(struct call_mark mark)
 {

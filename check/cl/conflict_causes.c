@@ -168,6 +168,14 @@ static void suggest_fix(struct finding *finding, const struct cl_conflict *confl
     else if (!later->queue_number)
         finding_fix(finding, "clFinish on queue %" PRIu64 " before call %" PRIu64,
                     earlier->queue_number, second);
+    else if (conflict->is_within_buffer)
+        finding_fix(finding, "put the first command's sync point in the wait list of the second, "
+                             "or clCommandBarrierWithWaitListKHR between them");
+    else if (call_mark_is_implied(earlier->call) || call_mark_is_implied(later->call))
+        finding_fix(finding,
+                    "order the whole command buffer by the event or wait list of "
+                    "clEnqueueCommandBufferKHR, or clFinish queue %" PRIu64 " first",
+                    earlier->queue_number);
     else if (earlier->queue_number == later->queue_number)
         finding_fix(finding,
                     "put the event of call %" PRIu64 " in the wait list of call %" PRIu64
@@ -199,10 +207,11 @@ static void summarise(struct finding *finding, struct cl_model *model,
         finding_summary(finding, "%s %s %s, which may still be mapped: no event orders it after %s",
                         function, verb, object, call_mark_name(earlier->call));
     else
-        finding_summary(finding,
-                        "%s %s %s with no event or wait to order it after a %s%s that %s it",
-                        function, verb, object, later->object_number ? "" : "non-blocking ",
-                        call_mark_name(earlier->call), wording_of(model, earlier).verb);
+        finding_summary(finding, "%s %s %s with no %s to order it after a %s%s that %s it",
+                        function, verb, object,
+                        conflict->is_within_buffer ? "sync point" : "event or wait",
+                        later->object_number ? "" : "non-blocking ", call_mark_name(earlier->call),
+                        wording_of(model, earlier).verb);
 }
 
 void cl_report_conflict(struct cl_model *model, const struct cl_conflict *conflict)

@@ -51,6 +51,15 @@ static struct cl_side side_of(const struct cl_use *use)
     return (struct cl_side){*use, use->role == CL_ROLE_MAP ? (struct cl_stamp){0} : use->stamp};
 }
 
+/* A buffer's commands come just before its enqueue. */
+static bool are_in_one_buffer(struct cl_model *model, struct call_mark earlier,
+                              struct call_mark later)
+{
+    return call_mark_is_implied(earlier) && call_mark_is_implied(later) &&
+           earlier.thread == later.thread &&
+           earlier.number > cl_model_thread(model, later.thread)->buffer_enqueue;
+}
+
 static void compare_with(struct search *search, const struct cl_use *earlier)
 {
     /* The program may have learnt from that callback that the buffer's commands are complete. */
@@ -69,7 +78,9 @@ static void compare_with(struct search *search, const struct cl_use *earlier)
         return;
     if (earlier->role != CL_ROLE_MAP && cl_stamp_is_known(earlier->stamp))
         cause = CL_CAUSE_POLLED;
-    search->found(search, &(struct cl_conflict){side_of(earlier), side_of(&search->use), cause});
+    search->found(search, &(struct cl_conflict){
+                              side_of(earlier), side_of(&search->use), cause,
+                              are_in_one_buffer(search->model, earlier->call, search->use.call)});
 }
 
 static void search_history(struct search *search)
@@ -161,7 +172,7 @@ static void end_mapping(struct search *search, const struct cl_mapping *mapping)
     if (cl_order_covers(&search->model->order, mapping->stamp) || cl_stamp_is_known(mapping->stamp))
         return;
     struct cl_conflict early = {
-        {mapping_use(mapping), mapping->stamp}, side_of(&search->use), CL_CAUSE_OVERLAP};
+        {mapping_use(mapping), mapping->stamp}, side_of(&search->use), .cause = CL_CAUSE_OVERLAP};
     early.later.use.start = search->use.stamp;
     /* Setting a user event cannot make up for an unmap that ends first. */
     early.later.end = (struct cl_stamp){0};
@@ -343,7 +354,8 @@ void cl_conflicts_free(struct cl_model *model)
 
 static void repair_conflict(struct search *search, const struct cl_conflict *conflict)
 {
-    cl_repair_add(search->model, conflict->earlier.use.stamp.queue, false);
+    if (!conflict->is_within_buffer)
+        cl_repair_add(search->model, conflict->earlier.use.stamp.queue, false);
 }
 
 static void repair_access(struct cl_model *model, const struct cl_access *access,

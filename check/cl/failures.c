@@ -297,7 +297,7 @@ void cl_follow_failures(struct cl_model *model)
     const struct cl_command *command = &model->command;
     bool has_pending = failures_of(model)->pending.count;
     if (has_pending && command->routine)
-        report_arguments(model, command->kernel_number, command->call);
+        report_arguments(model, command->kernel->object.number, command->call);
     if (has_pending && command->role != CL_ROLE_MIGRATION)
         remove_if(model, NULL, follow_contents);
     if (command->routine)

@@ -247,9 +247,40 @@ static void check_image(const struct launch *launch, const struct cl_access *ima
     }
 }
 
+/* A driver looks into a memory object, but only the kernel follows a pointer. */
+static void check_lifetime(const struct launch *launch, uint32_t index)
+{
+    const struct cl_kernel *kernel = launch->command->kernel;
+    const struct cl_lifetime *lifetime = kernel->lifetimes.items[index];
+    if (!lifetime || !lifetime->ended.number)
+        return;
+    const Pb__Resource *facts = facts_of(launch, &(struct cl_access){.argument = index});
+    bool is_pointer = kernel->arguments.items[index].is_svm;
+    if (facts && (facts->kind == RESOURCE_VALUE || (is_pointer && !facts->uses)))
+        return;
+    struct finding *finding =
+        cl_report(launch->model, CL_RULE_RELEASED_ARGUMENT,
+                  (struct hazard){.severity = is_pointer ? SEVERITY_WARNING : SEVERITY_ERROR,
+                                  .call = launch->command->call,
+                                  .earlier = lifetime->ended,
+                                  .variant = kernel->routine->name_hash + index,
+                                  .object = lifetime->number});
+    if (!finding)
+        return;
+    finding_summary(finding, "%s passes kernel %s the deleted %s as argument %u",
+                    function_of(launch), kernel->routine->name,
+                    finding_object(finding, lifetime->noun, lifetime->number, NULL, NULL), index);
+    finding_detail(finding, "deleted by", lifetime->ended, "%s", "");
+    finding_fix(
+        finding,
+        "keep it until the command buffer is released, which does not retain a kernel's arguments");
+}
+
 void cl_check_kernel(struct cl_model *model, struct cl_stamp stamp)
 {
     struct launch launch = {model, &model->command, stamp};
+    for (uint32_t i = 0; i < model->command.kernel->lifetimes.count; i++)
+        check_lifetime(&launch, i);
     ARRAY_FOREACH (access, &model->command.accesses) {
         if (access->memory->kind == CL_KIND_PIPE)
             continue;

@@ -26,6 +26,8 @@ const struct rule cl_rules[] = {
     [CL_RULE_FAILED_CALL] = {"cl-failed-call", .is_about_failure = true},
     [CL_RULE_ENDLESS_WAIT] = {"cl-endless-wait", .repair = RULE_REPAIR_FINISH},
     [CL_RULE_EARLY_RELEASE] = {"cl-early-release", .repair = RULE_REPAIR_FINISH},
+    [CL_RULE_RELEASED_ARGUMENT] = {"cl-released-argument", .repair = RULE_REPAIR_NONE,
+                                   .affects_all_calls = true},
     [CL_RULE_BLOCKING_IN_CALLBACK] = {"cl-blocking-in-callback", .repair = RULE_REPAIR_FINISH},
     [CL_RULE_UNCERTAIN_ORDER] = {"cl-uncertain-order", .repair = RULE_REPAIR_FINISH,
                                  .affects_all_calls = true},

@@ -28,6 +28,7 @@ enum cl_rule {
     CL_RULE_FAILED_CALL,
     CL_RULE_ENDLESS_WAIT,
     CL_RULE_EARLY_RELEASE,
+    CL_RULE_RELEASED_ARGUMENT,
     CL_RULE_BLOCKING_IN_CALLBACK,
     CL_RULE_UNCERTAIN_ORDER,
     CL_RULE_COUNT
@@ -90,6 +91,7 @@ struct cl_conflict {
     struct cl_side earlier; /* by their calls */
     struct cl_side later;
     enum cl_cause cause;
+    bool is_within_buffer; /* both are commands of one enqueue of a command buffer */
 };
 
 /* Checks the command at hand against earlier commands, and records it. */

@@ -124,6 +124,7 @@ void cl_allocation_free(struct cl_model *model, const struct call *call)
     if (call->function->flags & FUNCTION_BLOCKS)
         await_commands(model, call, &allocation->storage->history);
     NOTIFY(model, svm_freed, model, call, allocation);
+    model->last_release = call_mark(call);
     cl_svm_free(model, allocation);
 }
 

@@ -278,7 +278,7 @@ static void decode_kernel(struct cl_model *model, const struct call *call)
         return;
     }
     command->routine = kernel->routine;
-    command->kernel_number = kernel->object.number;
+    command->kernel = kernel;
     command->switches = kernel->switches;
     command->work_items = count_work_items(call);
     if (!command->work_items)

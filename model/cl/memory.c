@@ -199,6 +199,7 @@ struct cl_object *cl_memory_clear(struct cl_model *model, struct cl_memory *memo
 {
     for (struct cl_mapping *mapping; (mapping = mapping_of(memory));)
         cl_mapping_destroy(model, mapping);
+    cl_lifetime_end(model, memory);
     if (memory->parent)
         return &memory->parent->object;
     ARRAY_PUSH(&model->ended, memory->object.created.number);
@@ -215,6 +216,7 @@ struct cl_object *cl_memory_clear(struct cl_model *model, struct cl_memory *memo
 void cl_svm_free(struct cl_model *model, struct cl_memory *allocation)
 {
     remove_addresses(model, allocation);
+    cl_lifetime_end(model, allocation);
     cl_object_release(model, &allocation->object);
 }
 

@@ -62,6 +62,7 @@ static void release(struct cl_model *model, const struct call *call)
         return;
     if (cl_order_holds_any(&model->order) && object->references == 1)
         NOTIFY(model, released_while_held, model, call, object);
+    model->last_release = call_mark(call);
     cl_object_release(model, object);
 }
 
@@ -220,6 +221,9 @@ static void dispatch_success(struct cl_model *model, const struct call *call)
     case FN_clCreateEventFromGLsyncKHR:
         if (model->sharing)
             sharing_create_event(model->sharing, call);
+        break;
+    case FN_clEnqueueCommandBufferKHR:
+        cl_model_thread(model, call->thread)->buffer_enqueue = call->number;
         break;
     case FN_clCreateUserEvent:
         cl_event_create(model, call, call->result, NULL);

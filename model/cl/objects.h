@@ -62,6 +62,14 @@ struct cl_image {
     uint64_t slice_pitch;
 };
 
+/* Outlasts a memory object or allocation that a command buffer's kernel has as an argument. */
+struct cl_lifetime {
+    uint64_t references;
+    const char *noun;
+    uint64_t number;
+    struct call_mark ended; /* zero while it exists */
+};
+
 struct cl_memory {
     struct cl_object object;
     enum cl_memory_kind kind;
@@ -73,7 +81,8 @@ struct cl_memory {
     uint64_t size;
     uint64_t host_address; /* of its first byte under CL_MEM_USE_HOST_PTR and for SVM, or 0 */
     struct cl_image image;
-    struct cl_storage *storage; /* the root's */
+    struct cl_storage *storage;   /* the root's */
+    struct cl_lifetime *lifetime; /* may be NULL */
 };
 
 /* All of an object, in its root. */
@@ -132,6 +141,7 @@ struct cl_kernel {
     cl_switches switches;
     struct cl_routine *routine;
     ARRAY(struct cl_argument) arguments;
+    ARRAY(struct cl_lifetime *) lifetimes; /* by argument, in a command buffer; each may be NULL */
     ARRAY(struct cl_embedded_pointer) embedded;
     /* What clSetKernelExecInfo lets it reach through pointers in data. */
     cl_pointer_list listed[2]; /* SVM, then USM */

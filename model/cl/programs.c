@@ -361,6 +361,8 @@ static void kernel_create(struct cl_model *model, const struct call *call, uint6
         cl_object_create(model, call, OBJECT_cl_kernel, handle, sizeof *kernel);
     wanted.object = kernel->object;
     *kernel = wanted;
+    for (size_t i = 0; call->function->flags & FUNCTION_IMPLIED && i < kernel->arguments.count; i++)
+        cl_kernel_follow_lifetime(model, kernel, i);
 }
 
 static void create_all(struct cl_model *model, const struct call *call, struct cl_program *program)
@@ -392,6 +394,9 @@ void cl_kernels_create(struct cl_model *model, const struct call *call)
 struct cl_object *cl_kernel_clear(struct cl_kernel *kernel)
 {
     ARRAY_FREE(&kernel->arguments);
+    ARRAY_FOREACH (lifetime, &kernel->lifetimes)
+        cl_lifetime_drop(*lifetime);
+    ARRAY_FREE(&kernel->lifetimes);
     ARRAY_FREE(&kernel->embedded);
     for (size_t i = 0; i < LENGTH_OF(kernel->listed); i++)
         ARRAY_FREE(&kernel->listed[i]);
@@ -459,8 +464,11 @@ void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
     bool is_svm = call_id(call) == FN_clSetKernelArgSVMPointer;
     kernel->arguments.items[index] =
         (struct cl_argument){is_svm ? call->args[SVM_POINTER] : as_handle(passed), is_svm, true};
-    if (model->svm.count | kernel->embedded.count)
+    if (model->svm.count | kernel->embedded.count | kernel->lifetimes.count) {
         cl_kernel_find_pointers(model, kernel, call);
+        if (call->function->flags & FUNCTION_IMPLIED)
+            cl_kernel_follow_lifetime(model, kernel, index);
+    }
     if (model->reports_arguments)
         NOTIFY(model, argument_set, model, call);
     if (cl_model_is_observed(model) && index < CASE_ARGUMENTS) {

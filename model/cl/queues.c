@@ -99,6 +99,7 @@ static void free_allocations(struct cl_model *model)
         cl_callback_expect(model, command->call);
         return;
     }
+    model->last_release = command->call;
     /* The list may name an allocation twice. */
     ARRAY_FOREACH (access, &command->accesses)
         access->memory->object.holds++;

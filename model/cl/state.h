@@ -55,7 +55,7 @@ struct cl_command {
     struct cl_access host[2];
     uint64_t host_pointer;
     struct cl_routine *routine;
-    uint64_t kernel_number;
+    const struct cl_kernel *kernel;
     cl_switches switches;
     uint64_t work_items;
     uint64_t map_flags;
@@ -79,6 +79,8 @@ struct cl_thread {
     struct call_mark link; /* its last clLinkProgram */
     ARRAY(uint64_t) link_inputs;
 
+    uint64_t buffer_enqueue; /* its last clEnqueueCommandBufferKHR */
+
     struct call_mark callback; /* what asked for the callback that it is in, or zero */
 };
 
@@ -86,6 +88,7 @@ struct cl_model {
     struct cl_observer observer; /* zero if there is none */
     struct cl_order order;
     uint64_t last_call;
+    struct call_mark last_release; /* or free */
     ARRAY(struct cl_thread) threads;
 
     struct map objects; /* by handle */
@@ -174,6 +177,15 @@ void cl_kernel_find_pointers(const struct cl_model *model, struct cl_kernel *ker
 void cl_kernel_copy_pointers(struct cl_kernel *clone, const struct cl_kernel *original);
 /* At the entry of a call that frees an allocation. */
 void cl_allocation_free(struct cl_model *model, const struct call *call);
+
+/* lifetimes.c */
+
+/* Takes the argument's object as it is now. */
+void cl_kernel_follow_lifetime(const struct cl_model *model, struct cl_kernel *kernel,
+                               size_t index);
+void cl_lifetime_end(const struct cl_model *model, struct cl_memory *memory);
+/* Accepts NULL. */
+void cl_lifetime_drop(struct cl_lifetime *lifetime);
 
 /* contents.c */
 

@@ -1,5 +1,6 @@
 #include "shim/cl/hooks.h"
 
+#include "shim/cl/command_buffer/command_buffer.h"
 #include "shim/session/settings.h"
 
 static void prepare(struct frame *frame)
@@ -148,6 +149,7 @@ static void forked(void)
     cl_transfers_forget();
     cl_shared_forget();
     cl_times_forget();
+    cl_command_buffers_forget();
 }
 
 const struct api_hooks cl_hooks = {

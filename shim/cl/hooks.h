@@ -101,4 +101,5 @@ void cl_times_forget(void);
 
 /* sync.c */
 void cl_synchronise(struct frame *frame, enum sync_mode mode);
+void cl_synchronise_queue(uint64_t handle, enum sync_mode mode);
 void cl_repair(struct frame *frame);

@@ -1,7 +1,7 @@
 /* GPUSYNC_SYNC for OpenCL. */
 #include "check/cl/repair.h"
 #include "driver/cl/forcing.h"
-#include "shim/cl/command_buffer/state.h"
+#include "shim/cl/hooks.h"
 #include "shim/live.h"
 
 void cl_synchronise_queue(uint64_t handle, enum sync_mode mode)

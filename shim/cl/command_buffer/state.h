@@ -62,8 +62,6 @@ static inline bool command_is_void(const struct command *command)
     return call_id(&command->call) == FN_clEnqueueMarkerWithWaitList && !command->after.count;
 }
 
-void cl_synchronise_queue(uint64_t handle, enum sync_mode mode);
-
 /* submission.c: around clEnqueueCommandBufferKHR, without the lock. */
 
 void submission_before(struct frame *frame);

@@ -1,0 +1,70 @@
+"""cl_khr_command_buffer: PoCL 3.1 has revision 0.9.0, PoCL 7 has 0.9.6, and Intel's runtime 1.0."""
+
+import pytest
+
+from newer_drivers import newer_variables
+from support import findings, gpusync, gpusync_json, program, record
+
+PROGRAM = program("programs/cl/command_buffers")
+
+# PoCL 3.1 gets the others wrong, or lacks what they need.
+CORRECT = {
+    "pocl": "transfers host_pointer",
+    "pocl7": "repeated transfers shared_memory sync_points two_queues behind_user_event updated",
+    "intel": "repeated host_pointer on_in_order_queue on_out_of_order_queue updated",
+}
+EACH_CORRECT = [(driver, name) for driver, names in CORRECT.items() for name in names.split()]
+
+
+def record_on(driver, scenario, **options):
+    variables = {} if driver == "pocl" else newer_variables(driver)
+    return record(PROGRAM, scenario, env=variables | options.pop("env", {}), **options)
+
+
+@pytest.mark.compiles_opencl
+@pytest.mark.parametrize("driver, scenario", EACH_CORRECT)
+def test_a_correct_program(driver, scenario):
+    result = record_on(driver, scenario)
+    assert "gpusync:" not in result.stderr and findings(result.trace) == []
+    report = gpusync_json("sanitize", "--compare", result.trace, status=0)
+    assert report["coverage"]["complete"]
+    assert report["readbacks"]["compared"] > 0 or scenario in ("transfers", "behind_user_event")
+
+
+@pytest.mark.compiles_opencl
+@pytest.mark.parametrize(
+    "driver, scenario, rule, advice",
+    [
+        ("pocl7", "missing_sync_point", "cl-missing-event", "sync point"),
+        ("intel", "missing_on_in_order_queue", "cl-missing-event", "sync point"),
+        ("pocl", "missing_event", "cl-missing-event", "clEnqueueCommandBufferKHR"),
+        ("pocl", "unordered_enqueues", "cl-missing-event", "clEnqueueCommandBufferKHR"),
+        ("pocl7", "released_argument", "cl-released-argument", "keep it"),
+    ],
+)
+def test_a_fault_is_an_error(driver, scenario, rule, advice):
+    (finding,) = findings(record_on(driver, scenario, status=None).trace)
+    assert (finding["rule"], finding["severity"]) == (rule, "error") and advice in finding["fix"]
+
+
+def test_a_refused_enqueue_runs_nothing():
+    (finding,) = findings(record_on("pocl", "not_finalised", status=1).trace)
+    assert finding["rule"] == "cl-failed-call" and "should have written" in finding["message"]
+
+
+@pytest.mark.compiles_opencl
+def test_a_fault_inside_a_kernel_is_found():
+    trace = record_on("pocl", "out_of_bounds").trace
+    assert gpusync_json("sanitize", trace, status=1)["findings"][0]["rule"] == "out-of-bounds"
+
+
+@pytest.mark.parametrize("sync", ["finish", "fix"])
+def test_forced_synchronisation_orders_a_whole_buffer(sync):
+    trace = record_on("pocl", "unordered_enqueues", sync=sync).trace
+    assert "+ inserted" in gpusync("dump", trace).stdout
+
+
+def test_an_enqueue_has_a_device_time():
+    trace = record_on("pocl7", "repeated", env={"GPUSYNC_TIMES": 1}).trace
+    calls = gpusync("dump", "-f", "clEnqueueCommandBufferKHR", trace).stdout
+    assert f"clDeviceTime(origin = {calls.split()[0]}," in gpusync("dump", trace).stdout
