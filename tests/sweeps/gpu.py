@@ -228,7 +228,27 @@ def check_triage(driver):
     return f"{report['message']} {report['workaround']}; {report['replays']} replays"
 
 
+def check_sharing(driver, name, *arguments):
+    """The driver's own sharing with OpenGL. The program skips what the driver does not allow."""
+    command = (program(f"programs/sharing/{name}"), *arguments)
+    require_scenario(driver, command)
+    trace = record(*command, env=driver.env).trace
+    assert not gpusync_json("info", trace)["unsupported"]
+    assert not findings(trace, ("error",)), findings(trace)
+    return f"{assert_replays_equal(trace, driver.name)['compared']} compared"
+
+
+def sharing_checks(driver):
+    for way in ("finish", "fence threaded", "implicit", "events threaded"):
+        yield f"sharing, {way}", partial(check_sharing, driver, "particles", *way.split())
+    for scene in run(program("programs/sharing/objects")).stdout.split():
+        if not scene.startswith("fault_"):
+            yield f"sharing, {scene}", partial(check_sharing, driver, "objects", scene)
+
+
 def live_checks(driver):
+    if driver.api == "cl":
+        yield from sharing_checks(driver)
     if driver.api == "gl":
         yield "triage without barriers", partial(check_triage, driver)
         yield "atomic counters are seen", partial(check_counters, driver)

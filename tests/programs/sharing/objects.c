@@ -198,6 +198,22 @@ static void colours(void)
     EXPECT(words[0] == 0xff0000ff && words[1] == 0xff00ffff);
 }
 
+static void renderbuffer(void)
+{
+    GLuint name, words[SIDE * SIDE];
+    open_opencl();
+    glGenRenderbuffers(1, &name);
+    glBindRenderbuffer(GL_RENDERBUFFER, name);
+    glRenderbufferStorage(GL_RENDERBUFFER, GL_R32UI, SIDE, SIDE);
+    bind_new_framebuffer(make_texture(1, 1));
+    glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, name);
+    glClearBufferuiv(GL_COLOR, 0, (GLuint[4]){7});
+    bump_image(checked(clCreateFromGLRenderbuffer(context, CL_MEM_READ_WRITE, name, &status)), SIDE,
+               SIDE, 1);
+    glReadPixels(0, 0, SIDE, SIDE, GL_RED_INTEGER, GL_UNSIGNED_INT, words);
+    EXPECT(words[SIDE] == 1007);
+}
+
 static void bump_shared(cl_mem memory)
 {
     acquire(memory);
@@ -311,6 +327,7 @@ int main(int argc, char **argv)
         {"textures", textures, CORE},
         {"colours", colours, CORE},
         {"colours_es", colours, ES},
+        {"renderbuffer", renderbuffer, CORE},
         {"immutable", immutable, CORE},
         {"persistent", persistent, CORE},
         {"half_written", half_written, CORE},
