@@ -402,7 +402,7 @@ static cl_event event_from_sync(cl_context context, cl_GLsync sync, cl_int *errc
 void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *func_name)
 {
     return strcmp(func_name, "clCreateEventFromGLsyncKHR") == 0
-               ? event_from_sync
+               ? (void *)event_from_sync
                : NEXT(clGetExtensionFunctionAddressForPlatform)(platform, func_name);
 }
 

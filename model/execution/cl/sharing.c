@@ -16,7 +16,9 @@ static void swap_ends(uint8_t *pixel)
 static void swap_red_and_blue(struct execution *execution, const struct effect *effect)
 {
     struct device_memory *memory = effect_memory(execution, effect);
-    uint64_t end = memory ? MIN(region_extent(&effect->region), memory->size) : 0;
+    if (!memory)
+        return;
+    uint64_t end = MIN(region_extent(&effect->region), memory->size);
     for (uint64_t at = effect->region.skip; at + BGRA_SIZE <= end; at += BGRA_SIZE) {
         swap_ends(memory->data + at);
         swap_ends(memory->states + at);
