@@ -75,7 +75,7 @@ void invocation_capture(struct invocation *invocation, struct capture_target tar
     ARRAY_PUSH(&invocation->results, capture);
     PAYLOAD_FOREACH (payload, invocation->call) {
         if (!payloads_share_subject(payload, &capture) || payload->size != size ||
-            !replay_load(replay, invocation->call, payload))
+            !invocation_load(invocation, payload))
             continue;
         invocation->differs |= memcmp(payload->data, contents, size) != 0;
         replay->options->observer.compared(replay->options->observer.user, size, 0);

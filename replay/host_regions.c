@@ -1,87 +1,100 @@
-/* The host memory that stands for what the program read into, mapped or shared. */
+/* The memory of host regions, and the comparison of readbacks with it. */
 #include <inttypes.h>
-#include <sys/param.h>
+#include <sys/mman.h>
 
 #include "model/execution/device_writes.h"
+#include "replay/payloads.h"
 #include "replay/state.h"
 
 enum { INTERPRETER_SECONDS = 5 };
 
-struct host_region *replay_host_region(struct replay *replay, uint64_t origin)
+/* A mirror reaches this far to both sides of the range that it was made for, so that neighbours
+ * fall into it too. Only the pages that are touched cost anything. */
+#define MIRROR_REACH (UINT64_C(4) << 30)
+#define MIRROR_ALIGNMENT (UINT64_C(1) << 20)
+
+const struct host_region *replay_host_region(const struct replay *replay, uint64_t origin)
 {
-    return map_get(&replay->host_regions, origin);
+    return lowering_host(replay->lowering, origin);
 }
 
-struct host_region *replay_open_host_region(struct replay *replay, uint64_t origin)
+static void *add_mirror(struct replay *replay, uint64_t address, uint64_t size, uint64_t reach)
 {
-    struct host_region *host = replay_host_region(replay, origin);
-    if (!host) {
-        host = memory_zeroed(sizeof *host);
-        map_put(&replay->host_regions, origin, host);
-    }
-    return host;
-}
-
-void replay_close_host_region(struct replay *replay, uint64_t origin)
-{
-    ARRAY_PUSH(&replay->closing_host_regions, origin);
-}
-
-static void host_region_destroy(void *value)
-{
-    struct host_region *host = value;
-    if (!host)
-        return;
-    ARRAY_FREE(&host->undefined);
-    free(host->baseline);
-    free(host);
-}
-
-void host_regions_close_pending(struct replay *replay)
-{
-    ARRAY_FOREACH (origin, &replay->closing_host_regions)
-        host_region_destroy(map_remove(&replay->host_regions, *origin));
-    replay->closing_host_regions.count = 0;
-}
-
-void host_regions_free(struct replay *replay)
-{
-    map_free(&replay->host_regions, host_region_destroy);
-    map_free(&replay->device_writes, range_set_destroy);
-    ARRAY_FREE(&replay->closing_host_regions);
-}
-
-/* The host region that holds the payload's range, with the payload loaded; otherwise NULL. */
-static struct host_region *host_region_for(struct replay *replay, const struct call *call,
-                                           struct payload *payload)
-{
-    struct host_region *host = replay_host_region(replay, payload->origin);
-    if (!host || !host->base) {
-        if (!replay->has_mentioned_missing_region) {
-            replay_remark(replay,
-                          "call %" PRIu64 " was not replayed, so data that passes through "
-                          "its memory is neither written nor compared",
-                          payload->origin);
-        }
-        replay->has_mentioned_missing_region = true;
+    uint64_t start = address > reach ? (address - reach) & -MIRROR_ALIGNMENT : 0;
+    uint64_t end = range_at(range_at(address, size).end, reach).end;
+    if (end - address < size)
         return NULL;
-    }
-    uint64_t size = region_size(&host->region);
-    if (payload->offset > size || payload->size > size - payload->offset ||
-        (payload->role != PAYLOAD_READBACK && !host->writable)) {
-        replay_fail(replay,
-                    "the trace has %" PRIu64 " bytes at offset %" PRIu64 " that do not fit the "
-                    "memory of call %" PRIu64,
-                    payload->size, payload->offset, payload->origin);
+    unsigned char *base = mmap(NULL, end - start, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (base == MAP_FAILED)
         return NULL;
-    }
-    return replay_load(replay, call, payload) ? host : NULL;
+    madvise(base, end - start, MADV_DONTDUMP);
+    ARRAY_PUSH(&replay->mirrors, (struct mirror){{start, end}, base});
+    return base + (address - start);
 }
 
-void host_region_share(struct host_region *host)
+static void *mirrored(struct replay *replay, uint64_t address, uint64_t size)
 {
-    if (host->writable && !host->baseline)
-        host->baseline = memory_copy(host->base, region_size(&host->region));
+    ARRAY_FOREACH (mirror, &replay->mirrors) {
+        struct range addresses = mirror->addresses;
+        if (address >= addresses.start && address <= addresses.end &&
+            size <= addresses.end - address)
+            return mirror->base + (address - addresses.start);
+    }
+    return add_mirror(replay, address, size, MIRROR_REACH)
+               ?: add_mirror(replay, address, size, MIRROR_ALIGNMENT);
+}
+
+static void *private_memory(struct invocation *invocation, const struct host_region *host)
+{
+    uint64_t size = region_extent(&host->region);
+    unsigned char *base = size < SIZE_MAX - DRIVER_SLACK ? calloc(size + DRIVER_SLACK, 1) : NULL;
+    const void *contents = host->contents ? invocation_load(invocation, host->contents) : NULL;
+    uint8_t fill = host->is_filled ? replay_fill(invocation->replay) : 0;
+    if (base && fill)
+        memset(base, fill, size);
+    if (base && contents)
+        region_scatter(&host->region, base, 0, region_size(&host->region), contents);
+    return base;
+}
+
+static void *find_memory(struct invocation *invocation, const struct host_region *host)
+{
+    if (host->place == HOST_PRIVATE)
+        return private_memory(invocation, host);
+    const struct host_memory *parent = host->parent ? host->parent->user : NULL;
+    /* With other pitches, a mapping has nothing at the recorded addresses. */
+    if (parent && parent->base &&
+        memcmp(&parent->region, &host->parent->region, sizeof parent->region) == 0)
+        return parent->base + (host->address - host->parent->address);
+    return mirrored(invocation->replay, host->address, region_extent(&host->region));
+}
+
+static void open_memory(struct invocation *invocation, struct host_region *host)
+{
+    struct host_memory *memory = host->user = memory_zeroed(sizeof *memory);
+    memory->region = host->region;
+    if (host->place != HOST_MAPPED && !(memory->base = find_memory(invocation, host)))
+        replay_fail(invocation->replay,
+                    "the call needs %" PRIu64 " bytes of host memory, more than there is",
+                    region_extent(&host->region));
+}
+
+/* A command that the program never waited for may still be running, so its memory stays. */
+void host_region_free_memory(struct host_region *host)
+{
+    struct host_memory *memory = host->user;
+    if (memory)
+        free(memory->baseline);
+    free(memory);
+}
+
+static void close_memory(struct host_region *host)
+{
+    const struct host_memory *memory = host->user;
+    if (memory && host->place == HOST_PRIVATE && !host->may_be_in_use)
+        free(memory->base);
+    host_region_free_memory(host);
 }
 
 /* The interpreter runs once, and only for a trace in which it matters who wrote a word. */
@@ -108,7 +121,7 @@ static bool device_should_have_written(struct replay *replay, const struct call 
 
 /* Words that this run's device has changed, or should have, are its own, whatever the recording saw
  * half done. Returns true if the payload changed any other word. */
-static bool write_around_device(const struct invocation *invocation, const struct host_region *host,
+static bool write_around_device(const struct invocation *invocation, const struct host_memory *host,
                                 const struct payload *payload)
 {
     enum { WORD = 4 };
@@ -145,51 +158,57 @@ static void mention_ambiguity(struct replay *replay)
     replay->has_mentioned_ambiguity = true;
 }
 
-void replay_reconcile_host_region(struct invocation *invocation, uint64_t origin,
-                                  struct range range)
+static void write_memory(struct host_memory *memory, const struct payload *payload,
+                         struct range range)
 {
-    struct replay *replay = invocation->replay;
-    struct host_region *host = replay_host_region(replay, origin);
-    if (!host || !host->baseline || range.end > region_size(&host->region))
-        return;
-    if (!invocation->payloads.count)
-        payload_index_fill(&invocation->payloads, invocation->call);
-    struct payload_search search = payload_search_begin(&invocation->payloads, origin, range);
-    for (struct payload *payload; (payload = payload_search_next(&search));) {
-        if (payload_shows_shared_range(payload, range) &&
-            host_region_for(replay, invocation->call, payload) &&
-            write_around_device(invocation, host, payload))
-            mention_ambiguity(replay);
-    }
-    memcpy(host->baseline + range.start, (char *)host->base + range.start, range.end - range.start);
+    const char *bytes = (const char *)payload->data + (range.start - payload->offset);
+    region_scatter(&memory->region, memory->base, range.start, range.end - range.start, bytes);
+    if (memory->baseline)
+        memcpy(memory->baseline + range.start, bytes, range.end - range.start);
 }
 
-void host_regions_apply_writes(struct invocation *invocation, const struct backend_instance *api,
-                               size_t first, size_t end)
+static void take_baseline(struct host_memory *memory, struct range range)
 {
-    struct replay *replay = invocation->replay;
-    struct call *call = invocation->call;
-    for (struct payload *payload = call->payloads + first; payload < call->payloads + end;
-         payload++) {
-        if (payload->role != PAYLOAD_HOST_WRITE && payload->role != PAYLOAD_AMBIGUOUS_WRITE)
-            continue;
-        const struct host_region *host = host_region_for(replay, call, payload);
-        if (!host)
-            continue;
-        if (host->baseline && payload->role == PAYLOAD_AMBIGUOUS_WRITE) {
-            /* What came with the return was found by a wait, which has reconciled it. */
-            if (payload >= call->payloads + call->entry_payload_count)
-                continue;
-            api->backend->synchronise(api->self, invocation, SYNC_FINISH);
-            write_around_device(invocation, host, payload);
-        } else {
-            region_scatter(&host->region, host->base, payload->offset, payload->size,
-                           payload->data);
-            if (host->baseline)
-                memcpy(host->baseline + payload->offset, payload->data, payload->size);
-        }
-        if (payload->role == PAYLOAD_AMBIGUOUS_WRITE)
-            mention_ambiguity(replay);
+    if (!memory->baseline)
+        memory->baseline = memory_zeroed(region_size(&memory->region) + 1);
+    memcpy(memory->baseline + range.start, memory->base + range.start, range.end - range.start);
+}
+
+static void change_memory(struct invocation *invocation, const struct lowered_step *step)
+{
+    const struct call *call = invocation->call;
+    struct host_memory *memory = step->memory.host->user;
+    struct payload *payload = step->memory.payload;
+    if (!memory || !memory->base || (payload && !invocation_load(invocation, payload)))
+        return;
+    if (!payload) {
+        take_baseline(memory, step->memory.range);
+        return;
+    }
+    bool is_unexplained =
+        payload->role == PAYLOAD_AMBIGUOUS_WRITE &&
+        (!memory->baseline || payload < call->payloads + call->entry_payload_count);
+    if (step->kind == STEP_SETTLE && memory->baseline)
+        is_unexplained |= write_around_device(invocation, memory, payload);
+    else if (step->kind == STEP_WRITE)
+        write_memory(memory, payload, step->memory.range);
+    if (is_unexplained)
+        mention_ambiguity(invocation->replay);
+}
+
+void host_regions_take(struct invocation *invocation, const struct lowered_step *step)
+{
+    struct host_region *host = step->memory.host;
+    struct host_memory *memory = host->user;
+    if (step->kind == STEP_OPEN) {
+        open_memory(invocation, host);
+    } else if (step->kind == STEP_CLOSE) {
+        close_memory(host);
+    } else if (step->kind == STEP_MAPPED) {
+        memory->base = word_to_pointer(invocation->result);
+        memory->region = host->region;
+    } else {
+        change_memory(invocation, step);
     }
 }
 
@@ -211,24 +230,23 @@ static uint64_t take_part(struct invocation *invocation, const struct payload *r
 
 void host_regions_compare(struct invocation *invocation, struct payload *readback)
 {
-    struct replay *replay = invocation->replay;
-    const struct host_region *host = host_region_for(replay, invocation->call, readback);
-    if (!host)
+    const struct host_region *host = lowering_host_for(&invocation->lowering, readback);
+    const struct host_memory *memory = host ? host->user : NULL;
+    if (!memory || !memory->base || !invocation_load(invocation, readback))
         return;
-    const void *actual = (const char *)host->base + host->region.skip + readback->offset;
-    if (!region_is_packed(&host->region)) {
+    const void *actual = memory->base + memory->region.skip + readback->offset;
+    if (!region_is_packed(&memory->region)) {
         void *packed = arena_alloc(&invocation->arena, readback->size);
-        region_gather(&host->region, host->base, readback->offset, readback->size, packed);
+        region_gather(&memory->region, memory->base, readback->offset, readback->size, packed);
         actual = packed;
     }
-    struct range rest = range_at(readback->offset, readback->size);
+    struct range whole = payload_range(readback), rest = whole;
     uint64_t defined = 0;
-    ARRAY_FOREACH (span, &host->undefined) {
-        defined +=
-            take_part(invocation, readback, actual, range_common(rest, range_at(0, span->offset)));
-        rest.start = MAX(rest.start, span->offset + span->size);
+    RANGE_SET_FOREACH_IN (gap, &host->undefined, whole) {
+        defined += take_part(invocation, readback, actual, (struct range){rest.start, gap->start});
+        rest.start = gap->end;
     }
     defined += take_part(invocation, readback, actual, rest);
-    const struct replay_observer *observer = &replay->options->observer;
+    const struct replay_observer *observer = &invocation->replay->options->observer;
     observer->compared(observer->user, readback->size, readback->size - defined);
 }

@@ -1,4 +1,4 @@
-/* The steps of each call of a replay: see struct backend. */
+/* Takes each call of a replay through the lowering and its backend. */
 #include <stdatomic.h>
 
 #include "proto/constant.h"
@@ -64,9 +64,10 @@ void replay_report_driver(struct replay *replay, const Pb__Driver *driver)
     }
 }
 
-const void *replay_load(struct replay *replay, const struct call *call, struct payload *payload)
+const void *invocation_load(struct invocation *invocation, struct payload *payload)
 {
-    const void *data = trace_load(replay->trace, call, payload);
+    struct replay *replay = invocation->replay;
+    const void *data = trace_load(replay->trace, invocation->call, payload);
     if (!data)
         replay->failed = replay->is_damaged = true;
     return data;
@@ -83,9 +84,22 @@ void replay_note_progress(struct replay *replay, const struct call *call)
     }
 }
 
-static struct backend_instance *api_of(struct replay *replay, const struct call *call)
+struct backend_instance *replay_api(struct replay *replay, enum api api)
 {
-    return call->function->api == API_CL ? &replay->cl : &replay->gl;
+    struct backend_instance *instance = api == API_CL ? &replay->cl : &replay->gl;
+    if (!instance->self && !replay->failed)
+        instance->self = instance->backend->create(replay);
+    return instance;
+}
+
+static struct backend_instance *api_of(struct replay *replay, const struct function *function)
+{
+    return function->api == API_CL ? &replay->cl : &replay->gl;
+}
+
+void replay_note_recorded_cl_driver(struct replay *replay)
+{
+    trace_lowering_assume_recorded_cl_driver(replay->lowering);
 }
 
 /* An upload that is omitted stays as an empty payload, which tells what the call does. */
@@ -98,7 +112,7 @@ static void copy_entry_to_output(struct invocation *invocation)
         if (payload->role == PAYLOAD_UPLOAD && replay->options->probes.omits_uploads)
             ARRAY_PUSH(&invocation->results,
                        (struct payload){PAYLOAD_UPLOAD, payload->arg, .data = ""});
-        else if (replay_load(replay, call, payload))
+        else if (invocation_load(invocation, payload))
             ARRAY_PUSH(&invocation->results, *payload);
         else
             return;
@@ -118,52 +132,59 @@ static bool take_unused_call(struct replay *replay, const struct call *call)
     return is_next;
 }
 
+static void lower(struct invocation *invocation)
+{
+    struct replay *replay = invocation->replay;
+    struct call_lowering *lowering = &invocation->lowering;
+    lowering->state = replay->lowering;
+    lowering->call = invocation->call;
+    lowering->arena = &invocation->arena;
+    lowering->user = invocation;
+    lowering->is_left_out = take_unused_call(replay, invocation->call);
+    invocation->skip = !lower_entry(lowering);
+}
+
 void replay_begin(struct invocation *invocation)
 {
     struct replay *replay = invocation->replay;
     struct call *call = invocation->call;
-    struct backend_instance *api = api_of(replay, call);
     replay_note_progress(replay, call);
     invocation->result = 0;
     invocation->error = 0;
     invocation->state = NULL;
     invocation->unexplained = NULL;
-    invocation->skip =
-        call->error ||
-        call->function->flags & (FUNCTION_QUERY | FUNCTION_UNSUPPORTED | FUNCTION_OBSERVATION);
+    invocation->skip = true;
     if (call_is_numbered(call)) {
         if (call->number <= replay->last_entered)
             replay_fail(replay, "the trace's calls are numbered out of order; record it anew");
         replay->last_entered = call->number;
     }
-    if (!api->self && !replay->failed)
-        api->self = api->backend->create(replay);
+    const struct backend_instance *api = replay_api(replay, call->function->api);
     if (replay->failed)
         return;
-    if (call->entry_payload_count)
-        host_regions_apply_writes(invocation, api, 0, call->entry_payload_count);
+    lower(invocation);
     invocation->results.count = 0;
-    if (replay->options->probes.snapshots.count)
+    if (replay->options->probes.snapshots.count && !replay->failed)
         capture_take_inputs(invocation);
     if (replay->options->output)
         copy_entry_to_output(invocation);
-    api->backend->choose(api->self, invocation);
-    invocation->serves_unused_program = take_unused_call(replay, call);
-    invocation->skip |= invocation->serves_unused_program;
+    if (!invocation->skip && api->backend->admit)
+        api->backend->admit(api->self, invocation);
     if (replay->options->probes.capture.last_call)
         capture_choose(invocation);
-    model_enter(&replay->model, call);
+    lower_enter_model(&invocation->lowering);
     if (invocation->skip || replay->failed)
         return;
-    invocation->unexplained = marshal_arguments(invocation, api);
-    invocation->skip = invocation->unexplained != NULL;
+    invocation->unexplained =
+        marshal_arguments(invocation, api, invocation_own(invocation), invocation->args);
+    invocation->skip |= invocation->unexplained != NULL;
     if (!invocation->skip && !replay->failed)
         api->backend->prepare(api->self, invocation);
 }
 
 void replay_execute(struct invocation *invocation)
 {
-    struct backend_instance *api = api_of(invocation->replay, invocation->call);
+    struct backend_instance *api = api_of(invocation->replay, invocation->call->function);
     if (!invocation->skip && !invocation->replay->failed)
         api->backend->execute(api->self, invocation);
 }
@@ -197,7 +218,7 @@ static void take_results(struct invocation *invocation)
         struct payload *payload = &call->payloads[i];
         if (payload->role == PAYLOAD_READBACK)
             host_regions_compare(invocation, payload);
-        else if (output && payload->role != PAYLOAD_CAPTURE && replay_load(replay, call, payload))
+        else if (output && payload->role != PAYLOAD_CAPTURE && invocation_load(invocation, payload))
             ARRAY_PUSH(&invocation->results, *payload);
     }
     if (invocation->targets.count && !replay->failed)
@@ -227,14 +248,14 @@ static void complete(struct invocation *invocation, const struct backend_instanc
     struct replay *replay = invocation->replay;
     struct call *call = invocation->call;
     bool succeeded = !invocation->skip && !invocation->error;
-    model_return(&replay->model, call);
-    if (succeeded && call->function->flags & FUNCTION_CREATES)
-        marshal_bind_created(invocation, api);
+    const struct lowered_call *own = invocation_own(invocation);
+    invocation->lowering.call = call;
+    if (succeeded && own->function->flags & FUNCTION_CREATES)
+        marshal_bind_created(invocation, api, own, invocation->args, invocation->result);
+    lower_return(&invocation->lowering);
     api->backend->finish(api->self, invocation);
     check_outcome(invocation);
     bool has_outputs = call->payload_count > call->entry_payload_count;
-    if (has_outputs && !replay->failed)
-        host_regions_apply_writes(invocation, api, call->entry_payload_count, call->payload_count);
     if (has_outputs || invocation->targets.count || replay->options->output)
         take_results(invocation);
     if (succeeded && !replay->failed && call->function->flags & FUNCTION_WORK) {
@@ -242,6 +263,7 @@ static void complete(struct invocation *invocation, const struct backend_instanc
         if (mode != SYNC_NONE)
             api->backend->synchronise(api->self, invocation, mode);
     }
+    lower_end(&invocation->lowering);
     if (call->number == replay->options->probes.last_call && call_is_numbered(call) &&
         !replay->failed) {
         replay_drain(replay);
@@ -256,13 +278,8 @@ void replay_finish(struct invocation *invocation)
     if (call->phase != CALL_WHOLE)
         replay_note_progress(replay, call);
     if (!replay->failed)
-        complete(invocation, api_of(replay, call));
-    if (invocation->has_own_host_region)
-        replay_close_host_region(replay, call->number);
-    invocation->has_own_host_region = false;
-    if (replay->closing_host_regions.count)
-        host_regions_close_pending(replay);
-    invocation->scratch_used = invocation->payloads.count = 0;
+        complete(invocation, api_of(replay, call->function));
+    invocation->scratch_used = 0;
     arena_clear(&invocation->arena);
 }
 
@@ -284,6 +301,7 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     replay->gl.backend = &gl_backend;
     replay->cl.backend = &cl_backend;
     model_init(&replay->model);
+    replay->lowering = trace_lowering_create(&replay->model, &replay_step_taker);
     if (options->probes.skips_unused_programs)
         replay->unused_calls = unused_programs_find_calls(trace, options->probes.last_call);
     if (options->output)
@@ -295,7 +313,9 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     if (replay->cl.self)
         cl_backend.destroy(replay->cl.self);
     bool finished = !replay->failed;
-    host_regions_free(replay);
+    trace_lowering_destroy(replay->lowering, host_region_free_memory);
+    ARRAY_FREE(&replay->mirrors);
+    map_free(&replay->device_writes, range_set_destroy);
     map_free(&replay->overrun, NULL);
     map_free(&replay->guarded, free);
     map_free(&replay->guard_gaps, NULL);

@@ -149,7 +149,6 @@ static void join_threads(struct scheduler *scheduler)
         arena_clear(&thread->invocation.arena);
         ARRAY_FREE(&thread->invocation.targets);
         ARRAY_FREE(&thread->invocation.results);
-        ARRAY_FREE(&thread->invocation.payloads);
         free(thread);
     }
 }

@@ -5,9 +5,18 @@
 #include "replay/backend.h"
 #include "replay/unused_programs.h"
 
+/* Room for a driver that looks at an element or two of an array that the call says is empty. */
+enum { DRIVER_SLACK = 64 };
+
 struct backend_instance {
     const struct backend *backend;
     void *self; /* NULL until its API's first call */
+};
+
+/* Memory that stands for a range of the recorded program's addresses. */
+struct mirror {
+    struct range addresses;
+    unsigned char *base;
 };
 
 struct replay {
@@ -21,13 +30,12 @@ struct replay {
     _Atomic uint64_t call_number;
     const struct function *_Atomic function;
     _Atomic bool failed;
-    uint64_t last_entered;   /* no two calls may have one number, since the number identifies a host
-                                region */
-    bool is_damaged;         /* the replay ended at damage, which is no failure of the driver */
-    bool has_stopped;        /* at the last call of a prefix */
-    struct map overrun;      /* the objects whose guards have been reported, by id */
-    struct map host_regions; /* by origin */
-    ARRAY(uint64_t) closing_host_regions;
+    uint64_t last_entered;
+    bool is_damaged;    /* the replay ended at damage, which is no failure of the driver */
+    bool has_stopped;   /* at the last call of a prefix */
+    struct map overrun; /* the objects whose guards have been reported, by id */
+    struct trace_lowering *lowering;
+    ARRAY(struct mirror) mirrors;
     struct map guarded;    /* the struct guarded that are kept between launches */
     struct map guard_gaps; /* the gaps that have been mentioned */
     uint32_t snapshots_taken;
@@ -36,19 +44,25 @@ struct replay {
     struct map device_writes; /* see device_writes_find() */
     bool knows_device_writes;
     bool has_mentioned_ambiguity;
-    bool has_mentioned_missing_region;
 };
 
-/* Puts the driver's form of each described argument in `args`. Returns NULL, or the name of the
- * argument that the trace does not explain. */
-const char *marshal_arguments(struct invocation *invocation, const struct backend_instance *api);
+/* It is created at its first use. Its `self` is NULL after replay_fail(). */
+struct backend_instance *replay_api(struct replay *replay, enum api api);
+
+/* Puts the driver's form of each argument in `args`. Returns NULL, or the name of the argument that
+ * this run has nothing for. */
+const char *marshal_arguments(struct invocation *invocation, const struct backend_instance *api,
+                              const struct lowered_call *call, uint64_t *args);
 
 /* Tells the backend the driver's names for the objects that the call made. */
-void marshal_bind_created(struct invocation *invocation, const struct backend_instance *api);
+void marshal_bind_created(struct invocation *invocation, const struct backend_instance *api,
+                          const struct lowered_call *call, const uint64_t *args, uint64_t result);
 
-/* Applies the host writes among the call's payloads `first` to `end`. */
-void host_regions_apply_writes(struct invocation *invocation, const struct backend_instance *api,
-                               size_t first, size_t end);
+/* Runs the steps other than a recorded call's own. */
+extern const struct step_taker replay_step_taker;
+
+/* For the steps that have `memory`. */
+void host_regions_take(struct invocation *invocation, const struct lowered_step *step);
 
 /* Adds what this run has in place of a readback to the invocation's results, less the bytes that
  * are undefined, and notes whether it differs. */
@@ -63,9 +77,7 @@ void capture_take(struct invocation *invocation);
 /* Waits for the work of both APIs. */
 void replay_drain(struct replay *replay);
 
-/* After a call's readbacks have been compared. */
-void host_regions_close_pending(struct replay *replay);
-void host_regions_free(struct replay *replay);
+void host_region_free_memory(struct host_region *host);
 
 /* One entry or return. The scheduler calls these in turn, on the thread that replays the recorded
  * thread. */
@@ -75,9 +87,6 @@ void replay_finish(struct invocation *invocation);
 
 /* Gives every entry and return to the three above. Returns false if some are still executing. */
 bool scheduler_run(struct replay *replay);
-
-/* As trace_load(), and ends the replay at damage. */
-const void *replay_load(struct replay *replay, const struct call *call, struct payload *payload);
 
 /* Makes this the call that failures, remarks and the watchdog name. */
 void replay_note_progress(struct replay *replay, const struct call *call);

@@ -22,6 +22,14 @@ struct cl_host_args cl_host_args(const struct call *call)
     }
 }
 
+const struct cl_memory *cl_call_subject(const struct cl_model *model, const struct call *call)
+{
+    uint64_t address = call_arg_or(call, ARG_svm_ptr, call_arg(call, ARG_src_ptr));
+    if (address)
+        return cl_model_svm(model, address);
+    return cl_model_memory(model, call_arg_or(call, ARG_buffer, call_arg(call, ARG_image)));
+}
+
 bool cl_call_maps(const struct call *call)
 {
     enum function_id id = call_id(call);
@@ -34,17 +42,22 @@ uint64_t cl_map_flags_of(const struct call *call)
     return flags ? flags : CL_MAP_READ | CL_MAP_WRITE;
 }
 
-bool cl_call_blocks(const struct call *call)
+int cl_blocking_arg(const struct call *call)
 {
     static const enum arg_key choices[] = {ARG_blocking_read, ARG_blocking_write, ARG_blocking_map,
                                            ARG_blocking_copy};
+    int arg = -1;
+    for (size_t i = 0; arg < 0 && i < LENGTH_OF(choices); i++)
+        arg = function_param_index(call->function, choices[i]);
+    return arg;
+}
+
+bool cl_call_blocks(const struct call *call)
+{
     if (!(call->function->flags & FUNCTION_BLOCKS))
         return false;
-    for (size_t i = 0; i < LENGTH_OF(choices); i++) {
-        if (!call_arg_or(call, choices[i], CL_TRUE))
-            return false;
-    }
-    return true;
+    int arg = cl_blocking_arg(call);
+    return arg < 0 || call->args[arg];
 }
 
 int32_t cl_polled_status(const struct call *call)

@@ -1,11 +1,11 @@
-/* The commands whose host memory is still in use, as the recorder and the replayer both follow
+/* The commands whose host memory is still in use, as the recorder and the lowering both follow
  * them. Addresses are the recorded program's. */
 #pragma once
 
 #include "base/map.h"
 #include "base/range/tree.h"
 #include "base/region.h"
-#include "proto/call.h"
+#include "model/cl/model.h"
 
 /* The arguments through which a command reads and writes host memory; ARG_unknown for none. */
 struct cl_host_args {
@@ -22,9 +22,14 @@ static inline bool cl_call_takes_host_memory(const struct call *call)
     return function_result(call->function)->object == OBJECT_cl_mem && call_has(call, ARG_host_ptr);
 }
 
+/* What a command reads or maps; NULL for host memory. */
+const struct cl_memory *cl_call_subject(const struct cl_model *model, const struct call *call);
+
 bool cl_call_maps(const struct call *call);
 /* The flags of a map, with none standing for both reading and writing. */
 uint64_t cl_map_flags_of(const struct call *call);
+/* The position of the argument that chooses whether a command blocks, or -1. */
+int cl_blocking_arg(const struct call *call);
 /* Whether the call returns only when its command, or all that it waits for, is complete. */
 bool cl_call_blocks(const struct call *call);
 
@@ -40,7 +45,6 @@ struct cl_pending {
     uint64_t hash;      /* the recorder's: of a source */
     uint64_t hashed_at; /* the recorder's: the call at whose entry that was taken */
     unsigned checks; /* the recorder's: how many more times to see whether a source has changed */
-    void *staging;   /* the replayer's: its copy of a source */
 };
 
 /* Owns its transfers. Zero is empty. */

@@ -1,5 +1,4 @@
 #include "driver/cl/forcing.h"
-#include "proto/note.h"
 #include "replay/cl/replay.h"
 
 static void *create(struct replay *replay)
@@ -7,27 +6,22 @@ static void *create(struct replay *replay)
     struct cl_replay *cl = memory_zeroed(sizeof *cl);
     cl->replay = replay;
     cl->model = replay_model(replay)->cl;
-    if (cl_driver_open(&cl->driver, replay))
-        return cl;
-    free(cl);
-    return NULL;
+    if (!cl_driver_open(&cl->driver, replay)) {
+        free(cl);
+        return NULL;
+    }
+    return cl;
 }
 
-/* Commands that the program never waited for may still be running, so their memory stays. */
 static void destroy(void *self)
 {
     struct cl_replay *cl = self;
     map_free(&cl->handles, free);
     map_free(&cl->memories, NULL);
     map_free(&cl->queues, NULL);
-    map_free(&cl->svm, NULL);
     map_free(&cl->given_binaries, free);
     map_free(&cl->links, NULL);
-    map_free(&cl->awaited_events, NULL);
     map_free(&cl->awaited_deletions, NULL);
-    cl_pending_free(&cl->pending);
-    map_free(&cl->mappings.by_origin, free);
-    ARRAY_FREE(&cl->mirrors);
     free(cl);
 }
 
@@ -61,10 +55,10 @@ static void bind(void *self, const struct invocation *invocation, enum object_ki
         map_put(&cl->memories, invocation->call->number, word_to_pointer(recorded));
 }
 
-static bool translate(void *self, const struct invocation *invocation, enum object_kind kind,
+static bool translate(void *self, const struct function *function, enum object_kind kind,
                       uint64_t recorded, uint64_t *actual)
 {
-    (void)invocation;
+    (void)function;
     const struct cl_replay *cl = self;
     const struct cl_handle *handle = cl_handle(cl, kind, recorded);
     if (kind == OBJECT_cl_platform)
@@ -76,15 +70,81 @@ static bool translate(void *self, const struct invocation *invocation, enum obje
     return *actual || !recorded;
 }
 
-const Pb__ClNote *cl_note(struct invocation *invocation)
+static bool resolve_image(struct cl_replay *cl, struct invocation *invocation,
+                          const struct argument *argument, uint64_t *word)
 {
-    return note_unpack(invocation->call, &pb__cl_note__descriptor, &invocation->arena);
+    cl_image_desc *description =
+        arena_copy(&invocation->arena, argument->data, sizeof *description);
+    uint64_t parent;
+    *word = word_from_pointer(description);
+    if (!translate(cl, NULL, OBJECT_cl_mem, word_from_pointer(description->buffer), &parent))
+        return false;
+    description->buffer = word_to_pointer(parent);
+    return true;
+}
+
+static bool resolve(void *self, struct invocation *invocation, const struct argument *argument,
+                    uint64_t *word)
+{
+    if (argument->kind == ARGUMENT_IMAGE)
+        return resolve_image(self, invocation, argument, word);
+    const struct cl_binary *binary = cl_take_binary(self, argument->word);
+    if (!binary)
+        return false;
+    const void *bytes = binary->bytes;
+    *word = word_from_pointer(argument->kind == ARGUMENT_BINARY
+                                  ? arena_copy(&invocation->arena, &bytes, sizeof bytes)
+                                  : &binary->size);
+    return true;
+}
+
+static int32_t call_driver(void *self, const struct function *function, uint64_t *args,
+                           uint64_t *result)
+{
+    const struct cl_replay *cl = self;
+    bool returns_status = function_result(function)->group == GROUP_cl_error;
+    int index = returns_status ? -1 : function_param_index(function, ARG_errcode_ret);
+    cl_int error = CL_SUCCESS;
+    if (!cl->driver.entries[function->id])
+        return CL_INVALID_OPERATION;
+    if (index >= 0)
+        args[index] = word_from_pointer(&error);
+    *result = function_invoke(function, cl->driver.entries[function->id], args);
+    if (index >= 0)
+        args[index] = 0;
+    if (function->id == FN_clSVMAlloc && !*result)
+        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return returns_status ? (int32_t)*result : error;
+}
+
+static void take_own_pitches(struct invocation *invocation, const struct cl_memory *image,
+                             struct region *region)
+{
+    size_t row_pitch = *(const size_t *)cl_actual(invocation, ARG_image_row_pitch);
+    size_t slice_pitch = *(const size_t *)cl_actual(invocation, ARG_image_slice_pitch);
+    bool has_layers_as_rows = image->image.type == CL_MEM_OBJECT_IMAGE1D_ARRAY && region->rows > 1;
+    region->row_pitch = has_layers_as_rows ? slice_pitch : row_pitch;
+    region->slice_pitch = slice_pitch ?: region->row_pitch * region->rows;
+}
+
+static void take(void *self, struct invocation *invocation, const struct lowered_step *step)
+{
+    struct cl_replay *cl = self;
+    if (step->kind == STEP_KEEP_BINARY)
+        cl_keep_binary(cl, step->object.name, step->object.origin);
+    else if (step->kind == STEP_WATCH_DELETION)
+        cl_watch_deletion(cl, step->object.name, step->object.origin);
+    else if (step->kind == STEP_AWAIT_DELETION)
+        cl_await_deletion(cl, step->object.origin);
+    else if (step->memory.host->has_own_pitches && !invocation->skip)
+        take_own_pitches(invocation, cl_call_subject(cl->model, invocation->call),
+                         &((struct host_memory *)step->memory.host->user)->region);
 }
 
 struct cl_plan *cl_plan(struct invocation *invocation)
 {
     if (!invocation->state) {
-        struct cl_plan plan = {.function = call_id(invocation->call)};
+        struct cl_plan plan = {.function = invocation_own(invocation)->function->id};
         invocation->state = arena_copy(&invocation->arena, &plan, sizeof plan);
     }
     return invocation->state;
@@ -96,73 +156,33 @@ void cl_substitute(struct invocation *invocation, enum function_id function, con
     memmove(invocation->args, args, functions[function].param_count * sizeof *args);
 }
 
-static void choose(void *self, struct invocation *invocation)
+static void admit(void *self, struct invocation *invocation)
 {
     struct cl_replay *cl = self;
-    const struct call *call = invocation->call;
-    invocation->skip = !cl_call_is_repeated(call);
-    switch (call_id(call)) {
-    /* This is done in `finish`. */
-    case FN_clCreateKernelsInProgram:
-        invocation->skip = true;
-        break;
-    /* A link that fails may still give a program, to hold its log. */
-    case FN_clRetainProgram:
-    case FN_clReleaseProgram:
-        invocation->skip |= !cl_handle(cl, OBJECT_cl_program, call->args[0]);
-        break;
-    /* PoCL gives a context even where it finds no device. */
-    case FN_clRetainContext:
-    case FN_clReleaseContext:
-        invocation->skip |= !cl_handle(cl, OBJECT_cl_context, call->args[0]);
-        break;
-    default:
-        break;
-    }
-    cl_waits_choose(cl, invocation);
+    if (call_id(invocation->call) == FN_clSetKernelArg)
+        return;
+    cl_limits_admit(cl, invocation);
     if (cl->has_stand_ins)
-        cl_stand_ins_choose(cl, invocation);
+        cl_stand_ins_admit(cl, invocation);
 }
 
 static void prepare(void *self, struct invocation *invocation)
 {
     struct cl_replay *cl = self;
-    if (call_id(invocation->call) == FN_clSetKernelArg) {
-        cl_prepare_argument(cl, invocation);
+    if (call_id(invocation->call) == FN_clSetKernelArg)
         return;
-    }
-    if (invocation->call->function->flags & FUNCTION_WORK)
-        cl_transfers_prepare(cl, invocation);
-    cl_contexts_prepare(cl, invocation);
     cl_programs_prepare(cl, invocation);
-    cl_storage_prepare(cl, invocation);
     cl_stand_ins_prepare(cl, invocation);
-    cl_storage_forget_ended(cl);
-
-    const struct cl_plan *plan = invocation->state;
-    enum function_id id = plan ? plan->function : call_id(invocation->call);
-    if (!cl->driver.entries[id] && !invocation->skip)
-        replay_fail(cl->replay, "the call needs OpenCL %u.%u, which %s lacks",
-                    cl_version_needed(id) / 100, cl_version_needed(id) / 10 % 10, cl->driver.name);
-    else if (replay_options(cl->replay)->probes.guard)
+    if (replay_options(cl->replay)->probes.guard)
         cl_guards_prepare(cl, invocation);
 }
 
 void cl_execute(const struct cl_replay *cl, struct invocation *invocation)
 {
     const struct cl_plan *plan = invocation->state;
-    const struct function *function = &functions[plan ? plan->function : call_id(invocation->call)];
-    bool returns_status = function_result(function)->group == GROUP_cl_error;
-    int index = returns_status ? -1 : function_param_index(function, ARG_errcode_ret);
-    invocation->error = CL_SUCCESS;
-    if (index >= 0)
-        invocation->args[index] = word_from_pointer(&invocation->error);
-    invocation->result =
-        function_invoke(function, cl->driver.entries[function->id], invocation->args);
-    if (returns_status)
-        invocation->error = (int32_t)invocation->result;
-    else if (function->id == FN_clSVMAlloc && !invocation->result)
-        invocation->error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    const struct function *function =
+        plan ? &functions[plan->function] : invocation_own(invocation)->function;
+    invocation->error = call_driver((void *)cl, function, invocation->args, &invocation->result);
 }
 
 static void execute(void *self, struct invocation *invocation)
@@ -187,15 +207,9 @@ static void finish(void *self, struct invocation *invocation)
         return;
     if (call->error && flags & FUNCTION_CREATES && function_result(call->function)->object)
         free(map_remove(&cl->handles, call->result));
-    if (flags & FUNCTION_UNSUPPORTED && !(flags & FUNCTION_QUERY) && !call->error)
-        replay_fail(cl->replay, "the call cannot be recorded, and later results may depend on it");
     cl_guards_finish(cl, invocation);
     cl_programs_finish(cl, invocation);
-    cl_storage_finish(cl, invocation);
-    cl_storage_forget_ended(cl);
     cl_stand_ins_finish(cl, invocation);
-    cl_waits_finish(cl, invocation);
-    cl_transfers_finish(cl, invocation);
     if (invocation->error && !call->error)
         cl_explain_failure(cl, invocation);
 }
@@ -214,11 +228,14 @@ static void synchronise(void *self, struct invocation *invocation, enum sync_mod
 
 const struct backend cl_backend = {
     .create = create,
-    .choose = choose,
     .translate = translate,
+    .bind = bind,
+    .resolve = resolve,
+    .call = call_driver,
+    .take = take,
+    .admit = admit,
     .prepare = prepare,
     .execute = execute,
-    .bind = bind,
     .finish = finish,
     .synchronise = synchronise,
     .drain = cl_drain,

@@ -104,7 +104,7 @@ static const char *capture_memory(const struct cl_replay *cl, struct invocation 
 
 /* An allocation does not tell its context, so this takes any queue that accepts it. */
 static const char *capture_svm(const struct cl_replay *cl, struct invocation *invocation,
-                               struct capture_target target, const struct host_region *host)
+                               struct capture_target target, const struct host_memory *host)
 {
     uint64_t size = region_size(&host->region);
     void *contents = invocation_alloc(invocation, size);
@@ -130,8 +130,8 @@ const char *cl_capture(void *self, struct invocation *invocation, struct capture
         return "the queue is waiting for a user event";
     uint64_t origin = target.storage ^ CL_IDENTITY;
     const struct host_region *host = replay_host_region(cl->replay, origin);
-    if (host && map_get(&cl->svm, origin))
-        return capture_svm(cl, invocation, target, host);
+    if (host && host->is_storage && host->place == HOST_MAPPED)
+        return capture_svm(cl, invocation, target, host->user);
     const struct cl_memory *memory = target.level ? NULL : find_memory(cl, origin);
     return memory ? capture_memory(cl, invocation, target, memory) : NO_SUCH_STORAGE;
 }

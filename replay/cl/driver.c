@@ -65,8 +65,10 @@ static void describe(struct cl_driver *driver, struct replay *replay)
     replay_report_driver(replay, &facts);
 
     const Pb__Facts *recorded = replay_facts(replay);
-    for (size_t i = 0; i < recorded->n_drivers; i++)
-        driver->made_the_trace |= strcmp(recorded->drivers[i]->platform, facts.platform) == 0;
+    for (size_t i = 0; i < recorded->n_drivers; i++) {
+        if (strcmp(recorded->drivers[i]->platform, facts.platform) == 0)
+            replay_note_recorded_cl_driver(replay);
+    }
     arena_release(&arena);
 }
 

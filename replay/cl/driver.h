@@ -11,7 +11,6 @@ struct cl_driver {
     cl_platform_id platform;
     cl_device_id device;
     char name[CL_TEXT_SIZE];
-    bool made_the_trace;           /* the recording ran on a platform of the same name */
     void *entries[FUNCTION_COUNT]; /* NULL for what the driver lacks */
 };
 

@@ -1,12 +1,10 @@
-/* The state and the parts of cl_backend. The functions are named after the steps of struct backend
- * that call them, and each ignores the calls that do not concern it. */
+/* The state and the parts of cl_backend. The functions are named after the members of struct
+ * backend that call them, and each ignores the calls that do not concern it. */
 #pragma once
 
 #include "generated/cl.pb-c.h"
 #include "model/cl/pending.h"
-#include "replay/cl/areas.h"
 #include "replay/cl/driver.h"
-#include "replay/cl/policy.h"
 
 /* What stands for a recorded handle. It outlives the object, until the handle is used again. */
 struct cl_handle {
@@ -15,13 +13,6 @@ struct cl_handle {
     uint64_t made_by; /* the call */
     /* Of a sub-buffer that the driver could not align, and which is a buffer of its own instead. */
     cl_mem parent;
-    bool was_released_idle; /* the host knew a memory object's commands to be complete */
-};
-
-/* Memory of the replay's that stands for a range of the recorded program's addresses. */
-struct cl_host_memory {
-    struct cl_area area; /* a mirror has only its addresses */
-    unsigned char *base;
 };
 
 /* What this driver has for a binary that the program asked for. Making it can take long, so that is
@@ -38,16 +29,11 @@ struct cl_replay {
     struct cl_driver driver;
     struct map handles;
     struct map queues; /* those of the handles that may still be queues */
-    /* These six are by the number of a call. */
+    /* These four are by the number of a call. */
     struct map memories;          /* the recorded handle of the memory object that it made */
-    struct map svm;               /* the driver's pointer for a clSVMAlloc */
     struct map given_binaries;    /* the struct cl_binary that the call asked for */
     struct map links;             /* the cl_program that a link made, until the link returns */
-    struct map awaited_events;    /* the cl_event, retained, that the call set a callback on */
     struct map awaited_deletions; /* a sem_t that the driver posts */
-    struct cl_pending_list pending;
-    struct cl_areas mappings; /* each is a struct cl_host_memory, which it owns */
-    ARRAY(struct cl_host_memory) mirrors;
     bool has_stand_ins;
 };
 
@@ -63,7 +49,7 @@ struct cl_plan {
 
 /* backend.c */
 struct cl_plan *cl_plan(struct invocation *invocation);
-/* Has the driver get another call in place of the recorded one. */
+/* Has the driver get another call in place of the lowered one. */
 void cl_substitute(struct invocation *invocation, enum function_id function, const uint64_t *args);
 /* Makes the planned call, and sets `result` and `error`. */
 void cl_execute(const struct cl_replay *cl, struct invocation *invocation);
@@ -71,8 +57,6 @@ void cl_execute(const struct cl_replay *cl, struct invocation *invocation);
 struct cl_handle *cl_handle(const struct cl_replay *cl, enum object_kind kind, uint64_t recorded);
 struct cl_handle *cl_bind(struct cl_replay *cl, enum object_kind kind, uint64_t recorded,
                           uint64_t actual);
-/* Lasts as long as the call. NULL if the call has no note. */
-const Pb__ClNote *cl_note(struct invocation *invocation);
 
 static inline void *cl_actual(struct invocation *invocation, enum arg_key key)
 {
@@ -90,47 +74,28 @@ static inline bool cl_succeeded(const struct invocation *invocation)
     return !invocation->skip && !invocation->error && !invocation->call->error;
 }
 
-/* contexts.c: contexts, queues and samplers. */
-void cl_contexts_prepare(struct cl_replay *cl, struct invocation *invocation);
+/* limits.c: fails the replay if the device lacks a feature or a size that the call needs. */
+void cl_limits_admit(struct cl_replay *cl, struct invocation *invocation);
 
-/* programs.c: programs and kernels. */
-void cl_prepare_argument(struct cl_replay *cl, struct invocation *invocation);
+/* programs.c: builds and binaries. */
 void cl_programs_prepare(struct cl_replay *cl, struct invocation *invocation);
 void cl_execute_in_directory(const struct cl_replay *cl, struct invocation *invocation);
 void cl_programs_finish(struct cl_replay *cl, struct invocation *invocation);
-
-/* storage.c: buffers, images and SVM. */
-void cl_storage_prepare(struct cl_replay *cl, struct invocation *invocation);
-void cl_storage_finish(struct cl_replay *cl, struct invocation *invocation);
-/* Closes the host regions of storage that the model has just seen end. */
-void cl_storage_forget_ended(struct cl_replay *cl);
+void cl_keep_binary(struct cl_replay *cl, uint64_t program, uint64_t origin);
+/* NULL if call `origin` kept none. */
+const struct cl_binary *cl_take_binary(struct cl_replay *cl, uint64_t origin);
 
 /* stand_ins.c: sub-buffers at offsets that the driver refuses. */
-void cl_stand_ins_choose(struct cl_replay *cl, struct invocation *invocation);
+void cl_stand_ins_admit(struct cl_replay *cl, struct invocation *invocation);
 void cl_stand_ins_prepare(struct cl_replay *cl, struct invocation *invocation);
 void cl_execute_with_copies(const struct cl_replay *cl, struct invocation *invocation);
 void cl_stand_ins_finish(struct cl_replay *cl, struct invocation *invocation);
 
-/* transfers.c: reads, writes and maps. */
-void cl_transfers_prepare(struct cl_replay *cl, struct invocation *invocation);
-void cl_transfers_finish(struct cl_replay *cl, struct invocation *invocation);
-/* Forgets one of `mappings`, and closes its host region. */
-void cl_end_mapping(struct cl_replay *cl, struct cl_area *mapping);
+/* deletions.c */
+void cl_watch_deletion(struct cl_replay *cl, uint64_t memory, uint64_t origin);
+void cl_await_deletion(struct cl_replay *cl, uint64_t origin);
 
-/* host.c. The first two return NULL after replay_fail(). */
-/* The driver's pointer for these bytes of recorded SVM. */
-void *cl_svm_pointer(struct cl_replay *cl, uint64_t address, uint64_t size);
-/* Memory for these bytes of the program's, which overlaps other such memory as they did. */
-void *cl_host_pointer(struct cl_replay *cl, uint64_t address, uint64_t size);
-/* A host region for the current call's memory. */
-struct host_region *cl_open_host_region(struct cl_replay *cl, const struct call *call, void *base,
-                                        struct region region);
-
-/* waits.c: where the program learnt of completion without waiting. */
-void cl_waits_choose(struct cl_replay *cl, struct invocation *invocation);
-void cl_waits_finish(struct cl_replay *cl, struct invocation *invocation);
-
-/* capture.c. The first two are steps of struct backend. */
+/* capture.c. The first two are members of struct backend. */
 void cl_drain(void *self);
 const char *cl_capture(void *self, struct invocation *invocation, struct capture_target target);
 /* NULL for SVM. */

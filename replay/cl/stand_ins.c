@@ -53,9 +53,9 @@ void cl_stand_ins_finish(struct cl_replay *cl, struct invocation *invocation)
         finish_creation(cl, invocation->call);
 }
 
-void cl_stand_ins_choose(struct cl_replay *cl, struct invocation *invocation)
+void cl_stand_ins_admit(struct cl_replay *cl, struct invocation *invocation)
 {
-    if (call_id(invocation->call) != FN_clReleaseMemObject || invocation->skip)
+    if (call_id(invocation->call) != FN_clReleaseMemObject)
         return;
     const struct cl_memory *memory = cl_model_memory(cl->model, invocation->call->args[0]);
     for (; memory && memory->object.references + memory->object.holds == 1;

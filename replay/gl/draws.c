@@ -2,47 +2,6 @@
 
 #include "driver/gl/arrays.h"
 
-void replay_gl_prepare_pointer(struct context *context, struct invocation *invocation)
-{
-    if (gl_driver_integer(&context->driver, GL_ARRAY_BUFFER_BINDING))
-        *invocation_arg(invocation, ARG_pointer) = call_arg(invocation->call, ARG_pointer);
-}
-
-/* False after replay_fail(). */
-static bool prepare_indices(struct context *context, struct invocation *invocation)
-{
-    const struct call *call = invocation->call;
-    uint64_t *arg = invocation_arg(invocation, ARG_indices);
-    bool many = call_has(call, ARG_drawcount);
-    if (gl_driver_integer(&context->driver, GL_ELEMENT_ARRAY_BUFFER_BINDING)) {
-        if (!many)
-            *arg = call_arg(call, ARG_indices);
-        return true;
-    }
-    uint64_t size = gl_draw_indices_size(call, invocation->args);
-    const char *indices = size ? invocation_upload(invocation, ARG_indices, size) : "";
-    if (!indices)
-        return false;
-    const void **starts = arena_alloc(&invocation->arena, gl_draw_count(call) * sizeof *starts);
-    for (size_t i = 0; i < gl_draw_count(call); i++) {
-        starts[i] = indices;
-        indices += gl_draw_at(call, invocation->args, i).count * gl_draw_index_size(call);
-    }
-    *arg = word_from_pointer(many ? starts : starts[0]);
-    return true;
-}
-
-static void prepare_commands(struct context *context, struct invocation *invocation)
-{
-    const struct call *call = invocation->call;
-    uint64_t *arg = invocation_arg(invocation, ARG_indirect);
-    uint64_t size = gl_draw_commands_size(call);
-    if (gl_driver_integer(&context->driver, GL_DRAW_INDIRECT_BUFFER_BINDING))
-        *arg = call_arg(call, ARG_indirect);
-    else if (size > 0)
-        *arg = word_from_pointer(invocation_upload(invocation, ARG_indirect, size));
-}
-
 static void point_array(const struct gl_client_array *array, uint64_t pointer)
 {
     const struct function *setter = &functions[array->setter];
@@ -79,24 +38,26 @@ static void point_arrays(const struct gl_driver *driver, const struct gl_client_
     replay_gl_refused();
 }
 
-static void prepare_vertices(struct context *context, struct invocation *invocation)
+void replay_gl_point_arrays(struct context *context, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
+    struct payload *upload = invocation_own(invocation)->vertices;
     struct gl_client_arrays arrays;
     gl_client_arrays_find(&arrays, &context->driver);
     if (arrays.count == 0)
         return;
     /* A program may leave an array enabled and null, if no shader reads it. */
-    if (!call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, ARG_mode))) {
+    if (!upload) {
         point_arrays(&context->driver, &arrays, NULL);
         return;
     }
     if (!gl_client_arrays_measure(&arrays, &context->driver, call, invocation->args,
-                                  &invocation->arena)) {
+                                  &invocation->arena) ||
+        arrays.upload_size != upload->size) {
         replay_fail(invocation->replay, "the trace does not say which vertices this call read");
         return;
     }
-    const void *vertices = invocation_upload(invocation, ARG_mode, arrays.upload_size);
+    const void *vertices = upload->size ? invocation_load(invocation, upload) : "";
     if (!vertices)
         return;
     point_arrays(&context->driver, &arrays, vertices);
@@ -109,13 +70,4 @@ static void prepare_vertices(struct context *context, struct invocation *invocat
         *invocation_arg(invocation, ARG_start) = arrays.vertices.first - base;
         *invocation_arg(invocation, ARG_end) = arrays.vertices.last - base;
     }
-}
-
-void replay_gl_prepare_draw(struct context *context, struct invocation *invocation)
-{
-    if (call_has(invocation->call, ARG_indices) && !prepare_indices(context, invocation))
-        return;
-    if (call_has(invocation->call, ARG_indirect))
-        prepare_commands(context, invocation);
-    prepare_vertices(context, invocation);
 }

@@ -17,36 +17,21 @@ void replay_gl_bind(struct context *context, enum object_kind kind, uint64_t rec
         map_put(names_of(context, kind), recorded, word_to_pointer(actual));
 }
 
-bool replay_gl_translate(struct context *context, const struct call *call, enum object_kind kind,
-                         uint64_t recorded, uint64_t *actual)
+bool replay_gl_translate(struct context *context, const struct function *function,
+                         enum object_kind kind, uint64_t recorded, uint64_t *actual)
 {
     *actual = replay_gl_name(context, kind, recorded);
     if (*actual || !recorded)
         return true;
     if (!gl_namings[kind].has_functions)
         return false;
-    if (call_id(call) == gl_namings[kind].delete)
+    if (function->canonical == gl_namings[kind].delete)
         return true;
-    /* Outside the core profile a program may bind a name that it never generated. */
     GLuint name = 0;
     ((PFNGLGENBUFFERSPROC)replay_gl_find(gl_namings[kind].generate))(1, &name);
     replay_gl_bind(context, kind, recorded, name);
     *actual = name;
     return name != 0;
-}
-
-static void translate_image(struct context *context, struct invocation *invocation,
-                            enum arg_key name, enum arg_key target)
-{
-    const struct call *call = invocation->call;
-    *invocation_arg(invocation, name) =
-        replay_gl_name(context, gl_image_kind(call_arg(call, target)), call_arg(call, name));
-}
-
-void replay_gl_translate_images(struct context *context, struct invocation *invocation)
-{
-    translate_image(context, invocation, ARG_srcName, ARG_srcTarget);
-    translate_image(context, invocation, ARG_dstName, ARG_dstTarget);
 }
 
 void replay_gl_forget_deleted(struct context *context, const struct call *call)

@@ -5,24 +5,24 @@
 
 /* A program's relocations map each number that differs here to its actual value, which is -1 for
  * something inactive. */
-static uint64_t relocation_key(enum gl_numbering numbering, GLenum stage, int32_t recorded)
+static uint64_t relocation_key(enum gl_numbering numbering, int32_t recorded)
 {
-    return (uint64_t)numbering << 56 | (uint64_t)(uint16_t)stage << 32 | (uint32_t)recorded;
+    return (uint64_t)numbering << 32 | (uint32_t)recorded;
 }
 
-static void relocation_add(struct map *relocations, enum gl_numbering numbering, GLenum stage,
-                           int32_t recorded, int32_t actual)
+static void relocation_add(struct map *relocations, enum gl_numbering numbering, int32_t recorded,
+                           int32_t actual)
 {
     if (recorded != actual && recorded >= 0) {
-        map_put(relocations, relocation_key(numbering, stage, recorded),
+        map_put(relocations, relocation_key(numbering, recorded),
                 word_to_pointer(UINT64_C(1) << 32 | (uint32_t)actual));
     }
 }
 
-static int32_t relocated(const struct map *relocations, enum gl_numbering numbering, GLenum stage,
+static int32_t relocated(const struct map *relocations, enum gl_numbering numbering,
                          int32_t recorded)
 {
-    const void *actual = map_get(relocations, relocation_key(numbering, stage, recorded));
+    const void *actual = map_get(relocations, relocation_key(numbering, recorded));
     return actual ? (int32_t)word_from_pointer(actual) : recorded;
 }
 
@@ -77,14 +77,14 @@ static int32_t location_of(const Pb__GlVariable *variable, size_t element)
 }
 
 /* What has no name comes from SPIR-V, where every location is explicit. */
-static void relocate_variables(struct map *relocations, enum gl_numbering numbering, GLenum stage,
+static void relocate_variables(struct map *relocations, enum gl_numbering numbering,
                                struct variables recorded, struct variables actual)
 {
     for (size_t i = 0; i < recorded.count; i++) {
         const Pb__GlVariable *old = recorded.items[i];
         const Pb__GlVariable *new = find_variable(actual.items, actual.count, old->name, i);
         for (size_t k = 0; *old->name && k < old->n_locations; k++)
-            relocation_add(relocations, numbering, stage, old->locations[k], location_of(new, k));
+            relocation_add(relocations, numbering, old->locations[k], location_of(new, k));
     }
 }
 
@@ -129,25 +129,10 @@ static void relocate_blocks(struct replay *replay, struct map *relocations,
         if (!*recorded[i]->name)
             continue;
         int32_t index = find_block(actual, actual_count, recorded[i]->name, i);
-        relocation_add(relocations, numbering, 0, (int32_t)i, index);
+        relocation_add(relocations, numbering, (int32_t)i, index);
         if (index >= 0)
             check_layout(replay, recorded[i], actual[index]);
     }
-}
-
-static void relocate_subroutines(struct map *relocations, const Pb__GlSubroutines *recorded,
-                                 const Pb__GlProgram *program)
-{
-    static const Pb__GlSubroutines none = PB__GL_SUBROUTINES__INIT;
-    const Pb__GlSubroutines *actual = &none;
-    for (size_t i = 0; i < program->n_subroutines; i++) {
-        if (program->subroutines[i]->stage == recorded->stage)
-            actual = program->subroutines[i];
-    }
-    relocate_variables(relocations, NUMBERING_SUBROUTINE_LOCATION, recorded->stage,
-                       VARIABLES(recorded, uniforms), VARIABLES(actual, uniforms));
-    relocate_variables(relocations, NUMBERING_SUBROUTINE_INDEX, recorded->stage,
-                       VARIABLES(recorded, functions), VARIABLES(actual, functions));
 }
 
 static void keep_relocations(struct context *context, uint64_t name, const Pb__GlProgram *recorded,
@@ -155,14 +140,12 @@ static void keep_relocations(struct context *context, uint64_t name, const Pb__G
 {
     struct replay *replay = context->owner->replay;
     struct map found = {0};
-    relocate_variables(&found, NUMBERING_UNIFORM_LOCATION, 0, VARIABLES(recorded, uniforms),
+    relocate_variables(&found, NUMBERING_UNIFORM_LOCATION, VARIABLES(recorded, uniforms),
                        VARIABLES(actual, uniforms));
     relocate_blocks(replay, &found, NUMBERING_UNIFORM_BLOCK, recorded->uniform_blocks,
                     recorded->n_uniform_blocks, actual->uniform_blocks, actual->n_uniform_blocks);
     relocate_blocks(replay, &found, NUMBERING_STORAGE_BLOCK, recorded->storage_blocks,
                     recorded->n_storage_blocks, actual->storage_blocks, actual->n_storage_blocks);
-    for (size_t i = 0; i < recorded->n_subroutines; i++)
-        relocate_subroutines(&found, recorded->subroutines[i], actual);
 
     replay_gl_free_relocations(map_remove(&context->group->relocations, name));
     if (found.count > 0) {
@@ -268,62 +251,40 @@ void replay_gl_check_shader(struct context *context, struct invocation *invocati
     replay_gl_fail_build(context, "the shader does not compile", log);
 }
 
-static const struct gl_program *stage_program(const struct gl_context *state, GLenum stage)
+void replay_gl_select_subroutines(struct context *context, struct invocation *invocation,
+                                  const struct lowered_step *step)
 {
-    static const GLenum stages[GL_MODEL_STAGES] = {
-        GL_VERTEX_SHADER,       GL_FRAGMENT_SHADER,        GL_GEOMETRY_SHADER,
-        GL_TESS_CONTROL_SHADER, GL_TESS_EVALUATION_SHADER, GL_COMPUTE_SHADER,
-    };
-    for (size_t i = 0; !state->program && state->pipeline && i < LENGTH_OF(stages); i++) {
-        if (stages[i] == stage)
-            return state->pipeline->stages[i];
-    }
-    return state->program;
-}
-
-static void relocate_selection(const struct map *relocations, struct invocation *invocation,
-                               GLuint program)
-{
-    GLenum stage = invocation->args[0];
+    GLuint program = replay_gl_name(context, OBJECT_gl_program, step->subroutines.program);
+    GLenum stage = step->subroutines.stage;
     GLint count = 0;
     DRIVER(glGetProgramStageiv)(program, stage, GL_ACTIVE_SUBROUTINE_UNIFORM_LOCATIONS, &count);
     GLuint *indices = arena_alloc(&invocation->arena, count * sizeof *indices);
     for (GLint i = 0; i < count; i++)
         DRIVER(glGetUniformSubroutineuiv)(stage, i, &indices[i]);
-    replay_gl_refused();
-
-    struct elements recorded = call_elements(invocation->call, ARG_indices);
-    for (size_t i = 0; i < recorded.count; i++) {
-        int32_t location = relocated(relocations, NUMBERING_SUBROUTINE_LOCATION, stage, (int32_t)i);
-        int32_t index = (int32_t)elements_at(recorded, i);
-        if (location >= 0 && location < count)
-            indices[location] = relocated(relocations, NUMBERING_SUBROUTINE_INDEX, stage, index);
+    for (size_t i = 0; i < step->subroutines.count; i++) {
+        const struct subroutine_choice *choice = &step->subroutines.choices[i];
+        int64_t first = DRIVER(glGetSubroutineUniformLocation)(program, stage, choice->uniform);
+        if (first >= 0 && first + choice->element < count)
+            indices[first + choice->element] =
+                DRIVER(glGetSubroutineIndex)(program, stage, choice->function);
     }
-    *invocation_arg(invocation, ARG_count) = count;
-    *invocation_arg(invocation, ARG_indices) = word_from_pointer(indices);
+    replay_gl_refused();
+    DRIVER(glUniformSubroutinesuiv)(stage, count, indices);
+    if (replay_gl_refused() && count > 0)
+        replay_fail(invocation->replay, "the driver refuses these subroutines");
 }
 
-void replay_gl_relocate(struct context *context, struct invocation *invocation)
+void replay_gl_relocate(struct context *context, struct invocation *invocation, uint64_t *number)
 {
-    const struct call *call = invocation->call;
-    bool selects = call_id(call) == FN_glUniformSubroutinesuiv;
     enum arg_key key;
-    enum gl_numbering numbering = gl_call_numbering(call, &key);
-    const struct gl_context *state = replay_gl_state(invocation);
-    if (!state || !(selects || call_has(call, key)))
-        return;
+    enum gl_numbering numbering = gl_call_numbering(invocation->call, &key);
     const struct gl_program *program =
-        selects ? stage_program(state, call->args[0]) : gl_call_program(state, call);
+        gl_call_program(replay_gl_state(invocation), invocation->call);
     const struct map *relocations =
         program ? map_get(&context->group->relocations, program->object.name) : NULL;
     if (!relocations)
         return;
-    if (selects) {
-        relocate_selection(relocations, invocation,
-                           replay_gl_name(context, OBJECT_gl_program, program->object.name));
-        return;
-    }
-    int32_t actual = relocated(relocations, numbering, 0, (int32_t)call_arg(call, key));
-    *invocation_arg(invocation, key) = actual;
+    int32_t actual = relocated(relocations, numbering, (int32_t)*number);
+    *number = actual;
     invocation->skip = actual < 0;
 }

@@ -7,22 +7,14 @@
 #include "driver/gl/driver.h"
 #include "proto/gl/roles.h"
 #include "replay/backend.h"
-#include "replay/gl/policy.h"
 
 struct gl_replay {
     struct replay *replay;
     EGLDisplay display;
-    struct map contexts;       /* recorded handle -> struct context, unless it has been destroyed */
-    struct map surfaces;       /* recorded handle -> struct surface */
-    struct map syncs;          /* recorded handle -> EGLSync */
-    struct map unrepeatable;   /* the id of a buffer's storage -> struct spans */
-    struct context *all;       /* each context that still exists, through `next` */
-    uint64_t latest_call;      /* the highest number that has entered */
-    size_t mappings;           /* how many have a host region */
-    bool relocated;            /* some program has other locations or indices than it had */
-    bool has_mentioned_window; /* the remarks have been made */
+    struct map syncs;    /* recorded handle -> EGLSync */
+    struct context *all; /* each context that still exists, through `next` */
+    bool relocated;      /* some program has other locations or indices than it had */
     bool has_mentioned_alignment;
-    bool has_mentioned_unrepeatable;
 };
 
 /* Contexts that share objects. */
@@ -32,32 +24,21 @@ struct group {
     struct map relocations;              /* recorded program -> struct map; see programs.c */
 };
 
+/* The `user` of a struct lowered_context. */
 struct context {
     struct gl_replay *owner;
     struct context *next;
-    size_t references;   /* one for its handle, and one while it is current */
-    uint64_t made_after; /* the latest call to have entered when its own returned */
+    const struct lowered_context *lowered;
     EGLContext actual;
-    EGLenum client_api;
-    enum api window_system;
-    uint64_t display; /* recorded */
     struct group *group;
     struct map names[OBJECT_KIND_COUNT]; /* of the kinds that are not shared */
-    struct map query_targets;            /* recorded query -> GLenum, as a pointer */
-    Pb__GlFormat format;                 /* for GLX drawables */
-    uint64_t draw_surface;               /* recorded */
-    uint64_t read_surface;
-    bool reads_window;
 
     /* Set when the context is first current. */
     struct gl_driver driver;
     struct arena arena;
     const Pb__GlNote *recorded_limits; /* may be NULL */
 
-    bool in_primitive; /* between glBegin and glEnd, where the driver must not be asked anything */
-    bool hides_errors; /* a display list may begin a primitive, so the trace has no errors from here
-                          on */
-    bool misaligned;   /* a buffer range has been bound at an offset that this driver refuses */
+    bool misaligned; /* a buffer range has been bound at an offset that this driver refuses */
 };
 
 extern void *_Atomic replay_gl_addresses[FUNCTION_COUNT];

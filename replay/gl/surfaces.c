@@ -1,38 +1,8 @@
 #include "replay/gl/surfaces.h"
 
-#include <limits.h>
-
 #include "replay/gl/probes/fill.h"
 
 enum { MAX_CONFIGS = 1024 };
-
-static struct surface *add(struct gl_replay *self, uint64_t recorded, bool is_window)
-{
-    replay_gl_remove_surface(self, recorded);
-    struct surface *surface = memory_zeroed(sizeof *surface);
-    surface->is_window = is_window;
-    map_put(&self->surfaces, recorded, surface);
-    return surface;
-}
-
-void replay_gl_add_surface(struct gl_replay *self, struct invocation *invocation)
-{
-    const struct call *call = invocation->call;
-    struct surface *surface = add(self, call->result, gl_call_role(call) == GL_ROLE_CREATE_WINDOW);
-    const Pb__GlFormat *format = replay_gl_note(call, &invocation->arena)->format;
-    surface->is_srgb = gl_call_attribute(call, EGL_GL_COLORSPACE, 0) == EGL_GL_COLORSPACE_SRGB;
-    surface->has_format = format;
-    if (format)
-        surface->format = *format;
-}
-
-void replay_gl_remove_surface(struct gl_replay *self, uint64_t recorded)
-{
-    struct surface *surface = map_remove(&self->surfaces, recorded);
-    if (surface && surface->actual)
-        DRIVER(eglDestroySurface)(self->display, surface->actual);
-    free(surface);
-}
 
 /* How badly a configuration suits. Too few bits of something count for more than too many. */
 static uint64_t mismatch(EGLDisplay display, EGLConfig config, const Pb__GlFormat *format)
@@ -61,7 +31,8 @@ static EGLConfig choose_config(const struct context *context, const Pb__GlFormat
                                bool is_window)
 {
     struct gl_replay *self = context->owner;
-    EGLint api = context->client_api == EGL_OPENGL_API ? EGL_OPENGL_BIT : EGL_OPENGL_ES2_BIT;
+    EGLint api =
+        context->lowered->request.api == EGL_OPENGL_API ? EGL_OPENGL_BIT : EGL_OPENGL_ES2_BIT;
     const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, api, EGL_NONE};
     EGLConfig configs[MAX_CONFIGS];
     EGLint count = 0;
@@ -81,44 +52,23 @@ static EGLConfig choose_config(const struct context *context, const Pb__GlFormat
     return best;
 }
 
-static EGLint side(uint32_t recorded)
-{
-    return recorded == 0 ? 1 : recorded > INT_MAX ? INT_MAX : (EGLint)recorded;
-}
-
-struct surface *replay_gl_surface(const struct context *context, uint64_t recorded,
-                                  const Pb__GlSize *size)
+void replay_gl_create_surface(const struct context *context, struct lowered_surface *surface)
 {
     struct gl_replay *self = context->owner;
-    struct surface *surface = map_get(&self->surfaces, recorded);
-    if (!surface)
-        surface = add(self, recorded, true);
-    EGLint width = side(size ? size->width : (uint32_t)surface->width);
-    EGLint height = side(size ? size->height : (uint32_t)surface->height);
-    if (surface->actual && width == surface->width && height == surface->height)
-        return surface;
-
-    if (surface->actual)
-        DRIVER(eglDestroySurface)(self->display, surface->actual);
-    const Pb__GlFormat *format = surface->has_format ? &surface->format : &context->format;
     const EGLint attributes[] = {
         EGL_WIDTH,
-        width,
+        surface->width,
         EGL_HEIGHT,
-        height,
+        surface->height,
         surface->is_srgb ? EGL_GL_COLORSPACE : EGL_NONE,
         EGL_GL_COLORSPACE_SRGB,
         EGL_NONE,
     };
-    surface->actual = DRIVER(eglCreatePbufferSurface)(
-        self->display, choose_config(context, format, surface->is_window), attributes);
-    surface->width = width;
-    surface->height = height;
-    if (!surface->actual) {
-        replay_fail(self->replay, "the driver cannot make a pbuffer of %d by %d pixels%s", width,
-                    height, surface->is_srgb ? " in sRGB" : "");
-        return NULL;
-    }
-    replay_gl_fill_surface(context, surface->actual);
-    return surface;
+    surface->user = DRIVER(eglCreatePbufferSurface)(
+        self->display, choose_config(context, &surface->format, surface->is_window), attributes);
+    if (surface->user)
+        replay_gl_fill_surface(context, surface->user);
+    else
+        replay_fail(self->replay, "the driver cannot make a pbuffer of %d by %d pixels%s",
+                    surface->width, surface->height, surface->is_srgb ? " in sRGB" : "");
 }

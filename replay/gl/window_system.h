@@ -1,4 +1,4 @@
-/* Replays EGL and GLX. Every context is an EGL context, and every surface a pbuffer. */
+/* The replay's contexts. */
 #pragma once
 
 #include "replay/gl/state.h"
@@ -6,8 +6,9 @@
 /* Of this thread; may be NULL. */
 extern _Thread_local struct context *replay_gl_current;
 
-/* Does what a call to EGL or GLX did, once it has returned. */
-void replay_gl_window_call(struct gl_replay *self, struct invocation *invocation);
+/* For the steps that create a context, destroy it and make it current. */
+void replay_gl_take_context_step(struct gl_replay *self, const struct invocation *invocation,
+                                 const struct lowered_step *step);
 
-/* Frees the contexts and surfaces, but leaves the driver's alone. */
+/* Leaves the driver's contexts alone. */
 void replay_gl_free_window_system(struct gl_replay *self);

@@ -243,12 +243,20 @@ static bool write_all(int descriptor, const char *data, size_t size)
     return size == 0;
 }
 
+const char *cl_build_path(struct arena *arena, const char *recorded)
+{
+    text_buffer text = {0};
+    put(&text, ROOT);
+    put(&text, cl_path_resolve(arena, "/", recorded));
+    return take_text(arena, &text);
+}
+
 /* Makes the directories that lead to a recorded path, and returns its local path, which the caller
  * frees. */
 static char *make_parent_directories(struct arena *arena, const char *directory,
                                      const char *recorded)
 {
-    char *path = memory_printf("%s/" ROOT "%s", directory, cl_path_resolve(arena, "/", recorded));
+    char *path = memory_printf("%s/%s", directory, cl_build_path(arena, recorded));
     for (char *slash = path + strlen(directory); (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(path, S_IRWXU);

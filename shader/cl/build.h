@@ -28,6 +28,9 @@ const char *cl_build_source(struct arena *arena, const char *source);
 /* Whether a path stays below the directory that it starts from. */
 bool cl_path_is_inner(const char *path);
 
+/* Where a recorded path lies in that directory. */
+const char *cl_build_path(struct arena *arena, const char *recorded);
+
 /* A new private directory with the note's included files, for temporary_directory_remove(). NULL,
  * with errno set, on failure. */
 char *cl_build_directory_create(const Pb__ClNote *note);

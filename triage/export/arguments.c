@@ -1,4 +1,6 @@
-/* Turns a recorded call into C, by its descriptor. */
+/* Turns a lowered call into C. */
+#include <CL/cl.h>
+
 #include "base/hash.h"
 #include "triage/export/exporter.h"
 
@@ -6,155 +8,197 @@ enum { MAX_LISTED = 16 }; /* elements of an array within a call */
 
 void export_pass(struct exporter *exporter, enum arg_key key, const char *code)
 {
-    int arg = function_param_index(exporter->call->function, key);
+    int arg = function_param_index(exporter->lowered->function, key);
     if (arg >= 0)
         exporter->args[arg] = code;
 }
 
-static const char *refuse_missing(struct exporter *exporter, const struct param *param)
+static const char *element_code(struct exporter *exporter, const struct param *param,
+                                const struct argument *array, size_t index)
 {
-    export_refuse(exporter, "the trace lacks its argument `%s`", arg_names[param->name]);
-    return "NULL";
+    uint64_t word = elements_at(argument_elements(array), index);
+    if (array->object)
+        return object_code(exporter, array->object, word);
+    return literal_value(&exporter->script, exporter->lowered->function->api, param, word);
 }
 
-static const char *value_code(struct exporter *exporter, const struct param *param, uint64_t word)
+static const char *element_type(const struct exporter *exporter, const struct param *param,
+                                const struct argument *array)
 {
-    if (param->object)
-        return object_code(exporter, param->object, word);
-    return literal_value(&exporter->script, exporter->call->function->api, param, word);
-}
-
-static const char *element_type(const struct exporter *exporter, const struct param *param)
-{
-    if (param->object)
-        return object_type(param->object);
-    bool is_size = exporter->call->function->api == API_CL && param->type == TYPE_U64;
-    return is_size && param->passing != PASS_LIST ? "size_t" : c_types[param->type].name;
+    if (array->object)
+        return object_type(array->object);
+    bool is_size = exporter->lowered->function->api == API_CL && array->type == TYPE_U64;
+    return is_size && param->passing != PASS_LIST ? "size_t" : c_types[array->type].name;
 }
 
 static const char *listed(struct exporter *exporter, const struct param *param,
-                          struct elements elements)
+                          const struct argument *array)
 {
-    if (param->object && elements.count == 1 && elements_at(elements, 0)) {
-        const char *object = value_code(exporter, param, elements_at(elements, 0));
+    if (array->object && array->count == 1 && elements_at(argument_elements(array), 0)) {
+        const char *object = element_code(exporter, param, array, 0);
         if (strcmp(object, "0") != 0)
             return TEXT("&%s", object);
     }
     text_buffer text = {0};
-    put_printf(&text, "(%s[]){", element_type(exporter, param));
-    for (size_t i = 0; i < elements.count || i == 0; i++)
-        put_printf(&text, i ? ", %s" : "%s", value_code(exporter, param, elements_at(elements, i)));
+    put_printf(&text, "(%s[]){", element_type(exporter, param, array));
+    for (size_t i = 0; i < array->count || i == 0; i++)
+        put_printf(&text, i ? ", %s" : "%s", element_code(exporter, param, array, i));
     put(&text, "}");
     return script_take(&exporter->script, &text);
 }
 
-static const char *array_code(struct exporter *exporter, int arg)
+static const char *array_code(struct exporter *exporter, const struct param *param,
+                              const struct argument *array)
 {
-    const struct param *param = &exporter->call->function->params[arg];
-    struct elements elements = call_elements(exporter->call, param->key);
-    uint64_t size = call_pointee_size(exporter->call, arg);
-    if (size > elements.count * type_size(param->type))
-        return refuse_missing(exporter, param);
-    elements.count = size / type_size(param->type);
-    if (param->object || param->type == TYPE_POINTER ||
-        (param->type != TYPE_VOID && elements.count <= MAX_LISTED))
-        return listed(exporter, param, elements);
-    struct data data = {elements.data, size, param->type, .noun = "values"};
+    enum type type = array->type;
+    if (array->object || type == TYPE_POINTER || param->passing == PASS_LIST ||
+        (type != TYPE_VOID && array->count <= MAX_LISTED))
+        return listed(exporter, param, array);
+    struct data data = {array->data, array->count * type_size(type), type, .noun = "values"};
     struct pointer pointer = data_pointer(exporter, data);
-    bool fits = param->type == TYPE_VOID || param->type == pointer.type;
-    return fits ? pointer.code : TEXT("(const void *)(%s)", pointer.code);
+    return type == TYPE_VOID || type == pointer.type ? pointer.code
+                                                     : TEXT("(const void *)(%s)", pointer.code);
 }
 
-static const char *list_code(struct exporter *exporter, const struct param *param)
+static const char *upload_code(struct exporter *exporter, enum arg_key key,
+                               const struct upload *upload)
 {
-    struct elements list = call_elements(exporter->call, param->key);
-    list.count |= 1;
-    return listed(exporter, param, list);
+    struct pointer pointer = data_of_upload(exporter, upload, export_subject(exporter, key));
+    bool must_be_plain = key == ARG_host_ptr && pointer.is_const;
+    return must_be_plain ? TEXT("(void *)%s", pointer.code) : pointer.code;
 }
 
-static const char *string_code(struct exporter *exporter, int arg)
+const char *export_item(struct exporter *exporter, enum arg_key key, const struct argument *item)
 {
-    const struct payload *payload = call_payload(exporter->call, PAYLOAD_ARGUMENT, arg);
-    if (!payload || payload->size < call_pointee_size(exporter->call, arg))
-        return refuse_missing(exporter, &exporter->call->function->params[arg]);
-    return literal_string(&exporter->script, payload->data, payload->size, "\n    ");
-}
-
-static const char *strings_code(struct exporter *exporter, int arg)
-{
-    const struct call *call = exporter->call;
-    text_buffer text = {0};
-    uint64_t count = 0;
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role == PAYLOAD_ARGUMENT && payload->arg == arg)
-            put_printf(&text, count++ ? ", %s" : "%s",
-                       literal_string(&exporter->script, payload->data, payload->size, NULL));
-    }
-    const char *strings = script_take(&exporter->script, &text);
-    if (count < call_pointee_size(call, arg) / sizeof(char *))
-        return refuse_missing(exporter, &call->function->params[arg]);
-    return count ? TEXT("(const char *[]){%s}", strings) : "NULL";
-}
-
-static const char *output_code(struct exporter *exporter, int arg)
-{
-    const struct call *call = exporter->call;
-    const struct param *param = &call->function->params[arg];
-    struct elements made = call_elements(call, param->key);
-    if (!param->object)
-        return data_array(exporter, call_pointee_size(call, arg), param->type, NULL, "output")->ref;
-    /* A call that never returned has recorded no object. */
-    if (made.count == 0)
-        return TEXT("&(%s){0}", object_type(param->object));
-    return TEXT("&%s",
-                object_create(exporter, param->object, elements_at(made, 0), NULL)->variable->ref);
-}
-
-const char *export_argument(struct exporter *exporter, int arg)
-{
-    const struct call *call = exporter->call;
-    const struct param *param = &call->function->params[arg];
-    if (exporter->args[arg])
-        return exporter->args[arg];
-    if (param->passing == PASS_VALUE && (param->object || param->type != TYPE_POINTER))
-        return value_code(exporter, param, call->args[arg]);
-    switch (call->args[arg] ? param->passing : PASS_OPAQUE) {
-    case PASS_IN:
-        return array_code(exporter, arg);
-    case PASS_OUT:
-        return output_code(exporter, arg);
-    case PASS_UPLOAD:
-        export_pass_upload(exporter, param->key, region_linear(call_pointee_size(call, arg)),
-                           (struct data){.noun = "data"});
-        return exporter->args[arg];
-    case PASS_STRING:
-        return string_code(exporter, arg);
-    case PASS_STRINGS:
-        return strings_code(exporter, arg);
-    case PASS_LIST:
-        return list_code(exporter, param);
+    switch (item->kind) {
+    case ARGUMENT_STRING:
+        return literal_string(&exporter->script, item->data, item->count, NULL);
+    case ARGUMENT_UPLOAD:
+        return upload_code(exporter, key, item->upload);
+    case ARGUMENT_HOST:
+        return host_array_pointer(exporter, item->host, item->word);
     default:
         return "NULL";
     }
 }
 
+static const char *pointers_code(struct exporter *exporter, enum arg_key key,
+                                 const struct argument *list)
+{
+    if (list->count == 0)
+        return "NULL";
+    bool is_freed = lowered_argument(exporter->lowered, ARG_pfn_free_func);
+    const char *type = list->items[0].kind == ARGUMENT_STRING ? "const char"
+                       : key == ARG_binaries                  ? "const unsigned char"
+                       : is_freed                             ? "void"
+                                                              : "const void";
+    text_buffer text = {0};
+    put_printf(&text, "(%s *[]){", type);
+    for (size_t i = 0; i < list->count; i++)
+        put_printf(&text, key == ARG_binaries ? "%s(void *)(%s)" : "%s%s", i ? ", " : "",
+                   export_item(exporter, key, &list->items[i]));
+    put(&text, "}");
+    return script_take(&exporter->script, &text);
+}
+
+static const char *image_code(struct exporter *exporter, const cl_image_desc *image)
+{
+    const struct {
+        const char *name;
+        size_t value;
+    } sizes[] = {
+        {"width", image->image_width},         {"height", image->image_height},
+        {"depth", image->image_depth},         {"array_size", image->image_array_size},
+        {"row_pitch", image->image_row_pitch}, {"slice_pitch", image->image_slice_pitch},
+    };
+    const char *fields =
+        TEXT(".image_type = %s", literal_argument(&exporter->script, FN_clCreateImage,
+                                                  ARG_image_format, image->image_type));
+    for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
+        if (sizes[i].value)
+            fields = TEXT("%s, .image_%s = %s", fields, sizes[i].name, NUMBER(sizes[i].value));
+    }
+    if (image->buffer)
+        fields = TEXT("%s, .buffer = %s", fields,
+                      object_code(exporter, OBJECT_cl_mem, word_from_pointer(image->buffer)));
+    return TEXT("&(cl_image_desc){%s}", fields);
+}
+
+static const char *output_code(struct exporter *exporter, int arg)
+{
+    const struct argument *output = &exporter->lowered->args[arg];
+    if (!output->object)
+        return data_array(exporter, output->count, output->type, NULL, "output")->ref;
+    struct elements made = lowered_output_names(exporter->lowered, arg, exporter->call);
+    /* A call that never returned has recorded no object. */
+    if (made.count == 0)
+        return TEXT("&(%s){0}", object_type(output->object));
+    return TEXT("&%s",
+                object_create(exporter, output->object, elements_at(made, 0), NULL)->variable->ref);
+}
+
+static const char *binary_code(struct exporter *exporter, const struct argument *argument)
+{
+    const struct variable *binary = map_get(&exporter->cl.binaries, argument->word);
+    return TEXT(argument->kind == ARGUMENT_BINARY ? "&%s.bytes" : "&%s.size", binary->ref);
+}
+
+static const char *word_code(struct exporter *exporter, const struct param *param, uint64_t word)
+{
+    if (param_word_type(param) == TYPE_POINTER)
+        return literal_number(&exporter->script, TYPE_POINTER, word, true);
+    return literal_value(&exporter->script, exporter->lowered->function->api, param, word);
+}
+
+const char *export_argument(struct exporter *exporter, int arg)
+{
+    const struct param *param = &exporter->lowered->function->params[arg];
+    const struct argument *argument = &exporter->lowered->args[arg];
+    if (exporter->args[arg])
+        return exporter->args[arg];
+    switch ((enum argument_kind)argument->kind) {
+    case ARGUMENT_WORD:
+        break;
+    case ARGUMENT_OBJECT:
+        return object_code(exporter, argument->object, argument->word);
+    case ARGUMENT_DISPLAY:
+        return "display";
+    case ARGUMENT_LINKED:
+        return export_linked_number(exporter, argument->word)
+                   ?: word_code(exporter, param, argument->word);
+    case ARGUMENT_ELEMENTS:
+        return array_code(exporter, param, argument);
+    case ARGUMENT_STRING:
+        return literal_string(&exporter->script, argument->data, argument->count, "\n    ");
+    case ARGUMENT_POINTERS:
+        return pointers_code(exporter, param->key, argument);
+    case ARGUMENT_IMAGE:
+        return image_code(exporter, argument->data);
+    case ARGUMENT_UPLOAD:
+    case ARGUMENT_HOST:
+        return export_item(exporter, param->key, argument);
+    case ARGUMENT_FILL:
+        return data_zeros(exporter, argument->count, TYPE_U8)->ref;
+    case ARGUMENT_OUTPUT:
+        return output_code(exporter, arg);
+    case ARGUMENT_STATUS:
+        return TEXT("&%s", exporter->cl.status->ref);
+    case ARGUMENT_BINARY:
+    case ARGUMENT_BINARY_SIZE:
+        return binary_code(exporter, argument);
+    }
+    return word_code(exporter, param, argument->word);
+}
+
 const char *export_invocation(struct exporter *exporter)
 {
-    const struct function *function = exporter->call->function;
-    /* OpenCL's loader has only the core's names. */
-    if (function->api == API_CL)
-        function = &functions[function->canonical];
+    const struct function *function = exporter->lowered->function;
     text_buffer text = {0};
     put_printf(&text, "%s(", function->name);
     for (int arg = 0; arg < function->param_count; arg++)
         put_printf(&text, arg ? ", %s" : "%s", export_argument(exporter, arg));
     put(&text, ")");
     return script_take(&exporter->script, &text);
-}
-
-void export_with_status(struct exporter *exporter, const struct variable *target, const char *code)
-{
-    EMIT("%s = %s;\nCHECK(%s);", target->ref, code, exporter->cl.status->ref);
 }
 
 /* The position of the array of objects that a call fills, if it is counted, or -1. */
@@ -170,8 +214,8 @@ static int names_argument(const struct function *function)
 
 static void generate_one_by_one(struct exporter *exporter, int arg)
 {
-    const struct param *param = &exporter->call->function->params[arg];
-    struct elements names = call_elements(exporter->call, param->key);
+    const struct param *param = &exporter->lowered->function->params[arg];
+    struct elements names = lowered_output_names(exporter->lowered, arg, exporter->call);
     exporter->args[param->count_arg] = "1";
     for (size_t i = 0; i < names.count; i++) {
         struct object *object = object_create(exporter, param->object, elements_at(names, i), NULL);
@@ -180,26 +224,33 @@ static void generate_one_by_one(struct exporter *exporter, int arg)
     }
 }
 
-void export_by_descriptor(struct exporter *exporter, const char *noun)
+struct object *export_statement(struct exporter *exporter, const char *noun)
 {
-    const struct call *call = exporter->call;
+    const struct lowered_call *call = exporter->lowered;
     const struct param *result = function_result(call->function);
     int names = names_argument(call->function);
     if (names >= 0) {
         generate_one_by_one(exporter, names);
-        return;
+        return NULL;
     }
     const char *code = export_invocation(exporter);
-    if (!result->object || !(call->function->flags & FUNCTION_CREATES)) {
-        EMIT(result->group == GROUP_cl_error ? "CHECK(%s);" : "%s;", code);
-        return;
-    }
-    const struct variable *made =
-        object_create(exporter, result->object, call->result, noun)->variable;
-    if (call_has(call, ARG_errcode_ret))
-        export_with_status(exporter, made, code);
+    const char *why = call->why ? TEXT(" /* %s */", call->why) : "";
+    struct object *made = NULL;
+    if (result->object && (call->made || call->function->flags & FUNCTION_CREATES))
+        made = object_create(exporter, result->object, call->made ?: exporter->call->result, noun);
+    const struct variable *target = made         ? made->variable
+                                    : call->maps ? ((struct host_array *)call->maps->user)->variable
+                                                 : NULL;
+    if (!target)
+        EMIT(result->group == GROUP_cl_error && !call->may_fail ? "CHECK(%s);%s" : "%s;%s", code,
+             why);
+    else if (lowered_argument(call, ARG_errcode_ret))
+        EMIT("%s = %s;%s\nCHECK(%s);", target->ref, code, why, exporter->cl.status->ref);
+    else if (call->maps)
+        EMIT("%s = %s;\nREQUIRE(%s);", target->ref, code, target->ref);
     else
-        EMIT("%s = %s;", made->ref, code);
+        EMIT("%s = %s;", target->ref, code);
+    return made;
 }
 
 void export_pass_source(struct exporter *exporter, enum arg_key key, const text_buffer *source,
@@ -217,6 +268,8 @@ void export_pass_source(struct exporter *exporter, enum arg_key key, const text_
     }
     export_pass(exporter, ARG_count, "1");
     export_pass(exporter, key, TEXT("&%s", variable->ref));
+    export_pass(exporter, ARG_length, "NULL");
+    export_pass(exporter, ARG_lengths, "NULL");
     if (source->count && memchr(text, '\0', source->count)) {
         export_pass(exporter, ARG_length, TEXT("&(GLint){%zu}", source->count));
         export_pass(exporter, ARG_lengths, TEXT("&(size_t){%zu}", source->count));

@@ -18,7 +18,7 @@ struct segment {
 typedef ARRAY(struct segment) segment_list;
 
 struct result {
-    const struct host_array *host;
+    const struct host_region *host;
     enum type type; /* that of the host array, as far as it divides the result */
     struct transfer transfer;
     struct layout *pixels;
@@ -211,11 +211,12 @@ static void emit_checks(struct exporter *exporter, const struct result *result,
 }
 
 /* The readback is one of `call` in `trace`. */
-static void check(struct exporter *exporter, struct trace *trace, const struct call *call,
+static void check(struct call_lowering *lowering, struct trace *trace, const struct call *call,
                   struct payload *readback)
 {
-    const struct host_array *host = map_get(&exporter->host_arrays, readback->origin);
-    if (!host || !host->variable || !host_array_holds(exporter, host, readback))
+    struct exporter *exporter = lowering->user;
+    const struct host_region *host = lowering_host_for(lowering, readback);
+    if (!host || exporter->result.error || !((struct host_array *)host->user)->variable)
         return;
     struct range whole = payload_range(readback), rest = whole;
     range_list pieces = {0};
@@ -224,10 +225,13 @@ static void check(struct exporter *exporter, struct trace *trace, const struct c
         rest.start = gap->end;
     }
     host_array_add_rows(host, rest, &pieces);
-    if (!pieces.count)
+    exporter->result.caveats[CAVEAT_DEPARTS] |= pieces.count && exporter->has_departed;
+    if (!pieces.count || exporter->has_departed) {
+        ARRAY_FREE(&pieces);
         return;
+    }
     struct result result = {
-        host, exporter->options->result_type ?: host_array_type_of(host, readback, &pieces),
+        host, exporter->options->result_type ?: host_array_type_of(host, whole, &pieces),
         .transfer = result_lookup_transfer(&exporter->lookup, exporter->steps, readback)};
     result.pixels = result.transfer.image.width ? layout_of_image(&result.transfer.image) : NULL;
     if (trace_load(trace, call, readback)) {
@@ -242,10 +246,9 @@ static void check(struct exporter *exporter, struct trace *trace, const struct c
     ARRAY_FREE(&pieces);
 }
 
-/* The present call in the trace of expected results; NULL after export_refuse(). */
-static const struct call *find_expected(struct exporter *exporter)
+/* The call in the trace of expected results; NULL after export_refuse(). */
+static const struct call *find_expected(struct exporter *exporter, const struct call *call)
 {
-    const struct call *call = exporter->call;
     for (const struct call *other; (other = trace_next(exporter->options->expected));) {
         if (other->phase & CALL_RETURNS && !other->inserted && other->number == call->number &&
             other->thread == call->thread && call_id(other) == call_id(call))
@@ -256,18 +259,19 @@ static const struct call *find_expected(struct exporter *exporter)
     return NULL;
 }
 
-void host_arrays_check(struct exporter *exporter)
+void export_checks(struct call_lowering *lowering, const struct call *recorded)
 {
-    const struct call *call = exporter->call;
+    struct exporter *exporter = lowering->user;
+    const struct call *call = recorded;
     struct trace *expected = exporter->options->expected;
     bool reads = false;
     PAYLOAD_FOREACH (payload, call)
         reads |= payload->role == PAYLOAD_READBACK;
-    if (!reads || exporter->is_first_pass || (expected && !(call = find_expected(exporter))))
+    if (!reads || exporter->is_first_pass || (expected && !(call = find_expected(exporter, call))))
         return;
     PAYLOAD_FOREACH (payload, call) {
         if (payload->role == PAYLOAD_READBACK)
-            check(exporter, expected ? expected : exporter->trace, call, payload);
+            check(lowering, expected ? expected : exporter->trace, call, payload);
     }
     exporter->script.paragraph_is_due = true;
 }

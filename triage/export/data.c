@@ -305,32 +305,22 @@ const void *export_load(struct exporter *exporter, struct payload *payload)
     return bytes;
 }
 
-void export_pass_upload(struct exporter *exporter, enum arg_key key, struct region region,
-                        struct data data)
+struct pointer data_of_upload(struct exporter *exporter, const struct upload *upload,
+                              struct data data)
 {
-    const struct call *call = exporter->call;
-    struct payload *payload =
-        call_payload(call, PAYLOAD_UPLOAD, function_param_index(call->function, key));
-    uint64_t size = region_size(&region);
-    export_pass(exporter, key, NOTHING);
-    if (size && (!payload || payload->size != size))
-        export_refuse(exporter, "the trace lacks the %" PRIu64 " bytes of `%s`", size,
-                      arg_names[key]);
-    if (!size || !payload || exporter->is_first_pass || exporter->result.error)
-        return;
-    data.bytes = export_load(exporter, payload);
-    data.size = region_extent(&region);
-    if (data.bytes && (data.size != size || !region_is_packed(&region))) {
+    const struct region *region = &upload->region;
+    const char *packed = exporter->is_first_pass ? NULL : export_load(exporter, upload->payload);
+    data.bytes = packed ? packed + upload->start : NULL;
+    data.size = region_extent(region);
+    if (packed && (data.size != region_size(region) || !region_is_packed(region))) {
         void *spread = data.size <= MAX_HOST_MEMORY
                            ? arena_try_alloc(&exporter->script.scratch, data.size)
                            : NULL;
         if (spread)
-            region_scatter(&region, spread, 0, size, data.bytes);
+            region_scatter(region, spread, 0, region_size(region), data.bytes);
         else
             export_refuse(exporter, "it needs %" PRIu64 " bytes of host memory", data.size);
         data.bytes = spread;
     }
-    struct pointer pointer = data_pointer(exporter, data);
-    bool must_be_plain = key == ARG_host_ptr && pointer.is_const;
-    export_pass(exporter, key, must_be_plain ? TEXT("(void *)%s", pointer.code) : pointer.code);
+    return data_pointer(exporter, data);
 }

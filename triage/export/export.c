@@ -11,6 +11,8 @@ const char *const export_caveats[CAVEAT_COUNT] = {
         "several threads made these calls, and here one makes them in the same order",
     [CAVEAT_SHARED_WRITES] = "mapped bytes that a command leaves alone get the recorded values, as "
                              "the host may have written them",
+    [CAVEAT_DEPARTS] =
+        "a call cannot be repeated as it was recorded, so later results are not compared",
 };
 
 void export_refuse(struct exporter *exporter, const char *format, ...)
@@ -28,130 +30,17 @@ void export_refuse(struct exporter *exporter, const char *format, ...)
     free(reason);
 }
 
-/* A paragraph starts where the program goes on to make objects or to set a kernel's arguments. */
-static void note_statements(struct exporter *exporter, struct statement *first)
-{
-    const struct call *call = exporter->call;
-    bool creates = (call->function->flags & (FUNCTION_CREATES | FUNCTION_WORK)) == FUNCTION_CREATES;
-    enum topic topic = creates                         ? TOPIC_OBJECTS
-                       : call_has(call, ARG_arg_index) ? TOPIC_ARGUMENTS
-                                                       : TOPIC_OTHER;
-    first->opens_paragraph |= topic != TOPIC_OTHER && topic != exporter->last.topic;
-    exporter->last.topic = topic;
-    exporter->last.function = call_id(call);
-    if (!call_is_numbered(call))
-        return;
-    if (first > exporter->script.statements.items && call->thread != exporter->last.thread)
-        exporter->result.caveats[CAVEAT_THREADS] = true;
-    exporter->last.thread = call->thread;
-}
-
-static void emit_call(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    unsigned flags = call->function->flags;
-    memset(exporter->args, 0, sizeof exporter->args);
-    if ((flags & (FUNCTION_UNSUPPORTED | FUNCTION_QUERY)) == FUNCTION_UNSUPPORTED && !call->error)
-        export_refuse(exporter, "it cannot be recorded, and later results may depend on it");
-    host_arrays_write(exporter, 0, call->entry_payload_count);
-    (call->function->api == API_CL ? export_cl_call : export_gl_call)(exporter);
-    model_enter(&exporter->model, call);
-}
-
-static void emit_outcome(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    model_return(&exporter->model, call);
-    (call->function->api == API_CL ? export_cl_returned : export_gl_returned)(exporter);
-    host_arrays_write(exporter, call->entry_payload_count, call->payload_count);
-    host_arrays_check(exporter);
-    if (call->function->api == API_CL)
-        export_cl_finished(exporter);
-}
-
-static void export_call(struct exporter *exporter, struct call *call, bool is_emitted)
-{
-    size_t first = exporter->script.statements.count;
-    exporter->call = call;
-    exporter->payloads.count = 0;
-    if (!is_emitted)
-        emit_call(exporter);
-    if (call->phase & CALL_RETURNS)
-        emit_outcome(exporter);
-    if (first < exporter->script.statements.count)
-        note_statements(exporter, &exporter->script.statements.items[first]);
-    arena_clear(&exporter->script.scratch);
-}
-
-/* Another thread may be given the same name or address before such a call returns. */
-static bool releases_name(const struct call *call)
-{
-    return call->function->flags & FUNCTION_FREES &&
-           (!call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent);
-}
-
-/* A build's callback may use the program before the build returns. */
-static void emit_called_back_build(struct exporter *exporter, const struct call *callback,
-                                   struct call **deferred)
-{
-    for (size_t i = 0; i < MAX_THREADS; i++) {
-        if (!deferred[i] || deferred[i]->number != call_arg(callback, ARG_origin))
-            continue;
-        deferred[i]->result = call_arg(callback, ARG_program);
-        export_call(exporter, deferred[i], false);
-        deferred[i] = NULL;
-    }
-}
-
-/* One thread makes all the calls, most of them where they returned. The rest come last. */
-static void export_calls(struct exporter *exporter)
-{
-    struct call **deferred = memory_zeroed(MAX_THREADS * sizeof(struct call *));
-    trace_seek(exporter->trace, 0);
-    for (struct call *call; !exporter->result.error && (call = trace_next(exporter->trace));) {
-        exporter->steps++;
-        if (call->inserted)
-            continue;
-        bool is_emitted = call->phase == CALL_RETURNS && !deferred[call->thread];
-        deferred[call->thread] = call->phase == CALL_ENTERS && !releases_name(call) ? call : NULL;
-        exporter->call = call;
-        export_cl_check_order(exporter, deferred[call->thread] != NULL);
-        if (deferred[call->thread])
-            continue;
-        if (call_id(call) == FN_clOnProgramBuilt)
-            emit_called_back_build(exporter, call, deferred);
-        export_call(exporter, call, is_emitted);
-    }
-    for (size_t i = 0; i < MAX_THREADS && !exporter->result.error; i++) {
-        if (deferred[i])
-            export_call(exporter, deferred[i], false);
-    }
-    free(deferred);
-    exporter->call = NULL;
-    if (trace_damage(exporter->trace))
-        export_refuse(exporter, "%s", trace_damage(exporter->trace));
-    if (exporter->script.statements.count == 0)
-        export_refuse(exporter, "the trace holds no call that does anything");
-}
-
 static void exporter_free(struct exporter *exporter)
 {
+    trace_lowering_destroy(exporter->lowering, NULL);
     model_free(&exporter->model);
     script_free(&exporter->script);
     result_lookup_free(&exporter->lookup);
-    map_free(&exporter->host_arrays, host_array_destroy);
-    ARRAY_FREE(&exporter->payloads);
-    struct map *maps[] = {
-        &exporter->objects,       &exporter->reusable,           &exporter->data.offsets,
-        &exporter->gl.contexts,   &exporter->gl.groups,          &exporter->gl.surfaces,
-        &exporter->gl.bound_apis, &exporter->gl.made_current,    &exporter->gl.pointer_calls,
-        &exporter->cl.awaited,    &exporter->cl.areas.by_origin,
-    };
+    struct map *maps[] = {&exporter->objects,   &exporter->reusable,        &exporter->data.offsets,
+                          &exporter->gl.groups, &exporter->gl.made_current, &exporter->cl.binaries};
     for (size_t i = 0; i < LENGTH_OF(maps); i++)
         map_free(maps[i], NULL);
     ARRAY_FREE(&exporter->cl.queues);
-    map_free(&exporter->cl.waits, NULL);
-    map_free(&exporter->cl.awaited_roots, free);
 }
 
 static const char *file_name(const char *path)
@@ -243,6 +132,8 @@ static void append_head(struct exporter *exporter, text_buffer *file)
             put_printf(file, " * Note: %s.\n", export_caveats[i]);
     }
     put(file, " */\n");
+    if (exporter->cl.writes_files)
+        put(file, "#define _GNU_SOURCE\n");
     if (exporter->cl.status)
         put(file, "#define CL_TARGET_OPENCL_VERSION 300\n"
                   "#define CL_USE_DEPRECATED_OPENCL_1_1_APIS\n"
@@ -284,7 +175,13 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
     exporter.lookup.path = options->trace_path;
     model_init(&exporter.model);
     model_follow_closely(&exporter.model, NULL);
+    exporter.lowering = trace_lowering_create(&exporter.model, &export_step_taker);
+    trace_lowering_assume_recorded_cl_driver(exporter.lowering);
     export_calls(&exporter);
+    if (trace_damage(trace))
+        export_refuse(&exporter, "%s", trace_damage(trace));
+    if (exporter.script.statements.count == 0)
+        export_refuse(&exporter, "the trace holds no call that does anything");
     if (!data_file_close(&exporter))
         export_refuse(&exporter, "cannot write %s: %s", exporter.result.data_path, strerror(errno));
     if (!is_first_pass && !exporter.result.error)
@@ -307,6 +204,9 @@ struct export_result export_program(struct trace *trace, const struct export_opt
     if (!result.error)
         result = run_pass(trace, options, &first_pass, false);
     ARRAY_FREE(&first_pass.objects);
+    ARRAY_FREE(&first_pass.blocks);
+    map_free(&first_pass.written_sources, NULL);
+    map_free(&first_pass.outcomes, NULL);
     map_free(&first_pass.layouts, destroy_layout);
     arena_clear(&first_pass.arena);
     return result;

@@ -1,15 +1,15 @@
-/* The state and the parts of an export. It goes through the trace twice. The first pass only learns
- * what later calls tell of each object, so that the second can name and type it from the start. */
+/* The state and the parts of an export, which prints the steps of replay/steps. It goes through
+ * the trace twice. The first pass only learns what later calls tell of each object, so that the
+ * second can name and type it from the start. */
 #pragma once
 
 #include <stdio.h>
 
-#include "generated/cl.pb-c.h"
 #include "model/access.h"
 #include "proto/rewrite/edit.h"
-#include "replay/cl/areas.h"
 #include "replay/compare/lookup.h"
 #include "replay/payloads.h"
+#include "replay/steps/lowering.h"
 #include "triage/export/export.h"
 #include "triage/export/literal.h"
 
@@ -23,33 +23,33 @@ struct object_info {
     const Pb__ClNote *build;
     const char *options;
     uint64_t build_hash;
+    bool needs_files; /* they cannot be put into its source */
 };
 
 struct first_pass {
     ARRAY(struct object_info *) objects; /* in the order in which the objects are made */
     struct map layouts;                  /* of kernels' arguments, by their facts */
+    ARRAY(struct host_block *) blocks;   /* of each HOST_PROGRAM region, in order */
+    struct range_tree live_blocks;
+    struct map written_sources; /* the origins of regions with `contents` that the host writes */
+    struct map outcomes;        /* see threads.c */
     struct arena arena;
 };
 
 struct object {
     struct variable *variable;
     struct object_info *info;
-    uint32_t target;        /* of a query */
-    uint64_t link;          /* the call that last linked a program */
-    bool was_released_busy; /* commands on a memory object may have been running */
+    uint64_t link; /* the call that last linked a program */
 };
 
-/* The exported program's memory for what a call read into, mapped or shared. */
+/* The `user` of a struct host_region. */
 struct host_array {
-    struct cl_area area;       /* its origin is that call; the rest is for OpenCL */
-    struct variable *variable; /* NULL if nothing in it can be compared */
-    uint64_t start;            /* bytes into the variable */
-    struct region region;
+    struct variable *variable;                /* NULL for constant contents */
+    uint64_t start;                           /* bytes into the variable */
     struct variable *row_pitch, *slice_pitch; /* NULL unless the driver chooses them */
+    struct variable *baseline;                /* NULL until its first STEP_BASELINE */
+    struct host_block *block;                 /* NULL unless it is HOST_PROGRAM */
     enum type type;
-    struct range_set undefined;  /* bytes of the packed rows that are not compared */
-    struct variable *reconciled; /* see host_array_share() */
-    bool is_pending;             /* an OpenCL command has yet to fill it */
 };
 
 enum topic { TOPIC_OTHER, TOPIC_OBJECTS, TOPIC_ARGUMENTS };
@@ -67,9 +67,11 @@ struct exporter {
     struct result_lookup lookup;
     uint64_t steps; /* how many the trace has given */
 
-    struct call *call;
-    payload_index payloads;     /* its own; empty until it is needed */
-    const char *args[MAX_ARGS]; /* code for its arguments; NULL leaves one to its descriptor */
+    struct trace_lowering *lowering;
+    struct call *call;                  /* the recorded call whose steps are being printed */
+    const struct lowered_call *lowered; /* the call that is being printed */
+    const char *args[MAX_ARGS];         /* code for its arguments; NULL leaves one to its kind */
+    bool has_departed;                  /* later results may differ on a driver that is right */
     struct {
         enum topic topic;
         uint32_t thread;
@@ -78,8 +80,8 @@ struct exporter {
 
     struct map objects; /* see object_key() */
     size_t object_count;
-    struct map host_arrays; /* by origin */
-    struct map reusable;    /* variables, by a hash of what they hold */
+    size_t block_count;
+    struct map reusable; /* variables, by a hash of what they hold */
     struct {
         FILE *file;
         const char *path; /* until the export has succeeded */
@@ -91,24 +93,15 @@ struct exporter {
     } data;
 
     struct {
-        struct map contexts;                /* by recorded handle; see gl/contexts.c */
         struct map groups;                  /* a context's variable, by the model's id */
-        struct map surfaces;                /* by recorded handle */
-        struct map bound_apis;              /* by thread */
         struct map made_current;            /* by thread: what it has made current */
         const struct made_current *current; /* in the exported program */
-        struct map pointer_calls;           /* by slot; see gl/arrays.c */
-        bool in_primitive;
     } gl;
     struct {
         struct variable *status;
-        struct cl_areas areas;  /* the host arrays whose addresses are in use */
-        uint64_t latest_area;   /* the origin of the last to be added */
         ARRAY(uint64_t) queues; /* recorded */
-        bool has_fine_svm;
-        struct map awaited;       /* an event's variable, by the call that set a callback */
-        struct map awaited_roots; /* counts of the deferred blocking commands, by their root */
-        struct map waits;         /* the count that a thread's command is in, by thread */
+        struct map binaries;    /* a variable, by the call that kept it */
+        bool writes_files;
     } cl;
 };
 
@@ -121,6 +114,16 @@ struct exporter {
 /* Ends the export after the present call. Only the first reason counts. */
 void export_refuse(struct exporter *exporter, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* threads.c: has all the calls printed, in the order in which one thread can make them. */
+void export_calls(struct exporter *exporter);
+
+/* steps.c */
+
+extern const struct step_taker export_step_taker;
+/* Both set `call`. `recorded` is the call of the trace whose results are checked. */
+void export_entry(struct call_lowering *lowering);
+void export_return(struct call_lowering *lowering, const struct call *recorded);
 
 /* objects.c. The kinds are those of the descriptors. */
 
@@ -139,6 +142,8 @@ const char *object_type(enum object_kind kind);
 /* All zero if there is no such object. */
 const struct object_info *object_info_of(struct exporter *exporter, enum object_kind kind,
                                          uint64_t recorded);
+/* That of the next object to be made. */
+const struct object_info *object_next_info(struct exporter *exporter);
 /* Sets the name and the type unless they are known. Ignores NULL and TYPE_VOID. */
 void object_learn(struct exporter *exporter, struct object *object, const char *name,
                   enum type type);
@@ -148,12 +153,13 @@ void object_learn(struct exporter *exporter, struct object *object, const char *
 /* Does nothing if the function lacks the argument. */
 void export_pass(struct exporter *exporter, enum arg_key key, const char *code);
 const char *export_argument(struct exporter *exporter, int arg);
-/* The present call as an expression. */
+/* Of an item of ARGUMENT_POINTERS in argument `key`. */
+const char *export_item(struct exporter *exporter, enum arg_key key, const struct argument *item);
+/* The lowered call as an expression. */
 const char *export_invocation(struct exporter *exporter);
-/* The same as a statement, with what it makes in new variables and its status checked. */
-void export_by_descriptor(struct exporter *exporter, const char *noun);
-/* Assigns an expression that sets the OpenCL status, and checks that. */
-void export_with_status(struct exporter *exporter, const struct variable *target, const char *code);
+/* The same as a statement, with what it makes in new variables and its status checked. Returns the
+ * object in its result, or NULL. */
+struct object *export_statement(struct exporter *exporter, const char *noun);
 /* Passes the text in place of the strings of argument `key`. */
 void export_pass_source(struct exporter *exporter, enum arg_key key, const text_buffer *source,
                         const char *label);
@@ -185,9 +191,11 @@ struct variable *data_array(struct exporter *exporter, uint64_t size, enum type 
 struct variable *data_zeros(struct exporter *exporter, uint64_t size, enum type type);
 /* The type itself if it divides the size; for TYPE_VOID, the widest likely one. */
 enum type data_type(enum type type, uint64_t size);
-/* Passes the upload of argument `key`, laid out as the region. `data` gives all but its bytes. */
-void export_pass_upload(struct exporter *exporter, enum arg_key key, struct region region,
-                        struct data data);
+/* `data` gives all but the bytes. */
+struct pointer data_of_upload(struct exporter *exporter, const struct upload *upload,
+                              struct data data);
+/* The name, type and noun of what the recorded call moves through argument `key`. */
+struct data export_subject(struct exporter *exporter, enum arg_key key);
 /* Returns whether all of the data file, if there is one, has been written. */
 bool data_file_close(struct exporter *exporter);
 /* The payload's bytes; NULL after export_refuse(). */
@@ -197,80 +205,75 @@ const void *export_load(struct exporter *exporter, struct payload *payload);
 
 typedef ARRAY(struct range) range_list;
 
-/* For the present call. */
-struct host_array *host_array_open(struct exporter *exporter, struct variable *variable,
-                                   struct region region, enum type type);
-/* The same, with a pointer variable that the call is to set. */
-struct host_array *host_array_map(struct exporter *exporter, struct region region, enum type type,
-                                  const char *label);
-void host_array_destroy(void *host);
-const char *host_array_pointer(struct exporter *exporter, const struct host_array *host);
+/* For the steps that have `memory`. */
+void host_arrays_take(struct exporter *exporter, const struct lowered_step *step);
+const char *host_array_pointer(struct exporter *exporter, const struct host_region *host,
+                               uint64_t offset);
 /* Where byte `offset` of the packed rows is. */
-const char *host_array_place(struct exporter *exporter, const struct host_array *host,
+const char *host_array_place(struct exporter *exporter, const struct host_region *host,
                              uint64_t offset);
 /* Adds the range in pieces that each lie together in memory. */
-void host_array_add_rows(const struct host_array *host, struct range range, range_list *pieces);
-/* The widest type, up to the array's own, that neither the payload nor a piece cuts through. */
-enum type host_array_type_of(const struct host_array *host, const struct payload *payload,
+void host_array_add_rows(const struct host_region *host, struct range range, range_list *pieces);
+/* The widest type, up to the array's own, that neither the range nor a piece cuts through. */
+enum type host_array_type_of(const struct host_region *host, struct range range,
                              const range_list *pieces);
-/* False after export_refuse(). */
-bool host_array_holds(struct exporter *exporter, const struct host_array *host,
-                      const struct payload *payload);
-/* The program's forms of host_region_share() and replay_reconcile_host_region(). */
-void host_array_share(struct exporter *exporter, struct host_array *host);
-void host_array_reconcile(struct exporter *exporter, const struct host_array *host,
-                          struct range range);
-/* Copies the payload's bytes into the host array. */
-void host_array_write(struct exporter *exporter, const struct host_array *host,
-                      struct payload *payload);
-/* Repeats the host's writes among the call's payloads `first` to `end`. */
-void host_arrays_write(struct exporter *exporter, size_t first, size_t end);
+
+/* host_blocks.c: HOST_PROGRAM regions that overlap while they are open share an array. */
+
+/* Sets the array's variable, start and block. */
+void host_block_join(struct exporter *exporter, const struct host_region *host, struct data like);
+void host_block_leave(struct exporter *exporter, struct host_block *block);
 
 /* checks.c: checks what the call brought to the host. */
-void host_arrays_check(struct exporter *exporter);
+void export_checks(struct call_lowering *lowering, const struct call *recorded);
 
-/* Each API's part in a call: before the model sees it, after that, and after its payloads. */
+/* Each API's part: printing `lowered`, export_subject(), and what else is not compared in a new
+ * host region. */
 
 void export_gl_call(struct exporter *exporter);
-void export_gl_returned(struct exporter *exporter);
+struct data export_gl_subject(struct exporter *exporter, enum arg_key key);
+void export_gl_leave_out(struct exporter *exporter, struct host_region *host);
+/* In the first pass, before the model sees a call. */
+void export_gl_learn(struct exporter *exporter, bool is_repeated);
+
 void export_cl_call(struct exporter *exporter);
-void export_cl_returned(struct exporter *exporter);
-void export_cl_finished(struct exporter *exporter);
+struct data export_cl_subject(struct exporter *exporter);
+void export_cl_leave_out(struct exporter *exporter, struct host_region *host);
 void export_cl_finish_queues(struct exporter *exporter, const char *comment);
 
-/* cl.c: for each entry and return. Refuses the export if a call that is not deferred may not be
- * emitted before those of other threads that are. */
-void export_cl_check_order(struct exporter *exporter, bool is_deferred);
-
 /* gl/contexts.c */
-void export_window_call(struct exporter *exporter);
+/* For the steps that have `window`. */
+void export_window_step(struct exporter *exporter, const struct lowered_step *step);
 /* Makes the context of the call's thread current. False if it has none. */
 bool export_use_context(struct exporter *exporter);
+bool export_is_in_primitive(const struct exporter *exporter);
 void export_gl_check_errors(struct exporter *exporter);
-/* Both are about the current context's surfaces. What covered a window decides its pixels, and a
- * pbuffer starts with any. */
-void export_note_drawing(struct exporter *exporter);
+/* Both are about the surfaces of the call's thread. A pbuffer starts with any pixels. */
+void export_note_drawing(struct exporter *exporter, bool covers_all);
 bool export_reads_unknown_pixels(const struct exporter *exporter);
 
-/* gl/arrays.c: at a call that sets a client array, and before a draw from client arrays. */
-void export_note_pointer(struct exporter *exporter, const struct gl_context *context);
-void export_point_arrays(struct exporter *exporter, const struct gl_context *context,
-                         struct payload *upload);
+/* gl/arrays.c: before a draw that has `vertices`. */
+void export_point_arrays(struct exporter *exporter);
 
 /* gl/texels.c. The first two come before the model sees a call, and the second only for a read. */
 void export_find_zeroed_textures(struct exporter *exporter);
-void export_leave_out_texels(struct exporter *exporter, struct host_array *host,
+void export_leave_out_texels(struct exporter *exporter, struct host_region *host,
                              bool is_compressed);
-/* After each statement, in case it gives a texture or a renderbuffer storage without contents. */
-void export_zero_storage(struct exporter *exporter, const struct gl_context *context);
+void export_fill_image(struct exporter *exporter, const struct new_image *image);
 
-/* gl/programs.c. Returns true if the call has been emitted. */
-bool export_gl_program_call(struct exporter *exporter, const struct gl_context *context);
-
-/* cl/memory.c, cl/programs.c. The same. */
-bool export_cl_memory_call(struct exporter *exporter);
+/* gl/programs.c, cl/programs.c. The first two return true if they have printed the call. */
+bool export_gl_program_call(struct exporter *exporter);
 bool export_cl_program_call(struct exporter *exporter);
+/* For an ARGUMENT_LINKED. NULL if the recorded number will do. */
+const char *export_linked_number(struct exporter *exporter, uint64_t recorded);
+void export_select_subroutines(struct exporter *exporter, const struct lowered_step *step);
+void export_keep_binary(struct exporter *exporter, uint64_t program, uint64_t origin);
 
-/* cl/includes.c: appends the source with the files that it includes in place. */
-void export_expand_includes(struct exporter *exporter, const struct object_info *info,
+/* cl/includes.c: appends the source with the files that it includes in place. False if only a
+ * compiler can tell which those are, or if they are too many. */
+bool export_expand_includes(struct exporter *exporter, const struct object_info *info,
                             const char *source, text_buffer *expanded);
+
+/* cl/files.c: has the program write the lowered build's included files, and passes the options
+ * that find them. `source` is the program's own text. */
+void export_write_files(struct exporter *exporter, const char *source, const char *options);

@@ -1,72 +1,50 @@
-/* The host's writes to memory that it shares with the driver. */
+/* The exported program's memory for host regions, and the host's writes to it. */
 #include <inttypes.h>
 
 #include "triage/export/exporter.h"
 
-struct host_array *host_array_open(struct exporter *exporter, struct variable *variable,
-                                   struct region region, enum type type)
-{
-    struct host_array *host = memory_zeroed(sizeof *host);
-    *host = (struct host_array){
-        {.origin = exporter->call->number}, variable, .region = region, .type = type};
-    host_array_destroy(map_put(&exporter->host_arrays, host->area.origin, host));
-    return host;
-}
-
-struct host_array *host_array_map(struct exporter *exporter, struct region region, enum type type,
-                                  const char *label)
-{
-    const char *pointer = script_keep(&exporter->script, TEXT("%s *", c_types[type].name));
-    struct variable *variable = export_variable(exporter, pointer, label, "mapping");
-    variable->unit = type_size(type);
-    exporter->script.paragraph_is_due = true;
-    return host_array_open(exporter, variable, region, type);
-}
-
-void host_array_destroy(void *host)
-{
-    if (host)
-        range_set_free(&((struct host_array *)host)->undefined);
-    free(host);
-}
-
-static const char *bytes_into(struct exporter *exporter, const struct host_array *host,
+static const char *bytes_into(struct exporter *exporter, const struct host_array *array,
                               uint64_t offset)
 {
-    struct pointer base = {host->variable->ref, .unit = host->variable->unit};
-    return pointer_plus(exporter, base, host->start + offset);
+    struct pointer base = {array->variable->ref, .unit = array->variable->unit};
+    return pointer_plus(exporter, base, array->start + offset);
 }
 
-const char *host_array_pointer(struct exporter *exporter, const struct host_array *host)
+const char *host_array_pointer(struct exporter *exporter, const struct host_region *host,
+                               uint64_t offset)
 {
-    return bytes_into(exporter, host, 0);
+    const struct host_array *array = host->user;
+    if (array->variable)
+        return bytes_into(exporter, array, offset);
+    struct data like = export_subject(exporter, ARG_unknown);
+    like.is_lasting = true;
+    return data_of_upload(exporter, &(struct upload){host->contents, 0, host->region}, like).code;
 }
 
-static bool is_contiguous(const struct host_array *host)
+static bool is_contiguous(const struct host_region *host)
 {
-    return !host->row_pitch && region_is_packed(&host->region);
+    return !host->has_own_pitches && region_is_packed(&host->region);
 }
 
-const char *host_array_place(struct exporter *exporter, const struct host_array *host,
+const char *host_array_place(struct exporter *exporter, const struct host_region *host,
                              uint64_t offset)
 {
+    const struct host_array *array = host->user;
     const struct region *region = &host->region;
     if (is_contiguous(host))
-        return bytes_into(exporter, host, region->skip + offset);
+        return bytes_into(exporter, array, region->skip + offset);
     uint64_t column = offset % region->row_size;
-    uint64_t row = offset / region->row_size % region->rows;
-    uint64_t slice = offset / region->row_size / region->rows;
-    if (!host->row_pitch)
-        return bytes_into(exporter, host,
-                          region->skip + slice * region->slice_pitch + row * region->row_pitch +
-                              column);
-    const char *place = TEXT("%s + %s * (%s)", bytes_into(exporter, host, column),
-                             host->row_pitch->ref, NUMBER(row));
-    return region->slices > 1 ? TEXT("%s + %s * (%s)", place, host->slice_pitch->ref, NUMBER(slice))
-                              : place;
+    uint64_t row = offset / region->row_size;
+    if (!array->row_pitch)
+        return bytes_into(exporter, array, region_row(region, row) + column);
+    const char *place = TEXT("%s + %s * (%s)", bytes_into(exporter, array, column),
+                             array->row_pitch->ref, NUMBER(row % region->rows));
+    if (region->slices == 1)
+        return place;
+    return TEXT("%s + %s * (%s)", place, array->slice_pitch->ref, NUMBER(row / region->rows));
 }
 
-void host_array_add_rows(const struct host_array *host, struct range range, range_list *pieces)
+void host_array_add_rows(const struct host_region *host, struct range range, range_list *pieces)
 {
     uint64_t row = is_contiguous(host) ? UINT64_MAX : host->region.row_size;
     while (!range_is_empty(range)) {
@@ -76,100 +54,153 @@ void host_array_add_rows(const struct host_array *host, struct range range, rang
     }
 }
 
-enum type host_array_type_of(const struct host_array *host, const struct payload *payload,
+enum type host_array_type_of(const struct host_region *host, struct range range,
                              const range_list *pieces)
 {
-    uint64_t edges = payload->offset | payload->size;
+    uint64_t edges = range.start | range.end;
     ARRAY_FOREACH (piece, pieces)
         edges |= piece->start | piece->end;
-    return data_type(host->type, edges);
+    return data_type(((const struct host_array *)host->user)->type, edges);
 }
 
-static void note_reconciled(struct exporter *exporter, const struct host_array *host,
-                            struct range range)
+static void take_baseline(struct exporter *exporter, const struct host_region *host,
+                          struct range range)
 {
-    EMIT("memcpy(%s + %s, %s, %s);", host->reconciled->ref, NUMBER(range.start),
+    struct host_array *array = host->user;
+    if (!array->baseline) {
+        array->baseline =
+            data_array(exporter, region_size(&host->region), TYPE_U8, NULL, "settled");
+        array->baseline->last_use = SIZE_MAX;
+        exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
+    }
+    EMIT("memcpy(%s + %s, %s, %s);", array->baseline->ref, NUMBER(range.start),
          host_array_place(exporter, host, range.start), NUMBER(range.end - range.start));
 }
 
-void host_array_write(struct exporter *exporter, const struct host_array *host,
-                      struct payload *payload)
+static void write_range(struct exporter *exporter, const struct host_region *host,
+                        struct payload *payload, struct range range)
 {
-    if (exporter->is_first_pass || !payload->size)
+    const char *bytes = exporter->is_first_pass ? NULL : export_load(exporter, payload);
+    if (!bytes || range_is_empty(range))
         return;
     range_list pieces = {0};
-    host_array_add_rows(host, payload_range(payload), &pieces);
-    struct data data = {export_load(exporter, payload), payload->size,
-                        host_array_type_of(host, payload, &pieces), .noun = "written",
+    host_array_add_rows(host, range, &pieces);
+    struct data data = {bytes + (range.start - payload->offset), range.end - range.start,
+                        host_array_type_of(host, range, &pieces), .noun = "written",
                         .is_lasting = pieces.count > 1};
     struct pointer pointer = data_pointer(exporter, data);
     ARRAY_FOREACH (piece, &pieces) {
         EMIT("memcpy(%s, %s, %s);", host_array_place(exporter, host, piece->start),
-             pointer_plus(exporter, pointer, piece->start - payload->offset),
+             pointer_plus(exporter, pointer, piece->start - range.start),
              NUMBER(piece->end - piece->start));
     }
     ARRAY_FREE(&pieces);
-    if (host->reconciled)
-        note_reconciled(exporter, host, payload_range(payload));
+    if (host->is_shared)
+        take_baseline(exporter, host, range);
 }
 
-void host_array_share(struct exporter *exporter, struct host_array *host)
+static void settle(struct exporter *exporter, const struct host_region *host,
+                   struct payload *payload)
 {
-    if (host->reconciled || !host->variable)
+    const struct host_array *array = host->user;
+    if (exporter->is_first_pass)
         return;
-    host->reconciled = data_array(exporter, region_size(&host->region), TYPE_U8, NULL, "settled");
-    host->reconciled->last_use = SIZE_MAX;
-    exporter->result.caveats[CAVEAT_SHARED_WRITES] = true;
-    note_reconciled(exporter, host, range_at(0, region_size(&host->region)));
+    struct data data = {export_load(exporter, payload), payload->size,
+                        data_type(array->type, payload->offset | payload->size), .noun = "found"};
+    EMIT("settle(%s, %s + %s, %s, %s);", host_array_place(exporter, host, payload->offset),
+         array->baseline->ref, NUMBER(payload->offset), data_pointer(exporter, data).code,
+         NUMBER(payload->size));
 }
 
-void host_array_reconcile(struct exporter *exporter, const struct host_array *host,
-                          struct range range)
+static void open_mapped(struct exporter *exporter, const struct host_region *host, struct data like)
 {
-    if (!host->reconciled || exporter->is_first_pass || range.end > region_size(&host->region))
+    struct host_array *array = host->user;
+    enum type type = host->has_own_pitches ? TYPE_U8 : array->type;
+    const char *pointer = script_keep(&exporter->script, TEXT("%s *", c_types[type].name));
+    array->variable =
+        export_variable(exporter, pointer, like.label, host->is_storage ? "svm" : "mapping");
+    array->variable->unit = type_size(type);
+    if (host->has_own_pitches) {
+        array->row_pitch = export_variable(exporter, "size_t", NULL, "row_pitch");
+        array->slice_pitch = export_variable(exporter, "size_t", NULL, "slice_pitch");
+    }
+    exporter->script.paragraph_is_due = true;
+}
+
+static void open_within(struct exporter *exporter, const struct host_region *host)
+{
+    struct host_array *array = host->user;
+    const struct host_array *parent = host->parent->user;
+    const struct region *rows = &host->parent->region;
+    array->variable = parent->variable;
+    array->start = parent->start + (host->address - host->parent->address);
+    if (parent->row_pitch && rows->rows > 1)
+        EMIT("REQUIRE(%s == %" PRIu64 ");", parent->row_pitch->ref, rows->row_pitch);
+    if (parent->row_pitch && rows->slices > 1)
+        EMIT("REQUIRE(%s == %" PRIu64 ");", parent->slice_pitch->ref, rows->slice_pitch);
+}
+
+static void open_private(struct exporter *exporter, const struct host_region *host,
+                         struct data like)
+{
+    struct host_array *array = host->user;
+    if (host->contents && !map_get(&exporter->first_pass->written_sources, host->area.origin))
         return;
-    if (!exporter->payloads.count)
-        payload_index_fill(&exporter->payloads, exporter->call);
-    struct payload_search search =
-        payload_search_begin(&exporter->payloads, host->area.origin, range);
-    for (struct payload *payload; (payload = payload_search_next(&search));) {
-        if (!payload_shows_shared_range(payload, range))
-            continue;
-        struct data data = {export_load(exporter, payload), payload->size,
-                            data_type(host->type, payload->offset | payload->size),
-                            .noun = "found"};
-        EMIT("settle(%s, %s + %s, %s, %s);", host_array_place(exporter, host, payload->offset),
-             host->reconciled->ref, NUMBER(payload->offset), data_pointer(exporter, data).code,
-             NUMBER(payload->size));
-    }
-    note_reconciled(exporter, host, range);
+    array->variable =
+        data_array(exporter, region_extent(&host->region), array->type, like.label, like.noun);
+    if (host->contents)
+        write_range(exporter, host, host->contents, range_at(0, host->contents->size));
 }
 
-bool host_array_holds(struct exporter *exporter, const struct host_array *host,
-                      const struct payload *payload)
+static void open_array(struct exporter *exporter, struct host_region *host)
 {
-    if (range_at(payload->offset, payload->size).end > region_size(&host->region))
-        export_refuse(exporter, "its data does not fit the memory of call %" PRIu64,
-                      payload->origin);
-    return !exporter->result.error;
+    struct host_array *array = host->user = arena_alloc(&exporter->script.arena, sizeof *array);
+    struct data like = export_subject(exporter, ARG_unknown);
+    bool is_result =
+        !host->is_storage && !host->contents && host->area.origin == exporter->call->number;
+    like.type = array->type = data_type(like.type, host->region.row_size);
+    like.noun = host->is_storage ? "memory" : is_result ? "result" : "data";
+    if (host->place == HOST_MAPPED)
+        open_mapped(exporter, host, like);
+    else if (host->place == HOST_WITHIN)
+        open_within(exporter, host);
+    else if (host->place == HOST_PROGRAM)
+        host_block_join(exporter, host, like);
+    else
+        open_private(exporter, host, like);
+    if (array->variable) {
+        array->variable->last_use = SIZE_MAX;
+        array->variable->open_regions++;
+    }
+    if (is_result && !exporter->is_first_pass)
+        (exporter->call->function->api == API_CL ? export_cl_leave_out
+                                                 : export_gl_leave_out)(exporter, host);
 }
 
-void host_arrays_write(struct exporter *exporter, size_t first, size_t end)
+/* Its variable may serve again once no other region is in it. */
+static void close_array(struct exporter *exporter, const struct host_region *host)
 {
-    for (size_t i = first; i < end; i++) {
-        struct payload *payload = &exporter->call->payloads[i];
-        const struct host_array *host = map_get(&exporter->host_arrays, payload->origin);
-        /* What came with the return was found by a wait, which has reconciled it. */
-        if (payload->role == PAYLOAD_AMBIGUOUS_WRITE && i < exporter->call->entry_payload_count)
-            export_refuse(exporter,
-                          "either the host or the device changed mapped memory before it, "
-                          "and a program cannot repeat that; `gpusync check` may say why");
-        else if (payload->role != PAYLOAD_HOST_WRITE)
-            continue;
-        else if (!host || !host->variable)
-            export_refuse(exporter, "the host changed memory that call %" PRIu64 " was still using",
-                          payload->origin);
-        else if (host_array_holds(exporter, host, payload))
-            host_array_write(exporter, host, payload);
-    }
+    const struct host_array *array = host->user;
+    struct variable *variable = array->variable;
+    if (array->block)
+        host_block_leave(exporter, array->block);
+    if (variable && --variable->open_regions == 0 && !variable->is_placed && !host->may_be_in_use)
+        variable->last_use = exporter->script.statements.count - 1;
+}
+
+void host_arrays_take(struct exporter *exporter, const struct lowered_step *step)
+{
+    struct host_region *host = step->memory.host;
+    if (step->kind == STEP_WRITE && host->contents)
+        map_put(&exporter->first_pass->written_sources, host->area.origin, exporter->first_pass);
+    if (step->kind == STEP_OPEN)
+        open_array(exporter, host);
+    else if (step->kind == STEP_WRITE)
+        write_range(exporter, host, step->memory.payload, step->memory.range);
+    else if (step->kind == STEP_BASELINE)
+        take_baseline(exporter, host, step->memory.range);
+    else if (step->kind == STEP_SETTLE)
+        settle(exporter, host, step->memory.payload);
+    else if (step->kind == STEP_CLOSE)
+        close_array(exporter, host);
 }

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "replay/gl/policy.h"
 #include "triage/export/exporter.h"
 
 /* The other kinds are OpenGL's, which have a GLuint and are called as the descriptors call them. */
@@ -37,7 +36,7 @@ static const char *object_noun(enum object_kind kind)
 static uint64_t object_key(struct exporter *exporter, enum object_kind kind, uint64_t recorded)
 {
     const struct call *call = exporter->call;
-    const struct gl_context *context = call && call->function->api == API_GL
+    const struct gl_context *context = call && starts_with(object_names[kind], "gl_")
                                            ? gl_model_current(exporter->model.gl, call->thread)
                                            : NULL;
     uint64_t words[] = {kind, recorded, 0};
@@ -94,7 +93,6 @@ const char *object_code(struct exporter *exporter, enum object_kind kind, uint64
         export_refuse(exporter, "the trace lacks the call that made its %s", object_noun(kind));
     if (!naming->has_functions || call_id(exporter->call) == naming->delete)
         return "0";
-    /* Outside the core profile a program may bind a name that it never generated. */
     object = object_create(exporter, kind, recorded, NULL);
     EMIT("%s(1, &%s);", functions[naming->generate].name, object->variable->ref);
     return object->variable->ref;
@@ -106,6 +104,15 @@ const struct object_info *object_info_of(struct exporter *exporter, enum object_
     static const struct object_info none;
     const struct object *object = object_find(exporter, kind, recorded);
     return object ? object->info : &none;
+}
+
+const struct object_info *object_next_info(struct exporter *exporter)
+{
+    static const struct object_info none;
+    const struct first_pass *first_pass = exporter->first_pass;
+    return exporter->object_count < first_pass->objects.count
+               ? first_pass->objects.items[exporter->object_count]
+               : &none;
 }
 
 void object_learn(struct exporter *exporter, struct object *object, const char *name,

@@ -26,7 +26,7 @@ struct variable {
     size_t unit;       /* the size of what it holds or points at */
     bool is_placed;    /* an array that must start at `page_offset` in a page */
     size_t page_offset;
-    size_t areas; /* how many ranges of it OpenCL is using */
+    size_t open_regions; /* how many host regions lie in it */
     /* Like variables from one site in the program are one, unless their lives overlap. */
     uint32_t site;
     size_t last_use;        /* a statement's position; SIZE_MAX to keep it apart */

@@ -2,7 +2,7 @@
 #include "proto/gl/roles.h"
 #include "proto/note.h"
 #include "proto/rewrite/rewrite.h"
-#include "replay/gl/policy.h"
+#include "replay/steps/gl/names.h"
 #include "triage/isolate/state.h"
 #include "triage/source/unused.h"
 

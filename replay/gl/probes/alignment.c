@@ -117,7 +117,7 @@ static void copy_texels(struct copier *self, const struct gl_texture *texture)
 
 void replay_gl_work_with_copies(struct context *context, struct invocation *invocation)
 {
-    const struct function *function = invocation->call->function;
+    const struct function *function = invocation_own(invocation)->function;
     const struct gl_context *state = replay_gl_state(invocation);
     struct copier self = {
         .context = context,

@@ -224,7 +224,7 @@ void replay_gl_drain(void *self)
 {
     (void)self;
     const struct context *context = replay_gl_current;
-    if (!context || context->in_primitive)
+    if (!context || context->lowered->in_primitive)
         return;
     if (context->driver.has[GL_HAS_IMAGES])
         DRIVER(glMemoryBarrier)(GL_ALL_BARRIER_BITS);
@@ -236,7 +236,7 @@ const char *replay_gl_capture(void *self, struct invocation *invocation,
 {
     (void)self;
     struct context *context = replay_gl_current;
-    if (!context || context->in_primitive || !context->driver.has[GL_HAS_GL3])
+    if (!context || context->lowered->in_primitive || !context->driver.has[GL_HAS_GL3])
         return "no context of version 3.0 or later is free to read the object";
     for (enum gl_kind kind = GL_KIND_BUFFER; kind <= GL_KIND_RENDERBUFFER; kind++) {
         const void *object =

@@ -118,10 +118,11 @@ static void remove_guard(const struct context *context, struct invocation *invoc
 
 void replay_gl_work_with_guards(struct context *context, struct invocation *invocation)
 {
-    const struct function *function = invocation->call->function;
+    const struct function *function = invocation_own(invocation)->function;
     ARRAY(struct gl_guard) guards = {0};
     access_array accesses = {0};
-    if (!context->in_primitive && context->driver.has[GL_HAS_STORAGE_BLOCKS] && !is_robust(context))
+    if (!context->lowered->in_primitive && context->driver.has[GL_HAS_STORAGE_BLOCKS] &&
+        !is_robust(context))
         accesses_collect(&accesses, replay_model(invocation->replay), NULL, invocation->call);
     ARRAY_FOREACH (access, &accesses) {
         struct gl_guard guard;

@@ -67,6 +67,8 @@ def test_calls_struct_fails_on_rusticl_alone():
         ("cl/transfers", "read_twice_to_one_place"),
         ("cl/transfers", "called_back"),
         ("cl/transfers", "host_pointer"),
+        ("cl/transfers", "forwarded"),
+        ("cl/transfers", "filled_behind_gate"),
         ("cl/images", "volume"),
         ("cl/builds", "kernel_from_link_callback"),
     ],
@@ -81,7 +83,9 @@ def test_a_late_result_is_really_compared(scene):
     run_exported(env=faulty("cl", "skipped-launch"), status=1)
 
 
-@pytest.mark.parametrize("scene", ["uniform_locations", "block_indices", "attribute_locations"])
+@pytest.mark.parametrize(
+    "scene", ["uniform_locations", "block_indices", "attribute_locations", "subroutines"]
+)
 def test_a_linkers_numbers_are_asked_for(scene):
     exported("programs/gl/portable", scene)
     run_exported(env={"LD_PRELOAD": program("layers/foreign_gl.so")})
@@ -234,18 +238,6 @@ def test_the_call_that_crashed_is_exported():
     build()
     assert run_exported(env=fault, status=None).status < 0
     run_exported()
-
-
-@pytest.mark.parametrize(
-    "name, scene, words",
-    [
-        ("gl/portable", "subroutines", "glUniformSubroutinesuiv"),
-        ("cl/transfers", "forwarded", "has yet to fill"),
-        ("cl/transfers", "filled_behind_gate", "was still using"),
-    ],
-)
-def test_what_cannot_be_repeated_is_refused(name, scene, words):
-    assert words in refusal(record(program(f"programs/{name}"), scene).trace)
 
 
 def test_the_results_of_another_program_are_refused():

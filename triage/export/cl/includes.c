@@ -9,12 +9,12 @@
 enum { MAX_DEPTH = 64, MAX_SIZE = 64 << 20 };
 
 struct expansion {
-    struct exporter *exporter;
     struct arena *arena;
     const Pb__ClNote *note;
     ARRAY(const char *) directories;
     ARRAY(size_t) open; /* the files that are being included */
     text_buffer *text;
+    bool has_failed;
 };
 
 /* Its position in the note, or SIZE_MAX. */
@@ -61,9 +61,9 @@ static void include(struct expansion *expansion, size_t index)
         if (*open == index)
             return;
     }
-    if (expansion->open.count == MAX_DEPTH || expansion->text->count > MAX_SIZE)
-        export_refuse(expansion->exporter, "its included files are too many to put in one source");
-    if (expansion->exporter->result.error)
+    expansion->has_failed |=
+        expansion->open.count == MAX_DEPTH || expansion->text->count > MAX_SIZE;
+    if (expansion->has_failed)
         return;
     const Pb__ClFile *file = expansion->note->includes[index];
     char *source =
@@ -88,8 +88,7 @@ static void expand(struct expansion *expansion, const char *source, const char *
     for (struct directive directive; lexer_find_directive(&lexer, "include", &directive);) {
         const char *operand = directive.operand.text;
         if (*operand != '"' && *operand != '<') {
-            export_refuse(expansion->exporter,
-                          "a macro names a file that it includes; send the trace instead");
+            expansion->has_failed = true;
             return;
         }
         size_t length = strcspn(operand + 1, "\">\n");
@@ -104,11 +103,11 @@ static void expand(struct expansion *expansion, const char *source, const char *
     put(expansion->text, rest);
 }
 
-void export_expand_includes(struct exporter *exporter, const struct object_info *info,
+bool export_expand_includes(struct exporter *exporter, const struct object_info *info,
                             const char *source, text_buffer *expanded)
 {
     struct arena *arena = &exporter->script.scratch;
-    struct expansion expansion = {exporter, arena, info->build, .text = expanded};
+    struct expansion expansion = {arena, info->build, .text = expanded};
     const char *directory = info->build->directory;
     struct cl_option option;
     for (const char *cursor = info->options; cl_option_next(arena, &cursor, &option);) {
@@ -127,4 +126,5 @@ void export_expand_includes(struct exporter *exporter, const struct object_info 
     expand(&expansion, source, NULL);
     ARRAY_FREE(&expansion.directories);
     ARRAY_FREE(&expansion.open);
+    return !expansion.has_failed;
 }

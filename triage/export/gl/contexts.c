@@ -1,88 +1,48 @@
-/* EGL and GLX become headless EGL. A context or surface is made only once a call needs it, which
- * leaves out those that loaders and toolkits make to probe the driver. */
-#include "proto/gl/roles.h"
-#include "proto/note.h"
-#include "replay/gl/policy.h"
+/* A context or surface is made only once a call needs it, which leaves out those that loaders and
+ * toolkits make to probe the driver. */
 #include "triage/export/exporter.h"
 
+/* The `user` of a struct lowered_context. */
 struct context {
     struct gl_request request;
-    Pb__GlFormat format; /* for GLX drawables */
+    const struct lowered_context *lowered; /* NULL once it has been destroyed */
     struct variable *variable;
 };
 
+/* The `user` of a struct lowered_surface. */
 struct surface {
-    Pb__GlFormat format;
-    bool has_format;
-    bool is_window;
-    bool is_srgb;
-    bool is_drawn_to;
-    uint32_t width, height;
+    struct lowered_surface shape;
+    bool has_known_pixels;
     struct variable *variable;
 };
 
-/* The surfaces are recorded handles. */
+/* The surfaces may be NULL. */
 struct made_current {
     struct context *context;
-    uint64_t draw, read;
+    struct surface *draw, *read;
 };
 
-static const Pb__GlNote *note_of(struct exporter *exporter)
+void export_window_step(struct exporter *exporter, const struct lowered_step *step)
 {
-    static const Pb__GlNote none = PB__GL_NOTE__INIT;
-    const Pb__GlNote *note =
-        note_unpack(exporter->call, &pb__gl_note__descriptor, &exporter->script.scratch);
-    return note ? note : &none;
-}
-
-static void add_context(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    const Pb__GlFormat *format = note_of(exporter)->format;
-    EGLenum api = word_from_pointer(map_get(&exporter->gl.bound_apis, call->thread));
-    struct context *context = arena_alloc(&exporter->script.arena, sizeof *context);
-    context->request = gl_request_of(call, api);
-    if (format)
-        context->format = *format;
-    map_put(&exporter->gl.contexts, call->result, context);
-}
-
-static void add_surface(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    const Pb__GlFormat *format = note_of(exporter)->format;
-    struct surface surface = {
-        .format = format ? *format : (Pb__GlFormat)PB__GL_FORMAT__INIT,
-        .has_format = format,
-        .is_window = gl_call_role(call) == GL_ROLE_CREATE_WINDOW,
-        .is_srgb = gl_call_attribute(call, EGL_GL_COLORSPACE, 0) == EGL_GL_COLORSPACE_SRGB,
-    };
-    map_put(&exporter->gl.surfaces, call->result,
-            arena_copy(&exporter->script.arena, &surface, sizeof surface));
-}
-
-/* A surface that no call made is a plain X window. A surface that changes its size is made anew. */
-static void size_surface(struct exporter *exporter, uint64_t recorded, const Pb__GlSize *size)
-{
-    struct surface *surface = map_get(&exporter->gl.surfaces, recorded);
-    if (!surface && recorded) {
-        map_put(&exporter->gl.surfaces, recorded,
-                surface = arena_alloc(&exporter->script.arena, sizeof *surface));
-        surface->is_window = true;
+    struct arena *arena = &exporter->script.arena;
+    struct lowered_context *context = step->window.context;
+    struct lowered_surface *draw = step->window.draw, *read = step->window.read;
+    if (step->kind == STEP_CREATE_CONTEXT) {
+        struct context made = {context->request, context, NULL};
+        context->user = arena_copy(arena, &made, sizeof made);
+    } else if (step->kind == STEP_DESTROY_CONTEXT) {
+        ((struct context *)context->user)->lowered = NULL;
+    } else if (step->kind == STEP_CREATE_SURFACE) {
+        struct surface made = {.shape = *draw};
+        draw->user = arena_copy(arena, &made, sizeof made);
+    } else if (step->kind == STEP_MAKE_CURRENT && context) {
+        struct made_current made = {context->user, draw ? draw->user : NULL,
+                                    read ? read->user : NULL};
+        map_put(&exporter->gl.made_current, exporter->call->thread,
+                arena_copy(arena, &made, sizeof made));
+    } else if (step->kind == STEP_MAKE_CURRENT) {
+        map_remove(&exporter->gl.made_current, exporter->call->thread);
     }
-    if (surface && size && (size->width != surface->width || size->height != surface->height)) {
-        surface->width = size->width;
-        surface->height = size->height;
-        surface->variable = NULL;
-    }
-}
-
-static void bind(struct exporter *exporter, struct made_current binding)
-{
-    size_surface(exporter, binding.draw, note_of(exporter)->draw_size);
-    size_surface(exporter, binding.read, note_of(exporter)->read_size);
-    map_put(&exporter->gl.made_current, exporter->call->thread,
-            arena_copy(&exporter->script.arena, &binding, sizeof binding));
 }
 
 static const char *attribute_list(struct exporter *exporter, const EGLint *list)
@@ -119,14 +79,14 @@ static void create_context(struct exporter *exporter, struct context *context, u
 }
 
 static const char *surface_code(struct exporter *exporter, const struct context *context,
-                                uint64_t recorded)
+                                struct surface *surface)
 {
-    struct surface *surface = map_get(&exporter->gl.surfaces, recorded);
     if (!surface)
         return "EGL_NO_SURFACE";
     if (surface->variable)
         return surface->variable->ref;
-    const Pb__GlFormat *format = surface->has_format ? &surface->format : &context->format;
+    const struct lowered_surface *shape = &surface->shape;
+    const Pb__GlFormat *format = &shape->format;
     const struct variable *config = export_variable(exporter, "EGLConfig", NULL, "config");
     surface->variable = export_variable(exporter, "EGLSurface", NULL, "surface");
     EMIT("%s = find_config(%u, (EGLint[]){\n"
@@ -138,20 +98,25 @@ static const char *surface_code(struct exporter *exporter, const struct context 
          format->red, format->green, format->blue, format->alpha, format->depth, format->stencil,
          format->samples);
     EMIT(
-        "%s = eglCreatePbufferSurface(display, %s, (EGLint[]){\n    EGL_WIDTH, %u, EGL_HEIGHT, %u, "
+        "%s = eglCreatePbufferSurface(display, %s, (EGLint[]){\n    EGL_WIDTH, %d, EGL_HEIGHT, %d, "
         "%sEGL_NONE});\nREQUIRE(%s);",
-        surface->variable->ref, config->ref, surface->width ? surface->width : 1,
-        surface->height ? surface->height : 1,
-        surface->is_srgb ? "EGL_GL_COLORSPACE, EGL_GL_COLORSPACE_SRGB, " : "",
+        surface->variable->ref, config->ref, shape->width, shape->height,
+        shape->is_srgb ? "EGL_GL_COLORSPACE, EGL_GL_COLORSPACE_SRGB, " : "",
         surface->variable->ref);
-    if (exporter->zeroes_new_storage && !surface->is_window)
+    if (exporter->zeroes_new_storage && !shape->is_window)
         EMIT("zero_surface(%s);", surface->variable->ref);
     return surface->variable->ref;
 }
 
+bool export_is_in_primitive(const struct exporter *exporter)
+{
+    const struct lowered_context *context = exporter->gl.current->context->lowered;
+    return context && (context->in_primitive || context->hides_errors);
+}
+
 void export_gl_check_errors(struct exporter *exporter)
 {
-    if (exporter->gl.current && !exporter->gl.in_primitive)
+    if (exporter->gl.current && !export_is_in_primitive(exporter))
         EMIT("REQUIRE(glGetError() == GL_NO_ERROR);");
 }
 
@@ -161,9 +126,7 @@ bool export_use_context(struct exporter *exporter)
     const struct made_current *binding =
         map_get(&exporter->gl.made_current, exporter->call->thread);
     const struct made_current *before = exporter->gl.current;
-    if (state && (!binding || !binding->context))
-        export_refuse(exporter, "the trace lacks the call that made its context");
-    if (!state || !binding || !binding->context)
+    if (!state || !binding)
         return false;
     if (binding == before)
         return true;
@@ -185,92 +148,17 @@ bool export_use_context(struct exporter *exporter)
     return true;
 }
 
-void export_note_drawing(struct exporter *exporter)
+/* A replay's pixels start as zeros, like this program's, but a recording's as anything. */
+void export_note_drawing(struct exporter *exporter, bool covers_all)
 {
-    struct surface *surface = map_get(&exporter->gl.surfaces, exporter->gl.current->draw);
+    struct surface *surface = exporter->gl.current->draw;
     if (surface)
-        surface->is_drawn_to = true;
+        surface->has_known_pixels |= covers_all || exporter->zeroes_new_storage;
 }
 
 bool export_reads_unknown_pixels(const struct exporter *exporter)
 {
-    const struct surface *surface = map_get(&exporter->gl.surfaces, exporter->gl.current->read);
-    return surface && (surface->is_window || !surface->is_drawn_to);
-}
-
-static void use_fence(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    const struct object *fence = object_find(exporter, OBJECT_egl_sync, call_arg(call, ARG_sync));
-    if (!fence || !call_has(call, ARG_sync))
-        return;
-    if (call_id(call) == FN_eglDestroySync)
-        EMIT("eglDestroySync(display, %s);", fence->variable->ref);
-    else if (call_id(call) == FN_eglWaitSync && export_use_context(exporter))
-        EMIT("eglWaitSync(display, %s, 0);", fence->variable->ref);
-    else if (gl_call_saw_signal(call))
-        EMIT("eglClientWaitSync(display, %s, EGL_SYNC_FLUSH_COMMANDS_BIT, EGL_FOREVER);",
-             fence->variable->ref);
-}
-
-static void other_call(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    switch (call_id(call)) {
-    case FN_eglBindAPI:
-        map_put(&exporter->gl.bound_apis, call->thread,
-                word_to_pointer(call->args[0] ? call->args[0] : EGL_NONE));
-        break;
-    case FN_eglWaitClient:
-    case FN_eglWaitGL:
-    case FN_glXWaitGL:
-        if (export_use_context(exporter))
-            EMIT("glFinish();");
-        break;
-    case FN_eglCreateSync:
-    case FN_eglCreateSyncKHR:
-        if (call_arg(call, ARG_type) == EGL_SYNC_FENCE && export_use_context(exporter))
-            EMIT("%s = eglCreateSync(display, EGL_SYNC_FENCE, NULL);",
-                 object_create(exporter, OBJECT_egl_sync, call->result, NULL)->variable->ref);
-        break;
-    default:
-        use_fence(exporter);
-    }
-}
-
-static void swap(struct exporter *exporter)
-{
-    if (!export_use_context(exporter))
-        return;
-    EMIT("glFlush(); /* the end of a frame */");
-    if (note_of(exporter)->draw_size)
-        bind(exporter, *exporter->gl.current);
-}
-
-void export_window_call(struct exporter *exporter)
-{
-    const struct call *call = exporter->call;
-    if (call_id(call) == FN_eglReleaseThread || call_id(call) == FN_eglThreadEnded)
-        map_remove(&exporter->gl.bound_apis, call->thread);
-    if (call->error || !gl_window_call_succeeded(call))
-        return;
-    switch (gl_call_role(call)) {
-    case GL_ROLE_CREATE_CONTEXT:
-        add_context(exporter);
-        break;
-    case GL_ROLE_MAKE_CURRENT:
-        bind(exporter,
-             (struct made_current){map_get(&exporter->gl.contexts, call_arg(call, ARG_ctx)),
-                                   gl_call_draw_surface(call), gl_call_read_surface(call)});
-        break;
-    case GL_ROLE_CREATE_WINDOW:
-    case GL_ROLE_CREATE_PBUFFER:
-        add_surface(exporter);
-        break;
-    case GL_ROLE_SWAP:
-        swap(exporter);
-        break;
-    default:
-        other_call(exporter);
-    }
+    const struct made_current *binding =
+        map_get(&exporter->gl.made_current, exporter->call->thread);
+    return binding && binding->read && !binding->read->has_known_pixels;
 }

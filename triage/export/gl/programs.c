@@ -3,7 +3,6 @@
 #include "model/gl/objects/executable.h"
 #include "proto/gl/roles.h"
 #include "proto/note.h"
-#include "replay/gl/policy.h"
 #include "triage/export/exporter.h"
 
 static const char *quoted(struct exporter *exporter, const char *text)
@@ -124,7 +123,7 @@ static void emit_link(struct exporter *exporter, const struct gl_context *contex
             bind_locations(exporter, "glBindFragDataLocation", GL_FRAGMENT_SHADER_BIT,
                            linked->outputs, linked->n_outputs);
     }
-    export_by_descriptor(exporter, NULL);
+    export_statement(exporter, NULL);
 
     struct object *program =
         object_find(exporter, OBJECT_gl_program, call_arg_or(call, ARG_program, call->result));
@@ -142,58 +141,69 @@ static void emit_link(struct exporter *exporter, const struct gl_context *contex
     }
 }
 
-static void pass_location(struct exporter *exporter, const struct object *program)
-{
-    int32_t recorded = (int32_t)call_arg(exporter->call, ARG_location);
-    const struct variable *location = map_get(&exporter->reusable, location_key(program, recorded));
-    if (location)
-        export_pass(exporter, ARG_location, location->ref);
-}
-
-static void pass_linked_number(struct exporter *exporter, const struct gl_context *context)
+const char *export_linked_number(struct exporter *exporter, uint64_t recorded)
 {
     const struct call *call = exporter->call;
     enum arg_key key;
     enum gl_numbering numbering = gl_call_numbering(call, &key);
-    const struct gl_program *state = call_has(call, key) ? gl_call_program(context, call) : NULL;
+    const struct gl_program *state =
+        gl_call_program(gl_model_current(exporter->model.gl, call->thread), call);
     const struct object *program =
         state ? object_find(exporter, OBJECT_gl_program, state->object.name) : NULL;
     if (!program || !state->reflection)
-        return;
+        return NULL;
+    if (numbering == NUMBERING_UNIFORM_LOCATION) {
+        const struct variable *location =
+            map_get(&exporter->reusable, location_key(program, (int32_t)recorded));
+        return location ? location->ref : NULL;
+    }
     const Pb__GlProgram *linked = state->reflection;
-    uint64_t index = call_arg(call, key);
-    if (numbering == NUMBERING_UNIFORM_LOCATION)
-        pass_location(exporter, program);
-    else if (numbering == NUMBERING_UNIFORM_BLOCK && index < linked->n_uniform_blocks &&
-             *linked->uniform_blocks[index]->name)
-        export_pass(exporter, key,
-                    TEXT("glGetUniformBlockIndex(%s, %s)", program->variable->ref,
-                         quoted(exporter, linked->uniform_blocks[index]->name)));
-    else if (numbering == NUMBERING_STORAGE_BLOCK && index < linked->n_storage_blocks &&
-             *linked->storage_blocks[index]->name)
-        export_pass(exporter, key,
-                    TEXT("glGetProgramResourceIndex(%s, GL_SHADER_STORAGE_BLOCK, %s)",
-                         program->variable->ref,
-                         quoted(exporter, linked->storage_blocks[index]->name)));
+    bool is_uniform = numbering == NUMBERING_UNIFORM_BLOCK;
+    if (recorded >= (is_uniform ? linked->n_uniform_blocks : linked->n_storage_blocks))
+        return NULL;
+    const char *name =
+        (is_uniform ? linked->uniform_blocks : linked->storage_blocks)[recorded]->name;
+    if (!*name)
+        return NULL;
+    return TEXT(is_uniform ? "glGetUniformBlockIndex(%s, %s)"
+                           : "glGetProgramResourceIndex(%s, GL_SHADER_STORAGE_BLOCK, %s)",
+                program->variable->ref, quoted(exporter, name));
 }
 
-bool export_gl_program_call(struct exporter *exporter, const struct gl_context *context)
+void export_select_subroutines(struct exporter *exporter, const struct lowered_step *step)
+{
+    text_buffer choices = {0};
+    for (size_t i = 0; i < step->subroutines.count; i++) {
+        const struct subroutine_choice *choice = &step->subroutines.choices[i];
+        put_printf(&choices, "\n    {%s, %u, %s},", quoted(exporter, choice->uniform),
+                   choice->element, quoted(exporter, choice->function));
+    }
+    EMIT("select_subroutines(%s, %s, (struct choice[]){%s {0}});",
+         object_code(exporter, OBJECT_gl_program, step->subroutines.program),
+         literal_argument(&exporter->script, FN_glCreateShader, ARG_type, step->subroutines.stage),
+         script_take(&exporter->script, &choices));
+}
+
+bool export_gl_program_call(struct exporter *exporter)
 {
     const struct call *call = exporter->call;
+    if (exporter->lowered->function != call->function)
+        return false;
+    const struct gl_context *context = gl_model_current(exporter->model.gl, call->thread);
     const Pb__GlNote *note = note_unpack(call, &pb__gl_note__descriptor, &exporter->script.scratch);
     if (gl_call_role(call) == GL_ROLE_LINK) {
         emit_link(exporter, context, note ? note->program : NULL);
         return true;
     }
     if (gl_call_role(call) == GL_ROLE_COMPILE) {
-        export_by_descriptor(exporter, NULL);
+        export_statement(exporter, NULL);
         if (!note || !note->shader || note->shader->compiled)
             EMIT("check_built(%s);", object_code(exporter, OBJECT_gl_shader, call->args[0]));
         return true;
     }
     switch (call_id(call)) {
     case FN_glCreateShader:
-        export_by_descriptor(exporter, NULL);
+        export_statement(exporter, NULL);
         object_learn(exporter, object_find(exporter, OBJECT_gl_shader, call->result),
                      stage_name(exporter, call->args[0]), TYPE_VOID);
         return true;
@@ -203,12 +213,7 @@ bool export_gl_program_call(struct exporter *exporter, const struct gl_context *
     /* emit_link() binds all that matter. */
     case FN_glBindAttribLocation:
         return true;
-    case FN_glUniformSubroutinesuiv:
-        export_refuse(exporter,
-                      "each driver numbers subroutines in its own way; send the trace instead");
-        return true;
     default:
-        pass_linked_number(exporter, context);
         return false;
     }
 }

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "model/gl/contents.h"
-#include "replay/gl/policy.h"
 #include "triage/export/exporter.h"
 
 /* A read by the host skips unwritten texels, and a transfer writes only known texels. */
@@ -44,7 +43,7 @@ void export_find_zeroed_textures(struct exporter *exporter)
 }
 
 /* Also the pixels that lie outside the level. */
-static void leave_out_rows(struct host_array *host, const struct spans *unwritten,
+static void leave_out_rows(struct host_region *host, const struct spans *unwritten,
                            const struct region *level, struct gl_box box)
 {
     uint64_t pixel = host->region.row_size / box.width;
@@ -69,7 +68,8 @@ static void leave_out_rows(struct host_array *host, const struct spans *unwritte
     }
 }
 
-void export_leave_out_texels(struct exporter *exporter, struct host_array *host, bool is_compressed)
+void export_leave_out_texels(struct exporter *exporter, struct host_region *host,
+                             bool is_compressed)
 {
     const struct call *call = exporter->call;
     const gl_access_array *accesses = gl_model_accesses(exporter->model.gl, call);
@@ -84,52 +84,28 @@ void export_leave_out_texels(struct exporter *exporter, struct host_array *host,
         struct region texels;
         gl_access_texels(call, access, level, &texels);
         if (writes_discarded_by(writes, level, region_range(&texels)).number)
-            host->variable = NULL;
+            range_set_add(&host->undefined, RANGE_ALL);
         else if (!is_compressed && box.width &&
                  (uint64_t)box.height * box.depth <= MAX_WRITTEN_PIECES)
             leave_out_rows(host, &writes->unwritten[level], &all, box);
     }
 }
 
-static void zero_renderbuffer(struct exporter *exporter, const struct gl_context *context)
+void export_fill_image(struct exporter *exporter, const struct new_image *image)
 {
-    const struct call *call = exporter->call;
-    uint64_t name = call_arg_or(call, ARG_renderbuffer,
-                                context->renderbuffer ? context->renderbuffer->object.name : 0);
-    uint64_t format = call_arg(call, ARG_internalformat);
-    struct image image = image_of_gl_format(format);
-    if (!image.channels || !object_info_of(exporter, OBJECT_gl_renderbuffer, name)->needs_zeros)
-        return;
     struct script *script = &exporter->script;
-    EMIT("if (CAN_CLEAR)\n    zero_renderbuffer(%s, %s, %s, %s, %s, %s, %s);",
-         object_code(exporter, OBJECT_gl_renderbuffer, name), NUMBER(call_arg(call, ARG_samples)),
-         literal_argument(script, FN_glTexStorage2D, ARG_internalformat, format),
-         NUMBER(call_arg(call, ARG_width)), NUMBER(call_arg(call, ARG_height)),
-         literal_argument(script, FN_glClearTexImage, ARG_format, image.channels),
-         literal_argument(script, FN_glClearTexImage, ARG_type, image.type));
-}
-
-static void zero_texture(struct exporter *exporter, const struct gl_context *context)
-{
-    const struct call *call = exporter->call;
-    const struct gl_texture *texture = gl_call_texture(context, call);
-    struct image image = image_of_gl_format(call_arg(call, ARG_internalformat));
-    if (!texture || !image.channels ||
-        !object_info_of(exporter, OBJECT_gl_texture, texture->object.name)->needs_zeros)
+    struct image texel = image_of_gl_format(image->format);
+    if (!texel.channels)
         return;
-    struct script *script = &exporter->script;
-    for (uint64_t level = 0; level < MIN(call_arg_or(call, ARG_levels, 1), GL_MODEL_LEVELS);
-         level++)
-        EMIT("if (CAN_CLEAR)\n    glClearTexImage(%s, %s, %s, %s, NULL);",
-             object_code(exporter, OBJECT_gl_texture, texture->object.name), NUMBER(level),
-             literal_argument(script, FN_glClearTexImage, ARG_format, image.channels),
-             literal_argument(script, FN_glClearTexImage, ARG_type, image.type));
-}
-
-void export_zero_storage(struct exporter *exporter, const struct gl_context *context)
-{
-    if (gl_call_gives_empty_storage(exporter->call))
-        zero_texture(exporter, context);
-    else if (gl_call_gives_renderbuffer_storage(exporter->call))
-        zero_renderbuffer(exporter, context);
+    const char *name = object_code(exporter, image->kind, image->name);
+    const char *channels = literal_argument(script, FN_glClearTexImage, ARG_format, texel.channels);
+    const char *type = literal_argument(script, FN_glClearTexImage, ARG_type, texel.type);
+    if (image->kind == OBJECT_gl_texture)
+        EMIT("if (CAN_CLEAR)\n    glClearTexImage(%s, %s, %s, %s, NULL);", name,
+             NUMBER(image->level), channels, type);
+    else
+        EMIT("if (CAN_CLEAR)\n    zero_renderbuffer(%s, %s, %s, %s, %s, %s, %s);", name,
+             NUMBER(image->samples),
+             literal_argument(script, FN_glTexStorage2D, ARG_internalformat, image->format),
+             NUMBER(image->width), NUMBER(image->height), channels, type);
 }

@@ -1,4 +1,4 @@
-#include "replay/cl/areas.h"
+#include "replay/steps/cl/areas.h"
 
 void cl_areas_add(struct cl_areas *areas, struct cl_area *area)
 {

@@ -1,0 +1,198 @@
+/* One thread makes all the calls. A call that overlapped others is made where it returned, since it
+ * may have waited for them, unless they may depend on its having begun. Calls that never returned
+ * come last. */
+#include <CL/cl.h>
+
+#include "model/cl/pending.h"
+#include "triage/export/exporter.h"
+
+struct recorded_thread {
+    struct call_lowering lowering;
+    struct arena arena;
+    struct call entry; /* of its open call, with what that will return */
+    bool is_open;
+    bool has_entered; /* that call has been printed */
+    uint64_t event;   /* of a blocking command that was printed as one that does not block */
+};
+
+/* Another thread may be given the same name or address before such a call returns. */
+static bool releases_name(const struct call *call)
+{
+    return call->function->flags & FUNCTION_FREES &&
+           (!call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent);
+}
+
+/* The callback may come before the call returns, and use what it makes. */
+static bool sets_callback(const struct call *call)
+{
+    return call->function->api == API_CL && call_arg(call, ARG_pfn_notify);
+}
+
+static bool is_blocking_command(const struct call *call)
+{
+    return call->function->api == API_CL && cl_call_blocks(call) && cl_blocking_arg(call) >= 0;
+}
+
+static bool begins_early(const struct call *call)
+{
+    return releases_name(call) || sets_callback(call) || is_blocking_command(call);
+}
+
+/* Keeps the error, the result and the outputs of each such call that overlapped others. */
+static void find_outcomes(struct exporter *exporter)
+{
+    struct arena *arena = &exporter->first_pass->arena;
+    trace_seek(exporter->trace, 0);
+    for (const struct call *call; (call = trace_next(exporter->trace));) {
+        if (call->phase != CALL_RETURNS || call->inserted || !begins_early(call))
+            continue;
+        struct call *outcome = arena_copy(arena, call, sizeof *call);
+        outcome->payloads = arena_alloc(arena, call->payload_count * sizeof *outcome->payloads);
+        outcome->payload_count = 0;
+        for (size_t i = call->entry_payload_count; i < call->payload_count; i++) {
+            struct payload output = call->payloads[i];
+            if (output.role != PAYLOAD_ARGUMENT)
+                continue;
+            output.data = arena_copy(arena, output.data, output.size);
+            outcome->payloads[outcome->payload_count++] = output;
+        }
+        map_put(&exporter->first_pass->outcomes, call->number, outcome);
+    }
+}
+
+/* `recorded` is the call whose results it brings, or NULL for its own. */
+static void print_whole(struct recorded_thread *thread, struct call *call,
+                        const struct call *recorded)
+{
+    thread->lowering.call = call;
+    export_entry(&thread->lowering);
+    export_return(&thread->lowering, recorded ?: call);
+}
+
+/* Appends some of another call's payloads, loaded. */
+static void take_payloads(struct exporter *exporter, struct call *call, const struct call *from,
+                          size_t first)
+{
+    for (size_t i = first; i < from->payload_count; i++) {
+        if (from->payloads[i].role < PAYLOAD_UPLOAD ||
+            trace_load(exporter->trace, from, &from->payloads[i]))
+            call->payloads[call->payload_count++] = from->payloads[i];
+    }
+}
+
+static struct payload event_payload(const struct call *call, enum arg_key key,
+                                    const uint64_t *event)
+{
+    return (struct payload){PAYLOAD_ARGUMENT, function_param_index(call->function, key),
+                            .size = sizeof *event, .data = event};
+}
+
+/* Other threads' commands come after it in its queue, and may be what it waits for. */
+static void enqueue_without_blocking(struct exporter *exporter, struct recorded_thread *thread,
+                                     const struct call *entry, const struct call *outcome)
+{
+    struct call call = thread->entry;
+    call.phase = CALL_WHOLE;
+    call.payloads =
+        arena_alloc(&thread->arena,
+                    (entry->payload_count + outcome->payload_count + 1) * sizeof *call.payloads);
+    call.payload_count = 0;
+    take_payloads(exporter, &call, entry, 0);
+    call.entry_payload_count = call.payload_count;
+    take_payloads(exporter, &call, outcome, 0);
+    thread->event = elements_at(call_elements(&call, ARG_event), 0);
+    if (!thread->event) {
+        thread->event = entry->number | UINT64_C(1) << 63;
+        call.payloads[call.payload_count++] = event_payload(&call, ARG_event, &thread->event);
+        call.args[function_param_index(call.function, ARG_event)] = 1;
+    }
+    call.args[cl_blocking_arg(&call)] = CL_FALSE;
+    print_whole(thread, &call, NULL);
+}
+
+static void wait_for_command(struct exporter *exporter, struct recorded_thread *thread,
+                             const struct call *recorded)
+{
+    struct call call = {&functions[FN_clWaitForEvents],
+                        recorded->number,
+                        recorded->thread,
+                        recorded->site,
+                        CALL_WHOLE,
+                        .args = {1, 1}};
+    call.payloads =
+        arena_alloc(&thread->arena, (recorded->payload_count + 1) * sizeof *call.payloads);
+    call.payloads[0] = event_payload(&call, ARG_event_list, &thread->event);
+    call.payload_count = call.entry_payload_count = 1;
+    take_payloads(exporter, &call, recorded, recorded->entry_payload_count);
+    print_whole(thread, &call, recorded);
+    call = (struct call){&functions[FN_clReleaseEvent],
+                         recorded->number,
+                         recorded->thread,
+                         recorded->site,
+                         CALL_WHOLE,
+                         .args = {thread->event}};
+    if (thread->event != elements_at(call_elements(recorded, ARG_event), 0))
+        print_whole(thread, &call, NULL);
+    thread->event = 0;
+}
+
+static void begin_overlap(struct exporter *exporter, struct recorded_thread *thread,
+                          const struct call *entry)
+{
+    const struct call *outcome = map_get(&exporter->first_pass->outcomes, entry->number);
+    thread->entry = *entry;
+    thread->entry.error = outcome ? outcome->error : 0;
+    thread->entry.result = outcome ? outcome->result : 0;
+    thread->is_open = true;
+    thread->has_entered = releases_name(entry) || (outcome && sets_callback(entry));
+    thread->lowering.call = &thread->entry;
+    if (thread->has_entered)
+        export_entry(&thread->lowering);
+    else if (outcome && !outcome->error && is_blocking_command(entry))
+        enqueue_without_blocking(exporter, thread, entry, outcome);
+}
+
+static void end_call(struct exporter *exporter, struct recorded_thread *thread, struct call *call)
+{
+    thread->lowering.call = call;
+    if (thread->event)
+        wait_for_command(exporter, thread, call);
+    else if (thread->has_entered)
+        export_return(&thread->lowering, call);
+    else
+        print_whole(thread, call, NULL);
+    thread->is_open = thread->has_entered = false;
+}
+
+void export_calls(struct exporter *exporter)
+{
+    struct recorded_thread **threads = memory_zeroed(MAX_THREADS * sizeof(void *));
+    if (exporter->is_first_pass)
+        find_outcomes(exporter);
+    trace_seek(exporter->trace, 0);
+    for (struct call *call; !exporter->result.error && (call = trace_next(exporter->trace));) {
+        exporter->steps++;
+        if (call->inserted)
+            continue;
+        struct recorded_thread *thread = threads[call->thread];
+        if (!thread) {
+            thread = threads[call->thread] = memory_zeroed(sizeof *thread);
+            thread->lowering =
+                (struct call_lowering){exporter->lowering, .arena = &thread->arena, exporter};
+        }
+        if (call->phase == CALL_ENTERS)
+            begin_overlap(exporter, thread, call);
+        else
+            end_call(exporter, thread, call);
+    }
+    for (size_t i = 0; i < MAX_THREADS; i++) {
+        struct recorded_thread *thread = threads[i];
+        if (thread && thread->is_open && !thread->has_entered && !exporter->result.error)
+            export_entry(&thread->lowering);
+        if (thread)
+            arena_clear(&thread->arena);
+        free(thread);
+    }
+    free(threads);
+    exporter->call = NULL;
+}
