@@ -1,8 +1,11 @@
 #include "check/proof.h"
 
+#include <sys/param.h>
+
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "model/snapshot/excerpt.h"
 
 /* In operations of one invocation. Each pair of sites has a share, so that a correct loop cannot
  * use up what a later fault needs. */
@@ -42,6 +45,7 @@ struct site_pair {
 struct prover {
     struct analysis *analysis;
     char *path;
+    const struct excerpt *excerpt; /* may be NULL */
     uint64_t reading;
     bool has_given_up;
     uint64_t spent;
@@ -73,10 +77,20 @@ void prover_set_trace(struct prover *prover, const char *path)
     prover->reading = prover->path ? analysis_begin_reading(prover->analysis) : 0;
 }
 
+void prover_set_excerpt(struct prover *prover, const struct excerpt *excerpt)
+{
+    prover->excerpt = excerpt;
+    prover->last_forgotten = MAX(prover->last_forgotten, excerpt_first_call(excerpt) - 1);
+    if (prover->path) {
+        prover->reading = analysis_begin_reading(prover->analysis);
+        analysis_end_readings(prover->analysis);
+    }
+}
+
 void prover_note_launch(struct prover *prover, uint64_t series, struct call_mark call)
 {
     struct noted_launch *noted = &prover->launches[prover->launch_count++ % REMEMBERED_LAUNCHES];
-    prover->last_forgotten = noted->call.number;
+    prover->last_forgotten = MAX(prover->last_forgotten, noted->call.number);
     *noted = (struct noted_launch){series, call};
 }
 
@@ -104,6 +118,7 @@ static struct launch_list launches_of(const struct prover *prover, const struct 
         const struct noted_launch *noted =
             &prover->launches[(prover->launch_count + i) % REMEMBERED_LAUNCHES];
         if (noted->series == accessor->series && noted->call.number >= accessor->since &&
+            noted->call.number > prover->last_forgotten &&
             noted->call.number < accessor->call.number)
             list_launch(&list, noted->call);
     }
@@ -148,7 +163,7 @@ static Pb__Overlap *ask(struct prover *prover, const struct proof_request *reque
     Pb__OverlapQuestion question = PB__OVERLAP_QUESTION__INIT;
     question.trace = prover->path;
     question.reading = prover->reading;
-    question.root = request->root;
+    question.root = prover->excerpt ? excerpt_root(prover->excerpt, request->root) : request->root;
     question.areas = listed;
     question.n_areas = request->area_count;
     question.earlier = &earlier;
@@ -219,9 +234,19 @@ static struct settled_object *find_settled(struct site_pair *pair, uint64_t root
     return NULL;
 }
 
+static bool trace_holds(const struct prover *prover, const struct proof_request *request)
+{
+    const struct excerpt *excerpt = prover->excerpt;
+    const struct accessor *earlier = &request->earlier;
+    return prover->path && (!excerpt || ((!request->root || excerpt_root(excerpt, request->root)) &&
+                                         (!earlier->is_launch ||
+                                          earlier->call.number >= excerpt_first_call(excerpt))));
+}
+
 struct proof prover_compare(struct prover *prover, const struct proof_request *request)
 {
-    bool can_ask = prover->path && !prover->has_given_up && prover->spent < TOTAL_BUDGET;
+    bool can_ask =
+        trace_holds(prover, request) && !prover->has_given_up && prover->spent < TOTAL_BUDGET;
     uint64_t key = key_of(request);
     struct site_pair *pair = map_get(&prover->site_pairs, key);
     if (!pair && !can_ask)

@@ -17,6 +17,10 @@ void prover_destroy(struct prover *prover);
 /* Names the file of the calls. Without one, nothing is proven. */
 void prover_set_trace(struct prover *prover, const char *path);
 
+/* The same for a live check, whose file has become an excerpt. That must outlive its use here. */
+struct excerpt;
+void prover_set_excerpt(struct prover *prover, const struct excerpt *excerpt);
+
 /* A rule remembers only the latest of the launches that access a storage alike, which are a series.
  * The prover remembers the others. */
 void prover_note_launch(struct prover *prover, uint64_t series, struct call_mark call);

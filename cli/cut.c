@@ -88,8 +88,8 @@ int command_cut(int argc, char **argv)
 
     struct trace *trace = input_open(arguments.path);
     const struct trace_summary *summary = trace_summary(trace);
-    if (arguments.first_call > summary->calls)
-        refuse("%s has only %" PRIu64 " calls", arguments.path, summary->calls);
+    if (arguments.first_call > summary->last_call)
+        refuse("%s has only %" PRIu64 " calls", arguments.path, summary->last_call);
     driver_list drivers = load_drivers();
     struct cut_options cutting = {
         trace,

@@ -278,7 +278,7 @@ static void show_sources(const struct arguments *arguments, struct found *object
 static enum status show_object(struct trace *trace, const struct arguments *arguments,
                                const struct report *report)
 {
-    uint64_t call = arguments->call ? arguments->call : trace_summary(trace)->calls;
+    uint64_t call = arguments->call ? arguments->call : trace_summary(trace)->last_call;
     struct selector selector = selector_parse(arguments->object);
     if (selector_matches(&selector, "frame", selector.number, NULL) &&
         frames_count_swaps(trace_summary(trace)))
@@ -364,8 +364,8 @@ int command_show(int argc, char **argv)
     check_arguments(&arguments);
 
     struct trace *trace = input_open(arguments.path);
-    if (arguments.call > trace_summary(trace)->calls)
-        refuse("%s has only %" PRIu64 " calls", arguments.path, trace_summary(trace)->calls);
+    if (arguments.call > trace_summary(trace)->last_call)
+        refuse("%s has only %" PRIu64 " calls", arguments.path, trace_summary(trace)->last_call);
     struct report report = report_prepare(trace, check_options((struct checker_options){0}, NULL));
     bool shows_findings = !arguments.history && !arguments.json && !arguments.file.path &&
                           (arguments.object || arguments.call);

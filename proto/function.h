@@ -110,11 +110,23 @@ enum function_effect {
     EFFECT_SYNCHRONISES, /* a wait, flush, barrier or swap */
     EFFECT_MOVES_DATA,
     EFFECT_AWAITS_OR_ENDS, /* means nothing without the object or the command that it names */
+    EFFECT_TRANSIENT,      /* leaves nothing behind but the contents of storage or a window */
 };
 
 /* The kind of object that an OpenGL call changes, which may be a bound one that it does not name.
  */
-enum function_bound { BOUND_NONE, BOUND_BUFFER, BOUND_TEXTURE, BOUND_PROGRAM };
+enum function_bound {
+    BOUND_NONE,
+    BOUND_BUFFER,
+    BOUND_TEXTURE,
+    BOUND_PROGRAM,
+    BOUND_RENDERBUFFER,
+    BOUND_VERTEX_ARRAY,
+    BOUND_DRAW_FRAMEBUFFER,
+    BOUND_READ_FRAMEBUFFER,
+    BOUND_UNIT,   /* the active texture unit */
+    BOUND_MATRIX, /* of the matrix mode */
+};
 
 struct function {
     const char *name;

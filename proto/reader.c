@@ -125,6 +125,16 @@ static enum trace_ending ending_of(const struct trace_input *input)
     return input->header.ended_at == input->header.ring_head + 1 ? TRACE_COMPLETE : TRACE_KILLED;
 }
 
+static uint64_t find_last_call(struct trace *trace)
+{
+    uint64_t last = 0;
+    decoder_seek(trace->decoder, UINT64_MAX);
+    for (const struct call *call; (call = decoder_next(trace->decoder));)
+        last = call->number > last ? call->number : last;
+    decoder_seek(trace->decoder, 0);
+    return last;
+}
+
 struct trace *trace_open(const char *path, char **error)
 {
     struct trace *trace = memory_zeroed(sizeof *trace);
@@ -145,8 +155,8 @@ struct trace *trace_open(const char *path, char **error)
         map_put(&trace->late_sites, trace->facts->late_sites[i]->call, trace->facts->late_sites[i]);
     trace->decoder = decoder_create(input, trace->functions.items, trace->functions.count);
     trace->summary.facts = trace->facts;
-    const Pb__Excerpt *excerpt = trace->facts ? trace->facts->excerpt : NULL;
-    trace->summary.last_call = trace->summary.calls + (excerpt ? excerpt->skipped % MAX_CALLS : 0);
+    trace->summary.last_call =
+        input->header.version == FORMAT_VERSION ? trace->summary.calls : find_last_call(trace);
     trace->summary.path = trace->path = realpath(path, NULL);
     trace->summary.ending = ending_of(input);
     trace->summary.run = input->header.run;

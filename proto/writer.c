@@ -55,10 +55,10 @@ int writer_succeed(struct writer *writer, const struct writer *old)
     return ring_succeed(&writer->ring, &old->ring);
 }
 
-void writer_discard(struct writer *writer)
+int writer_discard(struct writer *writer)
 {
     file_unlink(&writer->ring.file);
-    writer_close(writer, true);
+    return writer_close(writer, true);
 }
 
 void writer_limit_spare_room(struct writer *writer, uint64_t size)
@@ -96,10 +96,15 @@ static void commit(struct writer *writer, struct record *record, enum record_kin
     ring_commit(&writer->ring, size);
 }
 
+void writer_allow_skips(struct writer *writer)
+{
+    writer->ring.header->version = EXCERPT_FORMAT_VERSION;
+}
+
 void writer_add_facts(struct writer *writer, const Pb__Facts *facts)
 {
     if (facts->excerpt)
-        writer->ring.header->version = EXCERPT_FORMAT_VERSION;
+        writer_allow_skips(writer);
     struct record *record = ring_reserve(&writer->ring, pb__facts__get_packed_size(facts));
     if (record)
         commit(writer, record, RECORD_FACTS, 0, 0, pb__facts__pack(facts, (void *)record->words));

@@ -16,8 +16,9 @@ struct writer *writer_create(const char *path, uint64_t run);
  * before writer_succeed(), which returns 0 or a failure and leaves `old` to be closed. */
 struct writer *writer_create_successor(const struct writer *old);
 int writer_succeed(struct writer *writer, const struct writer *old);
-/* Frees a successor that has not got its name, and removes its file. */
-void writer_discard(struct writer *writer);
+/* Frees a successor that has not got its name, and removes its file. Returns as
+ * writer_close(). */
+int writer_discard(struct writer *writer);
 
 /* Failures that have no errno. They come only after writer_limit(). */
 enum { WRITER_AT_MAX_SIZE = -1, WRITER_DISK_IS_LOW = -2 };
@@ -43,6 +44,9 @@ void writer_enter(struct writer *writer, const struct call *call);
 bool writer_return(struct writer *writer, const struct call *call);
 /* Adds to the trace's facts. The writer describes functions by itself. */
 void writer_add_facts(struct writer *writer, const Pb__Facts *facts);
+
+/* Lets calls skip numbers, as they may in an excerpt anyway. */
+void writer_allow_skips(struct writer *writer);
 
 /* Marks the trace as complete unless more is written: for _exit and exec. Async-signal-safe. */
 void writer_mark_end(struct writer *writer);

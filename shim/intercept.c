@@ -10,6 +10,7 @@
 #include "shim/gl/hooks.h"
 #include "shim/gl/shadows.h"
 #include "shim/hook/lookup.h"
+#include "shim/last/last.h"
 #include "shim/live.h"
 #include "shim/memory/deep/trap.h"
 #include "shim/memory/tracker.h"
@@ -105,13 +106,21 @@ INLINE bool enter(struct frame *frame, const struct api_hooks *hooks)
     if (hooks->entering)
         hooks->entering(frame, &session.model);
     call->entry_payload_count = call->payload_count;
-    if (session.writer)
+    if (!is_common(hooks) && UNLIKELY(session.keeps_last) && session.writer)
+        last_enter(call);
+    else if (session.writer)
         writer_enter(session.writer, call);
     model_enter(&session.model, call);
     if (session.checker)
         live_report();
     lock_release();
     return true;
+}
+
+INLINE bool write_return(const struct call *call, const struct api_hooks *hooks)
+{
+    return !is_common(hooks) && UNLIKELY(session.keeps_last) ? last_return(call)
+                                                             : writer_return(session.writer, call);
 }
 
 INLINE bool leave(struct frame *frame, const struct api_hooks *hooks)
@@ -128,7 +137,7 @@ INLINE bool leave(struct frame *frame, const struct api_hooks *hooks)
             hooks->leaving(frame, &session.model);
         if (UNLIKELY(frame->lacks_memory && !call->error))
             recorder_gap(call->function->name, "was given memory that gpusync could not read");
-        if (LIKELY(session.writer) && UNLIKELY(!writer_return(session.writer, call)))
+        if (LIKELY(session.writer) && UNLIKELY(!write_return(call, hooks)))
             session_drop_writer();
         if (session.checker)
             live_report();
@@ -222,8 +231,14 @@ static uint64_t pass(uint64_t id, const void *args, const void *wrapper, void *r
     frame_init(&frame, payloads, id, args, wrapper);
     frame.call.inserted = inserted;
     stack_link(&frame.entry, return_sp);
-    if (LIKELY(session_is_active()))
-        record_with(&frame, fewest_hooks_for(&frame.call));
+    if (LIKELY(session_is_active())) {
+        bool keeps_last = session.keeps_last;
+        if (UNLIKELY(keeps_last))
+            last_begin_call(&frame);
+        record_with(&frame, keeps_last ? hooks_for(&frame.call) : fewest_hooks_for(&frame.call));
+        if (UNLIKELY(keeps_last))
+            gate_leave(&frame);
+    }
     uint64_t result = finish(&frame);
     stack_unlink(&frame.entry);
     return result;
@@ -266,6 +281,8 @@ static _Atomic stack_body usual_bodies[FUNCTION_COUNT];
 
 static stack_body usual_body(const struct function *function)
 {
+    if (settings.last)
+        return pass;
     if (gl_is_plain(function))
         return pass_plain_gl;
     return function->canonical == FN_clSetKernelArg ? pass_cl_argument : pass;
@@ -366,6 +383,7 @@ void recorder_end_escaped(struct frame *frame)
                                                "cannot show how much of it took effect");
         leave(frame, hooks);
     }
+    gate_leave(frame);
     arena_clear(&frame->arena);
 }
 

@@ -10,6 +10,7 @@
 #include "base/thread.h"
 #include "check/observe.h"
 #include "check/options.h"
+#include "check/stored_findings.h"
 #include "model/analysis/analysis.h"
 #include "shim/additions.h"
 #include "shim/session/output.h"
@@ -27,6 +28,7 @@ static struct {
     struct locations locations;
     struct additions additions;
     size_t printed;
+    size_t stored;
     bool can_prove;
     bool ticking;
     bool found_stall;
@@ -113,7 +115,7 @@ struct checker *live_start(void)
     /* After a fork, the parent may have been in the middle of changing the rest. */
     analysis_destroy(live.analysis);
     memset(&live, 0, sizeof live);
-    if (settings.check == CHECK_OFF && settings.sync.mode != SYNC_FIX)
+    if (settings.check == CHECK_OFF && settings.sync.mode != SYNC_FIX && !settings.last)
         return NULL;
     find_command();
     live.analysis = *command_path ? analysis_create(command_path) : NULL;
@@ -122,7 +124,7 @@ struct checker *live_start(void)
     options.facts = facts_cache_create(live.analysis);
     options.locator = locator;
     live.checker = checker_create(&options);
-    char *trace = session.writer && settings.check != CHECK_OFF
+    char *trace = session.writer && (settings.check != CHECK_OFF || settings.last)
                       ? output_path_for_reading(session.writer)
                       : NULL;
     prover_set_trace(checker_prover(live.checker), trace);
@@ -178,8 +180,23 @@ void live_stop_if_asked(void)
     }
 }
 
+/* A trace that keeps only the end of the run may come to lack their calls. */
+static void store_new_findings(void)
+{
+    for (const struct finding *finding;
+         settings.last && (finding = checker_finding(live.checker, live.stored)); live.stored++) {
+        struct arena arena = {0};
+        Pb__Facts facts = PB__FACTS__INIT;
+        facts.n_findings = 1;
+        facts.findings = (Pb__Finding *[]){stored_finding_make(finding, &arena)};
+        session_add_facts(&facts);
+        arena_clear(&arena);
+    }
+}
+
 void live_report(void)
 {
+    store_new_findings();
     if (settings.check == CHECK_OFF)
         return;
     print_new_findings();
@@ -255,6 +272,7 @@ static void record_tally(void)
 
 void live_finish(void)
 {
+    store_new_findings();
     record_tally();
     if (settings.check != CHECK_OFF) {
         print_new_findings();

@@ -6,8 +6,9 @@
 
 struct checker;
 
-/* NULL unless the settings ask for checking or for GPUSYNC_SYNC=fix. Called at the first GL or CL
- * call of each process, so the child of a fork calls it again and must drop what it inherited. */
+/* NULL unless the settings ask for checking, GPUSYNC_SYNC=fix or GPUSYNC_LAST. Called at the first
+ * GL or CL call of each process, so the child of a fork calls it again and must drop what it
+ * inherited. */
 struct checker *live_start(void);
 
 /* Prints new findings and, under GPUSYNC_CHECK=abort, aborts at an error. With a checker, the

@@ -41,7 +41,7 @@ static bool add_once(const Pb__Facts *facts, const void *identity, size_t size)
     if (added) {
         for (size_t i = 0; i < facts->n_gaps; i++)
             facts->gaps[i]->call = session.calls;
-        writer_add_facts(session.writer, facts);
+        session_add_facts(facts);
     }
     if (!was_locked)
         lock_release();

@@ -177,7 +177,7 @@ struct probes resolve_probes(const struct probe_arguments *arguments, const char
     if (!probes.last_call && !capture->last_call)
         return probes;
     struct trace *trace = input_open(path);
-    uint64_t calls = trace_summary(trace)->calls;
+    uint64_t calls = trace_summary(trace)->last_call;
     if (probes.last_call > calls || capture->first_call > calls)
         refuse("%s has only %" PRIu64 " calls; `gpusync dump` lists them", path, calls);
     if (arguments->object)

@@ -79,6 +79,8 @@ static void apply_settings(const struct recording_options *options)
     setenv("GPUSYNC_CHECK", options->check ? options->check : "1", options->check != NULL);
     if (options->sync)
         setenv("GPUSYNC_SYNC", options->sync, true);
+    if (options->last)
+        setenv("GPUSYNC_LAST", options->last, true);
     if (options->sources)
         setenv("GPUSYNC_SOURCES", "1", true);
     if (options->portable)

@@ -14,6 +14,7 @@ struct recording_options {
     const char *output;
     const char *check;
     const char *sync;
+    const char *last;
     bool sources;
     bool portable;
     bool times;

@@ -10,7 +10,14 @@
 #include "viewer/json.h"
 #include "viewer/text/summary.h"
 
-enum { OPTION_CHECK = OPTION_OWN, OPTION_SOURCES, OPTION_PORTABLE, OPTION_TIMES, OPTION_SANITIZE };
+enum {
+    OPTION_CHECK = OPTION_OWN,
+    OPTION_SOURCES,
+    OPTION_PORTABLE,
+    OPTION_TIMES,
+    OPTION_SANITIZE,
+    OPTION_LAST
+};
 enum { SIGNAL_STATUS_BASE = 128, MAX_TRACES_SHOWN = 10 };
 
 struct arguments {
@@ -50,6 +57,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
         if (strcmp(arg, "abort") != 0 && strcmp(arg, "deep") != 0)
             refuse("--check takes abort or deep, not \"%s\"", arg);
         recording->check = arg;
+        return 0;
+    case OPTION_LAST:
+        if (!trace_size_parse(arg))
+            refuse("--last takes " TRACE_SIZE_SYNTAX ", not \"%s\"", arg);
+        recording->last = arg;
         return 0;
     case OPTION_SOURCES:
         recording->sources = true;
@@ -238,6 +250,8 @@ int command_run(int argc, char **argv)
         {"sync", 's', "MODE", .doc = "After each dispatch, draw or enqueue: " SYNC_PLAN_SYNTAX},
         {"check", OPTION_CHECK, "MODE",
          .doc = "abort stops at the first error; deep also watches the host's reads and writes"},
+        {"last", OPTION_LAST, "SIZE",
+         .doc = "Keep only about this much of the end of the run, such as 500M; this adds waits"},
         {"sources", OPTION_SOURCES, .doc = "Refuse cached binaries, so that the trace has sources"},
         {"portable", OPTION_PORTABLE,
          .doc = "Report modest device limits, so that other vendors can replay; implies --sources"},

@@ -172,6 +172,13 @@ uint64_t analysis_begin_reading(struct analysis *analysis)
     return ++analysis->readings;
 }
 
+void analysis_end_readings(struct analysis *analysis)
+{
+    if (analysis->process)
+        pb__overlap__free_unpacked(
+            analysis_overlap(analysis, &(Pb__OverlapQuestion)PB__OVERLAP_QUESTION__INIT), NULL);
+}
+
 Pb__Target analysis_target(const Pb__Driver *driver)
 {
     Pb__Target target = PB__TARGET__INIT;

@@ -34,6 +34,9 @@ Pb__Facts *analysis_lines(struct analysis *analysis, const Pb__Module *module, u
 /* A new number for an OverlapQuestion's `reading`. */
 uint64_t analysis_begin_reading(struct analysis *analysis);
 
+/* Has the process close its trace, whose file keeps its room on the disk until then. */
+void analysis_end_readings(struct analysis *analysis);
+
 /* The macros of a driver, which may be NULL. It borrows their names. */
 Pb__Target analysis_target(const Pb__Driver *driver);
 

@@ -132,6 +132,13 @@ struct gl_texture {
     struct gl_buffer_range texels; /* of a buffer texture, whose format is that of level 0 */
 };
 
+/* Of a buffer, texture or renderbuffer. */
+static inline struct gl_storage *gl_object_storage(const struct gl_object *object)
+{
+    return object->kind == GL_KIND_BUFFER ? ((const struct gl_buffer *)object)->storage
+                                          : ((const struct gl_texture *)object)->storage;
+}
+
 struct gl_sampler {
     struct gl_object object;
     struct gl_sampling sampling;

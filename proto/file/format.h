@@ -10,7 +10,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "traces are little-end
 
 enum {
     FORMAT_VERSION = 1,
-    EXCERPT_FORMAT_VERSION = 2, /* a reader of version 1 would take an excerpt for a whole run */
+    EXCERPT_FORMAT_VERSION = 2, /* it may skip call numbers, and lack the start of its run */
     BLOCK_SIZE = 256 << 10,
     MAX_INLINE_PAYLOAD = 8 << 10, /* larger ones are stored in blocks */
     MAX_CHUNK_SIZE = 256 << 20,
@@ -85,8 +85,6 @@ enum record_kind {
 };
 
 enum { STEP_BITS = 3, SITE_BITS = 24, RECORD_KIND_BITS = 4, PAYLOAD_WORDS = 3 };
-
-#define MAX_CALLS (UINT64_C(1) << (64 - SITE_BITS))
 
 struct record {
     uint32_t size;    /* of what follows, without the padding to 8 bytes */

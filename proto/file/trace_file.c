@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -49,4 +50,29 @@ struct late_totals trace_file_late_totals(const char *path)
     if (!read_header_of(path, &header))
         return (struct late_totals){0};
     return (struct late_totals){header.late_errors, header.late_warnings};
+}
+
+/* Not by strtod(), which follows the program's locale. */
+uint64_t trace_size_parse(const char *text)
+{
+    enum { SMALLEST_SIZE = 1 << 20 };
+    static const char units[] = "KMGT";
+    char *rest;
+    double size = (double)strtoull(text, &rest, 10);
+    if (*rest == '.') {
+        double place = 1;
+        for (rest++; *rest >= '0' && *rest <= '9'; rest++) {
+            place /= 10;
+            size += (*rest - '0') * place;
+        }
+    }
+    rest += *rest == ' ';
+    const char *unit = *rest ? strchr(units, *rest & ~0x20) : NULL;
+    if (unit && *unit) {
+        size *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
+        rest += rest[1] == 'i' ? 2 : 1;
+    }
+    bool is_sound =
+        (!*rest || strcasecmp(rest, "B") == 0) && size >= SMALLEST_SIZE && size < 0x1p63;
+    return is_sound ? (uint64_t)size : 0;
 }

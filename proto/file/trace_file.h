@@ -1,4 +1,4 @@
-/* What needs only the header of a trace's file. */
+/* What needs no more of a trace's file than its header. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,3 +19,8 @@ struct late_totals {
 void trace_file_set_late_totals(const char *path, uint64_t run, struct late_totals totals);
 /* Zero if the file has no late totals. */
 struct late_totals trace_file_late_totals(const char *path);
+
+#define TRACE_SIZE_SYNTAX "a size of 1M or more, such as 500M or 20G"
+
+/* A limit on a trace's size, such as 500M or 1.5GiB. Zero if the text is none. */
+uint64_t trace_size_parse(const char *text);

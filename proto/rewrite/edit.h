@@ -23,6 +23,13 @@ void call_drop_pointee(struct call *call, enum arg_key key);
 void call_set_pointee(struct call *call, enum arg_key key, enum payload_role role, const void *data,
                       uint64_t size, struct arena *arena);
 
+/* The same for a copy of the bytes, which are no contents of storage. */
+static inline void call_copy_pointee(struct call *call, enum arg_key key, const void *data,
+                                     size_t size, struct arena *arena)
+{
+    call_set_pointee(call, key, PAYLOAD_ARGUMENT, arena_copy(arena, data, size), size, arena);
+}
+
 /* The strings of argument `key`, joined, with room for a NUL. The caller frees them. */
 text_buffer call_joined_strings(const struct call *call, enum arg_key key);
 

@@ -1,4 +1,5 @@
 /* Reads a whole memory object, on a queue that the program does not know. */
+#include "driver/cl/contents.h"
 #include "replay/cl/replay.h"
 
 /* In rusticl 22.3, a clFinish that directly follows a clFlush does not wait. */
@@ -54,34 +55,20 @@ static const struct cl_memory *find_memory(const struct cl_replay *cl, uint64_t 
     return is_alive ? memory : NULL;
 }
 
+static void *find_entry(const void *cl, enum function_id id)
+{
+    return ((const struct cl_replay *)cl)->driver.entries[id];
+}
+
 /* A sub-buffer is read through its parent, since a stand-in may be stale. */
 static cl_int read_memory(const struct cl_replay *cl, cl_command_queue queue,
                           const struct cl_memory *memory, size_t size, void *contents)
 {
-    static const size_t origin[3];
-    const size_t *extent = memory->image.extent;
     bool is_image = memory->kind == CL_KIND_IMAGE;
-    cl_mem source = cl_actual_memory(cl, is_image ? memory : memory->root);
-    if (!(memory->root->flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) &&
-        (is_image ? DRIVER(cl, clEnqueueReadImage)(queue, source, CL_TRUE, origin, extent, 0, 0,
-                                                   contents, 0, NULL, NULL)
-                  : DRIVER(cl, clEnqueueReadBuffer)(queue, source, CL_TRUE, memory->offset, size,
-                                                    contents, 0, NULL, NULL)) == CL_SUCCESS)
-        return CL_SUCCESS;
-
-    cl_int error;
-    cl_mem copy = DRIVER(cl, clCreateBuffer)(cl_context_of(cl, source), 0, size, NULL, &error);
-    if (error)
-        return error;
-    error = is_image ? DRIVER(cl, clEnqueueCopyImageToBuffer)(queue, source, copy, origin, extent,
-                                                              0, 0, NULL, NULL)
-                     : DRIVER(cl, clEnqueueCopyBuffer)(queue, source, copy, memory->offset, 0, size,
-                                                       0, NULL, NULL);
-    if (!error)
-        error =
-            DRIVER(cl, clEnqueueReadBuffer)(queue, copy, CL_TRUE, 0, size, contents, 0, NULL, NULL);
-    DRIVER(cl, clReleaseMemObject)(copy);
-    return error;
+    struct memory_place place = {cl_actual_memory(cl, is_image ? memory : memory->root),
+                                 memory->root->flags, is_image ? memory->image.extent : NULL,
+                                 memory->offset, size};
+    return cl_driver_read((struct cl_finder){find_entry, cl}, queue, &place, contents);
 }
 
 static const char *capture_memory(const struct cl_replay *cl, struct invocation *invocation,

@@ -80,6 +80,9 @@ void cl_transfers_forget(void);
 /* shared.c: mappings, host pointers, SVM and USM. */
 void cl_shared_enter(struct frame *frame, struct cl_model *model);
 void cl_shared_leave(struct frame *frame, struct cl_model *model);
+/* As watch_rewind(), for all that watches the root. */
+void cl_shared_rewind(const struct cl_memory *root, byte_array *snapshot,
+                      struct range_set *withheld);
 void cl_shared_forget(void);
 
 /* limits.c, for any call under GPUSYNC_PORTABLE. The first lowers the answer of a query. The second

@@ -464,6 +464,20 @@ void cl_shared_leave(struct frame *frame, struct cl_model *model)
         settle_blocks(frame, model);
 }
 
+void cl_shared_rewind(const struct cl_memory *root, byte_array *snapshot,
+                      struct range_set *withheld)
+{
+    const struct block *block = map_get(&blocks, root_call(root));
+    const struct mapping_list *list = map_get(&mapped_roots, root_call(root));
+    if (block && block->is_direct)
+        watch_rewind(block->watch, &block->options.region, snapshot, withheld);
+    for (const struct mapping *mapping = list ? LIST_FIRST(list) : NULL; mapping;
+         mapping = LIST_NEXT(mapping, of_root)) {
+        if (mapping->watch)
+            watch_rewind(mapping->watch, &mapping->options.stored, snapshot, withheld);
+    }
+}
+
 void cl_shared_forget(void)
 {
     blocks = mappings = mapped_roots = (struct map){0};

@@ -209,6 +209,36 @@ void watch_device_done(struct watch *watch)
     watch_range_done(watch, 0, watch->size);
 }
 
+static void rewind_range(const struct watch *watch, struct range range, unsigned char *snapshot)
+{
+    unsigned char now[4096];
+    PIECE_FOREACH (piece, range) {
+        piece = range_common(piece, range_at(piece.start, sizeof now));
+        watch_read(watch, piece, now);
+        for (uint64_t at = piece.start; at < piece.end; at++) {
+            if (now[at - piece.start] != watch->copy[at])
+                snapshot[at - range.start] = watch->copy[at];
+        }
+    }
+}
+
+void watch_rewind(const struct watch *watch, const struct region *stored, byte_array *snapshot,
+                  struct range_set *withheld)
+{
+    if (region_size(stored) != watch->size || region_extent(stored) > snapshot->count)
+        return;
+    REGION_RUN_FOREACH (run, stored, watch_whole(watch)) {
+        PIECE_FOREACH (piece, range_at(run.packed, run.length)) {
+            uint64_t at = run.at + (piece.start - run.packed);
+            if (range_set_cut(&watch->stale, &piece))
+                range_set_add(withheld, range_at(at, piece.end - piece.start));
+            else if (range_set_cut(&watch->copied, &piece) &&
+                     !range_set_cut(&watch->pending, &piece) && watch_can_read(watch, piece))
+                rewind_range(watch, piece, snapshot->items + at);
+        }
+    }
+}
+
 void watch_forget_all(void)
 {
     tracker_forget_all();

@@ -57,6 +57,12 @@ void watch_range_done(struct watch *watch, uint64_t offset, uint64_t size);
  * before it keep their places. */
 void watch_omit_stale(const struct watch *watch, struct frame *frame, size_t index);
 
+/* For a snapshot of the watch's storage, in which `stored` is where the watch's bytes lie. Takes
+ * back what the host has written since it was last collected, for the next collection compares with
+ * the older bytes. Adds the bytes that may be freed memory to `withheld`. */
+void watch_rewind(const struct watch *watch, const struct region *stored, byte_array *snapshot,
+                  struct range_set *withheld);
+
 /* Marks in the trace that a host pointer could not be read when it was needed. */
 void watch_note_unreadable(void);
 

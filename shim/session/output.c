@@ -15,7 +15,6 @@
 #include "base/memory.h"
 #include "base/temporary.h"
 #include "proto/reader.h"
-#include "shim/session/process.h"
 #include "shim/session/say.h"
 #include "shim/session/settings.h"
 
@@ -32,6 +31,13 @@ static uint64_t run_of_path;
 const char *output_path(void)
 {
     return path;
+}
+
+const char *output_explain(int failure)
+{
+    if (failure == WRITER_AT_MAX_SIZE)
+        return "it would pass GPUSYNC_MAX_SIZE";
+    return failure == WRITER_DISK_IS_LOW ? "the disk is nearly full" : strerror(failure);
 }
 
 const char *output_advice(int failure)
@@ -195,7 +201,6 @@ struct writer *output_create(void)
     }
     if (writer) {
         writer_limit(writer, settings.max_size);
-        process_describe(writer);
     } else if (errno == ENOMEM) {
         memory_exhausted();
     } else {

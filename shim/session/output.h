@@ -24,5 +24,6 @@ const char *output_path(void);
 /* For the latest trace, once its writer has been closed early. */
 void output_note_late_totals(struct late_totals totals);
 
-/* What the user can do about an errno or another failure of the writer. */
+/* For an errno or another failure of the writer: what it is, and what the user can do. */
+const char *output_explain(int failure);
 const char *output_advice(int failure);

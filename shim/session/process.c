@@ -43,6 +43,7 @@ static const char *const driver_variables[] = {
     "GPUSYNC_PORTABLE",
     "GPUSYNC_TIMES",
     "GPUSYNC_CHECK",
+    "GPUSYNC_LAST",
 };
 
 static struct libc_function endings[] = {PROCESS_ENDINGS(LIBC_FUNCTION)};
@@ -51,7 +52,7 @@ static struct libc_function endings[] = {PROCESS_ENDINGS(LIBC_FUNCTION)};
 static char **command;
 static size_t command_length;
 
-void process_describe(struct writer *writer)
+void process_describe(void)
 {
     char *variables[LENGTH_OF(driver_variables)];
     Pb__Process process = PB__PROCESS__INIT;
@@ -71,7 +72,7 @@ void process_describe(struct writer *writer)
     process.recorder = GPUSYNC_VERSION;
     Pb__Facts facts = PB__FACTS__INIT;
     facts.process = &process;
-    writer_add_facts(writer, &facts);
+    session_add_facts(&facts);
     for (size_t i = 0; i < process.n_environment; i++)
         free(variables[i]);
     free(process.kernel);

@@ -7,10 +7,12 @@
 
 #include "check/observe.h"
 #include "shim/entry/escape.h"
+#include "shim/last/last.h"
 #include "shim/live.h"
 #include "shim/memory/shadow.h"
 #include "shim/memory/watch.h"
 #include "shim/session/output.h"
+#include "shim/session/process.h"
 #include "shim/session/say.h"
 #include "shim/session/settings.h"
 #include "shim/session/sites.h"
@@ -28,6 +30,7 @@ static void in_child_of_fork(void)
     owner = 0;
     session = (struct session){0};
     lock_reset();
+    last_forget();
     recorder_forget();
     threads_forget();
     sites_forget();
@@ -57,6 +60,11 @@ static void start(void *unused)
     model_init(&session.model);
     if (session.checker)
         checker_observe(session.checker, &session.model);
+    session.keeps_last = settings.last && session.writer;
+    if (session.keeps_last)
+        last_start();
+    if (settings.tracing)
+        process_describe();
     bool has_work = session.writer || session.checker || settings.sync.mode || settings.sources ||
                     settings.portable;
     session.state = has_work ? SESSION_ACTIVE : SESSION_OVER;
@@ -74,20 +82,22 @@ bool session_start(void)
     return session.state == SESSION_ACTIVE;
 }
 
+void session_add_facts(const Pb__Facts *facts)
+{
+    if (session.writer)
+        writer_add_facts(session.writer, facts);
+    if (session.writer && session.keeps_last)
+        last_add_facts(facts);
+}
+
 /* Returns the writer's failure, or 0. */
 static int close_writer(bool incomplete)
 {
     struct writer *writer = session.writer;
     owner = 0;
     session.writer = NULL;
+    last_stop();
     return writer ? writer_close(writer, incomplete) : 0;
-}
-
-static const char *explain(int failure)
-{
-    if (failure == WRITER_AT_MAX_SIZE)
-        return "it would pass GPUSYNC_MAX_SIZE";
-    return failure == WRITER_DISK_IS_LOW ? "the disk is nearly full" : strerror(failure);
 }
 
 void session_drop_writer(void)
@@ -100,7 +110,7 @@ void session_drop_writer(void)
         return;
     }
     say("cannot write more to %s (%s), so the trace ends at call %" PRIu64 "; %s", output_path(),
-        explain(failure), session.calls, output_advice(failure));
+        output_explain(failure), session.calls, output_advice(failure));
 }
 
 void session_stop(const char *reason)
@@ -144,7 +154,8 @@ static void end(void *unused)
             memory_recovery_call(finish_checking, NULL);
         int error = close_writer(false);
         if (error && settings.tracing)
-            say("cannot finish %s (%s), though it holds every call", output_path(), explain(error));
+            say("cannot finish %s (%s), though it holds every call", output_path(),
+                output_explain(error));
         live_stop_if_asked();
     }
     lock_release();

@@ -16,6 +16,7 @@ struct session {
     struct checker *checker;
     struct model model;
     uint64_t calls;
+    bool keeps_last; /* see shim/last/last.h; it never changes while the session is active */
 };
 
 extern struct session session;
@@ -28,6 +29,9 @@ static inline bool session_is_active(void)
     enum session_state state = atomic_load_explicit(&session.state, memory_order_acquire);
     return LIKELY(state == SESSION_ACTIVE) || (state == SESSION_UNSTARTED && session_start());
 }
+
+/* Under the lock. Does nothing without a trace. */
+void session_add_facts(const Pb__Facts *facts);
 
 /* Under the lock: closes a trace whose writer has failed, and says so. */
 void session_drop_writer(void);

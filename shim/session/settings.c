@@ -5,17 +5,16 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "proto/file/trace_file.h"
 #include "shim/session/say.h"
 
 #define PREFIX "GPUSYNC_"
-
-enum { SMALLEST_MAX_SIZE = 1 << 20 };
 
 struct settings settings;
 
 static const char *const known_names[] = {
     "TRACE",  "CHECK",    "SYNC",  "SOURCES", "TIMES",    "WATCH",    "ADVICE",
-    "STRICT", "SUPPRESS", "CLANG", "RUN",     "MAX_SIZE", "PORTABLE",
+    "STRICT", "SUPPRESS", "CLANG", "RUN",     "MAX_SIZE", "PORTABLE", "LAST",
 };
 
 static void reject(const char *name, const char *expected)
@@ -42,32 +41,13 @@ static bool read_switch(const char *name)
     return read_choice(name, (const char *[]){"0", "1", NULL}, "1 or 0");
 }
 
-/* Such as 500M or 1.5GiB. Not by strtod(), which follows the program's locale. */
 static uint64_t read_size(const char *name)
 {
-    static const char units[] = "KMGT";
     const char *value = getenv(name);
-    if (!value || !*value)
-        return 0;
-    char *rest;
-    double size = (double)strtoull(value, &rest, 10);
-    if (*rest == '.') {
-        double place = 1;
-        for (rest++; *rest >= '0' && *rest <= '9'; rest++) {
-            place /= 10;
-            size += (*rest - '0') * place;
-        }
-    }
-    rest += *rest == ' ';
-    const char *unit = *rest ? strchr(units, *rest & ~0x20) : NULL;
-    if (unit && *unit) {
-        size *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
-        rest += rest[1] == 'i' ? 2 : 1;
-    }
-    if ((!*rest || strcasecmp(rest, "B") == 0) && size >= SMALLEST_MAX_SIZE && size < 0x1p63)
-        return (uint64_t)size;
-    reject(name, "a size of 1M or more, such as 500M or 20G");
-    return 0;
+    uint64_t size = value && *value ? trace_size_parse(value) : 0;
+    if (value && *value && !size)
+        reject(name, TRACE_SIZE_SYNTAX);
+    return size;
 }
 
 /* A name that begins as one of ours is likely a typo. Others may be the user's own. */
@@ -100,6 +80,7 @@ void settings_load(void)
                              (const char *[]){"auto", "compare", "shadow", "track", NULL},
                              "auto, compare, shadow or track"),
     };
+    settings.last = settings.tracing ? read_size("GPUSYNC_LAST") : 0;
     /* Another vendor cannot load a binary either. */
     settings.sources |= settings.portable && !getenv("GPUSYNC_SOURCES");
     const char *sync = getenv("GPUSYNC_SYNC");

@@ -15,6 +15,7 @@ struct settings {
     bool sources;
     bool portable;
     uint64_t max_size; /* of the trace, or 0 */
+    uint64_t last;     /* how much of the end of the run to keep, or 0 for all of the run */
     bool times;
     enum watch_method watch;
 };

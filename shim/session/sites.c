@@ -125,8 +125,7 @@ static void add_late_site(struct call *call, const struct frame_record *wrapper)
     Pb__Facts facts = PB__FACTS__INIT;
     facts.n_late_sites = 1;
     facts.late_sites = (Pb__LateSite *[]){&late};
-    if (session.writer)
-        writer_add_facts(session.writer, &facts);
+    session_add_facts(&facts);
 }
 
 void sites_note_failure(struct call *call, const struct frame_record *wrapper)

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "shim/entry/escape.h"
+#include "shim/last/last.h"
 #include "shim/session/session.h"
 #include "shim/session/settings.h"
 
@@ -32,6 +33,8 @@ static void set_numbered(bool numbered)
     numbered_threads += numbered ? 1 : -1;
     if (session.writer && settings.tracing)
         writer_write_out(session.writer, numbered_threads > 0);
+    if (session.keeps_last)
+        last_write_out(numbered_threads > 0);
 }
 
 static void end_thread(void *unused)

@@ -45,8 +45,7 @@ static void publish(void)
     PUBLISH(sites);
     PUBLISH(lines);
 #undef PUBLISH
-    if (session.writer)
-        writer_add_facts(session.writer, &added);
+    session_add_facts(&added);
 }
 
 static Pb__Module *describe_module(const struct module *module)

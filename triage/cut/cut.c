@@ -38,7 +38,7 @@ static bool uploads_lacking(const struct snapshot *snapshot, const struct node *
         if (use->uploads && use->time == USE_DURING && !node->command->unordered_since)
             uploads = true;
         else
-            map_put(lacking, contents->storage.root, contents);
+            map_put(lacking, contents->level.storage.root, contents);
     }
     return uploads;
 }

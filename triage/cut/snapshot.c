@@ -31,17 +31,9 @@ struct survey {
 
 static void note_allocation(struct survey *survey, const struct call *call)
 {
-    const struct function *function = call->function;
-    if (function->api != API_GL || function->effect != EFFECT_SETS || call->error)
-        return;
-    const struct gl_context *context = gl_model_current(survey->model.gl, call->thread);
-    const struct gl_buffer *buffer =
-        function->bound == BOUND_BUFFER ? gl_call_buffer(context, call) : NULL;
-    const struct gl_texture *texture = function->bound == BOUND_TEXTURE && call_has(call, ARG_width)
-                                           ? gl_call_texture(context, call)
-                                           : NULL;
-    const struct gl_storage *root = buffer ? buffer->storage : texture ? texture->storage : NULL;
-    if (!root)
+    const struct gl_storage *root =
+        gl_call_allocated_storage(gl_model_current(survey->model.gl, call->thread), call);
+    if (!root || call->function->bound == BOUND_RENDERBUFFER)
         return;
     map_put(&survey->snapshot->allocations, call->number, word_to_pointer(root->id));
     map_put(&survey->snapshot->last_allocations, root->id, word_to_pointer(call->number));
@@ -74,9 +66,9 @@ static void note_touch(struct survey *survey, const struct call *call, struct st
     struct initial_contents *contents = snapshot_find(snapshot, storage.root, storage.level);
     if (!contents) {
         contents = memory_zeroed(sizeof *contents);
-        *contents =
-            (struct initial_contents){storage, .name = storage_name(&storage), call->number};
-        contents->storage.label = NULL;
+        *contents = (struct initial_contents){
+            {.storage = storage}, .name = storage_name(&storage), call->number};
+        contents->level.storage.label = NULL;
         map_put(&snapshot->contents, dependencies_key(storage.root, storage.level), contents);
     }
     ARRAY_PUSH(&survey->touches, (struct first_touch){call->number, storage, .contents = contents});
@@ -252,7 +244,7 @@ static void place_captures(struct survey *survey)
     for (size_t i = survey->touches.count; i-- > 0;) {
         struct first_touch *touch = &survey->touches.items[i];
         const struct region *region = &touch->storage.region;
-        byte_array *bytes = &touch->contents->bytes;
+        byte_array *bytes = &touch->contents->level.bytes;
         if (touch->captured && can_be_uploaded(survey->snapshot, &touch->storage)) {
             bytes_extend(bytes, region_extent(region));
             region_scatter(region, bytes->items, 0, region_size(region), touch->captured);
@@ -288,7 +280,7 @@ char *snapshot_take(struct snapshot *snapshot, const struct cut_options *options
 static void contents_destroy(void *value)
 {
     struct initial_contents *contents = value;
-    ARRAY_FREE(&contents->bytes);
+    level_contents_free(&contents->level);
     free(contents->name);
     free(contents);
 }

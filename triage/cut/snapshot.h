@@ -2,16 +2,16 @@
 #pragma once
 
 #include "model/dependencies.h"
+#include "model/snapshot/uploads.h"
 #include "triage/cut/cut.h"
 
 /* One level of a root that existed before the calls. */
 struct initial_contents {
-    struct storage storage; /* the first to reach it */
+    struct level_contents level; /* its storage is the first to reach it */
     char *name;
     uint64_t first_call; /* that touches it */
     bool is_needed;      /* the calls may read what an earlier command wrote there */
     bool is_lacking;     /* it is needed, but could not be captured or cannot be uploaded */
-    byte_array bytes;    /* from the start of the level; the rest is zero */
 };
 
 /* An object that OpenCL shares with OpenGL. */

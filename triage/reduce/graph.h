@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "check/checker.h"
 #include "model/dependencies.h"
-#include "triage/reduce/purpose.h"
+#include "model/snapshot/purpose.h"
 
 #define NO_NODE SIZE_MAX
 

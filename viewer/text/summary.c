@@ -134,6 +134,9 @@ void summary_put(text_buffer *text, struct trace *trace)
     struct lines *lines = lines_open(summary->facts);
     put_facts(text, summary->facts);
     put_line(text, HEADING "%" PRIu64, "calls", summary->calls);
+    if (summary->facts->excerpt)
+        put_line(text, HEADING "from a snapshot, at call %" PRIu64 " of the run's %" PRIu64,
+                 "start", summary->facts->excerpt->first_call, summary->last_call);
     if (frames_count_swaps(summary))
         put_line(text, HEADING "%" PRIu64, "frames", frames_count_swaps(summary));
     put_format(text, HEADING, "size");
@@ -242,6 +245,9 @@ json_t *summary_json(struct trace *trace)
     json_object_set_new(object, "drivers", drivers_json(summary->facts));
     json_object_set_new(object, "calls", json_unsigned(summary->calls));
     json_object_set_new(object, "frames", json_unsigned(frames_count_swaps(summary)));
+    const Pb__Excerpt *excerpt = summary->facts->excerpt;
+    json_object_set_new(object, "first_call", json_unsigned(excerpt ? excerpt->first_call : 1));
+    json_object_set_new(object, "last_call", json_unsigned(summary->last_call));
     json_object_set_new(object, "size", json_unsigned(summary->file_size));
     add_unfinished(object, trace);
     json_object_set_new(object, "complete",

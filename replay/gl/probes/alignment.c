@@ -1,7 +1,7 @@
 #include "replay/gl/probes/alignment.h"
 
+#include "driver/gl/contents.h"
 #include "replay/gl/names.h"
-#include "replay/gl/probes/capture.h"
 
 /* No driver may ask for more than this. */
 enum { LARGEST_ALIGNMENT = 256 };
@@ -81,11 +81,12 @@ static GLuint make_copy(struct copier *self, GLenum target, const struct gl_buff
     struct copy copy = {
         .original = {replay_gl_name(self->context, OBJECT_gl_buffer, bound->buffer->object.name),
                      range.start},
-        .scratch = {replay_gl_make_buffer(self->context, range.end - range.start, NULL), 0},
+        .scratch = {gl_driver_make_buffer(&self->context->driver, range.end - range.start, NULL),
+                    0},
         .size = range.end - range.start,
         .written = target != GL_UNIFORM_BUFFER && (uses & GL_ACCESS_WRITES),
     };
-    replay_gl_copy_buffer(self->context, copy.original, copy.scratch, copy.size);
+    gl_driver_copy_buffer(&self->context->driver, copy.original, copy.scratch, copy.size);
     ARRAY_PUSH(&self->copies, copy);
     return copy.scratch.buffer;
 }
@@ -135,7 +136,7 @@ void replay_gl_work_with_copies(struct context *context, struct invocation *invo
     function_invoke(function, replay_gl_find(function->id), invocation->args);
     ARRAY_FOREACH (copy, &self.copies) {
         if (copy->written)
-            replay_gl_copy_buffer(context, copy->scratch, copy->original, copy->size);
+            gl_driver_copy_buffer(&context->driver, copy->scratch, copy->original, copy->size);
         DRIVER(glDeleteBuffers)(1, &copy->scratch.buffer);
     }
     ARRAY_FREE(&self.copies);

@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 
+#include "driver/gl/contents.h"
 #include "model/gl/objects/executable.h"
 #include "replay/gl/names.h"
-#include "replay/gl/probes/capture.h"
 #include "replay/guard.h"
 
 struct gl_guard {
@@ -78,16 +78,17 @@ static bool install_guard(struct context *context, struct invocation *invocation
         resource->binding,
         {replay_gl_name(context, OBJECT_gl_buffer, bound->buffer->object.name), range.start},
         bound->size,
-        replay_gl_make_buffer(context, size + sizeof guard->guarded->pads, NULL),
+        gl_driver_make_buffer(&context->driver, size + sizeof guard->guarded->pads, NULL),
     };
-    GLuint pads = replay_gl_make_buffer(context, sizeof guard->guarded->pads, guard->guarded->pads);
+    GLuint pads =
+        gl_driver_make_buffer(&context->driver, sizeof guard->guarded->pads, guard->guarded->pads);
     for (uint64_t pad = 0; pad < 2; pad++)
-        replay_gl_copy_buffer(context, (struct buffer_place){pads, pad * PAD_SIZE},
+        gl_driver_copy_buffer(&context->driver, (struct buffer_place){pads, pad * PAD_SIZE},
                               (struct buffer_place){guard->padded, pad * (PAD_SIZE + size)},
                               PAD_SIZE);
     DRIVER(glDeleteBuffers)(1, &pads);
     struct buffer_place middle = {guard->padded, PAD_SIZE};
-    replay_gl_copy_buffer(context, guard->own, middle, size);
+    gl_driver_copy_buffer(&context->driver, guard->own, middle, size);
     if (replay_gl_refused()) {
         DRIVER(glDeleteBuffers)(1, &guard->padded);
         return false;
@@ -106,12 +107,13 @@ static void remove_guard(const struct context *context, struct invocation *invoc
 {
     struct guarded *guarded = guard->guarded;
     for (uint64_t pad = 0; pad < 2; pad++)
-        replay_gl_read_buffer(
-            context, (struct buffer_place){guard->padded, pad * (PAD_SIZE + guarded->size)},
-            PAD_SIZE, guarded->pads[pad]);
+        gl_driver_read_buffer(
+            &context->driver,
+            (struct buffer_place){guard->padded, pad * (PAD_SIZE + guarded->size)}, PAD_SIZE,
+            guarded->pads[pad]);
     guard_check(invocation, guarded);
-    replay_gl_copy_buffer(context, (struct buffer_place){guard->padded, PAD_SIZE}, guard->own,
-                          guarded->size);
+    gl_driver_copy_buffer(&context->driver, (struct buffer_place){guard->padded, PAD_SIZE},
+                          guard->own, guarded->size);
     bind_block(context, guard->binding, guard->own, guard->bound_size);
     DRIVER(glDeleteBuffers)(1, &guard->padded);
 }

@@ -1,4 +1,4 @@
-#include "triage/reduce/purpose.h"
+#include "model/snapshot/purpose.h"
 
 #include "base/memory.h"
 #include "proto/gl/roles.h"
@@ -13,8 +13,12 @@ enum purpose purpose_of(const struct call *call)
         [EFFECT_SYNCHRONISES] = PURPOSE_SETTER,
         [EFFECT_MOVES_DATA] = PURPOSE_ACTION,
         [EFFECT_AWAITS_OR_ENDS] = PURPOSE_FINALISER,
+        [EFFECT_TRANSIENT] = PURPOSE_STATE_CHANGE,
     };
     const struct function *function = call->function;
+    /* A load replaces only the top of one stack. */
+    if (function->bound == BOUND_MATRIX)
+        return PURPOSE_STATE_CHANGE;
     if (function->effect != EFFECT_NONE)
         return by_effect[function->effect];
     if (function->flags & (FUNCTION_QUERY | FUNCTION_RETAINS) ||
@@ -39,10 +43,15 @@ bool param_selects_state(const struct param *param)
         ARG_pname,        ARG_uniformBlockIndex,
         ARG_target,       ARG_unit,
         ARG_texunit,      ARG_vaobj,
+        ARG_array,        ARG_coord,
+        ARG_light,        ARG_map,
+        ARG_maskNumber,   ARG_param_name,
+        ARG_plane,        ARG_shadertype,
+        ARG_stages,
     };
     for (size_t i = 0; i < LENGTH_OF(keys); i++) {
         if (param->key == keys[i])
-            return true;
+            return param->object != OBJECT_gl_vertex_array || param->key == ARG_vaobj;
     }
     return param->object == OBJECT_gl_sampler;
 }

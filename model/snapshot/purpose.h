@@ -1,5 +1,4 @@
-/* What a function's calls are for, as far as leaving them out goes. A mistake here only costs time,
- * since every candidate is checked and replayed. */
+/* What a function's calls are for, as far as leaving them out goes. */
 #pragma once
 
 #include "proto/call.h"

@@ -1,0 +1,177 @@
+/* The state log's part for display lists, and for the stacks of matrices and attributes. */
+#include "model/snapshot/log.h"
+#include "model/snapshot/purpose.h"
+
+/* Lists have no kind of their own, since a replay keeps their names. */
+#define OBJECT_LIST OBJECT_none
+
+/* GL 4.6 compatibility, 21.4.1, as far as the calls may set state. */
+static bool runs_at_once(const struct call *call)
+{
+    const struct function *function = call->function;
+    enum purpose purpose = purpose_of(call);
+    return purpose <= PURPOSE_FINALISER || function->bound == BOUND_BUFFER ||
+           function->bound == BOUND_VERTEX_ARRAY || call_has(call, ARG_buffer) ||
+           call_id(call) == FN_glPixelStorei || call_id(call) == FN_glBindVertexArray ||
+           call_id(call) == FN_glNewList;
+}
+
+/* A draw in a list takes its vertices as it is compiled. */
+static void need_vertices(const struct log_step *step, struct log_entry *entry)
+{
+    log_need_settings(entry, log_find(step->context, OBJECT_gl_vertex_array,
+                                      step->state->vertex_array->object.name));
+    log_gl_need_setting(step, entry, step->context, LOG_KEY(FUNCTION_COUNT, FN_glBindVertexArray));
+}
+
+bool log_gl_compile(const struct log_step *step)
+{
+    if (step->state->listing.executes || runs_at_once(step->call))
+        return false;
+    struct log_entry *entry = log_gl_add(step, step->call, true);
+    if (step->call->function->flags & FUNCTION_WORK)
+        need_vertices(step, entry);
+    return true;
+}
+
+static void begin_list(const struct log_step *step)
+{
+    struct log_context *context = step->context->context;
+    context->open_list =
+        log_create(step->log, context->group, OBJECT_LIST, call_arg(step->call, ARG_list),
+                   log_gl_add(step, step->call, false));
+    step->log->open_brackets++;
+}
+
+static void end_list(const struct log_step *step)
+{
+    log_gl_add(step, step->call, false);
+    step->log->open_brackets -= step->context->context->open_list && step->log->open_brackets;
+    step->context->context->open_list = NULL;
+}
+
+static void delete_lists(const struct log_step *step)
+{
+    const struct log_object *group = step->context->context->group;
+    struct range names = range_at(call_arg(step->call, ARG_list), call_arg(step->call, ARG_range));
+    struct log_entry *entry = log_gl_add(step, step->call, false);
+    if (names.end - names.start > group->names.count) {
+        MAP_FOREACH (name, &group->names) {
+            struct log_object *list = name->value;
+            if (list->kind == OBJECT_LIST && range_contains(names, list->handle))
+                list->deleter = entry;
+        }
+        return;
+    }
+    for (uint64_t name = names.start; name < names.end; name++) {
+        struct log_object *list = log_find(group, OBJECT_LIST, name);
+        if (list)
+            list->deleter = entry;
+    }
+}
+
+static uint64_t key_of_matrix(const struct log_step *step, GLenum mode)
+{
+    return LOG_KEY(FN_glLoadIdentity, mode, mode == GL_TEXTURE ? step->state->active_texture : 0);
+}
+
+void log_gl_need_modelview(const struct log_step *step, struct log_entry *entry)
+{
+    log_need(entry, map_get(&step->context->settings, key_of_matrix(step, GL_MODELVIEW)));
+}
+
+enum matrix_operation { MATRIX_LOADS, MATRIX_MULTIPLIES, MATRIX_PUSHES, MATRIX_POPS };
+
+/* The context keeps the last call that changed each matrix, which needs those before it back to a
+ * load. The `outer` of a push is the call before it, and that of any other the last open push. */
+static void follow_matrix(const struct log_step *step, enum matrix_operation operation)
+{
+    struct map *settings = &step->context->settings;
+    uint64_t key = key_of_matrix(step, step->context->context->matrix_mode);
+    struct log_entry *last = map_remove(settings, key);
+    struct log_entry *push = !last || call_id(&last->call) == FN_glPushMatrix ? last : last->outer;
+    struct log_entry *entry = log_gl_add(step, step->call, false);
+    log_gl_need_setting(step, entry, step->context, LOG_KEY(FN_glMatrixMode));
+    log_gl_need_setting(step, entry, step->context, LOG_KEY(FUNCTION_COUNT, FN_glActiveTexture));
+    if (operation != MATRIX_POPS) {
+        log_need(entry, operation == MATRIX_LOADS ? push : last);
+        entry->outer = operation == MATRIX_PUSHES ? last : push;
+        map_put(settings, key, entry);
+    } else if (!push) {
+        log_gl_keep_for_good(step, entry);
+    } else {
+        log_need(push, entry);
+        if (push->outer)
+            map_put(settings, key, push->outer);
+    }
+}
+
+static void push_attributes(const struct log_step *step, bool is_client)
+{
+    struct log_context *context = step->context->context;
+    uint64_t mask = step->call->args[0];
+    struct log_push push = {log_gl_add(step, step->call, false),
+                            LOG_KEY(is_client, context->pushes[is_client].count, mask),
+                            !is_client && mask & GL_TRANSFORM_BIT ? context->matrix_mode : 0};
+    ARRAY_PUSH(&context->pushes[is_client], push);
+    context->scope += push.scope;
+}
+
+static void pop_attributes(const struct log_step *step, bool is_client)
+{
+    struct log_context *context = step->context->context;
+    struct log_entry *entry = log_gl_add(step, step->call, false);
+    if (!context->pushes[is_client].count)
+        return;
+    struct log_push push = context->pushes[is_client].items[--context->pushes[is_client].count];
+    log_need(push.entry, entry);
+    context->scope -= push.scope;
+    context->matrix_mode = push.matrix_mode ?: context->matrix_mode;
+}
+
+static void note_scope(struct log_context *context)
+{
+    ARRAY_FOREACH (scope, &context->scopes) {
+        if (*scope == context->scope)
+            return;
+    }
+    if (context->scope)
+        ARRAY_PUSH(&context->scopes, context->scope);
+}
+
+bool log_gl_follow_stacks(const struct log_step *step)
+{
+    enum function_id id = call_id(step->call);
+    switch (id) {
+    case FN_glNewList:
+        begin_list(step);
+        return true;
+    case FN_glEndList:
+        end_list(step);
+        return true;
+    case FN_glDeleteLists:
+        delete_lists(step);
+        return true;
+    case FN_glPushAttrib:
+    case FN_glPushClientAttrib:
+    case FN_glPopAttrib:
+    case FN_glPopClientAttrib:
+        (step->call->function->param_count ? push_attributes : pop_attributes)(
+            step, id == FN_glPushClientAttrib || id == FN_glPopClientAttrib);
+        note_scope(step->context->context);
+        return true;
+    case FN_glMatrixMode:
+        step->context->context->matrix_mode = step->call->args[0];
+        return false;
+    case FN_glPushMatrix:
+    case FN_glPopMatrix:
+        follow_matrix(step, id == FN_glPushMatrix ? MATRIX_PUSHES : MATRIX_POPS);
+        return true;
+    default:
+        if (step->call->function->bound != BOUND_MATRIX)
+            return false;
+        follow_matrix(step, step->call->function->effect == EFFECT_SETS ? MATRIX_LOADS
+                                                                        : MATRIX_MULTIPLIES);
+        return true;
+    }
+}

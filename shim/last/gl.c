@@ -1,0 +1,171 @@
+/* OpenGL's part of a snapshot. A context can be used only by the thread in which it is current. */
+#include "driver/gl/contents.h"
+#include "model/gl/objects/textures.h"
+#include "model/gl/timeline.h"
+#include "model/sharing/sharing.h"
+#include "shim/gl/context.h"
+#include "shim/last/gate.h"
+#include "shim/last/snapshot.h"
+#include "shim/memory/watch.h"
+#include "shim/session/session.h"
+
+static bool blocks_reading(const struct gl_mapping *mapping)
+{
+    return mapping && !(mapping->access & GL_MAP_PERSISTENT_BIT);
+}
+
+bool gl_snapshot_would_be_whole(const struct snapshot *snapshot)
+{
+    const struct gl_model *model = session.model.gl;
+    MAP_FOREACH (entry, &model->mappings) {
+        if (blocks_reading(entry->value) && entry->key >= snapshot->recent_call)
+            return false;
+    }
+    return current_context || !model->contexts.count;
+}
+
+static bool begin_asking(void)
+{
+    return current_context && current_context->described && context_begin_asking(current_context);
+}
+
+static void drain(void *has_drained)
+{
+    if (!begin_asking())
+        return;
+    gl_driver_drain(&current_context->driver);
+    context_end_asking(current_context);
+    *(bool *)has_drained = true;
+}
+
+void gl_snapshot_drain(struct snapshot *snapshot)
+{
+    struct map drained = {0};
+    for (struct gate_thread *thread = gate_threads(); thread; thread = thread->next) {
+        bool has_drained = false;
+        uint64_t id = thread->state ? thread->state->id : 0;
+        if (id)
+            gate_run(thread, drain, &has_drained);
+        if (gate_is_spoilt())
+            break;
+        if (has_drained)
+            map_put(&drained, id, snapshot);
+    }
+    /* A context that is current nowhere was flushed as it was released. */
+    for (uint32_t thread = 0; thread < MAX_THREADS; thread++) {
+        const struct gl_context *context = gl_model_current(session.model.gl, thread);
+        if (context && !map_get(&drained, context->id) &&
+            state_log_last_command(snapshot->log, context) > context->timeline->flushed)
+            snapshot->disturbance = "a context that another thread had not flushed";
+    }
+    map_free(&drained, NULL);
+}
+
+struct reading {
+    struct level_place place; /* with no target for a buffer */
+    uint64_t size;
+    void *bytes;
+    bool has_read;
+};
+
+/* An upload to a renderbuffer takes glCopyImageSubData. */
+static bool can_copy_images(const struct gl_driver *driver)
+{
+    return driver->has[GL_HAS_COMPUTE] && driver->has[GL_HAS_TESSELLATION];
+}
+
+static void read_from_driver(void *argument)
+{
+    struct reading *reading = argument;
+    if (!begin_asking())
+        return;
+    const struct gl_driver *driver = &current_context->driver;
+    struct buffer_place buffer = {reading->place.name, 0};
+    if (!driver->has[GL_HAS_GL3] ||
+        (reading->place.target == GL_RENDERBUFFER && !can_copy_images(driver)))
+        reading->has_read = false;
+    else if (reading->place.target)
+        reading->has_read = gl_driver_read_level(driver, &reading->place, reading->bytes);
+    else
+        reading->has_read = gl_driver_read_buffer(driver, buffer, reading->size, reading->bytes);
+    context_end_asking(current_context);
+}
+
+static const struct gl_object *find_in(const struct gl_context *context,
+                                       const struct kept_call *allocation)
+{
+    enum gl_kind kind = allocation->kind == OBJECT_gl_buffer    ? GL_KIND_BUFFER
+                        : allocation->kind == OBJECT_gl_texture ? GL_KIND_TEXTURE
+                                                                : GL_KIND_RENDERBUFFER;
+    const struct gl_object *object = gl_context_object(context, kind, allocation->handle);
+    return object && gl_object_storage(object)->id == allocation->root ? object : NULL;
+}
+
+static void read_buffer(struct snapshot *snapshot, struct gate_thread *thread,
+                        const struct gl_buffer *buffer, struct root_contents *contents)
+{
+    struct reading reading = {{.name = buffer->object.name}, .size = buffer->size};
+    reading.bytes = buffer->size
+                        ? snapshot_begin_level(snapshot, contents, storage_of_gl_buffer(buffer),
+                                               buffer->storage->writes)
+                        : NULL;
+    if (!reading.bytes)
+        return;
+    if (!blocks_reading(buffer->mapping))
+        gate_run(thread, read_from_driver, &reading);
+    const struct gl_mapping *mapping = reading.has_read ? buffer->mapping : NULL;
+    if (mapping && mapping->user) {
+        struct region stored = region_of_range(range_at(mapping->offset, mapping->size));
+        watch_rewind(mapping->user, &stored, &contents->levels[0].bytes,
+                     &contents->levels[0].unwritten);
+    }
+    snapshot_end_level(contents, 0, reading.has_read);
+}
+
+static void read_texture(struct snapshot *snapshot, struct gate_thread *thread,
+                         const struct gl_texture *texture, const struct kept_call *allocation,
+                         struct root_contents *contents)
+{
+    for (uint32_t level = 0; level < GL_MODEL_LEVELS; level++) {
+        struct storage storage = storage_of_gl_texture(texture, level);
+        if (!storage.image.width || (allocation->keeps_uploads && !region_size(&storage.region)))
+            continue;
+        struct reading reading = {
+            {texture->target, texture->object.name, (GLint)level, storage.image},
+            .bytes = snapshot_begin_level(snapshot, contents, storage, texture->storage->writes)};
+        if (!reading.bytes)
+            continue;
+        if (!call_arg(&allocation->call, ARG_samples))
+            gate_run(thread, read_from_driver, &reading);
+        snapshot_end_level(contents, level, reading.has_read);
+    }
+}
+
+static bool is_acquired(const struct gl_storage *storage)
+{
+    const struct sharing *sharing = session.model.cl->sharing;
+    for (const struct share *share = sharing ? map_get(&sharing->shares, storage->id) : NULL; share;
+         share = share->next) {
+        if (share->is_acquired)
+            return true;
+    }
+    return false;
+}
+
+void gl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocation,
+                      struct root_contents *contents)
+{
+    struct gate_thread *thread = snapshot->is_blind ? NULL : gate_threads();
+    const struct gl_object *object = NULL;
+    while (thread && !(object = find_in(thread->state, allocation)))
+        thread = thread->next;
+    /* It has lost its name, or no thread here has its group. */
+    if (!object)
+        contents->lacking = (1U << GL_MODEL_LEVELS) - 1;
+    else if (is_acquired(gl_object_storage(object)))
+        contents->lacking = allocation->kind == OBJECT_gl_buffer ? 0 : (1U << GL_MODEL_LEVELS) - 2;
+    else if (object->kind == GL_KIND_BUFFER)
+        read_buffer(snapshot, thread, (const struct gl_buffer *)object, contents);
+    else
+        read_texture(snapshot, thread, (const struct gl_texture *)object, allocation, contents);
+}
