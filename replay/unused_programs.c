@@ -181,7 +181,7 @@ static void take_entry(struct search *search, const struct call *call)
          call_arg(call, ARG_param_name) == CL_PROGRAM_BINARIES))
         map_put(&search->by_call, call->number, subject);
     /* A failed call may be why no launch followed, and its finding needs the program. */
-    if (call->function->flags & FUNCTION_WORK ||
+    if (call->function->flags & (FUNCTION_WORK | FUNCTION_EXPANDED) ||
         (call->error && !(call->function->flags & FUNCTION_QUERY)))
         mark_used(subject);
     if (!subject->is_used && !(subject->exists_anyway && keeps_objects_alive(call)))

@@ -39,14 +39,29 @@ static const struct function *find_form(const struct function *function, const c
     return form;
 }
 
+const struct function *cl_command_buffer_latest_form(const struct function *function)
+{
+    return find_form(function, "");
+}
+
 const struct function *cl_command_buffer_form(const struct function *function,
                                               struct cl_command_buffer_revisions revisions)
 {
-    const struct function *current = find_form(function, "");
-    bool updates = current->id == FN_clUpdateMutableCommandsKHR;
+    const struct function *latest = cl_command_buffer_latest_form(function);
+    bool updates = latest->id == FN_clUpdateMutableCommandsKHR;
     cl_version revision = updates ? revisions.mutable_dispatch : revisions.base;
     if (!revision || CL_VERSION_MAJOR(revision) > 1)
         return NULL;
     const struct function *early = find_form(function, updates ? "_0_9_1" : "_0_9_4");
-    return early && revision <= CL_MAKE_VERSION(0, 9, updates ? 1 : 4) ? early : current;
+    return early && revision <= CL_MAKE_VERSION(0, 9, updates ? 1 : 4) ? early : latest;
+}
+
+bool cl_command_buffer_is_simultaneous(const struct call *call)
+{
+    struct elements properties = call_elements(call, ARG_properties);
+    for (size_t i = 0; i < properties.count; i += 2) {
+        if (elements_at(properties, i) == BUFFER_FLAGS)
+            return elements_at(properties, i + 1) & BUFFER_SIMULTANEOUS_USE;
+    }
+    return false;
 }

@@ -2,6 +2,7 @@
 
 #include "proto/constant.h"
 #include "replay/cl/replay.h"
+#include "replay/portable.h"
 
 static const char *build_log(struct cl_replay *cl, struct invocation *invocation,
                              cl_program program)
@@ -47,17 +48,21 @@ static void explain_launch(struct cl_replay *cl, struct invocation *invocation)
     (actual, cl->driver.device, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
     DRIVER(cl, clGetKernelWorkGroupInfo)
     (actual, cl->driver.device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local, NULL);
+    const char *advice = replay_limit_advice(cl->replay);
     if (items > limit)
         replay_fail(cl->replay,
                     "%s runs in work-groups of %" PRIu64
-                    ", and CL_KERNEL_WORK_GROUP_SIZE on %s is %zu",
-                    name, items, cl->driver.name, limit);
+                    ", and CL_KERNEL_WORK_GROUP_SIZE on %s is %zu%s",
+                    name, items, cl->driver.name, limit, advice);
+    else if (invocation->error == CL_INVALID_WORK_ITEM_SIZE)
+        replay_fail(cl->replay, "%s has a local size beyond CL_DEVICE_MAX_WORK_ITEM_SIZES on %s%s",
+                    name, cl->driver.name, advice);
     else if (local > local_limit)
         replay_fail(cl->replay,
                     "%s needs %" PRIu64
                     " bytes of local memory, and CL_DEVICE_LOCAL_MEM_SIZE on %s "
-                    "is %" PRIu64,
-                    name, local, cl->driver.name, local_limit);
+                    "is %" PRIu64 "%s",
+                    name, local, cl->driver.name, local_limit, advice);
 }
 
 static const char *name_or_unknown(uint32_t constant)
@@ -74,11 +79,13 @@ static void explain_image(struct cl_replay *cl, const struct invocation *invocat
     else if (image)
         replay_fail(cl->replay,
                     "%s refuses a %s of %" PRIu64 " by %" PRIu64 " by %" PRIu64
-                    " pixels of %s, %s with %s",
+                    " pixels of %s, %s with %s%s",
                     cl->driver.name, name_or_unknown(image->image.type), image->image.extent[0],
                     image->image.extent[1], image->image.extent[2],
                     name_or_unknown(image->image.channel_order),
-                    name_or_unknown(image->image.channel_type), cl_error_name(invocation->error));
+                    name_or_unknown(image->image.channel_type), cl_error_name(invocation->error),
+                    invocation->error == CL_INVALID_IMAGE_SIZE ? replay_limit_advice(cl->replay)
+                                                               : "");
 }
 
 void cl_explain_failure(struct cl_replay *cl, struct invocation *invocation)

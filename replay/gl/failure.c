@@ -4,6 +4,7 @@
 
 #include "proto/constant.h"
 #include "replay/gl/transfers.h"
+#include "replay/portable.h"
 
 static void append(char **text, char *more)
 {
@@ -36,6 +37,7 @@ static void append_lower_limits(char **text, struct context *context, const stru
 {
     Pb__GlNote here = PB__GL_NOTE__INIT;
     const Pb__GlNote *recorded = context->recorded_limits;
+    bool has_any = false;
     gl_driver_limits(&context->driver, &context->arena, &here);
     for (size_t i = 0; i < here.n_limits; i++) {
         for (size_t k = 0; k < recorded->n_limits; k++) {
@@ -47,9 +49,12 @@ static void append_lower_limits(char **text, struct context *context, const stru
                 continue;
             append(text, memory_printf("\n%s is %" PRId64 " here, and was %" PRId64,
                                        constant_name(GROUP_gl, new->name), new->value, old->value));
+            has_any = true;
             break;
         }
     }
+    if (has_any)
+        append(text, memory_printf("%s", replay_limit_advice(context->owner->replay)));
 }
 
 static void APIENTRY append_message(GLenum source, GLenum type, GLuint id, GLenum severity,

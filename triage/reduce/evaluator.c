@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "shader/interpreter/launch.h"
 #include "triage/reduce/references.h"
+#include "triage/reduce/slice.h"
 #include "triage/reduce/validity.h"
 
 #define NO_ANSWER UINT64_MAX
@@ -445,6 +446,7 @@ bool evaluator_open(struct evaluator *evaluator)
 
     size_t count = evaluator->graph.nodes.count;
     bool *all = memset(memory_zeroed(count + 1), true, count);
+    slice_settle_command_buffers(&evaluator->graph, all);
     bool has_criterion =
         options->test_command || options->suspect.driver || choose_finding(evaluator);
     bool found = has_criterion && write_candidate(evaluator, &(struct candidate){.kept = all}) &&

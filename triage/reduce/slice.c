@@ -124,6 +124,16 @@ static uint32_t flags_of(const struct node *node)
     return node->call.function < FUNCTION_COUNT ? functions[node->call.function].flags : 0;
 }
 
+/* The trace may hold only the end of a run. */
+static bool lacks_creator(const struct node *node)
+{
+    ARRAY_FOREACH (use, &node->uses) {
+        if (use->creator == NO_NODE)
+            return true;
+    }
+    return false;
+}
+
 /* True if the kept ones are a prefix, releases aside, in which no command lacks its enqueue. */
 static bool command_buffers_agree(const struct dependency_graph *graph, const bool *kept)
 {
@@ -135,7 +145,7 @@ static bool command_buffers_agree(const struct dependency_graph *graph, const bo
             continue;
         if (!kept[node - graph->nodes.items])
             has_dropped = true;
-        else if (has_dropped)
+        else if (has_dropped || lacks_creator(node))
             return false;
         else if (flags & FUNCTION_WORK || node->call.function == FN_clEnqueueCommandBufferKHR)
             ends_with_enqueue = flags & FUNCTION_EXPANDED;

@@ -1,13 +1,17 @@
 /* The lifetime of command buffers, and the way of each call to the part that follows it. */
+#include "generated/cl.pb-c.h"
 #include "shim/cl/command_buffer/command_buffer.h"
 #include "shim/cl/command_buffer/state.h"
 #include "shim/hook/unknown.h"
+#include "shim/intercept.h"
 #include "shim/session/settings.h"
-
-enum { BUFFER_FLAGS = 0x1293, SIMULTANEOUS_USE = 1 << 0 };
 
 static struct map buffers; /* by handle */
 static uint64_t handles_made;
+
+/* Of the one platform whose functions have wrappers. */
+static _Atomic cl_version wrapped_revision;
+static void *_Atomic wrapped_get_info;
 
 struct command_buffer *command_buffer_of(const struct call *call)
 {
@@ -43,34 +47,36 @@ static struct cl_command_buffer_revisions revisions_of_platform(cl_platform_id p
 void *cl_command_buffer_substitute(const struct function *function, uint64_t platform,
                                    void *address)
 {
-    const struct function *form =
-        cl_command_buffer_form(function, revisions_of_platform(word_to_pointer(platform)));
-    return form ? lookup_wrap(form, address) : unknown_stub(function->name, address);
+    struct cl_command_buffer_revisions revisions = revisions_of_platform(word_to_pointer(platform));
+    const struct function *form = cl_command_buffer_form(function, revisions);
+    void *given = form ? lookup_wrap(form, address) : unknown_stub(function->name, address);
+    if (given == wrappers[FN_clCreateCommandBufferKHR]) {
+        wrapped_revision = revisions.base;
+        wrapped_get_info = REAL(clGetExtensionFunctionAddressForPlatform)(
+            word_to_pointer(platform), functions[FN_clGetCommandBufferInfoKHR].name);
+    }
+    return given;
 }
 
-static uint64_t ask_handle(struct frame *frame, enum function_id id, uint64_t object, cl_uint name)
+static void attach_revision(struct frame *frame)
 {
-    return *(const uint64_t *)cl_ask(frame, id, (uint64_t[]){object, name}, NULL);
+    Pb__ClNote note = PB__CL_NOTE__INIT;
+    note.command_buffer_revision = wrapped_revision;
+    frame_attach_note(frame, &note.base);
 }
 
 static struct command_buffer *describe(struct frame *frame, uint64_t queue)
 {
-    struct command_buffer *buffer = memory_zeroed(sizeof *buffer);
-    uint64_t device = ask_handle(frame, FN_clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
-    uint64_t platform = ask_handle(frame, FN_clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-    buffer->references = 1;
-    buffer->context = ask_handle(frame, FN_clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
-    buffer->get_info = REAL(clGetExtensionFunctionAddressForPlatform)(
-        word_to_pointer(platform), functions[FN_clGetCommandBufferInfoKHR].name);
-    buffer->needs_same_order =
-        cl_command_buffer_revisions(REAL(clGetDeviceInfo), word_to_pointer(device)).base <
-        CL_MAKE_VERSION(0, 9, 7);
-    struct elements properties = call_elements(&frame->call, ARG_properties);
-    for (size_t i = 0; i < properties.count; i += 2) {
-        if (elements_at(properties, i) == BUFFER_FLAGS)
-            buffer->is_simultaneous = elements_at(properties, i + 1) & SIMULTANEOUS_USE;
-    }
-    return buffer;
+    const uint64_t *context =
+        cl_ask(frame, FN_clGetCommandQueueInfo, (uint64_t[]){queue, CL_QUEUE_CONTEXT}, NULL);
+    struct command_buffer buffer = {
+        .references = 1,
+        .is_simultaneous = cl_command_buffer_is_simultaneous(&frame->call),
+        .needs_same_order = wrapped_revision < CL_MAKE_VERSION(0, 9, 7),
+        .context = *context,
+        .get_info = wrapped_get_info,
+    };
+    return memory_copy(&buffer, sizeof buffer);
 }
 
 /* `buffer` may be NULL. */
@@ -138,6 +144,8 @@ static void prepare(struct frame *frame)
         cl_limits_choose_group(&frame->call, arena_alloc(&frame->arena, sizeof(size_t[3])));
     if (call_id(&frame->call) == FN_clEnqueueCommandBufferKHR)
         submission_before(frame);
+    else if (call_id(&frame->call) == FN_clCreateCommandBufferKHR)
+        attach_revision(frame);
     else if (call_id(&frame->call) == FN_clReleaseCommandBufferKHR)
         release(&frame->call, &calls);
     command_buffer_imply(frame, &calls);

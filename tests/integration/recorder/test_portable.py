@@ -12,7 +12,10 @@ PORTABLE = {"GPUSYNC_PORTABLE": 1}
 @pytest.mark.parametrize("scenario", ["largest_group", "drivers_choice"])
 def test_a_portable_recording_replays_on_a_device_with_lower_limits(scenario):
     smaller = {"POCL_MAX_WORK_GROUP_SIZE": 256}
-    assert int(record(LIMITS, scenario).stdout) > 256
+    plain = record(LIMITS, scenario)
+    assert int(plain.stdout) > 256
+    stopped = gpusync("replay", plain.trace, env=smaller, status=(1, 3))
+    assert ("gpusync run --portable" in stopped.stdout) == (scenario == "largest_group")
     assert gpusync("run", "--portable", "-o", "p.gpusync", LIMITS, scenario).stdout == "256\n"
     gpusync("replay", "p.gpusync", env=smaller)
     assert "{256}" in gpusync("dump", "-f", "clEnqueueNDRangeKernel", "p.gpusync").stdout

@@ -90,7 +90,8 @@ static void tell_why_none_finished(struct triage_state *state, const char *lack)
         }
     }
     withhold(state, triage_text(state, "No driver replayed the trace to its end. %s", lack),
-             "see the table for why; a trace that holds binaries needs `gpusync run --sources`");
+             "see the table for why; a trace that holds binaries or exceeds a limit needs `gpusync "
+             "run --portable`");
 }
 
 /* Where guards could not watch every buffer, the corners of each grid must have been examined. */
