@@ -2,6 +2,7 @@
 
 import pytest
 
+from exported import build, export, run_exported
 from faulty_drivers import configure
 from newer_drivers import newer_section, newer_variables
 from support import findings, gpusync_json, program, record
@@ -42,3 +43,10 @@ def test_traces_cross_between_the_newer_and_the_systems_driver(name):
         assert report["drivers"][0]["match"] == ("recorded" if is_recorded else other), report
     for trace, driver in (on_newer, "newer"), (on_system, system):
         assert gpusync_json("replay", trace, env=offered)["drivers"][0]["name"] == driver
+
+
+def test_a_queue_on_the_device_is_exported():
+    intel = newer_variables("intel")
+    export(record(program("programs/cl/entangled"), "queue_on_device", env=intel).trace)
+    assert "clCreateCommandQueueWithProperties" in build()
+    assert "PASS" in run_exported(env=intel).stdout

@@ -14,6 +14,7 @@ from exported import build, export, run_exported
 from support import BUILD, DEFAULT_DRIVER, HEADLESS, PIGLIT, cases, gpusync, program, record, run
 
 OUTPUT = BUILD / "export-sweep"
+GL_SCENES = "pixels arrays mappings errors portable threads unwritten direct_state shadowed"
 LEGEND = """
 passes    it compiled without a warning under gcc and clang, compared results, and exited with 0
 no data   the same, but the test read nothing back
@@ -81,10 +82,8 @@ def main():
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     groups = {f"{api} cases": fixed_cases(api) for api in DEFAULT_DRIVER}
-    groups["gl scenes"] = scenes(
-        "gl", "pixels", "arrays", "mappings", "errors", "portable", "threads"
-    )
-    groups["cl scenes"] = scenes("cl", "transfers", "images", "builds")
+    groups["gl scenes"] = scenes("gl", *GL_SCENES.split())
+    groups["cl scenes"] = scenes("cl", "transfers", "images", "builds", "entangled")
     for api in DEFAULT_DRIVER if options.sample else ():
         groups[f"{api} piglit"] = choose(api, sample=options.sample, seed=options.seed)
     is_good = True

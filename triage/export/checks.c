@@ -12,6 +12,7 @@ struct segment {
     enum type type;            /* of the numbers, unless it needs `table` */
     struct scalar scalar;      /* the same, if they may be rounded; else zero */
     const struct table *table; /* for rows with padding, halves, packed bits or mixed numbers */
+    bool accepts_zeros;        /* nothing need have written it */
     uint64_t skipped;          /* bytes of the first row that come before the range */
 };
 
@@ -116,18 +117,30 @@ static struct segment first_segment(const struct exporter *exporter, const struc
 }
 
 /* The range lies together in the program's memory. */
-static void add_segments(const struct exporter *exporter, struct result *result, struct range range)
+static void add_segments(const struct exporter *exporter, struct result *result, struct range range,
+                         bool accepts_zeros)
 {
     segment_list *list = &result->segments;
     for (size_t first = list->count; !range_is_empty(range);) {
         struct segment segment = first_segment(exporter, result, range);
         struct segment *last = list->count > first ? &list->items[list->count - 1] : NULL;
         range.start = segment.range.end;
+        segment.accepts_zeros = accepts_zeros;
         if (last && !last->table && !segment.table && last->type == segment.type &&
             are_alike(last->scalar, segment.scalar))
             last->range.end = segment.range.end;
         else
             ARRAY_PUSH(list, segment);
+    }
+}
+
+static void add_written(const struct exporter *exporter, struct result *result,
+                        const struct call *call, const struct payload *readback, struct range range)
+{
+    PIECE_FOREACH (piece, range) {
+        enum write_evidence evidence = leftovers_cut(exporter, call, readback, &piece);
+        if (evidence != EVIDENCE_UNWRITTEN)
+            add_segments(exporter, result, piece, evidence == EVIDENCE_NONE);
     }
 }
 
@@ -178,6 +191,11 @@ static void emit_check(struct exporter *exporter, const struct segment *segment,
     uint64_t full_scale = segment->scalar.size ? scalar_full_scale(segment->scalar) : 0;
     const char *bounds = TEXT("%g, %g", tolerance->relative,
                               tolerance->absolute * (double)(full_scale ? full_scale : 1));
+    exporter->result.caveats[CAVEAT_ZEROS] |= segment->accepts_zeros;
+    if (segment->accepts_zeros)
+        actual = TEXT("except_zeros(%s, %s, %s, %zu)", actual, expected, NUMBER(size),
+                      segment->table ? segment->table->fields.items[0].scalar.size
+                                     : type_size(segment->type));
     if (segment->table)
         EMIT("expect_fields(__LINE__, %s, %s, %s, %s, %" PRIu64 ", %s, %s);", actual, expected,
              NUMBER(size), describe_row(exporter, segment->table), segment->table->stride,
@@ -236,7 +254,7 @@ static void check(struct call_lowering *lowering, struct trace *trace, const str
     result.pixels = result.transfer.image.width ? layout_of_image(&result.transfer.image) : NULL;
     if (trace_load(trace, call, readback)) {
         ARRAY_FOREACH (piece, &pieces)
-            add_segments(exporter, &result, *piece);
+            add_written(exporter, &result, call, readback, *piece);
         emit_checks(exporter, &result, readback);
     } else {
         export_refuse(exporter, "its results are damaged");
@@ -265,8 +283,11 @@ void export_checks(struct call_lowering *lowering, const struct call *recorded)
     const struct call *call = recorded;
     struct trace *expected = exporter->options->expected;
     bool reads = false;
-    PAYLOAD_FOREACH (payload, call)
+    PAYLOAD_FOREACH (payload, call) {
         reads |= payload->role == PAYLOAD_READBACK;
+        if (payload->role == PAYLOAD_READBACK && exporter->is_first_pass)
+            leftovers_ask(exporter, call, payload);
+    }
     if (!reads || exporter->is_first_pass || (expected && !(call = find_expected(exporter, call))))
         return;
     PAYLOAD_FOREACH (payload, call) {

@@ -11,6 +11,8 @@ const char *const export_caveats[CAVEAT_COUNT] = {
         "several threads made these calls, and here one makes them in the same order",
     [CAVEAT_SHARED_WRITES] = "mapped bytes that a command leaves alone get the recorded values, as "
                              "the host may have written them",
+    [CAVEAT_ZEROS] = "zeros are accepted where nothing need have written; `--expect` with a "
+                     "replay's results checks those too",
     [CAVEAT_DEPARTS] =
         "a call cannot be repeated as it was recorded, so later results are not compared",
 };
@@ -170,8 +172,9 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
 {
     struct exporter exporter = {trace, options, .first_pass = first_pass,
                                 .is_first_pass = is_first_pass};
-    exporter.zeroes_new_storage =
+    exporter.expects_replay =
         trace_summary(options->expected ? options->expected : trace)->facts->replayed;
+    exporter.zeroes_new_storage = exporter.expects_replay || first_pass->leftovers.need_zeros;
     exporter.lookup.path = options->trace_path;
     model_init(&exporter.model);
     model_follow_closely(&exporter.model, NULL);
@@ -201,8 +204,11 @@ struct export_result export_program(struct trace *trace, const struct export_opt
     if (options->expected)
         trace_seek(options->expected, 0);
     struct export_result result = run_pass(trace, options, &first_pass, true);
-    if (!result.error)
+    if (!result.error) {
+        leftovers_examine(&first_pass.leftovers, trace);
         result = run_pass(trace, options, &first_pass, false);
+    }
+    leftovers_free(&first_pass.leftovers);
     ARRAY_FREE(&first_pass.objects);
     ARRAY_FREE(&first_pass.blocks);
     map_free(&first_pass.written_sources, NULL);

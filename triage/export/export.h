@@ -20,7 +20,13 @@ struct export_options {
 };
 
 /* How a program may differ from the recorded one. Its opening comment says so too. */
-enum export_caveat { CAVEAT_THREADS, CAVEAT_SHARED_WRITES, CAVEAT_DEPARTS, CAVEAT_COUNT };
+enum export_caveat {
+    CAVEAT_THREADS,
+    CAVEAT_SHARED_WRITES,
+    CAVEAT_DEPARTS,
+    CAVEAT_ZEROS,
+    CAVEAT_COUNT
+};
 
 extern const char *const export_caveats[CAVEAT_COUNT];
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "model/access.h"
+#include "model/execution/result_writes.h"
 #include "proto/rewrite/edit.h"
 #include "replay/compare/lookup.h"
 #include "replay/payloads.h"
@@ -26,7 +27,22 @@ struct object_info {
     bool needs_files; /* they cannot be put into its source */
 };
 
+struct asked_readback {
+    uint64_t key; /* in `results` */
+    struct range range;
+};
+
+/* See leftovers.c. */
+struct leftovers {
+    bool are_possible;  /* by now, in the first pass */
+    bool need_zeros;    /* the interpreter could not tell of some */
+    struct map results; /* struct result_writes, by result_key() */
+    ARRAY(struct asked_readback) readbacks;
+    access_array accesses;
+};
+
 struct first_pass {
+    struct leftovers leftovers;
     ARRAY(struct object_info *) objects; /* in the order in which the objects are made */
     struct map layouts;                  /* of kernels' arguments, by their facts */
     ARRAY(struct host_block *) blocks;   /* of each HOST_PROGRAM region, in order */
@@ -60,7 +76,8 @@ struct exporter {
     struct export_result result;
     struct first_pass *first_pass;
     bool is_first_pass;
-    bool zeroes_new_storage; /* as the replay did whose results are expected */
+    bool expects_replay;     /* the results to expect are those of a replay */
+    bool zeroes_new_storage; /* as a replay does */
     struct model model;
     struct script script;
 
@@ -223,6 +240,17 @@ enum type host_array_type_of(const struct host_region *host, struct range range,
 /* Sets the array's variable, start and block. */
 void host_block_join(struct exporter *exporter, const struct host_region *host, struct data like);
 void host_block_leave(struct exporter *exporter, struct host_block *block);
+
+/* leftovers.c. The first two are for the first pass: before the model sees a call that is repeated,
+ * and for each readback. The third comes between the passes. */
+void leftovers_follow_call(struct exporter *exporter);
+void leftovers_ask(struct exporter *exporter, const struct call *call,
+                   const struct payload *readback);
+void leftovers_examine(struct leftovers *leftovers, struct trace *trace);
+/* What is known of the first byte of `piece`, which is shortened to where that stays so. */
+enum write_evidence leftovers_cut(const struct exporter *exporter, const struct call *call,
+                                  const struct payload *readback, struct range *piece);
+void leftovers_free(struct leftovers *leftovers);
 
 /* checks.c: checks what the call brought to the host. */
 void export_checks(struct call_lowering *lowering, const struct call *recorded);

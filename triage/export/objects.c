@@ -54,15 +54,29 @@ struct variable *export_variable(struct exporter *exporter, const char *type, co
                                                      .site = exporter->call->site});
 }
 
-struct object *object_create(struct exporter *exporter, enum object_kind kind, uint64_t recorded,
-                             const char *noun)
+/* As lower_invent_name() counts them. */
+static bool is_invented(uint64_t name)
+{
+    return ~name <= UINT32_MAX;
+}
+
+/* Both passes make the trace's objects in one order, but only the second need have fills. */
+static struct object_info *take_info(struct exporter *exporter, uint64_t recorded)
 {
     struct first_pass *first_pass = exporter->first_pass;
+    if (is_invented(recorded))
+        return arena_alloc(&exporter->script.arena, sizeof(struct object_info));
     if (exporter->object_count == first_pass->objects.count)
         ARRAY_PUSH(&first_pass->objects,
                    arena_alloc(&first_pass->arena, sizeof(struct object_info)));
+    return first_pass->objects.items[exporter->object_count++];
+}
+
+struct object *object_create(struct exporter *exporter, enum object_kind kind, uint64_t recorded,
+                             const char *noun)
+{
     struct object *object = arena_alloc(&exporter->script.arena, sizeof *object);
-    object->info = first_pass->objects.items[exporter->object_count++];
+    object->info = take_info(exporter, recorded);
     object->variable = export_variable(exporter, object_type(kind), object->info->name,
                                        noun ? noun : object_noun(kind));
     map_put(&exporter->objects, object_key(exporter, kind, recorded), object);

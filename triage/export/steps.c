@@ -22,7 +22,7 @@ static void print_remark(struct exporter *exporter, const struct lowered_step *s
     /* A replay's results have taken the same way. */
     exporter->has_departed |=
         step->remark.departure == DEPARTS_IN_EACH_RUN ||
-        (step->remark.departure == DEPARTS_FROM_RECORDING && !exporter->zeroes_new_storage);
+        (step->remark.departure == DEPARTS_FROM_RECORDING && !exporter->expects_replay);
 }
 
 static void print_in_context(struct exporter *exporter, const struct lowered_step *step)
@@ -134,6 +134,8 @@ void export_entry(struct call_lowering *lowering)
         print_call(exporter, &lowering->own);
     if (exporter->is_first_pass && exporter->call->function->api == API_GL)
         export_gl_learn(exporter, lowering->has_own);
+    if (exporter->is_first_pass && lowering->has_own)
+        leftovers_follow_call(exporter);
     lower_enter_model(lowering);
     end_statements(exporter, first);
 }

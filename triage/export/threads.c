@@ -1,6 +1,6 @@
 /* One thread makes all the calls. A call that overlapped others is made where it returned, since it
- * may have waited for them, unless they may depend on its having begun. Calls that never returned
- * come last. */
+ * may have waited for them, unless they may depend on its having begun. Then it is made where it
+ * entered, and a command that blocks is waited for later. Calls that never returned come last. */
 #include <CL/cl.h>
 
 #include "model/cl/pending.h"
@@ -22,42 +22,54 @@ static bool releases_name(const struct call *call)
            (!call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent);
 }
 
-/* The callback may come before the call returns, and use what it makes. */
-static bool sets_callback(const struct call *call)
-{
-    return call->function->api == API_CL && call_arg(call, ARG_pfn_notify);
-}
-
 static bool is_blocking_command(const struct call *call)
 {
     return call->function->api == API_CL && cl_call_blocks(call) && cl_blocking_arg(call) >= 0;
 }
 
-static bool begins_early(const struct call *call)
+/* Whether another thread's wait, or a callback, may see what it does before it returns. */
+static bool acts_before_return(const struct call *call)
 {
-    return releases_name(call) || sets_callback(call) || is_blocking_command(call);
+    return call->function->api == API_CL &&
+           (call_has(call, ARG_event_wait_list) || call_arg(call, ARG_pfn_notify) ||
+            call_id(call) == FN_clSetUserEventStatus || call_id(call) == FN_clFlush);
 }
 
-/* Keeps the error, the result and the outputs of each such call that overlapped others. */
+static void keep_outcome(struct first_pass *first_pass, const struct call *call)
+{
+    struct arena *arena = &first_pass->arena;
+    struct call *outcome = arena_copy(arena, call, sizeof *call);
+    outcome->payloads = arena_alloc(arena, call->payload_count * sizeof *outcome->payloads);
+    outcome->payload_count = 0;
+    for (size_t i = call->entry_payload_count; i < call->payload_count; i++) {
+        struct payload output = call->payloads[i];
+        if (output.role != PAYLOAD_ARGUMENT)
+            continue;
+        output.data = arena_copy(arena, output.data, output.size);
+        outcome->payloads[outcome->payload_count++] = output;
+    }
+    map_put(&first_pass->outcomes, call->number, outcome);
+}
+
+/* Keeps the error, result and outputs of each call that is to be made where it entered. That cannot
+ * be if what it makes has the name of an object that was released meanwhile. */
 static void find_outcomes(struct exporter *exporter)
 {
-    struct arena *arena = &exporter->first_pass->arena;
+    struct map releases = {0}; /* the number of the last call to release each name */
     trace_seek(exporter->trace, 0);
     for (const struct call *call; (call = trace_next(exporter->trace));) {
-        if (call->phase != CALL_RETURNS || call->inserted || !begins_early(call))
+        if (call->phase & CALL_ENTERS && call->function->flags & FUNCTION_RELEASES && call->number)
+            map_put(&releases, call->args[0], word_to_pointer(call->number));
+        if (call->phase != CALL_RETURNS || call->inserted ||
+            !(releases_name(call) || acts_before_return(call)))
             continue;
-        struct call *outcome = arena_copy(arena, call, sizeof *call);
-        outcome->payloads = arena_alloc(arena, call->payload_count * sizeof *outcome->payloads);
-        outcome->payload_count = 0;
-        for (size_t i = call->entry_payload_count; i < call->payload_count; i++) {
-            struct payload output = call->payloads[i];
-            if (output.role != PAYLOAD_ARGUMENT)
-                continue;
-            output.data = arena_copy(arena, output.data, output.size);
-            outcome->payloads[outcome->payload_count++] = output;
-        }
-        map_put(&exporter->first_pass->outcomes, call->number, outcome);
+        uint64_t made = function_result(call->function)->object
+                            ? call->result
+                            : elements_at(call_elements(call, ARG_event), 0);
+        if (!made || word_from_pointer(map_get(&releases, made)) <= call->number)
+            keep_outcome(exporter->first_pass, call);
     }
+    map_free(&releases, NULL);
 }
 
 /* `recorded` is the call whose results it brings, or NULL for its own. */
@@ -87,22 +99,30 @@ static struct payload event_payload(const struct call *call, enum arg_key key,
                             .size = sizeof *event, .data = event};
 }
 
-/* Other threads' commands come after it in its queue, and may be what it waits for. */
-static void enqueue_without_blocking(struct exporter *exporter, struct recorded_thread *thread,
-                                     const struct call *entry, const struct call *outcome)
+/* Leaves room for one more payload. */
+static void add_outcome(struct exporter *exporter, struct recorded_thread *thread,
+                        const struct call *outcome)
+{
+    struct call entry = thread->entry;
+    struct call *call = &thread->entry;
+    call->error = outcome->error;
+    call->result = outcome->result;
+    call->payloads =
+        arena_alloc(&thread->arena,
+                    (entry.payload_count + outcome->payload_count + 1) * sizeof *call->payloads);
+    call->payload_count = 0;
+    take_payloads(exporter, call, &entry, 0);
+    call->entry_payload_count = call->payload_count;
+    take_payloads(exporter, call, outcome, 0);
+}
+
+static void enqueue_without_blocking(struct recorded_thread *thread)
 {
     struct call call = thread->entry;
     call.phase = CALL_WHOLE;
-    call.payloads =
-        arena_alloc(&thread->arena,
-                    (entry->payload_count + outcome->payload_count + 1) * sizeof *call.payloads);
-    call.payload_count = 0;
-    take_payloads(exporter, &call, entry, 0);
-    call.entry_payload_count = call.payload_count;
-    take_payloads(exporter, &call, outcome, 0);
     thread->event = elements_at(call_elements(&call, ARG_event), 0);
     if (!thread->event) {
-        thread->event = entry->number | UINT64_C(1) << 63;
+        thread->event = call.number | UINT64_C(1) << 63;
         call.payloads[call.payload_count++] = event_payload(&call, ARG_event, &thread->event);
         call.args[function_param_index(call.function, ARG_event)] = 1;
     }
@@ -141,15 +161,16 @@ static void begin_overlap(struct exporter *exporter, struct recorded_thread *thr
 {
     const struct call *outcome = map_get(&exporter->first_pass->outcomes, entry->number);
     thread->entry = *entry;
-    thread->entry.error = outcome ? outcome->error : 0;
-    thread->entry.result = outcome ? outcome->result : 0;
     thread->is_open = true;
-    thread->has_entered = releases_name(entry) || (outcome && sets_callback(entry));
     thread->lowering.call = &thread->entry;
-    if (thread->has_entered)
+    if (outcome)
+        add_outcome(exporter, thread, outcome);
+    if (outcome && !outcome->error && is_blocking_command(entry)) {
+        enqueue_without_blocking(thread);
+    } else if (outcome || releases_name(entry)) {
+        thread->has_entered = true;
         export_entry(&thread->lowering);
-    else if (outcome && !outcome->error && is_blocking_command(entry))
-        enqueue_without_blocking(exporter, thread, entry, outcome);
+    }
 }
 
 static void end_call(struct exporter *exporter, struct recorded_thread *thread, struct call *call)

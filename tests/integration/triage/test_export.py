@@ -69,6 +69,14 @@ def test_calls_struct_fails_on_rusticl_alone():
         ("cl/transfers", "host_pointer"),
         ("cl/transfers", "forwarded"),
         ("cl/transfers", "filled_behind_gate"),
+        ("cl/entangled", "overlap_from_below"),
+        ("cl/entangled", "kernel_behind_blocked_read"),
+        ("cl/entangled", "svm_freed_by_callback"),
+        ("gl/arrays", "indices_in_a_buffer_es"),
+        ("gl/arrays", "many_draws"),
+        ("gl/arrays", "indirect_commands"),
+        ("gl/arrays", "fixed_function"),
+        ("gl/pixels", "queries"),
         ("cl/images", "volume"),
         ("cl/builds", "kernel_from_link_callback"),
     ],
@@ -158,6 +166,22 @@ def test_what_is_drawn_to_starts_as_in_the_expected_replay(scene, helper):
         assert "PASS" in run_exported(driver=driver, env={"MALLOC_PERTURB_": 0x71}).stdout
 
 
+def test_what_a_shader_left_alone_is_not_compared():
+    source = exported("programs/gl/unwritten", "every_other_element")
+    assert "except_zeros" not in source
+    run_exported(env={"MALLOC_PERTURB_": 0x71})
+    run_exported(env=faulty("gl", "skipped-launch") | {"MALLOC_PERTURB_": 0x71}, status=1)
+
+
+def test_what_a_draw_left_alone_is_accepted():
+    source = exported("programs/gl/unwritten", "corner_of_pbuffer")
+    assert "zeros are accepted" in source
+    run_exported(env={"MALLOC_PERTURB_": 0x71})
+    Path("repro.c").write_text(source.replace("glClearColor(1, 0,", "glClearColor(1, 1,"))
+    build()
+    run_exported(status=1)
+
+
 def test_a_lost_texel_is_not_taken_for_unwritten():
     exported("programs/gl/unwritten", "one_stored_texel")
     run_exported(env=faulty("gl", "skipped-launch"), status=1)
@@ -222,6 +246,30 @@ def test_included_files_are_put_in_place(tmp_path):
     Path("inner.h").unlink()
     assert str(tmp_path) not in build()
     assert "PASS" in run_exported().stdout
+
+
+def test_files_that_a_macro_names_are_written_out():
+    Path("alice/kernels").mkdir(parents=True)
+    Path("alice/kernels/bump.h").write_text(BUMP)
+    Path("scratch").mkdir()
+    source = "#define S(x) #x\n#define X(x) S(x)\n#include X(HERE/bump.h)\n"
+    trace = Path("trace.gpusync").absolute()
+    export(record(BUILDS, "given", source, "-DHERE=kernels", cwd="alice", trace=trace).trace)
+    shutil.rmtree("alice")
+    text = build(also_clang=True)
+    assert "alice" not in text and Path.cwd().name not in text
+    assert "PASS" in run_exported(env={"TMPDIR": "scratch"}).stdout
+    assert not list(Path("scratch").glob("repro-*"))
+
+
+def test_a_programs_own_binary_is_made_anew():
+    assert "get_binary(" in exported("programs/cl/builds", "own_binary")
+    assert "PASS" in run_exported(driver="rusticl").stdout
+
+
+def test_a_call_that_cannot_be_recorded_is_refused():
+    trace = record(program("programs/cl/transfers"), "native_kernel").trace
+    assert "clEnqueueNativeKernel" in refusal(trace)
 
 
 def test_a_program_that_crashed_waits_for_its_work():

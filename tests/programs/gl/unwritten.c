@@ -136,7 +136,7 @@ static void undefined_level(void)
     read_level(GL_TEXTURE_2D);
 }
 
-static void second_pbuffer(void)
+static void use_new_pbuffer(void)
 {
     const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE,
                              EGL_OPENGL_BIT,   EGL_RED_SIZE,    8,
@@ -144,19 +144,49 @@ static void second_pbuffer(void)
     const EGLint size[] = {EGL_WIDTH, SIDE, EGL_HEIGHT, SIDE, EGL_NONE};
     EGLConfig config;
     EGLint count;
-    soil_heap();
     EXPECT(eglChooseConfig(display, wanted, &config, 1, &count) && count == 1);
+    EGLSurface surface = eglCreatePbufferSurface(display, config, size);
+    EXPECT(eglMakeCurrent(display, surface, surface, main_context));
+    glDrawBuffer(GL_BACK);
+    glReadBuffer(GL_BACK);
+    glGetError();
     glClearColor(1, 0, 0, 1);
+}
+
+static void second_pbuffer(void)
+{
+    soil_heap();
     for (int i = 0; i < 2; i++) {
-        EGLSurface surface = eglCreatePbufferSurface(display, config, size);
-        EXPECT(eglMakeCurrent(display, surface, surface, main_context));
-        glDrawBuffer(GL_BACK);
-        glReadBuffer(GL_BACK);
-        glGetError();
+        use_new_pbuffer();
         glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
         glClear(GL_COLOR_BUFFER_BIT);
         glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
     }
+}
+
+static void corner_of_pbuffer(void)
+{
+    soil_heap();
+    use_new_pbuffer();
+    glEnable(GL_SCISSOR_TEST);
+    glScissor(0, 0, 2, 2);
+    glClear(GL_COLOR_BUFFER_BIT);
+    glReadPixels(0, 0, SIDE, SIDE, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+}
+
+static void every_other_element(void)
+{
+    GLuint buffer;
+    soil_heap();
+    glGenBuffers(1, &buffer);
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
+    glBufferData(GL_SHADER_STORAGE_BUFFER, 8 * sizeof(GLuint), NULL, GL_DYNAMIC_COPY);
+    glUseProgram(compute_program("layout(local_size_x = 4) in;\n"
+                                 "layout(std430, binding = 0) buffer Data { uint data[]; };\n"
+                                 "void main() { data[2 * gl_LocalInvocationIndex] = 7; }\n"));
+    glDispatchCompute(1, 1, 1);
+    glMemoryBarrier(GL_BUFFER_UPDATE_BARRIER_BIT);
+    glGetBufferSubData(GL_SHADER_STORAGE_BUFFER, 0, 8 * sizeof(GLuint), pixels);
 }
 
 int main(int argc, char **argv)
@@ -172,6 +202,8 @@ int main(int argc, char **argv)
         {"beyond_the_framebuffer", beyond_the_framebuffer, CORE},
         {"undefined_level", undefined_level, CORE},
         {"second_pbuffer", second_pbuffer, CORE},
+        {"corner_of_pbuffer", corner_of_pbuffer, CORE},
+        {"every_other_element", every_other_element, CORE},
     };
     return play(argc, argv, scenes, COUNT_OF(scenes));
 }

@@ -12,7 +12,7 @@ struct context {
 /* The `user` of a struct lowered_surface. */
 struct surface {
     struct lowered_surface shape;
-    bool has_known_pixels;
+    bool is_drawn_to;
     struct variable *variable;
 };
 
@@ -148,17 +148,18 @@ bool export_use_context(struct exporter *exporter)
     return true;
 }
 
-/* A replay's pixels start as zeros, like this program's, but a recording's as anything. */
 void export_note_drawing(struct exporter *exporter, bool covers_all)
 {
     struct surface *surface = exporter->gl.current->draw;
-    if (surface)
-        surface->has_known_pixels |= covers_all || exporter->zeroes_new_storage;
+    if (!surface || surface->is_drawn_to)
+        return;
+    surface->is_drawn_to = true;
+    exporter->first_pass->leftovers.are_possible |= !covers_all && !surface->shape.is_window;
 }
 
 bool export_reads_unknown_pixels(const struct exporter *exporter)
 {
     const struct made_current *binding =
         map_get(&exporter->gl.made_current, exporter->call->thread);
-    return binding && binding->read && !binding->read->has_known_pixels;
+    return binding && binding->read && !binding->read->is_drawn_to;
 }
