@@ -86,16 +86,13 @@ static void describe_gl(struct command *command, const struct gl_context *contex
 {
     bool is_work = call->function->flags & FUNCTION_WORK;
     bool draws = gl_call_draws(call);
-    bool reads_pixels = call_has(call, ARG_x) && call_has(call, ARG_width) &&
-                        (call_has(call, ARG_format) || call_has(call, ARG_level));
     command->runs_code = is_work || draws;
     command->is_launch = is_work && !draws;
     command->touches_anything = gl_call_may_write_anything(call);
     if (gl_call_writes_surface(context, call))
         add_implicit(command, WINDOW,
                      (struct data_use){.mode = ACCESS_WRITES, .uploads = gl_call_clears(call)});
-    if ((gl_call_blits(call) || reads_pixels) &&
-        !call_arg_or(call, ARG_readFramebuffer, context->read_framebuffer->object.name))
+    if (gl_call_reads_surface(context, call))
         add_implicit(command, WINDOW, (struct data_use){.mode = ACCESS_READS});
     if (draws)
         add_implicit(command, QUERY_COUNTERS, (struct data_use){.mode = ACCESS_WRITES});

@@ -1,4 +1,5 @@
 /* Adds the contents of buffers and images to a replay's results. */
+#include "model/gl/frames.h"
 #include "replay/state.h"
 
 static void add_target(struct invocation *invocation, struct capture_target target)
@@ -46,6 +47,8 @@ void capture_choose(struct invocation *invocation)
     invocation->targets.count = 0;
     if (call->number < plan->first_call || call->number > plan->last_call ||
         !call_is_numbered(call))
+        return;
+    if (plan->storage == FRAME_IDENTITY && gl_call_role(call) != GL_ROLE_SWAP)
         return;
     if (plan->storage)
         add_target(invocation, (struct capture_target){plan->storage, plan->level});

@@ -18,7 +18,7 @@ struct tolerance {
 struct capture_plan {
     uint64_t first_call;
     uint64_t last_call; /* 0 for no captures */
-    uint64_t storage;   /* the id of a struct storage, or 0 for all that the call may write */
+    uint64_t storage;   /* a struct storage's id, FRAME_IDENTITY, or 0 for all that it may write */
     uint32_t level;     /* of that storage */
 };
 

@@ -1,4 +1,5 @@
 /* What OpenGL, EGL and GLX add to the running of steps. */
+#include "model/gl/frames.h"
 #include "replay/gl/draws.h"
 #include "replay/gl/failure.h"
 #include "replay/gl/library.h"
@@ -6,6 +7,7 @@
 #include "replay/gl/probes/alignment.h"
 #include "replay/gl/probes/capture.h"
 #include "replay/gl/probes/fill.h"
+#include "replay/gl/probes/frame.h"
 #include "replay/gl/probes/guard.h"
 #include "replay/gl/probes/unoptimised.h"
 #include "replay/gl/programs.h"
@@ -218,6 +220,12 @@ static void synchronise(void *self, struct invocation *invocation, enum sync_mod
         DRIVER(glMemoryBarrier)(GL_ALL_BARRIER_BITS);
 }
 
+static const char *capture(void *self, struct invocation *invocation, struct capture_target target)
+{
+    return target.storage == FRAME_IDENTITY ? replay_gl_capture_frame(self, invocation)
+                                            : replay_gl_capture(self, invocation, target);
+}
+
 const struct backend gl_backend = {
     .create = create,
     .translate = translate,
@@ -230,6 +238,6 @@ const struct backend gl_backend = {
     .finish = finish,
     .synchronise = synchronise,
     .drain = replay_gl_drain,
-    .capture = replay_gl_capture,
+    .capture = capture,
     .destroy = destroy,
 };

@@ -3,6 +3,10 @@
 #include <limits.h>
 #include <sys/param.h>
 
+#include "model/gl/objects/textures.h"
+#include "replay/gl/names.h"
+#include "replay/gl/window_system.h"
+
 static bool has_modelled_pixel_store(const struct gl_context *state, bool packs)
 {
     bool agrees = state != NULL;
@@ -73,7 +77,7 @@ static void get_image(struct invocation *invocation)
 {
     const struct lowered_call *own = invocation_own(invocation);
     const struct argument *pixels = &own->args[own->function->param_count - 1];
-    const uint64_t *args = invocation->args;
+    const uint64_t *args = invocation_arg(invocation, ARG_target);
     uint64_t extent =
         pixels->kind == ARGUMENT_HOST ? region_extent(&pixels->host->region) : INT_MAX;
     GLsizei size = (GLsizei)MIN(extent, INT_MAX);
@@ -84,12 +88,39 @@ static void get_image(struct invocation *invocation)
         DRIVER(glGetnCompressedTexImageARB)(args[0], level, size, word_to_pointer(args[2]));
 }
 
+/* EXT_direct_state_access has no function that takes a size, so its texture is bound for a while.
+ */
+static void get_named_image(struct invocation *invocation)
+{
+    const struct gl_context *state = replay_gl_state(invocation);
+    int index = gl_texture_target_index(call_arg(invocation->call, ARG_target));
+    if (index < 0 || state->active_texture >= GL_MODEL_BINDINGS)
+        return;
+    const struct gl_texture *bound = gl_unit_texture(state, state->active_texture, index);
+    DRIVER(glBindTexture)(bound->target, *invocation_arg(invocation, ARG_texture));
+    get_image(invocation);
+    DRIVER(glBindTexture)
+    (bound->target, replay_gl_name(replay_gl_current, OBJECT_gl_texture, bound->object.name));
+}
+
+static void get_unit_image(struct invocation *invocation)
+{
+    DRIVER(glActiveTexture)(call_arg(invocation->call, ARG_texunit));
+    get_image(invocation);
+    DRIVER(glActiveTexture)(GL_TEXTURE0 + replay_gl_state(invocation)->active_texture);
+}
+
 uint64_t replay_gl_invoke_bounded(struct invocation *invocation, void *address)
 {
     const struct function *function = invocation_own(invocation)->function;
     if (function->canonical != FN_glGetTexImage &&
         function->canonical != FN_glGetCompressedTexImage)
         return function_invoke(function, address, invocation->args);
-    get_image(invocation);
+    if (call_has(invocation->call, ARG_texture))
+        get_named_image(invocation);
+    else if (call_has(invocation->call, ARG_texunit))
+        get_unit_image(invocation);
+    else
+        get_image(invocation);
     return 0;
 }

@@ -23,9 +23,15 @@ void trace_lowering_destroy(struct trace_lowering *state, void (*free_user)(stru
     map_free(&state->hosts, host_region_destroy);
     gl_lowering_destroy(state->gl);
     cl_lowering_destroy(state->cl);
+    frames_free(&state->frames);
     ARRAY_FREE(&state->closing);
     ARRAY_FREE(&state->payloads);
     free(state);
+}
+
+void trace_lowering_foresee(struct trace_lowering *state, struct trace *trace)
+{
+    state->frames = frames_read(trace);
 }
 
 void trace_lowering_assume_recorded_cl_driver(struct trace_lowering *state)
@@ -107,4 +113,6 @@ void lower_end(struct call_lowering *lowering)
         host_region_destroy(host);
     }
     state->closing.count = 0;
+    if (call_ends_frame(lowering->call))
+        lower_gl_next_frame(lowering);
 }

@@ -8,11 +8,12 @@
  *     ...                             make `own`; other threads' calls may be lowered meanwhile
  *     lower_return(&lowering);        gives the steps that come after it
  *     ...                             compare the readbacks with lowering_host_for()
- *     lower_end(&lowering);           closes host regions
+ *     lower_end(&lowering);           closes host regions, and resizes a window for its next frame
  */
 #pragma once
 
 #include "model/model.h"
+#include "proto/reader.h"
 #include "replay/steps/step.h"
 
 struct call_lowering;
@@ -29,6 +30,9 @@ struct trace_lowering;
  * each host region that is still open. */
 struct trace_lowering *trace_lowering_create(struct model *model, const struct step_taker *taker);
 void trace_lowering_destroy(struct trace_lowering *state, void (*free_user)(struct host_region *));
+
+/* Before the first call: reads ahead for the size at which each frame is drawn. */
+void trace_lowering_foresee(struct trace_lowering *state, struct trace *trace);
 
 /* From now on, binaries and vendors' build options are kept. */
 void trace_lowering_assume_recorded_cl_driver(struct trace_lowering *state);
@@ -57,6 +61,9 @@ void lower_end(struct call_lowering *lowering);
 /* The region that holds the payload's range. Otherwise NULL, after a remark or a refusal. */
 struct host_region *lowering_host_for(struct call_lowering *lowering,
                                       const struct payload *payload);
+
+/* What a swap shows, from lower_return() until lower_end(). NULL if it has never been current. */
+const struct lowered_surface *lowering_swapped_surface(const struct call_lowering *lowering);
 
 /* The open region of call `origin`, or NULL. */
 struct host_region *lowering_host(const struct trace_lowering *state, uint64_t origin);

@@ -1,6 +1,7 @@
 /* What the parts of the lowering share. */
 #pragma once
 
+#include "model/gl/frames.h"
 #include "replay/payloads.h"
 #include "replay/steps/lowering.h"
 
@@ -9,6 +10,7 @@ struct trace_lowering {
     const struct step_taker *taker;
     struct gl_lowering *gl;
     struct cl_lowering *cl;
+    struct frames frames;
     bool has_recorded_cl_driver;
     uint64_t invented_names;
     struct map hosts; /* by origin */
@@ -129,6 +131,7 @@ struct gl_lowering *gl_lowering_create(void);
 void lower_gl_finish(struct call_lowering *lowering);
 void lower_gl_entry(struct call_lowering *lowering);
 void lower_gl_return(struct call_lowering *lowering);
+void lower_gl_next_frame(struct call_lowering *lowering);
 void gl_lowering_destroy(struct gl_lowering *gl);
 
 struct cl_lowering *cl_lowering_create(void);

@@ -108,6 +108,7 @@ struct lowered_surface {
     Pb__GlFormat format;
     EGLint width;
     EGLint height;
+    EGLenum api; /* of the context that it is made for */
     bool is_window;
     bool is_srgb;
     void *user; /* the taker's; starts as NULL */

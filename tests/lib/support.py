@@ -184,6 +184,12 @@ def record(*command, trace="trace.gpusync", check=None, sync=None, watch=None, e
     return result
 
 
+def record_with_display(*command):
+    """Keeps the shim out of Xvfb, which may use EGL too and would then take the trace's name."""
+    shim = f"LD_PRELOAD={preload()['LD_PRELOAD']}"
+    return record("xvfb-run", "-a", "env", shim, *command, env={"LD_PRELOAD": None})
+
+
 def gpusync(*arguments, **options):
     """As run(), for the gpusync command."""
     return run(GPUSYNC, *arguments, **options)

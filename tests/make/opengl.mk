@@ -1,4 +1,4 @@
-$(BUILD)/tests/programs/gl/windows/glfw_window: PROGRAM_LIBS += -lglfw
+$(addprefix $(BUILD)/tests/programs/gl/windows/,frames glfw_window): PROGRAM_LIBS += -lglfw
 $(BUILD)/tests/programs/gl/windows/sdl_window: PROGRAM_LIBS += -lSDL2
 
 TEST_PROGRAMS += $(BUILD)/tests/layers/foreign_gl.so

@@ -1,6 +1,7 @@
 #include "replay/gl/probes/fill.h"
 
 #include "replay/gl/names.h"
+#include "replay/gl/surfaces.h"
 #include "shader/layout/layout.h"
 
 static uint8_t fill_of(const struct context *context)
@@ -8,23 +9,16 @@ static uint8_t fill_of(const struct context *context)
     return replay_fill(context->owner->replay);
 }
 
-/* In a context of its own, since a clear depends on much of the program's state. */
-void replay_gl_fill_surface(const struct context *context, EGLSurface surface)
+void replay_gl_fill_surface(const struct context *context, const struct lowered_surface *surface)
 {
-    EGLDisplay display = context->owner->display;
-    const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 2, EGL_NONE};
     float value = (float)fill_of(context) / UINT8_MAX;
-    DRIVER(eglBindAPI)(context->lowered->request.api);
-    EGLContext own = DRIVER(eglCreateContext)(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, version);
-    if (!own)
+    struct surface_visit visit;
+    if (!replay_gl_begin_visit(&visit, context->owner, surface))
         return;
-    if (DRIVER(eglMakeCurrent)(display, surface, surface, own)) {
-        DRIVER(glClearColor)(value, value, value, value);
-        DRIVER(glClear)(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT | GL_STENCIL_BUFFER_BIT);
-        DRIVER(glFinish)();
-        DRIVER(eglMakeCurrent)(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
-    }
-    DRIVER(eglDestroyContext)(display, own);
+    DRIVER(glClearColor)(value, value, value, value);
+    DRIVER(glClear)(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT | GL_STENCIL_BUFFER_BIT);
+    DRIVER(glFinish)();
+    replay_gl_end_visit(&visit);
 }
 
 /* Mesa crashes when it clears a texture that it chose to compress. OpenGL ES leaves it no choice.

@@ -6,5 +6,4 @@
 
 void replay_gl_fill_image(struct context *context, const struct new_image *image);
 
-/* Fills a new pbuffer, and leaves the thread with no current context. */
-void replay_gl_fill_surface(const struct context *context, EGLSurface surface);
+void replay_gl_fill_surface(const struct context *context, const struct lowered_surface *surface);

@@ -197,6 +197,17 @@ static void lower_by_function(struct call_lowering *lowering)
     }
 }
 
+/* An array in the program's memory gets its pointer at each draw. */
+static void lower_pointer(struct call_lowering *lowering)
+{
+    const struct call *call = lowering->call;
+    if (!call_has(call, ARG_buffer) &&
+        gl_context_buffer(lowering_gl_state(lowering), GL_ARRAY_BUFFER))
+        lower_gl_offset(lowering, ARG_pointer, GL_ARRAY_BUFFER_BINDING);
+    else if (!call_arg(call, ARG_buffer))
+        lower_pass(lowering, ARG_pointer, argument_word(0));
+}
+
 static void lower_by_role(struct call_lowering *lowering)
 {
     const struct call *call = lowering->call;
@@ -205,8 +216,7 @@ static void lower_by_role(struct call_lowering *lowering)
         lower_gl_pixels(lowering);
         break;
     case GL_ROLE_POINTER:
-        if (gl_context_buffer(lowering_gl_state(lowering), GL_ARRAY_BUFFER))
-            lower_gl_offset(lowering, ARG_pointer, GL_ARRAY_BUFFER_BINDING);
+        lower_pointer(lowering);
         break;
     case GL_ROLE_MAP:
         lower_gl_map(lowering);

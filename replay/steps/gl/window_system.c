@@ -71,18 +71,28 @@ static struct lowered_surface *sized_surface(struct call_lowering *lowering,
     }
     if (!surface->exists && !surface->has_format)
         lowered->format = context->format;
-    if (!surface->exists)
+    if (!surface->exists) {
+        lowered->api = context->lowered.request.api;
         give_surface(lowering, STEP_CREATE_SURFACE, context, surface);
+    }
     return lowered;
+}
+
+static const Pb__GlSize *next_draw_size(struct call_lowering *lowering)
+{
+    return frames_size_after(&lowering->state->frames, lowering->call,
+                             lower_gl_note(lowering)->draw_size);
 }
 
 static void attach_surfaces(struct call_lowering *lowering, struct recorded_context *context)
 {
-    const Pb__GlNote *note = lower_gl_note(lowering);
+    const Pb__GlSize *draw_size = next_draw_size(lowering);
+    const Pb__GlSize *read_size =
+        context->read_surface == context->draw_surface ? NULL : lower_gl_note(lowering)->read_size;
     struct lowered_step step = {STEP_MAKE_CURRENT, .window = {&context->lowered}};
     if (context->draw_surface && context->read_surface) {
-        step.window.draw = sized_surface(lowering, context, context->draw_surface, note->draw_size);
-        step.window.read = sized_surface(lowering, context, context->read_surface, note->read_size);
+        step.window.draw = sized_surface(lowering, context, context->draw_surface, draw_size);
+        step.window.read = sized_surface(lowering, context, context->read_surface, read_size);
     }
     context->reads_window = step.window.read && step.window.read->is_window;
     lower_step(lowering, step);
@@ -186,13 +196,17 @@ static void make_current(struct call_lowering *lowering)
     }
 }
 
-static void swap(struct call_lowering *lowering)
+const struct lowered_surface *lowering_swapped_surface(const struct call_lowering *lowering)
+{
+    const struct recorded_surface *surface =
+        map_get(&lowering->state->gl->surfaces, lowering->call->args[1]);
+    return call_ends_frame(lowering->call) && surface && surface->exists ? &surface->lowered : NULL;
+}
+
+void lower_gl_next_frame(struct call_lowering *lowering)
 {
     struct recorded_context *context = lowering_gl_context(lowering);
-    if (!context)
-        return;
-    LOWER_CALL(glFlush, .why = "the end of a frame");
-    if (lower_gl_note(lowering)->draw_size)
+    if (context && context->draw_surface == lowering->call->args[1] && next_draw_size(lowering))
         attach_surfaces(lowering, context);
 }
 
@@ -278,7 +292,8 @@ void lower_gl_window_call(struct call_lowering *lowering)
         remove_surface(lowering, call->args[1]);
         break;
     case GL_ROLE_SWAP:
-        swap(lowering);
+        if (lowering_gl_context(lowering))
+            LOWER_CALL(glFlush, .why = "the end of a frame");
         break;
     default:
         other_call(lowering);

@@ -4,11 +4,13 @@ import re
 import sys
 from pathlib import Path
 
+import numpy
 import pytest
+from PIL import Image
 
 import function_lists
 from support import ROOT, assert_replays_equal, cases, gpusync, gpusync_json, program, record, run
-from support import preload, source_file
+from support import record_with_display, source_file
 
 FOREIGN = {"LD_PRELOAD": program("layers/foreign_gl.so")}
 on_foreign_driver = pytest.mark.unsanitized("the layer must be the first library")
@@ -107,12 +109,6 @@ def test_logs_and_messages_are_kept():
     assert "in glLineWidth" in gpusync("dump", record_scene("errors/debug_callback").trace).stdout
 
 
-def record_with_display(*command):
-    """Keeps the shim out of Xvfb, which may use EGL too and would then take the trace's name."""
-    shim = f"LD_PRELOAD={preload()['LD_PRELOAD']}"
-    return record("xvfb-run", "-a", "env", shim, *command, env={"LD_PRELOAD": None})
-
-
 @pytest.mark.needs("xvfb-run")
 @pytest.mark.parametrize("name", ["glfw_window", "sdl_window"])
 def test_windowed_program_replays_without_a_display(name):
@@ -163,6 +159,11 @@ def test_mpv_draws_the_same_picture_while_recorded(output):
     result = record_with_display(*command)
     assert len(native) > 5000 and Path("picture.png").read_bytes() == native
     assert assert_complete_and_equal(result)["compared_bytes"] >= 240 * 180 * 4
+    last = gpusync_json("info", result.trace)["frames"]
+    gpusync("show", result.trace, f"frame:{last}", "-o", "frame.png")
+    screenshot = numpy.asarray(Image.open("picture.png").convert("RGB"), dtype=int)
+    error = abs(numpy.asarray(Image.open("frame.png")) - screenshot)
+    assert error.max() <= 1, "mpv draws a screenshot anew, and rounds it differently"
 
 
 def test_the_manual_lists_what_is_supported():

@@ -106,10 +106,10 @@ static void cube_faces(void)
     GLuint cube, compressed;
     begin(1);
     glGenTextures(1, &cube);
-    glTextureStorage2DEXT(cube, GL_TEXTURE_CUBE_MAP, 1, GL_RGBA8, 8, 8);
-    glTextureSubImage2DEXT(cube, face, 0, 0, 0, 8, 8, GL_RGBA, GL_UNSIGNED_BYTE, numbers);
-    glPixelStorei(GL_PACK_SKIP_IMAGES, 1); /* which does not count for one face */
-    glGetTextureImageEXT(cube, face, 0, GL_RGBA, GL_UNSIGNED_BYTE, results);
+    glTextureImage2DEXT(cube, face, 0, GL_RGBA8, 8, 8, 0, GL_RGBA, GL_UNSIGNED_BYTE, numbers);
+
+    glBindTexture(GL_TEXTURE_CUBE_MAP, cube); /* Mesa's glGetTextureImageEXT refuses a face */
+    glGetTexImage(face, 0, GL_RGBA, GL_UNSIGNED_BYTE, results);
     EXPECT(!memcmp(results, numbers, sizeof(GLuint[8][8])));
 
     glGenTextures(1, &compressed);

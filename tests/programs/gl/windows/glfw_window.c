@@ -15,12 +15,11 @@ int main(void)
         die(STATUS_ERROR, "cannot open a window");
     glfwMakeContextCurrent(window);
     draw_frame(0, 64, 48);
+    glfwSwapBuffers(window);
     glfwSetWindowSize(window, 200, 100);
-    for (int frame = 0; frame < 2; frame++) {
-        glfwSwapBuffers(window);
-        glViewport(0, 0, 200 - frame, 100);
-        glClear(GL_COLOR_BUFFER_BIT);
-    }
+    for (int width = 0; width != 200; glfwPollEvents())
+        glfwGetFramebufferSize(window, &width, NULL);
+    glViewport(0, 0, 200, 100);
     draw_frame(1, 200, 100);
     glfwSwapBuffers(window);
     glfwTerminate();
