@@ -148,6 +148,11 @@ static void write_calls(const struct cut_options *options, const struct dependen
     Pb__Facts facts = facts_of_cut(options, snapshot, &result->lacking, &arena);
     struct uploader uploader = {snapshot, .graph = graph, .options = options};
     uploader.last_allocation = last_allocation(graph, kept, options->calls.start);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const struct node *node = &graph->nodes.items[i];
+        if (kept[i] && node->numbered && node->call.number < options->calls.start)
+            uploader.last_before = node->call.number;
+    }
     model_init(&uploader.model);
     struct candidate candidate = {kept, .facts = &facts, uploader_amend, &uploader};
     int error = candidate_write(&candidate, options->trace, graph, options->output_path);
@@ -156,6 +161,7 @@ static void write_calls(const struct cut_options *options, const struct dependen
     result->first = uploader.first;
     model_free(&uploader.model);
     ARRAY_FREE(&uploader.allocations);
+    ARRAY_FREE(&uploader.acquired);
     arena_clear(&arena);
     free(kept);
 }

@@ -30,16 +30,21 @@ static void upload_forward_pointers(const struct uploader *uploader, const struc
     range_set_free(&later);
 }
 
+static struct call remembered(const struct call *call, uint64_t number)
+{
+    struct call copy = call_make(call, call->function->id, call->args);
+    copy.number = number;
+    copy.result = call->result;
+    return copy;
+}
+
 static void amend_allocation(struct uploader *uploader, uint64_t number, const struct call *call,
                              struct rewrite *rewrite)
 {
     struct level_contents *contents = contents_to_upload(uploader, number | CL_IDENTITY, 0);
     if (contents)
         upload_cl_allocation(call, call, uploader->device, contents, rewrite);
-    struct call kept = call_make(call, call->function->id, call->args);
-    kept.number = number;
-    kept.result = call->result;
-    ARRAY_PUSH(&uploader->allocations, kept);
+    ARRAY_PUSH(&uploader->allocations, remembered(call, number));
     if (number == uploader->last_allocation)
         upload_forward_pointers(uploader, call, rewrite);
 }
@@ -79,9 +84,20 @@ static void amend_cl(struct uploader *uploader, uint64_t number, struct call *ca
     if (share && uploader->options->stands_alone)
         unshare_object(call, share, &rewrite->arena);
     else if (share && share->is_acquired && call->phase & CALL_RETURNS)
-        upload_cl_acquired(call, uploader->device, share->size, &share->image, contents, rewrite);
+        ARRAY_PUSH(&uploader->acquired, remembered(call, number));
     if (contents && call_is_numbered(call) && call_has(call, ARG_host_ptr))
         upload_cl_memory(uploader->model.cl, call, uploader->device, contents, rewrite);
+}
+
+/* Not earlier, since OpenGL may not fill an object that OpenCL has. */
+static void acquire_shared(const struct uploader *uploader, struct rewrite *rewrite)
+{
+    ARRAY_FOREACH (creation, &uploader->acquired) {
+        const struct initial_share *share = map_get(&uploader->snapshot->shares, creation->number);
+        upload_cl_acquired(creation, uploader->device, share->size, &share->image,
+                           contents_to_upload(uploader, creation->number | CL_IDENTITY, 0),
+                           rewrite);
+    }
 }
 
 static void upload_texture(const struct uploader *uploader, const struct call *call, uint64_t root,
@@ -116,13 +132,18 @@ static void drop_shared_bytes(struct call *call)
     }
 }
 
+/* NULL if the call touches no storage. */
+static const struct command *command_of(const struct uploader *uploader, uint64_t number)
+{
+    size_t node = graph_find(uploader->graph, number);
+    return node != NO_NODE ? uploader->graph->nodes.items[node].command : NULL;
+}
+
 /* A storage starts as its first command in the range found it. So what shared memory showed before
  * that is out of date, and what the host wrote for that command is there already. */
 static void drop_early_bytes(const struct uploader *uploader, uint64_t number, struct call *call)
 {
-    size_t node = graph_find(uploader->graph, number);
-    const struct command *command =
-        node != NO_NODE ? uploader->graph->nodes.items[node].command : NULL;
+    const struct command *command = command_of(uploader, number);
     bool has_old_result = false;
     bool has_new_write = !command;
     for (size_t i = 0; command && i < command->uses.count; i++) {
@@ -172,8 +193,12 @@ void uploader_amend(void *user, uint64_t number, struct call *call, struct rewri
     if (size && call_is_numbered(call) && call->phase & CALL_RETURNS)
         resize_window(call, size, rewrite);
     /* The program's own waits, which let other contexts see this, are gone. */
+    const struct command *command = command_of(uploader, number);
     if (snapshot->has_several_contexts && call->function->api == API_GL &&
         call->phase & CALL_RETURNS &&
-        (root || call->function->effect == EFFECT_MOVES_DATA || call_id(call) == FN_glLinkProgram))
+        (root || (command && command->writes && !command->runs_code) ||
+         call->function->effect == EFFECT_MOVES_DATA || call_id(call) == FN_glLinkProgram))
         ARRAY_PUSH(&rewrite->added, CALL_MAKE(call, glFinish, 0));
+    if (number == uploader->last_before && call_is_numbered(call) && call->phase & CALL_RETURNS)
+        acquire_shared(uploader, rewrite);
 }

@@ -5,7 +5,8 @@
 #include "triage/cut/snapshot.h"
 #include "triage/reduce/graph.h"
 
-/* Set the first three fields and `last_allocation`, and call model_init() for the model. */
+/* Set the first three fields, `last_allocation` and `last_before`, and call model_init() for the
+ * model. */
 struct uploader {
     const struct snapshot *snapshot;
     const struct dependency_graph *graph;
@@ -15,6 +16,8 @@ struct uploader {
     uint64_t first;           /* the new number of the range's first call */
     uint64_t last_allocation; /* the old number of the last call before the range that allocates */
     call_array allocations;   /* such calls so far, with their old numbers and without payloads */
+    uint64_t last_before;     /* the old number of the last call before the range */
+    call_array acquired; /* as `allocations`: those that made what OpenCL has acquired by then */
 };
 
 /* The `amend` of a struct candidate. */
