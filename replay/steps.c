@@ -18,6 +18,8 @@ static void run_call(struct invocation *invocation, const struct lowered_call *c
         return;
     }
     int32_t error = api->backend->call(api->self, function, args, &result);
+    if (!error && call->maps)
+        ((struct host_memory *)call->maps->user)->base = word_to_pointer(result);
     if (!error)
         marshal_bind_created(invocation, api, call, args, result);
     else if (!call->may_fail)

@@ -98,6 +98,7 @@ struct lowered_call {
 /* Every context is an EGL context. It lasts until its STEP_DESTROY_CONTEXT. */
 struct lowered_context {
     struct gl_request request;
+    uint64_t borrowed_group; /* if the program never made it: the model's id of its share group */
     bool in_primitive; /* between glBegin and glEnd, where the driver must not be asked anything */
     bool hides_errors; /* a display list may begin a primitive, so the trace has no more errors */
     void *user;        /* the taker's; starts as NULL */

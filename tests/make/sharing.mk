@@ -10,3 +10,7 @@ $(SHARING_LAYER): tests/layers/gl_sharing.c | $(FOUND)/compile
 $(SHARING_PROGRAMS): $(BUILD)/%: %.c | $(FOUND)/compile
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -pthread -MMD -MP -lepoxy -lOpenCL -ldl
+
+.PHONY: test-sharing
+test-sharing: all $(SHARING_LAYER) $(SHARING_PROGRAMS) $(BUILD)/tests/faulty/cl.so
+	$(PYTEST) tests/sweeps/sharing_sweep.py $(OPTIONS)

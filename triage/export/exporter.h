@@ -274,6 +274,8 @@ void export_cl_finish_queues(struct exporter *exporter, const char *comment);
 void export_window_step(struct exporter *exporter, const struct lowered_step *step);
 /* Makes the context of the call's thread current. False if it has none. */
 bool export_use_context(struct exporter *exporter);
+/* The model's id for the call's context or else its share group, or zero. */
+uint64_t export_gl_scope(const struct exporter *exporter, bool per_context);
 bool export_is_in_primitive(const struct exporter *exporter);
 void export_gl_check_errors(struct exporter *exporter);
 /* Both are about the surfaces of the call's thread. A pbuffer starts with any pixels. */

@@ -35,13 +35,9 @@ static const char *object_noun(enum object_kind kind)
 /* OpenGL's names belong to a context or to its share group. */
 static uint64_t object_key(struct exporter *exporter, enum object_kind kind, uint64_t recorded)
 {
-    const struct call *call = exporter->call;
-    const struct gl_context *context = call && starts_with(object_names[kind], "gl_")
-                                           ? gl_model_current(exporter->model.gl, call->thread)
-                                           : NULL;
     uint64_t words[] = {kind, recorded, 0};
-    if (context)
-        words[2] = gl_namings[kind].per_context ? context->id : context->group->id;
+    if (exporter->call && starts_with(object_names[kind], "gl_"))
+        words[2] = export_gl_scope(exporter, gl_namings[kind].per_context);
     return hash_bytes(words, sizeof words, 0).low;
 }
 

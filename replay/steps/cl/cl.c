@@ -1,6 +1,7 @@
 /* Hands each OpenCL call to the parts of the lowering. */
 #include "proto/note.h"
 #include "replay/steps/cl/state.h"
+#include "replay/steps/sharing/sharing.h"
 
 struct cl_lowering *cl_lowering_create(void)
 {
@@ -67,6 +68,10 @@ void lower_cl_entry(struct call_lowering *lowering)
         lower_cl_argument(lowering);
         return;
     }
+    if (call->function->flags & FUNCTION_SHARES_WITH_GL) {
+        lower_sharing_entry(lowering);
+        return;
+    }
     if (call_arg(call, ARG_num_devices))
         lower_cl_one_device(lowering);
     if (call->function->flags & FUNCTION_WORK)
@@ -110,6 +115,8 @@ void lower_cl_return(struct call_lowering *lowering)
     if (flags & FUNCTION_UNSUPPORTED && !(flags & FUNCTION_QUERY) && !call->error)
         lower_refuse(lowering, "the call cannot be recorded, and later results may depend on it");
     if (!call->error && !lowering->is_left_out) {
+        if ((flags & (FUNCTION_SHARES_WITH_GL | FUNCTION_UNSUPPORTED)) == FUNCTION_SHARES_WITH_GL)
+            lower_sharing_return(lowering);
         lower_cl_program_return(lowering);
         lower_cl_wait_return(lowering);
     }

@@ -1,6 +1,7 @@
 /* Hands each OpenGL call to the parts of the lowering. */
 #include "proto/note.h"
 #include "replay/steps/gl/state.h"
+#include "replay/steps/sharing/sharing.h"
 
 struct gl_lowering *gl_lowering_create(void)
 {
@@ -170,6 +171,9 @@ static void lower_by_function(struct call_lowering *lowering)
     case FN_glClientWaitSync:
         lower_client_wait(lowering);
         break;
+    case FN_glCreateSyncFromCLeventARB:
+        lower_sync_from_event(lowering);
+        break;
     case FN_glDrawBuffer:
     case FN_glDrawBuffers:
     case FN_glReadBuffer:
@@ -275,6 +279,9 @@ static void lower_return_in_context(struct call_lowering *lowering, struct lower
         else if (call_has(call, ARG_internalformat))
             lower_gl_fill_images(lowering);
     }
+    if (lowering->state->model->gl->sharing && lowering->has_own &&
+        lowering->own.function->id == FN_glFenceSync)
+        LOWER_CALL(glFlush, .why = "another thread may wait for it in OpenCL's place");
     /* Inside a primitive the answer is always zero, so glBegin failed, and does again. */
     if (id == FN_glGetError && call->result && context->in_primitive) {
         context->in_primitive = false;

@@ -15,7 +15,8 @@ struct recorded_context {
     uint64_t draw_surface;
     uint64_t read_surface;
     bool reads_window;
-    struct map query_targets; /* a GLenum by each query's name */
+    struct recorded_context *spare; /* see lower_gl_borrow_context(); may be NULL */
+    struct map query_targets;       /* a GLenum by each query's name */
 };
 
 struct gl_lowering {
@@ -86,4 +87,8 @@ void lower_gl_subroutines(struct call_lowering *lowering);
 
 /* window_system.c: does what a call to EGL or GLX did, once it has returned. */
 void lower_gl_window_call(struct call_lowering *lowering);
+/* Makes a context current that shares with the model's, and that the program knows nothing of. It
+ * stays so until the second function. */
+void lower_gl_borrow_context(struct call_lowering *lowering, const struct gl_context *member);
+void lower_gl_restore_context(struct call_lowering *lowering);
 void gl_lowering_free_window_system(struct gl_lowering *gl);

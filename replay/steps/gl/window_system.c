@@ -99,6 +99,7 @@ static void attach_surfaces(struct call_lowering *lowering, struct recorded_cont
 }
 
 /* Accepts NULL. Without a `lowering` it gives no step. */
+// NOLINTNEXTLINE(misc-no-recursion): a spare context has none of its own
 static void release(struct call_lowering *lowering, struct recorded_context *context)
 {
     if (!context || --context->references > 0)
@@ -106,6 +107,7 @@ static void release(struct call_lowering *lowering, struct recorded_context *con
     if (lowering)
         lower_step(lowering,
                    (struct lowered_step){STEP_DESTROY_CONTEXT, .window = {&context->lowered}});
+    release(lowering, context->spare);
     map_free(&context->query_targets, NULL);
     free(context);
 }
@@ -177,6 +179,32 @@ static void set_current(struct call_lowering *lowering, struct recorded_context 
     }
     lowering->state->gl->threads[lowering->call->thread].context = context;
     release(lowering, before);
+}
+
+void lower_gl_borrow_context(struct call_lowering *lowering, const struct gl_context *member)
+{
+    struct recorded_context *owner = map_get(&lowering->state->gl->contexts, member->handle);
+    if (!owner) {
+        lower_refuse(lowering, "the trace lacks the context that OpenCL shares with");
+        return;
+    }
+    if (!owner->spare) {
+        struct recorded_context spare = {
+            {owner->lowered.request, .borrowed_group = member->group->id}, .references = 1};
+        owner->spare = memory_copy(&spare, sizeof spare);
+        lower_step(lowering,
+                   (struct lowered_step){STEP_CREATE_CONTEXT,
+                                         .window = {&owner->spare->lowered, &owner->lowered}});
+    }
+    attach_surfaces(lowering, owner->spare);
+}
+
+void lower_gl_restore_context(struct call_lowering *lowering)
+{
+    if (lowering_gl_context(lowering))
+        attach_surfaces(lowering, lowering_gl_context(lowering));
+    else
+        lower_step(lowering, (struct lowered_step){.kind = STEP_MAKE_CURRENT});
 }
 
 static void make_current(struct call_lowering *lowering)

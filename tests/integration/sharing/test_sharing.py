@@ -1,23 +1,15 @@
 """Sharing between OpenGL and OpenCL, recorded on a layer that shares by copying."""
 
+import json
+import os
+
 import pytest
-from support import (
-    DRIVERS,
-    findings,
-    gpusync,
-    preload,
-    program,
-    record,
-)
+from exported import build, export, run_exported
+from faulty_drivers import NOTHING_INSTALLED
+from shared_objects import EVENTS, record_sharing
+from support import DRIVERS, assert_replays_equal, findings, gpusync, gpusync_json
 
-EVENTS = {"SHARING_EVENTS": 1}
-
-
-def record_sharing(name, *arguments, env=None, status=0, **options):
-    layers = f"{preload()['LD_PRELOAD']} {program('layers/gl_sharing.so')}"
-    variables = DRIVERS["pocl"] | {"LD_PRELOAD": layers} | (env or {})
-    command = program(f"programs/sharing/{name}")
-    return record(command, *arguments, driver="llvmpipe", env=variables, status=status, **options)
+NO_DRIVERS = NOTHING_INSTALLED | {"PATH": os.environ["PATH"]}
 
 
 def found(trace):
@@ -28,9 +20,10 @@ def found(trace):
     "options, env",
     [("finish", {}), ("fence threaded", {}), ("implicit", EVENTS), ("events threaded", EVENTS)],
 )
-def test_a_correct_program_has_no_finding(options, env):
+def test_a_correct_program_has_no_finding_and_replays_equal(options, env):
     trace = record_sharing("particles", *options.split(), env=env).trace
     gpusync("check", "--strict", trace)
+    assert_replays_equal(trace)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +64,7 @@ def test_other_faults(scene, rule, severity):
         ("textures", {}),
         ("colours", {"SHARING_BGRA": 1}),
         ("colours_es", {}),
+        ("renderbuffer", {}),
         ("immutable", {}),
         ("persistent", {}),
         ("half_written", {}),
@@ -80,3 +74,45 @@ def test_other_faults(scene, rule, severity):
 def test_each_kind_of_object(scene, env):
     trace = record_sharing("objects", scene, env=env).trace
     assert not found(trace)
+    assert_replays_equal(trace)
+
+
+def calls_to(trace, function):
+    calls = map(json.loads, gpusync("dump", "--json", trace).stdout.splitlines())
+    return [call["call"] for call in calls if call["function"] == function]
+
+
+@pytest.mark.parametrize(
+    "command, function",
+    [
+        ("objects immutable", "clEnqueueAcquireGLObjects"),
+        ("particles finish", "clEnqueueNDRangeKernel"),
+    ],
+)
+def test_a_cut_may_begin_on_either_side_of_an_acquire(command, function):
+    trace = record_sharing(*command.split()).trace
+    gpusync("cut", trace, f"--calls={calls_to(trace, function)[-1]}-", "-o", "cut.gpusync")
+    assert not found("cut.gpusync")
+    assert_replays_equal("cut.gpusync")
+
+
+def test_an_exported_program_needs_no_sharing():
+    export(record_sharing("particles", "events", "threaded", env=EVENTS).trace)
+    assert "GLObjects" not in build()
+    assert "PASS" in run_exported(driver="llvmpipe", env=DRIVERS["pocl"]).stdout
+
+
+def triage(trace, *options, env=None):
+    return gpusync_json("triage", trace, *options, env=env, status=None)
+
+
+def test_a_missing_wait_is_the_programs_fault():
+    trace = record_sharing("particles", "finish", "no-cl-wait", status=1).trace
+    report = triage(trace, env=NO_DRIVERS)
+    assert (report["verdict"], report["rule"]) == ("application", "gl-release-without-wait")
+
+
+def test_a_fault_in_the_sharing_itself_is_not_laid_on_one_driver():
+    trace = record_sharing("objects", "immutable", env={"SHARING_FAULT": 1}, status=1).trace
+    report = triage(trace, env=NO_DRIVERS)
+    assert report["verdict"] == "driver" and "(OpenCL) or llvmpipe" in report["driver"]

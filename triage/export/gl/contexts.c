@@ -120,13 +120,24 @@ void export_gl_check_errors(struct exporter *exporter)
         EMIT("REQUIRE(glGetError() == GL_NO_ERROR);");
 }
 
-bool export_use_context(struct exporter *exporter)
+uint64_t export_gl_scope(const struct exporter *exporter, bool per_context)
 {
     const struct gl_context *state = gl_model_current(exporter->model.gl, exporter->call->thread);
     const struct made_current *binding =
         map_get(&exporter->gl.made_current, exporter->call->thread);
+    const struct lowered_context *lowered = binding ? binding->context->lowered : NULL;
+    if (lowered && lowered->borrowed_group)
+        return lowered->borrowed_group;
+    return !state ? 0 : per_context ? state->id : state->group->id;
+}
+
+bool export_use_context(struct exporter *exporter)
+{
+    uint64_t group = export_gl_scope(exporter, false);
+    const struct made_current *binding =
+        map_get(&exporter->gl.made_current, exporter->call->thread);
     const struct made_current *before = exporter->gl.current;
-    if (!state || !binding)
+    if (!group || !binding)
         return false;
     if (binding == before)
         return true;
@@ -136,7 +147,7 @@ bool export_use_context(struct exporter *exporter)
     if (!before)
         EMIT("open_display(argc > 1 ? atoi(argv[1]) : 0);");
     if (!context->variable)
-        create_context(exporter, context, state->group->id);
+        create_context(exporter, context, group);
     const char *draw = surface_code(exporter, context, binding->draw);
     const char *read = surface_code(exporter, context, binding->read);
     EMIT("REQUIRE(%s && eglMakeCurrent(display, %s, %s, %s));", context->variable->ref, draw, read,
