@@ -301,8 +301,7 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     replay->gl.backend = &gl_backend;
     replay->cl.backend = &cl_backend;
     model_init(&replay->model);
-    replay->lowering = trace_lowering_create(&replay->model, &replay_step_taker);
-    trace_lowering_foresee(replay->lowering, trace);
+    replay->lowering = trace_lowering_create(trace, &replay->model, &replay_step_taker);
     if (options->probes.skips_unused_programs)
         replay->unused_calls = unused_programs_find_calls(trace, options->probes.last_call);
     if (options->output)

@@ -1,10 +1,12 @@
 #include "replay/steps/state.h"
 
-struct trace_lowering *trace_lowering_create(struct model *model, const struct step_taker *taker)
+struct trace_lowering *trace_lowering_create(struct trace *trace, struct model *model,
+                                             const struct step_taker *taker)
 {
     struct trace_lowering *state = memory_zeroed(sizeof *state);
     *state = (struct trace_lowering){
         .model = model, .taker = taker, .gl = gl_lowering_create(), .cl = cl_lowering_create()};
+    state->frames = frames_read(trace);
     return state;
 }
 
@@ -27,11 +29,6 @@ void trace_lowering_destroy(struct trace_lowering *state, void (*free_user)(stru
     ARRAY_FREE(&state->closing);
     ARRAY_FREE(&state->payloads);
     free(state);
-}
-
-void trace_lowering_foresee(struct trace_lowering *state, struct trace *trace)
-{
-    state->frames = frames_read(trace);
 }
 
 void trace_lowering_assume_recorded_cl_driver(struct trace_lowering *state)

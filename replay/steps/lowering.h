@@ -26,13 +26,12 @@ struct step_taker {
 
 struct trace_lowering;
 
-/* Both must outlive it. Destroying it gives no steps, and calls `free_user`, which may be NULL, for
- * each host region that is still open. */
-struct trace_lowering *trace_lowering_create(struct model *model, const struct step_taker *taker);
+/* Reads ahead in the trace, for the size at which each frame is drawn, and leaves it at its start.
+ * The other two must outlive it. Destroying it gives no steps, and calls `free_user`, which may be
+ * NULL, for each host region that is still open. */
+struct trace_lowering *trace_lowering_create(struct trace *trace, struct model *model,
+                                             const struct step_taker *taker);
 void trace_lowering_destroy(struct trace_lowering *state, void (*free_user)(struct host_region *));
-
-/* Before the first call: reads ahead for the size at which each frame is drawn. */
-void trace_lowering_foresee(struct trace_lowering *state, struct trace *trace);
 
 /* From now on, binaries and vendors' build options are kept. */
 void trace_lowering_assume_recorded_cl_driver(struct trace_lowering *state);

@@ -178,7 +178,7 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
     exporter.lookup.path = options->trace_path;
     model_init(&exporter.model);
     model_follow_closely(&exporter.model, NULL);
-    exporter.lowering = trace_lowering_create(&exporter.model, &export_step_taker);
+    exporter.lowering = trace_lowering_create(trace, &exporter.model, &export_step_taker);
     trace_lowering_assume_recorded_cl_driver(exporter.lowering);
     export_calls(&exporter);
     if (trace_damage(trace))

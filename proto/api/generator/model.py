@@ -12,7 +12,8 @@ class DescriptionError(Exception):
 # proto/function.h explains the tags. A valued tag is a field, with constants of this prefix.
 TAGS = """unsupported work query blocks creates observation looks_up retains releases frees builds
     dispatches takes_constant reads_mappings writes_mappings reports_completion maps
-    shares_with_gl fills sets_uniform keeps_stack binds_several initialises expanded implied""".split()
+    shares_with_gl fills sets_uniform keeps_stack binds_several initialises expanded
+    implied""".split()
 VALUED_TAGS = {"role": "GL_ROLE", "effect": "EFFECT", "bound": "BOUND"}
 
 

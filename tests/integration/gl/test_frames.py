@@ -6,6 +6,7 @@ import numpy
 import pytest
 from PIL import Image
 
+from exported import build, export, run_exported
 from stock_reader import Trace
 from support import assert_replays_equal, gpusync, gpusync_json, program, record
 from support import record_with_display
@@ -59,6 +60,13 @@ def test_frames_are_compared_between_drivers():
     report = gpusync_json("replay", "a.gpusync", "--frames=3", env=foreign, status=1)
     (difference,) = report["differences"]
     assert difference["object"] == "frame 3" and difference["differing"] == 8 * 8
+
+
+@pytest.mark.needs("xvfb-run")
+def test_an_export_draws_the_first_frame_after_a_resize_at_the_new_size():
+    export(record_with_display(program("programs/gl/glfw_window")).trace)
+    assert "EGL_WIDTH, 200, EGL_HEIGHT, 100" in build()
+    run_exported()
 
 
 @pytest.mark.needs("xvfb-run")
