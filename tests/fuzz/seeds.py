@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fuzz.texts import write_texts
+from shared_objects import EVENTS, record_sharing
 from support import DEFAULT_DRIVER, HEADLESS, ROOT, cases, program, record, run
 
 SEEDED = program("fuzz/seeded")
@@ -24,6 +25,11 @@ WITH_FORMS = {
     + [f"hazards_{kind}" for kind in ("buffers", "host", "shaders", "textures")],
     "cl": ["layouts"],
 }
+SHARING = [
+    ("particles", "events", "threaded"),
+    ("objects", "textures"),
+    ("objects", "renderbuffer"),
+]
 
 
 def all_commands():
@@ -57,6 +63,9 @@ def record_seeds(directory, commands, sources):
             status=None,
             cwd=directory,
         )
+    for command in SHARING:
+        trace = traces / f"sharing-{command[1]}"
+        record_sharing(*command, trace=trace, env=HEADLESS | EVENTS, status=None, cwd=directory)
     run(SEEDED, "scripts", scripts, *traces.iterdir())
     run(SEEDED, "modules", modules, *sources)
     for seed in *traces.iterdir(), *scripts.iterdir():

@@ -2,6 +2,7 @@ SHARING_LAYER := $(BUILD)/tests/layers/gl_sharing.so
 SHARING_PROGRAMS := $(call built_from,tests/programs/sharing/*.c)
 TEST_PROGRAMS += $(SHARING_LAYER) $(SHARING_PROGRAMS)
 test-gpu: $(SHARING_PROGRAMS)
+fuzz: $(SHARING_LAYER) $(SHARING_PROGRAMS)
 
 $(SHARING_LAYER): tests/layers/gl_sharing.c | $(FOUND)/compile
 	@mkdir -p $(@D)

@@ -10,7 +10,7 @@ static const struct gl_context *enter_group(struct call_lowering *lowering,
                                             const struct gl_context *member)
 {
     const struct gl_context *own = lowering_gl_state(lowering);
-    if (own && own->group == member->group)
+    if (own && lowering_gl_context(lowering) && own->group == member->group)
         return own;
     lower_gl_borrow_context(lowering, member);
     return NULL;
