@@ -126,7 +126,7 @@ static bool describe_pointer(struct call_lowering *lowering, int arg)
     const struct call *call = lowering->call;
     const struct param *param = &call->function->params[arg];
     struct argument *argument = &lowering->own.args[arg];
-    struct region region = region_linear(0);
+    struct region region;
     switch (param->passing) {
     case PASS_IN:
         return describe_array(call, arg, argument);

@@ -111,9 +111,9 @@ static void fill_texture(struct call_lowering *lowering, const struct gl_texture
         return;
     }
     for (uint64_t level = levels.start; level < levels.end; level++)
-        lower_step(lowering, (struct lowered_step){STEP_FILL_IMAGE,
-                                                   .image = {OBJECT_gl_texture,
-                                                             texture->object.name, level, format}});
+        lower_step(lowering, (struct lowered_step){
+                                 STEP_FILL_IMAGE, .image = {OBJECT_gl_texture, texture->object.name,
+                                                            level, .format = format}});
 }
 
 static void fill_renderbuffer(struct call_lowering *lowering)

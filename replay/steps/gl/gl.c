@@ -290,7 +290,7 @@ static void lower_return_in_context(struct call_lowering *lowering, struct lower
     /* Where the program saw a fence signalled, however it asked, the steps wait for it. */
     if ((id == FN_glClientWaitSync || id == FN_glGetSynciv) && !call->error &&
         gl_call_saw_signal(call))
-        lower_step(lowering, (struct lowered_step){STEP_AWAIT_FENCE, .object = {call->args[0]}});
+        lower_step(lowering, (struct lowered_step){STEP_AWAIT_FENCE, .object.name = call->args[0]});
 }
 
 void lower_gl_return(struct call_lowering *lowering)

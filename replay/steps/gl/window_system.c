@@ -14,8 +14,9 @@ static void give_surface(struct call_lowering *lowering, enum step_kind kind,
                          struct recorded_context *context, struct recorded_surface *surface)
 {
     surface->exists = kind == STEP_CREATE_SURFACE;
-    lower_step(lowering, (struct lowered_step){kind, .window = {context ? &context->lowered : NULL,
-                                                                .draw = &surface->lowered}});
+    lower_step(lowering,
+               (struct lowered_step){kind, .window = {.context = context ? &context->lowered : NULL,
+                                                      .draw = &surface->lowered}});
 }
 
 static void remove_surface(struct call_lowering *lowering, uint64_t handle)
@@ -89,7 +90,7 @@ static void attach_surfaces(struct call_lowering *lowering, struct recorded_cont
     const Pb__GlSize *draw_size = next_draw_size(lowering);
     const Pb__GlSize *read_size =
         context->read_surface == context->draw_surface ? NULL : lower_gl_note(lowering)->read_size;
-    struct lowered_step step = {STEP_MAKE_CURRENT, .window = {&context->lowered}};
+    struct lowered_step step = {STEP_MAKE_CURRENT, .window.context = &context->lowered};
     if (context->draw_surface && context->read_surface) {
         step.window.draw = sized_surface(lowering, context, context->draw_surface, draw_size);
         step.window.read = sized_surface(lowering, context, context->read_surface, read_size);
@@ -105,8 +106,8 @@ static void release(struct call_lowering *lowering, struct recorded_context *con
     if (!context || --context->references > 0)
         return;
     if (lowering)
-        lower_step(lowering,
-                   (struct lowered_step){STEP_DESTROY_CONTEXT, .window = {&context->lowered}});
+        lower_step(lowering, (struct lowered_step){STEP_DESTROY_CONTEXT,
+                                                   .window.context = &context->lowered});
     release(lowering, context->spare);
     map_free(&context->query_targets, NULL);
     free(context);
@@ -140,9 +141,10 @@ static void create_context(struct call_lowering *lowering)
     };
     if (format)
         context->format = *format;
-    lower_step(lowering, (struct lowered_step){
-                             STEP_CREATE_CONTEXT,
-                             .window = {&context->lowered, share ? &share->lowered : NULL}});
+    lower_step(lowering,
+               (struct lowered_step){STEP_CREATE_CONTEXT,
+                                     .window = {.context = &context->lowered,
+                                                .share = share ? &share->lowered : NULL}});
     release(lowering, map_put(&gl->contexts, call->result, context));
 }
 
@@ -192,9 +194,9 @@ void lower_gl_borrow_context(struct call_lowering *lowering, const struct gl_con
         struct recorded_context spare = {
             {owner->lowered.request, .borrowed_group = member->group->id}, .references = 1};
         owner->spare = memory_copy(&spare, sizeof spare);
-        lower_step(lowering,
-                   (struct lowered_step){STEP_CREATE_CONTEXT,
-                                         .window = {&owner->spare->lowered, &owner->lowered}});
+        lower_step(lowering, (struct lowered_step){STEP_CREATE_CONTEXT,
+                                                   .window = {.context = &owner->spare->lowered,
+                                                              .share = &owner->lowered}});
     }
     attach_surfaces(lowering, owner->spare);
 }
