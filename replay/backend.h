@@ -85,6 +85,7 @@ struct backend {
 
 extern const struct backend gl_backend; /* for EGL and GLX too */
 extern const struct backend cl_backend;
+enum address_support cl_backend_address_support(const void *self);
 
 const struct replay_options *replay_options(const struct replay *replay);
 const Pb__Facts *replay_facts(const struct replay *replay);

@@ -74,6 +74,9 @@ void invocation_capture(struct invocation *invocation, struct capture_target tar
                         const void *contents, uint64_t size)
 {
     struct replay *replay = invocation->replay;
+    if (replay->stores_pointers && target.storage & CL_IDENTITY &&
+        !(contents = invocation_relocated(invocation, TO_RECORDING, contents, size)))
+        return;
     struct payload capture = {PAYLOAD_CAPTURE, target.level, target.storage, 0, size, contents, 0};
     ARRAY_PUSH(&invocation->results, capture);
     PAYLOAD_FOREACH (payload, invocation->call) {

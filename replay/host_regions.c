@@ -196,6 +196,16 @@ static void change_memory(struct invocation *invocation, const struct lowered_st
         mention_ambiguity(invocation->replay);
 }
 
+static void relocate_memory(const struct replay *replay, const struct lowered_step *step)
+{
+    const struct host_memory *memory = step->memory.host->user;
+    struct range range = step->memory.range;
+    if (memory && memory->base)
+        relocate(&replay->relocations,
+                 step->kind == STEP_RESTORE_POINTERS ? TO_RECORDING : TO_REPLAY,
+                 memory->base + memory->region.skip + range.start, range.end - range.start);
+}
+
 void host_regions_take(struct invocation *invocation, const struct lowered_step *step)
 {
     struct host_region *host = step->memory.host;
@@ -207,6 +217,11 @@ void host_regions_take(struct invocation *invocation, const struct lowered_step 
     } else if (step->kind == STEP_MAPPED) {
         memory->base = word_to_pointer(invocation->result);
         memory->region = host->region;
+        if (host->allocation)
+            relocations_add(&invocation->replay->relocations, host->address, invocation->result,
+                            region_size(&host->region));
+    } else if (step->kind == STEP_RESTORE_POINTERS || step->kind == STEP_RELOCATE_POINTERS) {
+        relocate_memory(invocation->replay, step);
     } else {
         change_memory(invocation, step);
     }

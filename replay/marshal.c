@@ -35,6 +35,15 @@ void *invocation_fill(struct invocation *invocation, uint64_t size)
     return memory && fill ? memset(memory, fill, size) : memory;
 }
 
+void *invocation_relocated(struct invocation *invocation, enum relocation_direction direction,
+                           const void *data, uint64_t size)
+{
+    void *copy = invocation_alloc(invocation, size);
+    if (copy)
+        relocate(&invocation->replay->relocations, direction, memcpy(copy, data, size), size);
+    return copy;
+}
+
 struct marshaller {
     struct invocation *invocation;
     const struct backend_instance *api;
@@ -130,6 +139,9 @@ static bool marshal(const struct marshaller *self, const struct argument *argume
     default:
         return self->api->backend->resolve(self->api->self, self->invocation, argument, word);
     }
+    if (pointer && argument->has_pointers)
+        pointer = invocation_relocated(self->invocation, TO_REPLAY, pointer,
+                                       argument_data_size(argument));
     *word = word_from_pointer(pointer);
     return pointer != NULL;
 }

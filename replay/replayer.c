@@ -302,6 +302,9 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     replay->cl.backend = &cl_backend;
     model_init(&replay->model);
     replay->lowering = trace_lowering_create(trace, &replay->model, &replay_step_taker);
+    replay->stores_pointers = trace_stores_pointers(trace);
+    if (replay->stores_pointers)
+        trace_lowering_translate_pointers(replay->lowering);
     if (options->probes.skips_unused_programs)
         replay->unused_calls = unused_programs_find_calls(trace, options->probes.last_call);
     if (options->output)
@@ -315,6 +318,7 @@ bool replay_run(struct trace *trace, const struct replay_options *options)
     bool finished = !replay->failed;
     trace_lowering_destroy(replay->lowering, host_region_free_memory);
     ARRAY_FREE(&replay->mirrors);
+    relocations_free(&replay->relocations);
     map_free(&replay->device_writes, range_set_destroy);
     map_free(&replay->overrun, NULL);
     map_free(&replay->guarded, free);

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "replay/backend.h"
+#include "replay/relocation.h"
 #include "replay/unused_programs.h"
 
 /* Room for a driver that looks at an element or two of an array that the call says is empty. */
@@ -36,6 +37,8 @@ struct replay {
     struct map overrun; /* the objects whose guards have been reported, by id */
     struct trace_lowering *lowering;
     ARRAY(struct mirror) mirrors;
+    struct relocations relocations;
+    bool stores_pointers; /* see trace_stores_pointers() */
     struct map guarded;    /* the struct guarded that are kept between launches */
     struct map guard_gaps; /* the gaps that have been mentioned */
     uint32_t snapshots_taken;
@@ -53,6 +56,10 @@ struct backend_instance *replay_api(struct replay *replay, enum api api);
  * this run has nothing for. */
 const char *marshal_arguments(struct invocation *invocation, const struct backend_instance *api,
                               const struct lowered_call *call, uint64_t *args);
+
+/* A copy with its pointers translated, as from invocation_alloc(). */
+void *invocation_relocated(struct invocation *invocation, enum relocation_direction direction,
+                           const void *data, uint64_t size);
 
 /* Tells the backend the driver's names for the objects that the call made. */
 void marshal_bind_created(struct invocation *invocation, const struct backend_instance *api,

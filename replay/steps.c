@@ -60,6 +60,8 @@ static void take(struct call_lowering *lowering, const struct lowered_step *step
     case STEP_WRITE:
     case STEP_BASELINE:
     case STEP_SETTLE:
+    case STEP_RESTORE_POINTERS:
+    case STEP_RELOCATE_POINTERS:
     case STEP_CLOSE:
         host_regions_take(invocation, step);
         break;
@@ -87,4 +89,10 @@ static bool wants_fill(struct call_lowering *lowering, enum object_kind kind, ui
     return true;
 }
 
-const struct step_taker replay_step_taker = {take, wants_fill};
+static enum address_support address_support(struct call_lowering *lowering)
+{
+    const struct invocation *invocation = lowering->user;
+    return cl_backend_address_support(invocation->replay->cl.self);
+}
+
+const struct step_taker replay_step_taker = {take, wants_fill, address_support};

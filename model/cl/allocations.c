@@ -29,6 +29,15 @@ enum cl_allocation_type cl_call_allocates(const struct call *call)
     return CL_NO_ALLOCATION;
 }
 
+bool cl_function_allocates(enum function_id id)
+{
+    for (enum cl_allocation_type type = CL_COARSE_SVM; type < CL_ALLOCATION_TYPE_COUNT; type++) {
+        if (cl_allocation_traits[type].allocator == id)
+            return true;
+    }
+    return false;
+}
+
 struct elements cl_fill_pattern(const struct call *call)
 {
     if (call_id(call) != FN_clEnqueueMemsetINTEL)
@@ -52,6 +61,11 @@ enum cl_allocation_type cl_exec_info_indirect_type(const struct call *call)
     return CL_NO_ALLOCATION;
 }
 
+bool cl_model_has_allocations(const struct cl_model *model)
+{
+    return model->svm.count > 0;
+}
+
 struct cl_memory *cl_model_pointee(const struct cl_model *model, uint64_t pointer)
 {
     return cl_model_svm(model, pointer) ?: cl_model_svm(model, pointer - 1);
@@ -66,8 +80,8 @@ void cl_kernel_set_exec_info(struct cl_model *model, const struct call *call)
         kernel->indirect_types &= ~(1U << type);
         kernel->indirect_types |= (type_load(TYPE_U32, bytes.data, 0) != CL_FALSE) << type;
     } else if (kernel && cl_exec_info_lists_pointers(call)) {
-        cl_pointer_list *list =
-            &kernel->listed[call_arg(call, ARG_param_name) != CL_KERNEL_EXEC_INFO_SVM_PTRS];
+        bool is_svm = call_arg(call, ARG_param_name) == CL_KERNEL_EXEC_INFO_SVM_PTRS;
+        cl_pointer_list *list = &kernel->listed[is_svm ? CL_LISTED_SVM : CL_LISTED_USM];
         list->count = 0;
         for (size_t i = 0; i < bytes.count / sizeof(uint64_t); i++)
             ARRAY_PUSH(list, type_load(TYPE_U64, bytes.data, i));

@@ -9,6 +9,8 @@ enum cl_host_access {
     CL_HOST_COPIES,    /* only through commands */
 };
 
+enum { CL_LISTED_SVM, CL_LISTED_USM }; /* in struct cl_kernel */
+
 struct cl_allocation_traits {
     const char *noun;
     const char *description; /* as in "the memory is ..." */
@@ -38,6 +40,17 @@ static inline bool cl_memory_is_direct(const struct cl_memory *memory)
 
 /* What the call allocates, if anything. */
 enum cl_allocation_type cl_call_allocates(const struct call *call);
+
+/* Whether the function allocates SVM or USM. */
+bool cl_function_allocates(enum function_id id);
+
+/* Whether the program has said that the kernel takes pointers from memory, and its code may. */
+static inline bool cl_kernel_follows_pointers(const struct cl_kernel *kernel)
+{
+    return !kernel->routine->keeps_to_arguments &&
+           (kernel->indirect_types || kernel->listed[CL_LISTED_SVM].count ||
+            kernel->listed[CL_LISTED_USM].count);
+}
 
 /* Whether the call frees the allocation at ARG_svm_pointer. */
 static inline bool cl_call_frees_allocation(const struct call *call)

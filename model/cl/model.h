@@ -23,6 +23,7 @@ struct cl_queue *cl_model_queue(const struct cl_model *model, uint64_t handle);
 struct cl_memory *cl_model_memory(const struct cl_model *model, uint64_t handle);
 struct cl_kernel *cl_model_kernel(const struct cl_model *model, uint64_t handle);
 struct cl_program *cl_model_program(const struct cl_model *model, uint64_t handle);
+bool cl_model_has_allocations(const struct cl_model *model);
 /* The allocation that holds this address. */
 struct cl_memory *cl_model_svm(const struct cl_model *model, uint64_t address);
 /* The same, or the allocation that ends there: what a kernel that gets this pointer may use. */

@@ -226,6 +226,11 @@ static void synchronise(void *self, struct invocation *invocation, enum sync_mod
     function_invoke(&functions[id], cl->driver.entries[id], &handle->actual);
 }
 
+enum address_support cl_backend_address_support(const void *self)
+{
+    return ((const struct cl_replay *)self)->driver.addresses;
+}
+
 const struct backend cl_backend = {
     .create = create,
     .translate = translate,

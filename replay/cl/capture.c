@@ -89,9 +89,27 @@ static const char *capture_memory(const struct cl_replay *cl, struct invocation 
     return has_read ? NULL : UNREADABLE_STORAGE;
 }
 
+static cl_int read_allocation(const struct cl_replay *cl, cl_command_queue queue,
+                              const struct host_region *host, void *contents)
+{
+    const struct host_memory *memory = host->user;
+    size_t size = region_size(&host->region);
+    if (host->allocation == ADDRESSES_BUFFERS) {
+        const struct cl_handle *buffer =
+            cl_handle(cl, OBJECT_cl_mem, word_from_pointer(map_get(&cl->memories, host->area.origin)));
+        return buffer ? DRIVER(cl, clEnqueueReadBuffer)(queue, word_to_pointer(buffer->actual), CL_TRUE,
+                                                        0, size, contents, 0, NULL, NULL)
+                      : CL_INVALID_MEM_OBJECT;
+    }
+    __typeof__(&clEnqueueSVMMemcpy) copy =
+        cl->driver.entries[host->allocation == ADDRESSES_USM ? FN_clEnqueueMemcpyINTEL
+                                                             : FN_clEnqueueSVMMemcpy];
+    return copy(queue, CL_TRUE, contents, memory->base, size, 0, NULL, NULL);
+}
+
 /* An allocation does not tell its context, so this takes any queue that accepts it. */
-static const char *capture_svm(const struct cl_replay *cl, struct invocation *invocation,
-                               struct capture_target target, const struct host_memory *host)
+static const char *capture_allocation(const struct cl_replay *cl, struct invocation *invocation,
+                                      struct capture_target target, const struct host_region *host)
 {
     uint64_t size = region_size(&host->region);
     void *contents = invocation_alloc(invocation, size);
@@ -99,8 +117,7 @@ static const char *capture_svm(const struct cl_replay *cl, struct invocation *in
         const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, entry->key);
         const struct cl_queue *queue = handle ? cl_model_queue(cl->model, entry->key) : NULL;
         if (!contents || !queue || cl_queue_is_held(queue) ||
-            DRIVER(cl, clEnqueueSVMMemcpy)(word_to_pointer(handle->actual), CL_TRUE, contents,
-                                           host->base, size, 0, NULL, NULL))
+            read_allocation(cl, word_to_pointer(handle->actual), host, contents))
             continue;
         invocation_capture(invocation, target, contents, size);
         return NULL;
@@ -117,8 +134,8 @@ const char *cl_capture(void *self, struct invocation *invocation, struct capture
         return "the queue is waiting for a user event";
     uint64_t origin = target.storage ^ CL_IDENTITY;
     const struct host_region *host = replay_host_region(cl->replay, origin);
-    if (host && host->is_storage && host->place == HOST_MAPPED)
-        return capture_svm(cl, invocation, target, host->user);
+    if (host && host->allocation)
+        return capture_allocation(cl, invocation, target, host);
     const struct cl_memory *memory = target.level ? NULL : find_memory(cl, origin);
     return memory ? capture_memory(cl, invocation, target, memory) : NO_SUCH_STORAGE;
 }

@@ -1,5 +1,6 @@
 #include "replay/cl/driver.h"
 
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -108,6 +109,37 @@ static void drop_newer_functions(struct cl_driver *driver, unsigned version)
                                                                     "clCreateProgramWithILKHR");
 }
 
+static bool load_usm(struct cl_driver *driver)
+{
+    static const cl_device_info types[] = {CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+                                           CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL,
+                                           CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL};
+    static const enum function_id ids[] = {
+        FN_clHostMemAllocINTEL,  FN_clDeviceMemAllocINTEL,  FN_clSharedMemAllocINTEL,
+        FN_clMemFreeINTEL,       FN_clMemBlockingFreeINTEL, FN_clSetKernelArgMemPointerINTEL,
+        FN_clEnqueueMemcpyINTEL, FN_clEnqueueMemFillINTEL};
+    bool has_all = true;
+    for (size_t i = 0; has_all && i < LENGTH_OF(types); i++)
+        has_all = cl_driver_value(driver, types[i]) != 0;
+    for (size_t i = 0; has_all && i < LENGTH_OF(ids); i++) {
+        driver->entries[ids[i]] = ENTRY(driver, clGetExtensionFunctionAddressForPlatform)(
+            driver->platform, functions[ids[i]].name);
+        has_all = driver->entries[ids[i]] != NULL;
+    }
+    return has_all;
+}
+
+static enum address_support find_address_support(struct cl_driver *driver)
+{
+    uint64_t svm =
+        driver->entries[FN_clSVMAlloc] ? cl_driver_value(driver, CL_DEVICE_SVM_CAPABILITIES) : 0;
+    if (load_usm(driver))
+        return ADDRESSES_USM;
+    if (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+        return ADDRESSES_FINE_SVM;
+    return svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER ? ADDRESSES_COARSE_SVM : ADDRESSES_BUFFERS;
+}
+
 bool cl_driver_open(struct cl_driver *driver, struct replay *replay)
 {
     if (!load(driver, replay))
@@ -120,6 +152,7 @@ bool cl_driver_open(struct cl_driver *driver, struct replay *replay)
     describe(driver, replay);
     char version[CL_TEXT_SIZE];
     drop_newer_functions(driver, parse_version(device_text(driver, CL_DEVICE_VERSION, version)));
+    driver->addresses = find_address_support(driver);
     return true;
 }
 

@@ -11,6 +11,7 @@ struct cl_driver {
     cl_platform_id platform;
     cl_device_id device;
     char name[CL_TEXT_SIZE];
+    enum address_support addresses;
     void *entries[FUNCTION_COUNT]; /* NULL for what the driver lacks */
 };
 

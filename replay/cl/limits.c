@@ -46,6 +46,8 @@ void cl_limits_admit(struct cl_replay *cl, struct invocation *invocation)
     struct region region;
     if (id == FN_clSVMAlloc)
         check_svm(cl, own);
+    else if (cl_function_allocates(id))
+        check_size(cl, lowered_word(own, ARG_size));
     else if (id == FN_clCreateCommandQueue)
         check_queue(cl, own);
     else if (contents && contents->kind != ARGUMENT_WORD &&

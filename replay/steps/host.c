@@ -11,7 +11,12 @@ struct host_region *lowering_host(const struct trace_lowering *state, uint64_t o
 void lower_memory_step(struct call_lowering *lowering, enum step_kind kind,
                        struct host_region *host, struct payload *payload, struct range range)
 {
+    bool is_access = (kind == STEP_WRITE || kind == STEP_BASELINE || kind == STEP_SETTLE) &&
+                     lowering->call->function->api == API_CL;
+    bool has_begun = is_access && lower_cl_begin_access(lowering, host, range);
     lower_step(lowering, (struct lowered_step){kind, .memory = {host, payload, range}});
+    if (has_begun)
+        lower_cl_end_access(lowering, host);
 }
 
 struct host_region *lower_open_host(struct call_lowering *lowering, struct host_region wanted)
@@ -26,6 +31,8 @@ struct host_region *lower_open_host(struct call_lowering *lowering, struct host_
     host = memory_copy(&wanted, sizeof wanted);
     map_put(&lowering->state->hosts, host->area.origin, host);
     lower_memory_step(lowering, STEP_OPEN, host, NULL, (struct range){0});
+    if (host->contents && lowering->call->function->api == API_CL)
+        lower_cl_relocate_contents(lowering, host);
     return host;
 }
 

@@ -36,6 +36,11 @@ void trace_lowering_assume_recorded_cl_driver(struct trace_lowering *state)
     state->has_recorded_cl_driver = true;
 }
 
+void trace_lowering_translate_pointers(struct trace_lowering *state)
+{
+    state->stores_pointers = true;
+}
+
 static void give_text(struct call_lowering *lowering, enum step_kind kind, enum departure departure,
                       const char *format, va_list args)
 {
@@ -102,6 +107,8 @@ void lower_return(struct call_lowering *lowering)
 void lower_end(struct call_lowering *lowering)
 {
     struct trace_lowering *state = lowering->state;
+    if (lowering->call->function->api == API_CL)
+        lower_cl_end_readbacks(lowering);
     ARRAY_FOREACH (origin, &state->closing) {
         struct host_region *host = map_remove(&state->hosts, *origin);
         if (!host)

@@ -17,11 +17,14 @@
 #include "replay/steps/step.h"
 
 struct call_lowering;
+struct trace;
 
 struct step_taker {
     void (*take)(struct call_lowering *lowering, const struct lowered_step *step);
     /* Whether this new object is to get a fill. The name is zero for a buffer of OpenCL's. */
     bool (*wants_fill)(struct call_lowering *lowering, enum object_kind kind, uint64_t name);
+    /* Asked only during a call of OpenCL. */
+    enum address_support (*address_support)(struct call_lowering *lowering);
 };
 
 struct trace_lowering;
@@ -35,6 +38,14 @@ void trace_lowering_destroy(struct trace_lowering *state, void (*free_user)(stru
 
 /* From now on, binaries and vendors' build options are kept. */
 void trace_lowering_assume_recorded_cl_driver(struct trace_lowering *state);
+
+/* Whether OpenCL's data holds pointers to allocations. It may read all of the trace, and rewinds.
+ */
+bool trace_stores_pointers(struct trace *trace);
+/* The same, and one of them might as well be a number, which the translation would change. */
+bool trace_has_doubtful_pointers(struct trace *trace);
+/* From now on, there are steps that translate such pointers. */
+void trace_lowering_translate_pointers(struct trace_lowering *state);
 
 /* One recorded call. The caller sets the first five members, and may use it again for another. */
 struct call_lowering {

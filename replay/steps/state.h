@@ -12,6 +12,7 @@ struct trace_lowering {
     struct cl_lowering *cl;
     struct frames frames;
     bool has_recorded_cl_driver;
+    bool stores_pointers;
     uint64_t invented_names;
     struct map hosts; /* by origin */
     ARRAY(uint64_t) closing;
@@ -139,4 +140,13 @@ void lower_cl_finish(struct call_lowering *lowering);
 void lower_cl_entry(struct call_lowering *lowering);
 void lower_cl_entered(struct call_lowering *lowering);
 void lower_cl_return(struct call_lowering *lowering);
+void lower_cl_end_readbacks(struct call_lowering *lowering);
 void cl_lowering_destroy(struct cl_lowering *cl);
+
+/* cl/host_access.c: around the host's use of a range of one of OpenCL's regions. The first returns
+ * whether it has begun an access, which the caller must then end. The second accepts NULL. */
+bool lower_cl_begin_access(struct call_lowering *lowering, struct host_region *host,
+                           struct range range);
+void lower_cl_end_access(struct call_lowering *lowering, struct host_region *host);
+/* For a region that has just been opened with `contents`. */
+void lower_cl_relocate_contents(struct call_lowering *lowering, struct host_region *host);

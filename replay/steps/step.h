@@ -18,6 +18,14 @@ enum host_place {
     HOST_MAPPED,  /* what the call returns: a mapping, or an allocation of shared memory */
 };
 
+/* The most that a driver has for memory with an address, and so what an allocation is made as. */
+enum address_support {
+    ADDRESSES_BUFFERS = 1, /* none, so a buffer with a host pointer stands in */
+    ADDRESSES_COARSE_SVM,
+    ADDRESSES_FINE_SVM,
+    ADDRESSES_USM,
+};
+
 /* Memory in place of what a call read into, wrote from, mapped or shared. It lasts from its
  * STEP_OPEN to its STEP_CLOSE. */
 struct host_region {
@@ -34,8 +42,10 @@ struct host_region {
     bool is_shared;             /* a command may write it beside the host */
     bool has_own_pitches;       /* the driver chooses them, and the call's outputs give them */
     bool may_be_in_use;         /* at STEP_CLOSE: its command failed, and nothing waited for it */
-    struct range_set undefined; /* bytes of the packed rows that are not compared */
-    void *user;                 /* the taker's; starts as NULL */
+    enum address_support allocation; /* zero unless it stands for SVM or USM */
+    struct range accessed;           /* the lowering's own: see cl/host_access.c */
+    struct range_set undefined;      /* bytes of the packed rows that are not compared */
+    void *user;                      /* the taker's; starts as NULL */
 };
 
 /* Bytes of a payload, which the taker loads. */
@@ -64,10 +74,11 @@ enum argument_kind {
 };
 
 struct argument {
-    uint8_t kind;   /* enum argument_kind */
-    uint8_t type;   /* enum type, of the elements */
-    uint8_t object; /* enum object_kind */
-    GLenum binding; /* unless zero, it holds offsets in the buffer that this query names */
+    uint8_t kind;      /* enum argument_kind */
+    uint8_t type;      /* enum type, of the elements */
+    uint8_t object;    /* enum object_kind */
+    bool has_pointers; /* its elements or upload need what STEP_RELOCATE_POINTERS does */
+    GLenum binding;    /* unless zero, it holds offsets in the buffer that this query names */
     uint64_t word;
     uint64_t count;
     union {
@@ -150,6 +161,11 @@ enum step_kind {
     STEP_WRITE,    /* copies that range of the packed rows from the payload */
     STEP_BASELINE, /* notes what the range holds now, so that the device's writes will show */
     STEP_SETTLE,   /* as STEP_WRITE, but only words that still equal the baseline */
+    /* A range holds the taker's pointers to allocations, except from the first of these two steps
+     * to the second. Any aligned word that points into an allocation, or at its end, counts as one.
+     */
+    STEP_RESTORE_POINTERS,
+    STEP_RELOCATE_POINTERS,
     STEP_CLOSE,
 
     /* These have `window`. */
@@ -214,6 +230,13 @@ static inline uint64_t lowered_word(const struct lowered_call *call, enum arg_ke
 {
     const struct argument *argument = lowered_argument(call, key);
     return argument ? argument->word : 0;
+}
+
+/* Of ARGUMENT_ELEMENTS or ARGUMENT_UPLOAD, as the driver gets it. */
+static inline uint64_t argument_data_size(const struct argument *argument)
+{
+    return argument->kind == ARGUMENT_UPLOAD ? region_extent(&argument->upload->region)
+                                             : argument->count * type_size(argument->type);
 }
 
 static inline struct elements argument_elements(const struct argument *argument)

@@ -433,11 +433,6 @@ static void leave_success(const struct call *call, const struct cl_model *model)
     case FN_clEnqueueMemsetINTEL:
         check_svm_use(call, model);
         break;
-    case FN_clSetKernelExecInfo:
-        if (call_arg(call, ARG_param_name) == CL_KERNEL_EXEC_INFO_SVM_PTRS)
-            recorder_gap("CL_KERNEL_EXEC_INFO_SVM_PTRS",
-                         "names pointers that are stored in data, which a replay cannot translate");
-        break;
     default:
         break;
     }

@@ -38,6 +38,9 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t room,
     static const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
     if (name == CL_DEVICE_TYPE && (has_fault("gpu") || miscompiles()))
         return answer(&gpu, sizeof gpu, room, value, size);
+    if (name == CL_DEVICE_SVM_CAPABILITIES && has_fault("coarse-svm"))
+        return answer(&(cl_bitfield){CL_DEVICE_SVM_COARSE_GRAIN_BUFFER}, sizeof(cl_bitfield), room,
+                      value, size);
     return real->clGetDeviceInfo(device, name, room, value, size);
 }
 

@@ -127,8 +127,8 @@ static uint64_t last_allocation(const struct dependency_graph *graph, const bool
     uint64_t last = 0;
     for (size_t i = 0; i < graph->nodes.count && graph->nodes.items[i].call.number < end; i++) {
         struct call_mark call = graph->nodes.items[i].call;
-        for (size_t type = CL_COARSE_SVM; kept[i] && type < CL_ALLOCATION_TYPE_COUNT; type++)
-            last = cl_allocation_traits[type].allocator == call.function ? call.number : last;
+        if (kept[i] && cl_function_allocates(call.function))
+            last = call.number;
     }
     return last;
 }

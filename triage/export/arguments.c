@@ -150,6 +150,14 @@ static const char *word_code(struct exporter *exporter, const struct param *para
     return literal_value(&exporter->script, exporter->lowered->function->api, param, word);
 }
 
+const char *export_relocated(struct exporter *exporter, const struct argument *data, const char *code)
+{
+    if (!data->has_pointers)
+        return code;
+    exporter->first_pass->relocates = true;
+    return TEXT("relocated(%s, %s)", code, NUMBER(argument_data_size(data)));
+}
+
 const char *export_argument(struct exporter *exporter, int arg)
 {
     const struct param *param = &exporter->lowered->function->params[arg];
@@ -167,7 +175,7 @@ const char *export_argument(struct exporter *exporter, int arg)
         return export_linked_number(exporter, argument->word)
                    ?: word_code(exporter, param, argument->word);
     case ARGUMENT_ELEMENTS:
-        return array_code(exporter, param, argument);
+        return export_relocated(exporter, argument, array_code(exporter, param, argument));
     case ARGUMENT_STRING:
         return literal_string(&exporter->script, argument->data, argument->count, "\n    ");
     case ARGUMENT_POINTERS:
@@ -176,7 +184,7 @@ const char *export_argument(struct exporter *exporter, int arg)
         return image_code(exporter, argument->data);
     case ARGUMENT_UPLOAD:
     case ARGUMENT_HOST:
-        return export_item(exporter, param->key, argument);
+        return export_relocated(exporter, argument, export_item(exporter, param->key, argument));
     case ARGUMENT_FILL:
         return data_zeros(exporter, argument->count, TYPE_U8)->ref;
     case ARGUMENT_OUTPUT:

@@ -180,6 +180,8 @@ static struct export_result run_pass(struct trace *trace, const struct export_op
     model_follow_closely(&exporter.model, NULL);
     exporter.lowering = trace_lowering_create(trace, &exporter.model, &export_step_taker);
     trace_lowering_assume_recorded_cl_driver(exporter.lowering);
+    if (first_pass->stores_pointers)
+        trace_lowering_translate_pointers(exporter.lowering);
     export_calls(&exporter);
     if (trace_damage(trace))
         export_refuse(&exporter, "%s", trace_damage(trace));
@@ -200,7 +202,7 @@ static void destroy_layout(void *layout)
 
 struct export_result export_program(struct trace *trace, const struct export_options *options)
 {
-    struct first_pass first_pass = {0};
+    struct first_pass first_pass = {.stores_pointers = trace_stores_pointers(trace)};
     if (options->expected)
         trace_seek(options->expected, 0);
     struct export_result result = run_pass(trace, options, &first_pass, true);

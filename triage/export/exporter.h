@@ -49,6 +49,8 @@ struct first_pass {
     struct range_tree live_blocks;
     struct map written_sources; /* the origins of regions with `contents` that the host writes */
     struct map outcomes;        /* see threads.c */
+    bool stores_pointers;       /* see trace_stores_pointers() */
+    bool relocates;             /* the program translates pointers, there or in arguments */
     struct arena arena;
 };
 
@@ -172,6 +174,9 @@ void export_pass(struct exporter *exporter, enum arg_key key, const char *code);
 const char *export_argument(struct exporter *exporter, int arg);
 /* Of an item of ARGUMENT_POINTERS in argument `key`. */
 const char *export_item(struct exporter *exporter, enum arg_key key, const struct argument *item);
+/* `code`, which points at the argument's data, or a copy with the program's own pointers. */
+const char *export_relocated(struct exporter *exporter, const struct argument *data,
+                             const char *code);
 /* The lowered call as an expression. */
 const char *export_invocation(struct exporter *exporter);
 /* The same as a statement, with what it makes in new variables and its status checked. Returns the

@@ -118,7 +118,7 @@ static void open_mapped(struct exporter *exporter, const struct host_region *hos
     enum type type = host->has_own_pitches ? TYPE_U8 : array->type;
     const char *pointer = script_keep(&exporter->script, TEXT("%s *", c_types[type].name));
     array->variable =
-        export_variable(exporter, pointer, like.label, host->is_storage ? "svm" : "mapping");
+        export_variable(exporter, pointer, like.label, host->allocation == ADDRESSES_USM ? "usm" : host->allocation ? "svm" : "mapping");
     array->variable->unit = type_size(type);
     if (host->has_own_pitches) {
         array->row_pitch = export_variable(exporter, "size_t", NULL, "row_pitch");
@@ -188,10 +188,28 @@ static void close_array(struct exporter *exporter, const struct host_region *hos
         variable->last_use = exporter->script.statements.count - 1;
 }
 
+static void note_allocation(struct exporter *exporter, const struct host_region *host)
+{
+    if (host->allocation && exporter->first_pass->relocates)
+        EMIT("note_allocation(0x%" PRIx64 ", %s, %s);", host->address,
+             host_array_pointer(exporter, host, 0), NUMBER(region_size(&host->region)));
+}
+
+static void translate_pointers(struct exporter *exporter, const struct lowered_step *step)
+{
+    struct range range = step->memory.range;
+    exporter->first_pass->relocates = true;
+    if (!exporter->is_first_pass)
+        EMIT("%s(%s, %s);",
+             step->kind == STEP_RESTORE_POINTERS ? "restore_pointers" : "relocate_pointers",
+             host_array_place(exporter, step->memory.host, range.start),
+             NUMBER(range.end - range.start));
+}
+
 void host_arrays_take(struct exporter *exporter, const struct lowered_step *step)
 {
     struct host_region *host = step->memory.host;
-    if (step->kind == STEP_WRITE && host->contents)
+    if ((step->kind == STEP_WRITE || step->kind == STEP_RELOCATE_POINTERS) && host->contents)
         map_put(&exporter->first_pass->written_sources, host->area.origin, exporter->first_pass);
     if (step->kind == STEP_OPEN)
         open_array(exporter, host);
@@ -201,6 +219,10 @@ void host_arrays_take(struct exporter *exporter, const struct lowered_step *step
         take_baseline(exporter, host, step->memory.range);
     else if (step->kind == STEP_SETTLE)
         settle(exporter, host, step->memory.payload);
+    else if (step->kind == STEP_MAPPED)
+        note_allocation(exporter, host);
+    else if (step->kind == STEP_RESTORE_POINTERS || step->kind == STEP_RELOCATE_POINTERS)
+        translate_pointers(exporter, step);
     else if (step->kind == STEP_CLOSE)
         close_array(exporter, host);
 }

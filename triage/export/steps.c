@@ -57,6 +57,8 @@ static void take(struct call_lowering *lowering, const struct lowered_step *step
     case STEP_WRITE:
     case STEP_BASELINE:
     case STEP_SETTLE:
+    case STEP_RESTORE_POINTERS:
+    case STEP_RELOCATE_POINTERS:
     case STEP_CLOSE:
         host_arrays_take(exporter, step);
         break;
@@ -92,7 +94,14 @@ static bool wants_fill(struct call_lowering *lowering, enum object_kind kind, ui
     return exporter->zeroes_new_storage;
 }
 
-const struct step_taker export_step_taker = {take, wants_fill};
+/* The program's helpers fall back on SVM. */
+static enum address_support address_support(struct call_lowering *lowering)
+{
+    (void)lowering;
+    return ADDRESSES_USM;
+}
+
+const struct step_taker export_step_taker = {take, wants_fill, address_support};
 
 struct data export_subject(struct exporter *exporter, enum arg_key key)
 {

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "model/gaps.h"
+#include "replay/steps/lowering.h"
 #include "triage/verdict/blame/adaptation.h"
 
 static const char *details_of(struct triage_state *state, const struct finding *finding)
@@ -275,6 +276,14 @@ static bool has_gap_by(const struct triage_state *state, uint64_t call)
     return state->dependencies.first_ambiguity && state->dependencies.first_ambiguity <= call;
 }
 
+static bool has_doubtful_pointers(const struct triage_state *state)
+{
+    struct trace *trace = trace_try_open(state->options->trace_path);
+    bool has_any = trace && trace_has_doubtful_pointers(trace);
+    trace_close(trace);
+    return has_any;
+}
+
 struct doubt causes_doubt(struct triage_state *state, const struct causes *causes, uint64_t call)
 {
     static const char fix_it[] = "fix that, and record again";
@@ -285,6 +294,10 @@ struct doubt causes_doubt(struct triage_state *state, const struct causes *cause
         return (struct doubt){
             "The trace lacks something before that call, so it may not show what the program did.",
             .next_step = "see `gpusync info` for what is missing, and record again without it"};
+    if (has_doubtful_pointers(state))
+        return (struct doubt){"A replay may have taken a number in the data for a pointer.",
+                              .next_step = "link the program with -pie, which gives its "
+                                           "allocations high addresses, and record again"};
     if (causes->warning)
         return (struct doubt){"What this finding names could be the cause.", fix_it,
                               causes->warning};

@@ -9,7 +9,7 @@ static bool holds(struct range memory, uint64_t address, uint64_t size)
 static struct host_region *find_svm(const struct call_lowering *lowering, uint64_t address,
                                     uint64_t size)
 {
-    const struct cl_memory *svm = cl_model_svm(lowering_cl_model(lowering), address);
+    const struct cl_memory *svm = (size ? cl_model_svm : cl_model_pointee)(lowering_cl_model(lowering), address);
     struct host_region *host =
         svm ? lowering_host(lowering->state, svm->object.created.number) : NULL;
     return host && holds(range_at(host->address, region_size(&host->region)), address, size) ? host
@@ -21,7 +21,7 @@ struct argument lower_cl_svm_pointer(struct call_lowering *lowering, uint64_t ad
 {
     struct host_region *host = address ? find_svm(lowering, address, size) : NULL;
     if (address && !host)
-        lower_refuse(lowering, "the call uses memory that clSVMAlloc did not give, and system SVM "
+        lower_refuse(lowering, "the call uses memory that no driver allocated, and system SVM "
                                "cannot be recorded");
     return host ? argument_host(host, address - host->address) : argument_word(0);
 }
@@ -41,6 +41,8 @@ struct host_region *lower_cl_open_at(struct call_lowering *lowering, struct host
     uint64_t size = region_extent(&wanted.region);
     wanted.parent = find_svm(lowering, wanted.address, size)
                         ?: find_mapping(lowering->state->cl, wanted.address, size);
+    if (wanted.parent && wanted.parent->allocation == ADDRESSES_BUFFERS)
+        lower_refuse(lowering, "the call takes USM for host memory, which needs a driver with USM or SVM");
     wanted.place = wanted.parent ? HOST_WITHIN : HOST_PROGRAM;
     return lower_open_host(lowering, wanted);
 }

@@ -16,6 +16,7 @@ void cl_lowering_destroy(struct cl_lowering *cl)
     map_free(&cl->awaited_events, NULL);
     map_free(&cl->memories, NULL);
     map_free(&cl->failed, NULL);
+    map_free(&cl->allocations, free);
     free(cl);
 }
 

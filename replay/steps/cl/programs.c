@@ -89,7 +89,8 @@ void lower_cl_argument(struct call_lowering *lowering)
     const struct cl_object *object = cl_model_argument_object(lowering_cl_model(lowering), call);
     struct argument *value =
         &lowering->own.args[function_param_index(lowering->own.function, ARG_arg_value)];
-    if (value->count != sizeof(cl_mem))
+    value->has_pointers = !object && lower_cl_embeds_pointer(lowering, value);
+    if (value->count != sizeof(cl_mem) || value->has_pointers)
         return;
     if (object) {
         *value = (struct argument){ARGUMENT_ELEMENTS, TYPE_POINTER, object->kind, .count = 1,
@@ -102,20 +103,9 @@ void lower_cl_argument(struct call_lowering *lowering)
         lowering->has_own = false;
 }
 
-static void lower_exec_info(struct call_lowering *lowering)
-{
-    if (call_arg(lowering->call, ARG_param_name) == CL_KERNEL_EXEC_INFO_SVM_PTRS)
-        lower_refuse(lowering, "the kernel follows SVM pointers that are stored in data, and those "
-                               "cannot be translated");
-    lowering->has_own = false;
-}
-
 void lower_cl_program_call(struct call_lowering *lowering)
 {
     switch (call_id(lowering->call)) {
-    case FN_clSetKernelExecInfo:
-        lower_exec_info(lowering);
-        break;
     case FN_clCreateProgramWithSource:
         lower_source(lowering);
         break;

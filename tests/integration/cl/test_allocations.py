@@ -2,9 +2,11 @@
 
 import pytest
 
-from newer_drivers import newer_variables
+from exported import build, export, run_exported
+from faulty_drivers import configure, faulty_section
+from newer_drivers import newer_section, newer_variables
 from sanitizing import sanitize
-from support import ROOT, findings, gpusync, program, record, run
+from support import ROOT, findings, gpusync, gpusync_json, program, record, run
 
 pytestmark = pytest.mark.compiles_opencl
 
@@ -37,7 +39,7 @@ def recorded(scene, allocation, form="fixed", driver="intel", **variables):
 def test_fault_is_found_and_its_fix_is_not(scene, allocation, rule, function):
     (found,) = findings(recorded(scene, allocation, "bug"))
     assert (found["rule"], found["severity"]) == (f"cl-{rule}", "error")
-    assert found["function"] == function and f"{allocation} allocation 1" in found["message"]
+    assert found["function"] == function and f"{allocation} allocation" in found["message"]
     assert findings(recorded(scene, allocation)) == []
 
 
@@ -61,3 +63,52 @@ def test_only_what_a_kernel_can_write_is_recorded_after_it(kernel, written):
     run("spirv-as", "--target-env", "spv1.0", module, "-o", "reaches.spv")
     calls = gpusync("dump", recorded("intermediate", "shared", KERNEL=kernel)).stdout
     assert calls.count("read back") == written
+
+
+def replay(trace, driver, *options, status=0):
+    """`faulty` is PoCL with only coarse-grained SVM."""
+    section = newer_section(driver, driver) if driver in ("intel", "pocl7") else ""
+    drivers = configure(section + faulty_section("cl", "coarse-svm"))
+    return gpusync_json("replay", trace, "--driver", driver, *options, env=drivers, status=status)
+
+
+@pytest.mark.parametrize(
+    "scene, allocation, drivers",
+    [
+        ("transfers", "shared", "intel pocl faulty rusticl"),
+        ("rare_calls", "device", "intel pocl"),
+        ("pointer_in_argument", "device", "intel pocl"),
+        ("linked_list", "host", "intel pocl faulty"),
+        ("linked_list", "coarse", "pocl"),
+    ],
+)
+def test_replays_equal_with_whatever_the_driver_has(scene, allocation, drivers):
+    trace = recorded(scene, allocation)
+    for driver in drivers.split():
+        report = replay(trace, driver)
+        assert report["compared"] > 0 and not report["differences"], driver
+
+
+def test_buffers_cannot_stand_in_for_pointers_in_data():
+    report = replay(recorded("linked_list", "device"), "rusticl", status=3)
+    assert "needs a driver with USM or SVM" in str(report)
+
+
+@pytest.mark.parametrize(
+    "scene, allocation",
+    [("linked_list", "shared"), ("linked_list", "coarse"), ("pointer_in_argument", "device")],
+)
+def test_export_runs_with_and_without_usm(scene, allocation):
+    export(recorded(scene, allocation))
+    build()
+    assert "PASS" in run_exported().stdout
+    if allocation != "coarse":
+        assert "PASS" in run_exported(env=newer_variables("intel")).stdout
+
+
+def test_a_cut_keeps_pointers_to_later_allocations():
+    trace = recorded("pointer_in_data", "coarse")
+    first = gpusync("dump", "-f", KERNEL, trace).stdout.split()[0]
+    gpusync("cut", trace, "--calls", f"{first}-", "-o", "cut")
+    report = replay("cut", "pocl")
+    assert report["compared"] > 0 and not report["differences"]

@@ -150,8 +150,11 @@ static void transfers(bool fixed)
     cl_command_queue queue = make_queue(IN_ORDER);
     cl_uint *data = allocate_ramp(queue, 10);
     cl_uint *other = allocate(BYTES);
-    bump_between(queue, data, data + COUNT / 2, NULL);
-    bump_between(queue, data + COUNT / 2, data + COUNT - 1, NULL);
+    cl_kernel kernel = stock_kernel("bump");
+    set_pointer(kernel, 0, data);
+    set_uint(kernel, 1, 1);
+    set_uint(kernel, 2, 0);
+    launch(queue, kernel, COUNT, NULL, NULL);
     copy(queue, CL_FALSE, other, data, BYTES);
     CHECK((is_svm() ? clEnqueueSVMMemFill : EXTENSION(clEnqueueMemFillINTEL))(
         queue, other + COUNT - 2, &pattern, sizeof pattern, 2 * sizeof pattern, 0, NULL, NULL));
@@ -163,10 +166,12 @@ static void transfers(bool fixed)
 
     fill_ramp(want, 500);
     put(queue, data, want, BYTES);
-    bump_between(queue, data, data + COUNT - 1, NULL);
-    put(queue, data + COUNT - 1, &(cl_uint){501 + COUNT - 1}, sizeof *data);
+    launch(queue, kernel, COUNT, NULL, NULL);
+    put(queue, data + COUNT - 1, &pattern, sizeof *data);
     copy(queue, CL_TRUE, got, data, BYTES);
-    expect_ramp("rewritten", got, 501);
+    fill_ramp(want, 501);
+    want[COUNT - 1] = pattern;
+    expect("rewritten", got, want, COUNT);
 }
 
 /* Only Intel's runtime has all of these, and accepts the end of an allocation as an argument. */
@@ -209,8 +214,8 @@ static void pointer_in_argument(bool fixed)
 static void pointer_in_data(bool fixed)
 {
     cl_command_queue queue = make_queue(IN_ORDER), other = make_queue(IN_ORDER);
+    void *table = allocate(sizeof table);
     cl_uint *data = allocate_ramp(queue, 0), *bystander = allocate_ramp(queue, 0);
-    void *table = allocate(sizeof data);
     put(queue, table, &data, sizeof data);
     cl_kernel kernel = make_kernel(source, "bump_listed", NULL);
     allow(kernel, 1, (void **)&data);
