@@ -102,7 +102,8 @@ void cl_guards_prepare(struct cl_replay *cl, struct invocation *invocation)
 {
     const struct call *call = invocation->call;
     const struct cl_queue *queue = cl_model_queue(cl->model, call_arg(call, ARG_command_queue));
-    if (!queue || !cl_model_kernel(cl->model, call_arg(call, ARG_kernel)) || invocation->skip)
+    if (!queue || !call_has(call, ARG_event_wait_list) ||
+        !cl_model_kernel(cl->model, call_arg(call, ARG_kernel)) || invocation->skip)
         return;
     cl_drain(cl);
     if (cl_queue_is_held(queue) || has_open_wait(cl, invocation)) {
