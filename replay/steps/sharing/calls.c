@@ -167,7 +167,7 @@ static void create_event(struct call_lowering *lowering)
     }
     const struct gl_context *own = enter_group(lowering, member);
     lower_step(lowering,
-               (struct lowered_step){STEP_AWAIT_FENCE, .object = {call_arg(call, ARG_sync)}});
+               (struct lowered_step){STEP_AWAIT_FENCE, .object.name = call_arg(call, ARG_sync)});
     leave_group(lowering, own);
     LOWER_CALL(clCreateUserEvent, .made = call->result,
                .args = {OBJECT(cl_context, call_arg(call, ARG_context)), STATUS});

@@ -353,6 +353,9 @@ static cl_int obey(const struct call *call)
 
 uint64_t null_cl(const struct call *call)
 {
+    /* It has no extensions. */
+    if (call->function->flags & FUNCTION_LOOKS_UP)
+        return 0;
     result = create_handle();
     cl_int error = null_touch_arguments(call, create_handle) ? obey(call) : CL_INVALID_VALUE;
     if (call_arg(call, ARG_errcode_ret))
