@@ -55,20 +55,12 @@ static void add_use(const struct dependency_reader *reader, struct command *comm
     add_implicit(command, SVM_BY_POINTER, use);
 }
 
-/* From OpenCL C 2.0 on, a program's kernels may share variables. */
-static bool may_have_variables(const struct cl_program *program)
-{
-    const Pb__Source *source = cl_program_source(program);
-    return !source || strstr(source->options, "-cl-std=CL2") ||
-           strstr(source->options, "-cl-std=CL3");
-}
-
 static void describe_kernel(struct dependencies *dependencies, struct command *command,
                             const struct cl_kernel *kernel)
 {
     const struct cl_routine *routine = kernel ? kernel->routine : NULL;
     command->runs_code = command->is_launch = true;
-    if (routine && routine->program && may_have_variables(routine->program))
+    if (routine && routine->program && cl_program_may_have_variables(routine->program))
         add_implicit(command, PROGRAM_VARIABLES + routine->program->object.number,
                      (struct data_use){.mode = ACCESS_READS | ACCESS_WRITES});
     if (!routine || !routine->name)

@@ -124,6 +124,7 @@ enum function_bound {
     BOUND_VERTEX_ARRAY,
     BOUND_DRAW_FRAMEBUFFER,
     BOUND_READ_FRAMEBUFFER,
+    BOUND_VERTEX, /* the current values of its attributes */
     BOUND_UNIT,   /* the active texture unit */
     BOUND_MATRIX, /* of the matrix mode */
 };

@@ -127,8 +127,11 @@ static enum trace_ending ending_of(const struct trace_input *input)
 
 static uint64_t find_last_call(struct trace *trace)
 {
+    const word_array *firsts = &trace->input.index.batch_first_calls;
     uint64_t last = 0;
-    decoder_seek(trace->decoder, UINT64_MAX);
+    for (size_t batch = firsts->count; !last && batch-- > 0;)
+        last = firsts->items[batch];
+    decoder_seek(trace->decoder, last);
     for (const struct call *call; (call = decoder_next(trace->decoder));)
         last = call->number > last ? call->number : last;
     decoder_seek(trace->decoder, 0);

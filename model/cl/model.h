@@ -45,6 +45,8 @@ const char *cl_object_noun(const struct cl_object *object);
 /* The program's text, then the files that it includes, with the options of its last build. NULL if
  * it has no source. */
 const Pb__Source *cl_program_source(const struct cl_program *program);
+/* From OpenCL C 2.0 on, a program's kernels may share variables. */
+bool cl_program_may_have_variables(const struct cl_program *program);
 /* Whether a device may have kept a build with other options than the last. */
 bool cl_program_differs_by_device(const struct cl_program *program);
 /* The same, but of a linked program, the input that declares a kernel. */

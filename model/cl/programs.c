@@ -476,3 +476,10 @@ void cl_kernel_set_argument(struct cl_model *model, const struct call *call)
         kernel->switches |= as_switch(passed) << index * CL_SWITCH_BITS;
     }
 }
+
+bool cl_program_may_have_variables(const struct cl_program *program)
+{
+    const Pb__Source *source = cl_program_source(program);
+    return !source || strstr(source->options, "-cl-std=CL2") ||
+           strstr(source->options, "-cl-std=CL3");
+}

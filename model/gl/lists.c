@@ -4,7 +4,6 @@
 #include "proto/gl/formats.h"
 
 enum {
-    MAX_NESTING = 64,
     MAX_PUSHES = 16,
     MAX_STEPS = 1 << 20, /* of one call, since lists may call each other without end */
 };
@@ -181,7 +180,7 @@ static void run_list(const struct gl_step *step, uint32_t name)
 {
     struct gl_listing *listing = &step->context->listing;
     const struct gl_list *list = map_get(&step->context->group->lists, name);
-    if (!list || listing->depth == MAX_NESTING)
+    if (!list || listing->depth == GL_MODEL_LIST_NESTING)
         return;
     if (listing->depth++ == 0)
         listing->steps = 0;
@@ -193,11 +192,6 @@ static void run_list(const struct gl_step *step, uint32_t name)
         gl_model_return(step->model, &call);
     }
     listing->depth--;
-}
-
-static void call_list(const struct gl_step *step)
-{
-    run_list(step, (uint32_t)gl_arg(step, ARG_list));
 }
 
 static uint32_t list_offset(GLenum type, const unsigned char *bytes, size_t size)
@@ -215,15 +209,28 @@ static uint32_t list_offset(GLenum type, const unsigned char *bytes, size_t size
     return value > (float)INT32_MIN && value < (float)INT32_MAX ? (uint32_t)(int32_t)value : 0;
 }
 
+bool gl_call_list_name(const struct call *call, uint32_t base, size_t index, uint32_t *name)
+{
+    if (call_id(call) == FN_glCallList) {
+        *name = (uint32_t)call_arg(call, ARG_list);
+        return index == 0;
+    }
+    uint32_t count = gl_extent(call, ARG_n);
+    struct elements bytes = call_elements(call, ARG_lists);
+    size_t size = count ? call_count_by_rule(call, RULE_lists) / count : 0;
+    if (!size || index >= bytes.count / size)
+        return false;
+    *name = base + list_offset((GLenum)call_arg(call, ARG_type),
+                               (const unsigned char *)bytes.data + index * size, size);
+    return true;
+}
+
 static void call_lists(const struct gl_step *step)
 {
-    GLenum type = (GLenum)gl_arg(step, ARG_type);
-    uint32_t count = gl_extent(step->call, ARG_n);
     uint32_t base = step->context->listing.base;
-    struct elements bytes = call_elements(step->call, ARG_lists);
-    size_t size = count ? call_count_by_rule(step->call, RULE_lists) / count : 0;
-    for (size_t at = 0; size && at + size <= bytes.count; at += size)
-        run_list(step, base + list_offset(type, (const unsigned char *)bytes.data + at, size));
+    uint32_t name;
+    for (size_t i = 0; gl_call_list_name(step->call, base, i, &name); i++)
+        run_list(step, name);
 }
 
 static void set_base(const struct gl_step *step)
@@ -336,10 +343,8 @@ const struct gl_handler gl_list_handlers[] = {
     {GL_ON_SUCCESS, open_list, {FN_glNewList}},
     {GL_ON_SUCCESS, close_list, {FN_glEndList}},
     {GL_ON_SUCCESS, delete_lists, {FN_glDeleteLists}},
-    {GL_ON_SUCCESS, call_list, {FN_glCallList}},
-    {GL_ON_FAILURE, call_list, {FN_glCallList}},
-    {GL_ON_SUCCESS, call_lists, {FN_glCallLists}},
-    {GL_ON_FAILURE, call_lists, {FN_glCallLists}},
+    {GL_ON_SUCCESS, call_lists, {FN_glCallList, FN_glCallLists}},
+    {GL_ON_FAILURE, call_lists, {FN_glCallList, FN_glCallLists}},
     {GL_ON_SUCCESS, set_base, {FN_glListBase}},
     {GL_ON_SUCCESS, push_attribs, {FN_glPushAttrib}},
     {GL_ON_SUCCESS, pop_attribs, {FN_glPopAttrib}},

@@ -3,6 +3,11 @@
 
 #include "model/gl/step.h"
 
+enum { GL_MODEL_LIST_NESTING = 64 };
+
+/* One of the lists that a glCallList or glCallLists runs. False past the last. */
+bool gl_call_list_name(const struct call *call, uint32_t base, size_t index, uint32_t *name);
+
 /* While a list is open: adds the call to it if the driver would. Returns true if that is all that
  * the call does now. */
 bool gl_list_defers(const struct gl_step *step);

@@ -145,7 +145,7 @@ static void add_creation(struct state_log *log, const struct call *call,
         log_need(entry, find_modelled(log, memory->parent));
     } else if (memory) {
         entry->allocated = made;
-        made->root = storage_of_cl_memory(memory).root;
+        entry->root = storage_of_cl_memory(memory).root;
     }
     PARAM_FOREACH(param, call)
     {

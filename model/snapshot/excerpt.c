@@ -25,11 +25,11 @@ struct excerpt {
     bool is_open[MAX_THREADS];
 };
 
-void root_contents_free(struct root_contents *contents)
+void root_snapshot_free(struct root_snapshot *contents)
 {
     for (size_t level = 0; level < GL_MODEL_LEVELS; level++)
-        level_contents_free(&contents->levels[level]);
-    *contents = (struct root_contents){0};
+        level_snapshot_free(&contents->levels[level]);
+    *contents = (struct root_snapshot){0};
 }
 
 static uint64_t renumber(const void *user, uint64_t number)
@@ -56,7 +56,7 @@ static struct call translate(struct excerpt *excerpt, const struct call *call)
 /* An allocation that points at a later one waits for the last. */
 struct deferred_upload {
     const struct call *allocation;
-    struct level_contents contents;
+    struct level_snapshot contents;
 };
 
 struct start {
@@ -130,7 +130,7 @@ static void write_texture_call(struct start *start, struct call call)
         write_call(start, CALL_MAKE(&call, glBindBuffer, GL_PIXEL_UNPACK_BUFFER, name));
 }
 
-static void write_gl(struct start *start, struct call call, struct root_contents *contents)
+static void write_gl(struct start *start, struct call call, struct root_snapshot *contents)
 {
     struct rewrite *rewrite = &start->excerpt->rewrite;
     const struct gl_context *context = gl_model_current(start->excerpt->model.gl, call.thread);
@@ -147,7 +147,7 @@ static void write_gl(struct start *start, struct call call, struct root_contents
         write_call(start, call);
     if (!context)
         return;
-    struct level_contents *levels[GL_MODEL_LEVELS];
+    struct level_snapshot *levels[GL_MODEL_LEVELS];
     for (size_t level = 0; level < GL_MODEL_LEVELS; level++)
         levels[level] = contents->present >> level & 1 ? &contents->levels[level] : NULL;
     if (bound == BOUND_TEXTURE && contents->present)
@@ -166,14 +166,14 @@ static struct range range_of_allocation(const struct call *call)
 }
 
 static void upload_allocation(struct start *start, const struct kept_call *kept,
-                              struct root_contents *contents)
+                              struct root_snapshot *contents)
 {
     struct rewrite *rewrite = &start->excerpt->rewrite;
-    struct level_contents *level = &contents->levels[0];
+    struct level_snapshot *level = &contents->levels[0];
     range_set_remove(&start->later_allocations, range_of_allocation(&kept->call));
-    if (contents->present && contents_point_into(level, &start->later_allocations)) {
+    if (contents->present && snapshot_points_into(level, &start->later_allocations)) {
         ARRAY_PUSH(&start->deferred, (struct deferred_upload){&kept->call, *level});
-        *level = (struct level_contents){0};
+        *level = (struct level_snapshot){0};
     } else if (contents->present) {
         upload_cl_allocation(&kept->call, &kept->call, start->device, level, rewrite);
     }
@@ -185,11 +185,11 @@ static void upload_allocation(struct start *start, const struct kept_call *kept,
 }
 
 static void write_cl(struct start *start, const struct kept_call *kept, struct call call,
-                     struct root_contents *contents)
+                     struct root_snapshot *contents)
 {
     struct excerpt *excerpt = start->excerpt;
     struct rewrite *rewrite = &excerpt->rewrite;
-    struct level_contents *level = contents->present ? &contents->levels[0] : NULL;
+    struct level_snapshot *level = contents->present ? &contents->levels[0] : NULL;
     if (level && call_has(&call, ARG_host_ptr))
         upload_cl_memory(excerpt->model.cl, &call, start->device, level, rewrite);
     settle_uploads(&call, &rewrite->arena);
@@ -204,7 +204,7 @@ static void write_cl(struct start *start, const struct kept_call *kept, struct c
 }
 
 static void write_kept(struct start *start, const struct kept_call *kept,
-                       struct root_contents *contents)
+                       struct root_snapshot *contents)
 {
     struct excerpt *excerpt = start->excerpt;
     struct call call = translate(excerpt, &kept->call);
@@ -233,16 +233,16 @@ struct excerpt *excerpt_create(struct writer *writer, const kept_call_array *cal
             start.last_allocation = kept;
         }
     }
-    struct root_contents contents = {0};
+    struct root_snapshot contents = {0};
     ARRAY_FOREACH (kept, calls) {
         start.has_failed = start.has_failed || (kept->root && !read(user, kept, &contents));
         if (!start.has_failed)
             write_kept(&start, kept, &contents);
         if (kept->root)
-            root_contents_free(&contents);
+            root_snapshot_free(&contents);
     }
     ARRAY_FOREACH (upload, &start.deferred)
-        level_contents_free(&upload->contents);
+        level_snapshot_free(&upload->contents);
     ARRAY_FREE(&start.deferred);
     range_set_free(&start.later_allocations);
     if (!start.has_failed)

@@ -8,18 +8,18 @@
 struct excerpt;
 
 /* The snapshot of one root. Zero is a root that needs no contents. */
-struct root_contents {
-    struct level_contents levels[GL_MODEL_LEVELS];
+struct root_snapshot {
+    struct level_snapshot levels[GL_MODEL_LEVELS];
     uint32_t present; /* a bit for each level */
     uint32_t lacking; /* the same for those that have contents, but could not be read */
     bool is_acquired; /* by OpenCL, from OpenGL */
 };
 
-void root_contents_free(struct root_contents *contents);
+void root_snapshot_free(struct root_snapshot *contents);
 
 /* Fills in the contents, which start as zero. False gives the whole snapshot up. */
 typedef bool (*root_reader)(void *user, const struct kept_call *allocation,
-                            struct root_contents *contents);
+                            struct root_snapshot *contents);
 
 /* Writes the calls, with one root's contents in memory at a time. `device` is any of OpenCL's. The
  * writer stays the caller's. NULL if the reader gave up or the writer failed. */

@@ -51,7 +51,7 @@ struct log_entry *log_gl_add(const struct log_step *step, const struct call *cal
                              bool with_uploads)
 {
     struct log_entry *entry = in_context(step, log_add(step->log, call, with_uploads));
-    log_need(step->context->context->open_list, entry);
+    log_gl_add_to_list(step, entry);
     PARAM_FOREACH(param, call)
     {
         struct elements names = log_handles(call, param);
@@ -307,12 +307,14 @@ static void add_setting(const struct log_step *step)
     log_need(entry, subject);
     if (storage) {
         entry->allocated = subject;
-        subject->root = storage->id;
+        entry->root = storage->id;
     }
     if (is_compressed_upload(call))
         key += keep_upload(step, subject);
     set(step, subject, key, entry);
     note_binding(step, entry, subject);
+    if (call->function->bound == BOUND_VERTEX)
+        log_gl_note_current(step, key + step->context->context->scope, entry);
 }
 
 static void add_change(const struct log_step *step)

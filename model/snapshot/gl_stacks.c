@@ -1,4 +1,5 @@
 /* The state log's part for display lists, and for the stacks of matrices and attributes. */
+#include "model/gl/lists.h"
 #include "model/snapshot/log.h"
 #include "model/snapshot/purpose.h"
 
@@ -24,6 +25,37 @@ static void need_vertices(const struct log_step *step, struct log_entry *entry)
     log_gl_need_setting(step, entry, step->context, LOG_KEY(FUNCTION_COUNT, FN_glBindVertexArray));
 }
 
+static bool calls_lists(const struct call *call)
+{
+    return call_id(call) == FN_glCallList || call_id(call) == FN_glCallLists;
+}
+
+/* Of the many values that a list gives to an attribute, only the last is left afterwards. */
+static void add_effect(struct log_object *list, struct log_entry *entry)
+{
+    bool is_attribute = entry->call.function->bound == BOUND_VERTEX;
+    for (size_t i = list->effects.count; is_attribute && i-- > 0;) {
+        struct log_entry **earlier = &list->effects.items[i];
+        is_attribute = (*earlier)->call.function->bound == BOUND_VERTEX;
+        if (is_attribute && log_key_of(&(*earlier)->call) == log_key_of(&entry->call)) {
+            memmove(earlier, earlier + 1, (--list->effects.count - i) * sizeof(struct log_entry *));
+            break;
+        }
+    }
+    ARRAY_PUSH(&list->effects, entry);
+}
+
+void log_gl_add_to_list(const struct log_step *step, struct log_entry *entry)
+{
+    struct log_object *list = step->context->context->open_list;
+    const struct call *call = &entry->call;
+    log_need(list, entry);
+    if (list && !runs_at_once(call) && call_id(call) != FN_glEndList &&
+        (calls_lists(call) ||
+         (purpose_of(call) > PURPOSE_ACTION && call->function->effect != EFFECT_TRANSIENT)))
+        add_effect(list, entry);
+}
+
 bool log_gl_compile(const struct log_step *step)
 {
     if (step->state->listing.executes || runs_at_once(step->call))
@@ -32,6 +64,26 @@ bool log_gl_compile(const struct log_step *step)
     if (step->call->function->flags & FUNCTION_WORK)
         need_vertices(step, entry);
     return true;
+}
+
+/* The log keeps what the lists set as if the program had called that, and not what they draw. */
+static void call_lists(const struct log_step *step)
+{
+    struct log_context *context = step->context->context;
+    if (context->open_list || context->list_depth == GL_MODEL_LIST_NESTING)
+        return;
+    context->list_depth++;
+    uint32_t name;
+    for (size_t i = 0; gl_call_list_name(step->call, step->state->listing.base, i, &name); i++) {
+        const struct log_object *list = log_find(context->group, OBJECT_LIST, name);
+        for (size_t k = 0; list && !list->deleter && k < list->effects.count; k++) {
+            struct call call = list->effects.items[k]->call;
+            call.number = step->call->number;
+            call.thread = step->call->thread;
+            log_gl_return(&(struct log_step){step->log, &call, step->state, step->context});
+        }
+    }
+    context->list_depth--;
 }
 
 static void begin_list(const struct log_step *step)
@@ -109,12 +161,21 @@ static void follow_matrix(const struct log_step *step, enum matrix_operation ope
 static void push_attributes(const struct log_step *step, bool is_client)
 {
     struct log_context *context = step->context->context;
-    uint64_t mask = step->call->args[0];
+    GLbitfield mask = step->call->args[0];
     struct log_push push = {log_gl_add(step, step->call, false),
                             LOG_KEY(is_client, context->pushes[is_client].count, mask),
-                            !is_client && mask & GL_TRANSFORM_BIT ? context->matrix_mode : 0};
+                            .mask = is_client ? 0 : mask, context->matrix_mode};
     ARRAY_PUSH(&context->pushes[is_client], push);
     context->scope += push.scope;
+}
+
+/* Mesa 22 does not take back an attribute unless something was drawn with it. */
+void log_gl_note_current(const struct log_step *step, uint64_t key, struct log_entry *entry)
+{
+    ARRAY_FOREACH (push, &step->context->context->pushes[0]) {
+        if (push->mask & GL_CURRENT_BIT)
+            map_put(&push->undone, key, entry);
+    }
 }
 
 static void pop_attributes(const struct log_step *step, bool is_client)
@@ -126,7 +187,11 @@ static void pop_attributes(const struct log_step *step, bool is_client)
     struct log_push push = context->pushes[is_client].items[--context->pushes[is_client].count];
     log_need(push.entry, entry);
     context->scope -= push.scope;
-    context->matrix_mode = push.matrix_mode ?: context->matrix_mode;
+    if (push.mask & GL_TRANSFORM_BIT)
+        context->matrix_mode = push.matrix_mode;
+    MAP_FOREACH (setting, &push.undone)
+        map_remove(&step->context->settings, setting->key);
+    map_free(&push.undone, NULL);
 }
 
 static void note_scope(struct log_context *context)
@@ -152,6 +217,10 @@ bool log_gl_follow_stacks(const struct log_step *step)
     case FN_glDeleteLists:
         delete_lists(step);
         return true;
+    case FN_glCallList:
+    case FN_glCallLists:
+        call_lists(step);
+        return false;
     case FN_glPushAttrib:
     case FN_glPushClientAttrib:
     case FN_glPopAttrib:

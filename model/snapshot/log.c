@@ -240,8 +240,11 @@ static void clear_object(struct log_object *object)
 {
     map_free(&object->settings, NULL);
     map_free(&object->names, NULL);
+    ARRAY_FREE(&object->effects);
     if (!object->context)
         return;
+    ARRAY_FOREACH (push, &object->context->pushes[0])
+        map_free(&push->undone, NULL);
     ARRAY_FREE(&object->context->pushes[0]);
     ARRAY_FREE(&object->context->pushes[1]);
     ARRAY_FREE(&object->context->scopes);
@@ -306,8 +309,9 @@ kept_call_array state_log_calls(struct state_log *log)
     struct map allocated = {0};
     for (size_t i = calls.count; i-- > 0;) {
         struct log_object *object = log->entries.items[i]->allocated;
-        if (object && !map_put(&allocated, object->root, object))
-            calls.items[i] = (struct kept_call){calls.items[i].call, object->root, object->kind,
+        uint64_t root = log->entries.items[i]->root;
+        if (object && !map_put(&allocated, root, object))
+            calls.items[i] = (struct kept_call){calls.items[i].call, root, object->kind,
                                                 object->handle, object->uploads == UPLOADS_KEPT};
     }
     map_free(&allocated, NULL);

@@ -17,7 +17,8 @@ struct log_node {
 struct log_entry {
     struct log_node node;
     struct log_object *allocated; /* whose root the call gives room, or NULL */
-    struct log_entry *outer;      /* of a call that changes a matrix: see gl_stacks.c */
+    uint64_t root;
+    struct log_entry *outer; /* of a call that changes a matrix: see gl_stacks.c */
     struct call call;
 };
 
@@ -32,24 +33,27 @@ struct log_object {
     struct log_entry *creator;
     struct log_entry *deleter; /* NULL while the program has the object */
     bool is_used;
-    uint64_t root;
     enum log_uploads uploads;
     uint64_t extra_references;
     const struct function *retainer;
-    struct log_object *shared;   /* of an OpenCL context: that of OpenGL, or NULL */
-    struct log_context *context; /* NULL unless it is one of OpenGL */
+    ARRAY(struct log_entry *) effects; /* of a display list: its calls that may set state */
+    struct log_object *shared;         /* of an OpenCL context: that of OpenGL, or NULL */
+    struct log_context *context;       /* NULL unless it is one of OpenGL */
 };
 
 struct log_push {
     struct log_entry *entry;
     uint64_t scope;
+    GLbitfield mask;
     GLenum matrix_mode;
+    struct map undone; /* settings of the context that the pop surely takes back */
 };
 
 struct log_context {
     struct log_object *group;
     uint64_t last_command;
     struct log_object *open_list;
+    unsigned list_depth;
     GLenum matrix_mode;
     /* A pop may undo a setting, so one between a push and its pop replaces only those under pushes
      * of the same masks. The scope is a hash of the masks, and is added to each key. */
@@ -128,9 +132,13 @@ struct log_object *log_gl_owner(const struct log_object *context, enum object_ki
 
 /* gl_stacks.c: display lists, and the stacks of matrices and attributes. */
 
+/* Does nothing unless a list is open. */
+void log_gl_add_to_list(const struct log_step *step, struct log_entry *entry);
 /* Both return false, having done nothing, if the call is not theirs. */
 bool log_gl_compile(const struct log_step *step);
 bool log_gl_follow_stacks(const struct log_step *step);
+/* For a setting of the context, by its full key, that GL_CURRENT_BIT covers. */
+void log_gl_note_current(const struct log_step *step, uint64_t key, struct log_entry *entry);
 void log_gl_need_modelview(const struct log_step *step, struct log_entry *entry);
 
 /* window_system.c */

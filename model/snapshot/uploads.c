@@ -8,7 +8,7 @@
 #define OWN_QUEUE SOME_ADDRESS
 enum { OWN_TEXTURE = 0x7fffff00 };
 
-void level_contents_free(struct level_contents *contents)
+void level_snapshot_free(struct level_snapshot *contents)
 {
     ARRAY_FREE(&contents->bytes);
     range_set_free(&contents->unwritten);
@@ -34,7 +34,7 @@ const struct gl_storage *gl_call_allocated_storage(const struct gl_context *cont
     return buffer ? buffer->storage : texture ? texture->storage : NULL;
 }
 
-static void attach(struct call *call, enum arg_key key, struct level_contents *contents,
+static void attach(struct call *call, enum arg_key key, struct level_snapshot *contents,
                    struct region region, struct arena *arena)
 {
     uint64_t size = region_size(&region);
@@ -48,7 +48,7 @@ static void attach(struct call *call, enum arg_key key, struct level_contents *c
 /* Adds a copy of `write` for each written run of the first `size` bytes. It starts with the value
  * for offset 0 in argument `place`. */
 static void write_runs(struct call write, enum arg_key place, enum arg_key data, uint64_t size,
-                       struct level_contents *contents, struct rewrite *rewrite)
+                       struct level_snapshot *contents, struct rewrite *rewrite)
 {
     bytes_extend(&contents->bytes, size);
     PIECE_FOREACH (piece, range_at(0, size)) {
@@ -62,18 +62,18 @@ static void write_runs(struct call write, enum arg_key place, enum arg_key data,
     }
 }
 
-static bool is_all_written(const struct level_contents *contents)
+static bool is_all_written(const struct level_snapshot *contents)
 {
     return contents->unwritten.list.count == 0;
 }
 
-static bool is_all_unwritten(const struct level_contents *contents)
+static bool is_all_unwritten(const struct level_snapshot *contents)
 {
     return !is_all_written(contents) &&
            !range_set_missing(&contents->unwritten, region_range(&contents->storage.region));
 }
 
-void upload_gl_buffer(struct call *call, struct level_contents *contents, struct rewrite *rewrite)
+void upload_gl_buffer(struct call *call, struct level_snapshot *contents, struct rewrite *rewrite)
 {
     uint64_t size = call_arg(call, ARG_size);
     call_drop_pointee(call, ARG_data);
@@ -134,7 +134,7 @@ static struct call upload_call(const struct call *allocation, const struct gl_te
 }
 
 static void upload_level(const struct call *allocation, const struct gl_texture *texture,
-                         uint32_t level, struct level_contents *contents, struct rewrite *rewrite)
+                         uint32_t level, struct level_snapshot *contents, struct rewrite *rewrite)
 {
     bool is_defined = gl_texture_level(texture, level).width > 0;
     if (is_defined && is_all_unwritten(contents))
@@ -147,6 +147,8 @@ static void upload_level(const struct call *allocation, const struct gl_texture 
     uint64_t size = image_pixel_size(&image) * image.width * image.height * image.depth;
     bytes_extend(&contents->bytes, size * parts);
     for (uint64_t i = 0; size && i < parts; i++) {
+        if (is_by_faces && is_defined && texture->missing_faces[level] >> i & 1)
+            continue;
         GLenum target = is_by_faces ? GL_TEXTURE_CUBE_MAP_POSITIVE_X + i : texture->target;
         struct call call = upload_call(allocation, texture, target, level, image);
         if (!is_all_unwritten(contents))
@@ -167,7 +169,7 @@ static void switch_pixel_buffer(const struct gl_context *context, const struct c
 }
 
 void upload_gl_texture(const struct gl_context *context, const struct call *call,
-                       struct level_contents *const levels[GL_MODEL_LEVELS],
+                       struct level_snapshot *const levels[GL_MODEL_LEVELS],
                        struct rewrite *rewrite)
 {
     const struct gl_texture *texture = gl_call_texture(context, call);
@@ -180,7 +182,7 @@ void upload_gl_texture(const struct gl_context *context, const struct call *call
 }
 
 void upload_gl_renderbuffer(const struct gl_context *context, const struct call *call,
-                            struct level_contents *contents, struct rewrite *rewrite)
+                            struct level_snapshot *contents, struct rewrite *rewrite)
 {
     const GLuint name = OWN_TEXTURE;
     if (is_all_unwritten(contents) || context->active_texture >= GL_MODEL_BINDINGS)
@@ -215,7 +217,7 @@ void upload_gl_renderbuffer(const struct gl_context *context, const struct call 
 
 /* The program may not have a queue yet. */
 static void write_on_own_queue(const struct call *creation, uint64_t device, struct call write,
-                               struct level_contents *contents, struct rewrite *rewrite)
+                               struct level_snapshot *contents, struct rewrite *rewrite)
 {
     bool is_svm = call_has(&write, ARG_dst_ptr);
     struct call queue =
@@ -228,7 +230,7 @@ static void write_on_own_queue(const struct call *creation, uint64_t device, str
 }
 
 void upload_cl_memory(const struct cl_model *model, struct call *call, uint64_t device,
-                      struct level_contents *contents, struct rewrite *rewrite)
+                      struct level_snapshot *contents, struct rewrite *rewrite)
 {
     uint64_t flags = call_arg(call, ARG_flags);
     bool had_pointer = call_arg(call, ARG_host_ptr);
@@ -252,7 +254,7 @@ void upload_cl_memory(const struct cl_model *model, struct call *call, uint64_t 
 }
 
 void upload_cl_allocation(const struct call *call, const struct call *allocation, uint64_t device,
-                          struct level_contents *contents, struct rewrite *rewrite)
+                          struct level_snapshot *contents, struct rewrite *rewrite)
 {
     if (!is_all_unwritten(contents))
         write_on_own_queue(
@@ -262,7 +264,7 @@ void upload_cl_allocation(const struct call *call, const struct call *allocation
 }
 
 void upload_cl_acquired(const struct call *call, uint64_t device, uint64_t size,
-                        const struct cl_image *image, struct level_contents *contents,
+                        const struct cl_image *image, struct level_snapshot *contents,
                         struct rewrite *rewrite)
 {
     const uint64_t origin[3] = {0};
@@ -290,7 +292,7 @@ void upload_cl_acquired(const struct call *call, uint64_t device, uint64_t size,
     ARRAY_PUSH(&rewrite->added, CALL_MAKE(call, clReleaseCommandQueue, OWN_QUEUE));
 }
 
-bool contents_point_into(const struct level_contents *contents, const struct range_set *addresses)
+bool snapshot_points_into(const struct level_snapshot *contents, const struct range_set *addresses)
 {
     for (size_t i = 0; addresses->list.count && i < contents->bytes.count / sizeof(uint64_t); i++) {
         if (!range_set_missing(addresses,

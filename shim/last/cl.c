@@ -70,6 +70,52 @@ static void release_marker(void *argument)
     REAL(clReleaseEvent)(((struct marker *)argument)->event);
 }
 
+static cl_device_id device_of(cl_context context)
+{
+    size_t size = 0;
+    REAL(clGetContextInfo)(context, CL_CONTEXT_DEVICES, 0, NULL, &size);
+    cl_device_id *devices = memory_zeroed(size + sizeof(cl_device_id));
+    REAL(clGetContextInfo)(context, CL_CONTEXT_DEVICES, size, devices, NULL);
+    cl_device_id device = devices[0];
+    free(devices);
+    return device;
+}
+
+struct variables {
+    cl_program program;
+    size_t size;
+};
+
+static void ask_for_variables(void *argument)
+{
+    struct variables *variables = argument;
+    cl_context context = NULL;
+    REAL(clGetProgramInfo)
+    (variables->program, CL_PROGRAM_CONTEXT, sizeof(cl_context), &context, NULL);
+    REAL(clGetProgramBuildInfo)
+    (variables->program, device_of(context), CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE,
+     sizeof variables->size, &variables->size, NULL);
+}
+
+/* No call can read them. */
+static bool has_program_variables(void)
+{
+    const struct cl_model *model = session.model.cl;
+    ARRAY(struct variables) programs = {0};
+    MAP_FOREACH (entry, &model->objects) {
+        const struct cl_program *program = cl_model_program(model, entry->key);
+        if (program && cl_program_may_have_variables(program))
+            ARRAY_PUSH(&programs, (struct variables){.program = word_to_pointer(entry->key)});
+    }
+    bool has_any = false;
+    for (size_t i = 0; i < programs.count && !has_any && !gate_is_spoilt(); i++) {
+        gate_run(gate_threads(), ask_for_variables, &programs.items[i]);
+        has_any = programs.items[i].size > 0;
+    }
+    ARRAY_FREE(&programs);
+    return has_any;
+}
+
 bool cl_snapshot_drain(struct snapshot *snapshot)
 {
     const struct cl_model *model = session.model.cl;
@@ -80,12 +126,14 @@ bool cl_snapshot_drain(struct snapshot *snapshot)
     MAP_FOREACH (entry, &model->objects) {
         const struct cl_queue *queue = cl_model_queue(model, entry->key);
         if (queue && cl_queue_is_held(queue))
-            snapshot->disturbance = "a command that waits for a user event";
+            ARRAY_PUSH(&snapshot->missing, "a command that waits for a user event");
         else if (queue && !handle_is_implied(entry->key))
             ARRAY_PUSH(&markers, (struct marker){.queue = word_to_pointer(entry->key)});
     }
     if (has_orphaned_commands(snapshot))
-        snapshot->disturbance = "a command of a released queue";
+        ARRAY_PUSH(&snapshot->missing, "a command of a released queue");
+    if (is_drained && has_program_variables())
+        ARRAY_PUSH(&snapshot->missing, "a program-scope variable");
     ARRAY_FOREACH (marker, &markers) {
         is_drained = is_drained && !gate_is_spoilt();
         if (is_drained)
@@ -118,17 +166,6 @@ struct reading {
     unsigned char *bytes; /* of the whole root */
     bool has_read;
 };
-
-static cl_device_id device_of(cl_context context)
-{
-    size_t size = 0;
-    REAL(clGetContextInfo)(context, CL_CONTEXT_DEVICES, 0, NULL, &size);
-    cl_device_id *devices = memory_zeroed(size + sizeof(cl_device_id));
-    REAL(clGetContextInfo)(context, CL_CONTEXT_DEVICES, size, devices, NULL);
-    cl_device_id device = devices[0];
-    free(devices);
-    return device;
-}
 
 static cl_command_queue own_queue(struct snapshot *snapshot, cl_context context)
 {
@@ -242,7 +279,7 @@ static bool can_be_read(const struct cl_memory *memory)
 }
 
 void cl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocation,
-                      struct root_contents *contents)
+                      struct root_snapshot *contents)
 {
     const struct cl_memory *memory = find_root(allocation);
     const struct share *share = memory ? memory->storage->share : NULL;
@@ -262,7 +299,7 @@ void cl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocat
         read_image(memory, storage.region, &reading);
     else
         read_linear(memory, &reading);
-    struct level_contents *level = &contents->levels[0];
+    struct level_snapshot *level = &contents->levels[0];
     if (reading.has_read && !gate_is_spoilt())
         cl_shared_rewind(memory, &level->bytes, &level->unwritten);
     snapshot_end_level(contents, 0, reading.has_read);

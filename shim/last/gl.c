@@ -56,7 +56,7 @@ void gl_snapshot_drain(struct snapshot *snapshot)
         const struct gl_context *context = gl_model_current(session.model.gl, thread);
         if (context && !map_get(&drained, context->id) &&
             state_log_last_command(snapshot->log, context) > context->timeline->flushed)
-            snapshot->disturbance = "a context that another thread had not flushed";
+            ARRAY_PUSH(&snapshot->missing, "the unflushed work of another thread's context");
     }
     map_free(&drained, NULL);
 }
@@ -98,11 +98,14 @@ static const struct gl_object *find_in(const struct gl_context *context,
                         : allocation->kind == OBJECT_gl_texture ? GL_KIND_TEXTURE
                                                                 : GL_KIND_RENDERBUFFER;
     const struct gl_object *object = gl_context_object(context, kind, allocation->handle);
+    int target = gl_texture_target_index(call_arg(&allocation->call, ARG_target));
+    if (context && kind == GL_KIND_TEXTURE && !allocation->handle && target >= 0)
+        object = &context->default_textures[target]->object;
     return object && gl_object_storage(object)->id == allocation->root ? object : NULL;
 }
 
 static void read_buffer(struct snapshot *snapshot, struct gate_thread *thread,
-                        const struct gl_buffer *buffer, struct root_contents *contents)
+                        const struct gl_buffer *buffer, struct root_snapshot *contents)
 {
     struct reading reading = {{.name = buffer->object.name}, .size = buffer->size};
     reading.bytes = buffer->size
@@ -124,7 +127,7 @@ static void read_buffer(struct snapshot *snapshot, struct gate_thread *thread,
 
 static void read_texture(struct snapshot *snapshot, struct gate_thread *thread,
                          const struct gl_texture *texture, const struct kept_call *allocation,
-                         struct root_contents *contents)
+                         struct root_snapshot *contents)
 {
     for (uint32_t level = 0; level < GL_MODEL_LEVELS; level++) {
         struct storage storage = storage_of_gl_texture(texture, level);
@@ -153,7 +156,7 @@ static bool is_acquired(const struct gl_storage *storage)
 }
 
 void gl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocation,
-                      struct root_contents *contents)
+                      struct root_snapshot *contents)
 {
     struct gate_thread *thread = snapshot->is_blind ? NULL : gate_threads();
     const struct gl_object *object = NULL;

@@ -121,9 +121,9 @@ static void begin_next(struct part part, const struct snapshot *snapshot)
         writer_allow_skips(session.writer);
     session.calls = first_call - 1;
     describe_excerpt(&part);
-    if (snapshot->disturbance)
-        excerpt_gap(part.excerpt, first_call, snapshot->disturbance,
-                    "may have written storage after the snapshot at the start of the trace");
+    ARRAY_FOREACH (subject, &snapshot->missing)
+        excerpt_gap(part.excerpt, first_call, *subject,
+                    "is missing from the snapshot at the start of the trace");
     writer_write_out(part.writer, last.writes_out);
     part.start_size = writer_size(part.writer);
     last.next = part;
@@ -169,6 +169,7 @@ static void consider_snapshot(uint64_t size)
         return;
     last.next_attempt = size + last.period / BETWEEN_ATTEMPTS;
     try_snapshot(&snapshot);
+    ARRAY_FREE(&snapshot.missing);
     if (!last.next.writer && session.writer && last.next_attempt != UINT64_MAX &&
         delay >= last.period / FOR_DRIVER)
         try_snapshot(&(struct snapshot){last.log, .is_blind = true});

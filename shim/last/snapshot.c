@@ -11,12 +11,12 @@ bool snapshot_would_be_whole(const struct snapshot *snapshot)
            cl_snapshot_would_be_whole(snapshot);
 }
 
-void *snapshot_begin_level(const struct snapshot *snapshot, struct root_contents *contents,
+void *snapshot_begin_level(const struct snapshot *snapshot, struct root_snapshot *contents,
                            struct storage storage, const struct writes *writes)
 {
-    struct level_contents *level = &contents->levels[storage.level];
+    struct level_snapshot *level = &contents->levels[storage.level];
     uint64_t size = region_extent(&storage.region);
-    *level = (struct level_contents){storage, .unwritten = storage_unwritten(&storage, writes)};
+    *level = (struct level_snapshot){storage, .unwritten = storage_unwritten(&storage, writes)};
     level->storage.label = NULL;
     contents->present |= 1U << storage.level;
     if (size && !range_set_missing(&level->unwritten, region_range(&storage.region)))
@@ -36,9 +36,9 @@ void *snapshot_begin_level(const struct snapshot *snapshot, struct root_contents
     return bytes;
 }
 
-void snapshot_end_level(struct root_contents *contents, uint32_t level, bool has_read)
+void snapshot_end_level(struct root_snapshot *contents, uint32_t level, bool has_read)
 {
-    struct level_contents *own = &contents->levels[level];
+    struct level_snapshot *own = &contents->levels[level];
     if (!has_read) {
         ARRAY_FREE(&own->bytes);
         range_set_add(&own->unwritten, RANGE_ALL);
@@ -54,7 +54,7 @@ void snapshot_end_level(struct root_contents *contents, uint32_t level, bool has
 }
 
 static bool read_root(void *user, const struct kept_call *allocation,
-                      struct root_contents *contents)
+                      struct root_snapshot *contents)
 {
     struct snapshot *snapshot = user;
     if (!snapshot->is_blind && gate_is_spoilt())

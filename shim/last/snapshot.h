@@ -9,9 +9,9 @@ struct snapshot {
     uint64_t recent_call; /* a command or a mapping from before this is taken for long-lived */
     bool is_blind;        /* it reads nothing, and so needs neither the gate nor the driver */
     /* The rest starts as zero. */
-    const char *disturbance; /* what may still have been writing storage, or NULL */
-    struct map queues;       /* our own, by context */
-    uint64_t drained_call;   /* the last command of OpenCL that is known to have ended */
+    ARRAY(const char *) missing; /* what it lacks besides storage; the caller frees the array */
+    struct map queues;           /* our own, by context */
+    uint64_t drained_call;       /* the last command of OpenCL that is known to have ended */
 };
 
 /* Whether nothing is under way that would keep a part of the state from a snapshot. */
@@ -25,14 +25,14 @@ struct excerpt *snapshot_take(struct snapshot *snapshot, struct writer *writer);
 
 /* Readies a level to be read, and returns where its bytes go. NULL if there is nothing to read, or
  * no memory for it. The level counts as lacking until snapshot_end_level(). */
-void *snapshot_begin_level(const struct snapshot *snapshot, struct root_contents *contents,
+void *snapshot_begin_level(const struct snapshot *snapshot, struct root_snapshot *contents,
                            struct storage storage, const struct writes *writes);
-void snapshot_end_level(struct root_contents *contents, uint32_t level, bool has_read);
+void snapshot_end_level(struct root_snapshot *contents, uint32_t level, bool has_read);
 
 bool gl_snapshot_would_be_whole(const struct snapshot *snapshot);
 void gl_snapshot_drain(struct snapshot *snapshot);
 void gl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocation,
-                      struct root_contents *contents);
+                      struct root_snapshot *contents);
 
 bool cl_snapshot_would_be_whole(const struct snapshot *snapshot);
 /* False if the commands did not end in time. */
@@ -40,5 +40,5 @@ bool cl_snapshot_drain(struct snapshot *snapshot);
 /* Whether no callback has enqueued a command since. */
 bool cl_snapshot_is_drained(const struct snapshot *snapshot);
 void cl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocation,
-                      struct root_contents *contents);
+                      struct root_snapshot *contents);
 void cl_snapshot_end(struct snapshot *snapshot);

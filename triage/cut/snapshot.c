@@ -280,7 +280,7 @@ char *snapshot_take(struct snapshot *snapshot, const struct cut_options *options
 static void contents_destroy(void *value)
 {
     struct initial_contents *contents = value;
-    level_contents_free(&contents->level);
+    level_snapshot_free(&contents->level);
     free(contents->name);
     free(contents);
 }

@@ -7,7 +7,7 @@
 
 /* One level of a root that existed before the calls. */
 struct initial_contents {
-    struct level_contents level; /* its storage is the first to reach it */
+    struct level_snapshot level; /* its storage is the first to reach it */
     char *name;
     uint64_t first_call; /* that touches it */
     bool is_needed;      /* the calls may read what an earlier command wrote there */

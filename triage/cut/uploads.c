@@ -5,7 +5,7 @@
 #include "model/cl/geometry.h"
 
 /* NULL if the level is to start as the program made it. */
-static struct level_contents *contents_to_upload(const struct uploader *uploader, uint64_t root,
+static struct level_snapshot *contents_to_upload(const struct uploader *uploader, uint64_t root,
                                                  uint32_t level)
 {
     struct initial_contents *contents = snapshot_find(uploader->snapshot, root, level);
@@ -21,9 +21,9 @@ static void upload_forward_pointers(const struct uploader *uploader, const struc
     struct range_set later = {0};
     for (size_t i = uploader->allocations.count; i-- > 0;) {
         const struct call *allocation = &uploader->allocations.items[i];
-        struct level_contents *contents =
+        struct level_snapshot *contents =
             contents_to_upload(uploader, allocation->number | CL_IDENTITY, 0);
-        if (contents && contents_point_into(contents, &later))
+        if (contents && snapshot_points_into(contents, &later))
             upload_cl_allocation(call, allocation, uploader->device, contents, rewrite);
         range_set_add(&later, range_at(allocation->result, call_arg(allocation, ARG_size) + 1));
     }
@@ -41,7 +41,7 @@ static struct call remembered(const struct call *call, uint64_t number)
 static void amend_allocation(struct uploader *uploader, uint64_t number, const struct call *call,
                              struct rewrite *rewrite)
 {
-    struct level_contents *contents = contents_to_upload(uploader, number | CL_IDENTITY, 0);
+    struct level_snapshot *contents = contents_to_upload(uploader, number | CL_IDENTITY, 0);
     if (contents)
         upload_cl_allocation(call, call, uploader->device, contents, rewrite);
     ARRAY_PUSH(&uploader->allocations, remembered(call, number));
@@ -73,7 +73,7 @@ static void unshare_object(struct call *call, const struct initial_share *share,
 static void amend_cl(struct uploader *uploader, uint64_t number, struct call *call,
                      struct rewrite *rewrite)
 {
-    struct level_contents *contents = contents_to_upload(uploader, number | CL_IDENTITY, 0);
+    struct level_snapshot *contents = contents_to_upload(uploader, number | CL_IDENTITY, 0);
     if (!uploader->device)
         uploader->device =
             call_arg_or(call, ARG_device, elements_at(call_elements(call, ARG_devices), 0));
@@ -103,7 +103,7 @@ static void acquire_shared(const struct uploader *uploader, struct rewrite *rewr
 static void upload_texture(const struct uploader *uploader, const struct call *call, uint64_t root,
                            struct rewrite *rewrite)
 {
-    struct level_contents *levels[GL_MODEL_LEVELS];
+    struct level_snapshot *levels[GL_MODEL_LEVELS];
     for (uint32_t level = 0; level < GL_MODEL_LEVELS; level++)
         levels[level] = contents_to_upload(uploader, root, level);
     upload_gl_texture(gl_model_current(uploader->model.gl, call->thread), call, levels, rewrite);
@@ -175,7 +175,7 @@ void uploader_amend(void *user, uint64_t number, struct call *call, struct rewri
     drop_shared_bytes(call);
     uint64_t root =
         call_is_numbered(call) ? word_from_pointer(map_get(&snapshot->allocations, number)) : 0;
-    struct level_contents *contents =
+    struct level_snapshot *contents =
         root ? contents_to_upload(uploader, root, call_arg(call, ARG_level)) : NULL;
     bool is_last = root && word_from_pointer(map_get(&snapshot->last_allocations, root)) == number;
     bool is_of_buffer = call->function->bound == BOUND_BUFFER;

@@ -101,8 +101,11 @@ static struct launch_binding bind_program_variable(struct execution *execution,
         map_put(&execution->program_variables, key, memory = memory_zeroed(sizeof *memory));
         device_memory_init(memory, variable->type->size);
         device_memory_write(memory, 0, variable->initial, variable->type->size);
-        /* Drivers differ in whether another build gives it its first value again. */
-        if (builds > 1)
+        /* Drivers differ in whether another build gives it its first value again, and no snapshot
+         * holds it. */
+        const Pb__Excerpt *excerpt = trace_summary(execution->trace)->facts->excerpt;
+        if (builds > 1 ||
+            (excerpt && kernel->routine->program->object.created.number < excerpt->first_call))
             device_memory_taint(memory, RANGE_ALL, BYTE_UNKNOWN);
     }
     if (execution->has_skipped_blindly)
