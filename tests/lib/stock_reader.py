@@ -126,7 +126,7 @@ class Trace:
     def __init__(self, path):
         file = Path(path).read_bytes()
         magic, version, stopped, self.run, index, ended, head, current = HEADER.unpack_from(file)
-        assert (magic, version) == (b"\x89GPUSYNC", 1)
+        assert magic == b"\x89GPUSYNC" and version in (1, 2)
         self.complete = not stopped and ended == head + 1
         self.facts, self.calls, self.chunks, self.blocks = messages()["Facts"](), [], [], []
         self.open_calls, self.references, self.payloads = {}, defaultdict(list), defaultdict(list)

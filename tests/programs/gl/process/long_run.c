@@ -25,7 +25,7 @@ static GLuint mixing_program(void)
 
 static void mix(int faulty_step)
 {
-    GLuint state = make_state_buffer(), fresh = make_noise_buffer();
+    GLuint state = make_state_buffer(), fresh = make_noise_buffer(), words[6];
     if (current_api != GLES)
         glObjectLabel(GL_BUFFER, state, -1, "state");
     glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 1, fresh);
@@ -39,8 +39,8 @@ static void mix(int faulty_step)
         if (step == faulty_step)
             glDispatchCompute(1, 1, 1); /* the fault */
         glMemoryBarrier(GL_ALL_BARRIER_BITS);
-        GLuint word = buffer_word(state, 5);
-        printf("%u\n", word);
+        read_buffer(state, sizeof words, words);
+        printf("%u\n", words[5]);
     }
 }
 
@@ -238,9 +238,9 @@ static void nameless(void)
     glBindVertexArray(0);
     glDeleteBuffers(1, &vertices);
     glBindVertexArray(array);
-    glUseProgram(
-        draw_program("layout(location = 0) in vec2 at; void main() { gl_Position = vec4(at, 0, 1); }",
-                     "out uint colour; void main() { colour = 1u; }"));
+    glUseProgram(draw_program(
+        "layout(location = 0) in vec2 at; void main() { gl_Position = vec4(at, 0, 1); }",
+        "out uint colour; void main() { colour = 1u; }"));
     for (int step = 0; step < step_count(); step++) {
         upload_noise(fresh);
         glDrawArrays(GL_TRIANGLES, 0, 3);
