@@ -125,6 +125,14 @@ static struct host_region *host_of(const struct call_lowering *lowering,
     return memory ? lowering_host(lowering->state, memory->object.created.number) : NULL;
 }
 
+/* In rusticl 22.3, a clFinish that directly follows a clFlush does not wait. */
+static void finish_queue(struct call_lowering *lowering, uint64_t name)
+{
+    if (lower_cl_support(lowering) == ADDRESSES_BUFFERS)
+        LOWER_CALL(clEnqueueMarkerWithWaitList, .args = {OBJECT(cl_queue, name)});
+    LOWER_CALL(clFinish, .args = {OBJECT(cl_queue, name)});
+}
+
 /* Returns false if some of its commands cannot be waited for. */
 static bool await_commands(struct call_lowering *lowering, const struct cl_memory *memory)
 {
@@ -135,7 +143,7 @@ static bool await_commands(struct call_lowering *lowering, const struct cl_memor
         if (cl_stamp_is_known(*stamp))
             continue;
         if (queue && queue->object.references && !cl_queue_is_held(queue))
-            LOWER_CALL(clFinish, .args = {OBJECT(cl_queue, name)});
+            finish_queue(lowering, name);
         else
             is_idle = false;
     }

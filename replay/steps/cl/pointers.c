@@ -193,7 +193,7 @@ static void mark_data(struct call_lowering *lowering)
         int arg = function_param_index(own->function, keys[i]);
         struct argument *data = arg < 0 ? NULL : &own->args[arg];
         if (data && (data->kind == ARGUMENT_UPLOAD || data->kind == ARGUMENT_ELEMENTS))
-            data->has_pointers = true;
+            data->has_pointers = argument_data_size(data) >= sizeof(void *);
     }
 }
 
