@@ -1,4 +1,4 @@
-#include "replay/compare/diff.h"
+#include "model/compare/diff.h"
 
 #include <inttypes.h>
 

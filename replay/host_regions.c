@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "model/execution/device_writes.h"
-#include "replay/payloads.h"
+#include "model/payload_index.h"
 #include "replay/state.h"
 
 enum { INTERPRETER_SECONDS = 5 };

@@ -5,14 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Two floats agree if any of these allows it. Zero is the default of docs/comparing.md. */
-struct tolerance {
-    bool exact; /* every bit counts, even of a NaN or a zero */
-    bool has_ulps;
-    uint64_t ulps;
-    double absolute;
-    double relative; /* to the larger of the two */
-};
+#include "model/compare/tolerance.h"
 
 /* After each of these calls the replay waits for the device, and adds contents to its output. */
 struct capture_plan {

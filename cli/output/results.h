@@ -1,8 +1,8 @@
 /* Tells how two runs compare, in the same way for `replay` and `diff`. */
 #pragma once
 
+#include "model/compare/results.h"
 #include "model/location/lines.h"
-#include "replay/compare/results.h"
 #include "viewer/json.h"
 
 /* The first few results that are not equal. `sides` names the expected and the actual run. */

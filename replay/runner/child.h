@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "replay/compare/results.h"
+#include "model/compare/results.h"
 #include "replay/runner/drivers/cache.h"
 #include "replay/runner/job.h"
 

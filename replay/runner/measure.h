@@ -1,7 +1,7 @@
 /* A worker only tells that bytes differ. What they mean is worked out here, from its output. */
 #pragma once
 
-#include "replay/compare/diff.h"
+#include "model/compare/diff.h"
 #include "replay/runner/child.h"
 
 /* Gives a job that has no output a temporary output, which gets only the results that differ. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/gl/frames.h"
-#include "replay/payloads.h"
+#include "model/payload_index.h"
 #include "replay/steps/lowering.h"
 
 struct trace_lowering {

@@ -9,10 +9,10 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/region.h"
+#include "model/compare/tolerance.h"
 #include "proto/call.h"
 #include "proto/constant.h"
 #include "proto/sync.h"
-#include "replay/compare/tolerance.h"
 
 static void a_map_agrees_with_an_array(void **state)
 {

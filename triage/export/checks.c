@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
-#include "replay/compare/tolerance.h"
+#include "model/compare/tolerance.h"
 #include "triage/export/exporter.h"
 
 /* Bytes of a result that one statement checks. */

@@ -6,10 +6,10 @@
 #include <stdio.h>
 
 #include "model/access.h"
+#include "model/compare/lookup.h"
 #include "model/execution/result_writes.h"
+#include "model/payload_index.h"
 #include "proto/rewrite/edit.h"
-#include "replay/compare/lookup.h"
-#include "replay/payloads.h"
 #include "replay/steps/lowering.h"
 #include "triage/export/export.h"
 #include "triage/export/literal.h"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/temporary.h"
-#include "replay/compare/diff.h"
+#include "model/compare/diff.h"
 #include "triage/verdict/state.h"
 
 /* A call hangs if it takes this many times as long as another driver's whole run. */

@@ -1,11 +1,19 @@
 /* Whether two numbers with different bits are close enough. */
 #pragma once
 
-#include "replay/probes.h"
 #include "shader/layout/scalar.h"
 
+/* Two floats agree if any of these allows it. Zero is the default of docs/comparing.md. */
+struct tolerance {
+    bool exact; /* every bit counts, even of a NaN or a zero */
+    bool has_ulps;
+    uint64_t ulps;
+    double absolute;
+    double relative; /* to the larger of the two */
+};
+
 /* Each is twice what one driver may be off by: see docs/comparing.md. */
-enum { FLOAT_ULPS = 32, SMALL_FLOAT_ULPS = 2, NORMALISED_STEPS = 1 };
+enum { FLOAT_ULPS = 32, SMALL_FLOAT_ULPS = 2, NORMALISED_ULPS = 1 };
 
 /* How many floats, or steps of a normalised format, two such numbers may be apart. */
 uint64_t tolerance_ulps(const struct tolerance *tolerance, struct scalar scalar);

@@ -1,10 +1,8 @@
-#include "replay/compare/elements.h"
+#include "model/compare/elements.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
-
-#include "replay/compare/tolerance.h"
 
 /* Its offset counts in the packed result. */
 static struct element element_at(struct element_comparer *self, uint64_t offset)

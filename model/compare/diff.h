@@ -3,8 +3,8 @@
  * replay may have left such bytes unwritten. For one thread. */
 #pragma once
 
-#include "replay/compare/results.h"
-#include "replay/probes.h"
+#include "model/compare/results.h"
+#include "model/compare/tolerance.h"
 
 struct diff_options {
     const char *expected_path;

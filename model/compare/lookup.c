@@ -1,4 +1,4 @@
-#include "replay/compare/lookup.h"
+#include "model/compare/lookup.h"
 
 #include "model/analysis/facts_cache.h"
 

@@ -1,10 +1,10 @@
-#include "replay/compare/diff.h"
+#include "model/compare/diff.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "replay/compare/elements.h"
-#include "replay/payloads.h"
+#include "model/compare/elements.h"
+#include "model/payload_index.h"
 
 /* More than this many marks would swell a trace's index; the rest count as written. */
 enum { MAX_MARKS = 1 << 18 };

@@ -1,4 +1,4 @@
-#include "replay/compare/tolerance.h"
+#include "model/compare/tolerance.h"
 
 #include <math.h>
 
@@ -7,7 +7,7 @@ uint64_t tolerance_ulps(const struct tolerance *tolerance, struct scalar scalar)
     if (tolerance->has_ulps)
         return tolerance->ulps;
     if (scalar_full_scale(scalar))
-        return NORMALISED_STEPS;
+        return NORMALISED_ULPS;
     return scalar.bits < 32 ? SMALL_FLOAT_ULPS : FLOAT_ULPS;
 }
 

@@ -1,10 +1,10 @@
 /* Compares one result, element by element, once its bytes are known to differ. */
 #pragma once
 
+#include "model/compare/lookup.h"
+#include "model/compare/results.h"
+#include "model/compare/tolerance.h"
 #include "model/execution/result_writes.h"
-#include "replay/compare/lookup.h"
-#include "replay/compare/results.h"
-#include "replay/probes.h"
 
 /* Bytes that both runs have. Each pointer is to the first of them. */
 struct piece {

@@ -1,4 +1,4 @@
-#include "replay/payloads.h"
+#include "model/payload_index.h"
 
 #include <sys/param.h>
 
