@@ -48,6 +48,18 @@ static struct proof prove(struct cl_model *model, const struct cl_storage *stora
     return prover_compare(cl_checker_of(model)->prover, &request);
 }
 
+/* Whether nothing but the lack of a proof suggests a conflict on USM: a kernel that may reach any
+ * allocation was not seen to reach this one, or two kernels without source were only seen to read.
+ */
+static bool is_groundless(const struct cl_use *earlier, const struct cl_use *later,
+                          enum cl_cause cause, struct proof proof)
+{
+    bool only_read = proof.earlier_uses == USE_READ && proof.later_uses == USE_READ;
+    return (earlier->is_unnamed && !proof.earlier_uses) ||
+           (later->is_unnamed && !proof.later_uses) ||
+           (cause == CL_CAUSE_UNKNOWN_KERNEL && cl_use_is_of_usm(later) && only_read);
+}
+
 enum cl_cause cl_narrow_cause(struct cl_model *model, const struct cl_storage *storage,
                               struct cl_use *earlier, const struct cl_use *later,
                               enum cl_cause cause)
@@ -66,8 +78,7 @@ enum cl_cause cl_narrow_cause(struct cl_model *model, const struct cl_storage *s
         return may_synchronise ? CL_CAUSE_SVM_KERNEL : CL_CAUSE_KERNEL_OVERLAP;
     if (proof.conflicts > CONFLICT_ATOMICS)
         return cause;
-    /* Nothing suggests that the kernel reaches this allocation, of all that it may. */
-    if (!proof.is_complete && (earlier->is_unnamed || later->is_unnamed)) {
+    if (!proof.is_complete && is_groundless(earlier, later, cause, proof)) {
         checker_omit(cl_checker_of(model)->checker, OMITTED_FOOTPRINTS, 1);
         return CL_CAUSE_NONE;
     }

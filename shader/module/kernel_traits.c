@@ -198,22 +198,43 @@ static void mark_callers(struct scan *scan)
     }
 }
 
-/* Any use of a pointer but a load may write through it. A literal that equals its id counts too. */
-static void mark_written(const struct scan *scan)
+/* Any use of a pointer that is not known to read may write. A literal that equals its id counts
+ * too. Compilers put a callee before its callers, so its parameters have their marks. */
+static bool may_write_operand(const struct scan *scan, const struct instruction *function,
+                              const struct instruction *instruction, size_t index)
 {
     const struct module *module = scan->module;
-    bool is_code = false;
-    ARRAY_FOREACH (instruction, &module->instructions) {
-        SpvOp op = instruction->op;
-        is_code |= op == SpvOpFunction;
-        if (!is_code || op == SpvOpLoad || op == SpvOpLine || moves_pointer(module, instruction) ||
-            (op == SpvOpExtInst &&
-             instruction_set_is_debug(module_instruction_set(module, instruction))))
-            continue;
-        bool has_only_target = op == SpvOpCopyMemory || op == SpvOpCopyMemorySized;
-        for (size_t i = 0; i < instruction->count && !(i && has_only_target); i++)
-            mark_of(scan, mark_of(scan, instruction->operands[i])->parameter)->may_be_written =
-                true;
+    switch (instruction->op) {
+    case SpvOpLoad:
+    case SpvOpLine:
+        return false;
+    case SpvOpCopyMemory:
+    case SpvOpCopyMemorySized:
+        return index == 0;
+    case SpvOpExtInst:
+        return !instruction_set_is_debug(module_instruction_set(module, instruction));
+    case SpvOpFunctionCall: {
+        const struct instruction *callee = module_definition(module, instruction->operands[0]);
+        const struct instruction *parameter =
+            index ? parameter_of(module, callee, index - 1) : NULL;
+        return !parameter || callee >= function || mark_of(scan, callee->result)->finds_pointers ||
+               mark_of(scan, parameter->result)->may_be_written;
+    }
+    default:
+        return !moves_pointer(module, instruction);
+    }
+}
+
+static void mark_written(const struct scan *scan)
+{
+    const struct instruction *function = NULL;
+    ARRAY_FOREACH (instruction, &scan->module->instructions) {
+        function = instruction->op == SpvOpFunction ? instruction : function;
+        for (size_t i = 0; function && i < instruction->count; i++) {
+            uint32_t parameter = mark_of(scan, instruction->operands[i])->parameter;
+            if (parameter && may_write_operand(scan, function, instruction, i))
+                mark_of(scan, parameter)->may_be_written = true;
+        }
     }
 }
 
