@@ -404,6 +404,20 @@ static void add_mapping(const struct log_step *step)
     map_put(&step->log->mappings, step->call->number, entry);
 }
 
+/* The checker expects more of a program that has never flushed its mapping. */
+static void note_flush(const struct log_step *step)
+{
+    const struct gl_buffer *buffer = gl_call_buffer(step->state, step->call);
+    struct log_entry *map =
+        buffer && buffer->mapping ? map_get(&step->log->mappings, buffer->mapping->call) : NULL;
+    if (!map || map->is_flushed)
+        return;
+    struct log_entry *entry = log_gl_add(step, step->call, false);
+    find_subject(step, entry);
+    log_need(map, entry);
+    map->is_flushed = true;
+}
+
 /* A query and a transform feedback object keep the last call that began to count for them. */
 #define KEY_OF_COUNT 0
 
@@ -522,6 +536,8 @@ void log_gl_return(const struct log_step *step)
         step->context->context->last_command = call->number;
     if (gl_call_role(call) == GL_ROLE_MAP)
         add_mapping(step);
+    else if (gl_call_role(call) == GL_ROLE_FLUSH_MAPPING)
+        note_flush(step);
     else if (purpose == PURPOSE_CREATOR)
         add_creation(step);
     else if (is_compressed_upload(call) && !call_has(call, ARG_internalformat) &&

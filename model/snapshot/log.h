@@ -19,6 +19,7 @@ struct log_entry {
     struct log_object *allocated; /* whose root the call gives room, or NULL */
     uint64_t root;
     struct log_entry *outer; /* of a call that changes a matrix: see gl_stacks.c */
+    bool is_flushed;         /* of a call that maps */
     struct call call;
 };
 

@@ -24,6 +24,19 @@ bool gl_snapshot_would_be_whole(const struct snapshot *snapshot)
     return current_context || !model->contexts.count;
 }
 
+/* An open list would take in our calls. */
+static bool is_free(const struct gl_context *context)
+{
+    return context && !context->listing.open;
+}
+
+bool gl_snapshot_must_wait(void)
+{
+    const struct gl_context *context =
+        current_context ? gl_model_current(session.model.gl, this_thread.number) : NULL;
+    return context && (current_context->in_primitive || !is_free(context));
+}
+
 static bool begin_asking(void)
 {
     return current_context && current_context->described && context_begin_asking(current_context);
@@ -43,7 +56,7 @@ void gl_snapshot_drain(struct snapshot *snapshot)
     struct map drained = {0};
     for (struct gate_thread *thread = gate_threads(); thread; thread = thread->next) {
         bool has_drained = false;
-        uint64_t id = thread->state ? thread->state->id : 0;
+        uint64_t id = is_free(thread->state) ? thread->state->id : 0;
         if (id)
             gate_run(thread, drain, &has_drained);
         if (gate_is_spoilt())
@@ -160,7 +173,7 @@ void gl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocat
 {
     struct gate_thread *thread = snapshot->is_blind ? NULL : gate_threads();
     const struct gl_object *object = NULL;
-    while (thread && !(object = find_in(thread->state, allocation)))
+    while (thread && !(is_free(thread->state) && (object = find_in(thread->state, allocation))))
         thread = thread->next;
     /* It has lost its name, or no thread here has its group. */
     if (!object)

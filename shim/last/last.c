@@ -6,7 +6,6 @@
 #include "check/checker.h"
 #include "proto/gl/roles.h"
 #include "proto/message.h"
-#include "shim/gl/context.h"
 #include "shim/last/gate.h"
 #include "shim/last/snapshot.h"
 #include "shim/session/output.h"
@@ -22,6 +21,8 @@ enum {
     BETWEEN_ATTEMPTS = 32,
     SPARE_ROOM = 8,
 };
+
+enum { MAX_FAILURES = 3 };
 
 struct part {
     struct writer *writer;
@@ -39,6 +40,7 @@ static struct {
     uint64_t next_attempt; /* ...and tried again */
     uint64_t first_call;   /* since the last snapshot */
     uint64_t last_swap;
+    unsigned failures; /* of the second file, since one last took the name */
     bool writes_out;
 } last;
 
@@ -84,12 +86,21 @@ static void drop_next(void)
     last.next = (struct part){0};
 }
 
-/* The trace then ends as it would under GPUSYNC_MAX_SIZE. */
-static void give_up(const char *action, int failure)
+static void make_snapshot_due(void)
 {
+    last.due = last.next_attempt = writer_size(session.writer);
+}
+
+/* The program may only have closed the file's descriptor. If it goes on failing, the trace ends as
+ * it would under GPUSYNC_MAX_SIZE. */
+static void note_failure(const char *action, int failure)
+{
+    drop_next();
+    make_snapshot_due();
+    if (++last.failures < MAX_FAILURES)
+        return;
     say("cannot %s %s (%s), so the trace may lack the end of the run", action, output_path(),
         output_explain(failure));
-    drop_next();
     last.next_attempt = UINT64_MAX;
     uint64_t limit = writer_size(session.writer) + last.period;
     writer_limit(session.writer, MIN(limit, settings.max_size ?: limit));
@@ -135,7 +146,7 @@ static void try_snapshot(struct snapshot *snapshot)
 {
     struct part part = {.writer = writer_create_successor(session.writer)};
     if (!part.writer) {
-        give_up("make a file beside", errno);
+        note_failure("make a file beside", errno);
         return;
     }
     writer_limit(part.writer, settings.max_size);
@@ -148,7 +159,7 @@ static void try_snapshot(struct snapshot *snapshot)
     excerpt_destroy(part.excerpt);
     int failure = writer_discard(part.writer);
     if (failure && session.writer)
-        give_up("write a snapshot beside", failure);
+        note_failure("write a snapshot beside", failure);
 }
 
 /* The first frame of the trace is then a whole one. */
@@ -163,15 +174,13 @@ static void consider_snapshot(uint64_t size)
                                 .recent_call = session.calls -
                                                (session.calls - last.first_call) / FOR_GOOD_MOMENT};
     uint64_t delay = size - last.due;
-    if ((current_context && current_context->in_primitive) ||
-        (delay < last.period / FOR_GOOD_MOMENT &&
-         !(is_between_frames() && snapshot_would_be_whole(&snapshot))))
+    if (gl_snapshot_must_wait() || (delay < last.period / FOR_GOOD_MOMENT &&
+                                    !(is_between_frames() && snapshot_would_be_whole(&snapshot))))
         return;
     last.next_attempt = size + last.period / BETWEEN_ATTEMPTS;
     try_snapshot(&snapshot);
     ARRAY_FREE(&snapshot.missing);
-    if (!last.next.writer && session.writer && last.next_attempt != UINT64_MAX &&
-        delay >= last.period / FOR_DRIVER)
+    if (!last.next.writer && session.writer && !last.failures && delay >= last.period / FOR_DRIVER)
         try_snapshot(&(struct snapshot){last.log, .is_blind = true});
 }
 
@@ -179,7 +188,7 @@ static bool rename_next(void)
 {
     int failure = writer_succeed(last.next.writer, session.writer);
     if (failure) {
-        give_up("replace", failure);
+        note_failure("replace", failure);
         return false;
     }
     struct part old = last.named;
@@ -189,7 +198,8 @@ static bool rename_next(void)
     writer_close(old.writer, true);
     prover_set_excerpt(checker_prover(session.checker), last.named.excerpt);
     excerpt_destroy(old.excerpt);
-    last.due = last.next_attempt = writer_size(session.writer);
+    last.failures = 0;
+    make_snapshot_due();
     return true;
 }
 
@@ -242,7 +252,7 @@ bool last_return(const struct call *call)
     if (!leave(&last.next, call, is_logged)) {
         int failure = writer_discard(last.next.writer);
         last.next.writer = NULL;
-        give_up("write the file beside", failure);
+        note_failure("write the file beside", failure);
     }
     /* Where the disk is too small for both, the later file is worth more. */
     return has_named || (last.next.writer && rename_next());

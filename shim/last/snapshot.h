@@ -29,6 +29,8 @@ void *snapshot_begin_level(const struct snapshot *snapshot, struct root_snapshot
                            struct storage storage, const struct writes *writes);
 void snapshot_end_level(struct root_snapshot *contents, uint32_t level, bool has_read);
 
+/* Whether this thread is inside a primitive or a display list. */
+bool gl_snapshot_must_wait(void);
 bool gl_snapshot_would_be_whole(const struct snapshot *snapshot);
 void gl_snapshot_drain(struct snapshot *snapshot);
 void gl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocation,

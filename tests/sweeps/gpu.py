@@ -32,6 +32,7 @@ PLATFORMS = {
 WRONG = 1  # a case's exit status for a wrong result
 REFUSED = 2  # and for a call that the driver refused
 TRIES = 5  # for a race to show
+LONG_RUNS = {"gl": "plain es mapped churn legacy two_groups", "cl": "events mapped svm threads"}
 LAUNCHES = ("glDispatchCompute", "glDispatchComputeIndirect", "clEnqueueNDRangeKernel")
 WRONG_RUN = "image_loop-bug"
 FFMPEG = """
@@ -246,7 +247,19 @@ def sharing_checks(driver):
             yield f"sharing, {scene}", partial(check_sharing, driver, "objects", scene)
 
 
+def check_long_run(driver, scene):
+    command = program(f"programs/{driver.api}/long_run"), scene
+    native = run(*command, env=driver.env)
+    recorded = record(*command, env=driver.env | {"GPUSYNC_LAST": "1M"})
+    assert sorted(recorded.stdout.splitlines()) == sorted(native.stdout.splitlines())
+    info = gpusync_json("info", recorded.trace)
+    assert info["first_call"] > 1 and not info["unsupported"], info
+    assert_replays_equal(recorded.trace, driver.name)
+
+
 def live_checks(driver):
+    for scene in LONG_RUNS[driver.api].split():
+        yield f"long run, {scene}", partial(check_long_run, driver, scene)
     if driver.api == "cl":
         yield from sharing_checks(driver)
     if driver.api == "gl":

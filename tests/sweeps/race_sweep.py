@@ -96,6 +96,15 @@ def test_recording(command, check):
     assert "cannot" not in record(*command, check=check, status=(0, 1)).stderr
 
 
+@pytest.mark.parametrize(
+    "command",
+    [(program("programs/gl/long_run"), "two_groups"), (program("programs/cl/long_run"), "threads")],
+    ids=name_of,
+)
+def test_recording_the_end(command):
+    assert "cannot" not in record(*command, env={"GPUSYNC_LAST": "1M"}).stderr
+
+
 @pytest.mark.parametrize("command", COMMANDS, ids=name_of)
 def test_replay(command):
     gpusync("replay", record(*command, status=(0, 1)).trace, status=(0, 1))

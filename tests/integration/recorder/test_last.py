@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from faulty_drivers import faulty
 from support import (
     assert_replays_equal,
     environment,
@@ -24,8 +25,8 @@ GL, CL = program("programs/gl/long_run"), program("programs/cl/long_run")
 MIB = 1 << 20
 
 
-def record_last(*command, steps=150, **options):
-    result = record(*command, env={"GPUSYNC_LAST": "1M", "STEPS": steps}, **options)
+def record_last(*command, steps=150, env=None, **options):
+    result = record(*command, env={"GPUSYNC_LAST": "1M", "STEPS": steps} | (env or {}), **options)
     result.info = gpusync_json("info", result.trace)
     assert result.info["first_call"] > result.info["last_call"] / 2
     assert MIB / 2 < result.info["size"] < 2 * MIB
@@ -62,6 +63,12 @@ def test_a_late_fault_is_in_the_trace_under_the_numbers_of_the_run():
     assert gpusync_json("triage", "t.gpusync", status=None)["verdict"] == "application"
     gpusync("cut", "t.gpusync", "--calls", f"{finding['call'] - 2}-", "-o", "cut.gpusync")
     assert len(findings("cut.gpusync")) == 1
+
+
+def test_a_driver_that_fails_late_is_blamed():
+    wrong = faulty("cl", "skipped-launch", start=140)
+    trace = record_last(CL, "svm", env=wrong).trace
+    assert gpusync_json("triage", trace, status=None)["verdict"] == "driver"
 
 
 def test_findings_cover_the_whole_run():
