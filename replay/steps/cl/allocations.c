@@ -91,9 +91,9 @@ static void finish_allocation(struct call_lowering *lowering, enum cl_allocation
 {
     const struct call *call = lowering->call;
     enum address_support form = form_of(lowering, type);
-    struct cl_allocation allocation = {
-        call_arg(call, ARG_context),
-        .needs_map = cl_allocation_traits[type].is_usm && form <= ADDRESSES_COARSE_SVM};
+    struct cl_allocation allocation = {call_arg(call, ARG_context),
+                                       .needs_map = cl_allocation_traits[type].is_usm &&
+                                                    form <= ADDRESSES_COARSE_SVM};
     struct host_region *host = lowering->has_own ? lowering->own.maps : NULL;
     if (host) {
         host->address = call->result;
@@ -176,7 +176,7 @@ static void lower_enqueued_free(struct call_lowering *lowering)
     for (size_t i = 0; i < addresses.count && !call_arg(call, ARG_pfn_free_func); i++) {
         pointers[count] =
             argument_host(host_of(lowering, allocation_at(lowering, elements_at(addresses, i))), 0);
-        count += pointers[count].host != NULL;
+        count += pointers[count].host && pointers[count].host->allocation != ADDRESSES_BUFFERS;
     }
     lower_pass(lowering, ARG_num_svm_pointers, argument_word(count));
     lower_pass(lowering, ARG_svm_pointers, argument_pointers(lowering, pointers, count));

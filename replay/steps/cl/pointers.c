@@ -89,10 +89,14 @@ static void lower_with_buffers(struct call_lowering *lowering)
 
 static bool points_into_usm(const struct call_lowering *lowering)
 {
-    const struct call *call = lowering->call;
-    const struct cl_memory *memory =
-        cl_model_pointee(lowering_cl_model(lowering), call_arg(call, ARG_arg_value));
-    return memory && cl_traits_of(memory)->is_usm;
+    static const enum arg_key keys[] = {ARG_arg_value, ARG_svm_ptr, ARG_src_ptr, ARG_dst_ptr};
+    for (size_t i = 0; i < LENGTH_OF(keys); i++) {
+        const struct cl_memory *memory =
+            cl_model_pointee(lowering_cl_model(lowering), call_arg(lowering->call, keys[i]));
+        if (memory && cl_traits_of(memory)->is_usm)
+            return true;
+    }
+    return false;
 }
 
 /* `own` has the function of SVM so far. Intel's runtimes take USM there too. */
@@ -179,7 +183,8 @@ static void prepare_launch(struct call_lowering *lowering)
     struct argument list[2];
     if (is_indirect && lower_cl_support(lowering) == ADDRESSES_BUFFERS)
         refuse_without_svm(lowering, "the kernel may follow pointers in data");
-    else if (list_allocations(lowering, (struct elements){addresses, accesses.count, TYPE_U64}, list))
+    else if (list_allocations(lowering, (struct elements){addresses, accesses.count, TYPE_U64},
+                              list))
         LOWER_CALL(clSetKernelExecInfo, .may_fail = true,
                    .args = {OBJECT(cl_kernel, name), WORD(CL_KERNEL_EXEC_INFO_SVM_PTRS), list[0],
                             list[1]});

@@ -1,6 +1,6 @@
 /* The null driver's OpenCL. Each command is complete when it is enqueued. A memory object's bytes
  * are freed with its last reference. */
-#include <CL/cl.h>
+#include <CL/cl_ext.h>
 
 #include "base/array.h"
 #include "base/map.h"
@@ -250,6 +250,7 @@ static cl_int inform(const struct call *call)
         {CL_DEVICE_MEM_BASE_ADDR_ALIGN, ALIGNMENT_BITS},
         {CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, UINT8_MAX},
         {CL_DEVICE_SVM_CAPABILITIES, UINT8_MAX},
+        {CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, 0},
         {CL_EVENT_COMMAND_EXECUTION_STATUS, CL_COMPLETE},
     };
     uint64_t name = call_arg(call, ARG_param_name);
