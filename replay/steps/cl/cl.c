@@ -15,7 +15,7 @@ void cl_lowering_destroy(struct cl_lowering *cl)
     map_free(&cl->kept_binaries, NULL);
     map_free(&cl->awaited_events, NULL);
     map_free(&cl->memories, NULL);
-    map_free(&cl->failed, NULL);
+    map_free(&cl->uncounted, NULL);
     map_free(&cl->allocations, free);
     free(cl);
 }
@@ -52,16 +52,28 @@ static bool is_repeated(const struct cl_lowering *cl, const struct call *call)
     case FN_clReleaseContext:
     case FN_clRetainProgram:
     case FN_clReleaseProgram:
-        return !call->error && !map_get(&cl->failed, call->args[0]);
+        return !call->error && !map_get(&cl->uncounted, call->args[0]);
     default:
         return !call->error && !(call->function->flags &
                                  (FUNCTION_QUERY | FUNCTION_UNSUPPORTED | FUNCTION_OBSERVATION));
     }
 }
 
+/* A link's callback may retain or release the program before the trace tells whether the link
+ * failed. Such a program is never released. */
+static void note_early_program(struct call_lowering *lowering)
+{
+    uint64_t program = call_arg(lowering->call, ARG_program);
+    if (!cl_model_program(lowering_cl_model(lowering), program))
+        map_put(&lowering->state->cl->uncounted, program,
+                word_to_pointer(call_arg(lowering->call, ARG_origin)));
+}
+
 void lower_cl_entry(struct call_lowering *lowering)
 {
     const struct call *call = lowering->call;
+    if (call_id(call) == FN_clOnProgramBuilt)
+        note_early_program(lowering);
     if (lowering->is_left_out || !is_repeated(lowering->state->cl, call) ||
         !lower_by_descriptor(lowering))
         return;
@@ -96,9 +108,9 @@ static void note_made(struct cl_lowering *cl, const struct call *call)
     if (!kind || !call->result)
         return;
     if (call->error)
-        map_put(&cl->failed, call->result, cl);
-    else
-        map_remove(&cl->failed, call->result);
+        map_put(&cl->uncounted, call->result, word_to_pointer(call->number));
+    else if (word_from_pointer(map_get(&cl->uncounted, call->result)) != call->number)
+        map_remove(&cl->uncounted, call->result);
     if (kind == OBJECT_cl_mem && !call->error)
         map_put(&cl->memories, call->result, word_to_pointer(MEMORY_IN_USE));
     else

@@ -10,9 +10,9 @@
 /* What the lowering adds to an allocation. The last two are invented names, or 0. */
 struct cl_allocation {
     uint64_t context;
-    bool needs_map; /* the host could use it directly, but cannot use what stands for it */
+    bool needs_map;  /* the host could use it directly, but cannot use what stands for it */
     uint64_t buffer; /* that stands for it, in its host region */
-    uint64_t queue; /* see lower_cl_own_queue() */
+    uint64_t queue;  /* see lower_cl_own_queue() */
 };
 
 struct cl_lowering {
@@ -20,8 +20,8 @@ struct cl_lowering {
     struct cl_areas mappings;  /* each is a struct host_region */
     struct map kept_binaries;  /* the calls that asked for one */
     struct map awaited_events; /* the retained event, by the call that set a callback on it */
-    struct map memories; /* by the name of each memory object that there has been: see waits.c */
-    struct map failed;   /* the contexts and programs that a failed call gave */
+    struct map memories;    /* by the name of each memory object that there has been: see waits.c */
+    struct map uncounted;   /* the call that gave each context or program that may not exist */
     struct map allocations; /* by origin: the struct cl_allocation of each that needs a map */
     bool has_direct_memory; /* see cl_memory_is_direct() */
 };

@@ -3,7 +3,7 @@
 
 #define BY_CALLBACK "a callback told of this"
 
-/* The program may release the event before its callback comes. */
+/* The program may release the event before its callback comes, and still use it in there. */
 static void retain_event(struct call_lowering *lowering)
 {
     const struct call *call = lowering->call;
@@ -59,11 +59,26 @@ static void wait_for_callback(struct call_lowering *lowering)
 {
     const struct call *call = lowering->call;
     uint64_t event = word_from_pointer(
-        map_remove(&lowering->state->cl->awaited_events, call_arg(call, ARG_origin)));
+        map_get(&lowering->state->cl->awaited_events, call_arg(call, ARG_origin)));
     if (event && call_arg(call, ARG_execution_status) == CL_COMPLETE)
         wait_for_event(lowering, event, BY_CALLBACK);
+}
+
+static void release_event(struct call_lowering *lowering)
+{
+    uint64_t event = word_from_pointer(
+        map_remove(&lowering->state->cl->awaited_events, call_arg(lowering->call, ARG_origin)));
     if (event)
         LOWER_CALL(clReleaseEvent, .args = {OBJECT(cl_event, event)});
+}
+
+/* Only its callback can poll an event that the program has released, and it has been waited for. */
+static void wait_for_polled(struct call_lowering *lowering)
+{
+    uint64_t name = call_arg(lowering->call, ARG_event);
+    const struct cl_object *event = cl_model_object(lowering_cl_model(lowering), name);
+    if (event && event->references && cl_polled_status(lowering->call) == CL_COMPLETE)
+        wait_for_event(lowering, name, "a poll told of this");
 }
 
 /* All that a deletion tells is that the object's commands are complete, which the host may know
@@ -87,15 +102,16 @@ void lower_cl_finish(struct call_lowering *lowering)
 
 void lower_cl_wait_return(struct call_lowering *lowering)
 {
-    const struct call *call = lowering->call;
-    switch (call_id(call)) {
+    switch (call_id(lowering->call)) {
     case FN_clGetEventInfo:
     case FN_clGetEventProfilingInfo:
-        if (cl_polled_status(call) == CL_COMPLETE)
-            wait_for_event(lowering, call_arg(call, ARG_event), "a poll told of this");
+        wait_for_polled(lowering);
         break;
     case FN_clOnEvent:
         wait_for_callback(lowering);
+        break;
+    case FN_clOnCallbackReturn:
+        release_event(lowering);
         break;
     case FN_clOnSVMFree:
         lower_cl_finish(lowering);
