@@ -43,7 +43,7 @@ class Zeros(int):
 
 
 class Forge:
-    """Gathers calls in one batch. A payload is (role, argument, contents)."""
+    """Gathers calls in one batch. A payload is (role, argument, contents[, origin])."""
 
     def __init__(self):
         self.chunks = [chunk(layout.BLOCK, bytes(BLOCK_SIZE))]
@@ -57,7 +57,7 @@ class Forge:
         self.references += differences([block - self.last_block]) + bytes(count - 1)
         self.last_block = block
 
-    def payload(self, role, argument, contents):
+    def payload(self, role, argument, contents, origin=0):
         if hasattr(contents, "SerializeToString"):
             contents = contents.SerializeToString()
         size = contents if isinstance(contents, Zeros) else len(contents)
@@ -69,11 +69,12 @@ class Forge:
             for start in range(0, size, BLOCK_SIZE):
                 self.chunks.append(chunk(layout.BLOCK, contents[start : start + BLOCK_SIZE]))
                 self.refer(len(self.chunks))
-        origin = self.numbers[-1] if role == "readback" else 0
+        origin = origin or (self.numbers[-1] if role == "readback" else 0)
         self.steps.append(layout.PAYLOAD)
         self.payloads += b"".join(map(varint, (ROLES.index(role), argument, origin, 0, size)))
 
-    def call(self, name, *arguments, result=0, given=(), got=()):
+    def call(self, name, *arguments, result=0, given=(), got=(), meanwhile=None):
+        """Thread 1 makes the calls of `meanwhile` before this one returns."""
         if name not in self.ids:
             self.ids[name] = len(self.ids) + 1
             types = bytes([U64] * (len(arguments) + 1))
@@ -83,8 +84,14 @@ class Forge:
             for payload in payloads:
                 self.payload(*payload)
             self.steps += varint(self.ids[name] << 3 | kind)
-        for column, value in enumerate((0, result, 0, *arguments)):
-            self.columns[self.ids[name]][column].append(value)
+            for column, value in enumerate((0, result, 0, *arguments)):
+                values = self.columns[self.ids[name]][column]
+                if (column in (1, 2)) == (kind == layout.RETURN):
+                    values.append(value)
+            if meanwhile and kind == layout.ENTER:
+                self.steps.append(1 << 3 | layout.THREAD)
+                meanwhile()
+                self.steps.append(layout.THREAD)
         return result
 
     def write(self, path="forged", more=b""):

@@ -42,6 +42,7 @@ static void exporter_free(struct exporter *exporter)
                           &exporter->gl.groups, &exporter->gl.made_current, &exporter->cl.binaries};
     for (size_t i = 0; i < LENGTH_OF(maps); i++)
         map_free(maps[i], NULL);
+    map_free(&exporter->cl.deletions, NULL);
     ARRAY_FREE(&exporter->cl.queues);
 }
 

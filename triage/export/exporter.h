@@ -70,6 +70,11 @@ struct host_array {
     enum type type;
 };
 
+struct made_queue {
+    uint64_t name; /* which a later queue may get too */
+    uint64_t call;
+};
+
 enum topic { TOPIC_OTHER, TOPIC_OBJECTS, TOPIC_ARGUMENTS };
 
 struct exporter {
@@ -118,8 +123,10 @@ struct exporter {
     } gl;
     struct {
         struct variable *status;
-        ARRAY(uint64_t) queues; /* recorded */
-        struct map binaries;    /* a variable, by the call that kept it */
+        ARRAY(struct made_queue) queues; /* less some that have been released */
+        bool has_released_queue;
+        struct map deletions; /* a variable, by the call that began to watch */
+        struct map binaries;  /* a variable, by the call that kept it */
         bool writes_files;
     } cl;
 };
@@ -272,7 +279,10 @@ void export_gl_learn(struct exporter *exporter, bool is_repeated);
 void export_cl_call(struct exporter *exporter);
 struct data export_cl_subject(struct exporter *exporter);
 void export_cl_leave_out(struct exporter *exporter, struct host_region *host);
-void export_cl_finish_queues(struct exporter *exporter, const char *comment);
+/* Returns false if there may be a queue that it could not wait for. */
+bool export_cl_finish_queues(struct exporter *exporter, const char *comment);
+void export_watch_deletion(struct exporter *exporter, uint64_t memory, uint64_t origin);
+void export_await_deletion(struct exporter *exporter, uint64_t origin);
 
 /* gl/contexts.c */
 /* For the steps that have `window`. */

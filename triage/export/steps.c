@@ -78,9 +78,10 @@ static void take(struct call_lowering *lowering, const struct lowered_step *step
         export_keep_binary(exporter, step->object.name, step->object.origin);
         break;
     case STEP_WATCH_DELETION:
+        export_watch_deletion(exporter, step->object.name, step->object.origin);
         break;
     case STEP_AWAIT_DELETION:
-        export_cl_finish_queues(exporter, " /* a callback told of this */");
+        export_await_deletion(exporter, step->object.origin);
         break;
     }
 }

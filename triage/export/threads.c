@@ -22,14 +22,27 @@ static bool releases_name(const struct call *call)
            (!call_arg(call, ARG_event) || call_id(call) == FN_clReleaseEvent);
 }
 
-static bool is_blocking_command(const struct call *call)
+static bool waits_for_commands(const struct call *call)
 {
-    return call->function->api == API_CL && cl_call_blocks(call) && cl_blocking_arg(call) >= 0;
+    return call->function->api == API_CL && cl_call_blocks(call);
 }
 
-/* Whether another thread's wait, or a callback, may see what it does before it returns. */
+/* The trace has each write once, with the first call that needed it. */
+static bool brings_host_writes(const struct call *call)
+{
+    for (size_t i = 0; i < call->entry_payload_count; i++) {
+        if (call->payloads[i].role == PAYLOAD_HOST_WRITE ||
+            call->payloads[i].role == PAYLOAD_AMBIGUOUS_WRITE)
+            return true;
+    }
+    return false;
+}
+
+/* Whether another thread, or a callback, may see what it does before it returns. */
 static bool acts_before_return(const struct call *call)
 {
+    if (call->function->api == API_GL)
+        return brings_host_writes(call);
     return call->function->api == API_CL &&
            (call_has(call, ARG_event_wait_list) || call_arg(call, ARG_pfn_notify) ||
             call_id(call) == FN_clSetUserEventStatus || call_id(call) == FN_clFlush);
@@ -56,12 +69,18 @@ static void keep_outcome(struct first_pass *first_pass, const struct call *call)
 static void find_outcomes(struct exporter *exporter)
 {
     struct map releases = {0}; /* the number of the last call to release each name */
+    struct map commands = {0}; /* and of the last to enqueue on each queue */
     trace_seek(exporter->trace, 0);
     for (const struct call *call; (call = trace_next(exporter->trace));) {
         if (call->phase & CALL_ENTERS && call->function->flags & FUNCTION_RELEASES && call->number)
             map_put(&releases, call->args[0], word_to_pointer(call->number));
-        if (call->phase != CALL_RETURNS || call->inserted ||
-            !(releases_name(call) || acts_before_return(call)))
+        if (call->phase & CALL_ENTERS && call_has(call, ARG_event_wait_list) && call->number)
+            map_put(&commands, call->args[0], word_to_pointer(call->number));
+        if (call->phase != CALL_RETURNS || call->inserted)
+            continue;
+        bool ignores_commands = call_id(call) == FN_clFinish &&
+                                word_from_pointer(map_get(&commands, call->args[0])) > call->number;
+        if (!ignores_commands && !releases_name(call) && !acts_before_return(call))
             continue;
         uint64_t made = function_result(call->function)->object
                             ? call->result
@@ -70,6 +89,7 @@ static void find_outcomes(struct exporter *exporter)
             keep_outcome(exporter->first_pass, call);
     }
     map_free(&releases, NULL);
+    map_free(&commands, NULL);
 }
 
 /* `recorded` is the call whose results it brings, or NULL for its own. */
@@ -116,17 +136,23 @@ static void add_outcome(struct exporter *exporter, struct recorded_thread *threa
     take_payloads(exporter, call, outcome, 0);
 }
 
+/* A marker stands for clFinish. */
 static void enqueue_without_blocking(struct recorded_thread *thread)
 {
     struct call call = thread->entry;
     call.phase = CALL_WHOLE;
+    if (call_id(&call) == FN_clFinish) {
+        call.function = &functions[FN_clEnqueueMarkerWithWaitList];
+        memset(call.args + 1, 0, sizeof call.args - sizeof *call.args);
+    } else {
+        call.args[cl_blocking_arg(&call)] = CL_FALSE;
+    }
     thread->event = elements_at(call_elements(&call, ARG_event), 0);
     if (!thread->event) {
         thread->event = call.number | UINT64_C(1) << 63;
         call.payloads[call.payload_count++] = event_payload(&call, ARG_event, &thread->event);
         call.args[function_param_index(call.function, ARG_event)] = 1;
     }
-    call.args[cl_blocking_arg(&call)] = CL_FALSE;
     print_whole(thread, &call, NULL);
 }
 
@@ -165,7 +191,8 @@ static void begin_overlap(struct exporter *exporter, struct recorded_thread *thr
     thread->lowering.call = &thread->entry;
     if (outcome)
         add_outcome(exporter, thread, outcome);
-    if (outcome && !outcome->error && is_blocking_command(entry)) {
+    if (outcome && !outcome->error && waits_for_commands(entry) &&
+        (cl_blocking_arg(entry) >= 0 || call_id(entry) == FN_clFinish)) {
         enqueue_without_blocking(thread);
     } else if (outcome || releases_name(entry)) {
         thread->has_entered = true;
@@ -183,6 +210,17 @@ static void end_call(struct exporter *exporter, struct recorded_thread *thread, 
     else
         print_whole(thread, call, NULL);
     thread->is_open = thread->has_entered = false;
+}
+
+static void print_unreturned(struct exporter *exporter, struct recorded_thread **threads,
+                             bool waits)
+{
+    for (size_t i = 0; i < MAX_THREADS && !exporter->result.error; i++) {
+        struct recorded_thread *thread = threads[i];
+        if (thread && thread->is_open && !thread->has_entered &&
+            waits_for_commands(&thread->entry) == waits)
+            export_entry(&thread->lowering);
+    }
 }
 
 void export_calls(struct exporter *exporter)
@@ -206,13 +244,14 @@ void export_calls(struct exporter *exporter)
         else
             end_call(exporter, thread, call);
     }
+    print_unreturned(exporter, threads, false);
+    /* Such a wait may be endless, which is the failure only if the program had to be killed. */
+    if (trace_summary(exporter->trace)->ending == TRACE_KILLED)
+        print_unreturned(exporter, threads, true);
     for (size_t i = 0; i < MAX_THREADS; i++) {
-        struct recorded_thread *thread = threads[i];
-        if (thread && thread->is_open && !thread->has_entered && !exporter->result.error)
-            export_entry(&thread->lowering);
-        if (thread)
-            arena_clear(&thread->arena);
-        free(thread);
+        if (threads[i])
+            arena_clear(&threads[i]->arena);
+        free(threads[i]);
     }
     free(threads);
     exporter->call = NULL;

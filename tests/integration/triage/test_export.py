@@ -9,6 +9,7 @@ import pytest
 
 from exported import build, export, run_exported
 from faulty_drivers import faulty
+from forge import BUFFER, CONTEXT, POINTER, QUEUE, cl_forge, gl_forge, words
 from support import PIGLIT, gpusync, program, record
 
 BUILDS = program("programs/cl/builds")
@@ -72,6 +73,8 @@ def test_calls_struct_fails_on_rusticl_alone():
         ("cl/entangled", "overlap_from_below"),
         ("cl/entangled", "kernel_behind_blocked_read"),
         ("cl/entangled", "svm_freed_by_callback"),
+        ("cl/entangled", "deletion_after_queue"),
+        ("cl/entangled", "failed_link_in_callback"),
         ("gl/arrays", "indices_in_a_buffer_es"),
         ("gl/arrays", "many_draws"),
         ("gl/arrays", "indirect_commands"),
@@ -116,6 +119,61 @@ def test_unwritten_images_and_svm_are_not_compared():
     source = build()
     assert "clEnqueueReadImage" in source and "clEnqueueSVMMap" in source
     assert "expect_" not in source
+
+
+def test_a_wait_that_the_program_left_behind_is_left_out():
+    exported("programs/cl/entangled", "thread_waits_at_exit")
+
+
+def test_a_released_event_is_not_waited_for():
+    source = exported("programs/cl/entangled", "poll_of_released_event")
+    assert "a callback told" in source and "a poll told" not in source
+
+
+def test_a_finish_does_not_wait_for_a_later_command():
+    forge = cl_forge()
+    gate = forge.call("clCreateUserEvent", CONTEXT, 0, result=0x1000)
+    behind_gate = [("argument", 2, words(gate))]
+
+    def enqueue():
+        forge.call("clEnqueueBarrierWithWaitList", QUEUE, 1, POINTER, 0, given=behind_gate)
+
+    forge.call("clFinish", QUEUE, meanwhile=enqueue)
+    forge.call("clSetUserEventStatus", gate, 0)
+    export(forge.write())
+    build()
+    run_exported(timeout=20)
+
+
+def test_another_thread_sees_the_host_writes_of_a_call_in_flight():
+    forge = gl_forge()
+    size, persistent = 4, 0xC2
+    forge.call("glBindBuffer", 0x8892, BUFFER)
+    forge.call("glBufferStorage", 0x8892, size, 0, persistent)
+    forge.call("glMapBufferRange", 0x8892, 0, size, persistent, result=POINTER)
+    written = [("host_write", 0, b"mine", forge.numbers[-1])]
+
+    def read():
+        forge.call("eglBindAPI", 0x30A2, result=1)
+        context = forge.call("eglCreateContext", 1, 0, 0x100, 0, result=0x200)
+        forge.call("eglMakeCurrent", 1, 0, 0, context, result=1)
+        forge.call("glBindBuffer", 0x8892, BUFFER)
+        forge.call("glGetBufferSubData", 0x8892, 0, size, POINTER, got=[("readback", 3, b"mine")])
+
+    forge.call("glFlush", given=written, meanwhile=read)
+    export(forge.write())
+    build()
+    assert "PASS" in run_exported().stdout
+
+
+def test_a_queue_is_finished_once_however_many_had_its_name():
+    forge = cl_forge()
+    for _ in range(3):
+        forge.call("clReleaseCommandQueue", QUEUE)
+        forge.call("clCreateCommandQueue", CONTEXT, 1, 0, 0, result=QUEUE)
+    export(forge.write())
+    source = build()
+    assert source.count("clFinish") == 1 and not re.search(r"for .*\s*CHECK.clFinish", source)
 
 
 def test_threads_are_merged_and_the_program_says_so():
@@ -252,12 +310,12 @@ def test_files_that_a_macro_names_are_written_out():
     Path("alice/kernels").mkdir(parents=True)
     Path("alice/kernels/bump.h").write_text(BUMP)
     Path("scratch").mkdir()
-    source = "#define S(x) #x\n#define X(x) S(x)\n#include X(HERE/bump.h)\n"
+    source = "#define S(x) #x\n#define X(x) S(x)\n#include X(HERE/bump.h)\n// malice\n"
     trace = Path("trace.gpusync").absolute()
     export(record(BUILDS, "given", source, "-DHERE=kernels", cwd="alice", trace=trace).trace)
     shutil.rmtree("alice")
     text = build(also_clang=True)
-    assert "alice" not in text and Path.cwd().name not in text
+    assert "/alice" not in text and Path.cwd().name not in text
     assert "PASS" in run_exported(env={"TMPDIR": "scratch"}).stdout
     assert not list(Path("scratch").glob("repro-*"))
 

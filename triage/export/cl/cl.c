@@ -46,14 +46,44 @@ void export_cl_leave_out(struct exporter *exporter, struct host_region *host)
     }
 }
 
-void export_cl_finish_queues(struct exporter *exporter, const char *comment)
+bool export_cl_finish_queues(struct exporter *exporter, const char *comment)
 {
-    ARRAY_FOREACH (handle, &exporter->cl.queues) {
-        const struct cl_queue *queue = cl_model_queue(exporter->model.cl, *handle);
-        if (queue && queue->object.references && !cl_queue_is_held(queue))
-            EMIT("CHECK(clFinish(%s));%s", object_code(exporter, OBJECT_cl_queue, *handle),
+    size_t kept = 0;
+    bool is_any_held = false;
+    ARRAY_FOREACH (made, &exporter->cl.queues) {
+        const struct cl_queue *queue = cl_model_queue(exporter->model.cl, made->name);
+        if (!queue || !queue->object.references || queue->object.created.number != made->call) {
+            exporter->cl.has_released_queue = true;
+            continue;
+        }
+        exporter->cl.queues.items[kept++] = *made;
+        if (cl_queue_is_held(queue))
+            is_any_held = true;
+        else
+            EMIT("CHECK(clFinish(%s));%s", object_code(exporter, OBJECT_cl_queue, made->name),
                  comment);
     }
+    exporter->cl.queues.count = kept;
+    return !is_any_held && !exporter->cl.has_released_queue;
+}
+
+void export_watch_deletion(struct exporter *exporter, uint64_t memory, uint64_t origin)
+{
+    const struct object *object = object_find(exporter, OBJECT_cl_mem, memory);
+    if (!object)
+        return;
+    struct variable *deleted = export_variable(exporter, "_Atomic int *", NULL, "deleted");
+    map_put(&exporter->cl.deletions, origin, deleted);
+    EMIT("%s = watch_deletion(%s);", deleted->ref, object->variable->ref);
+    exporter->script.statements.items[exporter->script.statements.count - 1].is_optional = true;
+}
+
+/* A driver may put a deletion off, so the program waits for it only where nothing else will do. */
+void export_await_deletion(struct exporter *exporter, uint64_t origin)
+{
+    const struct variable *deleted = map_get(&exporter->cl.deletions, origin);
+    if (!export_cl_finish_queues(exporter, " /* a callback told of this */") && deleted)
+        EMIT("await_deletion(%s);", deleted->ref);
 }
 
 static void pass_structures(struct exporter *exporter)
@@ -92,7 +122,8 @@ void export_cl_call(struct exporter *exporter)
         EMIT("open_device(argc > 1 ? atoi(argv[1]) : 0, argc > 2 ? atoi(argv[2]) : 0);");
     }
     if (call->function->id == FN_clCreateCommandQueue && !call->made)
-        ARRAY_PUSH(&exporter->cl.queues, exporter->call->result);
+        ARRAY_PUSH(&exporter->cl.queues,
+                   (struct made_queue){exporter->call->result, exporter->call->number});
     if (call->maps && call->maps->has_own_pitches)
         pass_pitches(exporter, call->maps->user);
     pass_structures(exporter);

@@ -1,6 +1,8 @@
 /* Where included files cannot be put into the source, the program writes them out for its compiler,
  * as a replay does. Their paths may name the user, so a directory that only the working directory
  * and the -I options name gets a number instead. */
+#include <ctype.h>
+
 #include "base/hash.h"
 #include "shader/cl/build.h"
 #include "shader/cl/includes.h"
@@ -17,14 +19,30 @@ static bool is_path_option(struct cl_option option)
     return strcmp(option.flag, "-I") == 0 || strcmp(option.flag, "-include") == 0;
 }
 
+static bool continues_word(const text_buffer *text, size_t at)
+{
+    return at < text->count && (isalnum((unsigned char)text->items[at]) || text->items[at] == '_');
+}
+
+/* As a whole word: "atomic_add" has nothing to do with /home/tom. */
+static bool is_spelled(const text_buffer *text, const char *name, size_t length)
+{
+    const char *found;
+    for (size_t at = 0; (found = memmem(text->items + at, text->count - at, name, length)); at++) {
+        at = (size_t)(found - text->items);
+        if (!continues_word(text, at - 1) && !continues_word(text, at + length))
+            return true;
+    }
+    return false;
+}
+
 static void number_directories(struct renaming *renaming, const char *path)
 {
     path += strcspn(path, "/"); /* the first name is cl_build_path()'s own */
     for (size_t length; *(path += strspn(path, "/")); path += length) {
         length = strcspn(path, "/");
         uint64_t key = hash_bytes(path, length, 0).low;
-        if (!map_get(&renaming->numbers, key) &&
-            !memmem(renaming->spelled.items, renaming->spelled.count, path, length))
+        if (!map_get(&renaming->numbers, key) && !is_spelled(&renaming->spelled, path, length))
             map_put(&renaming->numbers, key, word_to_pointer(renaming->numbers.count + 1));
     }
 }

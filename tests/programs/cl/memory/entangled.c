@@ -1,5 +1,6 @@
 /* Correct programs whose commands, threads and callbacks share memory in unusual ways. */
 #include <pthread.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 #include "tests/programs/cl/scenario.h"
@@ -40,6 +41,88 @@ static void kernel_behind_blocked_read(void)
     pthread_join(reader, NULL);
     expect_ramp("before", host, host[0] == 107 ? 107 : 7);
     read_ramp("after", queue, contested, 107);
+}
+
+static void *wait_for_gate(void *unused)
+{
+    CHECK(clWaitForEvents(1, &gate));
+    return unused;
+}
+
+static void thread_waits_at_exit(void)
+{
+    pthread_t waiter;
+    gate = clCreateUserEvent(env.context, NULL);
+    pthread_create(&waiter, NULL, wait_for_gate, NULL);
+    usleep(200000);
+    read_ramp("data", queue, bumped_ramp(7), 7);
+}
+
+static _Atomic bool is_called;
+
+static void await_callback(void)
+{
+    while (!is_called)
+        usleep(1000);
+}
+
+static void CL_CALLBACK note_deletion(cl_mem memory, void *unused)
+{
+    (void)memory, (void)unused;
+    is_called = true;
+}
+
+/* Only a deletion tells that the read is done, and its queue has been released by then. */
+static void deletion_after_queue(void)
+{
+    cl_command_queue own = clCreateCommandQueue(env.context, env.device, 0, NULL);
+    fill_ramp(host, 7);
+    cl_mem data = clCreateBuffer(env.context, CL_MEM_COPY_HOST_PTR, BYTES, host, NULL);
+    gate = make_user_event();
+    CHECK(clSetMemObjectDestructorCallback(data, note_deletion, NULL));
+    for (int i = 0; i < 200; i++)
+        CHECK(clEnqueueCopyBuffer(own, data, data, 0, BYTES / 2, 4, !i, i ? NULL : &gate, NULL));
+    CHECK(clEnqueueReadBuffer(own, data, CL_FALSE, 0, BYTES, host + COUNT, 0, NULL, NULL));
+    CHECK(clReleaseMemObject(data));
+    CHECK(clReleaseCommandQueue(own));
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    await_callback();
+}
+
+static void CL_CALLBACK ask_status(cl_event event, cl_int status, void *unused)
+{
+    (void)unused;
+    CHECK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    is_called = true;
+}
+
+/* The event lasts only as long as its callback. */
+static void poll_of_released_event(void)
+{
+    cl_event read;
+    gate = make_user_event();
+    CHECK(clEnqueueReadBuffer(queue, bumped_ramp(7), CL_FALSE, 0, BYTES, host, 1, &gate, &read));
+    CHECK(clSetEventCallback(read, CL_COMPLETE, ask_status, NULL));
+    CHECK(clReleaseEvent(read));
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    await_callback();
+    expect_ramp("read", host, 7);
+}
+
+static void CL_CALLBACK touch_program(cl_program program, void *unused)
+{
+    (void)unused;
+    if (program && clRetainProgram(program) == CL_SUCCESS)
+        clReleaseProgram(program);
+}
+
+static void failed_link_in_callback(void)
+{
+    const char *source = "void missing(void); kernel void k(void) { missing(); }";
+    cl_program part = clCreateProgramWithSource(env.context, 1, &source, NULL, NULL);
+    CHECK(clCompileProgram(part, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    clLinkProgram(env.context, 0, NULL, NULL, 1, &part, touch_program, NULL, NULL);
+    read_ramp("data", queue, bumped_ramp(7), 7);
 }
 
 static void CL_CALLBACK free_all(cl_command_queue own, cl_uint count, void **pointers, void *unused)
@@ -90,6 +173,10 @@ int main(int argc, char **argv)
     const struct scenario scenarios[] = {
         SCENARIO(overlap_from_below),
         SCENARIO(kernel_behind_blocked_read),
+        SCENARIO(thread_waits_at_exit),
+        SCENARIO(deletion_after_queue),
+        SCENARIO(poll_of_released_event),
+        SCENARIO(failed_link_in_callback),
         SCENARIO(svm_freed_by_callback),
         SCENARIO(queue_on_device),
         {0},
