@@ -3,6 +3,7 @@
 #include <CL/cl.h>
 
 #include "check/cl/rules.h"
+#include "check/sharing/sharing.h"
 
 /* Limits on the work for one access and one user event. Both can only hide a fault. */
 enum { MAX_CANDIDATES = 1024, MAX_UNDECIDED = 1024 };
@@ -378,8 +379,10 @@ struct cl_repairs cl_check_repairs(struct cl_model *model, const struct call *ca
     if (!checker)
         return (struct cl_repairs){0};
     checker->repairs.count = 0;
+    bool gl_finish = false;
     if (model->command_is_staged && model->command.call.number == call->number) {
         cl_command_begin(model);
+        gl_finish = model->command.role == CL_ROLE_ACQUIRE && cl_acquire_lacks_finish(model);
         /* Behind a user event, the host may still be going to order it. */
         if (!cl_clock_unset_user_event(&model->order.working))
             visit_accesses(model, (struct cl_stamp){0}, repair_access);
@@ -387,5 +390,5 @@ struct cl_repairs cl_check_repairs(struct cl_model *model, const struct call *ca
     const struct cl_thread *thread = cl_model_thread(model, call->thread);
     if (thread->wait.number == call->number)
         cl_repair_flushes(model, thread);
-    return (struct cl_repairs){checker->repairs.items, checker->repairs.count};
+    return (struct cl_repairs){checker->repairs.items, checker->repairs.count, gl_finish};
 }

@@ -11,6 +11,7 @@ struct cl_repair {
 struct cl_repairs {
     const struct cl_repair *items;
     size_t count;
+    bool gl_finish; /* before an acquire */
 };
 
 /* What the call lacks: ask just after the model has seen the entry of an enqueue or a wait. Empty

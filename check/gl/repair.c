@@ -2,6 +2,7 @@
 
 #include "check/gl/hazards.h"
 #include "check/gl/host.h"
+#include "check/sharing/sharing.h"
 
 struct gl_repair gl_check_repair(struct gl_model *model, const struct call *call)
 {
@@ -11,6 +12,8 @@ struct gl_repair gl_check_repair(struct gl_model *model, const struct call *call
     const gl_access_array *accesses = gl_model_accesses(model, call);
     struct gl_repair repair = gl_host_repair(&step);
     ARRAY_FOREACH (access, accesses) {
+        if (model->sharing && !repair.cl_queue)
+            repair.cl_queue = gl_access_lacks_finish(&step, access);
         struct gl_conflict conflict = gl_find_conflict(&step, access, true);
         if (conflict.track && conflict.rule != GL_RULE_CONTEXT_NO_FENCE &&
             conflict.rule != GL_RULE_CONTEXT_NO_REBIND)

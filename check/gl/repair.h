@@ -6,6 +6,7 @@
 struct gl_repair {
     GLbitfield barriers; /* for glMemoryBarrier, unless zero */
     bool finish;         /* then glFinish */
+    uint64_t cl_queue;   /* for clFinish, unless zero; after that, there may be more to repair */
 };
 
 /* What must come before the call, which the model has not seen yet. The rules take the repair as

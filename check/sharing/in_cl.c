@@ -75,32 +75,59 @@ static void report_pending(const struct share *share, struct call_mark acquire,
                     : "");
 }
 
-/* Looks for OpenGL's writes, or else for its reads, that may still be running at the acquire. */
-static void check_pending(struct share *share, bool of_writes, bool is_certain)
+/* A command of OpenGL that may still be running at an acquire. Zero is none. */
+struct pending {
+    struct call_mark call;
+    struct gl_usage usage;
+    const struct gl_timeline *timeline;
+};
+
+/* The latest that writes the share, or else the latest that only reads it. */
+static struct pending find_pending(const struct share *share, uint64_t acquire,
+                                   uint64_t implicit_context, bool of_writes)
 {
-    const struct share_data *data = share_data(share);
-    struct call_mark acquire = data->acquire;
     struct facts_cache *facts = cl_checker_of(share->sharing->cl)->facts;
-    struct call_mark latest = {0};
-    struct gl_usage latest_usage = {0};
+    struct pending latest = {0};
     struct gl_access access;
     if (!share_reach(share, &access))
-        return;
+        return latest;
     GL_TRACK_FOREACH (track, access.storage) {
         const struct span *span = gl_track_overlap(track, &access);
-        if (!span || track->path == GL_PATH_CLIENT || span->call.number > acquire.number ||
-            span->call.number < latest.number ||
-            sharing_follows_gl(share->sharing, data->implicit_context, track->timeline,
+        if (!span || track->path == GL_PATH_CLIENT || span->call.number > acquire ||
+            span->call.number < latest.call.number ||
+            sharing_follows_gl(share->sharing, implicit_context, track->timeline,
                                span->call.number))
             continue;
         struct gl_usage usage = gl_track_usage(track, facts);
-        if (usage.uses && gl_usage_writes(usage) == of_writes) {
-            latest = span->call;
-            latest_usage = usage;
-        }
+        if (usage.uses && gl_usage_writes(usage) == of_writes)
+            latest = (struct pending){span->call, usage, track->timeline};
     }
-    if (latest.number)
-        report_pending(share, acquire, latest, latest_usage, is_certain);
+    return latest;
+}
+
+static void check_pending(struct share *share, bool of_writes, bool is_certain)
+{
+    const struct share_data *data = share_data(share);
+    struct pending pending =
+        find_pending(share, data->acquire.number, data->implicit_context, of_writes);
+    if (pending.call.number)
+        report_pending(share, data->acquire, pending.call, pending.usage, is_certain);
+}
+
+bool cl_acquire_lacks_finish(struct cl_model *model)
+{
+    const struct cl_command *command = &model->command;
+    const struct gl_context *context = gl_model_current(model->gl, command->thread);
+    uint64_t acquire = command->call.number;
+    for (size_t i = 0; context && i < command->accesses.count; i++) {
+        const struct share *share = command->accesses.items[i].memory->storage->share;
+        uint64_t implicit = share_implicit_context(share, command->thread);
+        if (find_pending(share, acquire, implicit, true).timeline == context->timeline ||
+            (!(share->memory->flags & CL_MEM_READ_ONLY) &&
+             find_pending(share, acquire, implicit, false).timeline == context->timeline))
+            return true;
+    }
+    return false;
 }
 
 static void check_gl_object(struct share *share, struct call_mark acquire)
@@ -129,6 +156,7 @@ static void check_acquire(const struct cl_command *command, struct share *share,
     struct share_data *data = share_data(share);
     data->acquire = command->call;
     data->implicit_context = share_implicit_context(share, command->thread);
+    data->is_repaired = false;
     data->read = data->write = (struct share_use){0};
     check_gl_object(share, command->call);
     /* The host may yet wait for OpenGL before it sets the user event. */
@@ -159,8 +187,8 @@ static enum likelihood find_use(struct cl_model *model, const struct cl_access *
     return MAX(read, write);
 }
 
-static void report_unacquired(struct cl_model *model, struct share *share,
-                              const struct cl_use *use, enum likelihood likelihood)
+static void report_unacquired(struct cl_model *model, struct share *share, const struct cl_use *use,
+                              enum likelihood likelihood)
 {
     struct hazard hazard = cl_use_hazard(use, severity_if(likelihood));
     bool was_acquired = share_data(share)->acquire.number;

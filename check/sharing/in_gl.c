@@ -93,21 +93,40 @@ static const struct share_use *find_rival(const struct use *use)
     return gl_usage_writes(use->usage) && data->read.call.number ? &data->read : NULL;
 }
 
-static void check_use(struct use *use)
+/* False unless the access overlaps the share. */
+static bool begin_use(struct use *use, const struct gl_step *step, const struct gl_access *access,
+                      struct share *share)
+{
+    struct gl_access shared;
+    if (!share_reach(share, &shared) || !(shared.levels & access->levels) ||
+        !range_overlaps(shared.range, access->range))
+        return false;
+    *use = (struct use){step, access, share,
+                        .may_miss = access->levels != shared.levels ||
+                                    !range_covers(shared.range, access->range)};
+    return true;
+}
+
+/* Whether the access is real, and OpenCL may not be done with the share. It sets the usage, which
+ * may analyse a shader. */
+static bool is_early(struct use *use)
 {
     const struct share *share = use->share;
     const struct gl_access *access = use->access;
     if (!share->handover.number ||
         (!share->is_acquired && share_precedes_gl(share, use->step->context->timeline)))
-        return;
+        return false;
     unsigned flags = access->flags | (access->flags & GL_ACCESS_DISCARDS ? GL_ACCESS_WRITES : 0);
     use->usage = gl_usage_of(gl_facts_of(use->step->model), access->resource, flags);
-    if (!use->usage.uses)
-        return;
+    return use->usage.uses;
+}
+
+static void report_early(const struct use *use)
+{
     /* Behind a user event, the acquire may still be to come. */
-    if (cl_stamp_is_held(share->stamp))
+    if (cl_stamp_is_held(use->share->stamp))
         checker_omit(gl_checker_of(use->step->model)->checker, OMITTED_ACCESSES, 1);
-    else if (share->is_acquired)
+    else if (use->share->is_acquired)
         report_acquired(use);
     else if (find_rival(use))
         report_unwaited(use, find_rival(use));
@@ -121,16 +140,38 @@ static bool redefines(const struct call *call, const struct gl_access *access)
 
 void gl_check_sharing(const struct gl_step *step, const struct gl_access *access)
 {
-    SHARE_FOREACH(share, step->model->sharing, access->storage)
-    {
-        struct gl_access shared;
-        if (!share_reach(share, &shared) || !(shared.levels & access->levels) ||
-            !range_overlaps(shared.range, access->range))
+    SHARE_FOREACH (share, step->model->sharing, access->storage) {
+        struct use use;
+        if (!begin_use(&use, step, access, share))
             continue;
-        bool may_miss =
-            access->levels != shared.levels || !range_covers(shared.range, access->range);
-        check_use(&(struct use){step, access, share, .may_miss = may_miss});
+        if (is_early(&use))
+            report_early(&use);
         if (redefines(step->call, access))
             share_data(share)->redefinition = call_mark(step->call);
     }
+}
+
+/* One clFinish does for all that the queue has released. */
+static void mark_repaired(const struct sharing *sharing, const struct cl_chain *queue)
+{
+    MAP_FOREACH (entry, &sharing->shares) {
+        for (struct share *share = entry->value; share; share = share->next)
+            share_data(share)->is_repaired |= !share->is_acquired && share->stamp.queue == queue;
+    }
+}
+
+uint64_t gl_access_lacks_finish(const struct gl_step *step, const struct gl_access *access)
+{
+    SHARE_FOREACH (share, step->model->sharing, access->storage) {
+        struct use use;
+        if (share->is_acquired || share_data(share)->is_repaired ||
+            !begin_use(&use, step, access, share) || !is_early(&use) || !find_rival(&use))
+            continue;
+        const struct cl_queue *queue =
+            cl_model_queue(share->sharing->cl, share->stamp.queue->queue_handle);
+        mark_repaired(share->sharing, share->stamp.queue);
+        if (queue && queue->object.references && !cl_queue_is_held(queue))
+            return queue->object.handle;
+    }
+    return 0;
 }

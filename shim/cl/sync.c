@@ -60,7 +60,11 @@ void cl_repair(struct frame *frame)
     if (repairs.count)
         repairs.items =
             arena_copy(&frame->arena, repairs.items, repairs.count * sizeof *repairs.items);
+    if (repairs.gl_finish)
+        live_added(&frame->call, FN_glFinish, 0);
     recorder_unlock();
+    if (repairs.gl_finish)
+        recorder_insert(FN_glFinish, (uint64_t[]){0});
     for (size_t i = 0; i < repairs.count; i++)
         add(frame, repairs.items[i]);
 }

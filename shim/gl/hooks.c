@@ -23,7 +23,8 @@ static void insert_barrier(const struct context *context, uint64_t bits)
         recorder_insert(FN_glMemoryBarrier, &bits);
 }
 
-static void repair(const struct context *context, const struct frame *frame)
+/* Returns whether there may be more to repair. */
+static bool repair(const struct context *context, const struct frame *frame)
 {
     struct model *model = recorder_lock();
     struct gl_repair needed = {0};
@@ -37,11 +38,16 @@ static void repair(const struct context *context, const struct frame *frame)
         live_added(&next, FN_glMemoryBarrier, needed.barriers);
     if (needed.finish)
         live_added(&next, FN_glFinish, 0);
+    if (needed.cl_queue)
+        live_added(&next, FN_clFinish, 0);
     recorder_unlock();
+    if (needed.cl_queue)
+        recorder_insert(FN_clFinish, &needed.cl_queue);
     if (needed.barriers)
         insert_barrier(context, needed.barriers);
     if (needed.finish)
         recorder_insert(FN_glFinish, (uint64_t[]){0});
+    return needed.cl_queue;
 }
 
 static void prepare(struct frame *frame)
@@ -49,8 +55,8 @@ static void prepare(struct frame *frame)
     struct context *context = current_context;
     if (!context || (frame->call.function->flags & FUNCTION_OBSERVATION))
         return;
-    if (settings.sync.mode == SYNC_FIX && !context->in_primitive)
-        repair(context, frame);
+    while (settings.sync.mode == SYNC_FIX && !context->in_primitive && repair(context, frame))
+        continue;
     if (context->client_arrays && (frame->call.function->flags & FUNCTION_WORK))
         frame->state = draws_copy_vertices(context, frame);
 }

@@ -77,6 +77,13 @@ def test_each_kind_of_object(scene, env):
     assert_replays_equal(trace)
 
 
+def test_fix_adds_the_missing_waits_and_no_others():
+    told = record_sharing("particles", "finish", "no-gl-wait", "no-cl-wait", sync="fix").stderr
+    assert "glFinish" in told and "clFinish" in told
+    told = record_sharing("particles", "implicit", env=EVENTS, sync="fix").stderr
+    assert "added nothing" in told
+
+
 def calls_to(trace, function):
     calls = map(json.loads, gpusync("dump", "--json", trace).stdout.splitlines())
     return [call["call"] for call in calls if call["function"] == function]
