@@ -19,6 +19,7 @@ int command_check(int argc, char **argv);
 int command_sanitize(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_show(int argc, char **argv);
+int command_explain(int argc, char **argv);
 int command_view(int argc, char **argv);
 int command_drivers(int argc, char **argv);
 int command_replay(int argc, char **argv);

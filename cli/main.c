@@ -17,6 +17,7 @@ static const struct command {
     {"sanitize", command_sanitize, "Find the faults inside shaders and kernels"},
     {"dump", command_dump, "List a trace's calls"},
     {"show", command_show, "Show a buffer, an image or a shader as of a call"},
+    {"explain", command_explain, "Show how an element or a pixel was computed"},
     {"view", command_view, "Write a page with the calls, the data and the findings"},
     {"drivers", command_drivers, "List the drivers that can replay here"},
     {"replay", command_replay, "Run a trace again and compare the results"},

@@ -22,6 +22,7 @@ static void kernel_destroy(void *value)
 {
     struct kernel *kernel = value;
     bytecode_destroy(kernel->bytecode);
+    bytecode_destroy(kernel->showing);
     free(kernel->obstacle);
     free(kernel->name);
     free(kernel->entry_point);
@@ -175,6 +176,16 @@ struct bytecode_options math_options_of(const char *options)
     };
 }
 
+static struct bytecode *lower(const struct kernel *kernel, const Pb__GlProgram *reflection,
+                              bool shows_values, char **error)
+{
+    struct bytecode_options settings = math_options_of(kernel->code->source->options);
+    settings.entry_point = kernel->entry_point;
+    settings.reflection = reflection;
+    settings.shows_values = shows_values;
+    return bytecode_create(kernel->code->module, &settings, error);
+}
+
 void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
                     const Pb__GlProgram *reflection)
 {
@@ -186,19 +197,25 @@ void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
         return;
     }
     kernel->obstacle = compile(code, cache->analysis);
-    if (kernel->obstacle)
-        return;
-    struct bytecode_options settings = math_options_of(code->source->options);
-    settings.entry_point = kernel->entry_point;
-    settings.reflection = reflection;
-    kernel->bytecode = bytecode_create(code->module, &settings, &kernel->obstacle);
+    if (!kernel->obstacle)
+        kernel->bytecode = lower(kernel, reflection, false, &kernel->obstacle);
+}
+
+const struct bytecode *kernel_prepare_showing(struct kernel *kernel,
+                                              const Pb__GlProgram *reflection)
+{
+    char *error = NULL;
+    if (!kernel->showing)
+        kernel->showing = lower(kernel, reflection, true, &error);
+    free(error);
+    return kernel->showing;
 }
 
 /* Returns false, and takes the file's lines off the number, if it is too short. */
-static bool find_text(ProtobufCBinaryData file, struct source_line *line)
+static bool find_text(const Pb__SourceFile *file, struct source_line *line)
 {
-    const char *at = (const char *)file.data;
-    const char *end = at + file.len;
+    const char *at = (const char *)file->contents.data;
+    const char *end = at + file->contents.len;
     for (uint32_t number = 1; number < line->number; number++) {
         at = at < end ? memchr(at, '\n', end - at) : NULL;
         if (!at++) {
@@ -212,6 +229,7 @@ static bool find_text(ProtobufCBinaryData file, struct source_line *line)
         at++;
     while (at < stop && isspace((unsigned char)stop[-1]))
         stop--;
+    line->source = file;
     line->text = at;
     line->length = stop - at;
     return true;
@@ -245,14 +263,14 @@ struct source_line kernel_line(const struct kernel *kernel, uint32_t index)
         line.file = *known.file ? known.file : NULL;
     } else if (source->language == LANGUAGE_GLSL) {
         size_t part = 0;
-        while (part < source->n_files && !find_text(source->files[part]->contents, &line))
+        while (part < source->n_files && !find_text(source->files[part], &line))
             part++;
         line.part = source->n_files > 1 ? part + 1 : 0;
     } else {
         bool is_own = strcmp(basename(known.file), CL_SOURCE_NAME) == 0;
         const Pb__SourceFile *file = is_own ? source->files[0] : included_file(source, known.file);
         line.file = is_own ? NULL : basename(known.file);
-        if (file && !find_text(file->contents, &line))
+        if (file && !find_text(file, &line))
             line.number = known.number;
     }
     return line;

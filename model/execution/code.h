@@ -21,6 +21,7 @@ struct kernel {
     char *name;                /* such as `kernel blur` or `program 3 "blur"`; may hold any byte */
     size_t index;              /* among all kernels, from 0 */
     struct bytecode *bytecode; /* NULL until it is needed, and on failure */
+    struct bytecode *showing;  /* the same with OP_SHOW: see kernel_prepare_showing() */
     char *obstacle;
 };
 
@@ -55,6 +56,10 @@ struct bytecode_options math_options_of(const char *options);
 void kernel_prepare(struct kernel *kernel, struct code_cache *cache,
                     const Pb__GlProgram *reflection);
 
+/* For a kernel that has its bytecode. NULL if the code would grow too large. */
+const struct bytecode *kernel_prepare_showing(struct kernel *kernel,
+                                              const Pb__GlProgram *reflection);
+
 /* A line of the code, as a person knows it. */
 struct source_line {
     const char *file; /* NULL for the program's own text, and where there is only one shader */
@@ -62,6 +67,7 @@ struct source_line {
     uint32_t number;  /* zero if it is not known */
     const char *text; /* without its indentation; may hold any byte, and has no NUL */
     size_t length;
+    const Pb__SourceFile *source; /* that has the text, or NULL */
 };
 
 struct source_line kernel_line(const struct kernel *kernel, uint32_t index);

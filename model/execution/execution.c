@@ -252,6 +252,8 @@ static bool leave(struct execution *execution, const struct call *call)
         if (begin_launch(execution, command))
             return true;
     }
+    for (size_t i = 0; execution->options.affected && !call->error && i < effects->count; i++)
+        execution->options.affected(execution->options.user, call, &effects->items[i]);
     if (!call->error && !is_followed)
         command_apply(execution, call, effects);
     apply_transfers(execution, call, false);
@@ -425,7 +427,9 @@ void execution_run(struct execution *execution, const struct launch_limits *limi
     traced->doubt = execution->doubt = doubt_of(execution);
     if (execution->options.bound)
         execution->options.bound(execution->options.user, &launch);
-    traced->result = launch_run(&launch, limits);
+    traced->result = execution->options.run
+                         ? execution->options.run(execution->options.user, &launch, limits)
+                         : launch_run(&launch, limits);
     if (execution->kernel->code->compiled->n_unknown_macros)
         forget_unused_storage(execution, &launch);
     end_launch(execution);

@@ -17,6 +17,7 @@
 #include "shader/interpreter/launch.h"
 
 struct annotations;
+struct effect;
 struct execution;
 
 enum result_kind {
@@ -56,6 +57,14 @@ struct execution_options {
     struct annotations *annotations; /* may be NULL */
     /* May be NULL. Told of each launch before it runs. Its bindings last until the next. */
     void (*bound)(void *user, const struct launch *launch);
+    /* May be NULL. Takes the place of launch_run(). */
+    struct launch_result (*run)(void *user, const struct launch *launch,
+                                const struct launch_limits *limits);
+    /* Both may be NULL. Told of each access of a command other than a launch, and of the bytes of
+     * each transfer. See state.h. */
+    void (*affected)(void *user, const struct call *call, const struct effect *effect);
+    void (*delivered)(void *user, const struct call *call, const struct transfer *transfer,
+                      const struct delivery *delivery);
 };
 
 /* It reads the trace from its start. The trace must outlive it. */

@@ -270,6 +270,8 @@ void transfer_apply(struct execution *execution, const struct call *call,
     if (!prepare(execution, call, transfer, &delivery))
         return;
     execution->transferred_bytes += transfer->payload->size;
+    if (execution->options.delivered)
+        execution->options.delivered(execution->options.user, call, transfer, &delivery);
     /* Shared memory shows the host's own writes before the trace does. */
     bool has_host_writes =
         role == PAYLOAD_READBACK && transfer->origin != transfer->as_of &&

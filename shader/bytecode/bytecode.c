@@ -49,7 +49,7 @@ struct bytecode *bytecode_create(const struct module *module,
     if (!*error) {
         order_blocks(bytecode);
         simplify(bytecode, &registers);
-        if (replace_retry_loops(bytecode, &registers)) {
+        if (!options->shows_values && replace_retry_loops(bytecode, &registers)) {
             order_blocks(bytecode);
             simplify(bytecode, &registers);
         }

@@ -103,6 +103,19 @@ static inline const struct data_type *variable_layout(const struct variable *var
     return variable->argument >= 0 && variable->kind != RESOURCE_VALUE ? array : variable->type;
 }
 
+/* Images, samplers and events count as pointers. */
+static inline enum number_kind number_kind_of(const struct module *module,
+                                              const struct data_type *scalar)
+{
+    if (scalar->op == SpvOpTypeInt)
+        return module->is_kernel                            ? NUMBER_INTEGER
+               : instruction_operand(scalar->definition, 1) ? NUMBER_SIGNED
+                                                            : NUMBER_UNSIGNED;
+    return scalar->op == SpvOpTypeFloat  ? NUMBER_FLOAT
+           : scalar->op == SpvOpTypeBool ? NUMBER_BOOLEAN
+                                         : NUMBER_POINTER;
+}
+
 /* Whether its value depends on the size of a work-group, and on that of a subgroup. */
 static inline bool builtin_shows_groups(SpvBuiltIn builtin)
 {
@@ -197,6 +210,7 @@ struct bytecode_options {
     bool fast_math;                  /* -cl-unsafe-math-optimizations, -cl-no-signed-zeros */
     bool finite_math;                /* -cl-finite-math-only */
     uint32_t max_operations;         /* MAX_OPERATIONS */
+    bool shows_values;               /* by OP_SHOW; variables and lines keep their numbers */
 };
 
 /* The module must outlive it. On failure returns NULL and sets *error, which the caller frees, to a

@@ -79,6 +79,10 @@ enum opcode {
     OP_TEXEL_ADDRESS, /* in image a, of the staged coordinates */
     OP_COLLECTIVE,    /* see enum collective */
 
+    /* Does nothing but show b to a journal. `variant` is an enum entry_kind, a + `number` the
+     * address of an access, and c holds a struct shown_type. */
+    OP_SHOW,
+
     /* The rest do more than give a result. */
     OP_CHECK_INDEX, /* b, which must be below c as an index into what a points at */
     OP_STORE,       /* of b */
@@ -109,6 +113,30 @@ enum operation_flags {
     OP_TYPED_FLOAT = OP_SHOWS_FLOAT,
     OP_TYPED_INTEGER = OP_SHOWS_SIGNED,
     OP_TYPED = OP_TYPED_FLOAT | OP_TYPED_INTEGER,
+};
+
+enum entry_kind {
+    ENTRY_READ,
+    ENTRY_WRITE,
+    ENTRY_ATOMIC, /* what the memory held */
+    ENTRY_CONDITION,
+    ENTRY_BARRIER,
+    ENTRY_RETURN,
+};
+
+enum number_kind {
+    NUMBER_UNSIGNED,
+    NUMBER_SIGNED,
+    NUMBER_INTEGER, /* a kernel's SPIR-V does not say which of those */
+    NUMBER_FLOAT,
+    NUMBER_BOOLEAN,
+    NUMBER_POINTER,
+};
+
+struct shown_type {
+    uint8_t number; /* enum number_kind */
+    uint8_t component;
+    uint8_t components; /* of its vector or matrix */
 };
 
 enum free_reason { FREE_BY_CHOICE, FREE_MEDIUMP_UNSIGNED, FREE_MEDIUMP_SIGNED };

@@ -33,6 +33,7 @@ struct device_memory {
     uint8_t *states;
     uint32_t *bounds;        /* one for each four bytes: see bound_pack() */
     struct freedom *freedom; /* see doubts/freedom.h; NULL if nothing is known of its free bytes */
+    struct writers *writers; /* see journal/writers.h; not its own, and NULL unless explaining */
     bool may_hold_floats;    /* of an image, or that code with floats has written or passed on */
 };
 

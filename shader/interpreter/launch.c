@@ -273,7 +273,9 @@ static bool run_next_group(struct worker *worker)
     uint64_t turn = run->next_group++;
     if (turn >= MIN(run->group_count, run->groups_wanted))
         return false;
-    worker_run_group(worker, group_in_turn(run, turn));
+    uint64_t group = group_in_turn(run, turn);
+    if (!run->journal || journal_wants_group(run, group))
+        worker_run_group(worker, group);
     /* The next group would most likely be as endless. */
     if (worker->result.gap >= GAP_DEADLINE)
         run->next_group = run->group_count;
@@ -386,6 +388,7 @@ struct launch_result launch_run(const struct launch *launch, const struct launch
                       .is_varied = limits->is_varied,
                       .max_operations = limits->operations,
                       .watcher = limits->watcher,
+                      .journal = limits->journal,
                       .finds_causes = limits->finds_causes,
                       .is_repeat = limits->is_repeat};
     saved_outputs saved = {0};

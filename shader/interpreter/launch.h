@@ -67,6 +67,7 @@ struct launch_limits {
     bool is_varied;          /* it is that run */
     uint64_t operations;     /* as in the result, for each thread: a deadline that needs no clock */
     struct access_watcher watcher;
+    struct journal_plan *journal; /* see journal/journal.h; NULL with `finds_causes` */
 };
 
 static inline double launch_clock(void)

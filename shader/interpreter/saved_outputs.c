@@ -15,7 +15,7 @@ static void assign(struct device_memory *to, const struct device_memory *from)
     freedom_share(to, from);
 }
 
-static bool duplicate(struct device_memory *to, const struct device_memory *from)
+bool output_duplicate(struct device_memory *to, const struct device_memory *from)
 {
     if (device_memory_init(to, from->size))
         assign(to, from);
@@ -30,7 +30,7 @@ bool outputs_save(const struct run *run, saved_outputs *outputs)
         if (!memory_may_be_written(*touched))
             continue;
         total += output.memory->size;
-        if (total > MAX_SAVED_BYTES || !duplicate(&output.before, output.memory))
+        if (total > MAX_SAVED_BYTES || !output_duplicate(&output.before, output.memory))
             return false;
         ARRAY_PUSH(outputs, output);
     }
@@ -40,7 +40,7 @@ bool outputs_save(const struct run *run, saved_outputs *outputs)
 bool outputs_keep_results(const saved_outputs *outputs)
 {
     ARRAY_FOREACH (output, outputs) {
-        if (!duplicate(&output->after, output->memory))
+        if (!output_duplicate(&output->after, output->memory))
             return false;
     }
     return true;

@@ -11,6 +11,9 @@ struct saved_output {
 
 typedef ARRAY(struct saved_output) saved_outputs;
 
+/* Initialises `to`. False if there is no memory for it. */
+bool output_duplicate(struct device_memory *to, const struct device_memory *from);
+
 /* These two fill `before` and `after`, or return false if that takes too much memory. */
 bool outputs_save(const struct run *run, saved_outputs *outputs);
 bool outputs_keep_results(const saved_outputs *outputs);

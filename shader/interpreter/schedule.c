@@ -222,6 +222,8 @@ void worker_run_group(struct worker *worker, uint64_t group)
     worker_begin_group(worker, group);
     if (worker->run->finds_causes)
         inspect_group_start(worker);
+    else if (worker->run->journal)
+        journal_group_start(worker);
     activate(&schedule, 0);
     while (!worker->is_abandoned) {
         const struct block *block = &bytecode->blocks.items[schedule.block];
@@ -233,7 +235,7 @@ void worker_run_group(struct worker *worker, uint64_t group)
             const struct operation *operation = &bytecode->operations.items[i];
             execute(worker, operation);
             if (worker->inspects[operation->code])
-                inspect_operation(worker, operation);
+                (worker->inspector ? inspect_operation : journal_operation)(worker, operation);
         }
         if (worker->is_abandoned)
             break;

@@ -118,6 +118,7 @@ struct run {
     bool is_varied;
     uint64_t max_operations; /* or 0 */
     struct access_watcher watcher;
+    struct journal_plan *journal;
     bool finds_causes;
     bool is_repeat;
     ARRAY(struct likely_cause) input_causes;
@@ -463,6 +464,13 @@ static inline bool place_has_history(const struct place *place)
 {
     return place->touched && place->touched->history.planes[PLANE_WRITER];
 }
+
+/* journal/journal.c */
+
+/* Returns false for a work-group that need not run. */
+bool journal_wants_group(const struct run *run, uint64_t group);
+void journal_group_start(struct worker *worker);
+void journal_operation(struct worker *worker, const struct operation *operation);
 
 /* image/access.c and image/sampling.c */
 

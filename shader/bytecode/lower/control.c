@@ -54,6 +54,7 @@ static void branch(struct lowering *lowering, uint32_t condition, uint32_t yes, 
 void emit_barrier(struct lowering *lowering)
 {
     uint32_t next = add_block(lowering);
+    show_control(lowering, ENTRY_BARRIER, 0);
     end_block(lowering, (struct block){.exit = EXIT_BARRIER, .targets = {next}});
     begin_block(lowering, next);
 }
@@ -170,6 +171,7 @@ static bool lower_terminator(struct lowering *lowering, struct frame *frame)
     case SpvOpBranchConditional: {
         uint32_t yes = edge_to(lowering, frame, instruction_operand(instruction, 1));
         uint32_t no = edge_to(lowering, frame, instruction_operand(instruction, 2));
+        show_control(lowering, ENTRY_CONDITION, operand_scalar(lowering, 0, 0));
         branch(lowering, operand_scalar(lowering, 0, 0), yes, no);
         return true;
     }
@@ -181,6 +183,7 @@ static bool lower_terminator(struct lowering *lowering, struct frame *frame)
         jump(lowering, frame->return_block);
         return true;
     case SpvOpReturn:
+        show_control(lowering, ENTRY_RETURN, 0);
         jump(lowering, frame->return_block);
         return true;
     case SpvOpUnreachable:

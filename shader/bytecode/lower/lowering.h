@@ -148,6 +148,13 @@ const struct data_type *operand_pointee(struct lowering *lowering, size_t index)
 /* address + index * stride */
 uint32_t emit_index(struct lowering *lowering, uint32_t address, uint32_t index, uint64_t stride);
 
+/* shown.c: these do nothing without the option `shows_values`. */
+
+void show_access(struct lowering *lowering, enum entry_kind kind, struct memory_access access,
+                 struct value value);
+/* `condition` may be zero. */
+void show_control(struct lowering *lowering, enum entry_kind kind, uint32_t condition);
+
 /* arithmetic.c */
 
 uint32_t emit_convert(struct lowering *lowering, enum opcode code, uint32_t number, unsigned from,

@@ -104,7 +104,10 @@ void emit_copy(struct lowering *lowering, struct memory_access target, uint32_t 
     target.alignment = MIN(target.alignment, sizeof(uint32_t));
     struct memory_access from = target;
     from.address = source;
-    emit_store(lowering, target, emit_load(lowering, from));
+    struct value value = emit_load(lowering, from);
+    show_access(lowering, ENTRY_READ, from, value);
+    emit_store(lowering, target, value);
+    show_access(lowering, ENTRY_WRITE, target, value);
 }
 
 /* `mask` is the position of the memory operands. */
@@ -180,6 +183,15 @@ static void lower_load(struct lowering *lowering)
                 emit(lowering, OP_NOT_EQUAL, value.registers[i], integer_constant(lowering, 0));
     }
     result_set(lowering, value);
+    show_access(lowering, ENTRY_READ, access, value);
+}
+
+static void lower_store(struct lowering *lowering)
+{
+    struct memory_access access = typed_access(lowering, 2);
+    struct value value = operand_value(lowering, 1);
+    emit_store(lowering, access, value);
+    show_access(lowering, ENTRY_WRITE, access, value);
 }
 
 static void lower_sized_copy(struct lowering *lowering)
@@ -309,7 +321,7 @@ bool lower_memory(struct lowering *lowering)
         lower_load(lowering);
         return true;
     case SpvOpStore:
-        emit_store(lowering, typed_access(lowering, 2), operand_value(lowering, 1));
+        lower_store(lowering);
         return true;
     case SpvOpCopyMemory:
         emit_store(lowering, operand_access(lowering, 0, 2),

@@ -65,7 +65,7 @@ static struct slot **find_slots(const struct bytecode *bytecode, const struct re
         OPERAND_FOREACH (operand, operation) {
             uint64_t offset = 0;
             uint32_t index = variable_at(bytecode, registers, *operand, &offset);
-            if (slots[index] &&
+            if (slots[index] && !(operation->code == OP_SHOW && operand == operation->operands) &&
                 !(operand == operation->operands && is_plain_access(operation) &&
                   claim_slot(slots[index], variables[index].type->size, offset, operation)))
                 slots[index] = NULL;
