@@ -5,7 +5,8 @@
 #include "model/cl/state.h"
 
 const struct cl_allocation_traits cl_allocation_traits[CL_ALLOCATION_TYPE_COUNT] = {
-    [CL_COARSE_SVM] = {"SVM allocation", "coarse-grained SVM", FN_clSVMAlloc, CL_HOST_MAPS},
+    [CL_COARSE_SVM] = {"SVM allocation", "coarse-grained SVM", FN_clSVMAlloc,
+                       .host_access = CL_HOST_MAPS},
     [CL_FINE_SVM] = {"SVM allocation", "fine-grained SVM", FN_clSVMAlloc, CL_HOST_IS_DIRECT,
                      .needs_no_order = true},
     [CL_HOST_USM] = {"host allocation", "host USM", FN_clHostMemAllocINTEL, CL_HOST_IS_DIRECT,

@@ -310,7 +310,8 @@ static void intermediate(bool fixed)
     (void)fixed;
     static char module[1 << 12];
     FILE *file = fopen("reaches.spv", "rb");
-    require(file && getenv("KERNEL"), "reaches.spv and KERNEL");
+    const char *name = getenv("KERNEL") ?: "direct";
+    require(file, "reaches.spv");
     size_t size = fread(module, 1, sizeof module, file);
     fclose(file);
     cl_int status;
@@ -318,7 +319,7 @@ static void intermediate(bool fixed)
     CHECK(status);
     CHECK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     cl_kernel kernel = env.kernels[next_slot(&env.kernel_count)] =
-        clCreateKernel(program, getenv("KERNEL"), &status);
+        clCreateKernel(program, name, &status);
     CHECK(status);
     CHECK(clReleaseProgram(program));
 
@@ -328,7 +329,7 @@ static void intermediate(bool fixed)
     allocate_ramp(queue, 0);
     put(queue, table, pair, sizeof pair);
     allow(kernel, 1, pair);
-    if (strcmp(getenv("KERNEL"), "embedded") == 0)
+    if (strcmp(name, "embedded") == 0)
         CHECK(clSetKernelArg(kernel, 0, sizeof pair, pair));
     else
         set_pointer(kernel, 0, pair[0]);
