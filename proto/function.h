@@ -99,6 +99,8 @@ enum function_flags {
      */
     FUNCTION_EXPANDED = 1 << 24,
     FUNCTION_IMPLIED = 1 << 25,
+
+    FUNCTION_NEEDS_VERSION_2 = 1 << 26, /* of the trace format: see proto/api/digests.txt */
 };
 
 /* How a call relates to the calls around it, where the flags do not tell. */

@@ -98,7 +98,7 @@ static void commit(struct writer *writer, struct record *record, enum record_kin
 
 void writer_allow_skips(struct writer *writer)
 {
-    writer->ring.header->version = EXCERPT_FORMAT_VERSION;
+    writer->ring.header->version = SECOND_FORMAT_VERSION;
 }
 
 void writer_add_facts(struct writer *writer, const Pb__Facts *facts)
@@ -113,6 +113,9 @@ void writer_add_facts(struct writer *writer, const Pb__Facts *facts)
 __attribute__((cold)) static uint16_t describe_function(struct writer *writer,
                                                         const struct function *function)
 {
+    if ((function->flags & (FUNCTION_NEEDS_VERSION_2 | FUNCTION_UNSUPPORTED)) ==
+        FUNCTION_NEEDS_VERSION_2)
+        writer->ring.header->version = SECOND_FORMAT_VERSION;
     uint8_t types[MAX_ARGS + 1];
     for (size_t i = 0; i <= function->param_count; i++)
         types[i] = param_word_type(&function->params[i]);

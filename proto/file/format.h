@@ -10,7 +10,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "traces are little-end
 
 enum {
     FORMAT_VERSION = 1,
-    EXCERPT_FORMAT_VERSION = 2, /* it may skip call numbers, and lack the start of its run */
+    /* It may skip call numbers, lack the start of its run, and have FUNCTION_NEEDS_VERSION_2. */
+    SECOND_FORMAT_VERSION = 2,
     BLOCK_SIZE = 256 << 10,
     MAX_INLINE_PAYLOAD = 8 << 10, /* larger ones are stored in blocks */
     MAX_CHUNK_SIZE = 256 << 20,

@@ -270,10 +270,10 @@ static char *read_header(struct trace_input *input)
         return memory_printf("not a gpusync trace; " RECORD_ONE);
     if (size < sizeof *header)
         return memory_printf("the trace is truncated within its header; " COPY_AGAIN);
-    if (header->version < FORMAT_VERSION || header->version > EXCERPT_FORMAT_VERSION) {
+    if (header->version < FORMAT_VERSION || header->version > SECOND_FORMAT_VERSION) {
         return memory_printf("the trace has format version %" PRIu32 " and this gpusync reads "
                              "up to version %d; use a newer gpusync",
-                             header->version, EXCERPT_FORMAT_VERSION);
+                             header->version, SECOND_FORMAT_VERSION);
     }
     return NULL;
 }

@@ -12,10 +12,11 @@ extern _Atomic size_t mappings_live;
 /* Attaches the host's writes to what the call reads, flushes or unmaps. */
 void mappings_entering(struct frame *frame, struct gl_model *model);
 
-/* Attaches what a wait has made visible in persistent mappings. */
 /* OpenCL is about to acquire these bytes. No wait of OpenGL's shows when it is done with them, so
  * if it may write them, later changes are of unknown authorship. */
 void mappings_acquire(struct frame *frame, const struct gl_access *access, bool may_write);
+
+/* Attaches what a wait has made visible in persistent mappings. */
 void mappings_leaving(struct frame *frame, struct gl_model *model);
 
 /* After mappings_entering(), for a call that deletes buffers or allocates one anew. */

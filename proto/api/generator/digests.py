@@ -1,18 +1,26 @@
 """Keeps the supported functions the same whichever version of Khronos's files a system has.
 
 A committed file lists each supported function with a digest of all that the C code acts on. The
-names of constants are left out: they are only printed.
+names of constants are left out: they are only printed. A function that the first release did not
+support also has the format version that a trace needs for it, since that release would misread it.
 """
 
 from __future__ import annotations
 
 import hashlib
 from pathlib import Path
+from typing import NamedTuple
 
 from model import DescriptionError, Function, Param, Registry
 
 HEADING = "# Each supported function, with a digest of its description. See `make digests`.\n"
 NAMES_SHOWN = 8
+NEWEST_VERSION = "2"
+
+
+class Pin(NamedTuple):
+    digest: str
+    version: str = ""
 
 
 def param_facts(registry: Registry, param: Param) -> str:
@@ -41,25 +49,36 @@ def compute(registry: Registry) -> dict[str, str]:
     }
 
 
-def read(path: Path) -> dict[str, str]:
-    lines = path.read_text(encoding="utf-8").splitlines()
-    return {name: value for name, _, value in (s.partition(" ") for s in lines) if name != "#"}
+def read(path: Path) -> dict[str, Pin]:
+    rows = (line.split() for line in path.read_text(encoding="utf-8").splitlines())
+    return {name: Pin(*rest) for name, *rest in rows if name != "#"}
 
 
 def write(path: Path, registry: Registry) -> None:
-    lines = (f"{name} {value}\n" for name, value in compute(registry).items())
+    known = read(path) if path.exists() else {}
+    lines = (
+        f"{name} {value} {known[name].version if name in known else NEWEST_VERSION}".rstrip() + "\n"
+        for name, value in compute(registry).items()
+    )
     path.write_text(HEADING + "".join(lines), encoding="utf-8")
 
 
-def drop_new_aliases(registry: Registry, expected: dict[str, str]) -> None:
+def tag_versions(registry: Registry, pins: dict[str, Pin]) -> None:
+    for name, pin in pins.items():
+        if pin.version:
+            registry.functions[name].tags.add(f"needs_version_{pin.version}")
+
+
+def drop_new_aliases(registry: Registry, expected: dict[str, Pin]) -> None:
     """A newer registry's alias of a supported function stays unsupported."""
     for function in registry.functions.values():
         if function.alias in expected and function.name not in expected:
             function.alias = ""
 
 
-def verify(registry: Registry, expected: dict[str, str], path: Path) -> None:
-    changed = sorted({name for name, _ in compute(registry).items() ^ expected.items()})
+def verify(registry: Registry, expected: dict[str, Pin], path: Path) -> None:
+    pinned = {(name, pin.digest) for name, pin in expected.items()}
+    changed = sorted({name for name, _ in compute(registry).items() ^ pinned})
     if not changed:
         return
     more = f" and {len(changed) - NAMES_SHOWN} more" if len(changed) > NAMES_SHOWN else ""

@@ -26,6 +26,8 @@ def load(options: argparse.Namespace) -> Registry:
         digests.write(options.digests, registry)
     elif options.digests:
         digests.verify(registry, expected, options.digests)
+    if options.digests:
+        digests.tag_versions(registry, digests.read(options.digests))
     return registry
 
 

@@ -77,9 +77,17 @@ def test_the_fixtures_use_all_of_the_format():
     assert any(payload.role == "capture" for call in calls for payload in call.payloads)
 
 
-@pytest.mark.parametrize("name", ["cl.v1", "blocks.v1", "excerpt.v2"])
+@pytest.mark.parametrize("name", ["cl.v1", "blocks.v1", "excerpt.v2", "direct_state.v2"])
 def test_a_fixture_replays(name):
     assert_replays_equal(FIXTURES / name)
+
+
+def test_only_a_function_that_the_first_release_lacks_needs_version_2():
+    for name, scene, version in ("pixels", "pixel_store", 1), ("direct_state", "textures", 2):
+        trace = record(program(f"programs/gl/{name}"), scene).trace
+        gpusync("replay", trace, "-o", "replayed")
+        for path in trace, Path("replayed"):
+            assert struct.unpack_from("<I", path.read_bytes(), 8) == (version,)
 
 
 def test_a_newer_version_is_refused_by_name():
