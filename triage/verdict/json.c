@@ -19,6 +19,22 @@ static json_t *cure_json(struct sync_plan cure)
                      (json_int_t)cure.first_call, "last_call", (json_int_t)cure.last_call);
 }
 
+json_t *verdict_value_json(const struct verdict_value *value)
+{
+    if (!value->call)
+        return NULL;
+    const struct json_field fields[] = {
+        {"allowed", json_string(value->allowed.text)},
+        {"bound", value->bound > BOUND_NEGLIGIBLE ? json_real(value->bound) : NULL},
+        {"actual", json_string(value->actual.text)},
+        {"call", json_unsigned(value->call)},
+        {"storage", json_unsigned(value->byte.root)},
+        {"level", json_integer(value->byte.level)},
+        {"offset", json_unsigned(value->byte.range.start)},
+    };
+    return json_add_fields(json_object(), fields, LENGTH_OF(fields));
+}
+
 /* `verdict_key` may be NULL. */
 static json_t *conclusion_json(const struct conclusion *conclusion, const char *verdict_key)
 {
@@ -31,6 +47,7 @@ static json_t *conclusion_json(const struct conclusion *conclusion, const char *
         {"location", json_string(conclusion->location)},
         {"kernel", json_string(conclusion->kernel)},
         {"shader_line", conclusion->shader_line ? json_integer(conclusion->shader_line) : NULL},
+        {"wrong_value", verdict_value_json(&conclusion->wrong_value)},
         {"message", json_string(conclusion->message)},
         {"details", json_string(conclusion->details)},
         {"workaround", json_string(conclusion->workaround)},

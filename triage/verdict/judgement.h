@@ -105,5 +105,8 @@ struct named_value {
 struct named_value mismatch_name(const struct mismatch *mismatch, struct trace *trace,
                                  struct facts_cache *facts);
 
+struct verdict_value mismatch_value(const struct mismatch *mismatch,
+                                    const struct named_value *named);
+
 /* `data[5] in buffer 1 "data" is 9, not 5 (4 of 256 bytes are not allowed)` */
 const char *mismatch_describe(struct triage_state *state, const struct mismatch *mismatch);

@@ -65,6 +65,19 @@ struct named_value mismatch_name(const struct mismatch *mismatch, struct trace *
     return value;
 }
 
+struct verdict_value mismatch_value(const struct mismatch *mismatch,
+                                    const struct named_value *named)
+{
+    const struct compared_result *result = &mismatch->result;
+    return (struct verdict_value){
+        {mismatch->storage.root, result->level, range_at(result->bytes.first.offset, 1)},
+        result->kind == RESULT_OUTPUT ? result->call.number : result->last_write,
+        named->expected,
+        named->actual,
+        result->bytes.first.bound,
+    };
+}
+
 const char *mismatch_describe(struct triage_state *state, const struct mismatch *mismatch)
 {
     const struct comparison *bytes = &mismatch->result.bytes;

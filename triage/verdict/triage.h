@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "check/launch/sanitizer.h"
+#include "model/execution/explanation/explanation.h"
 #include "replay/runner/trial.h"
 
 enum verdict {
@@ -44,6 +45,14 @@ struct evidence {
     const char *result;
 };
 
+/* The first number that a driver got wrong, and where the page finds it. */
+struct verdict_value {
+    struct root_bytes byte;
+    uint64_t call; /* after which the storage held it */
+    struct short_text allowed, actual;
+    double bound;
+};
+
 /* All but the verdict and the message may be NULL or zero. */
 struct conclusion {
     enum verdict verdict;
@@ -55,6 +64,7 @@ struct conclusion {
     const char *location; /* of that call */
     const char *kernel;
     uint32_t shader_line;
+    struct verdict_value wrong_value;
     const char *workaround;
     const char *next_step;
     struct sync_plan cure;    /* the weakest and narrowest that was found */
@@ -97,6 +107,9 @@ const char *verdict_name(enum verdict verdict);
 
 /* As `sanitize` and `triage` print it. */
 json_t *coverage_json(const struct coverage *coverage);
+
+/* NULL for a value without a call. */
+json_t *verdict_value_json(const struct verdict_value *value);
 
 /* What `gpusync triage --json` prints. */
 json_t *triage_json(const struct triage *triage);

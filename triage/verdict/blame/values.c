@@ -133,6 +133,15 @@ static struct doubt doubt_about_launch(struct triage_state *state,
     return is_spoilt ? causes_doubt(state, causes, call) : (struct doubt){0};
 }
 
+static struct verdict_value value_of(const struct triage_state *state,
+                                     const struct mismatch *mismatch)
+{
+    struct named_value named =
+        mismatch_name(mismatch, state->options->trace, state->options->report->facts);
+    free(named.element);
+    return mismatch_value(mismatch, &named);
+}
+
 static void blame_launch(struct triage_state *state, const struct participant *participant,
                          const struct mismatch *mismatch)
 {
@@ -154,6 +163,7 @@ static void blame_launch(struct triage_state *state, const struct participant *p
                                        "very inputs that %s had, and finds it valid.",
                                        participant->name, where, participant->name),
                 .call = call,
+                .wrong_value = value_of(state, mismatch),
                 .workaround = find_workaround(state, participant, mismatch),
             });
     causes_free(&causes);
@@ -294,6 +304,7 @@ static void blame_result(struct triage_state *state, const struct participant *p
                                        "depends on, and finds it valid.",
                                        blamed->name, where),
                 .call = call,
+                .wrong_value = value_of(state, mismatch),
                 .workaround = find_workaround(state, blamed, mismatch),
             });
     causes_free(&causes);
