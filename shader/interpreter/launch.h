@@ -14,6 +14,27 @@ enum { MAX_GROUP_SIZE = 8192, MAX_SUBGROUP_SIZE = 64 };
 #define MAX_STEPS_IN_GROUP (UINT64_C(1) << 28)
 #define MAX_WORKER_MEMORY (UINT64_C(1) << 30) /* for one thread's registers and private memory */
 
+/* What a scalar carries beside its bits and its bound. Zero is a value that any driver has. */
+typedef uint32_t value_state;
+enum {
+    STATE_UNDEFINED = 0xff, /* a bit for each byte */
+    STATE_DERIVED = 1 << 8, /* those bytes were computed, and not only copied */
+    STATE_FREE = 1 << 9,
+    STATE_UNKNOWN = 1 << 10,
+    STATE_AFTER_FAULT = 1 << 11, /* with STATE_UNKNOWN: a finding already tells why */
+    STATE_DOUBTS = STATE_FREE | STATE_UNKNOWN | STATE_AFTER_FAULT,
+    STATE_SPOILED = STATE_UNKNOWN | STATE_AFTER_FAULT,
+    STATE_ORIGIN_SHIFT = 12, /* of undefined bytes: a variable, or past those one of `origins` */
+    MAX_ORIGIN = (1 << (32 - STATE_ORIGIN_SHIFT)) - 1,
+};
+
+/* One lane's share of a register. */
+struct scalar_value {
+    uint64_t bits;
+    value_state state;
+    double bound;
+};
+
 /* What a launch gives one resource. Zero is one whose contents and size are unknown. */
 struct launch_binding {
     struct device_memory *memory;

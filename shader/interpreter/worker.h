@@ -9,20 +9,6 @@
 #include "shader/interpreter/history.h"
 #include "shader/interpreter/launch.h"
 
-/* What a scalar carries beside its bits and its bound. Zero is a value that any driver has. */
-typedef uint32_t value_state;
-enum {
-    STATE_UNDEFINED = 0xff, /* a bit for each byte */
-    STATE_DERIVED = 1 << 8, /* those bytes were computed, and not only copied */
-    STATE_FREE = 1 << 9,
-    STATE_UNKNOWN = 1 << 10,
-    STATE_AFTER_FAULT = 1 << 11, /* with STATE_UNKNOWN: a finding already tells why */
-    STATE_DOUBTS = STATE_FREE | STATE_UNKNOWN | STATE_AFTER_FAULT,
-    STATE_SPOILED = STATE_UNKNOWN | STATE_AFTER_FAULT,
-    STATE_ORIGIN_SHIFT = 12, /* of undefined bytes: a variable, or past those one of `origins` */
-    MAX_ORIGIN = (1 << (32 - STATE_ORIGIN_SHIFT)) - 1,
-};
-
 static inline value_state state_undefined(unsigned size, uint32_t origin)
 {
     return ((1U << size) - 1) | origin << STATE_ORIGIN_SHIFT;
@@ -262,13 +248,6 @@ static inline value_state integer_state(const struct row *row, uint32_t lane)
     return (row->has_states ? row->states[lane] : 0) |
            (row->has_bounds && row->bounds[lane] != 0 ? STATE_FREE : 0);
 }
-
-/* One lane's share of a register. */
-struct scalar_value {
-    uint64_t bits;
-    value_state state;
-    double bound;
-};
 
 static inline struct scalar_value row_get(const struct row *row, uint32_t lane)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shader/interpreter/journal/writers.h"
-#include "shader/interpreter/worker.h"
+#include "shader/interpreter/launch.h"
 
 /* One scalar that the invocation read or wrote, or a decision. */
 struct journal_entry {
