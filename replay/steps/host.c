@@ -96,6 +96,14 @@ static void lower_ambiguous_write(struct call_lowering *lowering, struct host_re
     /* What came with the return was found by a wait, which has reconciled it. */
     if (host->is_shared && payload >= call->payloads + call->entry_payload_count)
         return;
+    if (host->is_shared && host->trusts_device) {
+        if (!lowering->state->has_mentioned_trust)
+            lower_remark(lowering, DEPARTS_NOWHERE,
+                         "shared memory changed while a command was running, which is taken for "
+                         "its work; if the host wrote there, later results may differ");
+        lowering->state->has_mentioned_trust = true;
+        return;
+    }
     if (host->is_shared)
         (call->function->api == API_CL ? lower_cl_finish : lower_gl_finish)(lowering);
     lower_memory_step(lowering, host->is_shared ? STEP_SETTLE : STEP_WRITE, host, payload,

@@ -18,6 +18,7 @@ struct trace_lowering {
     ARRAY(uint64_t) closing;
     payload_index payloads; /* of the call that is returning; empty until it is needed */
     bool has_mentioned_missing_region;
+    bool has_mentioned_trust;
 };
 
 /* lowering.c */

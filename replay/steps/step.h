@@ -40,6 +40,7 @@ struct host_region {
     bool is_mapping;            /* it outlasts the command that fills it */
     bool is_writable;           /* it takes host writes */
     bool is_shared;             /* a command may write it beside the host */
+    bool trusts_device;         /* what changed beside a running command counts as that command's */
     bool has_own_pitches;       /* the driver chooses them, and the call's outputs give them */
     bool may_be_in_use;         /* at STEP_CLOSE: its command failed, and nothing waited for it */
     enum address_support allocation; /* zero unless it stands for SVM or USM */

@@ -35,15 +35,19 @@ static enum address_support form_of(struct call_lowering *lowering, enum cl_allo
     return support == ADDRESSES_FINE_SVM ? in_svm : support;
 }
 
+/* Programs chain many launches on USM without a wait, so the recorder sees values halfway. Written
+ * again, those would spoil each word that later launches have put back. */
 static struct host_region *open_allocation(struct call_lowering *lowering, enum host_place place,
                                            enum address_support form)
 {
     const struct call *call = lowering->call;
+    bool is_usm = cl_allocation_traits[cl_call_allocates(call)].is_usm;
     return lower_open_host(lowering,
                            (struct host_region){.place = place,
                                                 .region = region_linear(call_arg(call, ARG_size)),
                                                 .address = place == HOST_PROGRAM ? call->result : 0,
                                                 .allocation = form,
+                                                .trusts_device = is_usm,
                                                 .is_storage = true,
                                                 .is_writable = true});
 }

@@ -4,20 +4,21 @@ import pytest
 
 from exported import build, export, run_exported
 from faulty_drivers import configure, faulty_section
+from forge import CONTEXT, KERNEL, POINTER, QUEUE, add_kernel, cl_forge, words
 from newer_drivers import newer_section, newer_variables
 from sanitizing import sanitize
 from support import ROOT, findings, gpusync, gpusync_json, program, record, run
 
 pytestmark = pytest.mark.compiles_opencl
 
-KERNEL = "clEnqueueNDRangeKernel"
+LAUNCH = "clEnqueueNDRangeKernel"
 FAULTS = [
-    ("two_kernels", "shared", "missing-event", KERNEL),
+    ("two_kernels", "shared", "missing-event", LAUNCH),
     ("copy_after_kernel", "host", "missing-event", "clEnqueueMemcpyINTEL"),
-    ("pointer_in_argument", "device", "missing-event", KERNEL),
-    ("pointer_in_data", "shared", "missing-event", KERNEL),
+    ("pointer_in_argument", "device", "missing-event", LAUNCH),
+    ("pointer_in_data", "shared", "missing-event", LAUNCH),
     ("freed_in_use", "device", "svm-freed-in-use", "clMemFreeINTEL"),
-    ("written_by_host", "device", "access-without-map", KERNEL),
+    ("written_by_host", "device", "access-without-map", LAUNCH),
 ]
 
 
@@ -108,7 +109,20 @@ def test_export_runs_with_and_without_usm(scene, allocation):
 
 def test_a_cut_keeps_pointers_to_later_allocations():
     trace = recorded("pointer_in_data", "coarse")
-    first = gpusync("dump", "-f", KERNEL, trace).stdout.split()[0]
+    first = gpusync("dump", "-f", LAUNCH, trace).stdout.split()[0]
     gpusync("cut", trace, "--calls", f"{first}-", "-o", "cut")
     report = replay("cut", "pocl")
     assert report["compared"] > 0 and not report["differences"]
+
+
+def test_a_value_that_the_recorder_saw_halfway_is_not_written_again():
+    source = b"kernel void k(volatile global uint *d) { d[0] += 7; d[1] += d[0]; d[0] -= 7; }"
+    forge = add_kernel(cl_forge(), source, launches=0, read=bytes(8))
+    address = forge.call("clSharedMemAllocINTEL", CONTEXT, 1, 0, 8, 0, 0, result=0x7000)
+    origin = forge.numbers[-1]
+    forge.call("clSetKernelArgMemPointerINTEL", KERNEL, 0, address)
+    for role, value in ("host_write", 0), ("ambiguous_write", 7):
+        given = [("argument", 4, words(1)), (role, 0, words(value), origin)]
+        forge.call("clEnqueueNDRangeKernel", QUEUE, KERNEL, 1, 0, POINTER, 0, 0, 0, 0, given=given)
+    forge.call("clFinish", QUEUE, got=[("readback", 0, words(14 << 32), origin)])
+    assert not replay(forge.write(), "pocl")["differences"]
