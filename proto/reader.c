@@ -64,6 +64,9 @@ static const struct function *describe_unsupported(struct trace *trace,
         .param_count = known->param_count,
         .flags = FUNCTION_UNSUPPORTED | (known->flags & (FUNCTION_QUERY | FUNCTION_WORK)),
     };
+    /* No implied calls stand for its launches. */
+    if (known->id == FN_clEnqueueCommandBufferKHR)
+        function.flags |= FUNCTION_WORK | FUNCTION_DISPATCHES;
     return arena_copy(&trace->arena, &function, sizeof function);
 }
 

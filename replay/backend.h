@@ -88,6 +88,7 @@ extern const struct backend cl_backend;
 enum address_support cl_backend_address_support(const void *self);
 
 const struct replay_options *replay_options(const struct replay *replay);
+const struct trace_summary *replay_summary(const struct replay *replay);
 const Pb__Facts *replay_facts(const struct replay *replay);
 struct model *replay_model(struct replay *replay);
 /* The only way to the options' fill: a run that never asks is not repeated with another. */

@@ -10,9 +10,14 @@ const struct replay_options *replay_options(const struct replay *replay)
     return replay->options;
 }
 
+const struct trace_summary *replay_summary(const struct replay *replay)
+{
+    return trace_summary(replay->trace);
+}
+
 const Pb__Facts *replay_facts(const struct replay *replay)
 {
-    return trace_summary(replay->trace)->facts;
+    return replay_summary(replay)->facts;
 }
 
 struct model *replay_model(struct replay *replay)

@@ -159,7 +159,9 @@ void cl_substitute(struct invocation *invocation, enum function_id function, con
 static void admit(void *self, struct invocation *invocation)
 {
     struct cl_replay *cl = self;
-    if (call_id(invocation->call) == FN_clSetKernelArg)
+    if (invocation->call->function->flags & (FUNCTION_EXPANDED | FUNCTION_IMPLIED))
+        cl_command_buffers_admit(cl, invocation);
+    if (call_id(invocation->call) == FN_clSetKernelArg || invocation->skip)
         return;
     cl_limits_admit(cl, invocation);
     if (cl->has_stand_ins)
@@ -185,6 +187,17 @@ void cl_execute(const struct cl_replay *cl, struct invocation *invocation)
     invocation->error = call_driver((void *)cl, function, invocation->args, &invocation->result);
 }
 
+/* The invocation keeps its own arguments, among which its outputs are looked for. */
+static void execute_in_drivers_form(struct cl_replay *cl, struct invocation *invocation)
+{
+    const struct function *latest = invocation_own(invocation)->function;
+    const struct function *form = cl_command_buffer_form(latest, cl->command_buffers.revisions);
+    uint64_t args[MAX_ARGS];
+    for (int i = 0; i < form->param_count; i++)
+        args[i] = invocation->args[function_param_index(latest, form->params[i].key)];
+    invocation->error = call_driver(cl, form, args, &invocation->result);
+}
+
 static void execute(void *self, struct invocation *invocation)
 {
     const struct cl_plan *plan = invocation->state;
@@ -194,8 +207,33 @@ static void execute(void *self, struct invocation *invocation)
         cl_execute_in_directory(self, invocation);
     else if (plan && plan->copy_count)
         cl_execute_with_copies(self, invocation);
+    else if (invocation->call->function->flags & FUNCTION_EXPANDED)
+        execute_in_drivers_form(self, invocation);
     else
         cl_execute(self, invocation);
+}
+
+static void synchronise_queue(const struct cl_replay *cl, uint64_t recorded, enum sync_mode mode)
+{
+    const struct cl_queue *queue = cl_model_queue(cl->model, recorded);
+    const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, recorded);
+    if (!queue || !handle)
+        return;
+    enum function_id id = cl_sync_function(mode, cl_queue_is_held(queue));
+    function_invoke(&functions[id], cl->driver.entries[id], &handle->actual);
+}
+
+static void synchronise(void *self, struct invocation *invocation, enum sync_mode mode)
+{
+    synchronise_queue(self, call_arg(invocation->call, ARG_command_queue), mode);
+}
+
+/* The call need not name the buffer's queues. */
+static void synchronise_command_buffer(struct cl_replay *cl)
+{
+    MAP_FOREACH (queue, &cl->queues)
+        synchronise_queue(cl, queue->key, cl->command_buffers.due);
+    cl->command_buffers.due = SYNC_NONE;
 }
 
 static void finish(void *self, struct invocation *invocation)
@@ -207,23 +245,13 @@ static void finish(void *self, struct invocation *invocation)
         return;
     if (call->error && flags & FUNCTION_CREATES && function_result(call->function)->object)
         free(map_remove(&cl->handles, call->result));
+    if (cl->command_buffers.due && call_id(call) == FN_clEnqueueCommandBufferKHR)
+        synchronise_command_buffer(cl);
     cl_guards_finish(cl, invocation);
     cl_programs_finish(cl, invocation);
     cl_stand_ins_finish(cl, invocation);
     if (invocation->error && !call->error)
         cl_explain_failure(cl, invocation);
-}
-
-static void synchronise(void *self, struct invocation *invocation, enum sync_mode mode)
-{
-    const struct cl_replay *cl = self;
-    uint64_t recorded = call_arg(invocation->call, ARG_command_queue);
-    const struct cl_queue *queue = cl_model_queue(cl->model, recorded);
-    const struct cl_handle *handle = cl_handle(cl, OBJECT_cl_queue, recorded);
-    if (!queue || !handle)
-        return;
-    enum function_id id = cl_sync_function(mode, cl_queue_is_held(queue));
-    function_invoke(&functions[id], cl->driver.entries[id], &handle->actual);
 }
 
 enum address_support cl_backend_address_support(const void *self)

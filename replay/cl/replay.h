@@ -2,6 +2,7 @@
  * backend that call them, and each ignores the calls that do not concern it. */
 #pragma once
 
+#include "driver/cl/command_buffer.h"
 #include "generated/cl.pb-c.h"
 #include "model/cl/pending.h"
 #include "replay/cl/driver.h"
@@ -23,6 +24,13 @@ struct cl_binary {
     unsigned char bytes[];
 };
 
+struct cl_command_buffers {
+    bool is_chosen;
+    bool are_run; /* or else the calls that they imply */
+    struct cl_command_buffer_revisions revisions;
+    enum sync_mode due; /* after the next enqueue, for the commands that it stands for */
+};
+
 struct cl_replay {
     struct replay *replay;
     struct cl_model *model;
@@ -35,6 +43,7 @@ struct cl_replay {
     struct map links;             /* the cl_program that a link made, until the link returns */
     struct map awaited_deletions; /* a sem_t that the driver posts */
     bool has_stand_ins;
+    struct cl_command_buffers command_buffers;
 };
 
 /* What `prepare` tells `execute`, in invocation->state. NULL there means the plain call. */
@@ -90,6 +99,9 @@ void cl_stand_ins_admit(struct cl_replay *cl, struct invocation *invocation);
 void cl_stand_ins_prepare(struct cl_replay *cl, struct invocation *invocation);
 void cl_execute_with_copies(const struct cl_replay *cl, struct invocation *invocation);
 void cl_stand_ins_finish(struct cl_replay *cl, struct invocation *invocation);
+
+/* command_buffers.c: skips either the FUNCTION_EXPANDED calls or the FUNCTION_IMPLIED ones. */
+void cl_command_buffers_admit(struct cl_replay *cl, struct invocation *invocation);
 
 /* deletions.c */
 void cl_watch_deletion(struct cl_replay *cl, uint64_t memory, uint64_t origin);

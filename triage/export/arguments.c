@@ -150,7 +150,8 @@ static const char *word_code(struct exporter *exporter, const struct param *para
     return literal_value(&exporter->script, exporter->lowered->function->api, param, word);
 }
 
-const char *export_relocated(struct exporter *exporter, const struct argument *data, const char *code)
+const char *export_relocated(struct exporter *exporter, const struct argument *data,
+                             const char *code)
 {
     if (!data->has_pointers)
         return code;
@@ -198,7 +199,7 @@ const char *export_argument(struct exporter *exporter, int arg)
     return word_code(exporter, param, argument->word);
 }
 
-const char *export_invocation(struct exporter *exporter)
+const char *export_plain_invocation(struct exporter *exporter)
 {
     const struct function *function = exporter->lowered->function;
     text_buffer text = {0};
@@ -207,6 +208,13 @@ const char *export_invocation(struct exporter *exporter)
         put_printf(&text, arg ? ", %s" : "%s", export_argument(exporter, arg));
     put(&text, ")");
     return script_take(&exporter->script, &text);
+}
+
+const char *export_invocation(struct exporter *exporter)
+{
+    if (exporter->call->function->flags & (FUNCTION_EXPANDED | FUNCTION_IMPLIED))
+        return export_command_buffer_invocation(exporter);
+    return export_plain_invocation(exporter);
 }
 
 /* The position of the array of objects that a call fills, if it is counted, or -1. */

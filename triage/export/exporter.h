@@ -128,6 +128,7 @@ struct exporter {
         struct map deletions; /* a variable, by the call that began to watch */
         struct map binaries;  /* a variable, by the call that kept it */
         bool writes_files;
+        bool has_chosen_command_buffers;
     } cl;
 };
 
@@ -186,6 +187,8 @@ const char *export_relocated(struct exporter *exporter, const struct argument *d
                              const char *code);
 /* The lowered call as an expression. */
 const char *export_invocation(struct exporter *exporter);
+/* The same, for any call but those of command buffers. */
+const char *export_plain_invocation(struct exporter *exporter);
 /* The same as a statement, with what it makes in new variables and its status checked. Returns the
  * object in its result, or NULL. */
 struct object *export_statement(struct exporter *exporter, const char *noun);
@@ -313,6 +316,11 @@ bool export_cl_program_call(struct exporter *exporter);
 const char *export_linked_number(struct exporter *exporter, uint64_t recorded);
 void export_select_subroutines(struct exporter *exporter, const struct lowered_step *step);
 void export_keep_binary(struct exporter *exporter, uint64_t program, uint64_t origin);
+
+/* cl/command_buffers.c, while the recorded call is FUNCTION_EXPANDED or FUNCTION_IMPLIED. The first
+ * returns false if the lowered call is not to be printed. */
+bool export_admit_command_buffer_call(struct exporter *exporter);
+const char *export_command_buffer_invocation(struct exporter *exporter);
 
 /* cl/includes.c: appends the source with the files that it includes in place. False if only a
  * compiler can tell which those are, or if they are too many. */

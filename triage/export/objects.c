@@ -9,6 +9,7 @@ static const struct {
     const char *type;
     const char *noun;
 } kinds[OBJECT_KIND_COUNT] = {
+    [OBJECT_cl_command_buffer] = {"void *", "commands"},
     [OBJECT_cl_context] = {"cl_context", "context"},
     [OBJECT_cl_device] = {"cl_device_id", "device"},
     [OBJECT_cl_event] = {"cl_event", "event"},
@@ -18,6 +19,7 @@ static const struct {
     [OBJECT_cl_program] = {"cl_program", "program"},
     [OBJECT_cl_queue] = {"cl_command_queue", "queue"},
     [OBJECT_cl_sampler] = {"cl_sampler", "sampler"},
+    [OBJECT_cl_sync_point] = {"cl_uint", "sync_point"},
     [OBJECT_egl_sync] = {"EGLSync", "fence"},
     [OBJECT_gl_sync] = {"GLsync", "fence"},
 };

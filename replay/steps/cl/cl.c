@@ -1,5 +1,6 @@
 /* Hands each OpenCL call to the parts of the lowering. */
 #include "proto/note.h"
+#include "replay/steps/cl/command_buffers.h"
 #include "replay/steps/cl/state.h"
 #include "replay/steps/sharing/sharing.h"
 
@@ -89,6 +90,8 @@ void lower_cl_entry(struct call_lowering *lowering)
         lower_cl_one_device(lowering);
     if (call->function->flags & FUNCTION_WORK)
         lower_cl_transfer_call(lowering);
+    if (call->function->flags & FUNCTION_EXPANDED)
+        lower_cl_command_buffer_call(lowering);
     lower_cl_wait_call(lowering);
     lower_cl_context_call(lowering);
     lower_cl_program_call(lowering);

@@ -102,7 +102,9 @@ static bool points_into_usm(const struct call_lowering *lowering)
 /* `own` has the function of SVM so far. Intel's runtimes take USM there too. */
 static void choose_function(struct call_lowering *lowering, enum function_id of_usm)
 {
-    bool is_of_usm = lowering->call->function->id != lowering->own.function->id;
+    const struct function *recorded = lowering->call->function;
+    bool is_of_usm =
+        recorded->id != lowering->own.function->id && !(recorded->flags & FUNCTION_IMPLIED);
     if (!lowering->has_own || !(is_of_usm || points_into_usm(lowering)))
         return;
     enum address_support support = lower_cl_support(lowering);

@@ -102,7 +102,8 @@ void lower_cl_storage_call(struct call_lowering *lowering)
         share_direct_memory(lowering);
     if (cl_call_takes_host_memory(call))
         lower_creation(lowering);
-    else if (call_id(call) == FN_clEnqueueFillImage)
+    else if (call_id(call) == FN_clEnqueueFillImage ||
+             (call->function->flags & FUNCTION_EXPANDED && call_has(call, ARG_fill_color)))
         pass_fill_color(lowering);
     lower_cl_allocation_call(lowering);
     lower_cl_pointer_call(lowering);

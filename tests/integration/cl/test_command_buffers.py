@@ -2,7 +2,10 @@
 
 import pytest
 
-from newer_drivers import newer_variables
+from exported import build, export, run_exported
+from faulty_drivers import configure
+from forge import cl_forge
+from newer_drivers import newer_section, newer_variables
 from support import findings, gpusync, gpusync_json, program, record
 
 PROGRAM = program("programs/cl/command_buffers")
@@ -21,6 +24,14 @@ def record_on(driver, scenario, **options):
     return record(PROGRAM, scenario, env=variables | options.pop("env", {}), **options)
 
 
+def replays_plainly(trace, driver):
+    """Fails unless the replay is equal. Returns whether it says that it ran no command buffer."""
+    offered = configure(newer_section(driver, driver)) if driver in ("pocl7", "intel") else {}
+    report = gpusync_json("replay", trace, "--driver", driver, env=offered, status=0)
+    assert report["compared"] > 0
+    return any("plain commands" in note["message"] for note in report["notes"])
+
+
 @pytest.mark.compiles_opencl
 @pytest.mark.parametrize("driver, scenario", EACH_CORRECT)
 def test_a_correct_program(driver, scenario):
@@ -29,6 +40,41 @@ def test_a_correct_program(driver, scenario):
     report = gpusync_json("sanitize", "--compare", result.trace, status=0)
     assert report["coverage"]["complete"]
     assert report["readbacks"]["compared"] > 0 or scenario in ("transfers", "behind_user_event")
+    assert replays_plainly(result.trace, driver) == (scenario in ("shared_memory", "updated"))
+    if driver != "pocl":
+        assert replays_plainly(result.trace, "pocl")
+
+
+@pytest.mark.parametrize("driver, is_plain", [("pocl7", False), ("rusticl", True)])
+def test_the_early_revision_replays_elsewhere(driver, is_plain):
+    assert replays_plainly(record_on("pocl", "transfers").trace, driver) == is_plain
+
+
+@pytest.mark.parametrize(
+    "driver, scenario", [("pocl7", "sync_points"), ("intel", "on_in_order_queue")]
+)
+def test_an_exported_program_runs_both_ways(driver, scenario):
+    export(record_on(driver, scenario).trace)
+    build(also_clang=True)
+    assert "plain commands" not in run_exported(env=newer_variables(driver)).stdout
+    assert "plain commands" in run_exported().stdout
+
+
+def test_a_cut_has_one_command_of_a_buffer():
+    trace = record_on("pocl7", "repeated").trace
+    launches = gpusync("dump", "-f", "clEnqueueNDRangeKernel*", trace).stdout.splitlines()
+    gpusync("cut", trace, "--calls", f"{launches[-1].split()[0]}-", "-o", "cut.gpusync")
+    assert "KHR" not in gpusync("dump", "-f", "clCommand*,clEnqueue*", "cut.gpusync").stdout
+    assert not replays_plainly("cut.gpusync", "rusticl")
+
+
+def test_an_older_trace_does_not_pass_for_lack_of_launches():
+    forge = cl_forge()
+    forge.facts.gaps.add(
+        subject="clEnqueueCommandBufferKHR", reason="is not supported, so a replay cannot repeat it"
+    )
+    forge.call("clEnqueueCommandBufferKHR", 0, 0, 0x1000, 0, 0, 0)
+    assert "command buffer" in gpusync("sanitize", forge.write(), status=3).stdout
 
 
 @pytest.mark.compiles_opencl

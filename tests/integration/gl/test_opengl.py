@@ -77,7 +77,7 @@ def test_a_drivers_choices_are_translated(scene):
     [
         ("shared_layout", ["block Loose", "first is at offset 4", "std140"]),
         ("vendor_shader", ["does not compile", "unheard_of"]),
-        ("large_texture", ["GL_INVALID_VALUE", "GL_MAX_TEXTURE_SIZE is 1024 here"]),
+        ("large_texture", ["GL_INVALID_VALUE", "GL_MAX_TEXTURE_SIZE is 1024 here", "--portable"]),
         ("program_binary", ["GPUSYNC_SOURCES=1"]),
     ],
 )

@@ -121,6 +121,9 @@ void export_cl_call(struct exporter *exporter)
         exporter->cl.status = export_variable(exporter, "cl_int", NULL, "status");
         EMIT("open_device(argc > 1 ? atoi(argv[1]) : 0, argc > 2 ? atoi(argv[2]) : 0);");
     }
+    if (exporter->call->function->flags & (FUNCTION_EXPANDED | FUNCTION_IMPLIED) &&
+        !export_admit_command_buffer_call(exporter))
+        return;
     if (call->function->id == FN_clCreateCommandQueue && !call->made)
         ARRAY_PUSH(&exporter->cl.queues,
                    (struct made_queue){exporter->call->result, exporter->call->number});
