@@ -139,6 +139,7 @@ static void append_head(struct exporter *exporter, text_buffer *file)
         put(file, "#define _GNU_SOURCE\n");
     if (exporter->cl.status)
         put(file, "#define CL_TARGET_OPENCL_VERSION 300\n"
+                  "#define CL_USE_DEPRECATED_OPENCL_1_0_APIS\n"
                   "#define CL_USE_DEPRECATED_OPENCL_1_1_APIS\n"
                   "#define CL_USE_DEPRECATED_OPENCL_1_2_APIS\n"
                   "#include <CL/opencl.h>\n");

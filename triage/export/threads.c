@@ -68,19 +68,24 @@ static void keep_outcome(struct first_pass *first_pass, const struct call *call)
  * be if what it makes has the name of an object that was released meanwhile. */
 static void find_outcomes(struct exporter *exporter)
 {
-    struct map releases = {0}; /* the number of the last call to release each name */
-    struct map commands = {0}; /* and of the last to enqueue on each queue */
+    struct map releases = {0};   /* the number of the last call to release each name */
+    struct map commands = {0};   /* and of the last to enqueue on each queue */
+    uint64_t last_dependent = 0; /* and to enqueue with a wait list */
     trace_seek(exporter->trace, 0);
     for (const struct call *call; (call = trace_next(exporter->trace));) {
         if (call->phase & CALL_ENTERS && call->function->flags & FUNCTION_RELEASES && call->number)
             map_put(&releases, call->args[0], word_to_pointer(call->number));
         if (call->phase & CALL_ENTERS && call_has(call, ARG_event_wait_list) && call->number)
             map_put(&commands, call->args[0], word_to_pointer(call->number));
+        if (call->phase & CALL_ENTERS && call_arg(call, ARG_num_events_in_wait_list))
+            last_dependent = call->number;
         if (call->phase != CALL_RETURNS || call->inserted)
             continue;
-        bool ignores_commands = call_id(call) == FN_clFinish &&
-                                word_from_pointer(map_get(&commands, call->args[0])) > call->number;
-        if (!ignores_commands && !releases_name(call) && !acts_before_return(call))
+        /* It does not wait for later commands, and they may need it to flush its queue. */
+        bool is_overtaken = call_id(call) == FN_clFinish &&
+                            (last_dependent > call->number ||
+                             word_from_pointer(map_get(&commands, call->args[0])) > call->number);
+        if (!is_overtaken && !releases_name(call) && !acts_before_return(call))
             continue;
         uint64_t made = function_result(call->function)->object
                             ? call->result
@@ -136,6 +141,15 @@ static void add_outcome(struct exporter *exporter, struct recorded_thread *threa
     take_payloads(exporter, call, outcome, 0);
 }
 
+/* A call on one object, for the sake of a recorded call. */
+static void print_added(struct recorded_thread *thread, const struct call *recorded,
+                        enum function_id function, uint64_t object)
+{
+    struct call call = {&functions[function], recorded->number, recorded->thread,
+                        recorded->site,       CALL_WHOLE,       .args = {object}};
+    print_whole(thread, &call, NULL);
+}
+
 /* A marker stands for clFinish. */
 static void enqueue_without_blocking(struct recorded_thread *thread)
 {
@@ -154,6 +168,7 @@ static void enqueue_without_blocking(struct recorded_thread *thread)
         call.args[function_param_index(call.function, ARG_event)] = 1;
     }
     print_whole(thread, &call, NULL);
+    print_added(thread, &call, FN_clFlush, call.args[0]);
 }
 
 static void wait_for_command(struct exporter *exporter, struct recorded_thread *thread,
@@ -171,14 +186,8 @@ static void wait_for_command(struct exporter *exporter, struct recorded_thread *
     call.payload_count = call.entry_payload_count = 1;
     take_payloads(exporter, &call, recorded, recorded->entry_payload_count);
     print_whole(thread, &call, recorded);
-    call = (struct call){&functions[FN_clReleaseEvent],
-                         recorded->number,
-                         recorded->thread,
-                         recorded->site,
-                         CALL_WHOLE,
-                         .args = {thread->event}};
     if (thread->event != elements_at(call_elements(recorded, ARG_event), 0))
-        print_whole(thread, &call, NULL);
+        print_added(thread, recorded, FN_clReleaseEvent, thread->event);
     thread->event = 0;
 }
 

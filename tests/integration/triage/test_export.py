@@ -145,6 +145,30 @@ def test_a_finish_does_not_wait_for_a_later_command():
     run_exported(timeout=20)
 
 
+def test_a_finish_flushes_for_the_queue_of_another_thread():
+    forge = cl_forge()
+    other = forge.call("clCreateCommandQueue", CONTEXT, 1, 0, 0, result=0x1000)
+    event = words(0x2000)
+    forge.call("clEnqueueMarkerWithWaitList", QUEUE, 0, 0, POINTER, got=[("argument", 3, event)])
+
+    def follow():
+        given = [("argument", 2, event)]
+        forge.call("clEnqueueBarrierWithWaitList", other, 1, POINTER, 0, given=given)
+        forge.call("clFinish", other)
+
+    forge.call("clFinish", QUEUE, meanwhile=follow)
+    export(forge.write())
+    assert re.search(r"clFlush\(queue\).*clFinish\(queue2\)", build(), re.S)
+    run_exported()
+
+
+def test_a_function_that_the_header_hides_is_declared():
+    forge = cl_forge()
+    forge.call("clSetCommandQueueProperty", QUEUE, 2, 1, 0)
+    export(forge.write())
+    build()
+
+
 def test_another_thread_sees_the_host_writes_of_a_call_in_flight():
     forge = gl_forge()
     size, persistent = 4, 0xC2
