@@ -1,7 +1,5 @@
 #include "check/proof.h"
 
-#include <sys/param.h>
-
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
@@ -80,7 +78,6 @@ void prover_set_trace(struct prover *prover, const char *path)
 void prover_set_excerpt(struct prover *prover, const struct excerpt *excerpt)
 {
     prover->excerpt = excerpt;
-    prover->last_forgotten = MAX(prover->last_forgotten, excerpt_first_call(excerpt) - 1);
     if (prover->path) {
         prover->reading = analysis_begin_reading(prover->analysis);
         analysis_end_readings(prover->analysis);
@@ -90,7 +87,7 @@ void prover_set_excerpt(struct prover *prover, const struct excerpt *excerpt)
 void prover_note_launch(struct prover *prover, uint64_t series, struct call_mark call)
 {
     struct noted_launch *noted = &prover->launches[prover->launch_count++ % REMEMBERED_LAUNCHES];
-    prover->last_forgotten = MAX(prover->last_forgotten, noted->call.number);
+    prover->last_forgotten = noted->call.number;
     *noted = (struct noted_launch){series, call};
 }
 
@@ -103,6 +100,7 @@ uint64_t prover_omissions(const struct prover *prover)
 struct launch_list {
     ARRAY(uint64_t) numbers;
     ARRAY(struct call_mark) calls;
+    bool lacks_any; /* from before the start of an excerpt */
 };
 
 static void list_launch(struct launch_list *list, struct call_mark call)
@@ -117,9 +115,12 @@ static struct launch_list launches_of(const struct prover *prover, const struct 
     for (size_t i = 0; accessor->is_launch && accessor->series && i < REMEMBERED_LAUNCHES; i++) {
         const struct noted_launch *noted =
             &prover->launches[(prover->launch_count + i) % REMEMBERED_LAUNCHES];
-        if (noted->series == accessor->series && noted->call.number >= accessor->since &&
-            noted->call.number > prover->last_forgotten &&
-            noted->call.number < accessor->call.number)
+        if (noted->series != accessor->series || noted->call.number < accessor->since ||
+            noted->call.number >= accessor->call.number)
+            continue;
+        if (prover->excerpt && noted->call.number < excerpt_first_call(prover->excerpt))
+            list.lacks_any = true;
+        else
             list_launch(&list, noted->call);
     }
     if (accessor->is_launch)
@@ -190,7 +191,8 @@ static struct proof prove(struct prover *prover, struct site_pair *pair,
             answer->conflicts && answer->launch < launches.calls.count
                 ? launches.calls.items[answer->launch]
                 : request->earlier.call,
-            answer->is_complete && !hides_launches(prover, &request->earlier),
+            answer->is_complete && !launches.lacks_any &&
+                !hides_launches(prover, &request->earlier),
             answer->earlier_uses,
             answer->later_uses,
         };

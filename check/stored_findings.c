@@ -6,6 +6,8 @@
 #include "base/map.h"
 #include "base/text.h"
 
+static const char last_heading[] = "found";
+
 static char *text_or_empty(const char *text)
 {
     return (char *)(text ? text : "");
@@ -89,8 +91,14 @@ static void describe(struct finding *finding, const Pb__Finding *stored)
                        text_plain_length(line->heading, length) == length ? line->heading : "",
                        load_mark(line->call), "%s", line->text);
     }
-    finding_detail(finding, "found", (struct call_mark){0},
+    finding_detail(finding, last_heading, (struct call_mark){0},
                    "as the program ran; the trace starts too late to show it");
+}
+
+bool finding_is_stored(const struct finding *finding)
+{
+    size_t count = finding->details.count;
+    return count && finding->details.items[count - 1].heading == last_heading;
 }
 
 /* A variant may hold ids, which the two passes number differently. */

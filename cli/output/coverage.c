@@ -38,6 +38,8 @@ void coverage_print(const struct coverage *coverage, const struct report *report
         fprintf(stream, "`gpusync sanitize --all %s` has no limit on its time\n", name);
         free(name);
     }
+    if (coverage->lacks_earlier_calls)
+        fputs("not examined: the launches before the start of the trace\n", stream);
     struct checker_totals totals = checker_totals(report->checker);
     char *counts = checker_totals_format(&totals);
     size_t kernels = coverage->kernels.count;

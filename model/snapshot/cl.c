@@ -60,9 +60,12 @@ static void need_gl_objects(struct state_log *log, struct log_entry *entry, stru
     log_need(entry, log->threads[call->thread].made_current);
     PARAM_FOREACH(param, call)
     {
-        if (context && context->shared && param->object && param->passing == PASS_VALUE)
-            log_need(entry, log_find(log_gl_owner(context->shared, param->object), param->object,
-                                     call_arg(call, param->key)));
+        if (!context || !context->shared || !param->object || param->passing != PASS_VALUE)
+            continue;
+        struct log_object *object = log_find(log_gl_owner(context->shared, param->object),
+                                             param->object, call_arg(call, param->key));
+        log_need(entry, object);
+        log_need_settings(entry, object);
     }
 }
 

@@ -22,7 +22,7 @@ static void need_vertices(const struct log_step *step, struct log_entry *entry)
 {
     log_need_settings(entry, log_find(step->context, OBJECT_gl_vertex_array,
                                       step->state->vertex_array->object.name));
-    log_gl_need_setting(step, entry, step->context, LOG_KEY(FUNCTION_COUNT, FN_glBindVertexArray));
+    log_gl_need_binding(step, entry, BINDING(glBindVertexArray));
 }
 
 static bool calls_lists(const struct call *call)
@@ -143,8 +143,8 @@ static void follow_matrix(const struct log_step *step, enum matrix_operation ope
     struct log_entry *last = map_remove(settings, key);
     struct log_entry *push = !last || call_id(&last->call) == FN_glPushMatrix ? last : last->outer;
     struct log_entry *entry = log_gl_add(step, step->call, false);
-    log_gl_need_setting(step, entry, step->context, LOG_KEY(FN_glMatrixMode));
-    log_gl_need_setting(step, entry, step->context, LOG_KEY(FUNCTION_COUNT, FN_glActiveTexture));
+    log_gl_need_binding(step, entry, BINDING(glMatrixMode));
+    log_gl_need_binding(step, entry, BINDING(glActiveTexture));
     if (operation != MATRIX_POPS) {
         log_need(entry, operation == MATRIX_LOADS ? push : last);
         entry->outer = operation == MATRIX_PUSHES ? last : push;

@@ -7,8 +7,6 @@
 
 enum { LEAST_GARBAGE = 4096 };
 
-typedef ARRAY(struct log_node *) node_array;
-
 struct state_log *state_log_create(const struct model *model)
 {
     struct state_log *log = memory_zeroed(sizeof *log);
@@ -24,36 +22,44 @@ static uint64_t kept_size(const struct payload *payload, bool with_uploads)
     return is_kept ? (payload->size + 7) / 8 * 8 : 0;
 }
 
+/* Takes `size` bytes for the data at `room`. */
+static struct payload copy_payload(struct payload payload, void *room, size_t size)
+{
+    if (size)
+        payload.data = memcpy(room, payload.data, payload.size);
+    else
+        payload.data = payload.size ? NULL : "";
+    return payload;
+}
+
+/* One allocation holds the entry, its payloads and their bytes. What passed through shared memory
+ * is in the snapshot. */
 struct log_entry *log_add(struct state_log *log, const struct call *call, bool with_uploads)
 {
     size_t count = 0;
     size_t size = 0;
-    PAYLOAD_FOREACH (payload, call) {
-        count += payload->role <= PAYLOAD_UPLOAD;
-        size += kept_size(payload, with_uploads);
+    for (size_t i = 0; i < call->payload_count; i++) {
+        count += call->payloads[i].role <= PAYLOAD_UPLOAD;
+        size += kept_size(&call->payloads[i], with_uploads);
     }
     struct log_entry *entry =
         memory_resize(NULL, 1, sizeof *entry + count * sizeof(struct payload) + size);
-    *entry = (struct log_entry){.call = {call->function, .thread = call->thread, call->site,
-                                         CALL_WHOLE, .error = call->error, call->result,
-                                         (struct payload *)(entry + 1)}};
+    *entry = (struct log_entry){.call = *call};
     struct call *copy = &entry->call;
     copy->number = call_is_numbered(call) ? call->number : 0;
-    words_copy(copy->args, call->args, call->function->param_count);
-    char *bytes = (char *)(copy->payloads + count);
-    PAYLOAD_FOREACH (payload, call) {
-        if (payload->role > PAYLOAD_UPLOAD)
+    copy->phase = CALL_WHOLE;
+    copy->payloads = (struct payload *)(entry + 1);
+    copy->payload_count = copy->entry_payload_count = 0;
+    char *room = (char *)(copy->payloads + count);
+    for (size_t i = 0; i < call->payload_count; i++) {
+        if (call->payloads[i].role > PAYLOAD_UPLOAD)
             continue;
-        size = kept_size(payload, with_uploads);
-        copy->entry_payload_count += payload < call->payloads + call->entry_payload_count;
-        copy->payloads[copy->payload_count] = *payload;
-        copy->payloads[copy->payload_count++].data =
-            size            ? memcpy(bytes, payload->data, payload->size)
-            : payload->size ? NULL
-                            : "";
-        bytes += size;
+        size = kept_size(&call->payloads[i], with_uploads);
+        copy->entry_payload_count += i < call->entry_payload_count;
+        copy->payloads[copy->payload_count++] = copy_payload(call->payloads[i], room, size);
+        room += size;
     }
-    ARRAY_PUSH(&log->entries, entry);
+    ARRAY_PUSH(&log->entries, &entry->node);
     return entry;
 }
 
@@ -82,7 +88,7 @@ struct log_object *log_create(struct state_log *log, struct log_object *owner,
 {
     struct log_object *object = memory_zeroed(sizeof *object);
     *object = (struct log_object){{.is_object = true}, kind, handle, .creator = creator};
-    ARRAY_PUSH(&log->objects, object);
+    ARRAY_PUSH(&log->objects, &object->node);
     if (owner)
         map_put(&owner->names, name_of(kind, handle), object);
     return object;
@@ -175,7 +181,7 @@ bool state_log_is_inside_bracket(const struct state_log *log)
     return log->open_brackets > 0;
 }
 
-static void reach(node_array *reached, void *any)
+static void reach(log_node_array *reached, void *any)
 {
     struct log_node *node = any;
     if (node && !node->is_marked) {
@@ -184,7 +190,7 @@ static void reach(node_array *reached, void *any)
     }
 }
 
-static void reach_from_object(node_array *reached, const struct log_object *object)
+static void reach_from_object(log_node_array *reached, const struct log_object *object)
 {
     reach(reached, object->creator);
     reach(reached, object->deleter);
@@ -203,7 +209,7 @@ static void reach_from_object(node_array *reached, const struct log_object *obje
         reach(reached, context->open_list);
 }
 
-static void reach_mappings(node_array *reached, const struct state_log *log)
+static void reach_mappings(log_node_array *reached, const struct state_log *log)
 {
     MAP_FOREACH (mapping, &log->model->gl->mappings)
         reach(reached, map_get(&log->mappings, mapping->key));
@@ -215,7 +221,7 @@ static void reach_mappings(node_array *reached, const struct state_log *log)
 
 static void mark(const struct state_log *log)
 {
-    node_array reached = {0};
+    log_node_array reached = {0};
     reach(&reached, log->process);
     reach_mappings(&reached, log);
     for (size_t thread = 0; thread < MAX_THREADS; thread++)
@@ -251,38 +257,33 @@ static void clear_object(struct log_object *object)
     free(object->context);
 }
 
-/* Returns whether the node stays. */
-static bool sweep(struct log_node *node)
+/* Frees the nodes without a mark, and takes the marks off the rest. */
+static void sweep(log_node_array *nodes)
 {
-    if (node->is_marked) {
-        node->is_marked = false;
-        return true;
+    size_t kept = 0;
+    for (size_t i = 0; i < nodes->count; i++) {
+        struct log_node *node = nodes->items[i];
+        if (node->is_marked) {
+            node->is_marked = false;
+            nodes->items[kept++] = node;
+            continue;
+        }
+        if (node->is_object)
+            clear_object((struct log_object *)node);
+        ARRAY_FREE(&node->needs);
+        free(node);
     }
-    if (node->is_object)
-        clear_object((struct log_object *)node);
-    ARRAY_FREE(&node->needs);
-    free(node);
-    return false;
+    nodes->count = kept;
 }
-
-#define SWEEP_ALL(array)                        \
-    do {                                        \
-        size_t kept = 0;                        \
-        ARRAY_FOREACH (item, array) {           \
-            if (sweep(&(*item)->node))          \
-                (array)->items[kept++] = *item; \
-        }                                       \
-        (array)->count = kept;                  \
-    } while (0)
 
 static void collect(struct state_log *log)
 {
     mark(log);
     map_remove_if(&log->mappings, is_garbage, NULL, NULL);
     ARRAY_FOREACH (object, &log->objects)
-        map_remove_if(&(*object)->names, is_garbage, NULL, NULL);
-    SWEEP_ALL(&log->entries);
-    SWEEP_ALL(&log->objects);
+        map_remove_if(&((struct log_object *)*object)->names, is_garbage, NULL, NULL);
+    sweep(&log->entries);
+    sweep(&log->objects);
     log->tidy_count = log->entries.count + log->objects.count;
 }
 
@@ -304,18 +305,22 @@ kept_call_array state_log_calls(struct state_log *log)
 {
     collect(log);
     kept_call_array calls = {0};
-    ARRAY_FOREACH (entry, &log->entries)
-        ARRAY_PUSH(&calls, (struct kept_call){.call = (*entry)->call});
-    struct map allocated = {0};
-    for (size_t i = calls.count; i-- > 0;) {
-        struct log_object *object = log->entries.items[i]->allocated;
-        uint64_t root = log->entries.items[i]->root;
-        if (object && !map_put(&allocated, root, object))
-            calls.items[i] = (struct kept_call){calls.items[i].call, root, object->kind,
-                                                object->handle, object->uploads == UPLOADS_KEPT};
+    struct map last_allocations = {0}; /* one more than their position, by root */
+    for (size_t i = 0; i < log->entries.count; i++) {
+        const struct log_entry *entry = (struct log_entry *)log->entries.items[i];
+        const struct log_object *object = entry->allocated;
+        ARRAY_PUSH(&calls, (struct kept_call){.call = entry->call});
+        if (!object)
+            continue;
+        calls.items[i] = (struct kept_call){entry->call, entry->root, object->kind, object->handle,
+                                            object->uploads == UPLOADS_KEPT};
+        size_t earlier =
+            word_from_pointer(map_put(&last_allocations, entry->root, word_to_pointer(i + 1)));
+        if (earlier)
+            calls.items[earlier - 1].root = 0;
     }
-    map_free(&allocated, NULL);
-    ARRAY_FOREACH (object, &log->objects)
-        add_retains(&calls, *object);
+    map_free(&last_allocations, NULL);
+    for (size_t i = 0; i < log->objects.count; i++)
+        add_retains(&calls, (struct log_object *)log->objects.items[i]);
     return calls;
 }

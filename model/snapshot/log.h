@@ -8,8 +8,10 @@
 
 #define LOG_KEY(...) hash_bytes((uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}), 0).low
 
+typedef ARRAY(struct log_node *) log_node_array;
+
 struct log_node {
-    ARRAY(struct log_node *) needs;
+    log_node_array needs;
     bool is_object;
     bool is_marked;
 };
@@ -71,9 +73,9 @@ struct log_thread {
 struct state_log {
     const struct model *model;
     struct log_object *process;
-    struct map mappings; /* entries, by number. Some may have ended */
-    ARRAY(struct log_entry *) entries;
-    ARRAY(struct log_object *) objects;
+    struct map mappings;    /* entries, by number. Some may have ended */
+    log_node_array entries; /* in order */
+    log_node_array objects;
     size_t tidy_count; /* of both, after the last collection */
     size_t open_brackets;
     uint64_t binary_queries;
@@ -124,12 +126,43 @@ void log_gl_return(const struct log_step *step);
 /* An entry that needs its context to be current, and the objects in its arguments. */
 struct log_entry *log_gl_add(const struct log_step *step, const struct call *call,
                              bool with_uploads);
-/* The entry needs the last call that set `key` of `holder`. */
-void log_gl_need_setting(const struct log_step *step, struct log_entry *entry,
-                         const struct log_object *holder, uint64_t key);
 /* For a call that changes the context in a way that later calls build on. */
 void log_gl_keep_for_good(const struct log_step *step, struct log_entry *entry);
 struct log_object *log_gl_owner(const struct log_object *context, enum object_kind kind);
+
+/* What a binding holds, which may have been deleted, or be a default object. */
+struct log_object *log_gl_bound(const struct log_step *step, enum object_kind kind, uint64_t name);
+/* What an argument names. */
+struct log_object *log_gl_named(const struct log_step *step, enum object_kind kind, uint64_t name);
+
+/* gl_bindings.c */
+
+/* A binding point has a key by the function that usually sets it, whichever did. */
+#define BINDING_OF(...) LOG_KEY(FUNCTION_COUNT, __VA_ARGS__)
+#define BINDING(function, ...) BINDING_OF(FN_##function, ##__VA_ARGS__)
+
+void log_gl_set(const struct log_step *step, struct log_object *holder, uint64_t key,
+                struct log_entry *entry);
+/* Lets the calls that go through a binding point find the entry, if it sets one. */
+void log_gl_note_binding(const struct log_step *step, struct log_entry *entry,
+                         struct log_object *subject);
+void log_gl_need_binding(const struct log_step *step, struct log_entry *entry, uint64_t key);
+
+/* Each of these makes the entry need a binding, and returns what is bound there. */
+struct log_object *log_gl_through_vertex_array(const struct log_step *step,
+                                               struct log_entry *entry);
+struct log_object *log_gl_through_framebuffer(const struct log_step *step, struct log_entry *entry,
+                                              bool reads);
+struct log_object *log_gl_through_feedback(const struct log_step *step, struct log_entry *entry);
+struct log_object *log_gl_through_program(const struct log_step *step, struct log_entry *entry);
+/* The object whose state the call changes: one that it names, a bound one, or else the context. */
+struct log_object *log_gl_find_subject(const struct log_step *step, struct log_entry *entry);
+/* For a call that sets state. Returns what the state that it needs adds to its key. */
+uint64_t log_gl_need_other_state(const struct log_step *step, struct log_entry *entry);
+
+/* gl_counts.c: false, having done nothing, if the call is not its own. */
+
+bool log_gl_follow_counts(const struct log_step *step);
 
 /* gl_stacks.c: display lists, and the stacks of matrices and attributes. */
 

@@ -71,18 +71,23 @@ static void make_current(struct state_log *log, const struct call *call)
     log->threads[call->thread] = (struct log_thread){context, entry};
 }
 
-/* Only a swap that found the window resized has a note. */
+/* Only a swap that found the window resized has a note. To keep the swap would show a blank frame,
+ * so the window is made current once more, with that note. */
 static void note_resize(struct state_log *log, const struct call *call)
 {
     const struct log_thread *thread = &log->threads[call->thread];
-    bool has_note = false;
-    PAYLOAD_FOREACH (payload, call)
-        has_note |= payload->role == PAYLOAD_NOTE;
-    if (!has_note || !thread->context)
-        return;
-    struct log_entry *entry = add(log, call);
-    log_need(entry, thread->made_current);
-    map_put(&thread->context->settings, LOG_KEY(GL_ROLE_SWAP), entry);
+    PAYLOAD_FOREACH (payload, call) {
+        if (payload->role != PAYLOAD_NOTE || !thread->context)
+            continue;
+        struct call again = thread->made_current->call;
+        again.number = 0;
+        again.payloads = payload;
+        again.payload_count = 1;
+        again.entry_payload_count = 0;
+        struct log_entry *entry = add(log, &again);
+        log_need(entry, thread->made_current);
+        map_put(&thread->context->settings, LOG_KEY(GL_ROLE_SWAP), entry);
+    }
 }
 
 static void terminate(struct state_log *log, const struct call *call)

@@ -23,6 +23,21 @@ static bool has_orphaned_commands(const struct snapshot *snapshot)
     return false;
 }
 
+static bool is_handing_over(const struct snapshot *snapshot)
+{
+    const struct sharing *sharing = session.model.cl->sharing;
+    if (!sharing)
+        return false;
+    MAP_FOREACH (entry, &sharing->shares) {
+        for (const struct share *share = entry->value; share; share = share->next) {
+            if (share->handover.number && share->handover.number >= snapshot->recent_call &&
+                (share->is_acquired || !cl_stamp_is_known(share->stamp)))
+                return true;
+        }
+    }
+    return false;
+}
+
 bool cl_snapshot_would_be_whole(const struct snapshot *snapshot)
 {
     const struct cl_model *model = session.model.cl;
@@ -31,7 +46,7 @@ bool cl_snapshot_would_be_whole(const struct snapshot *snapshot)
         if (mapping->call.number >= snapshot->recent_call)
             return false;
     }
-    return !cl_order_holds_any(&model->order);
+    return !cl_order_holds_any(&model->order) && !is_handing_over(snapshot);
 }
 
 static uint64_t last_command(void)
@@ -65,9 +80,13 @@ static void poll_marker(void *argument)
     marker->is_complete = status <= CL_COMPLETE;
 }
 
+/* A poll is no point of synchronisation, as for what OpenGL shares. */
 static void release_marker(void *argument)
 {
-    REAL(clReleaseEvent)(((struct marker *)argument)->event);
+    const struct marker *marker = argument;
+    if (marker->is_complete)
+        REAL(clWaitForEvents)(1, &marker->event);
+    REAL(clReleaseEvent)(marker->event);
 }
 
 static cl_device_id device_of(cl_context context)
@@ -163,6 +182,7 @@ struct reading {
     cl_context context;
     struct memory_place place; /* its `memory` is an allocation's address */
     enum cl_allocation_type allocation;
+    size_t extent[3];
     unsigned char *bytes; /* of the whole root */
     bool has_read;
 };
@@ -244,12 +264,11 @@ static void read_linear(const struct cl_memory *memory, struct reading *reading)
 static void read_image(const struct cl_memory *memory, struct region region,
                        struct reading *reading)
 {
-    size_t extent[3];
-    memcpy(extent, memory->image.extent, sizeof extent);
+    memcpy(reading->extent, memory->image.extent, sizeof reading->extent);
     struct range_set mapped = read_mappings(memory, reading);
     range_set_free(&mapped);
     unsigned char *stored = reading->bytes;
-    reading->place.extent = extent;
+    reading->place.extent = reading->extent;
     reading->place.size = region_size(&region);
     reading->bytes = region_is_packed(&region) ? stored : malloc(reading->place.size);
     reading->has_read &= reading->bytes != NULL;

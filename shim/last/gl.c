@@ -9,6 +9,8 @@
 #include "shim/memory/watch.h"
 #include "shim/session/session.h"
 
+enum { ALL_LEVELS = (1 << GL_MODEL_LEVELS) - 1 };
+
 static bool blocks_reading(const struct gl_mapping *mapping)
 {
     return mapping && !(mapping->access & GL_MAP_PERSISTENT_BIT);
@@ -157,15 +159,22 @@ static void read_texture(struct snapshot *snapshot, struct gate_thread *thread,
     }
 }
 
-static bool is_acquired(const struct gl_storage *storage)
+/* Whether OpenCL has any of the storage, which OpenGL must then leave alone. The release will bring
+ * a buffer or a whole level, and all else is lacking. */
+static bool is_acquired(const struct gl_object *object, struct root_snapshot *contents)
 {
     const struct sharing *sharing = session.model.cl->sharing;
-    for (const struct share *share = sharing ? map_get(&sharing->shares, storage->id) : NULL; share;
-         share = share->next) {
-        if (share->is_acquired)
-            return true;
+    uint32_t lacking = object->kind == GL_KIND_BUFFER ? 1 : ALL_LEVELS;
+    bool has_any = false;
+    for (const struct share *share =
+             sharing ? map_get(&sharing->shares, gl_object_storage(object)->id) : NULL;
+         share; share = share->next) {
+        has_any |= share->is_acquired;
+        if (share->is_acquired && gl_cube_face(share->target) < 0 && share->level < GL_MODEL_LEVELS)
+            lacking &= ~(1U << share->level);
     }
-    return false;
+    contents->lacking = has_any ? lacking : 0;
+    return has_any;
 }
 
 void gl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocation,
@@ -177,10 +186,10 @@ void gl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocat
         thread = thread->next;
     /* It has lost its name, or no thread here has its group. */
     if (!object)
-        contents->lacking = (1U << GL_MODEL_LEVELS) - 1;
-    else if (is_acquired(gl_object_storage(object)))
-        contents->lacking = allocation->kind == OBJECT_gl_buffer ? 0 : (1U << GL_MODEL_LEVELS) - 2;
-    else if (object->kind == GL_KIND_BUFFER)
+        contents->lacking = ALL_LEVELS;
+    if (!object || is_acquired(object, contents))
+        return;
+    if (object->kind == GL_KIND_BUFFER)
         read_buffer(snapshot, thread, (const struct gl_buffer *)object, contents);
     else
         read_texture(snapshot, thread, (const struct gl_texture *)object, allocation, contents);

@@ -28,9 +28,9 @@ void *snapshot_begin_level(const struct snapshot *snapshot, struct root_snapshot
             range_set_add(&level->unwritten, *range);
     }
     /* The program may have left no room, and that must not end the recording. */
-    unsigned char *bytes = size && !snapshot->is_blind ? calloc(size + 1, 1) : NULL;
+    unsigned char *bytes = size && !snapshot->is_blind ? calloc(size, 1) : NULL;
     if (bytes)
-        level->bytes = (byte_array){bytes, size, size + 1};
+        level->bytes = (byte_array){bytes, size, size};
     else
         snapshot_end_level(contents, storage.level, false);
     return bytes;

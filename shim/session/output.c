@@ -36,7 +36,7 @@ const char *output_path(void)
 const char *output_explain(int failure)
 {
     if (failure == WRITER_AT_MAX_SIZE)
-        return "it would pass GPUSYNC_MAX_SIZE";
+        return settings.max_size ? "it would pass GPUSYNC_MAX_SIZE" : "it would pass GPUSYNC_LAST";
     return failure == WRITER_DISK_IS_LOW ? "the disk is nearly full" : strerror(failure);
 }
 

@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "base/temporary.h"
 #include "base/text.h"
+#include "check/stored_findings.h"
 #include "shader/interpreter/launch.h"
 #include "triage/reduce/references.h"
 #include "triage/reduce/slice.h"
@@ -415,10 +416,23 @@ static bool choose_finding(struct evaluator *evaluator)
     return most_severe != NULL;
 }
 
+static bool has_stored_finding(const struct evaluator *evaluator)
+{
+    const struct finding *finding;
+    for (size_t i = 0; (finding = checker_finding(evaluator->options->report->checker, i)); i++) {
+        if (finding_is_stored(finding))
+            return true;
+    }
+    return false;
+}
+
 static const char *explain_absence(struct evaluator *evaluator)
 {
     if (evaluator->options->test_command)
         return "the test command fails on the whole trace; it must exit 0 while the failure shows";
+    if (!evaluator->reduction->suspect && has_stored_finding(evaluator))
+        return "the trace starts after the calls of its findings; record again with a larger "
+               "--last";
     if (!evaluator->reduction->suspect)
         return "the trace has no finding; name the driver that fails with --driver, or give --test";
     return format_text(

@@ -1,5 +1,7 @@
 #include "triage/reduce/validity.h"
 
+#include "check/stored_findings.h"
+
 static bool is_same_place(struct call_mark a, struct call_mark b)
 {
     return a.site == b.site && a.function == b.function;
@@ -23,7 +25,8 @@ const struct finding *most_severe_finding(struct checker *checker)
     const struct finding *most_severe = NULL;
     const struct finding *finding;
     for (size_t i = 0; (finding = checker_finding(checker, i)); i++) {
-        if (finding->hazard.severity > (most_severe ? most_severe->hazard.severity : SEVERITY_NOTE))
+        if (!finding_is_stored(finding) &&
+            finding->hazard.severity > (most_severe ? most_severe->hazard.severity : SEVERITY_NOTE))
             most_severe = finding;
     }
     return most_severe;

@@ -28,7 +28,7 @@ MIB = 1 << 20
 def record_last(*command, steps=150, env=None, **options):
     result = record(*command, env={"GPUSYNC_LAST": "1M", "STEPS": steps} | (env or {}), **options)
     result.info = gpusync_json("info", result.trace)
-    assert result.info["first_call"] > result.info["last_call"] / 2
+    assert result.info["first_call"] > result.info["last_call"] / 3
     assert MIB / 2 < result.info["size"] < 2 * MIB
     return result
 
@@ -42,7 +42,7 @@ def size_of_start(trace):
 @pytest.mark.parametrize(
     "command",
     [(GL, scene) for scene in ("es", "mapped", "churn", "legacy", "two_groups")]
-    + [(CL, scene) for scene in ("events", "mapped", "svm", "threads")],
+    + [(CL, scene) for scene in ("events", "mapped", "svm", "threads", "disjoint")],
     ids=lambda command: f"{'gl' if command[0] == GL else 'cl'}-{command[1]}",
 )
 def test_the_end_of_a_run_replays_equal(command):
@@ -76,6 +76,9 @@ def test_findings_cover_the_whole_run():
     (finding,) = findings(recorded.trace)
     assert finding["severity"] == "error" and finding["call"] < recorded.info["first_call"]
     assert "long_run.c" in finding["location"] and "state" in finding["message"]
+    assert (
+        "starts after" in gpusync("reduce", recorded.trace, "-o", "r.gpusync", status=None).stderr
+    )
     Path("known").write_text("object state\n", encoding="utf-8")
     assert gpusync_json("check", "--suppress", "known", recorded.trace, status=0)["complete"]
 
@@ -141,3 +144,11 @@ def test_a_short_run_is_kept_whole():
 
 def test_a_bad_size_is_refused_before_the_run():
     assert "1M or more" in gpusync("run", "--last", "100", "--", GL, "plain", status=2).stderr
+
+
+def test_the_second_file_takes_over_when_the_first_is_full():
+    limits = {"GPUSYNC_LAST": "1M", "STEPS": 400}
+    command = "sh", "-c", 'ulimit -f 2048; exec "$@"', "sh", GL, "plain"
+    recorded = record(*command, env=limits)
+    assert gpusync_json("info", recorded.trace)["ending"] == "complete"
+    assert_replays_equal(recorded.trace)

@@ -103,6 +103,25 @@ static void svm(void)
     clSVMFree(env.context, state);
 }
 
+/* Only a proof shows that the two launches need no event between them. */
+static void disjoint(void)
+{
+    cl_kernel kernel =
+        make_kernel("kernel void add(global uint *data, uint i) { data[i] += 3; }", "add", NULL);
+    cl_mem fresh = make_buffer(0, NOISE_BYTES, NULL);
+    cl_command_queue queues[] = {queue, make_queue(IN_ORDER)};
+    for (int step = 0; step < step_count(); step++)
+        upload_noise(queue, fresh);
+    cl_mem data = make_ramp(0, 0);
+    set_mem(kernel, 0, data);
+    for (cl_uint i = 0; i < 2; i++) {
+        set_uint(kernel, 1, 4 + i);
+        CHECK(clEnqueueTask(queues[i], kernel, 0, NULL, NULL));
+    }
+    CHECK(clFinish(queues[1]));
+    print_word(queue, data);
+}
+
 struct chain {
     cl_command_queue queue;
     cl_kernel kernel;
@@ -144,8 +163,8 @@ static void threads(void)
     cl_event end = make_user_event();
     for (int i = 0; i < CHAINS; i++) {
         cl_kernel kernel = mixing_kernel();
-        chains[i] =
-            (struct chain){make_queue(IN_ORDER), kernel, bind_noise_buffer(kernel), make_ramp(0, i)};
+        chains[i] = (struct chain){make_queue(IN_ORDER), kernel, bind_noise_buffer(kernel),
+                                   make_ramp(0, i)};
         set_mem(kernel, 0, chains[i].state);
     }
     pthread_create(&waiter, NULL, await_end, &end);
@@ -176,6 +195,11 @@ static void held(void)
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
-                        (struct scenario[]){SCENARIO(events), SCENARIO(mapped), SCENARIO(svm),
-                                            SCENARIO(threads), SCENARIO(held), {0}});
+                        (struct scenario[]){SCENARIO(events),
+                                            SCENARIO(mapped),
+                                            SCENARIO(svm),
+                                            SCENARIO(threads),
+                                            SCENARIO(held),
+                                            SCENARIO(disjoint),
+                                            {0}});
 }
