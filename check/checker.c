@@ -163,6 +163,17 @@ static bool folds_by_site(const struct checker *checker)
     return checker->visible.count >= DISTINCT_FINDINGS;
 }
 
+static void count_repeat(const struct checker *checker, struct entry *entry, uint64_t call)
+{
+    enum { MAX_LISTED_REPEATS = 1 << 16 };
+    if (entry->last_call == call)
+        return;
+    entry->last_call = call;
+    entry->finding.count++;
+    if (checker->options.lists_repeats && entry->finding.repeats.count < MAX_LISTED_REPEATS)
+        ARRAY_PUSH(&entry->finding.repeats, call);
+}
+
 struct finding *checker_report(struct checker *checker, const struct hazard *hazard)
 {
     if (hazard->rule->advice && !checker->options.advice)
@@ -183,8 +194,7 @@ struct finding *checker_report(struct checker *checker, const struct hazard *haz
             entry = first;
     }
     if (entry) {
-        entry->finding.count += entry->last_call != hazard->call.number;
-        entry->last_call = hazard->call.number;
+        count_repeat(checker, entry, hazard->call.number);
         return NULL;
     }
     entry = memory_zeroed(sizeof *entry);

@@ -23,6 +23,7 @@ struct suppressions;
 struct checker_options {
     bool advice; /* report the rules that are on request */
     bool strict; /* report what the references leave to a strict mode */
+    bool lists_repeats;
     /* Both may be NULL, and must outlive the checker. */
     struct suppressions *suppressions;
     struct facts_cache *facts; /* without one, only the declarations of shaders are known */
@@ -49,8 +50,8 @@ static inline enum severity severity_if(enum likelihood fault)
 }
 
 /* Returns a new finding, which the rule must describe before it reports another, or NULL for a
- * repeat or for a finding that is suppressed or not asked for. A repeat costs one lookup and no
- * allocation. */
+ * repeat or for a finding that is suppressed or not asked for. A repeat costs one lookup, and no
+ * allocation unless repeats are listed. */
 struct finding *checker_report(struct checker *checker, const struct hazard *hazard);
 
 /* The findings so far, in order of discovery, and NULL past the last. They last as long as the

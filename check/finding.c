@@ -203,6 +203,7 @@ void finding_release(struct finding *finding)
     ARRAY_FOREACH (detail, &finding->details)
         free(detail->text);
     ARRAY_FREE(&finding->details);
+    ARRAY_FREE(&finding->repeats);
     free(finding->summary);
     free(finding->object);
     free(finding->label);

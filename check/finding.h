@@ -55,8 +55,9 @@ struct finding_detail {
 
 /* The finding owns its strings, which hold no control characters. */
 struct finding {
-    struct hazard hazard; /* the first */
-    uint64_t count;       /* of the calls that had the fault */
+    struct hazard hazard;    /* the first */
+    uint64_t count;          /* of the calls that had the fault */
+    ARRAY(uint64_t) repeats; /* the first of those calls after the hazard's, on request */
     char *summary;
     char *object;      /* such as: buffer 3 "particles". This and the next three may be NULL */
     char *label;       /* particles */

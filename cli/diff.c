@@ -37,15 +37,27 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static void print_text(const struct diff *diff, struct lines *lines)
 {
+    static const char *const sides[] = {"first", "second"};
     text_buffer text = {0};
+    if (diff->pairing)
+        put(&text, "note: the runs' calls differ and were aligned; call numbers are the first's\n");
     if (diff->other_input)
         put_line(&text, "note: call %" PRIu64 " was given other data or source in each run",
                  diff->other_input);
-    put_differences(&text, &diff->results, lines, (const char *[]){"first", "second"});
+    put_differences(&text, &diff->results, lines, sides);
     if (diff->results.compared)
         put_totals(&text, &diff->results, true);
     else
         put(&text, "nothing was compared: the two have no readback or capture in common\n");
+    for (size_t side = 0; side < LENGTH_OF(sides); side++) {
+        const struct unpaired *unpaired = &diff->unpaired[side];
+        if (!unpaired->count)
+            continue;
+        put_count(&text, unpaired->count, "result");
+        put_line(&text,
+                 " of the %s run not compared, from its call %" PRIu64 ": no partner in the %s",
+                 sides[side], unpaired->first_call, sides[!side]);
+    }
     put_out(&text);
     ARRAY_FREE(&text);
 }
@@ -56,6 +68,10 @@ static void print_json(const struct diff *diff, struct lines *lines)
     results_add_json(object, &diff->results, lines);
     json_object_set_new(object, "other_input",
                         diff->other_input ? json_unsigned(diff->other_input) : json_null());
+    json_object_set_new(object, "aligned", json_boolean(diff->pairing));
+    json_object_set_new(object, "unpaired",
+                        json_pack("[o, o]", json_unsigned(diff->unpaired[0].count),
+                                  json_unsigned(diff->unpaired[1].count)));
     json_print(object);
 }
 
@@ -68,16 +84,18 @@ int command_diff(int argc, char **argv)
         "Find the first call, object and element at which two runs differ. Each is a recording, or "
         "an output of `gpusync replay -o`.",
         .children = children};
-    struct arguments arguments = {0};
+    struct arguments arguments = {.options.aligns = true};
     parse_arguments(&argp, argc, argv, &arguments);
 
     const char *paths[] = {arguments.options.expected_path, arguments.options.actual_path};
     struct trace *traces[] = {input_open(paths[0]), input_open(paths[1])};
     struct diff diff = diff_run(&arguments.options);
-    enum status status = diff.results.differences.count        ? STATUS_FOUND
-                         : diff.obstacle                       ? STATUS_BAD_INPUT
-                         : diff.results.may_lack_launch_writes ? STATUS_UNFINISHED
-                                                               : STATUS_OK;
+    bool has_gaps = diff.results.may_lack_launch_writes ||
+                    (diff.pairing && (diff.unpaired[0].count || diff.unpaired[1].count));
+    enum status status = diff.results.differences.count ? STATUS_FOUND
+                         : diff.obstacle                ? STATUS_BAD_INPUT
+                         : has_gaps                     ? STATUS_UNFINISHED
+                                                        : STATUS_OK;
     if (status != STATUS_BAD_INPUT) {
         struct lines *lines = lines_open(trace_summary(traces[0])->facts);
         (arguments.json ? print_json : print_text)(&diff, lines);
@@ -90,6 +108,6 @@ int command_diff(int argc, char **argv)
             input_tell_limits(traces[i], paths[i]);
         trace_close(traces[i]);
     }
-    results_free(&diff.results);
+    diff_free(&diff);
     return status;
 }

@@ -6,6 +6,7 @@
 #include "base/temporary.h"
 #include "cli/check.h"
 #include "cli/options/input.h"
+#include "cli/options/probes.h"
 #include "triage/public/public.h"
 #include "viewer/page.h"
 #include "viewer/perfetto.h"
@@ -25,6 +26,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     struct arguments *arguments = state->input;
     struct page_options *page = &arguments->page;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &page->tolerance;
+        return 0;
     case 'o':
         arguments->output = arg;
         return 0;
@@ -116,11 +120,16 @@ static json_t *public_verdict(const json_t *verdict)
                      json_object_get(verdict, "function"));
 }
 
+static struct checker_options check_settings(void)
+{
+    return check_options((struct checker_options){.lists_repeats = true}, NULL);
+}
+
 /* Returns what page_write() does. */
 static bool write_anonymous_page(FILE *stream, struct trace *trace, struct page_options page)
 {
     struct trace *copy = open_public_copy(trace);
-    struct report report = report_create(copy, check_options((struct checker_options){0}, NULL));
+    struct report report = report_create(copy, check_settings());
     page.name = "trace.gpusync";
     page.other_name = page.other ? "other.gpusync" : NULL;
     page.other = page.other ? open_public_copy(page.other) : NULL;
@@ -136,7 +145,7 @@ static bool write_anonymous_page(FILE *stream, struct trace *trace, struct page_
 static void write_view(const struct arguments *arguments, struct trace *trace)
 {
     const struct page_options *page = &arguments->page;
-    struct checker_options settings = check_options((struct checker_options){0}, NULL);
+    struct checker_options settings = check_settings();
     char *usual = default_output(page->name, arguments->perfetto ? "perfetto.json" : "html");
     const char *path = arguments->output ? arguments->output : usual;
     if (arguments->verdict_path && paths_are_one_file(arguments->verdict_path, path))
@@ -175,11 +184,14 @@ int command_view(int argc, char **argv)
         {"perfetto", OPTION_PERFETTO, .doc = "Write a timeline for ui.perfetto.dev instead"},
         {0},
     };
+    static const struct argp_child children[] = {{.argp = &tolerance_argp, .group = 2}, {0}};
     static const struct argp argp = {
         options, parse_option, "FILE [OTHER]",
-        .doc = "Write one HTML file that shows a trace's findings, timeline, calls and data, and "
-               "open it if there is a desktop.\vOTHER is a second run, or the output of `gpusync "
-               "replay -o`. Its data is shown beside the first's."};
+        .doc =
+            "Write one HTML file that shows a trace's findings, timeline, calls and data, and "
+            "open it if there is a desktop.\vOTHER is a second run, or the output of `gpusync "
+            "replay -o`. Its data is shown beside the first's, and compared as by `gpusync diff`.",
+        .children = children};
     struct arguments arguments = {.page.last_call = UINT64_MAX};
     struct page_options *page = &arguments.page;
     parse_arguments(&argp, argc, argv, &arguments);

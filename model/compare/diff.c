@@ -8,13 +8,15 @@
 
 /* More than this many marks would swell a trace's index; the rest count as written. */
 enum { MAX_MARKS = 1 << 18 };
-enum { INTERPRETER_SECONDS = 5 };
+enum { INTERPRETER_SECONDS = 5, MAX_MAP_BYTES = 64 << 20 };
 
 struct run {
     const char *path;
     struct trace *trace;
     struct call *call; /* the latest return; NULL after the last */
     uint64_t steps;
+    uint64_t highest_call;  /* since the last seek */
+    uint64_t origin;        /* of the result that is being compared */
     payload_index payloads; /* of that call; empty until it is needed */
 };
 
@@ -29,6 +31,8 @@ struct differ {
     struct arena arena;
     const struct run *recording; /* NULL unless the other run is `zeroed` */
     bool has_new_question;       /* for the interpreter */
+    bool needs_pairing;
+    uint64_t map_bytes;
 };
 
 /* What the interpreter has told of the last recording. Triage compares many runs with one, and
@@ -62,6 +66,8 @@ static void advance(struct run *run)
         run->call = trace_next(run->trace);
         run->steps++;
     } while (run->call && (run->call->inserted || !(run->call->phase & CALL_RETURNS)));
+    if (run->call && run->call->number > run->highest_call)
+        run->highest_call = run->call->number;
 }
 
 static bool open_run(struct differ *self, struct run *run, const char *path)
@@ -87,7 +93,6 @@ static void close_run(struct differ *self, struct run *run)
     trace_close(run->trace);
 }
 
-/* Names and addresses change from one run of a program to the next, and plain numbers do not. */
 static bool is_same_call(const struct call *a, const struct call *b)
 {
     const struct function *function = a->function;
@@ -97,8 +102,7 @@ static bool is_same_call(const struct call *a, const struct call *b)
     if (!call_is_numbered(a))
         return a->args[0] == b->args[0];
     for (size_t i = 0; function->flags & FUNCTION_WORK && i < function->param_count; i++) {
-        const struct param *param = &function->params[i];
-        if (param_word_type(param) != TYPE_POINTER && !param->object && a->args[i] != b->args[i])
+        if (is_plain_argument(function, i) && a->args[i] != b->args[i])
             return false;
     }
     return true;
@@ -154,17 +158,21 @@ static struct payload_search search_run(struct run *run, uint64_t origin, struct
     return payload_search_begin(&run->payloads, origin, range);
 }
 
+static uint64_t present_result(const struct run *run)
+{
+    return result_key(run->call->number, run->origin);
+}
+
 static void explain_fill(struct differ *self, const struct payload *result, struct piece *piece)
 {
     piece->are_recorded = !is_replayed(&self->expected) && !is_replayed(&self->actual);
     if (!self->zeroed)
         return;
     piece->zeroed = self->zeroed == &self->actual ? piece->actual : piece->expected;
-    uint64_t key = result_key(self->expected.call->number, result->origin);
-    piece->marks = map_get(&self->marks, key);
+    piece->marks = map_get(&self->marks, present_result(self->zeroed));
     if (self->recording && result->role == PAYLOAD_READBACK) {
         static const struct result_writes unexamined;
-        piece->writes = map_get(&examined.results, key);
+        piece->writes = map_get(&examined.results, present_result(self->recording));
         piece->writes = piece->writes ? piece->writes : &unexamined;
     }
     piece->fill = self->options->fill ? self->options->fill : SECOND_FILL;
@@ -184,13 +192,17 @@ static struct element_comparer start_comparer(struct differ *self, const struct 
 {
     const struct call *call = self->expected.call;
     bool captured = result->role == PAYLOAD_CAPTURE;
+    bool maps = self->options->maps_differences && self->map_bytes < MAX_MAP_BYTES;
     return (struct element_comparer){
         .tolerance = &self->options->tolerance,
         .lookup = &self->lookup,
         .lists_all = self->options->lists_all,
         .transfer = result_lookup_transfer(&self->lookup, self->expected.steps, result),
         .difference = {call->number, call->function->name, call->site,
-                       captured ? call->number : result->origin, .captured = captured},
+                       captured ? call->number : result->origin, captured,
+                       .payload = (size_t)(result - call->payloads)},
+        .map = maps ? memory_zeroed(difference_map_size(payload_range(result))) : NULL,
+        .mapped = payload_range(result),
     };
 }
 
@@ -201,10 +213,11 @@ static const char *name_outside_storage(const struct call *call)
     return call_has(call, ARG_pname) ? "a query" : "the framebuffer";
 }
 
-static void ask_interpreter(struct differ *self, uint64_t origin)
+static void ask_interpreter(struct differ *self)
 {
-    struct result_writes question = {self->expected.call->number, .origin = origin};
-    uint64_t key = result_key(question.call, origin);
+    const struct run *run = self->recording;
+    struct result_writes question = {run->call->number, .origin = run->origin};
+    uint64_t key = present_result(run);
     if (map_get(&examined.results, key))
         return;
     map_put(&examined.results, key, memory_copy(&question, sizeof question));
@@ -222,24 +235,27 @@ static bool have_same_drivers(const struct differ *self)
     return are_same;
 }
 
-static void note_doubtful_result(struct differ *self, uint64_t origin)
+static void note_doubtful_result(struct differ *self)
 {
     const struct result_writes *writes =
-        map_get(&examined.results, result_key(self->expected.call->number, origin));
+        map_get(&examined.results, present_result(self->recording));
     self->diff.results.may_lack_launch_writes |=
         writes && writes->follows_launch && !have_same_drivers(self);
 }
 
 /* A replay leaves undefined bytes out of its output, so one result may meet several pieces. */
-static void compare_result(struct differ *self, struct payload *result)
+static void compare_result(struct differ *self, struct payload *result, uint64_t actual_origin)
 {
+    self->expected.origin = result->origin;
+    self->actual.origin = actual_origin;
+    struct payload subject = {result->role, result->arg, .origin = actual_origin};
     struct results *results = &self->diff.results;
     struct element_comparer comparer = {0};
     uint64_t shared = 0;
-    struct payload_search search = search_run(&self->actual, result->origin, payload_range(result));
+    struct payload_search search = search_run(&self->actual, actual_origin, payload_range(result));
     for (struct payload *payload; (payload = payload_search_next(&search));) {
         struct piece piece = {.range = range_common(payload_range(result), payload_range(payload))};
-        if (!payloads_share_subject(result, payload) ||
+        if (!payloads_share_subject(&subject, payload) ||
             is_input_capture(self->expected.call, result) !=
                 is_input_capture(self->actual.call, payload))
             continue;
@@ -256,6 +272,15 @@ static void compare_result(struct differ *self, struct payload *result)
         explain_fill(self, result, &piece);
         element_comparer_add(&comparer, &piece);
     }
+    if (!shared && result->role == PAYLOAD_READBACK && self->options->aligns &&
+        !is_replayed(&self->expected) && !is_replayed(&self->actual)) {
+        if (self->diff.pairing)
+            unpaired_add(&self->diff.unpaired[0], self->expected.call->number);
+        self->needs_pairing |= !self->diff.pairing;
+        return;
+    }
+    if (comparer.map && comparer.beyond.differing)
+        self->map_bytes += difference_map_size(comparer.mapped);
     results->compared += shared || result->role == PAYLOAD_READBACK;
     results->compared_bytes += shared - comparer.undefined_bytes;
     if (result->role == PAYLOAD_READBACK && !self->options->sparse && shared < result->size)
@@ -264,19 +289,12 @@ static void compare_result(struct differ *self, struct payload *result)
     bool saves_replay = comparer.has_suspect_zero && self->options->is_slow_to_replay &&
                         self->recording && result->role == PAYLOAD_READBACK;
     if (comparer.doubtful_bytes || saves_replay)
-        ask_interpreter(self, result->origin);
+        ask_interpreter(self);
     if (comparer.doubtful_bytes)
-        note_doubtful_result(self, result->origin);
+        note_doubtful_result(self);
     if (self->options->marks_actual)
         keep_marks(self, result->origin, &comparer.unwritten);
     element_comparer_finish(&comparer, shared, name_outside_storage(self->expected.call), results);
-}
-
-static bool is_plain_input(const struct call *call, const struct payload *payload)
-{
-    return payload->role == PAYLOAD_UPLOAD ||
-           (payload->role == PAYLOAD_ARGUMENT && payload->arg < call->function->param_count &&
-            call->function->params[payload->arg].passing == PASS_STRINGS);
 }
 
 static void compare_inputs(struct differ *self)
@@ -294,21 +312,96 @@ static void compare_inputs(struct differ *self)
     }
 }
 
+static bool are_one_run(const struct differ *self)
+{
+    return trace_summary(self->expected.trace)->run == trace_summary(self->actual.trace)->run;
+}
+
+static bool is_result(const struct payload *payload)
+{
+    return payload->role == PAYLOAD_READBACK || payload->role == PAYLOAD_CAPTURE;
+}
+
 static void compare_call(struct differ *self)
 {
-    if (!self->diff.other_input &&
-        trace_summary(self->expected.trace)->run != trace_summary(self->actual.trace)->run)
+    if (!self->diff.other_input && !are_one_run(self))
         compare_inputs(self);
     PAYLOAD_FOREACH (payload, self->expected.call) {
-        if (payload->role == PAYLOAD_READBACK || payload->role == PAYLOAD_CAPTURE)
-            compare_result(self, payload);
+        if (is_result(payload))
+            compare_result(self, payload, payload->origin);
     }
+}
+
+static bool is_at(struct run *run, struct payload_place place, enum payload_role role)
+{
+    if (!run->call || run->call->number != place.call)
+        return false;
+    if (role < PAYLOAD_READBACK)
+        return call_is_numbered(run->call);
+    struct payload_search search = search_run(run, place.origin, range_at(0, UINT64_MAX));
+    for (const struct payload *payload; (payload = payload_search_next(&search));) {
+        if (payload->role == role)
+            return true;
+    }
+    return false;
+}
+
+/* Returns false at damage. */
+static bool go_to(struct run *run, struct payload_place place, enum payload_role role)
+{
+    if (!is_at(run, place, role) && run->highest_call >= place.call) {
+        trace_seek(run->trace, place.call);
+        run->highest_call = 0;
+        advance(run);
+    }
+    while (run->call && !is_at(run, place, role))
+        advance(run);
+    return run->call != NULL;
+}
+
+static void compare_partners(struct differ *self)
+{
+    const struct call *call = self->expected.call;
+    bool wants_inputs = !self->diff.other_input;
+    PAYLOAD_FOREACH (payload, call) {
+        if (!is_result(payload) && !(wants_inputs && is_plain_input(call, payload)))
+            continue;
+        struct payload_place partner = pairing_find(self->diff.pairing, call->number, payload);
+        if (!partner.call || !go_to(&self->actual, partner, payload->role))
+            continue;
+        if (is_result(payload)) {
+            compare_result(self, payload, partner.origin);
+        } else {
+            compare_inputs(self);
+            wants_inputs = false;
+        }
+    }
+}
+
+static void rewind_run(struct run *run)
+{
+    trace_seek(run->trace, 0);
+    run->steps = run->highest_call = 0;
+    advance(run);
+}
+
+static void compare_aligned_runs(struct differ *self)
+{
+    struct diff *diff = &self->diff;
+    diff->pairing = pairing_create(self->expected.trace, self->actual.trace, diff->unpaired);
+    rewind_run(&self->actual);
+    for (rewind_run(&self->expected); self->expected.call; advance(&self->expected))
+        compare_partners(self);
+    if (!diff->results.compared)
+        give_up(self, "these are not runs of the same calls, and no result of one has a partner in "
+                      "the other; compare a trace with an output of `gpusync replay -o`");
 }
 
 static void refuse_calls(struct differ *self)
 {
     const struct call *a = self->expected.call;
     const struct call *b = self->actual.call;
+    self->needs_pairing = true;
     bool is_alike = a->number == b->number && a->function == b->function;
     give_up(self,
             "these are not runs of the same calls: where one has call %" PRIu64 " %s, the other "
@@ -322,11 +415,20 @@ static void check_end(struct differ *self, const struct run *ended, struct run *
     while (other->call && !call_is_numbered(other->call))
         advance(other);
     if (other->call && trace_summary(ended->trace)->ending == TRACE_COMPLETE &&
-        other->call->number > trace_summary(ended->trace)->last_call && !trace_damage(ended->trace))
+        other->call->number > trace_summary(ended->trace)->last_call &&
+        !trace_damage(ended->trace)) {
+        self->needs_pairing = true;
         give_up(self,
                 "these are not runs of the same calls: %s ends before call %" PRIu64 "; compare a "
                 "trace with an output of `gpusync replay -o`",
                 ended->path, other->call->number);
+    }
+    for (; self->options->aligns && other->call; advance(other)) {
+        PAYLOAD_FOREACH (payload, other->call) {
+            if (payload->role == PAYLOAD_READBACK)
+                unpaired_add(&self->diff.unpaired[other == &self->actual], other->call->number);
+        }
+    }
 }
 
 /* Observations need not come at the same moment in two recordings. */
@@ -372,17 +474,26 @@ static void find_zeroed_run(struct differ *self)
     examined.file = file;
 }
 
-/* Sets *is_final unless the interpreter has told more since. */
-static struct diff compare_files(const struct diff_options *options, bool *is_final)
+/* What a pass over the files tells about the next. */
+struct passes {
+    bool pairs;
+    bool has_asked; /* the interpreter */
+    bool is_done;
+};
+
+static struct diff compare_files(const struct diff_options *options, struct passes *passes)
 {
     struct differ self = {options, .lookup.path = options->expected_path};
     if (open_run(&self, &self.expected, options->expected_path) &&
         open_run(&self, &self.actual, options->actual_path) &&
         (!options->refilled_path || open_run(&self, &self.refilled, options->refilled_path))) {
         find_zeroed_run(&self);
-        compare_runs(&self);
+        (passes->pairs ? compare_aligned_runs : compare_runs)(&self);
     }
-    *is_final = !self.has_new_question;
+    bool will_pair = self.needs_pairing && options->aligns && !passes->pairs;
+    passes->is_done = !will_pair && (!self.has_new_question || passes->has_asked);
+    passes->has_asked |= self.has_new_question && !will_pair;
+    passes->pairs |= will_pair;
     if (self.has_new_question)
         result_writes_examine(self.recording->trace, &examined.results, INTERPRETER_SECONDS);
     else if (self.new_marks.count)
@@ -399,10 +510,16 @@ static struct diff compare_files(const struct diff_options *options, bool *is_fi
 
 struct diff diff_run(const struct diff_options *options)
 {
-    bool is_final;
-    struct diff diff = compare_files(options, &is_final);
-    if (is_final)
-        return diff;
-    results_free(&diff.results);
-    return compare_files(options, &is_final);
+    for (struct passes passes = {0};;) {
+        struct diff diff = compare_files(options, &passes);
+        if (passes.is_done)
+            return diff;
+        diff_free(&diff);
+    }
+}
+
+void diff_free(struct diff *diff)
+{
+    results_free(&diff->results);
+    pairing_destroy(diff->pairing);
 }

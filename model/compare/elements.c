@@ -128,6 +128,10 @@ static void compare_field(struct element_comparer *self, const struct piece *pie
     }
     struct distance distance = tolerance_measure(self->tolerance, scalar, expected, actual);
     struct difference *sum = distance.tolerated ? &self->within : &self->beyond;
+    for (uint64_t i = 0; self->map && !distance.tolerated && i < scalar.size; i++) {
+        uint64_t bit = element.offset + i - self->mapped.start;
+        self->map[bit / 8] |= 1U << bit % 8;
+    }
     if (!sum->differing++) {
         *sum = self->difference;
         sum->differing = 1;
@@ -218,6 +222,9 @@ void element_comparer_finish(struct element_comparer *comparer, uint64_t size, c
         sum.object = arena_copy(&results->arena, object, strlen(object));
         sum.element = arena_copy(&results->arena, sum.element, strlen(sum.element));
         free(object);
+        if (comparer->map && comparer->beyond.differing)
+            sum.map =
+                arena_copy(&results->arena, comparer->map, difference_map_size(comparer->mapped));
         sum.storage = item ? item->storage.id : 0;
         sum.inexact = item ? result_lookup_is_inexact(comparer->lookup, item)
                            : comparer->transfer.image.width != 0;
@@ -231,6 +238,7 @@ void element_comparer_finish(struct element_comparer *comparer, uint64_t size, c
     results->doubtful_bytes += comparer->doubtful_bytes;
     free((char *)comparer->beyond.element);
     free((char *)comparer->within.element);
+    free(comparer->map);
     range_set_free(&comparer->unwritten);
     layout_destroy(comparer->pixels);
 }

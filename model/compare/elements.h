@@ -22,13 +22,15 @@ struct piece {
     const struct result_writes *writes;
 };
 
-/* The caller sets the first five, and the rest starts as zero. */
+/* The caller sets the first seven, and the rest starts as zero. */
 struct element_comparer {
     const struct tolerance *tolerance;
     const struct result_lookup *lookup;
     bool lists_all;
     struct transfer transfer;
-    struct difference difference; /* as far as its `captured` */
+    struct difference difference; /* as far as its `payload` */
+    uint8_t *map;                 /* NULL, or zeros that become the difference's map */
+    struct range mapped;
 
     uint64_t undefined_bytes;
     uint64_t doubtful_bytes;
@@ -41,6 +43,11 @@ struct element_comparer {
     struct binding binding;
     struct layout *pixels;
 };
+
+static inline size_t difference_map_size(struct range mapped)
+{
+    return (mapped.end - mapped.start + 7) / 8;
+}
 
 void element_comparer_add(struct element_comparer *comparer, const struct piece *piece);
 

@@ -10,6 +10,7 @@ struct difference {
     uint32_t site;
     uint64_t origin; /* the call that asked for it */
     bool captured;
+    size_t payload;     /* its position among the call's */
     uint64_t storage;   /* the id of a struct storage, or 0 */
     const char *object; /* such as `buffer 3 "particles"` */
     bool inexact;       /* operations that drivers may round differently can have led to it */
@@ -29,6 +30,10 @@ struct difference {
     double largest_error;     /* infinite where just one side is finite */
     double largest_magnitude; /* the largest finite value on either side */
     uint64_t largest_ulps;    /* among floats */
+
+    /* On request, a bit for each byte of the payload, set for the elements beyond the tolerance.
+     * NULL once the maps have taken too much memory. */
+    const uint8_t *map;
 };
 
 enum { MAX_LISTED_DIFFERENCES = 1000 };

@@ -114,6 +114,9 @@ static void write_page(struct bundle *bundle)
     struct page_options options = {
         .name = TRACE_FILE,
         .other = trace_try_open(bundle->members[BUNDLE_ACTUAL].path),
+        .tolerance = ticket->tolerance,
+        .ticket = &(struct page_ticket){ticket->wrong ? "gpusync's interpreter" : NULL,
+                                        ticket->verdict.driver},
         .verdict = verdict_for_page(ticket),
         .last_call = UINT64_MAX,
     };
@@ -134,7 +137,7 @@ static void write_page(struct bundle *bundle)
 static char *write_attachments(struct bundle *bundle)
 {
     struct ticket *ticket = &bundle->ticket;
-    struct checker_options options = {0};
+    struct checker_options options = {.lists_repeats = true};
     char *error = checker_options_load(&options, NULL);
     if (error)
         return error;

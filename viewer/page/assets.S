@@ -11,7 +11,7 @@ page_head:
 
 page_tail:
 	.ascii "</script>\n<script>\n"
-	.irp name, base, list, calls, timeline, pictures, contents, notices, main
+	.irp name, base, list, calls, timeline, pictures, contents, notices, detail, main
 	.incbin "viewer/page/\name\().js"
 	.endr
 	.asciz "</script>\n"

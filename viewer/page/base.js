@@ -1,7 +1,7 @@
 // The data, and what all parts share. Text from a trace only ever becomes a text node.
 "use strict";
 /* exported data, KINDS, element, button, callLink, command, inflateText, firstWhere, clamp,
-   counted, colour, paint */
+   counted, colour, paint, RUN_NAMES, describeValues */
 
 /** @param {string} id */
 function byId(id) {
@@ -13,6 +13,8 @@ const data = JSON.parse(byId("data").textContent || "");
 
 /** By `enum mark_kind`. */
 const KINDS = ["call", "work", "transfer", "barrier", "wait", "signal"];
+
+const RUN_NAMES = data.ticket ? ["expected", "actual"] : ["this run", "other"];
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -93,6 +95,13 @@ function clamp(value, low, high) {
 /** @param {number} count @param {string} noun */
 function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {Difference} difference */
+function describeValues({ element: name, values: [first, second] }) {
+  return data.ticket
+    ? `${name} should be ${first}, and is ${second}`
+    : `${name} is ${first} here and ${second} there`;
 }
 
 /**

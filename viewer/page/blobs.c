@@ -44,3 +44,16 @@ int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget)
     free(packed);
     return fits ? (int)json_array_size(page->blobs) - 1 : -1;
 }
+
+/* Steps compress well, since calls repeat in loops. */
+int page_add_calls(struct page *page, const uint64_t *calls, size_t count, size_t *budget)
+{
+    text_buffer bytes = {0};
+    for (size_t i = 0; i < count; i++) {
+        double step = (double)calls[i] - (i ? (double)calls[i - 1] : 0);
+        put_bytes(&bytes, (const char *)&step, sizeof step);
+    }
+    int blob = count ? page_add_blob(page, &bytes, budget) : -1;
+    ARRAY_FREE(&bytes);
+    return blob;
+}

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "model/gl/frames.h"
 #include "viewer/contents/sources.h"
 #include "viewer/contents/values.h"
 #include "viewer/json.h"
@@ -19,6 +20,7 @@ enum {
     MAX_TRACKS = 24, /* the last holds the rest too */
     MAX_LABELS = 4096,
     MAX_CODES = 4096,
+    MAX_CALLERS = 1 << 16, /* in all stacks together */
 };
 
 /* Escaped text has none of these. */
@@ -46,7 +48,9 @@ struct call_list {
     struct marker marker;
     struct values values;
     source_array sources; /* scratch */
-    struct catalogue locations, labels, codes;
+    struct catalogue sites, locations, labels, codes;
+    size_t callers;
+    ARRAY(uint64_t) swaps;
     size_t calls_budget, cited_budget, marks_budget, sources_budget;
 
     json_t *blocks;
@@ -86,6 +90,7 @@ struct call_list *call_list_create(struct page *page)
 {
     struct call_list list = {
         page,
+        .sites.list = add_list(page, "sites"),
         .locations.list = add_list(page, "locations"),
         .labels.list = add_list(page, "labels"),
         .codes.list = add_list(page, "codes"),
@@ -114,7 +119,8 @@ static json_t *code_json(struct call_list *list, const struct named *code,
     }
     text.count = 0;
     put_name(&text, code->noun, code->number, code->label);
-    return json_pack("{s:o, s:o}", "name", json_take(&text), "files", files);
+    return json_pack("{s:o, s:o, s:o}", "name", json_take(&text), "files", files, "entry",
+                     json_escaped(code->kind == OBJECT_cl_kernel ? code->label : "main"));
 }
 
 /* The position of the call's code from 1, or 0. Text is known by its address until the next build.
@@ -134,12 +140,32 @@ static uint64_t code_of(struct call_list *list, struct walk *walk)
     return position;
 }
 
-static uint64_t location_of(struct call_list *list, uint32_t site)
+static json_t *location_json(struct call_list *list, const struct location *location)
 {
-    uint64_t position = catalogue_find(&list->locations, site);
+    uint64_t key = hash_bytes(location->text, strlen(location->text), 0).low;
+    uint64_t position = catalogue_find(&list->locations, key);
+    if (!position)
+        position = catalogue_add(&list->locations, key, json_text(location->text));
+    return json_unsigned(position);
+}
+
+static json_t *site_json(struct call_list *list, uint32_t site)
+{
+    struct stack stack;
+    locations_stack(list->page->report->locator.locations, site, &stack);
+    json_t *frames = json_array();
+    for (size_t i = 0; stack.count > 1 && list->callers < MAX_CALLERS && i < stack.count; i++)
+        json_array_append_new(frames, location_json(list, stack.frames[i]));
+    list->callers += json_array_size(frames);
+    return json_pack("{s:o, s:o}", "own", location_json(list, stack.frames[stack.own]), "stack",
+                     frames);
+}
+
+static uint64_t site_of(struct call_list *list, uint32_t site)
+{
+    uint64_t position = catalogue_find(&list->sites, site);
     if (site && !position)
-        position = catalogue_add(&list->locations, site,
-                                 json_text(locator_locate(list->page->report->locator, site)));
+        position = catalogue_add(&list->sites, site, site_json(list, site));
     return position;
 }
 
@@ -165,7 +191,7 @@ static void put_row(struct call_list *list, struct walk *walk)
         call->function->flags & FUNCTION_QUERY && call_is_numbered(call) && !call->error;
     put_field(text, is_query && !list->marker.kind ? -1 : (int)list->marker.kind);
     put_field(text, (int64_t)track_of(walk));
-    put_field(text, (int64_t)location_of(list, call->site));
+    put_field(text, (int64_t)site_of(list, call->site));
     put_field(text, (int64_t)code_of(list, walk));
     put_values(text, &list->values, walk, "", "");
     put(text, FIELD);
@@ -279,6 +305,8 @@ void call_list_follow(struct call_list *list, struct walk *walk)
         map_free(&list->codes.positions, NULL);
     marker_follow(&list->marker, walk);
     values_follow(&list->values, walk);
+    if (call_ends_frame(call))
+        ARRAY_PUSH(&list->swaps, call->number);
     if (call->number >= list->block.end) {
         end_block(list);
         begin_block(list, call->number);
@@ -300,6 +328,10 @@ void call_list_finish(struct call_list *list, const struct inventory *inventory)
     flush_marks(list);
     json_object_set_new(page->data, "marksEnd", json_unsigned(list->marks_end));
     page->is_cut |= list->marks_end != 0;
+    json_object_set_new(page->data, "swaps",
+                        json_integer(page_add_calls(page, list->swaps.items, list->swaps.count,
+                                                    &(size_t){FRAMES_BUDGET})));
+    page->spent += json_dumpb(list->sites.list, NULL, 0, JSON_COMPACT) * 3 / 4;
     json_t *tracks = add_list(page, "tracks");
     json_array_append_new(tracks, json_string("host"));
     const struct timeline *timeline;
@@ -311,6 +343,8 @@ void call_list_finish(struct call_list *list, const struct inventory *inventory)
     }
     marker_free(&list->marker);
     values_free(&list->values);
+    ARRAY_FREE(&list->swaps);
+    map_free(&list->sites.positions, NULL);
     map_free(&list->locations.positions, NULL);
     map_free(&list->labels.positions, NULL);
     map_free(&list->codes.positions, NULL);

@@ -1,4 +1,53 @@
-/* exported CallList */
+/* exported CallList, readCallSeries, frameOf, endsFrame, isRepeat */
+
+/** @type {Float64Array} The call that ends each frame. */
+let swaps;
+/** @type {Map<Finding, Float64Array>} */
+const repeats = new Map();
+
+/**
+ * Reads what page_add_calls() in blobs.c writes, in order.
+ * @param {number} blob
+ */
+async function readCalls(blob) {
+  const calls = new Float64Array(blob < 0 ? new ArrayBuffer(0) : await inflate(blob));
+  for (let i = 1; i < calls.length; i++) calls[i] += calls[i - 1];
+  return calls.sort();
+}
+
+async function readCallSeries() {
+  swaps = await readCalls(data.swaps);
+  for (const finding of data.findings) repeats.set(finding, await readCalls(finding.repeats));
+}
+
+/** @param {Float64Array} series @param {number} call */
+function countBefore(series, call) {
+  return firstWhere(series.length, (i) => series[i] >= call);
+}
+
+/**
+ * From 1, or 0 in a trace without frames.
+ * @param {number} call
+ */
+function frameOf(call) {
+  return swaps.length && countBefore(swaps, call) + 1;
+}
+
+/** @param {number} call */
+function endsFrame(call) {
+  return swaps[countBefore(swaps, call)] === call;
+}
+
+/** @param {Finding} finding */
+function repeatsOf(finding) {
+  return /** @type {Float64Array} */ (repeats.get(finding));
+}
+
+/** @param {Finding} finding @param {number} call */
+function isRepeat(finding, call) {
+  const series = repeatsOf(finding);
+  return series[countBefore(series, call)] === call;
+}
 
 /** The blocks in order, with a segment of one row for each gap. */
 function listSegments() {
@@ -24,18 +73,20 @@ function listSegments() {
 function parseRows(segment, text) {
   let call = segment.start;
   return text.split("\x1e", segment.rows).map((record) => {
-    const [advance, kind, track, location, code, values, accesses, lines] = record.split("\t");
+    const [advance, kind, track, place, code, values, accesses, lines] = record.split("\t");
     const lineEnd = lines.indexOf("\n");
     const nameEnd = lines.indexOf("(");
     const nameStart = lines.lastIndexOf(" ", nameEnd) + 1;
     const prefix = lines.slice(0, nameStart);
+    const site = data.sites[Number(place) - 1] || { own: 0, stack: [] };
     call += Number(advance);
     return /** @type {Row} */ ({
       call,
       isEntry: !/[+.]/.test(prefix),
       kind: KINDS[Number(kind)] || "query",
       track: data.tracks[Number(track)],
-      location: data.locations[Number(location) - 1] || "",
+      location: data.locations[site.own - 1] || "",
+      stack: site.stack.map((frame) => data.locations[frame - 1]),
       code: data.codes[Number(code) - 1],
       values,
       accesses: accesses.split("\x1f").slice(0, -1).map(parseAccess),
@@ -53,14 +104,25 @@ function parseAccess(text) {
   return { storage: Number(storage), verb, name, place };
 }
 
-/** The worst finding for each call that has one or led to one. */
-function severitiesByCall() {
-  /** @type {Map<number, string>} */
-  const severities = new Map();
-  for (const { at, earlier, severity } of data.findings)
-    for (const cited of [at, earlier])
-      if (cited && !severities.has(cited.call)) severities.set(cited.call, severity);
-  return severities;
+/**
+ * Of the worst finding that a call has, repeats or led to.
+ * @param {number} call
+ */
+function severityAt(call) {
+  const worst = data.findings.find(
+    (finding) =>
+      [finding.at, finding.earlier].some((cited) => cited && cited.call === call) ||
+      isRepeat(finding, call)
+  );
+  return worst ? worst.severity : "";
+}
+
+/**
+ * The list shows arguments without their names.
+ * @param {string} text
+ */
+function withoutNames(text) {
+  return text.replace(/(\(|, )\w+ = /g, "$1");
 }
 
 class CallList {
@@ -69,7 +131,6 @@ class CallList {
     this.onChoose = onChoose;
     this.segments = listSegments();
     this.total = this.segments.reduce((sum, segment) => sum + segment.rows, 0);
-    this.severities = severitiesByCall();
     /** @type {Map<Segment, Promise<Row[]>>} */
     this.loading = new Map();
     /** @type {Map<Segment, Row[]>} */
@@ -77,6 +138,7 @@ class CallList {
     /** @type {number[] | null} The rows that a search found. */
     this.matches = null;
     this.chosen = -1;
+    this.search = { key: "", ended: Promise.resolve() };
     this.list = new LongList(byId("call-list"), (position) => this.makeRow(position));
     this.list.setCount(this.total);
   }
@@ -128,13 +190,12 @@ class CallList {
       return element("div", "row");
     }
     const row = rows[index - segment.firstRow];
-    const brief = row.rest.replace(/(^\(|, )\w+ = /g, "$1");
     const made = element(
       "div",
-      `row ${this.severities.get(row.call) || ""} ${row.isEntry ? "" : "quiet"}`,
+      `row ${severityAt(row.call)} ${row.isEntry ? "" : "quiet"}`,
       element("span", "number", row.prefix.includes("+") ? "" : String(row.call)),
       element("i", `swatch ${row.kind}`),
-      element("span", "text", row.prefix, element("b", "", row.name), brief)
+      element("span", "text", row.prefix, element("b", "", row.name), withoutNames(row.rest))
     );
     made.setAttribute("role", "option");
     made.setAttribute("aria-selected", String(index === this.chosen));
@@ -161,46 +222,65 @@ class CallList {
   }
 
   /**
-   * Chooses the call that is listed so many rows on.
-   * @param {number} distance
+   * The call at a position in the list, or failing that the nearest in the given direction.
+   * @param {number} position @param {number} direction
    */
-  async move(distance) {
+  async listedCall(position, direction) {
     const { matches } = this;
-    const first = clamp(this.position + distance, 0, this.list.count - 1);
-    for (let at = first; at >= 0 && at < this.list.count; at += Math.sign(distance)) {
+    for (let at = position; at >= 0 && at < this.list.count; at += direction) {
       const index = matches ? matches[at] : at;
       const segment = this.segmentOfRow(index);
-      const row =
-        segment.blob < 0
-          ? { call: segment.start, isEntry: true }
-          : (await this.load(segment))[index - segment.firstRow];
-      if (row.isEntry) return this.onChoose(row.call);
+      const row = segment.blob >= 0 && (await this.load(segment))[index - segment.firstRow];
+      if (row && row.isEntry) return row.call;
     }
     return undefined;
+  }
+
+  /**
+   * The call that is listed so many rows from the chosen one.
+   * @param {number} distance
+   */
+  neighbour(distance) {
+    const { matches, position } = this;
+    const isPassed = distance < 0 && matches && matches[position] !== this.chosen;
+    const wanted = position + distance + (isPassed ? 1 : 0);
+    return this.listedCall(clamp(wanted, 0, this.list.count - 1), Math.sign(distance));
   }
 
   /**
    * Lists only the calls that mention the text, or without one those that are no queries.
    * @param {string} text @param {boolean} withQueries
    */
-  async filter(text, withQueries) {
-    const wanted = /^\s*\d*\s*$/.test(text) ? "" : text.trim().toLowerCase();
+  filter(text, withQueries) {
+    const wanted = text.trim().toLowerCase();
+    const key = `${withQueries} ${wanted}`;
+    if (key !== this.search.key) this.search = { key, ended: this.find(wanted, withQueries) };
+    return this.search.ended;
+  }
+
+  /** @param {string} wanted @param {boolean} withQueries */
+  async find(wanted, withQueries) {
     /** @type {number[]} */
     const matches = [];
     const own = (this.matches = wanted || !withQueries ? matches : null);
     if (own) this.list.setCount(0);
     /** @param {string} name */
     const has = (name) => name.toLowerCase().includes(wanted);
-    const locations = [false, ...data.locations.map(has)];
+    const sites = [false, ...data.sites.map((site) => has(data.locations[site.own - 1]))];
     const codes = [false, ...data.codes.map((code) => has(code.name))];
+    const asListed = /[(,]/.test(wanted) && wanted.replace(/,\s*(?=\S)/g, ", ");
     for (const { blob, rows, firstRow } of own ? this.segments : []) {
       const records = blob < 0 ? [] : (await inflateText(blob)).toLowerCase().split("\x1e", rows);
       if (this.matches !== own) return;
       if (blob < 0) matches.push(firstRow);
       records.forEach((record, i) => {
-        const [, kind, , location, code] = record.split("\t", 5);
-        const mentions = record.includes(wanted) || locations[+location] || codes[+code];
-        if (wanted ? mentions : kind !== "-1") matches.push(firstRow + i);
+        const [, kind, , site, code] = record.split("\t", 5);
+        const mentions = () =>
+          record.includes(wanted) ||
+          sites[+site] ||
+          codes[+code] ||
+          (asListed && withoutNames(record).includes(asListed));
+        if (wanted ? mentions() : kind !== "-1") matches.push(firstRow + i);
       });
       byId("found").textContent = wanted && "Searching";
       this.list.setCount(matches.length);

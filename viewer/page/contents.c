@@ -3,7 +3,6 @@
  */
 #include <inttypes.h>
 
-#include "base/hash.h"
 #include "viewer/contents/typed_data.h"
 #include "viewer/json.h"
 #include "viewer/page/parts.h"
@@ -24,8 +23,8 @@ struct note {
     struct transfer transfer; /* its `payload` goes with the call; the next member is a copy */
     struct payload payload;
     uint64_t call;
-    uint64_t subject;
-    bool differs;
+    struct payload_place partner;        /* in the other run, if there is one */
+    const struct difference *difference; /* may be NULL */
     bool is_important;
 };
 
@@ -35,47 +34,16 @@ struct contents_list {
     struct map latest; /* a position in `notes` from 1, by item */
     size_t important;
     uint64_t total;
-    struct map others; /* the second run's subjects, and its payloads' hashes by key */
-    uint64_t compared, differing;
 };
-
-/* The same for the payloads that count their offsets in the same bytes, in any run. */
-static uint64_t subject_of(const struct call *call, const struct payload *payload)
-{
-    uint64_t parts[] = {call->number, call_id(call), payload->role, payload->origin, payload->arg};
-    return hash_bytes(parts, sizeof parts, 0).low;
-}
-
-static uint64_t key_of(uint64_t subject, const struct payload *payload)
-{
-    return hash_bytes((uint64_t[]){payload->offset, payload->size}, 2 * sizeof subject, subject)
-        .low;
-}
-
-static void *hash_of(struct trace *trace, const struct call *call, struct payload *payload)
-{
-    const void *data = trace_load(trace, call, payload);
-    return data ? word_to_pointer(hash_bytes(data, payload->size, 0).low | 1) : NULL;
-}
 
 struct contents_list *contents_list_create(struct page *page)
 {
-    struct contents_list *list = memory_zeroed(sizeof *list);
-    list->page = page;
-    struct trace *other = page->options->other;
-    if (other)
-        trace_seek(other, 0);
-    for (const struct call *call; other && (call = trace_next(other));) {
-        PAYLOAD_FOREACH (payload, call) {
-            bool counts = payload->role >= PAYLOAD_UPLOAD && call->phase & CALL_RETURNS;
-            void *hash = counts ? hash_of(other, call, payload) : NULL;
-            if (!hash)
-                continue;
-            map_put(&list->others, subject_of(call, payload), list);
-            map_put(&list->others, key_of(subject_of(call, payload), payload), hash);
-        }
-    }
-    return list;
+    return memory_copy(&(struct contents_list){.page = page}, sizeof(struct contents_list));
+}
+
+static bool is_different_result(const struct note *note)
+{
+    return note->difference && note->difference->differing;
 }
 
 static void keep(struct contents_list *list, const struct note *note, struct inventory *inventory)
@@ -96,73 +64,61 @@ static void keep(struct contents_list *list, const struct note *note, struct inv
         inventory_keep(inventory, note->transfer.item->storage.root);
 }
 
-/* The note's bytes as a trace has them, which the caller frees. A replay leaves out those that are
- * undefined, and they are taken from `otherwise`, unless that is NULL. NULL if there are none. */
-static uint8_t *load(struct trace *trace, const struct note *note, const void *otherwise)
+/* Copies what a trace has there of the note's bytes, and returns how many that is. A replay leaves
+ * out those that are undefined. */
+static uint64_t load(uint8_t *bytes, struct trace *trace, struct payload_place place,
+                     const struct note *note)
 {
     struct range wanted = range_at(note->payload.offset, note->payload.size);
-    uint8_t *bytes = NULL;
+    struct payload subject = {note->payload.role, note->payload.arg, .origin = place.origin};
+    uint64_t found = 0;
     bool is_open = false;
-    trace_seek(trace, note->call);
+    trace_seek(trace, place.call);
     for (const struct call *call; (call = trace_next(trace));) {
-        if (call->number > note->call && !is_open)
+        if (call->number > place.call && !is_open)
             break;
-        if (call->number != note->call)
+        if (call->number != place.call)
             continue;
         is_open = !(call->phase & CALL_RETURNS);
         PAYLOAD_FOREACH (payload, call) {
             struct range part = range_common(wanted, range_at(payload->offset, payload->size));
-            bool counts = !range_is_empty(part) && subject_of(call, payload) == note->subject &&
-                          (otherwise || range_covers(part, wanted));
+            bool counts =
+                !is_open && !range_is_empty(part) && payloads_share_subject(payload, &subject);
             const uint8_t *data = counts ? trace_load(trace, call, payload) : NULL;
             if (!data)
                 continue;
-            data += part.start - payload->offset;
-            bytes = bytes ? bytes : memory_copy(otherwise ? otherwise : data, note->payload.size);
-            memcpy(bytes + (part.start - wanted.start), data, part.end - part.start);
+            memcpy(bytes + (part.start - wanted.start), data + (part.start - payload->offset),
+                   part.end - part.start);
+            found += part.end - part.start;
         }
     }
-    return bytes;
-}
-
-static bool differs(const struct contents_list *list, const struct walk *walk,
-                    const struct note *note)
-{
-    struct payload *payload = note->transfer.payload;
-    void *hash = map_get(&list->others, key_of(note->subject, payload));
-    if (hash)
-        return hash != hash_of(walk->trace, walk->call, payload);
-    const void *ours = trace_load(walk->trace, walk->call, payload);
-    uint8_t *theirs = ours ? load(list->page->options->other, note, ours) : NULL;
-    bool found = theirs && memcmp(ours, theirs, payload->size) != 0;
-    free(theirs);
     return found;
 }
 
 void contents_list_follow(struct contents_list *list, const struct walk *walk)
 {
+    const struct page *page = list->page;
     const struct call *call = walk->call;
     ARRAY_FOREACH (transfer, &walk->step->transfers) {
-        struct note note = {*transfer, *transfer->payload, call->number,
-                            .subject = subject_of(call, transfer->payload)};
-        bool is_paired = map_get(&list->others, note.subject);
-        note.differs = is_paired && differs(list, walk, &note);
-        list->compared += is_paired;
-        list->differing += note.differs;
+        struct note note = {*transfer, *transfer->payload, .call = call->number};
+        if (page->options->other) {
+            note.partner = pairing_find(page->diff.pairing, call->number, transfer->payload);
+            note.difference = page_difference(page, call, transfer->payload);
+        }
         list->total++;
-        note.is_important = list->important < MAX_IMPORTANT &&
-                            (note.differs || page_cites(list->page, range_at(transfer->origin, 1)));
+        note.is_important =
+            list->important < MAX_IMPORTANT &&
+            (is_different_result(&note) || page_cites(page, range_at(transfer->origin, 1)));
         list->important += note.is_important;
-        if (note.differs && list->differing == 1)
-            page_cite(list->page, call->number);
-        if (note.is_important || range_covers(list->page->calls, range_at(call->number, 1)))
+        if (note.is_important || range_covers(page->calls, range_at(call->number, 1)))
             keep(list, &note, walk->inventory);
     }
 }
 
-/* One payload, and the second run's if that differs. */
+/* One payload, and the second run's if that is unequal. */
 struct pair {
     struct typed_list typed_list;
+    const struct note *note;
     uint8_t *other;
     uint64_t focus; /* the first byte that matters */
 };
@@ -188,34 +144,84 @@ static struct typed_data other_run(const struct pair *pair, const struct typed_d
     return other;
 }
 
-/* Padding does not count. */
-static void compare(struct pair *pair, json_t *object)
+/* A result differs where `diff` says so, and an input wherever its bits do. */
+static bool cell_differs(const struct pair *pair, const struct typed_data *typed, uint64_t row,
+                         const struct field *field)
+{
+    const uint8_t *ours = field->name ? typed_data_cell(typed, row, field) : NULL;
+    if (!ours)
+        return false;
+    size_t at = (size_t)(ours - typed->bytes.data);
+    if (scalar_bits(field->scalar, ours) == scalar_bits(field->scalar, pair->other + at))
+        return false;
+    if (!is_different_result(pair->note))
+        return pair->note->payload.role < PAYLOAD_READBACK;
+    const uint8_t *map = pair->note->difference->map;
+    for (size_t bit = at; map && bit < at + field->scalar.size; bit++) {
+        if (map[bit / 8] & 1U << bit % 8)
+            return true;
+    }
+    return !map;
+}
+
+/* Returns how many values differ. */
+static uint64_t describe_differences(struct pair *pair, json_t *object)
 {
     uint64_t count = 0;
     ARRAY_FOREACH (typed, &pair->typed_list.list) {
-        struct typed_data other = other_run(pair, typed);
         for (uint64_t row = typed->rows.start; row < typed->rows.end; row++) {
             ARRAY_FOREACH (field, &typed->table->fields) {
-                const uint8_t *ours = typed_data_cell(typed, row, field);
-                const uint8_t *theirs = typed_data_cell(&other, row, field);
                 bool is_alias = !typed->origin && field != typed->table->fields.items;
-                if (!ours || is_alias ||
-                    scalar_bits(field->scalar, ours) == scalar_bits(field->scalar, theirs) ||
-                    count++)
+                if (is_alias || !cell_differs(pair, typed, row, field) || count++)
                     continue;
-                pair->focus = typed->bytes.range.start + (uint64_t)(ours - typed->bytes.data);
-                text_buffer text = {0};
+                const uint8_t *ours = typed_data_cell(typed, row, field);
+                size_t at = (size_t)(ours - typed->bytes.data);
+                pair->focus = typed->bytes.range.start + at;
                 char *name = element_name(
                     (struct element){typed->table, typed->origin ? field : NULL, .row = row});
-                put_format(&text, "%s is %s here and %s there", name,
-                           scalar_format(field->scalar, ours).text,
-                           scalar_format(field->scalar, theirs).text);
-                json_object_set_new(object, "firstDifference", json_take(&text));
+                json_object_set_new(object, "firstDifference",
+                                    json_pack("{s:o, s:[s, s]}", "element", json_escaped(name),
+                                              "values", scalar_format(field->scalar, ours).text,
+                                              scalar_format(field->scalar, pair->other + at).text));
                 free(name);
             }
         }
     }
     json_object_set_new(object, "differing", json_unsigned(count));
+    return count;
+}
+
+/* Loads the other run's bytes, and returns the outcome as types.d.ts names it. */
+static const char *compare(struct page *page, struct pair *pair, const uint8_t *data,
+                           json_t *object)
+{
+    const struct note *note = pair->note;
+    uint64_t size = note->payload.size;
+    uint8_t *other = memory_copy(data, size);
+    uint64_t found =
+        note->partner.call ? load(other, page->options->other, note->partner, note) : 0;
+    if (memcmp(data, other, size) == 0) {
+        free(other);
+        return !found ? "unpaired" : found < size ? "partial" : "equal";
+    }
+    pair->other = other;
+    if (describe_differences(pair, object) || is_different_result(note))
+        return "different";
+    return note->difference ? "tolerated" : "undefined";
+}
+
+/* A byte for each cell, column after column. */
+static int add_difference_marks(struct page *page, const struct pair *pair,
+                                const struct typed_data *typed, struct range rows, size_t *budget)
+{
+    text_buffer bytes = {0};
+    ARRAY_FOREACH (column, &typed->columns) {
+        for (uint64_t row = rows.start; row < rows.end; row++)
+            ARRAY_PUSH(&bytes, cell_differs(pair, typed, row, column));
+    }
+    int blob = page_add_blob(page, &bytes, budget);
+    ARRAY_FREE(&bytes);
+    return blob;
 }
 
 /* Column after column, each aligned for any type. */
@@ -259,9 +265,10 @@ static json_t *embed_typed_data(struct page *page, const struct pair *pair, stru
     struct typed_data other = other_run(pair, &typed);
     uint64_t focus = pair->focus > typed.start ? (pair->focus - typed.start) / table->stride : 0;
     struct range rows = {0};
-    int blobs[2] = {-1, -1};
+    int blobs[3] = {-1, -1, -1};
+    const int *last = &blobs[pair->other ? 2 : 0];
     for (uint64_t limit = table->width ? IMAGE_LIMIT : BUFFER_LIMIT;
-         blobs[pair->other != NULL] < 0 && limit >= LEAST_LIMIT; limit /= 8) {
+         *last < 0 && limit >= LEAST_LIMIT; limit /= 8) {
         uint64_t count = limit / table->stride + 1;
         bool is_far = focus < typed.rows.end && focus > typed.rows.start + count / 2 &&
                       count < typed.rows.end - typed.rows.start;
@@ -274,17 +281,19 @@ static json_t *embed_typed_data(struct page *page, const struct pair *pair, stru
         *budget -= half;
         blobs[0] = add_columns(page, &typed, rows, &half);
         *budget += half;
-        if (pair->other && blobs[0] >= 0)
-            blobs[1] = add_columns(page, &other, rows, budget);
+        blobs[1] = pair->other && blobs[0] >= 0 ? add_columns(page, &other, rows, budget) : -1;
+        if (blobs[1] >= 0)
+            blobs[2] = add_difference_marks(page, pair, &typed, rows, budget);
     }
-    bool fits = blobs[pair->other != NULL] >= 0;
+    bool fits = *last >= 0;
     bool is_cut = !fits || !range_covers(rows, typed.rows) || columns > MAX_COLUMNS;
     page->is_cut |= is_cut;
     json_t *object = describe(&typed);
-    json_object_update_new(
-        object, json_pack("{s:o, s:o, s:i, s:i, s:b}", "firstRow", json_unsigned(rows.start),
-                          "shownRows", json_unsigned(fits ? rows.end - rows.start : 0), "blob",
-                          fits ? blobs[0] : -1, "otherBlob", blobs[1], "cut", is_cut));
+    json_object_update_new(object, json_pack("{s:o, s:o, s:i, s:i, s:i, s:b}", "firstRow",
+                                             json_unsigned(rows.start), "shownRows",
+                                             json_unsigned(fits ? rows.end - rows.start : 0),
+                                             "blob", fits ? blobs[0] : -1, "otherBlob", blobs[1],
+                                             "marksBlob", blobs[2], "cut", is_cut));
     return object;
 }
 
@@ -292,13 +301,15 @@ static void embed(struct contents_list *list, const struct note *note, json_t *o
                   const struct inventory *inventory, size_t budget)
 {
     struct page *page = list->page;
-    uint8_t *data = load(page->trace, note, NULL);
-    if (!data)
+    uint8_t *data = memory_resize(NULL, note->payload.size, 1);
+    struct payload_place place = {note->call, note->payload.origin};
+    if (load(data, page->trace, place, note) < note->payload.size) {
+        free(data);
         return;
-    struct pair pair = {lay_out(note, data, inventory),
-                        .other = note->differs ? load(page->options->other, note, data) : NULL};
-    if (pair.other)
-        compare(&pair, object);
+    }
+    struct pair pair = {lay_out(note, data, inventory), .note = note};
+    if (page->options->other)
+        json_object_set_new(object, "outcome", json_string(compare(page, &pair, data, object)));
     json_t *typed_list = json_object_get(object, "typedList");
     for (size_t i = 0; i < pair.typed_list.list.count && i < MAX_TYPED_DATA; i++) {
         const struct bytes *bytes = &pair.typed_list.list.items[i].bytes;
@@ -311,7 +322,7 @@ static void embed(struct contents_list *list, const struct note *note, json_t *o
     free(data);
 }
 
-static json_t *note_json(const struct contents_list *list, const struct note *note)
+static json_t *note_json(const struct note *note)
 {
     const struct item *item = note->transfer.item;
     enum payload_role role = note->payload.role;
@@ -325,7 +336,7 @@ static json_t *note_json(const struct contents_list *list, const struct note *no
     if (note->transfer.level)
         put_format(&name, ", level %" PRIu32, note->transfer.level);
     return json_pack(
-        "{s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:i, s:o, s:b, s:b, s:[]}", "call",
+        "{s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:i, s:o, s:o, s:s?, s:o, s:[]}", "call",
         json_unsigned(note->call), "origin", json_unsigned(note->transfer.origin), "asOf",
         json_unsigned(note->transfer.as_of), "role",
         role == PAYLOAD_UPLOAD    ? "uploaded"
@@ -336,8 +347,9 @@ static json_t *note_json(const struct contents_list *list, const struct note *no
         item ? json_sprintf("'%s %" PRIu64 "'", item->storage.noun, item->storage.number)
              : json_null(),
         "storage", json_unsigned(item ? page_storage(&item->storage) : 0), "start", 0, "size",
-        json_unsigned(note->payload.size), "paired", map_get(&list->others, note->subject) != NULL,
-        "differs", note->differs, "typedList");
+        json_unsigned(note->payload.size), "partner", json_unsigned(note->partner.call), "outcome",
+        is_different_result(note) ? "different" : NULL, "frame",
+        json_unsigned(note->transfer.frame), "typedList");
 }
 
 static int compare_notes(const void *left_item, const void *right_item)
@@ -356,7 +368,7 @@ void contents_list_finish(struct contents_list *list, const struct inventory *in
         qsort(list->notes.items, count, sizeof(struct note), compare_notes);
     json_t *contents = json_array();
     for (size_t i = 0; i < count; i++) {
-        json_t *object = note_json(list, &list->notes.items[i]);
+        json_t *object = note_json(&list->notes.items[i]);
         size_t left = page->spent < PAGE_BUDGET ? PAGE_BUDGET - page->spent : 0;
         if (left > LEAST_LIMIT)
             embed(list, &list->notes.items[i], object, inventory,
@@ -366,12 +378,9 @@ void contents_list_finish(struct contents_list *list, const struct inventory *in
         json_array_append_new(contents, object);
     }
     page->is_cut |= count < list->total;
-    json_object_update_new(page->data, json_pack("{s:o, s:o, s:o, s:o}", "contents", contents,
-                                                 "unlisted", json_unsigned(list->total - count),
-                                                 "compared", json_unsigned(list->compared),
-                                                 "differing", json_unsigned(list->differing)));
+    json_object_set_new(page->data, "contents", contents);
+    json_object_set_new(page->data, "unlisted", json_unsigned(list->total - count));
     ARRAY_FREE(&list->notes);
     map_free(&list->latest, NULL);
-    map_free(&list->others, NULL);
     free(list);
 }

@@ -14,6 +14,11 @@ const ARRAY_TYPES = {
   f8: Float64Array,
 };
 
+/** @type {Map<string, Place>} By object and member, so that each of its contents opens there. */
+const places = new Map();
+/** @type {Map<string, string>} By object. */
+const chosenMembers = new Map();
+
 /** @param {TypedData} typed @param {number} blob @returns {Promise<Values>} */
 async function readValues(typed, blob) {
   const bytes = await inflate(blob);
@@ -36,6 +41,19 @@ function rowName({ firstRow, width, height, rows }, row) {
   if (!width) return `[${index}]`;
   const layer = rows > width * height ? `, ${Math.floor(index / width / height)}` : "";
   return `(${index % width}, ${Math.floor(index / width) % height}${layer})`;
+}
+
+/**
+ * The row that "12", "cells[12].x" or "(3, 2)" names, or NaN.
+ * @param {TypedData} typed @param {string} text
+ */
+function rowNamed({ firstRow, width, height }, text) {
+  const inner = /[[(]([^\])]*)/.exec(text);
+  const words = (inner ? inner[1] : text).trim();
+  if (!width) return words ? Number(words.replace(/[,_ ]/g, "")) - firstRow : NaN;
+  const [x, y, layer = 0] = words.split(/[\s,]+/).map(Number);
+  const isInside = x >= 0 && x < width && y >= 0 && y < height;
+  return isInside ? (layer * height + y) * width + x - firstRow : NaN;
 }
 
 /**
@@ -73,9 +91,8 @@ function cellText(shown, run, row, index) {
 }
 
 /** @param {Shown} shown @param {number} row @param {number} index */
-function cellDiffers({ typed, runs }, row, index) {
-  const isData = runs[1] && typed.columns[index].name !== null;
-  return isData && !Object.is(runs[0][index][row], runs[1][index][row]);
+function cellDiffers({ typed, marks }, row, index) {
+  return Boolean(marks[index * typed.shownRows + row]);
 }
 
 /** @param {Shown} shown @param {number} row */
@@ -126,10 +143,18 @@ function makeMembers(shown) {
       ...shown.runs.map((run) => makeCell(shown, run, 0, index))
     )
   );
-  const titles = ["member", "byte", "type", ...(shown.runs[1] ? ["this run", "other"] : ["value"])];
+  const titles = ["member", "byte", "type", ...(shown.runs[1] ? RUN_NAMES : ["value"])];
   const heading = element("div", "row heading", ...titles.map((t) => element("span", "", t)));
-  const table = element("div", "table long-list", heading, ...lines);
-  table.style.setProperty("--columns", `28ch 9ch 10ch repeat(${shown.runs.length}, 16ch)`);
+  const table = makeGrid([28, 9, 10, ...shown.runs.map(() => 16)]);
+  fill(table, heading, ...lines).classList.add("long-list");
+  return table;
+}
+
+/** @param {number[]} widths In characters. */
+function makeGrid(widths) {
+  const table = Object.assign(element("div", "table"), { tabIndex: 0 });
+  table.style.setProperty("--columns", widths.map((width) => `${width}ch`).join(" "));
+  table.style.setProperty("--width", `${widths.reduce((sum, width) => sum + width)}ch`);
   return table;
 }
 
@@ -143,20 +168,19 @@ function columnWidth(shown, index) {
   let width = name === null ? type.length : Math.max(name.length, `${type} +${offset}`.length);
   for (let row = 0; row < shownRows; row += row < 64 ? 1 : Math.ceil(shownRows / 257))
     for (const run of shown.runs) width = Math.max(width, cellText(shown, run, row, index).length);
-  return `${Math.min(width, 28) + 2}ch`;
+  return Math.min(Math.max(width, shown.runs[1] ? RUN_NAMES[0].length : 0), 28) + 2;
 }
 
 /** @param {Shown} shown */
 function makeTable(shown) {
-  const { typed, runs } = shown;
+  const { typed, runs, place } = shown;
   const last = typed.shownRows - 1;
-  let picked = -1;
   // A field in which the runs differ has a column for each.
-  const places = typed.columns.flatMap((_, index) => {
+  const cells = typed.columns.flatMap(({ name }, index) => {
     let differs = false;
-    for (let row = 0; runs[1] && row <= last && !differs; row++)
-      differs = cellDiffers(shown, row, index);
-    const titles = differs ? ["this run", "other"] : [""];
+    for (let row = 0; runs[1] && name !== null && row <= last && !differs; row++)
+      differs = !Object.is(runs[0][index][row], runs[1][index][row]);
+    const titles = differs ? RUN_NAMES : [""];
     return titles.map((title, which) => ({ run: runs[which], index, title }));
   });
   const heading = element(
@@ -164,7 +188,7 @@ function makeTable(shown) {
     "row heading",
     element("span", "", typed.width ? "pixel" : "index"),
     element("span", "", "byte"),
-    ...places.map(({ index, title }) => {
+    ...cells.map(({ index, title }) => {
       const { name, type, offset } = typed.columns[index];
       return element(
         "span",
@@ -175,34 +199,120 @@ function makeTable(shown) {
       );
     })
   );
-  const table = Object.assign(element("div", "table"), { tabIndex: 0 });
-  const widths = places.map(({ index }) => columnWidth(shown, index)).join(" ");
-  const first = [rowName(typed, last), String(rowOffset(typed, last))]
-    .map((text) => `${Math.max(text.length, 5) + 2}ch`)
-    .join(" ");
-  table.style.setProperty("--columns", `${first} ${widths}`);
+  const table = makeGrid([
+    ...[rowName(typed, last), `${rowOffset(typed, last)}`].map((t) => Math.max(t.length, 5) + 2),
+    ...cells.map(({ index }) => columnWidth(shown, index)),
+  ]);
   const list = new LongList(
     table,
     (row) =>
       element(
         "div",
-        row === picked ? "row picked" : "row",
+        row === pickedRow(shown) ? "row picked" : "row",
         element("span", "quiet", rowName(typed, row)),
         element("span", "quiet", String(rowOffset(typed, row))),
-        ...places.map(({ run, index }) => makeCell(shown, run, row, index))
+        ...cells.map(({ run, index }) => makeCell(shown, run, row, index))
       ),
     heading
   );
   list.setCount(typed.shownRows);
-  /** @param {number} row */
-  const pick = (row) => list.reveal((picked = row));
-  const pickDifference = () => {
-    for (let i = 1; i <= typed.shownRows; i++)
-      if (rowDiffers(shown, (picked + i) % typed.shownRows))
-        return pick((picked + i) % typed.shownRows);
-    return undefined;
+  const above = typed.firstRow * ROW_HEIGHT;
+  whenLaidOut(table, () => {
+    list.top = place.top - above;
+    table.onscroll = () => (place.top = list.top + above);
+  });
+  return list;
+}
+
+/**
+ * Calls back once, when the element first has a size.
+ * @param {HTMLElement} target @param {() => void} action
+ */
+function whenLaidOut(target, action) {
+  const observer = new ResizeObserver(() => {
+    if (!target.clientHeight) return;
+    observer.disconnect();
+    requestAnimationFrame(action);
+  });
+  observer.observe(target);
+}
+
+/** @param {Shown} shown */
+function pickedRow({ typed, place }) {
+  return place.picked - typed.firstRow;
+}
+
+/**
+ * The first row after the picked one that differs, going round, or NaN.
+ * @param {Shown} shown
+ */
+function nextDifference(shown) {
+  const { shownRows } = shown.typed;
+  const from = clamp(pickedRow(shown), -1, shownRows - 1);
+  for (let i = 1; i <= shownRows; i++)
+    if (rowDiffers(shown, (from + i) % shownRows)) return (from + i) % shownRows;
+  return NaN;
+}
+
+/**
+ * @param {TypedData} typed @param {(row: number) => boolean} pick False if there is no such row.
+ */
+function makeRowInput(typed, pick) {
+  const input = Object.assign(element("input", "go-to"), {
+    placeholder: typed.width ? "Go to x, y" : "Go to index",
+    spellcheck: false,
+  });
+  input.setAttribute("aria-label", input.placeholder);
+  input.oninput = () => input.setCustomValidity("");
+  input.onkeydown = ({ key }) => {
+    if (key === "Escape" || (key === "Enter" && pick(rowNamed(typed, input.value)))) input.blur();
+    else if (key === "Enter") {
+      input.setCustomValidity(`This page has ${rowRange(typed)}.`);
+      input.reportValidity();
+    }
   };
-  return { table, pick, pickDifference };
+  return input;
+}
+
+/** @param {TypedData} typed */
+function rowRange(typed) {
+  return `${rowName(typed, 0)} to ${rowName(typed, typed.shownRows - 1)}`;
+}
+
+/** @param {Contents} contents @param {TypedData} typed */
+function placeIn({ name, frame }, typed) {
+  const key = `${frame ? "frame" : name} ${typed.name} ${typed.stride} ${typed.width}`;
+  const place = places.get(key) || { picked: -1, top: 0, zoom: 0, scroll: [0, 0] };
+  places.set(key, place);
+  return place;
+}
+
+/**
+ * The table, with a plot or pictures, and the controls that go to a row.
+ * @param {Shown} shown
+ */
+function makeArray(shown) {
+  const { typed, runs, place } = shown;
+  const list = makeTable(shown);
+  /** @param {number} row */
+  const pick = (row) => {
+    if (!Number.isInteger(row) || row < 0 || row >= typed.shownRows) return false;
+    place.picked = typed.firstRow + row;
+    list.reveal(row);
+    if (figure) figure.dispatchEvent(new Event("pick"));
+    return true;
+  };
+  const isPicture = typed.width && typed.width * typed.height < 2 ** 25 && typed.height > 1;
+  const figure = isPicture
+    ? makePicture(shown, pick)
+    : typed.shownRows > 1 && makePlot(shown, pick);
+  const pickDifference = () => pick(nextDifference(shown));
+  const differs = runs[1] && shown.marks.includes(1);
+  if (differs && place.picked < 0) whenLaidOut(list.scroller, pickDifference);
+  return {
+    controls: [makeRowInput(typed, pick), differs && button("Next difference", pickDifference)],
+    values: element("div", "values", list.scroller, figure),
+  };
 }
 
 /** @param {Contents} contents @param {string} what */
@@ -223,26 +333,19 @@ async function makeTypedData(contents, typed) {
   if (typed.blob < 0) return [title, leftOut(contents, "The values did not fit in this page.")];
   const blobs = [typed.blob, typed.otherBlob].filter((blob) => blob >= 0);
   const runs = await Promise.all(blobs.map((blob) => readValues(typed, blob)));
-  const shown = { contents, typed, runs };
-  const range = `${rowName(typed, 0)} to ${rowName(typed, typed.shownRows - 1)}`;
-  const cut = typed.cut && leftOut(contents, `Only part fits in this page: ${range}.`);
+  const marks = new Uint8Array(runs[1] ? await inflate(typed.marksBlob) : new ArrayBuffer(0));
+  const shown = { contents, typed, runs, marks, place: placeIn(contents, typed) };
+  const cut = typed.cut && leftOut(contents, `Only part fits in this page: ${rowRange(typed)}.`);
   if (!typed.array) return [title, cut, element("div", "values", makeMembers(shown))];
 
-  const { table, pick, pickDifference } = makeTable(shown);
-  if (shown.runs[1]) {
-    title.append(button("Next difference", pickDifference));
-    requestAnimationFrame(pickDifference);
-  }
+  const { controls, values } = makeArray(shown);
+  title.append(element("div", "controls", ...controls));
   const count = typed.columns.length;
-  const isPicture = typed.width && typed.width * typed.height < 2 ** 25 && typed.height > 1;
-  const figure = isPicture
-    ? makePicture(shown, pick)
-    : typed.shownRows > 1 && makePlot(shown, pick);
   return [
     title,
     !typed.width && typed.layout !== null && count > 1 && count <= 16 && makeStride(typed),
     cut,
-    element("div", isPicture && shown.runs[1] ? "values stacked" : "values", table, figure),
+    values,
   ];
 }
 
@@ -256,22 +359,26 @@ function contentsTitle(contents) {
   return `${contents.role} at call ${isResult(contents) ? contents.asOf : contents.call}`;
 }
 
+const OUTCOMES = {
+  unpaired: "Not compared: the other run has no such data.",
+  partial: "The other run has only some of these bytes. Those are the same.",
+  equal: "Both runs have the same bytes.",
+  undefined: "The runs differ only in padding, or in bytes that nothing wrote.",
+  tolerated: "The runs are equal only within the tolerance.",
+  different: "The runs differ.",
+};
+
 /** @param {Contents} contents */
-function makeComparison({ paired, differs, differing, firstDifference }) {
-  if (!data.other) return null;
-  if (!paired) return element("p", "quiet", "The other run has no such data at this call.");
-  if (!differs) return element("p", "quiet", "Both runs have the same bytes.");
-  if (differing === 0) return element("p", "quiet", "The runs differ only in padding.");
-  const count = differing
-    ? `${counted(differing, "value")} ${differing > 1 ? "differ" : "differs"}`
-    : "";
-  return element(
-    "p",
-    "differs",
-    count
-      ? `${count}: ${firstDifference}${differing === 1 ? "." : ", and so on."}`
-      : "The runs differ."
-  );
+function makeComparison({ call, partner, outcome, differing, firstDifference }) {
+  if (!outcome) return null;
+  const text =
+    differing && firstDifference
+      ? `${counted(differing, "value")} ${differing > 1 ? "differ" : "differs"}: ` +
+        `${describeValues(firstDifference)}${differing > 1 ? ", and so on." : "."}`
+      : OUTCOMES[outcome];
+  const moved = partner > 0 && partner !== call && ` The other run has this at call ${partner}.`;
+  const tone = outcome === "different" ? "differs" : outcome === "unpaired" ? "left-out" : "quiet";
+  return element("p", tone, text, element("span", "quiet", moved));
 }
 
 /** @param {Contents} contents */
@@ -283,10 +390,17 @@ async function makeContents(contents) {
     parts.forEach((part, i) => part.setAttribute("aria-pressed", String(typedList[i] === typed)));
     fill(body, ...(await makeTypedData(contents, typed)));
   };
-  const parts = typedList.map((typed) => button(typed.name || "members", () => show(typed)));
+  const parts = typedList.map((typed) =>
+    button(typed.name || "members", () => {
+      chosenMembers.set(contents.name, typed.name);
+      show(typed);
+    })
+  );
+  const chosen = typedList.find(({ name }) => name === chosenMembers.get(contents.name));
   /** @param {TypedData} typed */
   const size = (typed) => (typed.layout ? typed.rows * typed.stride : 0);
-  if (typedList.length) await show(typedList.reduce((a, b) => (size(b) > size(a) ? b : a)));
+  if (chosen) await show(chosen);
+  else if (typedList.length) await show(typedList.reduce((a, b) => (size(b) > size(a) ? b : a)));
   else fill(body, leftOut(contents, "The values did not fit in this page."));
   return [makeComparison(contents), parts.length > 1 && element("div", "controls", ...parts), body];
 }

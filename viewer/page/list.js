@@ -41,8 +41,18 @@ class LongList {
     return height > MAX_LIST_HEIGHT ? (height - this.sight) / (MAX_LIST_HEIGHT - this.sight) : 1;
   }
 
+  /** How many pixels of the list lie above those in sight. */
+  get top() {
+    return this.scroller.scrollTop * this.speed;
+  }
+
+  set top(pixels) {
+    this.scroller.scrollTop = pixels / this.speed;
+    this.draw();
+  }
+
   draw() {
-    const top = this.scroller.scrollTop * this.speed;
+    const { top } = this;
     const first = Math.floor(top / ROW_HEIGHT);
     const count = clamp(Math.ceil(this.sight / ROW_HEIGHT) + 1, 0, this.count - first);
     this.rows.style.top = `${this.scroller.scrollTop - (top % ROW_HEIGHT)}px`;
@@ -54,11 +64,9 @@ class LongList {
    * @param {number} index
    */
   reveal(index) {
-    const top = this.scroller.scrollTop * this.speed;
+    const { top } = this;
     const lowest = index * ROW_HEIGHT;
     const near = clamp(top, lowest + ROW_HEIGHT - this.sight, lowest);
-    const wanted = Math.abs(near - top) <= 2 * ROW_HEIGHT ? near : lowest - this.sight / 2;
-    this.scroller.scrollTop = wanted / this.speed;
-    this.draw();
+    this.top = Math.abs(near - top) <= 2 * ROW_HEIGHT ? near : lowest - this.sight / 2;
   }
 }

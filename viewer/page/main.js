@@ -1,204 +1,97 @@
 // Joins the parts. The URL's fragment says which call is chosen, and everything else follows it.
+// Each entry of the browser's history has the search as its state.
 
-const notices = listNotices();
-const calls = new CallList(goTo);
-const picker = /** @type {HTMLSelectElement} */ (byId("contents"));
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 const queries = /** @type {HTMLInputElement} */ (byId("queries"));
-const allContents = [...data.contents].sort((a, b) => a.asOf - b.asOf);
+/** @type {Notice[]} */
+let notices;
+/** @type {CallList} */
+let calls;
 /** @type {Timeline} */
 let timeline;
 /** @type {Notice | undefined} */
 let chosenNotice;
 let chosenCall = 0;
+let isStepping = false;
+
+function searchState() {
+  return { text: search.value, withQueries: queries.checked };
+}
 
 /**
- * Moves without adding to the browser's history, as links do.
+ * Back undoes one jump, or a whole series of steps.
  * @param {number | undefined} call
  */
-function goTo(call) {
-  if (call) location.replace(`#call=${call}`);
-}
-
-/** @param {"data" | "source"} name */
-function showPane(name) {
-  for (const pane of ["data", "source"]) {
-    byId(`${pane}-pane`).hidden = pane !== name;
-    byId(`tab-${pane}`).setAttribute("aria-pressed", String(pane === name));
-  }
-  picker.hidden = name !== "data" || !allContents.length;
-}
-
-/** @param {Contents | undefined} contents @param {Row} [row] */
-async function showContents(contents, row) {
-  const index = contents ? allContents.indexOf(contents) + 1 : 0;
-  if (contents && index === picker.selectedIndex && row) return;
-  picker.selectedIndex = index;
-  const access = row && row.accesses[0];
-  const name = access && access.name.replace(/ ".*/, "");
-  const parts = contents
-    ? await makeContents(contents)
-    : [
-        element(
-          "p",
-          "empty",
-          ...(name
-            ? [
-                "This page holds no contents for it. ",
-                command("show", `'${name}' --call ${chosenCall}`),
-                " gets them, by a replay if need be.",
-              ]
-            : ["This call touches no buffer or image."])
-        ),
-      ];
-  if (picker.selectedIndex === index) fill(byId("data-pane"), ...parts);
-}
-
-/** @param {Row | undefined} row */
-async function showSource(row) {
-  const code = row && row.code;
-  const files = (code ? code.files : []).map(async ({ title, blob }) => {
-    const name = code ? code.name : "";
-    const heading = element("h3", "", name, element("span", "quiet", ` ${title}`));
-    if (blob < 0) {
-      const how = command("show", `--call ${chosenCall}`);
-      return element(
-        "div",
-        "",
-        heading,
-        element("p", "left-out", "It did not fit in this page: ", how)
-      );
-    }
-    const text = await inflateText(blob);
-    const numbers = text
-      .split("\n")
-      .map((_, i) => i + 1)
-      .slice(0, -1)
-      .join("\n");
-    const listing = element(
-      "div",
-      "listing",
-      element("pre", "quiet", numbers),
-      element("pre", "", text)
-    );
-    return element("div", "", heading, listing);
-  });
-  const parts = await Promise.all(files);
-  const none = code ? "The trace has no source for it." : "This call runs no shader or kernel.";
-  if (!row || row.call === chosenCall)
-    fill(byId("source-pane"), ...parts, !parts.length && element("p", "empty", none));
-}
-
-/**
- * The nearest contents that the trace holds on each side of the chosen call.
- * @param {number} storage
- */
-function contentsAround(storage) {
-  const own = allContents.filter((contents) => contents.storage === storage);
-  const [next] = own.filter(({ asOf }) => asOf >= chosenCall);
-  const isReplaced = next && !isResult(next) && next.call > chosenCall;
-  const before = own.filter(({ asOf }) => asOf < chosenCall).pop();
-  return { before, after: isReplaced ? undefined : next };
-}
-
-/**
- * What a reader most likely wants to see.
- * @param {Row} row
- */
-function likelyContents(row) {
-  const own = allContents.filter(({ call, origin }) => call === row.call || origin === row.call);
-  const object = (chosenNotice && chosenNotice.object) || "";
-  const rank = (/** @type {Row["accesses"][0]} */ { name, verb }) =>
-    `${object} `.startsWith(`${name} `) ? 0 : verb.includes("writes") ? 1 : 2;
-  const near = [...row.accesses]
-    .sort((a, b) => rank(a) - rank(b))
-    .flatMap(({ storage, verb }) => {
-      const { before, after } = contentsAround(storage);
-      return verb.includes("writes") ? [after, before] : [before, after];
-    });
-  return own.find(({ differs }) => differs) || own[0] || near.find(Boolean);
-}
-
-/** @param {Row["accesses"][0]} access */
-function makeAccess({ storage, verb, name, place }) {
-  const { before, after } = contentsAround(storage);
-  const links = [before, after].map(
-    (contents) =>
-      contents &&
-      button(
-        contentsTitle(contents),
-        () => {
-          showPane("data");
-          showContents(contents);
-        },
-        "link"
-      )
-  );
-  const text = element("span", "", element("b", "", name), element("span", "quiet", ` ${place}`));
-  return [element("dt", "", verb), element("dd", "", text, ...links)];
-}
-
-/** @param {Row | undefined} row */
-function describeCall(row) {
-  if (!row) {
-    const exists = chosenCall <= data.run.calls;
-    const text = `Call ${chosenCall} is ${exists ? "left out here: " : "not in this trace."}`;
-    return [element("p", "left-out", text, exists && command("view", `--calls ${chosenCall}-`))];
-  }
-  /** @param {string} term @param {string} text */
-  const line = (term, text) => (text ? [element("dt", "", term), element("dd", "", text)] : []);
-  const thread = /@(\d+)/.exec(row.prefix);
-  const where = [row.track, thread && `thread ${thread[1]}`, row.location].filter(Boolean);
-  return [
-    element(
-      "h2",
-      "",
-      callLink(row.call, String(row.call)),
-      ` ${row.name}`,
-      element("span", "quiet", where.join(" \u00b7 "))
-    ),
-    element("p", "signature", row.rest),
-    element(
-      "dl",
-      "",
-      ...line("runs", row.code ? row.code.name : ""),
-      ...line("with", row.values),
-      ...row.accesses.flatMap(makeAccess)
-    ),
-    row.attachments && element("pre", "attachments", row.attachments),
-  ];
+function goTo(call, isStep = false) {
+  if (!call) return;
+  if (call === chosenCall || (isStep && isStepping))
+    history.replaceState(searchState(), "", `#call=${call}`);
+  else history.pushState(searchState(), "", `#call=${call}`);
+  isStepping = isStep && (isStepping || call !== chosenCall);
+  showCall(call);
 }
 
 /** @param {number} call */
 async function showCall(call) {
   chosenCall = call;
-  const leadsHere = (/** @type {Notice} */ notice) =>
-    notice.call === call || notice.earlier === call;
-  if (!chosenNotice || !leadsHere(chosenNotice)) chosenNotice = notices.find(leadsHere);
+  const leadsHere = (/** @type {Notice} */ { call: own, earlier, finding }) =>
+    own === call || earlier === call || (finding && isRepeat(finding, call));
+  if (!chosenNotice || !leadsHere(chosenNotice))
+    chosenNotice = notices.find((notice) => notice.call === call) || notices.find(leadsHere);
   for (const notice of notices) notice.node.classList.toggle("chosen", notice === chosenNotice);
-  timeline.choose(call, chosenNotice && chosenNotice.earlier);
+  timeline.choose(call, chosenNotice && chosenNotice.call === call ? chosenNotice.earlier : call);
   const row = await calls.choose(call);
   if (call !== chosenCall) return;
-  fill(byId("call"), ...describeCall(row));
-  await Promise.all([showContents(row && likelyContents(row), row), showSource(row)]);
+  await showDetail({ call, row, notice: chosenNotice });
   if (call === chosenCall) document.body.dataset.call = String(call);
 }
 
-function followFragment() {
+function applySearch() {
+  history.replaceState(searchState(), "");
+  return calls.filter(callNamedBy(search.value) === null ? search.value : "", queries.checked);
+}
+
+async function followHistory() {
+  isStepping = false;
+  const { text, withQueries } = history.state || searchState();
+  [search.value, queries.checked] = [text, withQueries];
+  applySearch();
   const named = /^#(?:call=)?(\d+)$/.exec(location.hash);
   const notice = notices.find(({ call }) => call);
   const { kinds, calls: marked } = timeline.marks;
   const firstWork = marked[kinds.indexOf(KINDS.indexOf("work"))];
-  showCall(named ? Number(named[1]) : (notice && notice.call) || firstWork || 1);
+  await showCall(named ? Number(named[1]) : (notice && notice.call) || firstWork || 1);
+}
+
+/**
+ * The call that "#400,000", "12 glFinish()" or "frame 3" stands for; 0 for a frame that the trace
+ * lacks, and null for other text.
+ * @param {string} text
+ */
+function callNamedBy(text) {
+  const parts = /^(frame|call)?[\s#:=]*(\d+(?:[,_ ]\d{3})*)(?:\s+\w+\(.*)?$/i.exec(text.trim());
+  if (!parts) return null;
+  const number = Number(parts[2].replace(/\D/g, ""));
+  return /frame/i.test(parts[1]) ? swaps[number - 1] || 0 : number;
+}
+
+async function submitSearch() {
+  const text = search.value;
+  const named = callNamedBy(text);
+  if (named === 0) byId("found").textContent = "Not in this trace";
+  if (named !== null || !text.trim()) return goTo(named || undefined);
+  await applySearch();
+  const first = await calls.listedCall(0, 1);
+  return goTo(search.value === text ? first : undefined);
 }
 
 /** @param {Notice | undefined} notice */
 function chooseNotice(notice) {
   if (!notice || !notice.call) return;
   chosenNotice = notice;
-  notice.node.scrollIntoView({ block: "nearest" });
-  if (notice.call === chosenCall) showCall(chosenCall);
+  if (notice.pane) showPane(notice.pane);
   goTo(notice.call);
+  notice.node.scrollIntoView({ block: "nearest" });
 }
 
 /** @param {1 | -1} direction */
@@ -206,6 +99,11 @@ function stepNotices(direction) {
   const leading = notices.filter(({ call }) => call);
   const at = chosenNotice ? leading.indexOf(chosenNotice) : -Math.max(direction, 0);
   chooseNotice(leading[(at + direction + leading.length) % leading.length]);
+}
+
+/** @param {number} distance */
+async function stepCalls(distance) {
+  goTo(await calls.neighbour(distance), true);
 }
 
 /** @param {boolean} isDark */
@@ -216,23 +114,44 @@ function setTheme(isDark) {
     .forEach((canvas) => canvas.dispatchEvent(new Event("repaint")));
 }
 
+/**
+ * The reader's own choice of theme, if any. A browser may refuse a page its storage.
+ * @param {string} [chosen]
+ */
+function storedTheme(chosen) {
+  try {
+    if (chosen) localStorage.setItem("gpusync-theme", chosen);
+    return localStorage.getItem("gpusync-theme");
+  } catch {
+    return chosen;
+  }
+}
+
+function switchTheme() {
+  const isDark = document.documentElement.classList.contains("dark");
+  setTheme(storedTheme(isDark ? "light" : "dark") === "dark");
+}
+
 /** @type {Record<string, () => unknown>} */
 const KEYS = {
-  j: () => calls.move(1),
-  k: () => calls.move(-1),
-  ArrowDown: () => calls.move(1),
-  ArrowUp: () => calls.move(-1),
-  PageDown: () => calls.move(20),
-  PageUp: () => calls.move(-20),
-  Home: () => goTo(1),
-  End: () => goTo(data.run.calls),
-  ArrowRight: () => goTo(timeline.neighbour(1)),
-  ArrowLeft: () => goTo(timeline.neighbour(-1)),
+  j: () => stepCalls(1),
+  k: () => stepCalls(-1),
+  ArrowDown: () => stepCalls(1),
+  ArrowUp: () => stepCalls(-1),
+  PageDown: () => stepCalls(20),
+  PageUp: () => stepCalls(-20),
+  Home: async () => goTo(await calls.listedCall(0, 1)),
+  End: async () => goTo(await calls.listedCall(calls.list.count - 1, -1)),
+  ArrowRight: () => goTo(timeline.neighbour(1), true),
+  ArrowLeft: () => goTo(timeline.neighbour(-1), true),
+  "]": () => goTo(swaps[frameOf(chosenCall + 1) - 1], true),
+  "[": () => goTo(swaps[frameOf(chosenCall) - 2], true),
   n: () => stepNotices(1),
   p: () => stepNotices(-1),
   d: () => showPane("data"),
   s: () => showPane("source"),
-  t: () => setTheme(!document.documentElement.classList.contains("dark")),
+  c: () => showPane("stack"),
+  t: switchTheme,
   "+": () => timeline.zoom(2),
   "-": () => timeline.zoom(0.5),
   0: () => timeline.zoom(0),
@@ -243,8 +162,8 @@ const KEYS = {
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const { key, target, ctrlKey, altKey, metaKey } = event;
-  const owners =
-    key.length > 1 ? "input, select, dialog, .table, #source-pane" : "input, select, dialog";
+  const takeText = "input:not([type=checkbox]), dialog";
+  const owners = key.length > 1 ? `${takeText}, [tabindex]:not(#call-list)` : takeText;
   if (ctrlKey || altKey || metaKey || !KEYS[key] || /** @type {Element} */ (target).closest(owners))
     return;
   event.preventDefault();
@@ -260,35 +179,37 @@ function listen() {
     "zoom-fit": "0",
     "tab-data": "d",
     "tab-source": "s",
+    "tab-stack": "c",
   };
   for (const [id, key] of Object.entries(buttons)) byId(id).onclick = KEYS[key];
   for (const notice of notices)
     notice.node.onclick = ({ target }) => {
-      if (target instanceof HTMLAnchorElement) chosenNotice = notice;
-      else if (!String(getSelection())) chooseNotice(notice);
+      const control = /** @type {Element} */ (target).closest("a, button, details");
+      if (!control && !String(getSelection())) chooseNotice(notice);
+      if (!(control instanceof HTMLAnchorElement)) return;
+      chosenNotice = notice;
+      if (notice.pane) showPane(notice.pane);
     };
-  picker.onchange = () => showContents(allContents[picker.selectedIndex - 1]);
-  search.oninput = queries.onchange = () => calls.filter(search.value, queries.checked);
+  search.oninput = queries.onchange = applySearch;
   search.onkeydown = ({ key }) => {
-    if (key === "Enter" && /^\s*\d+\s*$/.test(search.value)) goTo(Number(search.value));
-    else if (key === "Enter") calls.move(1);
+    if (key === "Enter") submitSearch();
     if (key === "Enter" || key === "Escape") byId("call-list").focus();
   };
   timeline.canvas.addEventListener("repaint", () => timeline.draw());
-  addEventListener("hashchange", followFragment);
+  addEventListener("popstate", followHistory);
   addEventListener("keydown", onKey);
 }
 
 function fillFrame() {
-  const { run, marksEnd, unlisted } = data;
+  const { run, marksEnd } = data;
   const [path, ...words] = run.process ? run.process.command : [];
   const program = (path || run.name).replace(/.*\//, "");
   document.title = `${program} \u00b7 gpusync`;
   fill(byId("program"), program, element("span", "quiet", ` ${words.join(" ")}`));
-  byId("facts").textContent = [describeRun(run), counted(run.calls, "call")]
-    .filter(Boolean)
-    .join(" \u00b7 ");
-  fill(byId("notices"), ...notices.map(({ node }) => node));
+  const frames = swaps.length && counted(swaps.length, "frame");
+  const facts = [...describeDrivers(), counted(run.calls, "call"), frames].filter(Boolean);
+  fill(byId("facts"), facts.join(" \u00b7 "));
+  fill(byId("notices"), ...foldNotices(notices));
   const legend = ["dispatch, draw", "transfer", "barrier", "wait", "event, flush"];
   fill(
     byId("legend"),
@@ -297,29 +218,27 @@ function fillFrame() {
   if (marksEnd)
     fill(byId("timeline-note"), "For the rest: ", command("view", `--calls ${marksEnd}-`));
   document.body.style.setProperty("--digits", `${String(run.calls).length}ch`);
-  const titles = allContents.map(
-    (contents) =>
-      `${contents.name} ${contentsTitle(contents)}${contents.differs ? " (differs)" : ""}`
-  );
-  picker.append(...["All contents\u2026", ...titles].map((title) => new Option(title)));
-  const more = new Option(
-    `and ${unlisted.toLocaleString("en")} left out; see gpusync view --calls`
-  );
-  if (unlisted) picker.append(Object.assign(more, { disabled: true }));
 }
 
 async function start() {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  prefersDark.onchange = () => setTheme(prefersDark.matches);
-  setTheme(prefersDark.matches);
+  const followTheme = () =>
+    setTheme(storedTheme() ? storedTheme() === "dark" : prefersDark.matches);
+  prefersDark.onchange = followTheme;
+  followTheme();
+  const [marks] = await Promise.all([readMarks(), readCallSeries()]);
+  byId("incomplete").remove();
+  notices = listNotices();
   fillFrame();
+  fillPicker();
   showPane("data");
-  timeline = new Timeline(await readMarks(), goTo);
+  calls = new CallList(goTo);
+  timeline = new Timeline(marks, goTo);
   // Leaving the queries out takes a look at every call.
   queries.checked = calls.total > 50000;
-  await calls.filter(search.value, queries.checked);
+  await calls.filter("", queries.checked);
   listen();
-  followFragment();
+  followHistory();
 }
 
 start();

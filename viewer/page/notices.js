@@ -1,9 +1,4 @@
-/* exported listNotices, describeRun */
-
-/**
- * What the top of the page says. `call` is where a click leads, and `earlier` its partner.
- * @typedef {{node: HTMLElement, call?: number, earlier?: number, object?: string | null}} Notice
- */
+/* exported listNotices, foldNotices, describeDrivers, runTitles */
 
 /** @param {Cited} cited */
 function citation({ call, function: name, location, kernel }) {
@@ -12,6 +7,7 @@ function citation({ call, function: name, location, kernel }) {
     "",
     callLink(call, `call ${call} ${name || ""}`.trim()),
     kernel && ` running ${kernel}`,
+    frameOf(call) > 0 && ` in frame ${frameOf(call)}`,
     location && element("span", "quiet", ` ${location}`)
   );
 }
@@ -35,20 +31,34 @@ function card(tone, badge, headline, lines = []) {
   );
 }
 
+/** @param {Finding} finding */
+function describeRepeats(finding) {
+  const marked = repeatsOf(finding);
+  if (finding.count < 2) return [];
+  const times = counted(finding.count - 1, "more time");
+  const isPartial = marked.length < finding.count - 1;
+  return [
+    ", and ",
+    marked.length ? callLink(marked[0], times) : times,
+    isPartial && `, of which ${marked.length.toLocaleString("en")} are marked`,
+  ];
+}
+
 /** @param {Finding} finding @returns {Notice} */
-function findingNotice({ severity, summary, rule, count, at, earlier, details, fix, object }) {
+function findingNotice(finding) {
+  const { severity, summary, rule, at, earlier, details, fix, object } = finding;
   /** @type {Child[][]} */
   const lines = details.map((line) => [line.heading, line.at && citation(line.at), line.text]);
   if (earlier && !details.some((line) => line.at && line.at.call === earlier.call))
     lines.unshift(["after", citation(earlier)]);
-  if (at)
-    lines.unshift(["at", citation(at), count > 1 && `, and ${counted(count - 1, "more time")}`]);
+  if (at) lines.unshift(["at", citation(at), ...describeRepeats(finding)]);
   if (fix) lines.push(["fix", element("b", "", fix)]);
   return {
     node: card(severity, severity, [summary, " ", element("code", "quiet", rule)], lines),
     call: at ? at.call : undefined,
     earlier: earlier ? earlier.call : undefined,
     object,
+    finding,
   };
 }
 
@@ -84,26 +94,75 @@ function describeRun({ drivers }) {
     .join("; ");
 }
 
-/** @param {Run} other @returns {Notice} */
-function comparisonNotice(other) {
-  const first = data.contents.find(({ differs, differing }) => differs && differing !== 0);
+/** What gave each run's results. */
+function runSources() {
+  const { run, other, ticket } = data;
+  return [(ticket && ticket.expectedFrom) || describeRun(run), other ? describeRun(other) : ""];
+}
+
+/** Such as "expected: llvmpipe", or only the runs' names if one driver gave both. */
+function runTitles() {
+  const sources = runSources();
+  return sources[0] === sources[1] ? RUN_NAMES : sources.map((by, i) => `${RUN_NAMES[i]}: ${by}`);
+}
+
+function describeDrivers() {
+  const { run, other, ticket } = data;
+  if (other && runTitles() !== RUN_NAMES) return runTitles();
+  const failing = ticket && ticket.failingDriver;
+  return failing ? [`fails on ${failing}`, `recorded on ${describeRun(run)}`] : [describeRun(run)];
+}
+
+/**
+ * What may hide a difference.
+ * @param {Comparison} comparison
+ */
+function listUncompared({ unpaired: [own, others], doubtfulBytes, isUnfinished }) {
   /** @type {Child[][]} */
+  const gaps = [];
+  const only = (/** @type {number} */ count) => `${counted(count, "result")} that only`;
+  if (own.count) gaps.push([`${only(own.count)} this run has, from `, callLink(own.call)]);
+  if (others.count)
+    gaps.push([`${only(others.count)} the other has, from its call ${others.call}`]);
+  if (doubtfulBytes) gaps.push([`${counted(doubtfulBytes, "byte")} that the replay never wrote`]);
+  if (isUnfinished) gaps.push(["the rest; `gpusync diff` says why it stopped"]);
+  return gaps.map((gap) => ["not compared", ...gap]);
+}
+
+/** @param {Comparison} comparison @param {boolean} hasGaps */
+function summariseComparison({ compared, comparedBytes, differing, tolerated }, hasGaps) {
+  const total = counted(compared, "result");
+  if (differing) return `The runs differ in ${differing.toLocaleString("en")} of ${total}.`;
+  if (!comparedBytes) return "Nothing was compared: the runs have no defined result in common.";
+  const close = tolerated ? `, ${tolerated.toLocaleString("en")} only within the tolerance` : "";
+  return hasGaps
+    ? `Only part of the runs was compared. It has no difference in ${total}${close}.`
+    : `The runs agree in ${total}${close}.`;
+}
+
+/** @param {Run} other @param {Comparison} comparison @returns {Notice} */
+function comparisonNotice(other, comparison) {
+  const { first, aligned, otherInput, undefinedBytes, comparedBytes } = comparison;
+  const gaps = listUncompared(comparison);
+  const link = first && callLink(first.call, `${first.object} at call ${first.call}`);
+  const left = `${counted(undefinedBytes, "byte")} of padding, or undefined`;
+  /** @type {(Child[] | false | null)[]} */
   const lines = [
-    ["this run", describeRun(data.run), element("span", "quiet", ` ${data.run.name}`)],
-    ["the other", describeRun(other), element("span", "quiet", ` ${other.name}`)],
+    first && ["first", link, `: ${describeValues(first)}`],
+    ...gaps,
+    undefinedBytes > 0 && ["left out", left],
+    otherInput > 0 && ["input", callLink(otherInput), " was given other data or source"],
+    aligned && ["calls", "differ and were aligned; the numbers here are this run's"],
+    ...[data.run, other].map(({ name }, i) => [
+      RUN_NAMES[i],
+      runSources()[i],
+      element("span", "quiet", ` ${name}`),
+    ]),
   ];
-  const total = counted(data.compared, "transfer");
-  if (!first) {
-    const agree = data.differing ? "agree, apart from padding," : "agree";
-    const text = data.compared
-      ? `The runs ${agree} in ${total}.`
-      : "The runs have no transfer in common.";
-    return { node: card(data.compared ? "fine" : "warning", "two runs", [text], lines) };
-  }
-  const link = callLink(first.call, `${first.name} ${contentsTitle(first)}`);
-  lines.unshift(["first", link, first.firstDifference && `: ${first.firstDifference}`]);
-  const text = `The runs differ in ${data.differing.toLocaleString("en")} of ${total}.`;
-  return { node: card("error", "two runs", [text], lines), call: first.call };
+  const tone = first ? "error" : gaps.length || !comparedBytes ? "warning" : "fine";
+  const summary = summariseComparison(comparison, gaps.length > 0);
+  const node = card(tone, "two runs", [summary], /** @type {Child[][]} */ (lines.filter(Boolean)));
+  return { node, call: first ? first.call : undefined, pane: "data" };
 }
 
 /** @param {Run} run @returns {Notice} */
@@ -123,11 +182,11 @@ function endingNotice({ ending, in_flight: inFlight, not_awaited: pending }) {
 }
 
 function listNotices() {
-  const { run, other, verdict, findings, moreFindings, damage } = data;
+  const { run, other, comparison, verdict, findings, moreFindings, damage } = data;
   /** @type {Notice[]} */
   const notices = [];
   if (verdict) notices.push(verdictNotice(verdict));
-  if (other) notices.push(comparisonNotice(other));
+  if (other && comparison) notices.push(comparisonNotice(other, comparison));
   if (damage) notices.push({ node: card("warning", "damaged", [damage]) });
   else if (run.ending !== "complete") notices.push(endingNotice(run));
   notices.push(...findings.map(findingNotice));
@@ -143,8 +202,9 @@ function listNotices() {
     notices.push({ node: card("note", "gaps", ["Not everything could be recorded."], lines) });
   }
   if (!notices.length) {
-    const text = ["No missing barrier, event or wait. If a result is wrong, try "];
-    notices.push({ node: card("fine", "no findings", [...text, command("triage", "")]) });
+    const advice = data.ticket ? [] : [" If a result is wrong, try ", command("triage", "")];
+    const text = ["No missing barrier, event or wait.", ...advice];
+    notices.push({ node: card("fine", "no findings", text) });
   }
   const gap = listSegments().find(({ blob }) => blob < 0);
   if (gap) {
@@ -156,4 +216,24 @@ function listNotices() {
     notices.push({ node: card("note", "in part", text) });
   }
   return notices;
+}
+
+/**
+ * A notice is shown whole or not at all, so later findings wait for a click, or until chosen.
+ * @param {Notice[]} notices
+ */
+function foldNotices(notices) {
+  const SHOWN = 2;
+  const nodes = notices.map(({ node }) => node);
+  const folded = notices.filter(({ finding }) => finding).slice(SHOWN);
+  if (!folded.length) return nodes;
+  /** @param {boolean} isFolded */
+  const setFolded = (isFolded) => {
+    for (const { node } of folded) node.classList.toggle("folded", isFolded);
+    const text = isFolded ? `Show ${counted(folded.length, "more finding")}` : "Show fewer";
+    fill(toggle, text).onclick = () => setFolded(!isFolded);
+  };
+  const toggle = element("button", "link more");
+  setFolded(true);
+  return [...nodes, toggle];
 }

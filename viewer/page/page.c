@@ -47,7 +47,7 @@ static json_t *mark_json(struct page *page, struct call_mark mark)
                      json_text(locator_locate(page->report->locator, mark.site)));
 }
 
-static json_t *finding_json(struct page *page, const struct finding *finding)
+static json_t *finding_json(struct page *page, const struct finding *finding, size_t *budget)
 {
     const struct hazard *hazard = &finding->hazard;
     json_t *details = json_array();
@@ -56,25 +56,27 @@ static json_t *finding_json(struct page *page, const struct finding *finding)
                                                  "at", mark_json(page, detail->call), "text",
                                                  json_text(detail->text)));
     }
-    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "severity",
+    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i}", "severity",
                      severity_name(hazard->severity), "rule", hazard->rule->name, "summary",
                      json_text(finding->summary), "at", mark_json(page, hazard->call), "earlier",
                      mark_json(page, hazard->earlier), "details", details, "fix",
                      json_text(finding->fix), "object", json_text(finding->object), "count",
-                     json_unsigned(finding->count));
+                     json_unsigned(finding->count), "repeats",
+                     page_add_calls(page, finding->repeats.items, finding->repeats.count, budget));
 }
 
 static void add_findings(struct page *page)
 {
     json_t *findings = json_array();
     uint64_t left_out = 0;
+    size_t repeats_budget = REPEATS_BUDGET;
     for (int severity = SEVERITY_ERROR; severity >= SEVERITY_NOTE; severity--) {
         const struct finding *finding;
         for (size_t i = 0; (finding = checker_finding(page->report->checker, i)); i++) {
             if ((int)finding->hazard.severity != severity)
                 continue;
             if (json_array_size(findings) < MAX_FINDINGS)
-                json_array_append_new(findings, finding_json(page, finding));
+                json_array_append_new(findings, finding_json(page, finding, &repeats_budget));
             else
                 left_out++;
         }
@@ -111,6 +113,12 @@ static void add_runs(struct page *page)
     json_object_set_new(page->data, "other",
                         options->other ? run_json(options->other, options->other_name)
                                        : json_null());
+    const struct page_ticket *ticket = options->ticket;
+    json_object_set_new(page->data, "ticket",
+                        ticket ? json_pack("{s:o, s:o}", "expectedFrom",
+                                           json_escaped(ticket->expected_from), "failingDriver",
+                                           json_escaped(ticket->failing_driver))
+                               : json_null());
     json_object_set_new(page->data, "verdict",
                         options->verdict ? json_deep_copy(options->verdict) : json_null());
 }
@@ -136,6 +144,7 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     page.calls.end = range_at(options->last_call ? options->last_call : UINT64_MAX, 1).end;
     add_runs(&page);
     add_findings(&page);
+    page_compare(&page);
 
     struct call_list *calls = call_list_create(&page);
     struct contents_list *contents = contents_list_create(&page);
@@ -156,6 +165,8 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
 
     json_decref(page.data);
     ARRAY_FREE(&page.cited);
+    diff_free(&page.diff);
+    map_free(&page.differences, NULL);
     map_free(&page.blobs_by_hash, NULL);
     libdeflate_free_compressor(page.compressor);
     return page.is_cut;

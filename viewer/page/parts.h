@@ -1,6 +1,7 @@
 /* How the files that write the page share the work. types.d.ts describes what they produce. */
 #pragma once
 
+#include "model/compare/diff.h"
 #include "viewer/page.h"
 #include "viewer/walk.h"
 
@@ -11,6 +12,8 @@ enum {
     CALLS_BUDGET = 3500000,
     MARKS_BUDGET = 600000,
     SOURCES_BUDGET = 500000,
+    REPEATS_BUDGET = 200000,
+    FRAMES_BUDGET = 200000,
 };
 
 struct page {
@@ -21,6 +24,9 @@ struct page {
     json_t *data;
     bool is_cut;
     ARRAY(uint64_t) cited; /* the calls that the top of the page leads to, in order */
+
+    struct diff diff;       /* with the other run */
+    struct map differences; /* those of `diff`, tolerated ones too */
 
     struct libdeflate_compressor *compressor; /* NULL until the first blob */
     json_t *blobs;
@@ -42,6 +48,17 @@ static inline uint64_t page_storage(const struct storage *storage)
 /* Compresses the bytes into the page and returns their position, taking their size from *budget.
  * -1 if they do not fit. */
 int page_add_blob(struct page *page, const text_buffer *bytes, size_t *budget);
+
+/* The same for call numbers. */
+int page_add_calls(struct page *page, const uint64_t *calls, size_t count, size_t *budget);
+
+/* comparison.c */
+
+/* Compares the runs, if there are two, and adds the outcome to the page. */
+void page_compare(struct page *page);
+/* NULL unless a result of that call is unequal in the other run. */
+const struct difference *page_difference(const struct page *page, const struct call *call,
+                                         const struct payload *payload);
 
 /* calls.c */
 

@@ -133,7 +133,7 @@ function makePlot(shown, onPick) {
     onPick(clamp(start + Math.round((event.offsetX - left) / step()), start, end - 1));
   canvas.addEventListener("repaint", draw);
   new ResizeObserver(draw).observe(canvas);
-  const other = runs[1] && element("span", "quiet", "grey: the other run");
+  const other = runs[1] && element("span", "quiet", `grey: ${RUN_NAMES[1]}`);
   const controls = element("div", "controls", ...switches.map(({ label }) => label), other);
   return element("div", "figure", controls, canvas);
 }
@@ -157,6 +157,54 @@ function numberInput(label, onChange) {
 }
 
 /**
+ * Boxes that show their canvases at one zoom and one position, which the place remembers.
+ * @param {Shown} shown @param {HTMLCanvasElement[]} canvases
+ */
+function makeZoomBoxes({ typed: { width, height }, place }, canvases) {
+  const boxes = canvases.map((canvas) =>
+    element("div", "zoom-box", element("div", "", canvas, element("i", "picked-pixel")))
+  );
+  const [first] = boxes;
+  const label = element("span", "quiet zoom");
+  const fitting = () => Math.min(first.offsetWidth / width, first.offsetHeight / height);
+  const zoom = () => place.zoom || (fitting() < 1 ? fitting() : Math.floor(fitting()));
+
+  function layOut() {
+    if (!first.offsetHeight) return;
+    label.textContent = `${Math.round(100 * zoom())}%`;
+    for (const box of boxes) {
+      box.style.setProperty("--pixel", `${zoom()}px`);
+      box.scrollTo(place.scroll[0], place.scroll[1]);
+    }
+  }
+
+  /** @param {number[]} pixel */
+  function centre([x, y]) {
+    const { clientWidth, clientHeight } = first;
+    place.scroll = [(x + 0.5) * zoom() - clientWidth / 2, (y + 0.5) * zoom() - clientHeight / 2];
+    layOut();
+  }
+
+  /** @param {number} factor 0 fits the image. @param {number[] | null} pixel To keep in sight. */
+  function zoomBy(factor, pixel) {
+    const middle = [
+      (first.scrollLeft + Math.min(first.clientWidth, width * zoom()) / 2) / zoom(),
+      (first.scrollTop + Math.min(first.clientHeight, height * zoom()) / 2) / zoom(),
+    ];
+    place.zoom = factor && clamp(2 ** Math.round(Math.log2(zoom() * factor)), 1 / 64, 256);
+    centre(pixel || middle);
+  }
+
+  for (const box of boxes)
+    box.onscroll = () => {
+      place.scroll = [box.scrollLeft, box.scrollTop];
+      for (const other of boxes) if (other !== box) other.scrollTo(box.scrollLeft, box.scrollTop);
+    };
+  new ResizeObserver(layOut).observe(first, { box: "border-box" });
+  return { boxes, label, centre, zoomBy };
+}
+
+/**
  * One layer of an image for each run, and a map of where they differ.
  * @param {Shown} shown @param {(row: number) => void} onPick
  */
@@ -166,13 +214,32 @@ function makePicture(shown, onPick) {
   const isGrey = fieldsOf(typed).length === 1;
   const { switches, chosen } = fieldSwitches(typed, (c) => isGrey || c.channel < 3, draw);
   const [low, high, layer] = ["Black", "White", "Layer"].map((name) => numberInput(name, draw));
-  const flip = checkbox("Flip", !shown.contents.selector, draw);
+  const flip = checkbox("Flip", !shown.contents.selector && !shown.contents.frame, draw);
   const layers = Math.ceil(typed.rows / (width * height));
   Object.assign(layer, { min: 0, max: layers - 1, step: 1 });
-  layer.valueAsNumber = Math.floor(typed.firstRow / (width * height));
-  const titles = runs[1] ? ["This run", "The other run", "Difference"] : [""];
+  layer.valueAsNumber = Math.floor((typed.firstRow + heldPick()) / (width * height));
+  const titles = runs[1] ? [...runTitles(), "difference"] : [""];
   const canvases = titles.map(() => Object.assign(element("canvas", ""), { width, height }));
   const readout = element("div", "readout quiet", "Point at a pixel to read it, or click it.");
+  const { boxes, label: zoomLabel, centre, zoomBy } = makeZoomBoxes(shown, canvases);
+
+  /** The picked row, or the nearest that the page holds. */
+  function heldPick() {
+    return clamp(pickedRow(shown), 0, typed.shownRows - 1);
+  }
+
+  /** Where the picked pixel is drawn; null unless it is in this layer. */
+  function pickedPixel() {
+    const at = shown.place.picked - Math.floor(layer.valueAsNumber || 0) * width * height;
+    const y = Math.floor(at / width);
+    return y >= 0 && y < height ? [at % width, flip.box.checked ? height - 1 - y : y] : null;
+  }
+
+  function markPick() {
+    const pixel = pickedPixel();
+    pictures.classList.toggle("has-pick", pixel !== null);
+    (pixel || []).forEach((at, i) => pictures.style.setProperty(`--${"xy"[i]}`, String(at)));
+  }
 
   /** @param {number} x @param {number} y */
   const rowAt = (x, y) =>
@@ -207,6 +274,7 @@ function makePicture(shown, onPick) {
       }
       /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d")).putImageData(image, 0, 0);
     });
+    markPick();
   }
 
   /** @param {number[]} range */
@@ -215,15 +283,11 @@ function makePicture(shown, onPick) {
     draw();
   }
 
-  /**
-   * The canvas is centred in its box.
-   * @param {MouseEvent} event
-   */
-  function pixelAt({ target, offsetX, offsetY }) {
-    const { clientWidth, clientHeight } = /** @type {HTMLElement} */ (target);
-    const zoom = Math.min(clientWidth / width, clientHeight / height);
-    const x = Math.floor((offsetX - clientWidth / 2) / zoom + width / 2);
-    const y = Math.floor((offsetY - clientHeight / 2) / zoom + height / 2);
+  /** @param {MouseEvent} event */
+  function pixelAt({ target, clientX, clientY }) {
+    const drawn = /** @type {HTMLElement} */ (target).getBoundingClientRect();
+    const x = Math.floor(((clientX - drawn.x) / drawn.width) * width);
+    const y = Math.floor(((clientY - drawn.y) / drawn.height) * height);
     const row = rowAt(clamp(x, 0, width - 1), clamp(y, 0, height - 1));
     return clamp(row, 0, typed.shownRows - 1);
   }
@@ -237,10 +301,26 @@ function makePicture(shown, onPick) {
       readout.textContent = `${rowName(typed, row)}  ${text}`;
     };
   }
+  const figures = boxes.map((box, i) => {
+    const caption = titles[i] && element("figcaption", "quiet", titles[i]);
+    return element("figure", "", box, caption);
+  });
+  const pictures = element("div", "pictures", ...figures);
   setRange(usualRange(shown));
+  /** @param {string} text @param {number} factor @param {string} classes */
+  const zoomButton = (text, factor, classes) =>
+    button(text, () => zoomBy(factor, pickedPixel()), classes);
   const controls = element(
     "div",
     "controls",
+    element(
+      "span",
+      "",
+      zoomButton("\u2212", 0.5, "shrink"),
+      zoomButton("+", 2, "enlarge"),
+      zoomButton("Fit", 0, ""),
+      zoomLabel
+    ),
     ...switches.map(({ label }) => label),
     element(
       "span",
@@ -248,13 +328,20 @@ function makePicture(shown, onPick) {
       low,
       "to",
       high,
-      button("Fit", () => setRange(extremes(shown, chosen())))
+      button("Range", () => setRange(extremes(shown, chosen())))
     ),
     flip.label,
     layers > 1 && element("label", "", "Layer", layer)
   );
-  const figures = canvases.map((canvas, i) =>
-    element("figure", "", canvas, titles[i] && element("figcaption", "quiet", titles[i]))
-  );
-  return element("div", "figure", controls, element("div", "pictures", ...figures), readout);
+  const figure = element("div", "figure of-pictures", controls, pictures, readout);
+  for (const [name, value] of Object.entries({ width, height, count: canvases.length }))
+    figure.style.setProperty(`--image-${name}`, String(value));
+  figure.addEventListener("pick", () => {
+    const before = layer.valueAsNumber;
+    layer.valueAsNumber = Math.floor(shown.place.picked / (width * height));
+    if (layer.valueAsNumber !== before) draw();
+    markPick();
+    if (!figure.querySelector("canvas:hover")) centre(pickedPixel() || [0, 0]);
+  });
+  return figure;
 }

@@ -93,13 +93,11 @@ class Timeline {
   /** @param {(call: number) => void} onChoose */
   listen(onChoose) {
     const { canvas, marks } = this;
-    /** @param {MouseEvent} event */
-    const markAt = ({ offsetX }) => Math.floor(this.first + (offsetX - GUTTER) / this.scale);
     let dragged = 0;
     let inOverview = false;
     canvas.onpointerdown = (event) => {
       dragged = 0;
-      inOverview = event.offsetY < OVERVIEW_HEIGHT;
+      inOverview = event.offsetY < OVERVIEW_HEIGHT && event.offsetX >= GUTTER;
       canvas.setPointerCapture(event.pointerId);
     };
     /** @param {MouseEvent} event */
@@ -110,19 +108,38 @@ class Timeline {
       this.draw();
     };
     canvas.onpointermove = (event) => {
-      const index = markAt(event);
+      const index = this.markAt(event);
       if (event.buttons) drag(event);
-      canvas.title = marks.calls[index] ? `${marks.calls[index]} ${this.label(index)}` : "";
+      canvas.title = index < 0 ? "" : `${marks.calls[index]} ${this.label(index)}`;
+      canvas.style.cursor = index < 0 ? "" : "pointer";
     };
     canvas.onclick = (event) => {
+      const index = this.markAt(event);
       if (inOverview) drag(event);
-      else if (dragged < 4 && marks.calls[markAt(event)]) onChoose(marks.calls[markAt(event)]);
+      else if (dragged < 4 && index >= 0) onChoose(marks.calls[index]);
     };
     canvas.onwheel = (event) => {
+      const zooms = event.ctrlKey || event.metaKey;
+      if (!zooms && Math.abs(event.deltaY) >= Math.abs(event.deltaX)) return;
       event.preventDefault();
       this.first += event.deltaX / this.scale;
-      this.zoom(Math.exp(-event.deltaY / 300), event.offsetX - GUTTER);
+      this.zoom(zooms ? Math.exp(-event.deltaY / 300) : 1, event.offsetX - GUTTER);
     };
+  }
+
+  /**
+   * The position of the mark under the pointer, or -1. A narrow mark may be missed a little.
+   * @param {MouseEvent} event
+   */
+  markAt({ offsetX, offsetY }) {
+    const track = this.tracks[Math.floor((offsetY - OVERVIEW_HEIGHT) / TRACK_HEIGHT)];
+    const under = Math.floor(this.first + (offsetX - GUTTER) / this.scale);
+    const reach = offsetX < GUTTER ? -1 : Math.floor(DISTINCT / 2 / this.scale);
+    for (let distance = 0; distance <= reach; distance++)
+      for (const index of [under - distance, under + distance])
+        if (index >= 0 && index < this.marks.count && this.marks.tracks[index] === track)
+          return index;
+    return -1;
   }
 
   /** @param {number} index */
@@ -177,11 +194,12 @@ class Timeline {
     const start = Math.floor(this.first);
     const end = Math.min(marks.count, Math.ceil(this.first + this.width / scale));
     const pen = paint(this.canvas);
-    this.drawFrame(pen, start, end);
+    this.drawTracks(pen, start, end);
     pen.beginPath();
     pen.rect(GUTTER - 2, OVERVIEW_HEIGHT, this.width + 4, this.canvas.clientHeight);
     pen.clip();
     this.drawAxis(pen, start, end);
+    this.drawFrames(pen, start, end);
     if (scale < DISTINCT) this.drawDense(pen, start, end);
     else this.drawBoxes(pen, start, end);
     pen.strokeStyle = pen.fillStyle = colour("signal");
@@ -190,15 +208,45 @@ class Timeline {
       if (to >= start && to < end) this.drawArrow(pen, this.find(marks.waits[i]), to, 8);
     }
     pen.lineWidth = 2;
-    for (const { at, earlier, severity } of [...data.findings].reverse()) {
+    for (const finding of [...data.findings].reverse()) {
+      const { at, earlier, severity } = finding;
       pen.strokeStyle = pen.fillStyle = colour(severity);
       for (const cited of [at, earlier]) if (cited) this.outline(pen, this.find(cited.call));
       if (at && earlier) this.drawArrow(pen, this.find(earlier.call), this.find(at.call), 17);
+      for (const { index } of this.marksAmong(repeatsOf(finding), start, end, 2))
+        this.outline(pen, index);
+    }
+  }
+
+  /**
+   * The marks in sight whose calls are in a series, at least some pixels apart.
+   * @param {Float64Array} series @param {number} start @param {number} end @param {number} pixels
+   */
+  *marksAmong(series, start, end, pixels) {
+    for (let index = start; index < end; ) {
+      const position = countBefore(series, this.marks.calls[index]);
+      if (position === series.length) return;
+      index = this.find(series[position]);
+      if (index >= end || this.marks.calls[index] !== series[position]) continue;
+      yield { index, position };
+      index += Math.ceil(pixels / this.scale);
     }
   }
 
   /** @param {CanvasRenderingContext2D} pen @param {number} start @param {number} end */
-  drawFrame(pen, start, end) {
+  drawFrames(pen, start, end) {
+    pen.fillStyle = colour("quiet");
+    pen.textAlign = "right";
+    for (const { index, position } of this.marksAmong(swaps, start, end, 80)) {
+      const x = Math.round(this.left(index + 1)) - 1;
+      pen.fillRect(x, OVERVIEW_HEIGHT, 1, this.tracks.length * TRACK_HEIGHT);
+      pen.fillText(`frame ${position + 1}`, x - 4, OVERVIEW_HEIGHT + 7);
+    }
+    pen.textAlign = "center";
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {number} start @param {number} end */
+  drawTracks(pen, start, end) {
     this.tracks.forEach((track, row) => {
       const middle = this.trackTop(row + 1) - 2 - BOX_HEIGHT / 2;
       pen.fillStyle = colour("quiet");

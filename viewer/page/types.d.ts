@@ -4,6 +4,9 @@
 interface PageData {
   run: Run;
   other: Run | null;
+  comparison: Comparison | null;
+  /** In a ticket, `run` has the expected results and `other` the actual ones. */
+  ticket: { expectedFrom: string | null; failingDriver: string | null } | null;
   verdict: Verdict | null;
   findings: Finding[];
   moreFindings: number;
@@ -11,7 +14,11 @@ interface PageData {
   /** Runs of rows, for the calls from `start` up to `end`. */
   blocks: { start: number; end: number; rows: number; blob: number }[];
   locations: string[];
-  codes: { name: string; files: { title: string; blob: number }[] }[];
+  /** Positions in `locations`: the user's own frame, and any stack, innermost first. */
+  sites: { own: number; stack: number[] }[];
+  /** A blob of the calls that end frames. */
+  swaps: number;
+  codes: Code[];
   tracks: string[];
   labels: string[];
   /** Blobs of `struct mark`, and the first call that they lack, or 0. */
@@ -19,8 +26,6 @@ interface PageData {
   marksEnd: number;
   contents: Contents[];
   unlisted: number;
-  compared: number;
-  differing: number;
   /** Compressed with zlib, in base64. */
   blobs: string[];
 }
@@ -35,6 +40,34 @@ interface Run {
   unsupported: { subject: string; reason: string; call: number }[];
   in_flight: Cited[];
   not_awaited: Cited[];
+}
+
+interface Code {
+  name: string;
+  /** The function that a launch starts in. */
+  entry: string | null;
+  files: { title: string; blob: number }[];
+}
+
+interface Difference {
+  element: string;
+  values: [string, string];
+}
+
+/** What `gpusync diff` finds. It counts results. */
+interface Comparison {
+  compared: number;
+  comparedBytes: number;
+  differing: number;
+  tolerated: number;
+  undefinedBytes: number;
+  doubtfulBytes: number;
+  aligned: boolean;
+  /** For each run, with the first one's call in that run. */
+  unpaired: { count: number; call: number }[];
+  otherInput: number;
+  isUnfinished: boolean;
+  first: (Difference & { call: number; object: string }) | null;
 }
 
 interface Verdict {
@@ -66,6 +99,8 @@ interface Finding {
   fix: string | null;
   object: string | null;
   count: number;
+  /** A blob of the calls after the first. */
+  repeats: number;
 }
 
 /** `size` bytes from `start`, which came with `call` and which call `origin` asked for. */
@@ -79,10 +114,13 @@ interface Contents {
   storage: number;
   start: number;
   size: number;
-  paired: boolean;
-  differs: boolean;
+  /** Its number, if this is a capture of one. */
+  frame: number;
+  /** The other run's call that has the same data, or 0. */
+  partner: number;
+  outcome: "unpaired" | "partial" | "equal" | "undefined" | "tolerated" | "different" | null;
   differing?: number;
-  firstDifference?: string;
+  firstDifference?: Difference;
   typedList: TypedData[];
 }
 
@@ -102,6 +140,8 @@ interface TypedData {
   shownRows: number;
   blob: number;
   otherBlob: number;
+  /** With `otherBlob`: a byte for each cell, column after column, which is 1 if it differs. */
+  marksBlob: number;
   cut: boolean;
 }
 
@@ -120,6 +160,30 @@ interface Column {
 
 // What the scripts derive from the data.
 
+/** What the top of the page says. `call` and `pane` are where a click leads. */
+interface Notice {
+  node: HTMLElement;
+  call?: number;
+  pane?: string;
+  earlier?: number;
+  object?: string | null;
+  finding?: Finding;
+}
+
+/** The row is missing if the page does not hold the call. */
+interface Choice {
+  call: number;
+  row: Row | undefined;
+  notice: Notice | undefined;
+}
+
+interface Access {
+  storage: number;
+  verb: string;
+  name: string;
+  place: string;
+}
+
 interface Row {
   call: number;
   /** Whether it is the call itself, not its late return or something seen after it. */
@@ -127,9 +191,10 @@ interface Row {
   kind: string;
   track: string;
   location: string;
-  code: PageData["codes"][0] | undefined;
+  stack: string[];
+  code: Code | undefined;
   values: string;
-  accesses: { storage: number; verb: string; name: string; place: string }[];
+  accesses: Access[];
   /** Its line in a dump, cut around the function's name, and the lines after it. */
   prefix: string;
   name: string;
@@ -154,6 +219,19 @@ interface Shown {
   typed: TypedData;
   /** Two if the second run differs. */
   runs: Values[];
+  marks: Uint8Array;
+  place: Place;
+}
+
+/** Where the reader is in an array. Rows count from the array's own first. */
+interface Place {
+  /** A row, or -1. */
+  picked: number;
+  /** How far the table is scrolled, in pixels. */
+  top: number;
+  /** Of the pictures; 0 fits them. */
+  zoom: number;
+  scroll: number[];
 }
 
 type Child = Node | string | false | null | undefined;

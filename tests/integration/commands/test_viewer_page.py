@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from browser import Browser
+from browser import Chromium
 from support import TIME_LIMIT, findings, gpusync, program, record
 
 pytestmark = pytest.mark.needs("chromium")
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.needs("chromium")
 
 @pytest.fixture(scope="module")
 def chromium(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("profile"))
+    browser = Chromium(tmp_path_factory.mktemp("profile"))
     yield browser
     browser.close()
 
@@ -75,7 +75,7 @@ def test_two_runs_and_a_verdict(page):
     page.open(view(layouts("bug"), layouts("fixed"), "--verdict", "verdict.json"))
     first, second = page.texts(".notice")
     assert first.startswith("verdict<b>wrong</b>")
-    assert "differ in 2 of 5" in second and "particles[3].position.y is 300 here and 1.5" in second
+    assert "differ in 2 of 2" in second and "particles[3].position.y is 300 here and 1.5" in second
     page.press("n")
     page.wait_for("document.querySelector('span.differs')")
     assert page.texts("span.differs") == ["300", "1.5"]
