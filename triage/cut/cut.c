@@ -65,6 +65,25 @@ static void join_brackets(const struct dependency_graph *graph, size_t count, bo
     }
 }
 
+/* A release that only undid a retain goes if that retain has gone, or it would delete the object.
+ */
+static void balance_references(const struct dependency_graph *graph, size_t count, bool *kept)
+{
+    size_t *retained = memory_zeroed((graph->object_count + 1) * sizeof *retained);
+    for (size_t i = 0; i < count; i++) {
+        const struct node *node = &graph->nodes.items[i];
+        if (!kept[i] || node->purpose != PURPOSE_NONE || !node->uses.count ||
+            node->call.function >= FUNCTION_COUNT)
+            continue;
+        size_t *references = &retained[node->uses.items[0].object];
+        if (node->retains)
+            ++*references;
+        else if (functions[node->call.function].flags & FUNCTION_RELEASES)
+            *references -= kept[i] = *references > 0;
+    }
+    free(retained);
+}
+
 /* Returns a flag for each node. */
 static bool *choose_calls(const struct dependency_graph *graph, const struct snapshot *snapshot,
                           struct range calls, struct map *lacking)
@@ -88,6 +107,7 @@ static bool *choose_calls(const struct dependency_graph *graph, const struct sna
     for (size_t i = 0; i < count; i++)
         kept[i] &= allowed[i];
     slice_prune(graph, kept);
+    balance_references(graph, count, kept);
     slice_settle_command_buffers(graph, kept);
     free(allowed);
     return kept;

@@ -7,6 +7,7 @@ from faulty_drivers import configure
 from forge import cl_forge
 from newer_drivers import newer_section, newer_variables
 from support import findings, gpusync, gpusync_json, program, record
+from tickets import build_repro, repro_status, report
 
 PROGRAM = program("programs/cl/command_buffers")
 
@@ -27,9 +28,9 @@ def record_on(driver, scenario, **options):
 def replays_plainly(trace, driver):
     """Fails unless the replay is equal. Returns whether it says that it ran no command buffer."""
     offered = configure(newer_section(driver, driver)) if driver in ("pocl7", "intel") else {}
-    report = gpusync_json("replay", trace, "--driver", driver, env=offered, status=0)
-    assert report["compared"] > 0
-    return any("plain commands" in note["message"] for note in report["notes"])
+    replay = gpusync_json("replay", trace, "--driver", driver, env=offered, status=0)
+    assert replay["compared"] > 0
+    return any("plain commands" in note["message"] for note in replay["notes"])
 
 
 @pytest.mark.compiles_opencl
@@ -37,9 +38,9 @@ def replays_plainly(trace, driver):
 def test_a_correct_program(driver, scenario):
     result = record_on(driver, scenario)
     assert "gpusync:" not in result.stderr and findings(result.trace) == []
-    report = gpusync_json("sanitize", "--compare", result.trace, status=0)
-    assert report["coverage"]["complete"]
-    assert report["readbacks"]["compared"] > 0 or scenario in ("transfers", "behind_user_event")
+    sanitized = gpusync_json("sanitize", "--compare", result.trace, status=0)
+    assert sanitized["coverage"]["complete"]
+    assert sanitized["readbacks"]["compared"] > 0 or scenario in ("transfers", "behind_user_event")
     assert replays_plainly(result.trace, driver) == (scenario in ("shared_memory", "updated"))
     if driver != "pocl":
         assert replays_plainly(result.trace, "pocl")
@@ -114,3 +115,13 @@ def test_an_enqueue_has_a_device_time():
     trace = record_on("pocl7", "repeated", env={"GPUSYNC_TIMES": 1}).trace
     calls = gpusync("dump", "-f", "clEnqueueCommandBufferKHR", trace).stdout
     assert f"clDeviceTime(origin = {calls.split()[0]}," in gpusync("dump", trace).stdout
+
+
+@pytest.mark.compiles_opencl
+def test_a_driver_that_takes_arguments_late_is_blamed_and_its_ticket_shows_it():
+    result = record_on("pocl", "repeated", status=(0, 1))
+    if result.status == 0:
+        pytest.skip("this PoCL takes a launch's arguments when it is recorded, as it should")
+    assert gpusync_json("triage", result.trace)["verdict"] == "driver"
+    build_repro(report(result.trace))
+    assert repro_status() == 1 and repro_status(driver="rusticl") == 0
