@@ -190,6 +190,9 @@ char *element_choose(struct chosen_element *element, struct trace *trace, struct
         const struct table *table = element->typed->table;
         bool is_loose = !table->is_array && has_member(table, name) && !*table->name;
         element->fields = choose_fields(table, is_loose ? text : rest);
+        /* Without a layout, the fields are one word as several types. */
+        if (!element->typed->origin && !*rest)
+            element->fields = range_at(0, 1);
         if (range_is_empty(element->fields))
             error = memory_printf("an element of %s has no part \"%s\"", name, rest);
     }

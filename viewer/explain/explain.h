@@ -14,7 +14,7 @@ json_t *explanation_json(const struct explanations *explanations,
 /* steps.c: one for each run of a line. */
 json_t *steps_json(const struct explanations *explanations, const struct kernel *kernel,
                    const struct journal *journal, step_sources *sources);
-/* Adds `call`, `function`, `invocation` and `shader_line`. */
+/* Adds `call`, `function`, `invocation`, `shader_line` and `is_host`. */
 json_t *writer_add_json(json_t *object, const struct explanations *explanations,
                         struct writer writer);
 json_t *invocation_json(const uint64_t id[3]);

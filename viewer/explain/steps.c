@@ -30,6 +30,7 @@ json_t *writer_add_json(json_t *object, const struct explanations *explanations,
         {"function", call ? json_string(call_mark_name(call->call)) : NULL},
         {"invocation", call && writer.line ? invocation_json(id) : NULL},
         {"shader_line", line ? json_integer(line) : NULL},
+        {"is_host", json_boolean(!writer.line && writer.invocation == WRITER_HOST)},
     };
     return json_add_fields(object, fields, LENGTH_OF(fields));
 }

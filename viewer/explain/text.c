@@ -23,6 +23,7 @@ static void put_writer(text_buffer *text, const json_t *writer, uint64_t own)
 {
     const json_t *id = json_object_get(writer, "invocation");
     bool has_call = number_at(writer, "call") != own || !json_is_array(id);
+    put(text, flag_at(writer, "is_host") ? "the host, before " : "");
     if (has_call)
         put_format(text, "call %" PRIu64 " %s", number_at(writer, "call"),
                    string_at(writer, "function"));
@@ -108,7 +109,7 @@ void put_explanation(text_buffer *text, const json_t *explanation)
     const json_t *fields = json_object_get(explanation, "fields");
     const json_t *steps = json_object_get(explanation, "steps");
     const json_t *remarks = json_object_get(explanation, "remarks");
-    bool is_unfollowed = string_at(explanation, "kernel") &&
+    bool is_unfollowed = strcmp(string_at(json_array_get(fields, 0), "state"), "unknown") == 0 &&
                          !json_is_array(json_object_get(explanation, "invocation"));
     put_format(text, "%s in %s ", string_at(explanation, "element"),
                string_at(explanation, "object"));

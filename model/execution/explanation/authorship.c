@@ -3,15 +3,15 @@
 
 #include "model/execution/explanation/pass.h"
 
+void pass_follow(struct explaining_pass *pass, uint64_t key)
+{
+    if (!map_get(&pass->writers, key))
+        map_put(&pass->writers, key, memory_zeroed(sizeof(struct writers)));
+}
+
 struct writers *pass_writers(struct explaining_pass *pass, uint64_t root, uint32_t level)
 {
-    uint64_t key = dependencies_key(root, level);
-    struct writers *writers = map_get(&pass->writers, key);
-    if (!writers) {
-        writers = memory_zeroed(sizeof *writers);
-        map_put(&pass->writers, key, writers);
-    }
-    return writers;
+    return map_get(&pass->writers, dependencies_key(root, level));
 }
 
 static void writers_destroy(void *writers)
@@ -33,6 +33,8 @@ struct writing_call *pass_note_call(struct explaining_pass *pass, struct call_ma
         known->call = call;
         map_put(&pass->explanations->calls, call.number, known);
     }
+    if (pass->execution->launch.call.number == call.number)
+        known->kernel = pass->execution->launch.kernel;
     return known;
 }
 
@@ -41,25 +43,38 @@ static unsigned granule_of(uint64_t multiples)
     return 1U << __builtin_ctzll(multiples | sizeof(uint32_t));
 }
 
-void pass_note_region(struct explaining_pass *pass, struct call_mark call, struct writers *writers,
-                      uint64_t size, const struct region *region, struct range packed)
+static void note_region(struct writers *writers, struct writer writer, uint64_t size,
+                        const struct region *region, struct range packed)
 {
-    pass_note_call(pass, call);
     packed = range_common(packed, range_at(0, region_size(region)));
     /* A large upload comes in parts, after the effect that covers them all. */
-    if (!writers->parts && writers->rest.call == call.number)
+    if (!writers->parts && writers->rest.call == writer.call)
         return;
     if (!region_size(region) || (!region->skip && !packed.start && packed.end >= size)) {
-        writers_reset(writers, call.number);
+        writers_reset(writers, writer.call);
+        writers->rest = writer;
         return;
     }
     writers_prepare(writers, size,
                     granule_of(region->skip | region->row_size | region->row_pitch |
                                region->slice_pitch | packed.start | packed.end),
-                    call.number);
+                    writer.call);
     packed.end = writers->parts ? MIN(packed.end, size) : packed.start;
     REGION_RUN_FOREACH (run, region, packed)
-        writers_set(writers, range_at(run.at, run.length), (struct writer){.call = call.number});
+        writers_set(writers, range_at(run.at, run.length), writer);
+}
+
+void pass_note_transfer(struct explaining_pass *pass, const struct call *call,
+                        const struct transfer *transfer, const struct delivery *delivery)
+{
+    struct writers *writers = pass_writers(pass, transfer->item->storage.root, transfer->level);
+    if (!writers)
+        return;
+    enum payload_role role = transfer->payload->role;
+    bool is_hosts = role == PAYLOAD_HOST_WRITE || role == PAYLOAD_AMBIGUOUS_WRITE;
+    pass_note_call(pass, call_mark(call));
+    note_region(writers, (struct writer){call->number, .invocation = is_hosts ? WRITER_HOST : 0},
+                delivery->memory->size, &delivery->region, delivery->packed);
 }
 
 void pass_note_effect(struct explaining_pass *pass, struct call_mark call,
@@ -67,10 +82,13 @@ void pass_note_effect(struct explaining_pass *pass, struct call_mark call,
 {
     bool has_one_level = !(effect->levels & (effect->levels - 1));
     for (uint32_t level = 0; level < MAX_IMAGE_LEVELS; level++) {
-        if (effect->levels >> level & 1)
-            pass_note_region(pass, call, pass_writers(pass, effect->storage.root, level),
-                             effect->size, has_one_level ? &effect->region : &(struct region){0},
-                             RANGE_ALL);
+        struct writers *writers =
+            effect->levels >> level & 1 ? pass_writers(pass, effect->storage.root, level) : NULL;
+        if (!writers)
+            continue;
+        pass_note_call(pass, call);
+        note_region(writers, (struct writer){.call = call.number}, effect->size,
+                    has_one_level ? &effect->region : &(struct region){0}, RANGE_ALL);
     }
 }
 
@@ -83,7 +101,7 @@ static void attach(struct explaining_pass *pass, const struct storage *storage,
         if (own != memory)
             continue;
         own->writers = pass_writers(pass, storage->root, level);
-        if (use.writes || use.atomics)
+        if (own->writers && (use.writes || use.atomics))
             writers_prepare(own->writers, own->size, granule_of(multiples),
                             pass->execution->launch.call.number);
     }

@@ -9,7 +9,7 @@ static struct writer writer_of(struct explaining_pass *pass, const struct root_b
     struct writer last = {0};
     for (uint64_t at = bytes->range.start; at < bytes->range.end; at++) {
         struct writer writer = writers_get(writers, at);
-        last = writer.call > last.call ? writer : last;
+        last = writer.call > last.call || (writer.call == last.call && !last.line) ? writer : last;
     }
     return last;
 }
@@ -85,9 +85,7 @@ static void note_delivery(void *user, const struct call *call, const struct tran
     struct explaining_pass *pass = user;
     take_elements(pass, call->number);
     if (transfer->payload->role < PAYLOAD_READBACK) {
-        pass_note_region(pass, call_mark(call),
-                         pass_writers(pass, transfer->item->storage.root, transfer->level),
-                         delivery->memory->size, &delivery->region, delivery->packed);
+        pass_note_transfer(pass, call, transfer, delivery);
         return;
     }
     ARRAY_FOREACH (explanation, &pass->explanations->list) {
@@ -110,24 +108,26 @@ static void note_unrun_launch(struct explaining_pass *pass, const struct command
     }
 }
 
-static void demand_element(struct demand *demand, const struct explanation *explanation)
+static void demand_element(struct explaining_pass *pass, struct demand *demand,
+                           const struct explanation *explanation)
 {
     const struct root_bytes *element = &explanation->element;
     struct data_use use = {dependencies_key(element->root, element->level),
                            explanation->is_texel ? RANGE_ALL : element->range,
                            .mode = ACCESS_READS};
+    pass_follow(pass, use.storage);
     demand_take(demand, &(struct command){.uses = {.items = &use, .count = 1}});
 }
 
 /* Adds the launches that the explanation needs, and chooses its likely writer if it has none. */
-static void choose_launches(const struct dependencies *dependencies,
+static void choose_launches(struct explaining_pass *pass, const struct dependencies *dependencies,
                             struct explanation *explanation, struct map *launches)
 {
     struct demand demand = {0};
     if (explanation->fault)
         explanation->likely_writer = explanation->call;
     else
-        demand_element(&demand, explanation);
+        demand_element(pass, &demand, explanation);
     for (size_t i = dependencies->commands.count; i-- > 0;) {
         const struct command *command = &dependencies->commands.items[i];
         uint64_t call = command->call.number;
@@ -135,6 +135,8 @@ static void choose_launches(const struct dependencies *dependencies,
             !(call == explanation->likely_writer || demand_needs(&demand, command, false)))
             continue;
         demand_take(&demand, command);
+        ARRAY_FOREACH (use, &command->uses)
+            pass_follow(pass, use->storage);
         if (command->is_launch) {
             map_put(launches, call, launches);
             explanation->likely_writer = explanation->likely_writer ?: call;
@@ -182,7 +184,8 @@ static void run_launch(struct explaining_pass *pass, const struct traced_launch 
         if (explanation->likely_writer != call)
             continue;
         explanation->kernel = launch->kernel;
-        explanation->obstacle = explanation->obstacle ?: launch->obstacle;
+        if (launch->obstacle)
+            explanation->obstacle = memory_printf("%s", launch->obstacle);
         explanation->doubt = doubt ? memory_printf("%s", doubt) : NULL;
     }
 }
@@ -191,9 +194,9 @@ static void run_pass(struct explanations *explanations, struct trace *trace,
                      const struct dependencies *dependencies)
 {
     struct map launches = {0};
-    ARRAY_FOREACH (explanation, &explanations->list)
-        choose_launches(dependencies, explanation, &launches);
     struct explaining_pass pass = {.explanations = explanations};
+    ARRAY_FOREACH (explanation, &explanations->list)
+        choose_launches(&pass, dependencies, explanation, &launches);
     pass.execution = execution_create(
         trace, &(struct execution_options){explanations->code, explanations->facts, .user = &pass,
                                            .run = pass_run_launch, note_effect, note_delivery});
@@ -202,7 +205,7 @@ static void run_pass(struct explanations *explanations, struct trace *trace,
          (launch = execution_next(pass.execution)) && !is_done(&pass, launch->call.number);) {
         const struct command *command = dependencies_find(dependencies, launch->call.number);
         take_elements(&pass, launch->call.number);
-        pass_note_call(&pass, launch->call)->kernel = launch->kernel;
+
         if (command && map_get(&launches, launch->call.number))
             run_launch(&pass, launch, command, deadline);
         else if (command)
@@ -226,6 +229,7 @@ static void forget_answer(struct explanation *explanation)
     for (size_t i = 0; i < explanation->journal_count; i++)
         journal_free(&explanation->journals[i]);
     ARRAY_FREE(&explanation->bindings);
+    free(explanation->obstacle);
     free(explanation->doubt);
     *explanation = (struct explanation){explanation->call, explanation->fault, explanation->element,
                                         explanation->context, .is_texel = explanation->is_texel};

@@ -34,7 +34,7 @@ struct explanation {
     struct device_memory actual;  /* the same bytes, defined where a driver's result shows them */
     uint64_t actual_call;         /* that brought the element's, or 0 */
     const struct kernel *kernel;  /* NULL unless it is about a launch */
-    const char *obstacle;         /* NULL, or a clause that says why the launch has no journal */
+    char *obstacle;               /* NULL, or a clause that says why the launch has no journal */
     char *doubt;                  /* NULL, or as in struct traced_launch */
     bool is_faulty;               /* the launch, or one that it depends on */
     bool has_gap;                 /* one of those went ways that the interpreter could not follow */

@@ -119,10 +119,11 @@ static void list_bindings(struct explaining_pass *pass, struct explanation *expl
         const struct storage *storage = binding->object;
         if (!storage || !launch->bytecode->variables.items[i].is_resource)
             continue;
+        const struct writers *writers = pass_writers(pass, storage->root, storage->level);
         struct explained_binding known = {
             i, *storage,
             binding->memory ? device_memory_length(binding->memory, binding->range) : 0,
-            pass_writers(pass, storage->root, storage->level)->last_call};
+            writers ? writers->last_call : 0};
         known.storage.label = NULL;
         ARRAY_PUSH(&explanation->bindings, known);
     }
@@ -143,7 +144,7 @@ static void write_journals(struct explaining_pass *pass, struct explanation *exp
         execution->kernel,
         call->function->api == API_GL ? gl_execution.reflection_of(execution, call) : NULL);
     if (!launch.bytecode) {
-        explanation->obstacle = "its code is too large";
+        explanation->obstacle = memory_printf("its code is too large");
         return;
     }
     swap_inputs(inputs);
@@ -159,7 +160,7 @@ static void explain_fault(struct explaining_pass *pass, struct explanation *expl
     if (save_inputs(&inputs, launch))
         write_journals(pass, explanation, *launch, &inputs);
     else
-        explanation->obstacle = PAST_MEMORY_LIMIT;
+        explanation->obstacle = memory_printf(PAST_MEMORY_LIMIT);
     free_inputs(&inputs);
 }
 
@@ -215,7 +216,7 @@ struct launch_result pass_run_launch(void *user, const struct launch *launch,
 
     saved_inputs inputs = {0};
     if (of_element && !save_inputs(&inputs, launch))
-        of_element->obstacle = PAST_MEMORY_LIMIT;
+        of_element->obstacle = memory_printf(PAST_MEMORY_LIMIT);
     struct launch_result result = run_for_writers(pass, launch, *limits);
     if (of_element) {
         pass_take_element(pass, of_element);

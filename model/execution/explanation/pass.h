@@ -16,13 +16,15 @@ struct explaining_pass {
 
 /* authorship.c */
 
+void pass_follow(struct explaining_pass *pass, uint64_t key);
+/* NULL for storage that the pass does not follow, since no answer depends on it. */
 struct writers *pass_writers(struct explaining_pass *pass, uint64_t root, uint32_t level);
 struct writing_call *pass_note_call(struct explaining_pass *pass, struct call_mark call);
 /* The call may have written any of the effect's region. */
 void pass_note_effect(struct explaining_pass *pass, struct call_mark call,
                       const struct effect *effect);
-void pass_note_region(struct explaining_pass *pass, struct call_mark call, struct writers *writers,
-                      uint64_t size, const struct region *region, struct range packed);
+void pass_note_transfer(struct explaining_pass *pass, const struct call *call,
+                        const struct transfer *transfer, const struct delivery *delivery);
 /* Gives the memory of the launch at hand its `writers`. */
 void pass_attach_writers(struct explaining_pass *pass, const struct launch *launch);
 void pass_free_writers(struct explaining_pass *pass);

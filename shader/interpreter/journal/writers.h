@@ -3,6 +3,9 @@
 
 #include "base/range.h"
 
+/* For `invocation` without a line: the call only carries what the host wrote to mapped memory. */
+#define WRITER_HOST UINT32_MAX
+
 /* Zero is nobody. */
 struct writer {
     uint64_t call;
