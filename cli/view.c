@@ -131,6 +131,7 @@ static bool write_anonymous_page(FILE *stream, struct trace *trace, struct page_
     struct trace *copy = open_public_copy(trace);
     struct report report = report_create(copy, check_settings());
     page.name = "trace.gpusync";
+    page.is_public = true;
     page.other_name = page.other ? "other.gpusync" : NULL;
     page.other = page.other ? open_public_copy(page.other) : NULL;
     page.verdict = page.verdict ? public_verdict(page.verdict) : NULL;

@@ -20,12 +20,14 @@ struct page_options {
     const char *other_name;
     struct tolerance tolerance;
     const struct page_ticket *ticket;
+    bool is_public;      /* the trace is a public copy, and the page is for others to see */
     json_t *verdict;     /* as `gpusync triage --json` prints it */
     uint64_t first_call; /* with `last_call`, the calls that the page spends its budget on */
     uint64_t last_call;
 };
 
-/* `report` is the trace's, with `lists_repeats`. Returns whether something was left out for lack of
- * room. Check the stream for errors afterwards. */
+/* Adds the findings inside launches to `report`, which is the trace's, with `lists_repeats`.
+ * Returns whether something was left out for lack of room. Check the stream for errors afterwards.
+ */
 bool page_write(FILE *stream, struct trace *trace, const struct report *report,
                 const struct page_options *options);

@@ -92,8 +92,9 @@ static json_t *verdict_for_page(const struct ticket *ticket)
     if (ticket->triage.conclusion.message) {
         json_t *all = triage_json(&ticket->triage);
         json_t *verdict = json_object();
-        static const char *const keys[] = {"verdict", "message",  "call",      "function",
-                                           "details", "evidence", "workaround"};
+        static const char *const keys[] = {"verdict",     "message",   "call", "function",
+                                           "details",     "evidence",  "rule", "shader_line",
+                                           "wrong_value", "workaround"};
         for (size_t i = 0; i < LENGTH_OF(keys); i++)
             json_object_set(verdict, keys[i], json_object_get(all, keys[i]));
         json_decref(all);
@@ -105,6 +106,10 @@ static json_t *verdict_for_page(const struct ticket *ticket)
     json_t *verdict = json_pack("{s:s, s:o}", "verdict", verdict_name(VERDICT_DRIVER), "message",
                                 json_escaped(symptom));
     free(symptom);
+    if (ticket->wrong) {
+        struct verdict_value value = mismatch_value(&ticket->wrong->mismatch, &ticket->value);
+        json_object_set_new(verdict, "wrong_value", verdict_value_json(&value) ?: json_null());
+    }
     return verdict;
 }
 
@@ -113,6 +118,7 @@ static void write_page(struct bundle *bundle)
     struct ticket *ticket = &bundle->ticket;
     struct page_options options = {
         .name = TRACE_FILE,
+        .is_public = !ticket->keeps_paths,
         .other = trace_try_open(bundle->members[BUNDLE_ACTUAL].path),
         .tolerance = ticket->tolerance,
         .ticket = &(struct page_ticket){ticket->wrong ? "gpusync's interpreter" : NULL,

@@ -181,15 +181,27 @@ function endingNotice({ ending, in_flight: inFlight, not_awaited: pending }) {
   return { node, call: first && first.call };
 }
 
+/** @param {Explanation} explanation @returns {Notice} */
+function wrongValueNotice({ element: name, object, call, function: writer }) {
+  const text = `${name} in ${object} has a value that the interpreter does not allow.`;
+  const lines = [
+    ["at", !!call && callLink(call, `call ${call} ${writer}`)],
+    ["next", command("triage", ""), " says whether the driver is at fault"],
+  ];
+  return { node: card("warning", "result", [text], lines), call: call || undefined };
+}
+
 function listNotices() {
   const { run, other, comparison, verdict, findings, moreFindings, damage } = data;
   /** @type {Notice[]} */
   const notices = [];
-  if (verdict) notices.push(verdictNotice(verdict));
+  if (verdict) notices.push(explained(verdictNotice(verdict), verdictExplanation(verdict)));
+  else if (data.wrongValue)
+    notices.push(explained(wrongValueNotice(data.wrongValue), data.wrongValue));
   if (other && comparison) notices.push(comparisonNotice(other, comparison));
   if (damage) notices.push({ node: card("warning", "damaged", [damage]) });
   else if (run.ending !== "complete") notices.push(endingNotice(run));
-  notices.push(...findings.map(findingNotice));
+  notices.push(...findings.map((each) => explained(findingNotice(each), each.explanation)));
   if (moreFindings) {
     const text = `${counted(moreFindings, "more finding")} did not fit: `;
     notices.push({ node: card("note", "more", [text, command("check", "")]) });

@@ -75,10 +75,14 @@ static void add_findings(struct page *page)
         for (size_t i = 0; (finding = checker_finding(page->report->checker, i)); i++) {
             if ((int)finding->hazard.severity != severity)
                 continue;
-            if (json_array_size(findings) < MAX_FINDINGS)
-                json_array_append_new(findings, finding_json(page, finding, &repeats_budget));
-            else
+            if (json_array_size(findings) == MAX_FINDINGS) {
                 left_out++;
+                continue;
+            }
+            json_t *json = finding_json(page, finding, &repeats_budget);
+            json_object_set(json, "explanation",
+                            map_get(&page->explained.findings, (uintptr_t)finding) ?: json_null());
+            json_array_append_new(findings, json);
         }
     }
     json_object_set_new(page->data, "findings", findings);
@@ -143,6 +147,7 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     page.calls.start = options->first_call;
     page.calls.end = range_at(options->last_call ? options->last_call : UINT64_MAX, 1).end;
     add_runs(&page);
+    page_add_explanations(&page);
     add_findings(&page);
     page_compare(&page);
 
@@ -164,6 +169,7 @@ bool page_write(FILE *stream, struct trace *trace, const struct report *report,
     fputs(page_tail, stream);
 
     json_decref(page.data);
+    explained_findings_free(&page.explained);
     ARRAY_FREE(&page.cited);
     diff_free(&page.diff);
     map_free(&page.differences, NULL);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/compare/diff.h"
+#include "viewer/explain/findings.h"
 #include "viewer/page.h"
 #include "viewer/walk.h"
 
@@ -23,6 +24,7 @@ struct page {
     struct range calls; /* that the options ask for */
     json_t *data;
     bool is_cut;
+    struct explained_findings explained;
     ARRAY(uint64_t) cited; /* the calls that the top of the page leads to, in order */
 
     struct diff diff;       /* with the other run */
@@ -59,6 +61,11 @@ void page_compare(struct page *page);
 /* NULL unless a result of that call is unequal in the other run. */
 const struct difference *page_difference(const struct page *page, const struct call *call,
                                          const struct payload *payload);
+
+/* explanations.c */
+
+/* Before the findings, since it adds those inside launches. */
+void page_add_explanations(struct page *page);
 
 /* calls.c */
 
