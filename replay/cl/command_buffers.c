@@ -4,16 +4,14 @@
 #include "driver/cl/command_buffer.h"
 #include "replay/cl/replay.h"
 
-static bool is_recorded_platform(const struct cl_replay *cl)
+static bool is_like_origin(const struct cl_replay *cl, struct invocation *creation)
 {
+    struct command_buffer_origin origin = command_buffer_origin(creation->call, &creation->arena);
+    struct cl_command_buffer_revisions revisions = cl->command_buffers.revisions;
     char name[CL_TEXT_SIZE] = "";
     DRIVER(cl, clGetPlatformInfo)(cl->driver.platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
-    const Pb__Facts *facts = replay_facts(cl->replay);
-    for (size_t i = 0; i < facts->n_drivers; i++) {
-        if (strcmp(facts->drivers[i]->platform, name) == 0)
-            return true;
-    }
-    return false;
+    return strcmp(name, origin.platform) == 0 && revisions.base >= origin.revision &&
+           cl_command_buffer_form(creation->call->function, revisions);
 }
 
 /* These act between two commands. */
@@ -36,17 +34,15 @@ static void find_functions(struct cl_driver *driver)
     }
 }
 
-static void choose(struct cl_replay *cl, const struct call *creation)
+static void choose(struct cl_replay *cl, struct invocation *creation)
 {
     struct cl_command_buffers *self = &cl->command_buffers;
     self->is_chosen = true;
     self->revisions = cl_command_buffer_revisions(DRIVER(cl, clGetDeviceInfo), cl->driver.device);
     if (probes_each_command(&replay_options(cl->replay)->probes))
         return;
-    self->are_run = command_buffers_can_be_repeated(replay_summary(cl->replay)) &&
-                    is_recorded_platform(cl) &&
-                    self->revisions.base >= command_buffer_recorded_revision(creation) &&
-                    cl_command_buffer_form(creation->function, self->revisions);
+    self->are_run =
+        command_buffers_can_be_repeated(replay_summary(cl->replay)) && is_like_origin(cl, creation);
     if (self->are_run)
         find_functions(&cl->driver);
     else
@@ -59,7 +55,7 @@ void cl_command_buffers_admit(struct cl_replay *cl, struct invocation *invocatio
     const struct call *call = invocation->call;
     bool is_implied = call->function->flags & FUNCTION_IMPLIED;
     if (!self->is_chosen && call_id(call) == FN_clCreateCommandBufferKHR)
-        choose(cl, call);
+        choose(cl, invocation);
     invocation->skip = is_implied == self->are_run;
     if (self->are_run &&
         (call->function->flags & FUNCTION_WORK || call_id(call) == FN_clEnqueueCommandBufferKHR))

@@ -6,7 +6,7 @@ import pytest
 
 from faulty_drivers import faulty
 from newer_drivers import NEWER, newer_variables
-from support import DEFAULT_DRIVER, DRIVERS, SHORT, gpusync_json
+from support import DEFAULT_DRIVER, DRIVERS, SHORT, gpusync_json, program, record
 from tickets import BUNDLE, build_repro, piglit_result, quoted_source, report, repro_status
 from verdict_sweep import all_trials, offered_drivers, record_trial
 
@@ -64,3 +64,14 @@ def test_without_the_driver(trial):
     build_repro(text)
     assert repro_status(env=variables_of(trial, "faulty")) == 1
     assert repro_status(driver=DEFAULT_DRIVER[trial.api]) == 0
+
+
+@pytest.mark.compiles_opencl
+def test_a_command_buffer_that_takes_its_arguments_late():
+    result = record(program("programs/cl/command_buffers"), "repeated", status=(0, 1))
+    if result.status == 0:
+        pytest.skip("this PoCL takes a launch's arguments when it is recorded, as it should")
+    text = report(result.trace)
+    assert "Verdict: driver" in text and "What could not be done" not in text
+    build_repro(text)
+    assert repro_status() == 1 and repro_status(driver="rusticl") == 0

@@ -25,12 +25,13 @@ bool command_buffers_can_be_repeated(const struct trace_summary *summary)
     return has_enqueue && !summary->facts->excerpt;
 }
 
-uint32_t command_buffer_recorded_revision(const struct call *call)
+struct command_buffer_origin command_buffer_origin(const struct call *creation, struct arena *arena)
 {
-    Pb__ClNote *note = note_unpack(call, &pb__cl_note__descriptor, NULL);
-    uint32_t revision = note ? note->command_buffer_revision : 0;
-    pb__cl_note__free_unpacked(note, NULL);
-    return revision;
+    const Pb__ClNote *note = note_unpack(creation, &pb__cl_note__descriptor, arena);
+    if (!note)
+        return (struct command_buffer_origin){"", 0};
+    return (struct command_buffer_origin){note->command_buffer_platform,
+                                          note->command_buffer_revision};
 }
 
 /* Any other property may hold a pointer, or concerns only updates. */

@@ -9,8 +9,15 @@
 /* False if only the implied calls can be made. */
 bool command_buffers_can_be_repeated(const struct trace_summary *summary);
 
-/* Of cl_khr_command_buffer on the recorded platform, from a clCreateCommandBufferKHR. */
-uint32_t command_buffer_recorded_revision(const struct call *call);
+/* Where the program made its command buffers. */
+struct command_buffer_origin {
+    const char *platform; /* in the arena */
+    uint32_t revision;
+};
+
+/* `creation` is a clCreateCommandBufferKHR. */
+struct command_buffer_origin command_buffer_origin(const struct call *creation,
+                                                   struct arena *arena);
 
 /* After lower_by_descriptor(), for a FUNCTION_EXPANDED call. It gets the latest signature. */
 void lower_cl_command_buffer_call(struct call_lowering *lowering);

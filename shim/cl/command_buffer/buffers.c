@@ -10,6 +10,7 @@ static struct map buffers; /* by handle */
 static uint64_t handles_made;
 
 /* Of the one platform whose functions have wrappers. */
+static _Atomic uint64_t wrapped_platform;
 static _Atomic cl_version wrapped_revision;
 static void *_Atomic wrapped_get_info;
 
@@ -51,6 +52,7 @@ void *cl_command_buffer_substitute(const struct function *function, uint64_t pla
     const struct function *form = cl_command_buffer_form(function, revisions);
     void *given = form ? lookup_wrap(form, address) : unknown_stub(function->name, address);
     if (given == wrappers[FN_clCreateCommandBufferKHR]) {
+        wrapped_platform = platform;
         wrapped_revision = revisions.base;
         wrapped_get_info = REAL(clGetExtensionFunctionAddressForPlatform)(
             word_to_pointer(platform), functions[FN_clGetCommandBufferInfoKHR].name);
@@ -58,10 +60,12 @@ void *cl_command_buffer_substitute(const struct function *function, uint64_t pla
     return given;
 }
 
-static void attach_revision(struct frame *frame)
+static void attach_origin(struct frame *frame)
 {
     Pb__ClNote note = PB__CL_NOTE__INIT;
     note.command_buffer_revision = wrapped_revision;
+    note.command_buffer_platform =
+        cl_ask(frame, FN_clGetPlatformInfo, (uint64_t[]){wrapped_platform, CL_PLATFORM_NAME}, NULL);
     frame_attach_note(frame, &note.base);
 }
 
@@ -145,7 +149,7 @@ static void prepare(struct frame *frame)
     if (call_id(&frame->call) == FN_clEnqueueCommandBufferKHR)
         submission_before(frame);
     else if (call_id(&frame->call) == FN_clCreateCommandBufferKHR)
-        attach_revision(frame);
+        attach_origin(frame);
     else if (call_id(&frame->call) == FN_clReleaseCommandBufferKHR)
         release(&frame->call, &calls);
     command_buffer_imply(frame, &calls);

@@ -7,7 +7,6 @@ from faulty_drivers import configure
 from forge import cl_forge
 from newer_drivers import newer_section, newer_variables
 from support import findings, gpusync, gpusync_json, program, record
-from tickets import build_repro, repro_status, report
 
 PROGRAM = program("programs/cl/command_buffers")
 
@@ -115,13 +114,3 @@ def test_an_enqueue_has_a_device_time():
     trace = record_on("pocl7", "repeated", env={"GPUSYNC_TIMES": 1}).trace
     calls = gpusync("dump", "-f", "clEnqueueCommandBufferKHR", trace).stdout
     assert f"clDeviceTime(origin = {calls.split()[0]}," in gpusync("dump", trace).stdout
-
-
-@pytest.mark.compiles_opencl
-def test_a_driver_that_takes_arguments_late_is_blamed_and_its_ticket_shows_it():
-    result = record_on("pocl", "repeated", status=(0, 1))
-    if result.status == 0:
-        pytest.skip("this PoCL takes a launch's arguments when it is recorded, as it should")
-    assert gpusync_json("triage", result.trace)["verdict"] == "driver"
-    build_repro(report(result.trace))
-    assert repro_status() == 1 and repro_status(driver="rusticl") == 0

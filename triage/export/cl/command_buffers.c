@@ -13,14 +13,12 @@ static bool has_both(const struct exporter *exporter)
 
 static void emit_choice(struct exporter *exporter)
 {
-    const Pb__Facts *facts = trace_summary(exporter->trace)->facts;
-    const char *platform = "";
-    for (size_t i = 0; i < facts->n_drivers && !*platform; i++)
-        platform = facts->drivers[i]->platform;
-    uint32_t revision = command_buffer_recorded_revision(exporter->call);
+    struct script *script = &exporter->script;
+    struct command_buffer_origin origin = command_buffer_origin(exporter->call, &script->scratch);
     EMIT("choose_command_buffers(%s, CL_MAKE_VERSION(%u, %u, %u));",
-         literal_string(&exporter->script, platform, strlen(platform), NULL),
-         CL_VERSION_MAJOR(revision), CL_VERSION_MINOR(revision), CL_VERSION_PATCH(revision));
+         literal_string(script, origin.platform, strlen(origin.platform), NULL),
+         CL_VERSION_MAJOR(origin.revision), CL_VERSION_MINOR(origin.revision),
+         CL_VERSION_PATCH(origin.revision));
     exporter->cl.has_chosen_command_buffers = true;
 }
 
