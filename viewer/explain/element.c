@@ -186,7 +186,7 @@ char *element_choose(struct chosen_element *element, struct trace *trace, struct
                               name);
     else
         error = choose_row(element, &rest);
-    if (!error) {
+    if (element->typed && !error) {
         const struct table *table = element->typed->table;
         bool is_loose = !table->is_array && has_member(table, name) && !*table->name;
         element->fields = choose_fields(table, is_loose ? text : rest);

@@ -4,12 +4,11 @@
 #include "viewer/json.h"
 
 static json_t *bindings_json(const struct explanations *explanations,
-                             const struct explanation *explanation)
+                             const struct explanation *explanation, const struct bytecode *bytecode)
 {
     json_t *list = json_array();
     ARRAY_FOREACH (binding, &explanation->bindings) {
-        const struct variable *variable =
-            &explanation->kernel->bytecode->variables.items[binding->variable];
+        const struct variable *variable = &bytecode->variables.items[binding->variable];
         struct memory_use use = variable->use;
         char *name = variable_name(variable);
         text_buffer object = {0};
@@ -82,16 +81,17 @@ json_t *explanation_json(const struct explanations *explanations,
     struct writer writer = fault ? (struct writer){.call = explanation->call} : explanation->writer;
     const struct writing_call *call = map_get(&explanations->calls, writer.call);
     bool has_launch = explanation->kernel && writer.call == explanation->likely_writer;
+    const struct bytecode *bytecode = has_launch ? explanation->kernel->bytecode : NULL;
     json_t *object = writer_add_json(json_object(), explanations, writer);
     if (element)
         element_add_json(object, element, explanation);
-    if (fault && has_launch && explanation->kernel->bytecode)
+    if (fault && bytecode)
         json_object_set_new(
             object, "shader_line",
             json_integer(kernel_line(explanation->kernel, fault->event.line).number));
     const struct json_field fields[] = {
         {"kernel", call && call->kernel ? json_escaped(call->kernel->name) : NULL},
-        {"bindings", has_launch ? bindings_json(explanations, explanation) : json_array()},
+        {"bindings", bytecode ? bindings_json(explanations, explanation, bytecode) : json_array()},
         {"remarks", remarks_json(explanation, has_launch)},
         {"steps", json_array()},
     };

@@ -1,9 +1,11 @@
 #include "viewer/explain/findings.h"
 
+#include <sys/param.h>
+
 #include "check/launch/sanitizer.h"
 #include "viewer/json.h"
 
-enum { SEARCH_SECONDS = 2, EXPLAINING_SECONDS = 10, MAX_EXPLAINED = 32 };
+enum { SEARCH_SECONDS = 2, EXPLAINING_SECONDS = 10, MAX_EXPLAINED = 32, CALLS_IN_LONG_RUN = 20000 };
 
 struct found_fault {
     const struct finding *finding;
@@ -58,11 +60,14 @@ static void search_calls(struct search *search, struct trace *trace, struct code
                          struct range calls, double seconds)
 {
     struct report report = *search->report;
-    struct coverage coverage = sanitize_trace(
-        trace, &report,
-        &(struct sanitizer_options){seconds, calls.start, calls.end - 1, .compares = true,
-                                    .margin = BLAME_MARGIN, .code = code, .user = search,
-                                    .launched = take_faults, .compared = take_wrong_result});
+    bool is_long =
+        MIN(calls.end - calls.start, trace_summary(trace)->last_call) > CALLS_IN_LONG_RUN;
+    struct coverage coverage =
+        sanitize_trace(trace, &report,
+                       &(struct sanitizer_options){
+                           seconds, calls.start, calls.end - 1, .only_preferred = is_long,
+                           .compares = true, .margin = BLAME_MARGIN, .code = code, .user = search,
+                           .launched = take_faults, .compared = take_wrong_result});
     coverage_free(&coverage);
 }
 

@@ -42,7 +42,7 @@ static const struct variable *variable_of(const struct bytecode *bytecode, uint3
 
 static bool line_has(struct source_line line, const char *name, size_t length)
 {
-    return memmem(line.text, line.length, name, length);
+    return line.text && memmem(line.text, line.length, name, length);
 }
 
 /* Clang tells the variables of one name apart by a number at the end. */

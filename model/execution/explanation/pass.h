@@ -31,8 +31,8 @@ void pass_free_writers(struct explaining_pass *pass);
 
 /* launches.c */
 
-/* For `run` in struct execution_options. */
-struct launch_result pass_run_launch(void *pass, const struct launch *launch,
+/* For `run` in struct execution_options, with the pass as `user`. */
+struct launch_result pass_run_launch(void *user, const struct launch *launch,
                                      const struct launch_limits *limits);
 
 /* explanation.c */

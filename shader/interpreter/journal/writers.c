@@ -42,7 +42,9 @@ void writers_set(const struct writers *writers, struct range bytes, struct write
 
 struct writer writers_get(const struct writers *writers, uint64_t at)
 {
-    uint64_t index = writers->parts ? at / writers->granule : 0;
+    if (!writers->parts)
+        return writers->rest;
+    uint64_t index = at / writers->granule;
     return index < writers->count && writers->parts[index].call ? writers->parts[index]
                                                                 : writers->rest;
 }
