@@ -124,6 +124,8 @@ static void delete_lists(const struct log_step *step)
 
 static uint64_t key_of_matrix(const struct log_step *step, GLenum mode)
 {
+    if (mode >= GL_TEXTURE0 && mode <= GL_TEXTURE31)
+        return LOG_KEY(FN_glLoadIdentity, GL_TEXTURE, mode - GL_TEXTURE0);
     return LOG_KEY(FN_glLoadIdentity, mode, mode == GL_TEXTURE ? step->state->active_texture : 0);
 }
 
@@ -139,7 +141,8 @@ enum matrix_operation { MATRIX_LOADS, MATRIX_MULTIPLIES, MATRIX_PUSHES, MATRIX_P
 static void follow_matrix(const struct log_step *step, enum matrix_operation operation)
 {
     struct map *settings = &step->context->settings;
-    uint64_t key = key_of_matrix(step, step->context->context->matrix_mode);
+    uint64_t key =
+        key_of_matrix(step, call_arg_or(step->call, ARG_mode, step->context->context->matrix_mode));
     struct log_entry *last = map_remove(settings, key);
     struct log_entry *push = !last || call_id(&last->call) == FN_glPushMatrix ? last : last->outer;
     struct log_entry *entry = log_gl_add(step, step->call, false);
@@ -223,10 +226,11 @@ bool log_gl_follow_stacks(const struct log_step *step)
         return false;
     case FN_glPushAttrib:
     case FN_glPushClientAttrib:
+    case FN_glPushClientAttribDefaultEXT:
     case FN_glPopAttrib:
     case FN_glPopClientAttrib:
         (step->call->function->param_count ? push_attributes : pop_attributes)(
-            step, id == FN_glPushClientAttrib || id == FN_glPopClientAttrib);
+            step, id != FN_glPushAttrib && id != FN_glPopAttrib);
         note_scope(step->context->context);
         return true;
     case FN_glMatrixMode:

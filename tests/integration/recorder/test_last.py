@@ -41,7 +41,7 @@ def size_of_start(trace):
 
 @pytest.mark.parametrize(
     "command",
-    [(GL, scene) for scene in ("es", "mapped", "churn", "legacy", "two_groups")]
+    [(GL, scene) for scene in ("es", "mapped", "churn", "legacy", "direct_state", "two_groups")]
     + [(CL, scene) for scene in ("events", "mapped", "svm", "threads", "disjoint")],
     ids=lambda command: f"{'gl' if command[0] == GL else 'cl'}-{command[1]}",
 )

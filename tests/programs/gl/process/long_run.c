@@ -204,6 +204,35 @@ static void legacy(void)
     }
 }
 
+/* EXT_direct_state_access works on the same stacks as the older functions. */
+static void direct_state(void)
+{
+    static const GLfloat point[] = {0.5f, 0.5f};
+    GLuint canvas, fresh = make_noise_buffer(), pixels[64];
+    require_extension("GL_EXT_direct_state_access");
+    glGenTextures(1, &canvas);
+    glTextureImage2DEXT(canvas, GL_TEXTURE_2D, 0, GL_RGBA8, 8, 8, 0, GL_RGBA, GL_UNSIGNED_BYTE,
+                        noise());
+    bind_new_framebuffer(canvas);
+    glViewport(0, 0, 8, 8);
+    glMatrixOrthoEXT(GL_PROJECTION, 0, 8, 0, 8, -1, 1);
+    glBindBuffer(GL_ARRAY_BUFFER, make_buffer(sizeof point, point));
+    glVertexPointer(2, GL_FLOAT, 0, NULL);
+    glEnableClientState(GL_VERTEX_ARRAY);
+    for (int step = 0; step < step_count(); step++) {
+        glPushClientAttribDefaultEXT(GL_CLIENT_VERTEX_ARRAY_BIT);
+        glPopClientAttrib();
+        glPushMatrix();
+        glMatrixTranslatefEXT(GL_MODELVIEW, step % 5, step % 4, 0);
+        glColor3ub(step, 3 * step, 7 * step);
+        upload_noise(fresh);
+        glDrawArrays(GL_POINTS, 0, 1);
+        glPopMatrix();
+        glReadPixels(0, 0, 8, 8, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+        printf("%u\n", pixels[9] + pixels[27]);
+    }
+}
+
 static void *mix_apart(void *unused)
 {
     open_context(EGL_NO_CONTEXT);
@@ -258,6 +287,7 @@ int main(int argc, char **argv)
         {"mapped", mapped, CORE},
         {"churn", churn, CORE},
         {"legacy", legacy, COMPATIBILITY},
+        {"direct_state", direct_state, COMPATIBILITY},
         {"two_groups", two_groups, CORE},
         {"nameless", nameless, CORE},
     };
