@@ -157,7 +157,10 @@ static void check_acquire(const struct cl_command *command, struct share *share,
     data->acquire = command->call;
     data->implicit_context = share_implicit_context(share, command->thread);
     data->is_repaired = false;
-    data->read = data->write = (struct share_use){0};
+    /* OpenGL may yet come too early for what OpenCL did before a release that nothing awaited. */
+    if (!share->handover.number || cl_stamp_is_known(share->stamp) || share->implicit_context ||
+        share->followers.count)
+        data->read = data->write = (struct share_use){0};
     check_gl_object(share, command->call);
     /* The host may yet wait for OpenGL before it sets the user event. */
     if (cl_stamp_is_held(stamp))
@@ -166,11 +169,16 @@ static void check_acquire(const struct cl_command *command, struct share *share,
         check_pending(share, true, true);
 }
 
+static bool has_written_since_acquire(const struct share_data *data)
+{
+    return data->write.call.number > data->acquire.number;
+}
+
 /* What OpenCL has written stands for OpenGL's earlier accesses, as an upload would. */
 static void follow_release(const struct cl_command *command, struct share *share)
 {
     struct gl_access access;
-    if (share_data(share)->write.call.number && share_reach(share, &access))
+    if (has_written_since_acquire(share_data(share)) && share_reach(share, &access))
         gl_history_erase(&access, command->call.number);
 }
 
@@ -222,7 +230,7 @@ static void check_use(struct cl_model *model, struct share *share, const struct 
         return;
     if (!share->is_acquired)
         report_unacquired(model, share, &use, find_use(model, access, effect.mode));
-    else if (writes && !data->write.call.number && !cl_stamp_is_held(stamp))
+    else if (writes && !has_written_since_acquire(data) && !cl_stamp_is_held(stamp))
         check_pending(share, false, effect.is_certain);
     *(writes ? &data->write : &data->read) = latest;
 }

@@ -84,13 +84,20 @@ static void report_unwaited(const struct use *use, const struct share_use *earli
                 share->handover.number, call->number);
 }
 
+/* A use from before the last acquire counts only while it may be running. */
+static bool is_current(const struct share_data *data, const struct share_use *use)
+{
+    return use->call.number > data->acquire.number ||
+           (use->call.number && !cl_stamp_is_known(use->stamp));
+}
+
 /* The command of OpenCL that the access conflicts with, or NULL. */
 static const struct share_use *find_rival(const struct use *use)
 {
     const struct share_data *data = share_data(use->share);
-    if (data->write.call.number)
+    if (is_current(data, &data->write))
         return &data->write;
-    return gl_usage_writes(use->usage) && data->read.call.number ? &data->read : NULL;
+    return gl_usage_writes(use->usage) && is_current(data, &data->read) ? &data->read : NULL;
 }
 
 /* False unless the access overlaps the share. */

@@ -14,7 +14,7 @@ struct share_data {
     struct observer_data base;
     struct call_mark acquire;  /* the last, or zero */
     uint64_t implicit_context; /* of that acquire */
-    struct share_use read;     /* both since that acquire */
+    struct share_use read;     /* both since that acquire, or since one whose release is pending */
     struct share_use write;
     bool is_repaired; /* GPUSYNC_SYNC=fix has waited for the release since that acquire */
     struct call_mark redefinition; /* of the OpenGL object, or zero */

@@ -56,6 +56,8 @@ void cl_command_begin(struct cl_model *model)
     cl_order_begin(&model->order, &command->queue->timeline, command->placement);
     ARRAY_FOREACH (event, &command->waits)
         cl_event_join(model, *event);
+    if (command->role == CL_ROLE_ACQUIRE && model->sharing)
+        sharing_join_releases(model->sharing);
 }
 
 static void decode(struct cl_model *model, const struct call *call)

@@ -5,6 +5,7 @@
 #include "model/gl/mappings.h"
 #include "model/gl/objects/contexts.h"
 #include "model/gl/objects/objects.h"
+#include "model/sharing/sharing.h"
 
 const struct gl_handler *const gl_handler_tables[] = {
     gl_buffer_handlers,      gl_context_handlers,   gl_draw_handlers,
@@ -80,6 +81,8 @@ const gl_access_array *gl_model_accesses(struct gl_model *model, const struct ca
 static void apply_access(const struct gl_step *step, const struct gl_access *access)
 {
     struct writes *writes = access->storage->writes;
+    if (step->model->sharing)
+        sharing_follow_access(step, access);
     if (gl_access_awaits_results(access))
         gl_advance(&step->context->timeline->flushed, step->call->number);
     if (access->flags & GL_ACCESS_DISCARDS ||

@@ -70,6 +70,7 @@ static void hand_over(struct share *share, const struct cl_command *command, str
     share->is_written = false;
     share->handover = command->call;
     share->stamp = stamp;
+    cl_order_save(&share->sharing->cl->order, &share->clock, NULL);
     share->followers.count = 0;
 }
 

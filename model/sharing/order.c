@@ -88,6 +88,34 @@ bool share_precedes_gl(const struct share *share, const struct gl_timeline *time
     return false;
 }
 
+void sharing_follow_access(const struct gl_step *step, const struct gl_access *access)
+{
+    const struct gl_timeline *timeline = step->context->timeline;
+    SHARE_FOREACH (share, step->model->sharing, access->storage) {
+        if (!share->is_acquired && !share->followers.count &&
+            share->implicit_context == sharing_context_key(timeline))
+            ARRAY_PUSH(&share->followers,
+                       (struct share_follower){share->implicit_context, step->call->number});
+    }
+}
+
+void sharing_join_releases(struct sharing *sharing)
+{
+    const struct cl_command *acquire = &sharing->cl->command;
+    ARRAY_FOREACH (access, &acquire->accesses) {
+        const struct share *share = access->memory->storage->share;
+        const struct gl_context *member = share_context(share);
+        uint64_t implicit_context = share_implicit_context(share, acquire->thread);
+        ARRAY_FOREACH (follower, &share->followers) {
+            const struct gl_timeline *timeline =
+                member ? find_sibling(member->timeline, follower->context) : NULL;
+            if (timeline &&
+                sharing_follows_gl(sharing, implicit_context, timeline, follower->since))
+                cl_order_add_clock(&sharing->cl->order, &share->clock);
+        }
+    }
+}
+
 /* Sync objects that were made from events */
 
 static void clock_destroy(void *clock)

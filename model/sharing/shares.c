@@ -251,6 +251,7 @@ void share_destroy(struct share *share)
     if (!share->obstacle)
         unlink_share(share);
     observer_data_destroy(share->observed);
+    ARRAY_FREE(&share->clock);
     ARRAY_FREE(&share->followers);
     free(share);
 }

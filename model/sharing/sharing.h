@@ -27,15 +27,17 @@ struct share {
     uint32_t name;
     GLenum target; /* as the program gave it; GL_RENDERBUFFER; or zero for a buffer */
     uint32_t level;
-    char label[48]; /* for the OpenCL object, which can have none of its own */
+    char label[48];               /* for the OpenCL object, which can have none of its own */
     bool synchronises_implicitly; /* with the calling thread's context, by cl_khr_gl_event */
 
     bool is_acquired;
     bool is_written;           /* OpenCL may have changed it since it last changed hands */
     struct call_mark handover; /* the last acquire or release, or zero */
     struct cl_stamp stamp;     /* of that command */
+    cl_clock clock;            /* that command, and what it comes after */
     uint64_t implicit_context; /* what that command synchronised with, or zero */
-    ARRAY(struct share_follower) followers; /* of a release, by glWaitSync */
+    /* Of a release: by glWaitSync, or by the first use in a context that it holds back. */
+    ARRAY(struct share_follower) followers;
 
     struct observer_data *observed; /* may be NULL */
     struct share *next;             /* on the same OpenGL storage */
@@ -121,6 +123,11 @@ bool sharing_follows_gl(const struct sharing *sharing, uint64_t implicit_context
                         const struct gl_timeline *timeline, uint64_t call);
 /* Whether the share's release is complete before the context's next command. */
 bool share_precedes_gl(const struct share *share, const struct gl_timeline *timeline);
+
+/* After a command of OpenGL has accessed a storage. */
+void sharing_follow_access(const struct gl_step *step, const struct gl_access *access);
+/* Adds to an acquire's working clock the releases that it comes after by way of OpenGL. */
+void sharing_join_releases(struct sharing *sharing);
 
 /* After a clCreateEventFromGLsyncKHR. */
 void sharing_create_event(struct sharing *sharing, const struct call *call);

@@ -135,6 +135,17 @@ static bool waits_for_user_event(struct cl_model *model)
            cl_clock_unset_user_event(&model->order.working);
 }
 
+/* cl_khr_gl_event may order a later command of OpenCL after the release, by way of OpenGL. */
+static void await_release(struct call_lowering *lowering)
+{
+    struct argument count = *lowered_argument(&lowering->own, ARG_num_events_in_wait_list);
+    if (count.word)
+        LOWER_CALL(clWaitForEvents,
+                   .args = {count, *lowered_argument(&lowering->own, ARG_event_wait_list)});
+    LOWER_CALL(clFinish, .why = "in place of cl_khr_gl_event",
+               .args = {*lowered_argument(&lowering->own, ARG_command_queue)});
+}
+
 /* What is left of the command is its place in the queue, and its event. */
 static void hand_over(struct call_lowering *lowering)
 {
@@ -144,11 +155,16 @@ static void hand_over(struct call_lowering *lowering)
     if (model->command.queue && waits_for_user_event(model))
         lower_refuse(lowering, "a shared object cannot be copied while an unset user event holds "
                                "up its queue");
+    bool is_implicit = false, has_copied = false;
     for (size_t i = 0; i < accesses.count && lowering->has_own; i++) {
         const struct share *share = accesses.items[i].memory->storage->share;
+        is_implicit |= share->synchronises_implicitly;
+        has_copied |= share_moves(share, role);
         if (share_moves(share, role))
             copy_share(lowering, share, role == CL_ROLE_RELEASE);
     }
+    if (role == CL_ROLE_RELEASE && is_implicit && !has_copied)
+        await_release(lowering);
     lower_as(lowering, FN_clEnqueueMarkerWithWaitList);
 }
 

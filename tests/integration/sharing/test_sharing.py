@@ -51,6 +51,7 @@ def test_each_removed_acquire_or_wait_is_found(options, env, rule):
         ("fault_other_queue", "cl-missing-event", "error"),
         ("fault_after_release", "cl-not-acquired", "error"),
         ("fault_wait_before_release", "gl-release-without-wait", "warning"),
+        ("fault_second_pass", "gl-release-without-wait", "error"),
         ("fault_reallocated", "cl-stale-gl-object", "error"),
     ],
 )
@@ -69,12 +70,19 @@ def test_other_faults(scene, rule, severity):
         ("persistent", {}),
         ("half_written", {}),
         ("only_read", {}),
+        ("only_read_implicitly", EVENTS),
+        ("two_queues", EVENTS),
     ],
 )
 def test_each_kind_of_object(scene, env):
     trace = record_sharing("objects", scene, env=env).trace
     assert not found(trace)
     assert_replays_equal(trace)
+
+
+def test_opengl_orders_two_queues_only_if_it_uses_the_object_between_them():
+    trace = record_sharing("objects", "fault_two_queues", env=EVENTS).trace
+    assert found(trace) == {("cl-missing-event", "error")}
 
 
 def test_fix_adds_the_missing_waits_and_no_others():

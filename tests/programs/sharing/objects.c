@@ -278,6 +278,53 @@ static void only_read(void)
     EXPECT(words[1] == 1 && buffer_word(copy, 1) == 1);
 }
 
+static void bump_without_wait(cl_command_queue on, cl_mem memory)
+{
+    CHECK(clEnqueueAcquireGLObjects(on, 1, &memory, 0, NULL, NULL));
+    bump(on, memory, WORDS);
+    CHECK(clEnqueueReleaseGLObjects(on, 1, &memory, 0, NULL, NULL));
+}
+
+/* With cl_khr_gl_event, OpenGL's use of a buffer orders one queue's release before the other's
+ * acquire. */
+static void take_turns(bool uses_between)
+{
+    open_opencl();
+    cl_command_queue other = clCreateCommandQueue(context, device, 0, &status);
+    GLuint buffer = make_buffer(BYTES, ramp());
+    cl_mem memory = share_buffer(buffer);
+    bump_without_wait(other, memory);
+    if (uses_between)
+        glCopyBufferSubData(GL_COPY_WRITE_BUFFER, GL_COPY_WRITE_BUFFER, 0, 4, 4);
+    bump_without_wait(queue, memory);
+    EXPECT(buffer_word(buffer, 1) == 2000 || !uses_between);
+}
+
+static void two_queues(void)
+{
+    take_turns(true);
+}
+
+static void read_without_wait(cl_mem memory, cl_mem copy)
+{
+    CHECK(clEnqueueAcquireGLObjects(queue, 1, &memory, 0, NULL, NULL));
+    CHECK(clEnqueueCopyBuffer(queue, memory, copy, 0, 0, BYTES, 0, NULL, NULL));
+    cl_event copied;
+    CHECK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &copied));
+    CHECK(clEnqueueReleaseGLObjects(queue, 1, &memory, 1, &copied, NULL));
+    CHECK(clReleaseEvent(copied));
+}
+
+static void only_read_implicitly(void)
+{
+    GLuint word;
+    open_opencl();
+    cl_mem copy = checked(clCreateBuffer(context, 0, BYTES, NULL, &status));
+    read_without_wait(share_buffer(make_buffer(BYTES, ramp())), copy);
+    CHECK(clEnqueueReadBuffer(queue, copy, CL_TRUE, 4, 4, &word, 0, NULL, NULL));
+    EXPECT(word == 1);
+}
+
 /* Faulty scenes, which do not check their results. */
 
 static void fault_other_queue(void)
@@ -289,6 +336,24 @@ static void fault_other_queue(void)
     bump(other, memory, WORDS);
     CHECK(clFinish(other));
     release(memory);
+}
+
+static void fault_two_queues(void)
+{
+    take_turns(false);
+}
+
+/* OpenCL only reads between the last acquire and release, but its earlier write is not awaited. */
+static void fault_second_pass(void)
+{
+    open_opencl();
+    GLuint buffer = make_buffer(BYTES, ramp());
+    cl_mem memory = share_buffer(buffer);
+    glFinish();
+    bump_without_wait(queue, memory);
+    read_without_wait(memory, checked(clCreateBuffer(context, 0, BYTES, NULL, &status)));
+    buffer_word(buffer, 0);
+    CHECK(clFinish(queue));
 }
 
 static void fault_after_release(void)
@@ -332,6 +397,10 @@ int main(int argc, char **argv)
         {"persistent", persistent, CORE},
         {"half_written", half_written, CORE},
         {"only_read", only_read, CORE},
+        {"two_queues", two_queues, CORE},
+        {"only_read_implicitly", only_read_implicitly, CORE},
+        {"fault_two_queues", fault_two_queues, CORE},
+        {"fault_second_pass", fault_second_pass, CORE},
         {"fault_other_queue", fault_other_queue, CORE},
         {"fault_after_release", fault_after_release, CORE},
         {"fault_wait_before_release", fault_wait_before_release, CORE},
