@@ -199,7 +199,7 @@ static struct element_comparer start_comparer(struct differ *self, const struct 
         .lists_all = self->options->lists_all,
         .transfer = result_lookup_transfer(&self->lookup, self->expected.steps, result),
         .difference = {call->number, call->function->name, call->site,
-                       captured ? call->number : result->origin, captured,
+                       captured ? call->number : result->origin, captured, .size = result->size,
                        .payload = (size_t)(result - call->payloads)},
         .map = maps ? memory_zeroed(difference_map_size(payload_range(result))) : NULL,
         .mapped = payload_range(result),

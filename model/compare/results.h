@@ -10,6 +10,7 @@ struct difference {
     uint32_t site;
     uint64_t origin; /* the call that asked for it */
     bool captured;
+    uint64_t size;      /* of the payload */
     size_t payload;     /* its position among the call's */
     uint64_t storage;   /* the id of a struct storage, or 0 */
     const char *object; /* such as `buffer 3 "particles"` */

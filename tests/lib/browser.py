@@ -1,4 +1,4 @@
-"""Drives headless Chromium and Firefox, with their scroll bars drawn. Needs only the standard library."""
+"""Drives headless Chromium and Firefox, with scroll bars drawn, by the standard library alone."""
 
 import base64
 import json
@@ -26,6 +26,11 @@ class Browser:
         self.sent = 0
         self.problems = []
         self.session = {}
+        try:
+            self.attach(profile)
+        except BaseException:
+            Browser.close(self)
+            raise
 
     def close(self):
         os.killpg(self.process.pid, signal.SIGKILL)
@@ -68,9 +73,8 @@ class Browser:
 
     def settle(self):
         """Lets the page lay itself out, scroll and draw."""
-        self.evaluate(
-            "(async () => { for (let i = 0; i < 4; i++) await new Promise(requestAnimationFrame) })()"
-        )
+        for _ in range(4):
+            self.evaluate("new Promise(requestAnimationFrame)")
 
     def ask(self, selector, expression):
         """The value of an expression about `e`, the first element that matches."""
@@ -87,7 +91,7 @@ class Browser:
         return self.ask(selector, "e.getBoundingClientRect().toJSON()")
 
     def point(self, selector, at=None):
-        """Brings an element into sight. `at` counts from its corner, and is its middle by default."""
+        """Brings an element into sight. `at` counts from its corner, or is its middle."""
         self.ask(selector, "e.scrollIntoView({block: 'nearest'})")
         box = self.box(selector)
         x, y = at or (box["width"] / 2, box["height"] / 2)
@@ -109,6 +113,8 @@ class Chromium(Browser):
         flags += ["--no-sandbox"] * (os.geteuid() == 0)
         command = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", *flags]
         super().__init__(profile, command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+
+    def attach(self, _):
         self.unread = b""
         target = self.send("Target.createTarget", url="about:blank")
         self.session = self.send("Target.attachToTarget", flatten=True, **target)
@@ -196,6 +202,8 @@ class Firefox(Browser):
         flags = ["--headless", "--no-remote", "--remote-debugging-port=0", "--profile", profile]
         quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
         super().__init__(profile, [self.PROGRAM, *flags], **quiet)
+
+    def attach(self, profile):
         self.stream = self.connect(Path(profile, "WebDriverBiDiServer.json"))
         self.send("session.new", capabilities={})
         self.send("session.subscribe", events=["log.entryAdded"])
@@ -210,10 +218,11 @@ class Firefox(Browser):
         with socket.create_connection(address, TIME_LIMIT) as connection:
             stream = connection.makefile("rwb")
         key = base64.b64encode(os.urandom(16)).decode()
-        stream.write(
+        request = (
             f"GET /session HTTP/1.1\r\nHost: {address[0]}:{address[1]}\r\nUpgrade: websocket\r\n"
-            f"Connection: Upgrade\r\nSec-WebSocket-Key: {key}\r\nSec-WebSocket-Version: 13\r\n\r\n".encode()
+            f"Connection: Upgrade\r\nSec-WebSocket-Key: {key}\r\nSec-WebSocket-Version: 13\r\n\r\n"
         )
+        stream.write(request.encode())
         stream.flush()
         assert b" 101 " in stream.readline()
         while stream.readline().strip():
@@ -225,10 +234,11 @@ class Firefox(Browser):
         super().close()
 
     def write(self, message):
-        """A WebSocket frame of text, with a mask of zeros."""
+        """A WebSocket frame of text."""
         size = len(message)
         length = struct.pack("!B", 0x80 | size) if size < 126 else struct.pack("!BH", 0xFE, size)
-        self.stream.write(b"\x81" + length + bytes(4) + message)
+        masked = bytes(byte ^ 1 for byte in message)
+        self.stream.write(b"\x81" + length + bytes([1] * 4) + masked)
         self.stream.flush()
 
     def read(self):

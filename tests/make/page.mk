@@ -1,5 +1,5 @@
 PAGE_PROGRAMS := $(addprefix $(BUILD)/tests/,cases/gl/image_loop cases/cl/two_queues_no_event \
-	programs/cl/experiment programs/cl/one_kernel workloads/gl_workloads faulty/cl.so) \
+	programs/cl/blame/experiment programs/cl/one_kernel workloads/gl_workloads faulty/cl.so) \
 	$(filter %/frames,$(GL_PROGRAMS))
 
 .PHONY: test-page screenshots

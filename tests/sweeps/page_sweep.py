@@ -31,8 +31,8 @@ IS_WHOLE = """{
   const own = e.getBoundingClientRect();
   for (let box = e.parentElement; box !== document.body; box = box.parentElement) {
     const { top, bottom, left, right } = box.getBoundingClientRect();
-    const isInside = own.top >= top && own.bottom <= bottom && own.left >= left && own.right <= right;
-    if (!isInside && getComputedStyle(box).overflow !== "visible") return false;
+    const fits = own.top >= top && own.bottom <= bottom && own.left >= left && own.right <= right;
+    if (!fits && getComputedStyle(box).overflow !== "visible") return false;
   }
   return own.height > 0;
 }"""
@@ -168,13 +168,16 @@ def test_back_undoes_each_kind_of_jump(page, view):
 
 @both_browsers
 def test_forward_restores_the_filter(page, view):
-    page.open(view("loop"))
-    page.press("/", *"gldispatch")
+    first = page.open(view("loop"), "#call=1")
+    page.press("End")
+    page.wait_for(f"document.body.dataset.call !== '{first}'")
+    page.press("/", *"dispatchcompute(")
     page.traverse(-1)
-    page.wait_for("location.href === 'about:blank'")
-    page.traverse(1)
-    page.wait_for("document.getElementById('found')?.textContent === '99 calls'")
-    assert page.ask("#search", "e.value") == "gldispatch"
+    page.wait_for("byId('search').value === '' && byId('found').textContent === ''")
+    for come_back in lambda: page.traverse(1), page.reload:
+        come_back()
+        page.wait_for("byId('found').textContent === '99 calls'")
+    assert page.ask("#search", "e.value") == "dispatchcompute("
     page.wait_for("document.querySelector('#call-list b')")
     assert set(page.texts("#call-list b")) == {"glDispatchCompute"}
 
@@ -223,7 +226,7 @@ def test_search_takes_numbers_as_people_write_them(page, view, trace):
         search(page, text)
         page.wait_for_call(call)
     first = gpusync("dump", trace("many"), "--calls=1-30000").stdout.split(" glDispatchCompute(")[0]
-    search(page, "glDispatchC")
+    search(page, "glDispatchCompute(")
     page.wait_for("document.body.dataset.call !== '300000'")
     assert page.call == int(first.split()[-1])
 
@@ -309,7 +312,7 @@ def test_keys_work_after_the_checkbox_and_the_dropdown(page, view):
 def test_home_and_end_choose_listed_calls(page, view, trace):
     dispatches = calls_of(trace("loop"), "glDispatchCompute")
     page.open(view("loop"))
-    search(page, "gldispatch")
+    search(page, "dispatchcompute(")
     page.wait_for_call(dispatches[0])
     for key, call in ("End", dispatches[-1]), ("Home", dispatches[0]):
         page.press(key)
@@ -380,7 +383,7 @@ def test_frames(page):
     page.wait_for_call(swaps[2])
     assert "ends frame 3" in page.texts("#call h2")[0]
     top_right = "[...e.getContext('2d').getImageData(e.width - 1, 0, 1, 1).data]"
-    assert page.ask(".pictures canvas", top_right) == [20, 0, 0, 255]
+    assert page.ask(".pictures canvas", top_right) == [30, 0, 0, 255]
     page.press("]")
     page.wait_for_call(swaps[3])
     assert "frame:4 -o" in page.texts("#data-pane .command")[0]

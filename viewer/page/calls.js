@@ -55,7 +55,7 @@ function listSegments() {
   const segments = [];
   let firstRow = 0;
   let next = 1;
-  const end = { start: data.run.calls + 1, end: 0, rows: 0, blob: -1 };
+  const end = { start: data.run.last_call + 1, end: 0, rows: 0, blob: -1 };
   for (const block of [...data.blocks, end]) {
     if (block.start > next)
       segments.push({ start: next, end: block.start, rows: 1, blob: -1, firstRow: firstRow++ });

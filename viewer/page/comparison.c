@@ -3,26 +3,30 @@
 #include "viewer/json.h"
 #include "viewer/page/parts.h"
 
-static uint64_t difference_key(uint64_t call, size_t payload)
+/* The call's number is not enough, since observations repeat that of the call before them. */
+static uint64_t difference_key(const struct difference *difference)
 {
-    return hash_bytes(&payload, sizeof payload, call).low;
+    uint64_t parts[] = {difference->call, difference->origin, difference->payload,
+                        difference->size};
+    return hash_bytes(parts, sizeof parts, 0).low;
 }
 
 const struct difference *page_difference(const struct page *page, const struct call *call,
                                          const struct payload *payload)
 {
-    const struct difference *difference = map_get(
-        &page->differences, difference_key(call->number, (size_t)(payload - call->payloads)));
-    /* An observation has the number of the call before it. */
-    return difference && strcmp(difference->function, call->function->name) == 0 ? difference
-                                                                                 : NULL;
+    struct difference wanted = {
+        .call = call->number,
+        .origin = payload->role == PAYLOAD_CAPTURE ? call->number : payload->origin,
+        .size = payload->size,
+        .payload = (size_t)(payload - call->payloads),
+    };
+    return map_get(&page->differences, difference_key(&wanted));
 }
 
 static void index_differences(struct page *page, const difference_array *differences)
 {
     ARRAY_FOREACH (difference, differences)
-        map_put(&page->differences, difference_key(difference->call, difference->payload),
-                difference);
+        map_put(&page->differences, difference_key(difference), difference);
 }
 
 static json_t *value_json(struct scalar scalar, uint64_t word)

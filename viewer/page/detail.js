@@ -137,7 +137,8 @@ function likelyContents() {
     const { before, after } = contentsAround(storage);
     return verb.includes("writes") ? [after, before] : [before, after];
   });
-  return own.find(({ outcome }) => outcome === "different") || own[0] || near.find(Boolean);
+  const ownWith = (/** @type {string} */ wanted) => own.find(({ outcome }) => outcome === wanted);
+  return ownWith("different") || ownWith("unpaired") || own[0] || near.find(Boolean);
 }
 
 /** @param {Access} access */
@@ -158,7 +159,7 @@ function makeAccess({ storage, verb, name, place }) {
 /** @param {Choice} chosen */
 function describeCall({ call, row, notice }) {
   if (!row) {
-    const exists = call <= data.run.calls;
+    const exists = call <= data.run.last_call;
     const text = `Call ${call} is ${exists ? "left out here: " : "not in this trace."}`;
     return [element("p", "left-out", text, exists && command("view", `--calls ${call}-`))];
   }

@@ -43,7 +43,10 @@ async function showCall(call) {
   const row = await calls.choose(call);
   if (call !== chosenCall) return;
   await showDetail({ call, row, notice: chosenNotice });
-  if (call === chosenCall) document.body.dataset.call = String(call);
+  if (call !== chosenCall) return;
+  // The detail may have changed the list's height.
+  calls.list.reveal(calls.position);
+  document.body.dataset.call = String(call);
 }
 
 function applySearch() {
@@ -217,7 +220,7 @@ function fillFrame() {
   );
   if (marksEnd)
     fill(byId("timeline-note"), "For the rest: ", command("view", `--calls ${marksEnd}-`));
-  document.body.style.setProperty("--digits", `${String(run.calls).length}ch`);
+  document.body.style.setProperty("--digits", `${String(run.last_call).length}ch`);
 }
 
 async function start() {

@@ -36,6 +36,7 @@ interface Run {
   process: { command: string[] } | null;
   drivers: { api: string; device: string; platform: string; version: string }[];
   calls: number;
+  last_call: number;
   ending: string;
   unsupported: { subject: string; reason: string; call: number }[];
   in_flight: Cited[];

@@ -183,6 +183,29 @@ def test_two_recordings_differ_only_where_something_wrote():
     assert [(item["offset"], item["differing"]) for item in report["differences"]] == [(8, 1)]
 
 
+def test_runs_with_other_calls_are_aligned():
+    def compared(first, second, status):
+        for words in {first, second} - {path.name for path in Path().iterdir()}:
+            record(program("programs/cl/experiment"), *words.split(), trace=words)
+        return gpusync_json("diff", first, second, status=status)
+
+    report = compared("plain", "wait", status=0)
+    assert (report["aligned"], report["compared"], report["unpaired"]) == (True, 4, [0, 0])
+    gpusync("replay", "wait", "-o", "replayed")
+    assert compared("plain", "replayed", status=0)["compared"] == 4
+    assert not compared("wait", "replayed", status=0)["aligned"]
+
+    for runs in ("plain", "wait wrong"), ("wait wrong", "peek"):
+        elements = [item["element"] for item in compared(*runs, status=1)["differences"]]
+        assert elements == ["data[700]"] * 3 + ["pixel(200, 120).b"]
+
+    report = compared("wait", "peek", status=3)
+    assert (report["compared"], report["different"], report["unpaired"]) == (4, 0, [0, 1])
+    assert (
+        "1 result of the first run not compared" in gpusync("diff", "peek", "wait", status=3).stdout
+    )
+
+
 def test_bad_requests_get_one_line():
     gl = shader_trace("")
     cl = record(ONE_KERNEL, "", trace="cl").trace
