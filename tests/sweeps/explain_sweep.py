@@ -34,15 +34,16 @@ def processor_seconds():
     return times.children_user + times.children_system
 
 
-def check_command(trace, element, *options):
-    """On a busy machine, the processor's time stands in for the time on an idle one."""
+def check_command(trace, element, *options, limit=1):
+    """On a busy machine, the command's own processor time stands in for the time that passes."""
     seconds = []
-    while len(seconds) < 3 and min(seconds, default=1) >= 1:
-        start, used = time.monotonic(), processor_seconds()
+    while len(seconds) < 3 and min(seconds, default=limit) >= limit:
+        clock = processor_seconds if os.getloadavg()[0] > os.cpu_count() else time.monotonic
+        start = clock()
         answer = gpusync_json("explain", trace, element, *options, status=(0, 3))
-        seconds.append(min(time.monotonic() - start, processor_seconds() - used))
+        seconds.append(clock() - start)
     print(f"explain {element} {' '.join(map(str, options))}: {min(seconds):.2f} s")
-    assert min(seconds) < 1
+    assert min(seconds) < limit
     return answer
 
 
@@ -93,4 +94,5 @@ def test_the_page_and_the_command(page, kernel, trial):
     element = first_output(page)
     answer = check_command(trace, element, "--call", call)
     assert is_fault or answer["steps"]
-    check_command(trace, element)
+    # The last value of a simulation depends on all its launches.
+    check_command(trace, element, limit=3 if int(kernel.settings.get("steps", 1)) > 1 else 1)
