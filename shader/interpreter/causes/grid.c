@@ -131,12 +131,46 @@ static void follow_comparison(struct worker *worker, const struct operation *ope
         map_put(&grid->reached, bound, (void *)(uintptr_t)reached);
 }
 
+/* Indices usually rise with the lanes, so the outer two tell the span. */
+static void follow_access(struct worker *worker, const struct operation *operation)
+{
+    struct grid_guards *grid = &worker->inspector->grid;
+    struct lane_access first = {.size = operation->size, worker->active[0], .operation = operation};
+    struct lane_access last = first;
+    last.lane = worker->active[worker->active_count - 1];
+    if (!(grid->inputs[operation->operands[0]] & (FROM_GRID | FROM_LOCAL_ID)) ||
+        !locate_access(worker, &first, 0, operation->number) ||
+        !locate_access(worker, &last, 0, operation->number) || first.place != last.place ||
+        last.place->space != SPACE_BUFFER || last.at < first.at)
+        return;
+    struct range elements = {(first.at - first.place->start) / first.size,
+                             (last.at - last.place->start) / last.size + 1};
+    struct range *span = map_get(&grid->spans, (uintptr_t)last.place);
+    if (span)
+        *span = range_hull(*span, elements);
+    else
+        map_put(&grid->spans, (uintptr_t)last.place, memory_copy(&elements, sizeof elements));
+}
+
+/* A reduction gives each invocation several elements, and tests the id for the short inputs. */
+static bool accesses_end_at(const struct grid_guards *grid, uint64_t bound)
+{
+    MAP_FOREACH (entry, &grid->spans) {
+        const struct range *span = entry->value;
+        if (span->end == bound || span->end - span->start == bound)
+            return true;
+    }
+    return false;
+}
+
 void grid_follow(struct worker *worker, const struct operation *operation)
 {
     uint8_t *inputs = worker->inspector->grid.inputs;
     if (operation->code == OP_LESS || operation->code == OP_LESS_SIGNED) {
         follow_comparison(worker, operation, 0);
         follow_comparison(worker, operation, 1);
+    } else if (operation->code == OP_LOAD || operation->code == OP_STORE) {
+        follow_access(worker, operation);
     }
     if (operation->result)
         inputs[operation->result] = inputs_of_result(inputs, operation);
@@ -148,7 +182,7 @@ void grid_check(struct worker *worker)
     ARRAY_FOREACH (guard, &grid->guards) {
         uint64_t reached = (uintptr_t)map_get(&grid->reached, guard->bound);
         if (worker->has_gap || reached + guard->step > guard->bound ||
-            !some_memory_holds(worker->run, guard->bound))
+            accesses_end_at(grid, guard->bound) || !some_memory_holds(worker->run, guard->bound))
             continue;
         struct likely_cause *cause = cause_add(worker, CAUSE_SHORT_GRID, NULL, guard->event);
         if (cause) {
@@ -160,5 +194,6 @@ void grid_check(struct worker *worker)
     free(grid->inputs);
     ARRAY_FREE(&grid->guards);
     map_free(&grid->reached, NULL);
+    map_free(&grid->spans, free);
     *grid = (struct grid_guards){0};
 }

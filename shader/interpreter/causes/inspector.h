@@ -55,6 +55,7 @@ struct grid_guards {
     uint8_t *inputs; /* by register: what it was computed from; NULL but in the last group */
     ARRAY(struct grid_guard) guards;
     struct map reached; /* by bound: one more than the highest index that met it */
+    struct map spans;   /* by place: the struct range of elements that the lanes indexed */
 };
 
 /* aliasing.c */

@@ -106,6 +106,8 @@ COUNT = "uint n = 40 + data[63];"
         (f"{COUNT}\nif (2 * i < n)\ndata[2 * i] = 1;", [("short-grid", 3)]),
         (f"{COUNT}\nif (3 * i < n)\ndata[3 * i] = 1;", []),
         (f"{COUNT}\nfor (; i < n; i += get_global_size(0))\ndata[i] = 1;", []),
+        (f"{COUNT}\nif (i < n - 8)\ndata[2 * i] = data[2 * i + 1];", []),
+        (f"{COUNT}\nif (i < n)\ndata[2 * i] = data[2 * i + 1];", [("short-grid", 3)]),
         (f"{COUNT}\ndata[i] = i < 100 * n;", []),
         ("data[i] = x * x - x * x;", [("contraction", 2)]),
         ("float y = x * x - x * x;\ndata[i] = y == 0 ? 1 : 2;", [("contraction", 2)]),
