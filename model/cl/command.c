@@ -224,6 +224,13 @@ static void decode_handover(struct cl_model *model, const struct call *call)
     }
 }
 
+static void add_unnamed(struct cl_command *command, struct cl_memory *memory)
+{
+    ARRAY_PUSH(&command->accesses, (struct cl_access){memory, cl_memory_region(memory),
+                                                      CL_ACCESS_READS | CL_ACCESS_WRITES,
+                                                      CL_NO_ARGUMENT, .is_unnamed = true});
+}
+
 static inline void add_argument(struct cl_command *command, struct cl_memory *memory,
                                 uint32_t argument)
 {
@@ -231,9 +238,14 @@ static inline void add_argument(struct cl_command *command, struct cl_memory *me
         return;
     enum cl_access_mode mode = (memory->flags & CL_MEM_WRITE_ONLY ? 0 : CL_ACCESS_READS) |
                                (memory->flags & CL_MEM_READ_ONLY ? 0 : CL_ACCESS_WRITES);
-    if (argument < CL_KNOWN_PARAMETERS && command->routine->read_only_arguments >> argument & 1)
-        mode &= CL_ACCESS_READS;
-    add_whole(command, memory, mode, argument);
+    bool only_reads =
+        argument < CL_KNOWN_PARAMETERS && command->routine->read_only_arguments >> argument & 1;
+    add_whole(command, memory, only_reads ? mode & CL_ACCESS_READS : mode, argument);
+    /* A pointer in data may lead back into the allocation, which needs no clSetKernelExecInfo. */
+    if (only_reads && memory->allocation && mode & CL_ACCESS_WRITES &&
+        !command->routine->keeps_to_arguments &&
+        !(command->kernel->indirect_types >> memory->allocation & 1))
+        add_unnamed(command, memory);
 }
 
 /* SYCL allows every kernel to reach all of USM, so the code decides where it can. */
@@ -251,9 +263,7 @@ static void add_indirect(struct cl_model *model, const struct cl_kernel *kernel)
     RANGE_TREE_FOREACH (addresses, &model->svm, RANGE_ALL) {
         struct cl_memory *memory = cl_memory_at(addresses);
         if (kernel->indirect_types >> memory->allocation & 1)
-            ARRAY_PUSH(&command->accesses, (struct cl_access){memory, cl_memory_region(memory),
-                                                              CL_ACCESS_READS | CL_ACCESS_WRITES,
-                                                              CL_NO_ARGUMENT, .is_unnamed = true});
+            add_unnamed(command, memory);
     }
 }
 

@@ -127,6 +127,7 @@ static bool finds_pointer(const struct scan *scan, const struct instruction *ins
         return passes_other_structure(scan, instruction);
     case SpvOpFunctionPointerCallINTEL:
         return true;
+    case SpvOpStore:
     case SpvOpCopyMemory:
     case SpvOpCopyMemorySized:
         return points_into_argument(scan, first);

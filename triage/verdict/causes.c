@@ -276,12 +276,15 @@ static bool has_gap_by(const struct triage_state *state, uint64_t call)
     return state->dependencies.first_ambiguity && state->dependencies.first_ambiguity <= call;
 }
 
-static bool has_doubtful_pointers(const struct triage_state *state)
+bool has_doubtful_pointers(struct triage_state *state)
 {
-    struct trace *trace = trace_try_open(state->options->trace_path);
-    bool has_any = trace && trace_has_doubtful_pointers(trace);
-    trace_close(trace);
-    return has_any;
+    if (!state->has_sought_pointers) {
+        struct trace *trace = trace_try_open(state->options->trace_path);
+        state->has_doubtful_pointers = trace && trace_has_doubtful_pointers(trace);
+        state->has_sought_pointers = true;
+        trace_close(trace);
+    }
+    return state->has_doubtful_pointers;
 }
 
 struct doubt causes_doubt(struct triage_state *state, const struct causes *causes, uint64_t call)
@@ -295,7 +298,7 @@ struct doubt causes_doubt(struct triage_state *state, const struct causes *cause
             "The trace lacks something before that call, so it may not show what the program did.",
             .next_step = "see `gpusync info` for what is missing, and record again without it"};
     if (has_doubtful_pointers(state))
-        return (struct doubt){"A replay may have taken a number in the data for a pointer.",
+        return (struct doubt){"A replay may have taken a number for a pointer.",
                               .next_step = "link the program with -pie, which gives its "
                                            "allocations high addresses, and record again"};
     if (causes->warning)

@@ -55,6 +55,9 @@ struct doubt {
     const struct finding *finding;
 };
 
+/* Whether a replay may give a driver another number than the interpreter gets. */
+bool has_doubtful_pointers(struct triage_state *state);
+
 /* For the causes of a failure that shows at `call`. It asks nothing of their draws. */
 struct doubt causes_doubt(struct triage_state *state, const struct causes *causes, uint64_t call);
 

@@ -79,6 +79,7 @@ struct triage_state {
     unsigned min_timeout;
     enum probe_result guards;
     enum probe_result poison;
+    bool has_sought_pointers, has_doubtful_pointers;
 };
 
 /* Escaped, and lasts as long as the result. */

@@ -46,13 +46,42 @@ static bool data_has_word(struct trace *trace, const struct cl_model *model, str
     return false;
 }
 
-static bool launches_follower(const struct cl_model *model, const struct call *call)
+static const struct cl_kernel *launched_kernel(const struct cl_model *model,
+                                               const struct call *call)
 {
-    const struct cl_kernel *kernel = cl_model_kernel(model, call_arg(call, ARG_kernel));
-    return kernel && call->function->flags & FUNCTION_WORK && cl_kernel_follows_pointers(kernel);
+    return call->function->flags & FUNCTION_WORK
+               ? cl_model_kernel(model, call_arg(call, ARG_kernel))
+               : NULL;
 }
 
-static bool search(struct trace *trace, word_test *test, bool accepts_follower)
+typedef bool call_test(struct trace *trace, const struct cl_model *model, struct call *call);
+
+static bool shows_stored_pointer(struct trace *trace, const struct cl_model *model,
+                                 struct call *call)
+{
+    const struct cl_kernel *kernel = launched_kernel(model, call);
+    return (kernel && cl_kernel_follows_pointers(kernel)) ||
+           data_has_word(trace, model, call, is_surely_pointer);
+}
+
+static bool has_doubtful_data(struct trace *trace, const struct cl_model *model, struct call *call)
+{
+    return data_has_word(trace, model, call, may_be_number);
+}
+
+static bool has_doubtful_argument(struct trace *trace, const struct cl_model *model,
+                                  struct call *call)
+{
+    (void)trace;
+    const struct cl_kernel *kernel = launched_kernel(model, call);
+    for (size_t i = 0; kernel && i < kernel->embedded.count; i++) {
+        if (may_be_number(model, kernel->embedded.items[i].pointer))
+            return true;
+    }
+    return false;
+}
+
+static bool search(struct trace *trace, call_test *test)
 {
     if (!allocates(trace_summary(trace)))
         return false;
@@ -63,9 +92,7 @@ static bool search(struct trace *trace, word_test *test, bool accepts_follower)
     for (struct call *call; !is_found && (call = trace_next(trace));) {
         if (call->function->api != API_CL || call->inserted)
             continue;
-        is_found = cl_model_has_allocations(model.cl) &&
-                   ((accepts_follower && launches_follower(model.cl, call)) ||
-                    data_has_word(trace, model.cl, call, test));
+        is_found = cl_model_has_allocations(model.cl) && test(trace, model.cl, call);
         model_apply(&model, call);
     }
     model_free(&model);
@@ -75,10 +102,11 @@ static bool search(struct trace *trace, word_test *test, bool accepts_follower)
 
 bool trace_stores_pointers(struct trace *trace)
 {
-    return search(trace, is_surely_pointer, true);
+    return search(trace, shows_stored_pointer);
 }
 
 bool trace_has_doubtful_pointers(struct trace *trace)
 {
-    return trace_stores_pointers(trace) && search(trace, may_be_number, false);
+    return search(trace, has_doubtful_argument) ||
+           (trace_stores_pointers(trace) && search(trace, has_doubtful_data));
 }

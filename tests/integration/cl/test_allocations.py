@@ -11,6 +11,7 @@ from support import ROOT, findings, gpusync, gpusync_json, program, record, run
 
 pytestmark = pytest.mark.compiles_opencl
 
+INDIRECT_SHARED_ACCESS = 0x4202
 LAUNCH = "clEnqueueNDRangeKernel"
 FAULTS = [
     ("two_kernels", "shared", "missing-event", LAUNCH),
@@ -58,12 +59,21 @@ def test_the_interpreter_gives_what_the_driver_gave(scene, allocation, driver):
 
 
 @pytest.mark.needs("spirv-as")
-@pytest.mark.parametrize("kernel, written", [("direct", 1), ("embedded", 1), ("stored", 3)])
-def test_only_what_a_kernel_can_write_is_recorded_after_it(kernel, written):
+@pytest.mark.parametrize(
+    "kernel, allocation, written",
+    [
+        ("direct", "shared", 1),
+        ("embedded", "shared", 1),
+        ("embedded_anew", "shared", 3),
+        ("stored", "shared", 3),
+        ("stored", "fine", 2),
+    ],
+)
+def test_only_what_a_kernel_can_write_is_recorded_after_it(kernel, allocation, written):
     module = ROOT / "tests/programs/cl/memory/reaches.spvasm"
     run("spirv-as", "--target-env", "spv1.0", module, "-o", "reaches.spv")
-    calls = gpusync("dump", recorded("intermediate", "shared", KERNEL=kernel)).stdout
-    assert calls.count("read back") == written
+    trace = recorded("intermediate", allocation, KERNEL=kernel, **newer_variables("intel"))
+    assert gpusync("dump", trace).stdout.count("read back") == written
 
 
 def replay(trace, driver, *options, status=0):
@@ -126,3 +136,26 @@ def test_a_value_that_the_recorder_saw_halfway_is_not_written_again():
         forge.call("clEnqueueNDRangeKernel", QUEUE, KERNEL, 1, 0, POINTER, 0, 0, 0, 0, given=given)
     forge.call("clFinish", QUEUE, got=[("readback", 0, words(14 << 32), origin)])
     assert not replay(forge.write(), "pocl")["differences"]
+
+
+@pytest.mark.parametrize("place", ["data", "argument", None])
+def test_no_driver_is_blamed_where_a_number_could_be_a_pointer(place):
+    """The number equals an address in the allocation. Without one, the driver is really wrong."""
+    source = b"kernel void k(global ulong *d, ulong n) { d[1] = d[0] * n; }"
+    forge = add_kernel(cl_forge(), source, launches=0, read=bytes(8))
+    address = forge.call("clSharedMemAllocINTEL", CONTEXT, 1, 0, 16, 0, 0, result=0x7000)
+    origin = forge.numbers[-1]
+    data, number = (address + 4 if place == each else 4 for each in ("data", "argument"))
+    forge.call("clSetKernelArgMemPointerINTEL", KERNEL, 0, address)
+    forge.call("clSetKernelArg", KERNEL, 1, 8, POINTER, given=[("argument", 3, words(number))])
+    if place != "argument":
+        allowed = [("argument", 3, b"\1\0\0\0")]
+        forge.call("clSetKernelExecInfo", KERNEL, INDIRECT_SHARED_ACCESS, 4, POINTER, given=allowed)
+    given = [("argument", 4, words(1)), ("host_write", 0, words(data, 0), origin)]
+    forge.call("clEnqueueNDRangeKernel", QUEUE, KERNEL, 1, 0, POINTER, 0, 0, 0, 0, given=given)
+    forge.call("clFinish", QUEUE, got=[("readback", 0, words(data, data * number), origin)])
+    drivers = configure("" if place else faulty_section("cl", "miscompile", edit=("* n", "+ n")))
+    options = "--driver", "pocl" if place else "faulty"
+    report = gpusync_json("triage", forge.write(), *options, env=drivers, status=None, timeout=200)
+    assert (report["verdict"] == "driver") == (not place), report
+    assert ("-pie" in str(report)) == bool(place)

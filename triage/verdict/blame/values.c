@@ -129,7 +129,8 @@ static struct doubt doubt_about_launch(struct triage_state *state,
     if (launch->is_faulty)
         causes->doubtful_launch = causes->last_launch;
     bool is_spoilt = causes->has_error || causes->warning || causes->doubtful_launch ||
-                     find_corrupting_launch(state, call) || state->guards == PROBE_FAULTY;
+                     find_corrupting_launch(state, call) || state->guards == PROBE_FAULTY ||
+                     has_doubtful_pointers(state);
     return is_spoilt ? causes_doubt(state, causes, call) : (struct doubt){0};
 }
 

@@ -329,7 +329,7 @@ static void intermediate(bool fixed)
     allocate_ramp(queue, 0);
     put(queue, table, pair, sizeof pair);
     allow(kernel, 1, pair);
-    if (strcmp(name, "embedded") == 0)
+    if (strstr(name, "embedded"))
         CHECK(clSetKernelArg(kernel, 0, sizeof pair, pair));
     else
         set_pointer(kernel, 0, pair[0]);
