@@ -43,6 +43,7 @@ static void short_sequences_get_the_longest_match(void **state)
     for (int round = 0; round < 1000; round++) {
         key_array keys[2] = {0};
         for (size_t side = 0; side < 2; side++) {
+            ARRAY_RESERVE(&keys[side], MAX_SHORT);
             for (int left = rand_r(&seed) % MAX_SHORT; left > 0; left--)
                 ARRAY_PUSH(&keys[side], (uint64_t)rand_r(&seed) % 3);
         }
