@@ -8,7 +8,8 @@ enum { NOISE_WORDS = 8192, NOISE_BYTES = NOISE_WORDS * sizeof(uint32_t) };
 
 static inline int step_count(void)
 {
-    return getenv("STEPS") ? atoi(getenv("STEPS")) : 150;
+    const char *steps = getenv("STEPS");
+    return steps ? atoi(steps) : 150;
 }
 
 /* New words each time, which do not compress. */
