@@ -101,14 +101,14 @@ static struct found find_object(struct trace *trace, struct facts_cache *facts, 
     return found;
 }
 
-/* The table with that member, or else the last array, which is the one without an end. */
+/* The table with that member, or else a shader's last array, which is the one without an end. */
 static const struct typed_data *choose_table(const struct typed_list *typed_list, const char *name)
 {
     const struct typed_data *chosen = NULL;
     ARRAY_FOREACH (typed, &typed_list->list) {
         if (has_member(typed->table, name))
             return typed;
-        if (!chosen || typed->table->is_array)
+        if (!chosen || (typed->origin && (typed->table->is_array || !chosen->origin)))
             chosen = typed;
     }
     return chosen;
@@ -168,6 +168,23 @@ static struct range choose_fields(const struct table *table, const char *path)
     return fields;
 }
 
+/* `text` is all that the user gave, and `rest` what follows the object's name and the row. */
+static struct range choose_part(const struct typed_data *typed, const char *name, const char *text,
+                                const char *rest)
+{
+    const struct table *table = typed->table;
+    uint64_t index;
+    /* Without a layout, the fields are one word as several types. */
+    if (!typed->origin && !*rest)
+        return range_at(0, 1);
+    if (!table->is_array && !*table->name && has_member(table, name))
+        return choose_fields(table, text);
+    /* An index into a block without an array counts its numbers. */
+    if (!table->is_array && parse_indices(&rest, &index, 1))
+        return range_common(range_at(index, !*rest), range_at(0, table->fields.count));
+    return choose_fields(table, rest);
+}
+
 char *element_choose(struct chosen_element *element, struct trace *trace, struct facts_cache *facts,
                      const char *text, uint64_t call)
 {
@@ -187,12 +204,7 @@ char *element_choose(struct chosen_element *element, struct trace *trace, struct
     else
         error = choose_row(element, &rest);
     if (element->typed && !error) {
-        const struct table *table = element->typed->table;
-        bool is_loose = !table->is_array && has_member(table, name) && !*table->name;
-        element->fields = choose_fields(table, is_loose ? text : rest);
-        /* Without a layout, the fields are one word as several types. */
-        if (!element->typed->origin && !*rest)
-            element->fields = range_at(0, 1);
+        element->fields = choose_part(element->typed, name, text, rest);
         if (range_is_empty(element->fields))
             error = memory_printf("an element of %s has no part \"%s\"", name, rest);
     }

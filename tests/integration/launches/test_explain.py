@@ -97,6 +97,13 @@ def test_the_last_writer_need_not_be_the_last_launch():
     assert explain(trace, "buffer:1[2]", "--call", writer["call"])["value"] == 2
 
 
+def test_a_block_without_an_array():
+    source = SUMS.replace("uint sums[];", "uint first, second;").replace("sums[i] =", "second =")
+    trace = record_source(source.replace("i < 6u", "i == 3u"))
+    assert explain(trace, "second") == explain(trace, "buffer:2[1]")
+    assert explain(trace, "second")["invocation"] == [3, 0, 0]
+
+
 def test_a_pixel():
     answer = explain(record_source(PIXELS), "texture:1[6,1]")
     assert (answer["invocation"], answer["value"]) == ([1, 6, 0], 106)
