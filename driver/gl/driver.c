@@ -14,6 +14,7 @@ static const struct {
     [GL_HAS_BUFFERS] = {15, 11, NULL},
     [GL_HAS_SHADERS] = {20, 20, NULL},
     [GL_HAS_GL3] = {30, 30, NULL},
+    [GL_HAS_FENCES] = {32, 30, "GL_ARB_sync"},
     [GL_HAS_RESTART_INDEX] = {31, NEVER, NULL},
     [GL_HAS_FIXED_RESTART] = {43, 30, "GL_ARB_ES3_compatibility"},
     [GL_HAS_UNIFORM_BLOCKS] = {31, 30, "GL_ARB_uniform_buffer_object"},

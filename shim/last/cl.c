@@ -8,15 +8,19 @@
 #include "shim/last/snapshot.h"
 #include "shim/session/session.h"
 
-/* A kernel may be waiting for the host, so no wait here is without an end. */
-enum { PAUSES_FOR_COMMANDS = 20 * GATE_PAUSES_A_SECOND };
+/* The model keeps a released queue for its events, but the driver may have freed it. */
+static const struct cl_queue *usable_queue(uint64_t handle)
+{
+    const struct cl_queue *queue = cl_model_queue(session.model.cl, handle);
+    return queue && queue->object.references ? queue : NULL;
+}
 
 /* No wait can reach the commands of a queue that the program has released. */
 static bool has_orphaned_commands(const struct snapshot *snapshot)
 {
     const struct cl_chain *chain;
     TAILQ_FOREACH (chain, &session.model.cl->order.used, link) {
-        if (chain->queue_number && !chain->queue_handle && chain->last.chain &&
+        if (chain->queue_number && !usable_queue(chain->queue_handle) && chain->last.chain &&
             chain->last.position >= snapshot->recent_call && !cl_stamp_is_known(chain->last))
             return true;
     }
@@ -116,15 +120,27 @@ static void ask_for_variables(void *argument)
      sizeof variables->size, &variables->size, NULL);
 }
 
+/* The program that a live handle keeps, or NULL. The model also keeps the released inputs of a
+ * link, which the driver may have freed. */
+static const struct cl_program *program_kept_by(uint64_t handle)
+{
+    const struct cl_program *program = cl_model_program(session.model.cl, handle);
+    const struct cl_kernel *kernel = cl_model_kernel(session.model.cl, handle);
+    if (kernel && kernel->routine)
+        return kernel->routine->program;
+    return program && program->object.references ? program : NULL;
+}
+
 /* No call can read them. */
 static bool has_program_variables(void)
 {
     const struct cl_model *model = session.model.cl;
     ARRAY(struct variables) programs = {0};
     MAP_FOREACH (entry, &model->objects) {
-        const struct cl_program *program = cl_model_program(model, entry->key);
+        const struct cl_program *program = program_kept_by(entry->key);
         if (program && cl_program_may_have_variables(program))
-            ARRAY_PUSH(&programs, (struct variables){.program = word_to_pointer(entry->key)});
+            ARRAY_PUSH(&programs,
+                       (struct variables){.program = word_to_pointer(program->object.handle)});
     }
     bool has_any = false;
     for (size_t i = 0; i < programs.count && !has_any && !gate_is_spoilt(); i++) {
@@ -143,7 +159,7 @@ bool cl_snapshot_drain(struct snapshot *snapshot)
     bool is_drained = gate_lock();
     snapshot->drained_call = last_command();
     MAP_FOREACH (entry, &model->objects) {
-        const struct cl_queue *queue = cl_model_queue(model, entry->key);
+        const struct cl_queue *queue = usable_queue(entry->key);
         if (queue && cl_queue_is_held(queue))
             ARRAY_PUSH(&snapshot->missing, "a command that waits for a user event");
         else if (queue && !handle_is_implied(entry->key))
@@ -159,7 +175,7 @@ bool cl_snapshot_drain(struct snapshot *snapshot)
             gate_run(gate_threads(), enqueue_marker, marker);
     }
     gate_unlock();
-    unsigned budget = PAUSES_FOR_COMMANDS;
+    unsigned budget = SECONDS_FOR_COMMANDS * GATE_PAUSES_A_SECOND;
     ARRAY_FOREACH (marker, &markers) {
         while (is_drained && !marker->is_complete) {
             gate_run(gate_threads(), poll_marker, marker);

@@ -39,32 +39,84 @@ bool gl_snapshot_must_wait(void)
     return context && (current_context->in_primitive || !is_free(context));
 }
 
-static bool begin_asking(void)
-{
-    return current_context && current_context->described && context_begin_asking(current_context);
-}
+struct question {
+    void (*ask)(const struct gl_driver *driver, void *argument);
+    void *argument;
+    bool was_asked;
+};
 
-static void drain(void *has_drained)
+/* Without a callback, the messages about our calls would stay in the program's log. */
+static void ask_silently(void *argument)
 {
-    if (!begin_asking())
+    struct question *question = argument;
+    if (!current_context || !current_context->described || !context_begin_asking(current_context))
         return;
-    gl_driver_drain(&current_context->driver);
+    bool has_output = REAL(glIsEnabled)(GL_DEBUG_OUTPUT);
+    if (has_output)
+        REAL(glDisable)(GL_DEBUG_OUTPUT);
+    else
+        REAL(glGetError)(); /* of a driver that lacks it */
+    question->ask(&current_context->driver, question->argument);
+    if (has_output)
+        REAL(glEnable)(GL_DEBUG_OUTPUT);
     context_end_asking(current_context);
-    *(bool *)has_drained = true;
+    question->was_asked = true;
 }
 
-void gl_snapshot_drain(struct snapshot *snapshot)
+/* False if the thread's context cannot be used now. */
+static bool run_in_context(struct gate_thread *thread,
+                           void (*ask)(const struct gl_driver *, void *), void *argument)
 {
-    struct map drained = {0};
+    struct question question = {ask, argument, false};
+    if (is_free(thread->state))
+        gate_run(thread, ask_silently, &question);
+    return question.was_asked;
+}
+
+static void flush(const struct gl_driver *driver, void *unused)
+{
+    (void)unused;
+    GL_CALL(driver, glFlush)();
+}
+
+static void drain(const struct gl_driver *driver, void *is_late)
+{
+    GLsync fence = driver->has[GL_HAS_FENCES]
+                       ? GL_CALL(driver, glFenceSync)(GL_SYNC_GPU_COMMANDS_COMPLETE, 0)
+                       : NULL;
+    if (fence) {
+        GLuint64 nanoseconds = SECONDS_FOR_COMMANDS * UINT64_C(1000000000);
+        *(bool *)is_late = GL_CALL(driver, glClientWaitSync)(fence, GL_SYNC_FLUSH_COMMANDS_BIT,
+                                                             nanoseconds) == GL_TIMEOUT_EXPIRED;
+        GL_CALL(driver, glDeleteSync)(fence);
+    }
+    if (!*(bool *)is_late)
+        gl_driver_drain(driver);
+}
+
+/* One context may be waiting for a fence that another has yet to flush. */
+static bool flush_all(void)
+{
     for (struct gate_thread *thread = gate_threads(); thread; thread = thread->next) {
-        bool has_drained = false;
-        uint64_t id = is_free(thread->state) ? thread->state->id : 0;
-        if (id)
-            gate_run(thread, drain, &has_drained);
+        run_in_context(thread, flush, NULL);
         if (gate_is_spoilt())
+            return false;
+    }
+    return true;
+}
+
+bool gl_snapshot_drain(struct snapshot *snapshot)
+{
+    if (!flush_all())
+        return false;
+    struct map drained = {0};
+    bool is_late = false;
+    for (struct gate_thread *thread = gate_threads(); thread; thread = thread->next) {
+        bool has_drained = run_in_context(thread, drain, &is_late);
+        if (is_late || gate_is_spoilt())
             break;
         if (has_drained)
-            map_put(&drained, id, snapshot);
+            map_put(&drained, thread->state->id, snapshot);
     }
     /* A context that is current nowhere was flushed as it was released. */
     for (uint32_t thread = 0; thread < MAX_THREADS; thread++) {
@@ -74,6 +126,7 @@ void gl_snapshot_drain(struct snapshot *snapshot)
             ARRAY_PUSH(&snapshot->missing, "the unflushed work of another thread's context");
     }
     map_free(&drained, NULL);
+    return !is_late;
 }
 
 struct reading {
@@ -89,12 +142,9 @@ static bool can_copy_images(const struct gl_driver *driver)
     return driver->has[GL_HAS_COMPUTE] && driver->has[GL_HAS_TESSELLATION];
 }
 
-static void read_from_driver(void *argument)
+static void read_from_driver(const struct gl_driver *driver, void *argument)
 {
     struct reading *reading = argument;
-    if (!begin_asking())
-        return;
-    const struct gl_driver *driver = &current_context->driver;
     struct buffer_place buffer = {reading->place.name, 0};
     if (!driver->has[GL_HAS_GL3] ||
         (reading->place.target == GL_RENDERBUFFER && !can_copy_images(driver)))
@@ -103,7 +153,35 @@ static void read_from_driver(void *argument)
         reading->has_read = gl_driver_read_level(driver, &reading->place, reading->bytes);
     else
         reading->has_read = gl_driver_read_buffer(driver, buffer, reading->size, reading->bytes);
-    context_end_asking(current_context);
+}
+
+/* Another context has deleted it, so a binding that a read replaces could not be restored. */
+static bool has_lost_name(const struct gl_context *context, const struct gl_object *bound)
+{
+    return bound && bound->name && gl_context_object(context, bound->kind, bound->name) != bound;
+}
+
+static bool has_lost_buffer(const struct gl_context *context, GLenum target)
+{
+    return has_lost_name(context, (const struct gl_object *)gl_context_buffer(context, target));
+}
+
+static bool can_restore_bindings(const struct gl_context *context, GLenum texture_target)
+{
+    if (!texture_target)
+        return !has_lost_buffer(context, GL_COPY_READ_BUFFER) &&
+               !has_lost_buffer(context, GL_COPY_WRITE_BUFFER);
+    int index = gl_texture_target_index(texture_target);
+    return !has_lost_buffer(context, GL_PIXEL_PACK_BUFFER) &&
+           (index < 0 || context->active_texture >= GL_MODEL_BINDINGS ||
+            !has_lost_name(context,
+                           &gl_unit_texture(context, context->active_texture, index)->object));
+}
+
+static void read_storage(struct gate_thread *thread, struct reading *reading)
+{
+    if (!gate_is_spoilt() && can_restore_bindings(thread->state, reading->place.target))
+        run_in_context(thread, read_from_driver, reading);
 }
 
 static const struct gl_object *find_in(const struct gl_context *context,
@@ -130,7 +208,7 @@ static void read_buffer(struct snapshot *snapshot, struct gate_thread *thread,
     if (!reading.bytes)
         return;
     if (!blocks_reading(buffer->mapping))
-        gate_run(thread, read_from_driver, &reading);
+        read_storage(thread, &reading);
     const struct gl_mapping *mapping = reading.has_read ? buffer->mapping : NULL;
     if (mapping && mapping->user) {
         struct region stored = region_of_range(range_at(mapping->offset, mapping->size));
@@ -154,7 +232,7 @@ static void read_texture(struct snapshot *snapshot, struct gate_thread *thread,
         if (!reading.bytes)
             continue;
         if (!call_arg(&allocation->call, ARG_samples))
-            gate_run(thread, read_from_driver, &reading);
+            read_storage(thread, &reading);
         snapshot_end_level(contents, level, reading.has_read);
     }
 }

@@ -19,6 +19,7 @@ enum {
     FOR_GOOD_MOMENT = 16, /* then it makes do with any moment */
     FOR_DRIVER = 4,       /* then it does without contents */
     BETWEEN_ATTEMPTS = 32,
+    BETWEEN_FAILURES = 8,
     SPARE_ROOM = 8,
 };
 
@@ -91,17 +92,18 @@ static void make_snapshot_due(void)
     last.due = last.next_attempt = writer_size(session.writer);
 }
 
-/* The program may only have closed the file's descriptor. If it goes on failing, the trace ends as
- * it would under GPUSYNC_MAX_SIZE. */
+/* The program may only have closed the file's descriptor, or the disk may be full for a while. If
+ * it goes on failing, the trace ends as it would under GPUSYNC_MAX_SIZE. */
 static void note_failure(const char *action, int failure)
 {
     drop_next();
     make_snapshot_due();
-    if (++last.failures < MAX_FAILURES)
+    if (last.failures++)
+        last.next_attempt += last.period / BETWEEN_FAILURES;
+    if (last.failures != MAX_FAILURES)
         return;
     say("cannot %s %s (%s), so the trace may lack the end of the run", action, output_path(),
         output_explain(failure));
-    last.next_attempt = UINT64_MAX;
     uint64_t limit = writer_size(session.writer) + last.period;
     writer_limit(session.writer, MIN(limit, settings.max_size ?: limit));
 }

@@ -75,10 +75,8 @@ static struct excerpt *write_state(struct snapshot *snapshot, struct writer *wri
 
 static bool stop_all_work(struct snapshot *snapshot)
 {
-    if (!gate_shut())
-        return false;
-    gl_snapshot_drain(snapshot);
-    return cl_snapshot_drain(snapshot) && gate_lock() && cl_snapshot_is_drained(snapshot);
+    return gate_shut() && gl_snapshot_drain(snapshot) && cl_snapshot_drain(snapshot) &&
+           gate_lock() && cl_snapshot_is_drained(snapshot);
 }
 
 struct excerpt *snapshot_take(struct snapshot *snapshot, struct writer *writer)

@@ -23,6 +23,9 @@ struct excerpt *snapshot_take(struct snapshot *snapshot, struct writer *writer);
 
 /* For the parts of each API. */
 
+/* A command may be waiting for the host, so no wait for one is without an end. */
+enum { SECONDS_FOR_COMMANDS = 20 };
+
 /* Readies a level to be read, and returns where its bytes go. NULL if there is nothing to read, or
  * no memory for it. The level counts as lacking until snapshot_end_level(). */
 void *snapshot_begin_level(const struct snapshot *snapshot, struct root_snapshot *contents,
@@ -32,12 +35,12 @@ void snapshot_end_level(struct root_snapshot *contents, uint32_t level, bool has
 /* Whether this thread is inside a primitive or a display list. */
 bool gl_snapshot_must_wait(void);
 bool gl_snapshot_would_be_whole(const struct snapshot *snapshot);
-void gl_snapshot_drain(struct snapshot *snapshot);
+/* Both drains are false if the commands did not end in time. */
+bool gl_snapshot_drain(struct snapshot *snapshot);
 void gl_snapshot_read(struct snapshot *snapshot, const struct kept_call *allocation,
                       struct root_snapshot *contents);
 
 bool cl_snapshot_would_be_whole(const struct snapshot *snapshot);
-/* False if the commands did not end in time. */
 bool cl_snapshot_drain(struct snapshot *snapshot);
 /* Whether no callback has enqueued a command since. */
 bool cl_snapshot_is_drained(const struct snapshot *snapshot);

@@ -98,13 +98,32 @@ def test_a_live_check_proves_overlaps_from_the_new_file():
 
 @pytest.mark.parametrize(
     "command, subject",
-    [((GL, "nameless"), "buffer"), ((CL, "held"), "user event")],
-    ids=["gl", "cl"],
+    [
+        ((GL, "nameless"), "buffer"),
+        ((GL, "deleted_elsewhere"), "texture"),
+        ((CL, "held"), "user event"),
+        ((CL, "released"), "released queue"),
+    ],
+    ids=["nameless", "deleted_elsewhere", "held", "released"],
 )
 def test_what_no_snapshot_holds_is_a_gap(command, subject):
     recorded = record_last(*command)
     assert subject in str(recorded.info["unsupported"])
     assert not gpusync_json("check", recorded.trace)["complete"]
+
+
+def test_a_released_input_of_a_link_is_left_alone():
+    assert_replays_equal(record_last(CL, "linked", env={"MALLOC_PERTURB_": 165}).trace)
+
+
+def test_a_refused_read_stays_out_of_the_message_log():
+    assert_replays_equal(record_last(GL, "message_log").trace)
+
+
+def test_snapshots_resume_after_a_passing_failure():
+    recorded = record_last(GL, "no_descriptors")
+    assert recorded.info["ending"] == "complete"
+    assert_replays_equal(recorded.trace)
 
 
 def disk_held_by(process):

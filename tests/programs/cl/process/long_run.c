@@ -192,6 +192,42 @@ static void held(void)
     print_word(other, state);
 }
 
+/* The driver may free each queue, although its event lives on. */
+static void released(void)
+{
+    cl_mem fresh = make_buffer(0, NOISE_BYTES, NULL), marks = make_buffer(0, NOISE_BYTES, NULL);
+    for (int i = 0; i < 2 * step_count(); i++) {
+        cl_command_queue brief = clCreateCommandQueue(env.context, env.device, 0, NULL);
+        cl_event done;
+        CHECK(clEnqueueFillBuffer(brief, marks, &i, sizeof i, i * sizeof i, sizeof i, 0, NULL,
+                                  &done));
+        CHECK(clReleaseCommandQueue(brief));
+        if (i % 2)
+            upload_noise(queue, fresh);
+    }
+}
+
+/* A linked program does not keep its inputs alive. */
+static void linked(void)
+{
+    require(env.major_version >= 3, "OpenCL 3.0");
+    const char *source = "kernel void add(global uint *data) { data[get_global_id(0)] += 3; }";
+    cl_mem fresh = make_buffer(0, NOISE_BYTES, NULL), state = make_ramp(0, 0);
+    cl_program input = clCreateProgramWithSource(env.context, 1, &source, NULL, NULL);
+    CHECK(clCompileProgram(input, 0, NULL, "-cl-std=CL3.0", 0, NULL, NULL, NULL, NULL));
+    cl_program program = clLinkProgram(env.context, 0, NULL, NULL, 1, &input, NULL, NULL, NULL);
+    cl_kernel kernel = clCreateKernel(program, "add", NULL);
+    CHECK(clReleaseProgram(input));
+    CHECK(clReleaseProgram(program));
+    set_mem(kernel, 0, state);
+    for (int step = 0; step < step_count(); step++) {
+        upload_noise(queue, fresh);
+        launch(queue, kernel, GROUP, NULL, NULL);
+        print_word(queue, state);
+    }
+    CHECK(clReleaseKernel(kernel));
+}
+
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
@@ -200,6 +236,8 @@ int main(int argc, char **argv)
                                             SCENARIO(svm),
                                             SCENARIO(threads),
                                             SCENARIO(held),
+                                            SCENARIO(linked),
+                                            SCENARIO(released),
                                             SCENARIO(disjoint),
                                             {0}});
 }

@@ -1,4 +1,6 @@
 /* Long runs whose results depend on all their earlier steps. Each step prints one of them. */
+#include <sys/resource.h>
+
 #include "tests/programs/gl/scenes.h"
 #include "tests/programs/noise.h"
 
@@ -276,6 +278,67 @@ static void nameless(void)
     }
 }
 
+static GLuint shared_texture, shared_buffer;
+
+static void delete_shared(void)
+{
+    glDeleteTextures(1, &shared_texture);
+    glDeleteBuffers(1, &shared_buffer);
+}
+
+/* A binding outlives the name, and cannot be made again. */
+static void deleted_elsewhere(void)
+{
+    GLuint fresh = make_noise_buffer(), row[WIDTH];
+    make_texture(1, 1);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, WIDTH, 1, GL_RED_INTEGER, GL_UNSIGNED_INT, noise());
+    shared_texture = make_state_texture();
+    shared_buffer = make_state_buffer();
+    glBindBuffer(GL_COPY_READ_BUFFER, shared_buffer);
+    start_worker(delete_shared);
+    join_worker();
+    for (int step = 0; step < step_count(); step++)
+        upload_noise(fresh);
+    glGetTexImage(GL_TEXTURE_2D, 0, GL_RED_INTEGER, GL_UNSIGNED_INT, row);
+    EXPECT(row[5] == 5);
+    glGetBufferSubData(GL_COPY_READ_BUFFER, 0, sizeof row, row);
+    EXPECT(row[6] == 6);
+}
+
+/* OpenGL ES refuses to read either texture. */
+static void message_log(void)
+{
+    require_extension("GL_KHR_debug");
+    GLuint textures[2];
+    glGenTextures(2, textures);
+    glBindTexture(GL_TEXTURE_2D, textures[0]);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGB9_E5, 8, 8, 0, GL_RGB, GL_FLOAT, noise());
+    glBindTexture(GL_TEXTURE_2D, textures[1]);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_DEPTH24_STENCIL8, 8, 8, 0, GL_DEPTH_STENCIL,
+                 GL_UNSIGNED_INT_24_8, noise());
+    glEnable(GL_DEBUG_OUTPUT);
+    glDebugMessageControl(GL_DONT_CARE, GL_DONT_CARE, GL_DONT_CARE, 0, NULL, GL_FALSE);
+    glDebugMessageControl(GL_DONT_CARE, GL_DEBUG_TYPE_ERROR, GL_DONT_CARE, 0, NULL, GL_TRUE);
+    plain();
+    GLint count;
+    glGetIntegerv(GL_DEBUG_LOGGED_MESSAGES, &count);
+    EXPECT(count == 0 && glIsEnabled(GL_DEBUG_OUTPUT));
+}
+
+/* No file can be opened for a few steps around the first snapshot of a 1M trace. */
+static void no_descriptors(void)
+{
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    GLuint fresh = make_noise_buffer();
+    for (int step = 0; step < step_count(); step++) {
+        bool is_short = step >= 10 && step < 28;
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){is_short ? 0 : usual.rlim_cur, usual.rlim_max});
+        upload_noise(fresh);
+        printf("%u\n", buffer_word(fresh, 1));
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
@@ -290,6 +353,9 @@ int main(int argc, char **argv)
         {"direct_state", direct_state, COMPATIBILITY},
         {"two_groups", two_groups, CORE},
         {"nameless", nameless, CORE},
+        {"deleted_elsewhere", deleted_elsewhere, CORE},
+        {"message_log", message_log, ES},
+        {"no_descriptors", no_descriptors, CORE},
     };
     return play(argc, argv, scenes, COUNT_OF(scenes));
 }
