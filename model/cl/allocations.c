@@ -147,8 +147,9 @@ struct cl_memory *cl_model_freed(const struct cl_model *model, const struct call
 {
     uint64_t address = call_arg(call, ARG_svm_pointer);
     struct cl_memory *allocation = cl_model_svm(model, address);
-    /* USM's functions refuse a pointer into the middle. */
+    /* USM's functions refuse a pointer into the middle, and another context's. */
     bool is_refused =
-        allocation && call_id(call) != FN_clSVMFree && address != allocation->host_address;
+        allocation && call_id(call) != FN_clSVMFree &&
+        (address != allocation->host_address || call_arg(call, ARG_context) != allocation->context);
     return is_refused ? NULL : allocation;
 }

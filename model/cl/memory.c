@@ -116,6 +116,7 @@ static bool describe(const struct cl_model *model, const struct call *call,
     memory->allocation = cl_call_allocates(call);
     if (memory->allocation) {
         memory->kind = CL_KIND_SVM;
+        memory->context = call_arg(call, ARG_context);
         memory->host_address = call->result;
         /* The trace lacks a host's write that left a byte as it happened to be. */
         *is_opaque = cl_allocation_traits[memory->allocation].host_access == CL_HOST_IS_DIRECT;

@@ -80,6 +80,7 @@ struct cl_memory {
     uint64_t offset;          /* in the root */
     uint64_t size;
     uint64_t host_address; /* of its first byte under CL_MEM_USE_HOST_PTR and for SVM, or 0 */
+    uint64_t context;      /* of an allocation */
     struct cl_image image;
     struct cl_storage *storage;   /* the root's */
     struct cl_lifetime *lifetime; /* may be NULL */

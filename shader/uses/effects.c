@@ -103,7 +103,11 @@ static unsigned effect_on(const struct flow *flow, const struct instruction *at,
     const struct id_state *result = flow_id(flow, at->result);
     switch (at->op) {
     case SpvOpLoad:
-        return flow_loads_handle(flow, at) || is_dropped(flow, at) ? EFFECT_NONE : USE_READ;
+        if (flow_loads_handle(flow, at) || is_dropped(flow, at))
+            return EFFECT_NONE;
+        /* A pointer in an allocation may lead back into it, as a list's does. */
+        return module_definition(flow->module, at->type)->op == SpvOpTypePointer ? EFFECT_LOSES
+                                                                                 : USE_READ;
     case SpvOpStore:
         return index == 0                            ? USE_WRITE
                : flow_operand(flow, at, 0)->variable ? EFFECT_NONE

@@ -332,7 +332,8 @@ void cl_shared_enter(struct frame *frame, struct cl_model *model)
     case FN_clSVMFree:
     case FN_clMemFreeINTEL:
     case FN_clMemBlockingFreeINTEL:
-        end_svm(model, call_arg(call, ARG_svm_pointer));
+        if (cl_model_freed(model, call))
+            end_svm(model, call_arg(call, ARG_svm_pointer));
         return;
     case FN_clEnqueueSVMFree:
         for (size_t i = 0; i < call_elements(call, ARG_svm_pointers).count; i++)

@@ -354,6 +354,11 @@ static void doubtful_pointers_say_may(void **state)
                   "  global char *end = text; while (*end) end++; tally[end - text]++; }",
                   ""),
            "text=r? tally=rw");
+    expect(kernel("struct node { global struct node *next; int value; };"
+                  "kernel void k(global ulong *list, global int *plain) {"
+                  "  ((global struct node *)list)->next->value = *plain; }",
+                  ""),
+           "list=rwaux? plain=r");
 }
 
 /* Unoptimised code has loads, calls and branches that no driver runs. */

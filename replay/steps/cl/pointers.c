@@ -171,7 +171,10 @@ static void prepare_launch(struct call_lowering *lowering)
     struct cl_model *model = lowering_cl_model(lowering);
     uint64_t name = call_arg(lowering->call, ARG_kernel);
     const struct cl_kernel *kernel = cl_model_kernel(model, name);
-    if (!kernel || !(kernel->embedded.count || has_usm(kernel)) ||
+    if (!kernel)
+        return;
+    bool may_follow = lowering->state->stores_pointers && !kernel->routine->keeps_to_arguments;
+    if (!(kernel->embedded.count || has_usm(kernel) || may_follow) ||
         lower_cl_support(lowering) == ADDRESSES_USM)
         return;
     struct cl_accesses accesses = cl_model_accesses(model, lowering->call);
@@ -180,7 +183,7 @@ static void prepare_launch(struct call_lowering *lowering)
     for (size_t i = 0; i < accesses.count; i++) {
         const struct cl_memory *memory = accesses.items[i].memory;
         addresses[i] = memory->allocation ? memory->host_address : 0;
-        is_indirect |= accesses.items[i].argument == CL_NO_ARGUMENT;
+        is_indirect |= accesses.items[i].argument == CL_NO_ARGUMENT || (may_follow && addresses[i]);
     }
     struct argument list[2];
     if (is_indirect && lower_cl_support(lowering) == ADDRESSES_BUFFERS)

@@ -89,6 +89,7 @@ def replay(trace, driver, *options, status=0):
         ("transfers", "shared", "intel pocl faulty rusticl"),
         ("rare_calls", "device", "intel pocl"),
         ("pointer_in_argument", "device", "intel pocl"),
+        ("refused_free", "shared", "pocl"),
         ("linked_list", "host", "intel pocl faulty"),
         ("linked_list", "coarse", "pocl"),
     ],
@@ -100,8 +101,9 @@ def test_replays_equal_with_whatever_the_driver_has(scene, allocation, drivers):
         assert report["compared"] > 0 and not report["differences"], driver
 
 
-def test_buffers_cannot_stand_in_for_pointers_in_data():
-    report = replay(recorded("linked_list", "device"), "rusticl", status=3)
+@pytest.mark.parametrize("scene", ["linked_list", "pointer_to_itself"])
+def test_buffers_cannot_stand_in_for_pointers_in_data(scene):
+    report = replay(recorded(scene, "device"), "rusticl", status=3)
     assert "needs a driver with USM or SVM" in str(report)
 
 

@@ -257,6 +257,32 @@ static void linked_list(bool fixed)
     expect("list", got, want, LENGTH);
 }
 
+/* The kernel needs no clSetKernelExecInfo to follow a pointer within its argument. */
+static void pointer_to_itself(bool fixed)
+{
+    (void)fixed;
+    cl_command_queue queue = make_queue(IN_ORDER);
+    cl_uint *table = allocate(2 * BYTES), *data = table + COUNT, values[COUNT];
+    fill_ramp(values, 0);
+    put(queue, table, &data, sizeof data);
+    put(queue, data, values, BYTES);
+    cl_kernel kernel = make_kernel(source, "bump_listed", NULL);
+    set_pointer(kernel, 0, table);
+    launch(queue, kernel, COUNT, NULL, NULL);
+    expect_allocation(queue, data, 1);
+}
+
+static void refused_free(bool fixed)
+{
+    (void)fixed;
+    cl_command_queue queue = make_queue(IN_ORDER);
+    cl_uint *data = allocate_ramp(queue, 0);
+    require(EXTENSION(clMemFreeINTEL)(NULL, data) != CL_SUCCESS, "a check of the context");
+    bump_between(queue, data, data + COUNT - 1, NULL);
+    put(queue, data + COUNT - 1, &(cl_uint){COUNT}, sizeof *data);
+    expect_allocation(queue, data, 1);
+}
+
 static void two_kernels(bool fixed)
 {
     cl_command_queue queue = make_queue(OUT_OF_ORDER);
@@ -345,6 +371,8 @@ int main(int argc, char **argv)
         SCENARIO(pointer_in_argument),
         SCENARIO(pointer_in_data),
         SCENARIO(linked_list),
+        SCENARIO(pointer_to_itself),
+        SCENARIO(refused_free),
         SCENARIO(two_kernels),
         SCENARIO(copy_after_kernel),
         SCENARIO(freed_in_use),
