@@ -56,8 +56,9 @@ static void take_wrong_result(void *user, const struct compared_result *result)
     search->wrong_call = result->last_write;
 }
 
-static void search_calls(struct search *search, struct trace *trace, struct code_cache *code,
-                         struct range calls, double seconds)
+/* Returns how many launches were not examined in full. */
+static uint64_t search_calls(struct search *search, struct trace *trace, struct code_cache *code,
+                             struct range calls, double seconds)
 {
     struct report report = *search->report;
     bool is_long =
@@ -68,7 +69,9 @@ static void search_calls(struct search *search, struct trace *trace, struct code
                            seconds, calls.start, calls.end - 1, .only_preferred = is_long,
                            .compares = true, .margin = BLAME_MARGIN, .code = code, .user = search,
                            .launched = take_faults, .compared = take_wrong_result});
+    uint64_t left_out = coverage.launches - coverage.launches_examined;
     coverage_free(&coverage);
+    return left_out;
 }
 
 static bool launches_binary(struct trace *trace, const struct report *report,
@@ -155,7 +158,8 @@ struct explained_findings findings_explain(struct trace *trace, const struct rep
     if (options->hides_binaries && launches_binary(trace, report, &explained.code))
         return explained;
     struct search search = {.report = report};
-    search_calls(&search, trace, &explained.code, options->calls, SEARCH_SECONDS);
+    explained.launches_left_out =
+        search_calls(&search, trace, &explained.code, options->calls, SEARCH_SECONDS);
     if (options->verdict)
         search_verdict(&search, trace, &explained.code, options->verdict);
     else if (has_error(report))

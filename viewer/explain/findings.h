@@ -11,8 +11,9 @@ struct explained_findings_options {
 };
 
 struct explained_findings {
-    struct map findings; /* an explanation's JSON, by the address of its finding */
-    json_t *wrong_value; /* the verdict's, or else the first in the trace; may be NULL */
+    struct map findings;        /* an explanation's JSON, by the address of its finding */
+    json_t *wrong_value;        /* the verdict's, or else the first in the trace; may be NULL */
+    uint64_t launches_left_out; /* for want of time, or that could not be followed */
     step_sources sources;
     struct code_cache code;
 };

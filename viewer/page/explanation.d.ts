@@ -72,5 +72,6 @@ interface Verdict {
 interface PageData {
   /** Blobs, by a step's `source`. */
   stepSources: number[];
+  launchesLeftOut: number;
   wrongValue: Explanation | null;
 }

@@ -22,5 +22,7 @@ void page_add_explanations(struct page *page)
     json_t *wrong_value = page->explained.wrong_value;
     page_cite(page, (uint64_t)json_integer_value(json_object_get(wrong_value, "call")));
     json_object_set_new(page->data, "stepSources", blobs);
+    json_object_set_new(page->data, "launchesLeftOut",
+                        json_integer((json_int_t)page->explained.launches_left_out));
     json_object_set(page->data, "wrongValue", wrong_value ? wrong_value : json_null());
 }

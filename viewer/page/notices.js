@@ -218,6 +218,11 @@ function listNotices() {
     const text = ["No missing barrier, event or wait.", ...advice];
     notices.push({ node: card("fine", "no findings", text) });
   }
+  if (data.launchesLeftOut && !verdict) {
+    const count = data.launchesLeftOut.toLocaleString("en");
+    const text = `Faults inside launches may be missing, with ${count} not examined in full: `;
+    notices.push({ node: card("note", "in part", [text, command("sanitize", "")]) });
+  }
   const gap = listSegments().find(({ blob }) => blob < 0);
   if (gap) {
     const range = `${gap.start}-${gap.end - 1}`;

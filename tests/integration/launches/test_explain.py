@@ -6,7 +6,7 @@ from browser import Chromium
 from explaining import current_lines, current_values, open_explanation, view_with_verdict
 from faulty_drivers import faulty
 from sanitizing import record_source
-from support import gpusync, gpusync_json
+from support import gpusync, gpusync_json, program, record
 
 SUMS = """
 #version 430
@@ -145,3 +145,11 @@ def test_the_page_explains_a_verdict(page):
     assert page.texts(".wrong-value b") == ["2001", "3001"] and current_lines(page) == [14]
     assert page.texts(".inputs-outputs tr.bad td")[:3] == ["sums[0]", "2001", "3001"]
     assert page.texts(".inputs-outputs td")[:2] in (["Terms", "input"], ["Sums", "output"])
+
+
+@pytest.mark.needs("chromium")
+def test_the_page_says_that_it_left_launches_out(page):
+    long_run = record(program("workloads/gl_workloads"), "dispatch", 12000, trace="long").trace
+    for trace, is_partial in (record_source(SUMS), False), (long_run, True):
+        page.open(view_with_verdict(trace, None))
+        assert any("not examined in full" in text for text in page.texts(".notice")) == is_partial
