@@ -77,7 +77,9 @@ def test_the_fixtures_use_all_of_the_format():
     assert any(payload.role == "capture" for call in calls for payload in call.payloads)
 
 
-@pytest.mark.parametrize("name", ["cl.v1", "blocks.v1", "excerpt.v2", "direct_state.v2"])
+@pytest.mark.parametrize(
+    "name", ["cl.v1", "blocks.v1", *(name for name in EXPECTED if name.endswith(".v2"))]
+)
 def test_a_fixture_replays(name):
     assert_replays_equal(FIXTURES / name)
 
