@@ -38,7 +38,7 @@ struct replay {
     struct trace_lowering *lowering;
     ARRAY(struct mirror) mirrors;
     struct relocations relocations;
-    bool stores_pointers; /* see trace_stores_pointers() */
+    bool stores_pointers;  /* see trace_stores_pointers() */
     struct map guarded;    /* the struct guarded that are kept between launches */
     struct map guard_gaps; /* the gaps that have been mentioned */
     uint32_t snapshots_taken;

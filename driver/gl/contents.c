@@ -139,10 +139,9 @@ static void attach(const struct gl_driver *driver, const struct level_place *fro
         GL_CALL(driver, glFramebufferRenderbuffer)(GL_READ_FRAMEBUFFER, point, target, from->name);
     else if (target == GL_TEXTURE_2D || gl_cube_face(target) >= 0)
         GL_CALL(driver, glFramebufferTexture2D)
-        (GL_READ_FRAMEBUFFER, point, target, from->name, from->level);
-    else
-        GL_CALL(driver, glFramebufferTextureLayer)
-    (GL_READ_FRAMEBUFFER, point, from->name, from->level, layer);
+    (GL_READ_FRAMEBUFFER, point, target, from->name, from->level);
+    else GL_CALL(driver, glFramebufferTextureLayer)(GL_READ_FRAMEBUFFER, point, from->name,
+                                                    from->level, layer);
 }
 
 /* OpenGL ES need not give fewer channels than four. */

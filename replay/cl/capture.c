@@ -95,10 +95,10 @@ static cl_int read_allocation(const struct cl_replay *cl, cl_command_queue queue
     const struct host_memory *memory = host->user;
     size_t size = region_size(&host->region);
     if (host->allocation == ADDRESSES_BUFFERS) {
-        const struct cl_handle *buffer =
-            cl_handle(cl, OBJECT_cl_mem, word_from_pointer(map_get(&cl->memories, host->area.origin)));
-        return buffer ? DRIVER(cl, clEnqueueReadBuffer)(queue, word_to_pointer(buffer->actual), CL_TRUE,
-                                                        0, size, contents, 0, NULL, NULL)
+        const struct cl_handle *buffer = cl_handle(
+            cl, OBJECT_cl_mem, word_from_pointer(map_get(&cl->memories, host->area.origin)));
+        return buffer ? DRIVER(cl, clEnqueueReadBuffer)(queue, word_to_pointer(buffer->actual),
+                                                        CL_TRUE, 0, size, contents, 0, NULL, NULL)
                       : CL_INVALID_MEM_OBJECT;
     }
     __typeof__(&clEnqueueSVMMemcpy) copy =

@@ -1,6 +1,7 @@
 """screenshots.py DIRECTORY [PAGE.html[#FRAGMENT]]...
 
-Takes each page, or else some typical ones, at 800 and 1400 pixels, light and dark.
+Takes each page, or else some typical ones, at 800 and 1400 pixels, light and dark, with its first
+explanation open.
 """
 
 import itertools
@@ -9,7 +10,8 @@ import tempfile
 from pathlib import Path
 
 from browser import Chromium
-from support import DEFAULT_DRIVER, HEADLESS, gpusync, program, record
+from sanitizing import record_kernel
+from support import DEFAULT_DRIVER, HEADLESS, ROOT, gpusync, program, record
 
 
 def typical_pages(directory):
@@ -20,7 +22,10 @@ def typical_pages(directory):
         return record(program(name), *arguments, **options).trace.name
 
     runs = [recorded("programs/cl/experiment", *words) for words in ([], ["wait", "wrong"])]
+    reduction = ROOT / "tests/programs/kernels/reduce.comp"
+    race = record_kernel(reduction, "lockstep", trace=directory / "reduce.gpusync", env=HEADLESS)
     for name, traces, fragment in (
+        ("race", [race.name], ""),
         ("finding", [recorded("cases/gl/image_loop", "bug")], ""),
         ("queues", [recorded("cases/cl/two_queues_no_event", "bug")], ""),
         ("two-runs", runs, ""),
@@ -42,6 +47,9 @@ def main(directory, *pages):
                 path, mark, fragment = page.partition("#")
                 browser.open(path, mark + fragment, scheme, width, 800)
                 browser.settle()
+                if browser.texts("button.explain"):
+                    browser.click("button.explain")
+                    browser.wait_for("document.querySelector('dialog.explanation.ready')")
                 browser.set_screen(width, browser.ask("html", "e.scrollHeight"), scheme)
                 browser.settle()
                 browser.screenshot(directory / f"{Path(path).stem}-{width}-{scheme}.png")

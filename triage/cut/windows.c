@@ -23,7 +23,7 @@ struct survey {
     struct model model;
     struct map surfaces; /* by handle */
     ARRAY(struct range)
-        needed; /* from each first call to the call that shows or reads the result */
+    needed; /* from each first call to the call that shows or reads the result */
     struct {
         uint64_t draw, read;
     } threads[MAX_THREADS];

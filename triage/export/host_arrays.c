@@ -117,8 +117,10 @@ static void open_mapped(struct exporter *exporter, const struct host_region *hos
     struct host_array *array = host->user;
     enum type type = host->has_own_pitches ? TYPE_U8 : array->type;
     const char *pointer = script_keep(&exporter->script, TEXT("%s *", c_types[type].name));
-    array->variable =
-        export_variable(exporter, pointer, like.label, host->allocation == ADDRESSES_USM ? "usm" : host->allocation ? "svm" : "mapping");
+    array->variable = export_variable(exporter, pointer, like.label,
+                                      host->allocation == ADDRESSES_USM ? "usm"
+                                      : host->allocation                ? "svm"
+                                                                        : "mapping");
     array->variable->unit = type_size(type);
     if (host->has_own_pitches) {
         array->row_pitch = export_variable(exporter, "size_t", NULL, "row_pitch");

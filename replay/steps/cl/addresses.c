@@ -9,7 +9,8 @@ static bool holds(struct range memory, uint64_t address, uint64_t size)
 static struct host_region *find_svm(const struct call_lowering *lowering, uint64_t address,
                                     uint64_t size)
 {
-    const struct cl_memory *svm = (size ? cl_model_svm : cl_model_pointee)(lowering_cl_model(lowering), address);
+    const struct cl_memory *svm =
+        (size ? cl_model_svm : cl_model_pointee)(lowering_cl_model(lowering), address);
     struct host_region *host =
         svm ? lowering_host(lowering->state, svm->object.created.number) : NULL;
     return host && holds(range_at(host->address, region_size(&host->region)), address, size) ? host
@@ -42,7 +43,8 @@ struct host_region *lower_cl_open_at(struct call_lowering *lowering, struct host
     wanted.parent = find_svm(lowering, wanted.address, size)
                         ?: find_mapping(lowering->state->cl, wanted.address, size);
     if (wanted.parent && wanted.parent->allocation == ADDRESSES_BUFFERS)
-        lower_refuse(lowering, "the call takes USM for host memory, which needs a driver with USM or SVM");
+        lower_refuse(lowering,
+                     "the call takes USM for host memory, which needs a driver with USM or SVM");
     wanted.place = wanted.parent ? HOST_WITHIN : HOST_PROGRAM;
     return lower_open_host(lowering, wanted);
 }

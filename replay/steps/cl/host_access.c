@@ -42,7 +42,8 @@ static void unmap_allocation(struct call_lowering *lowering, struct host_region 
 static struct cl_allocation *needing_map(const struct call_lowering *lowering,
                                          const struct host_region *host)
 {
-    struct cl_allocation *allocation = map_get(&lowering->state->cl->allocations, host->area.origin);
+    struct cl_allocation *allocation =
+        map_get(&lowering->state->cl->allocations, host->area.origin);
     return allocation && allocation->needs_map ? allocation : NULL;
 }
 

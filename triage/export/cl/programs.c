@@ -149,7 +149,8 @@ static void emit_argument(struct exporter *exporter)
     } else if (value->count) {
         struct data data = {value->data, value->count, layout_type(parameter.layout),
                             parameter.name, .noun = "value"};
-        export_pass(exporter, ARG_arg_value, export_relocated(exporter, value, data_pointer(exporter, data).code));
+        export_pass(exporter, ARG_arg_value,
+                    export_relocated(exporter, value, data_pointer(exporter, data).code));
     }
     if (!value->object && parameter.name && *parameter.name)
         EMIT("CHECK(%s); /* %s */", export_invocation(exporter),
