@@ -28,6 +28,7 @@ install: all
 	$(INSTALL) -D -m 644 -t $(call staged,$(COMPLETIONDIR)) packaging/completion/gpusync
 	$(INSTALL) -D -m 644 -t $(call staged,$(DOCDIR)) $(DOCUMENTS)
 	$(INSTALL) -D -m 644 -t $(call staged,$(DOCDIR)/docs) docs/*.*
+	$(INSTALL) -D -m 644 -t $(call staged,$(DOCDIR)/docs/images) docs/images/*
 	$(PYTHON) -B packaging/manual.py $(BUILD)/gpusync $(call staged,$(MANDIR))
 	$(UPDATE_LOADER)
 	@$(if $(DESTDIR),,packaging/check-loader $(call staged,$(LIBDIR)))
@@ -37,8 +38,9 @@ uninstall:
 	rm -f $(addprefix $(PRIVATE_DIRECTORY)/,$(notdir $(PRODUCTS)))
 	rm -f $(call staged,$(COMPLETIONDIR)/gpusync) $(call staged,$(MANDIR))/man1/gpusync.1
 	rm -f $(call staged,$(MANDIR))/man[17]/gpusync-*.[17]
-	rm -f $(addprefix $(call staged,$(DOCDIR))/,$(notdir $(DOCUMENTS)) $(wildcard docs/*.*))
-	for directory in $(PRIVATE_DIRECTORY) $(call staged,$(DOCDIR)/docs) $(call staged,$(DOCDIR)); do \
+	rm -f $(addprefix $(call staged,$(DOCDIR))/,$(notdir $(DOCUMENTS)) $(wildcard docs/*.* docs/images/*))
+	for directory in $(PRIVATE_DIRECTORY) $(call staged,$(DOCDIR)/docs/images) \
+		$(call staged,$(DOCDIR)/docs) $(call staged,$(DOCDIR)); do \
 		[ ! -d "$$directory" ] || rmdir --ignore-fail-on-non-empty "$$directory"; done
 	$(UPDATE_LOADER)
 
