@@ -59,6 +59,11 @@ static bool is_replayed(const struct run *run)
     return trace_summary(run->trace)->facts->replayed;
 }
 
+static bool are_recordings(const struct differ *self)
+{
+    return !is_replayed(&self->expected) && !is_replayed(&self->actual);
+}
+
 static void advance(struct run *run)
 {
     run->payloads.count = 0;
@@ -165,7 +170,7 @@ static uint64_t present_result(const struct run *run)
 
 static void explain_fill(struct differ *self, const struct payload *result, struct piece *piece)
 {
-    piece->are_recorded = !is_replayed(&self->expected) && !is_replayed(&self->actual);
+    piece->are_recorded = are_recordings(self);
     if (!self->zeroed)
         return;
     piece->zeroed = self->zeroed == &self->actual ? piece->actual : piece->expected;
@@ -273,7 +278,7 @@ static void compare_result(struct differ *self, struct payload *result, uint64_t
         element_comparer_add(&comparer, &piece);
     }
     if (!shared && result->role == PAYLOAD_READBACK && self->options->aligns &&
-        !is_replayed(&self->expected) && !is_replayed(&self->actual)) {
+        are_recordings(self)) {
         if (self->diff.pairing)
             unpaired_add(&self->diff.unpaired[0], self->expected.call->number);
         self->needs_pairing |= !self->diff.pairing;
@@ -322,8 +327,19 @@ static bool is_result(const struct payload *payload)
     return payload->role == PAYLOAD_READBACK || payload->role == PAYLOAD_CAPTURE;
 }
 
+static uint64_t readback_size(const struct call *call)
+{
+    uint64_t size = 0;
+    PAYLOAD_FOREACH (payload, call)
+        size += payload->role == PAYLOAD_READBACK ? payload->size : 0;
+    return size;
+}
+
 static void compare_call(struct differ *self)
 {
+    if (are_recordings(self))
+        self->needs_pairing |=
+            readback_size(self->expected.call) != readback_size(self->actual.call);
     if (!self->diff.other_input && !are_one_run(self))
         compare_inputs(self);
     PAYLOAD_FOREACH (payload, self->expected.call) {
@@ -410,10 +426,18 @@ static void refuse_calls(struct differ *self)
             is_alike ? " with other arguments" : "");
 }
 
+static void count_as_unpaired(struct differ *self, const struct run *run)
+{
+    PAYLOAD_FOREACH (payload, run->call) {
+        if (payload->role == PAYLOAD_READBACK && self->options->aligns)
+            unpaired_add(&self->diff.unpaired[run == &self->actual], run->call->number);
+    }
+}
+
 static void check_end(struct differ *self, const struct run *ended, struct run *other)
 {
-    while (other->call && !call_is_numbered(other->call))
-        advance(other);
+    for (; other->call && !call_is_numbered(other->call); advance(other))
+        count_as_unpaired(self, other);
     if (other->call && trace_summary(ended->trace)->ending == TRACE_COMPLETE &&
         other->call->number > trace_summary(ended->trace)->last_call &&
         !trace_damage(ended->trace)) {
@@ -423,15 +447,11 @@ static void check_end(struct differ *self, const struct run *ended, struct run *
                 "trace with an output of `gpusync replay -o`",
                 ended->path, other->call->number);
     }
-    for (; self->options->aligns && other->call; advance(other)) {
-        PAYLOAD_FOREACH (payload, other->call) {
-            if (payload->role == PAYLOAD_READBACK)
-                unpaired_add(&self->diff.unpaired[other == &self->actual], other->call->number);
-        }
-    }
+    for (; self->options->aligns && other->call; advance(other))
+        count_as_unpaired(self, other);
 }
 
-/* Observations need not come at the same moment in two recordings. */
+/* Observations need not come at the same moment in two recordings, and may bring results. */
 static void compare_runs(struct differ *self)
 {
     struct run *expected = &self->expected;
@@ -445,8 +465,11 @@ static void compare_runs(struct differ *self)
                 refuse_calls(self);
                 return;
             }
+            self->needs_pairing |= readback_size(actual->call) != 0;
             advance(actual);
             continue;
+        } else {
+            self->needs_pairing |= readback_size(expected->call) != 0;
         }
         if (self->refilled.call && is_same_call(expected->call, self->refilled.call))
             advance(&self->refilled);

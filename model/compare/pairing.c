@@ -25,13 +25,15 @@ struct delivery {
     size_t bringer;
     uint64_t series; /* equal for all that matching calls asked for; 0 if the asker has no match */
     uint64_t turn;   /* equal for the two of a series that came after the same work */
-    bool is_paired;
+    uint64_t size;
+    bool is_paired; /* all of it */
 };
 
 struct listing {
     ARRAY(struct listed_call) calls;
     ARRAY(struct delivery) deliveries;
     struct map counts; /* of deliveries, by series and by series and epoch */
+    bool is_replayed;
 };
 
 struct pairing {
@@ -97,10 +99,15 @@ static void list_deliveries(struct listing *listing, const struct call *call,
     PAYLOAD_FOREACH (payload, call) {
         struct payload_place place = {call->number, payload->origin};
         bool is_input = is_plain_input(call, payload);
-        if ((!is_input && payload->role < PAYLOAD_UPLOAD) ||
-            map_put(&listed, place_key(place, payload->role), listing))
+        if (!is_input && payload->role < PAYLOAD_UPLOAD)
             continue;
-        struct delivery delivery = {place, payload->role,
+        uint64_t key = place_key(place, payload->role);
+        size_t number = word_from_pointer(map_get(&listed, key));
+        if (number) {
+            listing->deliveries.items[number - 1].size += payload->size;
+            continue;
+        }
+        struct delivery delivery = {place, payload->role, .size = payload->size,
                                     .bringer = position_of(listing, call->number)};
         delivery.asker = delivery.bringer;
         if (payload->role == PAYLOAD_CAPTURE) {
@@ -111,13 +118,14 @@ static void list_deliveries(struct listing *listing, const struct call *call,
         }
         listing->calls.items[delivery.asker].is_lined_up = true;
         ARRAY_PUSH(&listing->deliveries, delivery);
+        map_put(&listed, key, word_to_pointer(listing->deliveries.count));
     }
     map_free(&listed, NULL);
 }
 
 static struct listing list_run(struct trace *trace)
 {
-    struct listing listing = {0};
+    struct listing listing = {.is_replayed = trace_summary(trace)->facts->replayed};
     struct inventory *inventory = inventory_create(NULL);
     inventory_limit(inventory, INVENTORY_LIVING);
     trace_seek(trace, 0);
@@ -201,7 +209,9 @@ static void pair_deliveries(struct pairing *pairing, struct listing runs[2])
         struct delivery *partner = map_get(&seconds, pairing_key(runs, delivery));
         if (!partner)
             continue;
-        delivery->is_paired = partner->is_paired = true;
+        /* A replay leaves undefined bytes out. */
+        delivery->is_paired = delivery->size <= partner->size || runs[1].is_replayed;
+        partner->is_paired = partner->size <= delivery->size || runs[0].is_replayed;
         map_put(&pairing->partners, place_key(delivery->place, delivery->role),
                 arena_copy(&pairing->places, &partner->place, sizeof partner->place));
     }

@@ -199,11 +199,21 @@ def test_runs_with_other_calls_are_aligned():
         elements = [item["element"] for item in compared(*runs, status=1)["differences"]]
         assert elements == ["data[700]"] * 3 + ["pixel(200, 120).b"]
 
+    for runs in ("early", "late wrong"), ("late wrong", "early"):
+        assert has(compared(*runs, status=1), compared=5, different=5, unpaired=[0, 0])
+
     report = compared("wait", "peek", status=3)
     assert (report["compared"], report["different"], report["unpaired"]) == (4, 0, [0, 1])
     assert (
         "1 result of the first run not compared" in gpusync("diff", "peek", "wait", status=3).stdout
     )
+
+
+def test_the_rest_of_a_longer_read_is_not_compared():
+    for size in "8", "16":
+        record(program("programs/gl/read_part"), size, trace=size)
+    assert has(gpusync_json("diff", "8", "16", status=3), compared_bytes=8, unpaired=[0, 1])
+    assert has(gpusync_json("diff", "16", "8", status=3), compared_bytes=8, unpaired=[1, 0])
 
 
 def test_bad_requests_get_one_line():

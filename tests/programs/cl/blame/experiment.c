@@ -3,8 +3,14 @@
  *
  *   wait    clFinish after each command
  *   peek    a further read, of another buffer of the same size
+ *   spare   other contents in that buffer, which no kernel uses
+ *   early   a further read, which a callback brings
+ *   late    the same read, with its callback one call later
  *   near    results that are one float away
  *   wrong   other results, from element 700 and in a square of pixels */
+#include <sched.h>
+#include <stdatomic.h>
+
 #include "tests/cases/cl/harness.h"
 
 enum { ROUNDS = 3, WIDTH = 320, HEIGHT = 240 };
@@ -53,6 +59,33 @@ static void shade_image(cl_command_queue queue, float error)
     CHECK(clEnqueueReadImage(queue, image, CL_FALSE, origin, region, 0, 0, pixels, 0, NULL, NULL));
 }
 
+static void CL_CALLBACK note_arrival(cl_event event, cl_int status, void *has_arrived)
+{
+    (void)event;
+    (void)status;
+    *(atomic_bool *)has_arrived = true;
+}
+
+/* The calls are the same either way. */
+static void read_with_callback(cl_command_queue queue, cl_mem data, bool is_early)
+{
+    static float values[COUNT];
+    static atomic_bool has_arrived;
+    cl_event gates[2];
+    for (int i = 0; i < 2; i++)
+        *new_event() = gates[i] = clCreateUserEvent(env.context, NULL);
+    int gate = is_early ? 0 : 1;
+    cl_event *read = new_event();
+    CHECK(clEnqueueReadBuffer(queue, data, CL_FALSE, 0, BYTES, values, 1, &gates[gate], read));
+    CHECK(clSetEventCallback(*read, CL_COMPLETE, note_arrival, &has_arrived));
+    CHECK(clFlush(queue));
+    for (int i = 0; i < 2; i++) {
+        CHECK(clSetUserEventStatus(gates[i], CL_COMPLETE));
+        while (i == gate && !has_arrived)
+            sched_yield();
+    }
+}
+
 int main(int argc, char **argv)
 {
     static float values[ROUNDS + 1][COUNT];
@@ -63,7 +96,7 @@ int main(int argc, char **argv)
         values[0][i] = (float)i + 1;
     cl_command_queue queue = make_queue(IN_ORDER);
     cl_mem data = make_buffer(CL_MEM_COPY_HOST_PTR, BYTES, values[0]);
-    cl_mem other = make_ramp(0, 0);
+    cl_mem other = make_ramp(0, has_word(argv, "spare"));
     cl_kernel scale = make_kernel(source, "scale", NULL);
     set_mem(scale, 0, data);
     set_uint(scale, 1, has_word(argv, "near"));
@@ -73,8 +106,12 @@ int main(int argc, char **argv)
         if (has_word(argv, "wait"))
             CHECK(clFinish(queue));
         if (has_word(argv, "peek") && round == 2)
-            read_ramp("other", queue, other, 0);
+            read_ramp("other", queue, other, has_word(argv, "spare"));
         CHECK(clEnqueueReadBuffer(queue, data, CL_FALSE, 0, BYTES, values[round], 0, NULL, NULL));
+    }
+    if (has_word(argv, "early") || has_word(argv, "late")) {
+        CHECK(clFinish(queue));
+        read_with_callback(queue, data, has_word(argv, "early"));
     }
     shade_image(queue, error);
     return finish();
