@@ -7,6 +7,7 @@
 #include "cli/check.h"
 #include "cli/options/input.h"
 #include "cli/options/probes.h"
+#include "model/compare/diff.h"
 #include "triage/public/public.h"
 #include "viewer/page.h"
 #include "viewer/perfetto.h"
@@ -125,11 +126,21 @@ static struct checker_options check_settings(void)
     return check_options((struct checker_options){.lists_repeats = true}, NULL);
 }
 
+static uint64_t count_differing_results(const struct page_options *page)
+{
+    struct diff diff = diff_run(
+        &(struct diff_options){page->name, page->other_name, page->tolerance, .aligns = true});
+    uint64_t count = diff.results.differences.total;
+    diff_free(&diff);
+    return count;
+}
+
 /* Returns what page_write() does. */
 static bool write_anonymous_page(FILE *stream, struct trace *trace, struct page_options page)
 {
     struct trace *copy = open_public_copy(trace);
     struct report report = report_create(copy, check_settings());
+    page.private_differing = page.other ? count_differing_results(&page) : 0;
     page.name = "trace.gpusync";
     page.is_public = true;
     page.other_name = page.other ? "other.gpusync" : NULL;

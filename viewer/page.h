@@ -20,9 +20,10 @@ struct page_options {
     const char *other_name;
     struct tolerance tolerance;
     const struct page_ticket *ticket;
-    bool is_public;      /* the trace is a public copy, and the page is for others to see */
-    json_t *verdict;     /* as `gpusync triage --json` prints it */
-    uint64_t first_call; /* with `last_call`, the calls that the page spends its budget on */
+    uint64_t private_differing; /* results that differ between the originals of public copies */
+    bool is_public;             /* the trace is a public copy, and the page is for others to see */
+    json_t *verdict;            /* as `gpusync triage --json` prints it */
+    uint64_t first_call;        /* with `last_call`, the calls that the page spends its budget on */
     uint64_t last_call;
 };
 

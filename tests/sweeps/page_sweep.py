@@ -131,6 +131,15 @@ def test_what_was_not_compared_does_not_agree(page, view):
     page.wait_for("byId('data-pane').textContent.includes('Not compared')")
 
 
+def test_an_anonymous_page_does_not_agree_about_data_that_it_leaves_out(page):
+    for words in "peek", "peek spare":
+        record(program("programs/cl/experiment"), *words.split(), trace=words)
+    gpusync("view", "peek", "peek spare", "--anonymous", "-o", "page.html")
+    page.open(Path("page.html"))
+    assert headline(page)[0] == "warning"
+    assert "with a difference in 1 result" in page.texts(".notice")[0]
+
+
 def test_a_ticket_has_expected_and_actual(page):
     trace = record(program("programs/cl/one_kernel"), "data[i] = i * 3 + 1;").trace
     report(trace, "--driver=faulty", env=configure_faulty("cl", "miscompile", edit=("* 3", "* 4")))

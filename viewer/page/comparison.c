@@ -63,6 +63,7 @@ static json_t *comparison_json(struct page *page)
         {"compared", json_unsigned(results->compared)},
         {"comparedBytes", json_unsigned(results->compared_bytes)},
         {"differing", json_unsigned(results->differences.total)},
+        {"privateDiffering", json_unsigned(page->options->private_differing)},
         {"tolerated", json_unsigned(results->tolerated.total)},
         {"undefinedBytes", json_unsigned(results->undefined_bytes - results->doubtful_bytes)},
         {"doubtfulBytes", json_unsigned(results->doubtful_bytes)},

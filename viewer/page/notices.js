@@ -117,7 +117,7 @@ function describeDrivers() {
  * What may hide a difference.
  * @param {Comparison} comparison
  */
-function listUncompared({ unpaired: [own, others], doubtfulBytes, isUnfinished }) {
+function listUncompared({ unpaired: [own, others], doubtfulBytes, isUnfinished, ...counts }) {
   /** @type {Child[][]} */
   const gaps = [];
   const only = (/** @type {number} */ count) => `${counted(count, "result")} that only`;
@@ -125,6 +125,9 @@ function listUncompared({ unpaired: [own, others], doubtfulBytes, isUnfinished }
   if (others.count)
     gaps.push([`${only(others.count)} the other has, from its call ${others.call}`]);
   if (doubtfulBytes) gaps.push([`${counted(doubtfulBytes, "byte")} that the replay never wrote`]);
+  const hidden = counts.privateDiffering - counts.differing;
+  if (hidden > 0)
+    gaps.push([`data that this page leaves out, with a difference in ${counted(hidden, "result")}`]);
   if (isUnfinished) gaps.push(["the rest; `gpusync diff` says why it stopped"]);
   return gaps.map((gap) => ["not compared", ...gap]);
 }

@@ -68,6 +68,8 @@ interface Comparison {
   unpaired: { count: number; call: number }[];
   otherInput: number;
   isUnfinished: boolean;
+  /** In an anonymous page, `differing` for the runs with all their data. */
+  privateDiffering: number;
   first: (Difference & { call: number; object: string }) | null;
 }
 
