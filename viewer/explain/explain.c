@@ -46,6 +46,8 @@ static json_t *remarks_json(const struct explanation *explanation, bool has_laun
          "The launch could not be followed: ", explanation->obstacle},
         {has_launch && explanation->doubt,
          "The driver may have run something else: ", explanation->doubt},
+        {explanation->has_other_writer,
+         "Another line or invocation wrote a part of it; name that part to see which", ""},
         {explanation->is_faulty && !explanation->fault,
          "A launch that this depends on has a fault: see `gpusync sanitize`", ""},
         {explanation->has_gap && !explanation->fault && !explanation->is_late,

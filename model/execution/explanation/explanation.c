@@ -14,6 +14,18 @@ static struct writer writer_of(struct explaining_pass *pass, const struct root_b
     return last;
 }
 
+static bool has_other_writer(struct explaining_pass *pass, const struct root_bytes *bytes,
+                             struct writer named)
+{
+    const struct writers *writers = pass_writers(pass, bytes->root, bytes->level);
+    for (uint64_t at = bytes->range.start; at < bytes->range.end; at++) {
+        struct writer writer = writers_get(writers, at);
+        if (writer.line && memcmp(&writer, &named, sizeof writer) != 0)
+            return true;
+    }
+    return false;
+}
+
 void pass_take_element(struct explaining_pass *pass, struct explanation *explanation)
 {
     const struct root_bytes *element = &explanation->element;
@@ -26,6 +38,7 @@ void pass_take_element(struct explaining_pass *pass, struct explanation *explana
         &contents_root(table, element->root)->levels[element->level];
     uint64_t size = explanation->context.end - explanation->context.start;
     explanation->writer = writer;
+    explanation->has_other_writer = has_other_writer(pass, element, writer);
     explanation->actual_call = 0;
     device_memory_free(&explanation->allowed);
     device_memory_free(&explanation->actual);

@@ -36,6 +36,7 @@ struct explanation {
     const struct kernel *kernel;  /* NULL unless it is about a launch */
     char *obstacle;               /* NULL, or a clause that says why the launch has no journal */
     char *doubt;                  /* NULL, or as in struct traced_launch */
+    bool has_other_writer;        /* another line or invocation wrote a part of the element */
     bool is_faulty;               /* the launch, or one that it depends on */
     bool has_gap;                 /* one of those went ways that the interpreter could not follow */
     bool is_late;                 /* the time ran out, so some values may be unknown */

@@ -104,6 +104,16 @@ def test_a_block_without_an_array():
     assert explain(trace, "second")["invocation"] == [3, 0, 0]
 
 
+def test_parts_with_different_writers_are_pointed_out():
+    source = SUMS.replace("uint sums[]", "uvec2 sums[]").replace("i < 6u", "i < 4u")
+    trace = record_source(
+        source.replace("sums[i] = sum;", "{ sums[i].x = 1u; sums[me ^ 1u].y = 2u; }")
+    )
+    assert "wrote a part of it" in explain(trace, "sums[2]")["remarks"][0]
+    part = explain(trace, "sums[2].y")
+    assert (part["invocation"], part["remarks"]) == ([3, 0, 0], [])
+
+
 def test_a_pixel():
     answer = explain(record_source(PIXELS), "texture:1[6,1]")
     assert (answer["invocation"], answer["value"]) == ([1, 6, 0], 106)
