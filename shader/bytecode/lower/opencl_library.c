@@ -229,6 +229,8 @@ static void lower_vload(struct lowering *lowering)
     struct operation load = vector_access(lowering, OP_LOAD, FIRST_ARGUMENT, result.count);
     for (uint32_t i = 0; i < result.count; i++, load.number += load.size) {
         result.registers[i] = emit_operation(lowering, load);
+        show_scalar_access(lowering, load, operand_pointee(lowering, FIRST_ARGUMENT + 1),
+                           result.registers[i]);
         if (load.size != result_size(lowering))
             result.registers[i] =
                 emit_convert(lowering, OP_FLOAT_RESIZE, result.registers[i], load.size,
@@ -249,6 +251,8 @@ static void lower_vstore(struct lowering *lowering)
                                 : emit_convert(lowering, OP_FLOAT_RESIZE, data.registers[i], size,
                                                store.size, rounding);
         emit_effect(lowering, store);
+        show_scalar_access(lowering, store, operand_pointee(lowering, FIRST_ARGUMENT + 2),
+                           store.operands[1]);
     }
 }
 

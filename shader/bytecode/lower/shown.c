@@ -33,6 +33,18 @@ void show_access(struct lowering *lowering, enum entry_kind kind, struct memory_
     }
 }
 
+void show_scalar_access(struct lowering *lowering, struct operation access,
+                        const struct data_type *type, uint32_t value)
+{
+    if (lowering->options->shows_values)
+        emit_show(lowering,
+                  (struct operation){.size = access.size,
+                                     .variant = access.code == OP_LOAD ? ENTRY_READ : ENTRY_WRITE,
+                                     .operands = {access.operands[0], value},
+                                     .number = access.number},
+                  (struct shown_type){number_kind_of(lowering->module, type), .components = 1});
+}
+
 void show_control(struct lowering *lowering, enum entry_kind kind, uint32_t condition)
 {
     if (lowering->options->shows_values)

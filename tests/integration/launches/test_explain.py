@@ -97,6 +97,14 @@ def test_the_last_writer_need_not_be_the_last_launch():
     assert explain(trace, "buffer:1[2]", "--call", writer["call"])["value"] == 2
 
 
+@pytest.mark.compiles_opencl
+def test_vector_loads_and_stores_have_their_values():
+    source = TWO_KERNELS.replace("from[i] < limit", "i < 4")
+    source = source.replace("to[i] = from[i] + 10", "vstore2(vload2(i, from) + 10, i, to)")
+    values = values_of(explain(record_source(source), "buffer:2[5]")["steps"][-1])
+    assert (values["from[5]"]["value"], values["to[5]"]["value"]) == ("5", "15")
+
+
 def test_a_block_without_an_array():
     source = SUMS.replace("uint sums[];", "uint first, second;").replace("sums[i] =", "second =")
     trace = record_source(source.replace("i < 6u", "i == 3u"))
