@@ -95,16 +95,16 @@ static size_t position_of(const struct listing *listing, uint64_t number)
 static void list_deliveries(struct listing *listing, const struct call *call,
                             const struct inventory *inventory)
 {
-    struct map listed = {0};
+    struct map listed = {0}; /* positions among the deliveries, from 1 */
     PAYLOAD_FOREACH (payload, call) {
         struct payload_place place = {call->number, payload->origin};
         bool is_input = is_plain_input(call, payload);
         if (!is_input && payload->role < PAYLOAD_UPLOAD)
             continue;
         uint64_t key = place_key(place, payload->role);
-        size_t number = word_from_pointer(map_get(&listed, key));
-        if (number) {
-            listing->deliveries.items[number - 1].size += payload->size;
+        size_t index = word_from_pointer(map_get(&listed, key)) - 1;
+        if (index < listing->deliveries.count) {
+            listing->deliveries.items[index].size += payload->size;
             continue;
         }
         struct delivery delivery = {place, payload->role, .size = payload->size,

@@ -127,7 +127,7 @@ function listUncompared({ unpaired: [own, others], doubtfulBytes, isUnfinished, 
   if (doubtfulBytes) gaps.push([`${counted(doubtfulBytes, "byte")} that the replay never wrote`]);
   const hidden = counts.privateDiffering - counts.differing;
   if (hidden > 0)
-    gaps.push([`data that this page leaves out, with a difference in ${counted(hidden, "result")}`]);
+    gaps.push([`data left out of this page, with a difference in ${counted(hidden, "result")}`]);
   if (isUnfinished) gaps.push(["the rest; `gpusync diff` says why it stopped"]);
   return gaps.map((gap) => ["not compared", ...gap]);
 }
