@@ -116,6 +116,8 @@ static void check_pending(struct share *share, bool of_writes, bool is_certain)
 
 bool cl_acquire_lacks_finish(struct cl_model *model)
 {
+    if (!model->sharing)
+        return false;
     const struct cl_command *command = &model->command;
     const struct gl_context *context = gl_model_current(model->gl, command->thread);
     uint64_t acquire = command->call.number;

@@ -65,8 +65,9 @@ static void keep(struct contents_list *list, const struct note *note, struct inv
 }
 
 /* Copies what a trace has there of the note's bytes, and returns how many that is. A replay leaves
- * out those that are undefined. */
-static uint64_t load(uint8_t *bytes, struct trace *trace, struct payload_place place,
+ * out those that are undefined. Null `*bytes` are allocated once the trace has shown to hold any.
+ */
+static uint64_t load(uint8_t **bytes, struct trace *trace, struct payload_place place,
                      const struct note *note)
 {
     struct range wanted = range_at(note->payload.offset, note->payload.size);
@@ -87,7 +88,8 @@ static uint64_t load(uint8_t *bytes, struct trace *trace, struct payload_place p
             const uint8_t *data = counts ? trace_load(trace, call, payload) : NULL;
             if (!data)
                 continue;
-            memcpy(bytes + (part.start - wanted.start), data + (part.start - payload->offset),
+            *bytes = *bytes ? *bytes : memory_resize(NULL, note->payload.size, 1);
+            memcpy(*bytes + (part.start - wanted.start), data + (part.start - payload->offset),
                    part.end - part.start);
             found += part.end - part.start;
         }
@@ -199,7 +201,7 @@ static const char *compare(struct page *page, struct pair *pair, const uint8_t *
     uint64_t size = note->payload.size;
     uint8_t *other = memory_copy(data, size);
     uint64_t found =
-        note->partner.call ? load(other, page->options->other, note->partner, note) : 0;
+        note->partner.call ? load(&other, page->options->other, note->partner, note) : 0;
     if (memcmp(data, other, size) == 0) {
         free(other);
         return !found ? "unpaired" : found < size ? "partial" : "equal";
@@ -301,9 +303,9 @@ static void embed(struct contents_list *list, const struct note *note, json_t *o
                   const struct inventory *inventory, size_t budget)
 {
     struct page *page = list->page;
-    uint8_t *data = memory_resize(NULL, note->payload.size, 1);
+    uint8_t *data = NULL;
     struct payload_place place = {note->call, note->payload.origin};
-    if (load(data, page->trace, place, note) < note->payload.size) {
+    if (load(&data, page->trace, place, note) < note->payload.size || !data) {
         free(data);
         return;
     }

@@ -152,10 +152,10 @@ uint32_t emit_index(struct lowering *lowering, uint32_t address, uint32_t index,
 
 void show_access(struct lowering *lowering, enum entry_kind kind, struct memory_access access,
                  struct value value);
-/* `condition` may be zero. */
 /* For an OP_LOAD or OP_STORE of one scalar. */
 void show_scalar_access(struct lowering *lowering, struct operation access,
                         const struct data_type *type, uint32_t value);
+/* `condition` may be zero. */
 void show_control(struct lowering *lowering, enum entry_kind kind, uint32_t condition);
 
 /* arithmetic.c */
