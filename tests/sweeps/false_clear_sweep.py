@@ -267,7 +267,7 @@ def test_race_that_only_late_data_causes():
     assert triage(trace, "application", PATIENT)["rule"] == "data-race"
 
 
-def test_late_overrun_needs_only_the_quick_driver():
+def test_late_overrun_needs_guards_on_one_driver_only():
     """Whether or not the damage to its heap then crashes that driver."""
     source = """kernel void step_all(global uint *count, global uint *out)
 {
@@ -280,9 +280,7 @@ def test_late_overrun_needs_only_the_quick_driver():
 """
     report = triage(record_source(source, steps=20000, status=None), "application", PATIENT)
     assert report["rule"] == "out-of-bounds"
-    assert ("rusticl", "guards") not in [
-        (row["driver"], row["experiment"]) for row in report["evidence"]
-    ]
+    assert [row["experiment"] for row in report["evidence"]].count("guards") == 1, report
 
 
 def test_driver_that_is_wrong_in_some_runs_of_a_chaotic_program():
