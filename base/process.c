@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/path.h"
 
 enum { STATUS_NOT_RUN = 127 };
 
@@ -205,7 +206,7 @@ int process_run(const char *const *argv, const struct process_options *options, 
 
 char *path_beside_program(const char *name)
 {
-    char *program = realpath("/proc/self/exe", NULL);
+    char *program = path_resolve("/proc/self/exe");
     /* Never the working directory, which may hold anything. */
     const char *known = program ? program : "/";
     char *path = memory_printf("%.*s%s", (int)(basename(known) - known), known, name);

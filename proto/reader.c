@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include <signal.h>
 
+#include "base/path.h"
 #include "proto/file/decoder.h"
 
 enum { MAX_FUNCTION_NAME = 128 };
@@ -163,7 +164,7 @@ struct trace *trace_open(const char *path, char **error)
     trace->summary.facts = trace->facts;
     trace->summary.last_call =
         input->header.version == FORMAT_VERSION ? trace->summary.calls : find_last_call(trace);
-    trace->summary.path = trace->path = realpath(path, NULL);
+    trace->summary.path = trace->path = path_resolve(path);
     trace->summary.ending = ending_of(input);
     trace->summary.run = input->header.run;
     trace->summary.file_size = input->file_size;

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 
 enum { USUAL_DESCRIPTORS = 1024, OPEN_FLAGS = O_RDWR | O_CLOEXEC };
 
@@ -75,7 +76,7 @@ int file_open(struct file *file, const char *path, int flags)
         return errno;
     file->device = status.st_dev;
     file->inode = status.st_ino;
-    file->path = status.st_nlink ? realpath(path, NULL) : NULL;
+    file->path = status.st_nlink ? path_resolve(path) : NULL;
     return 0;
 }
 

@@ -111,6 +111,9 @@ static cl_int read_allocation(const struct cl_replay *cl, cl_command_queue queue
 static const char *capture_allocation(const struct cl_replay *cl, struct invocation *invocation,
                                       struct capture_target target, const struct host_region *host)
 {
+    /* The region outlasts the allocation while a command may still use it. */
+    if (call_id(invocation->call) == FN_clEnqueueSVMFree || !cl_model_svm(cl->model, host->address))
+        return "it is being freed";
     uint64_t size = region_size(&host->region);
     void *contents = invocation_alloc(invocation, size);
     MAP_FOREACH (entry, &cl->queues) {

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/temporary.h"
 #include "proto/reader.h"
 #include "shim/session/say.h"
@@ -227,7 +228,7 @@ struct writer *output_create_scratch(void)
 
 char *output_path_for_reading(struct writer *writer)
 {
-    return settings.tracing ? realpath(path, NULL)
+    return settings.tracing ? path_resolve(path)
                             : memory_printf("/proc/%d/fd/%d", getpid(), writer_descriptor(writer));
 }
 

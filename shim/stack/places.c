@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "model/location/location.h"
 #include "shim/hook/module.h"
 #include "shim/session/session.h"
@@ -52,7 +53,7 @@ static Pb__Module *describe_module(const struct module *module)
 {
     Pb__Module *described = memory_zeroed(sizeof *described);
     pb__module__init(described);
-    char *path = realpath(*module->path ? module->path : "/proc/self/exe", NULL);
+    char *path = path_resolve(*module->path ? module->path : "/proc/self/exe");
     described->path = path ? path : memory_printf("%s", module->path);
     described->build_id.len = module->build_id_size;
     described->build_id.data = memory_copy(module->build_id, module->build_id_size);

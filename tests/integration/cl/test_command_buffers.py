@@ -89,7 +89,8 @@ def test_an_older_trace_does_not_pass_for_lack_of_launches():
     ],
 )
 def test_a_fault_is_an_error(driver, scenario, rule, advice):
-    (finding,) = findings(record_on(driver, scenario, status=None).trace)
+    # The driver may crash on the fault. The status that asks for a skip is left out.
+    (finding,) = findings(record_on(driver, scenario, status=(0, 1, *range(-31, 0))).trace)
     assert (finding["rule"], finding["severity"]) == (rule, "error") and advice in finding["fix"]
 
 

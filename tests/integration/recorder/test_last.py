@@ -56,7 +56,9 @@ def test_the_end_of_a_run_replays_equal(command):
 
 
 def test_a_late_fault_is_in_the_trace_under_the_numbers_of_the_run():
-    result = gpusync("run", "--last", "1M", "-o", "t.gpusync", "--", GL, "late_fault", status=1)
+    # Under sanitizers this is a program with ASan of its own, and the driver leaks.
+    command = "run", "--last", "1M", "-o", "t.gpusync", "--", GL, "late_fault"
+    result = gpusync(*command, env={"ASAN_OPTIONS": "detect_leaks=0"}, status=1)
     (finding,) = findings("t.gpusync")
     assert f"before call {finding['call']}\n" in result.stderr
     assert "glDispatchCompute" in gpusync("dump", "t.gpusync", "--calls", finding["call"]).stdout
